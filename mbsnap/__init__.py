@@ -1,0 +1,3 @@
+"""Inspect, validate, diff and migrate MassBattle snapshots."""
+
+__version__ = "0.1.0"

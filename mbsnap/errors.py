@@ -1,0 +1,28 @@
+"""The errors that stop a run, as opposed to findings."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class MbsnapError(Exception):
+    """The work could not be done. The command line exits with 2."""
+
+    def __init__(self, cause: str, file: str = "", place: str = "") -> None:
+        super().__init__(cause, file, place)
+        self.cause = cause
+        self.file = file
+        self.place = place
+
+    def __str__(self) -> str:
+        return ": ".join(part for part in (self.file, self.place, self.cause) if part)
+
+
+def near_names(name: str, known: Iterable[str], count: int = 1) -> list[str]:
+    by_folded = {candidate.lower(): candidate for candidate in known}
+    return [by_folded[match] for match in get_close_matches(name.lower(), by_folded, count)]
+
+
+def suggestion(name: str, known: Iterable[str], count: int = 1) -> str:
+    """A clause to append to a message, empty when no known name is near."""
+    near = near_names(name, known, count)
+    return f"; did you mean {' or '.join(near)}?" if near else ""

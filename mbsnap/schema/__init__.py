@@ -1,0 +1,1 @@
+"""Types: their model, their JSON Schema form, and the headers that they come from."""
