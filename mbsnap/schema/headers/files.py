@@ -1,0 +1,84 @@
+"""Finding and decoding the files of a source tree."""
+
+import codecs
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from mbsnap.errors import MbsnapError
+
+_HEADERS = (".h", ".hpp")
+_SKIPPED_FOLDERS = {"Binaries", "DerivedDataCache", "Intermediate", "Saved", "ThirdParty"}
+_MODULE_RULES = ".build.cs"
+
+
+def is_header(path: Path) -> bool:
+    return path.suffix.lower() in _HEADERS
+
+
+def find_files(sources: Sequence[str]) -> list[Path]:
+    """The headers and .cpp files, each once. A header named alone brings its own .cpp."""
+    found: list[Path] = []
+    for path in map(Path, sources):
+        if path.is_dir():
+            found += _walk(path)
+        elif path.exists():
+            found += [path, *_implementations(path)]
+        else:
+            raise MbsnapError("no such file or folder", str(path))
+    return list({path.resolve(): path for path in found}.values())
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise MbsnapError(f"cannot be read: {error.strerror}", str(error.filename))
+
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        folders[:] = sorted(f for f in folders if f not in _SKIPPED_FOLDERS and f[0] != ".")
+        paths = (Path(parent, name) for name in sorted(names))
+        yield from (path for path in paths if is_header(path) or path.suffix.lower() == ".cpp")
+
+
+def _implementations(header: Path) -> list[Path]:
+    beside = header.with_suffix(".cpp")
+    if beside.is_file():
+        return [beside]
+    rules = _module_rules(header.resolve().parent)
+    return [path for path in _walk(rules.parent) if path.name == beside.name] if rules else []
+
+
+def package_of(header: Path) -> str:
+    """The script package of the module that holds the header, or "" when nothing tells."""
+    rules = _module_rules(header.resolve().parent)
+    return f"/Script/{rules.name[: -len(_MODULE_RULES)]}" if rules else ""
+
+
+def _module_rules(start: Path) -> Path | None:
+    for folder in (start, *start.parents):
+        if rules := sorted(folder.glob("*.[Bb]uild.cs")):
+            return rules[0]
+    return None
+
+
+def read_text(path: Path) -> str:
+    """The text of a file as editors save it, with \\n for every line end."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise MbsnapError(f"cannot be read: {error.strerror}", str(path)) from None
+    return _decode(data).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _decode(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", "replace")
+    if data.startswith(codecs.BOM_UTF8):
+        return data.decode("utf-8-sig", "replace")
+    if b"\0" in data[:2]:
+        return data.decode("utf-16-le" if data[0] else "utf-16-be", "replace")
+    for encoding in ("utf-8", "gb18030"):
+        try:
+            return data.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+    return data.decode("cp1252", "replace")

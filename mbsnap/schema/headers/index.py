@@ -1,0 +1,91 @@
+"""Everything that a set of sources declares, by name. Files are parsed when first needed."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+
+from mbsnap.schema.headers import engine
+from mbsnap.schema.headers.constructors import Constructor, read_constructors
+from mbsnap.schema.headers.files import find_files, read_text
+from mbsnap.schema.headers.members import Property, read_properties
+from mbsnap.schema.headers.scan import Declaration, scan
+from mbsnap.schema.headers.source import Source
+
+_REFLECTED = re.compile(r"U(?:STRUCT|CLASS|ENUM)\s*\(")
+_DELEGATE = re.compile(r"DECLARE_DYNAMIC_\w+\s*\(\s*(?:[^,()]+,\s*)??(F\w+)\s*[,)]")
+# Loose on purpose: they only choose the files that are worth masking.
+_DEFINITIONS = (
+    re.compile(r"::\s*([FUA]\w+)\s*\("),
+    re.compile(r"const(?:expr)?\s+[\w:]+\s+(?:\w+::)*(\w+)\s*[={(]"),
+    re.compile(r"define[ \t]+(\w+)"),
+)
+
+
+class Index:
+    def __init__(self, sources: Sequence[str]) -> None:
+        paths = find_files(sources)
+        self._texts = {**engine.HEADERS, **{str(path): read_text(path) for path in paths}}
+        self.source = cache(self._source)
+        self.properties = cache(read_properties)
+        self.constructors = cache(self._constructors)
+        self.delegates: set[str] = set()
+        self._defining: dict[str, list[str]] = defaultdict(list)
+        self._declared: dict[str, list[Declaration]] = defaultdict(list)
+        for file, text in self._texts.items():
+            for name in {name for pattern in _DEFINITIONS for name in pattern.findall(text)}:
+                self._defining[name].append(file)
+            self.delegates.update(_DELEGATE.findall(text))
+            if _REFLECTED.search(text) and not file.lower().endswith(".cpp"):
+                for declaration in scan(self.source(file)):
+                    self._declared[declaration.name].append(declaration)
+
+    def _source(self, file: str) -> Source:
+        return Source(file, self._texts[file])
+
+    def _constructors(self, owner: Declaration) -> list[Constructor]:
+        return read_constructors(owner, self.defining(owner.name))
+
+    def defining(self, name: str) -> list[Source]:
+        """The files that may define a constant, macro or constructor of this name."""
+        return [self.source(file) for file in self._defining.get(name, ())]
+
+    def declarations(self) -> list[Declaration]:
+        return [found[-1] for _, found in sorted(self._declared.items())]
+
+    def find(self, name: str) -> Declaration | None:
+        found = self._declared.get(name, [])
+        own = [declaration for declaration in found if not is_engine(declaration)]
+        for other in own[1:]:
+            if other.code != own[0].code:
+                first = f"{own[0].source.file} line {own[0].source.line(own[0].at)}"
+                raise other.source.error(
+                    other.at, f"{name} is defined differently in {first}; name only one of them"
+                )
+        return next(iter(own or found), None)
+
+    def lineage(self, declaration: Declaration) -> list[Declaration]:
+        """The type and those of its bases that are defined, nearest first."""
+        line = [declaration]
+        while (base := self.find(line[-1].base)) and base.kind != "enum":
+            if base in line:
+                raise base.source.error(base.at, f"{base.name} inherits from itself")
+            line.append(base)
+        return line
+
+    def undefined_base(self, declaration: Declaration) -> str:
+        """The base that may hold members which the sources do not show, or ""."""
+        base = self.lineage(declaration)[-1].base
+        return "" if base in engine.EMPTY_BASES else base
+
+    def all_properties(self, declaration: Declaration) -> list[Property]:
+        """Own members first, then inherited ones, as Unreal writes them."""
+        found: dict[str, Property] = {}
+        for owner in self.lineage(declaration):
+            for member in self.properties(owner):
+                found.setdefault(member.name, member)
+        return list(found.values())
+
+
+def is_engine(declaration: Declaration) -> bool:
+    return declaration.source.file in engine.HEADERS

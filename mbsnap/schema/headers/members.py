@@ -1,0 +1,130 @@
+"""The UPROPERTY members of a struct or class, and the enumerators of an enum."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tree_sitter import Node
+
+from mbsnap.schema.headers import syntax
+from mbsnap.schema.headers.scan import Declaration
+from mbsnap.schema.headers.source import Source, Span, blank
+from mbsnap.schema.headers.syntax import CppType
+
+_PROPERTY = re.compile(r"\bUPROPERTY\s*\(")
+_LEADING_MACRO = re.compile(r"\s*(?:\[\[.*?\]\]|(?:[A-Z][A-Z0-9]*_[A-Z0-9_]+|alignas)\b\s*(\()?)")
+_BIT_WIDTH = re.compile(r"^[^={]*?(?<!:)(:\s*\d+)")
+_ENUMERATOR_MACRO = re.compile(r"\b(?:UMETA|UE_DEPRECATED\w*)\s*\(")
+_EDITOR_ONLY = re.compile(r"(?:^|&&)[\s(]*WITH_EDITOR(?:ONLY_DATA)?\b")
+_NOT_DATA = re.compile(r"\b(?:static|using|typedef|friend|enum|operator)\b|^[^=]*\(")
+
+
+@dataclass(eq=False)
+class Property:
+    name: str  # as C++ spells it
+    type: CppType
+    initialiser: Node | None
+    owner: Declaration
+    at: int
+    description: str
+    flags: list[str]  # of transient, deprecated and editor-only
+
+    @property
+    def reflected_name(self) -> str:
+        return self.name.removesuffix("_DEPRECATED")
+
+
+@dataclass
+class Enumerator:
+    name: str
+    value: Node | None
+    conditional: bool  # under an #if, so those that follow it have no fixed number
+
+
+def is_editor_only(condition: str) -> bool:
+    return bool(_EDITOR_ONLY.search(condition))
+
+
+def read_properties(owner: Declaration) -> list[Property]:
+    source = owner.source
+    found: dict[str, Property] = {}
+    for macro in _PROPERTY.finditer(source.mask, *owner.body):
+        for member in _read_property(owner, macro.start(), macro.end()):
+            if found.setdefault(member.name.lower(), member) is not member:
+                raise source.error(member.at, f"{owner.name} declares {member.name} twice")
+    return list(found.values())
+
+
+def _read_property(owner: Declaration, at: int, specifiers_at: int) -> Iterator[Property]:
+    source = owner.source
+    start = source.after_bracket(specifiers_at - 1)
+    specifiers = source.outline(specifiers_at, start - 1).lower()
+    while macro := _LEADING_MACRO.match(source.mask, start):
+        start = source.after_bracket(macro.start(1)) if macro[1] else macro.end()
+    while source.mask[start].isspace():
+        start += 1
+    end = source.statement_end(start)
+    if end is None or _PROPERTY.search(source.mask, start, end):
+        raise source.error(start, "this UPROPERTY's declaration does not end with a semicolon")
+    width = _BIT_WIDTH.match(source.mask[start:end])
+    code = blank(source.code[start:end], [width.span(1)] if width else [])
+    try:
+        fields = _fields(code)
+    except syntax.MalformedType as error:
+        raise source.error(start, f"cannot parse `{' '.join(code.split())}`: {error}") from None
+    for name, cpp_type, initialiser in fields:
+        flags = {
+            "transient": re.search(r"\btransient\b", specifiers),
+            "deprecated": name.endswith("_DEPRECATED"),
+            "editor-only": any(map(is_editor_only, source.conditions(at))),
+        }
+        yield Property(
+            name,
+            CppType("bool") if width else cpp_type,
+            initialiser,
+            owner,
+            start,
+            source.description(at, end),
+            [flag for flag, is_set in flags.items() if is_set],
+        )
+
+
+def _fields(code: str) -> list[tuple[str, CppType, Node | None]]:
+    node = syntax.parse_member(f"{code};")
+    if not node or node.type != "field_declaration" or not node.child_by_field_name("declarator"):
+        raise syntax.MalformedType("expected a type, a name and perhaps an initialiser")
+    base = syntax.read_type(syntax.child(node, "type"))
+    fields: list[tuple[str, CppType, Node | None]] = []
+    for position, part in enumerate(node.children):
+        role = node.field_name_for_child(position)
+        if role == "declarator":
+            fields.append((*syntax.declared(base, part), None))
+        elif role == "default_value":
+            fields[-1] = (*fields[-1][:2], part)
+    return fields
+
+
+def has_unreflected_data(owner: Declaration) -> bool:
+    """Whether a member without UPROPERTY may take a place in a braced initialiser."""
+    outline = re.sub(
+        r"\bGENERATED_\w+\s*\(\s*\)|\b\w+:(?!:)", "", owner.source.outline(*owner.body)
+    )
+    statements = re.split(r";|\)[\w\s]*\{\s*\}(?!\s*;)", _PROPERTY.sub("static ", outline))
+    return any(re.search(r"\w", part) and not _NOT_DATA.search(part) for part in statements)
+
+
+def read_enumerators(enum: Declaration) -> Iterator[Enumerator]:
+    source, (start, end) = enum.source, enum.body
+    code = blank(source.code[start:end], list(_enumerator_macros(source, start, end)))
+    for item in re.finditer(r"[^,\s][^,]*", source.outline(start, end)):
+        words, at = code[slice(*item.span())], start + item.start()
+        parts = re.fullmatch(r"(\w+)\s*(?:=(.+))?", words.strip(), re.DOTALL)
+        value = syntax.parse_expression(parts[2]) if parts and parts[2] else None
+        if not parts or (parts[2] and not value):
+            raise source.error(at, f"cannot parse the enumerator `{' '.join(words.split())}`")
+        yield Enumerator(parts[1], value, source.conditions(at) != source.conditions(enum.at))
+
+
+def _enumerator_macros(source: Source, start: int, end: int) -> Iterator[Span]:
+    for macro in _ENUMERATOR_MACRO.finditer(source.mask, start, end):
+        yield macro.start() - start, source.after_bracket(macro.end() - 1) - start
