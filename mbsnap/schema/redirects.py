@@ -1,0 +1,216 @@
+"""Unreal's CoreRedirects: the renames that an ini file declares."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mbsnap.errors import MbsnapError
+
+_KINDS = ("property", "struct", "class", "enum", "package")
+_ENTRY = re.compile(r"([-+.!]?)\s*(\w+?)Redirects\b\s*(.*)", re.IGNORECASE)
+_ARGUMENTS = re.compile(r'=\s*\(((?:"[^"]*"|[^";])*)\)\s*(?:(?:;|//|#).*)?')
+_WORD = r'(?:"[^"]*"|[^\s,()"=]+)'
+_PAIR = rf"\(\s*({_WORD})\s*,\s*({_WORD})\s*\)"
+_FIELD = re.compile(rf"\s*(\w+)\s*=\s*({_WORD}|\((?:\s*{_PAIR}\s*,?)*\s*\))\s*(?:,\s*|$)")
+
+
+@dataclass(frozen=True)
+class _Redirect:
+    kind: str  # one of _KINDS, or "value" for an enumerator
+    package: str  # this and the owner are empty when any will do
+    owner: str
+    old: str
+    new: str
+    new_package: str
+    substring: bool
+    file: str
+    line: int
+
+    def renamed(self, name: str) -> str | None:
+        if self.substring:
+            result, count = re.subn(re.escape(self.old), lambda _: self.new, name, flags=re.I)
+            return result if count else None
+        return self.new if name.lower() == self.old.lower() else None
+
+    def specificity(self) -> tuple[bool, bool, bool]:
+        return not self.substring, bool(self.owner), bool(self.package)
+
+
+class Redirects:
+    def __init__(self, redirects: Iterable[_Redirect] = ()) -> None:
+        self._all = sorted(redirects, key=_Redirect.specificity, reverse=True)
+        self._types: dict[tuple[str, str], str | None] = {}
+        self._owned: dict[tuple[str, tuple[str, ...]], list[_Redirect]] = {}
+
+    @classmethod
+    def load(cls, paths: Iterable[str]) -> "Redirects":
+        redirects = cls(redirect for path in paths for redirect in _read(path))
+        # Following each one now reports a cycle before any work depends on it.
+        for item in redirects._all:
+            if item.kind in ("property", "value"):
+                _follow(item.old, redirects._of(item.kind, (item.owner,)))
+            elif item.kind == "package":
+                redirects.type_path(f"{item.old}.Any")
+            else:
+                redirects.type_path(f"{item.package}.{item.old}".lstrip("."), item.kind)
+        return redirects
+
+    def __bool__(self) -> bool:
+        return bool(self._all)
+
+    def member(self, owners: Sequence[str], name: str) -> str | None:
+        """A property's new name. `owners` are the C++ names of its struct and that one's bases."""
+        return _follow(name, self._of("property", tuple(map(reflected_name, owners))))
+
+    def enumerator(self, enum: str, value: str) -> str | None:
+        """An enumerator's new short name. `enum` is the enum's old or new name."""
+        return _follow(value, self._of("value", (_split(enum)[1],)))
+
+    def type_path(self, path: str, kind: str = "") -> str | None:
+        """The new spelling of "/Script/Game.OldTask" or "OldTask", in the same form."""
+        if (path, kind) not in self._types:
+            kinds = (kind, "package") if kind else _KINDS[1:]
+            candidates = [item for item in self._all if item.kind in kinds]
+            candidates.sort(key=lambda item: item.kind == "package")
+            self._types[path, kind] = _follow(path, candidates, _renamed_type)
+        return self._types[path, kind]
+
+    def _of(self, kind: str, owners: tuple[str, ...]) -> list[_Redirect]:
+        """The redirects for members of these owners under any of their names, nearest first."""
+        if (kind, owners) not in self._owned:
+            self._owned[kind, owners] = [
+                item
+                for owner in map(self._latest, (*owners, ""))
+                for item in self._all
+                if item.kind == kind and self._latest(item.owner) == owner
+            ]
+        return self._owned[kind, owners]
+
+    def _latest(self, type_name: str) -> str:
+        return (self.type_path(type_name) or type_name).lower()
+
+
+def reflected_name(cpp_name: str) -> str:
+    """Structs and classes lose their prefix; enums keep theirs."""
+    return cpp_name[1:] if cpp_name.startswith(("F", "U", "A")) else cpp_name
+
+
+def redirect_line(struct: str, old: str, new: str, package: str = "") -> str:
+    owner = "".join(f"{part}." for part in (package, reflected_name(struct)) if part)
+    return f'+PropertyRedirects=(OldName="{owner}{old}",NewName="{owner}{new}")'
+
+
+def _follow(
+    name: str,
+    redirects: list[_Redirect],
+    rename: Callable[[_Redirect, str], str | None] = _Redirect.renamed,
+) -> str | None:
+    chain = [name]
+    remaining = list(redirects)
+    while True:
+        steps = ((item, rename(item, chain[-1])) for item in remaining)
+        step = next(((item, new) for item, new in steps if new), None)
+        if not step:
+            return chain[-1] if chain[1:] else None
+        item, new = step
+        # A rename that keeps the name only moves the owner. A substring may match its own result.
+        if item.substring or new.lower() == chain[-1].lower():
+            remaining.remove(item)
+        if new.lower() in map(str.lower, chain[:-1]):
+            cycle = " -> ".join([*chain, new])
+            raise MbsnapError(f"redirects form a cycle: {cycle}", item.file, f"line {item.line}")
+        if new.lower() != chain[-1].lower():
+            chain.append(new)
+
+
+def _renamed_type(item: _Redirect, path: str) -> str | None:
+    package, name = _split(path)
+    if item.kind == "package":
+        moved = item.renamed(package) if package else None
+        return f"{moved}.{name}" if moved else None
+    new = item.renamed(name)
+    if not new or not package:
+        return new
+    if item.package.lower() not in ("", package.lower()):
+        return None
+    return f"{item.new_package or package}.{new}"
+
+
+def _split(path: str) -> tuple[str, str]:
+    """What precedes the last name of a path, and that name."""
+    before, _, name = path.replace("::", ".").replace(":", ".").rpartition(".")
+    return before, name
+
+
+def _read(file: str) -> Iterator[_Redirect]:
+    from mbsnap.schema.headers.files import read_text  # its package loads the C++ parser
+
+    found: list[_Redirect] = []
+    section, pending = "", ""
+    for number, line in enumerate(read_text(Path(file)).split("\n"), 1):
+        line, pending = pending + line.strip(), ""
+        if line.startswith("["):
+            section = line[1:].partition("]")[0].strip().lower()
+        elif section != "coreredirects" or not line or line.startswith((";", "#", "//")):
+            continue
+        elif line.endswith("\\"):
+            pending = line.rstrip("\\")
+        else:
+            found = _applied(found, line, file, number)
+    yield from found
+
+
+def _applied(found: list[_Redirect], line: str, file: str, number: int) -> list[_Redirect]:
+    """The redirects after one more line: + adds, - removes and ! clears."""
+    entry = _ENTRY.fullmatch(line)
+    if not entry:
+        cause = 'expected a redirect such as +PropertyRedirects=(OldName="A",NewName="B")'
+        raise MbsnapError(cause, file, f"line {number}")
+    operation, kind = entry[1], entry[2].lower()
+    if kind not in _KINDS:
+        return found
+    if operation == "!":
+        return [item for item in found if item.kind.replace("value", "enum") != kind]
+    try:
+        listed = list(_redirects(kind, _fields(entry[3]), file, number))
+    except ValueError as error:
+        raise MbsnapError(f"malformed redirect: {error}", file, f"line {number}") from None
+    if operation == "-":
+        return [item for item in found if replace(item, line=number) not in listed]
+    return found + listed
+
+
+def _fields(text: str) -> dict[str, str]:
+    arguments = _ARGUMENTS.fullmatch(text)
+    if not arguments:
+        raise ValueError("expected =(...) with every bracket and quote closed")
+    fields, rest = {}, arguments[1].strip()
+    while rest:
+        if not (field := _FIELD.match(rest)):
+            raise ValueError(f"expected Name=Value at `{rest}`")
+        fields[field[1].lower()] = _unquoted(field[2])
+        rest = rest[field.end() :]
+    return fields
+
+
+def _unquoted(word: str) -> str:
+    return word.strip('"').strip()
+
+
+def _redirects(kind: str, fields: dict[str, str], file: str, line: int) -> Iterator[_Redirect]:
+    old_path, new_path = fields.get("oldname", ""), fields.get("newname", "")
+    (package, old), (new_package, new) = _split(old_path), _split(new_path)
+    if not old:
+        raise ValueError("it has no OldName")
+    if not new and not fields.keys() & {"valuechanges", "removed", "overrideclassname"}:
+        raise ValueError("it has no NewName")
+    owner = ""
+    if kind == "property":
+        package, owner = (package, "") if re.fullmatch(r"/[^.]*", package) else _split(package)
+    substring = fields.get("matchsubstring", "").lower() == "true"
+    if new and fields.get("instanceonly", "").lower() != "true":
+        yield _Redirect(kind, package, owner, old, new, new_package, substring, file, line)
+    for pair in re.findall(_PAIR, fields.get("valuechanges", "")):
+        before, after = (_split(_unquoted(word))[1] for word in pair)
+        yield _Redirect("value", package, old, before, after, "", False, file, line)
