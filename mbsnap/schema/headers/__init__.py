@@ -5,13 +5,20 @@ from collections.abc import Sequence
 from typing import Any
 
 from mbsnap.errors import MbsnapError, suggestion
-from mbsnap.findings import Finding
+from mbsnap.findings import Finding, finding
 from mbsnap.schema.headers.definitions import Definitions
 from mbsnap.schema.headers.index import Index, is_engine
 
+_SAVED_BASES = ("USaveGame", "ULocalPlayerSaveGame", "APlayerState")
 
-def generate(sources: Sequence[str], root: str | None) -> tuple[dict[str, Any], list[Finding]]:
-    """The schema of some headers and source trees, and notes on what they leave unknown."""
+
+def generate(
+    sources: Sequence[str], root: str | None, *, saves: bool = False
+) -> tuple[dict[str, Any], list[Finding]]:
+    """The schema of some headers and source trees, and notes on what they leave unknown.
+
+    Without a root it holds every struct and enum; `saves` adds save games and player states.
+    """
     schema: dict[str, Any] = {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "x-unreal-schema-version": 1,
@@ -20,6 +27,9 @@ def generate(sources: Sequence[str], root: str | None) -> tuple[dict[str, Any], 
     declared = [item for item in index.declarations() if not is_engine(item)]
     if root is None:
         names = [item.name for item in declared if item.kind != "class"]
+        if saves:
+            classes = (item for item in declared if item.kind == "class")
+            names += (item.name for item in classes if index.lineage(item)[-1].base in _SAVED_BASES)
         if not names:
             advice = "; name a UCLASS with --root" if declared else ""
             raise MbsnapError(f"no USTRUCT or UENUM found{advice}", place)
@@ -35,8 +45,12 @@ def generate(sources: Sequence[str], root: str | None) -> tuple[dict[str, Any], 
         schema["$defs"] = definitions.build(names)
     except RecursionError:
         raise MbsnapError("a type or an initialiser is nested too deeply", place) from None
-    notes = sorted(definitions.notes, key=lambda note: (note.file, note.details["line"], note.path))
-    return schema, notes
+    notes = list(definitions.notes.values())
+    for source, at in index.strays:
+        line = source.line(at)
+        message = f"line {line}: this UPROPERTY is in no USTRUCT or UCLASS, so it is not reflected"
+        notes.append(finding("undefined-type", source.file, "", message, line=line))
+    return schema, sorted(notes, key=lambda note: (note.file, note.details["line"], note.path))
 
 
 def render(schema: dict[str, Any]) -> str:

@@ -95,11 +95,3 @@ def _definitions(source: Source, name: str) -> Iterator[_Definition]:
         yield _Definition(
             full, match[1], code, source, match.start(), in_header or "::" in match[2]
         )
-
-
-def is_macro(index: Index, name: str) -> bool:
-    return any(
-        re.match(rf"{name}\b", definition)
-        for source in index.defining(name)
-        for _, definition in source.defines
-    )

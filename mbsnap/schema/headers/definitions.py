@@ -41,7 +41,7 @@ class Definitions:
         self._values = self._construction.values
         self._wanted: list[str] = []
         self._holds_any_struct = False
-        self.notes: list[Finding] = []
+        self.notes: dict[tuple[str, str, str], Finding] = {}
 
     def build(self, names: Iterable[str]) -> Json:
         built: Json = {}
@@ -82,7 +82,7 @@ class Definitions:
         if is_engine(struct) and struct.specifiers == "Native":
             definition["x-unreal-native"] = True
         self._wanted += filter(self._index.find, overlay_enums(struct.name))
-        defaults = self._construction.spread(struct, self._default(struct))
+        defaults = self._construction.statements.spread(struct, self._default(struct))
         members = self._index.all_properties(struct)
         live = {member.name for member in members}
         definition["properties"] = {
@@ -107,6 +107,8 @@ class Definitions:
         node = self._type(member.type, self._construction.scope(member.owner), undefined)
         if member.description:
             node["description"] = member.description
+        if member.configured and struct.kind == "class":
+            value = Unknown("an ini file may set it")
         default = self._canonical(value, member.type)
         missing = unknowns(default)
         declaration = self._values.declaration(member.type)
@@ -210,10 +212,13 @@ class Definitions:
         return known
 
     def _note(self, rule: str, owner: Declaration, at: int, path: str, cause: str) -> None:
-        line = owner.source.line(at)
-        self.notes.append(
-            finding(rule, owner.source.file, path, f"line {line}: {cause}", line=line)
-        )
+        """An inherited member is noted once, under the type that declares it where possible."""
+        file, line = owner.source.file, owner.source.line(at)
+        note = finding(rule, file, path, f"line {line}: {cause}", line=line)
+        struct, _, member = path.partition(".")
+        key = (file, member or struct, note.message)
+        if key not in self.notes or struct == owner.name:
+            self.notes[key] = note
 
 
 def _heading(declaration: Declaration) -> Json:

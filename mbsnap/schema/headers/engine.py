@@ -1,6 +1,7 @@
 """What headers take from the engine, restated as C++ for the same parser.
 
 Members are in wire order. A constructor with an empty body leaves its members unset.
+What `FVector4()` sets has changed between releases, so that one is only declared.
 """
 
 INTEGER_RANGES = {
@@ -31,7 +32,7 @@ def _native(
     ones = ", ".join(f"{field}({int(field == identity)})" for field in fields)
     return f"""USTRUCT(Native) struct {name} {{
         {" ".join(f"UPROPERTY() {scalar} {field};" for field in fields)}
-        {name}() {{}}
+        {name}(){";" if name == "FVector4" else " {}"}
         {name}(EForceInit) : {ones} {{}}
         {name}(EForceZero) : {zeros} {{}}
         {extra}
@@ -76,6 +77,8 @@ def _colours(full: int) -> dict[str, str]:
     return {**colours, "Transparent": "0, 0, 0, 0"}
 
 
+SCALABLE = {"FVector", "FVector2D"}
+
 # Static functions that return a constant.
 FACTORIES = {"Zero": "ZeroVector", "One": "OneVector"}
 
@@ -83,15 +86,18 @@ _CORE = [
     *(_vector(name, "double", "X Y Z", **_DIRECTIONS) for name in ("FVector", "FVector3d")),
     _vector("FVector3f", "float", "X Y Z", **_DIRECTIONS),
     _vector("FVector2D", "double", "X Y", ZeroVector="0", UnitVector="1"),
+    _vector("FVector2f", "float", "X Y", ZeroVector="0", UnitVector="1"),
     _vector("FRotator", "double", "Pitch Yaw Roll", ZeroRotator="0"),
+    _vector("FRotator3f", "float", "Pitch Yaw Roll", ZeroRotator="0"),
     _vector("FIntPoint", "int32", "X Y", ZeroValue="0", NoneValue="-1"),
     _vector("FIntVector", "int32", "X Y Z", ZeroValue="0", NoneValue="-1"),
     *(
         _native(name, "double", "X Y Z W", _taking(name, "double", "X Y Z W"))
         for name in ("FVector4", "FPlane")
     ),
-    _native(
-        "FQuat", "double", "X Y Z W", _taking("FQuat", "double", "X Y Z W"), "W", Identity="0,0,0,1"
+    *(
+        _native(name, real, "X Y Z W", _taking(name, real, "X Y Z W"), "W", Identity="0, 0, 0, 1")
+        for name, real in (("FQuat", "double"), ("FQuat4f", "float"))
     ),
     _native(
         "FLinearColor",

@@ -5,18 +5,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 
-from mbsnap.schema.headers import engine
-from mbsnap.schema.headers.constructors import Constructor, read_constructors
+from mbsnap.schema.headers import engine, macros
 from mbsnap.schema.headers.files import find_files, read_text
-from mbsnap.schema.headers.members import Property, read_properties
+from mbsnap.schema.headers.functions import Function, read_functions
+from mbsnap.schema.headers.members import Property, read_properties, stray_properties
 from mbsnap.schema.headers.scan import Declaration, scan
 from mbsnap.schema.headers.source import Source
 
-_REFLECTED = re.compile(r"U(?:STRUCT|CLASS|ENUM)\s*\(")
+_REFLECTED = re.compile(r"U(?:STRUCT|CLASS|ENUM|PROPERTY)\s*\(")
 _DELEGATE = re.compile(r"DECLARE_DYNAMIC_\w+\s*\(\s*(?:[^,()]+,\s*)??(F\w+)\s*[,)]")
 # Loose on purpose: they only choose the files that are worth masking.
 _DEFINITIONS = (
-    re.compile(r"::\s*([FUA]\w+)\s*\("),
+    re.compile(r"\b([FUA]\w+)\s*::\s*\w+\s*\([^;{]*\)[^;{=]*(?:\{|=\s*default)"),
     re.compile(r"const(?:expr)?\s+[\w:]+\s+(?:\w+::)*(\w+)\s*[={(]"),
     re.compile(r"define[ \t]+(\w+)"),
 )
@@ -28,8 +28,10 @@ class Index:
         self._texts = {**engine.HEADERS, **{str(path): read_text(path) for path in paths}}
         self.source = cache(self._source)
         self.properties = cache(read_properties)
-        self.constructors = cache(self._constructors)
+        self.functions = cache(self._functions)
+        self._expansions = cache(self._expand)
         self.delegates: set[str] = set()
+        self.strays: list[tuple[Source, int]] = []
         self._defining: dict[str, list[str]] = defaultdict(list)
         self._declared: dict[str, list[Declaration]] = defaultdict(list)
         for file, text in self._texts.items():
@@ -37,17 +39,22 @@ class Index:
                 self._defining[name].append(file)
             self.delegates.update(_DELEGATE.findall(text))
             if _REFLECTED.search(text) and not file.lower().endswith(".cpp"):
-                for declaration in scan(self.source(file)):
+                declarations = list(scan(self.source(file)))
+                self.strays += stray_properties(self.source(file), declarations)
+                for declaration in declarations:
                     self._declared[declaration.name].append(declaration)
 
     def _source(self, file: str) -> Source:
         return Source(file, self._texts[file])
 
-    def _constructors(self, owner: Declaration) -> list[Constructor]:
-        return read_constructors(owner, self.defining(owner.name))
+    def _expand(self, owner: Declaration) -> list[Source]:
+        return list(macros.expansions(self.defining, owner.source, *owner.body))
+
+    def _functions(self, owner: Declaration, name: str) -> list[Function]:
+        return read_functions(owner, name, self._expansions(owner), self.defining(owner.name))
 
     def defining(self, name: str) -> list[Source]:
-        """The files that may define a constant, macro or constructor of this name."""
+        """The files that may define a constant or macro, or functions of a type, of this name."""
         return [self.source(file) for file in self._defining.get(name, ())]
 
     def declarations(self) -> list[Declaration]:

@@ -28,6 +28,7 @@ class Property:
     at: int
     description: str
     flags: list[str]  # of transient, deprecated and editor-only
+    configured: bool  # an ini file may set it
 
     @property
     def reflected_name(self) -> str:
@@ -53,6 +54,13 @@ def read_properties(owner: Declaration) -> list[Property]:
             if found.setdefault(member.name.lower(), member) is not member:
                 raise source.error(member.at, f"{owner.name} declares {member.name} twice")
     return list(found.values())
+
+
+def stray_properties(source: Source, declarations: list[Declaration]) -> list[tuple[Source, int]]:
+    """Each UPROPERTY that Unreal does not reflect: in a macro, or outside any reflected type."""
+    outside = blank(source.mask, [declaration.body for declaration in declarations])
+    in_macros = [at for at, definition in source.defines if _PROPERTY.search(definition, 1)]
+    return [(source, at) for at in (*in_macros, *(m.start() for m in _PROPERTY.finditer(outside)))]
 
 
 def _read_property(owner: Declaration, at: int, specifiers_at: int) -> Iterator[Property]:
@@ -86,6 +94,7 @@ def _read_property(owner: Declaration, at: int, specifiers_at: int) -> Iterator[
             start,
             source.description(at, end),
             [flag for flag, is_set in flags.items() if is_set],
+            bool(re.search(r"\b(global)?config\b", specifiers)),
         )
 
 

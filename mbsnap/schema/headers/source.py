@@ -52,6 +52,8 @@ class Source:
         self._comments: list[Span] = []
         strings: list[Span] = []
         for token in _TOKEN.finditer(text):
+            if token[0].startswith("/*") and not token[0].endswith("*/"):
+                raise self.error(token.start(), "the comment here is never closed")
             if token["comment"]:
                 self._comments.append(token.span())
             else:
@@ -108,15 +110,19 @@ class Source:
 
     def after_bracket(self, opening: int) -> int:
         """The position after the bracket that closes the one at `opening`."""
-        expected = []
-        for bracket in _BRACKET.finditer(self.mask, opening):
+        opened = [opening]
+        for bracket in _BRACKET.finditer(self.mask, opening + 1):
             if bracket[0] in "({":
-                expected.append(")" if bracket[0] == "(" else "}")
-            elif bracket[0] != expected.pop():
+                opened.append(bracket.start())
+            elif self.mask[opened[-1]] + bracket[0] not in ("()", "{}"):
+                if bracket[0] == ")":
+                    raise self.error(bracket.start(), "the ) here closes nothing")
                 break
-            elif not expected:
-                return bracket.end()
-        raise self.error(opening, f"the {self.mask[opening]} here is never closed")
+            else:
+                opened.pop()
+                if not opened:
+                    return bracket.end()
+        raise self.error(opened[-1], f"the {self.mask[opened[-1]]} here is never closed")
 
     def statement_end(self, at: int) -> int | None:
         """The position of the next semicolon at this depth."""

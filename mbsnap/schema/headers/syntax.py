@@ -122,5 +122,9 @@ def declared(base: CppType, declarator: Node | None) -> tuple[str, CppType]:
     raise MalformedType("this is not a data member")
 
 
+def without_strings(node: Node) -> str:
+    return re.sub(r'"(?:\\.|[^"\\])*"', "", text(node))
+
+
 def identifiers(node: Node) -> set[str]:
-    return set(re.findall(r"\w+", re.sub(r'"(?:\\.|[^"\\])*"', "", text(node))))
+    return set(re.findall(r"\w+", without_strings(node)))

@@ -38,7 +38,7 @@ _EMPTY_SPELLINGS = {
     "NullOpt": ("TOptional",),
 }
 _TEXT_KEYS = ("FString", "FName", "FGuid", *_PATHS)
-_STRING_WRAPPERS = ("TEXT", "FString", "FName")
+_STRING_WRAPPERS = ("TEXT", "FString")
 _TEXT_WRAPPERS = ("FText::FromString", "FText::AsCultureInvariant", "INVTEXT")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", '"': '"', "'": "'"}
 _LONGEST_FIXED_ARRAY = 65536
@@ -110,7 +110,7 @@ class Values:
             # Empty brackets zero the memory, unless a written constructor takes over.
             written = any(
                 c.definition or c.obstacle
-                for c in self.index.constructors(declaration)
+                for c in self.index.functions(declaration, name)
                 if c.accepts(0)
             )
             return self._construct(declaration, arguments, scope, not written)
@@ -142,11 +142,7 @@ class Values:
         if name == "TOptional" and not spelling.startswith(name):
             return self.evaluate(node, cpp_type.arguments[0], scope)
         value = self._named(spelling, cpp_type, scope) if "identifier" in node.type else None
-        if value is None:
-            value = self._computed(node, cpp_type, scope)
-        if isinstance(value, Unknown) and value.cause.startswith("cannot evaluate"):
-            return unevaluable(node)
-        return value
+        return self._computed(node, cpp_type, scope) if value is None else value
 
     def _named(self, name: str, cpp_type: CppType, scope: Scope) -> Any:
         if name in scope.variables:
@@ -171,6 +167,8 @@ class Values:
             return self._braced(arguments, cpp_type, scope)
         elif same_type:
             return self.from_arguments(arguments, cpp_type, scope)
+        elif name in engine.SCALABLE and node.type == "binary_expression":
+            return self._scaled(node, cpp_type, scope)
         elif declaration and is_engine(declaration) and not arguments:
             constant = engine.FACTORIES.get(callee.removeprefix(f"{name}::"))
             if value := constant and self._named(f"{name}::{constant}", cpp_type, scope):
@@ -183,6 +181,15 @@ class Values:
             if (string := _string(node)) is not None:
                 return string or _EMPTY[name]
         return unevaluable(node)
+
+    def _scaled(self, node: Node, cpp_type: CppType, scope: Scope) -> Any:
+        """`Vector * number`."""
+        vector = self.evaluate(syntax.child(node, "left"), cpp_type, scope)
+        factor = self.numbers.evaluate(syntax.child(node, "right"), scope)
+        if syntax.text(syntax.child(node, "operator")) != "*" or unknowns(vector):
+            return unevaluable(node)
+        scaled = {axis: arithmetic.binary("*", value, factor) for axis, value in vector.items()}
+        return unevaluable(node) if None in scaled.values() else scaled
 
     def _braced(self, items: list[Node], cpp_type: CppType, scope: Scope) -> Any:
         if cpp_type.name == "TMap":
