@@ -1,0 +1,259 @@
+"""Whether files written under one schema still load, and mean the same, under another."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from mbsnap.errors import near_names
+from mbsnap.findings import Finding, finding
+from mbsnap.schema.redirects import Redirects, redirect_line, reflected_name
+
+Json = dict[str, Any]
+
+_ENGINE_PACKAGES = ("/Script/CoreUObject", "/Script/GameplayTags")
+_ITEM_KEYWORDS = ("items", "x-unreal-item")
+_LEFT_OUT_OF_DEFAULTS = ("transient", "deprecated", "editor-only")
+_UNKNOWN: Any = object()
+
+
+def compare_schemas(old: Json, new: Json, redirects: Redirects, file: str) -> list[Finding]:
+    return list(_Comparison(old.get("$defs", {}), new.get("$defs", {}), redirects, file).run())
+
+
+def renamed_type(name: str, redirects: Redirects) -> str:
+    """The C++ name that redirects give to a struct, class or enum."""
+    reflected = reflected_name(name)
+    return name.removesuffix(reflected) + (redirects.type_path(reflected) or reflected)
+
+
+class _Comparison:
+    def __init__(self, old: Json, new: Json, redirects: Redirects, file: str) -> None:
+        self._old, self._new = _defined(old), _defined(new)
+        self._redirects = redirects
+        self._file = file
+        self._successors = {
+            name: _match(self._new, renamed_type(name, redirects), name) for name in self._old
+        }
+        self._added = [name for name in self._new if name not in self._successors.values()]
+
+    def run(self) -> Iterator[Finding]:
+        found = {name: list(self._type(name)) for name in self._old}
+        for name, findings in found.items():
+            # A change to an inherited member is reported once, in the base.
+            bases = self._old[name].get("x-unreal-bases", [])
+            inherited = {_essence(item) for base in bases for item in found.get(base, [])}
+            yield from (f for f in findings if "." not in f.path or _essence(f) not in inherited)
+        for name in self._added:
+            if not _is_engine(self._new[name]):
+                yield self._finding("member-added", name, f"a new {_kind(self._new[name])}")
+
+    def _finding(self, rule: str, path: str, message: str, **details: Any) -> Finding:
+        return finding(rule, self._file, path, message, **details)
+
+    def _lost(self, rule: str, path: str, message: str, line: str | None) -> Finding:
+        if not line:
+            return self._finding(rule, path, message)
+        return self._finding(rule, path, f"{message}; if it was renamed, add {line}", redirect=line)
+
+    def _type(self, name: str) -> Iterator[Finding]:
+        old, successor = self._old[name], self._successors[name]
+        if not successor:
+            if not _is_engine(old):
+                yield self._removed_type(name)
+        elif (was := _kind(old)) != (now := _kind(self._new[successor])):
+            yield self._finding("member-retyped", name, f"{was} became {now}", old=was, new=now)
+        elif was == "enum":
+            yield from self._enum(name, successor)
+        elif not _is_engine(old):
+            yield from self._struct(name, successor)
+
+    def _removed_type(self, name: str) -> Finding:
+        old = self._old[name]
+        kind, line = _kind(old), None
+        alike = [added for added in self._added if _names(self._new[added]) == _names(old)]
+        if len(alike) == 1 and _names(old):
+            before, after = _path(name, old), _path(alike[0], self._new[alike[0]])
+            line = f'+{kind.title()}Redirects=(OldName="{before}",NewName="{after}")'
+        rule = "enum-changed" if kind == "enum" else "member-removed"
+        return self._lost(rule, name, f"the {kind} is no longer defined", line)
+
+    def _enum(self, name: str, successor: str) -> Iterator[Finding]:
+        old, new = _values(self._old[name]), _values(self._new[successor])
+        pairs = {value: self._enumerator(successor, value) for value in old}
+        added = [value for value in new if value not in pairs.values()]
+        for value, current in pairs.items():
+            path, number = f"{name}.{value}", old[value]
+            if not current:
+                alike = next((a for a in added if number is not None and new[a] == number), None)
+                owner = _path(successor, self._new[successor])
+                line = f'+EnumRedirects=(OldName="{owner}",ValueChanges=(("{value}","{alike}")))'
+                yield self._lost("enum-changed", path, "the enumerator is gone", alike and line)
+            elif number is not None and number != new[current]:
+                now = "unknown" if new[current] is None else new[current]
+                message = f"its number was {number} and is now {now}"
+                yield self._finding("enum-changed", path, message, old=number, new=new[current])
+        for value in added:
+            yield self._finding("member-added", f"{successor}.{value}", "a new enumerator")
+
+    def _enumerator(self, enum: str, value: str) -> str | None:
+        return _match(_values(self._new[enum]), self._redirects.enumerator(enum, value), value)
+
+    def _member(self, struct: str, name: str) -> str | None:
+        definition = self._new[struct]
+        renamed = self._redirects.member([struct, *definition.get("x-unreal-bases", [])], name)
+        return _match(_members(definition), renamed, name)
+
+    def _struct(self, name: str, successor: str) -> Iterator[Finding]:
+        old, new = _members(self._old[name]), _members(self._new[successor])
+        pairs = {member: self._member(successor, member) for member in old}
+        added = [member for member in new if member not in pairs.values()]
+        unclaimed = list(added)
+        for member, current in pairs.items():
+            path, was = f"{name}.{member}", self._spelling(old[member], old=True)
+            if not current:
+                if old[member].get("x-unreal-deprecated"):
+                    continue  # Unreal never saves it
+                alike = [other for other in unclaimed if self._spelling(new[other]) == was]
+                line = None
+                if alike:
+                    guess = (near_names(member, alike) or alike)[0]
+                    unclaimed.remove(guess)
+                    package = self._new[successor].get("x-unreal-package", "")
+                    line = redirect_line(successor, member, guess, package)
+                yield self._lost("member-removed", path, "old files lose this member", line)
+            elif was != (now := self._spelling(new[current])):
+                yield self._finding("member-retyped", path, f"{was} became {now}", old=was, new=now)
+            else:
+                defaults = _default(old[member]), _default(new[current])
+                yield from self._defaults(path, old[member], *defaults)
+        for member in added:
+            default = new[member].get("default", _UNKNOWN)
+            effect = "its default is unknown"
+            if default is not _UNKNOWN:
+                effect = f"old files get {_shown(default)}"
+            message = f"a new {self._spelling(new[member])}; {effect}"
+            yield self._finding("member-added", f"{successor}.{member}", message)
+
+    def _spelling(self, node: Json, old: bool = False) -> str:
+        """A type as C++ would put it. An `old` one gets its new names."""
+        name = str(node.get("x-unreal-type", node.get("type", "any")))
+        if target := _target(node):
+            if old:
+                target = self._successors.get(target) or renamed_type(target, self._redirects)
+            return f"TEnumAsByte<{target}>" if name == "TEnumAsByte" else target
+        keys = ("x-unreal-key", "additionalProperties") if name == "TMap" else _ITEM_KEYWORDS
+        inner = [self._spelling(node[key], old) for key in keys if isinstance(node.get(key), dict)]
+        if name == "fixed-array" and inner:
+            return f"{inner[0]}[{node.get('maxItems', '')}]"
+        return f"{name}<{', '.join(inner)}>" if inner else name
+
+    def _defaults(self, path: str, node: Json, old: Any, new: Any) -> Iterator[Finding]:
+        """`node` is the type in the old schema. Only what the old default states can change."""
+        name = _target(node)
+        successor = self._successors.get(name)
+        if old is _UNKNOWN:
+            return
+        if successor and isinstance(old, dict) and isinstance(new, dict):
+            yield from self._struct_defaults(path, name, successor, old, new)
+        elif isinstance(old, list | dict) and (items := _paired_items(node, old, new)):
+            for step, *item in items:
+                yield from self._defaults(path + step, *item)
+        elif _shown(self._comparable(node, old, True)) != _shown(self._comparable(node, new)):
+            message = f"the default was {_shown(old)} and is now {_shown(new)}"
+            details = {"old": old} if new is _UNKNOWN else {"old": old, "new": new}
+            message += ", so old files that omit the member change meaning"
+            yield self._finding("default-changed", path, message, **details)
+
+    def _struct_defaults(
+        self, path: str, name: str, successor: str, old: Json, new: Json
+    ) -> Iterator[Finding]:
+        for member, node in _members(self._old[name]).items():
+            current = self._member(successor, member)
+            now = _members(self._new[successor]).get(current or "")
+            if not current or not now or self._spelling(node, True) != self._spelling(now):
+                continue
+            if any(now.get(f"x-unreal-{flag}") for flag in _LEFT_OUT_OF_DEFAULTS):
+                continue
+            # A change to the struct's own default is reported once, in the struct.
+            step = f"{path}.{member}"
+            own = list(self._defaults(step, node, _default(node), _default(now)))
+            values = old.get(member, _UNKNOWN), new.get(current, _UNKNOWN)
+            yield from (item for item in self._defaults(step, node, *values) if item not in own)
+
+    def _comparable(self, node: Json, value: Any, old: bool = False) -> Any:
+        successor = self._successors.get(_target(node))
+        if isinstance(value, str) and successor:
+            return ((old and self._enumerator(successor, value)) or value).lower()
+        if isinstance(value, str) and node.get("x-unreal-type") == "FName":
+            return value.lower()
+        return float(value) if type(value) is int and node.get("type") == "number" else value
+
+
+def _paired_items(node: Json, old: Any, new: Any) -> list[tuple[str, Json, Any, Any]]:
+    """The path step, type and two values of each item, when two containers line up."""
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return [(f"[{at}]", node.get("items", {}), old[at], new[at]) for at in range(len(old))]
+    if isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
+        parts, other = _members(node), node.get("additionalProperties") or {}
+        return [(f"[{_shown(key)}]", parts.get(key, other), old[key], new[key]) for key in old]
+    return []
+
+
+def _defined(definitions: Json) -> Json:
+    return {
+        name: definition
+        for name, definition in definitions.items()
+        if isinstance(definition, dict) and _kind(definition) != "unknown"
+    }
+
+
+def _match(known: Json, *names: str | None) -> str | None:
+    """The known spelling of the first name that is known. Unreal's names ignore case."""
+    for name in filter(None, names):
+        if name in known:
+            return name
+        if found := next((other for other in known if other.lower() == name.lower()), None):
+            return found
+    return None
+
+
+def _kind(definition: Json) -> str:
+    return str(definition.get("x-unreal-kind", "enum" if "enum" in definition else "struct"))
+
+
+def _is_engine(definition: Json) -> bool:
+    return definition.get("x-unreal-package") in _ENGINE_PACKAGES
+
+
+def _members(definition: Json) -> dict[str, Json]:
+    members = definition.get("properties", {})
+    return {name: node if isinstance(node, dict) else {} for name, node in members.items()}
+
+
+def _values(enum: Json) -> Json:
+    return dict(enum.get("x-unreal-values") or dict.fromkeys(map(str, enum.get("enum", []))))
+
+
+def _names(definition: Json) -> set[str]:
+    return {*_members(definition), *_values(definition)}
+
+
+def _target(node: Json) -> str:
+    return str(node.get("$ref", "")).rpartition("/")[2]
+
+
+def _default(node: Json) -> Any:
+    return node.get("default", node.get("x-unreal-partial-default", _UNKNOWN))
+
+
+def _path(name: str, definition: Json) -> str:
+    return f"{definition.get('x-unreal-package', '')}.{reflected_name(name)}".lstrip(".")
+
+
+def _shown(value: Any) -> str:
+    """As text, in which 0.0 and -0.0 differ."""
+    return "unknown" if value is _UNKNOWN else json.dumps(value, ensure_ascii=False)
+
+
+def _essence(item: Finding) -> tuple[str, str, str]:
+    return item.rule, item.path.partition(".")[2], item.message.partition(";")[0]
