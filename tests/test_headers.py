@@ -249,6 +249,7 @@ def test_the_overlay_applies_to_a_users_copy(generated):
         ("\nUSTRUCT() struct FA;\nstruct FB {};", 2, "not followed by the struct"),
         ("USTRUCT() struct FA {};\n/* USTRUCT() struct FB {};", 2, "comment here is never"),
         ("USTRUCT() struct FA {\nUPROPERTY()) int32 A; };", 2, "closes nothing"),
+        ("USTRUCT() struct FA {\nUPROPERTY() TArray A; };", 2, "expected TArray<"),
         ("UENUM() enum class E {\nA,\nB C };", 3, "enumerator `B C`"),
         ("USTRUCT() struct FA : FB {};\nUSTRUCT() struct FB : FA {};", 2, "inherits from itself"),
         ("USTRUCT() struct FA {};\nUSTRUCT() struct FA { int B; };", 2, "defined differently"),

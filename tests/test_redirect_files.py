@@ -116,6 +116,10 @@ def test_enumerators_under_either_enum_name(load):
     assert redirects.enumerator("EOther", "A") is None
 
 
+def test_value_changes_that_lack_their_last_bracket(load):
+    assert load('+EnumRedirects=(OldName="E",ValueChanges=(("A", "B"))').enumerator("E", "A") == "B"
+
+
 def test_minus_removes_and_bang_clears(load):
     line = rename("Property", "A", "B")
     assert not load(line, "-" + line[1:])

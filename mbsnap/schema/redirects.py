@@ -12,7 +12,8 @@ _ENTRY = re.compile(r"([-+.!]?)\s*(\w+?)Redirects\b\s*(.*)", re.IGNORECASE)
 _ARGUMENTS = re.compile(r'=\s*\(((?:"[^"]*"|[^";])*)\)\s*(?:(?:;|//|#).*)?')
 _WORD = r'(?:"[^"]*"|[^\s,()"=]+)'
 _PAIR = rf"\(\s*({_WORD})\s*,\s*({_WORD})\s*\)"
-_FIELD = re.compile(rf"\s*(\w+)\s*=\s*({_WORD}|\((?:\s*{_PAIR}\s*,?)*\s*\))\s*(?:,\s*|$)")
+# Published ini files omit the bracket that ends a final list of ValueChanges.
+_FIELD = re.compile(rf"\s*(\w+)\s*=\s*({_WORD}|\((?:\s*{_PAIR}\s*,?)*\s*(?:\)|$))\s*(?:,\s*|$)")
 
 
 @dataclass(frozen=True)

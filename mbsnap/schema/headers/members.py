@@ -65,8 +65,8 @@ def stray_properties(source: Source, declarations: list[Declaration]) -> list[tu
 
 def _read_property(owner: Declaration, at: int, specifiers_at: int) -> Iterator[Property]:
     source = owner.source
-    start = source.after_bracket(specifiers_at - 1)
-    specifiers = source.outline(specifiers_at, start - 1).lower()
+    start = source.after_macro(specifiers_at - 1)
+    specifiers = source.outline(specifiers_at, start).lower()
     while macro := _LEADING_MACRO.match(source.mask, start):
         start = source.after_bracket(macro.start(1)) if macro[1] else macro.end()
     while source.mask[start].isspace():

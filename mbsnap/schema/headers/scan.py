@@ -40,7 +40,7 @@ class Declaration:
 def scan(source: Source) -> Iterator[Declaration]:
     for macro in _MACRO.finditer(source.mask):
         kind, at = macro[1].lower(), macro.start()
-        start = source.after_bracket(macro.end() - 1)
+        start = source.after_macro(macro.end() - 1)
         brace = source.mask.find("{", start)
         head = _DECORATION.sub(" ", source.outline(start, brace)) if brace >= 0 else ""
         match = (_ENUM_HEAD if kind == "enum" else _RECORD_HEAD).fullmatch(head)
@@ -57,7 +57,7 @@ def scan(source: Source) -> Iterator[Declaration]:
         else:
             keyword, name, base = kind, match[1], _first_base(match[2] or "")
         body = (brace + 1, source.after_bracket(brace) - 1)
-        specifiers = source.mask[macro.end() : start - 1]
+        specifiers = source.mask[macro.end() : source.after_bracket(macro.end() - 1) - 1]
         yield Declaration(kind, name, source, at, body, specifiers, base.strip(), keyword != "enum")
 
 

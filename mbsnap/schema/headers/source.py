@@ -124,6 +124,13 @@ class Source:
                     return bracket.end()
         raise self.error(opened[-1], f"the {self.mask[opened[-1]]} here is never closed")
 
+    def after_macro(self, opening: int) -> int:
+        """The start of what a reflection macro marks. Unreal allows a semicolon between them."""
+        at = self.after_bracket(opening)
+        while self.mask[at : at + 1] in (" ", "\t", "\n", ";"):
+            at += 1
+        return at
+
     def statement_end(self, at: int) -> int | None:
         """The position of the next semicolon at this depth."""
         while (part := _STATEMENT_PART.search(self.mask, at)) and part[0] in "({":

@@ -94,8 +94,8 @@ def read_type(node: Node) -> CppType:
             raise MalformedType("a type cannot be defined inside a UPROPERTY")
         return read_type(child(node, "name"))
     if node.type not in ("template_type", "template_function"):
-        if text(node) in _ARGUMENT_COUNTS:
-            raise MalformedType(f"{text(node)} lacks its template arguments")
+        if named_type(text(node)).name in _ARGUMENT_COUNTS:
+            raise MalformedType(f"expected {named_type(text(node)).name}<...>")
         return named_type(text(node))
     name = text(child(node, "name"))
     count = _ARGUMENT_COUNTS.get(name, 0)

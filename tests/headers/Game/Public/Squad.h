@@ -100,7 +100,7 @@ public:
     UPROPERTY() FColor Tint = FColor(1, 2, 3);
     UPROPERTY() FGameplayTagContainer Tags;
     UPROPERTY() FUnit Leader;
-    UPROPERTY() FOnRouted OnRouted;
+    UPROPERTY(BlueprintAssignable); FOnRouted OnRouted;
     UPROPERTY() FRuntimeFloatCurve Fatigue;
     UPROPERTY() int32 Seed = FMath::Rand();
 
