@@ -107,6 +107,7 @@ def test_enums(game):
         "x-unreal-underlying": "uint8",
     }
     assert defs["ETerrain"]["x-unreal-values"] == {"Plain": 1, "Marsh": 2}
+    assert [name for name in defs if defs[name].get("x-unreal-unscoped")] == ["EWeather"]
     assert defs["EOrders"]["x-unreal-flags"]
     assert not defs["EOrders"].keys() & {"enum", "type"}
 

@@ -67,6 +67,7 @@ class Definitions:
             **({} if is_flags else {"type": "string", "enum": list(values)}),
             **_heading(enum),
             **({"x-unreal-flags": True} if is_flags else {}),
+            **({} if enum.scoped else {"x-unreal-unscoped": True}),
             "x-unreal-values": values,
             "x-unreal-underlying": syntax.named_type(enum.base).name,
         }
