@@ -1,0 +1,129 @@
+"""Reading files, and writing them so that a fault leaves the whole old file or the whole new one."""
+
+import os
+import stat
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+
+from mbsnap.errors import MbsnapError
+
+MAX_SIZE = 512 << 20
+STDIN = "-"
+
+
+def too_large(limit: int) -> str:
+    size = f"{limit >> 20} MiB" if limit % (1 << 20) == 0 else f"{limit:,} bytes"
+    return f"the data is larger than the limit of {size}; raise --max-size if that is expected"
+
+
+def read_file(path: str, limit: int = MAX_SIZE) -> bytes:
+    try:
+        if path == STDIN:
+            data = sys.stdin.buffer.read(limit + 1)
+        elif os.path.isdir(path):
+            raise MbsnapError("this is a folder; name a file", path)
+        elif os.path.getsize(path) > limit:
+            raise MbsnapError(too_large(limit), path)
+        else:
+            with open(path, "rb") as file:
+                data = file.read() if os.path.isfile(path) else file.read(limit + 1)
+    except FileNotFoundError:
+        raise MbsnapError("no such file; check the path", path) from None
+    except OSError as error:
+        raise MbsnapError(f"cannot read it: {error.strerror}", path) from None
+    if len(data) > limit:
+        raise MbsnapError(too_large(limit), path)
+    return data
+
+
+def refuse_overwrite(path: str) -> None:
+    if os.path.isfile(path):
+        raise MbsnapError("the file exists; pass --force to overwrite it", path)
+
+
+def is_device(path: str) -> bool:
+    """A pipe or a device is written to, never replaced."""
+    return os.path.exists(path) and not os.path.isfile(path)
+
+
+def write_file(path: str, data: bytes, like: str | None = None) -> None:
+    """Replace the file atomically. A new file takes the permissions of `like`."""
+    if is_device(path):
+        with _writing(path), open(path, "wb") as device:
+            device.write(data)
+        return
+    with staged(path, data, like) as (_, commit):
+        commit()
+
+
+@contextmanager
+def staged(
+    path: str, data: bytes, like: str | None = None
+) -> Iterator[tuple[str, Callable[[], None]]]:
+    """Put the data on disk beside `path`. Yields that file, and the call that moves it in."""
+    target = os.path.realpath(path)
+    folder = os.path.dirname(target)
+    # A dot-file, so that a folder walk passes over one that a kill left behind.
+    temporary = os.path.join(folder, f".mbsnap-{os.urandom(6).hex()}.tmp")
+    with _writing(path):
+        try:
+            os.makedirs(folder, exist_ok=True)
+            with open(temporary, "xb") as file:
+                _copy_access(target if os.path.exists(target) else like, temporary)
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            del data
+            yield temporary, lambda: _replace(temporary, target)
+        finally:
+            with suppress(OSError):
+                os.chmod(temporary, stat.S_IWRITE)  # Windows does not delete read-only files
+                os.unlink(temporary)
+
+
+def back_up(path: str, data: bytes) -> str:
+    """Keep `data` as PATH.bak, or PATH.2.bak and so on: an earlier backup is never replaced."""
+    names = (f"{path}.{number}.bak" if number > 1 else f"{path}.bak" for number in count(1))
+    name = next(name for name in names if not os.path.lexists(name) or _holds(name, data))
+    if not os.path.exists(name):
+        write_file(name, data, like=path)
+    return name
+
+
+def _holds(path: str, data: bytes) -> bool:
+    same_size = os.path.isfile(path) and os.path.getsize(path) == len(data)
+    return same_size and read_file(path, len(data)) == data
+
+
+@contextmanager
+def _writing(path: str) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise MbsnapError(f"cannot write it: {error.strerror}; nothing was changed", path) from None
+
+
+def _copy_access(source: str | None, target: str) -> None:
+    if source is None or source == STDIN:
+        return
+    status = os.stat(source)
+    # Some file systems have no owners or modes, and only root may give a file away.
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.chown(target, status.st_uid, status.st_gid)
+    with suppress(OSError):
+        os.chmod(target, stat.S_IMODE(status.st_mode))
+
+
+def _replace(temporary: str, target: str) -> None:
+    os.replace(temporary, target)
+    with suppress(OSError):  # Windows cannot open a folder to flush the rename
+        folder = os.open(os.path.dirname(target), os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

@@ -1,0 +1,1 @@
+"""Bytes to documents and back. Nothing here knows of MassBattle or of schemas."""

@@ -1,0 +1,80 @@
+"""Puts edits into a document's own bytes. What is not edited is never encoded again."""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from importlib import import_module
+from itertools import accumulate
+from typing import Any
+
+from mbsnap.formats.document import Document
+from mbsnap.formats.edits import Edits
+from mbsnap.formats.table import Patch
+from mbsnap.formats.tagged import writer as tagged_writer
+from mbsnap.formats.tagged.cursor import INT32
+
+_WRITERS = {"json": "json_writer", "msgpack": "msgpack_writer", "tagged": "tagged.writer"}
+
+
+def splice(document: Document, edits: Edits) -> bytes:
+    """The whole file with the edits made, wrapped as it was."""
+    payload = _apply(document.source, _patches(document, edits))
+    for wrapper in reversed(document.wrappers):
+        payload = wrapper.wrap(payload)
+    return bytes(payload)
+
+
+def _patches(document: Document, edits: Edits) -> list[Patch]:
+    spans = document.spans
+    assert spans, "the document was read without spans"
+    writer = import_module(f"{__package__}.{_WRITERS[document.format]}")
+    patches = [
+        Patch(spans.layouts[key].start, spans.layouts[key].end, writer.string(text))
+        for key, text in edits.strings.items()
+    ]
+    for key, edit in edits.objects.items():
+        patches += writer.patches(document, spans.layouts[key], edit)
+    patches += tagged_writer.type_patches(document, edits.type_paths)
+    patches = _without_overlaps(patches)
+    starts, sizes = [patch.start for patch in patches], sorted(spans.sizes)
+    merged, inner_sizes, done = [], set(), 0
+    for table in spans.tables:
+        start, end = table.bounds[0], table.bounds[1]
+        first, last = bisect_left(starts, start), bisect_left(starts, end)
+        if first < last:
+            row = patches[first:last]
+            inside = sizes[bisect_left(sizes, (start,)) : bisect_left(sizes, (end,))]
+            inner_sizes.update(inside)
+            merged += *patches[done:first], table.patch_every_row(_with_sizes(row, inside))
+            done = last
+    outer = (size for size in sizes if size not in inner_sizes)
+    return _with_sizes([*merged, *patches[done:]], outer)
+
+
+def _without_overlaps(patches: list[Patch]) -> list[Patch]:
+    """In order, and without those that lie inside a member that is removed."""
+    result: list[Patch] = []
+    for patch in sorted(patches, key=lambda patch: patch[:2]):
+        if not result or patch.start >= result[-1].end:
+            result.append(patch)
+    return result
+
+
+def _with_sizes(patches: list[Patch], sizes: Iterable[tuple[int, int, int]]) -> list[Patch]:
+    """The sorted patches, and a correction for each size field that measures any of them."""
+    starts = [patch.start for patch in patches]
+    growth = [0, *accumulate(len(new) - (end - start) for start, end, new in patches)]
+    corrections = [
+        Patch(at, at + 4, INT32.pack(end - start + grown))
+        for at, start, end in sizes
+        if (grown := growth[bisect_left(starts, end)] - growth[bisect_left(starts, start)])
+    ]
+    return sorted(patches + corrections, key=lambda patch: patch[:2])
+
+
+def _apply(source: Any, patches: list[Patch]) -> Any:
+    view = source if isinstance(source, str) else memoryview(source)
+    pieces, at = [], 0
+    for start, end, new in patches:
+        pieces += view[at:start], new
+        at = end
+    return source[:0].join([*pieces, view[at:]])
