@@ -1,8 +1,11 @@
 """The one result that every command yields and every output format renders."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from mbsnap.errors import MbsnapError
 
 Severity = Literal["error", "warning", "note"]
 
@@ -17,7 +20,7 @@ _RULE_IDS: dict[Severity, str] = {
         merge-on-chase goal-index path-index chase-without-target negative-timer
         reordered locations-refilled pie-prefix lossy-input trailer-differs frame-missing
         possible-rename""",
-    "note": "filled renamed unused-ignore member-added undefined-type unknown-default",
+    "note": "filled renamed unused-ignore unused-key member-added undefined-type unknown-default",
 }
 RULES: dict[str, Severity] = {
     rule: severity for severity, rules in _RULE_IDS.items() for rule in rules.split()
@@ -42,18 +45,29 @@ def finding(rule: str, file: str, path: str, message: str, **details: Any) -> Fi
 
 @dataclass
 class Report:
-    """What a command found. `facts` are the keys that it adds to the summary."""
+    """What a command found. `findings`, `summary` and `ok` are public."""
 
     command: str
     findings: list[Finding] = field(default_factory=list)
     hidden: int = 0
-    facts: dict[str, Any] = field(default_factory=dict)
+    facts: dict[str, Any] = field(default_factory=dict)  # the command's own summary keys
+    files: list[str] = field(default_factory=list)  # those that were checked, a test case each
+    # Worked out only for an output format that shows them. Sections are keys of the JSON report.
+    sections: dict[str, Callable[[], Any]] = field(default_factory=dict, repr=False)
+    views: dict[str, Callable[[], Any]] = field(default_factory=dict, repr=False)
 
     @property
     def summary(self) -> dict[str, Any]:
         counts = Counter(item.severity for item in self.findings)
-        totals = {f"{severity}s": counts[severity] for severity in _RULE_IDS}
-        return {**totals, "hidden": self.hidden, **self.facts}
+        summary = {f"{severity}s": counts[severity] for severity in _RULE_IDS}
+        summary["hidden"] = self.hidden
+        if self.files:
+            unreadable = {item.file for item in self.findings if item.rule == "unreadable"}
+            failed = {item.file for item in self.findings if item.severity == "error"} - unreadable
+            summary["files_checked"] = len(self.files)
+            summary["files_failed"] = len(failed)
+            summary["files_unreadable"] = len(unreadable)
+        return summary | self.facts
 
     @property
     def ok(self) -> bool:
@@ -61,5 +75,29 @@ class Report:
         return all(item.severity != "error" for item in self.findings)
 
 
+def unreadable(error: MbsnapError, file: str = "") -> Finding:
+    message = f"{error.place}: {error.cause}" if error.place else error.cause
+    return finding("unreadable", error.file or file, "", message)
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+class Tally:
+    """Gathers a fault that repeats across records into one finding with a count."""
+
+    def __init__(self) -> None:
+        self._findings: dict[tuple[str, str, str], Finding] = {}
+
+    def add(self, pattern: str, first: Finding, count: int = 1) -> None:
+        """`first` has an exact path, which gives way to `pattern` when there are several."""
+        known = self._findings.setdefault((pattern, first.rule, first.message), first)
+        known.details["count"] = known.details.get("count", 0) + count
+        if known.details["count"] > 1:
+            known.path = pattern
+            known.details.pop("client", None)
+            known.details.pop("server", None)
+
+    def findings(self) -> list[Finding]:
+        return list(self._findings.values())

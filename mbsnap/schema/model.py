@@ -35,6 +35,7 @@ class Enum(Type):
     package: str = ""
     underlying: str = "uint8"
     as_byte: bool = False  # TEnumAsByte
+    scoped: bool = True  # binary files spell its values EType::Value
 
     @cached_property
     def spellings(self) -> dict[str | int, str]:
@@ -87,3 +88,9 @@ class Struct(Type):
     bases: tuple[str, ...] = ()
     native: bool = False  # serialised without tags, and may be spelled as a list
     open: bool = False  # may have members that the schema lacks
+
+    @classmethod
+    def of(cls, types: dict[str, Type]) -> "Struct":
+        """An open struct that types some members. They keep the spelling that a file gives them."""
+        members = {key.lower(): Member("", type_, optional=True) for key, type_ in types.items()}
+        return cls(members=members, open=True)

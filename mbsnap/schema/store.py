@@ -1,0 +1,50 @@
+"""Schema files: where the built-in ones are, and reading a user's."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from mbsnap.errors import MbsnapError
+from mbsnap.files import read_file
+
+_PACKAGE = Path(__file__).parent.parent
+# A wheel holds the folder inside the package, a checkout beside it.
+SCHEMAS = _PACKAGE / "schemas" if (_PACKAGE / "schemas").is_dir() else _PACKAGE.parent / "schemas"
+SCHEMA_VERSION = 1
+
+
+def read_builtin() -> dict[str, Any]:
+    schema: dict[str, Any] = json.loads((SCHEMAS / "massbattle.schema.json").read_bytes())
+    return schema
+
+
+def read_schema(path: str) -> dict[str, Any]:
+    """The schema in a file, checked against the metaschema."""
+    import jsonschema_rs
+
+    try:
+        schema = json.loads(read_file(path))
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise MbsnapError(f"the schema is not JSON: {error.msg}", path, place) from None
+    except ValueError as error:
+        raise MbsnapError(f"the schema is not JSON: {error}", path) from None
+    if not isinstance(schema, dict) or not schema.keys() & {"$defs", "properties"}:
+        cause = "not a schema: it has no $defs; make one with `mbsnap schema generate`"
+        raise MbsnapError(cause, path)
+    if schema.get("x-unreal-schema-version", SCHEMA_VERSION) != SCHEMA_VERSION:
+        raise MbsnapError("a later mbsnap wrote this schema; upgrade mbsnap", path)
+    # Without $schema the check is Draft 2020-12's, and nothing is ever downloaded.
+    body = {keyword: value for keyword, value in schema.items() if keyword != "$schema"}
+    if not jsonschema_rs.meta.is_valid(body):
+        _explain_invalid(body, path)
+    return schema
+
+
+def _explain_invalid(schema: dict[str, Any], path: str) -> None:
+    from jsonschema import Draft202012Validator, SchemaError
+
+    try:
+        Draft202012Validator.check_schema(schema)
+    except SchemaError as error:
+        raise MbsnapError(f"invalid JSON Schema: {error.message}", path, error.json_path) from None
