@@ -1,0 +1,105 @@
+"""Whether two scalars are the same, bit for bit, and how they differ."""
+
+import re
+import struct
+from datetime import datetime, timedelta
+from math import copysign, isfinite, isnan
+from typing import Any, NamedTuple
+
+from mbsnap.formats.values import Enumerator, Name, Rounded, Single, Ticks, narrow
+from mbsnap.schema.model import OPEN, Type
+from mbsnap.schema.spelling import NON_FINITE, short_name
+
+# How much a format's word on a number's width counts. JSON has none, and a MessagePack writer
+# may widen what it was given.
+AUTHORITY = {"json": 0, "msgpack": 1, "tagged": 2}
+
+_PIE_PREFIX = re.compile(r"UEDPIE_\d+_", re.IGNORECASE)
+_CLASS_QUOTED = re.compile(r"[\w/.]+'\"?(/.*?)\"?'")
+_BITS = {
+    True: (struct.Struct("<f"), struct.Struct("<i"), 1 << 31),
+    False: (struct.Struct("<d"), struct.Struct("<q"), 1 << 63),
+}
+
+
+class Change(NamedTuple):
+    """Two values that differ, each at the width at which they were compared."""
+
+    client: Any
+    server: Any
+    tolerable: bool = False
+    delta: float | None = None
+    ulps: int | None = None
+
+
+def compare_scalars(a: Any, b: Any, type_: Type, authority: tuple[int, int]) -> Change | None:
+    if isinstance(a, str) and isinstance(b, str):
+        return None if _same_text(a, b) else Change(a, b)
+    if type_ is OPEN and (isinstance(a, float) or isinstance(b, float)):
+        a, b = (NON_FINITE.get(one, one) if isinstance(one, str) else one for one in (a, b))
+    if _is_number(a) and _is_number(b):
+        return _compare_numbers(a, b, type_, authority)
+    same = a is b or _prints_as(a, b) or _prints_as(b, a)
+    return None if same else Change(a, b)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _compare_numbers(a: Any, b: Any, type_: Type, authority: tuple[int, int]) -> Change | None:
+    sides = list(zip((a, b), authority, strict=True))
+    if type_ is OPEN:
+        recorded = [type(value) for value, rank in sides if rank and rank == max(authority)]
+        single = bool(recorded) and all(kind is Single for kind in recorded)
+        whole = all(isinstance(value, int) or value.is_integer() for value in (a, b))
+        integral = whole and not any(issubclass(kind, float) for kind in recorded)
+        integral = integral or any(isinstance(value, int) and rank == 2 for value, rank in sides)
+    else:
+        single, integral = Single in (type(a), type(b)), isinstance(a, int) or isinstance(b, int)
+    if Rounded in (type(a), type(b)) and not integral:
+        return None if f"{a:.6f}" == f"{b:.6f}" else Change(a, b, True, a - b)
+    if single and not integral:
+        a, b = Single(narrow(a)), Single(narrow(b))
+    if a == b:
+        signed = a == 0 and copysign(1, a) != copysign(1, b)
+        return Change(a, b, True, 0.0, 0) if signed else None
+    if isinstance(a, int) and isinstance(b, int) and integral:
+        return Change(a, b)
+    if not (isfinite(a) and isfinite(b)):
+        return None if isnan(a) and isnan(b) else Change(a, b)
+    return Change(a, b, not integral, a - b, abs(_ordinal(a, single) - _ordinal(b, single)))
+
+
+def _ordinal(value: float, single: bool) -> int:
+    """The float's place in the row of all floats of its width."""
+    as_float, as_integer, sign = _BITS[single]
+    bits: int = as_integer.unpack(as_float.pack(value))[0]
+    return bits if bits >= 0 else -(bits + sign)
+
+
+def _same_text(a: str, b: str) -> bool:
+    if a == b:
+        return True
+    if Enumerator in (type(a), type(b)) and ("::" not in a or "::" not in b):
+        a, b = short_name(a), short_name(b)
+    return (isinstance(a, Name) or isinstance(b, Name)) and _name(a) == _name(b)
+
+
+def _name(text: str) -> str:
+    quoted = _CLASS_QUOTED.fullmatch(text)
+    return (quoted[1] if quoted else text or "None").lower()
+
+
+def _prints_as(value: Any, text: Any) -> bool:
+    """Unreal's JSON gives a date as text, to the second."""
+    if type(value) is not Ticks or not isinstance(text, str) or not 0 <= value < 3 * 10**18:
+        return False
+    moment = datetime.min + timedelta(seconds=value // 10**7)
+    return text == f"{moment.year:04}.{moment:%m.%d-%H.%M.%S}"
+
+
+def differ_only_by_pie_prefix(a: Any, b: Any) -> bool:
+    if not (isinstance(a, str) and isinstance(b, str)):
+        return False
+    return _same_text(type(a)(_PIE_PREFIX.sub("", a)), type(b)(_PIE_PREFIX.sub("", b)))

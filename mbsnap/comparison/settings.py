@@ -1,0 +1,27 @@
+"""What a user may say about a comparison."""
+
+from dataclasses import dataclass
+
+from mbsnap.paths import Pattern
+
+
+@dataclass(frozen=True)
+class Comparison:
+    tolerances: tuple[tuple[Pattern, float], ...] = ()  # the first that covers a path applies
+    ignore: tuple[Pattern, ...] = ()
+    keys: tuple[tuple[Pattern, str], ...] = ()
+
+    def tolerance(self, path: str) -> float:
+        return next((limit for pattern, limit in self.tolerances if pattern.covers(path)), 0.0)
+
+    def key(self, path: str) -> tuple[Pattern, str] | None:
+        return next(
+            (key for key in self.keys if key[0].names(path) or key[0].names(f"{path}[0]")), None
+        )
+
+
+def tolerances(limits: float | dict[str, float]) -> tuple[tuple[Pattern, float], ...]:
+    """The patterns with the most steps come first, so the specific wins over the general."""
+    by_path = limits if isinstance(limits, dict) else {"**": limits} if limits else {}
+    pairs = [(Pattern(path), limit) for path, limit in by_path.items()]
+    return tuple(sorted(pairs, key=lambda pair: -sum(step != "**" for step in pair[0].steps)))

@@ -1,0 +1,1 @@
+"""Checks a snapshot against its schema."""
