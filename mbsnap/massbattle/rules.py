@@ -1,0 +1,98 @@
+"""The rules about single tasks and agents. Each yields (rule, path, message, count)."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from mbsnap.findings import Finding, finding, plural
+from mbsnap.massbattle.battle import Battle
+from mbsnap.massbattle.merging import Breach, merge_rules
+from mbsnap.schema.describe import brief
+from mbsnap.snapshot import Snapshot
+from mbsnap.validation.structure import check_structure
+
+UNSET = -1
+_GOAL_ARRAYS = {0: "Locations", 1: "GoalActorPaths", 2: "GoalEntityUIDs"}
+
+
+def validate(snapshot: Snapshot) -> list[Finding]:
+    findings, battle = check_structure(snapshot), Battle(snapshot)
+    for check in (_task_ids, _agent_ids, merge_rules, _indexes, _targets, _timers):
+        for rule, path, message, count in check(battle) if battle.tasks else ():
+            details = {"count": count} if count > 1 else {}
+            findings.append(finding(rule, snapshot.file, path, message, **details))
+    return findings
+
+
+def _repeats(values: Sequence[Any]) -> dict[Any, list[int]]:
+    positions = defaultdict(list)
+    for index, value in enumerate(values if len(set(values)) < len(values) else ()):
+        positions[value].append(index)
+    return {value: at for value, at in positions.items() if len(at) > 1 and value is not None}
+
+
+def _task_ids(battle: Battle) -> Iterator[Breach]:
+    for task_id, tasks in _repeats(battle.of_tasks("MyTaskID")).items():
+        message = f"{len(tasks)} tasks have MyTaskID {task_id}; a rebuild cannot tell them apart"
+        yield Breach("duplicate-task", battle.task_path(tasks[1]), message)
+
+
+def _agent_ids(battle: Battle) -> Iterator[Breach]:
+    uids, task_ids = battle.of_agents("UniqueID"), battle.of_tasks("MyTaskID")
+    shells = battle.of_tasks("bMergedShell")
+    for agent, uid in enumerate(uids if UNSET in uids else ()):
+        if uid == UNSET:
+            message = "UniqueID is -1, so the record names no entity"
+            yield Breach("unset-agent", battle.agent_path(agent), message)
+    for uid, agents in _repeats(uids).items():
+        by_task = defaultdict(list)
+        for agent in agents if uid != UNSET else ():
+            by_task[battle.holders[agent]].append(agent)
+        for task, twins in by_task.items():
+            if len(twins) > 1:
+                message = f"{battle.task_name(task)} tracks agent {uid} {len(twins)} times"
+                yield Breach("duplicate-agent", battle.agent_path(twins[1]), message)
+        # A copied task, and a shell that kept its agents, each have a finding already.
+        tasks = list({task_ids[task]: task for task in by_task if not shells[task]}.values())
+        if len(tasks) > 1:
+            names = " and ".join(map(battle.task_name, tasks[:3]))
+            message = f"agent {uid} is in {names}; this can be a hand-over in progress"
+            yield Breach("agent-in-two-tasks", battle.agent_path(by_task[tasks[1]][0]), message)
+
+
+def _indexes(battle: Battle) -> Iterator[Breach]:
+    kinds, goal_types = battle.of_tasks("TaskType"), battle.of_tasks("GoalType")
+    goals = [
+        _GOAL_ARRAYS.get(goal_type) if kind == "MoveTo" else None
+        for kind, goal_type in zip(kinds, goal_types, strict=True)
+    ]
+    yield from _outside(battle, "goal-index", "GoalIndex", goals)
+    yield from _outside(battle, "path-index", "CustomPathIndex", ["CustomPaths"] * len(goals))
+
+
+def _outside(battle: Battle, rule: str, member: str, arrays: Sequence[Any]) -> Iterator[Breach]:
+    """A merged agent's index points into its shell's array, and an empty array says nothing."""
+    columns = {name: battle.of_tasks(name) for name in set(arrays) - {None}}
+    for task, name in enumerate(arrays):
+        if name and (size := len(columns[name][task] or ())):
+            indexes, origins = battle.of_agents(member), battle.of_agents("OriginTaskID")
+            for agent in range(battle.starts[task], battle.starts[task + 1]):
+                index = indexes[agent]
+                if index is not None and not 0 <= index < size and origins[agent] == 0:
+                    message = f"{index} is outside {name}, which has {plural(size, 'item')}"
+                    yield Breach(rule, battle.agent_path(agent, member), message)
+
+
+def _targets(battle: Battle) -> Iterator[Breach]:
+    pairs = zip(battle.of_tasks("TaskType"), battle.of_tasks("TargetUID"), strict=True)
+    for task, pair in enumerate(pairs):
+        if pair == ("ChaseAttack", UNSET):
+            message = "TargetUID is -1, so this ChaseAttack has nothing to chase"
+            yield Breach("chase-without-target", battle.task_path(task, "TargetUID"), message)
+
+
+def _timers(battle: Battle) -> Iterator[Breach]:
+    for agent, timer in enumerate(battle.of_agents("StuckCheckTimer")):
+        if timer and timer < 0:
+            path = battle.agent_path(agent, "StuckCheckTimer")
+            yield Breach("negative-timer", path, f"{brief(timer)} is below 0")

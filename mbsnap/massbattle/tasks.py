@@ -1,0 +1,72 @@
+"""Finds a document's task records and gives them their type."""
+
+from collections.abc import Iterable
+
+from mbsnap.errors import MbsnapError
+from mbsnap.formats.document import Document
+from mbsnap.massbattle.search import find_records, graft
+from mbsnap.schema.load import Schema
+from mbsnap.schema.model import OPEN, Array, Struct, Type
+from mbsnap.schema.spelling import member_of
+from mbsnap.snapshot import RecordList, Snapshot
+
+TASK, AGENT = "FAgentTaskSnapshotRecord", "FAgentTaskAgentStateRecord"
+MERGE_MEMBERS = ("bMergedShell", "ExecutorTaskID", "OriginTaskID")
+
+
+def struct(schema: Schema, name: str) -> Struct:
+    found = schema.named(name)
+    if not isinstance(found, Struct):
+        raise MbsnapError(f"{name} must be a struct", schema.file)
+    return found
+
+
+def bind(document: Document, schema: Schema, tasks: str | None = None) -> Snapshot:
+    declared = struct(schema, TASK).members.keys()
+
+    def is_task(keys: set[str]) -> bool:
+        # An entity's fragment may well hold a task id, so that alone is not enough.
+        shared = keys & declared
+        telling = shared & {"mytaskid", "trackedagents"}
+        return len(shared) >= 4 or (bool(telling) and (len(shared) >= 2 or shared == keys))
+
+    try:
+        lists = find_records(document.value, schema, is_task, "task", tasks)
+    except MbsnapError as error:
+        raise MbsnapError(f"--tasks: {error.cause}", document.file) from None
+    root = schema.root if schema.root and _shares_members(document.value, schema.root) else OPEN
+    return Snapshot(document, schema, with_tasks(root, lists, schema), lists)
+
+
+def with_tasks(root: Type, lists: Iterable[RecordList], schema: Schema) -> Type:
+    task = struct(schema, TASK)
+    for keys, _, value in lists:
+        root = graft(root, keys, task if isinstance(value, dict) else Array("TArray", item=task))
+    return root
+
+
+def _shares_members(value: object, root: Type) -> bool:
+    if not isinstance(root, Struct):
+        return True
+    return isinstance(value, dict) and (not value or any(member_of(root, key) for key in value))
+
+
+def require_checkable(snapshot: Snapshot) -> None:
+    """A gate must not pass a file in which it found nothing to check."""
+    root, lists = snapshot.schema.root, snapshot.task_lists
+    if root and not _shares_members(snapshot.document.value, root):
+        cause = (
+            f"it shares no member with the schema's root, {root.name}; check --schema and --root"
+        )
+    elif not root and not lists:
+        cause = (
+            "nothing to check: no array of task records was found. Name it with --tasks PATH, or "
+            "pass a --schema that has a root"
+        )
+    elif len(filled := [one.path for one in lists if one.value]) > 1:
+        cause = (
+            f"several arrays hold task records ({', '.join(filled[:4])}); pick with --tasks PATH"
+        )
+    else:
+        return
+    raise MbsnapError(cause, snapshot.file)
