@@ -1,3 +1,27 @@
-"""Inspect, validate, diff and migrate MassBattle snapshots."""
+"""Inspect, validate, diff and migrate MassBattle snapshots. All that is not in __all__ is private."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mbsnap.api.public import diff, load, migrate, validate
+    from mbsnap.errors import MbsnapError
+    from mbsnap.findings import Finding, Report
+    from mbsnap.snapshot import Snapshot
 
 __version__ = "0.1.0"
+__all__ = ["Finding", "MbsnapError", "Report", "Snapshot", "diff", "load", "migrate", "validate"]
+
+_MODULES = {
+    "Finding": "findings",
+    "MbsnapError": "errors",
+    "Report": "findings",
+    "Snapshot": "snapshot",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that each command starts with only what it needs."""
+    if name not in __all__:
+        raise AttributeError(f"module 'mbsnap' has no attribute {name!r}")
+    return getattr(import_module(f"mbsnap.{_MODULES.get(name, 'api.public')}"), name)

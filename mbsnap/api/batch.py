@@ -1,0 +1,104 @@
+"""Runs one job on many files. A bad file becomes a finding, and the rest go on."""
+
+import gc
+import os
+import signal
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from mbsnap.api.settings import Settings
+from mbsnap.errors import MbsnapError
+from mbsnap.findings import Report, unreadable
+from mbsnap.formats.values import TOO_DEEP
+
+Job = Callable[..., Report]  # takes a file, further arguments, and the settings last
+Progress = Callable[[Iterable[Any], int], Iterable[Any]]
+
+_worker_settings: list[Settings] = []
+
+
+def quietly(items: Iterable[Any], count: int) -> Iterable[Any]:
+    return items
+
+
+def attempt(command: str, job: Job, file: str, *arguments: Any) -> Report:
+    try:
+        return job(file, *arguments)
+    except MbsnapError as error:
+        problem = error
+    except RecursionError:
+        problem = MbsnapError(TOO_DEEP)
+    except MemoryError:
+        problem = MbsnapError("there is not enough memory to work on it")
+    found = unreadable(problem, file)
+    return Report(command, [found], files=[found.file])
+
+
+def run_each(
+    command: str,
+    job: Job,
+    work: Sequence[tuple[Any, ...]],
+    settings: Settings,
+    jobs: int,
+    progress: Progress,
+) -> Report:
+    """The reports, merged in the order of the work whatever the number of processes."""
+    _ = settings.schema, settings.redirects  # a fault in either is not one of each file
+    if len(work) == 1:
+        return attempt(command, job, *work[0], settings)
+    reports = _reports(command, job, work, settings, min(jobs or os.cpu_count() or 1, len(work)))
+    return merge(command, progress(reports, len(work)))
+
+
+def _reports(
+    command: str, job: Job, work: Sequence[tuple[Any, ...]], settings: Settings, jobs: int
+) -> Iterator[Report]:
+    if jobs == 1 or any("-" in item for item in work):
+        yield from (_portable(command, job, item, settings) for item in work)
+        return
+    from concurrent.futures import ProcessPoolExecutor
+    from functools import partial
+
+    pool = ProcessPoolExecutor(min(jobs, 61), initializer=_start_worker, initargs=(settings,))
+    try:
+        yield from pool.map(partial(_portable, command, job), work)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_worker(settings: Settings) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the run
+    gc.disable()
+    _worker_settings.append(settings)
+
+
+def _portable(
+    command: str, job: Job, item: tuple[Any, ...], settings: Settings | None = None
+) -> Report:
+    """A report that holds on to no snapshot, so that memory does not grow with the batch."""
+    report = attempt(command, job, *item, settings or _worker_settings[0])
+    report.views.clear()
+    gc.collect(0)
+    return report
+
+
+def merge(command: str, reports: Iterable[Report]) -> Report:
+    """Counts add up and lists join. A pattern is unused only if no file used it."""
+    merged, unused = Report(command), None
+    for report in reports:
+        idle = {one.message: one for one in report.findings if one.rule.startswith("unused-")}
+        if "caveats" in report.facts:
+            unused = idle if unused is None else {key: unused[key] for key in unused if key in idle}
+        merged.findings += [one for one in report.findings if not one.rule.startswith("unused-")]
+        merged.hidden += report.hidden
+        merged.files += report.files
+        for key, fact in report.facts.items():
+            if key == "diagnosis":
+                fact = [entry | {"file": report.files[0]} for entry in fact]
+            if isinstance(fact, list):
+                known = merged.facts.setdefault(key, [])
+                known += [entry for entry in fact if entry not in known]
+            elif isinstance(fact, int):
+                merged.facts[key] = merged.facts.get(key, 0) + fact
+    merged.findings += (unused or {}).values()
+    return merged

@@ -1,0 +1,88 @@
+"""diff: two files, several clients against a server, or two folders."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from mbsnap.api.batch import Progress, attempt, merge, run_each
+from mbsnap.api.inputs import walk
+from mbsnap.api.loading import open_snapshot
+from mbsnap.api.settings import Settings
+from mbsnap.errors import MbsnapError
+from mbsnap.findings import Report, finding
+from mbsnap.massbattle.compare import CAVEAT_RULES, diff
+from mbsnap.snapshot import Snapshot
+
+
+def diff_files(client: str, server: str, settings: Settings) -> Report:
+    return diff_snapshots(
+        open_snapshot(client, settings), open_snapshot(server, settings), settings
+    )
+
+
+def diff_snapshots(client: Snapshot, server: Snapshot, settings: Settings) -> Report:
+    report = diff(client, server, settings.comparison)
+    report.facts["server_file"] = server.file
+    report.views["snapshots"] = lambda: [client, server]
+    return report
+
+
+def diff_peers(clients: Sequence[str], server_file: str, settings: Settings) -> Report:
+    """Each client against the server, and which of them all agree."""
+    server = open_snapshot(server_file, settings)
+    groups: list[tuple[Snapshot, list[str]]] = [(server, [server_file])]
+    views = {}
+
+    def agree(report: Report) -> bool:
+        return all(one.rule in CAVEAT_RULES for one in settings.rated(report.findings))
+
+    def place(file: str) -> Report:
+        client = open_snapshot(file, settings)
+        report = diff_snapshots(client, server, settings)
+        if agree(report):
+            groups[0][1].append(file)
+            return report
+        views.setdefault("snapshots", report.views["snapshots"])
+        for peer, members in groups[1:]:
+            if agree(diff(client, peer, settings.comparison)):
+                members.append(file)
+                return report
+        groups.append((client, [file]))
+        return report
+
+    report = merge("diff", (attempt("diff", place, client) for client in clients))
+    report.views = views or {"snapshots": lambda: [server]}
+    report.facts |= {"server_file": server_file, **_grouping([members for _, members in groups])}
+    return report
+
+
+def _grouping(groups: list[list[str]]) -> dict[str, Any]:
+    """The odd one stands alone while all the others, at least two, agree."""
+    alone = [group[0] for group in groups if len(group) == 1]
+    return {"groups": groups, "odd_one": alone[0] if len(groups) == 2 and len(alone) == 1 else None}
+
+
+def diff_folders(
+    client: str, server: str, settings: Settings, jobs: int, progress: Progress
+) -> Report:
+    """Files pair by their path inside the folder, or else by that path without its extension."""
+    ours, theirs = (
+        {os.path.relpath(file, folder): file for file in walk(folder, settings.exclude)}
+        for folder in (client, server)
+    )
+    pairs = [(ours.pop(name), theirs.pop(name)) for name in list(ours) if name in theirs]
+    stems = {os.path.splitext(name)[0]: name for name in theirs}
+    for name in list(ours):
+        if (twin := stems.pop(os.path.splitext(name)[0], None)) is not None:
+            pairs.append((ours.pop(name), theirs.pop(twin)))
+    if not pairs:
+        raise MbsnapError(
+            f"no file is in both {client} and {server}, so there is nothing to compare"
+        )
+    report = run_each("diff", diff_files, sorted(pairs), settings, jobs, progress)
+    for side, lone in (("client", ours), ("server", theirs)):
+        message = f"this file is in the {side} folder only"
+        report.findings += [finding(f"only-on-{side}", file, "", message) for file in lone.values()]
+        report.files += lone.values()
+    report.facts["server_file"] = server
+    return report

@@ -1,0 +1,145 @@
+"""migrate."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from hashlib import sha1
+
+from mbsnap import files
+from mbsnap.api.inputs import Input
+from mbsnap.api.loading import read_snapshot, redirected
+from mbsnap.api.settings import Settings
+from mbsnap.errors import MbsnapError
+from mbsnap.findings import Finding, Report, finding
+from mbsnap.formats.detect import read_document
+from mbsnap.formats.edits import Edits
+from mbsnap.formats.splice import splice
+from mbsnap.massbattle.tasks import require_checkable
+from mbsnap.migration.fill import Filler
+from mbsnap.migration.readback import check_read_back
+from mbsnap.paths import generic
+from mbsnap.snapshot import Snapshot
+from mbsnap.validation.structure import check_structure
+
+_BLOCKING = ("schema", "missing-id", "redirect-conflict")
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Where a migrated file goes. With no output and not in place, nowhere."""
+
+    output: str | None = None
+    in_place: bool = False
+    force: bool = False
+    backup: bool = False
+    check: bool = False
+
+
+def mirror(inputs: Sequence[Input], folder: str) -> list[str]:
+    """Each input's place in the output folder. Files that share a name keep their folders."""
+    names = [one.relative for one in inputs]
+    if len(set(map(os.path.normcase, names))) < len(names):
+        paths = [os.path.abspath(one.file) for one in inputs]
+        try:
+            names = [os.path.relpath(path, os.path.commonpath(paths)) for path in paths]
+        except ValueError:
+            raise MbsnapError(
+                "files on different drives share a name; migrate them apart"
+            ) from None
+    if os.path.isfile(folder):
+        raise MbsnapError("with several inputs -o names a folder, and this is a file", folder)
+    return [os.path.join(folder, name) for name in names]
+
+
+def migrate_file(file: str, to: Destination, settings: Settings) -> Report:
+    if file == files.STDIN and to.in_place:
+        raise MbsnapError("standard input cannot be migrated in place; use -o", file)
+    if to.output and not to.force:
+        files.refuse_overwrite(to.output)
+    data = files.read_file(file, settings.reading.max_size)
+    digest = sha1(data, usedforsecurity=False).digest()
+    data, findings = redirected(file, settings, data)
+    renamed = any(one.rule == "renamed" for one in findings)
+    snapshot = read_snapshot(file, settings, data, spans=True)
+    require_checkable(snapshot)
+    faults = check_structure(snapshot)
+    if blocking := [one for one in findings + faults if one.rule in _BLOCKING]:
+        return Report(
+            "migrate", blocking, facts={"files_changed": 0, "files_written": 0}, files=[file]
+        )
+    edits, filled = Filler(snapshot).plan()
+    _require_all_filled(faults, filled, file)
+    findings += filled
+    changed = renamed or bool(edits)
+    target = file if to.in_place and changed else to.output
+    if not to.check and (changed or target):
+        produce = partial(_edited, snapshot, edits) if edits else data.__bytes__
+        del data  # so that a large file is held once less
+        _write(produce, partial(_read_back, snapshot, edits, settings), file, target, to, digest)
+    if to.check:
+        findings = [_needed(one) if one.rule in ("filled", "renamed") else one for one in findings]
+    facts = {"files_changed": int(changed), "files_written": int(bool(target))}
+    return Report("migrate", findings, facts=facts, files=[file])
+
+
+def _edited(snapshot: Snapshot, edits: Edits) -> bytes:
+    try:
+        return splice(snapshot.document, edits)
+    except MbsnapError as error:
+        raise MbsnapError(error.cause, snapshot.file) from None
+
+
+def _read_back(
+    snapshot: Snapshot, edits: Edits, settings: Settings, file: str, data: bytes | None = None
+) -> None:
+    try:
+        new = read_document(file, settings.reading, data)
+    except MbsnapError as error:
+        cause = f"the migrated data cannot be read back ({error.cause}); nothing was written"
+        raise MbsnapError(cause, snapshot.file) from None
+    check_read_back(snapshot.document, new, edits)
+
+
+def _write(
+    produce: Callable[[], bytes],
+    read_back: Callable[..., None],
+    file: str,
+    target: str | None,
+    to: Destination,
+    digest: bytes,
+) -> None:
+    """With no target, do all but the writing, so that a dry run fails where a real one would."""
+    if target is None or files.is_device(target):
+        read_back(file, data := produce())
+        if target:
+            files.write_file(target, data)
+        return
+    with files.staged(target, produce(), like=file) as (temporary, commit):
+        read_back(temporary)
+        if to.in_place:
+            original = files.read_file(file, os.path.getsize(file))
+            if sha1(original, usedforsecurity=False).digest() != digest:
+                raise MbsnapError("something else changed it meanwhile; run migrate again", file)
+            if to.backup:
+                files.back_up(file, original)
+        elif not to.force:
+            files.refuse_overwrite(target)
+        commit()
+
+
+def _require_all_filled(faults: list[Finding], filled: list[Finding], file: str) -> None:
+    planned = sum(one.details["count"] for one in filled if one.rule == "filled")
+    absent = [one for one in faults if one.rule == "missing-member" and one.severity == "warning"]
+    if planned < sum(one.details["count"] for one in absent):
+        done = {generic(one.path) for one in filled}
+        first = next((one for one in absent if generic(one.path) not in done), absent[0])
+        cause = "this absent member lies inside a byte array or a struct written as text"
+        raise MbsnapError(
+            f"{cause}, which migrate cannot edit; `convert` it first", file, first.path
+        )
+
+
+def _needed(change: Finding) -> Finding:
+    message = f"needs `mbsnap migrate`: {change.message}"
+    return finding("needs-migration", change.file, change.path, message, **change.details)

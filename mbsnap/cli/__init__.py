@@ -1,0 +1,92 @@
+"""The command line. Each command parses, calls and renders; errors become exit codes here."""
+
+import gc
+import os
+import sys
+from contextlib import suppress
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from mbsnap import __version__
+from mbsnap.errors import MbsnapError
+from mbsnap.reports.escape import visible
+
+COMMANDS = ("inspect", "validate", "diff", "migrate", "convert", "timeline", "reconnect", "schema")
+_INTERRUPTED = 130
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"mbsnap {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Inspect, validate, diff and migrate MassBattle snapshots.
+
+    Exit codes: 0 nothing at or above --fail-on, 1 findings, 2 could not run.
+    """
+
+
+def build_app(only: str = "") -> typer.Typer:
+    """With `only`, the other commands are left out, which saves their imports."""
+    app = typer.Typer(
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_root)
+    for name in [only] if only in COMMANDS else COMMANDS:
+        module = import_module(f"mbsnap.cli.{name}")
+        if name == "schema":
+            app.add_typer(module.app, name=name)
+        else:
+            app.command(name)(getattr(module, name))
+    return app
+
+
+def main() -> None:
+    gc.disable()  # decoding makes millions of objects and no garbage
+    sys.setrecursionlimit(3000)  # each of 128 levels takes several calls
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        code = _run()
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        code = _INTERRUPTED
+    except MbsnapError as error:
+        code = _complain(str(error))
+    except MemoryError:
+        code = _complain("there is not enough memory")
+    except Exception as error:
+        if os.environ.get("MBSNAP_TRACEBACK"):
+            raise
+        advice = "set MBSNAP_TRACEBACK=1 for details, and please report it"
+        code = _complain(f"internal error: {type(error).__name__}: {error}; {advice}")
+    sys.exit(code)
+
+
+def _run() -> int:
+    try:
+        # The commands expand globs themselves, and a path pattern is not one.
+        build_app(sys.argv[1] if sys.argv[1:] else "")(
+            prog_name="mbsnap", windows_expand_args=False
+        )
+    except SystemExit as stop:
+        return stop.code if isinstance(stop.code, int) else 2 * bool(stop.code)
+    return 0
+
+
+def _complain(message: str) -> int:
+    with suppress(OSError):
+        print(f"mbsnap: {visible(message)}", file=sys.stderr)
+    return 2

@@ -1,0 +1,55 @@
+import os
+import sys
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option
+
+from mbsnap.cli.options import Force, Reading, with_option_groups
+from mbsnap.cli.output import emit, warn
+from mbsnap.files import refuse_overwrite, write_file
+
+
+class Target(StrEnum):
+    json = "json"
+    msgpack = "msgpack"
+
+
+@with_option_groups
+def convert(
+    file: Annotated[str, Argument(metavar="FILE", help="A snapshot or save, or -.")],
+    reading: Reading,
+    to: Annotated[
+        Target | None, Option(help="JSON, unless -o ends in .msgpack or .mpk.", show_default=False)
+    ] = None,
+    out: Annotated[
+        str | None,
+        Option("-o", "--output", metavar="OUT", help="Write here, not to standard output."),
+    ] = None,
+    force: Force = False,
+) -> None:
+    """Write a file as canonical JSON or MessagePack.
+
+    \b
+    mbsnap convert server.bin
+    mbsnap convert server.json --to msgpack -o server.msgpack
+    """
+    from mbsnap.api.loading import open_snapshot
+    from mbsnap.formats import export_text, json_writer, msgpack_writer
+
+    out = None if out == "-" else out
+    packed = to == Target.msgpack if to else os.path.splitext(out or "")[1] in (".msgpack", ".mpk")
+    if packed and not out and sys.stdout.isatty():
+        raise BadParameter("MessagePack is binary; give -o FILE, or pipe it")
+    if out and not force:
+        refuse_overwrite(out)
+    snapshot = open_snapshot(file, reading.settings())
+    if snapshot.format != "tagged" and export_text.occurs_in(snapshot.document.source):
+        warn(
+            f"{file}: its instanced structs are text with six decimals; the output is no more exact"
+        )
+    data = (msgpack_writer if packed else json_writer).dumps(snapshot.to_python())
+    if out:
+        write_file(out, data)
+    else:
+        emit(data)

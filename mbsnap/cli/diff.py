@@ -1,0 +1,50 @@
+import os
+from typing import Annotated
+
+from typer import Argument, BadParameter
+
+from mbsnap.cli.options import Comparing, Exclude, Jobs, Output, Reading, with_option_groups
+from mbsnap.cli.output import deliver, progress
+from mbsnap.findings import Report
+
+
+@with_option_groups
+def diff(
+    paths: Annotated[
+        list[str],
+        Argument(metavar="CLIENT... SERVER", help="Files in any formats, or two folders."),
+    ],
+    comparing: Comparing,
+    reading: Reading,
+    output: Output,
+    exclude: Exclude = None,
+    jobs: Jobs = 1,
+) -> None:
+    """Show which task, agent and member differ between clients and the server.
+
+    \b
+    mbsnap diff client.json server.bin
+    mbsnap diff client1.bin client2.bin client3.bin server.bin
+    mbsnap diff client.bin server.bin --tolerance 1e-4 --ignore "**.StuckCheckTimer"
+    """
+    from mbsnap.api.batch import attempt
+    from mbsnap.api.comparing import diff_files, diff_folders, diff_peers
+    from mbsnap.api.inputs import expand, is_batch
+
+    *clients, server = paths
+    folders = sum(map(os.path.isdir, paths))
+    if not clients or paths.count("-") > 1 or (folders and (folders, len(paths)) != (2, 2)):
+        raise BadParameter("give one or more clients' files and then the server's, or two folders")
+    settings = reading.settings(comparing, exclude)
+    if not folders and any(is_batch([client]) for client in clients):
+        found = [one.file for one in expand(clients, settings.exclude)]
+        clients = [one for one in found if os.path.abspath(one) != os.path.abspath(server)] or found
+
+    def work() -> Report:
+        if folders:
+            return diff_folders(clients[0], server, settings, jobs, progress)
+        if len(clients) == 1:
+            return attempt("diff", diff_files, clients[0], server, settings)
+        return attempt("diff", lambda file: diff_peers(clients, file, settings), server)
+
+    deliver(work, output, settings)

@@ -1,0 +1,41 @@
+from typing import Annotated
+
+from typer import Argument, Option
+
+from mbsnap.cli.options import Output, Reading, with_option_groups
+from mbsnap.cli.output import deliver
+from mbsnap.findings import Report
+
+
+@with_option_groups
+def inspect(
+    file: Annotated[str, Argument(metavar="FILE", help="A snapshot or save, or -.")],
+    reading: Reading,
+    output: Output,
+    task: Annotated[
+        int | None, Option(metavar="ID", help="Show the task with this MyTaskID.")
+    ] = None,
+    agent: Annotated[
+        int | None, Option(metavar="UID", help="Show the agent with this UniqueID.")
+    ] = None,
+    path: Annotated[
+        str | None, Option("--path", metavar="PATH", help="Show what is at this path.")
+    ] = None,
+) -> None:
+    """Show what a file is and what it holds. Findings do not change the exit code.
+
+    \b
+    mbsnap inspect server.json
+    mbsnap inspect server.json --agent 42
+    mbsnap inspect server.json --path "TaskRecords[*].TemplateKey"
+    """
+    from mbsnap.api import inspecting
+    from mbsnap.api.batch import attempt
+    from mbsnap.api.loading import open_snapshot
+
+    settings = reading.settings()
+
+    def work(name: str) -> Report:
+        return inspecting.inspect(open_snapshot(name, settings), task, agent, path)
+
+    deliver(lambda: attempt("inspect", work, file), output, settings)

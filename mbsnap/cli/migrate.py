@@ -1,0 +1,55 @@
+import os
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option
+
+from mbsnap.cli.options import Exclude, Force, Jobs, Output, Reading, with_option_groups
+from mbsnap.cli.output import deliver, progress
+
+
+@with_option_groups
+def migrate(
+    paths: Annotated[list[str], Argument(metavar="PATH...", help="Files, folders, globs, or -.")],
+    reading: Reading,
+    output: Output,
+    out: Annotated[
+        str | None,
+        Option("-o", "--output", metavar="OUT", help="Write here; a folder for several inputs."),
+    ] = None,
+    in_place: Annotated[bool, Option("--in-place", help="Replace each file, atomically.")] = False,
+    check: Annotated[bool, Option("--check", help="Exit 1 if a file would change.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Report what would change.")] = False,
+    backup: Annotated[bool, Option("--backup", help="With --in-place, keep FILE.bak.")] = False,
+    force: Force = False,
+    exclude: Exclude = None,
+    jobs: Jobs = 1,
+) -> None:
+    """Bring old snapshots up to date: fill absent members, and change nothing else.
+
+    \b
+    mbsnap migrate old.json -o new.json
+    mbsnap migrate Archive --in-place --backup
+    mbsnap migrate Archive --check --schema game.schema.json --redirects DefaultEngine.ini
+    """
+    from mbsnap.api.batch import run_each
+    from mbsnap.api.inputs import expand, is_batch
+    from mbsnap.api.migrating import Destination, migrate_file, mirror
+
+    if sum([out is not None, in_place, check, dry_run]) != 1:
+        raise BadParameter("give exactly one of -o OUT, --in-place, --check and --dry-run")
+    if backup and not in_place:
+        raise BadParameter("--backup goes with --in-place")
+    if out in ("-", ""):
+        raise BadParameter("-o names a file or folder; standard output carries the report")
+    settings = reading.settings(exclude=exclude)
+    inputs = expand(paths, settings.exclude)
+    outputs = [out] * len(inputs)
+    if out and (is_batch(paths) or os.path.isdir(out) or out.endswith(("/", os.sep))):
+        outputs = [*mirror(inputs, out)]
+    work = [
+        (one.file, Destination(target, in_place, force, backup, check))
+        for one, target in zip(inputs, outputs, strict=True)
+    ]
+    deliver(
+        lambda: run_each("migrate", migrate_file, work, settings, jobs, progress), output, settings
+    )

@@ -1,0 +1,169 @@
+"""Options that several commands share, each defined once."""
+
+import codecs
+import inspect
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass
+from enum import StrEnum
+from functools import wraps
+from typing import Annotated, Any
+
+from typer import BadParameter, Option
+
+from mbsnap.api.settings import Settings
+from mbsnap.cli.config import is_tolerance, read_config
+from mbsnap.comparison.settings import Comparison, tolerances
+from mbsnap.formats.document import ReadOptions
+from mbsnap.paths import Pattern
+
+_UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
+
+
+class Format(StrEnum):
+    text = "text"
+    json = "json"
+    junit = "junit"
+    github = "github"
+    markdown = "markdown"
+    html = "html"
+
+
+class FailOn(StrEnum):
+    error = "error"
+    warning = "warning"
+    never = "never"
+
+
+RedirectFiles = Annotated[
+    list[str] | None,
+    Option("--redirects", metavar="INI", help="Apply this file's CoreRedirects. Repeatable."),
+]
+Exclude = Annotated[
+    list[str] | None,
+    Option("--exclude", metavar="GLOB", help="Skip these files in folders and globs. Repeatable."),
+]
+Jobs = Annotated[
+    int,
+    Option("--jobs", "-j", min=0, metavar="N", help="Files to work on at once; 0 is one per core."),
+]
+Force = Annotated[bool, Option("--force", help="Let -o overwrite a file.")]
+
+
+@dataclass
+class Reading:
+    schema: Annotated[
+        str | None, Option(metavar="FILE", help="Types from `mbsnap schema generate`.")
+    ] = None
+    redirects: RedirectFiles = None
+    tasks: Annotated[
+        str | None, Option(metavar="PATH", help="Where the task array is, if there is doubt.")
+    ] = None
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="For text that is not Unicode: gbk, cp1252, ...")
+    ] = None
+    offset: Annotated[
+        int,
+        Option(min=0, metavar="N", help="Skip a game's own header of N bytes.", show_default=False),
+    ] = 0
+    max_size: Annotated[
+        str, Option(metavar="SIZE", help="The most data to take, in bytes or as 2G or 64MiB.")
+    ] = "512MiB"
+    no_config: Annotated[bool, Option("--no-config", help="Do not read mbsnap.toml.")] = False
+
+    def settings(
+        self, comparing: "Comparing | None" = None, exclude: list[str] | None = None
+    ) -> Settings:
+        """A flag replaces the config's value."""
+        config = {} if self.no_config else read_config()
+        return Settings(
+            self.schema or config.get("schema"),
+            tuple(self.redirects or config.get("redirects", ())),
+            self.tasks,
+            ReadOptions(_encoding(self.encoding), self.offset, _size(self.max_size)),
+            comparing.comparison(config) if comparing else Comparison(),
+            tuple(exclude or config.get("exclude", ())),
+            config.get("severity", {}),
+        )
+
+
+@dataclass
+class Comparing:
+    tolerance: Annotated[
+        float | None, Option(metavar="X", help="Hide float differences up to this absolute size.")
+    ] = None
+    ignore: Annotated[
+        list[str] | None,
+        Option(
+            metavar="PATTERN", help="Hide a path and all below it; [*] and ** match. Repeatable."
+        ),
+    ] = None
+    key: Annotated[
+        list[str] | None,
+        Option(metavar="PATTERN=MEMBER", help="Pair a list's items by this member. Repeatable."),
+    ] = None
+
+    def comparison(self, config: dict[str, Any]) -> Comparison:
+        if self.tolerance is not None and not is_tolerance(self.tolerance):
+            raise BadParameter("it must be a finite number from 0 up", param_hint="--tolerance")
+        keys = [text.rpartition("=")[::2] for text in self.key or ()]
+        if any(not path or not member or "]" in member for path, member in keys):
+            raise BadParameter("write it as PATTERN=MEMBER, as in Entities=UID", param_hint="--key")
+        return Comparison(
+            tolerances(config.get("tolerance", 0) if self.tolerance is None else self.tolerance),
+            tuple(map(Pattern, self.ignore or config.get("ignore", ()))),
+            tuple(
+                (Pattern(path), member) for path, member in [*keys, *config.get("keys", {}).items()]
+            ),
+        )
+
+
+@dataclass
+class Output:
+    format: Annotated[Format, Option(help="The report on standard output.")] = Format.text
+    report: Annotated[
+        list[str] | None, Option(metavar="FORMAT=FILE", help="Also write a report. Repeatable.")
+    ] = None
+    fail_on: Annotated[FailOn, Option(help="The least severity that exits 1.")] = FailOn.error
+    baseline: Annotated[
+        str | None, Option(metavar="REPORT.json", help="Hide the findings of this earlier report.")
+    ] = None
+
+    def __post_init__(self) -> None:
+        self.files = [text.partition("=")[::2] for text in self.report or ()]
+        if any(name not in Format.__members__ or not file for name, file in self.files):
+            advice = f"write it as FORMAT=FILE, with one of {', '.join(Format)}"
+            raise BadParameter(advice, param_hint="--report")
+
+
+def _size(text: str) -> int:
+    match = re.fullmatch(r"(\d+)\s*(?:([kmg])i?)?b?", text.strip().lower())
+    if not match or not int(match[1]):
+        raise BadParameter("write it in bytes, or as 2G or 64MiB", param_hint="--max-size")
+    return int(match[1]) * _UNITS[match[2] or ""]
+
+
+def _encoding(name: str | None) -> str | None:
+    try:
+        return name and "".encode(name).decode(name) + codecs.lookup(name).name
+    except LookupError:
+        raise BadParameter(f"{name} is not a text encoding", param_hint="--encoding") from None
+
+
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer the fields of each dataclass parameter as options of the command."""
+    parameters = inspect.signature(command).parameters.values()
+    groups = {one.name: one.annotation for one in parameters if is_dataclass(one.annotation)}
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
+    flat = [one for one in parameters if one.name not in groups]
+    flat += [field for group in fields.values() for field in group.values()]
+
+    @wraps(command)
+    def run(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{field: values.pop(field) for field in fields[name]})
+        command(**values)
+
+    run.__signature__ = inspect.Signature([one.replace(kind=one.KEYWORD_ONLY) for one in flat])  # type: ignore[attr-defined]
+    run.__annotations__ = {one.name: one.annotation for one in flat}
+    return run

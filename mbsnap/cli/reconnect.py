@@ -1,0 +1,42 @@
+from typing import Annotated
+
+from typer import Argument, Option
+
+from mbsnap.cli.options import Comparing, Output, Reading, with_option_groups
+from mbsnap.cli.output import deliver
+from mbsnap.findings import Report
+
+
+@with_option_groups
+def reconnect(
+    before: Annotated[
+        str, Argument(metavar="BEFORE", help="Tasks or player states before the drop.")
+    ],
+    after: Annotated[str, Argument(metavar="AFTER", help="The same, right after the rebuild.")],
+    comparing: Comparing,
+    reading: Reading,
+    output: Output,
+    players: Annotated[
+        str | None, Option(metavar="PATH", help="Where the player states are, if there is doubt.")
+    ] = None,
+) -> None:
+    """Show what a reconnect lost, of tasks and of player states.
+
+    \b
+    mbsnap reconnect payload.bin rebuilt.bin
+    mbsnap reconnect logout.json login.json --schema player.schema.json
+    """
+    from mbsnap.api.batch import attempt
+    from mbsnap.api.loading import open_snapshot
+    from mbsnap.massbattle import reconnect as rules
+
+    settings = reading.settings(comparing)
+
+    def work(file: str) -> Report:
+        old, new = open_snapshot(before, settings), open_snapshot(file, settings)
+        report = rules.reconnect(old, new, settings.comparison, players)
+        report.facts["server_file"] = before
+        report.views["snapshots"] = lambda: [new, old]
+        return report
+
+    deliver(lambda: attempt("reconnect", work, after), output, settings)

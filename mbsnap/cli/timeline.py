@@ -1,0 +1,40 @@
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option
+
+from mbsnap.cli.options import Comparing, Exclude, Output, Reading, with_option_groups
+from mbsnap.cli.output import deliver, progress
+
+
+@with_option_groups
+def timeline(
+    folders: Annotated[
+        list[str], Argument(metavar="CLIENT_DIR... SERVER_DIR", help="Folders of per-frame dumps.")
+    ],
+    comparing: Comparing,
+    reading: Reading,
+    output: Output,
+    go_on: Annotated[
+        bool, Option("--all", help="Go on after the first divergence: its spread, and any healing.")
+    ] = False,
+    frame_pattern: Annotated[
+        str | None,
+        Option(metavar="REGEX", help="Finds the frame number in a file name, with one group."),
+    ] = None,
+    exclude: Exclude = None,
+) -> None:
+    """Find the first frame at which a client differs from the server.
+
+    \b
+    mbsnap timeline Dumps/Client1 Dumps/Server
+    mbsnap timeline Dumps/Client1 Dumps/Client2 Dumps/Server --all --report html=desync.html
+    """
+    from mbsnap.api.timeline import timeline as scan
+
+    *clients, server = folders
+    if not clients:
+        raise BadParameter("give one or more clients' folders and then the server's")
+    settings = reading.settings(comparing, exclude)
+    deliver(
+        lambda: scan(clients, server, settings, frame_pattern, go_on, progress), output, settings
+    )

@@ -1,0 +1,33 @@
+from typing import Annotated
+
+from typer import Argument
+
+from mbsnap.cli.options import Exclude, Jobs, Output, Reading, with_option_groups
+from mbsnap.cli.output import deliver, progress
+
+
+@with_option_groups
+def validate(
+    paths: Annotated[list[str], Argument(metavar="PATH...", help="Files, folders, globs, or -.")],
+    reading: Reading,
+    output: Output,
+    exclude: Exclude = None,
+    jobs: Jobs = 1,
+) -> None:
+    """Check that snapshots can be rebuilt: the schema and every rule.
+
+    \b
+    mbsnap validate server.json
+    mbsnap validate Saved/Snapshots --fail-on warning --report junit=report.xml
+    """
+    from mbsnap.api.batch import run_each
+    from mbsnap.api.inputs import expand
+    from mbsnap.api.validating import validate_file
+
+    settings = reading.settings(exclude=exclude)
+    work = [(one.file,) for one in expand(paths, settings.exclude)]
+    deliver(
+        lambda: run_each("validate", validate_file, work, settings, jobs, progress),
+        output,
+        settings,
+    )

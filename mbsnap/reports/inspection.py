@@ -1,0 +1,118 @@
+"""The top of inspect's text: what the file is, its tasks, the merge tree and typed values."""
+
+from collections.abc import Iterable, Iterator
+from io import StringIO
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from mbsnap.findings import Report, plural
+from mbsnap.reports.escape import visible
+
+_FORMATS = {"json": "JSON", "msgpack": "MessagePack", "tagged": "Unreal tagged properties"}
+_TASK_ROWS, _MERGES = 12, 4
+
+
+def inspection_lines(report: Report, width: int) -> Iterator[tuple[str, str]]:
+    """Each line with its style."""
+    yield report.files[0], "bold"
+    yield from ((line, "") for line in describe_file(report.facts))
+    if "tasks" in report.sections and (tasks := report.sections["tasks"]()):
+        yield "", ""
+        yield from ((line, "path") for line in _task_table(tasks, width))
+        if merges := report.sections["merge_tree"]():
+            yield from (("", ""), ("Merge tree", "bold"))
+            for executor in merges[:_MERGES]:
+                yield from ((line, "path") for line in _tree(_merge_node(executor, True)))
+            if len(merges) > _MERGES:
+                yield f"... {len(merges) - _MERGES:,} more; --format json lists all", "dim"
+    closed = False
+    for root in report.views["outline"]():
+        yield "", ""
+        for line in _tree(root):
+            closed |= "= an object with" in line or "= a list of" in line or "= a map of" in line
+            yield line, "path"
+    if closed:
+        yield from (
+            ("", ""),
+            ("--path PATH opens a value; `mbsnap convert` prints them all", "dim"),
+        )
+
+
+def describe_file(facts: dict[str, Any]) -> Iterator[str]:
+    parts = [_FORMATS[facts["format"]]]
+    if "tags" in facts:
+        parts.append(f"{facts['tags']} tags")
+        parts.append(f"GVAS save from {facts['engine']}" if "engine" in facts else "no header")
+    parts += [facts["encoding"]] if "encoding" in facts else []
+    yield ", ".join(parts + [f"in {wrapper}" for wrapper in reversed(facts["wrappers"])])
+    if facts.get("class"):
+        yield f"Class {facts['class']}"
+    parts = [plural(facts[f"{noun}s"], noun) for noun in ("task", "agent", "shell")]
+    parts = parts if facts["tasks"] else ["No task records"]
+    if facts["layout"]:
+        parts.append(
+            "old layout (see `mbsnap migrate`)" if facts["layout"] == "old" else "current layout"
+        )
+    for key, noun in (("raw_values", "raw value"), ("trailer_bytes", "trailer byte")):
+        parts += [plural(facts[key], noun)] * bool(facts[key])
+    yield ", ".join(parts)
+
+
+def _task_table(tasks: list[dict[str, Any]], width: int) -> Iterator[str]:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for heading in ("Task", "Type", "Goal", "Agents", "Failed", "Role", "Template"):
+        number = heading in ("Task", "Agents", "Failed")
+        table.add_column(
+            heading,
+            justify="right" if number else "left",
+            overflow="fold",
+            no_wrap=heading != "Template",
+        )
+    for task in tasks[:_TASK_ROWS]:
+        goal = f"UID {task['target']}" if task["type"] == "ChaseAttack" else task["goal_type"]
+        template = (
+            "" if task["template"] in ("", "None") else str(task["template"]).rpartition(".")[2]
+        )
+        cells = (
+            task["id"],
+            task["type"],
+            goal,
+            task["agents"],
+            task["failed"],
+            task["role"] or "",
+            template,
+        )
+        table.add_row(*(Text("?" if cell is None else visible(str(cell))) for cell in cells))
+    output = StringIO()
+    Console(file=output, width=width, color_system=None, legacy_windows=False).print(table)
+    yield from (line.replace("─", "-").rstrip() for line in output.getvalue().splitlines())
+    if len(tasks) > _TASK_ROWS:
+        yield f"... {len(tasks) - _TASK_ROWS:,} more; --task ID shows one, --format json lists all"
+
+
+def _merge_node(task: dict[str, Any], is_executor: bool) -> dict[str, Any]:
+    agents = plural(task["agents"], "agent")
+    name = (
+        f"executor {task['id']}: {agents} of its own"
+        if is_executor
+        else f"shell {task['id']}: {agents}"
+    )
+    below = [_merge_node(shell, False) for shell in task["shells"][:_TASK_ROWS]]
+    if len(task["shells"]) > _TASK_ROWS:
+        below.append({"name": f"... {len(task['shells']) - _TASK_ROWS:,} more", "children": []})
+    return {"name": name, "children": below}
+
+
+def _tree(node: dict[str, Any], lead: str = "", indent: str = "") -> Iterable[str]:
+    """ASCII guides, which every console and code page can show."""
+    typed = f": {node['type']}" if node.get("type") else ""
+    yield f"{lead}{node['name']}{typed}" + (f" = {node['value']}" if node.get("value") else "")
+    for index, below in enumerate(node["children"], 1):
+        last = index == len(node["children"])
+        yield from _tree(
+            below, indent + ("`- " if last else "|- "), indent + ("   " if last else "|  ")
+        )

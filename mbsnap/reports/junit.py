@@ -1,0 +1,56 @@
+"""JUnit XML, for GitLab and Jenkins: a test case per file."""
+
+from collections.abc import Collection
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from mbsnap.findings import Finding, Report, plural
+from mbsnap.reports.escape import visible
+from mbsnap.reports.grouping import by_file, described, gravest_first
+from mbsnap.reports.verdict import remarks, verdict
+
+_PER_FILE = 1000
+
+
+def render(report: Report, failing: Collection[str]) -> str:
+    name = f"mbsnap {report.command}"
+    root = Element("testsuites", name=name)
+    suite = SubElement(root, "testsuite", name=name)
+    files = {file: [] for file in report.files} | by_file(report.findings) or {name: []}
+    for file, findings in files.items():
+        shown = visible(file or name)
+        case = SubElement(
+            suite, "testcase", classname=name.replace(" ", "."), name=shown, file=shown
+        )
+        unread = [one for one in findings if one.rule == "unreadable"]
+        failed = unread or [one for one in findings if one.severity in failing]
+        if failed:
+            first = gravest_first(failed)[0]
+            message = _line(first) + (f" (and {len(failed) - 1:,} more)" if len(failed) > 1 else "")
+            outcome = SubElement(
+                case, "error" if unread else "failure", type=first.rule, message=message
+            )
+            outcome.text = _listing(findings)
+        elif findings:
+            SubElement(case, "system-out").text = _listing(findings)
+    SubElement(suite, "system-out").text = "\n".join(
+        map(visible, [verdict(report), *remarks(report)])
+    )
+    for element in (root, suite):
+        element.set("tests", str(len(files)))
+        element.set("failures", str(len(suite.findall("testcase/failure"))))
+        element.set("errors", str(len(suite.findall("testcase/error"))))
+    indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root).decode("ascii")}\n'
+
+
+def _line(one: Finding) -> str:
+    return visible(f"{one.severity} {one.rule}: {one.path}{': ' * bool(one.path)}{described(one)}")
+
+
+def _listing(findings: list[Finding]) -> str:
+    lines = list(map(_line, gravest_first(findings)[:_PER_FILE]))
+    if len(findings) > _PER_FILE:
+        lines.append(
+            f"{plural(len(findings) - _PER_FILE, 'more finding')}; --format json lists all"
+        )
+    return "\n".join(lines)

@@ -1,0 +1,116 @@
+"""The report for people. A terminal gets colour and wrapping; a pipe gets the same words, plain."""
+
+from collections.abc import Collection, Iterator
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from mbsnap.findings import Finding, Report, plural
+from mbsnap.paths import generic
+from mbsnap.reports.escape import visible
+from mbsnap.reports.grouping import by_member, described
+from mbsnap.reports.verdict import remarks, verdict
+
+_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
+_GROUPS, _PER_GROUP, _RUNS = 30, 5, 12
+_GROUPS_IN_INSPECT, _PER_GROUP_IN_INSPECT = 5, 1
+
+
+class Line(NamedTuple):
+    text: str = ""
+    style: str = ""
+    indent: int = 0
+
+
+def render(report: Report, failing: Collection[str]) -> str:
+    return "".join(" " * line.indent + visible(line.text) + "\n" for line in lines(report))
+
+
+def show(report: Report) -> None:
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console(highlight=False)
+    for text, style, indent in lines(report, console.width):
+        # A path is left whole, for the terminal to wrap, so that it can be copied.
+        whole = style == "path" or " " not in text
+        content = Text(visible(text), "" if style == "path" else style)
+        for part in [content] if whole else content.wrap(console, max(console.width - indent, 20)):
+            part.rstrip()
+            console.print(Text(" " * indent) + part, soft_wrap=True)
+
+
+def lines(report: Report, width: int = 80) -> Iterator[Line]:
+    colour = "green" if not report.findings else "red" if not report.ok else "yellow"
+    if report.ok and all(one.severity == "note" for one in report.findings):
+        colour = "green"
+    inspecting = report.command == "inspect" and "format" in report.facts
+    if inspecting:
+        from mbsnap.reports.inspection import inspection_lines
+
+        yield from (Line(*line) for line in inspection_lines(report, width))
+        if not report.findings:
+            return
+        yield Line()
+    yield Line(verdict(report), f"bold {colour}")
+    yield from (Line(remark, "bold") for remark in remarks(report))
+    if (
+        "frames" in report.sections
+        and report.facts["divergent_frames"] + len(report.facts["healed_frames"]) > 1
+    ):
+        yield from _spread(report.sections["frames"]())
+    limits = (_GROUPS_IN_INSPECT, _PER_GROUP_IN_INSPECT) if inspecting else (_GROUPS, _PER_GROUP)
+    yield from _findings(report, *limits)
+
+
+def _findings(report: Report, most_groups: int, per_group: int) -> Iterator[Line]:
+    groups, shown, file = by_member(report.findings), 0, None
+    order = {
+        name: index for index, name in enumerate(dict.fromkeys(group[0].file for group in groups))
+    }
+    for group in sorted(groups[:most_groups], key=lambda group: order[group[0].file]):
+        if group[0].file != file and [group[0].file] != report.files:
+            file = group[0].file
+            yield from (Line(), Line(file, "bold underline"))
+        else:
+            yield Line()
+        yield from _group(group, per_group)
+        shown += min(len(group), per_group)
+    if rest := len(report.findings) - shown:
+        yield from (
+            Line(),
+            Line(f"{plural(rest, 'more finding')}; --format json or html lists all", "dim"),
+        )
+
+
+def _group(group: list[Finding], most: int) -> Iterator[Line]:
+    first = group[0]
+    heading = f"{first.severity} {first.rule}"
+    if len(group) > 1:
+        member = generic(first.path).rpartition("[*].")[2]
+        heading += f": {member}, {len(group):,} times" if member else f", {len(group):,} times"
+    yield Line(heading, _COLOURS[first.severity])
+    for one in group[:most]:
+        if one.path:
+            yield Line(one.path, "path", 2)
+        yield Line(described(one), "", 4 if one.path else 2)
+    if len(group) > most:
+        yield Line(f"... {len(group) - most:,} more", "dim", 2)
+
+
+def _spread(frames: list[dict[str, Any]]) -> Iterator[Line]:
+    yield Line()
+    runs = [list(run) for _, run in groupby(frames, lambda row: bool(row["differences"]))]
+    for index, run in enumerate(runs[:_RUNS]):
+        first, last, counts = run[0]["frame"], run[-1]["frame"], [row["differences"] for row in run]
+        span = f"frame {first}" if first == last else f"frames {first} to {last}"
+        if not counts[0]:
+            yield Line(f"{span}: {'healed' if index else 'the same'}", "green", 2)
+        elif len(run) == 1:
+            yield Line(f"{span}: {plural(counts[0], 'difference')}", "red", 2)
+        else:
+            growth = f"{counts[0]:,} at first, {max(counts):,} at most, {counts[-1]:,} at last"
+            yield Line(f"{span}: differences are {growth}", "red", 2)
+    if len(runs) > _RUNS:
+        yield Line(
+            f"... {len(runs) - _RUNS:,} more runs; --format json lists every frame", "dim", 2
+        )
