@@ -1,0 +1,134 @@
+"""Writes fixtures/. Run `python -m synthetic.fixtures` after changing anything here."""
+
+import copy
+import math
+from pathlib import Path
+
+from synthetic import encode
+from synthetic.battle import (
+    agent,
+    find_agent,
+    find_task,
+    next_f32,
+    skirmish,
+    task,
+    with_entities,
+    without,
+)
+
+
+def desynced():
+    client = skirmish()
+    find_agent(client, 42)["GoalIndex"] = 1
+    find_agent(client, 2)["StuckCheckTimer"] = next_f32(find_agent(client, 2)["StuckCheckTimer"])
+    find_agent(client, 21)["ResolvedGoalLocation"]["Z"] = -0.0
+    strayed = find_task(client, 3)["TrackedAgents"].pop()
+    find_task(client, 4)["TrackedAgents"].append(strayed)
+    find_task(client, 5)["TrackedAgents"].reverse()
+    return client
+
+
+def _edit(task_id=None, uid=None, drop=None, **members):
+    payload = skirmish()
+    record = find_agent(payload, uid) if task_id is None else find_task(payload, task_id)
+    record.update(members)
+    record.pop(drop, None)
+    return payload
+
+
+def _adding(*tasks):
+    payload = skirmish()
+    payload["TaskRecords"] += tasks
+    return payload
+
+
+def breaking_each_rule():
+    def shell(task_id, executor, agents=(), **members):
+        return task(task_id, agents, bMergedShell=True, ExecutorTaskID=executor, **members)
+
+    return {
+        "schema": _edit(uid=1, PathDirection=0),
+        "missing-id": _edit(uid=1, drop="UniqueID"),
+        "missing-member": _edit(uid=1, drop="OriginTaskID"),
+        "unknown-member": _edit(uid=1, GoalIndx=0),
+        "non-finite": _edit(uid=1, StuckCheckTimer=math.nan),
+        "duplicate-task": _adding(task(3, [agent(60)])),
+        "duplicate-agent": _edit(uid=1, UniqueID=0),
+        "unset-agent": _edit(uid=1, UniqueID=-1),
+        "agent-in-two-tasks": _edit(uid=1, UniqueID=10),
+        "shell-has-agents": _adding(shell(12, 7, [agent(60)])),
+        "shell-executor-missing": _edit(8, ExecutorTaskID=99),
+        "shell-cycle": _adding(shell(12, 13), shell(13, 12)),
+        "shell-chain": _edit(9, ExecutorTaskID=8),
+        "origin-not-shell": _edit(uid=43, OriginTaskID=3),
+        "origin-wrong-executor": _edit(8, ExecutorTaskID=3),
+        "merge-on-chase": _adding(shell(12, 5)),
+        "goal-index": _edit(uid=10, GoalIndex=2),
+        "path-index": _adding(task(12, [agent(60, CustomPathIndex=1)], CustomPaths=[{}])),
+        "chase-without-target": _edit(5, TargetUID=-1),
+        "negative-timer": _edit(uid=1, StuckCheckTimer=-0.5),
+    }
+
+
+def player(number, **members):
+    return {
+        "PlayerId": 256 + number,
+        "UniqueId": f"ACCOUNT-{number}",
+        "PlayerNamePrivate": f"Player{number}",
+        "SavedNetworkAddress": f"192.0.2.{number}",
+        "StartTime": 12 * number,
+        "Score": 150.0 * number,
+        "Gold": 400 + number,
+    } | members
+
+
+def reconnects():
+    before = skirmish() | {"Players": [player(1), player(2)]}
+    clean = copy.deepcopy(before)
+    find_task(clean, 3)["Locations"] = [find_agent(clean, 0)["ResolvedGoalLocation"]]
+    faulty = copy.deepcopy(before)
+    faulty["TaskRecords"].remove(find_task(faulty, 5))
+    find_task(faulty, 3)["TemplateKey"] = "None"
+    find_task(faulty, 7)["bSuccessFired"] = False
+    find_agent(faulty, 45)["OriginTaskID"] = 0
+    faulty["Players"][1]["Gold"] = 0
+    return {"before": before, "after-clean": clean, "after-faulty": faulty}
+
+
+def files():
+    server = skirmish()
+    unmerged = server | {"TaskRecords": server["TaskRecords"][:4]}
+    entities = with_entities(server)
+    hurt = copy.deepcopy(entities)
+    hurt["Entities"][2]["Fragments"][1]["Health"] = next_f32(87.5, -1)
+    as_json = {
+        "server": server,
+        "client": desynced(),
+        "old": without(unmerged),
+        **{f"invalid/{rule}": payload for rule, payload in breaking_each_rule().items()},
+        **{f"reconnect/{name}": payload for name, payload in reconnects().items()},
+    }
+    result = {f"{name}.json": encode.plain_json(value) for name, value in as_json.items()}
+    for frame in range(1200, 1204):
+        state = server | {"Tick": frame}
+        result[f"timeline/server/{frame}.bin"] = encode.modern(state)
+        state = copy.deepcopy(state)
+        for uid in range(3 * max(frame - 1202, 0) + (frame >= 1202)):
+            goal = find_agent(state, uid)["ResolvedGoalLocation"]
+            goal["X"] = math.nextafter(goal["X"], math.inf)
+        result[f"timeline/client/{frame}.bin"] = encode.modern(state)
+    return result | {
+        "server.unreal.json": encode.unreal_json(server),
+        "server.msgpack": encode.packed(server),
+        "server.bin": encode.modern(server),
+        "server.sav": encode.gvas(server),
+        "entities/server.bin": encode.modern(entities),
+        "entities/client.bin": encode.modern(hurt),
+    }
+
+
+if __name__ == "__main__":
+    for name, data in files().items():
+        path = Path(__file__).parent.parent / "fixtures" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)

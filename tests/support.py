@@ -1,0 +1,95 @@
+"""Runs the real command line, and finds the files that tests share."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import jsonschema_rs
+import pytest
+
+ROOT = Path(__file__).parent.parent
+FIXTURES = ROOT / "fixtures"
+COMMAND = [sys.executable, "-m", "mbsnap"]
+
+# Engine-written files belong to others, so they are kept outside the project.
+ENGINE_FILES = Path(os.environ.get("MBSNAP_ENGINE_FILES", ROOT.parent / "shared" / "unreal-files"))
+needs_engine_files = pytest.mark.skipif(
+    not ENGINE_FILES.is_dir(), reason="no engine-written files; set MBSNAP_ENGINE_FILES"
+)
+
+
+@cache
+def _report_validator():
+    return jsonschema_rs.validator_for(
+        json.loads((ROOT / "schemas/report.schema.json").read_text())
+    )
+
+
+@dataclass
+class Result:
+    code: int
+    data: bytes
+    err: str
+
+    @property
+    def out(self):
+        return self.data.decode().replace("\r\n", "\n")
+
+    @property
+    def report(self):
+        """The JSON report, which must be strict JSON and follow the published schema."""
+        report = json.loads(self.data, parse_constant=lambda word: pytest.fail(f"bare {word}"))
+        _report_validator().validate(report)
+        return report
+
+    @property
+    def findings(self):
+        return self.report["findings"]
+
+    @property
+    def summary(self):
+        return self.report["summary"]
+
+    @property
+    def rules(self):
+        return sorted(one["rule"] for one in self.findings)
+
+    @property
+    def places(self):
+        return sorted((one["rule"], one["path"]) for one in self.findings)
+
+
+def environment(**extra):
+    return os.environ | {"PYTHONPATH": str(ROOT), "PYTHONIOENCODING": "utf-8"} | extra
+
+
+def run(*arguments, cwd=None, stdin=b"", env=None, **options):
+    command = [*COMMAND, *map(str, arguments)]
+    done = subprocess.run(
+        command, cwd=cwd, input=stdin, capture_output=True, env=environment(**env or {}), **options
+    )
+    result = Result(done.returncode, done.stdout, done.stderr.decode(errors="replace"))
+    assert "Traceback" not in result.err and "internal error" not in result.err, result.err
+    return result
+
+
+def check(*arguments, **options):
+    """Run with a JSON report."""
+    return run(*arguments, "--format", "json", **options)
+
+
+def write(path, value):
+    """Write bytes or text as they are, and any other value as JSON."""
+    if not isinstance(value, bytes | str):
+        value = json.dumps(value, indent=1)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(value.encode() if isinstance(value, str) else value)
+    return path
+
+
+def fixture(name):
+    return json.loads((FIXTURES / name).read_bytes())
