@@ -75,7 +75,7 @@ class _Comparison:
             before, after = _path(name, old), _path(alike[0], self._new[alike[0]])
             line = f'+{kind.title()}Redirects=(OldName="{before}",NewName="{after}")'
         rule = "enum-changed" if kind == "enum" else "member-removed"
-        return self._lost(rule, name, f"the {kind} is no longer defined", line)
+        return self._lost(rule, name, f"the new schema lacks this {kind}", line)
 
     def _enum(self, name: str, successor: str) -> Iterator[Finding]:
         old, new = _values(self._old[name]), _values(self._new[successor])

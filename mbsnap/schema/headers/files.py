@@ -7,13 +7,14 @@ from pathlib import Path
 
 from mbsnap.errors import MbsnapError
 
-_HEADERS = (".h", ".hpp")
+_SUFFIXES = (".h", ".hpp", ".cpp")
 _SKIPPED_FOLDERS = {"Binaries", "DerivedDataCache", "Intermediate", "Saved", "ThirdParty"}
 _MODULE_RULES = ".build.cs"
 
 
-def is_header(path: Path) -> bool:
-    return path.suffix.lower() in _HEADERS
+def is_source(path: str) -> bool:
+    """Whether the path is a folder or a C++ file, as opposed to a schema."""
+    return os.path.isdir(path) or path.lower().endswith(_SUFFIXES)
 
 
 def find_files(sources: Sequence[str]) -> list[Path]:
@@ -36,7 +37,7 @@ def _walk(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder, onerror=refuse):
         folders[:] = sorted(f for f in folders if f not in _SKIPPED_FOLDERS and f[0] != ".")
         paths = (Path(parent, name) for name in sorted(names))
-        yield from (path for path in paths if is_header(path) or path.suffix.lower() == ".cpp")
+        yield from (path for path in paths if path.suffix.lower() in _SUFFIXES)
 
 
 def _implementations(header: Path) -> list[Path]:

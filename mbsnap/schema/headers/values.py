@@ -37,7 +37,6 @@ _EMPTY_SPELLINGS = {
     "FDateTime::MinValue()": ("FDateTime",),
     "NullOpt": ("TOptional",),
 }
-_TEXT_KEYS = ("FString", "FName", "FGuid", *_PATHS)
 _STRING_WRAPPERS = ("TEXT", "FString")
 _TEXT_WRAPPERS = ("FText::FromString", "FText::AsCultureInvariant", "INVTEXT")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", '"': '"', "'": "'"}
@@ -214,8 +213,7 @@ class Values:
                 return unevaluable(pair)
             value = self.evaluate(pair.named_children[1], value_type, scope)
             entries[repr(key)] = {"key": key, "value": value}
-        declaration = self.declaration(key_type)
-        if key_type.name in _TEXT_KEYS or (declaration and declaration.kind == "enum"):
+        if all(isinstance(entry["key"], str) for entry in entries.values()):
             return {entry["key"]: entry["value"] for entry in entries.values()}
         return list(entries.values())
 

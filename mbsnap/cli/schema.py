@@ -1,0 +1,102 @@
+import os
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option, Typer
+
+from mbsnap.cli.options import Output, Reading, RedirectFiles, with_option_groups
+from mbsnap.cli.output import deliver, emit, warn
+from mbsnap.files import read_file, write_file
+from mbsnap.findings import Finding, Report, finding
+
+NoConfig = Annotated[bool, Option("--no-config", help="Do not read mbsnap.toml.")]
+
+app = Typer(
+    help="Generate schemas from Unreal headers, and compare them.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+
+@app.command()
+@with_option_groups
+def generate(
+    sources: Annotated[list[str], Argument(metavar="SOURCE...", help="Source folders or headers.")],
+    output: Output,
+    root: Annotated[
+        str | None, Option(metavar="NAME", help="The USTRUCT or UCLASS that a file holds.")
+    ] = None,
+    out: Annotated[
+        str | None,
+        Option("-o", "--output", metavar="FILE", help="Write here, not to standard output."),
+    ] = None,
+    check: Annotated[
+        bool, Option("--check", help="Write nothing; exit 1 if FILE is missing or stale.")
+    ] = False,
+    no_config: NoConfig = False,
+) -> None:
+    """Make a JSON Schema from the USTRUCTs and UENUMs in C++ source.
+
+    \b
+    mbsnap schema generate Source --root FEntitySnapshotPayload -o game.schema.json
+    mbsnap schema generate Source --root FEntitySnapshotPayload -o game.schema.json --check
+    """
+    from mbsnap.schema import headers
+    from mbsnap.schema.headers.files import is_source
+
+    settings = Reading(no_config=no_config).settings()
+    if out and is_source(out):
+        raise BadParameter("this is a folder or C++ source; name a schema file", param_hint="-o")
+    if not out or out == "-":
+        if check or output != Output():
+            raise BadParameter("--check and the report options need -o FILE")
+        schema, notes = headers.generate(sources, root)
+        for note in settings.rated(notes):
+            warn(": ".join(filter(None, (note.rule, note.file, note.path, note.message))))
+        emit(headers.render(schema).encode())
+        return
+
+    def work() -> Report:
+        schema, notes = headers.generate(sources, root)
+        data = headers.render(schema).encode()
+        if not check:
+            write_file(out, data)
+        return Report("schema generate", (_stale(out, data) if check else []) + notes, files=[out])
+
+    deliver(work, output, settings)
+
+
+def _stale(file: str, current: bytes) -> list[Finding]:
+    exists = os.path.exists(file)
+    if exists and read_file(file).replace(b"\r\n", b"\n") == current:
+        return []
+    cause = "the sources give a different schema" if exists else "the file does not exist"
+    return [finding("stale-schema", file, "", f"{cause}; run this again without --check")]
+
+
+@app.command()
+@with_option_groups
+def diff(
+    old: Annotated[str, Argument(metavar="OLD", help="A schema file, source folder or header.")],
+    new: Annotated[str, Argument(metavar="NEW", help="The same, for the later release.")],
+    output: Output,
+    redirects: RedirectFiles = None,
+    no_config: NoConfig = False,
+) -> None:
+    """Find out whether snapshots written under OLD still load under NEW.
+
+    \b
+    mbsnap schema diff v1.schema.json Source
+    mbsnap schema diff v1/Source v2/Source --redirects Config/DefaultEngine.ini
+    """
+    from mbsnap.schema.evolution import compare_schemas
+    from mbsnap.schema.headers.releases import read_releases
+    from mbsnap.schema.redirects import Redirects
+
+    settings = Reading(redirects=redirects, no_config=no_config).settings()
+
+    def work() -> Report:
+        renames = settings.redirects or Redirects()
+        findings = compare_schemas(*read_releases(old, new, renames), renames, new)
+        return Report("schema diff", findings, files=[new])
+
+    deliver(work, output, settings)
