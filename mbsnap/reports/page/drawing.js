@@ -1,0 +1,123 @@
+const MOST_LABELS = 60;
+const CROWD = 1500; // from this many in view, dots and marks are drawn small
+
+// Paints the map. `view` turns a goal into pixels and back.
+function drawMap(canvas, view, { points, tasks, marked }, selected) {
+  const { width, height } = view;
+  const style = getComputedStyle(canvas);
+  const colour = (name) => style.getPropertyValue(`--${name}`);
+  canvas.width = width * devicePixelRatio;
+  canvas.height = height * devicePixelRatio;
+  const pen = canvas.getContext("2d");
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.font = "11px system-ui, sans-serif";
+  const crowded = points.filter((goal) => view.shows(goal)).length > CROWD;
+
+  function line(x1, y1, x2, y2) {
+    pen.beginPath();
+    pen.moveTo(x1, y1);
+    pen.lineTo(x2, y2);
+    pen.stroke();
+  }
+
+  function circle(x, y, radius) {
+    pen.beginPath();
+    pen.arc(x, y, radius, 0, 2 * Math.PI);
+    return pen;
+  }
+
+  // Skips what would land on something already drawn, so the cost follows the map's area.
+  function sparse(cell) {
+    const taken = new Set();
+    return (...pixels) => {
+      const key = pixels.reduce((sum, pixel) => sum * 4096 + Math.floor(pixel / cell), 0);
+      return !taken.has(key) && taken.add(key);
+    };
+  }
+
+  function grid() {
+    const least = 70 / view.scale;
+    const power = 10 ** Math.floor(Math.log10(least));
+    const step = power * [1, 2, 5, 10].find((factor) => power * factor >= least);
+    const corner = view.goalAt(0, 0);
+    const name = (value) => String(Number(value.toPrecision(12)));
+    pen.strokeStyle = colour("line");
+    pen.fillStyle = colour("muted");
+    for (let index = 0; index < Math.max(width, height) / 70; index++) {
+      const [x, y] = [corner.x, corner.y].map((from) => (Math.ceil(from / step) + index) * step);
+      const [left, top] = view.pixels({ x, y });
+      line(left, 0, left, height);
+      line(0, top, width, top);
+      if (left < width - 56) pen.fillText(`X ${name(x)}`, left + 3, height - 4);
+      if (top > 14 && top < height - 18) pen.fillText(`Y ${name(y)}`, 3, top - 3);
+    }
+  }
+
+  function dots() {
+    const lightness = colour("dot-lightness");
+    pen.globalAlpha = marked.length ? 0.6 : 1; // so that the marks stand out
+    for (const [task, goals] of tasks) {
+      pen.fillStyle = `hsl(${taskHue(task)} 65% ${lightness})`;
+      for (const goal of goals) {
+        if (!view.shows(goal)) continue;
+        const [x, y] = view.pixels(goal);
+        if (crowded) pen.fillRect(x - 1, y - 1, 2, 2);
+        else circle(x, y, 2.5).fill();
+      }
+    }
+    pen.globalAlpha = 1;
+  }
+
+  function marks() {
+    const size = crowded && marked.length > CROWD ? 2 : 4;
+    const [freeRing, freeCross, freeLink] = [sparse(5), sparse(5), sparse(16)];
+    const [ringColour, crossColour] = [colour("text"), colour("error")];
+    for (const { client, server } of marked) {
+      const [cross, ring] = [client, server].map((goal) => goal?.drawable && view.pixels(goal));
+      const [hasCross, hasRing] = [client, server].map((goal) => view.shows(goal));
+      pen.strokeStyle = crossColour;
+      pen.lineWidth = 0.6;
+      if (cross && ring && (hasCross || hasRing) && freeLink(...cross, ...ring)) {
+        line(...cross, ...ring);
+      }
+      pen.lineWidth = size / 2.2;
+      if (hasCross && freeCross(...cross)) {
+        const [x, y] = cross;
+        line(x - size, y - size, x + size, y + size);
+        line(x - size, y + size, x + size, y - size);
+      }
+      if (hasRing && freeRing(...ring)) {
+        pen.strokeStyle = ringColour;
+        circle(...ring, size * 1.7).stroke();
+      }
+    }
+  }
+
+  function labels() {
+    const shown = [...tasks].filter(([, goals]) => goals.some((goal) => view.shows(goal)));
+    const placed = [];
+    pen.textAlign = "center";
+    pen.lineWidth = 3;
+    pen.lineJoin = "round";
+    pen.strokeStyle = colour("page");
+    pen.fillStyle = colour("text");
+    for (const [task, goals] of shown.length > MOST_LABELS ? [] : shown) {
+      const pixels = goals.filter((goal) => view.shows(goal)).map((goal) => view.pixels(goal));
+      const [x, y] = pixels.reduce((top, one) => (one[1] < top[1] ? one : top));
+      if (placed.some(([left, top]) => Math.abs(left - x) < 46 && Math.abs(top - y) < 12)) continue;
+      placed.push([x, y]);
+      pen.strokeText(`task ${task}`, x, y - 10);
+      pen.fillText(`task ${task}`, x, y - 10);
+    }
+  }
+
+  grid();
+  dots();
+  marks();
+  labels();
+  pen.strokeStyle = colour("accent");
+  pen.lineWidth = 2.5;
+  for (const goal of selected?.goals.filter((one) => view.shows(one)) ?? []) {
+    circle(...view.pixels(goal), 12).stroke();
+  }
+}

@@ -1,0 +1,27 @@
+function mergeList(tasks, areExecutors) {
+  const items = tasks.map(({ id, agents, shells }) =>
+    element("li", {}, [
+      areExecutors && swatch(id),
+      areExecutors
+        ? `executor ${id}: ${plural(agents, "agent")} of its own`
+        : `shell ${id}: ${plural(agents, "agent")}`,
+      shells.length && mergeList(shells, false),
+    ]),
+  );
+  return element("ul", {}, items);
+}
+
+// One tree when the sides agree, or else one for each.
+function showMerges(trees, sides) {
+  const agree = JSON.stringify(trees[0]) === JSON.stringify(trees.at(-1));
+  for (const [side, tree] of (agree ? trees.slice(0, 1) : trees).entries()) {
+    const caption = agree ? "The same on both sides" : sides[side].name;
+    byId("trees").append(
+      element("div", {}, [
+        sides.length > 1 && element("p", { className: "muted" }, [caption]),
+        tree.length ? mergeList(tree, true) : "No merged tasks",
+      ]),
+    );
+  }
+  byId("merges").hidden = false;
+}
