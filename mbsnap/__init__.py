@@ -1,4 +1,4 @@
-"""Inspect, validate, diff and migrate MassBattle snapshots. All that is not in __all__ is private."""
+"""Inspect, validate, diff and migrate MassBattle snapshots. Only what is in __all__ is public."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -1,4 +1,4 @@
-"""Reading files, and writing them so that a fault leaves the whole old file or the whole new one."""
+"""Reads files, and writes them so that a fault leaves the whole old file or the whole new one."""
 
 import os
 import stat

@@ -64,7 +64,9 @@ class Result:
 
 
 def environment(**extra):
-    return os.environ | {"PYTHONPATH": str(ROOT), "PYTHONIOENCODING": "utf-8"} | extra
+    # Cached bytecode halves the time of each run.
+    python = {"PYTHONPATH": str(ROOT), "PYTHONIOENCODING": "utf-8", "PYTHONDONTWRITEBYTECODE": ""}
+    return os.environ | python | extra
 
 
 def run(*arguments, cwd=None, stdin=b"", env=None, **options):
@@ -93,3 +95,18 @@ def write(path, value):
 
 def fixture(name):
     return json.loads((FIXTURES / name).read_bytes())
+
+
+def diff(folder, client, server, *flags):
+    return check("diff", write(folder / "client", client), write(folder / "server", server), *flags)
+
+
+def validate(folder, payload, *flags):
+    return check("validate", write(folder / "snapshot", payload), *flags)
+
+
+def refused(result, *words):
+    """Exit 2, with a message on standard error that has all these words."""
+    assert result.code == 2, result.out
+    for word in words:
+        assert word in result.err

@@ -31,7 +31,7 @@ def diff_peers(clients: Sequence[str], server_file: str, settings: Settings) -> 
     """Each client against the server, and which of them all agree."""
     server = open_snapshot(server_file, settings)
     groups: list[tuple[Snapshot, list[str]]] = [(server, [server_file])]
-    views = {}
+    views: dict[str, Any] = {}
 
     def agree(report: Report) -> bool:
         return all(one.rule in CAVEAT_RULES for one in settings.rated(report.findings))

@@ -8,6 +8,7 @@ from mbsnap.files import read_file
 from mbsnap.findings import Finding
 from mbsnap.formats.detect import read_document
 from mbsnap.massbattle.tasks import bind
+from mbsnap.schema.model import OPEN
 from mbsnap.snapshot import Snapshot
 
 
@@ -43,6 +44,8 @@ def redirected(file: str, settings: Settings, data: bytes) -> tuple[bytes, list[
     # A rename depends on each record's values, which a table's sample cannot stand for.
     document = read_document(file, replace(settings.reading, spans=True, tables=False), data)
     snapshot = bind(document, settings.schema, settings.tasks)
+    if settings.schema.root and snapshot.type is OPEN:  # each of its members may have an old name
+        snapshot.type = settings.schema.root
     edits, findings = Renamer(snapshot, settings.redirects).plan()
     if conflicts := [one for one in findings if one.rule == "redirect-conflict"]:
         return data, conflicts

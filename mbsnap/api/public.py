@@ -23,7 +23,10 @@ def _settings(
 ) -> Settings:
     files = (redirects,) if isinstance(redirects, str | os.PathLike) else redirects
     return Settings(
-        os.fspath(schema) if schema else None, tuple(map(os.fspath, files)), tasks, reading
+        os.fspath(schema) if schema else None,
+        tuple(os.fspath(one) for one in files),
+        tasks,
+        reading,
     )
 
 
@@ -85,7 +88,7 @@ def migrate(
     offset: int = 0,
     max_size: int = MAX_SIZE,
 ) -> Report:
-    """Bring a file up to date. With no `output` and not `in_place`, only report what would change."""
+    """Bring a file up to date. With neither `output` nor `in_place`, write nothing."""
     if output is not None and in_place:
         raise ValueError("give either output or in_place")
     to = Destination(None if output is None else os.fspath(output), in_place, force, backup)

@@ -39,7 +39,7 @@ def read_baseline(file: str) -> Counter[tuple[Any, ...]]:
 
 
 def apply_baseline(report: Report, known: Counter[tuple[Any, ...]]) -> None:
-    """A fault that has spread to more records is new. A file that cannot be read is never hidden."""
+    """A fault that has spread to more records is new. An unreadable file is never hidden."""
     new = []
     for one in report.findings:
         identity, count = _identity(as_object(one)), one.details.get("count", 1)

@@ -47,6 +47,7 @@ Jobs = Annotated[
     int,
     Option("--jobs", "-j", min=0, metavar="N", help="Files to work on at once; 0 is one per core."),
 ]
+NoConfig = Annotated[bool, Option("--no-config", help="Do not read mbsnap.toml.")]
 Force = Annotated[bool, Option("--force", help="Let -o overwrite a file.")]
 
 
@@ -69,7 +70,7 @@ class Reading:
     max_size: Annotated[
         str, Option(metavar="SIZE", help="The most data to take, in bytes or as 2G or 64MiB.")
     ] = "512MiB"
-    no_config: Annotated[bool, Option("--no-config", help="Do not read mbsnap.toml.")] = False
+    no_config: NoConfig = False
 
     def settings(
         self, comparing: "Comparing | None" = None, exclude: list[str] | None = None
@@ -153,7 +154,9 @@ def _encoding(name: str | None) -> str | None:
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show typer the fields of each dataclass parameter as options of the command."""
     parameters = inspect.signature(command).parameters.values()
-    groups = {one.name: one.annotation for one in parameters if is_dataclass(one.annotation)}
+    groups: dict[str, Any] = {
+        one.name: one.annotation for one in parameters if is_dataclass(one.annotation)
+    }
     fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
     flat = [one for one in parameters if one.name not in groups]
     flat += [field for group in fields.values() for field in group.values()]

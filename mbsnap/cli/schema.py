@@ -3,12 +3,10 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option, Typer
 
-from mbsnap.cli.options import Output, Reading, RedirectFiles, with_option_groups
+from mbsnap.cli.options import NoConfig, Output, Reading, RedirectFiles, with_option_groups
 from mbsnap.cli.output import deliver, emit, warn
 from mbsnap.files import read_file, write_file
 from mbsnap.findings import Finding, Report, finding
-
-NoConfig = Annotated[bool, Option("--no-config", help="Do not read mbsnap.toml.")]
 
 app = Typer(
     help="Generate schemas from Unreal headers, and compare them.",

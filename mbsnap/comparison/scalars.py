@@ -7,7 +7,6 @@ from math import copysign, isfinite, isnan
 from typing import Any, NamedTuple
 
 from mbsnap.formats.values import Enumerator, Name, Rounded, Single, Ticks, narrow
-from mbsnap.schema.model import OPEN, Type
 from mbsnap.schema.spelling import NON_FINITE, short_name
 
 # How much a format's word on a number's width counts. JSON has none, and a MessagePack writer
@@ -32,13 +31,13 @@ class Change(NamedTuple):
     ulps: int | None = None
 
 
-def compare_scalars(a: Any, b: Any, type_: Type, authority: tuple[int, int]) -> Change | None:
+def compare_scalars(a: Any, b: Any, typed: bool, authority: tuple[int, int]) -> Change | None:
     if isinstance(a, str) and isinstance(b, str):
         return None if _same_text(a, b) else Change(a, b)
-    if type_ is OPEN and (isinstance(a, float) or isinstance(b, float)):
+    if not typed and (isinstance(a, float) or isinstance(b, float)):
         a, b = (NON_FINITE.get(one, one) if isinstance(one, str) else one for one in (a, b))
     if _is_number(a) and _is_number(b):
-        return _compare_numbers(a, b, type_, authority)
+        return _compare_numbers(a, b, typed, authority)
     same = a is b or _prints_as(a, b) or _prints_as(b, a)
     return None if same else Change(a, b)
 
@@ -47,19 +46,26 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
-def _compare_numbers(a: Any, b: Any, type_: Type, authority: tuple[int, int]) -> Change | None:
+def _kind(a: Any, b: Any, authority: tuple[int, int]) -> tuple[bool, bool]:
+    """For numbers with no schema: whether they are 32-bit floats, and whether integers."""
     sides = list(zip((a, b), authority, strict=True))
-    if type_ is OPEN:
-        recorded = [type(value) for value, rank in sides if rank and rank == max(authority)]
-        single = bool(recorded) and all(kind is Single for kind in recorded)
-        whole = all(isinstance(value, int) or value.is_integer() for value in (a, b))
-        integral = whole and not any(issubclass(kind, float) for kind in recorded)
-        integral = integral or any(isinstance(value, int) and rank == 2 for value, rank in sides)
+    recorded = [type(value) for value, rank in sides if rank and rank == max(authority)]
+    if max(authority) == AUTHORITY["tagged"] and any(issubclass(kind, int) for kind in recorded):
+        return False, True
+    whole = all(isinstance(value, int) or value.is_integer() for value in (a, b))
+    floats = [kind for kind in recorded if issubclass(kind, float)]
+    return bool(floats) and set(recorded) == {Single}, whole and not floats
+
+
+def _compare_numbers(a: Any, b: Any, typed: bool, authority: tuple[int, int]) -> Change | None:
+    if typed:
+        single = type(a) is Single or type(b) is Single
+        integral = isinstance(a, int) or isinstance(b, int)
     else:
-        single, integral = Single in (type(a), type(b)), isinstance(a, int) or isinstance(b, int)
-    if Rounded in (type(a), type(b)) and not integral:
+        single, integral = _kind(a, b, authority)
+    if (type(a) is Rounded or type(b) is Rounded) and not (typed and integral):
         return None if f"{a:.6f}" == f"{b:.6f}" else Change(a, b, True, a - b)
-    if single and not integral:
+    if single and not integral and type(a) is not type(b):
         a, b = Single(narrow(a)), Single(narrow(b))
     if a == b:
         signed = a == 0 and copysign(1, a) != copysign(1, b)
@@ -82,7 +88,7 @@ def _same_text(a: str, b: str) -> bool:
     if a == b:
         return True
     if Enumerator in (type(a), type(b)) and ("::" not in a or "::" not in b):
-        a, b = short_name(a), short_name(b)
+        return _name(short_name(a)) == _name(short_name(b))
     return (isinstance(a, Name) or isinstance(b, Name)) and _name(a) == _name(b)
 
 

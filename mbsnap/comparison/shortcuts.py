@@ -6,6 +6,7 @@ from typing import Any
 import msgpack
 
 from mbsnap.formats.table import Columns, Table
+from mbsnap.formats.values import Record
 
 
 def _other(value: Any) -> Any:
@@ -23,20 +24,32 @@ pack = msgpack.Packer(default=_other, unicode_errors="surrogatepass").pack
 
 def differing(
     a: Sequence[Any], b: Sequence[Any], pairs: Sequence[tuple[int, int]]
-) -> Iterator[tuple[int, int, Any, Any]]:
-    """The pairs of positions whose items may differ, with those items."""
+) -> Iterator[tuple[int, Any, Any]]:
+    """The paired items that may differ, each with the server's position."""
     if isinstance(a, Table) and isinstance(b, Table):
         left, right = a.row_sources(), b.row_sources()
         pairs = [(i, j) for i, j in pairs if left[i] != right[j]]
         if len(pairs) * 3 > len(a):
             a, b = list(a), list(b)  # cheaper than a row at a time
         for i, j in pairs:
-            yield i, j, a[i], b[j]
+            yield j, a[i], b[j]
         return
     a, b = (list(items) if isinstance(items, Columns) else items for items in (a, b))
     for i, j in pairs:
         if pack(a[i]) != pack(b[j]):
-            yield i, j, a[i], b[j]
+            yield j, a[i], b[j]
+
+
+def identical(a: Any, b: Any) -> bool:
+    """For scalars and small structs only: a long list has better shortcuts."""
+    kind = type(a)
+    if kind is not type(b):
+        return False
+    if kind is dict or kind is Record:
+        return len(a) <= 4 and a == b and bool(pack(a) == pack(b))
+    if isinstance(a, float):
+        return bool(a == b) and (bool(a) or repr(a) == repr(b))
+    return (isinstance(a, int | str) or not a) and bool(a == b)
 
 
 def same_table(a: Any, b: Any) -> bool:

@@ -177,7 +177,7 @@ def _pack_chunk(chunk: bytes, algorithm: str) -> bytes:
 def _write_chunked(
     data: bytes, header: bytes, algorithm: str, chunk_size: int, record_size: int | None
 ) -> bytes:
-    pieces = []
+    pieces: list[bytes] = []
     for plain in _cut(data, record_size or len(data)):
         chunks = [(_pack_chunk(chunk, algorithm), len(chunk)) for chunk in _cut(plain, chunk_size)]
         pieces += header, _SIZES.pack(sum(len(packed) for packed, _ in chunks), len(plain))

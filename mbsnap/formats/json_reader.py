@@ -149,12 +149,14 @@ class _Reader:
         return at
 
     def array(self, start: int, depth: int) -> tuple[Any, int]:
-        text, items, streak = self.text, [], 0
+        text, streak = self.text, 0
+        items: list[Any] = []
         at = self.skip(start + 1)
         if text[at : at + 1].isdigit() and (numbers := self.quickly(start, depth)):
             return numbers
         while not text.startswith("]", at):
-            self.holes = holes = None if items else []
+            holes: list[Hole] | None = None if items else []
+            self.holes = holes
             # Large items are walked, to reach the tables inside them.
             quick = self.quickly(at, depth + 1) if streak >= _STREAK else None
             item, end = quick or self.value(at, depth + 1)

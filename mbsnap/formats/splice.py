@@ -1,6 +1,6 @@
 """Puts edits into a document's own bytes. What is not edited is never encoded again."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from importlib import import_module
 from itertools import accumulate
@@ -31,15 +31,17 @@ def _patches(document: Document, edits: Edits) -> list[Patch]:
         Patch(spans.layouts[key].start, spans.layouts[key].end, writer.string(text))
         for key, text in edits.strings.items()
     ]
-    for key, edit in edits.objects.items():
-        patches += writer.patches(document, spans.layouts[key], edit)
+    # Inner objects first: in MessagePack one can end just where its parent gains a member.
+    for key in sorted(edits.objects, key=lambda key: -spans.layouts[key].start):
+        patches += writer.patches(document, spans.layouts[key], edits.objects[key])
     patches += tagged_writer.type_patches(document, edits.type_paths)
     patches = _without_overlaps(patches)
     starts, sizes = [patch.start for patch in patches], sorted(spans.sizes)
-    merged, inner_sizes, done = [], set(), 0
+    merged: list[Patch] = []
+    inner_sizes, done = set(), 0
     for table in spans.tables:
         start, end = table.bounds[0], table.bounds[1]
-        first, last = bisect_left(starts, start), bisect_left(starts, end)
+        first, last = bisect_left(starts, start), bisect_right(starts, end)
         if first < last:
             row = patches[first:last]
             inside = sizes[bisect_left(sizes, (start,)) : bisect_left(sizes, (end,))]
@@ -73,7 +75,8 @@ def _with_sizes(patches: list[Patch], sizes: Iterable[tuple[int, int, int]]) -> 
 
 def _apply(source: Any, patches: list[Patch]) -> Any:
     view = source if isinstance(source, str) else memoryview(source)
-    pieces, at = [], 0
+    pieces: list[Any] = []
+    at = 0
     for start, end, new in patches:
         pieces += view[at:start], new
         at = end

@@ -7,7 +7,8 @@ so it needs no parsing. Values are decoded a column at a time, and only when ask
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property
+from types import GenericAlias
 from typing import Any, NamedTuple
 
 from mbsnap.formats.values import Record, Single, record
@@ -98,9 +99,9 @@ class Table(Columns):
             layout += "%s" + _text(new).replace("%", "%%")
             at = end
         rest = self._pattern(at, self.bounds[1] - len(self._separator))
-        regex = _compile(f"{pattern}({rest}(?:{re.escape(self._separator)})?)", type(self.source))
+        regex = _compile(f"{pattern}({rest}(?:{re.escape(self._separator)})?)", self.source)
         rows = regex.findall(self.source, self.bounds[0], self.bounds[-1])
-        fill = _like(layout + "%s", type(self.source)).__mod__
+        fill = _like(layout + "%s", self.source).__mod__
         return Patch(self.bounds[0], self.bounds[-1], self.source[:0].join(map(fill, rows)))
 
     def _pattern(self, start: int, end: int) -> str:
@@ -133,11 +134,11 @@ class Shapes:
         if pieces not in self._known:
             if len(self._known) >= _MAX_SHAPES:
                 return None
-            regex = _compile(re.escape(separator) + _pattern(pieces[1:]), type(self._source))
+            regex = _compile(re.escape(separator) + _pattern(pieces[1:]), self._source)
             self._known[pieces] = regex, _decoder(sample, self._codec)
         regex, decode = self._known[pieces]
         match, source, gap, bounds = regex.match, self._source, len(separator), [start]
-        if not match(_like(separator, type(source)) + source[start:end]):
+        if not match(_like(separator, source) + source[start:end]):
             return None
         for _ in range(most - 1):
             row = match(source, end)
@@ -149,9 +150,8 @@ class Shapes:
 
 
 def _decoder(sample: dict[str, Any], codec: str) -> Callable[[Any], Any]:
-    decoders = []
-
-    def decode(block: Any) -> Any:
+    @cache
+    def build() -> Any:  # on first use: a diff of equal tables decodes nothing
         import msgspec
 
         def row_type(shape: dict[str, Any]) -> Any:
@@ -162,11 +162,9 @@ def _decoder(sample: dict[str, Any], codec: str) -> Callable[[Any], Any]:
             names = {f"f{index}": str(key) for index, key in enumerate(shape)}
             return msgspec.defstruct("Row", fields, rename=names, gc=False)
 
-        if not decoders:
-            decoders.append(getattr(msgspec, codec).Decoder(list[row_type(sample)]))  # type: ignore[misc]
-        return decoders[0].decode(block)
+        return getattr(msgspec, codec).Decoder(GenericAlias(list, row_type(sample)))
 
-    return decode
+    return lambda block: build().decode(block)
 
 
 def has_plain_keys(sample: dict[str, Any]) -> bool:
@@ -197,7 +195,7 @@ def nested(sample: dict[str, Any], count: int, columns: list[Any]) -> Columns:
 
 def _pieces(source: Any, start: int, end: int, holes: list[Hole]) -> list[Any]:
     """Constant source and hole patterns, in turn."""
-    pieces = []
+    pieces: list[Any] = []
     for hole_start, hole_end, pattern in holes:
         pieces += source[start:hole_start], pattern
         start = hole_end
@@ -215,10 +213,9 @@ def _text(data: Any) -> str:
     return data if isinstance(data, str) else str(data, "latin-1")
 
 
-def _like(text: str, kind: type) -> Any:
-    return text if kind is str else text.encode("latin-1")
+def _like(text: str, source: Any) -> Any:
+    return text if isinstance(source, str) else text.encode("latin-1")
 
 
-@lru_cache(maxsize=_MAX_SHAPES)
-def _compile(pattern: str, kind: type) -> re.Pattern[Any]:
-    return re.compile(_like(pattern, kind), re.DOTALL)
+def _compile(pattern: str, source: Any) -> re.Pattern[Any]:
+    return re.compile(_like(pattern, source), re.DOTALL)

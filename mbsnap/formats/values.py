@@ -93,7 +93,7 @@ class Raw(NamedTuple):
 def narrow(number: float) -> float:
     """The nearest 32-bit float."""
     try:
-        return float(_FLOAT32.unpack(_FLOAT32.pack(number))[0])
+        return float(_FLOAT32.unpack(_FLOAT32.pack(float(number)))[0])
     except OverflowError:
         return copysign(inf, number)
 

@@ -59,7 +59,8 @@ class Battle:
         for is_table, lists in groupby(
             self.agent_lists, lambda agents: isinstance(agents, Columns)
         ):
-            runs += lists if is_table else [list(chain.from_iterable(lists))]
+            run = list(lists)
+            runs += run if is_table else [list(chain.from_iterable(run))]
         return runs
 
     def _column(self, runs: list[Sequence[Any]], owner: Struct, name: str) -> Sequence[Any]:

@@ -30,8 +30,8 @@ def run(comparer: Comparer, command: str, a: Any, b: Any) -> Report:
     client, server, schema = comparer.client, comparer.server, comparer.schema
     ours, theirs = client.task_lists, server.task_lists
     if len(ours) == len(theirs) == 1 and _place(ours[0]) != _place(theirs[0]):
-        tasks = ([one.value] if isinstance(one.value, dict) else one.value for one in ours + theirs)
-        comparer.compare(*tasks, Array("TArray", item=struct(schema, TASK)), theirs[0].path)  # type: ignore[call-arg]
+        x, y = ([one.value] if isinstance(one.value, dict) else one.value for one in ours + theirs)
+        comparer.compare(x, y, Array("TArray", item=struct(schema, TASK)), theirs[0].path)
         a, b = without(a, ours[0].keys), without(b, theirs[0].keys)
         comparer.compare(a, b, server.type if theirs[0].keys else OPEN, "")
     else:

@@ -92,7 +92,8 @@ def _tasks(errors: list[Finding], battles: tuple[Battle, Battle]) -> Iterator[Di
     ):
         if missing := [task for task in tasks_ if task not in paired]:
             ids_text = ", ".join(map(str, missing[:5])) + ", ..." * (len(missing) > 5)
-            message = f"the {lacking} never made, or has ended, {plural(len(missing), 'task')} ({ids_text})"
+            count = plural(len(missing), "task")
+            message = f"the {lacking} never made, or has ended, {count} ({ids_text})"
             yield "task-missing", len(missing), message
 
 

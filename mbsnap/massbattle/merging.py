@@ -73,8 +73,9 @@ def _shells(battle: Battle, merges: Merges) -> Iterator[Breach]:
         message = f"the executors lead back to this shell ({route}), so no task runs its agents"
         yield Breach("shell-cycle", battle.task_path(cycle[0], "ExecutorTaskID"), message)
     kinds = battle.of_tasks("TaskType")
-    for task in sorted({*merges.executors, *merges.executors.values()} - {None}):  # type: ignore[type-var]
-        if task is not None and kinds[task] == "ChaseAttack":
+    merged = {*merges.executors, *merges.executors.values()}
+    for task in sorted(one for one in merged if one is not None):
+        if kinds[task] == "ChaseAttack":
             role = "a shell" if merges.is_shell[task] else "an executor"
             message = f"this ChaseAttack task is {role}, but only MoveTo tasks merge"
             yield Breach("merge-on-chase", battle.task_path(task), message)
@@ -111,7 +112,8 @@ def _origins(battle: Battle, merges: Merges) -> Iterator[Breach]:
             end, rule = merges.ends.get(origin), "origin-wrong-executor"
             if end is None or end == holder or merges.is_shell[holder]:
                 continue
-            cause = f"shell {origin_id} is run by task {merges.ids[end]}, not {battle.task_name(holder)}"
+            runner = battle.task_name(end)
+            cause = f"shell {origin_id} is run by {runner}, not by {battle.task_name(holder)}"
         whose = "this agent's" if len(agents) == 1 else f"{len(agents):,} agents'"
         path = battle.agent_path(agents[0], "OriginTaskID")
         yield Breach(rule, path, f"{cause}, so {whose} events go astray", len(agents))

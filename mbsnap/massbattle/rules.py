@@ -1,4 +1,4 @@
-"""The rules about single tasks and agents. Each yields (rule, path, message, count)."""
+"""The rules about single tasks and agents. Each is a generator of breaches."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -50,7 +50,7 @@ def _agent_ids(battle: Battle) -> Iterator[Breach]:
             by_task[battle.holders[agent]].append(agent)
         for task, twins in by_task.items():
             if len(twins) > 1:
-                message = f"{battle.task_name(task)} tracks agent {uid} {len(twins)} times"
+                message = f"{battle.task_name(task)} has {len(twins)} records of agent {uid}"
                 yield Breach("duplicate-agent", battle.agent_path(twins[1]), message)
         # A copied task, and a shell that kept its agents, each have a finding already.
         tasks = list({task_ids[task]: task for task in by_task if not shells[task]}.values())

@@ -34,13 +34,10 @@ def find_records(
 
     if path is not None:
         pattern = Pattern(path)
-        lists = _lists(root, (), lambda _: False, None)
-        found = [
-            one for one in (_named(root, *each, schema) for each in lists) if _is(one, pattern)
-        ]
-        if not found:
-            raise MbsnapError(f"no array is at {path}; see `mbsnap inspect`")
-        return found
+        every = (_named(root, *one, schema) for one in _lists(root, (), lambda _: False, None))
+        if named := [one for one in every if _is(one, pattern)]:
+            return named
+        raise MbsnapError(f"no array is at {path}; see `mbsnap inspect`")
     if is_record(root):
         return [RecordList((), "", root)]
     lists = list(_lists(root, (), holds_records, _SAMPLE))

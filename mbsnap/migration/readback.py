@@ -11,7 +11,6 @@ from mbsnap.formats.edits import Edits, ObjectEdit
 from mbsnap.formats.json_writer import strict
 from mbsnap.formats.table import Columns
 from mbsnap.formats.values import Pairs, Raw
-from mbsnap.schema.model import OPEN
 
 _NO_EDIT = ObjectEdit()
 
@@ -99,6 +98,6 @@ def _holds(value: Any, default: Any) -> bool:
         return len(items) == len(default) and all(map(_holds, items, default))
     if isinstance(value, bytes | Pairs):
         return bool(value == default)
-    return not compare_scalars(value, default, OPEN, (AUTHORITY["tagged"], 0)) or value == strict(
+    return not compare_scalars(value, default, False, (AUTHORITY["tagged"], 0)) or value == strict(
         default
     )

@@ -15,7 +15,8 @@ def render(report: Report, failing: Collection[str]) -> str:
     name = f"mbsnap {report.command}"
     root = Element("testsuites", name=name)
     suite = SubElement(root, "testsuite", name=name)
-    files = {file: [] for file in report.files} | by_file(report.findings) or {name: []}
+    files: dict[str, list[Finding]] = {file: [] for file in report.files}
+    files = files | by_file(report.findings) or {name: []}
     for file, findings in files.items():
         shown = visible(file or name)
         case = SubElement(

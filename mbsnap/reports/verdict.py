@@ -36,7 +36,8 @@ def _headline(report: Report, summary: dict[str, Any]) -> str:
     elif "server_file" in summary:
         subject += f" against {summary['server_file']}"
     if "first_divergent_frame" in summary:
-        return "Incomplete: " * unread + _timeline(summary)
+        nothing = unread and not summary["frames_compared"]
+        return "Could not run" if nothing else "Incomplete: " * unread + _timeline(summary)
     if unread:
         word = "Incomplete" if len(report.files) > 1 else "Could not run"
     elif report.command == "migrate":

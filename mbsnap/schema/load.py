@@ -13,7 +13,9 @@ _KINDS: dict[str, model.Kind] = {
     **dict.fromkeys(
         ("FName", "object", "soft-object", "FSoftObjectPath", "FSoftClassPath"), "name"
     ),
-    "FGuid": "name", "float": "float", "FText": "other",
+    "FGuid": "name",
+    "float": "float",
+    "FText": "other",
 }
 _JSON_KINDS: dict[str, model.Kind] = {
     "boolean": "bool", "integer": "int", "number": "double", "string": "string",

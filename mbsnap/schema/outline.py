@@ -33,7 +33,7 @@ def outline(place: Place, name: str, schema: Schema, lines: int) -> dict[str, An
         )
         if node is not root and min(most, len(value)) > lines:
             continue
-        recorded = list(value.types.get(key) for key in value) if type(value) is Record else []
+        recorded = [value.types.get(key) for key in value] if type(value) is Record else []
         for index, (step, item, type_) in enumerate(islice(children(place, schema), most)):
             label = type_label(known) if recorded and (known := recorded[index]) else ""
             below = Place("", item, type_)
@@ -56,10 +56,9 @@ def _node(name: str, place: Place, recorded: str, schema: Schema) -> dict[str, A
         label = label or "instanced"
     label = label or _PLAIN.get(type(value), "string" if isinstance(value, str) else "")
     text = brief(value, type_)
-    if isinstance(value, dict) and text.startswith("("):  # a vector, on one line
+    if isinstance(value, dict) and type_name(type_) and text.startswith("("):  # a vector
         parts = children(place, schema)
-        text = f"({', '.join(f'{join(str(), step)}={brief(scalar(item, kind))}' for step, item, kind in parts)})"
-    elif type(value) is Raw or isinstance(value, bytes):
-        data = value.data if type(value) is Raw else value
-        text += f": {data[:12].hex(' ')}{' ...' * (len(data) > 12)}" * bool(data)
+        text = brief({step[1:]: scalar(item, kind) for step, item, kind in parts})
+    elif (data := value.data if type(value) is Raw else value) and isinstance(data, bytes):
+        text += f": {data[:12].hex(' ')}{' ...' * (len(data) > 12)}"
     return {"name": name, "type": label, "value": text, "children": []}

@@ -80,7 +80,7 @@ def column(items: Sequence[Any], name: str) -> Sequence[Any]:
     first = items[0]
     key = key_of(first, name) if isinstance(first, dict) else None
     if isinstance(items, Columns):
-        return (ABSENT,) * len(items) if key is None else items.members[key]  # type: ignore[no-any-return]
+        return (ABSENT,) * len(items) if key is None else items.members[key]
     if key is not None:
         try:
             return [item[key] for item in items]

@@ -7,6 +7,7 @@ first, and the reader takes the first that uses up exactly the tag's size.
 
 import struct
 from collections.abc import Callable
+from functools import partial
 from itertools import product
 from typing import Any, Protocol
 
@@ -144,18 +145,18 @@ class Decoders(dict[Node, list[Decoder]]):
             return Name(first + f".{asset}" * (asset not in ("None", "")) + f":{sub}" * bool(sub))
 
         order = dict.fromkeys([self.style.soft_path_strings, 3, 2, 1])
-        return [_bind(path, strings) for strings in order]
+        return [partial(path, strings) for strings in order]
 
     def struct(self, name: str) -> list[Decoder]:
         cursor, structs = self.cursor, self.structs
-        tagged = _bind(structs.property_list, name)
+        tagged = partial(structs.property_list, name)
         if name in natives.NATIVES:
             reals = self.style.reals if natives.REAL in natives.codes(name) else "d"
-            return [*(_bind(self.native, name, real) for real in reals), tagged]
+            return [*(partial(self.native, name, real) for real in reals), tagged]
         if name in SOFT_PATHS:
             return [*self.soft_paths(), tagged]
         if name == "InstancedStruct":
-            return [_bind(structs.instanced, False), _bind(structs.instanced, True), tagged]
+            return [partial(structs.instanced, False), partial(structs.instanced, True), tagged]
         if name in ("DateTime", "Timespan"):
             return [lambda: Ticks.from_bytes(cursor.take(8), "little", signed=True), tagged]
         if name == "Guid":
@@ -179,7 +180,7 @@ class Decoders(dict[Node, list[Decoder]]):
         if is_key:
             return [*self[node], self.struct("Guid")[0]]
         # Size alone cannot tell a vector from a rotator, so these stay raw; a schema can tell.
-        sized = [_bind(self.unnamed, size) for size in _UNNAMED_SIZES]
+        sized = [partial(self.unnamed, size) for size in _UNNAMED_SIZES]
         return [*self[node], *self.struct("InstancedStruct")[:2], *sized]
 
     def unnamed(self, size: int) -> Raw:
@@ -189,16 +190,16 @@ class Decoders(dict[Node, list[Decoder]]):
         item, legacy = children[0], not self.style.new_tags
         if kind == "OptionalProperty":
             held = [self.structs.tagged_value] if legacy else self[item]
-            return [_bind(self.optional, decode) for decode in held]
+            return [partial(self.optional, decode) for decode in held]
         if kind == "SetProperty":
-            return [_bind(self.keyed, key, None) for key in self.element(item, True)]
+            return [partial(self.keyed, key, None) for key in self.element(item, True)]
         if kind == "MapProperty":
             # Every plain candidate comes before any that guesses at a size.
             pairs = product(self.element(children[1], False), self.element(item, True))
-            return [_bind(self.keyed, key, value) for value, key in pairs]
+            return [partial(self.keyed, key, value) for value, key in pairs]
         if legacy and item.name == "StructProperty" and self.style.ue4 >= 500:
             return [lambda: self.structs.legacy_struct_array(self.count(certain=True))]
-        arrays = [_bind(self.array, decode) for decode in self[item]]
+        arrays: list[Decoder] = [partial(self.array, decode) for decode in self[item]]
         if item == Node("ByteProperty"):
             arrays[0] = lambda: self.cursor.take(self.count(certain=True))
         return arrays
@@ -229,7 +230,3 @@ class Decoders(dict[Node, list[Decoder]]):
         entries = range(self.count(certain=not removed))
         items = Pairs((key(), value()) for _ in entries) if value else Set(key() for _ in entries)
         return {REMOVED: removed, ITEMS: items} if removed else items
-
-
-def _bind(function: Callable[..., Any], *arguments: Any) -> Decoder:
-    return lambda: function(*arguments)

@@ -11,11 +11,11 @@ MAGIC = b"GVAS"
 
 @dataclass
 class Style:
-    """How a stream is written. One with no header is taken to be recent until it shows otherwise."""
+    """How a stream is written. One with no header counts as recent until it shows otherwise."""
 
     ue4: int = 522
     ue5: int = 1009
-    custom_versions: dict[str, int] | None = None
+    custom_versions: dict[str, int] = field(default_factory=dict)
     real: str = ""  # the struct code of a vector component, once one has been seen
     packages: dict[str, str] = field(default_factory=dict)  # of the types that tags name
 
@@ -33,7 +33,8 @@ class Style:
         return 3 if self.ue5 >= 1007 else 2 if self.ue4 >= 514 else 1
 
     def has(self, custom_version: str, least: int) -> bool:
-        return self.custom_versions is None or self.custom_versions.get(custom_version, 0) >= least
+        """For changes made in Unreal 4, which any later stream has."""
+        return bool(self.ue5) or self.custom_versions.get(custom_version, 0) >= least
 
 
 def read_header(cursor: Cursor) -> tuple[Style, dict[str, Any]]:
@@ -42,7 +43,7 @@ def read_header(cursor: Cursor) -> tuple[Style, dict[str, Any]]:
         save_version = cursor.int32()
         if not 1 <= save_version <= 3:
             raise cursor.error(f"unknown GVAS save version {save_version}; 1 to 3 are read")
-        style = Style(cursor.int32(), cursor.int32() if save_version >= 3 else 0, {})
+        style = Style(cursor.int32(), cursor.int32() if save_version >= 3 else 0)
         major, minor, patch, changelist = struct.unpack("<3HI", cursor.take(10))
         branch = cursor.string()
         if save_version >= 2:

@@ -1,5 +1,6 @@
 """Property lists: a save's body, a headerless dump, or a byte array that holds one."""
 
+from functools import partial
 from typing import Any
 
 from mbsnap.errors import MbsnapError
@@ -209,8 +210,8 @@ class _Reader:
 
     def legacy_struct_array(self, count: int) -> Any:
         start, tag = self.cursor.at, self.inner_tag()
-        candidates = [
-            lambda decode=decode: self.items(decode, count) for decode in self.decoders[tag.type]
+        candidates: list[Decoder] = [
+            partial(self.items, one, count) for one in self.decoders[tag.type]
         ]
         value = self.sized(candidates, Node("ArrayProperty", (tag.type,)), tag.size, tag.size_at)
         self.echo = start, tag.name_end
@@ -218,11 +219,14 @@ class _Reader:
 
     def items(self, decode: Decoder, count: int) -> Any:
         cursor, items = self.cursor, []
-        start, slots = cursor.at, None
+        start = cursor.at
         self.path.append(0)
         for index in range(count):
             self.path[-1] = index
-            self.slots = slots = [] if index == 0 and self.tables and count >= MIN_ROWS else None
+            slots: list[Slot] | None = (
+                [] if not index and self.tables and count >= MIN_ROWS else None
+            )
+            self.slots = slots
             items.append(decode())
             size, self.slots = cursor.at - start, None
             if slots and start + size * count == cursor.end:

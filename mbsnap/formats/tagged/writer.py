@@ -17,7 +17,7 @@ from mbsnap.formats.tagged.text_property import EDITOR_OBJECT_VERSION
 from mbsnap.formats.values import Node
 
 FIXED_ARRAY = "fixed-array"  # no type of Unreal's: it stands for one tag per element
-_UTF8_SUB_PATHS = "601D1886AC644F84AA16D3DE0DEAC7D6", 192
+_FORTNITE_MAIN_VERSION = "601D1886AC644F84AA16D3DE0DEAC7D6"
 _OTHER_NATIVES = {"Guid", "DateTime", "Timespan", "InstancedStruct", *SOFT_PATHS}
 
 string = pack_string
@@ -28,10 +28,10 @@ def patches(document: Document, layout: Layout, edit: ObjectEdit) -> Iterator[Pa
     for span in layout.members:
         ends[span.key] = span.end
         if span.key in edit.renames:
-            name = pack_string(edit.renames[span.key])
-            yield Patch(span.start, span.key_end, name)
+            new_name = pack_string(edit.renames[span.key])
+            yield Patch(span.start, span.key_end, new_name)
             if span.echo:
-                yield Patch(*span.echo, name)
+                yield Patch(*span.echo, new_name)
         elif span.key in edit.removals:
             yield Patch(span.start, span.end, b"")
     writer = _Writer(document.style)
@@ -148,7 +148,7 @@ class _Writer:
         strings = self.style.soft_path_strings
         if strings < 3:
             return pack_string(top) + pack_string(sub) if strings == 2 else pack_string(path)
-        utf8 = self.style.custom_versions is not None and self.style.has(*_UTF8_SUB_PATHS)
+        utf8 = self.style.custom_versions.get(_FORTNITE_MAIN_VERSION, 0) >= 192
         tail = INT32.pack(len(sub.encode())) + sub.encode() if utf8 else pack_string(sub)
         return pack_string(package) + pack_string(asset or "None") + tail
 

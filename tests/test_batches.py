@@ -1,0 +1,177 @@
+"""Folders, globs, baselines and the config file."""
+
+import json
+
+import pytest
+
+from synthetic import encode
+from synthetic.battle import agent, task, without
+from tests.support import check, refused, run, write
+
+GOOD, BAD = [task(1)], [task(1, GoalType=9)]
+
+
+@pytest.fixture
+def archive(tmp_path):
+    files = {"a.json": GOOD, "sub/b.json": BAD, "sub/c.json": b"{", "old/d.json": without(GOOD)}
+    for name, value in (
+        files | dict.fromkeys([".hidden", ".git/x", "a.json.bak", "a.json~"], b"junk")
+    ).items():
+        write(tmp_path / "saves" / name, value)
+    return tmp_path
+
+
+def totals(result):
+    return [
+        result.code,
+        *(result.summary[f"files_{kind}"] for kind in ("checked", "failed", "unreadable")),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        (["saves"], [2, 4, 1, 1]),
+        (["saves", "--exclude", "c.json"], [1, 3, 1, 0]),
+        (["saves", "--exclude", "sub"], [0, 2, 0, 0]),
+        (["saves", "--exclude", "sub/*", "--exclude", "**/d.*"], [0, 1, 0, 0]),
+        (["saves/**/[ab].json", "saves/a.json"], [1, 2, 1, 0]),
+        (["saves/a.json", "gone.json"], [2, 2, 0, 1]),
+    ],
+)
+def test_what_is_checked(arguments, expected, archive):
+    assert totals(check("validate", *arguments, cwd=archive)) == expected
+
+
+@pytest.mark.parametrize("arguments", [["saves/*.bin"], ["saves", "--exclude", "*"]])
+def test_no_file_is_no_pass(arguments, archive):
+    refused(run("validate", *arguments, cwd=archive), "nothing to check")
+
+
+@pytest.mark.parametrize("command", [["validate"], ["migrate", "--check"], ["diff", "saves"]])
+def test_jobs_change_nothing(command, archive):
+    one, three = (check(*command, "saves", "--jobs", jobs, cwd=archive) for jobs in (1, 3))
+    assert (one.code, one.data) == (three.code, three.data)
+
+
+def test_migrate_mirrors_a_folder_and_goes_on(archive):
+    assert totals(check("migrate", "saves", "-o", "out", cwd=archive)) == [2, 4, 1, 1]
+    written = {
+        file.relative_to(archive / "out").as_posix(): json.loads(file.read_text())
+        for file in (archive / "out").rglob("*.*")
+    }
+    assert written == {"a.json": GOOD, "old/d.json": GOOD}
+
+
+def test_files_of_one_name_do_not_collide(tmp_path):
+    for number in (1, 2):
+        write(tmp_path / f"{number}/save", [task(number)])
+    assert run("migrate", "1/save", "2/save", "-o", "out", cwd=tmp_path).code == 0
+    assert json.loads((tmp_path / "out/2/save").read_text()) == [task(2)]
+
+
+def test_diff_of_two_folders(tmp_path):
+    files = {
+        "c/1.json": {"A": 1},
+        "s/1.bin": encode.legacy({"A": 1}),
+        "c/x/2": {"A": 1},
+        "s/x/2": {"A": 2},
+        "s/3": {},
+    }
+    for name, value in files.items():
+        write(tmp_path / name, value)
+    result = check("diff", "c", "s", cwd=tmp_path)
+    assert (result.rules, totals(result)) == (["changed", "only-on-server"], [1, 3, 2, 0])
+
+
+def test_a_baseline_hides_only_what_it_had(tmp_path):
+    file = write(tmp_path / "s/a.json", without(BAD))
+    run("validate", "s", "--report", "json=known.json", cwd=tmp_path)
+    result = check("validate", "./s", "--baseline", "known.json", cwd=tmp_path)
+    assert (result.code, result.findings, result.summary["hidden"]) == (0, [], 3)
+    write(file, without([*BAD, task(2, GoalType=9)]))
+    result = check("validate", "s", "--baseline", "known.json", cwd=tmp_path)
+    assert (result.code, result.places[-1], result.summary["hidden"]) == (
+        1,
+        ("schema", "[MyTaskID=2].GoalType"),
+        1,
+    )
+    refused(run("validate", "s", "--baseline", file, cwd=tmp_path), "not a report")
+
+
+def test_a_baseline_never_hides_an_unreadable_file(archive):
+    run("validate", "saves", "--report", "json=known.json", cwd=archive)
+    assert totals(check("validate", "saves", "--baseline", "known.json", cwd=archive)) == [
+        2,
+        4,
+        0,
+        1,
+    ]
+
+
+CONFIG = """
+ignore = ["Noise"]
+exclude = ["*.md"]
+[keys]
+"Units" = "Name"
+[tolerance]
+"**" = 0.001
+"**.StuckCheckTimer" = 0.5
+[severity]
+reordered = "off"
+negative-timer = "error"
+"""
+
+
+def test_the_config_is_found_upward_and_flags_win(tmp_path):
+    write(tmp_path / "mbsnap.toml", CONFIG.encode("utf-8-sig"))
+    for name, n in (("client", 0), ("server", 1)):
+        tasks = [task(1, [agent(5, StuckCheckTimer=0.25 * n - 0.25)])]
+        write(
+            tmp_path / "deep" / name,
+            {
+                "Noise": n,
+                "Speed": 0.25 * n,
+                "Units": [{"Name": n}, {"Name": 1 - n}],
+                "Tasks": tasks,
+            },
+        )
+    write(tmp_path / "deep/notes.md", "words")
+
+    def paths(*flags):
+        return sorted(
+            one["path"].split(".")[-1]
+            for one in check("diff", "client", "server", *flags, cwd=tmp_path / "deep").findings
+        )
+
+    assert paths() == ["Speed"]
+    assert paths("--tolerance", 0, "--ignore", "Speed") == ["Noise", "StuckCheckTimer"]
+    assert len(paths("--no-config")) == 5
+    assert totals(check("validate", ".", cwd=tmp_path / "deep")) == [1, 2, 1, 0]
+
+
+def test_files_in_the_config_are_beside_it(tmp_path):
+    write(tmp_path / "mbsnap.toml", 'schema = "s.json"\nredirects = ["r.ini"]')
+    write(tmp_path / "s.json", {"properties": {"Gold": {"type": "integer"}}})
+    write(
+        tmp_path / "r.ini", '[CoreRedirects]\n+PropertyRedirects=(OldName="Coins",NewName="Gold")'
+    )
+    write(tmp_path / "deep/save", {"Coins": "many"})
+    assert check("validate", "save", cwd=tmp_path / "deep").places == [("schema", "Gold")]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("tolerence = 1", "did you mean tolerance"),
+        ("[severity]\nreorderd = 'off'", "did you mean reordered"),
+        ("[severity]\nunreadable = 'off'", "always an error"),
+        ("[severity]\nmoved = 'low'", "severity must be"),
+        ("tolerance = -1", "from 0 up"),
+        ("ignore = ['a[']", "not a path"),
+        ("schema = ", "invalid TOML"),
+    ],
+)
+def test_a_bad_config(text, words, tmp_path):
+    write(tmp_path / "mbsnap.toml", text)
+    refused(run("validate", write(tmp_path / "a", GOOD), cwd=tmp_path), "mbsnap.toml", words)

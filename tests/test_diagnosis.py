@@ -1,0 +1,43 @@
+"""Each diagnosis has a case that fires and a near miss that does not."""
+
+import pytest
+
+from synthetic.battle import agent, next_f32, task
+from tests.support import diff, run
+
+
+def squad(task_id=1, uids=(1, 2, 3), **members):
+    return task(task_id, [agent(uid, **members) for uid in uids])
+
+
+def timers(*values):
+    return [task(1, [agent(uid, StuckCheckTimer=value) for uid, value in enumerate(values)])]
+
+
+SHELL = task(2, bMergedShell=True, ExecutorTaskID=1)
+
+
+@pytest.mark.parametrize(
+    ("client", "server", "expected"),
+    [
+        (timers(next_f32(1.0, 3), 2.0), timers(1.0, 2.0), {"float-drift": 1}),
+        (timers(next_f32(1.0, 3), 2.5), timers(1.0, 2.0), {}),
+        ([squad(uids=(2, 1, 3))], [squad()], {"order-only": 1}),
+        ([squad(uids=(2, 1))], [squad()], {}),
+        ([squad()], [squad(), squad(2, [7])], {"task-missing": 1}),
+        ([squad(), task(2)], [squad(), squad(2, [7])], {}),
+        ([squad(9)], [squad()], {"task-renumbered": 1}),
+        ([squad(9, (1, 2))], [squad()], {"task-missing": 1}),
+        ([squad(), task(2)], [squad(), SHELL], {"merge-state": 2}),
+        ([squad(), SHELL | {"bSuccessFired": True}], [squad(), SHELL], {}),
+        ([squad()], [squad(CurrentWaypointIndex=2)], {"member-at-default": 3}),
+        (timers(0.0, 0.0, 3.0), timers(1.0, 2.0, 3.0), {}),
+        ({"Sim": {"FrameNumber": 5}}, {"Sim": {"FrameNumber": 6}}, {"different-frames": 1}),
+        ({"Tickets": 5, "TickRate": 30}, {"Tickets": 6, "TickRate": 60}, {}),
+    ],
+)
+def test_diagnosis(client, server, expected, tmp_path):
+    diagnosis = diff(tmp_path, client, server).summary["diagnosis"]
+    assert {entry["id"]: entry["count"] for entry in diagnosis} == expected
+    text = run("diff", tmp_path / "client", tmp_path / "server").out
+    assert text.splitlines()[1].startswith("Diagnosis") == bool(expected)

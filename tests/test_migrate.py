@@ -1,0 +1,184 @@
+import json
+
+import msgpack
+import pytest
+from palworld_save_tools.gvas import GvasFile
+
+from synthetic import encode
+from synthetic.battle import agent, all_agents, battle, skirmish, task, with_entities, without
+from tests.support import FIXTURES, check, refused, run, write
+
+
+def migrated(folder, data, *flags):
+    result = run("migrate", write(folder / "old", data), "-o", folder / "new", "--force", *flags)
+    assert result.code == 0, result.out
+    return (folder / "new").read_bytes()
+
+
+def unmerged(agents=60):
+    return with_entities(battle(agents, 4))
+
+
+@pytest.mark.parametrize("agents", [8, 60], ids=["short-lists", "long-lists"])
+@pytest.mark.parametrize("name", encode.ENCODERS)
+def test_an_old_file_becomes_the_bytes_of_a_current_one(name, agents, tmp_path):
+    encoder, current = encode.ENCODERS[name], unmerged(agents)
+    assert migrated(tmp_path, encoder(without(current))) == encoder(current)
+
+
+@pytest.mark.parametrize(
+    "encoder",
+    [encode.unreal_json, encode.packed, encode.legacy, encode.modern, encode.Tagged(real="f").body],
+)
+def test_every_kind_of_member_lands_at_its_declared_place(encoder, tmp_path):
+    current = {
+        "TaskRecords": [
+            task(one, [agent(one * 20 + uid) for uid in range(9)], TemplateKey="None")
+            for one in (1, 2)
+        ]
+    }
+    kept = {
+        "MyTaskID",
+        "UniqueID",
+        "TrackedAgents",
+        "StuckCheckStartLocation",
+        "FlowFieldLayer",
+        "FailConditions",
+        "Visualization",
+    }
+    old = current | {
+        "TaskRecords": [
+            without(current["TaskRecords"][0], (task(1) | agent(1)).keys() - kept),
+            current["TaskRecords"][1],
+        ]
+    }
+    assert migrated(tmp_path, encoder(old)) == encoder(current)
+
+
+def test_an_independent_parser_reads_what_we_write(tmp_path):
+    payload = without(battle(30, 2), ["GoalActorPaths", "GoalEntityUIDs", "AccumulatedFailedUIDs"])
+    schema = json.loads((FIXTURES.parent / "schemas/massbattle.schema.json").read_bytes())
+    for name in (
+        "GoalActorPaths",
+        "GoalEntityUIDs",
+        "AccumulatedFailedUIDs",
+    ):  # it reads no such array
+        del schema["$defs"]["FAgentTaskSnapshotRecord"]["properties"][name]
+    old = encode.gvas(without(payload, ["OriginTaskID", "PathDirection", "TaskType", "Locations"]))
+    save = GvasFile.read(migrated(tmp_path, old, "--schema", write(tmp_path / "schema", schema)))
+    record = save.properties["TaskRecords"]["value"]["values"][1]
+    last = record["TrackedAgents"]["value"]["values"][-1]
+    assert record["TaskType"]["value"]["value"] == "EBPTaskSnapshotType::MoveTo"
+    assert [last[name]["value"] for name in ("UniqueID", "PathDirection", "OriginTaskID")] == [
+        29,
+        1,
+        0,
+    ]
+
+
+def test_reports_what_it_filled_and_check_gates(tmp_path):
+    old = write(tmp_path / "old.json", (FIXTURES / "old.json").read_bytes())
+    dry = check("migrate", old, "--dry-run")
+    assert (dry.code, {one["path"].split(".")[-1]: one["count"] for one in dry.findings}) == (
+        0,
+        {"bMergedShell": 4, "ExecutorTaskID": 4, "OriginTaskID": 15},
+    )
+    gate = check("migrate", old, "--check")
+    assert (gate.code, set(gate.rules)) == (1, {"needs-migration"})
+    assert old.read_bytes() == (FIXTURES / "old.json").read_bytes()
+    assert run("migrate", old, "--in-place").code == 0
+    stamp = old.stat().st_mtime_ns
+    assert (
+        check("migrate", old, "--in-place").findings
+        == check("migrate", old, "--check").findings
+        == []
+    )
+    assert old.stat().st_mtime_ns == stamp
+    assert [file.name for file in tmp_path.iterdir()] == ["old.json"]
+
+
+def test_nothing_else_changes(tmp_path):
+    def text(members):
+        whole = json.dumps(task(1, ["@"], Mine={"k": [1e-7]}), separators=(",", ":"))
+        return (
+            whole.replace('"@"', json.dumps(members, separators=(",", ":")))
+            .replace(":0.0", ":-0")
+            .replace("250.0", "2.5E2")
+        )
+
+    assert migrated(tmp_path, text(without(agent(5)))) == text(agent(5)).encode()
+
+
+@pytest.mark.parametrize("spell", [str.lower, str.upper, encode.respell])
+def test_a_new_key_is_spelled_like_its_neighbours(spell, tmp_path):
+    old = [task(1, [{spell(key): value for key, value in without(agent(5)).items()}])]
+    assert list(json.loads(migrated(tmp_path, old))[0]["TrackedAgents"][0])[-1] == spell(
+        "OriginTaskID"
+    )
+
+
+@pytest.mark.parametrize("comma", ["", ","])
+def test_comments_stay_with_their_members(comma, tmp_path):
+    text = encode.plain_json(without([task(1, [agent(5)])], ["OriginTaskID"])).decode()
+    last = '"bWasOnInterruptedTarget": false'
+    old = "/* by hand */\n" + text.replace(last, f"{last}{comma} // checked")
+    assert migrated(tmp_path, old).decode() == "/* by hand */\n" + text.replace(
+        last, f'{last}, // checked\n        "OriginTaskID": 0{comma}'
+    )
+
+
+def test_a_msgpack_map_that_outgrows_its_header(tmp_path):
+    old = msgpack.packb([{"MyTaskID": 1, "TargetUID": 4, "Mine": msgpack.ExtType(3, b"x")}])
+    [new] = msgpack.unpackb(migrated(tmp_path, old))
+    assert (len(new), new["TargetUID"], new["Mine"], "Visualization" in new) == (
+        20,
+        4,
+        msgpack.ExtType(3, b"x"),
+        False,
+    )
+
+
+def test_raw_values_and_trailers_are_kept(tmp_path):
+    odd = encode.Tagged().tag("Odd", ("NovelProperty",), 3) + b"\1\2\3"
+    assert (
+        migrated(tmp_path, odd + encode.legacy(without(unmerged())) + b"tail")
+        == odd + encode.legacy(unmerged()) + b"tail"
+    )
+
+
+@pytest.mark.parametrize("name", ["schema", "missing-id"])
+def test_an_invalid_file_is_left_alone(name, tmp_path):
+    result = check("migrate", FIXTURES / f"invalid/{name}.json", "-o", tmp_path / "new")
+    assert (result.code, result.rules, list(tmp_path.iterdir())) == (1, [name], [])
+
+
+def test_a_likely_old_name_stays_and_is_pointed_out(tmp_path):
+    payload = skirmish()
+    for one in all_agents(payload):
+        one["StuckTimer"] = one.pop("StuckCheckTimer")
+    result = check("migrate", write(tmp_path / "old", payload), "--in-place")
+    [warning] = [one for one in result.findings if one["rule"] == "possible-rename"]
+    assert 'StuckTimer",NewName=' in warning["message"]
+    assert (tmp_path / "old").read_text().count('"StuckTimer"') == 15
+
+
+def test_records_inside_a_byte_array_are_not_called_current(tmp_path):
+    file = write(tmp_path / "save", encode.gvas({"Payload": encode.legacy(without(unmerged()))}))
+    assert set(check("validate", file).rules) == {"missing-member"}
+    refused(run("migrate", file, "--check"), "inside a byte array")
+
+
+@pytest.mark.parametrize("command", ["migrate", "convert"])
+def test_overwrites_only_with_force(command, tmp_path):
+    out = write(tmp_path / "out", "mine")
+    refused(run(command, FIXTURES / "old.json", "-o", out), "--force")
+    assert out.read_text() == "mine"
+    assert run(command, FIXTURES / "old.json", "-o", out, "--force").code == 0
+    assert json.loads(out.read_text())["Tick"] == 1200
+
+
+@pytest.mark.parametrize(
+    "flags", [[], ["--check", "--in-place"], ["--dry-run", "--backup"], ["-o", "-"]]
+)
+def test_usage(flags):
+    assert run("migrate", FIXTURES / "old.json", *flags).code == 2

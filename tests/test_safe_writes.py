@@ -1,0 +1,154 @@
+"""Faults injected for real: the file is always the whole old one or the whole new one."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from synthetic import encode
+from synthetic.battle import battle, without
+from tests.support import COMMAND, FIXTURES, environment, refused, run, write
+
+posix = pytest.mark.skipif(os.name != "posix", reason="injects the fault with POSIX calls")
+NEW = encode.packed(battle(3000, 5))
+OLD = encode.packed(without(battle(3000, 5)))
+
+# Signals itself at the Nth call that touches the folder, wherever in the write that falls.
+INTERRUPTED = """
+import os, sys
+from mbsnap.cli import main
+remaining, number, folder = int(sys.argv.pop()), int(sys.argv.pop()), os.getcwd()
+def hook(event, arguments):
+    global remaining
+    touches = event in ("open", "os.rename", "os.chmod", "os.remove")
+    if touches and str(arguments[0]).startswith(("save", folder)):
+        remaining -= 1
+        if remaining == 0:
+            os.kill(os.getpid(), number)
+sys.addaudithook(hook)
+main()
+"""
+
+
+@pytest.fixture
+def save(tmp_path):
+    return write(tmp_path / "save", OLD)
+
+
+@posix
+@pytest.mark.parametrize("number", [9, signal.SIGINT], ids=["kill", "ctrl-c"])
+def test_a_signal_at_every_step(number, save):
+    outcomes = []
+    for step in range(1, 30):
+        for file in save.parent.iterdir():
+            file.unlink()
+        write(save, OLD)
+        command = [
+            sys.executable,
+            "-P",
+            "-c",
+            INTERRUPTED,
+            "migrate",
+            "save",
+            "--in-place",
+            "--backup",
+            str(int(number)),
+            str(step),
+        ]
+        done = subprocess.run(command, cwd=save.parent, capture_output=True, env=environment())
+        if done.returncode == 0:
+            break
+        outcomes.append(save.read_bytes())
+        assert (done.returncode, done.stderr.strip()) == (-9 if number == 9 else 130, b"")
+        assert run("migrate", save.parent, "--dry-run").code == 0  # what is left over is no input
+    assert set(outcomes) == {OLD, NEW}
+
+
+@posix
+def test_a_full_disk(save):
+    def limit():
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_FSIZE, (len(OLD) // 2, len(OLD) // 2))
+
+    refused(
+        run("migrate", save, "--in-place", preexec_fn=limit), "cannot write", "nothing was changed"
+    )
+    assert (save.read_bytes(), list(save.parent.iterdir())) == (OLD, [save])
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_no_space_left():
+    refused(run("convert", FIXTURES / "old.json", "-o", "/dev/full"), "No space left")
+    with open("/dev/full", "wb") as full:
+        assert (
+            subprocess.run(
+                [*COMMAND, "convert", FIXTURES / "old.json"],
+                stdout=full,
+                stderr=subprocess.PIPE,
+                env=environment(),
+            ).returncode
+            == 2
+        )
+
+
+@posix
+def test_a_read_only_folder(save):
+    def lose_root_override():
+        import ctypes
+
+        if os.geteuid() == 0:
+            ctypes.CDLL(None).prctl(24, 1)  # PR_CAPBSET_DROP, CAP_DAC_OVERRIDE
+
+    save.parent.chmod(0o555)
+    try:
+        result = run("migrate", save, "--in-place", preexec_fn=lose_root_override)
+    finally:
+        save.parent.chmod(0o755)
+    refused(result, "Permission denied")
+    assert save.read_bytes() == OLD
+
+
+def test_migrations_at_once(save):
+    command = [*COMMAND, "migrate", save, "--in-place", "--backup"]
+    racers = [
+        subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment()) for _ in range(4)
+    ]
+    assert 0 in [racer.wait() for racer in racers]
+    assert {file.name: file.read_bytes() for file in save.parent.iterdir()} == {
+        "save": NEW,
+        "save.bak": OLD,
+    }
+
+
+@posix
+def test_in_place_follows_a_link_and_keeps_permissions(save):
+    save.chmod(0o640)
+    (link := save.parent / "link").symlink_to("save")
+    assert run("migrate", link, "--in-place").code == 0
+    assert (link.is_symlink(), save.read_bytes(), save.stat().st_mode & 0o777) == (True, NEW, 0o640)
+
+
+def test_a_backup_never_replaces_another(save):
+    earlier = write(save.parent / "save.bak", b"earlier")
+    assert run("migrate", save, "--in-place", "--backup").code == 0
+    assert (earlier.read_bytes(), (save.parent / "save.2.bak").read_bytes()) == (b"earlier", OLD)
+
+
+def test_a_report_never_replaces_an_input(save):
+    refused(run("validate", save, "--report", f"json={save}"), "overwrite")
+    assert save.read_bytes() == OLD
+
+
+@pytest.mark.parametrize(("command", "code"), [("convert", 0), ("validate --fail-on warning", 1)])
+def test_a_closed_pipe_ends_quietly(command, code, save):
+    process = subprocess.Popen(
+        [*COMMAND, *command.split(), save],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        env=environment(),
+    )
+    process.stdout.close()
+    assert (process.stderr.read(), process.wait()) == (b"", code)
