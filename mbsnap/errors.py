@@ -1,7 +1,6 @@
 """The errors that stop a run, as opposed to findings."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 
 class MbsnapError(Exception):
@@ -18,6 +17,8 @@ class MbsnapError(Exception):
 
 
 def near_names(name: str, known: Iterable[str], count: int = 1) -> list[str]:
+    from difflib import get_close_matches
+
     by_folded = {candidate.lower(): candidate for candidate in known}
     return [by_folded[match] for match in get_close_matches(name.lower(), by_folded, count)]
 

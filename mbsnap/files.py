@@ -11,6 +11,7 @@ from mbsnap.errors import MbsnapError
 
 MAX_SIZE = 512 << 20
 STDIN = "-"
+_BUFFERS = bytearray(1 << 17), bytearray(1 << 17)  # small enough to stay in the cache
 
 
 def too_large(limit: int) -> str:
@@ -36,6 +37,21 @@ def read_file(path: str, limit: int = MAX_SIZE) -> bytes:
     if len(data) > limit:
         raise MbsnapError(too_large(limit), path)
     return data
+
+
+def same_bytes(first: str, second: str) -> bool:
+    """Whether two files are equal and not empty. One that cannot be read equals nothing."""
+    ours, theirs = _BUFFERS
+    try:
+        with open(first, "rb", buffering=0) as a, open(second, "rb", buffering=0) as b:
+            while (size := a.readinto(ours)) == b.readinto(theirs):
+                if not size:
+                    return a.tell() > 0
+                if not ours.startswith(memoryview(theirs)[:size]):
+                    break
+    except OSError:
+        pass
+    return False
 
 
 def refuse_overwrite(path: str) -> None:

@@ -4,6 +4,8 @@ import msgpack
 import pytest
 from palworld_save_tools.gvas import GvasFile
 
+import mbsnap
+from mbsnap.formats.splice import splice
 from synthetic import encode
 from synthetic.battle import agent, all_agents, battle, skirmish, task, with_entities, without
 from tests.support import FIXTURES, check, refused, run, write
@@ -136,6 +138,30 @@ def test_a_msgpack_map_that_outgrows_its_header(tmp_path):
         msgpack.ExtType(3, b"x"),
         False,
     )
+
+
+@pytest.mark.parametrize("encoder", [encode.unreal_json, encode.packed, encode.modern])
+def test_long_lists_whose_records_gain_lists(encoder, tmp_path):
+    current = {"TaskRecords": [task(one, TemplateKey="None") for one in range(12)]}
+    lists = [name for name, value in task(1).items() if value == []]
+    current = without(current, ["Visualization", "CustomPaths"])
+    old = without(current, [*lists, "TaskType"])
+    schema = json.loads((FIXTURES.parent / "schemas/massbattle.schema.json").read_bytes())
+    del schema["$defs"]["FAgentTaskSnapshotRecord"]["properties"]["CustomPaths"]
+    assert migrated(tmp_path, encoder(old), "--schema", write(tmp_path / "s", schema)) == encoder(
+        current
+    )
+
+
+def test_a_faulty_splice_is_caught_before_it_is_written(tmp_path, monkeypatch):
+    def faulty(document, edits):
+        return splice(document, edits).replace(b'"UniqueID": 55', b'"UniqueID": 56')
+
+    monkeypatch.setattr("mbsnap.api.migrating.splice", faulty)
+    file = write(tmp_path / "old", old := encode.plain_json(without(battle(60, 2))))
+    with pytest.raises(mbsnap.MbsnapError, match="did not read back"):
+        mbsnap.migrate(file, in_place=True)
+    assert (file.read_bytes(), list(tmp_path.iterdir())) == (old, [file])
 
 
 def test_raw_values_and_trailers_are_kept(tmp_path):

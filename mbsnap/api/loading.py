@@ -36,7 +36,7 @@ class RedirectConflict(MbsnapError):
 
 def redirected(file: str, settings: Settings, data: bytes) -> tuple[bytes, list[Finding]]:
     from mbsnap.formats.splice import splice
-    from mbsnap.migration.readback import check_read_back
+    from mbsnap.migration.readback import ReadBack
     from mbsnap.migration.rename import Renamer
 
     if not settings.redirects:
@@ -51,5 +51,5 @@ def redirected(file: str, settings: Settings, data: bytes) -> tuple[bytes, list[
         return data, conflicts
     if edits:
         data = splice(document, edits)
-        check_read_back(document, read_document(file, settings.reading, data), edits)
+        ReadBack(document).check(read_document(file, settings.reading, data), edits)
     return data, findings

@@ -1,10 +1,10 @@
 """migrate."""
 
 import os
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from hashlib import sha1
 
 from mbsnap import files
 from mbsnap.api.inputs import Input
@@ -17,9 +17,8 @@ from mbsnap.formats.edits import Edits
 from mbsnap.formats.splice import splice
 from mbsnap.massbattle.tasks import require_checkable
 from mbsnap.migration.fill import Filler
-from mbsnap.migration.readback import check_read_back
+from mbsnap.migration.readback import ReadBack
 from mbsnap.paths import generic
-from mbsnap.snapshot import Snapshot
 from mbsnap.validation.structure import check_structure
 
 _BLOCKING = ("schema", "missing-id", "redirect-conflict")
@@ -58,12 +57,13 @@ def migrate_file(file: str, to: Destination, settings: Settings) -> Report:
     if to.output and not to.force:
         files.refuse_overwrite(to.output)
     data = files.read_file(file, settings.reading.max_size)
-    digest = sha1(data, usedforsecurity=False).digest()
+    digest = hash(data)
     data, findings = redirected(file, settings, data)
     renamed = any(one.rule == "renamed" for one in findings)
     snapshot = read_snapshot(file, settings, data, spans=True)
     require_checkable(snapshot)
-    faults = check_structure(snapshot)
+    plan = ReadBack(snapshot.document)
+    faults = check_structure(snapshot, plan.digest)
     if blocking := [one for one in findings + faults if one.rule in _BLOCKING]:
         return Report(
             "migrate", blocking, facts={"files_changed": 0, "files_written": 0}, files=[file]
@@ -74,31 +74,33 @@ def migrate_file(file: str, to: Destination, settings: Settings) -> Report:
     changed = renamed or bool(edits)
     target = file if to.in_place and changed else to.output
     if not to.check and (changed or target):
-        produce = partial(_edited, snapshot, edits) if edits else data.__bytes__
+        produce = partial(_edited, plan, edits) if edits else data.__bytes__
         del data  # so that a large file is held once less
-        _write(produce, partial(_read_back, snapshot, edits, settings), file, target, to, digest)
+        _write(produce, partial(_read_back, plan, edits, settings), file, target, to, digest)
     if to.check:
         findings = [_needed(one) if one.rule in ("filled", "renamed") else one for one in findings]
     facts = {"files_changed": int(changed), "files_written": int(bool(target))}
     return Report("migrate", findings, facts=facts, files=[file])
 
 
-def _edited(snapshot: Snapshot, edits: Edits) -> bytes:
+def _edited(plan: ReadBack, edits: Edits) -> bytes:
     try:
-        return splice(snapshot.document, edits)
+        data = splice(plan.old, edits)
     except MbsnapError as error:
-        raise MbsnapError(error.cause, snapshot.file) from None
+        raise MbsnapError(error.cause, plan.old.file) from None
+    plan.release()
+    return data
 
 
 def _read_back(
-    snapshot: Snapshot, edits: Edits, settings: Settings, file: str, data: bytes | None = None
+    plan: ReadBack, edits: Edits, settings: Settings, file: str, data: bytes | None = None
 ) -> None:
     try:
         new = read_document(file, settings.reading, data)
     except MbsnapError as error:
         cause = f"the migrated data cannot be read back ({error.cause}); nothing was written"
-        raise MbsnapError(cause, snapshot.file) from None
-    check_read_back(snapshot.document, new, edits)
+        raise MbsnapError(cause, plan.old.file) from None
+    plan.check(new, edits)
 
 
 def _write(
@@ -107,7 +109,7 @@ def _write(
     file: str,
     target: str | None,
     to: Destination,
-    digest: bytes,
+    digest: int,
 ) -> None:
     """With no target, do all but the writing, so that a dry run fails where a real one would."""
     if target is None or files.is_device(target):
@@ -118,8 +120,8 @@ def _write(
     with files.staged(target, produce(), like=file) as (temporary, commit):
         read_back(temporary)
         if to.in_place:
-            original = files.read_file(file, os.path.getsize(file))
-            if sha1(original, usedforsecurity=False).digest() != digest:
+            original = files.read_file(file, sys.maxsize - 1)
+            if hash(original) != digest:
                 raise MbsnapError("something else changed it meanwhile; run migrate again", file)
             if to.backup:
                 files.back_up(file, original)

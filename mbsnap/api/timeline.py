@@ -9,6 +9,7 @@ from mbsnap.api.batch import Progress, attempt, merge
 from mbsnap.api.frames import compile_pattern, list_frames, read_frame
 from mbsnap.api.settings import Settings
 from mbsnap.errors import MbsnapError
+from mbsnap.files import same_bytes
 from mbsnap.findings import Finding, Report, finding
 from mbsnap.paths import generic
 
@@ -95,9 +96,11 @@ class _Scan:
         self.history.append({"frame": frame, "differences": differences, "clients": diverged})
 
     def compare(self, _: str, files: list[str], frame: int) -> Report:
-        options = self.settings.reading
+        options, twins = self.settings.reading, self.server[frame]
+        if len(files) == len(twins) == 1 and same_bytes(files[0], twins[0]):
+            return Report("timeline")
         client, ours = read_frame(frame, files, options)
-        server, theirs = read_frame(frame, self.server[frame], options)
+        server, theirs = read_frame(frame, twins, options)
         if ours == theirs and ours:
             return Report("timeline")
         from mbsnap.api.comparing import diff_snapshots

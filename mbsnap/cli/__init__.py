@@ -72,6 +72,7 @@ def main() -> None:
             raise
         advice = "set MBSNAP_TRACEBACK=1 for details, and please report it"
         code = _complain(f"internal error: {type(error).__name__}: {error}; {advice}")
+    gc.freeze()  # or the interpreter walks them all on its way out
     sys.exit(code)
 
 

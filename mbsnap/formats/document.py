@@ -1,7 +1,8 @@
 """What a reader makes of a file."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from io import BytesIO
 from typing import Any, Literal, NamedTuple
 
 from mbsnap.files import MAX_SIZE
@@ -24,6 +25,13 @@ class Wrapper(NamedTuple):
 
     label: str
     wrap: Callable[[Any], bytes]
+
+
+def gather(pieces: Iterable[bytes]) -> bytes:
+    """Unlike join, this never holds all the pieces beside the result."""
+    output = BytesIO()
+    output.writelines(pieces)
+    return output.getvalue()
 
 
 class Span(NamedTuple):

@@ -15,6 +15,8 @@ _SCALAR = re.compile(
     r"(-?(?:0|[1-9][0-9]*))((?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)|(true|false|null)"
     r"|(?i:([-+]?(?:nan|inf(?:inity)?))(?:\([a-z]*\))?)"
 )
+_PLAIN_KEY = re.compile(r'"([^"\\\x00-\x1f]*+)": *+(?![/\s])').match
+_PLAIN_COMMA = re.compile(r",[ \t\r\n]*+(?!/)").match
 _WORDS = {"true": True, "false": False, "null": None}
 _scan_string: Callable[[str, int], tuple[str, int]] = json.decoder.scanstring  # type: ignore[attr-defined]
 
@@ -119,13 +121,10 @@ class _Reader:
         text, keys, values, members = self.text, [], [], []
         at = self.skip(start + 1)
         while not text.startswith("}", at):
-            if not text.startswith('"', at):
-                raise self.expected(at, "a member name in double quotes")
-            key, key_end = self.string(at)
-            colon = self.skip(key_end)
-            if not text.startswith(":", colon):
-                raise self.expected(colon, "':'")
-            value_start = self.skip(colon + 1)
+            if plain := _PLAIN_KEY(text, at):
+                key, key_end, value_start = plain[1], plain.end(1) + 1, plain.end()
+            else:
+                key, key_end, value_start = self.key(at)
             value, end = self.value(value_start, depth + 1)
             keys.append(key)
             values.append(value)
@@ -140,7 +139,18 @@ class _Reader:
             self.spans.add(result, start, at + 1, members)
         return result, at + 1
 
+    def key(self, at: int) -> tuple[str, int, int]:
+        if not self.text.startswith('"', at):
+            raise self.expected(at, "a member name in double quotes")
+        key, end = self.string(at)
+        colon = self.skip(end)
+        if not self.text.startswith(":", colon):
+            raise self.expected(colon, "':'")
+        return key, end, self.skip(colon + 1)
+
     def after_item(self, end: int, closer: str) -> int:
+        if comma := _PLAIN_COMMA(self.text, end):
+            return comma.end()
         at = self.skip(end)
         if self.text.startswith(",", at):
             return self.skip(at + 1)

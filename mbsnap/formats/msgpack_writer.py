@@ -11,13 +11,14 @@ from mbsnap.formats.edits import ObjectEdit
 from mbsnap.formats.table import Patch
 from mbsnap.formats.values import Single
 
+_PACKER = msgpack.Packer(unicode_errors="surrogatepass")
+_NARROW = msgpack.Packer(use_single_float=True)
 _COUNT_BYTES = {0xDE: 2, 0xDF: 4}
 
 
 def dumps(value: Any, singles: bool = True) -> bytes:
     """With `singles`, a 32-bit float keeps its width."""
-    packer = msgpack.Packer(unicode_errors="surrogatepass")
-    narrow = msgpack.Packer(use_single_float=singles)
+    packer, narrow = _PACKER, _NARROW if singles else _PACKER
     output = bytearray()
 
     def write(item: Any) -> None:
@@ -40,7 +41,8 @@ def dumps(value: Any, singles: bool = True) -> bytes:
     return bytes(output)
 
 
-string = dumps
+def string(text: str) -> bytes:
+    return bytes(_PACKER.pack(text))
 
 
 def patches(document: Document, layout: Layout, edit: ObjectEdit) -> Iterator[Patch]:
@@ -50,7 +52,7 @@ def patches(document: Document, layout: Layout, edit: ObjectEdit) -> Iterator[Pa
     if width and count < 256**width:
         header = bytes([lead]) + count.to_bytes(width)
     else:
-        header = msgpack.Packer().pack_map_header(count)
+        header = _PACKER.pack_map_header(count)
     first = layout.start + 1 + width
     yield Patch(layout.start, first, header)
     ends: dict[str | None, int] = {None: first}

@@ -1,23 +1,37 @@
 """Puts edits into a document's own bytes. What is not edited is never encoded again."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from importlib import import_module
 from itertools import accumulate
 from typing import Any
 
-from mbsnap.formats.document import Document
+from mbsnap.formats.document import Document, gather
 from mbsnap.formats.edits import Edits
-from mbsnap.formats.table import Patch
+from mbsnap.formats.table import Patch, Table
 from mbsnap.formats.tagged import writer as tagged_writer
 from mbsnap.formats.tagged.cursor import INT32
 
 _WRITERS = {"json": "json_writer", "msgpack": "msgpack_writer", "tagged": "tagged.writer"}
 
 
+@dataclass
+class _Rows:
+    """A table's new source. It is built only as it is written out, so one is held at a time."""
+
+    table: Table
+    patches: list[Patch]
+
+    def __len__(self) -> int:
+        growth = sum(len(new) - (end - start) for start, end, new in self.patches)
+        return self.table.bounds[-1] - self.table.bounds[0] + growth * len(self.table)
+
+
 def splice(document: Document, edits: Edits) -> bytes:
     """The whole file with the edits made, wrapped as it was."""
-    payload = _apply(document.source, _patches(document, edits))
+    pieces = _pieces(document.source, _patches(document, edits))
+    payload: Any = pieces if document.format == "json" else gather(pieces)
     for wrapper in reversed(document.wrappers):
         payload = wrapper.wrap(payload)
     return bytes(payload)
@@ -46,7 +60,8 @@ def _patches(document: Document, edits: Edits) -> list[Patch]:
             row = patches[first:last]
             inside = sizes[bisect_left(sizes, (start,)) : bisect_left(sizes, (end,))]
             inner_sizes.update(inside)
-            merged += *patches[done:first], table.patch_every_row(_with_sizes(row, inside))
+            rows = _Rows(table, _with_sizes(row, inside))
+            merged += *patches[done:first], Patch(start, table.bounds[-1], rows)
             done = last
     outer = (size for size in sizes if size not in inner_sizes)
     return _with_sizes([*merged, *patches[done:]], outer)
@@ -73,11 +88,10 @@ def _with_sizes(patches: list[Patch], sizes: Iterable[tuple[int, int, int]]) -> 
     return sorted(patches + corrections, key=lambda patch: patch[:2])
 
 
-def _apply(source: Any, patches: list[Patch]) -> Any:
-    view = source if isinstance(source, str) else memoryview(source)
-    pieces: list[Any] = []
-    at = 0
+def _pieces(source: Any, patches: list[Patch]) -> Iterator[Any]:
+    view, at = source if isinstance(source, str) else memoryview(source), 0
     for start, end, new in patches:
-        pieces += view[at:start], new
+        yield view[at:start]
+        yield new.table.patched(new.patches) if isinstance(new, _Rows) else new
         at = end
-    return source[:0].join([*pieces, view[at:]])
+    yield view[at:]

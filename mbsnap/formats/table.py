@@ -30,12 +30,12 @@ class Columns(Sequence[Any]):
 
     def __init__(self, sample: dict[str, Any], count: int, decode: Callable[[], list[Any]]) -> None:
         self.sample = sample
-        self.decode = decode
+        self._decode = decode
         self._count = count
 
     @cached_property
     def members(self) -> dict[str, Any]:
-        return dict(zip(self.sample, self.decode(), strict=True))
+        return dict(zip(self.sample, self._decode(), strict=True))
 
     @cached_property
     def _marked(self) -> list[Any]:
@@ -44,6 +44,11 @@ class Columns(Sequence[Any]):
             tuple(map(Single, column)) if type(first) is Single else column
             for first, column in zip(self.sample.values(), self.members.values(), strict=True)
         ]
+
+    def forget(self) -> None:
+        """Free the decoded values."""
+        for name in ("members", "_marked"):
+            vars(self).pop(name, None)
 
     def __len__(self) -> int:
         return self._count
@@ -76,7 +81,7 @@ class Table(Columns):
         decode: Callable[[Any], list[Any]],
         separator: str = "",
     ) -> None:
-        super().__init__(sample, len(bounds) - 1, lambda: decode(source[bounds[0] : bounds[-1]]))
+        super().__init__(sample, len(bounds) - 1, lambda: decode(self.block))
         self.source = source
         self.bounds = bounds
         self.holes = holes
@@ -91,8 +96,8 @@ class Table(Columns):
         ends = [*(end - gap for end in bounds[1:-1]), bounds[-1]]
         return [source[start:end] for start, end in zip(bounds, ends, strict=False)]
 
-    def patch_every_row(self, patches: list[Patch]) -> Patch:
-        """Repeat in each row the sorted patches that were made for the first."""
+    def patched(self, patches: list[Patch]) -> Any:
+        """The rows' source, with the sorted patches that were made for the first row in each."""
         pattern, layout, at = "", "", self.bounds[0]
         for start, end, new in patches:
             pattern += f"({self._pattern(at, start)}){self._pattern(start, end)}"
@@ -102,7 +107,7 @@ class Table(Columns):
         regex = _compile(f"{pattern}({rest}(?:{re.escape(self._separator)})?)", self.source)
         rows = regex.findall(self.source, self.bounds[0], self.bounds[-1])
         fill = _like(layout + "%s", self.source).__mod__
-        return Patch(self.bounds[0], self.bounds[-1], self.source[:0].join(map(fill, rows)))
+        return self.source[:0].join(map(fill, rows))
 
     def _pattern(self, start: int, end: int) -> str:
         holes = [hole for hole in self.holes if start <= hole[0] and hole[1] <= end]

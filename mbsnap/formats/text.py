@@ -2,9 +2,11 @@
 
 import codecs
 import re
+from collections.abc import Iterable
+from itertools import chain
 
 from mbsnap.errors import MbsnapError
-from mbsnap.formats.document import Wrapper
+from mbsnap.formats.document import Wrapper, gather
 
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32-le",  # before UTF-16, whose mark it begins with
@@ -71,9 +73,9 @@ def _decodes(data: bytes, encoding: str) -> bool:
 
 
 def _wrapper(encoding: str, mark: bytes, reversible: bool = True) -> Wrapper:
-    def encode(text: str) -> bytes:
+    def encode(pieces: Iterable[str]) -> bytes:
         if not reversible:
             raise MbsnapError(f"{encoding} would not give the same bytes back; save it as UTF-8")
-        return mark + text.encode(encoding, "surrogatepass")
+        return gather(chain([mark], codecs.iterencode(pieces, encoding, "surrogatepass")))
 
     return Wrapper(encoding.upper() + (" with BOM" if mark else ""), encode)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mbsnap.comparison.shortcuts import pack
@@ -11,7 +11,7 @@ from mbsnap.findings import Finding, plural
 from mbsnap.massbattle.battle import Battle
 from mbsnap.massbattle.tasks import MERGE_MEMBERS
 from mbsnap.schema.model import UNKNOWN
-from mbsnap.schema.spelling import member_of
+from mbsnap.schema.spelling import ABSENT, column, member_of
 
 FEW_ULPS = 16
 _CLOCK = re.compile(r"(?:^|[^a-z])(?:tick|frame)(?![a-z])|Tick(?![a-z])|Frame(?![a-z])|TICK|FRAME")
@@ -118,17 +118,17 @@ def _members(
         if len(paths) < 2 or member is None or member.default is UNKNOWN or name == "TrackedAgents":
             continue
         for side, battle in zip(("client", "server"), battles, strict=True):
-            values = battle.of_agents(name) if of_agents else battle.of_tasks(name)
-            default, type_ = member.default, member.type
-            if all(comparer.same(value, default, type_) for value in _distinct(values)):
+            lists = battle.agent_lists if of_agents else [battle.tasks]
+            if all(comparer.same(one, member.default, member.type) for one in _values(lists, name)):
                 where = f"and differs in {plural(len(paths), 'record')}"
                 message = f"{name} is at its default throughout the {side}, {where}"
                 yield "member-at-default", len(paths), message
 
 
-def _distinct(values: Any) -> Iterator[Any]:
+def _values(lists: list[Sequence[Any]], name: str) -> Iterator[Any]:
+    """The member's values but for repeats, lazily: the first few usually settle the question."""
     last = None
-    for value in values:
-        if (packed := pack(value)) != last:
+    for value in (value for records in lists for value in column(records, name)):
+        if value is not ABSENT and (packed := pack(value)) != last:
             last = packed
             yield value

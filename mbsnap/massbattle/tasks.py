@@ -11,6 +11,7 @@ from mbsnap.schema.spelling import member_of
 from mbsnap.snapshot import RecordList, Snapshot
 
 TASK, AGENT = "FAgentTaskSnapshotRecord", "FAgentTaskAgentStateRecord"
+_SAME_HEADER = (AGENT[1:], "EBPTaskSnapshotType")
 MERGE_MEMBERS = ("bMergedShell", "ExecutorTaskID", "OriginTaskID")
 
 
@@ -34,6 +35,9 @@ def bind(document: Document, schema: Schema, tasks: str | None = None) -> Snapsh
         lists = find_records(document.value, schema, is_task, "task", tasks)
     except MbsnapError as error:
         raise MbsnapError(f"--tasks: {error.cause}", document.file) from None
+    if document.format == "tagged" and (package := document.style.packages.get(TASK[1:])):
+        for name in _SAME_HEADER:  # for the tags that migrate may add
+            document.style.packages.setdefault(name, package)
     root = schema.root if schema.root and _shares_members(document.value, schema.root) else OPEN
     return Snapshot(document, schema, with_tasks(root, lists, schema), lists)
 

@@ -1,89 +1,88 @@
 """Proves that edited bytes read back as the old values with just the planned edits."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from mbsnap.comparison.scalars import AUTHORITY, compare_scalars
 from mbsnap.comparison.shapes import like
-from mbsnap.comparison.shortcuts import pack, same_table
+from mbsnap.comparison.shortcuts import pack
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import Document
 from mbsnap.formats.edits import Edits, ObjectEdit
 from mbsnap.formats.json_writer import strict
-from mbsnap.formats.table import Columns
+from mbsnap.formats.table import Columns, Table
 from mbsnap.formats.values import Pairs, Raw
+from mbsnap.schema.spelling import column
 
 _NO_EDIT = ObjectEdit()
 
 
-def check_read_back(old: Document, new: Document, edits: Edits) -> None:
-    if old.trailer != new.trailer or not _matches(old.value, new.value, edits):
-        cause = "the migrated data did not read back as planned, so nothing was written"
-        raise MbsnapError(f"{cause}; please report this", old.file)
+class ReadBack:
+    def __init__(self, old: Document) -> None:
+        self.old, self.edits = old, Edits()
+        self.digests: dict[int, Any] = {}
 
+    def digest(self, table: Table) -> Any:
+        """What stands for a table's decoded columns, which are then freed."""
+        if id(table) not in self.digests:
+            self.digests[id(table)] = _digests(table)
+            table.forget()
+        return self.digests[id(table)]
 
-def _matches(old: Any, new: Any, edits: Edits) -> bool:
-    if isinstance(old, dict) and isinstance(new, dict):
-        edit = edits.objects.get(id(old), _NO_EDIT)
-        return _members_match(old, new, edit, edits) and all(
-            _holds(new[insert.name], insert.value) for insert in edit.inserts
-        )
-    if isinstance(old, Columns) and isinstance(new, Columns):
-        matches = _matches(old.sample, new.sample, edits) and _columns_match(old, new, edits)
-        return len(old) == len(new) and matches
-    if isinstance(old, Columns) and isinstance(new, list):  # the new rows no longer make a table
-        return len(old) == len(new) and all(
-            _matches(row, item, _as_sample(old.sample, row, edits))
-            for row, item in zip(old, new, strict=True)
-        )
-    if type(old) is Raw:
-        return type(new) is Raw and old.data == new.data
-    if isinstance(old, list | tuple) and isinstance(new, list | tuple | Columns):
-        pairs = zip(old, new, strict=False)
-        return len(old) == len(new) and all(_matches(a, b, edits) for a, b in pairs)
-    return bool(pack(edits.strings.get(id(old), old)) == pack(new))
+    def release(self) -> None:
+        """Free the old source too, once it has been spliced, to make room for the new."""
+        for table in self.old.spans.tables if self.old.spans else ():
+            self.digest(table)
+            table.source = None
+        self.old.source = None
 
+    def check(self, new: Document, edits: Edits) -> None:
+        self.edits = edits
+        if self.old.trailer != new.trailer or not self._matches(self.old.value, new.value):
+            cause = "the migrated data did not read back as planned, so nothing was written"
+            raise MbsnapError(f"{cause}; please report this", self.old.file)
 
-def _members_match(
-    old: dict[str, Any], new: dict[str, Any], edit: ObjectEdit, edits: Edits
-) -> bool:
-    kept = {edit.renames.get(key, key): old[key] for key in old if key not in edit.removals}
-    added = {insert.name for insert in edit.inserts}
-    return (
-        [key for key in new if key not in added] == list(kept)
-        and len(new) == len(kept) + len(added)
-        and all(_matches(value, new[key], edits) for key, value in kept.items())
-    )
-
-
-def _as_sample(sample: dict[str, Any], row: dict[str, Any], edits: Edits) -> Edits:
-    """The edits of a table's sample, keyed for another of its rows."""
-    result = Edits({id(row): edits.objects.get(id(sample), _NO_EDIT)})
-    for key, value in sample.items():
-        if isinstance(value, dict):
-            result.objects |= _as_sample(value, row[key], edits).objects
-    return result
-
-
-def _columns_match(old: Columns, new: Columns, edits: Edits) -> bool:
-    if same_table(old, new):
-        return True
-    for key, column in zip(new.sample, new.decode(), strict=True):  # not kept, to save memory
-        before = old.members.get(key)
-        if before is None:
-            same = _is_constant(column)
-        elif isinstance(column, Columns):
-            same = _columns_match(before, column, edits)
-        else:
-            same = pack(before) == pack(column)
-        if not same:
+    def _matches(self, old: Any, new: Any) -> bool:
+        if isinstance(old, dict) and isinstance(new, dict):
+            return self._members_match(old, new)
+        if type(old) is Raw:
+            return type(new) is Raw and old.data == new.data
+        if not (isinstance(old, list | tuple | Table) and isinstance(new, list | tuple | Table)):
+            return bool(pack(self.edits.strings.get(id(old), old)) == pack(new))
+        if len(old) != len(new):
             return False
-    return True
+        if not isinstance(old, Table):
+            return all(map(self._matches, old, new))
+        same = self._matches(old.sample, new[0]) and _columns_match(self.digest(old), new)
+        if isinstance(new, Table):
+            new.forget()
+        return same
+
+    def _members_match(self, old: dict[str, Any], new: dict[str, Any]) -> bool:
+        edit = self.edits.objects.get(id(old), _NO_EDIT)
+        kept = {edit.renames.get(key, key): old[key] for key in old if key not in edit.removals}
+        added = {insert.name: insert.value for insert in edit.inserts}
+        return (
+            [key for key in new if key not in added] == list(kept)
+            and all(name in new and _holds(new[name], value) for name, value in added.items())
+            and all(self._matches(value, new[name]) for name, value in kept.items())
+        )
 
 
-def _is_constant(column: Any) -> bool:
-    if isinstance(column, Columns):
-        return all(map(_is_constant, column.members.values()))
-    return bool(pack(column) == pack(column[:1] * len(column)))
+def _digests(values: Any) -> Any:
+    if isinstance(values, Columns):
+        return {key: _digests(inner) for key, inner in values.members.items()}
+    return hash(pack(values))
+
+
+def _columns_match(digests: Any, values: Sequence[Any]) -> bool:
+    """A column with no digest is new, and must hold in every row what it holds in the first."""
+    if isinstance(values[0], dict):
+        known = digests or {}
+        return all(_columns_match(known.get(key), column(values, key)) for key in values[0])
+    return bool(
+        _digests(values) == (_digests([values[0]] * len(values)) if digests is None else digests)
+    )
 
 
 def _holds(value: Any, default: Any) -> bool:

@@ -9,8 +9,6 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-import jsonschema_rs
-
 from mbsnap.errors import MbsnapError, suggestion
 from mbsnap.formats.json_writer import strict
 from mbsnap.schema.canonical import canonical
@@ -31,9 +29,8 @@ def _never_fetch(uri: str) -> Any:
 
 def _as_they_stand(type_: Type) -> Any:
     """A schema that passes only values which are valid without being made canonical first."""
-    if isinstance(type_, Scalar) and type_.kind == "float":
-        plain = type_.keywords == {"type": "number"}  # any bounds apply to the narrowed value
-        return plain and type_.keywords | {"minimum": -_FLOAT32_MAX, "maximum": _FLOAT32_MAX}
+    if isinstance(type_, Scalar) and type_.kind == "float" and type_.keywords != {"type": "number"}:
+        return False  # its bounds apply to the narrowed value
     return isinstance(type_, Scalar | Enum) and type_.keywords
 
 
@@ -42,12 +39,15 @@ class Screen:
         self.type, self.schema = type_, schema
         self.definitions = {"$defs": schema.definitions} if "$ref" in str(type_.keywords) else {}
         self.numeric = isinstance(type_, Scalar) and type_.kind in ("int", "float", "double")
+        self.narrowed = isinstance(type_, Scalar) and type_.kind == "float"
         self.column = self._compile({"items": _as_they_stand(type_)})
         self.checks = [self._compile({key: value}) for key, value in type_.keywords.items()]
         self.single = self._compile(type_.keywords)
         self.explanations: dict[tuple[bool, ...], str] = {}
 
     def _compile(self, keywords: dict[str, Any]) -> Any:
+        import jsonschema_rs
+
         try:
             document = keywords | self.definitions
             return jsonschema_rs.Draft202012Validator(document, retriever=_never_fetch).is_valid
@@ -58,9 +58,13 @@ class Screen:
     def passes(self, values: Sequence[Any]) -> bool:
         """True when every value is valid just as it stands."""
         try:
-            return bool(self.column(values))
+            valid = self.column(values)
         except ValueError:
             return False
+        # A bound in the schema would cost jsonschema-rs a microsecond for each float.
+        return bool(valid) and not (
+            self.narrowed and max(map(abs, values), default=0) > _FLOAT32_MAX
+        )
 
     def faults(self, values: Sequence[Any]) -> dict[int, Fault]:
         if self.passes(values):

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from mbsnap.errors import suggestion
 from mbsnap.findings import Finding, Tally, finding
-from mbsnap.formats.table import MIN_ROWS, Columns
+from mbsnap.formats.table import MIN_ROWS, Columns, Table
 from mbsnap.formats.values import STRUCT_TYPE, Pairs, Record
 from mbsnap.paths import join, member_step
 from mbsnap.schema import spelling
@@ -53,14 +53,16 @@ class Where(NamedTuple):
         return self._replace(path=lambda index: self.path(indexes[index]))
 
 
-def check_structure(snapshot: Snapshot) -> list[Finding]:
-    checker = _Checker(snapshot)
+def check_structure(snapshot: Snapshot, checked: Callable[[Table], object] = id) -> list[Finding]:
+    """`checked` is called with each table while its decoded columns are at hand."""
+    checker = _Checker(snapshot, checked)
     checker.check([snapshot.document.value], snapshot.type, Where(lambda _: "", ""))
     return checker.findings + checker.tally.findings()
 
 
 class _Checker:
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, checked: Callable[[Table], object]) -> None:
+        self.checked = checked
         self.file, self.schema = snapshot.file, snapshot.schema
         self.findings: list[Finding] = []
         self.tally = Tally()
@@ -135,6 +137,8 @@ class _Checker:
         if starts[-1]:
             items = lists[0] if len(lists) == 1 else list(chain.from_iterable(lists))
             self.check(items, item, Where(path, f"{where.pattern}[*]", where.sparse))
+            if isinstance(items, Table):
+                self.checked(items)
 
     def entries(self, pairs: Pairs, type_: Type, where: Where) -> None:
         key_type, value_type = entry_types(type_)

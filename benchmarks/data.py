@@ -1,0 +1,75 @@
+"""Writes the files that speed.py works on: `python -m benchmarks.data FOLDER`."""
+
+import json
+import random
+import sys
+from pathlib import Path
+
+import msgpack
+
+from synthetic import encode
+from synthetic.battle import all_agents, battle, next_f32, without
+
+FRAMES, FAULT_FRAME, FAULT_AGENT = 300, 200, 1234
+ROOT = Path(__file__).parent.parent
+# palworld-save-tools reads no array of integers or strings.
+UNREADABLE_ARRAYS = ["GoalActorPaths", "GoalEntityUIDs", "AccumulatedFailedUIDs"]
+
+
+def nudge(agents):
+    for one in agents:
+        one["StuckCheckTimer"] = next_f32(one["StuckCheckTimer"])
+
+
+def write_battles(folder):
+    def save(name, payload):
+        (folder / f"{name}.msgpack").write_bytes(msgpack.packb(payload))
+        (folder / f"{name}.json").write_bytes(encode.unreal_json(payload))
+
+    rng = random.Random(1)
+    for name, agents, tasks in (("10k", 10**4, 50), ("100k", 10**5, 500), ("solo", 10**5, 10**5)):
+        payload = battle(agents, tasks)
+        save(name, payload)
+        if name != "solo":
+            save(f"{name}-old", without(payload))
+        nudge(rng.sample(all_agents(payload), 20))
+        save(f"{name}-client", payload)
+
+    payload = battle(10**5, 500)
+    (folder / "100k.sav").write_bytes(encode.gvas(without(payload, UNREADABLE_ARRAYS)))
+    nudge(all_agents(payload))
+    save("different", payload)
+    payload = battle(10**5, 500)
+    for items in [
+        *(task["TrackedAgents"] for task in payload["TaskRecords"]),
+        payload["TaskRecords"],
+    ]:
+        rng.shuffle(items)
+    save("shuffled", payload)
+    for one in all_agents(payload):
+        one["PathDirection"] = 0
+    save("invalid", payload)
+
+
+def write_match(folder):
+    """One ULP in one agent at FAULT_FRAME, which then spreads to ten more agents each frame."""
+    for peer in ("client", "server"):
+        (folder / peer).mkdir(exist_ok=True)
+    state = battle(2000, 10)
+    agents = all_agents(state)
+    for frame in range(FRAMES):
+        state["Tick"] = frame
+        for one in agents:
+            one["StuckCheckStartLocation"]["X"] += 7.5
+        data = encode.modern(state)
+        (folder / f"server/{frame}.bin").write_bytes(data)
+        if frame >= FAULT_FRAME:
+            client = json.loads(json.dumps(state))
+            nudge(all_agents(client)[FAULT_AGENT : FAULT_AGENT + 1 + 10 * (frame - FAULT_FRAME)])
+            data = encode.modern(client)
+        (folder / f"client/{frame}.bin").write_bytes(data)
+
+
+if __name__ == "__main__":
+    write_battles(Path(sys.argv[1]))
+    write_match(Path(sys.argv[1]))
