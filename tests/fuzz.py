@@ -1,0 +1,100 @@
+"""Coverage-guided fuzzing: `python -m tests.fuzz TARGET CORPUS [libFuzzer flags]`."""
+
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+
+def snapshots(data):
+    """Each step may refuse the data cleanly, but the steps may not contradict each other."""
+    import mbsnap
+    from mbsnap.api.inspecting import inspect
+    from mbsnap.api.loading import read_snapshot
+    from mbsnap.api.settings import Settings
+    from mbsnap.formats import json_writer
+    from mbsnap.formats.document import ReadOptions
+    from mbsnap.reports import text
+
+    def read(content, tables=True):
+        reading = ReadOptions(max_size=1 << 20, tables=tables)
+        return read_snapshot("input", Settings(reading=reading), content)
+
+    try:
+        snapshot = read(data)
+    except mbsnap.MbsnapError:
+        return
+    converted = json_writer.dumps(snapshot.to_python())
+    assert converted == json_writer.dumps(read(data, tables=False).to_python())
+    text.render(inspect(snapshot, None, None, None), ())
+    with suppress(mbsnap.MbsnapError):
+        text.render(mbsnap.diff(read(converted), snapshot), ())
+    text.render(mbsnap.diff(snapshot, read(b'{"TaskRecords": [{"MyTaskID": 1}], "A": [1]}')), ())
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder, "input")).write_bytes(data)
+        try:
+            mbsnap.migrate(file)
+        except mbsnap.MbsnapError as error:
+            assert "read back" not in error.cause, error
+
+
+def sources(data):
+    from mbsnap import MbsnapError
+    from mbsnap.paths import Pattern
+    from mbsnap.schema.headers import generate, render
+    from mbsnap.schema.load import Schema
+    from mbsnap.schema.redirects import Redirects
+
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder, "Input.h")).write_bytes(data)
+        with suppress(MbsnapError):
+            schema = generate([str(file)], None)[0]
+            render(schema).encode()
+            loaded = Schema(schema, "schema")
+            for name in schema["$defs"]:
+                loaded.named(name)
+        with suppress(MbsnapError):
+            Redirects.load([str(file)]).member(["FA"], "B")
+    with suppress(MbsnapError):
+        Pattern(data[:40].decode("latin-1")).covers("A[B=1].C")
+
+
+def seeds(target):
+    from synthetic import encode
+    from synthetic.battle import battle, with_entities, without
+    from tests import test_reading, test_tagged, test_user_schemas
+
+    if target is sources:
+        yield from (test_user_schemas.HEADER.encode(), test_user_schemas.REDIRECTS.encode())
+        yield from map(Path.read_bytes, Path(__file__).parent.glob("headers/**/*.h"))
+        return
+    rows = {
+        "TaskRecords": [
+            {
+                "MyTaskID": 1,
+                "TrackedAgents": [{"UniqueID": uid, "bIsSuspended": True} for uid in range(9)],
+            }
+        ]
+    }
+    for value in (without(with_entities(battle(1, 1))), rows):
+        yield from (encoder(value) for encoder in encode.ENCODERS.values())
+    yield from (wrap(encode.legacy({"A": 1})) for wrap, _ in test_reading.WRAPPERS.values())
+    yield from (data for data, _ in test_reading.BAD.values())
+    for style, kind, data, _ in test_tagged.LAYOUTS:
+        yield style.tag("A", kind, len(data)) + data + encode.string("None")
+    yield b'{"A": ["/Script/M.T(A=1.500000,B=(C=\\"x\\",D[0]=E),F=/Script/M.U(G=1))"]}'
+    yield b'{/* a */ "B": nan, // b\n "C": [-0,],}'
+
+
+if __name__ == "__main__":
+    import atheris
+
+    chosen = {"snapshots": snapshots, "sources": sources}[sys.argv.pop(1)]
+    with atheris.instrument_imports(include=["mbsnap"]):
+        Path(sys.argv[1]).mkdir(exist_ok=True)
+        for number, seed in enumerate(seeds(chosen)):
+            Path(sys.argv[1], f"seed-{number}").write_bytes(seed)
+            chosen(seed)  # which imports, and so instruments, all that it needs
+    sys.setrecursionlimit(3000)
+    atheris.Setup([*sys.argv, "-timeout=10", "-max_len=8192"], chosen)
+    atheris.Fuzz()

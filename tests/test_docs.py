@@ -1,0 +1,61 @@
+"""The manual's examples run, and it names every rule and option."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from mbsnap.cli import COMMANDS
+from mbsnap.findings import RULES
+from tests.support import FIXTURES, ROOT, environment, run
+
+README = (ROOT / "README.md").read_text("utf-8")
+PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+MANUAL = "\n".join(PAGES.values())
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    shutil.copytree(FIXTURES, tmp_path / "fixtures")
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("command", "shown"), re.findall(r"```console\n\$ mbsnap (.*?)\n(.*?)```", README, re.DOTALL)
+)
+def test_readme_examples(command, shown, checkout):
+    output = run(*shlex.split(command), cwd=checkout).out
+    assert output.startswith(shown[:-4]) if shown.endswith("...\n") else output == shown
+
+
+def test_the_python_example(checkout):
+    [code] = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
+    subprocess.run([sys.executable, "-c", code], cwd=checkout, env=environment(), check=True)
+
+
+def test_ci_runs_the_readmes_test_command():
+    assert (
+        re.search(r"^\.venv.* pytest.*$", README, re.MULTILINE)[0] in (ROOT / ".ci/run").read_text()
+    )
+
+
+def test_every_rule_is_documented():
+    assert [rule for rule in RULES if f"`{rule}`" not in MANUAL] == []
+
+
+@pytest.mark.parametrize("command", [*COMMANDS[:-1], "schema generate", "schema diff"])
+def test_every_option_is_documented(command):
+    help_text = run(*command.split(), "--help").out
+    assert f"mbsnap {command}" in MANUAL and help_text.count(f"mbsnap {command}") > 1
+    assert [
+        flag for flag in re.findall(r"--[a-z][a-z-]+[a-z]\b(?!-)", help_text) if flag not in MANUAL
+    ] == []
+
+
+def test_links_lead_somewhere():
+    for path, text in PAGES.items():
+        for target in re.findall(r"\]\(([^)#]+)", text):
+            assert (path.parent / target).exists(), f"{path.name}: {target}"
