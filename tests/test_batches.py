@@ -166,7 +166,7 @@ def test_files_in_the_config_are_beside_it(tmp_path):
         ("tolerence = 1", "did you mean tolerance"),
         ("[severity]\nreorderd = 'off'", "did you mean reordered"),
         ("[severity]\nunreadable = 'off'", "always an error"),
-        ("[severity]\nmoved = 'low'", "severity must be"),
+        ("[severity]\nmoved = 'low'", "found moved = 'low'"),
         ("tolerance = -1", "from 0 up"),
         ("ignore = ['a[']", "not a path"),
         ("schema = ", "invalid TOML"),

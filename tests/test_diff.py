@@ -189,6 +189,8 @@ def test_a_recorded_type_governs_both_files(tmp_path):
     wrapped = [{"A": {key: value}} for key, value in server.items()]
     for ours, theirs in zip(client.items(), wrapped, strict=True):
         assert diff(tmp_path, {"a": dict([ours])}, encode.modern(theirs)).findings == []
+    assert diff(tmp_path, {"tick": "7"}, encode.legacy({"Tick": 7})).findings == []
+    assert diff(tmp_path, {"tick": "7"}, {"Tick": 7}).rules == ["changed"]
     assert diff(tmp_path, {"health": 0.1}, encode.packed({"Health": 0.1})).findings == []
     assert diff(tmp_path, {"health": 0.1}, msgpack.packb({"Health": f32(0.1)})).rules == ["changed"]
 

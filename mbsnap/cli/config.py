@@ -79,7 +79,9 @@ def _check(config: dict[str, Any]) -> None:
             near = suggestion(key, _KEYS) or f"; the keys are {', '.join(_KEYS)}"
             raise MbsnapError(f"unknown key {key}{near}")
         if not _KEYS[key][0](value):
-            raise MbsnapError(f"{key} must be {_KEYS[key][1]}")
+            entries = value.items() if isinstance(value, dict) else ()
+            bad = (f"{name} = {one!r}" for name, one in entries if not _KEYS[key][0]({name: one}))
+            raise MbsnapError(f"{key} must be {_KEYS[key][1]}; found {next(bad, repr(value))}")
         if key in ("ignore", "keys", "tolerance") and isinstance(value, list | dict):
             for path in value:
                 split(path)

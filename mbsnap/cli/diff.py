@@ -25,7 +25,7 @@ def diff(
     \b
     mbsnap diff client.json server.bin
     mbsnap diff client1.bin client2.bin client3.bin server.bin
-    mbsnap diff client.bin server.bin --tolerance 1e-4 --ignore "**.StuckCheckTimer"
+    mbsnap diff client.bin server.bin --tolerance 1e-4 --ignore Tick
     """
     from mbsnap.api.batch import attempt
     from mbsnap.api.comparing import diff_files, diff_folders, diff_peers

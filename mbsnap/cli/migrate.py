@@ -29,7 +29,7 @@ def migrate(
     \b
     mbsnap migrate old.json -o new.json
     mbsnap migrate Archive --in-place --backup
-    mbsnap migrate Archive --check --schema game.schema.json --redirects DefaultEngine.ini
+    mbsnap migrate Archive --check --redirects DefaultEngine.ini
     """
     from mbsnap.api.batch import run_each
     from mbsnap.api.inputs import expand, is_batch

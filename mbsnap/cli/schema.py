@@ -35,8 +35,8 @@ def generate(
     """Make a JSON Schema from the USTRUCTs and UENUMs in C++ source.
 
     \b
-    mbsnap schema generate Source --root FEntitySnapshotPayload -o game.schema.json
-    mbsnap schema generate Source --root FEntitySnapshotPayload -o game.schema.json --check
+    mbsnap schema generate Source --root FEntitySnapshotPayload -o s.json
+    mbsnap schema generate Source -o game.schema.json --check
     """
     from mbsnap.schema import headers
     from mbsnap.schema.headers.files import is_source
@@ -84,7 +84,7 @@ def diff(
 
     \b
     mbsnap schema diff v1.schema.json Source
-    mbsnap schema diff v1/Source v2/Source --redirects Config/DefaultEngine.ini
+    mbsnap schema diff v1/Source v2/Source --redirects DefaultEngine.ini
     """
     from mbsnap.schema.evolution import compare_schemas
     from mbsnap.schema.headers.releases import read_releases

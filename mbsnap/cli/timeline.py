@@ -27,7 +27,7 @@ def timeline(
 
     \b
     mbsnap timeline Dumps/Client1 Dumps/Server
-    mbsnap timeline Dumps/Client1 Dumps/Client2 Dumps/Server --all --report html=desync.html
+    mbsnap timeline Client1 Client2 Server --all --report html=desync.html
     """
     from mbsnap.api.timeline import timeline as scan
 

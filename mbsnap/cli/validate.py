@@ -18,7 +18,7 @@ def validate(
 
     \b
     mbsnap validate server.json
-    mbsnap validate Saved/Snapshots --fail-on warning --report junit=report.xml
+    mbsnap validate Snapshots --fail-on warning --report junit=report.xml
     """
     from mbsnap.api.batch import run_each
     from mbsnap.api.inputs import expand

@@ -7,7 +7,7 @@ from math import copysign, isfinite, isnan
 from typing import Any, NamedTuple
 
 from mbsnap.formats.values import Enumerator, Name, Rounded, Single, Ticks, narrow
-from mbsnap.schema.spelling import NON_FINITE, short_name
+from mbsnap.schema.spelling import NON_FINITE, number, short_name
 
 # How much a format's word on a number's width counts. JSON has none, and a MessagePack writer
 # may widen what it was given.
@@ -34,12 +34,24 @@ class Change(NamedTuple):
 def compare_scalars(a: Any, b: Any, typed: bool, authority: tuple[int, int]) -> Change | None:
     if isinstance(a, str) and isinstance(b, str):
         return None if _same_text(a, b) else Change(a, b)
-    if not typed and (isinstance(a, float) or isinstance(b, float)):
-        a, b = (NON_FINITE.get(one, one) if isinstance(one, str) else one for one in (a, b))
+    if not typed and isinstance(a, str) != isinstance(b, str):
+        a, b = (
+            _as_number(a, b, authority[1] > authority[0]),
+            _as_number(b, a, authority[0] > authority[1]),
+        )
     if _is_number(a) and _is_number(b):
         return _compare_numbers(a, b, typed, authority)
     same = a is b or _prints_as(a, b) or _prints_as(b, a)
     return None if same else Change(a, b)
+
+
+def _as_number(value: Any, other: Any, recorded: bool) -> Any:
+    """Text stands for a number where the other file records one, and for a non-finite anywhere."""
+    if not isinstance(value, str) or not _is_number(other):
+        return value
+    if recorded:
+        return number(value, "double" if isinstance(other, float) else "int")
+    return NON_FINITE.get(value, value)
 
 
 def _is_number(value: Any) -> bool:

@@ -64,7 +64,7 @@ class PlayerComparer(LossComparer):
 
     def loss(self, name: str, reset: bool, was_set: bool) -> tuple[str, str] | None:
         if reset and self.restored and fold(name) not in _MAY_CHANGE:
-            return "state-reset", "the subclass's CopyProperties probably does not copy it"
+            return "state-reset", "CopyProperties probably does not copy it"
         return None
 
     def players(self, after: RecordList | None, before: RecordList) -> None:

@@ -25,7 +25,7 @@ def outline(place: Place, name: str, schema: Schema, lines: int) -> dict[str, An
     while waiting:
         node, place = waiting.popleft()
         value = resolve(place.value, place.type, schema)[0]
-        if not isinstance(value, dict | list | Columns) or node["value"].startswith("("):
+        if not isinstance(value, dict | list | Columns) or _fits_a_line(node):
             continue
         is_struct = isinstance(value, dict)
         most = (
@@ -47,6 +47,11 @@ def outline(place: Place, name: str, schema: Schema, lines: int) -> dict[str, An
             node["value"] = ""
         lines -= len(node["children"])
     return root
+
+
+def _fits_a_line(node: dict[str, Any]) -> bool:
+    """A vector stays on its member's line while that leaves room for the tree's guides."""
+    return node["value"][:1] == "(" and len(node["name"] + node["type"] + node["value"]) < 66
 
 
 def _node(name: str, place: Place, recorded: str, schema: Schema) -> dict[str, Any]:

@@ -114,7 +114,7 @@ def scalar(value: Any, type_: Type) -> Any:
     if kind not in ("int", "float", "double") or isinstance(value, bool):
         return value
     if isinstance(value, str) and not isinstance(value, String):
-        value = _number(value, kind)
+        value = number(value, kind)
     if kind == "int":
         return int(value) if isinstance(value, float) and value.is_integer() else value
     if not isinstance(value, int | float) or type(value) is Rounded:
@@ -124,7 +124,7 @@ def scalar(value: Any, type_: Type) -> Any:
     return Single(narrow(value)) if kind == "float" else float(value)
 
 
-def _number(text: str, kind: str) -> Any:
+def number(text: str, kind: str) -> Any:
     """Unreal's importer takes a number written as a string."""
     if kind == "int":
         return int(text) if _INTEGER.fullmatch(text) else text
