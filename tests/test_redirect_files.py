@@ -4,6 +4,7 @@ import pytest
 
 from mbsnap.errors import MbsnapError
 from mbsnap.schema.redirects import Redirects, redirect_line
+from tests.support import refused, run, write
 
 
 @pytest.fixture
@@ -159,3 +160,34 @@ def test_a_suggested_line_can_be_pasted(load):
     )
     assert load(line).member(["FTask"], "Timer") == "Stuck"
     assert load(redirect_line("UMySave", "A", "B")).member(["UMySave"], "A") == "B"
+
+
+def diff_with(folder, ini):
+    header = write(folder / "A.h", "USTRUCT() struct FA {};")
+    return run("schema", "diff", header, header, "--redirects", write(folder / "Given.ini", ini))
+
+
+@pytest.mark.parametrize(
+    ("lines", "advice"),
+    [
+        (["; renames", rename("Property", "A", "B")], "put the line [CoreRedirects] above"),
+        (["", rename("Struct", "A", "B"), "[CoreRedirects]"], "put the line [CoreRedirects] above"),
+        (["[CoreRedirect]", rename("Enum", "A", "B")], "put the line [CoreRedirects] above"),
+        (["[CoreRedirects]", rename("Propery", "A", "B")], "did you mean PropertyRedirects?"),
+        (["#pragma once", "struct FA {", "[[nodiscard]]", "int F(); };"], "no ini file"),
+    ],
+)
+def test_a_file_whose_redirects_would_be_lost_exits_2(tmp_path, lines, advice):
+    refused(diff_with(tmp_path, "\n".join(lines)), "Given.ini: line 2", advice)
+
+
+@pytest.mark.parametrize(
+    "ini",
+    [
+        "; nothing yet\n",
+        '[/Script/Engine.Engine]\n+ActiveGameNameRedirects=(OldGameName="A",NewGameName="B")',
+        "\n".join(["[CoreRedirects]", rename("Object", "A", "B"), rename("Asset", "A", "B")]),
+    ],
+)
+def test_an_ini_file_needs_no_redirects(tmp_path, ini):
+    assert diff_with(tmp_path, ini).code == 0

@@ -5,9 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mbsnap.errors import MbsnapError
+from mbsnap.errors import MbsnapError, suggestion
 
 _KINDS = ("property", "struct", "class", "enum", "package")
+_IGNORED_KINDS = ("function", "object", "asset")
+_KEYS = [f"{kind.title()}Redirects" for kind in (*_KINDS, *_IGNORED_KINDS)]
+_SECTION = re.compile(r"\[[^\[\]\",]+\]\s*(?:(?:;|//|#).*)?")
 _ENTRY = re.compile(r"([-+.!]?)\s*(\w+?)Redirects\b\s*(.*)", re.IGNORECASE)
 _ARGUMENTS = re.compile(r'=\s*\(((?:"[^"]*"|[^";])*)\)\s*(?:(?:;|//|#).*)?')
 _WORD = r'(?:"[^"]*"|[^\s,()"=]+)'
@@ -148,17 +151,30 @@ def _read(file: str) -> Iterator[_Redirect]:
     from mbsnap.schema.headers.files import read_text  # its package loads the C++ parser
 
     found: list[_Redirect] = []
-    section, pending = "", ""
+    section, pending, first_stray = "", "", 0
     for number, line in enumerate(read_text(Path(file)).split("\n"), 1):
         line, pending = pending + line.strip(), ""
-        if line.startswith("["):
-            section = line[1:].partition("]")[0].strip().lower()
-        elif section != "coreredirects" or not line or line.startswith((";", "#", "//")):
+        if not line or line.startswith((";", "#", "//")):
             continue
+        if _SECTION.fullmatch(line) or (section and line.startswith("[")):
+            section = line[1:].partition("]")[0].strip().lower() or section
+        elif section != "coreredirects":
+            first_stray = first_stray or number
+            # Other sections have keys of the same form, so only a misspelt one is refused.
+            if _ENTRY.fullmatch(line) and (not section or "redirect" in section):
+                cause = "this redirect is ignored here; put the line [CoreRedirects] above it"
+                raise MbsnapError(cause, file, f"line {number}")
         elif line.endswith("\\"):
             pending = line.rstrip("\\")
         else:
             found = _applied(found, line, file, number)
+    if pending:
+        found = _applied(found, pending, file, number)
+    if first_stray and not section:
+        cause = (
+            "this is no ini file: it has no [section]; name one such as Config/DefaultEngine.ini"
+        )
+        raise MbsnapError(cause, file, f"line {first_stray}")
     yield from found
 
 
@@ -169,8 +185,12 @@ def _applied(found: list[_Redirect], line: str, file: str, number: int) -> list[
         cause = 'expected a redirect such as +PropertyRedirects=(OldName="A",NewName="B")'
         raise MbsnapError(cause, file, f"line {number}")
     operation, kind = entry[1], entry[2].lower()
-    if kind not in _KINDS:
+    if kind in _IGNORED_KINDS:
         return found
+    if kind not in _KINDS:
+        key = f"{entry[2]}Redirects"
+        advice = suggestion(key, _KEYS) or f"; use one of {', '.join(_KEYS)}"
+        raise MbsnapError(f"Unreal has no {key} in [CoreRedirects]{advice}", file, f"line {number}")
     if operation == "!":
         return [item for item in found if item.kind.replace("value", "enum") != kind]
     try:
