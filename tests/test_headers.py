@@ -241,7 +241,7 @@ def test_the_overlay_applies_to_a_users_copy(generated):
         ("USTRUCT() struct FA {\nUPROPERTY()\nint32 A\nUPROPERTY() int32 B; };", 3, "semicolon"),
         ("USTRUCT() struct FA {\nUPROPERTY() int32 A = 1\n};", 2, "semicolon"),
         ("USTRUCT() struct FA {\nUPROPERTY() int32 = 1; };", 2, "cannot parse `int32 = 1`"),
-        ("USTRUCT() struct FA {\nUPROPERTY() int32 A = = 1; };", 2, "cannot parse"),
+        ("USTRUCT() struct FA {\nUPROPERTY() int32 A B C = 1; };", 2, "cannot parse"),
         ("USTRUCT() struct FA {\nUPROPERTY() void F(); };", 2, "not a data member"),
         ("USTRUCT() struct FA {\nUPROPERTY() TMap<int32> M; };", 2, "template argument"),
         ("USTRUCT() struct FA {\nUPROPERTY() int A;\nUPROPERTY() int A; };", 3, "A twice"),

@@ -147,7 +147,6 @@ def test_a_compiler_agrees_with_the_expected_numbers(tmp_path):
         "int32 M[Elsewhere] = {}",
         "FMixed M = {7}",
         "FPair M = FPair(Elsewhere)",
-        "FTest M",
     ],
 )
 def test_unknown(members, declaration):

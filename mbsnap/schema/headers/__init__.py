@@ -7,9 +7,8 @@ from typing import Any
 from mbsnap.errors import MbsnapError, suggestion
 from mbsnap.findings import Finding, finding
 from mbsnap.schema.headers.definitions import Definitions
+from mbsnap.schema.headers.engine import UNSAVED_BASES
 from mbsnap.schema.headers.index import Index, is_engine
-
-_SAVED_BASES = ("USaveGame", "ULocalPlayerSaveGame", "APlayerState")
 
 
 def generate(
@@ -17,7 +16,8 @@ def generate(
 ) -> tuple[dict[str, Any], list[Finding]]:
     """The schema of some headers and source trees, and notes on what they leave unknown.
 
-    Without a root it holds every struct and enum; `saves` adds save games and player states.
+    Without a root it holds every struct and enum; `saves` adds every class that may be a save
+    game or a player state, as one with an undefined base may.
     """
     schema: dict[str, Any] = {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -29,7 +29,9 @@ def generate(
         names = [item.name for item in declared if item.kind != "class"]
         if saves:
             classes = (item for item in declared if item.kind == "class")
-            names += (item.name for item in classes if index.lineage(item)[-1].base in _SAVED_BASES)
+            names += (
+                item.name for item in classes if index.lineage(item)[-1].base not in UNSAVED_BASES
+            )
         if not names:
             advice = "; name a UCLASS with --root" if declared else ""
             raise MbsnapError(f"no USTRUCT or UENUM found{advice}", place)

@@ -53,14 +53,14 @@ class _Definition:
     type: str
     code: str
     source: Source
-    at: int
+    conditional: bool  # an #if decides it, or a part of it
     shared: bool  # other files can see it
 
 
 def _constant(definitions: list[_Definition], scope: Scope, name: str) -> Constant | None:
     first = definitions[0]
     doubtful = any(
-        (item.type, item.code) != (first.type, first.code) or item.source.conditions(item.at)
+        (item.type, item.code) != (first.type, first.code) or item.conditional
         for item in definitions
     )
     value = None if doubtful else syntax.parse_expression(first.code)
@@ -82,7 +82,7 @@ def _definitions(source: Source, name: str) -> Iterator[_Definition]:
     in_header = not source.file.lower().endswith(".cpp")
     for at, definition in source.defines:
         if macro := re.fullmatch(rf"{name}\s+(.+)", definition):
-            yield _Definition(name, "", macro[1], source, at, in_header)
+            yield _Definition(name, "", macro[1], source, bool(source.conditions(at)), in_header)
     pattern = rf"\bconst(?:expr)?\s+([\w:]+)\s+((?:\w+::)*{name})\s*([={{(])"
     for match in re.finditer(pattern, source.mask):
         scopes = source.scopes(match.start())
@@ -92,6 +92,5 @@ def _definitions(source: Source, name: str) -> Iterator[_Definition]:
         code = source.code[match.start(3) : end].strip()
         code = f"{{{code[1:-1]}}}" if match[3] == "(" else code.removeprefix("=").strip()
         full = "::".join([*scopes, match[2]])
-        yield _Definition(
-            full, match[1], code, source, match.start(), in_header or "::" in match[2]
-        )
+        conditional = bool(source.added_conditions(-1, match.start(), end))
+        yield _Definition(full, match[1], code, source, conditional, in_header or "::" in match[2])

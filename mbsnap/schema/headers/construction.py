@@ -1,5 +1,6 @@
 """What a newly made struct holds: its initialisers, then its constructor, run on paper."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -9,13 +10,15 @@ from mbsnap.schema.headers import syntax
 from mbsnap.schema.headers.constants import Scope
 from mbsnap.schema.headers.functions import OBJECT_INITIALIZER, Function
 from mbsnap.schema.headers.index import Index
-from mbsnap.schema.headers.members import has_unreflected_data
+from mbsnap.schema.headers.members import is_editor_data, unreflected_data
 from mbsnap.schema.headers.scan import Declaration
-from mbsnap.schema.headers.statements import State, Statements
+from mbsnap.schema.headers.statements import BUILD_DEPENDENT, State, Statements, agreed
 from mbsnap.schema.headers.syntax import CppType, child, text
 from mbsnap.schema.headers.values import Unknown, Values, unevaluable, unknowns
 
 Variables = dict[str, tuple[CppType, Any]]
+
+_GIVEN = re.compile(r"[={][^;]*$")  # a declaration's initialiser; a nested type has semicolons
 
 
 class Construction:
@@ -33,6 +36,12 @@ class Construction:
         if (owner, zeroed) not in self._defaults:
             self._defaults[owner, zeroed] = self._overload(owner, [], self.scope(owner), zeroed)
         return self._defaults[owner, zeroed]
+
+    def new_object(self, owner: Declaration) -> Any:
+        """Unreal zeroes an object's memory, constructs it, and calls PostInitProperties."""
+        state = self.statements.spread(owner, self.default(owner, zeroed=True))
+        after = self.statements.call(owner, self._index.lineage(owner), "PostInitProperties", state)
+        return Unknown("PostInitProperties cannot be followed") if after is None else after
 
     def _construct(self, owner: Declaration, given: list[Node], scope: Scope, zeroed: bool) -> Any:
         return self._overload(owner, given, scope, zeroed) if given else self.default(owner, zeroed)
@@ -53,9 +62,14 @@ class Construction:
             for constructor, variables in bound
             if not given or not unknowns([value for _, value in variables.values()])
         ]
+        if not given and all(constructor.conditional for constructor in fitting):
+            results.append(self._run(owner, None, {}, zeroed))
         if results and all(repr(result) == repr(results[0]) for result in results):
             return results[0]
-        return unevaluable(*given) if given else Unknown(f"{owner.name} has several constructors")
+        if given:
+            return unevaluable(*given)
+        states = [self.statements.spread(owner, result) for result in results]
+        return agreed(states, Unknown(f"the build decides which constructor makes a {owner.name}"))
 
     def _bind(
         self, owner: Declaration, constructor: Function, given: list[Node], scope: Scope
@@ -77,7 +91,7 @@ class Construction:
             if item.type == "initializer_pair":
                 member = by_name.get(text(child(item, "designator")).lstrip(". "))
                 item = child(item, "value")
-            elif position >= len(members) or owner.base or has_unreflected_data(owner):
+            elif position >= len(members) or owner.base or unreflected_data(owner):
                 member = None
             else:
                 member = members[position]
@@ -112,7 +126,9 @@ class Construction:
     def _initialise(
         self, owner: Declaration, constructor: Function | None, scope: Scope, zeroed: bool
     ) -> State:
-        listed, doubtful = _initialiser_list(constructor)
+        listed, conditions = _initialiser_list(constructor)
+        if conditions.get(owner.name):
+            return self.statements.spread(owner, BUILD_DEPENDENT)
         if owner.name in listed:
             delegated = self._overload(owner, listed[owner.name].named_children, scope, zeroed)
             return self.statements.spread(owner, delegated)
@@ -123,29 +139,52 @@ class Construction:
             if any("Initializer" in text(argument) for argument in given):
                 given = []
             state = self.statements.spread(base, self._construct(base, given, scope, zeroed))
+            if conditions.get(base.name) or conditions.get("Super"):
+                state = self.statements.spread(base, BUILD_DEPENDENT)
+        effects: list[str] = []
         for member in self._index.properties(owner):
             node = listed.get(member.name) or member.initialiser
             where = self.statements.with_members(
                 owner, state, scope if member.name in listed else self.scope(owner)
             )
-            if member.name in doubtful:
-                value = Unknown("an #if decides its initialiser")
+            editor_only = "editor-only" in member.flags
+            if any(
+                not (editor_only and is_editor_data(c)) for c in conditions.get(member.name, ())
+            ):
+                value = BUILD_DEPENDENT
+            elif member.obstacle and member.name not in listed:
+                value = Unknown(member.obstacle)
             elif node:
                 value = self.values.evaluate(node, member.type, where)
             else:
                 value = self.values.initial(member.type, where, zeroed)
+                # With no initialiser, it may keep what an earlier one wrote into it.
+                for code in effects:
+                    value = self.statements.disturbed(owner, code, {member.name: value})[
+                        member.name
+                    ]
+            if unknowns(value) and (node or member.obstacle):
+                effects.append(syntax.without_strings(node) if node else member.code)
+                state = self.statements.disturbed(owner, effects[-1], state)
             state[member.name] = value
+        reflected = {owner.base, "Super", *state}
+        others = [
+            syntax.without_strings(item) for name, item in listed.items() if name not in reflected
+        ]
+        others += (found[0] for code in unreflected_data(owner) if (found := _GIVEN.search(code)))
+        for code in others:
+            state = self.statements.disturbed(owner, code, state)
         return state
 
 
-def _initialiser_list(constructor: Function | None) -> tuple[dict[str, Node], set[str]]:
-    """The arguments by member or base, and the names that are under an #if."""
-    listed, doubtful = {}, set()
+def _initialiser_list(constructor: Function | None) -> tuple[dict[str, Node], dict[str, list[str]]]:
+    """The arguments, and the #if conditions that decide them, by member or base."""
+    listed: dict[str, Node] = {}
+    conditions: dict[str, list[str]] = {}
     if constructor and constructor.definition:
         for part in constructor.definition.named_children:
             for item in part.named_children if part.type == "field_initializer_list" else []:
                 name = syntax.name_of(item.named_children[0])
                 listed[name] = item.named_children[-1]
-                if constructor.depends_on_build(item):
-                    doubtful.add(name)
-    return listed, doubtful
+                conditions.setdefault(name, []).extend(constructor.conditions(item))
+    return listed, conditions

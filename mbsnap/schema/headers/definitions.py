@@ -62,7 +62,7 @@ class Definitions:
 
     def _enum(self, enum: Declaration) -> Json:
         values = self._values.numbers.enumerators(enum)
-        is_flags = "bitflags" in enum.specifiers.lower()
+        is_flags = enum.specifiers & {"bitflags", "meta.bitflags"}
         return {
             **({} if is_flags else {"type": "string", "enum": list(values)}),
             **_heading(enum),
@@ -73,6 +73,7 @@ class Definitions:
         }
 
     def _struct(self, struct: Declaration) -> Json:
+        self._index.require_finite(struct)
         definition = {"type": "object", **_heading(struct)}
         if bases := [item.base for item in self._index.lineage(struct) if item.base]:
             definition["x-unreal-bases"] = bases
@@ -80,7 +81,7 @@ class Definitions:
             definition["x-unreal-open"] = True
             cause = f"its base {base} is not defined in these sources, so it may have more members"
             self._note("undefined-type", struct, struct.at, struct.name, cause)
-        if is_engine(struct) and struct.specifiers == "Native":
+        if is_engine(struct) and "native" in struct.specifiers:
             definition["x-unreal-native"] = True
         self._wanted += filter(self._index.find, overlay_enums(struct.name))
         defaults = self._construction.statements.spread(struct, self._default(struct))
@@ -96,12 +97,14 @@ class Definitions:
         return definition
 
     def _default(self, struct: Declaration) -> Any:
-        """Unreal zeroes an object's memory, and makes its native structs with ForceInit."""
-        if is_engine(struct) and struct.specifiers == "Native":
+        """Unreal makes its native structs with ForceInit."""
+        if struct.kind == "class":
+            return self._construction.new_object(struct)
+        if is_engine(struct) and "native" in struct.specifiers:
             argument = syntax.parse_expression("{ForceInit}")
             assert argument is not None
             return self._values.evaluate(argument, CppType(struct.name), Scope(struct.source))
-        return self._construction.default(struct, zeroed=struct.kind == "class")
+        return self._construction.default(struct, zeroed=False)
 
     def _member(self, struct: Declaration, member: Property, value: Any) -> Json:
         undefined: list[str] = []

@@ -9,6 +9,20 @@ INTEGER_RANGES = {
     **{f"uint{bits}": (0, (1 << bits) - 1) for bits in (8, 16, 32, 64)},
 }
 
+# Common engine classes that are neither save games nor player states.
+UNSAVED_BASES = {
+    "", "UObject", "UInterface", "AActor", "APawn", "ACharacter", "AController",
+    "APlayerController", "AAIController", "AHUD", "AInfo", "AVolume", "AGameMode", "AGameModeBase",
+    "AGameState", "AGameStateBase", "UActorComponent", "USceneComponent", "UPrimitiveComponent",
+    "UStaticMeshComponent", "USkeletalMeshComponent", "UCharacterMovementComponent",
+    "UAnimInstance", "UAnimNotify", "UAnimNotifyState", "UBlueprintFunctionLibrary",
+    "UBlueprintAsyncActionBase", "UDataAsset", "UPrimaryDataAsset", "UDeveloperSettings",
+    "UGameInstance", "UGameInstanceSubsystem", "UWorldSubsystem", "UTickableWorldSubsystem",
+    "UEngineSubsystem", "ULocalPlayerSubsystem", "UEditorSubsystem", "UUserWidget", "UFactory",
+    "UCommandlet", "UEdGraph", "UEdGraphNode", "UEdGraphSchema", "UK2Node", "UMassProcessor",
+    "UMassObserverProcessor", "UMassEntityTraitBase",
+}  # fmt: skip
+
 EMPTY_BASES = {
     "UObject",
     "USaveGame",

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from tree_sitter import Node
 
 from mbsnap.schema.headers import syntax
-from mbsnap.schema.headers.members import is_editor_only
 from mbsnap.schema.headers.scan import Declaration
 from mbsnap.schema.headers.source import Source
 from mbsnap.schema.headers.syntax import CppType
@@ -17,6 +16,7 @@ OBJECT_INITIALIZER = CppType("FObjectInitializer")
 # What precedes a declared name: not the `~` of a destructor, nor the `=` of an initialiser.
 _BEFORE_NAME = r"(?:^|[^\s~=,:]|(?:public|protected|private)\s*:)\s*(?<!operator )"
 _AFTER_PARAMETERS = re.compile(r"(?:\s*(?:noexcept|override|final))*\s*(=\s*\w+|[:{;]|const\b)")
+_STATIC = re.compile(r"\bstatic\b[^;(){}]*$")
 _OPENING = re.compile(r"[({]")
 _DECLARED_ONLY = "declared only"
 _STAND_IN_HEAD = "S()"
@@ -38,18 +38,22 @@ class Function:
     definition: Node | None = None
     at: int = 0
     obstacle: str = ""  # why its effect cannot be known
+    head: int = 0  # the position of its name
+    owner: Declaration | None = None
+    conditional: bool = False  # some builds lack it
+    static: bool = False
 
     def accepts(self, count: int) -> bool:
         needed = sum(not p.default and p.type != OBJECT_INITIALIZER for p in self.parameters)
         return needed <= count <= len(self.parameters)
 
-    def depends_on_build(self, node: Node) -> bool:
-        """Whether an #if, other than the one for editor-only data, decides if `node` runs."""
+    def conditions(self, node: Node) -> list[str]:
+        """The #if conditions inside the function that decide `node`, or a part of it."""
         assert self.definition is not None
         before = (self.definition.text or b"")[: node.start_byte - self.definition.start_byte]
-        conditions = self.source.conditions(self.at + len(before.decode()))
-        outer = self.source.conditions(self.at + len(_STAND_IN_HEAD))
-        return any(c not in outer and not (is_editor_only(c) and "DATA" in c) for c in conditions)
+        start = self.at + len(before.decode())
+        end = start + len(syntax.text(node)) - 1
+        return self.source.added_conditions(self.head, start, end)
 
 
 def read_functions(
@@ -67,7 +71,12 @@ def read_functions(
         names = (
             re.finditer(rf"{_BEFORE_NAME}\b({name})\s*(?=\()", outline) if name in outline else ()
         )
-        declared += _read(source, (start + match.start(1) for match in names))
+        for match in names:
+            at = start + match.start(1)
+            for function in _read(source, [at]):
+                function.conditional = bool(source.added_conditions(start, at, at))
+                function.static = bool(_STATIC.search(outline, 0, match.start(1)))
+                declared.append(function)
         if name == owner.name and "GENERATED_UCLASS_BODY" in outline:
             parameters = [Parameter("", OBJECT_INITIALIZER, None)]
             declared.append(Function(parameters, source, obstacle=_DECLARED_ONLY))
@@ -79,7 +88,8 @@ def read_functions(
         if function.obstacle != _DECLARED_ONLY
     ]
     title = f"{owner.name}::{name}"
-    return [_joined(f, defined, title) if f.obstacle == _DECLARED_ONLY else f for f in declared]
+    joined = (_joined(f, defined, title) if f.obstacle == _DECLARED_ONLY else f for f in declared)
+    return [replace(function, owner=owner) for function in joined]
 
 
 def _joined(declared: Function, defined: list[Function], title: str) -> Function:
@@ -89,7 +99,10 @@ def _joined(declared: Function, defined: list[Function], title: str) -> Function
         where = "is defined more than once" if matches else "is not defined in these sources"
         return replace(declared, obstacle=f"{title} {where}")
     pairs = zip(matches[0].parameters, declared.parameters, strict=True)
-    return replace(matches[0], parameters=[replace(p, default=d.default) for p, d in pairs])
+    parameters = [replace(p, default=d.default) for p, d in pairs]
+    return replace(
+        matches[0], parameters=parameters, conditional=declared.conditional, static=declared.static
+    )
 
 
 def _read(source: Source, positions: Iterable[int]) -> Iterator[Function]:
@@ -109,8 +122,8 @@ def _read(source: Source, positions: Iterable[int]) -> Iterator[Function]:
         elif following[1] in ":{":
             start = following.start(1)
             node = syntax.parse_member(_STAND_IN_HEAD + source.code[start : _end(source, start)])
-            at = start - len(_STAND_IN_HEAD)
-            yield Function(parameters, source, node, at, "" if node else unreadable)
+            obstacle = "" if node else unreadable
+            yield Function(parameters, source, node, start - len(_STAND_IN_HEAD), obstacle, at)
         else:
             defaulted = following[1].endswith("default")
             yield Function(parameters, source, obstacle="" if defaulted else _DECLARED_ONLY)

@@ -29,6 +29,7 @@ class Index:
         self.source = cache(self._source)
         self.properties = cache(read_properties)
         self.functions = cache(self._functions)
+        self._finite: set[Declaration] = set()
         self._expansions = cache(self._expand)
         self.delegates: set[str] = set()
         self.strays: list[tuple[Source, int]] = []
@@ -92,6 +93,17 @@ class Index:
             for member in self.properties(owner):
                 found.setdefault(member.name, member)
         return list(found.values())
+
+    def require_finite(self, struct: Declaration, holders: tuple[Declaration, ...] = ()) -> None:
+        """Refuse a struct that holds itself by value, as a compiler does."""
+        for member in [] if struct in self._finite else self.all_properties(struct):
+            inner = self.find(member.type.name)
+            if inner and inner.kind != "enum":
+                if inner in (*holders, struct):
+                    cause = f"{inner.name} contains itself through {member.name}"
+                    raise member.owner.source.error(member.at, cause)
+                self.require_finite(inner, (*holders, struct))
+        self._finite.add(struct)
 
 
 def is_engine(declaration: Declaration) -> bool:

@@ -26,9 +26,12 @@ def expansions(
 ) -> Iterator[Source]:
     """The text of each macro used outside brackets, once for each definition that it has."""
     for use in _USE.finditer(source.outline(start, end)):
-        for definition in dict.fromkeys(definitions(defining, use[1])):
+        variants, at = dict.fromkeys(definitions(defining, use[1])), start + use.start()
+        conditional = len(variants) > 1 or source.added_conditions(start, at, at)
+        for definition in variants:
             arguments = _arguments(source, start + use.start(2)) if use[2] else []
-            expanded = Source(source.file, _substituted(definition, arguments))
+            text = _substituted(definition, arguments)
+            expanded = Source(source.file, f"#if {use[1]}\n{text}\n#endif" if conditional else text)
             if all(expanded.mask.count(a) == expanded.mask.count(b) for a, b in ("{}", "()")):
                 yield expanded
                 if depth < _DEEPEST:

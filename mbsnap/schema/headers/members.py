@@ -16,7 +16,9 @@ _LEADING_MACRO = re.compile(r"\s*(?:\[\[.*?\]\]|(?:[A-Z][A-Z0-9]*_[A-Z0-9_]+|ali
 _BIT_WIDTH = re.compile(r"^[^={]*?(?<!:)(:\s*\d+)")
 _ENUMERATOR_MACRO = re.compile(r"\b(?:UMETA|UE_DEPRECATED\w*)\s*\(")
 _EDITOR_ONLY = re.compile(r"(?:^|&&)[\s(]*WITH_EDITOR(?:ONLY_DATA)?\b")
-_NOT_DATA = re.compile(r"\b(?:static|using|typedef|friend|enum|operator)\b|^[^=]*\(")
+_NOT_DATA = re.compile(r"\b(?:UPROPERTY|static|using|typedef|friend|enum|operator)\b|^[^=]*\(")
+_NO_STATEMENT = re.compile(r"\bGENERATED_\w+\s*\(\s*\)|\b\w+:(?!:)")
+_FUNCTION_BODY = re.compile(r"\)[\w\s]*\{\s*\}(?!\s*;)")
 
 
 @dataclass(eq=False)
@@ -29,6 +31,8 @@ class Property:
     description: str
     flags: list[str]  # of transient, deprecated and editor-only
     configured: bool  # an ini file may set it
+    obstacle: str  # why its initialiser cannot be used
+    code: str  # the declaration, without the contents of strings
 
     @property
     def reflected_name(self) -> str:
@@ -39,11 +43,17 @@ class Property:
 class Enumerator:
     name: str
     value: Node | None
+    doubtful: bool  # an #if decides a part of its value
     conditional: bool  # under an #if, so those that follow it have no fixed number
 
 
 def is_editor_only(condition: str) -> bool:
     return bool(_EDITOR_ONLY.search(condition))
+
+
+def is_editor_data(condition: str) -> bool:
+    """Whether the condition holds wherever editor-only members exist."""
+    return condition.strip("() ") == "WITH_EDITORONLY_DATA"
 
 
 def read_properties(owner: Declaration) -> list[Property]:
@@ -66,7 +76,7 @@ def stray_properties(source: Source, declarations: list[Declaration]) -> list[tu
 def _read_property(owner: Declaration, at: int, specifiers_at: int) -> Iterator[Property]:
     source = owner.source
     start = source.after_macro(specifiers_at - 1)
-    specifiers = source.outline(specifiers_at, start).lower()
+    specifiers = source.specifiers(specifiers_at - 1)
     while macro := _LEADING_MACRO.match(source.mask, start):
         start = source.after_bracket(macro.start(1)) if macro[1] else macro.end()
     while source.mask[start].isspace():
@@ -76,13 +86,18 @@ def _read_property(owner: Declaration, at: int, specifiers_at: int) -> Iterator[
         raise source.error(start, "this UPROPERTY's declaration does not end with a semicolon")
     width = _BIT_WIDTH.match(source.mask[start:end])
     code = blank(source.code[start:end], [width.span(1)] if width else [])
+    obstacle = "an #if decides its initialiser" if source.added_conditions(at, start, end) else ""
     try:
-        fields = _fields(code)
+        node = syntax.parse_member(f"{code};")
+        if not node:
+            obstacle = obstacle or "its initialiser cannot be parsed"
+            node = syntax.parse_member(f"{blank(code, _initialisers(source.outline(start, end)))};")
+        fields = _fields(node)
     except syntax.MalformedType as error:
         raise source.error(start, f"cannot parse `{' '.join(code.split())}`: {error}") from None
     for name, cpp_type, initialiser in fields:
         flags = {
-            "transient": re.search(r"\btransient\b", specifiers),
+            "transient": "transient" in specifiers,
             "deprecated": name.endswith("_DEPRECATED"),
             "editor-only": any(map(is_editor_only, source.conditions(at))),
         }
@@ -94,12 +109,20 @@ def _read_property(owner: Declaration, at: int, specifiers_at: int) -> Iterator[
             start,
             source.description(at, end),
             [flag for flag, is_set in flags.items() if is_set],
-            bool(re.search(r"\b(global)?config\b", specifiers)),
+            bool(specifiers & {"config", "globalconfig"}),
+            obstacle,
+            source.mask[start:end],
         )
 
 
-def _fields(code: str) -> list[tuple[str, CppType, Node | None]]:
-    node = syntax.parse_member(f"{code};")
+def _initialisers(outline: str) -> list[Span]:
+    """Where each initialiser lies. A comma between template arguments does not end one."""
+    while templates := [match.span() for match in re.finditer(r"<[^<>=]*>", outline)]:
+        outline = blank(outline, templates)
+    return [match.span() for match in re.finditer(r"[={][^,]*", outline)]
+
+
+def _fields(node: Node | None) -> list[tuple[str, CppType, Node | None]]:
     if not node or node.type != "field_declaration" or not node.child_by_field_name("declarator"):
         raise syntax.MalformedType("expected a type, a name and perhaps an initialiser")
     base = syntax.read_type(syntax.child(node, "type"))
@@ -113,13 +136,16 @@ def _fields(code: str) -> list[tuple[str, CppType, Node | None]]:
     return fields
 
 
-def has_unreflected_data(owner: Declaration) -> bool:
-    """Whether a member without UPROPERTY may take a place in a braced initialiser."""
-    outline = re.sub(
-        r"\bGENERATED_\w+\s*\(\s*\)|\b\w+:(?!:)", "", owner.source.outline(*owner.body)
-    )
-    statements = re.split(r";|\)[\w\s]*\{\s*\}(?!\s*;)", _PROPERTY.sub("static ", outline))
-    return any(re.search(r"\w", part) and not _NOT_DATA.search(part) for part in statements)
+def unreflected_data(owner: Declaration) -> list[str]:
+    """The declarations of the data members that have no UPROPERTY."""
+    outline, mask = owner.source.outline(*owner.body), owner.source.mask[slice(*owner.body)]
+    outline = blank(outline, [match.span() for match in _NO_STATEMENT.finditer(outline)])
+    outline = _FUNCTION_BODY.sub(lambda body: ";".rjust(len(body[0])), outline)
+    return [
+        mask[slice(*part.span())]
+        for part in re.finditer(r"\w[^;]*", outline)
+        if not _NOT_DATA.search(part[0])
+    ]
 
 
 def read_enumerators(enum: Declaration) -> Iterator[Enumerator]:
@@ -129,9 +155,12 @@ def read_enumerators(enum: Declaration) -> Iterator[Enumerator]:
         words, at = code[slice(*item.span())], start + item.start()
         parts = re.fullmatch(r"(\w+)\s*(?:=(.+))?", words.strip(), re.DOTALL)
         value = syntax.parse_expression(parts[2]) if parts and parts[2] else None
-        if not parts or (parts[2] and not value):
+        doubtful = bool(source.added_conditions(at, at, at + len(words.rstrip())))
+        if not parts or (parts[2] and not value and not doubtful):
             raise source.error(at, f"cannot parse the enumerator `{' '.join(words.split())}`")
-        yield Enumerator(parts[1], value, source.conditions(at) != source.conditions(enum.at))
+        yield Enumerator(
+            parts[1], value, doubtful, source.conditions(at) != source.conditions(enum.at)
+        )
 
 
 def _enumerator_macros(source: Source, start: int, end: int) -> Iterator[Span]:

@@ -28,7 +28,9 @@ class Numbers:
             values = self._enums[enum] = {}
             following: Number | None = 0
             for item in read_enumerators(enum):
-                if item.value:
+                if item.doubtful:
+                    following = None
+                elif item.value:
                     following = self.evaluate(item.value, Scope(enum.source, (enum.name,)))
                 number = int(following) if isinstance(following, int) else None
                 values[item.name] = number if values.get(item.name, number) == number else None

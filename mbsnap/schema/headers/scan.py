@@ -24,7 +24,7 @@ class Declaration:
     source: Source
     at: int
     body: tuple[int, int]  # between the braces
-    specifiers: str
+    specifiers: set[str]
     base: str = ""  # an enum's underlying type
     scoped: bool = True  # enumerators need the enum's name
 
@@ -57,7 +57,7 @@ def scan(source: Source) -> Iterator[Declaration]:
         else:
             keyword, name, base = kind, match[1], _first_base(match[2] or "")
         body = (brace + 1, source.after_bracket(brace) - 1)
-        specifiers = source.mask[macro.end() : source.after_bracket(macro.end() - 1) - 1]
+        specifiers = source.specifiers(macro.end() - 1)
         yield Declaration(kind, name, source, at, body, specifiers, base.strip(), keyword != "enum")
 
 

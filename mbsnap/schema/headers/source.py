@@ -17,6 +17,7 @@ _TOKEN = re.compile(
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w*)((?:\\\n|[^\n])*)", re.MULTILINE)
 _BRACKET = re.compile(r"[(){}]")
 _STATEMENT_PART = re.compile(r"[(){};]")
+_SPECIFIER = re.compile(r"(?:^|,)\s*(\w+)(?:\s*=?\s*(\())?")
 _SCOPE_HEAD = re.compile(
     r"\bnamespace\s*([\w:]*)\s*$|\b(?:struct|class)\s+(?:\w+_API\s+)?(\w+)[^()]*$"
 )
@@ -102,6 +103,14 @@ class Source:
         """The #if conditions around a position."""
         return [branch.condition for branch in self._branches if branch.start <= at < branch.end]
 
+    def added_conditions(self, outer: int, start: int, end: int) -> list[str]:
+        """The #if conditions around any part of a span that are not also around `outer`."""
+        return [
+            branch.condition
+            for branch in self._branches
+            if branch.start <= end and start < branch.end and not branch.start <= outer < branch.end
+        ]
+
     def line(self, at: int) -> int:
         return self.text.count("\n", 0, at) + 1
 
@@ -144,6 +153,16 @@ class Source:
             at = self.after_bracket(bracket.start()) if bracket[0] in "({" else bracket.end()
             inner.append((bracket.end() - start, max(at - 1, bracket.end()) - start))
         return blank(self.mask[start:end], inner)
+
+    def specifiers(self, opening: int) -> set[str]:
+        """The lower-case names in a macro's brackets, without values. Metadata is `meta.name`."""
+        start, end = opening + 1, self.after_bracket(opening) - 1
+        names = set()
+        for item in _SPECIFIER.finditer(self.outline(start, end)):
+            names.add(name := item[1].lower())
+            if name == "meta" and item[2]:
+                names |= {f"meta.{key}" for key in self.specifiers(start + item.start(2))}
+        return names
 
     def scopes(self, at: int) -> list[str] | None:
         """The namespaces and types around a position; None in a function or parentheses."""

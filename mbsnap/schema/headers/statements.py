@@ -9,15 +9,21 @@ from tree_sitter import Node
 from mbsnap.schema.headers import macros, syntax
 from mbsnap.schema.headers.constants import Scope
 from mbsnap.schema.headers.functions import Function
+from mbsnap.schema.headers.members import is_editor_data
 from mbsnap.schema.headers.scan import Declaration
 from mbsnap.schema.headers.syntax import CppType, child, text
 from mbsnap.schema.headers.values import UNSET, Unknown, Values, unevaluable, unknowns
 
 State = dict[str, Any]  # a struct's values by member
 
-_OWN_CALL = re.compile(r"(?:(?<![\w.>:])|(?<=this->)|(?<=Super::))(\w+)\s*\(|^(\w+)\s*;")
-_PLAIN_CALL = re.compile(r"(?:this->)?(\w+)\(\);")
-_ALL_OF_THIS = re.compile(r"\bthis\b(?!\s*->)")
+BUILD_DEPENDENT = Unknown("an #if decides its value")
+
+_CALLED = r"(?=\s*(?:<[^;]*>\s*)?\()"
+_OWN_QUALIFIER = re.compile(rf"\b(?:[FUA][A-Z]\w*|Super|ThisClass)::(?=\w+{_CALLED})|\bthis\s*->")
+_OWN_CALL = re.compile(rf"(?<![\w.:])(?<!->)(\w+){_CALLED}|^(\w+)\s*;")
+_PLAIN_CALL = re.compile(r"(?:this->|(\w+)::)?(\w+)\(\);")
+# A raw write that starts at one member may run on into the next.
+_ALL_OF_THIS = re.compile(r"\bthis\b(?!\s*->)|\b[Mm]em(?:zero|set|cpy|move)\s*\(\s*&[^;]*,")
 
 
 class Statements:
@@ -42,49 +48,90 @@ class Statements:
             return state
         self._running.add(function)
         certain = True
+        aliases: dict[str, set[str]] = {}  # what a reference, pointer or lambda may reach
         for statement in child(function.definition, "body").named_children:
+            words, conditions = syntax.identifiers(statement), function.conditions(statement)
+            reached = {name for word in words for name in aliases.get(word, ())}
             followed = None
-            if certain and not function.depends_on_build(statement):
-                followed = self._follow(owner, statement, state, scope)
-            words = syntax.identifiers(statement)
+            if certain and not reached and all(map(is_editor_data, conditions)):
+                followed = self._follow(owner, function, statement, state, scope)
             if followed is None:
-                line = " ".join(text(statement).split())
-                effect = Unknown(f"the constructor runs `{line[:60]}{'...' if line[60:] else ''}`")
-                touched = state if self._may_change_anything(owner, statement) else words
+                code = syntax.without_strings(statement)
+                effect = _effect(text(statement))
+                touched = reached | self._touched(owner, code, state, words)
                 followed = {name: effect if name in touched else state[name] for name in state}
+                if re.search(r"[&*\[]", code):
+                    aliases |= dict.fromkeys(_declared_names(statement), touched)
                 # Locals, and parameters that may have changed, hide constants of the same name.
                 hidden = words & set(scope.variables) | _declared_names(statement)
                 unknown = dict.fromkeys(hidden, (CppType(""), effect))
                 scope = replace(scope, variables={**scope.variables, **unknown})
+            elif conditions:
+                members = self._index.all_properties(owner)
+                editor = {m.name: followed[m.name] for m in members if "editor-only" in m.flags}
+                followed = agreed([state, followed], BUILD_DEPENDENT) | editor
             state = followed
             certain = certain and "return" not in words
         self._running.remove(function)
         return state
 
+    def call(
+        self, owner: Declaration, lineage: list[Declaration], name: str, state: State
+    ) -> State | None:
+        """The state after the nearest `name()` in `lineage`, or None if it cannot be followed."""
+        match self._methods(lineage, name):
+            case []:
+                return state
+            case [Function(parameters=[], obstacle="", owner=Declaration() as home) as method] if (
+                method not in self._running
+            ):
+                names = tuple(item.name for item in self._index.lineage(home))
+                after = self.execute(owner, method, state, Scope(method.source, names))
+                if not method.conditional:
+                    return after
+                without = self.call(owner, self._index.lineage(home)[1:], name, state)
+                return without and agreed([after, without], BUILD_DEPENDENT)
+        return None
+
+    def disturbed(self, owner: Declaration, initialiser: str, state: State) -> State:
+        """The state after an initialiser that cannot be evaluated, and so may have effects."""
+        words = set(re.findall(r"(?<![\w.:])\w+", initialiser))
+        touched = self._touched(owner, initialiser, state, words)
+        return state | dict.fromkeys(touched, _effect(initialiser))
+
+    def _touched(self, owner: Declaration, code: str, state: State, words: set[str]) -> set[str]:
+        return set(state) if self._may_change_anything(owner, code) else words & set(state)
+
     def _follow(
-        self, owner: Declaration, statement: Node, state: State, scope: Scope
+        self, owner: Declaration, function: Function, statement: Node, state: State, scope: Scope
     ) -> State | None:
         if call := _PLAIN_CALL.fullmatch(syntax.name_of(statement)):
-            match self._methods(owner, call[1]):
-                case [Function(parameters=[], obstacle="") as method] if (
-                    method not in self._running
-                ):
-                    return self.execute(owner, method, state, Scope(method.source, scope.owners))
+            (qualifier, name), lineage = call.groups(), self._index.lineage(owner)
+            home = self._index.lineage(function.owner or owner)
+            if qualifier in ("Super", home[0].base):
+                return self.call(owner, home[1:], name, state)
+            if not qualifier and self._methods(lineage, name):
+                # An override and a method that only hides another look alike.
+                overridden = self._methods(lineage, name) != self._methods(home, name)
+                return None if overridden else self.call(owner, lineage, name, state)
         elif statement.type == "expression_statement" and statement.named_children:
             return self._assign(owner, statement.named_children[0], state, scope)
         return None
 
-    def _methods(self, owner: Declaration, name: str) -> list[Function]:
-        lineage = self._index.lineage(owner)
+    def _methods(self, lineage: list[Declaration], name: str) -> list[Function]:
         found = (self._index.functions(item, name) for item in lineage if item.name != name)
         return next(filter(None, found), [])
 
-    def _may_change_anything(self, owner: Declaration, node: Node) -> bool:
+    def _may_change_anything(self, owner: Declaration, code: str) -> bool:
         """Whether it hands out `this`, or calls one of the type's methods or a project macro."""
-        code = re.sub(r"\b[FUA][A-Z]\w+::(?=\w+\s*\()", "", syntax.without_strings(node))
-        called = {name for names in _OWN_CALL.findall(code) for name in names if name}
+        calls = _OWN_CALL.findall(_OWN_QUALIFIER.sub(" ", code))
+        called, lineage = (
+            {name for names in calls for name in names if name},
+            self._index.lineage(owner),
+        )
         return bool(_ALL_OF_THIS.search(code)) or any(
-            self._methods(owner, name) or macros.definitions(self._index.defining, name)
+            any(not method.static for method in self._methods(lineage, name))
+            or macros.definitions(self._index.defining, name)
             for name in called - {"TEXT"}
         )
 
@@ -102,7 +149,7 @@ class Statements:
             return None
         value = self._values.evaluate(node, cpp_type, self.with_members(owner, state, scope))
         if unknowns(value):
-            if self._may_change_anything(owner, node):
+            if self._may_change_anything(owner, syntax.without_strings(node)):
                 return None
             # What cannot be evaluated may also change the members that it mentions.
             touched = syntax.identifiers(node) & set(state)
@@ -124,6 +171,19 @@ class Statements:
         inner = self._index.find(inner_type.name) if inner_type and path[1:] else None
         state[path[0]] = self._stored(inner, state[path[0]], path[1:], value) if inner else value
         return state
+
+
+def agreed(states: list[State], doubt: Unknown) -> State:
+    """The values that are the same whichever of the states comes about."""
+    return {
+        name: value if all(repr(other[name]) == repr(value) for other in states) else doubt
+        for name, value in states[0].items()
+    }
+
+
+def _effect(code: str) -> Unknown:
+    line = " ".join(code.split())
+    return Unknown(f"making it runs `{line[:60]}{'...' if line[60:] else ''}`")
 
 
 def _declared_names(statement: Node) -> set[str]:
