@@ -5,6 +5,7 @@ import pytest
 from mbsnap.schema.evolution import compare_schemas
 from mbsnap.schema.headers import generate
 from mbsnap.schema.redirects import Redirects
+from tests.support import check, run, write
 
 OLD = """
 UENUM() enum class EKind : uint8 { Move, Chase };
@@ -50,7 +51,7 @@ def compare(tmp_path):
         ({}, []),
         ({"Timer": "TIMER", '"idle"': '"Idle"'}, []),
         ({"UPROPERTY() bool bOld_DEPRECATED = false;": ""}, []),
-        ({"Radius =": "Radius_DEPRECATED ="}, []),
+        ({"Radius =": "Radius_DEPRECATED ="}, ["member-removed FLimits.Radius"]),
         ({"UPROPERTY() float Timer = 0.f;": ""}, ["member-removed FTask.Timer"]),
         ({"UPROPERTY() FVector Goal = FVector::ZeroVector;": ""}, ["member-removed FTask.Goal"]),
         ({"UPROPERTY() int32 Serial = 0;": ""}, ["member-removed FBase.Serial"]),
@@ -114,3 +115,97 @@ def test_an_addition_of_another_type_is_not_taken_for_a_rename(compare):
     removed, added = compare({"float Timer = 0.f": "int32 Ticks = 4"})
     assert "Redirects" not in removed.message
     assert added.message == "a new int32; old files get 4"
+
+
+A, B = "UPROPERTY() int32 A = 1;", "UPROPERTY() int32 B = 1;"
+A_TO_B = '+PropertyRedirects=(OldName="A.A",NewName="B")'
+
+
+def struct(body, base=""):
+    return f"USTRUCT() struct FA {base} {{ {body} }};"
+
+
+def enum(body):
+    return f"UENUM() enum class E : uint8 {{ {body} }};"
+
+
+def diff(folder, old, new, redirect=""):
+    ini = write(folder / "Engine.ini", f"[CoreRedirects]\n{redirect}")
+    headers = write(folder / "Old.h", old), write(folder / "New.h", new)
+    return check("schema", "diff", *headers, "--redirects", ini)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code", "places"),
+    [
+        (struct(A, ": FX"), struct(A), 0, [("undefined-type", "FA")]),
+        (struct(A, ": FX"), struct(A, ": FY"), 0, [("undefined-type", "FA")]),
+        (struct(A, ": FX"), struct(A, ": FX"), 0, []),
+        (struct(A), struct(A.replace("()", "(Transient)")), 1, [("member-removed", "FA.A")]),
+        (struct(A), struct(A.replace("A =", "A_DEPRECATED =")), 1, [("member-removed", "FA.A")]),
+        (
+            struct(A),
+            struct(f"\n#if WITH_EDITORONLY_DATA\n{A}\n#endif\n"),
+            1,
+            [("member-removed", "FA.A")],
+        ),
+        (struct("UPROPERTY() int32 A;"), struct(A), 0, [("unknown-default", "FA.A")]),
+        (
+            f"UCLASS() class UMine : public UStudioSave {{ {A} {B} }};",
+            f"UCLASS() class UMine : public UStudioSave {{ {B} }};",
+            1,
+            [("member-removed", "UMine.A")],
+        ),
+    ],
+)
+def test_changes_that_old_files_feel(tmp_path, old, new, code, places):
+    result = diff(tmp_path, old, new)
+    assert (result.code, result.places) == (code, places)
+
+
+def test_a_new_root_needs_a_redirect(tmp_path):
+    header = write(tmp_path / "Both.h", f"{struct(A)} USTRUCT() struct FB {{ {A} }};")
+    for root in ("FA", "FB"):
+        run("schema", "generate", header, "--root", root, "-o", tmp_path / f"{root}.json")
+    command = ("schema", "diff", "FA.json", "FB.json")
+    [changed] = [one for one in check(*command, cwd=tmp_path).findings if "old" in one]
+    assert (changed["rule"], changed["old"], changed["new"]) == ("member-retyped", "FA", "FB")
+    write(tmp_path / "E.ini", '[CoreRedirects]\n+StructRedirects=(OldName="A",NewName="B")')
+    assert check(*command, "--redirects", "E.ini", cwd=tmp_path).findings == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "file", "foreseen", "done"),
+    [
+        (A + B, B, {"A": 5, "B": 6}, [("redirect-conflict", "FA.A")], ["redirect-conflict"]),
+        (A, A + B, {"A": 5}, [("member-added", "FA.B")], ["filled"]),
+        (A, B, {"A": 5}, [], ["renamed"]),
+    ],
+)
+def test_schema_diff_foresees_what_migrate_does(tmp_path, old, new, file, foreseen, done):
+    assert diff(tmp_path, struct(old), struct(new), A_TO_B).places == foreseen
+    run("schema", "generate", "New.h", "--root", "FA", "-o", "new.json", cwd=tmp_path)
+    flags = ("-o", "out.json", "--schema", "new.json", "--redirects", "Engine.ini")
+    assert check("migrate", write(tmp_path / "in.json", file), *flags, cwd=tmp_path).rules == done
+
+
+def test_a_declared_enumerator_is_not_redirected(tmp_path):
+    line = '+EnumRedirects=(OldName="E",ValueChanges=(("A","B")))'
+    assert diff(tmp_path, enum("A"), enum("A, B"), line).places == [("member-added", "E.B")]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (struct(A), struct(A.replace("1", "2")), ("default-changed", 1, 2)),
+        (struct(A), struct(A.replace(" = 1", "")), ("default-changed", 1, None)),
+        (struct(A), struct(A.replace("int32", "int64")), ("member-retyped", "int32", "int64")),
+        (enum("A"), enum("A = 3"), ("enum-changed", 0, 3)),
+        (enum("A"), enum("A = Elsewhere"), ("enum-changed", 0, "unknown")),
+        (enum("A, B"), enum("A"), ("enum-changed", 1, None)),
+        (enum("A") + struct(A), struct(A), ("enum-changed", {"A": 0}, None)),
+    ],
+)
+def test_a_change_carries_its_old_and_new_value(tmp_path, old, new, expected):
+    [found] = diff(tmp_path, old, new).findings
+    assert (found["rule"], found["old"], found["new"]) == expected

@@ -12,12 +12,13 @@ Json = dict[str, Any]
 
 _ENGINE_PACKAGES = ("/Script/CoreUObject", "/Script/GameplayTags")
 _ITEM_KEYWORDS = ("items", "x-unreal-item")
-_LEFT_OUT_OF_DEFAULTS = ("transient", "deprecated", "editor-only")
+_NEVER_SAVED = {"transient", "deprecated"}
 _UNKNOWN: Any = object()
 
 
 def compare_schemas(old: Json, new: Json, redirects: Redirects, file: str) -> list[Finding]:
-    return list(_Comparison(old.get("$defs", {}), new.get("$defs", {}), redirects, file).run())
+    comparison = _Comparison(old.get("$defs", {}), new.get("$defs", {}), redirects, file)
+    return [*comparison.roots(_target(old), _target(new)), *comparison.run()]
 
 
 def renamed_type(name: str, redirects: Redirects) -> str:
@@ -36,13 +37,21 @@ class _Comparison:
         }
         self._added = [name for name in self._new if name not in self._successors.values()]
 
+    def roots(self, old: str, new: str) -> Iterator[Finding]:
+        if old and new and self._current(old).lower() != new.lower():
+            message = f"the root was {old} and is now {new}"
+            yield self._finding("member-retyped", old, message, old=old, new=new)
+
     def run(self) -> Iterator[Finding]:
         found = {name: list(self._type(name)) for name in self._old}
         for name, findings in found.items():
             # A change to an inherited member is reported once, in the base.
             bases = self._old[name].get("x-unreal-bases", [])
             inherited = {_essence(item) for base in bases for item in found.get(base, [])}
-            yield from (f for f in findings if "." not in f.path or _essence(f) not in inherited)
+            for item in findings:
+                own = "." not in item.path and item.rule != "undefined-type"
+                if own or _essence(item) not in inherited:
+                    yield item
         for name in self._added:
             if not _is_engine(self._new[name]):
                 yield self._finding("member-added", name, f"a new {_kind(self._new[name])}")
@@ -50,10 +59,16 @@ class _Comparison:
     def _finding(self, rule: str, path: str, message: str, **details: Any) -> Finding:
         return finding(rule, self._file, path, message, **details)
 
-    def _lost(self, rule: str, path: str, message: str, line: str | None) -> Finding:
-        if not line:
-            return self._finding(rule, path, message)
-        return self._finding(rule, path, f"{message}; if it was renamed, add {line}", redirect=line)
+    def _lost(
+        self, rule: str, path: str, message: str, line: str | None, **details: Any
+    ) -> Finding:
+        if line:
+            message += f"; if it was renamed, add {line}"
+            details["redirect"] = line
+        return self._finding(rule, path, message, **details)
+
+    def _current(self, old_type: str) -> str:
+        return self._successors.get(old_type) or renamed_type(old_type, self._redirects)
 
     def _type(self, name: str) -> Iterator[Finding]:
         old, successor = self._old[name], self._successors[name]
@@ -65,6 +80,7 @@ class _Comparison:
         elif was == "enum":
             yield from self._enum(name, successor)
         elif not _is_engine(old):
+            yield from self._undefined_base(name, successor)
             yield from self._struct(name, successor)
 
     def _removed_type(self, name: str) -> Finding:
@@ -74,8 +90,19 @@ class _Comparison:
         if len(alike) == 1 and _names(old):
             before, after = _path(name, old), _path(alike[0], self._new[alike[0]])
             line = f'+{kind.title()}Redirects=(OldName="{before}",NewName="{after}")'
-        rule = "enum-changed" if kind == "enum" else "member-removed"
-        return self._lost(rule, name, f"the new schema lacks this {kind}", line)
+        message = f"the new schema lacks this {kind}"
+        if kind == "enum":
+            return self._lost("enum-changed", name, message, line, old=_values(old), new=None)
+        return self._lost("member-removed", name, message, line)
+
+    def _undefined_base(self, name: str, successor: str) -> Iterator[Finding]:
+        old, kept = self._old[name], self._new[successor].get("x-unreal-bases", [])
+        for base in old.get("x-unreal-bases", [])[-1:] if old.get("x-unreal-open") else []:
+            if not _match(dict.fromkeys(kept), self._current(base)):
+                message = (
+                    f"{base} is no longer a base, and is undefined: old files may lose its members"
+                )
+                yield self._finding("undefined-type", name, message)
 
     def _enum(self, name: str, successor: str) -> Iterator[Finding]:
         old, new = _values(self._old[name]), _values(self._new[successor])
@@ -87,27 +114,30 @@ class _Comparison:
                 alike = next((a for a in added if number is not None and new[a] == number), None)
                 owner = _path(successor, self._new[successor])
                 line = f'+EnumRedirects=(OldName="{owner}",ValueChanges=(("{value}","{alike}")))'
-                yield self._lost("enum-changed", path, "the enumerator is gone", alike and line)
+                was, message = "unknown" if number is None else number, "the enumerator is gone"
+                yield self._lost("enum-changed", path, message, alike and line, old=was, new=None)
             elif number is not None and number != new[current]:
                 now = "unknown" if new[current] is None else new[current]
                 message = f"its number was {number} and is now {now}"
-                yield self._finding("enum-changed", path, message, old=number, new=new[current])
+                yield self._finding("enum-changed", path, message, old=number, new=now)
         for value in added:
             yield self._finding("member-added", f"{successor}.{value}", "a new enumerator")
 
     def _enumerator(self, enum: str, value: str) -> str | None:
-        return _match(_values(self._new[enum]), self._redirects.enumerator(enum, value), value)
+        return _match(_values(self._new[enum]), value, self._redirects.enumerator(enum, value))
 
     def _member(self, struct: str, name: str) -> str | None:
+        """As in migrate, a name that is still declared is not redirected."""
         definition = self._new[struct]
         renamed = self._redirects.member([struct, *definition.get("x-unreal-bases", [])], name)
-        return _match(_members(definition), renamed, name)
+        return _match(_members(definition), name, renamed)
 
     def _struct(self, name: str, successor: str) -> Iterator[Finding]:
         old, new = _members(self._old[name]), _members(self._new[successor])
         pairs = {member: self._member(successor, member) for member in old}
         added = [member for member in new if member not in pairs.values()]
         unclaimed = list(added)
+        saved = [member for member in old if not _flags(old[member]) & _NEVER_SAVED]
         for member, current in pairs.items():
             path, was = f"{name}.{member}", self._spelling(old[member], old=True)
             if not current:
@@ -121,11 +151,21 @@ class _Comparison:
                     package = self._new[successor].get("x-unreal-package", "")
                     line = redirect_line(successor, member, guess, package)
                 yield self._lost("member-removed", path, "old files lose this member", line)
+            elif member in saved and (flags := _flags(new[current]) - _flags(old[member])):
+                where = "" if flags & _NEVER_SAVED else " outside the editor"
+                message = f"it is now {' and '.join(sorted(flags))}, so its value is lost{where}"
+                yield self._finding("member-removed", path, message)
             elif was != (now := self._spelling(new[current])):
                 yield self._finding("member-retyped", path, f"{was} became {now}", old=was, new=now)
             else:
                 defaults = _default(old[member]), _default(new[current])
                 yield from self._defaults(path, old[member], *defaults)
+            if current and member in saved and member.lower() != current.lower():
+                for rival in [
+                    other for other in saved if other != member and pairs[other] == current
+                ][:1]:
+                    message = f"old files hold both {member} and {rival}, and both become {current}"
+                    yield self._finding("redirect-conflict", path, message)
         for member in added:
             default = new[member].get("default", _UNKNOWN)
             effect = "its default is unknown"
@@ -139,7 +179,7 @@ class _Comparison:
         name = str(node.get("x-unreal-type", node.get("type", "any")))
         if target := _target(node):
             if old:
-                target = self._successors.get(target) or renamed_type(target, self._redirects)
+                target = self._current(target)
             return f"TEnumAsByte<{target}>" if name == "TEnumAsByte" else target
         keys = ("x-unreal-key", "additionalProperties") if name == "TMap" else _ITEM_KEYWORDS
         inner = [self._spelling(node[key], old) for key in keys if isinstance(node.get(key), dict)]
@@ -148,21 +188,24 @@ class _Comparison:
         return f"{name}<{', '.join(inner)}>" if inner else name
 
     def _defaults(self, path: str, node: Json, old: Any, new: Any) -> Iterator[Finding]:
-        """`node` is the type in the old schema. Only what the old default states can change."""
+        """`node` is the type in the old schema."""
         name = _target(node)
         successor = self._successors.get(name)
         if old is _UNKNOWN:
-            return
-        if successor and isinstance(old, dict) and isinstance(new, dict):
+            if new is not _UNKNOWN:
+                message = f"the default was unknown and is now {_shown(new)}"
+                message += ", so old files that omit the member may change meaning"
+                yield self._finding("unknown-default", path, message, old=None, new=new)
+        elif successor and isinstance(old, dict) and isinstance(new, dict):
             yield from self._struct_defaults(path, name, successor, old, new)
         elif isinstance(old, list | dict) and (items := _paired_items(node, old, new)):
             for step, *item in items:
                 yield from self._defaults(path + step, *item)
         elif _shown(self._comparable(node, old, True)) != _shown(self._comparable(node, new)):
             message = f"the default was {_shown(old)} and is now {_shown(new)}"
-            details = {"old": old} if new is _UNKNOWN else {"old": old, "new": new}
+            now = None if new is _UNKNOWN else new
             message += ", so old files that omit the member change meaning"
-            yield self._finding("default-changed", path, message, **details)
+            yield self._finding("default-changed", path, message, old=old, new=now)
 
     def _struct_defaults(
         self, path: str, name: str, successor: str, old: Json, new: Json
@@ -172,8 +215,8 @@ class _Comparison:
             now = _members(self._new[successor]).get(current or "")
             if not current or not now or self._spelling(node, True) != self._spelling(now):
                 continue
-            if any(now.get(f"x-unreal-{flag}") for flag in _LEFT_OUT_OF_DEFAULTS):
-                continue
+            if _flags(node) or _flags(now):
+                continue  # a struct's default leaves it out
             # A change to the struct's own default is reported once, in the struct.
             step = f"{path}.{member}"
             own = list(self._defaults(step, node, _default(node), _default(now)))
@@ -228,6 +271,10 @@ def _is_engine(definition: Json) -> bool:
 def _members(definition: Json) -> dict[str, Json]:
     members = definition.get("properties", {})
     return {name: node if isinstance(node, dict) else {} for name, node in members.items()}
+
+
+def _flags(member: Json) -> set[str]:
+    return {flag for flag in (*_NEVER_SAVED, "editor-only") if member.get(f"x-unreal-{flag}")}
 
 
 def _values(enum: Json) -> Json:
