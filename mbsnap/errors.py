@@ -16,6 +16,10 @@ class MbsnapError(Exception):
         return ": ".join(part for part in (self.file, self.place, self.cause) if part)
 
 
+class NotFound(MbsnapError):
+    """The file is fine, but lacks what an option asks for."""
+
+
 def near_names(name: str, known: Iterable[str], count: int = 1) -> list[str]:
     from difflib import get_close_matches
 

@@ -39,6 +39,11 @@ def read_file(path: str, limit: int = MAX_SIZE) -> bytes:
     return data
 
 
+def real_path(path: str) -> str:
+    """One spelling for all paths that lead to a file."""
+    return os.path.normcase(os.path.realpath(path))
+
+
 def same_bytes(first: str, second: str) -> bool:
     """Whether two files are equal and not empty. One that cannot be read equals nothing."""
     ours, theirs = _BUFFERS

@@ -96,7 +96,7 @@ def test_a_baseline_hides_only_what_it_had(tmp_path):
         ("schema", "[MyTaskID=2].GoalType"),
         1,
     )
-    refused(run("validate", "s", "--baseline", file, cwd=tmp_path), "not a report")
+    refused(run("validate", file, "--baseline", file, cwd=tmp_path), "not a report")
 
 
 def test_a_baseline_never_hides_an_unreadable_file(archive):
@@ -175,3 +175,28 @@ def test_files_in_the_config_are_beside_it(tmp_path):
 def test_a_bad_config(text, words, tmp_path):
     write(tmp_path / "mbsnap.toml", text)
     refused(run("validate", write(tmp_path / "a", GOOD), cwd=tmp_path), "mbsnap.toml", words)
+
+
+def test_a_changed_bad_value_is_new_to_a_baseline(tmp_path):
+    known = write(tmp_path / "known", check("validate", write(tmp_path / "a", BAD)).data)
+    write(tmp_path / "a", [task(1, GoalType=8)])
+    assert check("validate", tmp_path / "a", "--baseline", known).rules == ["schema"]
+
+
+def test_nothing_excuses_a_migration_that_was_refused(tmp_path):
+    known = write(tmp_path / "known", check("validate", write(tmp_path / "a", without(BAD))).data)
+    write(tmp_path / "mbsnap.toml", "[severity]\nschema = 'off'")
+    result = run("migrate", tmp_path / "a", "--in-place", "--baseline", known, cwd=tmp_path)
+    assert (result.code, result.out.split(":")[0]) == (1, "Not migrated")
+
+
+def test_a_commands_own_output_is_no_input(tmp_path):
+    write(tmp_path / "a.json", without(GOOD))
+    for _ in range(2):
+        result = check("migrate", ".", "-o", "out", "--force", "--report=junit=r.xml", cwd=tmp_path)
+        assert totals(result) == [0, 1, 0, 0]
+
+
+def test_the_configs_excludes_hold_in_a_subfolder(archive):
+    write(archive / "mbsnap.toml", 'exclude = ["saves/sub"]')
+    assert totals(check("validate", ".", cwd=archive / "saves")) == [0, 2, 0, 0]

@@ -33,6 +33,12 @@ SHELL = task(2, bMergedShell=True, ExecutorTaskID=1)
         ([squad()], [squad(CurrentWaypointIndex=2)], {"member-at-default": 3}),
         (timers(0.0, 0.0, 3.0), timers(1.0, 2.0, 3.0), {}),
         ({"Sim": {"FrameNumber": 5}}, {"Sim": {"FrameNumber": 6}}, {"different-frames": 1}),
+        (
+            {"SuperTick": 5, "tickcount": 1},
+            {"SuperTick": 6, "tickcount": 2},
+            {"different-frames": 2},
+        ),
+        ({"bCanEverTick": True}, {"bCanEverTick": False}, {}),
         ({"Tickets": 5, "TickRate": 30}, {"Tickets": 6, "TickRate": 60}, {}),
     ],
 )

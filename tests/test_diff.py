@@ -1,6 +1,7 @@
 import copy
 import json
 import math
+import struct
 
 import msgpack
 import pytest
@@ -325,3 +326,81 @@ def test_several_clients(ticks, odd, sentence, tmp_path):
     result = run("diff", *"abcs", cwd=tmp_path)
     assert sentence in result.out
     assert result.code == (ticks != "1111")
+
+
+def tagged(kind, data):
+    style = encode.Tagged(new_tags=True)
+    return style.tag("A", kind, len(data)) + data + style.body({})
+
+
+def native(name, number):
+    return tagged(("StructProperty", (name,)), struct.pack("<q", number))
+
+
+@pytest.mark.parametrize(
+    ("text", "binary", "rules"),
+    [
+        ({"a": -1}, tagged(("UInt64Property",), b"\xff" * 8), ["lossy-input"]),
+        ({"a": 1e17}, tagged(("Int64Property",), struct.pack("<q", 10**17 + 1)), ["lossy-input"]),
+        ({"a": 10**17}, tagged(("Int64Property",), struct.pack("<q", 10**17 + 1)), ["changed"]),
+        ({"a": "0001.01.02-00.00.01"}, native("DateTime", 86401 * 10**7 + 5), ["lossy-input"]),
+        ({"a": "0001.01.02-00.00.02"}, native("DateTime", 86401 * 10**7), ["changed"]),
+        ({"a": "+00:01:01.500"}, native("Timespan", 615 * 10**6), ["lossy-input"]),
+        ({"a": "-00:01:01.500"}, native("Timespan", 615 * 10**6), ["changed"]),
+        ({}, tagged(("OptionalProperty", ("IntProperty",)), bytes(4)), []),
+        (
+            {"a": {"0.100000": 7}},
+            tagged(
+                ("MapProperty", ("FloatProperty",), ("IntProperty",)),
+                struct.pack("<iifi", 0, 1, 0.1, 7),
+            ),
+            [],
+        ),
+        (
+            {"fragments": ["/Script/M.Tag", "/Script/M.B(Locations=())"]},
+            encode.modern(
+                {
+                    "Fragments": [
+                        {"_structType": "/Script/M.Tag"},
+                        {"_structType": "/Script/M.B", "Locations": []},
+                    ]
+                }
+            ),
+            ["lossy-input"],
+        ),
+        (
+            {"primaryAssetId": "Map:A"},
+            encode.modern(
+                {"PrimaryAssetId": {"PrimaryAssetType": {"Name": "Map"}, "PrimaryAssetName": "A"}}
+            ),
+            [],
+        ),
+    ],
+)
+def test_unreals_text_against_its_binary(text, binary, rules, tmp_path):
+    assert diff(tmp_path, text, binary).rules == rules
+
+
+def test_messages_show_what_differs(tmp_path):
+    [found] = diff(tmp_path, {"a": 2**53 + 1}, {"a": float(2**53)}).findings
+    assert "zero" not in found["message"]
+    [found] = diff(tmp_path, encode.packed({"Yaw": 0.1}), msgpack.packb({"Yaw": 0.1})).findings
+    assert found["message"].startswith("client 0.10000000149011612, server 0.1 ")
+
+
+def test_two_snapshots_in_one_binary_file_are_pointed_out(tmp_path):
+    body = encode.modern(skirmish())
+    assert "several snapshots" in diff(tmp_path, body * 2, body).summary["caveats"][0]
+    for command in ("validate", "inspect"):
+        assert "several snapshots" in run(command, tmp_path / "client").out
+
+
+def test_byte_arrays_are_looked_into_only_so_deep(tmp_path):
+    def nested(value):
+        for _ in range(300):
+            value = encode.legacy({"A": value})
+        return value
+
+    [found] = diff(tmp_path, nested(1), nested(2)).findings
+    assert (found["path"], "offset" in found) == (".".join("A" * 9), True)
+    assert diff(tmp_path, run("convert", tmp_path / "client").data, nested(1)).findings == []

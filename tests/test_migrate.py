@@ -164,6 +164,13 @@ def test_a_faulty_splice_is_caught_before_it_is_written(tmp_path, monkeypatch):
     assert (file.read_bytes(), list(tmp_path.iterdir())) == (old, [file])
 
 
+def test_records_inside_an_instanced_struct(tmp_path):
+    def held(payload):
+        return encode.modern({"Fragments": [{"_structType": "/Script/Demo.Payload"} | payload]})
+
+    assert migrated(tmp_path, held(without(unmerged()))) == held(unmerged())
+
+
 def test_raw_values_and_trailers_are_kept(tmp_path):
     odd = encode.Tagged().tag("Odd", ("NovelProperty",), 3) + b"\1\2\3"
     assert (

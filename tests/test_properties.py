@@ -210,3 +210,6 @@ def test_the_api_is_small_and_raises_its_own_error():
     )
     with pytest.raises(mbsnap.MbsnapError, match=r"absent\.json: no such file"):
         mbsnap.validate("absent.json")
+    for options in ({"encoding": "nope"}, {"offset": -3}):
+        with pytest.raises(mbsnap.MbsnapError):
+            mbsnap.load(FIXTURES / "server.json", **options)

@@ -1,4 +1,4 @@
-"""Runs the recipes in docs/ci.md as they are written there."""
+"""Runs the recipes in the manual as they are written there."""
 
 import json
 import os
@@ -18,11 +18,12 @@ from synthetic import encode
 from synthetic.battle import find_agent, find_task, skirmish
 from tests.support import FIXTURES, ROOT, check, environment, run, write
 
+MANUAL = "".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in ("ci", "config"))
 REQUIRE_TOOLS = os.environ.get("MBSNAP_REQUIRE_TOOLS") == "1"
 
 
 def recipe(heading, language):
-    section = (ROOT / "docs/ci.md").read_text("utf-8").split(f"\n## {heading}\n")[1]
+    section = MANUAL.split(f"# {heading}\n")[1]
     return re.search(rf"```{language}\n(.*?)```", section.split("\n## ")[0], re.DOTALL)[1]
 
 

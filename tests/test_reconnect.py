@@ -120,3 +120,26 @@ def test_doubt_and_nothing_to_check(tmp_path):
     refused(reconnect(tmp_path, both, both), "--players")
     assert reconnect(tmp_path, both, both, "--players", "Active").findings == []
     refused(reconnect(tmp_path, {"Tick": 1}, {"Tick": 1}), "nothing to check")
+
+
+def test_entities_that_name_a_player_are_not_players(tmp_path):
+    def payload(health):
+        return {"Tasks": [task(1)], "Entities": [{"UniqueID": 0, "PlayerId": 1, "Hp": health}]}
+
+    assert errors(reconnect(tmp_path, payload(5), payload(4))) == ["changed"]
+
+
+def test_a_member_named_like_a_component_can_be_reset(tmp_path):
+    assert errors(reconnect(tmp_path, player(1, Roll=6), player(1, Roll=0))) == ["state-reset"]
+
+
+def test_a_payload_against_its_task_records_alone(tmp_path):
+    payload = {"Tick": 5, "TaskRecords": [task(1), task(2)]}
+    assert errors(reconnect(tmp_path, payload, payload["TaskRecords"])) == []
+    assert errors(reconnect(tmp_path, payload, {"TaskRecords": [task(1)]})) == ["task-lost"]
+    assert errors(reconnect(tmp_path, payload, {"Tick": 5})) == ["task-lost"] * 2
+
+
+def test_a_schema_without_the_player_state_is_pointed_out(tmp_path):
+    flags = "--schema", FIXTURES.parent / "schemas/massbattle.schema.json"
+    assert "zero" in reconnect(tmp_path, player(1), player(1), *flags).summary["caveats"][0]

@@ -111,6 +111,11 @@ def test_a_read_only_folder(save):
     assert save.read_bytes() == OLD
 
 
+@posix
+def test_closed_streams(save):
+    assert run("validate", save, preexec_fn=lambda: os.closerange(0, 3)).code == 0
+
+
 def test_migrations_at_once(save):
     command = [*COMMAND, "migrate", save, "--in-place", "--backup"]
     racers = [
@@ -137,9 +142,22 @@ def test_a_backup_never_replaces_another(save):
     assert (earlier.read_bytes(), (save.parent / "save.2.bak").read_bytes()) == (b"earlier", OLD)
 
 
-def test_a_report_never_replaces_an_input(save):
-    refused(run("validate", save, "--report", f"json={save}"), "overwrite")
-    assert save.read_bytes() == OLD
+@pytest.mark.parametrize(
+    "command",
+    [
+        "validate s/1",
+        "validate s",
+        "timeline c s",
+        "diff c s",
+        "diff c/1 s/1",
+        "migrate c/1 --force -o s/1",
+        "inspect c/1 --schema=s/1",
+    ],
+)
+def test_a_report_never_replaces_an_input(command, tmp_path):
+    files = [write(tmp_path / name, b"[]") for name in ("s/1", "s/2", "c/1")]
+    refused(run(*command.split(), "--report", "json=s/1", cwd=tmp_path), "overwrite")
+    assert files[0].read_bytes() == b"[]"
 
 
 @pytest.mark.parametrize(("command", "code"), [("convert", 0), ("validate --fail-on warning", 1)])

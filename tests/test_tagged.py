@@ -20,6 +20,12 @@ def converted(folder, data):
 
 
 LAYOUTS = [
+    (
+        LEGACY,
+        ("MapProperty", STRUCT, STRUCT),
+        i32(0) + i32(1) + b"\xff" * 28,
+        {"$raw": "AAAAAAEAAAD/" + "/" * 36, "$type": "TMap<struct, struct>"},
+    ),
     (LEGACY, INSTANCED, FRAGMENT, LIFE),
     (LEGACY, INSTANCED, b"\0" + FRAGMENT, LIFE),
     (LEGACY, INSTANCED, b"\xab\xab\xab\xab\0" + FRAGMENT, LIFE),

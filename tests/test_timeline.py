@@ -94,3 +94,32 @@ def test_a_repeated_number_points_at_frame_pattern(tmp_path):
 )
 def test_cannot_run(client, cause, tmp_path):
     refused(run("timeline", frames(tmp_path / "c", client), frames(tmp_path / "s", {1: 0})), cause)
+
+
+def test_a_baseline_lets_the_scan_reach_a_new_fault(tmp_path):
+    folders = frames(tmp_path / "c", {1: 9, 2: 0}), frames(tmp_path / "s", {1: 0, 2: 0})
+    known = write(tmp_path / "known", check("timeline", *folders).data)
+    assert check("timeline", *folders, "--baseline", known).code == 0
+    frames(tmp_path / "c", {2: 7})
+    summary = check("timeline", *folders, "--baseline", known).summary
+    assert (summary["first_divergent_frame"], summary["baselined"], summary["hidden"]) == (2, 1, 1)
+
+
+def test_a_frame_that_the_diverged_client_lacks_is_no_match(tmp_path):
+    healthy = dict.fromkeys(range(1, 6), 0)
+    folders = [
+        frames(tmp_path / name, values)
+        for name, values in {"a": {1: 0, 3: 9, 5: 9}, "b": healthy, "s": healthy}.items()
+    ]
+    summary = check("timeline", *folders, "--all").summary
+    assert (summary["last_matching_frame"], summary["healed_frames"]) == (1, [])
+
+
+def test_a_pattern_is_unused_only_if_no_frame_uses_it(tmp_path):
+    client = frames(tmp_path / "c", {1: b'{"Gold":0}', 2: b'{"Gold":0,"Debug":1}'})
+    result = check(
+        "timeline", client, frames(tmp_path / "s", {1: 0, 2: 0}), "--ignore=Debug", "--ignore=Typo"
+    )
+    assert (result.rules, result.summary["hidden"]) == (["unused-ignore"], 1)
+    assert "Typo" in result.findings[0]["message"]
+    refused(run("timeline", client, client, "--schema", "absent.json"), "absent.json")

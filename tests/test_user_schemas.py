@@ -73,7 +73,7 @@ def hero(**members):
 def test_any_struct_validates_and_a_stranger_does_not_pass(schemas, tmp_path):
     assert validate(tmp_path, hero(), *schemas["hero"]).findings == []
     assert validate(tmp_path, hero(Gold=0.5), *schemas["hero"]).places == [("schema", "Gold")]
-    refused(validate(tmp_path, {"Other": 1}, *schemas["hero"]), "shares no member", "FHero")
+    refused(validate(tmp_path, {"Other": 1}, *schemas["hero"]), "shares no member with FHero")
 
 
 def test_an_absent_member_means_its_owners_default(schemas, tmp_path):
@@ -217,3 +217,34 @@ def test_a_bad_schema(schema, cause, tmp_path):
         "s.json",
         cause,
     )
+
+
+def test_a_redirect_inside_text_is_not_passed_over(schemas, tmp_path):
+    file = write(
+        tmp_path / "save", hero(Fragments=["/Script/Demo.Vitals(Health=1.000000,Plating=3)"])
+    )
+    refused(run("migrate", file, "--check", *schemas["redirects"]), "Fragments", "cannot be edited")
+    write(file, run("convert", file, *schemas["hero"]).data)
+    assert run("migrate", file, "--in-place", *schemas["redirects"]).code == 0
+    assert json.loads(file.read_text())["Fragments"][0]["Armour"] == 3
+
+
+def test_a_task_array_that_the_root_does_not_declare(schemas, tmp_path):
+    assert validate(tmp_path, hero(Tasks=[task(1)]), *schemas["hero"]).places == [
+        ("unknown-member", "Tasks")
+    ]
+
+
+def test_a_stale_schema_does_not_narrow_a_recorded_double(tmp_path):
+    schema = write(
+        tmp_path / "s", {"properties": {"D": {"type": "number", "x-unreal-type": "float"}}}
+    )
+    files = encode.legacy({"D": 0.1}), encode.legacy({"D": 0.1 + 1e-12})
+    assert diff(tmp_path, *files, "--schema", schema).rules == ["changed"]
+
+
+def test_rules_that_cannot_run_are_pointed_out(tmp_path):
+    schema = json.loads((ROOT / "schemas/massbattle.schema.json").read_bytes())
+    del schema["$defs"]["FAgentTaskSnapshotRecord"]["properties"]["TrackedAgents"]
+    result = validate(tmp_path, [task(1)], "--schema", write(tmp_path / "s", schema))
+    assert "TrackedAgents" in result.summary["caveats"][0]

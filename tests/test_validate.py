@@ -72,6 +72,12 @@ def test_the_server_is_valid_in_every_format():
         shell(2, 99),
         task(1, [agent(5, OriginTaskID=8)]),
         {"PendingTasks": []},
+        {"Tasks": [], "Entities": [{"UniqueID": 1, "MyTaskID": 1, "TargetUID": 3}]},
+        {
+            "Tasks": [task(1)],
+            "Owned": [{"MyTaskID": 1}],
+            "F": [{"_structType": "/A.B", "MyTaskID": 1}],
+        },
         {"A": {"B": [{"Orders": [task(1)]}]}, "Fragments": [{"MyTaskID": 1, "Speed": 2}]},
     ],
 )
@@ -115,6 +121,14 @@ def test_what_json_cannot_hold_is_a_schema_error(value, tmp_path):
         ([task(1, TaskType="Patrol")], ["schema"]),
         ([task(1, TaskType=2)], ["schema"]),
         ([task(1, GoalType=3)], ["schema"]),
+        ({"TaskRecords": [task(1, GoalType=3)], "MyTaskID": 1, "TargetUID": 2}, ["schema"]),
+        (
+            {"Worlds": [{}] * 70 + [{"Tasks": [task(1), task(1)]}], "DoneTasks": []},
+            ["duplicate-task"],
+        ),
+        ([task(1, TrackedAgents={"$removed": [1], "$items": []})], ["schema"]),
+        (msgpack.packb([task(1, GoalEntityUIDs=b"abc")]), ["schema"]),
+        ([task(1, [list(encode.legacy(agent(5)))] * 2)], ["duplicate-agent"]),
         ([task(1, TrackedAgents={}), 7], ["schema", "schema"]),
         ([task(1, [agent(-1), agent(-1)])], ["unset-agent"] * 2),
         ([task(1, [agent(5)]), task(1, [agent(5)])], ["duplicate-task"]),
@@ -159,7 +173,17 @@ def test_a_fault_in_a_long_list_is_found_in_every_format(encoder, tmp_path):
     ]
 
 
-@pytest.mark.parametrize("payload", [{}, {"Tick": 1}, {"Tasks": [1, 2]}])
+@pytest.mark.parametrize(
+    "payload",
+    [
+        {},
+        {"Tick": 1},
+        {"Tasks": [1, 2]},
+        {"DoneTaskIDs": []},
+        {"TaskRecords": None, "PendingTasks": []},
+        {"ById": {"1": task(1)}, "PendingTasks": []},
+    ],
+)
 def test_nothing_to_check_is_no_pass(payload, tmp_path):
     refused(validate(tmp_path, payload), "nothing to check")
     assert run("inspect", tmp_path / "snapshot").code == 0

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from mbsnap.api.settings import Settings
-from mbsnap.errors import MbsnapError
-from mbsnap.findings import Report, unreadable
+from mbsnap.errors import MbsnapError, NotFound
+from mbsnap.findings import Finding, Report, unreadable
 from mbsnap.formats.values import TOO_DEEP
 
 Job = Callable[..., Report]  # takes a file, further arguments, and the settings last
@@ -24,6 +24,8 @@ def quietly(items: Iterable[Any], count: int) -> Iterable[Any]:
 def attempt(command: str, job: Job, file: str, *arguments: Any) -> Report:
     try:
         return job(file, *arguments)
+    except NotFound:
+        raise
     except MbsnapError as error:
         problem = error
     except RecursionError:
@@ -43,7 +45,7 @@ def run_each(
     progress: Progress,
 ) -> Report:
     """The reports, merged in the order of the work whatever the number of processes."""
-    _ = settings.schema, settings.redirects  # a fault in either is not one of each file
+    settings.load()
     if len(work) == 1:
         return attempt(command, job, *work[0], settings)
     reports = _reports(command, job, work, settings, min(jobs or os.cpu_count() or 1, len(work)))
@@ -82,19 +84,23 @@ def _portable(
     return report
 
 
+def is_unused(one: Finding) -> bool:
+    return one.rule.startswith("unused-")
+
+
 def merge(command: str, reports: Iterable[Report]) -> Report:
     """Counts add up and lists join. A pattern is unused only if no file used it."""
     merged, unused = Report(command), None
     for report in reports:
-        idle = {one.message: one for one in report.findings if one.rule.startswith("unused-")}
+        idle = {one.message: one for one in report.findings if is_unused(one)}
         if "caveats" in report.facts:
             unused = idle if unused is None else {key: unused[key] for key in unused if key in idle}
-        merged.findings += [one for one in report.findings if not one.rule.startswith("unused-")]
+        merged.findings += [one for one in report.findings if not is_unused(one)]
         merged.hidden += report.hidden
         merged.files += report.files
         for key, fact in report.facts.items():
             if key == "diagnosis":
-                fact = [entry | {"file": report.files[0]} for entry in fact]
+                fact = [{"file": report.files[0]} | entry for entry in fact]
             if isinstance(fact, list):
                 known = merged.facts.setdefault(key, [])
                 known += [entry for entry in fact if entry not in known]

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from mbsnap.errors import MbsnapError
+from mbsnap.files import real_path
 
 CONFIG_NAME = "mbsnap.toml"
 _BACKUPS = (".bak", ".orig", "~")
@@ -19,8 +20,13 @@ class Input(NamedTuple):
     relative: str  # its place in a folder that mirrors the inputs
 
 
-def expand(paths: Sequence[str], exclude: Sequence[str]) -> list[Input]:
-    """In the order given, each file once. A path that is missing stays, to be reported."""
+def expand(
+    paths: Sequence[str], exclude: Sequence[str], outputs: Sequence[str] = ()
+) -> list[Input]:
+    """In the order given, each file once. A path that is missing stays, to be reported.
+
+    What a walk or a glob finds at or below one of the `outputs` is left out.
+    """
     found: dict[str, Input] = {}
     for path in paths:
         if os.path.isdir(path):
@@ -31,12 +37,19 @@ def expand(paths: Sequence[str], exclude: Sequence[str]) -> list[Input]:
             inputs = [Input(path, os.path.basename(path))]
         if not inputs:
             raise MbsnapError("no file matched, so there is nothing to check", path)
+        own = tuple(_below(one) for one in outputs if not _below(path).startswith(_below(one)))
         for one in inputs:
-            if one.file == path or not _excluded(one.file, exclude):
-                found.setdefault(os.path.normcase(os.path.realpath(one.file)), one)
+            if one.file == path or not (
+                _excluded(one.file, exclude) or _below(one.file).startswith(own)
+            ):
+                found.setdefault(real_path(one.file), one)
     if not found:
         raise MbsnapError("every file is excluded, so there is nothing to check")
     return list(found.values())
+
+
+def _below(path: str) -> str:
+    return os.path.join(real_path(path), "")
 
 
 def is_batch(paths: Sequence[str]) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mbsnap.errors import MbsnapError, suggestion
+from mbsnap.errors import NotFound, suggestion
 from mbsnap.findings import Report
 from mbsnap.massbattle import rules, summary
 from mbsnap.massbattle.battle import Battle
@@ -28,6 +28,7 @@ def inspect(snapshot: Snapshot, task: int | None, agent: int | None, path: str |
         "wrappers": [one.label for one in document.wrappers if one.label != encoding],
         "trailer_bytes": len(document.trailer),
         "raw_values": document.raw_values,
+        "caveats": document.caveats(),
         "layout": ("old" if old else "current") if snapshot.task_lists or schema.root else None,
         **summary.counts(battle),
     }
@@ -85,7 +86,7 @@ def _drill(battle: Battle, task: int | None, agent: int | None, path: str | None
         ]
         if not places:
             known = ", ".join(map(str, task_ids[:10])) + ", ..." * (len(task_ids) > 10)
-            raise MbsnapError(
+            raise NotFound(
                 f"no task has MyTaskID {task}; the file has {known or 'none'}", snapshot.file
             )
     if agent is not None:
@@ -102,7 +103,7 @@ def _drill(battle: Battle, task: int | None, agent: int | None, path: str | None
         ]
         if not places:
             scope = "no task tracks" if task is None else f"task {task} does not track"
-            raise MbsnapError(f"{scope} an agent with UniqueID {agent}", snapshot.file)
+            raise NotFound(f"{scope} an agent with UniqueID {agent}", snapshot.file)
     return _follow(places, Pattern(path).steps, snapshot) if path is not None else places
 
 
@@ -117,4 +118,4 @@ def _follow(starts: list[Place], steps: list[str], snapshot: Snapshot) -> list[P
     count = next(count for count in reversed(range(len(steps))) if reach(count))
     last, step = reach(count)[0], steps[count].removeprefix(".")
     near = suggestion(step, (join("", name) for name, _, _ in children(last, schema)))
-    raise MbsnapError(f"{last.path or 'the root'} has no {step}{near}", snapshot.file, "--path")
+    raise NotFound(f"{last.path or 'the root'} has no {step}{near}", snapshot.file, "--path")

@@ -18,10 +18,11 @@ from mbsnap.formats.splice import splice
 from mbsnap.massbattle.tasks import require_checkable
 from mbsnap.migration.fill import Filler
 from mbsnap.migration.readback import ReadBack
+from mbsnap.migration.walk import NOT_EDITABLE
 from mbsnap.paths import generic
 from mbsnap.validation.structure import check_structure
 
-_BLOCKING = ("schema", "missing-id", "redirect-conflict")
+BLOCKING = ("schema", "missing-id", "redirect-conflict")
 
 
 @dataclass(frozen=True)
@@ -64,10 +65,9 @@ def migrate_file(file: str, to: Destination, settings: Settings) -> Report:
     require_checkable(snapshot)
     plan = ReadBack(snapshot.document)
     faults = check_structure(snapshot, plan.digest)
-    if blocking := [one for one in findings + faults if one.rule in _BLOCKING]:
-        return Report(
-            "migrate", blocking, facts={"files_changed": 0, "files_written": 0}, files=[file]
-        )
+    if blocking := [one for one in findings + faults if one.rule in BLOCKING]:
+        facts = {"files_changed": 0, "files_written": 0, "files_refused": 1}
+        return Report("migrate", blocking, facts=facts, files=[file])
     edits, filled = Filler(snapshot).plan()
     _require_all_filled(faults, filled, file)
     findings += filled
@@ -79,7 +79,7 @@ def migrate_file(file: str, to: Destination, settings: Settings) -> Report:
         _write(produce, partial(_read_back, plan, edits, settings), file, target, to, digest)
     if to.check:
         findings = [_needed(one) if one.rule in ("filled", "renamed") else one for one in findings]
-    facts = {"files_changed": int(changed), "files_written": int(bool(target))}
+    facts = {"files_changed": int(changed), "files_written": int(bool(target)), "files_refused": 0}
     return Report("migrate", findings, facts=facts, files=[file])
 
 
@@ -136,10 +136,7 @@ def _require_all_filled(faults: list[Finding], filled: list[Finding], file: str)
     if planned < sum(one.details["count"] for one in absent):
         done = {generic(one.path) for one in filled}
         first = next((one for one in absent if generic(one.path) not in done), absent[0])
-        cause = "this absent member lies inside a byte array or a struct written as text"
-        raise MbsnapError(
-            f"{cause}, which migrate cannot edit; `convert` it first", file, first.path
-        )
+        raise MbsnapError(f"this absent member {NOT_EDITABLE}", file, first.path)
 
 
 def _needed(change: Finding) -> Finding:

@@ -35,6 +35,10 @@ class Settings:
 
         return Redirects.load(self.redirect_files)
 
+    def load(self) -> None:
+        """Read the schema and redirects now, so that no snapshot is blamed for their faults."""
+        _ = self.schema, self.redirects
+
     def __getstate__(self) -> dict[str, Any]:
         """A worker process loads its own schema."""
         return {name: getattr(self, name) for name in self.__dataclass_fields__}

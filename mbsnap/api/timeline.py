@@ -1,17 +1,19 @@
 """timeline: the first frame at which a client and the server differ."""
 
 import gc
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from mbsnap.api.batch import Progress, attempt, merge
+from mbsnap.api.batch import Progress, attempt, is_unused, merge
 from mbsnap.api.frames import compile_pattern, list_frames, read_frame
 from mbsnap.api.settings import Settings
 from mbsnap.errors import MbsnapError
 from mbsnap.files import same_bytes
 from mbsnap.findings import Finding, Report, finding
 from mbsnap.paths import generic
+
+Sift = Callable[[Report], None]  # takes out the findings that the user has excused
 
 
 def timeline(
@@ -21,6 +23,7 @@ def timeline(
     pattern: str | None,
     go_on: bool,
     progress: Progress,
+    sift: Sift,
 ) -> Report:
     regex = compile_pattern(pattern)
     listed = {folder: list_frames(folder, regex, settings.exclude) for folder in (*clients, server)}
@@ -33,67 +36,83 @@ def timeline(
     frames = sorted(
         frame for frame in listed[server] if any(frame in listed[one] for one in clients)
     )
-    scan = _Scan(settings, listed[server])
+    if settings.schema_file or settings.redirect_files:
+        settings.load()
+    scan = _Scan(settings, sift, listed[server])
     for frame in progress(frames, len(frames)):
         scan.frame(frame, {one: listed[one][frame] for one in clients if frame in listed[one]})
         if scan.first is not None and not go_on:
             break
-    report = scan.report
-    report.findings += [*scan.others.values(), *_missing(listed)]
-    report.files = []
-    report.facts |= {
-        "last_matching_frame": scan.last_match,
+    findings = [*scan.divergence.findings, *scan.others.values(), *scan.totals.findings]
+    undecoded = ["every frame had identical bytes, so none was decoded"] * (not findings)
+    facts = {
+        "last_matching_frame": scan.last_match(),
         "first_divergent_frame": scan.first,
         "frames_compared": len(scan.history),
         "divergent_frames": sum(bool(row["differences"]) for row in scan.history),
         "healed_frames": scan.healed,
-        "caveats": list(scan.caveats),
-    }
-    report.facts.setdefault("diagnosis", [])
-    report.sections["frames"] = lambda: scan.history
+        "diagnosis": scan.divergence.facts.get("diagnosis", []),
+        "caveats": undecoded,
+    } | scan.totals.facts
+    report = Report("timeline", [*findings, *_missing(listed)], scan.totals.hidden, facts)
+    report.views, report.sections["frames"] = scan.divergence.views, lambda: scan.history
     return report
 
 
 class _Scan:
-    def __init__(self, settings: Settings, server: dict[int, list[str]]) -> None:
-        self.settings, self.server = settings, server
-        self.report = Report("timeline")
+    def __init__(self, settings: Settings, sift: Sift, server: dict[int, list[str]]) -> None:
+        self.settings, self.sift, self.server = settings, sift, server
+        self.divergence = Report("timeline")  # of the first frame that differs
+        self.totals = Report("timeline")  # counts, caveats and unused patterns of all frames
+        self.others: dict[tuple[str, str], Finding] = {}  # one of each kind from other frames
         self.first: int | None = None
-        self.last_match: int | None = None
+        self.last_matches: dict[str, int] = {}
+        self.diverged: set[str] = set()
         self.history: list[dict[str, Any]] = []
         self.healed: list[int] = []
-        self.others: dict[tuple[str, str], Finding] = {}  # from frames other than the first bad one
-        self.caveats: dict[str, None] = {}
 
     def frame(self, frame: int, clients: dict[str, list[str]]) -> None:
-        reports = {
-            folder: attempt("timeline", self.compare, files[0], files, frame)
-            for folder, files in clients.items()
-        }
-        merged = merge("timeline", reports.values())
-        self.caveats |= dict.fromkeys(merged.facts.get("caveats", ()))
-        for one in merged.findings:
-            one.details["frame"] = frame
-        unread = [one for one in merged.findings if one.rule == "unreadable"]
-        differences = sum(one.severity == "error" for one in merged.findings) - len(unread)
-        if differences and self.first is None:
-            merged.views = next(one.views for one in reports.values() if not one.ok and one.facts)
-            merged.hidden += self.report.hidden
-            self.first, self.report = frame, merged
-        else:
-            self.report.hidden += merged.hidden
-            for one in merged.findings if self.first is None else unread:
-                self.others.setdefault(
-                    (one.rule, generic(one.path) or one.file * bool(unread)), one
-                )
-        if unread and not differences:
-            return
-        if not differences and self.first is None:
-            self.last_match = frame
-        elif not differences and self.history[-1]["differences"]:
+        counts = {folder: self.client(frame, files) for folder, files in clients.items()}
+        matching = {folder for folder, count in counts.items() if count == 0}
+        differing = [folder for folder, count in counts.items() if count]
+        if self.first is None:
+            self.last_matches |= dict.fromkeys(matching, frame)
+            self.first = frame if differing else None
+        was_diverged, self.diverged = self.diverged, self.diverged - matching | set(differing)
+        if was_diverged and not self.diverged:
             self.healed.append(frame)
-        diverged = [folder for folder, report in reports.items() if not report.ok and report.facts]
-        self.history.append({"frame": frame, "differences": differences, "clients": diverged})
+        # A frame that the diverged client lacks says nothing about it.
+        if differing or (matching and not self.diverged):
+            differences = sum(count or 0 for count in counts.values())
+            self.history.append({"frame": frame, "differences": differences, "clients": differing})
+
+    def last_match(self) -> int | None:
+        """Of the client that diverges first."""
+        odd = next((row["clients"] for row in self.history if row["clients"]), self.last_matches)
+        return max(
+            (self.last_matches[one] for one in odd if one in self.last_matches), default=None
+        )
+
+    def client(self, frame: int, files: list[str]) -> int | None:
+        """The number of differences, or None when a file cannot be read."""
+        report = attempt("timeline", self.compare, files[0], files, frame)
+        for one in report.findings:
+            one.details["frame"] = frame
+        self.sift(report)
+        unused = [one for one in report.findings if is_unused(one)]
+        report.findings = [one for one in report.findings if not is_unused(one)]
+        facts = {key: report.facts[key] for key in report.facts.keys() & {"caveats", "baselined"}}
+        self.totals = merge("timeline", [self.totals, Report("", unused, report.hidden, facts)])
+        unread = any(one.rule == "unreadable" for one in report.findings)
+        errors = sum(one.severity == "error" for one in report.findings)
+        if self.first is None and errors and not unread:
+            views = self.divergence.views or report.views
+            self.divergence = merge("timeline", [self.divergence, report])
+            self.divergence.views = views
+        elif self.first is None or unread:
+            for one in report.findings:
+                self.others.setdefault((one.rule, one.file if unread else generic(one.path)), one)
+        return None if unread else errors
 
     def compare(self, _: str, files: list[str], frame: int) -> Report:
         options, twins = self.settings.reading, self.server[frame]
@@ -107,15 +126,8 @@ class _Scan:
         from mbsnap.api.loading import open_snapshot
 
         gc.collect(0)  # the last frame's
-        snapshots = (
-            open_snapshot(client, self.settings, ours),
-            open_snapshot(server, self.settings, theirs),
-        )
-        report = diff_snapshots(*snapshots, self.settings)
-        kept = self.settings.rated(report.findings)
-        report.hidden += len(report.findings) - len(kept)
-        report.findings = kept
-        return report
+        mine = open_snapshot(client, self.settings, ours)
+        return diff_snapshots(mine, open_snapshot(server, self.settings, theirs), self.settings)
 
 
 def _missing(listed: dict[str, dict[int, list[str]]]) -> Iterator[Finding]:

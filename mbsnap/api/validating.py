@@ -2,9 +2,9 @@
 
 from mbsnap.api.loading import RedirectConflict, open_snapshot
 from mbsnap.api.settings import Settings
-from mbsnap.findings import Report, finding, plural
+from mbsnap.findings import Report, finding
 from mbsnap.massbattle import rules
-from mbsnap.massbattle.tasks import require_checkable
+from mbsnap.massbattle.tasks import members_lacking, require_checkable
 from mbsnap.snapshot import Snapshot
 
 
@@ -19,8 +19,9 @@ def validate_file(file: str, settings: Settings) -> Report:
 
 def validate_snapshot(snapshot: Snapshot) -> Report:
     require_checkable(snapshot)
-    raw = snapshot.document.raw_values
-    caveats = [f"{plural(raw, 'value')} could not be decoded"] if raw else []
+    caveats = snapshot.document.caveats()
+    if lacking := members_lacking(snapshot):
+        caveats.append(f"rules that need {', '.join(lacking)} did not run: the schema lacks it")
     report = Report("validate", rules.validate(snapshot), 0, {"caveats": caveats}, [snapshot.file])
     report.views["snapshots"] = lambda: [snapshot]
     return report

@@ -56,8 +56,10 @@ def build_app(only: str = "") -> typer.Typer:
 def main() -> None:
     gc.disable()  # decoding makes millions of objects and no garbage
     sys.setrecursionlimit(3000)  # each of 128 levels takes several calls
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # closed, or started by pythonw
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+        getattr(sys, name).reconfigure(errors="backslashreplace")
     try:
         code = _run()
         sys.stdout.flush()

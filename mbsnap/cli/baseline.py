@@ -8,10 +8,12 @@ from typing import Any
 
 from mbsnap.errors import MbsnapError
 from mbsnap.files import read_file
-from mbsnap.findings import Report
+from mbsnap.findings import Finding
 from mbsnap.formats.json_writer import strict
 from mbsnap.formats.text import decode
 from mbsnap.reports.json import as_object
+
+_VALUES = ("client", "server", "found", "old", "new", "frame")
 
 
 @lru_cache(maxsize=1024)
@@ -21,32 +23,28 @@ def _same_file(file: str) -> str:
 
 def _identity(one: dict[str, Any]) -> tuple[Any, ...]:
     """Not the message, whose wording may change from one release to the next."""
-    values = json.dumps(strict([one.get("client"), one.get("server"), one.get("frame")]))
+    values = json.dumps(strict([one.get(key) for key in _VALUES]))
     return one["rule"], _same_file(one["file"]), one["path"].lower(), values
 
 
-def read_baseline(file: str) -> Counter[tuple[Any, ...]]:
-    known: Counter[tuple[Any, ...]] = Counter()
-    data = read_file(file)
-    try:
-        for one in json.loads(decode(data)[0])["findings"]:
-            known[_identity(one)] += one.get("count", 1)
-    except (ValueError, KeyError, TypeError, AttributeError, MbsnapError):
-        raise MbsnapError(
-            "the baseline is not a report; make one with --format json", file
-        ) from None
-    return known
+class Baseline:
+    def __init__(self, file: str) -> None:
+        self._known: Counter[tuple[Any, ...]] = Counter()
+        data = read_file(file)
+        try:
+            for one in json.loads(decode(data)[0])["findings"]:
+                self._known[_identity(one)] += one.get("count", 1)
+        except (ValueError, KeyError, TypeError, AttributeError, MbsnapError):
+            cause = "the baseline is not a report; make one with --format json"
+            raise MbsnapError(cause, file) from None
 
-
-def apply_baseline(report: Report, known: Counter[tuple[Any, ...]]) -> None:
-    """A fault that has spread to more records is new. An unreadable file is never hidden."""
-    new = []
-    for one in report.findings:
-        identity, count = _identity(as_object(one)), one.details.get("count", 1)
-        if known[identity] >= count and one.rule != "unreadable":
-            known[identity] -= count
-        else:
-            new.append(one)
-    report.facts["baselined"] = len(report.findings) - len(new)
-    report.hidden += report.facts["baselined"]
-    report.findings = new
+    def new(self, findings: list[Finding]) -> list[Finding]:
+        """Each old finding excuses one. A fault that has spread to more records is new."""
+        new = []
+        for one in findings:
+            identity, count = _identity(as_object(one)), one.details.get("count", 1)
+            if self._known[identity] >= count:
+                self._known[identity] -= count
+            else:
+                new.append(one)
+        return new

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Callable
-from math import isfinite
 from typing import Any
 
 from mbsnap.api.inputs import CONFIG_NAME
+from mbsnap.comparison.settings import is_tolerance
 from mbsnap.errors import MbsnapError, suggestion
 from mbsnap.files import read_file
 from mbsnap.findings import RULES
@@ -13,10 +13,6 @@ from mbsnap.formats.text import decode
 from mbsnap.paths import split
 
 _LEVELS = ("error", "warning", "note", "off")
-
-
-def is_tolerance(value: Any) -> bool:
-    return type(value) in (int, float) and isfinite(value) and value >= 0
 
 
 def _is_text(value: Any) -> bool:
@@ -66,6 +62,9 @@ def read_config() -> dict[str, Any]:
         ) from None
     for key in config.keys() & {"redirects", "exclude", "ignore"}:
         config[key] = [config[key]] if isinstance(config[key], str) else config[key]
+    # Paths are seen from the working folder, so a glob may have to lose its first steps.
+    here = os.path.relpath(os.getcwd(), folder).replace(os.sep, "/") + "/"
+    config["exclude"] = [glob.removeprefix(here) for glob in config.get("exclude", ())]
     beside = os.path.dirname(file)
     config["redirects"] = [os.path.join(beside, name) for name in config.get("redirects", ())]
     if "schema" in config:

@@ -38,16 +38,20 @@ def convert(
     from mbsnap.formats import export_text, json_writer, msgpack_writer
 
     out = None if out == "-" else out
-    packed = to == Target.msgpack if to else os.path.splitext(out or "")[1] in (".msgpack", ".mpk")
+    packed = (
+        to == Target.msgpack
+        if to
+        else os.path.splitext(out or "")[1].lower() in (".msgpack", ".mpk")
+    )
     if packed and not out and sys.stdout.isatty():
         raise BadParameter("MessagePack is binary; give -o FILE, or pipe it")
+    if out and (os.path.isdir(out) or not os.path.basename(out)):
+        raise BadParameter("this is a folder; name a file", param_hint="-o")
     if out and not force:
         refuse_overwrite(out)
     snapshot = open_snapshot(file, reading.settings())
     if snapshot.format != "tagged" and export_text.occurs_in(snapshot.document.source):
-        warn(
-            f"{file}: its instanced structs are text with six decimals; the output is no more exact"
-        )
+        warn(f"{file}: some structs are text with six decimals; the output is no more exact")
     data = (msgpack_writer if packed else json_writer).dumps(snapshot.to_python())
     if out:
         write_file(out, data)

@@ -5,6 +5,7 @@ from typer import Argument, BadParameter
 
 from mbsnap.cli.options import Comparing, Exclude, Jobs, Output, Reading, with_option_groups
 from mbsnap.cli.output import deliver, progress
+from mbsnap.files import real_path
 from mbsnap.findings import Report
 
 
@@ -38,7 +39,9 @@ def diff(
     settings = reading.settings(comparing, exclude)
     if not folders and any(is_batch([client]) for client in clients):
         found = [one.file for one in expand(clients, settings.exclude)]
-        clients = [one for one in found if os.path.abspath(one) != os.path.abspath(server)] or found
+        clients = [one for one in found if real_path(one) != real_path(server)]
+        if not clients:
+            raise BadParameter("only the server's file matches the clients' pattern")
 
     def work() -> Report:
         if folders:

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option
 
 from mbsnap.cli.options import Exclude, Force, Jobs, Output, Reading, with_option_groups
-from mbsnap.cli.output import deliver, progress
+from mbsnap.cli.output import deliver, progress, sifter
 
 
 @with_option_groups
@@ -33,7 +33,7 @@ def migrate(
     """
     from mbsnap.api.batch import run_each
     from mbsnap.api.inputs import expand, is_batch
-    from mbsnap.api.migrating import Destination, migrate_file, mirror
+    from mbsnap.api.migrating import BLOCKING, Destination, migrate_file, mirror
 
     if sum([out is not None, in_place, check, dry_run]) != 1:
         raise BadParameter("give exactly one of -o OUT, --in-place, --check and --dry-run")
@@ -42,7 +42,7 @@ def migrate(
     if out in ("-", ""):
         raise BadParameter("-o names a file or folder; standard output carries the report")
     settings = reading.settings(exclude=exclude)
-    inputs = expand(paths, settings.exclude)
+    inputs = expand(paths, settings.exclude, [*output.own_files(), *filter(None, [out])])
     outputs = [out] * len(inputs)
     if out and (is_batch(paths) or os.path.isdir(out) or out.endswith(("/", os.sep))):
         outputs = [*mirror(inputs, out)]
@@ -50,6 +50,11 @@ def migrate(
         (one.file, Destination(target, in_place, force, backup, check))
         for one, target in zip(inputs, outputs, strict=True)
     ]
+    # A file that had to be left alone is a failure, whatever excuses its faults.
+    sift = sifter(output, settings, () if check else BLOCKING)
     deliver(
-        lambda: run_each("migrate", migrate_file, work, settings, jobs, progress), output, settings
+        lambda: run_each("migrate", migrate_file, work, settings, jobs, progress),
+        output,
+        settings,
+        sift,
     )

@@ -1,6 +1,5 @@
 """Options that several commands share, each defined once."""
 
-import codecs
 import inspect
 import re
 from collections.abc import Callable
@@ -12,7 +11,7 @@ from typing import Annotated, Any
 from typer import BadParameter, Option
 
 from mbsnap.api.settings import Settings
-from mbsnap.cli.config import is_tolerance, read_config
+from mbsnap.cli.config import read_config
 from mbsnap.comparison.settings import Comparison, tolerances
 from mbsnap.formats.document import ReadOptions
 from mbsnap.paths import Pattern
@@ -81,7 +80,7 @@ class Reading:
             self.schema or config.get("schema"),
             tuple(self.redirects or config.get("redirects", ())),
             self.tasks,
-            ReadOptions(_encoding(self.encoding), self.offset, _size(self.max_size)),
+            ReadOptions(self.encoding, self.offset, _size(self.max_size)),
             comparing.comparison(config) if comparing else Comparison(),
             tuple(exclude or config.get("exclude", ())),
             config.get("severity", {}),
@@ -105,8 +104,6 @@ class Comparing:
     ] = None
 
     def comparison(self, config: dict[str, Any]) -> Comparison:
-        if self.tolerance is not None and not is_tolerance(self.tolerance):
-            raise BadParameter("it must be a finite number from 0 up", param_hint="--tolerance")
         keys = [text.rpartition("=")[::2] for text in self.key or ()]
         if any(not path or not member or "]" in member for path, member in keys):
             raise BadParameter("write it as PATTERN=MEMBER, as in Entities=UID", param_hint="--key")
@@ -136,19 +133,16 @@ class Output:
             advice = f"write it as FORMAT=FILE, with one of {', '.join(Format)}"
             raise BadParameter(advice, param_hint="--report")
 
+    def own_files(self) -> list[str]:
+        """The reports, which are no inputs even when they lie in a folder of snapshots."""
+        return [file for _, file in self.files] + ([self.baseline] if self.baseline else [])
+
 
 def _size(text: str) -> int:
     match = re.fullmatch(r"(\d+)\s*(?:([kmg])i?)?b?", text.strip().lower())
     if not match or not int(match[1]):
         raise BadParameter("write it in bytes, or as 2G or 64MiB", param_hint="--max-size")
     return int(match[1]) * _UNITS[match[2] or ""]
-
-
-def _encoding(name: str | None) -> str | None:
-    try:
-        return name and "".encode(name).decode(name) + codecs.lookup(name).name
-    except LookupError:
-        raise BadParameter(f"{name} is not a text encoding", param_hint="--encoding") from None
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -3,7 +3,7 @@
 import errno
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -11,6 +11,7 @@ import typer
 
 from mbsnap.api.settings import Settings
 from mbsnap.cli.options import Output
+from mbsnap.cli.overwrites import refuse_inputs
 from mbsnap.errors import MbsnapError
 from mbsnap.files import write_file
 from mbsnap.findings import Report
@@ -19,25 +20,48 @@ from mbsnap.reports.escape import visible
 _FAILING = {"error": {"error"}, "warning": {"error", "warning"}, "never": set()}
 
 
-def deliver(work: Callable[[], Report], output: Output, settings: Settings) -> NoReturn:
-    """Do the work, once all that could stop its report has been checked, and exit."""
+def sifter(
+    output: Output, settings: Settings, kept: Collection[str] = ()
+) -> Callable[[Report], None]:
+    """Applies the config's severities and the baseline, to all but the rules that are `kept`."""
+    baseline = None
     if output.baseline:
-        from mbsnap.cli.baseline import apply_baseline, read_baseline
+        from mbsnap.cli.baseline import Baseline
 
-        known = read_baseline(output.baseline)
+        baseline = Baseline(output.baseline)
+
+    def sift(report: Report) -> None:
+        pinned = [one for one in report.findings if one.rule == "unreadable" or one.rule in kept]
+        rest = [one for one in report.findings if one.rule != "unreadable" and one.rule not in kept]
+        shown = settings.rated(rest)
+        if baseline:
+            rated, shown = len(shown), baseline.new(shown)
+            report.facts["baselined"] = report.facts.get("baselined", 0) + rated - len(shown)
+        if len(shown) < len(rest):
+            report.hidden += len(rest) - len(shown)
+            report.findings = pinned + shown
+
+    return sift
+
+
+def deliver(
+    work: Callable[[], Report],
+    output: Output,
+    settings: Settings,
+    sift: Callable[[Report], None] | None = None,
+) -> NoReturn:
+    """Do the work, once all that could stop its report has been checked, and exit."""
+    sift = sift or sifter(output, settings)
+    refuse_inputs(output.files, [])
     report = work()
-    kept = settings.rated(report.findings)
-    report.hidden += len(report.findings) - len(kept)
-    report.findings = kept
-    if output.baseline:
-        apply_baseline(report, known)
+    sift(report)
+    refuse_inputs(output.files, report.files)
     failing = _FAILING["never" if report.command == "inspect" else output.fail_on]
     unread = [one for one in report.findings if one.rule == "unreadable"]
     on_terminal = output.format == "text" and sys.stdout.isatty()
     for one in () if on_terminal else unread:
         warn(f"{one.file}: {one.message}")
     for name, file in output.files:
-        _refuse_input(file, report)
         write_file(file, _render(name, report, failing).encode("utf-8", "backslashreplace"))
     if on_terminal:
         from mbsnap.reports.text import show
@@ -55,14 +79,6 @@ def deliver(work: Callable[[], Report], output: Output, settings: Settings) -> N
 
 def _render(name: str, report: Report, failing: set[str]) -> str:
     return str(import_module(f"mbsnap.reports.{name}").render(report, failing))
-
-
-def _refuse_input(file: str, report: Report) -> None:
-    inputs = [*report.files, report.facts.get("server_file", "")]
-    if os.path.isfile(file) and any(
-        os.path.isfile(one) and os.path.samefile(one, file) for one in inputs
-    ):
-        raise MbsnapError("--report would overwrite this input; name another file", file)
 
 
 def emit(data: bytes) -> None:

@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option
 
 from mbsnap.cli.options import Comparing, Exclude, Output, Reading, with_option_groups
-from mbsnap.cli.output import deliver, progress
+from mbsnap.cli.output import deliver, progress, sifter
 
 
 @with_option_groups
@@ -35,6 +35,10 @@ def timeline(
     if not clients:
         raise BadParameter("give one or more clients' folders and then the server's")
     settings = reading.settings(comparing, exclude)
+    sift = sifter(output, settings)
     deliver(
-        lambda: scan(clients, server, settings, frame_pattern, go_on, progress), output, settings
+        lambda: scan(clients, server, settings, frame_pattern, go_on, progress, sift),
+        output,
+        settings,
+        sift,
     )

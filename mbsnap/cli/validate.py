@@ -25,7 +25,7 @@ def validate(
     from mbsnap.api.validating import validate_file
 
     settings = reading.settings(exclude=exclude)
-    work = [(one.file,) for one in expand(paths, settings.exclude)]
+    work = [(one.file,) for one in expand(paths, settings.exclude, output.own_files())]
     deliver(
         lambda: run_each("validate", validate_file, work, settings, jobs, progress),
         output,

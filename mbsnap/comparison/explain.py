@@ -1,4 +1,4 @@
-"""Explains, with DeepDiff, why a list with no schema differs at many positions."""
+"""Explains, with DeepDiff, why a list with no ids differs at many positions."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -54,7 +54,7 @@ class Ledger:
         message = self.change_wording.format(brief(a, type_), brief(b, type_))
         if ulps is not None:
             steps = f", {plural(ulps, 'ULP')}" if ulps < _MANY_ULPS else ""
-            message += f" (delta {delta:.3g}{steps})" if delta else " (the sign of zero)"
+            message += f" (delta {delta:.3g}{steps})" if a != b else " (the sign of zero)"
             details["delta"], details["ulps"] = delta, ulps
         elif delta is not None:
             message += f" (delta {delta:.3g})"

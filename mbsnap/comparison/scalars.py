@@ -6,15 +6,16 @@ from datetime import datetime, timedelta
 from math import copysign, isfinite, isnan
 from typing import Any, NamedTuple
 
-from mbsnap.formats.values import Enumerator, Name, Rounded, Single, Ticks, narrow
+from mbsnap.formats.values import Double, Enumerator, Name, Rounded, Single, Ticks, narrow
 from mbsnap.schema.spelling import NON_FINITE, number, short_name
 
 # How much a format's word on a number's width counts. JSON has none, and a MessagePack writer
 # may widen what it was given.
 AUTHORITY = {"json": 0, "msgpack": 1, "tagged": 2}
 
-_PIE_PREFIX = re.compile(r"UEDPIE_\d+_", re.IGNORECASE)
+PIE_PREFIX = re.compile(r"UEDPIE_\d+_", re.IGNORECASE)
 _CLASS_QUOTED = re.compile(r"[\w/.]+'\"?(/.*?)\"?'")
+_TIMESPAN = re.compile(r"([-+])(?:(\d{1,9})\.)?(\d\d):(\d\d):(\d\d)\.(\d+)")
 _BITS = {
     True: (struct.Struct("<f"), struct.Struct("<i"), 1 << 31),
     False: (struct.Struct("<d"), struct.Struct("<q"), 1 << 63),
@@ -34,15 +35,14 @@ class Change(NamedTuple):
 def compare_scalars(a: Any, b: Any, typed: bool, authority: tuple[int, int]) -> Change | None:
     if isinstance(a, str) and isinstance(b, str):
         return None if _same_text(a, b) else Change(a, b)
-    if not typed and isinstance(a, str) != isinstance(b, str):
+    if isinstance(a, str) != isinstance(b, str):
         a, b = (
-            _as_number(a, b, authority[1] > authority[0]),
-            _as_number(b, a, authority[0] > authority[1]),
+            _as_number(a, b, not typed and authority[1] > authority[0]),
+            _as_number(b, a, not typed and authority[0] > authority[1]),
         )
     if _is_number(a) and _is_number(b):
         return _compare_numbers(a, b, typed, authority)
-    same = a is b or _prints_as(a, b) or _prints_as(b, a)
-    return None if same else Change(a, b)
+    return None if a is b else Change(a, b)
 
 
 def _as_number(value: Any, other: Any, recorded: bool) -> Any:
@@ -71,7 +71,7 @@ def _kind(a: Any, b: Any, authority: tuple[int, int]) -> tuple[bool, bool]:
 
 def _compare_numbers(a: Any, b: Any, typed: bool, authority: tuple[int, int]) -> Change | None:
     if typed:
-        single = type(a) is Single or type(b) is Single
+        single = Single in (kinds := (type(a), type(b))) and Double not in kinds
         integral = isinstance(a, int) or isinstance(b, int)
     else:
         single, integral = _kind(a, b, authority)
@@ -79,6 +79,8 @@ def _compare_numbers(a: Any, b: Any, typed: bool, authority: tuple[int, int]) ->
         return None if f"{a:.6f}" == f"{b:.6f}" else Change(a, b, True, a - b)
     if single and not integral and type(a) is not type(b):
         a, b = Single(narrow(a)), Single(narrow(b))
+    elif not single and Single in (type(a), type(b)):  # show the digits in which they differ
+        a, b = (float(one) if type(one) is Single else one for one in (a, b))
     if a == b:
         signed = a == 0 and copysign(1, a) != copysign(1, b)
         return Change(a, b, True, 0.0, 0) if signed else None
@@ -109,15 +111,24 @@ def _name(text: str) -> str:
     return (quoted[1] if quoted else text or "None").lower()
 
 
-def _prints_as(value: Any, text: Any) -> bool:
-    """Unreal's JSON gives a date as text, to the second."""
-    if type(value) is not Ticks or not isinstance(text, str) or not 0 <= value < 3 * 10**18:
+def is_rounded_text_of(text: Any, exact: Any) -> bool:
+    """Unreal's JSON has a date to the second, and an int64 or uint64 as a signed double."""
+    if type(exact) is Ticks and isinstance(text, str):
+        if span := _TIMESPAN.fullmatch(text):
+            days, hours, minutes, seconds = (int(part or 0) for part in span.groups()[1:5])
+            whole = ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+            digits = f"{abs(exact) % 10**7:07}00"
+            same_sign = (span[1] == "-") == (exact < 0)
+            return same_sign and abs(exact) // 10**7 == whole and digits.startswith(span[6])
+        moment = datetime.min + timedelta(seconds=min(max(exact, 0), 3 * 10**18) // 10**7)
+        return text == f"{moment.year:04}.{moment:%m.%d-%H.%M.%S}"
+    if type(exact) is not int or abs(exact) < 1 << 53 or not _is_number(text):
         return False
-    moment = datetime.min + timedelta(seconds=value // 10**7)
-    return text == f"{moment.year:04}.{moment:%m.%d-%H.%M.%S}"
+    signed = exact - (1 << 64) * (exact >= 1 << 63)
+    return text != exact and (text == signed or (isinstance(text, float) and text == float(signed)))
 
 
 def differ_only_by_pie_prefix(a: Any, b: Any) -> bool:
     if not (isinstance(a, str) and isinstance(b, str)):
         return False
-    return _same_text(type(a)(_PIE_PREFIX.sub("", a)), type(b)(_PIE_PREFIX.sub("", b)))
+    return _same_text(type(a)(PIE_PREFIX.sub("", a)), type(b)(PIE_PREFIX.sub("", b)))

@@ -6,7 +6,7 @@ from typing import Any
 from mbsnap.comparison import explain, shapes, shortcuts
 from mbsnap.comparison.ledger import CLIENT, CONTAINERS, SERVER, Ledger
 from mbsnap.comparison.pairing import pair_keys, pair_members
-from mbsnap.comparison.scalars import AUTHORITY, Change, compare_scalars
+from mbsnap.comparison.scalars import AUTHORITY, Change, compare_scalars, is_rounded_text_of
 from mbsnap.comparison.settings import Comparison
 from mbsnap.comparison.strays import Stray, Strays
 from mbsnap.findings import Finding
@@ -52,6 +52,8 @@ class Comparer(Ledger):
         return not probe.finish()
 
     def compare(self, a: Any, b: Any, type_: Type, path: str) -> None:
+        if isinstance(a, str) and a == b:  # though only one file may declare it to be text
+            return
         if isinstance(type_, Scalar | Enum):
             a, b = spelling.scalar(a, type_), spelling.scalar(b, type_)
         else:
@@ -67,7 +69,13 @@ class Comparer(Ledger):
                 return
         self.met_rounded |= type(a) is Rounded or type(b) is Rounded
         if change := compare_scalars(a, b, isinstance(type_, Scalar | Enum), self.authority):
-            self.changed(change, type_, path)
+            text, exact = (b, a) if self.authority[CLIENT] else (a, b)
+            if sorted(self.authority) == [0, AUTHORITY["tagged"]] and is_rounded_text_of(
+                text, exact
+            ):
+                self.met_rounded = True
+            else:
+                self.changed(change, type_, path)
 
     def containers(self, a: Any, b: Any, type_: Type, path: str) -> bool:
         """False when the two are not the same kind of container."""
@@ -107,7 +115,9 @@ class Comparer(Ledger):
         if a is ABSENT or b is ABSENT:
             if member.default is UNKNOWN or member.required:
                 side, value = (SERVER, b) if a is ABSENT else (CLIENT, a)
-                self.unpaired(side, path, value, member.type, "member")
+                # An unset TOptional is null in a binary file, and absent from Unreal's JSON.
+                if value is not None or self.authority[side] != AUTHORITY["tagged"]:
+                    self.unpaired(side, path, value, member.type, "member")
                 return
             a, b = (member.default if value is ABSENT else value for value in (a, b))
         lists = member.refilled and isinstance(a, list | Columns) and isinstance(b, list | Columns)
@@ -137,7 +147,7 @@ class Comparer(Ledger):
             self.compare(x, y, type_, path + steps[SERVER][j])
         self.owner, why = owner, ""
         shifted = not name and any(lone) and len(self.findings) > start + 1
-        if shifted and type_ is OPEN and self.explained < _MOST_EXPLAINED:
+        if shifted and not isinstance(type_, Struct) and self.explained < _MOST_EXPLAINED:
             why, self.explained = explain.shift(a, b), self.explained + 1
         for side, items in enumerate((a, b)):
             for index in lone[side]:

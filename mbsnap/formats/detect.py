@@ -1,6 +1,7 @@
 """Finds a file's wrappers and format from its content, and reads it."""
 
 import re
+from typing import Any
 
 from mbsnap.errors import MbsnapError
 from mbsnap.files import read_file
@@ -8,9 +9,10 @@ from mbsnap.formats import compression, json_reader, text
 from mbsnap.formats.document import Document, Format, ReadOptions, Wrapper
 from mbsnap.formats.tagged import reader as tagged_reader
 from mbsnap.formats.tagged.header import MAGIC
-from mbsnap.formats.values import Record
+from mbsnap.formats.values import Raw
 
 _MAX_WRAPPERS = 6
+_MAX_BYTE_ARRAYS = 8  # inside one another
 _PREFIX = Wrapper("length prefix", lambda data: len(data).to_bytes(4, "little") + data)
 _MSGPACK_CONTAINER = re.compile(rb"[\x80-\x9f\xdc-\xdf]")
 _JSON_START = re.compile(r"\{|\[\s*(?:$|[\[\]{\"/]|[-+\w.()]+\s*(?:,|$|\]\s*$))")
@@ -52,16 +54,31 @@ def sniff(file: str, data: bytes, options: ReadOptions) -> Format:
     )
 
 
-def look_into(data: bytes) -> Record | None:
-    """The members of a byte array that is exactly a tagged body."""
+def look_into(data: bytes, level: int = 1) -> Any:
+    """The members of a byte array that is exactly a tagged body, or None."""
     if tagged_reader.body_start(data) is None:
         return None
+    if level > _MAX_BYTE_ARRAYS:
+        return Raw("TArray<uint8>", data)
     try:
         document = tagged_reader.read(data, ReadOptions())
     except MbsnapError:
         return None
-    exact = document.trailer in (b"", bytes(4), bytes(8))
-    return document.value if exact and document.value else None
+    if document.trailer not in (b"", bytes(4), bytes(8)) or not document.value:
+        return None
+    return _with_bodies_opened(document.value, level + 1)
+
+
+def _with_bodies_opened(value: Any, level: int) -> Any:
+    """Now and not on demand, since only here is it known how deep they lie."""
+    if type(value) is bytes:
+        return look_into(value, level) or value
+    if type(value) is tuple:
+        return tuple(_with_bodies_opened(item, level) for item in value)
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            value[key] = _with_bodies_opened(item, level)
+    return value
 
 
 def _is_tagged(data: bytes) -> bool:
@@ -118,7 +135,8 @@ def _parse(data: bytes, options: ReadOptions) -> Document:
 
 
 def _starts_as_text(data: bytes) -> bool:
-    return data[:1].isascii() and (data.startswith(b'{"') or not _CONTROL.search(data, 0, 32))
+    readable = data[:1].isascii() or "\ufffd" not in data[:32].decode(errors="replace")[:8]
+    return readable and (data.startswith(b'{"') or not _CONTROL.search(data, 0, 32))
 
 
 def _binary_causes(data: bytes) -> str:
@@ -130,6 +148,12 @@ def _binary_causes(data: bytes) -> str:
         return "this is a zip archive; unpack it first"
     if not data.strip(b"\0"):
         return "it holds only zero bytes, as after a failed write or upload; get the file again"
+    promised, rest = int.from_bytes(data[:4], "little"), data[4:2204]
+    if len(data) < promised < 1 << 29 and (_is_tagged(rest) or re.match(rb'\[?\s*\{\s*"', rest)):
+        return (
+            f"its length prefix promises {promised:,} bytes, so the file is cut off; if that is "
+            "no length, pass --offset 4"
+        )
     for offset in range(1, min(len(data), 1024)):
         rest = data[offset : offset + 2200]
         if rest.startswith((b"\xc1\x83\x2a\x9e", b"\x1f\x8b\x08", b"\x78\x9c")) or _is_tagged(rest):
@@ -157,6 +181,10 @@ def _not_json(source: str, start: int) -> MbsnapError:
         cause = (
             f"text such as a log line stands in front of the JSON, which starts at line {line}, "
             f"column {column}; remove it"
+        )
+    elif not source[:40].isascii() and not source[:40].isprintable():
+        cause = (
+            "this looks like binary data saved as text, as PowerShell's > does; write it with -o"
         )
     else:
         cause = (

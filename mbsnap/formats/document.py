@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from io import BytesIO
 from typing import Any, Literal, NamedTuple
 
+from mbsnap.errors import MbsnapError
 from mbsnap.files import MAX_SIZE
+from mbsnap.findings import plural
 from mbsnap.formats.table import Table
 
 Format = Literal["json", "msgpack", "tagged"]
@@ -18,6 +20,14 @@ class ReadOptions:
     max_size: int = MAX_SIZE
     tables: bool = True  # the fast path
     spans: bool = False  # note where everything lies, for editing
+
+    def __post_init__(self) -> None:
+        if self.offset < 0 or self.max_size < 1:
+            raise MbsnapError("the offset cannot be negative, nor the size limit less than 1")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise MbsnapError(f"{self.encoding} is not a text encoding; check --encoding") from None
 
 
 class Wrapper(NamedTuple):
@@ -86,5 +96,12 @@ class Document:
     facts: dict[str, Any] = field(default_factory=dict)
     trailer: bytes = b""
     raw_values: int = 0
+    has_second_body: bool = False  # its trailer starts like another snapshot
     file: str = ""
     wrappers: list[Wrapper] = field(default_factory=list)  # outermost first
+
+    def caveats(self) -> list[str]:
+        """What reading it left unseen."""
+        raw = f"{plural(self.raw_values, 'value')} could not be decoded, and stayed raw bytes"
+        several = f"{self.file} seems to hold several snapshots, and only the first was read"
+        return [raw] * bool(self.raw_values) + [several] * self.has_second_body

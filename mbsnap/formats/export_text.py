@@ -7,7 +7,7 @@ from mbsnap.formats.values import MAX_DEPTH, STRUCT_TYPE, Enumerator, Name, Roun
 
 _TYPE_PATH = r"/[\w/]+\.\w+"
 _INSTANCED = re.compile(rf"({_TYPE_PATH})(\(.*\))", re.DOTALL)
-_MARK = rf"{_TYPE_PATH}\([\w ]+(?:\[\d+\])?="
+_MARKS = rf"{_TYPE_PATH}\([\w ]+(?:\[\d+\])?=", r"\(\w+=-?\d+\.\d{6}[,)]"
 _KEY = re.compile(r"\s*(\w[\w ]*?)(?:\[(\d+)\])?\s*=")
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 # A bare word, or a call such as NSLOCTEXT("a", "b", "c").
@@ -18,11 +18,22 @@ _NUMBER = re.compile(
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
+class Nothing(dict[str, Any]):
+    """`()`, which is an empty struct or an empty container."""
+
+    __slots__ = ()
+
+
 def occurs_in(source: str | bytes) -> bool:
-    """Whether a file's source holds an instanced struct in this form."""
+    """Whether a file's source holds a struct in this form."""
     if isinstance(source, str):
-        return re.search(_MARK, source) is not None
-    return re.search(_MARK.encode(), source) is not None
+        return any(re.search(mark, source) for mark in _MARKS)
+    return any(re.search(mark.encode(), source) for mark in _MARKS)
+
+
+def is_type_path(text: Any) -> bool:
+    """An instanced struct with no members is its type's path alone."""
+    return isinstance(text, str) and re.fullmatch(r"/Script/\w+\.\w+", text) is not None
 
 
 def parse_instanced(text: str) -> dict[str, Any] | None:
@@ -93,4 +104,4 @@ def _group(text: str, at: int, depth: int) -> tuple[Any, int]:
             raise ValueError("unclosed")
     if members and items:
         raise ValueError("members beside items")
-    return items or members, at + 1
+    return items or members or Nothing(), at + 1

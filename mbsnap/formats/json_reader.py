@@ -118,7 +118,7 @@ class _Reader:
         return _integer(whole), match.end()
 
     def object(self, start: int, depth: int) -> tuple[dict[str, Any], int]:
-        text, keys, values, members = self.text, [], [], []
+        text, keys, values, members, starts = self.text, [], [], [], []
         at = self.skip(start + 1)
         while not text.startswith("}", at):
             if plain := _PLAIN_KEY(text, at):
@@ -127,6 +127,7 @@ class _Reader:
                 key, key_end, value_start = self.key(at)
             value, end = self.value(value_start, depth + 1)
             keys.append(key)
+            starts.append(at)
             values.append(value)
             if self.spans:
                 members.append(Span(key, at, key_end, value_start, end))
@@ -134,7 +135,9 @@ class _Reader:
         try:
             result = dict(zip(self.keys[tuple(keys)], values, strict=True))
         except MbsnapError as error:
-            raise self.error(start, error.cause) from None
+            first = {key.lower(): index for index, key in reversed(list(enumerate(keys)))}
+            repeat = next(index for index, key in enumerate(keys) if first[key.lower()] < index)
+            raise self.error(starts[repeat], error.cause) from None
         if self.spans:
             self.spans.add(result, start, at + 1, members)
         return result, at + 1

@@ -11,7 +11,7 @@ from functools import cache, cached_property
 from types import GenericAlias
 from typing import Any, NamedTuple
 
-from mbsnap.formats.values import Record, Single, record
+from mbsnap.formats.values import Double, Record, Single, record
 
 MIN_ROWS = 8
 _MAX_SHAPES = 64  # a file with more has too few repeats to repay compiling them
@@ -41,7 +41,7 @@ class Columns(Sequence[Any]):
     def _marked(self) -> list[Any]:
         """The columns with their recorded widths put back."""
         return [
-            tuple(map(Single, column)) if type(first) is Single else column
+            tuple(map(type(first), column)) if type(first) in (Single, Double) else column
             for first, column in zip(self.sample.values(), self.members.values(), strict=True)
         ]
 

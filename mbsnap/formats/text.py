@@ -49,7 +49,9 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, Wrapper]:
     except UnicodeDecodeError as error:
         cause = f"not valid {encoding} ({error.reason}); check --encoding"
         raise MbsnapError(cause, place=f"byte {error.start}") from None
-    return text, _wrapper(encoding, b"", reversible=text.encode(encoding, "replace") == data)
+    return text, _wrapper(
+        codecs.lookup(encoding).name, b"", reversible=text.encode(encoding, "replace") == data
+    )
 
 
 def _guess_code_page(data: bytes, place: str) -> str:

@@ -30,6 +30,12 @@ class Single(float):
     __slots__ = ()
 
 
+class Double(float):
+    """A DoubleProperty. A schema that calls it a float must not hide its last bits."""
+
+    __slots__ = ()
+
+
 class Rounded(float):
     """A number that was printed with six decimals."""
 

@@ -6,7 +6,7 @@ from itertools import accumulate, chain, groupby, repeat
 from typing import Any
 
 from mbsnap.formats.table import Columns
-from mbsnap.formats.values import Pairs
+from mbsnap.formats.values import Pairs, Record
 from mbsnap.massbattle.tasks import AGENT, TASK, struct
 from mbsnap.paths import join
 from mbsnap.schema import spelling
@@ -18,6 +18,13 @@ from mbsnap.snapshot import Snapshot
 from mbsnap.validation.screen import screen
 
 
+def _records(items: Sequence[Any], type_: Struct) -> Sequence[Any]:
+    """With any that are spelled as text or bytes opened."""
+    if isinstance(items, Columns) or set(map(type, items)) <= {dict, Record}:
+        return items
+    return [spelling.members(item, type_) or item for item in items]
+
+
 class Battle:
     """An absent member reads as its default. An invalid one, or an absent id, reads as None."""
 
@@ -27,7 +34,7 @@ class Battle:
         lists = snapshot.task_lists
         _, self.path, value = next((one for one in lists if one.value), ((), "", []))
         self.is_fragment = isinstance(value, dict)
-        self.tasks: Sequence[Any] = [value] if self.is_fragment else value
+        self.tasks: Sequence[Any] = [value] if self.is_fragment else _records(value, self.task_type)
         self._columns: dict[tuple[Struct, str], Sequence[Any]] = {}
         self._agent_steps: tuple[int, Steps] | None = None
 
@@ -60,7 +67,7 @@ class Battle:
             self.agent_lists, lambda agents: isinstance(agents, Columns)
         ):
             run = list(lists)
-            runs += run if is_table else [list(chain.from_iterable(run))]
+            runs += run if is_table else [_records(list(chain.from_iterable(run)), self.agent_type)]
         return runs
 
     def _column(self, runs: list[Sequence[Any]], owner: Struct, name: str) -> Sequence[Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from mbsnap.comparison.settings import Comparison
 from mbsnap.comparison.walk import Comparer
-from mbsnap.findings import Finding, Report, finding, plural
+from mbsnap.findings import Finding, Report, finding
 from mbsnap.formats import export_text
 from mbsnap.massbattle.diagnosis import diagnose
 from mbsnap.massbattle.search import without
@@ -53,9 +53,8 @@ def _place(tasks: RecordList) -> tuple[Any, ...]:
 
 
 def _caveats(comparer: Comparer) -> list[str]:
-    caveats, snapshots = [], (comparer.client, comparer.server)
-    if raw := max(snapshot.document.raw_values for snapshot in snapshots):
-        caveats.append(f"{plural(raw, 'value')} could not be decoded, and compared as raw bytes")
+    snapshots = comparer.client, comparer.server
+    caveats = list(dict.fromkeys(one for side in snapshots for one in side.document.caveats()))
     rounded = [
         snapshot.file
         for snapshot in snapshots
@@ -63,8 +62,8 @@ def _caveats(comparer: Comparer) -> list[str]:
     ]
     if rounded or comparer.met_rounded:
         files = " and ".join(dict.fromkeys(rounded)) or "the input"
-        caveats.append("structs written as text are rounded to six decimals")
-        message = f"structs in {files} are text with six decimals, which hides drift; dump binary"
+        caveats.append("some values are rounded text; structs have six decimals")
+        message = f"values in {files} are rounded text, which hides drift; dump binary"
         comparer.report("lossy-input", "", message, {})
     return caveats
 

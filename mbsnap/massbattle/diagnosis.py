@@ -14,8 +14,9 @@ from mbsnap.schema.model import UNKNOWN
 from mbsnap.schema.spelling import ABSENT, column, member_of
 
 FEW_ULPS = 16
-_CLOCK = re.compile(r"(?:^|[^a-z])(?:tick|frame)(?![a-z])|Tick(?![a-z])|Frame(?![a-z])|TICK|FRAME")
-_NO_CLOCK = re.compile(r"rate|time|interval|delta|per", re.IGNORECASE)
+_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_CLOCK = re.compile(r"(?:sim|server|current)?(?:tick|frame)s?(?:count|number|num|index|id)?")
+_NOT_A_CLOCK = {"rate", "time", "ms", "interval", "delta", "per", "budget"}
 _MEMBER = re.compile(r"(?:.*\[MyTaskID=[^\]]*\]\.|^)(TrackedAgents\[[^\]]*\]\.)?(\w+)")
 _TASK = re.compile(r"\[MyTaskID=(-?\d+)\]$")
 
@@ -36,14 +37,19 @@ def diagnose(comparer: Comparer, findings: list[Finding]) -> list[dict[str, Any]
     return [{"id": name, "count": count, "message": message} for name, count, message in found]
 
 
+def _is_clock(name: str) -> bool:
+    words = set(map(str.lower, _WORDS.findall(name)))
+    return any(map(_CLOCK.fullmatch, words)) and not words & _NOT_A_CLOCK
+
+
 def _clock(errors: list[Finding]) -> Iterator[Diagnosis]:
     clocks = [
         one
         for one in errors
         if one.rule == "changed"
         and "[" not in one.path
-        and _CLOCK.search(name := one.path.rpartition(".")[2])
-        and not _NO_CLOCK.search(name)
+        and not isinstance(one.details.get("client"), bool)
+        and _is_clock(one.path.rpartition(".")[2])
     ]
     if clocks:
         which = f"{clocks[0].path} differs ({clocks[0].message})"

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from mbsnap.comparison.ledger import CLIENT
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.values import Raw
 from mbsnap.massbattle.losses import LossComparer, is_zero
@@ -14,7 +15,6 @@ from mbsnap.schema.spelling import ABSENT, fold, lookup, member_of
 from mbsnap.schema.steps import Steps, ids
 from mbsnap.snapshot import RecordList, Snapshot
 
-_STOCK = {"playerid", "uniqueid", "starttime", "playernameprivate", "savednetworkaddress"}
 _KEPT_BY_THE_COPY = ("PlayerId", "StartTime")
 _MAY_CHANGE = {
     "bisspectator", "bonlyspectator", "uniqueid", "playernameprivate", "bisinactive",
@@ -22,9 +22,12 @@ _MAY_CHANGE = {
 }  # fmt: skip
 
 
-def _is_player(keys: set[str]) -> bool:
-    return bool(keys & {"playernameprivate", "savednetworkaddress"}) or (
-        "playerid" in keys and len(keys & _STOCK) >= 2 and "_structtype" not in keys
+def _is_player(record: dict[str, Any]) -> bool:
+    """An entity may name its player too, but its UniqueID is a number."""
+    if isinstance(record.get("uniqueid"), int | float) or "_structtype" in record:
+        return False
+    return bool(record.keys() & {"playernameprivate", "savednetworkaddress"}) or (
+        "playerid" in record and bool(record.keys() & {"uniqueid", "starttime"})
     )
 
 
@@ -91,9 +94,10 @@ class PlayerComparer(LossComparer):
                 self.report("player-lost", path, message, {})
             else:
                 self.player(new[claimants[0]], copy, type_, path, who)
-        for index in (at for at, copies in enumerate(claims) if after and not copies):
-            path = "" if isinstance(after.value, dict) else f"{after.path}[{index}]"  # type: ignore[union-attr]
-            self.unpaired(0, path, new[index], type_, "player")
+        for index, copies in enumerate(claims):
+            if after and not copies:
+                path = "" if isinstance(after.value, dict) else f"{after.path}[{index}]"
+                self.unpaired(CLIENT, path, new[index], type_, "player")
 
     def player(self, new: Any, old: Any, type_: Type, path: str, who: str) -> None:
         def number(player: Any, name: str) -> Any:
@@ -122,7 +126,7 @@ class PlayerComparer(LossComparer):
             super().member(a, b, member, path)
 
     def player_type(self, players: RecordList) -> Type:
-        """What the schema declares there, or else its one player state class."""
+        """What the schema declares there, or else its root."""
         type_ = self.server.type
         for key in players.keys:
             type_ = item_type(type_) if type(key) is int else child(type_, key)[1]

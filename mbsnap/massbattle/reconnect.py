@@ -13,7 +13,7 @@ from mbsnap.massbattle.losses import LossComparer
 from mbsnap.massbattle.players import PlayerComparer, find_players
 from mbsnap.massbattle.search import without
 from mbsnap.massbattle.tasks import MERGE_MEMBERS
-from mbsnap.schema.model import Member
+from mbsnap.schema.model import OPEN, Member
 from mbsnap.schema.spelling import ABSENT
 from mbsnap.snapshot import Snapshot
 
@@ -37,7 +37,8 @@ class _TaskComparer(LossComparer):
         if lone_task or self.owner is not ABSENT:
             super().member(a, b, member, path)
         else:  # the envelope's defaults are not public
-            Comparer.member(self, a, b, member, path)
+            holds_tasks = any(one.path.lower() == path.lower() for one in self.server.task_lists)
+            Comparer.member(self, [] if holds_tasks and a is ABSENT else a, b, member, path)
 
     def refilled(self, client: int, server: int, path: str) -> None:
         if server:
@@ -48,6 +49,11 @@ class _TaskComparer(LossComparer):
             rule = "task-lost"
             message = "the task is gone, so ownership checks on its agents' fragments fail"
         super().report(rule, path, message, details)
+
+
+def _only_tasks(snapshot: Snapshot, value: Any) -> bool:
+    """A dump of the task records alone has not lost the rest of a payload."""
+    return any(not without(value, one.keys) for one in snapshot.task_lists)
 
 
 def reconnect(before: Snapshot, after: Snapshot, settings: Comparison, path: str | None) -> Report:
@@ -62,15 +68,24 @@ def reconnect(before: Snapshot, after: Snapshot, settings: Comparison, path: str
     else:
         before, after = replace(before, task_lists=[]), replace(after, task_lists=[])
     a, b = after.document.value, before.document.value
-    rest = (without(value, found.keys) if found else value for value, found in ((a, new), (b, old)))
+    rest = [without(value, found.keys) if found else value for value, found in ((a, new), (b, old))]
     report = compare.run(_TaskComparer(after, before, settings), "reconnect", *rest)
     others = [] if has_tasks else list(report.findings)
+    lone_task = any(isinstance(one.value, dict) for one in before.task_lists)
+    if has_tasks and not lone_task and _only_tasks(after, rest[0]) != _only_tasks(before, rest[1]):
+        inside = tuple(one.path or "[" for one in before.task_lists)
+        others = [one for one in report.findings if not one.path.startswith(inside)]
     if old:
         players = PlayerComparer(after, before, settings)
         players.players(new, old)
         report.findings += (found := players.finish())
         report.hidden += players.hidden
         others += found
+        if before.schema.file and players.player_type(old) is OPEN:
+            caveat = (
+                "the schema has no player state as its root, so players' defaults count as zero"
+            )
+            report.facts["caveats"].append(caveat)
     for one in others:
         if one.rule not in _PLAYER_ERRORS and one.severity == "error":
             one.severity = "note"

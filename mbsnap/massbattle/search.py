@@ -6,7 +6,7 @@ from typing import Any
 
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.table import Columns
-from mbsnap.formats.values import Pairs
+from mbsnap.formats.values import Pairs, Raw
 from mbsnap.paths import Pattern, join, member_step
 from mbsnap.schema import spelling
 from mbsnap.schema.canonical import child, item_type
@@ -15,38 +15,55 @@ from mbsnap.schema.model import OPEN, Array, Member, Struct, Type
 from mbsnap.schema.steps import item_steps
 from mbsnap.snapshot import RecordList
 
-# How many items of a list are looked at. A list of entities can have 100,000.
+# How many items of a list are looked at first. A list of entities can have 100,000.
 _SAMPLE = 64
+
+Fit = Callable[[dict[str, Any]], int]  # how well a record with folded keys fits; 0 is not at all
 
 
 def find_records(
-    root: Any, schema: Schema, fits: Callable[[set[str]], bool], word: str, path: str | None
+    root: Any, schema: Schema, fit: Fit, word: str, path: str | None
 ) -> list[RecordList]:
-    """The lists whose items fit, or else the empty ones with `word` in their name."""
+    """The lists whose items fit best, or else the empty ones with `word` in their name."""
 
-    def is_record(value: Any) -> bool:
-        return isinstance(value, dict) and fits(set(map(spelling.fold, value)))
-
-    def holds_records(items: Any) -> bool:
-        return any(
-            map(is_record, [items.sample] if isinstance(items, Columns) else items[:_SAMPLE])
-        )
+    def score(value: Any) -> int:
+        if isinstance(value, dict):
+            return fit({spelling.fold(key): item for key, item in value.items()})
+        items = [value.sample] if isinstance(value, Columns) else value[:_SAMPLE]
+        return max((score(item) for item in items if isinstance(item, dict)), default=0)
 
     if path is not None:
         pattern = Pattern(path)
-        every = (_named(root, *one, schema) for one in _lists(root, (), lambda _: False, None))
+        every = (_named(root, *one, schema) for one in _values(root, (), None) if _is_list(one[1]))
         if named := [one for one in every if _is(one, pattern)]:
             return named
         raise MbsnapError(f"no array is at {path}; see `mbsnap inspect`")
-    if is_record(root):
-        return [RecordList((), "", root)]
-    lists = list(_lists(root, (), holds_records, _SAMPLE))
-    found = [(keys, items) for keys, items in lists if holds_records(items)] or [
-        (keys, items)
-        for keys, items in lists
-        if not items and (not keys or word in str(keys[-1]).lower())
-    ]
-    return [_named(root, keys, items, schema) for keys, items in found]
+    for sample in (_SAMPLE, None):
+        values = list(_values(root, (), sample))
+        places = [
+            (score(value), keys, value)
+            for keys, value in values
+            if _is_list(value) or (not keys and isinstance(value, dict))
+        ]
+        if best := max((one[0] for one in places), default=0):
+            return [
+                _named(root, keys, value, schema) for rank, keys, value in places if rank == best
+            ]
+    # An empty list stands for the records only when nothing else in the file might.
+    named_so = [(keys, value) for keys, value in values if not keys or _has_word(keys[-1], word)]
+    if any(value is None or type(value) is Raw for _, value in named_so) or any(
+        isinstance(value, dict) and score(value) for _, value in values
+    ):
+        return []
+    return [_named(root, keys, value, schema) for keys, value in named_so if value == []]
+
+
+def _has_word(key: Any, word: str) -> bool:
+    return word in str(key).lower() and not str(key).lower().endswith("ids")
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list | Columns) and not isinstance(value, Pairs)
 
 
 def _is(found: RecordList, pattern: Pattern) -> bool:
@@ -56,20 +73,19 @@ def _is(found: RecordList, pattern: Pattern) -> bool:
     return pattern.names(found.path) or pattern.names(by_position.removeprefix("."))
 
 
-def _lists(
-    value: Any, keys: tuple[Any, ...], stop: Callable[[Any], bool], sample: int | None
+def _values(
+    value: Any, keys: tuple[Any, ...], sample: int | None
 ) -> Iterator[tuple[tuple[Any, ...], Any]]:
+    """Each value that is no plain scalar. One inside a map has no path that could be edited."""
     value = spelling.expand(value)
-    if isinstance(value, dict):
-        for key, item in value.items():
+    yield keys, value
+    if isinstance(value, Pairs):
+        below = (one for _, item in value[:sample] for _, one in _values(item, (), sample))
+        yield from (((*keys, 0), one) for one in below if isinstance(one, dict))
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value[:sample]):
             if not isinstance(item, int | float | str):
-                yield from _lists(item, (*keys, key), stop, sample)
-    elif isinstance(value, list | Columns) and not isinstance(value, Pairs):
-        yield keys, value
-        if isinstance(value, list) and not stop(value):
-            for index, item in enumerate(value[:sample]):
-                if isinstance(item, dict | list | bytes):
-                    yield from _lists(item, (*keys, index), stop, sample)
+                yield from _values(item, (*keys, key), sample)
 
 
 def _named(root: Any, keys: tuple[Any, ...], items: Any, schema: Schema) -> RecordList:

@@ -1,11 +1,12 @@
 """Finds a document's task records and gives them their type."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import Document
 from mbsnap.massbattle.search import find_records, graft
-from mbsnap.schema.load import Schema
+from mbsnap.schema.load import Schema, load_schema
 from mbsnap.schema.model import OPEN, Array, Struct, Type
 from mbsnap.schema.spelling import member_of
 from mbsnap.snapshot import RecordList, Snapshot
@@ -25,14 +26,16 @@ def struct(schema: Schema, name: str) -> Struct:
 def bind(document: Document, schema: Schema, tasks: str | None = None) -> Snapshot:
     declared = struct(schema, TASK).members.keys()
 
-    def is_task(keys: set[str]) -> bool:
-        # An entity's fragment may well hold a task id, so that alone is not enough.
-        shared = keys & declared
-        telling = shared & {"mytaskid", "trackedagents"}
-        return len(shared) >= 4 or (bool(telling) and (len(shared) >= 2 or shared == keys))
+    def fit(record: dict[str, Any]) -> int:
+        """An entity or fragment may well hold a task id and a goal, so those count for little."""
+        shared = record.keys() & declared
+        if "trackedagents" in shared or len(shared) >= 6:
+            return 2
+        mostly = len(shared) * 2 > len(record) and (len(shared) > 1 or "mytaskid" in shared)
+        return mostly and not record.keys() & {"uniqueid", "_structtype"}
 
     try:
-        lists = find_records(document.value, schema, is_task, "task", tasks)
+        lists = find_records(document.value, schema, fit, "task", tasks)
     except MbsnapError as error:
         raise MbsnapError(f"--tasks: {error.cause}", document.file) from None
     if document.format == "tagged" and (package := document.style.packages.get(TASK[1:])):
@@ -55,13 +58,21 @@ def _shares_members(value: object, root: Type) -> bool:
     return isinstance(value, dict) and (not value or any(member_of(root, key) for key in value))
 
 
+def members_lacking(snapshot: Snapshot) -> list[str]:
+    """The documented members that the user's own copy of the records does not have."""
+    return [
+        member.name
+        for name in (TASK, AGENT)
+        for member in struct(load_schema(), name).members.values()
+        if snapshot.task_lists and not member_of(struct(snapshot.schema, name), member.name)
+    ]
+
+
 def require_checkable(snapshot: Snapshot) -> None:
     """A gate must not pass a file in which it found nothing to check."""
     root, lists = snapshot.schema.root, snapshot.task_lists
     if root and not _shares_members(snapshot.document.value, root):
-        cause = (
-            f"it shares no member with the schema's root, {root.name}; check --schema and --root"
-        )
+        cause = f"it shares no member with {root.name or 'the root'} of the schema; check --schema"
     elif not root and not lists:
         cause = (
             "nothing to check: no array of task records was found. Name it with --tasks PATH, or "

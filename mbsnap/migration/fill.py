@@ -16,22 +16,22 @@ from mbsnap.schema.spelling import member_of, mismatch
 
 class Filler(Planner):
     spell: Spell = str
+    sparse = False
 
     def visit(self, value: Any, type_: Type, spot: Spot) -> None:
         binary = self.snapshot.format == "tagged"
         if type(type_) is Type and not self.schema.file:
             return  # only a user's schema has types for what lies below an untyped value
         value, type_ = self.resolved(value, type_)
-        outer = self.spell
-        if isinstance(value, dict):
-            if binary and STRUCT_TYPE in value:
-                return  # the engine leaves an instanced struct's defaults out
-            if isinstance(type_, Struct) and id(value) in self.layouts:
-                if not binary and type_.name:
-                    self.spell = spelling_among(tuple(value), type_, outer)
-                self.fill(value, type_, spot, binary)
+        outer = self.spell, self.sparse
+        # The engine leaves out an instanced struct's defaults, but writes a list's items whole.
+        self.sparse = isinstance(value, dict) and (self.sparse or (binary and STRUCT_TYPE in value))
+        if isinstance(type_, Struct) and id(value) in self.layouts and not self.sparse:
+            if not binary and type_.name:
+                self.spell = spelling_among(tuple(value), type_, self.spell)
+            self.fill(value, type_, spot, binary)
         self.descend(value, type_, spot)
-        self.spell = outer
+        self.spell, self.sparse = outer
 
     def fill(self, value: dict[str, Any], struct: Struct, spot: Spot, binary: bool) -> None:
         keys = tuple(value)

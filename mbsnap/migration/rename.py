@@ -4,13 +4,14 @@ from typing import Any
 
 from mbsnap.comparison.settings import Comparison
 from mbsnap.comparison.walk import Comparer
+from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding
 from mbsnap.formats.edits import Edits
 from mbsnap.formats.values import STRUCT_TYPE, Enumerator, Pairs, Record
 from mbsnap.migration.naming import Spell, spelling_among, standardize
-from mbsnap.migration.walk import Planner, Spot
+from mbsnap.migration.walk import NOT_EDITABLE, Planner, Spot
 from mbsnap.schema import spelling
-from mbsnap.schema.canonical import child
+from mbsnap.schema.canonical import child, resolve
 from mbsnap.schema.describe import brief
 from mbsnap.schema.model import OPEN, UNKNOWN, Enum, Map, Optional, Struct, Type
 from mbsnap.schema.redirects import Redirects
@@ -19,6 +20,7 @@ from mbsnap.snapshot import Snapshot
 
 class Renamer(Planner):
     spell: Spell = str
+    read_only = False  # inside a value that has no spans
 
     def __init__(self, snapshot: Snapshot, redirects: Redirects) -> None:
         super().__init__(snapshot)
@@ -39,22 +41,40 @@ class Renamer(Planner):
     def visit(self, value: Any, type_: Type, spot: Spot) -> None:
         if isinstance(type_, Optional):
             type_ = type_.item
-        if isinstance(value, str):
-            if id(value) in self.layouts and (new := self.enumerator(value, type_, spot)):
+        inner = (
+            resolve(value, type_, self.schema)[0] if isinstance(value, str | bytes | list) else None
+        )
+        if isinstance(inner, dict):
+            was, self.read_only = self.read_only, True
+            self.visit(inner, type_, spot)
+            self.read_only = was
+        elif isinstance(value, str):
+            if self.is_visited(value) and (new := self.enumerator(value, type_, spot)):
                 self.edits.strings[id(value)] = new
         elif isinstance(type_, Map) and not spelling.split_removed(value)[1]:
             self.entries(value, type_, spot)
         else:
             value, type_ = self.resolved(value, type_)
-            if isinstance(value, dict) and id(value) in self.layouts:
+            if isinstance(value, dict) and self.is_visited(value):
                 self.record(value, type_, spot)
             else:
                 self.descend(value, type_, spot)
 
+    def is_visited(self, value: Any) -> bool:
+        return self.read_only or id(value) in self.layouts
+
+    def note(self, rule: str, spot: Spot, message: str) -> None:
+        if self.read_only:
+            cause = f"a redirect applies here ({message}), but the value {NOT_EDITABLE}"
+            raise MbsnapError(cause, self.snapshot.file, spot.path())
+        super().note(rule, spot, message)
+
     def entries(self, value: Any, type_: Map, spot: Spot) -> None:
         self.descend(Pairs(spelling.entries(value) or ()), type_, spot)
         for key in value if isinstance(value, dict) else ():
-            if new := self.enumerator(key, type_.key, spot):
+            if (new := self.enumerator(key, type_.key, spot)) and spelling.key_of(value, new):
+                self.note("redirect-conflict", spot, f"{key} becomes {new}, which is a key already")
+            elif new:
                 self.edits.of(value).renames[key] = standardize(new) if key[:1].islower() else new
 
     def enumerator(self, value: str, type_: Type, spot: Spot) -> str | None:

@@ -13,6 +13,11 @@ from mbsnap.schema.model import Enum, Scalar, Type
 from mbsnap.schema.steps import item_steps, key_step
 from mbsnap.snapshot import Snapshot
 
+NOT_EDITABLE = (
+    "lies inside a byte array or a struct written as text, which cannot be edited; "
+    "`convert` the file first, with its --schema and no redirects"
+)
+
 
 class Spot:
     """Where a value is. Its exact path is worked out only for a finding."""

@@ -48,7 +48,7 @@ def lines(report: Report, width: int = 80) -> Iterator[Line]:
         from mbsnap.reports.inspection import inspection_lines
 
         yield from (Line(*line) for line in inspection_lines(report, width))
-        if not report.findings:
+        if not report.findings and not report.facts["caveats"]:
             return
         yield Line()
     yield Line(verdict(report), f"bold {colour}")

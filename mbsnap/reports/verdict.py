@@ -10,7 +10,7 @@ _WORDS = {  # for no errors, and for errors
     "diff": ("No errors", "Different"),
     "reconnect": ("Nothing lost", "State lost"),
     "schema diff": ("Old snapshots still load", "Old snapshots will not load as they were"),
-    "schema generate": ("Schema is current", "Schema is stale"),
+    "schema generate": ("Up to date", "Stale"),
 }
 
 
@@ -52,15 +52,15 @@ def _headline(report: Report, summary: dict[str, Any]) -> str:
 
 
 def _migration(report: Report, summary: dict[str, Any]) -> str:
-    rules = {one.rule for one in report.findings}
-    if rules & {"schema", "missing-id", "redirect-conflict"}:
+    if summary.get("files_refused"):
         return "Not migrated" if len(report.files) == 1 else "Not all migrated"
     if not summary.get("files_changed"):
         return "Already current"
     count = f" {summary['files_changed']:,}" if len(report.files) > 1 else ""
     if summary.get("files_written"):
         return f"Migrated{count}"
-    return "Needs migration" if "needs-migration" in rules else f"Would migrate{count}"
+    needed = any(one.rule == "needs-migration" for one in report.findings)
+    return "Needs migration" if needed else f"Would migrate{count}"
 
 
 def _timeline(summary: dict[str, Any]) -> str:

@@ -24,7 +24,11 @@ def resolve(value: Any, type_: Type, schema: Schema) -> tuple[Any, Type]:
         if entries is not None and type(spelling.expand(value)) is not Raw:
             return Pairs((spelling.map_key(key, type_.key), item) for key, item in entries), type_
     value = spelling.expand(value)
-    if isinstance(type_, Array | Map) and spelling.split_removed(value)[1]:
+    if (
+        isinstance(type_, Array | Map)
+        and type_.name != "TArray"
+        and spelling.split_removed(value)[1]
+    ):
         keys = Array("TSet", item=type_.key if isinstance(type_, Map) else type_.item)
         return value, Struct.of({REMOVED: keys, ITEMS: type_})
     if isinstance(type_, Array) and type(value) is not Pairs:

@@ -18,6 +18,7 @@ from mbsnap.formats.values import (
     ITEMS,
     REMOVED,
     STRUCT_TYPE,
+    Double,
     Name,
     Pairs,
     Raw,
@@ -54,7 +55,11 @@ def mismatch(keys: tuple[str, ...], struct: Struct) -> tuple[list[Member], list[
     present = {key: member_of(struct, key) for key in keys}
     found = set(present.values())
     absent = [one for one in struct.members.values() if not one.optional and one not in found]
-    unknown = [key for key, member in present.items() if not member and key != STRUCT_TYPE]
+    unknown = [
+        key
+        for key, member in present.items()
+        if not (member and member.name) and key != STRUCT_TYPE
+    ]
     return absent, [] if struct.open else unknown
 
 
@@ -117,7 +122,7 @@ def scalar(value: Any, type_: Type) -> Any:
         value = number(value, kind)
     if kind == "int":
         return int(value) if isinstance(value, float) and value.is_integer() else value
-    if not isinstance(value, int | float) or type(value) is Rounded:
+    if not isinstance(value, int | float) or type(value) in (Rounded, Double):
         return value
     if isinstance(value, int) and value.bit_length() > 1000:
         return value
@@ -190,7 +195,8 @@ def split_removed(value: Any) -> tuple[Any, Any]:
 def items(value: Any, type_: Type) -> Sequence[Any] | None:
     if type_.name == "fixed-array" and not isinstance(value, list | Columns):
         return [value]  # a binary file that holds only the first element
-    return value if isinstance(value, list | Columns | bytes) else None
+    listed = isinstance(value, list | Columns) or (type(value) is bytes and is_bytes(type_))
+    return value if listed else None
 
 
 def entries(value: Any) -> Sequence[tuple[Any, Any]] | None:

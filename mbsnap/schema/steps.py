@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from mbsnap import paths
+from mbsnap.formats.export_text import is_type_path
 from mbsnap.formats.json_writer import strict
 from mbsnap.formats.table import Columns
 from mbsnap.formats.values import STRUCT_TYPE, Pairs
@@ -49,7 +50,7 @@ def _id(value: Any) -> Any:
 def _type_name(item: Any) -> Any:
     if item in ({}, "None"):
         return "None"
-    path = item.get(STRUCT_TYPE) if isinstance(item, dict) else None
+    path = item.get(STRUCT_TYPE) if isinstance(item, dict) else is_type_path(item) and item
     return path.rpartition(".")[2].rstrip("'") if isinstance(path, str) else ABSENT
 
 
@@ -88,7 +89,9 @@ def identity(lists: Sequence[Sequence[Any]], type_: Type, schema: Schema) -> str
             return child(type_, key)[0]
     if first is not None and _type_name(spelling.expand(first)) is not ABSENT:
         names = {name for items in lists for name in ids(items, type_, STRUCT_TYPE)}
-        return STRUCT_TYPE if ABSENT not in names and names != {"None"} else None
+        held = (spelling.expand(item) for items in lists for item in items)
+        instanced = ABSENT not in names and any(isinstance(one, dict) and one for one in held)
+        return STRUCT_TYPE if instanced else None
     return None
 
 
@@ -151,7 +154,9 @@ def _matching(place: Place, step: str, schema: Schema) -> Iterator[tuple[str, An
     if is_list and step[0] == ".":
         return
     if step[1:-1].isdecimal() and step[0] == "[" and not isinstance(value, dict):
-        yield from islice(children(place, schema), position := int(step[1:-1]), position + 1)
+        yield from islice(
+            children(place, schema), position := min(int(step[1:-1]), 1 << 40), position + 1
+        )
         return
     matches = re.compile(paths.step_regex(step), re.IGNORECASE).fullmatch
     if is_list and (selector := _SELECTOR.fullmatch(step)):

@@ -20,7 +20,7 @@ from mbsnap.schema.spelling import is_non_finite, scalar
 _FLOAT32_MAX = 3.4028234663852886e38
 _PLAIN = {bool, int, float, str, type(None)}
 
-Fault = tuple[str, str]  # rule, message
+Fault = tuple[str, str, str]  # rule, message, and the value in brief
 
 
 def _never_fetch(uri: str) -> Any:
@@ -87,7 +87,11 @@ class Screen:
         if self.numeric and is_non_finite(value):
             too_large = isinstance(found, int | float) and not is_non_finite(found)
             cause = f"{brief(found)} overflows a float" if too_large else f"is {brief(value)}"
-            return "non-finite", f"the value {cause}; it spreads to all that is computed from it"
+            return (
+                "non-finite",
+                f"the value {cause}; it spreads to all that is computed from it",
+                brief(found),
+            )
         plain = self.plain(value)
         try:
             if self.single(plain):
@@ -103,7 +107,7 @@ class Screen:
             return None
         misspelt = isinstance(self.type, Enum) and isinstance(value, str)
         near = _near_enumerator(value, self.type) if misspelt else ""
-        return "schema", f"expected {expected}, found {brief(found)}{near}"
+        return "schema", f"expected {expected}, found {brief(found)}{near}", brief(found)
 
     def plain(self, value: Any) -> Any:
         """As the validators take it: no subclasses, and only what JSON can hold."""

@@ -41,7 +41,7 @@ class Where(NamedTuple):
 
     path: Callable[[int], str]
     pattern: str
-    sparse: bool = False  # inside an instanced struct that leaves out its defaults
+    sparse: bool = False  # an instanced struct may leave out its defaults, but not its items'
 
     def member(self, name: str) -> "Where":
         step = member_step(name)
@@ -69,8 +69,10 @@ class _Checker:
 
     def check(self, values: Sequence[Any], type_: Type, where: Where) -> None:
         if type_.keywords:
-            for index, (rule, message) in screen(type_, self.schema).faults(values).items():
-                self.findings.append(finding(rule, self.file, where.path(index), message))
+            for index, (rule, message, found) in screen(type_, self.schema).faults(values).items():
+                self.findings.append(
+                    finding(rule, self.file, where.path(index), message, found=found)
+                )
         # Only a user's schema can have types for instanced structs below an untyped value.
         if isinstance(type_, Scalar | Enum) or (type(type_) is Type and not self.schema.file):
             return
@@ -99,7 +101,9 @@ class _Checker:
                 value, actual = resolve(found, type_, self.schema)
                 if not _fits(value, actual, type_):
                     message = f"expected {type_name(type_) or 'an object'}, found {brief(value)}"
-                    self.findings.append(finding("schema", self.file, where.path(index), message))
+                    self.findings.append(
+                        finding("schema", self.file, where.path(index), message, found=brief(value))
+                    )
                     continue
             if isinstance(value, dict):
                 sparse = STRUCT_TYPE in value and (kind is Record or isinstance(found, str))
@@ -136,7 +140,7 @@ class _Checker:
 
         if starts[-1]:
             items = lists[0] if len(lists) == 1 else list(chain.from_iterable(lists))
-            self.check(items, item, Where(path, f"{where.pattern}[*]", where.sparse))
+            self.check(items, item, Where(path, f"{where.pattern}[*]"))
             if isinstance(items, Table):
                 self.checked(items)
 
@@ -146,7 +150,7 @@ class _Checker:
         def path(index: int) -> str:
             return where.path(0) + key_step(pairs[index][0], key_type, self.schema)
 
-        inner = Where(path, f"{where.pattern}[*]", where.sparse)
+        inner = Where(path, f"{where.pattern}[*]")
         self.check([key for key, _ in pairs], key_type, inner)
         self.check([value for _, value in pairs], value_type, inner)
 

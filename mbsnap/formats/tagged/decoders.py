@@ -21,6 +21,7 @@ from mbsnap.formats.tagged.text_property import read_text
 from mbsnap.formats.values import (
     ITEMS,
     REMOVED,
+    Double,
     Enumerator,
     Name,
     Node,
@@ -37,6 +38,7 @@ Decoder = Callable[[], Any]
 
 OBJECTS = {f"{kind}Property" for kind in ("Object", "Class", "WeakObject", "Interface")}
 SOFT_PATHS = {"SoftObjectProperty", "SoftClassProperty", "SoftObjectPath", "SoftClassPath"}
+_UNNAMED = Node("StructProperty")
 _UNNAMED_SIZES = (24, 16, 12, 8, 4, 32)  # of the engine's usual native structs
 _MAX_CANDIDATES = 64
 
@@ -110,7 +112,7 @@ class Decoders(dict[Node, list[Decoder]]):
             if structs.slots is not None:
                 structs.slots.append(Slot(cursor.at, code))
             number = layout.unpack(cursor.take(layout.size))[0]
-            return Single(number) if code == "f" else number
+            return Single(number) if code == "f" else Double(number) if code == "d" else number
 
         return decode
 
@@ -175,15 +177,14 @@ class Decoders(dict[Node, list[Decoder]]):
         return value
 
     def element(self, node: Node, is_key: bool) -> list[Decoder]:
-        if node != Node("StructProperty"):
+        if node != _UNNAMED:
             return self[node]
         if is_key:
             return [*self[node], self.struct("Guid")[0]]
-        # Size alone cannot tell a vector from a rotator, so these stay raw; a schema can tell.
-        sized = [partial(self.unnamed, size) for size in _UNNAMED_SIZES]
-        return [*self[node], *self.struct("InstancedStruct")[:2], *sized]
+        return [*self[node], *self.struct("InstancedStruct")[:2]]
 
     def unnamed(self, size: int) -> Raw:
+        """Size alone cannot tell a vector from a rotator, so it stays raw; a schema can tell."""
         return Raw("struct", self.cursor.take(size))
 
     def container(self, kind: str, children: tuple[Node, ...]) -> list[Decoder]:
@@ -194,8 +195,12 @@ class Decoders(dict[Node, list[Decoder]]):
         if kind == "SetProperty":
             return [partial(self.keyed, key, None) for key in self.element(item, True)]
         if kind == "MapProperty":
-            # Every plain candidate comes before any that guesses at a size.
-            pairs = product(self.element(children[1], False), self.element(item, True))
+            pairs = [*product(self.element(children[1], False), self.element(item, True))]
+            # Never with a guessed key: guessing at both sizes would fit almost anything.
+            if children[1] == _UNNAMED:
+                pairs += product(
+                    [partial(self.unnamed, size) for size in _UNNAMED_SIZES], self[item]
+                )
             return [partial(self.keyed, key, value) for value, key in pairs]
         if legacy and item.name == "StructProperty" and self.style.ue4 >= 500:
             return [lambda: self.structs.legacy_struct_array(self.count(certain=True))]

@@ -48,7 +48,13 @@ def read(data: bytes, options: ReadOptions) -> Document:
     value = reader.property_list(facts.get("class", ""))
     facts["tags"] = "5.4+" if reader.style.new_tags else "legacy"
     trailer = data[cursor.at :]
-    return Document("tagged", value, data, reader.spans, reader.style, facts, trailer, reader.raws)
+    document = Document(
+        "tagged", value, data, reader.spans, reader.style, facts, trailer, reader.raws
+    )
+    document.has_second_body = any(
+        trailer.startswith(MAGIC, at) or body_start(trailer, at) is not None for at in (0, 4)
+    )
+    return document
 
 
 def _detect_style(data: bytes, start: int) -> Style:
