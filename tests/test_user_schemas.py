@@ -206,6 +206,13 @@ def test_keywords_added_by_hand_are_enforced(tmp_path):
     [
         ("{", "line 1"),
         ([], "not a schema"),
+        (
+            {
+                "$ref": "#/$defs/FA",
+                "$defs": {"FA": {"properties": {"A": {"$ref": "#/$defs/FA", "default": {}}}}},
+            },
+            "contains itself",
+        ),
         ({"$defs": {"A": {"type": 7}}}, "invalid JSON Schema"),
         ({"$defs": {}, "$ref": "#/$defs/FNone"}, "not defined"),
         ({"$defs": {}, "$ref": "other.json"}, "not followed"),

@@ -8,6 +8,7 @@ so it needs no parsing. Values are decoded a column at a time, and only when ask
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
+from itertools import islice
 from types import GenericAlias
 from typing import Any, NamedTuple
 
@@ -142,16 +143,14 @@ class Shapes:
             regex = _compile(re.escape(separator) + _pattern(pieces[1:]), self._source)
             self._known[pieces] = regex, _decoder(sample, self._codec)
         regex, decode = self._known[pieces]
-        match, source, gap, bounds = regex.match, self._source, len(separator), [start]
-        if not match(_like(separator, source) + source[start:end]):
+        source, gap = self._source, len(separator)
+        if not regex.match(_like(separator, source) + source[start:end]):
             return None
-        for _ in range(most - 1):
-            row = match(source, end)
-            if row is None:
-                break
-            bounds.append(end + gap)
-            end = row.end()
-        return [*bounds, end], lambda block: _transpose(decode(block), sample)
+        # A scanner matches each row where the last one ended, with no loop in Python.
+        rows = iter(regex.scanner(source, end).match, None)  # type: ignore[attr-defined]
+        ends = [end, *map(re.Match.end, islice(rows, most - 1))]
+        bounds = [start, *(map(gap.__add__, ends[:-1]) if gap else ends[:-1]), ends[-1]]
+        return bounds, lambda block: _transpose(decode(block), sample)
 
 
 def _decoder(sample: dict[str, Any], codec: str) -> Callable[[Any], Any]:

@@ -78,7 +78,10 @@ class Schema:
         """Hand each owner's defaults down, now that every struct has all its members."""
         while self._specialised:
             member, defaults = self._specialised.pop(0)
-            member.type = _with_defaults(member.type, defaults)
+            try:
+                member.type = _with_defaults(member.type, defaults)
+            except RecursionError:
+                raise MbsnapError(f"{member.type.name} contains itself", self.file) from None
         return result
 
     def _definition(self, name: str) -> Type:

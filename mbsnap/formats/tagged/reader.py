@@ -1,5 +1,6 @@
 """Property lists: a save's body, a headerless dump, or a byte array that holds one."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,14 @@ from mbsnap.formats.tagged.cursor import DAMAGED, Cursor, Undecodable
 from mbsnap.formats.tagged.decoders import Decoder, Decoders
 from mbsnap.formats.tagged.header import MAGIC, Style, read_header
 from mbsnap.formats.tagged.rows import Slot, as_table
-from mbsnap.formats.tagged.tags import TRUE, Tag, read_tag, starts_property_list, type_label
+from mbsnap.formats.tagged.tags import (
+    TRUE,
+    KnownTags,
+    Tag,
+    read_tag,
+    starts_property_list,
+    type_label,
+)
 from mbsnap.formats.values import (
     MAX_DEPTH,
     STRUCT_TYPE,
@@ -82,6 +90,9 @@ class _Reader:
         self.slots: list[Slot] | None = None
         self.decoders = Decoders(cursor, self)
         self.keys = Keys()
+        self.next_tag: Callable[[], Tag | None] = KnownTags(cursor, style).read
+        if options.spans:  # each tag's type names are needed
+            self.next_tag = partial(read_tag, cursor, style, self.type_name)
         self.path: list[str | int] = []
         self.echo: tuple[int, int] | None = None
         self.raws = 0
@@ -96,7 +107,7 @@ class _Reader:
         while True:
             at = cursor.at
             try:
-                tag = read_tag(cursor, self.style, self.type_name)
+                tag = self.next_tag()
             except Undecodable as error:
                 cursor.at = at
                 raise self.placed(cursor.error(f"{error}; {DAMAGED}")) from None
@@ -201,7 +212,7 @@ class _Reader:
             cursor.end = outer_end
 
     def inner_tag(self) -> Tag:
-        tag = read_tag(self.cursor, self.style, self.type_name)
+        tag = self.next_tag()
         if tag is None:
             raise Undecodable("no inner tag")
         return tag

@@ -14,6 +14,7 @@ HAS_INDEX, HAS_GUID, HAS_EXTENSION, NATIVE, TRUE, SKIPPED = 0x01, 0x02, 0x04, 0x
 CONTAINERS = {"ArrayProperty": 1, "SetProperty": 1, "OptionalProperty": 1, "MapProperty": 2}
 _TYPE_NAME = re.compile(rb".\0\0\0\w+Property\0", re.DOTALL)
 _MAX_TYPE_DEPTH = 32
+_MAX_ALIKE = 16  # tags that begin alike; one whose size varies would add itself without end
 _LABELS = {
     "Int": "int32", "Str": "FString", "Name": "FName", "Text": "FText", "Byte": "uint8",
     "Array": "TArray", "Set": "TSet", "Map": "TMap", "Optional": "TOptional",
@@ -53,6 +54,36 @@ def read_tag(cursor: Cursor, style: Style, type_name: Callable[[], str]) -> Tag 
             f"{name} has a size of {tag.size:,} and {cursor.end - cursor.at:,} remain"
         )
     return tag
+
+
+class KnownTags:
+    """Reads a tag whose very bytes have been met before without parsing it again."""
+
+    def __init__(self, cursor: Cursor, style: Style) -> None:
+        self._cursor, self._style = cursor, style
+        self._seen: dict[bytes, list[tuple[bytes, int, Tag]]] = {}
+
+    def read(self) -> Tag | None:
+        cursor, at = self._cursor, self._cursor.at
+        alike = self._seen.setdefault(cursor.data[at : at + len(END)], [])
+        for data, first_at, tag in alike:
+            if cursor.data.startswith(data, at) and at + len(data) + tag.size <= cursor.end:
+                cursor.at, shift = at + len(data), at - first_at
+                name, name_end, node, size, size_at, index, truth_at, skipped = tag
+                return Tag(
+                    name,
+                    name_end + shift,
+                    node,
+                    size,
+                    size_at + shift,
+                    index,
+                    truth_at + shift,
+                    skipped,
+                )
+        new = read_tag(cursor, self._style, cursor.string)
+        if new and len(alike) < _MAX_ALIKE:
+            alike.append((cursor.data[at : cursor.at], at, new))
+        return new
 
 
 def _read_legacy(cursor: Cursor, style: Style, name: str, type_name: Callable[[], str]) -> Tag:
