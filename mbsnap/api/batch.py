@@ -17,10 +17,6 @@ Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 _worker_settings: list[Settings] = []
 
 
-def quietly(items: Iterable[Any], count: int) -> Iterable[Any]:
-    return items
-
-
 def attempt(command: str, job: Job, file: str, *arguments: Any) -> Report:
     try:
         return job(file, *arguments)

@@ -11,9 +11,9 @@ from math import isfinite
 from typing import Any
 
 from mbsnap.formats import export_text
-from mbsnap.formats.detect import look_into
 from mbsnap.formats.table import Columns
 from mbsnap.formats.tagged import natives
+from mbsnap.formats.tagged.bodies import look_into
 from mbsnap.formats.values import (
     ITEMS,
     REMOVED,

@@ -42,6 +42,10 @@ def body_start(data: bytes, at: int = 0) -> int | None:
     return next((at + skip for skip in (0, control) if starts_property_list(data, at + skip)), None)
 
 
+def is_tagged(data: bytes) -> bool:
+    return data.startswith(MAGIC) or body_start(data) is not None
+
+
 def read(data: bytes, options: ReadOptions) -> Document:
     cursor = Cursor(data)
     style, facts = read_header(cursor) if data.startswith(MAGIC) else (None, {})
@@ -59,9 +63,7 @@ def read(data: bytes, options: ReadOptions) -> Document:
     document = Document(
         "tagged", value, data, reader.spans, reader.style, facts, trailer, reader.raws
     )
-    document.has_second_body = any(
-        trailer.startswith(MAGIC, at) or body_start(trailer, at) is not None for at in (0, 4)
-    )
+    document.has_second_body = is_tagged(trailer) or is_tagged(trailer[4:])
     return document
 
 
