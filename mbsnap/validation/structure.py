@@ -88,25 +88,26 @@ class _Checker:
         elif type(type_) is not Type or not set(map(type, values)) <= {bool, int, float}:
             self.mixed(values, type_, where)
 
-    def mixed(self, values: Sequence[Any], type_: Type, where: Where) -> None:
-        """Sort the values by shape, and check each shape's together."""
-        groups: dict[tuple[Any, ...], tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
-        is_struct, is_array = isinstance(type_, Struct), type_.name in ("TArray", "TSet")
-        is_array = is_array and not spelling.is_bytes(type_)
+    def groups(self, values: Sequence[Any], type_: Type, where: Where) -> dict[Any, Any]:
+        """The positions and the values of each type and shape. Misfits are reported."""
+        kinds, everyone = set(map(type, values)), (range(len(values)), values)
+        if isinstance(type_, Struct) and kinds == {dict} and len({*map(tuple, values)}) == 1:
+            if values[0].keys().isdisjoint(("$raw", STRUCT_TYPE)):
+                return {(type_, tuple(values[0]), False): everyone}
+        elif type_.name == "TArray" and kinds == {list} and max(map(len, values)) < MIN_ROWS:
+            return {(type_, None, False): everyone}
+        groups: dict[Any, tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
         for index, found in enumerate(values):
-            value, actual, kind = found, type_, type(found)
-            if not (
-                (is_struct and kind is dict and "$raw" not in found) or (is_array and kind is list)
-            ):
-                value, actual = resolve(found, type_, self.schema)
-                if not _fits(value, actual, type_):
-                    message = f"expected {type_name(type_) or 'an object'}, found {brief(value)}"
-                    self.findings.append(
-                        finding("schema", self.file, where.path(index), message, found=brief(value))
-                    )
-                    continue
+            value, actual = resolve(found, type_, self.schema)
+            if not _fits(value, actual, type_):
+                shown = brief(value)
+                message = f"expected {type_name(type_) or 'an object'}, found {shown}"
+                self.findings.append(
+                    finding("schema", self.file, where.path(index), message, found=shown)
+                )
+                continue
             if isinstance(value, dict):
-                sparse = STRUCT_TYPE in value and (kind is Record or isinstance(found, str))
+                sparse = STRUCT_TYPE in value and isinstance(found, Record | str)
                 group = groups[actual, tuple(value), sparse]
             elif isinstance(value, list | Columns):
                 # A long list is checked alone, so that it gives the same order as a table.
@@ -116,6 +117,10 @@ class _Checker:
                 continue
             group[0].append(index)
             group[1].append(value)
+        return groups
+
+    def mixed(self, values: Sequence[Any], type_: Type, where: Where) -> None:
+        groups = self.groups(values, type_, where)
         for (actual, shape, sparse), (indexes, group_values) in groups.items():
             inner = where.only(indexes)._replace(sparse=sparse or where.sparse)
             if isinstance(shape, tuple):
