@@ -162,6 +162,10 @@ def test_the_fast_path_gives_the_plain_paths_findings(server, data, rng):
     assert repr(mbsnap.diff(ours[0], theirs[0]).findings) == repr(
         mbsnap.diff(ours[1], theirs[1]).findings
     )
+    other = on_both_paths(data.draw(encoders)(server))
+    assert repr(mbsnap.diff(ours[0], other[0]).findings) == repr(
+        mbsnap.diff(ours[1], other[1]).findings
+    )
     assert repr(ours[0].to_python()) == repr(ours[1].to_python())
 
 

@@ -1,12 +1,13 @@
 """Cheap proofs that two values are identical. When one fails, the values are compared in full."""
 
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from typing import Any
 
 import msgpack
 
 from mbsnap.formats.table import Columns, Table
-from mbsnap.formats.values import Record
+from mbsnap.formats.values import STRUCT_TYPE, Record
 
 
 def _other(value: Any) -> Any:
@@ -30,7 +31,7 @@ def differing(
         left, right = a.row_sources(), b.row_sources()
         pairs = [(i, j) for i, j in pairs if left[i] != right[j]]
         if len(pairs) * 3 > len(a):
-            a, b = list(a), list(b)  # cheaper than a row at a time
+            a, b = _without_equal_members(a, b, pairs)
         for i, j in pairs:
             yield j, a[i], b[j]
         return
@@ -38,6 +39,32 @@ def differing(
     for i, j in pairs:
         if pack(a[i]) != pack(b[j]):
             yield j, a[i], b[j]
+
+
+def _without_equal_members(
+    a: Table, b: Table, pairs: Sequence[tuple[int, int]]
+) -> tuple[list[Any], list[Any]]:
+    """All rows at once, less the members that are identical in every pair."""
+    # A vector is known by its members, and an instanced struct's type is one of them.
+    if len(a.sample) <= 4 or STRUCT_TYPE in a.sample or _names(a) != _names(b):
+        return list(a), list(b)
+    left, right = (itemgetter(*side) for side in zip(*pairs, strict=True))
+
+    def equal(x: Any, y: Any) -> bool:
+        if isinstance(x, Columns) and isinstance(y, Columns):
+            return _names(x) == _names(y) and all(
+                map(equal, x.members.values(), y.members.values())
+            )
+        nested = isinstance(x, Columns) or isinstance(y, Columns)
+        return not nested and pack(left(x)) == pack(right(y))
+
+    wanted = [not same for same in map(equal, a.members.values(), b.members.values())]
+    wanted[0] = True
+    return a.rows_with(wanted), b.rows_with(wanted)
+
+
+def _names(columns: Columns) -> list[str]:
+    return [key.lower() for key in columns.sample]
 
 
 def identical(a: Any, b: Any) -> bool:

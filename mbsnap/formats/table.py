@@ -8,7 +8,7 @@ so it needs no parsing. Values are decoded a column at a time, and only when ask
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
-from itertools import islice
+from itertools import compress, islice
 from types import GenericAlias
 from typing import Any, NamedTuple
 
@@ -61,6 +61,11 @@ class Columns(Sequence[Any]):
 
     def __iter__(self) -> Iterator[Any]:
         return map(self._row, zip(*self._marked, strict=True))
+
+    def rows_with(self, wanted: list[bool]) -> list[dict[str, Any]]:
+        """The rows with only some of their members."""
+        keys, columns = list(compress(self.sample, wanted)), compress(self._marked, wanted)
+        return [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
 
     def _row(self, values: Sequence[Any]) -> dict[str, Any]:
         sample = self.sample
