@@ -104,13 +104,12 @@ def staged(
                 os.unlink(temporary)
 
 
-def back_up(path: str, data: bytes) -> str:
+def back_up(path: str, data: bytes) -> None:
     """Keep `data` as PATH.bak, or PATH.2.bak and so on: an earlier backup is never replaced."""
     names = (f"{path}.{number}.bak" if number > 1 else f"{path}.bak" for number in count(1))
     name = next(name for name in names if not os.path.lexists(name) or _holds(name, data))
     if not os.path.exists(name):
         write_file(name, data, like=path)
-    return name
 
 
 def _holds(path: str, data: bytes) -> bool:

@@ -35,7 +35,7 @@ def convert(
     mbsnap convert server.json --to msgpack -o server.msgpack
     """
     from mbsnap.api.loading import open_snapshot
-    from mbsnap.formats import export_text, json_writer, msgpack_writer
+    from mbsnap.formats import json_writer, msgpack_writer
 
     out = None if out == "-" else out
     packed = (
@@ -50,7 +50,7 @@ def convert(
     if out and not force:
         refuse_overwrite(out)
     snapshot = open_snapshot(file, reading.settings())
-    if snapshot.format != "tagged" and export_text.occurs_in(snapshot.document.source):
+    if snapshot.document.has_text_structs():
         warn(f"{file}: some structs are text with six decimals; the output is no more exact")
     data = (msgpack_writer if packed else json_writer).dumps(snapshot.to_python())
     if out:

@@ -50,11 +50,8 @@ def _as_struct(value: Any, other: dict[str, Any]) -> Any:
         return dict(zip(other, value, strict=True)) if native or keys in VECTORS else value
     if type(value) is Raw and value.type == "struct" and keys in VECTORS:
         name = {2: "Vector2D", 3: "Vector", 4: "Vector4"}[len(keys)]
-        for real in "df":
-            if natives.size(name, real) == len(value.data):
-                return dict(
-                    zip(other, natives.unpack(name, real, value.data).values(), strict=True)
-                )
+        if vector := natives.unpack_by_size(name, value.data):
+            return dict(zip(other, vector.values(), strict=True))
     if STRUCT_TYPE in other and export_text.is_type_path(value):
         return {STRUCT_TYPE: value}
     return {} if value == "None" and not other else value

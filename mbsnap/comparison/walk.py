@@ -15,7 +15,7 @@ from mbsnap.formats.values import Pairs, Raw, Rounded, Set
 from mbsnap.paths import join
 from mbsnap.schema import spelling
 from mbsnap.schema.canonical import child, entry_types, item_type, resolve
-from mbsnap.schema.model import OPEN, UNKNOWN, Enum, Member, Scalar, Struct, Type
+from mbsnap.schema.model import OPEN, Enum, Member, Scalar, Struct, Type
 from mbsnap.schema.spelling import ABSENT
 from mbsnap.schema.steps import Steps, identity, key_step, numbered
 from mbsnap.snapshot import Snapshot
@@ -108,12 +108,12 @@ class Comparer(Ledger):
     def records(self, a: dict[str, Any], b: dict[str, Any], type_: Type, path: str) -> None:
         for key_a, key_b, member, step in pair_members(tuple(a), tuple(b), type_):
             x, y = a.get(key_a, ABSENT), b.get(key_b, ABSENT)
-            if (x is not y or x is ABSENT) and not shortcuts.identical(x, y):
+            if x is not y and not shortcuts.identical(x, y):
                 self.member(x, y, member, join(path, step))
 
     def member(self, a: Any, b: Any, member: Member, path: str) -> None:
         if a is ABSENT or b is ABSENT:
-            if member.default is UNKNOWN or member.required:
+            if not member.is_defaulted:
                 side, value = (SERVER, b) if a is ABSENT else (CLIENT, a)
                 # An unset TOptional is null in a binary file, and absent from Unreal's JSON.
                 if value is not None or self.authority[side] != AUTHORITY["tagged"]:

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from mbsnap.errors import MbsnapError
 from mbsnap.files import MAX_SIZE
 from mbsnap.findings import plural
+from mbsnap.formats import export_text
 from mbsnap.formats.table import Table
 
 Format = Literal["json", "msgpack", "tagged"]
@@ -99,6 +100,10 @@ class Document:
     has_second_body: bool = False  # its trailer starts like another snapshot
     file: str = ""
     wrappers: list[Wrapper] = field(default_factory=list)  # outermost first
+
+    def has_text_structs(self) -> bool:
+        """Whether any struct is written as text, with its floats rounded."""
+        return self.format != "tagged" and export_text.occurs_in(self.source)
 
     def caveats(self) -> list[str]:
         """What reading it left unseen."""

@@ -8,6 +8,7 @@ from typing import Any
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import Document, Located, ReadOptions, Span, Spans
 from mbsnap.formats.table import MIN_ROWS, Hole, Shapes, Table, has_plain_keys, is_flat
+from mbsnap.formats.text import line_and_column
 from mbsnap.formats.values import MAX_DEPTH, TOO_DEEP, Keys
 
 GAP = re.compile(r"[ \t\r\n]*(?:(?://[^\r\n]*|/\*.*?\*/)[ \t\r\n]*)*", re.DOTALL)
@@ -68,8 +69,7 @@ class _Reader:
         self.scan = decoder.scan_once if options.tables and not options.spans else None
 
     def error(self, at: int, cause: str) -> MbsnapError:
-        line, column = self.text.count("\n", 0, at) + 1, at - self.text.rfind("\n", 0, at)
-        return MbsnapError(cause, place=f"line {line}, column {column}")
+        return MbsnapError(cause, place=line_and_column(self.text, at))
 
     def expected(self, at: int, what: str) -> MbsnapError:
         found = self.text[at : at + 20]

@@ -5,6 +5,7 @@ import re
 from mbsnap.errors import MbsnapError
 from mbsnap.formats import compression
 from mbsnap.formats.tagged.reader import is_tagged
+from mbsnap.formats.text import line_and_column
 
 _LIKELY_MSGPACK = re.compile(
     rb"[\x81-\x8f](?:[\xa1-\xbf\xd9]|$)|[\x91-\x9f][\x80-\x9f\xde]|[\xdc-\xdf]"
@@ -61,14 +62,9 @@ def not_json(source: str, start: int) -> MbsnapError:
     if source.startswith("version https://git-lfs"):
         cause = "this is a Git LFS pointer, not the snapshot; run `git lfs pull`"
     elif found := re.compile(r'(?:\[\s*)?\{\s*"').search(source, start, start + 65536):
-        line, column = (
-            source.count("\n", 0, found.start()) + 1,
-            found.start() - source.rfind("\n", 0, found.start()),
-        )
-        cause = (
-            f"text such as a log line stands in front of the JSON, which starts at line {line}, "
-            f"column {column}; remove it"
-        )
+        place = line_and_column(source, found.start())
+        cause = f"text such as a log line stands in front of the JSON, which starts at {place}"
+        cause += "; remove it"
     elif not source[:40].isascii() and not source[:40].isprintable():
         cause = (
             "this looks like binary data saved as text, as PowerShell's > does; write it with -o"

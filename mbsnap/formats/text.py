@@ -54,6 +54,11 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, Wrapper]:
     )
 
 
+def line_and_column(text: str, at: int) -> str:
+    line, column = text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at)
+    return f"line {line}, column {column}"
+
+
 def _guess_code_page(data: bytes, place: str) -> str:
     fits = [name for name in ("gbk", "cp1252") if _decodes(data, name)]
     if fits == ["gbk"] or (fits == ["cp1252"] and not _UTF8_SEQUENCE.search(data)):

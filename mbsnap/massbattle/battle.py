@@ -6,12 +6,12 @@ from itertools import accumulate, chain, groupby, repeat
 from typing import Any
 
 from mbsnap.formats.table import Columns
-from mbsnap.formats.values import Pairs, Record
+from mbsnap.formats.values import Record
 from mbsnap.massbattle.tasks import AGENT, TASK, struct
 from mbsnap.paths import join
 from mbsnap.schema import spelling
 from mbsnap.schema.canonical import resolve
-from mbsnap.schema.model import UNKNOWN, Array, Enum, Scalar, Struct
+from mbsnap.schema.model import Array, Enum, Scalar, Struct
 from mbsnap.schema.spelling import ABSENT
 from mbsnap.schema.steps import Steps
 from mbsnap.snapshot import Snapshot
@@ -80,18 +80,14 @@ class Battle:
         member = spelling.member_of(owner, name)
         if member is None:
             return [None] * len(values)
-        type_, known = member.type, member.default is not UNKNOWN and not member.required
+        type_ = member.type
         if isinstance(type_, Scalar | Enum) and screen(type_, self.schema).passes(values):
             is_integer = isinstance(type_, Scalar) and type_.kind == "int"
             return list(map(int, values)) if is_integer else values
-        default = member.default if known else None
+        default = member.default if member.is_defaulted else None
         values = [default if value is ABSENT else value for value in values]
         if isinstance(type_, Array):
-            usable = (list, Columns)
-            return [
-                one if isinstance(one, usable) and type(one) is not Pairs else None
-                for one in values
-            ]
+            return [one if spelling.is_list(one) else None for one in values]
         if not isinstance(type_, Scalar | Enum):
             return [resolve(value, type_, self.schema)[0] for value in values]
         faults = screen(type_, self.schema).faults(values)

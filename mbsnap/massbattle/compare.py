@@ -6,7 +6,6 @@ from typing import Any
 from mbsnap.comparison.settings import Comparison
 from mbsnap.comparison.walk import Comparer
 from mbsnap.findings import Finding, Report, finding
-from mbsnap.formats import export_text
 from mbsnap.massbattle.diagnosis import diagnose
 from mbsnap.massbattle.search import without
 from mbsnap.massbattle.tasks import TASK, struct, with_tasks
@@ -55,11 +54,7 @@ def _place(tasks: RecordList) -> tuple[Any, ...]:
 def _caveats(comparer: Comparer) -> list[str]:
     snapshots = comparer.client, comparer.server
     caveats = list(dict.fromkeys(one for side in snapshots for one in side.document.caveats()))
-    rounded = [
-        snapshot.file
-        for snapshot in snapshots
-        if snapshot.format != "tagged" and export_text.occurs_in(snapshot.document.source)
-    ]
+    rounded = [snapshot.file for snapshot in snapshots if snapshot.document.has_text_structs()]
     if rounded or comparer.met_rounded:
         files = " and ".join(dict.fromkeys(rounded)) or "the input"
         caveats.append("some values are rounded text; structs have six decimals")

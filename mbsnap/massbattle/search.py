@@ -34,7 +34,11 @@ def find_records(
 
     if path is not None:
         pattern = Pattern(path)
-        every = (_named(root, *one, schema) for one in _values(root, (), None) if _is_list(one[1]))
+        every = (
+            _named(root, *one, schema)
+            for one in _values(root, (), None)
+            if spelling.is_list(one[1])
+        )
         if named := [one for one in every if _is(one, pattern)]:
             return named
         raise MbsnapError(f"no array is at {path}; see `mbsnap inspect`")
@@ -43,7 +47,7 @@ def find_records(
         places = [
             (score(value), keys, value)
             for keys, value in values
-            if _is_list(value) or (not keys and isinstance(value, dict))
+            if spelling.is_list(value) or (not keys and isinstance(value, dict))
         ]
         if best := max((one[0] for one in places), default=0):
             return [
@@ -60,10 +64,6 @@ def find_records(
 
 def _has_word(key: Any, word: str) -> bool:
     return word in str(key).lower() and not str(key).lower().endswith("ids")
-
-
-def _is_list(value: Any) -> bool:
-    return isinstance(value, list | Columns) and not isinstance(value, Pairs)
 
 
 def _is(found: RecordList, pattern: Pattern) -> bool:

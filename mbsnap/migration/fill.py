@@ -10,7 +10,7 @@ from mbsnap.migration import wire
 from mbsnap.migration.naming import Spell, spelling_among
 from mbsnap.migration.walk import Planner, Spot
 from mbsnap.schema.describe import brief
-from mbsnap.schema.model import UNKNOWN, Member, Struct, Type
+from mbsnap.schema.model import Member, Struct, Type
 from mbsnap.schema.spelling import member_of, mismatch
 
 
@@ -51,7 +51,7 @@ def _inserts(
     inserts, after = [], STRUCT_TYPE if STRUCT_TYPE in keys else None
     for member in struct.members.values():
         after = present.get(member, after)
-        if member in absent and member.default is not UNKNOWN and not member.required:
+        if member in absent and member.is_defaulted:
             value = wire.value(member.default, member.type, spell, binary)
             insert = Insert(spell(member.name), value, wire.node(member.type), after)
             inserts.append(

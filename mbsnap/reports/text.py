@@ -40,9 +40,8 @@ def show(report: Report) -> None:
 
 
 def lines(report: Report, width: int = 80) -> Iterator[Line]:
-    colour = "green" if not report.findings else "red" if not report.ok else "yellow"
-    if report.ok and all(one.severity == "note" for one in report.findings):
-        colour = "green"
+    only_notes = all(one.severity == "note" for one in report.findings)
+    colour = "green" if only_notes else "yellow" if report.ok else "red"
     inspecting = report.command == "inspect" and "format" in report.facts
     if inspecting:
         from mbsnap.reports.inspection import inspection_lines

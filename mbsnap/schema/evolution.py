@@ -18,7 +18,7 @@ _UNKNOWN: Any = object()
 
 def compare_schemas(old: Json, new: Json, redirects: Redirects, file: str) -> list[Finding]:
     comparison = _Comparison(old.get("$defs", {}), new.get("$defs", {}), redirects, file)
-    return [*comparison.roots(_target(old), _target(new)), *comparison.run()]
+    return [*comparison.roots(ref_target(old), ref_target(new)), *comparison.run()]
 
 
 def renamed_type(name: str, redirects: Redirects) -> str:
@@ -177,7 +177,7 @@ class _Comparison:
     def _spelling(self, node: Json, old: bool = False) -> str:
         """A type as C++ would put it. An `old` one gets its new names."""
         name = str(node.get("x-unreal-type", node.get("type", "any")))
-        if target := _target(node):
+        if target := ref_target(node):
             if old:
                 target = self._current(target)
             return f"TEnumAsByte<{target}>" if name == "TEnumAsByte" else target
@@ -189,7 +189,7 @@ class _Comparison:
 
     def _defaults(self, path: str, node: Json, old: Any, new: Any) -> Iterator[Finding]:
         """`node` is the type in the old schema."""
-        name = _target(node)
+        name = ref_target(node)
         successor = self._successors.get(name)
         if old is _UNKNOWN:
             if new is not _UNKNOWN:
@@ -224,7 +224,7 @@ class _Comparison:
             yield from (item for item in self._defaults(step, node, *values) if item not in own)
 
     def _comparable(self, node: Json, value: Any, old: bool = False) -> Any:
-        successor = self._successors.get(_target(node))
+        successor = self._successors.get(ref_target(node))
         if isinstance(value, str) and successor:
             return ((old and self._enumerator(successor, value)) or value).lower()
         if isinstance(value, str) and node.get("x-unreal-type") == "FName":
@@ -285,7 +285,7 @@ def _names(definition: Json) -> set[str]:
     return {*_members(definition), *_values(definition)}
 
 
-def _target(node: Json) -> str:
+def ref_target(node: Json) -> str:
     return str(node.get("$ref", "")).rpartition("/")[2]
 
 

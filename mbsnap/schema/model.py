@@ -79,6 +79,11 @@ class Member:
     optional: bool = False  # a healthy file may lack it: transient, deprecated or editor-only
     refilled: bool = False  # a list that a rebuild may fill
 
+    @property
+    def is_defaulted(self) -> bool:
+        """Whether its absence means its default. An id's never does."""
+        return self.default is not UNKNOWN and not self.required
+
 
 @dataclass(eq=False)
 class Struct(Type):

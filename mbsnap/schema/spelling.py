@@ -14,6 +14,7 @@ from mbsnap.formats import export_text
 from mbsnap.formats.table import Columns
 from mbsnap.formats.tagged import natives
 from mbsnap.formats.tagged.bodies import look_into
+from mbsnap.formats.tagged.cursor import Cursor
 from mbsnap.formats.values import (
     ITEMS,
     REMOVED,
@@ -112,9 +113,7 @@ def scalar(value: Any, type_: Type) -> Any:
     kind = type_.kind
     if kind == "name":
         if type(value) is Raw and type_.name == "FGuid" and len(value.data) == 16:
-            return Name(
-                b"".join(value.data[at : at + 4][::-1] for at in range(0, 16, 4)).hex().upper()
-            )
+            return Name(Cursor(value.data).guid())
         return Name(value or "None") if isinstance(value, str) else value
     if kind not in ("int", "float", "double") or isinstance(value, bool):
         return value
@@ -160,6 +159,10 @@ def as_bytes(value: Any) -> bytes | None:
     return value if type(value) is bytes else None
 
 
+def is_list(value: Any) -> bool:
+    return isinstance(value, list | Columns) and not isinstance(value, Pairs)
+
+
 def is_bytes(type_: Type) -> bool:
     return isinstance(type_, Array) and type_.name == "TArray" and type_.item.name == "uint8"
 
@@ -179,9 +182,7 @@ def members(value: Any, struct: Struct) -> dict[str, Any] | None:
         and value.type == "struct"
         and (name := struct.name[1:]) in natives.NATIVES
     ):
-        for real in "df":
-            if natives.size(name, real) == len(value.data):
-                return natives.unpack(name, real, value.data)
+        return natives.unpack_by_size(name, value.data)
     return None
 
 

@@ -14,7 +14,7 @@ from mbsnap.formats.values import STRUCT_TYPE, Pairs
 from mbsnap.schema import spelling
 from mbsnap.schema.canonical import canonical, child, entry_types, item_type, resolve
 from mbsnap.schema.load import Schema
-from mbsnap.schema.model import UNKNOWN, Struct, Type
+from mbsnap.schema.model import Struct, Type
 from mbsnap.schema.spelling import ABSENT
 
 _SELECTOR = re.compile(r'\[([^="]+|"[^"]*")=.*\]', re.DOTALL)
@@ -150,7 +150,7 @@ def find(place: Place, steps: Sequence[str], schema: Schema) -> Iterator[Place]:
 
 def _matching(place: Place, step: str, schema: Schema) -> Iterator[tuple[str, Any, Type]]:
     value, type_ = resolve(place.value, place.type, schema)
-    is_list = isinstance(value, list | Columns) and not isinstance(value, Pairs)
+    is_list = spelling.is_list(value)
     if is_list and step[0] == ".":
         return
     if step[1:-1].isdecimal() and step[0] == "[" and not isinstance(value, dict):
@@ -172,6 +172,6 @@ def _matching(place: Place, step: str, schema: Schema) -> Iterator[tuple[str, An
     if not found and isinstance(value, dict) and isinstance(type_, Struct):
         # A finding may name a member that is absent and so holds its default.
         member = spelling.member_of(type_, step[1:])
-        if member and member.name and member.default is not UNKNOWN and not member.required:
+        if member and member.name and member.is_defaulted:
             found = [(paths.member_step(member.name), member.default, member.type)]
     yield from found

@@ -74,6 +74,11 @@ def unpack(name: str, real: str, data: bytes) -> Record:
     return result
 
 
+def unpack_by_size(name: str, data: bytes) -> Record | None:
+    """At whichever width fills the data exactly, if either does."""
+    return next((unpack(name, real, data) for real in "df" if size(name, real) == len(data)), None)
+
+
 def size(name: str, real: str) -> int:
     return struct.calcsize("<" + codes(name).replace(REAL, real))
 

@@ -9,6 +9,7 @@ from mbsnap.findings import Finding, finding
 from mbsnap.schema.headers.definitions import Definitions
 from mbsnap.schema.headers.engine import UNSAVED_BASES
 from mbsnap.schema.headers.index import Index, is_engine
+from mbsnap.schema.store import SCHEMA_VERSION
 
 
 def generate(
@@ -21,7 +22,7 @@ def generate(
     """
     schema: dict[str, Any] = {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
-        "x-unreal-schema-version": 1,
+        "x-unreal-schema-version": SCHEMA_VERSION,
     }
     index, place = Index(sources), ", ".join(sources)
     declared = [item for item in index.declarations() if not is_engine(item)]

@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from mbsnap.errors import MbsnapError
-from mbsnap.schema.evolution import renamed_type
+from mbsnap.schema.evolution import ref_target, renamed_type
 from mbsnap.schema.headers import generate
 from mbsnap.schema.headers.files import is_source
 from mbsnap.schema.redirects import Redirects
@@ -19,10 +19,10 @@ def read_releases(old: str, new: str, redirects: Redirects) -> tuple[Json, Json]
         return generate([old], None, saves=True)[0], generate([new], None, saves=True)[0]
     if is_source(old):
         later = _read(new)
-        return _generated(old, _root(later)), later
+        return _generated(old, ref_target(later)), later
     earlier = _read(old)
     if is_source(new):
-        return earlier, _generated(new, renamed_type(_root(earlier), redirects))
+        return earlier, _generated(new, renamed_type(ref_target(earlier), redirects))
     return earlier, _read(new)
 
 
@@ -31,10 +31,6 @@ def _read(file: str) -> Json:
     if "properties" in schema or not schema["$defs"]:
         raise MbsnapError("only types under $defs can be compared; use `schema generate`", file)
     return schema
-
-
-def _root(schema: Json) -> str:
-    return str(schema.get("$ref", "")).rpartition("/")[2]
 
 
 def _generated(source: str, root: str) -> Json:
