@@ -19,7 +19,7 @@ _OVERVIEW_LINES, _ENVELOPE_LINES, _MOST_SHOWN = 60, 6, 50
 
 def inspect(snapshot: Snapshot, task: int | None, agent: int | None, path: str | None) -> Report:
     document, schema, battle = snapshot.document, snapshot.schema, Battle(snapshot)
-    report = Report("inspect", rules.validate(snapshot), files=[snapshot.file])
+    report = Report("inspect", rules.validate(battle), files=[snapshot.file])
     old = any(one.rule == "missing-member" and one.severity == "warning" for one in report.findings)
     encoding = document.facts.get("encoding")
     report.facts = {

@@ -4,6 +4,7 @@ from mbsnap.api.loading import RedirectConflict, open_snapshot
 from mbsnap.api.settings import Settings
 from mbsnap.findings import Report, finding
 from mbsnap.massbattle import rules
+from mbsnap.massbattle.battle import Battle
 from mbsnap.massbattle.tasks import members_lacking, require_checkable
 from mbsnap.snapshot import Snapshot
 
@@ -22,6 +23,7 @@ def validate_snapshot(snapshot: Snapshot) -> Report:
     caveats = snapshot.document.caveats()
     if lacking := members_lacking(snapshot):
         caveats.append(f"rules that need {', '.join(lacking)} did not run: the schema lacks it")
-    report = Report("validate", rules.validate(snapshot), 0, {"caveats": caveats}, [snapshot.file])
+    findings = rules.validate(Battle(snapshot))
+    report = Report("validate", findings, 0, {"caveats": caveats}, [snapshot.file])
     report.views["snapshots"] = lambda: [snapshot]
     return report

@@ -8,19 +8,18 @@ from mbsnap.findings import Finding, finding, plural
 from mbsnap.massbattle.battle import Battle
 from mbsnap.massbattle.merging import Breach, merge_rules
 from mbsnap.schema.describe import brief
-from mbsnap.snapshot import Snapshot
 from mbsnap.validation.structure import check_structure
 
 UNSET = -1
 _GOAL_ARRAYS = {0: "Locations", 1: "GoalActorPaths", 2: "GoalEntityUIDs"}
 
 
-def validate(snapshot: Snapshot) -> list[Finding]:
-    findings, battle = check_structure(snapshot), Battle(snapshot)
+def validate(battle: Battle) -> list[Finding]:
+    findings = check_structure(battle.snapshot)
     for check in (_task_ids, _agent_ids, merge_rules, _indexes, _targets, _timers):
         for rule, path, message, count in check(battle) if battle.tasks else ():
             details = {"count": count} if count > 1 else {}
-            findings.append(finding(rule, snapshot.file, path, message, **details))
+            findings.append(finding(rule, battle.snapshot.file, path, message, **details))
     return findings
 
 

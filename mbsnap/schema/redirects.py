@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mbsnap.errors import MbsnapError, suggestion
+from mbsnap.schema.source_text import read_text
 
 _KINDS = ("property", "struct", "class", "enum", "package")
 _IGNORED_KINDS = ("function", "object", "asset")
@@ -148,8 +149,6 @@ def _split(path: str) -> tuple[str, str]:
 
 
 def _read(file: str) -> Iterator[_Redirect]:
-    from mbsnap.schema.headers.files import read_text  # its package loads the C++ parser
-
     found: list[_Redirect] = []
     section, pending, first_stray = "", "", 0
     for number, line in enumerate(read_text(Path(file)).split("\n"), 1):

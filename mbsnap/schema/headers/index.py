@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from functools import cache
 
 from mbsnap.schema.headers import engine, macros
-from mbsnap.schema.headers.files import find_files, read_text
+from mbsnap.schema.headers.files import find_files
 from mbsnap.schema.headers.functions import Function, read_functions
 from mbsnap.schema.headers.members import Property, read_properties, stray_properties
 from mbsnap.schema.headers.scan import Declaration, scan
 from mbsnap.schema.headers.source import Source
+from mbsnap.schema.source_text import read_text
 
 _REFLECTED = re.compile(r"U(?:STRUCT|CLASS|ENUM|PROPERTY)\s*\(")
 _DELEGATE = re.compile(r"DECLARE_DYNAMIC_\w+\s*\(\s*(?:[^,()]+,\s*)??(F\w+)\s*[,)]")
