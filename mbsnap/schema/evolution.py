@@ -6,11 +6,12 @@ from typing import Any
 
 from mbsnap.errors import near_names
 from mbsnap.findings import Finding, finding
+from mbsnap.schema.headers import stock
 from mbsnap.schema.redirects import Redirects, redirect_line, reflected_name
 
 Json = dict[str, Any]
 
-_ENGINE_PACKAGES = ("/Script/CoreUObject", "/Script/GameplayTags")
+_CORE_PACKAGES = ("/Script/CoreUObject", "/Script/GameplayTags")
 _ITEM_KEYWORDS = ("items", "x-unreal-item")
 _NEVER_SAVED = {"transient", "deprecated"}
 _UNKNOWN: Any = object()
@@ -53,7 +54,7 @@ class _Comparison:
                 if own or _essence(item) not in inherited:
                     yield item
         for name in self._added:
-            if not _is_engine(self._new[name]):
+            if not _is_engine(name, self._new[name]):
                 yield self._finding("member-added", name, f"a new {_kind(self._new[name])}")
 
     def _finding(self, rule: str, path: str, message: str, **details: Any) -> Finding:
@@ -73,13 +74,13 @@ class _Comparison:
     def _type(self, name: str) -> Iterator[Finding]:
         old, successor = self._old[name], self._successors[name]
         if not successor:
-            if not _is_engine(old):
+            if not _is_engine(name, old):
                 yield self._removed_type(name)
         elif (was := _kind(old)) != (now := _kind(self._new[successor])):
             yield self._finding("member-retyped", name, f"{was} became {now}", old=was, new=now)
         elif was == "enum":
             yield from self._enum(name, successor)
-        elif not _is_engine(old):
+        elif not _is_engine(name, old):
             yield from self._undefined_base(name, successor)
             yield from self._struct(name, successor)
 
@@ -264,8 +265,10 @@ def _kind(definition: Json) -> str:
     return str(definition.get("x-unreal-kind", "enum" if "enum" in definition else "struct"))
 
 
-def _is_engine(definition: Json) -> bool:
-    return definition.get("x-unreal-package") in _ENGINE_PACKAGES
+def _is_engine(name: str, definition: Json) -> bool:
+    # The rest of /Script/Engine comes from sources, and so is compared.
+    package = definition.get("x-unreal-package")
+    return package in _CORE_PACKAGES or f"{package}.{name}" in stock.HEADERS
 
 
 def _members(definition: Json) -> dict[str, Json]:

@@ -23,7 +23,7 @@ Json = dict[str, Any]
 _JSON_TYPES: dict[str, str | list[str]] = {
     "bool": "boolean",
     **dict.fromkeys(("float", "double"), "number"),
-    **dict.fromkeys(("FString", "FName", "FGuid"), "string"),
+    **dict.fromkeys((*engine.STRINGS, "FName", "FGuid"), "string"),
     **dict.fromkeys(("soft-object", "FSoftObjectPath", "FSoftClassPath"), "string"),
     **{name: ["string", "integer"] for name in ("FDateTime", "FTimespan")},
     "FText": ["string", "object"],
@@ -127,7 +127,7 @@ class Definitions:
             self._note("undefined-type", member.owner, member.at, path, cause)
         causes = [unknown.cause for unknown in missing if unknown is not UNDEFINED]
         # An undefined type is noted once, where it is used, and not again for its default.
-        if causes and not undefined and member.type.name not in engine.OPAQUE:
+        if causes and not (undefined or member.type.name in engine.OPAQUE or is_engine(struct)):
             cause = f"the default is unknown: {causes[0]}"
             self._note("unknown-default", member.owner, member.at, path, cause)
         return node
@@ -164,6 +164,8 @@ class Definitions:
             self._wanted.append(name)
             if not self._index.find(name) and name not in engine.OPAQUE:
                 undefined.append(name)
+            if name == "FInstancedStructContainer" and not self._index.find(name):
+                self._want_every_struct()
             return {"$ref": f"#/$defs/{name}"}
         else:
             undefined.append(name)
@@ -228,7 +230,7 @@ class Definitions:
 def _heading(declaration: Declaration) -> Json:
     file = declaration.source.file
     if is_engine(declaration):
-        package = file
+        package = file.partition(".")[0]
     else:
         built_in = Path(file).resolve().is_relative_to(SCHEMAS.resolve())
         package = "" if built_in else package_of(Path(file))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 
-from mbsnap.schema.headers import engine, macros
+from mbsnap.schema.headers import engine, macros, stock
 from mbsnap.schema.headers.files import find_files
 from mbsnap.schema.headers.functions import Function, read_functions
 from mbsnap.schema.headers.members import Property, read_properties, stray_properties
@@ -37,14 +37,23 @@ class Index:
         self._defining: dict[str, list[str]] = defaultdict(list)
         self._declared: dict[str, list[Declaration]] = defaultdict(list)
         for file, text in self._texts.items():
-            for name in {name for pattern in _DEFINITIONS for name in pattern.findall(text)}:
-                self._defining[name].append(file)
+            self._note_definitions(file)
             self.delegates.update(_DELEGATE.findall(text))
             if _REFLECTED.search(text) and not file.lower().endswith(".cpp"):
                 declarations = list(scan(self.source(file)))
                 self.strays += stray_properties(self.source(file), declarations)
                 for declaration in declarations:
                     self._declared[declaration.name].append(declaration)
+        self._unscanned: dict[str, str] = {}
+        for file, text in stock.HEADERS.items():
+            if (name := file.partition(".")[2]) not in self._declared:
+                self._texts[file], self._unscanned[name] = text, file
+                self._note_definitions(file)
+
+    def _note_definitions(self, file: str) -> None:
+        text = self._texts[file]
+        for name in {name for pattern in _DEFINITIONS for name in pattern.findall(text)}:
+            self._defining[name].append(file)
 
     def _source(self, file: str) -> Source:
         return Source(file, self._texts[file])
@@ -63,6 +72,8 @@ class Index:
         return [found[-1] for _, found in sorted(self._declared.items())]
 
     def find(self, name: str) -> Declaration | None:
+        if file := self._unscanned.pop(name, None):
+            self._declared[name] += scan(self.source(file))
         found = self._declared.get(name, [])
         own = [declaration for declaration in found if not is_engine(declaration)]
         for other in own[1:]:
@@ -108,4 +119,4 @@ class Index:
 
 
 def is_engine(declaration: Declaration) -> bool:
-    return declaration.source.file in engine.HEADERS
+    return declaration.source.file in engine.HEADERS or declaration.source.file in stock.HEADERS

@@ -7,7 +7,7 @@ from typing import Any
 
 from tree_sitter import Node
 
-from mbsnap.schema.headers import arithmetic, engine, syntax
+from mbsnap.schema.headers import arithmetic, engine, stock, syntax
 from mbsnap.schema.headers.arithmetic import NUMERIC
 from mbsnap.schema.headers.constants import Scope, find_constant
 from mbsnap.schema.headers.index import Index, is_engine
@@ -18,8 +18,7 @@ from mbsnap.schema.headers.syntax import CppType
 _PATHS = ("object", "soft-object", "FSoftObjectPath", "FSoftClassPath")
 _EMPTY: dict[str, Any] = {
     **dict.fromkeys(("FName", *_PATHS), "None"),
-    "FString": "",
-    "FText": "",
+    **dict.fromkeys((*engine.STRINGS, "FText"), ""),
     "FGuid": "0" * 32,
     "FDateTime": 0,
     "FTimespan": 0,
@@ -37,7 +36,7 @@ _EMPTY_SPELLINGS = {
     "FDateTime::MinValue()": ("FDateTime",),
     "NullOpt": ("TOptional",),
 }
-_STRING_WRAPPERS = ("TEXT", "FString")
+_STRING_WRAPPERS = ("TEXT", "UTF8TEXT", "ANSITEXT", "FString")
 _TEXT_WRAPPERS = ("FText::FromString", "FText::AsCultureInvariant", "INVTEXT")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", '"': '"', "'": "'"}
 _LONGEST_FIXED_ARRAY = 65536
@@ -168,16 +167,21 @@ class Values:
             return self.from_arguments(arguments, cpp_type, scope)
         elif name in engine.SCALABLE and node.type == "binary_expression":
             return self._scaled(node, cpp_type, scope)
+        elif name in stock.QUANTIZED_VECTORS and declaration and is_engine(declaration):
+            return self.evaluate(node, CppType("FVector"), scope)
+        elif name == "FFrameNumber" and declaration and is_engine(declaration):
+            return self._construct(declaration, [node], scope, False)
         elif declaration and is_engine(declaration) and not arguments:
             constant = engine.FACTORIES.get(callee.removeprefix(f"{name}::"))
             if value := constant and self._named(f"{name}::{constant}", cpp_type, scope):
                 return value
         elif name == "FText" and callee in _TEXT_WRAPPERS and len(arguments) == 1:
             return self.evaluate(arguments[0], CppType("FString"), scope)
-        elif name in ("FString", "FName", "FSoftObjectPath", "FSoftClassPath"):
+        elif name in (*engine.STRINGS, "FName", "FSoftObjectPath", "FSoftClassPath"):
             if callee in _STRING_WRAPPERS and len(arguments) == 1:
                 return self.evaluate(arguments[0], cpp_type, scope)
-            if (string := _string(node)) is not None:
+            string = _string(node)
+            if string is not None and (string.isascii() or name != "FAnsiString"):
                 return string or _EMPTY[name]
         return unevaluable(node)
 
