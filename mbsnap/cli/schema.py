@@ -54,21 +54,32 @@ def generate(
         return
 
     def work() -> Report:
-        schema, notes = headers.generate(sources, root)
-        data = headers.render(schema).encode()
-        if not check:
-            write_file(out, data)
-        return Report("schema generate", (_stale(out, data) if check else []) + notes, files=[out])
+        if check:
+            findings = _check(out, sources, root)
+        else:
+            schema, findings = headers.generate(sources, root)
+            write_file(out, headers.render(schema).encode())
+        return Report("schema generate", findings, files=[out])
 
     deliver(work, output, settings)
 
 
-def _stale(file: str, current: bytes) -> list[Finding]:
-    exists = os.path.exists(file)
-    if exists and read_file(file).replace(b"\r\n", b"\n") == current:
-        return []
-    cause = "the sources give a different schema" if exists else "the file does not exist"
-    return [finding("stale-schema", file, "", f"{cause}; run this again without --check")]
+def _check(file: str, sources: list[str], root: str | None) -> list[Finding]:
+    from mbsnap.schema import first_version, headers
+
+    data = read_file(file).replace(b"\r\n", b"\n") if os.path.exists(file) else None
+    if old := data and first_version.parse(data):
+        schema, notes = headers.generate(
+            sources, root, undefined=first_version.undefined_types(old)
+        )
+        current = first_version.agrees(old, schema)
+    else:
+        schema, notes = headers.generate(sources, root)
+        current = data == headers.render(schema).encode()
+    if current:
+        return notes
+    cause = "the file does not exist" if data is None else "the sources give a different schema"
+    return [finding("stale-schema", file, "", f"{cause}; run this again without --check"), *notes]
 
 
 @app.command()

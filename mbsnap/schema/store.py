@@ -10,7 +10,7 @@ from mbsnap.files import read_file
 _PACKAGE = Path(__file__).parent.parent
 # A wheel holds the folder inside the package, a checkout beside it.
 SCHEMAS = _PACKAGE / "schemas" if (_PACKAGE / "schemas").is_dir() else _PACKAGE.parent / "schemas"
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 
 
 def read_builtin() -> dict[str, Any]:
@@ -32,7 +32,7 @@ def read_schema(path: str) -> dict[str, Any]:
     if not isinstance(schema, dict) or not schema.keys() & {"$defs", "properties"}:
         cause = "not a schema: it has no $defs; make one with `mbsnap schema generate`"
         raise MbsnapError(cause, path)
-    if schema.get("x-unreal-schema-version", SCHEMA_VERSION) != SCHEMA_VERSION:
+    if schema.get("x-unreal-schema-version", SCHEMA_VERSION) not in range(1, SCHEMA_VERSION + 1):
         raise MbsnapError("a later mbsnap wrote this schema; upgrade mbsnap", path)
     # Without $schema the check is Draft 2020-12's, and nothing is ever downloaded.
     body = {keyword: value for keyword, value in schema.items() if keyword != "$schema"}

@@ -1,7 +1,7 @@
 """JSON Schema from Unreal C++ headers."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from mbsnap.errors import MbsnapError, suggestion
@@ -13,18 +13,23 @@ from mbsnap.schema.store import SCHEMA_VERSION
 
 
 def generate(
-    sources: Sequence[str], root: str | None, *, saves: bool = False
+    sources: Sequence[str],
+    root: str | None,
+    *,
+    saves: bool = False,
+    undefined: Collection[str] = (),
 ) -> tuple[dict[str, Any], list[Finding]]:
     """The schema of some headers and source trees, and notes on what they leave unknown.
 
     Without a root it holds every struct and enum; `saves` adds every class that may be a save
-    game or a player state, as one with an undefined base may.
+    game or a player state, as one with an undefined base may. The engine types in `undefined`
+    are treated as unknown.
     """
     schema: dict[str, Any] = {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "x-unreal-schema-version": SCHEMA_VERSION,
     }
-    index, place = Index(sources), ", ".join(sources)
+    index, place = Index(sources, undefined), ", ".join(sources)
     declared = [item for item in index.declarations() if not is_engine(item)]
     if root is None:
         names = [item.name for item in declared if item.kind != "class"]

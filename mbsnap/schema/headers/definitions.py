@@ -139,7 +139,7 @@ class Definitions:
         if name in engine.INTEGER_RANGES:
             low, high = engine.INTEGER_RANGES[name]
             node = {"type": "integer", "minimum": low, "maximum": high}
-        elif name in _JSON_TYPES:
+        elif name in _JSON_TYPES and name not in self._index.hidden:
             node = {"type": _JSON_TYPES[name]}
             if name == "FInstancedStruct":
                 self._want_every_struct()
@@ -162,10 +162,11 @@ class Definitions:
             node = inner[0]
         elif self._index.find(name) or not (cpp_type.is_template or name in self._index.delegates):
             self._wanted.append(name)
-            if not self._index.find(name) and name not in engine.OPAQUE:
-                undefined.append(name)
-            if name == "FInstancedStructContainer" and not self._index.find(name):
-                self._want_every_struct()
+            if not self._index.find(name):
+                if name not in engine.OPAQUE:
+                    undefined.append(name)
+                elif name == "FInstancedStructContainer" and name not in self._index.hidden:
+                    self._want_every_struct()
             return {"$ref": f"#/$defs/{name}"}
         else:
             undefined.append(name)

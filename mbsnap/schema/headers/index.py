@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 
 from mbsnap.schema.headers import engine, macros, stock
@@ -24,7 +24,7 @@ _DEFINITIONS = (
 
 
 class Index:
-    def __init__(self, sources: Sequence[str]) -> None:
+    def __init__(self, sources: Sequence[str], undefined: Collection[str]) -> None:
         paths = find_files(sources)
         self._texts = {**engine.HEADERS, **{str(path): read_text(path) for path in paths}}
         self.source = cache(self._source)
@@ -44,9 +44,12 @@ class Index:
                 self.strays += stray_properties(self.source(file), declarations)
                 for declaration in declarations:
                     self._declared[declaration.name].append(declaration)
+        # Engine types to treat as unknown. What the sources define is never hidden.
+        self.hidden = set(undefined) - self._declared.keys()
         self._unscanned: dict[str, str] = {}
         for file, text in stock.HEADERS.items():
-            if (name := file.partition(".")[2]) not in self._declared:
+            name = file.partition(".")[2]
+            if name not in self._declared and name not in self.hidden:
                 self._texts[file], self._unscanned[name] = text, file
                 self._note_definitions(file)
 
@@ -96,7 +99,7 @@ class Index:
     def undefined_base(self, declaration: Declaration) -> str:
         """The base that may hold members which the sources do not show, or ""."""
         base = self.lineage(declaration)[-1].base
-        return "" if base in engine.EMPTY_BASES else base
+        return "" if base in engine.EMPTY_BASES - self.hidden else base
 
     def all_properties(self, declaration: Declaration) -> list[Property]:
         """Own members first, then inherited ones, as Unreal writes them."""

@@ -5,6 +5,7 @@ from typing import Any
 
 from mbsnap.errors import MbsnapError
 from mbsnap.schema.evolution import ref_target, renamed_type
+from mbsnap.schema.first_version import undefined_types
 from mbsnap.schema.headers import generate
 from mbsnap.schema.headers.files import is_source
 from mbsnap.schema.redirects import Redirects
@@ -19,10 +20,10 @@ def read_releases(old: str, new: str, redirects: Redirects) -> tuple[Json, Json]
         return generate([old], None, saves=True)[0], generate([new], None, saves=True)[0]
     if is_source(old):
         later = _read(new)
-        return _generated(old, ref_target(later)), later
+        return _generated(old, ref_target(later), later), later
     earlier = _read(old)
     if is_source(new):
-        return earlier, _generated(new, renamed_type(ref_target(earlier), redirects))
+        return earlier, _generated(new, renamed_type(ref_target(earlier), redirects), earlier)
     return earlier, _read(new)
 
 
@@ -33,9 +34,10 @@ def _read(file: str) -> Json:
     return schema
 
 
-def _generated(source: str, root: str) -> Json:
+def _generated(source: str, root: str, other: Json) -> Json:
+    undefined = undefined_types(other)
     # A root that the source lacks is a finding, and any other error comes up again below.
     if root:
         with suppress(MbsnapError):
-            return generate([source], root)[0]
-    return generate([source], None, saves=bool(root))[0]
+            return generate([source], root, undefined=undefined)[0]
+    return generate([source], None, saves=bool(root), undefined=undefined)[0]
