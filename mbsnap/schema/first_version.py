@@ -36,24 +36,29 @@ def parse(data: bytes) -> Json | None:
 
 def undefined_types(schema: Json) -> set[str]:
     """The types that a version 1 file does not know. A later file has none to keep that way."""
-    return set(_undefined(schema, "")) if schema.get(_VERSION) == 1 else set()
+    undefined: set[str] = set()
+    known: set[str] = set()
+    for name, node in _nodes(schema, "") if schema.get(_VERSION) == 1 else ():
+        if node.get("x-unreal-kind") == "unknown":
+            undefined.add(name)
+        if node.get("x-unreal-open") and isinstance(bases := node.get("x-unreal-bases"), list):
+            undefined.update(map(str, bases[-1:]))
+        if "x-unreal-type" in node:
+            has_shape = node.keys() & {"type", "$ref", "x-unreal-item"}
+            (known if has_shape else undefined).add(str(node["x-unreal-type"]))
+    # FSoftObjectPath, for one, is undefined as a base but known as a member's type.
+    return undefined - known
 
 
-def _undefined(node: Any, name: str) -> Iterator[str]:
-    if not isinstance(node, dict):
-        return
-    if node.get("x-unreal-kind") == "unknown":
-        yield name
-    if node.get("x-unreal-open") and isinstance(bases := node.get("x-unreal-bases"), list):
-        yield from map(str, bases[-1:])
-    if "x-unreal-type" in node and not node.keys() & {"type", "$ref", "x-unreal-item"}:
-        yield str(node["x-unreal-type"])
-    for keyword in _HOLD_A_NODE:
-        yield from _undefined(node.get(keyword), "")
-    for keyword in _HOLD_NAMED_NODES:
-        if isinstance(named := node.get(keyword), dict):
-            for key, inner in named.items():
-                yield from _undefined(inner, key)
+def _nodes(node: Any, name: str) -> Iterator[tuple[str, Json]]:
+    if isinstance(node, dict):
+        yield name, node
+        for keyword in _HOLD_A_NODE:
+            yield from _nodes(node.get(keyword), "")
+        for keyword in _HOLD_NAMED_NODES:
+            if isinstance(named := node.get(keyword), dict):
+                for key, inner in named.items():
+                    yield from _nodes(inner, key)
 
 
 def agrees(file: Json, generated: Json) -> bool:

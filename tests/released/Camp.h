@@ -20,8 +20,9 @@ struct FPen : public FBox
 };
 
 USTRUCT()
-struct FVisitor
+struct FVisitor : public FSoftObjectPath
 {
+    UPROPERTY() FSoftObjectPath Home;
     UPROPERTY() float Patience;
 };
 
