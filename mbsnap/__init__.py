@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mbsnap.api.public import diff, load, migrate, validate
+    from mbsnap.api import diff, load, migrate, validate
     from mbsnap.errors import MbsnapError
     from mbsnap.findings import Finding, Report
     from mbsnap.snapshot import Snapshot
@@ -24,4 +24,4 @@ def __getattr__(name: str) -> Any:
     """Import on first use, so that each command starts with only what it needs."""
     if name not in __all__:
         raise AttributeError(f"module 'mbsnap' has no attribute {name!r}")
-    return getattr(import_module(f"mbsnap.{_MODULES.get(name, 'api.public')}"), name)
+    return getattr(import_module(f"mbsnap.{_MODULES.get(name, 'api')}"), name)

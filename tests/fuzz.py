@@ -9,11 +9,11 @@ from pathlib import Path
 def snapshots(data):
     """Each step may refuse the data cleanly, but the steps may not contradict each other."""
     import mbsnap
-    from mbsnap.api.inspecting import inspect
-    from mbsnap.api.loading import read_snapshot
-    from mbsnap.api.settings import Settings
-    from mbsnap.formats import json_writer
+    from mbsnap.commands.inspecting import inspect
+    from mbsnap.commands.loading import read_snapshot
+    from mbsnap.commands.settings import Settings
     from mbsnap.formats.document import ReadOptions
+    from mbsnap.formats.json import writer as json_writer
     from mbsnap.reports import text
 
     def read(content, tables=True):
@@ -40,10 +40,10 @@ def snapshots(data):
 
 def sources(data):
     from mbsnap import MbsnapError
-    from mbsnap.paths import Pattern
     from mbsnap.schema.headers import generate, render
     from mbsnap.schema.load import Schema
     from mbsnap.schema.redirects import Redirects
+    from mbsnap.values.paths import Pattern
 
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "Input.h")).write_bytes(data)

@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mbsnap
-from mbsnap.api.loading import read_snapshot
-from mbsnap.api.settings import Settings
+from mbsnap.commands.loading import read_snapshot
+from mbsnap.commands.settings import Settings
 from mbsnap.formats.document import ReadOptions
 from mbsnap.formats.table import Table
 from synthetic import encode

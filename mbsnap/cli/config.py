@@ -4,13 +4,13 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from mbsnap.api.inputs import CONFIG_NAME
+from mbsnap.commands.inputs import CONFIG_NAME
 from mbsnap.comparison.settings import is_tolerance
 from mbsnap.errors import MbsnapError, suggestion
 from mbsnap.files import read_file
 from mbsnap.findings import RULES
 from mbsnap.formats.text import decode
-from mbsnap.paths import split
+from mbsnap.values.paths import split
 
 _LEVELS = ("error", "warning", "note", "off")
 

@@ -34,8 +34,9 @@ def convert(
     mbsnap convert server.bin
     mbsnap convert server.json --to msgpack -o server.msgpack
     """
-    from mbsnap.api.loading import open_snapshot
-    from mbsnap.formats import json_writer, msgpack_writer
+    from mbsnap.commands.loading import open_snapshot
+    from mbsnap.formats.json import writer as json_writer
+    from mbsnap.formats.msgpack import writer as msgpack_writer
 
     out = None if out == "-" else out
     packed = (

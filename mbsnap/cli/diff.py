@@ -28,9 +28,9 @@ def diff(
     mbsnap diff client1.bin client2.bin client3.bin server.bin
     mbsnap diff client.bin server.bin --tolerance 1e-4 --ignore Tick
     """
-    from mbsnap.api.batch import attempt
-    from mbsnap.api.comparing import diff_files, diff_folders, diff_peers
-    from mbsnap.api.inputs import expand, is_batch
+    from mbsnap.commands.batch import attempt
+    from mbsnap.commands.comparing import diff_files, diff_folders, diff_peers
+    from mbsnap.commands.inputs import expand, is_batch
 
     *clients, server = paths
     folders = sum(map(os.path.isdir, paths))

@@ -29,9 +29,9 @@ def inspect(
     mbsnap inspect server.json --agent 42
     mbsnap inspect server.json --path "TaskRecords[*].TemplateKey"
     """
-    from mbsnap.api import inspecting
-    from mbsnap.api.batch import attempt
-    from mbsnap.api.loading import open_snapshot
+    from mbsnap.commands import inspecting
+    from mbsnap.commands.batch import attempt
+    from mbsnap.commands.loading import open_snapshot
 
     settings = reading.settings()
 

@@ -31,9 +31,9 @@ def migrate(
     mbsnap migrate Archive --in-place --backup
     mbsnap migrate Archive --check --redirects DefaultEngine.ini
     """
-    from mbsnap.api.batch import run_each
-    from mbsnap.api.inputs import expand, is_batch
-    from mbsnap.api.migrating import BLOCKING, Destination, migrate_file, mirror
+    from mbsnap.commands.batch import run_each
+    from mbsnap.commands.inputs import expand, is_batch
+    from mbsnap.commands.migrating import BLOCKING, Destination, migrate_file, mirror
 
     if sum([out is not None, in_place, check, dry_run]) != 1:
         raise BadParameter("give exactly one of -o OUT, --in-place, --check and --dry-run")

@@ -10,11 +10,11 @@ from typing import Annotated, Any
 
 from typer import BadParameter, Option
 
-from mbsnap.api.settings import Settings
 from mbsnap.cli.config import read_config
+from mbsnap.commands.settings import Settings
 from mbsnap.comparison.settings import Comparison, tolerances
 from mbsnap.formats.document import ReadOptions
-from mbsnap.paths import Pattern
+from mbsnap.values.paths import Pattern
 
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
 

@@ -9,9 +9,9 @@ from typing import Any, NoReturn
 
 import typer
 
-from mbsnap.api.settings import Settings
 from mbsnap.cli.options import Output
 from mbsnap.cli.overwrites import refuse_inputs
+from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError
 from mbsnap.files import write_file
 from mbsnap.findings import Report

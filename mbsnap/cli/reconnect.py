@@ -26,9 +26,9 @@ def reconnect(
     mbsnap reconnect payload.bin rebuilt.bin
     mbsnap reconnect logout.json login.json --schema player.schema.json
     """
-    from mbsnap.api.batch import attempt
-    from mbsnap.api.loading import open_snapshot
-    from mbsnap.massbattle import reconnect as rules
+    from mbsnap.commands.batch import attempt
+    from mbsnap.commands.loading import open_snapshot
+    from mbsnap.reconnect import report as rules
 
     settings = reading.settings(comparing)
 

@@ -29,7 +29,7 @@ def timeline(
     mbsnap timeline Dumps/Client1 Dumps/Server
     mbsnap timeline Client1 Client2 Server --all --report html=desync.html
     """
-    from mbsnap.api.timeline import timeline as scan
+    from mbsnap.commands.timeline import timeline as scan
 
     *clients, server = folders
     if not clients:

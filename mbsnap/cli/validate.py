@@ -20,9 +20,9 @@ def validate(
     mbsnap validate server.json
     mbsnap validate Snapshots --fail-on warning --report junit=report.xml
     """
-    from mbsnap.api.batch import run_each
-    from mbsnap.api.inputs import expand
-    from mbsnap.api.validating import validate_file
+    from mbsnap.commands.batch import run_each
+    from mbsnap.commands.inputs import expand
+    from mbsnap.commands.validating import validate_file
 
     settings = reading.settings(exclude=exclude)
     work = [(one.file,) for one in expand(paths, settings.exclude, output.own_files())]

@@ -7,11 +7,11 @@ from mbsnap.comparison.settings import Comparison
 from mbsnap.findings import RULES, Finding, Tally, finding, plural
 from mbsnap.formats.table import Columns
 from mbsnap.formats.values import Raw
-from mbsnap.paths import generic
 from mbsnap.schema.canonical import canonical, resolve
 from mbsnap.schema.describe import brief
 from mbsnap.schema.model import Type
 from mbsnap.snapshot import Snapshot
+from mbsnap.values.paths import generic
 
 CONTAINERS = (dict, list, Columns, bytes, Raw)
 CLIENT, SERVER = 0, 1

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-from mbsnap.paths import member_step
 from mbsnap.schema.canonical import child
 from mbsnap.schema.model import Member, Type
 from mbsnap.schema.spelling import fold, member_of
+from mbsnap.values.paths import member_step
 
 _UNTYPED = Member("")
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import inf
 
 from mbsnap.errors import MbsnapError
-from mbsnap.paths import Pattern
+from mbsnap.values.paths import Pattern
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from mbsnap.formats.table import Columns
-from mbsnap.paths import member_step
 from mbsnap.schema.model import Array, Struct
 from mbsnap.schema.spelling import ABSENT, lookup
 from mbsnap.schema.steps import Steps
+from mbsnap.values.paths import member_step
 
 
 class Stray(NamedTuple):

@@ -12,13 +12,13 @@ from mbsnap.comparison.strays import Stray, Strays
 from mbsnap.findings import Finding
 from mbsnap.formats.table import Columns
 from mbsnap.formats.values import Pairs, Raw, Rounded, Set
-from mbsnap.paths import join
 from mbsnap.schema import spelling
 from mbsnap.schema.canonical import child, entry_types, item_type, resolve
 from mbsnap.schema.model import OPEN, Enum, Member, Scalar, Struct, Type
 from mbsnap.schema.spelling import ABSENT
 from mbsnap.schema.steps import Steps, identity, key_step, numbered
 from mbsnap.snapshot import Snapshot
+from mbsnap.values.paths import join
 
 _MOST_EXPLAINED = 20  # DeepDiff is slow, and a report shows no more than this
 

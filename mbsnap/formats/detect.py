@@ -4,8 +4,9 @@ import re
 
 from mbsnap.errors import MbsnapError
 from mbsnap.files import read_file
-from mbsnap.formats import compression, json_reader, refusals, text
+from mbsnap.formats import compression, refusals, text
 from mbsnap.formats.document import Document, Format, ReadOptions, Wrapper
+from mbsnap.formats.json import reader as json_reader
 from mbsnap.formats.tagged import reader as tagged_reader
 
 _MAX_WRAPPERS = 6
@@ -69,7 +70,7 @@ def _parse(data: bytes, options: ReadOptions) -> Document:
     if tagged_reader.is_tagged(data):
         return tagged_reader.read(data, options)
     if _MSGPACK_CONTAINER.match(data):
-        from mbsnap.formats import msgpack_reader
+        from mbsnap.formats.msgpack import reader as msgpack_reader
 
         try:
             return msgpack_reader.read(data, options)

@@ -13,7 +13,7 @@ from mbsnap.formats.table import Patch, Table
 from mbsnap.formats.tagged import writer as tagged_writer
 from mbsnap.formats.tagged.cursor import INT32
 
-_WRITERS = {"json": "json_writer", "msgpack": "msgpack_writer", "tagged": "tagged.writer"}
+_WRITERS = {"json": "json.writer", "msgpack": "msgpack.writer", "tagged": "tagged.writer"}
 
 
 @dataclass

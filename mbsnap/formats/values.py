@@ -6,7 +6,7 @@ from math import copysign, inf
 from typing import Any, NamedTuple
 
 from mbsnap.errors import MbsnapError
-from mbsnap.paths import quoted
+from mbsnap.values.paths import quoted
 
 MAX_DEPTH = 128
 TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels; the file is probably damaged"

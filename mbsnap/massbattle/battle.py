@@ -8,7 +8,6 @@ from typing import Any
 from mbsnap.formats.table import Columns
 from mbsnap.formats.values import Record
 from mbsnap.massbattle.tasks import AGENT, TASK, struct
-from mbsnap.paths import join
 from mbsnap.schema import spelling
 from mbsnap.schema.canonical import resolve
 from mbsnap.schema.model import Array, Enum, Scalar, Struct
@@ -16,6 +15,7 @@ from mbsnap.schema.spelling import ABSENT
 from mbsnap.schema.steps import Steps
 from mbsnap.snapshot import Snapshot
 from mbsnap.validation.screen import screen
+from mbsnap.values.paths import join
 
 
 def _records(items: Sequence[Any], type_: Struct) -> Sequence[Any]:

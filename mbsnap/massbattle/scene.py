@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from mbsnap.findings import Finding
-from mbsnap.formats.json_writer import strict
+from mbsnap.formats.json.writer import strict
 from mbsnap.massbattle.battle import Battle
 from mbsnap.massbattle.summary import merge_tree
-from mbsnap.paths import join
 from mbsnap.schema import spelling
 from mbsnap.schema.model import Scalar
 from mbsnap.schema.steps import Steps
 from mbsnap.snapshot import Snapshot
+from mbsnap.values.paths import join
 
 _WHOLE_TASK_RULES = {"only-on-client", "only-on-server", "task-lost"}
 _DOUBLE = Scalar("double", kind="double")

@@ -7,13 +7,13 @@ from typing import Any
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.table import Columns
 from mbsnap.formats.values import Pairs, Raw
-from mbsnap.paths import Pattern, join, member_step
 from mbsnap.schema import spelling
 from mbsnap.schema.canonical import child, item_type
 from mbsnap.schema.load import Schema
 from mbsnap.schema.model import OPEN, Array, Member, Struct, Type
 from mbsnap.schema.steps import item_steps
 from mbsnap.snapshot import RecordList
+from mbsnap.values.paths import Pattern, join, member_step
 
 # How many items of a list are looked at first. A list of entities can have 100,000.
 _SAMPLE = 64

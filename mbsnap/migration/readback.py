@@ -9,7 +9,7 @@ from mbsnap.comparison.shortcuts import pack
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import Document
 from mbsnap.formats.edits import Edits, ObjectEdit
-from mbsnap.formats.json_writer import strict
+from mbsnap.formats.json.writer import strict
 from mbsnap.formats.table import Columns, Table
 from mbsnap.formats.values import Pairs, Raw
 from mbsnap.schema.spelling import column

@@ -7,11 +7,11 @@ from mbsnap.findings import Finding, Tally, finding
 from mbsnap.formats.edits import Edits
 from mbsnap.formats.table import Table
 from mbsnap.formats.values import Pairs
-from mbsnap.paths import join, member_step
 from mbsnap.schema.canonical import child, entry_types, item_type, resolve
 from mbsnap.schema.model import Enum, Scalar, Type
 from mbsnap.schema.steps import item_steps, key_step
 from mbsnap.snapshot import Snapshot
+from mbsnap.values.paths import join, member_step
 
 NOT_EDITABLE = (
     "lies inside a byte array or a struct written as text, which cannot be edited; "

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from mbsnap.findings import Finding
-from mbsnap.paths import generic
+from mbsnap.values.paths import generic
 
 _ORDER = {"error": 0, "warning": 1, "note": 2}
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from mbsnap.findings import Finding, Report
-from mbsnap.formats.json_writer import dumps
+from mbsnap.formats.json.writer import dumps
 
 REPORT_VERSION = 1
 

@@ -5,10 +5,10 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from mbsnap.findings import Finding, Report, plural
-from mbsnap.paths import generic
 from mbsnap.reports.escape import visible
 from mbsnap.reports.grouping import by_member, described
 from mbsnap.reports.verdict import remarks, verdict
+from mbsnap.values.paths import generic
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 _GROUPS, _PER_GROUP, _RUNS = 30, 5, 12

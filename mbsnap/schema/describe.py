@@ -7,9 +7,9 @@ from typing import Any
 from mbsnap.findings import plural
 from mbsnap.formats.table import Columns
 from mbsnap.formats.values import STRUCT_TYPE, Enumerator, Pairs, Raw, Single, narrow
-from mbsnap.paths import quoted
 from mbsnap.schema.model import OPEN, Array, Enum, Map, Optional, Scalar, Type
 from mbsnap.schema.spelling import short_name
+from mbsnap.values.paths import quoted
 
 _LONGEST = 200
 

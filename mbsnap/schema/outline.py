@@ -7,12 +7,12 @@ from typing import Any
 from mbsnap.formats.table import Columns
 from mbsnap.formats.tagged.tags import type_label
 from mbsnap.formats.values import STRUCT_TYPE, Raw, Record, Single
-from mbsnap.paths import join
 from mbsnap.schema.canonical import resolve
 from mbsnap.schema.describe import brief, type_name
 from mbsnap.schema.load import Schema
 from mbsnap.schema.spelling import scalar
 from mbsnap.schema.steps import Place, children
+from mbsnap.values.paths import join
 
 _FEW_ITEMS = 5
 _PLAIN = {bool: "bool", int: "int", float: "float", Single: "float", Raw: "raw", bytes: "bytes"}

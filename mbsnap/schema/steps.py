@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from mbsnap import paths
 from mbsnap.formats.export_text import is_type_path
-from mbsnap.formats.json_writer import strict
+from mbsnap.formats.json.writer import strict
 from mbsnap.formats.table import Columns
 from mbsnap.formats.values import STRUCT_TYPE, Pairs
 from mbsnap.schema import spelling
@@ -16,6 +15,7 @@ from mbsnap.schema.canonical import canonical, child, entry_types, item_type, re
 from mbsnap.schema.load import Schema
 from mbsnap.schema.model import Struct, Type
 from mbsnap.schema.spelling import ABSENT
+from mbsnap.values import paths
 
 _SELECTOR = re.compile(r'\[([^="]+|"[^"]*")=.*\]', re.DOTALL)
 

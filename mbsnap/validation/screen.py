@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from mbsnap.errors import MbsnapError, suggestion
-from mbsnap.formats.json_writer import strict
+from mbsnap.formats.json.writer import strict
 from mbsnap.schema.canonical import canonical
 from mbsnap.schema.describe import brief, type_name
 from mbsnap.schema.load import Schema

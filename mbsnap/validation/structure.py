@@ -15,7 +15,6 @@ from mbsnap.errors import suggestion
 from mbsnap.findings import Finding, Tally, finding
 from mbsnap.formats.table import MIN_ROWS, Columns, Table
 from mbsnap.formats.values import STRUCT_TYPE, Pairs, Record
-from mbsnap.paths import join, member_step
 from mbsnap.schema import spelling
 from mbsnap.schema.canonical import child, entry_types, item_type, resolve
 from mbsnap.schema.describe import brief, type_name
@@ -34,6 +33,7 @@ from mbsnap.schema.model import (
 from mbsnap.schema.steps import item_steps, key_step
 from mbsnap.snapshot import Snapshot
 from mbsnap.validation.screen import screen
+from mbsnap.values.paths import join, member_step
 
 
 class Where(NamedTuple):

@@ -31,7 +31,7 @@ from mbsnap.formats.values import (
     Record,
     record,
 )
-from mbsnap.paths import join, member_step
+from mbsnap.values.paths import join, member_step
 
 _EDITOR_MARK = b"\xab\xab\xab\xab"
 

@@ -8,11 +8,11 @@ from mbsnap.findings import Report
 from mbsnap.massbattle import rules, summary
 from mbsnap.massbattle.battle import Battle
 from mbsnap.massbattle.search import without
-from mbsnap.paths import Pattern, join
 from mbsnap.schema.canonical import canonical
 from mbsnap.schema.outline import outline
 from mbsnap.schema.steps import Place, children, find
 from mbsnap.snapshot import Snapshot
+from mbsnap.values.paths import Pattern, join
 
 _OVERVIEW_LINES, _ENVELOPE_LINES, _MOST_SHOWN = 60, 6, 50
 

@@ -1,7 +1,7 @@
 """validate."""
 
-from mbsnap.api.loading import RedirectConflict, open_snapshot
-from mbsnap.api.settings import Settings
+from mbsnap.commands.loading import RedirectConflict, open_snapshot
+from mbsnap.commands.settings import Settings
 from mbsnap.findings import Report, finding
 from mbsnap.massbattle import rules
 from mbsnap.massbattle.battle import Battle

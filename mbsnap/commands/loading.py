@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from mbsnap.api.settings import Settings
+from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError
 from mbsnap.files import read_file
 from mbsnap.findings import Finding

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from mbsnap import files
-from mbsnap.api.inputs import Input
-from mbsnap.api.loading import read_snapshot, redirected
-from mbsnap.api.settings import Settings
+from mbsnap.commands.inputs import Input
+from mbsnap.commands.loading import read_snapshot, redirected
+from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, Report, finding
 from mbsnap.formats.detect import read_document
@@ -19,8 +19,8 @@ from mbsnap.massbattle.tasks import require_checkable
 from mbsnap.migration.fill import Filler
 from mbsnap.migration.readback import ReadBack
 from mbsnap.migration.walk import NOT_EDITABLE
-from mbsnap.paths import generic
 from mbsnap.validation.structure import check_structure
+from mbsnap.values.paths import generic
 
 BLOCKING = ("schema", "missing-id", "redirect-conflict")
 

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from mbsnap.api.inputs import walk
+from mbsnap.commands.inputs import walk
 from mbsnap.errors import MbsnapError
 from mbsnap.files import read_file
 from mbsnap.formats.detect import sniff

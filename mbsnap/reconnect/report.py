@@ -9,10 +9,10 @@ from mbsnap.comparison.walk import Comparer
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Report
 from mbsnap.massbattle import compare
-from mbsnap.massbattle.losses import LossComparer
-from mbsnap.massbattle.players import PlayerComparer, find_players
 from mbsnap.massbattle.search import without
 from mbsnap.massbattle.tasks import MERGE_MEMBERS
+from mbsnap.reconnect.losses import LossComparer
+from mbsnap.reconnect.players import PlayerComparer, find_players
 from mbsnap.schema.model import OPEN, Member
 from mbsnap.schema.spelling import ABSENT
 from mbsnap.snapshot import Snapshot

@@ -6,7 +6,7 @@ import signal
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from mbsnap.api.settings import Settings
+from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError, NotFound
 from mbsnap.findings import Finding, Report, unreadable
 from mbsnap.formats.values import TOO_DEEP

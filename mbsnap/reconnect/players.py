@@ -6,8 +6,8 @@ from typing import Any
 from mbsnap.comparison.ledger import CLIENT
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.values import Raw
-from mbsnap.massbattle.losses import LossComparer, is_zero
 from mbsnap.massbattle.search import find_records
+from mbsnap.reconnect.losses import LossComparer, is_zero
 from mbsnap.schema.canonical import child, item_type
 from mbsnap.schema.describe import brief
 from mbsnap.schema.model import OPEN, Member, Struct, Type

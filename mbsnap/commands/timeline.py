@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from mbsnap.api.batch import Progress, attempt, is_unused, merge
-from mbsnap.api.frames import compile_pattern, list_frames, read_frame
-from mbsnap.api.settings import Settings
+from mbsnap.commands.batch import Progress, attempt, is_unused, merge
+from mbsnap.commands.frames import compile_pattern, list_frames, read_frame
+from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError
 from mbsnap.files import same_bytes
 from mbsnap.findings import Finding, Report, finding
-from mbsnap.paths import generic
+from mbsnap.values.paths import generic
 
 Sift = Callable[[Report], None]  # takes out the findings that the user has excused
 
@@ -122,8 +122,8 @@ class _Scan:
         server, theirs = read_frame(frame, twins, options)
         if ours == theirs and ours:
             return Report("timeline")
-        from mbsnap.api.comparing import diff_snapshots
-        from mbsnap.api.loading import open_snapshot
+        from mbsnap.commands.comparing import diff_snapshots
+        from mbsnap.commands.loading import open_snapshot
 
         gc.collect(0)  # the last frame's
         mine = open_snapshot(client, self.settings, ours)

@@ -3,17 +3,17 @@
 import os
 from collections.abc import Iterable, Mapping
 
-from mbsnap.api.comparing import diff_snapshots
-from mbsnap.api.loading import open_snapshot
-from mbsnap.api.migrating import Destination, migrate_file
-from mbsnap.api.settings import Settings
-from mbsnap.api.validating import validate_snapshot
+from mbsnap.commands.comparing import diff_snapshots
+from mbsnap.commands.loading import open_snapshot
+from mbsnap.commands.migrating import Destination, migrate_file
+from mbsnap.commands.settings import Settings
+from mbsnap.commands.validating import validate_snapshot
 from mbsnap.comparison.settings import Comparison, tolerances
 from mbsnap.files import MAX_SIZE
 from mbsnap.findings import Report
 from mbsnap.formats.document import ReadOptions
-from mbsnap.paths import Pattern
 from mbsnap.snapshot import Snapshot
+from mbsnap.values.paths import Pattern
 
 StrPath = str | os.PathLike[str]
 

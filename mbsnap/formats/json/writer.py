@@ -9,7 +9,7 @@ from typing import Any
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import Document, Layout, Span
 from mbsnap.formats.edits import Insert, ObjectEdit
-from mbsnap.formats.json_reader import GAP
+from mbsnap.formats.json.reader import GAP
 from mbsnap.formats.table import Patch
 
 _REMARK = re.compile(r"[ \t]*(,?)[ \t]*(?://[^\r\n]*|/\*[^\r\n]*?\*/(?=[ \t]*[\r\n]))")

@@ -4,10 +4,10 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from mbsnap.api.batch import Progress, attempt, merge, run_each
-from mbsnap.api.inputs import walk
-from mbsnap.api.loading import open_snapshot
-from mbsnap.api.settings import Settings
+from mbsnap.commands.batch import Progress, attempt, merge, run_each
+from mbsnap.commands.inputs import walk
+from mbsnap.commands.loading import open_snapshot
+from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Report, finding
 from mbsnap.massbattle.compare import CAVEAT_RULES, diff

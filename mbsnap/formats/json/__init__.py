@@ -1,0 +1,1 @@
+"""JSON, plain, as Unreal writes it, and as people edit it."""

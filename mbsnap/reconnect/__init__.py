@@ -1,0 +1,1 @@
+"""What a reconnect lost, of tasks and of players."""

@@ -1,0 +1,1 @@
+"""The value model, and the ways to walk, address and spell values."""
