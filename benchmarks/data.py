@@ -9,6 +9,7 @@ import msgpack
 
 from synthetic import encode
 from synthetic.battle import all_agents, battle, next_f32, without
+from synthetic.world import HEADER, find_fragment, sparse, world
 
 FRAMES, FAULT_FRAME, FAULT_AGENT = 300, 200, 1234
 ROOT = Path(__file__).parent.parent
@@ -51,6 +52,28 @@ def write_battles(folder):
     save("invalid", payload)
 
 
+def write_worlds(folder):
+    def save(name, payload, with_json=True):
+        (folder / f"{name}.bin").write_bytes(encode.modern(payload))
+        if with_json:
+            (folder / f"{name}.json").write_bytes(encode.unreal_json(payload))
+
+    def hurt(entities):
+        for health in (find_fragment(one, "Health") for one in entities):
+            health["Current"] = next_f32(health["Current"])
+
+    for size in (4, 10, 40):
+        payload = world(size * 1000)
+        for side in ("", "-client"):
+            save(f"world{size}k{side}", payload, size == 10)
+            if size == 10:
+                save(f"sparse{side}", sparse(payload))
+            hurt(random.Random(1).sample(payload["Entities"], 20))
+    hurt((payload := world(10_000))["Entities"])
+    save("world-different", payload)
+    (folder / "World.h").write_text(HEADER)
+
+
 def write_match(folder):
     """One ULP in one agent at FAULT_FRAME, which then spreads to ten more agents each frame."""
     for peer in ("client", "server"):
@@ -72,4 +95,5 @@ def write_match(folder):
 
 if __name__ == "__main__":
     write_battles(Path(sys.argv[1]))
+    write_worlds(Path(sys.argv[1]))
     write_match(Path(sys.argv[1]))

@@ -22,6 +22,10 @@ def floor(*files):
     return [decode(file) for file in files]
 
 
+def read_all(*files):
+    return [read(file) for file in files]
+
+
 def with_jsonschema(schema, file):
     from jsonschema import Draft202012Validator
 

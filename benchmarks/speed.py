@@ -30,7 +30,82 @@ class Case(NamedTuple):
     faster: bool = False  # the ratio is theirs over ours
 
 
+def world_cases():
+    """The floor reads the same worlds as JSON."""
+    one, two = "floor world10k.json", "floor world10k-client.json world10k.json"
+    sparse = "floor sparse-client.json sparse.json"
+    diff, schema = "diff world{0}k-client.bin world{0}k.bin", "--schema world.schema.json"
+    entity = "Entities[UniqueID=5000]"
+    works = {
+        "diff, 20 changes": (diff.format(10), "20 errors", two, (0.6, 0.25)),
+        "diff, 20 changes, --ignore **.Nope": (
+            f"{diff.format(10)} --ignore **.Nope",
+            "20 errors",
+            two,
+            (0.6, 0.25),
+        ),
+        "diff, 20 changes, defaults left out": (
+            "diff sparse-client.bin sparse.bin",
+            "20 errors",
+            sparse,
+            (0.6, 0.25),
+        ),
+        "diff, every entity different": (
+            "diff world-different.bin world10k.bin",
+            "10,000 errors",
+            two,
+            (1.5, 0.65),
+        ),
+        "inspect": ("inspect world10k.bin", "10,000 items", one, (1.2, 0.5)),
+        "inspect --path to one entity": (
+            f"inspect world10k.bin --path {entity}",
+            "= 5000",
+            one,
+            (1.2, 0.5),
+        ),
+        "validate with a full schema": (f"validate world10k.bin {schema}", "Valid", one, (4, 2)),
+        "validate, defaults left out": (
+            f"validate sparse.bin {schema}",
+            "Valid",
+            "floor sparse.json",
+            (4, 2),
+        ),
+        "diff, 20 changes, JSON": (
+            "diff world10k-client.json world10k.json",
+            "20 errors",
+            two,
+            (1.5, 0.75),
+        ),
+    }
+    for work, case in works.items():
+        yield Case(f"world: {work}", *case)
+    files = "read_all world40k-client.bin world40k.bin"
+    yield Case(
+        "world: diff of 40,000, against reading both files",
+        diff.format(40),
+        "20 errors",
+        files,
+        (),
+        (2, 1.3),
+    )
+    for work, command, says in (
+        ("diff", diff, "20 errors"),
+        ("inspect", "inspect world{}k.bin", "items"),
+        ("validate", "validate world{}k.bin " + schema, "Valid"),
+    ):
+        smaller = f"mbsnap {command.format(4)}"
+        yield Case(
+            f"world: 4,000 to 40,000 entities: {work}",
+            command.format(40),
+            says,
+            smaller,
+            (11,),
+            (11,),
+        )
+
+
 def cases():
+    yield from world_cases()
     memory = 1.25, 0.75
     for ext, name in FORMATS.items():
         server, client, old = f"100k.{ext}", f"100k-client.{ext}", f"100k-old.{ext}"
@@ -166,6 +241,7 @@ def main():
             (folder / "schema.json").write_bytes(
                 (ROOT / "schemas/massbattle.schema.json").read_bytes()
             )
+            measure("mbsnap schema generate World.h --root FWorld -o world.schema.json", folder)
             (folder / "small.json").write_bytes((ROOT / "fixtures/server.json").read_bytes())
         report(folder, options.runs, options.only)
 

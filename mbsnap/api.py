@@ -46,9 +46,11 @@ def load(
 
 
 def _loaded(source: Snapshot | StrPath, like: Snapshot | StrPath | None = None) -> Snapshot:
+    """With `like`, the other file of a diff."""
     if isinstance(source, Snapshot):
         return source
-    return load(source, schema=like.schema.file if isinstance(like, Snapshot) else None)
+    settings = Settings(like.schema.file or None if isinstance(like, Snapshot) else None)
+    return open_snapshot(os.fspath(source), settings, lazy=like is not None)
 
 
 def validate(snapshot: Snapshot | StrPath) -> Report:

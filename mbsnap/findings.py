@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from mbsnap.errors import MbsnapError
+from mbsnap.values.paths import Path, general, printed
 
 Severity = Literal["error", "warning", "note"]
 
@@ -19,7 +20,7 @@ _RULE_IDS: dict[Severity, str] = {
     "warning": """missing-member unknown-member unset-agent agent-in-two-tasks shell-chain
         merge-on-chase goal-index path-index chase-without-target negative-timer
         reordered locations-refilled pie-prefix lossy-input trailer-differs frame-missing
-        possible-rename""",
+        possible-rename type-differs""",
     "note": "filled renamed unused-ignore unused-key member-added undefined-type unknown-default",
 }
 RULES: dict[str, Severity] = {
@@ -37,10 +38,20 @@ class Finding:
     path: str
     message: str
     details: dict[str, Any] = field(default_factory=dict)
+    steps: Path = field(default=(), repr=False, compare=False)  # of a path inside a snapshot
+
+    @property
+    def member(self) -> str:
+        """Its path with every position and id made a wildcard."""
+        return printed(general(self.steps)) if self.steps else self.path
 
 
 def finding(rule: str, file: str, path: str, message: str, **details: Any) -> Finding:
     return Finding(rule, RULES[rule], file, path, message, details)
+
+
+def finding_at(rule: str, file: str, path: Path, message: str, **details: Any) -> Finding:
+    return Finding(rule, RULES[rule], file, printed(path), message, details, path)
 
 
 @dataclass
@@ -78,26 +89,3 @@ class Report:
 def unreadable(error: MbsnapError, file: str = "") -> Finding:
     message = f"{error.place}: {error.cause}" if error.place else error.cause
     return finding("unreadable", error.file or file, "", message)
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-class Tally:
-    """Gathers a fault that repeats across records into one finding with a count."""
-
-    def __init__(self) -> None:
-        self._findings: dict[tuple[str, str, str], Finding] = {}
-
-    def add(self, pattern: str, first: Finding, count: int = 1) -> None:
-        """`first` has an exact path, which gives way to `pattern` when there are several."""
-        known = self._findings.setdefault((pattern, first.rule, first.message), first)
-        known.details["count"] = known.details.get("count", 0) + count
-        if known.details["count"] > 1:
-            known.path = pattern
-            known.details.pop("client", None)
-            known.details.pop("server", None)
-
-    def findings(self) -> list[Finding]:
-        return list(self._findings.values())

@@ -1,19 +1,15 @@
 """A document together with the types that apply to it."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
 
 from mbsnap.formats.document import Document
-from mbsnap.schema.canonical import canonical
 from mbsnap.schema.load import Schema
-from mbsnap.schema.model import Type
-from mbsnap.schema.steps import Place
-
-
-class RecordList(NamedTuple):
-    keys: tuple[Any, ...]  # the keys and positions that lead to it
-    path: str
-    value: Any  # a list, or one record when that is the whole file
+from mbsnap.values.canonical import canonical_batch
+from mbsnap.values.declared import Type
+from mbsnap.values.model import Raw
+from mbsnap.values.places import Group, Place
+from mbsnap.wording import plural
 
 
 @dataclass
@@ -23,7 +19,7 @@ class Snapshot:
     document: Document
     schema: Schema
     type: Type
-    task_lists: list[RecordList]
+    task_lists: list[Place]  # each a list, or one record when that is the whole file
 
     @property
     def file(self) -> str:
@@ -34,10 +30,31 @@ class Snapshot:
         """Either "json", "msgpack" or "tagged"."""
         return self.document.format
 
-    def to_python(self) -> Any:
+    def to_python(self) -> object:
         """The contents in canonical form, as dicts, lists, bytes and scalars."""
-        return canonical(self.document.value, self.type, self.schema)
+        return canonical_batch(self.document.batch, self.type, self.schema)[0]
 
-    @property
+    @cached_property
     def root(self) -> Place:
-        return Place("", self.document.value, self.type)
+        return Place(Group.root(self.document.batch, self.type, self.schema))
+
+    @cached_property
+    def raw_values(self) -> int:
+        """Of a checked file, those that not even the schema can decode."""
+        if not (self.document.raw_values and self.schema.file):
+            return self.document.raw_values or 0
+        raws = (group for group in self.root.group.walk() if isinstance(group.sample, Raw))
+        return sum(
+            len(group) for group in raws if group.sample.codec.source is self.document.source
+        )
+
+    def caveats(self, raws_met: int = 0) -> list[str]:
+        """What reading it left unseen."""
+        caveats = []
+        if raws := self.raw_values if self.document.is_checked else raws_met:
+            caveats.append(f"{plural(raws, 'value')} could not be decoded, and stayed raw bytes")
+        if self.document.has_second_body:
+            caveats.append(
+                f"{self.file} seems to hold several snapshots, and only the first was read"
+            )
+        return caveats

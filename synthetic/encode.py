@@ -6,7 +6,16 @@ import struct
 import msgpack
 
 PACKAGE = "/Script/Demo"
-FLOATS = {"StuckCheckTimer", "FailRadius", "StuckTimeLimit", "Health", "Yaw", "Score"}
+FLOATS = {
+    "StuckCheckTimer",
+    "FailRadius",
+    "StuckTimeLimit",
+    "Health",
+    "Yaw",
+    "Score",
+    "Current",
+    "Maximum",
+}
 NAMES = {"TemplateKey"}
 ENUMS = {"TaskType": "EBPTaskSnapshotType"}
 STRUCTS = {
@@ -18,8 +27,10 @@ STRUCTS = {
     "FailConditions": "MBMoveFailCondition",
     "Visualization": "AgentTaskVisualizationConfig",
     "Fragments": "InstancedStruct",
+    "RandomStream": "DrawStream",
+    **dict.fromkeys(["Handle", "TraceResult", "SlowCausers"], "EntityHandle"),
 }
-EMPTY_LISTS = {"GoalActorPaths": "", "GoalEntityUIDs": 0, "AccumulatedFailedUIDs": 0}
+EMPTY_LISTS = {"GoalActorPaths": "", "GoalEntityUIDs": 0, "AccumulatedFailedUIDs": 0, "Stacks": 0}
 
 
 def plain_json(value):

@@ -7,12 +7,13 @@ import struct
 
 import pytest
 
+import mbsnap
+from mbsnap.editing.edits import Edits
+from mbsnap.editing.splice import splice
 from mbsnap.formats.compression import decompress
-from mbsnap.formats.detect import read_document
-from mbsnap.formats.document import ReadOptions
-from mbsnap.formats.edits import Edits, Insert
-from mbsnap.formats.splice import splice
-from mbsnap.formats.values import Node, Record
+from mbsnap.formats.patch import Insert, StructEdit
+from mbsnap.values.model import Codec, Scalar, Struct
+from mbsnap.values.wire import WireType
 from synthetic.encode import Tagged
 from tests.support import ENGINE_FILES, check, diff, needs_engine_files, run, write
 
@@ -90,23 +91,25 @@ def test_converts_to_msgpack(name, tmp_path):
     assert check("diff", tmp_path / "out.msgpack", ENGINE_FILES / name).findings == []
 
 
-def structs(value, layouts, depth=0):
-    if isinstance(value, Record) and id(value) in layouts:
-        yield depth, value
-    if isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from structs(item, layouts, depth + 1)
+@pytest.mark.parametrize("name", BODIES)
+def test_the_encoder_writes_what_was_read(name):
+    document = mbsnap.load(ENGINE_FILES / name).document
+    root = document.value
+    assert root.codec.write(root) == document.source.data[root.start : root.end]
 
 
 @pytest.mark.parametrize("pick", [min, max], ids=["root", "deepest"])
 @pytest.mark.parametrize("name", BODIES)
 def test_a_splice_changes_only_the_tag_and_the_enclosing_sizes(name, pick, tmp_path):
     old = (ENGINE_FILES / name).read_bytes()
-    document = read_document(name, ReadOptions(spans=True, tables=False), old)
-    depth, target = pick(structs(document.value, document.spans.layouts), key=lambda one: one[0])
-    edits = Edits()
-    edits.of(target).inserts.append(Insert("Spliced", 77, Node("IntProperty"), None))
-    new = splice(document, edits)
+    snapshot = mbsnap.load(ENGINE_FILES / name)
+    edits = Edits(snapshot.document)
+    groups = snapshot.root.group.walk()
+    structs = (one for one in groups if type(one.sample) is Struct and edits.can_edit(one.sample))
+    target = pick(structs, key=lambda group: len(group.pattern))
+    number, depth = Scalar(77, Codec(wire=WireType("IntProperty"))), len(target.pattern)
+    edits.change(target, StructEdit([Insert("Spliced", number, None)]), [0])
+    new = splice(edits)
 
     tag = Tagged(new_tags=bool(re.match(r"ue5\.[4-9]", name))).member("Spliced", 77)
     assert new.count(tag) == 1

@@ -5,7 +5,7 @@ import pytest
 from palworld_save_tools.gvas import GvasFile
 
 import mbsnap
-from mbsnap.formats.splice import splice
+from mbsnap.editing.splice import splice
 from synthetic import encode
 from synthetic.battle import agent, all_agents, battle, skirmish, task, with_entities, without
 from tests.support import FIXTURES, check, refused, run, write
@@ -154,8 +154,8 @@ def test_long_lists_whose_records_gain_lists(encoder, tmp_path):
 
 
 def test_a_faulty_splice_is_caught_before_it_is_written(tmp_path, monkeypatch):
-    def faulty(document, edits):
-        return splice(document, edits).replace(b'"UniqueID": 55', b'"UniqueID": 56')
+    def faulty(edits):
+        return splice(edits).replace(b'"UniqueID": 55', b'"UniqueID": 56')
 
     monkeypatch.setattr("mbsnap.commands.migrating.splice", faulty)
     file = write(tmp_path / "old", old := encode.plain_json(without(battle(60, 2))))

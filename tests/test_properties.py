@@ -15,7 +15,7 @@ import mbsnap
 from mbsnap.commands.loading import read_snapshot
 from mbsnap.commands.settings import Settings
 from mbsnap.formats.document import ReadOptions
-from mbsnap.formats.table import Table
+from mbsnap.values.batches import Table
 from synthetic import encode
 from synthetic.battle import agent, all_agents, battle, next_f32, task, with_entities, without
 from tests.support import FIXTURES, ROOT, write
@@ -138,8 +138,11 @@ def on_both_paths(data):
 
 @pytest.mark.parametrize("encoder", encode.ENCODERS.values(), ids=encode.ENCODERS)
 def test_the_fast_path_is_taken(encoder):
-    fast, plain = (one.task_lists[0].value[0] for one in on_both_paths(encoder(battle(40, 2))))
-    assert Table in map(type, fast.values()) and Table not in map(type, plain.values())
+    def batches(snapshot):
+        return [type(group.batch) for group in snapshot.root.group.walk()]
+
+    fast, plain = map(batches, on_both_paths(encoder(battle(40, 2))))
+    assert Table in fast and Table not in plain
 
 
 @given(battles, st.data(), seeds)

@@ -9,9 +9,9 @@ from typing import Any
 from mbsnap.errors import MbsnapError
 from mbsnap.files import read_file
 from mbsnap.findings import Finding
-from mbsnap.formats.json.writer import strict
 from mbsnap.formats.text import decode
 from mbsnap.reports.json import as_object
+from mbsnap.values.canonical import strict
 
 _VALUES = ("client", "server", "found", "old", "new", "frame")
 

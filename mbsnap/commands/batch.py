@@ -9,7 +9,7 @@ from typing import Any
 from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError, NotFound
 from mbsnap.findings import Finding, Report, unreadable
-from mbsnap.formats.values import TOO_DEEP
+from mbsnap.values.model import TOO_DEEP
 
 Job = Callable[..., Report]  # takes a file, further arguments, and the settings last
 Progress = Callable[[Iterable[Any], int], Iterable[Any]]

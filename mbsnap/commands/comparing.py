@@ -1,5 +1,6 @@
 """diff: two files, several clients against a server, or two folders."""
 
+import gc
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -8,20 +9,29 @@ from mbsnap.commands.batch import Progress, attempt, merge, run_each
 from mbsnap.commands.inputs import walk
 from mbsnap.commands.loading import open_snapshot
 from mbsnap.commands.settings import Settings
+from mbsnap.comparison.comparer import Comparer
+from mbsnap.comparison.diagnosis import diagnose
+from mbsnap.comparison.report import CAVEAT_RULES, conclude
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Report, finding
-from mbsnap.massbattle.compare import CAVEAT_RULES, diff
+from mbsnap.massbattle.compare import compare_payloads
+from mbsnap.massbattle.diagnosis import diagnose_battle
 from mbsnap.snapshot import Snapshot
 
 
 def diff_files(client: str, server: str, settings: Settings) -> Report:
     return diff_snapshots(
-        open_snapshot(client, settings), open_snapshot(server, settings), settings
+        open_snapshot(client, settings, lazy=True),
+        open_snapshot(server, settings, lazy=True),
+        settings,
     )
 
 
 def diff_snapshots(client: Snapshot, server: Snapshot, settings: Settings) -> Report:
-    report = diff(client, server, settings.comparison)
+    compare_payloads(comparer := Comparer(client, server, settings.comparison))
+    report = conclude(comparer, "diff")
+    diagnoses = *diagnose(report.findings), *diagnose_battle(comparer, report.findings)
+    report.facts["diagnosis"] = [one.as_object() for one in diagnoses]
     report.facts["server_file"] = server.file
     report.views["snapshots"] = lambda: [client, server]
     return report
@@ -29,7 +39,7 @@ def diff_snapshots(client: Snapshot, server: Snapshot, settings: Settings) -> Re
 
 def diff_peers(clients: Sequence[str], server_file: str, settings: Settings) -> Report:
     """Each client against the server, and which of them all agree."""
-    server = open_snapshot(server_file, settings)
+    server = open_snapshot(server_file, settings, lazy=True)
     groups: list[tuple[Snapshot, list[str]]] = [(server, [server_file])]
     views: dict[str, Any] = {}
 
@@ -37,14 +47,15 @@ def diff_peers(clients: Sequence[str], server_file: str, settings: Settings) -> 
         return all(one.rule in CAVEAT_RULES for one in settings.rated(report.findings))
 
     def place(file: str) -> Report:
-        client = open_snapshot(file, settings)
+        gc.collect(0)  # the last client, unless it leads a group
+        client = open_snapshot(file, settings, lazy=True)
         report = diff_snapshots(client, server, settings)
         if agree(report):
             groups[0][1].append(file)
             return report
         views.setdefault("snapshots", report.views["snapshots"])
         for peer, members in groups[1:]:
-            if agree(diff(client, peer, settings.comparison)):
+            if agree(diff_snapshots(client, peer, settings)):
                 members.append(file)
                 return report
         groups.append((client, [file]))

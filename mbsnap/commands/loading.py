@@ -8,26 +8,27 @@ from mbsnap.files import read_file
 from mbsnap.findings import Finding
 from mbsnap.formats.detect import read_document
 from mbsnap.massbattle.tasks import bind
-from mbsnap.schema.model import OPEN
 from mbsnap.snapshot import Snapshot
+from mbsnap.values.declared import OPEN
+
+LAZY_FROM = 1 << 20  # bytes; a smaller file is checked whole in less time than start-up takes
 
 
-def read_snapshot(
-    file: str, settings: Settings, data: bytes | None = None, spans: bool = False
+def read_snapshot(file: str, settings: Settings, data: bytes | None = None) -> Snapshot:
+    return bind(read_document(file, settings.reading, data), settings.schema, settings.tasks)
+
+
+def open_snapshot(
+    file: str, settings: Settings, data: bytes | None = None, lazy: bool = False
 ) -> Snapshot:
-    document = read_document(file, replace(settings.reading, spans=spans), data)
-    return bind(document, settings.schema, settings.tasks)
-
-
-def open_snapshot(file: str, settings: Settings, data: bytes | None = None) -> Snapshot:
-    """The snapshot as it would be after the redirects."""
-    if not settings.redirects:
-        return read_snapshot(file, settings, data)
-    data = read_file(file, settings.reading.max_size) if data is None else data
-    data, findings = redirected(file, settings, data)
-    for conflict in (one for one in findings if one.rule == "redirect-conflict"):
-        raise RedirectConflict(conflict.message, file, conflict.path)
-    return read_snapshot(file, settings, data)
+    """The snapshot as it would be after the redirects. A lazy one is checked as it is used."""
+    if settings.redirects:
+        data = read_file(file, settings.reading.max_size) if data is None else data
+        data, findings = redirected(file, settings, data)
+        for conflict in (one for one in findings if one.rule == "redirect-conflict"):
+            raise RedirectConflict(conflict.message, file, conflict.path)
+    reading = replace(settings.reading, lazy_from=LAZY_FROM) if lazy else settings.reading
+    return bind(read_document(file, reading, data), settings.schema, settings.tasks)
 
 
 class RedirectConflict(MbsnapError):
@@ -35,21 +36,18 @@ class RedirectConflict(MbsnapError):
 
 
 def redirected(file: str, settings: Settings, data: bytes) -> tuple[bytes, list[Finding]]:
-    from mbsnap.formats.splice import splice
-    from mbsnap.migration.readback import ReadBack
-    from mbsnap.migration.rename import Renamer
-
     if not settings.redirects:
         return data, []
-    # A rename depends on each record's values, which a table's sample cannot stand for.
-    document = read_document(file, replace(settings.reading, spans=True, tables=False), data)
-    snapshot = bind(document, settings.schema, settings.tasks)
+    from mbsnap.editing.splice import splice
+    from mbsnap.migration.proof import read_back
+    from mbsnap.migration.rename import plan_renames
+
+    snapshot = read_snapshot(file, settings, data)
     if settings.schema.root and snapshot.type is OPEN:  # each of its members may have an old name
-        snapshot.type = settings.schema.root
-    edits, findings = Renamer(snapshot, settings.redirects).plan()
+        snapshot = replace(snapshot, type=settings.schema.root)
+    edits, findings = plan_renames(snapshot, settings.redirects)
     if conflicts := [one for one in findings if one.rule == "redirect-conflict"]:
         return data, conflicts
     if edits:
-        data = splice(document, edits)
-        ReadBack(document).check(read_document(file, settings.reading, data), edits)
+        read_back(snapshot, edits, settings.reading, file, data := splice(edits))
     return data, findings

@@ -10,17 +10,13 @@ from mbsnap import files
 from mbsnap.commands.inputs import Input
 from mbsnap.commands.loading import read_snapshot, redirected
 from mbsnap.commands.settings import Settings
+from mbsnap.editing.splice import splice
 from mbsnap.errors import MbsnapError
-from mbsnap.findings import Finding, Report, finding
-from mbsnap.formats.detect import read_document
-from mbsnap.formats.edits import Edits
-from mbsnap.formats.splice import splice
-from mbsnap.massbattle.tasks import require_checkable
-from mbsnap.migration.fill import Filler
-from mbsnap.migration.readback import ReadBack
-from mbsnap.migration.walk import NOT_EDITABLE
+from mbsnap.findings import Finding, Report, finding_at
+from mbsnap.massbattle.tasks import require_checkable, share_package
+from mbsnap.migration.fill import plan_defaults
+from mbsnap.migration.proof import read_back
 from mbsnap.validation.structure import check_structure
-from mbsnap.values.paths import generic
 
 BLOCKING = ("schema", "missing-id", "redirect-conflict")
 
@@ -61,51 +57,31 @@ def migrate_file(file: str, to: Destination, settings: Settings) -> Report:
     digest = hash(data)
     data, findings = redirected(file, settings, data)
     renamed = any(one.rule == "renamed" for one in findings)
-    snapshot = read_snapshot(file, settings, data, spans=True)
+    snapshot = read_snapshot(file, settings, data)
     require_checkable(snapshot)
-    plan = ReadBack(snapshot.document)
-    faults = check_structure(snapshot, plan.digest)
+    faults = check_structure(snapshot)
     if blocking := [one for one in findings + faults if one.rule in BLOCKING]:
         facts = {"files_changed": 0, "files_written": 0, "files_refused": 1}
         return Report("migrate", blocking, facts=facts, files=[file])
-    edits, filled = Filler(snapshot).plan()
-    _require_all_filled(faults, filled, file)
+    share_package(snapshot)
+    edits, filled = plan_defaults(snapshot)
     findings += filled
     changed = renamed or bool(edits)
     target = file if to.in_place and changed else to.output
     if not to.check and (changed or target):
-        produce = partial(_edited, plan, edits) if edits else data.__bytes__
-        del data  # so that a large file is held once less
-        _write(produce, partial(_read_back, plan, edits, settings), file, target, to, digest)
+        produce = partial(splice, edits) if edits else data.__bytes__
+        _write(
+            produce, partial(read_back, snapshot, edits, settings.reading), file, target, to, digest
+        )
     if to.check:
         findings = [_needed(one) if one.rule in ("filled", "renamed") else one for one in findings]
     facts = {"files_changed": int(changed), "files_written": int(bool(target)), "files_refused": 0}
     return Report("migrate", findings, facts=facts, files=[file])
 
 
-def _edited(plan: ReadBack, edits: Edits) -> bytes:
-    try:
-        data = splice(plan.old, edits)
-    except MbsnapError as error:
-        raise MbsnapError(error.cause, plan.old.file) from None
-    plan.release()
-    return data
-
-
-def _read_back(
-    plan: ReadBack, edits: Edits, settings: Settings, file: str, data: bytes | None = None
-) -> None:
-    try:
-        new = read_document(file, settings.reading, data)
-    except MbsnapError as error:
-        cause = f"the migrated data cannot be read back ({error.cause}); nothing was written"
-        raise MbsnapError(cause, plan.old.file) from None
-    plan.check(new, edits)
-
-
 def _write(
     produce: Callable[[], bytes],
-    read_back: Callable[..., None],
+    prove: Callable[..., None],
     file: str,
     target: str | None,
     to: Destination,
@@ -113,12 +89,12 @@ def _write(
 ) -> None:
     """With no target, do all but the writing, so that a dry run fails where a real one would."""
     if target is None or files.is_device(target):
-        read_back(file, data := produce())
+        prove(file, data := produce())
         if target:
             files.write_file(target, data)
         return
     with files.staged(target, produce(), like=file) as (temporary, commit):
-        read_back(temporary)
+        prove(temporary)
         if to.in_place:
             original = files.read_file(file, sys.maxsize - 1)
             if hash(original) != digest:
@@ -130,15 +106,6 @@ def _write(
         commit()
 
 
-def _require_all_filled(faults: list[Finding], filled: list[Finding], file: str) -> None:
-    planned = sum(one.details["count"] for one in filled if one.rule == "filled")
-    absent = [one for one in faults if one.rule == "missing-member" and one.severity == "warning"]
-    if planned < sum(one.details["count"] for one in absent):
-        done = {generic(one.path) for one in filled}
-        first = next((one for one in absent if generic(one.path) not in done), absent[0])
-        raise MbsnapError(f"this absent member {NOT_EDITABLE}", file, first.path)
-
-
 def _needed(change: Finding) -> Finding:
     message = f"needs `mbsnap migrate`: {change.message}"
-    return finding("needs-migration", change.file, change.path, message, **change.details)
+    return finding_at("needs-migration", change.file, change.steps, message, **change.details)

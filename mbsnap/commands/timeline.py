@@ -11,7 +11,6 @@ from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError
 from mbsnap.files import same_bytes
 from mbsnap.findings import Finding, Report, finding
-from mbsnap.values.paths import generic
 
 Sift = Callable[[Report], None]  # takes out the findings that the user has excused
 
@@ -111,7 +110,7 @@ class _Scan:
             self.divergence.views = views
         elif self.first is None or unread:
             for one in report.findings:
-                self.others.setdefault((one.rule, one.file if unread else generic(one.path)), one)
+                self.others.setdefault((one.rule, one.file if unread else one.member), one)
         return None if unread else errors
 
     def compare(self, _: str, files: list[str], frame: int) -> Report:
@@ -126,8 +125,10 @@ class _Scan:
         from mbsnap.commands.loading import open_snapshot
 
         gc.collect(0)  # the last frame's
-        mine = open_snapshot(client, self.settings, ours)
-        return diff_snapshots(mine, open_snapshot(server, self.settings, theirs), self.settings)
+        mine = open_snapshot(client, self.settings, ours, lazy=True)
+        return diff_snapshots(
+            mine, open_snapshot(server, self.settings, theirs, lazy=True), self.settings
+        )
 
 
 def _missing(listed: dict[str, dict[int, list[str]]]) -> Iterator[Finding]:

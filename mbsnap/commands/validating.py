@@ -20,7 +20,7 @@ def validate_file(file: str, settings: Settings) -> Report:
 
 def validate_snapshot(snapshot: Snapshot) -> Report:
     require_checkable(snapshot)
-    caveats = snapshot.document.caveats()
+    caveats = snapshot.caveats()
     if lacking := members_lacking(snapshot):
         caveats.append(f"rules that need {', '.join(lacking)} did not run: the schema lacks it")
     findings = rules.validate(Battle(snapshot))

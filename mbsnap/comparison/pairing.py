@@ -1,19 +1,29 @@
-"""Pairs the items of two lists, and the members of two records."""
+"""Pairs the items of two lists by their keys, and the members of two records by their names."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import NamedTuple
 
-from mbsnap.schema.canonical import child
-from mbsnap.schema.model import Member, Type
-from mbsnap.schema.spelling import fold, member_of
-from mbsnap.values.paths import member_step
+from mbsnap.values.declared import Member, Type
+from mbsnap.values.names import fold
+from mbsnap.values.paths import Step, member_step
 
 _UNTYPED = Member("")
 
 
-def pair_keys(a: Sequence[Any], b: Sequence[Any]) -> tuple[list[tuple[int, int]], list[list[int]]]:
-    """The pairs of positions with one key, in the server's order, and each side's leftovers."""
+class Pairing(NamedTuple):
+    pairs: Sequence[tuple[int, int]]  # of positions, in the server's order
+    lone: tuple[Sequence[int], Sequence[int]]  # the client's, and the server's
+
+
+@lru_cache(maxsize=64)
+def in_step(count: int) -> Pairing:
+    return Pairing(list(zip(range(count), range(count), strict=True)), ((), ()))
+
+
+def pair_keys(a: Sequence[Hashable], b: Sequence[Hashable]) -> Pairing:
+    if a == b:
+        return in_step(len(a))
     unmatched = {key: index for index, key in enumerate(a)}
     pairs, lone = [], []
     for j, key in enumerate(b):
@@ -21,25 +31,27 @@ def pair_keys(a: Sequence[Any], b: Sequence[Any]) -> tuple[list[tuple[int, int]]
             pairs.append((unmatched.pop(key), j))
         else:
             lone.append(j)
-    return pairs, [list(unmatched.values()), lone]
+    return Pairing(pairs, (list(unmatched.values()), lone))
 
 
-@lru_cache(maxsize=1024)
-def pair_members(
-    a: tuple[str, ...], b: tuple[str, ...], type_: Type
-) -> list[tuple[Any, Any, Member, str]]:
-    """Each member's key on either side, or None, with its declaration and its path step."""
-    unmatched = {key.lower(): key for key in a}
-    partners = {key: unmatched.pop(key.lower(), None) for key in b}
+class Members(NamedTuple):
+    pairing: Pairing
+    declared: tuple[list[tuple[Member, Step]], ...]  # for each side, by position
+
+
+@lru_cache(maxsize=4096)
+def pair_members(a: tuple[str, ...], b: tuple[str, ...], type_: Type) -> Members:
+    unmatched = {key.lower(): at for at, key in enumerate(a)}
+    partners = [unmatched.pop(key.lower(), None) for key in b]
     # Only one side may have a Blueprint suffix: two suffixes are two members.
     suffixed = {fold(key): key for key in unmatched}
-    for key in [key for key, partner in partners.items() if partner is None]:
-        partners[key] = unmatched.pop(suffixed.get(key.lower(), fold(key)), None)
-
-    def declared(key: str) -> tuple[Member, str]:
-        return member_of(type_, key) or _UNTYPED, member_step(child(type_, key)[0])
-
-    return [
-        *((key_a, key_b, *declared(key_b)) for key_b, key_a in partners.items()),
-        *((key_a, None, *declared(key_a)) for key_a in unmatched.values()),
-    ]
+    for j, key in enumerate(b):
+        if partners[j] is None:
+            partners[j] = unmatched.pop(suffixed.get(key.lower(), fold(key)), None)
+    pairs = [(i, j) for j, i in enumerate(partners) if i is not None]
+    lone = list(unmatched.values()), [j for j, i in enumerate(partners) if i is None]
+    declared = (
+        [(type_.member(key) or _UNTYPED, member_step(type_.child(key)[0])) for key in side]
+        for side in (a, b)
+    )
+    return Members(Pairing(pairs, lone), tuple(declared))

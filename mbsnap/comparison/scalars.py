@@ -4,10 +4,11 @@ import re
 import struct
 from datetime import datetime, timedelta
 from math import copysign, isfinite, isnan
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from mbsnap.formats.values import Double, Enumerator, Name, Rounded, Single, Ticks, narrow
-from mbsnap.schema.spelling import NON_FINITE, number, short_name
+from mbsnap.values.model import FLOAT32, Scalar, Value, narrow, text_of
+from mbsnap.values.names import short_name
+from mbsnap.values.spelling import NON_FINITE, number
 
 # How much a format's word on a number's width counts. JSON has none, and a MessagePack writer
 # may widen what it was given.
@@ -21,74 +22,81 @@ _BITS = {
     False: (struct.Struct("<d"), struct.Struct("<q"), 1 << 63),
 }
 
+Authority = tuple[int, int]
+
 
 class Change(NamedTuple):
     """Two values that differ, each at the width at which they were compared."""
 
-    client: Any
-    server: Any
+    client: Value
+    server: Value
     tolerable: bool = False
     delta: float | None = None
     ulps: int | None = None
 
 
-def compare_scalars(a: Any, b: Any, typed: bool, authority: tuple[int, int]) -> Change | None:
-    if isinstance(a, str) and isinstance(b, str):
-        return None if _same_text(a, b) else Change(a, b)
-    if isinstance(a, str) != isinstance(b, str):
+def compare_scalars(a: Scalar, b: Scalar, typed: bool, authority: Authority) -> Change | None:
+    if type(a.value) is str and type(b.value) is str:
+        return None if _same_text(a.value, b.value, a, b) else Change(a, b)
+    if type(a.value) is str or type(b.value) is str:
         a, b = (
             _as_number(a, b, not typed and authority[1] > authority[0]),
             _as_number(b, a, not typed and authority[0] > authority[1]),
         )
-    if _is_number(a) and _is_number(b):
-        return _compare_numbers(a, b, typed, authority)
-    return None if a is b else Change(a, b)
+    x, y = a.value, b.value
+    if (type(x) is float or type(x) is int) and (type(y) is float or type(y) is int):
+        return _compare_numbers(a, b, x, y, typed, authority)
+    is_flag = "flag" in (a.codec.form, b.codec.form)
+    return None if x is y or (is_flag and x == y) else Change(a, b)
 
 
-def _as_number(value: Any, other: Any, recorded: bool) -> Any:
+def _as_number(value: Scalar, other: Scalar, recorded: bool) -> Scalar:
     """Text stands for a number where the other file records one, and for a non-finite anywhere."""
-    if not isinstance(value, str) or not _is_number(other):
+    if type(text := value.value) is not str or type(other.value) not in (int, float):
         return value
-    if recorded:
-        return number(value, "double" if isinstance(other, float) else "int")
-    return NON_FINITE.get(value, value)
+    return Scalar(
+        number(text, type(other.value) is int) if recorded else NON_FINITE.get(text, text)
+    )
 
 
-def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
-
-
-def _kind(a: Any, b: Any, authority: tuple[int, int]) -> tuple[bool, bool]:
+def _kind(a: Scalar, b: Scalar, x: float, y: float, authority: Authority) -> tuple[bool, bool]:
     """For numbers with no schema: whether they are 32-bit floats, and whether integers."""
-    sides = list(zip((a, b), authority, strict=True))
-    recorded = [type(value) for value, rank in sides if rank and rank == max(authority)]
-    if max(authority) == AUTHORITY["tagged"] and any(issubclass(kind, int) for kind in recorded):
+    most = max(authority)
+    recorded = [one for one, rank in zip((a, b), authority, strict=True) if rank == most > 0]
+    floats = [one for one in recorded if type(one.value) is float]
+    if most == AUTHORITY["tagged"] and len(floats) < len(recorded):
         return False, True
-    whole = all(isinstance(value, int) or value.is_integer() for value in (a, b))
-    floats = [kind for kind in recorded if issubclass(kind, float)]
-    return bool(floats) and set(recorded) == {Single}, whole and not floats
+    if floats:
+        return all(one.codec.form == "float32" for one in recorded), False
+    return False, all(type(one) is int or one.is_integer() for one in (x, y))
 
 
-def _compare_numbers(a: Any, b: Any, typed: bool, authority: tuple[int, int]) -> Change | None:
-    if typed:
-        single = Single in (kinds := (type(a), type(b))) and Double not in kinds
-        integral = isinstance(a, int) or isinstance(b, int)
+def _compare_numbers(
+    a: Scalar, b: Scalar, x: float, y: float, typed: bool, authority: Authority
+) -> Change | None:
+    forms = a.codec.form, b.codec.form
+    if forms == ("float32", "float32"):
+        single, integral = True, False
+    elif typed:
+        single = "float32" in forms and "double" not in forms
+        integral = type(x) is int or type(y) is int
     else:
-        single, integral = _kind(a, b, authority)
-    if (type(a) is Rounded or type(b) is Rounded) and not (typed and integral):
-        return None if f"{a:.6f}" == f"{b:.6f}" else Change(a, b, True, a - b)
-    if single and not integral and type(a) is not type(b):
-        a, b = Single(narrow(a)), Single(narrow(b))
-    elif not single and Single in (type(a), type(b)):  # show the digits in which they differ
-        a, b = (float(one) if type(one) is Single else one for one in (a, b))
-    if a == b:
-        signed = a == 0 and copysign(1, a) != copysign(1, b)
+        single, integral = _kind(a, b, x, y, authority)
+    if "rounded" in forms and not (typed and integral):
+        return None if f"{x:.6f}" == f"{y:.6f}" else Change(a, b, True, x - y)
+    if single and not integral and forms[0] != forms[1]:
+        a, b = Scalar(x := narrow(x), FLOAT32), Scalar(y := narrow(y), FLOAT32)
+    elif not single and "float32" in forms:  # show the digits in which they differ
+        a, b = Scalar(x), Scalar(y)
+    if x == y:
+        signed = x == 0 and copysign(1, x) != copysign(1, y)
         return Change(a, b, True, 0.0, 0) if signed else None
-    if isinstance(a, int) and isinstance(b, int) and integral:
+    if type(x) is int and type(y) is int and integral:
         return Change(a, b)
-    if not (isfinite(a) and isfinite(b)):
-        return None if isnan(a) and isnan(b) else Change(a, b)
-    return Change(a, b, not integral, a - b, abs(_ordinal(a, single) - _ordinal(b, single)))
+    if not (isfinite(x) and isfinite(y)):
+        return None if isnan(x) and isnan(y) else Change(a, b)
+    single = single and not integral
+    return Change(a, b, not integral, x - y, abs(_ordinal(x, single) - _ordinal(y, single)))
 
 
 def _ordinal(value: float, single: bool) -> int:
@@ -98,12 +106,13 @@ def _ordinal(value: float, single: bool) -> int:
     return bits if bits >= 0 else -(bits + sign)
 
 
-def _same_text(a: str, b: str) -> bool:
-    if a == b:
+def _same_text(x: str, y: str, a: Value, b: Value) -> bool:
+    if x == y:
         return True
-    if Enumerator in (type(a), type(b)) and ("::" not in a or "::" not in b):
-        return _name(short_name(a)) == _name(short_name(b))
-    return (isinstance(a, Name) or isinstance(b, Name)) and _name(a) == _name(b)
+    forms = a.codec.form, b.codec.form
+    if "enum" in forms and ("::" not in x or "::" not in y):
+        return _name(short_name(x)) == _name(short_name(y))
+    return ("name" in forms or "enum" in forms) and _name(x) == _name(y)
 
 
 def _name(text: str) -> str:
@@ -111,24 +120,31 @@ def _name(text: str) -> str:
     return (quoted[1] if quoted else text or "None").lower()
 
 
-def is_rounded_text_of(text: Any, exact: Any) -> bool:
+def is_rounded_text_of(written: Scalar, recorded: Scalar) -> bool:
     """Unreal's JSON has a date to the second, and an int64 or uint64 as a signed double."""
-    if type(exact) is Ticks and isinstance(text, str):
-        if span := _TIMESPAN.fullmatch(text):
-            days, hours, minutes, seconds = (int(part or 0) for part in span.groups()[1:5])
-            whole = ((days * 24 + hours) * 60 + minutes) * 60 + seconds
-            digits = f"{abs(exact) % 10**7:07}00"
-            same_sign = (span[1] == "-") == (exact < 0)
-            return same_sign and abs(exact) // 10**7 == whole and digits.startswith(span[6])
-        moment = datetime.min + timedelta(seconds=min(max(exact, 0), 3 * 10**18) // 10**7)
-        return text == f"{moment.year:04}.{moment:%m.%d-%H.%M.%S}"
-    if type(exact) is not int or abs(exact) < 1 << 53 or not _is_number(text):
+    text, exact = written.value, recorded.value
+    if type(exact) is not int:
         return False
-    signed = exact - (1 << 64) * (exact >= 1 << 63)
-    return text != exact and (text == signed or (isinstance(text, float) and text == float(signed)))
+    if recorded.codec.form == "ticks":
+        return type(text) is str and _is_time_of(text, exact)
+    if abs(exact) < 1 << 53 or type(text) not in (int, float):
+        return False
+    signed = exact - (1 << 64) if exact >= 1 << 63 else exact
+    return text != exact and (text == signed or (type(text) is float and text == float(signed)))
 
 
-def differ_only_by_pie_prefix(a: Any, b: Any) -> bool:
-    if not (isinstance(a, str) and isinstance(b, str)):
+def _is_time_of(text: str, ticks: int) -> bool:
+    if span := _TIMESPAN.fullmatch(text):
+        days, hours, minutes, seconds = (int(part or 0) for part in span.groups()[1:5])
+        whole = ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+        digits = f"{abs(ticks) % 10**7:07}00"
+        same_sign = (span[1] == "-") == (ticks < 0)
+        return same_sign and abs(ticks) // 10**7 == whole and digits.startswith(span[6])
+    moment = datetime.min + timedelta(seconds=min(max(ticks, 0), 3 * 10**18) // 10**7)
+    return text == f"{moment.year:04}.{moment:%m.%d-%H.%M.%S}"
+
+
+def differ_only_by_pie_prefix(a: Value, b: Value) -> bool:
+    if (x := text_of(a)) is None or (y := text_of(b)) is None:
         return False
-    return _same_text(type(a)(PIE_PREFIX.sub("", a)), type(b)(PIE_PREFIX.sub("", b)))
+    return _same_text(PIE_PREFIX.sub("", x), PIE_PREFIX.sub("", y), a, b)

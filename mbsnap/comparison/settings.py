@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import inf
 
 from mbsnap.errors import MbsnapError
-from mbsnap.values.paths import Pattern
+from mbsnap.values.paths import Path, Pattern, position_step
 
 
 @dataclass(frozen=True)
@@ -13,12 +13,17 @@ class Comparison:
     ignore: tuple[Pattern, ...] = ()
     keys: tuple[tuple[Pattern, str], ...] = ()
 
-    def tolerance(self, path: str) -> float:
+    def tolerance(self, path: Path) -> float:
         return next((limit for pattern, limit in self.tolerances if pattern.covers(path)), 0.0)
 
-    def key(self, path: str) -> tuple[Pattern, str] | None:
+    def key(self, path: Path) -> tuple[Pattern, str] | None:
         return next(
-            (key for key in self.keys if key[0].names(path) or key[0].names(f"{path}[0]")), None
+            (
+                key
+                for key in self.keys
+                if key[0].names(path) or key[0].names((*path, position_step(0)))
+            ),
+            None,
         )
 
 

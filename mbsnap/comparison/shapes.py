@@ -1,73 +1,121 @@
 """Brings two untyped values to one shape where formats spell the same thing differently."""
 
 import re
-from typing import Any
+from collections.abc import Hashable
 
 from mbsnap.comparison.scalars import PIE_PREFIX
-from mbsnap.formats import export_text
-from mbsnap.formats.table import Columns
-from mbsnap.formats.tagged import natives
-from mbsnap.formats.tagged.text_property import TEXT
-from mbsnap.formats.values import STRUCT_TYPE, Name, Pairs, Raw, Record
-from mbsnap.schema import spelling
+from mbsnap.values import export_text
+from mbsnap.values.canonical import plain
+from mbsnap.values.model import NAME, List, Map, Raw, Scalar, Struct, Value, text_of
+from mbsnap.values.names import STRUCT_TYPE, fold, short_name
+from mbsnap.values.spelling import as_bytes, as_map
+from mbsnap.values.wire import short_type_name, struct_type
 
-_SIX_DECIMALS = re.compile(r"-?[0-9]{1,30}\.[0-9]{6}")
 VECTORS = {("x", "y"), ("x", "y", "z"), ("x", "y", "z", "w"), ("pitch", "yaw", "roll")}
+_SIX_DECIMALS = re.compile(r"-?[0-9]{1,30}\.[0-9]{6}")
+_PLAIN_TEXT = {"flags", "invariant", "namespace", "key", "source"}
 
 
-def like(value: Any, other: Any) -> Any:
+def is_vector(struct: Struct) -> bool:
+    return tuple(map(str.lower, struct.names)) in VECTORS
+
+
+def coerce_shape(value: Value, other: Value) -> Value:
     """`value` in the shape of `other`, if it is another spelling of that shape."""
-    if type(value) is export_text.Nothing and isinstance(other, list | bytes):
-        return type(other)()
-    if isinstance(other, Pairs) and not isinstance(value, Pairs):
-        entries = spelling.entries(value)
-        return value if entries is None else Pairs(entries)
-    if type(other) is bytes:
-        data = spelling.as_bytes(value)
-        return value if data is None else data
-    if isinstance(other, dict):
-        return _as_struct(value, other)
-    if isinstance(value, dict) and isinstance(other, str):
-        is_text = type(value) is Record and value.name == TEXT
-        if is_text and value.keys() <= {"flags", "invariant", "namespace", "key", "source"}:
-            return value.get("source", value.get("invariant", ""))  # JSON has the display string
-        if type(value) is Record and value.name == "PrimaryAssetId" and len(value) == 2:
-            kind, name = value.values()
-            return Name(f"{spelling.lookup(kind, 'Name')}:{name}".replace("None:None", ""))
-    elif (
-        isinstance(value, dict) and type(other) is list and all(type(tag) is Name for tag in other)
-    ):
-        tags = spelling.lookup(value, "GameplayTags")
-        if isinstance(tags, list | Columns) and len(value) <= 2:
-            return list(spelling.column(tags, "TagName"))
+    if isinstance(value, Raw):
+        return _decoded_like(value, other) or value
+    is_bytes = isinstance(other, Scalar) and type(other.value) is bytes
+    if value.codec.form == "nothing" and (is_bytes or isinstance(other, List | Map)):
+        value = List.of([])
+    if isinstance(other, Map):
+        return as_map(value) or value
+    if is_bytes:
+        return value if (data := as_bytes(value)) is None else Scalar(data)
+    if isinstance(other, Struct):
+        return _as_struct(value, other) or value
+    if isinstance(value, Struct) and (text := text_of(other)) is not None:
+        return _as_text(value, text) or value
+    if isinstance(value, Struct) and isinstance(other, List):
+        return _as_tag_names(value, other) or value
     return value
 
 
-def _as_struct(value: Any, other: dict[str, Any]) -> Any:
-    keys = tuple(key.lower() for key in other)
-    if type(value) is list and len(value) == len(other):
-        native = type(other) is Record and other.name in natives.NATIVES
-        return dict(zip(other, value, strict=True)) if native or keys in VECTORS else value
-    if type(value) is Raw and value.type == "struct" and keys in VECTORS:
-        name = {2: "Vector2D", 3: "Vector", 4: "Vector4"}[len(keys)]
-        if vector := natives.unpack_by_size(name, value.data):
-            return dict(zip(other, vector.values(), strict=True))
-    if STRUCT_TYPE in other and export_text.is_type_path(value):
-        return {STRUCT_TYPE: value}
-    return {} if value == "None" and not other else value
+def _decoded_like(raw: Raw, other: Value) -> Value | None:
+    """A legacy map's struct, or what was converted when its type could not be decoded."""
+    from mbsnap.formats.tagged.reader import read_as
+
+    if isinstance(other, Raw):
+        return None
+    if not raw.end and other.codec.type.name:
+        return read_as(raw, other.codec.type)
+    if raw.label == "struct" and isinstance(other, Struct) and is_vector(other):
+        vector = read_as(
+            raw, struct_type({2: "Vector2D", 3: "Vector", 4: "Vector4"}[len(other.names)])
+        )
+        return Struct(other.shape, vector.values) if isinstance(vector, Struct) else None
+    return None
 
 
-def fingerprint(key: Any) -> Any:
-    """What pairs a map key or set element with its other spellings. Pairs are still compared."""
+def _as_struct(value: Value, other: Struct) -> Struct | None:
+    if isinstance(value, List) and len(value.items) == len(other.names):
+        fits = other.codec.form == "native" or is_vector(other)
+        return Struct(other.shape, value.items) if fits else None
+    if isinstance(value, Struct) and value.codec.form == "net-id":
+        subsystem, id_ = other.get("Type"), value.get("Id")
+        # A dump has only a number for the subsystem that a save names.
+        is_numbered = text_of(value.get("Type")) is None and text_of(subsystem) is not None
+        return (
+            Struct.of({"Type": subsystem, "Id": id_}) if is_numbered and subsystem and id_ else None
+        )
+    text = text_of(value) or ""
+    if other.struct_type and export_text.is_type_path(text):
+        return Struct.of({STRUCT_TYPE: value})
+    return Struct.of({}) if text == "None" and not other.names else None
+
+
+def _as_text(value: Struct, other: str) -> Value | None:
+    """What Unreal's JSON has in its place."""
+    if value.codec.form == "text" and set(value.names) <= _PLAIN_TEXT:
+        return value.get("source") or value.get("invariant") or Scalar("")
+    if value.codec.form == "net-id":
+        subsystem, id_ = text_of(value.get("Type")), text_of(value.get("Id"))
+        if not id_:
+            return Scalar("INVALID" if other else "", NAME)
+        # The default subsystem is left out, and a dump has only a number for it.
+        prefix = subsystem or other.partition(":")[0]
+        return Scalar(id_ if other.lower() == id_.lower() else f"{prefix}:{id_}", NAME)
+    if value.codec.type.struct_name == "PrimaryAssetId" and len(value.names) == 2:
+        kind, name = value.values
+        kind_name = text_of(kind.get("Name")) if isinstance(kind, Struct) else None
+        return Scalar(f"{kind_name}:{text_of(name)}".replace("None:None", ""), NAME)
+    return None
+
+
+def _as_tag_names(value: Struct, other: List) -> List | None:
+    tags = value.get("GameplayTags")
+    if not isinstance(tags, List) or len(value.names) > 2:
+        return None
+    names = [tag.get("TagName") if isinstance(tag, Struct) else None for tag in tags.items]
+    if all(names) and all(tag.codec.form == "name" for tag in other.items):
+        return List.of(filter(None, names))
+    return None
+
+
+def fingerprint(key: object) -> Hashable:
+    """What pairs a canonical value with its other spellings. Pairs are still compared."""
     if isinstance(key, str):
-        if members := export_text.parse_struct(key):
-            return fingerprint(members)
+        if (members := export_text.parse_struct(key)) is not None:
+            return fingerprint(plain(members))
         if not _SIX_DECIMALS.fullmatch(key):
-            return PIE_PREFIX.sub("", spelling.short_name(key or "None")).lower()
+            return PIE_PREFIX.sub("", short_name(key or "None")).lower()
         key = float(key)
     if isinstance(key, dict):
-        return frozenset((spelling.fold(name), fingerprint(item)) for name, item in key.items())
-    if isinstance(key, list | Columns | tuple | bytes):
+        members_ = ((fold(name), item) for name, item in key.items())
+        return frozenset(
+            (name, fingerprint(short_type_name(str(item)) if name == STRUCT_TYPE.lower() else item))
+            for name, item in members_
+        )
+    if isinstance(key, list | bytes):
         return tuple(map(fingerprint, key))
     if isinstance(key, float):  # JSON's keys have six decimals
         key = int(key) if key.is_integer() else f"{key:.6f}"

@@ -1,51 +1,53 @@
 """Records with no partner in their own list, held back because they may have one in another."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
 
-from mbsnap.formats.table import Columns
-from mbsnap.schema.model import Array, Struct
-from mbsnap.schema.spelling import ABSENT, lookup
-from mbsnap.schema.steps import Steps
-from mbsnap.values.paths import member_step
+from mbsnap.values.declared import Definitions, StructType
+from mbsnap.values.model import List, Struct, Value
+from mbsnap.values.paths import Label, Path, member_step
+from mbsnap.values.steps import Steps
 
 
 class Stray(NamedTuple):
-    label: Any
-    path: str
-    value: Any
-    type: Struct
-    owner: Any  # the id of the record that holds it
+    path: Path
+    value: Value
+    type: StructType
+    owner: Label  # the id of the record that holds it
     implied: bool = False  # its owner has no partner either, and that finding covers it
+
+    @property
+    def label(self) -> Label:
+        return self.path[-1].label
 
 
 class Strays:
-    def __init__(self) -> None:
-        self._sides: list[dict[Any, deque[Stray]]] = [defaultdict(deque), defaultdict(deque)]
+    def __init__(self, schema: Definitions) -> None:
+        self._schema = schema
+        self._sides: list[dict[Hashable, deque[Stray]]] = [defaultdict(deque), defaultdict(deque)]
 
     def __bool__(self) -> bool:
         return any(self._sides)
 
     def add(self, side: int, stray: Stray) -> None:
         unset = stray.type.members[stray.type.identity.lower()].default
-        if stray.label not in (ABSENT, unset) and stray.owner is not ABSENT:
+        if stray.label not in (None, unset) and stray.owner is not None:
             self._sides[side][stray.type.name, stray.label].append(stray)
             return
         # This record cannot have moved, but those inside it can.
         self._sides[side][side].append(stray)
         for member in stray.type.members.values():
-            item = member.type.item if isinstance(member.type, Array) else None
-            items = lookup(stray.value, member.name) if isinstance(item, Struct) else None
-            if isinstance(item, Struct) and item.identity and isinstance(items, list | Columns):
-                steps, path = (
-                    Steps(items, item, item.identity),
-                    stray.path + member_step(member.name),
-                )
-                for at, value in enumerate(items):
-                    self.add(
-                        side, Stray(steps.ids[at], path + steps[at], value, item, stray.label, True)
-                    )
+            item = member.type.item_type
+            if not (
+                isinstance(item, StructType) and item.identity and isinstance(stray.value, Struct)
+            ):
+                continue
+            if isinstance(held := stray.value.get(member.name), List):
+                steps = Steps.by(item.identity, held.items, item, self._schema)
+                for at, value in enumerate(held.items):
+                    path = (*stray.path, member_step(member.name), steps[at])
+                    self.add(side, Stray(path, value, item, stray.label, implied=True))
 
     def moves(self) -> Iterator[tuple[Stray, Stray]]:
         """Takes out each client's record that has a partner, with that partner."""

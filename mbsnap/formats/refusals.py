@@ -4,7 +4,7 @@ import re
 
 from mbsnap.errors import MbsnapError
 from mbsnap.formats import compression
-from mbsnap.formats.tagged.reader import is_tagged
+from mbsnap.formats.tagged.header import is_tagged
 from mbsnap.formats.text import line_and_column
 
 _LIKELY_MSGPACK = re.compile(
@@ -56,13 +56,14 @@ def _binary_causes(data: bytes) -> str:
     )
 
 
-def not_json(source: str, start: int) -> MbsnapError:
-    if start == len(source):
+def not_json(data: bytes, start: int) -> MbsnapError:
+    source = data[start : start + 256].decode(errors="ignore")
+    if start == len(data):
         return MbsnapError("the file is empty; it holds no snapshot", place="byte 0")
     if source.startswith("version https://git-lfs"):
         cause = "this is a Git LFS pointer, not the snapshot; run `git lfs pull`"
-    elif found := re.compile(r'(?:\[\s*)?\{\s*"').search(source, start, start + 65536):
-        place = line_and_column(source, found.start())
+    elif found := re.compile(rb'(?:\[\s*)?\{\s*"').search(data, start, start + 65536):
+        place = line_and_column(data, found.start())
         cause = f"text such as a log line stands in front of the JSON, which starts at {place}"
         cause += "; remove it"
     elif not source[:40].isascii() and not source[:40].isprintable():
@@ -70,7 +71,5 @@ def not_json(source: str, start: int) -> MbsnapError:
             "this looks like binary data saved as text, as PowerShell's > does; write it with -o"
         )
     else:
-        cause = (
-            f"unknown format: text that is no JSON object or array ({source[start : start + 20]!r})"
-        )
+        cause = f"unknown format: text that is no JSON object or array ({source[:20]!r})"
     return MbsnapError(cause, place="line 1, column 1")

@@ -2,11 +2,9 @@
 
 import codecs
 import re
-from collections.abc import Iterable
-from itertools import chain
 
 from mbsnap.errors import MbsnapError
-from mbsnap.formats.document import Wrapper, gather
+from mbsnap.formats.document import Wrapper
 
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32-le",  # before UTF-16, whose mark it begins with
@@ -54,9 +52,16 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, Wrapper]:
     )
 
 
-def line_and_column(text: str, at: int) -> str:
-    line, column = text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at)
-    return f"line {line}, column {column}"
+def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, Wrapper]:
+    if data.isascii() and unicode_form(data)[1] is None:
+        return data, Wrapper("UTF-8", bytes)  # which spares a large file two copies
+    text, wrapper = decode(data, encoding)
+    return text.encode("utf-8", "surrogatepass"), wrapper
+
+
+def line_and_column(utf8: bytes, at: int) -> str:
+    line = utf8[utf8.rfind(b"\n", 0, at) + 1 : at].decode(errors="replace")
+    return "line {}, column {}".format(utf8.count(b"\n", 0, at) + 1, len(line) + 1)
 
 
 def _guess_code_page(data: bytes, place: str) -> str:
@@ -80,9 +85,9 @@ def _decodes(data: bytes, encoding: str) -> bool:
 
 
 def _wrapper(encoding: str, mark: bytes, reversible: bool = True) -> Wrapper:
-    def encode(pieces: Iterable[str]) -> bytes:
+    def encode(utf8: bytes) -> bytes:
         if not reversible:
             raise MbsnapError(f"{encoding} would not give the same bytes back; save it as UTF-8")
-        return gather(chain([mark], codecs.iterencode(pieces, encoding, "surrogatepass")))
+        return mark + utf8.decode("utf-8", "surrogatepass").encode(encoding, "surrogatepass")
 
     return Wrapper(encoding.upper() + (" with BOM" if mark else ""), encode)

@@ -2,27 +2,18 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import accumulate, chain, groupby, repeat
+from itertools import accumulate, chain, repeat
 from typing import Any
 
-from mbsnap.formats.table import Columns
-from mbsnap.formats.values import Record
-from mbsnap.massbattle.tasks import AGENT, TASK, struct
-from mbsnap.schema import spelling
-from mbsnap.schema.canonical import resolve
-from mbsnap.schema.model import Array, Enum, Scalar, Struct
-from mbsnap.schema.spelling import ABSENT
-from mbsnap.schema.steps import Steps
+from mbsnap.massbattle.tasks import AGENT, TASK, is_one_record, struct
 from mbsnap.snapshot import Snapshot
-from mbsnap.validation.screen import screen
-from mbsnap.values.paths import join
-
-
-def _records(items: Sequence[Any], type_: Struct) -> Sequence[Any]:
-    """With any that are spelled as text or bytes opened."""
-    if isinstance(items, Columns) or set(map(type, items)) <= {dict, Record}:
-        return items
-    return [spelling.members(item, type_) or item for item in items]
+from mbsnap.validation.keywords import validator_of
+from mbsnap.values.batches import Batch
+from mbsnap.values.declared import ScalarType, StructType
+from mbsnap.values.model import Plain, Scalar
+from mbsnap.values.paths import Path, member_step
+from mbsnap.values.records import Records
+from mbsnap.values.spelling import scalar
 
 
 class Battle:
@@ -31,84 +22,73 @@ class Battle:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot, self.schema = snapshot, snapshot.schema
         self.task_type, self.agent_type = struct(self.schema, TASK), struct(self.schema, AGENT)
-        lists = snapshot.task_lists
-        _, self.path, value = next((one for one in lists if one.value), ((), "", []))
-        self.is_fragment = isinstance(value, dict)
-        self.tasks: Sequence[Any] = [value] if self.is_fragment else _records(value, self.task_type)
-        self._columns: dict[tuple[Struct, str], Sequence[Any]] = {}
-        self._agent_steps: tuple[int, Steps] | None = None
-
-    def of_tasks(self, name: str) -> Sequence[Any]:
-        return self._column([self.tasks], self.task_type, name)
-
-    def of_agents(self, name: str) -> Sequence[Any]:
-        """The member of every agent, through all tasks in order."""
-        return self._column(self._runs, self.agent_type, name)
+        self.place = next((one for one in snapshot.task_lists if one.size), None)
+        self.path: Path = self.place.path if self.place else ()
+        self.is_fragment = bool(self.place and is_one_record(self.place))
+        self._columns: dict[tuple[StructType, str], list[Any]] = {}
 
     @cached_property
-    def agent_lists(self) -> list[Sequence[Any]]:
-        return [agents or () for agents in self.of_tasks("TrackedAgents")]
+    def tasks(self) -> Records:
+        return Records.at(self.place) if self.is_fragment else Records.at(self.place).items()
+
+    @cached_property
+    def agents(self) -> Records:
+        """Through all tasks in order."""
+        return self.tasks.member("TrackedAgents").items()
+
+    def of_tasks(self, name: str) -> list[Any]:
+        return self._column(self.tasks, self.task_type, name)
+
+    def of_agents(self, name: str) -> list[Any]:
+        return self._column(self.agents, self.agent_type, name)
+
+    def sizes(self, name: str) -> list[int]:
+        """How many items each task has in this list."""
+        return self.tasks.member(name).sizes()
+
+    @cached_property
+    def agent_counts(self) -> list[int]:
+        return self.sizes("TrackedAgents")
 
     @cached_property
     def holders(self) -> list[int]:
         """For each agent, the position of its task."""
-        sizes = enumerate(map(len, self.agent_lists))
-        return list(chain.from_iterable(repeat(task, size) for task, size in sizes))
+        return list(chain.from_iterable(map(repeat, range(self.tasks.count), self.agent_counts)))
 
     @cached_property
     def starts(self) -> list[int]:
         """For each task, the position of its first agent."""
-        return [0, *accumulate(map(len, self.agent_lists))]
+        return [0, *accumulate(self.agent_counts)]
 
-    @cached_property
-    def _runs(self) -> list[Sequence[Any]]:
-        runs: list[Sequence[Any]] = []
-        for is_table, lists in groupby(
-            self.agent_lists, lambda agents: isinstance(agents, Columns)
-        ):
-            run = list(lists)
-            runs += run if is_table else [_records(list(chain.from_iterable(run)), self.agent_type)]
-        return runs
-
-    def _column(self, runs: list[Sequence[Any]], owner: Struct, name: str) -> Sequence[Any]:
+    def _column(self, records: Records, owner: StructType, name: str) -> list[Any]:
         if (owner, name) not in self._columns:
-            values = list(chain.from_iterable(spelling.column(run, name) for run in runs))
-            self._columns[owner, name] = self._usable(values, owner, name)
+            member = owner.member(name)
+            if member is None or not isinstance(type_ := member.type, ScalarType):
+                return [None] * records.count
+            found = records.member(name)
+            pieces = ((numbers, self._valid(group.batch, type_)) for group, numbers in found.groups)
+            self._columns[owner, name] = found.gather(
+                member.default if member.is_defaulted else None, pieces
+            )
         return self._columns[owner, name]
 
-    def _usable(self, values: list[Any], owner: Struct, name: str) -> Sequence[Any]:
-        member = spelling.member_of(owner, name)
-        if member is None:
-            return [None] * len(values)
-        type_ = member.type
-        if isinstance(type_, Scalar | Enum) and screen(type_, self.schema).passes(values):
-            is_integer = isinstance(type_, Scalar) and type_.kind == "int"
-            return list(map(int, values)) if is_integer else values
-        default = member.default if member.is_defaulted else None
-        values = [default if value is ABSENT else value for value in values]
-        if isinstance(type_, Array):
-            return [one if spelling.is_list(one) else None for one in values]
-        if not isinstance(type_, Scalar | Enum):
-            return [resolve(value, type_, self.schema)[0] for value in values]
-        faults = screen(type_, self.schema).faults(values)
+    def _valid(self, batch: Batch, type_: ScalarType) -> Sequence[Plain]:
+        if not isinstance(batch.sample, Scalar):
+            return [None] * len(batch)
+        validator, found = validator_of(type_, self.schema), batch.scalars()
+        if validator.passes(found) and not (type_.kind == "int" and float in set(map(type, found))):
+            return found
+        faults, codec = validator.faults(batch), batch.sample.codec
         return [
-            None if at in faults else spelling.scalar(one, type_) for at, one in enumerate(values)
+            None if row in faults else scalar(Scalar(one, codec), type_).value
+            for row, one in enumerate(found)
         ]
 
-    @cached_property
-    def _task_steps(self) -> Steps:
-        return Steps(self.tasks, self.task_type, "MyTaskID")
+    def task_path(self, task: int, *members: str) -> Path:
+        return *self.tasks.place(task).path, *map(member_step, members)
 
-    def task_path(self, task: int, member: str = "") -> str:
-        path = "" if self.is_fragment else self.path + self._task_steps[task]
-        return join(path, f".{member}") if member else path
-
-    def agent_path(self, agent: int, member: str = "") -> str:
-        task = self.holders[agent]
-        if not self._agent_steps or self._agent_steps[0] != task:
-            self._agent_steps = task, Steps(self.agent_lists[task], self.agent_type, "UniqueID")
-        step = self._agent_steps[1][agent - self.starts[task]]
-        return self.task_path(task, "TrackedAgents") + step + f".{member}" * bool(member)
+    def agent_path(self, agent: int, *members: str) -> Path:
+        return *self.agents.place(agent).path, *map(member_step, members)
 
     def task_name(self, task: int) -> str:
         task_id = self.of_tasks("MyTaskID")[task]

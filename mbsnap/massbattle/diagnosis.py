@@ -1,140 +1,109 @@
-"""Says what kind of fault a diff shows, from its findings alone."""
+"""Says what kind of fault a diff shows in tasks and agents."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
 
-from mbsnap.comparison.shortcuts import pack
-from mbsnap.comparison.walk import Comparer
-from mbsnap.findings import Finding, plural
+from mbsnap.comparison.comparer import Comparer
+from mbsnap.comparison.diagnosis import Diagnosis
+from mbsnap.findings import Finding
 from mbsnap.massbattle.battle import Battle
 from mbsnap.massbattle.tasks import MERGE_MEMBERS
-from mbsnap.schema.model import UNKNOWN
-from mbsnap.schema.spelling import ABSENT, column, member_of
+from mbsnap.values.batches import Batch, Table
+from mbsnap.values.declared import UNKNOWN, Member
+from mbsnap.values.model import Value
+from mbsnap.values.paths import Label, Path
+from mbsnap.values.selection import FIRST_FEW, matching
+from mbsnap.wording import plural
 
-FEW_ULPS = 16
-_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_CLOCK = re.compile(r"(?:sim|server|current)?(?:tick|frame)s?(?:count|number|num|index|id)?")
-_NOT_A_CLOCK = {"rate", "time", "ms", "interval", "delta", "per", "budget"}
-_MEMBER = re.compile(r"(?:.*\[MyTaskID=[^\]]*\]\.|^)(TrackedAgents\[[^\]]*\]\.)?(\w+)")
-_TASK = re.compile(r"\[MyTaskID=(-?\d+)\]$")
-
-Diagnosis = tuple[str, int, str]  # id, count, message
+Battles = tuple[Battle, Battle]
 
 
-def diagnose(comparer: Comparer, findings: list[Finding]) -> list[dict[str, Any]]:
+def diagnose_battle(comparer: Comparer, findings: list[Finding]) -> Iterator[Diagnosis]:
     errors = [one for one in findings if one.severity == "error"]
-    reordered = [one for one in findings if one.rule == "reordered"]
     battles = Battle(comparer.client), Battle(comparer.server)
-    found = [
-        *_clock(errors),
-        *_drift(errors),
-        *_order(errors, reordered),
-        *_tasks(errors, battles),
-        *_members(errors, battles, comparer),
-    ]
-    return [{"id": name, "count": count, "message": message} for name, count, message in found]
+    yield from _tasks(errors, battles)
+    if battles[1].place:
+        yield from _members(errors, battles, comparer)
 
 
-def _is_clock(name: str) -> bool:
-    words = set(map(str.lower, _WORDS.findall(name)))
-    return any(map(_CLOCK.fullmatch, words)) and not words & _NOT_A_CLOCK
+def _lone_tasks(errors: list[Finding], rule: str, battle: Battle) -> dict[Label, frozenset[int]]:
+    """The agents of each task that only this side has."""
+    steps = (one.steps[-1] for one in errors if one.rule == rule and one.steps)
+    if not (
+        ids := {step.label for step in steps if step.name == "MyTaskID" and step.kind == "item"}
+    ):
+        return {}
+    uids, starts = battle.of_agents("UniqueID"), battle.starts
+    tasks = enumerate(battle.of_tasks("MyTaskID"))
+    return {one: frozenset(uids[starts[at] : starts[at + 1]]) for at, one in tasks if one in ids}
 
 
-def _clock(errors: list[Finding]) -> Iterator[Diagnosis]:
-    clocks = [
-        one
-        for one in errors
-        if one.rule == "changed"
-        and "[" not in one.path
-        and not isinstance(one.details.get("client"), bool)
-        and _is_clock(one.path.rpartition(".")[2])
-    ]
-    if clocks:
-        which = f"{clocks[0].path} differs ({clocks[0].message})"
-        yield "different-frames", len(clocks), f"{which}, so the files may not be comparable"
-
-
-def _drift(errors: list[Finding]) -> Iterator[Diagnosis]:
-    ulps = [one.details.get("ulps", 0) for one in errors]
-    if ulps and min(ulps) >= 1 and max(ulps) <= FEW_ULPS:
-        amount = f"{plural(len(ulps), 'value')} off by at most {plural(max(ulps), 'ULP')}"
-        yield "float-drift", len(ulps), f"only float drift: {amount}"
-
-
-def _order(errors: list[Finding], reordered: list[Finding]) -> Iterator[Diagnosis]:
-    if reordered and not errors:
-        lists = plural(len(reordered), "list")
-        yield (
-            "order-only",
-            len(reordered),
-            f"only order: {lists} with the same items in another order",
-        )
-
-
-def _tasks(errors: list[Finding], battles: tuple[Battle, Battle]) -> Iterator[Diagnosis]:
-    lone: list[dict[int, frozenset[int]]] = []
-    for rule, battle in zip(("only-on-client", "only-on-server"), battles, strict=True):
-        found = (_TASK.search(one.path) for one in errors if one.rule == rule)
-        ids = {int(match[1]) for match in found if match}
-        uids, starts = (battle.of_agents("UniqueID"), battle.starts) if ids else ([], [])
-        tasks = enumerate(battle.of_tasks("MyTaskID") if ids else ())
-        lone.append(
-            {one: frozenset(uids[starts[at] : starts[at + 1]]) for at, one in tasks if one in ids}
-        )
-    by_agents = {agents: task for task, agents in lone[1].items() if agents}
-    twins = {task: by_agents[agents] for task, agents in lone[0].items() if agents in by_agents}
+def _tasks(errors: list[Finding], battles: Battles) -> Iterator[Diagnosis]:
+    ours, theirs = (
+        _lone_tasks(errors, "only-on-client", battles[0]),
+        _lone_tasks(errors, "only-on-server", battles[1]),
+    )
+    by_agents = {agents: task for task, agents in theirs.items() if agents}
+    twins = {task: by_agents[agents] for task, agents in ours.items() if agents in by_agents}
     if twins:
-        client, server = next(iter(twins.items()))
-        example = f"client {client} is server {server}"
+        example = "client {} is server {}".format(*next(iter(twins.items())))
         message = (
             f"the same agents are under another id in {plural(len(twins), 'task')} ({example})"
         )
-        yield "task-renumbered", len(twins), message
-    for lacking, tasks_, paired in (
-        ("server", lone[0], set(twins)),
-        ("client", lone[1], set(twins.values())),
+        yield Diagnosis("task-renumbered", len(twins), message)
+    for lacking, lone, paired in (
+        ("server", ours, set(twins)),
+        ("client", theirs, set(twins.values())),
     ):
-        if missing := [task for task in tasks_ if task not in paired]:
-            ids_text = ", ".join(map(str, missing[:5])) + ", ..." * (len(missing) > 5)
-            count = plural(len(missing), "task")
-            message = f"the {lacking} never made, or has ended, {count} ({ids_text})"
-            yield "task-missing", len(missing), message
+        if missing := [task for task in lone if task not in paired]:
+            ids = ", ".join(map(str, missing[:5])) + (", ..." if len(missing) > 5 else "")
+            message = (
+                f"the {lacking} never made, or has ended, {plural(len(missing), 'task')} ({ids})"
+            )
+            yield Diagnosis("task-missing", len(missing), message)
 
 
-def _members(
-    errors: list[Finding], battles: tuple[Battle, Battle], comparer: Comparer
-) -> Iterator[Diagnosis]:
-    records: dict[tuple[bool, str], set[str]] = defaultdict(set)
-    prefix = battles[1].path
-    for one in errors if battles[1].tasks else ():
-        if (
-            one.rule != "moved"
-            and one.path.startswith(prefix)
-            and (match := _MEMBER.match(one.path))
-        ):
-            records[bool(match[1]), match[2]].add(match[0])
+def _members(errors: list[Finding], battles: Battles, comparer: Comparer) -> Iterator[Diagnosis]:
+    server = battles[1]
+    prefix, first = server.path, len(server.path) + (not server.is_fragment)
+    records: dict[tuple[bool, str], set[Path]] = defaultdict(set)
+    for one in errors:
+        steps = one.steps
+        if one.rule != "moved" and len(steps) > first and steps[: len(prefix)] == prefix:
+            of_agent = steps[first].name == "TrackedAgents" and len(steps) > first + 2
+            at = first + 2 if of_agent else first
+            records[of_agent, steps[at].name].add(steps[:at])
     if merged := sum(len(paths) for (_, name), paths in records.items() if name in MERGE_MEMBERS):
         message = f"merge state differs in {plural(merged, 'place')}: the sides did not merge alike"
-        yield "merge-state", merged, message
-    for (of_agents, name), paths in records.items():
-        member = member_of(battles[1].agent_type if of_agents else battles[1].task_type, name)
+        yield Diagnosis("merge-state", merged, message)
+    for (of_agent, name), paths in records.items():
+        member = (server.agent_type if of_agent else server.task_type).member(name)
         # One record is no pattern: most members are at their default in most records.
         if len(paths) < 2 or member is None or member.default is UNKNOWN or name == "TrackedAgents":
             continue
         for side, battle in zip(("client", "server"), battles, strict=True):
-            lists = battle.agent_lists if of_agents else [battle.tasks]
-            if all(comparer.same(one, member.default, member.type) for one in _values(lists, name)):
+            values = _values(battle, of_agent, member)
+            if all(comparer.same(one, member.default_value, member.type) for one in values):
                 where = f"and differs in {plural(len(paths), 'record')}"
-                message = f"{name} is at its default throughout the {side}, {where}"
-                yield "member-at-default", len(paths), message
+                yield Diagnosis(
+                    "member-at-default",
+                    len(paths),
+                    f"{name} is at its default throughout the {side}, {where}",
+                )
 
 
-def _values(lists: list[Sequence[Any]], name: str) -> Iterator[Any]:
-    """The member's values but for repeats, lazily: the first few usually settle the question."""
-    last = None
-    for value in (value for records in lists for value in column(records, name)):
-        if value is not ABSENT and (packed := pack(value)) != last:
-            last = packed
-            yield value
+def _values(battle: Battle, of_agent: bool, member: Member) -> Iterator[Value]:
+    """The member's values, lazily: the first few usually settle the question."""
+    steps = [] if battle.is_fragment else ["[*]"]
+    steps += [".TrackedAgents", "[*]"] if of_agent else []
+    for most in (FIRST_FEW, None) if battle.place else ():
+        assert battle.place
+        start = battle.place.group.only(battle.place.row)
+        for group in matching(start, [*steps, f".{member.name}"], most):
+            yield from _distinct(group.batch)
+
+
+def _distinct(batch: Batch) -> Iterator[Value]:
+    if isinstance(batch, Table) and batch.is_constant:
+        return iter([batch.sample])
+    return iter(batch)

@@ -2,15 +2,17 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
-from mbsnap.findings import plural
 from mbsnap.massbattle.battle import Battle
+from mbsnap.values.paths import Path
+from mbsnap.wording import plural
 
 
 class Breach(NamedTuple):
     rule: str
-    path: str
+    path: Path
     message: str
     records: int = 1
 
@@ -63,10 +65,8 @@ def merge_rules(battle: Battle) -> Iterator[Breach]:
 
 def _shells(battle: Battle, merges: Merges) -> Iterator[Breach]:
     for shell in merges.executors:
-        if agents := battle.agent_lists[shell]:
-            message = (
-                f"a shell tracks {plural(len(agents), 'agent')}; its executor should hold them"
-            )
+        if agents := battle.agent_counts[shell]:
+            message = f"a shell tracks {plural(agents, 'agent')}; its executor should hold them"
             yield Breach("shell-has-agents", battle.task_path(shell, "TrackedAgents"), message)
     for cycle in merges.cycles:
         route = " -> ".join(str(merges.ids[task]) for task in [*cycle[:10], cycle[0]])
@@ -86,15 +86,15 @@ def _executors(battle: Battle, merges: Merges) -> Iterator[Breach]:
     nameless = set(merges.nameless)
     adopted = {origin for holder, origin in merges.origins if holder in nameless}
     for shell, executor_id in merges.executor_ids.items():
-        executor, path = merges.executors[shell], battle.task_path(shell, "ExecutorTaskID")
+        executor, path = merges.executors[shell], partial(battle.task_path, shell, "ExecutorTaskID")
         if executor_id is None or shell in in_cycles:
             continue
         if executor_id not in merges.named and merges.ids[shell] not in adopted:
             message = f"no task has MyTaskID {executor_id}, so nothing runs this shell's agents"
-            yield Breach("shell-executor-missing", path, message)
+            yield Breach("shell-executor-missing", path(), message)
         elif executor is not None and merges.is_shell[executor]:
             yield Breach(
-                "shell-chain", path, f"its executor, task {executor_id}, is itself a shell"
+                "shell-chain", path(), f"its executor, task {executor_id}, is itself a shell"
             )
 
 

@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from mbsnap.findings import Finding, finding, plural
+from mbsnap.findings import Finding, finding_at
 from mbsnap.massbattle.battle import Battle
 from mbsnap.massbattle.merging import Breach, merge_rules
-from mbsnap.schema.describe import brief
 from mbsnap.validation.structure import check_structure
+from mbsnap.values.describe import brief
+from mbsnap.values.model import FLOAT32, Scalar, narrow
+from mbsnap.wording import plural
 
 UNSET = -1
 _GOAL_ARRAYS = {0: "Locations", 1: "GoalActorPaths", 2: "GoalEntityUIDs"}
@@ -17,9 +19,9 @@ _GOAL_ARRAYS = {0: "Locations", 1: "GoalActorPaths", 2: "GoalEntityUIDs"}
 def validate(battle: Battle) -> list[Finding]:
     findings = check_structure(battle.snapshot)
     for check in (_task_ids, _agent_ids, merge_rules, _indexes, _targets, _timers):
-        for rule, path, message, count in check(battle) if battle.tasks else ():
+        for rule, path, message, count in check(battle) if battle.place else ():
             details = {"count": count} if count > 1 else {}
-            findings.append(finding(rule, battle.snapshot.file, path, message, **details))
+            findings.append(finding_at(rule, battle.snapshot.file, path, message, **details))
     return findings
 
 
@@ -71,9 +73,9 @@ def _indexes(battle: Battle) -> Iterator[Breach]:
 
 def _outside(battle: Battle, rule: str, member: str, arrays: Sequence[Any]) -> Iterator[Breach]:
     """A merged agent's index points into its shell's array, and an empty array says nothing."""
-    columns = {name: battle.of_tasks(name) for name in set(arrays) - {None}}
+    sizes = {name: battle.sizes(name) for name in set(arrays) - {None}}
     for task, name in enumerate(arrays):
-        if name and (size := len(columns[name][task] or ())):
+        if name and (size := sizes[name][task]):
             indexes, origins = battle.of_agents(member), battle.of_agents("OriginTaskID")
             for agent in range(battle.starts[task], battle.starts[task + 1]):
                 index = indexes[agent]
@@ -94,4 +96,6 @@ def _timers(battle: Battle) -> Iterator[Breach]:
     for agent, timer in enumerate(battle.of_agents("StuckCheckTimer")):
         if timer and timer < 0:
             path = battle.agent_path(agent, "StuckCheckTimer")
-            yield Breach("negative-timer", path, f"{brief(timer)} is below 0")
+            yield Breach(
+                "negative-timer", path, f"{brief(Scalar(narrow(timer), FLOAT32))} is below 0"
+            )

@@ -5,26 +5,27 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from mbsnap.findings import Finding
-from mbsnap.formats.json.writer import strict
 from mbsnap.massbattle.battle import Battle
 from mbsnap.massbattle.summary import merge_tree
-from mbsnap.schema import spelling
-from mbsnap.schema.model import Scalar
-from mbsnap.schema.steps import Steps
 from mbsnap.snapshot import Snapshot
-from mbsnap.values.paths import join
+from mbsnap.values.batches import Batch
+from mbsnap.values.canonical import strict
+from mbsnap.values.declared import ScalarType
+from mbsnap.values.model import Scalar, Struct
+from mbsnap.values.paths import Path, id_step, position_step
+from mbsnap.values.records import Records
+from mbsnap.values.spelling import scalar
 
 _WHOLE_TASK_RULES = {"only-on-client", "only-on-server", "task-lost"}
-_DOUBLE = Scalar("double", kind="double")
+_DOUBLE = ScalarType("double", kind="double")
 
 
 class _Record(NamedTuple):
     """An agent as one snapshot has it."""
 
     uid: int | None
-    task_path: str
-    path: str
-    state: list[Any]  # the task's id, then the goal's X, Y and Z
+    path: Path
+    state: list[object]  # the task's id, then the goal's X, Y and Z
 
 
 def scene(snapshots: Sequence[Snapshot], findings: Sequence[Finding]) -> dict[str, Any]:
@@ -55,27 +56,35 @@ def _labelled(task: dict[str, Any]) -> dict[str, Any]:
     return task | {"id": _label(task["id"]), "shells": list(map(_labelled, task["shells"]))}
 
 
-def _records(battle: Battle, root: str, is_fragment: bool) -> Iterator[_Record]:
+def _records(battle: Battle, root: Path, all_fragments: bool) -> Iterator[_Record]:
     """With paths as findings spell them: below `root`, where the server keeps its tasks."""
     uids, task_ids = battle.of_agents("UniqueID"), battle.of_tasks("MyTaskID")
-    goals = battle.of_agents("ResolvedGoalLocation")
-    goals = [goal if isinstance(goal, dict) else dict.fromkeys("XYZ") for goal in goals]
-    x, y, z = (list(map(_coordinate, spelling.column(goals, axis))) for axis in "XYZ")
-    task_steps = Steps(battle.tasks, battle.task_type, "MyTaskID")
-    for task, agents in enumerate(battle.agent_lists):
-        task_path = "" if is_fragment else root + task_steps[task]
-        list_path, task_id = join(task_path, ".TrackedAgents"), _label(task_ids[task])
-        steps = Steps(agents, battle.agent_type, "UniqueID")
-        for index, at in enumerate(range(battle.starts[task], battle.starts[task + 1])):
-            state = [task_id, x[at], y[at], z[at]]
-            yield _Record(uids[at], task_path, list_path + steps[index], state)
+    if battle.is_fragment and not all_fragments:  # it was compared as a list of one
+        root = *root, position_step(0) if task_ids[0] is None else id_step("MyTaskID", task_ids[0])
+    goals = (_axis(battle.agents, axis) for axis in "XYZ")
+    agents = zip(uids, battle.holders, battle.agents.paths(), *goals, strict=True)
+    for uid, task, path, *goal in agents:
+        yield _Record(uid, root + path[len(battle.path) :], [_label(task_ids[task]), *goal])
 
 
-def _coordinate(value: Any) -> Any:
-    """A number, the name of a non-finite one, or None for any other value."""
-    if type(value) is not float:
-        value = 0.0 if value is spelling.ABSENT else spelling.scalar(value, _DOUBLE)
-    return strict(value) if isinstance(value, float) else None
+def _axis(agents: Records, axis: str) -> list[object]:
+    """For each goal a number, the name of a non-finite one, or None for any other value."""
+    goals = agents.member("ResolvedGoalLocation")
+    misfits = (one for one in goals.groups if not isinstance(one.group.sample, Struct))
+    pieces = [(numbers, [None] * len(numbers)) for _, numbers in misfits]
+    found = [(numbers, _coordinates(group.batch)) for group, numbers in goals.member(axis).groups]
+    return goals.gather(0.0, [*pieces, *found])
+
+
+def _coordinates(batch: Batch) -> Sequence[object]:
+    if not isinstance(batch.sample, Scalar):
+        return [None] * len(batch)
+    codec = batch.sample.codec
+    numbers = (
+        one if type(one) is float else scalar(Scalar(one, codec), _DOUBLE).value
+        for one in batch.scalars()
+    )
+    return [strict(one) if type(one) is float else None for one in numbers]
 
 
 def _paired(client: list[_Record], server: list[_Record]) -> Sequence[tuple[_Record | None, ...]]:
@@ -99,16 +108,16 @@ def _findings_by_row(
     for at, row in enumerate(rows):
         for record in filter(None, row):
             by_path[record.path] = at
-            by_task[record.task_path].add(at)
+            by_task[record.path[:-2]].add(at)
     concerning = defaultdict(list)
     for number, one in enumerate(findings):
         if one.file != file:
             continue
-        path = one.path
+        path = one.steps
         for at in by_task.get(path, ()) if one.rule in _WHOLE_TASK_RULES else ():
             concerning[at].append(number)
         while path and path not in by_path:
-            path = path[: path.rfind("]", 0, -1) + 1]
+            path = path[:-1]
         if path:
             concerning[by_path[path]].append(number)
     return concerning

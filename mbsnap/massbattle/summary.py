@@ -5,34 +5,34 @@ from typing import Any
 
 from mbsnap.massbattle.battle import Battle
 from mbsnap.massbattle.merging import Merges
-from mbsnap.schema.model import Scalar
-from mbsnap.schema.spelling import member_of
+from mbsnap.values.declared import ScalarType
 
 _DEEPEST_CHAIN = 32
 
 
 def counts(battle: Battle) -> dict[str, int]:
     shells = sum(map(bool, battle.of_tasks("bMergedShell")))
-    return {"tasks": len(battle.tasks), "agents": battle.starts[-1], "shells": shells}
+    return {"tasks": battle.tasks.count, "agents": battle.starts[-1], "shells": shells}
 
 
 def task_table(battle: Battle) -> list[dict[str, Any]]:
     merges, column = Merges(battle), battle.of_tasks
     executors = set(merges.executors.values())
-    goal = member_of(battle.task_type, "GoalType")
-    labels = goal.type.labels if goal and isinstance(goal.type, Scalar) else {}
+    failed = battle.sizes("AccumulatedFailedUIDs")
+    goal = battle.task_type.member("GoalType")
+    labels = goal.type.labels if goal and isinstance(goal.type, ScalarType) else {}
     return [
         {
             "id": merges.ids[task],
             "type": column("TaskType")[task],
             "goal_type": labels.get(column("GoalType")[task], column("GoalType")[task]),
             "target": column("TargetUID")[task],
-            "agents": len(battle.agent_lists[task]),
-            "failed": len(column("AccumulatedFailedUIDs")[task] or ()),
+            "agents": battle.agent_counts[task],
+            "failed": failed[task],
             "role": "shell" if merges.is_shell[task] else "executor" if task in executors else None,
             "template": column("TemplateKey")[task],
         }
-        for task in range(len(battle.tasks))
+        for task in range(battle.tasks.count)
     ]
 
 
@@ -54,4 +54,4 @@ def merge_tree(battle: Battle) -> list[dict[str, Any]]:
         return {"id": merges.ids[task], "agents": agents, "shells": nodes}
 
     roots = sorted(task for task in shells if task is not None and not merges.is_shell[task])
-    return [node(task, len(battle.agent_lists[task]) - held[task], 0) for task in roots]
+    return [node(task, battle.agent_counts[task] - held[task], 0) for task in roots]

@@ -1,24 +1,26 @@
 """Finds a document's task records and gives them their type."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import Document
-from mbsnap.massbattle.search import find_records, graft
+from mbsnap.massbattle.search import SURE, find_records, graft, named_lists
 from mbsnap.schema.load import Schema, load_schema
-from mbsnap.schema.model import OPEN, Array, Struct, Type
-from mbsnap.schema.spelling import member_of
-from mbsnap.snapshot import RecordList, Snapshot
+from mbsnap.snapshot import Snapshot
+from mbsnap.values.declared import OPEN, ArrayType, StructType, Type
+from mbsnap.values.model import Struct, Value
+from mbsnap.values.names import fold
+from mbsnap.values.paths import printed
+from mbsnap.values.places import Place
 
 TASK, AGENT = "FAgentTaskSnapshotRecord", "FAgentTaskAgentStateRecord"
-_SAME_HEADER = (AGENT[1:], "EBPTaskSnapshotType")
 MERGE_MEMBERS = ("bMergedShell", "ExecutorTaskID", "OriginTaskID")
+_TELLTALES = ("mytaskid", "trackedagents")
 
 
-def struct(schema: Schema, name: str) -> Struct:
+def struct(schema: Schema, name: str) -> StructType:
     found = schema.named(name)
-    if not isinstance(found, Struct):
+    if not isinstance(found, StructType):
         raise MbsnapError(f"{name} must be a struct", schema.file)
     return found
 
@@ -26,36 +28,53 @@ def struct(schema: Schema, name: str) -> Struct:
 def bind(document: Document, schema: Schema, tasks: str | None = None) -> Snapshot:
     declared = struct(schema, TASK).members.keys()
 
-    def fit(record: dict[str, Any]) -> int:
+    def fit(record: Struct) -> int:
         """An entity or fragment may well hold a task id and a goal, so those count for little."""
-        shared = record.keys() & declared
+        names = set(map(fold, record.names))
+        shared = names & declared
         if "trackedagents" in shared or len(shared) >= 6:
-            return 2
-        mostly = len(shared) * 2 > len(record) and (len(shared) > 1 or "mytaskid" in shared)
-        return mostly and not record.keys() & {"uniqueid", "_structtype"}
+            return SURE
+        mostly = len(shared) * 2 > len(names) and (len(shared) > 1 or "mytaskid" in shared)
+        return int(mostly and not names & {"uniqueid", "_structtype"})
 
-    try:
-        lists = find_records(document.value, schema, fit, "task", tasks)
-    except MbsnapError as error:
-        raise MbsnapError(f"--tasks: {error.cause}", document.file) from None
-    if document.format == "tagged" and (package := document.style.packages.get(TASK[1:])):
-        for name in _SAME_HEADER:  # for the tags that migrate may add
-            document.style.packages.setdefault(name, package)
     root = schema.root if schema.root and _shares_members(document.value, schema.root) else OPEN
-    return Snapshot(document, schema, with_tasks(root, lists, schema), lists)
+    if tasks is None:
+        untyped = Snapshot(document, schema, OPEN, []).root
+        lists = find_records(untyped, fit, "task", () if document.is_checked else _TELLTALES)
+    else:
+        try:
+            lists = named_lists(Snapshot(document, schema, root, []).root, tasks)
+        except MbsnapError as error:
+            raise MbsnapError(f"--tasks: {error.cause}", document.file, error.place) from None
+    snapshot = Snapshot(document, schema, with_tasks(root, lists, schema), [])
+    snapshot.task_lists = [snapshot.root.descend(place.order) for place in lists]
+    return snapshot
 
 
-def with_tasks(root: Type, lists: Iterable[RecordList], schema: Schema) -> Type:
+def is_one_record(records: Place) -> bool:
+    return isinstance(records.group.sample, Struct)
+
+
+def with_tasks(root: Type, lists: Iterable[Place], schema: Schema) -> Type:
     task = struct(schema, TASK)
-    for keys, _, value in lists:
-        root = graft(root, keys, task if isinstance(value, dict) else Array("TArray", item=task))
+    for place in lists:
+        leaf = task if is_one_record(place) else ArrayType("TArray", item=task)
+        root = graft(root, place.group.lineage()[1:], leaf)
     return root
 
 
-def _shares_members(value: object, root: Type) -> bool:
-    if not isinstance(root, Struct):
+def share_package(snapshot: Snapshot) -> None:
+    """The tags that migrate adds name the package that the task record's own tag gives."""
+    packages = getattr(snapshot.document.source, "packages", {})
+    if package := packages.get(TASK[1:]):
+        for name in (AGENT[1:], "EBPTaskSnapshotType"):
+            packages.setdefault(name, package)
+
+
+def _shares_members(value: Value, root: Type) -> bool:
+    if not isinstance(root, StructType):
         return True
-    return isinstance(value, dict) and (not value or any(member_of(root, key) for key in value))
+    return isinstance(value, Struct) and (not value.names or any(map(root.member, value.names)))
 
 
 def members_lacking(snapshot: Snapshot) -> list[str]:
@@ -64,7 +83,7 @@ def members_lacking(snapshot: Snapshot) -> list[str]:
         member.name
         for name in (TASK, AGENT)
         for member in struct(load_schema(), name).members.values()
-        if snapshot.task_lists and not member_of(struct(snapshot.schema, name), member.name)
+        if snapshot.task_lists and not struct(snapshot.schema, name).member(member.name)
     ]
 
 
@@ -78,7 +97,7 @@ def require_checkable(snapshot: Snapshot) -> None:
             "nothing to check: no array of task records was found. Name it with --tasks PATH, or "
             "pass a --schema that has a root"
         )
-    elif len(filled := [one.path for one in lists if one.value]) > 1:
+    elif len(filled := [printed(one.path) for one in lists if one.size]) > 1:
         cause = (
             f"several arrays hold task records ({', '.join(filled[:4])}); pick with --tasks PATH"
         )

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from functools import lru_cache
 
-from mbsnap.schema.model import Struct
-from mbsnap.schema.spelling import member_of
+from mbsnap.values.declared import Type
 
 Spell = Callable[[str], str]
 
@@ -22,9 +21,9 @@ _STYLES: tuple[Spell, ...] = (str, standardize, lower_first, str.lower, str.uppe
 
 
 @lru_cache(maxsize=1024)
-def spelling_among(keys: tuple[str, ...], struct: Struct | None, outer: Spell) -> Spell:
+def spelling_among(keys: tuple[str, ...], struct: Type, outer: Spell) -> Spell:
     """The style that explains most keys. The enclosing object's wins a tie."""
-    declared = {key: member.name for key in keys if struct and (member := member_of(struct, key))}
+    declared = {key: member.name for key in keys if (member := struct.member(key))}
     if not any(declared.values()):
         telling = [key for key in keys if key[:1].isalpha() and not key.startswith("b")]
         return standardize if telling and all(key == standardize(key) for key in telling) else outer

@@ -1,142 +1,184 @@
 """Applies CoreRedirects: renamed members, types and enum values."""
 
-from typing import Any
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
-from mbsnap.comparison.settings import Comparison
-from mbsnap.comparison.walk import Comparer
+from mbsnap.comparison.comparer import same
+from mbsnap.editing.edits import NOT_EDITABLE, Edits
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding
-from mbsnap.formats.edits import Edits
-from mbsnap.formats.values import STRUCT_TYPE, Enumerator, Pairs, Record
+from mbsnap.formats.patch import StructEdit
 from mbsnap.migration.naming import Spell, spelling_among, standardize
-from mbsnap.migration.walk import NOT_EDITABLE, Planner, Spot
-from mbsnap.schema import spelling
-from mbsnap.schema.canonical import child, resolve
-from mbsnap.schema.describe import brief
-from mbsnap.schema.model import OPEN, UNKNOWN, Enum, Map, Optional, Struct, Type
 from mbsnap.schema.redirects import Redirects
 from mbsnap.snapshot import Snapshot
+from mbsnap.tally import Tally
+from mbsnap.values.batches import Table
+from mbsnap.values.declared import OPEN, UNKNOWN, EnumType, StructType, Type
+from mbsnap.values.describe import brief
+from mbsnap.values.model import Map, Scalar, Struct, text_of
+from mbsnap.values.names import STRUCT_TYPE
+from mbsnap.values.paths import Step, member_step, printed
+from mbsnap.values.places import Group, Place
+from mbsnap.values.wire import short_type_name
 
 
-class Renamer(Planner):
-    spell: Spell = str
-    read_only = False  # inside a value that has no spans
+def plan_renames(snapshot: Snapshot, redirects: Redirects) -> tuple[Edits, list[Finding]]:
+    renamer = _Renamer(snapshot, redirects)
+    renamer.visit(snapshot.root.group, str)
+    return renamer.edits, renamer.tally.findings()
 
+
+class _Renamer:
     def __init__(self, snapshot: Snapshot, redirects: Redirects) -> None:
-        super().__init__(snapshot)
-        self.redirects = redirects
-        self.same = Comparer(snapshot, snapshot, Comparison()).same
+        self.snapshot, self.schema, self.redirects = snapshot, snapshot.schema, redirects
+        self.edits, self.tally = Edits(snapshot.document), Tally(snapshot.file)
+        self.type_paths: dict[str, str] = {}  # the new ones, by the name that tags give
 
-    def plan(self) -> tuple[Edits, list[Finding]]:
-        document = self.snapshot.document
-        assert document.spans
-        for name, _, _ in document.spans.type_names:
-            package = document.style.packages.get(name)
-            new = self.redirects.type_path(f"{package}.{name}" if package else name)
-            if new and name not in self.edits.type_paths:
-                self.edits.type_paths[name] = new
-                self.note("renamed", Spot(), f"the type {name} becomes {new}")
-        return super().plan()
+    def visit(self, group: Group, spell: Spell) -> None:
+        sample = group.sample
+        if isinstance(sample, Struct):
+            self.struct(group, sample, spell)
+            return
+        if text_of(sample) is not None and not (group.part.is_key and not sample.end):
+            self.enumerators(group)
+        elif isinstance(sample, Map) and self.snapshot.format != "tagged":
+            self.object_keys(group)
+        for child in group.children():
+            self.visit(child, spell)
 
-    def visit(self, value: Any, type_: Type, spot: Spot) -> None:
-        if isinstance(type_, Optional):
-            type_ = type_.item
-        inner = (
-            resolve(value, type_, self.schema)[0] if isinstance(value, str | bytes | list) else None
-        )
-        if isinstance(inner, dict):
-            was, self.read_only = self.read_only, True
-            self.visit(inner, type_, spot)
-            self.read_only = was
-        elif isinstance(value, str):
-            if self.is_visited(value) and (new := self.enumerator(value, type_, spot)):
-                self.edits.strings[id(value)] = new
-        elif isinstance(type_, Map) and not spelling.split_removed(value)[1]:
-            self.entries(value, type_, spot)
-        else:
-            value, type_ = self.resolved(value, type_)
-            if isinstance(value, dict) and self.is_visited(value):
-                self.record(value, type_, spot)
-            else:
-                self.descend(value, type_, spot)
-
-    def is_visited(self, value: Any) -> bool:
-        return self.read_only or id(value) in self.layouts
-
-    def note(self, rule: str, spot: Spot, message: str) -> None:
-        if self.read_only:
+    def note(
+        self,
+        rule: str,
+        group: Group,
+        below: Sequence[Step],
+        message: str,
+        rows: Sequence[int] | None = None,
+    ) -> None:
+        holder = group.sample
+        if not self.edits.can_edit(holder):
             cause = f"a redirect applies here ({message}), but the value {NOT_EDITABLE}"
-            raise MbsnapError(cause, self.snapshot.file, spot.path())
-        super().note(rule, spot, message)
+            path = group.paths([rows[0] if rows else 0])[0]
+            raise MbsnapError(cause, self.snapshot.file, printed((*path, *below)))
+        self.tally.add(rule, group, below, message, rows)
 
-    def entries(self, value: Any, type_: Map, spot: Spot) -> None:
-        self.descend(Pairs(spelling.entries(value) or ()), type_, spot)
-        for key in value if isinstance(value, dict) else ():
-            if (new := self.enumerator(key, type_.key, spot)) and spelling.key_of(value, new):
-                self.note("redirect-conflict", spot, f"{key} becomes {new}, which is a key already")
-            elif new:
-                self.edits.of(value).renames[key] = standardize(new) if key[:1].islower() else new
+    def enumerators(self, group: Group) -> None:
+        by_text = defaultdict(list)
+        for row, text in enumerate(group.batch.scalars()):
+            by_text[str(text)].append(row)
+        for text, rows in by_text.items():
+            if new := self.enumerator(text, group.type, group.sample.codec.form == "enum"):
+                self.note("renamed", group, [], f"{text} becomes {new}", rows)
+                for row in rows:
+                    self.edits.set_text(Place(group, row), new)
 
-    def enumerator(self, value: str, type_: Type, spot: Spot) -> str | None:
-        scope, _, name = value.rpartition("::")
-        enum = type_.name if isinstance(type_, Enum) else scope
-        if not enum or not (isinstance(type_, Enum) or type(value) is Enumerator or type_ is OPEN):
+    def enumerator(self, text: str, type_: Type, is_recorded: bool = False) -> str | None:
+        scope, _, name = text.rpartition("::")
+        enum = type_.name if isinstance(type_, EnumType) else scope
+        if not enum or not (isinstance(type_, EnumType) or is_recorded or type_ is OPEN):
             return None
-        declared = isinstance(type_, Enum) and name.lower() in type_.spellings
+        declared = isinstance(type_, EnumType) and name.lower() in type_.spellings
         name = (None if declared else self.redirects.enumerator(enum, name)) or name
         new = f"{self.redirects.type_path(scope, 'enum') or scope}::{name}" if scope else name
-        if new == value:
-            return None
-        self.note("renamed", spot, f"{value} becomes {new}")
-        return new
+        return None if new == text else new
 
-    def record(self, value: dict[str, Any], type_: Type, spot: Spot) -> None:
-        owners = (type_.name, *type_.bases) if isinstance(type_, Struct) and type_.name else ()
-        path = value.get(STRUCT_TYPE)
-        if isinstance(path, str) and (new_path := self.redirects.type_path(path, "struct")):
-            self.edits.strings[id(path)] = new_path
-            self.note("renamed", spot.member(STRUCT_TYPE), f"{path} becomes {new_path}")
-            path, type_ = new_path, self.schema.instanced(new_path)
-            owners = (type_.name, *type_.bases) if isinstance(type_, Struct) else ()
-        if not owners and (recorded := path or (type(value) is Record and value.name)):
-            current = self.redirects.type_path(str(recorded)) or str(recorded)
-            owners = (f"F{current.rpartition('.')[2]}",)
-        outer, struct = self.spell, type_ if isinstance(type_, Struct) else None
+    def object_keys(self, group: Group) -> None:
+        """The keys of maps that are written as objects."""
+        for place in group.places():
+            written, renames = place.as_found, {}
+            for key in written.names if isinstance(written, Struct) else ():
+                if not (new := self.enumerator(key, group.type.key_type)):
+                    continue
+                if isinstance(written, Struct) and written.get(new):
+                    message = f"{key} becomes {new}, which is a key already"
+                    self.tally.add("redirect-conflict", group, [], message, [place.row])
+                else:
+                    self.tally.add("renamed", group, [], f"{key} becomes {new}", [place.row])
+                    renames[key] = standardize(new) if key[:1].islower() else new
+            if renames and isinstance(written, Struct):
+                self.edits.change_value(written, StructEdit(renames=renames))
+
+    def struct(self, group: Group, sample: Struct, spell: Spell) -> None:
+        type_ = self.current_type(group, sample)
         if self.snapshot.format != "tagged":
-            self.spell = spelling_among(tuple(value), struct, outer)
-        names = {key: self.rename(value, key, type_, owners, spot) for key in value}
-        removed = self.edits.of(value).removals if id(value) in self.edits.objects else ()
-        for key, item in value.items():
-            if key not in removed:
-                name, member_type = child(type_, names[key])
-                self.visit(item, member_type, spot.member(name))
-        self.spell = outer
-
-    def rename(
-        self, value: dict[str, Any], key: str, type_: Type, owners: tuple[str, ...], spot: Spot
-    ) -> str:
-        """The member's current name. One that the schema still declares is never redirected."""
-        declared = spelling.member_of(type_, key)
-        new = None if declared and declared.name else self.redirects.member(owners, key)
-        if new is None or new.lower() == key.lower():
-            return key
-        member, rival = spelling.member_of(type_, new), spelling.key_of(value, new)
-        name, member_type = child(type_, new)
-        edit, default = self.edits.of(value), member.default if member else UNKNOWN
-        conflict = ""
-        if new.lower() in map(str.lower, edit.renames.values()):
-            conflict = f"{key} and another old name both become {name}"
-        elif rival is not None:
-            spare = default is not UNKNOWN and self.same(value[rival], default, member_type)
-            if spare or self.same(value[rival], value[key], member_type):
-                edit.removals.add(rival)
+            spell = spelling_among(sample.names, type_, spell)
+        names = self.new_names(sample, type_)
+        renames = {old: spell(new) for old, new in names.items()}
+        edit = StructEdit(renames=renames, type_paths=self.tag_types(group))
+        for old, new in names.items():
+            rivals = [key for key in names if names[key].lower() == new.lower()]
+            if rivals[0] != old:
+                message = f"{old} and another old name both become {new}; remove the wrong one"
+                self.note("redirect-conflict", group, [member_step(new)], message)
             else:
-                conflict = (
-                    f"{key} holds {brief(value[key])} and {rival} holds {brief(value[rival])}"
-                )
-        if conflict:
-            self.note("redirect-conflict", spot.member(name), f"{conflict}; remove the wrong one")
-        else:
-            edit.renames[key] = self.spell(name)
-            self.note("renamed", spot.member(name), f"takes over the value of {key}")
-        return new
+                self.note("renamed", group, [member_step(new)], f"takes over the value of {old}")
+            if (rival := sample.shape.find(new)) is not None:
+                self.require_spare(group, old, new, type_)
+                edit.removals.add(sample.names[rival])
+        if edit.renames or edit.type_paths:
+            self.edits.change(group, edit)
+        for key, part in zip(sample.names, group.batch.parts, strict=True):
+            if key not in edit.removals and key != STRUCT_TYPE:
+                name, declared = type_.child(names.get(key, key))
+                for child in group.renamed(key, name).below(part, declared):
+                    self.visit(child, spell)
+
+    def current_type(self, group: Group, sample: Struct) -> Type:
+        """With an instanced struct's path redirected."""
+        path = sample.struct_type
+        if not (path and (new := self.redirects.type_path(path, "struct"))):
+            return group.type
+        for paths in group.member(STRUCT_TYPE):
+            self.note("renamed", paths, [], f"{path} becomes {new}")
+            for place in paths.places():
+                self.edits.set_text(place, new)
+        return self.schema.instanced(new)
+
+    def new_names(self, sample: Struct, type_: Type) -> dict[str, str]:
+        """A member that the schema still declares is never redirected."""
+        owners = (type_.name, *type_.bases) if isinstance(type_, StructType) and type_.name else ()
+        if not owners and (recorded := sample.struct_type or sample.codec.type.struct_name):
+            owners = (f"F{short_type_name(self.redirects.type_path(recorded) or recorded)}",)
+        names = {}
+        for key in sample.names:
+            declared = type_.member(key)
+            new = None if declared and declared.name else self.redirects.member(owners, key)
+            if new and new.lower() != key.lower():
+                names[key] = type_.child(new)[0]
+        return names
+
+    def require_spare(self, group: Group, old: str, new: str, type_: Type) -> None:
+        """Where both names are present, the new one must be at its default or equal to the old."""
+        member, member_type = type_.member(new), type_.child(new)[1]
+        defaults = [member.default_value] if member and member.default is not UNKNOWN else []
+        for row, struct in enumerate(group.batch):
+            assert isinstance(struct, Struct)
+            kept, rival = struct.get(old) or Scalar(None), struct.get(new) or Scalar(None)
+            if not any(
+                same(rival, one, member_type, self.snapshot, self.snapshot)
+                for one in [*defaults, kept]
+            ):
+                holdings = f"{old} holds {brief(kept)} and {new} holds {brief(rival)}"
+                message = f"{holdings}; remove the wrong one"
+                self.note("redirect-conflict", group, [member_step(new)], message, [row])
+
+    def tag_types(self, group: Group) -> Mapping[str, str]:
+        """The new paths of the structs and enums that the group's tags name."""
+        if (
+            group.sample.codec.source is not self.snapshot.document.source
+            or self.snapshot.format != "tagged"
+        ):
+            return {}
+        from mbsnap.formats.tagged.editor import type_names
+
+        structs = [group.sample] if isinstance(group.batch, Table) else group.batch
+        paths = {}
+        for name, package in dict.fromkeys(
+            one[:2] for struct in structs for one in type_names(struct)
+        ):
+            if new := self.redirects.type_path(f"{package}.{name}" if package else name):
+                if name not in self.type_paths:
+                    self.tally.add(
+                        "renamed", self.snapshot.root.group, [], f"the type {name} becomes {new}"
+                    )
+                paths[name] = self.type_paths[name] = new
+        return paths

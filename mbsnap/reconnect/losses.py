@@ -1,66 +1,64 @@
-"""A comparison that names what went back to its default across a reconnect."""
+"""A policy that names what went back to its default across a reconnect."""
 
-from typing import Any
+from abc import ABC, abstractmethod
 
-from mbsnap.comparison.shapes import VECTORS
-from mbsnap.comparison.walk import Comparer
-from mbsnap.formats.table import Columns
-from mbsnap.formats.values import Raw
-from mbsnap.schema.canonical import resolve
-from mbsnap.schema.describe import brief
-from mbsnap.schema.model import UNKNOWN, Member, Type
-from mbsnap.schema.spelling import ABSENT
+from mbsnap.comparison.comparer import Comparer, Policy
+from mbsnap.comparison.log import Wording
+from mbsnap.comparison.shapes import is_vector
+from mbsnap.values.declared import UNKNOWN, Member
+from mbsnap.values.describe import brief
+from mbsnap.values.model import Raw, Scalar, Struct, Value, is_null
+from mbsnap.values.paths import Path
+from mbsnap.values.spelling import resolve
 
 
-class LossComparer(Comparer):
+class LossPolicy(Policy, ABC):
     """The capture from after the reconnect is the client's, the one from before the server's."""
 
-    in_vector = False
-    sides = ("after", "before")
-    change_wording = "before {1}, after {0}"
+    wording = Wording(("after", "before"), "before {1}, after {0}")
 
+    @abstractmethod
     def loss(self, name: str, reset: bool, was_set: bool) -> tuple[str, str] | None:
         """The rule and consequence for a member that changed, if the change is a loss."""
-        raise NotImplementedError
 
-    def records(self, a: dict[str, Any], b: dict[str, Any], type_: Type, path: str) -> None:
-        outer, self.in_vector = self.in_vector, tuple(map(str.lower, b)) in VECTORS
-        super().records(a, b, type_, path)
-        self.in_vector = outer
-
-    def member(self, a: Any, b: Any, member: Member, path: str) -> None:
-        name = member.name or path.rpartition(".")[2]
-        was_set = not self.at_default(b, member)
+    def member(
+        self,
+        comparer: Comparer,
+        a: Value | None,
+        b: Value | None,
+        member: Member,
+        holder: Struct,
+        path: Path,
+    ) -> None:
+        was_set, is_unset = not _at_default(comparer, b, member), _at_default(comparer, a, member)
+        if not was_set and is_unset and not (a and b):
+            return
         # A vector that crosses an axis has not been reset.
-        reset = was_set and self.at_default(a, member) and not self.in_vector
-        if not was_set and (a is ABSENT or b is ABSENT) and self.at_default(a, member):
+        reset = was_set and is_unset and not is_vector(holder)
+        loss = None if member.refilled else self.loss(path[-1].name, reset, was_set)
+        if not (loss and b) or (a and not reset and comparer.same(a, b, member.type)):
+            comparer.member(a, b, member, path)
             return
-        loss = self.loss(name, reset, was_set) if not member.refilled else None
-        if loss is None or (not reset and self.same(a, b, member.type)):
-            super().member(a, b, member, path)
-            return
-        known = member.default is not UNKNOWN
-        a = a if a is not ABSENT else member.default if known else None
-        before, after = (
-            brief(resolve(one, member.type, self.schema)[0], member.type) for one in (b, a)
-        )
-        now = "absent" if a is None else "at its default" if after == before else after
+        a = a or (Scalar(None) if member.default is UNKNOWN else member.default_value)
+        before, after = (brief(*resolve(one, member.type, comparer.schema)) for one in (b, a))
+        now = "absent" if is_null(a) else "at its default" if after == before else after
         message = f"was {before} and is now {now}: {loss[1]}"
-        self.report(loss[0], path, message, self.values(a, b, member.type))
-
-    def at_default(self, value: Any, member: Member) -> bool:
-        if value is ABSENT:
-            return True
-        if member.default is UNKNOWN:
-            return is_zero(value)
-        return self.same(value, member.default, member.type)
+        comparer.log.report(loss[0], path, message, **comparer.log.values(a, b, member.type))
 
 
-def is_zero(value: Any) -> bool:
-    if isinstance(value, dict):
-        return all(map(is_zero, value.values()))
-    if type(value) is Raw:
+def _at_default(comparer: Comparer, value: Value | None, member: Member) -> bool:
+    if value is None:
+        return True
+    if member.default is UNKNOWN:
+        return is_zero(value)
+    return comparer.same(value, member.default_value, member.type)
+
+
+def is_zero(value: Value) -> bool:
+    if isinstance(value, Struct):
+        return all(map(is_zero, value.values))
+    if isinstance(value, Raw):
         return not any(value.data)
-    return value in (None, 0, "", "None") or (
-        isinstance(value, list | Columns | bytes) and not value
-    )
+    if isinstance(value, Scalar):
+        return not value.value or value.value == "None"
+    return not value.columns[0]

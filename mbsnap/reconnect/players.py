@@ -1,19 +1,20 @@
 """Player states across a reconnect, matched as AGameMode matches them."""
 
-from collections.abc import Sequence
-from typing import Any
-
-from mbsnap.comparison.ledger import CLIENT
+from mbsnap.comparison.comparer import Comparer
+from mbsnap.comparison.log import CLIENT
 from mbsnap.errors import MbsnapError
-from mbsnap.formats.values import Raw
-from mbsnap.massbattle.search import find_records
-from mbsnap.reconnect.losses import LossComparer, is_zero
-from mbsnap.schema.canonical import child, item_type
-from mbsnap.schema.describe import brief
-from mbsnap.schema.model import OPEN, Member, Struct, Type
-from mbsnap.schema.spelling import ABSENT, fold, lookup, member_of
-from mbsnap.schema.steps import Steps, ids
-from mbsnap.snapshot import RecordList, Snapshot
+from mbsnap.massbattle.search import find_records, named_lists
+from mbsnap.massbattle.tasks import is_one_record
+from mbsnap.reconnect.losses import LossPolicy, is_zero
+from mbsnap.snapshot import Snapshot
+from mbsnap.values.canonical import plain
+from mbsnap.values.declared import OPEN, Member, StructType, Type
+from mbsnap.values.describe import brief
+from mbsnap.values.model import Column, Scalar, Struct, Value, text_of
+from mbsnap.values.names import fold
+from mbsnap.values.paths import Path, position_step, printed
+from mbsnap.values.places import Place
+from mbsnap.values.steps import Steps
 
 _KEPT_BY_THE_COPY = ("PlayerId", "StartTime")
 _MAY_CHANGE = {
@@ -22,117 +23,138 @@ _MAY_CHANGE = {
 }  # fmt: skip
 
 
-def _is_player(record: dict[str, Any]) -> bool:
+def _is_player(record: Struct) -> bool:
     """An entity may name its player too, but its UniqueID is a number."""
-    if isinstance(record.get("uniqueid"), int | float) or "_structtype" in record:
+    names = set(map(fold, record.names))
+    if not names & {"playernameprivate", "savednetworkaddress"} and not (
+        "playerid" in names and names & {"uniqueid", "starttime"}
+    ):
         return False
-    return bool(record.keys() & {"playernameprivate", "savednetworkaddress"}) or (
-        "playerid" in record and bool(record.keys() & {"uniqueid", "starttime"})
-    )
+    unique = record.get("UniqueId")
+    is_entity = isinstance(unique, Scalar) and isinstance(unique.value, int | float)
+    return not is_entity and "_structtype" not in names
 
 
-def find_players(snapshot: Snapshot, path: str | None) -> RecordList | None:
+def find_players(snapshot: Snapshot, path: str | None) -> Place | None:
     try:
-        found = find_records(snapshot.document.value, snapshot.schema, _is_player, "player", path)
+        root = snapshot.root
+        found = (
+            find_records(root, _is_player, "player") if path is None else named_lists(root, path)
+        )
     except MbsnapError as error:
         raise MbsnapError(f"--players: {error.cause}", snapshot.file) from None
-    if len(filled := [one.path for one in found if one.value]) > 1:
-        cause = f"several arrays hold player states ({', '.join(filled[:4])}); pick with --players"
-        raise MbsnapError(cause, snapshot.file)
-    return next((one for one in found if one.value), found[0] if found else None)
+    if len(filled := [one for one in found if one.size]) > 1:
+        paths = ", ".join(printed(one.path) for one in filled[:4])
+        raise MbsnapError(
+            f"several arrays hold player states ({paths}); pick with --players", snapshot.file
+        )
+    return next(iter(filled or found), None)
 
 
-def _records(players: RecordList | None) -> Sequence[Any]:
-    value = players.value if players else []
-    return [value] if isinstance(value, dict) else list(value)
+def _records(players: Place | None) -> Column:
+    if players is None:
+        return Column.of([])
+    return Column.of([players.value] if is_one_record(players) else players.value.columns[0])
 
 
-def _text(player: Any, name: str) -> str:
-    value = lookup(player, name)
-    if value is ABSENT or is_zero(value):
-        return ""
-    return value.data.hex() if type(value) is Raw else str(value).lower()
+def _member(player: Value, name: str) -> Value | None:
+    return player.get(name) if isinstance(player, Struct) else None
 
 
-def _finds(new: Any, copy: Any) -> bool:
+def _text(player: Value, name: str) -> str:
+    value = _member(player, name)
+    return "" if value is None or is_zero(value) else str(plain(value)).lower()
+
+
+def _unique_id(player: Value) -> tuple[str, str]:
+    """Its subsystem, where the file names that, and the id itself."""
+    value = _member(player, "UniqueId")
+    if value and _member(value, "Id"):
+        return (text_of(_member(value, "Type")) or "").lower(), _text(value, "Id")
+    subsystem, colon, id_ = (text := _text(player, "UniqueId")).partition(":")
+    return (subsystem, id_) if colon and text_of(value) else ("", text)
+
+
+def _finds(new: Value, copy: Value) -> bool:
     """AGameMode::FindInactivePlayer."""
-    if (unique := _text(new, "UniqueId")) not in ("", "invalid"):
-        return unique == _text(copy, "UniqueId")
+    (subsystem, id_), (copys_subsystem, copys_id) = _unique_id(new), _unique_id(copy)
+    if id_ not in ("", "invalid"):
+        return id_ == copys_id and (
+            subsystem == copys_subsystem or not (subsystem and copys_subsystem)
+        )
     names = ("SavedNetworkAddress", "PlayerNamePrivate")
     return bool(_text(new, names[0])) and all(_text(new, one) == _text(copy, one) for one in names)
 
 
-class PlayerComparer(LossComparer):
-    restored = True
+class PlayerPolicy(LossPolicy):
+    restored = True  # whether the player being compared got the copy's state
 
     def loss(self, name: str, reset: bool, was_set: bool) -> tuple[str, str] | None:
         if reset and self.restored and fold(name) not in _MAY_CHANGE:
             return "state-reset", "CopyProperties probably does not copy it"
         return None
 
-    def players(self, after: RecordList | None, before: RecordList) -> None:
-        old, new = _records(before), _records(after)
-        type_ = self.player_type(before)
-        name = "PlayerId" if ABSENT not in ids(old, type_, "PlayerId") else None
-        steps = Steps(old, type_, name)
+    def member(
+        self,
+        comparer: Comparer,
+        a: Value | None,
+        b: Value | None,
+        member: Member,
+        holder: Struct,
+        path: Path,
+    ) -> None:
+        if self.restored or not path[-1].name.lower().endswith(("playerid", "starttime")):
+            super().member(comparer, a, b, member, holder, path)
+
+    def compare(self, comparer: Comparer, after: Place | None, before: Place) -> None:
+        old, new, type_ = _records(before), _records(after), player_type(before, comparer.server)
+        steps = Steps.by("PlayerId", old, type_, comparer.schema)
         claims = [[at for at, copy in enumerate(old) if _finds(player, copy)] for player in new]
         for index, copy in enumerate(old):
-            path = "" if isinstance(before.value, dict) else before.path + steps[index]
-            who = (
-                f"player {brief(lookup(copy, 'PlayerNamePrivate'))}"
-                if _text(copy, "PlayerNamePrivate")
-                else "this player"
-            )
+            step = position_step(index) if None in steps.ids else steps[index]
+            path = () if is_one_record(before) else (*before.path, step)
+            name = _member(copy, "PlayerNamePrivate")
+            who = f"player {brief(name)}" if name and not is_zero(name) else "this player"
             claimants = [at for at, copies in enumerate(claims) if index in copies]
             if len(claimants) > 1:
                 message = (
                     f"{len(claimants)} players match the copy of {who}; the first back takes it"
                 )
-                self.report("player-ambiguous", path, message, {})
+                comparer.log.report("player-ambiguous", path, message)
             elif not claimants or claims[claimants[0]][0] != index:
                 message = f"no one matches {who}: the copy expired, or the identity changed"
-                self.report("player-lost", path, message, {})
+                comparer.log.report("player-lost", path, message)
             else:
-                self.player(new[claimants[0]], copy, type_, path, who)
+                self.player(comparer, new[claimants[0]], copy, type_, path, who)
         for index, copies in enumerate(claims):
             if after and not copies:
-                path = "" if isinstance(after.value, dict) else f"{after.path}[{index}]"
-                self.unpaired(CLIENT, path, new[index], type_, "player")
+                path = () if is_one_record(after) else (*after.path, position_step(index))
+                comparer.unpaired(CLIENT, path, new[index], type_, "player")
 
-    def player(self, new: Any, old: Any, type_: Type, path: str, who: str) -> None:
-        def number(player: Any, name: str) -> Any:
-            return 0 if (value := lookup(player, name)) is ABSENT else value
-
-        changes = [
-            f"{name} went from {brief(before)} to {brief(after)}"
-            for name in _KEPT_BY_THE_COPY
-            if not self.same(
-                after := number(new, name), before := number(old, name), child(type_, name)[1]
-            )
-        ]
+    def player(
+        self, comparer: Comparer, new: Value, old: Value, type_: Type, path: Path, who: str
+    ) -> None:
+        changes = []
+        for name in _KEPT_BY_THE_COPY:
+            after, before = (_member(player, name) or Scalar(0) for player in (new, old))
+            if not comparer.same(after, before, type_.child(name)[1]):
+                changes.append(f"{name} went from {brief(before)} to {brief(after)}")
         self.restored = not changes
         if changes:
             causes = "the copy expired, or the mode is an AGameModeBase, which keeps none"
-            self.report(
-                "player-not-restored",
-                path,
-                f"{who} starts afresh ({', '.join(changes)}): {causes}",
-                {},
+            comparer.log.report(
+                "player-not-restored", path, f"{who} starts afresh ({', '.join(changes)}): {causes}"
             )
-        self.records(new, old, type_, path)
+        comparer.compare(new, old, type_, path)
 
-    def member(self, a: Any, b: Any, member: Member, path: str) -> None:
-        if self.restored or not path.lower().endswith(("playerid", "starttime")):
-            super().member(a, b, member, path)
 
-    def player_type(self, players: RecordList) -> Type:
-        """What the schema declares there, or else its root."""
-        type_ = self.server.type
-        for key in players.keys:
-            type_ = item_type(type_) if type(key) is int else child(type_, key)[1]
-        declared = type_ if isinstance(players.value, dict) else item_type(type_)
-        keys = {key for player in _records(players) if isinstance(player, dict) for key in player}
-        for candidate in (declared, self.schema.root):
-            if isinstance(candidate, Struct) and any(member_of(candidate, key) for key in keys):
-                return candidate
-        return OPEN
+def player_type(players: Place, snapshot: Snapshot) -> Type:
+    """What the schema declares there, or else its root."""
+    declared = players.type if is_one_record(players) else players.type.item_type
+    names = {
+        name for player in _records(players) if isinstance(player, Struct) for name in player.names
+    }
+    for candidate in (declared, snapshot.schema.root):
+        if isinstance(candidate, StructType) and any(map(candidate.member, names)):
+            return candidate
+    return OPEN

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Collection
 
-from mbsnap.findings import Finding, Report, plural
+from mbsnap.findings import Finding, Report
 from mbsnap.reports.escape import visible
 from mbsnap.reports.grouping import described, gravest_first
 from mbsnap.reports.verdict import remarks, verdict
+from mbsnap.wording import plural
 
 _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 _MOST = 1000

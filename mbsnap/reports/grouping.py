@@ -3,7 +3,6 @@
 from collections import defaultdict
 
 from mbsnap.findings import Finding
-from mbsnap.values.paths import generic
 
 _ORDER = {"error": 0, "warning": 1, "note": 2}
 
@@ -22,7 +21,7 @@ def gravest_first(findings: list[Finding]) -> list[Finding]:
 def by_member(findings: list[Finding]) -> list[list[Finding]]:
     groups = defaultdict(list)
     for one in gravest_first(findings):
-        groups[one.file, one.severity, one.rule, generic(one.path)].append(one)
+        groups[one.file, one.severity, one.rule, one.member].append(one)
     return list(groups.values())
 
 

@@ -9,8 +9,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from mbsnap.findings import Report, plural
+from mbsnap.findings import Report
 from mbsnap.reports.escape import visible
+from mbsnap.values.outline import Outline
+from mbsnap.wording import plural
 
 _FORMATS = {"json": "JSON", "msgpack": "MessagePack", "tagged": "Unreal tagged properties"}
 _TASK_ROWS, _MERGES = 12, 4
@@ -94,7 +96,7 @@ def _task_table(tasks: list[dict[str, Any]], width: int) -> Iterator[str]:
         yield f"... {len(tasks) - _TASK_ROWS:,} more; --task ID shows one, --format json lists all"
 
 
-def _merge_node(task: dict[str, Any], is_executor: bool) -> dict[str, Any]:
+def _merge_node(task: dict[str, Any], is_executor: bool) -> Outline:
     agents = plural(task["agents"], "agent")
     name = (
         f"executor {task['id']}: {agents} of its own"
@@ -103,16 +105,16 @@ def _merge_node(task: dict[str, Any], is_executor: bool) -> dict[str, Any]:
     )
     below = [_merge_node(shell, False) for shell in task["shells"][:_TASK_ROWS]]
     if len(task["shells"]) > _TASK_ROWS:
-        below.append({"name": f"... {len(task['shells']) - _TASK_ROWS:,} more", "children": []})
-    return {"name": name, "children": below}
+        below.append(Outline(f"... {len(task['shells']) - _TASK_ROWS:,} more"))
+    return Outline(name, children=below)
 
 
-def _tree(node: dict[str, Any], lead: str = "", indent: str = "") -> Iterable[str]:
+def _tree(node: Outline, lead: str = "", indent: str = "") -> Iterable[str]:
     """ASCII guides, which every console and code page can show."""
-    typed = f": {node['type']}" if node.get("type") else ""
-    yield f"{lead}{node['name']}{typed}" + (f" = {node['value']}" if node.get("value") else "")
-    for index, below in enumerate(node["children"], 1):
-        last = index == len(node["children"])
+    typed = f": {node.type}" if node.type else ""
+    yield f"{lead}{node.name}{typed}" + (f" = {node.value}" if node.value else "")
+    for below in node.children:
+        last = below is node.children[-1]
         yield from _tree(
             below, indent + ("`- " if last else "|- "), indent + ("   " if last else "|  ")
         )

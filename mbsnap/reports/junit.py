@@ -3,10 +3,11 @@
 from collections.abc import Collection
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from mbsnap.findings import Finding, Report, plural
+from mbsnap.findings import Finding, Report
 from mbsnap.reports.escape import visible
 from mbsnap.reports.grouping import by_file, described, gravest_first
 from mbsnap.reports.verdict import remarks, verdict
+from mbsnap.wording import plural
 
 _PER_FILE = 1000
 

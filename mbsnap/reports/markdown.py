@@ -3,10 +3,11 @@
 import re
 from collections.abc import Collection
 
-from mbsnap.findings import Report, plural
+from mbsnap.findings import Report
 from mbsnap.reports.escape import visible
 from mbsnap.reports.grouping import by_member, described
 from mbsnap.reports.verdict import remarks, verdict
+from mbsnap.wording import plural
 
 # A job summary may hold 1 MiB.
 _GROUPS, _PER_GROUP, _LONGEST_CELL = 100, 5, 400

@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from mbsnap.findings import Finding, Report, plural
+from mbsnap.findings import Finding, Report
 from mbsnap.reports.escape import visible
 from mbsnap.reports.grouping import by_member, described
 from mbsnap.reports.verdict import remarks, verdict
-from mbsnap.values.paths import generic
+from mbsnap.wording import plural
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 _GROUPS, _PER_GROUP, _RUNS = 30, 5, 12
@@ -85,7 +85,7 @@ def _group(group: list[Finding], most: int) -> Iterator[Line]:
     first = group[0]
     heading = f"{first.severity} {first.rule}"
     if len(group) > 1:
-        member = generic(first.path).rpartition("[*].")[2]
+        member = first.member.rpartition("[*].")[2]
         heading += f": {member}, {len(group):,} times" if member else f", {len(group):,} times"
     yield Line(heading, _COLOURS[first.severity])
     for one in group[:most]:

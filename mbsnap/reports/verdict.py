@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from mbsnap.findings import Report, plural
+from mbsnap.findings import Report
+from mbsnap.wording import plural
 
 _WORDS = {  # for no errors, and for errors
     "validate": ("Valid", "Invalid"),

@@ -5,11 +5,25 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from mbsnap.errors import MbsnapError, suggestion
-from mbsnap.schema import model
-from mbsnap.schema.model import OPEN, UNKNOWN, Member, Struct, Type
+from mbsnap.schema import embedded
 from mbsnap.schema.store import read_builtin, read_schema
+from mbsnap.values.declared import (
+    OPEN,
+    UNKNOWN,
+    ArrayType,
+    EnumType,
+    InstancedType,
+    Kind,
+    MapType,
+    Member,
+    OptionalType,
+    ScalarType,
+    StructType,
+    Type,
+)
+from mbsnap.values.wire import short_type_name
 
-_KINDS: dict[str, model.Kind] = {
+_KINDS: dict[str, Kind] = {
     **dict.fromkeys(
         ("FName", "object", "soft-object", "FSoftObjectPath", "FSoftClassPath"), "name"
     ),
@@ -17,7 +31,7 @@ _KINDS: dict[str, model.Kind] = {
     "float": "float",
     "FText": "other",
 }
-_JSON_KINDS: dict[str, model.Kind] = {
+_JSON_KINDS: dict[str, Kind] = {
     "boolean": "bool", "integer": "int", "number": "double", "string": "string",
 }  # fmt: skip
 _ANNOTATIONS = {
@@ -53,6 +67,7 @@ class Schema:
             if name not in self.definitions or not _is_undefined(node):
                 self.definitions[name] = node
         self._types: dict[str, Type] = {}
+        self._by_path: dict[str, Type] = {}
         self._resolving: set[str] = set()
         self._specialised: list[tuple[Member, dict[str, Any]]] = []
         self._by_reflected_name = {name[1:].lower(): name for name in self.definitions}
@@ -68,11 +83,25 @@ class Schema:
     def named(self, name: str) -> Type:
         return self._settled(self._definition(name))
 
-    def instanced(self, path: Any) -> Type:
+    def instanced(self, path: str) -> Type:
         """The struct that a path such as /Script/Game.Health names, if the schema has it."""
-        name = self._by_reflected_name.get(str(path).rstrip("'").rpartition(".")[2].lower())
-        found = self.named(name) if name else OPEN
-        return found if isinstance(found, Struct) else OPEN
+        if path not in self._by_path:
+            name = self._by_reflected_name.get(short_type_name(path).lower())
+            found = self.named(name) if name else OPEN
+            self._by_path[path] = found if isinstance(found, StructType) else OPEN
+        return self._by_path[path]
+
+    def may_imply(self, word: str) -> bool:
+        """Whether a path can hold this lower-case word although the file's bytes do not."""
+        members = (
+            name
+            for node in self.definitions.values()
+            if isinstance(node, dict)
+            for name in node.get("properties", ())
+        )
+        return any(word in name.lower() for name in (*members, *embedded.IMPLIED_NAMES))
+
+    decode = staticmethod(embedded.decode)
 
     def _settled(self, result: Type) -> Type:
         """Hand each owner's defaults down, now that every struct has all its members."""
@@ -110,28 +139,35 @@ class Schema:
             values = node.get("x-unreal-values", {})
             package, underlying = node.get("x-unreal-package", ""), node.get("x-unreal-underlying")
             scoped = not node.get("x-unreal-unscoped")
-            return model.Enum(name, keywords, values, package, underlying or "uint8", scoped=scoped)
+            return EnumType(
+                name,
+                keywords,
+                values=values,
+                package=package,
+                underlying=underlying or "uint8",
+                scoped=scoped,
+            )
         if unreal == "TMap":
             key, value = node.get("x-unreal-key", {}), rest.pop("additionalProperties", {})
-            return model.Map(unreal, rest, self._type(key), self._type(value))
+            return MapType(unreal, rest, self._type(key), self._type(value))
         if unreal == "TOptional":
-            return model.Optional(unreal, rest, self._type(node.get("x-unreal-item", {})))
+            return OptionalType(unreal, rest, self._type(node.get("x-unreal-item", {})))
         if unreal == "FInstancedStruct":
-            return model.Instanced(unreal, rest)
+            return InstancedType(unreal, rest)
         if "properties" in node or kind == "object":
             return self._struct(node, name, rest)
         if "items" in node or kind == "array":
-            return model.Array(unreal or "TArray", rest, self._type(node.get("items", {})))
+            return ArrayType(unreal or "TArray", rest, self._type(node.get("items", {})))
         if kind is None:
             return Type(name or unreal, keywords)
         scalar = _KINDS.get(unreal) or _JSON_KINDS.get(str(kind), "other")
-        return model.Scalar(unreal or str(kind), keywords, scalar, self._labels(node))
+        return ScalarType(unreal or str(kind), keywords, scalar, self._labels(node))
 
     def _reference(self, target: str, unreal: str, keywords: dict[str, Any]) -> Type:
         if not target.startswith(_DEFINITIONS):
             raise MbsnapError(f"$ref {target} is not followed; use {_DEFINITIONS}NAME", self.file)
         found = self._definition(target.removeprefix(_DEFINITIONS))
-        if unreal == "TEnumAsByte" and isinstance(found, model.Enum):
+        if unreal == "TEnumAsByte" and isinstance(found, EnumType):
             found = replace(found, as_byte=True)
         return replace(found, keywords=found.keywords | keywords) if keywords else found
 
@@ -140,8 +176,8 @@ class Schema:
         labels = {number: name for name, number in reversed(held.items()) if number is not None}
         return labels or {int(key): name for key, name in node.get("x-unreal-labels", {}).items()}
 
-    def _struct(self, node: dict[str, Any], name: str, keywords: dict[str, Any]) -> Struct:
-        struct = Struct(
+    def _struct(self, node: dict[str, Any], name: str, keywords: dict[str, Any]) -> StructType:
+        struct = StructType(
             name,
             keywords,
             identity=node.get("x-unreal-identity", ""),
@@ -157,8 +193,10 @@ class Schema:
             child = properties.get(key, True)
             notes = child if isinstance(child, dict) else {}
             member = Member(key, self._type(child), required=key in required)
+            if struct.native and isinstance(member.type, ScalarType) and member.type.kind == "bool":
+                member.type = replace(member.type, kind="flag")
             member.default = notes.get("default", UNKNOWN)
-            member.optional = any(map(notes.get, _OPTIONAL)) or type(member.type) is model.Optional
+            member.optional = any(map(notes.get, _OPTIONAL)) or type(member.type) is OptionalType
             member.refilled = notes.get("x-unreal-refilled", False)
             if isinstance(
                 inner := notes.get("default", notes.get("x-unreal-partial-default")), dict
@@ -174,13 +212,13 @@ def _is_undefined(node: Any) -> bool:
 
 def _with_defaults(struct: Type, defaults: dict[str, Any]) -> Type:
     """The struct as one owner initialises it."""
-    if not isinstance(struct, Struct):
+    if not isinstance(struct, StructType):
         return struct
     members = {}
     for key, member in struct.members.items():
         default = defaults.get(member.name, member.default if member.optional else UNKNOWN)
         inner = _with_defaults(member.type, default if isinstance(default, dict) else {})
-        partial = isinstance(inner, Struct) and any(
+        partial = isinstance(inner, StructType) and any(
             one.default is UNKNOWN and not one.optional for one in inner.members.values()
         )
         members[key] = replace(member, type=inner, default=UNKNOWN if partial else default)

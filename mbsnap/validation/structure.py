@@ -1,206 +1,115 @@
-"""Checks a snapshot's shape and types, a column at a time.
+"""Checks a snapshot's shape and types, a group of places at a time."""
 
-Records with the same members are checked together, member by member, so the work done in Python
-grows with the number of shapes and faults and not with the number of values.
-"""
-
-from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
-from itertools import accumulate, chain
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping
+from operator import itemgetter
 
 from mbsnap.errors import suggestion
-from mbsnap.findings import Finding, Tally, finding
-from mbsnap.formats.table import MIN_ROWS, Columns, Table
-from mbsnap.formats.values import STRUCT_TYPE, Pairs, Record
-from mbsnap.schema import spelling
-from mbsnap.schema.canonical import child, entry_types, item_type, resolve
-from mbsnap.schema.describe import brief, type_name
-from mbsnap.schema.model import (
+from mbsnap.findings import Finding, finding_at
+from mbsnap.snapshot import Snapshot
+from mbsnap.tally import Tally
+from mbsnap.validation.keywords import Fault, validator_of
+from mbsnap.values.declared import (
     OPEN,
     UNKNOWN,
-    Array,
-    Enum,
-    Instanced,
-    Map,
-    Optional,
-    Scalar,
-    Struct,
+    ArrayType,
+    InstancedType,
+    MapType,
+    OptionalType,
+    ScalarType,
+    StructType,
     Type,
+    mismatch,
 )
-from mbsnap.schema.steps import item_steps, key_step
-from mbsnap.snapshot import Snapshot
-from mbsnap.validation.screen import screen
-from mbsnap.values.paths import join, member_step
+from mbsnap.values.describe import brief, type_name
+from mbsnap.values.model import Map, Struct, is_null
+from mbsnap.values.paths import Step, member_step
+from mbsnap.values.places import Group
+from mbsnap.values.wire import FIXED_ARRAY
 
 
-class Where(NamedTuple):
-    """The path of each value in a column, and the pattern that covers them all."""
-
-    path: Callable[[int], str]
-    pattern: str
-    sparse: bool = False  # an instanced struct may leave out its defaults, but not its items'
-
-    def member(self, name: str) -> "Where":
-        step = member_step(name)
-        return Where(
-            lambda index: join(self.path(index), step), join(self.pattern, step), self.sparse
-        )
-
-    def only(self, indexes: Sequence[int]) -> "Where":
-        return self._replace(path=lambda index: self.path(indexes[index]))
-
-
-def check_structure(snapshot: Snapshot, checked: Callable[[Table], object] = id) -> list[Finding]:
-    """`checked` is called with each table while its decoded columns are at hand."""
-    checker = _Checker(snapshot, checked)
-    checker.check([snapshot.document.value], snapshot.type, Where(lambda _: "", ""))
-    return checker.findings + checker.tally.findings()
+def check_structure(snapshot: Snapshot) -> list[Finding]:
+    checker = _Checker(snapshot)
+    checker.check(snapshot.root.group)
+    return [
+        found for _, found in sorted(checker.found, key=itemgetter(0))
+    ] + checker.tally.findings()
 
 
 class _Checker:
-    def __init__(self, snapshot: Snapshot, checked: Callable[[Table], object]) -> None:
-        self.checked = checked
+    def __init__(self, snapshot: Snapshot) -> None:
         self.file, self.schema = snapshot.file, snapshot.schema
-        self.findings: list[Finding] = []
-        self.tally = Tally()
+        self.found: list[tuple[tuple[int, ...], Finding]] = []  # each after its place's order
+        self.tally = Tally(self.file)
 
-    def check(self, values: Sequence[Any], type_: Type, where: Where) -> None:
-        if type_.keywords:
-            for index, (rule, message, found) in screen(type_, self.schema).faults(values).items():
-                self.findings.append(
-                    finding(rule, self.file, where.path(index), message, found=found)
-                )
+    def check(self, group: Group) -> None:
+        declared = group.declared
+        for declared in _applying(group):
+            if declared.keywords:
+                self.report(group, validator_of(declared, self.schema).faults(group.batch))
         # Only a user's schema can have types for instanced structs below an untyped value.
-        if isinstance(type_, Scalar | Enum) or (type(type_) is Type and not self.schema.file):
+        if isinstance(declared, ScalarType) or (type(declared) is Type and not self.schema.file):
             return
-        if isinstance(type_, Optional):
-            held = [index for index, value in enumerate(values) if value is not None]
-            self.check([values[index] for index in held], type_.item, where.only(held))
-        elif isinstance(values, Columns) and isinstance(type_, Struct):
-            self.records(values.members, len(values), type_, where)
-        elif (
-            isinstance(values, Columns) and type(type_) is Type and STRUCT_TYPE not in values.sample
+        if not _fits(group, declared):
+            expected, shown = type_name(declared) or "an object", map(brief, group.batch)
+            faults = (Fault("schema", f"expected {expected}, found {one}", one) for one in shown)
+            self.report(group, dict(enumerate(faults)))
+            return
+        if isinstance(group.sample, Struct) and isinstance(group.type, StructType):
+            self.members(group, group.sample.names, group.type)
+        for child in group.children():
+            self.check(child)
+
+    def report(self, group: Group, faults: Mapping[int, Fault], *below: Step) -> None:
+        if not faults:
+            return
+        rows = list(faults)
+        for order, path, (rule, message, found) in zip(
+            group.orders(rows), group.paths(rows), faults.values(), strict=True
         ):
-            self.records(values.members, len(values), OPEN, where)
-        elif type(type_) is not Type or not set(map(type, values)) <= {bool, int, float}:
-            self.mixed(values, type_, where)
+            details = {"found": found} if found else {}
+            self.found.append(
+                (order, finding_at(rule, self.file, path + below, message, **details))
+            )
 
-    def groups(self, values: Sequence[Any], type_: Type, where: Where) -> dict[Any, Any]:
-        """The positions and the values of each type and shape. Misfits are reported."""
-        kinds, everyone = set(map(type, values)), (range(len(values)), values)
-        if isinstance(type_, Struct) and kinds == {dict} and len({*map(tuple, values)}) == 1:
-            if values[0].keys().isdisjoint(("$raw", STRUCT_TYPE)):
-                return {(type_, tuple(values[0]), False): everyone}
-        elif type_.name == "TArray" and kinds == {list} and max(map(len, values)) < MIN_ROWS:
-            return {(type_, None, False): everyone}
-        groups: dict[Any, tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
-        for index, found in enumerate(values):
-            value, actual = resolve(found, type_, self.schema)
-            if not _fits(value, actual, type_):
-                shown = brief(value)
-                message = f"expected {type_name(type_) or 'an object'}, found {shown}"
-                self.findings.append(
-                    finding("schema", self.file, where.path(index), message, found=shown)
-                )
-                continue
-            if isinstance(value, dict):
-                sparse = STRUCT_TYPE in value and isinstance(found, Record | str)
-                group = groups[actual, tuple(value), sparse]
-            elif isinstance(value, list | Columns):
-                # A long list is checked alone, so that it gives the same order as a table.
-                alone = index if len(value) >= MIN_ROWS or type(value) is Pairs else None
-                group = groups[actual, alone, False]
-            else:
-                continue
-            group[0].append(index)
-            group[1].append(value)
-        return groups
-
-    def mixed(self, values: Sequence[Any], type_: Type, where: Where) -> None:
-        groups = self.groups(values, type_, where)
-        for (actual, shape, sparse), (indexes, group_values) in groups.items():
-            inner = where.only(indexes)._replace(sparse=sparse or where.sparse)
-            if isinstance(shape, tuple):
-                columns = zip(*map(dict.values, group_values), strict=True)
-                self.records(dict(zip(shape, columns, strict=True)), len(indexes), actual, inner)
-            elif type(group_values[0]) is Pairs:
-                self.entries(group_values[0], actual, inner)
-            else:
-                self.lists(group_values, item_type(actual), inner)
-
-    def lists(self, lists: list[Sequence[Any]], item: Type, where: Where) -> None:
-        starts = [0, *accumulate(map(len, lists))]
-
-        @lru_cache(maxsize=1)
-        def named(owner: int) -> tuple[str, Any]:
-            return where.path(owner), item_steps(lists[owner], item, self.schema)
-
-        def path(index: int) -> str:
-            owner = bisect_right(starts, index) - 1
-            prefix, steps = named(owner)
-            return f"{prefix}{steps[index - starts[owner]]}"
-
-        if starts[-1]:
-            items = lists[0] if len(lists) == 1 else list(chain.from_iterable(lists))
-            self.check(items, item, Where(path, f"{where.pattern}[*]"))
-            if isinstance(items, Table):
-                self.checked(items)
-
-    def entries(self, pairs: Pairs, type_: Type, where: Where) -> None:
-        key_type, value_type = entry_types(type_)
-
-        def path(index: int) -> str:
-            return where.path(0) + key_step(pairs[index][0], key_type, self.schema)
-
-        inner = Where(path, f"{where.pattern}[*]")
-        self.check([key for key, _ in pairs], key_type, inner)
-        self.check([value for _, value in pairs], value_type, inner)
-
-    def records(self, columns: dict[str, Any], count: int, type_: Type, where: Where) -> None:
-        for key, values in columns.items():
-            name, member_type = child(type_, key)
-            self.check(values, member_type, where.member(name))
-        if not isinstance(type_, Struct):
-            return
-        absent, unknown = spelling.mismatch(tuple(columns), type_)
-        gather = partial(self.gather, where, count)
-        for key in unknown:
-            near = suggestion(key, (member.name for member in absent or type_.members.values()))
-            gather(key, "unknown-member", f"{type_.name or 'the schema'} has no such member{near}")
+    def members(self, group: Group, names: tuple[str, ...], struct: StructType) -> None:
+        absent, unknown = mismatch(names, struct)
+        for name in unknown:
+            near = suggestion(name, (member.name for member in absent or struct.members.values()))
+            message = f"{struct.name or 'the schema'} has no such member{near}"
+            self.tally.add("unknown-member", group, [member_step(name)], message)
         for member in absent:
-            if member.name == type_.identity:
+            step = member_step(member.name)
+            if member.name == struct.identity:
                 message = f"{member.name} is absent, so the record cannot be matched or rebuilt"
-                paths = (where.member(member.name).path(index) for index in range(count))
-                self.findings += (finding("missing-id", self.file, path, message) for path in paths)
+                self.report(
+                    group, dict.fromkeys(range(len(group)), Fault("missing-id", message, "")), step
+                )
             elif member.required:
-                gather(member.name, "schema", "this required member is absent")
-            elif where.sparse:
+                self.tally.add("schema", group, [step], "this required member is absent")
+            elif group.is_sparse:
                 continue
             elif member.default is UNKNOWN:
-                gather(member.name, "missing-member", "absent, and its default is unknown", True)
+                message = "absent, and its default is unknown"
+                self.tally.add("missing-member", group, [step], message, severity="note")
             else:
-                default = brief(member.default, member.type)
+                default = brief(member.default_value, member.type)
                 message = f"absent, so it counts as {default}; `mbsnap migrate` fills it in"
-                gather(member.name, "missing-member", message)
-
-    def gather(
-        self, where: Where, count: int, name: str, rule: str, message: str, note: bool = False
-    ) -> None:
-        inner = where.member(name)
-        first = finding(rule, self.file, inner.path(0), message)
-        if note:
-            first.severity = "note"
-        self.tally.add(inner.pattern, first, count)
+                self.tally.add("missing-member", group, [step], message)
 
 
-def _fits(value: Any, actual: Type, declared: Type) -> bool:
-    if isinstance(declared, Instanced) or spelling.is_bytes(declared):
-        if isinstance(value, dict):
-            return not isinstance(declared, Instanced) or not value or STRUCT_TYPE in value
-        return actual is declared
-    if declared.name == "fixed-array" and type(value) is Pairs:
-        return True
-    return actual is not OPEN or not isinstance(declared, Struct | Array | Map)
+def _applying(group: Group) -> Iterator[Type]:
+    """The declared type, and for an optional that is set, the type that it holds."""
+    yield (declared := group.declared)
+    while isinstance(declared, OptionalType) and not is_null(group.sample):
+        yield (declared := declared.item)
+
+
+def _fits(group: Group, declared: Type) -> bool:
+    sample = group.sample
+    if isinstance(declared, InstancedType):
+        return isinstance(sample, Struct) and (not sample.names or sample.shape.type_at is not None)
+    if isinstance(declared, ArrayType):
+        holds_a_body = declared.is_bytes and isinstance(sample, Struct)
+        if holds_a_body or (declared.name == FIXED_ARRAY and isinstance(sample, Map)):
+            return True
+    return group.type is not OPEN or not isinstance(declared, StructType | ArrayType | MapType)

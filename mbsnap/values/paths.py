@@ -1,55 +1,75 @@
-"""The path syntax that reports print and options accept."""
+"""Paths: the steps that findings hold, and the syntax that reports print and options accept."""
 
-import json
 import re
 from functools import lru_cache
-from typing import Any
+from typing import Literal, NamedTuple
 
 from mbsnap.errors import MbsnapError
+from mbsnap.values.names import STRUCT_TYPE
+from mbsnap.wording import quoted
 
 _PLAIN_NAME = re.compile(r"[\w$]+")
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _BRACKET = rf'\[(?:{_QUOTED}|[^\]"])*\]'
 _STEP = re.compile(rf"{_BRACKET}|\.?[^.\[\]]+")
-_BRACKETS = re.compile(_BRACKET)
+
+Label = int | float | str | None
 
 
-def quoted(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return text if text.isprintable() else json.dumps(value)
+class Step(NamedTuple):
+    text: str
+    kind: Literal["member", "item", "entry"]
+    name: str = ""  # the member's, the key's, or that of the id which picks the item
+    label: Label = None  # that id
+
+
+Path = tuple[Step, ...]
+ANY_ITEM = Step("[*]", "item")
 
 
 @lru_cache(maxsize=4096)
-def member_step(name: str) -> str:
-    return f".{name}" if _PLAIN_NAME.fullmatch(name) else f"[{quoted(name)}]"
+def member_step(name: str) -> Step:
+    return Step(f".{name}" if _PLAIN_NAME.fullmatch(name) else f"[{quoted(name)}]", "member", name)
 
 
-def join(path: str, step: str) -> str:
-    return path + step if path else step.removeprefix(".")
+def key_step(key: str) -> Step:
+    return Step(f"[{quoted(key)}]", "entry", key)
 
 
-def id_step(member: str, value: Any, occurrence: int = 1) -> str:
-    plain = type(value) is int or (isinstance(value, str) and _PLAIN_NAME.fullmatch(value))
-    label = value if plain else quoted(value)
-    name = member if member.isidentifier() else quoted(member)
-    return f"[{name}={label}#{occurrence}]" if occurrence > 1 else f"[{name}={label}]"
+def position_step(position: int) -> Step:
+    return Step(f"[{position}]", "item")
 
 
-def generic(path: str) -> str:
+def id_step(member: str, label: Label, occurrence: int = 1) -> Step:
+    plain = type(label) is int or (isinstance(label, str) and _PLAIN_NAME.fullmatch(label))
+    text = (
+        f"{member if member.isidentifier() else quoted(member)}={label if plain else quoted(label)}"
+    )
+    return Step(f"[{text}#{occurrence}]" if occurrence > 1 else f"[{text}]", "item", member, label)
+
+
+def printed(path: Path) -> str:
+    return "".join([step.text for step in path]).removeprefix(".")
+
+
+def general(path: Path) -> Path:
     """The path with every position and id made a wildcard: what findings are grouped by."""
-    return _BRACKETS.sub(lambda step: step[0] if _is_name(step[0]) else "[*]", path)
+    return tuple([ANY_ITEM if step.kind == "item" else step for step in path])
 
 
-def _is_name(step: str) -> bool:
-    return step.startswith('["') and re.fullmatch(rf"\[{_QUOTED}\]", step) is not None
+def by_fragment(path: Path) -> Path:
+    """As general, but a map's keys go too, and an instanced struct's type stays."""
+    return tuple(
+        [step if step.kind == "member" or step.name == STRUCT_TYPE else ANY_ITEM for step in path]
+    )
 
 
-def split(path: str) -> list[str]:
-    """The steps of a path, each `.Name`, `[...]` or `**`."""
-    steps = _STEP.findall(path)
-    if "".join(steps) != path or not steps:
+def split(pattern: str) -> list[str]:
+    """The steps of a pattern, each `.Name`, `[...]` or `**`."""
+    steps = _STEP.findall(pattern)
+    if "".join(steps) != pattern or not steps:
         example = "TaskRecords[MyTaskID=7].TrackedAgents[*].GoalIndex"
-        raise MbsnapError(f"{quoted(path)} is not a path; write one like {example}")
+        raise MbsnapError(f"{quoted(pattern)} is not a path; write one like {example}")
     steps = [step if step[0] in ".[" else f".{step}" for step in steps]
     return ["**" if step == ".**" else step for step in steps]
 
@@ -65,7 +85,7 @@ def step_regex(step: str) -> str:
     if step[0] == ".":
         name = re.escape(step[1:]).replace(r"\*", r"[^.\[]*")
         return rf'(?:\.{name}|\["{name}"\])'
-    if _is_name(step):
+    if re.fullmatch(rf"\[{_QUOTED}\]", step):
         # Only binary files and schemas tell a map from a struct, so either spelling matches.
         return rf"(?:{re.escape(step)}|\.{re.escape(step[2:-2])})"
     return re.escape(step)
@@ -79,14 +99,16 @@ class Pattern:
         self.steps = split(text)
         body = "".join(map(step_regex, self.steps))
         self._regex = re.compile(rf"{body}(?=$|[.\[])", re.IGNORECASE)
+        names = (step[1:].lower() for step in self.steps if step[0] == "." and step.isascii())
+        self.words = [word for name in names for word in name.split("*") if word]
 
-    def covers(self, path: str) -> bool:
+    def extended(self, member: str) -> "Pattern":
+        return Pattern(self.text + member_step(member).text)
+
+    def covers(self, path: Path) -> bool:
         """Whether it names this path or one above it."""
-        return self._regex.match(_dotted(path)) is not None
+        text = "".join([step.text for step in path])
+        return all(map(text.lower().__contains__, self.words)) and bool(self._regex.match(text))
 
-    def names(self, path: str) -> bool:
-        return self._regex.fullmatch(_dotted(path)) is not None
-
-
-def _dotted(path: str) -> str:
-    return path if path[:1] in "[" else f".{path}"
+    def names(self, path: Path) -> bool:
+        return self._regex.fullmatch("".join([step.text for step in path])) is not None

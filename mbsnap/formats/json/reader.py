@@ -1,219 +1,162 @@
-"""JSON, plain, as Unreal writes it, and as people edit it."""
+"""Reads JSON one level at a time. msgspec checks the syntax and finds where each part ends."""
 
 import json
 import re
-from collections.abc import Callable
-from typing import Any
+from array import array
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 
-from mbsnap.errors import MbsnapError
-from mbsnap.formats.document import Document, Located, ReadOptions, Span, Spans
-from mbsnap.formats.table import MIN_ROWS, Hole, Shapes, Table, has_plain_keys, is_flat
+import msgspec
+
+from mbsnap.formats.document import Document, ReadOptions
+from mbsnap.formats.json import leniency
+from mbsnap.formats.patterns import PatternSource
 from mbsnap.formats.text import line_and_column
-from mbsnap.formats.values import MAX_DEPTH, TOO_DEEP, Keys
-
-GAP = re.compile(r"[ \t\r\n]*(?:(?://[^\r\n]*|/\*.*?\*/)[ \t\r\n]*)*", re.DOTALL)
-_SCALAR = re.compile(
-    r"(-?(?:0|[1-9][0-9]*))((?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)|(true|false|null)"
-    r"|(?i:([-+]?(?:nan|inf(?:inity)?))(?:\([a-z]*\))?)"
+from mbsnap.values.batches import LONG_LIST, Integers
+from mbsnap.values.model import (
+    MAX_RECORDS,
+    TOO_MANY,
+    Codec,
+    Column,
+    List,
+    Plain,
+    Scalar,
+    Struct,
+    Value,
 )
-_PLAIN_KEY = re.compile(r'"([^"\\\x00-\x1f]*+)": *+(?![/\s])').match
-_PLAIN_COMMA = re.compile(r",[ \t\r\n]*+(?!/)").match
-_WORDS = {"true": True, "false": False, "null": None}
-_scan_string: Callable[[str, int], tuple[str, int]] = json.decoder.scanstring  # type: ignore[attr-defined]
+from mbsnap.values.names import Shape, first_repeat
 
-# What a table's holes take: only what msgspec reads exactly as the code below does.
-_NUMBER = r"-?+(?:0|[1-9][0-9]{0,17}+)(?:\.[0-9]++|)(?:[eE][-+]?+[0-9]{1,2}+|)"
-_BOOL = "true|false"
-_STRING = r'"[^"\\\x00-\x1f\ud800-\udfff]*+"'
-_MINUS_ZERO = re.compile(r"-0(?![.0-9eE])")
-_STRING_OR_MINUS_ZERO = re.compile(r'("[^"]*")|(?<![eE])-0(?![.0-9eE])')
-_NOT_STRICT = re.compile(r"/[/*]|\\|,\s*}")
+# In the strict text: from a bracket or the end of a value, up to the next value.
+NEXT_MEMBER = re.compile(rb"\s*+[,{]\s*+(%s)\s*+:\s*+" % leniency.STRING, re.DOTALL).match
+_NEXT_ITEM = re.compile(rb"\s*+[,\[]\s*+").match
+_CLOSE = re.compile(rb"\s*+}").fullmatch
+_SPACE = re.compile(rb"\s*+").match
 
-_SMALL_ITEM, _STREAK = 4096, 16
+_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_WORDS: dict[bytes, Plain] = {b"true": True, b"false": False, b"null": None, b"-0": -0.0}
+_OBJECT, _ARRAY = b"{["
 
 
-def read(text: str, options: ReadOptions) -> Document:
-    reader = _Reader(text, options)
-    value, end = reader.value(reader.skip(0), 1)
-    end = reader.skip(end)
-    if end < len(text):
-        several = re.match(r",?\s*[{\[]", text[end : end + 80])
-        raise reader.error(
-            end,
-            "a second JSON value starts here: the file holds several snapshots; split it"
-            if several
-            else f"unexpected text after the JSON value ({text[end : end + 20]!r}); remove it",
-        )
-    return Document("json", value, text, reader.spans)
+def read(data: bytes, options: ReadOptions) -> Document:
+    """`data` is UTF-8."""
+    source = JsonSource(data, options.tables)
+    if len(data) > 2 * MAX_RECORDS and data.count(b"{") + data.count(b"[") > MAX_RECORDS:
+        raise source.error(0, TOO_MANY)
+    if not (b"\xed" in data and re.search(leniency.SURROGATE, data)):
+        with suppress(msgspec.DecodeError, RecursionError):
+            return _read_root(source, data)
+    try:
+        return _read_root(source, strict := leniency.strict_copy(data))
+    except (msgspec.DecodeError, RecursionError):
+        raise source.error(*leniency.first_fault(strict, _first(strict))) from None
 
 
-def _integer(token: str) -> float:
-    return -0.0 if token == "-0" else int(token)
+def _first(strict: bytes) -> int:
+    space = _SPACE(strict)
+    return space.end() if space else 0
 
 
-class _Reader:
-    def __init__(self, text: str, options: ReadOptions) -> None:
-        self.text = text
-        self.spans = Spans() if options.spans else None
-        self.shapes = Shapes(text, "json") if options.tables else None
-        self.holes: list[Hole] | None = None
-        self.keys = keys = Keys()
+def _read_root(source: "JsonSource", strict: bytes) -> Document:
+    source.strict, start = strict, _first(strict)
+    if strict[start : start + 1] not in (b"{", b"["):
+        raise msgspec.DecodeError
+    end = len(strict)
+    while strict[end - 1] in b" \t\r\n":
+        end -= 1
+    return Document("json", source, _Json(source).read(start, end))
 
-        def build(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-            if not pairs:
-                return {}
-            names, values = zip(*pairs, strict=True)
-            return dict(zip(keys[names], values, strict=True))
 
-        decoder: Any = json.JSONDecoder(object_pairs_hook=build, parse_int=_integer)
-        self.scan = decoder.scan_once if options.tables and not options.spans else None
+class JsonSource(PatternSource):
+    holes = rb"-?+[0-9][-+.0-9eE]{0,40}+", rb"true|false", rb'"[^"\\]*+"'
+    boundary, separator = rb"(?![-+.0-9eE])", b","
 
-    def error(self, at: int, cause: str) -> MbsnapError:
-        return MbsnapError(cause, place=line_and_column(self.text, at))
+    def __init__(self, data: bytes, tables: bool) -> None:
+        super().__init__(data, "json", tables)
+        self.strict = data
 
-    def expected(self, at: int, what: str) -> MbsnapError:
-        found = self.text[at : at + 20]
-        if not found or re.fullmatch(r"[-+.\w(]{1,19}", found):
-            return self.error(at, f"the JSON ends where {what} should be; the file is cut off")
-        return self.error(at, f"invalid JSON: expected {what}, found {found.splitlines()[0]!r}")
+    def position(self, at: int) -> str:
+        return line_and_column(self.data, at)
 
-    def skip(self, at: int) -> int:
-        return GAP.match(self.text, at).end()  # type: ignore[union-attr]
-
-    def value(self, at: int, depth: int) -> tuple[Any, int]:
-        lead = self.text[at : at + 1]
-        if lead == "{" or lead == "[":
-            if depth > MAX_DEPTH:
-                raise self.error(at, TOO_DEEP)
-            return self.object(at, depth) if lead == "{" else self.array(at, depth)
-        value: Any
-        if lead == '"':
-            value, end = self.string(at)
-            if self.spans:
-                value = self.spans.add(Located(value), at, end)
-        else:
-            value, end = self.scalar(at)
-        if self.holes is not None:
-            kind = _STRING if lead == '"' else _BOOL if lead in "tf" else _NUMBER
-            self.holes.append((at, end, kind))
-        return value, end
-
-    def string(self, at: int) -> tuple[str, int]:
+    def decode_column(self, packed: bytes, count: int) -> Sequence[Plain]:
+        if b"-0" in packed and b'"' not in packed:  # or the sign would be lost
+            packed = re.sub(rb"-0(?![.0-9eE])(?<![eE]-0)", b"-0.0", packed)
         try:
-            return _scan_string(self.text, at + 1)
-        except json.JSONDecodeError as error:
-            if error.msg.startswith("Unterminated"):
-                raise self.error(at, "this string never ends; the file is cut off") from None
-            raise self.error(error.pos, f"invalid JSON: {error.msg.removesuffix(' at')}") from None
+            column: list[Plain] = msgspec.json.decode(b"[%s]" % packed)
+        except (msgspec.DecodeError, UnicodeDecodeError):  # 1e999, or a lone surrogate
+            column = json.loads(b"[%s]" % packed)
+        return column
 
-    def scalar(self, at: int) -> tuple[Any, int]:
-        match = _SCALAR.match(self.text, at)
-        if match is None:
-            raise self.expected(at, "a value")
-        whole, fraction, word, non_finite = match.groups()
-        if word:
-            return _WORDS[word], match.end()
-        if fraction or non_finite or len(whole) > 300:
-            return float(non_finite or match[0]), match.end()
-        return _integer(whole), match.end()
 
-    def object(self, start: int, depth: int) -> tuple[dict[str, Any], int]:
-        text, keys, values, members, starts = self.text, [], [], [], []
-        at = self.skip(start + 1)
-        while not text.startswith("}", at):
-            if plain := _PLAIN_KEY(text, at):
-                key, key_end, value_start = plain[1], plain.end(1) + 1, plain.end()
-            else:
-                key, key_end, value_start = self.key(at)
-            value, end = self.value(value_start, depth + 1)
+class _Json(Codec):
+    def __init__(self, source: JsonSource) -> None:
+        super().__init__(source=source)
+        self.strict, self.strict_view = source.strict, memoryview(source.strict)
+        self.shapes: dict[tuple[str, ...], tuple[Shape, list[Codec]]] = {}
+
+    def read(self, start: int, limit: int) -> Value:
+        lead = self.data[start]
+        if lead == _OBJECT:
+            return self.object(start, limit)
+        if lead == _ARRAY:
+            return List(self.integers(start, limit) or self.items(start, limit), self, start, limit)
+        return Scalar(_scalar(self.data[start:limit]), self, start, limit)
+
+    def object(self, start: int, end: int) -> Struct:
+        strict, members = self.strict, _members(self.strict_view[start:end])
+        starts, ends, keys, at = [], [], [], start
+        for value in members.values():
+            key = NEXT_MEMBER(strict, at)
+            # A key that occurs twice has only its last value here, and that leads astray.
+            if not key or not strict.startswith(value, at := key.end()):
+                raise self.repeated_key(start)
             keys.append(key)
             starts.append(at)
-            values.append(value)
-            if self.spans:
-                members.append(Span(key, at, key_end, value_start, end))
-            at = self.after_item(end, "}")
-        try:
-            result = dict(zip(self.keys[tuple(keys)], values, strict=True))
-        except MbsnapError as error:
-            first = {key.lower(): index for index, key in reversed(list(enumerate(keys)))}
-            repeat = next(index for index, key in enumerate(keys) if first[key.lower()] < index)
-            raise self.error(starts[repeat], error.cause) from None
-        if self.spans:
-            self.spans.add(result, start, at + 1, members)
-        return result, at + 1
+            ends.append(at := at + len(value))
+        if members and not _CLOSE(strict, at, end):
+            raise self.repeated_key(start)
+        names = tuple(members) if strict is self.data else tuple(map(self.name, keys))
+        if names not in self.shapes:
+            if first_repeat(names):
+                raise self.repeated_key(start)
+            self.shapes[names] = Shape(names), [self] * len(names)
+        shape, codecs = self.shapes[names]
+        return Struct(shape, Column(codecs, starts, ends), self, start, end)
 
-    def key(self, at: int) -> tuple[str, int, int]:
-        if not self.text.startswith('"', at):
-            raise self.expected(at, "a member name in double quotes")
-        key, end = self.string(at)
-        colon = self.skip(end)
-        if not self.text.startswith(":", colon):
-            raise self.expected(colon, "':'")
-        return key, end, self.skip(colon + 1)
+    def name(self, key: re.Match[bytes]) -> str:
+        return str(_scalar(self.data[key.start(1) : key.end(1)]))
 
-    def after_item(self, end: int, closer: str) -> int:
-        if comma := _PLAIN_COMMA(self.text, end):
-            return comma.end()
-        at = self.skip(end)
-        if self.text.startswith(",", at):
-            return self.skip(at + 1)
-        if not self.text.startswith(closer, at):
-            raise self.expected(at, f"',' or '{closer}'")
-        return at
+    def repeated_key(self, start: int) -> Exception:
+        tokens = leniency.keys_and_brackets(self.strict, start)
+        keys = [token for depth, token in tokens if depth == 1 and token[1]]
+        position, cause = first_repeat(list(map(self.name, keys))) or (0, "a key occurs twice")
+        return self.source.error(keys[position].start(), cause)
 
-    def array(self, start: int, depth: int) -> tuple[Any, int]:
-        text, streak = self.text, 0
-        items: list[Any] = []
-        at = self.skip(start + 1)
-        if text[at : at + 1].isdigit() and (numbers := self.quickly(start, depth)):
-            return numbers
-        while not text.startswith("]", at):
-            holes: list[Hole] | None = None if items else []
-            self.holes = holes
-            # Large items are walked, to reach the tables inside them.
-            quick = self.quickly(at, depth + 1) if streak >= _STREAK else None
-            item, end = quick or self.value(at, depth + 1)
-            self.holes = None
-            following = self.after_item(end, "]")
-            if holes and (table := self.table(item, at, end, following, holes)):
-                return table, self.skip(table.bounds[-1]) + 1
-            items.append(item)
-            streak = streak + 1 if end - at < _SMALL_ITEM else 0
-            at = following
-        return items, at + 1
+    def items(self, start: int, end: int) -> Column:
+        strict, starts, ends, at = self.strict, array("q"), array("q"), start
+        for size in map(len, _items(self.strict_view[start:end])):
+            starts.append(at := _NEXT_ITEM(strict, at).end())  # type: ignore[union-attr]
+            ends.append(at := at + size)
+        return Column([self] * len(starts), starts, ends)
 
-    def quickly(self, at: int, depth: int) -> tuple[Any, int] | None:
-        """One value through the standard library's scanner, if that can be trusted with it."""
-        if self.scan is None:
+    def integers(self, start: int, end: int) -> Integers | None:
+        if end - start < 4 * LONG_LIST or not self.source.tables:
             return None
         try:
-            value, end = self.scan(self.text, at)
-        except (StopIteration, ValueError, RecursionError, MbsnapError):
-            self.scan = None  # each of its errors costs a pass over the text
+            numbers = msgspec.json.decode(self.view[start:end], type=list[int])
+        except msgspec.DecodeError:
             return None
-        containers = self.text.count("{", at, end) + self.text.count("[", at, end)
-        return (value, end) if depth + containers <= MAX_DEPTH else None
-
-    def table(self, sample: Any, at: int, end: int, second: int, holes: list[Hole]) -> Table | None:
-        text, separator = self.text, self.text[end:second]
-        if not (self.shapes and text.startswith("{", second) and separator.strip() == ","):
+        if len(numbers) < LONG_LIST or self.data.find(b"-0", start, end) >= 0:
             return None
-        if not (is_flat(sample) and has_plain_keys(sample)) or _NOT_STRICT.search(text, at, end):
-            return None
-        found = self.shapes.match(sample, at, end, holes, len(text), separator)
-        if found is None:
-            return None
-        bounds, decode = found
-        if len(bounds) <= MIN_ROWS or not text.startswith("]", self.skip(bounds[-1])):
-            return None
-        table = Table(sample, text, bounds, holes, lambda rows: decode(_signed(rows)), separator)
-        if self.spans:
-            self.spans.tables.append(table)
-        return table
+        return Integers(numbers, partial(self.items, start, end))
 
 
-def _signed(rows: str) -> str:
-    """The rows as a list in which msgspec keeps the sign of -0."""
-    if _MINUS_ZERO.search(rows):
-        rows = _STRING_OR_MINUS_ZERO.sub(lambda match: match[1] or "-0.0", rows)
-    return f"[{rows}]"
+def _scalar(token: bytes) -> Plain:
+    if token.startswith(b'"'):
+        return json.loads(token) if b"\\" in token else token[1:-1].decode("utf-8", "surrogatepass")
+    if token in _WORDS:
+        return _WORDS[token]
+    if token.removeprefix(b"-").isdigit() and len(token) <= 300:
+        return int(token)
+    return float(token.partition(b"(")[0])  # Unreal may print -nan(ind)

@@ -2,31 +2,31 @@
 
 import struct
 
-from mbsnap.errors import MbsnapError
-
 INT32 = struct.Struct("<i")
 DAMAGED = "the file is cut off or damaged"
 
 
-class Undecodable(Exception):
+class Misfit(Exception):
     """The bytes do not have the layout that was tried. Another may fit, or they stay raw."""
 
 
+class TooShort(Misfit):
+    def __init__(self, needed: int, remaining: int) -> None:
+        super().__init__(f"{needed:,} bytes are needed and {remaining:,} remain")
+
+
 class Cursor:
-    """A position in the data. Reads never pass `end`, which is the end of the current value."""
+    """A position in the data. Reads never pass `limit`."""
 
-    def __init__(self, data: bytes, at: int = 0) -> None:
-        self.data = data
-        self.at = at
-        self.end = len(data)
+    __slots__ = ("at", "data", "limit")
 
-    def error(self, cause: str) -> MbsnapError:
-        return MbsnapError(cause, place=f"byte {self.at}")
+    def __init__(self, data: bytes, at: int, limit: int) -> None:
+        self.data, self.at, self.limit = data, at, limit
 
     def take(self, size: int) -> bytes:
         start = self.at
-        if not 0 <= size <= self.end - start:
-            raise Undecodable(f"{size:,} bytes are needed and {self.end - start:,} remain")
+        if not 0 <= size <= self.limit - start:
+            raise TooShort(size, self.limit - start)
         self.at = start + size
         return self.data[start : start + size]
 
@@ -34,13 +34,12 @@ class Cursor:
         return self.take(1)[0]
 
     def int32(self) -> int:
-        number: int = INT32.unpack(self.take(4))[0]
-        return number
+        return int.from_bytes(self.take(4), "little", signed=True)
 
     def bool32(self) -> bool:
         number = self.int32()
         if number not in (0, 1):
-            raise Undecodable("not a bool")
+            raise Misfit("not a bool")
         return number == 1
 
     def string(self) -> str:
@@ -52,7 +51,7 @@ class Cursor:
         else:
             text = self.take(-2 * count).decode("utf-16-le", "surrogatepass")
         if text[-1] != "\0":
-            raise Undecodable("a string has no terminator")
+            raise Misfit("a string has no terminator")
         return text[:-1]
 
     def guid(self) -> str:
@@ -60,9 +59,20 @@ class Cursor:
 
 
 def pack_string(text: str) -> bytes:
+    """As the engine usually spells it."""
     if not text:
         return INT32.pack(0)
-    if text.isascii():
-        return INT32.pack(len(text) + 1) + text.encode() + b"\0"
+    return pack_narrow(text) if text.isascii() else pack_wide(text)
+
+
+def pack_narrow(text: str) -> bytes:
+    return INT32.pack(len(text) + 1) + text.encode("latin-1") + b"\0"
+
+
+def pack_wide(text: str) -> bytes:
     units = (text + "\0").encode("utf-16-le", "surrogatepass")
     return INT32.pack(-len(units) // 2) + units
+
+
+def pack_guid(digits: str) -> bytes:
+    return b"".join(bytes.fromhex(digits[at : at + 8])[::-1] for at in range(0, 32, 8))

@@ -1,92 +1,143 @@
-"""Values with a fixed layout: numbers, and the engine's structs that serialise themselves."""
+"""The engine's structs that serialise themselves: members one after another, with no tags."""
 
-import struct
-from functools import lru_cache
-from typing import Any
+from collections.abc import Mapping
+from itertools import accumulate
+from typing import TYPE_CHECKING
 
-from mbsnap.formats.values import Node, Record, Single, record
+from mbsnap.formats.tagged.codec import Layout
+from mbsnap.formats.tagged.scalars import NUMBERS, Number
+from mbsnap.values.model import Column, Struct, Value
+from mbsnap.values.names import shape_of
+from mbsnap.values.wire import UNRECORDED, Form, WireType, struct_type
 
-NUMBERS = {
-    "Int8Property": "b", "Int16Property": "h", "IntProperty": "i", "Int64Property": "q",
-    "ByteProperty": "B", "UInt16Property": "H", "UInt32Property": "I", "UInt64Property": "Q",
-    "FloatProperty": "f", "DoubleProperty": "d",
-}  # fmt: skip
-_NODES = {code: Node(name) for name, code in NUMBERS.items()}
+if TYPE_CHECKING:
+    from mbsnap.formats.tagged.stream import Stream
 
 REAL = "r"  # float before large world coordinates, double since
-_REAL_STRUCTS = {
-    "Vector": "X Y Z",
-    "Vector2D": "X Y",
-    "Vector4": "X Y Z W",
-    "Rotator": "Pitch Yaw Roll",
-    "Quat": "X Y Z W",
-    "Plane": "X Y Z W",
-}
-_SIZED = {
-    "Vector3": "Vector", "Vector2": "Vector2D", "Vector4": "Vector4",
-    "Rotator3": "Rotator", "Quat4": "Quat", "Plane4": "Plane",
-}  # fmt: skip
-
-# Each member is a struct code or the name of another native struct.
-NATIVES: dict[str, dict[str, str]] = {
-    **{name: dict.fromkeys(members.split(), REAL) for name, members in _REAL_STRUCTS.items()},
-    **{
-        f"{name}{code}": dict.fromkeys(_REAL_STRUCTS[like].split(), code)
-        for name, like in _SIZED.items()
-        for code in "fd"
-    },
-    "LinearColor": dict.fromkeys("RGBA", "f"),
-    "Color": dict.fromkeys("BGRA", "B"),
-    "IntPoint": dict.fromkeys("XY", "i"),
-    "IntVector": dict.fromkeys("XYZ", "i"),
-    "Box": {"Min": "Vector", "Max": "Vector", "IsValid": "B"},
-    "Box2D": {"Min": "Vector2D", "Max": "Vector2D", "bIsValid": "B"},
-    "Matrix": dict.fromkeys(["XPlane", "YPlane", "ZPlane", "WPlane"], "Plane"),
-}
+_WIDTHS = {code: WireType(name) for name, code in NUMBERS.items()}
 
 
-@lru_cache
-def codes(name: str) -> str:
-    """The struct codes of a native struct's numbers, in wire order."""
-    return "".join(codes(code) if code in NATIVES else code for code in NATIVES[name].values())
+def _each(members: str, code: str) -> dict[str, str]:
+    return dict.fromkeys(members.split(), code)
 
 
-@lru_cache
-def _types(name: str, real: str) -> dict[str, Node]:
+def _with_reals(code: str, suffixes: dict[str, str]) -> dict[str, dict[str, str]]:
+    def named(family: str) -> str:
+        return family + suffixes.get(family, "")
+
+    vector, flat = named("Vector"), "Vector2D" if code == REAL else f"Vector2{code}"
     return {
-        member: Node("StructProperty", (Node(code),))
-        if code in NATIVES
-        else _NODES[code.replace(REAL, real)]
-        for member, code in NATIVES[name].items()
+        vector: _each("X Y Z", code),
+        flat: _each("X Y", code),
+        "Vector4" if code == REAL else f"Vector4{code}": _each("X Y Z W", code),
+        named("Rotator"): _each("Pitch Yaw Roll", code),
+        named("Quat"): _each("X Y Z W", code),
+        named("Plane"): _each("X Y Z W", code),
+        named("Matrix"): _each("XPlane YPlane ZPlane WPlane", named("Plane")),
+        named("Box"): {**_each("Min Max", vector), "IsValid": "?"},
+        flat.replace("Vector", "Box"): {**_each("Min Max", flat), "bIsValid": "?"},
+        named("Sphere"): {"Center": vector, "W": code},
+        named("Ray"): _each("Origin Direction", vector),
     }
 
 
-def unpack(name: str, real: str, data: bytes) -> Record:
-    numbers = iter(struct.unpack("<" + codes(name).replace(REAL, real), data))
-
-    def build(code: str) -> Any:
-        if code in NATIVES:
-            members = {member: build(inner) for member, inner in NATIVES[code].items()}
-            return record(code, members, _types(code, real))
-        return Single(next(numbers)) if code.replace(REAL, real) == "f" else next(numbers)
-
-    result: Record = build(name)
-    return result
-
-
-def unpack_by_size(name: str, data: bytes) -> Record | None:
-    """At whichever width fills the data exactly, if either does."""
-    return next((unpack(name, real, data) for real in "df" if size(name, real) == len(data)), None)
-
-
-def size(name: str, real: str) -> int:
-    return struct.calcsize("<" + codes(name).replace(REAL, real))
-
-
-def pack(name: str, real: str, value: dict[str, Any]) -> bytes:
-    return b"".join(
-        pack(code, real, value[member])
-        if code in NATIVES
-        else struct.pack("<" + code.replace(REAL, real), value[member])
-        for member, code in NATIVES[name].items()
+def _sized(code: str) -> dict[str, dict[str, str]]:
+    digits = (
+        _each("Vector Rotator Box Sphere Ray", "3") | _each("Quat Plane", "4") | {"Matrix": "44"}
     )
+    transform = {"Rotation": f"Quat4{code}", **_each("Translation Scale3D", f"Vector3{code}")}
+    structs = _with_reals(code, {family: digit + code for family, digit in digits.items()})
+    return structs | {f"Transform3{code}": transform}
+
+
+def _with_integers(prefix: str, code: str) -> dict[str, dict[str, str]]:
+    return {
+        f"{prefix}Point": _each("X Y", code),
+        f"{prefix}Vector2": _each("X Y", code),
+        f"{prefix}Vector": _each("X Y Z", code),
+        f"{prefix}Vector4": _each("X Y Z W", code),
+        f"{prefix}Rect": _each("Min Max", f"{prefix}Point"),
+    }
+
+
+_INTEGERS = {"Int": "i", "Int32": "i", "Int64": "q", "Uint": "I", "Uint32": "I", "Uint64": "Q"}
+# Native in Unreal 4, and property lists since.
+QUANTIZED = {f"Vector_NetQuantize{kind}" for kind in ("", "10", "100", "Normal")}
+
+# Each member is a struct code or the name of another native struct.
+NATIVES: dict[str, dict[str, str]] = {
+    **_with_reals(REAL, {}),
+    **_sized("f"),
+    **_sized("d"),
+    **{
+        name: members
+        for prefix, code in _INTEGERS.items()
+        for name, members in _with_integers(prefix, code).items()
+    },
+    **dict.fromkeys(QUANTIZED, _each("X Y Z", REAL)),
+    "TwoVectors": _each("v1 v2", "Vector"),
+    "LinearColor": _each("R G B A", "f"),
+    "Color": _each("B G R A", "B"),
+    "FrameNumber": {"Value": "i"},
+}
+
+
+def has_reals(name: str) -> bool:
+    return any(
+        code == REAL or (code in NATIVES and has_reals(code)) for code in NATIVES[name].values()
+    )
+
+
+class Fields(Layout):
+    """A struct whose members follow one another."""
+
+    def __init__(
+        self,
+        stream: "Stream",
+        members: Mapping[str, Layout],
+        wire: WireType = UNRECORDED,
+        form: Form = "plain",
+    ) -> None:
+        super().__init__(form, wire, stream)
+        self.shape, self.members = shape_of(tuple(members)), list(members.values())
+
+    def read(self, start: int, limit: int) -> Value:
+        bounds = [start]
+        for member in self.members:
+            bounds.append(member.skip(bounds[-1], limit))
+        values = Column(self.members, bounds[:-1], bounds[1:])
+        return Struct(self.shape, values, self, start, bounds[-1])
+
+    def write(self, value: Value) -> bytes:
+        found = map(self.kind(value, Struct).get, self.shape.names)
+        pairs = zip(self.members, found, strict=True)
+        return b"".join(member.write(self.kind(one, Value)) for member, one in pairs)
+
+
+class Native(Fields):
+    is_native = True
+
+    def __init__(self, name: str, real: str, stream: "Stream", is_recorded: bool = True) -> None:
+        def member(code: str) -> Layout:
+            if code in NATIVES:
+                return Native(code, real, stream, is_recorded=False)
+            return Number(code.replace(REAL, real), stream, form="flag" if code == "?" else "plain")
+
+        self.real = real if has_reals(name) else ""
+        wire = struct_type(name, _WIDTHS[real]) if self.real else struct_type(name)
+        members = {key: member(code) for key, code in NATIVES[name].items()}
+        super().__init__(stream, members, wire if is_recorded else UNRECORDED, "native")
+        self.bounds = list(accumulate((one.size or 0 for one in self.members), initial=0))
+        self.size = self.bounds[-1]
+
+    @property
+    def is_usual(self) -> bool:
+        if self.type.struct_name in QUANTIZED and self.source.dialect.reals[0] == "d":
+            return False
+        return self.real in ("", self.source.real or self.real)
+
+    def read(self, start: int, limit: int) -> Value:
+        end, bounds = self.skip(start, limit), list(map(start.__add__, self.bounds))
+        if self.real and end == limit:
+            self.source.real = self.real
+        return Struct(self.shape, Column(self.members, bounds[:-1], bounds[1:]), self, start, end)

@@ -1,77 +1,77 @@
-"""The fast path for a struct array whose records all have the same tags."""
+"""Templates for tagged binary, where records that are alike have one size."""
 
-import struct
-from collections.abc import Iterator
-from functools import lru_cache
-from typing import Any, NamedTuple
+from array import array
+from collections.abc import Sequence
+from functools import cache
+from itertools import compress
 
-from mbsnap.formats.table import Table, is_flat, nested
-from mbsnap.formats.values import Ticks
-
-
-class Slot(NamedTuple):
-    """Where a number lies. For a bool, `truths` are the bytes that mean false and true."""
-
-    at: int
-    code: str
-    truths: bytes = b""
+from mbsnap.formats.tagged.codec import Layout
+from mbsnap.values.model import Plain, Scalar
+from mbsnap.values.templates import Rows, Sample, Template
 
 
-def as_table(
-    data: bytes, sample: Any, start: int, size: int, count: int, slots: list[Slot]
-) -> Table | None:
-    """The table, if every row equals the first outside its slots."""
-    if not is_flat(sample) or len(slots) != sum(map(_has_slot, _leaves(sample))):
-        return None
-    layout, fields = _layout(size, tuple((at - start, code) for at, code, _ in slots))
-    end = start + size * count
-    if any(truths and data[at:end:size].strip(truths) for at, _, truths in slots):
-        return None
-    rows, blank = bytearray(memoryview(data)[start:end]), bytes(count)
-    for offset, width in fields:
-        for byte in range(offset, offset + width):
-            rows[byte::size] = blank
-    if rows != rows[:size] * count:
-        return None
-
-    def decode(block: bytes) -> list[Any]:
-        columns = zip(slots, zip(*layout.iter_unpack(block), strict=True), strict=True)
-        return _columns(sample, count, columns)
-
-    holes = [(start + offset, start + offset + width, "." * width) for offset, width in fields]
-    return Table(sample, data, range(start, end + 1, size), holes, decode)
+@cache
+def _clearing(bits: int) -> bytes:
+    return bytes(byte & ~bits for byte in range(256))
 
 
-def _has_slot(leaf: Any) -> bool:
-    return not isinstance(leaf, str | Ticks)
+class FixedTemplate(Template):
+    """A record fits when it equals the sample once the scalars of both are blanked."""
 
+    def __init__(self, sample: Sample) -> None:
+        super().__init__(sample)
+        self.data, self.start = sample.value.codec.data, sample.value.start
+        self.size = sample.value.end - self.start
+        self.varying: dict[int, Layout] = {}  # by the start of the sample's scalar
+        self.blanks: list[tuple[int, int]] = []  # each offset, and the bits that may vary there
+        for leaf in sample.scalars():
+            if isinstance(leaf.codec, Layout) and (hole := leaf.codec.hole(leaf)):
+                self.varying[leaf.start] = leaf.codec
+                self.blanks += ((at - self.start, hole.bits) for at in range(hole.start, hole.end))
+        self.blanked = self._blank([self.start])
 
-def _leaves(sample: dict[str, Any]) -> Iterator[Any]:
-    for value in sample.values():
-        yield from _leaves(value) if isinstance(value, dict) else (value,)
-
-
-@lru_cache(maxsize=64)
-def _layout(
-    size: int, slots: tuple[tuple[int, str], ...]
-) -> tuple[struct.Struct, list[tuple[int, int]]]:
-    layout, fields, at = "<", [], 0
-    for offset, code in slots:
-        width = struct.calcsize("<" + code)
-        layout += f"{offset - at}x{code}"
-        fields.append((offset, width))
-        at = offset + width
-    return struct.Struct(f"{layout}{size - at}x"), fields
-
-
-def _columns(sample: dict[str, Any], count: int, columns: Iterator[tuple[Slot, Any]]) -> list[Any]:
-    result: list[Any] = []
-    for first in sample.values():
-        if isinstance(first, dict):
-            result.append(nested(first, count, _columns(first, count, columns)))
-        elif _has_slot(first):
-            slot, column = next(columns)
-            result.append(tuple(map(slot.truths[1].__eq__, column)) if slot.truths else column)
+    def _blank(self, starts: Sequence[int]) -> bytearray:
+        data, size = self.data, self.size
+        if isinstance(starts, range) and starts.step == size:
+            block = bytearray(memoryview(data)[starts[0] : starts[-1] + size])
         else:
-            result.append((first,) * count)
-    return result
+            block = bytearray().join([data[at : at + size] for at in starts])
+        block = block.ljust(size * len(starts), b"\xff")  # the last may end with the file
+        zeros = bytes(len(starts))
+        for at, bits in self.blanks:
+            block[at::size] = zeros if bits == 0xFF else block[at::size].translate(_clearing(bits))
+        return block
+
+    def fits(self, start: int) -> bool:
+        return self._blank([start]) == self.blanked
+
+    def match(self, starts: Sequence[int]) -> tuple[Sequence[bool], Rows]:
+        block, blanked = self._blank(starts), self.blanked
+        if block == blanked * len(starts):
+            return [True] * len(starts), _Rows(self, starts)
+        fits = [block.startswith(blanked, at) for at in range(0, len(block), self.size)]
+        return fits, _Rows(self, array("q", compress(starts, fits)))
+
+
+class _Rows(Rows):
+    def __init__(self, template: FixedTemplate, starts: Sequence[int]) -> None:
+        self.starts, self._template = starts, template
+
+    def packed(self, leaf: Scalar) -> bytes:
+        if not leaf.end:  # it was made in memory, from bytes that every row shares
+            return repr(leaf.value).encode()
+        data, size = self._template.data, leaf.end - leaf.start
+        return b"".join([data[at : at + size] for at in self.offsets(leaf.start)])
+
+    def is_constant(self, leaf: Scalar) -> bool:
+        return self.packed(leaf) == self._template.data[leaf.start : leaf.end] * len(self.starts)
+
+    def scalars(self, leaf: Scalar) -> Sequence[Plain]:
+        if not leaf.end or (codec := self._template.varying.get(leaf.start)) is None:
+            return [leaf.value] * len(self.starts)
+        return codec.read_column(
+            self.starts, leaf.start - self._template.start, leaf.end - leaf.start
+        )
+
+    def offsets(self, at: int) -> Sequence[int]:
+        return array("q", map((at - self._template.start).__add__, self.starts))

@@ -1,149 +1,139 @@
 """Property tags, legacy and 5.4+. Both give the type as the same kind of tree."""
 
-import re
-from collections.abc import Callable
-from functools import lru_cache
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from mbsnap.formats.tagged.cursor import Cursor, Undecodable
-from mbsnap.formats.tagged.header import Style
-from mbsnap.formats.values import Node
+from mbsnap.formats.tagged.cursor import INT32, Cursor, Misfit, pack_string
+from mbsnap.formats.tagged.header import Dialect
+from mbsnap.values.wire import CONTAINERS, WireType
 
-END = b"\x05\0\0\0None\0"
 HAS_INDEX, HAS_GUID, HAS_EXTENSION, NATIVE, TRUE, SKIPPED = 0x01, 0x02, 0x04, 0x08, 0x10, 0x20
-CONTAINERS = {"ArrayProperty": 1, "SetProperty": 1, "OptionalProperty": 1, "MapProperty": 2}
-_TYPE_NAME = re.compile(rb".\0\0\0\w+Property\0", re.DOTALL)
+_NAMING = ("StructProperty", "EnumProperty", "ByteProperty")  # their first child names a type
 _MAX_TYPE_DEPTH = 32
-_MAX_ALIKE = 16  # tags that begin alike; one whose size varies would add itself without end
-_LABELS = {
-    "Int": "int32", "Str": "FString", "Name": "FName", "Text": "FText", "Byte": "uint8",
-    "Array": "TArray", "Set": "TSet", "Map": "TMap", "Optional": "TOptional",
-}  # fmt: skip
 
 
-class Tag(NamedTuple):
+class TypeName(NamedTuple):
+    """A struct or enum that a tag names, and where: from the start of the tag."""
+
     name: str
-    name_end: int
-    type: Node
-    size: int
-    size_at: int
-    array_index: int
-    truth_at: int  # the byte that holds a BoolProperty's value
-    skipped: bool = False
+    package: str
+    start: int
+    end: int
 
 
-def starts_property_list(data: bytes, at: int) -> bool:
-    """Whether the end mark, or a name and a property type, stand here."""
-    count = int.from_bytes(data[at : at + 4], "little", signed=True)
-    after = at + 4 + (count if count > 0 else -2 * count)
-    named = 0 < abs(count) <= 1025 and data[after - 1 : after] == b"\0"
-    return data.startswith(END, at) or (named and _TYPE_NAME.match(data, after) is not None)
+@dataclass(eq=False)
+class Tag:
+    """All of a tag but its size and a bool's value."""
+
+    name: str
+    type: WireType
+    array_index: int = 0
+    flags: int = 0  # of a 5.4+ tag
+    struct_guid: bytes = bytes(16)
+    property_guid: bytes = b""
+    extension: bytes = b""
+    # Where its fields lie, from its start.
+    name_end: int = 0
+    size_at: int = 0
+    truth_at: int = 0
+    length: int = 0
+    type_names: list[TypeName] = field(default_factory=list)
+
+    @property
+    def is_skipped(self) -> bool:
+        """Its value was not serialised, or has the experimental container encoding."""
+        return bool(self.flags & SKIPPED or (self.flags and self.extension[2:3] == b"\1"))
 
 
-def read_tag(cursor: Cursor, style: Style, type_name: Callable[[], str]) -> Tag | None:
-    """The next tag, or None at the end of the list. `type_name` reads a struct's or enum's name."""
-    name = cursor.string()
-    if name == "None":
+def read_tag(cursor: Cursor, dialect: Dialect) -> Tag | None:
+    """The next tag, or None at the end of the list."""
+    start, tag = cursor.at, Tag(cursor.string(), WireType(""))
+    if tag.name == "None":
         return None
-    read = _read_new if style.new_tags else _read_legacy
-    tag = read(cursor, style, name, type_name)
+    tag.name_end = cursor.at - start
+    (_read_new if dialect.new_tags else _read_legacy)(tag, cursor, start, dialect)
     if not tag.type.name.endswith("Property"):
-        raise Undecodable("this is not a property tag")
-    if not 0 <= tag.size <= cursor.end - cursor.at:
-        raise Undecodable(
-            f"{name} has a size of {tag.size:,} and {cursor.end - cursor.at:,} remain"
-        )
+        raise Misfit("this is not a property tag")
+    tag.length = cursor.at - start
     return tag
 
 
-class KnownTags:
-    """Reads a tag whose very bytes have been met before without parsing it again."""
-
-    def __init__(self, cursor: Cursor, style: Style) -> None:
-        self._cursor, self._style = cursor, style
-        self._seen: dict[bytes, list[tuple[bytes, int, Tag]]] = {}
-
-    def read(self) -> Tag | None:
-        cursor, at = self._cursor, self._cursor.at
-        alike = self._seen.setdefault(cursor.data[at : at + len(END)], [])
-        for data, first_at, tag in alike:
-            if cursor.data.startswith(data, at) and at + len(data) + tag.size <= cursor.end:
-                cursor.at, shift = at + len(data), at - first_at
-                name, name_end, node, size, size_at, index, truth_at, skipped = tag
-                return Tag(
-                    name,
-                    name_end + shift,
-                    node,
-                    size,
-                    size_at + shift,
-                    index,
-                    truth_at + shift,
-                    skipped,
-                )
-        new = read_tag(cursor, self._style, cursor.string)
-        if new and len(alike) < _MAX_ALIKE:
-            alike.append((cursor.data[at : cursor.at], at, new))
-        return new
+def write_tag(tag: Tag, dialect: Dialect, size: int, truth: bool = False) -> bytes:
+    write = _write_new if dialect.new_tags else _write_legacy
+    return pack_string(tag.name) + write(tag, dialect, INT32.pack(size), truth)
 
 
-def _read_legacy(cursor: Cursor, style: Style, name: str, type_name: Callable[[], str]) -> Tag:
-    name_end, kind = cursor.at, cursor.string()
-    size_at, size, index = cursor.at, cursor.int32(), cursor.int32()
-    truth_at = cursor.at
-    children: tuple[Node, ...] = ()
+def _read_legacy(tag: Tag, cursor: Cursor, start: int, dialect: Dialect) -> None:
+    kind, tag.size_at = cursor.string(), cursor.at - start
+    cursor.int32()
+    tag.array_index, tag.truth_at = cursor.int32(), cursor.at - start
+    children: tuple[WireType, ...] = ()
     if kind == "BoolProperty":
         cursor.byte()
-    elif kind in ("StructProperty", "ByteProperty", "EnumProperty"):
-        named = type_name()
-        children = () if named == "None" else (Node(named),)
-        if kind == "StructProperty" and style.ue4 >= 441:
-            cursor.take(16)
-    elif kind == "ArrayProperty" or (kind in CONTAINERS and style.ue4 >= 509):
-        children = tuple(Node(cursor.string()) for _ in range(CONTAINERS[kind]))
-    if style.ue4 >= 503 and (has_guid := cursor.byte()):
-        cursor.take(16 if has_guid == 1 else -1)
-    if style.ue5 == 1011:
-        _skip_extension(cursor)
-    return Tag(name, name_end, Node(kind, children), size, size_at, index, truth_at)
+    elif kind in _NAMING:
+        named = cursor.string()
+        tag.type_names.append(TypeName(named, "", tag.truth_at, cursor.at - start))
+        children = () if named == "None" else (WireType(named),)
+        if kind == "StructProperty" and dialect.struct_guids:
+            tag.struct_guid = cursor.take(16)
+    elif kind == "ArrayProperty" or (kind in CONTAINERS and dialect.element_types):
+        children = tuple(WireType(cursor.string()) for _ in range(CONTAINERS[kind]))
+    tag.type = WireType(kind, children)
+    if dialect.property_guids and (has_guid := cursor.byte()):
+        tag.property_guid = cursor.take(16 if has_guid == 1 else -1)
+    if dialect.tag_extensions:
+        tag.extension = _read_extension(cursor)
 
 
-def _read_new(cursor: Cursor, style: Style, name: str, type_name: Callable[[], str]) -> Tag:
-    def read_node(depth: int, read_name: Callable[[], str]) -> Node:
-        node_name, count = read_name(), cursor.int32()
+def _write_legacy(tag: Tag, dialect: Dialect, size: bytes, truth: bool) -> bytes:
+    kind, children = tag.type
+    fields = [pack_string(kind), size, INT32.pack(tag.array_index)]
+    if kind == "BoolProperty":
+        fields.append(bytes([truth]))
+    elif kind in _NAMING:
+        fields.append(pack_string(children[0].name if children else "None"))
+        if kind == "StructProperty" and dialect.struct_guids:
+            fields.append(tag.struct_guid)
+    elif kind == "ArrayProperty" or dialect.element_types:
+        fields += (pack_string(child.name) for child in children)
+    if dialect.property_guids:
+        fields += bytes([bool(tag.property_guid)]), tag.property_guid
+    if dialect.tag_extensions:
+        fields.append(tag.extension or b"\0")
+    return b"".join(fields)
+
+
+def _read_new(tag: Tag, cursor: Cursor, start: int, dialect: Dialect) -> None:
+    def read_type(depth: int, names_a_type: bool) -> WireType:
+        at, name, count = cursor.at - start, cursor.string(), cursor.int32()
+        end = cursor.at - 4 - start
         if not 0 <= count <= 8 or depth > _MAX_TYPE_DEPTH:
-            raise Undecodable("this is not a property type")
-        typed = node_name in ("StructProperty", "EnumProperty", "ByteProperty")
-        children = [
-            read_node(depth + 1, type_name if typed and index == 0 else cursor.string)
-            for index in range(count)
-        ]
-        if children and children[0].name.startswith("/"):
-            style.packages[node_name] = children[0].name
-        return Node(node_name, tuple(children))
+            raise Misfit("this is not a property type")
+        children = [read_type(depth + 1, not n and name in _NAMING) for n in range(count)]
+        if names_a_type:
+            tag.type_names.append(TypeName(name, children[0].name if children else "", at, end))
+        return WireType(name, tuple(children))
 
-    name_end, node = cursor.at, read_node(0, cursor.string)
-    size_at, size = cursor.at, cursor.int32()
-    flags = cursor.byte()
-    index = cursor.int32() if flags & HAS_INDEX else 0
-    if flags & HAS_GUID:
-        cursor.take(16)
-    experimental = flags & HAS_EXTENSION and _skip_extension(cursor)
-    skipped = bool(flags & SKIPPED or experimental)
-    return Tag(name, name_end, node, size, size_at, index, size_at + 4, skipped)
+    tag.type, tag.size_at = read_type(0, False), cursor.at - start
+    cursor.int32()
+    tag.truth_at, tag.flags = cursor.at - start, cursor.byte() & ~TRUE
+    tag.array_index = cursor.int32() if tag.flags & HAS_INDEX else 0
+    tag.property_guid = cursor.take(16) if tag.flags & HAS_GUID else b""
+    tag.extension = _read_extension(cursor) if tag.flags & HAS_EXTENSION else b""
 
 
-def _skip_extension(cursor: Cursor) -> bool:
-    """True when the value uses the experimental container encoding."""
-    if not cursor.byte() & 0x02:
-        return False
-    cursor.byte()
-    return cursor.bool32()
+def _write_new(tag: Tag, dialect: Dialect, size: bytes, truth: bool) -> bytes:
+    def write_type(wire: WireType) -> bytes:
+        head = pack_string(wire.name) + INT32.pack(len(wire.children))
+        return head + b"".join(map(write_type, wire.children))
+
+    flags = tag.flags | (TRUE if truth else 0) | (HAS_INDEX if tag.array_index else 0)
+    index = INT32.pack(tag.array_index) if flags & HAS_INDEX else b""
+    return write_type(tag.type) + size + bytes([flags]) + index + tag.property_guid + tag.extension
 
 
-@lru_cache(maxsize=1024)
-def type_label(node: Node) -> str:
-    """The type as C++ would roughly spell it."""
-    kind = node.name.removesuffix("Property")
-    if node.name in CONTAINERS:
-        return f"{_LABELS[kind]}<{', '.join(map(type_label, node.children))}>"
-    return node.children[0].name if node.children else _LABELS.get(kind, kind.lower())
+def _read_extension(cursor: Cursor) -> bytes:
+    mask = cursor.byte()
+    if not mask & 0x02:
+        return bytes([mask])
+    return bytes([mask, cursor.byte()]) + INT32.pack(cursor.bool32())

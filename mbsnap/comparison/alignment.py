@@ -1,0 +1,72 @@
+"""Aligns two lists that have no ids, so that one insertion is one difference."""
+
+from collections.abc import Callable, Hashable
+from functools import cache, lru_cache
+
+from mbsnap.comparison.pairing import Pairing, in_step
+from mbsnap.values.model import Column, Value
+
+LONGEST_ALIGNED = 500  # items between the common ends; the time can grow with the square of this
+
+Pack = Callable[
+    [Value], Hashable
+]  # alike for items that are the same; paired ones are still compared
+
+
+def align(a: Column, b: Column, pack: Pack) -> Pairing:
+    if len(a) == len(b) and len(a.differing(b, in_step(len(a)).pairs)) <= 2:
+        return in_step(len(a))  # a removal and an insertion would be no fewer
+    ours, theirs = cache(lambda at: pack(a[at])), cache(lambda at: pack(b[at]))
+
+    def is_same(i: int, j: int) -> bool:
+        return not a.differing(b, [(i, j)]) or ours(i) == theirs(j)
+
+    first, last_a, last_b = 0, len(a), len(b)
+    while first < min(last_a, last_b) and is_same(first, first):
+        first += 1
+    while first < min(last_a, last_b) and is_same(last_a - 1, last_b - 1):
+        last_a, last_b = last_a - 1, last_b - 1
+    shorter = min(last_a, last_b)
+    lone = list(range(shorter, last_a)), list(range(shorter, last_b))
+    if first < shorter and max(last_a, last_b) - first <= LONGEST_ALIGNED:
+        codes: dict[Hashable, int] = {}
+        middles = (
+            tuple(codes.setdefault(packed(at), len(codes)) for at in range(first, last))
+            for packed, last in ((ours, last_a), (theirs, last_b))
+        )
+        if found := _removed_and_added(*middles):
+            lone = [first + at for at in found[0]], [first + at for at in found[1]]
+    return with_lone(len(a), len(b), *lone)
+
+
+def with_lone(size_a: int, size_b: int, lone_a: list[int], lone_b: list[int]) -> Pairing:
+    """All the other items pair in order."""
+    rest_a, rest_b = (
+        sorted(set(range(size_a)) - set(lone_a)),
+        sorted(set(range(size_b)) - set(lone_b)),
+    )
+    return Pairing(list(zip(rest_a, rest_b, strict=True)), (lone_a, lone_b))
+
+
+@lru_cache(maxsize=1024)
+def _removed_and_added(
+    a: tuple[int, ...], b: tuple[int, ...]
+) -> tuple[list[int], list[int]] | None:
+    """DeepDiff gets codes in place of values, since it takes -0 for 0 and NaN for a change."""
+    if set(a).isdisjoint(b):
+        return None
+    from deepdiff import DeepDiff
+
+    tree = DeepDiff(list(a), list(b), view="tree")
+    removed, added = (
+        sorted(
+            level.path(output_format="list")[0] for level in tree.get(f"iterable_item_{kind}", ())
+        )
+        for kind in ("removed", "added")
+    )
+    if len(a) - len(removed) != len(b) - len(added):
+        return None
+    pairs = with_lone(len(a), len(b), removed, added).pairs
+    differences = len(removed) + len(added) + sum(a[i] != b[j] for i, j in pairs)
+    by_position = abs(len(a) - len(b)) + sum(map(int.__ne__, a, b))
+    return (removed, added) if differences < by_position else None

@@ -1,0 +1,342 @@
+"""Walks two values together and reports where they differ. Only what differs is opened."""
+
+from collections.abc import Sequence
+
+from mbsnap.comparison.alignment import align, with_lone
+from mbsnap.comparison.columns import differing_members
+from mbsnap.comparison.log import CLIENT, SERVER, DifferenceLog, Wording
+from mbsnap.comparison.pairing import Pairing, in_step, pair_keys, pair_members
+from mbsnap.comparison.scalars import AUTHORITY, Change, compare_scalars, is_rounded_text_of
+from mbsnap.comparison.settings import Comparison
+from mbsnap.comparison.shapes import coerce_shape, fingerprint
+from mbsnap.comparison.strays import Stray, Strays
+from mbsnap.snapshot import Snapshot
+from mbsnap.values.batches import MIN_ROWS, check, sort_values, whole_table
+from mbsnap.values.canonical import canonical, key_step
+from mbsnap.values.declared import OPEN, ArrayType, Member, ScalarType, StructType, Type
+from mbsnap.values.model import (
+    MAX_DEPTH,
+    TOO_DEEP,
+    Column,
+    List,
+    Map,
+    Raw,
+    Scalar,
+    Struct,
+    Value,
+    is_null,
+    text_of,
+)
+from mbsnap.values.paths import Label, Path
+from mbsnap.values.spelling import as_bytes, resolve
+from mbsnap.values.steps import Steps, item_steps, numbered
+from mbsnap.values.wire import FIXED_ARRAY, conflict, short_type_name
+from mbsnap.wording import plural
+
+_NULL = Scalar(None)
+
+
+class Policy:
+    """What a command makes of differences. This one reports them as they are."""
+
+    wording = Wording()
+
+    def member(
+        self,
+        comparer: "Comparer",
+        a: Value | None,
+        b: Value | None,
+        member: Member,
+        holder: Struct,
+        path: Path,
+    ) -> None:
+        """A member that may differ, or that one side lacks. `holder` is the server's struct."""
+        comparer.member(a, b, member, path)
+
+
+def same(a: Value, b: Value, type_: Type, client: Snapshot, server: Snapshot) -> bool:
+    probe = Comparer(client, server, Comparison())
+    probe.compare(a, b, type_, ())
+    differences = (one for one in probe.log.findings if one.rule != "type-differs")
+    return not (any(differences) or probe.log.absences or probe.strays)
+
+
+class Comparer:
+    def __init__(
+        self, client: Snapshot, server: Snapshot, settings: Comparison, policy: Policy | None = None
+    ) -> None:
+        self.client, self.server, self.schema, self.settings = (
+            client,
+            server,
+            server.schema,
+            settings,
+        )
+        self.policy = policy or Policy()
+        self.log = DifferenceLog(client, server, settings, self.policy.wording)
+        self.authority = AUTHORITY[client.format], AUTHORITY[server.format]
+        self.is_lazy = not (client.document.is_checked and server.document.is_checked)
+        self.owner: Label = None  # the id of the record being compared
+        self.strays = Strays(self.schema)
+        self.met_rounded = False
+        self.unopened: tuple[list[Value], list[Value]] = [], []  # by side; not proved equal either
+        self.raws_met = [0, 0]
+
+    def same(self, a: Value, b: Value, type_: Type) -> bool:
+        return same(a, b, type_, self.client, self.server)
+
+    def settle(self) -> None:
+        """Pair the records that moved, and check what was reported without being opened."""
+        while self.strays:
+            strays, self.strays = self.strays, Strays(self.schema)
+            for a, b in strays.moves():
+                message = self.policy.wording.change.format(
+                    f"has it in task {a.owner}", f"in task {b.owner}"
+                )
+                self.log.report("moved", b.path, message, client=a.owner, server=b.owner)
+                self.owner = b.label
+                self.compare(a.value, b.value, b.type, b.path)
+            for side, stray in strays.rest():
+                self.unpaired(side, stray.path, stray.value, stray.type, "record")
+        for side, values in enumerate(self.unopened if self.is_lazy else ()):
+            batches = sort_values(range(len(values)), values)
+            self.raws_met[side] += sum(check(batch) for _, batch in batches)
+
+    def unpaired(
+        self, side: int, path: Path, value: Value, type_: Type, noun: str, why: str = ""
+    ) -> None:
+        self.unopened[side].append(value)
+        self.log.unpaired(side, path, value, type_, noun, why)
+
+    def compare(self, a: Value, b: Value, declared: Type, path: Path) -> None:
+        if a.codec.signature is not b.codec.signature and (
+            labels := conflict(a.codec.type, b.codec.type)
+        ):
+            self.log.types_differ(labels, path)
+        if type(a) is type(b) is Scalar and type(a.value) is str and a.value == b.value:
+            return  # though only one file may declare it to be text
+        a, type_ = resolve(a, declared, self.schema)
+        b, servers_type = resolve(b, declared, self.schema)
+        type_ = type_ if servers_type is OPEN else servers_type
+        if (
+            type(a) is not Scalar
+            or type(b) is not Scalar
+            or bytes in (type(a.value), type(b.value))
+        ):
+            if self.is_lazy and len(path) >= MAX_DEPTH and a.columns:
+                raise a.codec.source.error(a.start, TOO_DEEP)
+            if type(a) is not type(b) or a.codec.form == "net-id":
+                a, b = coerce_shape(a, b), coerce_shape(b, a)
+            if self.containers(a, b, type_, path):
+                return
+        if isinstance(a, Scalar) and isinstance(b, Scalar):
+            self.scalars(a, b, type_, path)
+        else:
+            self.unopened[CLIENT].append(a)
+            self.unopened[SERVER].append(b)
+            self.log.changed(Change(a, b), type_, path)
+
+    def scalars(self, a: Scalar, b: Scalar, type_: Type, path: Path) -> None:
+        if "rounded" in (a.codec.form, b.codec.form):
+            self.met_rounded = True
+        if change := compare_scalars(a, b, isinstance(type_, ScalarType), self.authority):
+            is_text_and_binary = sum(self.authority) == max(self.authority) == AUTHORITY["tagged"]
+            if is_text_and_binary and is_rounded_text_of(
+                *((b, a) if self.authority[CLIENT] else (a, b))
+            ):
+                self.met_rounded = True
+            else:
+                self.log.changed(change, type_, path)
+
+    def containers(self, a: Value, b: Value, type_: Type, path: Path) -> bool:
+        """False when the two are not the same kind of container."""
+        if isinstance(a, Struct) and isinstance(b, Struct):
+            self.structs(a, b, type_, path)
+        elif isinstance(a, Map) and isinstance(b, Map):
+            # A JSON object's order means nothing.
+            self.entries(a, b, type_.key_type, type_.item_type, path, ordered=all(self.authority))
+        elif isinstance(a, Raw) and isinstance(b, Raw):
+            self.raws(a, b, path)
+        elif (
+            (isinstance(a, Scalar) or (isinstance(type_, ArrayType) and type_.is_bytes))
+            and (ours := as_bytes(a)) is not None
+            and (theirs := as_bytes(b)) is not None
+        ):
+            self.log.blobs(ours, theirs, path)
+        elif not (isinstance(a, List) and isinstance(b, List)):
+            return False
+        elif type_.name == "TSet" or "set" in (a.codec.form, b.codec.form):
+            self.entries(_as_keys(a), _as_keys(b), type_.item_type, OPEN, path, ordered=True)
+        else:
+            is_fixed = FIXED_ARRAY in (type_.name, a.codec.type.name, b.codec.type.name)
+            self.lists(a.items, b.items, type_.item_type, path, is_fixed)
+        return True
+
+    def raws(self, a: Raw, b: Raw, path: Path) -> None:
+        self.raws_met = [count + 1 for count in self.raws_met]
+        if a.data != b.data:
+            self.log.blobs(a.data, b.data, path)
+        elif a.label != b.label:
+            self.log.changed(Change(a, b), OPEN, path)
+        elif a.end and a.codec.signature is b.codec.signature:  # a legacy array's count
+            self.log.blobs(a.codec.data[a.start : a.end], b.codec.data[b.start : b.end], path)
+
+    def structs(self, a: Struct, b: Struct, type_: Type, path: Path) -> None:
+        (pairs, lone), declared = pair_members(a.shape.names, b.shape.names, type_)
+        for i, j in a.values.differing(b.values, pairs):
+            if j != b.shape.type_at or not _name_one_type(a.values[i], b.values[j]):
+                member, step = declared[SERVER][j]
+                self.policy.member(self, a.values[i], b.values[j], member, b, (*path, step))
+        for j in lone[SERVER]:
+            member, step = declared[SERVER][j]
+            self.policy.member(self, None, b.values[j], member, b, (*path, step))
+        for i in lone[CLIENT]:
+            member, step = declared[CLIENT][i]
+            self.policy.member(self, a.values[i], None, member, b, (*path, step))
+
+    def member(self, a: Value | None, b: Value | None, member: Member, path: Path) -> None:
+        if member.is_defaulted:
+            a, b = a or member.default_value, b or member.default_value
+        if a and b:
+            if (
+                member.refilled
+                and isinstance(a, List)
+                and isinstance(b, List)
+                and bool(a.items) != bool(b.items)
+            ):
+                self.log.refilled(len(a.items), len(b.items), path)
+            else:
+                self.compare(a, b, member.type, path)
+        elif value := a or b:
+            side = CLIENT if a else SERVER
+            # An unset TOptional is null in a binary file, and absent from Unreal's JSON.
+            if not is_null(value) or self.authority[side] != AUTHORITY["tagged"]:
+                self.unopened[side].append(value)
+                self.log.absent(side, path, value, member.type)
+
+    def steps(self, a: Column, b: Column, type_: Type, path: Path) -> Sequence[Steps]:
+        """By the member that the user names, or else by the lists' own."""
+        if self.settings.keys and (key := self.settings.key(path)):
+            for item in (items[0] for items in (b, a) if items):
+                if isinstance(item, Struct) and (at := item.shape.find(key[1])) is not None:
+                    self.log.used.add(f"{key[0].text}={key[1]}")
+                    name = type_.child(item.names[at])[0]
+                    return [Steps.by(name, items, type_, self.schema) for items in (a, b)]
+        return item_steps([a, b], type_, self.schema)
+
+    def lists(self, a: Column, b: Column, type_: Type, path: Path, is_fixed: bool = False) -> None:
+        steps = self.steps(a, b, type_, path)
+        name, why = steps[SERVER].name, ""
+        if name:
+            pairing = pair_keys(steps[CLIENT].keys, steps[SERVER].keys)
+            if pairing is not in_step(len(a)):
+                self.log.order(pairing.pairs, path)
+        elif is_fixed or (len(a) == len(b) and self.settings.tolerance(path)):
+            shorter = min(len(a), len(b))
+            pairing = with_lone(
+                len(a), len(b), [*range(shorter, len(a))], [*range(shorter, len(b))]
+            )
+        else:
+            pairing = align(a, b, lambda item: fingerprint(canonical(item, type_, self.schema)))
+            why = _insertions(pairing)
+        owner = self.owner
+        tracked = type_ if isinstance(type_, StructType) and name == type_.identity else None
+        self.items(a, b, a.differing(b, pairing.pairs), type_, path, steps[SERVER], bool(tracked))
+        self.owner = owner
+        for side, items in enumerate((a, b)):
+            for index in pairing.lone[side]:
+                place = (*path, steps[side][index])
+                if tracked:
+                    self.strays.add(side, Stray(place, items[index], tracked, owner))
+                else:
+                    self.unpaired(
+                        side, place, items[index], type_, "record" if name else "item", why
+                    )
+
+    def items(
+        self,
+        a: Column,
+        b: Column,
+        pairs: Sequence[tuple[int, int]],
+        type_: Type,
+        path: Path,
+        steps: Steps,
+        tracked: bool,
+    ) -> None:
+        """Paired items that may differ. Many rows of two tables are narrowed by their columns."""
+        if (
+            len(pairs) >= max(MIN_ROWS, len(a) // 8)
+            and (ours := whole_table(a))
+            and (theirs := whole_table(b))
+        ):
+            x, y = ours.sample, theirs.sample
+            if (
+                isinstance(x, Struct)
+                and isinstance(y, Struct)
+                and self.are_plain_records(x, y, type_)
+            ):
+                (members, _), declared = pair_members(x.names, y.names, type_)
+                for _, j, at, left, right in differing_members(ours, theirs, members, pairs):
+                    self.owner = steps.ids[j] if tracked else self.owner
+                    member, step = declared[SERVER][at]
+                    self.policy.member(self, left, right, member, y, (*path, steps[j], step))
+                return
+        for i, j in pairs:
+            self.owner = steps.ids[j] if tracked else self.owner
+            self.compare(a[i], b[j], type_, (*path, steps[j]))
+
+    def are_plain_records(self, a: Struct, b: Struct, type_: Type) -> bool:
+        """Whether comparing them is no more than comparing their members."""
+        return (
+            all(
+                resolve(one, type_, self.schema) == (one, type_) and one.shape.type_at is None
+                for one in (a, b)
+            )
+            and "$raw" not in a.names
+            and not conflict(a.codec.type, b.codec.type)
+            and not any(pair_members(a.names, b.names, type_).pairing.lone)
+        )
+
+    def entries(
+        self, a: Map, b: Map, key_type: Type, type_: Type, path: Path, ordered: bool
+    ) -> None:
+        """A map's or set's entries, paired by key."""
+        prints = (
+            numbered([fingerprint(canonical(key, key_type, self.schema)) for key in one.keys])
+            for one in (a, b)
+        )
+        pairs, lone = pair_keys(*prints)
+        if ordered:
+            self.log.order(pairs, path)
+        differing = {*a.keys.differing(b.keys, pairs), *a.values.differing(b.values, pairs)}
+        for i, j in (pair for pair in pairs if pair in differing):
+            ours, theirs = (
+                resolve(key, key_type, self.schema)[0] for key in (a.keys[i], b.keys[j])
+            )
+            place = (*path, key_step(theirs, key_type, self.schema))
+            if (text_of(ours) is None) == (text_of(theirs) is None):  # JSON makes text of every key
+                self.compare(ours, theirs, key_type, place)
+            self.compare(a.values[i], b.values[j], type_, place)
+        for side, entries in enumerate((a, b)):
+            for index in lone[side]:
+                place = (*path, key_step(entries.keys[index], key_type, self.schema))
+                self.unpaired(side, place, entries.values[index], type_, "key")
+
+
+def _as_keys(items: List) -> Map:
+    return Map(items.items, Column.of([_NULL] * len(items.items)))
+
+
+def _name_one_type(a: Value, b: Value) -> bool:
+    ours, theirs = text_of(a), text_of(b)
+    return bool(
+        ours and theirs and short_type_name(ours).lower() == short_type_name(theirs).lower()
+    )
+
+
+def _insertions(pairing: Pairing) -> str:
+    """A clause for the items whose presence on one side moved those after them."""
+    lone = pairing.lone[CLIENT] or pairing.lone[SERVER]
+    if all(pairing.lone) or not lone or lone[0] >= len(pairing.pairs):
+        return ""
+    positions = ", ".join(f"[{position}]" for position in lone[:5]) + (", ..." if lone[5:] else "")
+    return f" ({plural(len(lone), 'item')} inserted at {positions})"

@@ -1,0 +1,174 @@
+"""Words differences as findings, and hides those that the user has excused."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from mbsnap.comparison.absences import Layouts
+from mbsnap.comparison.scalars import Change, differ_only_by_pie_prefix
+from mbsnap.comparison.settings import Comparison
+from mbsnap.findings import Finding, finding_at
+from mbsnap.snapshot import Snapshot
+from mbsnap.values.canonical import canonical
+from mbsnap.values.declared import Type
+from mbsnap.values.describe import brief
+from mbsnap.values.model import Scalar, Value
+from mbsnap.values.names import STRUCT_TYPE
+from mbsnap.values.paths import Path, by_fragment, general
+from mbsnap.values.spelling import resolve
+from mbsnap.wording import plural
+
+CLIENT, SERVER = 0, 1
+KEYS = "client", "server"  # in rule ids and reports, whatever a message calls the sides
+_BLOCK = 4096
+_MANY_ULPS = 10**6  # past this the count tells a reader nothing
+
+
+class Wording(NamedTuple):
+    sides: tuple[str, str] = KEYS
+    change: str = "client {0}, server {1}"
+
+
+class Absence(NamedTuple):
+    path: Path
+    value: Value
+    type: Type
+
+
+class DifferenceLog:
+    """The client's values are `a` throughout, and the server's `b`."""
+
+    def __init__(
+        self, client: Snapshot, server: Snapshot, settings: Comparison, wording: Wording
+    ) -> None:
+        self.client, self.server, self.settings, self.wording = client, server, settings, wording
+        self.schema, self.file = server.schema, client.file
+        self.findings: list[Finding] = []
+        self.absences: dict[tuple[int, Path], list[Absence]] = defaultdict(list)
+        self.retyped: set[Path] = set()
+        self.hidden = 0
+        self.used: set[str] = set()  # the patterns that took effect
+
+    def report(self, rule: str, path: Path, message: str, **details: object) -> None:
+        if not (self.settings.ignore and self._ignores(path)):
+            self.findings.append(finding_at(rule, self.file, path, message, **details))
+
+    def _ignores(self, path: Path) -> bool:
+        patterns = [pattern.text for pattern in self.settings.ignore if pattern.covers(path)]
+        if patterns:
+            self.used.update(patterns)
+            self.hidden += 1
+        return bool(patterns)
+
+    def changed(self, change: Change, type_: Type, path: Path) -> None:
+        a, b, tolerable, delta, ulps = change
+        if tolerable and self.settings.tolerances:
+            limit = self.settings.tolerance(path)
+            if limit and delta is not None and abs(delta) <= limit:
+                self.hidden += 1
+                return
+        rule, details = "changed", self.values(a, b, type_)
+        message = self.wording.change.format(brief(a, type_), brief(b, type_))
+        if ulps is not None:
+            steps = f", {plural(ulps, 'ULP')}" if ulps < _MANY_ULPS else ""
+            is_sign = details["client"] == details["server"]
+            message += " (the sign of zero)" if is_sign else f" (delta {delta:.3g}{steps})"
+            details["delta"], details["ulps"] = delta, ulps
+        elif delta is not None:
+            message += f" (delta {delta:.3g})"
+            details["delta"] = delta
+        elif differ_only_by_pie_prefix(a, b):
+            rule, message = "pie-prefix", f"{message}; only the editor's prefix differs"
+        self.report(rule, path, message, **details)
+
+    def values(self, a: Value, b: Value, type_: Type) -> dict[str, object]:
+        if type(a) is type(b) is Scalar and type(a.value) is not str and type(b.value) is not str:
+            return {"client": a.value, "server": b.value}
+        return {
+            "client": canonical(a, type_, self.schema),
+            "server": canonical(b, type_, self.schema),
+        }
+
+    def blobs(self, a: bytes, b: bytes, path: Path) -> None:
+        if a == b:
+            return
+        offset = 0
+        for step in (_BLOCK, 1):
+            while a[offset : offset + step] == b[offset : offset + step]:
+                offset += step
+        ours, theirs = (data[offset : offset + 8].hex(" ") for data in (a, b))
+        shown = f"{ours or 'ends'} (of {len(a):,})", f"{theirs or 'ends'} (of {len(b):,})"
+        message = f"bytes first differ at offset {offset:,}: {self.wording.change.format(*shown)}"
+        self.report("changed", path, message, client=ours, server=theirs, offset=offset)
+
+    def types_differ(self, labels: tuple[str, str], path: Path) -> None:
+        """Once for a member, however many records and items it has."""
+        member = by_fragment(path)
+        while member and member[-1].kind != "member":
+            member = member[:-1]
+        if member not in self.retyped and not self._ignores(path):
+            self.retyped.add(member)
+            what = "type" if path else "save class"
+            message = f"the recorded {what} differs: {self.wording.change.format(*labels)}"
+            self.report("type-differs", member, message, client=labels[0], server=labels[1])
+
+    def refilled(self, client: int, server: int, path: Path) -> None:
+        empty = self.wording.sides[SERVER if client else CLIENT]
+        message = f"empty on the {empty} side only, as after a rebuild"
+        self.report("locations-refilled", path, message, client=client, server=server)
+
+    def order(self, pairs: Sequence[tuple[int, int]], path: Path) -> None:
+        positions = [i for i, _ in pairs]
+        if positions != (ordered := sorted(positions)):
+            count = sum(map(int.__ne__, positions, ordered))
+            self.report(
+                "reordered", path, f"the same items in another order; {count:,} are displaced"
+            )
+
+    def unpaired(
+        self, side: int, path: Path, value: Value, type_: Type, noun: str, why: str = ""
+    ) -> None:
+        """An item, record or key that one side lacks."""
+        value, type_ = resolve(value, type_, self.schema)
+        shown = f": {brief(value, type_)}" if noun == "item" else ""
+        message = f"this {noun} is on the {self.wording.sides[side]} side only{shown}{why}"
+        is_small = isinstance(value, Scalar) and type(value.value) is not bytes
+        details = {KEYS[side]: canonical(value, type_, self.schema)} if is_small else {}
+        self.report(f"only-on-{KEYS[side]}", path, message, **details)
+
+    def absent(self, side: int, path: Path, value: Value, type_: Type) -> None:
+        """A member that only this side's record has."""
+        if not self._ignores(path):
+            self.absences[side, by_fragment(path)].append(Absence(path, value, type_))
+
+    def finish(self) -> list[Finding]:
+        return [*self.findings, *self._absent_members()]
+
+    def _absent_members(self) -> Iterator[Finding]:
+        """One finding for a member that a side's layout lacks, or else one for each record."""
+        layouts = Layouts(self.client, self.server)
+        for (side, pattern), absences in self.absences.items():
+            types = [
+                step.label for step in pattern if step.kind == "item" and step.name == STRUCT_TYPE
+            ]
+            rule, owner = f"only-on-{KEYS[side]}", f" of {types[-1]}" if types else ""
+            message = f"this member{owner} is on the {self.wording.sides[side]} side only"
+            advice = (
+                ""
+                if self.schema.file
+                else "; if it was left out at its default, --schema would give the value"
+            )
+            if len(absences) > 1 and layouts.differ(side, pattern):
+                path = general(absences[0].path)
+                if any(general(one.path) != path for one in absences):
+                    path = general(pattern)
+                yield finding_at(
+                    rule, self.file, path, message + (advice if types else ""), count=len(absences)
+                )
+                continue
+            for path, found, declared in absences:
+                value, type_ = resolve(found, declared, self.schema)
+                is_small = value.end - value.start <= _BLOCK
+                details = {KEYS[side]: canonical(value, type_, self.schema)} if is_small else {}
+                shown = f"{message}: {brief(value, type_)}{advice}"
+                yield finding_at(rule, self.file, path, shown, **details, count=1)

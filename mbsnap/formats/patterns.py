@@ -1,0 +1,92 @@
+"""Templates for JSON and MessagePack, whose scalars vary in length: a regular expression each."""
+
+import re
+from abc import ABC, abstractmethod
+from array import array
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import compress, repeat
+from operator import methodcaller
+
+from mbsnap.values.model import Plain, Scalar, Source
+from mbsnap.values.templates import Rows, Sample, Template
+
+_MOST_TEMPLATES = 256  # a file with more has too few repeats to repay compiling them
+_ROWS_AT_ONCE = 1024
+
+
+class PatternSource(Source, ABC):
+    holes: Sequence[bytes]  # a pattern for each kind of scalar that a column can hold
+    boundary = b""  # what must follow a scalar, when nothing else in the pattern does
+    separator = b""
+    _compiled = 0
+
+    @abstractmethod
+    def decode_column(self, packed: bytes, count: int) -> Sequence[Plain]:
+        """Scalars that were joined by the separator."""
+
+    def template(self, sample: Sample) -> Template | None:
+        self._compiled += 1
+        return _Pattern(sample, self) if self._compiled <= _MOST_TEMPLATES else None
+
+
+class _Pattern(Template):
+    def __init__(self, sample: Sample, source: PatternSource) -> None:
+        super().__init__(sample)
+        self.source, self.ends = source, []  # of the sample's holes
+        pattern, data, at = b"", source.data, sample.value.start
+        for leaf in sample.scalars():
+            token = data[leaf.start : leaf.end]
+            if hole := next((one for one in source.holes if re.fullmatch(one, token, re.S)), None):
+                pattern += b"%s(%s)" % (re.escape(data[at : leaf.start]), hole)
+                self.ends.append(at := leaf.end)
+        rest = re.escape(data[at : sample.value.end]) or source.boundary
+        self.regex = re.compile(pattern + rest, re.DOTALL)
+
+    def fits(self, start: int) -> bool:
+        return self.regex.match(self.source.data, start) is not None
+
+    def match(self, starts: Sequence[int]) -> tuple[Sequence[bool], Rows]:
+        fits: list[bool] = []
+        join, chunks = self.source.separator.join, []
+        for at in range(0, len(starts), _ROWS_AT_ONCE):
+            matches = self.matches(starts[at : at + _ROWS_AT_ONCE])
+            fits += map(bool, matches)
+            if found := list(map(re.Match.groups, filter(None, matches))):
+                chunks.append(list(map(join, zip(*found, strict=True))))
+        columns = dict(zip(self.ends, map(join, zip(*chunks, strict=True)), strict=False))
+        return fits, _Rows(
+            self, starts if all(fits) else array("q", compress(starts, fits)), columns
+        )
+
+    def matches(self, starts: Sequence[int]) -> list[re.Match[bytes] | None]:
+        return list(map(self.regex.match, repeat(self.source.data), starts))
+
+
+class _Rows(Rows):
+    def __init__(self, pattern: _Pattern, starts: Sequence[int], columns: dict[int, bytes]) -> None:
+        self.starts, self._pattern = starts, pattern
+        self._columns = columns  # by the end of the sample's scalar
+
+    def packed(self, leaf: Scalar) -> bytes:
+        return self._columns.get(leaf.end) or self._repeated(leaf)
+
+    def is_constant(self, leaf: Scalar) -> bool:
+        return self.packed(leaf) == self._repeated(leaf)
+
+    def _repeated(self, leaf: Scalar) -> bytes:
+        token = leaf.codec.data[leaf.start : leaf.end]
+        return self._pattern.source.separator.join([token] * len(self.starts))
+
+    def scalars(self, leaf: Scalar) -> Sequence[Plain]:
+        if leaf.end not in self._columns:
+            return [leaf.value] * len(self.starts)
+        return self._pattern.source.decode_column(self._columns[leaf.end], len(self.starts))
+
+    def offsets(self, at: int) -> Sequence[int]:
+        pattern = self._pattern
+        if not (holes := bisect_right(pattern.ends, at)):
+            return array("q", map((at - pattern.sample.value.start).__add__, self.starts))
+        matches = map(pattern.regex.match, repeat(pattern.source.data), self.starts)
+        ends = map(methodcaller("end", holes), matches)
+        return array("q", map((at - pattern.ends[holes - 1]).__add__, ends))

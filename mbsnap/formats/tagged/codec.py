@@ -1,0 +1,142 @@
+"""What every codec of tagged binary does, and the choice between a type's possible layouts.
+
+A tag does not always settle the layout: legacy maps do not name their structs, and a stream with
+no header does not give its vector width. So each type has a list of layouts, the likeliest first,
+and the one that uses up exactly the tag's size is taken.
+"""
+
+import struct
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from mbsnap.errors import MbsnapError
+from mbsnap.formats.tagged.cursor import DAMAGED, Cursor, Misfit, TooShort
+from mbsnap.values.model import Codec, Column, Plain, Raw, Scalar, Value
+from mbsnap.values.wire import WireType, label
+
+if TYPE_CHECKING:
+    from mbsnap.formats.tagged.stream import Stream
+
+T = TypeVar("T")
+V = TypeVar("V", bound=Value)
+
+
+class Hole(NamedTuple):
+    """The bytes of a scalar that can change while all else in its record stays as it is."""
+
+    start: int
+    end: int
+    bits: int = 0xFF
+
+
+class Layout(Codec):
+    """One way in which a type is written. `read` and `skip` raise Misfit for any other."""
+
+    source: "Stream"
+    size: int | None = None  # when every value has the same
+    is_native = False  # which a 5.4+ tag announces
+
+    def skip(self, start: int, limit: int) -> int:
+        """Where the value that starts here ends."""
+        if self.size is None:
+            return self.read(start, limit).end
+        if start + self.size > limit:
+            raise TooShort(self.size, limit - start)
+        return start + self.size
+
+    def write(self, value: Value) -> bytes:
+        raise NotImplementedError
+
+    def split(self, start: int, limit: int, count: int) -> Column:
+        """So many values, one after another."""
+        if size := self.size:
+            if (end := start + size * count) > limit:
+                raise TooShort(size * count, limit - start)
+            return Column(
+                [self] * count, range(start, end, size), range(start + size, end + 1, size)
+            )
+        bounds, skip = [start], self.skip
+        for _ in range(count):
+            bounds.append(start := skip(start, limit))
+        return Column([self] * count, bounds[:-1], bounds[1:])
+
+    @property
+    def is_usual(self) -> bool:
+        """Whether the stream writes the type this way, as far as it has shown."""
+        return True
+
+    def hole(self, value: Scalar) -> Hole | None:
+        return None
+
+    def read_column(self, starts: Sequence[int], offset: int, size: int) -> Sequence[Plain]:
+        """The scalar at one offset in many records."""
+        return [
+            self.kind(self.read(at + offset, at + offset + size), Scalar).value for at in starts
+        ]
+
+    def cursor(self, start: int, limit: int) -> Cursor:
+        return Cursor(self.data, start, limit)
+
+    def count(self, cursor: Cursor, certain: bool = False) -> int:
+        """`certain` says that a count must stand here, so a wild one is damage and not a misfit."""
+        count = cursor.int32()
+        if 0 <= count <= cursor.limit - cursor.at:
+            return count
+        cause = f"a count of {count % (1 << 32):,} is more than the remaining bytes can hold"
+        raise self.source.error(cursor.at - 4, f"{cause}; {DAMAGED}") if certain else Misfit(cause)
+
+    def kind(self, value: Value | None, kind: type[V]) -> V:
+        """The value to write, which must be of this kind."""
+        if not isinstance(value, kind):
+            raise self.cannot_write()
+        return value
+
+    def content(self, value: Value | None, kind: type[T]) -> T:
+        if not isinstance(found := self.kind(value, Scalar).value, kind):
+            raise self.cannot_write()
+        return found
+
+    def packed(self, pack: Callable[[T], bytes], found: T) -> bytes:
+        try:
+            return pack(found)
+        except (struct.error, OverflowError, ValueError):
+            raise self.cannot_write() from None
+
+    def cannot_write(self) -> MbsnapError:
+        return MbsnapError(f"cannot write this value as a binary {label(self.type)}")
+
+
+class Choice(Layout):
+    """A value whose size is known, in the first layout that fills it, or else raw."""
+
+    def __init__(self, wire: WireType, stream: "Stream", layouts: Sequence[Layout]) -> None:
+        super().__init__("plain", wire, stream)
+        self.layouts = layouts
+        self.is_native = bool(layouts) and self.usual.is_native
+        self.guessed = any(layout.guessed for layout in layouts)
+
+    def read(self, start: int, limit: int) -> Value:
+        for layout in self.layouts:
+            try:
+                value = layout.read(start, limit)
+            except TooShort as error:
+                if self.type.name == "StrProperty":
+                    raise self.source.error(start, f"in a string, {error}; {DAMAGED}") from None
+            except Misfit:
+                continue
+            else:
+                if value.end == limit:
+                    return value
+        return Raw(label(self.type), self.data[start:limit], self, start, limit)
+
+    def write(self, value: Value) -> bytes:
+        if isinstance(value, Raw) and value.codec is self:
+            return value.data
+        if not self.layouts:
+            raise self.cannot_write()
+        return next((one for one in self.layouts if one is value.codec), self.usual).write(value)
+
+    @property
+    def usual(self) -> Layout:
+        """For a value that was not read from this stream."""
+        return max(self.layouts, key=lambda layout: layout.is_usual)

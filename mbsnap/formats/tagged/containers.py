@@ -1,0 +1,230 @@
+"""The codecs of arrays, sets, maps and optionals."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from mbsnap.formats.tagged.codec import Choice, Layout
+from mbsnap.formats.tagged.cursor import INT32, Cursor, Misfit
+from mbsnap.formats.tagged.properties import KnownTag, PropertyList, size_of
+from mbsnap.formats.tagged.scalars import Number
+from mbsnap.formats.tagged.tags import Tag, write_tag
+from mbsnap.values.batches import MIN_ROWS, whole_table
+from mbsnap.values.model import (
+    MAX_RECORDS,
+    TOO_MANY,
+    Column,
+    List,
+    Map,
+    Raw,
+    Scalar,
+    Struct,
+    Value,
+    is_null,
+)
+from mbsnap.values.names import ITEMS, REMOVED
+from mbsnap.values.spelling import as_map
+from mbsnap.values.wire import WireType
+
+if TYPE_CHECKING:
+    from mbsnap.formats.tagged.stream import Stream
+
+_REPLACES_DEFAULT = INT32.pack(-1)  # in place of the count of removed keys
+
+
+class Array(Layout):
+    def __init__(
+        self, wire: WireType, stream: "Stream", item: Layout, certain: bool = True
+    ) -> None:
+        super().__init__("plain", wire, stream)
+        self.item, self.certain, self.is_native = item, certain, item.is_native
+
+    def read(self, start: int, limit: int) -> Value:
+        count = self.count(Cursor(self.data, start, limit), self.certain)
+        return self.items(start, start + 4, limit, count)
+
+    def items(self, start: int, first: int, limit: int, count: int) -> List:
+        if count > MAX_RECORDS and not isinstance(self.item, Number):
+            raise self.source.error(start, TOO_MANY)
+        items = self.rows(first, limit, count) or self.item.split(first, limit, count)
+        return List(items, self, start, items.ends[-1] if count else first)
+
+    @property
+    def is_usual(self) -> bool:
+        return self.item.is_usual
+
+    def rows(self, first: int, limit: int, count: int) -> Column | None:
+        """Records that all have the tags and sizes of the first need not be scanned."""
+        if count < MIN_ROWS or not isinstance(self.item, PropertyList):
+            return None
+        size = self.item.skip(first, limit) - first
+        if size * count != limit - first:
+            return None
+        starts = range(first, limit, size)
+        rows = Column([self.item] * count, starts, range(first + size, limit + 1, size))
+        return None if whole_table(rows) is None else rows
+
+    def write(self, value: Value) -> bytes:
+        return INT32.pack(len(self.kind(value, List).items)) + self.elements(value)
+
+    def elements(self, value: Value) -> bytes:
+        return b"".join(map(self.item.write, self.kind(value, List).items))
+
+
+class Tagging(Layout):
+    """A legacy container that gives its contents a tag of their own, after a count or a bool."""
+
+    def __init__(self, wire: WireType, stream: "Stream") -> None:
+        super().__init__("plain", wire, stream)
+        self.inner_tags: list[KnownTag] = []
+
+    def inner(self, at: int, limit: int) -> tuple[KnownTag, int, int]:
+        """The tag, and where its value starts and ends."""
+        known = self.source.tags.read(at, limit, self.inner_tags)
+        if known is self.source.tags.end:
+            raise Misfit("no inner tag")
+        first = at + known.length
+        return known, first, first + size_of(known.tag, at, limit, self.data)
+
+
+class LegacyStructArray(Tagging):
+    def __init__(self, wire: WireType, stream: "Stream") -> None:
+        super().__init__(wire, stream)
+        self.by_tag: dict[Tag, Choice] = {}
+
+    def arrays(self, tag: Tag) -> Choice:
+        if tag not in self.by_tag:
+            wire = WireType(self.type.name, (tag.type,))
+            arrays = [
+                _TaggedArray(wire, self.source, item, tag) for item in self.source.layouts(tag.type)
+            ]
+            self.by_tag[tag] = Choice(wire, self.source, arrays)
+        return self.by_tag[tag]
+
+    def read(self, start: int, limit: int) -> Value:
+        self.count(Cursor(self.data, start, limit), certain=True)
+        known, first, end = self.inner(start + 4, limit)
+        value = self.arrays(known.tag).read(start, end)
+        return (
+            Raw(value.label, self.data[first:end], self, start, end)
+            if isinstance(value, Raw)
+            else value
+        )
+
+    def write(self, value: Value) -> bytes:
+        if isinstance(value, Raw):
+            return self.data[value.start : value.end - len(value.data)] + value.data
+        if isinstance(value.codec, _TaggedArray):
+            return value.codec.write(value)
+        return self.arrays(Tag(self.source.member_name, self.type.children[0])).write(value)
+
+
+class _TaggedArray(Array):
+    def __init__(self, wire: WireType, stream: "Stream", item: Layout, tag: Tag) -> None:
+        super().__init__(wire, stream, item)
+        self.tag = tag
+
+    def read(self, start: int, limit: int) -> Value:
+        count = INT32.unpack_from(self.data, start)[0]
+        return self.items(start, start + 4 + self.tag.length, limit, count)
+
+    def write(self, value: Value) -> bytes:
+        count, body = len(self.kind(value, List).items), self.elements(value)
+        return INT32.pack(count) + write_tag(self.tag, self.source.dialect, len(body)) + body
+
+
+class Optional(Layout):
+    """It shows as its value, or as null."""
+
+    def __init__(self, wire: WireType, stream: "Stream") -> None:
+        super().__init__("plain", wire, stream)
+        self.held = stream.codec(wire.children[0])
+        self.is_native = self.held.is_native
+
+    def read(self, start: int, limit: int) -> Value:
+        if not Cursor(self.data, start, limit).bool32():
+            return Scalar(None, self, start, start + 4)
+        if isinstance(value := self.held.read(start + 4, limit), Raw):
+            raise Misfit("its value has no known layout")
+        return value
+
+    def write(self, value: Value) -> bytes:
+        return INT32.pack(0) if is_null(value) else INT32.pack(1) + self.held.write(value)
+
+
+class LegacyOptional(Tagging):
+    def read(self, start: int, limit: int) -> Value:
+        if not Cursor(self.data, start, limit).bool32():
+            return Scalar(None, self, start, start + 4)
+        known, first, end = self.inner(start + 4, limit)
+        if not known.in_tag:
+            return known.codec.read(first, end)
+        truth = known.codec.read(start + 4 + known.in_tag, end)
+        return Scalar(self.kind(truth, Scalar).value, self, start, end)
+
+    def write(self, value: Value) -> bytes:
+        if is_null(value):
+            return INT32.pack(0)
+        wire = self.type.children[0] if value.codec is self or not value.end else value.codec.type
+        name = self.inner_tags[0].tag.name if self.inner_tags else "Value"
+        tag = replace(self.inner_tags[0].tag, type=wire) if self.inner_tags else Tag(name, wire)
+        return INT32.pack(1) + self.source.root_codec.tagged(
+            tag, self.source.codec_of_tag(tag), value
+        )
+
+
+class Keyed(Layout):
+    """A set, or with `value` a map. One that removes keys from its default shows as a struct."""
+
+    def __init__(self, wire: WireType, stream: "Stream", key: Layout, value: Layout | None) -> None:
+        super().__init__("plain" if value else "set", wire, stream)
+        self.key, self.value = key, value
+        self.is_native = key.is_native or bool(value and value.is_native)
+        self.guessed = WireType("StructProperty") in wire.children
+
+    def read(self, start: int, limit: int) -> Value:
+        cursor, removed = Cursor(self.data, start, limit), Column.of([])
+        if self.data.startswith(_REPLACES_DEFAULT, start):
+            cursor.take(4)
+        else:
+            removed = self.key.split(start + 4, limit, self.count(cursor, certain=True))
+            cursor.at = removed.ends[-1] if removed else cursor.at
+        count = self.count(cursor, certain=not removed)
+        items = self.entries(start, cursor.at, limit, count)
+        if not removed:
+            return items
+        items.codec = self.source.untyped(self.form)
+        whole = Struct.of({REMOVED: List(removed), ITEMS: items}, self)
+        whole.start, whole.end = start, items.end
+        return whole
+
+    @property
+    def is_usual(self) -> bool:
+        return self.key.is_usual and (self.value is None or self.value.is_usual)
+
+    def entries(self, start: int, first: int, limit: int, count: int) -> Value:
+        if self.value is None:
+            keys = self.key.split(first, limit, count)
+            return List(keys, self, start, keys.ends[-1] if count else first)
+        bounds = [first]
+        for _ in range(count):
+            bounds.append(middle := self.key.skip(bounds[-1], limit))
+            bounds.append(self.value.skip(middle, limit))
+        keys = Column([self.key] * count, bounds[:-1:2], bounds[1::2])
+        return Map(
+            keys, Column([self.value] * count, bounds[1::2], bounds[2::2]), self, start, bounds[-1]
+        )
+
+    def write(self, value: Value) -> bytes:
+        lead = INT32.pack(0)
+        if value.codec is self and isinstance(value, Struct):
+            removed, value = self.kind(value.values[0], List).items, value.values[1]
+            lead = INT32.pack(len(removed)) + b"".join(map(self.key.write, removed))
+        elif value.codec is self and self.data.startswith(_REPLACES_DEFAULT, value.start):
+            lead = _REPLACES_DEFAULT
+        if self.value is None:
+            parts = list(map(self.key.write, self.kind(value, List).items))
+        else:
+            entries = self.kind(as_map(value), Map)
+            pairs = zip(entries.keys, entries.values, strict=True)
+            parts = [self.key.write(key) + self.value.write(item) for key, item in pairs]
+        return lead + INT32.pack(len(parts)) + b"".join(parts)

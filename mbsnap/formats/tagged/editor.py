@@ -1,0 +1,100 @@
+"""Writes edits as tags in the stream's own dialect."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from mbsnap.errors import MbsnapError
+from mbsnap.formats.patch import Patch, StructEdit
+from mbsnap.formats.tagged.codec import Choice
+from mbsnap.formats.tagged.containers import Tagging
+from mbsnap.formats.tagged.cursor import INT32, Misfit, pack_string
+from mbsnap.formats.tagged.instanced import Instance
+from mbsnap.formats.tagged.properties import PropertyList, TagShape, size_of
+from mbsnap.formats.tagged.tags import Tag, TypeName
+from mbsnap.values.model import Scalar, Struct, Value
+
+
+class Placed(NamedTuple):
+    tag: Tag
+    start: int
+    end: int  # of its value
+    is_inner: bool = False
+
+
+class SizeField(NamedTuple):
+    at: int
+    start: int  # of the bytes that it measures
+    end: int
+
+
+def string(old: Scalar, text: str) -> Patch:
+    return Patch(old.start, old.end, pack_string(text))
+
+
+def property_list(value: Value) -> Struct | None:
+    """The struct that holds a value's tags, if it has any."""
+    body = value.body if isinstance(value, Instance) else value
+    return body if isinstance(body, Struct) and isinstance(body.shape, TagShape) else None
+
+
+def tags_of(value: Value) -> Iterator[Placed]:
+    """Its own tags, each followed by the inner tag of a legacy container."""
+    if (struct := property_list(value)) is None:
+        return
+    assert isinstance(struct.shape, TagShape)
+    at = struct.start
+    for tag, codec in zip(struct.shape.tags, struct.shape.codecs, strict=True):
+        first = at + tag.length
+        yield Placed(tag, at, end := first + size_of(tag, at, struct.end, codec.data))
+        for layout in codec.layouts if isinstance(codec, Choice) else ():
+            if isinstance(layout, Tagging):
+                with suppress(Misfit):
+                    inner, _, inner_end = layout.inner(first + 4, end)
+                    yield Placed(inner.tag, first + 4, inner_end, is_inner=True)
+        at = end
+
+
+def type_names(value: Value) -> Iterator[TypeName]:
+    return (name for placed in tags_of(value) for name in placed.tag.type_names)
+
+
+def size_fields(value: Value) -> Iterator[SizeField]:
+    """Those that measure a struct's members, or its body."""
+    if isinstance(value, Instance):
+        yield SizeField(value.body.start - 4, value.body.start, value.end)
+    for tag, start, end, _ in tags_of(value):
+        yield SizeField(start + tag.size_at, start + tag.length, end)
+
+
+def patches(struct: Struct, edit: StructEdit) -> Iterator[Patch]:
+    body = property_list(struct)
+    assert body and isinstance(body.codec, PropertyList)
+    ends: dict[str | None, int] = dict.fromkeys(
+        (None, struct.names[0] if struct.names else None), body.start
+    )
+    name = ""
+    for tag, start, end, is_inner in tags_of(struct):
+        if not is_inner:
+            ends[name := tag.name] = end
+        if name in edit.removals:
+            yield from () if is_inner else [Patch(start, end, b"")]
+            continue
+        if name in edit.renames and tag.name == name:
+            yield Patch(start, start + tag.name_end, pack_string(edit.renames[name]))
+        yield from _retyping(tag, start, edit)
+    for name, value, after in edit.inserts:
+        try:
+            yield Patch(ends[after], ends[after], body.codec.member(name, value))
+        except MbsnapError as error:
+            raise MbsnapError(f"the default of {name}: {error.cause}") from None
+
+
+def _retyping(tag: Tag, at: int, edit: StructEdit) -> Iterator[Patch]:
+    for name, old_package, start, end in tag.type_names:
+        if name in edit.type_paths:
+            package, _, new_name = edit.type_paths[name].rpartition(".")
+            yield Patch(at + start, at + end, pack_string(new_name))
+            if package and old_package:
+                first = at + end + INT32.size  # after the count of the name's children
+                yield Patch(first, first + len(pack_string(old_package)), pack_string(package))

@@ -1,0 +1,154 @@
+"""FInstancedStruct, the usual holder of a fragment: a type's path, a size, and that struct."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from mbsnap.formats.tagged.codec import Layout
+from mbsnap.formats.tagged.cursor import INT32, Cursor, Misfit, pack_string
+from mbsnap.formats.tagged.scalars import String
+from mbsnap.values.model import Column, List, Struct, Value
+from mbsnap.values.names import STRUCT_TYPE, Shape, shape_of
+from mbsnap.values.wire import WireType, short_type_name, struct_type
+
+if TYPE_CHECKING:
+    from mbsnap.formats.tagged.stream import Stream
+
+_EDITOR_MARK = b"\xab\xab\xab\xab"
+_WRAPPED = shape_of((STRUCT_TYPE, "$value"))  # for a body that has no members
+_int32_at = INT32.unpack_from
+
+
+class Instance(Struct):
+    """The body's members, after the path."""
+
+    __slots__ = ("body",)
+    body: Value
+
+
+class Instanced(Layout):
+    is_native = True
+
+    def __init__(self, wire: WireType, stream: "Stream", versioned: bool) -> None:
+        super().__init__("instanced", wire, stream)
+        self.versioned = versioned  # early Unreal 5 puts a version byte first
+        self.holders: dict[bytes, Holder] = {}
+
+    def holder(self, start: int, limit: int) -> "Holder":
+        cursor = Cursor(self.data, start, limit)
+        if self.versioned:
+            cursor.take(4 if self.data.startswith(_EDITOR_MARK, start) else 0)
+            if cursor.byte():
+                raise Misfit("unknown instanced struct version")
+        version, path = self.data[start : cursor.at], cursor.string()
+        if (lead := self.data[start : cursor.at]) not in self.holders:
+            self.holders[lead] = Holder(self.type, self.source, path, version, len(lead))
+        return self.holders[lead]
+
+    def skip(self, start: int, limit: int) -> int:
+        return self.holder(start, limit).skip(start, limit)
+
+    def split(self, start: int, limit: int, count: int) -> Column:
+        """Each item gets the codec of its own type, so that types are known without reading."""
+        data, known, codecs, bounds = self.data, self.holders.get, [], [start]
+        for _ in range(count):
+            length = data[start] if start < limit else 0  # a longer path takes the slower way
+            holder = known(data[start : start + 4 + length]) or self.holder(start, limit)
+            first = start + holder.body_at
+            if first > limit or not 0 < (size := _int32_at(data, first - 4)[0]) <= limit - first:
+                size = holder.skip(start, limit) - first
+            codecs.append(holder)
+            bounds.append(start := first + size)
+        return Column(codecs, bounds[:-1], bounds[1:])
+
+    def read(self, start: int, limit: int) -> Value:
+        return self.holder(start, limit).read(start, limit)
+
+    def write(self, value: Value) -> bytes:
+        if isinstance(value.codec, Holder):
+            return value.codec.write(value)
+        if value.columns and len(value.columns[0]):
+            raise self.cannot_write()
+        return pack_string("" if self.source.dialect.new_tags else "None") + INT32.pack(0)
+
+
+class Holder(Layout):
+    """The instanced structs of one type."""
+
+    def __init__(
+        self, wire: WireType, stream: "Stream", path: str, version: bytes, size_at: int
+    ) -> None:
+        super().__init__("instanced", wire, stream)
+        self.is_empty = path in ("", "None")
+        if not (self.is_empty or "/" in path):
+            raise Misfit("not an instanced struct")
+        self.path, self.version, self.body_at = path, version, size_at + 4
+        self.struct_type = None if self.is_empty else path
+        self.path_codec = String(stream, "name")
+        self.body = stream.codec(struct_type(short_type_name(path)))
+        self.shapes: dict[Shape, Shape] = {}
+
+    def skip(self, start: int, limit: int) -> int:
+        size = Cursor(self.data, start + self.body_at - 4, limit).int32()
+        if not 0 <= size <= limit - start - self.body_at or (self.is_empty and size):
+            raise Misfit("not an instanced struct")
+        return start + self.body_at + size
+
+    def read(self, start: int, limit: int) -> Value:
+        first = start + self.body_at
+        return self.instance(start + len(self.version), first - 4, first, self.skip(start, limit))
+
+    def instance(self, path_start: int, path_end: int, first: int, end: int) -> Struct:
+        start = first - self.body_at
+        if self.is_empty:
+            return Struct(shape_of(()), Column.of([]), self, start, end)
+        body = self.body.read(first, end)
+        if isinstance(body, Struct) and body.shape.type_at is None:
+            if body.shape not in self.shapes:
+                self.shapes[body.shape] = Shape((STRUCT_TYPE, *body.names))
+            shape, members = self.shapes[body.shape], body.values
+        else:
+            shape, members = _WRAPPED, Column([self.body], [first], [end])
+        codecs = [self.path_codec, *members.codecs]
+        values = Column(codecs, [path_start, *members.starts], [path_end, *members.ends])
+        instance = Instance(shape, values, self, start, end)
+        instance.body = body
+        return instance
+
+    def write(self, value: Value) -> bytes:
+        return self.version + pack_string(self.path) + self.sized_body(value)
+
+    def sized_body(self, value: Value) -> bytes:
+        body = self.body.write(value.body) if isinstance(value, Instance) else b""
+        return INT32.pack(len(body)) + body
+
+
+class InstancedContainer(Layout):
+    """FInstancedStructContainer: all the paths, and then all the bodies."""
+
+    is_native = True
+
+    def __init__(self, wire: WireType, stream: "Stream", items: Instanced) -> None:
+        super().__init__("plain", wire, stream)
+        self.items = items
+
+    def read(self, start: int, limit: int) -> Value:
+        if (cursor := Cursor(self.data, start, limit)).byte():
+            raise Misfit("unknown container version")
+        holders, instances = [], []
+        for _ in range(self.count(cursor)):
+            holders.append((at := cursor.at, holder := self.items.holder(at, limit)))
+            cursor.take(holder.body_at - 4)
+        for at, holder in holders:
+            first = cursor.at + 4
+            cursor.at = holder.skip(first - holder.body_at, limit)
+            instances.append(holder.instance(at, at + holder.body_at - 4, first, cursor.at))
+        return List(Column.of(instances), self, start, cursor.at)
+
+    def write(self, value: Value) -> bytes:
+        items = list(self.kind(value, List).items)
+        holders: Sequence[Holder] = [one.codec for one in items if isinstance(one.codec, Holder)]
+        if len(holders) < len(items):
+            raise self.cannot_write()
+        paths = (pack_string(holder.path) for holder in holders)
+        bodies = map(Holder.sized_body, holders, items)
+        return b"\0" + INT32.pack(len(items)) + b"".join(paths) + b"".join(bodies)

@@ -1,0 +1,225 @@
+"""The codecs of numbers, bools, strings and paths."""
+
+import struct
+from collections.abc import Callable, Sequence
+from itertools import chain, repeat
+from typing import TYPE_CHECKING
+
+from mbsnap.formats.tagged.codec import Hole, Layout
+from mbsnap.formats.tagged.cursor import (
+    INT32,
+    Cursor,
+    Misfit,
+    TooShort,
+    pack_guid,
+    pack_narrow,
+    pack_string,
+    pack_wide,
+)
+from mbsnap.values.model import Plain, Raw, Scalar, Value
+from mbsnap.values.wire import UNRECORDED, Form, WireType
+
+if TYPE_CHECKING:
+    from mbsnap.formats.tagged.stream import Stream
+
+NUMBERS = {
+    "Int8Property": "b", "Int16Property": "h", "IntProperty": "i", "Int64Property": "q",
+    "ByteProperty": "B", "UInt16Property": "H", "UInt32Property": "I", "UInt64Property": "Q",
+    "FloatProperty": "f", "DoubleProperty": "d", "BoolProperty": "?",
+}  # fmt: skip
+_FORMS: dict[str, Form] = {"f": "float32", "d": "double"}
+
+
+class Number(Layout):
+    def __init__(
+        self, code: str, stream: "Stream", wire: WireType = UNRECORDED, form: Form = "plain"
+    ) -> None:
+        super().__init__(_FORMS.get(code, form), wire, stream)
+        self.code, self.layout = code, struct.Struct("<" + code)
+        self.size = self.layout.size
+        self.is_native = wire.name == "StructProperty"
+
+    def read(self, start: int, limit: int) -> Value:
+        if (end := start + self.layout.size) > limit:
+            raise TooShort(self.layout.size, limit - start)
+        return Scalar(self.layout.unpack_from(self.data, start)[0], self, start, end)
+
+    def write(self, value: Value) -> bytes:
+        return self.packed(self.layout.pack, self.kind(value, Scalar).value)
+
+    def hole(self, value: Scalar) -> Hole:
+        return Hole(value.start, value.end)
+
+    def read_column(self, starts: Sequence[int], offset: int, size: int) -> Sequence[Plain]:
+        if isinstance(starts, range) and starts[0] + len(starts) * starts.step <= len(self.data):
+            row = f"<{offset}x{self.code}{starts.step - offset - size}x"
+            block = self.view[starts[0] : starts[0] + len(starts) * starts.step]
+            return list(chain.from_iterable(struct.iter_unpack(row, block)))
+        unpack = struct.Struct(f"<{offset}x{self.code}").unpack_from
+        return list(chain.from_iterable(map(unpack, repeat(self.data), starts)))
+
+
+class BoolInTag(Layout):
+    """A bool member has no value of its own: it is a byte, or a bit, of its tag."""
+
+    size = 1
+
+    def __init__(self, wire: WireType, stream: "Stream", bits: int) -> None:
+        super().__init__("plain", wire, stream)
+        self.bits = bits
+
+    def read(self, start: int, limit: int) -> Value:
+        return Scalar(self.data[start] & self.bits != 0, self, start, start + 1)
+
+    def write(self, value: Value) -> bytes:
+        return b""
+
+    def hole(self, value: Scalar) -> Hole:
+        return Hole(value.start, value.end, self.bits)
+
+    def read_column(self, starts: Sequence[int], offset: int, size: int) -> Sequence[Plain]:
+        data, bits = self.data, self.bits
+        return [data[at + offset] & bits != 0 for at in starts]
+
+
+class String(Layout):
+    """An FString. One that is spelled unusually is given a codec that spells it so again."""
+
+    def __init__(
+        self,
+        stream: "Stream",
+        form: Form = "string",
+        wire: WireType = UNRECORDED,
+        pack: Callable[[str], bytes] = pack_string,
+    ) -> None:
+        super().__init__(form, wire, stream)
+        self.pack = pack
+        self.unusual: dict[bool, String] = {}
+
+    def skip(self, start: int, limit: int) -> int:
+        (cursor := Cursor(self.data, start, limit)).string()
+        return cursor.at
+
+    def read(self, start: int, limit: int) -> Value:
+        text = (cursor := Cursor(self.data, start, limit)).string()
+        is_wide = self.data[start + 3] > 0x7F
+        if cursor.at == start + 4 or (text and text.isascii() != is_wide):
+            return Scalar(text, self, start, cursor.at)
+        if is_wide not in self.unusual:
+            pack = pack_wide if is_wide else pack_narrow
+            self.unusual[is_wide] = String(self.source, self.form, self.type, pack)
+        return Scalar(text, self.unusual[is_wide], start, cursor.at)
+
+    def write(self, value: Value) -> bytes:
+        text = self.content(value, str)
+        if isinstance(value.codec, String):
+            return value.codec.pack(text)
+        is_null = text == "None" and self.type.name == "ObjectProperty"
+        return pack_string("" if is_null and self.source.dialect.new_tags else text)
+
+    def hole(self, value: Scalar) -> Hole | None:
+        is_narrow = self.data[value.start + 3] < 0x80
+        return Hole(value.start + 4, value.end - 1) if is_narrow and value.value else None
+
+    def read_column(self, starts: Sequence[int], offset: int, size: int) -> Sequence[Plain]:
+        data, first, last = self.data, offset + 4, offset + size - 1
+        return [data[at + first : at + last].decode("latin-1") for at in starts]
+
+
+class CountedString(Layout):
+    """A byte count and the bytes, which may end in a terminator; or, below zero, UTF-16."""
+
+    def __init__(
+        self, stream: "Stream", encoding: str, wire: WireType = UNRECORDED, ending: str = ""
+    ) -> None:
+        super().__init__("string", wire, stream)
+        self.encoding, self.ending = encoding, ending
+        self.terminated = self if ending else CountedString(stream, encoding, wire, "\0")
+
+    def read(self, start: int, limit: int) -> Scalar:
+        count = (cursor := self.cursor(start, limit)).int32()
+        data = cursor.take(count if count >= 0 else -2 * count)
+        try:
+            text = data.decode(self.encoding if count >= 0 else "utf-16-le", "surrogatepass")
+        except UnicodeDecodeError:
+            raise Misfit("this is not text") from None
+        codec = self.terminated if text.endswith("\0") else self
+        return Scalar(text.removesuffix("\0"), codec, start, cursor.at)
+
+    def write(self, value: Value) -> bytes:
+        codec = value.codec if isinstance(value.codec, CountedString) else self
+        text = self.content(value, str) + codec.ending
+        data = self.packed(lambda found: found.encode(self.encoding, "surrogatepass"), text)
+        return INT32.pack(len(data)) + data
+
+
+class SoftPath(Layout):
+    """One, two or three strings, as /Game/Map.Map:Actor."""
+
+    def __init__(self, stream: "Stream", wire: WireType, strings: int) -> None:
+        super().__init__("name", wire, stream)
+        self.strings, self.sub_path = strings, CountedString(stream, "utf-8")
+        self.is_native = wire.name == "StructProperty"
+
+    def read(self, start: int, limit: int) -> Value:
+        cursor = self.cursor(start, limit)
+        path, asset = cursor.string(), cursor.string() if self.strings == 3 else ""
+        if asset not in ("None", ""):
+            path += f".{asset}"
+        if self.strings == 1:
+            return Scalar(path, self, start, cursor.at)
+        sub = self.sub_path.read(cursor.at, limit)
+        return Scalar(f"{path}:{sub.value!s}" if sub.value else path, self, start, sub.end)
+
+    def write(self, value: Value) -> bytes:
+        path = self.content(value, str)
+        if self.strings == 1:
+            return pack_string(path)
+        top, _, sub = (path if value.codec is self else path or "None").partition(":")
+        if self.strings == 2:
+            return pack_string(top) + pack_string(sub)
+        package, _, asset = top.partition(".")
+        is_utf8 = self.source.dialect.utf8_sub_paths
+        ending = self.sub_path.write(Scalar(sub)) if is_utf8 else pack_string(sub)
+        return pack_string(package) + pack_string(asset or "None") + ending
+
+
+class Guid(Layout):
+    size, is_native = 16, True
+
+    def read(self, start: int, limit: int) -> Value:
+        return Scalar(self.cursor(start, limit).guid(), self, start, start + 16)
+
+    def write(self, value: Value) -> bytes:
+        return self.packed(pack_guid, self.content(value, str))
+
+    def hole(self, value: Scalar) -> Hole:
+        return Hole(value.start, value.end)
+
+
+class Bytes(Layout):
+    """A TArray<uint8>."""
+
+    def read(self, start: int, limit: int) -> Value:
+        cursor = self.cursor(start, limit)
+        return Scalar(cursor.take(self.count(cursor, certain=True)), self, start, cursor.at)
+
+    def write(self, value: Value) -> bytes:
+        items = (self.content(item, int) for column in value.columns for item in column)
+        data = self.packed(bytes, items) if value.columns else self.content(value, bytes)
+        return INT32.pack(len(data)) + data
+
+
+class UnnamedStruct(Layout):
+    """Size alone cannot tell a vector from a rotator, so it stays raw; a schema can tell."""
+
+    def __init__(self, stream: "Stream", size: int) -> None:
+        super().__init__(source=stream)
+        self.size = size
+
+    def read(self, start: int, limit: int) -> Value:
+        end = self.skip(start, limit)
+        return Raw("struct", self.data[start:end], self, start, end)
+
+    def write(self, value: Value) -> bytes:
+        return self.kind(value, Raw).data

@@ -1,0 +1,140 @@
+"""Checks a batch of values against JSON Schema keywords.
+
+jsonschema-rs screens the batch at once. jsonschema, the reference, explains each kind of fault
+that the screen finds, once.
+"""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from math import isfinite
+from typing import Any, NamedTuple
+
+from mbsnap.errors import MbsnapError, suggestion
+from mbsnap.schema.load import Schema
+from mbsnap.values.batches import Batch
+from mbsnap.values.canonical import canonical, strict
+from mbsnap.values.declared import EnumType, ScalarType, Type
+from mbsnap.values.describe import brief, type_name
+from mbsnap.values.model import Plain, Scalar, Value, from_python, text_of
+from mbsnap.values.spelling import scalar
+
+_FLOAT32_MAX = 3.4028234663852886e38
+
+
+class Fault(NamedTuple):
+    rule: str
+    message: str
+    found: str  # the value in brief
+
+
+def _never_fetch(uri: str) -> Any:
+    raise ValueError(f"{uri} is not followed")
+
+
+class ColumnValidator:
+    def __init__(self, type_: Type, schema: Schema) -> None:
+        self.type, self.schema = type_, schema
+        self.kind = type_.kind if isinstance(type_, ScalarType) else None
+        self.definitions = {"$defs": schema.definitions} if "$ref" in str(type_.keywords) else {}
+        # A float's bounds apply to the narrowed value, so they cannot be checked as it stands.
+        as_found = self.kind and (self.kind != "float" or type_.keywords == {"type": "number"})
+        self.column = self._compile({"items": type_.keywords if as_found else False})
+        self.checks = [self._compile({key: value}) for key, value in type_.keywords.items()]
+        self.single = self._compile(type_.keywords)
+        self.explanations: dict[tuple[bool, ...], str] = {}
+
+    def _compile(self, keywords: dict[str, Any]) -> Callable[[Any], bool]:
+        import jsonschema_rs
+
+        try:
+            document = keywords | self.definitions
+            return jsonschema_rs.Draft202012Validator(document, retriever=_never_fetch).is_valid
+        except ValueError as error:
+            cause = f"invalid JSON Schema: {str(error).splitlines()[0]}"
+            raise MbsnapError(cause, self.schema.file) from None
+
+    def passes(self, scalars: Sequence[Any]) -> bool:
+        """True when every value is valid just as it stands."""
+        try:
+            valid = self.column(scalars)
+        except ValueError:
+            return False
+        # A bound in the schema would cost jsonschema-rs a microsecond for each float.
+        return valid and not (self.kind == "float" and max(map(abs, scalars)) > _FLOAT32_MAX)
+
+    def faults(self, batch: Batch) -> dict[int, Fault]:
+        """By row."""
+        if not isinstance(batch.sample, Scalar):
+            return {row: fault for row, value in enumerate(batch) if (fault := self.fault(value))}
+        if self.passes(scalars := batch.scalars()):
+            return {}
+        codec, faults = batch.sample.codec, {}
+        known: dict[tuple[type, Plain], Fault | None] = {}
+        for row, found in enumerate(scalars):
+            if (key := (type(found), found)) not in known or type(found) is float:  # 0 is not -0
+                known[key] = self.fault(Scalar(found, codec))
+            if fault := known[key]:
+                faults[row] = fault
+        return faults
+
+    def fault(self, found: Value) -> Fault | None:
+        value = scalar(found, self.type) if isinstance(found, Scalar) else found
+        if self.kind in ("int", "float", "double") and _is_non_finite(value):
+            too_large = text_of(found) is None and not _is_non_finite(found)
+            cause = f"{brief(found)} overflows a float" if too_large else f"is {brief(value)}"
+            message = f"the value {cause}; it spreads to all that is computed from it"
+            return Fault("non-finite", message, brief(found))
+        plain = self._as_json(value)
+        try:
+            if self.single(plain):
+                return None
+            kind = tuple(check(plain) for check in self.checks)
+        except ValueError:  # text with a lone surrogate, which only the reference can judge
+            expected = self._explain(plain)
+        else:
+            if kind not in self.explanations:
+                self.explanations[kind] = self._explain(plain)
+            expected = self.explanations[kind]
+        if not expected:
+            return None
+        text = text_of(value)
+        near = _near_enumerator(text, self.type) if text and isinstance(self.type, EnumType) else ""
+        return Fault("schema", f"expected {expected}, found {brief(found)}{near}", brief(found))
+
+    def _as_json(self, value: Value) -> object:
+        """As the validators take it: no subclasses, and only what JSON can hold."""
+        if isinstance(value, Scalar):
+            return strict(value.value)
+        return json.loads(json.dumps(strict(canonical(value, self.type, self.schema))))
+
+    def _explain(self, value: Any) -> str:
+        """What was expected, or nothing if the reference finds the value valid."""
+        from jsonschema import Draft202012Validator
+
+        keywords = self.type.keywords
+        errors = Draft202012Validator(keywords | self.definitions).iter_errors(value)
+        error = min(errors, key=lambda error: error.validator != "type", default=None)
+        if error is None:
+            return ""
+        name, limit = type_name(self.type), error.validator_value
+        if "enum" in keywords and (error.validator == "enum" or isinstance(self.type, EnumType)):
+            allowed = [brief(from_python(one), self.type) for one in keywords["enum"]]
+            return f"one of {', '.join(allowed[:12])}{', ...' if len(allowed) > 12 else ''}"
+        if error.validator in ("minimum", "maximum"):
+            return f"{name} of at {'least' if error.validator == 'minimum' else 'most'} {limit}"
+        return (
+            name if error.validator == "type" else f"{name} with {error.validator} {limit}".strip()
+        )
+
+
+def _is_non_finite(value: Value) -> bool:
+    return isinstance(value, Scalar) and type(value.value) is float and not isfinite(value.value)
+
+
+@lru_cache(maxsize=256)
+def _near_enumerator(value: str, enum: EnumType) -> str:
+    return suggestion(value, enum.values)
+
+
+validator_of = lru_cache(maxsize=4096)(ColumnValidator)

@@ -1,0 +1,348 @@
+"""Many values at once, sorted into batches of one kind, type and shape.
+
+Work that is done per batch grows with the number of shapes, and not with the number of values.
+"""
+
+from abc import ABC, abstractmethod
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import chain, compress, repeat
+from operator import attrgetter, not_, sub
+
+from mbsnap.values.model import (
+    MAX_DEPTH,
+    TOO_DEEP,
+    Codec,
+    Column,
+    List,
+    Map,
+    Plain,
+    Raw,
+    Scalar,
+    Struct,
+    Value,
+)
+from mbsnap.values.names import shape_of
+from mbsnap.values.templates import Rows, Sample, Template
+
+MIN_ROWS = 16  # fewer are quicker to read one by one
+LONG_LIST = 128  # one that is sorted by itself, and not with its neighbours' items
+_MOST_MISSES = 8  # templates that fit few of a column's records
+
+Sorted = list[tuple[Sequence[int], "Batch"]]  # each batch, after its positions in the column
+
+
+class Part:
+    """Some of what lies directly below a batch: one member, or items, keys or values."""
+
+    __slots__ = ("_positions", "column", "is_key", "owners")
+
+    def __init__(
+        self,
+        column: "Column | Table",
+        owners: Sequence[int],
+        positions: int | Sequence[int],
+        is_key: bool = False,
+    ) -> None:
+        self.column, self.is_key = column, is_key
+        self.owners = owners  # for each value, the row of the batch that holds it
+        self._positions = positions
+
+    def position(self, index: int) -> int:
+        """Where the value stands in its owner."""
+        return self._positions if isinstance(self._positions, int) else self._positions[index]
+
+    @property
+    def batches(self) -> Sorted:
+        column = self.column
+        return batches_of(column) if isinstance(column, Column) else [(self.owners, column)]
+
+
+class Batch(ABC):
+    __slots__ = ("_parts", "sample")
+
+    def __init__(self, sample: Value) -> None:
+        self.sample = sample  # like each of its values, but for their scalars and lengths
+        self._parts: list[Part] | None = None
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def __getitem__(self, row: int) -> Value: ...
+
+    def __iter__(self) -> Iterator[Value]:
+        return map(self.__getitem__, range(len(self)))
+
+    @abstractmethod
+    def scalars(self) -> Sequence[Plain]:
+        """Of a batch of scalars."""
+
+    def lengths(self) -> Sequence[int]:
+        """Of a batch of containers."""
+        return [len(self.sample.columns[0])] * len(self)
+
+    @property
+    def parts(self) -> list[Part]:
+        """For structs, one for each member in order."""
+        if self._parts is None:
+            self._parts = list(self._split()) if self.sample.columns else []
+        return self._parts
+
+    def _split(self) -> Iterator[Part]:
+        return iter(())
+
+
+class Opened(Batch):
+    """Values that were read one by one."""
+
+    __slots__ = ("values",)
+
+    def __init__(self, values: Sequence[Value]) -> None:
+        super().__init__(values[0])
+        self.values = values
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, row: int) -> Value:
+        return self.values[row]
+
+    def scalars(self) -> Sequence[Plain]:
+        return list(map(attrgetter("value"), self.values))
+
+    def lengths(self) -> Sequence[int]:
+        return [len(value.columns[0]) for value in self.values]
+
+    def _split(self) -> Iterator[Part]:
+        rows = range(len(self.values))
+        for side, columns in enumerate(zip(*(value.columns for value in self.values), strict=True)):
+            if isinstance(self.sample, Struct):
+                members = map(Column, *(zip(*field, strict=True) for field in _fields(columns)))
+                yield from (Part(member, rows, at) for at, member in enumerate(members))
+            else:
+                yield from _joined(columns, isinstance(self.sample, Map) and side == 0)
+
+
+def _fields(columns: Sequence[Column]) -> list[list[Sequence[object]]]:
+    return [list(map(attrgetter(name), columns)) for name in ("codecs", "starts", "ends")]
+
+
+def _joined(columns: Sequence[Column], is_key: bool) -> Iterator[Part]:
+    short = []
+    for row, size in enumerate(map(len, columns)):
+        if size >= LONG_LIST or (size and len(columns) == 1):
+            yield Part(columns[row], [row] * size, range(size), is_key)
+        elif size:
+            short.append(row)
+    if short:
+        codecs, starts, ends = _fields([columns[row] for row in short])
+        sizes = list(map(len, codecs))
+        yield Part(
+            Column(*(list(chain.from_iterable(field)) for field in (codecs, starts, ends))),  # type: ignore[arg-type]
+            list(chain.from_iterable(map(repeat, short, sizes))),
+            list(chain.from_iterable(map(range, sizes))),
+            is_key,
+        )
+
+
+class Table(Batch):
+    """The rows that fit a template, or the values at one place inside them."""
+
+    __slots__ = ("_read", "node", "rows")
+
+    def __init__(self, node: Sample, rows: Rows, read: Callable[[int], Value]) -> None:
+        super().__init__(node.value)
+        self.node, self.rows, self._read = node, rows, read
+
+    def __len__(self) -> int:
+        return len(self.rows.starts)
+
+    def __getitem__(self, row: int) -> Value:
+        return self._read(row)
+
+    def scalars(self) -> Sequence[Plain]:
+        assert isinstance(self.sample, Scalar)
+        return self.rows.scalars(self.sample)
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether every row holds just what the sample does."""
+        return all(map(self.rows.is_constant, self.node.scalars()))
+
+    def below(self, position: int, side: int = -1) -> "Table":
+        read = self._read
+        return Table(
+            self.node.below[side][position],
+            self.rows,
+            lambda row: read(row).columns[side][position],
+        )
+
+    def _split(self) -> Iterator[Part]:
+        for side, samples in enumerate(self.node.below):
+            is_key = isinstance(self.sample, Map) and side == 0
+            for position in range(len(samples)):
+                yield Part(self.below(position, side), range(len(self)), position, is_key)
+
+
+class Integers(Column):
+    """A long list of integers that was decoded at once, as a byte array in JSON may be."""
+
+    __slots__ = ("_locate", "numbers")
+
+    def __init__(self, numbers: list[int], locate: Callable[[], Column]) -> None:
+        self.numbers, self._locate = numbers, locate
+        self.batches = [(range(len(numbers)), _Decoded(numbers))]
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, index: int) -> Value:
+        return Scalar(self.numbers[index])
+
+    def __getattr__(self, name: str) -> object:
+        """Where each number lies is worked out only if that is asked."""
+        located = self._locate()
+        self.codecs, self.starts, self.ends = located.codecs, located.starts, located.ends
+        return getattr(located, name)
+
+
+class _Decoded(Batch):
+    __slots__ = ("_numbers",)
+
+    def __init__(self, numbers: list[int]) -> None:
+        super().__init__(Scalar(numbers[0]))
+        self._numbers = numbers
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __getitem__(self, row: int) -> Value:
+        return Scalar(self._numbers[row])
+
+    def scalars(self) -> Sequence[Plain]:
+        return self._numbers
+
+
+def batches_of(column: Column) -> Sorted:
+    if column.batches is None:
+        tables, rest = _tabulate(column)
+        column.batches = [*tables, *sort_values(rest, map(column.__getitem__, rest))]
+    return column.batches
+
+
+def sort_values(indexes: Iterable[int], values: Iterable[Value]) -> Sorted:
+    alike: dict[Hashable, tuple[list[int], list[Value]]] = defaultdict(lambda: ([], []))
+    for index, value in zip(indexes, values, strict=True):
+        rows, members = alike[value.likeness]
+        rows.append(index)
+        members.append(value)
+    return [(rows, Opened(members)) for rows, members in alike.values()]
+
+
+def whole_table(column: Column) -> Table | None:
+    """The column as one table, if it is one. When it is not, no value is read to find out."""
+    if column.batches is None and len(column) >= MIN_ROWS and len(set(column.codecs)) == 1:
+        tables, rest = _tabulate(column, most_misses=0)
+        if not rest:
+            column.batches = list(tables)
+    first = column.batches[0][1] if column.batches else None
+    return first if isinstance(first, Table) and len(first) == len(column) else None
+
+
+def leading_scalars(column: Column, name: str) -> Sequence[Plain]:
+    """One member of each record, from the bytes up to it. None where that does not settle it."""
+    found: list[Plain] = [None] * len(column)
+    for indexes, table in _tabulate(column, up_to=name)[0]:
+        scalars = table.below(-1).scalars()
+        if len(scalars) == len(found):
+            return scalars
+        for index, scalar in zip(indexes, scalars, strict=True):
+            found[index] = scalar
+    return found
+
+
+def _tabulate(
+    column: Column, up_to: str | None = None, most_misses: int = _MOST_MISSES
+) -> tuple[list[tuple[Sequence[int], Table]], Sequence[int]]:
+    """The tables among the column's values, and the positions of the other values."""
+    if len(column) < MIN_ROWS:
+        return [], range(len(column))
+    tables: list[tuple[Sequence[int], Table]] = []
+    others: list[int] = []
+    misses: Counter[Codec] = Counter()
+    for key, rest in _candidates(column, up_to):
+        codec = column.codecs[rest[0]]
+        while len(rest) >= MIN_ROWS and codec.source.tables and misses[codec] <= most_misses:
+            template = _template(column, rest[0], key, up_to)
+            fits, rows = template.match(_starts(column, rest)) if template else ((), None)
+            count = len(rows.starts) if rows else 0
+            if count < max(MIN_ROWS, len(rest) // 32) or (count < len(rest) and not most_misses):
+                misses[codec] += 1
+            if not (template and rows and count >= MIN_ROWS):
+                others.append(rest[0])
+                rest = rest[1:]
+                continue
+            indexes = rest if count == len(rest) else list(compress(rest, fits))
+            rest = () if count == len(rest) else list(compress(rest, map(not_, fits)))
+            tables.append((indexes, Table(template.sample, rows, _reader(column, indexes))))
+        others += rest
+    return tables, sorted(others)
+
+
+def _reader(column: Column, indexes: Sequence[int]) -> Callable[[int], Value]:
+    return lambda row: column[indexes[row]]
+
+
+def _starts(column: Column, indexes: Sequence[int]) -> Sequence[int]:
+    if len(indexes) == len(column):
+        return column.starts
+    return array("q", map(column.starts.__getitem__, indexes))
+
+
+def _candidates(column: Column, up_to: str | None) -> list[tuple[Hashable, Sequence[int]]]:
+    """The positions of the values that may fit one template, the most numerous first."""
+    codecs, starts, ends = column.codecs, column.starts, column.ends
+    by_size = codecs[0].source.rows_have_one_size and not up_to
+    if len(set(codecs)) == 1 and (not by_size or isinstance(starts, range)):
+        return [((codecs[0], ends[0] - starts[0] if by_size else up_to), range(len(column)))]
+    found: dict[Hashable, list[int]] = defaultdict(list)
+    sizes: Iterable[object] = map(sub, ends, starts) if by_size else repeat(up_to)
+    for index, key in enumerate(zip(codecs, sizes, strict=False)):
+        found[key].append(index)
+    return sorted(found.items(), key=lambda pair: -len(pair[1]))
+
+
+def _template(column: Column, index: int, key: Hashable, up_to: str | None) -> Template | None:
+    """One that fits this value: a known one, or else one made from it."""
+    source = column.codecs[index].source
+    known = source.templates.setdefault(key, [])
+    if template := next((one for one in known if one.fits(column.starts[index])), None):
+        return template
+    value = _head(column[index], up_to) if up_to else column[index]
+    # An optional starts after its own bytes do, and so cannot stand for them.
+    sample = Sample.of(value) if value and value.start == column.starts[index] else None
+    if template := source.template(sample) if sample else None:
+        known.append(template)
+    return template
+
+
+def _head(record: Value, name: str) -> Struct | None:
+    """The record as far as that member, which must be a scalar."""
+    if not isinstance(record, Struct) or (position := record.shape.find(name)) is None:
+        return None
+    members, shape = record.values.take(range(position + 1)), shape_of(record.names[: position + 1])
+    if not isinstance(last := members[position], Scalar) or last.end < max(members.ends):
+        return None
+    return Struct(shape, members, record.codec, record.start, last.end)
+
+
+def check(batch: Batch, depth: int = 1) -> int:
+    """Read every byte below the batch, so that any damage shows. Gives the number of raw values."""
+    sample = batch.sample
+    if isinstance(sample, Raw):
+        return len(batch)
+    if depth > MAX_DEPTH and isinstance(sample, Struct | List | Map):
+        raise sample.codec.source.error(batch[0].start, TOO_DEEP)
+    return sum(check(below, depth + 1) for part in batch.parts for _, below in part.batches)

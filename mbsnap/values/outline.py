@@ -1,0 +1,65 @@
+"""A value as a typed tree that fits a number of lines."""
+
+from collections import deque
+from dataclasses import dataclass, field
+
+from mbsnap.values import paths, wire
+from mbsnap.values.describe import brief, type_name
+from mbsnap.values.model import Raw, Scalar, Struct, Value
+from mbsnap.values.places import Place
+
+_FEW_ITEMS = 5
+_PLAIN = {bool: "bool", int: "int", float: "float", str: "string", bytes: "bytes"}
+
+
+@dataclass
+class Outline:
+    name: str
+    type: str = ""
+    value: str = ""
+    children: list["Outline"] = field(default_factory=list)
+
+
+def outline(place: Place, name: str, lines: int) -> Outline:
+    """Shallow values are opened first."""
+    root = _node(name, place)
+    waiting = deque([(root, place)])
+    while waiting:
+        node, place = waiting.popleft()
+        size, is_struct = place.size, isinstance(place.value, Struct)
+        most = size if is_struct and size <= 200 else lines if node is root else _FEW_ITEMS
+        if _fits_a_line(node) or (node is not root and min(most, size) > lines):
+            continue
+        for child in map(place.child, range(min(most, size))):
+            node.children.append(_node(paths.printed(child.path[-1:]), child))
+            waiting.append((node.children[-1], child))
+        if size > most:
+            node.children.append(Outline(f"... {size - most:,} more"))
+        if is_struct and size:
+            node.value = ""
+        lines -= len(node.children)
+    return root
+
+
+def _fits_a_line(node: Outline) -> bool:
+    """A vector stays on its member's line while that leaves room for the tree's guides."""
+    return node.value[:1] == "(" and len(node.name + node.type + node.value) < 66
+
+
+def _node(name: str, place: Place) -> Outline:
+    value = place.value
+    text = brief(value, place.type)
+    data = value.data if isinstance(value, Raw) else getattr(value, "value", None)
+    if data and isinstance(data, bytes):
+        text += f": {data[:12].hex(' ')}{' ...' if len(data) > 12 else ''}"
+    return Outline(name, type_name(place.type) or _recorded(value), text)
+
+
+def _recorded(value: Value) -> str:
+    if isinstance(value, Struct) and value.struct_type:
+        return wire.short_type_name(value.struct_type)
+    if value.codec.type.name:
+        return wire.label(value.codec.type)
+    if isinstance(value, Scalar):
+        return "double" if value.codec.form == "double" else _PLAIN.get(type(value.value), "")
+    return "raw" if isinstance(value, Raw) else ""

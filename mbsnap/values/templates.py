@@ -1,0 +1,79 @@
+"""The fast path: records that differ only in their scalars are recognised by their bytes.
+
+One record, the sample, is opened in full. Another that has the same bytes around its scalars has
+the same members, order and types, so it needs no parsing, and its scalars are read as columns.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+
+from mbsnap.values.model import Map, Plain, Scalar, Struct, Value
+
+_MOST_VALUES, _MOST_BYTES = 64, 8192  # in a sample; larger records seldom repeat exactly
+
+
+class Sample:
+    """A value with all that lies below it: a list of samples for each of its columns."""
+
+    __slots__ = ("below", "value")
+
+    def __init__(self, value: Value, below: list[list["Sample"]]) -> None:
+        self.value, self.below = value, below
+
+    @staticmethod
+    def of(value: Value) -> "Sample | None":
+        """None when the value is too large to be one."""
+        root, room = Sample(value, []), _MOST_VALUES
+        waiting = [root]
+        while waiting and value.end - value.start <= _MOST_BYTES:
+            sample = waiting.pop()
+            if (room := room - sum(map(len, sample.value.columns))) < 0:
+                return None
+            for column in sample.value.columns:
+                sample.below.append([Sample(part, []) for part in column])
+                waiting += sample.below[-1]
+        return None if waiting else root
+
+    def scalars(self) -> Iterator[Scalar]:
+        """Those that may vary. A map's keys and an instanced struct's type belong to its shape."""
+        value = self.value
+        if isinstance(value, Scalar) and value.end:
+            yield value
+        fixed = value.shape.type_at if isinstance(value, Struct) else None
+        for column in self.below[1:] if isinstance(value, Map) else self.below:
+            for position, part in enumerate(column):
+                if position != fixed:
+                    yield from part.scalars()
+
+
+class Rows(ABC):
+    """The records that fit a template. A scalar of the sample stands for its column."""
+
+    starts: Sequence[int]
+
+    @abstractmethod
+    def packed(self, leaf: Scalar) -> bytes:
+        """The column's bytes."""
+
+    @abstractmethod
+    def scalars(self, leaf: Scalar) -> Sequence[Plain]: ...
+
+    @abstractmethod
+    def is_constant(self, leaf: Scalar) -> bool:
+        """Whether the column holds only the sample's value."""
+
+    @abstractmethod
+    def offsets(self, at: int) -> Sequence[int]:
+        """Where a place between the sample's scalars lies in each row."""
+
+
+class Template(ABC):
+    def __init__(self, sample: Sample) -> None:
+        self.sample = sample
+
+    @abstractmethod
+    def fits(self, start: int) -> bool: ...
+
+    @abstractmethod
+    def match(self, starts: Sequence[int]) -> tuple[Sequence[bool], Rows]:
+        """Whether each record fits, and those that do."""
