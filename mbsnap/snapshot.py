@@ -40,19 +40,21 @@ class Snapshot:
 
     @cached_property
     def raw_values(self) -> int:
-        """Of a checked file, those that not even the schema can decode."""
+        """Those that not even the schema can decode."""
         if not (self.document.raw_values and self.schema.file):
-            return self.document.raw_values or 0
+            return self.document.raw_values
         raws = (group for group in self.root.group.walk() if isinstance(group.sample, Raw))
         return sum(
             len(group) for group in raws if group.sample.codec.source is self.document.source
         )
 
-    def caveats(self, raws_met: int = 0) -> list[str]:
+    def caveats(self) -> list[str]:
         """What reading it left unseen."""
         caveats = []
-        if raws := self.raw_values if self.document.is_checked else raws_met:
-            caveats.append(f"{plural(raws, 'value')} could not be decoded, and stayed raw bytes")
+        if self.raw_values:
+            bound = "" if self.document.is_checked else "at least "
+            values = plural(self.raw_values, "value")
+            caveats.append(f"{bound}{values} could not be decoded, and stayed raw bytes")
         if self.document.has_second_body:
             caveats.append(
                 f"{self.file} seems to hold several snapshots, and only the first was read"

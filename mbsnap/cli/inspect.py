@@ -35,7 +35,10 @@ def inspect(
 
     settings = reading.settings()
 
+    # The other formats give the number of raw values, and a schema is checked everywhere anyway.
+    lazy = output.format == "text" and not output.files and not settings.schema_file
+
     def work(name: str) -> Report:
-        return inspecting.inspect(open_snapshot(name, settings), task, agent, path)
+        return inspecting.inspect(open_snapshot(name, settings, lazy=lazy), task, agent, path)
 
     deliver(lambda: attempt("inspect", work, file), output, settings)

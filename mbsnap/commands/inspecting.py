@@ -32,6 +32,7 @@ def inspect(snapshot: Snapshot, task: int | None, agent: int | None, path: str |
         "layout": ("old" if old else "current") if is_typed else None,
         **summary.counts(battle),
     }
+    report.views["is_checked"] = lambda: document.is_checked
     report.views["snapshots"] = lambda: [snapshot]
     drilled = (task, agent, path) != (None, None, None)
     if snapshot.task_lists and not drilled:

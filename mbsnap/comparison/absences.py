@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from functools import cache
 
 from mbsnap.snapshot import Snapshot
+from mbsnap.values.batches import FIRST_FEW
 from mbsnap.values.model import Struct
 from mbsnap.values.names import STRUCT_TYPE, Shape
 from mbsnap.values.paths import Path
 from mbsnap.values.places import Group
-from mbsnap.values.selection import FIRST_FEW
 from mbsnap.values.wire import short_type_name
 
 
@@ -39,7 +39,7 @@ def _follow(group: Group, pattern: Path, most: int | None) -> Iterator[Group]:
     if step.kind == "member" and isinstance(group.sample, Struct):
         children = group.member(step.name)
     else:
-        children = (group.beginning(most) if most else group).children()
+        children = group.beginning(most).children()
     for child in children:
         is_wanted = (
             step.kind == "member" or step.name != STRUCT_TYPE or _is_of(child, str(step.label))

@@ -9,6 +9,7 @@ from mbsnap.comparison.pairing import Pairing, in_step, pair_keys, pair_members
 from mbsnap.comparison.scalars import AUTHORITY, Change, compare_scalars, is_rounded_text_of
 from mbsnap.comparison.settings import Comparison
 from mbsnap.comparison.shapes import coerce_shape, fingerprint
+from mbsnap.comparison.sole_change import sole_change
 from mbsnap.comparison.strays import Stray, Strays
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.batches import MIN_ROWS, check, sort_values, whole_table
@@ -33,6 +34,8 @@ from mbsnap.values.steps import Steps, item_steps, numbered
 from mbsnap.values.wire import FIXED_ARRAY, conflict, short_type_name
 from mbsnap.wording import plural
 
+_NUMBERS = (int, float)
+_TRIES = 8  # failures in a row after which a list does without the shortcut
 _NULL = Scalar(None)
 
 
@@ -78,8 +81,7 @@ class Comparer:
         self.owner: Label = None  # the id of the record being compared
         self.strays = Strays(self.schema)
         self.met_rounded = False
-        self.unopened: tuple[list[Value], list[Value]] = [], []  # by side; not proved equal either
-        self.raws_met = [0, 0]
+        self.unopened: list[Value] = []  # reported, but neither read nor proved equal
 
     def same(self, a: Value, b: Value, type_: Type) -> bool:
         return same(a, b, type_, self.client, self.server)
@@ -97,14 +99,14 @@ class Comparer:
                 self.compare(a.value, b.value, b.type, b.path)
             for side, stray in strays.rest():
                 self.unpaired(side, stray.path, stray.value, stray.type, "record")
-        for side, values in enumerate(self.unopened if self.is_lazy else ()):
-            batches = sort_values(range(len(values)), values)
-            self.raws_met[side] += sum(check(batch) for _, batch in batches)
+        if self.is_lazy:
+            for _, batch in sort_values(range(len(self.unopened)), self.unopened):
+                check(batch)
 
     def unpaired(
         self, side: int, path: Path, value: Value, type_: Type, noun: str, why: str = ""
     ) -> None:
-        self.unopened[side].append(value)
+        self.unopened.append(value)
         self.log.unpaired(side, path, value, type_, noun, why)
 
     def compare(self, a: Value, b: Value, declared: Type, path: Path) -> None:
@@ -112,8 +114,12 @@ class Comparer:
             labels := conflict(a.codec.type, b.codec.type)
         ):
             self.log.types_differ(labels, path)
-        if type(a) is type(b) is Scalar and type(a.value) is str and a.value == b.value:
-            return  # though only one file may declare it to be text
+        if type(a) is type(b) is Scalar:
+            if type(a.value) is str and a.value == b.value:
+                return  # though only one file may declare it to be text
+            if declared is OPEN and type(a.value) in _NUMBERS and type(b.value) in _NUMBERS:
+                self.scalars(a, b, OPEN, path)
+                return
         a, type_ = resolve(a, declared, self.schema)
         b, servers_type = resolve(b, declared, self.schema)
         type_ = type_ if servers_type is OPEN else servers_type
@@ -131,8 +137,7 @@ class Comparer:
         if isinstance(a, Scalar) and isinstance(b, Scalar):
             self.scalars(a, b, type_, path)
         else:
-            self.unopened[CLIENT].append(a)
-            self.unopened[SERVER].append(b)
+            self.unopened += a, b
             self.log.changed(Change(a, b), type_, path)
 
     def scalars(self, a: Scalar, b: Scalar, type_: Type, path: Path) -> None:
@@ -172,7 +177,6 @@ class Comparer:
         return True
 
     def raws(self, a: Raw, b: Raw, path: Path) -> None:
-        self.raws_met = [count + 1 for count in self.raws_met]
         if a.data != b.data:
             self.log.blobs(a.data, b.data, path)
         elif a.label != b.label:
@@ -210,7 +214,7 @@ class Comparer:
             side = CLIENT if a else SERVER
             # An unset TOptional is null in a binary file, and absent from Unreal's JSON.
             if not is_null(value) or self.authority[side] != AUTHORITY["tagged"]:
-                self.unopened[side].append(value)
+                self.unopened.append(value)
                 self.log.absent(side, path, value, member.type)
 
     def steps(self, a: Column, b: Column, type_: Type, path: Path) -> Sequence[Steps]:
@@ -280,9 +284,17 @@ class Comparer:
                     member, step = declared[SERVER][at]
                     self.policy.member(self, left, right, member, y, (*path, steps[j], step))
                 return
+        # The shortcut passes over the levels between, where a policy or a key may have a say.
+        tries = _TRIES if type(self.policy) is Policy and not self.settings.keys else 0
+        tries = tries if len(pairs) >= MIN_ROWS and self.server.format == "tagged" else 0
         for i, j in pairs:
             self.owner = steps.ids[j] if tracked else self.owner
-            self.compare(a[i], b[j], type_, (*path, steps[j]))
+            if tries and (sole := sole_change(a, i, b, j, type_, self.schema)):
+                self.compare(sole.a, sole.b, sole.type, (*path, steps[j], *sole.steps))
+                tries = _TRIES
+            else:
+                self.compare(a[i], b[j], type_, (*path, steps[j]))
+                tries = max(tries - 1, 0)
 
     def are_plain_records(self, a: Struct, b: Struct, type_: Type) -> bool:
         """Whether comparing them is no more than comparing their members."""

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.findings import Finding, Report, finding
 from mbsnap.snapshot import Snapshot
+from mbsnap.values.batches import FIRST_FEW
 from mbsnap.values.paths import Pattern
-from mbsnap.values.selection import FIRST_FEW, mentions, selects_any
+from mbsnap.values.selection import mentions, selects_any
 
 # These say how far a comparison can be trusted, or how the files were made; not that state differs.
 CAVEAT_RULES = {"lossy-input", "pie-prefix", "locations-refilled", "unused-ignore", "unused-key"}
@@ -19,8 +20,7 @@ def conclude(comparer: Comparer, command: str) -> Report:
     if all(trailers) and trailers[0] != trailers[1]:
         sizes = " and ".join(f"{len(trailer):,}" for trailer in trailers)
         log.report("trailer-differs", (), f"the {sizes} bytes after the properties differ")
-    unseen = (side.caveats(met) for side, met in zip(sides, comparer.raws_met, strict=True))
-    caveats = list(dict.fromkeys(caveat for some in unseen for caveat in some))
+    caveats = list(dict.fromkeys(caveat for side in sides for caveat in side.caveats()))
     rounded = [side.file for side in sides if side.document.has_text_structs()]
     if rounded or comparer.met_rounded:
         files = " and ".join(dict.fromkeys(rounded)) or "the input"

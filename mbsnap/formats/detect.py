@@ -28,8 +28,7 @@ def read_document(file: str, options: ReadOptions, data: bytes | None = None) ->
             read_file(file, options.max_size) if data is None else data, options, wrappers
         )
         document = _parse(data, options)
-        if options.lazy_from is None or len(data) < options.lazy_from:
-            document.check()
+        document.check(whole=options.lazy_from is None or len(data) < options.lazy_from)
     except MbsnapError as error:
         raise origin().error(error.cause, error.place) from None
     except MemoryError:

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from mbsnap.errors import MbsnapError
 from mbsnap.files import MAX_SIZE
 from mbsnap.values import export_text
-from mbsnap.values.batches import Batch, Opened, check
+from mbsnap.values.batches import FIRST_FEW, Batch, Opened, check
 from mbsnap.values.model import Source, Value
 
 Format = Literal["json", "msgpack", "tagged"]
@@ -55,7 +55,8 @@ class Document:
     trailer: bytes = b""
     has_second_body: bool = False  # its trailer starts like another snapshot
     wrappers: list[Wrapper] = field(default_factory=list)  # outermost first
-    raw_values: int | None = None  # known once it has been checked
+    is_checked: bool = False  # in every byte
+    raw_values: int = 0  # among those that were checked
 
     def __post_init__(self) -> None:
         self.source.root = self.value
@@ -69,12 +70,8 @@ class Document:
         """The root. Every walk starts here, so that each sorts a column at most once."""
         return Opened([self.value])
 
-    def check(self) -> None:
-        self.raw_values = check(self.batch)
-
-    @property
-    def is_checked(self) -> bool:
-        return self.raw_values is not None
+    def check(self, whole: bool = True) -> None:
+        self.raw_values, self.is_checked = check(self.batch, None if whole else FIRST_FEW), whole
 
     def has_text_structs(self) -> bool:
         """Whether any struct is written as text, with its floats rounded."""

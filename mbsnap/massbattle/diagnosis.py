@@ -8,11 +8,11 @@ from mbsnap.comparison.diagnosis import Diagnosis
 from mbsnap.findings import Finding
 from mbsnap.massbattle.battle import Battle
 from mbsnap.massbattle.tasks import MERGE_MEMBERS
-from mbsnap.values.batches import Batch, Table
+from mbsnap.values.batches import FIRST_FEW, Batch, Table
 from mbsnap.values.declared import UNKNOWN, Member
 from mbsnap.values.model import Value
 from mbsnap.values.paths import Label, Path
-from mbsnap.values.selection import FIRST_FEW, matching
+from mbsnap.values.selection import matching
 from mbsnap.wording import plural
 
 Battles = tuple[Battle, Battle]

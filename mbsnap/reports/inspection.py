@@ -4,11 +4,6 @@ from collections.abc import Iterable, Iterator
 from io import StringIO
 from typing import Any
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 from mbsnap.findings import Report
 from mbsnap.reports.escape import visible
 from mbsnap.values.outline import Outline
@@ -37,11 +32,12 @@ def inspection_lines(report: Report, width: int) -> Iterator[tuple[str, str]]:
         for line in _tree(root):
             closed |= "= an object with" in line or "= a list of" in line or "= a map of" in line
             yield line, "path"
-    if closed:
-        yield from (
-            ("", ""),
-            ("--path PATH opens a value; `mbsnap convert` prints them all", "dim"),
-        )
+    hints = ["--path PATH opens a value; `mbsnap convert` prints them all"] if closed else []
+    if not report.views["is_checked"]():
+        hints.append("Long lists were not read to their ends; --format json checks every byte")
+    if hints:
+        yield "", ""
+        yield from ((hint, "dim") for hint in hints)
 
 
 def describe_file(facts: dict[str, Any]) -> Iterator[str]:
@@ -65,6 +61,11 @@ def describe_file(facts: dict[str, Any]) -> Iterator[str]:
 
 
 def _task_table(tasks: list[dict[str, Any]], width: int) -> Iterator[str]:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for heading in ("Task", "Type", "Goal", "Agents", "Failed", "Role", "Template"):
         number = heading in ("Task", "Agents", "Failed")

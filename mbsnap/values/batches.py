@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from itertools import chain, compress, repeat
+from itertools import chain, compress, islice, repeat
 from operator import attrgetter, not_, sub
 
 from mbsnap.values.model import (
@@ -28,6 +28,7 @@ from mbsnap.values.templates import Rows, Sample, Template
 
 MIN_ROWS = 16  # fewer are quicker to read one by one
 LONG_LIST = 128  # one that is sorted by itself, and not with its neighbours' items
+FIRST_FEW = 15  # too few for a table, whose template would cost more than it saves
 _MOST_MISSES = 8  # templates that fit few of a column's records
 
 Sorted = list[tuple[Sequence[int], "Batch"]]  # each batch, after its positions in the column
@@ -201,6 +202,9 @@ class Integers(Column):
     def __getitem__(self, index: int) -> Value:
         return Scalar(self.numbers[index])
 
+    def take(self, indexes: Sequence[int]) -> Column:
+        return Column.of(map(self.__getitem__, indexes))
+
     def __getattr__(self, name: str) -> object:
         """Where each number lies is worked out only if that is asked."""
         located = self._locate()
@@ -338,11 +342,26 @@ def _head(record: Value, name: str) -> Struct | None:
     return Struct(shape, members, record.codec, record.start, last.end)
 
 
-def check(batch: Batch, depth: int = 1) -> int:
-    """Read every byte below the batch, so that any damage shows. Gives the number of raw values."""
+def beginning(batch: Batch, most: int | None) -> Batch:
+    """Lists cut down to a few of a few items, which settle most questions that one example can."""
+    if most is None or not isinstance(batch.sample, List):
+        return batch
+    lists = []
+    for whole in islice(batch, most):
+        items = whole.columns[0].take(range(min(most, len(whole.columns[0]))))
+        lists.append(List(items, whole.codec, whole.start, whole.end))
+    return Opened(lists)
+
+
+def check(batch: Batch, most: int | None = None, depth: int = 1) -> int:
+    """Read every byte below the batch, so that any damage shows. Gives the number of raw values.
+
+    With `most`, only that many items of each list are read.
+    """
     sample = batch.sample
     if isinstance(sample, Raw):
         return len(batch)
-    if depth > MAX_DEPTH and isinstance(sample, Struct | List | Map):
+    if depth > MAX_DEPTH and sample.columns:
         raise sample.codec.source.error(batch[0].start, TOO_DEEP)
-    return sum(check(below, depth + 1) for part in batch.parts for _, below in part.batches)
+    parts = beginning(batch, most).parts
+    return sum(check(below, most, depth + 1) for part in parts for _, below in part.batches)

@@ -50,10 +50,13 @@ def _float(number: float, is_narrow: bool) -> str:
     """The fewest digits that still tell it from its neighbours at its width."""
     if not isfinite(number):
         return json.dumps(number)
-    for digits in (6, 7, 8, 9) if is_narrow else ():
-        if narrow(shorter := float(f"{number:.{digits}g}")) == number:
-            return repr(shorter)
-    return repr(number)
+    if not is_narrow:
+        return repr(number)
+    if narrow(seven := float(f"{number:.7g}")) == number:
+        six = float(f"{number:.6g}")
+        return repr(six if narrow(six) == number else seven)
+    eight = float(f"{number:.8g}")
+    return repr(eight if narrow(eight) == number else float(f"{number:.9g}"))
 
 
 def _struct(value: Struct, type_: Type) -> str:

@@ -6,7 +6,7 @@ A container holds only where its parts lie. A part is read when it is asked for,
 import struct
 import sys
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from math import copysign, inf
+from math import inf
 from typing import TYPE_CHECKING, NamedTuple
 
 from mbsnap.errors import MbsnapError
@@ -59,6 +59,10 @@ class Source:
         """What recognises the values that differ from this one only in their scalars."""
         return None
 
+    def read_as(self, wire: WireType, start: int, end: int) -> "Value":
+        """For a format that records types."""
+        raise NotImplementedError
+
     def position(self, at: int) -> str:
         return f"byte {at}"
 
@@ -76,6 +80,7 @@ class Codec:
     """Reads the values of one type. This base is the type of a value that is made in memory."""
 
     struct_type: str | None = None  # the path that each of its values names, if it can tell
+    size: int | None = None  # when every value has the same, and any bytes make one
     guessed = False  # the file does not name all the structs in it
 
     def __init__(
@@ -288,9 +293,10 @@ def is_null(value: Value) -> bool:
 def narrow(number: float) -> float:
     """The nearest 32-bit float."""
     try:
-        return float(_FLOAT32.unpack(_FLOAT32.pack(float(number)))[0])
+        narrowed: float = _FLOAT32.unpack(_FLOAT32.pack(float(number)))[0]
     except OverflowError:
-        return copysign(inf, number)
+        return inf if number > 0 else -inf
+    return narrowed
 
 
 def _steps_to(value: Value, at: int) -> Iterator[paths.Step]:

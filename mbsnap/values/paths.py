@@ -42,10 +42,9 @@ def position_step(position: int) -> Step:
 
 def id_step(member: str, label: Label, occurrence: int = 1) -> Step:
     plain = type(label) is int or (isinstance(label, str) and _PLAIN_NAME.fullmatch(label))
-    text = (
-        f"{member if member.isidentifier() else quoted(member)}={label if plain else quoted(label)}"
-    )
-    return Step(f"[{text}#{occurrence}]" if occurrence > 1 else f"[{text}]", "item", member, label)
+    name, repeat = member if member.isidentifier() else quoted(member), f"#{occurrence}"
+    text = f"[{name}={label if plain else quoted(label)}{repeat if occurrence > 1 else ''}]"
+    return Step(text, "item", member, label)
 
 
 def printed(path: Path) -> str:

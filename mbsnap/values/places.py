@@ -6,14 +6,14 @@ group. Whole files are walked by groups, and paths are worked out only for the p
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
-from itertools import islice, repeat
+from itertools import repeat
 from typing import NamedTuple
 
 from mbsnap.values import paths
-from mbsnap.values.batches import Batch, Opened, Part
+from mbsnap.values.batches import Batch, Opened, Part, beginning
 from mbsnap.values.canonical import key_step
 from mbsnap.values.declared import Definitions, Type
-from mbsnap.values.model import Column, List, Map, Struct, Value
+from mbsnap.values.model import Column, Map, Struct, Value
 from mbsnap.values.names import shape_of
 from mbsnap.values.paths import Path, Step
 from mbsnap.values.spelling import resolve, resolve_batch
@@ -78,13 +78,9 @@ class Group:
                 rows = indexes if some is None else [indexes[row] for row in some]
                 yield Group(resolved, declared, type_, self.schema, self, part, rows)
 
-    def beginning(self, most: int) -> "Group":
-        """A group of lists cut down to a few lists of a few items, to look at before the rest."""
-        if not isinstance(self.sample, List):
-            return self
-        columns = (value.columns[0] for value in islice(self.batch, most))
-        lists = [List(items.take(range(min(most, len(items))))) for items in columns]
-        return self._with(Opened(lists), self.rows[:most])
+    def beginning(self, most: int | None) -> "Group":
+        batch = beginning(self.batch, most)
+        return self if batch is self.batch else self._with(batch, self.rows[: len(batch)])
 
     def only(self, row: int) -> "Group":
         return self if len(self) == 1 else self._with(Opened([self.batch[row]]), [self.rows[row]])

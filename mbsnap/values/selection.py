@@ -10,7 +10,6 @@ from mbsnap.values.names import STRUCT_TYPE, shape_of
 from mbsnap.values.places import Group, Place
 from mbsnap.values.steps import Steps
 
-FIRST_FEW = 32  # items of each list, which settle most questions that one example can
 _SELECTOR = re.compile(r'\[([^="]+|"[^"]*")=.*\]', re.DOTALL)
 _CHUNK = 1 << 18
 
@@ -72,8 +71,7 @@ def matching(group: Group, steps: Sequence[str], most: int | None = None) -> Ite
         yield from matching(group, rest, most)
     if not group.sample.columns:
         return
-    group = group.beginning(most) if most else group
-    for child in _children(group, step):
+    for child in _children(group.beginning(most), step):
         yield from matching(child, steps if step == "**" and rest else rest, most)
 
 

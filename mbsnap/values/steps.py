@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from math import isfinite
+from operator import attrgetter
 from typing import NamedTuple
 
 from mbsnap.values import export_text, paths
@@ -15,6 +16,10 @@ from mbsnap.values.paths import Label, Step
 from mbsnap.values.spelling import expand, scalar
 from mbsnap.values.wire import short_type_name
 from mbsnap.wording import quoted
+
+_MOST_FRAGMENTS = 256
+_STRUCT_TYPE_OF = attrgetter("struct_type")
+_fragment_step = lru_cache(maxsize=1024)(paths.id_step)
 
 
 class Repeat(NamedTuple):
@@ -37,9 +42,11 @@ class Steps:
         label, key = self.ids[index], self.keys[index]
         if label is None or self.name is None:
             return paths.position_step(index)
-        return paths.id_step(self.name, label, key.occurrence if type(key) is Repeat else 1)
+        occurrence = key.occurrence if type(key) is Repeat else 1
+        make = _fragment_step if self.name == STRUCT_TYPE else paths.id_step
+        return make(self.name, label, occurrence)
 
-    @property
+    @cached_property
     def are_distinct(self) -> bool:
         return None not in self.ids and Repeat not in map(type, self.keys)
 
@@ -52,11 +59,11 @@ def item_steps(lists: Sequence[Column], type_: Type, schema: Definitions) -> lis
 
     if isinstance(type_, StructType) and type_.identity:
         return by(type_.identity)
+    if all(known := list(map(fragment_steps, lists))):
+        return list(filter(None, known))
     longest = next((items for items in reversed(lists) if len(items)), None)
     if longest is None:
         return by(None)
-    if longest.codecs[0].struct_type and longest.codecs[0] is not longest.codecs[-1]:
-        return _checked(by(STRUCT_TYPE)) or by(None)  # fragments, which share no id
     first, last = longest[0], longest[len(longest) - 1]
     if (
         isinstance(first, Struct)
@@ -68,16 +75,20 @@ def item_steps(lists: Sequence[Column], type_: Type, schema: Definitions) -> lis
                 steps = by(type_.child(first.names[at])[0])
                 if all(side.are_distinct for side in steps):
                     return steps
-    if _type_path(first, schema) is not None and (steps := _checked(by(STRUCT_TYPE))):
+    steps = by(STRUCT_TYPE) if _type_path(first, schema) else []
+    if steps and not any(None in side.ids for side in steps):
         held = (expand(item, OPEN, schema) for items in lists for item in items)
         if any(isinstance(one, Struct) and one.names for one in held):
             return steps
     return by(None)
 
 
-def _checked(steps: list[Steps]) -> list[Steps]:
-    """Nothing, unless every item is an instanced struct."""
-    return [] if any(None in side.ids for side in steps) else steps
+def fragment_steps(items: Column) -> Steps | None:
+    """For instanced structs of several types, which a binary file tells without a reading."""
+    if not (1 < len(items.codecs) < _MOST_FRAGMENTS and items.codecs[0].struct_type):
+        return None
+    steps = _by_types(tuple(map(_STRUCT_TYPE_OF, items.codecs)))
+    return steps if steps.are_distinct else None
 
 
 def numbered(labels: Sequence[Hashable]) -> Sequence[Hashable]:

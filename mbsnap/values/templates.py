@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from mbsnap.values.model import Map, Plain, Scalar, Struct, Value
 
-_MOST_VALUES, _MOST_BYTES = 64, 8192  # in a sample; larger records seldom repeat exactly
+_MOST_VALUES, _MOST_BYTES = 56, 8192  # in a sample; larger records seldom repeat exactly
 
 
 class Sample:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from mbsnap.errors import MbsnapError
-from mbsnap.formats.tagged.cursor import DAMAGED, Cursor, Misfit, TooShort
+from mbsnap.formats.tagged.cursor import DAMAGED, INT32, Cursor, Misfit, TooShort
 from mbsnap.values.model import Codec, Column, Plain, Raw, Scalar, Value
 from mbsnap.values.wire import WireType, label
 
@@ -33,7 +33,6 @@ class Layout(Codec):
     """One way in which a type is written. `read` and `skip` raise Misfit for any other."""
 
     source: "Stream"
-    size: int | None = None  # when every value has the same
     is_native = False  # which a 5.4+ tag announces
 
     def skip(self, start: int, limit: int) -> int:
@@ -77,13 +76,15 @@ class Layout(Codec):
     def cursor(self, start: int, limit: int) -> Cursor:
         return Cursor(self.data, start, limit)
 
-    def count(self, cursor: Cursor, certain: bool = False) -> int:
+    def count(self, at: int, limit: int, certain: bool = False) -> int:
         """`certain` says that a count must stand here, so a wild one is damage and not a misfit."""
-        count = cursor.int32()
-        if 0 <= count <= cursor.limit - cursor.at:
+        if at + 4 > limit:
+            raise TooShort(4, limit - at)
+        count: int = INT32.unpack_from(self.data, at)[0]
+        if 0 <= count <= limit - at - 4:
             return count
         cause = f"a count of {count % (1 << 32):,} is more than the remaining bytes can hold"
-        raise self.source.error(cursor.at - 4, f"{cause}; {DAMAGED}") if certain else Misfit(cause)
+        raise self.source.error(at, f"{cause}; {DAMAGED}") if certain else Misfit(cause)
 
     def kind(self, value: Value | None, kind: type[V]) -> V:
         """The value to write, which must be of this kind."""

@@ -32,6 +32,8 @@ _REPLACES_DEFAULT = INT32.pack(-1)  # in place of the count of removed keys
 
 
 class Array(Layout):
+    items_at = 4
+
     def __init__(
         self, wire: WireType, stream: "Stream", item: Layout, certain: bool = True
     ) -> None:
@@ -39,13 +41,11 @@ class Array(Layout):
         self.item, self.certain, self.is_native = item, certain, item.is_native
 
     def read(self, start: int, limit: int) -> Value:
-        count = self.count(Cursor(self.data, start, limit), self.certain)
-        return self.items(start, start + 4, limit, count)
-
-    def items(self, start: int, first: int, limit: int, count: int) -> List:
+        count, first = self.count(start, limit, self.certain), start + self.items_at
         if count > MAX_RECORDS and not isinstance(self.item, Number):
             raise self.source.error(start, TOO_MANY)
-        items = self.rows(first, limit, count) or self.item.split(first, limit, count)
+        rows = self.rows(first, limit, count) if count >= MIN_ROWS else None
+        items = self.item.split(first, limit, count) if rows is None else rows
         return List(items, self, start, items.ends[-1] if count else first)
 
     @property
@@ -54,7 +54,7 @@ class Array(Layout):
 
     def rows(self, first: int, limit: int, count: int) -> Column | None:
         """Records that all have the tags and sizes of the first need not be scanned."""
-        if count < MIN_ROWS or not isinstance(self.item, PropertyList):
+        if not isinstance(self.item, PropertyList):
             return None
         size = self.item.skip(first, limit) - first
         if size * count != limit - first:
@@ -101,7 +101,7 @@ class LegacyStructArray(Tagging):
         return self.by_tag[tag]
 
     def read(self, start: int, limit: int) -> Value:
-        self.count(Cursor(self.data, start, limit), certain=True)
+        self.count(start, limit, certain=True)
         known, first, end = self.inner(start + 4, limit)
         value = self.arrays(known.tag).read(start, end)
         return (
@@ -121,11 +121,7 @@ class LegacyStructArray(Tagging):
 class _TaggedArray(Array):
     def __init__(self, wire: WireType, stream: "Stream", item: Layout, tag: Tag) -> None:
         super().__init__(wire, stream, item)
-        self.tag = tag
-
-    def read(self, start: int, limit: int) -> Value:
-        count = INT32.unpack_from(self.data, start)[0]
-        return self.items(start, start + 4 + self.tag.length, limit, count)
+        self.tag, self.items_at = tag, 4 + tag.length
 
     def write(self, value: Value) -> bytes:
         count, body = len(self.kind(value, List).items), self.elements(value)
@@ -182,14 +178,11 @@ class Keyed(Layout):
         self.guessed = WireType("StructProperty") in wire.children
 
     def read(self, start: int, limit: int) -> Value:
-        cursor, removed = Cursor(self.data, start, limit), Column.of([])
-        if self.data.startswith(_REPLACES_DEFAULT, start):
-            cursor.take(4)
-        else:
-            removed = self.key.split(start + 4, limit, self.count(cursor, certain=True))
-            cursor.at = removed.ends[-1] if removed else cursor.at
-        count = self.count(cursor, certain=not removed)
-        items = self.entries(start, cursor.at, limit, count)
+        removed, at = Column.of([]), start + 4
+        if not self.data.startswith(_REPLACES_DEFAULT, start):
+            removed = self.key.split(at, limit, self.count(start, limit, certain=True))
+            at = removed.ends[-1] if removed else at
+        items = self.entries(start, at + 4, limit, self.count(at, limit, certain=not removed))
         if not removed:
             return items
         items.codec = self.source.untyped(self.form)

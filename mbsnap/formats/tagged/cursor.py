@@ -36,6 +36,11 @@ class Cursor:
     def int32(self) -> int:
         return int.from_bytes(self.take(4), "little", signed=True)
 
+    def count(self) -> int:
+        if not 0 <= (count := self.int32()) <= self.limit - self.at:
+            raise Misfit("not a count")
+        return count
+
     def bool32(self) -> bool:
         number = self.int32()
         if number not in (0, 1):

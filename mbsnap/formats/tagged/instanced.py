@@ -54,7 +54,11 @@ class Instanced(Layout):
             length = data[start] if start < limit else 0  # a longer path takes the slower way
             holder = known(data[start : start + 4 + length]) or self.holder(start, limit)
             first = start + holder.body_at
-            if first > limit or not 0 < (size := _int32_at(data, first - 4)[0]) <= limit - first:
+            if (
+                first > limit
+                or not 0 < (size := _int32_at(data, first - 4)[0]) <= limit - first
+                or holder.is_empty
+            ):
                 size = holder.skip(start, limit) - first
             codecs.append(holder)
             bounds.append(start := first + size)
@@ -88,10 +92,11 @@ class Holder(Layout):
         self.shapes: dict[Shape, Shape] = {}
 
     def skip(self, start: int, limit: int) -> int:
-        size = Cursor(self.data, start + self.body_at - 4, limit).int32()
-        if not 0 <= size <= limit - start - self.body_at or (self.is_empty and size):
+        first = start + self.body_at
+        size: int = _int32_at(self.data, first - 4)[0] if first <= limit else -1
+        if not 0 <= size <= limit - first or (size and self.is_empty):
             raise Misfit("not an instanced struct")
-        return start + self.body_at + size
+        return first + size
 
     def read(self, start: int, limit: int) -> Value:
         first = start + self.body_at
@@ -135,7 +140,7 @@ class InstancedContainer(Layout):
         if (cursor := Cursor(self.data, start, limit)).byte():
             raise Misfit("unknown container version")
         holders, instances = [], []
-        for _ in range(self.count(cursor)):
+        for _ in range(cursor.count()):
             holders.append((at := cursor.at, holder := self.items.holder(at, limit)))
             cursor.take(holder.body_at - 4)
         for at, holder in holders:

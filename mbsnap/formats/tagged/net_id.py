@@ -21,7 +21,7 @@ class _NetId(Layout):
 class SavedNetId(_NetId):
     def read(self, start: int, limit: int) -> Value:
         cursor = self.cursor(start, limit)
-        subsystem, id_ = (cursor.string(), cursor.string()) if self.count(cursor) else ("", "")
+        subsystem, id_ = (cursor.string(), cursor.string()) if cursor.count() else ("", "")
         return self.struct(start, cursor.at, subsystem, id_)
 
     def write(self, value: Value) -> bytes:
@@ -45,7 +45,7 @@ class PackedNetId(_NetId):
                 raise Misfit("an empty id has no subsystem")
             return self.struct(start, cursor.at, "", "")
         if (number := flags >> 3) == _WITH_SERVICE:
-            service, id_ = cursor.byte(), cursor.take(self.count(cursor)).hex()
+            service, id_ = cursor.byte(), cursor.take(cursor.count()).hex()
             return self.struct(start, cursor.at, number, id_, Service=service)
         subsystem = cursor.string() if number == _NAMED else number
         id_ = cursor.take(cursor.byte()).hex() if flags & _ENCODED else cursor.string()

@@ -155,7 +155,21 @@ class PropertyList(Layout):
         return shape
 
     def skip(self, start: int, limit: int) -> int:
-        return self.scan(start, limit)[3]
+        """As scan does, but keeping nothing. It is most of the time of a diff."""
+        data, matches, end_mark = self.data, self.data.startswith, self.source.tags.end
+        at, followers = start, self.first_tags
+        while True:
+            for known in followers:
+                if matches(known.head, at) and matches(known.tails, at + known.tail_at):
+                    break
+            else:
+                known = self.learn(start, at, limit, followers)
+            if known is end_mark and at + len(END) <= limit:
+                return at + len(END)
+            size = _int32_at(data, at + known.size_at)[0]
+            at, followers = at + known.length + size, known.followers
+            if size < 0 or at > limit or known is end_mark:
+                return self.scan(start, limit)[3]  # which words the error
 
     def read(self, start: int, limit: int) -> Struct:
         shape, starts, ends, end = self.scan(start, limit)

@@ -89,7 +89,7 @@ def read_as(value: Value, wire: WireType) -> Value | None:
             return None
         stream, start, end = Stream(value.data, HEADERLESS[0], tables=False), 0, len(value.data)
     try:
-        found = stream.codec(wire).read(start, end)
+        found = stream.read_as(wire, start, end)
     except MbsnapError:
         return None
     return None if isinstance(found, Raw) else found

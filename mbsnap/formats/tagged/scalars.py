@@ -201,8 +201,8 @@ class Bytes(Layout):
     """A TArray<uint8>."""
 
     def read(self, start: int, limit: int) -> Value:
-        cursor = self.cursor(start, limit)
-        return Scalar(cursor.take(self.count(cursor, certain=True)), self, start, cursor.at)
+        end = start + 4 + self.count(start, limit, certain=True)
+        return Scalar(self.data[start + 4 : end], self, start, end)
 
     def write(self, value: Value) -> bytes:
         items = (self.content(item, int) for column in value.columns for item in column)

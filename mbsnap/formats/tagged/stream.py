@@ -22,7 +22,7 @@ from mbsnap.formats.tagged.scalars import (
     UnnamedStruct,
 )
 from mbsnap.formats.tagged.tags import TRUE, Tag
-from mbsnap.values.model import Codec, Source
+from mbsnap.values.model import Codec, Source, Value
 from mbsnap.values.templates import Sample, Template
 from mbsnap.values.wire import CONTAINERS, FIXED_ARRAY, UNRECORDED, Form, WireType, struct_type
 
@@ -52,6 +52,9 @@ class Stream(Source):
 
     def template(self, sample: Sample) -> Template | None:
         return FixedTemplate(sample) if sample.value.end > sample.value.start else None
+
+    def read_as(self, wire: WireType, start: int, end: int) -> Value:
+        return self.codec(wire).read(start, end)
 
     def codec(self, wire: WireType) -> Choice:
         if wire not in self._codecs:
