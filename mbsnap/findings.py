@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from mbsnap.errors import MbsnapError
-from mbsnap.values.paths import Path, general, printed
+from mbsnap.values.paths import Path, printed, printed_in_general
 
 Severity = Literal["error", "warning", "note"]
 
@@ -40,10 +40,19 @@ class Finding:
     details: dict[str, Any] = field(default_factory=dict)
     steps: Path = field(default=(), repr=False, compare=False)  # of a path inside a snapshot
 
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            """A path is printed last, and most of a large report's never are."""
+            if name != "path":
+                raise AttributeError(name)
+            self.path = printed(self.steps)
+            return self.path
+
     @property
     def member(self) -> str:
         """Its path with every position and id made a wildcard."""
-        return printed(general(self.steps)) if self.steps else self.path
+        return printed_in_general(self.steps) if self.steps else self.path
 
 
 def finding(rule: str, file: str, path: str, message: str, **details: Any) -> Finding:
@@ -51,7 +60,9 @@ def finding(rule: str, file: str, path: str, message: str, **details: Any) -> Fi
 
 
 def finding_at(rule: str, file: str, path: Path, message: str, **details: Any) -> Finding:
-    return Finding(rule, RULES[rule], file, printed(path), message, details, path)
+    found = Finding(rule, RULES[rule], file, "", message, details, path)
+    del found.path
+    return found
 
 
 @dataclass

@@ -26,6 +26,11 @@ class Planned(NamedTuple):
     def starts(self) -> Sequence[int]:
         return self.table.rows.offsets(self.value.start) if self.table else [self.value.start]
 
+    @property
+    def extent(self) -> tuple[int, int]:
+        first, last = (self.table[0], self.table[-1]) if self.table else (self.value, self.value)
+        return first.start, last.end
+
 
 class Edits:
     def __init__(self, document: Document) -> None:

@@ -1,16 +1,18 @@
 """Proves that edited bytes read back as the old values with just the planned edits."""
 
+from array import array
 from bisect import bisect_left
 from collections.abc import Callable
 from heapq import merge
+from typing import TypeVar
 
 from mbsnap.editing.edits import Edits
-from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import Document
 from mbsnap.formats.patch import StructEdit
 from mbsnap.values.batches import Table, batches_of
 from mbsnap.values.model import Column, Raw, Scalar, Struct, Value
 
+T = TypeVar("T")
 Holds = Callable[[Value, Value], bool]  # whether a value read back is the one that was inserted
 _NO_EDIT = StructEdit()
 _KEYED = ("MapProperty", "SetProperty")
@@ -19,24 +21,20 @@ _KEYED = ("MapProperty", "SetProperty")
 class ReadBack:
     def __init__(self, edits: Edits, holds: Holds) -> None:
         self.old, self.holds = edits.document, holds
-        self.structs: dict[int, StructEdit] = {}  # by the start of the value
-        self.texts: dict[int, str] = {}
-        for planned in edits.planned:
-            if isinstance(planned.change, str):
-                self.texts[planned.value.start] = planned.change
-            else:
-                self.structs |= dict.fromkeys(planned.starts, planned.change)
-        self.starts = sorted([*self.structs, *self.texts])
+        self.planned, count = edits.planned, len(edits.planned)
+        # Each edited value's start, times `count`, plus which of the planned edits it gets.
+        numbered = (
+            start * count + at for at, one in enumerate(self.planned) for start in one.starts
+        )
+        self.marks = array("q", sorted(numbered))
         # Legacy maps that were read with a schema's types must be read so again.
         ancestors = edits.ancestors() if self.old.format == "tagged" else ()
         self.maps = {
             one.start: one.codec.type for one in ancestors if one.codec.type.name in _KEYED
         }
 
-    def check(self, new: Document) -> None:
-        if self.old.trailer != new.trailer or not self.values_match(self.old.value, new.value):
-            cause = "the migrated data did not read back as planned, so nothing was written"
-            raise MbsnapError(f"{cause}; please report this", self.old.file)
+    def matches(self, new: Document) -> bool:
+        return self.old.trailer == new.trailer and self.values_match(self.old.value, new.value)
 
     def values_match(self, old: Value, new: Value) -> bool:
         if old.codec.guessed and old.start in self.maps:
@@ -49,16 +47,14 @@ class ReadBack:
                 return False
             return self.items_match(old.values, new.values, kept)
         if isinstance(old, Scalar) and isinstance(new, Scalar):
-            return repr(self.texts.get(old.start, old.value) if old.end else old.value) == repr(
-                new.value
-            )
+            return repr(self.change_of(old, str) or old.value) == repr(new.value)
         if isinstance(old, Raw):
             return isinstance(new, Raw) and old.data == new.data
         return type(old) is type(new) and all(map(self.columns_match, old.columns, new.columns))
 
     def kept(self, old: Struct, new: Struct, original: Value) -> list[tuple[int, int]] | None:
         """The positions of the members that stay, or None if the new struct is not as planned."""
-        edit = self.structs.get(original.start, _NO_EDIT) if original.end else _NO_EDIT
+        edit = self.change_of(original, StructEdit) or _NO_EDIT
         added = {insert.name: insert.value for insert in edit.inserts}
         before = [at for at, name in enumerate(old.names) if name not in edit.removals]
         after = [at for at, name in enumerate(new.names) if name not in added]
@@ -77,8 +73,17 @@ class ReadBack:
         pairs = list(dict.fromkeys(merge(planned, old.differing(new, pairs))))
         return all(self.values_match(old[i], new[j]) for i, j in pairs)
 
+    def change_of(self, value: Value, kind: type[T]) -> T | None:
+        marks = self.marks[self.marks_in(value.start, value.start + 1)] if value.end else ()
+        changes = (self.planned[mark % len(self.planned)].change for mark in marks)
+        return next((change for change in changes if isinstance(change, kind)), None)
+
+    def marks_in(self, start: int, end: int) -> slice:
+        return slice(*(bisect_left(self.marks, at * len(self.planned)) for at in (start, end)))
+
     def is_edited(self, start: int, end: int) -> bool:
-        return bisect_left(self.starts, start) < bisect_left(self.starts, end)
+        marks = self.marks_in(start, end)
+        return bool(marks.start < marks.stop)
 
     def columns_match(self, old: Column, new: Column) -> bool:
         if len(old) != len(new):
@@ -90,6 +95,7 @@ class ReadBack:
             is_pair = isinstance(table, Table) and isinstance(new_table, Table)
             if is_pair and list(rows) == list(new_rows) and self.tables_match(table, new_table):  # type: ignore[arg-type]
                 rest.difference_update(rows)
+        new.batches = None  # or all of both files would be held
         return self.items_match(old, new, [(at, at) for at in sorted(rest)])
 
     def tables_match(self, old: Table, new: Table) -> bool:

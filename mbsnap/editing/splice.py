@@ -2,9 +2,9 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from heapq import merge
 from importlib import import_module
 from itertools import accumulate, chain, repeat
+from operator import itemgetter
 from typing import cast
 
 from mbsnap.editing.edits import Edits, Planned
@@ -24,7 +24,7 @@ def splice(edits: Edits) -> bytes:
     document = edits.document
     editor = cast(Editor, import_module(f"mbsnap.formats.{document.format}.editor"))
     try:
-        patches = _in_order(edits, editor)
+        patches: Iterable[Ranked] = _in_order(edits, editor)
         if document.format == "tagged":
             patches = _with_sizes(list(patches), edits)
         payload = gather(_pieces(document.source.data, patches))
@@ -35,16 +35,19 @@ def splice(edits: Edits) -> bytes:
     return payload
 
 
-def _in_order(edits: Edits, editor: Editor) -> Iterable[Ranked]:
-    single: list[Ranked] = []
-    repeated: list[Iterable[Ranked]] = []
-    for planned in edits.planned:
-        patches = _ranked(planned, editor)
-        if planned.table:
-            repeated.append(_in_each_row(sorted(patches), planned.table))
-        else:
-            single += patches
-    return merge(sorted(single), *repeated)
+def _in_order(edits: Edits, editor: Editor) -> Iterator[Ranked]:
+    """Edits whose values interleave are sorted together, so that few patches are held at once."""
+    pending: list[Ranked] = []
+    reach = 0
+    for start, end, planned in sorted(
+        ((*one.extent, one) for one in edits.planned), key=itemgetter(0)
+    ):
+        if start >= reach:
+            yield from sorted(pending)
+            pending.clear()
+        reach, patches = max(reach, end), _ranked(planned, editor)
+        pending += _in_each_row(patches, planned.table) if planned.table else patches
+    yield from sorted(pending)
 
 
 def _ranked(planned: Planned, editor: Editor) -> list[Ranked]:
@@ -64,7 +67,7 @@ def _in_each_row(patches: list[Ranked], table: Table) -> Iterator[Ranked]:
         zip(offsets[start], offsets[end], *map(repeat, rest), strict=False)
         for start, end, *rest in patches
     )
-    return chain.from_iterable(zip(*columns, strict=True))
+    return chain.from_iterable(columns)
 
 
 def _with_sizes(patches: list[Ranked], edits: Edits) -> list[Ranked]:

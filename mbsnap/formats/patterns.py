@@ -46,7 +46,7 @@ class _Pattern(Template):
     def fits(self, start: int) -> bool:
         return self.regex.match(self.source.data, start) is not None
 
-    def match(self, starts: Sequence[int]) -> tuple[Sequence[bool], Rows]:
+    def match(self, starts: Sequence[int], ends: Sequence[int]) -> tuple[Sequence[bool], Rows]:
         fits: list[bool] = []
         join, chunks = self.source.separator.join, []
         for at in range(0, len(starts), _ROWS_AT_ONCE):
@@ -55,17 +55,23 @@ class _Pattern(Template):
             if found := list(map(re.Match.groups, filter(None, matches))):
                 chunks.append(list(map(join, zip(*found, strict=True))))
         columns = dict(zip(self.ends, map(join, zip(*chunks, strict=True)), strict=False))
-        return fits, _Rows(
-            self, starts if all(fits) else array("q", compress(starts, fits)), columns
-        )
+        if not all(fits):
+            starts, ends = (array("q", compress(side, fits)) for side in (starts, ends))
+        return fits, _Rows(self, starts, ends, columns)
 
     def matches(self, starts: Sequence[int]) -> list[re.Match[bytes] | None]:
         return list(map(self.regex.match, repeat(self.source.data), starts))
 
 
 class _Rows(Rows):
-    def __init__(self, pattern: _Pattern, starts: Sequence[int], columns: dict[int, bytes]) -> None:
-        self.starts, self._pattern = starts, pattern
+    def __init__(
+        self,
+        pattern: _Pattern,
+        starts: Sequence[int],
+        ends: Sequence[int],
+        columns: dict[int, bytes],
+    ) -> None:
+        self.starts, self._ends, self._pattern = starts, ends, pattern
         self._columns = columns  # by the end of the sample's scalar
 
     def packed(self, leaf: Scalar) -> bytes:
@@ -73,6 +79,11 @@ class _Rows(Rows):
 
     def is_constant(self, leaf: Scalar) -> bool:
         return self.packed(leaf) == self._repeated(leaf)
+
+    def extremes(self, leaf: Scalar) -> Sequence[Plain]:
+        if type(leaf.value) is bool:
+            return False, True
+        return [leaf.value] if self.is_constant(leaf) else ()
 
     def _repeated(self, leaf: Scalar) -> bytes:
         token = leaf.codec.data[leaf.start : leaf.end]
@@ -87,6 +98,8 @@ class _Rows(Rows):
         pattern = self._pattern
         if not (holes := bisect_right(pattern.ends, at)):
             return array("q", map((at - pattern.sample.value.start).__add__, self.starts))
+        if holes == len(pattern.ends):
+            return array("q", map((at - pattern.sample.value.end).__add__, self._ends))
         matches = map(pattern.regex.match, repeat(pattern.source.data), self.starts)
         ends = map(methodcaller("end", holes), matches)
         return array("q", map((at - pattern.ends[holes - 1]).__add__, ends))

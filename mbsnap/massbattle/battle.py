@@ -15,6 +15,8 @@ from mbsnap.values.paths import Path, member_step
 from mbsnap.values.records import Records
 from mbsnap.values.spelling import scalar
 
+_AS_FOUND: dict[str, set[type]] = {"int": {int}, "bool": {bool}, "float": {int, float}}
+
 
 class Battle:
     """An absent member reads as its default. An invalid one, or an absent id, reads as None."""
@@ -75,10 +77,13 @@ class Battle:
     def _valid(self, batch: Batch, type_: ScalarType) -> Sequence[Plain]:
         if not isinstance(batch.sample, Scalar):
             return [None] * len(batch)
-        validator, found = validator_of(type_, self.schema), batch.scalars()
-        if validator.passes(found) and not (type_.kind == "int" and float in set(map(type, found))):
+        found, codec = batch.scalars(), batch.sample.codec
+        faults, kinds = validator_of(type_, self.schema).faults(batch), set(map(type, found))
+        if not faults and kinds <= _AS_FOUND.get(type_.kind, set()):
             return found
-        faults, codec = validator.faults(batch), batch.sample.codec
+        if kinds in ({int}, {str}):  # each is worked out once
+            usual = {one: scalar(Scalar(one, codec), type_).value for one in set(found)}
+            return [None if row in faults else usual[one] for row, one in enumerate(found)]
         return [
             None if row in faults else scalar(Scalar(one, codec), type_).value
             for row, one in enumerate(found)

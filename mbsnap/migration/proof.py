@@ -16,15 +16,19 @@ from mbsnap.values.model import Value
 def read_back(
     old: Snapshot, edits: Edits, options: ReadOptions, file: str, data: bytes | None = None
 ) -> None:
-    try:
-        new = read_document(file, options, data)
-    except MbsnapError as error:
-        cause = f"the migrated data cannot be read back ({error.cause}); nothing was written"
-        raise MbsnapError(cause, old.file) from None
     # An inserted value knows its types, as a binary file's does.
     planned = replace(old, document=replace(old.document, format="tagged"))
 
     def holds(found: Value, inserted: Value) -> bool:
         return same(found, inserted, OPEN, old, planned)
 
-    ReadBack(edits, holds).check(new)
+    try:
+        # Lazily, since each byte is either equal to one that was checked, or read to compare it.
+        new = read_document(file, replace(options, lazy_from=0), data)
+        is_as_planned = ReadBack(edits, holds).matches(new)
+    except MbsnapError as error:
+        cause = f"the migrated data cannot be read back ({error.cause}); nothing was written"
+        raise MbsnapError(cause, old.file) from None
+    if not is_as_planned:
+        cause = "the migrated data did not read back as planned, so nothing was written"
+        raise MbsnapError(f"{cause}; please report this", old.file)

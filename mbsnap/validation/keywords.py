@@ -16,7 +16,7 @@ from mbsnap.values.batches import Batch
 from mbsnap.values.canonical import canonical, strict
 from mbsnap.values.declared import EnumType, ScalarType, Type
 from mbsnap.values.describe import brief, type_name
-from mbsnap.values.model import Plain, Scalar, Value, from_python, text_of
+from mbsnap.values.model import Scalar, Value, from_python, text_of
 from mbsnap.values.spelling import scalar
 
 _FLOAT32_MAX = 3.4028234663852886e38
@@ -40,6 +40,7 @@ class ColumnValidator:
         # A float's bounds apply to the narrowed value, so they cannot be checked as it stands.
         as_found = self.kind and (self.kind != "float" or type_.keywords == {"type": "number"})
         self.column = self._compile({"items": type_.keywords if as_found else False})
+        self.is_a_range = type_.keywords.keys() <= {"type", "minimum", "maximum"}
         self.checks = [self._compile({key: value}) for key, value in type_.keywords.items()]
         self.single = self._compile(type_.keywords)
         self.explanations: dict[tuple[bool, ...], str] = {}
@@ -67,16 +68,17 @@ class ColumnValidator:
         """By row."""
         if not isinstance(batch.sample, Scalar):
             return {row: fault for row, value in enumerate(batch) if (fault := self.fault(value))}
+        extremes = batch.extremes()
+        if extremes and (self.is_a_range or len(extremes) == 1) and self.passes(extremes):
+            return {}
         if self.passes(scalars := batch.scalars()):
             return {}
-        codec, faults = batch.sample.codec, {}
-        known: dict[tuple[type, Plain], Fault | None] = {}
-        for row, found in enumerate(scalars):
-            if (key := (type(found), found)) not in known or type(found) is float:  # 0 is not -0
-                known[key] = self.fault(Scalar(found, codec))
-            if fault := known[key]:
-                faults[row] = fault
-        return faults
+        # Each distinct value is judged once, and a float by its text, since 0 is not -0.
+        kinds = set(map(type, scalars))
+        keys = scalars if kinds in ({int}, {str}) else list(map(repr, scalars))
+        distinct = dict(zip(keys, scalars, strict=True))
+        known = {key: self.fault(Scalar(one, batch.sample.codec)) for key, one in distinct.items()}
+        return {row: fault for row, fault in enumerate(map(known.get, keys)) if fault}
 
     def fault(self, found: Value) -> Fault | None:
         value = scalar(found, self.type) if isinstance(found, Scalar) else found

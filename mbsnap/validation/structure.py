@@ -1,7 +1,7 @@
 """Checks a snapshot's shape and types, a group of places at a time."""
 
 from collections.abc import Iterator, Mapping
-from operator import itemgetter
+from typing import NamedTuple
 
 from mbsnap.errors import suggestion
 from mbsnap.findings import Finding, finding_at
@@ -27,18 +27,32 @@ from mbsnap.values.places import Group
 from mbsnap.values.wire import FIXED_ARRAY
 
 
+class _Faulty(NamedTuple):
+    group: Group
+    rows: list[int]
+    findings: list[Finding]
+
+
 def check_structure(snapshot: Snapshot) -> list[Finding]:
     checker = _Checker(snapshot)
     checker.check(snapshot.root.group)
-    return [
-        found for _, found in sorted(checker.found, key=itemgetter(0))
-    ] + checker.tally.findings()
+    return [*_in_order(checker.faulty), *checker.tally.findings()]
+
+
+def _in_order(faulty: list[_Faulty]) -> list[Finding]:
+    findings = [found for one in faulty for found in one.findings]
+    # Groups that are in order among themselves need no key for each finding.
+    ends = [order for one in faulty for order in one.group.orders([one.rows[0], one.rows[-1]])]
+    if ends == sorted(ends):
+        return findings
+    orders = [order for one in faulty for order in one.group.orders(one.rows)]
+    return [findings[at] for at in sorted(range(len(orders)), key=orders.__getitem__)]
 
 
 class _Checker:
     def __init__(self, snapshot: Snapshot) -> None:
         self.file, self.schema = snapshot.file, snapshot.schema
-        self.found: list[tuple[tuple[int, ...], Finding]] = []  # each after its place's order
+        self.faulty: list[_Faulty] = []
         self.tally = Tally(self.file)
 
     def check(self, group: Group) -> None:
@@ -62,14 +76,12 @@ class _Checker:
     def report(self, group: Group, faults: Mapping[int, Fault], *below: Step) -> None:
         if not faults:
             return
-        rows = list(faults)
-        for order, path, (rule, message, found) in zip(
-            group.orders(rows), group.paths(rows), faults.values(), strict=True
-        ):
-            details = {"found": found} if found else {}
-            self.found.append(
-                (order, finding_at(rule, self.file, path + below, message, **details))
-            )
+        rows, findings = list(faults), []
+        for path, (rule, message, shown) in zip(group.paths(rows), faults.values(), strict=True):
+            findings.append(found := finding_at(rule, self.file, path + below, message))
+            if shown:
+                found.details["found"] = shown
+        self.faulty.append(_Faulty(group, rows, findings))
 
     def members(self, group: Group, names: tuple[str, ...], struct: StructType) -> None:
         absent, unknown = mismatch(names, struct)

@@ -37,7 +37,7 @@ Sorted = list[tuple[Sequence[int], "Batch"]]  # each batch, after its positions 
 class Part:
     """Some of what lies directly below a batch: one member, or items, keys or values."""
 
-    __slots__ = ("_positions", "column", "is_key", "owners")
+    __slots__ = ("column", "is_key", "owners", "positions")
 
     def __init__(
         self,
@@ -48,11 +48,11 @@ class Part:
     ) -> None:
         self.column, self.is_key = column, is_key
         self.owners = owners  # for each value, the row of the batch that holds it
-        self._positions = positions
+        self.positions = positions
 
     def position(self, index: int) -> int:
         """Where the value stands in its owner."""
-        return self._positions if isinstance(self._positions, int) else self._positions[index]
+        return self.positions if isinstance(self.positions, int) else self.positions[index]
 
     @property
     def batches(self) -> Sorted:
@@ -80,6 +80,10 @@ class Batch(ABC):
     def scalars(self) -> Sequence[Plain]:
         """Of a batch of scalars."""
 
+    def extremes(self) -> Sequence[Plain]:
+        """The least and greatest scalar that it can hold, if that is known without reading it."""
+        return ()
+
     def lengths(self) -> Sequence[int]:
         """Of a batch of containers."""
         return [len(self.sample.columns[0])] * len(self)
@@ -90,6 +94,9 @@ class Batch(ABC):
         if self._parts is None:
             self._parts = list(self._split()) if self.sample.columns else []
         return self._parts
+
+    def member(self, position: int) -> Part:
+        return self.parts[position]
 
     def _split(self) -> Iterator[Part]:
         return iter(())
@@ -167,6 +174,9 @@ class Table(Batch):
         assert isinstance(self.sample, Scalar)
         return self.rows.scalars(self.sample)
 
+    def extremes(self) -> Sequence[Plain]:
+        return self.rows.extremes(self.sample) if isinstance(self.sample, Scalar) else ()
+
     @property
     def is_constant(self) -> bool:
         """Whether every row holds just what the sample does."""
@@ -179,6 +189,13 @@ class Table(Batch):
             self.rows,
             lambda row: read(row).columns[side][position],
         )
+
+    def member(self, position: int) -> Part:
+        return Part(self.below(position), range(len(self)), position)
+
+    @property
+    def parts(self) -> list[Part]:
+        return list(self._split())  # made afresh, since a file has many tables
 
     def _split(self) -> Iterator[Part]:
         for side, samples in enumerate(self.node.below):
@@ -280,7 +297,7 @@ def _tabulate(
         codec = column.codecs[rest[0]]
         while len(rest) >= MIN_ROWS and codec.source.tables and misses[codec] <= most_misses:
             template = _template(column, rest[0], key, up_to)
-            fits, rows = template.match(_starts(column, rest)) if template else ((), None)
+            fits, rows = template.match(*_bounds(column, rest)) if template else ((), None)
             count = len(rows.starts) if rows else 0
             if count < max(MIN_ROWS, len(rest) // 32) or (count < len(rest) and not most_misses):
                 misses[codec] += 1
@@ -299,10 +316,11 @@ def _reader(column: Column, indexes: Sequence[int]) -> Callable[[int], Value]:
     return lambda row: column[indexes[row]]
 
 
-def _starts(column: Column, indexes: Sequence[int]) -> Sequence[int]:
+def _bounds(column: Column, indexes: Sequence[int]) -> list[Sequence[int]]:
+    bounds = [column.starts, column.ends]
     if len(indexes) == len(column):
-        return column.starts
-    return array("q", map(column.starts.__getitem__, indexes))
+        return bounds
+    return [array("q", map(side.__getitem__, indexes)) for side in bounds]
 
 
 def _candidates(column: Column, up_to: str | None) -> list[tuple[Hashable, Sequence[int]]]:
@@ -363,5 +381,7 @@ def check(batch: Batch, most: int | None = None, depth: int = 1) -> int:
         return len(batch)
     if depth > MAX_DEPTH and sample.columns:
         raise sample.codec.source.error(batch[0].start, TOO_DEEP)
+    if isinstance(batch, Table) and depth + batch.node.height <= MAX_DEPTH:
+        return batch.node.raw_values * len(batch)
     parts = beginning(batch, most).parts
     return sum(check(below, most, depth + 1) for part in parts for _, below in part.batches)

@@ -41,6 +41,8 @@ def position_step(position: int) -> Step:
 
 
 def id_step(member: str, label: Label, occurrence: int = 1) -> Step:
+    if type(label) is int and occurrence == 1 and member.isidentifier():
+        return Step(f"[{member}={label}]", "item", member, label)
     plain = type(label) is int or (isinstance(label, str) and _PLAIN_NAME.fullmatch(label))
     name, repeat = member if member.isidentifier() else quoted(member), f"#{occurrence}"
     text = f"[{name}={label if plain else quoted(label)}{repeat if occurrence > 1 else ''}]"
@@ -49,6 +51,12 @@ def id_step(member: str, label: Label, occurrence: int = 1) -> Step:
 
 def printed(path: Path) -> str:
     return "".join([step.text for step in path]).removeprefix(".")
+
+
+def printed_in_general(path: Path) -> str:
+    return "".join(["[*]" if kind == "item" else text for text, kind, _, _ in path]).removeprefix(
+        "."
+    )
 
 
 def general(path: Path) -> Path:

@@ -66,7 +66,7 @@ class Group:
 
     def member(self, name: str) -> Iterator["Group"]:
         position = self.sample.shape.find(name) if isinstance(self.sample, Struct) else None
-        return iter(()) if position is None else self.below(self.batch.parts[position])
+        return iter(()) if position is None else self.below(self.batch.member(position))
 
     def below(self, part: Part, declared: Type | None = None) -> Iterator["Group"]:
         if declared is None and isinstance(self.sample, Struct):
@@ -138,7 +138,7 @@ class Group:
             return [()] * len(rows)
         owners, positions = self._locate(rows)
         above = dict(zip(distinct := list(set(owners)), self.parent.orders(distinct), strict=True))
-        return [(*above[owner], at) for owner, at in zip(owners, positions, strict=True)]
+        return [(*above[owner], at) for owner, at in zip(owners, positions, strict=False)]
 
     def paths(self, rows: Sequence[int]) -> list[Path]:
         if self.parent is None:
@@ -150,9 +150,12 @@ class Group:
         )
         return [(*above[owner], step) for owner, step in zip(owners, steps, strict=False)]
 
-    def _locate(self, rows: Sequence[int]) -> tuple[list[int], Iterator[int]]:
-        indexes = list(map(self.rows.__getitem__, rows))
-        return list(map(self.part.owners.__getitem__, indexes)), map(self.part.position, indexes)
+    def _locate(self, rows: Sequence[int]) -> tuple[list[int], Iterable[int]]:
+        indexes, positions = list(map(self.rows.__getitem__, rows)), self.part.positions
+        owners = list(map(self.part.owners.__getitem__, indexes))
+        return owners, repeat(positions) if isinstance(positions, int) else map(
+            positions.__getitem__, indexes
+        )
 
     def step(self, row: int, position: int) -> Step:
         """From one of its values to what stands at that position in it."""

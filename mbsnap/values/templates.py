@@ -6,16 +6,15 @@ the same members, order and types, so it needs no parsing, and its scalars are r
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
-from mbsnap.values.model import Map, Plain, Scalar, Struct, Value
+from mbsnap.values.model import Map, Plain, Raw, Scalar, Struct, Value
 
 _MOST_VALUES, _MOST_BYTES = 56, 8192  # in a sample; larger records seldom repeat exactly
 
 
 class Sample:
     """A value with all that lies below it: a list of samples for each of its columns."""
-
-    __slots__ = ("below", "value")
 
     def __init__(self, value: Value, below: list[list["Sample"]]) -> None:
         self.value, self.below = value, below
@@ -33,6 +32,15 @@ class Sample:
                 sample.below.append([Sample(part, []) for part in column])
                 waiting += sample.below[-1]
         return None if waiting else root
+
+    @cached_property
+    def height(self) -> int:
+        return max((1 + part.height for column in self.below for part in column), default=0)
+
+    @cached_property
+    def raw_values(self) -> int:
+        below = sum(part.raw_values for column in self.below for part in column)
+        return 1 if isinstance(self.value, Raw) else below
 
     def scalars(self) -> Iterator[Scalar]:
         """Those that may vary. A map's keys and an instanced struct's type belong to its shape."""
@@ -63,6 +71,10 @@ class Rows(ABC):
         """Whether the column holds only the sample's value."""
 
     @abstractmethod
+    def extremes(self, leaf: Scalar) -> Sequence[Plain]:
+        """The least and greatest that the column can hold, if that is known without reading it."""
+
+    @abstractmethod
     def offsets(self, at: int) -> Sequence[int]:
         """Where a place between the sample's scalars lies in each row."""
 
@@ -75,5 +87,5 @@ class Template(ABC):
     def fits(self, start: int) -> bool: ...
 
     @abstractmethod
-    def match(self, starts: Sequence[int]) -> tuple[Sequence[bool], Rows]:
+    def match(self, starts: Sequence[int], ends: Sequence[int]) -> tuple[Sequence[bool], Rows]:
         """Whether each record fits, and those that do."""

@@ -6,6 +6,8 @@ from array import array
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import accumulate, repeat
+from operator import add
 
 import msgspec
 
@@ -13,7 +15,7 @@ from mbsnap.formats.document import Document, ReadOptions
 from mbsnap.formats.json import leniency
 from mbsnap.formats.patterns import PatternSource
 from mbsnap.formats.text import line_and_column
-from mbsnap.values.batches import LONG_LIST, Integers
+from mbsnap.values.batches import LONG_LIST, MIN_ROWS, Integers
 from mbsnap.values.model import (
     MAX_RECORDS,
     TOO_MANY,
@@ -134,11 +136,22 @@ class _Json(Codec):
         return self.source.error(keys[position].start(), cause)
 
     def items(self, start: int, end: int) -> Column:
-        strict, starts, ends, at = self.strict, array("q"), array("q"), start
-        for size in map(len, _items(self.strict_view[start:end])):
-            starts.append(at := _NEXT_ITEM(strict, at).end())  # type: ignore[union-attr]
-            ends.append(at := at + size)
-        return Column([self] * len(starts), starts, ends)
+        strict, sizes = self.strict, list(map(len, _items(self.strict_view[start:end])))
+        starts = self.evenly_spaced(start, sizes) if len(sizes) >= MIN_ROWS else None
+        if starts is None:
+            starts, at = array("q"), start
+            for size in sizes:
+                starts.append(first := _after_separator(strict, at))
+                at = first + size
+        return Column([self] * len(starts), starts, array("q", map(add, starts, sizes)))
+
+    def evenly_spaced(self, start: int, sizes: list[int]) -> "array[int] | None":
+        """The items' starts, if the same bytes lead from each into the next, as writers have it."""
+        first = _after_separator(self.strict, start)
+        joint = self.strict[first + sizes[0] : _after_separator(self.strict, first + sizes[0]) + 1]
+        starts = array("q", accumulate(map((len(joint) - 1).__add__, sizes[:-1]), initial=first))
+        joints = map(self.strict.startswith, repeat(joint), map(add, starts, sizes[:-1]))
+        return starts if all(joints) else None
 
     def integers(self, start: int, end: int) -> Integers | None:
         if end - start < 4 * LONG_LIST or not self.source.tables:
@@ -150,6 +163,12 @@ class _Json(Codec):
         if len(numbers) < LONG_LIST or self.data.find(b"-0", start, end) >= 0:
             return None
         return Integers(numbers, partial(self.items, start, end))
+
+
+def _after_separator(strict: bytes, at: int) -> int:
+    separator = _NEXT_ITEM(strict, at)
+    assert separator
+    return separator.end()
 
 
 def _scalar(token: bytes) -> Plain:

@@ -48,7 +48,7 @@ def too_many(data: bytes) -> bool:
 
 def first_fault(data: bytes) -> tuple[int, str]:
     """The place and cause of what makes the data invalid."""
-    if (end := _skip(data, 0, 1)[1]) > 0:
+    if 0 < (end := skip(data, 0, 1)[-1]) < len(data):
         several = ": the file may hold several snapshots" if data[end:][:1] == data[:1] else ""
         return end, f"{len(data) - end:,} bytes after the MessagePack value{several}; remove them"
     at = 0
@@ -61,19 +61,17 @@ def first_fault(data: bytes) -> tuple[int, str]:
         if size > len(data) - at:
             cause = f"a count of {size:,} is more than the remaining bytes can hold"
             return at, f"{cause}; the file is cut off or damaged"
-        at = _skip(data, first, 2 * size if data[at] in MAPS else size)[0]
+        at = skip(data, first, 2 * size if data[at] in MAPS else size)[-1]
     return at, TOO_DEEP
 
 
-def _skip(data: bytes, start: int, values: int) -> tuple[int, int]:
-    """Where the first that is damaged starts, and where they all end, or else 0."""
-    stream = BytesIO(data)
-    stream.seek(at := start)
+def skip(data: bytes, start: int, values: int) -> list[int]:
+    """The start, and then the end of each value up to the first that is damaged."""
+    stream, bounds = BytesIO(data), [start]
+    stream.seek(start)
     unpacker = msgpack.Unpacker(stream, read_size=_CHUNK, max_buffer_size=len(data) + _CHUNK)
-    try:
+    with suppress(ValueError, msgpack.UnpackException):
         for _ in range(values):
             unpacker.skip()
-            at = start + unpacker.tell()
-    except (ValueError, msgpack.UnpackException):
-        return at, 0
-    return at, at
+            bounds.append(start + unpacker.tell())
+    return bounds

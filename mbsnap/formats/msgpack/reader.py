@@ -9,7 +9,15 @@ import msgpack
 import msgspec
 
 from mbsnap.formats.document import Document, ReadOptions
-from mbsnap.formats.msgpack.layout import ARRAYS, MAPS, array_header, first_fault, header, too_many
+from mbsnap.formats.msgpack.layout import (
+    ARRAYS,
+    MAPS,
+    array_header,
+    first_fault,
+    header,
+    skip,
+    too_many,
+)
 from mbsnap.formats.patterns import PatternSource
 from mbsnap.values.batches import LONG_LIST, Integers
 from mbsnap.values.canonical import plain
@@ -31,6 +39,7 @@ from mbsnap.values.names import Shape, first_repeat
 EXTENSION = "MessagePack extension"
 FLOAT32 = 0xCA
 _EXTENSIONS = frozenset([0xC7, 0xC8, 0xC9, *range(0xD4, 0xD9)])
+_WORTH_NO_COPY = 1 << 20  # bytes
 _parts = msgspec.msgpack.Decoder(list[msgspec.Raw]).decode
 
 
@@ -90,11 +99,12 @@ class _Msgpack(Codec):
         count, first = header(self.data, start)
         if 2 * count > end - first:
             raise msgspec.DecodeError
-        parts = _parts(array_header(2 * count) + self.view[first:end])
-        bounds, keys = (
-            list(accumulate(map(len, parts), initial=first)),
-            tuple(map(bytes, parts[::2])),
-        )
+        if end - first < _WORTH_NO_COPY:  # msgspec splits only arrays, so the map is made one
+            sizes = map(len, _parts(array_header(2 * count) + self.view[first:end]))
+            bounds = list(accumulate(sizes, initial=first))
+        elif len(bounds := skip(self.data, first, 2 * count)) <= 2 * count or bounds[-1] != end:
+            raise msgspec.DecodeError
+        keys = tuple(map(self.data.__getitem__, map(slice, bounds[::2], bounds[1::2])))
         if keys not in self.shapes:
             codecs: list[Codec] = [self] * count
             column = Column(codecs, bounds[:-1:2], bounds[1::2])
@@ -117,7 +127,7 @@ class _Msgpack(Codec):
 
     def items(self, start: int, end: int) -> Column:
         sizes = map(len, _parts(self.view[start:end]))
-        bounds = array("q", accumulate(sizes, initial=header(self.data, start)[1]))
+        bounds = memoryview(array("q", accumulate(sizes, initial=header(self.data, start)[1])))
         return Column([self] * (len(bounds) - 1), bounds[:-1], bounds[1:])
 
     def integers(self, start: int, end: int) -> Integers | None:

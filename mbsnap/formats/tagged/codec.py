@@ -33,6 +33,7 @@ class Layout(Codec):
     """One way in which a type is written. `read` and `skip` raise Misfit for any other."""
 
     source: "Stream"
+    extremes: Sequence[Plain] = ()  # of a type whose values all lie between two
     is_native = False  # which a 5.4+ tag announces
 
     def skip(self, start: int, limit: int) -> int:

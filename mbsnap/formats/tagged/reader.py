@@ -57,7 +57,7 @@ def _detect_dialect(data: bytes, start: int) -> Dialect:
                 if (tag := read_tag(cursor, dialect)) is None:
                     return True, score
                 score += 1  # a tag that is whole counts for more than none
-                cursor.take(size_of(tag, at, len(data), data))
+                cursor.at += size_of(tag, at, len(data), data)
                 score += 1 if starts_property_list(data, cursor.at) else -1
         return False, score
 

@@ -45,7 +45,7 @@ class FixedTemplate(Template):
     def fits(self, start: int) -> bool:
         return self._blank([start]) == self.blanked
 
-    def match(self, starts: Sequence[int]) -> tuple[Sequence[bool], Rows]:
+    def match(self, starts: Sequence[int], ends: Sequence[int]) -> tuple[Sequence[bool], Rows]:
         block, blanked = self._blank(starts), self.blanked
         if block == blanked * len(starts):
             return [True] * len(starts), _Rows(self, starts)
@@ -65,6 +65,10 @@ class _Rows(Rows):
 
     def is_constant(self, leaf: Scalar) -> bool:
         return self.packed(leaf) == self._template.data[leaf.start : leaf.end] * len(self.starts)
+
+    def extremes(self, leaf: Scalar) -> Sequence[Plain]:
+        codec = self._template.varying.get(leaf.start) if leaf.end else None
+        return codec.extremes if codec else [leaf.value]
 
     def scalars(self, leaf: Scalar) -> Sequence[Plain]:
         if not leaf.end or (codec := self._template.varying.get(leaf.start)) is None:

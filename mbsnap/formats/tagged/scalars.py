@@ -38,6 +38,11 @@ class Number(Layout):
         self.code, self.layout = code, struct.Struct("<" + code)
         self.size = self.layout.size
         self.is_native = wire.name == "StructProperty"
+        if code == "?":
+            self.extremes = False, True
+        elif code not in _FORMS:
+            least = -(1 << 8 * self.size - 1) if code.islower() else 0
+            self.extremes = least, least + (1 << 8 * self.size) - 1
 
     def read(self, start: int, limit: int) -> Value:
         if (end := start + self.layout.size) > limit:
@@ -62,7 +67,7 @@ class Number(Layout):
 class BoolInTag(Layout):
     """A bool member has no value of its own: it is a byte, or a bit, of its tag."""
 
-    size = 1
+    size, extremes = 1, (False, True)
 
     def __init__(self, wire: WireType, stream: "Stream", bits: int) -> None:
         super().__init__("plain", wire, stream)
