@@ -16,16 +16,32 @@ def snapshots(data):
     from mbsnap.formats.json import writer as json_writer
     from mbsnap.reports import text
 
-    def read(content, tables=True):
-        reading = ReadOptions(max_size=1 << 20, tables=tables)
-        return read_snapshot("input", Settings(reading=reading), content)
+    def read(content, **options):
+        return read_snapshot(
+            "input", Settings(reading=ReadOptions(max_size=1 << 20, **options)), content
+        )
+
+    def findings(*sides):
+        return repr(mbsnap.diff(*sides).findings)
 
     try:
         snapshot = read(data)
     except mbsnap.MbsnapError:
+        with suppress(mbsnap.MbsnapError):  # damage that shows late must still be a clean error
+            mbsnap.diff(read(data, lazy_from=0), read(b"[]"))
+            text.render(inspect(read(data, lazy_from=0), None, None, None), ())
         return
     converted = json_writer.dumps(snapshot.to_python())
     assert converted == json_writer.dumps(read(data, tables=False).to_python())
+    if snapshot.format == "tagged":
+        with suppress(mbsnap.MbsnapError):
+            snapshot.document.value.codec.write(snapshot.document.value)
+    middle = len(data) * 3 // 4
+    with suppress(mbsnap.MbsnapError):
+        twin = read(changed := data[:middle] + bytes([data[middle] ^ 1]) + data[middle + 1 :])
+        plain = findings(read(changed, tables=False), read(data, tables=False))
+        assert findings(twin, snapshot) == plain
+        assert (plain == "[]") <= (findings(snapshot, twin) == "[]")
     text.render(inspect(snapshot, None, None, None), ())
     with suppress(mbsnap.MbsnapError):
         text.render(mbsnap.diff(read(converted), snapshot), ())
@@ -62,7 +78,8 @@ def sources(data):
 def seeds(target):
     from synthetic import encode
     from synthetic.battle import battle, with_entities, without
-    from tests import test_reading, test_tagged, test_user_schemas
+    from synthetic.world import sparse, world
+    from tests import test_reading, test_stock_types, test_tagged, test_user_schemas
 
     if target is sources:
         yield from (test_user_schemas.HEADER.encode(), test_user_schemas.REDIRECTS.encode())
@@ -72,16 +89,22 @@ def seeds(target):
         "TaskRecords": [
             {
                 "MyTaskID": 1,
-                "TrackedAgents": [{"UniqueID": uid, "bIsSuspended": True} for uid in range(9)],
+                "TrackedAgents": [{"UniqueID": uid, "bIsSuspended": True} for uid in range(17)],
             }
         ]
     }
-    for value in (without(with_entities(battle(1, 1))), rows):
+    for value in (without(with_entities(battle(1, 1))), rows, sparse(world(1))):
         yield from (encoder(value) for encoder in encode.ENCODERS.values())
     yield from (wrap(encode.legacy({"A": 1})) for wrap, _ in test_reading.WRAPPERS.values())
     yield from (data for data, _ in test_reading.BAD.values())
-    for style, kind, data, _ in test_tagged.LAYOUTS:
+    for style, kind, data, _ in [*test_tagged.LAYOUTS, *test_stock_types.LAYOUTS.values()]:
         yield style.tag("A", kind, len(data)) + data + encode.string("None")
+        yield (
+            style.tag("A", ("ArrayProperty", kind), 4 + 16 * len(data))
+            + encode.i32(16)
+            + data * 16
+            + encode.string("None")
+        )
     yield b'{"A": ["/Script/M.T(A=1.500000,B=(C=\\"x\\",D[0]=E),F=/Script/M.U(G=1))"]}'
     yield b'{/* a */ "B": nan, // b\n "C": [-0,],}'
 

@@ -105,6 +105,23 @@ def validate(folder, payload, *flags):
     return check("validate", write(folder / "snapshot", payload), *flags)
 
 
+def schema_of(folder, header, *flags):
+    """The flags that pass a schema generated from this header."""
+    schema = run("schema", "generate", write(folder / "Types.h", header), *flags).data
+    return "--schema", write(folder / "schema.json", schema)
+
+
+def memory_cap():
+    """For `preexec_fn`: 2 GiB, where the system can set that."""
+
+    def cap():
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+
+    return cap if sys.platform == "linux" else None
+
+
 def refused(result, *words):
     """Exit 2, with a message on standard error that has all these words."""
     assert result.code == 2, result.out

@@ -4,7 +4,6 @@ import codecs
 import gzip
 import json
 import struct
-import sys
 import zlib
 
 import lz4.block
@@ -14,7 +13,7 @@ import zstandard
 
 from synthetic import encode
 from synthetic.battle import battle, task, without
-from tests.support import FIXTURES, check, diff, refused, run, write
+from tests.support import FIXTURES, check, diff, memory_cap, refused, run, write
 
 PACKERS = {
     3: zlib.compress,
@@ -193,6 +192,12 @@ def nested_tags(depth):
     return b"".join(tags) + encode.string("None") * (depth + 1)
 
 
+def empty_records(count):
+    kind = ("ArrayProperty", ("StructProperty", ("Empty",)))
+    tag = encode.Tagged(new_tags=True).tag("A", kind, 4 + 9 * count)
+    return tag + encode.i32(count) + encode.string("None") * (count + 1)
+
+
 def bomb(compressor):
     return b"".join(compressor.compress(bytes(1 << 24)) for _ in range(33)) + compressor.flush()
 
@@ -204,19 +209,24 @@ HOSTILE = {
     "deep binary": (lambda: nested_tags(100_000), "128 levels"),
     "gzip bomb": (lambda: gzip.compress(bytes(1 << 24)) * 300, "512 MiB"),
     "zstd bomb": (lambda: bomb(zstandard.ZstdCompressor().compressobj()), "512 MiB"),
+    "JSON records": (
+        lambda: zstandard.compress(b"[" + b"{}," * 21_000_000 + b"{}]"),
+        "20,000,000 records",
+    ),
+    "MessagePack records": (
+        lambda: zstandard.compress(
+            b"\x9f" + (b"\xdd" + (1 << 21).to_bytes(4) + b"\x80" * (1 << 21)) * 15
+        ),
+        "20,000,000 records",
+    ),
+    "binary records": (lambda: zstandard.compress(empty_records(21_000_000)), "20,000,000 records"),
     "chunked bomb": (lambda: struct.pack("<IIqqq", 0x9E2A83C1, 0, 4096, 9, 1 << 40), "512 MiB"),
 }
 
 
 @pytest.mark.parametrize(("make", "cause"), HOSTILE.values(), ids=HOSTILE)
 def test_limits_hold_under_a_memory_cap(make, cause, tmp_path):
-    def cap():
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
-
-    limit = cap if sys.platform == "linux" else None
-    refused(run("inspect", write(tmp_path / "big", make()), preexec_fn=limit), cause)
+    refused(run("inspect", write(tmp_path / "big", make()), preexec_fn=memory_cap()), cause)
 
 
 @pytest.mark.parametrize(
@@ -228,6 +238,21 @@ def test_the_deepest_allowed_nesting_works(data, tmp_path):
     file = write(tmp_path / "deep", data)
     assert run("inspect", file).code == 0
     assert diff(tmp_path, run("convert", file).data, data).findings == []
+
+
+def test_a_million_empty_records_get_a_result(tmp_path):
+    data = zstandard.compress(b'{"Tasks":[],"L":[' + b"{}," * 1_000_000 + b"{}]}")
+    result = check("validate", write(tmp_path / "empty", data), preexec_fn=memory_cap())
+    assert (result.code, result.findings) == (0, [])
+
+
+def test_legacy_maps_inside_one_another_are_each_tried_once(tmp_path):
+    """Each level has several possible layouts, so trying them in depth would never end."""
+    body, kind = encode.legacy({"A": 1}), ("MapProperty", ("StructProperty",), ("StructProperty",))
+    for _ in range(20):
+        entries = encode.i32(0) + encode.i32(1) + body + bytes(32)
+        body = encode.Tagged().tag("M", kind, len(entries)) + entries + encode.string("None")
+    assert check("inspect", write(tmp_path / "maps", body), timeout=60).summary["raw_values"] == 20
 
 
 def test_max_size():

@@ -197,6 +197,11 @@ def test_two_task_arrays_need_a_choice(tmp_path):
     refused(validate(tmp_path, payload, "--tasks", "None"), "no array is at None")
 
 
+def test_every_item_of_a_list_is_searched_for_tasks(tmp_path):
+    teams = [{"Tasks": [task(1)]}, *[{}] * 200, {"Tasks": [task(2), task(2)]}]
+    refused(validate(tmp_path, {"Teams": teams}), "Teams[0].Tasks, Teams[201].Tasks")
+
+
 @pytest.mark.parametrize(
     ("level", "warning", "error"), [("error", 0, 1), ("warning", 1, 1), ("never", 0, 0)]
 )

@@ -3,6 +3,7 @@
 import json
 import os
 from collections import Counter
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -27,6 +28,14 @@ def _identity(one: dict[str, Any]) -> tuple[Any, ...]:
     return one["rule"], _same_file(one["file"]), one["path"].lower(), values
 
 
+def _identities(one: Finding) -> Iterator[tuple[Any, ...]]:
+    yield _identity(as_object(one))
+    if one.rule.startswith("only-on-") and "count" in one.details:
+        # The first release counted absent members together, and gave no values of structs.
+        for path in (one.path, one.member):
+            yield _identity({"rule": one.rule, "file": one.file, "path": path})
+
+
 class Baseline:
     def __init__(self, file: str) -> None:
         self._known: Counter[tuple[Any, ...]] = Counter()
@@ -42,9 +51,9 @@ class Baseline:
         """Each old finding excuses one. A fault that has spread to more records is new."""
         new = []
         for one in findings:
-            identity, count = _identity(as_object(one)), one.details.get("count", 1)
-            if self._known[identity] >= count:
-                self._known[identity] -= count
+            count = one.details.get("count", 1)
+            if known := next((key for key in _identities(one) if self._known[key] >= count), None):
+                self._known[known] -= count
             else:
                 new.append(one)
         return new

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from mbsnap.values import paths, wire
 from mbsnap.values.describe import brief, type_name
 from mbsnap.values.model import Raw, Scalar, Struct, Value
+from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.places import Place
+from mbsnap.wording import plural
 
 _FEW_ITEMS = 5
 _PLAIN = {bool: "bool", int: "int", float: "float", str: "string", bytes: "bytes"}
@@ -26,11 +28,14 @@ def outline(place: Place, name: str, lines: int) -> Outline:
     waiting = deque([(root, place)])
     while waiting:
         node, place = waiting.popleft()
-        size, is_struct = place.size, isinstance(place.value, Struct)
-        most = size if is_struct and size <= 200 else lines if node is root else _FEW_ITEMS
+        value, size = place.value, place.size
+        is_struct = isinstance(value, Struct)
+        is_whole = size <= 200 and (is_struct or _holds_fragments(place))
+        most = size if is_whole else lines if node is root else _FEW_ITEMS
         if _fits_a_line(node) or (node is not root and min(most, size) > lines):
             continue
-        for child in map(place.child, range(min(most, size))):
+        type_at = value.shape.type_at if isinstance(value, Struct) else None
+        for child in (place.child(at) for at in range(min(most, size)) if at != type_at):
             node.children.append(_node(paths.printed(child.path[-1:]), child))
             waiting.append((node.children[-1], child))
         if size > most:
@@ -41,6 +46,10 @@ def outline(place: Place, name: str, lines: int) -> Outline:
     return root
 
 
+def _holds_fragments(place: Place) -> bool:
+    return bool(place.size) and place.group.step(place.row, 0).name == STRUCT_TYPE
+
+
 def _fits_a_line(node: Outline) -> bool:
     """A vector stays on its member's line while that leaves room for the tree's guides."""
     return node.value[:1] == "(" and len(node.name + node.type + node.value) < 66
@@ -49,6 +58,8 @@ def _fits_a_line(node: Outline) -> bool:
 def _node(name: str, place: Place) -> Outline:
     value = place.value
     text = brief(value, place.type)
+    if isinstance(value, Struct) and value.struct_type:  # which the label gives
+        text = f"an object with {plural(len(value.names) - 1, 'member')}" if value.names[1:] else ""
     data = value.data if isinstance(value, Raw) else getattr(value, "value", None)
     if data and isinstance(data, bytes):
         text += f": {data[:12].hex(' ')}{' ...' if len(data) > 12 else ''}"

@@ -1,0 +1,126 @@
+"""Equal bytes prove equality only under equal types."""
+
+import struct
+
+import pytest
+
+from synthetic import encode
+from synthetic.encode import Tagged, i32, string
+from tests.support import diff
+
+LEGACY, MODERN = Tagged(), Tagged(new_tags=True)
+END = string("None")
+
+
+def of(name, package="/Script/Demo"):
+    return "StructProperty", (name, (package,))
+
+
+def enum(name, underlying="ByteProperty"):
+    return "EnumProperty", (name, ("/Script/Demo",)), (underlying,)
+
+
+def body(kind, data, style=MODERN):
+    return style.tag("A", kind, len(data)) + data + END
+
+
+def array(kind, count, data):
+    return body(("ArrayProperty", kind), i32(count) + data)
+
+
+TARGET = MODERN.body({"Target": 3})
+
+
+@pytest.mark.parametrize(
+    ("client", "server", "labels"),
+    [
+        (body(of("Charge"), TARGET), body(of("Rout"), TARGET), ("Charge", "Rout")),
+        (
+            body(of("Charge"), encode.legacy({"Target": 3}), LEGACY),
+            body(of("Rout"), TARGET),
+            ("Charge", "Rout"),
+        ),
+        (
+            array(of("Charge"), 40, TARGET * 40),
+            array(of("Rout"), 40, TARGET * 40),
+            ("TArray<Charge>", "TArray<Rout>"),
+        ),
+        (
+            array(of("Charge"), 0, b""),
+            array(of("Rout"), 0, b""),
+            ("TArray<Charge>", "TArray<Rout>"),
+        ),
+        (body(("IntProperty",), i32(1)), body(("UInt32Property",), i32(1)), ("int32", "uint32")),
+        (
+            body(("FloatProperty",), struct.pack("<f", 1)),
+            body(("DoubleProperty",), struct.pack("<d", 1)),
+            ("float", "double"),
+        ),
+        (
+            body(of("Vector"), bytes(12), LEGACY),
+            body(of("Vector"), bytes(24)),
+            ("Vector of float", "Vector of double"),
+        ),
+        (
+            body(enum("EMood"), string("Calm")),
+            body(enum("ESea"), string("Calm")),
+            ("EMood", "ESea"),
+        ),
+        (
+            body(enum("E"), string("Calm")),
+            body(enum("E", "IntProperty"), string("Calm")),
+            ("Enum(E, uint8)", "Enum(E, int32)"),
+        ),
+    ],
+)
+def test_one_warning_for_a_member(client, server, labels, tmp_path):
+    [found] = diff(tmp_path, client, server).findings
+    assert (found["rule"], found["severity"], found["path"]) == ("type-differs", "warning", "A")
+    assert (found["client"], found["server"]) == labels
+
+
+def test_save_classes(tmp_path):
+    save = encode.gvas({"Gold": 1})
+    assert diff(tmp_path, save.replace(b"BattleSave", b"BridgeSave"), save).places == [
+        ("type-differs", "")
+    ]
+    assert diff(tmp_path, save.replace(b"Demo.Battle", b"Game.Battle"), save).findings == []
+    assert diff(tmp_path, encode.legacy({"Gold": 1}), save).findings == []
+
+
+def test_a_package_path_alone_does_not_count(tmp_path):
+    def fragment(package):
+        return encode.modern({"Fragments": [{"_structType": f"/Script/{package}.Life", "Hp": 1}]})
+
+    assert (
+        diff(tmp_path, body(of("Rout", "/Script/Other"), TARGET), body(of("Rout"), TARGET)).findings
+        == []
+    )
+    assert diff(tmp_path, fragment("Old"), fragment("New")).findings == []
+
+
+@pytest.mark.parametrize("count", [2, 40], ids=["short", "table"])
+def test_equal_bytes_of_other_types_or_counts_differ(count, tmp_path):
+    data = struct.pack("<3d", 1, 2, 3) * count
+    vectors = array(of("Vector"), count, data)
+    for other in (array(of("Rotator"), count, data), array(of("Vector"), 2 * count, data)):
+        result = diff(tmp_path, other, vectors)
+        assert (result.code, result.rules.count("type-differs")) == (1, 1)
+
+
+def test_a_retyped_member_of_many_fragments_is_one_warning(tmp_path):
+    def world(shield):
+        def fragments(uid):
+            return [
+                {"_structType": "/Script/M.Life", "Shield": shield},
+                {"_structType": "/Script/M.Tag"},
+            ]
+
+        return encode.modern(
+            {"Entities": [{"UniqueID": uid, "Fragments": fragments(uid)} for uid in range(30)]}
+        )
+
+    assert diff(tmp_path, world(5), world(5.0)).places == [
+        ("type-differs", "Entities[*].Fragments[_structType=Life].Shield")
+    ]
+    assert diff(tmp_path, world(5), world(5.0), "--ignore", "**.Shield").findings == []
