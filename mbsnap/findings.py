@@ -1,7 +1,7 @@
 """The one result that every command yields and every output format renders."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -20,6 +20,7 @@ _RULE_IDS: dict[Severity, str] = {
     "warning": """missing-member unknown-member unset-agent agent-in-two-tasks shell-chain
         merge-on-chase goal-index path-index chase-without-target negative-timer
         reordered locations-refilled pie-prefix lossy-input trailer-differs frame-missing
+        task-array-differs unread-data
         possible-rename type-differs""",
     "note": "filled renamed unused-ignore unused-key member-added undefined-type unknown-default",
 }
@@ -77,6 +78,14 @@ class Report:
     # Worked out only for an output format that shows them. Sections are keys of the JSON report.
     sections: dict[str, Callable[[], Any]] = field(default_factory=dict, repr=False)
     views: dict[str, Callable[[], Any]] = field(default_factory=dict, repr=False)
+    failing: Collection[str] = ("error",)  # the severities that fail the run
+
+    @property
+    def failures(self) -> list[Finding]:
+        """An error counts even when the user has asked not to fail on it."""
+        return [
+            one for one in self.findings if one.severity == "error" or one.severity in self.failing
+        ]
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -85,7 +94,7 @@ class Report:
         summary["hidden"] = self.hidden
         if self.files:
             unreadable = {item.file for item in self.findings if item.rule == "unreadable"}
-            failed = {item.file for item in self.findings if item.severity == "error"} - unreadable
+            failed = {item.file for item in self.failures} - unreadable
             summary["files_checked"] = len(self.files)
             summary["files_failed"] = len(failed)
             summary["files_unreadable"] = len(unreadable)

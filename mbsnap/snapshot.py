@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from mbsnap.findings import Finding, finding
 from mbsnap.formats.document import Document
 from mbsnap.schema.load import Schema
 from mbsnap.values.canonical import canonical_batch
@@ -46,6 +47,14 @@ class Snapshot:
         raws = (group for group in self.root.group.walk() if isinstance(group.sample, Raw))
         return sum(
             len(group) for group in raws if group.sample.codec.source is self.document.source
+        )
+
+    def unread(self) -> list[Finding]:
+        message = "it seems to hold several snapshots, and only the first was read; split it"
+        return (
+            [finding("unread-data", self.file, "", message)]
+            if self.document.has_second_body
+            else []
         )
 
     def caveats(self) -> list[str]:

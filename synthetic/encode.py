@@ -110,6 +110,7 @@ class Tagged:
         if name in ENUMS:
             return "EnumProperty", (ENUMS[name], (PACKAGE,)), ("ByteProperty",)
         kind = {bool: "Bool", int: "Int", float: "Double", str: "Str"}[type(value)]
+        kind = "Int64" if kind == "Int" and not -(2**31) <= value < 2**31 else kind
         return (f"{'Float' if name in FLOATS else 'Name' if name in NAMES else kind}Property",)
 
     def tag(self, name, kind, size, truth=False, index=0):
@@ -140,7 +141,7 @@ class Tagged:
             return self.struct(kind[1][0], value)
         if isinstance(value, str):
             return string(f"{ENUMS[name]}::{value}" if name in ENUMS else value)
-        code = {"Bool": "?", "Int": "i", "Float": "f", "Double": "d"}[
+        code = {"Bool": "?", "Int": "i", "Int64": "q", "Float": "f", "Double": "d"}[
             kind[0].removesuffix("Property")
         ]
         return struct.pack("<" + code, value)

@@ -74,7 +74,7 @@ def test_formats_agree_and_small_faults_show(name, tmp_path):
         ),
         ([task(1, TemplateKey="/Game/A")], [task(1, TemplateKey="/game/a")]),
         ({"a": math.nan, "At": [1, 2, 3]}, {"A": math.nan, "at": {"x": 1, "y": 2, "z": 3.0}}),
-        ({"Tick": 1, "Tasks": [task(1)]}, {"tick": 1, "Records": [task(1)]}),
+        ({"Tick": 1, "Tasks": [task(1)]}, {"tick": 1, "tasks": [task(1)]}),
         (task(1), [task(1)]),
         ({}, {}),
     ],
@@ -295,10 +295,13 @@ def test_an_undecodable_value_is_still_compared(tmp_path):
     assert "3 raw bytes" in run("inspect", tmp_path / "client").out
 
 
-def test_trailers_warn_only_when_both_files_have_one(tmp_path):
+@pytest.mark.parametrize(
+    ("client", "server", "differs"),
+    [(b"one", b"two", True), (b"one", b"", True), (b"", b"\0\0\1", True), (bytes(4), b"", False)],
+)
+def test_trailers(client, server, differs, tmp_path):
     body = encode.modern({"A": 1})
-    assert diff(tmp_path, body + b"one", body + b"two").rules == ["trailer-differs"]
-    assert diff(tmp_path, body + b"one", body).rules == []
+    assert diff(tmp_path, body + client, body + server).rules == ["trailer-differs"] * differs
 
 
 def test_maps_with_integer_keys(tmp_path):

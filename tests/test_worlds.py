@@ -1,7 +1,6 @@
 """Whole worlds: members left out at their defaults, and files too large to open whole."""
 
 import copy
-import json
 
 import pytest
 
@@ -139,10 +138,8 @@ def test_a_diff_checks_what_it_cannot_prove_equal(tmp_path):
 def test_inspect_says_when_it_has_not_read_everything(tmp_path):
     file = write(tmp_path / "world", encode.modern(LARGE))
     text = run("inspect", file, "--path", "Entities[UniqueID=577]").out
-    assert (
-        f"Callsign: FString = {json.dumps(find_fragment(LARGE['Entities'][577], 'Naming')['Callsign'])}"
-        in text
-    )
+    callsign = find_fragment(LARGE["Entities"][577], "Naming")["Callsign"]
+    assert f'Callsign: FString = "{callsign}"' in text
     assert "not read to their ends" in text
     assert "not read" not in run("inspect", write(file, encode.modern(world(20)))).out
 

@@ -14,7 +14,7 @@ from mbsnap.formats.text import decode
 from mbsnap.reports.json import as_object
 from mbsnap.values.canonical import strict
 
-_VALUES = ("client", "server", "found", "old", "new", "frame")
+_VALUES = ("client", "server", "found", "old", "new", "frame", "evidence")
 
 
 @lru_cache(maxsize=1024)
@@ -29,7 +29,8 @@ def _identity(one: dict[str, Any]) -> tuple[Any, ...]:
 
 
 def _identities(one: Finding) -> Iterator[tuple[Any, ...]]:
-    yield _identity(as_object(one))
+    yield _identity(found := as_object(one))
+    yield _identity(found | {"evidence": None})  # which the first release did not record
     if one.rule.startswith("only-on-") and "count" in one.details:
         # The first release counted absent members together, and gave no values of structs.
         for path in (one.path, one.member):

@@ -1,6 +1,7 @@
 """timeline: the first frame at which a client and the server differ."""
 
 import gc
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import Any
@@ -43,11 +44,13 @@ def timeline(
         if scan.first is not None and not go_on:
             break
     findings = [*scan.divergence.findings, *scan.others.values(), *scan.totals.findings]
-    undecoded = ["every frame had identical bytes, so none was decoded"] * (not findings)
+    undecoded = [] if findings else ["every frame had identical bytes, so none was decoded"]
     facts = {
         "last_matching_frame": scan.last_match(),
         "first_divergent_frame": scan.first,
         "frames_compared": len(scan.history),
+        "frames_not_compared": len(set().union(*listed.values()) - scan.compared_by(clients)),
+        "early_ends": _early_ends(listed),
         "divergent_frames": sum(bool(row["differences"]) for row in scan.history),
         "healed_frames": scan.healed,
         "diagnosis": scan.divergence.facts.get("diagnosis", []),
@@ -69,9 +72,14 @@ class _Scan:
         self.diverged: set[str] = set()
         self.history: list[dict[str, Any]] = []
         self.healed: list[int] = []
+        self.compared: dict[str, set[int]] = defaultdict(set)  # by client
+        # Identical bytes need no decoding, but for once to see which structs hide members.
+        self.must_decode = bool(settings.schema_file and settings.schema.unreflected)
 
     def frame(self, frame: int, clients: dict[str, list[str]]) -> None:
         counts = {folder: self.client(frame, files) for folder, files in clients.items()}
+        for folder in (folder for folder, count in counts.items() if count is not None):
+            self.compared[folder].add(frame)
         matching = {folder for folder, count in counts.items() if count == 0}
         differing = [folder for folder, count in counts.items() if count]
         if self.first is None:
@@ -84,6 +92,9 @@ class _Scan:
         if differing or (matching and not self.diverged):
             differences = sum(count or 0 for count in counts.values())
             self.history.append({"frame": frame, "differences": differences, "clients": differing})
+
+    def compared_by(self, clients: Sequence[str]) -> set[int]:
+        return set.intersection(*(self.compared[client] for client in clients))
 
     def last_match(self) -> int | None:
         """Of the client that diverges first."""
@@ -115,11 +126,12 @@ class _Scan:
 
     def compare(self, _: str, files: list[str], frame: int) -> Report:
         options, twins = self.settings.reading, self.server[frame]
-        if len(files) == len(twins) == 1 and same_bytes(files[0], twins[0]):
+        may_skip, self.must_decode = not self.must_decode, False
+        if may_skip and len(files) == len(twins) == 1 and same_bytes(files[0], twins[0]):
             return Report("timeline")
         client, ours = read_frame(frame, files, options)
         server, theirs = read_frame(frame, twins, options)
-        if ours == theirs and ours:
+        if may_skip and ours == theirs and ours:
             return Report("timeline")
         from mbsnap.commands.comparing import diff_snapshots
         from mbsnap.commands.loading import open_snapshot
@@ -129,6 +141,11 @@ class _Scan:
         return diff_snapshots(
             mine, open_snapshot(server, self.settings, theirs, lazy=True), self.settings
         )
+
+
+def _early_ends(listed: dict[str, dict[int, list[str]]]) -> dict[str, int]:
+    lasts = {folder: max(frames) for folder, frames in listed.items()}
+    return {folder: last for folder, last in lasts.items() if last < max(lasts.values())}
 
 
 def _missing(listed: dict[str, dict[int, list[str]]]) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ from mbsnap.massbattle import rules
 from mbsnap.massbattle.battle import Battle
 from mbsnap.massbattle.tasks import members_lacking, require_checkable
 from mbsnap.snapshot import Snapshot
+from mbsnap.unseen import unseen_members
 
 
 def validate_file(file: str, settings: Settings) -> Report:
@@ -20,7 +21,7 @@ def validate_file(file: str, settings: Settings) -> Report:
 
 def validate_snapshot(snapshot: Snapshot) -> Report:
     require_checkable(snapshot)
-    caveats = snapshot.caveats()
+    caveats = [*snapshot.caveats(), *unseen_members(snapshot)]
     if lacking := members_lacking(snapshot):
         caveats.append(f"rules that need {', '.join(lacking)} did not run: the schema lacks it")
     findings = rules.validate(Battle(snapshot))

@@ -8,9 +8,10 @@ from mbsnap.comparison.log import CLIENT, SERVER, DifferenceLog, Wording
 from mbsnap.comparison.pairing import Pairing, in_step, pair_keys, pair_members
 from mbsnap.comparison.scalars import AUTHORITY, Change, compare_scalars, is_rounded_text_of
 from mbsnap.comparison.settings import Comparison
-from mbsnap.comparison.shapes import coerce_shape, fingerprint
+from mbsnap.comparison.shapes import coerce_shape, fingerprint, key_from_text
 from mbsnap.comparison.sole_change import sole_change
 from mbsnap.comparison.strays import Stray, Strays
+from mbsnap.formats.msgpack.extensions import EXTENSION, extension
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.batches import MIN_ROWS, check, sort_values, whole_table
 from mbsnap.values.canonical import canonical, key_step
@@ -157,8 +158,7 @@ class Comparer:
         if isinstance(a, Struct) and isinstance(b, Struct):
             self.structs(a, b, type_, path)
         elif isinstance(a, Map) and isinstance(b, Map):
-            # A JSON object's order means nothing.
-            self.entries(a, b, type_.key_type, type_.item_type, path, ordered=all(self.authority))
+            self.entries(a, b, type_.key_type, type_.item_type, path, is_map=True)
         elif isinstance(a, Raw) and isinstance(b, Raw):
             self.raws(a, b, path)
         elif (
@@ -170,14 +170,16 @@ class Comparer:
         elif not (isinstance(a, List) and isinstance(b, List)):
             return False
         elif type_.name == "TSet" or "set" in (a.codec.form, b.codec.form):
-            self.entries(_as_keys(a), _as_keys(b), type_.item_type, OPEN, path, ordered=True)
+            self.entries(_as_keys(a), _as_keys(b), type_.item_type, OPEN, path, is_map=False)
         else:
             is_fixed = FIXED_ARRAY in (type_.name, a.codec.type.name, b.codec.type.name)
             self.lists(a.items, b.items, type_.item_type, path, is_fixed)
         return True
 
     def raws(self, a: Raw, b: Raw, path: Path) -> None:
-        if a.data != b.data:
+        if a.label == b.label == EXTENSION:
+            self.log.blobs(extension(a.data) or a.data, extension(b.data) or b.data, path)
+        elif a.data != b.data:
             self.log.blobs(a.data, b.data, path)
         elif a.label != b.label:
             self.log.changed(Change(a, b), OPEN, path)
@@ -309,7 +311,7 @@ class Comparer:
         )
 
     def entries(
-        self, a: Map, b: Map, key_type: Type, type_: Type, path: Path, ordered: bool
+        self, a: Map, b: Map, key_type: Type, type_: Type, path: Path, is_map: bool
     ) -> None:
         """A map's or set's entries, paired by key."""
         prints = (
@@ -317,7 +319,7 @@ class Comparer:
             for one in (a, b)
         )
         pairs, lone = pair_keys(*prints)
-        if ordered:
+        if not is_map or all(self.authority):  # a JSON object's order means nothing
             self.log.order(pairs, path)
         differing = {*a.keys.differing(b.keys, pairs), *a.values.differing(b.values, pairs)}
         for i, j in (pair for pair in pairs if pair in differing):
@@ -325,8 +327,9 @@ class Comparer:
                 resolve(key, key_type, self.schema)[0] for key in (a.keys[i], b.keys[j])
             )
             place = (*path, key_step(theirs, key_type, self.schema))
-            if (text_of(ours) is None) == (text_of(theirs) is None):  # JSON makes text of every key
-                self.compare(ours, theirs, key_type, place)
+            if is_map and (text_of(ours) is None) != (text_of(theirs) is None):
+                ours, theirs = key_from_text(ours, theirs), key_from_text(theirs, ours)
+            self.compare(ours, theirs, key_type, place)
             self.compare(a.values[i], b.values[j], type_, place)
         for side, entries in enumerate((a, b)):
             for index in lone[side]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mbsnap.comparison.absences import Layouts
+from mbsnap.comparison.evidence import digest, locate
 from mbsnap.comparison.scalars import Change, differ_only_by_pie_prefix
 from mbsnap.comparison.settings import Comparison
 from mbsnap.findings import Finding, finding_at
@@ -49,9 +50,11 @@ class DifferenceLog:
         self.hidden = 0
         self.used: set[str] = set()  # the patterns that took effect
 
-    def report(self, rule: str, path: Path, message: str, **details: object) -> None:
-        if not (self.settings.ignore and self._ignores(path)):
-            self.findings.append(finding_at(rule, self.file, path, message, **details))
+    def report(self, rule: str, path: Path, message: str, **details: object) -> Finding | None:
+        if self.settings.ignore and self._ignores(path):
+            return None
+        self.findings.append(found := finding_at(rule, self.file, path, message, **details))
+        return found
 
     def _ignores(self, path: Path) -> bool:
         patterns = [pattern.text for pattern in self.settings.ignore if pattern.covers(path)]
@@ -92,14 +95,13 @@ class DifferenceLog:
     def blobs(self, a: bytes, b: bytes, path: Path) -> None:
         if a == b:
             return
-        offset = 0
-        for step in (_BLOCK, 1):
-            while a[offset : offset + step] == b[offset : offset + step]:
-                offset += step
+        offset, evidence = locate(a, b)
         ours, theirs = (data[offset : offset + 8].hex(" ") for data in (a, b))
         shown = f"{ours or 'ends'} (of {len(a):,})", f"{theirs or 'ends'} (of {len(b):,})"
         message = f"bytes first differ at offset {offset:,}: {self.wording.change.format(*shown)}"
-        self.report("changed", path, message, client=ours, server=theirs, offset=offset)
+        self.report(
+            "changed", path, message, client=ours, server=theirs, offset=offset, evidence=evidence
+        )
 
     def types_differ(self, labels: tuple[str, str], path: Path) -> None:
         """Once for a member, however many records and items it has."""
@@ -121,9 +123,8 @@ class DifferenceLog:
         positions = [i for i, _ in pairs]
         if positions != (ordered := sorted(positions)):
             count = sum(map(int.__ne__, positions, ordered))
-            self.report(
-                "reordered", path, f"the same items in another order; {count:,} are displaced"
-            )
+            message = f"the same items in another order; {count:,} are displaced"
+            self.report("reordered", path, message, evidence={"displaced": count})
 
     def unpaired(
         self, side: int, path: Path, value: Value, type_: Type, noun: str, why: str = ""
@@ -134,6 +135,10 @@ class DifferenceLog:
         message = f"this {noun} is on the {self.wording.sides[side]} side only{shown}{why}"
         is_small = isinstance(value, Scalar) and type(value.value) is not bytes
         details = {KEYS[side]: canonical(value, type_, self.schema)} if is_small else {}
+        if not is_small and noun != "record":  # which its id does not identify
+            details["evidence"] = {
+                "digest": digest(repr(canonical(value, type_, self.schema)).encode())
+            }
         self.report(f"only-on-{KEYS[side]}", path, message, **details)
 
     def absent(self, side: int, path: Path, value: Value, type_: Type) -> None:

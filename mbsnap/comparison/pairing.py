@@ -8,8 +8,6 @@ from mbsnap.values.declared import Member, Type
 from mbsnap.values.names import fold
 from mbsnap.values.paths import Step, member_step
 
-_UNTYPED = Member("")
-
 
 class Pairing(NamedTuple):
     pairs: Sequence[tuple[int, int]]  # of positions, in the server's order
@@ -51,7 +49,10 @@ def pair_members(a: tuple[str, ...], b: tuple[str, ...], type_: Type) -> Members
     pairs = [(i, j) for j, i in enumerate(partners) if i is not None]
     lone = list(unmatched.values()), [j for j, i in enumerate(partners) if i is None]
     declared = (
-        [(type_.member(key) or _UNTYPED, member_step(type_.child(key)[0])) for key in side]
+        [
+            (type_.member(key) or Member("", type_.child(key)[1]), member_step(type_.child(key)[0]))
+            for key in side
+        ]
         for side in (a, b)
     )
     return Members(Pairing(pairs, lone), tuple(declared))

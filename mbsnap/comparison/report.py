@@ -3,24 +3,38 @@
 from collections.abc import Iterator, Sequence
 
 from mbsnap.comparison.comparer import Comparer
+from mbsnap.comparison.evidence import locate
+from mbsnap.comparison.log import DifferenceLog
 from mbsnap.findings import Finding, Report, finding
+from mbsnap.formats.document import Document
 from mbsnap.snapshot import Snapshot
+from mbsnap.unseen import unseen_members
 from mbsnap.values.batches import FIRST_FEW
 from mbsnap.values.paths import Pattern
 from mbsnap.values.selection import mentions, selects_any
 
 # These say how far a comparison can be trusted, or how the files were made; not that state differs.
-CAVEAT_RULES = {"lossy-input", "pie-prefix", "locations-refilled", "unused-ignore", "unused-key"}
+CAVEAT_RULES = {
+    "lossy-input",
+    "pie-prefix",
+    "locations-refilled",
+    "unread-data",
+    "unused-ignore",
+    "unused-key",
+}
 
 
 def conclude(comparer: Comparer, command: str) -> Report:
     log, sides = comparer.log, (comparer.client, comparer.server)
     comparer.settle()
-    trailers = [side.document.trailer for side in sides]
-    if all(trailers) and trailers[0] != trailers[1]:
-        sizes = " and ".join(f"{len(trailer):,}" for trailer in trailers)
-        log.report("trailer-differs", (), f"the {sizes} bytes after the properties differ")
-    caveats = list(dict.fromkeys(caveat for side in sides for caveat in side.caveats()))
+    _compare_trailers(log, *(side.document for side in sides))
+    caveats = [
+        *dict.fromkeys(one for side in sides for one in side.caveats()),
+        *unseen_members(*sides),
+    ]
+    if len({side.format == "tagged" for side in sides}) == 2:
+        kept = (side.file for side in sides if any(side.document.trailer))
+        caveats += (f"the trailer of {file} has nothing to be compared with" for file in kept)
     rounded = [side.file for side in sides if side.document.has_text_structs()]
     if rounded or comparer.met_rounded:
         files = " and ".join(dict.fromkeys(rounded)) or "the input"
@@ -28,8 +42,20 @@ def conclude(comparer: Comparer, command: str) -> Report:
         log.report(
             "lossy-input", (), f"values in {files} are rounded text, which hides drift; dump binary"
         )
-    findings = [*log.finish(), *_unused(comparer)]
+    findings = [
+        *log.finish(),
+        *(one for side in sides for one in side.unread()),
+        *_unused(comparer),
+    ]
     return Report(command, findings, log.hidden, {"caveats": caveats}, [comparer.client.file])
+
+
+def _compare_trailers(log: DifferenceLog, client: Document, server: Document) -> None:
+    """An object's body ends in zeros that a struct's lacks, so those alone are no difference."""
+    a, b = client.trailer, server.trailer
+    if a != b and client.format == server.format and ((a and b) or any(a + b)):
+        message = f"the {len(a):,} and {len(b):,} bytes after the properties differ"
+        log.report("trailer-differs", (), message, evidence=locate(a, b)[1])
 
 
 def _unused(comparer: Comparer) -> Iterator[Finding]:

@@ -6,9 +6,9 @@ from collections.abc import Hashable
 from mbsnap.comparison.scalars import PIE_PREFIX
 from mbsnap.values import export_text
 from mbsnap.values.canonical import plain
-from mbsnap.values.model import NAME, List, Map, Raw, Scalar, Struct, Value, text_of
+from mbsnap.values.model import NAME, List, Map, Raw, Scalar, Struct, Value, narrow, text_of
 from mbsnap.values.names import STRUCT_TYPE, fold, short_name
-from mbsnap.values.spelling import as_bytes, as_map
+from mbsnap.values.spelling import as_bytes, as_map, number
 from mbsnap.values.wire import short_type_name, struct_type
 
 VECTORS = {("x", "y"), ("x", "y", "z"), ("x", "y", "z", "w"), ("pitch", "yaw", "roll")}
@@ -99,6 +99,23 @@ def _as_tag_names(value: Struct, other: List) -> List | None:
     if all(names) and all(tag.codec.form == "name" for tag in other.items):
         return List.of(filter(None, names))
     return None
+
+
+def key_from_text(key: Value, other: Value) -> Value:
+    """JSON makes text of every key, with six decimals of a float."""
+    if (text := text_of(key)) is None:
+        return key
+    if not isinstance(other, Scalar):
+        return export_text.parse_struct(text) or key
+    if type(other.value) is bool:
+        return Scalar({"true": True, "false": False}.get(text.lower(), text))
+    found = number(text, integral=type(other.value) is int)
+    if type(found) is not float:
+        return Scalar(found)
+    exact = narrow(found) if other.codec.form == "float32" else found
+    return (
+        Scalar(exact, other.codec) if exact == other.value else Scalar(found, export_text.ROUNDED)
+    )
 
 
 def fingerprint(key: object) -> Hashable:

@@ -14,6 +14,7 @@ class Breach(NamedTuple):
     rule: str
     path: Path
     message: str
+    evidence: dict[str, object] | None = None  # what identifies the fault, beyond its path
     records: int = 1
 
 
@@ -67,18 +68,33 @@ def _shells(battle: Battle, merges: Merges) -> Iterator[Breach]:
     for shell in merges.executors:
         if agents := battle.agent_counts[shell]:
             message = f"a shell tracks {plural(agents, 'agent')}; its executor should hold them"
-            yield Breach("shell-has-agents", battle.task_path(shell, "TrackedAgents"), message)
+            yield Breach(
+                "shell-has-agents",
+                battle.task_path(shell, "TrackedAgents"),
+                message,
+                {"records": agents},
+            )
     for cycle in merges.cycles:
         route = " -> ".join(str(merges.ids[task]) for task in [*cycle[:10], cycle[0]])
         message = f"the executors lead back to this shell ({route}), so no task runs its agents"
-        yield Breach("shell-cycle", battle.task_path(cycle[0], "ExecutorTaskID"), message)
+        yield Breach(
+            "shell-cycle",
+            battle.task_path(cycle[0], "ExecutorTaskID"),
+            message,
+            {"tasks": [merges.ids[task] for task in cycle]},
+        )
     kinds = battle.of_tasks("TaskType")
     merged = {*merges.executors, *merges.executors.values()}
     for task in sorted(one for one in merged if one is not None):
         if kinds[task] == "ChaseAttack":
             role = "a shell" if merges.is_shell[task] else "an executor"
             message = f"this ChaseAttack task is {role}, but only MoveTo tasks merge"
-            yield Breach("merge-on-chase", battle.task_path(task), message)
+            yield Breach(
+                "merge-on-chase",
+                battle.task_path(task),
+                message,
+                {"shell": bool(merges.is_shell[task])},
+            )
 
 
 def _executors(battle: Battle, merges: Merges) -> Iterator[Breach]:
@@ -91,10 +107,13 @@ def _executors(battle: Battle, merges: Merges) -> Iterator[Breach]:
             continue
         if executor_id not in merges.named and merges.ids[shell] not in adopted:
             message = f"no task has MyTaskID {executor_id}, so nothing runs this shell's agents"
-            yield Breach("shell-executor-missing", path(), message)
+            yield Breach("shell-executor-missing", path(), message, {"value": executor_id})
         elif executor is not None and merges.is_shell[executor]:
             yield Breach(
-                "shell-chain", path(), f"its executor, task {executor_id}, is itself a shell"
+                "shell-chain",
+                path(),
+                f"its executor, task {executor_id}, is itself a shell",
+                {"value": executor_id},
             )
 
 
@@ -116,4 +135,6 @@ def _origins(battle: Battle, merges: Merges) -> Iterator[Breach]:
             cause = f"shell {origin_id} is run by {runner}, not by {battle.task_name(holder)}"
         whose = "this agent's" if len(agents) == 1 else f"{len(agents):,} agents'"
         path = battle.agent_path(agents[0], "OriginTaskID")
-        yield Breach(rule, path, f"{cause}, so {whose} events go astray", len(agents))
+        yield Breach(
+            rule, path, f"{cause}, so {whose} events go astray", {"value": origin_id}, len(agents)
+        )

@@ -17,10 +17,11 @@ _GOAL_ARRAYS = {0: "Locations", 1: "GoalActorPaths", 2: "GoalEntityUIDs"}
 
 
 def validate(battle: Battle) -> list[Finding]:
-    findings = check_structure(battle.snapshot)
+    findings = [*check_structure(battle.snapshot), *battle.snapshot.unread()]
     for check in (_task_ids, _agent_ids, merge_rules, _indexes, _targets, _timers):
-        for rule, path, message, count in check(battle) if battle.place else ():
-            details = {"count": count} if count > 1 else {}
+        for rule, path, message, evidence, count in check(battle) if battle.place else ():
+            details: dict[str, object] = {"evidence": evidence} if evidence else {}
+            details |= {"count": count} if count > 1 else {}
             findings.append(finding_at(rule, battle.snapshot.file, path, message, **details))
     return findings
 
@@ -35,7 +36,7 @@ def _repeats(values: Sequence[Any]) -> dict[Any, list[int]]:
 def _task_ids(battle: Battle) -> Iterator[Breach]:
     for task_id, tasks in _repeats(battle.of_tasks("MyTaskID")).items():
         message = f"{len(tasks)} tasks have MyTaskID {task_id}; a rebuild cannot tell them apart"
-        yield Breach("duplicate-task", battle.task_path(tasks[1]), message)
+        yield Breach("duplicate-task", battle.task_path(tasks[1]), message, {"records": len(tasks)})
 
 
 def _agent_ids(battle: Battle) -> Iterator[Breach]:
@@ -52,13 +53,19 @@ def _agent_ids(battle: Battle) -> Iterator[Breach]:
         for task, twins in by_task.items():
             if len(twins) > 1:
                 message = f"{battle.task_name(task)} has {len(twins)} records of agent {uid}"
-                yield Breach("duplicate-agent", battle.agent_path(twins[1]), message)
+                yield Breach(
+                    "duplicate-agent", battle.agent_path(twins[1]), message, {"records": len(twins)}
+                )
         # A copied task, and a shell that kept its agents, each have a finding already.
         tasks = list({task_ids[task]: task for task in by_task if not shells[task]}.values())
         if len(tasks) > 1:
             names = " and ".join(map(battle.task_name, tasks[:3]))
             message = f"agent {uid} is in {names}; this can be a hand-over in progress"
-            yield Breach("agent-in-two-tasks", battle.agent_path(by_task[tasks[1]][0]), message)
+            path, holders = (
+                battle.agent_path(by_task[tasks[1]][0]),
+                [task_ids[one] for one in tasks],
+            )
+            yield Breach("agent-in-two-tasks", path, message, {"tasks": holders})
 
 
 def _indexes(battle: Battle) -> Iterator[Breach]:
@@ -81,7 +88,12 @@ def _outside(battle: Battle, rule: str, member: str, arrays: Sequence[Any]) -> I
                 index = indexes[agent]
                 if index is not None and not 0 <= index < size and origins[agent] == 0:
                     message = f"{index} is outside {name}, which has {plural(size, 'item')}"
-                    yield Breach(rule, battle.agent_path(agent, member), message)
+                    yield Breach(
+                        rule,
+                        battle.agent_path(agent, member),
+                        message,
+                        {"value": index, "items": size},
+                    )
 
 
 def _targets(battle: Battle) -> Iterator[Breach]:
@@ -97,5 +109,8 @@ def _timers(battle: Battle) -> Iterator[Breach]:
         if timer and timer < 0:
             path = battle.agent_path(agent, "StuckCheckTimer")
             yield Breach(
-                "negative-timer", path, f"{brief(Scalar(narrow(timer), FLOAT32))} is below 0"
+                "negative-timer",
+                path,
+                f"{brief(Scalar(narrow(timer), FLOAT32))} is below 0",
+                {"value": narrow(timer)},
             )

@@ -4,11 +4,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from mbsnap.errors import MbsnapError
-from mbsnap.values.declared import ArrayType, Member, StructType, Type
-from mbsnap.values.model import List, Map, Raw, Struct, is_null
+from mbsnap.values.declared import (
+    ArrayType,
+    InstancedType,
+    MapType,
+    Member,
+    OptionalType,
+    StructType,
+    Type,
+)
+from mbsnap.values.model import List, Map, Raw, Struct, Value, is_null
 from mbsnap.values.paths import Pattern
 from mbsnap.values.places import Group, Place
 from mbsnap.values.selection import mentions, select
+from mbsnap.values.wire import FIXED_ARRAY
 
 SURE = 2
 Fit = Callable[[Struct], int]  # how well a record fits: from 0, not at all, to SURE
@@ -16,15 +25,20 @@ Fit = Callable[[Struct], int]  # how well a record fits: from 0, not at all, to 
 
 def named_lists(root: Place, path: str) -> list[Place]:
     found = select([root], Pattern(path).steps)
-    if lists := [place for place in found if isinstance(place.value, List)]:
+    if lists := [
+        place for place in found if isinstance(place.value, List) and _may_hold(place.value)
+    ]:
         return lists
     raise MbsnapError(f"no array is at {path}; see `mbsnap inspect`")
 
 
-def find_records(root: Place, fit: Fit, word: str, telltales: Sequence[str] = ()) -> list[Place]:
+def find_records(
+    root: Place, fit: Fit, word: str, struct_name: str = "", telltales: Sequence[str] = ()
+) -> list[Place]:
     """The lists whose items fit best, or else the empty ones with `word` in their name.
 
-    With `telltales`, a list whose bytes hold none of these names is not opened.
+    An empty one that records its items' type must record `struct_name`, if that is given. With
+    `telltales`, a list whose bytes hold none of these names is not opened.
     """
     scores: dict[Place, int] = {}
     empty: list[Place] = []
@@ -42,7 +56,11 @@ def find_records(root: Place, fit: Fit, word: str, telltales: Sequence[str] = ()
                     scores[Place(holder, row)] = max(score, scores.get(Place(holder, row), 0))
             in_doubt = True
         elif isinstance(sample, List):
-            sizes = zip(group.places(), group.batch.lengths(), strict=True) if is_named else ()
+            sizes = (
+                zip(group.places(), group.batch.lengths(), strict=True)
+                if is_named and _may_hold(sample, struct_name)
+                else ()
+            )
             empty += (place for place, size in sizes if not size)
             if telltales and not in_map and _are_surely_records(group, fit):
                 scores |= dict.fromkeys(group.places(), SURE)
@@ -57,6 +75,16 @@ def find_records(root: Place, fit: Fit, word: str, telltales: Sequence[str] = ()
     return sorted(found, key=lambda place: place.order)
 
 
+def _may_hold(items: Value, struct_name: str = "") -> bool:
+    """Whether the type that a list records, if any, allows for these records."""
+    wire = items.codec.type
+    if wire.name not in ("ArrayProperty", "SetProperty", FIXED_ARRAY):
+        return not wire.name
+    item = wire.children[0]
+    fits = not struct_name or item.struct_name.lower() in ("", struct_name.lower())
+    return item.name == "StructProperty" and fits
+
+
 def _has_word(key: str | None, word: str) -> bool:
     return key is not None and word in key.lower() and not key.lower().endswith("ids")
 
@@ -66,16 +94,34 @@ def _are_surely_records(lists: Group, fit: Fit) -> bool:
     return all(isinstance(first, Struct) and fit(first) == SURE for first in firsts)
 
 
+def _holds_anything(type_: Type, group: Group) -> bool:
+    """An instanced struct, or a byte array that holds a body."""
+    is_bytes = isinstance(type_, ArrayType) and type_.is_bytes and group.key is not None
+    return is_bytes or isinstance(type_, InstancedType)
+
+
 def graft(type_: Type, groups: Sequence[Group], leaf: Type) -> Type:
-    """The type with `leaf` at the last of the groups, unless a schema says what is there."""
+    """The type with `leaf` at the last of the groups. What a schema says there still holds."""
+    is_open = type(type_) is Type or (bool(groups) and _holds_anything(type_, groups[0]))
+    if isinstance(type_, OptionalType):
+        return replace(type_, item=graft(type_.item, groups, leaf))
+    if not groups and isinstance(type_, ArrayType) and isinstance(leaf, ArrayType):
+        return replace(type_, item=graft(type_.item, (), leaf.item))
     if not groups:
-        declared = type_.item_type if isinstance(type_, ArrayType) else type_
-        return leaf if type(declared) is Type else type_
+        return leaf.with_keywords(type_.keywords) if is_open else type_
     key, rest = groups[0].key, groups[1:]
-    if key is None:
-        array = type_ if isinstance(type_, ArrayType) else ArrayType("TArray")
-        return replace(array, item=graft(array.item, rest, leaf))
-    struct = type_ if isinstance(type_, StructType) else StructType.of({})
-    member = struct.member(key) or Member("", optional=True)
-    grafted = replace(member, type=graft(member.type, rest, leaf))
-    return replace(struct, members=struct.members | {(member.name or key).lower(): grafted})
+    if is_open:
+        type_ = replace(
+            ArrayType("TArray") if key is None else StructType.of({}),
+            keywords=type_.keywords,
+            strict=False,
+        )
+    if isinstance(type_, ArrayType) and key is None:
+        return replace(type_, item=graft(type_.item, rest, leaf))
+    if isinstance(type_, MapType):
+        return replace(type_, value=graft(type_.value, rest, leaf))
+    if isinstance(type_, StructType) and key is not None:
+        member = type_.member(key) or Member("", type_.others, optional=True)
+        grafted = replace(member, type=graft(member.type, rest, leaf))
+        return replace(type_, members=type_.members | {(member.name or key).lower(): grafted})
+    return type_

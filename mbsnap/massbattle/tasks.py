@@ -40,7 +40,9 @@ def bind(document: Document, schema: Schema, tasks: str | None = None) -> Snapsh
     root = schema.root if schema.root and _shares_members(document.value, schema.root) else OPEN
     if tasks is None:
         untyped = Snapshot(document, schema, OPEN, []).root
-        lists = find_records(untyped, fit, "task", () if document.is_checked else _TELLTALES)
+        lists = find_records(
+            untyped, fit, "task", TASK[1:], () if document.is_checked else _TELLTALES
+        )
     else:
         try:
             lists = named_lists(Snapshot(document, schema, root, []).root, tasks)
@@ -72,7 +74,7 @@ def share_package(snapshot: Snapshot) -> None:
 
 
 def _shares_members(value: Value, root: Type) -> bool:
-    if not isinstance(root, StructType):
+    if not (isinstance(root, StructType) and root.members):
         return True
     return isinstance(value, Struct) and (not value.names or any(map(root.member, value.names)))
 

@@ -1,5 +1,6 @@
 """Applies CoreRedirects: renamed members, types and enum values."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -65,16 +66,27 @@ class _Renamer:
         by_text = defaultdict(list)
         for row, text in enumerate(group.batch.scalars()):
             by_text[str(text)].append(row)
+        codec = group.sample.codec
+        recorded = (
+            "".join(one.name for one in codec.type.children[:1]) if codec.form == "enum" else None
+        )
         for text, rows in by_text.items():
-            if new := self.enumerator(text, group.type, group.sample.codec.form == "enum"):
+            if new := self.enumerator(text, group.type, recorded):
                 self.note("renamed", group, [], f"{text} becomes {new}", rows)
                 for row in rows:
                     self.edits.set_text(Place(group, row), new)
 
-    def enumerator(self, text: str, type_: Type, is_recorded: bool = False) -> str | None:
+    def enumerator(self, text: str, type_: Type, recorded: str | None = None) -> str | None:
+        if "|" in text:  # a flags enum's
+            old = re.split(r"(\s*\|\s*)", text)
+            flags = [
+                flag if "|" in flag else self.enumerator(flag, type_, recorded) or flag
+                for flag in old
+            ]
+            return None if flags == old else "".join(flags)
         scope, _, name = text.rpartition("::")
-        enum = type_.name if isinstance(type_, EnumType) else scope
-        if not enum or not (isinstance(type_, EnumType) or is_recorded or type_ is OPEN):
+        enum = type_.name if isinstance(type_, EnumType) else scope or recorded
+        if not enum or not (isinstance(type_, EnumType) or recorded is not None or type_ is OPEN):
             return None
         declared = isinstance(type_, EnumType) and name.lower() in type_.spellings
         name = (None if declared else self.redirects.enumerator(enum, name)) or name

@@ -143,7 +143,10 @@ class PlayerPolicy(LossPolicy):
         if changes:
             causes = "the copy expired, or the mode is an AGameModeBase, which keeps none"
             comparer.log.report(
-                "player-not-restored", path, f"{who} starts afresh ({', '.join(changes)}): {causes}"
+                "player-not-restored",
+                path,
+                f"{who} starts afresh ({', '.join(changes)}): {causes}",
+                evidence={"changes": changes},
             )
         comparer.compare(new, old, type_, path)
 

@@ -1,12 +1,18 @@
-"""JSON Schema to the type model."""
+"""JSON Schema to the type model.
+
+A type takes over a keyword only where it checks exactly what the keyword does. Every other keyword
+stays with the type, for a validator.
+"""
 
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
-from mbsnap.errors import MbsnapError, suggestion
+from mbsnap.errors import MbsnapError
 from mbsnap.schema import embedded
+from mbsnap.schema.containers import implied_keywords, item_of
 from mbsnap.schema.store import read_builtin, read_schema
+from mbsnap.schema.vocabulary import assertions, check_keywords, target_of
 from mbsnap.values.declared import (
     OPEN,
     UNKNOWN,
@@ -21,7 +27,7 @@ from mbsnap.values.declared import (
     StructType,
     Type,
 )
-from mbsnap.values.wire import short_type_name
+from mbsnap.values.wire import FIXED_ARRAY, short_type_name
 
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(
@@ -34,19 +40,13 @@ _KINDS: dict[str, Kind] = {
 _JSON_KINDS: dict[str, Kind] = {
     "boolean": "bool", "integer": "int", "number": "double", "string": "string",
 }  # fmt: skip
-_ANNOTATIONS = {
-    "default",
-    "description",
-    "title",
-    "examples",
-    "$comment",
-    "$defs",
-    "$schema",
-    "$id",
-}
-_MODELLED = {"type", "properties", "required", "items", "$ref"}
-_OPTIONAL = ("x-unreal-transient", "x-unreal-deprecated", "x-unreal-editor-only")
+_OPTIONAL = tuple(
+    f"x-unreal-{flag}" for flag in ("transient", "deprecated", "editor-only", "never-saved")
+)
 _DEFINITIONS = "#/$defs/"
+
+Json = dict[str, Any]
+T = TypeVar("T", bound=Type)
 
 
 def load_schema(path: str | None = None) -> "Schema":
@@ -66,13 +66,21 @@ class Schema:
         for name, node in document.get("$defs", {}).items():
             if name not in self.definitions or not _is_undefined(node):
                 self.definitions[name] = node
-        self._types: dict[str, Type] = {}
+        own = {key: value for key, value in document.items() if key not in ("$id", "$schema")}
+        self.document = own | {"$defs": self.definitions}
+        check_keywords(own if file else {}, self.document, file)
+        self._types: dict[str, Type] = {}  # by reference
         self._by_path: dict[str, Type] = {}
         self._resolving: set[str] = set()
-        self._specialised: list[tuple[Member, dict[str, Any]]] = []
+        self._specialised: list[tuple[Member, Json]] = []
         self._by_reflected_name = {name[1:].lower(): name for name in self.definitions}
-        rooted = "$ref" in document or "properties" in document
-        self.root = self._settled(self._type(document)) if rooted else None
+        self.root = self._settled(self._referred("#")) if assertions(document) else None
+
+    @cached_property
+    def unreflected(self) -> bool:
+        """Whether it knows of any member that is in no dump."""
+        nodes = self.definitions.values()
+        return any(isinstance(node, dict) and node.get("x-unreal-unreflected") for node in nodes)
 
     @cached_property
     def identities(self) -> list[str]:
@@ -81,7 +89,9 @@ class Schema:
         return sorted({node["x-unreal-identity"] for node in nodes if "x-unreal-identity" in node})
 
     def named(self, name: str) -> Type:
-        return self._settled(self._definition(name))
+        return self._settled(
+            self._referred(_DEFINITIONS + name.replace("~", "~0").replace("/", "~1"))
+        )
 
     def instanced(self, path: str) -> Type:
         """The struct that a path such as /Script/Game.Health names, if the schema has it."""
@@ -113,84 +123,105 @@ class Schema:
                 raise MbsnapError(f"{member.type.name} contains itself", self.file) from None
         return result
 
-    def _definition(self, name: str) -> Type:
-        if name not in self._types:
-            if name not in self.definitions or name in self._resolving:
-                cause = "refers to itself" if name in self._resolving else "is not defined"
-                near = suggestion(name, self.definitions.keys() - {name})
-                raise MbsnapError(f"{_DEFINITIONS}{name} {cause}{near}", self.file)
-            self._resolving.add(name)
-            self._types[name] = self._type(self.definitions[name], name)
-        return self._types[name]
+    def _referred(self, reference: str) -> Type:
+        if reference not in self._types:
+            if reference in self._resolving:
+                raise MbsnapError(f"{reference} refers to itself", self.file)
+            self._resolving.add(reference)
+            self._types[reference] = self._type(target_of(reference, self.document), reference)
+            self._resolving.remove(reference)
+        return self._types[reference]
 
-    def _type(self, node: Any, name: str = "") -> Type:
+    def _type(self, node: Json | bool, reference: str = "") -> Type:
         if not isinstance(node, dict):
             return OPEN if node else Type(keywords={"not": {}})
-        unreal, kind = node.get("x-unreal-type", ""), node.get("type")
-        keywords = {
-            keyword: value
-            for keyword, value in node.items()
-            if keyword not in _ANNOTATIONS and not keyword.startswith("x-")
-        }
-        rest = {keyword: value for keyword, value in keywords.items() if keyword not in _MODELLED}
+        name = reference.removeprefix(_DEFINITIONS) if reference.startswith(_DEFINITIONS) else ""
+        unreal, kind, keywords = node.get("x-unreal-type", ""), node.get("type"), assertions(node)
         if "$ref" in node:
-            return self._reference(node["$ref"], unreal, rest)
+            found = self._referred(node["$ref"])
+            if unreal == "TEnumAsByte" and isinstance(found, EnumType):
+                found = replace(found, as_byte=True)
+            beside = _remaining(keywords, "$ref")
+            if (
+                beside and node["$ref"] in self._resolving
+            ):  # it is not whole yet, so cannot be copied
+                return Type(keywords=keywords)
+            return found.with_keywords(beside)
         if node.get("x-unreal-kind") == "enum":
-            values = node.get("x-unreal-values", {})
-            package, underlying = node.get("x-unreal-package", ""), node.get("x-unreal-underlying")
-            scoped = not node.get("x-unreal-unscoped")
-            return EnumType(
-                name,
-                keywords,
-                values=values,
-                package=package,
-                underlying=underlying or "uint8",
-                scoped=scoped,
-            )
-        if unreal == "TMap":
-            key, value = node.get("x-unreal-key", {}), rest.pop("additionalProperties", {})
-            return MapType(unreal, rest, self._type(key), self._type(value))
-        if unreal == "TOptional":
-            return OptionalType(unreal, rest, self._type(node.get("x-unreal-item", {})))
+            return _enum(node, name)
+        keywords = _remaining(keywords, *implied_keywords(node))
         if unreal == "FInstancedStruct":
-            return InstancedType(unreal, rest)
+            return InstancedType(unreal, keywords)
+        if unreal == "TMap":
+            entries = MapType(unreal, keywords)
+            self._register(reference, entries).key = self._type(node.get("x-unreal-key", {}))
+            entries.value = self._type(item_of(node))
+            return entries
+        if unreal == "TOptional":
+            self._register(reference, optional := OptionalType(unreal, keywords))
+            optional.item = self._type(item_of(node))
+            return optional
+        if unreal in ("TArray", "TSet", FIXED_ARRAY) or (
+            "properties" not in node and (kind == "array" or "items" in node)
+        ):
+            return self._array(node, reference, keywords)
         if "properties" in node or kind == "object":
-            return self._struct(node, name, rest)
-        if "items" in node or kind == "array":
-            return ArrayType(unreal or "TArray", rest, self._type(node.get("items", {})))
+            return self._struct(node, name, reference)
         if kind is None:
             return Type(name or unreal, keywords)
         scalar = _KINDS.get(unreal) or _JSON_KINDS.get(str(kind), "other")
         return ScalarType(unreal or str(kind), keywords, scalar, self._labels(node))
 
-    def _reference(self, target: str, unreal: str, keywords: dict[str, Any]) -> Type:
-        if not target.startswith(_DEFINITIONS):
-            raise MbsnapError(f"$ref {target} is not followed; use {_DEFINITIONS}NAME", self.file)
-        found = self._definition(target.removeprefix(_DEFINITIONS))
-        if unreal == "TEnumAsByte" and isinstance(found, EnumType):
-            found = replace(found, as_byte=True)
-        return replace(found, keywords=found.keywords | keywords) if keywords else found
+    def _register(self, reference: str, type_: T) -> T:
+        """Before its parts, which may lead back to it."""
+        if reference:
+            self._types[reference] = type_
+        return type_
+
+    def _array(self, node: Json, reference: str, keywords: Json) -> ArrayType:
+        strict, is_uniform = (
+            "type" in implied_keywords(node) or node.get("type") == "array",
+            "prefixItems" not in node,
+        )
+        taken = ["type"] if strict else []
+        taken += ["items"] if is_uniform and "x-unreal-item" not in node else []
+        array = ArrayType(
+            node.get("x-unreal-type", "TArray"), _remaining(keywords, *taken), strict=strict
+        )
+        self._register(reference, array).item = self._type(item_of(node)) if is_uniform else OPEN
+        return array
 
     def _labels(self, node: dict[str, Any]) -> dict[int, str]:
         held = self.definitions.get(node.get("x-unreal-enum", ""), {}).get("x-unreal-values", {})
         labels = {number: name for name, number in reversed(held.items()) if number is not None}
         return labels or {int(key): name for key, name in node.get("x-unreal-labels", {}).items()}
 
-    def _struct(self, node: dict[str, Any], name: str, keywords: dict[str, Any]) -> StructType:
+    def _struct(self, node: Json, name: str, reference: str) -> StructType:
+        strict, has_patterns = node.get("type") == "object", "patternProperties" in node
+        others = True if has_patterns else node.get("additionalProperties", True)
+        taken = ["required", "properties", *(["type"] if strict else [])]
+        keywords = _remaining(
+            assertions(node), *taken, *([] if has_patterns else ["additionalProperties"])
+        )
+        if "additionalProperties" in keywords:  # which must still know the declared members
+            keywords.setdefault("properties", dict.fromkeys(node.get("properties", ()), True))
+        says_more = "additionalProperties" in node or has_patterns or "properties" not in node
         struct = StructType(
             name,
             keywords,
+            strict=strict,
             identity=node.get("x-unreal-identity", ""),
             package=node.get("x-unreal-package", ""),
             bases=tuple(node.get("x-unreal-bases", ())),
             native=node.get("x-unreal-native", False),
-            open=node.get("x-unreal-open", "properties" not in node),
+            open=others is not False and node.get("x-unreal-open", says_more),
+            closed=others is False,
+            unreflected=tuple(node.get("x-unreal-unreflected", ())),
         )
-        if name:
-            self._types[name] = struct  # before its members, which may lead back to it
+        self._register(reference, struct).others = self._type(others or True)
         required, properties = node.get("required", ()), node.get("properties", {})
         for key in dict.fromkeys([*properties, *required]):
-            child = properties.get(key, True)
+            child = properties.get(key, others)
             notes = child if isinstance(child, dict) else {}
             member = Member(key, self._type(child), required=key in required)
             if struct.native and isinstance(member.type, ScalarType) and member.type.kind == "bool":
@@ -204,6 +235,25 @@ class Schema:
                 self._specialised.append((member, inner))
             struct.members[key.lower()] = member
         return struct
+
+
+def _remaining(keywords: Json, *taken: str) -> Json:
+    """What is left for a validator. An unevaluated keyword must see all the others."""
+    if keywords.keys() & {"unevaluatedProperties", "unevaluatedItems"}:
+        return keywords
+    return {keyword: value for keyword, value in keywords.items() if keyword not in taken}
+
+
+def _enum(node: Json, name: str) -> EnumType:
+    return EnumType(
+        name,
+        assertions(node),
+        values=node.get("x-unreal-values", {}),
+        package=node.get("x-unreal-package", ""),
+        underlying=node.get("x-unreal-underlying") or "uint8",
+        is_flags=node.get("x-unreal-flags", False),
+        scoped=not node.get("x-unreal-unscoped"),
+    )
 
 
 def _is_undefined(node: Any) -> bool:

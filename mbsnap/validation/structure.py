@@ -1,6 +1,6 @@
 """Checks a snapshot's shape and types, a group of places at a time."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from mbsnap.errors import suggestion
@@ -22,8 +22,9 @@ from mbsnap.values.declared import (
 )
 from mbsnap.values.describe import brief, type_name
 from mbsnap.values.model import Map, Struct, is_null
-from mbsnap.values.paths import Step, member_step
-from mbsnap.values.places import Group
+from mbsnap.values.paths import Path, Step, key_step, member_step
+from mbsnap.values.places import Group, Place
+from mbsnap.values.selection import select
 from mbsnap.values.wire import FIXED_ARRAY
 
 
@@ -60,10 +61,12 @@ class _Checker:
         for declared in _applying(group):
             if declared.keywords:
                 self.report(group, validator_of(declared, self.schema).faults(group.batch))
+        if group.type is not declared and group.type.keywords:  # an instanced struct's own
+            self.report(group, validator_of(group.type, self.schema).faults(group.batch))
         # Only a user's schema can have types for instanced structs below an untyped value.
         if isinstance(declared, ScalarType) or (type(declared) is Type and not self.schema.file):
             return
-        if not _fits(group, declared):
+        if declared.strict and not _fits(group, declared):
             expected, shown = type_name(declared) or "an object", map(brief, group.batch)
             faults = (Fault("schema", f"expected {expected}, found {one}", one) for one in shown)
             self.report(group, dict(enumerate(faults)))
@@ -77,8 +80,11 @@ class _Checker:
         if not faults:
             return
         rows, findings = list(faults), []
-        for path, (rule, message, shown) in zip(group.paths(rows), faults.values(), strict=True):
-            findings.append(found := finding_at(rule, self.file, path + below, message))
+        for row, path, (rule, message, shown, inside) in zip(
+            rows, group.paths(rows), faults.values(), strict=True
+        ):
+            path = _path_inside(Place(group, row), inside) if inside else path + below
+            findings.append(found := finding_at(rule, self.file, path, message))
             if shown:
                 found.details["found"] = shown
         self.faulty.append(_Faulty(group, rows, findings))
@@ -88,7 +94,9 @@ class _Checker:
         for name in unknown:
             near = suggestion(name, (member.name for member in absent or struct.members.values()))
             message = f"{struct.name or 'the schema'} has no such member{near}"
-            self.tally.add("unknown-member", group, [member_step(name)], message)
+            self.tally.add(
+                "schema" if struct.closed else "unknown-member", group, [member_step(name)], message
+            )
         for member in absent:
             step = member_step(member.name)
             if member.name == struct.identity:
@@ -107,6 +115,16 @@ class _Checker:
                 default = brief(member.default_value, member.type)
                 message = f"absent, so it counts as {default}; `mbsnap migrate` fills it in"
                 self.tally.add("missing-member", group, [step], message)
+
+
+def _path_inside(place: Place, keys: Sequence[str | int]) -> Path:
+    """As far as the canonical form's names and positions can be followed."""
+    for key in keys:
+        step = f"[{key}]" if isinstance(key, int) else key_step(key).text
+        if not (found := select([place], [step])):
+            break
+        place = found[0]
+    return place.path
 
 
 def _applying(group: Group) -> Iterator[Type]:

@@ -1,8 +1,8 @@
 """The types that a schema gives to a snapshot's values."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, Self
 
 from mbsnap.values.model import Value, from_python
 from mbsnap.values.names import STRUCT_TYPE, fold
@@ -22,14 +22,22 @@ class Type:
 
     name: str = ""
     keywords: dict[str, Any] = field(default_factory=dict)
+    strict: bool = field(default=True, kw_only=True)  # a value of another kind is a fault
+
+    def with_keywords(self, keywords: dict[str, Any]) -> Self:
+        """With these to be met as well as its own."""
+        if not keywords:
+            return self
+        return replace(
+            self, keywords={"allOf": [self.keywords, keywords]} if self.keywords else keywords
+        )
 
     def member(self, key: str) -> "Member | None":
         return None
 
     def child(self, key: str) -> tuple[str, "Type"]:
         """A member's declared name and type. One that the schema lacks keeps its spelling."""
-        member = self.member(key)
-        return (member.name or key, member.type) if member else (key, OPEN)
+        return key, OPEN
 
     @property
     def key_type(self) -> "Type":
@@ -56,6 +64,7 @@ class EnumType(ScalarType):
     package: str = ""
     underlying: str = "uint8"
     as_byte: bool = False  # TEnumAsByte
+    is_flags: bool = False
     scoped: bool = True  # binary files spell its values EType::Value
 
     @cached_property
@@ -134,6 +143,14 @@ class StructType(Type):
     bases: tuple[str, ...] = ()
     native: bool = False  # serialised without tags, and may be spelled as a list
     open: bool = False  # may have members that the schema lacks
+    closed: bool = False  # and to have one is an error
+    others: Type = OPEN  # the type of those
+    unreflected: tuple[str, ...] = ()  # its members without UPROPERTY, which are in no dump
+
+    def child(self, key: str) -> tuple[str, Type]:
+        if member := self.member(key):
+            return member.name or key, member.type
+        return key, OPEN if key == STRUCT_TYPE else self.others
 
     @classmethod
     def of(cls, types: dict[str, Type]) -> "StructType":

@@ -5,9 +5,9 @@ import re
 from mbsnap.values.model import ENUM, MAX_DEPTH, NAME, Codec, List, Scalar, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE
 
-_TYPE_PATH = r"/[\w/]+\.\w+"
+_TYPE_PATH = r"/[\w/]++\.\w++"
 _INSTANCED = re.compile(rf"({_TYPE_PATH})(\(.*\))", re.DOTALL)
-_MARKS = rf"{_TYPE_PATH}\([\w ]+(?:\[\d+\])?=", r"\(\w+=-?\d+\.\d{6}[,)]"
+_MARKS = r"/(?<![\w/]/)[\w/]++\.\w++\([\w ]+(?:\[\d+\])?=", r"\(\w+=-?\d+\.\d{6}[,)]"
 _KEY = re.compile(r"\s*(\w[\w ]*?)(?:\[(\d+)\])?\s*=")
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 # A bare word, or a call such as NSLOCTEXT("a", "b", "c").
@@ -16,7 +16,7 @@ _NUMBER = re.compile(
     r"(-?\d{1,30})|(-?\d+\.\d*(?:[eE][-+]?\d+)?|-?nan|-?inf)(?:\(ind\))?", re.ASCII
 )
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
-_ROUNDED, _NOTHING, _INSTANCE = Codec("rounded"), Codec("nothing"), Codec("instanced")
+ROUNDED, _NOTHING, _INSTANCE = Codec("rounded"), Codec("nothing"), Codec("instanced")
 
 
 def occurs_in(data: bytes) -> bool:
@@ -75,7 +75,7 @@ def _value(text: str, at: int, depth: int) -> tuple[Value, int]:
 
 def _word(word: str) -> Value:
     if number := _NUMBER.fullmatch(word):
-        return Scalar(int(number[1])) if number[1] else Scalar(float(number[2]), _ROUNDED)
+        return Scalar(int(number[1])) if number[1] else Scalar(float(number[2]), ROUNDED)
     if word in ("True", "False"):
         return Scalar(word == "True")
     if not word:

@@ -39,7 +39,10 @@ def fold(name: str) -> str:
 
 
 def short_name(enumerator: str) -> str:
-    return enumerator.rpartition("::")[2]
+    """Without its enum's name. A flags enum has several, as in EElement::Fire | EElement::Ice."""
+    if "|" not in enumerator or "::" not in enumerator:
+        return enumerator.rpartition("::")[2]
+    return " | ".join(flag.rpartition("::")[2].strip() for flag in enumerator.split("|"))
 
 
 def first_repeat(names: Sequence[str]) -> tuple[int, str] | None:

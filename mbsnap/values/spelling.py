@@ -177,8 +177,18 @@ def _enumerator(found: object, enum: EnumType) -> str | None:
         return enum.spellings.get(found)
     if type(found) is not str:
         return None
+    if enum.is_flags and ("|" in found or found.lower() == "none"):
+        return _flags(found, enum)
     scope, _, name = found.rpartition("::")
     return enum.spellings.get(name.lower()) if scope.lower() in ("", enum.name.lower()) else None
+
+
+def _flags(text: str, enum: EnumType) -> str | None:
+    """Several in the order of their declaration. Unreal saves zero as None."""
+    if "|" not in text:
+        return enum.spellings.get("none") or enum.spellings.get(0)
+    names = {_enumerator(flag.strip(), enum) for flag in text.split("|")}
+    return None if None in names else " | ".join(name for name in enum.values if name in names)
 
 
 def number(text: str, integral: bool) -> int | float | str:

@@ -9,6 +9,7 @@ import msgpack
 import msgspec
 
 from mbsnap.formats.document import Document, ReadOptions
+from mbsnap.formats.msgpack.extensions import EXTENSION, LEADS
 from mbsnap.formats.msgpack.layout import (
     ARRAYS,
     MAPS,
@@ -36,9 +37,7 @@ from mbsnap.values.model import (
 )
 from mbsnap.values.names import Shape, first_repeat
 
-EXTENSION = "MessagePack extension"
 FLOAT32 = 0xCA
-_EXTENSIONS = frozenset([0xC7, 0xC8, 0xC9, *range(0xD4, 0xD9)])
 _WORTH_NO_COPY = 1 << 20  # bytes
 _parts = msgspec.msgpack.Decoder(list[msgspec.Raw]).decode
 
@@ -83,7 +82,7 @@ class _Msgpack(Codec):
         if lead in ARRAYS:
             return List(self.integers(start, limit) or self.items(start, limit), self, start, limit)
         token = self.data[start:limit]
-        if lead in _EXTENSIONS:
+        if lead in LEADS:
             return Raw(EXTENSION, token, self, start, limit)
         try:
             found = msgpack.unpackb(token, unicode_errors="surrogatepass")

@@ -3,6 +3,7 @@
 import msgpack
 
 from mbsnap.errors import MbsnapError
+from mbsnap.formats.msgpack.extensions import converted_token
 from mbsnap.values.canonical import Float32
 
 _PACKER = msgpack.Packer(unicode_errors="surrogatepass")
@@ -14,7 +15,9 @@ def dumps(value: object, keep_float32: bool = True) -> bytes:
     output = bytearray()
 
     def write(item: object) -> None:
-        if isinstance(item, dict):
+        if isinstance(item, dict) and (token := converted_token(item)):
+            output.extend(token)
+        elif isinstance(item, dict):
             output.extend(packer.pack_map_header(len(item)))
             for key, member in item.items():
                 output.extend(packer.pack(key))
