@@ -1,7 +1,7 @@
 """Named constants: const and constexpr variables, and macros without parameters."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,7 +19,7 @@ class Scope:
 
     source: Source
     owners: tuple[str, ...] = ()  # the types and namespaces around it, nearest first
-    variables: dict[str, tuple[CppType, Any]] = field(default_factory=dict)
+    variables: Mapping[str, tuple[CppType, Any]] = field(default_factory=dict)
     expanding: frozenset[str] = frozenset()  # constants being evaluated, to stop a cycle
 
 
@@ -80,17 +80,16 @@ def _constant(definitions: list[_Definition], scope: Scope, name: str) -> Consta
 
 def _definitions(source: Source, name: str) -> Iterator[_Definition]:
     in_header = not source.file.lower().endswith(".cpp")
-    for at, definition in source.defines:
-        if macro := re.fullmatch(rf"{name}\s+(.+)", definition):
+    for at, definition in source.defines.get(name, ()):
+        if macro := re.fullmatch(r"\s+(.+)", definition):
             yield _Definition(name, "", macro[1], source, bool(source.conditions(at)), in_header)
-    pattern = rf"\bconst(?:expr)?\s+([\w:]+)\s+((?:\w+::)*{name})\s*([={{(])"
-    for match in re.finditer(pattern, source.mask):
+    for match in source.constants.get(name, ()):
         scopes = source.scopes(match.start())
-        end = None if scopes is None else source.statement_end(match.start(3))
+        end = None if scopes is None else source.statement_end(match.end())
         if scopes is None or end is None:
             continue
-        code = source.code[match.start(3) : end].strip()
-        code = f"{{{code[1:-1]}}}" if match[3] == "(" else code.removeprefix("=").strip()
+        code = source.code[match.end() : end].strip()
+        code = f"{{{code[1:-1]}}}" if code.startswith("(") else code.removeprefix("=").strip()
         full = "::".join([*scopes, match[2]])
         conditional = bool(source.added_conditions(-1, match.start(), end))
         yield _Definition(full, match[1], code, source, conditional, in_header or "::" in match[2])

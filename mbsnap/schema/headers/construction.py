@@ -2,17 +2,19 @@
 
 import re
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from tree_sitter import Node
 
 from mbsnap.schema.headers import syntax
 from mbsnap.schema.headers.constants import Scope
+from mbsnap.schema.headers.draft import Draft
 from mbsnap.schema.headers.functions import OBJECT_INITIALIZER, Function
 from mbsnap.schema.headers.index import Index
 from mbsnap.schema.headers.members import is_editor_data, unreflected_data
 from mbsnap.schema.headers.scan import Declaration
-from mbsnap.schema.headers.statements import BUILD_DEPENDENT, State, Statements, agreed
+from mbsnap.schema.headers.statements import BUILD_DEPENDENT, Statements, agreed
 from mbsnap.schema.headers.syntax import CppType, child, text
 from mbsnap.schema.headers.values import Unknown, Values, unevaluable, unknowns
 
@@ -26,6 +28,7 @@ class Construction:
         self._index = index
         self.values = Values(index, self._construct)
         self.statements = Statements(self.values)
+        self._unreflected_data = cache(unreflected_data)
         self._running: set[tuple[Declaration, Function | None]] = set()
         self._defaults: dict[tuple[Declaration, bool], Any] = {}
 
@@ -39,9 +42,10 @@ class Construction:
 
     def new_object(self, owner: Declaration) -> Any:
         """Unreal zeroes an object's memory, constructs it, and calls PostInitProperties."""
-        state = self.statements.spread(owner, self.default(owner, zeroed=True))
-        after = self.statements.call(owner, self._index.lineage(owner), "PostInitProperties", state)
-        return Unknown("PostInitProperties cannot be followed") if after is None else after
+        draft = Draft(self.statements.spread(owner, self.default(owner, zeroed=True)))
+        if self.statements.call(owner, self._index.lineage(owner), "PostInitProperties", draft):
+            return dict(draft)
+        return Unknown("PostInitProperties cannot be followed")
 
     def _construct(self, owner: Declaration, given: list[Node], scope: Scope, zeroed: bool) -> Any:
         return self._overload(owner, given, scope, zeroed) if given else self.default(owner, zeroed)
@@ -86,18 +90,20 @@ class Construction:
 
     def _aggregate(self, owner: Declaration, given: list[Node], scope: Scope) -> Any:
         state, members = self.default(owner, True), self._index.properties(owner)
-        by_name = {member.name: member for member in members}
+        if isinstance(state, Unknown):
+            return unevaluable(*given)
+        state, by_name = dict(state), {member.name: member for member in members}
         for position, item in enumerate(given):
             if item.type == "initializer_pair":
                 member = by_name.get(text(child(item, "designator")).lstrip(". "))
                 item = child(item, "value")
-            elif position >= len(members) or owner.base or unreflected_data(owner):
+            elif position >= len(members) or owner.base or self._unreflected_data(owner):
                 member = None
             else:
                 member = members[position]
-            if not member or isinstance(state, Unknown):
+            if not member:
                 return unevaluable(*given)
-            state = {**state, member.name: self.values.evaluate(item, member.type, scope)}
+            state[member.name] = self.values.evaluate(item, member.type, scope)
         # A lone value of unknown type may be a whole struct to copy.
         lone = len(given) == 1 and given[0].type != "initializer_pair"
         return unevaluable(*given) if lone and unknowns(state[members[0].name]) else state
@@ -117,35 +123,36 @@ class Construction:
         scope = replace(self.scope(owner), variables=variables)
         if constructor:
             scope = replace(scope, source=constructor.source)
-        state = self._initialise(owner, constructor, scope, zeroed)
+        draft = self._initialise(owner, constructor, scope, zeroed)
         if constructor:
-            state = self.statements.execute(owner, constructor, state, scope)
+            self.statements.execute(owner, constructor, draft, scope)
         self._running.remove((owner, constructor))
-        return state
+        return dict(draft)
 
     def _initialise(
         self, owner: Declaration, constructor: Function | None, scope: Scope, zeroed: bool
-    ) -> State:
+    ) -> Draft:
         listed, conditions = _initialiser_list(constructor)
         if conditions.get(owner.name):
-            return self.statements.spread(owner, BUILD_DEPENDENT)
+            return Draft(self.statements.spread(owner, BUILD_DEPENDENT))
         if owner.name in listed:
             delegated = self._overload(owner, listed[owner.name].named_children, scope, zeroed)
-            return self.statements.spread(owner, delegated)
-        state: State = {}
+            return Draft(self.statements.spread(owner, delegated))
+        draft = Draft({})
         for base in self._index.lineage(owner)[1:2]:
             call = listed.get(base.name) or listed.get("Super")
             given = call.named_children if call else []
             if any("Initializer" in text(argument) for argument in given):
                 given = []
-            state = self.statements.spread(base, self._construct(base, given, scope, zeroed))
+            draft.update(self.statements.spread(base, self._construct(base, given, scope, zeroed)))
             if conditions.get(base.name) or conditions.get("Super"):
-                state = self.statements.spread(base, BUILD_DEPENDENT)
-        effects: list[str] = []
+                draft.update(self.statements.spread(base, BUILD_DEPENDENT))
+        # A member with no initialiser may keep what an earlier one wrote into it.
+        written = Draft(dict.fromkeys(self._index.members(owner)))
         for member in self._index.properties(owner):
             node = listed.get(member.name) or member.initialiser
             where = self.statements.with_members(
-                owner, state, scope if member.name in listed else self.scope(owner)
+                owner, draft, scope if member.name in listed else self.scope(owner)
             )
             editor_only = "editor-only" in member.flags
             if any(
@@ -157,24 +164,21 @@ class Construction:
             elif node:
                 value = self.values.evaluate(node, member.type, where)
             else:
-                value = self.values.initial(member.type, where, zeroed)
-                # With no initialiser, it may keep what an earlier one wrote into it.
-                for code in effects:
-                    value = self.statements.disturbed(owner, code, {member.name: value})[
-                        member.name
-                    ]
+                value = written[member.name] or self.values.initial(member.type, where, zeroed)
             if unknowns(value) and (node or member.obstacle):
-                effects.append(syntax.without_strings(node) if node else member.code)
-                state = self.statements.disturbed(owner, effects[-1], state)
-            state[member.name] = value
-        reflected = {owner.base, "Super", *state}
+                code = syntax.without_strings(node) if node else member.code
+                self.statements.disturb(owner, code, draft, written)
+            draft.update({member.name: value})
+        reflected = {owner.base, "Super", *draft}
         others = [
             syntax.without_strings(item) for name, item in listed.items() if name not in reflected
         ]
-        others += (found[0] for code in unreflected_data(owner) if (found := _GIVEN.search(code)))
+        others += (
+            found[0] for code in self._unreflected_data(owner) if (found := _GIVEN.search(code))
+        )
         for code in others:
-            state = self.statements.disturbed(owner, code, state)
-        return state
+            self.statements.disturb(owner, code, draft)
+        return draft
 
 
 def _initialiser_list(constructor: Function | None) -> tuple[dict[str, Node], dict[str, list[str]]]:

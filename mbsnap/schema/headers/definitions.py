@@ -9,7 +9,7 @@ from mbsnap.schema.headers import engine, syntax
 from mbsnap.schema.headers.arithmetic import Single
 from mbsnap.schema.headers.constants import Scope
 from mbsnap.schema.headers.construction import Construction
-from mbsnap.schema.headers.files import package_of
+from mbsnap.schema.headers.files import Modules
 from mbsnap.schema.headers.index import Index, is_engine
 from mbsnap.schema.headers.members import Property
 from mbsnap.schema.headers.overlay import apply_overlay, overlay_enums
@@ -39,6 +39,7 @@ class Definitions:
         self._index = index
         self._construction = Construction(index)
         self._values = self._construction.values
+        self._modules = Modules()
         self._wanted: list[str] = []
         self._holds_any_struct = False
         self.notes: dict[tuple[str, str, str], Finding] = {}
@@ -65,7 +66,7 @@ class Definitions:
         is_flags = enum.specifiers & {"bitflags", "meta.bitflags"}
         return {
             **({} if is_flags else {"type": "string", "enum": list(values)}),
-            **_heading(enum),
+            **_heading(enum, self._modules),
             **({"x-unreal-flags": True} if is_flags else {}),
             **({} if enum.scoped else {"x-unreal-unscoped": True}),
             "x-unreal-values": values,
@@ -74,7 +75,7 @@ class Definitions:
 
     def _struct(self, struct: Declaration) -> Json:
         self._index.require_finite(struct)
-        definition = {"type": "object", **_heading(struct)}
+        definition = {"type": "object", **_heading(struct, self._modules)}
         if bases := [item.base for item in self._index.lineage(struct) if item.base]:
             definition["x-unreal-bases"] = bases
         if base := self._index.undefined_base(struct):
@@ -85,14 +86,13 @@ class Definitions:
             definition["x-unreal-native"] = True
         self._wanted += filter(self._index.find, overlay_enums(struct.name))
         defaults = self._construction.statements.spread(struct, self._default(struct))
-        members = self._index.all_properties(struct)
-        live = {member.name for member in members}
+        members = self._index.members(struct)
         definition["properties"] = {
             # A deprecated member keeps its suffix only beside a live one of the same name.
-            member.name if member.reflected_name in live else member.reflected_name: self._member(
-                struct, member, defaults[member.name]
-            )
-            for member in members
+            member.name
+            if member.reflected_name in members
+            else member.reflected_name: self._member(struct, member, defaults[member.name])
+            for member in members.values()
         }
         return definition
 
@@ -201,14 +201,14 @@ class Definitions:
             return dict(value)
         members = {
             member.name: self._canonical(value[member.name], member.type)
-            for member in self._index.all_properties(declaration)
+            for member in self._index.members(declaration).values()
             if not member.flags and value[member.name] is not None
         }
         return {**members, "": UNDEFINED} if self._index.undefined_base(declaration) else members
 
     def _known_part(self, value: Any, struct: Declaration) -> Json:
         known: Json = {}
-        for member in [] if isinstance(value, Unknown) else self._index.all_properties(struct):
+        for member in [] if isinstance(value, Unknown) else self._index.members(struct).values():
             if member.name not in value:
                 continue
             held, inner = value[member.name], self._values.declaration(member.type)
@@ -228,13 +228,13 @@ class Definitions:
             self.notes[key] = note
 
 
-def _heading(declaration: Declaration) -> Json:
+def _heading(declaration: Declaration, modules: Modules) -> Json:
     file = declaration.source.file
     if is_engine(declaration):
         package = file.partition(".")[0]
     else:
         built_in = Path(file).resolve().is_relative_to(SCHEMAS.resolve())
-        package = "" if built_in else package_of(Path(file))
+        package = "" if built_in else modules.package(Path(file))
     heading = {
         "x-unreal-kind": declaration.kind,
         "description": declaration.description,

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from mbsnap.errors import MbsnapError
@@ -19,11 +20,12 @@ def is_source(path: str) -> bool:
 def find_files(sources: Sequence[str]) -> list[Path]:
     """The headers and .cpp files, each once. A header named alone brings its own .cpp."""
     found: list[Path] = []
+    modules = Modules()
     for path in map(Path, sources):
         if path.is_dir():
             found += _walk(path)
         elif path.exists():
-            found += [path, *_implementations(path)]
+            found += [path, *modules.implementations(path)]
         else:
             raise MbsnapError("no such file or folder", str(path))
     return list({path.resolve(): path for path in found}.values())
@@ -39,22 +41,32 @@ def _walk(folder: Path) -> Iterator[Path]:
         yield from (path for path in paths if path.suffix.lower() in _SUFFIXES)
 
 
-def _implementations(header: Path) -> list[Path]:
-    beside = header.with_suffix(".cpp")
-    if beside.is_file():
-        return [beside]
-    rules = _module_rules(header.resolve().parent)
-    return [path for path in _walk(rules.parent) if path.name == beside.name] if rules else []
+class Modules:
+    """The Unreal module around a header. Each folder is listed once, whatever it holds."""
+
+    def __init__(self) -> None:
+        self._rules = cache(self._find_rules)
+        self._files = cache(_files_by_name)
+
+    def implementations(self, header: Path) -> list[Path]:
+        beside = header.with_suffix(".cpp")
+        if beside.is_file():
+            return [beside]
+        rules = self._rules(header.resolve().parent)
+        return self._files(rules.parent).get(beside.name, []) if rules else []
+
+    def package(self, header: Path) -> str:
+        """Its script package, or "" when nothing tells."""
+        rules = self._rules(header.resolve().parent)
+        return f"/Script/{rules.name[: -len(_MODULE_RULES)]}" if rules else ""
+
+    def _find_rules(self, folder: Path) -> Path | None:
+        rules = min(folder.glob("*.[Bb]uild.cs"), default=None)
+        return rules if rules or folder == folder.parent else self._rules(folder.parent)
 
 
-def package_of(header: Path) -> str:
-    """The script package of the module that holds the header, or "" when nothing tells."""
-    rules = _module_rules(header.resolve().parent)
-    return f"/Script/{rules.name[: -len(_MODULE_RULES)]}" if rules else ""
-
-
-def _module_rules(start: Path) -> Path | None:
-    for folder in (start, *start.parents):
-        if rules := sorted(folder.glob("*.[Bb]uild.cs")):
-            return rules[0]
-    return None
+def _files_by_name(folder: Path) -> dict[str, list[Path]]:
+    found: dict[str, list[Path]] = {}
+    for path in _walk(folder):
+        found.setdefault(path.name, []).append(path)
+    return found

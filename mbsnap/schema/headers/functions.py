@@ -1,20 +1,25 @@
 """Constructors and the methods that they call, in a header or in a .cpp file."""
 
 import re
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from tree_sitter import Node
 
 from mbsnap.schema.headers import syntax
 from mbsnap.schema.headers.scan import Declaration
-from mbsnap.schema.headers.source import Source
+from mbsnap.schema.headers.source import Source, grouped
 from mbsnap.schema.headers.syntax import CppType
 
 OBJECT_INITIALIZER = CppType("FObjectInitializer")
 
 # What precedes a declared name: not the `~` of a destructor, nor the `=` of an initialiser.
-_BEFORE_NAME = r"(?:^|[^\s~=,:]|(?:public|protected|private)\s*:)\s*(?<!operator )"
+_BEFORE_NAME = r"(?:^|[^\s~=,:]|(?:public|protected|private)\s*:)\s*+(?<!operator )"
+_DECLARED = re.compile(rf"{_BEFORE_NAME}\b(\w++)\s*(?=\()")
+_QUALIFIED = re.compile(r"\b(?P<owner>\w++)\s*::\s*(?P<name>\w++)\s*\(")
 _AFTER_PARAMETERS = re.compile(r"(?:\s*(?:noexcept|override|final))*\s*(=\s*\w+|[:{;]|const\b)")
 _STATIC = re.compile(r"\bstatic\b[^;(){}]*$")
 _OPENING = re.compile(r"[({]")
@@ -50,46 +55,75 @@ class Function:
     def conditions(self, node: Node) -> list[str]:
         """The #if conditions inside the function that decide `node`, or a part of it."""
         assert self.definition is not None
-        before = (self.definition.text or b"")[: node.start_byte - self.definition.start_byte]
-        start = self.at + len(before.decode())
+        offset = node.start_byte - self.definition.start_byte
+        start = self.at + offset - bisect_left(self._continuation_bytes, offset)
         end = start + len(syntax.text(node)) - 1
         return self.source.added_conditions(self.head, start, end)
 
+    @cached_property
+    def _continuation_bytes(self) -> list[int]:
+        """The parser counts bytes of UTF-8, and a source counts characters."""
+        assert self.definition is not None
+        return [byte.start() for byte in re.finditer(rb"[\x80-\xbf]", self.definition.text or b"")]
 
-def read_functions(
-    owner: Declaration, name: str, expansions: Iterable[Source], elsewhere: Iterable[Source]
-) -> list[Function]:
-    """The overloads of a constructor or method that can change the object.
 
-    `expansions` are the macros in the type's body, and `elsewhere` the files that may define
+def qualified_names(source: Source) -> dict[str, list[re.Match[str]]]:
+    """Each `Owner::Name(` of a file, by owner."""
+    return grouped(_QUALIFIED.finditer(source.mask), "owner")
+
+
+class Functions:
+    """A type's constructors and methods, each parsed when it is first asked for.
+
+    `expansions` are the macros in the type's body, and `elsewhere` the places that may define
     what the header only declares.
     """
-    bodies = [(owner.source, *owner.body), *((text, 0, len(text.text)) for text in expansions)]
-    declared: list[Function] = []
-    for source, start, end in bodies:
-        outline = source.outline(start, end)
-        names = (
-            re.finditer(rf"{_BEFORE_NAME}\b({name})\s*(?=\()", outline) if name in outline else ()
+
+    def __init__(
+        self,
+        owner: Declaration,
+        expansions: Iterable[Source],
+        elsewhere: Iterable[tuple[Source, re.Match[str]]],
+    ) -> None:
+        self._owner = owner
+        self._declared: dict[str, list[tuple[Source, int, bool, bool]]] = defaultdict(list)
+        self._generated: list[Function] = []
+        bodies = [(owner.source, *owner.body), *((text, 0, len(text.text)) for text in expansions)]
+        for source, start, end in bodies:
+            outline, previous = source.outline(start, end), 0
+            for match in _DECLARED.finditer(outline):
+                at = start + match.start(1)
+                conditional = bool(source.added_conditions(start, at, at))
+                static = bool(_STATIC.search(outline, previous, match.start(1)))
+                self._declared[match[1]].append((source, at, conditional, static))
+                previous = match.end()
+            if "GENERATED_UCLASS_BODY" in outline:
+                parameters = [Parameter("", OBJECT_INITIALIZER, None)]
+                self._generated.append(Function(parameters, source, obstacle=_DECLARED_ONLY))
+        self._defined: dict[str, list[tuple[Source, int]]] = defaultdict(list)
+        for source, match in elsewhere:
+            self._defined[match["name"]].append((source, match.start("name")))
+
+    def named(self, name: str) -> list[Function]:
+        """The overloads that can change the object."""
+        declared = [
+            replace(function, conditional=conditional, static=static)
+            for source, at, conditional, static in self._declared[name]
+            for function in _read(source, at)
+        ]
+        if name == self._owner.name:
+            declared += self._generated
+        defined = [
+            function
+            for source, at in self._defined[name]
+            for function in _read(source, at)
+            if function.obstacle != _DECLARED_ONLY
+        ]
+        title = f"{self._owner.name}::{name}"
+        joined = (
+            _joined(f, defined, title) if f.obstacle == _DECLARED_ONLY else f for f in declared
         )
-        for match in names:
-            at = start + match.start(1)
-            for function in _read(source, [at]):
-                function.conditional = bool(source.added_conditions(start, at, at))
-                function.static = bool(_STATIC.search(outline, 0, match.start(1)))
-                declared.append(function)
-        if name == owner.name and "GENERATED_UCLASS_BODY" in outline:
-            parameters = [Parameter("", OBJECT_INITIALIZER, None)]
-            declared.append(Function(parameters, source, obstacle=_DECLARED_ONLY))
-    qualified = re.compile(rf"{owner.name}\s*::\s*({name})\s*\(")
-    defined = [
-        function
-        for source in elsewhere
-        for function in _read(source, (m.start(1) for m in qualified.finditer(source.mask)))
-        if function.obstacle != _DECLARED_ONLY
-    ]
-    title = f"{owner.name}::{name}"
-    joined = (_joined(f, defined, title) if f.obstacle == _DECLARED_ONLY else f for f in declared)
-    return [replace(function, owner=owner) for function in joined]
+        return [replace(function, owner=self._owner) for function in joined]
 
 
 def _joined(declared: Function, defined: list[Function], title: str) -> Function:
@@ -105,28 +139,28 @@ def _joined(declared: Function, defined: list[Function], title: str) -> Function
     )
 
 
-def _read(source: Source, positions: Iterable[int]) -> Iterator[Function]:
-    for at in positions:
-        opening = source.mask.index("(", at)
-        closing = source.after_bracket(opening)
-        following = _AFTER_PARAMETERS.match(source.mask, closing)
-        if following and following[1].endswith(("delete", "const")):
-            continue
-        parameters = _parameters(source.code[opening:closing])
-        unreadable = f"{source.mask[at:opening].strip()}() cannot be parsed"
-        if parameters is None or not following:
-            # With a parameter that has no default, it is at least not the default constructor.
-            parts = source.mask[opening + 1 : closing - 1].split(",")
-            count = len(parts) if parts[0].strip() and "=" not in parts[0] else 0
-            yield Function([Parameter("", CppType(""), None)] * count, source, obstacle=unreadable)
-        elif following[1] in ":{":
-            start = following.start(1)
-            node = syntax.parse_member(_STAND_IN_HEAD + source.code[start : _end(source, start)])
-            obstacle = "" if node else unreadable
-            yield Function(parameters, source, node, start - len(_STAND_IN_HEAD), obstacle, at)
-        else:
-            defaulted = following[1].endswith("default")
-            yield Function(parameters, source, obstacle="" if defaulted else _DECLARED_ONLY)
+def _read(source: Source, at: int) -> Iterator[Function]:
+    """The function whose name is here, unless it is deleted or const."""
+    opening = source.mask.index("(", at)
+    closing = source.after_bracket(opening)
+    following = _AFTER_PARAMETERS.match(source.mask, closing)
+    if following and following[1].endswith(("delete", "const")):
+        return
+    parameters = _parameters(source.code[opening:closing])
+    unreadable = f"{source.mask[at:opening].strip()}() cannot be parsed"
+    if parameters is None or not following:
+        # With a parameter that has no default, it is at least not the default constructor.
+        parts = source.mask[opening + 1 : closing - 1].split(",")
+        count = len(parts) if parts[0].strip() and "=" not in parts[0] else 0
+        yield Function([Parameter("", CppType(""), None)] * count, source, obstacle=unreadable)
+    elif following[1] in ":{":
+        start = following.start(1)
+        node = syntax.parse_member(_STAND_IN_HEAD + source.code[start : _end(source, start)])
+        obstacle = "" if node else unreadable
+        yield Function(parameters, source, node, start - len(_STAND_IN_HEAD), obstacle, at)
+    else:
+        defaulted = following[1].endswith("default")
+        yield Function(parameters, source, obstacle="" if defaulted else _DECLARED_ONLY)
 
 
 def _end(source: Source, at: int) -> int:

@@ -7,7 +7,7 @@ from functools import cache
 
 from mbsnap.schema.headers import engine, macros, stock
 from mbsnap.schema.headers.files import find_files
-from mbsnap.schema.headers.functions import Function, read_functions
+from mbsnap.schema.headers.functions import Function, Functions, qualified_names
 from mbsnap.schema.headers.members import Property, read_properties, stray_properties
 from mbsnap.schema.headers.scan import Declaration, scan
 from mbsnap.schema.headers.source import Source
@@ -17,7 +17,11 @@ _REFLECTED = re.compile(r"U(?:STRUCT|CLASS|ENUM|PROPERTY)\s*\(")
 _DELEGATE = re.compile(r"DECLARE_DYNAMIC_\w+\s*\(\s*(?:[^,()]+,\s*)??(F\w+)\s*[,)]")
 # Loose on purpose: they only choose the files that are worth masking.
 _DEFINITIONS = (
-    re.compile(r"\b([FUA]\w+)\s*::\s*\w+\s*\([^;{]*\)[^;{=]*(?:\{|=\s*default)"),
+    # The second branch passes over a run of calls, which would be searched again from each one.
+    re.compile(
+        r"\b([FUA]\w+)\s*::\s*\w+\s*\([^;{]*\)[^;{=)]*(?:\{|=\s*default)"
+        r"|\b[FUA]\w+\s*::\s*\w+\s*\([^;{]*"
+    ),
     re.compile(r"const(?:expr)?\s+[\w:]+\s+(?:\w+::)*(\w+)\s*[={(]"),
     re.compile(r"define[ \t]+(\w+)"),
 )
@@ -30,8 +34,11 @@ class Index:
         self.source = cache(self._source)
         self.properties = cache(read_properties)
         self.functions = cache(self._functions)
+        self.find = cache(self._find)
+        self.members = cache(self._members)
+        self._functions_of = cache(self._read_functions)
+        self._qualified_names = cache(qualified_names)
         self._finite: set[Declaration] = set()
-        self._expansions = cache(self._expand)
         self.delegates: set[str] = set()
         self.strays: list[tuple[Source, int]] = []
         self._defining: dict[str, list[str]] = defaultdict(list)
@@ -61,11 +68,17 @@ class Index:
     def _source(self, file: str) -> Source:
         return Source(file, self._texts[file])
 
-    def _expand(self, owner: Declaration) -> list[Source]:
-        return list(macros.expansions(self.defining, owner.source, *owner.body))
+    def _read_functions(self, owner: Declaration) -> Functions:
+        elsewhere = (
+            (source, match)
+            for source in self.defining(owner.name)
+            for match in self._qualified_names(source).get(owner.name, ())
+        )
+        expansions = macros.expansions(self.defining, owner.source, *owner.body)
+        return Functions(owner, expansions, elsewhere)
 
     def _functions(self, owner: Declaration, name: str) -> list[Function]:
-        return read_functions(owner, name, self._expansions(owner), self.defining(owner.name))
+        return self._functions_of(owner).named(name)
 
     def defining(self, name: str) -> list[Source]:
         """The files that may define a constant or macro, or functions of a type, of this name."""
@@ -74,7 +87,7 @@ class Index:
     def declarations(self) -> list[Declaration]:
         return [found[-1] for _, found in sorted(self._declared.items())]
 
-    def find(self, name: str) -> Declaration | None:
+    def _find(self, name: str) -> Declaration | None:
         if file := self._unscanned.pop(name, None):
             self._declared[name] += scan(self.source(file))
         found = self._declared.get(name, [])
@@ -101,17 +114,17 @@ class Index:
         base = self.lineage(declaration)[-1].base
         return "" if base in engine.EMPTY_BASES - self.hidden else base
 
-    def all_properties(self, declaration: Declaration) -> list[Property]:
+    def _members(self, declaration: Declaration) -> dict[str, Property]:
         """Own members first, then inherited ones, as Unreal writes them."""
         found: dict[str, Property] = {}
         for owner in self.lineage(declaration):
             for member in self.properties(owner):
                 found.setdefault(member.name, member)
-        return list(found.values())
+        return found
 
     def require_finite(self, struct: Declaration, holders: tuple[Declaration, ...] = ()) -> None:
         """Refuse a struct that holds itself by value, as a compiler does."""
-        for member in [] if struct in self._finite else self.all_properties(struct):
+        for member in [] if struct in self._finite else self.members(struct).values():
             inner = self.find(member.type.name)
             if inner and inner.kind != "enum":
                 if inner in (*holders, struct):

@@ -6,25 +6,28 @@ from collections.abc import Callable, Iterator
 from mbsnap.schema.headers.source import Source
 
 _USE = re.compile(r"\b([A-Z][A-Z0-9]*_[A-Z0-9_]+)\b\s*(\()?")
-_DEEPEST = 4
+DEEPEST = 4
 
 Defining = Callable[[str], list[Source]]
 
 
 def definitions(defining: Defining, name: str) -> list[str]:
     """What follows the name in each #define of it."""
-    return [
-        definition.removeprefix(name)
-        for source in defining(name)
-        for _, definition in source.defines
-        if re.match(rf"{name}\b", definition)
-    ]
+    return [text for source in defining(name) for _, text in source.defines.get(name, ())]
 
 
 def expansions(
     defining: Defining, source: Source, start: int, end: int, depth: int = 0
 ) -> Iterator[Source]:
-    """The text of each macro used outside brackets, once for each definition that it has."""
+    """The text of each macro used outside brackets, and of the macros that those use."""
+    for expanded in expanded_once(defining, source, start, end):
+        yield expanded
+        if depth < DEEPEST:
+            yield from expansions(defining, expanded, 0, len(expanded.text), depth + 1)
+
+
+def expanded_once(defining: Defining, source: Source, start: int, end: int) -> Iterator[Source]:
+    """A macro's text comes once for each definition that it has."""
     for use in _USE.finditer(source.outline(start, end)):
         variants, at = dict.fromkeys(definitions(defining, use[1])), start + use.start()
         conditional = len(variants) > 1 or source.added_conditions(start, at, at)
@@ -34,8 +37,6 @@ def expansions(
             expanded = Source(source.file, f"#if {use[1]}\n{text}\n#endif" if conditional else text)
             if all(expanded.mask.count(a) == expanded.mask.count(b) for a, b in ("{}", "()")):
                 yield expanded
-                if depth < _DEEPEST:
-                    yield from expansions(defining, expanded, 0, len(expanded.text), depth + 1)
 
 
 def _arguments(source: Source, opening: int) -> list[str]:

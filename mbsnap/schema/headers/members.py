@@ -69,7 +69,8 @@ def read_properties(owner: Declaration) -> list[Property]:
 def stray_properties(source: Source, declarations: list[Declaration]) -> list[tuple[Source, int]]:
     """Each UPROPERTY that Unreal does not reflect: in a macro, or outside any reflected type."""
     outside = blank(source.mask, [declaration.body for declaration in declarations])
-    in_macros = [at for at, definition in source.defines if _PROPERTY.search(definition, 1)]
+    defines = (item for variants in source.defines.values() for item in variants)
+    in_macros = [at for at, definition in defines if _PROPERTY.search(definition)]
     return [(source, at) for at in (*in_macros, *(m.start() for m in _PROPERTY.finditer(outside)))]
 
 

@@ -20,7 +20,10 @@ class Numbers:
     def __init__(self, index: Index) -> None:
         self._index = index
         self._enums: dict[Declaration, dict[str, int | None]] = {}
-        self._unscoped = [d for d in index.declarations() if d.kind == "enum" and not d.scoped]
+        self._unscoped: dict[str, list[Declaration]] = {}  # by each word of their bodies
+        for enum in index.declarations():
+            for word in () if enum.scoped else set(re.findall(r"\w+", " ".join(enum.code))):
+                self._unscoped.setdefault(word, []).append(enum)
 
     def enumerators(self, enum: Declaration) -> dict[str, int | None]:
         if enum not in self._enums:
@@ -41,7 +44,10 @@ class Numbers:
         """The enum and short name that `E::V`, `E::Type::V` or a bare `V` refers to."""
         owner, _, short = name.rpartition("::")
         names = [owner.removesuffix("::Type")] if owner else scope.owners
-        for enum in (*map(self._index.find, names), *(() if owner else self._unscoped)):
+        for enum in (
+            *map(self._index.find, names),
+            *(() if owner else self._unscoped.get(short, ())),
+        ):
             if enum and enum.kind == "enum" and short in self.enumerators(enum):
                 return enum, short
         return None

@@ -1,11 +1,12 @@
 """One C++ file, masked so that brackets and macros can be found by position."""
 
 import re
-from bisect import bisect_right
-from dataclasses import dataclass
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
 from functools import cached_property
 
 from mbsnap.errors import MbsnapError
+from mbsnap.schema.headers.nesting import Nesting, Region
 
 _TOKEN = re.compile(
     r"""(?=[/"'R])(?:(?P<comment>//(?:\\\n|[^\n])*|/\*.*?(?:\*/|\Z))
@@ -21,6 +22,10 @@ _SPECIFIER = re.compile(r"(?:^|,)\s*(\w+)(?:\s*=?\s*(\())?")
 _SCOPE_HEAD = re.compile(
     r"\bnamespace\s*([\w:]*)\s*$|\b(?:struct|class)\s+(?:\w+_API\s+)?(\w+)[^()]*$"
 )
+_CONSTANT = re.compile(r"\bconst(?:expr)?\s+([\w:]+)\s+((?:\w+::)*(?P<short>\w+))\s*(?=[={(])")
+_CODE = "()"  # the label of a block that is no namespace or type
+_AT_MOST_A_LINE_END = re.compile(r"[^\S\n]*+\n?[^\S\n]*+")
+_REST_OF_LINE = re.compile(r"[ \t;]*+")
 
 Span = tuple[int, int]
 
@@ -36,11 +41,12 @@ def blank(text: str, spans: list[Span]) -> str:
     return "".join([*pieces, text[done:]])
 
 
-@dataclass
-class _Branch:
-    condition: str
-    start: int
-    end: int = 0
+def grouped(matches: Iterable[re.Match[str]], group: str) -> dict[str, list[re.Match[str]]]:
+    """One search then serves for every name."""
+    found: dict[str, list[re.Match[str]]] = {}
+    for match in matches:
+        found.setdefault(match[group], []).append(match)
+    return found
 
 
 class Source:
@@ -61,58 +67,63 @@ class Source:
                 strings.append((token.start() + 1, token.end() - 1))
         code = blank(text, self._comments)
         mask = blank(code, strings)
-        self._branches: list[_Branch] = []
-        self.defines: list[tuple[int, str]] = []
+        self._undecided: list[Region] = []
+        self.defines: dict[str, list[tuple[int, str]]] = {}  # the place, and what follows the name
         hidden = self._preprocess(code, mask)
+        self._branches = Nesting(self._undecided)
         self.code = blank(code, hidden)
         self.mask = blank(mask, hidden)
 
     def _preprocess(self, code: str, mask: str) -> list[Span]:
         hidden: list[Span] = []
-        groups: list[list[_Branch]] = []
+        groups: list[list[Region]] = []
         for directive in _DIRECTIVE.finditer(mask):
             hidden.append(directive.span())
             word, rest = directive[1], directive[2].strip()
             if word == "define":
                 definition = code[directive.start(2) : directive.end()]
-                self.defines.append((directive.start(), definition.replace("\\\n", " ").strip()))
+                definition = definition.replace("\\\n", " ").strip()
+                name = re.split(r"\W", definition, maxsplit=1)[0]
+                found = (directive.start(), definition.removeprefix(name))
+                self.defines.setdefault(name, []).append(found)
             elif word in ("if", "ifdef", "ifndef"):
-                groups.append([_Branch(f"!{rest}" if word == "ifndef" else rest, directive.end())])
+                groups.append([Region(f"!{rest}" if word == "ifndef" else rest, directive.end())])
             elif word in ("elif", "else", "endif") and groups:
                 groups[-1][-1].end = directive.start()
                 if word == "endif":
                     hidden += self._dead_branches(groups.pop(), mask)
                 else:
-                    groups[-1].append(_Branch(rest or "else", directive.end()))
+                    groups[-1].append(Region(rest or "else", directive.end()))
         return hidden
 
-    def _dead_branches(self, group: list[_Branch], mask: str) -> list[Span]:
-        live = [branch for branch in group if branch.condition != "0"]
+    def _dead_branches(self, group: list[Region], mask: str) -> list[Span]:
+        live = [branch for branch in group if branch.label != "0"]
         if live:
             first = live[0]
             body = mask[first.start : first.end]
-            certain = first.condition in ("1", "else")
+            certain = first.label in ("1", "else")
             # Branches that each open the same bracket cannot all stay.
             if certain or any(body.count(a) != body.count(b) for a, b in ("{}", "()")):
                 live = [first]
             if not certain:
-                self._branches += live
+                self._undecided += live
         return [(branch.start, branch.end) for branch in group if branch not in live]
 
     def conditions(self, at: int) -> list[str]:
         """The #if conditions around a position."""
-        return [branch.condition for branch in self._branches if branch.start <= at < branch.end]
+        return [branch.label for branch in self._branches.touching(at, at)]
 
     def added_conditions(self, outer: int, start: int, end: int) -> list[str]:
         """The #if conditions around any part of a span that are not also around `outer`."""
-        return [
-            branch.condition
-            for branch in self._branches
-            if branch.start <= end and start < branch.end and not branch.start <= outer < branch.end
-        ]
+        branches = self._branches.touching(start, end)
+        return [branch.label for branch in branches if not branch.holds(outer)]
 
     def line(self, at: int) -> int:
-        return self.text.count("\n", 0, at) + 1
+        return bisect_left(self._line_ends, at) + 1
+
+    @cached_property
+    def _line_ends(self) -> list[int]:
+        return [end.start() for end in re.finditer("\n", self.text)]
 
     def error(self, at: int, cause: str) -> MbsnapError:
         return MbsnapError(cause, self.file, f"line {self.line(at)}")
@@ -164,43 +175,49 @@ class Source:
                 names |= {f"meta.{key}" for key in self.specifiers(start + item.start(2))}
         return names
 
+    @cached_property
+    def constants(self) -> dict[str, list[re.Match[str]]]:
+        """By short name: the type, the name as written and the start of the value."""
+        return grouped(_CONSTANT.finditer(self.mask), "short")
+
     def scopes(self, at: int) -> list[str] | None:
         """The namespaces and types around a position; None in a function or parentheses."""
-        names = [name for start, end, name in self._blocks if start < at < end]
-        return None if None in names else [name for name in names if name]
+        names = [block.label for block in self._blocks.touching(at, at)]
+        return None if _CODE in names else [name for name in names if name]
 
     @cached_property
-    def _blocks(self) -> list[tuple[int, int, str | None]]:
+    def _blocks(self) -> Nesting:
         blocks, head = [], 0
-        opened: list[tuple[int, str | None]] = []
+        opened: list[Region] = []
         for part in _STATEMENT_PART.finditer(self.mask):
             if part[0] in "({":
                 scope = (
                     _SCOPE_HEAD.search(self.mask, head, part.start()) if part[0] == "{" else None
                 )
-                opened.append((part.start(), (scope[1] or scope[2] or "") if scope else None))
+                opened.append(Region((scope[1] or scope[2] or "") if scope else _CODE, part.end()))
             elif part[0] in ")}" and opened:
-                start, name = opened.pop()
-                blocks.append((start, part.start(), name))
+                opened[-1].end = part.start()
+                blocks.append(opened.pop())
             head = part.end()
-        return blocks
+        return Nesting(blocks)
 
     def description(self, start: int, end: int) -> str:
         """The comment right above a declaration, or else the one that ends its last line."""
-        following = bisect_right(self._comments, (start, start))
         comments: list[str] = []
-        for first, last in reversed(self._comments[:following]):
-            gap = self.text[last:start]
-            ends_a_line = self.text[self.text.rfind("\n", 0, first) + 1 : first].strip()
-            if gap.strip() or gap.count("\n") > 1 or ends_a_line:
+        for position in reversed(range(bisect_right(self._comments, (start, start)))):
+            first, last = self._comments[position]
+            if not _AT_MOST_A_LINE_END.fullmatch(self.text, last, start):
                 break
+            if self.text[self.text.rfind("\n", 0, first) + 1 : first].strip():
+                break  # it ends a line of code
             comments.insert(0, self.text[first:last])
             start = first
         if not comments:
+            following = bisect_right(self._comments, (end, end))
             comments = [
                 self.text[first:last]
-                for first, last in self._comments[bisect_right(self._comments, (end, end)) :][:1]
-                if not self.text[end:first].strip(" \t;")
+                for first, last in self._comments[following : following + 1]
+                if _REST_OF_LINE.fullmatch(self.text, end, first)
             ]
         lines = (line for comment in comments for line in comment.removesuffix("*/").split("\n"))
         return " ".join(" ".join(re.sub(r"^\s*[/*]+[!<]*|\*+$", "", x) for x in lines).split())

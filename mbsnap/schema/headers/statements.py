@@ -1,6 +1,7 @@
 """Following a constructor's body. What cannot be followed makes what it may touch unknown."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,11 +9,12 @@ from tree_sitter import Node
 
 from mbsnap.schema.headers import macros, syntax
 from mbsnap.schema.headers.constants import Scope
+from mbsnap.schema.headers.draft import EVERY_MEMBER, Draft, Visible
 from mbsnap.schema.headers.functions import Function
 from mbsnap.schema.headers.members import is_editor_data
 from mbsnap.schema.headers.scan import Declaration
 from mbsnap.schema.headers.syntax import CppType, child, text
-from mbsnap.schema.headers.values import UNSET, Unknown, Values, unevaluable, unknowns
+from mbsnap.schema.headers.values import Unknown, Values, unevaluable, unknowns
 
 State = dict[str, Any]  # a struct's values by member
 
@@ -35,87 +37,93 @@ class Statements:
     def spread(self, owner: Declaration, value: Any) -> State:
         """A struct's value by member, even when it is unknown as a whole."""
         if isinstance(value, Unknown):
-            return {member.name: value for member in self._index.all_properties(owner)}
+            return dict.fromkeys(self._index.members(owner), value)
         return dict(value)
 
-    def with_members(self, owner: Declaration, state: State, scope: Scope) -> Scope:
-        members = self._index.all_properties(owner)
-        held = {member.name: (member.type, state.get(member.name, UNSET)) for member in members}
-        return replace(scope, variables={**held, **scope.variables})
+    def with_members(self, owner: Declaration, draft: Draft, scope: Scope) -> Scope:
+        return replace(scope, variables=Visible(scope.variables, self._index.members(owner), draft))
 
-    def execute(self, owner: Declaration, function: Function, state: State, scope: Scope) -> State:
+    def execute(self, owner: Declaration, function: Function, draft: Draft, scope: Scope) -> None:
         if not function.definition:
-            return state
+            return
         self._running.add(function)
         certain = True
+        variables = dict(scope.variables)
+        scope = replace(scope, variables=variables)
         aliases: dict[str, set[str]] = {}  # what a reference, pointer or lambda may reach
         for statement in child(function.definition, "body").named_children:
             words, conditions = syntax.identifiers(statement), function.conditions(statement)
             reached = {name for word in words for name in aliases.get(word, ())}
-            followed = None
+            changes = None
             if certain and not reached and all(map(is_editor_data, conditions)):
-                followed = self._follow(owner, function, statement, state, scope)
-            if followed is None:
-                code = syntax.without_strings(statement)
-                effect = _effect(text(statement))
-                touched = reached | self._touched(owner, code, state, words)
-                followed = {name: effect if name in touched else state[name] for name in state}
+                changes = self._follow(owner, function, statement, draft, scope)
+            if changes is None:
+                code, effect = syntax.without_strings(statement), _effect(text(statement))
+                touched = reached | self._touched(owner, code, {w for w in words if w in draft})
+                draft.forget(touched, effect)
                 if re.search(r"[&*\[]", code):
                     aliases |= dict.fromkeys(_declared_names(statement), touched)
                 # Locals, and parameters that may have changed, hide constants of the same name.
-                hidden = words & set(scope.variables) | _declared_names(statement)
-                unknown = dict.fromkeys(hidden, (CppType(""), effect))
-                scope = replace(scope, variables={**scope.variables, **unknown})
+                hidden = words & variables.keys() | _declared_names(statement)
+                variables |= dict.fromkeys(hidden, (CppType(""), effect))
             elif conditions:
-                members = self._index.all_properties(owner)
-                editor = {m.name: followed[m.name] for m in members if "editor-only" in m.flags}
-                followed = agreed([state, followed], BUILD_DEPENDENT) | editor
-            state = followed
+                members = self._index.members(owner)
+                editor = {n: changes[n] for n in changes if "editor-only" in members[n].flags}
+                draft.update(agreed([changes, draft], BUILD_DEPENDENT) | editor)
+            else:
+                draft.update(changes)
             certain = certain and "return" not in words
         self._running.remove(function)
-        return state
 
-    def call(
-        self, owner: Declaration, lineage: list[Declaration], name: str, state: State
-    ) -> State | None:
-        """The state after the nearest `name()` in `lineage`, or None if it cannot be followed."""
+    def call(self, owner: Declaration, lineage: list[Declaration], name: str, draft: Draft) -> bool:
+        """Run the nearest `name()` in `lineage`. False, with nothing changed, if that fails."""
         match self._methods(lineage, name):
             case []:
-                return state
+                return True
             case [Function(parameters=[], obstacle="", owner=Declaration() as home) as method] if (
                 method not in self._running
             ):
-                names = tuple(item.name for item in self._index.lineage(home))
-                after = self.execute(owner, method, state, Scope(method.source, names))
+                scope = Scope(method.source, tuple(item.name for item in self._index.lineage(home)))
                 if not method.conditional:
-                    return after
-                without = self.call(owner, self._index.lineage(home)[1:], name, state)
-                return without and agreed([after, without], BUILD_DEPENDENT)
-        return None
+                    self.execute(owner, method, draft, scope)
+                    return True
+                after, without = Draft(draft), Draft(draft)
+                self.execute(owner, method, after, scope)
+                if self.call(owner, self._index.lineage(home)[1:], name, without):
+                    draft.update(agreed([after, without], BUILD_DEPENDENT))
+                    return True
+        return False
 
-    def disturbed(self, owner: Declaration, initialiser: str, state: State) -> State:
-        """The state after an initialiser that cannot be evaluated, and so may have effects."""
-        words = set(re.findall(r"(?<![\w.:])\w+", initialiser))
-        touched = self._touched(owner, initialiser, state, words)
-        return state | dict.fromkeys(touched, _effect(initialiser))
+    def disturb(self, owner: Declaration, initialiser: str, *drafts: Draft) -> None:
+        """Allow for the effects of an initialiser that cannot be evaluated."""
+        touched = self._touched(owner, initialiser, set(re.findall(r"(?<![\w.:])\w+", initialiser)))
+        for draft in drafts:
+            draft.forget(touched, _effect(initialiser))
 
-    def _touched(self, owner: Declaration, code: str, state: State, words: set[str]) -> set[str]:
-        return set(state) if self._may_change_anything(owner, code) else words & set(state)
+    def _touched(self, owner: Declaration, code: str, mentioned: set[str]) -> set[str]:
+        return {EVERY_MEMBER} if self._may_change_anything(owner, code) else mentioned
 
     def _follow(
-        self, owner: Declaration, function: Function, statement: Node, state: State, scope: Scope
+        self, owner: Declaration, function: Function, statement: Node, draft: Draft, scope: Scope
     ) -> State | None:
+        """The changes that the caller has yet to make, or None if it cannot be followed."""
         if call := _PLAIN_CALL.fullmatch(syntax.name_of(statement)):
             (qualifier, name), lineage = call.groups(), self._index.lineage(owner)
-            home = self._index.lineage(function.owner or owner)
+            home, methods = (
+                self._index.lineage(function.owner or owner),
+                self._methods(lineage, name),
+            )
             if qualifier in ("Super", home[0].base):
-                return self.call(owner, home[1:], name, state)
-            if not qualifier and self._methods(lineage, name):
-                # An override and a method that only hides another look alike.
-                overridden = self._methods(lineage, name) != self._methods(home, name)
-                return None if overridden else self.call(owner, lineage, name, state)
-        elif statement.type == "expression_statement" and statement.named_children:
-            return self._assign(owner, statement.named_children[0], state, scope)
+                lineage = home[1:]
+            # An override and a method that only hides another look alike.
+            elif qualifier or not methods or methods != self._methods(home, name):
+                return None
+            if not function.conditions(statement):
+                return {} if self.call(owner, lineage, name, draft) else None
+            trial = Draft(draft)
+            return dict(trial) if self.call(owner, lineage, name, trial) else None
+        if statement.type == "expression_statement" and statement.named_children:
+            return self._assign(owner, statement.named_children[0], draft, scope)
         return None
 
     def _methods(self, lineage: list[Declaration], name: str) -> list[Function]:
@@ -135,8 +143,8 @@ class Statements:
             for name in called - {"TEXT"}
         )
 
-    def _assign(self, owner: Declaration, node: Node, state: State, scope: Scope) -> State | None:
-        """The state after `A = B.C = value`, or None for any other expression."""
+    def _assign(self, owner: Declaration, node: Node, draft: Draft, scope: Scope) -> State | None:
+        """The changes of `A = B.C = value`, or None for any other expression."""
         targets = []
         while node.type == "assignment_expression" and text(child(node, "operator")) == "=":
             targets.append(syntax.name_of(child(node, "left")))
@@ -147,33 +155,37 @@ class Statements:
         cpp_type = types.pop() if len(types) == 1 else None
         if not cpp_type or shadowed:
             return None
-        value = self._values.evaluate(node, cpp_type, self.with_members(owner, state, scope))
+        value = self._values.evaluate(node, cpp_type, self.with_members(owner, draft, scope))
+        changes: State = {}
         if unknowns(value):
             if self._may_change_anything(owner, syntax.without_strings(node)):
                 return None
             # What cannot be evaluated may also change the members that it mentions.
-            touched = syntax.identifiers(node) & set(state)
-            state = {**state, **dict.fromkeys(touched, unevaluable(node))}
+            touched = (name for name in syntax.identifiers(node) if name in draft)
+            changes = dict.fromkeys(touched, unevaluable(node))
         for path in paths:
-            state = self._stored(owner, state, path, value)
-        return state
+            held = changes.get(path[0], draft[path[0]])
+            changes[path[0]] = self._stored(owner, held, path, value)
+        return changes
 
     def _type_at(self, owner: Declaration | None, path: list[str]) -> CppType | None:
-        members = self._index.all_properties(owner) if owner and owner.kind != "enum" else []
-        found = next((member.type for member in members if member.name == path[0]), None)
+        members = self._index.members(owner) if owner and owner.kind != "enum" else {}
+        found = members[path[0]].type if path[0] in members else None
         if found and path[1:]:
             return self._type_at(self._index.find(found.name), path[1:])
         return found
 
-    def _stored(self, owner: Declaration, struct: Any, path: list[str], value: Any) -> State:
-        state = self.spread(owner, struct)
-        inner_type = self._type_at(owner, path[:1])
-        inner = self._index.find(inner_type.name) if inner_type and path[1:] else None
-        state[path[0]] = self._stored(inner, state[path[0]], path[1:], value) if inner else value
+    def _stored(self, owner: Declaration, held: Any, path: list[str], value: Any) -> Any:
+        """What the member that starts `path`, and now holds `held`, holds afterwards."""
+        inner = self._index.find(self._index.members(owner)[path[0]].type.name)
+        if not inner or not path[1:]:
+            return value
+        state = self.spread(inner, held)
+        state[path[1]] = self._stored(inner, state[path[1]], path[1:], value)
         return state
 
 
-def agreed(states: list[State], doubt: Unknown) -> State:
+def agreed(states: Sequence[Mapping[str, Any]], doubt: Unknown) -> State:
     """The values that are the same whichever of the states comes about."""
     return {
         name: value if all(repr(other[name]) == repr(value) for other in states) else doubt

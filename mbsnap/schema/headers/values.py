@@ -207,7 +207,10 @@ class Values:
             return self.from_arguments(items, cpp_type, scope)
         values = [self.evaluate(item, cpp_type.arguments[0], scope) for item in items]
         if cpp_type.name == "TSet":
-            return [value for at, value in enumerate(values) if value not in values[:at]]
+            distinct: dict[Any, Any] = {}
+            for value in values:
+                distinct.setdefault(repr(value) if isinstance(value, dict | list) else value, value)
+            return list(distinct.values())
         return values
 
     def _map(self, pairs: list[Node], cpp_type: CppType, scope: Scope) -> Any:
