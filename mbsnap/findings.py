@@ -21,8 +21,9 @@ _RULE_IDS: dict[Severity, str] = {
         merge-on-chase goal-index path-index chase-without-target negative-timer
         reordered locations-refilled pie-prefix lossy-input trailer-differs frame-missing
         task-array-differs unread-data
-        possible-rename type-differs""",
-    "note": "filled renamed unused-ignore unused-key member-added undefined-type unknown-default",
+        possible-rename type-differs redirect-chain""",
+    "note": """filled renamed unused-ignore unused-key member-added undefined-type unknown-default
+        unreflected-member""",
 }
 RULES: dict[str, Severity] = {
     rule: severity for severity, rules in _RULE_IDS.items() for rule in rules.split()

@@ -130,6 +130,7 @@ def test_what_is_unknown_is_noted_with_its_line(game):
         ("undefined-type", "FSquad.OnRouted"),
         ("undefined-type", "FSquad.Fatigue"),
         ("unknown-default", "FSquad.Seed"),
+        ("unreflected-member", "FSquad.NotReflected"),
     ]
     for note in notes:
         assert note.file.endswith("Squad.h")

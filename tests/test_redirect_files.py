@@ -136,9 +136,6 @@ def test_minus_removes_and_bang_clears(load):
         (['+StructRedirects=(NewName="A")'], "no OldName"),
         (['+EnumRedirects=(OldName="E",ValueChanges=(("A")))'], "Name=Value"),
         (["Timer -> Stuck"], "expected a redirect"),
-        ([rename("Property", "T.A", "B"), rename("Property", "T.B", "A")], "A -> B -> A"),
-        ([rename("Struct", "A", "B"), rename("Struct", "B", "A")], "cycle"),
-        (['+EnumRedirects=(OldName="E",ValueChanges=(("A","B"),("B","A")))'], "cycle"),
     ],
 )
 def test_bad_lines_are_named(load, lines, cause):

@@ -8,6 +8,10 @@ from mbsnap.cli.output import deliver, emit, warn
 from mbsnap.files import read_file, write_file
 from mbsnap.findings import Finding, Report, finding
 
+_Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="For source that is not Unicode: gbk, cp1252, ...")
+]
+
 app = Typer(
     help="Generate schemas from Unreal headers, and compare them.",
     no_args_is_help=True,
@@ -30,6 +34,7 @@ def generate(
     check: Annotated[
         bool, Option("--check", help="Write nothing; exit 1 if FILE is missing or stale.")
     ] = False,
+    encoding: _Encoding = None,
     no_config: NoConfig = False,
 ) -> None:
     """Make a JSON Schema from the USTRUCTs and UENUMs in C++ source.
@@ -41,40 +46,43 @@ def generate(
     from mbsnap.schema import headers
     from mbsnap.schema.headers.files import is_source
 
-    settings = Reading(no_config=no_config).settings()
+    settings = Reading(encoding=encoding, no_config=no_config).settings()
     if out and is_source(out):
         raise BadParameter("this is a folder or C++ source; name a schema file", param_hint="-o")
     if not out or out == "-":
         if check or output != Output():
             raise BadParameter("--check and the report options need -o FILE")
-        schema, notes = headers.generate(sources, root)
+        schema, notes = headers.generate(sources, root, encoding=encoding)
         for note in settings.rated(notes):
             warn(": ".join(filter(None, (note.rule, note.file, note.path, note.message))))
         emit(headers.render(schema).encode())
         return
 
     def work() -> Report:
+        changed = False
         if check:
-            findings = _check(out, sources, root)
+            findings = _check(out, sources, root, encoding)
         else:
-            schema, findings = headers.generate(sources, root)
-            write_file(out, headers.render(schema).encode())
-        return Report("schema generate", findings, files=[out])
+            schema, findings = headers.generate(sources, root, encoding=encoding)
+            data = headers.render(schema).encode()
+            if changed := not os.path.isfile(out) or read_file(out) != data:
+                write_file(out, data)
+        return Report(
+            "schema generate", findings, facts={"files_written": int(changed)}, files=[out]
+        )
 
     deliver(work, output, settings)
 
 
-def _check(file: str, sources: list[str], root: str | None) -> list[Finding]:
+def _check(file: str, sources: list[str], root: str | None, encoding: str | None) -> list[Finding]:
     from mbsnap.schema import first_version, headers
 
     data = read_file(file).replace(b"\r\n", b"\n") if os.path.exists(file) else None
     if old := data and first_version.parse(data):
-        schema, notes = headers.generate(
-            sources, root, undefined=first_version.undefined_types(old)
-        )
+        schema, notes = headers.generate(sources, root, encoding=encoding, compared_with=old)
         current = first_version.agrees(old, schema)
     else:
-        schema, notes = headers.generate(sources, root)
+        schema, notes = headers.generate(sources, root, encoding=encoding)
         current = data == headers.render(schema).encode()
     if current:
         return notes
@@ -89,6 +97,7 @@ def diff(
     new: Annotated[str, Argument(metavar="NEW", help="The same, for the later release.")],
     output: Output,
     redirects: RedirectFiles = None,
+    encoding: _Encoding = None,
     no_config: NoConfig = False,
 ) -> None:
     """Find out whether snapshots written under OLD still load under NEW.
@@ -101,11 +110,11 @@ def diff(
     from mbsnap.schema.headers.releases import read_releases
     from mbsnap.schema.redirects import Redirects
 
-    settings = Reading(redirects=redirects, no_config=no_config).settings()
+    settings = Reading(redirects=redirects, encoding=encoding, no_config=no_config).settings()
 
     def work() -> Report:
         renames = settings.redirects or Redirects()
-        findings = compare_schemas(*read_releases(old, new, renames), renames, new)
+        findings = compare_schemas(*read_releases(old, new, renames, encoding), renames, new)
         return Report("schema diff", findings, files=[new])
 
     deliver(work, output, settings)

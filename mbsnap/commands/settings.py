@@ -33,7 +33,7 @@ class Settings:
             return None
         from mbsnap.schema.redirects import Redirects
 
-        return Redirects.load(self.redirect_files)
+        return Redirects.load(self.redirect_files, self.reading.encoding)
 
     def load(self) -> None:
         """Read the schema and redirects now, so that no snapshot is blamed for their faults."""

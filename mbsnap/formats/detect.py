@@ -92,7 +92,7 @@ def _parse(data: bytes, options: ReadOptions) -> Document:
 def _parse_text(data: bytes, options: ReadOptions) -> Document:
     from mbsnap.formats.json.reader import read
 
-    if text.unicode_form(data)[1] is None and not _starts_as_text(data):
+    if not text.starts_as_unicode(data) and not _starts_as_text(data):
         raise refusals.unknown_binary(data)
     data, wrapper = text.as_utf8(data, options.encoding)
     gap = re.match(GAP, data, re.DOTALL)

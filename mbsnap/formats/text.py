@@ -1,61 +1,64 @@
 """Text encodings, found from the bytes."""
 
 import codecs
+import json
 import re
+from typing import NamedTuple
 
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import Wrapper
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",  # before UTF-16, whose mark it begins with
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
 _UTF8_SEQUENCE = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
 
 
-def unicode_form(data: bytes) -> tuple[bytes, str | None]:
-    """The byte order mark, and the encoding that the first bytes prove."""
-    for mark, name in _MARKS.items():
-        if data.startswith(mark):
-            return mark, name
-    if re.match(rb"(?:[\t\n\r -~]\0){2}", data):
-        return b"", "utf-16-le"
-    if re.match(rb"(?:\0[\t\n\r -~]){2}", data):
-        return b"", "utf-16-be"
-    return b"", None
+class Decoded(NamedTuple):
+    text: str
+    wrapper: Wrapper  # the way back
+    guessed: bool = False
 
 
-def decode(data: bytes, encoding: str | None = None) -> tuple[str, Wrapper]:
-    """The text, and the way back. `encoding` serves for text that is not Unicode."""
-    mark, name = unicode_form(data)
+def starts_as_unicode(data: bytes) -> bool:
+    """Whether the first bytes prove text. Zero bytes alone do not, as binary data has them too."""
+    mark, name = _unicode_form(data)
+    return bool(mark or (name and re.match(r"[\t\n\r -~]{2}", data[:8].decode(name, "replace"))))
+
+
+def decode(data: bytes, encoding: str | None = None, *, lenient: bool = False) -> Decoded:
+    """`encoding` serves for text that is not Unicode.
+
+    `lenient` suits source trees, which mix encodings and have stray bytes in comments: valid UTF-8
+    is taken as that, and nothing is refused.
+    """
+    mark, name = _unicode_form(data)
+    body, errors = memoryview(data)[len(mark) :], "strict" if lenient else "surrogatepass"
     try:
-        text = str(memoryview(data)[len(mark) :], name or "utf-8", "surrogatepass")
+        text = str(body, name or "utf-8", errors)
         # Short GBK text can be valid UTF-8 as well, so the user's word decides.
-        if name or not encoding or text.isascii():
-            return text, _wrapper(name or "utf-8", mark)
+        if name or lenient or not encoding or text.isascii():
+            return Decoded(text, _wrapper(name or "utf-8", mark))
     except UnicodeDecodeError as error:
         place = f"byte {error.start + len(mark)}"
+        if lenient and (name or not encoding or not _decodes(data, encoding)):
+            name = name or _guess_code_page(data, place, lenient)
+            return Decoded(str(body, name, "replace"), _wrapper(name, mark, False), guessed=True)
         if name:
             cause = f"not valid {name.upper()} ({error.reason}); the file is cut off or damaged"
             raise MbsnapError(cause, place=place) from None
-        encoding = encoding or _guess_code_page(data, place)
+        if not encoding:
+            return decode(data, _guess_code_page(data, place, lenient))._replace(guessed=True)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
         cause = f"not valid {encoding} ({error.reason}); check --encoding"
         raise MbsnapError(cause, place=f"byte {error.start}") from None
-    return text, _wrapper(
-        codecs.lookup(encoding).name, b"", reversible=text.encode(encoding, "replace") == data
-    )
+    reversible = text.encode(encoding, "replace") == data
+    return Decoded(text, _wrapper(codecs.lookup(encoding).name, b"", reversible))
 
 
 def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, Wrapper]:
-    if data.isascii() and unicode_form(data)[1] is None:
+    if data.isascii() and _unicode_form(data)[1] is None:
         return data, Wrapper("UTF-8", bytes)  # which spares a large file two copies
-    text, wrapper = decode(data, encoding)
+    text, wrapper, _ = decode(data, encoding)
     return text.encode("utf-8", "surrogatepass"), wrapper
 
 
@@ -64,7 +67,21 @@ def line_and_column(utf8: bytes, at: int) -> str:
     return "line {}, column {}".format(utf8.count(b"\n", 0, at) + 1, len(line) + 1)
 
 
-def _guess_code_page(data: bytes, place: str) -> str:
+def _unicode_form(data: bytes) -> tuple[bytes, str | None]:
+    """The byte order mark, and the encoding that the first bytes show."""
+    name: str = json.detect_encoding(data)
+    if name == "utf-8":
+        return b"", None
+    if name in ("utf-16", "utf-32"):
+        name += "-le" if data[0] == 0xFF else "-be"
+    name = name.removesuffix("-sig")
+    mark = "\ufeff".encode(name)
+    return mark if data.startswith(mark) else b"", name
+
+
+def _guess_code_page(data: bytes, place: str, lenient: bool) -> str:
+    if lenient:
+        return "gb18030" if _decodes(data, "gb18030") else "cp1252"
     fits = [name for name in ("gbk", "cp1252") if _decodes(data, name)]
     if fits == ["gbk"] or (fits == ["cp1252"] and not _UTF8_SEQUENCE.search(data)):
         return fits[0]

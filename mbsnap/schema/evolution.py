@@ -6,6 +6,7 @@ from typing import Any
 
 from mbsnap.errors import near_names
 from mbsnap.findings import Finding, finding
+from mbsnap.schema import first_version
 from mbsnap.schema.headers import stock
 from mbsnap.schema.redirects import Redirects, redirect_line, reflected_name
 
@@ -13,12 +14,12 @@ Json = dict[str, Any]
 
 _CORE_PACKAGES = ("/Script/CoreUObject", "/Script/GameplayTags")
 _ITEM_KEYWORDS = ("items", "x-unreal-item")
-_NEVER_SAVED = {"transient", "deprecated"}
+_NEVER_SAVED = {"transient", "deprecated", "never-saved"}
 _UNKNOWN: Any = object()
 
 
 def compare_schemas(old: Json, new: Json, redirects: Redirects, file: str) -> list[Finding]:
-    comparison = _Comparison(old.get("$defs", {}), new.get("$defs", {}), redirects, file)
+    comparison = _Comparison(old, new, redirects, file)
     return [*comparison.roots(ref_target(old), ref_target(new)), *comparison.run()]
 
 
@@ -30,11 +31,12 @@ def renamed_type(name: str, redirects: Redirects) -> str:
 
 class _Comparison:
     def __init__(self, old: Json, new: Json, redirects: Redirects, file: str) -> None:
-        self._old, self._new = _defined(old), _defined(new)
+        self._old, self._new = _defined(old.get("$defs", {})), _defined(new.get("$defs", {}))
+        self._from_first_version = first_version.wrote(old)
         self._redirects = redirects
         self._file = file
         self._successors = {
-            name: _match(self._new, renamed_type(name, redirects), name) for name in self._old
+            name: _match(self._new, *self._type_steps(name), name) for name in self._old
         }
         self._added = [name for name in self._new if name not in self._successors.values()]
 
@@ -68,11 +70,25 @@ class _Comparison:
             details["redirect"] = line
         return self._finding(rule, path, message, **details)
 
+    def _type_steps(self, name: str) -> list[str]:
+        reflected = reflected_name(name)
+        return [name.removesuffix(reflected) + new for new in self._redirects.type_steps(reflected)]
+
+    def _chain(self, path: str, steps: list[str], current: str, line: str) -> Iterator[Finding]:
+        old = path.rpartition(".")[2]
+        if steps and current.lower() not in (old.lower(), steps[0].lower()):
+            message = f"Unreal follows no chain, so {old} stops at {steps[0]} and is lost"
+            message += f"; in place of its redirect, write {line}"
+            yield self._finding("redirect-chain", path, message, redirect=line)
+
     def _current(self, old_type: str) -> str:
         return self._successors.get(old_type) or renamed_type(old_type, self._redirects)
 
     def _type(self, name: str) -> Iterator[Finding]:
         old, successor = self._old[name], self._successors[name]
+        if successor:
+            line = _type_line(name, old, successor, self._new[successor])
+            yield from self._chain(name, self._type_steps(name), successor, line)
         if not successor:
             if not _is_engine(name, old):
                 yield self._removed_type(name)
@@ -89,8 +105,7 @@ class _Comparison:
         kind, line = _kind(old), None
         alike = [added for added in self._added if _names(self._new[added]) == _names(old)]
         if len(alike) == 1 and _names(old):
-            before, after = _path(name, old), _path(alike[0], self._new[alike[0]])
-            line = f'+{kind.title()}Redirects=(OldName="{before}",NewName="{after}")'
+            line = _type_line(name, old, alike[0], self._new[alike[0]])
         message = f"the new schema lacks this {kind}"
         if kind == "enum":
             return self._lost("enum-changed", name, message, line, old=_values(old), new=None)
@@ -109,12 +124,15 @@ class _Comparison:
         old, new = _values(self._old[name]), _values(self._new[successor])
         pairs = {value: self._enumerator(successor, value) for value in old}
         added = [value for value in new if value not in pairs.values()]
+        owner = _path(successor, self._new[successor])
         for value, current in pairs.items():
             path, number = f"{name}.{value}", old[value]
+            if current:
+                steps = self._redirects.enumerator_steps(successor, value)
+                yield from self._chain(path, steps, current, _value_line(owner, value, current))
             if not current:
                 alike = next((a for a in added if number is not None and new[a] == number), None)
-                owner = _path(successor, self._new[successor])
-                line = f'+EnumRedirects=(OldName="{owner}",ValueChanges=(("{value}","{alike}")))'
+                line = _value_line(owner, value, alike or "")
                 was, message = "unknown" if number is None else number, "the enumerator is gone"
                 yield self._lost("enum-changed", path, message, alike and line, old=was, new=None)
             elif number is not None and number != new[current]:
@@ -125,19 +143,32 @@ class _Comparison:
             yield self._finding("member-added", f"{successor}.{value}", "a new enumerator")
 
     def _enumerator(self, enum: str, value: str) -> str | None:
-        return _match(_values(self._new[enum]), value, self._redirects.enumerator(enum, value))
+        return _match(
+            _values(self._new[enum]), value, *self._redirects.enumerator_steps(enum, value)
+        )
 
     def _member(self, struct: str, name: str) -> str | None:
         """As in migrate, a name that is still declared is not redirected."""
-        definition = self._new[struct]
-        renamed = self._redirects.member([struct, *definition.get("x-unreal-bases", [])], name)
-        return _match(_members(definition), name, renamed)
+        return _match(
+            self._new[struct].get("properties", {}), name, *self._member_steps(struct, name)
+        )
+
+    def _member_steps(self, struct: str, name: str) -> list[str]:
+        owners = [struct, *self._new[struct].get("x-unreal-bases", [])]
+        return self._redirects.member_steps(owners, name)
+
+    def _new_flags(self, old: Json, new: Json) -> set[str]:
+        unrecorded = {"never-saved"} if self._from_first_version else set()
+        return _flags(new) - _flags(old) - unrecorded
+
+    def _size_became_known(self, was: str, now: str) -> bool:
+        return self._from_first_version and was.endswith("[]") and now.startswith(was[:-1])
 
     def _struct(self, name: str, successor: str) -> Iterator[Finding]:
         old, new = _members(self._old[name]), _members(self._new[successor])
         pairs = {member: self._member(successor, member) for member in old}
         added = [member for member in new if member not in pairs.values()]
-        unclaimed = list(added)
+        unclaimed, package = list(added), self._new[successor].get("x-unreal-package", "")
         saved = [member for member in old if not _flags(old[member]) & _NEVER_SAVED]
         for member, current in pairs.items():
             path, was = f"{name}.{member}", self._spelling(old[member], old=True)
@@ -149,19 +180,25 @@ class _Comparison:
                 if alike:
                     guess = (near_names(member, alike) or alike)[0]
                     unclaimed.remove(guess)
-                    package = self._new[successor].get("x-unreal-package", "")
                     line = redirect_line(successor, member, guess, package)
                 yield self._lost("member-removed", path, "old files lose this member", line)
-            elif member in saved and (flags := _flags(new[current]) - _flags(old[member])):
+            elif member in saved and (flags := self._new_flags(old[member], new[current])):
                 where = "" if flags & _NEVER_SAVED else " outside the editor"
                 message = f"it is now {' and '.join(sorted(flags))}, so its value is lost{where}"
                 yield self._finding("member-removed", path, message)
-            elif was != (now := self._spelling(new[current])):
+            elif was != (now := self._spelling(new[current])) and not self._size_became_known(
+                was, now
+            ):
                 yield self._finding("member-retyped", path, f"{was} became {now}", old=was, new=now)
             else:
                 defaults = _default(old[member]), _default(new[current])
                 yield from self._defaults(path, old[member], *defaults)
             if current and member in saved and member.lower() != current.lower():
+                steps, direct = (
+                    self._member_steps(successor, member),
+                    redirect_line(successor, member, current, package),
+                )
+                yield from self._chain(path, steps, current, direct)
                 for rival in [
                     other for other in saved if other != member and pairs[other] == current
                 ][:1]:
@@ -267,7 +304,7 @@ def _kind(definition: Json) -> str:
 
 def _is_engine(name: str, definition: Json) -> bool:
     # The rest of /Script/Engine comes from sources, and so is compared.
-    package = definition.get("x-unreal-package")
+    package = definition.get("x-unreal-package", "")
     return package in _CORE_PACKAGES or f"{package}.{name}" in stock.HEADERS
 
 
@@ -298,6 +335,15 @@ def _default(node: Json) -> Any:
 
 def _path(name: str, definition: Json) -> str:
     return f"{definition.get('x-unreal-package', '')}.{reflected_name(name)}".lstrip(".")
+
+
+def _type_line(name: str, old: Json, successor: str, new: Json) -> str:
+    before, after = _path(name, old), _path(successor, new)
+    return f'+{_kind(old).title()}Redirects=(OldName="{before}",NewName="{after}")'
+
+
+def _value_line(enum: str, old: str, new: str) -> str:
+    return f'+EnumRedirects=(OldName="{enum}",ValueChanges=(("{old}","{new}")))'
 
 
 def _shown(value: Any) -> str:

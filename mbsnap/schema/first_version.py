@@ -1,6 +1,6 @@
 """Schema files of version 1, which stay current for as long as their sources do not change.
 
-Sources are generated without the types that the file leaves undefined, and the result may then
+Sources are generated with only what version 1 knew, and the result may then
 differ from the file only by what `agrees` allows.
 """
 
@@ -31,14 +31,18 @@ def parse(data: bytes) -> Json | None:
         schema = json.loads(data)
     except (ValueError, RecursionError):
         return None
-    return schema if isinstance(schema, dict) and schema.get(_VERSION) == 1 else None
+    return schema if isinstance(schema, dict) and wrote(schema) else None
+
+
+def wrote(schema: Json) -> bool:
+    return schema.get(_VERSION) == 1
 
 
 def undefined_types(schema: Json) -> set[str]:
     """The types that a version 1 file does not know. A later file has none to keep that way."""
     undefined: set[str] = set()
     known: set[str] = set()
-    for name, node in _nodes(schema, "") if schema.get(_VERSION) == 1 else ():
+    for name, node in _nodes(schema, "") if wrote(schema) else ():
         if node.get("x-unreal-kind") == "unknown":
             undefined.add(name)
         if node.get("x-unreal-open") and isinstance(bases := node.get("x-unreal-bases"), list):

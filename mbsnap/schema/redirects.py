@@ -28,52 +28,53 @@ class _Redirect:
     old: str
     new: str
     new_package: str
-    substring: bool
+    pattern: str  # of the part of a name that is replaced; empty for all of it
     file: str
     line: int
 
     def renamed(self, name: str) -> str | None:
-        if self.substring:
-            result, count = re.subn(re.escape(self.old), lambda _: self.new, name, flags=re.I)
+        if self.pattern:
+            result, count = re.subn(self.pattern, lambda _: self.new, name, count=1, flags=re.I)
             return result if count else None
         return self.new if name.lower() == self.old.lower() else None
 
     def specificity(self) -> tuple[bool, bool, bool]:
-        return not self.substring, bool(self.owner), bool(self.package)
+        return not self.pattern, bool(self.owner), bool(self.package)
 
 
 class Redirects:
     def __init__(self, redirects: Iterable[_Redirect] = ()) -> None:
         self._all = sorted(redirects, key=_Redirect.specificity, reverse=True)
-        self._types: dict[tuple[str, str], str | None] = {}
+        self._types: dict[tuple[str, str], list[str]] = {}
         self._owned: dict[tuple[str, tuple[str, ...]], list[_Redirect]] = {}
 
     @classmethod
-    def load(cls, paths: Iterable[str]) -> "Redirects":
-        redirects = cls(redirect for path in paths for redirect in _read(path))
-        # Following each one now reports a cycle before any work depends on it.
-        for item in redirects._all:
-            if item.kind in ("property", "value"):
-                _follow(item.old, redirects._of(item.kind, (item.owner,)))
-            elif item.kind == "package":
-                redirects.type_path(f"{item.old}.Any")
-            else:
-                redirects.type_path(f"{item.package}.{item.old}".lstrip("."), item.kind)
-        return redirects
+    def load(cls, paths: Iterable[str], encoding: str | None = None) -> "Redirects":
+        return cls(redirect for path in paths for redirect in _read(path, encoding))
 
     def __bool__(self) -> bool:
         return bool(self._all)
 
     def member(self, owners: Sequence[str], name: str) -> str | None:
         """A property's new name. `owners` are the C++ names of its struct and that one's bases."""
-        return _follow(name, self._of("property", tuple(map(reflected_name, owners))))
+        return _last(self.member_steps(owners, name))
 
     def enumerator(self, enum: str, value: str) -> str | None:
         """An enumerator's new short name. `enum` is the enum's old or new name."""
-        return _follow(value, self._of("value", (_split(enum)[1],)))
+        return _last(self.enumerator_steps(enum, value))
 
     def type_path(self, path: str, kind: str = "") -> str | None:
         """The new spelling of "/Script/Game.OldTask" or "OldTask", in the same form."""
+        return _last(self.type_steps(path, kind))
+
+    def member_steps(self, owners: Sequence[str], name: str) -> list[str]:
+        """Each name along a chain of redirects. Unreal takes only the first step."""
+        return _follow(name, self._of("property", tuple(map(reflected_name, owners))))
+
+    def enumerator_steps(self, enum: str, value: str) -> list[str]:
+        return _follow(value, self._of("value", (_split(enum)[1],)))
+
+    def type_steps(self, path: str, kind: str = "") -> list[str]:
         if (path, kind) not in self._types:
             kinds = (kind, "package") if kind else _KINDS[1:]
             candidates = [item for item in self._all if item.kind in kinds]
@@ -106,25 +107,28 @@ def redirect_line(struct: str, old: str, new: str, package: str = "") -> str:
     return f'+PropertyRedirects=(OldName="{owner}{old}",NewName="{owner}{new}")'
 
 
+def _last(steps: list[str]) -> str | None:
+    return steps[-1] if steps else None
+
+
 def _follow(
     name: str,
     redirects: list[_Redirect],
     rename: Callable[[_Redirect, str], str | None] = _Redirect.renamed,
-) -> str | None:
+) -> list[str]:
     chain = [name]
     remaining = list(redirects)
     while True:
         steps = ((item, rename(item, chain[-1])) for item in remaining)
         step = next(((item, new) for item, new in steps if new), None)
         if not step:
-            return chain[-1] if chain[1:] else None
+            return chain[1:]
         item, new = step
         # A rename that keeps the name only moves the owner. A substring may match its own result.
-        if item.substring or new.lower() == chain[-1].lower():
+        if item.pattern or new.lower() == chain[-1].lower():
             remaining.remove(item)
         if new.lower() in map(str.lower, chain[:-1]):
-            cycle = " -> ".join([*chain, new])
-            raise MbsnapError(f"redirects form a cycle: {cycle}", item.file, f"line {item.line}")
+            return chain[1:2]  # a cycle has no end, so it gets the one step that Unreal takes
         if new.lower() != chain[-1].lower():
             chain.append(new)
 
@@ -148,10 +152,10 @@ def _split(path: str) -> tuple[str, str]:
     return before, name
 
 
-def _read(file: str) -> Iterator[_Redirect]:
+def _read(file: str, encoding: str | None) -> Iterator[_Redirect]:
     found: list[_Redirect] = []
     section, pending, first_stray = "", "", 0
-    for number, line in enumerate(read_text(Path(file)).split("\n"), 1):
+    for number, line in enumerate(read_text(Path(file), encoding)[0].split("\n"), 1):
         line, pending = pending + line.strip(), ""
         if not line or line.startswith((";", "#", "//")):
             continue
@@ -220,7 +224,11 @@ def _unquoted(word: str) -> str:
 
 def _redirects(kind: str, fields: dict[str, str], file: str, line: int) -> Iterator[_Redirect]:
     old_path, new_path = fields.get("oldname", ""), fields.get("newname", "")
-    (package, old), (new_package, new) = _split(old_path), _split(new_path)
+    wildcard = fields.get("matchwildcard", "").lower() == "true"
+    (package, old), (new_package, new) = (
+        _split(old_path.strip(".") if wildcard else old_path),
+        _split(new_path),
+    )
     if not old:
         raise ValueError("it has no OldName")
     if not new and not fields.keys() & {"valuechanges", "removed", "overrideclassname"}:
@@ -228,9 +236,12 @@ def _redirects(kind: str, fields: dict[str, str], file: str, line: int) -> Itera
     owner = ""
     if kind == "property":
         package, owner = (package, "") if re.fullmatch(r"/[^.]*", package) else _split(package)
-    substring = fields.get("matchsubstring", "").lower() == "true"
+    pattern = re.escape(old) if fields.get("matchsubstring", "").lower() == "true" else ""
+    if wildcard and "..." in old_path:
+        start = "" if f"...{old}" in old_path or old_path.startswith("...") else "^"
+        pattern = start + re.escape(old) + ("" if old_path.endswith("...") else "$")
     if new and fields.get("instanceonly", "").lower() != "true":
-        yield _Redirect(kind, package, owner, old, new, new_package, substring, file, line)
+        yield _Redirect(kind, package, owner, old, new, new_package, pattern, file, line)
     for pair in re.findall(_PAIR, fields.get("valuechanges", "")):
         before, after = (_split(_unquoted(word))[1] for word in pair)
-        yield _Redirect("value", package, old, before, after, "", False, file, line)
+        yield _Redirect("value", package, old, before, after, "", "", file, line)

@@ -1,6 +1,7 @@
 """The JSON Schema of each struct and enum, with notes on what the sources leave unknown."""
 
 from collections.abc import Iterable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from mbsnap.schema.headers.members import Property
 from mbsnap.schema.headers.overlay import apply_overlay, overlay_enums
 from mbsnap.schema.headers.scan import Declaration
 from mbsnap.schema.headers.syntax import CppType
+from mbsnap.schema.headers.unreflected import unreflected_members
 from mbsnap.schema.headers.values import UNDEFINED, Unknown, unknowns
 from mbsnap.schema.store import SCHEMAS
 
@@ -39,6 +41,7 @@ class Definitions:
         self._index = index
         self._construction = Construction(index)
         self._values = self._construction.values
+        self._unreflected_members = cache(partial(unreflected_members, index.defining))
         self._modules = Modules()
         self._wanted: list[str] = []
         self._holds_any_struct = False
@@ -63,7 +66,9 @@ class Definitions:
 
     def _enum(self, enum: Declaration) -> Json:
         values = self._values.numbers.enumerators(enum)
-        is_flags = enum.specifiers & {"bitflags", "meta.bitflags"}
+        is_flags = enum.specifiers & {"bitflags", "meta.bitflags"} or (
+            "flags" in enum.specifiers and not self._index.as_first_version
+        )
         return {
             **({} if is_flags else {"type": "string", "enum": list(values)}),
             **_heading(enum, self._modules),
@@ -84,6 +89,8 @@ class Definitions:
             self._note("undefined-type", struct, struct.at, struct.name, cause)
         if is_engine(struct) and "native" in struct.specifiers:
             definition["x-unreal-native"] = True
+        if not self._index.as_first_version and (names := self._unreflected(struct)):
+            definition["x-unreal-unreflected"] = names
         self._wanted += filter(self._index.find, overlay_enums(struct.name))
         defaults = self._construction.statements.spread(struct, self._default(struct))
         members = self._index.members(struct)
@@ -95,6 +102,15 @@ class Definitions:
             for member in members.values()
         }
         return definition
+
+    def _unreflected(self, struct: Declaration) -> list[str]:
+        names = []
+        for owner in self._index.lineage(struct):
+            for name, at in self._unreflected_members(owner).items():
+                names.append(name)
+                cause = "it has no UPROPERTY, so Unreal's serialisers leave it out"
+                self._note("unreflected-member", owner, at, f"{owner.name}.{name}", cause)
+        return list(dict.fromkeys(names))
 
     def _default(self, struct: Declaration) -> Any:
         """Unreal makes its native structs with ForceInit."""

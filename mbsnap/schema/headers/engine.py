@@ -25,6 +25,9 @@ EMPTY_BASES = {
     "FTableRowBase",
     "FMassFragment",
     "FMassTag",
+    "FMassElement",
+    "FMassSparseFragment",
+    "FMassSparseTag",
     "FMassChunkFragment",
     "FMassSharedFragment",
     "FMassConstSharedFragment",
@@ -35,6 +38,8 @@ OPAQUE = {
     "FGameplayTagContainer",
     "FInstancedPropertyBag",
     "FInstancedStructContainer",
+    "FPrimaryAssetId",
+    "FPrimaryAssetType",
     "FUniqueNetIdRepl",
 }
 
@@ -73,4 +78,18 @@ _CONSTANTS = [
     ),
 ]
 
-HEADERS = {"/Script/CoreUObject": "\n".join(_CONSTANTS)}
+_C_INTEGERS = {
+    "SCHAR": "int8", "UCHAR": "uint8", "SHRT": "int16", "USHRT": "uint16", "INT": "int32",
+    "UINT": "uint32", "LLONG": "int64", "ULLONG": "uint64",
+    **{name.upper(): name for name in INTEGER_RANGES},
+}  # fmt: skip
+
+C_LIMITS = "<climits>"
+HEADERS = {
+    "/Script/CoreUObject": "\n".join(_CONSTANTS),
+    C_LIMITS: "\n".join(
+        f"constexpr {name} {prefix}_{end} = {end}_{name};"
+        for prefix, name in _C_INTEGERS.items()
+        for end in (("MAX",) if name[0] == "u" else ("MIN", "MAX"))
+    ),
+}

@@ -1,5 +1,6 @@
 """Finding the files of a source tree."""
 
+import glob
 import os
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -17,11 +18,17 @@ def is_source(path: str) -> bool:
     return os.path.isdir(path) or path.lower().endswith(_SUFFIXES)
 
 
+def matches(pattern: str) -> list[str]:
+    """What a shell would make of it, since those of Windows leave that to the program."""
+    found = [] if os.path.lexists(pattern) else sorted(glob.glob(pattern, recursive=True))
+    return found or [pattern]
+
+
 def find_files(sources: Sequence[str]) -> list[Path]:
     """The headers and .cpp files, each once. A header named alone brings its own .cpp."""
     found: list[Path] = []
     modules = Modules()
-    for path in map(Path, sources):
+    for path in (Path(match) for source in sources for match in matches(source)):
         if path.is_dir():
             found += _walk(path)
         elif path.exists():

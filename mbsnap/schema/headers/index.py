@@ -2,9 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, partial
+from typing import Any
 
+from mbsnap.schema import first_version
 from mbsnap.schema.headers import engine, macros, stock
 from mbsnap.schema.headers.files import find_files
 from mbsnap.schema.headers.functions import Function, Functions, qualified_names
@@ -28,11 +30,18 @@ _DEFINITIONS = (
 
 
 class Index:
-    def __init__(self, sources: Sequence[str], undefined: Collection[str]) -> None:
-        paths = find_files(sources)
-        self._texts = {**engine.HEADERS, **{str(path): read_text(path) for path in paths}}
+    def __init__(
+        self, sources: Sequence[str], encoding: str | None, compared_with: dict[str, Any]
+    ) -> None:
+        self.as_first_version = first_version.wrote(compared_with)
+        self._texts = dict(engine.HEADERS)
+        if self.as_first_version:
+            del self._texts[engine.C_LIMITS]
+        self._guessed: dict[str, bool] = {}
+        for path in find_files(sources):
+            self._texts[str(path)], self._guessed[str(path)] = read_text(path, encoding)
         self.source = cache(self._source)
-        self.properties = cache(read_properties)
+        self.properties = cache(partial(read_properties, as_first_version=self.as_first_version))
         self.functions = cache(self._functions)
         self.find = cache(self._find)
         self.members = cache(self._members)
@@ -52,7 +61,7 @@ class Index:
                 for declaration in declarations:
                     self._declared[declaration.name].append(declaration)
         # Engine types to treat as unknown. What the sources define is never hidden.
-        self.hidden = set(undefined) - self._declared.keys()
+        self.hidden = first_version.undefined_types(compared_with) - self._declared.keys()
         self._unscanned: dict[str, str] = {}
         for file, text in stock.HEADERS.items():
             name = file.partition(".")[2]
@@ -66,7 +75,11 @@ class Index:
             self._defining[name].append(file)
 
     def _source(self, file: str) -> Source:
-        return Source(file, self._texts[file])
+        guessed = self._guessed.get(file, False) and not self.as_first_version
+        return Source(file, self._texts[file], guessed)
+
+    def files_matching(self, pattern: re.Pattern[str]) -> list[tuple[str, list[str]]]:
+        return [(file, pattern.findall(text)) for file, text in self._texts.items()]
 
     def _read_functions(self, owner: Declaration) -> Functions:
         elsewhere = (

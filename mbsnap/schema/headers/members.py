@@ -29,7 +29,7 @@ class Property:
     owner: Declaration
     at: int
     description: str
-    flags: list[str]  # of transient, deprecated and editor-only
+    flags: list[str]  # of transient, deprecated, editor-only and never-saved
     configured: bool  # an ini file may set it
     obstacle: str  # why its initialiser cannot be used
     code: str  # the declaration, without the contents of strings
@@ -56,11 +56,11 @@ def is_editor_data(condition: str) -> bool:
     return condition.strip("() ") == "WITH_EDITORONLY_DATA"
 
 
-def read_properties(owner: Declaration) -> list[Property]:
+def read_properties(owner: Declaration, as_first_version: bool) -> list[Property]:
     source = owner.source
     found: dict[str, Property] = {}
     for macro in _PROPERTY.finditer(source.mask, *owner.body):
-        for member in _read_property(owner, macro.start(), macro.end()):
+        for member in _read_property(owner, macro.start(), macro.end(), as_first_version):
             if found.setdefault(member.name.lower(), member) is not member:
                 raise source.error(member.at, f"{owner.name} declares {member.name} twice")
     return list(found.values())
@@ -74,7 +74,9 @@ def stray_properties(source: Source, declarations: list[Declaration]) -> list[tu
     return [(source, at) for at in (*in_macros, *(m.start() for m in _PROPERTY.finditer(outside)))]
 
 
-def _read_property(owner: Declaration, at: int, specifiers_at: int) -> Iterator[Property]:
+def _read_property(
+    owner: Declaration, at: int, specifiers_at: int, as_first_version: bool
+) -> Iterator[Property]:
     source = owner.source
     start = source.after_macro(specifiers_at - 1)
     specifiers = source.specifiers(specifiers_at - 1)
@@ -99,6 +101,7 @@ def _read_property(owner: Declaration, at: int, specifiers_at: int) -> Iterator[
     for name, cpp_type, initialiser in fields:
         flags = {
             "transient": "transient" in specifiers,
+            "never-saved": "skipserialization" in specifiers and not as_first_version,
             "deprecated": name.endswith("_DEPRECATED"),
             "editor-only": any(map(is_editor_only, source.conditions(at))),
         }

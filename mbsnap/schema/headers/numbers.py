@@ -9,6 +9,7 @@ from mbsnap.schema.headers.arithmetic import NUMERIC, Number
 from mbsnap.schema.headers.constants import Scope, find_constant
 from mbsnap.schema.headers.index import Index
 from mbsnap.schema.headers.members import read_enumerators
+from mbsnap.schema.headers.plain_enums import PlainEnums
 from mbsnap.schema.headers.scan import Declaration
 from mbsnap.schema.headers.syntax import child, text
 
@@ -16,9 +17,15 @@ _LIMIT = re.compile(r"TNumericLimits<(\w+)>::(Max|Min|Lowest)")
 _LIMIT_NAMES = {"float": "flt", "double": "dbl"}
 
 
+def _outwards(name: str) -> tuple[str, ...]:
+    parts = name.split("::")
+    return tuple("::".join(parts[:count]) for count in range(len(parts), 0, -1))
+
+
 class Numbers:
     def __init__(self, index: Index) -> None:
         self._index = index
+        self._plain = PlainEnums(index)
         self._enums: dict[Declaration, dict[str, int | None]] = {}
         self._unscoped: dict[str, list[Declaration]] = {}  # by each word of their bodies
         for enum in index.declarations():
@@ -34,7 +41,7 @@ class Numbers:
                 if item.doubtful:
                     following = None
                 elif item.value:
-                    following = self.evaluate(item.value, Scope(enum.source, (enum.name,)))
+                    following = self.evaluate(item.value, Scope(enum.source, _outwards(enum.name)))
                 number = int(following) if isinstance(following, int) else None
                 values[item.name] = number if values.get(item.name, number) == number else None
                 following = None if number is None or item.conditional else number + 1
@@ -91,11 +98,19 @@ class Numbers:
         if name in scope.variables:
             value = scope.variables[name][1]
             return value if isinstance(value, int | float) else None
+        for owner in scope.owners:
+            if enums := self._plain.declaring(f"{owner}::{name}", scope.source):
+                return self._agreed_number(enums, name)
         if constant := find_constant(self._index, name, scope):
             value = self.evaluate(constant.value, constant.scope)
             return self._converted(value, constant.type.name) if constant.type else value
         found = self.enumerator(name, scope)
-        return self.enumerators(found[0])[found[1]] if found else None
+        enums = [found[0]] if found else self._plain.declaring(name, scope.source)
+        return self._agreed_number(enums, name)
+
+    def _agreed_number(self, enums: list[Declaration], name: str) -> int | None:
+        numbers = {self.enumerators(enum).get(name.rpartition("::")[2]) for enum in enums}
+        return numbers.pop() if len(numbers) == 1 else None
 
     def _call(self, callee: str, arguments: list[Node], scope: Scope) -> Number | None:
         if limit := _LIMIT.fullmatch(callee):

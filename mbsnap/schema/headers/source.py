@@ -27,6 +27,8 @@ _CODE = "()"  # the label of a block that is no namespace or type
 _AT_MOST_A_LINE_END = re.compile(r"[^\S\n]*+\n?[^\S\n]*+")
 _REST_OF_LINE = re.compile(r"[ \t;]*+")
 
+MISREAD = "\ufffd"  # stands for a character of a literal whose encoding is not known
+
 Span = tuple[int, int]
 
 
@@ -53,7 +55,7 @@ class Source:
     """`code` is the text without comments, directives and dead branches; `mask` also has no
     string contents. All three share their positions."""
 
-    def __init__(self, file: str, text: str) -> None:
+    def __init__(self, file: str, text: str, guessed: bool = False) -> None:
         self.file = file
         self.text = text
         self._comments: list[Span] = []
@@ -67,6 +69,10 @@ class Source:
                 strings.append((token.start() + 1, token.end() - 1))
         code = blank(text, self._comments)
         mask = blank(code, strings)
+        if guessed:  # only the literals, which the mask has blanked
+            code = re.sub(
+                r"[^\0-\x7f]", lambda c: MISREAD if mask[c.start()] == " " else c[0], code
+            )
         self._undecided: list[Region] = []
         self.defines: dict[str, list[tuple[int, str]]] = {}  # the place, and what follows the name
         hidden = self._preprocess(code, mask)

@@ -193,7 +193,10 @@ def _core() -> Iterator[Struct]:
 
 
 _XYZ = _all("double", "X Y Z")
+_HANDLE = """USTRUCT() struct FMassEntityHandle {
+    UPROPERTY(Transient) int32 Index = 0; UPROPERTY(Transient) int32 SerialNumber = 0; };"""
 _PACKAGES = {
+    "": [("FMassEntityHandle", _HANDLE)],  # its package differs between releases
     "/Script/CoreUObject": list(_core()),
     "/Script/Engine": [
         _plain(name, _XYZ, _taking(name, _XYZ), native=False) for name in QUANTIZED_VECTORS

@@ -13,6 +13,7 @@ from mbsnap.schema.headers.constants import Scope, find_constant
 from mbsnap.schema.headers.index import Index, is_engine
 from mbsnap.schema.headers.numbers import Numbers
 from mbsnap.schema.headers.scan import Declaration
+from mbsnap.schema.headers.source import MISREAD
 from mbsnap.schema.headers.syntax import CppType
 
 _PATHS = ("object", "soft-object", "FSoftObjectPath", "FSoftClassPath")
@@ -54,7 +55,10 @@ Construct = Callable[[Declaration, list[Node], Scope, bool], Any]
 
 
 def unevaluable(*nodes: Node) -> Unknown:
-    return Unknown(f"cannot evaluate `{' '.join(', '.join(map(syntax.text, nodes)).split())}`")
+    code = " ".join(", ".join(map(syntax.text, nodes)).split())
+    if MISREAD in code:
+        return Unknown("the encoding of its text is a guess; name it with --encoding")
+    return Unknown(f"cannot evaluate `{code}`")
 
 
 def unknowns(value: Any) -> list[Unknown]:
@@ -185,6 +189,8 @@ class Values:
             if callee in _STRING_WRAPPERS and len(arguments) == 1:
                 return self.evaluate(arguments[0], cpp_type, scope)
             string = _string(node)
+            if MISREAD in (string or "") and not self.index.as_first_version:
+                return unevaluable(node)
             if string is not None and (string.isascii() or name != "FAnsiString"):
                 return string or _EMPTY[name]
         return unevaluable(node)
