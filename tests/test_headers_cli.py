@@ -55,7 +55,7 @@ def test_the_schema_goes_to_standard_output_and_notes_to_standard_error():
 def test_with_a_file_the_notes_are_the_report(tmp_path):
     result = check("schema", "generate", GAME, "-o", tmp_path / "game.json")
     assert result.code == 0
-    assert result.rules == ["undefined-type", "undefined-type", "unknown-default"]
+    assert result.rules == [*["undefined-type"] * 2, "unknown-default", "unreflected-member"]
     assert (tmp_path / "game.json").read_bytes() == run("schema", "generate", GAME).data
 
 

@@ -18,7 +18,8 @@ def generated(tmp_path):
         result = check("schema", "generate", header, "--root", root, "-o", output)
         assert result.code == 0, result.out
         definitions = json.loads(output.read_bytes())["$defs"]
-        noted = {one["path"].partition(".")[2] for one in result.findings}
+        doubts = [one for one in result.findings if one["rule"] != "unreflected-member"]
+        noted = {one["path"].partition(".")[2] for one in doubts}
         members = definitions[root]["properties"]
         assert noted == {name for name, node in members.items() if "default" not in node}
         return definitions
