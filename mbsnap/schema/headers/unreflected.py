@@ -20,8 +20,8 @@ _TYPE_BODY = re.compile(
 _END = re.compile(r";|\}(?=\s*+[\w~])|\bPURE_VIRTUAL\s*\(\s*\)|\Z")
 _NOT_DATA = re.compile(r"\b(?:static|using|typedef|friend|template|operator)\b")
 _QUALIFIER = re.compile(
-    r"\b(?:const|volatile|mutable|override|final|noexcept|struct|class|enum|union)\b|\w*\s*::"
-    r"|(?<=decltype)\s*\(\s*\)"
+    r"\b(?:const|volatile|mutable|override|final|noexcept|struct|class|enum|union)\b"
+    r"|(?:\b\w++\s*+)?::|(?<=decltype)\s*\(\s*\)"
 )
 _FUNCTION_POINTER = re.compile(r"[\w\s:*&]+\([\w\s:]*\*\s*(\w+)\s*\)\s*\(")
 
