@@ -1,19 +1,20 @@
-"""Compression, found by content: gzip, zlib, zstd and Unreal's chunked records."""
+"""Compression, found by content: Unreal's chunked records, or a stream of standard frames."""
 
 import struct
 import zlib
-from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 from mbsnap.errors import MbsnapError
 from mbsnap.files import too_large
+from mbsnap.formats import streams
 from mbsnap.formats.document import Wrapper
+from mbsnap.formats.streams import cut
 
 OODLE = (
     "the data looks Oodle-compressed, and Oodle has no open decoder; dump the payload before it "
     "is compressed (see docs/capturing.md), or compress it with zlib, gzip or LZ4"
 )
-_GZIP, _ZSTD, _CHUNKED = b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xc1\x83\x2a\x9e"
+_GZIP, CHUNKED = b"\x1f\x8b", b"\xc1\x83\x2a\x9e"
 _V2 = b"\x22\x22\x22\x22"
 _ALGORITHMS = {1: "none", 2: "oodle", 3: "zlib", 4: "gzip", 5: "lz4"}
 _DEFAULT_CHUNK = 131072
@@ -22,62 +23,12 @@ _SIZES = struct.Struct("<qq")
 
 def decompress(data: bytes, limit: int) -> tuple[bytes, Wrapper] | None:
     """The payload and the way back, or None when the data is not compressed."""
-    if data.startswith(_CHUNKED):
+    if data.startswith(CHUNKED):
         return _read_chunked(data, limit)
-    if data.startswith(_GZIP):
-        header = _gzip_header(data)
-        return _inflate(data, "gzip", limit), Wrapper("gzip", lambda new: header + _gzip(new)[10:])
-    if data.startswith(_ZSTD):
-        return _inflate(data, "zstd", limit), Wrapper("zstd", _zstd)
-    if data[:1] == b"\x78" and data[1:2] in (b"\x01", b"\x5e", b"\x9c", b"\xda"):
-        return _inflate(data, "zlib", limit), Wrapper("zlib", zlib.compress)
+    if streams.MAGIC.match(data):
+        payload, frames = streams.read(data, limit)
+        return payload, Wrapper(streams.label(frames), partial(streams.write, frames))
     return None
-
-
-def _gzip(data: bytes) -> bytes:
-    return zlib.compress(data, wbits=31)
-
-
-def _gzip_header(data: bytes) -> bytes:
-    """The header with its time and file name. Other fields may describe the old contents."""
-    name = data[10 : data.find(b"\0", 10) + 1] if data[3:4] == b"\x08" else b""
-    return data[:3] + (b"\x08" if name else b"\0") + data[4:10] + name
-
-
-def _zstd(data: bytes) -> bytes:
-    import zstandard
-
-    return zstandard.ZstdCompressor(write_checksum=True).compress(data)
-
-
-def _inflate(data: bytes, algorithm: str, limit: int, base: int = 0) -> bytes:
-    """Feed the input in pieces so small that none can grow far past the limit."""
-    start: Callable[[], Any]
-    failure: type[Exception] = zlib.error
-    if algorithm == "zstd":
-        import zstandard
-
-        start, step, failure = zstandard.ZstdDecompressor().decompressobj, 1024, zstandard.ZstdError
-    else:
-        start, step = lambda: zlib.decompressobj(31 if algorithm == "gzip" else 15), 32768
-    pieces, size, at, stream = [], 0, 0, start()
-    while at < len(data):
-        if stream.eof:
-            stream = start()
-        piece = data[at : at + step]
-        try:
-            pieces.append(stream.decompress(piece))
-        except failure as error:
-            cause = f"the {algorithm} data is damaged ({error}); get the file again"
-            raise MbsnapError(cause, place=f"near byte {base + at}") from None
-        at += len(piece) - len(stream.unused_data)
-        size += len(pieces[-1])
-        if size > limit:
-            raise MbsnapError(f"once decompressed, {too_large(limit)}", place=f"byte {base + at}")
-    if not stream.eof:
-        cause = f"the {algorithm} data is cut off; get the file again"
-        raise MbsnapError(cause, place=f"byte {base + at}")
-    return b"".join(pieces)
 
 
 def _read_chunked(data: bytes, limit: int) -> tuple[bytes, Wrapper]:
@@ -98,12 +49,12 @@ def _read_chunked(data: bytes, limit: int) -> tuple[bytes, Wrapper]:
     room = limit
     while at < len(data):
         start = at
-        if take(4) != _CHUNKED:
+        if take(4) != CHUNKED:
             raise fail("bytes after the last compressed record; the file is damaged")
         v2 = take(4) == _V2
         size_field = take(8)
         chunk_size = int.from_bytes(size_field, "little")
-        if size_field.startswith(_CHUNKED):
+        if size_field.startswith(CHUNKED):
             chunk_size = _DEFAULT_CHUNK
         if v2 and (code := take(1)[0]):
             algorithm = _ALGORITHMS.get(code, f"number {code}")
@@ -145,7 +96,7 @@ def _sniff(chunk: bytes) -> str:
 def _unpack_chunk(chunk: bytes, size: int, algorithm: str, at: int) -> bytes:
     place = f"byte {at}"
     if algorithm in ("zlib", "gzip"):
-        plain = _inflate(chunk, algorithm, max(size, _DEFAULT_CHUNK), at)
+        plain = streams.read(chunk, max(size, _DEFAULT_CHUNK), at)[0]
     elif algorithm == "lz4":
         import lz4.block
 
@@ -171,20 +122,16 @@ def _pack_chunk(chunk: bytes, algorithm: str) -> bytes:
         return bytes(lz4.block.compress(chunk, store_size=False))
     if algorithm == "none":
         return chunk
-    return _gzip(chunk) if algorithm == "gzip" else zlib.compress(chunk)
+    return zlib.compress(chunk, wbits=31 if algorithm == "gzip" else 15)
 
 
 def _write_chunked(
     data: bytes, header: bytes, algorithm: str, chunk_size: int, record_size: int | None
 ) -> bytes:
     pieces: list[bytes] = []
-    for plain in _cut(data, record_size or len(data)):
-        chunks = [(_pack_chunk(chunk, algorithm), len(chunk)) for chunk in _cut(plain, chunk_size)]
+    for plain in cut(data, record_size or len(data)):
+        chunks = [(_pack_chunk(chunk, algorithm), len(chunk)) for chunk in cut(plain, chunk_size)]
         pieces += header, _SIZES.pack(sum(len(packed) for packed, _ in chunks), len(plain))
         pieces += (_SIZES.pack(len(packed), size) for packed, size in chunks)
         pieces += (packed for packed, _ in chunks)
     return b"".join(pieces)
-
-
-def _cut(data: bytes, size: int) -> list[bytes]:
-    return [data[start : start + size] for start in range(0, len(data), size)]

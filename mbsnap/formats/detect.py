@@ -53,21 +53,28 @@ def _format(payload: bytes) -> Format:
 
 
 def _unwrap(data: bytes, options: ReadOptions, wrappers: list[Wrapper]) -> bytes:
+    def peel(data: bytes, layers: list[Wrapper]) -> bytes:
+        while not is_tagged(data):
+            if len(layers) > _MAX_WRAPPERS:
+                raise MbsnapError(f"more than {_MAX_WRAPPERS} layers of compression")
+            if len(data) > 4 and int.from_bytes(data[:4], "little") == len(data) - 4:
+                data, wrapper = data[4:], _PREFIX
+            elif found := compression.decompress(data, options.max_size):
+                data, wrapper = found
+            else:
+                break
+            layers.append(wrapper)
+        return data
+
     if options.offset:
         if options.offset >= len(data):
             raise MbsnapError(f"--offset {options.offset} is past its {len(data):,} bytes")
         header, data = data[: options.offset], data[options.offset :]
         wrappers.append(Wrapper(f"{len(header)}-byte header", header.__add__))
-    while not is_tagged(data):
-        if len(wrappers) > _MAX_WRAPPERS:
-            raise MbsnapError(f"more than {_MAX_WRAPPERS} layers of compression")
-        if len(data) > 4 and int.from_bytes(data[:4], "little") == len(data) - 4:
-            data, wrapper = data[4:], _PREFIX
-        elif found := compression.decompress(data, options.max_size):
-            data, wrapper = found
-        else:
-            break
-        wrappers.append(wrapper)
+    outside = len(wrappers)
+    data = peel(data, wrappers)
+    skipped = options.offset if len(wrappers) == outside else None
+    refusals.refuse_own_header(data, skipped, lambda rest: _parse(peel(rest, []), options).check())
     return data
 
 

@@ -1,15 +1,62 @@
 """Says what a file that holds no readable snapshot most likely is, and what to do about it."""
 
 import re
+from collections.abc import Callable, Iterator
+from itertools import islice
 
 from mbsnap.errors import MbsnapError
-from mbsnap.formats import compression
-from mbsnap.formats.tagged.header import is_tagged
+from mbsnap.formats import compression, streams
+from mbsnap.formats.tagged.header import END, is_tagged, starts_property_list
 from mbsnap.formats.text import line_and_column
 
 _LIKELY_MSGPACK = re.compile(
     rb"[\x81-\x8f](?:[\xa1-\xbf\xd9]|$)|[\x91-\x9f][\x80-\x9f\xde]|[\xdc-\xdf]"
 )
+_LONGEST_HEADER, _TRIES = 1024, 4
+_BINARY = re.compile(rb"[\0-\x08]")
+_JSON = re.compile(rb'(?:\[\s*)?\{\s*"')
+_MAYBE_TAGGED = re.compile(rb"(?=GVAS|[\0\2]?..[\0\xff]{2})", re.DOTALL)
+_COMPRESSED = re.compile(re.escape(compression.CHUNKED) + b"|" + streams.MAGIC.pattern)
+
+
+def refuse_own_header(data: bytes, skipped: int | None, read: Callable[[bytes], None]) -> None:
+    """Advise the offset from which `read` succeeds, if it fails on the whole.
+
+    `skipped` is the offset that led to this data, or None when it came out of a wrapper.
+    """
+    if is_tagged(data) or _LIKELY_MSGPACK.match(data):
+        return
+
+    def reads(offset: int) -> bool:
+        try:
+            read(data[offset:])
+        except MbsnapError:
+            return False
+        return True
+
+    offset = next(filter(reads, sorted(_possible_starts(data))), 0)
+    if offset and not reads(0):
+        advice = (
+            "--offset cannot reach into a wrapper, so unpack the file first"
+            if skipped is None
+            else f"if a game's own header precedes it, pass --offset {skipped + offset}"
+        )
+        cause = f"unknown format, but readable data starts at byte {offset}; {advice}"
+        raise MbsnapError(cause, place="byte 0")
+
+
+def _possible_starts(data: bytes) -> Iterator[int]:
+    """Of properties and of JSON only the first, since a later start would leave some out."""
+    if not (binary := _BINARY.search(data, 0, _LONGEST_HEADER)):
+        return
+    head = data[:_LONGEST_HEADER]
+    yield from (found.start() for found in islice(_COMPRESSED.finditer(head, 1), _TRIES))
+    yield from (found.start() for found in islice(_JSON.finditer(head, binary.end()), 1))
+    for offset in (found.start() for found in _MAYBE_TAGGED.finditer(head, 1)):
+        if is_tagged(rest := data[offset : offset + 2200]):
+            if END not in rest[: len(END) + 2]:  # an end mark alone reads as an empty snapshot
+                yield offset
+            return
 
 
 def not_msgpack(data: bytes, error: MbsnapError) -> MbsnapError:
@@ -37,19 +84,14 @@ def _binary_causes(data: bytes) -> str:
     if not data.strip(b"\0"):
         return "it holds only zero bytes, as after a failed write or upload; get the file again"
     promised, rest = int.from_bytes(data[:4], "little"), data[4:2204]
-    if len(data) < promised < 1 << 29 and (is_tagged(rest) or re.match(rb'\[?\s*\{\s*"', rest)):
+    if len(data) < promised < 1 << 29 and (is_tagged(rest) or _JSON.match(rest)):
+        return f"its length prefix promises {promised:,} bytes, so the file is cut off"
+    class_name = rest[:promised]
+    if re.fullmatch(rb"[\w/.]+\0", class_name) and starts_property_list(rest, promised):
         return (
-            f"its length prefix promises {promised:,} bytes, so the file is cut off; if that is "
-            "no length, pass --offset 4"
+            "this looks like a save from before the GVAS header, and those are not read; "
+            "save it again with a later engine"
         )
-    for offset in range(1, min(len(data), 1024)):
-        rest = data[offset : offset + 2200]
-        if rest.startswith((b"\xc1\x83\x2a\x9e", b"\x1f\x8b\x08", b"\x78\x9c")) or is_tagged(rest):
-            return (
-                f"readable data may start at byte {offset}. If a game's own header precedes it, "
-                f"pass --offset {offset}; otherwise this may be untagged SerializeBin data, so "
-                "dump the payload as tagged properties (see docs/capturing.md)"
-            )
     return (
         "not JSON, MessagePack or tagged properties. Untagged SerializeBin data and Oodle look "
         "like this; dump the payload as tagged properties instead (see docs/capturing.md)"
@@ -62,7 +104,7 @@ def not_json(data: bytes, start: int) -> MbsnapError:
         return MbsnapError("the file is empty; it holds no snapshot", place="byte 0")
     if source.startswith("version https://git-lfs"):
         cause = "this is a Git LFS pointer, not the snapshot; run `git lfs pull`"
-    elif found := re.compile(rb'(?:\[\s*)?\{\s*"').search(data, start, start + 65536):
+    elif found := _JSON.search(data, start, start + 65536):
         place = line_and_column(data, found.start())
         cause = f"text such as a log line stands in front of the JSON, which starts at {place}"
         cause += "; remove it"
