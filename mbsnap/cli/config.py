@@ -1,89 +1,114 @@
 """mbsnap.toml."""
 
+import glob
+import json
 import os
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import suppress
+from fnmatch import fnmatch
 from typing import Any
 
 from mbsnap.commands.inputs import CONFIG_NAME
-from mbsnap.comparison.settings import is_tolerance
 from mbsnap.errors import MbsnapError, suggestion
 from mbsnap.files import read_file
 from mbsnap.findings import RULES
 from mbsnap.formats.text import decode
+from mbsnap.schema.store import SCHEMAS
 from mbsnap.values.paths import split
 
-_LEVELS = ("error", "warning", "note", "off")
+_BACKSLASH = "in double quotes a backslash starts an escape, so use / or single quotes"
 
 
-def _is_text(value: Any) -> bool:
-    return isinstance(value, str) and bool(value)
-
-
-def _list_of_text(value: Any) -> bool:
-    return _is_text(value) or (isinstance(value, list) and all(map(_is_text, value)))
-
-
-def _table_of(check: Callable[[Any], bool]) -> Callable[[Any], bool]:
-    return lambda value: isinstance(value, dict) and all(map(check, value.values()))
-
-
-_KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
-    "schema": (_is_text, "a file name"),
-    "redirects": (_list_of_text, "a list of file names"),
-    "exclude": (_list_of_text, "a list of globs"),
-    "ignore": (_list_of_text, "a list of paths"),
-    "keys": (_table_of(_is_text), 'a table of "PATH" = "MEMBER", with each path in quotes'),
-    "tolerance": (
-        lambda value: is_tolerance(value) or _table_of(is_tolerance)(value),
-        'a number from 0 up, or a table of "PATH" = NUMBER, with each path in quotes',
-    ),
-    "severity": (_table_of(_LEVELS.__contains__), f"a table of RULE = one of {', '.join(_LEVELS)}"),
-}
-
-
-def read_config() -> dict[str, Any]:
-    """The nearest config at or above the working folder, with its file names made usable."""
+def find_config() -> str | None:
+    """The nearest one at or above the working folder."""
     folder = os.getcwd()
     while not os.path.isfile(file := os.path.join(folder, CONFIG_NAME)):
         if os.path.dirname(folder) == folder:
-            return {}
+            return None
         folder = os.path.dirname(folder)
-    import tomllib
+    return os.path.relpath(file)
 
-    file = os.path.relpath(file)
+
+def read_config() -> dict[str, Any]:
+    """The config, with its file names and globs as seen from the working folder."""
+    if not (file := find_config()):
+        return {}
     try:
-        config = tomllib.loads(decode(read_file(file))[0])
-        _check(config)
-    except tomllib.TOMLDecodeError as error:
-        raise MbsnapError(f"invalid TOML: {error}", file) from None
+        config = _parse(read_file(file))
+        _check_structure(config)
+        for key in ("redirects", "exclude", "ignore"):
+            value = config.get(key, [])
+            config[key] = [value] if isinstance(value, str) else value
+        _check_names(config)
     except MbsnapError as error:
-        raise MbsnapError(
-            error.cause.partition("; pass --encoding")[0], file, error.place
-        ) from None
-    for key in config.keys() & {"redirects", "exclude", "ignore"}:
-        config[key] = [config[key]] if isinstance(config[key], str) else config[key]
-    # Paths are seen from the working folder, so a glob may have to lose its first steps.
-    here = os.path.relpath(os.getcwd(), folder).replace(os.sep, "/") + "/"
-    config["exclude"] = [glob.removeprefix(here) for glob in config.get("exclude", ())]
-    beside = os.path.dirname(file)
-    config["redirects"] = [os.path.join(beside, name) for name in config.get("redirects", ())]
+        raise MbsnapError(error.cause, file, error.place) from None
+    folder = os.path.dirname(file)
+
+    def beside(name: str) -> str:
+        return os.path.join(folder, name.replace("\\", os.sep))
+
+    config["exclude"] += [rest for one in config["exclude"] for rest in _continued(one, folder)]
+    config["redirects"] = [*map(beside, config["redirects"])]
     if "schema" in config:
-        config["schema"] = os.path.join(beside, config["schema"])
+        config["schema"] = beside(config["schema"])
     return config
 
 
-def _check(config: dict[str, Any]) -> None:
-    for key, value in config.items():
-        if key not in _KEYS:
-            near = suggestion(key, _KEYS) or f"; the keys are {', '.join(_KEYS)}"
-            raise MbsnapError(f"unknown key {key}{near}")
-        if not _KEYS[key][0](value):
-            entries = value.items() if isinstance(value, dict) else ()
-            bad = (f"{name} = {one!r}" for name, one in entries if not _KEYS[key][0]({name: one}))
-            raise MbsnapError(f"{key} must be {_KEYS[key][1]}; found {next(bad, repr(value))}")
-        if key in ("ignore", "keys", "tolerance") and isinstance(value, list | dict):
-            for path in value:
-                split(path)
+def _continued(pattern: str, folder: str) -> Iterator[str]:
+    """Absolute globs for a pattern whose first steps lead to the working folder."""
+    here = os.path.relpath(os.getcwd(), folder).split(os.sep) if folder else []
+    steps = pattern.replace("\\", "/").removeprefix("./").rstrip("/").split("/")
+    for count in range(1, min(len(steps) - 1, len(here)) + 1):
+        if all(map(fnmatch, here[-count:], steps[:count])):
+            yield os.path.join(glob.escape(os.getcwd()), *steps[count:])
+
+
+def _parse(data: bytes) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        text = decode(data)[0]
+    except MbsnapError as error:
+        raise MbsnapError("the text is not UTF-8; save it as UTF-8", place=error.place) from None
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        cause = f"invalid TOML: {error}"
+    with suppress(tomllib.TOMLDecodeError):
+        tomllib.loads(text.replace("\\", "/"))
+        cause += f"; {_BACKSLASH}"
+    raise MbsnapError(cause)
+
+
+def _check_structure(config: dict[str, Any]) -> None:
+    """jsonschema is slow to import, so it sees only what jsonschema-rs does not pass."""
+    import jsonschema_rs
+
+    schema = json.loads((SCHEMAS / "config.schema.json").read_bytes())
+    with suppress(ValueError):  # for a value that JSON lacks, such as a date
+        if jsonschema_rs.is_valid(schema, config):
+            return
+    from jsonschema import Draft202012Validator
+
+    known = schema["properties"]
+    for error in Draft202012Validator(schema).iter_errors(config):
+        if not error.path:
+            unknown = next(key for key in config if key not in known)
+            near = suggestion(unknown, known) or f"; the keys are {', '.join(known)}"
+            raise MbsnapError(f"unknown key {unknown}{near}")
+        key, last, found = error.path[0], error.path[-1], repr(error.instance)
+        if len(error.path) > 1 and isinstance(last, str):
+            found = f"{last} = {found}"
+        if error.validator == "not" and isinstance(error.instance, str):
+            found += f"; {_BACKSLASH}"
+        raise MbsnapError(f"{key} must be {known[key]['title']}; found {found}")
+
+
+def _check_names(config: dict[str, Any]) -> None:
+    """Path syntax and rule ids, which are defined in code."""
+    for paths in map(config.get, ("ignore", "keys", "tolerance")):
+        for path in paths if isinstance(paths, list | dict) else ():
+            split(path)
     for rule in config.get("severity", {}):
         if rule == "unreadable":
             raise MbsnapError("unreadable is always an error", place="severity")
