@@ -70,7 +70,7 @@ def is_device(path: str) -> bool:
 
 
 def write_file(path: str, data: bytes, like: str | None = None) -> None:
-    """Replace the file atomically. A new file takes the permissions of `like`."""
+    """Replace the file atomically. A new one takes the permissions of `like`, but is writable."""
     if is_device(path):
         with _writing(path), open(path, "wb") as device:
             device.write(data)
@@ -92,24 +92,54 @@ def staged(
         try:
             os.makedirs(folder, exist_ok=True)
             with open(temporary, "xb") as file:
-                _copy_access(target if os.path.exists(target) else like, temporary)
+                if os.path.exists(target):
+                    _copy_access(target, temporary)
+                elif like and like != STDIN:
+                    _copy_access(like, temporary, stat.S_IWUSR)
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
             del data
-            yield temporary, lambda: _replace(temporary, target)
+            yield temporary, lambda: _replace(temporary, target, path)
         finally:
-            with suppress(OSError):
-                os.chmod(temporary, stat.S_IWRITE)  # Windows does not delete read-only files
-                os.unlink(temporary)
+            _remove(temporary)
 
 
-def back_up(path: str, data: bytes) -> None:
-    """Keep `data` as PATH.bak, or PATH.2.bak and so on: an earlier backup is never replaced."""
-    names = (f"{path}.{number}.bak" if number > 1 else f"{path}.bak" for number in count(1))
-    name = next(name for name in names if not os.path.lexists(name) or _holds(name, data))
-    if not os.path.exists(name):
-        write_file(name, data, like=path)
+def _remove(path: str) -> None:
+    with suppress(OSError):
+        os.chmod(path, stat.S_IWRITE)  # Windows does not delete read-only files
+        os.unlink(path)
+
+
+def backup_names(path: str) -> Iterator[str]:
+    """PATH.bak, PATH.2.bak and so on, up to the first that is free."""
+    for number in count(1):
+        yield (name := f"{path}.{number}.bak" if number > 1 else f"{path}.bak")
+        if not os.path.lexists(name):
+            return
+
+
+@contextmanager
+def backed_up(path: str, data: bytes) -> Iterator[None]:
+    """Keep the file's `data` while it is replaced, and afterwards if that worked."""
+    made = _back_up(path, data)
+    try:
+        yield
+    except (MbsnapError, OSError):
+        if made and _holds(path, data):
+            _remove(made)
+        raise
+    if not made:  # another run's, which may have failed since and taken it away
+        _back_up(path, data)
+
+
+def _back_up(path: str, data: bytes) -> str | None:
+    """The new backup, or None when one holds the data already. None is ever replaced."""
+    *earlier, free = backup_names(path)
+    if any(_holds(name, data) for name in earlier):
+        return None
+    write_file(free, data, like=path)
+    return free
 
 
 def _holds(path: str, data: bytes) -> bool:
@@ -127,20 +157,28 @@ def _writing(path: str) -> Iterator[None]:
         raise MbsnapError(f"cannot write it: {error.strerror}; nothing was changed", path) from None
 
 
-def _copy_access(source: str | None, target: str) -> None:
-    if source is None or source == STDIN:
-        return
+def _copy_access(source: str, target: str, also: int = 0) -> None:
     status = os.stat(source)
     # Some file systems have no owners or modes, and only root may give a file away.
     if sys.platform != "win32":
         with suppress(OSError):
             os.chown(target, status.st_uid, status.st_gid)
     with suppress(OSError):
-        os.chmod(target, stat.S_IMODE(status.st_mode))
+        os.chmod(target, stat.S_IMODE(status.st_mode) | also)
 
 
-def _replace(temporary: str, target: str) -> None:
-    os.replace(temporary, target)
+def _replace(temporary: str, target: str, shown: str) -> None:
+    try:
+        os.replace(temporary, target)
+    except PermissionError as error:
+        is_read_only = os.path.exists(target) and not os.stat(target).st_mode & stat.S_IWUSR
+        hint = (
+            "it is read-only, so check it out or make it writable"
+            if is_read_only
+            else "if another program has it open, close it there"
+        )
+        cause = f"cannot write it: {error.strerror}; nothing was changed; {hint}"
+        raise MbsnapError(cause, shown) from None
     with suppress(OSError):  # Windows cannot open a folder to flush the rename
         folder = os.open(os.path.dirname(target), os.O_RDONLY)
         try:

@@ -1,6 +1,7 @@
 """Runs the real command line, and finds the files that tests share."""
 
 import json
+import locale
 import os
 import subprocess
 import sys
@@ -25,8 +26,16 @@ needs_engine_files = pytest.mark.skipif(
 @cache
 def _report_validator():
     return jsonschema_rs.validator_for(
-        json.loads((ROOT / "schemas/report.schema.json").read_text())
+        json.loads((ROOT / "schemas/report.schema.json").read_bytes())
     )
+
+
+def decoded(output):
+    """Text comes in the pipe's code page if that can hold it, and otherwise in UTF-8."""
+    try:
+        return output.decode()
+    except UnicodeDecodeError:
+        return output.decode(locale.getencoding(), "replace")
 
 
 @dataclass
@@ -37,7 +46,7 @@ class Result:
 
     @property
     def out(self):
-        return self.data.decode().replace("\r\n", "\n")
+        return decoded(self.data).replace("\r\n", "\n")
 
     @property
     def report(self):
@@ -65,7 +74,7 @@ class Result:
 
 def environment(**extra):
     # Cached bytecode halves the time of each run.
-    python = {"PYTHONPATH": str(ROOT), "PYTHONIOENCODING": "utf-8", "PYTHONDONTWRITEBYTECODE": ""}
+    python = {"PYTHONPATH": str(ROOT), "PYTHONDONTWRITEBYTECODE": ""}
     return os.environ | python | extra
 
 
@@ -74,7 +83,7 @@ def run(*arguments, cwd=None, stdin=b"", env=None, **options):
     done = subprocess.run(
         command, cwd=cwd, input=stdin, capture_output=True, env=environment(**env or {}), **options
     )
-    result = Result(done.returncode, done.stdout, done.stderr.decode(errors="replace"))
+    result = Result(done.returncode, done.stdout, decoded(done.stderr))
     assert "Traceback" not in result.err and "internal error" not in result.err, result.err
     return result
 

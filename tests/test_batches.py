@@ -1,12 +1,14 @@
 """Folders, globs, baselines and the config file."""
 
 import json
+import tomllib
 
 import pytest
+from jsonschema import Draft202012Validator
 
 from synthetic import encode
 from synthetic.battle import agent, task, without
-from tests.support import check, refused, run, write
+from tests.support import ROOT, check, refused, run, write
 
 GOOD, BAD = [task(1)], [task(1, GoalType=9)]
 
@@ -170,6 +172,15 @@ def test_files_in_the_config_are_beside_it(tmp_path):
         ("tolerance = -1", "from 0 up"),
         ("ignore = ['a[']", "not a path"),
         ("schema = ", "invalid TOML"),
+        ("zzz = 1", "the keys are schema, redirects"),
+        ("schema = 2030-01-02", "schema must be a file name"),
+        ("tolerance = nan", "found nan"),
+        ("tolerance = true", "found True"),
+        ("[tolerance]\nA = inf", "found A = inf"),
+        ("[tolerance]\nA.B = 1", "each path in quotes"),
+        ("exclude = ['a', 3]", "a list of globs; found 3"),
+        ("ignore = ''", "a list of paths"),
+        ("ignore = 'a['", "not a path"),
     ],
 )
 def test_a_bad_config(text, words, tmp_path):
@@ -200,3 +211,32 @@ def test_a_commands_own_output_is_no_input(tmp_path):
 def test_the_configs_excludes_hold_in_a_subfolder(archive):
     write(archive / "mbsnap.toml", 'exclude = ["saves/sub"]')
     assert totals(check("validate", ".", cwd=archive / "saves")) == [0, 2, 0, 0]
+
+
+def test_many_clients_are_grouped_in_any_format(tmp_path):
+    names = [f"{number:02}" for number in range(20)]
+    for number, name in enumerate(names):
+        write(tmp_path / name, {"Gold": number, "Speed": 1.5})
+    write(tmp_path / "packed 15", encode.packed({"Gold": 15, "Speed": 1.5}))
+    write(tmp_path / "near 02", {"Gold": 2, "Speed": 1.51})
+    write(tmp_path / "server", {"Gold": -1, "Speed": 0.5})
+    files = *names, "packed 15", "near 02", "server"
+    groups = check("diff", *files, "--tolerance", 0.1, cwd=tmp_path).summary["groups"]
+    assert len(groups) == 21
+    assert [group for group in groups if group[1:]] == [["02", "near 02"], ["15", "packed 15"]]
+
+
+@pytest.mark.parametrize("config", [None, CONFIG], ids=["none", "valid"])
+def test_only_a_bad_config_costs_the_import_of_jsonschema(config, tmp_path):
+    if config:
+        write(tmp_path / "mbsnap.toml", config)
+    file = write(tmp_path / "a", GOOD)
+    result = run("validate", file, cwd=tmp_path, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = result.err.split()
+    assert (result.code, "typer" in imported, "jsonschema" in imported) == (0, True, False)
+
+
+def test_a_standard_validator_takes_the_published_config_schema():
+    schema = json.loads((ROOT / "schemas/config.schema.json").read_bytes())
+    Draft202012Validator.check_schema(schema)
+    Draft202012Validator(schema).validate(tomllib.loads(CONFIG))

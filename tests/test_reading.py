@@ -109,14 +109,14 @@ def test_text_encodings_are_read_and_kept(mark, encoding, name, flags, tmp_path)
     assert file.read_bytes() == saved(current)
 
 
-def test_a_legacy_console_gets_escapes(tmp_path):
+def test_a_pipe_gets_utf8_when_its_code_page_cannot_hold_the_text(tmp_path):
     file = write(tmp_path / "快照.json", {"名": "战\ud800"})
     for command in (
         ["inspect", file],
         ["diff", file, FIXTURES / "server.json"],
         ["validate", file],
     ):
-        assert b"\\u5feb" in run(*command, env={"PYTHONIOENCODING": "cp437"}).data
+        assert "快照" in run(*command, env={"PYTHONIOENCODING": "cp437"}).data.decode()
 
 
 def test_standard_input():

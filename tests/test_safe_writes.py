@@ -9,7 +9,7 @@ import pytest
 
 from synthetic import encode
 from synthetic.battle import battle, without
-from tests.support import COMMAND, FIXTURES, environment, refused, run, write
+from tests.support import COMMAND, FIXTURES, ROOT, environment, refused, run, write
 
 posix = pytest.mark.skipif(os.name != "posix", reason="injects the fault with POSIX calls")
 NEW = encode.packed(battle(3000, 5))
@@ -170,3 +170,43 @@ def test_a_closed_pipe_ends_quietly(command, code, save):
     )
     process.stdout.close()
     assert (process.stderr.read(), process.wait()) == (b"", code)
+
+
+def contents(folder):
+    return {file: file.is_file() and file.read_bytes() for file in folder.rglob("*")}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "migrate s/1 --in-place --backup --report json=s/1.bak",
+        "migrate s --in-place --backup --report text=s/2.bak",
+        "migrate s --in-place --backup --report text=s/2.2.bak",
+        "migrate s/1 -o new --report json=new",
+        "migrate s/1 -o new --report json=new/report",
+        "migrate s -o out --report json=out/2",
+        "migrate s -o out --report json=out",
+        "migrate s/? --in-place --report json=s/2",
+        "migrate s --in-place --report json=r --report text=./r",
+        "migrate s --in-place --report text=types",
+        "migrate s --in-place --report text=mbsnap.toml",
+        "migrate s/1 --force -o types",
+        "convert s/1 --force -o types",
+        "schema generate Unit.h -o new --report json=new",
+        "schema generate Unit.h -o new --report text=Unit.h",
+    ],
+)
+def test_a_clash_of_files_stops_a_run_before_it_writes(command, tmp_path):
+    for name in ("s/1", "s/2", "s/2.bak"):
+        write(tmp_path / name, without(battle(2, 1)))
+    write(tmp_path / "Unit.h", "USTRUCT() struct FUnit { UPROPERTY() int32 Gold; };")
+    write(tmp_path / "types", (ROOT / "schemas/massbattle.schema.json").read_bytes())
+    write(tmp_path / "mbsnap.toml", "schema = 'types'")
+    before = contents(tmp_path)
+    refused(run(*command.split(), cwd=tmp_path), "would overwrite")
+    assert contents(tmp_path) == before
+
+
+def test_a_report_may_lie_beside_the_outputs_and_be_written_again(save):
+    flags = "-o", "out/", "--force", "--report", "text=out/log", "--exclude", "out/log"
+    assert [run("migrate", "save", *flags, cwd=save.parent).code for _ in range(2)] == [0, 0]

@@ -11,7 +11,6 @@ import typer
 
 from mbsnap import __version__
 from mbsnap.errors import MbsnapError
-from mbsnap.reports.escape import visible
 
 COMMANDS = ("inspect", "validate", "diff", "migrate", "convert", "timeline", "reconnect", "schema")
 _INTERRUPTED = 130
@@ -85,11 +84,15 @@ def _run() -> int:
             prog_name="mbsnap", windows_expand_args=False
         )
     except SystemExit as stop:
-        return stop.code if isinstance(stop.code, int) else 2 * bool(stop.code)
+        if isinstance(stop.code, int):
+            return stop.code
+        return 2 if stop.code else 0
     return 0
 
 
 def _complain(message: str) -> int:
+    from mbsnap.cli.output import warn
+
     with suppress(OSError):
-        print(f"mbsnap: {visible(message)}", file=sys.stderr)
+        warn(message)
     return 2

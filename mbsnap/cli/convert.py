@@ -6,7 +6,9 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option
 
 from mbsnap.cli.options import Force, Reading, with_option_groups
-from mbsnap.cli.output import emit, warn
+from mbsnap.cli.output import emit, is_terminal, settings_files, warn
+from mbsnap.cli.overwrites import refuse_other_inputs
+from mbsnap.commands.inputs import only_match
 from mbsnap.files import refuse_overwrite, write_file
 
 
@@ -44,13 +46,16 @@ def convert(
         if to
         else os.path.splitext(out or "")[1].lower() in (".msgpack", ".mpk")
     )
-    if packed and not out and sys.stdout.isatty():
+    if packed and not out and is_terminal(sys.stdout):
         raise BadParameter("MessagePack is binary; give -o FILE, or pipe it")
     if out and (os.path.isdir(out) or not os.path.basename(out)):
         raise BadParameter("this is a folder; name a file", param_hint="-o")
     if out and not force:
         refuse_overwrite(out)
-    snapshot = open_snapshot(file, reading.settings())
+    file, settings = only_match(file), reading.settings()
+    if out:
+        refuse_other_inputs({file: out}, settings_files(settings))
+    snapshot = open_snapshot(file, settings)
     if snapshot.document.has_text_structs():
         warn(f"{file}: some structs are text with six decimals; the output is no more exact")
     data = (msgpack_writer if packed else json_writer).dumps(snapshot.to_python())

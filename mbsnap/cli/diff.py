@@ -30,8 +30,11 @@ def diff(
     """
     from mbsnap.commands.batch import attempt
     from mbsnap.commands.comparing import diff_files, diff_folders, diff_peers
-    from mbsnap.commands.inputs import expand, is_batch
+    from mbsnap.commands.inputs import expand, is_batch, matches
 
+    # A glob of clients' files waits for the excludes.
+    words = matches(paths)
+    paths = words if os.path.isdir(words[-1]) else [*paths[:-1], *matches(paths[-1:])]
     *clients, server = paths
     folders = sum(map(os.path.isdir, paths))
     if not clients or paths.count("-") > 1 or (folders and (folders, len(paths)) != (2, 2)):

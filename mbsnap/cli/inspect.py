@@ -4,6 +4,7 @@ from typer import Argument, Option
 
 from mbsnap.cli.options import Output, Reading, with_option_groups
 from mbsnap.cli.output import deliver
+from mbsnap.commands.inputs import only_match
 from mbsnap.findings import Report
 
 
@@ -33,7 +34,7 @@ def inspect(
     from mbsnap.commands.batch import attempt
     from mbsnap.commands.loading import open_snapshot
 
-    settings = reading.settings()
+    file, settings = only_match(file), reading.settings()
 
     # The other formats give the number of raw values, and a schema is checked everywhere anyway.
     lazy = output.format == "text" and not output.files and not settings.schema_file

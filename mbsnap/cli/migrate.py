@@ -4,7 +4,9 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option
 
 from mbsnap.cli.options import Exclude, Force, Jobs, Output, Reading, with_option_groups
-from mbsnap.cli.output import deliver, progress, sifter
+from mbsnap.cli.output import deliver, progress, settings_files, sifter
+from mbsnap.cli.overwrites import refuse_other_inputs
+from mbsnap.files import backup_names
 
 
 @with_option_groups
@@ -50,6 +52,9 @@ def migrate(
         (one.file, Destination(target, in_place, force, backup, check))
         for one, target in zip(inputs, outputs, strict=True)
     ]
+    targets = {file: to.output for file, to in work if to.output}
+    refuse_other_inputs(targets, settings_files(settings, output.baseline))
+    backups = [name for one in inputs if backup for name in backup_names(one.file)]
     # A file that had to be left alone is a failure, whatever excuses its faults.
     sift = sifter(output, settings, () if check else BLOCKING)
     deliver(
@@ -57,4 +62,5 @@ def migrate(
         output,
         settings,
         sift,
+        [*targets.values(), *backups],
     )

@@ -6,11 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass
 from enum import StrEnum
 from functools import wraps
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from typer import BadParameter, Option
+from typer.models import ArgumentInfo
 
 from mbsnap.cli.config import read_config
+from mbsnap.commands.inputs import matches, only_match
 from mbsnap.commands.settings import Settings
 from mbsnap.comparison.settings import Comparison, tolerances
 from mbsnap.formats.document import ReadOptions
@@ -77,8 +79,8 @@ class Reading:
         """A flag replaces the config's value."""
         config = {} if self.no_config else read_config()
         return Settings(
-            self.schema or config.get("schema"),
-            tuple(self.redirects or config.get("redirects", ())),
+            only_match(self.schema) if self.schema else config.get("schema"),
+            tuple(matches(self.redirects or ()) or config.get("redirects", ())),
             self.tasks,
             ReadOptions(self.encoding, self.offset, _size(self.max_size)),
             comparing.comparison(config) if comparing else Comparison(),
@@ -132,6 +134,10 @@ class Output:
         if any(name not in Format.__members__ or not file for name, file in self.files):
             advice = f"write it as FORMAT=FILE, with one of {', '.join(Format)}"
             raise BadParameter(advice, param_hint="--report")
+        self.baseline = self.baseline and only_match(self.baseline)
+        # The command's own paths, which no report may replace.
+        self.arguments: list[str] = []
+        self.out: str | None = None
 
     def own_files(self) -> list[str]:
         """The reports, which are no inputs even when they lie in a folder of snapshots."""
@@ -154,11 +160,18 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
     flat = [one for one in parameters if one.name not in groups]
     flat += [field for group in fields.values() for field in group.values()]
+    positional = [
+        one.name for one in flat if isinstance(get_args(one.annotation)[-1], ArgumentInfo)
+    ]
 
     @wraps(command)
     def run(**values: Any) -> None:
         for name, group in groups.items():
             values[name] = group(**{field: values.pop(field) for field in fields[name]})
+        if output := values.get("output"):
+            for value in (values[name] for name in positional):
+                output.arguments += [value] if isinstance(value, str) else value
+            output.out = values.get("out")
         command(**values)
 
     run.__signature__ = inspect.Signature([one.replace(kind=one.KEYWORD_ONLY) for one in flat])  # type: ignore[attr-defined]

@@ -5,12 +5,14 @@ import os
 import sys
 from collections.abc import Callable, Collection, Iterable
 from importlib import import_module
-from typing import Any, NoReturn
+from io import TextIOWrapper
+from typing import Any, NoReturn, TextIO
 
 import typer
 
+from mbsnap.cli.config import find_config
 from mbsnap.cli.options import Output
-from mbsnap.cli.overwrites import refuse_inputs
+from mbsnap.cli.overwrites import refuse_inputs, refuse_outputs
 from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError
 from mbsnap.files import write_file
@@ -44,21 +46,35 @@ def sifter(
     return sift
 
 
+def settings_files(settings: Settings, baseline: str | None = None) -> list[str]:
+    """What a run reads besides its snapshots."""
+    named = settings.schema_file, *settings.redirect_files, baseline, find_config()
+    return [file for file in named if file]
+
+
 def deliver(
     work: Callable[[], Report],
     output: Output,
     settings: Settings,
     sift: Callable[[Report], None] | None = None,
+    writes: Iterable[str] | None = None,
 ) -> NoReturn:
-    """Do the work, once all that could stop its report has been checked, and exit."""
+    """Do the work, once all that could stop its report has been checked, and exit.
+
+    `writes` are the files that the work may write, if that is more than the one that -o names.
+    """
     sift = sift or sifter(output, settings)
-    refuse_inputs(output.files, [])
+    reports, out = [file for _, file in output.files], [output.out] if output.out else []
+    refuse_outputs(reports, out if writes is None else writes)
+    inputs = [*output.arguments, *out, *settings_files(settings, output.baseline)]
+    refuse_inputs(reports, inputs, settings.reading)
     report = work()
     sift(report)
-    refuse_inputs(output.files, report.files)
+    refuse_inputs(reports, report.files, settings.reading)
     failing = _FAILING["never" if report.command == "inspect" else output.fail_on]
+    report.failing = failing  # type: ignore[attr-defined, unused-ignore]
     unread = [one for one in report.findings if one.rule == "unreadable"]
-    on_terminal = output.format == "text" and sys.stdout.isatty()
+    on_terminal = output.format == "text" and is_terminal(sys.stdout)
     for one in () if on_terminal else unread:
         warn(f"{one.file}: {one.message}")
     for name, file in output.files:
@@ -69,11 +85,8 @@ def deliver(
         show(report)
     else:
         text = _render(output.format, report, failing)
-        emit(
-            text.encode(
-                sys.stdout.encoding if output.format == "text" else "utf-8", "backslashreplace"
-            )
-        )
+        encoding = _encoding_for(text, sys.stdout) if output.format == "text" else "utf-8"
+        emit(text.encode(encoding, "backslashreplace"))
     raise typer.Exit(2 if unread else int(any(one.severity in failing for one in report.findings)))
 
 
@@ -93,11 +106,32 @@ def emit(data: bytes) -> None:
 
 
 def warn(message: str) -> None:
-    print(f"mbsnap: {visible(message)}", file=sys.stderr)
+    line = f"mbsnap: {visible(message)}"
+    if isinstance(sys.stderr, TextIOWrapper) and not is_terminal(sys.stderr):
+        sys.stderr.reconfigure(encoding=_encoding_for(line, sys.stderr), errors="backslashreplace")
+    print(line, file=sys.stderr)
+
+
+def _encoding_for(text: str, pipe: TextIO) -> str:
+    """The pipe's own, which its reader expects, unless that cannot hold the text."""
+    try:
+        text.encode(pipe.encoding)
+    except UnicodeEncodeError:
+        return "utf-8"
+    return pipe.encoding
+
+
+def is_terminal(stream: TextIO) -> bool:
+    """On Windows, isatty() is true of NUL too. Only a console has a size."""
+    try:
+        os.get_terminal_size(stream.fileno())
+    except (OSError, ValueError):
+        return False
+    return stream.isatty()
 
 
 def progress(items: Iterable[Any], count: int) -> Iterable[Any]:
-    if not sys.stderr.isatty():
+    if not is_terminal(sys.stderr):
         return items
     from rich.console import Console
     from rich.progress import track

@@ -1,38 +1,63 @@
-"""Keeps --report from replacing a file that the command works on."""
+"""Keeps what a run writes from replacing a file that it reads, or another that it writes."""
 
 import os
 import re
-import sys
+from collections.abc import Iterable, Mapping, Sequence
 
+from mbsnap.commands.inputs import matches
 from mbsnap.errors import MbsnapError
 from mbsnap.files import read_file, real_path
+from mbsnap.formats.document import ReadOptions
 
 _OUR_JSON = re.compile(rb'\s*\{\s*"report_version"')
 
 
-def refuse_inputs(reports: list[tuple[str, str]], checked: list[str]) -> None:
-    """`checked` are the files that were read. Any word of the command line may name another."""
+def refuse_outputs(reports: Sequence[str], outputs: Iterable[str]) -> None:
+    """Each report needs a place of its own, apart from the `outputs` and their folders."""
     if not reports:
         return
-    words = (re.sub(r"^--\w+=|^-o(?=.)", "", word) for word in sys.argv[2:])
-    named = {real_path(word) for word in [*words, *checked] if word}
-    targets = [real_path(file) for _, file in reports]
-    for (_, file), target in zip(reports, targets, strict=True):
-        if targets.count(target) > 1:
-            raise MbsnapError("two --report options name this file", file)
-        if not os.path.isfile(file) or _OUR_JSON.match(data := read_file(file)):
+    taken = dict.fromkeys(map(real_path, outputs), "this run also writes")
+    for file in reports:
+        if os.path.isdir(file):
+            raise MbsnapError("--report names a folder; name a file", file)
+        target = real_path(file)
+        for other, writer in taken.items():
+            if _is_within(other, target) or _is_within(target, other):
+                cause = f"--report would overwrite what {writer}; name another file"
+                raise MbsnapError(cause, file)
+        taken[target] = "another --report writes"
+
+
+def refuse_inputs(reports: Sequence[str], inputs: Sequence[str], reading: ReadOptions) -> None:
+    """In a folder or glob of `inputs`, only snapshots count: an earlier report may lie there."""
+    for file in filter(os.path.isfile, reports):
+        if _OUR_JSON.match(data := read_file(file)):
             continue
-        inside = target.startswith(tuple(os.path.join(folder, "") for folder in named))
-        if target in named or (inside and _is_snapshot(data)):
+        target = real_path(file)
+        if target in map(real_path, inputs) or (
+            any(_is_within(target, real_path(one)) for one in matches(inputs))
+            and _is_snapshot(data, reading)
+        ):
             raise MbsnapError("--report would overwrite this input; name another file", file)
 
 
-def _is_snapshot(data: bytes) -> bool:
+def refuse_other_inputs(outputs: Mapping[str, str], others: Iterable[str]) -> None:
+    """`outputs` are by their input, which alone each of them may replace."""
+    read = set(map(real_path, [*outputs, *others]))
+    for source, output in outputs.items():
+        if (target := real_path(output)) in read and target != real_path(source):
+            raise MbsnapError("-o would overwrite this input; name another place", output)
+
+
+def _is_within(path: str, outer: str) -> bool:
+    return os.path.join(path, "").startswith(os.path.join(outer, ""))
+
+
+def _is_snapshot(data: bytes, reading: ReadOptions) -> bool:
     from mbsnap.formats.detect import read_document
-    from mbsnap.formats.document import ReadOptions
 
     try:
-        read_document("", ReadOptions(), data)
+        read_document("", reading, data)
     except MbsnapError:
         return False
     return True

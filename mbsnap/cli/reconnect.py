@@ -4,6 +4,7 @@ from typer import Argument, Option
 
 from mbsnap.cli.options import Comparing, Output, Reading, with_option_groups
 from mbsnap.cli.output import deliver
+from mbsnap.commands.inputs import only_match
 from mbsnap.findings import Report
 
 
@@ -30,6 +31,7 @@ def reconnect(
     from mbsnap.commands.loading import open_snapshot
     from mbsnap.reconnect import report as rules
 
+    before, after = only_match(before), only_match(after)
     settings = reading.settings(comparing)
 
     def work(file: str) -> Report:

@@ -4,6 +4,8 @@ from typer import Argument, BadParameter, Option
 
 from mbsnap.cli.options import Comparing, Exclude, Output, Reading, with_option_groups
 from mbsnap.cli.output import deliver, progress, sifter
+from mbsnap.commands.inputs import matches
+from mbsnap.files import real_path
 
 
 @with_option_groups
@@ -31,7 +33,8 @@ def timeline(
     """
     from mbsnap.commands.timeline import timeline as scan
 
-    *clients, server = folders
+    *clients, server = matches(folders)
+    clients = [one for one in clients if one in folders or real_path(one) != real_path(server)]
     if not clients:
         raise BadParameter("give one or more clients' folders and then the server's")
     settings = reading.settings(comparing, exclude)

@@ -87,6 +87,7 @@ def is_unused(one: Finding) -> bool:
 def merge(command: str, reports: Iterable[Report]) -> Report:
     """Counts add up and lists join. A pattern is unused only if no file used it."""
     merged, unused = Report(command), None
+    entries: dict[str, dict[str, Any]] = {}  # of each list, by their text
     for report in reports:
         idle = {one.message: one for one in report.findings if is_unused(one)}
         if "caveats" in report.facts:
@@ -98,9 +99,10 @@ def merge(command: str, reports: Iterable[Report]) -> Report:
             if key == "diagnosis":
                 fact = [{"file": report.files[0]} | entry for entry in fact]
             if isinstance(fact, list):
-                known = merged.facts.setdefault(key, [])
-                known += [entry for entry in fact if entry not in known]
+                merged.facts.setdefault(key, [])
+                entries.setdefault(key, {}).update((repr(entry), entry) for entry in fact)
             elif isinstance(fact, int):
                 merged.facts[key] = merged.facts.get(key, 0) + fact
+    merged.facts |= {key: list(known.values()) for key, known in entries.items()}
     merged.findings += (unused or {}).values()
     return merged

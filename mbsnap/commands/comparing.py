@@ -2,7 +2,8 @@
 
 import gc
 import os
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from mbsnap.commands.batch import Progress, attempt, merge, run_each
@@ -13,10 +14,12 @@ from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.diagnosis import diagnose
 from mbsnap.comparison.report import CAVEAT_RULES, conclude
 from mbsnap.errors import MbsnapError
-from mbsnap.findings import Report, finding
+from mbsnap.findings import Finding, Report, finding
 from mbsnap.massbattle.compare import compare_payloads
 from mbsnap.massbattle.diagnosis import diagnose_battle
 from mbsnap.snapshot import Snapshot
+
+_ALWAYS_TRIED = 8  # groups. To try them all would take the square of the clients' number
 
 
 def diff_files(client: str, server: str, settings: Settings) -> Report:
@@ -41,24 +44,32 @@ def diff_peers(clients: Sequence[str], server_file: str, settings: Settings) -> 
     """Each client against the server, and which of them all agree."""
     server = open_snapshot(server_file, settings, lazy=True)
     groups: list[tuple[Snapshot, list[str]]] = [(server, [server_file])]
+    group_by_clue: dict[int, int] = {}
     views: dict[str, Any] = {}
 
-    def agree(report: Report) -> bool:
-        return all(one.rule in CAVEAT_RULES for one in settings.rated(report.findings))
+    def differences(report: Report) -> list[Finding]:
+        return [one for one in settings.rated(report.findings) if one.rule not in CAVEAT_RULES]
 
     def place(file: str) -> Report:
         gc.collect(0)  # the last client, unless it leads a group
         client = open_snapshot(file, settings, lazy=True)
         report = diff_snapshots(client, server, settings)
-        if agree(report):
+        if not (found := differences(report)):
             groups[0][1].append(file)
             return report
         views.setdefault("snapshots", report.views["snapshots"])
-        for peer, members in groups[1:]:
-            if agree(diff_snapshots(client, peer, settings)):
-                members.append(file)
-                return report
-        groups.append((client, [file]))
+        # Its peers most likely have its bytes, or differ from the server just as it does.
+        faults = frozenset((one.rule, one.steps, repr(one.details)) for one in found)
+        clues = hash(client.document.source.data), hash(faults)
+        likely = [group_by_clue[clue] for clue in clues if clue in group_by_clue]
+        for number in sorted({*range(1, len(groups))[:_ALWAYS_TRIED], *likely}):
+            if not differences(diff_snapshots(client, groups[number][0], settings)):
+                break
+        else:
+            number = len(groups)
+            groups.append((client, []))
+        groups[number][1].append(file)
+        group_by_clue.update(dict.fromkeys(clues, number))
         return report
 
     report = merge("diff", (attempt("diff", place, client) for client in clients))
@@ -76,16 +87,11 @@ def _grouping(groups: list[list[str]]) -> dict[str, Any]:
 def diff_folders(
     client: str, server: str, settings: Settings, jobs: int, progress: Progress
 ) -> Report:
-    """Files pair by their path inside the folder, or else by that path without its extension."""
     ours, theirs = (
         {os.path.relpath(file, folder): file for file in walk(folder, settings.exclude)}
         for folder in (client, server)
     )
-    pairs = [(ours.pop(name), theirs.pop(name)) for name in list(ours) if name in theirs]
-    stems = {os.path.splitext(name)[0]: name for name in theirs}
-    for name in list(ours):
-        if (twin := stems.pop(os.path.splitext(name)[0], None)) is not None:
-            pairs.append((ours.pop(name), theirs.pop(twin)))
+    pairs = _take_pairs(ours, theirs)
     if not pairs:
         raise MbsnapError(
             f"no file is in both {client} and {server}, so there is nothing to compare"
@@ -97,3 +103,28 @@ def diff_folders(
         report.files += lone.values()
     report.facts["server_file"] = server
     return report
+
+
+def _take_pairs(ours: dict[str, str], theirs: dict[str, str]) -> list[tuple[str, str]]:
+    """By name, or else without the extension; then in any case, unless a folder has both."""
+    ambiguous = {
+        name
+        for names in (ours, theirs)
+        for name, count in Counter(map(str.lower, names)).items()
+        if count > 1
+    }
+
+    def folded(name: str) -> str:
+        return name if name.lower() in ambiguous else name.lower()
+
+    def stem(name: str) -> str:
+        return os.path.splitext(name)[0]
+
+    keys: list[Callable[[str], str]] = [str, stem, folded, lambda name: stem(folded(name))]
+    pairs = []
+    for key in keys:
+        twins = {key(name): name for name in theirs}
+        for name in list(ours):
+            if (twin := twins.pop(key(name), None)) is not None:
+                pairs.append((ours.pop(name), theirs.pop(twin)))
+    return pairs

@@ -32,7 +32,7 @@ def expand(
         if os.path.isdir(path):
             inputs = [Input(file, os.path.relpath(file, path)) for file in walk(path, exclude)]
         elif not os.path.lexists(path) and (wildcard := _WILDCARD.search(path)):
-            inputs = list(_matches(path, os.path.dirname(path[: wildcard.start()]), exclude))
+            inputs = list(_globbed(path, os.path.dirname(path[: wildcard.start()]), exclude))
         else:
             inputs = [Input(path, os.path.basename(path))]
         if not inputs:
@@ -52,13 +52,30 @@ def _below(path: str) -> str:
     return os.path.join(real_path(path), "")
 
 
+def _is_glob(path: str) -> bool:
+    return _WILDCARD.search(path) is not None and not os.path.lexists(path)
+
+
 def is_batch(paths: Sequence[str]) -> bool:
-    first = paths[0]
-    pattern = not os.path.lexists(first) and _WILDCARD.search(first) is not None
-    return len(paths) > 1 or pattern or os.path.isdir(first)
+    return len(paths) > 1 or _is_glob(paths[0]) or os.path.isdir(paths[0])
 
 
-def _matches(pattern: str, base: str, exclude: Sequence[str]) -> Iterator[Input]:
+def matches(paths: Sequence[str]) -> list[str]:
+    """The paths as a Unix shell passes them on. Windows shells leave globs to the program."""
+    found = []
+    for path in paths:
+        found += (_is_glob(path) and sorted(glob.glob(path, recursive=True))) or [path]
+    return found
+
+
+def only_match(path: str) -> str:
+    first, *others = matches([path])
+    if others:
+        raise MbsnapError(f"this matches both {first} and {others[0]}; name one file", path)
+    return first
+
+
+def _globbed(pattern: str, base: str, exclude: Sequence[str]) -> Iterator[Input]:
     for match in sorted(glob.glob(pattern, recursive=True)):
         if os.path.isdir(match):
             files = walk(match, exclude)
@@ -92,9 +109,14 @@ def _excluded(file: str, exclude: Sequence[str]) -> bool:
     """A glob excludes a file when it matches any run of whole steps in the file's path."""
     if not exclude:
         return False
-    steps = os.path.normcase(os.path.normpath(file)).replace("\\", "/").split("/")
+    steps = _slashed(os.path.normpath(file)).split("/")
     runs = {"/".join(steps[start:end]) for end in range(len(steps) + 1) for start in range(end)}
-    globs = (
-        os.path.normcase(one).replace("\\", "/").removeprefix("./").rstrip("/") for one in exclude
+    globs = [_slashed(one).removeprefix("./").removeprefix("**/").rstrip("/") for one in exclude]
+    whole = _slashed(os.path.abspath(file)) + "/"
+    return any(fnmatchcase(run, one) for one in globs for run in runs) or any(
+        fnmatchcase(whole, f"{one}/*") for one in globs if os.path.isabs(one)
     )
-    return any(fnmatchcase(run, one.removeprefix("**/")) for one in globs for run in runs)
+
+
+def _slashed(path: str) -> str:
+    return os.path.normcase(path).replace("\\", "/")

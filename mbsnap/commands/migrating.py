@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 
@@ -95,15 +96,17 @@ def _write(
         return
     with files.staged(target, produce(), like=file) as (temporary, commit):
         prove(temporary)
+        backup: AbstractContextManager[None] = nullcontext()
         if to.in_place:
             original = files.read_file(file, sys.maxsize - 1)
             if hash(original) != digest:
                 raise MbsnapError("something else changed it meanwhile; run migrate again", file)
             if to.backup:
-                files.back_up(file, original)
+                backup = files.backed_up(file, original)
         elif not to.force:
             files.refuse_overwrite(target)
-        commit()
+        with backup:
+            commit()
 
 
 def _needed(change: Finding) -> Finding:
