@@ -77,7 +77,7 @@ def test_defaults_come_from_initialisers_constructors_and_the_cpp_file(squad):
 
 def test_types(squad):
     assert squad["bRouted"]["type"] == "boolean"
-    assert squad["Files"]["items"] == INT32
+    assert squad["Files"]["x-unreal-item"] == INT32
     assert squad["Files"]["maxItems"] == 3
     assert squad["Terrain"]["$ref"] == "#/$defs/ETerrain"
     assert squad["Terrain"]["x-unreal-type"] == "TEnumAsByte"

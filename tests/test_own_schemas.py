@@ -10,7 +10,7 @@ import mbsnap
 from synthetic import encode
 from synthetic.battle import agent, task
 from synthetic.world import HEADER, sparse, world
-from tests.support import ROOT, refused, schema_of, validate, write
+from tests.support import ROOT, refused, run, schema_of, validate, write
 
 INTEGER = {"type": "integer"}
 DEFINITIONS = {
@@ -221,3 +221,46 @@ def test_our_verdict_is_jsonschemas(seed, tmp_path):
             verdicts.append(report.ok)
             assert report.ok == reference.is_valid(payload), json.dumps([payload, schema])
     assert 0.2 < sum(verdicts) / len(verdicts) < 0.8
+
+
+def test_a_standard_validator_accepts_every_canonical_form(tmp_path):
+    header = """UENUM(Flags) enum class ETrait : uint8 { Fire = 1, Ice = 2 };
+    USTRUCT() struct FAll { GENERATED_BODY()
+        UPROPERTY() TSet<int32> Set;
+        UPROPERTY() TMap<int32, int32> Map;
+        UPROPERTY() int32 Gaps[3];
+        UPROPERTY() TArray<uint8> Body;
+        UPROPERTY() TOptional<int32> Unset;
+        UPROPERTY() FVector Where;
+        UPROPERTY() FDateTime When;
+        UPROPERTY() ETrait Traits;
+    };"""
+    tags, number = encode.Tagged(new_tags=True), ("IntProperty",)
+
+    def member(name, kind, *numbers, index=0):
+        return tags.tag(name, kind, 4 * len(numbers), index=index) + b"".join(
+            map(encode.i32, numbers)
+        )
+
+    traits = encode.string("ETrait::Fire | ETrait::Ice")
+    body = (
+        member("Set", ("SetProperty", number), 1, 5, 1, 6)
+        + member("Map", ("MapProperty", number, number), 1, 5, 1, 6, 7)
+        + member("Gaps", number, 9, index=2)
+        + member("Unset", ("OptionalProperty", number), 0)
+        + member("When", ("StructProperty", ("DateTime",)), 7, 0)
+        + tags.tag("Traits", ("EnumProperty", ("ETrait",), ("ByteProperty",)), len(traits))
+        + traits
+        + tags.body({"Body": tags.body({"Hp": 1}), "Where": {"X": 1.0, "Y": -0.0, "Z": 3.0}})
+    )
+    flags = schema_of(tmp_path, header, "--root", "FAll")
+    assert validate(tmp_path, body, *flags).findings == []
+    converted = json.loads(run("convert", tmp_path / "snapshot", *flags).data)
+    assert converted["Set"] == {"$removed": [5], "$items": [6]}
+    assert converted["Gaps"] == [{"key": 2, "value": 9}]
+    validator = jsonschema.Draft202012Validator(json.loads(flags[1].read_bytes()))
+    validator.validate(converted)
+    assert validate(tmp_path, converted, *flags).findings == []
+    for wrong in ({"Set": {"$removed": ["x"], "$items": []}}, {"Gaps": [{"key": 2, "value": "x"}]}):
+        assert not validator.is_valid(converted | wrong)
+        assert validate(tmp_path, converted | wrong, *flags).rules == ["schema"]

@@ -7,13 +7,13 @@ from typing import Any
 from mbsnap.errors import near_names
 from mbsnap.findings import Finding, finding
 from mbsnap.schema import first_version
+from mbsnap.schema.containers import item_of
 from mbsnap.schema.headers import stock
 from mbsnap.schema.redirects import Redirects, redirect_line, reflected_name
 
 Json = dict[str, Any]
 
 _CORE_PACKAGES = ("/Script/CoreUObject", "/Script/GameplayTags")
-_ITEM_KEYWORDS = ("items", "x-unreal-item")
 _NEVER_SAVED = {"transient", "deprecated", "never-saved"}
 _UNKNOWN: Any = object()
 
@@ -219,8 +219,8 @@ class _Comparison:
             if old:
                 target = self._current(target)
             return f"TEnumAsByte<{target}>" if name == "TEnumAsByte" else target
-        keys = ("x-unreal-key", "additionalProperties") if name == "TMap" else _ITEM_KEYWORDS
-        inner = [self._spelling(node[key], old) for key in keys if isinstance(node.get(key), dict)]
+        parts = node.get("x-unreal-key"), item_of(node)
+        inner = [self._spelling(part, old) for part in parts if isinstance(part, dict)]
         if name == "fixed-array" and inner:
             return f"{inner[0]}[{node.get('maxItems', '')}]"
         return f"{name}<{', '.join(inner)}>" if inner else name
@@ -273,7 +273,8 @@ class _Comparison:
 def _paired_items(node: Json, old: Any, new: Any) -> list[tuple[str, Json, Any, Any]]:
     """The path step, type and two values of each item, when two containers line up."""
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        return [(f"[{at}]", node.get("items", {}), old[at], new[at]) for at in range(len(old))]
+        item = node.get("x-unreal-item") or node.get("items", {})
+        return [(f"[{at}]", item, old[at], new[at]) for at in range(len(old))]
     if isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
         parts, other = _members(node), node.get("additionalProperties") or {}
         return [(f"[{_shown(key)}]", parts.get(key, other), old[key], new[key]) for key in old]

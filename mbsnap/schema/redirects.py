@@ -19,6 +19,12 @@ _PAIR = rf"\(\s*({_WORD})\s*,\s*({_WORD})\s*\)"
 # Published ini files omit the bracket that ends a final list of ValueChanges.
 _FIELD = re.compile(rf"\s*(\w+)\s*=\s*({_WORD}|\((?:\s*{_PAIR}\s*,?)*\s*(?:\)|$))\s*(?:,\s*|$)")
 
+Declared = Callable[[str], bool]
+
+
+def _never(name: str) -> bool:
+    return False
+
 
 @dataclass(frozen=True)
 class _Redirect:
@@ -55,13 +61,13 @@ class Redirects:
     def __bool__(self) -> bool:
         return bool(self._all)
 
-    def member(self, owners: Sequence[str], name: str) -> str | None:
+    def member(self, owners: Sequence[str], name: str, declared: Declared = _never) -> str | None:
         """A property's new name. `owners` are the C++ names of its struct and that one's bases."""
-        return _last(self.member_steps(owners, name))
+        return None if declared(name) else _last(self.member_steps(owners, name), declared)
 
-    def enumerator(self, enum: str, value: str) -> str | None:
+    def enumerator(self, enum: str, value: str, declared: Declared = _never) -> str | None:
         """An enumerator's new short name. `enum` is the enum's old or new name."""
-        return _last(self.enumerator_steps(enum, value))
+        return None if declared(value) else _last(self.enumerator_steps(enum, value), declared)
 
     def type_path(self, path: str, kind: str = "") -> str | None:
         """The new spelling of "/Script/Game.OldTask" or "OldTask", in the same form."""
@@ -107,8 +113,9 @@ def redirect_line(struct: str, old: str, new: str, package: str = "") -> str:
     return f'+PropertyRedirects=(OldName="{owner}{old}",NewName="{owner}{new}")'
 
 
-def _last(steps: list[str]) -> str | None:
-    return steps[-1] if steps else None
+def _last(steps: list[str], declared: Declared = _never) -> str | None:
+    """A chain ends at the first name that the schema declares."""
+    return next(filter(declared, steps), steps[-1]) if steps else None
 
 
 def _follow(

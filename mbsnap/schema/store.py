@@ -6,6 +6,7 @@ from typing import Any
 
 from mbsnap.errors import MbsnapError
 from mbsnap.files import read_file
+from mbsnap.schema.vocabulary import assertions
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel holds the folder inside the package, a checkout beside it.
@@ -29,7 +30,7 @@ def read_schema(path: str) -> dict[str, Any]:
         raise MbsnapError(f"the schema is not JSON: {error.msg}", path, place) from None
     except ValueError as error:
         raise MbsnapError(f"the schema is not JSON: {error}", path) from None
-    if not isinstance(schema, dict) or not schema.keys() & {"$defs", "properties"}:
+    if not isinstance(schema, dict) or not ("$defs" in schema or assertions(schema)):
         cause = "not a schema: it has no $defs; make one with `mbsnap schema generate`"
         raise MbsnapError(cause, path)
     if schema.get("x-unreal-schema-version", SCHEMA_VERSION) not in range(1, SCHEMA_VERSION + 1):

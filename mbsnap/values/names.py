@@ -17,6 +17,7 @@ class Shape:
 
     def __init__(self, names: tuple[str, ...]) -> None:
         self.names = names
+        self.may_be_raw = "$raw" in names  # as convert writes an undecoded value
         self.type_at = names.index(STRUCT_TYPE) if STRUCT_TYPE in names else None
 
     @cached_property

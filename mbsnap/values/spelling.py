@@ -99,7 +99,7 @@ def _may_hold_more(batch: Batch, type_: Type) -> bool:
             return type_ is not OPEN or any(map(export_text.may_be_instanced, texts))
         return type(sample.value) is bytes or (type(sample.value) is str and type_ is not OPEN)
     if isinstance(sample, Struct):
-        return "$raw" in sample.names
+        return sample.shape.may_be_raw
     if type(sample) is not List:
         return type_ is not OPEN and (type(sample) is Raw or sample.codec.guessed)
     if type_ is not OPEN and (sample.codec.guessed or not isinstance(type_, ArrayType)):
@@ -127,7 +127,7 @@ def expand(value: Value, type_: Type, schema: Definitions) -> Value:
         if is_text and export_text.may_be_instanced(str(text)):
             return export_text.parse_instanced(str(text)) or value
         return value
-    if isinstance(value, Struct) and "$raw" in value.shape.names:
+    if isinstance(value, Struct) and value.shape.may_be_raw:
         value = _converted_raw(value)
     if type(value) is Raw or value.codec.guessed or _may_be_bytes(value):
         return schema.decode(value, type_)
@@ -265,6 +265,9 @@ def _container(value: Value, type_: ArrayType | MapType) -> tuple[Value, Type]:
         if entries and isinstance(type_.key, ScalarType) and type_.key.kind == "bool":
             entries = Map(Column.of(map(_bool_key, entries.keys)), entries.values, entries.codec)
         return _typed(entries, value, type_)
+    if type_.name == FIXED_ARRAY and type(value) is List and not type_.item.member("key"):
+        with_gaps = as_map(value) if value.items else None  # as convert writes them
+        return with_gaps or value, type_
     if type(value) is List or (type_.is_bytes and as_bytes(value) is not None):
         return value, type_
     if type_.name == FIXED_ARRAY and type(value) is not Map:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mbsnap.findings import Finding, finding
+from mbsnap.schema.containers import keywords_for
 from mbsnap.schema.headers import engine, syntax
 from mbsnap.schema.headers.arithmetic import Single
 from mbsnap.schema.headers.constants import Scope
@@ -18,7 +19,7 @@ from mbsnap.schema.headers.scan import Declaration
 from mbsnap.schema.headers.syntax import CppType
 from mbsnap.schema.headers.unreflected import unreflected_members
 from mbsnap.schema.headers.values import UNDEFINED, Unknown, unknowns
-from mbsnap.schema.store import SCHEMAS
+from mbsnap.schema.store import SCHEMA_VERSION, SCHEMAS
 
 Json = dict[str, Any]
 
@@ -28,7 +29,8 @@ _JSON_TYPES: dict[str, str | list[str]] = {
     **dict.fromkeys((*engine.STRINGS, "FName", "FGuid"), "string"),
     **dict.fromkeys(("soft-object", "FSoftObjectPath", "FSoftClassPath"), "string"),
     **{name: ["string", "integer"] for name in ("FDateTime", "FTimespan")},
-    "FText": ["string", "object"],
+    **{name: ["string", "object"] for name in ("FText", "FPrimaryAssetId")},
+    "FGameplayTagContainer": ["array", "object", "string"],
     "object": ["string", "object", "null"],
     "FInstancedStruct": ["object", "string"],
 }
@@ -152,6 +154,9 @@ class Definitions:
         name = cpp_type.name
         inner = [self._type(argument, scope, undefined) for argument in cpp_type.arguments]
         node: Json = {}
+        # Unreal allows no such nesting, and each level repeats the one below.
+        is_deep = any(one.arguments for outer in cpp_type.arguments for one in outer.arguments)
+        version = 1 if self._index.as_first_version or is_deep else SCHEMA_VERSION
         if name in engine.INTEGER_RANGES:
             low, high = engine.INTEGER_RANGES[name]
             node = {"type": "integer", "minimum": low, "maximum": high}
@@ -160,18 +165,12 @@ class Definitions:
             if name == "FInstancedStruct":
                 self._want_every_struct()
         elif name in ("TArray", "TSet", "fixed-array"):
-            is_blob = cpp_type == CppType("TArray", (CppType("uint8"),))
-            node = {"type": ["array", "object"] if is_blob else "array", "items": inner[0]}
+            node = keywords_for(name, inner[0], version=version)
             if size := self._values.size(cpp_type, scope):
                 node["maxItems"] = size
         elif name == "TMap":
             key, value = inner
-            node = {
-                "type": ["object", "array"],
-                "x-unreal-key": key,
-                "additionalProperties": value,
-                "items": {"type": "object", "properties": {"key": key, "value": value}},
-            }
+            node = keywords_for(name, value, key, version) | {"x-unreal-key": key}
         elif name == "TOptional":
             node = {"x-unreal-item": inner[0]}
         elif name == "TEnumAsByte":

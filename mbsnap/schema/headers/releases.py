@@ -33,7 +33,7 @@ def _read(side: str) -> Json | None:
     if others:
         raise MbsnapError("this matches several files; name one schema, or only source", side)
     schema = read_schema(file)
-    if "properties" in schema or not schema["$defs"]:
+    if "properties" in schema or not schema.get("$defs"):
         raise MbsnapError("only types under $defs can be compared; use `schema generate`", file)
     return schema
 
