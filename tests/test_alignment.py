@@ -3,7 +3,7 @@
 import pytest
 
 from synthetic import encode
-from tests.support import diff
+from tests.support import check, diff, write
 
 POINTS = [{"Kind": kind % 7, "Weight": kind + 0.5} for kind in range(30)]
 NEW = {"Kind": 9, "Weight": 99.5}
@@ -49,3 +49,19 @@ def test_a_long_list_loses_its_common_ends_and_pairs_by_position(tmp_path):
 def test_drift_within_a_tolerance_is_no_insertion(tmp_path):
     client, server = ({"A": [step / 1000 for step in range(first, first + 5)]} for first in (0, 1))
     assert diff(tmp_path, client, server, "--tolerance", "0.01").findings == []
+
+
+@pytest.mark.parametrize("config", ['ignore = ["**.Wait"]', '[tolerance]\n"**.Wait" = 2'])
+def test_an_excused_member_makes_no_insertion(config, tmp_path):
+    write(tmp_path / "mbsnap.toml", config)
+    for name, waits in (("client", [0, 0, 1, 2, 3]), ("server", [0, 1, 2, 3, 4])):
+        write(tmp_path / name, {"A": [{"Kind": 1, "Wait": wait + 0.5} for wait in waits]})
+    result = check("diff", "client", "server", cwd=tmp_path)
+    assert (result.findings, result.summary["hidden"]) == ([], 4)
+
+
+def test_an_insertion_among_items_that_all_differ_in_an_ignored_member(tmp_path):
+    client = [one | {"Glow": 1} for one in [*POINTS[:4], NEW, *POINTS[4:]]]
+    server = [one | {"Glow": 2} for one in POINTS]
+    result = diff(tmp_path, {"A": client}, {"A": server}, "--ignore", "A[*].Glow")
+    assert (result.places, result.summary["hidden"]) == ([("only-on-client", "A[4]")], 30)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support import ROOT, check, run, write
+from tests.support import ROOT, check, run, schema_of, write
 
 KILN = ROOT / "tests" / "released" / "Kiln.h"
 FIRST = KILN.with_name("kiln.schema.json")
@@ -62,3 +62,18 @@ def test_a_chain_is_a_warning_with_the_direct_line(tmp_path):
     [found] = check("schema", "diff", *sides(tmp_path, "Lid", "Top"), *flags).findings
     assert (found["rule"], found["severity"]) == ("redirect-chain", "warning")
     assert found["redirect"] == '+PropertyRedirects=(OldName="Pot.Lid",NewName="Pot.Top")'
+
+
+def test_migrate_swaps_two_members(tmp_path):
+    file = write(tmp_path / "pot", {"A": 1, "B": 2, "TaskRecords": []})
+    flags = redirects(tmp_path, "OldName=A,NewName=B", "OldName=B,NewName=A")
+    assert run("migrate", file, "--in-place", *flags).code == 0
+    assert json.loads(file.read_bytes()) == {"B": 1, "A": 2, "TaskRecords": []}
+
+
+def test_migrate_ends_a_chain_at_the_declared_name(tmp_path):
+    file = write(tmp_path / "pot", {"Lid": 4, "Top": 5})
+    header = "USTRUCT() struct FPot { UPROPERTY() int32 Cap = 0; UPROPERTY() int32 Top = 0; };"
+    flags = redirects(tmp_path, "OldName=Lid,NewName=Cap", "OldName=Cap,NewName=Top")
+    run("migrate", file, "--in-place", *flags, *schema_of(tmp_path, header, "--root", "FPot"))
+    assert json.loads(file.read_bytes()) == {"Cap": 4, "Top": 5}

@@ -278,7 +278,7 @@ def test_flags(tmp_path):
     assert old.read_bytes() == traits("Swift | Armoured")
 
 
-HIDING = """USTRUCT() struct FPace { GENERATED_BODY() UPROPERTY() int32 Gear = 0; float Speed = 1; };
+HIDING = """USTRUCT() struct FPace { UPROPERTY() int32 Gear = 0; float Speed = 1; };
     USTRUCT() struct FCargo { GENERATED_BODY() int32 Crates = 0; };
     USTRUCT() struct FCart { GENERATED_BODY()
         UPROPERTY() TArray<FInstancedStruct> Fragments; UPROPERTY() FString Padding; };"""

@@ -124,3 +124,16 @@ def test_a_retyped_member_of_many_fragments_is_one_warning(tmp_path):
         ("type-differs", "Entities[*].Fragments[_structType=Life].Shield")
     ]
     assert diff(tmp_path, world(5), world(5.0), "--ignore", "**.Shield").findings == []
+
+
+def test_equal_bytes_in_a_signed_and_an_unsigned_point(tmp_path):
+    client, server = (body(of(name), i32(-1) + i32(2)) for name in ("IntPoint", "UintPoint"))
+    assert diff(tmp_path, client, server).places == [("changed", "A.X"), ("type-differs", "A")]
+
+
+@pytest.mark.parametrize("other", [None, "NaN"])
+def test_a_column_of_zeros_against_one_of_another_kind(other, tmp_path):
+    client, server = (
+        {"A": [{"UniqueID": uid, "Speed": speed} for uid in range(20)]} for speed in (0.0, other)
+    )
+    assert diff(tmp_path, client, server).rules == ["changed"] * 20

@@ -263,3 +263,13 @@ def test_what_the_first_release_converted_still_equals_its_source(tmp_path):
     assert diff(tmp_path, converted, stock_body()).findings == []
     other = stock_body().replace(counting("4i"), struct.pack("<4i", 1, 2, 3, 9))
     assert diff(tmp_path, converted, other).places == [("changed", "M3.Max.Y")]
+
+
+def test_a_legacy_key_that_looks_like_the_start_of_a_tag(tmp_path):
+    unnamed, rest = ("StructProperty",), legacy({"Q": 3})
+    entry = i32(0) + i32(1) + i32(10) + i32(1) + rest
+    file = write(tmp_path / "grid", member(LEGACY, ("MapProperty", unnamed, unnamed), entry) + END)
+    header = """USTRUCT() struct FCell { UPROPERTY() int32 Q = 0; };
+        USTRUCT() struct FGrid { UPROPERTY() TMap<FIntPoint, FCell> A; };"""
+    converted = run("convert", file, *schema_of(tmp_path, header, "--root", "FGrid")).data
+    assert json.loads(converted) == {"A": [{"key": axes(10, 1), "value": {"Q": 3}}]}

@@ -5,7 +5,7 @@ import copy
 import pytest
 
 from synthetic import encode
-from synthetic.battle import next_f32, vector, without
+from synthetic.battle import agent, next_f32, task, vector, without
 from synthetic.world import HEADER, find_fragment, sparse, world
 from tests.support import ROOT, check, diff, refused, run, schema_of, write
 
@@ -163,3 +163,13 @@ def test_ignore_patterns_in_a_large_file(pattern, unused, tmp_path):
 def test_tasks_are_typed_in_a_large_file(tmp_path):
     client = without(LARGE, ["PathDirection"])
     assert diff(tmp_path, encode.modern(client), encode.modern(LARGE)).findings == []
+
+
+def test_tasks_inside_a_byte_array_of_a_large_json_file(tmp_path):
+    def payload(first, second):
+        body = encode.modern({"TaskRecords": [task(1, first), task(2, second)]})
+        return {"Parts": [{"Data": list(body)}], "Padding": "x" * (1 << 20)}
+
+    one, two, three = map(agent, (1, 2, 3))
+    result = diff(tmp_path, payload([one, two], [three]), payload([one], [two, three]))
+    assert result.rules == ["moved"]

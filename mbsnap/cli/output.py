@@ -72,7 +72,7 @@ def deliver(
     sift(report)
     refuse_inputs(reports, report.files, settings.reading)
     failing = _FAILING["never" if report.command == "inspect" else output.fail_on]
-    report.failing = failing  # type: ignore[attr-defined, unused-ignore]
+    report.failing = failing
     unread = [one for one in report.findings if one.rule == "unreadable"]
     on_terminal = output.format == "text" and is_terminal(sys.stdout)
     for one in () if on_terminal else unread:

@@ -12,7 +12,7 @@ from mbsnap.commands.loading import open_snapshot
 from mbsnap.commands.settings import Settings
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.diagnosis import diagnose
-from mbsnap.comparison.report import CAVEAT_RULES, conclude
+from mbsnap.comparison.report import conclude, is_caveat
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, Report, finding
 from mbsnap.massbattle.compare import compare_payloads
@@ -48,16 +48,17 @@ def diff_peers(clients: Sequence[str], server_file: str, settings: Settings) -> 
     views: dict[str, Any] = {}
 
     def differences(report: Report) -> list[Finding]:
-        return [one for one in settings.rated(report.findings) if one.rule not in CAVEAT_RULES]
+        return [one for one in settings.rated(report.findings) if not is_caveat(one)]
 
     def place(file: str) -> Report:
         gc.collect(0)  # the last client, unless it leads a group
         client = open_snapshot(file, settings, lazy=True)
         report = diff_snapshots(client, server, settings)
+        snapshots = report.views.pop("snapshots")
         if not (found := differences(report)):
             groups[0][1].append(file)
             return report
-        views.setdefault("snapshots", report.views["snapshots"])
+        views.setdefault("snapshots", snapshots)
         # Its peers most likely have its bytes, or differ from the server just as it does.
         faults = frozenset((one.rule, one.steps, repr(one.details)) for one in found)
         clues = hash(client.document.source.data), hash(faults)

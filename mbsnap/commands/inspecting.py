@@ -7,6 +7,7 @@ from mbsnap.findings import Finding, Report
 from mbsnap.massbattle import rules, summary
 from mbsnap.massbattle.battle import Battle
 from mbsnap.snapshot import Snapshot
+from mbsnap.unseen import unseen_members
 from mbsnap.values.batches import Opened
 from mbsnap.values.canonical import canonical
 from mbsnap.values.outline import Outline, outline
@@ -28,7 +29,7 @@ def inspect(snapshot: Snapshot, task: int | None, agent: int | None, path: str |
         "wrappers": [one.label for one in document.wrappers if one.label != encoding],
         "trailer_bytes": len(document.trailer),
         "raw_values": snapshot.raw_values,
-        "caveats": snapshot.caveats(),
+        "caveats": [*snapshot.caveats(), *unseen_members(snapshot)],
         "layout": ("old" if old else "current") if is_typed else None,
         **summary.counts(battle),
     }

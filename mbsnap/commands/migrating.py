@@ -66,7 +66,7 @@ def migrate_file(file: str, to: Destination, settings: Settings) -> Report:
         return Report("migrate", blocking, facts=facts, files=[file])
     share_package(snapshot)
     edits, filled = plan_defaults(snapshot)
-    findings += filled
+    findings += [*filled, *snapshot.unread()]
     changed = renamed or bool(edits)
     target = file if to.in_place and changed else to.output
     if not to.check and (changed or target):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress, repeat
 from math import copysign
-from operator import itemgetter, ne
+from operator import itemgetter, ne, not_
 
 from mbsnap.comparison.pairing import pair_members
 from mbsnap.values.batches import Table
@@ -55,11 +55,10 @@ def _may_differ(a: Table, b: Table, picks: list[itemgetter], count: int) -> Iter
 
 def _signs_differ(a: Sequence[Plain], b: Sequence[Plain]) -> Iterable[int]:
     """Python takes -0 for 0."""
-    kinds = {*map(type, a), *map(type, b)} if 0 in a else set()
-    if float not in kinds:
+    if 0 not in a or float not in {*map(type, a), *map(type, b)}:
         return ()
-    signs = (map(copysign, repeat(1.0), side) for side in (a, b))  # type: ignore[arg-type]
-    return compress(range(len(a)), map(ne, *signs))
+    zeros = compress(range(len(a)), map(not_, a))
+    return (at for at in zeros if a[at] == b[at] == 0 and copysign(1, a[at]) != copysign(1, b[at]))  # type: ignore[arg-type]
 
 
 def _copies(table: Table, rows: list[int]) -> Iterable[Value]:

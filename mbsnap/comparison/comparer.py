@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from mbsnap.comparison.alignment import align, with_lone
 from mbsnap.comparison.columns import differing_members
 from mbsnap.comparison.log import CLIENT, SERVER, DifferenceLog, Wording
-from mbsnap.comparison.pairing import Pairing, in_step, pair_keys, pair_members
+from mbsnap.comparison.packing import Packer
+from mbsnap.comparison.pairing import Pairing, pair_keys, pair_members
 from mbsnap.comparison.scalars import AUTHORITY, Change, compare_scalars, is_rounded_text_of
 from mbsnap.comparison.settings import Comparison
 from mbsnap.comparison.shapes import coerce_shape, fingerprint, key_from_text
@@ -80,6 +81,7 @@ class Comparer:
         self.authority = AUTHORITY[client.format], AUTHORITY[server.format]
         self.is_lazy = not (client.document.is_checked and server.document.is_checked)
         self.owner: Label = None  # the id of the record being compared
+        self.packer = Packer(settings, self.schema)
         self.strays = Strays(self.schema)
         self.met_rounded = False
         self.unopened: list[Value] = []  # reported, but neither read nor proved equal
@@ -234,15 +236,15 @@ class Comparer:
         name, why = steps[SERVER].name, ""
         if name:
             pairing = pair_keys(steps[CLIENT].keys, steps[SERVER].keys)
-            if pairing is not in_step(len(a)):
+            if steps[CLIENT].keys != steps[SERVER].keys:
                 self.log.order(pairing.pairs, path)
-        elif is_fixed or (len(a) == len(b) and self.settings.tolerance(path)):
+        elif is_fixed or (len(a) == len(b) and self.settings.tolerances):
             shorter = min(len(a), len(b))
             pairing = with_lone(
                 len(a), len(b), [*range(shorter, len(a))], [*range(shorter, len(b))]
             )
         else:
-            pairing = align(a, b, lambda item: fingerprint(canonical(item, type_, self.schema)))
+            pairing = align(a, b, lambda item: self.packer.pack(item, type_, path))
             why = _insertions(pairing)
         owner = self.owner
         tracked = type_ if isinstance(type_, StructType) and name == type_.identity else None
@@ -305,7 +307,7 @@ class Comparer:
                 resolve(one, type_, self.schema) == (one, type_) and one.shape.type_at is None
                 for one in (a, b)
             )
-            and "$raw" not in a.names
+            and not a.shape.may_be_raw
             and not conflict(a.codec.type, b.codec.type)
             and not any(pair_members(a.names, b.names, type_).pairing.lone)
         )

@@ -14,9 +14,15 @@ class Pairing(NamedTuple):
     lone: tuple[Sequence[int], Sequence[int]]  # the client's, and the server's
 
 
-@lru_cache(maxsize=64)
 def in_step(count: int) -> Pairing:
+    return _SHORT[count] if count < len(_SHORT) else _in_step(count)
+
+
+def _in_step(count: int) -> Pairing:
     return Pairing(list(zip(range(count), range(count), strict=True)), ((), ()))
+
+
+_SHORT = list(map(_in_step, range(32)))
 
 
 def pair_keys(a: Sequence[Hashable], b: Sequence[Hashable]) -> Pairing:

@@ -13,15 +13,13 @@ from mbsnap.values.batches import FIRST_FEW
 from mbsnap.values.paths import Pattern
 from mbsnap.values.selection import mentions, selects_any
 
-# These say how far a comparison can be trusted, or how the files were made; not that state differs.
-CAVEAT_RULES = {
-    "lossy-input",
-    "pie-prefix",
-    "locations-refilled",
-    "unread-data",
-    "unused-ignore",
-    "unused-key",
-}
+_CAVEATS = {"lossy-input", "pie-prefix", "locations-refilled", "unread-data"}
+
+
+def is_caveat(found: Finding) -> bool:
+    """Whether it says how far a comparison can be trusted, and not that state differs."""
+    is_tasks_alone = found.rule == "task-array-differs" and found.severity == "note"
+    return found.rule in _CAVEATS or found.rule.startswith("unused-") or is_tasks_alone
 
 
 def conclude(comparer: Comparer, command: str) -> Report:

@@ -88,8 +88,8 @@ class _Renamer:
         enum = type_.name if isinstance(type_, EnumType) else scope or recorded
         if not enum or not (isinstance(type_, EnumType) or recorded is not None or type_ is OPEN):
             return None
-        declared = isinstance(type_, EnumType) and name.lower() in type_.spellings
-        name = (None if declared else self.redirects.enumerator(enum, name)) or name
+        declared = type_.spellings if isinstance(type_, EnumType) else ()
+        name = self.redirects.enumerator(enum, name, lambda one: one.lower() in declared) or name
         new = f"{self.redirects.type_path(scope, 'enum') or scope}::{name}" if scope else name
         return None if new == text else new
 
@@ -123,7 +123,8 @@ class _Renamer:
                 self.note("redirect-conflict", group, [member_step(new)], message)
             else:
                 self.note("renamed", group, [member_step(new)], f"takes over the value of {old}")
-            if (rival := sample.shape.find(new)) is not None:
+            rival = sample.shape.find(new)
+            if rival is not None and sample.names[rival] not in names:  # as in a swap
                 self.require_spare(group, old, new, type_)
                 edit.removals.add(sample.names[rival])
         if edit.renames or edit.type_paths:
@@ -131,14 +132,16 @@ class _Renamer:
         for key, part in zip(sample.names, group.batch.parts, strict=True):
             if key not in edit.removals and key != STRUCT_TYPE:
                 name, declared = type_.child(names.get(key, key))
-                for child in group.renamed(key, name).below(part, declared):
+                holder = group.renamed(key, name) if key in names else group
+                for child in holder.below(part, declared):
                     self.visit(child, spell)
 
     def current_type(self, group: Group, sample: Struct) -> Type:
         """With an instanced struct's path redirected."""
         path = sample.struct_type
-        if not (path and (new := self.redirects.type_path(path, "struct"))):
+        if not (path and (steps := self.redirects.type_steps(path, "struct"))):
             return group.type
+        new = next((one for one in steps if self.schema.instanced(one) is not OPEN), steps[-1])
         for paths in group.member(STRUCT_TYPE):
             self.note("renamed", paths, [], f"{path} becomes {new}")
             for place in paths.places():
@@ -146,14 +149,16 @@ class _Renamer:
         return self.schema.instanced(new)
 
     def new_names(self, sample: Struct, type_: Type) -> dict[str, str]:
-        """A member that the schema still declares is never redirected."""
         owners = (type_.name, *type_.bases) if isinstance(type_, StructType) and type_.name else ()
         if not owners and (recorded := sample.struct_type or sample.codec.type.struct_name):
             owners = (f"F{short_type_name(self.redirects.type_path(recorded) or recorded)}",)
+
+        def declares(name: str) -> bool:
+            return bool((member := type_.member(name)) and member.name)
+
         names = {}
         for key in sample.names:
-            declared = type_.member(key)
-            new = None if declared and declared.name else self.redirects.member(owners, key)
+            new = self.redirects.member(owners, key, declares)
             if new and new.lower() != key.lower():
                 names[key] = type_.child(new)[0]
         return names

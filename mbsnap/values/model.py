@@ -63,6 +63,10 @@ class Source:
         """For a format that records types."""
         raise NotImplementedError
 
+    def may_hide_names(self, start: int, end: int) -> bool:
+        """Whether a tagged body may lie there as a list of numbers, which spells out no name."""
+        return False
+
     def position(self, at: int) -> str:
         return f"byte {at}"
 

@@ -59,7 +59,8 @@ def mentions(value: Value, words: Sequence[str]) -> bool:
         chunk = data[start : min(start + _CHUNK + overlap, value.end)].lower()
         if any(needle in chunk for needle in needles):
             return True
-    return not value.end  # a value that was made in memory may hold anything
+    # A value that was made in memory may hold anything.
+    return not value.end or value.codec.source.may_hide_names(value.start, value.end)
 
 
 def matching(group: Group, steps: Sequence[str], most: int | None = None) -> Iterator[Group]:

@@ -18,7 +18,7 @@ _STRICT = rb'[^"/,+\-nNiI\[{]++|%s|[\[{](?:%s,)?|,(?!%s[\]}])|null|[-+](?![nNiI]
     GAP,
     GAP,
 )
-_NEXT_LOOSE = rb"(?:%s)*+(?:(%s|,)|(%s))" % (_STRICT, _COMMENT, _NON_FINITE)
+_NEXT_LOOSE = rb"(?:%s)*+(?:(%s|,)|(%s)(?!\s*:))" % (_STRICT, _COMMENT, _NON_FINITE)
 SURROGATE = rb"\\ud(?=[89a-fA-F])|\\uD(?=[89a-fA-F])|\xed(?=[\xa0-\xbf])"
 
 
@@ -46,7 +46,7 @@ def keys_and_brackets(strict: bytes, start: int) -> Iterator[tuple[int, re.Match
             yield depth, token
 
 
-def first_fault(strict: bytes, start: int) -> tuple[int, str]:
+def first_fault(data: bytes, strict: bytes, start: int) -> tuple[int, str]:
     """The place and cause of what makes the text invalid."""
     text = strict.decode("latin-1")  # so that positions are bytes
     try:
@@ -57,23 +57,23 @@ def first_fault(strict: bytes, start: int) -> tuple[int, str]:
         )
         return next(deep, start), TOO_DEEP
     except json.JSONDecodeError as error:
-        return error.pos, _cause(error, strict)
+        return error.pos, _cause(error, data)
     end = len(text) - len(text[end:].lstrip(" \t\r\n"))
     if re.match(r",?\s*[{\[]", text[end : end + 80]):
         return end, "a second JSON value starts here: the file holds several snapshots; split it"
-    return end, f"unexpected text after the JSON value ({_excerpt(strict, end)!r}); remove it"
+    return end, f"unexpected text after the JSON value ({_excerpt(data, end)!r}); remove it"
 
 
-def _cause(error: json.JSONDecodeError, strict: bytes) -> str:
-    found, problem = _excerpt(strict, error.pos), error.msg.removesuffix(" at").lower()
+def _cause(error: json.JSONDecodeError, data: bytes) -> str:
+    found, problem = _excerpt(data, error.pos), error.msg.removesuffix(" at").lower()
     if not found or re.fullmatch(r"[-+.\w(]{1,19}", found):
         return f"the JSON ends early ({problem}); the file is cut off"
-    if found[0] == '"' and not re.compile(STRING, re.DOTALL).match(strict, error.pos):
+    if found[0] == '"' and not re.compile(STRING, re.DOTALL).match(data, error.pos):
         return "this string never ends; the file is cut off"
     return (
         f"invalid JSON: {problem.replace('expecting', 'expected')}, found {found.splitlines()[0]!r}"
     )
 
 
-def _excerpt(strict: bytes, at: int) -> str:
-    return strict[at : at + 80].decode(errors="ignore")[:20]
+def _excerpt(data: bytes, at: int) -> str:
+    return data[at : at + 80].decode(errors="ignore")[:20]

@@ -33,6 +33,7 @@ from mbsnap.values.names import Shape, first_repeat
 NEXT_MEMBER = re.compile(rb"\s*+[,{]\s*+(%s)\s*+:\s*+" % leniency.STRING, re.DOTALL).match
 _NEXT_ITEM = re.compile(rb"\s*+[,\[]\s*+").match
 _CLOSE = re.compile(rb"\s*+}").fullmatch
+_END_MARK_AS_NUMBERS = re.compile(rb"110,\s*+101,\s*+0\b").search
 _SPACE = re.compile(rb"\s*+").match
 
 _members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
@@ -52,7 +53,7 @@ def read(data: bytes, options: ReadOptions) -> Document:
     try:
         return _read_root(source, strict := leniency.strict_copy(data))
     except (msgspec.DecodeError, RecursionError):
-        raise source.error(*leniency.first_fault(strict, _first(strict))) from None
+        raise source.error(*leniency.first_fault(data, strict, _first(strict))) from None
 
 
 def _first(strict: bytes) -> int:
@@ -80,6 +81,9 @@ class JsonSource(PatternSource):
 
     def position(self, at: int) -> str:
         return line_and_column(self.data, at)
+
+    def may_hide_names(self, start: int, end: int) -> bool:
+        return _END_MARK_AS_NUMBERS(self.data, start, end) is not None
 
     def decode_column(self, packed: bytes, count: int) -> Sequence[Plain]:
         if b"-0" in packed and b'"' not in packed:  # or the sign would be lost

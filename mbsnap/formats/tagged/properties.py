@@ -139,10 +139,12 @@ class PropertyList(Layout):
     def learn(self, start: int, at: int, limit: int, followers: list[KnownTag]) -> KnownTag:
         if at == start and not starts_property_list(self.data, at):
             raise Misfit("not a property list")
+        # In a legacy map, a native struct's numbers may happen to start like a name.
+        is_guess = at == start and self.type == WireType("StructProperty")
         try:
             known = self.source.tags.read(at, limit, followers)
         except Misfit as error:
-            raise self.source.error(at, f"{error}; {DAMAGED}") from None
+            raise error if is_guess else self.source.error(at, f"{error}; {DAMAGED}") from None
         if known is self.source.tags.end and not self.data.startswith(END, at):
             raise self.source.error(at, f"the end mark is misspelt; {DAMAGED}")
         return known

@@ -1,6 +1,7 @@
 """The codecs of numbers, bools, strings and paths."""
 
 import struct
+import sys
 from collections.abc import Callable, Sequence
 from itertools import chain, repeat
 from typing import TYPE_CHECKING
@@ -37,6 +38,7 @@ class Number(Layout):
         super().__init__(_FORMS.get(code, form), wire, stream)
         self.code, self.layout = code, struct.Struct("<" + code)
         self.size = self.layout.size
+        self.signature = sys.intern(f"{self.signature}{code}")  # a native's members record no type
         self.is_native = wire.name == "StructProperty"
         if code == "?":
             self.extremes = False, True
