@@ -9,7 +9,7 @@ import msgpack
 
 from synthetic import encode
 from synthetic.battle import all_agents, battle, next_f32, without
-from synthetic.world import HEADER, find_fragment, sparse, world
+from synthetic.world import HEADER, as_peer, find_fragment, sparse, world
 
 FRAMES, FAULT_FRAME, FAULT_AGENT = 300, 200, 1234
 ROOT = Path(__file__).parent.parent
@@ -69,6 +69,9 @@ def write_worlds(folder):
             if size == 10:
                 save(f"sparse{side}", sparse(payload))
             hurt(random.Random(1).sample(payload["Entities"], 20))
+    save("peer-server", as_peer(payload := world(10_000), 1))
+    hurt(random.Random(1).sample(payload["Entities"], 20))
+    save("peer-client", as_peer(payload, 2))
     hurt((payload := world(10_000))["Entities"])
     save("world-different", payload)
     (folder / "World.h").write_text(HEADER)

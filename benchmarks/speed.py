@@ -56,7 +56,14 @@ def world_cases():
             two,
             (1.5, 0.65),
         ),
-        "inspect": ("inspect world10k.bin", "10,000 items", one, (1.2, 0.5)),
+        "diff of two peers: handles, order and a cosmetic fragment differ": (
+            "diff peer-client.bin peer-server.bin --handle Entities[*].Handle"
+            " --ignore Entities[*].Fragments[_structType=Visualizing]",
+            "20 errors",
+            "floor peer-client.json peer-server.json",
+            (3.5, 1.5),
+        ),
+        "inspect": ("inspect world10k.bin", "10,000 entities", one, (1.2, 0.5)),
         "inspect --path to one entity": (
             f"inspect world10k.bin --path {entity}",
             "= 5000",

@@ -11,7 +11,7 @@ from mbsnap.commands.validating import validate_snapshot
 from mbsnap.comparison.settings import Comparison, tolerances
 from mbsnap.files import MAX_SIZE
 from mbsnap.findings import Report
-from mbsnap.formats.document import ReadOptions
+from mbsnap.formats.document import LAZY_FROM, ReadOptions
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.paths import Pattern
 
@@ -50,7 +50,7 @@ def _loaded(source: Snapshot | StrPath, like: Snapshot | StrPath | None = None) 
     if isinstance(source, Snapshot):
         return source
     settings = Settings(like.schema.file or None if isinstance(like, Snapshot) else None)
-    return open_snapshot(os.fspath(source), settings, lazy=like is not None)
+    return open_snapshot(os.fspath(source), settings, lazy_from=None if like is None else LAZY_FROM)
 
 
 def validate(snapshot: Snapshot | StrPath) -> Report:

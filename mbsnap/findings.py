@@ -56,6 +56,19 @@ class Finding:
         """Its path with every position and id made a wildcard."""
         return printed_in_general(self.steps) if self.steps else self.path
 
+    @property
+    def is_of_a_seed(self) -> bool:
+        name = self.steps[-1].name.lower() if self.steps else ""
+        return "seed" in name and "initial" not in name
+
+    def cause_rank(self) -> int:
+        """The least for what is likeliest a desync's cause: seeds, ids, exact values, floats."""
+        if self.is_of_a_seed:
+            return 0
+        if self.rule != "changed":
+            return 1
+        return 3 if "delta" in self.details or isinstance(self.details.get("client"), float) else 2
+
 
 def finding(rule: str, file: str, path: str, message: str, **details: Any) -> Finding:
     return Finding(rule, RULES[rule], file, path, message, details)

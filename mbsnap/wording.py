@@ -4,7 +4,8 @@ import json
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    many = "entities" if noun == "entity" else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else many}"
 
 
 def quoted(value: object) -> str:

@@ -15,6 +15,15 @@ from synthetic.battle import (
     with_entities,
     without,
 )
+from synthetic.lockstep import play
+
+FIRST_OF_HUNT = 9
+HUNT = {
+    "good/client": (1, "client", 12),
+    "good/server": (1, "server", 12),
+    "bad/client": (2, "client", 14, "extra-draw", 11, 4),
+    "bad/server": (2, "server", 14),
+}
 
 
 def desynced():
@@ -117,6 +126,10 @@ def files():
             goal = find_agent(state, uid)["ResolvedGoalLocation"]
             goal["X"] = math.nextafter(goal["X"], math.inf)
         result[f"timeline/client/{frame}.bin"] = encode.modern(state)
+    for folder, plot in HUNT.items():
+        for frame, state in play(*plot, units=6):
+            if frame >= FIRST_OF_HUNT:
+                result[f"hunt/{folder}/{frame}.bin"] = encode.modern(state)
     return result | {
         "server.unreal.json": encode.unreal_json(server),
         "server.msgpack": encode.packed(server),

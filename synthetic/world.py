@@ -64,6 +64,7 @@ USTRUCT() struct FWorld { GENERATED_BODY()
 };
 """
 _DEFAULTS = {
+    "UniqueID": -1,
     "Maximum": 100.0,
     "CurrentVelocity": vector(),
     "TraceResult": {"Index": 0, "Serial": 0},
@@ -128,6 +129,30 @@ def world(entities, seed=1, tasks=0):
     rng = random.Random(seed)
     payload = battle(entities, tasks, seed) if tasks else {"Tick": 1200}
     return payload | {"Entities": [_entity(rng, uid, entities) for uid in range(entities)]}
+
+
+def as_peer(payload, peer):
+    """With each id inside a fragment, and with this peer's own handles, order and animation."""
+    rng, count = random.Random(peer), len(payload["Entities"])
+    indexes = rng.sample(range(1, 2 * count), count)
+
+    def local(value):
+        if isinstance(value, list):
+            return list(map(local, value))
+        if not isinstance(value, dict):
+            return value
+        if value.get("Serial"):
+            return {"Index": indexes[value["Index"] - 1], "Serial": peer}
+        return {name: local(item) for name, item in value.items()}
+
+    entities = local(payload["Entities"])
+    for one in entities:
+        one["Fragments"] += [
+            fragment("Determinism", UniqueID=one.pop("UniqueID")),
+            fragment("Visualizing", LOD=rng.randrange(4), Blend=rng.random()),
+        ]
+    rng.shuffle(entities)
+    return payload | {"Entities": entities}
 
 
 def sparse(payload):

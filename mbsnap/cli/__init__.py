@@ -12,7 +12,10 @@ import typer
 from mbsnap import __version__
 from mbsnap.errors import MbsnapError
 
-COMMANDS = ("inspect", "validate", "diff", "migrate", "convert", "timeline", "reconnect", "schema")
+COMMANDS = (
+    "inspect", "validate", "diff", "migrate", "convert", "timeline", "calibrate", "reconnect",
+    "schema",
+)  # fmt: skip
 _INTERRUPTED = 130
 
 

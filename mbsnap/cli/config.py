@@ -36,7 +36,7 @@ def read_config() -> dict[str, Any]:
     try:
         config = _parse(read_file(file))
         _check_structure(config)
-        for key in ("redirects", "exclude", "ignore"):
+        for key in ("redirects", "exclude", "ignore", "ignore_order", "handle"):
             value = config.get(key, [])
             config[key] = [value] if isinstance(value, str) else value
         _check_names(config)
@@ -106,7 +106,9 @@ def _check_structure(config: dict[str, Any]) -> None:
 
 def _check_names(config: dict[str, Any]) -> None:
     """Path syntax and rule ids, which are defined in code."""
-    for paths in map(config.get, ("ignore", "keys", "tolerance")):
+    for paths in map(
+        config.get, ("ignore", "ignore_bits", "ignore_order", "handle", "keys", "tolerance")
+    ):
         for path in paths if isinstance(paths, list | dict) else ():
             split(path)
     for rule in config.get("severity", {}):

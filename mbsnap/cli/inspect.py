@@ -6,6 +6,7 @@ from mbsnap.cli.options import Output, Reading, with_option_groups
 from mbsnap.cli.output import deliver
 from mbsnap.commands.inputs import only_match
 from mbsnap.findings import Report
+from mbsnap.formats.document import LAZY_FROM
 
 
 @with_option_groups
@@ -17,11 +18,12 @@ def inspect(
         int | None, Option(metavar="ID", help="Show the task with this MyTaskID.")
     ] = None,
     agent: Annotated[
-        int | None, Option(metavar="UID", help="Show the agent with this UniqueID.")
+        int | None, Option(metavar="UID", help="Show the agent and entity with this UniqueID.")
     ] = None,
     path: Annotated[
-        str | None, Option("--path", metavar="PATH", help="Show what is at this path.")
+        list[str] | None, Option("--path", metavar="PATH", help="Show what is here. Repeatable.")
     ] = None,
+    sizes: Annotated[bool, Option("--sizes", help="Rank the members by their bytes.")] = False,
 ) -> None:
     """Show what a file is and what it holds. Findings do not change the exit code.
 
@@ -37,9 +39,10 @@ def inspect(
     file, settings = only_match(file), reading.settings()
 
     # The other formats give the number of raw values, and a schema is checked everywhere anyway.
-    lazy = output.format == "text" and not output.files and not settings.schema_file
+    lazy = output.format == "text" and not output.files and not (settings.schema_file or sizes)
 
     def work(name: str) -> Report:
-        return inspecting.inspect(open_snapshot(name, settings, lazy=lazy), task, agent, path)
+        snapshot = open_snapshot(name, settings, lazy_from=LAZY_FROM if lazy else None)
+        return inspecting.inspect(snapshot, task, agent, path or [], sizes)
 
     deliver(lambda: attempt("inspect", work, file), output, settings)

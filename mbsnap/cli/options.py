@@ -16,7 +16,7 @@ from mbsnap.commands.inputs import matches, only_match
 from mbsnap.commands.settings import Settings
 from mbsnap.comparison.settings import Comparison, tolerances
 from mbsnap.formats.document import ReadOptions
-from mbsnap.values.paths import Pattern
+from mbsnap.values.paths import Pattern, split_assignment
 
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
 
@@ -47,6 +47,10 @@ Exclude = Annotated[
 Jobs = Annotated[
     int,
     Option("--jobs", "-j", min=0, metavar="N", help="Files to work on at once; 0 is one per core."),
+]
+FramePattern = Annotated[
+    str | None,
+    Option(metavar="REGEX", help="Finds the frame number in a file name, with one group."),
 ]
 NoConfig = Annotated[bool, Option("--no-config", help="Do not read mbsnap.toml.")]
 Force = Annotated[bool, Option("--force", help="Let -o overwrite a file.")]
@@ -102,19 +106,33 @@ class Comparing:
     ] = None
     key: Annotated[
         list[str] | None,
-        Option(metavar="PATTERN=MEMBER", help="Pair a list's items by this member. Repeatable."),
+        Option(
+            metavar="PATTERN=MEMBER",
+            help="Pair a list's items by this member, or by a path inside them. Repeatable.",
+        ),
+    ] = None
+    handle: Annotated[
+        list[str] | None,
+        Option(
+            metavar="PATH",
+            help="Each entity's own handle. Handles then compare as the entities that they name.",
+        ),
     ] = None
 
     def comparison(self, config: dict[str, Any]) -> Comparison:
-        keys = [text.rpartition("=")[::2] for text in self.key or ()]
-        if any(not path or not member or "]" in member for path, member in keys):
+        keys = list(map(split_assignment, self.key or ()))
+        if not all(map(all, keys)):
             raise BadParameter("write it as PATTERN=MEMBER, as in Entities=UID", param_hint="--key")
+        keys += config.get("keys", {}).items()
         return Comparison(
             tolerances(config.get("tolerance", 0) if self.tolerance is None else self.tolerance),
             tuple(map(Pattern, self.ignore or config.get("ignore", ()))),
+            tuple((Pattern(path), member) for path, member in keys),
+            tuple(map(Pattern, self.handle or config.get("handle", ()))),
             tuple(
-                (Pattern(path), member) for path, member in [*keys, *config.get("keys", {}).items()]
+                (Pattern(path), int(mask)) for path, mask in config.get("ignore_bits", {}).items()
             ),
+            tuple(map(Pattern, config.get("ignore_order", ()))),
         )
 
 

@@ -1,11 +1,23 @@
+import re
+from math import inf
 from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from mbsnap.cli.options import Comparing, Exclude, Output, Reading, with_option_groups
+from mbsnap.cli.options import (
+    Comparing,
+    Exclude,
+    FramePattern,
+    Jobs,
+    Output,
+    Reading,
+    with_option_groups,
+)
 from mbsnap.cli.output import deliver, progress, sifter
 from mbsnap.commands.inputs import matches
 from mbsnap.files import real_path
+from mbsnap.findings import Report
+from mbsnap.values.paths import Pattern
 
 
 @with_option_groups
@@ -19,10 +31,18 @@ def timeline(
     go_on: Annotated[
         bool, Option("--all", help="Go on after the first divergence: its spread, and any healing.")
     ] = False,
-    frame_pattern: Annotated[
-        str | None,
-        Option(metavar="REGEX", help="Finds the frame number in a file name, with one group."),
+    watch: Annotated[
+        list[str] | None,
+        Option(metavar="PATH", help="Show this value on each peer in every frame. Repeatable."),
     ] = None,
+    frames: Annotated[
+        str, Option(metavar="A:B", help="Only these frames, both included.", show_default=False)
+    ] = ":",
+    shift: Annotated[
+        int, Option(metavar="N", help="Pair a client's frame F with the server's F + N.")
+    ] = 0,
+    frame_pattern: FramePattern = None,
+    jobs: Jobs = 1,
     exclude: Exclude = None,
 ) -> None:
     """Find the first frame at which a client differs from the server.
@@ -30,7 +50,9 @@ def timeline(
     \b
     mbsnap timeline Dumps/Client1 Dumps/Server
     mbsnap timeline Client1 Client2 Server --all --report html=desync.html
+    mbsnap timeline Client Server --watch "Entities[UniqueID=42].Flags"
     """
+    from mbsnap.commands.frames import Match
     from mbsnap.commands.timeline import timeline as scan
 
     *clients, server = matches(folders)
@@ -39,9 +61,18 @@ def timeline(
         raise BadParameter("give one or more clients' folders and then the server's")
     settings = reading.settings(comparing, exclude)
     sift = sifter(output, settings)
-    deliver(
-        lambda: scan(clients, server, settings, frame_pattern, go_on, progress, sift),
-        output,
-        settings,
-        sift,
-    )
+    span, watched = _span(frames), tuple(dict.fromkeys(Pattern(one).text for one in watch or ()))
+
+    def work() -> Report:
+        match = Match.of(clients, server, frame_pattern, settings.exclude, span, shift)
+        return scan(match, settings, go_on, watched, jobs, progress, sift)
+
+    deliver(work, output, settings, sift)
+
+
+def _span(text: str) -> tuple[float, float]:
+    ends = re.fullmatch(r"\s*(-?[0-9]{1,18})?\s*:\s*(-?[0-9]{1,18})?\s*", text)
+    span = ends and (int(ends[1]) if ends[1] else -inf, int(ends[2]) if ends[2] else inf)
+    if not span or span[0] > span[1]:
+        raise BadParameter("write it as FIRST:LAST, as in 1200:1300", param_hint="--frames")
+    return span

@@ -3,14 +3,17 @@
 import gc
 import os
 import signal
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Sequence
+from functools import partial
+from typing import Any, TypeVar
 
 from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError, NotFound
 from mbsnap.findings import Finding, Report, unreadable
 from mbsnap.values.model import TOO_DEEP
 
+T = TypeVar("T")
 Job = Callable[..., Report]  # takes a file, further arguments, and the settings last
 Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 
@@ -44,22 +47,28 @@ def run_each(
     settings.load()
     if len(work) == 1:
         return attempt(command, job, *work[0], settings)
-    reports = _reports(command, job, work, settings, min(jobs or os.cpu_count() or 1, len(work)))
+    jobs = 1 if any("-" in item for item in work) else min(jobs or os.cpu_count() or 1, len(work))
+    reports = in_order(partial(_portable, command, job), work, settings, jobs)
     return merge(command, progress(reports, len(work)))
 
 
-def _reports(
-    command: str, job: Job, work: Sequence[tuple[Any, ...]], settings: Settings, jobs: int
-) -> Iterator[Report]:
-    if jobs == 1 or any("-" in item for item in work):
-        yield from (_portable(command, job, item, settings) for item in work)
+def in_order(
+    job: Callable[..., T], work: Iterable[tuple[Any, ...]], settings: Settings, jobs: int
+) -> Generator[T, None, None]:
+    """Each result, with only a little of the work begun ahead of it."""
+    if (jobs := jobs or os.cpu_count() or 1) == 1:
+        yield from (_run(job, item, settings) for item in work)
         return
-    from concurrent.futures import ProcessPoolExecutor
-    from functools import partial
+    from concurrent.futures import Future, ProcessPoolExecutor
 
     pool = ProcessPoolExecutor(min(jobs, 61), initializer=_start_worker, initargs=(settings,))
+    waiting: deque[Future[T]] = deque()
     try:
-        yield from pool.map(partial(_portable, command, job), work)
+        for item in work:
+            waiting.append(pool.submit(_run, job, item))
+            if len(waiting) > 4 * jobs:
+                yield waiting.popleft().result()
+        yield from (one.result() for one in waiting)
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -70,13 +79,16 @@ def _start_worker(settings: Settings) -> None:
     _worker_settings.append(settings)
 
 
-def _portable(
-    command: str, job: Job, item: tuple[Any, ...], settings: Settings | None = None
-) -> Report:
-    """A report that holds on to no snapshot, so that memory does not grow with the batch."""
-    report = attempt(command, job, *item, settings or _worker_settings[0])
+def _run(job: Callable[..., T], item: tuple[Any, ...], settings: Settings | None = None) -> T:
+    result = job(*item, settings or _worker_settings[0])
+    gc.collect(0)  # its snapshots, so that memory does not grow with the work
+    return result
+
+
+def _portable(command: str, job: Job, file: str, *arguments: Any) -> Report:
+    """A report that holds on to no snapshot."""
+    report = attempt(command, job, file, *arguments)
     report.views.clear()
-    gc.collect(0)
     return report
 
 

@@ -15,6 +15,7 @@ from mbsnap.comparison.diagnosis import diagnose
 from mbsnap.comparison.report import conclude, is_caveat
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, Report, finding
+from mbsnap.formats.document import LAZY_FROM
 from mbsnap.massbattle.compare import compare_payloads
 from mbsnap.massbattle.diagnosis import diagnose_battle
 from mbsnap.snapshot import Snapshot
@@ -24,8 +25,8 @@ _ALWAYS_TRIED = 8  # groups. To try them all would take the square of the client
 
 def diff_files(client: str, server: str, settings: Settings) -> Report:
     return diff_snapshots(
-        open_snapshot(client, settings, lazy=True),
-        open_snapshot(server, settings, lazy=True),
+        open_snapshot(client, settings, lazy_from=LAZY_FROM),
+        open_snapshot(server, settings, lazy_from=LAZY_FROM),
         settings,
     )
 
@@ -33,7 +34,11 @@ def diff_files(client: str, server: str, settings: Settings) -> Report:
 def diff_snapshots(client: Snapshot, server: Snapshot, settings: Settings) -> Report:
     compare_payloads(comparer := Comparer(client, server, settings.comparison))
     report = conclude(comparer, "diff")
-    diagnoses = *diagnose(report.findings), *diagnose_battle(comparer, report.findings)
+    diagnoses = [*diagnose(report.findings), *diagnose_battle(comparer, report.findings)]
+    if comparer.pairer.keyed or comparer.pairer.met_fragments:
+        from mbsnap.entities.diagnosis import diagnose_entities
+
+        diagnoses[:0] = diagnose_entities(comparer, report.findings)
     report.facts["diagnosis"] = [one.as_object() for one in diagnoses]
     report.facts["server_file"] = server.file
     report.views["snapshots"] = lambda: [client, server]
@@ -42,7 +47,7 @@ def diff_snapshots(client: Snapshot, server: Snapshot, settings: Settings) -> Re
 
 def diff_peers(clients: Sequence[str], server_file: str, settings: Settings) -> Report:
     """Each client against the server, and which of them all agree."""
-    server = open_snapshot(server_file, settings, lazy=True)
+    server = open_snapshot(server_file, settings, lazy_from=LAZY_FROM)
     groups: list[tuple[Snapshot, list[str]]] = [(server, [server_file])]
     group_by_clue: dict[int, int] = {}
     views: dict[str, Any] = {}
@@ -52,7 +57,7 @@ def diff_peers(clients: Sequence[str], server_file: str, settings: Settings) -> 
 
     def place(file: str) -> Report:
         gc.collect(0)  # the last client, unless it leads a group
-        client = open_snapshot(file, settings, lazy=True)
+        client = open_snapshot(file, settings, lazy_from=LAZY_FROM)
         report = diff_snapshots(client, server, settings)
         snapshots = report.views.pop("snapshots")
         if not (found := differences(report)):

@@ -4,6 +4,8 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from math import inf
+from typing import NamedTuple
 
 from mbsnap.commands.inputs import walk
 from mbsnap.errors import MbsnapError
@@ -16,7 +18,51 @@ _LAST_NUMBER = re.compile(r"([0-9]+)[^0-9]*$")
 _PREFERENCE = ("tagged", "msgpack", "json")
 
 
-def compile_pattern(pattern: str | None) -> re.Pattern[str] | None:
+Listing = dict[int, list[str]]  # the files of each frame
+
+
+class Match(NamedTuple):
+    """Every peer's frames, all numbered as the clients number theirs."""
+
+    clients: dict[str, Listing]  # by folder
+    server_folder: str
+    server: Listing
+    frames: list[int]  # those that the server and any client have
+    shift: int
+
+    @staticmethod
+    def of(
+        clients: Sequence[str],
+        server: str,
+        pattern: str | None,
+        exclude: Sequence[str],
+        span: tuple[float, float] = (-inf, inf),
+        shift: int = 0,
+    ) -> "Match":
+        def listed(folder: str, offset: int) -> Listing:
+            frames = _list_frames(folder, _compiled(pattern), exclude).items()
+            return {at - offset: files for at, files in frames if span[0] <= at - offset <= span[1]}
+
+        ours, theirs = {folder: listed(folder, 0) for folder in clients}, listed(server, shift)
+        for folder in (folder for folder in ours if ours[folder].keys().isdisjoint(theirs)):
+            flags = [
+                "--frame-pattern",
+                *["--frames"] * (span != (-inf, inf)),
+                *["--shift"] * bool(shift),
+            ]
+            advice = f"check the folders and {' and '.join(flags)}"
+            raise MbsnapError(f"it has no frame in common with {server}; {advice}", folder)
+        frames = sorted(theirs.keys() & set().union(*ours.values()))
+        return Match(ours, server, theirs, frames, shift)
+
+    def clients_at(self, frame: int) -> dict[str, list[str]]:
+        return {folder: files[frame] for folder, files in self.clients.items() if frame in files}
+
+    def own_number(self, folder: str, frame: int) -> int:
+        return frame + self.shift if folder == self.server_folder else frame
+
+
+def _compiled(pattern: str | None) -> re.Pattern[str] | None:
     try:
         regex = re.compile(pattern) if pattern else None
     except re.error as error:
@@ -26,12 +72,10 @@ def compile_pattern(pattern: str | None) -> re.Pattern[str] | None:
     return regex
 
 
-def list_frames(
-    folder: str, pattern: re.Pattern[str] | None, exclude: Sequence[str]
-) -> dict[int, list[str]]:
-    """The files of each frame. A frame has several only when they share a stem."""
+def _list_frames(folder: str, pattern: re.Pattern[str] | None, exclude: Sequence[str]) -> Listing:
+    """A frame has several files only when they share a stem."""
     if not os.path.isdir(folder):
-        raise MbsnapError("no such folder; timeline takes folders of per-frame dumps", folder)
+        raise MbsnapError("no such folder; this takes folders of per-frame dumps", folder)
     frames = defaultdict(list)
     for file in walk(folder, exclude):
         name = os.path.basename(file)

@@ -1,7 +1,10 @@
 """inspect."""
 
 from collections.abc import Iterator
+from functools import partial
 
+from mbsnap.entities.census import fragment_table, member_sizes
+from mbsnap.entities.search import find_entities
 from mbsnap.errors import NotFound, suggestion
 from mbsnap.findings import Finding, Report
 from mbsnap.massbattle import rules, summary
@@ -14,11 +17,14 @@ from mbsnap.values.outline import Outline, outline
 from mbsnap.values.paths import Pattern, printed
 from mbsnap.values.places import Group, Place
 from mbsnap.values.selection import select, without
+from mbsnap.values.steps import ENTITY_ID
 
 _OVERVIEW_LINES, _ENVELOPE_LINES, _MOST_SHOWN = 60, 6, 50
 
 
-def inspect(snapshot: Snapshot, task: int | None, agent: int | None, path: str | None) -> Report:
+def inspect(
+    snapshot: Snapshot, task: int | None, agent: int | None, paths: list[str], sizes: bool
+) -> Report:
     document, battle = snapshot.document, Battle(snapshot)
     report = Report("inspect", rules.validate(battle), files=[snapshot.file])
     old = any(one.rule == "missing-member" and one.severity == "warning" for one in report.findings)
@@ -35,19 +41,27 @@ def inspect(snapshot: Snapshot, task: int | None, agent: int | None, path: str |
     }
     report.views["is_checked"] = lambda: document.is_checked
     report.views["snapshots"] = lambda: [snapshot]
-    drilled = (task, agent, path) != (None, None, None)
+    report.facts["payload_bytes"] = len(document.source.data)
+    if sizes:
+        report.sections["sizes"] = partial(member_sizes, snapshot)
+    drilled = paths or (task, agent) != (None, None)
+    report.views["is_drilled"] = lambda: drilled
+    worlds = [] if drilled else [one for one in find_entities(snapshot) if one.fragment_lists]
+    if worlds:
+        report.facts["entities"] = sum(len(one.items) for one in worlds)
+        report.sections["fragments"] = partial(fragment_table, snapshot, worlds)
     if snapshot.task_lists and not drilled:
         report.sections["tasks"] = lambda: summary.task_table(battle)
         report.sections["merge_tree"] = lambda: summary.merge_tree(battle)
-        report.views["outline"] = lambda: _envelope(snapshot)
+        report.views["outline"] = lambda: _envelope(snapshot, 0 if worlds else _ENVELOPE_LINES)
         return report
-    places = _drill(battle, task, agent, path) if drilled else [snapshot.root]
+    places = _drill(battle, task, agent, paths) if drilled else [snapshot.root]
     report.findings = list(_concerning(report.findings, places))
     report.sections["matches"] = lambda: [
         {"path": printed(place.path), "value": canonical(place.value, place.type, snapshot.schema)}
         for place in places
     ]
-    report.views["outline"] = lambda: _outlines(places)
+    report.views["outline"] = lambda: _envelope(snapshot, 0) if worlds else _outlines(places)
     return report
 
 
@@ -58,10 +72,10 @@ def _concerning(findings: list[Finding], places: list[Place]) -> Iterator[Findin
             yield one
 
 
-def _envelope(snapshot: Snapshot) -> list[Outline]:
+def _envelope(snapshot: Snapshot, lines: int) -> list[Outline]:
     rest = Opened([without(snapshot.root, snapshot.task_lists[:1])])
     place = Place(Group.root(rest, snapshot.type, snapshot.schema))
-    return [outline(place, "Envelope", _ENVELOPE_LINES)] if place.size else []
+    return [outline(place, "Envelope", lines)] if place.size else []
 
 
 def _outlines(places: list[Place]) -> Iterator[Outline]:
@@ -71,7 +85,7 @@ def _outlines(places: list[Place]) -> Iterator[Outline]:
         yield Outline(f"... {len(places) - _MOST_SHOWN:,} more matches")
 
 
-def _drill(battle: Battle, task: int | None, agent: int | None, path: str | None) -> list[Place]:
+def _drill(battle: Battle, task: int | None, agent: int | None, paths: list[str]) -> list[Place]:
     """--path is taken from the task or agent when one is given."""
     file, task_ids = battle.snapshot.file, battle.of_tasks("MyTaskID")
     places = [battle.snapshot.root]
@@ -86,10 +100,14 @@ def _drill(battle: Battle, task: int | None, agent: int | None, path: str | None
             for at, (uid, holder) in agents
             if uid == agent and holder in tasks
         ]
+        lists = [one.place for one in find_entities(battle.snapshot) if places or task is None]
+        places += select(lists, [f"[{ENTITY_ID}={agent}]"])
         if not places:
             scope = "no task tracks" if task is None else f"task {task} does not track"
-            raise NotFound(f"{scope} an agent with UniqueID {agent}", file)
-    return places if path is None else _follow(places, Pattern(path).steps, file)
+            more = ", and no entity has that id" if lists else ""
+            raise NotFound(f"{scope} an agent with UniqueID {agent}{more}", file)
+    found = (one for path in paths for one in _follow(places, Pattern(path).steps, file))
+    return list(found) if paths else places
 
 
 def _follow(starts: list[Place], steps: list[str], file: str) -> list[Place]:

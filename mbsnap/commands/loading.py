@@ -11,15 +11,13 @@ from mbsnap.massbattle.tasks import bind
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.declared import OPEN
 
-LAZY_FROM = 1 << 20  # bytes; a smaller file is checked whole in less time than start-up takes
-
 
 def read_snapshot(file: str, settings: Settings, data: bytes | None = None) -> Snapshot:
     return bind(read_document(file, settings.reading, data), settings.schema, settings.tasks)
 
 
 def open_snapshot(
-    file: str, settings: Settings, data: bytes | None = None, lazy: bool = False
+    file: str, settings: Settings, data: bytes | None = None, lazy_from: int | None = None
 ) -> Snapshot:
     """The snapshot as it would be after the redirects. A lazy one is checked as it is used."""
     if settings.redirects:
@@ -27,7 +25,7 @@ def open_snapshot(
         data, findings = redirected(file, settings, data)
         for conflict in (one for one in findings if one.rule == "redirect-conflict"):
             raise RedirectConflict(conflict.message, file, conflict.path)
-    reading = replace(settings.reading, lazy_from=LAZY_FROM) if lazy else settings.reading
+    reading = replace(settings.reading, lazy_from=lazy_from)
     return bind(read_document(file, reading, data), settings.schema, settings.tasks)
 
 

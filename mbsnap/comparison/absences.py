@@ -27,11 +27,11 @@ class Layouts:
         )
 
     def _find_shapes(self, side: int, pattern: Path, most: int | None) -> set[Shape]:
-        groups = _follow(self._sides[side].root.group, pattern, most)
+        groups = groups_at(self._sides[side].root.group, pattern, most)
         return {group.sample.shape for group in groups if isinstance(group.sample, Struct)}
 
 
-def _follow(group: Group, pattern: Path, most: int | None) -> Iterator[Group]:
+def groups_at(group: Group, pattern: Path, most: int | None) -> Iterator[Group]:
     if not pattern:
         yield group
         return
@@ -45,7 +45,7 @@ def _follow(group: Group, pattern: Path, most: int | None) -> Iterator[Group]:
             step.kind == "member" or step.name != STRUCT_TYPE or _is_of(child, str(step.label))
         )
         if is_wanted and not child.part.is_key:
-            yield from _follow(child, pattern[1:], most)
+            yield from groups_at(child, pattern[1:], most)
 
 
 def _is_of(group: Group, type_name: str) -> bool:

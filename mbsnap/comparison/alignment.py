@@ -1,25 +1,24 @@
 """Aligns two lists that have no ids, so that one insertion is one difference."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from functools import cache, lru_cache
 
 from mbsnap.comparison.pairing import Pairing, in_step
-from mbsnap.values.model import Column, Value
+from mbsnap.values.model import Column, Pair, Value
 
 LONGEST_ALIGNED = 500  # items between the common ends; the time can grow with the square of this
 
-Pack = Callable[
-    [Value], Hashable
-]  # alike for items that are the same; paired ones are still compared
+Pack = Callable[[int, Value], Hashable]  # takes the side. Items that it pairs are still compared
+Differing = Callable[[Column, Column, Iterable[Pair]], list[Pair]]
 
 
-def align(a: Column, b: Column, pack: Pack) -> Pairing:
-    if len(a) == len(b) and len(a.differing(b, in_step(len(a)).pairs)) <= 2:
+def align(a: Column, b: Column, pack: Pack, differing: Differing) -> Pairing:
+    if len(a) == len(b) and len(differing(a, b, in_step(len(a)).pairs)) <= 2:
         return in_step(len(a))  # a removal and an insertion would be no fewer
-    ours, theirs = cache(lambda at: pack(a[at])), cache(lambda at: pack(b[at]))
+    ours, theirs = cache(lambda at: pack(0, a[at])), cache(lambda at: pack(1, b[at]))
 
     def is_same(i: int, j: int) -> bool:
-        return not a.differing(b, [(i, j)]) or ours(i) == theirs(j)
+        return not differing(a, b, [(i, j)]) or ours(i) == theirs(j)
 
     first, last_a, last_b = 0, len(a), len(b)
     while first < min(last_a, last_b) and is_same(first, first):

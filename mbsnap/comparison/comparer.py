@@ -1,21 +1,24 @@
 """Walks two values together and reports where they differ. Only what differs is opened."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
-from mbsnap.comparison.alignment import align, with_lone
+from mbsnap.comparison.alignment import Differing
 from mbsnap.comparison.columns import differing_members
+from mbsnap.comparison.handles import UNSET, Entity, Handles
+from mbsnap.comparison.lists import ListPairer
 from mbsnap.comparison.log import CLIENT, SERVER, DifferenceLog, Wording
+from mbsnap.comparison.own_handles import read_handles
 from mbsnap.comparison.packing import Packer
-from mbsnap.comparison.pairing import Pairing, pair_keys, pair_members
+from mbsnap.comparison.pairing import pair_keys, pair_members
 from mbsnap.comparison.scalars import AUTHORITY, Change, compare_scalars, is_rounded_text_of
 from mbsnap.comparison.settings import Comparison
-from mbsnap.comparison.shapes import coerce_shape, fingerprint, key_from_text
+from mbsnap.comparison.shapes import coerce_shape, key_from_text
 from mbsnap.comparison.sole_change import sole_change
 from mbsnap.comparison.strays import Stray, Strays
 from mbsnap.formats.msgpack.extensions import EXTENSION, extension
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.batches import MIN_ROWS, check, sort_values, whole_table
-from mbsnap.values.canonical import canonical, key_step
+from mbsnap.values.canonical import key_step
 from mbsnap.values.declared import OPEN, ArrayType, Member, ScalarType, StructType, Type
 from mbsnap.values.model import (
     MAX_DEPTH,
@@ -32,9 +35,8 @@ from mbsnap.values.model import (
 )
 from mbsnap.values.paths import Label, Path
 from mbsnap.values.spelling import as_bytes, resolve
-from mbsnap.values.steps import Steps, item_steps, numbered
+from mbsnap.values.steps import Steps, numbered
 from mbsnap.values.wire import FIXED_ARRAY, conflict, short_type_name
-from mbsnap.wording import plural
 
 _NUMBERS = (int, float)
 _TRIES = 8  # failures in a row after which a list does without the shortcut
@@ -60,10 +62,7 @@ class Policy:
 
 
 def same(a: Value, b: Value, type_: Type, client: Snapshot, server: Snapshot) -> bool:
-    probe = Comparer(client, server, Comparison())
-    probe.compare(a, b, type_, ())
-    differences = (one for one in probe.log.findings if one.rule != "type-differs")
-    return not (any(differences) or probe.log.absences or probe.strays)
+    return not Comparer(client, server, Comparison()).differ(a, b, type_, ())
 
 
 class Comparer:
@@ -77,17 +76,31 @@ class Comparer:
             settings,
         )
         self.policy = policy or Policy()
-        self.log = DifferenceLog(client, server, settings, self.policy.wording)
+        self.handles = Handles() if settings.handles else None
+        self.differing: Differing = self.handles.differing if self.handles else Column.differing
+        self.log = DifferenceLog(client, server, settings, self.policy.wording, self.handles)
         self.authority = AUTHORITY[client.format], AUTHORITY[server.format]
         self.is_lazy = not (client.document.is_checked and server.document.is_checked)
         self.owner: Label = None  # the id of the record being compared
-        self.packer = Packer(settings, self.schema)
+        self.packer = Packer(settings, self.schema, self.handles)
+        self.pairer = ListPairer(settings, self.packer, self.differing, self.log.used)
         self.strays = Strays(self.schema)
         self.met_rounded = False
         self.unopened: list[Value] = []  # reported, but neither read nor proved equal
+        if self.handles:
+            read_handles(self.handles, (client, server), self.pairer)
 
     def same(self, a: Value, b: Value, type_: Type) -> bool:
         return same(a, b, type_, self.client, self.server)
+
+    def differ(self, a: Value, b: Value, type_: Type, path: Path) -> bool:
+        """For a comparer that only answers questions: this forgets what it found before."""
+        self.log.findings.clear()
+        self.log.absences.clear()
+        self.strays = Strays(self.schema)
+        self.compare(a, b, type_, path)
+        differences = (one for one in self.log.findings if one.rule != "type-differs")
+        return bool(any(differences) or self.log.absences or self.strays)
 
     def settle(self) -> None:
         """Pair the records that moved, and check what was reported without being opened."""
@@ -118,7 +131,8 @@ class Comparer:
         ):
             self.log.types_differ(labels, path)
         if type(a) is type(b) is Scalar:
-            if type(a.value) is str and a.value == b.value:
+            may_hold_handles = self.handles and type(a.value) is str and a.value[-1:] == ")"
+            if type(a.value) is str and a.value == b.value and not may_hold_handles:
                 return  # though only one file may declare it to be text
             if declared is OPEN and type(a.value) in _NUMBERS and type(b.value) in _NUMBERS:
                 self.scalars(a, b, OPEN, path)
@@ -158,7 +172,8 @@ class Comparer:
     def containers(self, a: Value, b: Value, type_: Type, path: Path) -> bool:
         """False when the two are not the same kind of container."""
         if isinstance(a, Struct) and isinstance(b, Struct):
-            self.structs(a, b, type_, path)
+            if not (self.handles and self.as_handles(self.handles, a, b, path)):
+                self.structs(a, b, type_, path)
         elif isinstance(a, Map) and isinstance(b, Map):
             self.entries(a, b, type_.key_type, type_.item_type, path, is_map=True)
         elif isinstance(a, Raw) and isinstance(b, Raw):
@@ -178,6 +193,21 @@ class Comparer:
             self.lists(a.items, b.items, type_.item_type, path, is_fixed)
         return True
 
+    def as_handles(self, handles: Handles, a: Struct, b: Struct, path: Path) -> bool:
+        """False unless they are handles, or JSON objects that have handles for keys."""
+        ours, theirs = handles.entity(CLIENT, a), handles.entity(SERVER, b)
+        if ours or theirs:
+            ours, theirs = (ours if a.names else UNSET), (theirs if b.names else UNSET)
+        if ours and theirs:
+            self.log.entities(ours, theirs, path)
+            return True
+        key = next(iter(a.names or b.names), "")
+        if key[:1] != "(" or not handles.in_data(CLIENT, key):
+            return False
+        maps = (Map(Column.of(map(Scalar, one.names)), one.values) for one in (a, b))
+        self.entries(next(maps), next(maps), OPEN, OPEN, path, is_map=True)
+        return True
+
     def raws(self, a: Raw, b: Raw, path: Path) -> None:
         if a.label == b.label == EXTENSION:
             self.log.blobs(extension(a.data) or a.data, extension(b.data) or b.data, path)
@@ -190,7 +220,7 @@ class Comparer:
 
     def structs(self, a: Struct, b: Struct, type_: Type, path: Path) -> None:
         (pairs, lone), declared = pair_members(a.shape.names, b.shape.names, type_)
-        for i, j in a.values.differing(b.values, pairs):
+        for i, j in self.differing(a.values, b.values, pairs):
             if j != b.shape.type_at or not _name_one_type(a.values[i], b.values[j]):
                 member, step = declared[SERVER][j]
                 self.policy.member(self, a.values[i], b.values[j], member, b, (*path, step))
@@ -221,34 +251,16 @@ class Comparer:
                 self.unopened.append(value)
                 self.log.absent(side, path, value, member.type)
 
-    def steps(self, a: Column, b: Column, type_: Type, path: Path) -> Sequence[Steps]:
-        """By the member that the user names, or else by the lists' own."""
-        if self.settings.keys and (key := self.settings.key(path)):
-            for item in (items[0] for items in (b, a) if items):
-                if isinstance(item, Struct) and (at := item.shape.find(key[1])) is not None:
-                    self.log.used.add(f"{key[0].text}={key[1]}")
-                    name = type_.child(item.names[at])[0]
-                    return [Steps.by(name, items, type_, self.schema) for items in (a, b)]
-        return item_steps([a, b], type_, self.schema)
-
     def lists(self, a: Column, b: Column, type_: Type, path: Path, is_fixed: bool = False) -> None:
-        steps = self.steps(a, b, type_, path)
-        name, why = steps[SERVER].name, ""
-        if name:
-            pairing = pair_keys(steps[CLIENT].keys, steps[SERVER].keys)
-            if steps[CLIENT].keys != steps[SERVER].keys:
-                self.log.order(pairing.pairs, path)
-        elif is_fixed or (len(a) == len(b) and self.settings.tolerances):
-            shorter = min(len(a), len(b))
-            pairing = with_lone(
-                len(a), len(b), [*range(shorter, len(a))], [*range(shorter, len(b))]
-            )
-        else:
-            pairing = align(a, b, lambda item: self.packer.pack(item, type_, path))
-            why = _insertions(pairing)
+        steps, pairing, may_be_reordered, why = self.pairer.pair(a, b, type_, path, is_fixed)
+        name = steps[SERVER].name
+        if may_be_reordered:
+            self.log.order(pairing.pairs, path)
         owner = self.owner
         tracked = type_ if isinstance(type_, StructType) and name == type_.identity else None
-        self.items(a, b, a.differing(b, pairing.pairs), type_, path, steps[SERVER], bool(tracked))
+        self.items(
+            a, b, self.differing(a, b, pairing.pairs), type_, path, steps[SERVER], bool(tracked)
+        )
         self.owner = owner
         for side, items in enumerate((a, b)):
             for index in pairing.lone[side]:
@@ -256,9 +268,9 @@ class Comparer:
                 if tracked:
                     self.strays.add(side, Stray(place, items[index], tracked, owner))
                 else:
-                    self.unpaired(
-                        side, place, items[index], type_, "record" if name else "item", why
-                    )
+                    has_id = steps[side].ids[index] is not None
+                    noun = "record" if has_id else "record, which has no id," if name else "item"
+                    self.unpaired(side, place, items[index], type_, noun, why)
 
     def items(
         self,
@@ -281,6 +293,7 @@ class Comparer:
                 isinstance(x, Struct)
                 and isinstance(y, Struct)
                 and self.are_plain_records(x, y, type_)
+                and not (self.handles and self.handles.may_occur_in(ours))
             ):
                 (members, _), declared = pair_members(x.names, y.names, type_)
                 for _, j, at, left, right in differing_members(ours, theirs, members, pairs):
@@ -288,8 +301,9 @@ class Comparer:
                     member, step = declared[SERVER][at]
                     self.policy.member(self, left, right, member, y, (*path, steps[j], step))
                 return
-        # The shortcut passes over the levels between, where a policy or a key may have a say.
-        tries = _TRIES if type(self.policy) is Policy and not self.settings.keys else 0
+        # The shortcut passes over the levels between, where these may have a say.
+        keys_below = len(self.settings.keys) > bool(self.settings.key(path))
+        tries = 0 if type(self.policy) is not Policy or self.handles or keys_below else _TRIES
         tries = tries if len(pairs) >= MIN_ROWS and self.server.format == "tagged" else 0
         for i, j in pairs:
             self.owner = steps.ids[j] if tracked else self.owner
@@ -317,26 +331,43 @@ class Comparer:
     ) -> None:
         """A map's or set's entries, paired by key."""
         prints = (
-            numbered([fingerprint(canonical(key, key_type, self.schema)) for key in one.keys])
-            for one in (a, b)
+            numbered([self.key_print(side, key, key_type) for key in one.keys])
+            for side, one in enumerate((a, b))
         )
         pairs, lone = pair_keys(*prints)
         if not is_map or all(self.authority):  # a JSON object's order means nothing
             self.log.order(pairs, path)
-        differing = {*a.keys.differing(b.keys, pairs), *a.values.differing(b.values, pairs)}
+        differing = {
+            *self.differing(a.keys, b.keys, pairs),
+            *self.differing(a.values, b.values, pairs),
+        }
         for i, j in (pair for pair in pairs if pair in differing):
             ours, theirs = (
                 resolve(key, key_type, self.schema)[0] for key in (a.keys[i], b.keys[j])
             )
             place = (*path, key_step(theirs, key_type, self.schema))
-            if is_map and (text_of(ours) is None) != (text_of(theirs) is None):
-                ours, theirs = key_from_text(ours, theirs), key_from_text(theirs, ours)
-            self.compare(ours, theirs, key_type, place)
+            if (x := self.entity(CLIENT, ours)) and (y := self.entity(SERVER, theirs)):
+                self.log.entities(x, y, place)
+            else:
+                if is_map and (text_of(ours) is None) != (text_of(theirs) is None):
+                    ours, theirs = key_from_text(ours, theirs), key_from_text(theirs, ours)
+                self.compare(ours, theirs, key_type, place)
             self.compare(a.values[i], b.values[j], type_, place)
         for side, entries in enumerate((a, b)):
             for index in lone[side]:
                 place = (*path, key_step(entries.keys[index], key_type, self.schema))
-                self.unpaired(side, place, entries.values[index], type_, "key")
+                if entity := self.entity(side, entries.keys[index]):
+                    self.unopened.append(entries.values[index])
+                    self.log.unpaired_handle(side, place, entity, "key")
+                else:
+                    self.unpaired(side, place, entries.values[index], type_, "key")
+
+    def entity(self, side: int, key: Value) -> Entity | None:
+        return self.handles.of_key(side, key) if self.handles else None
+
+    def key_print(self, side: int, key: Value, type_: Type) -> Hashable:
+        entity = self.entity(side, key)
+        return (Entity, entity.token) if entity else self.packer.pack_key(side, key, type_)
 
 
 def _as_keys(items: List) -> Map:
@@ -348,12 +379,3 @@ def _name_one_type(a: Value, b: Value) -> bool:
     return bool(
         ours and theirs and short_type_name(ours).lower() == short_type_name(theirs).lower()
     )
-
-
-def _insertions(pairing: Pairing) -> str:
-    """A clause for the items whose presence on one side moved those after them."""
-    lone = pairing.lone[CLIENT] or pairing.lone[SERVER]
-    if all(pairing.lone) or not lone or lone[0] >= len(pairing.pairs):
-        return ""
-    positions = ", ".join(f"[{position}]" for position in lone[:5]) + (", ..." if lone[5:] else "")
-    return f" ({plural(len(lone), 'item')} inserted at {positions})"

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from mbsnap.comparison.absences import Layouts
 from mbsnap.comparison.evidence import digest, locate
-from mbsnap.comparison.scalars import Change, differ_only_by_pie_prefix
-from mbsnap.comparison.settings import Comparison
+from mbsnap.comparison.handles import NO_ENTITY, UNSET, Entity, Handles
+from mbsnap.comparison.scalars import Change, differ_only_by_pie_prefix, flipped_bits
+from mbsnap.comparison.settings import Comparison, Excuses
+from mbsnap.comparison.shapes import fingerprint
 from mbsnap.findings import Finding, finding_at
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.canonical import canonical
@@ -28,6 +30,7 @@ _MANY_ULPS = 10**6  # past this the count tells a reader nothing
 class Wording(NamedTuple):
     sides: tuple[str, str] = KEYS
     change: str = "client {0}, server {1}"
+    peers: tuple[str, str] = KEYS  # the sides as nouns
 
 
 class Absence(NamedTuple):
@@ -40,8 +43,14 @@ class DifferenceLog:
     """The client's values are `a` throughout, and the server's `b`."""
 
     def __init__(
-        self, client: Snapshot, server: Snapshot, settings: Comparison, wording: Wording
+        self,
+        client: Snapshot,
+        server: Snapshot,
+        settings: Comparison,
+        wording: Wording,
+        handles: Handles | None,
     ) -> None:
+        self.handles, self.excuses = handles, Excuses(settings)
         self.client, self.server, self.settings, self.wording = client, server, settings, wording
         self.schema, self.file = server.schema, client.file
         self.findings: list[Finding] = []
@@ -57,8 +66,7 @@ class DifferenceLog:
         return found
 
     def _ignores(self, path: Path) -> bool:
-        patterns = [pattern.text for pattern in self.settings.ignore if pattern.covers(path)]
-        if patterns:
+        if patterns := self.excuses.ignoring(path):
             self.used.update(patterns)
             self.hidden += 1
         return bool(patterns)
@@ -70,9 +78,15 @@ class DifferenceLog:
             if limit and delta is not None and abs(delta) <= limit:
                 self.hidden += 1
                 return
+        bits = self._shown_bits(a, b, type_, path) if self.settings.bits and not tolerable else None
+        if bits == 0 or (self.settings.ignore and self._ignores(path)):
+            return
         rule, details = "changed", self.values(a, b, type_)
         message = self.wording.change.format(brief(a, type_), brief(b, type_))
-        if ulps is not None:
+        if bits:
+            message += f" (in the bits {bits:#x})"
+            details["bits"] = bits
+        elif ulps is not None:
             steps = f", {plural(ulps, 'ULP')}" if ulps < _MANY_ULPS else ""
             is_sign = details["client"] == details["server"]
             message += " (the sign of zero)" if is_sign else f" (delta {delta:.3g}{steps})"
@@ -83,6 +97,22 @@ class DifferenceLog:
         elif differ_only_by_pie_prefix(a, b):
             rule, message = "pie-prefix", f"{message}; only the editor's prefix differs"
         self.report(rule, path, message, **details)
+
+    def _shown_bits(self, a: Value, b: Value, type_: Type, path: Path) -> int | None:
+        """Of an integer that has hidden bits: the others that differ."""
+        mask = self.excuses.mask(path)
+        if mask is None or not (flips := flipped_bits(a, b, type_)):
+            return None
+        self.hidden += not flips & ~mask
+        return flips & ~mask
+
+    def entities(self, a: Entity, b: Entity, path: Path) -> None:
+        """What two handles name."""
+        if a.token != b.token:
+            message = self.wording.change.format(a.text, b.text)
+            self.report("changed", path, message, client=a.id, server=b.id)
+        elif a.token == NO_ENTITY and fingerprint(a.id) != fingerprint(b.id):
+            self.hidden += 1
 
     def values(self, a: Value, b: Value, type_: Type) -> dict[str, object]:
         if type(a) is type(b) is Scalar and type(a.value) is not str and type(b.value) is not str:
@@ -121,7 +151,12 @@ class DifferenceLog:
 
     def order(self, pairs: Sequence[tuple[int, int]], path: Path) -> None:
         positions = [i for i, _ in pairs]
-        if positions != (ordered := sorted(positions)):
+        if positions == (ordered := sorted(positions)):
+            return
+        if excuses := [one.text for one in self.settings.any_order if one.names(path)]:
+            self.used.update(excuses)
+            self.hidden += 1
+        else:
             count = sum(map(int.__ne__, positions, ordered))
             message = f"the same items in another order; {count:,} are displaced"
             self.report("reordered", path, message, evidence={"displaced": count})
@@ -130,7 +165,12 @@ class DifferenceLog:
         self, side: int, path: Path, value: Value, type_: Type, noun: str, why: str = ""
     ) -> None:
         """An item, record or key that one side lacks."""
+        if self.settings.ignore and self._ignores(path):
+            return
         value, type_ = resolve(value, type_, self.schema)
+        if noun == "item" and (entity := self.handles and self.handles.entity(side, value)):
+            self.unpaired_handle(side, path, entity, noun, why)
+            return
         shown = f": {brief(value, type_)}" if noun == "item" else ""
         message = f"this {noun} is on the {self.wording.sides[side]} side only{shown}{why}"
         is_small = isinstance(value, Scalar) and type(value.value) is not bytes
@@ -141,9 +181,17 @@ class DifferenceLog:
             }
         self.report(f"only-on-{KEYS[side]}", path, message, **details)
 
+    def unpaired_handle(
+        self, side: int, path: Path, entity: Entity, noun: str, why: str = ""
+    ) -> None:
+        message = f"this {noun} is on the {self.wording.sides[side]} side only: {entity.text}{why}"
+        self.report(f"only-on-{KEYS[side]}", path, message, **{KEYS[side]: entity.id})
+
     def absent(self, side: int, path: Path, value: Value, type_: Type) -> None:
-        """A member that only this side's record has."""
-        if not self._ignores(path):
+        """A member that only this side's record has. For bits and handles, the other's is 0."""
+        if self.handles and self.handles.entity(side, value) is UNSET:
+            return
+        if self._shown_bits(value, Scalar(0), type_, path) != 0 and not self._ignores(path):
             self.absences[side, by_fragment(path)].append(Absence(path, value, type_))
 
     def finish(self) -> list[Finding]:
@@ -176,4 +224,6 @@ class DifferenceLog:
                 is_small = value.end - value.start <= _BLOCK
                 details = {KEYS[side]: canonical(value, type_, self.schema)} if is_small else {}
                 shown = f"{message}: {brief(value, type_)}{advice}"
+                if entity := self.handles and self.handles.entity(side, value):
+                    details, shown = {KEYS[side]: entity.id}, f"{message}: {entity.text}{advice}"
                 yield finding_at(rule, self.file, path, shown, **details, count=1)

@@ -1,39 +1,77 @@
 """What pairs items that have no id: their content, without the parts that the user has excused."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator, Sequence
 
-from mbsnap.comparison.settings import Comparison
+from mbsnap.comparison.handles import Handles
+from mbsnap.comparison.settings import Comparison, Excuses
 from mbsnap.comparison.shapes import fingerprint
-from mbsnap.values.canonical import canonical
+from mbsnap.values.canonical import canonical, canonical_column
 from mbsnap.values.declared import Definitions, Type
-from mbsnap.values.model import Value
-from mbsnap.values.names import STRUCT_TYPE
+from mbsnap.values.model import Column, Value
+from mbsnap.values.names import STRUCT_TYPE, fold
 from mbsnap.values.paths import ANY_ITEM, Path, Step, id_step, member_step
 from mbsnap.values.wire import short_type_name
 
+Leaves = frozenset[tuple[str, Hashable]]  # each scalar, after its place in the item
+
 
 class Packer:
-    def __init__(self, settings: Comparison, schema: Definitions) -> None:
-        self.settings, self.schema = settings, schema
+    def __init__(self, settings: Comparison, schema: Definitions, handles: Handles | None) -> None:
+        self.schema, self.handles = schema, handles
+        self.excuses = Excuses(settings)
+        self.keeps_all = not (handles or settings.ignore or settings.bits)
 
-    def pack(self, item: Value, type_: Type, path: Path) -> Hashable:
+    def pack(self, side: int, item: Value, type_: Type, path: Path) -> Hashable:
         """`path` is its list's."""
-        data = canonical(item, type_, self.schema)
-        return fingerprint(self.kept(data, (*path, _step(data))) if self.settings.ignore else data)
+        return fingerprint(self._item(side, canonical(item, type_, self.schema), path))
 
-    def kept(self, data: object, path: Path) -> object:
+    def pack_key(self, side: int, key: Value, type_: Type) -> Hashable:
+        data = canonical(key, type_, self.schema)
+        return fingerprint(self._kept(side, data, ()) if self.handles else data)
+
+    def leaves(
+        self, side: int, items: Column, positions: Sequence[int], type_: Type, path: Path
+    ) -> dict[int, Leaves]:
+        data = canonical_column(items.take(positions), type_, self.schema)
+        found = (frozenset(_leaves(self._item(side, one, path), "")) for one in data)
+        return dict(zip(positions, found, strict=True))
+
+    def _item(self, side: int, data: object, path: Path) -> object:
+        return data if self.keeps_all else self._kept(side, data, (*path, _step(data)))
+
+    def _kept(self, side: int, data: object, path: Path) -> object:
+        if name := self._entity(side, data):
+            return name
         if isinstance(data, dict):
-            members = ((name, item, (*path, member_step(name))) for name, item in data.items())
-            return {name: self.kept(item, at) for name, item, at in members if self.counts(at)}
+            members = ((name, one, (*path, member_step(name))) for name, one in data.items())
+            return {
+                self._entity(side, name) or name: self._kept(side, one, at)
+                for name, one, at in members
+                if not self.excuses.ignoring(at)
+            }
         if isinstance(data, list):
-            items = ((item, (*path, _step(item))) for item in data)
-            return [self.kept(item, at) for item, at in items if self.counts(at)]
-        return data
+            items = ((one, (*path, _step(one))) for one in data)
+            return [self._kept(side, one, at) for one, at in items if not self.excuses.ignoring(at)]
+        return data & ~(self.excuses.mask(path) or 0) if type(data) is int else data
 
-    def counts(self, path: Path) -> bool:
-        return not any(pattern.covers(path) for pattern in self.settings.ignore)
+    def _entity(self, side: int, data: object) -> str | None:
+        if entity := self.handles and self.handles.in_data(side, data):
+            return "an entity" if entity.is_anonymous else f"entity {entity.token}"
+        return None
 
 
 def _step(item: object) -> Step:
     path = item.get(STRUCT_TYPE) if isinstance(item, dict) else None
     return id_step(STRUCT_TYPE, short_type_name(path)) if isinstance(path, str) else ANY_ITEM
+
+
+def _leaves(data: object, place: str) -> Iterator[tuple[str, Hashable]]:
+    if isinstance(data, dict):
+        for name, one in data.items():
+            held = short_type_name(str(one)) if name == STRUCT_TYPE else one
+            yield from _leaves(held, f"{place}.{fold(name)}")
+    elif isinstance(data, list):
+        for at, one in enumerate(data):
+            yield from _leaves(one, f"{place}[{_step(one).label or at}]")
+    else:
+        yield place, fingerprint(data)

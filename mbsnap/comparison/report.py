@@ -10,8 +10,9 @@ from mbsnap.formats.document import Document
 from mbsnap.snapshot import Snapshot
 from mbsnap.unseen import unseen_members
 from mbsnap.values.batches import FIRST_FEW
-from mbsnap.values.paths import Pattern
-from mbsnap.values.selection import mentions, selects_any
+from mbsnap.values.model import mentions
+from mbsnap.values.paths import Pattern, split
+from mbsnap.values.selection import selects_any
 
 _CAVEATS = {"lossy-input", "pie-prefix", "locations-refilled", "unread-data"}
 
@@ -59,7 +60,8 @@ def _compare_trailers(log: DifferenceLog, client: Document, server: Document) ->
 def _unused(comparer: Comparer) -> Iterator[Finding]:
     """The patterns that name nothing in either file: most likely typing errors."""
     sides, used, file = (comparer.server, comparer.client), comparer.log.used, comparer.client.file
-    for pattern in comparer.settings.ignore:
+    settings = comparer.settings
+    for pattern in (*settings.ignore, *settings.any_order, *dict(settings.bits)):
         if pattern.text not in used and not _names_something(pattern, sides):
             hint = f"; **.{pattern.text} matches at any depth" if len(pattern.steps) == 1 else ""
             yield finding(
@@ -68,8 +70,8 @@ def _unused(comparer: Comparer) -> Iterator[Finding]:
                 "",
                 f"the ignore pattern {pattern.text} matches nothing{hint}",
             )
-    for pattern, member in comparer.settings.keys:
-        items = Pattern(f"{pattern.text.removesuffix('[*]')}[*]").extended(member)
+    for pattern, member in settings.keys:
+        items = Pattern(f"{pattern.text.removesuffix('[*]')}[*]{''.join(split(member))}")
         if f"{pattern.text}={member}" not in used and not _names_something(items, sides):
             message = f"no list at {pattern.text} has items with a member {member}"
             yield finding("unused-key", file, "", message)

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from math import copysign, isfinite, isnan
 from typing import NamedTuple
 
+from mbsnap.values.declared import Type
 from mbsnap.values.model import FLOAT32, Scalar, Value, narrow, text_of
 from mbsnap.values.names import short_name
 from mbsnap.values.spelling import NON_FINITE, number
@@ -97,6 +98,23 @@ def _compare_numbers(
         return None if isnan(x) and isnan(y) else Change(a, b)
     single = single and not integral
     return Change(a, b, not integral, x - y, abs(_ordinal(x, single) - _ordinal(y, single)))
+
+
+def flipped_bits(a: Value, b: Value, type_: Type) -> int | None:
+    """Those in which two integers differ, at their recorded or declared width."""
+    x, y = (one.value if isinstance(one, Scalar) else None for one in (a, b))
+    if not (isinstance(x, int | float) and isinstance(y, int | float)) or bool in (
+        type(x),
+        type(y),
+    ):
+        return None
+    if x % 1 or y % 1:  # which holds for a non-finite too
+        return None
+    flips = int(x) ^ int(y)
+    declared = re.fullmatch(r"u?int(\d+)", type_.name)
+    size = max(a.codec.size or 0, b.codec.size or 0) or (int(declared[1]) // 8 if declared else 0)
+    size = size or (4 if max(int(x).bit_length(), int(y).bit_length()) <= 32 else 8)
+    return flips if flips >= 0 else flips % (1 << 8 * size) or None
 
 
 def _ordinal(value: float, single: bool) -> int:

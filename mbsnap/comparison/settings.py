@@ -1,10 +1,12 @@
 """What a user may say about a comparison."""
 
 from dataclasses import dataclass
+from functools import reduce
 from math import inf
+from operator import or_
 
 from mbsnap.errors import MbsnapError
-from mbsnap.values.paths import Path, Pattern, position_step
+from mbsnap.values.paths import Path, Pattern, position_step, with_fragments
 
 
 @dataclass(frozen=True)
@@ -12,6 +14,9 @@ class Comparison:
     tolerances: tuple[tuple[Pattern, float], ...] = ()  # the first that covers a path applies
     ignore: tuple[Pattern, ...] = ()
     keys: tuple[tuple[Pattern, str], ...] = ()
+    handles: tuple[Pattern, ...] = ()  # each entity's own
+    bits: tuple[tuple[Pattern, int], ...] = ()  # to hide
+    any_order: tuple[Pattern, ...] = ()  # lists whose order each peer may choose
 
     def tolerance(self, path: Path) -> float:
         return next((limit for pattern, limit in self.tolerances if pattern.covers(path)), 0.0)
@@ -25,6 +30,31 @@ class Comparison:
             ),
             None,
         )
+
+
+class Excuses:
+    """Which patterns cover a path. That is worked out once for each member."""
+
+    def __init__(self, settings: Comparison) -> None:
+        self.settings, self._masks = settings, dict(settings.bits)
+        patterns = *settings.ignore, *self._masks
+        self._specific = [one for one in patterns if not one.is_general]
+        self._general = [one for one in patterns if one.is_general]
+        self._known: dict[Path, list[Pattern]] = {}
+
+    def _covering(self, path: Path) -> list[Pattern]:
+        if (member := with_fragments(path)) not in self._known:
+            self._known[member] = [one for one in self._general if one.covers(member)]
+        return self._known[member] + [one for one in self._specific if one.covers(path)]
+
+    def ignoring(self, path: Path) -> list[str]:
+        covering = self._covering(path) if self.settings.ignore else ()
+        return [one.text for one in covering if one not in self._masks]
+
+    def mask(self, path: Path) -> int | None:
+        covering = self._covering(path) if self._masks else ()
+        masks = [self._masks[one] for one in covering if one in self._masks]
+        return reduce(or_, masks) if masks else None
 
 
 def is_tolerance(value: object) -> bool:

@@ -13,6 +13,7 @@ from mbsnap.values.batches import FIRST_FEW, Batch, Opened, check
 from mbsnap.values.model import Source, Value
 
 Format = Literal["json", "msgpack", "tagged"]
+LAZY_FROM = 1 << 20  # bytes; a smaller file is checked whole in less time than start-up takes
 
 
 @dataclass(frozen=True)

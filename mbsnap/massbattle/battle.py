@@ -27,6 +27,7 @@ class Battle:
         self.place = next((one for one in snapshot.task_lists if one.size), None)
         self.path: Path = self.place.path if self.place else ()
         self.is_fragment = bool(self.place and is_one_record(self.place))
+        self.may_be_invalid = True  # until its structure has been checked
         self._columns: dict[tuple[StructType, str], list[Any]] = {}
 
     @cached_property
@@ -78,7 +79,8 @@ class Battle:
         if not isinstance(batch.sample, Scalar):
             return [None] * len(batch)
         found, codec = batch.scalars(), batch.sample.codec
-        faults, kinds = validator_of(type_, self.schema).faults(batch), set(map(type, found))
+        faults = validator_of(type_, self.schema).faults(batch) if self.may_be_invalid else {}
+        kinds = set(map(type, found))
         if not faults and kinds <= _AS_FOUND.get(type_.kind, set()):
             return found
         if kinds in ({int}, {str}):  # each is worked out once

@@ -18,6 +18,7 @@ _GOAL_ARRAYS = {0: "Locations", 1: "GoalActorPaths", 2: "GoalEntityUIDs"}
 
 def validate(battle: Battle) -> list[Finding]:
     findings = [*check_structure(battle.snapshot), *battle.snapshot.unread()]
+    battle.may_be_invalid = any(one.severity == "error" for one in findings)
     for check in (_task_ids, _agent_ids, merge_rules, _indexes, _targets, _timers):
         for rule, path, message, evidence, count in check(battle) if battle.place else ():
             details: dict[str, object] = {"evidence": evidence} if evidence else {}

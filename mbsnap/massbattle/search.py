@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from mbsnap.errors import MbsnapError
+from mbsnap.values.batches import Table
 from mbsnap.values.declared import (
     ArrayType,
     InstancedType,
@@ -13,10 +14,10 @@ from mbsnap.values.declared import (
     StructType,
     Type,
 )
-from mbsnap.values.model import List, Map, Raw, Struct, Value, is_null
+from mbsnap.values.model import List, Map, Raw, Struct, Value, is_null, mentions
 from mbsnap.values.paths import Pattern
 from mbsnap.values.places import Group, Place
-from mbsnap.values.selection import mentions, select
+from mbsnap.values.selection import select
 from mbsnap.values.wire import FIXED_ARRAY
 
 SURE = 2
@@ -65,14 +66,22 @@ def find_records(
             if telltales and not in_map and _are_surely_records(group, fit):
                 scores |= dict.fromkeys(group.places(), SURE)
                 continue
-            if telltales and not any(mentions(value, telltales) for value in group.batch):
+            if telltales and not any(_names_any(value, telltales) for value in group.batch):
                 continue
         in_doubt |= is_named and (isinstance(sample, Raw) or is_null(sample))
-        if sample.columns:
+        is_flat = isinstance(group.batch, Table) and not group.batch.node.has_lists
+        if sample.columns and not (is_flat and scores):
             waiting += ((child, in_map or isinstance(sample, Map)) for child in group.children())
     best = max(scores.values(), default=0)
     found = [place for place in scores if scores[place] == best] or ([] if in_doubt else empty)
     return sorted(found, key=lambda place: place.order)
+
+
+def _names_any(value: Value, names: Sequence[str]) -> bool:
+    """A binary file has a name as it is declared, which halves the time of the search."""
+    if not (value.codec.type.name and value.end):
+        return mentions(value, [name.lower() for name in names])
+    return any(value.codec.data.find(name.encode(), value.start, value.end) >= 0 for name in names)
 
 
 def _may_hold(items: Value, struct_name: str = "") -> bool:

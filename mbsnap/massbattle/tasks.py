@@ -15,7 +15,7 @@ from mbsnap.values.places import Place
 
 TASK, AGENT = "FAgentTaskSnapshotRecord", "FAgentTaskAgentStateRecord"
 MERGE_MEMBERS = ("bMergedShell", "ExecutorTaskID", "OriginTaskID")
-_TELLTALES = ("mytaskid", "trackedagents")
+_TELLTALES = ("MyTaskID", "TrackedAgents")
 
 
 def struct(schema: Schema, name: str) -> StructType:

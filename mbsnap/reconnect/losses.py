@@ -7,7 +7,7 @@ from mbsnap.comparison.log import Wording
 from mbsnap.comparison.shapes import is_vector
 from mbsnap.values.declared import UNKNOWN, Member
 from mbsnap.values.describe import brief
-from mbsnap.values.model import Raw, Scalar, Struct, Value, is_null
+from mbsnap.values.model import Scalar, Struct, Value, is_null, is_zero
 from mbsnap.values.paths import Path
 from mbsnap.values.spelling import resolve
 
@@ -15,7 +15,7 @@ from mbsnap.values.spelling import resolve
 class LossPolicy(Policy, ABC):
     """The capture from after the reconnect is the client's, the one from before the server's."""
 
-    wording = Wording(("after", "before"), "before {1}, after {0}")
+    wording = Wording(("after", "before"), "before {1}, after {0}", ("later file", "earlier file"))
 
     @abstractmethod
     def loss(self, name: str, reset: bool, was_set: bool) -> tuple[str, str] | None:
@@ -52,13 +52,3 @@ def _at_default(comparer: Comparer, value: Value | None, member: Member) -> bool
     if member.default is UNKNOWN:
         return is_zero(value)
     return comparer.same(value, member.default_value, member.type)
-
-
-def is_zero(value: Value) -> bool:
-    if isinstance(value, Struct):
-        return all(map(is_zero, value.values))
-    if isinstance(value, Raw):
-        return not any(value.data)
-    if isinstance(value, Scalar):
-        return not value.value or value.value == "None"
-    return not value.columns[0]

@@ -5,12 +5,12 @@ from mbsnap.comparison.log import CLIENT
 from mbsnap.errors import MbsnapError
 from mbsnap.massbattle.search import find_records, named_lists
 from mbsnap.massbattle.tasks import is_one_record
-from mbsnap.reconnect.losses import LossPolicy, is_zero
+from mbsnap.reconnect.losses import LossPolicy
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.canonical import plain
 from mbsnap.values.declared import OPEN, Member, StructType, Type
 from mbsnap.values.describe import brief
-from mbsnap.values.model import Column, Scalar, Struct, Value, text_of
+from mbsnap.values.model import Column, Scalar, Struct, Value, is_zero, text_of
 from mbsnap.values.names import fold
 from mbsnap.values.paths import Path, position_step, printed
 from mbsnap.values.places import Place

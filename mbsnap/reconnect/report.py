@@ -5,6 +5,8 @@ from dataclasses import replace
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.report import conclude
 from mbsnap.comparison.settings import Comparison
+from mbsnap.entities.diagnosis import diagnose_entities
+from mbsnap.entities.search import find_entities
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, Report
 from mbsnap.massbattle.compare import compare_payloads
@@ -20,8 +22,13 @@ _PLAYER_ERRORS = {"player-lost", "player-not-restored", "player-ambiguous", "sta
 
 def reconnect(before: Snapshot, after: Snapshot, settings: Comparison, path: str | None) -> Report:
     old, new = find_players(before, path), find_players(after, path)
-    if not before.task_lists and not old:
-        cause = "nothing to check: it holds no task records and no player states; see --players"
+    entities = [
+        one.place for one in find_entities(before) if not old or one.place.order != old.order
+    ]
+    if not (before.task_lists or old or entities):
+        cause = (
+            "nothing to check: it holds no task records, entities or player states; see --players"
+        )
         raise MbsnapError(cause, before.file)
     # A bare empty array could be either, and is what the other file is.
     if has_tasks := not all(map(_is_bare_and_empty, before.task_lists + after.task_lists)):
@@ -33,7 +40,10 @@ def reconnect(before: Snapshot, after: Snapshot, settings: Comparison, path: str
     compare_payloads(comparer := Comparer(after, before, settings, policy), players)
     report = conclude(comparer, "reconnect")
     name_lost_tasks(report.findings)
-    lesser = [] if has_tasks else list(report.findings)
+    if entities:
+        diagnoses = diagnose_entities(comparer, report.findings)
+        report.facts["diagnosis"] = [one.as_object() for one in diagnoses]
+    lesser = [] if has_tasks else [one for one in report.findings if not _is_inside(one, entities)]
     is_part = _only_tasks(after, players[0]) != _only_tasks(before, players[1])
     if has_tasks and is_part and not policy.is_one_task:
         lesser = [one for one in report.findings if not _is_inside(one, before.task_lists)]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from mbsnap.findings import Finding
+from mbsnap.values.paths import printed, with_fragments
 
 _ORDER = {"error": 0, "warning": 1, "note": 2}
 
@@ -15,14 +16,23 @@ def by_file(findings: list[Finding]) -> dict[str, list[Finding]]:
 
 
 def gravest_first(findings: list[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda one: (_ORDER[one.severity], one.rule != "unreadable"))
+    return sorted(findings, key=_gravity)
+
+
+def _gravity(one: Finding) -> tuple[int, bool]:
+    return _ORDER[one.severity], one.rule != "unreadable"
 
 
 def by_member(findings: list[Finding]) -> list[list[Finding]]:
     groups = defaultdict(list)
     for one in gravest_first(findings):
-        groups[one.file, one.severity, one.rule, one.member].append(one)
-    return list(groups.values())
+        groups[one.file, one.severity, one.rule, member_of(one)].append(one)
+    return sorted(groups.values(), key=lambda group: (_gravity(group[0]), group[0].cause_rank()))
+
+
+def member_of(one: Finding) -> str:
+    """Its path with every position and id made a wildcard, but for the types of fragments."""
+    return printed(with_fragments(one.steps)) if one.steps else one.path
 
 
 def described(one: Finding) -> str:

@@ -10,17 +10,28 @@ from mbsnap.values.outline import Outline
 from mbsnap.wording import plural
 
 _FORMATS = {"json": "JSON", "msgpack": "MessagePack", "tagged": "Unreal tagged properties"}
-_TASK_ROWS, _MERGES = 12, 4
+_TASK_ROWS, _TASK_ROWS_BESIDE_ENTITIES, _MERGES = 12, 3, 4
+_FRAGMENTS, _MEMBERS = 16, 25
 
 
 def inspection_lines(report: Report, width: int) -> Iterator[tuple[str, str]]:
     """Each line with its style."""
     yield report.files[0], "bold"
     yield from ((line, "") for line in describe_file(report.facts))
+    total = report.facts["payload_bytes"]
+    if "sizes" in report.sections:
+        yield from _shares(report.sections["sizes"](), "member", total, _MEMBERS)
+        if not report.views["is_drilled"]():
+            return
+    if is_world := "fragments" in report.sections:
+        yield from _shares(report.sections["fragments"](), "type", total, _FRAGMENTS)
     if "tasks" in report.sections and (tasks := report.sections["tasks"]()):
         yield "", ""
-        yield from ((line, "path") for line in _task_table(tasks, width))
-        if merges := report.sections["merge_tree"]():
+        rows = (
+            _TASK_ROWS_BESIDE_ENTITIES if is_world and len(tasks) > _TASK_ROWS // 2 else _TASK_ROWS
+        )
+        yield from ((line, "path") for line in _task_table(tasks, width, rows))
+        if rows == _TASK_ROWS and (merges := report.sections["merge_tree"]()):
             yield from (("", ""), ("Merge tree", "bold"))
             for executor in merges[:_MERGES]:
                 yield from ((line, "path") for line in _tree(_merge_node(executor, True)))
@@ -51,6 +62,8 @@ def describe_file(facts: dict[str, Any]) -> Iterator[str]:
         yield f"Class {facts['class']}"
     parts = [plural(facts[f"{noun}s"], noun) for noun in ("task", "agent", "shell")]
     parts = parts if facts["tasks"] else ["No task records"]
+    if "entities" in facts:
+        parts = [plural(facts["entities"], "entity"), *(part.lower() for part in parts)]
     if facts["layout"]:
         parts.append(
             "old layout (see `mbsnap migrate`)" if facts["layout"] == "old" else "current layout"
@@ -60,7 +73,21 @@ def describe_file(facts: dict[str, Any]) -> Iterator[str]:
     yield ", ".join(parts)
 
 
-def _task_table(tasks: list[dict[str, Any]], width: int) -> Iterator[str]:
+def _shares(
+    rows: list[dict[str, Any]], key: str, total: int, most: int
+) -> Iterator[tuple[str, str]]:
+    yield "", ""
+    yield f"{'Count':>9}  {'Bytes':>11}  Share  {'Fragment' if key == 'type' else 'Member'}", "bold"
+    for row in rows[:most]:
+        yield (
+            f"{row['count']:>9,}  {row['bytes']:>11,}  {row['bytes'] / total:>5.0%}  {row[key]}",
+            "path",
+        )
+    if len(rows) > most:
+        yield f"... {len(rows) - most:,} more; --format json lists all", "dim"
+
+
+def _task_table(tasks: list[dict[str, Any]], width: int, most: int) -> Iterator[str]:
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -75,7 +102,7 @@ def _task_table(tasks: list[dict[str, Any]], width: int) -> Iterator[str]:
             overflow="fold",
             no_wrap=heading != "Template",
         )
-    for task in tasks[:_TASK_ROWS]:
+    for task in tasks[:most]:
         goal = f"UID {task['target']}" if task["type"] == "ChaseAttack" else task["goal_type"]
         template = (
             "" if task["template"] in ("", "None") else str(task["template"]).rpartition(".")[2]
@@ -93,8 +120,8 @@ def _task_table(tasks: list[dict[str, Any]], width: int) -> Iterator[str]:
     output = StringIO()
     Console(file=output, width=width, color_system=None, legacy_windows=False).print(table)
     yield from (line.replace("─", "-").rstrip() for line in output.getvalue().splitlines())
-    if len(tasks) > _TASK_ROWS:
-        yield f"... {len(tasks) - _TASK_ROWS:,} more; --task ID shows one, --format json lists all"
+    if len(tasks) > most:
+        yield f"... {len(tasks) - most:,} more; --task ID shows one, --format json lists all"
 
 
 def _merge_node(task: dict[str, Any], is_executor: bool) -> Outline:

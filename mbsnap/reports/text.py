@@ -1,17 +1,18 @@
 """The report for people. A terminal gets colour and wrapping; a pipe gets the same words, plain."""
 
+import re
 from collections.abc import Collection, Iterator
-from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mbsnap.findings import Finding, Report
 from mbsnap.reports.escape import visible
-from mbsnap.reports.grouping import by_member, described
+from mbsnap.reports.frames import timeline_lines
+from mbsnap.reports.grouping import by_member, described, member_of
 from mbsnap.reports.verdict import remarks, verdict
 from mbsnap.wording import plural
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
-_GROUPS, _PER_GROUP, _RUNS = 30, 5, 12
+_GROUPS, _PER_GROUP = 30, 5
 _GROUPS_IN_INSPECT, _PER_GROUP_IN_INSPECT = 5, 1
 
 
@@ -52,11 +53,8 @@ def lines(report: Report, width: int = 80) -> Iterator[Line]:
         yield Line()
     yield Line(verdict(report), f"bold {colour}")
     yield from (Line(remark, "bold") for remark in remarks(report))
-    if (
-        "frames" in report.sections
-        and report.facts["divergent_frames"] + len(report.facts["healed_frames"]) > 1
-    ):
-        yield from _spread(report.sections["frames"]())
+    if "frames" in report.sections:
+        yield from (Line(*line) for line in timeline_lines(report))
     limits = (_GROUPS_IN_INSPECT, _PER_GROUP_IN_INSPECT) if inspecting else (_GROUPS, _PER_GROUP)
     yield from _findings(report, *limits)
 
@@ -85,7 +83,8 @@ def _group(group: list[Finding], most: int) -> Iterator[Line]:
     first = group[0]
     heading = f"{first.severity} {first.rule}"
     if len(group) > 1:
-        member = first.member.rpartition("[*].")[2]
+        inside = re.sub(r".*\[_structType=([^]]*)]", r"[*].\1", member_of(first))
+        member = inside.rpartition("[*].")[2]
         heading += f": {member}, {len(group):,} times" if member else f", {len(group):,} times"
     yield Line(heading, _COLOURS[first.severity])
     for one in group[:most]:
@@ -94,22 +93,3 @@ def _group(group: list[Finding], most: int) -> Iterator[Line]:
         yield Line(described(one), "", 4 if one.path else 2)
     if len(group) > most:
         yield Line(f"... {len(group) - most:,} more", "dim", 2)
-
-
-def _spread(frames: list[dict[str, Any]]) -> Iterator[Line]:
-    yield Line()
-    runs = [list(run) for _, run in groupby(frames, lambda row: bool(row["differences"]))]
-    for index, run in enumerate(runs[:_RUNS]):
-        first, last, counts = run[0]["frame"], run[-1]["frame"], [row["differences"] for row in run]
-        span = f"frame {first}" if first == last else f"frames {first} to {last}"
-        if not counts[0]:
-            yield Line(f"{span}: {'healed' if index else 'the same'}", "green", 2)
-        elif len(run) == 1:
-            yield Line(f"{span}: {plural(counts[0], 'difference')}", "red", 2)
-        else:
-            growth = f"{counts[0]:,} at first, {max(counts):,} at most, {counts[-1]:,} at last"
-            yield Line(f"{span}: differences are {growth}", "red", 2)
-    if len(runs) > _RUNS:
-        yield Line(
-            f"... {len(runs) - _RUNS:,} more runs; --format json lists every frame", "dim", 2
-        )

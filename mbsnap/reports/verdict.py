@@ -118,6 +118,9 @@ def remarks(report: Report) -> list[str]:
     )
     for entry in facts.get("diagnosis", ())[:10]:
         lines.append(f"Diagnosis: {entry['file'] + ': ' if several else ''}{entry['message']}")
+    if "recapture" in facts:
+        span = "frames {} to {}".format(*facts["recapture"])
+        lines.append(f"The dumps are sparse; capture {span} again to find the first that differs")
     return lines + [f"Not fully seen: {caveat}" for caveat in facts.get("caveats", ())[:10]]
 
 

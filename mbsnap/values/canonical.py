@@ -8,7 +8,7 @@ from math import isfinite
 from mbsnap.values import paths
 from mbsnap.values.batches import Batch, Opened, Part
 from mbsnap.values.declared import OPEN, Definitions, ScalarType, Type
-from mbsnap.values.model import Map, Plain, Raw, Scalar, Struct, Value
+from mbsnap.values.model import Column, Map, Plain, Raw, Scalar, Struct, Value
 from mbsnap.values.names import short_name
 from mbsnap.values.spelling import resolve_batch, scalar
 from mbsnap.wording import quoted
@@ -34,6 +34,10 @@ def canonical_batch(batch: Batch, declared: Type, schema: Definitions) -> Sequen
             return _convert(resolved, type_, schema)
         _scatter(results, rows, _convert(resolved, type_, schema))
     return results
+
+
+def canonical_column(column: Column, type_: Type, schema: Definitions) -> Sequence[object]:
+    return _column(Part(column, range(len(column)), 0), type_, schema)
 
 
 def canonical_scalar(value: Scalar) -> Plain:

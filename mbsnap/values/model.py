@@ -5,7 +5,7 @@ A container holds only where its parts lie. A part is read when it is asked for,
 
 import struct
 import sys
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from math import inf
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -25,8 +25,11 @@ TOO_MANY = f"it holds more than the limit of {MAX_RECORDS:,} records; split it"
 
 _WORTH_KEEPING = 16384  # bytes; a smaller value is quicker to read again than to hold
 _FLOAT32 = struct.Struct("<f")
+_CHUNK = 1 << 18
 
 Plain = None | bool | int | float | str | bytes
+Pair = tuple[int, int]
+Finder = Callable[["Source", int, int], "Value | None"]  # takes where a record lies
 
 
 class Origin(NamedTuple):
@@ -62,6 +65,16 @@ class Source:
     def read_as(self, wire: WireType, start: int, end: int) -> "Value":
         """For a format that records types."""
         raise NotImplementedError
+
+    def finder(self, holder: "Struct", position: int, fragment: "Struct | None") -> Finder | None:
+        """A shortcut to this member in other records. Where it gives None, open the record."""
+        return None
+
+    def rewritten_pairs(
+        self, holder: "Struct", position: int, rewrite: Callable[[Pair], Pair | None]
+    ) -> Iterable[tuple[int, bytes]]:
+        """New bytes of the same length for some structs of two integers that are like this one."""
+        return ()
 
     def may_hide_names(self, start: int, end: int) -> bool:
         """Whether a tagged body may lie there as a list of numbers, which spells out no name."""
@@ -251,8 +264,13 @@ class Column:
             [ends[at] for at in indexes],
         )
 
-    def differing(self, other: "Column", pairs: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
-        """The pairs of positions that equal types and bytes do not prove equal."""
+    def differing(
+        self, other: "Column", pairs: Iterable[Pair], data: bytes | bytearray | None = None
+    ) -> list[Pair]:
+        """The pairs of positions that equal types and bytes do not prove equal.
+
+        `data` stands in for the bytes of this column's source.
+        """
         codecs, starts, ends = self.codecs, self.starts, self.ends
         other_codecs, other_starts, other_ends = other.codecs, other.starts, other.ends
         return [
@@ -260,7 +278,7 @@ class Column:
             for i, j in pairs
             if (ours := codecs[i]).signature is not (theirs := other_codecs[j]).signature
             or ends[i] - (start := starts[i]) != (end := other_ends[j]) - (at := other_starts[j])
-            or not ours.data.startswith(theirs.view[at:end], start)
+            or not (ours.data if data is None else data).startswith(theirs.view[at:end], start)
         ]
 
 
@@ -292,6 +310,31 @@ def text_of(value: Value | None) -> str | None:
 
 def is_null(value: Value) -> bool:
     return type(value) is Scalar and value.value is None
+
+
+def is_zero(value: Value) -> bool:
+    if isinstance(value, Struct):
+        return all(map(is_zero, value.values))
+    if isinstance(value, Raw):
+        return not any(value.data)
+    if isinstance(value, Scalar):
+        return not value.value or value.value == "None"
+    return not value.columns[0]
+
+
+def mentions(value: Value, words: Sequence[str]) -> bool:
+    """Whether its bytes hold any of the lower-case words, in any letter case."""
+    return mentions_at(value.codec, value.start, value.end, words)
+
+
+def mentions_at(codec: Codec, start: int, end: int, words: Sequence[str]) -> bool:
+    needles = [word.encode() for word in words]
+    overlap = max(map(len, needles))
+    for at in range(start, end, _CHUNK):
+        if any(map(codec.data[at : min(at + _CHUNK + overlap, end)].lower().__contains__, needles)):
+            return True
+    # A value that was made in memory may hold anything.
+    return not end or codec.source.may_hide_names(start, end)
 
 
 def narrow(number: float) -> float:

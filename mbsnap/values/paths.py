@@ -1,6 +1,8 @@
 """Paths: the steps that findings hold, and the syntax that reports print and options accept."""
 
+import json
 import re
+from contextlib import suppress
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -64,8 +66,15 @@ def general(path: Path) -> Path:
     return tuple([ANY_ITEM if step.kind == "item" else step for step in path])
 
 
+def with_fragments(path: Path) -> Path:
+    """As general, but an instanced struct's type stays."""
+    return tuple(
+        [ANY_ITEM if one.kind == "item" and one.name != STRUCT_TYPE else one for one in path]
+    )
+
+
 def by_fragment(path: Path) -> Path:
-    """As general, but a map's keys go too, and an instanced struct's type stays."""
+    """As with_fragments, but a map's keys go too."""
     return tuple(
         [step if step.kind == "member" or step.name == STRUCT_TYPE else ANY_ITEM for step in path]
     )
@@ -95,7 +104,23 @@ def step_regex(step: str) -> str:
     if re.fullmatch(rf"\[{_QUOTED}\]", step):
         # Only binary files and schemas tell a map from a struct, so either spelling matches.
         return rf"(?:{re.escape(step)}|\.{re.escape(step[2:-2])})"
+    if step.lower().startswith(f"[{STRUCT_TYPE.lower()}="):
+        return re.escape(step).replace(r"\*", r"[^\]]*")
     return re.escape(step)
+
+
+def member_name(step: str) -> str:
+    """Of a pattern's step, as `.Name` or `["a.b"]`."""
+    with suppress(ValueError):
+        return str(json.loads(step[1:-1])) if step.startswith('["') else step.removeprefix(".")
+    return step
+
+
+def split_assignment(text: str) -> tuple[str, str]:
+    """At the first = outside brackets. The right side is empty when there is none."""
+    left = re.match(rf"(?:{_BRACKET}|[^=\[])*", text)
+    assert left, "it matches nothing at all too"
+    return (left[0], text[left.end() + 1 :]) if text.startswith("=", left.end()) else (text, "")
 
 
 class Pattern:
@@ -107,10 +132,12 @@ class Pattern:
         body = "".join(map(step_regex, self.steps))
         self._regex = re.compile(rf"{body}(?=$|[.\[])", re.IGNORECASE)
         names = (step[1:].lower() for step in self.steps if step[0] == "." and step.isascii())
+        picks = (step.lower() for step in self.steps if step[0] == "[")
+        # Whether positions and ids make no difference to it.
+        self.is_general = all(
+            one.startswith(("[*]", '["', "[_structtype=")) and '"=' not in one for one in picks
+        )
         self.words = [word for name in names for word in name.split("*") if word]
-
-    def extended(self, member: str) -> "Pattern":
-        return Pattern(self.text + member_step(member).text)
 
     def covers(self, path: Path) -> bool:
         """Whether it names this path or one above it."""

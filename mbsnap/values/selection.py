@@ -8,10 +8,9 @@ from mbsnap.values.batches import Part
 from mbsnap.values.model import Column, Held, List, Map, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE, shape_of
 from mbsnap.values.places import Group, Place
-from mbsnap.values.steps import Steps
+from mbsnap.values.steps import steps_by_name
 
 _SELECTOR = re.compile(r'\[([^="]+|"[^"]*")=.*\]', re.DOTALL)
-_CHUNK = 1 << 18
 
 
 def select(starts: Iterable[Place], steps: Sequence[str]) -> list[Place]:
@@ -49,18 +48,6 @@ def _without(place: Place, routes: list[tuple[int, ...]]) -> Value:
         if isinstance(value, Map)
         else List(rest, value.codec)
     )
-
-
-def mentions(value: Value, words: Sequence[str]) -> bool:
-    """Whether its bytes hold any of the lower-case words, in any letter case."""
-    data, needles = value.codec.data, [word.encode() for word in words]
-    overlap = max(map(len, needles))
-    for start in range(value.start, value.end, _CHUNK):
-        chunk = data[start : min(start + _CHUNK + overlap, value.end)].lower()
-        if any(needle in chunk for needle in needles):
-            return True
-    # A value that was made in memory may hold anything.
-    return not value.end or value.codec.source.may_hide_names(value.start, value.end)
 
 
 def matching(group: Group, steps: Sequence[str], most: int | None = None) -> Iterator[Group]:
@@ -105,7 +92,7 @@ def _holder(place: Place, step: str) -> Place:
         return place
     item_type, name = place.type.item_type, selector[1].strip('"')
     name = STRUCT_TYPE if name.lower() == STRUCT_TYPE.lower() else item_type.child(name)[0]
-    return place.named_by(Steps.by(name, value.items, item_type, place.group.schema))
+    return place.named_by(steps_by_name(name, value.items, item_type, place.group.schema))
 
 
 def _defaulted(group: Group, sample: Struct, name: str) -> Iterator[Group]:

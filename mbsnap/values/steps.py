@@ -7,15 +7,18 @@ from math import isfinite
 from operator import attrgetter
 from typing import NamedTuple
 
-from mbsnap.values import export_text, paths
+from mbsnap.values import paths
 from mbsnap.values.batches import leading_scalars
 from mbsnap.values.declared import OPEN, Definitions, StructType, Type
-from mbsnap.values.model import Column, Scalar, Struct, Value, text_of
-from mbsnap.values.names import STRUCT_TYPE, short_name
+from mbsnap.values.model import Column, Scalar, Struct, Value
+from mbsnap.values.names import STRUCT_TYPE, fold, short_name
 from mbsnap.values.paths import Label, Step
+from mbsnap.values.routes import Follower, Route, routes_in, samples, type_path
 from mbsnap.values.spelling import expand, scalar
 from mbsnap.values.wire import short_type_name
 from mbsnap.wording import quoted
+
+ENTITY_ID, NO_ID = "UniqueID", -1
 
 _MOST_FRAGMENTS = 256
 _STRUCT_TYPE_OF = attrgetter("struct_type")
@@ -28,8 +31,9 @@ class Repeat(NamedTuple):
 
 
 class Steps:
-    def __init__(self, name: str | None, ids: Sequence[Label]) -> None:
+    def __init__(self, name: str | None, ids: Sequence[Label], loose: Sequence[int] = ()) -> None:
         self.name, self.ids = name, ids
+        self.loose = loose  # the positions of the entities that have no id
         self.keys = numbered(_folded(ids)) if name else range(len(ids))  # what pairs the items
 
     @staticmethod
@@ -73,14 +77,88 @@ def item_steps(lists: Sequence[Column], type_: Type, schema: Definitions) -> lis
         for name in schema.identities:
             if (at := first.shape.find(name)) is not None and last.shape.find(name) is not None:
                 steps = by(type_.child(first.names[at])[0])
-                if all(side.are_distinct for side in steps):
+                if all(side.are_distinct for side in steps) and not _has_no_id(name, steps):
                     return steps
-    steps = by(STRUCT_TYPE) if _type_path(first, schema) else []
-    if steps and not any(None in side.ids for side in steps):
+    by_type = by(STRUCT_TYPE) if type_path(first, schema) else []
+    if by_type and not any(None in side.ids for side in by_type):
         held = (expand(item, OPEN, schema) for items in lists for item in items)
-        if any(isinstance(one, Struct) and one.names for one in held):
-            return steps
-    return by(None)
+        by_type = by_type if any(isinstance(one, Struct) and one.names for one in held) else []
+    else:
+        by_type = []
+    are_fragments = by_type and all(len(set(side.ids)) * 2 > len(side.ids) for side in by_type)
+    is_plain = isinstance(first, Scalar) and not by_type
+    by_id = None if are_fragments or is_plain else _entity_steps(lists, type_, schema)
+    return by_id or by_type or by(None)
+
+
+def _has_no_id(name: str, sides: Sequence[Steps]) -> bool:
+    return name == ENTITY_ID and any(NO_ID in side.ids for side in sides)
+
+
+def id_routes(
+    lists: Sequence[Column], type_: Type, schema: Definitions, name: str = ENTITY_ID
+) -> list[Route]:
+    """Where the items have a member of this name. Their own comes first, and hides the others."""
+    items = (item for items in reversed(lists) for item in samples(items, fold(name)))
+    routes = routes_in(items, type_, schema, lambda key, _: fold(key) == fold(name))
+    return routes[:1] if routes and len(routes[0]) == 1 else routes
+
+
+def _entity_steps(lists: Sequence[Column], type_: Type, schema: Definitions) -> list[Steps] | None:
+    """By a UniqueID at one place, or at several that agree."""
+    found = [_steps_at(lists, route, type_, schema) for route in id_routes(lists, type_, schema)]
+    if not found or not found[0]:
+        return None
+    if any([one.ids for one in other or ()] != [one.ids for one in found[0]] for other in found):
+        return None
+    counts = ((len(set(one.ids) - {None}), len(one.ids) - len(one.loose)) for one in found[0])
+    # A few repeats are a fault to be shown; more mean that it is no id.
+    return found[0] if all(distinct >= 0.9 * count for distinct, count in counts) else None
+
+
+def keyed_steps(
+    lists: Sequence[Column], key: str, type_: Type, schema: Definitions
+) -> list[Steps] | None:
+    """By the member or path that a user names, if any item has it."""
+    if key.lower() == STRUCT_TYPE.lower():
+        return [Steps.by(STRUCT_TYPE, items, type_, schema) for items in lists]
+    firsts = (items[0] for items in lists if items)
+    is_member = any(isinstance(one, Struct) and one.get(key) for one in firsts)
+    route = (paths.member_step(key).text,) if is_member else tuple(paths.split(key))
+    return _steps_at(lists, route, type_, schema)
+
+
+def steps_by_name(name: str, items: Column, type_: Type, schema: Definitions) -> Steps:
+    """For a path's [NAME=id], wherever the items have that member."""
+    steps = Steps.by(name, items, type_, schema)
+    if name == STRUCT_TYPE or any(one is not None for one in steps.ids):
+        return steps
+    routes = id_routes([items], type_, schema, name)
+    found = (one for route in routes for one in _steps_at([items], route, type_, schema) or ())
+    return max(found, key=lambda one: len(set(one.ids)), default=steps)
+
+
+def _steps_at(
+    lists: Sequence[Column], route: Route, type_: Type, schema: Definitions
+) -> list[Steps] | None:
+    follower = Follower(route, type_, schema)
+
+    def ids(items: Column) -> list[Label]:
+        next(filter(None, follower.column(items)), None)
+        if not (first := follower.first):
+            return [None] * len(items)
+        found = (
+            _ids(items, type_, first.name)
+            if len(route) == 1
+            else (_id(one, first.type) for one in follower.column(items))
+        )
+        return [None if one == NO_ID else one for one in found]
+
+    sides = list(map(ids, reversed(lists)))[::-1]  # so that the server spells the name
+    if not follower.first or all(one is None for side in sides for one in side):
+        return None
+    name = follower.first.name
+    return [Steps(name, side, [at for at, one in enumerate(side) if one is None]) for side in sides]
 
 
 def fragment_steps(items: Column) -> Steps | None:
@@ -135,17 +213,9 @@ def _id(value: Value | None, type_: Type) -> Label:
 
 def _type_paths(items: Column, schema: Definitions) -> list[str | None]:
     return [
-        codec.struct_type or _type_path(items[index], schema)
+        codec.struct_type or type_path(items[index], schema)
         for index, codec in enumerate(items.codecs)
     ]
-
-
-def _type_path(item: Value, schema: Definitions) -> str | None:
-    item = expand(item, OPEN, schema)
-    if isinstance(item, Struct):
-        return item.struct_type if item.names else "None"
-    text = text_of(item)
-    return text if text and (text == "None" or export_text.is_type_path(text)) else None
 
 
 @lru_cache(maxsize=1024)

@@ -38,6 +38,13 @@ class Sample:
         return max((1 + part.height for column in self.below for part in column), default=0)
 
     @cached_property
+    def has_lists(self) -> bool:
+        """Or text or bytes, which may hold one."""
+        if isinstance(self.value, Scalar):
+            return isinstance(self.value.value, str | bytes)
+        return not isinstance(self.value, Struct) or any(one.has_lists for one in self.below[0])
+
+    @cached_property
     def raw_values(self) -> int:
         below = sum(part.raw_values for column in self.below for part in column)
         return 1 if isinstance(self.value, Raw) else below

@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from mbsnap.formats.tagged import containers, natives
+from mbsnap.formats.tagged import containers, natives, search
 from mbsnap.formats.tagged.codec import Choice, Layout
 from mbsnap.formats.tagged.header import Dialect
 from mbsnap.formats.tagged.instanced import Instanced, InstancedContainer
@@ -52,6 +52,8 @@ class Stream(Source):
 
     def template(self, sample: Sample) -> Template | None:
         return FixedTemplate(sample) if sample.value.end > sample.value.start else None
+
+    finder, rewritten_pairs = staticmethod(search.finder), staticmethod(search.rewritten_pairs)
 
     def read_as(self, wire: WireType, start: int, end: int) -> Value:
         return self.codec(wire).read(start, end)

@@ -1,0 +1,113 @@
+"""calibrate: an mbsnap.toml from a match that is known to be in sync."""
+
+import gc
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+
+import tomlkit
+from tomlkit.items import Array, Table
+
+from mbsnap.commands.batch import Progress
+from mbsnap.commands.frames import Match, read_frame
+from mbsnap.commands.loading import open_snapshot
+from mbsnap.commands.settings import Settings
+from mbsnap.comparison.comparer import Comparer
+from mbsnap.comparison.report import conclude
+from mbsnap.entities.calibration import Calibration, Evidence, is_random
+from mbsnap.findings import Finding
+from mbsnap.formats.document import LAZY_FROM
+from mbsnap.massbattle.compare import compare_payloads
+from mbsnap.values.paths import Path, Pattern, printed
+from mbsnap.wording import plural
+
+_EVERY_INTEGER = Pattern("**"), 0  # hides no bit, and makes each finding name its bits
+_GIVEN = "from your settings"
+
+
+class OutOfSync(Exception):
+    def __init__(self, frame: int | None, faults: list[Finding]) -> None:
+        self.frame, self.faults = frame, faults
+
+
+def calibrate(
+    client: str, server: str, settings: Settings, pattern: str | None, progress: Progress
+) -> str:
+    pairs: list[tuple[int | None, list[str], list[str]]] = [(None, [client], [server])]
+    if os.path.isdir(client):
+        match = Match.of([client], server, pattern, settings.exclude)
+        pairs = [(one, match.clients[client][one], match.server[one]) for one in match.frames]
+    calibration, given = Calibration(settings.comparison), settings.comparison
+    caveats: dict[str, None] = {}
+    for frame, *files in progress(pairs, len(pairs)):
+        gc.collect(0)  # the last frame
+        contents = (read_frame(frame or 0, one, settings.reading) for one in files)
+        ours, theirs = (
+            open_snapshot(file, settings, data, lazy_from=LAZY_FROM) for file, data in contents
+        )
+        calibration.survey(ours, theirs)
+        handles = given.handles or tuple(map(Pattern, calibration.handles.values()))
+        comparison = replace(given, handles=handles, bits=(*given.bits, _EVERY_INTEGER))
+        compare_payloads(comparer := Comparer(ours, theirs, comparison))
+        report = conclude(comparer, "calibrate")
+        if faults := calibration.add(settings.rated(report.findings), frame):
+            raise OutOfSync(frame, faults)
+        caveats |= dict.fromkeys(report.facts["caveats"])
+    return _config(calibration, settings, len(pairs), list(caveats)[:5])
+
+
+def _config(calibration: Calibration, settings: Settings, frames: int, caveats: list[str]) -> str:
+    given, document = settings.comparison, tomlkit.document()
+    document.add(
+        tomlkit.comment(f"What differs between two healthy peers, in {plural(frames, 'frame')}.")
+    )
+    document.add(tomlkit.comment("Review each line: a desync in what it hides will go unseen."))
+    for caveat in caveats:
+        document.add(tomlkit.comment(f"Not fully seen: {ascii(caveat)[1:-1]}"))
+    document.add(tomlkit.nl())
+    ignore = dict.fromkeys((one.text for one in given.ignore), _GIVEN)
+    masks = {one.text: (mask, _GIVEN) for one, mask in given.bits}
+    for path, evidence in calibration.hidden().items():
+        if evidence.flips is None or evidence.is_a_count(path[-1].name):
+            ignore[printed(path)] = _comment(path, evidence)
+        else:
+            known = masks.get(printed(path), (0, ""))[0]
+            masks[printed(path)] = known | evidence.flips, _comment(path, evidence)
+    orders = dict.fromkeys((one.text for one in given.any_order), _GIVEN)
+    orders |= {printed(path): _comment(path, one) for path, one in calibration.orders.items()}
+    handles = [one.text for one in given.handles] or list(calibration.handles.values())
+    values = {
+        "schema": settings.schema_file,
+        "redirects": list(settings.redirect_files),
+        "exclude": [one for one in settings.exclude if not os.path.isabs(one)],
+        "handle": handles[0] if len(handles) == 1 else handles,
+        "ignore": _list(sorted(ignore.items())),
+        "ignore_order": _list(orders.items()),
+        "ignore_bits": _masks(masks),
+        "keys": {pattern.text: member for pattern, member in reversed(given.keys)},
+        "tolerance": {pattern.text: limit for pattern, limit in given.tolerances},
+        "severity": settings.severity,
+    }
+    document.update({key: value for key, value in values.items() if value})
+    return tomlkit.dumps(document)
+
+
+def _comment(path: Path, evidence: Evidence) -> str:
+    first = "" if evidence.first_frame is None else f", first in frame {evidence.first_frame}"
+    doubt = "; random state is seldom cosmetic" if is_random(path) else ""
+    return plural(evidence.count, "difference") + first + doubt
+
+
+def _list(commented: Iterable[tuple[str, str]]) -> Array:
+    array = tomlkit.array()
+    for text, comment in commented:
+        array.add_line(text, comment=comment)
+    array.add_line(indent="")
+    return array
+
+
+def _masks(masks: dict[str, tuple[int, str]]) -> Table:
+    table = tomlkit.table()
+    for path, (mask, comment) in masks.items():
+        table.add(path, tomlkit.value(f"{mask:#x}").comment(comment))
+    return table

@@ -1,0 +1,125 @@
+"""Entity handles, which each peer numbers in its own way, as the entities that they name."""
+
+import re
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from mbsnap.values import export_text
+from mbsnap.values.batches import Table
+from mbsnap.values.canonical import plain
+from mbsnap.values.describe import brief
+from mbsnap.values.model import (
+    NOWHERE,
+    Column,
+    Pair,
+    Scalar,
+    Source,
+    Struct,
+    Value,
+    mentions_at,
+    text_of,
+)
+from mbsnap.values.names import fold
+from mbsnap.values.routes import Found
+
+# MassAPI's spelling, and the engine's.
+USUAL_NAMES = ("index", "serial"), ("index", "serialnumber")
+
+
+class Entity(NamedTuple):
+    """What a handle names."""
+
+    token: Hashable  # alike on both sides for one entity
+    id: object  # for reports
+    text: str
+    is_anonymous: bool = False  # it has no id, so only its content can pair it
+
+
+UNSET = Entity("unset", None, "unset")
+NO_ENTITY = "no entity"
+
+
+def numbers(value: Value | None, names: Sequence[tuple[str, str]] = USUAL_NAMES) -> Pair | None:
+    """Of a struct with just one of these pairs of members. Either may be left out at zero."""
+    if not isinstance(value, Struct) or not 0 < len(value.names) <= 2:
+        return None
+    if not any(fold(value.names[0]) in pair for pair in names):
+        return None
+    held = {fold(name): one.value for name, one in value.members() if type(one) is Scalar}
+    return _numbers(held, names) if len(held) == len(value.names) else None
+
+
+def _numbers(held: Mapping[str, object], names: Sequence[tuple[str, str]]) -> Pair | None:
+    for first, second in names:
+        if held and held.keys() <= {first, second}:
+            index, serial = held.get(first, 0), held.get(second, 0)
+            if type(index) is type(serial) is int:
+                return index, serial
+            if all(type(one) in (int, float) and one % 1 == 0 for one in (index, serial)):  # type: ignore[operator]
+                return int(index), int(serial)  # type: ignore[call-overload]
+    return None
+
+
+class Handles:
+    def __init__(self) -> None:
+        self.names = list(USUAL_NAMES)
+        self.entities: tuple[dict[Pair, Entity], ...] = {}, {}  # the client's, and the server's
+        self.sample: Found | None = None  # one of the client's own handles
+        self._translations: dict[Source, bytes | bytearray] = {}
+
+    def entity(self, side: int, value: Value) -> Entity | None:
+        """None for a value that is no handle."""
+        if (pair := numbers(value, self.names)) is None:
+            return None
+        if not all(pair):
+            return UNSET
+        known = self.entities[side].get(pair)
+        return known or Entity(NO_ENTITY, plain(value), f"{NO_ENTITY} {brief(value)}")
+
+    def of_key(self, side: int, key: Value) -> Entity | None:
+        """JSON makes text of a map's keys."""
+        return self.entity(side, export_text.parse_struct(text_of(key) or "") or key)
+
+    def in_data(self, side: int, data: object) -> Entity | None:
+        """For a canonical value, or a key's text."""
+        if isinstance(data, str):
+            return self.of_key(side, Scalar(data)) if data[:1] == "(" else None
+        if not isinstance(data, dict) or len(data) > 2:
+            return None
+        pair = _numbers({fold(name): one for name, one in data.items()}, self.names)
+        if pair is None or not all(pair):
+            return pair and UNSET
+        return self.entities[side].get(pair) or Entity(NO_ENTITY, data, NO_ENTITY)
+
+    def may_occur_in(self, table: Table) -> bool:
+        words = [name for names in self.names for name in names[1:]]
+        return mentions_at(table.sample.codec, table[0].start, table[-1].end, words)
+
+    def differing(self, a: Column, b: Column, pairs: Iterable[Pair]) -> list[Pair]:
+        """Equal bytes prove nothing of a handle, unless they are first translated."""
+        source = next((one.source for one in a.codecs if one.source is not NOWHERE), NOWHERE)
+        if source not in self._translations:
+            self._translations[source] = self._translated(source)
+        return a.differing(b, pairs, self._translations[source])
+
+    def _translated(self, source: Source) -> bytes | bytearray:
+        """The client's bytes with the server's handles. The rest are spoilt, and so get opened."""
+        servers = {one.token: pair for pair, one in self.entities[1].items()}
+        twins = {pair: servers.get(one.token) for pair, one in self.entities[0].items()}
+        if len(twins) == len(servers) and all(ours == theirs for ours, theirs in twins.items()):
+            return source.data
+        words = {second for _, second in self.names}
+        if source.may_hide_names(0, len(source.data)) or not all(map(str.isascii, words)):
+            return b""
+        copy = bytearray(source.data)
+        for word in words - {"serialnumber"}:  # which "serial" finds too
+            for mention in re.finditer(re.escape(word.encode()), source.data.lower()):
+                copy[mention.start()] = 0xFF
+        own = self.sample
+        if own and own.position is not None and source is own.holder.codec.source:
+            changes = source.rewritten_pairs(
+                own.holder, own.position, lambda pair: twins.get(pair) if all(pair) else pair
+            )
+            for at, new in changes:
+                copy[at : at + len(new)] = new
+        return copy

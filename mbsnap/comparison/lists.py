@@ -1,0 +1,118 @@
+"""Decides which item of a client's list is which of the server's."""
+
+from collections.abc import Sequence
+from functools import partial
+from operator import itemgetter
+from typing import NamedTuple
+
+from mbsnap.comparison.alignment import Differing, align, with_lone
+from mbsnap.comparison.likeness import pair_alike
+from mbsnap.comparison.packing import Packer
+from mbsnap.comparison.pairing import Pairing, pair_keys
+from mbsnap.comparison.settings import Comparison
+from mbsnap.values.declared import Type
+from mbsnap.values.model import Column
+from mbsnap.values.names import STRUCT_TYPE
+from mbsnap.values.paths import Path, printed
+from mbsnap.values.steps import Steps, item_steps, keyed_steps
+from mbsnap.wording import plural
+
+_MOST_KEYED = 16
+
+
+class Paired(NamedTuple):
+    steps: Sequence[Steps]
+    pairing: Pairing
+    may_be_reordered: bool = False
+    why: str = ""  # a clause for the items that have no partner
+
+
+class KeyedLists(NamedTuple):
+    """Two lists of records that differ, for a diagnosis to look at."""
+
+    items: tuple[Column, Column]
+    steps: Sequence[Steps]
+    type: Type
+    path: Path
+
+
+class ListPairer:
+    def __init__(
+        self, settings: Comparison, packer: Packer, differing: Differing, used: set[str]
+    ) -> None:
+        self.settings, self.packer, self.schema = settings, packer, packer.schema
+        self.differing, self.used = differing, used
+        self.met_fragments = False
+        self.keyed: list[KeyedLists] = []
+        self.entity_lists: set[str] = set()  # the paths of those that --handle names
+        # What was worked out for those, and is needed again.
+        self._steps: dict[tuple[Column, Column], Sequence[Steps]] = {}
+        self._paired: dict[tuple[Column, Column], Paired] = {}
+
+    def holds_entities(self, path: Path) -> bool:
+        return bool(self.entity_lists) and printed(path).lower() in self.entity_lists
+
+    def steps(self, a: Column, b: Column, type_: Type, path: Path) -> Sequence[Steps]:
+        """By the member that the user names, or else by the lists' own."""
+        if steps := self._steps.get((a, b)):
+            return steps
+        key = self.settings.key(path) if self.settings.keys else None
+        if key and (steps := keyed_steps([a, b], key[1], type_, self.schema)):
+            self.used.add(f"{key[0].text}={key[1]}")
+        steps = steps or item_steps([a, b], type_, self.schema)
+        if len(b) > 64 and self.holds_entities(path):
+            self._steps[a, b] = steps
+        return steps
+
+    def pair(self, a: Column, b: Column, type_: Type, path: Path, is_fixed: bool = False) -> Paired:
+        if paired := self._paired.get((a, b)):
+            return paired
+        ours, theirs = steps = self.steps(a, b, type_, path)
+        self.met_fragments |= theirs.name == STRUCT_TYPE
+        is_outermost = all(step.kind == "member" for step in path)
+        if is_outermost and theirs.name != STRUCT_TYPE and not getattr(type_, "identity", ""):
+            self.keyed = [one for one in self.keyed if one.path != path][:_MOST_KEYED]
+            self.keyed.append(KeyedLists((a, b), steps, type_, path))
+        if ours.loose or theirs.loose or (not theirs.name and self.holds_entities(path)):
+            paired = Paired(steps, self._with_loose(a, b, steps, type_, path), True)
+            self._paired |= {(a, b): paired} if (a, b) in self._steps else {}
+            return paired
+        if theirs.name:
+            return Paired(steps, pair_keys(ours.keys, theirs.keys), ours.keys != theirs.keys)
+        if is_fixed or (len(a) == len(b) and self.settings.tolerances):
+            rests = ([*range(min(len(a), len(b)), len(side))] for side in (a, b))
+            return Paired(steps, with_lone(len(a), len(b), *rests))
+        pairing = align(a, b, partial(self.packer.pack, type_=type_, path=path), self.differing)
+        return Paired(steps, pairing, why=_insertions(pairing))
+
+    def _with_loose(
+        self, a: Column, b: Column, steps: Sequence[Steps], type_: Type, path: Path
+    ) -> Pairing:
+        """By id those that have one, and the others by their content."""
+        loose = [list(one.loose if one.name else range(len(one.ids))) for one in steps]
+        by_id = pair_keys(*(one.keys if one.name else () for one in steps)).pairs
+        pairs = [(i, j) for i, j in by_id if steps[1].ids[j] is not None]
+        if not self.packer.handles:  # whose translation must wait for this pairing
+            in_step = list(zip(*loose, strict=False))
+            pairs += set(in_step).difference(a.differing(b, in_step))
+        taken = [{pair[side] for pair in pairs} for side in (0, 1)]
+        rest = [[at for at in loose[side] if at not in taken[side]] for side in (0, 1)]
+        if all(rest):
+            sides = (
+                self.packer.leaves(n, one, rest[n], type_, path) for n, one in enumerate((a, b))
+            )
+            pairs += pair_alike(*sides)
+        ours, theirs = (
+            sorted(set(range(len(items))).difference(map(itemgetter(side), pairs)))
+            for side, items in enumerate((a, b))
+        )
+        return Pairing(sorted(pairs, key=itemgetter(1)), (ours, theirs))
+
+
+def _insertions(pairing: Pairing) -> str:
+    """A clause for the items whose presence on one side moved those after them."""
+    lone = pairing.lone[0] or pairing.lone[1]
+    if all(pairing.lone) or not lone or lone[0] >= len(pairing.pairs):
+        return ""
+    positions = ", ".join(f"[{position}]" for position in lone[:5]) + (", ..." if lone[5:] else "")
+    return f" ({plural(len(lone), 'item')} inserted at {positions})"

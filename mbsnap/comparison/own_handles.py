@@ -1,0 +1,128 @@
+"""Reads each entity's own handle, on both sides, from where --handle says that it is."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from mbsnap.comparison.handles import Entity, Handles, numbers
+from mbsnap.comparison.lists import ListPairer
+from mbsnap.errors import MbsnapError, NotFound
+from mbsnap.snapshot import Snapshot
+from mbsnap.values.declared import OPEN
+from mbsnap.values.describe import brief
+from mbsnap.values.model import Column, List, Pair, Struct, Value
+from mbsnap.values.names import STRUCT_TYPE, fold
+from mbsnap.values.paths import Path, Pattern, general, printed
+from mbsnap.values.places import Place
+from mbsnap.values.routes import Follower, Route
+from mbsnap.values.selection import select
+from mbsnap.values.steps import Repeat, Steps
+
+
+class _Lists(NamedTuple):
+    """The entities at one path, on each side."""
+
+    path: Path
+    places: list[Place | None]
+    route: Route
+
+
+def read_handles(handles: Handles, sides: Sequence[Snapshot], pairer: ListPairer) -> None:
+    anonymous = []
+    for pattern in pairer.settings.handles:
+        met = has_items = False
+        for path, places, route in _entity_lists(pattern, sides):
+            a, b = (place.value.columns[0] if place else Column.of([]) for place in places)
+            type_ = next((place.type.item_type for place in reversed(places) if place), OPEN)
+            pairer.entity_lists.add(printed(path).lower())
+            for side, (items, steps) in enumerate(
+                zip((a, b), pairer.steps(a, b, type_, path), strict=True)
+            ):
+                follower = Follower(route, type_, sides[-1].schema)
+                own = [_own(one, handles, pattern, sides[side]) for one in follower.column(items)]
+                _register(handles.entities[side], own, path, steps, sides[side])
+                handles.sample = handles.sample or (None if side else follower.first)
+                met, has_items = met or bool(follower.first), has_items or bool(items)
+                if not side:
+                    anonymous.append((a, b, type_, path, own))
+        if has_items and not met:
+            raise _nothing(pattern, sides)
+    for a, b, type_, path, own in anonymous:
+        _adopt_partners(
+            handles.entities[0], own, pairer.pair(a, b, type_, path).pairing.pairs, path
+        )
+
+
+def _entity_lists(pattern: Pattern, sides: Sequence[Snapshot]) -> Iterator[_Lists]:
+    """Those at the pattern's last [*] that is not a choice among fragments."""
+    steps = pattern.steps
+    for at in (at for at in reversed(range(len(steps) - 1)) if steps[at] == "[*]"):
+        found: dict[str, _Lists] = {}
+        for side, snapshot in enumerate(sides):
+            for place in select([snapshot.root], steps[:at]):
+                if isinstance(place.value, List):
+                    lists = _Lists(place.path, [None, None], tuple(steps[at + 1 :]))
+                    found.setdefault(printed(place.path).lower(), lists).places[side] = place
+        filled = (one for lists in found.values() for one in lists.places if one and one.size)
+        is_outermost = "[*]" not in steps[:at]
+        if found and (is_outermost or not any(map(_holds_fragments, filled))):
+            return iter(found.values())
+    raise _nothing(pattern, sides)
+
+
+def _holds_fragments(place: Place) -> bool:
+    return place.group.step(place.row, 0).name == STRUCT_TYPE
+
+
+def _nothing(pattern: Pattern, sides: Sequence[Snapshot]) -> NotFound:
+    advice = "name each entity's own handle, as in Entities[*].Handle"
+    return NotFound(f"{pattern.text} matches nothing; {advice}", sides[-1].file, "--handle")
+
+
+def _own(value: Value | None, handles: Handles, pattern: Pattern, side: Snapshot) -> Pair | None:
+    if value is None or (isinstance(value, Struct) and not value.names):
+        return None
+    if (pair := numbers(value, handles.names)) is not None:
+        return pair
+    if isinstance(value, Struct) and len(value.names) == 2 and value.codec.form != "native":
+        names = fold(value.names[0]), fold(value.names[1])
+        if (pair := numbers(value, [names])) is not None:
+            handles.names.append(names)
+            return pair
+    cause = f"{pattern.text} holds {brief(value)}, and a handle is a struct of two integers"
+    raise NotFound(cause, side.file, "--handle")
+
+
+def _register(
+    entities: dict[Pair, Entity], own: list[Pair | None], path: Path, steps: Steps, side: Snapshot
+) -> None:
+    space, is_named = printed(general(path)).lower(), steps.name not in (None, STRUCT_TYPE)
+    for at, pair in enumerate(own):
+        if pair is None or not all(pair):
+            continue
+        label, key = steps.ids[at] if is_named else None, steps.keys[at]
+        if label is None:
+            place = printed((*path, steps[at]))
+            entity = Entity(_position(path, at), place, place, is_anonymous=True)
+        else:
+            repeat = f"#{key.occurrence}" if type(key) is Repeat else ""
+            entity = Entity((space, key), label, f"entity {label}{repeat}")
+        if pair in entities:
+            both = f"{entities[pair].text} and {entity.text}"
+            cause = f"{both} have the same handle {pair}, so --handle names no entity's own"
+            raise MbsnapError(cause, side.file, printed((*path, steps[at])))
+        entities[pair] = entity
+
+
+def _position(path: Path, at: int) -> tuple[str, str, int]:
+    return "at", printed(path).lower(), at
+
+
+def _adopt_partners(
+    entities: dict[Pair, Entity], own: list[Pair | None], pairs: Sequence[Pair], path: Path
+) -> None:
+    """A client's entity that has no id is the server's that it pairs with."""
+    partners = dict(pairs)
+    for at, pair in enumerate(own):
+        if pair in entities and (entity := entities[pair]).is_anonymous:
+            token = _position(path, partners[at]) if at in partners else ("lone", entity.token)
+            entities[pair] = entity._replace(token=token)

@@ -1,0 +1,78 @@
+"""Finds the lists of entities in a snapshot, and where each entity keeps its own handle."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from mbsnap.comparison.handles import numbers
+from mbsnap.snapshot import Snapshot
+from mbsnap.values.declared import Definitions, StructType, Type
+from mbsnap.values.model import Column, List, Pair, Scalar, Struct, Value, mentions
+from mbsnap.values.names import fold
+from mbsnap.values.paths import ANY_ITEM, Path, general, printed
+from mbsnap.values.places import Place
+from mbsnap.values.routes import Follower, Route, routes_in, samples, type_path
+from mbsnap.values.steps import ENTITY_ID
+
+_TELLTALES = ENTITY_ID.lower(), "/script/", "/game/"
+_MOST_OPENED = 64  # items of a list that is searched for lists of entities
+_OWN = re.compile(r"\.(?:own|self|entity|my)*(?:handle)?", re.IGNORECASE).fullmatch
+
+
+class Entities(NamedTuple):
+    place: Place
+    fragment_lists: list[Route]
+
+    @property
+    def items(self) -> Column:
+        return self.place.value.columns[0]
+
+
+def find_entities(snapshot: Snapshot) -> list[Entities]:
+    """Lists of records that have fragments, or a number as their UniqueID."""
+    tasks, schema = {place.order for place in snapshot.task_lists}, snapshot.schema
+
+    def holds_fragments(_: str, value: Value) -> bool:
+        firsts = value.items.take([0]) if isinstance(value, List) and value.items else ()
+        return any(type_path(item, schema) for item in firsts)
+
+    def is_id(name: str, value: Value) -> bool:
+        is_number = isinstance(value, Scalar) and type(value.value) in (int, float)
+        return is_number and fold(name) == ENTITY_ID.lower()
+
+    def search(place: Place) -> Iterator[Entities]:
+        value, type_ = place.value, place.type.item_type
+        if not value.columns or place.order in tasks or not mentions(value, _TELLTALES):
+            return
+        if isinstance(value, List) and not (isinstance(type_, StructType) and type_.identity):
+            some = [one for word in _TELLTALES[:2] for one in islice(samples(value.items, word), 4)]
+            fragments = routes_in(some, type_, schema, holds_fragments)
+            are_fragments = len({type_path(one, schema) for one in some}) > 1
+            if not are_fragments and (fragments or routes_in(some, type_, schema, is_id)):
+                yield Entities(place, fragments)
+                return
+        if isinstance(value, Struct) or place.size <= _MOST_OPENED:
+            for at in range(place.size):
+                yield from search(place.child(at))
+
+    return list(search(snapshot.root))
+
+
+def in_each(entities: Path, route: Route) -> str:
+    """The pattern for one place in every entity."""
+    return printed((*general(entities), ANY_ITEM)) + "".join(route)
+
+
+def own_handle(
+    lists: Sequence[Column], type_: Type, schema: Definitions
+) -> tuple[Route, set[Pair]] | None:
+    """The handle that every item has set, and no two share; with its values in the last list."""
+    items = (item for side in lists for item in samples(side, "serial"))
+    routes = routes_in(items, type_, schema, lambda _, value: numbers(value) is not None)
+    for route in sorted(routes, key=lambda one: not _OWN(one[-1])):
+        found = [set(map(numbers, Follower(route, type_, schema).column(one))) for one in lists]
+        usable = [{pair for pair in side if pair and all(pair)} for side in found]
+        if list(map(len, usable)) == list(map(len, lists)):
+            return route, usable[-1]
+    return None

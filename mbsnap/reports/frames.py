@@ -1,0 +1,78 @@
+"""A timeline's own part of the text report: its frames, the order of spread, watched values."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+from mbsnap.findings import Report
+from mbsnap.wording import plural
+
+if TYPE_CHECKING:
+    from mbsnap.comparison.watch import Watched
+
+_RUNS, _MEMBERS, _PATHS = 12, 12, 20
+Line = tuple[str, str, int]  # its text, style and indent
+
+
+def timeline_lines(report: Report) -> Iterator[Line]:
+    facts = report.facts
+    if facts["divergent_frames"] + len(facts["healed_frames"]) > 1:
+        yield from _runs(report.sections["frames"]())
+    if len(facts.get("spread", ())) > 1:
+        yield from _spread(facts["spread"])
+    if "watch" in report.views:
+        yield from _watch(report.views["watch"]())
+
+
+def _runs(frames: list[dict[str, Any]]) -> Iterator[Line]:
+    yield "", "", 0
+    runs = [list(run) for _, run in groupby(frames, lambda row: bool(row["differences"]))]
+    for index, run in enumerate(runs[:_RUNS]):
+        first, last, counts = run[0]["frame"], run[-1]["frame"], [row["differences"] for row in run]
+        span = f"frame {first}" if first == last else f"frames {first} to {last}"
+        if not counts[0]:
+            yield f"{span}: {'healed' if index else 'the same'}", "green", 2
+        elif len(run) == 1:
+            yield f"{span}: {plural(counts[0], 'difference')}", "red", 2
+        else:
+            growth = f"{counts[0]:,} at first, {max(counts):,} at most, {counts[-1]:,} at last"
+            yield f"{span}: differences are {growth}", "red", 2
+    if len(runs) > _RUNS:
+        yield f"... {len(runs) - _RUNS:,} more runs; --format json lists every frame", "dim", 2
+
+
+def _spread(spread: list[dict[str, Any]]) -> Iterator[Line]:
+    yield from (("", "", 0), ("Members in the order in which they began to differ", "bold", 0))
+    rows = [[str(row["first_frame"]), f"{row['count']:,}", row["member"]] for row in spread]
+    yield from ((line, "path", 2) for line in _table(["frame", "count", "member"], rows[:_MEMBERS]))
+    if len(rows) > _MEMBERS:
+        yield f"... {len(rows) - _MEMBERS:,} more; --format json lists all", "dim", 2
+
+
+def _watch(watched: "list[tuple[int, str, Watched]]") -> Iterator[Line]:
+    folders = list(dict.fromkeys(folder for _, folder, _ in watched))
+    by_path: dict[str, dict[int, dict[str, Watched]]] = defaultdict(lambda: defaultdict(dict))
+    for frame, folder, row in watched:
+        by_path[row.path][frame][folder] = row
+    for path, frames in list(by_path.items())[:_PATHS]:
+        rows = [
+            [str(frame), next(iter(seen.values())).server.text]
+            + [_marked(seen[folder]) if folder in seen else "" for folder in folders]
+            for frame, seen in frames.items()
+        ]
+        heading = ["frame", "server", *(folders if folders[1:] else ["client"])]
+        yield from (("", "", 0), (path, "path", 0))
+        yield from ((line, "path", 2) for line in _table(heading, rows))
+    if len(by_path) > _PATHS:
+        yield f"... {len(by_path) - _PATHS:,} more paths; --format json lists all", "dim", 0
+
+
+def _marked(row: "Watched") -> str:
+    return f"{row.client.text}  * differs" if row.differs else row.client.text
+
+
+def _table(heading: list[str], rows: list[list[str]]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
+    for row in (heading, *rows):
+        yield "  ".join(map(str.ljust, row, widths)).rstrip()

@@ -1,0 +1,127 @@
+"""One place inside each item of a list, such as an id that lies in a fragment."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from typing import NamedTuple
+
+from mbsnap.values import export_text, paths
+from mbsnap.values.declared import OPEN, Definitions, Type
+from mbsnap.values.model import Column, Finder, List, Struct, Value, mentions_at, text_of
+from mbsnap.values.names import STRUCT_TYPE
+from mbsnap.values.spelling import expand, resolve
+from mbsnap.values.wire import short_type_name
+
+Route = tuple[str, ...]  # a pattern's steps, from an item
+Wanted = Callable[[str, Value], bool]  # by a member's name and value
+
+_SAMPLES, _DEEPEST = 16, 6
+
+
+class Found(NamedTuple):
+    value: Value
+    type: Type
+    name: str  # as the schema or else the file spells it
+    holder: Struct
+    position: int | None  # None for a default
+    fragment: Struct | None  # the innermost instanced struct on the way
+
+
+class Follower:
+    def __init__(self, route: Route, type_: Type, schema: Definitions) -> None:
+        self.route, self.type, self.schema = route, type_, schema
+        self.first: Found | None = None
+        self._matches = [re.compile(paths.step_regex(step), re.I).fullmatch for step in route]
+        self._names = list(map(paths.member_name, route))
+        self._last_positions = [0] * len(route)  # where its neighbour had the fragment
+
+    def column(self, items: Column) -> Iterator[Value | None]:
+        finder: Finder | None = None
+        for index, codec in enumerate(items.codecs):
+            if finder and (value := finder(codec.source, items.starts[index], items.ends[index])):
+                yield value
+            elif found := self._follow(items[index], self.type, 0, None):
+                self.first = self.first or found
+                if not finder and found.position is not None:
+                    source = found.holder.codec.source
+                    finder = source.finder(found.holder, found.position, found.fragment)
+                yield found.value
+            else:
+                yield None
+
+    def _follow(self, value: Value, type_: Type, depth: int, inside: Struct | None) -> Found | None:
+        value, type_ = resolve(value, type_, self.schema)
+        if isinstance(value, List) and depth + 1 < len(self.route):
+            for at in self._positions(value.items, depth):
+                if found := self._follow(value.items[at], type_.item_type, depth + 1, inside):
+                    self._last_positions[depth] = at
+                    return found
+        if not isinstance(value, Struct):
+            return None
+        name, inside = self._names[depth], value if value.struct_type else inside
+        position, member = value.shape.find(name), type_.member(name)
+        if position is not None:
+            (name, type_), held = type_.child(value.names[position]), value.values[position]
+        elif member and member.is_defaulted:
+            name, type_, held = member.name, member.type, member.default_value
+        else:
+            return None
+        if depth + 1 < len(self.route):
+            return self._follow(held, type_, depth + 1, inside)
+        return Found(held, type_, name, value, position, inside)
+
+    def _positions(self, items: Column, depth: int) -> Iterator[int]:
+        matches, last = self._matches[depth], self._last_positions[depth]
+        for at in chain([last] if last < len(items) else [], range(len(items))):
+            path = items.codecs[at].struct_type or type_path(items[at], self.schema)
+            if matches(f"[{at}]") or (path and matches(fragment_step(path))):
+                yield at
+
+
+def type_path(item: Value, schema: Definitions) -> str | None:
+    """Of an instanced struct, in any of its spellings."""
+    item = expand(item, OPEN, schema)
+    if isinstance(item, Struct):
+        return item.struct_type if item.names else "None"
+    text = text_of(item)
+    return text if text and (text == "None" or export_text.is_type_path(text)) else None
+
+
+def fragment_step(path: str) -> str:
+    return paths.id_step(STRUCT_TYPE, short_type_name(path)).text
+
+
+def samples(items: Column, word: str) -> Iterator[Value]:
+    """A few items from all over the list, of those whose bytes hold the lower-case word."""
+    if not (items and mentions_at(items.codecs[0], items.starts[0], items.ends[-1], [word])):
+        return iter(())
+    stride = len(items) // _SAMPLES + 1
+    spread = (at for first in range(stride) for at in range(first, len(items), stride))
+    likely = (
+        at
+        for at in spread
+        if mentions_at(items.codecs[at], items.starts[at], items.ends[at], [word])
+    )
+    return map(items.__getitem__, islice(likely, _SAMPLES))
+
+
+def routes_in(
+    items: Iterable[Value], type_: Type, schema: Definitions, wanted: Wanted
+) -> list[Route]:
+    """Through members and fragments, but through no other list. The shortest come first."""
+
+    def search(value: Value, type_: Type, route: Route) -> Iterator[Route]:
+        value, type_ = resolve(value, type_, schema)
+        if isinstance(value, Struct) and len(route) < _DEEPEST:
+            for key, held in value.members():
+                name, held_type = type_.child(key)
+                below = (*route, paths.member_step(name).text)
+                yield from [below] if wanted(key, held) else search(held, held_type, below)
+        elif isinstance(value, List) and route:
+            for item in value.items:
+                if not (path := type_path(item, schema)):
+                    return
+                yield from search(item, type_.item_type, (*route, fragment_step(path)))
+
+    found = (route for item in items for route in search(item, type_, ()))
+    return sorted({"".join(route).lower(): route for route in found}.values(), key=len)
