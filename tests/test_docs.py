@@ -17,6 +17,10 @@ PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.gl
 MANUAL = "\n".join(PAGES.values())
 
 
+def shows(output, shown):
+    return output.startswith(shown[:-4]) if shown.endswith("...\n") else output == shown
+
+
 @pytest.fixture
 def checkout(tmp_path):
     shutil.copytree(FIXTURES, tmp_path / "fixtures")
@@ -27,8 +31,18 @@ def checkout(tmp_path):
     ("command", "shown"), re.findall(r"```console\n\$ mbsnap (.*?)\n(.*?)```", README, re.DOTALL)
 )
 def test_readme_examples(command, shown, checkout):
-    output = run(*shlex.split(command), cwd=checkout).out
-    assert output.startswith(shown[:-4]) if shown.endswith("...\n") else output == shown
+    assert shows(run(*shlex.split(command), cwd=checkout).out, shown)
+
+
+def test_the_hunt(checkout):
+    page, folder = PAGES[ROOT / "docs/hunting.md"], checkout / "fixtures/hunt"
+    examples = re.findall(r"```console\n\$ mbsnap (.*?)\n(.*?)```", page, re.DOTALL)
+    config = run(*shlex.split(examples[0][0].removesuffix(" > mbsnap.toml")), cwd=folder).out
+    assert f"```toml\n{config}```" in page
+    (folder / "mbsnap.toml").write_text(config)
+    for command, shown in examples[1:]:
+        result = run(*shlex.split(command), cwd=folder)
+        assert result.code < 2 and shows(result.out.replace("\\", "/"), shown)
 
 
 def test_the_python_example(checkout):
