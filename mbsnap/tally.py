@@ -6,6 +6,8 @@ from mbsnap.findings import Finding, Severity, finding_at
 from mbsnap.values.paths import Path, Step, printed
 from mbsnap.values.places import Group
 
+_MOST = 100  # places that an error names, so that a baseline can tell one that has moved
+
 
 class Tally:
     """Gathers a fault that repeats across records into one finding with a count."""
@@ -34,6 +36,10 @@ class Tally:
             found = finding_at(rule, self._file, path, message, count=0)
             found.severity = severity or found.severity
         found.details["count"] += len(rows)
+        if found.rule == "schema" and len(places := found.details.setdefault("places", [])) < _MOST:
+            places += (
+                printed((*path, *below)) for path in group.paths(rows[: _MOST - len(places)])
+            )
         if found.details["count"] > 1:
             found.steps, found.path = pattern, printed(pattern)
         self._findings[key] = order, found

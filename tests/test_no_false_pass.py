@@ -9,6 +9,7 @@ import pytest
 from synthetic import encode
 from synthetic.battle import agent, skirmish, task, without
 from synthetic.encode import Tagged, i32, string
+from synthetic.fixtures import player
 from tests.support import FIXTURES, ROOT, check, diff, run, schema_of, validate, write
 
 MODERN, END = Tagged(new_tags=True), string("None")
@@ -297,3 +298,128 @@ def test_the_verdict_names_the_structs_with_unseen_members(command, padding, tmp
     text = run(*command.split(), *flags, cwd=tmp_path).out
     assert "Not fully seen: members without UPROPERTY are in no dump: FPace (Speed)\n" in text
     assert "identical bytes" not in text
+
+
+@pytest.mark.parametrize(
+    "tasks",
+    [
+        {"type": "array", "items": {"type": "object"}},
+        {"type": ["array", "null"]},
+        {"items": {"properties": {"TargetUID": {"maximum": 5}, "TrackedAgents": {"items": {}}}}},
+    ],
+)
+def test_a_hand_written_schema_leaves_the_task_records_checked(tasks, tmp_path):
+    flags = "--schema", write(tmp_path / "schema", {"properties": {"Tasks": tasks}})
+    assert validate(tmp_path, {"Tasks": [task(1, [agent(2)])]}, *flags).findings == []
+    bad = task(1, [agent(2, PathDirection=0)], TaskType="Bogus", TargetUID=6)
+    result = validate(tmp_path, {"Tasks": [bad]}, *flags)
+    assert result.rules == ["schema"] * (3 if "TargetUID" in str(tasks) else 2)
+
+
+@pytest.mark.parametrize("garbled", ["garbage", [None, {}]])
+def test_an_empty_list_does_not_stand_in_for_garbled_records(garbled, tmp_path):
+    assert validate(tmp_path, {"PendingTasks": [], "TaskRecords": garbled}).code == 2
+
+
+@pytest.mark.parametrize("encoder", [encode.plain_json, encode.modern])
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [
+        ("TaskType", "Red", "None"),
+        ("Squad", "A1" * 16, "0" * 32),
+        ("Ammo", [30, 12], [0, 0]),
+        ("Weapon", {"UniqueId": 7, "Kind": 1}, {"UniqueId": 0, "Kind": 1}),
+    ],
+)
+def test_every_kind_of_zero_is_a_players_reset(encoder, name, before, after, tmp_path):
+    files = (
+        write(tmp_path / side, encoder(player(1, **{name: value})))
+        for side, value in (("before", before), ("after", after))
+    )
+    assert check("reconnect", *files).rules == ["state-reset"]
+
+
+@pytest.mark.parametrize(
+    ("after", "code"), [({"Tick": 9}, 0), ({"Purse": 0}, 1), ({"Orders": {}}, 1)]
+)
+def test_losses_around_the_players(after, code, tmp_path):
+    before = {"Players": [player(1)], "Tick": 5, "Purse": 3, "Orders": {"3": task(3)}}
+    files = write(tmp_path / "before", before), write(tmp_path / "after", before | after)
+    assert run("reconnect", *files).code == code
+
+
+@pytest.mark.parametrize("keys", ["AC", "CA", "AB"])
+@pytest.mark.parametrize("form", ["object", "list", "binary"])
+def test_a_redirect_does_not_merge_two_keys(form, keys, tmp_path):
+    header = """UENUM() enum class EOre : uint8 { C, D };
+        USTRUCT() struct FMine { UPROPERTY() TMap<EOre, int32> A; };"""
+    ini = '[CoreRedirects]\n+EnumRedirects=(OldName="EOre",ValueChanges=(("A","C"),("B","C")))'
+    data = i32(0) + i32(2) + b"".join(string(f"EOre::{key}") + i32(1) for key in keys)
+    kind = "MapProperty", ("EnumProperty", ("EOre",), ("ByteProperty",)), ("IntProperty",)
+    payload = {
+        "object": {"A": dict.fromkeys(keys, 1)},
+        "list": {"A": [{"key": key, "value": 1} for key in keys]},
+        "binary": MODERN.tag("A", kind, len(data)) + data + string("None"),
+    }[form]
+    flags = (
+        *schema_of(tmp_path, header, "--root", "FMine"),
+        "--redirects",
+        write(tmp_path / "i", ini),
+    )
+    result = check("migrate", write(tmp_path / "mine", payload), "--in-place", *flags)
+    assert (result.rules[0], result.summary["files_written"]) == ("redirect-conflict", 0)
+
+
+def test_a_default_is_written_whole(tmp_path):
+    schema = {"properties": {"A": {}, "O": {"type": "object", "default": {"q": 1}}}}
+    file = write(tmp_path / "old", {"A": 1})
+    run("migrate", file, "--in-place", "--schema", write(tmp_path / "schema", schema))
+    assert json.loads(file.read_bytes()) == {"A": 1, "O": {"q": 1}}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code"),
+    [
+        ({"maximum": 9}, {"maximum": 8}, 1),
+        ({"maximum": 9}, {"maximum": 10}, 0),
+        ({"enum": [1, 2]}, {"enum": [1]}, 1),
+        ({"enum": [1, 2]}, {"enum": [1, 2, 3]}, 0),
+        ({}, {"required": ["B"]}, 1),
+        ({"properties": {"B": {"type": "integer"}}}, {"properties": {"B": {"type": "string"}}}, 1),
+    ],
+)
+def test_schema_diff_sees_a_tightened_keyword(old, new, code, tmp_path):
+    files = (
+        write(tmp_path / name, {"$defs": {"FA": {"type": "object", "properties": {"M": member}}}})
+        for name, member in (("old.json", old), ("new.json", new))
+    )
+    assert run("schema", "diff", *files).code == code
+
+
+def test_an_enum_that_stops_holding_flags(tmp_path):
+    files = (
+        write(tmp_path / f"{name}.h", f"UENUM({name}) enum class EA : uint8 {{ A = 1, B = 2 }};")
+        for name in ("Flags", "BlueprintType")
+    )
+    assert check("schema", "diff", *files).rules == ["enum-changed"]
+
+
+@pytest.mark.parametrize(
+    ("schema", "known", "later", "code"),
+    [
+        ({"allOf": [{"items": {"minimum": 0}}]}, [-1, 1], [-1, -5], 1),
+        ({"items": {"required": ["A"]}}, [{}, {}, {"A": 1}], [{}, {"A": 1}, {}], 1),
+        ({"items": {"required": ["A"]}}, [{}, {}, {}], [{}, {"A": 1}, {}], 0),
+    ],
+)
+def test_a_baseline_tells_a_fault_in_a_new_place(schema, known, later, code, tmp_path):
+    flags = "--schema", write(tmp_path / "schema", schema)
+    baseline = write(tmp_path / "baseline", validate(tmp_path, known, *flags).data)
+    assert validate(tmp_path, later, *flags, "--baseline", baseline).code == code
+
+
+def test_a_number_keeps_every_digit_and_infinity_meets_no_bound(tmp_path):
+    schema = {"properties": {"Id": {"type": "number"}, "A": {"minimum": 0}}}
+    flags = "--schema", write(tmp_path / "schema", schema)
+    assert diff(tmp_path, {"Id": 2**60 + 1}, {"Id": 2**60}, *flags).rules == ["changed"]
+    assert validate(tmp_path, '{"Id": 1, "A": -inf}', *flags).rules == ["non-finite"]

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
@@ -40,10 +40,13 @@ def _identities(one: Finding) -> Iterator[tuple[Any, ...]]:
 class Baseline:
     def __init__(self, file: str) -> None:
         self._known: Counter[tuple[Any, ...]] = Counter()
+        self._places: dict[tuple[Any, ...], set[str]] = defaultdict(set)  # where all are named
         data = read_file(file)
         try:
             for one in json.loads(decode(data)[0])["findings"]:
                 self._known[_identity(one)] += one.get("count", 1)
+                if len(one.get("places", ())) == one.get("count"):
+                    self._places[_identity(one)].update(map(str.lower, one["places"]))
         except (ValueError, KeyError, TypeError, AttributeError, MbsnapError):
             cause = "the baseline is not a report; make one with --format json"
             raise MbsnapError(cause, file) from None
@@ -52,8 +55,12 @@ class Baseline:
         """Each old finding excuses one. A fault that has spread to more records is new."""
         new = []
         for one in findings:
-            count = one.details.get("count", 1)
-            if known := next((key for key in _identities(one) if self._known[key] >= count), None):
+            count, places = (
+                one.details.get("count", 1),
+                set(map(str.lower, one.details.get("places", ()))),
+            )
+            excuses = (key for key in _identities(one) if places <= self._places.get(key, places))
+            if known := next((key for key in excuses if self._known[key] >= count), None):
                 self._known[known] -= count
             else:
                 new.append(one)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from mbsnap.errors import MbsnapError
+from mbsnap.schema.merging import merged, says_nothing_of_shape
 from mbsnap.values.batches import Table
 from mbsnap.values.declared import (
     ArrayType,
@@ -14,7 +15,7 @@ from mbsnap.values.declared import (
     StructType,
     Type,
 )
-from mbsnap.values.model import List, Map, Raw, Struct, Value, is_null, mentions
+from mbsnap.values.model import List, Map, Raw, Struct, Value, is_null, mentions, text_of
 from mbsnap.values.paths import Pattern
 from mbsnap.values.places import Group, Place
 from mbsnap.values.selection import select
@@ -68,7 +69,7 @@ def find_records(
                 continue
             if telltales and not any(_names_any(value, telltales) for value in group.batch):
                 continue
-        in_doubt |= is_named and (isinstance(sample, Raw) or is_null(sample))
+        in_doubt |= is_named and (isinstance(sample, Raw) or is_null(sample) or _is_garbled(group))
         is_flat = isinstance(group.batch, Table) and not group.batch.node.has_lists
         if sample.columns and not (is_flat and scores):
             waiting += ((child, in_map or isinstance(sample, Map)) for child in group.children())
@@ -94,6 +95,13 @@ def _may_hold(items: Value, struct_name: str = "") -> bool:
     return item.name == "StructProperty" and fits
 
 
+def _is_garbled(group: Group) -> bool:
+    """Named for records, and not an empty list. If it does hold them, that is found by itself."""
+    is_empty = isinstance(group.sample, List) and not any(group.batch.lengths())
+    holds_any = isinstance(group.sample, List) or text_of(group.sample) is not None
+    return (group.key or "").lower().endswith("records") and holds_any and not is_empty
+
+
 def _has_word(key: str | None, word: str) -> bool:
     return key is not None and word in key.lower() and not key.lower().endswith("ids")
 
@@ -111,13 +119,11 @@ def _holds_anything(type_: Type, group: Group) -> bool:
 
 def graft(type_: Type, groups: Sequence[Group], leaf: Type) -> Type:
     """The type with `leaf` at the last of the groups. What a schema says there still holds."""
-    is_open = type(type_) is Type or (bool(groups) and _holds_anything(type_, groups[0]))
+    is_open = says_nothing_of_shape(type_) or (bool(groups) and _holds_anything(type_, groups[0]))
     if isinstance(type_, OptionalType):
         return replace(type_, item=graft(type_.item, groups, leaf))
-    if not groups and isinstance(type_, ArrayType) and isinstance(leaf, ArrayType):
-        return replace(type_, item=graft(type_.item, (), leaf.item))
     if not groups:
-        return leaf.with_keywords(type_.keywords) if is_open else type_
+        return merged(type_, leaf)
     key, rest = groups[0].key, groups[1:]
     if is_open:
         type_ = replace(

@@ -16,8 +16,8 @@ from mbsnap.tally import Tally
 from mbsnap.values.batches import Table
 from mbsnap.values.declared import OPEN, UNKNOWN, EnumType, StructType, Type
 from mbsnap.values.describe import brief
-from mbsnap.values.model import Map, Scalar, Struct, text_of
-from mbsnap.values.names import STRUCT_TYPE
+from mbsnap.values.model import Map, Scalar, Struct, Value, text_of
+from mbsnap.values.names import STRUCT_TYPE, short_name
 from mbsnap.values.paths import Step, member_step, printed
 from mbsnap.values.places import Group, Place
 from mbsnap.values.wire import short_type_name
@@ -27,6 +27,12 @@ def plan_renames(snapshot: Snapshot, redirects: Redirects) -> tuple[Edits, list[
     renamer = _Renamer(snapshot, redirects)
     renamer.visit(snapshot.root.group, str)
     return renamer.edits, renamer.tally.findings()
+
+
+def _recorded_enum(value: Value) -> str | None:
+    """Its name, which a legacy container leaves empty."""
+    wire = value.codec.type
+    return "".join(one.name for one in wire.children[:1]) if value.codec.form == "enum" else None
 
 
 class _Renamer:
@@ -42,8 +48,8 @@ class _Renamer:
             return
         if text_of(sample) is not None and not (group.part.is_key and not sample.end):
             self.enumerators(group)
-        elif isinstance(sample, Map) and self.snapshot.format != "tagged":
-            self.object_keys(group)
+        elif isinstance(sample, Map):
+            self.keys(group)
         for child in group.children():
             self.visit(child, spell)
 
@@ -66,12 +72,8 @@ class _Renamer:
         by_text = defaultdict(list)
         for row, text in enumerate(group.batch.scalars()):
             by_text[str(text)].append(row)
-        codec = group.sample.codec
-        recorded = (
-            "".join(one.name for one in codec.type.children[:1]) if codec.form == "enum" else None
-        )
         for text, rows in by_text.items():
-            if new := self.enumerator(text, group.type, recorded):
+            if new := self.enumerator(text, group.type, _recorded_enum(group.sample)):
                 self.note("renamed", group, [], f"{text} becomes {new}", rows)
                 for row in rows:
                     self.edits.set_text(Place(group, row), new)
@@ -93,19 +95,22 @@ class _Renamer:
         new = f"{self.redirects.type_path(scope, 'enum') or scope}::{name}" if scope else name
         return None if new == text else new
 
-    def object_keys(self, group: Group) -> None:
-        """The keys of maps that are written as objects."""
+    def keys(self, group: Group) -> None:
+        """Two must not become one. Only those of a JSON object are not values, to be visited."""
         for place in group.places():
             written, renames = place.as_found, {}
-            for key in written.names if isinstance(written, Struct) else ():
-                if not (new := self.enumerator(key, group.type.key_type)):
+            taken: dict[str, tuple[str, str | None]] = {}
+            for key in place.value.columns[0]:
+                if (old := text_of(key)) is None:
                     continue
-                if isinstance(written, Struct) and written.get(new):
-                    message = f"{key} becomes {new}, which is a key already"
+                new = self.enumerator(old, group.type.key_type, _recorded_enum(key))
+                rival, was_renamed = taken.setdefault(short_name(new or old).lower(), (old, new))
+                if rival != old and (new or was_renamed):
+                    message = f"the keys {rival} and {old} both become {new or old}; remove one"
                     self.tally.add("redirect-conflict", group, [], message, [place.row])
-                else:
-                    self.tally.add("renamed", group, [], f"{key} becomes {new}", [place.row])
-                    renames[key] = standardize(new) if key[:1].islower() else new
+                elif new and isinstance(written, Struct):
+                    self.tally.add("renamed", group, [], f"{old} becomes {new}", [place.row])
+                    renames[old] = standardize(new) if old[:1].islower() else new
             if renames and isinstance(written, Struct):
                 self.edits.change_value(written, StructEdit(renames=renames))
 

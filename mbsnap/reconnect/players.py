@@ -88,9 +88,10 @@ def _finds(new: Value, copy: Value) -> bool:
 
 class PlayerPolicy(LossPolicy):
     restored = True  # whether the player being compared got the copy's state
+    depth, is_own = 0, True  # of that player's path; whether a member lies directly in it
 
     def loss(self, name: str, reset: bool, was_set: bool) -> tuple[str, str] | None:
-        if reset and self.restored and fold(name) not in _MAY_CHANGE:
+        if reset and self.restored and not (self.is_own and fold(name) in _MAY_CHANGE):
             return "state-reset", "CopyProperties probably does not copy it"
         return None
 
@@ -103,6 +104,7 @@ class PlayerPolicy(LossPolicy):
         holder: Struct,
         path: Path,
     ) -> None:
+        self.is_own = len(path) == self.depth + 1
         if self.restored or not path[-1].name.lower().endswith(("playerid", "starttime")):
             super().member(comparer, a, b, member, holder, path)
 
@@ -139,7 +141,7 @@ class PlayerPolicy(LossPolicy):
             after, before = (_member(player, name) or Scalar(0) for player in (new, old))
             if not comparer.same(after, before, type_.child(name)[1]):
                 changes.append(f"{name} went from {brief(before)} to {brief(after)}")
-        self.restored = not changes
+        self.restored, self.depth = not changes, len(path)
         if changes:
             causes = "the copy expired, or the mode is an AGameModeBase, which keeps none"
             comparer.log.report(

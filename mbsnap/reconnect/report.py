@@ -43,7 +43,11 @@ def reconnect(before: Snapshot, after: Snapshot, settings: Comparison, path: str
     if entities:
         diagnoses = diagnose_entities(comparer, report.findings)
         report.facts["diagnosis"] = [one.as_object() for one in diagnoses]
-    lesser = [] if has_tasks else [one for one in report.findings if not _is_inside(one, entities)]
+    lesser = (
+        []
+        if has_tasks
+        else [one for one in report.findings if not (_is_inside(one, entities) or _is_loss(one))]
+    )
     is_part = _only_tasks(after, players[0]) != _only_tasks(before, players[1])
     if has_tasks and is_part and not policy.is_one_task:
         lesser = [one for one in report.findings if not _is_inside(one, before.task_lists)]
@@ -63,6 +67,12 @@ def reconnect(before: Snapshot, after: Snapshot, settings: Comparison, path: str
         if one.rule not in _PLAYER_ERRORS and one.severity == "error":
             one.severity = "note"
     return report
+
+
+def _is_loss(found: Finding) -> bool:
+    """Around the players, a tick may well move on. Nothing should vanish or go back to zero."""
+    is_reset = found.rule == "changed" and found.details.get("client") in (0, "", "None")
+    return is_reset or (found.rule == "only-on-server" and found.steps[-1:] != found.steps[:1])
 
 
 def _is_bare_and_empty(records: Place) -> bool:

@@ -90,6 +90,7 @@ def _migration(report: Report, summary: dict[str, Any]) -> str:
 
 def _timeline(summary: dict[str, Any]) -> str:
     first, last = summary["first_divergent_frame"], summary["last_matching_frame"]
+    new = "new " if summary.get("baselined") else ""
     if first is None:
         compared, left = plural(summary["frames_compared"], "frame"), summary["frames_not_compared"]
         ends = [
@@ -101,17 +102,19 @@ def _timeline(summary: dict[str, Any]) -> str:
             if left
             else []
         )
-        return "; ".join([f"No divergence in {compared}", *ends[:3], *gaps])
+        return "; ".join([f"No {new}divergence in {compared}", *ends[:3], *gaps])
     before = (
         "no earlier frame matches" if last is None else f"frame {last} is the last that matches"
     )
-    return f"Diverges at frame {first}; {before}"
+    return f"Diverges at frame {first}; {before}" + (", but for known faults" if new else "")
 
 
 def remarks(report: Report) -> list[str]:
     """Sentences for the top of a report: the odd peer, the diagnosis, the caveats."""
     facts = report.facts
     lines = _peers(facts["groups"], facts["odd_one"]) if "groups" in facts else []
+    if len(lines) == 1 and any(one.rule == "unreadable" for one in report.findings):
+        lines[0] += " (of those that could be read)"
     several = (
         len({*report.files, *(one["file"] for one in facts.get("diagnosis", ()) if "file" in one)})
         > 1

@@ -10,6 +10,7 @@ from mbsnap.schema import first_version
 from mbsnap.schema.containers import item_of
 from mbsnap.schema.headers import stock
 from mbsnap.schema.redirects import Redirects, redirect_line, reflected_name
+from mbsnap.schema.tightening import tightened
 
 Json = dict[str, Any]
 
@@ -95,10 +96,20 @@ class _Comparison:
         elif (was := _kind(old)) != (now := _kind(self._new[successor])):
             yield self._finding("member-retyped", name, f"{was} became {now}", old=was, new=now)
         elif was == "enum":
+            if old.get("x-unreal-flags") and not self._new[successor].get("x-unreal-flags"):
+                message = "it no longer holds flags, so a saved combination of them is invalid"
+                yield self._finding("enum-changed", name, message, old="flags", new=None)
             yield from self._enum(name, successor)
         elif not _is_engine(name, old):
             yield from self._undefined_base(name, successor)
+            own = (one | {"properties": {}} for one in (old, self._new[successor]))
+            yield from self._tightened(name, *own)
             yield from self._struct(name, successor)
+
+    def _tightened(self, path: str, old: Json, new: Json) -> Iterator[Finding]:
+        if keywords := list(tightened(old, new)):
+            message = f"old files may no longer be valid, since this changed: {', '.join(keywords)}"
+            yield self._finding("member-retyped", path, message, evidence={"keywords": keywords})
 
     def _removed_type(self, name: str) -> Finding:
         old = self._old[name]
@@ -191,6 +202,8 @@ class _Comparison:
             ):
                 yield self._finding("member-retyped", path, f"{was} became {now}", old=was, new=now)
             else:
+                if was == now:
+                    yield from self._tightened(path, old[member], new[current])
                 defaults = _default(old[member]), _default(new[current])
                 yield from self._defaults(path, old[member], *defaults)
             if current and member in saved and member.lower() != current.lower():

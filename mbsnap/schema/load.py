@@ -216,6 +216,7 @@ class Schema:
             native=node.get("x-unreal-native", False),
             open=others is not False and node.get("x-unreal-open", says_more),
             closed=others is False,
+            is_generated="x-unreal-kind" in node,
             unreflected=tuple(node.get("x-unreal-unreflected", ())),
         )
         self._register(reference, struct).others = self._type(others or True)

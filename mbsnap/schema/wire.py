@@ -69,6 +69,8 @@ def as_written(default: Value, type_: Type, spell: Callable[[str], str], binary:
             for one, value in found
             if value
         }
+        others = (one for one in default.members() if not type_.member(one[0]))
+        members |= {key: as_written(value, type_.others, str, binary) for key, value in others}
         return Struct.of(members, codec)
     if isinstance(type_, MapType) and (entries := as_map(default)):
         is_text = isinstance(default, Struct) and not binary  # JSON's keys stay as they are

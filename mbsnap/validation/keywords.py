@@ -20,8 +20,10 @@ from mbsnap.values.describe import brief, type_name
 from mbsnap.values.model import Scalar, Value, from_python, text_of
 from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.spelling import scalar
+from mbsnap.wording import plural
 
 _DOCUMENT, _CHECKED = "urn:mbsnap:schema", "x-checked"
+_BOUNDS = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
 _FLOAT32_MAX = 3.4028234663852886e38
 
 
@@ -30,6 +32,7 @@ class Fault(NamedTuple):
     message: str
     found: str  # the value in brief
     inside: Sequence[str | int] = ()  # the names and positions that lead to it
+    places: Sequence[object] = ()  # the same, for each fault in a container
 
 
 class ColumnValidator:
@@ -94,7 +97,8 @@ class ColumnValidator:
 
     def fault(self, found: Value) -> Fault | None:
         value = scalar(found, self.type) if isinstance(found, Scalar) else found
-        if self.kind in ("int", "float", "double") and _is_non_finite(value):
+        is_number = self.kind in ("int", "float", "double") or _BOUNDS & self.type.keywords.keys()
+        if is_number and _is_non_finite(value):
             too_large = text_of(found) is None and not _is_non_finite(found)
             cause = f"{brief(found)} overflows a float" if too_large else f"is {brief(value)}"
             message = f"the value {cause}; it spreads to all that is computed from it"
@@ -104,10 +108,13 @@ class ColumnValidator:
             if self.single.is_valid(plain):
                 return None
             if not isinstance(value, Scalar) and not self.kind:
-                error = next(self.single.iter_errors(plain))
-                return Fault(
-                    "schema", error.message, brief(from_python(error.instance)), error.instance_path
+                first, *others = errors = list(self.single.iter_errors(plain))
+                more = f"; and {plural(len(others), 'more fault')}" if others else ""
+                shown, places = (
+                    brief(from_python(first.instance)),
+                    [one.instance_path for one in errors],
                 )
+                return Fault("schema", first.message + more, shown, places[0], places)
             kind = type(plain), *(check(plain) for check in self.checks)
         except ValueError:  # text with a lone surrogate, which only the reference can judge
             expected = self._explain(plain)

@@ -96,13 +96,15 @@ class _Checker:
         if not faults:
             return
         rows, findings = list(faults), []
-        for row, path, (rule, message, shown, inside) in zip(
+        for row, path, (rule, message, shown, inside, places) in zip(
             rows, group.paths(rows), faults.values(), strict=True
         ):
             path = _path_inside(Place(group, row), inside) if inside else path + below
             findings.append(found := finding_at(rule, self.file, path, message))
             if shown:
                 found.details["found"] = shown
+            if places:
+                found.details["evidence"] = {"faults": len(places), "first": list(places[:100])}
         self.faulty.append(_Faulty(group, rows, findings))
 
     def members(self, group: Group, names: tuple[str, ...], struct: StructType) -> None:

@@ -144,6 +144,7 @@ class StructType(Type):
     native: bool = False  # serialised without tags, and may be spelled as a list
     open: bool = False  # may have members that the schema lacks
     closed: bool = False  # and to have one is an error
+    is_generated: bool = False  # from a header
     others: Type = OPEN  # the type of those
     unreflected: tuple[str, ...] = ()  # its members without UPROPERTY, which are in no dump
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from mbsnap.errors import MbsnapError
 from mbsnap.values import paths
-from mbsnap.values.names import Shape, shape_of
+from mbsnap.values.names import Shape, shape_of, short_name
 from mbsnap.values.wire import UNRECORDED, Form, WireType
 
 if TYPE_CHECKING:
@@ -318,8 +318,9 @@ def is_zero(value: Value) -> bool:
     if isinstance(value, Raw):
         return not any(value.data)
     if isinstance(value, Scalar):
-        return not value.value or value.value == "None"
-    return not value.columns[0]
+        text = short_name(text_of(value) or "")
+        return not value.value or text == "None" or text == "0" * 32  # which is a GUID
+    return all(map(is_zero, value.items)) if isinstance(value, List) else not value.columns[0]
 
 
 def mentions(value: Value, words: Sequence[str]) -> bool:

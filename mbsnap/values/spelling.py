@@ -169,7 +169,8 @@ def scalar(value: Scalar, type_: Type) -> Scalar:
         return value
     if kind == "float":
         return value if form == "float32" else Scalar(narrow(found), FLOAT32)
-    return Scalar(float(found))
+    is_exact = type(found) is float or abs(found) < 1 << 53 or type_.name == "double"
+    return Scalar(float(found) if is_exact else found)  # JSON Schema's number holds any integer
 
 
 def _enumerator(found: object, enum: EnumType) -> str | None:
