@@ -9,6 +9,7 @@ import msgpack
 
 from synthetic import encode
 from synthetic.battle import all_agents, battle, next_f32, without
+from synthetic.upgrade import NEW_HEADER, REDIRECTS, release
 from synthetic.world import HEADER, as_peer, find_fragment, sparse, world
 
 FRAMES, FAULT_FRAME, FAULT_AGENT = 300, 200, 1234
@@ -74,6 +75,10 @@ def write_worlds(folder):
     save("peer-client", as_peer(payload, 2))
     hurt((payload := world(10_000))["Entities"])
     save("world-different", payload)
+    save("old-world", release(10_000, is_new=False))
+    save("short-world", without(release(10_000, is_new=True), ["Morale"]), with_json=False)
+    (folder / "New.h").write_text(NEW_HEADER)
+    (folder / "new.ini").write_text(REDIRECTS.format("Frags", "Kills"))
     (folder / "World.h").write_text(HEADER)
 
 

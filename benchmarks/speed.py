@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.data import FAULT_AGENT, FAULT_FRAME, ROOT
+from synthetic.upgrade import MOVES
 
 FORMATS = {"msgpack": "MessagePack", "json": "Unreal JSON"}
 
@@ -82,6 +83,21 @@ def world_cases():
             "20 errors",
             two,
             (1.5, 0.75),
+        ),
+    }
+    migrate, old = (
+        "migrate {}-world.bin -o out --force --schema new.schema.json",
+        "floor old-world.json",
+    )
+    moves = " ".join(f"--move {source}={target}" for source, target in MOVES.items())
+    everything = f"{migrate.format('old')} --redirects new.ini {moves} --drop Entities[*].Legacy"
+    works |= {
+        "migrate: an addition to every entity": (migrate.format("short"), "Migrated", old, (8, 4)),
+        "migrate: a rename, two moves, a retype, a drop and an addition": (
+            everything,
+            "6 notes",
+            old,
+            (8, 4),
         ),
     }
     for work, case in works.items():
@@ -249,6 +265,7 @@ def main():
                 (ROOT / "schemas/massbattle.schema.json").read_bytes()
             )
             measure("mbsnap schema generate World.h --root FWorld -o world.schema.json", folder)
+            measure("mbsnap schema generate New.h --root FWorld -o new.schema.json", folder)
             (folder / "small.json").write_bytes((ROOT / "fixtures/server.json").read_bytes())
         report(folder, options.runs, options.only)
 

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping
 
 from mbsnap.commands.comparing import diff_snapshots
 from mbsnap.commands.loading import open_snapshot
-from mbsnap.commands.migrating import Destination, migrate_file
+from mbsnap.commands.migrating import migrate_file
 from mbsnap.commands.settings import Settings
 from mbsnap.commands.validating import validate_snapshot
+from mbsnap.commands.writing import Destination
 from mbsnap.comparison.settings import Comparison, tolerances
 from mbsnap.files import MAX_SIZE
 from mbsnap.findings import Report

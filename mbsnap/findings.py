@@ -13,7 +13,7 @@ Severity = Literal["error", "warning", "note"]
 _RULE_IDS: dict[Severity, str] = {
     "error": """unreadable schema missing-id non-finite duplicate-task duplicate-agent
         shell-has-agents shell-executor-missing shell-cycle origin-not-shell origin-wrong-executor
-        changed only-on-client only-on-server moved needs-migration redirect-conflict
+        changed only-on-client only-on-server moved needs-migration redirect-conflict move-conflict
         task-lost binding-lost latch-reset merge-lost state-reset
         player-lost player-not-restored player-ambiguous
         member-removed member-retyped enum-changed default-changed stale-schema""",
@@ -21,9 +21,9 @@ _RULE_IDS: dict[Severity, str] = {
         merge-on-chase goal-index path-index chase-without-target negative-timer
         reordered locations-refilled pie-prefix lossy-input trailer-differs frame-missing
         task-array-differs unread-data
-        possible-rename type-differs redirect-chain""",
+        possible-rename possible-move type-differs redirect-chain""",
     "note": """filled renamed unused-ignore unused-key member-added undefined-type unknown-default
-        unreflected-member""",
+        unreflected-member relocated retyped dropped edited unused-move unused-drop""",
 }
 RULES: dict[str, Severity] = {
     rule: severity for severity, rules in _RULE_IDS.items() for rule in rules.split()

@@ -12,8 +12,8 @@ _MOST = 100  # places that an error names, so that a baseline can tell one that 
 class Tally:
     """Gathers a fault that repeats across records into one finding with a count."""
 
-    def __init__(self, file: str) -> None:
-        self._file = file
+    def __init__(self, file: str, by_fragment: bool = False) -> None:
+        self._file, self._by_fragment = file, by_fragment
         self._findings: dict[tuple[Path, str, str], tuple[tuple[int, ...], Finding]] = {}
 
     def add(
@@ -27,7 +27,8 @@ class Tally:
     ) -> None:
         """For the group's rows, or some of them. One alone keeps its exact path."""
         rows = range(len(group)) if rows is None else rows
-        pattern, [order] = (*group.pattern, *below), group.orders(rows[:1])
+        pattern = (*(group.fragment_pattern if self._by_fragment else group.pattern), *below)
+        [order] = group.orders(rows[:1])
         if (key := (pattern, rule, message)) in self._findings:
             earlier, found = self._findings[key]
             order = min(order, earlier)

@@ -198,7 +198,9 @@ def test_a_likely_old_name_stays_and_is_pointed_out(tmp_path):
 def test_records_inside_a_byte_array_are_not_called_current(tmp_path):
     file = write(tmp_path / "save", encode.gvas({"Payload": encode.legacy(without(unmerged()))}))
     assert set(check("validate", file).rules) == {"missing-member"}
-    refused(run("migrate", file, "--check"), "inside a byte array")
+    assert set(check("migrate", file, "--check").rules) == {"needs-migration"}
+    assert run("migrate", file, "--in-place").code == 0
+    assert file.read_bytes() == encode.gvas({"Payload": encode.legacy(unmerged())})
 
 
 @pytest.mark.parametrize("command", ["migrate", "convert"])

@@ -13,8 +13,8 @@ from mbsnap import __version__
 from mbsnap.errors import MbsnapError
 
 COMMANDS = (
-    "inspect", "validate", "diff", "migrate", "convert", "timeline", "calibrate", "reconnect",
-    "schema",
+    "inspect", "validate", "diff", "migrate", "edit", "convert", "timeline", "calibrate",
+    "reconnect", "schema",
 )  # fmt: skip
 _INTERRUPTED = 130
 

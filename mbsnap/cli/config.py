@@ -13,6 +13,7 @@ from mbsnap.errors import MbsnapError, suggestion
 from mbsnap.files import read_file
 from mbsnap.findings import RULES
 from mbsnap.formats.text import decode
+from mbsnap.schema.moves import Move, drop_pattern
 from mbsnap.schema.store import SCHEMAS
 from mbsnap.values.paths import split
 
@@ -36,7 +37,7 @@ def read_config() -> dict[str, Any]:
     try:
         config = _parse(read_file(file))
         _check_structure(config)
-        for key in ("redirects", "exclude", "ignore", "ignore_order", "handle"):
+        for key in ("redirects", "exclude", "ignore", "ignore_order", "handle", "drop"):
             value = config.get(key, [])
             config[key] = [value] if isinstance(value, str) else value
         _check_names(config)
@@ -111,6 +112,9 @@ def _check_names(config: dict[str, Any]) -> None:
     ):
         for path in paths if isinstance(paths, list | dict) else ():
             split(path)
+    for move in config.get("moves", {}).items():
+        Move.of(*move)
+    list(map(drop_pattern, config["drop"]))
     for rule in config.get("severity", {}):
         if rule == "unreadable":
             raise MbsnapError("unreadable is always an error", place="severity")

@@ -28,13 +28,20 @@ def convert(
         str | None,
         Option("-o", "--output", metavar="OUT", help="Write here, not to standard output."),
     ] = None,
+    like: Annotated[
+        str | None,
+        Option(
+            metavar="ORIGINAL", help="Write in this file's format, keeping its unchanged bytes."
+        ),
+    ] = None,
     force: Force = False,
 ) -> None:
-    """Write a file as canonical JSON or MessagePack.
+    """Write a file as JSON or MessagePack, or edited JSON back as it was.
 
     \b
     mbsnap convert server.bin
     mbsnap convert server.json --to msgpack -o server.msgpack
+    mbsnap convert edited.json --like server.sav -o edited.sav
     """
     from mbsnap.commands.loading import open_snapshot
     from mbsnap.formats.json import writer as json_writer
@@ -46,8 +53,12 @@ def convert(
         if to
         else os.path.splitext(out or "")[1].lower() in (".msgpack", ".mpk")
     )
-    if packed and not out and is_terminal(sys.stdout):
-        raise BadParameter("MessagePack is binary; give -o FILE, or pipe it")
+    if like and to:
+        raise BadParameter("--like gives the format, so leave --to out")
+    if (packed or like) and not out and is_terminal(sys.stdout):
+        raise BadParameter(
+            f"{'the output may be' if like else 'MessagePack is'} binary; give -o FILE"
+        )
     if out and (os.path.isdir(out) or not os.path.basename(out)):
         raise BadParameter("this is a folder; name a file", param_hint="-o")
     if out and not force:
@@ -55,10 +66,20 @@ def convert(
     file, settings = only_match(file), reading.settings()
     if out:
         refuse_other_inputs({file: out}, settings_files(settings))
-    snapshot = open_snapshot(file, settings)
-    if snapshot.document.has_text_structs():
-        warn(f"{file}: some structs are text with six decimals; the output is no more exact")
-    data = (msgpack_writer if packed else json_writer).dumps(snapshot.to_python())
+    if like:
+        from mbsnap.commands.editing import written_like
+
+        data = written_like(file, only_match(like), settings)
+    else:
+        snapshot = open_snapshot(file, settings)
+        if snapshot.document.has_text_structs():
+            warn(f"{file}: some structs are text with six decimals; the output is no more exact")
+        if out and out.lower().endswith((".sav", ".bin")):
+            held = "MessagePack" if packed else "JSON"
+            warn(
+                f"{out} will hold {held}, which the game cannot load; pass --like ORIGINAL for that"
+            )
+        data = (msgpack_writer if packed else json_writer).dumps(snapshot.to_python())
     if out:
         write_file(out, data)
     else:

@@ -3,7 +3,17 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from mbsnap.cli.options import Exclude, Force, Jobs, Output, Reading, with_option_groups
+from mbsnap.cli.options import (
+    Backup,
+    Exclude,
+    Force,
+    InPlace,
+    Jobs,
+    Moves,
+    Output,
+    Reading,
+    with_option_groups,
+)
 from mbsnap.cli.output import deliver, progress, settings_files, sifter
 from mbsnap.cli.overwrites import refuse_other_inputs
 from mbsnap.files import backup_names
@@ -18,24 +28,31 @@ def migrate(
         str | None,
         Option("-o", "--output", metavar="OUT", help="Write here; a folder for several inputs."),
     ] = None,
-    in_place: Annotated[bool, Option("--in-place", help="Replace each file, atomically.")] = False,
+    in_place: InPlace = False,
     check: Annotated[bool, Option("--check", help="Exit 1 if a file would change.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Report what would change.")] = False,
-    backup: Annotated[bool, Option("--backup", help="With --in-place, keep FILE.bak.")] = False,
+    move: Moves = None,
+    drop: Annotated[
+        list[str] | None,
+        Option(metavar="PATTERN", help="Remove these members or fragments. Repeatable."),
+    ] = None,
+    backup: Backup = False,
     force: Force = False,
     exclude: Exclude = None,
     jobs: Jobs = 1,
 ) -> None:
-    """Bring old snapshots up to date: fill absent members, and change nothing else.
+    """Bring old snapshots up to date, and change nothing else.
 
     \b
     mbsnap migrate old.json -o new.json
     mbsnap migrate Archive --in-place --backup
     mbsnap migrate Archive --check --redirects DefaultEngine.ini
+    mbsnap migrate old.bin -o new.bin --move "Units[*].Size=Units[*].Body.Size"
     """
     from mbsnap.commands.batch import run_each
     from mbsnap.commands.inputs import expand, is_batch
-    from mbsnap.commands.migrating import BLOCKING, Destination, migrate_file, mirror
+    from mbsnap.commands.migrating import BLOCKING, migrate_file, mirror
+    from mbsnap.commands.writing import Destination
 
     if sum([out is not None, in_place, check, dry_run]) != 1:
         raise BadParameter("give exactly one of -o OUT, --in-place, --check and --dry-run")
@@ -43,7 +60,7 @@ def migrate(
         raise BadParameter("--backup goes with --in-place")
     if out in ("-", ""):
         raise BadParameter("-o names a file or folder; standard output carries the report")
-    settings = reading.settings(exclude=exclude)
+    settings = reading.settings(exclude=exclude, moves=move, drops=drop)
     inputs = expand(paths, settings.exclude, [*output.own_files(), *filter(None, [out])])
     outputs = [out] * len(inputs)
     if out and (is_batch(paths) or os.path.isdir(out) or out.endswith(("/", os.sep))):

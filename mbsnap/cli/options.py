@@ -16,6 +16,7 @@ from mbsnap.commands.inputs import matches, only_match
 from mbsnap.commands.settings import Settings
 from mbsnap.comparison.settings import Comparison, tolerances
 from mbsnap.formats.document import ReadOptions
+from mbsnap.schema.moves import Move, drop_pattern
 from mbsnap.values.paths import Pattern, split_assignment
 
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
@@ -53,6 +54,12 @@ FramePattern = Annotated[
     Option(metavar="REGEX", help="Finds the frame number in a file name, with one group."),
 ]
 NoConfig = Annotated[bool, Option("--no-config", help="Do not read mbsnap.toml.")]
+InPlace = Annotated[bool, Option("--in-place", help="Replace the file, atomically.")]
+Backup = Annotated[bool, Option("--backup", help="With --in-place, keep FILE.bak.")]
+Moves = Annotated[
+    list[str] | None,
+    Option("--move", metavar="FROM=TO", help="A value has moved between these paths. Repeatable."),
+]
 Force = Annotated[bool, Option("--force", help="Let -o overwrite a file.")]
 
 
@@ -78,7 +85,11 @@ class Reading:
     no_config: NoConfig = False
 
     def settings(
-        self, comparing: "Comparing | None" = None, exclude: list[str] | None = None
+        self,
+        comparing: "Comparing | None" = None,
+        exclude: list[str] | None = None,
+        moves: list[str] | None = None,
+        drops: list[str] | None = None,
     ) -> Settings:
         """A flag replaces the config's value."""
         config = {} if self.no_config else read_config()
@@ -90,6 +101,12 @@ class Reading:
             comparing.comparison(config) if comparing else Comparison(),
             tuple(exclude or config.get("exclude", ())),
             config.get("severity", {}),
+            tuple(
+                Move.of(*one)
+                for one in _assignments(moves, "--move", "FROM=TO")
+                or config.get("moves", {}).items()
+            ),
+            tuple(map(drop_pattern, drops or config.get("drop", ()))),
         )
 
 
@@ -120,9 +137,7 @@ class Comparing:
     ] = None
 
     def comparison(self, config: dict[str, Any]) -> Comparison:
-        keys = list(map(split_assignment, self.key or ()))
-        if not all(map(all, keys)):
-            raise BadParameter("write it as PATTERN=MEMBER, as in Entities=UID", param_hint="--key")
+        keys = _assignments(self.key, "--key", "PATTERN=MEMBER, as in Entities=UID")
         keys += config.get("keys", {}).items()
         return Comparison(
             tolerances(config.get("tolerance", 0) if self.tolerance is None else self.tolerance),
@@ -160,6 +175,13 @@ class Output:
     def own_files(self) -> list[str]:
         """The reports, which are no inputs even when they lie in a folder of snapshots."""
         return [file for _, file in self.files] + ([self.baseline] if self.baseline else [])
+
+
+def _assignments(texts: list[str] | None, option: str, form: str) -> list[tuple[str, str]]:
+    pairs = list(map(split_assignment, texts or ()))
+    if not all(map(all, pairs)):
+        raise BadParameter(f"write it as {form}", param_hint=option)
+    return pairs
 
 
 def _size(text: str) -> int:

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option, Typer
 
-from mbsnap.cli.options import NoConfig, Output, Reading, RedirectFiles, with_option_groups
+from mbsnap.cli.options import Moves, NoConfig, Output, Reading, RedirectFiles, with_option_groups
 from mbsnap.cli.output import deliver, emit, warn
 from mbsnap.files import read_file, write_file
 from mbsnap.findings import Finding, Report, finding
@@ -97,6 +97,7 @@ def diff(
     new: Annotated[str, Argument(metavar="NEW", help="The same, for the later release.")],
     output: Output,
     redirects: RedirectFiles = None,
+    move: Moves = None,
     encoding: _Encoding = None,
     no_config: NoConfig = False,
 ) -> None:
@@ -109,12 +110,18 @@ def diff(
     from mbsnap.schema.evolution import compare_schemas
     from mbsnap.schema.headers.releases import read_releases
     from mbsnap.schema.redirects import Redirects
+    from mbsnap.schema.relocations import with_moves
 
-    settings = Reading(redirects=redirects, encoding=encoding, no_config=no_config).settings()
+    settings = Reading(redirects=redirects, encoding=encoding, no_config=no_config).settings(
+        moves=move
+    )
 
     def work() -> Report:
         renames = settings.redirects or Redirects()
-        findings = compare_schemas(*read_releases(old, new, renames, encoding), renames, new)
-        return Report("schema diff", findings, files=[new])
+        schemas = read_releases(old, new, renames, encoding)
+        findings = with_moves(
+            compare_schemas(*schemas, renames, new), *schemas, settings.moves, new
+        )
+        return Report("schema diff", list(findings), files=[new])
 
     deliver(work, output, settings)

@@ -83,6 +83,8 @@ def _config(calibration: Calibration, settings: Settings, frames: int, caveats: 
         "handle": handles[0] if len(handles) == 1 else handles,
         "ignore": _list(sorted(ignore.items())),
         "ignore_order": _list(orders.items()),
+        "drop": [one.text for one in settings.drops],
+        "moves": {old.text: new.text for old, new in settings.moves},
         "ignore_bits": _masks(masks),
         "keys": {pattern.text: member for pattern, member in reversed(given.keys)},
         "tolerance": {pattern.text: limit for pattern, limit in given.tolerances},

@@ -5,7 +5,7 @@ from functools import partial
 
 from mbsnap.entities.census import fragment_table, member_sizes
 from mbsnap.entities.search import find_entities
-from mbsnap.errors import NotFound, suggestion
+from mbsnap.errors import NotFound
 from mbsnap.findings import Finding, Report
 from mbsnap.massbattle import rules, summary
 from mbsnap.massbattle.battle import Battle
@@ -16,7 +16,7 @@ from mbsnap.values.canonical import canonical
 from mbsnap.values.outline import Outline, outline
 from mbsnap.values.paths import Pattern, printed
 from mbsnap.values.places import Group, Place
-from mbsnap.values.selection import select, without
+from mbsnap.values.selection import follow, select, without
 from mbsnap.values.steps import ENTITY_ID
 
 _OVERVIEW_LINES, _ENVELOPE_LINES, _MOST_SHOWN = 60, 6, 50
@@ -106,16 +106,5 @@ def _drill(battle: Battle, task: int | None, agent: int | None, paths: list[str]
             scope = "no task tracks" if task is None else f"task {task} does not track"
             more = ", and no entity has that id" if lists else ""
             raise NotFound(f"{scope} an agent with UniqueID {agent}{more}", file)
-    found = (one for path in paths for one in _follow(places, Pattern(path).steps, file))
+    found = (one for path in paths for one in follow(places, Pattern(path).steps, file, "--path"))
     return list(found) if paths else places
-
-
-def _follow(starts: list[Place], steps: list[str], file: str) -> list[Place]:
-    if found := select(starts, steps):
-        return found
-    count = next(count for count in reversed(range(len(steps))) if select(starts, steps[:count]))
-    last, step = select(starts, steps[:count])[0], steps[count].removeprefix(".")
-    names = (printed((last.group.step(last.row, at),)) for at in range(last.size))
-    raise NotFound(
-        f"{printed(last.path) or 'the root'} has no {step}{suggestion(step, names)}", file, "--path"
-    )

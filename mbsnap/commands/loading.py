@@ -1,15 +1,18 @@
 """From a file name to a snapshot."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError
-from mbsnap.files import read_file
 from mbsnap.findings import Finding
 from mbsnap.formats.detect import read_document
 from mbsnap.massbattle.tasks import bind
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.declared import OPEN
+
+if TYPE_CHECKING:
+    from mbsnap.editing.edits import Edits
 
 
 def read_snapshot(file: str, settings: Settings, data: bytes | None = None) -> Snapshot:
@@ -20,32 +23,43 @@ def open_snapshot(
     file: str, settings: Settings, data: bytes | None = None, lazy_from: int | None = None
 ) -> Snapshot:
     """The snapshot as it would be after the redirects. A lazy one is checked as it is used."""
-    if settings.redirects:
-        data = read_file(file, settings.reading.max_size) if data is None else data
-        data, findings = redirected(file, settings, data)
-        for conflict in (one for one in findings if one.rule == "redirect-conflict"):
-            raise RedirectConflict(conflict.message, file, conflict.path)
-    reading = replace(settings.reading, lazy_from=lazy_from)
-    return bind(read_document(file, reading, data), settings.schema, settings.tasks)
+    if not settings.redirects:
+        reading = replace(settings.reading, lazy_from=lazy_from)
+        return bind(read_document(file, reading, data), settings.schema, settings.tasks)
+    snapshot = read_snapshot(file, settings, data)
+    edits, findings = plan_redirects(snapshot, settings)
+    for conflict in (one for one in findings if one.rule == "redirect-conflict"):
+        raise RedirectConflict(conflict.message, file, conflict.path)
+    if edits:
+        snapshot = edited(snapshot, edits, settings)[1]
+        snapshot.document.check()
+    return snapshot
 
 
 class RedirectConflict(MbsnapError):
     """The file can be read, but not with these redirects."""
 
 
-def redirected(file: str, settings: Settings, data: bytes) -> tuple[bytes, list[Finding]]:
-    if not settings.redirects:
-        return data, []
-    from mbsnap.editing.splice import splice
-    from mbsnap.migration.proof import read_back
+def with_root(snapshot: Snapshot) -> Snapshot:
+    """With the schema's root even if they share no member, as each may be renamed or moved."""
+    root = snapshot.schema.root
+    return replace(snapshot, type=root) if root and snapshot.type is OPEN else snapshot
+
+
+def plan_redirects(snapshot: Snapshot, settings: Settings) -> tuple["Edits", list[Finding]]:
     from mbsnap.migration.rename import plan_renames
 
-    snapshot = read_snapshot(file, settings, data)
-    if settings.schema.root and snapshot.type is OPEN:  # each of its members may have an old name
-        snapshot = replace(snapshot, type=settings.schema.root)
-    edits, findings = plan_renames(snapshot, settings.redirects)
-    if conflicts := [one for one in findings if one.rule == "redirect-conflict"]:
-        return data, conflicts
-    if edits:
-        read_back(snapshot, edits, settings.reading, file, data := splice(edits))
-    return data, findings
+    assert settings.redirects
+    return plan_renames(with_root(snapshot), settings.redirects)
+
+
+def edited(snapshot: Snapshot, edits: "Edits", settings: Settings) -> tuple[bytes, Snapshot]:
+    """The file's new bytes, and what they have been read back as."""
+    from mbsnap.editing.proof import read_back
+    from mbsnap.editing.splice import splice
+
+    document = read_back(snapshot, edits, settings.reading, snapshot.file, data := splice(edits))
+    try:
+        return data, bind(document, settings.schema, settings.tasks)
+    except MbsnapError:  # the array that --tasks names is gone
+        return data, bind(document, settings.schema)

@@ -1,36 +1,28 @@
 """migrate."""
 
 import os
-import sys
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from mbsnap import files
 from mbsnap.commands.inputs import Input
-from mbsnap.commands.loading import read_snapshot, redirected
+from mbsnap.commands.loading import edited, plan_redirects, read_snapshot, with_root
 from mbsnap.commands.settings import Settings
+from mbsnap.commands.writing import Destination, write
+from mbsnap.editing.edits import Edits
+from mbsnap.editing.proof import read_back
 from mbsnap.editing.splice import splice
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, Report, finding_at
-from mbsnap.massbattle.tasks import require_checkable, share_package
-from mbsnap.migration.fill import plan_defaults
-from mbsnap.migration.proof import read_back
+from mbsnap.massbattle.tasks import require_checkable
+from mbsnap.migration.fill import Filler
+from mbsnap.snapshot import Snapshot
 from mbsnap.validation.structure import check_structure
 
-BLOCKING = ("schema", "missing-id", "redirect-conflict")
+BLOCKING = ("schema", "missing-id", "redirect-conflict", "move-conflict")
+_CHANGES = ("renamed", "relocated", "retyped", "dropped", "filled")
 
-
-@dataclass(frozen=True)
-class Destination:
-    """Where a migrated file goes. With no output and not in place, nowhere."""
-
-    output: str | None = None
-    in_place: bool = False
-    force: bool = False
-    backup: bool = False
-    check: bool = False
+Stage = Callable[[Snapshot], tuple[Edits, list[Finding]]]
 
 
 def mirror(inputs: Sequence[Input], folder: str) -> list[str]:
@@ -50,63 +42,63 @@ def mirror(inputs: Sequence[Input], folder: str) -> list[str]:
 
 
 def migrate_file(file: str, to: Destination, settings: Settings) -> Report:
-    if file == files.STDIN and to.in_place:
-        raise MbsnapError("standard input cannot be migrated in place; use -o", file)
-    if to.output and not to.force:
-        files.refuse_overwrite(to.output)
+    to.require_free(file)
     data = files.read_file(file, settings.reading.max_size)
-    digest = hash(data)
-    data, findings = redirected(file, settings, data)
-    renamed = any(one.rule == "renamed" for one in findings)
-    snapshot = read_snapshot(file, settings, data)
-    require_checkable(snapshot)
+    digest, snapshot = hash(data), read_snapshot(file, settings, data)
+    findings: list[Finding] = []
+    for stage in _stages(settings):
+        edits, found = stage(snapshot)
+        findings += found
+        if _blocking(found):
+            break
+        if edits:
+            data, snapshot = edited(snapshot, edits, settings)
+    if snapshot.task_lists or settings.schema.root or not (settings.moves or settings.drops):
+        require_checkable(snapshot)
     faults = check_structure(snapshot)
-    if blocking := [one for one in findings + faults if one.rule in BLOCKING]:
-        facts = {"files_changed": 0, "files_written": 0, "files_refused": 1}
-        return Report("migrate", blocking, facts=facts, files=[file])
-    share_package(snapshot)
-    edits, filled = plan_defaults(snapshot)
-    findings += [*filled, *snapshot.unread()]
-    changed = renamed or bool(edits)
-    target = file if to.in_place and changed else to.output
+    while not _blocking(findings + faults):
+        filler = Filler(snapshot)
+        findings += filler.findings()
+        if filler.is_complete or _blocking(findings):
+            break
+        data, snapshot = edited(snapshot, filler.edits, settings)
+    facts = {"files_changed": 0, "files_written": 0, "files_refused": 0, "caveats": []}
+    if blocking := _blocking(findings + faults):
+        return Report("migrate", blocking, facts=facts | {"files_refused": 1}, files=[file])
+    edits = filler.edits
+    if edits and hash(data) != digest and settings.drops:
+        data, snapshot = edited(snapshot, edits, settings)  # it may get back just what it lost
+        edits = Edits(snapshot.document)
+    if not (changed := bool(edits) or hash(data) != digest):
+        findings = [one for one in findings if one.rule not in _CHANGES]
+    target = to.target(file, changed)
     if not to.check and (changed or target):
         produce = partial(splice, edits) if edits else data.__bytes__
-        _write(
+        write(
             produce, partial(read_back, snapshot, edits, settings.reading), file, target, to, digest
         )
     if to.check:
-        findings = [_needed(one) if one.rule in ("filled", "renamed") else one for one in findings]
-    facts = {"files_changed": int(changed), "files_written": int(bool(target)), "files_refused": 0}
-    return Report("migrate", findings, facts=facts, files=[file])
+        findings = [_needed(one) if one.rule in _CHANGES else one for one in findings]
+    facts |= {"files_changed": int(changed), "files_written": int(bool(target))}
+    return Report("migrate", [*findings, *snapshot.unread()], facts=facts, files=[file])
 
 
-def _write(
-    produce: Callable[[], bytes],
-    prove: Callable[..., None],
-    file: str,
-    target: str | None,
-    to: Destination,
-    digest: int,
-) -> None:
-    """With no target, do all but the writing, so that a dry run fails where a real one would."""
-    if target is None or files.is_device(target):
-        prove(file, data := produce())
-        if target:
-            files.write_file(target, data)
-        return
-    with files.staged(target, produce(), like=file) as (temporary, commit):
-        prove(temporary)
-        backup: AbstractContextManager[None] = nullcontext()
-        if to.in_place:
-            original = files.read_file(file, sys.maxsize - 1)
-            if hash(original) != digest:
-                raise MbsnapError("something else changed it meanwhile; run migrate again", file)
-            if to.backup:
-                backup = files.backed_up(file, original)
-        elif not to.force:
-            files.refuse_overwrite(target)
-        with backup:
-            commit()
+def _stages(settings: Settings) -> Iterator[Stage]:
+    """Those before the file is validated. Retyping comes last, where it cannot fail on a drop."""
+    if settings.redirects:
+        yield partial(plan_redirects, settings=settings)
+    for move in settings.moves:
+        from mbsnap.migration.move import plan_move
+
+        yield lambda snapshot: plan_move(with_root(snapshot), move)  # noqa: B023
+    if settings.drops:
+        from mbsnap.migration.drop import plan_drops
+
+        yield partial(plan_drops, patterns=settings.drops)
+
+
+def _blocking(findings: list[Finding]) -> list[Finding]:
+    return [one for one in findings if one.rule in BLOCKING]
 
 
 def _needed(change: Finding) -> Finding:

@@ -8,8 +8,10 @@ from mbsnap.comparison.settings import Comparison
 from mbsnap.findings import Finding
 from mbsnap.formats.document import ReadOptions
 from mbsnap.schema.load import Schema, load_schema
+from mbsnap.values.paths import Pattern
 
 if TYPE_CHECKING:
+    from mbsnap.schema.moves import Move
     from mbsnap.schema.redirects import Redirects
 
 
@@ -22,6 +24,8 @@ class Settings:
     comparison: Comparison = field(default_factory=Comparison)
     exclude: tuple[str, ...] = ()
     severity: dict[str, Any] = field(default_factory=dict)  # by rule; "off" hides the rule
+    moves: "tuple[Move, ...]" = ()
+    drops: tuple[Pattern, ...] = ()
 
     @cached_property
     def schema(self) -> Schema:

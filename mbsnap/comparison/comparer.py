@@ -215,7 +215,7 @@ class Comparer:
             self.log.blobs(a.data, b.data, path)
         elif a.label != b.label:
             self.log.changed(Change(a, b), OPEN, path)
-        elif a.end and a.codec.signature is b.codec.signature:  # a legacy array's count
+        elif a.end and b.end and a.codec.signature is b.codec.signature:  # a legacy array's count
             self.log.blobs(a.codec.data[a.start : a.end], b.codec.data[b.start : b.end], path)
 
     def structs(self, a: Struct, b: Struct, type_: Type, path: Path) -> None:

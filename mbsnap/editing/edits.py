@@ -1,25 +1,36 @@
 """Changes to a document, independent of its format."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from importlib import import_module
+from itertools import chain, repeat
+from typing import NamedTuple, TypeVar, cast
 
+from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import Document
-from mbsnap.formats.patch import StructEdit
+from mbsnap.formats.patch import Change, Editor, Insert, ListEdit, Replacement, StructEdit
 from mbsnap.values.batches import Batch, Table
-from mbsnap.values.model import Scalar, Struct, Value
+from mbsnap.values.model import Column, Held, List, Map, Source, Struct, Value
+from mbsnap.values.paths import printed
 from mbsnap.values.places import Group, Place
+from mbsnap.values.selection import without_positions
 
 NOT_EDITABLE = (
-    "lies inside a byte array or a struct written as text, which cannot be edited; "
+    "lies in a struct that is written as text or has a fixed layout, and cannot be edited; "
     "`convert` the file first, with its --schema and no redirects"
 )
+E = TypeVar("E", StructEdit, ListEdit)
+
+
+def editor_of(source: Source) -> Editor:
+    return cast(Editor, import_module(f"mbsnap.formats.{source.format}.editor"))
 
 
 class Planned(NamedTuple):
-    """An edit of one value, or of a table's sample that stands for each of its rows."""
+    """A change to one value, or to a table's sample that stands for each of its rows."""
 
     value: Value
-    change: StructEdit | str
+    change: Change
     table: Table | None = None
 
     @property
@@ -35,43 +46,143 @@ class Planned(NamedTuple):
 class Edits:
     def __init__(self, document: Document) -> None:
         self.document = document
-        self.planned: list[Planned] = []
+        self._planned: dict[Source, list[Planned]] = defaultdict(list)
+        self._added: dict[tuple[object, ...], tuple[Group, Sequence[int], StructEdit]] = {}
         self._touched: list[tuple[Group, Sequence[int]]] = []
+        self._single: dict[tuple[Source, int, int], StructEdit | ListEdit] = {}
 
     def __bool__(self) -> bool:
-        return bool(self.planned)
+        return any(self.planned.values())
+
+    @property
+    def planned(self) -> dict[Source, list[Planned]]:
+        added, self._added = self._added.values(), {}
+        claims = Counter(chain.from_iterable(map(_claims, added)))
+        claims.update(key[:2] for key in self._single if added)
+        for one in added:
+            group, rows, edit = one
+            if all(claims[claim] == 1 for claim in _claims(one)):
+                self.change(group, edit, None if len(rows) == len(group) else rows)
+                continue
+            for row in rows:
+                own = self.of(Place(group, row), StructEdit)
+                own.inserts += edit.inserts
+                own.removals |= edit.removals
+        return self._planned
+
+    def add(
+        self,
+        group: Group,
+        rows: Sequence[int],
+        inserts: Sequence[Insert] = (),
+        removals: Collection[str] = (),
+    ) -> None:
+        """To the edits of these structs. Those that end up with the same one share it."""
+        sample, rows = group.sample, range(len(group)) if len(rows) == len(group) else tuple(rows)
+        key = sample.codec.source, sample.start, sample.end, len(group), rows
+        edit = self._added.setdefault(key, (group, rows, StructEdit()))[2]
+        edit.inserts += inserts
+        edit.removals.update(removals)
+
+    def lies_in_file(self, value: Value) -> bool:
+        """Directly, or in a byte array."""
+        source = value.codec.source
+        while source.held_in is not None:
+            source = source.held_in.codec.source
+        return source is self.document.source and bool(value.end)
 
     def can_edit(self, value: Value) -> bool:
-        """A struct that the engine serialises by hand has no room for another member."""
-        if value.codec.source is not self.document.source:
-            return False
-        if self.document.format != "tagged" or not isinstance(value, Struct):
-            return True
-        from mbsnap.formats.tagged.editor import property_list
-
-        return property_list(value) is not None
+        """For a container, whether it can gain and lose parts."""
+        return self.lies_in_file(value) and (
+            not value.columns or editor_of(value.codec.source).can_change(value)
+        )
 
     def change(self, group: Group, edit: StructEdit, rows: Sequence[int] | None = None) -> None:
-        """Every struct of the group, or some of them."""
+        """Every struct of the group, or some of them. None may have another edit."""
         batch = group.batch
         if rows is None and isinstance(batch, Table):
-            self.planned.append(Planned(batch.sample, edit, batch))
+            self._plan(Planned(batch.sample, edit, batch))
         else:
-            self.planned += (Planned(batch[row], edit) for row in rows or range(len(group)))
+            for row in rows or range(len(group)):
+                self._plan(Planned(batch[row], edit))
         self._touched.append((group, rows or range(len(group))))
 
-    def change_value(self, struct: Struct, edit: StructEdit) -> None:
-        """A JSON object that a schema shows as a map."""
-        self.planned.append(Planned(struct, edit))
+    def of(self, place: Place, kind: type[E], value: Value | None = None) -> E:
+        """The edit of one struct or list, to be added to."""
+        value = value or place.value
+        if (key := (value.codec.source, value.start, value.end)) not in self._single:
+            self._single[key] = kind()
+            self._plan(Planned(value, self._single[key]), place)
+        return cast(E, self._single[key])
 
-    def set_text(self, place: Place, text: str) -> None:
-        value = place.group.batch[place.row]
-        assert isinstance(value, Scalar)
-        self.planned.append(Planned(value, text))
-        self._touched.append((place.group, [place.row]))
+    def replace(self, place: Place, new: Value) -> None:
+        """With a value of the same type."""
+        old, parent, position = place.as_found, place.parent, place.group.position(place.row)
+        if parent is None:
+            raise MbsnapError("the root cannot be replaced by another kind of value")
+        column = parent.value.columns[0 if place.group.part.is_key else -1]
+        if self.lies_in_file(old):
+            slot = column.codecs[position], column.starts[position], column.ends[position]
+            own = old.codec, old.start, old.end
+            self._plan(Planned(old, Replacement(new, *(slot if slot[2] else own))), place)
+        elif column.ends[position]:  # a long list of numbers, which was decoded at once
+            old = column.codecs[position].read(column.starts[position], column.ends[position])
+            self._plan(Planned(old, Replacement(new, old.codec, old.start, old.end)), place)
+        else:
+            self._replace_whole(parent, _with(parent.value, position, new))
 
-    def ancestors(self) -> Iterator[Value]:
+    def remove(self, holder: Place, positions: Iterable[int]) -> None:
+        value = holder.value
+        if not (self.can_edit(value) and isinstance(value, Struct | List)):
+            found = holder.as_found
+            if isinstance(value, Map) and isinstance(found, Struct | List) and self.can_edit(found):
+                value = found  # a map, as JSON spells it
+            else:
+                self._require_resizable(holder)
+                self._replace_whole(holder, without_positions(value, set(positions)))
+                return
+        if isinstance(value, Struct):
+            self.of(holder, StructEdit, value).removals.update(value.names[at] for at in positions)
+        else:
+            self.of(holder, ListEdit, value).removals.update(positions)
+
+    def _require_resizable(self, place: Place) -> None:
+        value = place.value
+        if isinstance(value, Struct) or value.codec.type.name == "fixed-array":
+            raise self.refusal(place, "it has a fixed layout or is text, so it can lose no part")
+
+    def _replace_whole(self, place: Place, new: Value) -> None:
+        if not place.as_found.columns and place.as_found.codec.source.format != "tagged":
+            raise self.refusal(place, f"the value {NOT_EDITABLE}")
+        self.replace(place, new)
+
+    def refusal(self, place: Place, cause: str) -> MbsnapError:
+        return MbsnapError(cause, self.document.file, printed(place.path))
+
+    def _plan(self, planned: Planned, place: Place | None = None) -> None:
+        source = planned.value.codec.source
+        self._planned[source].append(planned)
+        while source.held_in is not None:
+            self._planned.setdefault(source := source.held_in.codec.source, [])
+        if place:
+            self._touched.append((place.group, [place.row]))
+
+    def bodies(self) -> dict[Source, list[Source]]:
+        """The edited byte arrays, by what holds them."""
+        bodies = defaultdict(list)
+        for source in self.planned:
+            if source.held_in is not None:
+                bodies[source.held_in.codec.source].append(source)
+        return bodies
+
+    def ancestors(self) -> dict[Source, list[Value]]:
         """What holds an edited value. A binary file has sizes in these, and only they change."""
+        found = defaultdict(list)
+        for value in self._ancestors() if self else ():
+            found[value.codec.source].append(value)
+        return found
+
+    def _ancestors(self) -> Iterator[Value]:
         seen: dict[Batch, set[int]] = {}
         for group, rows in self._touched:
             while rows and group.parent is not None:
@@ -79,3 +190,28 @@ class Edits:
                 group, rows = group.parent, list(set(map(group.owner, rows)) - known)
                 known.update(rows)
                 yield from map(group.batch.__getitem__, rows)
+
+
+def _claims(added: tuple[Group, Sequence[int], StructEdit]) -> Iterator[tuple[Source, int]]:
+    group, rows, _ = added
+    is_few = len(rows) * 8 < len(group)
+    starts = (
+        (group.batch[row].start for row in rows)
+        if is_few
+        else map(group.batch.starts().__getitem__, rows)
+    )
+    return zip(repeat(group.sample.codec.source), starts)
+
+
+def _with(container: Value, position: int, new: Value) -> Value:
+    column = container.columns[-1].take(range(len(container.columns[-1])))
+    column = Column(
+        [*column.codecs[:position], Held(new), *column.codecs[position + 1 :]],
+        column.starts,
+        column.ends,
+    )
+    if isinstance(container, Struct):
+        return Struct(container.shape, column, container.codec, container.start)
+    if isinstance(container, Map):
+        return Map(container.keys, column, container.codec, container.start)
+    return List(column, container.codec, container.start)

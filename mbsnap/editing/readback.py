@@ -2,120 +2,187 @@
 
 from array import array
 from bisect import bisect_left
-from collections.abc import Callable
-from heapq import merge
-from typing import TypeVar
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 from mbsnap.editing.edits import Edits
-from mbsnap.formats.document import Document
-from mbsnap.formats.patch import StructEdit
-from mbsnap.values.batches import Table, batches_of
-from mbsnap.values.model import Column, Raw, Scalar, Struct, Value
+from mbsnap.editing.expected import Expected, Holds, Positions
+from mbsnap.formats.patch import Change, Replacement, StructEdit
+from mbsnap.schema.embedded import decode
+from mbsnap.values.batches import MIN_ROWS, Batch, Part, Table, batches_of
+from mbsnap.values.declared import OPEN
+from mbsnap.values.model import Column, Pair, Raw, Scalar, Source, Struct, Value
 
-T = TypeVar("T")
-Holds = Callable[[Value, Value], bool]  # whether a value read back is the one that was inserted
-_NO_EDIT = StructEdit()
 _KEYED = ("MapProperty", "SetProperty")
 
 
 class ReadBack:
-    def __init__(self, edits: Edits, holds: Holds) -> None:
-        self.old, self.holds = edits.document, holds
-        self.planned, count = edits.planned, len(edits.planned)
+    """For the file's own bytes, or those of one byte array."""
+
+    def __init__(
+        self, edits: Edits, source: Source, holds: Holds, holders: dict[Source, list[Source]]
+    ) -> None:
+        self.edits, self.source, self.expected = edits, source, Expected(holds)
+        self.bodies = {one.held_in.start: one for one in holders[source] if one.held_in}
+        self.planned, self.holders = edits.planned[source], holders
         # Each edited value's start, times `count`, plus which of the planned edits it gets.
-        numbered = (
-            start * count + at for at, one in enumerate(self.planned) for start in one.starts
+        self.count = count = len(self.planned) + 1
+        marks = [start * count + at for at, one in enumerate(self.planned) for start in one.starts]
+        self.marks = array(
+            "q", sorted([*marks, *((start + 1) * count - 1 for start in self.bodies)])
         )
-        self.marks = array("q", sorted(numbered))
-        # Legacy maps that were read with a schema's types must be read so again.
-        ancestors = edits.ancestors() if self.old.format == "tagged" else ()
-        self.maps = {
-            one.start: one.codec.type for one in ancestors if one.codec.type.name in _KEYED
-        }
+        self.singles = sorted(
+            [*(one.value.start for one in self.planned if not one.table), *self.bodies]
+        )
+        self._maps: dict[int, Value] | None = None
 
-    def matches(self, new: Document) -> bool:
-        return self.old.trailer == new.trailer and self.values_match(self.old.value, new.value)
+    def matches(self, new: Value) -> bool:
+        old = self.source.root
+        assert old
+        has_trailer = self.source.format == "tagged"
+        if has_trailer and old.codec.data[old.end :] != new.codec.data[new.end :]:
+            return False
+        return self.values_match(old, new)
 
-    def values_match(self, old: Value, new: Value) -> bool:
-        if old.codec.guessed and old.start in self.maps:
-            from mbsnap.formats.tagged.reader import read_as
-
-            old, new = (read_as(one, self.maps[old.start]) or one for one in (old, new))
-        if isinstance(old, Struct) and isinstance(new, Struct):
-            kept = self.kept(old, new, old)
-            if kept is None:
-                return False
-            return self.items_match(old.values, new.values, kept)
-        if isinstance(old, Scalar) and isinstance(new, Scalar):
-            return repr(self.change_of(old, str) or old.value) == repr(new.value)
-        if isinstance(old, Raw):
-            return isinstance(new, Raw) and old.data == new.data
-        return type(old) is type(new) and all(map(self.columns_match, old.columns, new.columns))
-
-    def kept(self, old: Struct, new: Struct, original: Value) -> list[tuple[int, int]] | None:
-        """The positions of the members that stay, or None if the new struct is not as planned."""
-        edit = self.change_of(original, StructEdit) or _NO_EDIT
-        added = {insert.name: insert.value for insert in edit.inserts}
-        before = [at for at, name in enumerate(old.names) if name not in edit.removals]
-        after = [at for at, name in enumerate(new.names) if name not in added]
-        names = [edit.renames.get(old.names[at], old.names[at]) for at in before]
-        if names != [new.names[at] for at in after]:
-            return None
-        if all(
-            (found := new.get(name)) and self.holds(found, value) for name, value in added.items()
-        ):
-            return list(zip(before, after, strict=True))
+    def change_of(self, value: Value) -> Change | None:
+        at = bisect_left(self.marks, value.start * self.count)
+        while value.end and at < len(self.marks) and self.marks[at] // self.count == value.start:
+            index, at = self.marks[at] % self.count, at + 1
+            planned = self.planned[index] if index < len(self.planned) else None
+            # A value may start where its first part does.
+            if planned and (planned.value.end == value.end or (planned.table and value.columns)):
+                return planned.change
         return None
 
-    def items_match(self, old: Column, new: Column, pairs: list[tuple[int, int]]) -> bool:
-        """Equal bytes do, but not where an edit was planned."""
-        planned = [(i, j) for i, j in pairs if self.is_edited(old.starts[i], old.ends[i])]
-        pairs = list(dict.fromkeys(merge(planned, old.differing(new, pairs))))
-        return all(self.values_match(old[i], new[j]) for i, j in pairs)
-
-    def change_of(self, value: Value, kind: type[T]) -> T | None:
-        marks = self.marks[self.marks_in(value.start, value.start + 1)] if value.end else ()
-        changes = (self.planned[mark % len(self.planned)].change for mark in marks)
-        return next((change for change in changes if isinstance(change, kind)), None)
-
-    def marks_in(self, start: int, end: int) -> slice:
-        return slice(*(bisect_left(self.marks, at * len(self.planned)) for at in (start, end)))
-
-    def is_edited(self, start: int, end: int) -> bool:
-        marks = self.marks_in(start, end)
-        return bool(marks.start < marks.stop)
-
-    def columns_match(self, old: Column, new: Column) -> bool:
-        if len(old) != len(new):
+    def values_match(self, old: Value, new: Value) -> bool:
+        if body := self.bodies.get(old.start) if old.end else None:
+            return ReadBack(self.edits, body, self.expected.holds, self.holders).matches(
+                decode(new, OPEN)
+            )
+        if old.codec.guessed:
+            old, new = self.as_declared(old, new)
+        if isinstance(change := self.change_of(old), Replacement):
+            return self.expected.holds(new, change.value)
+        if isinstance(old, Scalar) and isinstance(new, Scalar):
+            return repr(old.value) == repr(new.value)
+        if isinstance(old, Raw):
+            return isinstance(new, Raw) and old.data == new.data
+        positions = self.expected.positions(old, new, change)
+        if positions is None or not self.expected.are_inserted(change, [old.start], [new]):
             return False
-        rest = set(range(len(old)))
-        news = {rows[0]: (rows, batch) for rows, batch in batches_of(new)}
-        for rows, table in batches_of(old):
-            new_rows, new_table = news.get(rows[0], ((), None))
-            is_pair = isinstance(table, Table) and isinstance(new_table, Table)
-            if is_pair and list(rows) == list(new_rows) and self.tables_match(table, new_table):  # type: ignore[arg-type]
-                rest.difference_update(rows)
-        new.batches = None  # or all of both files would be held
-        return self.items_match(old, new, [(at, at) for at in sorted(rest)])
+        pairs = [(i, j) for i, j in enumerate(positions) if j is not None]
+        return all(
+            self.columns_match(a, b, pairs) for a, b in zip(old.columns, new.columns, strict=True)
+        )
+
+    def declared_maps(self) -> dict[int, Value]:
+        if self._maps is None:
+            changed = *self.edits.ancestors()[self.source], *(one.value for one in self.planned)
+            self._maps = {one.start: one for one in changed if one.codec.type.name in _KEYED}
+        return self._maps
+
+    def as_declared(self, old: Value, new: Value) -> tuple[Value, Value]:
+        """Legacy maps that were read with a schema's types must be read so again."""
+        from mbsnap.formats.tagged.reader import read_as
+
+        if not (declared := self.declared_maps().get(old.start)):
+            return old, new
+        return read_as(old, declared.codec.type) or old, read_as(new, declared.codec.type) or new
+
+    def to_open(self, old: Column, new: Column, pairs: Sequence[Pair]) -> dict[int, int]:
+        """Equal bytes need no opening, but where an edit was planned."""
+        partners, marks, count = dict(old.differing(new, pairs)), self.marks, self.count
+        for i, j in pairs if len(partners) < len(pairs) else ():
+            at = bisect_left(marks, old.starts[i] * count)
+            if at < len(marks) and marks[at] < old.ends[i] * count:
+                partners[i] = j
+        return partners
+
+    def columns_match(self, old: Column, new: Column, pairs: Sequence[Pair]) -> bool:
+        partners = self.to_open(old, new, pairs)
+        for indexes, batch in batches_of(old) if len(partners) >= MIN_ROWS else ():
+            rows = [row for row, index in enumerate(indexes) if index in partners]
+            positions = [partners[indexes[row]] for row in rows]
+            if isinstance(batch, Table) and len(rows) == len(batch):
+                [(_, table), *others] = batches_of(new.take(positions))
+                is_done = (
+                    not others and isinstance(table, Table) and self.tables_match(batch, table)
+                )
+            elif isinstance(batch, Table) or not batch.sample.columns or batch.sample.codec.guessed:
+                is_done = False
+            else:
+                is_done = self.batch_matches(batch, rows, map(new.__getitem__, positions))
+            for row in rows if is_done else ():
+                del partners[indexes[row]]
+        return all(self.values_match(old[i], new[j]) for i, j in partners.items())
+
+    def batch_matches(self, old: Batch, rows: list[int], values: Iterable[Value]) -> bool:
+        """Containers that were opened, a column of their parts at a time."""
+        news: dict[int, tuple[Value, Positions]] = {}
+        by_change: dict[StructEdit, list[int]] = defaultdict(list)
+        for row, new in zip(rows, values, strict=True):
+            change = self.change_of(value := old[row])
+            positions = self.expected.positions(value, new, change)
+            if positions is None or value.start in self.bodies:
+                return False
+            if isinstance(change, StructEdit):
+                by_change[change].append(row)
+            elif not self.expected.are_inserted(change, [value.start], [new]):
+                return False
+            news[row] = new, positions
+        return all(
+            self.expected.are_inserted(
+                change, [old[row].start for row in some], [news[row][0] for row in some]
+            )
+            for change, some in by_change.items()
+        ) and all(self.part_matches(part, news) for part in old.parts)
+
+    def part_matches(self, part: Part, news: dict[int, tuple[Value, Positions]]) -> bool:
+        assert isinstance(part.column, Column)
+        side, owners = 0 if part.is_key else -1, part.owners
+        if isinstance(part.positions, range):  # the items of one list
+            if owners[0] not in news:
+                return True
+            new, positions = news[owners[0]]
+            pairs = [(i, j) for i, j in enumerate(positions) if j is not None]
+            return self.columns_match(part.column, new.columns[side], pairs)
+        columns = {row: (new.columns[side], positions) for row, (new, positions) in news.items()}
+        olds = [part.positions] * len(owners) if isinstance(part.positions, int) else part.positions
+        found = [
+            (index, known[0], at)
+            for index, (owner, position) in enumerate(zip(owners, olds, strict=True))
+            if (known := columns.get(owner)) and (at := known[1][position]) is not None
+        ]
+        joined = Column(
+            [column.codecs[at] for _, column, at in found],
+            [column.starts[at] for _, column, at in found],
+            [column.ends[at] for _, column, at in found],
+        )
+        return self.columns_match(part.column, joined, [(one[0], j) for j, one in enumerate(found)])
 
     def tables_match(self, old: Table, new: Table) -> bool:
-        """Whether every row has had the edit that was planned for the first."""
+        """Whether every row has had the edit that was planned for the table, and no other."""
+        starts, sample, singles = old.rows.starts, old.sample, self.singles
+        if self.source.rows_have_one_size:
+            spans = [(start, start + sample.end - sample.start) for start in starts if singles]
+        else:
+            spans = [(starts[0], old[-1].end)]
+        has_singles = any(bisect_left(singles, a) < bisect_left(singles, b) for a, b in spans)
+        return not has_singles and self.below_match(old, new)
+
+    def below_match(self, old: Table, new: Table) -> bool:
         ours, theirs = old.sample, new.sample
         if isinstance(ours, Scalar) and isinstance(theirs, Scalar):
             return old.rows.packed(ours) == new.rows.packed(theirs)
-        if not (isinstance(ours, Struct) and isinstance(theirs, Struct)):
-            sizes = [list(map(len, one.node.below)) for one in (old, new)]
-            pairs = zip(old.parts, new.parts, strict=False)
-            return (
-                type(ours) is type(theirs)
-                and sizes[0] == sizes[1]
-                and (not isinstance(ours, Raw) or self.values_match(ours, theirs))
-                and all(self.tables_match(a.column, b.column) for a, b in pairs)  # type: ignore[arg-type]
-            )
-        kept = self.kept(ours, theirs, old[0])
-        if kept is None:
+        if not ours.columns:
+            return isinstance(ours, Raw) and isinstance(theirs, Raw) and ours.data == theirs.data
+        change = self.change_of(old[0]) if isinstance(ours, Struct) else None
+        positions = self.expected.positions(ours, theirs, change)
+        if positions is None or not self.expected.are_in_table(change, old, new):
             return False
-        added = set(range(len(theirs.names))) - {j for _, j in kept}
-        return all(new.below(j).is_constant for j in added) and all(
-            self.tables_match(old.below(i), new.below(j)) for i, j in kept
+        return all(
+            self.below_match(old.below(i, side), new.below(j, side))
+            for side in range(len(ours.columns))
+            for i, j in enumerate(positions)
+            if j is not None
         )

@@ -1,99 +1,109 @@
 """Puts edits into a document's own bytes. What is not edited is never encoded again."""
 
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from importlib import import_module
-from itertools import accumulate, chain, repeat
+from itertools import chain, repeat
 from operator import itemgetter
 from typing import cast
 
-from mbsnap.editing.edits import Edits, Planned
+from mbsnap.editing.edits import Edits, Planned, editor_of
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import gather
-from mbsnap.formats.patch import Editor, Patch
-from mbsnap.values.batches import Table
-from mbsnap.values.model import Scalar, Struct
+from mbsnap.formats.patch import Editor, ListEdit, Patch, Replacement, StructEdit
+from mbsnap.values.model import List, Scalar, Source, Struct
 
-# Of two at one place, the inner goes first: in MessagePack a struct can end just where its parent
-# gains a member.
+# Of two at one place, the inner goes first: a struct can end just where its parent gains a member.
 Ranked = tuple[int, int, int, int, bytes]  # start, end, the size of the edited value, sequence, new
 
 
 def splice(edits: Edits) -> bytes:
     """The whole file with the edits made, wrapped as it was."""
-    document = edits.document
-    editor = cast(Editor, import_module(f"mbsnap.formats.{document.format}.editor"))
+    document, bodies = edits.document, edits.bodies()
+    has_sizes = any(source.format == "tagged" for source in edits.planned)
+    ancestors = edits.ancestors() if has_sizes else {}
+
+    def spliced(source: Source) -> bytes:
+        planned = list(edits.planned[source])
+        for body in bodies[source]:
+            old = body.held_in
+            assert old
+            new = Replacement(Scalar(spliced(body)), old.codec, old.start, old.end)
+            planned.append(Planned(old, new))
+        patches: Iterable[Ranked] = _in_order(planned, editor_of(source))
+        if source.format == "tagged":
+            from mbsnap.editing.sizes import with_sizes
+
+            patches = with_sizes(
+                list(_without_overlaps(patches)), planned, ancestors.get(source, [])
+            )
+        return gather(_pieces(source.data, patches))
+
     try:
-        patches: Iterable[Ranked] = _in_order(edits, editor)
-        if document.format == "tagged":
-            patches = _with_sizes(list(patches), edits)
-        payload = gather(_pieces(document.source.data, patches))
+        payload = spliced(document.source)
         for wrapper in reversed(document.wrappers):
             payload = wrapper.wrap(payload)
     except MbsnapError as error:
-        raise MbsnapError(error.cause, document.file) from None
+        raise MbsnapError(error.cause, document.file, error.place) from None
     return payload
 
 
-def _in_order(edits: Edits, editor: Editor) -> Iterator[Ranked]:
+def _in_order(planned: list[Planned], editor: Editor) -> Iterator[Ranked]:
     """Edits whose values interleave are sorted together, so that few patches are held at once."""
     pending: list[Ranked] = []
     reach = 0
-    for start, end, planned in sorted(
-        ((*one.extent, one) for one in edits.planned), key=itemgetter(0)
-    ):
+    for start, end, one in sorted(((*one.extent, one) for one in planned), key=itemgetter(0)):
         if start >= reach:
             yield from sorted(pending)
             pending.clear()
-        reach, patches = max(reach, end), _ranked(planned, editor)
-        pending += _in_each_row(patches, planned.table) if planned.table else patches
+        reach = max(reach, end)
+        pending += _ranked(one, editor)
     yield from sorted(pending)
 
 
-def _ranked(planned: Planned, editor: Editor) -> list[Ranked]:
-    value, change, _ = planned
-    patches: Iterable[Patch]
-    if isinstance(change, str):
-        patches = [editor.string(cast(Scalar, value), change)]
+def _ranked(planned: Planned, editor: Editor) -> Iterable[Ranked]:
+    value, change, table = planned
+    if isinstance(change, StructEdit):
+        patches = list(editor.struct_patches(cast(Struct, value), change))
+    elif isinstance(change, ListEdit):
+        patches = list(editor.list_patches(cast(List, value), change))
     else:
-        patches = editor.patches(cast(Struct, value), change)
+        patches = [Patch(change.start, change.end, editor.replaced(value, change))]
     size = value.end - value.start
-    return [(start, end, size, at, new) for at, (start, end, new) in enumerate(patches)]
-
-
-def _in_each_row(patches: list[Ranked], table: Table) -> Iterator[Ranked]:
+    if table is None:
+        return [
+            (
+                one.start,
+                one.end,
+                size,
+                at,
+                next(_filled(one, [value.start])) if one.varying else one.new,
+            )
+            for at, one in enumerate(patches)
+        ]
     offsets = {at: table.rows.offsets(at) for patch in patches for at in patch[:2]}
-    columns = (
-        zip(offsets[start], offsets[end], *map(repeat, rest), strict=False)
-        for start, end, *rest in patches
+    return chain.from_iterable(
+        zip(
+            offsets[one.start],
+            offsets[one.end],
+            repeat(size),
+            repeat(at),
+            _filled(one, planned.starts) if one.varying else repeat(one.new),
+        )
+        for at, one in enumerate(patches)
     )
-    return chain.from_iterable(columns)
 
 
-def _with_sizes(patches: list[Ranked], edits: Edits) -> list[Ranked]:
-    """The patches, and a correction for each size field that measures any of them."""
-    from mbsnap.formats.tagged.cursor import INT32
-    from mbsnap.formats.tagged.editor import size_fields
+def _filled(patch: Patch, starts: Iterable[int]) -> Iterator[bytes]:
+    """The patch of each struct, with that struct's own number for the placeholder."""
+    from mbsnap.formats.tagged.scalars import Number
 
-    patches = list(_without_overlaps(patches))
-    starts = [patch[0] for patch in patches]
-    growth = [0, *accumulate(len(new) - (end - start) for start, end, _, _, new in patches)]
-    fields = {field for value in edits.ancestors() for field in size_fields(value)}
-    for value, change, table in edits.planned:
-        # Its own members' sizes change only with a new name or type, or for an instanced struct.
-        if not isinstance(change, str) and (
-            change.renames or change.type_paths or value.codec.struct_type
-        ):
-            structs = table or [value]
-            fields.update(field for struct in structs for field in size_fields(struct))
-    for at, start, end in fields:
-        if grown := growth[bisect_left(starts, end)] - growth[bisect_left(starts, start)]:
-            patches.append((at, at + INT32.size, 0, 0, INT32.pack(end - start + grown)))
-    return sorted(patches)
+    assert patch.varying and isinstance(patch.varying.codec, Number)
+    pack, numbers = patch.varying.codec.layout.pack, patch.varying.numbers
+    before, _, after = patch.new.rpartition(pack(patch.varying.value))
+    return (before + pack(numbers[start]) + after for start in starts)
 
 
 def _without_overlaps(patches: Iterable[Ranked]) -> Iterator[Ranked]:
-    """Without those that lie inside a member that is removed."""
+    """Without those that lie inside a part that is removed."""
     at = 0
     for patch in patches:
         if patch[0] >= at:

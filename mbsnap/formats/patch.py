@@ -1,35 +1,69 @@
-"""Changes to one struct, and the changes to bytes that a format makes of them."""
+"""Changes to one value, and the changes to bytes that a format makes of them."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
-from mbsnap.values.model import Scalar, Struct, Value
+from mbsnap.values.model import Codec, List, Scalar, Struct, Value
+
+
+class Varying(Scalar):
+    """A number that differs from one struct to the next, so that one edit can serve them all."""
+
+    __slots__ = ("numbers",)
+    numbers: Mapping[int, float]  # by where the edited struct starts
 
 
 class Insert(NamedTuple):
     name: str
     value: Value
     after: str | None  # the member that it follows; None puts it first
+    varying: Varying | None = None  # the value itself, or one inside it
 
 
-@dataclass
+@dataclass(eq=False)
 class StructEdit:
+    """A member that is both removed and inserted after itself gets a new type."""
+
     inserts: list[Insert] = field(default_factory=list)
     renames: dict[str, str] = field(default_factory=dict)
     removals: set[str] = field(default_factory=set)
     type_paths: Mapping[str, str] = field(default_factory=dict)  # by the name that its tags give
 
 
+@dataclass(eq=False)
+class ListEdit:
+    inserts: list[tuple[int, Value]] = field(default_factory=list)  # each before that old position
+    removals: set[int] = field(default_factory=set)
+
+
+class Replacement(NamedTuple):
+    """Another value of the same type, and where the old one lies."""
+
+    value: Value
+    codec: Codec
+    start: int
+    end: int
+
+
+Change = StructEdit | ListEdit | Replacement
+
+
 class Patch(NamedTuple):
     start: int
     end: int
     new: bytes
+    varying: Varying | None = None  # whose placeholder it holds
 
 
 class Editor(Protocol):
     """Each format's `editor` module."""
 
-    def patches(self, struct: Struct, edit: StructEdit) -> Iterator[Patch]: ...
+    def can_change(self, container: Value) -> bool:
+        """Whether it can gain or lose parts, other than by being replaced whole."""
 
-    def string(self, old: Scalar, text: str) -> Patch: ...
+    def struct_patches(self, struct: Struct, edit: StructEdit) -> Iterator[Patch]: ...
+
+    def list_patches(self, items: List, edit: ListEdit) -> Iterator[Patch]: ...
+
+    def replaced(self, old: Value, new: Replacement) -> bytes: ...

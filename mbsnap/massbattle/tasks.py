@@ -27,6 +27,10 @@ def struct(schema: Schema, name: str) -> StructType:
 
 def bind(document: Document, schema: Schema, tasks: str | None = None) -> Snapshot:
     declared = struct(schema, TASK).members.keys()
+    document.source.families = [
+        [TASK[1:], AGENT[1:], "EBPTaskSnapshotType"],
+        schema.without_package,
+    ]
 
     def fit(record: Struct) -> int:
         """An entity or fragment may well hold a task id and a goal, so those count for little."""
@@ -63,14 +67,6 @@ def with_tasks(root: Type, lists: Iterable[Place], schema: Schema) -> Type:
         leaf = task if is_one_record(place) else ArrayType("TArray", item=task)
         root = graft(root, place.group.lineage()[1:], leaf)
     return root
-
-
-def share_package(snapshot: Snapshot) -> None:
-    """The tags that migrate adds name the package that the task record's own tag gives."""
-    packages = getattr(snapshot.document.source, "packages", {})
-    if package := packages.get(TASK[1:]):
-        for name in (AGENT[1:], "EBPTaskSnapshotType"):
-            packages.setdefault(name, package)
 
 
 def _shares_members(value: Value, root: Type) -> bool:

@@ -1,76 +1,99 @@
-"""Gives each absent member its known default."""
+"""Gives each absent member its known default, and each number its declared type."""
 
 from collections.abc import Iterator
 from functools import lru_cache
 
 from mbsnap.editing.edits import NOT_EDITABLE, Edits
+from mbsnap.editing.naming import Spell, preceding, spelling_among
 from mbsnap.errors import MbsnapError, near_names
 from mbsnap.findings import Finding
-from mbsnap.formats.patch import Insert, StructEdit
-from mbsnap.migration.naming import Spell, spelling_among
+from mbsnap.formats.patch import Insert
+from mbsnap.migration.strandings import Strandings
 from mbsnap.schema.wire import as_written
 from mbsnap.snapshot import Snapshot
 from mbsnap.tally import Tally
+from mbsnap.values.batches import Part
 from mbsnap.values.declared import Member, ScalarType, StructType, Type, mismatch
 from mbsnap.values.describe import brief
 from mbsnap.values.model import Struct
-from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.paths import member_step, printed
 from mbsnap.values.places import Group
 
 
-def plan_defaults(snapshot: Snapshot) -> tuple[Edits, list[Finding]]:
-    edits, tally, binary = (
-        Edits(snapshot.document),
-        Tally(snapshot.file),
-        snapshot.format == "tagged",
-    )
+class Filler:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot, self.schema = snapshot, snapshot.schema
+        self.edits, self.tally = Edits(snapshot.document), Tally(snapshot.file)
+        self.strandings = Strandings()
+        self.is_complete = True  # unless a retyped map holds structs, which wait for another pass
+        self.visit(snapshot.root.group, str)
 
-    def visit(group: Group, spell: Spell) -> None:
+    def findings(self) -> list[Finding]:
+        for group, name, message in self.strandings.possible_moves():
+            self.tally.add("possible-move", group, [member_step(name)], message)
+        return self.tally.findings()
+
+    def visit(self, group: Group, spell: Spell) -> None:
         declared, sample, struct = group.declared, group.sample, group.type
         # Only a user's schema has types for what lies below an untyped value.
-        if isinstance(declared, ScalarType) or (
-            type(declared) is Type and not snapshot.schema.file
-        ):
+        if isinstance(declared, ScalarType) or (type(declared) is Type and not self.schema.file):
             return
-        if isinstance(sample, Struct) and isinstance(struct, StructType) and not group.is_sparse:
-            if struct.name and not binary:
+        is_binary = sample.codec.source.format == "tagged"
+        if isinstance(sample, Struct) and isinstance(struct, StructType):
+            if is_binary:
+                spell = str
+            elif struct.name:
                 spell = spelling_among(sample.names, struct, spell)
-            fill(group, sample.names, struct, spell)
-        for child in group.children():
-            visit(child, spell)
+            self.strandings.note(group, sample, struct)
+            if not group.is_sparse:
+                self.fill(group, sample.names, struct, spell, is_binary)
+        # The built-in types are our reading of a manual, and no reason to rewrite a number.
+        may_retype = is_binary and struct.name in self.schema.own and self.edits.can_edit(sample)
+        for part in group.batch.parts:
+            if not (may_retype and isinstance(sample, Struct) and self.retype(group, sample, part)):
+                for child in group.below(part):
+                    self.visit(child, spell)
 
-    def fill(group: Group, names: tuple[str, ...], struct: StructType, spell: Spell) -> None:
+    def retype(self, group: Group, sample: Struct, part: Part) -> bool:
+        from mbsnap.migration.retype import retype
+
+        declared = group.type.child(sample.names[part.position(0)])[1]
+        if is_retyped := retype(self.edits, self.tally, group, part, declared):
+            self.is_complete &= not any(
+                isinstance(one, StructType) for one in (declared.key_type, declared.item_type)
+            )
+        return is_retyped
+
+    def fill(
+        self, group: Group, names: tuple[str, ...], struct: StructType, spell: Spell, binary: bool
+    ) -> None:
         inserts = _inserts(names, struct, spell, binary)
         for member in inserts:
             step = member_step(member.name)
-            if not edits.can_edit(group.sample):
+            if not self.edits.can_edit(group.sample):
                 place = printed((*group.paths([0])[0], step))
-                raise MbsnapError(f"this absent member {NOT_EDITABLE}", snapshot.file, place)
+                raise MbsnapError(f"this absent member {NOT_EDITABLE}", self.snapshot.file, place)
             message = f"gets its default, {brief(member.default_value, member.type)}"
-            tally.add("filled", group, [step], message)
+            self.tally.add("filled", group, [step], message)
         if inserts:
-            edits.change(group, StructEdit(list(inserts.values())))
+            self.edits.add(group, range(len(group)), list(inserts.values()))
         for name, message in _possible_renames(names, struct):
-            tally.add("possible-rename", group, [member_step(name)], message)
-
-    visit(snapshot.root.group, str)
-    return edits, tally.findings()
+            self.tally.add("possible-rename", group, [member_step(name)], message)
 
 
 @lru_cache(maxsize=1024)
 def _inserts(
     names: tuple[str, ...], struct: StructType, spell: Spell, binary: bool
 ) -> dict[Member, Insert]:
-    """Each goes after the nearest member declared before it that the record has."""
-    absent, present = mismatch(names, struct)[0], {struct.member(name): name for name in names}
-    inserts, after = {}, STRUCT_TYPE if STRUCT_TYPE in names else None
-    for member in struct.members.values():
-        after = present.get(member, after)
-        if member in absent and member.is_defaulted:
-            value = as_written(member.default_value, member.type, spell, binary)
-            inserts[member] = Insert(spell(member.name), value, after)
-    return inserts
+    return {
+        member: Insert(
+            spell(member.name),
+            as_written(member.default_value, member.type, spell, binary),
+            preceding(names, struct, member.name),
+        )
+        for member in mismatch(names, struct)[0]
+        if member.is_defaulted
+    }
 
 
 def _possible_renames(names: tuple[str, ...], struct: StructType) -> Iterator[tuple[str, str]]:

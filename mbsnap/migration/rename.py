@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 
 from mbsnap.comparison.comparer import same
 from mbsnap.editing.edits import NOT_EDITABLE, Edits
+from mbsnap.editing.naming import Spell, spelling_among, standardize
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding
 from mbsnap.formats.patch import StructEdit
-from mbsnap.migration.naming import Spell, spelling_among, standardize
-from mbsnap.schema.redirects import Redirects
+from mbsnap.schema.redirects import NESTED, Redirects
 from mbsnap.snapshot import Snapshot
 from mbsnap.tally import Tally
 from mbsnap.values.batches import Table
@@ -76,7 +76,7 @@ class _Renamer:
             if new := self.enumerator(text, group.type, _recorded_enum(group.sample)):
                 self.note("renamed", group, [], f"{text} becomes {new}", rows)
                 for row in rows:
-                    self.edits.set_text(Place(group, row), new)
+                    self.edits.replace(Place(group, row), Scalar(new))
 
     def enumerator(self, text: str, type_: Type, recorded: str | None = None) -> str | None:
         if "|" in text:  # a flags enum's
@@ -112,11 +112,13 @@ class _Renamer:
                     self.tally.add("renamed", group, [], f"{old} becomes {new}", [place.row])
                     renames[old] = standardize(new) if old[:1].islower() else new
             if renames and isinstance(written, Struct):
-                self.edits.change_value(written, StructEdit(renames=renames))
+                self.edits.of(place, StructEdit, written).renames |= renames
 
     def struct(self, group: Group, sample: Struct, spell: Spell) -> None:
         type_ = self.current_type(group, sample)
-        if self.snapshot.format != "tagged":
+        if sample.codec.source.format == "tagged":
+            spell = str
+        else:
             spell = spelling_among(sample.names, type_, spell)
         names = self.new_names(sample, type_)
         renames = {old: spell(new) for old, new in names.items()}
@@ -150,7 +152,7 @@ class _Renamer:
         for paths in group.member(STRUCT_TYPE):
             self.note("renamed", paths, [], f"{path} becomes {new}")
             for place in paths.places():
-                self.edits.set_text(place, new)
+                self.edits.replace(place, Scalar(new))
         return self.schema.instanced(new)
 
     def new_names(self, sample: Struct, type_: Type) -> dict[str, str]:
@@ -164,6 +166,11 @@ class _Renamer:
         names = {}
         for key in sample.names:
             new = self.redirects.member(owners, key, declares)
+            owner = "" if declares(key) or not type_.name else self.redirects.new_owner(owners, key)
+            if declares(owner) and f"f{owner}".lower() not in map(str.lower, owners):
+                raise MbsnapError(
+                    NESTED.format(f"the redirect of {key} to {owner}"), self.snapshot.file
+                )
             if new and new.lower() != key.lower():
                 names[key] = type_.child(new)[0]
         return names
@@ -185,9 +192,8 @@ class _Renamer:
 
     def tag_types(self, group: Group) -> Mapping[str, str]:
         """The new paths of the structs and enums that the group's tags name."""
-        if (
-            group.sample.codec.source is not self.snapshot.document.source
-            or self.snapshot.format != "tagged"
+        if group.sample.codec.source.format != "tagged" or not self.edits.lies_in_file(
+            group.sample
         ):
             return {}
         from mbsnap.formats.tagged.editor import type_names

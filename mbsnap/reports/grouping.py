@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from mbsnap.findings import Finding
 from mbsnap.values.paths import printed, with_fragments
+from mbsnap.wording import plural
 
 _ORDER = {"error": 0, "warning": 1, "note": 2}
 
@@ -28,6 +29,23 @@ def by_member(findings: list[Finding]) -> list[list[Finding]]:
     for one in gravest_first(findings):
         groups[one.file, one.severity, one.rule, member_of(one)].append(one)
     return sorted(groups.values(), key=lambda group: (_gravity(group[0]), group[0].cause_rank()))
+
+
+def summed(findings: list[Finding]) -> list[Finding]:
+    """With one note, and no file, for a note that several files have."""
+    alike = defaultdict(list)
+    for one in findings:
+        alike[
+            (one.rule, member_of(one), one.message) if one.severity == "note" else id(one)
+        ].append(one)
+    result = []
+    for key, group in alike.items():
+        if isinstance(key, tuple) and len(files := {one.file for one in group}) > 1:
+            records = plural(sum(one.details.get("count", 1) for one in group), "record")
+            message = f"{key[2]} ({records + ' in ' if key[1] else ''}{len(files):,} files)"
+            group = [Finding(key[0], "note", "", key[1], message)]
+        result += group
+    return result
 
 
 def member_of(one: Finding) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mbsnap.findings import Finding, Report
 from mbsnap.reports.escape import visible
 from mbsnap.reports.frames import timeline_lines
-from mbsnap.reports.grouping import by_member, described, member_of
+from mbsnap.reports.grouping import by_member, described, member_of, summed
 from mbsnap.reports.verdict import remarks, verdict
 from mbsnap.wording import plural
 
@@ -60,19 +60,20 @@ def lines(report: Report, width: int = 80) -> Iterator[Line]:
 
 
 def _findings(report: Report, most_groups: int, per_group: int) -> Iterator[Line]:
-    groups, shown, file = by_member(report.findings), 0, None
+    findings = summed(report.findings) if len(report.files) > 1 else report.findings
+    groups, shown, file = by_member(findings), 0, None
     order = {
         name: index for index, name in enumerate(dict.fromkeys(group[0].file for group in groups))
     }
     for group in sorted(groups[:most_groups], key=lambda group: order[group[0].file]):
         if group[0].file != file and [group[0].file] != report.files:
             file = group[0].file
-            yield from (Line(), Line(file, "bold underline"))
+            yield from (Line(), Line(file or "In several files", "bold underline"))
         else:
             yield Line()
         yield from _group(group, per_group)
         shown += min(len(group), per_group)
-    if rest := len(report.findings) - shown:
+    if rest := len(findings) - shown:
         yield from (
             Line(),
             Line(f"{plural(rest, 'more finding')}; --format json or html lists all", "dim"),

@@ -48,6 +48,9 @@ def _headline(report: Report, summary: dict[str, Any]) -> str:
         return f"Failed on warnings: {_timeline(summary)}" if on_warnings else _timeline(summary)
     if unread:
         word = "Incomplete" if len(report.files) > 1 else "Could not run"
+    elif report.command == "edit":
+        word = "Edited" if summary["files_changed"] else "Nothing to change"
+        word = f"Failed on warnings: {word}" if on_warnings else word
     elif report.command == "migrate" or summary.get("files_written"):
         done = _migration(report, summary) if report.command == "migrate" else "Written"
         word = f"Failed on warnings: {done}" if on_warnings else done

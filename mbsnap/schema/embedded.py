@@ -26,6 +26,8 @@ def decode(value: Value, declared: Type) -> Value:
     kept, key = value.codec.source.kept if value.end else {}, ("body", value.start)
     if key not in kept:
         kept[key] = look_into(data, value.codec.source) or value
+        if kept[key].codec.source is not value.codec.source and kept[key].end:
+            kept[key].codec.source.held_in = value
     return kept[key]
 
 

@@ -66,6 +66,9 @@ class Schema:
         for name, node in document.get("$defs", {}).items():
             if name not in self.definitions or not _is_undefined(node):
                 self.definitions[name] = node
+        self.own = {
+            name for name, node in document.get("$defs", {}).items() if not _is_undefined(node)
+        }
         own = {key: value for key, value in document.items() if key not in ("$id", "$schema")}
         self.document = own | {"$defs": self.definitions}
         check_keywords(own if file else {}, self.document, file)
@@ -81,6 +84,21 @@ class Schema:
         """Whether it knows of any member that is in no dump."""
         nodes = self.definitions.values()
         return any(isinstance(node, dict) and node.get("x-unreal-unreflected") for node in nodes)
+
+    @cached_property
+    def without_package(self) -> list[str]:
+        """The user's types from headers that lie in no module, as tags name them."""
+        nodes = {name: self.definitions[name] for name in self.own}
+        generated = (
+            name
+            for name, node in nodes.items()
+            if isinstance(node, dict) and "x-unreal-kind" in node
+        )
+        return [
+            name if name[:1] == "E" else name[1:]
+            for name in generated
+            if "x-unreal-package" not in nodes[name]
+        ]
 
     @cached_property
     def identities(self) -> list[str]:

@@ -19,6 +19,7 @@ _PAIR = rf"\(\s*({_WORD})\s*,\s*({_WORD})\s*\)"
 # Published ini files omit the bracket that ends a final list of ValueChanges.
 _FIELD = re.compile(rf"\s*(\w+)\s*=\s*({_WORD}|\((?:\s*{_PAIR}\s*,?)*\s*(?:\)|$))\s*(?:,\s*|$)")
 
+NESTED = "{} is a nested path, and a redirect can only rename; use `mbsnap migrate --move`"
 Declared = Callable[[str], bool]
 
 
@@ -76,6 +77,15 @@ class Redirects:
     def member_steps(self, owners: Sequence[str], name: str) -> list[str]:
         """Each name along a chain of redirects. Unreal takes only the first step."""
         return _follow(name, self._of("property", tuple(map(reflected_name, owners))))
+
+    def new_owner(self, owners: Sequence[str], name: str) -> str:
+        """What a property's new name has before its last part."""
+        found = (
+            one
+            for one in self._of("property", tuple(map(reflected_name, owners)))
+            if one.renamed(name)
+        )
+        return _split(next((one.new_package for one in found), ""))[1]
 
     def enumerator_steps(self, enum: str, value: str) -> list[str]:
         return _follow(value, self._of("value", (_split(enum)[1],)))
@@ -238,6 +248,8 @@ def _redirects(kind: str, fields: dict[str, str], file: str, line: int) -> Itera
     )
     if not old:
         raise ValueError("it has no OldName")
+    if kind == "property" and "." in re.sub(r"^/[^.]*\.", "", new_package):
+        raise ValueError(NESTED.format(new_path))
     if not new and not fields.keys() & {"valuechanges", "removed", "overrideclassname"}:
         raise ValueError("it has no NewName")
     owner = ""

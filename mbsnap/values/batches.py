@@ -84,6 +84,9 @@ class Batch(ABC):
         """The least and greatest scalar that it can hold, if that is known without reading it."""
         return ()
 
+    def starts(self) -> Sequence[int]:
+        return [value.start for value in self]
+
     def lengths(self) -> Sequence[int]:
         """Of a batch of containers."""
         return [len(self.sample.columns[0])] * len(self)
@@ -176,6 +179,9 @@ class Table(Batch):
 
     def extremes(self) -> Sequence[Plain]:
         return self.rows.extremes(self.sample) if isinstance(self.sample, Scalar) else ()
+
+    def starts(self) -> Sequence[int]:
+        return self.rows.offsets(self.sample.start)
 
     @property
     def is_constant(self) -> bool:

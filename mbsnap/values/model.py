@@ -47,7 +47,10 @@ class Origin(NamedTuple):
 class Source:
     """The bytes that values lie in. Each format has its own kind."""
 
+    format = ""
     rows_have_one_size = False
+    families: Sequence[Sequence[str]] = ()  # of types that share a package, which is not known
+    held_in: "Value | None" = None  # the byte array that these bytes are
 
     def __init__(self, data: bytes = b"", dialect: Hashable = "", tables: bool = False) -> None:
         self.data = data

@@ -109,6 +109,10 @@ def step_regex(step: str) -> str:
     return re.escape(step)
 
 
+def is_member_step(step: str) -> bool:
+    return step.startswith((".", '["'))
+
+
 def member_name(step: str) -> str:
     """Of a pattern's step, as `.Name` or `["a.b"]`."""
     with suppress(ValueError):

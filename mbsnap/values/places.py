@@ -5,6 +5,7 @@ group. Whole files are walked by groups, and paths are worked out only for the p
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from functools import reduce
 from itertools import repeat
 from typing import NamedTuple
@@ -13,11 +14,12 @@ from mbsnap.values import paths
 from mbsnap.values.batches import Batch, Opened, Part, beginning
 from mbsnap.values.canonical import key_step
 from mbsnap.values.declared import Definitions, Type
-from mbsnap.values.model import Column, Map, Struct, Value
-from mbsnap.values.names import shape_of
+from mbsnap.values.model import Codec, Column, List, Map, Struct, Value
+from mbsnap.values.names import STRUCT_TYPE, shape_of
 from mbsnap.values.paths import Path, Step
 from mbsnap.values.spelling import resolve, resolve_batch
 from mbsnap.values.steps import Steps, item_steps
+from mbsnap.values.wire import short_type_name
 
 
 class Group:
@@ -119,6 +121,20 @@ class Group:
         return *self.parent.pattern, step
 
     @property
+    def fragment_pattern(self) -> Path:
+        """As its pattern, but an item that is an instanced struct has its type."""
+        if self.parent is None:
+            return ()
+        path = self.sample.struct_type if isinstance(self.sample, Struct) else None
+        is_fragment = path and isinstance(self.parent.sample, List) and self.parent.parent
+        step = (
+            paths.id_step(STRUCT_TYPE, short_type_name(path or ""))
+            if is_fragment
+            else self.pattern[-1]
+        )
+        return *self.parent.fragment_pattern, step
+
+    @property
     def is_sparse(self) -> bool:
         """The engine may leave out an instanced struct's defaults, but writes items whole."""
         if self.sample.codec.form == "instanced":
@@ -183,6 +199,16 @@ class Place(NamedTuple):
         """As its file spells it."""
         column, index = self.group.part.column, self.group.rows[self.row]
         return column[index]
+
+    @property
+    def as_recorded(self) -> Value:
+        """To be written elsewhere. A binary optional shows as its value, and gets its type back."""
+        value, parent = self.as_found, self.parent
+        slot = parent.value.columns[-1].codecs[self.group.position(self.row)] if parent else None
+        if slot and slot.source is value.codec.source and slot.type.name == "OptionalProperty":
+            value = copy(value)
+            value.codec = Codec(value.codec.form, slot.type)
+        return value
 
     @property
     def type(self) -> Type:

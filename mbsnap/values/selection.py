@@ -1,13 +1,15 @@
 """The places that a path pattern selects."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
+from mbsnap.errors import NotFound, suggestion
 from mbsnap.values import paths
 from mbsnap.values.batches import Part
 from mbsnap.values.model import Column, Held, List, Map, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE, shape_of
 from mbsnap.values.places import Group, Place
+from mbsnap.values.routes import fragment_step
 from mbsnap.values.steps import steps_by_name
 
 _SELECTOR = re.compile(r'\[([^="]+|"[^"]*")=.*\]', re.DOTALL)
@@ -18,6 +20,20 @@ def select(starts: Iterable[Place], steps: Sequence[str]) -> list[Place]:
     groups = (group for start in starts for group in matching(start.group.only(start.row), steps))
     found = {place.order: place for group in groups for place in group.places()}
     return [found[order] for order in sorted(found)]
+
+
+def follow(starts: list[Place], steps: list[str], file: str, option: str) -> list[Place]:
+    """As select, but an error says how far the steps lead."""
+    if found := select(starts, steps):
+        return found
+    count = next(count for count in reversed(range(len(steps))) if select(starts, steps[:count]))
+    last, step = select(starts, steps[:count])[0], steps[count].removeprefix(".")
+    names = (paths.printed((last.group.step(last.row, at),)) for at in range(last.size))
+    raise NotFound(
+        f"{paths.printed(last.path) or 'the root'} has no {step}{suggestion(step, names)}",
+        file,
+        option,
+    )
 
 
 def selects_any(root: Group, steps: Sequence[str], most: int | None = None) -> bool:
@@ -34,20 +50,25 @@ def _without(place: Place, routes: list[tuple[int, ...]]) -> Value:
     value = place.value
     if not routes or () in routes:
         return Struct.of({}) if routes else value
-    kept = [at for at in range(place.size) if (at,) not in routes]
-    rest = value.columns[-1].take(kept)
+    gone = {route[0] for route in routes if not route[1:]}
+    rest = value.columns[-1].take(range(place.size))
     codecs = list(rest.codecs)
-    for at in {route[0] for route in routes if route[1:]}.intersection(kept):
-        below = [route[1:] for route in routes if route[0] == at]
-        codecs[kept.index(at)] = Held(_without(place.child(at), below))
+    for at in {route[0] for route in routes} - gone:
+        codecs[at] = Held(
+            _without(place.child(at), [route[1:] for route in routes if route[0] == at])
+        )
     rest.codecs = codecs
+    return without_positions(value, gone, rest)
+
+
+def without_positions(value: Value, gone: Collection[int], parts: Column | None = None) -> Value:
+    kept = [at for at in range(len(value.columns[-1])) if at not in gone]
+    rest = (value.columns[-1] if parts is None else parts).take(kept)
     if isinstance(value, Struct):
         return Struct(shape_of(tuple(value.names[at] for at in kept)), rest, value.codec)
-    return (
-        Map(value.keys.take(kept), rest, value.codec)
-        if isinstance(value, Map)
-        else List(rest, value.codec)
-    )
+    if isinstance(value, Map):
+        return Map(value.keys.take(kept), rest, value.codec, value.start)
+    return List(rest, value.codec, value.start)
 
 
 def matching(group: Group, steps: Sequence[str], most: int | None = None) -> Iterator[Group]:
@@ -63,6 +84,13 @@ def matching(group: Group, steps: Sequence[str], most: int | None = None) -> Ite
         yield from matching(child, steps if step == "**" and rest else rest, most)
 
 
+def holders(group: Group, steps: Sequence[str]) -> Iterator[Group]:
+    """For the first steps of a longer pattern, where a last ** goes to any depth."""
+    if steps and steps[-1] == "**":
+        return (one for start in matching(group, steps[:-1]) for one in start.walk())
+    return matching(group, steps)
+
+
 def _children(group: Group, step: str) -> Iterator[Group]:
     sample, matches = group.sample, re.compile(paths.step_regex(step), re.IGNORECASE).fullmatch
     if isinstance(sample, Struct):
@@ -74,6 +102,8 @@ def _children(group: Group, step: str) -> Iterator[Group]:
         yield from () if parts else _defaulted(group, sample, step[1:])
     elif step in ("**", "[*]"):
         yield from (child for child in group.children() if not child.part.is_key)
+    elif (fragments := _fragments(group, step, matches)) is not None:
+        yield from fragments
     elif step[0] == "[" or isinstance(sample, Map):
         for place in group.places():
             holder = _holder(place, step)
@@ -83,6 +113,21 @@ def _children(group: Group, step: str) -> Iterator[Group]:
                 names = (holder.group.step(holder.row, at).text for at in range(place.size))
                 positions = [at for at, name in enumerate(names) if matches(name)]
             yield from (holder.child(position).group for position in positions)
+
+
+def _fragments(group: Group, step: str, matches: Callable[[str], object]) -> list[Group] | None:
+    """Those of a type, in all the lists at once. None if only each list by itself can tell."""
+    is_by_type = step.lower().startswith(f"[{STRUCT_TYPE.lower()}=") and "#" not in step
+    if not (is_by_type and isinstance(group.sample, List) and len(group) > 1):
+        return None
+    found = []
+    for child in group.children():
+        if not isinstance(child.sample, Struct):
+            return None
+        if matches(fragment_step(child.sample.struct_type or "None")):
+            found.append(child)
+    owners = [child.owner(row) for child in found for row in range(len(child))]
+    return found if "*" in step or len(set(owners)) == len(owners) else None
 
 
 def _holder(place: Place, step: str) -> Place:

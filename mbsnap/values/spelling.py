@@ -271,6 +271,8 @@ def _container(value: Value, type_: ArrayType | MapType) -> tuple[Value, Type]:
         return with_gaps or value, type_
     if type(value) is List or (type_.is_bytes and as_bytes(value) is not None):
         return value, type_
+    if type_.name == "TArray" and value.codec.type.name and (data := as_bytes(value)) is not None:
+        return List.of(map(Scalar, data)), type_  # of a list that has since got wider numbers
     if type_.name == FIXED_ARRAY and type(value) is not Map:
         return List.of([value]), type_  # a binary file that holds only the first element
     return value, OPEN

@@ -1,15 +1,16 @@
-"""Writes edits in the style of the JSON around them."""
+"""Makes edits in JSON, and leaves its comments and layout as they are."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.json.reader import NEXT_MEMBER, JsonSource
-from mbsnap.formats.patch import Insert, Patch, StructEdit
-from mbsnap.values.canonical import plain, strict
-from mbsnap.values.model import Scalar, Struct
+from mbsnap.formats.json.style import Style, line_start
+from mbsnap.formats.patch import ListEdit, Patch, Replacement, StructEdit
+from mbsnap.values.model import List, Struct, Value
 
 # A comment that ends its line.
 _REMARK = re.compile(rb"[ \t]*(,?)[ \t]*(?://[^\r\n]*|/\*(?>[^\r\n]*?\*/)(?=[ \t]*[\r\n]))")
@@ -17,105 +18,124 @@ _STRING_OR_COMMENT = re.compile(rb'"(?:[^"\\]|\\.)*"|(/[/*])')
 _SPACE = re.compile(rb"\s*")
 
 
-class _Member(NamedTuple):
+class _Part(NamedTuple):
+    """A member or an item."""
+
     name: str
     lead: int  # the comma or bracket before it
     start: int
-    key_end: int
-    value_start: int
     end: int
 
 
-def string(old: Scalar, text: str) -> Patch:
-    return Patch(old.start, old.end, json.dumps(text).encode())
+def can_change(container: Value) -> bool:
+    return True
 
 
-def patches(struct: Struct, edit: StructEdit) -> Iterator[Patch]:
-    data, members = struct.codec.data, list(_members(struct))
-    last_kept = max(
-        (at for at, one in enumerate(members) if one.name not in edit.removals), default=-1
-    )
-    for at, member in enumerate(members):
-        if member.name in edit.renames:
-            new_name = json.dumps(edit.renames[member.name]).encode()
-            yield Patch(member.start, member.key_end, new_name)
-        elif member.name in edit.removals:
-            yield from _removal(data, member, members[at + 1].lead if at < last_kept else None)
-    style, ends = _Style(data, struct, members), {one.name: one.end for one in members}
-    for after in dict.fromkeys(insert.after for insert in edit.inserts):
-        gap = style.gap.encode()
-        added = (b"," + gap).join(style.member(new) for new in edit.inserts if new.after == after)
-        if not members:
-            yield Patch(struct.start + 1, struct.start + 1, added)
-        elif after is None:
-            yield Patch(members[0].start, members[0].start, added + b"," + gap)
-        elif (remark := _REMARK.match(data, end := ends[after])) and b"\n" in gap:
-            yield Patch(end, end, b"" if remark[1] else b",")
-            yield Patch(remark.end(), remark.end(), gap + added + remark[1])
-        else:
-            yield Patch(end, end, b"," + gap + added)
+def replaced(old: Value, new: Replacement) -> bytes:
+    data, source = old.codec.data, old.codec.source
+    if old.columns and data[old.start + 1] in b"\r\n":
+        gap, first = line_start(data, old.start), _after_space(data, old.start + 1)
+        indent = line_start(data, first).removeprefix(gap or "\n")
+        return Style(source, gap or "\n", ": ", indent).text(new.value)
+    is_spaced = b", " in data[old.start : old.end] or not old.columns
+    return (Style(source) if is_spaced else Style(source, "", ":")).text(new.value)
 
 
-def _members(struct: Struct) -> Iterator[_Member]:
-    source, at = struct.codec.source, struct.start
-    assert isinstance(source, JsonSource)
+def struct_patches(struct: Struct, edit: StructEdit) -> Iterator[Patch]:
+    strict, at, parts = _strict(struct), struct.start, []
     for name, end in zip(struct.names, struct.values.ends, strict=True):
-        key = NEXT_MEMBER(source.strict, at)
+        key = NEXT_MEMBER(strict, at)
         assert key
-        yield _Member(name, _after_space(source.strict, at), *key.span(1), key.end(), at := end)
+        parts.append(_Part(name, _after_space(strict, at), key.start(1), at := end))
+        if name in edit.renames:
+            yield Patch(*key.span(1), json.dumps(edit.renames[name]).encode())
+    last = (parts[-1].start, struct.values.starts[-1]) if parts else (None,)
+    style, added = Style.of(struct, *last), defaultdict(list)
+    for name, value, after, _ in edit.inserts:
+        added[0 if after is None else struct.names.index(after) + 1].append(
+            style.member(name, value)
+        )
+    removals = {at for at, name in enumerate(struct.names) if name in edit.removals}
+    yield from _patches(struct, parts, removals, added, style)
 
 
-def _removal(data: bytes, member: _Member, next_comma: int | None) -> Iterator[Patch]:
-    """The member and one comma go: the one after it, or else the one before."""
-    if any(_STRING_OR_COMMENT.findall(data, member.start, member.end)):
-        cause = f"{member.name} has to go, and holds a comment; move the comment out of it"
-        raise MbsnapError(cause)
+def list_patches(items: List, edit: ListEdit) -> Iterator[Patch]:
+    strict, column = _strict(items), items.items
+    leads = (_after_space(strict, at) for at in (items.start, *column.ends))
+    parts = [
+        _Part(f"item {at}", *bounds)
+        for at, bounds in enumerate(zip(leads, column.starts, column.ends, strict=False))
+    ]
+    style, added = Style.of(items, parts[-1].start if parts else None), defaultdict(list)
+    for position, value in edit.inserts:
+        added[position].append(style.text(value))
+    return _patches(items, parts, edit.removals, added, style)
+
+
+def _strict(container: Value) -> bytes:
+    source = container.codec.source
+    assert isinstance(source, JsonSource)
+    return source.strict
+
+
+def _patches(
+    container: Value,
+    parts: list[_Part],
+    removals: Collection[int],
+    added: Mapping[int, list[bytes]],
+    style: Style,
+) -> Iterator[Patch]:
+    """`added` is by the position that each goes before."""
+    data, gap = container.codec.data, style.gap.encode()
+    kept = [at for at in range(len(parts)) if at not in removals]
+    last_kept = kept[-1] if kept else len(parts) - 1
+    for at in sorted(removals):
+        yield from _removal(data, parts[at], parts[at + 1].lead if at < last_kept else None, kept)
+    following: dict[int, list[bytes]] = defaultdict(list)  # by the part that stays before them
+    for position in sorted(added):
+        before = next((at for at in range(position - 1, -1, -1) if at not in removals), -1)
+        following[before] += added[position]
+    for before, texts in following.items():
+        text = (b"," + gap).join(texts)
+        if before < 0:
+            at = parts[0].start if parts else container.start + 1
+            yield Patch(at, at, text + b"," + gap if kept else text)
+        elif (remark := _REMARK.match(data, end := parts[before].end)) and b"\n" in gap:
+            comma = remark[1] if before < last_kept or before == len(parts) - 1 else b""
+            yield Patch(end, end, b"" if comma else b",")
+            yield Patch(remark.end(), remark.end(), gap + text + comma)
+        else:
+            yield Patch(end, end, b"," + gap + text)
+    if parts and not kept and not added:
+        yield from _emptied(container, parts)
+
+
+def _removal(data: bytes, part: _Part, next_comma: int | None, kept: list[int]) -> Iterator[Patch]:
+    """The part and one comma go: the one after it, or else the one before."""
+    if any(_STRING_OR_COMMENT.findall(data, part.start, part.end)):
+        raise MbsnapError(f"{part.name} has to go, and holds a comment; move the comment out of it")
     if next_comma is not None:
-        yield Patch(member.start, member.end, b"")
+        yield Patch(part.start, part.end, b"")
         yield Patch(next_comma, _after_space(data, next_comma + 1), b"")
-    elif data[member.lead + 1 : member.start].strip():
-        yield Patch(member.lead, member.lead + 1, b"")
-        yield Patch(member.start, member.end, b"")
+    elif not kept:
+        yield Patch(part.start, part.end, b"")
+    elif data[part.lead + 1 : part.start].strip():
+        yield Patch(part.lead, part.lead + 1, b"")
+        yield Patch(part.start, part.end, b"")
     else:
-        yield Patch(member.lead, member.end, b"")
+        yield Patch(part.lead, part.end, b"")
+
+
+def _emptied(container: Value, parts: list[_Part]) -> Iterator[Patch]:
+    """The white space inside its brackets goes too, and so does a trailing comma."""
+    data, end = container.codec.data, parts[-1].end
+    if not data[container.start + 1 : parts[0].start].strip():
+        yield Patch(container.start + 1, parts[0].start, b"")
+    rest = re.compile(rb"\s*,?\s*").match(data, end)
+    assert rest
+    yield Patch(end, rest.end(), b"")
 
 
 def _after_space(data: bytes, at: int) -> int:
     space = _SPACE.match(data, at)
     return space.end() if space else at
-
-
-def _space_before(data: bytes, at: int) -> str:
-    """The white space in front of a token, from its last line break."""
-    start = at
-    while start and data[start - 1] in b" \t":
-        start -= 1
-    line_break = re.search(rb"\r?\n\Z", data[max(start - 2, 0) : start])
-    return ((line_break[0] if line_break else b"") + data[start:at]).decode()
-
-
-class _Style:
-    def __init__(self, data: bytes, struct: Struct, members: list[_Member]) -> None:
-        self.gap, self.colon, self.indent = " ", ": ", ""
-        if members:
-            self.gap = _space_before(data, members[-1].start)
-            self.colon = ": " if data[members[-1].value_start - 1] in b" \t\r\n" else ":"
-            self.indent = self.gap.removeprefix(_space_before(data, struct.end - 1))
-
-    def member(self, insert: Insert) -> bytes:
-        value = _as_unreal_prints(strict(plain(insert.value)))
-        if "\n" in self.gap and not self.indent.strip(" \t"):
-            text = json.dumps(value, indent=self.indent, separators=(",", self.colon))
-            text = text.replace("\n", self.gap)
-        else:
-            text = json.dumps(value, separators=(", " if self.gap else ",", self.colon))
-        return f"{json.dumps(insert.name)}{self.colon}{text}".encode()
-
-
-def _as_unreal_prints(value: object) -> object:
-    """Whole numbers have no decimal point."""
-    if isinstance(value, float) and repr(value).endswith(".0") and repr(value) != "-0.0":
-        return int(value)
-    if isinstance(value, dict):
-        return {key: _as_unreal_prints(item) for key, item in value.items()}
-    return list(map(_as_unreal_prints, value)) if isinstance(value, list) else value

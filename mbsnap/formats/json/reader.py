@@ -72,6 +72,7 @@ def _read_root(source: "JsonSource", strict: bytes) -> Document:
 
 
 class JsonSource(PatternSource):
+    format = "json"
     holes = rb"-?+[0-9][-+.0-9eE]{0,40}+", rb"true|false", rb'"[^"\\]*+"'
     boundary, separator = rb"(?![-+.0-9eE])", b","
 

@@ -53,6 +53,7 @@ def read(data: bytes, options: ReadOptions) -> Document:
 
 
 class MsgpackSource(PatternSource):
+    format = "msgpack"
     holes = (
         rb"[\xc2\xc3]",
         rb"\xca....",

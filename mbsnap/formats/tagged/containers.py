@@ -22,7 +22,7 @@ from mbsnap.values.model import (
     is_null,
 )
 from mbsnap.values.names import ITEMS, REMOVED
-from mbsnap.values.spelling import as_map
+from mbsnap.values.spelling import as_map, lists_removed_keys
 from mbsnap.values.wire import WireType
 
 if TYPE_CHECKING:
@@ -124,8 +124,9 @@ class _TaggedArray(Array):
         self.tag, self.items_at = tag, 4 + tag.length
 
     def write(self, value: Value) -> bytes:
+        tag = replace(self.tag, name=self.source.member_name)
         count, body = len(self.kind(value, List).items), self.elements(value)
-        return INT32.pack(count) + write_tag(self.tag, self.source.dialect, len(body)) + body
+        return INT32.pack(count) + write_tag(tag, self.source.dialect, len(body)) + body
 
 
 class Optional(Layout):
@@ -209,7 +210,7 @@ class Keyed(Layout):
 
     def write(self, value: Value) -> bytes:
         lead = INT32.pack(0)
-        if value.codec is self and isinstance(value, Struct):
+        if lists_removed_keys(value) and isinstance(value, Struct):
             removed, value = self.kind(value.values[0], List).items, value.values[1]
             lead = INT32.pack(len(removed)) + b"".join(map(self.key.write, removed))
         elif value.codec is self and self.data.startswith(_REPLACES_DEFAULT, value.start):

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from mbsnap.errors import MbsnapError
-from mbsnap.formats.patch import Patch, StructEdit
-from mbsnap.formats.tagged.codec import Choice
-from mbsnap.formats.tagged.containers import Tagging
+from mbsnap.formats.patch import ListEdit, Patch, Replacement, StructEdit
+from mbsnap.formats.tagged.codec import Choice, Layout
+from mbsnap.formats.tagged.containers import Array, Tagging
 from mbsnap.formats.tagged.cursor import INT32, Misfit, pack_string
 from mbsnap.formats.tagged.instanced import Instance
 from mbsnap.formats.tagged.properties import PropertyList, TagShape, size_of
+from mbsnap.formats.tagged.scalars import BoolInTag
+from mbsnap.formats.tagged.stream import Stream
 from mbsnap.formats.tagged.tags import Tag, TypeName
-from mbsnap.values.model import Scalar, Struct, Value
+from mbsnap.values.model import List, Struct, Value
 
 
 class Placed(NamedTuple):
@@ -22,14 +25,21 @@ class Placed(NamedTuple):
     is_inner: bool = False
 
 
-class SizeField(NamedTuple):
-    at: int
-    start: int  # of the bytes that it measures
-    end: int
+SizeField = tuple[int, int, int]  # where it is, and where the bytes that it measures start and end
 
 
-def string(old: Scalar, text: str) -> Patch:
-    return Patch(old.start, old.end, pack_string(text))
+def can_change(container: Value) -> bool:
+    return property_list(container) is not None or isinstance(container.codec, Array)
+
+
+def replaced(old: Value, new: Replacement) -> bytes:
+    codec, source = new.codec, new.codec.source
+    assert isinstance(codec, Layout) and isinstance(source, Stream)
+    if isinstance(codec, BoolInTag):
+        truth = (1 if codec.bits == 0xFF else codec.bits) * codec.content(new.value, bool)
+        return bytes([source.data[new.start] & ~codec.bits | truth])
+    source.member_name = getattr(getattr(old.codec, "tag", None), "name", source.member_name)
+    return codec.write(new.value)
 
 
 def property_list(value: Value) -> Struct | None:
@@ -59,15 +69,29 @@ def type_names(value: Value) -> Iterator[TypeName]:
     return (name for placed in tags_of(value) for name in placed.tag.type_names)
 
 
-def size_fields(value: Value) -> Iterator[SizeField]:
-    """Those that measure a struct's members, or its body."""
-    if isinstance(value, Instance):
-        yield SizeField(value.body.start - 4, value.body.start, value.end)
-    for tag, start, end, _ in tags_of(value):
-        yield SizeField(start + tag.size_at, start + tag.length, end)
+def size_fields(value: Value) -> list[SizeField]:
+    """The one that measures an instanced struct's body, and those of a struct's members."""
+    own = (
+        [(value.body.start - 4, value.body.start, value.end)] if isinstance(value, Instance) else []
+    )
+    if not isinstance(value, Struct):
+        return own
+    return own + [
+        (start + tag.size_at, start + tag.length, end) for tag, start, end, _ in tags_of(value)
+    ]
 
 
-def patches(struct: Struct, edit: StructEdit) -> Iterator[Patch]:
+def list_patches(items: List, edit: ListEdit) -> Iterator[Patch]:
+    assert isinstance(items.codec, Array)
+    count = len(items.items) + len(edit.inserts) - len(edit.removals)
+    yield Patch(items.start, items.start + INT32.size, INT32.pack(count))
+    starts = [*items.items.starts, items.end]
+    yield from (Patch(starts[at], starts[at + 1], b"") for at in edit.removals)
+    for at, value in edit.inserts:
+        yield Patch(starts[at], starts[at], items.codec.item.write(value))
+
+
+def struct_patches(struct: Struct, edit: StructEdit) -> Iterator[Patch]:
     body = property_list(struct)
     assert body and isinstance(body.codec, PropertyList)
     ends: dict[str | None, int] = dict.fromkeys(
@@ -83,11 +107,17 @@ def patches(struct: Struct, edit: StructEdit) -> Iterator[Patch]:
         if name in edit.renames and tag.name == name:
             yield Patch(start, start + tag.name_end, pack_string(edit.renames[name]))
         yield from _retyping(tag, start, edit)
-    for name, value, after in edit.inserts:
-        try:
-            yield Patch(ends[after], ends[after], body.codec.member(name, value))
-        except MbsnapError as error:
-            raise MbsnapError(f"the default of {name}: {error.cause}") from None
+    for insert in edit.inserts:
+        at = ends[insert.after]
+        yield Patch(at, at, _member(body.codec, insert.name, insert.value), insert.varying)
+
+
+@lru_cache(maxsize=64)
+def _member(struct: PropertyList, name: str, value: Value) -> bytes:
+    try:
+        return struct.member(name, value)
+    except MbsnapError as error:
+        raise MbsnapError(f"the value of {name}: {error.cause}") from None
 
 
 def _retyping(tag: Tag, at: int, edit: StructEdit) -> Iterator[Patch]:

@@ -1,14 +1,15 @@
 """FInstancedStruct, the usual holder of a fragment: a type's path, a size, and that struct."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from mbsnap.errors import MbsnapError
 from mbsnap.formats.tagged.codec import Layout
 from mbsnap.formats.tagged.cursor import INT32, Cursor, Misfit, pack_string
 from mbsnap.formats.tagged.scalars import String
 from mbsnap.values.model import Column, List, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE, Shape, shape_of
 from mbsnap.values.wire import WireType, short_type_name, struct_type
+from mbsnap.wording import quoted
 
 if TYPE_CHECKING:
     from mbsnap.formats.tagged.stream import Stream
@@ -70,9 +71,25 @@ class Instanced(Layout):
     def write(self, value: Value) -> bytes:
         if isinstance(value.codec, Holder):
             return value.codec.write(value)
+        if isinstance(value, Struct) and value.struct_type:
+            return self.holder_of(value.struct_type).write(value)
         if value.columns and len(value.columns[0]):
             raise self.cannot_write()
-        return pack_string("" if self.source.dialect.new_tags else "None") + INT32.pack(0)
+        return self.holder_of("" if self.source.dialect.new_tags else "None").write(value)
+
+    def holder_of(self, path: str) -> "Holder":
+        if path not in ("", "None") and "/" not in path:
+            raise MbsnapError(
+                f"{quoted(path)} is no type's path; write one like /Script/Game.Health"
+            )
+        version = bytes(self.versioned)
+        if (lead := version + pack_string(path)) not in self.holders:
+            self.holders[lead] = Holder(self.type, self.source, path, version, len(lead))
+        return self.holders[lead]
+
+    @property
+    def is_usual(self) -> bool:
+        return bool(self.holders)
 
 
 class Holder(Layout):
@@ -123,7 +140,12 @@ class Holder(Layout):
         return self.version + pack_string(self.path) + self.sized_body(value)
 
     def sized_body(self, value: Value) -> bytes:
-        body = self.body.write(value.body) if isinstance(value, Instance) else b""
+        struct = self.kind(value, Struct) if not self.is_empty else None
+        if isinstance(value, Instance) or struct is None:
+            body = self.body.write(value.body) if isinstance(value, Instance) else b""
+        else:
+            members = {name: one for name, one in struct.members() if name != STRUCT_TYPE}
+            body = self.body.write(members.get("$value") or Struct.of(members))
         return INT32.pack(len(body)) + body
 
 
@@ -151,9 +173,11 @@ class InstancedContainer(Layout):
 
     def write(self, value: Value) -> bytes:
         items = list(self.kind(value, List).items)
-        holders: Sequence[Holder] = [one.codec for one in items if isinstance(one.codec, Holder)]
-        if len(holders) < len(items):
-            raise self.cannot_write()
+        types = (self.kind(one, Struct).struct_type or "None" for one in items)
+        holders = [
+            one.codec if isinstance(one.codec, Holder) else self.items.holder_of(path)
+            for one, path in zip(items, types, strict=True)
+        ]
         paths = (pack_string(holder.path) for holder in holders)
         bodies = map(Holder.sized_body, holders, items)
         return b"\0" + INT32.pack(len(items)) + b"".join(paths) + b"".join(bodies)

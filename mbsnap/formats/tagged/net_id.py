@@ -8,7 +8,7 @@ _ENCODED, _EMPTY, _PADDED = 1, 2, 4
 _WITH_SERVICE, _NAMED = 30, 31  # subsystems
 
 
-class _NetId(Layout):
+class NetId(Layout):
     is_native = True
 
     def struct(self, start: int, end: int, subsystem: str | int, id_: str, **more: int) -> Struct:
@@ -18,7 +18,7 @@ class _NetId(Layout):
         return value
 
 
-class SavedNetId(_NetId):
+class SavedNetId(NetId):
     def read(self, start: int, limit: int) -> Value:
         cursor = self.cursor(start, limit)
         subsystem, id_ = (cursor.string(), cursor.string()) if cursor.count() else ("", "")
@@ -37,7 +37,7 @@ class SavedNetId(_NetId):
         return size + pack_string(subsystem) + pack_string(id_) if any(size) else size
 
 
-class PackedNetId(_NetId):
+class PackedNetId(NetId):
     def read(self, start: int, limit: int) -> Value:
         flags = (cursor := self.cursor(start, limit)).byte()
         if flags & _EMPTY:

@@ -1,7 +1,7 @@
 """The property list: tags and their values, up to the end mark."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import count, groupby
 from typing import TYPE_CHECKING
 
 from mbsnap.formats.tagged.codec import Layout
@@ -10,7 +10,7 @@ from mbsnap.formats.tagged.header import END, starts_property_list
 from mbsnap.formats.tagged.tags import NATIVE, TRUE, Tag, read_tag, write_tag
 from mbsnap.values.model import Codec, Column, Held, List, Map, Scalar, Struct, Value
 from mbsnap.values.names import Shape, first_repeat
-from mbsnap.values.wire import FIXED_ARRAY, WireType
+from mbsnap.values.wire import FIXED_ARRAY, WireType, struct_type
 
 if TYPE_CHECKING:
     from mbsnap.formats.tagged.stream import Stream
@@ -85,6 +85,7 @@ class KnownTags:
             tails = [bytes(tail[:index] + bytes([byte]) + tail[index + 1 :]) for byte in truths]
         if (key := (head, tuple(tails))) not in self._by_bytes:
             self._by_bytes[key] = KnownTag(tag, *key, self.stream.codec_of_tag(tag))
+            self.stream.examples.setdefault(tag.type, tag)
             self.stream.packages |= {one.name: one.package for one in tag.type_names if one.package}
         return self._by_bytes[key]
 
@@ -208,14 +209,23 @@ class PropertyList(Layout):
             return b"".join(self.tagged(*member) for member in members) + END
         return b"".join(self.member(name, member) for name, member in struct.members()) + END
 
-    def member(self, name: str, value: Value, index: int = 0) -> bytes:
+    def member(
+        self, name: str, value: Value, index: int = 0, wire: WireType | None = None
+    ) -> bytes:
         """A new member, whose tag is made from its value's type."""
-        if value.codec.type.name == FIXED_ARRAY:
-            elements = enumerate(self.kind(value, List).items)
-            return b"".join(self.member(name, element, at) for at, element in elements)
-        tag = Tag(name, self.source.with_packages(value.codec.type), index)
-        codec = self.source.codec_of_tag(tag)
-        tag.flags = NATIVE if codec.is_native else 0
+        own = value.codec.type  # which for a native struct has the width in place of a package
+        wire = wire or (struct_type(own.struct_name) if value.codec.form == "native" else own)
+        if wire.name == FIXED_ARRAY:
+            indexes = value.keys if isinstance(value, Map) else map(Scalar, count())
+            elements = zip(indexes, self.kind(value, Value).columns[-1], strict=False)
+            return b"".join(
+                self.member(name, element, self.content(at, int), wire.children[0])
+                for at, element in elements
+            )
+        tag = Tag(name, self.source.with_packages(wire), index)
+        codec, known = self.source.codec_of_tag(tag), self.source.examples.get(tag.type)
+        tag.flags = known.flags & NATIVE if known else NATIVE if codec.is_native else 0
+        tag.struct_guid = known.struct_guid if known else tag.struct_guid
         return self.tagged(tag, codec, value)
 
     def tagged(self, tag: Tag, codec: Layout, value: Value) -> bytes:

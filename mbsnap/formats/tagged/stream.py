@@ -37,13 +37,14 @@ _MOST_LAYOUTS = 64
 
 class Stream(Source):
     dialect: Dialect
-    rows_have_one_size = True
+    format, rows_have_one_size = "tagged", True
 
     def __init__(self, data: bytes, dialect: Dialect, tables: bool, nesting: int = 0) -> None:
         super().__init__(data, dialect, tables)
         self.nesting = nesting  # in so many byte arrays
         self.real = ""  # the struct code of a vector's component, once one has been read
         self.packages: dict[str, str] = {}  # of the types that its tags name
+        self.examples: dict[WireType, Tag] = {}  # a tag of each type
         self.member_name = ""  # of the one being written, which a legacy array repeats
         self.tags = KnownTags(self)
         self.root_codec = PropertyList(UNRECORDED, self)
@@ -84,9 +85,19 @@ class Stream(Source):
 
     def with_packages(self, wire: WireType) -> WireType:
         """A new tag names a type's package as the stream's other tags do."""
-        if package := self.packages.get(wire.name):
+        if any(child.name.startswith("/") for child in wire.children):
+            return wire if self.dialect.new_tags else WireType(wire.name)
+        if package := self.packages.get(wire.name) or self._package_of_family(wire.name):
             return WireType(wire.name, (WireType(package),))
         return WireType(wire.name, tuple(map(self.with_packages, wire.children)))
+
+    def _package_of_family(self, name: str) -> str | None:
+        outermost: Source = self
+        while outermost.held_in:
+            outermost = outermost.held_in.codec.source
+        family = next((one for one in outermost.families if name in one), ())
+        known = {self.packages[one] for one in family if one in self.packages}
+        return known.pop() if len(known) == 1 else None
 
     def _layouts(self, wire: WireType) -> list[Layout]:
         if wire.name in CONTAINERS:

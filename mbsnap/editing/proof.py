@@ -1,4 +1,4 @@
-"""Reads migrated data back, before it replaces anything."""
+"""Reads edited data back, before it replaces anything."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ from mbsnap.editing.edits import Edits
 from mbsnap.editing.readback import ReadBack
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.detect import read_document
-from mbsnap.formats.document import ReadOptions
+from mbsnap.formats.document import Document, ReadOptions
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.declared import OPEN
 from mbsnap.values.model import Value
@@ -15,20 +15,27 @@ from mbsnap.values.model import Value
 
 def read_back(
     old: Snapshot, edits: Edits, options: ReadOptions, file: str, data: bytes | None = None
-) -> None:
+) -> Document:
     # An inserted value knows its types, as a binary file's does.
     planned = replace(old, document=replace(old.document, format="tagged"))
 
     def holds(found: Value, inserted: Value) -> bool:
+        if found.codec.guessed and inserted.codec.type.name:
+            from mbsnap.formats.tagged.reader import read_as
+
+            found = read_as(found, inserted.codec.type) or found
         return same(found, inserted, OPEN, old, planned)
 
     try:
         # Lazily, since each byte is either equal to one that was checked, or read to compare it.
         new = read_document(file, replace(options, lazy_from=0), data)
-        is_as_planned = ReadBack(edits, holds).matches(new)
+        is_as_planned = ReadBack(edits, old.document.source, holds, edits.bodies()).matches(
+            new.value
+        )
     except MbsnapError as error:
-        cause = f"the migrated data cannot be read back ({error.cause}); nothing was written"
+        cause = f"the new data cannot be read back ({error.cause}); nothing was written"
         raise MbsnapError(cause, old.file) from None
     if not is_as_planned:
-        cause = "the migrated data did not read back as planned, so nothing was written"
+        cause = "the new data did not read back as planned, so nothing was written"
         raise MbsnapError(f"{cause}; please report this", old.file)
+    return new

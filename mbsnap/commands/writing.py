@@ -1,0 +1,58 @@
+"""Puts a changed snapshot on disk, once it has been read back."""
+
+import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+
+from mbsnap import files
+from mbsnap.errors import MbsnapError
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Where a changed file goes. With no output and not in place, nowhere."""
+
+    output: str | None = None
+    in_place: bool = False
+    force: bool = False
+    backup: bool = False
+    check: bool = False
+
+    def require_free(self, file: str) -> None:
+        if file == files.STDIN and self.in_place:
+            raise MbsnapError("standard input cannot be changed in place; use -o", file)
+        if self.output and not self.force:
+            files.refuse_overwrite(self.output)
+
+    def target(self, file: str, is_changed: bool) -> str | None:
+        return file if self.in_place and is_changed else self.output
+
+
+def write(
+    produce: Callable[[], bytes],
+    prove: Callable[..., object],
+    file: str,
+    target: str | None,
+    to: Destination,
+    digest: int,
+) -> None:
+    """With no target, do all but the writing, so that a dry run fails where a real one would."""
+    if target is None or files.is_device(target):
+        prove(file, data := produce())
+        if target:
+            files.write_file(target, data)
+        return
+    with files.staged(target, produce(), like=file) as (temporary, commit):
+        prove(temporary)
+        backup: AbstractContextManager[None] = nullcontext()
+        if to.in_place:
+            original = files.read_file(file, sys.maxsize - 1)
+            if hash(original) != digest:
+                raise MbsnapError("something else changed it meanwhile; run this again", file)
+            if to.backup:
+                backup = files.backed_up(file, original)
+        elif not to.force:
+            files.refuse_overwrite(target)
+        with backup:
+            commit()

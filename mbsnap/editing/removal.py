@@ -1,0 +1,39 @@
+"""Plans the removal of whatever a pattern names, or of all else in a list."""
+
+from collections import defaultdict
+
+from mbsnap.editing.edits import Edits
+from mbsnap.tally import Tally
+from mbsnap.values.model import Struct
+from mbsnap.values.names import STRUCT_TYPE
+from mbsnap.values.paths import Pattern
+from mbsnap.values.places import Group, Place
+from mbsnap.values.selection import holders, matching
+
+
+def parts_named(holder: Group, step: str) -> list[Group]:
+    """Those that the file has. A fragment's type is no member."""
+    return [
+        one
+        for one in matching(holder, [step])
+        if one.parent and one.parent.sample is holder.sample and one.key != STRUCT_TYPE
+    ]
+
+
+def remove_matching(edits: Edits, tally: Tally, root: Group, pattern: Pattern) -> bool:
+    """False when nothing matches."""
+    is_used = False
+    for holder in holders(root, pattern.steps[:-1]):
+        positions: dict[int, list[int]] = defaultdict(list)
+        for part in parts_named(holder, pattern.steps[-1]):
+            is_used = True
+            tally.add("dropped", part, [], "is removed")
+            for row in range(len(part)):
+                positions[part.owner(row)].append(part.position(row))
+        if positions and isinstance(sample := holder.sample, Struct) and edits.can_edit(sample):
+            names = {sample.names[at] for at in next(iter(positions.values()))}
+            edits.add(holder, range(len(holder)), removals=names)
+        else:
+            for row, some in positions.items():
+                edits.remove(Place(holder, row), some)
+    return is_used

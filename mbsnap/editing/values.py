@@ -1,0 +1,171 @@
+"""From canonical data to a value that a file can hold, checked against what it replaces."""
+
+from base64 import b64decode
+from math import isinf
+
+from mbsnap.editing.naming import Spell, spelling_among
+from mbsnap.values.declared import ArrayType, Definitions, ScalarType, Type
+from mbsnap.values.describe import brief
+from mbsnap.values.model import (
+    FLOAT32,
+    Column,
+    List,
+    Map,
+    Scalar,
+    Struct,
+    Value,
+    from_python,
+    narrow,
+)
+from mbsnap.values.names import STRUCT_TYPE
+from mbsnap.values.paths import Path, member_step, position_step
+from mbsnap.values.spelling import NON_FINITE
+from mbsnap.values.wire import short_type_name
+
+
+class Unfit(Exception):
+    def __init__(self, cause: str, path: Path) -> None:
+        self.cause, self.path = cause, path
+
+
+def unfit(data: object, wanted: str, path: Path) -> Unfit:
+    return Unfit(f"{brief(from_python(data))} does not fit: it must be {wanted}", path)
+
+
+def as_number(data: object, is_narrow: bool, path: Path) -> float:
+    number = NON_FINITE.get(data, data) if isinstance(data, str) else data
+    if not isinstance(number, int | float) or isinstance(number, bool):
+        raise unfit(data, "a number", path)
+    if is_narrow and isinf(narrow(number)) and not isinstance(data, str):
+        raise unfit(data, "a 32-bit float", path)
+    return narrow(number) if is_narrow else number
+
+
+def as_byte_string(data: object, path: Path) -> bytes:
+    if isinstance(data, list) and all(type(one) is int and 0 <= one < 256 for one in data):
+        return bytes(data)
+    raise unfit(data, "a list of numbers from 0 to 255", path)
+
+
+def raw_bytes(data: object, path: Path) -> bytes | None:
+    """Of what convert writes for an undecoded value."""
+    if not (isinstance(data, dict) and data.keys() == {"$raw", "$type"}):
+        return None
+    try:
+        return b64decode(data["$raw"], validate=True)
+    except (ValueError, TypeError):
+        raise unfit(data["$raw"], "base64", path) from None
+
+
+def entries_of(data: object, path: Path) -> list[tuple[object, object]]:
+    """A map's keys and values, in either canonical spelling."""
+    if isinstance(data, dict):
+        return list(data.items())
+    if isinstance(data, list) and all(
+        isinstance(one, dict) and one.keys() == {"key", "value"} for one in data
+    ):
+        return [(one["key"], one["value"]) for one in data]
+    raise unfit(data, 'an object, or a list of {"key": ..., "value": ...}', path)
+
+
+def type_of(data: object) -> str:
+    """An instanced struct's short name, in lower case."""
+    path = data.get(STRUCT_TYPE) if isinstance(data, dict) else None
+    return short_type_name(path).lower() if isinstance(path, str) else ""
+
+
+def own_type(data: object, declared: Type, schema: Definitions) -> Type:
+    return (
+        schema.instanced(name)
+        if (name := type_of(data))
+        else getattr(declared, "item", declared)
+        if declared.name == "TOptional"
+        else declared
+    )
+
+
+class TextValues:
+    """For JSON and MessagePack. `like` is a value that the file has in such a place, if any."""
+
+    def __init__(self, schema: Definitions, is_packed: bool) -> None:
+        self.schema, self.is_packed = schema, is_packed
+
+    def make(
+        self, data: object, like: Value | None, type_: Type, path: Path, spell: Spell
+    ) -> Value:
+        type_ = own_type(data, type_, self.schema)
+        if isinstance(like, Scalar) and like.value is not None and data is not None:
+            return self.scalar(data, like, type_, path)
+        if like and like.columns and not isinstance(data, dict | list | None):
+            raise unfit(data, "an object" if isinstance(like, Struct) else "a list", path)
+        if isinstance(like, Map):
+            keys, values = (
+                zip(*entries, strict=True) if (entries := entries_of(data, path)) else ((), ())
+            )
+            return Map(
+                self.column(keys, like.keys, type_.key_type, path, spell),
+                self.column(values, like.values, type_.item_type, path, spell),
+            )
+        if isinstance(data, list):
+            if self.is_packed and like is None and isinstance(type_, ArrayType) and type_.is_bytes:
+                return Scalar(as_byte_string(data, path))
+            items = like.items if isinstance(like, List) else Column.of([])
+            return List(self.column(data, items, type_.item_type, path, spell))
+        if isinstance(data, dict):
+            return self.struct(data, like if isinstance(like, Struct) else None, type_, path, spell)
+        is_narrow = isinstance(type_, ScalarType) and type_.kind == "float" and self.is_packed
+        return Scalar(as_number(data, True, path), FLOAT32) if is_narrow else from_python(data)
+
+    def column(self, items: object, likes: Column, type_: Type, path: Path, spell: Spell) -> Column:
+        assert isinstance(items, list | tuple)
+        return Column.of(
+            self.make(one, like_item(one, likes), type_, (*path, position_step(at)), spell)
+            for at, one in enumerate(items)
+        )
+
+    def struct(
+        self, data: dict[str, object], like: Struct | None, type_: Type, path: Path, spell: Spell
+    ) -> Struct:
+        members = {}
+        spell = spelling_among(like.names, type_, spell) if like else spell
+        for name, one in data.items():
+            at, member = like.shape.find(name) if like else None, type_.member(name)
+            key = (
+                like.names[at]
+                if like and at is not None
+                else spell(name)
+                if member and member.name
+                else name
+            )
+            inner = type_.item_type if type_.name == "TMap" else type_.child(name)[1]
+            members[key] = self.make(
+                one, like and like.get(name), inner, (*path, member_step(name)), spell
+            )
+        return Struct.of(members)
+
+    def scalar(self, data: object, like: Scalar, type_: Type, path: Path) -> Value:
+        """A declared type is checked when the edited file is validated."""
+        was, kind = type(like.value), type_.kind if isinstance(type_, ScalarType) else None
+        if was is bytes:
+            return Scalar(as_byte_string(data, path))
+        if (was in (int, float) and not kind) or kind in ("float", "double"):
+            is_narrow = like.codec.form == "float32"
+            number = as_number(data, is_narrow, path)
+            return (
+                Scalar(number, FLOAT32)
+                if is_narrow
+                else Scalar(float(number) if was is float else number)
+            )
+        if not kind and type(data) is not was and like.value not in NON_FINITE:
+            raise unfit(data, "true or false" if was is bool else "text", path)
+        return from_python(data)
+
+
+def like_item(data: object, items: Column) -> Value | None:
+    """A sibling that a new item can take its types from."""
+    wanted = type_of(data)
+    for at in range(min(len(items), 64 if wanted else 1)):
+        item = items[at]
+        if short_type_name((isinstance(item, Struct) and item.struct_type) or "").lower() == wanted:
+            return item
+    return None

@@ -1,0 +1,35 @@
+"""Gives many structs a member that holds a number of their own, with one edit."""
+
+from collections.abc import Callable
+from math import isnan
+
+from mbsnap.editing.edits import Edits
+from mbsnap.formats.patch import Insert, Varying
+from mbsnap.values.model import Codec, Scalar, Value
+from mbsnap.values.places import Group
+
+_PLACEHOLDER = b"\xa5\x5a\xc3\x3c" * 2
+
+
+def insert_numbers(
+    edits: Edits,
+    group: Group,
+    numbers: dict[int, float],
+    codec: Codec,
+    insert: Callable[[Value], Insert],
+    removals: set[str],
+) -> None:
+    """`numbers` are by row. `insert` puts one into a member, and `codec` is a binary number's."""
+    from mbsnap.formats.tagged.scalars import Number
+
+    assert isinstance(codec, Number)
+    if codec.layout.size < 4 or any(map(isnan, numbers.values())):
+        for row, number in numbers.items():
+            edits.add(group, [row], [insert(Scalar(number, codec))], removals)
+        return
+    varying, starts = (
+        Varying(codec.layout.unpack_from(_PLACEHOLDER)[0], codec),
+        group.batch.starts(),
+    )
+    varying.numbers = {starts[row]: number for row, number in numbers.items()}
+    edits.add(group, list(numbers), [insert(varying)._replace(varying=varying)], removals)

@@ -1,0 +1,74 @@
+"""Makes the structs and fragments that a moved value needs around it, from their defaults."""
+
+import re
+from collections.abc import Sequence
+
+from mbsnap.editing.naming import Spell
+from mbsnap.schema.wire import as_written, wire_type
+from mbsnap.values.declared import StructType, Type
+from mbsnap.values.model import NAME, Codec, List, Scalar, Struct, Value
+from mbsnap.values.names import STRUCT_TYPE
+from mbsnap.values.paths import is_member_step, member_name
+from mbsnap.values.places import Group
+from mbsnap.values.routes import type_path
+
+_FRAGMENT = re.compile(rf"\[{STRUCT_TYPE}=(\w+)\]", re.IGNORECASE)
+
+
+class UnknownType(Exception):
+    pass
+
+
+class Parents:
+    def __init__(self, holder: Group, spell: Spell) -> None:
+        self.holder, self.schema, self.spell = holder, holder.schema, spell
+        self.is_binary = holder.sample.codec.source.format == "tagged"
+
+    def around(self, type_: Type, steps: Sequence[str], leaf: Value) -> Value:
+        """A value of this type that has the leaf at the end of the steps."""
+        if not steps:
+            return leaf
+        if is_member_step(steps[0]):
+            return Struct.of(self.members(type_, steps, leaf), Codec(wire=wire_type(type_)))
+        return List.of([self.item(steps, leaf)], Codec(wire=wire_type(type_)))
+
+    def members(self, type_: Type, steps: Sequence[str], leaf: Value) -> dict[str, Value]:
+        name, inner = type_.child(member_name(steps[0]))
+        if self.is_binary and not (isinstance(type_, StructType) and type_.name):
+            raise UnknownType(f"the struct that is to hold {name} has no known type; pass --schema")
+        members = {
+            one.name: as_written(one.default_value, one.type, self.spell, self.is_binary)
+            if one.name != name
+            else leaf
+            for one in (type_.members.values() if isinstance(type_, StructType) else ())
+            if one.name == name or (one.is_defaulted and not one.optional)
+        }
+        members[name] = self.around(inner, steps[1:], leaf)
+        return {self.spell(key): value for key, value in members.items()}
+
+    def item(self, steps: Sequence[str], leaf: Value) -> Value:
+        if not (wanted := _FRAGMENT.fullmatch(steps[0])):
+            raise UnknownType(f"there is no {steps[0]} here, and only a fragment can be made")
+        struct = self.schema.instanced(wanted[1])
+        if not (package := getattr(struct, "package", "") or self.package()):
+            raise UnknownType(
+                f"the package of {wanted[1]} is not known; generate --schema from its module"
+            )
+        path = Scalar(f"{package}.{struct.name[1:] or wanted[1]}", NAME)
+        return Struct.of({STRUCT_TYPE: path, **self.members(struct, steps[1:], leaf)})
+
+    def package(self) -> str:
+        """That of the fragments beside it."""
+        lists = (one for one in self.holder.batch if isinstance(one, List))
+        paths = (type_path(item, self.schema) or "" for one in lists for item in one.items)
+        return next(filter(None, (path.rpartition(".")[0] for path in paths)), "")
+
+    def takes_any_number(self, type_: Type, steps: Sequence[str], sample: Value) -> bool:
+        """Whether the value is a binary number that keeps its own tag at the end of the steps."""
+        for step in steps:
+            if not is_member_step(step) or getattr(type_, "native", False):
+                return False
+            type_ = type_.child(member_name(step))[1]
+        is_number = isinstance(sample, Scalar) and type(sample.value) in (int, float)
+        is_plain = bool(sample.codec.type.name) and not sample.codec.type.children
+        return self.is_binary and is_number and is_plain and type_.name != "TOptional"
