@@ -1,5 +1,6 @@
 """Reads files, and writes them so that a fault leaves the whole old file or the whole new one."""
 
+import errno
 import os
 import stat
 import sys
@@ -168,10 +169,12 @@ def _copy_access(source: str, target: str, also: int = 0) -> None:
 
 
 def _replace(temporary: str, target: str, shown: str) -> None:
+    is_read_only = os.path.exists(target) and not os.stat(target).st_mode & stat.S_IWUSR
     try:
+        if is_read_only and sys.platform == "win32":  # not every file system there refuses it
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
         os.replace(temporary, target)
     except PermissionError as error:
-        is_read_only = os.path.exists(target) and not os.stat(target).st_mode & stat.S_IWUSR
         hint = (
             "it is read-only, so check it out or make it writable"
             if is_read_only

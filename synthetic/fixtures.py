@@ -16,6 +16,7 @@ from synthetic.battle import (
     without,
 )
 from synthetic.lockstep import play
+from synthetic.upgrade import NEW_HEADER, OLD_HEADER, REDIRECTS, release
 
 FIRST_OF_HUNT = 9
 HUNT = {
@@ -131,6 +132,10 @@ def files():
             if frame >= FIRST_OF_HUNT:
                 result[f"hunt/{folder}/{frame}.bin"] = encode.modern(state)
     return result | {
+        "upgrade/old.bin": encode.modern(release(3, is_new=False)),
+        "upgrade/Old.h": OLD_HEADER.encode(),
+        "upgrade/New.h": NEW_HEADER.encode(),
+        "upgrade/renames.ini": REDIRECTS.format("Frags", "Kills").encode(),
         "server.unreal.json": encode.unreal_json(server),
         "server.msgpack": encode.packed(server),
         "server.bin": encode.modern(server),

@@ -10,6 +10,8 @@ import pytest
 
 from mbsnap.cli import COMMANDS
 from mbsnap.findings import RULES
+from synthetic import encode
+from synthetic.upgrade import release
 from tests.support import FIXTURES, ROOT, environment, run
 
 README = (ROOT / "README.md").read_text("utf-8")
@@ -43,6 +45,24 @@ def test_the_hunt(checkout):
     for command, shown in examples[1:]:
         result = run(*shlex.split(command), cwd=folder)
         assert result.code < 2 and shows(result.out.replace("\\", "/"), shown)
+
+
+def follow_page(name, folder):
+    """Runs its commands in order, and writes each config where it stands."""
+    blocks = re.findall(r"```(console|toml)\n(.*?)```", PAGES[ROOT / "docs" / name], re.DOTALL)
+    for kind, text in blocks:
+        if kind == "toml":
+            (folder / "mbsnap.toml").write_text(text)
+        for command, shown in re.findall(
+            r"^\$ mbsnap (.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE
+        ):
+            result = run(*shlex.split(command), cwd=folder)
+            assert result.code < 2 and shows(result.out.replace("\\", "/"), shown), result
+
+
+def test_the_upgrade(checkout):
+    follow_page("upgrading.md", folder := checkout / "fixtures/upgrade")
+    assert (folder / "new.bin").read_bytes() == encode.modern(release(3, is_new=True))
 
 
 def test_the_python_example(checkout):

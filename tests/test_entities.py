@@ -362,3 +362,28 @@ def test_a_default_id_that_is_left_out(tmp_path):
         tmp_path, encode.modern(client), encode.modern(server), *schema_of(tmp_path, header)
     )
     assert result.places == [("changed", at(0, "Vitals.Hp"))]
+
+
+@pytest.mark.parametrize("encoder", [encode.plain_json, encode.modern])
+def test_a_struct_with_only_an_index_is_no_handle(encoder, tmp_path):
+    client, server = (
+        encoder(of(entity(1, n, fragment("Side", Team={"index": n})))) for n in (1, 2)
+    )
+    assert errors(diff(tmp_path, client, server, *HANDLE)) == [
+        ("changed", at(1, "Side.Team.index"), 1, 2)
+    ]
+
+
+def test_equal_entities_without_an_id_are_interchangeable(tmp_path):
+    def payload(first, second):
+        return of(
+            entity(1, 1, target=first), entity(2, 2, target=second), entity(-1, 8), entity(-1, 9)
+        )
+
+    assert diff(tmp_path, payload(8, 9), payload(9, 8), *HANDLE).findings == []
+
+
+def test_an_ignored_tag_in_a_list_that_the_other_side_leaves_out(tmp_path):
+    client = of(entity(1, 1) | {"Tags": [fragment("SeenTag"), fragment("DeadTag")]})
+    result = diff(tmp_path, client, of(entity(1, 1)), "--ignore", "**[_structType=SeenTag]")
+    assert result.places == [("only-on-client", "Entities[UniqueID=1].Tags[_structType=DeadTag]")]

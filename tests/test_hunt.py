@@ -91,6 +91,9 @@ HEALTHY |= {"TaskRecords": [task(1, [agent(1)])]}
         ({"Match": {"RandomSeed": 8}}, "Match.RandomSeed"),
         ({"TaskRecords": [task(1, [agent(1, GoalIndex=2)])]}, "GoalIndex"),
         ({"TaskRecords": []}, "MyTaskID=1"),
+        ({"Sim": {"Tick": 1}}, "Sim"),
+        ({"NextUniqueID": 3}, "NextUniqueID"),
+        ({"ById": {"7": entity(7, 7), "8": entity(8, 8)}}, "ById"),
         (of(entity(3, 1), entity(-1, 2)), "Entities[UniqueID=3]"),
         (of(entity(1, 1)), "Entities[1]"),
         (of(entity(1, 1), entity(None, 2)), "Determinism"),
@@ -109,7 +112,9 @@ def test_calibrate_refuses_a_match_that_is_not_in_sync(change, place, tmp_path):
         ({"Kind": 0x101}, {"Kind": 0x102}, {"Kind": 3}),
         ({"Flags": 0x10}, {}, {"Flags": 0x10}),
         ({"Flags": -(2**63)}, {"Flags": 2**40}, {"Flags": 2**63 + 2**40}),
+        ({"Flags": -(2**31)}, {}, {"Flags": 2**31}),
         ({"LOD": 1}, {"LOD": 2}, ["LOD"]),
+        ({"LOD": 2}, {}, ["LOD"]),
         ({"Trail": [1, 2]}, {"Trail": [1]}, ["Trail"]),
         ({"Eye": vector(1.5), "Y": 1}, {"Eye": vector(2.5), "Y": 1}, ["Eye"]),
         ({'Odd "näme"': 1.5}, {'Odd "näme"': 2.5}, ['["Odd \\"näme\\""]']),
@@ -202,7 +207,7 @@ def test_a_shifted_client(tmp_path):
     assert diagnoses(check("timeline", *folders))["frame-shift"]["shift"] == 2
     result = check("timeline", *folders, "--shift", 2)
     assert (result.code, result.summary["frames_compared"]) == (0, 6)
-    assert [(one["frame"], one["count"]) for one in result.findings] == [(-2, 2)]
+    assert result.findings == []
 
 
 @pytest.mark.parametrize(
@@ -287,3 +292,29 @@ def test_the_odd_peer_and_the_frames_to_capture_again(golds, odd, tmp_path):
     summary = check("timeline", *"abs", cwd=tmp_path).summary
     assert (summary["odd_one"], summary["recapture"]) == (odd, [101, 130])
     assert "capture frames 101 to 130 again" in run("timeline", *"abs", cwd=tmp_path).out
+
+
+def test_calibrate_tells_projectiles_apart_by_where_they_are(tmp_path):
+    def payload(*glows):
+        shots = (fragment("Shot", X=n + 0.5, Lit=lit, Hot=lit) for n, lit in enumerate(glows))
+        return of(entity(1, 1), *(entity(-1, 5 + n, shot) for n, shot in enumerate(shots)))
+
+    config = tomllib.loads(calibrate(tmp_path, payload(True, False), payload(False, True)).out)
+    assert [one.rpartition(".")[2] for one in config["ignore"]] == ["Hot", "Lit"]
+
+
+def test_calibrate_takes_no_target_for_the_own_handle(tmp_path):
+    units = [entity(1, 0, target=2), entity(2, 2, target=1), entity(3, 3, target=3)]
+    assert tomllib.loads(calibrate(tmp_path, of(*units), of(*units)).out) == {"handle": HANDLE[1]}
+    bare = of(*({"Fragments": one["Fragments"]} for one in units))
+    assert tomllib.loads(calibrate(tmp_path, bare, bare).out) == {}
+
+
+def test_watch_pairs_entities_that_have_no_id(tmp_path):
+    units = [entity(1, 1), entity(-1, 2, hp=7), entity(-1, 3, hp=8)]
+    folders = (
+        write(tmp_path / f"{name}/1.json", of(*side)).parent
+        for name, side in (("c", units[::-1]), ("s", units))
+    )
+    rows = check("timeline", *folders, "--watch", "Entities[*].**.Hp").summary["watch"]
+    assert sorted((row["client"], row["server"]) for row in rows) == [(7, 7), (8, 8), (50, 50)]

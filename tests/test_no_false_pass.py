@@ -327,6 +327,8 @@ def test_an_empty_list_does_not_stand_in_for_garbled_records(garbled, tmp_path):
     [
         ("TaskType", "Red", "None"),
         ("Squad", "A1" * 16, "0" * 32),
+        ("Purse", "12.500000", "0.000000"),
+        ("Home", "(X=1.000000,Y=0.000000)", "(X=0.000000,Y=0.000000)"),
         ("Ammo", [30, 12], [0, 0]),
         ("Weapon", {"UniqueId": 7, "Kind": 1}, {"UniqueId": 0, "Kind": 1}),
     ],
@@ -336,7 +338,7 @@ def test_every_kind_of_zero_is_a_players_reset(encoder, name, before, after, tmp
         write(tmp_path / side, encoder(player(1, **{name: value})))
         for side, value in (("before", before), ("after", after))
     )
-    assert check("reconnect", *files).rules == ["state-reset"]
+    assert set(check("reconnect", *files).rules) - {"lossy-input"} == {"state-reset"}
 
 
 @pytest.mark.parametrize(

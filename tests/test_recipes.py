@@ -121,6 +121,7 @@ def test_the_pre_commit_hooks_refuse_invalid_and_old_snapshots(project, tmp_path
 
 
 @pytest.mark.parametrize("name, encoder", [("a.sav", encode.gvas), ("a.msgpack", encode.packed)])
+@pytest.mark.skipif(not shutil.which("git"), reason="git is not on PATH")
 def test_textconv_shows_a_binary_change_as_one_line(tmp_path, name, encoder):
     heading, battle = "Binary snapshots in `git diff`", skirmish()
     write(tmp_path / ".gitattributes", recipe(heading, "gitattributes"))

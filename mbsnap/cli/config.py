@@ -112,6 +112,7 @@ def _check_names(config: dict[str, Any]) -> None:
     ):
         for path in paths if isinstance(paths, list | dict) else ():
             split(path)
+    split(config.get("position", "Location"))
     for move in config.get("moves", {}).items():
         Move.of(*move)
     list(map(drop_pattern, config["drop"]))

@@ -17,7 +17,7 @@ from mbsnap.commands.settings import Settings
 from mbsnap.comparison.settings import Comparison, tolerances
 from mbsnap.formats.document import ReadOptions
 from mbsnap.schema.moves import Move, drop_pattern
-from mbsnap.values.paths import Pattern, split_assignment
+from mbsnap.values.paths import Pattern, split, split_assignment
 
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
 
@@ -107,6 +107,7 @@ class Reading:
                 or config.get("moves", {}).items()
             ),
             tuple(map(drop_pattern, drops or config.get("drop", ()))),
+            config.get("position"),
         )
 
 
@@ -139,6 +140,8 @@ class Comparing:
     def comparison(self, config: dict[str, Any]) -> Comparison:
         keys = _assignments(self.key, "--key", "PATTERN=MEMBER, as in Entities=UID")
         keys += config.get("keys", {}).items()
+        for _, member in keys:
+            split(member)
         return Comparison(
             tolerances(config.get("tolerance", 0) if self.tolerance is None else self.tolerance),
             tuple(map(Pattern, self.ignore or config.get("ignore", ()))),
@@ -161,8 +164,13 @@ class Output:
     baseline: Annotated[
         str | None, Option(metavar="REPORT.json", help="Hide the findings of this earlier report.")
     ] = None
+    position: Annotated[
+        str | None,
+        Option(metavar="PATH", help="The vector at which the HTML page draws an entity."),
+    ] = None
 
     def __post_init__(self) -> None:
+        split(self.position or "Location")
         self.files = [text.partition("=")[::2] for text in self.report or ()]
         if any(name not in Format.__members__ or not file for name, file in self.files):
             advice = f"write it as FORMAT=FILE, with one of {', '.join(Format)}"

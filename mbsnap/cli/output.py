@@ -73,6 +73,7 @@ def deliver(
     refuse_inputs(reports, report.files, settings.reading)
     failing = _FAILING["never" if report.command == "inspect" else output.fail_on]
     report.failing = failing
+    report.views["position"] = lambda: output.position or settings.position
     unread = [one for one in report.findings if one.rule == "unreadable"]
     on_terminal = output.format == "text" and is_terminal(sys.stdout)
     for one in () if on_terminal else unread:

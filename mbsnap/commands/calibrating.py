@@ -13,11 +13,13 @@ from mbsnap.commands.frames import Match, read_frame
 from mbsnap.commands.loading import open_snapshot
 from mbsnap.commands.settings import Settings
 from mbsnap.comparison.comparer import Comparer
+from mbsnap.comparison.log import ROOT
 from mbsnap.comparison.report import conclude
 from mbsnap.entities.calibration import Calibration, Evidence, is_random
 from mbsnap.findings import Finding
 from mbsnap.formats.document import LAZY_FROM
 from mbsnap.massbattle.compare import compare_payloads
+from mbsnap.values.names import fold
 from mbsnap.values.paths import Path, Pattern, printed
 from mbsnap.wording import plural
 
@@ -74,7 +76,9 @@ def _config(calibration: Calibration, settings: Settings, frames: int, caveats: 
             known = masks.get(printed(path), (0, ""))[0]
             masks[printed(path)] = known | evidence.flips, _comment(path, evidence)
     orders = dict.fromkeys((one.text for one in given.any_order), _GIVEN)
-    orders |= {printed(path): _comment(path, one) for path, one in calibration.orders.items()}
+    orders |= {
+        printed(path) or ROOT: _comment(path, one) for path, one in calibration.orders.items()
+    }
     handles = [one.text for one in given.handles] or list(calibration.handles.values())
     values = {
         "schema": settings.schema_file,
@@ -83,6 +87,7 @@ def _config(calibration: Calibration, settings: Settings, frames: int, caveats: 
         "handle": handles[0] if len(handles) == 1 else handles,
         "ignore": _list(sorted(ignore.items())),
         "ignore_order": _list(orders.items()),
+        "position": settings.position,
         "drop": [one.text for one in settings.drops],
         "moves": {old.text: new.text for old, new in settings.moves},
         "ignore_bits": _masks(masks),
@@ -96,6 +101,8 @@ def _config(calibration: Calibration, settings: Settings, frames: int, caveats: 
 
 def _comment(path: Path, evidence: Evidence) -> str:
     first = "" if evidence.first_frame is None else f", first in frame {evidence.first_frame}"
+    if path and fold(path[-1].name) in ("index", "serial", "serialnumber"):
+        return f"{plural(evidence.count, 'difference')}; in a handle, this hides wrong targets"
     doubt = "; random state is seldom cosmetic" if is_random(path) else ""
     return plural(evidence.count, "difference") + first + doubt
 

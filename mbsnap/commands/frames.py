@@ -52,6 +52,19 @@ class Match(NamedTuple):
             ]
             advice = f"check the folders and {' and '.join(flags)}"
             raise MbsnapError(f"it has no frame in common with {server}; {advice}", folder)
+        # What the shift pushes past the other side's end is not missing there.
+        first, last = min(map(min, ours.values())), max(map(max, ours.values()))
+        theirs = {
+            at: files
+            for at, files in theirs.items()
+            if not (first - shift <= at < first or last < at <= last - shift)
+        }
+        start, end = min(theirs), max(theirs)
+        for listing in ours.values():
+            for at in [
+                at for at in listing if start + shift <= at < start or end < at <= end + shift
+            ]:
+                del listing[at]
         frames = sorted(theirs.keys() & set().union(*ours.values()))
         return Match(ours, server, theirs, frames, shift)
 

@@ -1,6 +1,8 @@
 """migrate."""
 
+import gc
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
@@ -18,9 +20,11 @@ from mbsnap.massbattle.tasks import require_checkable
 from mbsnap.migration.fill import Filler
 from mbsnap.snapshot import Snapshot
 from mbsnap.validation.structure import check_structure
+from mbsnap.values.paths import Pattern
 
 BLOCKING = ("schema", "missing-id", "redirect-conflict", "move-conflict")
 _CHANGES = ("renamed", "relocated", "retyped", "dropped", "filled")
+_PLAIN_STEP = re.compile(r"\.\w+|\[_structType=\w+\]").fullmatch
 
 Stage = Callable[[Snapshot], tuple[Edits, list[Finding]]]
 
@@ -45,14 +49,9 @@ def migrate_file(file: str, to: Destination, settings: Settings) -> Report:
     to.require_free(file)
     data = files.read_file(file, settings.reading.max_size)
     digest, snapshot = hash(data), read_snapshot(file, settings, data)
-    findings: list[Finding] = []
-    for stage in _stages(settings):
-        edits, found = stage(snapshot)
-        findings += found
-        if _blocking(found):
-            break
-        if edits:
-            data, snapshot = edited(snapshot, edits, settings)
+    data, snapshot, findings = _rearranged(data, snapshot, settings)
+    if findings:
+        gc.collect(0)  # the file as it was
     if snapshot.task_lists or settings.schema.root or not (settings.moves or settings.drops):
         require_checkable(snapshot)
     faults = check_structure(snapshot)
@@ -83,18 +82,52 @@ def migrate_file(file: str, to: Destination, settings: Settings) -> Report:
     return Report("migrate", [*findings, *snapshot.unread()], facts=facts, files=[file])
 
 
-def _stages(settings: Settings) -> Iterator[Stage]:
+def _rearranged(
+    data: bytes, snapshot: Snapshot, settings: Settings
+) -> tuple[bytes, Snapshot, list[Finding]]:
+    """After the redirects, moves and drops, or as many as went without a conflict."""
+    findings: list[Finding] = []
+    pending = Edits(snapshot.document)
+    for stage, patterns in _stages(settings):
+        edits, found = (
+            stage(snapshot) if not pending or _are_apart(pending, patterns) else (None, [])
+        )
+        if pending and (edits is None or edits.changed_names() is None or edits.takes_containers()):
+            data, snapshot = edited(snapshot, pending, settings)
+            pending, (edits, found) = Edits(snapshot.document), stage(snapshot)
+        assert edits is not None
+        findings += found
+        if _blocking(found):
+            break
+        if pending:
+            pending.absorb(edits)
+        else:
+            pending = edits
+    if pending:
+        data, snapshot = edited(snapshot, pending, settings)
+    return data, snapshot, findings
+
+
+def _stages(settings: Settings) -> Iterator[tuple[Stage, Sequence[Pattern]]]:
     """Those before the file is validated. Retyping comes last, where it cannot fail on a drop."""
     if settings.redirects:
-        yield partial(plan_redirects, settings=settings)
+        yield partial(plan_redirects, settings=settings), ()
     for move in settings.moves:
         from mbsnap.migration.move import plan_move
 
-        yield lambda snapshot: plan_move(with_root(snapshot), move)  # noqa: B023
+        yield (lambda snapshot: plan_move(with_root(snapshot), move)), move  # noqa: B023
     if settings.drops:
         from mbsnap.migration.drop import plan_drops
 
-        yield partial(plan_drops, patterns=settings.drops)
+        yield partial(plan_drops, patterns=settings.drops), settings.drops
+
+
+def _are_apart(edits: Edits, patterns: Sequence[Pattern]) -> bool:
+    """Whether the patterns match the same before the edits as after, so that one pass does both."""
+    names = edits.changed_names()
+    steps = [step for pattern in patterns for step in pattern.steps if step != "[*]"]
+    is_plain = all(_PLAIN_STEP(step) for step in steps)
+    return is_plain and names is not None and names.isdisjoint(step[1:].lower() for step in steps)
 
 
 def _blocking(findings: list[Finding]) -> list[Finding]:

@@ -26,6 +26,7 @@ class Settings:
     severity: dict[str, Any] = field(default_factory=dict)  # by rule; "off" hides the rule
     moves: "tuple[Move, ...]" = ()
     drops: tuple[Pattern, ...] = ()
+    position: str | None = None
 
     @cached_property
     def schema(self) -> Schema:

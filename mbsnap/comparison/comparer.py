@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 
 from mbsnap.comparison.alignment import Differing
 from mbsnap.comparison.columns import differing_members
-from mbsnap.comparison.handles import UNSET, Entity, Handles
+from mbsnap.comparison.handles import Entity, Handles
 from mbsnap.comparison.lists import ListPairer
 from mbsnap.comparison.log import CLIENT, SERVER, DifferenceLog, Wording
 from mbsnap.comparison.own_handles import read_handles
@@ -34,6 +34,7 @@ from mbsnap.values.model import (
     text_of,
 )
 from mbsnap.values.paths import Label, Path
+from mbsnap.values.routes import type_path
 from mbsnap.values.spelling import as_bytes, resolve
 from mbsnap.values.steps import Steps, numbered
 from mbsnap.values.wire import FIXED_ARRAY, conflict, short_type_name
@@ -196,8 +197,11 @@ class Comparer:
     def as_handles(self, handles: Handles, a: Struct, b: Struct, path: Path) -> bool:
         """False unless they are handles, or JSON objects that have handles for keys."""
         ours, theirs = handles.entity(CLIENT, a), handles.entity(SERVER, b)
-        if ours or theirs:
-            ours, theirs = (ours if a.names else UNSET), (theirs if b.names else UNSET)
+        if ours or theirs:  # only then is a lone Index a handle, with its zero left out
+            ours, theirs = (
+                ours or handles.entity(CLIENT, a, 0),
+                theirs or handles.entity(SERVER, b, 0),
+            )
         if ours and theirs:
             self.log.entities(ours, theirs, path)
             return True
@@ -234,6 +238,8 @@ class Comparer:
     def member(self, a: Value | None, b: Value | None, member: Member, path: Path) -> None:
         if member.is_defaulted:
             a, b = a or member.default_value, b or member.default_value
+        if not (a and b) and self.settings.hides_parts and self.holds_fragments(a or b):
+            a, b = a or List.of([]), b or List.of([])  # each fragment can then be hidden by itself
         if a and b:
             if (
                 member.refilled
@@ -250,6 +256,10 @@ class Comparer:
             if not is_null(value) or self.authority[side] != AUTHORITY["tagged"]:
                 self.unopened.append(value)
                 self.log.absent(side, path, value, member.type)
+
+    def holds_fragments(self, value: Value | None) -> bool:
+        items = value.items if isinstance(value, List) else ()
+        return 0 < len(items) < 64 and all(type_path(one, self.schema) for one in items)
 
     def lists(self, a: Column, b: Column, type_: Type, path: Path, is_fixed: bool = False) -> None:
         steps, pairing, may_be_reordered, why = self.pairer.pair(a, b, type_, path, is_fixed)

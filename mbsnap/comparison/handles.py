@@ -39,11 +39,13 @@ UNSET = Entity("unset", None, "unset")
 NO_ENTITY = "no entity"
 
 
-def numbers(value: Value | None, names: Sequence[tuple[str, str]] = USUAL_NAMES) -> Pair | None:
-    """Of a struct with just one of these pairs of members. Either may be left out at zero."""
-    if not isinstance(value, Struct) or not 0 < len(value.names) <= 2:
+def numbers(
+    value: Value | None, names: Sequence[tuple[str, str]] = USUAL_NAMES, least: int = 2
+) -> Pair | None:
+    """Of a struct with just one of these pairs of members. With `least`, zeros may be left out."""
+    if not isinstance(value, Struct) or not least <= len(value.names) <= 2:
         return None
-    if not any(fold(value.names[0]) in pair for pair in names):
+    if value.names and not any(fold(value.names[0]) in pair for pair in names):
         return None
     held = {fold(name): one.value for name, one in value.members() if type(one) is Scalar}
     return _numbers(held, names) if len(held) == len(value.names) else None
@@ -51,7 +53,7 @@ def numbers(value: Value | None, names: Sequence[tuple[str, str]] = USUAL_NAMES)
 
 def _numbers(held: Mapping[str, object], names: Sequence[tuple[str, str]]) -> Pair | None:
     for first, second in names:
-        if held and held.keys() <= {first, second}:
+        if held.keys() <= {first, second}:
             index, serial = held.get(first, 0), held.get(second, 0)
             if type(index) is type(serial) is int:
                 return index, serial
@@ -67,9 +69,9 @@ class Handles:
         self.sample: Found | None = None  # one of the client's own handles
         self._translations: dict[Source, bytes | bytearray] = {}
 
-    def entity(self, side: int, value: Value) -> Entity | None:
+    def entity(self, side: int, value: Value, least: int = 2) -> Entity | None:
         """None for a value that is no handle."""
-        if (pair := numbers(value, self.names)) is None:
+        if (pair := numbers(value, self.names, least)) is None:
             return None
         if not all(pair):
             return UNSET
@@ -84,7 +86,7 @@ class Handles:
         """For a canonical value, or a key's text."""
         if isinstance(data, str):
             return self.of_key(side, Scalar(data)) if data[:1] == "(" else None
-        if not isinstance(data, dict) or len(data) > 2:
+        if not isinstance(data, dict) or len(data) != 2:
             return None
         pair = _numbers({fold(name): one for name, one in data.items()}, self.names)
         if pair is None or not all(pair):
@@ -106,7 +108,10 @@ class Handles:
         """The client's bytes with the server's handles. The rest are spoilt, and so get opened."""
         servers = {one.token: pair for pair, one in self.entities[1].items()}
         twins = {pair: servers.get(one.token) for pair, one in self.entities[0].items()}
-        if len(twins) == len(servers) and all(ours == theirs for ours, theirs in twins.items()):
+        is_alike = self.entities[0].keys() == self.entities[1].keys()
+        if is_alike and all(
+            one.token == self.entities[1][pair].token for pair, one in self.entities[0].items()
+        ):
             return source.data
         words = {second for _, second in self.names}
         if source.may_hide_names(0, len(source.data)) or not all(map(str.isascii, words)):

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterator
+from math import fsum
 
 from mbsnap.comparison.packing import Leaves
 
@@ -44,12 +45,22 @@ def _sole_owners(side: Side) -> dict[Hashable, int]:
 def _by_shared_values(ours: Side, theirs: Side) -> Ranked:
     if len(ours) * len(theirs) > MOST_RANKED:
         return iter(())
+    # A rare value, such as a position, says more than a flag that half of them share.
+    counts = Counter(leaf for side in (ours, theirs) for leaves in side.values() for leaf in leaves)
+    weights = {
+        leaf: (1e3 if _is_fraction(leaf[1]) else 1) / count for leaf, count in counts.items()
+    }
     ranks = sorted(
-        (len(a ^ b), abs(m - n), i, j)
+        (-fsum(map(weights.__getitem__, a & b)), abs(m - n), i, j)
         for m, (i, a) in enumerate(ours.items())
         for n, (j, b) in enumerate(theirs.items())
     )
     return ((i, j) for _, _, i, j in ranks)
+
+
+def _is_fraction(value: Hashable) -> bool:
+    """Two of them are seldom equal by chance."""
+    return "." in str(value) and str(value)[-1:].isdigit()
 
 
 def _in_order(ours: Side, theirs: Side) -> Ranked:

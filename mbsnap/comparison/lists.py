@@ -43,6 +43,7 @@ class ListPairer:
         self.settings, self.packer, self.schema = settings, packer, packer.schema
         self.differing, self.used = differing, used
         self.met_fragments = False
+        self.twins: dict[int, int] = {}  # of the server's entities without an id: the first equal
         self.keyed: list[KeyedLists] = []
         self.entity_lists: set[str] = set()  # the paths of those that --handle names
         # What was worked out for those, and is needed again.
@@ -98,10 +99,14 @@ class ListPairer:
         taken = [{pair[side] for pair in pairs} for side in (0, 1)]
         rest = [[at for at in loose[side] if at not in taken[side]] for side in (0, 1)]
         if all(rest):
-            sides = (
+            mine, servers = (
                 self.packer.leaves(n, one, rest[n], type_, path) for n, one in enumerate((a, b))
             )
-            pairs += pair_alike(*sides)
+            firsts = {leaves: at for at, leaves in reversed(servers.items())}
+            self.twins = {
+                at: firsts[leaves] for at, leaves in servers.items() if firsts[leaves] != at
+            }
+            pairs += pair_alike(mine, servers)
         ours, theirs = (
             sorted(set(range(len(items))).difference(map(itemgetter(side), pairs)))
             for side, items in enumerate((a, b))

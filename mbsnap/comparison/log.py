@@ -23,6 +23,7 @@ from mbsnap.wording import plural
 
 CLIENT, SERVER = 0, 1
 KEYS = "client", "server"  # in rule ids and reports, whatever a message calls the sides
+ROOT = "$"  # in ignore_order, a file that is a list
 _BLOCK = 4096
 _MANY_ULPS = 10**6  # past this the count tells a reader nothing
 
@@ -153,7 +154,11 @@ class DifferenceLog:
         positions = [i for i, _ in pairs]
         if positions == (ordered := sorted(positions)):
             return
-        if excuses := [one.text for one in self.settings.any_order if one.names(path)]:
+        if excuses := [
+            one.text
+            for one in self.settings.any_order
+            if one.names(path) or (not path and one.text == ROOT)
+        ]:
             self.used.update(excuses)
             self.hidden += 1
         else:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mbsnap.comparison.handles import Entity, Handles, numbers
 from mbsnap.comparison.lists import ListPairer
-from mbsnap.errors import MbsnapError, NotFound
+from mbsnap.errors import NotFound
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.declared import OPEN
 from mbsnap.values.describe import brief
@@ -47,9 +47,17 @@ def read_handles(handles: Handles, sides: Sequence[Snapshot], pairer: ListPairer
         if has_items and not met:
             raise _nothing(pattern, sides)
     for a, b, type_, path, own in anonymous:
+        pairer.twins = {}
         _adopt_partners(
             handles.entities[0], own, pairer.pair(a, b, type_, path).pairing.pairs, path
         )
+        twins = {_position(path, j): _position(path, first) for j, first in pairer.twins.items()}
+        for entities in handles.entities if twins else ():
+            entities |= {
+                pair: one._replace(token=twins[one.token])
+                for pair, one in entities.items()
+                if one.token in twins
+            }
 
 
 def _entity_lists(pattern: Pattern, sides: Sequence[Snapshot]) -> Iterator[_Lists]:
@@ -79,9 +87,9 @@ def _nothing(pattern: Pattern, sides: Sequence[Snapshot]) -> NotFound:
 
 
 def _own(value: Value | None, handles: Handles, pattern: Pattern, side: Snapshot) -> Pair | None:
-    if value is None or (isinstance(value, Struct) and not value.names):
+    if value is None:
         return None
-    if (pair := numbers(value, handles.names)) is not None:
+    if (pair := numbers(value, handles.names, least=0)) is not None:
         return pair
     if isinstance(value, Struct) and len(value.names) == 2 and value.codec.form != "native":
         names = fold(value.names[0]), fold(value.names[1])
@@ -109,7 +117,7 @@ def _register(
         if pair in entities:
             both = f"{entities[pair].text} and {entity.text}"
             cause = f"{both} have the same handle {pair}, so --handle names no entity's own"
-            raise MbsnapError(cause, side.file, printed((*path, steps[at])))
+            raise NotFound(cause, side.file, printed((*path, steps[at])))
         entities[pair] = entity
 
 

@@ -19,7 +19,7 @@ class Packer:
     def __init__(self, settings: Comparison, schema: Definitions, handles: Handles | None) -> None:
         self.schema, self.handles = schema, handles
         self.excuses = Excuses(settings)
-        self.keeps_all = not (handles or settings.ignore or settings.bits)
+        self.keeps_all = not (handles or settings.hides_parts)
 
     def pack(self, side: int, item: Value, type_: Type, path: Path) -> Hashable:
         """`path` is its list's."""

@@ -18,6 +18,10 @@ class Comparison:
     bits: tuple[tuple[Pattern, int], ...] = ()  # to hide
     any_order: tuple[Pattern, ...] = ()  # lists whose order each peer may choose
 
+    @property
+    def hides_parts(self) -> bool:
+        return bool(self.ignore or self.bits)
+
     def tolerance(self, path: Path) -> float:
         return next((limit for pattern, limit in self.tolerances if pattern.covers(path)), 0.0)
 

@@ -1,14 +1,14 @@
 """Changes to a document, independent of its format."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 from itertools import chain, repeat
 from typing import NamedTuple, TypeVar, cast
 
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import Document
-from mbsnap.formats.patch import Change, Editor, Insert, ListEdit, Replacement, StructEdit
+from mbsnap.formats.patch import Change, Editor, ListEdit, Replacement, StructEdit
 from mbsnap.values.batches import Batch, Table
 from mbsnap.values.model import Column, Held, List, Map, Source, Struct, Value
 from mbsnap.values.paths import printed
@@ -52,37 +52,56 @@ class Edits:
         self._single: dict[tuple[Source, int, int], StructEdit | ListEdit] = {}
 
     def __bool__(self) -> bool:
-        return any(self.planned.values())
+        return bool(self._added or self._planned)
 
     @property
     def planned(self) -> dict[Source, list[Planned]]:
-        added, self._added = self._added.values(), {}
-        claims = Counter(chain.from_iterable(map(_claims, added)))
-        claims.update(key[:2] for key in self._single if added)
-        for one in added:
-            group, rows, edit = one
-            if all(claims[claim] == 1 for claim in _claims(one)):
-                self.change(group, edit, None if len(rows) == len(group) else rows)
-                continue
-            for row in rows:
-                own = self.of(Place(group, row), StructEdit)
-                own.inserts += edit.inserts
-                own.removals |= edit.removals
+        added, self._added = list(self._added.values()), {}
+        claims = list(map(_claims, added))
+        counts = Counter(chain(*claims, (key[:2] for key in self._single if added)))
+        for (group, rows, edit), own in zip(added, claims, strict=True):
+            if len(counts) == counts.total() or all(counts[claim] == 1 for claim in own):
+                self._plan_group(group, rows, edit)
+            else:
+                for row in rows:
+                    self.of(Place(group, row), StructEdit).add(edit)
         return self._planned
 
-    def add(
-        self,
-        group: Group,
-        rows: Sequence[int],
-        inserts: Sequence[Insert] = (),
-        removals: Collection[str] = (),
-    ) -> None:
-        """To the edits of these structs. Those that end up with the same one share it."""
-        sample, rows = group.sample, range(len(group)) if len(rows) == len(group) else tuple(rows)
+    def change(self, group: Group, edit: StructEdit, rows: Sequence[int] | None = None) -> None:
+        """Add to the edits of all of the group's structs, or of some."""
+        sample = group.sample
+        rows = range(len(group)) if rows is None or len(rows) == len(group) else tuple(rows)
         key = sample.codec.source, sample.start, sample.end, len(group), rows
-        edit = self._added.setdefault(key, (group, rows, StructEdit()))[2]
-        edit.inserts += inserts
-        edit.removals.update(removals)
+        self._added.setdefault(key, (group, rows, StructEdit()))[2].add(edit)
+
+    def changed_names(self) -> set[str] | None:
+        """In lower case. None if more than members change."""
+        edits = [edit for _, _, edit in self._added.values()]
+        if self._planned or any(edit.type_paths for edit in edits):
+            return None
+        return {
+            name.lower()
+            for edit in edits
+            for name in (
+                *edit.removals,
+                *edit.renames,
+                *edit.renames.values(),
+                *(one.name for one in edit.inserts),
+            )
+        }
+
+    def absorb(self, other: "Edits") -> None:
+        """Edits that change only members."""
+        for group, rows, edit in other._added.values():
+            self.change(group, edit, rows)
+
+    def takes_containers(self) -> bool:
+        """Whether it inserts any from the file, in which other edits would be lost."""
+        return any(
+            not one.varying and _holds_container(one.value)
+            for _, _, edit in self._added.values()
+            for one in edit.inserts
+        )
 
     def lies_in_file(self, value: Value) -> bool:
         """Directly, or in a byte array."""
@@ -97,15 +116,14 @@ class Edits:
             not value.columns or editor_of(value.codec.source).can_change(value)
         )
 
-    def change(self, group: Group, edit: StructEdit, rows: Sequence[int] | None = None) -> None:
-        """Every struct of the group, or some of them. None may have another edit."""
+    def _plan_group(self, group: Group, rows: Sequence[int], edit: StructEdit) -> None:
         batch = group.batch
-        if rows is None and isinstance(batch, Table):
+        if isinstance(batch, Table) and len(rows) == len(group):
             self._plan(Planned(batch.sample, edit, batch))
         else:
-            for row in rows or range(len(group)):
+            for row in rows:
                 self._plan(Planned(batch[row], edit))
-        self._touched.append((group, rows or range(len(group))))
+        self._touched.append((group, rows))
 
     def of(self, place: Place, kind: type[E], value: Value | None = None) -> E:
         """The edit of one struct or list, to be added to."""
@@ -178,7 +196,7 @@ class Edits:
     def ancestors(self) -> dict[Source, list[Value]]:
         """What holds an edited value. A binary file has sizes in these, and only they change."""
         found = defaultdict(list)
-        for value in self._ancestors() if self else ():
+        for value in self._ancestors() if self.planned else ():
             found[value.codec.source].append(value)
         return found
 
@@ -192,7 +210,7 @@ class Edits:
                 yield from map(group.batch.__getitem__, rows)
 
 
-def _claims(added: tuple[Group, Sequence[int], StructEdit]) -> Iterator[tuple[Source, int]]:
+def _claims(added: tuple[Group, Sequence[int], StructEdit]) -> list[tuple[Source, int]]:
     group, rows, _ = added
     is_few = len(rows) * 8 < len(group)
     starts = (
@@ -200,7 +218,12 @@ def _claims(added: tuple[Group, Sequence[int], StructEdit]) -> Iterator[tuple[So
         if is_few
         else map(group.batch.starts().__getitem__, rows)
     )
-    return zip(repeat(group.sample.codec.source), starts)
+    return list(zip(repeat(group.sample.codec.source), starts))
+
+
+def _holds_container(value: Value) -> bool:
+    parts = (part for column in value.columns for part in column)
+    return bool(value.end and value.columns) or any(map(_holds_container, parts))
 
 
 def _with(container: Value, position: int, new: Value) -> Value:

@@ -1,6 +1,5 @@
 """Proves that edited bytes read back as the old values with just the planned edits."""
 
-from array import array
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -28,9 +27,7 @@ class ReadBack:
         # Each edited value's start, times `count`, plus which of the planned edits it gets.
         self.count = count = len(self.planned) + 1
         marks = [start * count + at for at, one in enumerate(self.planned) for start in one.starts]
-        self.marks = array(
-            "q", sorted([*marks, *((start + 1) * count - 1 for start in self.bodies)])
-        )
+        self.marks = sorted([*marks, *((start + 1) * count - 1 for start in self.bodies)])
         self.singles = sorted(
             [*(one.value.start for one in self.planned if not one.table), *self.bodies]
         )

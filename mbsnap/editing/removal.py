@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from mbsnap.editing.edits import Edits
+from mbsnap.formats.patch import StructEdit
 from mbsnap.tally import Tally
 from mbsnap.values.model import Struct
 from mbsnap.values.names import STRUCT_TYPE
@@ -32,7 +33,7 @@ def remove_matching(edits: Edits, tally: Tally, root: Group, pattern: Pattern) -
                 positions[part.owner(row)].append(part.position(row))
         if positions and isinstance(sample := holder.sample, Struct) and edits.can_edit(sample):
             names = {sample.names[at] for at in next(iter(positions.values()))}
-            edits.add(holder, range(len(holder)), removals=names)
+            edits.change(holder, StructEdit(removals=names))
         else:
             for row, some in positions.items():
                 edits.remove(Place(holder, row), some)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from mbsnap.comparison.diagnosis import names_a_clock
 from mbsnap.comparison.settings import Comparison
 from mbsnap.comparison.shapes import VECTORS
-from mbsnap.entities.search import find_entities, in_each, own_handle
+from mbsnap.entities.search import entity_maps, find_entities, in_each, own_handle
 from mbsnap.findings import Finding
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.model import Pair
@@ -26,26 +26,32 @@ class Evidence:
     first_frame: int | None = None
     flips: int | None = 0  # the bits that differ; None unless all its values are integers
     seen: int = 0  # the bits that are set in any of them
+    is_partial: bool = False  # one side may leave it out
 
     def add(self, found: Finding, frame: int | None) -> None:
         self.first_frame = self.first_frame if self.count else frame
         self.count += found.details.get("count", 1)
         values = [found.details[side] for side in ("client", "server") if side in found.details]
-        is_omitted = (
-            len(values) == 1 and type(values[0]) is int and found.steps[-1].kind == "member"
-        )
-        flips = found.details.get("bits", values[0] if is_omitted and values[0] > 0 else None)
+        flips = found.details.get("bits")
+        if len(values) == 1 and type(values[0]) is int:  # the other side leaves it out
+            flips = (
+                values[0] % (1 << (32 if values[0] >= -(1 << 31) else 64))
+                if values[0] < 0
+                else values[0]
+            )
+            self.is_partial = True
         if flips is None or self.flips is None or found.steps[-1].kind != "member":
             self.flips = None
         else:
             self.flips |= flips
             for value in values:
-                self.seen |= int(value)
+                self.seen |= int(value) if len(values) > 1 else flips
 
     def is_a_count(self, name: str) -> bool:
         """The lowest bits, and all that the integer uses: the next match may need one more."""
         flips = self.flips or 0
-        return not (flips & (flips + 1) or self.seen & ~flips or _FLAGS(name))
+        has_gaps = flips & (flips + 1) and not (self.is_partial and flips < 16)
+        return not (has_gaps or self.seen & ~flips or _FLAGS(name))
 
 
 class Calibration:
@@ -62,6 +68,11 @@ class Calibration:
         """Learn where the tasks, entities, ids and handles are."""
         self._tasks |= {_text(one.path) for side in (client, server) for one in side.task_lists}
         ours = {_text(one.place.path): one for one in find_entities(client)}
+        self._kept |= {
+            printed((*general(one), ANY_ITEM)).lower()
+            for side in (client, server)
+            for one in entity_maps(side)
+        }
         theirs = {_text(one.place.path): one for one in find_entities(server)}
         taken: set[Pair] = set()
         for name, entities in (ours | theirs).items():
@@ -80,7 +91,7 @@ class Calibration:
         faults = []
         for one in findings:
             is_in_tasks = any(_covers(tasks, _text(one.steps)) for tasks in self._tasks)
-            if one.rule == "reordered" and one.steps and not is_in_tasks:
+            if one.rule == "reordered" and not is_in_tasks:
                 self.orders[by_fragment(one.steps)].add(one, frame)
             elif one.severity == "error":
                 if is_in_tasks or self._must_agree(one, member := _member(one.steps)):
@@ -90,9 +101,20 @@ class Calibration:
         return faults
 
     def _must_agree(self, found: Finding, member: Path) -> bool:
-        if any(_covers(printed(member).lower(), kept) for kept in self._kept | self._tasks):
+        in_map = printed((*general(member[:-1]), ANY_ITEM)).lower() in self._kept
+        if in_map or any(
+            _covers(printed(member).lower(), kept) for kept in self._kept | self._tasks
+        ):
             return True
-        if not member or fold(found.steps[-1].name) in self._ids:
+        if (
+            not member
+            or fold(found.steps[-1].name).endswith(tuple(self._ids - {"id"}))
+            or fold(found.steps[-1].name) in self._ids
+        ):
+            return True
+        # What one side lacks altogether may hold any of these.
+        lone = found.details.get("client", found.details.get("server"))
+        if found.rule != "changed" and (_holds_state(lone, ANY_ITEM not in member)):
             return True
         in_envelope = all(one.kind == "member" or one.name == STRUCT_TYPE for one in member)
         return in_envelope and (is_random(member) or names_a_clock(member[-1].name))
@@ -104,6 +126,17 @@ class Calibration:
             for path, evidence in self.members.items()
             if not any(path[:end] in self.members for end in range(len(path)))
         }
+
+
+def _holds_state(data: object, in_envelope: bool) -> bool:
+    if isinstance(data, list):
+        return any(_holds_state(one, False) for one in data)
+    return isinstance(data, dict) and any(
+        fold(name) == ENTITY_ID.lower()
+        or (in_envelope and bool(names_a_clock(name) or _RANDOM(name)))
+        or _holds_state(one, in_envelope)
+        for name, one in data.items()
+    )
 
 
 def is_random(member: Path) -> bool:

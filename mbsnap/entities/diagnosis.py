@@ -88,8 +88,16 @@ def _ids_shifted(lists: KeyedLists, comparer: Comparer) -> Iterator[Diagnosis]:
             )
         ]
 
+    def was_changed(id_: int) -> bool:
+        """Else a mere copy of the last entity has been added."""
+        return contents(0, [id_]) != contents(1, [id_])
+
     candidates = sorted((one for one in ours if one - shift in theirs), reverse=True)
-    if are_shifted(candidates[:FIRST_FEW]) and (moved := are_shifted(candidates)):
+    if (
+        are_shifted(candidates[:FIRST_FEW])
+        and (moved := are_shifted(candidates))
+        and (len(moved) > 1 or moved[0] in theirs or was_changed(moved[0] - shift))
+    ):
         later = comparer.policy.wording.peers[shift < 0]
         first = comparer.policy.wording.change.format(moved[-1], moved[-1] - shift)
         message = (

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mbsnap.comparison.handles import numbers
 from mbsnap.snapshot import Snapshot
-from mbsnap.values.declared import Definitions, StructType, Type
+from mbsnap.values.declared import OPEN, Definitions, StructType, Type
 from mbsnap.values.model import Column, List, Pair, Scalar, Struct, Value, mentions
 from mbsnap.values.names import fold
 from mbsnap.values.paths import ANY_ITEM, Path, general, printed
@@ -17,6 +17,8 @@ from mbsnap.values.steps import ENTITY_ID
 
 _TELLTALES = ENTITY_ID.lower(), "/script/", "/game/"
 _MOST_OPENED = 64  # items of a list that is searched for lists of entities
+_SURELY_OWN = 8
+_TARGET = re.compile("target|trace|owner|parent", re.IGNORECASE).search
 _OWN = re.compile(r"\.(?:own|self|entity|my)*(?:handle)?", re.IGNORECASE).fullmatch
 
 
@@ -59,6 +61,23 @@ def find_entities(snapshot: Snapshot) -> list[Entities]:
     return list(search(snapshot.root))
 
 
+def entity_maps(snapshot: Snapshot) -> Iterator[Path]:
+    """Members of the root that hold entities by key, as a map or a JSON object does."""
+    root = snapshot.root
+    for place in map(root.child, range(root.size)) if isinstance(root.value, Struct) else ():
+        value = place.value
+        if value.columns and place.size and not isinstance(value, List):
+            firsts = value.columns[-1].take(range(min(place.size, 2)))
+            has_id = (
+                routes_in(
+                    [one], OPEN, snapshot.schema, lambda name, _: fold(name) == ENTITY_ID.lower()
+                )
+                for one in firsts
+            )
+            if all(has_id):
+                yield place.path
+
+
 def in_each(entities: Path, route: Route) -> str:
     """The pattern for one place in every entity."""
     return printed((*general(entities), ANY_ITEM)) + "".join(route)
@@ -67,12 +86,19 @@ def in_each(entities: Path, route: Route) -> str:
 def own_handle(
     lists: Sequence[Column], type_: Type, schema: Definitions
 ) -> tuple[Route, set[Pair]] | None:
-    """The handle that every item has set, and no two share; with its values in the last list."""
+    """The handle that most items have set, and no two share; with its values in the last list."""
     items = (item for side in lists for item in samples(side, "serial"))
     routes = routes_in(items, type_, schema, lambda _, value: numbers(value) is not None)
     for route in sorted(routes, key=lambda one: not _OWN(one[-1])):
-        found = [set(map(numbers, Follower(route, type_, schema).column(one))) for one in lists]
-        usable = [{pair for pair in side if pair and all(pair)} for side in found]
-        if list(map(len, usable)) == list(map(len, lists)):
-            return route, usable[-1]
+        found = [list(map(numbers, Follower(route, type_, schema).column(one))) for one in lists]
+        usable = [[pair for pair in side if pair and all(pair)] for side in found]
+        # Under another name it may be a target, unless many entities all have their own.
+        sizes = list(map(len, lists))
+        is_sure = list(map(len, usable)) == sizes and (len(route) == 1 or max(sizes) >= _SURELY_OWN)
+        is_usual = _OWN(route[-1]) and sum(map(len, usable)) * 2 >= sum(sizes)
+        is_target = _TARGET(route[-1])
+        if (is_usual or (is_sure and not is_target)) and all(
+            len(set(one)) == len(one) for one in usable
+        ):
+            return route, set(usable[-1])
     return None

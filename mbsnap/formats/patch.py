@@ -30,6 +30,12 @@ class StructEdit:
     removals: set[str] = field(default_factory=set)
     type_paths: Mapping[str, str] = field(default_factory=dict)  # by the name that its tags give
 
+    def add(self, other: "StructEdit") -> None:
+        self.inserts += other.inserts
+        self.renames |= other.renames
+        self.removals |= other.removals
+        self.type_paths = {**self.type_paths, **other.type_paths}
+
 
 @dataclass(eq=False)
 class ListEdit:

@@ -7,7 +7,7 @@ from mbsnap.editing.edits import NOT_EDITABLE, Edits
 from mbsnap.editing.naming import Spell, preceding, spelling_among
 from mbsnap.errors import MbsnapError, near_names
 from mbsnap.findings import Finding
-from mbsnap.formats.patch import Insert
+from mbsnap.formats.patch import Insert, StructEdit
 from mbsnap.migration.strandings import Strandings
 from mbsnap.schema.wire import as_written
 from mbsnap.snapshot import Snapshot
@@ -76,7 +76,7 @@ class Filler:
             message = f"gets its default, {brief(member.default_value, member.type)}"
             self.tally.add("filled", group, [step], message)
         if inserts:
-            self.edits.add(group, range(len(group)), list(inserts.values()))
+            self.edits.change(group, StructEdit(list(inserts.values())))
         for name, message in _possible_renames(names, struct):
             self.tally.add("possible-rename", group, [member_step(name)], message)
 

@@ -10,7 +10,7 @@ from mbsnap.editing.edits import NOT_EDITABLE, Edits
 from mbsnap.editing.naming import preceding, spelling_at
 from mbsnap.editing.removal import parts_named
 from mbsnap.findings import Finding, finding
-from mbsnap.formats.patch import Insert, ListEdit
+from mbsnap.formats.patch import Insert, ListEdit, StructEdit
 from mbsnap.migration.numbers import insert_numbers
 from mbsnap.migration.parents import Parents, UnknownType
 from mbsnap.schema.moves import Move
@@ -162,9 +162,8 @@ class _Mover:
                 self.moved[group] += some.values()
             else:
                 for row, at in some.items():
-                    self.edits.add(
-                        holder, [row], [insert(self.taken(_Source(group, at)))], removals
-                    )
+                    inserts = [insert(self.taken(_Source(group, at)))]
+                    self.edits.change(holder, StructEdit(inserts, removals=removals), [row])
 
     def onto(self, target: Group, rows: dict[int, _Source]) -> None:
         """Both places hold a value. The new one must be at its default, or equal to the old."""
@@ -209,7 +208,9 @@ class _Mover:
         if not self.edits.can_edit(holder.sample):
             raise self.edits.refusal(Place(group, rows[0]), f"the value {NOT_EDITABLE}")
         if not (self.wraps or self.unwraps):
-            self.edits.add(holder, list(map(group.owner, rows)), removals={group.key})
+            self.edits.change(
+                holder, StructEdit(removals={group.key}), list(map(group.owner, rows))
+            )
         self.tally.add("relocated", group, [], f"moves to {self.move.target.text}", rows)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from math import isnan
 
 from mbsnap.editing.edits import Edits
-from mbsnap.formats.patch import Insert, Varying
+from mbsnap.formats.patch import Insert, StructEdit, Varying
 from mbsnap.values.model import Codec, Scalar, Value
 from mbsnap.values.places import Group
 
@@ -25,11 +25,14 @@ def insert_numbers(
     assert isinstance(codec, Number)
     if codec.layout.size < 4 or any(map(isnan, numbers.values())):
         for row, number in numbers.items():
-            edits.add(group, [row], [insert(Scalar(number, codec))], removals)
+            edits.change(
+                group, StructEdit([insert(Scalar(number, codec))], removals=removals), [row]
+            )
         return
     varying, starts = (
         Varying(codec.layout.unpack_from(_PLACEHOLDER)[0], codec),
         group.batch.starts(),
     )
     varying.numbers = {starts[row]: number for row, number in numbers.items()}
-    edits.add(group, list(numbers), [insert(varying)._replace(varying=varying)], removals)
+    edit = StructEdit([insert(varying)._replace(varying=varying)], removals=removals)
+    edits.change(group, edit, list(numbers))

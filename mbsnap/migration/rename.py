@@ -35,6 +35,10 @@ def _recorded_enum(value: Value) -> str | None:
     return "".join(one.name for one in wire.children[:1]) if value.codec.form == "enum" else None
 
 
+def _has_inner_tags(struct: Value) -> bool:
+    return not getattr(struct.codec.source.dialect, "new_tags", True)
+
+
 class _Renamer:
     def __init__(self, snapshot: Snapshot, redirects: Redirects) -> None:
         self.snapshot, self.schema, self.redirects = snapshot, snapshot.schema, redirects
@@ -198,7 +202,9 @@ class _Renamer:
             return {}
         from mbsnap.formats.tagged.editor import type_names
 
-        structs = [group.sample] if isinstance(group.batch, Table) else group.batch
+        # Only a legacy container's inner tag can differ between structs of one shape.
+        is_alike = isinstance(group.batch, Table) or not _has_inner_tags(group.sample)
+        structs = [group.sample] if is_alike else group.batch
         paths = {}
         for name, package in dict.fromkeys(
             one[:2] for struct in structs for one in type_names(struct)

@@ -3,7 +3,7 @@
 from math import copysign, isfinite, isnan
 
 from mbsnap.editing.edits import Edits
-from mbsnap.formats.patch import Insert
+from mbsnap.formats.patch import Insert, StructEdit
 from mbsnap.formats.tagged.scalars import NUMBERS
 from mbsnap.formats.tagged.stream import Stream
 from mbsnap.migration.numbers import insert_numbers
@@ -41,7 +41,7 @@ def retype(edits: Edits, tally: Tally, group: Group, part: Part, declared: Type)
                     continue
                 assert isinstance(found, Value)
                 insert = Insert(name, _converted(found, _with_names(new, found), stream), name)
-                edits.add(group, [child.owner(at)], [insert], {name})
+                edits.change(group, StructEdit([insert], removals={name}), [child.owner(at)])
             except _Inexact as error:
                 message = f"it is now {label(new)}, which cannot hold {error} exactly"
                 tally.add("schema", group, [step], message, [child.owner(at)])

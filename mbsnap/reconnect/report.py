@@ -51,6 +51,10 @@ def reconnect(before: Snapshot, after: Snapshot, settings: Comparison, path: str
     is_part = _only_tasks(after, players[0]) != _only_tasks(before, players[1])
     if has_tasks and is_part and not policy.is_one_task:
         lesser = [one for one in report.findings if not _is_inside(one, before.task_lists)]
+        if entities:
+            report.facts["caveats"].append(
+                f"{after.file} holds only tasks, so no entity was compared"
+            )
     if old:
         comparer = Comparer(after, before, settings, player_policy := PlayerPolicy())
         player_policy.compare(comparer, new, old)

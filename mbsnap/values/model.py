@@ -3,6 +3,7 @@
 A container holds only where its parts lie. A part is read when it is asked for, one level deep.
 """
 
+import re
 import struct
 import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -25,6 +26,10 @@ TOO_MANY = f"it holds more than the limit of {MAX_RECORDS:,} records; split it"
 
 _WORTH_KEEPING = 16384  # bytes; a smaller value is quicker to read again than to hold
 _FLOAT32 = struct.Struct("<f")
+# A name, bool, number, GUID, time span or date, or a struct of numbers.
+_ZERO_AS_TEXT = re.compile(
+    r"None|False|[-+{]?0[-0.:]*}?|0001\.01\.01-00\.00\.00|\((?:\w+=-?0(?:\.0+)?,?)+\)"
+).fullmatch
 _CHUNK = 1 << 18
 
 Plain = None | bool | int | float | str | bytes
@@ -321,8 +326,7 @@ def is_zero(value: Value) -> bool:
     if isinstance(value, Raw):
         return not any(value.data)
     if isinstance(value, Scalar):
-        text = short_name(text_of(value) or "")
-        return not value.value or text == "None" or text == "0" * 32  # which is a GUID
+        return not value.value or bool(_ZERO_AS_TEXT(short_name(text_of(value) or "")))
     return all(map(is_zero, value.items)) if isinstance(value, List) else not value.columns[0]
 
 

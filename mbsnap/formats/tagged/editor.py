@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-from typing import NamedTuple
 
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.patch import ListEdit, Patch, Replacement, StructEdit
@@ -11,20 +10,14 @@ from mbsnap.formats.tagged.codec import Choice, Layout
 from mbsnap.formats.tagged.containers import Array, Tagging
 from mbsnap.formats.tagged.cursor import INT32, Misfit, pack_string
 from mbsnap.formats.tagged.instanced import Instance
-from mbsnap.formats.tagged.properties import PropertyList, TagShape, size_of
+from mbsnap.formats.tagged.properties import PropertyList, TagShape
 from mbsnap.formats.tagged.scalars import BoolInTag
 from mbsnap.formats.tagged.stream import Stream
 from mbsnap.formats.tagged.tags import Tag, TypeName
 from mbsnap.values.model import List, Struct, Value
+from mbsnap.values.names import Shape
 
-
-class Placed(NamedTuple):
-    tag: Tag
-    start: int
-    end: int  # of its value
-    is_inner: bool = False
-
-
+Placed = tuple[Tag, int, int, bool]  # where it starts and its value ends; whether it is inner
 SizeField = tuple[int, int, int]  # where it is, and where the bytes that it measures start and end
 
 
@@ -48,25 +41,32 @@ def property_list(value: Value) -> Struct | None:
     return body if isinstance(body, Struct) and isinstance(body.shape, TagShape) else None
 
 
-def tags_of(value: Value) -> Iterator[Placed]:
+def tags_of(value: Value) -> list[Placed]:
     """Its own tags, each followed by the inner tag of a legacy container."""
     if (struct := property_list(value)) is None:
-        return
-    assert isinstance(struct.shape, TagShape)
-    at = struct.start
-    for tag, codec in zip(struct.shape.tags, struct.shape.codecs, strict=True):
-        first = at + tag.length
-        yield Placed(tag, at, end := first + size_of(tag, at, struct.end, codec.data))
-        for layout in codec.layouts if isinstance(codec, Choice) else ():
-            if isinstance(layout, Tagging):
-                with suppress(Misfit):
-                    inner, _, inner_end = layout.inner(first + 4, end)
-                    yield Placed(inner.tag, first + 4, inner_end, is_inner=True)
+        return []
+    placed, at, data = [], struct.start, struct.codec.data
+    for tag, tagging in _taggings(struct.shape):
+        end = (first := at + tag.length) + INT32.unpack_from(data, at + tag.size_at)[0]
+        placed.append((tag, at, end, False))
+        if tagging:
+            with suppress(Misfit):
+                inner, _, inner_end = tagging.inner(first + 4, end)
+                placed.append((inner.tag, first + 4, inner_end, True))
         at = end
+    return placed
+
+
+@lru_cache(maxsize=256)
+def _taggings(shape: Shape) -> list[tuple[Tag, Tagging | None]]:
+    assert isinstance(shape, TagShape)
+    layouts = (codec.layouts if isinstance(codec, Choice) else () for codec in shape.codecs)
+    taggings = (next((one for one in some if isinstance(one, Tagging)), None) for some in layouts)
+    return list(zip(shape.tags, taggings, strict=True))
 
 
 def type_names(value: Value) -> Iterator[TypeName]:
-    return (name for placed in tags_of(value) for name in placed.tag.type_names)
+    return (name for placed in tags_of(value) for name in placed[0].type_names)
 
 
 def size_fields(value: Value) -> list[SizeField]:
@@ -106,7 +106,8 @@ def struct_patches(struct: Struct, edit: StructEdit) -> Iterator[Patch]:
             continue
         if name in edit.renames and tag.name == name:
             yield Patch(start, start + tag.name_end, pack_string(edit.renames[name]))
-        yield from _retyping(tag, start, edit)
+        if edit.type_paths:
+            yield from _retyping(tag, start, edit)
     for insert in edit.inserts:
         at = ends[insert.after]
         yield Patch(at, at, _member(body.codec, insert.name, insert.value), insert.varying)
