@@ -8,6 +8,7 @@ It needs a POSIX system, for each process's peak memory, and 2 GB of disk.
 import argparse
 import os
 import platform
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -70,6 +71,12 @@ def world_cases():
             "= 5000",
             one,
             (1.2, 0.5),
+        ),
+        "query: a filter on one fragment": (
+            "query 'select UniqueID from Health where Current < 1.05' world10k.bin",
+            "rows)",
+            one,
+            (3, 1.5),
         ),
         "validate with a full schema": (f"validate world10k.bin {schema}", "Valid", one, (4, 2)),
         "validate, defaults left out": (
@@ -209,7 +216,7 @@ def cases():
 
 def measure(command, folder):
     """Seconds, peak memory and output of one process."""
-    words = command.split()
+    words = shlex.split(command)
     start = ["-m"] if words[0] == "mbsnap" else [str(Path(__file__).with_name("plain.py"))]
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPATH": str(ROOT)}
     began = time.perf_counter()

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from mbsnap.errors import MbsnapError
 from mbsnap.values.paths import Path, printed, printed_in_general
@@ -28,6 +28,15 @@ _RULE_IDS: dict[Severity, str] = {
 RULES: dict[str, Severity] = {
     rule: severity for severity, rules in _RULE_IDS.items() for rule in rules.split()
 }
+
+
+class Check(NamedTuple):
+    """A project's own rule."""
+
+    id: str
+    sql: str
+    message: str = ""
+    severity: Severity = "error"
 
 
 @dataclass(slots=True)

@@ -17,6 +17,7 @@ from synthetic.battle import (
 )
 from synthetic.lockstep import play
 from synthetic.upgrade import NEW_HEADER, OLD_HEADER, REDIRECTS, release
+from synthetic.world import find_fragment, fragment
 
 FIRST_OF_HUNT = 9
 HUNT = {
@@ -105,6 +106,34 @@ def reconnects():
     return {"before": before, "after-clean": clean, "after-faulty": faulty}
 
 
+def breaking_each_check():
+    """A world in which each agent is an entity that its task owns, and four that are not."""
+
+    def payload(uid=None, kind=None, **members):
+        state = {"Tick": 1200, "TaskRecords": [task(3, [agent(0), agent(1)]), task(4, [agent(2)])]}
+        state["Entities"] = [
+            {
+                "Fragments": [
+                    fragment("Determinism", UniqueID=id_),
+                    fragment("Health", Current=80.0, Maximum=100.0),
+                    fragment("Moving", ActiveMoveToTaskID=owner),
+                ]
+            }
+            for id_, owner in ((0, 3), (1, 3), (2, 4), (3, 0), (-1, 0), (-1, 0))
+        ]
+        if kind:
+            find_fragment(state["Entities"][uid], kind).update(members)
+        return state
+
+    return {
+        "healthy": payload(),
+        "agent-without-entity": payload(1, "Determinism", UniqueID=9),
+        "health-above-maximum": payload(2, "Health", Current=120.0),
+        "duplicate-entity": payload(4, "Determinism", UniqueID=3),
+        "task-not-owner": payload(0, "Moving", ActiveMoveToTaskID=4),
+    }
+
+
 def files():
     server = skirmish()
     unmerged = server | {"TaskRecords": server["TaskRecords"][:4]}
@@ -136,6 +165,7 @@ def files():
         "upgrade/Old.h": OLD_HEADER.encode(),
         "upgrade/New.h": NEW_HEADER.encode(),
         "upgrade/renames.ini": REDIRECTS.format("Frags", "Kills").encode(),
+        **{f"checks/{name}.bin": encode.modern(one) for name, one in breaking_each_check().items()},
         "server.unreal.json": encode.unreal_json(server),
         "server.msgpack": encode.packed(server),
         "server.bin": encode.modern(server),

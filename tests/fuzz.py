@@ -29,7 +29,7 @@ def snapshots(data):
     except mbsnap.MbsnapError:
         with suppress(mbsnap.MbsnapError):  # damage that shows late must still be a clean error
             mbsnap.diff(read(data, lazy_from=0), read(b"[]"))
-            text.render(inspect(read(data, lazy_from=0), None, None, None), ())
+            text.render(inspect(read(data, lazy_from=0), None, None, [], False), ())
         return
     converted = json_writer.dumps(snapshot.to_python())
     assert converted == json_writer.dumps(read(data, tables=False).to_python())
@@ -42,7 +42,7 @@ def snapshots(data):
         plain = findings(read(changed, tables=False), read(data, tables=False))
         assert findings(twin, snapshot) == plain
         assert (plain == "[]") <= (findings(snapshot, twin) == "[]")
-    text.render(inspect(snapshot, None, None, None), ())
+    text.render(inspect(snapshot, None, None, [], False), ())
     with suppress(mbsnap.MbsnapError):
         text.render(mbsnap.diff(read(converted), snapshot), ())
     text.render(mbsnap.diff(snapshot, read(b'{"TaskRecords": [{"MyTaskID": 1}], "A": [1]}')), ())

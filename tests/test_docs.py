@@ -6,13 +6,14 @@ import shutil
 import subprocess
 import sys
 
+import duckdb
 import pytest
 
 from mbsnap.cli import COMMANDS
 from mbsnap.findings import RULES
 from synthetic import encode
 from synthetic.upgrade import release
-from tests.support import FIXTURES, ROOT, environment, run
+from tests.support import FIXTURES, ROOT, check, environment, run
 
 README = (ROOT / "README.md").read_text("utf-8")
 PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
@@ -65,6 +66,16 @@ def test_the_upgrade(checkout):
     assert (folder / "new.bin").read_bytes() == encode.modern(release(3, is_new=True))
 
 
+def test_the_queries_and_checks(checkout):
+    follow_page("queries.md", folder := checkout / "fixtures")
+    for file in (folder / "checks").iterdir():
+        expected = [] if file.stem == "healthy" else [file.stem]
+        assert check("validate", file, cwd=folder).rules == expected
+    [sql] = re.findall(r"```sql\n(.*?)```", MANUAL, re.DOTALL)
+    rows = duckdb.sql(sql.replace("'health", f"'{folder.as_posix()}/health")).fetchall()
+    assert [frame for frame, _ in rows] == list(range(9, 15))
+
+
 def test_the_python_example(checkout):
     [code] = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
     subprocess.run([sys.executable, "-c", code], cwd=checkout, env=environment(), check=True)
@@ -92,4 +103,6 @@ def test_every_option_is_documented(command):
 def test_links_lead_somewhere():
     for path, text in PAGES.items():
         for target in re.findall(r"\]\(([^)#]+)", text):
-            assert (path.parent / target).exists(), f"{path.name}: {target}"
+            assert target.startswith("https:") or (path.parent / target).exists(), (
+                f"{path.name}: {target}"
+            )

@@ -14,7 +14,7 @@ from mbsnap.errors import MbsnapError
 
 COMMANDS = (
     "inspect", "validate", "diff", "migrate", "edit", "convert", "timeline", "calibrate",
-    "reconnect", "schema",
+    "reconnect", "query", "schema",
 )  # fmt: skip
 _INTERRUPTED = 130
 

@@ -116,8 +116,13 @@ def _check_names(config: dict[str, Any]) -> None:
     for move in config.get("moves", {}).items():
         Move.of(*move)
     list(map(drop_pattern, config["drop"]))
+    rules = list(RULES)
+    for check in config.get("check", ()):
+        if check["id"] in rules:
+            raise MbsnapError(f"another rule has the id {check['id']}", place="check")
+        rules.append(check["id"])
     for rule in config.get("severity", {}):
         if rule == "unreadable":
             raise MbsnapError("unreadable is always an error", place="severity")
-        if rule not in RULES:
-            raise MbsnapError(f"unknown rule {rule}{suggestion(rule, RULES)}", place="severity")
+        if rule not in rules:
+            raise MbsnapError(f"unknown rule {rule}{suggestion(rule, rules)}", place="severity")

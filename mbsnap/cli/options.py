@@ -15,6 +15,7 @@ from mbsnap.cli.config import read_config
 from mbsnap.commands.inputs import matches, only_match
 from mbsnap.commands.settings import Settings
 from mbsnap.comparison.settings import Comparison, tolerances
+from mbsnap.findings import Check
 from mbsnap.formats.document import ReadOptions
 from mbsnap.schema.moves import Move, drop_pattern
 from mbsnap.values.paths import Pattern, split, split_assignment
@@ -59,6 +60,14 @@ Backup = Annotated[bool, Option("--backup", help="With --in-place, keep FILE.bak
 Moves = Annotated[
     list[str] | None,
     Option("--move", metavar="FROM=TO", help="A value has moved between these paths. Repeatable."),
+]
+Key = Annotated[
+    list[str] | None,
+    Option(metavar="PATTERN=MEMBER", help="The member, or path, that is a list's id. Repeatable."),
+]
+Handle = Annotated[
+    list[str] | None,
+    Option(metavar="PATH", help="Each entity's own handle. A handle then counts as its entity."),
 ]
 Force = Annotated[bool, Option("--force", help="Let -o overwrite a file.")]
 
@@ -108,6 +117,7 @@ class Reading:
             ),
             tuple(map(drop_pattern, drops or config.get("drop", ()))),
             config.get("position"),
+            tuple(Check(**one) for one in config.get("check", ())),
         )
 
 
@@ -122,20 +132,8 @@ class Comparing:
             metavar="PATTERN", help="Hide a path and all below it; [*] and ** match. Repeatable."
         ),
     ] = None
-    key: Annotated[
-        list[str] | None,
-        Option(
-            metavar="PATTERN=MEMBER",
-            help="Pair a list's items by this member, or by a path inside them. Repeatable.",
-        ),
-    ] = None
-    handle: Annotated[
-        list[str] | None,
-        Option(
-            metavar="PATH",
-            help="Each entity's own handle. Handles then compare as the entities that they name.",
-        ),
-    ] = None
+    key: Key = None
+    handle: Handle = None
 
     def comparison(self, config: dict[str, Any]) -> Comparison:
         keys = _assignments(self.key, "--key", "PATTERN=MEMBER, as in Entities=UID")

@@ -86,8 +86,9 @@ def deliver(
         show(report)
     else:
         text = _render(output.format, report, failing)
-        encoding = _encoding_for(text, sys.stdout) if output.format == "text" else "utf-8"
-        emit(text.encode(encoding, "backslashreplace"))
+        emit_text(text) if output.format == "text" else emit(
+            text.encode("utf-8", "backslashreplace")
+        )
     raise typer.Exit(2 if unread else int(any(one.severity in failing for one in report.findings)))
 
 
@@ -104,6 +105,10 @@ def emit(data: bytes) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second
             raise MbsnapError(f"cannot write to standard output: {error.strerror}") from None
+
+
+def emit_text(text: str) -> None:
+    emit(text.encode(_encoding_for(text, sys.stdout), "backslashreplace"))
 
 
 def warn(message: str) -> None:

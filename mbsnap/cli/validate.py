@@ -2,7 +2,16 @@ from typing import Annotated
 
 from typer import Argument
 
-from mbsnap.cli.options import Exclude, Jobs, Output, Reading, with_option_groups
+from mbsnap.cli.options import (
+    Comparing,
+    Exclude,
+    Handle,
+    Jobs,
+    Key,
+    Output,
+    Reading,
+    with_option_groups,
+)
 from mbsnap.cli.output import deliver, progress
 
 
@@ -13,8 +22,10 @@ def validate(
     output: Output,
     exclude: Exclude = None,
     jobs: Jobs = 1,
+    key: Key = None,
+    handle: Handle = None,
 ) -> None:
-    """Check that snapshots can be rebuilt: the schema and every rule.
+    """Check the schema, every rule, and the project's own checks.
 
     \b
     mbsnap validate server.json
@@ -24,7 +35,7 @@ def validate(
     from mbsnap.commands.inputs import expand
     from mbsnap.commands.validating import validate_file
 
-    settings = reading.settings(exclude=exclude)
+    settings = reading.settings(Comparing(key=key, handle=handle), exclude)
     work = [(one.file,) for one in expand(paths, settings.exclude, output.own_files())]
     deliver(
         lambda: run_each("validate", validate_file, work, settings, jobs, progress),

@@ -94,6 +94,7 @@ def _config(calibration: Calibration, settings: Settings, frames: int, caveats: 
         "keys": {pattern.text: member for pattern, member in reversed(given.keys)},
         "tolerance": {pattern.text: limit for pattern, limit in given.tolerances},
         "severity": settings.severity,
+        "check": [one._asdict() for one in settings.checks],
     }
     document.update({key: value for key, value in values.items() if value})
     return tomlkit.dumps(document)

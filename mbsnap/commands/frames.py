@@ -40,7 +40,7 @@ class Match(NamedTuple):
         shift: int = 0,
     ) -> "Match":
         def listed(folder: str, offset: int) -> Listing:
-            frames = _list_frames(folder, _compiled(pattern), exclude).items()
+            frames = _list_frames(folder, pattern, exclude).items()
             return {at - offset: files for at, files in frames if span[0] <= at - offset <= span[1]}
 
         ours, theirs = {folder: listed(folder, 0) for folder in clients}, listed(server, shift)
@@ -85,16 +85,20 @@ def _compiled(pattern: str | None) -> re.Pattern[str] | None:
     return regex
 
 
-def _list_frames(folder: str, pattern: re.Pattern[str] | None, exclude: Sequence[str]) -> Listing:
+def frame_of(file: str, pattern: str | None) -> int | None:
+    name, regex = os.path.basename(file), _compiled(pattern)
+    match = regex.search(name) if regex else _LAST_NUMBER.search(_EXTENSION.sub("", name))
+    return int(match[1]) if match and (match[1] or "").removeprefix("-").isdecimal() else None
+
+
+def _list_frames(folder: str, pattern: str | None, exclude: Sequence[str]) -> Listing:
     """A frame has several files only when they share a stem."""
     if not os.path.isdir(folder):
         raise MbsnapError("no such folder; this takes folders of per-frame dumps", folder)
     frames = defaultdict(list)
     for file in walk(folder, exclude):
-        name = os.path.basename(file)
-        match = pattern.search(name) if pattern else _LAST_NUMBER.search(_EXTENSION.sub("", name))
-        if match and (match[1] or "").removeprefix("-").isdecimal():
-            frames[int(match[1])].append(file)
+        if (frame := frame_of(file, pattern)) is not None:
+            frames[frame].append(file)
     for frame, files in frames.items():
         if len(files) > 1 and len({_EXTENSION.sub("", file) for file in files}) > 1:
             raise _repeated(frame, files)

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from mbsnap.comparison.settings import Comparison
-from mbsnap.findings import Finding
+from mbsnap.findings import Check, Finding
 from mbsnap.formats.document import ReadOptions
 from mbsnap.schema.load import Schema, load_schema
 from mbsnap.values.paths import Pattern
@@ -27,6 +27,7 @@ class Settings:
     moves: "tuple[Move, ...]" = ()
     drops: tuple[Pattern, ...] = ()
     position: str | None = None
+    checks: tuple[Check, ...] = ()
 
     @cached_property
     def schema(self) -> Schema:

@@ -1,11 +1,13 @@
 """Findings grouped by file and member, the gravest first."""
 
+import re
 from collections import defaultdict
 
 from mbsnap.findings import Finding
 from mbsnap.values.paths import printed, with_fragments
 from mbsnap.wording import plural
 
+_ANY_ITEM = re.compile(r"\[(?!_structType=|\")[^]]*]").sub
 _ORDER = {"error": 0, "warning": 1, "note": 2}
 
 
@@ -50,7 +52,7 @@ def summed(findings: list[Finding]) -> list[Finding]:
 
 def member_of(one: Finding) -> str:
     """Its path with every position and id made a wildcard, but for the types of fragments."""
-    return printed(with_fragments(one.steps)) if one.steps else one.path
+    return printed(with_fragments(one.steps)) if one.steps else _ANY_ITEM("[*]", one.path)
 
 
 def described(one: Finding) -> str:

@@ -37,7 +37,7 @@ def canonical_batch(batch: Batch, declared: Type, schema: Definitions) -> Sequen
 
 
 def canonical_column(column: Column, type_: Type, schema: Definitions) -> Sequence[object]:
-    return _column(Part(column, range(len(column)), 0), type_, schema)
+    return canonical_part(Part(column, range(len(column)), 0), type_, schema)
 
 
 def canonical_scalar(value: Scalar) -> Plain:
@@ -80,7 +80,7 @@ def _convert(batch: Batch, type_: Type, schema: Definitions) -> Sequence[object]
         for key, part in zip(sample.names, batch.parts, strict=True):
             name, member_type = type_.child(key)
             taken = name != key and (name in columns or name in sample.names)
-            columns[key if taken else name] = _column(part, member_type, schema)
+            columns[key if taken else name] = canonical_part(part, member_type, schema)
         rows = zip(*columns.values(), strict=True) if columns else [()] * len(batch)
         return [dict(zip(columns, row, strict=True)) for row in rows]
     items = _lists(batch, False, type_.item_type, schema)
@@ -98,7 +98,7 @@ def _scalars(batch: Batch, type_: Type) -> Sequence[Plain]:
     return [canonical_scalar(scalar(Scalar(one, codec), type_)) for one in found]
 
 
-def _column(part: Part, type_: Type, schema: Definitions) -> Sequence[object]:
+def canonical_part(part: Part, type_: Type, schema: Definitions) -> Sequence[object]:
     results: list[object] = [None] * len(part.owners)
     for rows, batch in part.batches:
         if len(rows) == len(results):
@@ -111,7 +111,7 @@ def _lists(batch: Batch, of_keys: bool, type_: Type, schema: Definitions) -> lis
     lists: list[list[object]] = [[] for _ in range(len(batch))]
     for part in batch.parts:
         if part.is_key == of_keys:
-            for owner, item in zip(part.owners, _column(part, type_, schema), strict=True):
+            for owner, item in zip(part.owners, canonical_part(part, type_, schema), strict=True):
                 lists[owner].append(item)
     return lists
 

@@ -1,0 +1,77 @@
+"""query."""
+
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from mbsnap import files
+from mbsnap.commands.batch import Progress
+from mbsnap.commands.frames import frame_of
+from mbsnap.commands.loading import open_snapshot
+from mbsnap.commands.settings import Settings
+from mbsnap.formats.document import LAZY_FROM
+from mbsnap.query.database import Database, connected
+from mbsnap.query.results import Row
+from mbsnap.query.statement import Needs, Statement, parse
+
+Result = tuple[Sequence[str], Iterator[Row]]
+
+
+@contextmanager
+def _loaded(
+    sql: str | None,
+    inputs: Sequence[str],
+    settings: Settings,
+    pattern: str | None,
+    progress: Progress,
+    output: str | None = None,
+) -> Iterator[tuple[Database, Statement]]:
+    with connected(len(inputs) > 1, output) as connection:
+        statement = Statement(Needs(None), []) if sql is None else parse(connection, sql)
+        database = Database(connection, statement.needs, settings.schema, settings.comparison)
+        for file in progress(inputs, len(inputs)) if inputs[1:] else inputs:
+            snapshot = open_snapshot(file, settings, lazy_from=LAZY_FROM)
+            database.add(snapshot, frame_of(file, pattern))
+            if file != inputs[-1]:
+                del snapshot
+                gc.collect(0)
+        with database.explained():
+            database.finish(snapshot)
+        yield database, statement
+
+
+@contextmanager
+def queried(
+    sql: str, inputs: Sequence[str], settings: Settings, pattern: str | None, progress: Progress
+) -> Iterator[Result]:
+    with _loaded(sql, inputs, settings, pattern, progress) as (database, statement):
+        yield database.run(sql, statement)
+
+
+def export(
+    sql: str,
+    inputs: Sequence[str],
+    settings: Settings,
+    pattern: str | None,
+    progress: Progress,
+    output: str,
+) -> None:
+    with files.staged(output, b"") as (temporary, commit):
+        with _loaded(sql, inputs, settings, pattern, progress, temporary) as (database, statement):
+            database.export(sql, statement, temporary)
+        commit()
+
+
+def table_list(
+    inputs: Sequence[str], settings: Settings, progress: Progress
+) -> list[tuple[str, int, list[tuple[str, str]]]]:
+    """Each table's name, its number of rows, and its columns with their types."""
+    with _loaded(None, inputs, settings, None, progress) as (database, _):
+        views = (
+            (one, database.connection.table(f"_stage.t{one.number}"))
+            for one in database.tables.values()
+        )
+        return [
+            (one.spelling, one.count, list(zip(view.columns, map(str, view.types), strict=True)))
+            for one, view in views
+        ]

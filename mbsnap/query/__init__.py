@@ -1,0 +1,1 @@
+"""Snapshots as tables, and SQL over them."""

@@ -1,0 +1,107 @@
+"""The SQL type of a column, from the schema and from all the values that it has held."""
+
+from collections.abc import Callable, Sequence
+from itertools import chain
+from typing import Any
+
+from mbsnap.values.declared import ArrayType, MapType, OptionalType, ScalarType, StructType, Type
+from mbsnap.values.spelling import NON_FINITE
+
+_MOST_FIELDS = 256  # an object with more is a map, and stays JSON
+_DEEPEST = 32
+_DECLARED = {
+    "bool": bool,
+    "flag": bool,
+    "int": int,
+    "float": float,
+    "double": float,
+    "string": str,
+    "name": str,
+}
+
+
+class ColumnType:
+    def __init__(self, name: str = "", depth: int = 0) -> None:
+        self.name, self.depth = name or "_", depth
+        self.kinds: set[type] = set()
+        self.least, self.most = 0, 0
+        self.fields: dict[str, ColumnType] = {}  # by lower-case name
+        self.item: ColumnType | None = None
+
+    def field(self, name: str) -> "ColumnType":
+        key = name.lower() or "_"
+        return self.fields.get(key) or self.fields.setdefault(key, ColumnType(name, self.depth + 1))
+
+    def items(self) -> "ColumnType":
+        self.item = self.item or ColumnType(depth=self.depth + 1)
+        return self.item
+
+    def declare(
+        self, type_: Type, is_id: Callable[[StructType], bool], outer: tuple[Type, ...] = ()
+    ) -> None:
+        if isinstance(type_, OptionalType):
+            self.declare(type_.item, is_id, outer)
+        elif isinstance(type_, ScalarType) and type_.kind in _DECLARED:
+            self.kinds.add(_DECLARED[type_.kind])
+        elif isinstance(type_, ArrayType) and not type_.is_bytes:
+            self.kinds.add(list)
+            self.items().declare(type_.item, is_id, outer)
+        elif isinstance(type_, MapType):
+            self.kinds.add(list)
+            self.items().kinds.add(dict)
+            self.items().field("key").declare(type_.key, is_id, outer)
+            self.items().field("value").declare(type_.value, is_id, outer)
+        elif isinstance(type_, StructType) and self.depth and is_id(type_):
+            self.kinds.add(int)
+        elif isinstance(type_, StructType) and type_ not in outer and self.depth < _DEEPEST:
+            self.kinds.add(dict)
+            for member in (one for one in type_.members.values() if one.name):
+                self.field(member.name).declare(member.type, is_id, (*outer, type_))
+
+    def absorb(self, values: Sequence[Any]) -> None:
+        """It respells their keys as the first file had them."""
+        kinds = {float if issubclass(kind, float) else kind for kind in set(map(type, values))} - {
+            type(None)
+        }
+        if str in kinds and all(one in NON_FINITE for one in values if type(one) is str):
+            kinds = kinds - {str} | {float}
+        self.kinds |= {list if kind is bytes else kind for kind in kinds}
+        if int in kinds:
+            numbers = [one for one in values if type(one) is int]
+            self.least, self.most = min(self.least, *numbers), max(self.most, *numbers)
+        if kinds & {list, bytes} and self.depth < _DEEPEST:
+            self.items().absorb(
+                list(chain.from_iterable(one for one in values if isinstance(one, list | bytes)))
+            )
+        if dict in kinds and self.depth < _DEEPEST:
+            self._absorb_objects([one for one in values if type(one) is dict])
+
+    def _absorb_objects(self, objects: list[dict[str, Any]]) -> None:
+        for key in dict.fromkeys(chain.from_iterable(objects)):
+            if self.depth and len(self.fields) > _MOST_FIELDS:
+                return
+            field = self.field(key)
+            field.absorb([one[key] for one in objects if key in one])
+            for one in objects if key != field.name else ():
+                if key in one:
+                    one[field.name] = one.pop(key)
+
+    def structure(self) -> object:
+        """As DuckDB's from_json takes it."""
+        if (
+            self.kinds == {dict}
+            and self.fields
+            and (len(self.fields) <= _MOST_FIELDS or not self.depth)
+        ):
+            return {field.name: field.structure() for field in self.fields.values()}
+        if self.kinds == {list} and self.item:
+            return [self.item.structure()]
+        if self.kinds == {int}:
+            if self.least >= -(1 << 63) and self.most < 1 << 63:
+                return "BIGINT"
+            return "UBIGINT" if self.least >= 0 and self.most < 1 << 64 else "HUGEINT"
+        if self.kinds == {bool}:
+            return "BOOLEAN"
+        if self.kinds and self.kinds <= {int, float}:
+            return "DOUBLE"
+        return "VARCHAR" if self.kinds and self.kinds.isdisjoint((dict, list)) else "JSON"

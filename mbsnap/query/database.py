@@ -1,0 +1,224 @@
+"""A DuckDB that holds the tables which some queries need, and can reach nothing else."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from tempfile import TemporaryDirectory
+
+import duckdb
+
+from mbsnap.comparison.handles import USUAL_NAMES
+from mbsnap.comparison.settings import Comparison
+from mbsnap.errors import MbsnapError, suggestion
+from mbsnap.query.columns import ColumnType
+from mbsnap.query.results import Row
+from mbsnap.query.rows import Columns, Rows
+from mbsnap.query.statement import Needs, Statement
+from mbsnap.query.tables import OWN_TABLES, Name, declared_tables, records
+from mbsnap.schema.load import Schema
+from mbsnap.snapshot import Snapshot
+from mbsnap.values.declared import StructType
+
+MEMORY = "256MB"  # past this, DuckDB works on disk
+_ROWS_AT_ONCE = 2048
+_PROVENANCE = {"_file": str, "_path": str, "_frame": int}
+_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "allow_community_extensions": False,
+}
+
+
+@contextmanager
+def connected(is_large: bool, output: str | None = None) -> Iterator[duckdb.DuckDBPyConnection]:
+    """`output` is the one file that it may write."""
+    with TemporaryDirectory(prefix="mbsnap-") as folder:
+        limits = {"memory_limit": MEMORY, "threads": "2"} if is_large else {}
+        file, spill = (
+            os.path.join(folder, "tables") if is_large else ":memory:",
+            os.path.join(folder, "spill"),
+        )
+        with duckdb.connect(
+            file, config=_SETTINGS | limits | {"temp_directory": spill}
+        ) as connection:
+            if output:
+                connection.execute("set allowed_paths = ?", [[output]])
+            connection.execute("set enable_external_access = false")
+            connection.execute("set python_enable_replacements = false")
+            connection.execute("set enable_progress_bar = false")
+            connection.execute("set lock_configuration = true")
+            yield connection
+
+
+class _Table:
+    def __init__(self, name: Name, spelling: str, number: int) -> None:
+        self.name, self.spelling, self.number = name, spelling, number
+        self.row, self.count = ColumnType(), 0
+        self.row.kinds.add(dict)
+
+
+class Database:
+    """Rows wait as JSON until every file has had its say on their types."""
+
+    def __init__(
+        self,
+        connection: duckdb.DuckDBPyConnection,
+        needs: Needs,
+        schema: Schema,
+        settings: Comparison,
+    ) -> None:
+        self.connection, self.needs, self.schema, self.settings = (
+            connection,
+            needs,
+            schema,
+            settings,
+        )
+        self.tables: dict[str, _Table] = {}
+        connection.execute("create schema _stage; create table _stage.rows (number int, rows text)")
+
+    def add(self, snapshot: Snapshot, frame: int | None) -> None:
+        rows, waiting = (
+            Rows(snapshot, self.settings),
+            dict[_Table, list[tuple[object, dict[str, object]]]](),
+        )
+        for name, group in records(snapshot, self.needs):
+            for table in (self._table(name, one) for one in name.wanted_as(self.needs)):
+                if group:
+                    if not table.count:
+                        table.row.declare(group.type, self.is_handle)
+                    columns = rows.columns(
+                        group, partial(self.needs.column, table.spelling.lower())
+                    )
+                    made = _as_rows(columns, len(group), snapshot.file, frame)
+                    waiting.setdefault(table, []).extend(
+                        zip(group.orders(range(len(group))), made, strict=True)
+                    )
+                    table.count += len(group)
+        for table, ordered in waiting.items():
+            ordered.sort(key=lambda pair: pair[0])  # type: ignore[arg-type, return-value]
+            for at in range(0, len(ordered), _ROWS_AT_ONCE):
+                table.row.absorb(chunk := [row for _, row in ordered[at : at + _ROWS_AT_ONCE]])
+                text = json.dumps(chunk, ensure_ascii=False, default=list).encode(errors="replace")
+                self.connection.execute(
+                    "insert into _stage.rows values (?, ?)", [table.number, text.decode()]
+                )
+
+    def is_handle(self, type_: StructType) -> bool:
+        return bool(self.settings.handles) and tuple(type_.members) in USUAL_NAMES
+
+    def _table(self, name: Name, spelling: str) -> _Table:
+        table = self.tables.setdefault(spelling.lower(), _Table(name, spelling, len(self.tables)))
+        if table.name.kind == name.kind:
+            return table
+        if self.needs.tables is None:
+            return self._table(name, name.spellings[-1])
+        raise MbsnapError(
+            f"{spelling} is both a list and a struct; say {spelling}_list or {spelling}_struct"
+        )
+
+    def finish(self, snapshot: Snapshot) -> None:
+        """`snapshot` is one that can suggest a name for an unknown table."""
+        for name, type_, ids in declared_tables(self.schema):
+            for spelling in (
+                name.wanted_as(self.needs) if self.needs.tables or name.kind == "own" else ()
+            ):
+                table = self.tables.setdefault(
+                    spelling.lower(), _Table(name, spelling, len(self.tables))
+                )
+                if not table.count and not table.row.fields:
+                    table.row.declare(type_, self.is_handle)
+                    for id_ in ids:
+                        table.row.field(id_).kinds.add(int)
+        for key, typed in (self.needs.tables or {}).items():
+            if key not in self.tables and not typed.endswith("?"):
+                raise self._unknown(typed, snapshot)
+        for table in self.tables.values():
+            self._create(table)
+
+    def _unknown(self, name: str, snapshot: Snapshot) -> MbsnapError:
+        found = (one.spellings[0] for one, _ in records(snapshot, Needs(None)))
+        known = {
+            *found,
+            *(one.name.spellings[0] for one in declared_tables(self.schema) if self.schema.file),
+            *OWN_TABLES,
+        }
+        advice = (
+            ""
+            if self.schema.file
+            else ". With --schema, a declared table that the file lacks is empty"
+        )
+        near = suggestion(name, known, 3) or "; see `mbsnap query --tables`"
+        return MbsnapError(f"there is no such table{near}{advice}".replace("?.", "?"), place=name)
+
+    def _create(self, table: _Table) -> None:
+        for name, kind in _PROVENANCE.items():
+            table.row.fields[name] = column = table.row.fields.pop(name, ColumnType(name, 1))
+            column.kinds = {kind}
+        rows = "select unnest(from_json(rows, $2)) as r from _stage.rows where number = $1"
+        self.connection.execute(
+            f"create table _stage.t{table.number} as select unnest(r) from ({rows})",
+            [
+                table.number,
+                json.dumps([table.row.structure()], ensure_ascii=False)
+                .encode(errors="replace")
+                .decode(),
+            ],
+        )
+        self.connection.table(f"_stage.t{table.number}").create_view(table.spelling)
+
+    def run(self, sql: str, statement: Statement) -> tuple[list[str], Iterator[Row]]:
+        """The result's columns and rows."""
+        self._require_columns(statement)
+        with self.explained():
+            result = self.connection.execute(sql)
+            return [column[0] for column in result.description or ()], self._rows(
+                result.fetchmany(_ROWS_AT_ONCE)
+            )
+
+    def _rows(self, rows: list[Row]) -> Iterator[Row]:
+        while rows:
+            yield from rows
+            with self.explained():
+                rows = self.connection.fetchmany(_ROWS_AT_ONCE)
+
+    def export(self, sql: str, statement: Statement, file: str) -> None:
+        self._require_columns(statement)
+        with self.explained():
+            self.connection.sql(sql).write_parquet(file, use_tmp_file=False)
+
+    def _require_columns(self, statement: Statement) -> None:
+        """SQL would take a column that a subquery's table lacks from the outer query instead."""
+        for name, column in statement.lookups:
+            table = self.tables.get(name.lower())
+            if (
+                table
+                and column.lower() not in table.row.fields
+                and not (self.needs.tables or {})[name.lower()].endswith("?")
+            ):
+                near = suggestion(column, (one.name for one in table.row.fields.values()), 3)
+                raise MbsnapError(f"{table.spelling} has no column {column}{near}{self.advice}")
+
+    @property
+    def advice(self) -> str:
+        return "" if self.schema.file else " (a member that no record has needs --schema)"
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except duckdb.Error as error:
+            cause = " ".join(re.split(r"\n+LINE \d+:", str(error))[0].split())
+            is_name = isinstance(error, duckdb.BinderException) and re.search(
+                "not found|not have", cause
+            )
+            raise MbsnapError(cause + (self.advice if is_name else "")) from None
+
+
+def _as_rows(
+    columns: Columns, count: int, file: str, frame: int | None
+) -> Sequence[dict[str, object]]:
+    columns = columns | {"_file": [file] * count, "_frame": [frame] * count}
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -1,0 +1,184 @@
+"""Which tables a snapshot or its schema has, and the records of each."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import cache
+from typing import Literal, NamedTuple
+
+from mbsnap.comparison.shapes import is_vector
+from mbsnap.formats.tagged.natives import NATIVES
+from mbsnap.massbattle.tasks import AGENT, TASK, struct
+from mbsnap.query.statement import Needs
+from mbsnap.schema.load import Schema
+from mbsnap.snapshot import Snapshot
+from mbsnap.values.batches import Part, sort_values
+from mbsnap.values.declared import OPEN, ArrayType, OptionalType, StructType, Type
+from mbsnap.values.model import Column, List, Source, Struct, Value
+from mbsnap.values.places import Group
+from mbsnap.values.steps import ENTITY_ID
+from mbsnap.values.wire import short_type_name
+
+OWN_TABLES = "root", "tasks", "agents"
+Kind = Literal["own", "list", "struct"]
+
+
+class Name(NamedTuple):
+    plain: str
+    kind: Kind
+
+    @property
+    def spellings(self) -> list[str]:
+        """The usual one first. A suffix tells apart a list and a struct of one name."""
+        if self.kind == "own":
+            return [self.plain]
+        return [self.plain, f"{self.plain}_{self.kind}"][self.plain.lower() in OWN_TABLES :]
+
+    def wanted_as(self, needs: Needs) -> list[str]:
+        if needs.tables is None:
+            return self.spellings[:1]
+        return [one for one in self.spellings if one.lower() in needs.tables]
+
+
+class Declared(NamedTuple):
+    name: Name
+    type: Type
+    ids: tuple[str, ...]  # of the records around it
+
+
+def struct_table(path: str) -> Name:
+    return Name(re.sub(r"^F(?=[A-Z][a-z])", "", short_type_name(path)), "struct")
+
+
+def records(snapshot: Snapshot, needs: Needs) -> Iterator[tuple[Name, Group | None]]:
+    """None for an empty list. What cannot hold a table that is needed is not opened."""
+    task_lists = {one.order for one in snapshot.task_lists}
+    words = [
+        re.sub("_(list|struct)$", "", name) for name in needs.tables or () if name not in OWN_TABLES
+    ]
+    task_type = struct(snapshot.schema, TASK)
+
+    @cache
+    def mentions(source: Source) -> list[int]:
+        lowered = source.data.lower()
+        return sorted(
+            hit.start() for word in words for hit in re.finditer(re.escape(word.encode()), lowered)
+        )
+
+    def narrowed(part: Part) -> Part:
+        column = part.column
+        if needs.tables is None or not isinstance(column, Column) or len(column) < 64:
+            return part
+        source = column.codecs[0].source
+        if not (column.ends[0] and "".join(words).isascii()) or source.may_hide_names(
+            0, len(source.data)
+        ):
+            return part
+        hits, starts, ends = [*mentions(source), len(source.data)], column.starts, column.ends
+        kept = [
+            at
+            for at, start in enumerate(starts)
+            if hits[bisect_left(hits, start)] < ends[at] or not ends[at]
+        ]
+        positions = (
+            part.positions
+            if isinstance(part.positions, int)
+            else [part.positions[at] for at in kept]
+        )
+        some = column.take(kept)
+        if some and not some.codecs[0].struct_type and _has_lists(some[0]):  # too unlike for tables
+            some.batches = sort_values(range(len(some)), some)
+        return Part(some, [part.owners[at] for at in kept], positions, part.is_key)
+
+    def visit(group: Group, names: list[Name], role: str) -> Iterator[tuple[Name, Group | None]]:
+        """`role` says that it is a task, or the list of tasks or of agents."""
+        sample = group.sample
+        if isinstance(sample, Struct) and not (sample.codec.form == "native" or is_vector(sample)):
+            yield from ((name, group) for name in names)
+            if sample.struct_type and role not in ("task", "agent"):
+                yield struct_table(sample.struct_type), group
+        below: list[Name] = []
+        if isinstance(sample, List):
+            below = [Name(role, "own")] if role else _list_names(group)
+            if not any(group.batch.lengths()) and _may_hold_records(group):
+                yield from ((name, None) for name in below)
+        leads_to_tasks = role or any(
+            order[: len(group.pattern)] == group.orders([0])[0] for order in task_lists
+        )
+        is_whole = leads_to_tasks or any(name.wanted_as(needs) for name in below)
+        for part in group.batch.parts if words or is_whole or needs.tables is None else ():
+            for child in group.below(part if is_whole else narrowed(part)):
+                if child.sample.columns:
+                    is_fragment = (
+                        isinstance(child.sample, Struct)
+                        and child.sample.struct_type
+                        and _is_nested(group)
+                    )
+                    yield from visit(
+                        child, [] if is_fragment and not role else below, role_of(child, role)
+                    )
+
+    def role_of(group: Group, outer: str) -> str:
+        if outer in ("tasks", "agents"):
+            return outer[:-1]
+        if outer == "task":
+            return "agents" if (group.key or "").lower() == "trackedagents" else ""
+        holds_tasks = (
+            group.type.item_type.name == task_type.name or group.orders([0])[0] in task_lists
+        )
+        return "tasks" if task_lists and isinstance(group.sample, List) and holds_tasks else ""
+
+    root = snapshot.root.group
+    if () in task_lists and isinstance(root.sample, Struct):
+        return visit(root, [Name("root", "own"), Name("tasks", "own")], "task")
+    return visit(root, [Name("root", "own")], role_of(root, ""))
+
+
+def _has_lists(record: Value) -> bool:
+    return isinstance(record, Struct) and any(isinstance(one, List) for one in record.values)
+
+
+def _list_names(group: Group) -> list[Name]:
+    if group.parent is None:
+        return [Name("root", "own")]
+    return [Name(group.pattern[-1].name, "list")] if group.key else []
+
+
+def _is_nested(items: Group) -> bool:
+    return any(step.kind == "item" for step in items.pattern)
+
+
+def _may_hold_records(items: Group) -> bool:
+    recorded, declared = items.sample.codec.type.children, items.type.item_type
+    if declared is not OPEN:
+        return isinstance(declared, StructType) and not declared.native
+    return not recorded or recorded[0].struct_name not in ("", "InstancedStruct", *NATIVES)
+
+
+def declared_tables(schema: Schema) -> Iterator[Declared]:
+    seen: set[Type] = set()
+
+    def lists(type_: Type, ids: tuple[str, ...]) -> Iterator[Declared]:
+        if isinstance(type_, StructType) and type_ not in seen:
+            seen.add(type_)
+            ids += tuple(name for name in schema.identities if type_.member(name))
+            for member in type_.members.values():
+                held = member.type.item if isinstance(member.type, OptionalType) else member.type
+                item = held.item if isinstance(held, ArrayType) else OPEN
+                if (
+                    isinstance(item, StructType)
+                    and not item.native
+                    and item.name not in (TASK, AGENT)
+                ):
+                    yield Declared(Name(member.name, "list"), item, ids)
+                yield from lists(held if item is OPEN else item, ids)
+
+    yield Declared(Name("root", "own"), schema.root or OPEN, ())
+    yield Declared(Name("tasks", "own"), struct(schema, TASK), ())
+    yield Declared(Name("agents", "own"), struct(schema, AGENT), ("MyTaskID",))
+    for type_ in (schema.root or OPEN, struct(schema, TASK)):
+        yield from lists(type_, ())
+    for name in sorted(schema.own - {TASK, AGENT}):
+        if isinstance(type_ := schema.named(name), StructType) and not type_.native:
+            yield Declared(Name(name[1:], "struct"), type_, (ENTITY_ID,))
+            yield from lists(type_, (ENTITY_ID,))
