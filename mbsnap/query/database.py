@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from tempfile import TemporaryDirectory
+from tempfile import SpooledTemporaryFile, TemporaryDirectory
 
 import duckdb
 
@@ -23,7 +23,7 @@ from mbsnap.snapshot import Snapshot
 from mbsnap.values.declared import StructType
 
 MEMORY = "256MB"  # past this, DuckDB works on disk
-_ROWS_AT_ONCE = 2048
+_ROWS_AT_ONCE = 8192
 _PROVENANCE = {"_file": str, "_path": str, "_frame": int}
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
@@ -58,6 +58,7 @@ class _Table:
         self.name, self.spelling, self.number = name, spelling, number
         self.row, self.count = ColumnType(), 0
         self.row.kinds.add(dict)
+        self.chunks = SpooledTemporaryFile(1 << 23)  # noqa: SIM115
 
 
 class Database:
@@ -77,7 +78,7 @@ class Database:
             settings,
         )
         self.tables: dict[str, _Table] = {}
-        connection.execute("create schema _stage; create table _stage.rows (number int, rows text)")
+        connection.execute("create schema _stage")
 
     def add(self, snapshot: Snapshot, frame: int | None) -> None:
         rows, waiting = (
@@ -102,9 +103,7 @@ class Database:
             for at in range(0, len(ordered), _ROWS_AT_ONCE):
                 table.row.absorb(chunk := [row for _, row in ordered[at : at + _ROWS_AT_ONCE]])
                 text = json.dumps(chunk, ensure_ascii=False, default=list).encode(errors="replace")
-                self.connection.execute(
-                    "insert into _stage.rows values (?, ?)", [table.number, text.decode()]
-                )
+                table.chunks.write(text + b"\n")
 
     def is_handle(self, type_: StructType) -> bool:
         return bool(self.settings.handles) and tuple(type_.members) in USUAL_NAMES
@@ -157,17 +156,19 @@ class Database:
         for name, kind in _PROVENANCE.items():
             table.row.fields[name] = column = table.row.fields.pop(name, ColumnType(name, 1))
             column.kinds = {kind}
-        rows = "select unnest(from_json(rows, $2)) as r from _stage.rows where number = $1"
-        self.connection.execute(
-            f"create table _stage.t{table.number} as select unnest(r) from ({rows})",
-            [
-                table.number,
-                json.dumps([table.row.structure()], ensure_ascii=False)
-                .encode(errors="replace")
-                .decode(),
-            ],
+        structure = json.dumps([table.row.structure()], ensure_ascii=False).encode(errors="replace")
+        rows, name = (
+            "select unnest(r) from (select unnest(from_json($1::VARCHAR, $2)) as r)",
+            f"_stage.t{table.number}",
         )
-        self.connection.table(f"_stage.t{table.number}").create_view(table.spelling)
+        self.connection.execute(f"create table {name} as {rows}", ["[]", structure.decode()])
+        with table.chunks as chunks:
+            chunks.seek(0)
+            for chunk in chunks:
+                self.connection.execute(
+                    f"insert into {name} {rows}", [chunk.decode(), structure.decode()]
+                )
+        self.connection.table(name).create_view(table.spelling)
 
     def run(self, sql: str, statement: Statement) -> tuple[list[str], Iterator[Row]]:
         """The result's columns and rows."""

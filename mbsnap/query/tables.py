@@ -135,7 +135,8 @@ def records(snapshot: Snapshot, needs: Needs) -> Iterator[tuple[Name, Group | No
 
 
 def _has_lists(record: Value) -> bool:
-    return isinstance(record, Struct) and any(isinstance(one, List) for one in record.values)
+    parts = record.values if isinstance(record, Struct) else [record]
+    return any(isinstance(one, List) for one in parts)
 
 
 def _list_names(group: Group) -> list[Name]:
