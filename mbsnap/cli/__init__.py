@@ -10,12 +10,10 @@ from typing import Annotated
 import typer
 
 from mbsnap import __version__
+from mbsnap.cli.help import GROUPS, Commands
 from mbsnap.errors import MbsnapError
 
-COMMANDS = (
-    "inspect", "validate", "diff", "migrate", "edit", "convert", "timeline", "calibrate",
-    "reconnect", "query", "schema",
-)  # fmt: skip
+COMMANDS = tuple(name for names in GROUPS.values() for name in names)
 _INTERRUPTED = 130
 
 
@@ -40,6 +38,7 @@ def _root(
 def build_app(only: str = "") -> typer.Typer:
     """With `only`, the other commands are left out, which saves their imports."""
     app = typer.Typer(
+        cls=Commands,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,

@@ -20,7 +20,7 @@ def calibrate(
     frame_pattern: FramePattern = None,
     exclude: Exclude = None,
 ) -> None:
-    """Print an mbsnap.toml that hides what differs between healthy peers.
+    """Print a config that hides what differs between healthy peers.
 
     \b
     mbsnap calibrate Good/Client Good/Server > mbsnap.toml

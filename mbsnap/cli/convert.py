@@ -36,7 +36,7 @@ def convert(
     ] = None,
     force: Force = False,
 ) -> None:
-    """Write a file as JSON or MessagePack, or edited JSON back as it was.
+    """Write JSON or MessagePack, or write edited JSON back.
 
     \b
     mbsnap convert server.bin

@@ -21,7 +21,7 @@ def diff(
     exclude: Exclude = None,
     jobs: Jobs = 1,
 ) -> None:
-    """Show which task, agent and member differ between clients and the server.
+    """Show which task, entity and member differ from the server.
 
     \b
     mbsnap diff client.json server.bin

@@ -25,7 +25,9 @@ def inspect(
     ] = None,
     sizes: Annotated[bool, Option("--sizes", help="Rank the members by their bytes.")] = False,
 ) -> None:
-    """Show what a file is and what it holds. Findings do not change the exit code.
+    """Show what a file is and what it holds.
+
+    Findings do not change the exit code.
 
     \b
     mbsnap inspect server.json

@@ -21,7 +21,7 @@ def reconnect(
         str | None, Option(metavar="PATH", help="Where the player states are, if there is doubt.")
     ] = None,
 ) -> None:
-    """Show what a reconnect lost, of tasks and of player states.
+    """Show what a reconnect lost, of tasks, entities and players.
 
     \b
     mbsnap reconnect payload.bin rebuilt.bin

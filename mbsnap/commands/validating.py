@@ -11,7 +11,7 @@ from mbsnap.massbattle.battle import Battle
 from mbsnap.massbattle.tasks import members_lacking, require_checkable
 from mbsnap.snapshot import Snapshot
 from mbsnap.unseen import unseen_members
-from mbsnap.values.model import mentions
+from mbsnap.values.mentions import mentions
 
 
 def validate_file(file: str, settings: Settings) -> Report:

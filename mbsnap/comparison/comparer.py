@@ -1,24 +1,24 @@
 """Walks two values together and reports where they differ. Only what differs is opened."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 
 from mbsnap.comparison.alignment import Differing
 from mbsnap.comparison.columns import differing_members
-from mbsnap.comparison.handles import Entity, Handles
+from mbsnap.comparison.handles import Handles
 from mbsnap.comparison.lists import ListPairer
 from mbsnap.comparison.log import CLIENT, SERVER, DifferenceLog, Wording
+from mbsnap.comparison.maps import compare_maps, compare_sets
 from mbsnap.comparison.own_handles import read_handles
 from mbsnap.comparison.packing import Packer
-from mbsnap.comparison.pairing import pair_keys, pair_members
+from mbsnap.comparison.pairing import pair_members
 from mbsnap.comparison.scalars import AUTHORITY, Change, compare_scalars, is_rounded_text_of
 from mbsnap.comparison.settings import Comparison
-from mbsnap.comparison.shapes import coerce_shape, key_from_text
+from mbsnap.comparison.shapes import coerce_shape
 from mbsnap.comparison.sole_change import sole_change
 from mbsnap.comparison.strays import Stray, Strays
 from mbsnap.formats.msgpack.extensions import EXTENSION, extension
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.batches import MIN_ROWS, check, sort_values, whole_table
-from mbsnap.values.canonical import key_step
 from mbsnap.values.declared import OPEN, ArrayType, Member, ScalarType, StructType, Type
 from mbsnap.values.model import (
     MAX_DEPTH,
@@ -36,12 +36,11 @@ from mbsnap.values.model import (
 from mbsnap.values.paths import Label, Path
 from mbsnap.values.routes import type_path
 from mbsnap.values.spelling import as_bytes, resolve
-from mbsnap.values.steps import Steps, numbered
+from mbsnap.values.steps import Steps
 from mbsnap.values.wire import FIXED_ARRAY, conflict, short_type_name
 
 _NUMBERS = (int, float)
 _TRIES = 8  # failures in a row after which a list does without the shortcut
-_NULL = Scalar(None)
 
 
 class Policy:
@@ -176,7 +175,7 @@ class Comparer:
             if not (self.handles and self.as_handles(self.handles, a, b, path)):
                 self.structs(a, b, type_, path)
         elif isinstance(a, Map) and isinstance(b, Map):
-            self.entries(a, b, type_.key_type, type_.item_type, path, is_map=True)
+            compare_maps(self, a, b, (type_.key_type, type_.item_type), path)
         elif isinstance(a, Raw) and isinstance(b, Raw):
             self.raws(a, b, path)
         elif (
@@ -188,7 +187,7 @@ class Comparer:
         elif not (isinstance(a, List) and isinstance(b, List)):
             return False
         elif type_.name == "TSet" or "set" in (a.codec.form, b.codec.form):
-            self.entries(_as_keys(a), _as_keys(b), type_.item_type, OPEN, path, is_map=False)
+            compare_sets(self, a, b, type_, path)
         else:
             is_fixed = FIXED_ARRAY in (type_.name, a.codec.type.name, b.codec.type.name)
             self.lists(a.items, b.items, type_.item_type, path, is_fixed)
@@ -209,7 +208,7 @@ class Comparer:
         if key[:1] != "(" or not handles.in_data(CLIENT, key):
             return False
         maps = (Map(Column.of(map(Scalar, one.names)), one.values) for one in (a, b))
-        self.entries(next(maps), next(maps), OPEN, OPEN, path, is_map=True)
+        compare_maps(self, next(maps), next(maps), (OPEN, OPEN), path)
         return True
 
     def raws(self, a: Raw, b: Raw, path: Path) -> None:
@@ -335,53 +334,6 @@ class Comparer:
             and not conflict(a.codec.type, b.codec.type)
             and not any(pair_members(a.names, b.names, type_).pairing.lone)
         )
-
-    def entries(
-        self, a: Map, b: Map, key_type: Type, type_: Type, path: Path, is_map: bool
-    ) -> None:
-        """A map's or set's entries, paired by key."""
-        prints = (
-            numbered([self.key_print(side, key, key_type) for key in one.keys])
-            for side, one in enumerate((a, b))
-        )
-        pairs, lone = pair_keys(*prints)
-        if not is_map or all(self.authority):  # a JSON object's order means nothing
-            self.log.order(pairs, path)
-        differing = {
-            *self.differing(a.keys, b.keys, pairs),
-            *self.differing(a.values, b.values, pairs),
-        }
-        for i, j in (pair for pair in pairs if pair in differing):
-            ours, theirs = (
-                resolve(key, key_type, self.schema)[0] for key in (a.keys[i], b.keys[j])
-            )
-            place = (*path, key_step(theirs, key_type, self.schema))
-            if (x := self.entity(CLIENT, ours)) and (y := self.entity(SERVER, theirs)):
-                self.log.entities(x, y, place)
-            else:
-                if is_map and (text_of(ours) is None) != (text_of(theirs) is None):
-                    ours, theirs = key_from_text(ours, theirs), key_from_text(theirs, ours)
-                self.compare(ours, theirs, key_type, place)
-            self.compare(a.values[i], b.values[j], type_, place)
-        for side, entries in enumerate((a, b)):
-            for index in lone[side]:
-                place = (*path, key_step(entries.keys[index], key_type, self.schema))
-                if entity := self.entity(side, entries.keys[index]):
-                    self.unopened.append(entries.values[index])
-                    self.log.unpaired_handle(side, place, entity, "key")
-                else:
-                    self.unpaired(side, place, entries.values[index], type_, "key")
-
-    def entity(self, side: int, key: Value) -> Entity | None:
-        return self.handles.of_key(side, key) if self.handles else None
-
-    def key_print(self, side: int, key: Value, type_: Type) -> Hashable:
-        entity = self.entity(side, key)
-        return (Entity, entity.token) if entity else self.packer.pack_key(side, key, type_)
-
-
-def _as_keys(items: List) -> Map:
-    return Map(items.items, Column.of([_NULL] * len(items.items)))
 
 
 def _name_one_type(a: Value, b: Value) -> bool:

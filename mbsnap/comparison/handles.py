@@ -8,17 +8,8 @@ from mbsnap.values import export_text
 from mbsnap.values.batches import Table
 from mbsnap.values.canonical import plain
 from mbsnap.values.describe import brief
-from mbsnap.values.model import (
-    NOWHERE,
-    Column,
-    Pair,
-    Scalar,
-    Source,
-    Struct,
-    Value,
-    mentions_at,
-    text_of,
-)
+from mbsnap.values.mentions import mentions_at
+from mbsnap.values.model import NOWHERE, Column, Pair, Scalar, Source, Struct, Value, text_of
 from mbsnap.values.names import fold
 from mbsnap.values.routes import Found
 

@@ -10,7 +10,7 @@ from mbsnap.formats.document import Document
 from mbsnap.snapshot import Snapshot
 from mbsnap.unseen import unseen_members
 from mbsnap.values.batches import FIRST_FEW
-from mbsnap.values.model import mentions
+from mbsnap.values.mentions import mentions
 from mbsnap.values.paths import Pattern, split
 from mbsnap.values.selection import selects_any
 

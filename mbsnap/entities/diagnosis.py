@@ -13,10 +13,11 @@ from mbsnap.entities.search import in_each, own_handle
 from mbsnap.findings import Finding
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.batches import FIRST_FEW
-from mbsnap.values.model import Struct, is_zero
+from mbsnap.values.model import Struct
 from mbsnap.values.names import STRUCT_TYPE, fold
 from mbsnap.values.paths import Path, Pattern, by_fragment
 from mbsnap.values.steps import id_routes
+from mbsnap.values.zero import is_zero
 from mbsnap.wording import plural
 
 _HANDLE_MEMBERS = {name for names in USUAL_NAMES for name in names}

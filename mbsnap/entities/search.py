@@ -8,7 +8,8 @@ from typing import NamedTuple
 from mbsnap.comparison.handles import numbers
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.declared import OPEN, Definitions, StructType, Type
-from mbsnap.values.model import Column, List, Pair, Scalar, Struct, Value, mentions
+from mbsnap.values.mentions import mentions
+from mbsnap.values.model import Column, List, Pair, Scalar, Struct, Value
 from mbsnap.values.names import fold
 from mbsnap.values.paths import ANY_ITEM, Path, general, printed
 from mbsnap.values.places import Place

@@ -15,7 +15,8 @@ from mbsnap.values.declared import (
     StructType,
     Type,
 )
-from mbsnap.values.model import List, Map, Raw, Struct, Value, is_null, mentions, text_of
+from mbsnap.values.mentions import mentions
+from mbsnap.values.model import List, Map, Raw, Struct, Value, is_null, text_of
 from mbsnap.values.paths import Pattern
 from mbsnap.values.places import Group, Place
 from mbsnap.values.selection import select

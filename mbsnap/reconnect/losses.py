@@ -7,9 +7,10 @@ from mbsnap.comparison.log import Wording
 from mbsnap.comparison.shapes import is_vector
 from mbsnap.values.declared import UNKNOWN, Member
 from mbsnap.values.describe import brief
-from mbsnap.values.model import Scalar, Struct, Value, is_null, is_zero
+from mbsnap.values.model import Scalar, Struct, Value, is_null
 from mbsnap.values.paths import Path
 from mbsnap.values.spelling import resolve
+from mbsnap.values.zero import is_zero
 
 
 class LossPolicy(Policy, ABC):

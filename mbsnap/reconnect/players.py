@@ -10,11 +10,12 @@ from mbsnap.snapshot import Snapshot
 from mbsnap.values.canonical import plain
 from mbsnap.values.declared import OPEN, Member, StructType, Type
 from mbsnap.values.describe import brief
-from mbsnap.values.model import Column, Scalar, Struct, Value, is_zero, text_of
+from mbsnap.values.model import Column, Scalar, Struct, Value, text_of
 from mbsnap.values.names import fold
 from mbsnap.values.paths import Path, position_step, printed
 from mbsnap.values.places import Place
 from mbsnap.values.steps import Steps
+from mbsnap.values.zero import is_zero
 
 _KEPT_BY_THE_COPY = ("PlayerId", "StartTime")
 _MAY_CHANGE = {

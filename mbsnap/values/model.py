@@ -3,7 +3,6 @@
 A container holds only where its parts lie. A part is read when it is asked for, one level deep.
 """
 
-import re
 import struct
 import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from mbsnap.errors import MbsnapError
 from mbsnap.values import paths
-from mbsnap.values.names import Shape, shape_of, short_name
+from mbsnap.values.names import Shape, shape_of
 from mbsnap.values.wire import UNRECORDED, Form, WireType
 
 if TYPE_CHECKING:
@@ -26,11 +25,6 @@ TOO_MANY = f"it holds more than the limit of {MAX_RECORDS:,} records; split it"
 
 _WORTH_KEEPING = 16384  # bytes; a smaller value is quicker to read again than to hold
 _FLOAT32 = struct.Struct("<f")
-# A name, bool, number, GUID, time span or date, or a struct of numbers.
-_ZERO_AS_TEXT = re.compile(
-    r"None|False|[-+{]?0[-0.:]*}?|0001\.01\.01-00\.00\.00|\((?:\w+=-?0(?:\.0+)?,?)+\)"
-).fullmatch
-_CHUNK = 1 << 18
 
 Plain = None | bool | int | float | str | bytes
 Pair = tuple[int, int]
@@ -318,31 +312,6 @@ def text_of(value: Value | None) -> str | None:
 
 def is_null(value: Value) -> bool:
     return type(value) is Scalar and value.value is None
-
-
-def is_zero(value: Value) -> bool:
-    if isinstance(value, Struct):
-        return all(map(is_zero, value.values))
-    if isinstance(value, Raw):
-        return not any(value.data)
-    if isinstance(value, Scalar):
-        return not value.value or bool(_ZERO_AS_TEXT(short_name(text_of(value) or "")))
-    return all(map(is_zero, value.items)) if isinstance(value, List) else not value.columns[0]
-
-
-def mentions(value: Value, words: Sequence[str]) -> bool:
-    """Whether its bytes hold any of the lower-case words, in any letter case."""
-    return mentions_at(value.codec, value.start, value.end, words)
-
-
-def mentions_at(codec: Codec, start: int, end: int, words: Sequence[str]) -> bool:
-    needles = [word.encode() for word in words]
-    overlap = max(map(len, needles))
-    for at in range(start, end, _CHUNK):
-        if any(map(codec.data[at : min(at + _CHUNK + overlap, end)].lower().__contains__, needles)):
-            return True
-    # A value that was made in memory may hold anything.
-    return not end or codec.source.may_hide_names(start, end)
 
 
 def narrow(number: float) -> float:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from mbsnap.values import export_text, paths
 from mbsnap.values.declared import OPEN, Definitions, Type
-from mbsnap.values.model import Column, Finder, List, Struct, Value, mentions_at, text_of
+from mbsnap.values.mentions import mentions_at
+from mbsnap.values.model import Column, Finder, List, Struct, Value, text_of
 from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.spelling import expand, resolve
 from mbsnap.values.wire import short_type_name
