@@ -1,0 +1,9 @@
+#pragma once
+
+#include "CoreMinimal.h"
+
+struct FStructView
+{
+    uint8* GetMemory() const { return static_cast<uint8*>(Memory); }
+    void* Memory;
+};
