@@ -100,6 +100,12 @@ def world_cases():
     everything = f"{migrate.format('old')} --redirects new.ini {moves} --drop Entities[*].Legacy"
     works |= {
         "migrate: an addition to every entity": (migrate.format("short"), "Migrated", old, (8, 4)),
+        "migrate: a move, a retype and an addition": (
+            f"{migrate.format('old')} {moves.partition(' --move')[0]}",
+            "Migrated",
+            old,
+            (8, 4),
+        ),
         "migrate: a rename, two moves, a retype, a drop and an addition": (
             everything,
             "6 notes",

@@ -93,6 +93,7 @@ def test_keep_and_remove(encoder, tmp_path):
         (("--set", "**[UniqueID=20].bIsSuspended=1"), "bIsSuspended"),
         (("--set", "TaskRecords[0].TaskType=Dance"), "TaskType"),
         (("--set", "TaskRecords[0].Locations=3"), "Locations"),
+        (("--keep", "TaskRecords[0]", "--set", "TaskRecords=[]"), "the same value"),
         (("--set", "Tick=1", "--set", "tick=2"), "the same value"),
     ],
 )
@@ -272,3 +273,28 @@ def test_another_parser_reads_an_edited_save(tmp_path):
     for step in path:
         value = value["value"][step]
     assert value["value"] == "a far longer text, ünd wide"
+
+
+def test_an_edited_record_is_found_by_its_id(tmp_path):
+    def units(*some):
+        return encode.modern({"Units": [{"UniqueID": uid, "K": k} for uid, k in some]})
+
+    assert like(tmp_path, units((1, 0.5), (2, 1)), {"Units": [{"UniqueID": 2, "K": 7}]}) == units(
+        (2, 7)
+    )
+
+
+def test_containers_that_read_back_in_another_form(tmp_path):
+    tags, i32 = encode.Tagged(), encode.i32
+
+    def payload(enums, removed):
+        array = i32(len(enums)) + b"".join(map(encode.string, enums))
+        keys = i32(len(removed)) + b"".join(map(i32, removed)) + i32(1) + i32(9)
+        return (
+            member(tags, ("ArrayProperty", ("ByteProperty",)), array, "E")
+            + member(tags, ("SetProperty", ("IntProperty",)), keys, "S")
+            + END
+        )
+
+    flags = "--remove", "E[0]", "--set", 'S["$removed"]=[]'
+    assert edited(tmp_path, payload(["EKind::A"], [4]), *flags)[1] == payload([], [])

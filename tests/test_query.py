@@ -274,3 +274,17 @@ def test_a_wrong_check(config, tmp_path):
 def test_other_commands_do_not_import_duckdb():
     result = run("validate", FIXTURES / "server.json", env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert "mbsnap.cli" in result.err and "duckdb" not in result.err
+
+
+@pytest.mark.parametrize("encoder", [encode.plain_json, encode.packed, encode.modern])
+def test_a_list_inside_many_records(encoder, tmp_path):
+    units = [{"UniqueID": uid, "Bag": {"Items": [{"N": 2}] * (uid % 70)}} for uid in range(1, 70)]
+    file = write(tmp_path / "w", encoder({"Units": units}))
+    assert rows("select count(*) n, max(UniqueID) id from Items", file) == [{"n": 2415, "id": 69}]
+
+
+def test_a_check_on_whole_rows_sees_their_lists(tmp_path):
+    result = checked(
+        tmp_path, "from A where len(columns('Sta.*')) > 1", {"A": [{"Stacks": [1, 2]}]}
+    )
+    assert result.rules == ["own-rule"]

@@ -291,3 +291,26 @@ def test_a_batch_sums_the_same_note(flags, tmp_path):
         write(tmp_path / f"{number}.bin", encode.modern(release(2, False, number)))
     text = run("migrate", tmp_path, "--dry-run", *flags["up"]).out
     assert text.count("Morale") == 1 and "gets its default, 3 (6 records in 3 files)" in text
+
+
+@every_format
+def test_a_move_that_makes_room_is_made_once(encoder, tmp_path):
+    moves, rest = ("--move", "Body.Mass=Body.Size", "--move", "Weight=Body.Mass"), {"Fragments": []}
+    new = migrated(tmp_path, encoder({"Weight": 10, "Body": {"Mass": 4}} | rest), *moves)[1]
+    assert new == encoder({"Body": {"Size": 4, "Mass": 10}} | rest)
+    assert migrated(tmp_path, new, *moves)[1] == new
+
+
+@every_format
+def test_two_moves_into_one_struct_keep_the_declared_order(encoder, tmp_path):
+    old = encoder({"M": 2, "S": 1, "Body": {}, "Fragments": []})
+    new = migrated(tmp_path, old, "--move", "M=Body.Mass", "--move", "S=Body.Size")[1]
+    assert new.lower().index(b"size") < new.lower().index(b"mass")
+
+
+@pytest.mark.parametrize(
+    ("target", "near"), [("Body.Sise", "Size"), ("Fragments[_structType=Kitt].Size", "Kit")]
+)
+def test_a_mistyped_target(target, near, tmp_path):
+    result, _ = migrated(tmp_path, {"Old": 1, "Fragments": []}, "--move", f"Old={target}")
+    refused(result, f"did you mean {near}?")

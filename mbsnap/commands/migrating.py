@@ -112,10 +112,11 @@ def _stages(settings: Settings) -> Iterator[tuple[Stage, Sequence[Pattern]]]:
     """Those before the file is validated. Retyping comes last, where it cannot fail on a drop."""
     if settings.redirects:
         yield partial(plan_redirects, settings=settings), ()
-    for move in settings.moves:
+    for at, move in enumerate(settings.moves):
         from mbsnap.migration.move import plan_move
 
-        yield (lambda snapshot: plan_move(with_root(snapshot), move)), move  # noqa: B023
+        plan = partial(plan_move, move=move, later=settings.moves[at + 1 :])
+        yield (lambda snapshot: plan(with_root(snapshot))), move  # noqa: B023
     if settings.drops:
         from mbsnap.migration.drop import plan_drops
 

@@ -27,7 +27,9 @@ def _loaded(
     output: str | None = None,
 ) -> Iterator[tuple[Database, Statement]]:
     with connected(len(inputs) > 1, output) as connection:
-        statement = Statement(Needs(None), []) if sql is None else parse(connection, sql)
+        statement = (
+            Statement(Needs(None), frozenset(), []) if sql is None else parse(connection, sql)
+        )
         database = Database(connection, statement.needs, settings.schema, settings.comparison)
         for file in progress(inputs, len(inputs)) if inputs[1:] else inputs:
             snapshot = open_snapshot(file, settings, lazy_from=LAZY_FROM)

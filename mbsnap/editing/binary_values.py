@@ -108,7 +108,7 @@ class BinaryValues:
             stream.fixed_array(wire.children[0]) if wire.name == FIXED_ARRAY else stream.codec(wire)
         )
         value = self.make(data, Slot(codec, like, type_, path))
-        if wire.name == "OptionalProperty":
+        if wire.name == "OptionalProperty" or (wire.struct_name and like is None):
             value = copy(value)
             value.codec = Codec(value.codec.form, wire)
         return name, value
@@ -178,6 +178,8 @@ class BinaryValues:
     def keyed(self, data: object, layout: containers.Keyed, slot: Slot) -> Value:
         if isinstance(data, dict) and data.keys() == {REMOVED, ITEMS}:
             slot = slot._replace(like=None)
+            if data[REMOVED] == []:
+                return self.keyed(data[ITEMS], layout, slot)
             removed = List(self.column(data[REMOVED], layout.key, slot, 0 if layout.value else -1))
             return Struct.of(
                 {REMOVED: removed, ITEMS: self.keyed(data[ITEMS], layout, slot)}, layout

@@ -57,9 +57,9 @@ def plan_request(snapshot: Snapshot, request: Request) -> tuple[Edits, list[Find
     orders = [(place.order, place.path[-1:]) for place, _ in chosen]
     taken = {order for order, _ in orders}
     if len(set(orders)) < len(orders) or any(
-        order[:end] in taken for order in taken for end in range(len(order))
+        order[:end] in taken for order in taken | gone for end in range(len(order))
     ):
-        raise MbsnapError("two of them change the same value; keep one", file, "--set")
+        raise MbsnapError("another option changes the same value; keep one", file, "--set")
     for (place, text), (order, _) in zip(chosen, orders, strict=True):
         if not any(order[: end + 1] in gone for end in range(len(order))):
             findings += _set(merger, place, text)

@@ -10,10 +10,12 @@ from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import Document
 from mbsnap.formats.patch import Change, Editor, ListEdit, Replacement, StructEdit
 from mbsnap.values.batches import Batch, Table
+from mbsnap.values.declared import Member, StructType, Type
 from mbsnap.values.model import Column, Held, List, Map, Source, Struct, Value
 from mbsnap.values.paths import printed
 from mbsnap.values.places import Group, Place
 from mbsnap.values.selection import without_positions
+from mbsnap.values.spelling import lists_removed_keys
 
 NOT_EDITABLE = (
     "lies in a struct that is written as text or has a fixed layout, and cannot be edited; "
@@ -64,7 +66,7 @@ class Edits:
                 self._plan_group(group, rows, edit)
             else:
                 for row in rows:
-                    self.of(Place(group, row), StructEdit).add(edit)
+                    _add(self.of(Place(group, row), StructEdit), edit, group.type)
         return self._planned
 
     def change(self, group: Group, edit: StructEdit, rows: Sequence[int] | None = None) -> None:
@@ -72,7 +74,7 @@ class Edits:
         sample = group.sample
         rows = range(len(group)) if rows is None or len(rows) == len(group) else tuple(rows)
         key = sample.codec.source, sample.start, sample.end, len(group), rows
-        self._added.setdefault(key, (group, rows, StructEdit()))[2].add(edit)
+        _add(self._added.setdefault(key, (group, rows, StructEdit()))[2], edit, group.type)
 
     def changed_names(self) -> set[str] | None:
         """In lower case. None if more than members change."""
@@ -166,6 +168,10 @@ class Edits:
 
     def _require_resizable(self, place: Place) -> None:
         value = place.value
+        if place.parent and lists_removed_keys(place.parent.value):
+            raise self.refusal(
+                place, "this container removes keys from its default; use --set on it"
+            )
         if isinstance(value, Struct) or value.codec.type.name == "fixed-array":
             raise self.refusal(place, "it has a fixed layout or is text, so it can lose no part")
 
@@ -208,6 +214,17 @@ class Edits:
                 group, rows = group.parent, list(set(map(group.owner, rows)) - known)
                 known.update(rows)
                 yield from map(group.batch.__getitem__, rows)
+
+
+def _add(edit: StructEdit, more: StructEdit, struct: Type) -> None:
+    """New members that follow the same one go in the order of their declaration."""
+    is_first = not edit.inserts
+    edit.add(more)
+    if isinstance(struct, StructType) and more.inserts and not is_first:
+        order: dict[Member | None, int] = {
+            one: at for at, one in enumerate(struct.members.values())
+        }
+        edit.inserts.sort(key=lambda insert: order.get(struct.member(insert.name), len(order)))
 
 
 def _claims(added: tuple[Group, Sequence[int], StructEdit]) -> list[tuple[Source, int]]:

@@ -1,11 +1,11 @@
 """Plans the fewest edits that turn a value into some canonical data."""
 
-from collections.abc import Callable, Iterator, Sequence
-from difflib import SequenceMatcher
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from mbsnap.editing.edits import Edits
+from mbsnap.editing.matching import matched
 from mbsnap.editing.naming import spelling_at
 from mbsnap.editing.values import TextValues, Unfit, entries_of, like_item, type_of
 from mbsnap.formats.patch import Insert, ListEdit, StructEdit
@@ -15,11 +15,10 @@ from mbsnap.values.model import List, Map, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.paths import position_step
 from mbsnap.values.places import Place
+from mbsnap.values.spelling import lists_removed_keys
 
 if TYPE_CHECKING:
     from mbsnap.editing.binary_values import BinaryValues
-
-_MOST_ALIGNED = 2000  # items that repeat, between two lists' common ends
 
 
 class Merger:
@@ -40,8 +39,15 @@ class Merger:
         """`old` is what the place holds, as canonical data."""
         if _is_same(old, new):
             return
-        value = place.value
-        if isinstance(value, Struct) and isinstance(old, dict) and isinstance(new, dict):
+        value, parent = place.value, place.parent
+        if parent and _removes_keys(parent.value):  # whose two parts are written together
+            whole = self.data_at(parent)
+            assert isinstance(whole, dict)
+            self.merge(parent, whole, whole | {place.path[-1].name: new})
+            return
+        if _removes_keys(value):
+            is_done = False
+        elif isinstance(value, Struct) and isinstance(old, dict) and isinstance(new, dict):
             is_done = type_of(old) == type_of(new) and self.members(place, value, old, new)
         elif isinstance(value, List) and isinstance(old, list) and isinstance(new, list):
             is_done = self.items(place, value, old, new)
@@ -123,7 +129,7 @@ class Merger:
 
     def items(self, place: Place, value: List, old: list[object], new: list[object]) -> bool:
         olds, news = list(map(repr, old)), list(map(repr, new))
-        pairs = [(i, j) for i, j in _aligned(olds, news) if type_of(old[i]) == type_of(new[j])]
+        pairs = list(matched(old, new))
         if not len(pairs) == len(old) == len(new):
             if not self.edits.can_edit(value):
                 if len(old) != len(new):
@@ -177,6 +183,10 @@ class Merger:
         return True
 
 
+def _removes_keys(value: Value) -> bool:
+    return lists_removed_keys(value) and value.codec.source.format == "tagged"
+
+
 def _is_spread(struct: Struct, position: int) -> bool:
     """A binary C array has a tag for each element."""
     return (
@@ -190,25 +200,3 @@ def _is_same(old: object, new: object) -> bool:
     if type(old) is float and type(new) is int:
         return repr(old) == repr(float(new)) and old == new
     return old == new and repr(old) == repr(new)
-
-
-def _aligned(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """Equal items, and in order those that stand between the same equal ones."""
-    first, last = 0, 0
-    while first < min(len(old), len(new)) and old[first] == new[first]:
-        first += 1
-    while first + last < min(len(old), len(new)) and old[-1 - last] == new[-1 - last]:
-        last += 1
-    a, b = old[first : len(old) - last], new[first : len(new) - last]
-    is_quick = len(a) - len(set(a)) <= _MOST_ALIGNED
-    blocks = (
-        SequenceMatcher(None, a, b, autojunk=False).get_opcodes()
-        if is_quick
-        else [("", 0, len(a), 0, len(b))]
-    )
-    yield from zip(range(first), range(first), strict=True)
-    for _, i, i_end, j, j_end in blocks:
-        yield from zip(
-            range(first + i, first + i_end), range(first + j, first + j_end), strict=False
-        )
-    yield from zip(range(len(old) - last, len(old)), range(len(new) - last, len(new)), strict=True)

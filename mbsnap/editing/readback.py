@@ -10,7 +10,7 @@ from mbsnap.formats.patch import Change, Replacement, StructEdit
 from mbsnap.schema.embedded import decode
 from mbsnap.values.batches import MIN_ROWS, Batch, Part, Table, batches_of
 from mbsnap.values.declared import OPEN
-from mbsnap.values.model import Column, Pair, Raw, Scalar, Source, Struct, Value
+from mbsnap.values.model import Column, List, Pair, Raw, Scalar, Source, Struct, Value
 
 _KEYED = ("MapProperty", "SetProperty")
 
@@ -56,6 +56,8 @@ class ReadBack:
             return ReadBack(self.edits, body, self.expected.holds, self.holders).matches(
                 decode(new, OPEN)
             )
+        if isinstance(old, List) and isinstance(new, Scalar) and new.value == b"":
+            new = List.of([])  # a legacy array of enums, once it is empty, looks like one of bytes
         if old.codec.guessed:
             old, new = self.as_declared(old, new)
         if isinstance(change := self.change_of(old), Replacement):

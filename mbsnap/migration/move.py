@@ -18,10 +18,10 @@ from mbsnap.snapshot import Snapshot
 from mbsnap.tally import Tally
 from mbsnap.values.describe import brief
 from mbsnap.values.model import List, Struct, Value
-from mbsnap.values.paths import is_member_step, member_name, printed
+from mbsnap.values.paths import Pattern, is_member_step, member_name, printed
 from mbsnap.values.places import Group, Place
 from mbsnap.values.records import Numbered
-from mbsnap.values.selection import holders, matching
+from mbsnap.values.selection import holders, matching, selects_any
 
 Level = list[Numbered]  # the places that some steps lead to. A number stands for one move
 
@@ -31,17 +31,24 @@ class _Source(NamedTuple):
     row: int
 
 
-def plan_move(snapshot: Snapshot, move: Move) -> tuple[Edits, list[Finding]]:
-    mover = _Mover(snapshot, move)
-    if not (findings := mover.tally.findings()):
-        message = f"--move {move.source.text}={move.target.text} matches nothing"
-        findings.append(finding("unused-move", snapshot.file, "", message))
-    return mover.edits, findings
+def plan_move(snapshot: Snapshot, move: Move, later: Sequence[Move]) -> tuple[Edits, list[Finding]]:
+    # A move that makes room for a later one has been made, if that one has.
+    followers = [one.source.steps for one in later if _is_same(one.target, move.source)]
+    if not followers or any(selects_any(snapshot.root.group, steps) for steps in followers):
+        is_final = not any(_is_same(one.source, move.target) for one in later)
+        if findings := (mover := _Mover(snapshot, move, is_final)).tally.findings():
+            return mover.edits, findings
+    message = f"--move {move.source.text}={move.target.text} matches nothing that has to move"
+    return Edits(snapshot.document), [finding("unused-move", snapshot.file, "", message)]
+
+
+def _is_same(a: Pattern, b: Pattern) -> bool:
+    return a.text.lower() == b.text.lower()
 
 
 class _Mover:
-    def __init__(self, snapshot: Snapshot, move: Move) -> None:
-        self.snapshot, self.move = snapshot, move
+    def __init__(self, snapshot: Snapshot, move: Move, is_final: bool) -> None:
+        self.snapshot, self.move, self.is_final = snapshot, move, is_final
         self.edits, self.tally = Edits(snapshot.document), Tally(snapshot.file, by_fragment=True)
         old, new = (side.steps[count:] for side, count in zip(move, move.anchors, strict=True))
         sources, targets = self.anchors()
@@ -124,6 +131,8 @@ class _Mover:
                 Place(holder, next(iter(rows))), f"the new place {NOT_EDITABLE}"
             )
         try:
+            if self.is_final:
+                parents.require_declared(holder.type, steps)
             if isinstance(sample, Struct):
                 self.insert(holder, sample, rows, steps, parents)
             else:
@@ -155,6 +164,12 @@ class _Mover:
         for row, source in rows.items():
             by_group[source.group][row] = source.row
         for group, some in by_group.items():
+            if (
+                group.sample.columns
+                and group.sample.codec.source.dialect != sample.codec.source.dialect
+            ):
+                cause = "only a number, bool or text can move between bodies of different formats"
+                raise self.edits.refusal(Place(group, next(iter(some.values()))), cause)
             if parents.takes_any_number(type_, steps[1:], group.sample):
                 found = group.batch.scalars()
                 numbers = {row: found[at] for row, at in some.items()}

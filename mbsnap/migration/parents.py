@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 
 from mbsnap.editing.naming import Spell
+from mbsnap.errors import suggestion
 from mbsnap.schema.wire import as_written, wire_type
-from mbsnap.values.declared import StructType, Type
+from mbsnap.values.declared import OPEN, StructType, Type
 from mbsnap.values.model import NAME, Codec, List, Scalar, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.paths import is_member_step, member_name
@@ -23,6 +24,24 @@ class Parents:
     def __init__(self, holder: Group, spell: Spell) -> None:
         self.holder, self.schema, self.spell = holder, holder.schema, spell
         self.is_binary = holder.sample.codec.source.format == "tagged"
+
+    def require_declared(self, type_: Type, steps: Sequence[str]) -> None:
+        """A mistyped name would strand the value."""
+        for step in steps:
+            name = member_name(step)
+            if fragment := _FRAGMENT.fullmatch(step):
+                if (type_ := self.schema.instanced(fragment[1])) is OPEN and self.schema.own:
+                    near = suggestion(fragment[1], (one[1:] for one in self.schema.own))
+                    raise UnknownType(f"the schema has no fragment {fragment[1]}{near}")
+            elif (
+                isinstance(type_, StructType)
+                and type_.name in self.schema.own
+                and not (type_.open or type_.member(name))
+            ):
+                near = suggestion(name, (one.name for one in type_.members.values()))
+                raise UnknownType(f"{type_.name} has no member {name} to move a value to{near}")
+            else:
+                type_ = type_.child(name)[1]
 
     def around(self, type_: Type, steps: Sequence[str], leaf: Value) -> Value:
         """A value of this type that has the leaf at the end of the steps."""

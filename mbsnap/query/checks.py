@@ -31,7 +31,8 @@ def run_checks(
             tables = {
                 key: name for one in statements for key, name in (one.needs.tables or {}).items()
             }
-            database = Database(connection, Needs(tables, words=words), snapshot.schema, settings)
+            whole = frozenset(name for one in statements for name in one.by_row)
+            database = Database(connection, Needs(tables, whole, words), snapshot.schema, settings)
             database.add(snapshot, frame)
             has_any = bool(database.tables)
             database.finish(snapshot)

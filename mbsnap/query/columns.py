@@ -104,4 +104,6 @@ class ColumnType:
             return "BOOLEAN"
         if self.kinds and self.kinds <= {int, float}:
             return "DOUBLE"
+        if self.kinds == {dict} and not self.fields:
+            return "VARCHAR"  # as JSON, it would seem to have any member
         return "VARCHAR" if self.kinds and self.kinds.isdisjoint((dict, list)) else "JSON"

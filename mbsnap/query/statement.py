@@ -25,6 +25,7 @@ class Needs(NamedTuple):
 
 class Statement(NamedTuple):
     needs: Needs
+    by_row: frozenset[str]  # the tables whose columns are used otherwise than by name or by *
     lookups: list[tuple[str, str]]  # each table and column of a (select COLUMN from TABLE)
 
 
@@ -43,21 +44,24 @@ def parse(connection: DuckDBPyConnection, sql: str) -> Statement:
     starred = (node["from_table"] for node in selects if _has_star(node))
     whole = {one["table_name"].lower() for source in starred for one in _tables(source)}
     # A table's name or alias stands for its whole row.
-    whole |= {
+    by_row = {
         one["table_name"].lower()
         for one in _tables(tree)
         if (one.get("alias") or one["table_name"]).lower() in names
     }
+    if any(node.get("columns") for node in nodes if node.get("class") == "STAR"):
+        by_row |= whole
     lookups = [
         (node["from_table"]["table_name"], column["column_names"][0])
         for node in (one["subquery"]["node"] for one in nodes if one.get("subquery_type") == "ANY")
         if node.get("from_table", {}).get("type") == "BASE_TABLE"
-        for column in node["select_list"]
+        for column in _nodes(node["select_list"])
         if len(column.get("column_names", ())) == 1
     ]
     # A WITH may reuse the name of the table that it reads.
     tables = {key: name + "?" * (key in own) for key, name in tables.items()}
-    return Statement(Needs(tables, frozenset(whole), re.sub('""', '"', sql.lower())), lookups)
+    needs = Needs(tables, frozenset(whole | by_row), re.sub('""', '"', sql.lower()))
+    return Statement(needs, frozenset(by_row), lookups)
 
 
 def _nodes(tree: object) -> Iterator[Node]:

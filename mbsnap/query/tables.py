@@ -107,7 +107,10 @@ def records(snapshot: Snapshot, needs: Needs) -> Iterator[tuple[Name, Group | No
         )
         is_whole = leads_to_tasks or any(name.wanted_as(needs) for name in below)
         for part in group.batch.parts if words or is_whole or needs.tables is None else ():
-            for child in group.below(part if is_whole else narrowed(part)):
+            # A member's name lies outside the bytes of its value.
+            key = sample.names[part.position(0)].lower() if isinstance(sample, Struct) else ""
+            is_named = any(word in key for word in words)
+            for child in group.below(part if is_whole or is_named else narrowed(part)):
                 if child.sample.columns:
                     is_fragment = (
                         isinstance(child.sample, Struct)

@@ -124,6 +124,7 @@ def _entries(keys: list[object], values: list[object]) -> object:
 
 class _NoSchema:
     identities: list[str] = []  # noqa: RUF012
+    own: set[str] = set()  # noqa: RUF012
 
     def instanced(self, path: str) -> Type:
         return OPEN

@@ -180,6 +180,8 @@ def mismatch(keys: tuple[str, ...], struct: StructType) -> tuple[list[Member], l
 class Definitions(Protocol):
     """What values need of a schema."""
 
+    own: set[str]  # the types that the user's file defines
+
     @property
     def identities(self) -> list[str]:
         """The names of the members that identify records."""

@@ -214,7 +214,11 @@ class PropertyList(Layout):
     ) -> bytes:
         """A new member, whose tag is made from its value's type."""
         own = value.codec.type  # which for a native struct has the width in place of a package
-        wire = wire or (struct_type(own.struct_name) if value.codec.form == "native" else own)
+        wire = wire or (
+            struct_type(own.struct_name)
+            if value.codec.form == "native" and isinstance(value.codec, Layout)
+            else own
+        )
         if wire.name == FIXED_ARRAY:
             indexes = value.keys if isinstance(value, Map) else map(Scalar, count())
             elements = zip(indexes, self.kind(value, Value).columns[-1], strict=False)
