@@ -47,7 +47,7 @@ def marked(html):
     data = data_of(html)
     return {
         uid: [data["findings"][number][1] for number in numbers]
-        for uid, _, numbers in data["agents"]
+        for uid, _, numbers in data["scenes"][0]["layers"]["agents"]["rows"]
         if numbers
     }
 
@@ -177,7 +177,7 @@ def test_schema_diff_has_a_page(show, tmp_path):
 
 def test_filters_and_search_narrow_the_findings(show):
     page = show(page_of(*DESYNC))
-    assert listed(page) == [*["error changed"] * 3, "error moved", "warning reordered"]
+    assert listed(page) == ["error moved", *["error changed"] * 3, "warning reordered"]
     page.get_by_label("4 errors").uncheck()
     assert listed(page) == ["warning reordered"]
     page.get_by_label("4 errors").check()

@@ -62,10 +62,11 @@ def timeline(
     settings = reading.settings(comparing, exclude)
     sift = sifter(output, settings)
     span, watched = _span(frames), tuple(dict.fromkeys(Pattern(one).text for one in watch or ()))
+    makes_page = "html" in (output.format, *(name for name, _ in output.files))
 
     def work() -> Report:
         match = Match.of(clients, server, frame_pattern, settings.exclude, span, shift)
-        return scan(match, settings, go_on, watched, jobs, progress, sift)
+        return scan(match, settings, go_on, watched, jobs, progress, sift, makes_page)
 
     deliver(work, output, settings, sift)
 

@@ -4,6 +4,7 @@ import gc
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from mbsnap.commands.batch import Progress, attempt, merge, run_each
@@ -13,6 +14,7 @@ from mbsnap.commands.settings import Settings
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.diagnosis import diagnose
 from mbsnap.comparison.report import conclude, is_caveat
+from mbsnap.comparison.still import Opener
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, Report, finding
 from mbsnap.formats.document import LAZY_FROM
@@ -42,6 +44,7 @@ def diff_snapshots(client: Snapshot, server: Snapshot, settings: Settings) -> Re
     report.facts["diagnosis"] = [one.as_object() for one in diagnoses]
     report.facts["server_file"] = server.file
     report.views["snapshots"] = lambda: [client, server]
+    report.views["comparison"] = lambda: settings.comparison
     return report
 
 
@@ -50,7 +53,10 @@ def diff_peers(clients: Sequence[str], server_file: str, settings: Settings) -> 
     server = open_snapshot(server_file, settings, lazy_from=LAZY_FROM)
     groups: list[tuple[Snapshot, list[str]]] = [(server, [server_file])]
     group_by_clue: dict[int, int] = {}
-    views: dict[str, Any] = {}
+    differing: dict[str, Opener] = {}
+
+    def read_again(file: str) -> list[Snapshot]:
+        return [open_snapshot(file, settings, lazy_from=LAZY_FROM), server]
 
     def differences(report: Report) -> list[Finding]:
         return [one for one in settings.rated(report.findings) if not is_caveat(one)]
@@ -63,7 +69,9 @@ def diff_peers(clients: Sequence[str], server_file: str, settings: Settings) -> 
         if not (found := differences(report)):
             groups[0][1].append(file)
             return report
-        views.setdefault("snapshots", snapshots)
+        # Holding every client would take memory, but a pipe can be read only once.
+        is_file = file != "-" and os.path.isfile(file)
+        differing[file] = partial(read_again, file) if is_file else snapshots
         # Its peers most likely have its bytes, or differ from the server just as it does.
         faults = frozenset((one.rule, one.steps, repr(one.details)) for one in found)
         clues = hash(client.document.source.data), hash(faults)
@@ -79,7 +87,11 @@ def diff_peers(clients: Sequence[str], server_file: str, settings: Settings) -> 
         return report
 
     report = merge("diff", (attempt("diff", place, client) for client in clients))
-    report.views = views or {"snapshots": lambda: [server]}
+    report.views = {
+        "snapshots": lambda: [server],
+        "clients": lambda: differing,
+        "comparison": lambda: settings.comparison,
+    }
     report.facts |= {"server_file": server_file, **_grouping([members for _, members in groups])}
     return report
 

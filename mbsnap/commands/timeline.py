@@ -7,7 +7,8 @@ from typing import Any
 
 from mbsnap.commands.batch import Progress, in_order, merge
 from mbsnap.commands.frame_history import History, Sift
-from mbsnap.commands.frame_work import Frame, open_frame, work_on
+from mbsnap.commands.frame_replay import Replay
+from mbsnap.commands.frame_work import Frame, work_on
 from mbsnap.commands.frames import Match, read_frame
 from mbsnap.commands.settings import Settings
 from mbsnap.errors import NotFound
@@ -22,10 +23,12 @@ def timeline(
     jobs: int,
     progress: Progress,
     sift: Sift,
+    makes_page: bool,
 ) -> Report:
     if settings.schema_file or settings.redirect_files:
         settings.load()
     history = History(sift)
+    replay = Replay(match, settings) if makes_page else None
     # Identical bytes need no decoding, but for once to check what the settings say of them.
     must_decode = settings.comparison.handles or (
         settings.schema_file and settings.schema.unreflected
@@ -44,6 +47,8 @@ def timeline(
         for frame, diffs, watched in progress(outcomes, len(match.frames)):
             if is_comparing():
                 history.add(frame.number, diffs)
+                if replay:
+                    replay.add(frame.number, diffs)
             history.add_watched(frame.number, watched)
             if not (is_comparing() or watch):
                 break
@@ -51,7 +56,11 @@ def timeline(
         if history.rows:
             cause = f"{pattern} matches nothing in any frame; see `mbsnap inspect`"
             raise NotFound(cause, match.server_folder, "--watch")
-    return _report(match, history, settings, go_on, bool(watch))
+    report = _report(match, history, settings, go_on, bool(watch))
+    if replay:
+        report.views["stills"] = lambda: list(replay.stills(history.rows))
+        report.views["comparison"] = lambda: settings.comparison
+    return report
 
 
 def _report(
@@ -102,8 +111,6 @@ def _explain(
     from mbsnap.commands.frame_shift import diagnose_shift
 
     clients, twins = match.clients_at(first), match.server[first]
-    shown = clients[next(iter(history.divergence))], twins
-    report.views["snapshots"] = lambda: [open_frame(first, files, settings) for files in shown]
     for folder, diff in history.divergence.items():
         if shift := diagnose_shift(match, folder, first, diff.findings, settings):
             report.facts["diagnosis"].insert(0, shift.as_object())

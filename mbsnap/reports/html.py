@@ -9,26 +9,30 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-from mbsnap.findings import Finding, Report
-from mbsnap.massbattle.scene import scene
+from mbsnap.findings import Report
 from mbsnap.reports.escape import visible
-from mbsnap.reports.grouping import described, gravest_first
 from mbsnap.reports.inspection import describe_file
+from mbsnap.reports.page_findings import Listing, file_verdicts, listing
+from mbsnap.reports.page_scenes import Scenes, no_scene
+from mbsnap.reports.page_timeline import timeline_data
 from mbsnap.reports.verdict import remarks, verdict
 
-_SCRIPTS = ("dom", "findings", "drawing", "map", "agent", "merges", "timeline", "main")
+_SCRIPTS = (
+    "dom", "model", "filters", "findings", "view", "drawing", "map", "legend", "panel", "merges",
+    "timeline", "tracks", "main",
+)  # fmt: skip
 
 
 def render(report: Report, failing: Collection[str]) -> str:
-    findings = gravest_first(report.findings)
+    shown = listing(report.findings, report)
     style, script = _source("style.css"), "\n".join(_source(f"{name}.js") for name in _SCRIPTS)
     lines = remarks(report)
     if report.command == "inspect" and "format" in report.facts:
         lines += describe_file(report.facts)
-    data = json.dumps(_data(report, findings), separators=(",", ":"), allow_nan=False)
+    data = json.dumps(_data(report, shown), separators=(",", ":"), allow_nan=False)
     page = Template(_source("template.html")).substitute(
         command=report.command,
-        gravest=findings[0].severity if findings else "note",
+        gravest=shown.findings[0].severity if shown.findings else "note",
         verdict=escape(visible(verdict(report))),
         remarks="".join(f"<li>{escape(visible(line))}</li>" for line in lines),
         style=style,
@@ -41,28 +45,26 @@ def render(report: Report, failing: Collection[str]) -> str:
     return page.encode("ascii", "xmlcharrefreplace").decode()
 
 
-def _data(report: Report, findings: list[Finding]) -> dict[str, Any]:
-    data: dict[str, Any] = {"findings": [_row(one, report) for one in findings]}
-    if "snapshots" in report.views:
-        snapshots = report.views["snapshots"]()
-        names = ["after", "before"] if report.command == "reconnect" else ["client", "server"]
-        data["sides"] = [
-            {"name": name if len(snapshots) == 2 else "", "file": visible(snapshot.file)}
-            for name, snapshot in zip(names, snapshots, strict=False)
-        ]
-        data |= scene(snapshots, findings)
-    if "frames" in report.sections:
-        frames = report.sections["frames"]()
-        data["frames"] = [[str(row["frame"]), row["differences"]] for row in frames]
-    return data
+def _data(report: Report, shown: Listing) -> dict[str, Any]:
+    data: dict[str, Any] = {"findings": shown.rows}
+    if len(report.files) > 1:
+        data["files"] = file_verdicts(report)
+    if "stills" in report.views:
+        return data | {"timeline": timeline_data(report, shown.findings)}
+    clients = report.views.get("clients", dict)()
+    if not clients and "snapshots" in report.views:
+        clients = {"": report.views["snapshots"]}
+    scenes = Scenes(report, len(clients))
+    made = [scenes.make(client, read, shown.findings) for client, read in clients.items()]
+    return data | {"scenes": made or [no_scene(_why_no_snapshot(report))]}
 
 
-def _row(one: Finding, report: Report) -> list[str]:
-    """The file is left out when the verdict names it."""
-    file = "" if [one.file] == report.files else one.file
-    if "line" in one.details:
-        file = f"{one.file}:{one.details['line']}"
-    return [one.severity, one.rule, visible(file), visible(one.path), visible(described(one))]
+def _why_no_snapshot(report: Report) -> str:
+    if report.command not in ("diff", "inspect", "reconnect", "timeline", "validate"):
+        return f"{report.command} does not draw one"
+    if len(report.files) > 1:
+        return f"this is a batch; run {report.command} on one of its files"
+    return "no snapshot could be read"
 
 
 def _source(name: str) -> str:

@@ -1,6 +1,7 @@
 const byId = (id) => document.getElementById(id);
 const grouped = (number) => number.toLocaleString("en-US");
-const plural = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
+const plural = (count, noun, nouns = `${noun}s`) =>
+  `${grouped(count)} ${count === 1 ? noun : nouns}`;
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 
 // Strings become text nodes, so nothing from a snapshot is ever parsed as markup.
@@ -10,11 +11,37 @@ function element(tag, properties, children = []) {
   return node;
 }
 
+function shape(tag, attributes) {
+  const node = document.createElementNS(byId("chart").namespaceURI, tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  return node;
+}
+
+function say(id, text) {
+  Object.assign(byId(id), { textContent: text, hidden: !text });
+}
+
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return groups;
+}
+
+// Lets a long path wrap between its steps.
+const breakable = (path) => path.split(/(?=\.)/).flatMap((step) => [element("wbr"), step]);
+
 // The golden angle keeps neighbouring ids apart. Reds are left to the marks.
-const taskHue = (task) => 30 + ((Math.abs(Number(task) || 0) * 0.618034) % 1) * 260;
+function taskColour(task, variable) {
+  const hue = 30 + ((Math.abs(Number(task) || 0) * 0.618034) % 1) * 260;
+  return task ? `hsl(${hue} 65% ${variable("dot-lightness")})` : variable("muted");
+}
 
 function swatch(task) {
   const node = element("span", { className: "swatch" });
-  node.style.background = `hsl(${taskHue(task)} 65% var(--dot-lightness))`;
+  node.style.background = taskColour(task, (name) => `var(--${name})`);
   return node;
 }

@@ -1,8 +1,8 @@
 const MOST_LABELS = 60;
 const CROWD = 1500; // from this many in view, dots and marks are drawn small
 
-// Paints the map. `view` turns a goal into pixels and back.
-function drawMap(canvas, view, { points, tasks, marked }, selected) {
+// Paints the map. `view` turns a spot into pixels and back.
+function drawMap(canvas, view, { kind, points, tasks, isCompared }, marked, selected) {
   const { width, height } = view;
   const style = getComputedStyle(canvas);
   const colour = (name) => style.getPropertyValue(`--${name}`);
@@ -11,7 +11,7 @@ function drawMap(canvas, view, { points, tasks, marked }, selected) {
   const pen = canvas.getContext("2d");
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.font = "11px system-ui, sans-serif";
-  const crowded = points.filter((goal) => view.shows(goal)).length > CROWD;
+  const crowded = points.filter((spot) => view.shows(spot)).length > CROWD;
 
   function line(x1, y1, x2, y2) {
     pen.beginPath();
@@ -39,7 +39,7 @@ function drawMap(canvas, view, { points, tasks, marked }, selected) {
     const least = 70 / view.scale;
     const power = 10 ** Math.floor(Math.log10(least));
     const step = power * [1, 2, 5, 10].find((factor) => power * factor >= least);
-    const corner = view.goalAt(0, 0);
+    const corner = view.spotAt(0, 0);
     const name = (value) => String(Number(value.toPrecision(12)));
     pen.strokeStyle = colour("line");
     pen.fillStyle = colour("muted");
@@ -54,13 +54,12 @@ function drawMap(canvas, view, { points, tasks, marked }, selected) {
   }
 
   function dots() {
-    const lightness = colour("dot-lightness");
-    pen.globalAlpha = marked.length ? 0.6 : 1; // so that the marks stand out
-    for (const [task, goals] of tasks) {
-      pen.fillStyle = `hsl(${taskHue(task)} 65% ${lightness})`;
-      for (const goal of goals) {
-        if (!view.shows(goal)) continue;
-        const [x, y] = view.pixels(goal);
+    pen.globalAlpha = !marked.length ? 1 : crowded ? 0.3 : 0.6; // so that the marks stand out
+    for (const [task, spots] of tasks) {
+      pen.fillStyle = taskColour(task, colour);
+      for (const spot of spots) {
+        if (!view.shows(spot)) continue;
+        const [x, y] = view.pixels(spot);
         if (crowded) pen.fillRect(x - 1, y - 1, 2, 2);
         else circle(x, y, 2.5).fill();
       }
@@ -72,9 +71,10 @@ function drawMap(canvas, view, { points, tasks, marked }, selected) {
     const size = crowded && marked.length > CROWD ? 2 : 4;
     const [freeRing, freeCross, freeLink] = [sparse(5), sparse(5), sparse(16)];
     const [ringColour, crossColour] = [colour("text"), colour("error")];
-    for (const { client, server } of marked) {
-      const [cross, ring] = [client, server].map((goal) => goal?.drawable && view.pixels(goal));
-      const [hasCross, hasRing] = [client, server].map((goal) => view.shows(goal));
+    for (const unit of marked) {
+      const [client, server] = [unit.client, isCompared ? unit.server : null];
+      const [cross, ring] = [client, server].map((spot) => spot?.drawable && view.pixels(spot));
+      const [hasCross, hasRing] = [client, server].map((spot) => view.shows(spot));
       pen.strokeStyle = crossColour;
       pen.lineWidth = 0.6;
       if (cross && ring && (hasCross || hasRing) && freeLink(...cross, ...ring)) {
@@ -94,15 +94,17 @@ function drawMap(canvas, view, { points, tasks, marked }, selected) {
   }
 
   function labels() {
-    const shown = [...tasks].filter(([, goals]) => goals.some((goal) => view.shows(goal)));
+    const shown = [...tasks].filter(
+      ([task, spots]) => task && spots.some((spot) => view.shows(spot)),
+    );
     const placed = [];
     pen.textAlign = "center";
     pen.lineWidth = 3;
     pen.lineJoin = "round";
     pen.strokeStyle = colour("page");
     pen.fillStyle = colour("text");
-    for (const [task, goals] of shown.length > MOST_LABELS ? [] : shown) {
-      const pixels = goals.filter((goal) => view.shows(goal)).map((goal) => view.pixels(goal));
+    for (const [task, spots] of shown.length > MOST_LABELS ? [] : shown) {
+      const pixels = spots.filter((spot) => view.shows(spot)).map((spot) => view.pixels(spot));
       const [x, y] = pixels.reduce((top, one) => (one[1] < top[1] ? one : top));
       if (placed.some(([left, top]) => Math.abs(left - x) < 46 && Math.abs(top - y) < 12)) continue;
       placed.push([x, y]);
@@ -114,10 +116,10 @@ function drawMap(canvas, view, { points, tasks, marked }, selected) {
   grid();
   dots();
   marks();
-  labels();
+  if (kind === "agents") labels(); // the entities of a task may stand anywhere
   pen.strokeStyle = colour("accent");
   pen.lineWidth = 2.5;
-  for (const goal of selected?.goals.filter((one) => view.shows(one)) ?? []) {
-    circle(...view.pixels(goal), 12).stroke();
+  for (const spot of selected?.spots.filter((one) => view.shows(one)) ?? []) {
+    circle(...view.pixels(spot), 12).stroke();
   }
 }

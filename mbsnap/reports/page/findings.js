@@ -1,7 +1,11 @@
 const PAGE_SIZE = 100;
+const PREVIEW = 5; // of a member that has many findings, while there are other members
 
-// Lets a long path wrap between its steps.
-const breakable = (path) => path.split(/(?=\.)/).flatMap((step) => [element("wbr"), step]);
+// As the text report has it: from the last fragment or list on.
+function memberName(member) {
+  const inside = member.replace(/.*\[_structType=([^\]]*)]/, "[*].$1");
+  return inside.split("[*].").at(-1);
+}
 
 function findingItem({ severity, rule, file, path, message }, button) {
   return element("li", { className: severity }, [
@@ -13,61 +17,93 @@ function findingItem({ severity, rule, file, path, message }, button) {
   ]);
 }
 
-function tally(findings, key) {
-  const counts = new Map();
-  for (const one of findings) counts.set(one[key], (counts.get(one[key]) ?? 0) + 1);
-  return counts;
-}
+// The list is one tab stop, and arrow keys move between its buttons.
+function makeList({ unitOf, onSelect, onMember }) {
+  const [list, page] = ["list", "page"].map(byId);
+  let [rows, groups, marked, buttons] = [[], new Map(), new Set(), new Map()];
+  let matching, total;
 
-function showFindings(findings, onSelect) {
-  const [list, search, rule, page] = ["list", "search", "rule", "page"].map(byId);
-  const boxes = new Map();
-  let matches = findings;
+  const button = (text, onclick) => element("button", { onclick, tabIndex: -1 }, [text]);
+  const isCut = (group) => groups.size > 1 && groups.get(group).length > 2 * PREVIEW;
 
-  function filter() {
-    const words = search.value.toLowerCase().split(/\s+/);
-    matches = findings.filter((one) => {
-      if (!boxes.get(one.severity).checked || (rule.value && one.rule !== rule.value)) return false;
-      one.text ??= `${one.rule} ${one.file} ${one.path} ${one.message}`.toLowerCase();
-      return words.every((word) => one.text.includes(word));
-    });
-    turnTo(1);
+  function heading({ severity, group }) {
+    const { length } = groups.get(group);
+    const name = memberName(group.member);
+    const showAll = () => (onMember(group.key), list.querySelector("[tabindex='0']")?.focus());
+    return element("li", { className: `member ${severity}` }, [
+      isCut(group) && button(`Show all ${grouped(length)}`, showAll),
+      element("h3", {}, [`${name && `${name}, `}${plural(length, "time")}`]),
+    ]);
   }
 
-  function agentButton({ agent }) {
-    return agent && element("button", { onclick: () => onSelect(agent) }, [`Agent ${agent.id}`]);
+  function item(one) {
+    const unit = unitOf(one);
+    if (unit) buttons.set(one, button(`${unit.layer.noun} ${unit.id}`, () => onSelect(one)));
+    const node = findingItem(one, buttons.get(one));
+    if (marked.has(one)) node.ariaCurrent = "true";
+    return node;
+  }
+
+  function makeTabStop(chosen) {
+    for (const one of list.querySelectorAll("button")) one.tabIndex = one === chosen ? 0 : -1;
   }
 
   function turnTo(number) {
-    const pages = Math.max(Math.ceil(matches.length / PAGE_SIZE), 1);
+    const pages = Math.max(Math.ceil(rows.length / PAGE_SIZE), 1);
     const current = clamp(Math.trunc(number) || 1, 1, pages);
     const start = (current - 1) * PAGE_SIZE;
-    const shown = matches.slice(start, start + PAGE_SIZE);
-    list.replaceChildren(...shown.map((one) => findingItem(one, agentButton(one))));
+    const shown = rows.slice(start, start + PAGE_SIZE);
+    buttons = new Map();
+    list.replaceChildren(
+      ...shown.flatMap((one, at) => {
+        const isFirst = one.group !== shown[at - 1]?.group && groups.get(one.group).length > 1;
+        return isFirst ? [heading(one), item(one)] : [item(one)];
+      }),
+    );
+    makeTabStop(list.querySelector("button"));
     list.scrollTop = 0;
     Object.assign(page, { value: current, max: pages });
     byId("previous").disabled = current === 1;
     byId("next").disabled = current === pages;
     byId("pager").hidden = pages === 1;
-    const range = pages > 1 ? `${grouped(start + 1)} to ${grouped(start + shown.length)} of ` : "";
-    const rest = findings.length - matches.length;
+    let part = pages > 1 ? `${grouped(start + 1)} to ${grouped(start + shown.length)} of ` : "";
+    if (rows.length < matching) part = `${grouped(shown.length)} shown of `;
+    const rest = total - matching;
     byId("shown").textContent =
-      range + plural(matches.length, "finding") + (rest ? ` (${grouped(rest)} filtered out)` : "");
+      part + plural(matching, "finding") + (rest ? ` (${grouped(rest)} filtered out)` : "");
   }
 
-  for (const [severity, count] of tally(findings, "severity")) {
-    boxes.set(severity, element("input", { type: "checkbox", checked: true, onchange: filter }));
-    const label = [boxes.get(severity), ` ${plural(count, severity)}`];
-    byId("severities").append(element("label", { className: severity }, label));
+  // `selected` are marked, and the list turns to `anchor` or else to the first of them.
+  function show(matches, count, selected, anchor) {
+    [matching, total, marked] = [matches.length, count, new Set(selected)];
+    groups = groupBy(matches, (one) => one.group);
+    rows = [...groups].flatMap(([group, all]) =>
+      isCut(group) ? all.filter((one, at) => at < PREVIEW || marked.has(one)) : all,
+    );
+    const target = rows.includes(anchor) ? anchor : rows.find((one) => marked.has(one));
+    const { scrollTop } = list;
+    list.hidden = !rows.length;
+    turnTo(Math.floor(rows.indexOf(target) / PAGE_SIZE) + 1);
+    if (!buttons.has(target)) return;
+    makeTabStop(buttons.get(target));
+    // Not scrollIntoView, which would also scroll the window away from the map.
+    list.scrollTop = scrollTop;
+    const [row, box] = [buttons.get(target).parentNode, list].map((it) => it.getBoundingClientRect());
+    if (row.top < box.top || row.bottom > box.bottom) list.scrollTop += row.top - box.top - 40;
   }
-  for (const [name, count] of tally(findings, "rule")) {
-    rule.append(new Option(`${name} (${grouped(count)})`, name));
-  }
-  search.oninput = rule.onchange = filter;
+
+  list.addEventListener("focusin", ({ target }) => target !== list && makeTabStop(target));
+  list.onkeydown = (event) => {
+    const all = [...list.querySelectorAll("button")];
+    const at = all.indexOf(event.target);
+    const next = { ArrowUp: at - 1, ArrowDown: at + 1, Home: 0, End: all.length - 1 }[event.key];
+    if (!all[next]) return;
+    event.preventDefault();
+    all[next].focus();
+  };
   page.onchange = () => turnTo(page.valueAsNumber);
   byId("previous").onclick = () => turnTo(page.valueAsNumber - 1);
   byId("next").onclick = () => turnTo(page.valueAsNumber + 1);
-  search.parentNode.hidden = list.hidden = !findings.length;
   byId("findings").hidden = false;
-  turnTo(1);
+  return { show, markedButton: () => list.querySelector("[aria-current] [tabindex='0']") };
 }

@@ -1,14 +1,104 @@
 const data = JSON.parse(byId("data").textContent);
-const findings = data.findings.map(([severity, rule, file, path, message]) => {
-  return { severity, rule, file, path, message };
-});
-const agents = (data.agents ?? []).map((row) => readAgent(row, findings));
+const timeline = data.timeline;
+const isReturn = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
+const state = {
+  ...{ search: "", rule: "", file: "", member: "", error: true, warning: true, note: true },
+  ...{ frame: timeline?.home, client: "", kind: "", id: null },
+  ...(isReturn && history.state),
+};
+let subject, matches, scene, layer, selected, anchor;
 
-if (data.frames?.length) showTimeline(data.frames);
-if (data.merges?.some((tree) => tree.length)) showMerges(data.merges, data.sides);
-const select = agents.length ? showMap(agents, data.sides) : undefined;
-showFindings(findings, (agent) => {
-  select(agent);
-  byId("map").scrollIntoView({ block: "nearest" });
+const unitOf = ({ units }) => units.find((unit) => unit.layer.kind === layer?.kind) ?? units[0];
+const map = makeMap((unit) => select(unit));
+const showFrame = timeline && makeTimeline(timeline, (frame) => load({ frame, member: "" }));
+const filter = makeFilters(state, data.files ?? [], ({ file }) => {
+  const hasMap = file && subject.scenes.some(({ client }) => client === file);
+  refilter(hasMap ? { client: file } : {});
 });
+const list = makeList({
+  unitOf,
+  onMember: (member) => refilter({ member }),
+  onSelect(finding) {
+    select(unitOf(finding), finding);
+    focusMap();
+    byId("map").scrollIntoView({ block: "nearest" });
+  },
+});
+
+function load(change) {
+  Object.assign(state, change);
+  subject = readSubject(timeline ? frameData(data, state.frame) : data);
+  showFrame?.(state.frame);
+  refilter();
+}
+
+function refilter(change) {
+  Object.assign(state, change);
+  matches = filter(subject);
+  show();
+}
+
+// The selection goes by id, so that it lasts from frame to frame and from client to client.
+function show(change) {
+  Object.assign(state, change);
+  scene = subject.scenes.find(({ client }) => client === state.client) ?? subject.scenes[0];
+  layer = scene.layers.find(({ kind }) => kind === state.kind) ?? scene.layers[0];
+  if (selected?.layer !== layer) selected = layer?.units.find(({ id }) => id === state.id);
+  const passing = new Set(matches);
+  const marked = layer?.units.filter((unit) => unit.findings.some((one) => passing.has(one)));
+  const findings = selected ? findingsOf(selected) : [];
+  list.show(matches, subject.findings.length, findings, anchor);
+  map.show(layer, marked, selected);
+  describeMap(subject.scenes, scene, layer, marked);
+  showMerges(scene);
+  if (!selected) return byId("agent").replaceChildren();
+  showPanel(selected, findings, {
+    clientOf: ({ units: [unit] }) => unit && unit.layer.scene !== scene && unit.layer.scene.client,
+    onClient: (client) => (show({ client }), map.reveal(), focusMap()),
+    onBack: list.markedButton() && leaveMap,
+    onClose: () => (select(), focusMap()),
+  });
+}
+
+// Its own, and those of its namesakes on the other clients.
+function findingsOf({ id, findings }) {
+  const elsewhere = (one) => one.file && one.file !== scene.sides[0].file && one.ids.includes(id);
+  return [...findings, ...(subject.scenes.length > 1 ? subject.findings.filter(elsewhere) : [])];
+}
+
+function select(unit, finding) {
+  [selected, anchor] = [unit, finding];
+  show(unit ? { id: unit.id, kind: unit.layer.kind, client: unit.layer.scene.client } : { id: null });
+  map.reveal();
+}
+
+function focusMap() {
+  byId(byId("canvas").hidden ? "agent" : "canvas").focus({ preventScroll: true });
+}
+
+function leaveMap() {
+  if (list.markedButton()) list.markedButton().focus();
+  else select();
+}
+
+byId("map").onkeydown = ({ key }) => key === "Escape" && leaveMap();
+byId("client").onchange = ({ target }) => show({ client: target.value });
+byId("layer").onchange = ({ target }) => show({ kind: target.value });
+byId("find-agent").onkeydown = ({ key, target }) => {
+  if (key !== "Enter") return;
+  const id = target.value.trim();
+  const layers = [layer, ...scene.layers, ...subject.scenes.flatMap((one) => one.layers)];
+  const namesakes = layers.map(({ units }) => units.filter((unit) => unit.id === id));
+  const named = namesakes.find((units) => units.length) ?? [];
+  // An id that is repeated gives its next unit each time.
+  select(named[(named.indexOf(selected) + 1) % named.length]);
+  if (id && !selected) byId("agent").append(noSuchUnit(layer, id));
+};
+addEventListener("beforeunload", () => history.replaceState(state, ""));
+
+const scenes = timeline?.frames.flatMap((frame) => frame.scenes ?? []) ?? data.scenes;
+const hasUnits = scenes.some(({ layers }) => Object.keys(layers).length);
+document.querySelector("main").classList.toggle("mapless", !hasUnits);
+byId("map").hidden = false;
+load();
 byId("blocked").hidden = true;

@@ -1,124 +1,43 @@
-const MARGIN = 36;
 const REACH = 12; // how many pixels a click may miss by
 
-// Seen from above in Unreal's left-handed axes: X to the right, Y down.
-class View {
-  x = 0;
-  y = 0;
-  scale = 1;
-  width = 0;
-  height = 0;
-
-  pixels({ x, y }) {
-    return [
-      (x - this.x) * this.scale + this.width / 2,
-      (y - this.y) * this.scale + this.height / 2,
-    ];
-  }
-
-  goalAt(left, top) {
-    const [x, y] = [left - this.width / 2, top - this.height / 2];
-    return { x: this.x + x / this.scale, y: this.y + y / this.scale };
-  }
-
-  shows(goal) {
-    return (
-      goal?.drawable &&
-      Math.abs(goal.x - this.x) * this.scale <= this.width / 2 &&
-      Math.abs(goal.y - this.y) * this.scale <= this.height / 2
-    );
-  }
-
-  pan(right, down) {
-    this.x += right / this.scale;
-    this.y += down / this.scale;
-  }
-
-  zoom(factor, fixed) {
-    const scale = clamp(this.scale * factor, 1e-30, 1e4);
-    this.x = fixed.x + ((this.x - fixed.x) * this.scale) / scale;
-    this.y = fixed.y + ((this.y - fixed.y) * this.scale) / scale;
-    this.scale = scale;
-  }
-
-  fit(points) {
-    const [[left, right], [top, bottom]] = ["x", "y"].map((axis) => extent(points, axis));
-    this.x = (left + right) / 2;
-    this.y = (top + bottom) / 2;
-    this.scale = Math.min(
-      (this.width - 2 * MARGIN) / Math.max(right - left, 100),
-      (this.height - 2 * MARGIN) / Math.max(bottom - top, 100),
-    );
-  }
-}
-
-// Without wild values, one of which would shrink the battle to a dot.
-function extent(points, axis) {
-  const values = Float64Array.from(points.map((goal) => goal[axis])).sort();
-  if (!values.length) return [0, 0];
-  const [low, high] = [0.25, 0.75].map((share) => values[Math.floor((values.length - 1) * share)]);
-  const reach = 1000 * Math.max(high - low, 1000);
-  const sane = values.filter((value) => value >= low - reach && value <= high + reach);
-  return [sane[0], sane.at(-1)];
-}
-
-function describeMap(agents, marked, sides) {
-  const key = (className, sign, text) =>
-    element("span", {}, [element("b", { className }, [sign]), ` ${text}`]);
-  const [client, server] = sides.map(({ name, file }) => `${name}: ${file}`);
-  byId("legend").append(key("muted", "\u25cf", "a goal, coloured by task"));
-  if (server) byId("legend").append(key("cross", "\u2715", client), key("", "\u25ef", server));
-  else byId("legend").append(key("cross", "\u2715", "has findings"));
-  const lost = agents.filter((agent) => agent.goals.some((goal) => !goal.drawable)).length;
-  byId("census").textContent =
-    `${plural(agents.length, "agent")}, ${grouped(marked.length)} ` +
-    (server ? "diverged." : "with findings.") +
-    (lost ? ` ${grouped(lost)} with a goal that cannot be drawn.` : "") +
-    " Drag to pan, scroll to zoom, click to select.";
-}
-
-// Returns the function that selects an agent.
-function showMap(agents, sides) {
-  const [canvas, finder] = ["canvas", "find-agent"].map(byId);
+// The canvas and its controls. `onPick` takes the unit that was clicked, if any.
+function makeMap(onPick) {
+  const canvas = byId("canvas");
   const view = new View();
-  const points = agents.flatMap((agent) => agent.goals).filter((goal) => goal.drawable);
-  const tasks = new Map();
-  for (const goal of points) {
-    if (!tasks.has(goal.task)) tasks.set(goal.task, []);
-    tasks.get(goal.task).push(goal);
-  }
-  const marked = agents
-    .filter((agent) => agent.findings.length)
-    .map(({ client, server }) => ({ client, server: sides.length > 1 ? server : null }));
-  let selected, frame, drag;
+  let layer, marked, selected, fitted, frame, drag;
 
   function redraw() {
     cancelAnimationFrame(frame);
-    frame = requestAnimationFrame(() => drawMap(canvas, view, { points, tasks, marked }, selected));
+    frame = requestAnimationFrame(() => measure() && drawMap(canvas, view, layer, marked, selected));
   }
 
-  function select(agent) {
-    selected = agent;
-    const goal = agent?.goals.find((one) => one.drawable);
-    if (goal && !agent.goals.some((one) => view.shows(one))) [view.x, view.y] = [goal.x, goal.y];
-    showAgent(agent, sides, () => (select(), canvas.focus()));
-    redraw();
+  // The view stays put from frame to frame and from client to client.
+  function measure() {
+    [view.width, view.height] = [canvas.clientWidth, canvas.clientHeight];
+    if (view.width && fitted !== layer.kind) view.fit(layer.points);
+    if (view.width) fitted = layer.kind;
+    return view.width;
   }
 
-  // Among agents that overlap, one with findings is the likelier aim.
-  function agentAt({ offsetX, offsetY }) {
+  function reveal() {
+    const spot = measure() && selected?.spots.find((one) => one.drawable);
+    if (spot && !selected.spots.some((one) => view.shows(one))) [view.x, view.y] = [spot.x, spot.y];
+  }
+
+  // Among units that overlap, a marked one is the likelier aim.
+  function unitAt({ offsetX, offsetY }) {
     let [nearest, least] = [undefined, Infinity];
-    for (const goal of points) {
-      const [x, y] = view.pixels(goal);
+    for (const spot of layer.points) {
+      const [x, y] = view.pixels(spot);
       const distance = Math.hypot(x - offsetX, y - offsetY);
-      const rank = distance - (goal.agent.findings.length ? 3 : 0);
-      if (distance < REACH && rank < least) [nearest, least] = [goal.agent, rank];
+      const rank = distance - (spot.unit.findings.length ? 3 : 0);
+      if (distance < REACH && rank < least) [nearest, least] = [spot.unit, rank];
     }
     return nearest;
   }
 
   const zoom = (factor) =>
-    view.zoom(factor, selected?.goals.find((one) => view.shows(one)) ?? view);
+    view.zoom(factor, selected?.spots.find((one) => view.shows(one)) ?? view);
   const keys = {
     ArrowLeft: () => view.pan(-50, 0),
     ArrowRight: () => view.pan(50, 0),
@@ -127,8 +46,7 @@ function showMap(agents, sides) {
     "+": () => zoom(2),
     "=": () => zoom(2),
     "-": () => zoom(0.5),
-    0: () => view.fit(points),
-    Escape: () => select(),
+    0: () => view.fit(layer.points),
   };
   for (const [id, key] of [
     ["zoom-in", "+"],
@@ -147,7 +65,7 @@ function showMap(agents, sides) {
     event.preventDefault();
     view.zoom(
       2 ** (-clamp(event.deltaY, -100, 100) / 200),
-      view.goalAt(event.offsetX, event.offsetY),
+      view.spotAt(event.offsetX, event.offsetY),
     );
     redraw();
   };
@@ -162,25 +80,16 @@ function showMap(agents, sides) {
     drag = { x, y, travel: drag.travel + Math.hypot(drag.x - x, drag.y - y) };
     redraw();
   };
-  canvas.onpointerup = (event) => drag?.travel < 4 && select(agentAt(event));
+  canvas.onpointerup = (event) => drag?.travel < 4 && onPick(unitAt(event));
   canvas.onlostpointercapture = () => (drag = undefined);
-  finder.onkeydown = ({ key }) => {
-    if (key !== "Enter") return;
-    const id = finder.value.trim();
-    // An id that is repeated gives its next agent each time.
-    const named = agents.filter((agent) => agent.id === id);
-    select(named[(named.indexOf(selected) + 1) % named.length]);
-    if (id && !selected) byId("agent").append(`No agent has UniqueID ${id}.`);
-  };
-
-  describeMap(agents, marked, sides);
-  byId("map").hidden = false;
-  new ResizeObserver(() => {
-    const first = !view.width;
-    [view.width, view.height] = [canvas.clientWidth, canvas.clientHeight];
-    if (first) view.fit(points);
-    redraw();
-  }).observe(canvas);
+  new ResizeObserver(redraw).observe(canvas);
   matchMedia("(prefers-color-scheme: dark)").onchange = redraw;
-  return select;
+
+  function show(...shown) {
+    [layer, marked, selected] = shown;
+    for (const id of ["canvas", "zooming"]) byId(id).hidden = !layer?.points.length;
+    redraw();
+  }
+
+  return { show, reveal };
 }

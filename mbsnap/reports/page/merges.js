@@ -12,7 +12,8 @@ function mergeList(tasks, areExecutors) {
 }
 
 // One tree when the sides agree, or else one for each.
-function showMerges(trees, sides) {
+function showMerges({ merges: trees, sides }) {
+  byId("trees").replaceChildren();
   const agree = JSON.stringify(trees[0]) === JSON.stringify(trees.at(-1));
   for (const [side, tree] of (agree ? trees.slice(0, 1) : trees).entries()) {
     const caption = agree ? "The same on both sides" : sides[side].name;
@@ -23,5 +24,5 @@ function showMerges(trees, sides) {
       ]),
     );
   }
-  byId("merges").hidden = false;
+  byId("merges").hidden = !trees.some((tree) => tree.length);
 }

@@ -1,0 +1,81 @@
+"""Keeps each frame's findings for a page, in memory that does not grow past a budget."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import chain, zip_longest
+from typing import TYPE_CHECKING, Any
+
+from mbsnap.commands.frame_work import open_frame
+from mbsnap.commands.frames import Match
+from mbsnap.commands.settings import Settings
+from mbsnap.comparison.still import Still
+from mbsnap.findings import Finding, Report
+from mbsnap.values.paths import with_fragments
+
+if TYPE_CHECKING:
+    from mbsnap.snapshot import Snapshot
+
+_BUDGET = 6_000_000  # bytes of the page
+_LEAST_SHARE = 20_000  # in a long match, the frames near the cause matter most
+_ROW_BYTES = 40
+
+
+class Replay:
+    def __init__(self, match: Match, settings: Settings) -> None:
+        self.match, self.settings = match, settings
+        self._room, self._frames_left = _BUDGET, len(match.frames)
+        self._kept: dict[int, tuple[list[Finding], int]] = {}
+        self._unreadable: dict[int, set[str]] = defaultdict(set)  # clients' folders
+        self._last = match.frames[0]
+
+    def add(self, frame: int, diffs: dict[str, Report]) -> None:
+        share = min(max(self._room // self._frames_left, _LEAST_SHARE), self._room)
+        self._last, self._frames_left = frame, self._frames_left - 1
+        findings = [one for report in diffs.values() for one in report.findings]
+        for folder, report in diffs.items():
+            if any(one.rule == "unreadable" for one in report.findings):
+                self._unreadable[frame].add(folder)
+        kept = []
+        for one in _each_member_in_turn(findings) if share else ():
+            size = len(one.file) + len(one.path) + len(one.message) + _ROW_BYTES
+            if size > share:
+                break
+            share, self._room = share - size, self._room - size
+            numbers = {key: it for key, it in one.details.items() if isinstance(it, int | float)}
+            kept.append(replace(one, details=numbers))  # the other details may be large
+        if findings:
+            self._kept[frame] = kept, len(findings) - len(kept)
+
+    def stills(self, rows: list[dict[str, Any]]) -> Iterator[Still]:
+        """Every frame that any peer has, as far as the comparison went."""
+        match, compared = self.match, {row["frame"]: row for row in rows}
+        listed = match.clients | {match.server_folder: match.server}
+        for frame in sorted(set().union(*listed.values())):
+            if frame > self._last and self._frames_left:
+                return
+            unreadable, row = self._unreadable.get(frame, set()), compared.get(frame)
+            faults = [f"missing from {folder}" for folder in listed if frame not in listed[folder]]
+            faults += ["a file is unreadable"] * bool(unreadable)
+            readable = [folder for folder in match.clients_at(frame) if folder not in unreadable]
+            folders = (row["clients"] or readable[:1]) if row else ()
+            clients = {folder: partial(self._open, frame, folder) for folder in folders}
+            findings, left_out = self._kept.get(frame, ([], 0))
+            differences = row["differences"] if row else None
+            yield Still(frame, differences, faults, findings, left_out, dict(clients))
+
+    def _open(self, frame: int, folder: str) -> "list[Snapshot]":
+        sides = self.match.clients[folder], self.match.server
+        return [open_frame(frame, side[frame], self.settings) for side in sides]
+
+
+def _each_member_in_turn(findings: list[Finding]) -> Iterator[Finding]:
+    """So that a noisy member does not crowd out a rare one. The likeliest cause leads."""
+    members = defaultdict(list)
+    for one in findings:
+        members[one.file, one.rule, with_fragments(one.steps)].append(one)
+    groups = sorted(
+        members.values(), key=lambda it: (it[0].severity != "error", it[0].cause_rank())
+    )
+    return filter(None, chain.from_iterable(zip_longest(*groups)))

@@ -1,0 +1,69 @@
+const SEVERITIES = ["error", "warning", "note"];
+
+// An id alone, or after "agent" or "entity", asks for that unit. Otherwise every word must occur.
+function searchFor(query, { findings, scenes }) {
+  const [, noun, id] = /^(?:(agent|entity)\s+)?(.*)$/is.exec(query.trim());
+  const isAbout = (one) => one.ids.includes(id);
+  const isOnMap = ({ layers }) => layers.some(({ units }) => units.some((unit) => unit.id === id));
+  if (id && ((noun && /^-?\d+$/.test(id)) || findings.some(isAbout) || scenes.some(isOnMap))) {
+    return isAbout;
+  }
+  const tests = (query.toLowerCase().match(/\S+/g) ?? []).map((word) => {
+    const whole = /^\d+$/.test(word) && new RegExp(`(?:^|[^\\d.])${word}(?!\\.?\\d)`);
+    return whole ? (text) => whole.test(text) : (text) => text.includes(word);
+  });
+  const textOf = (one) => `${one.rule} ${one.file} ${one.path} ${one.message}`.toLowerCase();
+  return (one) => tests.every((test) => test((one.text ??= textOf(one))));
+}
+
+// The controls are always set from `state`, so they cannot disagree with the list.
+function makeFilters(state, files, onChange) {
+  const [search, rule, file] = ["search", "rule", "file"].map(byId);
+  const change = (values) => (Object.assign(state, values), onChange(values));
+  const boxes = SEVERITIES.map((severity) => {
+    const box = element("input", { type: "checkbox", autocomplete: "off" });
+    box.onchange = () => change({ [severity]: box.checked });
+    const label = element("label", { className: severity }, [box, element("span")]);
+    byId("severities").append(label);
+    return { severity, box, label };
+  });
+  search.oninput = () => change({ search: search.value, member: "" });
+  rule.onchange = () => change({ rule: rule.value, member: "" });
+  file.onchange = () => change({ file: file.value, member: "" });
+  byId("all-members").onclick = () => (change({ member: "" }), search.focus());
+  file.append(new Option(`All ${grouped(files.length)} files`, ""));
+  for (const { file: value, verdict, totals } of files) {
+    const text = `${verdict}: ${value}${totals && ` (${totals})`}`;
+    file.append(element("option", { value, className: verdict }, [text]));
+  }
+  file.size = Math.min(files.length + 1, 7);
+  byId("files").hidden = !files.length;
+
+  // Gives the findings that pass. A control's counts follow all the other controls.
+  return function filter(subject) {
+    const isFound = searchFor(state.search, subject);
+    const found = subject.findings.filter(
+      (one) =>
+        (!state.file || one.file === state.file) &&
+        (!state.member || one.group.key === state.member) &&
+        isFound(one),
+    );
+    const hasRule = (one) => !state.rule || one.rule === state.rule;
+    const hasSeverity = (one) => state[one.severity];
+    const bySeverity = groupBy(found.filter(hasRule), (one) => one.severity);
+    for (const { severity, box, label } of boxes) {
+      box.checked = state[severity];
+      label.lastChild.textContent = ` ${plural(bySeverity.get(severity)?.length ?? 0, severity)}`;
+      label.hidden = !subject.findings.some((one) => one.severity === severity);
+    }
+    const byRule = groupBy(found.filter(hasSeverity), (one) => one.rule);
+    const rules = new Set([...subject.findings.map((one) => one.rule), state.rule].filter(Boolean));
+    const option = (name) => new Option(`${name} (${grouped(byRule.get(name)?.length ?? 0)})`, name);
+    rule.replaceChildren(new Option("All rules", ""), ...[...rules].map(option));
+    [rule.value, file.value] = [state.rule, state.file];
+    if (search.value !== state.search) search.value = state.search;
+    byId("all-members").hidden = !state.member;
+    byId("filters").hidden = !subject.findings.length;
+    return found.filter((one) => hasRule(one) && hasSeverity(one));
+  };
+}

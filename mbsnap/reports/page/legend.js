@@ -1,0 +1,49 @@
+function offer(id, choices, chosen) {
+  const select = byId(id);
+  select.replaceChildren(...choices.map(([value, text]) => new Option(text, value)));
+  Object.assign(select, { value: chosen, hidden: choices.length < 2 });
+}
+
+// Everything around the canvas: what it shows, what else it can show, and what it cannot.
+function describeMap(scenes, scene, layer, marked) {
+  const drawn = scene.layers.filter((one) => one.points.length || one === layer);
+  const clients = scenes.map(({ client }) => [client, client]);
+  const layers = drawn.map(({ kind, title }) => [kind, title]);
+  offer("client", clients, scene.client);
+  offer("layer", layers, layer?.kind);
+  const isDrawn = layer?.points.length;
+  byId("map-title").textContent = isDrawn && drawn.length === 1 ? layer.title : "Map";
+  byId("map-bar").hidden = !layer && scenes.length < 2;
+  byId("find-agent").hidden = !layer;
+  const why = scene.why || (isDrawn ? "" : "no position can be drawn");
+  say("no-map", why && `${isDrawn ? "No map of entities" : "No map"}: ${why}.`);
+  byId("legend").replaceChildren(...(isDrawn ? legend(layer) : []));
+  byId("legend").hidden = !isDrawn;
+  say("census", layer ? census(layer, marked) : "");
+}
+
+function legend({ scene, vectors, tasks }) {
+  const key = (className, sign, text) =>
+    element("span", {}, [element("b", { className }, [sign]), ` ${text}`]);
+  const [client, server] = scene.sides.map(({ name, file }) => `${name}: ${file}`);
+  const colours = [...tasks.keys()].some(Boolean) ? ", coloured by task" : "";
+  return [
+    key("muted", "\u25cf", (vectors?.join(" or ") ?? "a goal") + colours),
+    key("cross", "\u2715", server ? client : "has findings"),
+    server ? key("", "\u25ef", server) : "",
+  ];
+}
+
+function census({ kind, noun, vector, units, points, count, stride, isCompared }, marked) {
+  const filtered = units.filter((unit) => unit.findings.length).length - marked.length;
+  const lost = units.filter((unit) => unit.spots.some((spot) => !spot.drawable)).length;
+  const sentences = [
+    `${plural(count, noun.toLowerCase(), kind)}, ${grouped(marked.length)} ` +
+      (isCompared ? "diverged" : "with findings") +
+      (filtered ? ` (${grouped(filtered)} more filtered out).` : "."),
+  ];
+  if (!points.length) return sentences[0];
+  if (lost) sentences.push(`${grouped(lost)} with a ${vector.toLowerCase()} that cannot be drawn.`);
+  if (stride > 1) sentences.push(`To keep the page small, 1 in ${stride} of the others is drawn.`);
+  return [...sentences, "Drag to pan, scroll to zoom, click to select."].join(" ");
+}

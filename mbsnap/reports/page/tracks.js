@@ -1,0 +1,80 @@
+// Small charts over the frames. Each show function returns one that follows the chosen frame.
+
+function track(frames, shapes) {
+  const svg = shape("svg", { viewBox: `0 0 ${frames.length} 100`, preserveAspectRatio: "none" });
+  const cursor = shape("rect", { class: "cursor", width: 1, height: 100 });
+  svg.append(...shapes, cursor);
+  return { svg, follow: (frame) => cursor.setAttribute("x", frames.indexOf(frame)) };
+}
+
+function showSpread({ frames, spread, spreadLeftOut }, onFrame) {
+  const numbers = frames.map(({ frame }) => frame);
+  const tracks = spread.map(([member, frame, count]) => {
+    const x = numbers.indexOf(frame);
+    const since = shape("rect", { class: "differs", x, width: frames.length - x, height: 100 });
+    const made = track(numbers, [since]);
+    byId("spread-list").append(
+      element("li", { title: member }, [
+        element("button", { onclick: () => onFrame(x) }, [`From ${frame}`]),
+        element("code", {}, breakable(memberName(member))),
+        element("span", { className: "muted" }, [` ${plural(count, "time")}`]),
+        made.svg,
+      ]),
+    );
+    return made;
+  });
+  say("spread-note", spreadLeftOut ? `${plural(spreadLeftOut, "later member")} left out.` : "");
+  byId("spread").hidden = !spread.length;
+  return (frame) => tracks.forEach(({ follow }) => follow(frame));
+}
+
+// A line for each peer that breaks where there is no number, and a strip where they differ.
+function watchShapes(peers, places) {
+  const all = peers.flatMap(([, points]) => points);
+  const values = all.flatMap(([, , number]) => (number === null ? [] : [Number(number)]));
+  const [low, high] = [Math.min, Math.max].map((pick) =>
+    values.reduce((a, b) => pick(a, b), values[0]),
+  );
+  const lines = peers.map(([peer, points]) => {
+    let [d, last] = ["", NaN];
+    for (const [frame, , number] of points.filter((point) => point[2] !== null)) {
+      const [x, share] = [places.get(frame), high > low ? (number - low) / (high - low) : 0.5];
+      d += `${x === last + 1 ? "L" : "M"}${x + 0.5} ${80 - 72 * share}h0`;
+      last = x;
+    }
+    return shape("path", { class: peer ? "line client" : "line", d });
+  });
+  const strip = all.map(([frame, , , differs]) =>
+    differs ? `M${places.get(frame)} 90h1v10h-1z` : "",
+  );
+  return [...lines.reverse(), shape("path", { class: "differs", d: strip.join("") })];
+}
+
+// Watching goes on after the comparison has stopped, so it may have more frames than the chart.
+function showWatch({ frames, watch, watchLeftOut }) {
+  const seen = watch.flatMap(([, [[, points]]]) => points.map(([frame]) => frame));
+  const numbers = [...new Set([...frames.map(({ frame }) => frame), ...seen])];
+  numbers.sort((a, b) => a - b);
+  const places = new Map(numbers.map((frame, at) => [frame, at]));
+  const followers = watch.map(([path, peers]) => {
+    const [{ svg, follow }, values] = [track(numbers, watchShapes(peers, places)), element("p")];
+    byId("watch-list").append(element("li", {}, [element("code", {}, breakable(path)), svg, values]));
+    function read(frame) {
+      const texts = peers.map(([peer, points]) => {
+        const [, text = "no value", , differs] = points.find(([at]) => at === frame) ?? [];
+        const name = element("span", { className: peer ? "client" : "" }, [peer || "server"]);
+        const value = element("span", { className: differs ? "differs" : "" }, [text]);
+        return element("code", {}, [name, " ", value]);
+      });
+      values.replaceChildren(`Frame ${frame}: `, ...texts);
+      follow(frame);
+    }
+    svg.onpointermove = ({ offsetX }) =>
+      read(numbers[Math.floor((offsetX / svg.clientWidth) * numbers.length)] ?? numbers.at(-1));
+    svg.onpointerleave = () => read(frames[byId("frame").value].frame);
+    return read;
+  });
+  say("watch-note", watchLeftOut ? `${plural(watchLeftOut, "more value")} left out.` : "");
+  byId("watch").hidden = !watch.length;
+  return (frame) => followers.forEach((follow) => follow(frame));
+}

@@ -1,0 +1,92 @@
+"""The page's maps: entities where they stand and agents at their goals, within a budget."""
+
+import gc
+import json
+from collections.abc import Sequence
+from math import ceil, inf
+from typing import Any
+
+from mbsnap.comparison.settings import Comparison
+from mbsnap.comparison.still import Opener
+from mbsnap.entities.positions import USUAL_NAMES
+from mbsnap.entities.scene import Agent, World
+from mbsnap.errors import MbsnapError
+from mbsnap.findings import Finding, Report
+from mbsnap.massbattle.scene import scene as battle_scene
+from mbsnap.reports.escape import visible
+from mbsnap.snapshot import Snapshot
+
+_BUDGET = 12_000_000  # bytes, for all maps but the first
+_LEAST_SHARE = 40_000
+_ROW_BYTES = 80
+
+
+class Scenes:
+    """Makes `count` scenes. The first is whole, and the others share the budget."""
+
+    def __init__(self, report: Report, count: int) -> None:
+        self.position: str | None = report.views.get("position", lambda: None)()
+        self.comparison: Comparison = report.views.get("comparison", Comparison)()
+        self.names = ["after", "before"] if report.command == "reconnect" else ["client", "server"]
+        self._left, self._room, self._is_first = count, _BUDGET, True
+
+    def make(self, client: str, read: Opener, findings: Sequence[Finding]) -> dict[str, Any]:
+        is_whole, self._is_first = self._is_first, False
+        share = max(self._room // self._left, _LEAST_SHARE)
+        self._left -= 1
+        scene = no_scene(f"the page's {_BUDGET // 10**6} MB for further maps are spent")
+        if self._room >= _LEAST_SHARE:
+            try:
+                made = self._scene(read(), findings, inf if is_whole else share / _ROW_BYTES)
+            except MbsnapError as error:  # in bytes that the comparison had no need to read
+                made = no_scene(f"{error.file} cannot be read: {error.cause}")
+            self._room -= 0 if is_whole else len(json.dumps(made, separators=(",", ":")))
+            scene = made if self._room >= 0 else scene
+            gc.collect(0)  # its snapshots
+        return scene | {"client": visible(client)}
+
+    def _scene(
+        self, snapshots: Sequence[Snapshot], findings: Sequence[Finding], most: float
+    ) -> dict[str, Any]:
+        battle = battle_scene(snapshots, findings)
+        goals = battle["agents"]
+        agents = {
+            uid: Agent([state and state[0] for state in states], numbers)
+            for uid, states, numbers in goals
+        }
+        most = most / 2 if goals else most
+        world = World(snapshots, findings, agents, self.position, self.comparison, most)
+        for row in goals:
+            row[2] = sorted([*row[2], *world.findings.get(row[0], ())])
+        for row in world.rows:
+            row[0] = visible(row[0])
+        stride = max(ceil(len(goals) / most / (1 if world.vectors else 2)), 1)
+        layers: dict[str, dict[str, Any]] = {
+            "entities": {"rows": world.rows, "count": world.count, "stride": world.stride}
+            | {"vectors": list(map(visible, world.vectors))},
+            "agents": {"rows": [row for at, row in enumerate(goals) if row[2] or not at % stride]}
+            | {"count": len(goals), "stride": stride},
+        }
+        return {
+            "sides": [
+                {"name": name if len(snapshots) == 2 else "", "file": visible(snapshot.file)}
+                for name, snapshot in zip(self.names, snapshots, strict=False)
+            ],
+            "layers": {kind: layer for kind, layer in layers.items() if layer["rows"]},
+            "merges": battle["merges"],
+            "why": visible(self._why_no_entities(world, bool(goals))),
+        }
+
+    def _why_no_entities(self, world: World, has_goals: bool) -> str:
+        if world.vectors:
+            return ""
+        if self.position:
+            return f"the position {self.position} matches no vector in any entity"
+        if world.count:
+            names = f"{', '.join(USUAL_NAMES[:-1])} or {USUAL_NAMES[-1]}"
+            return f"no entity has a vector called {names}; name one with --position"
+        return "" if has_goals else "the snapshot has no list of entities, and no task has agents"
+
+
+def no_scene(why: str) -> dict[str, Any]:
+    return {"client": "", "sides": [], "layers": {}, "merges": [], "why": visible(why)}

@@ -1,0 +1,95 @@
+"""A timeline as the page's script reads it: frames, the order of spread, and watched values."""
+
+import json
+from collections import defaultdict
+from typing import TYPE_CHECKING, Any
+
+from mbsnap.comparison.still import Still
+from mbsnap.findings import Finding, Report
+from mbsnap.reports.escape import visible
+from mbsnap.reports.page_findings import listing
+from mbsnap.reports.page_scenes import Scenes
+
+if TYPE_CHECKING:
+    from mbsnap.comparison.watch import Seen, Watched
+
+_MATCHING_MAPS = 30  # each means reading a frame that the comparison may have skipped
+_MEMBERS, _PATHS = 100, 20
+_WATCH_BUDGET = 2_000_000  # bytes
+
+
+def timeline_data(report: Report, findings: list[Finding]) -> dict[str, Any]:
+    """The page opens at the first divergent frame, whose findings are the report's own."""
+    stills: list[Still] = report.views["stills"]()
+    first = report.facts["first_divergent_frame"]
+    home = next((at for at, one in enumerate(stills) if one.frame == first), 0)
+    mapped = [] if first is None else _worth_a_map(stills, home)
+    scenes = Scenes(report, sum(len(stills[at].clients) for at in mapped))
+    frames = [_frame(one) for one in stills]
+    shown = {home: findings}
+    for at, still in enumerate(stills):
+        if at != home and still.findings:
+            shown[at], frames[at]["findings"] = listing(still.findings, report)
+        if at != home and still.left_out:
+            frames[at]["leftOut"] = still.left_out
+    for at in mapped:
+        clients = stills[at].clients.items()
+        frames[at]["scenes"] = [scenes.make(*client, shown.get(at, [])) for client in clients]
+    spread = report.facts.get("spread", [])
+    return {
+        "frames": frames,
+        "home": home,
+        "others": sum(
+            one.rule == "frame-missing" or one.details.get("frame") != stills[home].frame
+            for one in findings
+        ),
+        "isCutShort": first is not None and "spread" not in report.facts,
+        "spread": [
+            [visible(row["member"]), str(row["first_frame"]), row["count"]]
+            for row in spread[:_MEMBERS]
+        ],
+        "spreadLeftOut": len(spread[_MEMBERS:]),
+    } | _watch(report.views["watch"]() if "watch" in report.views else [], stills)
+
+
+def _frame(still: Still) -> dict[str, Any]:
+    faults = {"faults": list(map(visible, still.faults))} if still.faults else {}
+    return {"frame": str(still.frame), "differences": still.differences} | faults
+
+
+def _worth_a_map(stills: list[Still], home: int) -> list[int]:
+    """The frames that differ, and then the matching ones nearest to the divergence."""
+    matching = [at for at, one in enumerate(stills) if one.differences == 0]
+    nearest = sorted(matching, key=lambda at: abs(at - home))[:_MATCHING_MAPS]
+    return [at for at, one in enumerate(stills) if one.differences] + nearest
+
+
+def _watch(watched: "list[tuple[int, str, Watched]]", stills: list[Still]) -> dict[str, Any]:
+    """For each path and peer, its points: the frame, text, number and whether it differs."""
+    paths: dict[str, dict[str, dict[int, list[Any]]]] = defaultdict(lambda: defaultdict(dict))
+    home = next((one.frame for one in stills if one.differences), 0)
+    room, left_out = _WATCH_BUDGET, 0
+    for frame, folder, row in sorted(watched, key=lambda one: abs(one[0] - home)):
+        theirs, ours = _point(frame, row.server, False), _point(frame, row.client, row.differs)
+        if room > 0 and (row.path in paths or len(paths) < _PATHS):
+            room -= len(json.dumps([theirs, ours]))
+            paths[row.path][""][frame], paths[row.path][folder][frame] = theirs, ours
+        else:
+            left_out += 1
+    series = [
+        [
+            visible(path),
+            [
+                [visible(peer), [points[at] for at in sorted(points)]]
+                for peer, points in peers.items()
+            ],
+        ]
+        for path, peers in paths.items()
+    ]
+    return {"watch": series, "watchLeftOut": left_out}
+
+
+def _point(frame: int, seen: "Seen", differs: bool) -> list[Any]:
+    value = seen.value
+    is_number = isinstance(value, int | float) and abs(value) < 1e300
+    return [str(frame), visible(seen.text), value if is_number else None, differs]
