@@ -133,6 +133,10 @@ def listed(page, where="#list"):
     return page.locator(f"{where} li b").all_inner_texts()
 
 
+def paths(page, where="#list"):
+    return page.locator(f"{where} li code").all_inner_texts()
+
+
 def agent_row(page, heading):
     return page.locator("#agent tr", has_text=heading).locator("td").all_inner_texts()
 
@@ -229,19 +233,25 @@ def test_the_map_selects_pans_and_zooms(show, tmp_path):
     assert click(105) == "Agent 4: 0 findings"  # 50 units, at about 8 times 520 px per 2,000
 
 
-@pytest.mark.parametrize("scheme, red", [("light", [196, 33, 47]), ("dark", [255, 123, 130])])
-def test_only_a_diverged_agent_gets_a_mark(show, scheme, red):
+def red_pixels(page, red=(196, 33, 47)):
     count = """(red) => {
         const canvas = document.getElementById("canvas");
-        const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+        const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
+        copy.drawImage(canvas, 0, 0);
+        const { data } = copy.getImageData(0, 0, canvas.width, canvas.height);
         const isRed = (at) => red.every((part, n) => Math.abs(data[at + n] - part) < 4);
         return data.filter((_, at) => at % 4 === 0 && isRed(at)).length;
     }"""
+    painted(page)
+    return page.evaluate(count, list(red))
+
+
+@pytest.mark.parametrize("scheme, red", [("light", [196, 33, 47]), ("dark", [255, 123, 130])])
+def test_only_a_diverged_agent_gets_a_mark(show, scheme, red):
     for client, diverged in (("client.json", True), ("server.bin", False)):
         page = show(page_of("diff", client, "server.json"))
         page.emulate_media(color_scheme=scheme)
-        painted(page)
-        assert (page.evaluate(count, red) > 0) == diverged
+        assert (red_pixels(page, red) > 0) == diverged
 
 
 def test_the_merge_tree_shows_both_sides_when_they_differ(show):

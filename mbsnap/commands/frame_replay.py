@@ -1,5 +1,6 @@
 """Keeps each frame's findings for a page, in memory that does not grow past a budget."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
 _BUDGET = 6_000_000  # bytes of the page
 _LEAST_SHARE = 20_000  # in a long match, the frames near the cause matter most
-_ROW_BYTES = 40
 
 
 class Replay:
@@ -39,7 +39,7 @@ class Replay:
                 self._unreadable[frame].add(folder)
         kept = []
         for one in _each_member_in_turn(findings) if share else ():
-            size = len(one.file) + len(one.path) + len(one.message) + _ROW_BYTES
+            size = len(json.dumps([one.severity, one.rule, one.file, one.path, one.message]))
             if size > share:
                 break
             share, self._room = share - size, self._room - size

@@ -72,19 +72,11 @@ class Roster:
         if not step.name:
             digits = step.text[1:-1]
             return int(digits) if digits.isdecimal() and self.sides[side] else None
-        namesakes = self._by_id[side].get(str(step.label).lower(), ())
-        return next((at for at in namesakes if self._is_named(side, at, step)), None)
-
-    def _is_named(self, side: int, at: int, step: Step) -> bool:
-        return self.steps[side][at].text.lower() == step.text.lower()
+        return self._by_step[side].get(step.text.lower())
 
     @cached_property
-    def _by_id(self) -> list[dict[str, list[int]]]:
-        sides: list[dict[str, list[int]]] = [defaultdict(list) for _ in self.steps]
-        for known, steps in zip(sides, self.steps, strict=True):
-            for at, label in enumerate(steps.ids):
-                known[str(label).lower()].append(at)
-        return sides
+    def _by_step(self) -> list[dict[str, int]]:
+        return [{side[at].text.lower(): at for at in range(len(side.ids))} for side in self.steps]
 
     def on_each_side(self, seat: Seat) -> list[int | None]:
         side, at = seat

@@ -18,7 +18,7 @@ from mbsnap.snapshot import Snapshot
 
 _BUDGET = 12_000_000  # bytes, for all maps but the first
 _LEAST_SHARE = 40_000
-_ROW_BYTES = 80
+_ROW_BYTES, _FEWEST_DOTS = 80, 200
 
 
 class Scenes:
@@ -34,10 +34,12 @@ class Scenes:
         is_whole, self._is_first = self._is_first, False
         share = max(self._room // self._left, _LEAST_SHARE)
         self._left -= 1
+        marks = 2 * sum(one.file.startswith(client) for one in findings)  # each has both sides
+        dots = inf if is_whole else max(share / _ROW_BYTES - marks, _FEWEST_DOTS)
         scene = no_scene(f"the page's {_BUDGET // 10**6} MB for further maps are spent")
         if self._room >= _LEAST_SHARE:
             try:
-                made = self._scene(read(), findings, inf if is_whole else share / _ROW_BYTES)
+                made = self._scene(read(), findings, dots)
             except MbsnapError as error:  # in bytes that the comparison had no need to read
                 made = no_scene(f"{error.file} cannot be read: {error.cause}")
             self._room -= 0 if is_whole else len(json.dumps(made, separators=(",", ":")))

@@ -68,7 +68,7 @@ function drawMap(canvas, view, { kind, points, tasks, isCompared }, marked, sele
   }
 
   function marks() {
-    const size = crowded && marked.length > CROWD ? 2 : 4;
+    const size = crowded && marked.length > CROWD ? 2 : marked.length > 100 ? 3 : 4;
     const [freeRing, freeCross, freeLink] = [sparse(5), sparse(5), sparse(16)];
     const [ringColour, crossColour] = [colour("text"), colour("error")];
     for (const unit of marked) {

@@ -26,19 +26,19 @@ function makeList({ unitOf, onSelect, onMember }) {
   const button = (text, onclick) => element("button", { onclick, tabIndex: -1 }, [text]);
   const isCut = (group) => groups.size > 1 && groups.get(group).length > 2 * PREVIEW;
 
-  function heading({ severity, group }) {
+  function heading({ severity, rule, group }) {
     const { length } = groups.get(group);
-    const name = memberName(group.member);
+    const name = memberName(group.member) || rule;
     const showAll = () => (onMember(group.key), list.querySelector("[tabindex='0']")?.focus());
     return element("li", { className: `member ${severity}` }, [
       isCut(group) && button(`Show all ${grouped(length)}`, showAll),
-      element("h3", {}, [`${name && `${name}, `}${plural(length, "time")}`]),
+      element("h3", {}, [length > 1 ? `${name}, ${grouped(length)} times` : name]),
     ]);
   }
 
   function item(one) {
     const unit = unitOf(one);
-    if (unit) buttons.set(one, button(`${unit.layer.noun} ${unit.id}`, () => onSelect(one)));
+    if (unit) buttons.set(one, button(unitName(unit), () => onSelect(one)));
     const node = findingItem(one, buttons.get(one));
     if (marked.has(one)) node.ariaCurrent = "true";
     return node;
@@ -53,10 +53,11 @@ function makeList({ unitOf, onSelect, onMember }) {
     const current = clamp(Math.trunc(number) || 1, 1, pages);
     const start = (current - 1) * PAGE_SIZE;
     const shown = rows.slice(start, start + PAGE_SIZE);
+    const hasHeadings = matching > groups.size;
     buttons = new Map();
     list.replaceChildren(
       ...shown.flatMap((one, at) => {
-        const isFirst = one.group !== shown[at - 1]?.group && groups.get(one.group).length > 1;
+        const isFirst = hasHeadings && one.group !== shown[at - 1]?.group;
         return isFirst ? [heading(one), item(one)] : [item(one)];
       }),
     );

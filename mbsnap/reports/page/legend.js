@@ -5,7 +5,7 @@ function offer(id, choices, chosen) {
 }
 
 // Everything around the canvas: what it shows, what else it can show, and what it cannot.
-function describeMap(scenes, scene, layer, marked) {
+function describeMap({ scenes, isPartial }, scene, layer, marked) {
   const drawn = scene.layers.filter((one) => one.points.length || one === layer);
   const clients = scenes.map(({ client }) => [client, client]);
   const layers = drawn.map(({ kind, title }) => [kind, title]);
@@ -19,7 +19,7 @@ function describeMap(scenes, scene, layer, marked) {
   say("no-map", why && `${isDrawn ? "No map of entities" : "No map"}: ${why}.`);
   byId("legend").replaceChildren(...(isDrawn ? legend(layer) : []));
   byId("legend").hidden = !isDrawn;
-  say("census", layer ? census(layer, marked) : "");
+  say("census", layer ? census(layer, marked, isPartial) : "");
 }
 
 function legend({ scene, vectors, tasks }) {
@@ -34,11 +34,13 @@ function legend({ scene, vectors, tasks }) {
   ];
 }
 
-function census({ kind, noun, vector, units, points, count, stride, isCompared }, marked) {
+function census(layer, marked, isPartial) {
+  const { kind, noun, vector, units, points, count, stride, isCompared } = layer;
   const filtered = units.filter((unit) => unit.findings.length).length - marked.length;
   const lost = units.filter((unit) => unit.spots.some((spot) => !spot.drawable)).length;
   const sentences = [
-    `${plural(count, noun.toLowerCase(), kind)}, ${grouped(marked.length)} ` +
+    `${plural(count, noun.toLowerCase(), kind)}, ` +
+      `${isPartial ? "at least " : ""}${grouped(marked.length)} ` +
       (isCompared ? "diverged" : "with findings") +
       (filtered ? ` (${grouped(filtered)} more filtered out).` : "."),
   ];

@@ -49,7 +49,7 @@ function show(change) {
   const findings = selected ? findingsOf(selected) : [];
   list.show(matches, subject.findings.length, findings, anchor);
   map.show(layer, marked, selected);
-  describeMap(subject.scenes, scene, layer, marked);
+  describeMap(subject, scene, layer, marked);
   showMerges(scene);
   if (!selected) return byId("agent").replaceChildren();
   showPanel(selected, findings, {
@@ -98,7 +98,9 @@ addEventListener("beforeunload", () => history.replaceState(state, ""));
 
 const scenes = timeline?.frames.flatMap((frame) => frame.scenes ?? []) ?? data.scenes;
 const hasUnits = scenes.some(({ layers }) => Object.keys(layers).length);
-document.querySelector("main").classList.toggle("mapless", !hasUnits);
+const { classList } = document.querySelector("main");
+classList.toggle("mapless", !hasUnits);
+classList.toggle("stacked", !hasUnits || !(timeline || data.findings.length));
 byId("map").hidden = false;
 load();
 byId("blocked").hidden = true;

@@ -35,6 +35,9 @@ function readUnit([id, states, numbers], layer, findings) {
   });
 }
 
+// One without an id goes by its path.
+const unitName = ({ id, layer }) => (/\[\d+]/.test(id) ? id : `${layer.noun} ${id}`);
+
 function readScene(data, findings) {
   const scene = { ...data };
   scene.layers = Object.entries(data.layers).map(([kind, { rows, ...facts }]) => {
@@ -51,5 +54,5 @@ function readScene(data, findings) {
 // Of the whole report, or of one frame.
 function readSubject(data) {
   const findings = readFindings(data.findings);
-  return { findings, scenes: data.scenes.map((scene) => readScene(scene, findings)) };
+  return { ...data, findings, scenes: data.scenes.map((scene) => readScene(scene, findings)) };
 }

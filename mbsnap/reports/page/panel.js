@@ -38,7 +38,7 @@ function showPanel(unit, findings, { clientOf, onClient, onBack, onClose }) {
 
   byId("agent").replaceChildren(
     element("div", { className: "bar" }, [
-      element("h3", {}, [`${unit.layer.noun} ${unit.id}: ${plural(findings.length, "finding")}`]),
+      element("h3", {}, [`${unitName(unit)}: ${plural(findings.length, "finding")}`]),
       onBack && element("button", { onclick: onBack }, ["To the list (Esc)"]),
       element("button", { onclick: onClose }, ["Close"]),
     ]),

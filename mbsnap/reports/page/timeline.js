@@ -10,6 +10,7 @@ function frameData({ findings, timeline: { frames, home } }, at) {
   if (frame.differences === null) why = "this frame was not compared";
   return {
     findings: at === home ? findings : (frame.findings ?? []),
+    isPartial: Boolean(frame.leftOut),
     scenes: frame.scenes ?? [{ client: "", sides: [], layers: {}, merges: [], why }],
   };
 }

@@ -11,8 +11,8 @@ function showSpread({ frames, spread, spreadLeftOut }, onFrame) {
   const numbers = frames.map(({ frame }) => frame);
   const tracks = spread.map(([member, frame, count]) => {
     const x = numbers.indexOf(frame);
-    const since = shape("rect", { class: "differs", x, width: frames.length - x, height: 100 });
-    const made = track(numbers, [since]);
+    const since = shape("rect", { class: "since", x, width: frames.length - x, height: 100 });
+    const made = track(numbers, [since, shape("path", { class: "line start", d: `M${x} 0v100` })]);
     byId("spread-list").append(
       element("li", { title: member }, [
         element("button", { onclick: () => onFrame(x) }, [`From ${frame}`]),
@@ -58,13 +58,14 @@ function showWatch({ frames, watch, watchLeftOut }) {
   const places = new Map(numbers.map((frame, at) => [frame, at]));
   const followers = watch.map(([path, peers]) => {
     const [{ svg, follow }, values] = [track(numbers, watchShapes(peers, places)), element("p")];
-    byId("watch-list").append(element("li", {}, [element("code", {}, breakable(path)), svg, values]));
+    const name = element("code", {}, breakable(path.replace(/\.\w+\[_structType=([^\]]*)]/, ".$1")));
+    byId("watch-list").append(element("li", { title: path }, [name, svg, values]));
     function read(frame) {
       const texts = peers.map(([peer, points]) => {
         const [, text = "no value", , differs] = points.find(([at]) => at === frame) ?? [];
-        const name = element("span", { className: peer ? "client" : "" }, [peer || "server"]);
+        const who = element("span", { className: peer ? "client" : "" }, [peer || "server"]);
         const value = element("span", { className: differs ? "differs" : "" }, [text]);
-        return element("code", {}, [name, " ", value]);
+        return element("code", {}, [who, " ", value]);
       });
       values.replaceChildren(`Frame ${frame}: `, ...texts);
       follow(frame);

@@ -1,0 +1,68 @@
+"""How soon a page of 40,000 entities is usable: `python -m benchmarks.page`.
+
+Usable means that the page has loaded through file://, has selected the entity of its first finding,
+and has painted that. It needs Playwright, and Chromium on PATH or in MBSNAP_CHROMIUM.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+from playwright.sync_api import sync_playwright
+
+from synthetic import encode
+from synthetic.world import find_fragment, world
+
+ENTITIES, RUNS = 40_000, 5
+PAINTED = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
+
+
+def timed(work, *arguments):
+    start = perf_counter()
+    work(*arguments)
+    return perf_counter() - start
+
+
+def write_page(folder):
+    command = [sys.executable, "-m", "mbsnap", "diff", folder / "client.bin", folder / "server.bin"]
+    flags = ["--no-config", "--fail-on=never", f"--report=html={folder / 'page.html'}"]
+    subprocess.run([*command, *flags], stdout=subprocess.DEVNULL, check=True)
+
+
+def use(page, file):
+    page.goto(file.as_uri())
+    page.locator("#list li:not(.member) button").first.click()
+    page.wait_for_selector("#agent h3")
+    page.evaluate(PAINTED)
+
+
+def measure(browser, folder):
+    making, file, times = timed(write_page, folder), folder / "page.html", []
+    for _ in range(RUNS):
+        with browser.new_page() as page:
+            times.append(timed(use, page, file))
+    size = file.stat().st_size / 1e6
+    return f"written in {making:.1f} s, {size:.1f} MB, usable in {median(times):.1f} s"
+
+
+def main(folder):
+    payload = world(ENTITIES)
+    (folder / "server.bin").write_bytes(encode.modern(payload))
+    with sync_playwright() as playwright:
+        executable = shutil.which(os.environ.get("MBSNAP_CHROMIUM", "chromium"))
+        browser = playwright.chromium.launch(executable_path=executable)
+        for diverged in (20, ENTITIES):
+            for one in payload["Entities"][:diverged]:
+                find_fragment(one, "Locating")["Location"]["X"] += 300
+            (folder / "client.bin").write_bytes(encode.modern(payload))
+            print(f"{diverged:,} of {ENTITIES:,} diverged: {measure(browser, folder)}")
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as temporary:
+        main(Path(temporary))
