@@ -83,7 +83,7 @@ class World:
             self.findings.setdefault(roster.unique_ids[side][at], []).extend(numbers)
         for seat in {*marked, *((roster.server, at) for at in range(len(roster.lists[-1])))}:
             if shared := self._agent(roster, seat).findings:
-                marked[seat] = sorted([*marked.get(seat, ()), *shared])
+                marked[seat] = sorted({*marked.get(seat, ()), *shared})
         return marked
 
     def _agent(self, roster: Roster, seat: Seat) -> Agent:

@@ -52,14 +52,14 @@ class Scenes:
     ) -> dict[str, Any]:
         battle = battle_scene(snapshots, findings)
         goals = battle["agents"]
-        agents = {
-            uid: Agent([state and state[0] for state in states], numbers)
-            for uid, states, numbers in goals
-        }
+        agents: dict[str, Agent] = {}
+        for uid, states, numbers in goals:
+            earlier = agents.get(uid, Agent()).findings  # it may be in two tasks
+            agents[uid] = Agent([state and state[0] for state in states], [*earlier, *numbers])
         most = most / 2 if goals else most
         world = World(snapshots, findings, agents, self.position, self.comparison, most)
         for row in goals:
-            row[2] = sorted([*row[2], *world.findings.get(row[0], ())])
+            row[2] = sorted({*row[2], *world.findings.get(row[0], ())})
         for row in world.rows:
             row[0] = visible(row[0])
         stride = max(ceil(len(goals) / most / (1 if world.vectors else 2)), 1)

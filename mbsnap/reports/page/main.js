@@ -10,7 +10,7 @@ let subject, matches, scene, layer, selected, anchor;
 
 const unitOf = ({ units }) => units.find((unit) => unit.layer.kind === layer?.kind) ?? units[0];
 const map = makeMap((unit) => select(unit));
-const showFrame = timeline && makeTimeline(timeline, (frame) => load({ frame, member: "" }));
+const showFrame = timeline && makeTimeline(timeline, scrub);
 const filter = makeFilters(state, data.files ?? [], ({ file }) => {
   const hasMap = file && subject.scenes.some(({ client }) => client === file);
   refilter(hasMap ? { client: file } : {});
@@ -24,6 +24,10 @@ const list = makeList({
     byId("map").scrollIntoView({ block: "nearest" });
   },
 });
+
+function scrub(frame) {
+  load({ frame, member: "", id: isPath(state.id) ? null : state.id });
+}
 
 function load(change) {
   Object.assign(state, change);

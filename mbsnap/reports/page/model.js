@@ -35,8 +35,9 @@ function readUnit([id, states, numbers], layer, findings) {
   });
 }
 
-// One without an id goes by its path.
-const unitName = ({ id, layer }) => (/\[\d+]/.test(id) ? id : `${layer.noun} ${id}`);
+// A unit without an id goes by its path, which may be another's in the next frame.
+const isPath = (id) => /\[\d+]/.test(id);
+const unitName = ({ id, layer }) => (isPath(id) ? id : `${layer.noun} ${id}`);
 
 function readScene(data, findings) {
   const scene = { ...data };
