@@ -39,6 +39,7 @@ def reconnect(
         report = rules.reconnect(old, new, settings.comparison, players)
         report.facts["server_file"] = before
         report.views["snapshots"] = lambda: [new, old]
+        report.views["comparison"] = lambda: settings.comparison
         return report
 
     deliver(lambda: attempt("reconnect", work, after), output, settings)
