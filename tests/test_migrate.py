@@ -21,7 +21,7 @@ def unmerged(agents=60):
     return with_entities(battle(agents, 4))
 
 
-@pytest.mark.parametrize("agents", [8, 60], ids=["short-lists", "long-lists"])
+@pytest.mark.parametrize("agents", [8, 60, 600], ids=["short-lists", "long-lists", "twin-tables"])
 @pytest.mark.parametrize("name", encode.ENCODERS)
 def test_an_old_file_becomes_the_bytes_of_a_current_one(name, agents, tmp_path):
     encoder, current = encode.ENCODERS[name], unmerged(agents)

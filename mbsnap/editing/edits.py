@@ -50,6 +50,7 @@ class Edits:
         self.document = document
         self._planned: dict[Source, list[Planned]] = defaultdict(list)
         self._added: dict[tuple[object, ...], tuple[Group, Sequence[int], StructEdit]] = {}
+        self._extents: dict[Group, tuple[int, int]] = {}
         self._touched: list[tuple[Group, Sequence[int]]] = []
         self._single: dict[tuple[Source, int, int], StructEdit | ListEdit] = {}
 
@@ -71,9 +72,10 @@ class Edits:
 
     def change(self, group: Group, edit: StructEdit, rows: Sequence[int] | None = None) -> None:
         """Add to the edits of all of the group's structs, or of some."""
-        sample = group.sample
         rows = range(len(group)) if rows is None or len(rows) == len(group) else tuple(rows)
-        key = sample.codec.source, sample.start, sample.end, len(group), rows
+        if group not in self._extents:  # not its sample's, which other tables share
+            self._extents[group] = group.batch[0].start, group.batch[len(group) - 1].end
+        key = group.sample.codec.source, self._extents[group], len(group), rows
         _add(self._added.setdefault(key, (group, rows, StructEdit()))[2], edit, group.type)
 
     def changed_names(self) -> set[str] | None:
