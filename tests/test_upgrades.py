@@ -314,3 +314,14 @@ def test_two_moves_into_one_struct_keep_the_declared_order(encoder, tmp_path):
 def test_a_mistyped_target(target, near, tmp_path):
     result, _ = migrated(tmp_path, {"Old": 1, "Fragments": []}, "--move", f"Old={target}")
     refused(result, f"did you mean {near}?")
+
+
+@pytest.mark.parametrize("encoder", [encode.unreal_json, encode.packed, encode.modern])
+def test_a_drop_reaches_each_of_several_lists_of_one_size_and_shape(encoder, tmp_path):
+    def squads(**more):
+        units = [{"UniqueID": uid, **more} for uid in range(1000, 1450)]
+        return encoder({"Squads": [{"Units": units[at : at + 150]} for at in (0, 150, 300)]})
+
+    old, drop = write(tmp_path / "old", squads(Junk=1)), "Squads[*].Units[*].Junk"
+    assert run("migrate", old, "-o", tmp_path / "new", "--drop", drop).code == 0
+    assert (tmp_path / "new").read_bytes() == squads()
