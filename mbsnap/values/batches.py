@@ -29,6 +29,7 @@ from mbsnap.values.templates import Rows, Sample, Template
 MIN_ROWS = 16  # fewer are quicker to read one by one
 LONG_LIST = 128  # one that is sorted by itself, and not with its neighbours' items
 FIRST_FEW = 15  # too few for a table, whose template would cost more than it saves
+_MOST_VALUES = 56  # in a sample; larger records seldom repeat exactly
 _MOST_MISSES = 8  # templates that fit few of a column's records
 
 Sorted = list[tuple[Sequence[int], "Batch"]]  # each batch, after its positions in the column
@@ -302,7 +303,7 @@ def _tabulate(
     for key, rest in _candidates(column, up_to):
         codec = column.codecs[rest[0]]
         while len(rest) >= MIN_ROWS and codec.source.tables and misses[codec] <= most_misses:
-            template = _template(column, rest[0], key, up_to)
+            template = _template(column, rest, key, up_to)
             fits, rows = template.match(*_bounds(column, rest)) if template else ((), None)
             count = len(rows.starts) if rows else 0
             if count < max(MIN_ROWS, len(rest) // 32) or (count < len(rest) and not most_misses):
@@ -342,15 +343,19 @@ def _candidates(column: Column, up_to: str | None) -> list[tuple[Hashable, Seque
     return sorted(found.items(), key=lambda pair: -len(pair[1]))
 
 
-def _template(column: Column, index: int, key: Hashable, up_to: str | None) -> Template | None:
-    """One that fits this value: a known one, or else one made from it."""
-    source = column.codecs[index].source
+def _template(
+    column: Column, rows: Sequence[int], key: Hashable, up_to: str | None
+) -> Template | None:
+    """One that fits the first of these values: a known one, or else one made from it."""
+    source = column.codecs[index := rows[0]].source
     known = source.templates.setdefault(key, [])
     if template := next((one for one in known if one.fits(column.starts[index])), None):
         return template
     value = _head(column[index], up_to) if up_to else column[index]
+    # Each walk visits all of a sample's values, so many short, wide tables cost more than they save.
+    room = min(_MOST_VALUES, len(rows) // 4) if len(rows) * 32 < len(column) else _MOST_VALUES
     # An optional starts after its own bytes do, and so cannot stand for them.
-    sample = Sample.of(value) if value and value.start == column.starts[index] else None
+    sample = Sample.of(value, room) if value and value.start == column.starts[index] else None
     if template := source.template(sample) if sample else None:
         known.append(template)
     return template

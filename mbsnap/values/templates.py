@@ -10,7 +10,7 @@ from functools import cached_property
 
 from mbsnap.values.model import Map, Plain, Raw, Scalar, Struct, Value
 
-_MOST_VALUES, _MOST_BYTES = 56, 8192  # in a sample; larger records seldom repeat exactly
+_MOST_BYTES = 8192  # in a sample
 
 
 class Sample:
@@ -20,9 +20,9 @@ class Sample:
         self.value, self.below = value, below
 
     @staticmethod
-    def of(value: Value) -> "Sample | None":
-        """None when the value is too large to be one."""
-        root, room = Sample(value, []), _MOST_VALUES
+    def of(value: Value, room: int) -> "Sample | None":
+        """None when the value is too large, or holds more than `room` others."""
+        root = Sample(value, [])
         waiting = [root]
         while waiting and value.end - value.start <= _MOST_BYTES:
             sample = waiting.pop()
