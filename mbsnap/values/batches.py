@@ -8,7 +8,7 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import chain, compress, islice, repeat
-from operator import attrgetter, not_, sub
+from operator import attrgetter, itemgetter, not_, sub
 
 from mbsnap.values.model import (
     MAX_DEPTH,
@@ -327,7 +327,7 @@ def _bounds(column: Column, indexes: Sequence[int]) -> list[Sequence[int]]:
     bounds = [column.starts, column.ends]
     if len(indexes) == len(column):
         return bounds
-    return [array("q", map(side.__getitem__, indexes)) for side in bounds]
+    return [array("q", itemgetter(*indexes)(side)) for side in bounds]
 
 
 def _candidates(column: Column, up_to: str | None) -> list[tuple[Hashable, Sequence[int]]]:
@@ -352,7 +352,7 @@ def _template(
     if template := next((one for one in known if one.fits(column.starts[index])), None):
         return template
     value = _head(column[index], up_to) if up_to else column[index]
-    # Each walk visits all of a sample's values, so many short, wide tables cost more than they save.
+    # Each walk visits all of a sample's values, so many short, wide tables are a loss.
     room = min(_MOST_VALUES, len(rows) // 4) if len(rows) * 32 < len(column) else _MOST_VALUES
     # An optional starts after its own bytes do, and so cannot stand for them.
     sample = Sample.of(value, room) if value and value.start == column.starts[index] else None

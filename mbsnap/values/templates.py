@@ -13,6 +13,12 @@ from mbsnap.values.model import Map, Plain, Raw, Scalar, Struct, Value
 _MOST_BYTES = 8192  # in a sample
 
 
+def shifted(places: Sequence[int], by: int) -> Sequence[int]:
+    if isinstance(places, range):
+        return range(places.start + by, places.stop + by, places.step)
+    return [at + by for at in places] if by else places
+
+
 class Sample:
     """A value with all that lies below it: a list of samples for each of its columns."""
 

@@ -68,11 +68,9 @@ class Layout(Codec):
     def hole(self, value: Scalar) -> Hole | None:
         return None
 
-    def read_column(self, starts: Sequence[int], offset: int, size: int) -> Sequence[Plain]:
-        """The scalar at one offset in many records."""
-        return [
-            self.kind(self.read(at + offset, at + offset + size), Scalar).value for at in starts
-        ]
+    def read_column(self, packed: bytes, size: int) -> Sequence[Plain]:
+        """Scalars of one size that have a hole, one after another."""
+        raise NotImplementedError
 
     def cursor(self, start: int, limit: int) -> Cursor:
         return Cursor(self.data, start, limit)

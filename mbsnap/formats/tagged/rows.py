@@ -7,7 +7,9 @@ from itertools import compress
 
 from mbsnap.formats.tagged.codec import Layout
 from mbsnap.values.model import Plain, Scalar
-from mbsnap.values.templates import Rows, Sample, Template
+from mbsnap.values.templates import Rows, Sample, Template, shifted
+
+Planes = dict[int, bytearray]  # by each offset that may vary, the byte there in every record
 
 
 @cache
@@ -23,45 +25,70 @@ class FixedTemplate(Template):
         self.data, self.start = sample.value.codec.data, sample.value.start
         self.size = sample.value.end - self.start
         self.varying: dict[int, Layout] = {}  # by the start of the sample's scalar
-        self.blanks: list[tuple[int, int]] = []  # each offset, and the bits that may vary there
+        self.blanks: dict[int, int] = {}  # each offset, and the bits that may vary there
         for leaf in sample.scalars():
             if isinstance(leaf.codec, Layout) and (hole := leaf.codec.hole(leaf)):
                 self.varying[leaf.start] = leaf.codec
-                self.blanks += ((at - self.start, hole.bits) for at in range(hole.start, hole.end))
-        self.blanked = self._blank([self.start])
+                offsets = range(hole.start - self.start, hole.end - self.start)
+                self.blanks |= dict.fromkeys(offsets, hole.bits)
+        self.blanked = self._blank(self.block([self.start]))
 
-    def _blank(self, starts: Sequence[int]) -> bytearray:
+    def block(self, starts: Sequence[int]) -> bytearray:
+        """The records, one after another."""
         data, size = self.data, self.size
         if isinstance(starts, range) and starts.step == size:
             block = bytearray(memoryview(data)[starts[0] : starts[-1] + size])
         else:
             block = bytearray().join([data[at : at + size] for at in starts])
-        block = block.ljust(size * len(starts), b"\xff")  # the last may end with the file
-        zeros = bytes(len(starts))
-        for at, bits in self.blanks:
+        block += b"\xff" * (size * len(starts) - len(block))  # the last may end with the file
+        return block
+
+    def planes(self, block: bytearray) -> Planes:
+        return {at: block[at :: self.size] for at in self.blanks}
+
+    def _blank(self, block: bytearray) -> bytearray:
+        size, zeros = self.size, bytes(len(block) // self.size)
+        for at, bits in self.blanks.items():
             block[at::size] = zeros if bits == 0xFF else block[at::size].translate(_clearing(bits))
         return block
 
     def fits(self, start: int) -> bool:
-        return self._blank([start]) == self.blanked
+        return self._blank(self.block([start])) == self.blanked
 
     def match(self, starts: Sequence[int], ends: Sequence[int]) -> tuple[Sequence[bool], Rows]:
-        block, blanked = self._blank(starts), self.blanked
-        if block == blanked * len(starts):
-            return [True] * len(starts), _Rows(self, starts)
+        block, blanked = self.block(starts), self.blanked
+        # Scattered records are slow to gather a second time.
+        planes = {} if isinstance(starts, range) else self.planes(block)
+        if self._blank(block) == blanked * len(starts):
+            return [True] * len(starts), _Rows(self, starts, planes)
         fits = [block.startswith(blanked, at) for at in range(0, len(block), self.size)]
-        return fits, _Rows(self, array("q", compress(starts, fits)))
+        return fits, _Rows(self, array("q", compress(starts, fits)), {})
 
 
 class _Rows(Rows):
-    def __init__(self, template: FixedTemplate, starts: Sequence[int]) -> None:
-        self.starts, self._template = starts, template
+    def __init__(self, template: FixedTemplate, starts: Sequence[int], planes: Planes) -> None:
+        self.starts, self._template, self._planes = starts, template, planes
+
+    def _plane(self, at: int) -> bytes | bytearray:
+        """Each row's byte at the place of this one of the sample."""
+        template, starts = self._template, self.starts
+        if (offset := at - template.start) not in template.blanks:
+            return template.data[at : at + 1] * len(starts)
+        if isinstance(starts, range):
+            return template.data[starts[0] + offset : starts[-1] + offset + 1 : starts.step]
+        self._planes = self._planes or template.planes(template.block(starts))
+        return self._planes[offset]
 
     def packed(self, leaf: Scalar) -> bytes:
         if not leaf.end:  # it was made in memory, from bytes that every row shares
             return repr(leaf.value).encode()
-        data, size = self._template.data, leaf.end - leaf.start
-        return b"".join([data[at : at + size] for at in self.offsets(leaf.start)])
+        size = leaf.end - leaf.start
+        if leaf.start not in self._template.varying:
+            return self._template.data[leaf.start : leaf.end] * len(self.starts)
+        column = bytearray(size * len(self.starts))
+        for at in range(size):
+            column[at::size] = self._plane(leaf.start + at)
+        return bytes(column)
 
     def is_constant(self, leaf: Scalar) -> bool:
         return self.packed(leaf) == self._template.data[leaf.start : leaf.end] * len(self.starts)
@@ -73,9 +100,7 @@ class _Rows(Rows):
     def scalars(self, leaf: Scalar) -> Sequence[Plain]:
         if not leaf.end or (codec := self._template.varying.get(leaf.start)) is None:
             return [leaf.value] * len(self.starts)
-        return codec.read_column(
-            self.starts, leaf.start - self._template.start, leaf.end - leaf.start
-        )
+        return codec.read_column(self.packed(leaf), leaf.end - leaf.start)
 
     def offsets(self, at: int) -> Sequence[int]:
-        return array("q", map((at - self._template.start).__add__, self.starts))
+        return shifted(self.starts, at - self._template.start)

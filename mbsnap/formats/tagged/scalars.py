@@ -3,7 +3,6 @@
 import struct
 import sys
 from collections.abc import Callable, Sequence
-from itertools import chain, repeat
 from typing import TYPE_CHECKING
 
 from mbsnap.formats.tagged.codec import Hole, Layout
@@ -57,13 +56,8 @@ class Number(Layout):
     def hole(self, value: Scalar) -> Hole:
         return Hole(value.start, value.end)
 
-    def read_column(self, starts: Sequence[int], offset: int, size: int) -> Sequence[Plain]:
-        if isinstance(starts, range) and starts[0] + len(starts) * starts.step <= len(self.data):
-            row = f"<{offset}x{self.code}{starts.step - offset - size}x"
-            block = self.view[starts[0] : starts[0] + len(starts) * starts.step]
-            return list(chain.from_iterable(struct.iter_unpack(row, block)))
-        unpack = struct.Struct(f"<{offset}x{self.code}").unpack_from
-        return list(chain.from_iterable(map(unpack, repeat(self.data), starts)))
+    def read_column(self, packed: bytes, size: int) -> Sequence[Plain]:
+        return list(struct.unpack(f"<{len(packed) // size}{self.code}", packed))
 
 
 class BoolInTag(Layout):
@@ -84,9 +78,9 @@ class BoolInTag(Layout):
     def hole(self, value: Scalar) -> Hole:
         return Hole(value.start, value.end, self.bits)
 
-    def read_column(self, starts: Sequence[int], offset: int, size: int) -> Sequence[Plain]:
-        data, bits = self.data, self.bits
-        return [data[at + offset] & bits != 0 for at in starts]
+    def read_column(self, packed: bytes, size: int) -> Sequence[Plain]:
+        bits = self.bits
+        return [byte & bits != 0 for byte in packed]
 
 
 class String(Layout):
@@ -128,9 +122,9 @@ class String(Layout):
         is_narrow = self.data[value.start + 3] < 0x80
         return Hole(value.start + 4, value.end - 1) if is_narrow and value.value else None
 
-    def read_column(self, starts: Sequence[int], offset: int, size: int) -> Sequence[Plain]:
-        data, first, last = self.data, offset + 4, offset + size - 1
-        return [data[at + first : at + last].decode("latin-1") for at in starts]
+    def read_column(self, packed: bytes, size: int) -> Sequence[Plain]:
+        text = packed.decode("latin-1")
+        return [text[at + 4 : at + size - 1] for at in range(0, len(text), size)]
 
 
 class CountedString(Layout):
@@ -202,6 +196,10 @@ class Guid(Layout):
 
     def hole(self, value: Scalar) -> Hole:
         return Hole(value.start, value.end)
+
+    def read_column(self, packed: bytes, size: int) -> Sequence[Plain]:
+        cursor = Cursor(packed, 0, len(packed))
+        return [cursor.guid() for _ in range(0, len(packed), size)]
 
 
 class Bytes(Layout):
