@@ -35,6 +35,10 @@ def _recorded_enum(value: Value) -> str | None:
     return "".join(one.name for one in wire.children[:1]) if value.codec.form == "enum" else None
 
 
+def _may_be_enum(type_: Type, recorded: str | None) -> bool:
+    return isinstance(type_, EnumType) or recorded is not None or type_ is OPEN
+
+
 def _has_inner_tags(struct: Value) -> bool:
     return not getattr(struct.codec.source.dialect, "new_tags", True)
 
@@ -73,11 +77,13 @@ class _Renamer:
         self.tally.add(rule, group, below, message, rows)
 
     def enumerators(self, group: Group) -> None:
-        by_text = defaultdict(list)
+        recorded, by_text = _recorded_enum(group.sample), defaultdict(list)
+        if not _may_be_enum(group.type, recorded):
+            return
         for row, text in enumerate(group.batch.scalars()):
             by_text[str(text)].append(row)
         for text, rows in by_text.items():
-            if new := self.enumerator(text, group.type, _recorded_enum(group.sample)):
+            if new := self.enumerator(text, group.type, recorded):
                 self.note("renamed", group, [], f"{text} becomes {new}", rows)
                 for row in rows:
                     self.edits.replace(Place(group, row), Scalar(new))
@@ -92,7 +98,7 @@ class _Renamer:
             return None if flags == old else "".join(flags)
         scope, _, name = text.rpartition("::")
         enum = type_.name if isinstance(type_, EnumType) else scope or recorded
-        if not enum or not (isinstance(type_, EnumType) or recorded is not None or type_ is OPEN):
+        if not enum or not _may_be_enum(type_, recorded):
             return None
         declared = type_.spellings if isinstance(type_, EnumType) else ()
         name = self.redirects.enumerator(enum, name, lambda one: one.lower() in declared) or name
