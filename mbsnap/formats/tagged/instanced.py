@@ -33,6 +33,7 @@ class Instanced(Layout):
         super().__init__("instanced", wire, stream)
         self.versioned = versioned  # early Unreal 5 puts a version byte first
         self.holders: dict[bytes, Holder] = {}
+        self.openings: dict[bytes, tuple[Holder, int]] = {}  # with the whole size, by path and size
 
     def holder(self, start: int, limit: int) -> "Holder":
         cursor = Cursor(self.data, start, limit)
@@ -50,19 +51,18 @@ class Instanced(Layout):
 
     def split(self, start: int, limit: int, count: int) -> Column:
         """Each item gets the codec of its own type, so that types are known without reading."""
-        data, known, codecs, bounds = self.data, self.holders.get, [], [start]
+        data, known, codecs, bounds = self.data, self.openings.get, [], [start]
         for _ in range(count):
-            length = data[start] if start < limit else 0  # a longer path takes the slower way
-            holder = known(data[start : start + 4 + length]) or self.holder(start, limit)
-            first = start + holder.body_at
-            if (
-                first > limit
-                or not 0 < (size := _int32_at(data, first - 4)[0]) <= limit - first
-                or holder.is_empty
-            ):
-                size = holder.skip(start, limit) - first
+            opening = data[start : start + 8 + data[start]] if start < limit else b""
+            if (found := known(opening)) and start + found[1] <= limit:
+                holder, size = found
+            else:
+                holder = self.holder(start, limit)
+                size = holder.skip(start, limit) - start
+                if len(opening) == holder.body_at:  # unless the path is long, or follows a version
+                    self.openings[opening] = holder, size
             codecs.append(holder)
-            bounds.append(start := first + size)
+            bounds.append(start := start + size)
         return Column(codecs, bounds[:-1], bounds[1:])
 
     def read(self, start: int, limit: int) -> Value:
