@@ -65,14 +65,14 @@ def migrate_file(file: str, to: Destination, settings: Settings) -> Report:
     if blocking := _blocking(findings + faults):
         return Report("migrate", blocking, facts=facts | {"files_refused": 1}, files=[file])
     edits = filler.edits
-    if edits and hash(data) != digest and settings.drops:
-        data, snapshot = edited(snapshot, edits, settings)  # it may get back just what it lost
-        edits = Edits(snapshot.document)
-    if not (changed := bool(edits) or hash(data) != digest):
+    is_spliced = not edits
+    if edits and hash(data) != digest and settings.drops:  # it may get back just what it lost
+        data, is_spliced = splice(edits), True
+    if not (changed := not is_spliced or hash(data) != digest):
         findings = [one for one in findings if one.rule not in _CHANGES]
     target = to.target(file, changed)
     if not to.check and (changed or target):
-        produce = partial(splice, edits) if edits else data.__bytes__
+        produce = data.__bytes__ if is_spliced else partial(splice, edits)
         write(
             produce, partial(read_back, snapshot, edits, settings.reading), file, target, to, digest
         )
