@@ -1,6 +1,7 @@
 """Moves, retypes and drops, in every format."""
 
 import json
+import random
 import struct
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from synthetic import encode
 from synthetic.encode import Tagged, i32, string
 from synthetic.upgrade import MOVES, NEW_HEADER, OLD_HEADER, REDIRECTS, release
-from synthetic.world import fragment
+from synthetic.world import find_fragment, fragment
 from tests.support import check, refused, run, schema_of, write
 
 ENCODERS = {
@@ -325,3 +326,25 @@ def test_a_drop_reaches_each_of_several_lists_of_one_size_and_shape(encoder, tmp
     old, drop = write(tmp_path / "old", squads(Junk=1)), "Squads[*].Units[*].Junk"
     assert run("migrate", old, "-o", tmp_path / "new", "--drop", drop).code == 0
     assert (tmp_path / "new").read_bytes() == squads()
+
+
+def irregular(entities, is_new):
+    """Entities of several shapes, whose members vary in size."""
+    payload, rng = release(entities, is_new), random.Random(1)
+    for one in payload["Entities"]:
+        rng.shuffle(fragments := one["Fragments"])
+        for name in rng.sample(["Health", "Moving", "Debuffing", "Statistics"], rng.randrange(3)):
+            fragments.remove(find_fragment(one, name))
+        find_fragment(one, "Naming")["Callsign"] = rng.choice(["", "é", "战" * rng.randrange(99)])
+        if rng.random() < 0.3:
+            one |= {"bElite": rng.random() < 0.5, "Motto": "x" * rng.randrange(99)}
+    return payload
+
+
+@pytest.mark.parametrize("encoder", [encode.legacy, encode.modern])
+def test_an_irregular_world_goes_up_and_back(encoder, flags, tmp_path):
+    old, new = (encoder(irregular(300, is_new)) for is_new in (False, True))
+    file = write(tmp_path / "world", old)
+    for way, wanted in (("up", new), ("down", old)):
+        assert run("migrate", file, "--in-place", *flags[way]).code == 0
+        assert file.read_bytes() == wanted

@@ -1,15 +1,15 @@
 """Changes to a document, independent of its format."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from importlib import import_module
-from itertools import chain, repeat
+from itertools import chain
 from typing import NamedTuple, TypeVar, cast
 
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import Document
-from mbsnap.formats.patch import Change, Editor, ListEdit, Replacement, StructEdit
-from mbsnap.values.batches import Batch, Table
+from mbsnap.formats.patch import Change, Editor, ListEdit, Offsets, Replacement, StructEdit
+from mbsnap.values.batches import MIN_ROWS, Batch, Table
 from mbsnap.values.declared import Member, StructType, Type
 from mbsnap.values.model import Column, Held, List, Map, Source, Struct, Value
 from mbsnap.values.paths import printed
@@ -28,21 +28,42 @@ def editor_of(source: Source) -> Editor:
     return cast(Editor, import_module(f"mbsnap.formats.{source.format}.editor"))
 
 
+def offsets_in(batch: Batch) -> Offsets | None:
+    """None if each row must be looked at."""
+    if isinstance(batch, Table):
+        return batch.rows.offsets
+    if len(batch) < MIN_ROWS or batch.sample.codec.source.format != "tagged":
+        return None
+    from mbsnap.formats.tagged.editor import offsets_by_members
+
+    return offsets_by_members(batch)
+
+
 class Planned(NamedTuple):
-    """A change to one value, or to a table's sample that stands for each of its rows."""
+    """A change to one value, or to a batch's sample that stands for each of its rows."""
 
     value: Value
     change: Change
-    table: Table | None = None
+    batch: Batch | None = None
+    offsets: Offsets = lambda at: [at]
 
     @property
     def starts(self) -> Sequence[int]:
-        return self.table.rows.offsets(self.value.start) if self.table else [self.value.start]
+        return self.batch.starts() if self.batch else [self.value.start]
 
     @property
     def extent(self) -> tuple[int, int]:
-        first, last = (self.table[0], self.table[-1]) if self.table else (self.value, self.value)
-        return first.start, last.end
+        if self.batch is None:
+            return self.value.start, self.value.end
+        return self.batch[0].start, self.batch[len(self.batch) - 1].end
+
+
+class Ancestors(NamedTuple):
+    """Some of a batch's values, which hold edited ones."""
+
+    batch: Batch
+    rows: set[int]
+    positions: set[int]  # of the members that do, in a struct
 
 
 class Edits:
@@ -60,10 +81,12 @@ class Edits:
     @property
     def planned(self) -> dict[Source, list[Planned]]:
         added, self._added = list(self._added.values()), {}
-        claims = list(map(_claims, added))
-        counts = Counter(chain(*claims, (key[:2] for key in self._single if added)))
-        for (group, rows, edit), own in zip(added, claims, strict=True):
-            if len(counts) == counts.total() or all(counts[claim] == 1 for claim in own):
+        claims = [(group.sample.codec.source, _starts(group, rows)) for group, rows, _ in added]
+        counts: dict[Source, Counter[int]] = defaultdict(Counter)
+        for source, starts in chain(claims, ((key[0], key[1:2]) for key in self._single if added)):
+            counts[source].update(starts)
+        for (group, rows, edit), (source, starts) in zip(added, claims, strict=True):
+            if all(count == 1 for count in map(counts[source].get, starts)):
                 self._plan_group(group, rows, edit)
             else:
                 for row in rows:
@@ -122,8 +145,8 @@ class Edits:
 
     def _plan_group(self, group: Group, rows: Sequence[int], edit: StructEdit) -> None:
         batch = group.batch
-        if isinstance(batch, Table) and len(rows) == len(group):
-            self._plan(Planned(batch.sample, edit, batch))
+        if len(rows) == len(group) and (offsets := offsets_in(batch)):
+            self._plan(Planned(batch.sample, edit, batch, offsets))
         else:
             for row in rows:
                 self._plan(Planned(batch[row], edit))
@@ -201,21 +224,19 @@ class Edits:
                 bodies[source.held_in.codec.source].append(source)
         return bodies
 
-    def ancestors(self) -> dict[Source, list[Value]]:
+    def ancestors(self) -> dict[Source, list[Ancestors]]:
         """What holds an edited value. A binary file has sizes in these, and only they change."""
-        found = defaultdict(list)
-        for value in self._ancestors() if self.planned else ():
-            found[value.codec.source].append(value)
-        return found
-
-    def _ancestors(self) -> Iterator[Value]:
-        seen: dict[Batch, set[int]] = {}
-        for group, rows in self._touched:
-            while rows and group.parent is not None:
-                known = seen.setdefault(group.parent.batch, set())
-                group, rows = group.parent, list(set(map(group.owner, rows)) - known)
-                known.update(rows)
-                yield from map(group.batch.__getitem__, rows)
+        found: dict[Batch, Ancestors] = {}
+        for group, rows in self._touched if self.planned else ():
+            while rows and (parent := group.parent) is not None:
+                known = found.setdefault(parent.batch, Ancestors(parent.batch, set(), set()))
+                known.positions.add(group.position(rows[0]))
+                group, rows = parent, list(set(group.owners(rows)) - known.rows)
+                known.rows.update(rows)
+        by_source = defaultdict(list)
+        for batch, one in found.items():
+            by_source[batch.sample.codec.source].append(one)
+        return by_source
 
 
 def _add(edit: StructEdit, more: StructEdit, struct: Type) -> None:
@@ -229,15 +250,10 @@ def _add(edit: StructEdit, more: StructEdit, struct: Type) -> None:
         edit.inserts.sort(key=lambda insert: order.get(struct.member(insert.name), len(order)))
 
 
-def _claims(added: tuple[Group, Sequence[int], StructEdit]) -> list[tuple[Source, int]]:
-    group, rows, _ = added
-    is_few = len(rows) * 8 < len(group)
-    starts = (
-        (group.batch[row].start for row in rows)
-        if is_few
-        else map(group.batch.starts().__getitem__, rows)
-    )
-    return list(zip(repeat(group.sample.codec.source), starts))
+def _starts(group: Group, rows: Sequence[int]) -> list[int]:
+    if len(rows) * 8 < len(group):
+        return [group.batch[row].start for row in rows]
+    return list(map(group.batch.starts().__getitem__, rows))
 
 
 def _holds_container(value: Value) -> bool:

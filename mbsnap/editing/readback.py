@@ -2,17 +2,22 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress, islice, repeat
+from operator import lt
+from typing import cast
 
-from mbsnap.editing.edits import Edits
+from mbsnap.editing.edits import Edits, Planned
 from mbsnap.editing.expected import Expected, Holds, Positions
-from mbsnap.formats.patch import Change, Replacement, StructEdit
+from mbsnap.formats.patch import Change, Replacement
 from mbsnap.schema.embedded import decode
-from mbsnap.values.batches import MIN_ROWS, Batch, Part, Table, batches_of
+from mbsnap.values.batches import MIN_ROWS, Batch, Table, batches_of, sort_values
 from mbsnap.values.declared import OPEN
-from mbsnap.values.model import Column, List, Pair, Raw, Scalar, Source, Struct, Value
+from mbsnap.values.model import Column, List, Raw, Scalar, Source, Struct, Value
+from mbsnap.values.templates import shifted
 
 _KEYED = ("MapProperty", "SetProperty")
+_PROBES = 64  # the first values of a column, which tell whether edits are common in it
 
 
 class ReadBack:
@@ -24,13 +29,15 @@ class ReadBack:
         self.edits, self.source, self.expected = edits, source, Expected(holds)
         self.bodies = {one.held_in.start: one for one in holders[source] if one.held_in}
         self.planned, self.holders = edits.planned[source], holders
-        # Each edited value's start, times `count`, plus which of the planned edits it gets.
-        self.count = count = len(self.planned) + 1
-        marks = [start * count + at for at, one in enumerate(self.planned) for start in one.starts]
-        self.marks = sorted([*marks, *((start + 1) * count - 1 for start in self.bodies)])
-        self.singles = sorted(
-            [*(one.value.start for one in self.planned if not one.table), *self.bodies]
-        )
+        self.by_start: dict[int, tuple[Planned, ...]] = {}
+        singles = list(self.bodies)
+        for one in self.planned:
+            marks: dict[int, tuple[Planned, ...]] = dict.fromkeys(one.starts, (one,))
+            marks |= {at: (*self.by_start[at], one) for at in marks.keys() & self.by_start.keys()}
+            self.by_start |= marks
+            singles += () if isinstance(one.batch, Table) else marks
+        self.marks = sorted([*self.by_start, *self.bodies, len(source.data)])
+        self.singles = sorted([*singles, len(source.data)])
         self._maps: dict[int, Value] | None = None
 
     def matches(self, new: Value) -> bool:
@@ -42,12 +49,9 @@ class ReadBack:
         return self.values_match(old, new)
 
     def change_of(self, value: Value) -> Change | None:
-        at = bisect_left(self.marks, value.start * self.count)
-        while value.end and at < len(self.marks) and self.marks[at] // self.count == value.start:
-            index, at = self.marks[at] % self.count, at + 1
-            planned = self.planned[index] if index < len(self.planned) else None
-            # A value may start where its first part does.
-            if planned and (planned.value.end == value.end or (planned.table and value.columns)):
+        # A value may start where its first part does.
+        for planned in self.by_start.get(value.start, ()) if value.end else ():
+            if planned.value.end == value.end or (planned.batch is not None and value.columns):
                 return planned.change
         return None
 
@@ -69,14 +73,16 @@ class ReadBack:
         positions = self.expected.positions(old, new, change)
         if positions is None or not self.expected.are_inserted(change, [old.start], [new]):
             return False
-        pairs = [(i, j) for i, j in enumerate(positions) if j is not None]
         return all(
-            self.columns_match(a, b, pairs) for a, b in zip(old.columns, new.columns, strict=True)
+            self.columns_match(a, b, positions)
+            for a, b in zip(old.columns, new.columns, strict=True)
         )
 
     def declared_maps(self) -> dict[int, Value]:
         if self._maps is None:
-            changed = *self.edits.ancestors()[self.source], *(one.value for one in self.planned)
+            ancestors = self.edits.ancestors()[self.source]
+            holders = (batch[row] for batch, rows, _ in ancestors for row in rows)
+            changed = *holders, *(one.value for one in self.planned)
             self._maps = {one.start: one for one in changed if one.codec.type.name in _KEYED}
         return self._maps
 
@@ -88,86 +94,80 @@ class ReadBack:
             return old, new
         return read_as(old, declared.codec.type) or old, read_as(new, declared.codec.type) or new
 
-    def to_open(self, old: Column, new: Column, pairs: Sequence[Pair]) -> dict[int, int]:
-        """Equal bytes need no opening, but where an edit was planned."""
-        partners, marks, count = dict(old.differing(new, pairs)), self.marks, self.count
-        for i, j in pairs if len(partners) < len(pairs) else ():
-            at = bisect_left(marks, old.starts[i] * count)
-            if at < len(marks) and marks[at] < old.ends[i] * count:
-                partners[i] = j
-        return partners
-
-    def columns_match(self, old: Column, new: Column, pairs: Sequence[Pair]) -> bool:
-        partners = self.to_open(old, new, pairs)
+    def columns_match(self, old: Column, new: Column, positions: Positions) -> bool:
+        unproved = self.unproved(old, new) if isinstance(positions, range) else range(len(old))
+        pairs = [(i, j) for i in unproved if (j := positions[i]) is not None]
+        # Equal bytes need no opening, but where an edit was planned.
+        partners = dict(old.differing(new, pairs))
+        if len(partners) < len(pairs):
+            bounds = ([side[i] for i, _ in pairs] for side in (old.starts, old.ends))
+            partners.update(compress(pairs, _holding(self.marks, *bounds)))
         for indexes, batch in batches_of(old) if len(partners) >= MIN_ROWS else ():
-            rows = [row for row, index in enumerate(indexes) if index in partners]
-            positions = [partners[indexes[row]] for row in rows]
-            if isinstance(batch, Table) and len(rows) == len(batch):
-                [(_, table), *others] = batches_of(new.take(positions))
-                is_done = (
-                    not others and isinstance(table, Table) and self.tables_match(batch, table)
-                )
-            elif isinstance(batch, Table) or not batch.sample.columns or batch.sample.codec.guessed:
-                is_done = False
-            else:
-                is_done = self.batch_matches(batch, rows, map(new.__getitem__, positions))
-            for row in rows if is_done else ():
-                del partners[indexes[row]]
+            if all(map(partners.__contains__, indexes)):
+                theirs = new.take([partners[index] for index in indexes])
+                is_table = isinstance(batch, Table)
+                found = batches_of(theirs) if is_table else sort_values(indexes, theirs)
+                if len(found) == 1 and self.batches_match(batch, found[0][1]):
+                    for index in indexes:
+                        del partners[index]
         return all(self.values_match(old[i], new[j]) for i, j in partners.items())
 
-    def batch_matches(self, old: Batch, rows: list[int], values: Iterable[Value]) -> bool:
-        """Containers that were opened, a column of their parts at a time."""
-        news: dict[int, tuple[Value, Positions]] = {}
-        by_change: dict[StructEdit, list[int]] = defaultdict(list)
-        for row, new in zip(rows, values, strict=True):
-            change = self.change_of(value := old[row])
-            positions = self.expected.positions(value, new, change)
-            if positions is None or value.start in self.bodies:
-                return False
-            if isinstance(change, StructEdit):
-                by_change[change].append(row)
-            elif not self.expected.are_inserted(change, [value.start], [new]):
-                return False
-            news[row] = new, positions
+    def unproved(self, old: Column, new: Column) -> Sequence[int]:
+        """Where edits are common, the new values are sorted just as any later walk needs them."""
+        is_long = MIN_ROWS <= len(old) <= len(self.marks) * MIN_ROWS
+        if not (is_long and any(islice(_holding(self.marks, old.starts, old.ends), _PROBES))):
+            return range(len(old))
+        news = {indexes[0]: (indexes, batch) for indexes, batch in batches_of(new)}
+        rest: list[int] = []
+        for indexes, batch in batches_of(old):
+            theirs = news.get(indexes[0])
+            is_paired = theirs and list(theirs[0]) == list(indexes)
+            rest += () if theirs and is_paired and self.batches_match(batch, theirs[1]) else indexes
+        return rest
+
+    def batches_match(self, old: Batch, new: Batch) -> bool:
+        """Row for row. False also when only each value by itself can tell."""
+        if isinstance(old, Table) or isinstance(new, Table):
+            return isinstance(old, Table) and isinstance(new, Table) and self.tables_match(old, new)
+        sample, starts = old.sample, old.starts()
+        if not sample.columns or sample.codec.guessed or not self.bodies.keys().isdisjoint(starts):
+            return False
+        by_change: dict[Change | None, list[int]] = defaultdict(list)
+        for row, change in enumerate(map(self.change_of, old)):
+            by_change[change].append(row)
+        found = [
+            self.expected.positions(old[rows[0]], new[rows[0]], change)
+            for change, rows in by_change.items()
+        ]
+        if (positions := found[0]) is None or found.count(positions) < len(found):
+            return False
+        if isinstance(sample, Struct):
+            parts = [
+                (old.member(i), new.member(j)) for i, j in enumerate(positions) if j is not None
+            ]
+        elif list(by_change) == [None] and old.lengths() == new.lengths():
+            parts = list(zip(old.parts, new.parts, strict=True))
+        else:
+            return False
         return all(
             self.expected.are_inserted(
-                change, [old[row].start for row in some], [news[row][0] for row in some]
+                change, [starts[row] for row in rows], [new[row] for row in rows]
             )
-            for change, some in by_change.items()
-        ) and all(self.part_matches(part, news) for part in old.parts)
-
-    def part_matches(self, part: Part, news: dict[int, tuple[Value, Positions]]) -> bool:
-        assert isinstance(part.column, Column)
-        side, owners = 0 if part.is_key else -1, part.owners
-        if isinstance(part.positions, range):  # the items of one list
-            if owners[0] not in news:
-                return True
-            new, positions = news[owners[0]]
-            pairs = [(i, j) for i, j in enumerate(positions) if j is not None]
-            return self.columns_match(part.column, new.columns[side], pairs)
-        columns = {row: (new.columns[side], positions) for row, (new, positions) in news.items()}
-        olds = [part.positions] * len(owners) if isinstance(part.positions, int) else part.positions
-        found = [
-            (index, known[0], at)
-            for index, (owner, position) in enumerate(zip(owners, olds, strict=True))
-            if (known := columns.get(owner)) and (at := known[1][position]) is not None
-        ]
-        joined = Column(
-            [column.codecs[at] for _, column, at in found],
-            [column.starts[at] for _, column, at in found],
-            [column.ends[at] for _, column, at in found],
+            for change, rows in by_change.items()
+            if change
+        ) and all(
+            self.columns_match(cast(Column, a.column), cast(Column, b.column), range(len(a.owners)))
+            for a, b in parts
         )
-        return self.columns_match(part.column, joined, [(one[0], j) for j, one in enumerate(found)])
 
     def tables_match(self, old: Table, new: Table) -> bool:
         """Whether every row has had the edit that was planned for the table, and no other."""
-        starts, sample, singles = old.rows.starts, old.sample, self.singles
+        starts, last = old.rows.starts, old[-1]
         if self.source.rows_have_one_size:
-            spans = [(start, start + sample.end - sample.start) for start in starts if singles]
+            spans = starts, shifted(starts, last.end - last.start)
         else:
-            spans = [(starts[0], old[-1].end)]
-        has_singles = any(bisect_left(singles, a) < bisect_left(singles, b) for a, b in spans)
-        return not has_singles and self.below_match(old, new)
+            spans = starts[:1], [last.end]
+        return not any(_holding(self.singles, *spans)) and self.below_match(old, new)
 
     def below_match(self, old: Table, new: Table) -> bool:
         ours, theirs = old.sample, new.sample
@@ -185,3 +185,8 @@ class ReadBack:
             for i, j in enumerate(positions)
             if j is not None
         )
+
+
+def _holding(marks: list[int], starts: Iterable[int], ends: Iterable[int]) -> Iterator[bool]:
+    """Whether each range holds a mark. The last mark is the end of the data."""
+    return map(lt, map(marks.__getitem__, map(bisect_left, repeat(marks), starts)), ends)

@@ -3,18 +3,19 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from itertools import accumulate, chain
+from operator import itemgetter
 
-from mbsnap.editing.edits import Planned
+from mbsnap.editing.edits import Ancestors, Planned, offsets_in
 from mbsnap.editing.splice import Ranked
-from mbsnap.formats.patch import ListEdit, StructEdit
+from mbsnap.formats.patch import ListEdit, Offsets, StructEdit
 from mbsnap.formats.tagged.cursor import INT32
-from mbsnap.formats.tagged.editor import size_fields
-from mbsnap.values.model import Value
+from mbsnap.formats.tagged.editor import SizeField, size_fields
+from mbsnap.values.model import Struct
 
 
 def with_sizes(
-    patches: list[Ranked], planned: list[Planned], ancestors: Iterable[Value]
+    patches: list[Ranked], planned: list[Planned], ancestors: Iterable[Ancestors]
 ) -> list[Ranked]:
     # What a list gains at its end lies past its own tag's bytes, so it counts at the list's start.
     lists = {
@@ -22,33 +23,46 @@ def with_sizes(
         for one in planned
         if isinstance(one.change, ListEdit) and one.change.inserts
     }
-    changes, appended = [], Counter[tuple[int, int]]()
-    for start, end, size, _, new in patches:
-        if lists and (items := lists.get((start, size))):
-            changes.append((items.start, len(new)))
-            # A legacy array's inner tag measures the items alone.
-            appended[items.start + getattr(items.codec, "items_at", 0), start] += len(new)
-        else:
-            changes.append((start, len(new) - end + start))
-    changes.sort()
-    places = [start for start, _ in changes]
-    growth = [0, *accumulate(change for _, change in changes)]
-    fields = {field for value in ancestors for field in size_fields(value)}
-    for one in planned:
-        fields.update(_own_fields(one))
-    for at, start, end in fields:
-        grown = growth[bisect_left(places, end)] - growth[bisect_left(places, start)]
+    places = list(map(itemgetter(0), patches))
+    changes = [len(new) - end + start for start, end, _, _, new in patches]
+    appended = Counter[tuple[int, int]]()
+    if lists:
+        for at, (start, _, size, _, new) in enumerate(patches):
+            if items := lists.get((start, size)):
+                places[at] = items.start
+                # A legacy array's inner tag measures the items alone.
+                appended[items.start + getattr(items.codec, "items_at", 0), start] += len(new)
+        changes = [change for _, change in sorted(zip(places, changes, strict=True))]
+        places.sort()
+    growth = [0, *accumulate(changes)]
+    sizes = {}
+    for at, start, end in chain(*map(_holding_fields, ancestors), *map(_own_fields, planned)):
+        first = bisect_left(places, start)
+        grown = growth[bisect_left(places, end, first)] - growth[first]
         if grown := grown + (appended[start, end] if appended else 0):
-            patches.append((at, at + INT32.size, 0, 0, INT32.pack(end - start + grown)))
-    return sorted(patches)
+            sizes[at] = at, at + INT32.size, 0, 0, INT32.pack(end - start + grown)
+    return sorted([*patches, *sizes.values()])
 
 
-def _own_fields(planned: Planned) -> Iterator[tuple[int, int, int]]:
+def _holding_fields(ancestors: Ancestors) -> Iterable[SizeField]:
+    batch, rows, positions = ancestors
+    if not isinstance(sample := batch.sample, Struct):
+        return ()
+    names = {name for at, name in enumerate(sample.names) if at in positions}
+    if len(rows) * 8 > len(batch) and (offsets := offsets_in(batch)):
+        return _in_each_row(size_fields(sample, names), offsets)
+    return (field for row in rows for field in size_fields(batch[row], names))
+
+
+def _own_fields(planned: Planned) -> Iterable[SizeField]:
     """An instanced struct has a size; its members' change only with a new name or type path."""
-    value, change, table = planned
-    if not isinstance(change, StructEdit):
-        return
-    is_renamed = change.renames or change.type_paths
-    fields = size_fields(value) if is_renamed or value.codec.struct_type else []
-    for field in fields if is_renamed else fields[:1]:
-        yield from zip(*map(table.rows.offsets, field), strict=True) if table else [field]
+    value, change, batch, offsets = planned
+    if not (isinstance(change, StructEdit) and isinstance(value, Struct)):
+        return ()
+    fields = size_fields(value, value.names if change.type_paths else change.renames)
+    return _in_each_row(fields, offsets) if batch else fields
+
+
+def _in_each_row(fields: list[SizeField], offsets: Offsets) -> Iterator[SizeField]:
+    for at, start, end in fields:
+        yield from zip(offsets(at), offsets(start), offsets(end), strict=True)

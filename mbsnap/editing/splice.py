@@ -60,7 +60,7 @@ def _in_order(planned: list[Planned], editor: Editor) -> Iterator[Ranked]:
 
 
 def _ranked(planned: Planned, editor: Editor) -> Iterable[Ranked]:
-    value, change, table = planned
+    value, change, batch, offsets = planned
     if isinstance(change, StructEdit):
         patches = list(editor.struct_patches(cast(Struct, value), change))
     elif isinstance(change, ListEdit):
@@ -68,7 +68,7 @@ def _ranked(planned: Planned, editor: Editor) -> Iterable[Ranked]:
     else:
         patches = [Patch(change.start, change.end, editor.replaced(value, change))]
     size = value.end - value.start
-    if table is None:
+    if batch is None:
         return [
             (
                 one.start,
@@ -79,11 +79,11 @@ def _ranked(planned: Planned, editor: Editor) -> Iterable[Ranked]:
             )
             for at, one in enumerate(patches)
         ]
-    offsets = {at: table.rows.offsets(at) for patch in patches for at in patch[:2]}
+    places = {at: offsets(at) for at in {at for patch in patches for at in patch[:2]}}
     return chain.from_iterable(
         zip(
-            offsets[one.start],
-            offsets[one.end],
+            places[one.start],
+            places[one.end],
             repeat(size),
             repeat(at),
             _filled(one, planned.starts) if one.varying else repeat(one.new),

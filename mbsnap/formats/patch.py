@@ -1,6 +1,6 @@
 """Changes to one value, and the changes to bytes that a format makes of them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -53,6 +53,7 @@ class Replacement(NamedTuple):
 
 
 Change = StructEdit | ListEdit | Replacement
+Offsets = Callable[[int], Sequence[int]]  # where a place in a batch's sample lies in each row
 
 
 class Patch(NamedTuple):

@@ -145,6 +145,9 @@ class Group:
         """The parent's row that holds this one."""
         return self.part.owners[self.rows[row]]
 
+    def owners(self, rows: Iterable[int]) -> Iterator[int]:
+        return map(self.part.owners.__getitem__, map(self.rows.__getitem__, rows))
+
     def position(self, row: int) -> int:
         return self.part.position(self.rows[row])
 

@@ -1,0 +1,65 @@
+"""The proof that comes before each write. Only a patched splice can give it anything to catch."""
+
+import copy
+
+import pytest
+
+import mbsnap
+from synthetic import encode
+from synthetic.upgrade import NEW_HEADER, release
+from synthetic.world import find_fragment, fragment
+from tests.support import schema_of, write
+
+FAULTS = {
+    "left out": lambda one: one.pop("Morale"),
+    "wrong default": lambda one: one.update(Morale=4),
+    "extra member": lambda one: one.update(Extra=1),
+    "id": lambda one: one.update(UniqueID=999),
+    "nested": lambda one: one["Handle"].update(Serial=7),
+    "edited fragment": lambda one: find_fragment(one, "Health").update(Current=0.5),
+    "retyped number": lambda one: find_fragment(one, "Health").update(Limit=101.0),
+    "other fragment": lambda one: find_fragment(one, "Locating")["Location"].update(Z=-90.0),
+    "bool": lambda one: (moving := find_fragment(one, "Moving")).update(
+        bMovingToGoal=not moving["bMovingToGoal"]
+    ),
+    "text": lambda one: (naming := find_fragment(one, "Naming")).update(
+        Mesh=naming["Mesh"].lower()
+    ),
+    "list": lambda one: find_fragment(one, "Debuffing")["Stacks"].append(1),
+    "order": lambda one: one["Fragments"].reverse(),
+    "lost fragment": lambda one: one["Fragments"].pop(),
+    "new fragment": lambda one: one["Fragments"].append(fragment("AgentTag")),
+    "fragment type": lambda one: find_fragment(one, "AgentTag").update(fragment("DyingTag")),
+}
+
+
+@pytest.fixture(scope="module")
+def schema(tmp_path_factory):
+    return schema_of(tmp_path_factory.mktemp("new"), NEW_HEADER, "--root", "FWorld")[1]
+
+
+@pytest.mark.parametrize(
+    "rows", [slice(1), slice(41, 42), slice(None)], ids=["first", "one", "all"]
+)
+@pytest.mark.parametrize("name", ["json", "msgpack", "legacy", "modern"])
+def test_any_unplanned_change_is_caught(name, rows, schema, tmp_path, monkeypatch):
+    old, encoder = copy.deepcopy(new := release(60, is_new=True)), encode.ENCODERS[name]
+    for one in old["Entities"]:
+        del one["Morale"]
+        if name in ("legacy", "modern"):
+            find_fragment(one, "Health")["Limit"] = int(find_fragment(one, "Health")["Limit"])
+    file = write(tmp_path / "old", encoder(old))
+
+    def is_written(fault):
+        for one in (spliced := copy.deepcopy(new))["Entities"][rows]:
+            fault(one)
+        monkeypatch.setattr("mbsnap.commands.migrating.splice", lambda _: encoder(spliced))
+        try:
+            mbsnap.migrate(file, tmp_path / "new", schema=schema, force=True)
+        except mbsnap.MbsnapError as error:
+            assert "did not read back" in str(error)
+            return False
+        return True
+
+    assert is_written(lambda one: None)
+    assert [kind for kind, fault in FAULTS.items() if is_written(fault)] == []
