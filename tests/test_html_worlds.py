@@ -198,3 +198,25 @@ def test_a_client_from_a_pipe_has_a_map():
     files = "entities/client.bin", "-", "entities/server.bin"
     html = run("diff", *files, "--format=html", cwd=FIXTURES, stdin=client).data
     assert [scene["layers"]["entities"]["count"] for scene in data_of(html)["scenes"]] == [15, 15]
+
+
+@pytest.mark.parametrize("encoder", [encode.modern, encode.packed])
+@pytest.mark.parametrize(
+    "members, flags",
+    [
+        ({"Transform": {"Translation": vector(11, 22, 33)}}, ()),
+        ({"Location": vector(11, 22, 33)}, ()),
+        ({"Location": vector(11, 22, 33)}, ("--position", "Location")),
+    ],
+)
+def test_a_rare_kind_of_entity_has_its_own_position(show, tmp_path, encoder, members, flags):
+    server = world(200)
+    server["Entities"][101]["Fragments"][0] = fragment("Loot", **members)
+    find_fragment((client := copy.deepcopy(server))["Entities"][101], "Team")["index"] = 7
+    page = show(diff_of(tmp_path, client, server, *flags, encoder=encoder))
+    assert page.inner_text("#census").startswith("200 entities, 1 diverged. Drag")
+    assert "Locating].Location or Entities[*].Fragments[_structType=Loot]" in page.inner_text(
+        "#legend"
+    )
+    choose(page, 101)
+    assert position(page, "Y") == [22, 22]

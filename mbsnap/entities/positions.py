@@ -6,7 +6,7 @@ from mbsnap.entities.search import Entities
 from mbsnap.values import export_text, paths
 from mbsnap.values.canonical import strict
 from mbsnap.values.declared import Definitions, ScalarType
-from mbsnap.values.model import List, Scalar, Struct, Value, text_of
+from mbsnap.values.model import Column, List, Scalar, Struct, Value, text_of
 from mbsnap.values.names import fold
 from mbsnap.values.routes import Follower, Route, routes_in, samples
 from mbsnap.values.spelling import scalar
@@ -17,14 +17,16 @@ NOWHERE: list[object] = [None] * 3
 _DOUBLE = ScalarType("double", kind="double")
 
 
-def position_routes(entities: Entities, pattern: str | None, schema: Definitions) -> list[Route]:
+def position_routes(
+    entities: Entities, items: Column, pattern: str | None, schema: Definitions
+) -> list[Route]:
     """The vectors whose paths end as the pattern does, or else the nearest of a usual name."""
 
     def vectors(name: str | None) -> list[Route]:
         def wanted(key: str, value: Value) -> bool:
             return name in (None, fold(key)) and None not in _coordinates(value)[:2]
 
-        some = samples(entities.items, name or "")
+        some = samples(items, name or "")
         return routes_in(some, entities.place.type.item_type, schema, wanted)
 
     if not pattern:
@@ -41,15 +43,23 @@ def position_routes(entities: Entities, pattern: str | None, schema: Definitions
 
 
 def positions(
-    entities: Entities, indexes: Sequence[int], routes: Sequence[Route], schema: Definitions
+    entities: Entities,
+    indexes: Sequence[int],
+    routes: list[Route],
+    pattern: str | None,
+    schema: Definitions,
 ) -> dict[int, list[object]]:
-    """Each by the first route that it has. One that has none is left out."""
+    """Each by the first route that it has. `routes` gains those of other kinds of entity."""
     found: dict[int, list[object]] = {}
     for route in routes:
         rest = [at for at in indexes if at not in found]
         follower = Follower(route, entities.place.type.item_type, schema)
         values = zip(rest, follower.column(entities.items.take(rest)), strict=True)
         found |= {at: _coordinates(value) for at, value in values if value}
+        if route == routes[-1]:
+            others = entities.items.take(sorted(at for at in rest if at not in found))
+            more = position_routes(entities, others, pattern, schema)
+            routes += [one for one in more if one not in routes]
     return found
 
 

@@ -34,7 +34,7 @@ class World:
         comparison: Comparison,
         most: float,  # rows without findings
     ) -> None:
-        self.agents, self.schema = agents, snapshots[-1].schema
+        self.agents, self.position, self.schema = agents, position, snapshots[-1].schema
         self.rows: list[list[Any]] = []
         self.vectors: list[str] = []  # the paths of the positions
         self.findings: dict[str, list[int]] = {}  # of each agent's entity
@@ -44,27 +44,23 @@ class World:
         self.count = sum(len(one.lists[-1]) for one in rosters)
         self.stride = max(ceil(self.count / most), 1)
         for roster in rosters:
-            found = (
-                position_routes(one, position, self.schema) for one in roster.sides[::-1] if one
-            )
+            sides = filter(None, roster.sides[::-1])
+            found = (position_routes(one, one.items, position, self.schema) for one in sides)
             self._add(roster, next(filter(None, found), []))
 
     def _add(self, roster: Roster, routes: list[Route]) -> None:
-        self.vectors += (in_each(roster.path, route) for route in routes)
         marked = self._marked(roster)
         self.count += sum(side < roster.server for side, _ in marked)
         plain = range(0, len(roster.lists[-1]) if routes else 0, self.stride)
         seats = sorted({*marked, *((roster.server, at) for at in plain)})
         absent: list[int | None] = [None] * roster.server
         places = [roster.on_each_side(one) if one in marked else [*absent, one[1]] for one in seats]
-        spots = [
-            positions(
-                one, [at for row in places if (at := row[side]) is not None], routes, self.schema
-            )
-            if one
-            else {}
-            for side, one in enumerate(roster.sides)
-        ]
+        spots: list[dict[int, list[object]]] = [{} for _ in roster.sides]
+        for side, entities in reversed(list(enumerate(roster.sides))):  # the server's routes lead
+            if entities:
+                indexes = [at for row in places if (at := row[side]) is not None]
+                spots[side] = positions(entities, indexes, routes, self.position, self.schema)
+        self.vectors += (in_each(roster.path, route) for route in routes)
         for seat, place in zip(seats, places, strict=True):
             tasks = self._agent(roster, seat).tasks
             states = [
