@@ -166,7 +166,8 @@ def test_a_vector_of_a_usual_name_is_the_position(tmp_path, members):
         ("inspect world --position Yaw", "the position Yaw matches no vector"),
         ("inspect unplaced", "Location, Translation or Position; name one with --position"),
         ("inspect empty", "no list of entities"),
-        ("inspect absent", "no snapshot could be read"),
+        ("inspect absent", "a snapshot could not be read"),
+        ("diff world absent", "a snapshot could not be read"),
         ("diff . .", "this is a batch"),
     ],
 )
@@ -220,3 +221,33 @@ def test_a_rare_kind_of_entity_has_its_own_position(show, tmp_path, encoder, mem
     )
     choose(page, 101)
     assert position(page, "Y") == [22, 22]
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_a_list_on_one_side_marks_all_its_entities(show, tmp_path, side):
+    sides = [world(5), world(5)]
+    del sides[side]["Entities"]
+    page = show(diff_of(tmp_path, *sides))
+    assert page.inner_text("#census").startswith("5 entities, 5 diverged. Drag")
+    choose(page, 3)
+    assert agent_row(page, "Position X")[side] == "absent" and paths(page, "#agent") == ["Entities"]
+
+
+def test_the_count_owns_up_to_errors_that_mark_nothing(show, tmp_path):
+    client, server = world(5), world(5)
+    for one in client["Entities"]:
+        del find_fragment(one, "Health")["Maximum"]
+    page = show(diff_of(tmp_path, client, server))
+    assert "0 diverged. Not marked: 1 error about no single entity." in page.inner_text("#census")
+    page.get_by_label("1 error").uncheck()
+    assert "Not marked" not in page.inner_text("#census")
+
+
+def test_an_id_that_cannot_name_entities_is_not_denied(show, tmp_path):
+    server = world(4)
+    server["Entities"][3]["UniqueID"] = 2
+    page = show(diff_of(tmp_path, server, server))
+    choose(page, 2)
+    assert page.inner_text("#agent") == "No entity goes by 2. Try a path, such as Entities[0]."
+    choose(page, "Entities[3]")
+    assert position(page) == [location(server, 3)["X"]]

@@ -12,7 +12,10 @@ from mbsnap.entities.roster import Roster, Seat, entity_lists
 from mbsnap.entities.search import in_each
 from mbsnap.findings import Finding
 from mbsnap.snapshot import Snapshot
+from mbsnap.values.paths import Path
 from mbsnap.values.routes import Route
+
+_ON_ONE_SIDE = "only-on-client", "only-on-server"
 
 
 class Agent(NamedTuple):
@@ -40,6 +43,7 @@ class World:
         self.findings: dict[str, list[int]] = {}  # of each agent's entity
         own = [(at, one) for at, one in enumerate(findings) if one.file == snapshots[0].file]
         pairer = cache(lambda: Comparer(snapshots[0], snapshots[-1], comparison).pairer)
+        self._lone = [(at, one.steps) for at, one in own if one.rule in _ON_ONE_SIDE]
         rosters = [Roster(sides, own, self.schema, pairer) for sides in entity_lists(snapshots)]
         self.count = sum(len(one.lists[-1]) for one in rosters)
         self.stride = max(ceil(self.count / most), 1)
@@ -73,6 +77,9 @@ class World:
     def _marked(self, roster: Roster) -> dict[Seat, list[int]]:
         """An entity and its agent share their findings."""
         marked = roster.findings_by_seat()
+        if not all(roster.sides) and (whole := self._about_all_of(roster.path)):
+            for side, items in enumerate(roster.lists):
+                marked |= {(side, at): whole for at in range(len(items))}
         if not self.agents:
             return marked
         for (side, at), numbers in marked.items():
@@ -81,6 +88,10 @@ class World:
             if shared := self._agent(roster, seat).findings:
                 marked[seat] = sorted({*marked.get(seat, ()), *shared})
         return marked
+
+    def _about_all_of(self, path: Path) -> list[int]:
+        """The findings which say that only one side has the list, or what holds it."""
+        return [at for at, steps in self._lone if steps and steps == path[: len(steps)]]
 
     def _agent(self, roster: Roster, seat: Seat) -> Agent:
         uid = roster.unique_ids[seat[0]][seat[1]] if self.agents else ""

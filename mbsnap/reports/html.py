@@ -64,7 +64,7 @@ def _why_no_snapshot(report: Report) -> str:
         return f"{report.command} does not draw one"
     if len(report.files) > 1:
         return f"this is a batch; run {report.command} on one of its files"
-    return "no snapshot could be read"
+    return "a snapshot could not be read"
 
 
 def _source(name: str) -> str:

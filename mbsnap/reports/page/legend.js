@@ -5,7 +5,7 @@ function offer(id, choices, chosen) {
 }
 
 // Everything around the canvas: what it shows, what else it can show, and what it cannot.
-function describeMap({ scenes, isPartial }, scene, layer, marked) {
+function describeMap({ scenes, isPartial }, scene, layer, marked, matches) {
   const drawn = scene.layers.filter((one) => one.points.length || one === layer);
   const clients = scenes.map(({ client }) => [client, client]);
   const layers = drawn.map(({ kind, title }) => [kind, title]);
@@ -19,7 +19,7 @@ function describeMap({ scenes, isPartial }, scene, layer, marked) {
   say("no-map", why && `${isDrawn ? "No map of entities" : "No map"}: ${why}.`);
   byId("legend").replaceChildren(...(isDrawn ? legend(layer) : []));
   byId("legend").hidden = !isDrawn;
-  say("census", layer ? census(layer, marked, isPartial) : "");
+  say("census", layer ? census(layer, marked, matches, isPartial) : "");
 }
 
 function legend({ scene, vectors, tasks }) {
@@ -34,7 +34,7 @@ function legend({ scene, vectors, tasks }) {
   ];
 }
 
-function census(layer, marked, isPartial) {
+function census(layer, marked, matches, isPartial) {
   const { kind, noun, vector, units, points, count, stride, isCompared } = layer;
   const filtered = units.filter((unit) => unit.findings.length).length - marked.length;
   const lost = units.filter((unit) => unit.spots.some((spot) => !spot.drawable)).length;
@@ -44,7 +44,14 @@ function census(layer, marked, isPartial) {
       (isCompared ? "diverged" : "with findings") +
       (filtered ? ` (${grouped(filtered)} more filtered out).` : "."),
   ];
-  if (!points.length) return sentences[0];
+  const unplaced = matches.filter(
+    ({ severity, file, units }) =>
+      severity === "error" && !units.length && (!file || file === layer.scene.sides[0].file),
+  ).length;
+  if (unplaced) {
+    sentences.push(`Not marked: ${plural(unplaced, "error")} about no single ${noun.toLowerCase()}.`);
+  }
+  if (!points.length) return sentences.join(" ");
   if (lost) sentences.push(`${grouped(lost)} with a ${vector.toLowerCase()} that cannot be drawn.`);
   if (stride > 1) sentences.push(`To keep the page small, 1 in ${stride} of the others is drawn.`);
   return [...sentences, "Drag to pan, scroll to zoom, click to select."].join(" ");

@@ -53,7 +53,7 @@ function show(change) {
   const findings = selected ? findingsOf(selected) : [];
   list.show(matches, subject.findings.length, findings, anchor);
   map.show(layer, marked, selected);
-  describeMap(subject, scene, layer, marked);
+  describeMap(subject, scene, layer, marked, matches);
   showMerges(scene);
   if (!selected) return byId("agent").replaceChildren();
   showPanel(selected, findings, {

@@ -47,7 +47,9 @@ function showPanel(unit, findings, { clientOf, onClient, onBack, onClose }) {
   );
 }
 
-function noSuchUnit({ kind, stride, points }, id) {
+function noSuchUnit({ kind, stride, points, units }, id) {
   if (stride > 1 || !points.length) return `${id} has no findings here, and is not drawn.`;
+  const loose = units.find((unit) => isPath(unit.id));
+  if (loose) return `No entity goes by ${id}. Try a path, such as ${loose.id}.`;
   return kind === "agents" ? `No agent has UniqueID ${id}.` : `No entity has the id ${id}.`;
 }
