@@ -251,3 +251,22 @@ def test_an_id_that_cannot_name_entities_is_not_denied(show, tmp_path):
     assert page.inner_text("#agent") == "No entity goes by 2. Try a path, such as Entities[0]."
     choose(page, "Entities[3]")
     assert position(page) == [location(server, 3)["X"]]
+
+
+@pytest.mark.parametrize("encoder", [encode.modern, encode.unreal_json])
+def test_a_projects_own_checks_mark_their_entities(show, tmp_path, encoder):
+    payload = world(10, tasks=2)
+    find_fragment(payload["Entities"][4], "Health")["Current"] = 500.0
+    write(tmp_path / "world", encoder(as_peer(payload, 1)))
+    checks = {
+        "too-healthy": "select * from Health where Current > Maximum",
+        "third": "select * from agents where UniqueID = 3",
+        "nowhere": "select 'no [path' as _path from agents limit 1",
+    }
+    toml = (f'[[check]]\nid = "{name}"\nsql = "{sql}"\n' for name, sql in checks.items())
+    write(tmp_path / "mbsnap.toml", "".join(toml))
+    page = show(page_of("validate", "world", cwd=tmp_path))
+    assert page.inner_text("#census").startswith("10 entities, 2 with findings. Not marked: 1 e")
+    for uid, rule in ((4, "too-healthy"), (3, "third")):
+        choose(page, uid)
+        assert listed(page, "#agent") == [f"error {rule}"]

@@ -2,7 +2,9 @@
 
 import gc
 import json
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 from math import ceil, inf
 from typing import Any
 
@@ -15,10 +17,12 @@ from mbsnap.findings import Finding, Report
 from mbsnap.massbattle.scene import scene as battle_scene
 from mbsnap.reports.escape import visible
 from mbsnap.snapshot import Snapshot
+from mbsnap.values import paths
 
 _BUDGET = 12_000_000  # bytes, for all maps but the first
 _LEAST_SHARE = 40_000
 _ROW_BYTES, _FEWEST_DOTS = 80, 200
+_PICK = re.compile(r"\[(\w+)=(-?\d{1,20})?").match
 
 
 class Scenes:
@@ -50,6 +54,7 @@ class Scenes:
     def _scene(
         self, snapshots: Sequence[Snapshot], findings: Sequence[Finding], most: float
     ) -> dict[str, Any]:
+        findings = [one if one.steps else _with_steps(one) for one in findings]
         battle = battle_scene(snapshots, findings)
         goals = battle["agents"]
         agents: dict[str, Agent] = {}
@@ -88,6 +93,21 @@ class Scenes:
             names = f"{', '.join(USUAL_NAMES[:-1])} or {USUAL_NAMES[-1]}"
             return f"no entity has a vector called {names}; name one with --position"
         return "" if has_goals else "the snapshot has no list of entities, and no task has agents"
+
+
+def _with_steps(one: Finding) -> Finding:
+    """A check's finding has only the text of its path, which may be any that its SQL gives."""
+    try:
+        return replace(one, steps=tuple(map(_step, paths.split(one.path))))
+    except MbsnapError:
+        return one
+
+
+def _step(text: str) -> paths.Step:
+    if paths.is_member_step(text):
+        return (paths.member_step if text[0] == "." else paths.key_step)(paths.member_name(text))
+    name, label = pick.groups() if (pick := _PICK(text)) else ("", None)
+    return paths.Step(text, "item", name, label and int(label))
 
 
 def no_scene(why: str) -> dict[str, Any]:
