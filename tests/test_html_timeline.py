@@ -6,6 +6,7 @@ import pytest
 
 from synthetic import encode
 from synthetic.battle import vector
+from synthetic.world import fragment
 from tests import test_html
 from tests.support import write
 from tests.test_html import agent_row, choose, data_of, listed, page_of, paths, red_pixels
@@ -132,3 +133,32 @@ def test_maps_keep_to_their_budget_and_spare_the_marks(show, tmp_path):
     scrub(page, 1)
     assert "1 diverged. To keep the page small, 1 in 2 of" in page.inner_text("#census")
     assert red_pixels(page)
+
+
+def ordered(*swapped):
+    """Each entity in `swapped` has its two fragments the other way round, which is a warning."""
+    fragments = [fragment("Locating", Location=vector(1, 2)), fragment("Team", index=1)]
+    entities = [
+        {"UniqueID": uid, "Fragments": fragments[:: -1 if uid in swapped else 1]}
+        for uid in range(5)
+    ]
+    return {"Entities": entities}
+
+
+def test_the_frame_that_the_page_opens_at_has_all_its_warnings(show, tmp_path):
+    page = show(long_match(tmp_path, 2, ordered(1, 2, 3), ordered()))
+    for frame in range(2):
+        scrub(page, frame)
+        assert paths(page) == [f"Entities[UniqueID={uid}].Fragments" for uid in (1, 2, 3)]
+
+
+def test_a_client_with_only_warnings_has_them_and_a_map(show, tmp_path):
+    peers = {"a": ordered() | {"Gold": 1}, "b": ordered(2, 3), "server": ordered()}
+    for peer, payload in peers.items():
+        write(tmp_path / f"{peer}/1.json", payload)
+    page = show(page_of("timeline", *peers, cwd=tmp_path))
+    assert listed(page) == ["error only-on-client", "warning reordered", "warning reordered"]
+    choose(page, 3)
+    assert page.inner_text("#agent h3") == "Entity 3: 1 finding"
+    page.get_by_role("button", name="Switch to b").click()
+    assert page.inner_text("#census").startswith("5 entities, 2 diverged.")

@@ -28,6 +28,7 @@ class Replay:
         self._room, self._frames_left = _BUDGET, len(match.frames)
         self._kept: dict[int, tuple[list[Finding], int]] = {}
         self._unreadable: dict[int, set[str]] = defaultdict(set)  # clients' folders
+        self._warned: dict[int, list[str]] = defaultdict(list)
         self._last = match.frames[0]
 
     def add(self, frame: int, diffs: dict[str, Report]) -> None:
@@ -37,6 +38,8 @@ class Replay:
         for folder, report in diffs.items():
             if any(one.rule == "unreadable" for one in report.findings):
                 self._unreadable[frame].add(folder)
+            elif any(one.severity == "warning" and one.steps for one in report.findings):
+                self._warned[frame].append(folder)
         kept = []
         for one in _each_member_in_turn(findings) if share else ():
             size = len(json.dumps([one.severity, one.rule, one.file, one.path, one.message]))
@@ -59,7 +62,8 @@ class Replay:
             faults = [f"missing from {folder}" for folder in listed if frame not in listed[folder]]
             faults += ["a file is unreadable"] * bool(unreadable)
             readable = [folder for folder in match.clients_at(frame) if folder not in unreadable]
-            folders = (row["clients"] or readable[:1]) if row else ()
+            warned = self._warned.get(frame, [])
+            folders = (row["clients"] + warned or readable[:1]) if row else ()
             clients = {folder: partial(self._open, frame, folder) for folder in folders}
             findings, left_out = self._kept.get(frame, ([], 0))
             differences = row["differences"] if row else None

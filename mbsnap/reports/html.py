@@ -50,7 +50,7 @@ def _data(report: Report, shown: Listing) -> dict[str, Any]:
     if len(report.files) > 1:
         data["files"] = file_verdicts(report)
     if "stills" in report.views:
-        return data | {"timeline": timeline_data(report, shown.findings)}
+        return data | timeline_data(report, shown)
     clients = report.views.get("clients", dict)()
     if not clients and "snapshots" in report.views:
         clients = {"": report.views["snapshots"]}

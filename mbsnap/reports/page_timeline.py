@@ -2,12 +2,13 @@
 
 import json
 from collections import defaultdict
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from mbsnap.comparison.still import Still
 from mbsnap.findings import Finding, Report
 from mbsnap.reports.escape import visible
-from mbsnap.reports.page_findings import listing
+from mbsnap.reports.page_findings import Listing, listing
 from mbsnap.reports.page_scenes import Scenes
 
 if TYPE_CHECKING:
@@ -18,31 +19,31 @@ _MEMBERS, _PATHS = 100, 20
 _WATCH_BUDGET = 2_000_000  # bytes
 
 
-def timeline_data(report: Report, findings: list[Finding]) -> dict[str, Any]:
-    """The page opens at the first divergent frame, whose findings are the report's own."""
+def timeline_data(report: Report, listed: Listing) -> dict[str, Any]:
+    """The page opens at the first divergent frame, which also has the report's own findings."""
     stills: list[Still] = report.views["stills"]()
     first = report.facts["first_divergent_frame"]
     home = next((at for at, one in enumerate(stills) if one.frame == first), 0)
     mapped = [] if first is None else _worth_a_map(stills, home)
     scenes = Scenes(report, sum(len(stills[at].clients) for at in mapped))
     frames = [_frame(one) for one in stills]
+    findings, rows = _with_the_rest(listed, stills[home], report)
+    own = sum(_is_of_frame(one, stills[home].frame) for one in findings)
     shown = {home: findings}
     for at, still in enumerate(stills):
         if at != home and still.findings:
             shown[at], frames[at]["findings"] = listing(still.findings, report)
-        if at != home and still.left_out:
-            frames[at]["leftOut"] = still.left_out
+        left_out = still.left_out + (len(still.findings) - own if at == home else 0)
+        if left_out > 0:
+            frames[at]["leftOut"] = left_out
     for at in mapped:
         clients = stills[at].clients.items()
         frames[at]["scenes"] = [scenes.make(*client, shown.get(at, [])) for client in clients]
     spread = report.facts.get("spread", [])
-    return {
+    timeline = {
         "frames": frames,
         "home": home,
-        "others": sum(
-            one.rule == "frame-missing" or one.details.get("frame") != stills[home].frame
-            for one in findings
-        ),
+        "others": len(findings) - own,
         "isCutShort": first is not None and "spread" not in report.facts,
         "spread": [
             [visible(row["member"]), str(row["first_frame"]), row["count"]]
@@ -50,6 +51,20 @@ def timeline_data(report: Report, findings: list[Finding]) -> dict[str, Any]:
         ],
         "spreadLeftOut": len(spread[_MEMBERS:]),
     } | _watch(report.views["watch"]() if "watch" in report.views else [], stills)
+    return {"findings": rows, "timeline": timeline}
+
+
+def _with_the_rest(listed: Listing, still: Still, report: Report) -> Listing:
+    """Of a client that has no error, the report holds only one finding of each kind."""
+    key = attrgetter("file", "rule", "path", "message")
+    known = set(map(key, listed.findings))
+    rest = [one for one in still.findings if key(one) not in known]
+    return listing([*listed.findings, *rest], report) if rest else listed
+
+
+def _is_of_frame(one: Finding, frame: int) -> bool:
+    is_of_run = one.rule.startswith(("frame-missing", "unused-"))
+    return one.details.get("frame") == frame and not is_of_run
 
 
 def _frame(still: Still) -> dict[str, Any]:
