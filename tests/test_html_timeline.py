@@ -162,3 +162,15 @@ def test_a_client_with_only_warnings_has_them_and_a_map(show, tmp_path):
     assert page.inner_text("#agent h3") == "Entity 3: 1 finding"
     page.get_by_role("button", name="Switch to b").click()
     assert page.inner_text("#census").startswith("5 entities, 2 diverged.")
+
+
+def test_of_many_watched_paths_those_that_differ_lead(show, tmp_path):
+    for frame, hurt in enumerate([(), [3], [3, 40]]):
+        write(tmp_path / f"client/{frame}.bin", dump(frame, hurt, count=50))
+        write(tmp_path / f"server/{frame}.bin", dump(frame, count=50))
+    page = show(
+        page_of("timeline", "client", "server", "--watch", "Entities[*].Health", cwd=tmp_path)
+    )
+    names = page.locator("#watch li > code").all_inner_texts()
+    assert names[:3] == [f"Entities[UniqueID={uid}].Health" for uid in (3, 40, 0)]
+    assert len(names) == 20 and page.inner_text("#watch-note") == "90 more values left out."

@@ -83,10 +83,13 @@ def _watch(watched: "list[tuple[int, str, Watched]]", stills: list[Still]) -> di
     """For each path and peer, its points: the frame, text, number and whether it differs."""
     paths: dict[str, dict[str, dict[int, list[Any]]]] = defaultdict(lambda: defaultdict(dict))
     home = next((one.frame for one in stills if one.differences), 0)
+    nearest = sorted(watched, key=lambda one: abs(one[0] - home))
+    ranked = [row.path for *_, row in watched if row.differs] + [row.path for *_, row in nearest]
+    chosen = list(dict.fromkeys(ranked))[:_PATHS]
     room, left_out = _WATCH_BUDGET, 0
-    for frame, folder, row in sorted(watched, key=lambda one: abs(one[0] - home)):
+    for frame, folder, row in nearest:
         theirs, ours = _point(frame, row.server, False), _point(frame, row.client, row.differs)
-        if room > 0 and (row.path in paths or len(paths) < _PATHS):
+        if room > 0 and row.path in chosen:
             room -= len(json.dumps([theirs, ours]))
             paths[row.path][""][frame], paths[row.path][folder][frame] = theirs, ours
         else:
@@ -96,10 +99,11 @@ def _watch(watched: "list[tuple[int, str, Watched]]", stills: list[Still]) -> di
             visible(path),
             [
                 [visible(peer), [points[at] for at in sorted(points)]]
-                for peer, points in peers.items()
+                for peer, points in paths[path].items()
             ],
         ]
-        for path, peers in paths.items()
+        for path in chosen
+        if path in paths
     ]
     return {"watch": series, "watchLeftOut": left_out}
 
