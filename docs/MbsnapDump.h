@@ -221,13 +221,16 @@ namespace Mbsnap
         };
 
         // It waits for each dump that it drops, so that slow workers cannot pile up raw bytes.
-        void Record(Private::FDump Dump, int64 Tick, const FString& Kind)
+        FHeldTick& Hold(int64 Tick)
         {
-            if (HeldTicks.IsEmpty() || HeldTicks.Last().Tick != Tick)
+            for (FHeldTick& Held : HeldTicks)
             {
-                HeldTicks.AddDefaulted_GetRef().Tick = Tick;
+                if (Held.Tick == Tick)
+                {
+                    return Held;
+                }
             }
-            if (HeldTicks.Num() > TicksToKeep)
+            if (HeldTicks.Num() == TicksToKeep)
             {
                 for (auto& Oldest : HeldTicks[0].DumpsByFolder)
                 {
@@ -235,7 +238,13 @@ namespace Mbsnap
                 }
                 HeldTicks.RemoveAt(0);
             }
-            FCompressionTask& Task = HeldTicks.Last().DumpsByFolder.FindOrAdd(Private::FolderFor(PeerFolder, Dump.Type, Kind));
+            HeldTicks.AddDefaulted_GetRef().Tick = Tick;
+            return HeldTicks.Last();
+        }
+
+        void Record(Private::FDump Dump, int64 Tick, const FString& Kind)
+        {
+            FCompressionTask& Task = Hold(Tick).DumpsByFolder.FindOrAdd(Private::FolderFor(PeerFolder, Dump.Type, Kind));
             if (Task.IsValid())
             {
                 Task.Wait();

@@ -117,6 +117,11 @@ def test_a_tick_recorded_again_keeps_its_later_state(play, dumps, between):
     assert read(dumps / "Match/Server/1.bin") == {"Current": 500}
 
 
+def test_a_tick_recorded_again_pushes_no_other_out(play, dumps):
+    play("step health " * 3 + "rewind step health step health flush", keep=3)
+    assert ticks(dumps / "Match/Server") == [1, 2, 3]
+
+
 def test_a_flush_does_not_write_a_tick_twice(play, dumps):
     assert play("step health flush delete-saved step health flush") == "11"
     assert ticks(dumps / "Match/Server") == [2]

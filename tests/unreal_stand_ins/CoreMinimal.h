@@ -41,7 +41,6 @@ public:
     TArray() = default;
     TArray(const T* First, int32 Count) : Items(First, First + Count) {}
     int32 Num() const { return int32(Items.size()); }
-    bool IsEmpty() const { return Items.empty(); }
     T* GetData() { return Items.data(); }
     const T* GetData() const { return Items.data(); }
     T& operator[](int32 Index) { return Items.at(Index); }
