@@ -131,6 +131,18 @@ def test_the_keyboard_goes_to_the_map_and_back(show, tmp_path):
     assert focused(page) == "find-agent"
 
 
+def test_the_maps_controls_take_the_keyboard(show):
+    page = show(page_of(*DESYNC))
+    page.get_by_label("Select an agent").click()
+    page.keyboard.type("42\n")
+    assert page.inner_text("#agent h3") == "Agent 42: 1 finding"
+    for expected in ("zoom-in", "zoom-out", "fit", "canvas", "To the list (Esc)", "Close"):
+        page.keyboard.press("Tab")
+        assert focused(page) == expected
+    page.keyboard.press("Enter")
+    assert not page.is_visible("#agent")
+
+
 def test_a_narrow_window_has_the_findings_first(show):
     page = show(page_of(*DESYNC))
     page.set_viewport_size({"width": 900, "height": 700})

@@ -85,7 +85,8 @@ function leaveMap() {
   else select();
 }
 
-byId("map").onkeydown = ({ key }) => key === "Escape" && leaveMap();
+// Not onkeydown, which swallows the key when it returns false.
+byId("map").addEventListener("keydown", ({ key }) => key === "Escape" && leaveMap());
 byId("client").onchange = ({ target }) => show({ client: target.value });
 byId("layer").onchange = ({ target }) => show({ kind: target.value });
 byId("find-agent").onkeydown = ({ key, target }) => {
