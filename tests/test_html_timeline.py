@@ -76,6 +76,16 @@ def test_missing_and_unreadable_frames_are_gaps(show, match):
     assert listed(page) == ["error unreadable"] and not page.is_visible("#canvas")
 
 
+def test_a_drag_along_the_chart_gets_past_a_gap(show, match):
+    page = show(match("--all", "--watch", "Entities[UniqueID=1].Health"))
+    box = page.locator("#chart").bounding_box()
+    page.mouse.move(box["x"] + 2, box["y"] + 5)
+    page.mouse.down()
+    for frame in range(8):
+        page.mouse.move(box["x"] + box["width"] * (frame + 0.5) / 8, box["y"] + 5)
+        assert page.inner_text("#findings-title") == f"Findings in frame {frame}"
+
+
 def test_the_order_of_spread_leads_to_its_frames(show, match):
     page = show(match("--all"))
     assert paths(page, "#spread") == ["Health", "Location.X"]
