@@ -12,14 +12,20 @@ GROUPS = {
 
 
 class Commands(TyperGroup):
+    def __init__(self, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        for group in self.commands.values():
+            for command in getattr(group, "commands", {}).values():
+                command.short_help = _summary(command)  # which is wrapped, and never cut
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, self.commands))
         for title, names in GROUPS.items():
-            if rows := [
-                (name.ljust(width), self._summary(name)) for name in names if name in self.commands
-            ]:
+            known = (name for name in names if name in self.commands)
+            if rows := [(name.ljust(width), _summary(self.commands[name])) for name in known]:
                 with formatter.section(title):
                     formatter.write_dl(rows)
 
-    def _summary(self, name: str) -> str:
-        return (self.commands[name].help or "").partition("\n")[0]
+
+def _summary(command: Any) -> str:
+    return str(command.help or "").partition("\n")[0]
