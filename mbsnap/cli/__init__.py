@@ -55,7 +55,6 @@ def build_app(only: str = "") -> typer.Typer:
 
 
 def main() -> None:
-    gc.disable()  # decoding makes millions of objects and no garbage
     sys.setrecursionlimit(3000)  # each of 128 levels takes several calls
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # closed, or started by pythonw
@@ -81,10 +80,10 @@ def main() -> None:
 
 def _run() -> int:
     try:
+        app = build_app(sys.argv[1] if sys.argv[1:] else "")
+        gc.freeze()  # so that no collection between files walks the modules
         # The commands expand globs themselves, and a path pattern is not one.
-        build_app(sys.argv[1] if sys.argv[1:] else "")(
-            prog_name="mbsnap", windows_expand_args=False
-        )
+        app(prog_name="mbsnap", windows_expand_args=False)
     except SystemExit as stop:
         if isinstance(stop.code, int):
             return stop.code
