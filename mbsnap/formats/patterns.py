@@ -4,15 +4,26 @@ import re
 from abc import ABC, abstractmethod
 from array import array
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress, repeat
 from operator import methodcaller
 
-from mbsnap.values.model import Plain, Scalar, Source
-from mbsnap.values.templates import Rows, Sample, Template
+from mbsnap.values.model import MAX_RECORDS, Plain, Scalar, Source
+from mbsnap.values.templates import Rows, Sample, Template, shifted
 
 _MOST_TEMPLATES = 256  # a file with more has too few repeats to repay compiling them
-_ROWS_AT_ONCE = 1024
+_ROWS_AT_ONCE, _CHUNK = 1024, 1 << 16
+
+
+def may_have_too_many(data: bytes, openers: Iterable[int], least_size: int) -> bool:
+    """By the bytes that could open a container. It reads only as far as it takes to tell."""
+    others, most = bytes(set(range(256)).difference(openers)), len(data) / least_size
+    for at in range(0, len(data), _CHUNK):
+        if most <= MAX_RECORDS:
+            break
+        chunk = data[at : at + _CHUNK]
+        most += len(chunk.translate(None, others)) - len(chunk) / least_size
+    return most > MAX_RECORDS
 
 
 class PatternSource(Source, ABC):
@@ -87,7 +98,7 @@ class _Rows(Rows):
 
     def _repeated(self, leaf: Scalar) -> bytes:
         token = leaf.codec.data[leaf.start : leaf.end]
-        return self._pattern.source.separator.join([token] * len(self.starts))
+        return (token + self._pattern.source.separator) * (len(self.starts) - 1) + token
 
     def scalars(self, leaf: Scalar) -> Sequence[Plain]:
         if leaf.end not in self._columns:
@@ -97,9 +108,9 @@ class _Rows(Rows):
     def offsets(self, at: int) -> Sequence[int]:
         pattern = self._pattern
         if not (holes := bisect_right(pattern.ends, at)):
-            return array("q", map((at - pattern.sample.value.start).__add__, self.starts))
+            return shifted(self.starts, at - pattern.sample.value.start)
         if holes == len(pattern.ends):
-            return array("q", map((at - pattern.sample.value.end).__add__, self._ends))
+            return shifted(self._ends, at - pattern.sample.value.end)
         matches = map(pattern.regex.match, repeat(pattern.source.data), self.starts)
         ends = map(methodcaller("end", holes), matches)
         return array("q", map((at - pattern.ends[holes - 1]).__add__, ends))

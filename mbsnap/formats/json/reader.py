@@ -13,11 +13,10 @@ import msgspec
 
 from mbsnap.formats.document import Document, ReadOptions
 from mbsnap.formats.json import leniency
-from mbsnap.formats.patterns import PatternSource
+from mbsnap.formats.patterns import PatternSource, may_have_too_many
 from mbsnap.formats.text import line_and_column
 from mbsnap.values.batches import LONG_LIST, MIN_ROWS, Integers
 from mbsnap.values.model import (
-    MAX_RECORDS,
     TOO_MANY,
     Codec,
     Column,
@@ -45,7 +44,7 @@ _OBJECT, _ARRAY = b"{["
 def read(data: bytes, options: ReadOptions) -> Document:
     """`data` is UTF-8."""
     source = JsonSource(data, options.tables)
-    if len(data) > 2 * MAX_RECORDS and data.count(b"{") + data.count(b"[") > MAX_RECORDS:
+    if may_have_too_many(data, b"{[", least_size=2):
         raise source.error(0, TOO_MANY)
     if not (b"\xed" in data and re.search(leniency.SURROGATE, data)):
         with suppress(msgspec.DecodeError, RecursionError):

@@ -6,12 +6,12 @@ from itertools import count
 
 import msgpack
 
+from mbsnap.formats.patterns import may_have_too_many
 from mbsnap.values.model import MAX_DEPTH, MAX_RECORDS, TOO_DEEP
 
 MAPS = frozenset([*range(0x80, 0x90), 0xDE, 0xDF])
 ARRAYS = frozenset([*range(0x90, 0xA0), 0xDC, 0xDD])
 _COUNT_BYTES = {0xDC: 2, 0xDD: 4, 0xDE: 2, 0xDF: 4}
-_OTHER_BYTES = bytes(set(range(256)) - MAPS - ARRAYS)
 _CHUNK = 1 << 16
 
 
@@ -29,9 +29,7 @@ def array_header(size: int) -> bytes:
 
 def too_many(data: bytes) -> bool:
     """Counted exactly only when enough of its bytes could start a container."""
-    chunks = (data[at : at + _CHUNK] for at in range(0, len(data), _CHUNK))
-    could_start = (len(chunk.translate(None, _OTHER_BYTES)) for chunk in chunks)
-    if len(data) <= MAX_RECORDS or sum(could_start) <= MAX_RECORDS:
+    if not may_have_too_many(data, MAPS | ARRAYS, least_size=1):
         return False
     met = count(1)
 
