@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
+from itertools import compress, count
 from typing import NamedTuple
 
 from mbsnap.massbattle.battle import Battle
@@ -36,9 +37,9 @@ class Merges:
         }
         self.executors = {shell: self.by_id.get(one) for shell, one in self.executor_ids.items()}
         self.origins: dict[tuple[int, int], list[int]] = defaultdict(list)
-        for agent, origin in enumerate(battle.of_agents("OriginTaskID")):
-            if origin:
-                self.origins[battle.holders[agent], origin].append(agent)
+        origins = battle.of_agents("OriginTaskID")
+        for agent in compress(count(), origins):
+            self.origins[battle.holders[agent], origins[agent]].append(agent)
         self.ends: dict[int, int | None] = {}  # each shell's last executor, if it has one
         self.cycles: list[list[int]] = []
         for shell in self.executors:

@@ -106,7 +106,8 @@ def _targets(battle: Battle) -> Iterator[Breach]:
 
 
 def _timers(battle: Battle) -> Iterator[Breach]:
-    for agent, timer in enumerate(battle.of_agents("StuckCheckTimer")):
+    timers = battle.of_agents("StuckCheckTimer")
+    for agent, timer in enumerate(() if min(filter(None, timers), default=0) >= 0 else timers):
         if timer and timer < 0:
             path = battle.agent_path(agent, "StuckCheckTimer")
             yield Breach(

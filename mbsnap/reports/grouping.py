@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from mbsnap.findings import Finding
-from mbsnap.values.paths import printed, with_fragments
+from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.wording import plural
 
 _ANY_ITEM = re.compile(r"\[(?!_structType=|\")[^]]*]").sub
@@ -52,7 +52,13 @@ def summed(findings: list[Finding]) -> list[Finding]:
 
 def member_of(one: Finding) -> str:
     """Its path with every position and id made a wildcard, but for the types of fragments."""
-    return printed(with_fragments(one.steps)) if one.steps else _ANY_ITEM("[*]", one.path)
+    if not one.steps:
+        return _ANY_ITEM("[*]", one.path)
+    texts = [
+        "[*]" if kind == "item" and name != STRUCT_TYPE else text
+        for text, kind, name, _ in one.steps
+    ]
+    return "".join(texts).removeprefix(".")
 
 
 def described(one: Finding) -> str:

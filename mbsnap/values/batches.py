@@ -205,10 +205,11 @@ class Table(Batch):
         return list(self._split())  # made afresh, since a file has many tables
 
     def _split(self) -> Iterator[Part]:
+        rows = range(len(self))
         for side, samples in enumerate(self.node.below):
             is_key = isinstance(self.sample, Map) and side == 0
             for position in range(len(samples)):
-                yield Part(self.below(position, side), range(len(self)), position, is_key)
+                yield Part(self.below(position, side), rows, position, is_key)
 
 
 class Integers(Column):
@@ -281,6 +282,11 @@ def whole_table(column: Column) -> Table | None:
 
 def leading_scalars(column: Column, name: str) -> Sequence[Plain]:
     """One member of each record, from the bytes up to it. None where that does not settle it."""
+    known = column.batches[0][1] if column.batches and len(column.batches) == 1 else None
+    if isinstance(known, Table) and isinstance(known.sample, Struct):
+        position = known.sample.shape.find(name)
+        if position is not None and isinstance((member := known.below(position)).sample, Scalar):
+            return member.scalars()
     found: list[Plain] = [None] * len(column)
     for indexes, table in _tabulate(column, up_to=name)[0]:
         scalars = table.below(-1).scalars()

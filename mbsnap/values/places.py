@@ -164,9 +164,12 @@ class Group:
             return [()] * len(rows)
         (owners, positions), parent = self._locate(rows), self.parent
         above = dict(zip(distinct := sorted(set(owners)), parent.paths(distinct), strict=True))
-        steps = (
-            map(parent.step, owners, positions) if self.key is None else repeat(self.pattern[-1])
-        )
+        if self.key is not None:
+            steps: Iterable[Step] = repeat(self.pattern[-1])
+        elif len(distinct) == 1 and isinstance(parent.sample, List):
+            steps = map(parent._item_steps(distinct[0]).__getitem__, positions)
+        else:
+            steps = map(parent.step, owners, positions)
         return [(*above[owner], step) for owner, step in zip(owners, steps, strict=False)]
 
     def _locate(self, rows: Sequence[int]) -> tuple[list[int], Iterable[int]]:
@@ -180,12 +183,15 @@ class Group:
         """From one of its values to what stands at that position in it."""
         if isinstance(self.sample, Struct):
             return paths.member_step(self.type.child(self.sample.names[position])[0])
+        if isinstance(self.sample, Map):
+            return key_step(self.batch[row].columns[0][position], self.type.key_type, self.schema)
+        return self._item_steps(row)[position]
+
+    def _item_steps(self, row: int) -> Steps:
         if self._named is None or self._named[0] != row:
-            value = self.batch[row]
-            if isinstance(value, Map):
-                return key_step(value.keys[position], self.type.key_type, self.schema)
-            self._named = row, item_steps(value.columns, self.type.item_type, self.schema)[0]
-        return self._named[1][position]
+            items = self.batch[row].columns
+            self._named = row, item_steps(items, self.type.item_type, self.schema)[0]
+        return self._named[1]
 
 
 class Place(NamedTuple):
