@@ -167,20 +167,24 @@ class ReadBack:
             spans = starts, shifted(starts, last.end - last.start)
         else:
             spans = starts[:1], [last.end]
-        return not any(_holding(self.singles, *spans)) and self.below_match(old, new)
+        return not any(_holding(self.singles, *spans)) and self.below_match(old, new, last)
 
-    def below_match(self, old: Table, new: Table) -> bool:
+    def below_match(self, old: Table, new: Table, row: Value) -> bool:
         ours, theirs = old.sample, new.sample
         if isinstance(ours, Scalar) and isinstance(theirs, Scalar):
             return old.rows.packed(ours) == new.rows.packed(theirs)
         if not ours.columns:
             return isinstance(ours, Raw) and isinstance(theirs, Raw) and ours.data == theirs.data
-        change = self.change_of(old[0]) if isinstance(ours, Struct) else None
+        change = self.change_of(row) if isinstance(ours, Struct) else None
         positions = self.expected.positions(ours, theirs, change)
         if positions is None or not self.expected.are_in_table(change, old, new):
             return False
         return all(
-            self.below_match(old.below(i, side), new.below(j, side))
+            self.below_match(
+                below := old.below(i, side),
+                new.below(j, side),
+                row.columns[side][i] if below.sample.columns else row,
+            )
             for side in range(len(ours.columns))
             for i, j in enumerate(positions)
             if j is not None
