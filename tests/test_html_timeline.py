@@ -171,7 +171,7 @@ def test_a_client_with_only_warnings_has_them_and_a_map(show, tmp_path):
     choose(page, 3)
     assert page.inner_text("#agent h3") == "Entity 3: 1 finding"
     page.get_by_role("button", name="Switch to b").click()
-    assert page.inner_text("#census").startswith("5 entities, 2 diverged.")
+    assert page.inner_text("#census").startswith("5 entities, 2 diverged. No error on 2 of them.")
 
 
 def test_of_many_watched_paths_those_that_differ_lead(show, tmp_path):

@@ -233,6 +233,13 @@ def test_a_list_on_one_side_marks_all_its_entities(show, tmp_path, side):
     assert agent_row(page, "Position X")[side] == "absent" and paths(page, "#agent") == ["Entities"]
 
 
+def test_a_task_list_on_one_side_is_not_counted_as_agreement(show, tmp_path):
+    client, server = world(5, tasks=2), world(5, tasks=2)
+    del client["TaskRecords"]
+    census = show(diff_of(tmp_path, client, server)).inner_text("#census")
+    assert "0 diverged. Not marked: 1 error" in census
+
+
 def test_the_count_owns_up_to_errors_that_mark_nothing(show, tmp_path):
     client, server = world(5), world(5)
     for one in client["Entities"]:

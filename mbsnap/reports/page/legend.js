@@ -44,6 +44,8 @@ function census(layer, marked, matches, isPartial) {
       (isCompared ? "diverged" : "with findings") +
       (filtered ? ` (${grouped(filtered)} more filtered out).` : "."),
   ];
+  const warned = marked.filter((unit) => unit.findings.every((one) => one.severity !== "error"));
+  if (isCompared && warned.length) sentences.push(`No error on ${grouped(warned.length)} of them.`);
   const unplaced = matches.filter(
     ({ severity, file, units }) =>
       severity === "error" && !units.length && (!file || file === layer.scene.sides[0].file),
