@@ -111,4 +111,5 @@ def test_links_lead_somewhere():
 def test_help_groups_the_commands_and_cuts_off_no_summary():
     text = run("--help", env={"COLUMNS": "60"}).out.partition("Look at a snapshot:")[2]
     assert "Find a desync:" in text and "..." not in text
+    assert "..." not in run("schema", "--help").out.partition("Commands:")[2]
     assert set(re.findall(r"^  ([a-z]+)  ", text, re.MULTILINE)) == set(COMMANDS)
