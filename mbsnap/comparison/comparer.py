@@ -314,9 +314,10 @@ class Comparer:
         keys_below = len(self.settings.keys) > bool(self.settings.key(path))
         tries = 0 if type(self.policy) is not Policy or self.handles or keys_below else _TRIES
         tries = tries if len(pairs) >= MIN_ROWS and self.server.format == "tagged" else 0
+        route: dict[int, int] = {}
         for i, j in pairs:
             self.owner = steps.ids[j] if tracked else self.owner
-            if tries and (sole := sole_change(a, i, b, j, type_, self.schema)):
+            if tries and (sole := sole_change(a, i, b, j, type_, self.schema, route)):
                 self.compare(sole.a, sole.b, sole.type, (*path, steps[j], *sole.steps))
                 tries = _TRIES
             else:

@@ -97,7 +97,7 @@ class DifferenceLog:
             details["delta"] = delta
         elif differ_only_by_pie_prefix(a, b):
             rule, message = "pie-prefix", f"{message}; only the editor's prefix differs"
-        self.report(rule, path, message, **details)
+        self.findings.append(finding_at(rule, self.file, path, message, **details))
 
     def _shown_bits(self, a: Value, b: Value, type_: Type, path: Path) -> int | None:
         """Of an integer that has hidden bits: the others that differ."""

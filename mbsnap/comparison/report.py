@@ -1,6 +1,6 @@
 """Ends a comparison: its findings, what it could not see, and the patterns that did nothing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.evidence import locate
@@ -59,10 +59,9 @@ def _compare_trailers(log: DifferenceLog, client: Document, server: Document) ->
 
 def _unused(comparer: Comparer) -> Iterator[Finding]:
     """The patterns that name nothing in either file: most likely typing errors."""
-    sides, used, file = (comparer.server, comparer.client), comparer.log.used, comparer.client.file
-    settings = comparer.settings
+    used, file, settings = comparer.log.used, comparer.client.file, comparer.settings
     for pattern in (*settings.ignore, *settings.any_order, *dict(settings.bits)):
-        if pattern.text not in used and not _names_something(pattern, sides):
+        if pattern.text not in used and not _names_something(pattern, comparer):
             hint = f"; **.{pattern.text} matches at any depth" if len(pattern.steps) == 1 else ""
             yield finding(
                 "unused-ignore",
@@ -72,14 +71,17 @@ def _unused(comparer: Comparer) -> Iterator[Finding]:
             )
     for pattern, member in settings.keys:
         items = Pattern(f"{pattern.text.removesuffix('[*]')}[*]{''.join(split(member))}")
-        if f"{pattern.text}={member}" not in used and not _names_something(items, sides):
+        if f"{pattern.text}={member}" not in used and not _names_something(items, comparer):
             message = f"no list at {pattern.text} has items with a member {member}"
             yield finding("unused-key", file, "", message)
 
 
-def _names_something(pattern: Pattern, sides: Sequence[Snapshot]) -> bool:
+def _names_something(pattern: Pattern, comparer: Comparer) -> bool:
+    sides = comparer.server, comparer.client
     if any(selects_any(side.root.group, pattern.steps, FIRST_FEW) for side in sides):
         return True
+    if not comparer.unopened and not _may_hold(pattern, comparer.server):
+        return False  # a name that only the client has would have been without a partner
     return any(
         _may_hold(pattern, side) and selects_any(side.root.group, pattern.steps) for side in sides
     )

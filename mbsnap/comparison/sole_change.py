@@ -21,8 +21,15 @@ class SoleChange(NamedTuple):
 
 
 def sole_change(
-    ours: Column, i: int, theirs: Column, j: int, type_: Type, schema: Definitions
+    ours: Column,
+    i: int,
+    theirs: Column,
+    j: int,
+    type_: Type,
+    schema: Definitions,
+    usual_route: dict[int, int],
 ) -> SoleChange | None:
+    """`usual_route` has the position, at each depth, that led to the last change."""
     shift, start, end = ours.starts[i] - theirs.starts[j], theirs.starts[j], theirs.ends[j]
     source, codec = ours.codecs[i].source, theirs.codecs[j]
     if ours.codecs[i].signature is not codec.signature or ours.ends[i] - end != shift:
@@ -32,15 +39,19 @@ def sole_change(
     def differs_before(at: int) -> bool:
         return not matches(view[start:at], start + shift)
 
-    value, steps = theirs[j], []
+    value = theirs[j]
+    steps: list[Step] = []
     while not value.codec.size:
         usual, type_ = resolve(value, type_, schema)
         if usual is not value or not value.columns:
             return None
-        column = value.columns[0]
-        at = min(bisect_left(column.ends, True, key=differs_before), len(column.ends) - 1)
-        if at < 0 or not column.ends[at]:
-            return None
+        column, at = value.columns[0], usual_route.get(len(steps), 0)
+        starts, ends = column.starts, column.ends
+        if at >= len(ends) or matches(view[starts[at] : ends[at]], starts[at] + shift):
+            at = min(bisect_left(ends, True, key=differs_before), len(ends) - 1)
+            if at < 0 or not ends[at]:
+                return None
+            usual_route[len(steps)] = at
         if isinstance(value, Struct) and at != value.shape.type_at:
             name, type_ = type_.child(value.shape.names[at])
             steps.append(member_step(name))
