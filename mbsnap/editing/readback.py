@@ -1,13 +1,14 @@
 """Proves that edited bytes read back as the old values with just the planned edits."""
 
+from array import array
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import compress, islice, repeat
+from itertools import chain, compress, islice, repeat
 from operator import lt
 from typing import cast
 
-from mbsnap.editing.edits import Edits, Planned
+from mbsnap.editing.edits import Edits
 from mbsnap.editing.expected import Expected, Holds, Positions
 from mbsnap.formats.patch import Change, Replacement
 from mbsnap.schema.embedded import decode
@@ -29,15 +30,15 @@ class ReadBack:
         self.edits, self.source, self.expected = edits, source, Expected(holds)
         self.bodies = {one.held_in.start: one for one in holders[source] if one.held_in}
         self.planned, self.holders = edits.planned[source], holders
-        self.by_start: dict[int, tuple[Planned, ...]] = {}
-        singles = list(self.bodies)
-        for one in self.planned:
-            marks: dict[int, tuple[Planned, ...]] = dict.fromkeys(one.starts, (one,))
-            marks |= {at: (*self.by_start[at], one) for at in marks.keys() & self.by_start.keys()}
-            self.by_start |= marks
-            singles += () if isinstance(one.batch, Table) else marks
-        self.marks = sorted([*self.by_start, *self.bodies, len(source.data)])
-        self.singles = sorted([*singles, len(source.data)])
+        # Where each edited value starts, and which edit it gets. A byte array gets none.
+        count, others = len(self.planned) + 1, [*self.bodies, len(source.data)]
+        coded = [start * count + at for at, one in enumerate(self.planned) for start in one.starts]
+        coded += ((start + 1) * count - 1 for start in others)
+        coded.sort()
+        self.marks = array("q", [one // count for one in coded])
+        self.edit_at = array("i", [one % count for one in coded])
+        singles = (one.starts for one in self.planned if not isinstance(one.batch, Table))
+        self.singles = sorted(chain(others, *singles))
         self._maps: dict[int, Value] | None = None
 
     def matches(self, new: Value) -> bool:
@@ -49,8 +50,10 @@ class ReadBack:
         return self.values_match(old, new)
 
     def change_of(self, value: Value) -> Change | None:
-        # A value may start where its first part does.
-        for planned in self.by_start.get(value.start, ()) if value.end else ():
+        at = bisect_left(self.marks, value.start)
+        while value.end and self.marks[at] == value.start and self.edit_at[at] < len(self.planned):
+            planned, at = self.planned[self.edit_at[at]], at + 1
+            # A value may start where its first part does.
             if planned.value.end == value.end or (planned.batch is not None and value.columns):
                 return planned.change
         return None
@@ -191,6 +194,6 @@ class ReadBack:
         )
 
 
-def _holding(marks: list[int], starts: Iterable[int], ends: Iterable[int]) -> Iterator[bool]:
+def _holding(marks: Sequence[int], starts: Iterable[int], ends: Iterable[int]) -> Iterator[bool]:
     """Whether each range holds a mark. The last mark is the end of the data."""
     return map(lt, map(marks.__getitem__, map(bisect_left, repeat(marks), starts)), ends)

@@ -44,13 +44,15 @@ class PatternSource(Source, ABC):
 class _Pattern(Template):
     def __init__(self, sample: Sample, source: PatternSource) -> None:
         super().__init__(sample)
-        self.source, self.ends = source, []  # of the sample's holes
+        self.source = source
+        self.ends, self.tokens = [], []  # of the sample's holes
         pattern, data, at = b"", source.data, sample.value.start
         for leaf in sample.scalars():
             token = data[leaf.start : leaf.end]
             if hole := next((one for one in source.holes if re.fullmatch(one, token, re.S)), None):
                 pattern += b"%s(%s)" % (re.escape(data[at : leaf.start]), hole)
                 self.ends.append(at := leaf.end)
+                self.tokens.append(token)
         rest = re.escape(data[at : sample.value.end]) or source.boundary
         self.regex = re.compile(pattern + rest, re.DOTALL)
 
@@ -65,10 +67,16 @@ class _Pattern(Template):
             fits += map(bool, matches)
             if found := list(map(re.Match.groups, filter(None, matches))):
                 chunks.append(list(map(join, zip(*found, strict=True))))
-        columns = dict(zip(self.ends, map(join, zip(*chunks, strict=True)), strict=False))
         if not all(fits):
             starts, ends = (array("q", compress(side, fits)) for side in (starts, ends))
+        packed = zip(self.ends, self.tokens, map(join, zip(*chunks, strict=True)), strict=False)
+        columns = {
+            end: one for end, token, one in packed if one != self.repeated(token, len(starts))
+        }
         return fits, _Rows(self, starts, ends, columns)
+
+    def repeated(self, token: bytes, count: int) -> bytes:
+        return (token + self.source.separator) * (count - 1) + token
 
     def matches(self, starts: Sequence[int]) -> list[re.Match[bytes] | None]:
         return list(map(self.regex.match, repeat(self.source.data), starts))
@@ -83,22 +91,19 @@ class _Rows(Rows):
         columns: dict[int, bytes],
     ) -> None:
         self.starts, self._ends, self._pattern = starts, ends, pattern
-        self._columns = columns  # by the end of the sample's scalar
+        self._columns = columns  # those that vary, by the end of the sample's scalar
 
     def packed(self, leaf: Scalar) -> bytes:
-        return self._columns.get(leaf.end) or self._repeated(leaf)
+        token = leaf.codec.data[leaf.start : leaf.end]
+        return self._columns.get(leaf.end) or self._pattern.repeated(token, len(self.starts))
 
     def is_constant(self, leaf: Scalar) -> bool:
-        return self.packed(leaf) == self._repeated(leaf)
+        return leaf.end not in self._columns
 
     def extremes(self, leaf: Scalar) -> Sequence[Plain]:
         if type(leaf.value) is bool:
             return False, True
         return [leaf.value] if self.is_constant(leaf) else ()
-
-    def _repeated(self, leaf: Scalar) -> bytes:
-        token = leaf.codec.data[leaf.start : leaf.end]
-        return (token + self._pattern.source.separator) * (len(self.starts) - 1) + token
 
     def scalars(self, leaf: Scalar) -> Sequence[Plain]:
         if leaf.end not in self._columns:
