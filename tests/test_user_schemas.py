@@ -213,6 +213,15 @@ def test_keywords_added_by_hand_are_enforced(tmp_path):
             },
             "contains itself",
         ),
+        *(
+            ({"$ref": "#/$defs/A", "$defs": {"A": loop}}, "#/$defs/A refers to itself")
+            for loop in (
+                {"$ref": "#/$defs/A"},
+                {"not": {"$ref": "#/$defs/A"}},
+                {"anyOf": [{"type": "string"}, {"$ref": "#/$defs/A"}]},
+                {"dependentSchemas": {"Tick": {"$ref": "#/$defs/A"}}},
+            )
+        ),
         ({"$defs": {"A": {"type": 7}}}, "invalid JSON Schema"),
         ({"$defs": {}, "$ref": "#/$defs/FNone"}, "not defined"),
         ({"$defs": {}, "$ref": "other.json"}, "not followed"),

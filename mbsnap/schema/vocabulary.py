@@ -1,6 +1,7 @@
 """The keywords of Draft 2020-12. One that cannot be applied is refused, never passed over."""
 
 from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 from urllib.parse import unquote
 
@@ -54,9 +55,27 @@ def target_of(reference: str, document: Json) -> Any:
 
 def check_keywords(schema: Json, document: Json, file: str) -> None:
     """`document` is the schema with the built-in definitions, to which it may refer."""
+    graph = TopologicalSorter[str]()
     for place, node in _subschemas(schema, "#"):
         if cause := next(_faults(node, document), None):
             raise MbsnapError(cause, file, place)
+        if others := list(_applied_in_place(node, place)):
+            graph.add(place, *others)
+    try:
+        graph.prepare()
+    except CycleError as error:
+        raise MbsnapError(f"{min(error.args[1])} refers to itself", file) from None
+
+
+def _applied_in_place(node: Json, place: str) -> Iterator[str]:
+    """The schemas that apply to the very same value, so that a loop of them has no end."""
+    if "$ref" in node:
+        yield unquote(node["$ref"])
+    yield from (f"{place}/{key}" for key in ("not", "if", "then", "else") if key in node)
+    for keyword in ("allOf", "anyOf", "oneOf", "dependentSchemas"):
+        schemas = node.get(keyword, ())
+        keys = schemas if isinstance(schemas, dict) else range(len(schemas))
+        yield from (f"{place}/{keyword}/{key}" for key in keys)
 
 
 def _subschemas(node: object, place: str) -> Iterator[tuple[str, Json]]:
