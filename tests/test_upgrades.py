@@ -348,3 +348,14 @@ def test_an_irregular_world_goes_up_and_back(encoder, flags, tmp_path):
     for way, wanted in (("up", new), ("down", old)):
         assert run("migrate", file, "--in-place", *flags[way]).code == 0
         assert file.read_bytes() == wanted
+
+
+@pytest.mark.parametrize("empty", [0, 1, 19], ids=["first", "second", "last"])
+def test_a_drop_reaches_legacy_lists_of_which_one_is_empty(empty, tmp_path):
+    def units(**more):
+        slots = ([{"Count": 1, **more}] * (at != empty) * (at + 1) for at in range(20))
+        return encode.legacy({"Units": [{"Slots": some, "Level": 2} for some in slots]})
+
+    old, drop = write(tmp_path / "old", units(Junk=1)), "Units[*].Slots[*].Junk"
+    assert run("migrate", old, "-o", tmp_path / "new", "--drop", drop).code == 0
+    assert (tmp_path / "new").read_bytes() == units()

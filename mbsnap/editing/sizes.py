@@ -12,6 +12,7 @@ from mbsnap.formats.patch import ListEdit, Offsets, StructEdit
 from mbsnap.formats.tagged.cursor import INT32
 from mbsnap.formats.tagged.editor import SizeField, size_fields
 from mbsnap.values.model import Struct
+from mbsnap.values.templates import shifted
 
 
 def with_sizes(
@@ -65,4 +66,6 @@ def _own_fields(planned: Planned) -> Iterable[SizeField]:
 
 def _in_each_row(fields: list[SizeField], offsets: Offsets) -> Iterator[SizeField]:
     for at, start, end in fields:
-        yield from zip(offsets(at), offsets(start), offsets(end), strict=True)
+        # What is measured may be empty in the sample, where its start then looks like its end.
+        places = offsets(at)
+        yield from zip(places, shifted(places, start - at), offsets(end), strict=True)
