@@ -359,3 +359,24 @@ def test_a_drop_reaches_legacy_lists_of_which_one_is_empty(empty, tmp_path):
     old, drop = write(tmp_path / "old", units(Junk=1)), "Units[*].Slots[*].Junk"
     assert run("migrate", old, "-o", tmp_path / "new", "--drop", drop).code == 0
     assert (tmp_path / "new").read_bytes() == units()
+
+
+class WithOptionals(Tagged):
+    """Legacy tags, with each Spare in an optional that is set."""
+
+    def member(self, name, value):
+        if name != "Spare":
+            return super().member(name, value)
+        data = i32(1) + super().member("Value", value)
+        return self.tag(name, ("OptionalProperty", ("ArrayProperty",)), len(data)) + data
+
+
+@pytest.mark.parametrize("count", [1, 20])
+def test_a_drop_reaches_records_in_a_legacy_optional_list(count, tmp_path):
+    def units(**more):
+        spares = ([{"Count": 1, **more}] * (at + 1) for at in range(count))
+        return WithOptionals().body({"Units": [{"Spare": some} for some in spares]})
+
+    old, drop = write(tmp_path / "old", units(Junk=1)), "Units[*].Spare[*].Junk"
+    assert run("migrate", old, "-o", tmp_path / "new", "--drop", drop).code == 0
+    assert (tmp_path / "new").read_bytes() == units()

@@ -46,27 +46,33 @@ def property_list(value: Value) -> Struct | None:
 
 
 def tags_of(value: Value) -> list[Placed]:
-    """Its own tags, each followed by the inner tag of a legacy container."""
+    """Its own tags, each followed by the inner tags of a legacy container."""
     if (struct := property_list(value)) is None:
         return []
     placed, at, data = [], struct.start, struct.codec.data
     for tag, tagging in _taggings(struct.shape):
         end = (first := at + tag.length) + INT32.unpack_from(data, at + tag.size_at)[0]
         placed.append((tag, at, end, False))
+        at = end
         if tagging:
             with suppress(Misfit):
-                inner, _, inner_end = tagging.inner(first + 4, end)
-                placed.append((inner.tag, first + 4, inner_end, True))
-        at = end
+                while tagging:  # an optional may hold an array
+                    inner, first, end = tagging.inner(start := first + 4, end)
+                    placed.append((inner.tag, start, end, True))
+                    tagging = _tagging(inner.codec)
     return placed
 
 
 @lru_cache(maxsize=256)
 def _taggings(shape: Shape) -> list[tuple[Tag, Tagging | None]]:
     assert isinstance(shape, TagShape)
-    layouts = (codec.layouts if isinstance(codec, Choice) else () for codec in shape.codecs)
-    taggings = (next((one for one in some if isinstance(one, Tagging)), None) for some in layouts)
-    return list(zip(shape.tags, taggings, strict=True))
+    return list(zip(shape.tags, map(_tagging, shape.codecs), strict=True))
+
+
+@lru_cache(maxsize=256)
+def _tagging(codec: Layout) -> Tagging | None:
+    layouts = codec.layouts if isinstance(codec, Choice) else ()
+    return next((one for one in layouts if isinstance(one, Tagging)), None)
 
 
 def type_names(value: Value) -> Iterator[TypeName]:
@@ -94,13 +100,14 @@ def offsets_by_members(batch: Batch) -> Offsets | None:
 
 
 def _has_one_inner_tag(tagging: Tagging, rows: list[Column], position: int) -> bool:
-    """The same in each row, and it measures all the rest of the member."""
+    """The same in each row. It measures all the rest of the member, and has none of its own."""
     ends = [row.ends[position] for row in rows]
     try:
         found = list(map(tagging.inner, (row.starts[position] + 4 for row in rows), ends))
     except Misfit:
         return False
-    return len({one[0] for one in found}) == 1 and [one[2] for one in found] == ends
+    is_alike = len({one[0] for one in found}) == 1 and [one[2] for one in found] == ends
+    return is_alike and not _tagging(found[0][0].codec)
 
 
 def size_fields(value: Value, names: Container[str]) -> list[SizeField]:
