@@ -160,6 +160,16 @@ def test_ignore_patterns_in_a_large_file(pattern, unused, tmp_path):
     assert diff(tmp_path, data, data, "--ignore", pattern).rules == ["unused-ignore"] * unused
 
 
+def test_a_pattern_may_name_an_unset_optional_that_only_the_client_has(tmp_path):
+    class WithUnset(encode.Tagged):
+        def member(self, name, value):
+            unset = self.tag(name, ("OptionalProperty", ("IntProperty",)), 4) + bytes(4)
+            return unset if value is None else super().member(name, value)
+
+    client = WithUnset(new_tags=True).body(changed(LARGE, [590], "Team", Rare=None))
+    assert diff(tmp_path, client, encode.modern(LARGE), "--ignore", "**.Rare").rules == []
+
+
 def test_tasks_are_typed_in_a_large_file(tmp_path):
     client = without(LARGE, ["PathDirection"])
     assert diff(tmp_path, encode.modern(client), encode.modern(LARGE)).findings == []

@@ -86,7 +86,7 @@ class Comparer:
         self.pairer = ListPairer(settings, self.packer, self.differing, self.log.used)
         self.strays = Strays(self.schema)
         self.met_rounded = False
-        self.unopened: list[Value] = []  # reported, but neither read nor proved equal
+        self.unopened: list[Value] = []  # without a partner, and so not read
         if self.handles:
             read_handles(self.handles, (client, server), self.pairer)
 
@@ -251,9 +251,9 @@ class Comparer:
                 self.compare(a, b, member.type, path)
         elif value := a or b:
             side = CLIENT if a else SERVER
+            self.unopened.append(value)
             # An unset TOptional is null in a binary file, and absent from Unreal's JSON.
             if not is_null(value) or self.authority[side] != AUTHORITY["tagged"]:
-                self.unopened.append(value)
                 self.log.absent(side, path, value, member.type)
 
     def holds_fragments(self, value: Value | None) -> bool:
