@@ -362,13 +362,13 @@ def test_a_drop_reaches_legacy_lists_of_which_one_is_empty(empty, tmp_path):
 
 
 class WithOptionals(Tagged):
-    """Legacy tags, with each Spare in an optional that is set."""
+    """Legacy tags, with each Spare or Reserve in an optional that is set."""
 
     def member(self, name, value):
-        if name != "Spare":
+        if name not in ("Spare", "Reserve"):
             return super().member(name, value)
         data = i32(1) + super().member("Value", value)
-        return self.tag(name, ("OptionalProperty", ("ArrayProperty",)), len(data)) + data
+        return self.tag(name, ("OptionalProperty", self.type_of("Value", value)), len(data)) + data
 
 
 @pytest.mark.parametrize("count", [1, 20])
@@ -380,3 +380,15 @@ def test_a_drop_reaches_records_in_a_legacy_optional_list(count, tmp_path):
     old, drop = write(tmp_path / "old", units(Junk=1)), "Units[*].Spare[*].Junk"
     assert run("migrate", old, "-o", tmp_path / "new", "--drop", drop).code == 0
     assert (tmp_path / "new").read_bytes() == units()
+
+
+@pytest.mark.parametrize(
+    "held", ["text", True, {"Count": 1}, [{"Count": 1}], {"X": 1.0, "Y": 2.0, "Z": 3.0}], ids=str
+)
+def test_a_legacy_optional_moves(held, tmp_path):
+    def unit(name):
+        return WithOptionals().body({"Level": 2, name: held})
+
+    old = write(tmp_path / "old", unit("Spare"))
+    assert run("migrate", old, "-o", tmp_path / "new", "--move", "Spare=Reserve").code == 0
+    assert (tmp_path / "new").read_bytes() == unit("Reserve")

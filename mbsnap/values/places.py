@@ -215,8 +215,10 @@ class Place(NamedTuple):
         value, parent = self.as_found, self.parent
         slot = parent.value.columns[-1].codecs[self.group.position(self.row)] if parent else None
         if slot and slot.source is value.codec.source and slot.type.name == "OptionalProperty":
-            value = copy(value)
-            value.codec = Codec(value.codec.form, slot.type)
+            value, wire = copy(value), slot.type
+            if value.codec.type != wire and not wire.children[0].children:
+                wire = wire._replace(children=(value.codec.type,))  # as a legacy inner tag has it
+            value.codec = Codec(value.codec.form, wire)
         return value
 
     @property

@@ -161,7 +161,8 @@ class LegacyOptional(Tagging):
     def write(self, value: Value) -> bytes:
         if is_null(value):
             return INT32.pack(0)
-        wire = self.type.children[0] if value.codec is self or not value.end else value.codec.type
+        is_own = value.codec.type == self.type or not value.end
+        wire = self.type.children[0] if is_own else value.codec.type
         name = self.inner_tags[0].tag.name if self.inner_tags else "Value"
         tag = replace(self.inner_tags[0].tag, type=wire) if self.inner_tags else Tag(name, wire)
         return INT32.pack(1) + self.source.root_codec.tagged(
