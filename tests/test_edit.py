@@ -298,3 +298,22 @@ def test_containers_that_read_back_in_another_form(tmp_path):
 
     flags = "--remove", "E[0]", "--set", 'S["$removed"]=[]'
     assert edited(tmp_path, payload(["EKind::A"], [4]), *flags)[1] == payload([], [])
+
+
+def with_guests(*guests):
+    """A container has all the paths, and then all the bodies."""
+    paths = [encode.string(one["_structType"]) for one in guests]
+    bodies = [encode.modern({"Count": one["Count"]}) for one in guests]
+    sized = (encode.i32(len(body)) + body for body in bodies)
+    data = b"".join([b"\0", encode.i32(len(guests)), *paths, *sized])
+    kind = "StructProperty", ("InstancedStructContainer", ("/Script/CoreUObject",))
+    return encode.Tagged(new_tags=True).tag("Guests", kind, len(data)) + data + encode.modern({})
+
+
+def test_an_item_of_an_instanced_container_changes_type_with_its_container(tmp_path):
+    cook, smith = fragment("Cook", Count=1), fragment("Blacksmith", Count=2)
+    old, guests = with_guests(cook, smith), [smith | {"Count": 3}, smith]
+    assert like(tmp_path, old, {"Guests": guests}) == with_guests(*guests)
+    assert edited(tmp_path, old, "--set", f"Guests={json.dumps(guests)}")[1] == with_guests(*guests)
+    alone = f"Guests[0]={json.dumps(smith)}"
+    refused(run("edit", tmp_path / "old", "--in-place", "--set", alone), "--set on the container")

@@ -56,6 +56,9 @@ class Merger:
         else:
             is_done = False
         if not is_done:
+            if parent and _has_paths_apart(parent.value):
+                cause = "this item's type is written apart from it; use --set on the container"
+                raise self.edits.refusal(place, cause)
             self.edits.replace(place, self.made(place, new))
 
     def made(self, place: Place, data: object) -> Value:
@@ -128,6 +131,8 @@ class Merger:
         self.edits.of(place, StructEdit).inserts.append(Insert(name, made, after))
 
     def items(self, place: Place, value: List, old: list[object], new: list[object]) -> bool:
+        if _has_paths_apart(value) and list(map(type_of, old)) != list(map(type_of, new)):
+            return False
         olds, news = list(map(repr, old)), list(map(repr, new))
         pairs = list(matched(old, new))
         if not len(pairs) == len(old) == len(new):
@@ -181,6 +186,10 @@ class Merger:
             if not _is_same(was, now):
                 self.merge(place.child(at), was, now)
         return True
+
+
+def _has_paths_apart(value: Value) -> bool:
+    return isinstance(value, List) and value.codec.type.struct_name == "InstancedStructContainer"
 
 
 def _removes_keys(value: Value) -> bool:
