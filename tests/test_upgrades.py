@@ -383,7 +383,7 @@ def test_a_drop_reaches_records_in_a_legacy_optional_list(count, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "held", ["text", True, {"Count": 1}, [{"Count": 1}], {"X": 1.0, "Y": 2.0, "Z": 3.0}], ids=str
+    "held", [7, "text", True, {"Count": 1}, [{"Count": 1}], {"X": 1.0, "Y": 2.0, "Z": 3.0}], ids=str
 )
 def test_a_legacy_optional_moves(held, tmp_path):
     def unit(name):

@@ -170,7 +170,7 @@ class _Mover:
             ):
                 cause = "only a number, bool or text can move between bodies of different formats"
                 raise self.edits.refusal(Place(group, next(iter(some.values()))), cause)
-            if parents.takes_any_number(type_, steps[1:], group.sample):
+            if parents.takes_any_number(type_, steps[1:], Place(group)):
                 found = group.batch.scalars()
                 numbers = {row: found[at] for row, at in some.items()}
                 insert_numbers(self.edits, holder, numbers, group.sample.codec, insert, removals)  # type: ignore[arg-type]

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from mbsnap.editing.naming import Spell
 from mbsnap.errors import suggestion
 from mbsnap.schema.wire import as_written, wire_type
-from mbsnap.values.declared import OPEN, StructType, Type
+from mbsnap.values.declared import OPEN, ScalarType, StructType, Type
 from mbsnap.values.model import NAME, Codec, List, Scalar, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.paths import is_member_step, member_name
-from mbsnap.values.places import Group
+from mbsnap.values.places import Group, Place
 from mbsnap.values.routes import type_path
 
 _FRAGMENT = re.compile(rf"\[{STRUCT_TYPE}=(\w+)\]", re.IGNORECASE)
@@ -82,12 +82,14 @@ class Parents:
         paths = (type_path(item, self.schema) or "" for one in lists for item in one.items)
         return next(filter(None, (path.rpartition(".")[0] for path in paths)), "")
 
-    def takes_any_number(self, type_: Type, steps: Sequence[str], sample: Value) -> bool:
+    def takes_any_number(self, type_: Type, steps: Sequence[str], first: Place) -> bool:
         """Whether the value is a binary number that keeps its own tag at the end of the steps."""
         for step in steps:
             if not is_member_step(step) or getattr(type_, "native", False):
                 return False
             type_ = type_.child(member_name(step))[1]
+        # An optional stays one, unless its new place is declared as a number.
+        sample = first.as_found if isinstance(type_, ScalarType) else first.as_recorded
         is_number = isinstance(sample, Scalar) and type(sample.value) in (int, float)
         is_plain = bool(sample.codec.type.name) and not sample.codec.type.children
         return self.is_binary and is_number and is_plain and type_.name != "TOptional"
