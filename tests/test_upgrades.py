@@ -392,3 +392,13 @@ def test_a_legacy_optional_moves(held, tmp_path):
     old = write(tmp_path / "old", unit("Spare"))
     assert run("migrate", old, "-o", tmp_path / "new", "--move", "Spare=Reserve").code == 0
     assert (tmp_path / "new").read_bytes() == unit("Reserve")
+
+
+@pytest.mark.parametrize("encoder", [encode.legacy, encode.modern, encode.packed])
+def test_a_byte_array_loses_its_last_member(encoder, tmp_path):
+    def unit(**members):
+        return encoder({"Level": 2, "Data": encode.modern(members)})
+
+    old = write(tmp_path / "old", unit(Junk=1))
+    assert run("migrate", old, "-o", tmp_path / "new", "--drop", "Data.Junk").code == 0
+    assert (tmp_path / "new").read_bytes() == unit()

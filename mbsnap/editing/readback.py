@@ -10,11 +10,13 @@ from typing import cast
 
 from mbsnap.editing.edits import Edits
 from mbsnap.editing.expected import Expected, Holds, Positions
+from mbsnap.formats.document import ReadOptions
 from mbsnap.formats.patch import Change, Replacement
 from mbsnap.schema.embedded import decode
 from mbsnap.values.batches import MIN_ROWS, Batch, Table, batches_of, sort_values
 from mbsnap.values.declared import OPEN
 from mbsnap.values.model import Column, List, Raw, Scalar, Source, Struct, Value
+from mbsnap.values.spelling import as_bytes
 from mbsnap.values.templates import shifted
 
 _KEYED = ("MapProperty", "SetProperty")
@@ -60,9 +62,7 @@ class ReadBack:
 
     def values_match(self, old: Value, new: Value) -> bool:
         if body := self.bodies.get(old.start) if old.end else None:
-            return ReadBack(self.edits, body, self.expected.holds, self.holders).matches(
-                decode(new, OPEN)
-            )
+            return ReadBack(self.edits, body, self.expected.holds, self.holders).matches(_body(new))
         if isinstance(old, List) and isinstance(new, Scalar) and new.value == b"":
             new = List.of([])  # a legacy array of enums, once it is empty, looks like one of bytes
         if old.codec.guessed:
@@ -192,6 +192,14 @@ class ReadBack:
             for i, j in enumerate(positions)
             if j is not None
         )
+
+
+def _body(array: Value) -> Value:
+    """Even one that has lost its last member, and so no longer looks like a body."""
+    from mbsnap.formats.tagged.reader import read
+
+    held = decode(array, OPEN)
+    return read(as_bytes(array) or b"", ReadOptions()).value if held is array else held
 
 
 def _holding(marks: Sequence[int], starts: Iterable[int], ends: Iterable[int]) -> Iterator[bool]:
