@@ -50,15 +50,16 @@ class Finding:
     message: str
     details: dict[str, Any] = field(default_factory=dict)
     steps: Path = field(default=(), repr=False, compare=False)  # of a path inside a snapshot
+    _word: Callable[[], str] | None = field(default=None, repr=False, compare=False)
 
     if not TYPE_CHECKING:
 
         def __getattr__(self, name):
-            """A path is printed last, and most of a large report's never are."""
-            if name != "path":
+            """Text is made last, since most of a large report's is never shown."""
+            if name not in ("path", "message"):
                 raise AttributeError(name)
-            self.path = printed(self.steps)
-            return self.path
+            setattr(self, name, text := printed(self.steps) if name == "path" else self._word())
+            return text
 
     @property
     def member(self) -> str:
@@ -86,6 +87,15 @@ def finding(rule: str, file: str, path: str, message: str, **details: Any) -> Fi
 def finding_at(rule: str, file: str, path: Path, message: str, **details: Any) -> Finding:
     found = Finding(rule, RULES[rule], file, "", message, details, path)
     del found.path
+    return found
+
+
+def worded_later(
+    rule: str, file: str, path: Path, word: Callable[[], str], details: dict[str, Any]
+) -> Finding:
+    """`word` may go to another process, and must not hold on to a snapshot."""
+    found = Finding(rule, RULES[rule], file, "", "", details, path, word)
+    del found.path, found.message
     return found
 
 

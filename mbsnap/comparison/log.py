@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 from mbsnap.comparison.absences import Layouts
 from mbsnap.comparison.evidence import digest, locate
@@ -10,11 +11,11 @@ from mbsnap.comparison.handles import NO_ENTITY, UNSET, Entity, Handles
 from mbsnap.comparison.scalars import Change, differ_only_by_pie_prefix, flipped_bits
 from mbsnap.comparison.settings import Comparison, Excuses
 from mbsnap.comparison.shapes import fingerprint
-from mbsnap.findings import Finding, finding_at
+from mbsnap.findings import Finding, finding_at, worded_later
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.canonical import canonical
 from mbsnap.values.declared import Type
-from mbsnap.values.describe import brief
+from mbsnap.values.describe import brief, brief_float
 from mbsnap.values.model import Scalar, Value
 from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.paths import Path, by_fragment, general
@@ -38,6 +39,17 @@ class Absence(NamedTuple):
     path: Path
     value: Value
     type: Type
+
+
+def _distance(ours: object, theirs: object, delta: float | None, ulps: int) -> str:
+    steps = f", {plural(ulps, 'ULP')}" if ulps < _MANY_ULPS else ""
+    return " (the sign of zero)" if ours == theirs else f" (delta {delta:.3g}{steps})"
+
+
+def _floats_differ(
+    wording: str, are_narrow: tuple[bool, bool], x: float, y: float, delta: float, ulps: int
+) -> str:
+    return wording.format(*map(brief_float, (x, y), are_narrow)) + _distance(x, y, delta, ulps)
 
 
 class DifferenceLog:
@@ -83,14 +95,18 @@ class DifferenceLog:
         if bits == 0 or (self.settings.ignore and self._ignores(path)):
             return
         rule, details = "changed", self.values(a, b, type_)
+        if ulps is not None and type(details["client"]) is type(details["server"]) is float:
+            details["delta"], details["ulps"] = delta, ulps
+            widths = a.codec.form == "float32", b.codec.form == "float32"
+            word = partial(_floats_differ, self.wording.change, widths, *details.values())
+            self.findings.append(worded_later(rule, self.file, path, word, details))
+            return
         message = self.wording.change.format(brief(a, type_), brief(b, type_))
         if bits:
             message += f" (in the bits {bits:#x})"
             details["bits"] = bits
         elif ulps is not None:
-            steps = f", {plural(ulps, 'ULP')}" if ulps < _MANY_ULPS else ""
-            is_sign = details["client"] == details["server"]
-            message += " (the sign of zero)" if is_sign else f" (delta {delta:.3g}{steps})"
+            message += _distance(details["client"], details["server"], delta, ulps)
             details["delta"], details["ulps"] = delta, ulps
         elif delta is not None:
             message += f" (delta {delta:.3g})"
@@ -115,7 +131,7 @@ class DifferenceLog:
         elif a.token == NO_ENTITY and fingerprint(a.id) != fingerprint(b.id):
             self.hidden += 1
 
-    def values(self, a: Value, b: Value, type_: Type) -> dict[str, object]:
+    def values(self, a: Value, b: Value, type_: Type) -> dict[str, Any]:
         if type(a) is type(b) is Scalar and type(a.value) is not str and type(b.value) is not str:
             return {"client": a.value, "server": b.value}
         return {

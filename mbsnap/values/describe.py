@@ -35,7 +35,7 @@ def brief(value: Value, type_: Type = OPEN) -> str:
 def _scalar(value: Scalar, type_: Type) -> str:
     found = value.value
     if type(found) is float:
-        return _float(found, value.codec.form == "float32")
+        return brief_float(found, value.codec.form == "float32")
     if type(found) is int:
         label = type_.labels.get(found) if isinstance(type_, ScalarType) else None
         return f"{found} ({label})" if label else str(found)
@@ -46,7 +46,7 @@ def _scalar(value: Scalar, type_: Type) -> str:
     return plural(len(found), "byte") if type(found) is bytes else json.dumps(found)
 
 
-def _float(number: float, is_narrow: bool) -> str:
+def brief_float(number: float, is_narrow: bool) -> str:
     """The fewest digits that still tell it from its neighbours at its width."""
     if not isfinite(number):
         return json.dumps(number)
