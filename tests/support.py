@@ -1,16 +1,22 @@
 """Runs the real command line, and finds the files that tests share."""
 
+import gc
+import io
 import json
 import locale
 import os
 import subprocess
 import sys
+from contextlib import chdir
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import jsonschema_rs
 import pytest
+
+from mbsnap.cli import main
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "fixtures"
@@ -79,13 +85,41 @@ def environment(**extra):
 
 
 def run(*arguments, cwd=None, stdin=b"", env=None, **options):
-    command = [*COMMAND, *map(str, arguments)]
-    done = subprocess.run(
-        command, cwd=cwd, input=stdin, capture_output=True, env=environment(**env or {}), **options
-    )
-    result = Result(done.returncode, done.stdout, decoded(done.stderr))
+    """In this process, unless the run needs one of its own: with `env`, `options` or workers."""
+    words = list(map(str, arguments))
+    if env or options or {"--jobs", "-j"} & set(words):
+        variables = environment(**env or {})
+        done = subprocess.run(
+            [*COMMAND, *words], cwd=cwd, input=stdin, capture_output=True, env=variables, **options
+        )
+        result = Result(done.returncode, done.stdout, decoded(done.stderr))
+    else:
+        result = _run_here(words, cwd or ".", stdin)
     assert "Traceback" not in result.err and "internal error" not in result.err, result.err
     return result
+
+
+def _run_here(words, cwd, stdin):
+    pipes = {
+        name: io.TextIOWrapper(io.BytesIO(data), write_through=True)
+        for name, data in (("stdin", stdin), ("stdout", b""), ("stderr", b""))
+    }
+    depth = sys.getrecursionlimit()
+    with (
+        chdir(cwd),
+        mock.patch.multiple(sys, argv=["mbsnap", *words], **pipes),
+        mock.patch.dict(os.environ, MBSNAP_TRACEBACK="1"),
+        mock.patch.object(gc, "freeze"),  # or this process would keep every run's garbage
+        pytest.raises(SystemExit) as stop,
+    ):
+        gc.disable()  # as the program does
+        try:
+            main()
+        finally:
+            gc.enable()
+            sys.setrecursionlimit(depth)
+    out, err = (pipes[name].buffer.getvalue() for name in ("stdout", "stderr"))
+    return Result(stop.value.code, out, decoded(err))
 
 
 def check(*arguments, **options):

@@ -18,14 +18,14 @@ _VALUES = ("client", "server", "found", "old", "new", "frame", "evidence")
 
 
 @lru_cache(maxsize=1024)
-def _same_file(file: str) -> str:
-    return os.path.normcase(os.path.abspath(file.replace("\\", "/")))
+def _same_file(file: str, folder: str) -> str:
+    return os.path.normcase(os.path.normpath(os.path.join(folder, file.replace("\\", "/"))))
 
 
 def _identity(one: dict[str, Any]) -> tuple[Any, ...]:
     """Not the message, whose wording may change from one release to the next."""
     values = json.dumps(strict([one.get(key) for key in _VALUES]))
-    return one["rule"], _same_file(one["file"]), one["path"].lower(), values
+    return one["rule"], _same_file(one["file"], os.getcwd()), one["path"].lower(), values
 
 
 def _identities(one: Finding) -> Iterator[tuple[Any, ...]]:
