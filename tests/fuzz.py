@@ -15,6 +15,7 @@ def snapshots(data):
     from mbsnap.formats.document import ReadOptions
     from mbsnap.formats.json import writer as json_writer
     from mbsnap.reports import text
+    from tests.support import both_ways
 
     def read(content, **options):
         return read_snapshot(
@@ -32,15 +33,15 @@ def snapshots(data):
             text.render(inspect(read(data, lazy_from=0), None, None, [], False), ())
         return
     converted = json_writer.dumps(snapshot.to_python())
-    assert converted == json_writer.dumps(read(data, tables=False).to_python())
+    assert (converted,) * 2 == both_ways(lambda: json_writer.dumps(read(data).to_python()))
     if snapshot.format == "tagged":
         with suppress(mbsnap.MbsnapError):
             snapshot.document.value.codec.write(snapshot.document.value)
     middle = len(data) * 3 // 4
     with suppress(mbsnap.MbsnapError):
         twin = read(changed := data[:middle] + bytes([data[middle] ^ 1]) + data[middle + 1 :])
-        plain = findings(read(changed, tables=False), read(data, tables=False))
-        assert findings(twin, snapshot) == plain
+        fast, plain = both_ways(lambda: findings(read(changed), read(data)))
+        assert fast == plain
         assert (plain == "[]") <= (findings(snapshot, twin) == "[]")
     text.render(inspect(snapshot, None, None, [], False), ())
     with suppress(mbsnap.MbsnapError):

@@ -16,6 +16,7 @@ from unittest import mock
 import jsonschema_rs
 import pytest
 
+from mbsnap import shortcuts
 from mbsnap.cli import main
 
 ROOT = Path(__file__).parent.parent
@@ -120,6 +121,13 @@ def _run_here(words, cwd, stdin):
             sys.setrecursionlimit(depth)
     out, err = (pipes[name].buffer.getvalue() for name in ("stdout", "stderr"))
     return Result(stop.value.code, out, decoded(err))
+
+
+def both_ways(work):
+    """What it gives in this process with every shortcut, and with none."""
+    with mock.patch.object(shortcuts, "enabled", False):
+        plain = work()
+    return work(), plain
 
 
 def check(*arguments, **options):

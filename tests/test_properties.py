@@ -14,11 +14,10 @@ from hypothesis import strategies as st
 import mbsnap
 from mbsnap.commands.loading import read_snapshot
 from mbsnap.commands.settings import Settings
-from mbsnap.formats.document import ReadOptions
 from mbsnap.values.batches import Table
 from synthetic import encode
 from synthetic.battle import agent, all_agents, battle, next_f32, task, with_entities, without
-from tests.support import FIXTURES, ROOT, write
+from tests.support import FIXTURES, ROOT, both_ways, write
 
 encoders = st.sampled_from(list(encode.ENCODERS.values()))
 text_encoders = st.sampled_from([encode.plain_json, encode.unreal_json, encode.packed])
@@ -129,19 +128,16 @@ def test_a_file_cut_at_any_length_is_refused(name):
             read_snapshot("cut", Settings(), data[:length])
 
 
-def on_both_paths(data):
-    return [
-        read_snapshot("file", Settings(reading=ReadOptions(tables=tables)), data)
-        for tables in (True, False)
-    ]
+def read(data):
+    return read_snapshot("file", Settings(), data)
 
 
 @pytest.mark.parametrize("encoder", encode.ENCODERS.values(), ids=encode.ENCODERS)
 def test_the_fast_path_is_taken(encoder):
-    def batches(snapshot):
-        return [type(group.batch) for group in snapshot.root.group.walk()]
+    def batches():
+        return [type(group.batch) for group in read(encoder(battle(40, 2))).root.group.walk()]
 
-    fast, plain = map(batches, on_both_paths(encoder(battle(40, 2))))
+    fast, plain = both_ways(batches)
     assert Table in fast and Table not in plain
 
 
@@ -160,16 +156,15 @@ def test_the_fast_path_gives_the_plain_paths_findings(server, data, rng):
             value = math.inf
         for victim in victims:
             victim.update({name: value}) if rng.random() < 0.98 else victim.pop(name, None)
-    ours, theirs = on_both_paths(encoder(client)), on_both_paths(encoder(server))
-    assert repr(mbsnap.validate(ours[0]).findings) == repr(mbsnap.validate(ours[1]).findings)
-    assert repr(mbsnap.diff(ours[0], theirs[0]).findings) == repr(
-        mbsnap.diff(ours[1], theirs[1]).findings
-    )
-    other = on_both_paths(data.draw(encoders)(server))
-    assert repr(mbsnap.diff(ours[0], other[0]).findings) == repr(
-        mbsnap.diff(ours[1], other[1]).findings
-    )
-    assert repr(ours[0].to_python()) == repr(ours[1].to_python())
+    files = encoder(client), encoder(server), data.draw(encoders)(server)
+
+    def results():
+        ours, *others = map(read, files)
+        diffs = [mbsnap.diff(ours, theirs).findings for theirs in others]
+        return repr([mbsnap.validate(ours).findings, diffs, ours.to_python()])
+
+    fast, plain = both_ways(results)
+    assert fast == plain
 
 
 SCHEMA = json.loads((ROOT / "schemas/massbattle.schema.json").read_bytes()) | {

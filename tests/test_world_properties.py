@@ -16,13 +16,9 @@ from mbsnap.values.batches import Table
 from synthetic import encode
 from synthetic.battle import next_f32
 from synthetic.world import HEADER, find_fragment, fragment, sparse, world
-from tests.support import schema_of
+from tests.support import both_ways, schema_of
 
-WAYS = {
-    "lazy": ReadOptions(lazy_from=0),
-    "tables": ReadOptions(),
-    "plain": ReadOptions(tables=False),
-}
+WAYS = {"lazy": ReadOptions(lazy_from=0), "tables": ReadOptions()}
 BINARY = [encode.legacy, encode.modern, encode.gvas, encode.Tagged(real="f").body]
 encoders = st.sampled_from(list(encode.ENCODERS.values()))
 worlds = st.builds(world, st.integers(18, 50), st.integers(0, 99), st.sampled_from([0, 2]))
@@ -87,7 +83,8 @@ def test_every_way_of_reading_gives_the_same_findings(schema, server, trim, enco
         faults = mbsnap.validate(ours).findings if ours.task_lists else []
         return repr([mbsnap.diff(ours, theirs).findings, faults, ours.to_python()])
 
-    assert findings("lazy") == findings("tables") == findings("plain")
+    fast, plain = both_ways(lambda: findings("tables"))
+    assert findings("lazy") == fast == plain
 
 
 @settings(max_examples=25)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from mbsnap import shortcuts
 from mbsnap.commands.batch import attempt
 from mbsnap.commands.frames import read_frame
 from mbsnap.commands.settings import Settings
@@ -45,7 +46,7 @@ def work_on(frame: Frame, settings: Settings) -> Outcome:
         return open_frame(frame.number, list(files), settings)
 
     def compare(_: str, files: list[str]) -> Report:
-        if not frame.must_decode and _have_same_bytes(frame, files, settings):
+        if shortcuts.enabled and not frame.must_decode and _have_same_bytes(frame, files, settings):
             return Report("timeline")
         from mbsnap.commands.comparing import diff_snapshots
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from mbsnap import files
+from mbsnap import files, shortcuts
 from mbsnap.commands.inputs import Input
 from mbsnap.commands.loading import edited, plan_redirects, read_snapshot, with_root
 from mbsnap.commands.settings import Settings
@@ -125,7 +125,7 @@ def _stages(settings: Settings) -> Iterator[tuple[Stage, Sequence[Pattern]]]:
 
 def _are_apart(edits: Edits, patterns: Sequence[Pattern]) -> bool:
     """Whether the patterns match the same before the edits as after, so that one pass does both."""
-    names = edits.changed_names()
+    names = edits.changed_names() if shortcuts.enabled else None
     steps = [step for pattern in patterns for step in pattern.steps if step != "[*]"]
     is_plain = all(_PLAIN_STEP(step) for step in steps)
     return is_plain and names is not None and names.isdisjoint(step[1:].lower() for step in steps)

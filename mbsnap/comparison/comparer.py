@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from mbsnap import shortcuts
 from mbsnap.comparison.alignment import Differing
 from mbsnap.comparison.columns import differing_members
 from mbsnap.comparison.handles import Handles
@@ -313,7 +314,11 @@ class Comparer:
         # The shortcut passes over the levels between, where these may have a say.
         keys_below = len(self.settings.keys) > bool(self.settings.key(path))
         tries = 0 if type(self.policy) is not Policy or self.handles or keys_below else _TRIES
-        tries = tries if len(pairs) >= MIN_ROWS and self.server.format == "tagged" else 0
+        tries = (
+            tries
+            if shortcuts.enabled and len(pairs) >= MIN_ROWS and self.server.format == "tagged"
+            else 0
+        )
         route: dict[int, int] = {}
         for i, j in pairs:
             self.owner = steps.ids[j] if tracked else self.owner

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar, cast
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import Document
 from mbsnap.formats.patch import Change, Editor, ListEdit, Offsets, Replacement, StructEdit
-from mbsnap.values.batches import MIN_ROWS, Batch, Table
+from mbsnap.values.batches import Batch, Table
 from mbsnap.values.declared import Member, StructType, Type
 from mbsnap.values.model import Column, Held, List, Map, Source, Struct, Value
 from mbsnap.values.paths import printed
@@ -30,13 +30,7 @@ def editor_of(source: Source) -> Editor:
 
 def offsets_in(batch: Batch) -> Offsets | None:
     """None if each row must be looked at."""
-    if isinstance(batch, Table):
-        return batch.rows.offsets
-    if len(batch) < MIN_ROWS or batch.sample.codec.source.format != "tagged":
-        return None
-    from mbsnap.formats.tagged.editor import offsets_by_members
-
-    return offsets_by_members(batch)
+    return batch.rows.offsets if isinstance(batch, Table) else None
 
 
 class Planned(NamedTuple):

@@ -8,12 +8,12 @@ from itertools import chain, compress, islice, repeat
 from operator import lt
 from typing import cast
 
+from mbsnap import shortcuts
 from mbsnap.editing.edits import Edits
 from mbsnap.editing.expected import Expected, Holds, Positions
-from mbsnap.formats.document import ReadOptions
 from mbsnap.formats.patch import Change, Replacement
 from mbsnap.schema.embedded import decode
-from mbsnap.values.batches import MIN_ROWS, Batch, Table, batches_of, sort_values
+from mbsnap.values.batches import MIN_ROWS, Batch, Table, batches_of
 from mbsnap.values.declared import OPEN
 from mbsnap.values.model import Column, List, Raw, Scalar, Source, Struct, Value
 from mbsnap.values.spelling import as_bytes
@@ -105,19 +105,11 @@ class ReadBack:
         if len(partners) < len(pairs):
             bounds = ([side[i] for i, _ in pairs] for side in (old.starts, old.ends))
             partners.update(compress(pairs, _holding(self.marks, *bounds)))
-        for indexes, batch in batches_of(old) if len(partners) >= MIN_ROWS else ():
-            if all(map(partners.__contains__, indexes)):
-                theirs = new.take([partners[index] for index in indexes])
-                is_table = isinstance(batch, Table)
-                found = batches_of(theirs) if is_table else sort_values(indexes, theirs)
-                if len(found) == 1 and self.batches_match(batch, found[0][1]):
-                    for index in indexes:
-                        del partners[index]
         return all(self.values_match(old[i], new[j]) for i, j in partners.items())
 
     def unproved(self, old: Column, new: Column) -> Sequence[int]:
         """Where edits are common, the new values are sorted just as any later walk needs them."""
-        is_long = MIN_ROWS <= len(old) <= len(self.marks) * MIN_ROWS
+        is_long = shortcuts.enabled and MIN_ROWS <= len(old) <= len(self.marks) * MIN_ROWS
         if not (is_long and any(islice(_holding(self.marks, old.starts, old.ends), _PROBES))):
             return range(len(old))
         news = {indexes[0]: (indexes, batch) for indexes, batch in batches_of(new)}
@@ -199,7 +191,7 @@ def _body(array: Value) -> Value:
     from mbsnap.formats.tagged.reader import read
 
     held = decode(array, OPEN)
-    return read(as_bytes(array) or b"", ReadOptions()).value if held is array else held
+    return read(as_bytes(array) or b"").value if held is array else held
 
 
 def _holding(marks: Sequence[int], starts: Iterable[int], ends: Iterable[int]) -> Iterator[bool]:

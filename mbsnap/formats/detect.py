@@ -2,6 +2,7 @@
 
 import re
 
+from mbsnap import shortcuts
 from mbsnap.errors import MbsnapError
 from mbsnap.files import read_file
 from mbsnap.formats import compression, refusals, text
@@ -28,7 +29,8 @@ def read_document(file: str, options: ReadOptions, data: bytes | None = None) ->
             read_file(file, options.max_size) if data is None else data, options, wrappers
         )
         document = _parse(data, options)
-        document.check(whole=options.lazy_from is None or len(data) < options.lazy_from)
+        is_large = options.lazy_from is not None and len(data) >= options.lazy_from
+        document.check(whole=not (is_large and shortcuts.enabled))
     except MbsnapError as error:
         raise origin().error(error.cause, error.place) from None
     except MemoryError:
@@ -84,12 +86,12 @@ def _parse(data: bytes, options: ReadOptions) -> Document:
         case "tagged":
             from mbsnap.formats.tagged.reader import read as read_tagged
 
-            return read_tagged(data, options)
+            return read_tagged(data)
         case "msgpack":
             from mbsnap.formats.msgpack.reader import read as read_msgpack
 
             try:
-                return read_msgpack(data, options)
+                return read_msgpack(data)
             except MbsnapError as error:
                 raise refusals.not_msgpack(data, error) from None
         case "json":
@@ -106,7 +108,7 @@ def _parse_text(data: bytes, options: ReadOptions) -> Document:
     start = gap.end() if gap else 0
     if not _JSON_START.match(data, start):
         raise refusals.not_json(data, start)
-    document = read(data, options)
+    document = read(data)
     document.wrappers.append(wrapper)
     document.facts["encoding"] = wrapper.label
     return document

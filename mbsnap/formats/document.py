@@ -21,7 +21,6 @@ class ReadOptions:
     encoding: str | None = None
     offset: int = 0
     max_size: int = MAX_SIZE
-    tables: bool = True  # the fast path
     lazy_from: int | None = None  # a payload this large is checked only where it is looked at
 
     def __post_init__(self) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from math import isnan
 
+from mbsnap import shortcuts
 from mbsnap.editing.edits import Edits
 from mbsnap.formats.patch import Insert, StructEdit, Varying
 from mbsnap.values.model import Codec, Scalar, Value
@@ -23,7 +24,7 @@ def insert_numbers(
     from mbsnap.formats.tagged.scalars import Number
 
     assert isinstance(codec, Number)
-    if codec.layout.size < 4 or any(map(isnan, numbers.values())):
+    if not shortcuts.enabled or codec.layout.size < 4 or any(map(isnan, numbers.values())):
         for row, number in numbers.items():
             edits.change(
                 group, StructEdit([insert(Scalar(number, codec))], removals=removals), [row]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Literal, NamedTuple
 
+from mbsnap import shortcuts
 from mbsnap.comparison.shapes import is_vector
 from mbsnap.formats.tagged.natives import NATIVES
 from mbsnap.massbattle.tasks import AGENT, TASK, struct
@@ -14,6 +15,7 @@ from mbsnap.schema.load import Schema
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.batches import Part, sort_values
 from mbsnap.values.declared import OPEN, ArrayType, OptionalType, StructType, Type
+from mbsnap.values.mentions import spellings
 from mbsnap.values.model import Column, List, Source, Struct, Value
 from mbsnap.values.places import Group
 from mbsnap.values.steps import ENTITY_ID
@@ -56,23 +58,23 @@ def records(snapshot: Snapshot, needs: Needs) -> Iterator[tuple[Name, Group | No
     words = [
         re.sub("_(list|struct)$", "", name) for name in needs.tables or () if name not in OWN_TABLES
     ]
-    task_type = struct(snapshot.schema, TASK)
+    task_type, needles = struct(snapshot.schema, TASK), spellings(tuple(words))
 
     @cache
     def mentions(source: Source) -> list[int]:
         lowered = source.data.lower()
         return sorted(
-            hit.start() for word in words for hit in re.finditer(re.escape(word.encode()), lowered)
+            hit.start() for one in needles for hit in re.finditer(re.escape(one), lowered)
         )
+
+    may_hide_names = cache(lambda source: source.may_hide_names(0, len(source.data)))
 
     def narrowed(part: Part) -> Part:
         column = part.column
         if needs.tables is None or not isinstance(column, Column) or len(column) < 64:
             return part
         source = column.codecs[0].source
-        if not (column.ends[0] and "".join(words).isascii()) or source.may_hide_names(
-            0, len(source.data)
-        ):
+        if not (column.ends[0] and needles and shortcuts.enabled) or may_hide_names(source):
             return part
         hits, starts, ends = [*mentions(source), len(source.data)], column.starts, column.ends
         kept = [

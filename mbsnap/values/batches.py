@@ -10,8 +10,10 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import chain, compress, islice, repeat
 from operator import attrgetter, itemgetter, not_, sub
 
+from mbsnap import shortcuts
 from mbsnap.values.model import (
     MAX_DEPTH,
+    NOWHERE,
     TOO_DEEP,
     Codec,
     Column,
@@ -301,14 +303,16 @@ def _tabulate(
     column: Column, up_to: str | None = None, most_misses: int = _MOST_MISSES
 ) -> tuple[list[tuple[Sequence[int], Table]], Sequence[int]]:
     """The tables among the column's values, and the positions of the other values."""
-    if len(column) < MIN_ROWS:
+    if len(column) < MIN_ROWS or not shortcuts.enabled:
         return [], range(len(column))
     tables: list[tuple[Sequence[int], Table]] = []
     others: list[int] = []
     misses: Counter[Codec] = Counter()
     for key, rest in _candidates(column, up_to):
         codec = column.codecs[rest[0]]
-        while len(rest) >= MIN_ROWS and codec.source.tables and misses[codec] <= most_misses:
+        while (
+            len(rest) >= MIN_ROWS and codec.source is not NOWHERE and misses[codec] <= most_misses
+        ):
             template = _template(column, rest, key, up_to)
             fits, rows = template.match(*_bounds(column, rest)) if template else ((), None)
             count = len(rows.starts) if rows else 0

@@ -1,6 +1,7 @@
 """Whether a value can hold a name, told from its bytes without opening it."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from mbsnap.values.model import Codec, Value
 
@@ -13,10 +14,17 @@ def mentions(value: Value, words: Sequence[str]) -> bool:
 
 
 def mentions_at(codec: Codec, start: int, end: int, words: Sequence[str]) -> bool:
-    needles = [word.encode() for word in words]
+    if not (end and (needles := spellings(tuple(words)))):  # made in memory, it may hold anything
+        return True
     overlap = max(map(len, needles))
     for at in range(start, end, _CHUNK):
         if any(map(codec.data[at : min(at + _CHUNK + overlap, end)].lower().__contains__, needles)):
             return True
-    # A value that was made in memory may hold anything.
-    return not end or codec.source.may_hide_names(start, end)
+    return codec.source.may_hide_names(start, end)
+
+
+@lru_cache(maxsize=256)
+def spellings(words: tuple[str, ...]) -> list[bytes]:
+    """Their bytes in narrow and in wide text. None, if one is not ASCII and so has too many."""
+    is_ascii = all(map(str.isascii, words))
+    return [word.encode(form) for form in ("ascii", "utf-16-le") for word in words if is_ascii]

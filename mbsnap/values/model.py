@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from math import inf
 from typing import TYPE_CHECKING, NamedTuple
 
+from mbsnap import shortcuts
 from mbsnap.errors import MbsnapError
 from mbsnap.values import paths
 from mbsnap.values.names import Shape, shape_of
@@ -28,7 +29,6 @@ _FLOAT32 = struct.Struct("<f")
 
 Plain = None | bool | int | float | str | bytes
 Pair = tuple[int, int]
-Finder = Callable[["Source", int, int], "Value | None"]  # takes where a record lies
 
 
 class Origin(NamedTuple):
@@ -51,10 +51,9 @@ class Source:
     families: Sequence[Sequence[str]] = ()  # of types that share a package, which is not known
     held_in: "Value | None" = None  # the byte array that these bytes are
 
-    def __init__(self, data: bytes = b"", dialect: Hashable = "", tables: bool = False) -> None:
+    def __init__(self, data: bytes = b"", dialect: Hashable = "") -> None:
         self.data = data
         self.dialect = dialect  # all else that decides what bytes mean
-        self.tables = tables
         self.origin = Origin()
         self.root: Value | None = None
         self.kept: dict[tuple[object, int], Value] = {}
@@ -68,10 +67,6 @@ class Source:
         """For a format that records types."""
         raise NotImplementedError
 
-    def finder(self, holder: "Struct", position: int, fragment: "Struct | None") -> Finder | None:
-        """A shortcut to this member in other records. Where it gives None, open the record."""
-        return None
-
     def rewritten_pairs(
         self, holder: "Struct", position: int, rewrite: Callable[[Pair], Pair | None]
     ) -> Iterable[tuple[int, bytes]]:
@@ -79,7 +74,7 @@ class Source:
         return ()
 
     def may_hide_names(self, start: int, end: int) -> bool:
-        """Whether a tagged body may lie there as a list of numbers, which spells out no name."""
+        """Whether a name may lie there without being spelled out in the bytes."""
         return False
 
     def position(self, at: int) -> str:
@@ -273,6 +268,8 @@ class Column:
 
         `data` stands in for the bytes of this column's source.
         """
+        if not shortcuts.enabled:
+            return list(pairs)
         codecs, starts, ends = self.codecs, self.starts, self.ends
         other_codecs, other_starts, other_ends = other.codecs, other.starts, other.ends
         return [

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
+from mbsnap import shortcuts
 from mbsnap.values import export_text, paths
 from mbsnap.values.declared import OPEN, Definitions, Type
 from mbsnap.values.mentions import mentions_at
-from mbsnap.values.model import Column, Finder, List, Struct, Value, text_of
+from mbsnap.values.model import Column, List, Struct, Value, text_of
 from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.spelling import expand, resolve
 from mbsnap.values.wire import short_type_name
@@ -25,58 +27,66 @@ class Found(NamedTuple):
     name: str  # as the schema or else the file spells it
     holder: Struct
     position: int | None  # None for a default
-    fragment: Struct | None  # the innermost instanced struct on the way
 
 
 class Follower:
+    """Follows one route in each item of a list."""
+
     def __init__(self, route: Route, type_: Type, schema: Definitions) -> None:
         self.route, self.type, self.schema = route, type_, schema
         self.first: Found | None = None
-        self._matches = [re.compile(paths.step_regex(step), re.I).fullmatch for step in route]
         self._names = list(map(paths.member_name, route))
-        self._last_positions = [0] * len(route)  # where its neighbour had the fragment
+        self._pickers = list(map(_picker, route))
 
     def column(self, items: Column) -> Iterator[Value | None]:
-        finder: Finder | None = None
-        for index, codec in enumerate(items.codecs):
-            if finder and (value := finder(codec.source, items.starts[index], items.ends[index])):
-                yield value
-            elif found := self._follow(items[index], self.type, 0, None):
-                self.first = self.first or found
-                if not finder and found.position is not None:
-                    source = found.holder.codec.source
-                    finder = source.finder(found.holder, found.position, found.fragment)
-                yield found.value
-            else:
-                yield None
+        for item in items:
+            found = self._follow(item, self.type, 0)
+            self.first = self.first or found
+            yield found.value if found else None
 
-    def _follow(self, value: Value, type_: Type, depth: int, inside: Struct | None) -> Found | None:
+    def _follow(self, value: Value, type_: Type, depth: int) -> Found | None:
         value, type_ = resolve(value, type_, self.schema)
-        if isinstance(value, List) and depth + 1 < len(self.route):
-            for at in self._positions(value.items, depth):
-                if found := self._follow(value.items[at], type_.item_type, depth + 1, inside):
-                    self._last_positions[depth] = at
+        is_last = depth + 1 == len(self.route)
+        if isinstance(value, List) and not is_last:
+            for at in self._pickers[depth](value.items, self.schema):
+                if found := self._follow(value.items[at], type_.item_type, depth + 1):
                     return found
         if not isinstance(value, Struct):
             return None
-        name, inside = self._names[depth], value if value.struct_type else inside
-        position, member = value.shape.find(name), type_.member(name)
-        if position is not None:
+        if (position := value.shape.find(self._names[depth])) is not None:
             (name, type_), held = type_.child(value.names[position]), value.values[position]
-        elif member and member.is_defaulted:
+        elif (member := type_.member(self._names[depth])) and member.is_defaulted:
             name, type_, held = member.name, member.type, member.default_value
         else:
             return None
-        if depth + 1 < len(self.route):
-            return self._follow(held, type_, depth + 1, inside)
-        return Found(held, type_, name, value, position, inside)
+        return (
+            Found(held, type_, name, value, position)
+            if is_last
+            else self._follow(held, type_, depth + 1)
+        )
 
-    def _positions(self, items: Column, depth: int) -> Iterator[int]:
-        matches, last = self._matches[depth], self._last_positions[depth]
-        for at in chain([last] if last < len(items) else [], range(len(items))):
-            path = items.codecs[at].struct_type or type_path(items[at], self.schema)
-            if matches(f"[{at}]") or (path and matches(fragment_step(path))):
+
+def _picker(step: str) -> Callable[[Column, Definitions], Iterable[int]]:
+    """What gives the positions of the items that a step names."""
+    if step == "[*]":
+        return lambda items, _: range(len(items))
+    if step[1:-1].isdecimal():
+        return lambda items, _: range(len(items))[int(step[1:-1][:18]) :][:1]
+    matches = re.compile(paths.step_regex(step), re.IGNORECASE).fullmatch
+    is_named = cache(lambda path: bool(path and matches(fragment_step(path))))
+    word = [max(re.findall(r"\w+", step.lower().partition("=")[2]), key=len, default="")]
+
+    def fragments(items: Column, schema: Definitions) -> Iterator[int]:
+        for at, codec in enumerate(items.codecs):
+            path = codec.struct_type
+            if not path and (
+                not shortcuts.enabled or mentions_at(codec, items.starts[at], items.ends[at], word)
+            ):
+                path = type_path(items[at], schema)
+            if is_named(path):
                 yield at
+
+    return fragments
 
 
 def type_path(item: Value, schema: Definitions) -> str | None:

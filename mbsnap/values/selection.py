@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
+from mbsnap import shortcuts
 from mbsnap.errors import NotFound, suggestion
 from mbsnap.values import paths
 from mbsnap.values.batches import Opened, Part
@@ -118,7 +119,7 @@ def _children(group: Group, step: str) -> Iterator[Group]:
 def _fragments(group: Group, step: str, matches: Callable[[str], object]) -> list[Group] | None:
     """Those of a type, in all the lists at once. None if only each list by itself can tell."""
     is_by_type = step.lower().startswith(f"[{STRUCT_TYPE.lower()}=") and "#" not in step
-    if not (is_by_type and isinstance(group.sample, List) and len(group) > 1):
+    if not (is_by_type and isinstance(group.sample, List) and len(group) > 1 and shortcuts.enabled):
         return None
     found = []
     for child in group.children():

@@ -111,9 +111,7 @@ def _entity_steps(lists: Sequence[Column], type_: Type, schema: Definitions) -> 
         return None
     if any([one.ids for one in other or ()] != [one.ids for one in found[0]] for other in found):
         return None
-    counts = ((len(set(one.ids) - {None}), len(one.ids) - len(one.loose)) for one in found[0])
-    # A few repeats are a fault to be shown; more mean that it is no id.
-    return found[0] if all(distinct >= 0.9 * count for distinct, count in counts) else None
+    return found[0] if all(map(_seldom_repeat, found[0])) else None
 
 
 def keyed_steps(
@@ -133,9 +131,23 @@ def steps_by_name(name: str, items: Column, type_: Type, schema: Definitions) ->
     steps = Steps.by(name, items, type_, schema)
     if name == STRUCT_TYPE or any(one is not None for one in steps.ids):
         return steps
-    routes = id_routes([items], type_, schema, name)
-    found = (one for route in routes for one in _steps_at([items], route, type_, schema) or ())
-    return max(found, key=lambda one: len(set(one.ids)), default=steps)
+    found = (
+        (route, one)
+        for route in id_routes([items], type_, schema, name)
+        for one in _steps_at([items], route, type_, schema) or ()
+    )
+    return max(found, key=lambda pair: _likelihood(*pair), default=((), steps))[1]
+
+
+def _likelihood(route: Route, steps: Steps) -> tuple[bool, bool, int]:
+    """That these are the items' own ids. A reference tends to repeat, and to lie in a struct."""
+    is_in_fragment = len(route) > 1 and route[-2].startswith("[")
+    return _seldom_repeat(steps), is_in_fragment, len(set(steps.ids))
+
+
+def _seldom_repeat(steps: Steps) -> bool:
+    """A few repeats are a fault to be shown; more mean that it is no id."""
+    return len(set(steps.ids) - {None}) >= 0.9 * (len(steps.ids) - len(steps.loose))
 
 
 def _steps_at(

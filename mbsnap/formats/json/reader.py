@@ -6,16 +6,16 @@ from array import array
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import accumulate, repeat
 from operator import add
 
 import msgspec
 
-from mbsnap.formats.document import Document, ReadOptions
+from mbsnap import shortcuts
+from mbsnap.formats.document import Document
 from mbsnap.formats.json import leniency
 from mbsnap.formats.patterns import PatternSource, may_have_too_many
 from mbsnap.formats.text import line_and_column
-from mbsnap.values.batches import LONG_LIST, MIN_ROWS, Integers
+from mbsnap.values.batches import LONG_LIST, Integers
 from mbsnap.values.model import (
     TOO_MANY,
     Codec,
@@ -33,6 +33,7 @@ NEXT_MEMBER = re.compile(rb"\s*+[,{]\s*+(%s)\s*+:\s*+" % leniency.STRING, re.DOT
 _NEXT_ITEM = re.compile(rb"\s*+[,\[]\s*+").match
 _CLOSE = re.compile(rb"\s*+}").fullmatch
 _END_MARK_AS_NUMBERS = re.compile(rb"110,\s*+101,\s*+0\b").search
+_ESCAPED_LETTER = re.compile(rb"\\(?:/|u00[3-7])").search
 _SPACE = re.compile(rb"\s*+").match
 
 _members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
@@ -41,9 +42,9 @@ _WORDS: dict[bytes, Plain] = {b"true": True, b"false": False, b"null": None, b"-
 _OBJECT, _ARRAY = b"{["
 
 
-def read(data: bytes, options: ReadOptions) -> Document:
+def read(data: bytes) -> Document:
     """`data` is UTF-8."""
-    source = JsonSource(data, options.tables)
+    source = JsonSource(data)
     if may_have_too_many(data, b"{[", least_size=2):
         raise source.error(0, TOO_MANY)
     if not (b"\xed" in data and re.search(leniency.SURROGATE, data)):
@@ -75,15 +76,18 @@ class JsonSource(PatternSource):
     holes = rb"-?+[0-9][-+.0-9eE]{0,40}+", rb"true|false", rb'"[^"\\]*+"'
     boundary, separator = rb"(?![-+.0-9eE])", b","
 
-    def __init__(self, data: bytes, tables: bool) -> None:
-        super().__init__(data, "json", tables)
+    def __init__(self, data: bytes) -> None:
+        super().__init__(data, "json")
         self.strict = data
 
     def position(self, at: int) -> str:
         return line_and_column(self.data, at)
 
     def may_hide_names(self, start: int, end: int) -> bool:
-        return _END_MARK_AS_NUMBERS(self.data, start, end) is not None
+        """In a tagged body that is a list of numbers, or behind an escape."""
+        return any(
+            search(self.data, start, end) for search in (_END_MARK_AS_NUMBERS, _ESCAPED_LETTER)
+        )
 
     def decode_column(self, packed: bytes, count: int) -> Sequence[Plain]:
         if b"-0" in packed and b'"' not in packed:  # or the sign would be lost
@@ -141,24 +145,14 @@ class _Json(Codec):
 
     def items(self, start: int, end: int) -> Column:
         strict, sizes = self.strict, list(map(len, _items(self.strict_view[start:end])))
-        starts = self.evenly_spaced(start, sizes) if len(sizes) >= MIN_ROWS else None
-        if starts is None:
-            starts, at = array("q"), start
-            for size in sizes:
-                starts.append(first := _after_separator(strict, at))
-                at = first + size
+        starts, at = array("q"), start
+        for size in sizes:
+            starts.append(first := _after_separator(strict, at))
+            at = first + size
         return Column([self] * len(starts), starts, array("q", map(add, starts, sizes)))
 
-    def evenly_spaced(self, start: int, sizes: list[int]) -> "array[int] | None":
-        """The items' starts, if the same bytes lead from each into the next, as writers have it."""
-        first = _after_separator(self.strict, start)
-        joint = self.strict[first + sizes[0] : _after_separator(self.strict, first + sizes[0]) + 1]
-        starts = array("q", accumulate(map((len(joint) - 1).__add__, sizes[:-1]), initial=first))
-        joints = map(self.strict.startswith, repeat(joint), map(add, starts, sizes[:-1]))
-        return starts if all(joints) else None
-
     def integers(self, start: int, end: int) -> Integers | None:
-        if end - start < 4 * LONG_LIST or not self.source.tables:
+        if end - start < 4 * LONG_LIST or not shortcuts.enabled:
             return None
         try:
             numbers = msgspec.json.decode(self.view[start:end], type=list[int])

@@ -8,7 +8,8 @@ from itertools import accumulate
 import msgpack
 import msgspec
 
-from mbsnap.formats.document import Document, ReadOptions
+from mbsnap import shortcuts
+from mbsnap.formats.document import Document
 from mbsnap.formats.msgpack.extensions import EXTENSION, LEADS
 from mbsnap.formats.msgpack.layout import (
     ARRAYS,
@@ -42,8 +43,8 @@ _WORTH_NO_COPY = 1 << 20  # bytes
 _parts = msgspec.msgpack.Decoder(list[msgspec.Raw]).decode
 
 
-def read(data: bytes, options: ReadOptions) -> Document:
-    source = MsgpackSource(data, "msgpack", options.tables)
+def read(data: bytes) -> Document:
+    source = MsgpackSource(data, "msgpack")
     if too_many(data):
         raise source.error(0, TOO_MANY)
     try:
@@ -133,7 +134,7 @@ class _Msgpack(Codec):
     def integers(self, start: int, end: int) -> Integers | None:
         count, first = header(self.data, start)
         if not (
-            LONG_LIST <= count <= end - first and self.data[first] < 0x80 and self.source.tables
+            LONG_LIST <= count <= end - first and self.data[first] < 0x80 and shortcuts.enabled
         ):
             return None
         try:

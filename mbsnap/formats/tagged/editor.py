@@ -1,13 +1,11 @@
 """Writes edits as tags in the stream's own dialect."""
 
-from bisect import bisect_right
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from functools import lru_cache
-from operator import attrgetter, lt
 
 from mbsnap.errors import MbsnapError
-from mbsnap.formats.patch import ListEdit, Offsets, Patch, Replacement, StructEdit
+from mbsnap.formats.patch import ListEdit, Patch, Replacement, StructEdit
 from mbsnap.formats.tagged.codec import Choice, Layout
 from mbsnap.formats.tagged.containers import Array, Tagging
 from mbsnap.formats.tagged.cursor import INT32, Misfit, pack_string
@@ -16,10 +14,8 @@ from mbsnap.formats.tagged.properties import PropertyList, TagShape
 from mbsnap.formats.tagged.scalars import BoolInTag
 from mbsnap.formats.tagged.stream import Stream
 from mbsnap.formats.tagged.tags import Tag, TypeName
-from mbsnap.values.batches import Batch
-from mbsnap.values.model import Column, List, Struct, Value
+from mbsnap.values.model import List, Struct, Value
 from mbsnap.values.names import Shape
-from mbsnap.values.templates import shifted
 
 Placed = tuple[Tag, int, int, bool]  # where it starts and its value ends; whether it is inner
 SizeField = tuple[int, int, int]  # where it is, and where the bytes that it measures start and end
@@ -77,37 +73,6 @@ def _tagging(codec: Layout) -> Tagging | None:
 
 def type_names(value: Value) -> Iterator[TypeName]:
     return (name for placed in tags_of(value) for name in placed[0].type_names)
-
-
-def offsets_by_members(batch: Batch) -> Offsets | None:
-    """In structs of one shape, each tag lies just as far from its own value."""
-    body = property_list(sample := batch.sample)
-    if not body or body.shape.type_at is not None:  # which an instance's shape does not show
-        return None
-    starts, ends, tags = body.values.starts, body.values.ends, _taggings(body.shape)
-    if not (tags and all(map(lt, starts, ends))):  # a C array lies nowhere, too
-        return None
-    rows = list(map(attrgetter("values" if body is sample else "body.values"), batch))
-    if not all(_has_one_inner_tag(one, rows, at) for at, (_, one) in enumerate(tags) if one):
-        return None
-
-    def offsets(at: int) -> Sequence[int]:
-        if (position := bisect_right(ends, at)) < len(ends):
-            return shifted([row.starts[position] for row in rows], at - starts[position])
-        return shifted([row.ends[-1] for row in rows], at - ends[-1])
-
-    return offsets
-
-
-def _has_one_inner_tag(tagging: Tagging, rows: list[Column], position: int) -> bool:
-    """The same in each row. It measures all the rest of the member, and has none of its own."""
-    ends = [row.ends[position] for row in rows]
-    try:
-        found = list(map(tagging.inner, (row.starts[position] + 4 for row in rows), ends))
-    except Misfit:
-        return False
-    is_alike = len({one[0] for one in found}) == 1 and [one[2] for one in found] == ends
-    return is_alike and not _tagging(found[0][0].codec)
 
 
 def size_fields(value: Value, names: Container[str]) -> list[SizeField]:

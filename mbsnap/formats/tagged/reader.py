@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from mbsnap.errors import MbsnapError
-from mbsnap.formats.document import Document, ReadOptions
+from mbsnap.formats.document import Document
 from mbsnap.formats.tagged.cursor import DAMAGED, Cursor, Misfit
 from mbsnap.formats.tagged.header import (
     END,
@@ -25,7 +25,7 @@ _MAX_BYTE_ARRAYS = 8  # inside one another
 _TAGS_TO_TELL = 4096
 
 
-def read(data: bytes, options: ReadOptions, nesting: int = 0) -> Document:
+def read(data: bytes, nesting: int = 0) -> Document:
     cursor = Cursor(data, 0, len(data))
     dialect, facts = read_header(cursor) if data.startswith(MAGIC) else (None, {})
     if (start := body_start(data, cursor.at)) is None:
@@ -34,7 +34,7 @@ def read(data: bytes, options: ReadOptions, nesting: int = 0) -> Document:
             "its own here (skip them and the header with --offset)"
         )
         raise MbsnapError(cause, place=f"byte {cursor.at}")
-    stream = Stream(data, dialect or _detect_dialect(data, start), options.tables, nesting)
+    stream = Stream(data, dialect or _detect_dialect(data, start), nesting)
     if len(data) > len(END) * MAX_RECORDS and data.count(END) > MAX_RECORDS:
         raise stream.error(start, TOO_MANY)
     save_class = short_type_name(str(facts.get("class", "")))
@@ -72,7 +72,7 @@ def look_into(data: bytes, holder: Source) -> Value | None:
     if nesting > _MAX_BYTE_ARRAYS:
         return Raw("TArray<uint8>", data)
     try:
-        document = read(data, ReadOptions(tables=holder.tables), nesting)
+        document = read(data, nesting)
         document.check()
     except MbsnapError:
         return None
@@ -87,7 +87,7 @@ def read_as(value: Value, wire: WireType) -> Value | None:
     if not isinstance(stream, Stream):
         if not isinstance(value, Raw):
             return None
-        stream, start, end = Stream(value.data, HEADERLESS[0], tables=False), 0, len(value.data)
+        stream, start, end = Stream(value.data, HEADERLESS[0]), 0, len(value.data)
     try:
         found = stream.read_as(wire, start, end)
     except MbsnapError:

@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from mbsnap.formats.tagged import containers, natives, search
+from mbsnap.formats.tagged import containers, natives, pairs
 from mbsnap.formats.tagged.codec import Choice, Layout
 from mbsnap.formats.tagged.header import Dialect
 from mbsnap.formats.tagged.instanced import Instanced, InstancedContainer
@@ -39,8 +39,8 @@ class Stream(Source):
     dialect: Dialect
     format, rows_have_one_size = "tagged", True
 
-    def __init__(self, data: bytes, dialect: Dialect, tables: bool, nesting: int = 0) -> None:
-        super().__init__(data, dialect, tables)
+    def __init__(self, data: bytes, dialect: Dialect, nesting: int = 0) -> None:
+        super().__init__(data, dialect)
         self.nesting = nesting  # in so many byte arrays
         self.real = ""  # the struct code of a vector's component, once one has been read
         self.packages: dict[str, str] = {}  # of the types that its tags name
@@ -54,7 +54,7 @@ class Stream(Source):
     def template(self, sample: Sample) -> Template | None:
         return FixedTemplate(sample) if sample.value.end > sample.value.start else None
 
-    finder, rewritten_pairs = staticmethod(search.finder), staticmethod(search.rewritten_pairs)
+    rewritten_pairs = staticmethod(pairs.rewritten_pairs)
 
     def read_as(self, wire: WireType, start: int, end: int) -> Value:
         return self.codec(wire).read(start, end)

@@ -1,13 +1,13 @@
-"""Finds members by the bytes of their tags, which is quicker than opening what holds them."""
+"""Rewrites structs of two integers, such as entity handles, without opening what holds them."""
 
 import re
 from collections.abc import Callable, Iterator
 
 from mbsnap.formats.tagged.cursor import INT32
-from mbsnap.formats.tagged.instanced import Holder, Instance
+from mbsnap.formats.tagged.instanced import Instance
 from mbsnap.formats.tagged.properties import TagShape
 from mbsnap.formats.tagged.tags import Tag
-from mbsnap.values.model import Finder, Pair, Source, Struct, Value
+from mbsnap.values.model import Pair, Struct
 
 
 def _tag_of(holder: Struct, position: int) -> Tag | None:
@@ -16,39 +16,6 @@ def _tag_of(holder: Struct, position: int) -> Tag | None:
         return None
     tag = body.shape.tags[position - (body is not holder)]
     return None if tag.type.name == "BoolProperty" else tag
-
-
-def finder(holder: Struct, position: int, fragment: Struct | None) -> Finder | None:
-    """For a member whose tag occurs once in a record, and inside a fragment of this type."""
-    if not (tag := _tag_of(holder, position)) or (fragment and type(fragment.codec) is not Holder):
-        return None
-    values, stream = holder.values, holder.codec.source
-    codec, first = values.codecs[position], values.starts[position]
-    data, find, length, size_at = stream.data, stream.data.find, tag.length, tag.size_at
-    head, tail = (
-        data[first - length : first - length + size_at],
-        data[first - length + size_at + 4 : first],
-    )
-    path = data[fragment.start : fragment.values.ends[0]] if fragment else b""
-
-    def member(source: Source, start: int, end: int) -> Value | None:
-        at = find(head, start, end) if source is stream else -1
-        if (
-            at < 0
-            or find(head, at + 1, end) >= 0
-            or not data.startswith(tail, at + size_at + 4, end)
-        ):
-            return None
-        if path:
-            body = (opening := data.rfind(path, start, at)) + len(path) + 4
-            if opening < 0 or at >= body + INT32.unpack_from(data, body - 4)[0]:
-                return None
-        size: int = INT32.unpack_from(data, at + size_at)[0]
-        return (
-            codec.read(at + length, at + length + size) if 0 <= size <= end - at - length else None
-        )
-
-    return member
 
 
 def rewritten_pairs(
