@@ -35,7 +35,7 @@ def calibrate(
         raise BadParameter("give two files or two folders")
     settings = reading.settings(comparing, exclude)
     try:
-        emit(calibrating.calibrate(client, server, settings, frame_pattern, progress).encode())
+        config, warnings = calibrating.calibrate(client, server, settings, frame_pattern, progress)
     except calibrating.OutOfSync as stop:
         where = "" if stop.frame is None else f" at frame {stop.frame}"
         count = plural(len(stop.faults), "difference")
@@ -45,3 +45,6 @@ def calibrate(
         for one in stop.faults[:_SHOWN]:
             warn(f"{one.path or one.file}: {one.message}")
         raise Exit(1) from None
+    emit(config.encode())
+    for warning in warnings:
+        warn(warning)

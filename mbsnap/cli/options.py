@@ -149,6 +149,7 @@ class Comparing:
                 (Pattern(path), int(mask)) for path, mask in config.get("ignore_bits", {}).items()
             ),
             tuple(map(Pattern, config.get("ignore_order", ()))),
+            handles_may_be_absent=not self.handle,
         )
 
 

@@ -13,18 +13,18 @@ from mbsnap.commands.frames import Match, read_frame
 from mbsnap.commands.loading import open_snapshot
 from mbsnap.commands.settings import Settings
 from mbsnap.comparison.comparer import Comparer
-from mbsnap.comparison.log import ROOT
 from mbsnap.comparison.report import conclude
 from mbsnap.entities.calibration import Calibration, Evidence, is_random
 from mbsnap.findings import Finding
 from mbsnap.formats.document import LAZY_FROM
 from mbsnap.massbattle.compare import compare_payloads
 from mbsnap.values.names import fold
-from mbsnap.values.paths import Path, Pattern, printed
+from mbsnap.values.paths import ROOT, Path, Pattern, printed
 from mbsnap.wording import plural
 
 _EVERY_INTEGER = Pattern("**"), 0  # hides no bit, and makes each finding name its bits
 _GIVEN = "from your settings"
+_DANGLING = "some handles name no entity; if they name another list's, add that to handle"
 
 
 class OutOfSync(Exception):
@@ -34,7 +34,8 @@ class OutOfSync(Exception):
 
 def calibrate(
     client: str, server: str, settings: Settings, pattern: str | None, progress: Progress
-) -> str:
+) -> tuple[str, list[str]]:
+    """The config, and warnings about it."""
     pairs: list[tuple[int | None, list[str], list[str]]] = [(None, [client], [server])]
     if os.path.isdir(client):
         match = Match.of([client], server, pattern, settings.exclude)
@@ -48,14 +49,24 @@ def calibrate(
             open_snapshot(file, settings, data, lazy_from=LAZY_FROM) for file, data in contents
         )
         calibration.survey(ours, theirs)
-        handles = given.handles or tuple(map(Pattern, calibration.handles.values()))
-        comparison = replace(given, handles=handles, bits=(*given.bits, _EVERY_INTEGER))
+        comparison = replace(
+            given,
+            handles=(*given.handles, *map(Pattern, calibration.handles.values())),
+            handles_may_be_absent=given.handles_may_be_absent or not given.handles,
+            bits=(*given.bits, _EVERY_INTEGER),
+        )
         compare_payloads(comparer := Comparer(ours, theirs, comparison))
         report = conclude(comparer, "calibrate")
         if faults := calibration.add(settings.rated(report.findings), frame):
             raise OutOfSync(frame, faults)
         caveats |= dict.fromkeys(report.facts["caveats"])
-    return _config(calibration, settings, len(pairs), list(caveats)[:5])
+        caveats |= dict.fromkeys([_DANGLING] * ("dangling_handles" in report.facts))
+    warnings = [
+        f"{printed(path) or ROOT} {_parting(evidence)}; check that the match was in sync"
+        for path, evidence in (calibration.orders | calibration.hidden()).items()
+        if calibration.parts_for_good(evidence)
+    ]
+    return _config(calibration, settings, len(pairs), list(caveats)[:5]), warnings
 
 
 def _config(calibration: Calibration, settings: Settings, frames: int, caveats: list[str]) -> str:
@@ -71,15 +82,16 @@ def _config(calibration: Calibration, settings: Settings, frames: int, caveats: 
     masks = {one.text: (mask, _GIVEN) for one, mask in given.bits}
     for path, evidence in calibration.hidden().items():
         if evidence.flips is None or evidence.is_a_count(path[-1].name):
-            ignore[printed(path)] = _comment(path, evidence)
+            ignore[printed(path)] = _comment(calibration, path, evidence)
         else:
             known = masks.get(printed(path), (0, ""))[0]
-            masks[printed(path)] = known | evidence.flips, _comment(path, evidence)
+            masks[printed(path)] = known | evidence.flips, _comment(calibration, path, evidence)
     orders = dict.fromkeys((one.text for one in given.any_order), _GIVEN)
     orders |= {
-        printed(path) or ROOT: _comment(path, one) for path, one in calibration.orders.items()
+        printed(path) or ROOT: _comment(calibration, path, one)
+        for path, one in calibration.orders.items()
     }
-    handles = [one.text for one in given.handles] or list(calibration.handles.values())
+    handles = [*(one.text for one in given.handles), *calibration.handles.values()]
     values = {
         "schema": settings.schema_file,
         "redirects": list(settings.redirect_files),
@@ -100,8 +112,13 @@ def _config(calibration: Calibration, settings: Settings, frames: int, caveats: 
     return tomlkit.dumps(document)
 
 
-def _comment(path: Path, evidence: Evidence) -> str:
+def _parting(evidence: Evidence) -> str:
+    return f"agrees, then differs for good from frame {evidence.first_frame}, as in a desync"
+
+
+def _comment(calibration: Calibration, path: Path, evidence: Evidence) -> str:
     first = "" if evidence.first_frame is None else f", first in frame {evidence.first_frame}"
+    first = f"; {_parting(evidence)}" if calibration.parts_for_good(evidence) else first
     if path and fold(path[-1].name) in ("index", "serial", "serialnumber"):
         return f"{plural(evidence.count, 'difference')}; in a handle, this hides wrong targets"
     doubt = "; random state is seldom cosmetic" if is_random(path) else ""

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from mbsnap.comparison.watch import Watched
 
 Sift = Callable[[Report], None]  # takes out the findings that the user has excused
+_SUMMED = "caveats", "baselined", "dangling_handles"
 
 
 class History:
@@ -72,7 +73,7 @@ class History:
         self.sift(report)
         unused = [one for one in report.findings if is_unused(one)]
         report.findings = [one for one in report.findings if not is_unused(one)]
-        facts = {key: report.facts[key] for key in report.facts.keys() & {"caveats", "baselined"}}
+        facts = {key: report.facts[key] for key in _SUMMED if key in report.facts}
         self.totals = merge("timeline", [self.totals, Report("", unused, report.hidden, facts)])
         unread = any(one.rule == "unreadable" for one in report.findings)
         errors = [] if unread else [one for one in report.findings if one.severity == "error"]

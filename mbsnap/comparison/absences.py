@@ -36,7 +36,7 @@ def groups_at(group: Group, pattern: Path, most: int | None) -> Iterator[Group]:
         yield group
         return
     step = pattern[0]
-    if step.kind == "member" and isinstance(group.sample, Struct):
+    if step.kind == "member" and step.name != "*" and isinstance(group.sample, Struct):
         children = group.member(step.name)
     else:
         children = group.beginning(most).children()

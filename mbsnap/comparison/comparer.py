@@ -34,7 +34,7 @@ from mbsnap.values.model import (
     is_null,
     text_of,
 )
-from mbsnap.values.paths import Label, Path
+from mbsnap.values.paths import Label, Path, Pattern
 from mbsnap.values.routes import type_path
 from mbsnap.values.spelling import as_bytes, resolve
 from mbsnap.values.steps import Steps
@@ -78,18 +78,25 @@ class Comparer:
         )
         self.policy = policy or Policy()
         self.handles = Handles() if settings.handles else None
-        self.differing: Differing = self.handles.differing if self.handles else Column.differing
         self.log = DifferenceLog(client, server, settings, self.policy.wording, self.handles)
+        self._pair_with(self.handles)
+        self.idle_handles: list[Pattern] = []  # the patterns that match nothing
+        if self.handles:
+            self.idle_handles = read_handles(self.handles, (client, server), self.pairer)
+            if len(self.idle_handles) == len(settings.handles):  # so their numbers must count
+                self._pair_with(None)
         self.authority = AUTHORITY[client.format], AUTHORITY[server.format]
         self.is_lazy = not (client.document.is_checked and server.document.is_checked)
         self.owner: Label = None  # the id of the record being compared
-        self.packer = Packer(settings, self.schema, self.handles)
-        self.pairer = ListPairer(settings, self.packer, self.differing, self.log.used)
         self.strays = Strays(self.schema)
         self.met_rounded = False
         self.unopened: list[Value] = []  # without a partner, and so not read
-        if self.handles:
-            read_handles(self.handles, (client, server), self.pairer)
+
+    def _pair_with(self, handles: Handles | None) -> None:
+        self.handles = self.log.handles = handles
+        self.differing: Differing = handles.differing if handles else Column.differing
+        self.packer = Packer(self.settings, self.schema, handles)
+        self.pairer = ListPairer(self.settings, self.packer, self.differing, self.log.used)
 
     def same(self, a: Value, b: Value, type_: Type) -> bool:
         return same(a, b, type_, self.client, self.server)
@@ -199,8 +206,8 @@ class Comparer:
         ours, theirs = handles.entity(CLIENT, a), handles.entity(SERVER, b)
         if ours or theirs:  # only then is a lone Index a handle, with its zero left out
             ours, theirs = (
-                ours or handles.entity(CLIENT, a, 0),
-                theirs or handles.entity(SERVER, b, 0),
+                ours or handles.entity(CLIENT, a, is_sure=True),
+                theirs or handles.entity(SERVER, b, is_sure=True),
             )
         if ours and theirs:
             self.log.entities(ours, theirs, path)
@@ -262,10 +269,14 @@ class Comparer:
         return 0 < len(items) < 64 and all(type_path(one, self.schema) for one in items)
 
     def lists(self, a: Column, b: Column, type_: Type, path: Path, is_fixed: bool = False) -> None:
-        steps, pairing, may_be_reordered, why = self.pairer.pair(a, b, type_, path, is_fixed)
+        steps, pairing, may_be_reordered, why, is_permuted, _ = self.pairer.pair(
+            a, b, type_, path, is_fixed
+        )
         name = steps[SERVER].name
         if may_be_reordered:
             self.log.order(pairing.pairs, path)
+        elif is_permuted:
+            self.log.permuted(a, b, type_, sum(i != j for i, j in pairing.pairs), path)
         owner = self.owner
         tracked = type_ if isinstance(type_, StructType) and name == type_.identity else None
         self.items(

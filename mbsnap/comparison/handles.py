@@ -1,14 +1,16 @@
 """Entity handles, which each peer numbers in its own way, as the entities that they name."""
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from mbsnap.values import export_text
 from mbsnap.values.batches import Table
 from mbsnap.values.canonical import plain
 from mbsnap.values.describe import brief
-from mbsnap.values.mentions import mentions_at
+from mbsnap.values.mentions import mentions_at, spellings
 from mbsnap.values.model import NOWHERE, Column, Pair, Scalar, Source, Struct, Value, text_of
 from mbsnap.values.names import fold
 from mbsnap.values.routes import Found
@@ -53,21 +55,34 @@ def _numbers(held: Mapping[str, object], names: Sequence[tuple[str, str]]) -> Pa
     return None
 
 
+def owned(pairs: Sequence[Pair | None]) -> list[Pair | None]:
+    """Entities' own handles, without the unset ones: two zeros, or a zero in one that repeats."""
+    halves = Counter(pair for pair in pairs if pair and not all(pair))
+    return [pair if pair and any(pair) and halves[pair] < 2 else None for pair in pairs]
+
+
 class Handles:
     def __init__(self) -> None:
         self.names = list(USUAL_NAMES)
         self.entities: tuple[dict[Pair, Entity], ...] = {}, {}  # the client's, and the server's
         self.sample: Found | None = None  # one of the client's own handles
+        self.struct_names = {""}  # of the own handles, as binary files record them
         self._translations: dict[Source, bytes | bytearray] = {}
 
-    def entity(self, side: int, value: Value, least: int = 2) -> Entity | None:
-        """None for a value that is no handle."""
-        if (pair := numbers(value, self.names, least)) is None:
+    def entity(self, side: int, value: Value, is_sure: bool = False) -> Entity | None:
+        """None for a value that is no handle.
+
+        One that leaves out a zero is a handle only if that `is_sure`, or if an entity owns it.
+        """
+        if (pair := numbers(value, self.names, least=0)) is None:
             return None
-        if not all(pair):
-            return UNSET
         known = self.entities[side].get(pair)
-        return known or Entity(NO_ENTITY, plain(value), f"{NO_ENTITY} {brief(value)}")
+        is_typed_so = value.codec.type.struct_name in self.struct_names
+        if not (is_sure or len(value.columns[0]) == 2 or (known and is_typed_so)):
+            return None
+        if known or not all(pair):
+            return known or UNSET
+        return Entity(NO_ENTITY, plain(value), f"{NO_ENTITY} {brief(value)}")
 
     def of_key(self, side: int, key: Value) -> Entity | None:
         """JSON makes text of a map's keys."""
@@ -77,16 +92,28 @@ class Handles:
         """For a canonical value, or a key's text."""
         if isinstance(data, str):
             return self.of_key(side, Scalar(data)) if data[:1] == "(" else None
-        if not isinstance(data, dict) or len(data) != 2:
+        if not isinstance(data, dict) or len(data) > 2:
             return None
         pair = _numbers({fold(name): one for name, one in data.items()}, self.names)
-        if pair is None or not all(pair):
-            return pair and UNSET
-        return self.entities[side].get(pair) or Entity(NO_ENTITY, data, NO_ENTITY)
+        if pair is None or (known := self.entities[side].get(pair)) or len(data) < 2:
+            return pair and known
+        return Entity(NO_ENTITY, data, NO_ENTITY) if all(pair) else UNSET
+
+    @cached_property
+    def are_alike(self) -> bool:
+        """Whether both sides give each entity the same handle."""
+        ours, theirs = ({pair: one.token for pair, one in side.items()} for side in self.entities)
+        return ours == theirs
+
+    @cached_property
+    def words(self) -> tuple[str, ...]:
+        """Every handle that is set has one of these in a member's name."""
+        has_lone_index = any(not serial for side in self.entities for _, serial in side)
+        words = {word for names in self.names for word in names[not has_lone_index :]}
+        return tuple(words - {"serialnumber"})  # which "serial" finds too
 
     def may_occur_in(self, table: Table) -> bool:
-        words = [name for names in self.names for name in names[1:]]
-        return mentions_at(table.sample.codec, table[0].start, table[-1].end, words)
+        return mentions_at(table.sample.codec, table[0].start, table[-1].end, self.words)
 
     def differing(self, a: Column, b: Column, pairs: Iterable[Pair]) -> list[Pair]:
         """Equal bytes prove nothing of a handle, unless they are first translated."""
@@ -97,25 +124,25 @@ class Handles:
 
     def _translated(self, source: Source) -> bytes | bytearray:
         """The client's bytes with the server's handles. The rest are spoilt, and so get opened."""
-        servers = {one.token: pair for pair, one in self.entities[1].items()}
-        twins = {pair: servers.get(one.token) for pair, one in self.entities[0].items()}
-        is_alike = self.entities[0].keys() == self.entities[1].keys()
-        if is_alike and all(
-            one.token == self.entities[1][pair].token for pair, one in self.entities[0].items()
-        ):
+        if self.are_alike:
             return source.data
-        words = {second for _, second in self.names}
-        if source.may_hide_names(0, len(source.data)) or not all(map(str.isascii, words)):
+        needles = spellings(self.words)
+        if source.may_hide_names(0, len(source.data)) or not needles:
             return b""
-        copy = bytearray(source.data)
-        for word in words - {"serialnumber"}:  # which "serial" finds too
-            for mention in re.finditer(re.escape(word.encode()), source.data.lower()):
+        copy, lowered = bytearray(source.data), source.data.lower()
+        for needle in needles:
+            for mention in re.finditer(re.escape(needle), lowered):
                 copy[mention.start()] = 0xFF
+        ours, theirs = self.entities
+        by_token = {one.token: pair for pair, one in theirs.items()}
+
+        def translate(pair: Pair) -> Pair | None:
+            if pair in ours:
+                return by_token.get(ours[pair].token)
+            return None if all(pair) or pair in theirs else pair
+
         own = self.sample
         if own and own.position is not None and source is own.holder.codec.source:
-            changes = source.rewritten_pairs(
-                own.holder, own.position, lambda pair: twins.get(pair) if all(pair) else pair
-            )
-            for at, new in changes:
+            for at, new in source.rewritten_pairs(own.holder, own.position, translate):
                 copy[at : at + len(new)] = new
         return copy

@@ -1,10 +1,10 @@
 """Pairs entities that have no id, in whatever order each side holds them."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from math import fsum
 
-from mbsnap.comparison.packing import Leaves
+from mbsnap.comparison.packing import Leaves, loosened
 
 MOST_RANKED = 40_000  # pairs of items that are each held against each other
 
@@ -12,13 +12,28 @@ Side = dict[int, Leaves]  # by position
 Ranked = Iterator[tuple[int, int]]
 
 
+def pair_equal(
+    ours: Side, theirs: Side, in_step: Iterable[tuple[int, int]]
+) -> list[tuple[int, int]]:
+    """The items that are just the same, those `in_step` first. It takes them out of both sides."""
+    staying = [(i, j) for i, j in in_step if i in ours and ours[i] == theirs.get(j)]
+    return _take(ours, theirs, staying) + _take(ours, theirs, _equal(ours, theirs))
+
+
 def pair_alike(ours: Side, theirs: Side) -> Iterator[tuple[int, int]]:
-    """As many pairs as the shorter side has items. It takes them out of both."""
+    """As many pairs as the shorter side has items."""
+    ours, theirs = ({at: loosened(one) for at, one in side.items()} for side in (ours, theirs))
     for candidates in (_equal, _by_rare_values, _by_shared_values, _in_order):
-        for i, j in list(candidates(ours, theirs)) if ours and theirs else ():
-            if i in ours and j in theirs:
-                del ours[i], theirs[j]
-                yield i, j
+        yield from _take(ours, theirs, candidates(ours, theirs)) if ours and theirs else ()
+
+
+def _take(ours: Side, theirs: Side, candidates: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    taken = []
+    for i, j in list(candidates):
+        if i in ours and j in theirs:
+            del ours[i], theirs[j]
+            taken.append((i, j))
+    return taken
 
 
 def _equal(ours: Side, theirs: Side) -> Ranked:

@@ -1,17 +1,19 @@
 """Decides which item of a client's list is which of the server's."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
-from operator import itemgetter
+from itertools import starmap
+from operator import itemgetter, ne
 from typing import NamedTuple
 
 from mbsnap.comparison.alignment import Differing, align, with_lone
-from mbsnap.comparison.likeness import pair_alike
+from mbsnap.comparison.likeness import pair_alike, pair_equal
 from mbsnap.comparison.packing import Packer
-from mbsnap.comparison.pairing import Pairing, pair_keys
+from mbsnap.comparison.pairing import Pairing, in_step, pair_keys
 from mbsnap.comparison.settings import Comparison
 from mbsnap.values.declared import Type
-from mbsnap.values.model import Column
+from mbsnap.values.model import Column, Pair
 from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.paths import Path, printed
 from mbsnap.values.steps import Steps, item_steps, keyed_steps
@@ -25,6 +27,8 @@ class Paired(NamedTuple):
     pairing: Pairing
     may_be_reordered: bool = False
     why: str = ""  # a clause for the items that have no partner
+    is_permuted: bool = False  # the items have no ids, so their order is state
+    lookalikes: Sequence[int] = ()  # the server's entities without an id that may be equal
 
 
 class KeyedLists(NamedTuple):
@@ -43,7 +47,6 @@ class ListPairer:
         self.settings, self.packer, self.schema = settings, packer, packer.schema
         self.differing, self.used = differing, used
         self.met_fragments = False
-        self.twins: dict[int, int] = {}  # of the server's entities without an id: the first equal
         self.keyed: list[KeyedLists] = []
         self.entity_lists: set[str] = set()  # the paths of those that --handle names
         # What was worked out for those, and is needed again.
@@ -74,44 +77,66 @@ class ListPairer:
         if is_outermost and theirs.name != STRUCT_TYPE and not getattr(type_, "identity", ""):
             self.keyed = [one for one in self.keyed if one.path != path][:_MOST_KEYED]
             self.keyed.append(KeyedLists((a, b), steps, type_, path))
-        if ours.loose or theirs.loose or (not theirs.name and self.holds_entities(path)):
-            paired = Paired(steps, self._with_loose(a, b, steps, type_, path), True)
+        is_unordered = not theirs.name and (
+            self.holds_entities(path) or self.settings.unordered(path)
+        )
+        if ours.loose or theirs.loose or is_unordered:
+            paired = self._with_loose(a, b, steps, type_, path)
             self._paired |= {(a, b): paired} if (a, b) in self._steps else {}
             return paired
         if theirs.name:
             return Paired(steps, pair_keys(ours.keys, theirs.keys), ours.keys != theirs.keys)
+        if not is_fixed and (pairs := self._equal_pairs(a, b, type_, path)):
+            return Paired(steps, Pairing(pairs, ((), ())), is_permuted=any(starmap(ne, pairs)))
         if is_fixed or (len(a) == len(b) and self.settings.tolerances):
             rests = ([*range(min(len(a), len(b)), len(side))] for side in (a, b))
             return Paired(steps, with_lone(len(a), len(b), *rests))
         pairing = align(a, b, partial(self.packer.pack, type_=type_, path=path), self.differing)
         return Paired(steps, pairing, why=_insertions(pairing))
 
+    def _equal_pairs(self, a: Column, b: Column, type_: Type, path: Path) -> list[Pair] | None:
+        """If both lists hold just the same items, in whatever order."""
+        if len(a) != len(b) or len(unequal := self.differing(a, b, in_step(len(a)).pairs)) < 2:
+            return None
+        positions = [i for i, _ in unequal]
+        mine, servers = (
+            self.packer.leaves(side, items, positions, type_, path)
+            for side, items in enumerate((a, b))
+        )
+        moved = [mine[at] ^ servers[at] for at in positions if mine[at] != servers[at]]
+        if self.settings.tolerances and any(isinstance(x, float) for one in moved for _, x in one):
+            return None  # two that are near may have changed places by chance
+        if len(moved) == 2 and len(places := {place for place, _ in moved[0]}) == 1 and all(places):
+            return None  # two records that trade one member's values are best told by that member
+        partners = {j: i for i, j in pair_equal(mine, servers, unequal)}
+        return None if mine else [(partners.get(j, j), j) for j in range(len(b))]
+
     def _with_loose(
         self, a: Column, b: Column, steps: Sequence[Steps], type_: Type, path: Path
-    ) -> Pairing:
+    ) -> Paired:
         """By id those that have one, and the others by their content."""
         loose = [list(one.loose if one.name else range(len(one.ids))) for one in steps]
         by_id = pair_keys(*(one.keys if one.name else () for one in steps)).pairs
         pairs = [(i, j) for i, j in by_id if steps[1].ids[j] is not None]
+        in_order, lookalikes = list(zip(*loose, strict=False)), []
         if not self.packer.handles:  # whose translation must wait for this pairing
-            in_step = list(zip(*loose, strict=False))
-            pairs += set(in_step).difference(a.differing(b, in_step))
+            pairs += set(in_order).difference(a.differing(b, in_order))
         taken = [{pair[side] for pair in pairs} for side in (0, 1)]
         rest = [[at for at in loose[side] if at not in taken[side]] for side in (0, 1)]
         if all(rest):
             mine, servers = (
                 self.packer.leaves(n, one, rest[n], type_, path) for n, one in enumerate((a, b))
             )
-            firsts = {leaves: at for at, leaves in reversed(servers.items())}
-            self.twins = {
-                at: firsts[leaves] for at, leaves in servers.items() if firsts[leaves] != at
-            }
+            counts = Counter(servers.values())
+            lookalikes = [at for at, leaves in servers.items() if counts[leaves] > 1]
+            pairs += pair_equal(mine, servers, in_order)
             pairs += pair_alike(mine, servers)
         ours, theirs = (
             sorted(set(range(len(items))).difference(map(itemgetter(side), pairs)))
             for side, items in enumerate((a, b))
         )
-        return Pairing(sorted(pairs, key=itemgetter(1)), (ours, theirs))
+        pairing = Pairing(sorted(pairs, key=itemgetter(1)), (ours, theirs))
+        return Paired(steps, pairing, True, lookalikes=lookalikes)
 
 
 def _insertions(pairing: Pairing) -> str:

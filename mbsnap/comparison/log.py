@@ -13,19 +13,19 @@ from mbsnap.comparison.settings import Comparison, Excuses
 from mbsnap.comparison.shapes import fingerprint
 from mbsnap.findings import Finding, finding_at, worded_later
 from mbsnap.snapshot import Snapshot
-from mbsnap.values.canonical import canonical
+from mbsnap.values.canonical import canonical, canonical_column
 from mbsnap.values.declared import Type
 from mbsnap.values.describe import brief, brief_float
-from mbsnap.values.model import Scalar, Value
+from mbsnap.values.model import MAX_DEPTH, Column, Scalar, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE
-from mbsnap.values.paths import Path, by_fragment, general
+from mbsnap.values.paths import Path, by_fragment, general, member_step, printed, with_fragments
 from mbsnap.values.spelling import resolve
 from mbsnap.wording import plural
 
 CLIENT, SERVER = 0, 1
 KEYS = "client", "server"  # in rule ids and reports, whatever a message calls the sides
-ROOT = "$"  # in ignore_order, a file that is a list
 _BLOCK = 4096
+_SHORT_LIST = 16  # items that a message shows
 _MANY_ULPS = 10**6  # past this the count tells a reader nothing
 
 
@@ -70,6 +70,7 @@ class DifferenceLog:
         self.absences: dict[tuple[int, Path], list[Absence]] = defaultdict(list)
         self.retyped: set[Path] = set()
         self.hidden = 0
+        self.dangling = 0  # handles that name no entity on either side
         self.used: set[str] = set()  # the patterns that took effect
 
     def report(self, rule: str, path: Path, message: str, **details: object) -> Finding | None:
@@ -128,8 +129,12 @@ class DifferenceLog:
         if a.token != b.token:
             message = self.wording.change.format(a.text, b.text)
             self.report("changed", path, message, client=a.id, server=b.id)
-        elif a.token == NO_ENTITY and fingerprint(a.id) != fingerprint(b.id):
-            self.hidden += 1
+        elif a.token == NO_ENTITY:
+            differs = fingerprint(a.id) != fingerprint(b.id)
+            self.hidden += differs
+            # Equal numbers say nothing, unless the peers number their entities alike.
+            is_unseen = differs or not (self.handles and self.handles.are_alike)
+            self.dangling += is_unseen and not self.excuses.ignoring(path)
 
     def values(self, a: Value, b: Value, type_: Type) -> dict[str, Any]:
         if type(a) is type(b) is Scalar and type(a.value) is not str and type(b.value) is not str:
@@ -170,17 +175,30 @@ class DifferenceLog:
         positions = [i for i, _ in pairs]
         if positions == (ordered := sorted(positions)):
             return
-        if excuses := [
-            one.text
-            for one in self.settings.any_order
-            if one.names(path) or (not path and one.text == ROOT)
-        ]:
+        if excuses := self.settings.unordered(path):
             self.used.update(excuses)
             self.hidden += 1
         else:
             count = sum(map(int.__ne__, positions, ordered))
             message = f"the same items in another order; {count:,} are displaced"
             self.report("reordered", path, message, evidence={"displaced": count})
+
+    def permuted(self, a: Column, b: Column, type_: Type, displaced: int, path: Path) -> None:
+        """Two lists whose items have no ids, and are the same but for their order."""
+        if self._ignores(path):
+            return
+        ours, theirs = (list(canonical_column(items, type_, self.schema)) for items in (a, b))
+        if len(ours) <= _SHORT_LIST and not any(isinstance(one, dict | list) for one in ours):
+            lists = (
+                ", ".join(brief(resolve(one, type_, self.schema)[0], type_) for one in items)
+                for items in (a, b)
+            )
+            shown = ": " + self.wording.change.format(*(f"[{items}]" for items in lists))
+            details = {"client": ours, "server": theirs, "evidence": {"displaced": displaced}}
+        else:
+            shown, orders = f"; {displaced:,} are displaced", repr((ours, theirs)).encode()
+            details = {"evidence": {"displaced": displaced, "digest": digest(orders)}}
+        self.report("changed", path, f"the same items in another order{shown}", **details)
 
     def unpaired(
         self, side: int, path: Path, value: Value, type_: Type, noun: str, why: str = ""
@@ -212,8 +230,22 @@ class DifferenceLog:
         """A member that only this side's record has. For bits and handles, the other's is 0."""
         if self.handles and self.handles.entity(side, value) is UNSET:
             return
-        if self._shown_bits(value, Scalar(0), type_, path) != 0 and not self._ignores(path):
+        if not self._hides_all_of(value, type_, path):
             self.absences[side, by_fragment(path)].append(Absence(path, value, type_))
+
+    def _hides_all_of(self, value: Value, type_: Type, path: Path) -> bool:
+        """A struct is left out once all its members are at their defaults, so each counts alone."""
+        if not self.settings.hides_parts:
+            return False
+        if self._shown_bits(value, Scalar(0), type_, path) == 0 or self._ignores(path):
+            return True
+        struct, type_ = resolve(value, type_, self.schema)
+        if not (isinstance(struct, Struct) and struct.names and len(path) < MAX_DEPTH):
+            return False
+        members = ((one, *type_.child(key)) for key, one in struct.members())
+        return all(
+            self._hides_all_of(one, held, (*path, member_step(name))) for one, name, held in members
+        )
 
     def finish(self) -> list[Finding]:
         return [*self.findings, *self._absent_members()]
@@ -233,12 +265,14 @@ class DifferenceLog:
                 else "; if it was left out at its default, --schema would give the value"
             )
             if len(absences) > 1 and layouts.differ(side, pattern):
-                path = general(absences[0].path)
-                if any(general(one.path) != path for one in absences):
-                    path = general(pattern)
-                yield finding_at(
-                    rule, self.file, path, message + (advice if types else ""), count=len(absences)
+                paths = {with_fragments(one.path) for one in absences}
+                path, text = (
+                    paths.pop() if len(paths) == 1 else pattern,
+                    message + (advice if types else ""),
                 )
+                whole = finding_at(rule, self.file, path, text, count=len(absences))
+                whole.path = printed(general(path))  # by which baselines know it
+                yield whole
                 continue
             for path, found, declared in absences:
                 value, type_ = resolve(found, declared, self.schema)

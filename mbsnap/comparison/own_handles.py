@@ -1,13 +1,15 @@
 """Reads each entity's own handle, on both sides, from where --handle says that it is."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from mbsnap.comparison.handles import Entity, Handles, numbers
+from mbsnap.comparison.handles import Entity, Handles, numbers, owned
 from mbsnap.comparison.lists import ListPairer
+from mbsnap.comparison.packing import Packer
 from mbsnap.errors import NotFound
 from mbsnap.snapshot import Snapshot
-from mbsnap.values.declared import OPEN
+from mbsnap.values.canonical import canonical_column
+from mbsnap.values.declared import OPEN, Type
 from mbsnap.values.describe import brief
 from mbsnap.values.model import Column, List, Pair, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE, fold
@@ -26,41 +28,72 @@ class _Lists(NamedTuple):
     route: Route
 
 
-def read_handles(handles: Handles, sides: Sequence[Snapshot], pairer: ListPairer) -> None:
-    anonymous = []
-    for pattern in pairer.settings.handles:
-        met = has_items = False
-        for path, places, route in _entity_lists(pattern, sides):
+def read_handles(handles: Handles, sides: Sequence[Snapshot], pairer: ListPairer) -> list[Pattern]:
+    """Gives the patterns that match nothing, if the settings allow for that."""
+    settings, idle, to_pair = pairer.settings, [], []
+    for pattern in settings.handles:
+        found, met, has_items = _entity_lists(pattern, sides), False, False
+        for path, places, route in found:
             a, b = (place.value.columns[0] if place else Column.of([]) for place in places)
             type_ = next((place.type.item_type for place in reversed(places) if place), OPEN)
-            pairer.entity_lists.add(printed(path).lower())
-            for side, (items, steps) in enumerate(
-                zip((a, b), pairer.steps(a, b, type_, path), strict=True)
-            ):
+            owners = []
+            for side, items in enumerate((a, b)):
                 follower = Follower(route, type_, sides[-1].schema)
-                own = [_own(one, handles, pattern, sides[side]) for one in follower.column(items)]
-                _register(handles.entities[side], own, path, steps, sides[side])
-                handles.sample = handles.sample or (None if side else follower.first)
-                met, has_items = met or bool(follower.first), has_items or bool(items)
-                if not side:
-                    anonymous.append((a, b, type_, path, own))
-        if has_items and not met:
-            raise _nothing(pattern, sides)
-    for a, b, type_, path, own in anonymous:
-        pairer.twins = {}
-        _adopt_partners(
-            handles.entities[0], own, pairer.pair(a, b, type_, path).pairing.pairs, path
-        )
-        twins = {_position(path, j): _position(path, first) for j, first in pairer.twins.items()}
+                values = follower.column(items)
+                owners.append(owned([_own(one, handles, pattern, sides[side]) for one in values]))
+                if first := follower.first:
+                    handles.sample = handles.sample or (None if side else first)
+                    handles.struct_names.add(first.value.codec.type.struct_name)
+                    met = True
+            has_items = has_items or bool(a or b)
+            if met or not has_items:
+                pairer.entity_lists.add(printed(path).lower())
+                for side, steps in enumerate(pairer.steps(a, b, type_, path)):
+                    _register(handles.entities[side], owners[side], path, steps, sides[side])
+                to_pair.append((a, b, type_, path, owners))
+        if not found or (has_items and not met):
+            if not settings.handles_may_be_absent:
+                advice = "name each entity's own handle, as in Entities[*].Handle"
+                cause = f"{pattern.text} matches nothing; {advice}"
+                raise NotFound(cause, sides[-1].file, "--handle")
+            idle.append(pattern)
+    for a, b, type_, path, owners in to_pair:
+        paired = pairer.pair(a, b, type_, path)
+        _adopt_partners(handles.entities[0], owners[0], paired.pairing.pairs, path)
+        twins = _twins(handles, pairer.packer, b, paired.lookalikes, type_, path)
         for entities in handles.entities if twins else ():
             entities |= {
                 pair: one._replace(token=twins[one.token])
                 for pair, one in entities.items()
                 if one.token in twins
             }
+    return idle
 
 
-def _entity_lists(pattern: Pattern, sides: Sequence[Snapshot]) -> Iterator[_Lists]:
+def _twins(
+    handles: Handles, packer: Packer, items: Column, some: Sequence[int], type_: Type, path: Path
+) -> dict[Hashable, Hashable]:
+    """The server's entities without an id that are one target: equal in every bit that shows."""
+
+    def targets(data: object) -> Iterator[Hashable]:
+        if entity := handles.in_data(1, data):
+            yield from [entity.token] if entity.is_anonymous else ()
+        elif isinstance(data, dict | list):
+            for part in (*data, *data.values()) if isinstance(data, dict) else data:
+                yield from targets(part)
+
+    firsts: dict[Hashable, Hashable] = {}
+    twins: dict[Hashable, Hashable] = {}
+    for at, data in zip(
+        some, canonical_column(items.take(some), type_, packer.schema), strict=True
+    ):
+        own = _position(path, at)
+        others = tuple(None if token == own else token for token in targets(data))
+        twins[own] = firsts.setdefault((repr(packer.shown(1, data, path)), others), own)
+    return twins
+
+
+def _entity_lists(pattern: Pattern, sides: Sequence[Snapshot]) -> list[_Lists]:
     """Those at the pattern's last [*] that is not a choice among fragments."""
     steps = pattern.steps
     for at in (at for at in reversed(range(len(steps) - 1)) if steps[at] == "[*]"):
@@ -73,17 +106,12 @@ def _entity_lists(pattern: Pattern, sides: Sequence[Snapshot]) -> Iterator[_List
         filled = (one for lists in found.values() for one in lists.places if one and one.size)
         is_outermost = "[*]" not in steps[:at]
         if found and (is_outermost or not any(map(_holds_fragments, filled))):
-            return iter(found.values())
-    raise _nothing(pattern, sides)
+            return list(found.values())
+    return []
 
 
 def _holds_fragments(place: Place) -> bool:
     return place.group.step(place.row, 0).name == STRUCT_TYPE
-
-
-def _nothing(pattern: Pattern, sides: Sequence[Snapshot]) -> NotFound:
-    advice = "name each entity's own handle, as in Entities[*].Handle"
-    return NotFound(f"{pattern.text} matches nothing; {advice}", sides[-1].file, "--handle")
 
 
 def _own(value: Value | None, handles: Handles, pattern: Pattern, side: Snapshot) -> Pair | None:
@@ -105,7 +133,7 @@ def _register(
 ) -> None:
     space, is_named = printed(general(path)).lower(), steps.name not in (None, STRUCT_TYPE)
     for at, pair in enumerate(own):
-        if pair is None or not all(pair):
+        if pair is None:
             continue
         label, key = steps.ids[at] if is_named else None, steps.keys[at]
         if label is None:

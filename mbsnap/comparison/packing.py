@@ -1,5 +1,6 @@
 """What pairs items that have no id: their content, without the parts that the user has excused."""
 
+import json
 from collections.abc import Hashable, Iterator, Sequence
 
 from mbsnap.comparison.handles import Handles
@@ -23,7 +24,7 @@ class Packer:
 
     def pack(self, side: int, item: Value, type_: Type, path: Path) -> Hashable:
         """`path` is its list's."""
-        return fingerprint(self._item(side, canonical(item, type_, self.schema), path))
+        return fingerprint(self.shown(side, canonical(item, type_, self.schema), path))
 
     def pack_key(self, side: int, key: Value, type_: Type) -> Hashable:
         data = canonical(key, type_, self.schema)
@@ -33,10 +34,11 @@ class Packer:
         self, side: int, items: Column, positions: Sequence[int], type_: Type, path: Path
     ) -> dict[int, Leaves]:
         data = canonical_column(items.take(positions), type_, self.schema)
-        found = (frozenset(_leaves(self._item(side, one, path), "")) for one in data)
+        found = (frozenset(_leaves(self.shown(side, one, path), "")) for one in data)
         return dict(zip(positions, found, strict=True))
 
-    def _item(self, side: int, data: object, path: Path) -> object:
+    def shown(self, side: int, data: object, path: Path) -> object:
+        """An item's canonical data without its hidden parts, and with ids for its handles."""
         return data if self.keeps_all else self._kept(side, data, (*path, _step(data)))
 
     def _kept(self, side: int, data: object, path: Path) -> object:
@@ -73,5 +75,12 @@ def _leaves(data: object, place: str) -> Iterator[tuple[str, Hashable]]:
     elif isinstance(data, list):
         for at, one in enumerate(data):
             yield from _leaves(one, f"{place}[{_step(one).label or at}]")
+    elif type(data) is bool or data != data or (data == 0 and str(data)[0] == "-"):
+        yield place, json.dumps(data)  # Python takes true for 1, -0 for 0, and NaN for nothing
     else:
-        yield place, fingerprint(data)
+        yield place, data
+
+
+def loosened(leaves: Leaves) -> Leaves:
+    """As any format may spell them: to six decimals, and in any letter case."""
+    return frozenset((place, fingerprint(value)) for place, value in leaves)

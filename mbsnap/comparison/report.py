@@ -11,7 +11,7 @@ from mbsnap.snapshot import Snapshot
 from mbsnap.unseen import unseen_members
 from mbsnap.values.batches import FIRST_FEW
 from mbsnap.values.mentions import mentions
-from mbsnap.values.paths import Pattern, split
+from mbsnap.values.paths import ROOT, Pattern, split
 from mbsnap.values.selection import selects_any
 
 _CAVEATS = {"lossy-input", "pie-prefix", "locations-refilled", "unread-data"}
@@ -46,7 +46,10 @@ def conclude(comparer: Comparer, command: str) -> Report:
         *(one for side in sides for one in side.unread()),
         *_unused(comparer),
     ]
-    return Report(command, findings, log.hidden, {"caveats": caveats}, [comparer.client.file])
+    report = Report(command, findings, log.hidden, {"caveats": caveats}, [comparer.client.file])
+    if log.dangling:
+        report.facts["dangling_handles"] = log.dangling
+    return report
 
 
 def _compare_trailers(log: DifferenceLog, client: Document, server: Document) -> None:
@@ -61,7 +64,7 @@ def _unused(comparer: Comparer) -> Iterator[Finding]:
     """The patterns that name nothing in either file: most likely typing errors."""
     used, file, settings = comparer.log.used, comparer.client.file, comparer.settings
     for pattern in (*settings.ignore, *settings.any_order, *dict(settings.bits)):
-        if pattern.text not in used and not _names_something(pattern, comparer):
+        if pattern.text not in (*used, ROOT) and not _names_something(pattern, comparer):
             hint = f"; **.{pattern.text} matches at any depth" if len(pattern.steps) == 1 else ""
             yield finding(
                 "unused-ignore",
@@ -69,6 +72,8 @@ def _unused(comparer: Comparer) -> Iterator[Finding]:
                 "",
                 f"the ignore pattern {pattern.text} matches nothing{hint}",
             )
+    for pattern in comparer.idle_handles:
+        yield finding("unused-handle", file, "", f"the handle {pattern.text} matches nothing")
     for pattern, member in settings.keys:
         items = Pattern(f"{pattern.text.removesuffix('[*]')}[*]{''.join(split(member))}")
         if f"{pattern.text}={member}" not in used and not _names_something(items, comparer):

@@ -17,6 +17,7 @@ class Comparison:
     handles: tuple[Pattern, ...] = ()  # each entity's own
     bits: tuple[tuple[Pattern, int], ...] = ()  # to hide
     any_order: tuple[Pattern, ...] = ()  # lists whose order each peer may choose
+    handles_may_be_absent: bool = False  # a project's config serves files without entities too
 
     @property
     def hides_parts(self) -> bool:
@@ -24,6 +25,10 @@ class Comparison:
 
     def tolerance(self, path: Path) -> float:
         return next((limit for pattern, limit in self.tolerances if pattern.covers(path)), 0.0)
+
+    def unordered(self, path: Path) -> list[str]:
+        """The patterns that let this list have any order."""
+        return [one.text for one in self.any_order if one.names(path)]
 
     def key(self, path: Path) -> tuple[Pattern, str] | None:
         return next(

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 from mbsnap.comparison.diagnosis import names_a_clock
 from mbsnap.comparison.settings import Comparison
-from mbsnap.comparison.shapes import VECTORS
-from mbsnap.entities.search import entity_maps, find_entities, in_each, own_handle
+from mbsnap.entities.local_members import LocalMembers
+from mbsnap.entities.search import Entities, find_entities, in_each, own_handle
 from mbsnap.findings import Finding
 from mbsnap.snapshot import Snapshot
+from mbsnap.values.mentions import mentions
 from mbsnap.values.model import Pair
 from mbsnap.values.names import STRUCT_TYPE, fold
-from mbsnap.values.paths import ANY_ITEM, Path, by_fragment, general, printed, split
+from mbsnap.values.paths import ANY_ITEM, Path, general, printed, split
 from mbsnap.values.steps import ENTITY_ID, id_routes
 
-_AXES = {axis for axes in VECTORS for axis in axes if axis not in ("pitch", "yaw", "roll")}
 _RANDOM = re.compile("seed|random|rng", re.IGNORECASE).search
 _FLAGS = re.compile("flag|mask|bit|state", re.IGNORECASE).search
 
@@ -24,14 +24,19 @@ _FLAGS = re.compile("flag|mask|bit|state", re.IGNORECASE).search
 class Evidence:
     count: int = 0
     first_frame: int | None = None
+    last_frame: int | None = None
     flips: int | None = 0  # the bits that differ; None unless all its values are integers
     seen: int = 0  # the bits that are set in any of them
     is_partial: bool = False  # one side may leave it out
+    frames: int = 0  # in which it differs
 
-    def add(self, found: Finding, frame: int | None) -> None:
-        self.first_frame = self.first_frame if self.count else frame
+    def add(self, found: Finding, frame: int | None, lone: object = None) -> None:
+        """`lone` is its value on the one side that has it."""
+        self.frames += not self.count or frame != self.last_frame
+        self.first_frame, self.last_frame = self.first_frame if self.count else frame, frame
         self.count += found.details.get("count", 1)
         values = [found.details[side] for side in ("client", "server") if side in found.details]
+        values = values if lone is None else [lone]
         flips = found.details.get("bits")
         if len(values) == 1 and type(values[0]) is int:  # the other side leaves it out
             flips = (
@@ -40,7 +45,7 @@ class Evidence:
                 else values[0]
             )
             self.is_partial = True
-        if flips is None or self.flips is None or found.steps[-1].kind != "member":
+        if flips is None or self.flips is None or found.steps[-1].kind == "item":
             self.flips = None
         else:
             self.flips |= flips
@@ -60,45 +65,59 @@ class Calibration:
         self.handles: dict[str, str] = {}  # by the list of entities
         self.members: dict[Path, Evidence] = defaultdict(Evidence)
         self.orders: dict[Path, Evidence] = defaultdict(Evidence)
+        self.frames: list[int | None] = []
+        self._references: set[str] = set()  # lists of handles that other lists own
         self._tasks: set[str] = set()
         self._kept: set[str] = set()  # paths that nothing may cover
         self._ids = {ENTITY_ID.lower(), *(fold(split(key)[-1][1:]) for _, key in given.keys)}
 
     def survey(self, client: Snapshot, server: Snapshot) -> None:
-        """Learn where the tasks, entities, ids and handles are."""
+        """Learn where the tasks, entities, ids and handles of the next frame are."""
+        self._local = LocalMembers(client, server)
         self._tasks |= {_text(one.path) for side in (client, server) for one in side.task_lists}
-        ours = {_text(one.place.path): one for one in find_entities(client)}
-        self._kept |= {
-            printed((*general(one), ANY_ITEM)).lower()
+        self._kept |= {in_each(one, ()).lower() for one in self._local.entity_maps}
+        ours, theirs = (
+            {_text(one.place.path): one for one in find_entities(side, or_handles=True)}
             for side in (client, server)
-            for one in entity_maps(side)
-        }
-        theirs = {_text(one.place.path): one for one in find_entities(server)}
+        )
         taken: set[Pair] = set()
-        for name, entities in (ours | theirs).items():
+        # A list that only refers to entities has no ids or fragments, and is no longer than theirs.
+        for name, entities in sorted((ours | theirs).items(), key=lambda pair: _rank(pair[1])):
             path, type_ = entities.place.path, entities.place.type.item_type
             lists = [side[name].items for side in (ours, theirs) if name in side]
-            routes = [(), *entities.fragment_lists, *id_routes(lists, type_, server.schema)]
-            own = None if self.given.handles else own_handle(lists, type_, server.schema)
-            if own and taken.isdisjoint(own[1]):
+            routes = [*entities.fragment_lists, *id_routes(lists, type_, server.schema)]
+            own = own_handle(lists, type_, server.schema)
+            if own and not taken.isdisjoint(own[1]):
+                self._references.add(name)
+                self.handles.pop(name, None)
+            if own and name not in self._references:
                 taken |= own[1]
-                routes.append(own[0])
-                self.handles.setdefault(name, in_each(path, own[0]))
+                routes += [own[0]] if routes else []  # a list with handles alone may be cosmetic
+                if not any(head.names(path) for one in self.given.handles for head in one.heads()):
+                    self.handles.setdefault(name, in_each(path, own[0]))
             self._kept |= {in_each(path, route).lower() for route in routes}
 
     def add(self, findings: list[Finding], frame: int | None) -> list[Finding]:
         """Gives the errors that no healthy match has."""
+        self.frames.append(frame)
         faults = []
         for one in findings:
             is_in_tasks = any(_covers(tasks, _text(one.steps)) for tasks in self._tasks)
-            if one.rule == "reordered" and not is_in_tasks:
-                self.orders[by_fragment(one.steps)].add(one, frame)
+            if "displaced" in one.details.get("evidence", ()) and not is_in_tasks:
+                self.orders[self._local.pattern(one.steps)].add(one, frame)
             elif one.severity == "error":
-                if is_in_tasks or self._must_agree(one, member := _member(one.steps)):
+                members = [] if is_in_tasks else list(self._local.of(one))
+                if is_in_tasks or any(self._must_agree(one, member) for member, _ in members):
                     faults.append(one)
                 else:
-                    self.members[member].add(one, frame)
+                    for member, lone in members:
+                        self.members[member].add(one, frame, lone)
         return faults
+
+    def parts_for_good(self, evidence: Evidence) -> bool:
+        """Whether it agrees at first, and then differs in every frame, as after a desync."""
+        first = self.frames.index(evidence.first_frame)
+        return first > 0 and first + evidence.frames == len(self.frames)
 
     def _must_agree(self, found: Finding, member: Path) -> bool:
         in_map = printed((*general(member[:-1]), ANY_ITEM)).lower() in self._kept
@@ -116,8 +135,9 @@ class Calibration:
         lone = found.details.get("client", found.details.get("server"))
         if found.rule != "changed" and (_holds_state(lone, ANY_ITEM not in member)):
             return True
-        in_envelope = all(one.kind == "member" or one.name == STRUCT_TYPE for one in member)
-        return in_envelope and (is_random(member) or names_a_clock(member[-1].name))
+        in_envelope = all(one.kind != "item" or one.name == STRUCT_TYPE for one in member)
+        name = next((one.name for one in reversed(member) if one.kind != "entry"), "")
+        return in_envelope and (is_random(member) or names_a_clock(name))
 
     def hidden(self) -> dict[Path, Evidence]:
         """Without those that lie inside another."""
@@ -143,14 +163,9 @@ def is_random(member: Path) -> bool:
     return any(_RANDOM(str(one.label or one.name)) for one in member)
 
 
-def _member(path: Path) -> Path:
-    """A vector or a list is hidden whole, since another match moves other parts of it."""
-    member = by_fragment(path)
-    if member and member[-1].kind == "member" and member[-1].name.lower() in _AXES:
-        member = member[:-1] if member[:-1] and member[-2].kind == "member" else member
-    while member and member[-1] == ANY_ITEM:
-        member = member[:-1]
-    return member
+def _rank(entities: Entities) -> tuple[bool, bool, int]:
+    has_ids = mentions(entities.place.value, [ENTITY_ID.lower()])
+    return not entities.fragment_lists, not has_ids, -len(entities.items)
 
 
 def _text(path: Path) -> str:

@@ -8,7 +8,7 @@ from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.diagnosis import Diagnosis
 from mbsnap.comparison.handles import USUAL_NAMES
 from mbsnap.comparison.lists import KeyedLists
-from mbsnap.comparison.packing import Leaves
+from mbsnap.comparison.packing import Leaves, loosened
 from mbsnap.entities.search import in_each, own_handle
 from mbsnap.findings import Finding
 from mbsnap.snapshot import Snapshot
@@ -113,7 +113,7 @@ def _state(leaves: Leaves, id_name: str) -> Leaves:
     endings = tuple(f".{name}" for name in (fold(id_name), *_HANDLE_MEMBERS))
     return frozenset(
         (place, value)
-        for place, value in leaves
+        for place, value in loosened(leaves)
         if not place.endswith(endings) and not str(value).startswith("entity ")
     )
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from mbsnap.comparison.handles import numbers
+from mbsnap.comparison.handles import numbers, owned
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.declared import OPEN, Definitions, StructType, Type
 from mbsnap.values.mentions import mentions
@@ -16,7 +16,7 @@ from mbsnap.values.places import Place
 from mbsnap.values.routes import Follower, Route, routes_in, samples, type_path
 from mbsnap.values.steps import ENTITY_ID
 
-_TELLTALES = ENTITY_ID.lower(), "/script/", "/game/"
+_MARKS = ENTITY_ID.lower(), "/script/"  # that the bytes of an entity are likely to hold
 _MOST_OPENED = 64  # items of a list that is searched for lists of entities
 _SURELY_OWN = 8
 _TARGET = re.compile("target|trace|owner|parent", re.IGNORECASE).search
@@ -32,9 +32,10 @@ class Entities(NamedTuple):
         return self.place.value.columns[0]
 
 
-def find_entities(snapshot: Snapshot) -> list[Entities]:
-    """Lists of records that have fragments, or a number as their UniqueID."""
+def find_entities(snapshot: Snapshot, or_handles: bool = False) -> list[Entities]:
+    """Lists of records that have fragments, or a number as their UniqueID, or a Handle."""
     tasks, schema = {place.order for place in snapshot.task_lists}, snapshot.schema
+    marks = [*_MARKS, "serial"] if or_handles else _MARKS
 
     def holds_fragments(_: str, value: Value) -> bool:
         firsts = value.items.take([0]) if isinstance(value, List) and value.items else ()
@@ -42,14 +43,15 @@ def find_entities(snapshot: Snapshot) -> list[Entities]:
 
     def is_id(name: str, value: Value) -> bool:
         is_number = isinstance(value, Scalar) and type(value.value) in (int, float)
-        return is_number and fold(name) == ENTITY_ID.lower()
+        is_own_handle = or_handles and _OWN(f".{fold(name)}") and numbers(value)
+        return bool(is_own_handle) or (is_number and fold(name) == ENTITY_ID.lower())
 
     def search(place: Place) -> Iterator[Entities]:
         value, type_ = place.value, place.type.item_type
-        if not value.columns or place.order in tasks or not mentions(value, _TELLTALES):
+        if not value.columns or place.order in tasks or not mentions(value, [*marks, "/game/"]):
             return
         if isinstance(value, List) and not (isinstance(type_, StructType) and type_.identity):
-            some = [one for word in _TELLTALES[:2] for one in islice(samples(value.items, word), 4)]
+            some = [one for word in marks for one in islice(samples(value.items, word), 4)]
             fragments = routes_in(some, type_, schema, holds_fragments)
             are_fragments = len({type_path(one, schema) for one in some}) > 1
             if not are_fragments and (fragments or routes_in(some, type_, schema, is_id)):
@@ -91,8 +93,9 @@ def own_handle(
     items = (item for side in lists for item in samples(side, "serial"))
     routes = routes_in(items, type_, schema, lambda _, value: numbers(value) is not None)
     for route in sorted(routes, key=lambda one: not _OWN(one[-1])):
-        found = [list(map(numbers, Follower(route, type_, schema).column(one))) for one in lists]
-        usable = [[pair for pair in side if pair and all(pair)] for side in found]
+        columns = (Follower(route, type_, schema).column(one) for one in lists)
+        found = (owned([numbers(value, least=1) for value in column]) for column in columns)
+        usable = [[pair for pair in side if pair] for side in found]
         # Under another name it may be a target, unless many entities all have their own.
         sizes = list(map(len, lists))
         is_sure = list(map(len, usable)) == sizes and (len(route) == 1 or max(sizes) >= _SURELY_OWN)

@@ -32,6 +32,10 @@ def verdict(report: Report) -> str:
     totals = [plural(summary[f"{kind}s"], kind) for kind in kinds]
     if summary["hidden"]:
         totals.append(f"{summary['hidden']:,} hidden")
+    if dangling := summary.get("dangling_handles"):
+        totals.append(
+            f"{plural(dangling, 'handle')} {'names' if dangling == 1 else 'name'} no entity"
+        )
     return _headline(report, summary) + (f" ({', '.join(totals)})" if totals else "")
 
 

@@ -10,7 +10,7 @@ from mbsnap.errors import MbsnapError
 from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.wording import quoted
 
-_PLAIN_NAME = re.compile(r"[\w$]+")
+_PLAIN_NAME = re.compile(r"(?!\$\Z)[\w$]+")
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _BRACKET = rf'\[(?:{_QUOTED}|[^\]"])*\]'
 _STEP = re.compile(rf"{_BRACKET}|\.?[^.\[\]]+")
@@ -27,6 +27,7 @@ class Step(NamedTuple):
 
 Path = tuple[Step, ...]
 ANY_ITEM = Step("[*]", "item")
+ROOT = "$"  # the whole file, for an option that names a list
 
 
 @lru_cache(maxsize=4096)
@@ -82,8 +83,9 @@ def by_fragment(path: Path) -> Path:
 
 def split(pattern: str) -> list[str]:
     """The steps of a pattern, each `.Name`, `[...]` or `**`."""
-    steps = _STEP.findall(pattern)
-    if "".join(steps) != pattern or not steps:
+    below_root = pattern[1:] if pattern.startswith((f"{ROOT}.", f"{ROOT}[")) else pattern
+    steps = _STEP.findall(below_root)
+    if "".join(steps) != below_root or not steps:
         example = "TaskRecords[MyTaskID=7].TrackedAgents[*].GoalIndex"
         raise MbsnapError(f"{quoted(pattern)} is not a path; write one like {example}")
     steps = [step if step[0] in ".[" else f".{step}" for step in steps]
@@ -143,10 +145,17 @@ class Pattern:
         )
         self.words = [word for name in names for word in name.split("*") if word]
 
+    def heads(self) -> list["Pattern"]:
+        """For what lies on the way to the places that it names, the root first."""
+        steps = [".**" if step == "**" else step for step in self.steps]
+        return [Pattern("".join(steps[:end]) or ROOT) for end in range(len(steps))]
+
     def covers(self, path: Path) -> bool:
         """Whether it names this path or one above it."""
         text = "".join([step.text for step in path])
         return all(map(text.lower().__contains__, self.words)) and bool(self._regex.match(text))
 
     def names(self, path: Path) -> bool:
+        if self.text == ROOT:
+            return not path
         return self._regex.fullmatch("".join([step.text for step in path])) is not None
