@@ -30,7 +30,7 @@ def diff(
     """
     from mbsnap.commands.batch import attempt
     from mbsnap.commands.comparing import diff_files, diff_folders, diff_peers
-    from mbsnap.commands.inputs import expand, is_batch, matches
+    from mbsnap.commands.inputs import distinct, expand, is_batch, matches
 
     # A glob of clients' files waits for the excludes.
     words = matches(paths)
@@ -45,6 +45,8 @@ def diff(
         clients = [one for one in found if real_path(one) != real_path(server)]
         if not clients:
             raise BadParameter("only the server's file matches the clients' pattern")
+
+    clients = distinct(clients)
 
     def work() -> Report:
         if folders:

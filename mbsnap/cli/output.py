@@ -12,7 +12,7 @@ import typer
 
 from mbsnap.cli.config import find_config
 from mbsnap.cli.options import Output
-from mbsnap.cli.overwrites import refuse_inputs, refuse_outputs
+from mbsnap.cli.overwrites import refuse_baseline, refuse_inputs, refuse_outputs
 from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError
 from mbsnap.files import write_file
@@ -66,6 +66,7 @@ def deliver(
     sift = sift or sifter(output, settings)
     reports, out = [file for _, file in output.files], [output.out] if output.out else []
     refuse_outputs(reports, out if writes is None else writes)
+    refuse_baseline(reports, output.baseline)
     inputs = [*output.arguments, *out, *settings_files(settings, output.baseline)]
     refuse_inputs(reports, inputs, settings.reading)
     report = work()

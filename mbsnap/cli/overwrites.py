@@ -28,6 +28,13 @@ def refuse_outputs(reports: Sequence[str], outputs: Iterable[str]) -> None:
         taken[target] = "another --report writes"
 
 
+def refuse_baseline(reports: Sequence[str], baseline: str | None) -> None:
+    """The new report would lack all that the baseline hid."""
+    if baseline and real_path(baseline) in map(real_path, reports):
+        cause = "--report would overwrite the baseline; to renew it, leave --baseline out"
+        raise MbsnapError(cause, baseline)
+
+
 def refuse_inputs(reports: Sequence[str], inputs: Sequence[str], reading: ReadOptions) -> None:
     """In a folder or glob of `inputs`, only snapshots count: an earlier report may lie there."""
     for file in filter(os.path.isfile, reports):

@@ -18,7 +18,7 @@ from mbsnap.cli.options import (
     Reading,
     with_option_groups,
 )
-from mbsnap.cli.output import emit, emit_text, progress, settings_files
+from mbsnap.cli.output import emit, emit_text, progress, settings_files, warn
 from mbsnap.cli.overwrites import refuse_other_inputs
 from mbsnap.commands.inputs import expand
 from mbsnap.files import refuse_overwrite
@@ -72,7 +72,7 @@ def query(
         refuse_other_inputs({"": out}, [*inputs, *settings_files(settings)])
         if not force:
             refuse_overwrite(out)
-        querying.export(sql, inputs, settings, frame_pattern, progress, out)
+        querying.export(sql, inputs, settings, frame_pattern, progress, warn, out)
     elif tables and format == Format.text:
         emit_text(
             "".join(_described(*one) for one in querying.table_list(inputs, settings, progress))
@@ -82,7 +82,7 @@ def query(
         rows = ((table, *column) for table, _, columns in listed for column in columns)
         _emit(getattr(results, f"{format}_lines")(("table", "column", "type"), rows), format)
     else:
-        with querying.queried(sql, inputs, settings, frame_pattern, progress) as result:
+        with querying.queried(sql, inputs, settings, frame_pattern, progress, warn) as result:
             is_text = format == Format.text
             _emit(
                 results.text_lines(*result, visible)

@@ -110,7 +110,7 @@ def diff(
     from mbsnap.schema.evolution import compare_schemas
     from mbsnap.schema.headers.releases import read_releases
     from mbsnap.schema.redirects import Redirects
-    from mbsnap.schema.relocations import with_moves
+    from mbsnap.schema.relocations import Upgrade, after_upgrade
 
     settings = Reading(redirects=redirects, encoding=encoding, no_config=no_config).settings(
         moves=move
@@ -119,9 +119,8 @@ def diff(
     def work() -> Report:
         renames = settings.redirects or Redirects()
         schemas = read_releases(old, new, renames, encoding)
-        findings = with_moves(
-            compare_schemas(*schemas, renames, new), *schemas, settings.moves, new
-        )
+        upgrade = Upgrade(renames, settings.moves, settings.drops)
+        findings = after_upgrade(compare_schemas(*schemas, renames, new), *schemas, upgrade, new)
         return Report("schema diff", list(findings), files=[new])
 
     deliver(work, output, settings)

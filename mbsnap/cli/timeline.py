@@ -14,7 +14,7 @@ from mbsnap.cli.options import (
     with_option_groups,
 )
 from mbsnap.cli.output import deliver, progress, sifter
-from mbsnap.commands.inputs import matches
+from mbsnap.commands.inputs import distinct, matches
 from mbsnap.files import real_path
 from mbsnap.findings import Report
 from mbsnap.values.paths import Pattern
@@ -56,7 +56,9 @@ def timeline(
     from mbsnap.commands.timeline import timeline as scan
 
     *clients, server = matches(folders)
-    clients = [one for one in clients if one in folders or real_path(one) != real_path(server)]
+    clients = [
+        one for one in distinct(clients) if one in folders or real_path(one) != real_path(server)
+    ]
     if not clients:
         raise BadParameter("give one or more clients' folders and then the server's")
     settings = reading.settings(comparing, exclude)

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from mbsnap.commands.batch import Progress, attempt, merge, run_each
-from mbsnap.commands.inputs import walk
+from mbsnap.commands.inputs import in_natural_order, walk
 from mbsnap.commands.loading import open_snapshot
 from mbsnap.commands.settings import Settings
 from mbsnap.comparison.comparer import Comparer
@@ -114,7 +114,8 @@ def diff_folders(
         raise MbsnapError(
             f"no file is in both {client} and {server}, so there is nothing to compare"
         )
-    report = run_each("diff", diff_files, sorted(pairs), settings, jobs, progress)
+    pairs.sort(key=lambda pair: in_natural_order(pair[0]))
+    report = run_each("diff", diff_files, pairs, settings, jobs, progress)
     for side, lone in (("client", ours), ("server", theirs)):
         message = f"this file is in the {side} folder only"
         report.findings += [finding(f"only-on-{side}", file, "", message) for file in lone.values()]

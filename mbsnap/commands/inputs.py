@@ -48,8 +48,26 @@ def expand(
     return list(found.values())
 
 
+def in_natural_order(path: str) -> list[str | int]:
+    """A sort key under which 99.bin comes before 100.bin."""
+    parts = re.split(r"([0-9]{1,200})", path)
+    return [*(int(part) if at % 2 else part for at, part in enumerate(parts)), -1, path]
+
+
+def distinct(paths: Sequence[str]) -> list[str]:
+    """Each file or folder once, as it was first spelled."""
+    firsts: dict[str, str] = {}
+    for path in paths:
+        firsts.setdefault(real_path(path), path)
+    return list(firsts.values())
+
+
 def _below(path: str) -> str:
     return os.path.join(real_path(path), "")
+
+
+def _glob(pattern: str) -> list[str]:
+    return sorted(glob.glob(pattern, recursive=True), key=in_natural_order)
 
 
 def _is_glob(path: str) -> bool:
@@ -64,7 +82,7 @@ def matches(paths: Sequence[str]) -> list[str]:
     """The paths as a Unix shell passes them on. Windows shells leave globs to the program."""
     found = []
     for path in paths:
-        found += (_is_glob(path) and sorted(glob.glob(path, recursive=True))) or [path]
+        found += (_is_glob(path) and _glob(path)) or [path]
     return found
 
 
@@ -76,7 +94,7 @@ def only_match(path: str) -> str:
 
 
 def _globbed(pattern: str, base: str, exclude: Sequence[str]) -> Iterator[Input]:
-    for match in sorted(glob.glob(pattern, recursive=True)):
+    for match in _glob(pattern):
         if os.path.isdir(match):
             files = walk(match, exclude)
         else:
@@ -91,12 +109,12 @@ def walk(folder: str, exclude: Sequence[str]) -> list[str]:
     files, seen = [], set()
     for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
         seen.add(os.path.realpath(parent))
-        folders[:] = sorted(
+        folders[:] = (
             name
-            for name in folders
+            for name in sorted(folders, key=in_natural_order)
             if name[0] != "." and os.path.realpath(os.path.join(parent, name)) not in seen
         )
-        files += [os.path.join(parent, name) for name in sorted(names)]
+        files += [os.path.join(parent, name) for name in sorted(names, key=in_natural_order)]
     return [file for file in files if not _skipped(file) and not _excluded(file, exclude)]
 
 

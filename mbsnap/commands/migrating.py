@@ -22,7 +22,7 @@ from mbsnap.snapshot import Snapshot
 from mbsnap.validation.structure import check_structure
 from mbsnap.values.paths import Pattern
 
-BLOCKING = ("schema", "missing-id", "redirect-conflict", "move-conflict")
+BLOCKING = ("schema", "damaged", "missing-id", "redirect-conflict", "move-conflict")
 _CHANGES = ("renamed", "relocated", "retyped", "dropped", "filled")
 _PLAIN_STEP = re.compile(r"\.\w+|\[_structType=\w+\]").fullmatch
 
@@ -64,6 +64,7 @@ def migrate_file(file: str, to: Destination, settings: Settings) -> Report:
     facts = {"files_changed": 0, "files_written": 0, "files_refused": 0, "caveats": []}
     if blocking := _blocking(findings + faults):
         return Report("migrate", blocking, facts=facts | {"files_refused": 1}, files=[file])
+    findings += (one for one in faults if one.rule == "unknown-type")
     edits = filler.edits
     is_spliced = not edits
     if edits and hash(data) != digest and settings.drops:  # it may get back just what it lost

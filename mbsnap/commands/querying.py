@@ -1,7 +1,7 @@
 """query."""
 
 import gc
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from mbsnap import files
@@ -13,8 +13,10 @@ from mbsnap.formats.document import LAZY_FROM
 from mbsnap.query.database import Database, connected
 from mbsnap.query.results import Row
 from mbsnap.query.statement import Needs, Statement, parse
+from mbsnap.validation.damage import refuse_damage
 
 Result = tuple[Sequence[str], Iterator[Row]]
+Warn = Callable[[str], None]
 
 
 @contextmanager
@@ -24,6 +26,7 @@ def _loaded(
     settings: Settings,
     pattern: str | None,
     progress: Progress,
+    warn: Warn,
     output: str | None = None,
 ) -> Iterator[tuple[Database, Statement]]:
     with connected(len(inputs) > 1, output) as connection:
@@ -34,19 +37,27 @@ def _loaded(
         for file in progress(inputs, len(inputs)) if inputs[1:] else inputs:
             snapshot = open_snapshot(file, settings, lazy_from=LAZY_FROM)
             database.add(snapshot, frame_of(file, pattern))
+            refuse_damage(snapshot)
             if file != inputs[-1]:
                 del snapshot
                 gc.collect(0)
         with database.explained():
             database.finish(snapshot)
+        for caveat in database.caveats():
+            warn(caveat)
         yield database, statement
 
 
 @contextmanager
 def queried(
-    sql: str, inputs: Sequence[str], settings: Settings, pattern: str | None, progress: Progress
+    sql: str,
+    inputs: Sequence[str],
+    settings: Settings,
+    pattern: str | None,
+    progress: Progress,
+    warn: Warn,
 ) -> Iterator[Result]:
-    with _loaded(sql, inputs, settings, pattern, progress) as (database, statement):
+    with _loaded(sql, inputs, settings, pattern, progress, warn) as (database, statement):
         yield database.run(sql, statement)
 
 
@@ -56,10 +67,14 @@ def export(
     settings: Settings,
     pattern: str | None,
     progress: Progress,
+    warn: Warn,
     output: str,
 ) -> None:
     with files.staged(output, b"") as (temporary, commit):
-        with _loaded(sql, inputs, settings, pattern, progress, temporary) as (database, statement):
+        with _loaded(sql, inputs, settings, pattern, progress, warn, temporary) as (
+            database,
+            statement,
+        ):
             database.export(sql, statement, temporary)
         commit()
 
@@ -68,7 +83,7 @@ def table_list(
     inputs: Sequence[str], settings: Settings, progress: Progress
 ) -> list[tuple[str, int, list[tuple[str, str]]]]:
     """Each table's name, its number of rows, and its columns with their types."""
-    with _loaded(None, inputs, settings, None, progress) as (database, _):
+    with _loaded(None, inputs, settings, None, progress, lambda _: None) as (database, _):
         views = (
             (one, database.connection.table(f"_stage.t{one.number}"))
             for one in database.tables.values()

@@ -27,9 +27,12 @@ def validate_file(file: str, settings: Settings) -> Report:
     # A dump of tasks alone has no handles, and is no reason to refuse the project's `handle`.
     has_handles = mentions(snapshot.document.value, ["serial"])
     comparison = settings.comparison if has_handles else replace(settings.comparison, handles=())
-    findings, has_tables = run_checks(snapshot, settings.checks, comparison, frame_of(file, None))
+    findings, caveats, has_tables = run_checks(
+        snapshot, settings.checks, comparison, frame_of(file, None)
+    )
     report = validate_snapshot(snapshot, is_checked=has_tables)
     report.findings += findings
+    report.facts["caveats"] += caveats
     return report
 
 

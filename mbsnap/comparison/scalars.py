@@ -10,6 +10,7 @@ from mbsnap.values.declared import Type
 from mbsnap.values.model import FLOAT32, Scalar, Value, narrow, text_of
 from mbsnap.values.names import short_name
 from mbsnap.values.spelling import NON_FINITE, number
+from mbsnap.values.wire import TEXT_FORMS
 
 # How much a format's word on a number's width counts. JSON has none, and a MessagePack writer
 # may widen what it was given.
@@ -54,6 +55,8 @@ def compare_scalars(a: Scalar, b: Scalar, typed: bool, authority: Authority) -> 
 def _as_number(value: Scalar, other: Scalar, recorded: bool) -> Scalar:
     """Text stands for a number where the other file records one, and for a non-finite anywhere."""
     if type(text := value.value) is not str or type(other.value) not in (int, float):
+        return value
+    if value.codec.form in TEXT_FORMS:
         return value
     return Scalar(
         number(text, type(other.value) is int) if recorded else NON_FINITE.get(text, text)

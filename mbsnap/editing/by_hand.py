@@ -13,6 +13,7 @@ from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, finding_at
 from mbsnap.snapshot import Snapshot
 from mbsnap.tally import Tally
+from mbsnap.validation.damage import refuse_damage
 from mbsnap.values.declared import ScalarType
 from mbsnap.values.describe import brief
 from mbsnap.values.model import List, Map, Scalar, Struct, from_python
@@ -31,6 +32,7 @@ def plan_request(snapshot: Snapshot, request: Request) -> tuple[Edits, list[Find
     edits, tally = Edits(snapshot.document), Tally(snapshot.file, by_fragment=True)
     root, file = snapshot.root, snapshot.file
     gone: set[tuple[int, ...]] = set()
+    refuse_damage(snapshot, [*request.removals, *request.keeps, *dict(request.sets)])
     for pattern in request.removals:
         gone |= {place.order for place in follow([root], pattern.steps, file, "--remove")}
         if not remove_matching(edits, tally, root.group, pattern):

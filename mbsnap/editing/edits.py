@@ -126,9 +126,7 @@ class Edits:
 
     def lies_in_file(self, value: Value) -> bool:
         """Directly, or in a byte array."""
-        source = value.codec.source
-        while source.held_in is not None:
-            source = source.held_in.codec.source
+        *_, source = value.codec.source.outward()
         return source is self.document.source and bool(value.end)
 
     def can_edit(self, value: Value) -> bool:
@@ -205,8 +203,8 @@ class Edits:
     def _plan(self, planned: Planned, place: Place | None = None) -> None:
         source = planned.value.codec.source
         self._planned[source].append(planned)
-        while source.held_in is not None:
-            self._planned.setdefault(source := source.held_in.codec.source, [])
+        for outer in source.outward():
+            self._planned.setdefault(outer, [])
         if place:
             self._touched.append((place.group, [place.row]))
 

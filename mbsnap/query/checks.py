@@ -17,8 +17,8 @@ _SHOWN = 6  # columns, in a finding whose check has no message
 
 def run_checks(
     snapshot: Snapshot, checks: Sequence[Check], settings: Comparison, frame: int | None
-) -> tuple[list[Finding], bool]:
-    """Also whether the file has any table that they read."""
+) -> tuple[list[Finding], list[str], bool]:
+    """Also any caveats, and whether the file has any table that they read."""
     check = checks[0]
     findings: list[Finding] = []
     try:
@@ -45,7 +45,7 @@ def run_checks(
         raise MbsnapError(
             str(MbsnapError(error.cause, place=error.place)), snapshot.file, f"check {culprit.id}"
         ) from None
-    return findings, has_any
+    return findings, database.caveats(), has_any
 
 
 def _findings(

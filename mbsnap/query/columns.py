@@ -1,6 +1,6 @@
 """The SQL type of a column, from the schema and from all the values that it has held."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -58,33 +58,47 @@ class ColumnType:
             for member in (one for one in type_.members.values() if one.name):
                 self.field(member.name).declare(member.type, is_id, (*outer, type_))
 
-    def absorb(self, values: Sequence[Any]) -> None:
-        """It respells their keys as the first file had them."""
+    def absorb(self, values: Sequence[Any], records_text: bool) -> None:
+        """It respells their keys as the first file had them.
+
+        Unless their file `records_text`, words such as "NaN" alone stand for numbers.
+        """
         kinds = {float if issubclass(kind, float) else kind for kind in set(map(type, values))} - {
             type(None)
         }
-        if str in kinds and all(one in NON_FINITE for one in values if type(one) is str):
+        if (
+            str in kinds
+            and not records_text
+            and all(one in NON_FINITE for one in values if type(one) is str)
+        ):
             kinds = kinds - {str} | {float}
         self.kinds |= {list if kind is bytes else kind for kind in kinds}
         if int in kinds:
             numbers = [one for one in values if type(one) is int]
             self.least, self.most = min(self.least, *numbers), max(self.most, *numbers)
         if kinds & {list, bytes} and self.depth < _DEEPEST:
-            self.items().absorb(
-                list(chain.from_iterable(one for one in values if isinstance(one, list | bytes)))
-            )
+            lists = (one for one in values if isinstance(one, list | bytes))
+            self.items().absorb(list(chain.from_iterable(lists)), records_text)
         if dict in kinds and self.depth < _DEEPEST:
-            self._absorb_objects([one for one in values if type(one) is dict])
+            self._absorb_objects([one for one in values if type(one) is dict], records_text)
 
-    def _absorb_objects(self, objects: list[dict[str, Any]]) -> None:
+    def _absorb_objects(self, objects: list[dict[str, Any]], records_text: bool) -> None:
         for key in dict.fromkeys(chain.from_iterable(objects)):
             if self.depth and len(self.fields) > _MOST_FIELDS:
                 return
             field = self.field(key)
-            field.absorb([one[key] for one in objects if key in one])
+            field.absorb([one[key] for one in objects if key in one], records_text)
             for one in objects if key != field.name else ():
                 if key in one:
                     one[field.name] = one.pop(key)
+
+    def rounded(self) -> Iterator[str]:
+        """The names of the parts that hold an integer too large for the doubles that they are."""
+        if max(-self.least, self.most) > 1 << 53 and self.structure() == "DOUBLE":
+            yield ""
+        yield from self.item.rounded() if self.item else ()
+        for field in self.fields.values():
+            yield from (f".{field.name}{below}" for below in field.rounded())
 
     def structure(self) -> object:
         """As DuckDB's from_json takes it."""
@@ -96,7 +110,7 @@ class ColumnType:
             return {field.name: field.structure() for field in self.fields.values()}
         if self.kinds == {list} and self.item:
             return [self.item.structure()]
-        if self.kinds == {int}:
+        if self.kinds == {int} and max(-self.least, self.most) < 1 << 127:
             if self.least >= -(1 << 63) and self.most < 1 << 63:
                 return "BIGINT"
             return "UBIGINT" if self.least >= 0 and self.most < 1 << 64 else "HUGEINT"

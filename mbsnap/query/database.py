@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import count
 from tempfile import SpooledTemporaryFile, TemporaryDirectory
 
 import duckdb
@@ -15,7 +16,7 @@ from mbsnap.comparison.settings import Comparison
 from mbsnap.errors import MbsnapError, suggestion
 from mbsnap.query.columns import ColumnType
 from mbsnap.query.results import Row
-from mbsnap.query.rows import Columns, Rows
+from mbsnap.query.rows import PROVENANCE, Columns, Rows
 from mbsnap.query.statement import Needs, Statement
 from mbsnap.query.tables import OWN_TABLES, Name, declared_tables, records
 from mbsnap.schema.load import Schema
@@ -24,7 +25,6 @@ from mbsnap.values.declared import StructType
 
 MEMORY = "256MB"  # past this, DuckDB works on disk
 _ROWS_AT_ONCE = 8192
-_PROVENANCE = {"_file": str, "_path": str, "_frame": int}
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -101,7 +101,8 @@ class Database:
         for table, ordered in waiting.items():
             ordered.sort(key=lambda pair: pair[0])  # type: ignore[arg-type, return-value]
             for at in range(0, len(ordered), _ROWS_AT_ONCE):
-                table.row.absorb(chunk := [row for _, row in ordered[at : at + _ROWS_AT_ONCE]])
+                chunk = [row for _, row in ordered[at : at + _ROWS_AT_ONCE]]
+                table.row.absorb(chunk, records_text=snapshot.format == "tagged")
                 text = json.dumps(chunk, ensure_ascii=False, default=list).encode(errors="replace")
                 table.chunks.write(text + b"\n")
 
@@ -137,6 +138,15 @@ class Database:
         for table in self.tables.values():
             self._create(table)
 
+    def caveats(self) -> list[str]:
+        return [
+            f"{table.spelling}.{column.name}{part} is a DOUBLE, so integers past 2^53 are rounded"
+            for name, table in self.tables.items()
+            for column in table.row.fields.values()
+            for part in column.rounded()
+            if self.needs.column(name, column.name)
+        ]
+
     def _unknown(self, name: str, snapshot: Snapshot) -> MbsnapError:
         found = (one.spellings[0] for one, _ in records(snapshot, Needs(None)))
         known = {
@@ -153,7 +163,7 @@ class Database:
         return MbsnapError(f"there is no such table{near}{advice}".replace("?.", "?"), place=name)
 
     def _create(self, table: _Table) -> None:
-        for name, kind in _PROVENANCE.items():
+        for name, kind in PROVENANCE.items():
             table.row.fields[name] = column = table.row.fields.pop(name, ColumnType(name, 1))
             column.kinds = {kind}
         structure = json.dumps([table.row.structure()], ensure_ascii=False).encode(errors="replace")
@@ -188,7 +198,9 @@ class Database:
     def export(self, sql: str, statement: Statement, file: str) -> None:
         self._require_columns(statement)
         with self.explained():
-            self.connection.sql(sql).write_parquet(file, use_tmp_file=False)
+            result = self.connection.sql(sql)
+            columns = map(_for_parquet, count(1), result.columns, map(str, result.types))
+            result.project(", ".join(columns)).write_parquet(file, use_tmp_file=False)
 
     def _require_columns(self, statement: Statement) -> None:
         """SQL would take a column that a subquery's table lacks from the outer query instead."""
@@ -218,8 +230,15 @@ class Database:
             raise MbsnapError(cause + (self.advice if is_name else "")) from None
 
 
+def _for_parquet(number: int, name: str, type_: str) -> str:
+    """Parquet has no 128-bit integer, as a sum is, and DuckDB would round it to a double."""
+    exact = re.sub(r'("[^"]*")|\bU?HUGEINT\b(?! )', lambda it: it[1] or "DECIMAL(38, 0)", type_)
+    column = f"#{number}" if exact == type_ else f"#{number}::{exact}"
+    return '{} as "{}"'.format(column, name.replace('"', '""'))
+
+
 def _as_rows(
-    columns: Columns, count: int, file: str, frame: int | None
+    columns: Columns, size: int, file: str, frame: int | None
 ) -> Sequence[dict[str, object]]:
-    columns = columns | {"_file": [file] * count, "_frame": [frame] * count}
+    columns = columns | {"_file": [file] * size, "_frame": [frame] * size}
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 from mbsnap.comparison.comparer import Comparer
@@ -17,6 +18,7 @@ from mbsnap.values.places import Group
 from mbsnap.values.steps import ENTITY_ID, NO_ID, Steps, keyed_steps, steps_by_name
 
 Columns = dict[str, Sequence[Any]]
+PROVENANCE = {"_file": str, "_path": str, "_frame": int}
 
 
 class Rows:
@@ -49,6 +51,9 @@ class Rows:
                     [self.default(member.default_value, member.type)] * len(group), member.type
                 )
         taken = set(map(str.lower, own))
+        for name in [one for one in own if one.lower() in PROVENANCE]:
+            free = (name + "_" * extra for extra in count(1))
+            own[next(one for one in free if one.lower() not in taken)] = own.pop(name)
         ids = {
             name: values for name, values in self.ids(group).items() if name.lower() not in taken
         }

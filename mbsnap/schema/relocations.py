@@ -1,4 +1,4 @@
-"""Members that a later schema has in another place: the moves that say so, or may."""
+"""What a later schema has in another place, or lacks: the moves and drops that say so, or may."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -6,8 +6,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from mbsnap.findings import Finding, finding
+from mbsnap.schema.evolution import renamed_type
 from mbsnap.schema.load import Json, Schema
 from mbsnap.schema.moves import Move, move_flag, record_of
+from mbsnap.schema.redirects import Redirects
 from mbsnap.values.declared import OPEN, InstancedType, OptionalType, StructType, Type
 from mbsnap.values.describe import type_name
 from mbsnap.values.names import STRUCT_TYPE
@@ -18,40 +20,49 @@ _DEEPEST, _MOST_PLACES = 8, 200_000
 
 
 class _Place(NamedTuple):
-    path: Path
-    member: str  # as a finding names it: FUnit.Radius
-    type: str
+    path: Path  # in the names that hold after the redirects
+    member: str  # as a finding names it: FUnit.Radius, or FUnit for the struct itself
+    type: str = ""  # of a member
 
     @property
     def is_in_fragment(self) -> bool:
         return any(step.name == STRUCT_TYPE for step in self.path)
 
 
-def with_moves(
-    findings: list[Finding], old: Json, new: Json, moves: Sequence[Move], file: str
+class Upgrade(NamedTuple):
+    """What migrate is told, in the order in which it applies it."""
+
+    redirects: Redirects
+    moves: Sequence[Move]
+    drops: Sequence[Pattern]
+
+
+def after_upgrade(
+    findings: list[Finding], old: Json, new: Json, upgrade: Upgrade, file: str
 ) -> Iterator[Finding]:
-    """A removed member that a move takes along is no loss. One that may have moved gets advice."""
+    """What a move or a drop deals with is no loss. A member that may have moved gets advice."""
     if not any(one.rule == "member-removed" for one in findings):
         yield from findings
         return
     olds: dict[str, list[_Place]] = defaultdict(list)
-    for place in _places(old, file):
+    later = Schema(new, file)
+    for place in _places(Schema(old, file), later, upgrade.redirects):
         olds[place.member].append(place)
     known = {one.path for places in olds.values() for one in places}
-    news = list(_places(new, file))
+    news = [one for one in _places(later, later, Redirects()) if one.type]
     added: dict[tuple[Path, str, str], list[_Place]] = defaultdict(list)
     for one in (one for one in news if one.path not in known):
         added[_likeness(one)].append(one)
     for found in findings:
         places = olds[found.path] if found.rule == "member-removed" else []
         # Any struct could be a fragment. One that is also some member's type is taken not to be.
-        needed = [one for one in places if not one.is_in_fragment]
-        moved = [(one, to) for one in places if (to := _destination(one, moves, news))]
-        if moved and (old.get("$ref") is None or set(needed) <= {one for one, _ in moved}):
-            yield _relocated(*moved[0], file)
+        needed = {one for one in places if not one.is_in_fragment and old.get("$ref")}
+        fates = {one: fate for one in places if (fate := _fate(one, upgrade, news, file))}
+        if fates and needed <= fates.keys():
+            yield next(iter(fates.values()))
             continue
         yield found
-        guesses = ((one, to) for one in places for to in added[_likeness(one)])
+        guesses = ((one, to) for one in places if one.type for to in added[_likeness(one)])
         ranked = sorted(guesses, key=lambda pair: sum(one.is_in_fragment for one in pair))
         for source, target in ranked[:1]:
             flag = move_flag(source.path, target.path)
@@ -64,16 +75,23 @@ def _likeness(place: _Place) -> tuple[Path, str, str]:
     return record_of(place.path) or start, place.path[-1].name.lower(), place.type
 
 
-def _destination(place: _Place, moves: Sequence[Move], news: list[_Place]) -> _Place | None:
-    targets = (move.target for move in moves if _names(move.source, place.path))
-    return next((one for target in targets for one in news if _names(target, one.path)), None)
+def _fate(place: _Place, upgrade: Upgrade, news: list[_Place], file: str) -> Finding | None:
+    path, target = place.path, None
+    for move in upgrade.moves if place.type else ():
+        if _names(move.source, path):
+            path, target = tuple(Step(text, "member") for text in move.target.steps), move.target
+    for drop in upgrade.drops:
+        if any(_names(drop, path[:end]) for end in range(1, len(path) + 1)):
+            return finding("dropped", file, place.member, f"`migrate` drops it, by {drop.text}")
+    new = next((one for one in news if target and _names(target, one.path)), None)
+    return _relocated(place, new, file) if new else None
 
 
 def _names(pattern: Pattern, path: Path) -> bool:
     if path[0].name != _ANYWHERE:
-        return pattern.names(path)
+        return pattern.names(path) or [step.text for step in path] == pattern.steps
     tail = "".join(step.text for step in path[1:])
-    return "".join(pattern.steps).lower().endswith(tail.lower())
+    return bool(tail) and "".join(pattern.steps).lower().endswith(tail.lower())
 
 
 def _relocated(old: _Place, new: _Place, file: str) -> Finding:
@@ -83,15 +101,20 @@ def _relocated(old: _Place, new: _Place, file: str) -> Finding:
     return finding("member-retyped", file, old.member, message, old=old.type, new=new.type)
 
 
-def _places(document: Json, file: str) -> Iterator[_Place]:
-    schema = Schema(document, file)
+def _places(schema: Schema, later: Schema, redirects: Redirects) -> Iterator[_Place]:
     structs = [
         one for name in sorted(schema.own) if isinstance(one := schema.named(name), StructType)
     ]
 
     def fragments(path: Path) -> Iterator[_Place]:
         for struct in structs:
-            yield from walk(struct, (*path, id_step(STRUCT_TYPE, struct.name[1:])))
+            name = renamed_type(struct.name, redirects)[1:]
+            yield from walk(struct, (*path, id_step(STRUCT_TYPE, name)))
+
+    def renamed(struct: StructType, name: str) -> str:
+        successor = later.instanced(renamed_type(struct.name, redirects)[1:])
+        owners = struct.name, *struct.bases
+        return redirects.member(owners, name, lambda one: bool(successor.member(one))) or name
 
     def walk(type_: Type, path: Path) -> Iterator[_Place]:
         if len(path) > _DEEPEST:
@@ -99,8 +122,9 @@ def _places(document: Json, file: str) -> Iterator[_Place]:
         if isinstance(type_, OptionalType):
             yield from walk(type_.item, path)
         elif isinstance(type_, StructType):
+            yield from [_Place(path, type_.name)] if path else ()
             for member in () if type_.native else type_.members.values():
-                below = (*path, member_step(member.name))
+                below = (*path, member_step(renamed(type_, member.name)))
                 yield _Place(below, f"{type_.name}.{member.name}", type_name(member.type))
                 yield from walk(member.type, below)
         elif isinstance(type_.item_type, InstancedType):

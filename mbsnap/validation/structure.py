@@ -7,7 +7,9 @@ from mbsnap.errors import suggestion
 from mbsnap.findings import Finding, finding_at
 from mbsnap.snapshot import Snapshot
 from mbsnap.tally import Tally
+from mbsnap.validation.damage import damage
 from mbsnap.validation.keywords import Fault, validator_of
+from mbsnap.validation.unknown_types import unknown_types
 from mbsnap.values.batches import Part, Table
 from mbsnap.values.declared import (
     OPEN,
@@ -22,7 +24,7 @@ from mbsnap.values.declared import (
     mismatch,
 )
 from mbsnap.values.describe import brief, type_name
-from mbsnap.values.model import Map, Scalar, Struct, is_null
+from mbsnap.values.model import Map, Scalar, Struct, is_damaged, is_null
 from mbsnap.values.paths import Path, Step, key_step, member_step
 from mbsnap.values.places import Group, Place
 from mbsnap.values.selection import select
@@ -38,7 +40,8 @@ class _Faulty(NamedTuple):
 def check_structure(snapshot: Snapshot) -> list[Finding]:
     checker = _Checker(snapshot)
     checker.check(snapshot.root.group)
-    return [*_in_order(checker.faulty), *checker.tally.findings()]
+    unknown = unknown_types(snapshot, checker.groups)
+    return [*damage(snapshot), *_in_order(checker.faulty), *checker.tally.findings(), *unknown]
 
 
 def _in_order(faulty: list[_Faulty]) -> list[Finding]:
@@ -56,8 +59,13 @@ class _Checker:
         self.file, self.schema = snapshot.file, snapshot.schema
         self.faulty: list[_Faulty] = []
         self.tally = Tally(self.file)
+        self.groups: list[Group] = []  # all that a user's schema was applied to
 
     def check(self, group: Group) -> None:
+        if is_damaged(group.sample):
+            return
+        if self.schema.file:
+            self.groups.append(group)
         declared = group.declared
         for declared in _applying(group):
             if declared.keywords:

@@ -50,6 +50,7 @@ class Source:
     rows_have_one_size = False
     families: Sequence[Sequence[str]] = ()  # of types that share a package, which is not known
     held_in: "Value | None" = None  # the byte array that these bytes are
+    may_be_damaged = False  # by what has been read of it so far, byte arrays included
 
     def __init__(self, data: bytes = b"", dialect: Hashable = "") -> None:
         self.data = data
@@ -59,9 +60,19 @@ class Source:
         self.kept: dict[tuple[object, int], Value] = {}
         self.templates: dict[Hashable, list[Template]] = {}
 
+    def outward(self) -> Iterator["Source"]:
+        """Itself, and then what holds it, out to the file."""
+        yield self
+        if self.held_in is not None:
+            yield from self.held_in.codec.source.outward()
+
     def template(self, sample: "Sample") -> "Template | None":
         """What recognises the values that differ from this one only in their scalars."""
         return None
+
+    def type_paths(self) -> list[str]:
+        """Of the structs and enums that it records with their packages."""
+        return []
 
     def read_as(self, wire: WireType, start: int, end: int) -> "Value":
         """For a format that records types."""
@@ -142,14 +153,14 @@ class Scalar(Value):
 
 
 class Raw(Value):
-    """A value that could not be decoded."""
+    """A value that could not be decoded: of a type that is not known, or else damaged."""
 
-    __slots__ = ("data", "label")
+    __slots__ = ("data", "is_damaged", "label")
 
     def __init__(
         self, label: str, data: bytes, codec: Codec = PLAIN, start: int = 0, end: int = 0
     ) -> None:
-        self.label, self.data, self.codec = label, data, codec
+        self.label, self.data, self.codec, self.is_damaged = label, data, codec, False
         self.start, self.end = start, end
 
 
@@ -291,6 +302,10 @@ class Held(Codec):
 
     def read(self, start: int, limit: int) -> Value:
         return self.value
+
+
+def is_damaged(value: Value) -> bool:
+    return type(value) is Raw and value.is_damaged
 
 
 def from_python(data: object) -> Value:

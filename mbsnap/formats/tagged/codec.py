@@ -47,6 +47,10 @@ class Layout(Codec):
     def write(self, value: Value) -> bytes:
         raise NotImplementedError
 
+    def is_damage(self, start: int, limit: int) -> bool:
+        """Whether bytes that fit no layout of this type must be damaged, or may be a game's own."""
+        return True
+
     def split(self, start: int, limit: int, count: int) -> Column:
         """So many values, one after another."""
         if size := self.size:
@@ -127,7 +131,13 @@ class Choice(Layout):
             else:
                 if value.end == limit:
                     return value
-        return Raw(label(self.type), self.data[start:limit], self, start, limit)
+        raw = Raw(label(self.type), self.data[start:limit], self, start, limit)
+        raw.is_damaged = self.is_damage(start, limit)
+        self.source.may_be_damaged |= raw.is_damaged
+        return raw
+
+    def is_damage(self, start: int, limit: int) -> bool:
+        return any(layout.is_damage(start, limit) for layout in self.layouts)
 
     def write(self, value: Value) -> bytes:
         if isinstance(value, Raw) and value.codec is self:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from mbsnap.errors import MbsnapError
 from mbsnap.formats.tagged.codec import Choice, Layout
 from mbsnap.formats.tagged.cursor import INT32, Cursor, Misfit
 from mbsnap.formats.tagged.properties import KnownTag, PropertyList, size_of
@@ -52,6 +53,9 @@ class Array(Layout):
     def is_usual(self) -> bool:
         return self.item.is_usual
 
+    def is_damage(self, start: int, limit: int) -> bool:
+        return self.item.is_damage(start + self.items_at, limit)
+
     def rows(self, first: int, limit: int, count: int) -> Column | None:
         """Records that all have the tags and sizes of the first need not be scanned."""
         if not isinstance(self.item, PropertyList):
@@ -85,6 +89,12 @@ class Tagging(Layout):
         first = at + known.length
         return known, first, first + size_of(known.tag, at, limit, self.data)
 
+    def is_damage(self, start: int, limit: int) -> bool:
+        try:
+            return self.inner(start + 4, limit)[2] != limit
+        except Misfit:
+            return True
+
 
 class LegacyStructArray(Tagging):
     def __init__(self, wire: WireType, stream: "Stream") -> None:
@@ -104,11 +114,9 @@ class LegacyStructArray(Tagging):
         self.count(start, limit, certain=True)
         known, first, end = self.inner(start + 4, limit)
         value = self.arrays(known.tag).read(start, end)
-        return (
-            Raw(value.label, self.data[first:end], self, start, end)
-            if isinstance(value, Raw)
-            else value
-        )
+        if isinstance(value, Raw):
+            value.data, value.codec = self.data[first:end], self
+        return value
 
     def write(self, value: Value) -> bytes:
         if isinstance(value, Raw):
@@ -143,6 +151,9 @@ class Optional(Layout):
         if isinstance(value := self.held.read(start + 4, limit), Raw):
             raise Misfit("its value has no known layout")
         return value
+
+    def is_damage(self, start: int, limit: int) -> bool:
+        return self.held.is_damage(start + 4, limit)
 
     def write(self, value: Value) -> bytes:
         return INT32.pack(0) if is_null(value) else INT32.pack(1) + self.held.write(value)
@@ -195,6 +206,22 @@ class Keyed(Layout):
     @property
     def is_usual(self) -> bool:
         return self.key.is_usual and (self.value is None or self.value.is_usual)
+
+    def is_damage(self, start: int, limit: int) -> bool:
+        """With a struct in it, only if its first entries show that the struct is a list of tags."""
+        parts, at = [self.key, *filter(None, [self.value])], start + 8
+        if not (self.guessed or any(isinstance(part, PropertyList) for part in parts)):
+            return all(part.is_damage(at, limit) for part in parts)
+        if self.value is None or all(part.size for part in parts):
+            return isinstance(self.key, PropertyList) and self.key.is_damage(at, limit)
+        try:
+            for part in parts * 2:
+                at = part.skip(at, limit)
+                if at == limit and part is self.value:
+                    break
+        except (Misfit, MbsnapError):
+            return False
+        return any(isinstance(part, PropertyList) for part in parts)
 
     def entries(self, start: int, first: int, limit: int, count: int) -> Value:
         if self.value is None:

@@ -68,6 +68,9 @@ class Text(Layout):
         text.start, text.end = start, cursor.at
         return text
 
+    def is_damage(self, start: int, limit: int) -> bool:
+        return False  # some histories are not read, and later engines add to others
+
     def write(self, value: Value) -> bytes:
         if literal := text_of(value):
             value = Struct.of({"flags": Scalar(_CULTURE_INVARIANT), "invariant": value})

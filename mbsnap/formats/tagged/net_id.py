@@ -11,6 +11,9 @@ _WITH_SERVICE, _NAMED = 30, 31  # subsystems
 class NetId(Layout):
     is_native = True
 
+    def is_damage(self, start: int, limit: int) -> bool:
+        return False  # each subsystem has a say in its layout
+
     def struct(self, start: int, end: int, subsystem: str | int, id_: str, **more: int) -> Struct:
         members = {"Type": Scalar(subsystem, NAME), "Id": Scalar(id_, NAME)}
         value = Struct.of(members | {name: Scalar(one) for name, one in more.items()}, self)

@@ -1,9 +1,11 @@
 """The property list: tags and their values, up to the end mark."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import count, groupby
 from typing import TYPE_CHECKING
 
+from mbsnap.errors import MbsnapError
 from mbsnap.formats.tagged.codec import Layout
 from mbsnap.formats.tagged.cursor import DAMAGED, INT32, Cursor, Misfit
 from mbsnap.formats.tagged.header import END, starts_property_list
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
     from mbsnap.formats.tagged.stream import Stream
 
 _MOST_FOLLOWERS = 8
+# A tag or the end mark, whatever the lengths before its names say.
+_LIKE_A_TAG = re.compile(rb".{4}(?:(None)|[\w ]+\0.{4}\w+Property)\0", re.DOTALL).match
 _int32_at = INT32.unpack_from
 
 
@@ -180,6 +184,19 @@ class PropertyList(Layout):
         return Struct(
             shape, self.gathered(shape, values) if shape.arrays else values, self, start, end
         )
+
+    def is_damage(self, start: int, limit: int) -> bool:
+        """A game's own serialiser may write tags too, but then something else before or after."""
+        if start == limit:  # its members would pass for those of the root, which then ends early
+            return self.source.has_second_body
+        if not (first := _LIKE_A_TAG(self.data, start, limit)):
+            return False
+        try:
+            end = self.skip(start, limit)
+        except (Misfit, MbsnapError):
+            return True
+        following = _LIKE_A_TAG(self.data, end, limit)
+        return end == limit or bool(following and following[1] == first[1])
 
     def gathered(self, shape: TagShape, values: Column) -> Column:
         """With each C array as one member: a list, or a map from indexes if it has gaps."""

@@ -42,8 +42,8 @@ def read(data: bytes, nesting: int = 0) -> Document:
     value = codec.read(start, len(data))
     facts["tags"] = "5.4+" if stream.dialect.new_tags else "legacy"
     trailer = data[value.end :]
-    has_second_body = is_tagged(trailer) or is_tagged(trailer[4:])
-    return Document("tagged", stream, value, facts, trailer, has_second_body)
+    stream.has_second_body = is_tagged(trailer) or is_tagged(trailer[4:])
+    return Document("tagged", stream, value, facts, trailer, stream.has_second_body)
 
 
 def _detect_dialect(data: bytes, start: int) -> Dialect:
@@ -78,7 +78,11 @@ def look_into(data: bytes, holder: Source) -> Value | None:
         return None
     # The end mark alone is too little to go by.
     trailers = (b"", bytes(4), bytes(8)) if len(document.value.columns[0]) else (bytes(4), bytes(8))
-    return document.value if document.trailer in trailers else None
+    if document.trailer not in trailers:
+        return None
+    for source in holder.outward():
+        source.may_be_damaged |= document.source.may_be_damaged
+    return document.value
 
 
 def read_as(value: Value, wire: WireType) -> Value | None:

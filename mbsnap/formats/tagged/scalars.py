@@ -226,5 +226,8 @@ class UnnamedStruct(Layout):
         end = self.skip(start, limit)
         return Raw("struct", self.data[start:end], self, start, end)
 
+    def is_damage(self, start: int, limit: int) -> bool:
+        return False
+
     def write(self, value: Value) -> bytes:
         return self.kind(value, Raw).data

@@ -46,6 +46,7 @@ class Stream(Source):
         self.packages: dict[str, str] = {}  # of the types that its tags name
         self.examples: dict[WireType, Tag] = {}  # a tag of each type
         self.member_name = ""  # of the one being written, which a legacy array repeats
+        self.has_second_body = False  # what follows its properties starts like more of them
         self.tags = KnownTags(self)
         self.root_codec = PropertyList(UNRECORDED, self)
         self._codecs: dict[WireType, Choice] = {}
@@ -55,6 +56,9 @@ class Stream(Source):
         return FixedTemplate(sample) if sample.value.end > sample.value.start else None
 
     rewritten_pairs = staticmethod(pairs.rewritten_pairs)
+
+    def type_paths(self) -> list[str]:
+        return [f"{package}.{name}" for name, package in self.packages.items()]
 
     def read_as(self, wire: WireType, start: int, end: int) -> Value:
         return self.codec(wire).read(start, end)
@@ -92,9 +96,7 @@ class Stream(Source):
         return WireType(wire.name, tuple(map(self.with_packages, wire.children)))
 
     def _package_of_family(self, name: str) -> str | None:
-        outermost: Source = self
-        while outermost.held_in:
-            outermost = outermost.held_in.codec.source
+        *_, outermost = self.outward()
         family = next((one for one in outermost.families if name in one), ())
         known = {self.packages[one] for one in family if one in self.packages}
         return known.pop() if len(known) == 1 else None

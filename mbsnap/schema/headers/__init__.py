@@ -7,7 +7,7 @@ from typing import Any
 from mbsnap.errors import MbsnapError, suggestion
 from mbsnap.findings import Finding, finding
 from mbsnap.schema.headers.definitions import Definitions
-from mbsnap.schema.headers.engine import UNSAVED_BASES
+from mbsnap.schema.headers.engine import UNSAVED_BASES, UNSAVED_ENDINGS
 from mbsnap.schema.headers.index import Index, is_engine
 from mbsnap.schema.store import SCHEMA_VERSION
 
@@ -35,9 +35,11 @@ def generate(
     if root is None:
         names = [item.name for item in declared if item.kind != "class"]
         if saves:
-            classes = (item for item in declared if item.kind == "class")
+            bases = ((one, index.lineage(one)[-1].base) for one in declared if one.kind == "class")
             names += (
-                item.name for item in classes if index.lineage(item)[-1].base not in UNSAVED_BASES
+                item.name
+                for item, base in bases
+                if base not in UNSAVED_BASES and not base.endswith(UNSAVED_ENDINGS)
             )
         if not names:
             advice = "; name a UCLASS with --root" if declared else ""

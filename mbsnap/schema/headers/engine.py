@@ -5,19 +5,17 @@ INTEGER_RANGES = {
     **{f"uint{bits}": (0, (1 << bits) - 1) for bits in (8, 16, 32, 64)},
 }
 
-# Common engine classes that are neither save games nor player states.
+# Common engine classes that are neither save games nor player states, and the endings of others.
 UNSAVED_BASES = {
-    "", "UObject", "UInterface", "AActor", "APawn", "ACharacter", "AController",
-    "APlayerController", "AAIController", "AHUD", "AInfo", "AVolume", "AGameMode", "AGameModeBase",
-    "AGameState", "AGameStateBase", "UActorComponent", "USceneComponent", "UPrimitiveComponent",
-    "UStaticMeshComponent", "USkeletalMeshComponent", "UCharacterMovementComponent",
-    "UAnimInstance", "UAnimNotify", "UAnimNotifyState", "UBlueprintFunctionLibrary",
-    "UBlueprintAsyncActionBase", "UDataAsset", "UPrimaryDataAsset", "UDeveloperSettings",
-    "UGameInstance", "UGameInstanceSubsystem", "UWorldSubsystem", "UTickableWorldSubsystem",
-    "UEngineSubsystem", "ULocalPlayerSubsystem", "UEditorSubsystem", "UUserWidget", "UFactory",
-    "UCommandlet", "UEdGraph", "UEdGraphNode", "UEdGraphSchema", "UK2Node", "UMassProcessor",
-    "UMassObserverProcessor", "UMassEntityTraitBase",
+    "", "UObject", "UInterface", "AActor", "APawn", "ACharacter", "AHUD", "AInfo", "AVolume",
+    "AGameMode", "AGameModeBase", "AGameState", "AGameStateBase", "UAnimInstance", "UAnimNotify",
+    "UAnimNotifyState", "UBlueprintAsyncActionBase", "UDeveloperSettings", "UGameInstance",
+    "UFactory", "UCommandlet", "UEdGraph", "UEdGraphNode", "UEdGraphSchema", "UK2Node",
 }  # fmt: skip
+UNSAVED_ENDINGS = (
+    "Subsystem", "SubsystemBase", "Processor", "ProcessorBase", "Translator", "Trait", "TraitBase",
+    "Component", "Controller", "Widget", "FunctionLibrary", "DataAsset",
+)  # fmt: skip
 
 EMPTY_BASES = {
     "UObject",
