@@ -2,6 +2,8 @@
 
 import json
 import struct
+from collections.abc import Callable
+from typing import NamedTuple
 
 import msgpack
 
@@ -28,6 +30,7 @@ STRUCTS = {
     "Visualization": "AgentTaskVisualizationConfig",
     "Fragments": "InstancedStruct",
     "RandomStream": "DrawStream",
+    "Load": "InstancedStruct",
     **dict.fromkeys(["Handle", "TraceResult", "SlowCausers"], "EntityHandle"),
 }
 EMPTY_LISTS = {"GoalActorPaths": "", "GoalEntityUIDs": 0, "AccumulatedFailedUIDs": 0, "Stacks": 0}
@@ -82,6 +85,13 @@ def string(text):
     return i32(len(text) + 1) + text.encode() + b"\0" if text else i32(0)
 
 
+class Typed(NamedTuple):
+    """A value whose Python type does not tell its Unreal type."""
+
+    kind: tuple
+    write: Callable  # takes the encoder and the member's name
+
+
 class Tagged:
     """A type is a tuple of its name and its children, as in a 5.4 tag."""
 
@@ -97,6 +107,8 @@ class Tagged:
         return self.tag(name, kind, len(data), value is True) + data
 
     def type_of(self, name, value):
+        if isinstance(value, Typed):
+            return value.kind
         if isinstance(value, list):
             return "ArrayProperty", self.type_of(
                 name, value[0] if value else EMPTY_LISTS.get(name, {})
@@ -127,6 +139,8 @@ class Tagged:
         return string(kind[0]) + i32(len(kind) - 1) + b"".join(map(self.tree, kind[1:]))
 
     def value(self, name, kind, value):
+        if isinstance(value, Typed):
+            return value.write(self, name)
         if isinstance(value, bytes):
             return i32(len(value)) + value
         if isinstance(value, list):
@@ -155,6 +169,28 @@ class Tagged:
         path = members.pop("_structType", "")
         data = self.body(members) if path else b""
         return string(path) + i32(len(data)) + data
+
+
+def keyed(entries, removed=(), like=None):
+    """A TMap from a dict, or a TSet from a list. An empty one has the types of `like`."""
+
+    def rows(container):
+        return (
+            list(container.items())
+            if isinstance(container, dict)
+            else [(one,) for one in container]
+        )
+
+    kinds = [Tagged().type_of("Entry", part) for part in rows(entries or like)[0]]
+
+    def write(tags, name):
+        def counted(some):
+            parts = (pair for row in some for pair in zip(kinds, row, strict=False))
+            return i32(len(some)) + b"".join(tags.value("Entry", *part) for part in parts)
+
+        return counted(rows(list(removed))) + counted(rows(entries))
+
+    return Typed(("MapProperty" if isinstance(entries, dict) else "SetProperty", *kinds), write)
 
 
 def legacy(value):

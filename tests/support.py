@@ -177,4 +177,4 @@ def refused(result, *words):
     """Exit 2, with a message on standard error that has all these words."""
     assert result.code == 2, result.out
     for word in words:
-        assert word in result.err
+        assert word in result.err, result.err

@@ -240,3 +240,27 @@ def test_a_standard_validator_takes_the_published_config_schema():
     schema = json.loads((ROOT / "schemas/config.schema.json").read_bytes())
     Draft202012Validator.check_schema(schema)
     Draft202012Validator(schema).validate(tomllib.loads(CONFIG))
+
+
+def test_a_report_never_replaces_its_baseline(tmp_path):
+    run("validate", write(tmp_path / "a", BAD), "--report", "json=known.json", cwd=tmp_path)
+    known = (tmp_path / "known.json").read_bytes()
+    flags = "--baseline", "./known.json", "--report", "json=known.json"
+    refused(run("validate", "a", *flags, cwd=tmp_path), "would overwrite the baseline")
+    assert (tmp_path / "known.json").read_bytes() == known
+
+
+def test_a_client_that_is_named_twice_counts_once(tmp_path):
+    for name, gold in (("a/1", 1), ("server/1", 2)):
+        write(tmp_path / name, {"Gold": gold})
+    assert check("diff", "a/1", "./a/1", "server/1", cwd=tmp_path).rules == ["changed"]
+    assert check("timeline", "a", "./a", "server", cwd=tmp_path).rules == ["changed"]
+
+
+@pytest.mark.parametrize("command", [("diff", "c", "s"), ("validate", "c"), ("validate", "c/*")])
+def test_numbers_in_names_sort_as_numbers(command, tmp_path):
+    for name in ("100.bin", "99.bin", "9.bin"):
+        write(tmp_path / "c" / name, BAD)
+        write(tmp_path / "s" / name, GOOD)
+    files = [one["file"][2:] for one in check(*command, cwd=tmp_path).findings]
+    assert files == ["9.bin", "99.bin", "100.bin"]

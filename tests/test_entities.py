@@ -387,3 +387,73 @@ def test_an_ignored_tag_in_a_list_that_the_other_side_leaves_out(tmp_path):
     client = of(entity(1, 1) | {"Tags": [fragment("SeenTag"), fragment("DeadTag")]})
     result = diff(tmp_path, client, of(entity(1, 1)), "--ignore", "**[_structType=SeenTag]")
     assert result.places == [("only-on-client", "Entities[UniqueID=1].Tags[_structType=DeadTag]")]
+
+
+def test_entities_are_one_target_only_when_equal_in_every_bit(tmp_path):
+    def arrows(target, *rest):
+        return of(
+            *(entity(None, at + 1, *one) for at, one in enumerate(rest)),
+            entity(5, 9, target=target),
+        )
+
+    def code(*rest):
+        sides = (encode.modern(arrows(target, *rest)) for target in (1, 2))
+        return diff(tmp_path, *sides, *HANDLE).code
+
+    def flying(x=1e-7, name="a", aim=0):
+        return [fragment("Flying", X=x, Name=name, TraceResult=handle(aim))]
+
+    assert code(flying(), flying()) == 0
+    assert code(flying(), flying(x=2e-7)) == code(flying(x=0.0), flying(x=-0.0)) == 1
+    assert code(flying(), flying(name="A")) == 1
+    assert code(flying(aim=3), flying(aim=4), flying(x=1.0), flying(x=2.0)) == 1
+
+
+@pytest.mark.parametrize("encoder", ENCODERS)
+@pytest.mark.parametrize("own", [(0, 2), (2, 0)])
+@pytest.mark.parametrize("is_sparse", [False, True])
+def test_a_handle_that_an_entity_owns_is_never_unset(encoder, own, is_sparse, tmp_path):
+    def pair(numbers):
+        named = dict(zip(("Index", "Serial"), numbers, strict=True))
+        return {name: one for name, one in named.items() if one or not is_sparse}
+
+    def peer(first, second, target):
+        handles = {7: first, 8: second}
+        return encoder(
+            of(
+                *(
+                    {"UniqueID": uid, "Handle": pair(one), "TraceResult": pair(target)}
+                    for uid, one in handles.items()
+                )
+            )
+        )
+
+    def targets(client, server):
+        return [one[2:] for one in errors(diff(tmp_path, client, server, *HANDLE))]
+
+    assert targets(peer(own, (5, 5), own), peer((4, 4), (5, 5), (4, 4))) == []
+    assert targets(peer(own, (5, 5), (0, 0)), peer(own, (5, 5), own)) == [(None, 7)] * 2
+    assert targets(peer(own, (5, 5), own), peer((5, 5), own, own)) == [(7, 8)] * 2
+
+
+def test_the_configs_handle_may_match_nothing(tmp_path):
+    config, files = 'handle = "Entities[*].Handle"', ({"T": handle(1)}, {"T": handle(2)})
+    assert configured(tmp_path, config, *files).rules == ["changed", "unused-handle"]
+    assert configured(tmp_path, config, *files, *HANDLE).code == 2
+
+
+@pytest.mark.parametrize("encoder", ENCODERS)
+@pytest.mark.parametrize("order", [[3, 1, 2], [2, 1, 3], [3, 2, 1]])
+def test_a_permutation_is_one_difference(encoder, order, tmp_path):
+    result = diff(tmp_path, encoder({"near": order}), encoder({"near": [1, 2, 3]}))
+    assert errors(result) == [("changed", "near", order, [1, 2, 3])]
+    assert "the same items in another order" in result.findings[0]["message"]
+
+
+def test_a_key_for_the_root(tmp_path):
+    client, server = [{"Tick": 2, "Crc": 5}], [{"Tick": 1, "Crc": 3}, {"Tick": 2, "Crc": 4}]
+    assert diff(tmp_path, client, server, "--key", "$=Tick").places == [
+        ("changed", "[Tick=2].Crc"),
+        ("only-on-server", "[Tick=1]"),
+    ]
+    assert diff(tmp_path, client, server[1:], "--ignore", "$[*].Crc").findings == []

@@ -11,7 +11,7 @@ import pytest
 from synthetic import encode
 from synthetic.battle import agent, skirmish, task
 from synthetic.world import HEADER, as_peer, find_fragment, fragment, sparse, world
-from tests.support import FIXTURES, check, refused, run, schema_of, write
+from tests.support import FIXTURES, check, diff, refused, run, schema_of, write
 from tests.test_entities import HANDLE, entity, of
 
 WORLD = world(90, tasks=3)
@@ -288,3 +288,36 @@ def test_a_check_on_whole_rows_sees_their_lists(tmp_path):
         tmp_path, "from A where len(columns('Sta.*')) > 1", {"A": [{"Stacks": [1, 2]}]}
     )
     assert result.rules == ["own-rule"]
+
+
+UNITS = {
+    "Units": [{"Id": 2**53 + 1, "V": 2**53 + 1, "_path": "mine"}, {"Id": 2, "V": 0.5, "_path": ""}]
+}
+
+
+def test_a_sum_stays_exact_in_parquet(tmp_path):
+    sql, out = "select sum(Id), [sum(Id)] from Units", tmp_path / "out.parquet"
+    assert run("query", sql, write(tmp_path / "a", UNITS), "-o", out).err == ""
+    assert duckdb.read_parquet(str(out)).fetchall() == [(2**53 + 3, [2**53 + 3])]
+
+
+def test_no_member_is_rounded_or_lost_in_silence(tmp_path):
+    result = run("query", "from Units", write(tmp_path / "a", UNITS), "--format", "json")
+    assert "Units.V is a DOUBLE" in result.err
+    assert json.loads(result.data)[0].items() >= {"_path_": "mine", "_path": "Units[0]"}.items()
+
+
+def test_recorded_text_stays_text(tmp_path):
+    file = write(tmp_path / "a", encode.modern({"Name": "Infinity"}))
+    assert "(0 rows)" in run("query", "from root where Name = 'Bob'", file).out
+    assert diff(tmp_path, file.read_bytes(), '{"Name": inf}').rules == ["changed"]
+
+
+def test_the_manuals_advice_on_floats(tmp_path):
+    file = write(tmp_path / "a", encode.modern({"Health": 0.1, "Hp": math.nan, "Zero": -0.0}))
+    missed, found = (
+        "Hp <> Hp or not (Hp >= 0) or Health = 0.1",
+        "isnan(Hp) and Health = 0.1::float and signbit(Zero)",
+    )
+    assert "(0 rows)" in run("query", f"from root where {missed}", file).out
+    assert "(1 row)" in run("query", f"from root where {found}", file).out

@@ -63,3 +63,51 @@ def test_any_unplanned_change_is_caught(name, rows, schema, tmp_path, monkeypatc
 
     assert is_written(lambda one: None)
     assert [kind for kind, fault in FAULTS.items() if is_written(fault)] == []
+
+
+def first(old, new):
+    return lambda data: data.replace(old, new, 1)
+
+
+def last(old, new):
+    return lambda data: new.join(data.rsplit(old, 1))
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil"),
+    [
+        ("modern", first(b"/Script/CoreUObject", b"/Script/CoreUObjecx")),
+        (
+            "modern",
+            last(
+                b"EntityHandle\0\1\0\0\0\r\0\0\0/Script/Demo",
+                b"EntityHandle\0\1\0\0\0\r\0\0\0/Script/Dema",
+            ),
+        ),
+        (
+            "modern",
+            last(
+                b"Collider\0\1\0\0\0\r\0\0\0/Script/Demo", b"Collidex\0\1\0\0\0\r\0\0\0/Script/Demo"
+            ),
+        ),
+        (
+            "modern",
+            last(
+                b"Morale\0\x0c\0\0\0IntProperty\0\0\0\0\0\4\0\0\0\0",
+                b"Morale\0\x0c\0\0\0IntProperty\0\0\0\0\0\4\0\0\0\x08",
+            ),
+        ),
+        ("legacy", last(b"EntityHandle\0\0", b"EntityHandle\0\1")),
+        ("legacy", last(b"Fragments\0", b"Fragmentx\0")),
+        ("legacy", last(b"InstancedStruct\0\0", b"InstancedStruct\0\1")),
+    ],
+    ids=["package", "last package", "struct", "native flag", "GUID", "inner name", "inner GUID"],
+)
+def test_a_wrong_tag_is_caught(name, spoil, schema, tmp_path, monkeypatch):
+    old, encoder = copy.deepcopy(new := release(60, is_new=True)), encode.ENCODERS[name]
+    for one in old["Entities"]:
+        del one["Morale"]
+    assert spoil(encoder(new)) != encoder(new)
+    monkeypatch.setattr("mbsnap.commands.migrating.splice", lambda _: spoil(encoder(new)))
+    with pytest.raises(mbsnap.MbsnapError, match="did not read back"):
+        mbsnap.migrate(write(tmp_path / "old", encoder(old)), tmp_path / "new", schema=schema)

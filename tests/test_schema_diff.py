@@ -5,7 +5,7 @@ import pytest
 from mbsnap.schema.evolution import compare_schemas
 from mbsnap.schema.headers import generate
 from mbsnap.schema.redirects import Redirects
-from tests.support import check, run, write
+from tests.support import check, run, schema_of, write
 
 OLD = """
 UENUM() enum class EKind : uint8 { Move, Chase };
@@ -209,3 +209,48 @@ def test_a_declared_enumerator_is_not_redirected(tmp_path):
 def test_a_change_carries_its_old_and_new_value(tmp_path, old, new, expected):
     [found] = diff(tmp_path, old, new).findings
     assert (found["rule"], found["old"], found["new"]) == expected
+
+
+@pytest.mark.parametrize("base", ["UMassSubsystemBase", "UMassSignalProcessorBase", "UWarTrait"])
+def test_a_mass_class_is_no_save(base, tmp_path):
+    def source(name, members):
+        cls = f"UCLASS() class UCrowd : public {base} {{ GENERATED_BODY() {members} }};"
+        return write(tmp_path / name, cls + struct(A))
+
+    assert check("schema", "diff", source("old.h", A), source("new.h", "")).findings == []
+
+
+def test_what_the_configs_drops_and_moves_handle_is_a_note(tmp_path):
+    def schema(name, **structs):
+        structs["Root"] = "UPROPERTY() TArray<FInstancedStruct> Parts;"
+        source = (
+            f"USTRUCT() struct F{key} {{ GENERATED_BODY() {one} }};" for key, one in structs.items()
+        )
+        return schema_of(tmp_path / name, "".join(source), "--root", "FRoot")[1]
+
+    def floats(*names):
+        return "".join(f"UPROPERTY() float {name} = 0;" for name in names)
+
+    old = schema(
+        "old", Health=floats("Regen", "Size"), Morale=floats("Level"), Fear=floats("Level")
+    )
+    new = schema(
+        "new", Vitals=floats("Armor"), Body="UPROPERTY() FShape Shape;", Shape=floats("Size")
+    )
+    write(
+        tmp_path / "r.ini", '[CoreRedirects]\n+StructRedirects=(OldName="Health",NewName="Vitals")'
+    )
+    config = """redirects = ["r.ini"]
+        drop = ["Parts[_structType=Morale]", "Parts[_structType=Vitals].Regen"]
+        [moves]
+        "Parts[_structType=Vitals].Size" = "Parts[_structType=Body].Size"
+        "Parts[_structType=Body].Size" = "Parts[_structType=Body].Shape.Size"
+    """
+    write(tmp_path / "mbsnap.toml", config)
+    places = check("schema", "diff", old, new, cwd=tmp_path).places
+    assert [one for one in places if one[0] != "member-added"] == [
+        ("dropped", "FHealth.Regen"),
+        ("dropped", "FMorale"),
+        ("member-removed", "FFear"),
+        ("relocated", "FHealth.Size"),
+    ]

@@ -90,7 +90,8 @@ def test_instanced_structs_are_checked_against_the_type_that_they_name(schemas, 
         "Entities": [{"Parts": [bad, {"_structType": "/Script/Demo.Unknown", "A": 1}]}],
     }
     assert validate(tmp_path, payload, *schemas["all"]).places == [
-        ("schema", "Entities[0].Parts[_structType=Life].Health")
+        ("schema", "Entities[0].Parts[_structType=Life].Health"),
+        ("unknown-type", "Entities[0].Parts[_structType=Unknown]"),
     ]
     sparse = encode.modern(hero(Fragments=[{"_structType": "/Script/Demo.Life"}]))
     assert validate(tmp_path, sparse, *schemas["hero"]).findings == []
@@ -239,10 +240,10 @@ def test_a_redirect_inside_text_is_not_passed_over(schemas, tmp_path):
     file = write(
         tmp_path / "save", hero(Fragments=["/Script/Demo.Vitals(Health=1.000000,Plating=3)"])
     )
-    refused(run("migrate", file, "--check", *schemas["redirects"]), "Fragments", "cannot be edited")
-    write(file, run("convert", file, *schemas["hero"]).data)
     assert run("migrate", file, "--in-place", *schemas["redirects"]).code == 0
-    assert json.loads(file.read_text())["Fragments"][0]["Armour"] == 3
+    assert json.loads(file.read_text())["Fragments"] == [
+        "/Script/Demo.Life(Health=1.000000,Armour=3)"
+    ]
 
 
 def test_a_task_array_that_the_root_does_not_declare(schemas, tmp_path):

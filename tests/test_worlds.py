@@ -183,3 +183,16 @@ def test_tasks_inside_a_byte_array_of_a_large_json_file(tmp_path):
     one, two, three = map(agent, (1, 2, 3))
     result = diff(tmp_path, payload([one, two], [three]), payload([one], [two, three]))
     assert result.rules == ["moved"]
+
+
+@pytest.mark.parametrize("encoder", [encode.plain_json, encode.legacy, encode.modern])
+@pytest.mark.parametrize("command", [["validate"], ["migrate", "--check"]])
+def test_a_fragment_that_the_schema_lacks(encoder, command, tmp_path):
+    payload = world(3)
+    for one in payload["Entities"]:
+        one["Fragments"].append({"_structType": "/Script/OtherPlugin.Extra"})
+    flags = schema_of(tmp_path, HEADER.replace("FHealth", "FVitals"), "--root", "FWorld")
+    [found] = check(*command, write(tmp_path / "old", encoder(payload)), *flags).findings
+    assert (found["rule"], found["severity"], found["count"]) == ("unknown-type", "warning", 3)
+    assert found["path"] == "Entities[*].Fragments[_structType=Health]"
+    assert "did you mean Vitals?" in found["message"]

@@ -69,7 +69,9 @@ def convert(
     if like:
         from mbsnap.commands.editing import written_like
 
-        data = written_like(file, only_match(like), settings)
+        data, notes = written_like(file, only_match(like), settings)
+        for note in notes:
+            warn(f"{out or like}: {note}")
     else:
         snapshot = open_snapshot(file, settings)
         if snapshot.document.has_text_structs():

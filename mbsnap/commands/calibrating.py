@@ -53,6 +53,7 @@ def calibrate(
             given,
             handles=(*given.handles, *map(Pattern, calibration.handles.values())),
             handles_may_be_absent=given.handles_may_be_absent or not given.handles,
+            itemizes_swaps=False,
             bits=(*given.bits, _EVERY_INTEGER),
         )
         compare_payloads(comparer := Comparer(ours, theirs, comparison))

@@ -32,7 +32,7 @@ def inspect(
     report.facts = {
         "format": document.format,
         **document.facts,
-        "wrappers": [one.label for one in document.wrappers if one.label != encoding],
+        "wrappers": [label for label in document.layers if label != encoding],
         "trailer_bytes": len(document.trailer),
         "raw_values": snapshot.raw_values,
         "caveats": [*snapshot.caveats(), *unseen_members(snapshot)],

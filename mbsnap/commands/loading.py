@@ -15,8 +15,11 @@ if TYPE_CHECKING:
     from mbsnap.editing.edits import Edits
 
 
-def read_snapshot(file: str, settings: Settings, data: bytes | None = None) -> Snapshot:
-    return bind(read_document(file, settings.reading, data), settings.schema, settings.tasks)
+def read_snapshot(
+    file: str, settings: Settings, data: bytes | None = None, as_stored: bool = False
+) -> Snapshot:
+    document = read_document(file, settings.reading, data)
+    return bind(document, settings.schema, settings.tasks, as_stored)
 
 
 def open_snapshot(
@@ -26,13 +29,15 @@ def open_snapshot(
     if not settings.redirects:
         reading = replace(settings.reading, lazy_from=lazy_from)
         return bind(read_document(file, reading, data), settings.schema, settings.tasks)
-    snapshot = read_snapshot(file, settings, data)
+    snapshot = read_snapshot(file, settings, data, as_stored=True)
     edits, findings = plan_redirects(snapshot, settings)
     for conflict in (one for one in findings if one.rule == "redirect-conflict"):
         raise RedirectConflict(conflict.message, file, conflict.path)
     if edits:
-        snapshot = edited(snapshot, edits, settings)[1]
+        snapshot = edited(snapshot, edits, settings, as_stored=False)[1]
         snapshot.document.check()
+    elif snapshot.document.source.is_save:
+        snapshot = bind(snapshot.document, settings.schema, settings.tasks)
     return snapshot
 
 
@@ -53,13 +58,18 @@ def plan_redirects(snapshot: Snapshot, settings: Settings) -> tuple["Edits", lis
     return plan_renames(with_root(snapshot), settings.redirects)
 
 
-def edited(snapshot: Snapshot, edits: "Edits", settings: Settings) -> tuple[bytes, Snapshot]:
+def edited(
+    snapshot: Snapshot, edits: "Edits", settings: Settings, as_stored: bool = True
+) -> tuple[bytes, Snapshot]:
     """The file's new bytes, and what they have been read back as."""
+    from mbsnap.editing.equal_keys import refuse_equal_keys
     from mbsnap.editing.proof import read_back
     from mbsnap.editing.splice import splice
 
     document = read_back(snapshot, edits, settings.reading, snapshot.file, data := splice(edits))
     try:
-        return data, bind(document, settings.schema, settings.tasks)
+        after = bind(document, settings.schema, settings.tasks, as_stored)
     except MbsnapError:  # the array that --tasks names is gone
-        return data, bind(document, settings.schema)
+        after = bind(document, settings.schema, None, as_stored)
+    refuse_equal_keys(snapshot, after)
+    return data, after

@@ -10,7 +10,7 @@ from mbsnap import files, shortcuts
 from mbsnap.commands.inputs import Input
 from mbsnap.commands.loading import edited, plan_redirects, read_snapshot, with_root
 from mbsnap.commands.settings import Settings
-from mbsnap.commands.writing import Destination, write
+from mbsnap.commands.writing import Destination, resized, write
 from mbsnap.editing.edits import Edits
 from mbsnap.editing.proof import read_back
 from mbsnap.editing.splice import splice
@@ -48,7 +48,8 @@ def mirror(inputs: Sequence[Input], folder: str) -> list[str]:
 def migrate_file(file: str, to: Destination, settings: Settings) -> Report:
     to.require_free(file)
     data = files.read_file(file, settings.reading.max_size)
-    digest, snapshot = hash(data), read_snapshot(file, settings, data)
+    digest, snapshot = hash(data), read_snapshot(file, settings, data, as_stored=True)
+    header = snapshot.document.header
     data, snapshot, findings = _rearranged(data, snapshot, settings)
     if findings:
         gc.collect(0)  # the file as it was
@@ -74,9 +75,8 @@ def migrate_file(file: str, to: Destination, settings: Settings) -> Report:
     target = to.target(file, changed)
     if not to.check and (changed or target):
         produce = data.__bytes__ if is_spliced else partial(splice, edits)
-        write(
-            produce, partial(read_back, snapshot, edits, settings.reading), file, target, to, digest
-        )
+        prove = partial(read_back, snapshot, edits, settings.reading)
+        findings += resized(file, header, write(produce, prove, file, target, to, digest).header)
     if to.check:
         findings = [_needed(one) if one.rule in _CHANGES else one for one in findings]
     facts |= {"files_changed": int(changed), "files_written": int(bool(target))}

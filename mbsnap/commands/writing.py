@@ -7,6 +7,9 @@ from dataclasses import dataclass
 
 from mbsnap import files
 from mbsnap.errors import MbsnapError
+from mbsnap.findings import Finding, finding
+from mbsnap.formats.document import Document
+from mbsnap.formats.game_header import GameHeader
 
 
 @dataclass(frozen=True)
@@ -31,20 +34,20 @@ class Destination:
 
 def write(
     produce: Callable[[], bytes],
-    prove: Callable[..., object],
+    prove: Callable[..., Document],
     file: str,
     target: str | None,
     to: Destination,
     digest: int,
-) -> None:
+) -> Document:
     """With no target, do all but the writing, so that a dry run fails where a real one would."""
     if target is None or files.is_device(target):
-        prove(file, data := produce())
+        written = prove(file, data := produce())
         if target:
             files.write_file(target, data)
-        return
+        return written
     with files.staged(target, produce(), like=file) as (temporary, commit):
-        prove(temporary)
+        written = prove(temporary)
         backup: AbstractContextManager[None] = nullcontext()
         if to.in_place:
             original = files.read_file(file, sys.maxsize - 1)
@@ -56,3 +59,8 @@ def write(
             files.refuse_overwrite(target)
         with backup:
             commit()
+    return written
+
+
+def resized(file: str, old: GameHeader, new: GameHeader) -> list[Finding]:
+    return [finding("resized", file, "", message) for message in old.changes(new)]

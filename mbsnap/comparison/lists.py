@@ -106,8 +106,8 @@ class ListPairer:
         moved = [mine[at] ^ servers[at] for at in positions if mine[at] != servers[at]]
         if self.settings.tolerances and any(isinstance(x, float) for one in moved for _, x in one):
             return None  # two that are near may have changed places by chance
-        if len(moved) == 2 and len(places := {place for place, _ in moved[0]}) == 1 and all(places):
-            return None  # two records that trade one member's values are best told by that member
+        if len(moved) == 2 and self.settings.itemizes_swaps and all(at for at, _ in moved[0]):
+            return None  # of just two records, it says more to name the members that differ
         partners = {j: i for i, j in pair_equal(mine, servers, unequal)}
         return None if mine else [(partners.get(j, j), j) for j in range(len(b))]
 

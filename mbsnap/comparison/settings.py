@@ -18,6 +18,7 @@ class Comparison:
     bits: tuple[tuple[Pattern, int], ...] = ()  # to hide
     any_order: tuple[Pattern, ...] = ()  # lists whose order each peer may choose
     handles_may_be_absent: bool = False  # a project's config serves files without entities too
+    itemizes_swaps: bool = True  # calibrate must know them for a matter of order
 
     @property
     def hides_parts(self) -> bool:

@@ -12,6 +12,7 @@ from mbsnap.editing.values import (
     like_item,
     own_type,
     raw_bytes,
+    require_exact,
     type_of,
     unfit,
 )
@@ -243,6 +244,7 @@ def _layout(codec: Codec, like: Value | None, stream: Stream) -> Codec:
         is_argument = like and not codec.type.name and isinstance(like.codec, scalars.Number)
         return like.codec if like and is_argument else codec
     is_alike = like and like.codec.source is stream and like.codec.type.name == codec.type.name
+    is_alike = is_alike and codec.type.struct_name != "InstancedStruct"  # which is never bare tags
     if (
         like
         and is_alike
@@ -264,6 +266,7 @@ def _scalar(data: object, layout: Codec, slot: Slot) -> Value:
     if isinstance(layout, scalars.Number) and not layout.extremes:
         return Scalar(float(as_number(data, layout.code == "f", path)), layout)
     if isinstance(layout, scalars.Number):
+        require_exact(data, path)
         least, most = layout.extremes
         number = int(data) if isinstance(data, float) and data.is_integer() else data
         if type(number) is not int or not least <= number <= most:  # type: ignore[operator]
@@ -293,18 +296,22 @@ def _scalar(data: object, layout: Codec, slot: Slot) -> Value:
 
 def _scoped(name: str, layout: Codec, slot: Slot) -> str:
     """As its neighbours have it: EKind::Move, or Move alone."""
-    if "::" in name or name == "None":
+    if name == "None":
         return name
+    recorded = "".join(short_type_name(one.name) for one in layout.type.children[:1])
+    declared = slot.type.name if isinstance(slot.type, EnumType) else ""
     if (old := text_of(slot.like)) and old != "None":
         scope = old.partition("::")[0] if "::" in old else ""
     elif isinstance(slot.type, EnumType):
-        scope = slot.type.name if slot.type.scoped else ""
+        scope = declared if slot.type.scoped else ""
     else:
-        scope = (
-            layout.type.children[0].name
-            if layout.type.name == "EnumProperty" and layout.type.children
-            else ""
-        )
-    return " | ".join(
-        f"{scope}::{one.strip()}" if scope else one.strip() for one in name.split("|")
-    )
+        scope = recorded if layout.type.name == "EnumProperty" else ""
+    enums = list(dict.fromkeys(filter(None, (scope, recorded, declared))))
+
+    def spelled(flag: str) -> str:
+        given, _, short = flag.strip().rpartition("::")
+        if given and enums and given.lower() not in map(str.lower, enums):
+            raise unfit(name, f"a value of {enums[0]}, which the file records here", slot.path)
+        return "::".join(filter(None, (scope or ("" if old and old != "None" else given), short)))
+
+    return " | ".join(map(spelled, name.split("|")))

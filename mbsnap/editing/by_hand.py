@@ -1,25 +1,33 @@
 """--set, --remove and --keep. Every path names a place in the file as it was."""
 
 import json
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from mbsnap.editing.edits import Edits
 from mbsnap.editing.merging import Merger
-from mbsnap.editing.naming import preceding
 from mbsnap.editing.removal import remove_matching
+from mbsnap.editing.values import Unfit
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, finding_at
 from mbsnap.snapshot import Snapshot
 from mbsnap.tally import Tally
 from mbsnap.validation.damage import refuse_damage
-from mbsnap.values.declared import ScalarType
+from mbsnap.values.canonical import canonical, strict
+from mbsnap.values.declared import OPEN, ScalarType
 from mbsnap.values.describe import brief
-from mbsnap.values.model import List, Map, Scalar, Struct, from_python
+from mbsnap.values.model import List, Map, Struct, text_of
+from mbsnap.values.names import first_repeat
 from mbsnap.values.paths import Pattern, printed
 from mbsnap.values.places import Place
-from mbsnap.values.selection import follow, holders
+from mbsnap.values.selection import follow, holders, select
+from mbsnap.values.spelling import NON_FINITE
+from mbsnap.values.wire import TEXT_FORMS
+
+Order = tuple[int, ...]  # the positions that lead to a place
 
 
 class Request(NamedTuple):
@@ -28,44 +36,80 @@ class Request(NamedTuple):
     keeps: Sequence[Pattern] = ()
 
 
-def plan_request(snapshot: Snapshot, request: Request) -> tuple[Edits, list[Finding]]:
-    edits, tally = Edits(snapshot.document), Tally(snapshot.file, by_fragment=True)
-    root, file = snapshot.root, snapshot.file
-    gone: set[tuple[int, ...]] = set()
-    refuse_damage(snapshot, [*request.removals, *request.keeps, *dict(request.sets)])
-    for pattern in request.removals:
-        gone |= {place.order for place in follow([root], pattern.steps, file, "--remove")}
-        if not remove_matching(edits, tally, root.group, pattern):
-            raise MbsnapError(
-                f"{pattern.text} is not in the file, so it cannot be removed", file, "--remove"
-            )
-    for holder, kept in _kept(snapshot, request.keeps):
-        if others := set(range(holder.size)) - kept:
-            edits.remove(holder, others)
-            gone |= {(*order, at) for order in [holder.order] for at in others}
-            tally.add(
-                "dropped",
-                holder.group,
-                [],
-                f"keeps {len(kept):,} of {holder.size:,} items",
-                [holder.row],
-            )
-    merger, findings = Merger(snapshot, edits), []
-    chosen = [
-        (place, text)
-        for pattern, text in request.sets
-        for place in follow([root], pattern.steps, file, "--set")
-    ]
-    orders = [(place.order, place.path[-1:]) for place, _ in chosen]
-    taken = {order for order, _ in orders}
-    if len(set(orders)) < len(orders) or any(
-        order[:end] in taken for order in taken | gone for end in range(len(order))
-    ):
-        raise MbsnapError("another option changes the same value; keep one", file, "--set")
-    for (place, text), (order, _) in zip(chosen, orders, strict=True):
-        if not any(order[: end + 1] in gone for end in range(len(order))):
-            findings += _set(merger, place, text)
-    return edits, [*findings, *tally.findings()]
+class Plan:
+    def __init__(self, snapshot: Snapshot, request: Request) -> None:
+        self.snapshot, self.edits = snapshot, Edits(snapshot.document)
+        self._tally = Tally(snapshot.file, by_fragment=True)
+        self._gone: set[Order] = set()
+        self._set: list[Place] = []
+        refuse_damage(snapshot, [*request.removals, *request.keeps, *dict(request.sets)])
+        self._remove(request.removals)
+        self._keep(request.keeps)
+        self._assign(request.sets)
+
+    def _remove(self, patterns: Sequence[Pattern]) -> None:
+        root, file = self.snapshot.root, self.snapshot.file
+        for pattern in patterns:
+            self._gone |= {place.order for place in follow([root], pattern.steps, file, "--remove")}
+            if not remove_matching(self.edits, self._tally, root.group, pattern):
+                cause = f"{pattern.text} is not in the file, so it cannot be removed"
+                raise MbsnapError(cause, file, "--remove")
+
+    def _keep(self, patterns: Sequence[Pattern]) -> None:
+        for holder, kept in _kept(self.snapshot, patterns):
+            if others := set(range(holder.size)) - kept:
+                self.edits.remove(holder, others)
+                self._gone |= {(*order, at) for order in [holder.order] for at in others}
+                message = f"keeps {len(kept):,} of {holder.size:,} items"
+                self._tally.add("dropped", holder.group, [], message, [holder.row])
+
+    def _assign(self, sets: Sequence[tuple[Pattern, str]]) -> None:
+        root, file = self.snapshot.root, self.snapshot.file
+        chosen = [
+            (place, text)
+            for pattern, text in sets
+            for place in follow([root], pattern.steps, file, "--set")
+        ]
+        orders = [(place.order, place.path[-1:]) for place, _ in chosen]
+        taken = {order for order, _ in orders}
+        if len(set(orders)) < len(orders) or any(
+            order[:end] in taken for order in taken | self._gone for end in range(len(order))
+        ):
+            raise MbsnapError("another option changes the same value; keep one", file, "--set")
+        merger = Merger(self.snapshot, self.edits)
+        for (place, text), (order, _) in zip(chosen, orders, strict=True):
+            if not any(order[: end + 1] in self._gone for end in range(len(order))):
+                merger.assign(place, _parsed(text, place))
+                self._set.append(place)
+        merger.finish()
+
+    def findings(self, after: Snapshot) -> list[Finding]:
+        """Each new value is as the edited file holds it, which may not be as it was typed."""
+        removed: dict[Order, list[int]] = defaultdict(list)
+        for order in sorted(self._gone):
+            removed[order[:-1]].append(order[-1])
+
+        @cache
+        def pair(place: Place) -> tuple[Place, Place]:
+            """It and what it became; or the nearest above it that is still there."""
+            if not (parent := place.parent):
+                return place, after.root
+            old, new = pair(parent)
+            at = place.group.position(place.row)
+            step = f"[{at - bisect_left(removed[parent.order], at)}]"
+            step = place.path[-1].text if isinstance(parent.value, Struct) else step
+            found = select([new], [step]) if old == parent else []
+            return (place, found[0]) if found else (old, new)
+
+        findings = []
+        for old, new in map(pair, self._set):
+            was, now = (strict(canonical(one.value, one.type, after.schema)) for one in (old, new))
+            if repr(was) != repr(now):
+                message = f"{brief(old.value, old.type)} becomes {brief(new.value, new.type)}"
+                findings.append(
+                    finding_at("edited", after.file, old.path, message, old=was, new=now)
+                )
+        return [*findings, *self._tally.findings()]
 
 
 def _kept(snapshot: Snapshot, patterns: Sequence[Pattern]) -> list[tuple[Place, set[int]]]:
@@ -92,31 +136,27 @@ def _kept(snapshot: Snapshot, patterns: Sequence[Pattern]) -> list[tuple[Place, 
     return [(place, kept[order]) for order, place in lists.items()]
 
 
-def _set(merger: Merger, place: Place, text: str) -> list[Finding]:
-    old, parent = merger.data_at(place), place.parent
-    new = _parsed(text, place, old)
-    position = place.group.position(place.row)
-    if parent and isinstance(holder := parent.value, Struct) and position >= len(holder.names):
-        name = place.path[-1].name  # of a member that is left out at its default
-        merger.add_member(parent, name, new, preceding(holder.names, parent.type, name))
-    else:
-        merger.merge(place, old, new)
-    if repr(old) == repr(new) or (type(old) is float and repr(old) == f"{new}.0"):
-        return []
-    message = f"{brief(place.value, place.type)} becomes {brief(from_python(new))}"
-    return [finding_at("edited", merger.snapshot.file, place.path, message, old=old, new=new)]
+def _object(members: list[tuple[str, object]], place: Place) -> dict[str, object]:
+    if repeat := first_repeat([name for name, _ in members]):
+        raise Unfit(repeat[1], place.path)
+    return dict(members)
 
 
-def _parsed(text: str, place: Place, old: object) -> object:
+def _parsed(text: str, place: Place) -> object:
     """JSON, or else bare text. Where text belongs, 12 is text too."""
     try:
         data = json.loads(
-            text, parse_constant=str, parse_int=lambda one: -0.0 if one == "-0" else int(one)
+            text,
+            parse_constant=str,
+            parse_int=lambda one: -0.0 if one == "-0" else int(one),
+            object_pairs_hook=partial(_object, place=place),
         )
     except (ValueError, RecursionError):
         return text
     value, type_ = place.value, place.type
-    is_text = isinstance(old, str) and isinstance(value, Scalar) and isinstance(value.value, str)
+    old = text_of(value)
+    is_number = old in NON_FINITE and type_ is OPEN and value.codec.form not in TEXT_FORMS
+    is_text = old is not None and not is_number
     is_enum = value.codec.form == "enum" or (
         isinstance(type_, ScalarType) and type_.kind not in ("string", "name")
     )

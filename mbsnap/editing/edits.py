@@ -6,21 +6,22 @@ from importlib import import_module
 from itertools import chain
 from typing import NamedTuple, TypeVar, cast
 
+from mbsnap.editing.naming import holds_text
+from mbsnap.editing.text_structs import Changes, Route, edited_text, exported
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import Document
 from mbsnap.formats.patch import Change, Editor, ListEdit, Offsets, Replacement, StructEdit
+from mbsnap.schema.deltas import as_delta
 from mbsnap.values.batches import Batch, Table
 from mbsnap.values.declared import Member, StructType, Type
-from mbsnap.values.model import Column, Held, List, Map, Source, Struct, Value
+from mbsnap.values.export_text import TEXT
+from mbsnap.values.model import Column, Held, List, Map, Scalar, Source, Struct, Value, text_of
 from mbsnap.values.paths import printed
 from mbsnap.values.places import Group, Place
 from mbsnap.values.selection import without_positions
 from mbsnap.values.spelling import lists_removed_keys
 
-NOT_EDITABLE = (
-    "lies in a struct that is written as text or has a fixed layout, and cannot be edited; "
-    "`convert` the file first, with its --schema and no redirects"
-)
+NOT_EDITABLE = "lies in a struct that has a fixed layout, and cannot be edited"
 E = TypeVar("E", StructEdit, ListEdit)
 
 
@@ -68,12 +69,20 @@ class Edits:
         self._extents: dict[Group, tuple[int, int]] = {}
         self._touched: list[tuple[Group, Sequence[int]]] = []
         self._single: dict[tuple[Source, int, int], StructEdit | ListEdit] = {}
+        self._texts: dict[tuple[int, ...], tuple[Place, Changes]] = {}  # by the place of each
 
     def __bool__(self) -> bool:
-        return bool(self._added or self._planned)
+        return bool(self._added or self._planned or self._texts)
 
     @property
     def planned(self) -> dict[Source, list[Planned]]:
+        while self._texts:  # the innermost first, as one may be quoted in another
+            for order in sorted(self._texts, key=len, reverse=True):
+                place, changes = self._texts.pop(order)
+                try:
+                    self.replace(place, Scalar(edited_text(text_of(place.as_found) or "", changes)))
+                except MbsnapError as error:
+                    raise self.refusal(place, error.cause) from None
         added, self._added = list(self._added.values()), {}
         claims = [(group.sample.codec.source, _starts(group, rows)) for group, rows, _ in added]
         counts: dict[Source, Counter[int]] = defaultdict(Counter)
@@ -90,6 +99,10 @@ class Edits:
     def change(self, group: Group, edit: StructEdit, rows: Sequence[int] | None = None) -> None:
         """Add to the edits of all of the group's structs, or of some."""
         rows = range(len(group)) if rows is None or len(rows) == len(group) else tuple(rows)
+        if group.sample.codec.source is TEXT:
+            for row in rows:
+                _add(self.of(Place(group, row), StructEdit), edit, group.type)
+            return
         if group not in self._extents:  # not its sample's, which other tables share
             self._extents[group] = group.batch[0].start, group.batch[len(group) - 1].end
         key = group.sample.codec.source, self._extents[group], len(group), rows
@@ -98,7 +111,7 @@ class Edits:
     def changed_names(self) -> set[str] | None:
         """In lower case. None if more than members change."""
         edits = [edit for _, _, edit in self._added.values()]
-        if self._planned or any(edit.type_paths for edit in edits):
+        if self._planned or self._texts or any(edit.type_paths for edit in edits):
             return None
         return {
             name.lower()
@@ -131,8 +144,9 @@ class Edits:
 
     def can_edit(self, value: Value) -> bool:
         """For a container, whether it can gain and lose parts."""
-        return self.lies_in_file(value) and (
-            not value.columns or editor_of(value.codec.source).can_change(value)
+        return value.codec.source is TEXT or (
+            self.lies_in_file(value)
+            and (not value.columns or editor_of(value.codec.source).can_change(value))
         )
 
     def _plan_group(self, group: Group, rows: Sequence[int], edit: StructEdit) -> None:
@@ -147,18 +161,37 @@ class Edits:
     def of(self, place: Place, kind: type[E], value: Value | None = None) -> E:
         """The edit of one struct or list, to be added to."""
         value = value or place.value
+        if value.codec.source is TEXT:
+            changes, route = self._in_text(place)
+            return cast(E, changes.setdefault(route, kind()))
         if (key := (value.codec.source, value.start, value.end)) not in self._single:
             self._single[key] = kind()
             self._plan(Planned(value, self._single[key]), place)
         return cast(E, self._single[key])
+
+    def _in_text(self, place: Place) -> tuple[Changes, Route]:
+        """The changes to the nearest text at or above the place, and the way from there to it."""
+        text = place
+        while not (text_of(text.as_found) and text.value.columns) and text.parent:
+            text = text.parent
+        order = text.order
+        return self._texts.setdefault(order, (text, {}))[1], place.order[len(order) :]
 
     def replace(self, place: Place, new: Value) -> None:
         """With a value of the same type."""
         old, parent, position = place.as_found, place.parent, place.group.position(place.row)
         if parent is None:
             raise MbsnapError("the root cannot be replaced by another kind of value")
+        if place.is_absent:
+            raise self.refusal(place, "it is left out at its default; give it a value with --set")
+        new = as_delta(new, place.group.declared, place.group.schema)
         column = parent.value.columns[0 if place.group.part.is_key else -1]
-        if self.lies_in_file(old):
+        if text_of(old) and place.value.codec.source is TEXT and isinstance(new, Struct):
+            new = Scalar(exported(new))
+        if old.codec.source is TEXT:
+            changes, route = self._in_text(parent)
+            changes[(*route, position)] = new
+        elif self.lies_in_file(old):
             slot = column.codecs[position], column.starts[position], column.ends[position]
             own = old.codec, old.start, old.end
             self._plan(Planned(old, Replacement(new, *(slot if slot[2] else own))), place)
@@ -166,17 +199,23 @@ class Edits:
             old = column.codecs[position].read(column.starts[position], column.ends[position])
             self._plan(Planned(old, Replacement(new, old.codec, old.start, old.end)), place)
         else:
-            self._replace_whole(parent, _with(parent.value, position, new))
+            self.replace(parent, _with(parent.value, position, new))
+
+    def insert_item(self, place: Place, before: int, item: Value) -> None:
+        """Among instanced structs that are text, a new one is text too."""
+        if isinstance(item, Struct) and item.struct_type and holds_text(place.value):
+            item = Scalar(exported(item))
+        self.of(place, ListEdit).inserts.append((before, item))
 
     def remove(self, holder: Place, positions: Iterable[int]) -> None:
         value = holder.value
-        if not (self.can_edit(value) and isinstance(value, Struct | List)):
+        if not self.can_edit(value):
             found = holder.as_found
             if isinstance(value, Map) and isinstance(found, Struct | List) and self.can_edit(found):
                 value = found  # a map, as JSON spells it
             else:
                 self._require_resizable(holder)
-                self._replace_whole(holder, without_positions(value, set(positions)))
+                self.replace(holder, without_positions(value, set(positions)))
                 return
         if isinstance(value, Struct):
             self.of(holder, StructEdit, value).removals.update(value.names[at] for at in positions)
@@ -190,12 +229,7 @@ class Edits:
                 place, "this container removes keys from its default; use --set on it"
             )
         if isinstance(value, Struct) or value.codec.type.name == "fixed-array":
-            raise self.refusal(place, "it has a fixed layout or is text, so it can lose no part")
-
-    def _replace_whole(self, place: Place, new: Value) -> None:
-        if not place.as_found.columns and place.as_found.codec.source.format != "tagged":
-            raise self.refusal(place, f"the value {NOT_EDITABLE}")
-        self.replace(place, new)
+            raise self.refusal(place, "it has a fixed layout, so it can lose no part")
 
     def refusal(self, place: Place, cause: str) -> MbsnapError:
         return MbsnapError(cause, self.document.file, printed(place.path))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from typing import cast
 
 from mbsnap.formats.patch import Change, Insert, ListEdit, Replacement, StructEdit
 from mbsnap.values.batches import Table, batches_of
@@ -9,6 +10,7 @@ from mbsnap.values.model import Column, Scalar, Struct, Value
 
 Holds = Callable[[Value, Value], bool]  # whether a value read back is the one that was planned
 Positions = Sequence[int | None]  # of each old part in the new container
+_NO_EDIT = StructEdit()
 
 
 class Expected:
@@ -20,13 +22,16 @@ class Expected:
         """None when the new container has other parts than it should."""
         if isinstance(old, Struct) and isinstance(new, Struct):
             is_planned = change is None or isinstance(change, StructEdit)
-            return self._members(old.names, new.names, change) if is_planned else None
+            positions = self._members(old.names, new.names, change) if is_planned else None
+            edit = cast(StructEdit, change) or _NO_EDIT
+            is_right = positions is not None and _are_tags_right(old, new, edit)
+            return positions if is_right else None
         if type(old) is not type(new) or not old.columns or isinstance(change, Replacement):
             return None
         size = len(old.columns[0])
         if not isinstance(change, ListEdit):
             return range(size) if size == len(new.columns[0]) else None
-        order = _item_order(size, change)
+        order = item_order(size, change)
         kept = {part: at for at, part in enumerate(order) if isinstance(part, int)}
         return list(map(kept.get, range(size))) if len(order) == len(new.columns[0]) else None
 
@@ -36,7 +41,7 @@ class Expected:
         """`starts` are those of the old containers."""
         if isinstance(change, ListEdit) and change.inserts:
             items = news[0].columns[0]
-            order = _item_order(len(items) - len(change.inserts) + len(change.removals), change)
+            order = item_order(len(items) - len(change.inserts) + len(change.removals), change)
             return all(
                 isinstance(one, int) or self.holds(items[at], one) for at, one in enumerate(order)
             )
@@ -97,10 +102,18 @@ class Expected:
         return self._is_inserted(insert, starts[0], table[0]) and is_like_first(insert.value, table)
 
 
+def _are_tags_right(old: Struct, new: Struct, edit: StructEdit) -> bool:
+    if old.codec.source.format != "tagged":
+        return True
+    from mbsnap.formats.tagged.tag_proof import are_as_planned
+
+    return are_as_planned(old, new, edit)
+
+
 def _member_positions(
     old: tuple[str, ...], new: tuple[str, ...], edit: StructEdit | None
 ) -> Positions | None:
-    edit = edit or StructEdit()
+    edit = edit or _NO_EDIT
     added = {insert.name for insert in edit.inserts}
     before = [at for at, name in enumerate(old) if name not in edit.removals]
     after = [at for at, name in enumerate(new) if name not in added]
@@ -110,7 +123,7 @@ def _member_positions(
     return list(map(dict(zip(before, after, strict=True)).get, range(len(old))))
 
 
-def _item_order(size: int, edit: ListEdit) -> list[int | Value]:
+def item_order(size: int, edit: ListEdit) -> list[int | Value]:
     """The new list: an old position, or an inserted value."""
     kept = [(at, 1, at) for at in range(size) if at not in edit.removals]
     parts: list[tuple[int, int, int | Value]] = [*((at, 0, one) for at, one in edit.inserts), *kept]

@@ -1,16 +1,18 @@
 """Plans the fewest edits that turn a value into some canonical data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 from mbsnap.editing.edits import Edits
 from mbsnap.editing.matching import matched
-from mbsnap.editing.naming import spelling_at
+from mbsnap.editing.naming import preceding, spelling_at
 from mbsnap.editing.values import TextValues, Unfit, entries_of, like_item, type_of
 from mbsnap.formats.patch import Insert, ListEdit, StructEdit
+from mbsnap.schema.deltas import as_delta
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.canonical import canonical, strict
+from mbsnap.values.export_text import TEXT
 from mbsnap.values.model import List, Map, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.paths import position_step
@@ -25,6 +27,7 @@ class Merger:
     def __init__(self, snapshot: Snapshot, edits: Edits) -> None:
         self.snapshot, self.schema, self.edits = snapshot, snapshot.schema, edits
         self.text = TextValues(self.schema, snapshot.format == "msgpack")
+        self._whole: dict[tuple[tuple[int, ...], str | None], tuple[Place, object]] = {}
 
     @cached_property
     def binary(self) -> "BinaryValues":
@@ -35,17 +38,33 @@ class Merger:
     def data_at(self, place: Place) -> object:
         return strict(canonical(place.value, place.type, self.schema))
 
+    def assign(self, place: Place, new: object) -> None:
+        """As merge. What must be written whole waits for `finish`, as more may change in it."""
+        lineage = [place]
+        while parent := lineage[0].parent:
+            lineage.insert(0, parent)
+        for depth, one in enumerate(lineage):
+            if one.is_absent or _is_change(one):
+                key = one.order, one.group.key
+                data = self._whole[key][1] if key in self._whole else self.data_at(one)
+                self._whole[key] = one, _with_part(data, lineage[depth + 1 :], new)
+                return
+        self.merge(place, self.data_at(place), new)
+
+    def finish(self) -> None:
+        for (_, name), (place, data) in self._whole.items():
+            if name and place.is_absent and (holder := place.parent):
+                names = cast(Struct, holder.value).names
+                self.add_member(holder, name, data, preceding(names, holder.type, name))
+            else:
+                self.merge(place, self.data_at(place), data)
+
     def merge(self, place: Place, old: object, new: object) -> None:
         """`old` is what the place holds, as canonical data."""
         if _is_same(old, new):
             return
         value, parent = place.value, place.parent
-        if parent and _removes_keys(parent.value):  # whose two parts are written together
-            whole = self.data_at(parent)
-            assert isinstance(whole, dict)
-            self.merge(parent, whole, whole | {place.path[-1].name: new})
-            return
-        if _removes_keys(value):
+        if _is_change(place):
             is_done = False
         elif isinstance(value, Struct) and isinstance(old, dict) and isinstance(new, dict):
             is_done = type_of(old) == type_of(new) and self.members(place, value, old, new)
@@ -66,8 +85,10 @@ class Merger:
         if not (parent := place.parent):
             raise Unfit("the root must stay the kind of value that it is", ())
         if parent.value.codec.source.format != "tagged":
+            is_text = place.value.codec.source is TEXT and isinstance(data, dict)
+            old = place.value if is_text else place.as_found
             return self.text.make(
-                data, place.as_found, place.group.declared, place.path, spelling_at(place.group)
+                data, old, place.group.declared, place.path, spelling_at(place.group)
             )
         from mbsnap.editing.binary_values import Slot, slot_codec
 
@@ -122,6 +143,7 @@ class Merger:
             name, made = self.binary.member(
                 name, data, Slot(value.codec, value, place.type, place.path)
             )
+            made = as_delta(made, place.type.child(name)[1], self.schema)
         else:
             like = value if isinstance(value, Struct) else None
             made_all = self.text.struct(
@@ -163,19 +185,18 @@ class Merger:
             if j in partners:
                 before = partners[j] + 1
             elif (twin := twin_of(repr(data))) is not None:
-                edit.inserts.append((before, value.items[twin]))
+                self.edits.insert_item(place, before, value.items[twin])
             else:
-                edit.inserts.append((before, self.new_item(place, value, data, j)))
+                self.edits.insert_item(place, before, self.new_item(place, value, data, j))
 
     def new_item(self, place: Place, value: List, data: object, position: int) -> Value:
         like, path = like_item(data, value.items), (*place.path, position_step(position))
         if value.codec.source.format != "tagged":
             return self.text.make(data, like, place.type.item_type, path, spelling_at(place.group))
         from mbsnap.editing.binary_values import Slot
-        from mbsnap.formats.tagged.containers import Array
+        from mbsnap.formats.tagged.editor import item_codec
 
-        assert isinstance(value.codec, Array)
-        return self.binary.make(data, Slot(value.codec.item, like, place.type.item_type, path))
+        return self.binary.make(data, Slot(item_codec(value), like, place.type.item_type, path))
 
     def entries(self, place: Place, old: object, new: object) -> bool:
         """A map that keeps its keys."""
@@ -188,12 +209,31 @@ class Merger:
         return True
 
 
+def _with_part(data: Any, way: Sequence[Place], new: object) -> object:
+    """The canonical data, with a new value at the end of the way down from it."""
+    if not way:
+        return new
+    place, copy = way[0], data.copy()
+    at = place.group.position(place.row)
+    if isinstance(data, dict):
+        name = list(data)[at] if place.group.key is None else place.path[-1].name
+        copy[name] = _with_part(data.get(name), way[1:], new)
+    elif place.parent and isinstance(place.parent.value, Map):
+        copy[at] = data[at] | {"value": _with_part(data[at]["value"], way[1:], new)}
+    else:
+        copy[at] = _with_part(data[at], way[1:], new)
+    return copy
+
+
 def _has_paths_apart(value: Value) -> bool:
     return isinstance(value, List) and value.codec.type.struct_name == "InstancedStructContainer"
 
 
-def _removes_keys(value: Value) -> bool:
-    return lists_removed_keys(value) and value.codec.source.format == "tagged"
+def _is_change(place: Place) -> bool:
+    """Whether a binary map or set is held as a change to its default."""
+    value = place.value
+    is_binary = value.codec.source.format == "tagged"
+    return is_binary and (lists_removed_keys(value) or bool(place.type.base and not value.end))
 
 
 def _is_spread(struct: Struct, position: int) -> bool:
@@ -208,4 +248,6 @@ def _is_same(old: object, new: object) -> bool:
     """Python takes -0 for 0, and true for 1. A whole number may be typed without its .0."""
     if type(old) is float and type(new) is int:
         return repr(old) == repr(float(new)) and old == new
+    if type(old) is int and type(new) is float and 1 << 53 <= abs(old) < 1 << 64:
+        return float(old) == new  # it went through a tool that holds every number as a double
     return old == new and repr(old) == repr(new)

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from mbsnap.values.declared import StructType, Type
-from mbsnap.values.model import Struct
+from mbsnap.values.export_text import TEXT
+from mbsnap.values.model import List, Struct, Value, text_of
 from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.places import Group
 
@@ -36,14 +37,25 @@ def spelling_among(keys: tuple[str, ...], struct: Type, outer: Spell) -> Spell:
     )
 
 
+def keeps_names(value: Value) -> bool:
+    """Whether its members are named as they are declared, whatever the file's style."""
+    return value.codec.source.format == "tagged" or value.codec.source is TEXT
+
+
+def holds_text(items: Value) -> bool:
+    """Whether it is a list whose instanced structs are each a string of text."""
+    first = text_of(items.items[0]) if isinstance(items, List) and items.items else None
+    return bool(first and items.codec.source is not TEXT and first.startswith("/"))
+
+
 def spelling_at(group: Group) -> Spell:
     spell: Spell = str
     for one in group.lineage():
-        if one.sample.codec.source.format == "tagged":
+        if keeps_names(one.sample):
             spell = str
         elif isinstance(one.sample, Struct):
             spell = spelling_among(one.sample.names, one.type, spell)
-    return spell
+    return str if holds_text(group.sample) else spell
 
 
 def preceding(names: Sequence[str], struct: Type, new: str) -> str | None:

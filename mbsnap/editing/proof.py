@@ -10,7 +10,8 @@ from mbsnap.formats.detect import read_document
 from mbsnap.formats.document import Document, ReadOptions
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.declared import OPEN
-from mbsnap.values.model import Value
+from mbsnap.values.model import Source, Value
+from mbsnap.values.wire import conflict
 
 
 def read_back(
@@ -19,11 +20,17 @@ def read_back(
     # An inserted value knows its types, as a binary file's does.
     planned = replace(old, document=replace(old.document, format="tagged"))
 
-    def holds(found: Value, inserted: Value) -> bool:
-        if found.codec.guessed and inserted.codec.type.name:
+    def holds(source: Source, found: Value, inserted: Value) -> bool:
+        if found.codec.source.format == "tagged":
             from mbsnap.formats.tagged.reader import read_as
+            from mbsnap.formats.tagged.tag_proof import is_sound
 
-            found = read_as(found, inserted.codec.type) or found
+            if found.codec.guessed and inserted.codec.type.name:
+                found = read_as(found, inserted.codec.type) or found
+            if not (inserted.end or is_sound(found, source)) or conflict(
+                found.codec.type, inserted.codec.type
+            ):
+                return False
         return same(found, inserted, OPEN, old, planned)
 
     try:

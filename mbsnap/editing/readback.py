@@ -3,14 +3,15 @@
 from array import array
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, compress, islice, repeat
 from operator import lt
 from typing import cast
 
 from mbsnap import shortcuts
 from mbsnap.editing.edits import Edits
-from mbsnap.editing.expected import Expected, Holds, Positions
+from mbsnap.editing.expected import Expected, Positions
 from mbsnap.formats.patch import Change, Replacement
 from mbsnap.schema.embedded import decode
 from mbsnap.values.batches import MIN_ROWS, Batch, Table, batches_of
@@ -27,9 +28,14 @@ class ReadBack:
     """For the file's own bytes, or those of one byte array."""
 
     def __init__(
-        self, edits: Edits, source: Source, holds: Holds, holders: dict[Source, list[Source]]
+        self,
+        edits: Edits,
+        source: Source,
+        holds: Callable[[Source, Value, Value], bool],
+        holders: dict[Source, list[Source]],
     ) -> None:
-        self.edits, self.source, self.expected = edits, source, Expected(holds)
+        self.edits, self.source, self.expected = edits, source, Expected(partial(holds, source))
+        self.holds = holds
         self.bodies = {one.held_in.start: one for one in holders[source] if one.held_in}
         self.planned, self.holders = edits.planned[source], holders
         # Where each edited value starts, and which edit it gets. A byte array gets none.
@@ -62,7 +68,7 @@ class ReadBack:
 
     def values_match(self, old: Value, new: Value) -> bool:
         if body := self.bodies.get(old.start) if old.end else None:
-            return ReadBack(self.edits, body, self.expected.holds, self.holders).matches(_body(new))
+            return ReadBack(self.edits, body, self.holds, self.holders).matches(_body(new))
         if isinstance(old, List) and isinstance(new, Scalar) and new.value == b"":
             new = List.of([])  # a legacy array of enums, once it is empty, looks like one of bytes
         if old.codec.guessed:
@@ -131,8 +137,9 @@ class ReadBack:
         for row, change in enumerate(map(self.change_of, old)):
             by_change[change].append(row)
         found = [
-            self.expected.positions(old[rows[0]], new[rows[0]], change)
+            self.expected.positions(old[row], new[row], change)
             for change, rows in by_change.items()
+            for row in (rows if self.source.has_inner_tags else rows[:1])
         ]
         if (positions := found[0]) is None or found.count(positions) < len(found):
             return False

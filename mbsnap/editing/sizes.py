@@ -32,7 +32,9 @@ def with_sizes(
             if items := lists.get((start, size)):
                 places[at] = items.start
                 # A legacy array's inner tag measures the items alone.
-                appended[items.start + getattr(items.codec, "items_at", 0), start] += len(new)
+                appended[items.start + getattr(items.codec, "items_at", INT32.size), start] += len(
+                    new
+                )
         changes = [change for _, change in sorted(zip(places, changes, strict=True))]
         places.sort()
     growth = [0, *accumulate(changes)]

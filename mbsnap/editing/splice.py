@@ -9,10 +9,11 @@ from mbsnap.editing.edits import Edits, Planned, editor_of
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import gather
 from mbsnap.formats.patch import Editor, ListEdit, Patch, Replacement, StructEdit
-from mbsnap.values.model import List, Scalar, Source, Struct
+from mbsnap.values.model import Scalar, Source, Struct
 
 # Of two at one place, the inner goes first: a struct can end just where its parent gains a member.
 Ranked = tuple[int, int, int, int, bytes]  # start, end, the size of the edited value, sequence, new
+_WHOLE = -1  # the sequence of a patch that replaces a value
 
 
 def splice(edits: Edits) -> bytes:
@@ -28,22 +29,17 @@ def splice(edits: Edits) -> bytes:
             assert old
             new = Replacement(Scalar(spliced(body)), old.codec, old.start, old.end)
             planned.append(Planned(old, new))
-        patches: Iterable[Ranked] = _in_order(planned, editor_of(source))
+        patches: Iterable[Ranked] = _without_overlaps(_in_order(planned, editor_of(source)))
         if source.format == "tagged":
             from mbsnap.editing.sizes import with_sizes
 
-            patches = with_sizes(
-                list(_without_overlaps(patches)), planned, ancestors.get(source, [])
-            )
+            patches = with_sizes(list(patches), planned, ancestors.get(source, []))
         return gather(_pieces(source.data, patches))
 
     try:
-        payload = spliced(document.source)
-        for wrapper in reversed(document.wrappers):
-            payload = wrapper.wrap(payload)
+        return document.wrapped(spliced(document.source))
     except MbsnapError as error:
         raise MbsnapError(error.cause, document.file, error.place) from None
-    return payload
 
 
 def _in_order(planned: list[Planned], editor: Editor) -> Iterator[Ranked]:
@@ -64,9 +60,10 @@ def _ranked(planned: Planned, editor: Editor) -> Iterable[Ranked]:
     if isinstance(change, StructEdit):
         patches = list(editor.struct_patches(cast(Struct, value), change))
     elif isinstance(change, ListEdit):
-        patches = list(editor.list_patches(cast(List, value), change))
+        patches = list(editor.list_patches(value, change))
     else:
-        patches = [Patch(change.start, change.end, editor.replaced(value, change))]
+        new = editor.replaced(value, change)
+        return [(change.start, change.end, value.end - value.start, _WHOLE, new)]
     size = value.end - value.start
     if batch is None:
         return [
@@ -104,18 +101,21 @@ def _filled(patch: Patch, starts: Iterable[int]) -> Iterator[bytes]:
 
 def _without_overlaps(patches: Iterable[Ranked]) -> Iterator[Ranked]:
     """Without those that lie inside a part that is removed."""
-    at = 0
+    at, sequence = 0, 0
     for patch in patches:
         if patch[0] >= at:
-            at = patch[1]
+            _, at, _, sequence, _ = patch
             yield patch
+        elif sequence == _WHOLE:
+            raise MbsnapError(
+                "two changes meet in a value that is written whole; make one at a time"
+            )
 
 
 def _pieces(data: bytes, patches: Iterable[Ranked]) -> Iterator[bytes | memoryview]:
     view, at = memoryview(data), 0
     for start, end, _, _, new in patches:
-        if start >= at:
-            yield view[at:start]
-            yield new
-            at = end
+        yield view[at:start]
+        yield new
+        at = end
     yield view[at:]

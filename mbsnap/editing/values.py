@@ -1,7 +1,7 @@
 """From canonical data to a value that a file can hold, checked against what it replaces."""
 
 from base64 import b64decode
-from math import isinf
+from math import inf, isinf
 
 from mbsnap.editing.naming import Spell, spelling_among
 from mbsnap.values.declared import ArrayType, Definitions, ScalarType, Type
@@ -39,6 +39,14 @@ def as_number(data: object, is_narrow: bool, path: Path) -> float:
     if is_narrow and isinf(narrow(number)) and not isinstance(data, str):
         raise unfit(data, "a 32-bit float", path)
     return narrow(number) if is_narrow else number
+
+
+def require_exact(data: object, path: Path) -> None:
+    """For an integer's place. A tool that took it for a double may have rounded it."""
+    if isinstance(data, float) and 1 << 53 <= abs(data) < inf:
+        raise unfit(
+            data, "an integer with all its digits, since a float this large is rounded", path
+        )
 
 
 def as_byte_string(data: object, path: Path) -> bytes:
@@ -113,7 +121,10 @@ class TextValues:
             return List(self.column(data, items, type_.item_type, path, spell))
         if isinstance(data, dict):
             return self.struct(data, like if isinstance(like, Struct) else None, type_, path, spell)
-        is_narrow = isinstance(type_, ScalarType) and type_.kind == "float" and self.is_packed
+        kind = type_.kind if isinstance(type_, ScalarType) else None
+        if kind == "int":
+            require_exact(data, path)
+        is_narrow = kind == "float" and self.is_packed
         return Scalar(as_number(data, True, path), FLOAT32) if is_narrow else from_python(data)
 
     def column(self, items: object, likes: Column, type_: Type, path: Path, spell: Spell) -> Column:
@@ -148,6 +159,8 @@ class TextValues:
         was, kind = type(like.value), type_.kind if isinstance(type_, ScalarType) else None
         if was is bytes:
             return Scalar(as_byte_string(data, path))
+        if kind == "int" or (was is int and not kind):
+            require_exact(data, path)
         if (was in (int, float) and not kind) or kind in ("float", "double"):
             is_narrow = like.codec.form == "float32"
             number = as_number(data, is_narrow, path)

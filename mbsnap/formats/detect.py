@@ -6,7 +6,8 @@ from mbsnap import shortcuts
 from mbsnap.errors import MbsnapError
 from mbsnap.files import read_file
 from mbsnap.formats import compression, refusals, text
-from mbsnap.formats.document import Document, Format, ReadOptions, Wrapper
+from mbsnap.formats.document import Document, Format, ReadOptions, Wrapper, describe_layers
+from mbsnap.formats.game_header import GameHeader
 from mbsnap.formats.json.leniency import GAP
 from mbsnap.formats.tagged.header import is_tagged
 from mbsnap.values.model import Origin
@@ -20,14 +21,16 @@ _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 
 def read_document(file: str, options: ReadOptions, data: bytes | None = None) -> Document:
     wrappers: list[Wrapper] = []
+    header = GameHeader()
 
     def origin() -> Origin:
-        return Origin(file, ", ".join(wrapper.label for wrapper in wrappers))
+        return Origin(file, ", ".join(describe_layers(header, wrappers)))
 
     try:
-        data = _unwrap(
-            read_file(file, options.max_size) if data is None else data, options, wrappers
-        )
+        data = read_file(file, options.max_size) if data is None else data
+        header, data = _split(data, options.offset)
+        sizes = [len(data)]
+        data = _unwrap(data, options, wrappers, sizes)
         document = _parse(data, options)
         is_large = options.lazy_from is not None and len(data) >= options.lazy_from
         document.check(whole=not (is_large and shortcuts.enabled))
@@ -36,14 +39,14 @@ def read_document(file: str, options: ReadOptions, data: bytes | None = None) ->
     except MemoryError:
         raise MbsnapError("there is not enough memory to read it", file) from None
     document.source.origin = origin()
-    document.wrappers[:0] = wrappers
+    document.wrappers[:0], document.header = wrappers, GameHeader.of(header.data, sizes)
     return document
 
 
 def sniff(file: str, data: bytes, options: ReadOptions) -> Format:
     """The format that the data would be read as."""
     try:
-        return _format(_unwrap(data, options, []))
+        return _format(_unwrap(_split(data, options.offset)[1], options, [], []))
     except MbsnapError as error:
         raise MbsnapError(error.cause, file, error.place) from None
 
@@ -54,8 +57,16 @@ def _format(payload: bytes) -> Format:
     return "msgpack" if _MSGPACK_CONTAINER.match(payload) else "json"
 
 
-def _unwrap(data: bytes, options: ReadOptions, wrappers: list[Wrapper]) -> bytes:
-    def peel(data: bytes, layers: list[Wrapper]) -> bytes:
+def _split(data: bytes, offset: int) -> tuple[GameHeader, bytes]:
+    if offset and offset >= len(data):
+        raise MbsnapError(f"--offset {offset} is past its {len(data):,} bytes")
+    return GameHeader(data[:offset]), data[offset:]
+
+
+def _unwrap(data: bytes, options: ReadOptions, wrappers: list[Wrapper], sizes: list[int]) -> bytes:
+    """It adds each wrapper to the one list, and the size of its content to the other."""
+
+    def peel(data: bytes, layers: list[Wrapper], sizes: list[int]) -> bytes:
         while not is_tagged(data):
             if len(layers) > _MAX_WRAPPERS:
                 raise MbsnapError(f"more than {_MAX_WRAPPERS} layers of compression")
@@ -66,17 +77,14 @@ def _unwrap(data: bytes, options: ReadOptions, wrappers: list[Wrapper]) -> bytes
             else:
                 break
             layers.append(wrapper)
+            sizes.append(len(data))
         return data
 
-    if options.offset:
-        if options.offset >= len(data):
-            raise MbsnapError(f"--offset {options.offset} is past its {len(data):,} bytes")
-        header, data = data[: options.offset], data[options.offset :]
-        wrappers.append(Wrapper(f"{len(header)}-byte header", header.__add__))
-    outside = len(wrappers)
-    data = peel(data, wrappers)
-    skipped = options.offset if len(wrappers) == outside else None
-    refusals.refuse_own_header(data, skipped, lambda rest: _parse(peel(rest, []), options).check())
+    data = peel(data, wrappers, sizes)
+    skipped = None if wrappers else options.offset
+    refusals.refuse_own_header(
+        data, skipped, lambda rest: _parse(peel(rest, [], []), options).check()
+    )
     return data
 
 

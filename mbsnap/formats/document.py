@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from mbsnap.errors import MbsnapError
 from mbsnap.files import MAX_SIZE
+from mbsnap.formats.game_header import GameHeader
 from mbsnap.values import export_text
 from mbsnap.values.batches import FIRST_FEW, Batch, Opened, check
 from mbsnap.values.model import Source, Value
@@ -39,6 +40,10 @@ class Wrapper(NamedTuple):
     wrap: Callable[[bytes], bytes]
 
 
+def describe_layers(header: GameHeader, wrappers: Iterable[Wrapper]) -> list[str]:
+    return [f"{len(header.data)}-byte header"] * bool(header.data) + [one.label for one in wrappers]
+
+
 def gather(pieces: Iterable[bytes | memoryview]) -> bytes:
     """Unlike join, this never holds all the pieces beside the result."""
     output = BytesIO()
@@ -55,6 +60,7 @@ class Document:
     trailer: bytes = b""
     has_second_body: bool = False  # its trailer starts like another snapshot
     wrappers: list[Wrapper] = field(default_factory=list)  # outermost first
+    header: GameHeader = field(default_factory=GameHeader)  # before those
     is_checked: bool = False  # in every byte
     raw_values: int = 0  # among those that were checked
 
@@ -69,6 +75,18 @@ class Document:
     def batch(self) -> Batch:
         """The root. Every walk starts here, so that each sorts a column at most once."""
         return Opened([self.value])
+
+    @property
+    def layers(self) -> list[str]:
+        """All that is around the payload, outermost first."""
+        return describe_layers(self.header, self.wrappers)
+
+    def wrapped(self, payload: bytes) -> bytes:
+        """The whole file, with another payload."""
+        sizes = [len(payload)]
+        for wrapper in reversed(self.wrappers):
+            sizes.append(len(payload := wrapper.wrap(payload)))
+        return self.header.with_sizes(sizes[::-1]) + payload if self.header.data else payload
 
     def check(self, whole: bool = True) -> None:
         self.raw_values, self.is_checked = check(self.batch, None if whole else FIRST_FEW), whole

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
-from mbsnap.values.model import Codec, List, Scalar, Struct, Value
+from mbsnap.values.model import Codec, Scalar, Struct, Value
 
 
 class Varying(Scalar):
@@ -39,6 +39,8 @@ class StructEdit:
 
 @dataclass(eq=False)
 class ListEdit:
+    """Of a list, or of a map, which can only lose entries."""
+
     inserts: list[tuple[int, Value]] = field(default_factory=list)  # each before that old position
     removals: set[int] = field(default_factory=set)
 
@@ -71,6 +73,6 @@ class Editor(Protocol):
 
     def struct_patches(self, struct: Struct, edit: StructEdit) -> Iterator[Patch]: ...
 
-    def list_patches(self, items: List, edit: ListEdit) -> Iterator[Patch]: ...
+    def list_patches(self, items: Value, edit: ListEdit) -> Iterator[Patch]: ...
 
     def replaced(self, old: Value, new: Replacement) -> bytes: ...

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.massbattle.tasks import TASK, is_one_record, struct, with_tasks
+from mbsnap.schema.deltas import as_saved
 from mbsnap.values.declared import OPEN, ArrayType
 from mbsnap.values.model import List
 from mbsnap.values.paths import printed
@@ -17,13 +18,14 @@ def compare_payloads(
     """`left_out` are places on each side that the caller compares by itself."""
     client, server, schema = comparer.client, comparer.server, comparer.schema
     ours, theirs = client.task_lists, server.task_lists
-    type_ = with_tasks(server.type, ours, schema)
+    root = as_saved(server.type) if client.document.source.is_save else server.type
+    type_ = with_tasks(root, ours, schema)
     if len(ours) == len(theirs) == 1 and _address(ours[0]) != _address(theirs[0]):
         a, b = (List.of([one.value]) if is_one_record(one) else one.value for one in ours + theirs)
         comparer.compare(a, b, ArrayType("TArray", item=struct(schema, TASK)), theirs[0].path)
         _report_addresses(comparer, ours[0], theirs[0])
         left_out = [*left_out[0], *ours], [*left_out[1], *theirs]
-        type_ = server.type if theirs[0].path else OPEN
+        type_ = root if theirs[0].path else OPEN
     comparer.compare(
         without(client.root, left_out[0]), without(server.root, left_out[1]), type_, ()
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import Document
 from mbsnap.massbattle.search import SURE, find_records, graft, named_lists
+from mbsnap.schema.deltas import as_saved
 from mbsnap.schema.load import Schema, load_schema
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.declared import OPEN, ArrayType, StructType, Type
@@ -25,7 +26,10 @@ def struct(schema: Schema, name: str) -> StructType:
     return found
 
 
-def bind(document: Document, schema: Schema, tasks: str | None = None) -> Snapshot:
+def bind(
+    document: Document, schema: Schema, tasks: str | None = None, as_stored: bool = False
+) -> Snapshot:
+    """`as_stored` leaves a save's maps and sets as the changes that they are."""
     declared = struct(schema, TASK).members.keys()
     document.source.families = [
         [TASK[1:], AGENT[1:], "EBPTaskSnapshotType"],
@@ -42,6 +46,7 @@ def bind(document: Document, schema: Schema, tasks: str | None = None) -> Snapsh
         return int(mostly and not names & {"uniqueid", "_structtype"})
 
     root = schema.root if schema.root and _shares_members(document.value, schema.root) else OPEN
+    root = as_saved(root) if document.source.is_save and not as_stored else root
     if tasks is None:
         untyped = Snapshot(document, schema, OPEN, []).root
         lists = find_records(

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from mbsnap.editing.edits import NOT_EDITABLE, Edits
-from mbsnap.editing.naming import Spell, preceding, spelling_among
+from mbsnap.editing.naming import Spell, keeps_names, preceding, spelling_among
 from mbsnap.errors import MbsnapError, near_names
 from mbsnap.findings import Finding
 from mbsnap.formats.patch import Insert, StructEdit
 from mbsnap.migration.strandings import Strandings
+from mbsnap.schema.deltas import as_delta, as_saved
 from mbsnap.schema.wire import as_written
 from mbsnap.snapshot import Snapshot
 from mbsnap.tally import Tally
@@ -40,7 +41,7 @@ class Filler:
             return
         is_binary = sample.codec.source.format == "tagged"
         if isinstance(sample, Struct) and isinstance(struct, StructType):
-            if is_binary:
+            if keeps_names(sample):
                 spell = str
             elif struct.name:
                 spell = spelling_among(sample.names, struct, spell)
@@ -76,9 +77,23 @@ class Filler:
             message = f"gets its default, {brief(member.default_value, member.type)}"
             self.tally.add("filled", group, [step], message)
         if inserts:
-            self.edits.change(group, StructEdit(list(inserts.values())))
+            made = list(inserts.values())
+            if _has_class_defaults(group):
+                types = (as_saved(struct).child(member.name)[1] for member in inserts)
+                made = [
+                    one._replace(value=as_delta(one.value, type_, self.schema))
+                    for one, type_ in zip(made, types, strict=True)
+                ]
+            self.edits.change(group, StructEdit(made))
         for name, message in _possible_renames(names, struct):
             self.tally.add("possible-rename", group, [member_step(name)], message)
+
+
+def _has_class_defaults(group: Group) -> bool:
+    """Whether it is a save's root, or lies in that through plain structs alone."""
+    return all(
+        one.sample.codec.source.is_save and type(one.sample) is Struct for one in group.lineage()
+    )
 
 
 @lru_cache(maxsize=1024)

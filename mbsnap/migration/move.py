@@ -10,7 +10,7 @@ from mbsnap.editing.edits import NOT_EDITABLE, Edits
 from mbsnap.editing.naming import preceding, spelling_at
 from mbsnap.editing.removal import parts_named
 from mbsnap.findings import Finding, finding
-from mbsnap.formats.patch import Insert, ListEdit, StructEdit
+from mbsnap.formats.patch import Insert, StructEdit
 from mbsnap.migration.numbers import insert_numbers
 from mbsnap.migration.parents import Parents, UnknownType
 from mbsnap.schema.moves import Move
@@ -139,7 +139,7 @@ class _Mover:
                 for row, source in rows.items():
                     item = parents.item(steps, self.taken(source))
                     place = Place(holder, row)
-                    self.edits.of(place, ListEdit).inserts.append((place.size, item))
+                    self.edits.insert_item(place, place.size, item)
         except UnknownType as error:
             raise self.edits.refusal(Place(holder, next(iter(rows))), str(error)) from None
 

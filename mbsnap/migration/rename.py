@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from mbsnap.comparison.comparer import same
 from mbsnap.editing.edits import NOT_EDITABLE, Edits
-from mbsnap.editing.naming import Spell, spelling_among, standardize
+from mbsnap.editing.naming import Spell, keeps_names, spelling_among, standardize
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding
 from mbsnap.formats.patch import StructEdit
@@ -14,13 +14,14 @@ from mbsnap.schema.redirects import NESTED, Redirects
 from mbsnap.snapshot import Snapshot
 from mbsnap.tally import Tally
 from mbsnap.values.batches import Table
-from mbsnap.values.declared import OPEN, UNKNOWN, EnumType, StructType, Type
+from mbsnap.values.declared import OPEN, UNKNOWN, EnumType, InstancedType, StructType, Type
 from mbsnap.values.describe import brief
+from mbsnap.values.export_text import is_type_path
 from mbsnap.values.model import Map, Scalar, Struct, Value, text_of
 from mbsnap.values.names import STRUCT_TYPE, short_name
 from mbsnap.values.paths import Step, member_step, printed
 from mbsnap.values.places import Group, Place
-from mbsnap.values.wire import short_type_name
+from mbsnap.values.wire import TEXT_FORMS, short_type_name
 
 
 def plan_renames(snapshot: Snapshot, redirects: Redirects) -> tuple[Edits, list[Finding]]:
@@ -37,10 +38,6 @@ def _recorded_enum(value: Value) -> str | None:
 
 def _may_be_enum(type_: Type, recorded: str | None) -> bool:
     return isinstance(type_, EnumType) or recorded is not None or type_ is OPEN
-
-
-def _has_inner_tags(struct: Value) -> bool:
-    return not getattr(struct.codec.source.dialect, "new_tags", True)
 
 
 class _Renamer:
@@ -78,12 +75,19 @@ class _Renamer:
 
     def enumerators(self, group: Group) -> None:
         recorded, by_text = _recorded_enum(group.sample), defaultdict(list)
-        if not _may_be_enum(group.type, recorded):
+        is_instanced = isinstance(group.declared, InstancedType)  # as text, a tag is a path alone
+        if not (is_instanced or _may_be_enum(group.type, recorded)):
             return
         for row, text in enumerate(group.batch.scalars()):
             by_text[str(text)].append(row)
         for text, rows in by_text.items():
-            if new := self.enumerator(text, group.type, recorded):
+            is_tag = is_type_path(text) and group.sample.codec.form not in TEXT_FORMS
+            new = (
+                self.redirects.type_path(text, "struct")
+                if is_tag
+                else self.enumerator(text, group.type, recorded)
+            )
+            if new:
                 self.note("renamed", group, [], f"{text} becomes {new}", rows)
                 for row in rows:
                     self.edits.replace(Place(group, row), Scalar(new))
@@ -126,10 +130,7 @@ class _Renamer:
 
     def struct(self, group: Group, sample: Struct, spell: Spell) -> None:
         type_ = self.current_type(group, sample)
-        if sample.codec.source.format == "tagged":
-            spell = str
-        else:
-            spell = spelling_among(sample.names, type_, spell)
+        spell = str if keeps_names(sample) else spelling_among(sample.names, type_, spell)
         names = self.new_names(sample, type_)
         renames = {old: spell(new) for old, new in names.items()}
         edit = StructEdit(renames=renames, type_paths=self.tag_types(group))
@@ -209,7 +210,7 @@ class _Renamer:
         from mbsnap.formats.tagged.editor import type_names
 
         # Only a legacy container's inner tag can differ between structs of one shape.
-        is_alike = isinstance(group.batch, Table) or not _has_inner_tags(group.sample)
+        is_alike = isinstance(group.batch, Table) or not group.sample.codec.source.has_inner_tags
         structs = [group.sample] if is_alike else group.batch
         paths = {}
         for name, package in dict.fromkeys(

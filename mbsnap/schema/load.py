@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
 from mbsnap.errors import MbsnapError
-from mbsnap.schema import embedded
+from mbsnap.schema import deltas, embedded
 from mbsnap.schema.containers import implied_keywords, item_of
 from mbsnap.schema.store import read_builtin, read_schema
 from mbsnap.schema.vocabulary import assertions, check_keywords, target_of
@@ -27,6 +27,7 @@ from mbsnap.values.declared import (
     StructType,
     Type,
 )
+from mbsnap.values.model import Value
 from mbsnap.values.wire import FIXED_ARRAY, short_type_name
 
 _KINDS: dict[str, Kind] = {
@@ -130,6 +131,9 @@ class Schema:
         return any(word in name.lower() for name in (*members, *embedded.IMPLIED_NAMES))
 
     decode = staticmethod(embedded.decode)
+
+    def whole(self, value: Value, declared: Type) -> Value:
+        return deltas.whole(value, declared, self)
 
     def _settled(self, result: Type) -> Type:
         """Hand each owner's defaults down, now that every struct has all its members."""

@@ -23,7 +23,23 @@ _PROPERTIES = {
     "object": "Object", "soft-object": "SoftObject",
     "TArray": "Array", "TSet": "Set", "TMap": "Map", "TOptional": "Optional",
 }  # fmt: skip
-_CORE_STRUCTS = {"FGuid", "FDateTime", "FTimespan", "FSoftObjectPath", "FSoftClassPath"}
+# Of the engine's structs that a schema gives no members.
+_PACKAGES = {
+    **dict.fromkeys(
+        (
+            "FGuid",
+            "FDateTime",
+            "FTimespan",
+            "FSoftObjectPath",
+            "FSoftClassPath",
+            "FPrimaryAssetId",
+            "FPrimaryAssetType",
+        ),
+        "/Script/CoreUObject",
+    ),
+    "FGameplayTagContainer": "/Script/GameplayTags",
+    "FUniqueNetIdRepl": "/Script/Engine",
+}
 
 
 @lru_cache(maxsize=1024)
@@ -47,8 +63,7 @@ def wire_type(type_: Type) -> WireType:
         return WireType("StructProperty", (_named(type_.name[1:], type_.package),))
     if not type_.name.startswith("F"):
         return WireType(type_.name or "untyped")  # which no binary writer takes
-    package = "/Script/CoreUObject" if type_.name in _CORE_STRUCTS else ""
-    return WireType("StructProperty", (_named(type_.name[1:], package),))
+    return WireType("StructProperty", (_named(type_.name[1:], _PACKAGES.get(type_.name, "")),))
 
 
 def _named(name: str, package: str) -> WireType:

@@ -24,7 +24,8 @@ from mbsnap.values.declared import (
     mismatch,
 )
 from mbsnap.values.describe import brief, type_name
-from mbsnap.values.model import Map, Scalar, Struct, is_damaged, is_null
+from mbsnap.values.export_text import is_type_path
+from mbsnap.values.model import Map, Scalar, Struct, is_damaged, is_null, text_of
 from mbsnap.values.paths import Path, Step, key_step, member_step
 from mbsnap.values.places import Group, Place
 from mbsnap.values.selection import select
@@ -162,6 +163,8 @@ def _applying(group: Group) -> Iterator[Type]:
 
 def _fits(group: Group, declared: Type) -> bool:
     sample = group.sample
+    if isinstance(declared, InstancedType) and text_of(sample):  # a tag, as text
+        return all(is_type_path(str(text)) for text in group.batch.scalars())
     if isinstance(declared, InstancedType):
         return isinstance(sample, Struct) and (not sample.names or sample.shape.type_at is not None)
     if isinstance(declared, ArrayType):

@@ -132,7 +132,14 @@ class _NoSchema:
     def decode(self, value: Value, declared: Type) -> Value:
         return value
 
+    whole = decode
+
 
 def plain(value: Value) -> object:
     """The canonical form of a value that needs no schema."""
     return canonical(value, OPEN, _NoSchema())
+
+
+def plain_leaf(value: Value) -> object:
+    """Of a scalar or a raw value. Text stays text, whatever it spells."""
+    return canonical_scalar(value) if isinstance(value, Scalar) else plain(value)

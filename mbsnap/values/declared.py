@@ -23,6 +23,8 @@ class Type:
     name: str = ""
     keywords: dict[str, Any] = field(default_factory=dict)
     strict: bool = field(default=True, kw_only=True)  # a value of another kind is a fault
+    # The class's default, of a map or a set that a save holds as a change to it.
+    base: Value | None = field(default=None, kw_only=True)
 
     def with_keywords(self, keywords: dict[str, Any]) -> Self:
         """With these to be met as well as its own."""
@@ -191,3 +193,6 @@ class Definitions(Protocol):
 
     def decode(self, value: Value, declared: Type) -> Value:
         """What a byte array, a raw value or a guessed container holds; or else itself."""
+
+    def whole(self, value: Value, declared: Type) -> Value:
+        """For a type with a `base`: that, with the value's changes made."""

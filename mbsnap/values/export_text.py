@@ -1,8 +1,9 @@
 """Structs as Unreal's ExportText spells them: /Script/Game.Health(Value=1.500000,Tags=(A,B))."""
 
 import re
+from typing import NamedTuple
 
-from mbsnap.values.model import ENUM, MAX_DEPTH, NAME, Codec, List, Scalar, Struct, Value
+from mbsnap.values.model import MAX_DEPTH, Codec, List, Scalar, Source, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE
 
 _TYPE_PATH = r"/[\w/]++\.\w++"
@@ -15,8 +16,27 @@ _ATOM = re.compile(rf'\s*(?:({_QUOTED})|((?:[^,()"]+(?:\((?:{_QUOTED}|[^()"])*\)
 _NUMBER = re.compile(
     r"(-?\d{1,30})|(-?\d+\.\d*(?:[eE][-+]?\d+)?|-?nan|-?inf)(?:\(ind\))?", re.ASCII
 )
-_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
-ROUNDED, _NOTHING, _INSTANCE = Codec("rounded"), Codec("nothing"), Codec("instanced")
+_OPENING = re.compile(rf"\s*({_TYPE_PATH})\(").match
+ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+
+TEXT = Source()  # of all that is parsed here, whose bytes are no file's own
+ROUNDED, _NOTHING, _INSTANCE, _NAME, _ENUM, _BARE, _QUOTED_TEXT = (
+    Codec(form, source=TEXT)
+    for form in ("rounded", "nothing", "instanced", "name", "enum", "plain", "plain")
+)
+
+
+class Part(NamedTuple):
+    """Where a member, an element of a C array or an item lies in the text."""
+
+    name: str  # empty for an item
+    start: int  # of its name, if it has one
+    value: Value
+    value_start: int
+    end: int
+
+
+Layouts = dict[Value, list[Part]]  # of each struct and list
 
 
 def occurs_in(data: bytes) -> bool:
@@ -33,65 +53,66 @@ def may_be_instanced(text: str) -> bool:
     return text[:1] == "/" and text[-1] == ")"
 
 
+def is_bare(value: Value) -> bool:
+    """Whether it is a word that had no quotes."""
+    return value.codec in (_ENUM, _BARE, _NAME)
+
+
 def parse_instanced(text: str) -> Struct | None:
-    match = _INSTANCED.fullmatch(text)
-    members = parse_struct(match[2]) if match else None
-    return _instance(match[1], members) if match and members else None
+    return parse(text) if _INSTANCED.fullmatch(text) else None
 
 
 def parse_struct(text: str) -> Struct | None:
-    """None when the text is not exactly one struct."""
-    if not text.startswith("("):
-        return None
+    return parse(text) if text.startswith("(") else None
+
+
+def parse(text: str, layouts: Layouts | None = None) -> Struct | None:
+    """None when the text is not exactly one struct. It notes in `layouts` where each part lies."""
     try:
-        value, end = _value(text, 0, 0)
+        value, end = _value(text, 0, 0, layouts)
     except ValueError:
         return None
     return value if end == len(text) and isinstance(value, Struct) else None
 
 
-def _instance(path: str, body: Struct) -> Struct:
-    return Struct.of({STRUCT_TYPE: Scalar(path, NAME), **dict(body.members())}, _INSTANCE)
-
-
-def _value(text: str, at: int, depth: int) -> tuple[Value, int]:
+def _value(text: str, at: int, depth: int, layouts: Layouts | None) -> tuple[Value, int]:
     if text.startswith("(", at):
-        return _group(text, at + 1, depth + 1)
+        return _group(text, at + 1, depth + 1, layouts)
+    if path := _OPENING(text, at):
+        typed = Part(STRUCT_TYPE, path.start(1), Scalar(path[1], _NAME), *path.span(1))
+        return _group(text, path.end(), depth + 1, layouts, typed)
     atom = _ATOM.match(text, at)
     assert atom, "it matches nothing at all too"
     if atom[1]:
-        string = re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), atom[1][1:-1])
-        return Scalar(string), atom.end()
-    word = atom[2].strip()
-    if re.fullmatch(_TYPE_PATH, word.partition("(")[0]) and text[atom.start(2)] == "/":
-        path = word.partition("(")[0]
-        if text.startswith("(", atom.start(2) + len(path)):
-            members, end = _group(text, atom.start(2) + len(path) + 1, depth + 1)
-            if not isinstance(members, Struct):
-                raise ValueError("an instanced struct with no member names")
-            return _instance(path, members), end
-    return _word(word), atom.end()
+        string = re.sub(r"\\(.)", lambda escape: ESCAPES.get(escape[1], escape[1]), atom[1][1:-1])
+        return Scalar(string, _QUOTED_TEXT), atom.end()
+    return _word(atom[2].strip()), atom.end()
 
 
 def _word(word: str) -> Value:
     if number := _NUMBER.fullmatch(word):
-        return Scalar(int(number[1])) if number[1] else Scalar(float(number[2]), ROUNDED)
+        return Scalar(int(number[1]), _BARE) if number[1] else Scalar(float(number[2]), ROUNDED)
     if word in ("True", "False"):
-        return Scalar(word == "True")
+        return Scalar(word == "True", _BARE)
     if not word:
-        return List.of([])  # an empty container is written as nothing
-    return Scalar(word, ENUM) if word.isidentifier() else Scalar(word)
+        return List.of([], _BARE)  # an empty container is written as nothing
+    return Scalar(word, _ENUM if word.isidentifier() else _BARE)
 
 
-def _group(text: str, at: int, depth: int) -> tuple[Value, int]:
+def _group(
+    text: str, at: int, depth: int, layouts: Layouts | None, typed: Part | None = None
+) -> tuple[Value, int]:
     if depth > MAX_DEPTH:
         raise ValueError("too deep")
-    members: dict[str, Value] = {}
+    parts = [typed] if typed else []
+    members: dict[str, Value] = {STRUCT_TYPE: typed.value} if typed else {}
     arrays: dict[str, list[Value]] = {}
     folded, items = set(), []
     while not text.startswith(")", at):
-        key = _KEY.match(text, at)
-        value, at = _value(text, key.end() if key else at, depth)
+        key, start = _KEY.match(text, at), at
+        value, at = _value(text, first := key.end() if key else at, depth, layouts)
+        if layouts is not None:
+            parts.append(Part(key[1] if key else "", start, value, first, at))
         if not key:
             items.append(value)
         elif key[1].lower() not in folded and key[2] in (None, "0"):
@@ -108,7 +129,9 @@ def _group(text: str, at: int, depth: int) -> tuple[Value, int]:
             raise ValueError("unclosed")
     if members and items:
         raise ValueError("members beside items")
-    if items:
-        return List.of(items), at + 1
-    members |= {name: List.of(elements) for name, elements in arrays.items()}
-    return Struct.of(members) if members else Struct.of({}, _NOTHING), at + 1
+    members |= {name: List.of(elements, _BARE) for name, elements in arrays.items()}
+    codec = _INSTANCE if typed else _BARE if members else _NOTHING
+    group = List.of(items, _BARE) if items else Struct.of(members, codec)
+    if layouts is not None:
+        layouts[group] = parts
+    return group, at + 1

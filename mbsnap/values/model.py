@@ -50,6 +50,8 @@ class Source:
     rows_have_one_size = False
     families: Sequence[Sequence[str]] = ()  # of types that share a package, which is not known
     held_in: "Value | None" = None  # the byte array that these bytes are
+    is_save = False
+    has_inner_tags = False  # by which structs of one shape may still differ in their types
     may_be_damaged = False  # by what has been read of it so far, byte arrays included
 
     def __init__(self, data: bytes = b"", dialect: Hashable = "") -> None:
@@ -118,6 +120,14 @@ class Codec:
 
     def read(self, start: int, limit: int) -> "Value":
         raise NotImplementedError
+
+    def is_delta(self, value: "Value") -> bool:
+        """Whether this map or set, which removes no key, adds to its default."""
+        return False
+
+    def replaces_default(self, value: "Value") -> bool:
+        """Whether this map or set says that it is whole."""
+        return False
 
 
 PLAIN, FLOAT32, NAME, ENUM = Codec(), Codec("float32"), Codec("name"), Codec("enum")

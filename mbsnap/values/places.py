@@ -239,6 +239,12 @@ class Place(NamedTuple):
         return None if group.parent is None else Place(group.parent, group.owner(self.row))
 
     @property
+    def is_absent(self) -> bool:
+        """Whether it is a member that the file leaves out, and so holds its default."""
+        parent = self.parent
+        return parent is not None and self.group.position(self.row) >= parent.size
+
+    @property
     def size(self) -> int:
         """How many members, items or entries it has."""
         columns = self.value.columns

@@ -61,7 +61,7 @@ def resolve(value: Value, type_: Type, schema: Definitions) -> tuple[Value, Type
         if isinstance(type_, StructType):
             return _typed(_as_struct(value, type_), value, type_)
         if isinstance(type_, ArrayType | MapType):
-            return _container(value, type_)
+            return _container(schema.whole(value, type_) if type_.base else value, type_)
         if isinstance(type_, InstancedType) and text_of(value) == "None":
             return Struct.of({}), OPEN
     path = value.struct_type if isinstance(value, Struct) else None

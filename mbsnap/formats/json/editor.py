@@ -10,11 +10,12 @@ from mbsnap.errors import MbsnapError
 from mbsnap.formats.json.reader import NEXT_MEMBER, JsonSource
 from mbsnap.formats.json.style import Style, line_start
 from mbsnap.formats.patch import ListEdit, Patch, Replacement, StructEdit
-from mbsnap.values.model import List, Struct, Value
+from mbsnap.values.model import Struct, Value, text_of
 
 # A comment that ends its line.
 _REMARK = re.compile(rb"[ \t]*(,?)[ \t]*(?://[^\r\n]*|/\*(?>[^\r\n]*?\*/)(?=[ \t]*[\r\n]))")
 _STRING_OR_COMMENT = re.compile(rb'"(?:[^"\\]|\\.)*"|(/[/*])')
+_STRING_UNIT = re.compile(r"\\u[dD][89abAB]..\\u....|\\u....|\\.|.", re.DOTALL)
 _SPACE = re.compile(rb"\s*")
 
 
@@ -33,12 +34,22 @@ def can_change(container: Value) -> bool:
 
 def replaced(old: Value, new: Replacement) -> bytes:
     data, source = old.codec.data, old.codec.source
+    if (text := text_of(new.value)) is not None and data[old.start : old.start + 1] == b'"':
+        return _string_like(data[old.start : old.end], text)
     if old.columns and data[old.start + 1] in b"\r\n":
         gap, first = line_start(data, old.start), _after_space(data, old.start + 1)
         indent = line_start(data, first).removeprefix(gap or "\n")
         return Style(source, gap or "\n", ": ", indent).text(new.value)
     is_spaced = b", " in data[old.start : old.end] or not old.columns
     return (Style(source) if is_spaced else Style(source, "", ":")).text(new.value)
+
+
+def _string_like(old: bytes, text: str) -> bytes:
+    """With each character escaped as the old string has it."""
+    units = _STRING_UNIT.findall(old[1:-1].decode("utf-8", "surrogatepass"))
+    known = {json.loads(f'"{unit}"', strict=False): unit for unit in set(units)}
+    spelled = (known.get(char) or json.dumps(char)[1:-1] for char in text)
+    return f'"{"".join(spelled)}"'.encode("utf-8", "surrogatepass")
 
 
 def struct_patches(struct: Struct, edit: StructEdit) -> Iterator[Patch]:
@@ -59,8 +70,8 @@ def struct_patches(struct: Struct, edit: StructEdit) -> Iterator[Patch]:
     yield from _patches(struct, parts, removals, added, style)
 
 
-def list_patches(items: List, edit: ListEdit) -> Iterator[Patch]:
-    strict, column = _strict(items), items.items
+def list_patches(items: Value, edit: ListEdit) -> Iterator[Patch]:
+    strict, column = _strict(items), items.columns[0]
     leads = (_after_space(strict, at) for at in (items.start, *column.ends))
     parts = [
         _Part(f"item {at}", *bounds)

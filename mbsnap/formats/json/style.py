@@ -4,7 +4,7 @@ import json
 import re
 from typing import NamedTuple
 
-from mbsnap.values.canonical import plain, strict
+from mbsnap.values.canonical import plain_leaf, strict
 from mbsnap.values.model import List, Map, Source, Struct, Value, from_python, text_of
 
 
@@ -60,7 +60,7 @@ class Style(NamedTuple):
             brackets, parts = b"{}", [inner.member(*member) for member in value.members()]
         elif isinstance(value, List):
             brackets, parts = b"[]", list(map(inner.text, value.items))
-        elif isinstance(data := strict(plain(value)), list | dict):
+        elif isinstance(data := strict(plain_leaf(value)), list | dict):
             return self.text(from_python(data))
         else:  # as Unreal prints it: a whole number has no decimal point
             return (

@@ -9,14 +9,14 @@ from mbsnap.formats.msgpack.layout import header
 from mbsnap.formats.msgpack.reader import MsgpackSource
 from mbsnap.formats.msgpack.writer import dumps
 from mbsnap.formats.patch import ListEdit, Patch, Replacement, StructEdit
-from mbsnap.values.canonical import plain
+from mbsnap.values.canonical import plain_leaf
 from mbsnap.values.model import List, Map, Scalar, Source, Struct, Value
 
 _PACKER = msgpack.Packer()
 
 
 def can_change(container: Value) -> bool:
-    return not isinstance(container, Map)
+    return True
 
 
 def replaced(old: Value, new: Replacement) -> bytes:
@@ -42,9 +42,10 @@ def struct_patches(struct: Struct, edit: StructEdit) -> Iterator[Patch]:
         yield Patch(ends[after], ends[after], dumps(name) + _packed(value, struct.codec.source))
 
 
-def list_patches(items: List, edit: ListEdit) -> Iterator[Patch]:
-    yield _header(items, len(edit.inserts) - len(edit.removals), _PACKER.pack_array_header)
-    starts = [*items.items.starts, items.end]
+def list_patches(items: Value, edit: ListEdit) -> Iterator[Patch]:
+    pack = _PACKER.pack_map_header if isinstance(items, Map) else _PACKER.pack_array_header
+    yield _header(items, len(edit.inserts) - len(edit.removals), pack)
+    starts = [*items.columns[0].starts, items.end]
     yield from (Patch(starts[at], starts[at + 1], b"") for at in edit.removals)
     for at, value in edit.inserts:
         yield Patch(starts[at], starts[at], _packed(value, items.codec.source))
@@ -66,7 +67,7 @@ def _packed(value: Value, source: Source) -> bytes:
     if value.end and value.codec.source is source:
         return source.data[value.start : value.end]
     if not value.columns:
-        return dumps(plain(value), source.has_float32)
+        return dumps(plain_leaf(value), source.has_float32)
     size = len(value.columns[0])
     if isinstance(value, List):
         return bytes(_PACKER.pack_array_header(size)) + b"".join(

@@ -39,7 +39,8 @@ class Array(Layout):
         self, wire: WireType, stream: "Stream", item: Layout, certain: bool = True
     ) -> None:
         super().__init__("plain", wire, stream)
-        self.item, self.certain, self.is_native = item, certain, item.is_native
+        self.item, self.certain = item, certain
+        self.is_native = item.is_native or wire.name == "StructProperty"
 
     def read(self, start: int, limit: int) -> Value:
         count, first = self.count(start, limit, self.certain), start + self.items_at
@@ -123,7 +124,8 @@ class LegacyStructArray(Tagging):
             return self.data[value.start : value.end - len(value.data)] + value.data
         if isinstance(value.codec, _TaggedArray):
             return value.codec.write(value)
-        return self.arrays(Tag(self.source.member_name, self.type.children[0])).write(value)
+        tag = self.source.new_tag(self.source.member_name, self.type.children[0])
+        return self.arrays(tag).write(value)
 
 
 class _TaggedArray(Array):
@@ -174,8 +176,7 @@ class LegacyOptional(Tagging):
             return INT32.pack(0)
         is_own = value.codec.type == self.type or not value.end
         wire = self.type.children[0] if is_own else value.codec.type
-        name = self.inner_tags[0].tag.name if self.inner_tags else "Value"
-        tag = replace(self.inner_tags[0].tag, type=wire) if self.inner_tags else Tag(name, wire)
+        tag = self.source.new_tag(self.inner_tags[0].tag.name if self.inner_tags else "Value", wire)
         return INT32.pack(1) + self.source.root_codec.tagged(
             tag, self.source.codec_of_tag(tag), value
         )
@@ -207,6 +208,12 @@ class Keyed(Layout):
     def is_usual(self) -> bool:
         return self.key.is_usual and (self.value is None or self.value.is_usual)
 
+    def replaces_default(self, value: Value) -> bool:
+        return self.data.startswith(_REPLACES_DEFAULT, value.start)
+
+    def is_delta(self, value: Value) -> bool:
+        return self.source.is_save and not self.replaces_default(value)
+
     def is_damage(self, start: int, limit: int) -> bool:
         """With a struct in it, only if its first entries show that the struct is a list of tags."""
         parts, at = [self.key, *filter(None, [self.value])], start + 8
@@ -214,13 +221,13 @@ class Keyed(Layout):
             return all(part.is_damage(at, limit) for part in parts)
         if self.value is None or all(part.size for part in parts):
             return isinstance(self.key, PropertyList) and self.key.is_damage(at, limit)
-        try:
-            for part in parts * 2:
+        for part in parts * 2:
+            try:
                 at = part.skip(at, limit)
-                if at == limit and part is self.value:
-                    break
-        except (Misfit, MbsnapError):
-            return False
+            except (Misfit, MbsnapError):
+                return isinstance(part, PropertyList) and part.is_damage(at, limit)
+            if at == limit and part is self.value:
+                break
         return any(isinstance(part, PropertyList) for part in parts)
 
     def entries(self, start: int, first: int, limit: int, count: int) -> Value:
@@ -241,7 +248,7 @@ class Keyed(Layout):
         if lists_removed_keys(value) and isinstance(value, Struct):
             removed, value = self.kind(value.values[0], List).items, value.values[1]
             lead = INT32.pack(len(removed)) + b"".join(map(self.key.write, removed))
-        elif value.codec is self and self.data.startswith(_REPLACES_DEFAULT, value.start):
+        elif value.codec.replaces_default(value):
             lead = _REPLACES_DEFAULT
         if self.value is None:
             parts = list(map(self.key.write, self.kind(value, List).items))

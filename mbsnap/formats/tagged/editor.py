@@ -7,14 +7,14 @@ from functools import lru_cache
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.patch import ListEdit, Patch, Replacement, StructEdit
 from mbsnap.formats.tagged.codec import Choice, Layout
-from mbsnap.formats.tagged.containers import Array, Tagging
+from mbsnap.formats.tagged.containers import Array, Keyed, Tagging
 from mbsnap.formats.tagged.cursor import INT32, Misfit, pack_string
 from mbsnap.formats.tagged.instanced import Instance
 from mbsnap.formats.tagged.properties import PropertyList, TagShape
 from mbsnap.formats.tagged.scalars import BoolInTag
 from mbsnap.formats.tagged.stream import Stream
 from mbsnap.formats.tagged.tags import Tag, TypeName
-from mbsnap.values.model import List, Struct, Value
+from mbsnap.values.model import Struct, Value
 from mbsnap.values.names import Shape
 
 Placed = tuple[Tag, int, int, bool]  # where it starts and its value ends; whether it is inner
@@ -22,7 +22,11 @@ SizeField = tuple[int, int, int]  # where it is, and where the bytes that it mea
 
 
 def can_change(container: Value) -> bool:
-    return property_list(container) is not None or isinstance(container.codec, Array)
+    return (
+        property_list(container) is not None
+        or isinstance(container.codec, Array)
+        or (isinstance(container.codec, Keyed) and not isinstance(container, Struct))
+    )
 
 
 def replaced(old: Value, new: Replacement) -> bytes:
@@ -87,14 +91,19 @@ def size_fields(value: Value, names: Container[str]) -> list[SizeField]:
     return fields
 
 
-def list_patches(items: List, edit: ListEdit) -> Iterator[Patch]:
-    assert isinstance(items.codec, Array)
-    count = len(items.items) + len(edit.inserts) - len(edit.removals)
-    yield Patch(items.start, items.start + INT32.size, INT32.pack(count))
-    starts = [*items.items.starts, items.end]
+def list_patches(items: Value, edit: ListEdit) -> Iterator[Patch]:
+    codec, starts = items.codec, [*items.columns[0].starts, items.end]
+    count = len(starts) - 1 + len(edit.inserts) - len(edit.removals)
+    count_at = items.start if isinstance(codec, Array) else starts[0] - INT32.size
+    yield Patch(count_at, count_at + INT32.size, INT32.pack(count))
     yield from (Patch(starts[at], starts[at + 1], b"") for at in edit.removals)
     for at, value in edit.inserts:
-        yield Patch(starts[at], starts[at], items.codec.item.write(value))
+        yield Patch(starts[at], starts[at], item_codec(items).write(value))
+
+
+def item_codec(items: Value) -> Layout:
+    assert isinstance(items.codec, Array | Keyed)
+    return items.codec.item if isinstance(items.codec, Array) else items.codec.key
 
 
 def struct_patches(struct: Struct, edit: StructEdit) -> Iterator[Patch]:

@@ -2,6 +2,7 @@
 
 import re
 import struct
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from mbsnap.errors import MbsnapError
@@ -14,6 +15,7 @@ _TYPE_NAME = re.compile(rb".\0\0\0\w+Property\0", re.DOTALL)
 _EDITOR_OBJECT = "E4B068EDF49442E9A231DA0B2E46BB41"
 _RELEASE_STREAM = "D89B5E4224BD4D468412ACA8DF641779"
 _FORTNITE_MAIN = "601D1886AC644F84AA16D3DE0DEAC7D6"
+_INSTANCED_STRUCT = "E21E1CAAAF47425E89BF6AD44C44A8BB"
 
 
 class Dialect(NamedTuple):
@@ -27,7 +29,6 @@ class Dialect(NamedTuple):
     element_types: bool = True  # in the tags of sets and maps
     reals: str = "df"  # the struct codes of a vector's component, the likelier first
     soft_path_strings: int = 3
-    utf8_sub_paths: bool = False
     invariant_text: bool = True
     always_sign: bool = True  # among a formatted number's options
     wide_text_integers: bool = True
@@ -46,10 +47,29 @@ class Dialect(NamedTuple):
             element_types=ue4 >= 509,
             reals="df" if ue5 >= 1004 else "fd",
             soft_path_strings=3 if ue5 >= 1007 else 2 if ue4 >= 514 else 1,
-            utf8_sub_paths=custom.get(_FORTNITE_MAIN, 0) >= 192,
             invariant_text=has(_EDITOR_OBJECT, 32),
             always_sign=has(_EDITOR_OBJECT, 21),
             wide_text_integers=has(_RELEASE_STREAM, 12),
+        )
+
+
+@dataclass
+class Habits:
+    """How new values are to be written: as the header says, until the stream shows otherwise."""
+
+    real: str = ""  # the struct code of a vector's component
+    soft_path_strings: int = 3
+    bare_sub_paths: bool = False  # UTF-8, with no terminator
+    instanced_version: bool = False  # early Unreal 5 puts a byte before each instanced struct
+    instanced_package: str = "/Script/CoreUObject"
+
+    @staticmethod
+    def of(ue5: int, dialect: Dialect, custom: dict[str, int]) -> "Habits":
+        return Habits(
+            soft_path_strings=dialect.soft_path_strings,
+            bare_sub_paths=custom.get(_FORTNITE_MAIN, 0) >= 192,
+            instanced_version=_INSTANCED_STRUCT not in custom,
+            instanced_package="/Script/CoreUObject" if ue5 >= 1013 else "/Script/StructUtils",
         )
 
 
@@ -74,7 +94,7 @@ def is_tagged(data: bytes) -> bool:
     return data.startswith(MAGIC) or body_start(data) is not None
 
 
-def read_header(cursor: Cursor) -> tuple[Dialect, dict[str, str | int]]:
+def read_header(cursor: Cursor) -> tuple[Dialect, Habits, dict[str, str | int]]:
     try:
         cursor.take(len(MAGIC))
         save_version = cursor.int32()
@@ -91,9 +111,14 @@ def read_header(cursor: Cursor) -> tuple[Dialect, dict[str, str | int]]:
     except Misfit as error:
         cause = f"in the GVAS header, {error}; {DAMAGED}"
         raise MbsnapError(cause, place=f"byte {cursor.at}") from None
-    return Dialect.of(ue4, ue5, custom), {
-        "engine": f"{major}.{minor}.{patch}",
-        "changelist": changelist,
-        "branch": branch,
-        "class": save_class,
-    }
+    dialect = Dialect.of(ue4, ue5, custom)
+    return (
+        dialect,
+        Habits.of(ue5, dialect, custom),
+        {
+            "engine": f"{major}.{minor}.{patch}",
+            "changelist": changelist,
+            "branch": branch,
+            "class": save_class,
+        },
+    )

@@ -89,7 +89,7 @@ class Instanced(Layout):
 
     @property
     def is_usual(self) -> bool:
-        return bool(self.holders)
+        return self.versioned == self.source.habits.instanced_version
 
 
 class Holder(Layout):
@@ -116,8 +116,10 @@ class Holder(Layout):
         return first + size
 
     def read(self, start: int, limit: int) -> Value:
-        first = start + self.body_at
-        return self.instance(start + len(self.version), first - 4, first, self.skip(start, limit))
+        first, end = start + self.body_at, self.skip(start, limit)
+        if end == limit:
+            self.source.habits.instanced_version = bool(self.version)
+        return self.instance(start + len(self.version), first - 4, first, end)
 
     def instance(self, path_start: int, path_end: int, first: int, end: int) -> Struct:
         start = first - self.body_at

@@ -134,10 +134,10 @@ class Native(Fields):
     def is_usual(self) -> bool:
         if self.type.struct_name in QUANTIZED and self.source.dialect.reals[0] == "d":
             return False
-        return self.real in ("", self.source.real or self.real)
+        return self.real in ("", self.source.habits.real or self.real)
 
     def read(self, start: int, limit: int) -> Value:
         end, bounds = self.skip(start, limit), list(map(start.__add__, self.bounds))
         if self.real and end == limit:
-            self.source.real = self.real
+            self.source.habits.real = self.real
         return Struct(self.shape, Column(self.members, bounds[:-1], bounds[1:]), self, start, end)

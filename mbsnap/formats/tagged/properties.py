@@ -9,7 +9,7 @@ from mbsnap.errors import MbsnapError
 from mbsnap.formats.tagged.codec import Layout
 from mbsnap.formats.tagged.cursor import DAMAGED, INT32, Cursor, Misfit
 from mbsnap.formats.tagged.header import END, starts_property_list
-from mbsnap.formats.tagged.tags import NATIVE, TRUE, Tag, read_tag, write_tag
+from mbsnap.formats.tagged.tags import TRUE, Tag, read_tag, write_tag
 from mbsnap.values.model import Codec, Column, Held, List, Map, Scalar, Struct, Value
 from mbsnap.values.names import Shape, first_repeat
 from mbsnap.values.wire import FIXED_ARRAY, WireType, struct_type
@@ -55,6 +55,7 @@ class KnownTags:
         self.end = KnownTag(Tag("None", WireType("")), END, (b"",), Layout(source=stream))
         self.shapes: dict[tuple[KnownTag, ...], TagShape] = {}
         self._by_bytes: dict[tuple[bytes, tuple[bytes, ...]], KnownTag] = {}
+        self._by_type: dict[WireType, list[Tag]] = {}
 
     def read(self, at: int, limit: int, followers: list[KnownTag]) -> KnownTag:
         data = self.stream.data
@@ -68,6 +69,9 @@ class KnownTags:
             followers.pop()
         followers.append(known)
         return known
+
+    def of_type(self, wire: WireType) -> list[Tag]:
+        return self._by_type.get(wire, [])
 
     def sized_bool(self, known: KnownTag) -> KnownTag:
         """The same tag, for a bool that has a value after it as any other type does."""
@@ -89,7 +93,7 @@ class KnownTags:
             tails = [bytes(tail[:index] + bytes([byte]) + tail[index + 1 :]) for byte in truths]
         if (key := (head, tuple(tails))) not in self._by_bytes:
             self._by_bytes[key] = KnownTag(tag, *key, self.stream.codec_of_tag(tag))
-            self.stream.examples.setdefault(tag.type, tag)
+            self._by_type.setdefault(tag.type, []).append(tag)
             self.stream.packages |= {one.name: one.package for one in tag.type_names if one.package}
         return self._by_bytes[key]
 
@@ -113,6 +117,8 @@ class PropertyList(Layout):
 
     def scan(self, start: int, limit: int) -> tuple[TagShape, list[int], list[int], int]:
         """Its shape, where each tag's value starts and ends, and where it ends itself."""
+        if start == limit:
+            raise Misfit("not a property list")
         data, matches, known_tags = self.data, self.data.startswith, self.source.tags
         met, starts, ends, at, followers = [], [], [], start, self.first_tags
         while True:
@@ -142,7 +148,7 @@ class PropertyList(Layout):
         return shape, starts, ends, end
 
     def learn(self, start: int, at: int, limit: int, followers: list[KnownTag]) -> KnownTag:
-        if at == start and not starts_property_list(self.data, at):
+        if at == start and (at == limit or not starts_property_list(self.data, at)):
             raise Misfit("not a property list")
         # In a legacy map, a native struct's numbers may happen to start like a name.
         is_guess = at == start and self.type == WireType("StructProperty")
@@ -243,11 +249,8 @@ class PropertyList(Layout):
                 self.member(name, element, self.content(at, int), wire.children[0])
                 for at, element in elements
             )
-        tag = Tag(name, self.source.with_packages(wire), index)
-        codec, known = self.source.codec_of_tag(tag), self.source.examples.get(tag.type)
-        tag.flags = known.flags & NATIVE if known else NATIVE if codec.is_native else 0
-        tag.struct_guid = known.struct_guid if known else tag.struct_guid
-        return self.tagged(tag, codec, value)
+        tag = self.source.new_tag(name, wire, index)
+        return self.tagged(tag, self.source.codec_of_tag(tag), value)
 
     def tagged(self, tag: Tag, codec: Layout, value: Value) -> bytes:
         self.source.member_name = tag.name

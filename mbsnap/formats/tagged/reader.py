@@ -27,14 +27,14 @@ _TAGS_TO_TELL = 4096
 
 def read(data: bytes, nesting: int = 0) -> Document:
     cursor = Cursor(data, 0, len(data))
-    dialect, facts = read_header(cursor) if data.startswith(MAGIC) else (None, {})
+    dialect, habits, facts = read_header(cursor) if data.startswith(MAGIC) else (None, None, {})
     if (start := body_start(data, cursor.at)) is None:
         cause = (
             f"no tagged properties follow the GVAS header: {DAMAGED}, or the game puts bytes of "
             "its own here (skip them and the header with --offset)"
         )
         raise MbsnapError(cause, place=f"byte {cursor.at}")
-    stream = Stream(data, dialect or _detect_dialect(data, start), nesting)
+    stream = Stream(data, dialect or _detect_dialect(data, start), habits, nesting)
     if len(data) > len(END) * MAX_RECORDS and data.count(END) > MAX_RECORDS:
         raise stream.error(start, TOO_MANY)
     save_class = short_type_name(str(facts.get("class", "")))

@@ -167,10 +167,17 @@ class SoftPath(Layout):
         path, asset = cursor.string(), cursor.string() if self.strings == 3 else ""
         if asset not in ("None", ""):
             path += f".{asset}"
-        if self.strings == 1:
-            return Scalar(path, self, start, cursor.at)
-        sub = self.sub_path.read(cursor.at, limit)
-        return Scalar(f"{path}:{sub.value!s}" if sub.value else path, self, start, sub.end)
+        sub = self.sub_path.read(cursor.at, limit) if self.strings > 1 else None
+        if (end := sub.end if sub else cursor.at) == limit:
+            self.source.habits.soft_path_strings = self.strings
+            self.source.habits.bare_sub_paths |= bool(
+                sub and sub.value and sub.codec is self.sub_path
+            )
+        return Scalar(f"{path}:{sub.value!s}" if sub and sub.value else path, self, start, end)
+
+    @property
+    def is_usual(self) -> bool:
+        return self.strings == self.source.habits.soft_path_strings
 
     def write(self, value: Value) -> bytes:
         path = self.content(value, str)
@@ -180,8 +187,8 @@ class SoftPath(Layout):
         if self.strings == 2:
             return pack_string(top) + pack_string(sub)
         package, _, asset = top.partition(".")
-        is_utf8 = self.source.dialect.utf8_sub_paths
-        ending = self.sub_path.write(Scalar(sub)) if is_utf8 else pack_string(sub)
+        is_bare = self.source.habits.bare_sub_paths
+        ending = self.sub_path.write(Scalar(sub)) if is_bare else pack_string(sub)
         return pack_string(package) + pack_string(asset or "None") + ending
 
 

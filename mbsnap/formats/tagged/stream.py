@@ -4,7 +4,7 @@ from itertools import product
 
 from mbsnap.formats.tagged import containers, natives, pairs
 from mbsnap.formats.tagged.codec import Choice, Layout
-from mbsnap.formats.tagged.header import Dialect
+from mbsnap.formats.tagged.header import Dialect, Habits
 from mbsnap.formats.tagged.instanced import Instanced, InstancedContainer
 from mbsnap.formats.tagged.localized import Text
 from mbsnap.formats.tagged.net_id import PackedNetId, SavedNetId
@@ -21,7 +21,7 @@ from mbsnap.formats.tagged.scalars import (
     String,
     UnnamedStruct,
 )
-from mbsnap.formats.tagged.tags import TRUE, Tag
+from mbsnap.formats.tagged.tags import NATIVE, TRUE, Tag
 from mbsnap.values.model import Codec, Source, Value
 from mbsnap.values.templates import Sample, Template
 from mbsnap.values.wire import CONTAINERS, FIXED_ARRAY, UNRECORDED, Form, WireType, struct_type
@@ -30,6 +30,7 @@ _NAMES = {f"{kind}Property" for kind in ("Name", "Object", "Class", "WeakObject"
 _SOFT_PATHS = {"SoftObjectProperty", "SoftClassProperty", "SoftObjectPath", "SoftClassPath"}
 _MULTICASTS = {f"Multicast{kind}DelegateProperty" for kind in ("", "Inline", "Sparse")}
 _COUNTED = {"Utf8StrProperty": "utf-8", "AnsiStrProperty": "latin-1"}
+_INSTANCED = "InstancedStruct", "InstancedStructContainer", "InstancedPropertyBag"
 _UNNAMED = WireType("StructProperty")
 _UNNAMED_SIZES = (24, 16, 12, 8, 4, 32)  # of the engine's usual native structs
 _MOST_LAYOUTS = 64
@@ -39,13 +40,15 @@ class Stream(Source):
     dialect: Dialect
     format, rows_have_one_size = "tagged", True
 
-    def __init__(self, data: bytes, dialect: Dialect, nesting: int = 0) -> None:
+    def __init__(
+        self, data: bytes, dialect: Dialect, habits: Habits | None = None, nesting: int = 0
+    ) -> None:
         super().__init__(data, dialect)
         self.nesting = nesting  # in so many byte arrays
-        self.real = ""  # the struct code of a vector's component, once one has been read
+        self.habits, self.is_save = habits or Habits(), habits is not None
         self.packages: dict[str, str] = {}  # of the types that its tags name
-        self.examples: dict[WireType, Tag] = {}  # a tag of each type
         self.member_name = ""  # of the one being written, which a legacy array repeats
+        self.has_inner_tags = not dialect.new_tags
         self.has_second_body = False  # what follows its properties starts like more of them
         self.tags = KnownTags(self)
         self.root_codec = PropertyList(UNRECORDED, self)
@@ -87,8 +90,19 @@ class Stream(Source):
         """For a value that is put together from others, and has no layout of its own."""
         return self._others.setdefault((form, wire), Codec(form, wire, self))
 
+    def new_tag(self, name: str, wire: WireType, index: int = 0) -> Tag:
+        """It says of its type what the stream's other tags do."""
+        tag = Tag(name, self.with_packages(wire), index)
+        if known := self.tags.of_type(tag.type):
+            tag.flags, tag.struct_guid = known[0].flags & NATIVE, known[0].struct_guid
+        elif self.codec(tag.type).is_native:
+            tag.flags = NATIVE
+        return tag
+
     def with_packages(self, wire: WireType) -> WireType:
         """A new tag names a type's package as the stream's other tags do."""
+        if self.tags.of_type(wire):
+            return wire
         if any(child.name.startswith("/") for child in wire.children):
             return wire if self.dialect.new_tags else WireType(wire.name)
         if package := self.packages.get(wire.name) or self._package_of_family(wire.name):
@@ -96,6 +110,9 @@ class Stream(Source):
         return WireType(wire.name, tuple(map(self.with_packages, wire.children)))
 
     def _package_of_family(self, name: str) -> str | None:
+        if name in _INSTANCED and self.dialect.new_tags:
+            named = (self.packages[one] for one in _INSTANCED if one in self.packages)
+            return next(named, self.habits.instanced_package)
         *_, outermost = self.outward()
         family = next((one for one in outermost.families if name in one), ())
         known = {self.packages[one] for one in family if one in self.packages}

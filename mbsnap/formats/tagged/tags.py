@@ -52,7 +52,7 @@ def read_tag(cursor: Cursor, dialect: Dialect) -> Tag | None:
         return None
     tag.name_end = cursor.at - start
     (_read_new if dialect.new_tags else _read_legacy)(tag, cursor, start, dialect)
-    if not tag.type.name.endswith("Property"):
+    if not tag.type.name.endswith("Property") or tag.array_index < 0:
         raise Misfit("this is not a property tag")
     tag.length = cursor.at - start
     return tag

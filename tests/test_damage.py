@@ -1,0 +1,117 @@
+"""A wrong size or count never changes a result in silence. A game's own struct is no damage."""
+
+import random
+import struct
+from unittest import mock
+
+import pytest
+
+from synthetic import encode
+from synthetic.encode import Tagged, Typed, i32, keyed
+from synthetic.world import fragment
+from tests.support import check, refused, run, write
+
+CONFIG = '[[check]]\nid = "too-healthy"\nsql = "select * from Health where Current > Maximum"'
+COMMANDS = [
+    ("validate", "world"),
+    ("query", "select UniqueID, Current from Health", "world"),
+    ("query", "select UniqueID, Power from Buffs", "world"),
+    ("edit", "world", "-o", "new", "--force", "--set", "Entities[*].**.Current=1"),
+]
+
+
+def entity(uid):
+    buffs = [{"Power": uid}, {"Power": 7}]
+    fragments = [
+        fragment("Ident", UniqueID=uid, Callsign="Scout"),
+        fragment("AgentTag"),
+        fragment("Health", Current=120.0 if uid == 1 else 50.0, Maximum=100.0),
+        fragment("Buffing", Buffs=buffs, Stacks=[1, 2], Shield={"Current": 2.0}),
+    ]
+    return {"Fragments": fragments, "Parts": keyed({4: {"Current": 3.0}, 5: {"Current": 4.0}})}
+
+
+def with_fields(encoder, payload):
+    """Its bytes, and the place of each size, count and length in them."""
+
+    def encoded(flipped):
+        calls = iter(range(1 << 20))
+        with mock.patch.object(encode, "i32", lambda one: i32(one ^ (next(calls) == flipped))):
+            return encoder(payload), next(calls)
+
+    data, count = encoded(None)
+    changes = (zip(data, encoded(call)[0], strict=True) for call in range(count))
+    fields = {at for pairs in changes for at, (x, y) in enumerate(pairs) if x != y}
+    is_legacy = encoder is encode.legacy  # whose tags have an array index after the size
+    return data, sorted(
+        at for at in fields if not (is_legacy and data[: at - 4].endswith(b"Property\0"))
+    )
+
+
+@pytest.mark.parametrize("encoder", [encode.modern, encode.legacy])
+@pytest.mark.parametrize("seed", range(2))
+def test_any_one_size_or_count(encoder, seed, tmp_path):
+    payload = {"Camera": {"Current": 1.0}, "Entities": [entity(0), entity(1)], "Tick": 1}
+    data, fields = with_fields(encoder, payload)
+    write(tmp_path / "mbsnap.toml", CONFIG)
+
+    def results(content):
+        write(tmp_path / "world", content)
+        for command in COMMANDS:
+            result = run(*command, cwd=tmp_path)
+            is_failure = result.code == 2 or "error damaged" in result.out
+            yield None if is_failure else result.out
+
+    rng, before = random.Random(seed), list(results(data))
+    assert None not in before
+    for at in fields[seed::2]:
+        [old] = struct.unpack_from("<i", data, at)
+        new = rng.choice([old + 1, old - 1, 0, old * 2, old + 9, old ^ 256])
+        for was, now in zip(before, results(data[:at] + i32(new) + data[at + 4 :]), strict=True):
+            assert now in (was, None), (at, old, new, data[at - 30 : at + 30])
+
+
+def with_a_wrong_size():
+    data = bytearray(encode.modern({"Tick": 1, "Entities": list(map(entity, range(3)))}))
+    data[data.rindex(b"AgentTag\0") + 9] += 1
+    return bytes(data)
+
+
+def test_what_each_command_makes_of_it(tmp_path):
+    write(tmp_path / "world", with_a_wrong_size())
+    write(tmp_path / "mbsnap.toml", CONFIG)
+    result = check("validate", "world", cwd=tmp_path)
+    assert (result.code, result.places[0]) == (1, ("damaged", "Entities[2].Fragments"))
+    for command in COMMANDS[1:]:
+        refused(run(*command, cwd=tmp_path), "world", "Entities[2].Fragments", "damaged")
+    result = check("migrate", "world", "--in-place", "--drop", "**.Stacks", cwd=tmp_path)
+    assert (result.code, result.rules) == (1, ["damaged"])
+    assert (tmp_path / "world").read_bytes() == with_a_wrong_size()
+    assert run("edit", "world", "--in-place", "--remove", "Entities[2]", cwd=tmp_path).code == 0
+    assert check("validate", "world", cwd=tmp_path).rules == ["too-healthy"]
+
+
+def test_damage_inside_a_byte_array(tmp_path):
+    file = write(tmp_path / "world", encode.modern({"Data": with_a_wrong_size()}))
+    refused(run("query", "from Health", file), "Data.Entities[2].Fragments", "damaged")
+
+
+@pytest.mark.parametrize("encoder", [encode.modern, encode.legacy])
+@pytest.mark.parametrize(
+    "write_own",
+    [
+        lambda tags, _: bytes(range(20)),
+        lambda tags, _: b"",
+        lambda tags, _: i32(3) + tags.body({"A": 1}),
+        lambda tags, _: tags.body({"A": 1}) + i32(3),
+        lambda tags, _: tags.body({"A": 1}) + encode.string("None"),
+    ],
+    ids=["bytes", "nothing", "before tags", "after tags", "a name after tags"],
+)
+def test_a_games_own_struct(encoder, write_own, tmp_path):
+    own = Typed(Tagged().type_of("Own", {}), write_own)
+    members = {"One": own, "Map": keyed({1: own, 2: own})}
+    members |= {"List": [own, own]} if write_own(Tagged(), "") else {}
+    write(tmp_path / "world", encoder({"Entities": [entity(0) | members]}))
+    write(tmp_path / "mbsnap.toml", CONFIG)
+    assert [run(*command, cwd=tmp_path).code for command in COMMANDS] == [0] * 4

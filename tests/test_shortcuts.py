@@ -1,0 +1,101 @@
+"""Shortcuts only skip work: results are the same without them, and in binary as in JSON."""
+
+import copy
+import json
+import random
+
+import pytest
+
+from synthetic import encode
+from synthetic.tricky import as_peer, tricky_world
+from synthetic.world import find_fragment
+from tests.support import both_ways, check, run, write
+
+HANDLE = "--handle", "Entities[*].Handle"
+KEY = "--key", "Entities=Fragments[_structType=Ident].UniqueID"
+PADDING = {"Padding": "-" * (1 << 20)}  # from this size on, a file is opened only where needed
+FAULTS = [
+    lambda one, rng: find_fragment(one, "Health").update(Current=0.5),
+    lambda one, rng: find_fragment(one, "Fade").update(Value=rng.randrange(3)),
+    lambda one, rng: find_fragment(one, "Locating")["Location"].update(Y=-3.5),
+    lambda one, rng: find_fragment(one, "Tracing").update(TraceResult={"Target": rng.randrange(9)}),
+    lambda one, rng: find_fragment(one, "Tracing")["Weapon"].update(Serial=78),
+    lambda one, rng: find_fragment(one, "Crowding")["Neighbours"].reverse(),
+    lambda one, rng: find_fragment(one, "Crowding")["SlowCausers"].reverse(),
+    lambda one, rng: find_fragment(one, "Ident").update(Leader={"UniqueID": 101}),
+    lambda one, rng: one["Fragments"].reverse(),
+]
+seeds = pytest.mark.parametrize("seed", range(12))
+
+
+def peers(seed):
+    rng = random.Random(seed)
+    client = copy.deepcopy(server := tricky_world(rng, rng.choice([20, 70])))
+    for fault in rng.sample(FAULTS, rng.randrange(1, 4)):
+        for one in rng.sample(client["Entities"], rng.choice([1, 18])):
+            fault(one, rng)
+    numbering = [random.Random(seed), random.Random(seed + rng.randrange(2))]
+    ours, theirs = (as_peer(one, numbering.pop(), seed % 2) for one in (client, server))
+    if rng.random() < 0.4:
+        rng.shuffle(ours["Entities"])
+    return [one | (PADDING if seed % 3 else {}) for one in (ours, theirs)]
+
+
+def alike(seed, folder, work):
+    """What `work` gives for files of the two peers, which must be the same in every way."""
+    results = []
+    for encoder in (encode.plain_json, [encode.modern, encode.legacy][seed % 4 // 2]):
+        for name, payload in zip(("client", "server"), peers(seed), strict=True):
+            write(folder / name, encoder(payload))
+        results += both_ways(work)
+    assert results == results[:1] * 4
+    return results[0]
+
+
+@seeds
+@pytest.mark.parametrize("flags", [(), HANDLE, (*HANDLE, *KEY, "--ignore", "**.Current")], ids=len)
+def test_diff(seed, flags, tmp_path):
+    def findings():
+        result = check("diff", "client", "server", *flags, cwd=tmp_path)
+        keys = "rule", "path", "client", "server", "count"
+        return result.summary, [[one.get(key) for key in keys] for one in result.findings]
+
+    assert alike(seed, tmp_path, findings)[0]["files_unreadable"] == 0
+
+
+@seeds
+def test_query(seed, tmp_path):
+    sql = """select UniqueID, Value, TraceResult from Fade join Tracing using (UniqueID)
+        where UniqueID > 0 order by 1"""
+
+    def rows():
+        return json.loads(run("query", sql, "server", *HANDLE, "--format=json", cwd=tmp_path).data)
+
+    ids = (find_fragment(one, "Ident").get("UniqueID") for one in peers(seed)[1]["Entities"])
+    assert [row["UniqueID"] for row in alike(seed, tmp_path, rows)] == list(filter(None, ids))
+
+
+@seeds
+def test_edit(seed, tmp_path):
+    flags = "--set", "Entities[UniqueID=101].Fragments[_structType=Health].Current=0.25"
+    flags += "--set", "Entities[*].Fragments[_structType=Locating].Location.Z=1.5"
+    flags += "--remove", "Entities[*].Fragments[_structType=Fade].Body.W"
+
+    def edited():
+        assert run("edit", "server", "-o", "new", "--force", *flags, cwd=tmp_path).code == 0
+        return json.loads(run("convert", "new", cwd=tmp_path).data)
+
+    expected = peers(seed)[1]
+    find_fragment(expected["Entities"][1], "Health")["Current"] = 0.25
+    for one in expected["Entities"]:
+        find_fragment(one, "Locating")["Location"]["Z"] = 1.5
+        del find_fragment(one, "Fade")["Body"]["W"]
+    assert alike(seed, tmp_path, edited) == expected
+
+
+def test_the_switch_is_a_variable(tmp_path):
+    """Only a shortcut passes over damage that both files share."""
+    data = encode.modern(PADDING | {"Rows": [{"A": at} for at in range(20)] + [{"A": 1, "a": 2}]})
+    files = [write(tmp_path / "file", data)] * 2
+    codes = [run("diff", *files, env={"MBSNAP_NO_SHORTCUTS": off}).code for off in ("", "1")]
+    assert codes == [0, 2]
