@@ -10,7 +10,7 @@ import msgpack
 from synthetic import encode
 from synthetic.battle import all_agents, battle, next_f32, without
 from synthetic.upgrade import NEW_HEADER, REDIRECTS, release
-from synthetic.world import HEADER, as_peer, find_fragment, sparse, world
+from synthetic.world import HEADER, as_peer, find_fragment, fragment, sparse, world
 
 FRAMES, FAULT_FRAME, FAULT_AGENT = 300, 200, 1234
 ROOT = Path(__file__).parent.parent
@@ -82,6 +82,34 @@ def write_worlds(folder):
     (folder / "World.h").write_text(HEADER)
 
 
+def write_drifts(folder):
+    """Shapes that real desyncs have: several members differ in every entity."""
+    rng = random.Random(1)
+
+    def save(name, payload):
+        (folder / f"{name}.bin").write_bytes(encode.modern(payload))
+
+    for one in (payload := world(10_000))["Entities"]:
+        location, health = find_fragment(one, "Locating")["Location"], find_fragment(one, "Health")
+        location |= {axis: location[axis] + rng.uniform(0.01, 0.5) for axis in "XYZ"}
+        health["Current"] = next_f32(health["Current"])
+    save("world-drifted", payload)
+    lists = [rng.sample(range(10_000), 8) for _ in range(10_000)]
+    for one, near in zip((payload := world(10_000))["Entities"], lists, strict=True):
+        one["Fragments"].append(fragment("Avoiding", Neighbors=near))
+    save("neighbors", payload)
+    for near in lists:
+        before = list(near)
+        while near == before:
+            rng.shuffle(near)
+    save("neighbors-shuffled", payload)
+    entities = {
+        str(uid): {f"Stat{n}": round(rng.uniform(0, 99), 1) for n in range(60)}
+        for uid in range(250)
+    }
+    (folder / "keyed.json").write_text(json.dumps({"Entities": entities}, separators=(",", ":")))
+
+
 def write_match(folder):
     """One ULP in one agent at FAULT_FRAME, which then spreads to ten more agents each frame."""
     for peer in ("client", "server"):
@@ -104,4 +132,5 @@ def write_match(folder):
 if __name__ == "__main__":
     write_battles(Path(sys.argv[1]))
     write_worlds(Path(sys.argv[1]))
+    write_drifts(Path(sys.argv[1]))
     write_match(Path(sys.argv[1]))

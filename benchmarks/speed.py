@@ -37,7 +37,7 @@ def world_cases():
     one, two = "floor world10k.json", "floor world10k-client.json world10k.json"
     sparse = "floor sparse-client.json sparse.json"
     diff, schema = "diff world{0}k-client.bin world{0}k.bin", "--schema world.schema.json"
-    entity = "Entities[UniqueID=5000]"
+    entity, shuffled = "Entities[UniqueID=5000]", "diff neighbors-shuffled.bin neighbors.bin"
     works = {
         "diff, 20 changes": (diff.format(10), "20 errors", two, (0.6, 0.25)),
         "diff, 20 changes, --ignore **.Nope": (
@@ -57,6 +57,37 @@ def world_cases():
             "10,000 errors",
             two,
             (1.5, 0.65),
+        ),
+        "diff, four floats in two fragments drift in every entity": (
+            "diff world-drifted.bin world10k.bin",
+            "40,000 errors",
+            two,
+            (1.75, 1),
+        ),
+        "diff, a list of 8 integers is shuffled in every entity": (
+            shuffled,
+            "10,000 errors",
+            two,
+            (2.5, 1.5),
+        ),
+        "diff, that list ignored": (
+            f"{shuffled} --ignore **.Neighbors",
+            "10,000 hidden",
+            two,
+            (1.5, 0.75),
+        ),
+        "diff of a binary world against its JSON": (
+            "diff world10k.bin world10k.json",
+            "No differences",
+            two,
+            (6, 3),
+        ),
+        "query --tables": ("query --tables world10k.bin", "Health", two, (1.5, 1)),
+        "query on 250 entities of 60 numbers, keyed by id": (
+            "query 'select count(Stat59) from Entities' keyed.json",
+            "250",
+            two,
+            (1, 0.6),
         ),
         "diff of two peers: handles, order and a cosmetic fragment differ": (
             "diff peer-client.bin peer-server.bin --handle Entities[*].Handle"

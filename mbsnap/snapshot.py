@@ -8,7 +8,7 @@ from mbsnap.formats.document import Document
 from mbsnap.schema.load import Schema
 from mbsnap.values.canonical import canonical_batch
 from mbsnap.values.declared import Type
-from mbsnap.values.model import Raw
+from mbsnap.values.model import Raw, Source
 from mbsnap.values.places import Group, Place
 from mbsnap.wording import plural
 
@@ -29,7 +29,11 @@ class Snapshot:
     @property
     def format(self) -> str:
         """Either "json", "msgpack" or "tagged"."""
-        return self.document.format
+        return self.source.format
+
+    @property
+    def source(self) -> Source:
+        return self.document.source
 
     def to_python(self) -> object:
         """The contents in canonical form, as dicts, lists, bytes and scalars."""

@@ -34,7 +34,7 @@ def _types_in(snapshot: Snapshot) -> Iterable[Type]:
     if snapshot.document.is_checked:
         return {group.type for group in snapshot.root.group.walk()}
     # Without opening it all: whatever its root and the types that its bytes name can hold.
-    paths = set(re.findall(rb"/\w++\.\w++", snapshot.document.source.data))
+    paths = set(re.findall(rb"/\w++\.\w++", snapshot.source.data))
     waiting = [snapshot.type, *(snapshot.schema.instanced(path.decode()) for path in paths)]
     found: set[Type] = set()
     while waiting:

@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 import mbsnap
 from mbsnap.commands.loading import read_snapshot
 from mbsnap.commands.settings import Settings
-from mbsnap.values.batches import Table
 from synthetic import encode
 from synthetic.battle import agent, all_agents, battle, next_f32, task, with_entities, without
 from tests.support import FIXTURES, ROOT, both_ways, write
@@ -135,10 +134,10 @@ def read(data):
 @pytest.mark.parametrize("encoder", encode.ENCODERS.values(), ids=encode.ENCODERS)
 def test_the_fast_path_is_taken(encoder):
     def batches():
-        return [type(group.batch) for group in read(encoder(battle(40, 2))).root.group.walk()]
+        return [group.batch.is_uniform for group in read(encoder(battle(40, 2))).root.group.walk()]
 
     fast, plain = both_ways(batches)
-    assert Table in fast and Table not in plain
+    assert any(fast) and not any(plain)
 
 
 @given(battles, st.data(), seeds)

@@ -12,7 +12,6 @@ import mbsnap
 from mbsnap.commands.loading import read_snapshot
 from mbsnap.commands.settings import Settings
 from mbsnap.formats.document import ReadOptions
-from mbsnap.values.batches import Table
 from synthetic import encode
 from synthetic.battle import next_f32
 from synthetic.world import HEADER, find_fragment, fragment, sparse, world
@@ -67,7 +66,7 @@ def read(data, way, schema=None):
 def test_fragments_become_tables():
     groups = read(encode.modern(world(50)), "tables").root.group.walk()
     assert "/Script/Demo.Health" in {
-        getattr(one.sample, "struct_type", None) for one in groups if type(one.batch) is Table
+        getattr(one.sample, "struct_type", None) for one in groups if one.batch.is_uniform
     }
 
 

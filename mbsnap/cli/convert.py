@@ -1,6 +1,5 @@
 import os
 import sys
-from enum import StrEnum
 from typing import Annotated
 
 from typer import Argument, BadParameter, Option
@@ -10,11 +9,7 @@ from mbsnap.cli.output import emit, is_terminal, settings_files, warn
 from mbsnap.cli.overwrites import refuse_other_inputs
 from mbsnap.commands.inputs import only_match
 from mbsnap.files import refuse_overwrite, write_file
-
-
-class Target(StrEnum):
-    json = "json"
-    msgpack = "msgpack"
+from mbsnap.formats.writers import Target
 
 
 @with_option_groups
@@ -44,21 +39,14 @@ def convert(
     mbsnap convert edited.json --like server.sav -o edited.sav
     """
     from mbsnap.commands.loading import open_snapshot
-    from mbsnap.formats.json import writer as json_writer
-    from mbsnap.formats.msgpack import writer as msgpack_writer
 
     out = None if out == "-" else out
-    packed = (
-        to == Target.msgpack
-        if to
-        else os.path.splitext(out or "")[1].lower() in (".msgpack", ".mpk")
-    )
+    target = to or Target.for_file(out or "")
     if like and to:
         raise BadParameter("--like gives the format, so leave --to out")
-    if (packed or like) and not out and is_terminal(sys.stdout):
-        raise BadParameter(
-            f"{'the output may be' if like else 'MessagePack is'} binary; give -o FILE"
-        )
+    if (target.is_binary or like) and not out and is_terminal(sys.stdout):
+        what = "the output may be" if like else f"{target.label} is"
+        raise BadParameter(f"{what} binary; give -o FILE")
     if out and (os.path.isdir(out) or not os.path.basename(out)):
         raise BadParameter("this is a folder; name a file", param_hint="-o")
     if out and not force:
@@ -77,11 +65,9 @@ def convert(
         if snapshot.document.has_text_structs():
             warn(f"{file}: some structs are text with six decimals; the output is no more exact")
         if out and out.lower().endswith((".sav", ".bin")):
-            held = "MessagePack" if packed else "JSON"
-            warn(
-                f"{out} will hold {held}, which the game cannot load; pass --like ORIGINAL for that"
-            )
-        data = (msgpack_writer if packed else json_writer).dumps(snapshot.to_python())
+            advice = "pass --like ORIGINAL for that"
+            warn(f"{out} will hold {target.label}, which the game cannot load; {advice}")
+        data = target.dumps(snapshot.to_python())
     if out:
         write_file(out, data)
     else:

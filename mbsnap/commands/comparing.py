@@ -74,7 +74,7 @@ def diff_peers(clients: Sequence[str], server_file: str, settings: Settings) -> 
         differing[file] = partial(read_again, file) if is_file else snapshots
         # Its peers most likely have its bytes, or differ from the server just as it does.
         faults = frozenset((one.rule, one.steps, repr(one.details)) for one in found)
-        clues = hash(client.document.source.data), hash(faults)
+        clues = hash(client.source.data), hash(faults)
         likely = [group_by_clue[clue] for clue in clues if clue in group_by_clue]
         for number in sorted({*range(1, len(groups))[:_ALWAYS_TRIED], *likely}):
             if not differences(diff_snapshots(client, groups[number][0], settings)):

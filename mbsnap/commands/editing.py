@@ -13,11 +13,11 @@ from mbsnap.editing.by_hand import Plan, Request
 from mbsnap.editing.edits import Edits
 from mbsnap.editing.merging import Merger
 from mbsnap.editing.proof import read_back
-from mbsnap.editing.values import Unfit
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, Report
 from mbsnap.formats.detect import read_document
 from mbsnap.formats.document import ReadOptions
+from mbsnap.formats.maker import Unfit
 from mbsnap.snapshot import Snapshot
 from mbsnap.validation.structure import check_structure
 from mbsnap.values.canonical import plain, strict

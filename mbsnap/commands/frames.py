@@ -10,12 +10,11 @@ from typing import NamedTuple
 from mbsnap.commands.inputs import walk
 from mbsnap.errors import MbsnapError
 from mbsnap.files import read_file
-from mbsnap.formats.detect import sniff
+from mbsnap.formats.detect import exactness
 from mbsnap.formats.document import ReadOptions
 
 _EXTENSION = re.compile(r"(?:\.[a-z]\w*)(?:\.(?:gz|zst|zlib|lz4|z))?$", re.IGNORECASE)
 _LAST_NUMBER = re.compile(r"([0-9]+)[^0-9]*$")
-_PREFERENCE = ("tagged", "msgpack", "json")
 
 
 Listing = dict[int, list[str]]  # the files of each frame
@@ -110,7 +109,7 @@ def read_frame(frame: int, files: list[str], options: ReadOptions) -> tuple[str,
     contents = [(file, read_file(file, options.max_size)) for file in files]
     if len(contents) == 1:
         return contents[0]
-    ranks = [_PREFERENCE.index(sniff(file, data, options)) for file, data in contents]
+    ranks = [-exactness(file, data, options) for file, data in contents]
     if ranks.count(min(ranks)) > 1:
         raise _repeated(frame, files)
     return contents[ranks.index(min(ranks))]

@@ -11,7 +11,7 @@ from mbsnap.massbattle import rules, summary
 from mbsnap.massbattle.battle import Battle
 from mbsnap.snapshot import Snapshot
 from mbsnap.unseen import unseen_members
-from mbsnap.values.batches import Opened
+from mbsnap.values.batches import Batch
 from mbsnap.values.canonical import canonical
 from mbsnap.values.outline import Outline, outline
 from mbsnap.values.paths import Pattern, printed
@@ -30,7 +30,7 @@ def inspect(
     old = any(one.rule == "missing-member" and one.severity == "warning" for one in report.findings)
     is_typed, encoding = snapshot.task_lists or snapshot.schema.root, document.facts.get("encoding")
     report.facts = {
-        "format": document.format,
+        "format": snapshot.format,
         **document.facts,
         "wrappers": [label for label in document.layers if label != encoding],
         "trailer_bytes": len(document.trailer),
@@ -73,7 +73,7 @@ def _concerning(findings: list[Finding], places: list[Place]) -> Iterator[Findin
 
 
 def _envelope(snapshot: Snapshot, lines: int) -> list[Outline]:
-    rest = Opened([without(snapshot.root, snapshot.task_lists[:1])])
+    rest = Batch.of([without(snapshot.root, snapshot.task_lists[:1])])
     place = Place(Group.root(rest, snapshot.type, snapshot.schema))
     return [outline(place, "Envelope", lines)] if place.size else []
 

@@ -36,7 +36,7 @@ def open_snapshot(
     if edits:
         snapshot = edited(snapshot, edits, settings, as_stored=False)[1]
         snapshot.document.check()
-    elif snapshot.document.source.is_save:
+    elif snapshot.source.is_save:
         snapshot = bind(snapshot.document, settings.schema, settings.tasks)
     return snapshot
 

@@ -2,27 +2,25 @@
 
 from collections.abc import Sequence
 
-from mbsnap import shortcuts
 from mbsnap.comparison.alignment import Differing
-from mbsnap.comparison.columns import differing_members
 from mbsnap.comparison.handles import Handles
 from mbsnap.comparison.lists import ListPairer
 from mbsnap.comparison.log import CLIENT, SERVER, DifferenceLog, Wording
-from mbsnap.comparison.maps import compare_maps, compare_sets
+from mbsnap.comparison.maps import as_keys, paired_entries
 from mbsnap.comparison.own_handles import read_handles
 from mbsnap.comparison.packing import Packer
 from mbsnap.comparison.pairing import pair_members
-from mbsnap.comparison.scalars import AUTHORITY, Change, compare_scalars, is_rounded_text_of
+from mbsnap.comparison.scalars import Change, compare_scalars, is_rounded_text_of
 from mbsnap.comparison.settings import Comparison
 from mbsnap.comparison.shapes import coerce_shape
-from mbsnap.comparison.sole_change import sole_change
 from mbsnap.comparison.strays import Stray, Strays
-from mbsnap.formats.msgpack.extensions import EXTENSION, extension
+from mbsnap.formats.embedded import content_of
 from mbsnap.snapshot import Snapshot
-from mbsnap.values.batches import MIN_ROWS, check, sort_values, whole_table
+from mbsnap.values.batches import check, sort_values
 from mbsnap.values.declared import OPEN, ArrayType, Member, ScalarType, StructType, Type
 from mbsnap.values.model import (
     MAX_DEPTH,
+    RECORDED,
     TOO_DEEP,
     Column,
     List,
@@ -41,7 +39,6 @@ from mbsnap.values.steps import Steps
 from mbsnap.values.wire import FIXED_ARRAY, conflict, short_type_name
 
 _NUMBERS = (int, float)
-_TRIES = 8  # failures in a row after which a list does without the shortcut
 
 
 class Policy:
@@ -85,12 +82,11 @@ class Comparer:
             self.idle_handles = read_handles(self.handles, (client, server), self.pairer)
             if len(self.idle_handles) == len(settings.handles):  # so their numbers must count
                 self._pair_with(None)
-        self.authority = AUTHORITY[client.format], AUTHORITY[server.format]
+        self.authority = client.source.authority, server.source.authority
         self.is_lazy = not (client.document.is_checked and server.document.is_checked)
         self.owner: Label = None  # the id of the record being compared
         self.strays = Strays(self.schema)
         self.met_rounded = False
-        self.unopened: list[Value] = []  # without a partner, and so not read
 
     def _pair_with(self, handles: Handles | None) -> None:
         self.handles = self.log.handles = handles
@@ -122,16 +118,10 @@ class Comparer:
                 self.owner = b.label
                 self.compare(a.value, b.value, b.type, b.path)
             for side, stray in strays.rest():
-                self.unpaired(side, stray.path, stray.value, stray.type, "record")
+                self.log.unpaired(side, stray.path, stray.value, stray.type, "record")
         if self.is_lazy:
-            for _, batch in sort_values(range(len(self.unopened)), self.unopened):
+            for _, batch in sort_values(range(len(self.log.unopened)), self.log.unopened):
                 check(batch)
-
-    def unpaired(
-        self, side: int, path: Path, value: Value, type_: Type, noun: str, why: str = ""
-    ) -> None:
-        self.unopened.append(value)
-        self.log.unpaired(side, path, value, type_, noun, why)
 
     def compare(self, a: Value, b: Value, declared: Type, path: Path) -> None:
         if a.codec.signature is not b.codec.signature and (
@@ -162,14 +152,14 @@ class Comparer:
         if isinstance(a, Scalar) and isinstance(b, Scalar):
             self.scalars(a, b, type_, path)
         else:
-            self.unopened += a, b
+            self.log.unopened += a, b
             self.log.changed(Change(a, b), type_, path)
 
     def scalars(self, a: Scalar, b: Scalar, type_: Type, path: Path) -> None:
         if "rounded" in (a.codec.form, b.codec.form):
             self.met_rounded = True
         if change := compare_scalars(a, b, isinstance(type_, ScalarType), self.authority):
-            is_text_and_binary = sum(self.authority) == max(self.authority) == AUTHORITY["tagged"]
+            is_text_and_binary = sum(self.authority) == max(self.authority) == RECORDED
             if is_text_and_binary and is_rounded_text_of(
                 *((b, a) if self.authority[CLIENT] else (a, b))
             ):
@@ -183,7 +173,7 @@ class Comparer:
             if not (self.handles and self.as_handles(self.handles, a, b, path)):
                 self.structs(a, b, type_, path)
         elif isinstance(a, Map) and isinstance(b, Map):
-            compare_maps(self, a, b, (type_.key_type, type_.item_type), path)
+            self.maps(a, b, (type_.key_type, type_.item_type), path)
         elif isinstance(a, Raw) and isinstance(b, Raw):
             self.raws(a, b, path)
         elif (
@@ -195,7 +185,7 @@ class Comparer:
         elif not (isinstance(a, List) and isinstance(b, List)):
             return False
         elif type_.name == "TSet" or "set" in (a.codec.form, b.codec.form):
-            compare_sets(self, a, b, type_, path)
+            self.maps(as_keys(a), as_keys(b), (type_.item_type, None), path)
         else:
             is_fixed = FIXED_ARRAY in (type_.name, a.codec.type.name, b.codec.type.name)
             self.lists(a.items, b.items, type_.item_type, path, is_fixed)
@@ -216,17 +206,20 @@ class Comparer:
         if key[:1] != "(" or not handles.in_data(CLIENT, key):
             return False
         maps = (Map(Column.of(map(Scalar, one.names)), one.values) for one in (a, b))
-        compare_maps(self, next(maps), next(maps), (OPEN, OPEN), path)
+        self.maps(next(maps), next(maps), (OPEN, OPEN), path)
         return True
 
+    def maps(self, a: Map, b: Map, types: tuple[Type, Type | None], path: Path) -> None:
+        for entry in paired_entries(a, b, types, path, self.pairer, self.log):
+            self.compare(*entry)
+
     def raws(self, a: Raw, b: Raw, path: Path) -> None:
-        if a.label == b.label == EXTENSION:
-            self.log.blobs(extension(a.data) or a.data, extension(b.data) or b.data, path)
-        elif a.data != b.data:
-            self.log.blobs(a.data, b.data, path)
+        if (ours := content_of(a)) != (theirs := content_of(b)):
+            self.log.blobs(ours, theirs, path)
         elif a.label != b.label:
             self.log.changed(Change(a, b), OPEN, path)
-        elif a.end and b.end and a.codec.signature is b.codec.signature:  # a legacy array's count
+        elif a.data == b.data and a.end and b.end and a.codec.signature is b.codec.signature:
+            # A legacy array's count lies outside its data.
             self.log.blobs(a.codec.data[a.start : a.end], b.codec.data[b.start : b.end], path)
 
     def structs(self, a: Struct, b: Struct, type_: Type, path: Path) -> None:
@@ -259,9 +252,9 @@ class Comparer:
                 self.compare(a, b, member.type, path)
         elif value := a or b:
             side = CLIENT if a else SERVER
-            self.unopened.append(value)
+            self.log.unopened.append(value)
             # An unset TOptional is null in a binary file, and absent from Unreal's JSON.
-            if not is_null(value) or self.authority[side] != AUTHORITY["tagged"]:
+            if not is_null(value) or self.authority[side] != RECORDED:
                 self.log.absent(side, path, value, member.type)
 
     def holds_fragments(self, value: Value | None) -> bool:
@@ -291,7 +284,7 @@ class Comparer:
                 else:
                     has_id = steps[side].ids[index] is not None
                     noun = "record" if has_id else "record, which has no id," if name else "item"
-                    self.unpaired(side, place, items[index], type_, noun, why)
+                    self.log.unpaired(side, place, items[index], type_, noun, why)
 
     def items(
         self,
@@ -303,54 +296,10 @@ class Comparer:
         steps: Steps,
         tracked: bool,
     ) -> None:
-        """Paired items that may differ. Many rows of two tables are narrowed by their columns."""
-        if (
-            len(pairs) >= max(MIN_ROWS, len(a) // 8)
-            and (ours := whole_table(a))
-            and (theirs := whole_table(b))
-        ):
-            x, y = ours.sample, theirs.sample
-            if (
-                isinstance(x, Struct)
-                and isinstance(y, Struct)
-                and self.are_plain_records(x, y, type_)
-                and not (self.handles and self.handles.may_occur_in(ours))
-            ):
-                (members, _), declared = pair_members(x.names, y.names, type_)
-                for _, j, at, left, right in differing_members(ours, theirs, members, pairs):
-                    self.owner = steps.ids[j] if tracked else self.owner
-                    member, step = declared[SERVER][at]
-                    self.policy.member(self, left, right, member, y, (*path, steps[j], step))
-                return
-        # The shortcut passes over the levels between, where these may have a say.
-        keys_below = len(self.settings.keys) > bool(self.settings.key(path))
-        tries = 0 if type(self.policy) is not Policy or self.handles or keys_below else _TRIES
-        tries = (
-            tries
-            if shortcuts.enabled and len(pairs) >= MIN_ROWS and self.server.format == "tagged"
-            else 0
-        )
-        route: dict[int, int] = {}
+        """Paired items that may differ."""
         for i, j in pairs:
             self.owner = steps.ids[j] if tracked else self.owner
-            if tries and (sole := sole_change(a, i, b, j, type_, self.schema, route)):
-                self.compare(sole.a, sole.b, sole.type, (*path, steps[j], *sole.steps))
-                tries = _TRIES
-            else:
-                self.compare(a[i], b[j], type_, (*path, steps[j]))
-                tries = max(tries - 1, 0)
-
-    def are_plain_records(self, a: Struct, b: Struct, type_: Type) -> bool:
-        """Whether comparing them is no more than comparing their members."""
-        return (
-            all(
-                resolve(one, type_, self.schema) == (one, type_) and one.shape.type_at is None
-                for one in (a, b)
-            )
-            and not a.shape.may_be_raw
-            and not conflict(a.codec.type, b.codec.type)
-            and not any(pair_members(a.names, b.names, type_).pairing.lone)
-        )
+            self.compare(a[i], b[j], type_, (*path, steps[j]))
 
 
 def _name_one_type(a: Value, b: Value) -> bool:

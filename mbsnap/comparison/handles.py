@@ -7,10 +7,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from mbsnap.values import export_text
-from mbsnap.values.batches import Table
 from mbsnap.values.canonical import plain
 from mbsnap.values.describe import brief
-from mbsnap.values.mentions import mentions_at, spellings
+from mbsnap.values.mentions import spellings
 from mbsnap.values.model import NOWHERE, Column, Pair, Scalar, Source, Struct, Value, text_of
 from mbsnap.values.names import fold
 from mbsnap.values.routes import Found
@@ -112,8 +111,10 @@ class Handles:
         words = {word for names in self.names for word in names[not has_lone_index :]}
         return tuple(words - {"serialnumber"})  # which "serial" finds too
 
-    def may_occur_in(self, table: Table) -> bool:
-        return mentions_at(table.sample.codec, table[0].start, table[-1].end, self.words)
+    def may_be_one(self, struct: Struct) -> bool:
+        """Or an object that has handles for keys, by its members' names alone."""
+        names = set(map(fold, struct.names))
+        return any(names.issubset(pair) for pair in self.names) or struct.names[0][:1] == "("
 
     def differing(self, a: Column, b: Column, pairs: Iterable[Pair]) -> list[Pair]:
         """Equal bytes prove nothing of a handle, unless they are first translated."""

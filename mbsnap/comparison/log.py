@@ -70,6 +70,7 @@ class DifferenceLog:
         self.absences: dict[tuple[int, Path], list[Absence]] = defaultdict(list)
         self.retyped: set[Path] = set()
         self.hidden = 0
+        self.unopened: list[Value] = []  # without a partner, and so not read
         self.dangling = 0  # handles that name no entity on either side
         self.used: set[str] = set()  # the patterns that took effect
 
@@ -204,6 +205,7 @@ class DifferenceLog:
         self, side: int, path: Path, value: Value, type_: Type, noun: str, why: str = ""
     ) -> None:
         """An item, record or key that one side lacks."""
+        self.unopened.append(value)
         if self.settings.ignore and self._ignores(path):
             return
         value, type_ = resolve(value, type_, self.schema)

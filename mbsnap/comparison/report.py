@@ -31,7 +31,7 @@ def conclude(comparer: Comparer, command: str) -> Report:
         *dict.fromkeys(one for side in sides for one in side.caveats()),
         *unseen_members(*sides),
     ]
-    if len({side.format == "tagged" for side in sides}) == 2:
+    if len({side.source.records_types for side in sides}) == 2:
         kept = (side.file for side in sides if any(side.document.trailer))
         caveats += (f"the trailer of {file} has nothing to be compared with" for file in kept)
     rounded = [side.file for side in sides if side.document.has_text_structs()]
@@ -55,7 +55,7 @@ def conclude(comparer: Comparer, command: str) -> Report:
 def _compare_trailers(log: DifferenceLog, client: Document, server: Document) -> None:
     """An object's body ends in zeros that a struct's lacks, so those alone are no difference."""
     a, b = client.trailer, server.trailer
-    if a != b and client.format == server.format and ((a and b) or any(a + b)):
+    if a != b and client.source.authority == server.source.authority and ((a and b) or any(a + b)):
         message = f"the {len(a):,} and {len(b):,} bytes after the properties differ"
         log.report("trailer-differs", (), message, evidence=locate(a, b)[1])
 
@@ -85,7 +85,7 @@ def _names_something(pattern: Pattern, comparer: Comparer) -> bool:
     sides = comparer.server, comparer.client
     if any(selects_any(side.root.group, pattern.steps, FIRST_FEW) for side in sides):
         return True
-    if not comparer.unopened and not _may_hold(pattern, comparer.server):
+    if not comparer.log.unopened and not _may_hold(pattern, comparer.server):
         return False  # a name that only the client has would have been without a partner
     return any(
         _may_hold(pattern, side) and selects_any(side.root.group, pattern.steps) for side in sides

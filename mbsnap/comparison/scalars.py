@@ -7,14 +7,10 @@ from math import copysign, isfinite, isnan
 from typing import NamedTuple
 
 from mbsnap.values.declared import Type
-from mbsnap.values.model import FLOAT32, Scalar, Value, narrow, text_of
+from mbsnap.values.model import FLOAT32, RECORDED, Scalar, Value, narrow, text_of
 from mbsnap.values.names import short_name
 from mbsnap.values.spelling import NON_FINITE, number
 from mbsnap.values.wire import TEXT_FORMS
-
-# How much a format's word on a number's width counts. JSON has none, and a MessagePack writer
-# may widen what it was given.
-AUTHORITY = {"json": 0, "msgpack": 1, "tagged": 2}
 
 PIE_PREFIX = re.compile(r"UEDPIE_\d+_", re.IGNORECASE)
 _CLASS_QUOTED = re.compile(r"[\w/.]+'\"?(/.*?)\"?'")
@@ -24,7 +20,7 @@ _BITS = {
     False: (struct.Struct("<d"), struct.Struct("<q"), 1 << 63),
 }
 
-Authority = tuple[int, int]
+Authority = tuple[int, int]  # of the client's source, and of the server's
 
 
 class Change(NamedTuple):
@@ -68,7 +64,7 @@ def _kind(a: Scalar, b: Scalar, x: float, y: float, authority: Authority) -> tup
     most = max(authority)
     recorded = [one for one, rank in zip((a, b), authority, strict=True) if rank == most > 0]
     floats = [one for one in recorded if type(one.value) is float]
-    if most == AUTHORITY["tagged"] and len(floats) < len(recorded):
+    if most == RECORDED and len(floats) < len(recorded):
         return False, True
     if floats:
         return all(one.codec.form == "float32" for one in recorded), False

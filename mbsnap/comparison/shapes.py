@@ -4,6 +4,7 @@ import re
 from collections.abc import Hashable
 
 from mbsnap.comparison.scalars import PIE_PREFIX
+from mbsnap.formats.embedded import read_as
 from mbsnap.values import export_text
 from mbsnap.values.canonical import plain
 from mbsnap.values.model import NAME, List, Map, Raw, Scalar, Struct, Value, narrow, text_of
@@ -42,8 +43,6 @@ def coerce_shape(value: Value, other: Value) -> Value:
 
 def _decoded_like(raw: Raw, other: Value) -> Value | None:
     """A legacy map's struct, or what was converted when its type could not be decoded."""
-    from mbsnap.formats.tagged.reader import read_as
-
     if isinstance(other, Raw):
         return None
     if not raw.end and other.codec.type.name:

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from mbsnap.editing.edits import Edits
 from mbsnap.editing.merging import Merger
 from mbsnap.editing.removal import remove_matching
-from mbsnap.editing.values import Unfit
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, finding_at
+from mbsnap.formats.maker import Unfit
 from mbsnap.snapshot import Snapshot
 from mbsnap.tally import Tally
 from mbsnap.validation.damage import refuse_damage

@@ -2,63 +2,28 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from importlib import import_module
 from itertools import chain
-from typing import NamedTuple, TypeVar, cast
+from typing import TypeVar, cast
 
-from mbsnap.editing.naming import holds_text
 from mbsnap.editing.text_structs import Changes, Route, edited_text, exported
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import Document
-from mbsnap.formats.patch import Change, Editor, ListEdit, Offsets, Replacement, StructEdit
+from mbsnap.formats.editor import editor_of
+from mbsnap.formats.patch import Ancestors, ListEdit, Planned, Replacement, StructEdit
 from mbsnap.schema.deltas import as_delta
-from mbsnap.values.batches import Batch, Table
+from mbsnap.values.batches import Batch
 from mbsnap.values.declared import Member, StructType, Type
 from mbsnap.values.export_text import TEXT
 from mbsnap.values.model import Column, Held, List, Map, Scalar, Source, Struct, Value, text_of
+from mbsnap.values.naming import holds_text
 from mbsnap.values.paths import printed
 from mbsnap.values.places import Group, Place
 from mbsnap.values.selection import without_positions
 from mbsnap.values.spelling import lists_removed_keys
+from mbsnap.values.wire import FIXED_ARRAY
 
 NOT_EDITABLE = "lies in a struct that has a fixed layout, and cannot be edited"
 E = TypeVar("E", StructEdit, ListEdit)
-
-
-def editor_of(source: Source) -> Editor:
-    return cast(Editor, import_module(f"mbsnap.formats.{source.format}.editor"))
-
-
-def offsets_in(batch: Batch) -> Offsets | None:
-    """None if each row must be looked at."""
-    return batch.rows.offsets if isinstance(batch, Table) else None
-
-
-class Planned(NamedTuple):
-    """A change to one value, or to a batch's sample that stands for each of its rows."""
-
-    value: Value
-    change: Change
-    batch: Batch | None = None
-    offsets: Offsets = lambda at: [at]
-
-    @property
-    def starts(self) -> Sequence[int]:
-        return self.batch.starts() if self.batch else [self.value.start]
-
-    @property
-    def extent(self) -> tuple[int, int]:
-        if self.batch is None:
-            return self.value.start, self.value.end
-        return self.batch[0].start, self.batch[len(self.batch) - 1].end
-
-
-class Ancestors(NamedTuple):
-    """Some of a batch's values, which hold edited ones."""
-
-    batch: Batch
-    rows: set[int]
-    positions: set[int]  # of the members that do, in a struct
 
 
 class Edits:
@@ -151,7 +116,7 @@ class Edits:
 
     def _plan_group(self, group: Group, rows: Sequence[int], edit: StructEdit) -> None:
         batch = group.batch
-        if len(rows) == len(group) and (offsets := offsets_in(batch)):
+        if len(rows) == len(group) and (offsets := batch.offsets):
             self._plan(Planned(batch.sample, edit, batch, offsets))
         else:
             for row in rows:
@@ -228,7 +193,7 @@ class Edits:
             raise self.refusal(
                 place, "this container removes keys from its default; use --set on it"
             )
-        if isinstance(value, Struct) or value.codec.type.name == "fixed-array":
+        if isinstance(value, Struct) or value.codec.type.name == FIXED_ARRAY:
             raise self.refusal(place, "it has a fixed layout, so it can lose no part")
 
     def refusal(self, place: Place, cause: str) -> MbsnapError:

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import cast
 
+from mbsnap.formats.editor import Editor
 from mbsnap.formats.patch import Change, Insert, ListEdit, Replacement, StructEdit
-from mbsnap.values.batches import Table, batches_of
+from mbsnap.values.batches import Batch, batches_of
 from mbsnap.values.model import Column, Scalar, Struct, Value
 
 Holds = Callable[[Value, Value], bool]  # whether a value read back is the one that was planned
@@ -14,8 +15,8 @@ _NO_EDIT = StructEdit()
 
 
 class Expected:
-    def __init__(self, holds: Holds) -> None:
-        self.holds = holds
+    def __init__(self, holds: Holds, editor: Editor) -> None:
+        self.holds, self.editor = holds, editor
         self._members = lru_cache(maxsize=256)(_member_positions)
 
     def positions(self, old: Value, new: Value, change: Change | None) -> Positions | None:
@@ -24,7 +25,7 @@ class Expected:
             is_planned = change is None or isinstance(change, StructEdit)
             positions = self._members(old.names, new.names, change) if is_planned else None
             edit = cast(StructEdit, change) or _NO_EDIT
-            is_right = positions is not None and _are_tags_right(old, new, edit)
+            is_right = positions is not None and self.editor.are_tags_right(old, new, edit)
             return positions if is_right else None
         if type(old) is not type(new) or not old.columns or isinstance(change, Replacement):
             return None
@@ -58,19 +59,19 @@ class Expected:
             )
             for rows, batch in batches_of(column):
                 own = [starts[row] for row in rows]
-                is_right = isinstance(batch, Table) and self._fills(insert, own, batch)
+                is_right = batch.is_uniform and self._fills(insert, own, batch)
                 if not (is_right or all(map(self._is_inserted, [insert] * len(own), own, batch))):
                     return False
         return True
 
-    def are_in_table(self, change: Change | None, old: Table, new: Table) -> bool:
+    def are_in_uniform(self, change: Change | None, old: Batch, new: Batch) -> bool:
         if not (isinstance(change, StructEdit) and isinstance(new.sample, Struct)):
             return change is None
         names = new.sample.names
         return all(
             self._fills(
                 one,
-                old.rows.offsets(old.sample.start) if one.varying else [0],
+                old.starts() if one.varying else [0],
                 new.below(names.index(one.name)),
             )
             for one in change.inserts
@@ -84,10 +85,10 @@ class Expected:
         varying.value = placeholder
         return is_right
 
-    def _fills(self, insert: Insert, starts: Sequence[int], table: Table) -> bool:
+    def _fills(self, insert: Insert, starts: Sequence[int], batch: Batch) -> bool:
         """The first row is as planned, and the others differ from it only in their own numbers."""
 
-        def is_like_first(value: Value, column: Table) -> bool:
+        def is_like_first(value: Value, column: Batch) -> bool:
             if insert.varying and value is insert.varying:
                 numbers = [insert.varying.numbers[start] for start in starts]
                 return isinstance(column.sample, Scalar) and repr(numbers) == repr(
@@ -99,15 +100,7 @@ class Expected:
                 )
             return column.is_constant
 
-        return self._is_inserted(insert, starts[0], table[0]) and is_like_first(insert.value, table)
-
-
-def _are_tags_right(old: Struct, new: Struct, edit: StructEdit) -> bool:
-    if old.codec.source.format != "tagged":
-        return True
-    from mbsnap.formats.tagged.tag_proof import are_as_planned
-
-    return are_as_planned(old, new, edit)
+        return self._is_inserted(insert, starts[0], batch[0]) and is_like_first(insert.value, batch)
 
 
 def _member_positions(

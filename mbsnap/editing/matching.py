@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
-from mbsnap.editing.values import type_of
+from mbsnap.formats.maker import type_of
 from mbsnap.values.model import Pair
 from mbsnap.values.names import fold
 

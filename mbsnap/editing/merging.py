@@ -1,39 +1,34 @@
 """Plans the fewest edits that turn a value into some canonical data."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from mbsnap.editing.edits import Edits
 from mbsnap.editing.matching import matched
-from mbsnap.editing.naming import preceding, spelling_at
-from mbsnap.editing.values import TextValues, Unfit, entries_of, like_item, type_of
+from mbsnap.formats.editor import editor_of
+from mbsnap.formats.maker import Maker, Unfit, entries_of, type_of
 from mbsnap.formats.patch import Insert, ListEdit, StructEdit
 from mbsnap.schema.deltas import as_delta
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.canonical import canonical, strict
-from mbsnap.values.export_text import TEXT
-from mbsnap.values.model import List, Map, Struct, Value
+from mbsnap.values.model import List, Map, Source, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE
-from mbsnap.values.paths import position_step
+from mbsnap.values.naming import preceding
 from mbsnap.values.places import Place
 from mbsnap.values.spelling import lists_removed_keys
-
-if TYPE_CHECKING:
-    from mbsnap.editing.binary_values import BinaryValues
+from mbsnap.values.wire import FIXED_ARRAY
 
 
 class Merger:
     def __init__(self, snapshot: Snapshot, edits: Edits) -> None:
         self.snapshot, self.schema, self.edits = snapshot, snapshot.schema, edits
-        self.text = TextValues(self.schema, snapshot.format == "msgpack")
+        self._makers: dict[Source, Maker] = {}
         self._whole: dict[tuple[tuple[int, ...], str | None], tuple[Place, object]] = {}
 
-    @cached_property
-    def binary(self) -> "BinaryValues":
-        from mbsnap.editing.binary_values import BinaryValues
-
-        return BinaryValues(self.snapshot)
+    def maker(self, holder: Value) -> Maker:
+        if (source := holder.codec.source) not in self._makers:
+            self._makers[source] = editor_of(source).maker(self.snapshot.root, source)
+        return self._makers[source]
 
     def data_at(self, place: Place) -> object:
         return strict(canonical(place.value, place.type, self.schema))
@@ -84,17 +79,7 @@ class Merger:
         """To stand in this place."""
         if not (parent := place.parent):
             raise Unfit("the root must stay the kind of value that it is", ())
-        if parent.value.codec.source.format != "tagged":
-            is_text = place.value.codec.source is TEXT and isinstance(data, dict)
-            old = place.value if is_text else place.as_found
-            return self.text.make(
-                data, old, place.group.declared, place.path, spelling_at(place.group)
-            )
-        from mbsnap.editing.binary_values import Slot, slot_codec
-
-        codec = slot_codec(parent.value, place.group.position(place.row))
-        like = place.value if place.value.codec.source is codec.source else None
-        return self.binary.make(data, Slot(codec, like, place.group.declared, place.path))
+        return self.maker(parent.value).replacement(place, data)
 
     def members(
         self, place: Place, value: Struct, old: dict[str, object], new: dict[str, object]
@@ -136,20 +121,8 @@ class Merger:
         return isinstance(old, list) and isinstance(new, list) and len(old) == len(new)
 
     def add_member(self, place: Place, name: str, data: object, after: str | None) -> None:
-        value = place.value
-        if value.codec.source.format == "tagged":
-            from mbsnap.editing.binary_values import Slot
-
-            name, made = self.binary.member(
-                name, data, Slot(value.codec, value, place.type, place.path)
-            )
-            made = as_delta(made, place.type.child(name)[1], self.schema)
-        else:
-            like = value if isinstance(value, Struct) else None
-            made_all = self.text.struct(
-                {name: data}, like, place.type, place.path, spelling_at(place.group)
-            )
-            [(name, made)] = made_all.members()
+        name, made = self.maker(place.value).new_member(place, name, data)
+        made = as_delta(made, place.type.child(name)[1], self.schema)
         self.edits.of(place, StructEdit).inserts.append(Insert(name, made, after))
 
     def items(self, place: Place, value: List, old: list[object], new: list[object]) -> bool:
@@ -187,16 +160,7 @@ class Merger:
             elif (twin := twin_of(repr(data))) is not None:
                 self.edits.insert_item(place, before, value.items[twin])
             else:
-                self.edits.insert_item(place, before, self.new_item(place, value, data, j))
-
-    def new_item(self, place: Place, value: List, data: object, position: int) -> Value:
-        like, path = like_item(data, value.items), (*place.path, position_step(position))
-        if value.codec.source.format != "tagged":
-            return self.text.make(data, like, place.type.item_type, path, spelling_at(place.group))
-        from mbsnap.editing.binary_values import Slot
-        from mbsnap.formats.tagged.editor import item_codec
-
-        return self.binary.make(data, Slot(item_codec(value), like, place.type.item_type, path))
+                self.edits.insert_item(place, before, self.maker(value).new_item(place, data, j))
 
     def entries(self, place: Place, old: object, new: object) -> bool:
         """A map that keeps its keys."""
@@ -232,15 +196,15 @@ def _has_paths_apart(value: Value) -> bool:
 def _is_change(place: Place) -> bool:
     """Whether a binary map or set is held as a change to its default."""
     value = place.value
-    is_binary = value.codec.source.format == "tagged"
-    return is_binary and (lists_removed_keys(value) or bool(place.type.base and not value.end))
+    return value.codec.source.records_types and (
+        lists_removed_keys(value) or bool(place.type.base and not value.end)
+    )
 
 
 def _is_spread(struct: Struct, position: int) -> bool:
     """A binary C array has a tag for each element."""
     return (
-        struct.codec.source.format == "tagged"
-        and struct.values[position].codec.type.name == "fixed-array"
+        struct.codec.source.records_types and struct.values[position].codec.type.name == FIXED_ARRAY
     )
 
 

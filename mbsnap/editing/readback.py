@@ -12,13 +12,11 @@ from typing import cast
 from mbsnap import shortcuts
 from mbsnap.editing.edits import Edits
 from mbsnap.editing.expected import Expected, Positions
+from mbsnap.formats.editor import editor_of
+from mbsnap.formats.embedded import body_of, read_as
 from mbsnap.formats.patch import Change, Replacement
-from mbsnap.schema.embedded import decode
-from mbsnap.values.batches import MIN_ROWS, Batch, Table, batches_of
-from mbsnap.values.declared import OPEN
+from mbsnap.values.batches import MIN_ROWS, Batch, batches_of
 from mbsnap.values.model import Column, List, Raw, Scalar, Source, Struct, Value
-from mbsnap.values.spelling import as_bytes
-from mbsnap.values.templates import shifted
 
 _KEYED = ("MapProperty", "SetProperty")
 _PROBES = 64  # the first values of a column, which tell whether edits are common in it
@@ -34,7 +32,11 @@ class ReadBack:
         holds: Callable[[Source, Value, Value], bool],
         holders: dict[Source, list[Source]],
     ) -> None:
-        self.edits, self.source, self.expected = edits, source, Expected(partial(holds, source))
+        self.edits, self.source, self.expected = (
+            edits,
+            source,
+            Expected(partial(holds, source), editor_of(source)),
+        )
         self.holds = holds
         self.bodies = {one.held_in.start: one for one in holders[source] if one.held_in}
         self.planned, self.holders = edits.planned[source], holders
@@ -45,15 +47,14 @@ class ReadBack:
         coded.sort()
         self.marks = array("q", [one // count for one in coded])
         self.edit_at = array("i", [one % count for one in coded])
-        singles = (one.starts for one in self.planned if not isinstance(one.batch, Table))
+        singles = (one.starts for one in self.planned if one.batch is None)
         self.singles = sorted(chain(others, *singles))
         self._maps: dict[int, Value] | None = None
 
     def matches(self, new: Value) -> bool:
         old = self.source.root
         assert old
-        has_trailer = self.source.format == "tagged"
-        if has_trailer and old.codec.data[old.end :] != new.codec.data[new.end :]:
+        if old.codec.data[old.end :] != new.codec.data[new.end :]:
             return False
         return self.values_match(old, new)
 
@@ -68,7 +69,7 @@ class ReadBack:
 
     def values_match(self, old: Value, new: Value) -> bool:
         if body := self.bodies.get(old.start) if old.end else None:
-            return ReadBack(self.edits, body, self.holds, self.holders).matches(_body(new))
+            return ReadBack(self.edits, body, self.holds, self.holders).matches(body_of(new))
         if isinstance(old, List) and isinstance(new, Scalar) and new.value == b"":
             new = List.of([])  # a legacy array of enums, once it is empty, looks like one of bytes
         if old.codec.guessed:
@@ -97,8 +98,6 @@ class ReadBack:
 
     def as_declared(self, old: Value, new: Value) -> tuple[Value, Value]:
         """Legacy maps that were read with a schema's types must be read so again."""
-        from mbsnap.formats.tagged.reader import read_as
-
         if not (declared := self.declared_maps().get(old.start)):
             return old, new
         return read_as(old, declared.codec.type) or old, read_as(new, declared.codec.type) or new
@@ -128,8 +127,8 @@ class ReadBack:
 
     def batches_match(self, old: Batch, new: Batch) -> bool:
         """Row for row. False also when only each value by itself can tell."""
-        if isinstance(old, Table) or isinstance(new, Table):
-            return isinstance(old, Table) and isinstance(new, Table) and self.tables_match(old, new)
+        if old.is_uniform or new.is_uniform:
+            return old.is_uniform and new.is_uniform and self.uniform_match(old, new)
         sample, starts = old.sample, old.starts()
         if not sample.columns or sample.codec.guessed or not self.bodies.keys().isdisjoint(starts):
             return False
@@ -162,24 +161,21 @@ class ReadBack:
             for a, b in parts
         )
 
-    def tables_match(self, old: Table, new: Table) -> bool:
-        """Whether every row has had the edit that was planned for the table, and no other."""
-        starts, last = old.rows.starts, old[-1]
-        if self.source.rows_have_one_size:
-            spans = starts, shifted(starts, last.end - last.start)
-        else:
-            spans = starts[:1], [last.end]
+    def uniform_match(self, old: Batch, new: Batch) -> bool:
+        """Whether every row has had the edit that was planned for the batch, and no other."""
+        assert old.offsets
+        last, spans = old[-1], map(old.offsets, (old.sample.start, old.sample.end))
         return not any(_holding(self.singles, *spans)) and self.below_match(old, new, last)
 
-    def below_match(self, old: Table, new: Table, row: Value) -> bool:
+    def below_match(self, old: Batch, new: Batch, row: Value) -> bool:
         ours, theirs = old.sample, new.sample
         if isinstance(ours, Scalar) and isinstance(theirs, Scalar):
-            return old.rows.packed(ours) == new.rows.packed(theirs)
+            return old.has_scalars_of(new)
         if not ours.columns:
             return isinstance(ours, Raw) and isinstance(theirs, Raw) and ours.data == theirs.data
         change = self.change_of(row) if isinstance(ours, Struct) else None
         positions = self.expected.positions(ours, theirs, change)
-        if positions is None or not self.expected.are_in_table(change, old, new):
+        if positions is None or not self.expected.are_in_uniform(change, old, new):
             return False
         return all(
             self.below_match(
@@ -191,14 +187,6 @@ class ReadBack:
             for i, j in enumerate(positions)
             if j is not None
         )
-
-
-def _body(array: Value) -> Value:
-    """Even one that has lost its last member, and so no longer looks like a body."""
-    from mbsnap.formats.tagged.reader import read
-
-    held = decode(array, OPEN)
-    return read(as_bytes(array) or b"").value if held is array else held
 
 
 def _holding(marks: Sequence[int], starts: Iterable[int], ends: Iterable[int]) -> Iterator[bool]:

@@ -1,26 +1,25 @@
 """Puts edits into a document's own bytes. What is not edited is never encoded again."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import chain, repeat
 from operator import itemgetter
 from typing import cast
 
-from mbsnap.editing.edits import Edits, Planned, editor_of
+from mbsnap.editing.edits import Edits
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import gather
-from mbsnap.formats.patch import Editor, ListEdit, Patch, Replacement, StructEdit
+from mbsnap.formats.editor import Editor, editor_of
+from mbsnap.formats.patch import ListEdit, Patch, Planned, Ranked, Replacement, StructEdit
 from mbsnap.values.model import Scalar, Source, Struct
 
-# Of two at one place, the inner goes first: a struct can end just where its parent gains a member.
-Ranked = tuple[int, int, int, int, bytes]  # start, end, the size of the edited value, sequence, new
 _WHOLE = -1  # the sequence of a patch that replaces a value
 
 
 def splice(edits: Edits) -> bytes:
     """The whole file with the edits made, wrapped as it was."""
     document, bodies = edits.document, edits.bodies()
-    has_sizes = any(source.format == "tagged" for source in edits.planned)
-    ancestors = edits.ancestors() if has_sizes else {}
+    ancestors = cache(edits.ancestors)
 
     def spliced(source: Source) -> bytes:
         planned = list(edits.planned[source])
@@ -29,11 +28,10 @@ def splice(edits: Edits) -> bytes:
             assert old
             new = Replacement(Scalar(spliced(body)), old.codec, old.start, old.end)
             planned.append(Planned(old, new))
-        patches: Iterable[Ranked] = _without_overlaps(_in_order(planned, editor_of(source)))
-        if source.format == "tagged":
-            from mbsnap.editing.sizes import with_sizes
-
-            patches = with_sizes(list(patches), planned, ancestors.get(source, []))
+        editor = editor_of(source)
+        patches = editor.with_sizes(
+            _without_overlaps(_in_order(planned, editor)), planned, lambda: ancestors()[source]
+        )
         return gather(_pieces(source.data, patches))
 
     try:
@@ -91,10 +89,8 @@ def _ranked(planned: Planned, editor: Editor) -> Iterable[Ranked]:
 
 def _filled(patch: Patch, starts: Iterable[int]) -> Iterator[bytes]:
     """The patch of each struct, with that struct's own number for the placeholder."""
-    from mbsnap.formats.tagged.scalars import Number
-
-    assert patch.varying and isinstance(patch.varying.codec, Number)
-    pack, numbers = patch.varying.codec.layout.pack, patch.varying.numbers
+    assert patch.varying and isinstance(patch.varying.value, int | float)
+    pack, numbers = patch.varying.pack, patch.varying.numbers
     before, _, after = patch.new.rpartition(pack(patch.varying.value))
     return (before + pack(numbers[start]) + after for start in starts)
 

@@ -8,7 +8,6 @@ from typing import Any
 from mbsnap.entities.search import Entities
 from mbsnap.snapshot import Snapshot
 from mbsnap.values import paths
-from mbsnap.values.batches import Table
 from mbsnap.values.model import List, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.paths import Path
@@ -73,8 +72,8 @@ def _members(group: Group, path: Path) -> Iterator[tuple[Path, int, int]]:
 
 def _border_sums(group: Group, sample: Struct) -> list[int]:
     """Where the structs start, and where each member ends, summed over the group."""
-    if isinstance(group.batch, Table):
-        return [sum(group.batch.rows.offsets(at)) for at in _borders(sample)]
+    if offsets := group.batch.offsets:
+        return [sum(offsets(at)) for at in _borders(sample)]
     return list(map(sum, zip(*map(_borders, group.batch), strict=True)))
 
 

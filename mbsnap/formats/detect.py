@@ -1,12 +1,13 @@
 """Finds a file's wrappers and format from its content, and reads it."""
 
 import re
+from typing import Literal
 
 from mbsnap import shortcuts
 from mbsnap.errors import MbsnapError
 from mbsnap.files import read_file
 from mbsnap.formats import compression, refusals, text
-from mbsnap.formats.document import Document, Format, ReadOptions, Wrapper, describe_layers
+from mbsnap.formats.document import TITLES, Document, ReadOptions, Wrapper, describe_layers
 from mbsnap.formats.game_header import GameHeader
 from mbsnap.formats.json.leniency import GAP
 from mbsnap.formats.tagged.header import is_tagged
@@ -43,15 +44,17 @@ def read_document(file: str, options: ReadOptions, data: bytes | None = None) ->
     return document
 
 
-def sniff(file: str, data: bytes, options: ReadOptions) -> Format:
-    """The format that the data would be read as."""
+def exactness(file: str, data: bytes, options: ReadOptions) -> int:
+    """The higher, the more of a value the data's format keeps."""
     try:
-        return _format(_unwrap(_split(data, options.offset)[1], options, [], []))
+        return list(TITLES).index(
+            _format(_unwrap(_split(data, options.offset)[1], options, [], []))
+        )
     except MbsnapError as error:
         raise MbsnapError(error.cause, file, error.place) from None
 
 
-def _format(payload: bytes) -> Format:
+def _format(payload: bytes) -> Literal["json", "msgpack", "tagged"]:
     if is_tagged(payload):
         return "tagged"
     return "msgpack" if _MSGPACK_CONTAINER.match(payload) else "json"

@@ -4,16 +4,17 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from io import BytesIO
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from mbsnap.errors import MbsnapError
 from mbsnap.files import MAX_SIZE
 from mbsnap.formats.game_header import GameHeader
 from mbsnap.values import export_text
-from mbsnap.values.batches import FIRST_FEW, Batch, Opened, check
+from mbsnap.values.batches import FIRST_FEW, Batch, check
 from mbsnap.values.model import Source, Value
 
-Format = Literal["json", "msgpack", "tagged"]
+# Of each format, the least exact first.
+TITLES = {"json": "JSON", "msgpack": "MessagePack", "tagged": "Unreal tagged properties"}
 LAZY_FROM = 1 << 20  # bytes; a smaller file is checked whole in less time than start-up takes
 
 
@@ -53,7 +54,6 @@ def gather(pieces: Iterable[bytes | memoryview]) -> bytes:
 
 @dataclass
 class Document:
-    format: Format
     source: Source
     value: Value
     facts: dict[str, str | int] = field(default_factory=dict)
@@ -74,7 +74,7 @@ class Document:
     @cached_property
     def batch(self) -> Batch:
         """The root. Every walk starts here, so that each sorts a column at most once."""
-        return Opened([self.value])
+        return Batch.of([self.value])
 
     @property
     def layers(self) -> list[str]:
@@ -93,4 +93,4 @@ class Document:
 
     def has_text_structs(self) -> bool:
         """Whether any struct is written as text, with its floats rounded."""
-        return self.format != "tagged" and export_text.occurs_in(self.source.data)
+        return not self.source.records_types and export_text.occurs_in(self.source.data)

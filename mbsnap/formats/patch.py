@@ -1,17 +1,19 @@
 """Changes to one value, and the changes to bytes that a format makes of them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-from mbsnap.values.model import Codec, Scalar, Struct, Value
+from mbsnap.values.batches import Batch, Offsets
+from mbsnap.values.model import Codec, Scalar, Value
 
 
 class Varying(Scalar):
     """A number that differs from one struct to the next, so that one edit can serve them all."""
 
-    __slots__ = ("numbers",)
+    __slots__ = ("numbers", "pack")
     numbers: Mapping[int, float]  # by where the edited struct starts
+    pack: Callable[[float], bytes]
 
 
 class Insert(NamedTuple):
@@ -55,7 +57,6 @@ class Replacement(NamedTuple):
 
 
 Change = StructEdit | ListEdit | Replacement
-Offsets = Callable[[int], Sequence[int]]  # where a place in a batch's sample lies in each row
 
 
 class Patch(NamedTuple):
@@ -65,14 +66,32 @@ class Patch(NamedTuple):
     varying: Varying | None = None  # whose placeholder it holds
 
 
-class Editor(Protocol):
-    """Each format's `editor` module."""
+# Of two at one place, the inner goes first: a struct can end just where its parent gains a member.
+Ranked = tuple[int, int, int, int, bytes]  # start, end, the size of the edited value, sequence, new
 
-    def can_change(self, container: Value) -> bool:
-        """Whether it can gain or lose parts, other than by being replaced whole."""
 
-    def struct_patches(self, struct: Struct, edit: StructEdit) -> Iterator[Patch]: ...
+class Planned(NamedTuple):
+    """A change to one value, or to a uniform batch's sample that stands for each of its rows."""
 
-    def list_patches(self, items: Value, edit: ListEdit) -> Iterator[Patch]: ...
+    value: Value
+    change: Change
+    batch: Batch | None = None
+    offsets: Offsets = lambda at: [at]
 
-    def replaced(self, old: Value, new: Replacement) -> bytes: ...
+    @property
+    def starts(self) -> Sequence[int]:
+        return self.batch.starts() if self.batch else [self.value.start]
+
+    @property
+    def extent(self) -> tuple[int, int]:
+        if self.batch is None:
+            return self.value.start, self.value.end
+        return self.batch[0].start, self.batch[len(self.batch) - 1].end
+
+
+class Ancestors(NamedTuple):
+    """Some of a batch's values, which hold edited ones."""
+
+    batch: Batch
+    rows: set[int]
+    positions: set[int]  # of the members that do, in a struct

@@ -1,15 +1,15 @@
 """Templates for JSON and MessagePack, whose scalars vary in length: a regular expression each."""
 
 import re
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from itertools import compress, repeat
 from operator import methodcaller
 
-from mbsnap.values.model import MAX_RECORDS, Plain, Scalar, Source
-from mbsnap.values.templates import Rows, Sample, Template, shifted
+from mbsnap.values.model import MAX_RECORDS, Plain, Scalar
+from mbsnap.values.templates import Rows, Sample, Template, TemplateSource, shifted
 
 _MOST_TEMPLATES = 256  # a file with more has too few repeats to repay compiling them
 _ROWS_AT_ONCE, _CHUNK = 1024, 1 << 16
@@ -26,7 +26,7 @@ def may_have_too_many(data: bytes, openers: Iterable[int], least_size: int) -> b
     return most > MAX_RECORDS
 
 
-class PatternSource(Source, ABC):
+class PatternSource(TemplateSource):
     holes: Sequence[bytes]  # a pattern for each kind of scalar that a column can hold
     boundary = b""  # what must follow a scalar, when nothing else in the pattern does
     separator = b""
@@ -99,11 +99,6 @@ class _Rows(Rows):
 
     def is_constant(self, leaf: Scalar) -> bool:
         return leaf.end not in self._columns
-
-    def extremes(self, leaf: Scalar) -> Sequence[Plain]:
-        if type(leaf.value) is bool:
-            return False, True
-        return [leaf.value] if self.is_constant(leaf) else ()
 
     def scalars(self, leaf: Scalar) -> Sequence[Plain]:
         if leaf.end not in self._columns:

@@ -18,7 +18,7 @@ def compare_payloads(
     """`left_out` are places on each side that the caller compares by itself."""
     client, server, schema = comparer.client, comparer.server, comparer.schema
     ours, theirs = client.task_lists, server.task_lists
-    root = as_saved(server.type) if client.document.source.is_save else server.type
+    root = as_saved(server.type) if client.source.is_save else server.type
     type_ = with_tasks(root, ours, schema)
     if len(ours) == len(theirs) == 1 and _address(ours[0]) != _address(theirs[0]):
         a, b = (List.of([one.value]) if is_one_record(one) else one.value for one in ours + theirs)

@@ -8,7 +8,7 @@ from mbsnap.comparison.diagnosis import Diagnosis
 from mbsnap.findings import Finding
 from mbsnap.massbattle.battle import Battle
 from mbsnap.massbattle.tasks import MERGE_MEMBERS
-from mbsnap.values.batches import FIRST_FEW, Batch, Table
+from mbsnap.values.batches import FIRST_FEW, Batch
 from mbsnap.values.declared import UNKNOWN, Member
 from mbsnap.values.model import Value
 from mbsnap.values.paths import Label, Path
@@ -104,6 +104,6 @@ def _values(battle: Battle, of_agent: bool, member: Member) -> Iterator[Value]:
 
 
 def _distinct(batch: Batch) -> Iterator[Value]:
-    if isinstance(batch, Table) and batch.is_constant:
+    if batch.is_constant:
         return iter([batch.sample])
     return iter(batch)

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from mbsnap.errors import MbsnapError
 from mbsnap.schema.merging import merged, says_nothing_of_shape
-from mbsnap.values.batches import Table
 from mbsnap.values.declared import (
     ArrayType,
     InstancedType,
@@ -71,8 +70,7 @@ def find_records(
             if telltales and not any(_names_any(value, telltales) for value in group.batch):
                 continue
         in_doubt |= is_named and (isinstance(sample, Raw) or is_null(sample) or _is_garbled(group))
-        is_flat = isinstance(group.batch, Table) and not group.batch.node.has_lists
-        if sample.columns and not (is_flat and scores):
+        if sample.columns and (group.batch.may_hold_lists or not scores):
             waiting += ((child, in_map or isinstance(sample, Map)) for child in group.children())
     best = max(scores.values(), default=0)
     found = [place for place in scores if scores[place] == best] or ([] if in_doubt else empty)

@@ -4,21 +4,21 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from mbsnap.editing.edits import NOT_EDITABLE, Edits
-from mbsnap.editing.naming import Spell, keeps_names, preceding, spelling_among
 from mbsnap.errors import MbsnapError, near_names
 from mbsnap.findings import Finding
 from mbsnap.formats.patch import Insert, StructEdit
 from mbsnap.migration.strandings import Strandings
 from mbsnap.schema.deltas import as_delta, as_saved
-from mbsnap.schema.wire import as_written
 from mbsnap.snapshot import Snapshot
 from mbsnap.tally import Tally
 from mbsnap.values.batches import Part
 from mbsnap.values.declared import Member, ScalarType, StructType, Type, mismatch
 from mbsnap.values.describe import brief
 from mbsnap.values.model import Struct
+from mbsnap.values.naming import Spell, keeps_names, preceding, spelling_among
 from mbsnap.values.paths import member_step, printed
 from mbsnap.values.places import Group
+from mbsnap.values.wire_types import as_written
 
 
 class Filler:
@@ -39,7 +39,7 @@ class Filler:
         # Only a user's schema has types for what lies below an untyped value.
         if isinstance(declared, ScalarType) or (type(declared) is Type and not self.schema.file):
             return
-        is_binary = sample.codec.source.format == "tagged"
+        is_binary = sample.codec.source.records_types
         if isinstance(sample, Struct) and isinstance(struct, StructType):
             if keeps_names(sample):
                 spell = str

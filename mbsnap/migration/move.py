@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from mbsnap.comparison.comparer import same
 from mbsnap.editing.edits import NOT_EDITABLE, Edits
-from mbsnap.editing.naming import preceding, spelling_at
 from mbsnap.editing.removal import parts_named
 from mbsnap.findings import Finding, finding
 from mbsnap.formats.patch import Insert, StructEdit
@@ -18,6 +17,7 @@ from mbsnap.snapshot import Snapshot
 from mbsnap.tally import Tally
 from mbsnap.values.describe import brief
 from mbsnap.values.model import List, Struct, Value
+from mbsnap.values.naming import preceding, spelling_at
 from mbsnap.values.paths import Pattern, is_member_step, member_name, printed
 from mbsnap.values.places import Group, Place
 from mbsnap.values.records import Numbered

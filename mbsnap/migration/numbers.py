@@ -5,11 +5,10 @@ from math import isnan
 
 from mbsnap import shortcuts
 from mbsnap.editing.edits import Edits
-from mbsnap.formats.patch import Insert, StructEdit, Varying
+from mbsnap.formats.editor import editor_of
+from mbsnap.formats.patch import Insert, StructEdit
 from mbsnap.values.model import Codec, Scalar, Value
 from mbsnap.values.places import Group
-
-_PLACEHOLDER = b"\xa5\x5a\xc3\x3c" * 2
 
 
 def insert_numbers(
@@ -21,19 +20,14 @@ def insert_numbers(
     removals: set[str],
 ) -> None:
     """`numbers` are by row. `insert` puts one into a member, and `codec` is a binary number's."""
-    from mbsnap.formats.tagged.scalars import Number
-
-    assert isinstance(codec, Number)
-    if not shortcuts.enabled or codec.layout.size < 4 or any(map(isnan, numbers.values())):
+    varying = editor_of(codec.source).varying(codec) if shortcuts.enabled else None
+    if not varying or any(map(isnan, numbers.values())):
         for row, number in numbers.items():
             edits.change(
                 group, StructEdit([insert(Scalar(number, codec))], removals=removals), [row]
             )
         return
-    varying, starts = (
-        Varying(codec.layout.unpack_from(_PLACEHOLDER)[0], codec),
-        group.batch.starts(),
-    )
+    starts = group.batch.starts()
     varying.numbers = {starts[row]: number for row, number in numbers.items()}
     edit = StructEdit([insert(varying)._replace(varying=varying)], removals=removals)
     edits.change(group, edit, list(numbers))

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from mbsnap.editing.naming import Spell
 from mbsnap.errors import suggestion
-from mbsnap.schema.wire import as_written, wire_type
 from mbsnap.values.declared import OPEN, ScalarType, StructType, Type
 from mbsnap.values.model import NAME, Codec, List, Scalar, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE
+from mbsnap.values.naming import Spell
 from mbsnap.values.paths import is_member_step, member_name
 from mbsnap.values.places import Group, Place
 from mbsnap.values.routes import type_path
+from mbsnap.values.wire_types import as_written, wire_type
 
 _FRAGMENT = re.compile(rf"\[{STRUCT_TYPE}=(\w+)\]", re.IGNORECASE)
 
@@ -23,7 +23,7 @@ class UnknownType(Exception):
 class Parents:
     def __init__(self, holder: Group, spell: Spell) -> None:
         self.holder, self.schema, self.spell = holder, holder.schema, spell
-        self.is_binary = holder.sample.codec.source.format == "tagged"
+        self.is_binary = holder.sample.codec.source.records_types
 
     def require_declared(self, type_: Type, steps: Sequence[str]) -> None:
         """A mistyped name would strand the value."""

@@ -6,19 +6,19 @@ from collections.abc import Mapping, Sequence
 
 from mbsnap.comparison.comparer import same
 from mbsnap.editing.edits import NOT_EDITABLE, Edits
-from mbsnap.editing.naming import Spell, keeps_names, spelling_among, standardize
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding
+from mbsnap.formats.editor import editor_of
 from mbsnap.formats.patch import StructEdit
 from mbsnap.schema.redirects import NESTED, Redirects
 from mbsnap.snapshot import Snapshot
 from mbsnap.tally import Tally
-from mbsnap.values.batches import Table
 from mbsnap.values.declared import OPEN, UNKNOWN, EnumType, InstancedType, StructType, Type
 from mbsnap.values.describe import brief
 from mbsnap.values.export_text import is_type_path
 from mbsnap.values.model import Map, Scalar, Struct, Value, text_of
 from mbsnap.values.names import STRUCT_TYPE, short_name
+from mbsnap.values.naming import Spell, keeps_names, spelling_among, standardize
 from mbsnap.values.paths import Step, member_step, printed
 from mbsnap.values.places import Group, Place
 from mbsnap.values.wire import TEXT_FORMS, short_type_name
@@ -203,19 +203,14 @@ class _Renamer:
 
     def tag_types(self, group: Group) -> Mapping[str, str]:
         """The new paths of the structs and enums that the group's tags name."""
-        if group.sample.codec.source.format != "tagged" or not self.edits.lies_in_file(
-            group.sample
-        ):
+        source = group.sample.codec.source
+        if not (source.records_types and self.edits.lies_in_file(group.sample)):
             return {}
-        from mbsnap.formats.tagged.editor import type_names
-
         # Only a legacy container's inner tag can differ between structs of one shape.
-        is_alike = isinstance(group.batch, Table) or not group.sample.codec.source.has_inner_tags
+        is_alike = group.batch.is_uniform or not source.has_inner_tags
         structs = [group.sample] if is_alike else group.batch
-        paths = {}
-        for name, package in dict.fromkeys(
-            one[:2] for struct in structs for one in type_names(struct)
-        ):
+        paths, type_names = {}, editor_of(source).type_names
+        for name, package in dict.fromkeys(one for struct in structs for one in type_names(struct)):
             if new := self.redirects.type_path(f"{package}.{name}" if package else name):
                 if name not in self.type_paths:
                     self.tally.add(

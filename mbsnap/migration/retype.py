@@ -3,19 +3,18 @@
 from math import copysign, isfinite, isnan
 
 from mbsnap.editing.edits import Edits
+from mbsnap.formats.editor import editor_of
 from mbsnap.formats.patch import Insert, StructEdit
-from mbsnap.formats.tagged.scalars import NUMBERS
-from mbsnap.formats.tagged.stream import Stream
 from mbsnap.migration.numbers import insert_numbers
-from mbsnap.schema.wire import wire_type
 from mbsnap.tally import Tally
 from mbsnap.values.batches import Part
 from mbsnap.values.declared import Type
 from mbsnap.values.describe import brief
-from mbsnap.values.model import Codec, Column, List, Map, Raw, Scalar, Struct, Value, narrow
+from mbsnap.values.model import Codec, Column, List, Map, Raw, Scalar, Source, Struct, Value, narrow
 from mbsnap.values.names import ITEMS, REMOVED
 from mbsnap.values.places import Group
-from mbsnap.values.wire import CONTAINERS, FIXED_ARRAY, WireType, label
+from mbsnap.values.wire import CONTAINERS, FIXED_ARRAY, NUMBERS, WireType, label
+from mbsnap.values.wire_types import wire_type
 
 
 class _Inexact(Exception):
@@ -29,7 +28,7 @@ def retype(edits: Edits, tally: Tally, group: Group, part: Part, declared: Type)
     name, stream = sample.names[position], sample.codec.source
     slot = sample.values.codecs[position].type if sample.values.ends[position] else None
     old = slot or sample.values[position].codec.type
-    if not isinstance(stream, Stream) or (new := _renumbered(old, wire_type(declared))) == old:
+    if (new := _renumbered(old, wire_type(declared))) == old:
         return False
     step, numbers = group.step(0, position), {}
     for child in group.below(part):
@@ -46,7 +45,7 @@ def retype(edits: Edits, tally: Tally, group: Group, part: Part, declared: Type)
                 message = f"it is now {label(new)}, which cannot hold {error} exactly"
                 tally.add("schema", group, [step], message, [child.owner(at)])
     if numbers:
-        codec = stream.layouts(new)[0]
+        codec = editor_of(stream).number_codec(stream, new)
         insert_numbers(edits, group, numbers, codec, lambda one: Insert(name, one, name), {name})
     tally.add("retyped", group, [step], f"{label(old)} becomes {label(new)}")
     return True
@@ -89,7 +88,7 @@ def _exactly(number: float, wire: WireType) -> float:
     raise _Inexact(brief(Scalar(number)))
 
 
-def _converted(value: Value, wire: WireType, stream: Stream) -> Value:
+def _converted(value: Value, wire: WireType, stream: Source) -> Value:
     def each(column: Column, item: WireType) -> Column:
         if not _is_number(item):
             return column
@@ -116,4 +115,7 @@ def _converted(value: Value, wire: WireType, stream: Stream) -> Value:
     if not isinstance(value.value, int | float):
         raise _Inexact(brief(value))
     number = wire.children[0] if wire.children else wire
-    return Scalar(_exactly(value.value, number), Codec(stream.layouts(number)[0].form, wire))
+    return Scalar(
+        _exactly(value.value, number),
+        Codec(editor_of(stream).number_codec(stream, number).form, wire),
+    )

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from mbsnap.schema.moves import move_flag, record_of
-from mbsnap.schema.wire import wire_type
 from mbsnap.values.declared import Member, ScalarType, StructType, Type, mismatch
 from mbsnap.values.model import Scalar, Struct, Value
 from mbsnap.values.names import fold
 from mbsnap.values.paths import Path, member_step, printed
 from mbsnap.values.places import Group
 from mbsnap.values.wire import conflict
+from mbsnap.values.wire_types import wire_type
 
 _KINDS = {"bool": (bool,), "int": (int,), "float": (int, float), "double": (int, float)}
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from mbsnap import shortcuts
 from mbsnap.comparison.shapes import is_vector
-from mbsnap.formats.tagged.natives import NATIVES
+from mbsnap.formats.embedded import is_engine_struct
 from mbsnap.massbattle.tasks import AGENT, TASK, struct
 from mbsnap.query.statement import Needs
 from mbsnap.schema.load import Schema
@@ -158,7 +158,8 @@ def _may_hold_records(items: Group) -> bool:
     recorded, declared = items.sample.codec.type.children, items.type.item_type
     if declared is not OPEN:
         return isinstance(declared, StructType) and not declared.native
-    return not recorded or recorded[0].struct_name not in ("", "InstancedStruct", *NATIVES)
+    name = recorded[0].struct_name if recorded else None
+    return name is None or not (name == "" or is_engine_struct(name))
 
 
 def declared_tables(schema: Schema) -> Iterator[Declared]:

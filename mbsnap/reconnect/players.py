@@ -132,7 +132,7 @@ class PlayerPolicy(LossPolicy):
         for index, copies in enumerate(claims):
             if after and not copies:
                 path = () if is_one_record(after) else (*after.path, position_step(index))
-                comparer.unpaired(CLIENT, path, new[index], type_, "player")
+                comparer.log.unpaired(CLIENT, path, new[index], type_, "player")
 
     def player(
         self, comparer: Comparer, new: Value, old: Value, type_: Type, path: Path, who: str

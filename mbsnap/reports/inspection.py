@@ -5,11 +5,11 @@ from io import StringIO
 from typing import Any
 
 from mbsnap.findings import Report
+from mbsnap.formats.document import TITLES
 from mbsnap.reports.escape import visible
 from mbsnap.values.outline import Outline
 from mbsnap.wording import plural
 
-_FORMATS = {"json": "JSON", "msgpack": "MessagePack", "tagged": "Unreal tagged properties"}
 _TASK_ROWS, _TASK_ROWS_BESIDE_ENTITIES, _MERGES = 12, 3, 4
 _FRAGMENTS, _MEMBERS = 16, 25
 
@@ -52,7 +52,7 @@ def inspection_lines(report: Report, width: int) -> Iterator[tuple[str, str]]:
 
 
 def describe_file(facts: dict[str, Any]) -> Iterator[str]:
-    parts = [_FORMATS[facts["format"]]]
+    parts = [TITLES[facts["format"]]]
     if "tags" in facts:
         parts.append(f"{facts['tags']} tags")
         parts.append(f"GVAS save from {facts['engine']}" if "engine" in facts else "no header")

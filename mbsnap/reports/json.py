@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from mbsnap.findings import Finding, Report
-from mbsnap.formats.json.writer import dumps
+from mbsnap.formats.writers import Target
 
 REPORT_VERSION = 1
 
@@ -17,7 +17,7 @@ def render(report: Report, failing: Collection[str]) -> str:
         "findings": list(map(as_object, report.findings)),
         **{name: section() for name, section in report.sections.items()},
     }
-    return dumps(document).decode()
+    return Target.json.dumps(document).decode()
 
 
 def as_object(one: Finding) -> dict[str, Any]:

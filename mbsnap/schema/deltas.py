@@ -4,12 +4,12 @@ from collections.abc import Hashable
 from dataclasses import replace
 from functools import lru_cache
 
-from mbsnap.schema.wire import as_written
 from mbsnap.values.canonical import canonical_column
 from mbsnap.values.declared import ArrayType, Definitions, MapType, Member, StructType, Type
 from mbsnap.values.model import Codec, Column, List, Map, Struct, Value
 from mbsnap.values.names import ITEMS, REMOVED
 from mbsnap.values.spelling import as_map, lists_removed_keys
+from mbsnap.values.wire_types import as_written
 
 
 @lru_cache(maxsize=256)

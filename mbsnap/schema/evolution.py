@@ -9,8 +9,9 @@ from mbsnap.findings import Finding, finding
 from mbsnap.schema import first_version
 from mbsnap.schema.containers import item_of
 from mbsnap.schema.headers import stock
-from mbsnap.schema.redirects import Redirects, redirect_line, reflected_name
+from mbsnap.schema.redirects import Redirects, redirect_line, reflected_name, renamed_type
 from mbsnap.schema.tightening import tightened
+from mbsnap.schema.vocabulary import ref_target
 
 Json = dict[str, Any]
 
@@ -22,12 +23,6 @@ _UNKNOWN: Any = object()
 def compare_schemas(old: Json, new: Json, redirects: Redirects, file: str) -> list[Finding]:
     comparison = _Comparison(old, new, redirects, file)
     return [*comparison.roots(ref_target(old), ref_target(new)), *comparison.run()]
-
-
-def renamed_type(name: str, redirects: Redirects) -> str:
-    """The C++ name that redirects give to a struct, class or enum."""
-    reflected = reflected_name(name)
-    return name.removesuffix(reflected) + (redirects.type_path(reflected) or reflected)
 
 
 class _Comparison:
@@ -337,10 +332,6 @@ def _values(enum: Json) -> Json:
 
 def _names(definition: Json) -> set[str]:
     return {*_members(definition), *_values(definition)}
-
-
-def ref_target(node: Json) -> str:
-    return str(node.get("$ref", "")).rpartition("/")[2]
 
 
 def _default(node: Json) -> Any:

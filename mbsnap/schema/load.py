@@ -9,7 +9,8 @@ from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
 from mbsnap.errors import MbsnapError
-from mbsnap.schema import deltas, embedded
+from mbsnap.formats import embedded
+from mbsnap.schema import deltas
 from mbsnap.schema.containers import implied_keywords, item_of
 from mbsnap.schema.store import read_builtin, read_schema
 from mbsnap.schema.vocabulary import assertions, check_keywords, target_of

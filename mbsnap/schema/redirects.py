@@ -118,6 +118,12 @@ def reflected_name(cpp_name: str) -> str:
     return cpp_name[1:] if cpp_name.startswith(("F", "U", "A")) else cpp_name
 
 
+def renamed_type(name: str, redirects: Redirects) -> str:
+    """The C++ name that redirects give to a struct, class or enum."""
+    reflected = reflected_name(name)
+    return name.removesuffix(reflected) + (redirects.type_path(reflected) or reflected)
+
+
 def redirect_line(struct: str, old: str, new: str, package: str = "") -> str:
     owner = "".join(f"{part}." for part in (package, reflected_name(struct)) if part)
     return f'+PropertyRedirects=(OldName="{owner}{old}",NewName="{owner}{new}")'

@@ -6,10 +6,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from mbsnap.findings import Finding, finding
-from mbsnap.schema.evolution import renamed_type
 from mbsnap.schema.load import Json, Schema
 from mbsnap.schema.moves import Move, move_flag, record_of
-from mbsnap.schema.redirects import Redirects
+from mbsnap.schema.redirects import Redirects, renamed_type
 from mbsnap.values.declared import OPEN, InstancedType, OptionalType, StructType, Type
 from mbsnap.values.describe import type_name
 from mbsnap.values.names import STRUCT_TYPE

@@ -121,3 +121,7 @@ def _reference_faults(reference: str, document: Json) -> Iterator[str]:
     except LookupError:
         near = suggestion(reference.rpartition("/")[2], document["$defs"])
         yield f"{reference} is not defined{near}"
+
+
+def ref_target(node: Json) -> str:
+    return str(node.get("$ref", "")).rpartition("/")[2]

@@ -13,7 +13,7 @@ from mbsnap.values.selection import holders
 
 def damage(snapshot: Snapshot) -> list[Finding]:
     """None, unless the reading so far has met some."""
-    is_damaged = snapshot.document.source.may_be_damaged
+    is_damaged = snapshot.source.may_be_damaged
     return _among(snapshot.root.group.walk(), snapshot.file) if is_damaged else []
 
 

@@ -42,7 +42,6 @@ class ColumnValidator:
         # A float's bounds apply to the narrowed value, so they cannot be checked as it stands.
         as_found = self.kind and (self.kind != "float" or type_.keywords == {"type": "number"})
         self.column = self._compile({"items": type_.keywords if as_found else False}).is_valid
-        self.is_a_range = type_.keywords.keys() <= {"type", "minimum", "maximum"}
         self.explanations: dict[tuple[object, ...], str] = {}
 
     @cached_property
@@ -82,9 +81,6 @@ class ColumnValidator:
             return {row: fault for row, value in enumerate(batch) if (fault := self.fault(value))}
         # A recorded enum is checked by its short name, which only `fault` gives it.
         as_found = batch.sample.codec.form != "enum"
-        extremes = batch.extremes() if as_found else ()
-        if extremes and (self.is_a_range or len(extremes) == 1) and self.passes(extremes):
-            return {}
         scalars = batch.scalars()
         if as_found and self.passes(scalars):
             return {}

@@ -10,7 +10,6 @@ from mbsnap.tally import Tally
 from mbsnap.validation.damage import damage
 from mbsnap.validation.keywords import Fault, validator_of
 from mbsnap.validation.unknown_types import unknown_types
-from mbsnap.values.batches import Part, Table
 from mbsnap.values.declared import (
     OPEN,
     UNKNOWN,
@@ -25,7 +24,7 @@ from mbsnap.values.declared import (
 )
 from mbsnap.values.describe import brief, type_name
 from mbsnap.values.export_text import is_type_path
-from mbsnap.values.model import Map, Scalar, Struct, is_damaged, is_null, text_of
+from mbsnap.values.model import Map, Struct, is_damaged, is_null, text_of
 from mbsnap.values.paths import Path, Step, key_step, member_step
 from mbsnap.values.places import Group, Place
 from mbsnap.values.selection import select
@@ -83,23 +82,8 @@ class _Checker:
             return
         if isinstance(group.sample, Struct) and isinstance(group.type, StructType):
             self.members(group, group.sample.names, group.type)
-        for part in group.batch.parts:
-            if not self.check_column(group, part):
-                for child in group.below(part):
-                    self.check(child)
-
-    def check_column(self, group: Group, part: Part) -> bool:
-        """A table's scalars need a group only if they are faulty. False for any other part."""
-        column, sample = part.column, group.sample
-        if not (isinstance(column, Table) and isinstance(sample, Struct)):
-            return False
-        declared = group.type.child(sample.names[part.position(0)])[1]
-        is_scalar = type(column.sample) is Scalar and not is_null(column.sample)
-        if not (is_scalar and isinstance(declared, ScalarType)):
-            return False
-        if declared.keywords and (faults := validator_of(declared, self.schema).faults(column)):
-            self.report(next(group.below(part)), faults)
-        return True
+        for child in group.children():
+            self.check(child)
 
     def report(self, group: Group, faults: Mapping[int, Fault], *below: Step) -> None:
         if not faults:

@@ -26,7 +26,7 @@ def unknown_types(snapshot: Snapshot, groups: Sequence[Group]) -> list[Finding]:
     if not (unknown := [path for path in by_path if schema.instanced(path) is OPEN]):
         return []
     # Headers that lie in no module have no package, so the file's own word on them counts.
-    known = [*by_path, *snapshot.document.source.type_paths()]
+    known = [*by_path, *snapshot.source.type_paths()]
     covered = {_package(one) for one in known if short_type_name(one) in schema.without_package}
     structs = [one for name in schema.own if isinstance(one := schema.named(name), StructType)]
     covered |= {

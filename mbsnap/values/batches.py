@@ -13,7 +13,6 @@ from operator import attrgetter, itemgetter, not_, sub
 from mbsnap import shortcuts
 from mbsnap.values.model import (
     MAX_DEPTH,
-    NOWHERE,
     TOO_DEEP,
     Codec,
     Column,
@@ -26,7 +25,7 @@ from mbsnap.values.model import (
     Value,
 )
 from mbsnap.values.names import shape_of
-from mbsnap.values.templates import Rows, Sample, Template
+from mbsnap.values.templates import Rows, Sample, Template, TemplateSource
 
 MIN_ROWS = 16  # fewer are quicker to read one by one
 LONG_LIST = 128  # one that is sorted by itself, and not with its neighbours' items
@@ -35,6 +34,7 @@ _MOST_VALUES = 56  # in a sample; larger records seldom repeat exactly
 _MOST_MISSES = 8  # templates that fit few of a column's records
 
 Sorted = list[tuple[Sequence[int], "Batch"]]  # each batch, after its positions in the column
+Offsets = Callable[[int], Sequence[int]]  # where a place in a batch's sample lies in each row
 
 
 class Part:
@@ -44,7 +44,7 @@ class Part:
 
     def __init__(
         self,
-        column: "Column | Table",
+        column: "Column | Batch",
         owners: Sequence[int],
         positions: int | Sequence[int],
         is_key: bool = False,
@@ -64,7 +64,14 @@ class Part:
 
 
 class Batch(ABC):
+    """Values of one kind, type and shape."""
+
     __slots__ = ("_parts", "sample")
+    is_uniform = False  # whether all that lies below its values is alike too, but for the scalars
+
+    @staticmethod
+    def of(values: Sequence[Value]) -> "Batch":
+        return _Opened(values)
 
     def __init__(self, sample: Value) -> None:
         self.sample = sample  # like each of its values, but for their scalars and lengths
@@ -83,9 +90,31 @@ class Batch(ABC):
     def scalars(self) -> Sequence[Plain]:
         """Of a batch of scalars."""
 
-    def extremes(self) -> Sequence[Plain]:
-        """The least and greatest scalar that it can hold, if that is known without reading it."""
-        return ()
+    def copies(self, rows: Sequence[int]) -> Iterable[Value]:
+        """Some of its values, which may not know where they lie."""
+        return map(self.__getitem__, rows)
+
+    @property
+    def offsets(self) -> Offsets | None:
+        """Of a uniform batch."""
+        return None
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether every row is known to hold just what the sample does."""
+        return False
+
+    @property
+    def may_hold_lists(self) -> bool:
+        return True
+
+    def has_scalars_of(self, other: "Batch") -> bool:
+        """Row for row and bit for bit."""
+        return repr(list(self.scalars())) == repr(list(other.scalars()))
+
+    def below(self, position: int, side: int = -1) -> "Batch":
+        """Of a uniform batch: what stands at this position in each value."""
+        raise NotImplementedError
 
     def starts(self) -> Sequence[int]:
         return [value.start for value in self]
@@ -108,7 +137,7 @@ class Batch(ABC):
         return iter(())
 
 
-class Opened(Batch):
+class _Opened(Batch):
     """Values that were read one by one."""
 
     __slots__ = ("values",)
@@ -161,10 +190,11 @@ def _joined(columns: Sequence[Column], is_key: bool) -> Iterator[Part]:
         )
 
 
-class Table(Batch):
+class _Table(Batch):
     """The rows that fit a template, or the values at one place inside them."""
 
     __slots__ = ("_read", "node", "rows")
+    is_uniform = True
 
     def __init__(self, node: Sample, rows: Rows, read: Callable[[int], Value]) -> None:
         super().__init__(node.value)
@@ -180,20 +210,35 @@ class Table(Batch):
         assert isinstance(self.sample, Scalar)
         return self.rows.scalars(self.sample)
 
-    def extremes(self) -> Sequence[Plain]:
-        return self.rows.extremes(self.sample) if isinstance(self.sample, Scalar) else ()
+    def copies(self, rows: Sequence[int]) -> Iterable[Value]:
+        if isinstance(sample := self.sample, Scalar):
+            return map(Scalar, map(self.scalars().__getitem__, rows), repeat(sample.codec))
+        return super().copies(rows)
+
+    @property
+    def offsets(self) -> Offsets:
+        return self.rows.offsets
+
+    @property
+    def may_hold_lists(self) -> bool:
+        return self.node.has_lists
+
+    def has_scalars_of(self, other: Batch) -> bool:
+        ours, theirs = self.sample, other.sample
+        if isinstance(other, _Table) and isinstance(ours, Scalar) and isinstance(theirs, Scalar):
+            return self.rows.packed(ours) == other.rows.packed(theirs)
+        return super().has_scalars_of(other)
 
     def starts(self) -> Sequence[int]:
         return self.rows.offsets(self.sample.start)
 
     @property
     def is_constant(self) -> bool:
-        """Whether every row holds just what the sample does."""
         return all(map(self.rows.is_constant, self.node.scalars()))
 
-    def below(self, position: int, side: int = -1) -> "Table":
+    def below(self, position: int, side: int = -1) -> "_Table":
         read = self._read
-        return Table(
+        return _Table(
             self.node.below[side][position],
             self.rows,
             lambda row: read(row).columns[side][position],
@@ -260,7 +305,8 @@ def batches_of(column: Column) -> Sorted:
     if column.batches is None:
         tables, rest = _tabulate(column)
         column.batches = [*tables, *sort_values(rest, map(column.__getitem__, rest))]
-    return column.batches
+    batches: Sorted = column.batches
+    return batches
 
 
 def sort_values(indexes: Iterable[int], values: Iterable[Value]) -> Sorted:
@@ -269,23 +315,21 @@ def sort_values(indexes: Iterable[int], values: Iterable[Value]) -> Sorted:
         rows, members = alike[value.likeness]
         rows.append(index)
         members.append(value)
-    return [(rows, Opened(members)) for rows, members in alike.values()]
+    return [(rows, _Opened(members)) for rows, members in alike.values()]
 
 
-def whole_table(column: Column) -> Table | None:
-    """The column as one table, if it is one. When it is not, no value is read to find out."""
-    if column.batches is None and len(column) >= MIN_ROWS and len(set(column.codecs)) == 1:
-        tables, rest = _tabulate(column, most_misses=0)
-        if not rest:
-            column.batches = list(tables)
-    first = column.batches[0][1] if column.batches else None
-    return first if isinstance(first, Table) and len(first) == len(column) else None
+def are_uniform(column: Column) -> bool:
+    """Whether the column is one uniform batch. When it is not, no value is read to find out."""
+    tables, rest = _tabulate(column, most_misses=0)
+    if is_one := len(tables) == 1 and not rest:
+        column.batches = tables
+    return is_one
 
 
 def leading_scalars(column: Column, name: str) -> Sequence[Plain]:
     """One member of each record, from the bytes up to it. None where that does not settle it."""
     known = column.batches[0][1] if column.batches and len(column.batches) == 1 else None
-    if isinstance(known, Table) and isinstance(known.sample, Struct):
+    if isinstance(known, _Table) and isinstance(known.sample, Struct):
         position = known.sample.shape.find(name)
         if position is not None and isinstance((member := known.below(position)).sample, Scalar):
             return member.scalars()
@@ -301,19 +345,18 @@ def leading_scalars(column: Column, name: str) -> Sequence[Plain]:
 
 def _tabulate(
     column: Column, up_to: str | None = None, most_misses: int = _MOST_MISSES
-) -> tuple[list[tuple[Sequence[int], Table]], Sequence[int]]:
+) -> tuple[list[tuple[Sequence[int], _Table]], Sequence[int]]:
     """The tables among the column's values, and the positions of the other values."""
-    if len(column) < MIN_ROWS or not shortcuts.enabled:
+    source = column.codecs[0].source if len(column) >= MIN_ROWS else None
+    if not (isinstance(source, TemplateSource) and shortcuts.enabled):
         return [], range(len(column))
-    tables: list[tuple[Sequence[int], Table]] = []
+    tables: list[tuple[Sequence[int], _Table]] = []
     others: list[int] = []
     misses: Counter[Codec] = Counter()
-    for key, rest in _candidates(column, up_to):
+    for key, rest in _candidates(column, up_to, source.rows_have_one_size and not up_to):
         codec = column.codecs[rest[0]]
-        while (
-            len(rest) >= MIN_ROWS and codec.source is not NOWHERE and misses[codec] <= most_misses
-        ):
-            template = _template(column, rest, key, up_to)
+        while len(rest) >= MIN_ROWS and codec.source is source and misses[codec] <= most_misses:
+            template = _template(source, column, rest, key, up_to)
             fits, rows = template.match(*_bounds(column, rest)) if template else ((), None)
             count = len(rows.starts) if rows else 0
             if count < max(MIN_ROWS, len(rest) // 32) or (count < len(rest) and not most_misses):
@@ -324,7 +367,7 @@ def _tabulate(
                 continue
             indexes = rest if count == len(rest) else list(compress(rest, fits))
             rest = () if count == len(rest) else list(compress(rest, map(not_, fits)))
-            tables.append((indexes, Table(template.sample, rows, _reader(column, indexes))))
+            tables.append((indexes, _Table(template.sample, rows, _reader(column, indexes))))
         others += rest
     return tables, sorted(others)
 
@@ -340,10 +383,11 @@ def _bounds(column: Column, indexes: Sequence[int]) -> list[Sequence[int]]:
     return [array("q", itemgetter(*indexes)(side)) for side in bounds]
 
 
-def _candidates(column: Column, up_to: str | None) -> list[tuple[Hashable, Sequence[int]]]:
+def _candidates(
+    column: Column, up_to: str | None, by_size: bool
+) -> list[tuple[Hashable, Sequence[int]]]:
     """The positions of the values that may fit one template, the most numerous first."""
     codecs, starts, ends = column.codecs, column.starts, column.ends
-    by_size = codecs[0].source.rows_have_one_size and not up_to
     if len(set(codecs)) == 1 and (not by_size or isinstance(starts, range)):
         return [((codecs[0], ends[0] - starts[0] if by_size else up_to), range(len(column)))]
     found: dict[Hashable, list[int]] = defaultdict(list)
@@ -354,11 +398,10 @@ def _candidates(column: Column, up_to: str | None) -> list[tuple[Hashable, Seque
 
 
 def _template(
-    column: Column, rows: Sequence[int], key: Hashable, up_to: str | None
+    source: TemplateSource, column: Column, rows: Sequence[int], key: Hashable, up_to: str | None
 ) -> Template | None:
     """One that fits the first of these values: a known one, or else one made from it."""
-    source = column.codecs[index := rows[0]].source
-    known = source.templates.setdefault(key, [])
+    index, known = rows[0], source.templates.setdefault(key, [])
     if template := next((one for one in known if one.fits(column.starts[index])), None):
         return template
     value = _head(column[index], up_to) if up_to else column[index]
@@ -389,7 +432,7 @@ def beginning(batch: Batch, most: int | None) -> Batch:
     for whole in islice(batch, most):
         items = whole.columns[0].take(range(min(most, len(whole.columns[0]))))
         lists.append(List(items, whole.codec, whole.start, whole.end))
-    return Opened(lists)
+    return _Opened(lists)
 
 
 def check(batch: Batch, most: int | None = None, depth: int = 1) -> int:
@@ -402,7 +445,7 @@ def check(batch: Batch, most: int | None = None, depth: int = 1) -> int:
         return len(batch)
     if depth > MAX_DEPTH and sample.columns:
         raise sample.codec.source.error(batch[0].start, TOO_DEEP)
-    if isinstance(batch, Table) and depth + batch.node.height <= MAX_DEPTH:
+    if isinstance(batch, _Table) and depth + batch.node.height <= MAX_DEPTH:
         return batch.node.raw_values * len(batch)
     parts = beginning(batch, most).parts
     return sum(check(below, most, depth + 1) for part in parts for _, below in part.batches)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from math import isfinite
 
 from mbsnap.values import paths
-from mbsnap.values.batches import Batch, Opened, Part
+from mbsnap.values.batches import Batch, Part
 from mbsnap.values.declared import OPEN, Definitions, ScalarType, Type
 from mbsnap.values.model import Column, Map, Plain, Raw, Scalar, Struct, Value
 from mbsnap.values.names import short_name
@@ -24,7 +24,7 @@ def canonical(value: Value, type_: Type, schema: Definitions) -> object:
     """Plain dicts, lists, bytes and scalars. No member is added or dropped."""
     if type(value) is Scalar and (isinstance(type_, ScalarType) or type(value.value) is float):
         return canonical_scalar(scalar(value, type_))
-    return canonical_batch(Opened([value]), type_, schema)[0]
+    return canonical_batch(Batch.of([value]), type_, schema)[0]
 
 
 def canonical_batch(batch: Batch, declared: Type, schema: Definitions) -> Sequence[object]:

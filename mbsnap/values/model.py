@@ -7,7 +7,7 @@ import struct
 import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from math import inf
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 from mbsnap import shortcuts
 from mbsnap.errors import MbsnapError
@@ -15,14 +15,12 @@ from mbsnap.values import paths
 from mbsnap.values.names import Shape, shape_of
 from mbsnap.values.wire import UNRECORDED, Form, WireType
 
-if TYPE_CHECKING:
-    from mbsnap.values.batches import Sorted
-    from mbsnap.values.templates import Sample, Template
-
 MAX_DEPTH = 128
 TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels; the file is probably damaged"
 MAX_RECORDS = 20_000_000
 TOO_MANY = f"it holds more than the limit of {MAX_RECORDS:,} records; split it"
+
+RECORDED = 2  # the authority of a source that records types
 
 _WORTH_KEEPING = 16384  # bytes; a smaller value is quicker to read again than to hold
 _FLOAT32 = struct.Struct("<f")
@@ -47,7 +45,8 @@ class Source:
     """The bytes that values lie in. Each format has its own kind."""
 
     format = ""
-    rows_have_one_size = False
+    records_widths = False  # whether a number is an integer or a float, and of how many bits
+    records_types = False  # each value's, as the engine declared it
     families: Sequence[Sequence[str]] = ()  # of types that share a package, which is not known
     held_in: "Value | None" = None  # the byte array that these bytes are
     is_save = False
@@ -60,7 +59,6 @@ class Source:
         self.origin = Origin()
         self.root: Value | None = None
         self.kept: dict[tuple[object, int], Value] = {}
-        self.templates: dict[Hashable, list[Template]] = {}
 
     def outward(self) -> Iterator["Source"]:
         """Itself, and then what holds it, out to the file."""
@@ -68,17 +66,14 @@ class Source:
         if self.held_in is not None:
             yield from self.held_in.codec.source.outward()
 
-    def template(self, sample: "Sample") -> "Template | None":
-        """What recognises the values that differ from this one only in their scalars."""
-        return None
+    @property
+    def authority(self) -> int:
+        """How much its word on a type counts. A MessagePack writer may widen what it was given."""
+        return self.records_widths + self.records_types
 
     def type_paths(self) -> list[str]:
         """Of the structs and enums that it records with their packages."""
         return []
-
-    def read_as(self, wire: WireType, start: int, end: int) -> "Value":
-        """For a format that records types."""
-        raise NotImplementedError
 
     def rewritten_pairs(
         self, holder: "Struct", position: int, rewrite: Callable[[Pair], Pair | None]
@@ -251,7 +246,7 @@ class Column:
 
     def __init__(self, codecs: Sequence[Codec], starts: Sequence[int], ends: Sequence[int]) -> None:
         self.codecs, self.starts, self.ends = codecs, starts, ends
-        self.batches: Sorted | None = None
+        self.batches: Any = None  # what batches_of made of it
 
     @staticmethod
     def of(values: Iterable[Value]) -> "Column":

@@ -11,7 +11,7 @@ from itertools import repeat
 from typing import NamedTuple
 
 from mbsnap.values import paths
-from mbsnap.values.batches import Batch, Opened, Part, beginning
+from mbsnap.values.batches import Batch, Part, beginning
 from mbsnap.values.canonical import key_step
 from mbsnap.values.declared import Definitions, Type
 from mbsnap.values.model import Codec, Column, List, Map, Struct, Value
@@ -85,7 +85,7 @@ class Group:
         return self if batch is self.batch else self._with(batch, self.rows[: len(batch)])
 
     def only(self, row: int) -> "Group":
-        return self if len(self) == 1 else self._with(Opened([self.batch[row]]), [self.rows[row]])
+        return self if len(self) == 1 else self._with(Batch.of([self.batch[row]]), [self.rows[row]])
 
     def showing(self, sample: Value) -> "Group":
         """The same places, as if their values had the members of this one."""

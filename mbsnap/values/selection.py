@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from mbsnap import shortcuts
 from mbsnap.errors import NotFound, suggestion
 from mbsnap.values import paths
-from mbsnap.values.batches import Opened, Part
+from mbsnap.values.batches import Batch, Part
 from mbsnap.values.model import Column, Held, List, Map, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE, shape_of
 from mbsnap.values.places import Group, Place
@@ -149,5 +149,5 @@ def _defaulted(group: Group, sample: Struct, name: str) -> Iterator[Group]:
         padded = group.showing(Struct(shape_of((*sample.names, member.name)), sample.values))
         defaults, rows = Column.of([member.default_value]), range(len(group))
         defaults = defaults.take([0] * len(group))
-        defaults.batches = [(rows, Opened([member.default_value] * len(group)))]
+        defaults.batches = [(rows, Batch.of([member.default_value] * len(group)))]
         yield from padded.below(Part(defaults, rows, position))

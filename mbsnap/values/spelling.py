@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from mbsnap.values import export_text
-from mbsnap.values.batches import Batch, Opened, batches_of, sort_values
+from mbsnap.values.batches import Batch, batches_of, sort_values
 from mbsnap.values.declared import (
     OPEN,
     ArrayType,
@@ -72,15 +72,9 @@ def resolve_batch(
     batch: Batch, type_: Type, schema: Definitions
 ) -> Iterator[tuple[Sequence[int] | None, Batch, Type]]:
     """The batch resolved, or its pieces with their rows. Scalars of a scalar type stay as found."""
-    sample, held = batch.sample, type_.item if isinstance(type_, OptionalType) else type_
-    if type(sample) is Scalar and isinstance(held, ScalarType) and not is_null(sample):
-        yield None, batch, held
+    if actual := type_as_found(batch, type_, schema):
+        yield None, batch, actual
         return
-    if not _may_hold_more(batch, held):
-        value, actual = resolve(sample, type_, schema)
-        if value is sample:
-            yield None, batch, actual
-            return
     by_type: dict[Type, tuple[list[int], list[Value]]] = defaultdict(lambda: ([], []))
     for row, found in enumerate(batch):
         value, actual = resolve(found, type_, schema)
@@ -88,6 +82,17 @@ def resolve_batch(
         by_type[actual][1].append(value)
     for actual, (rows, values) in by_type.items():
         yield from ((some, piece, actual) for some, piece in sort_values(rows, values))
+
+
+def type_as_found(batch: Batch, type_: Type, schema: Definitions) -> Type | None:
+    """The type that applies to the batch, unless its values must first be respelled."""
+    sample, held = batch.sample, type_.item if isinstance(type_, OptionalType) else type_
+    if type(sample) is Scalar and isinstance(held, ScalarType) and not is_null(sample):
+        return held
+    if _may_hold_more(batch, held):
+        return None
+    value, actual = resolve(sample, type_, schema)
+    return actual if value is sample else None
 
 
 def _may_hold_more(batch: Batch, type_: Type) -> bool:
@@ -106,7 +111,7 @@ def _may_hold_more(batch: Batch, type_: Type) -> bool:
         return True
     if sample.codec.type.name or max(batch.lengths()) < _SHORTEST_BODY:
         return False
-    return not isinstance(batch, Opened) or any(map(_may_be_bytes, batch.values))
+    return batch.is_uniform or any(map(_may_be_bytes, batch))
 
 
 def _may_be_bytes(value: Value) -> bool:

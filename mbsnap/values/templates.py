@@ -5,10 +5,10 @@ the same members, order and types, so it needs no parsing, and its scalars are r
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 
-from mbsnap.values.model import Map, Plain, Raw, Scalar, Struct, Value
+from mbsnap.values.model import Map, Plain, Raw, Scalar, Source, Struct, Value
 
 _MOST_BYTES = 8192  # in a sample
 
@@ -84,10 +84,6 @@ class Rows(ABC):
         """Whether the column holds only the sample's value."""
 
     @abstractmethod
-    def extremes(self, leaf: Scalar) -> Sequence[Plain]:
-        """The least and greatest that the column can hold, if that is known without reading it."""
-
-    @abstractmethod
     def offsets(self, at: int) -> Sequence[int]:
         """Where a place between the sample's scalars lies in each row."""
 
@@ -102,3 +98,15 @@ class Template(ABC):
     @abstractmethod
     def match(self, starts: Sequence[int], ends: Sequence[int]) -> tuple[Sequence[bool], Rows]:
         """Whether each record fits, and those that do."""
+
+
+class TemplateSource(Source, ABC):
+    rows_have_one_size = False
+
+    def __init__(self, data: bytes, dialect: Hashable) -> None:
+        super().__init__(data, dialect)
+        self.templates: dict[Hashable, list[Template]] = {}
+
+    @abstractmethod
+    def template(self, sample: Sample) -> Template | None:
+        """What recognises the values that differ from this one only in their scalars."""

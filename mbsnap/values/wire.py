@@ -4,6 +4,11 @@ from typing import Literal, NamedTuple
 
 FIXED_ARRAY = "fixed-array"  # no type of Unreal's: it stands for one tag per element
 CONTAINERS = {"ArrayProperty": 1, "SetProperty": 1, "OptionalProperty": 1, "MapProperty": 2}
+NUMBERS = {  # with the codes of Python's struct module
+    "Int8Property": "b", "Int16Property": "h", "IntProperty": "i", "Int64Property": "q",
+    "ByteProperty": "B", "UInt16Property": "H", "UInt32Property": "I", "UInt64Property": "Q",
+    "FloatProperty": "f", "DoubleProperty": "d", "BoolProperty": "?",
+}  # fmt: skip
 _LABELS = {
     "Int": "int32", "Str": "FString", "Name": "FName", "Text": "FText", "Byte": "uint8",
     "Array": "TArray", "Set": "TSet", "Map": "TMap", "Optional": "TOptional",

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from mbsnap.errors import MbsnapError
+from mbsnap.formats.editor import Editor
 from mbsnap.formats.json.reader import NEXT_MEMBER, JsonSource
 from mbsnap.formats.json.style import Style, line_start
 from mbsnap.formats.patch import ListEdit, Patch, Replacement, StructEdit
@@ -26,10 +27,6 @@ class _Part(NamedTuple):
     lead: int  # the comma or bracket before it
     start: int
     end: int
-
-
-def can_change(container: Value) -> bool:
-    return True
 
 
 def replaced(old: Value, new: Replacement) -> bytes:
@@ -150,3 +147,12 @@ def _emptied(container: Value, parts: list[_Part]) -> Iterator[Patch]:
 def _after_space(data: bytes, at: int) -> int:
     space = _SPACE.match(data, at)
     return space.end() if space else at
+
+
+class JsonEditor(Editor):
+    struct_patches = staticmethod(struct_patches)
+    list_patches = staticmethod(list_patches)
+    replaced = staticmethod(replaced)
+
+
+EDITOR = JsonEditor()

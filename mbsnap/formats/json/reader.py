@@ -68,7 +68,7 @@ def _read_root(source: "JsonSource", strict: bytes) -> Document:
     end = len(strict)
     while strict[end - 1] in b" \t\r\n":
         end -= 1
-    return Document("json", source, _Json(source).read(start, end))
+    return Document(source, _Json(source).read(start, end))
 
 
 class JsonSource(PatternSource):

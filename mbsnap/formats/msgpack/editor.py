@@ -5,6 +5,7 @@ from itertools import chain
 
 import msgpack
 
+from mbsnap.formats.editor import Editor
 from mbsnap.formats.msgpack.layout import header
 from mbsnap.formats.msgpack.reader import MsgpackSource
 from mbsnap.formats.msgpack.writer import dumps
@@ -13,10 +14,6 @@ from mbsnap.values.canonical import plain_leaf
 from mbsnap.values.model import List, Map, Scalar, Source, Struct, Value
 
 _PACKER = msgpack.Packer()
-
-
-def can_change(container: Value) -> bool:
-    return True
 
 
 def replaced(old: Value, new: Replacement) -> bytes:
@@ -76,3 +73,12 @@ def _packed(value: Value, source: Source) -> bytes:
     keys = map(Scalar, value.names) if isinstance(value, Struct) else value.columns[0]
     parts = chain.from_iterable(zip(keys, value.columns[-1], strict=True))
     return bytes(_PACKER.pack_map_header(size)) + b"".join(_packed(one, source) for one in parts)
+
+
+class MsgpackEditor(Editor):
+    struct_patches = staticmethod(struct_patches)
+    list_patches = staticmethod(list_patches)
+    replaced = staticmethod(replaced)
+
+
+EDITOR = MsgpackEditor()

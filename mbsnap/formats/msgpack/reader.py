@@ -48,13 +48,13 @@ def read(data: bytes) -> Document:
     if too_many(data):
         raise source.error(0, TOO_MANY)
     try:
-        return Document("msgpack", source, _Msgpack(source).read(0, len(data)))
+        return Document(source, _Msgpack(source).read(0, len(data)))
     except (msgspec.DecodeError, RecursionError):
         raise source.error(*first_fault(data)) from None
 
 
 class MsgpackSource(PatternSource):
-    format = "msgpack"
+    format, records_widths = "msgpack", True
     holes = (
         rb"[\xc2\xc3]",
         rb"\xca....",

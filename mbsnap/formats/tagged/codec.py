@@ -6,16 +6,17 @@ and the one that uses up exactly the tag's size is taken.
 """
 
 import struct
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.tagged.cursor import DAMAGED, INT32, Cursor, Misfit, TooShort
+from mbsnap.formats.tagged.header import Dialect, Habits
+from mbsnap.formats.tagged.tags import Tag
 from mbsnap.values.model import Codec, Column, Plain, Raw, Scalar, Value
-from mbsnap.values.wire import WireType, label
-
-if TYPE_CHECKING:
-    from mbsnap.formats.tagged.stream import Stream
+from mbsnap.values.templates import TemplateSource
+from mbsnap.values.wire import FIXED_ARRAY, UNRECORDED, Form, WireType, label
 
 T = TypeVar("T")
 V = TypeVar("V", bound=Value)
@@ -29,11 +30,10 @@ class Hole(NamedTuple):
     bits: int = 0xFF
 
 
-class Layout(Codec):
+class TaggedCodec(Codec):
     """One way in which a type is written. `read` and `skip` raise Misfit for any other."""
 
-    source: "Stream"
-    extremes: Sequence[Plain] = ()  # of a type whose values all lie between two
+    source: "TaggedSource"
     is_native = False  # which a 5.4+ tag announces
 
     def skip(self, start: int, limit: int) -> int:
@@ -110,10 +110,12 @@ class Layout(Codec):
         return MbsnapError(f"cannot write this value as a binary {label(self.type)}")
 
 
-class Choice(Layout):
+class Choice(TaggedCodec):
     """A value whose size is known, in the first layout that fills it, or else raw."""
 
-    def __init__(self, wire: WireType, stream: "Stream", layouts: Sequence[Layout]) -> None:
+    def __init__(
+        self, wire: WireType, stream: "TaggedSource", layouts: Sequence[TaggedCodec]
+    ) -> None:
         super().__init__("plain", wire, stream)
         self.layouts = layouts
         self.is_native = bool(layouts) and self.usual.is_native
@@ -147,6 +149,38 @@ class Choice(Layout):
         return next((one for one in self.layouts if one is value.codec), self.usual).write(value)
 
     @property
-    def usual(self) -> Layout:
+    def usual(self) -> TaggedCodec:
         """For a value that was not read from this stream."""
         return max(self.layouts, key=lambda layout: layout.is_usual)
+
+
+class TaggedSource(TemplateSource):
+    """What a codec needs of its stream: the versions, and a way to find other codecs."""
+
+    dialect: Dialect
+    format = "tagged"
+    records_widths = records_types = rows_have_one_size = True
+    has_second_body = False  # what follows its properties starts like more of them
+
+    def __init__(self, data: bytes, dialect: Dialect, habits: Habits | None) -> None:
+        """Only a save's header gives `habits`."""
+        super().__init__(data, dialect)
+        self.habits, self.is_save = habits or Habits(), habits is not None
+        self.has_inner_tags = not dialect.new_tags
+        self._assembled: dict[tuple[Form, WireType], Codec] = {}
+
+    @abstractmethod
+    def codec(self, wire: WireType) -> Choice: ...
+
+    @abstractmethod
+    def codec_of_tag(self, tag: Tag) -> TaggedCodec: ...
+
+    def layouts(self, wire: WireType) -> list[TaggedCodec]:
+        return list(self.codec(wire).layouts)
+
+    def fixed_array(self, element: WireType) -> Codec:
+        return self.assembled("plain", WireType(FIXED_ARRAY, (element,)))
+
+    def assembled(self, form: Form, wire: WireType = UNRECORDED) -> Codec:
+        """For a value that is put together from others, and has no layout of its own."""
+        return self._assembled.setdefault((form, wire), Codec(form, wire, self))

@@ -1,15 +1,15 @@
 """The codecs of arrays, sets, maps and optionals."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from mbsnap.errors import MbsnapError
-from mbsnap.formats.tagged.codec import Choice, Layout
+from mbsnap.formats.tagged.codec import Choice, TaggedCodec, TaggedSource
 from mbsnap.formats.tagged.cursor import INT32, Cursor, Misfit
-from mbsnap.formats.tagged.properties import KnownTag, PropertyList, size_of
+from mbsnap.formats.tagged.known_tags import KnownTag, TagSource
+from mbsnap.formats.tagged.properties import PropertyList, size_of
 from mbsnap.formats.tagged.scalars import Number
 from mbsnap.formats.tagged.tags import Tag, write_tag
-from mbsnap.values.batches import MIN_ROWS, whole_table
+from mbsnap.values.batches import MIN_ROWS, are_uniform
 from mbsnap.values.model import (
     MAX_RECORDS,
     TOO_MANY,
@@ -26,17 +26,14 @@ from mbsnap.values.names import ITEMS, REMOVED
 from mbsnap.values.spelling import as_map, lists_removed_keys
 from mbsnap.values.wire import WireType
 
-if TYPE_CHECKING:
-    from mbsnap.formats.tagged.stream import Stream
-
 _REPLACES_DEFAULT = INT32.pack(-1)  # in place of the count of removed keys
 
 
-class Array(Layout):
+class Array(TaggedCodec):
     items_at = 4
 
     def __init__(
-        self, wire: WireType, stream: "Stream", item: Layout, certain: bool = True
+        self, wire: WireType, stream: TaggedSource, item: TaggedCodec, certain: bool = True
     ) -> None:
         super().__init__("plain", wire, stream)
         self.item, self.certain = item, certain
@@ -66,7 +63,7 @@ class Array(Layout):
             return None
         starts = range(first, limit, size)
         rows = Column([self.item] * count, starts, range(first + size, limit + 1, size))
-        return None if whole_table(rows) is None else rows
+        return rows if are_uniform(rows) else None
 
     def write(self, value: Value) -> bytes:
         return INT32.pack(len(self.kind(value, List).items)) + self.elements(value)
@@ -75,10 +72,12 @@ class Array(Layout):
         return b"".join(map(self.item.write, self.kind(value, List).items))
 
 
-class Tagging(Layout):
+class Tagging(TaggedCodec):
     """A legacy container that gives its contents a tag of their own, after a count or a bool."""
 
-    def __init__(self, wire: WireType, stream: "Stream") -> None:
+    source: TagSource
+
+    def __init__(self, wire: WireType, stream: TagSource) -> None:
         super().__init__("plain", wire, stream)
         self.inner_tags: list[KnownTag] = []
 
@@ -98,7 +97,7 @@ class Tagging(Layout):
 
 
 class LegacyStructArray(Tagging):
-    def __init__(self, wire: WireType, stream: "Stream") -> None:
+    def __init__(self, wire: WireType, stream: TagSource) -> None:
         super().__init__(wire, stream)
         self.by_tag: dict[Tag, Choice] = {}
 
@@ -129,7 +128,9 @@ class LegacyStructArray(Tagging):
 
 
 class _TaggedArray(Array):
-    def __init__(self, wire: WireType, stream: "Stream", item: Layout, tag: Tag) -> None:
+    source: TagSource
+
+    def __init__(self, wire: WireType, stream: TagSource, item: TaggedCodec, tag: Tag) -> None:
         super().__init__(wire, stream, item)
         self.tag, self.items_at = tag, 4 + tag.length
 
@@ -139,10 +140,10 @@ class _TaggedArray(Array):
         return INT32.pack(count) + write_tag(tag, self.source.dialect, len(body)) + body
 
 
-class Optional(Layout):
+class Optional(TaggedCodec):
     """It shows as its value, or as null."""
 
-    def __init__(self, wire: WireType, stream: "Stream") -> None:
+    def __init__(self, wire: WireType, stream: TagSource) -> None:
         super().__init__("plain", wire, stream)
         self.held = stream.codec(wire.children[0])
         self.is_native = self.held.is_native
@@ -177,15 +178,15 @@ class LegacyOptional(Tagging):
         is_own = value.codec.type == self.type or not value.end
         wire = self.type.children[0] if is_own else value.codec.type
         tag = self.source.new_tag(self.inner_tags[0].tag.name if self.inner_tags else "Value", wire)
-        return INT32.pack(1) + self.source.root_codec.tagged(
-            tag, self.source.codec_of_tag(tag), value
-        )
+        return INT32.pack(1) + self.source.tagged(tag, self.source.codec_of_tag(tag), value)
 
 
-class Keyed(Layout):
+class Keyed(TaggedCodec):
     """A set, or with `value` a map. One that removes keys from its default shows as a struct."""
 
-    def __init__(self, wire: WireType, stream: "Stream", key: Layout, value: Layout | None) -> None:
+    def __init__(
+        self, wire: WireType, stream: TagSource, key: TaggedCodec, value: TaggedCodec | None
+    ) -> None:
         super().__init__("plain" if value else "set", wire, stream)
         self.key, self.value = key, value
         self.is_native = key.is_native or bool(value and value.is_native)
@@ -199,7 +200,7 @@ class Keyed(Layout):
         items = self.entries(start, at + 4, limit, self.count(at, limit, certain=not removed))
         if not removed:
             return items
-        items.codec = self.source.untyped(self.form)
+        items.codec = self.source.assembled(self.form)
         whole = Struct.of({REMOVED: List(removed), ITEMS: items}, self)
         whole.start, whole.end = start, items.end
         return whole

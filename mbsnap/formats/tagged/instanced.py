@@ -1,18 +1,13 @@
 """FInstancedStruct, the usual holder of a fragment: a type's path, a size, and that struct."""
 
-from typing import TYPE_CHECKING
-
 from mbsnap.errors import MbsnapError
-from mbsnap.formats.tagged.codec import Layout
+from mbsnap.formats.tagged.codec import TaggedCodec, TaggedSource
 from mbsnap.formats.tagged.cursor import INT32, Cursor, Misfit, pack_string
 from mbsnap.formats.tagged.scalars import String
 from mbsnap.values.model import Column, List, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE, Shape, shape_of
 from mbsnap.values.wire import WireType, short_type_name, struct_type
 from mbsnap.wording import quoted
-
-if TYPE_CHECKING:
-    from mbsnap.formats.tagged.stream import Stream
 
 _EDITOR_MARK = b"\xab\xab\xab\xab"
 _WRAPPED = shape_of((STRUCT_TYPE, "$value"))  # for a body that has no members
@@ -26,10 +21,10 @@ class Instance(Struct):
     body: Value
 
 
-class Instanced(Layout):
+class Instanced(TaggedCodec):
     is_native = True
 
-    def __init__(self, wire: WireType, stream: "Stream", versioned: bool) -> None:
+    def __init__(self, wire: WireType, stream: TaggedSource, versioned: bool) -> None:
         super().__init__("instanced", wire, stream)
         self.versioned = versioned  # early Unreal 5 puts a version byte first
         self.holders: dict[bytes, Holder] = {}
@@ -92,11 +87,11 @@ class Instanced(Layout):
         return self.versioned == self.source.habits.instanced_version
 
 
-class Holder(Layout):
+class Holder(TaggedCodec):
     """The instanced structs of one type."""
 
     def __init__(
-        self, wire: WireType, stream: "Stream", path: str, version: bytes, size_at: int
+        self, wire: WireType, stream: TaggedSource, path: str, version: bytes, size_at: int
     ) -> None:
         super().__init__("instanced", wire, stream)
         self.is_empty = path in ("", "None")
@@ -151,12 +146,12 @@ class Holder(Layout):
         return INT32.pack(len(body)) + body
 
 
-class InstancedContainer(Layout):
+class InstancedContainer(TaggedCodec):
     """FInstancedStructContainer: all the paths, and then all the bodies."""
 
     is_native = True
 
-    def __init__(self, wire: WireType, stream: "Stream", items: Instanced) -> None:
+    def __init__(self, wire: WireType, stream: TaggedSource, items: Instanced) -> None:
         super().__init__("plain", wire, stream)
         self.items = items
 

@@ -1,9 +1,8 @@
 """FText, by the history that made it."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
-from mbsnap.formats.tagged.codec import Layout
+from mbsnap.formats.tagged.codec import TaggedCodec, TaggedSource
 from mbsnap.formats.tagged.containers import Array
 from mbsnap.formats.tagged.cursor import INT32, Misfit
 from mbsnap.formats.tagged.natives import Fields
@@ -11,16 +10,13 @@ from mbsnap.formats.tagged.scalars import Number, String
 from mbsnap.values.model import Column, List, Scalar, Struct, Value, text_of
 from mbsnap.values.wire import UNRECORDED, WireType
 
-if TYPE_CHECKING:
-    from mbsnap.formats.tagged.stream import Stream
-
 _MAX_NESTING = 16
 _NONE, _BASE, _TABLE = 0xFF, 0, 11  # the histories that their members give away
 _CULTURE_INVARIANT = 2  # a flag
 
 
-class Text(Layout):
-    def __init__(self, wire: WireType, stream: "Stream", depth: int = 0) -> None:
+class Text(TaggedCodec):
+    def __init__(self, wire: WireType, stream: TaggedSource, depth: int = 0) -> None:
         super().__init__("text", wire, stream)
         self.depth = depth
 
@@ -32,7 +28,7 @@ class Text(Layout):
             return {}
         text = Text(UNRECORDED, stream, self.depth + 1)
 
-        def formatted(argument: Layout) -> dict[str, Layout]:
+        def formatted(argument: TaggedCodec) -> dict[str, TaggedCodec]:
             return {"format": text, "arguments": Array(UNRECORDED, stream, argument, False)}
 
         def named(integer: str) -> Fields:
@@ -40,7 +36,7 @@ class Text(Layout):
 
         argument = _Argument(stream, "q", text)
         number = {"value": argument, "options": _NumberOptions(stream), "culture": string}
-        members: dict[int, dict[str, Layout]] = {
+        members: dict[int, dict[str, TaggedCodec]] = {
             _NONE: {"invariant": string},
             _BASE: dict.fromkeys(("namespace", "key", "source"), string),
             1: formatted(named("q")),
@@ -87,12 +83,12 @@ class Text(Layout):
         return lead + (INT32.pack(0) if self.source.dialect.invariant_text else b"")
 
 
-class _Argument(Layout):
+class _Argument(TaggedCodec):
     """A byte for its kind, and then a number or more text."""
 
-    def __init__(self, stream: "Stream", integer: str, text: Text) -> None:
+    def __init__(self, stream: TaggedSource, integer: str, text: Text) -> None:
         super().__init__(source=stream)
-        self.kinds: list[Layout] = [*(Number(code, stream) for code in integer + "Qfd"), text]
+        self.kinds: list[TaggedCodec] = [*(Number(code, stream) for code in integer + "Qfd"), text]
 
     def read(self, start: int, limit: int) -> Value:
         if (kind := self.cursor(start, limit).byte()) >= len(self.kinds):
@@ -106,10 +102,10 @@ class _Argument(Layout):
         raise self.cannot_write()
 
 
-class _NumberOptions(Layout):
+class _NumberOptions(TaggedCodec):
     """A bool, and then the options if it is true."""
 
-    def __init__(self, stream: "Stream") -> None:
+    def __init__(self, stream: TaggedSource) -> None:
         super().__init__(source=stream)
         codes = "iibiiii" if stream.dialect.always_sign else "ibiiii"
         self.fields = Fields(

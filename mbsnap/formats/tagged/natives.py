@@ -2,16 +2,12 @@
 
 from collections.abc import Mapping
 from itertools import accumulate
-from typing import TYPE_CHECKING
 
-from mbsnap.formats.tagged.codec import Layout
-from mbsnap.formats.tagged.scalars import NUMBERS, Number
+from mbsnap.formats.tagged.codec import TaggedCodec, TaggedSource
+from mbsnap.formats.tagged.scalars import Number
 from mbsnap.values.model import Column, Struct, Value
 from mbsnap.values.names import shape_of
-from mbsnap.values.wire import UNRECORDED, Form, WireType, struct_type
-
-if TYPE_CHECKING:
-    from mbsnap.formats.tagged.stream import Stream
+from mbsnap.values.wire import NUMBERS, UNRECORDED, Form, WireType, struct_type
 
 REAL = "r"  # float before large world coordinates, double since
 _WIDTHS = {code: WireType(name) for name, code in NUMBERS.items()}
@@ -88,13 +84,13 @@ def has_reals(name: str) -> bool:
     )
 
 
-class Fields(Layout):
+class Fields(TaggedCodec):
     """A struct whose members follow one another."""
 
     def __init__(
         self,
-        stream: "Stream",
-        members: Mapping[str, Layout],
+        stream: TaggedSource,
+        members: Mapping[str, TaggedCodec],
         wire: WireType = UNRECORDED,
         form: Form = "plain",
     ) -> None:
@@ -117,8 +113,10 @@ class Fields(Layout):
 class Native(Fields):
     is_native = True
 
-    def __init__(self, name: str, real: str, stream: "Stream", is_recorded: bool = True) -> None:
-        def member(code: str) -> Layout:
+    def __init__(
+        self, name: str, real: str, stream: TaggedSource, is_recorded: bool = True
+    ) -> None:
+        def member(code: str) -> TaggedCodec:
             if code in NATIVES:
                 return Native(code, real, stream, is_recorded=False)
             return Number(code.replace(REAL, real), stream, form="flag" if code == "?" else "plain")

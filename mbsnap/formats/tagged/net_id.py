@@ -1,6 +1,6 @@
 """FUniqueNetIdRepl, a player's id. A save and a dump write it differently."""
 
-from mbsnap.formats.tagged.codec import Layout
+from mbsnap.formats.tagged.codec import TaggedCodec
 from mbsnap.formats.tagged.cursor import INT32, Misfit, pack_string
 from mbsnap.values.model import NAME, Scalar, Struct, Value, text_of
 
@@ -8,7 +8,7 @@ _ENCODED, _EMPTY, _PADDED = 1, 2, 4
 _WITH_SERVICE, _NAMED = 30, 31  # subsystems
 
 
-class NetId(Layout):
+class NetId(TaggedCodec):
     is_native = True
 
     def is_damage(self, start: int, limit: int) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from mbsnap.formats.tagged.cursor import INT32
 from mbsnap.formats.tagged.instanced import Instance
-from mbsnap.formats.tagged.properties import TagShape
+from mbsnap.formats.tagged.known_tags import TagShape
 from mbsnap.formats.tagged.tags import Tag
 from mbsnap.values.model import Pair, Struct
 

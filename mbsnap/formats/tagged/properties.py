@@ -1,101 +1,22 @@
 """The property list: tags and their values, up to the end mark."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import count, groupby
-from typing import TYPE_CHECKING
 
 from mbsnap.errors import MbsnapError
-from mbsnap.formats.tagged.codec import Layout
-from mbsnap.formats.tagged.cursor import DAMAGED, INT32, Cursor, Misfit
+from mbsnap.formats.tagged.codec import TaggedCodec
+from mbsnap.formats.tagged.cursor import DAMAGED, INT32, Misfit
 from mbsnap.formats.tagged.header import END, starts_property_list
-from mbsnap.formats.tagged.tags import TRUE, Tag, read_tag, write_tag
+from mbsnap.formats.tagged.known_tags import KnownTag, TagShape, TagSource
+from mbsnap.formats.tagged.tags import Tag
 from mbsnap.values.model import Codec, Column, Held, List, Map, Scalar, Struct, Value
-from mbsnap.values.names import Shape, first_repeat
+from mbsnap.values.names import first_repeat
 from mbsnap.values.wire import FIXED_ARRAY, WireType, struct_type
 
-if TYPE_CHECKING:
-    from mbsnap.formats.tagged.stream import Stream
-
-_MOST_FOLLOWERS = 8
 # A tag or the end mark, whatever the lengths before its names say.
 _LIKE_A_TAG = re.compile(rb".{4}(?:(None)|[\w ]+\0.{4}\w+Property)\0", re.DOTALL).match
 _int32_at = INT32.unpack_from
-
-
-class KnownTag:
-    """A tag that is recognised by its bytes on either side of its size, which varies."""
-
-    __slots__ = (
-        "codec", "followers", "head", "in_tag", "length", "size_at", "tag", "tail_at", "tails",
-    )  # fmt: skip
-
-    def __init__(self, tag: Tag, head: bytes, tails: tuple[bytes, ...], codec: Layout) -> None:
-        self.tag, self.head, self.tails, self.codec = tag, head, tails, codec
-        self.size_at, self.tail_at, self.length = tag.size_at, tag.size_at + 4, tag.length
-        self.in_tag = tag.truth_at if len(tails) > 1 else 0  # where a bool's value is
-        self.followers: list[KnownTag] = []  # what has come next before, and is tried first
-
-
-class TagShape(Shape):
-    def __init__(self, known: Sequence[KnownTag]) -> None:
-        self.tags, self.codecs = [one.tag for one in known], [one.codec for one in known]
-        # A C array has a tag per element, and may leave out those that are at their default.
-        self.arrays = {tag.name for tag in self.tags if tag.array_index}
-        elements = dict.fromkeys((tag.name, tag.array_index) for tag in self.tags)
-        names = [tag.name for tag in self.tags]
-        if self.arrays and len(elements) == len(names):
-            names = list(dict.fromkeys(names))
-        super().__init__(tuple(names))
-
-
-class KnownTags:
-    def __init__(self, stream: "Stream") -> None:
-        self.stream = stream
-        self.end = KnownTag(Tag("None", WireType("")), END, (b"",), Layout(source=stream))
-        self.shapes: dict[tuple[KnownTag, ...], TagShape] = {}
-        self._by_bytes: dict[tuple[bytes, tuple[bytes, ...]], KnownTag] = {}
-        self._by_type: dict[WireType, list[Tag]] = {}
-
-    def read(self, at: int, limit: int, followers: list[KnownTag]) -> KnownTag:
-        data = self.stream.data
-        for known in followers:
-            if data.startswith(known.head, at, limit) and data.startswith(
-                known.tails, at + known.tail_at
-            ):
-                return known
-        known = self._parse(at, limit)
-        if len(followers) == _MOST_FOLLOWERS:
-            followers.pop()
-        followers.append(known)
-        return known
-
-    def of_type(self, wire: WireType) -> list[Tag]:
-        return self._by_type.get(wire, [])
-
-    def sized_bool(self, known: KnownTag) -> KnownTag:
-        """The same tag, for a bool that has a value after it as any other type does."""
-        sized = KnownTag(known.tag, known.head, (), self.stream.codec(known.tag.type))
-        return self._by_bytes.setdefault((known.head + known.tails[0], ()), sized)
-
-    def _parse(self, at: int, limit: int) -> KnownTag:
-        data, dialect = self.stream.data, self.stream.dialect
-        if (tag := read_tag(Cursor(data, at, limit), dialect)) is None:
-            return self.end
-        head, tail = (
-            data[at : at + tag.size_at],
-            bytearray(data[at + tag.size_at + 4 : at + tag.length]),
-        )
-        tails = [bytes(tail)]
-        if tag.type.name == "BoolProperty" and not tag.is_skipped:
-            truth = tail[index := tag.truth_at - tag.size_at - 4]
-            truths = (truth & ~TRUE, truth | TRUE) if dialect.new_tags else (0, truth or 1)
-            tails = [bytes(tail[:index] + bytes([byte]) + tail[index + 1 :]) for byte in truths]
-        if (key := (head, tuple(tails))) not in self._by_bytes:
-            self._by_bytes[key] = KnownTag(tag, *key, self.stream.codec_of_tag(tag))
-            self._by_type.setdefault(tag.type, []).append(tag)
-            self.stream.packages |= {one.name: one.package for one in tag.type_names if one.package}
-        return self._by_bytes[key]
 
 
 def size_of(tag: Tag, at: int, limit: int, data: bytes) -> int:
@@ -110,8 +31,10 @@ def _bad_size(tag: Tag, size: int, remaining: int) -> str:
     return f"{tag.name} has a size of {size:,} and {max(remaining, 0):,} remain"
 
 
-class PropertyList(Layout):
-    def __init__(self, wire: WireType, stream: "Stream") -> None:
+class PropertyList(TaggedCodec):
+    source: TagSource
+
+    def __init__(self, wire: WireType, stream: TagSource) -> None:
         super().__init__("plain", wire, stream)
         self.first_tags: list[KnownTag] = []
 
@@ -168,21 +91,7 @@ class PropertyList(Layout):
         return shape
 
     def skip(self, start: int, limit: int) -> int:
-        """As scan does, but keeping nothing. It is most of the time of a diff."""
-        data, matches, end_mark = self.data, self.data.startswith, self.source.tags.end
-        at, followers = start, self.first_tags
-        while True:
-            for known in followers:
-                if matches(known.head, at) and matches(known.tails, at + known.tail_at):
-                    break
-            else:
-                known = self.learn(start, at, limit, followers)
-            if known is end_mark and at + len(END) <= limit:
-                return at + len(END)
-            size = _int32_at(data, at + known.size_at)[0]
-            at, followers = at + known.length + size, known.followers
-            if size < 0 or at > limit or known is end_mark:
-                return self.scan(start, limit)[3]  # which words the error
+        return self.scan(start, limit)[3]
 
     def read(self, start: int, limit: int) -> Struct:
         shape, starts, ends, end = self.scan(start, limit)
@@ -229,7 +138,7 @@ class PropertyList(Layout):
         struct = self.kind(value, Struct)
         if isinstance(shape := struct.shape, TagShape):
             members = zip(shape.tags, shape.codecs, _elements(struct, shape), strict=True)
-            return b"".join(self.tagged(*member) for member in members) + END
+            return b"".join(self.source.tagged(*member) for member in members) + END
         return b"".join(self.member(name, member) for name, member in struct.members()) + END
 
     def member(
@@ -239,7 +148,7 @@ class PropertyList(Layout):
         own = value.codec.type  # which for a native struct has the width in place of a package
         wire = wire or (
             struct_type(own.struct_name)
-            if value.codec.form == "native" and isinstance(value.codec, Layout)
+            if value.codec.form == "native" and isinstance(value.codec, TaggedCodec)
             else own
         )
         if wire.name == FIXED_ARRAY:
@@ -250,13 +159,7 @@ class PropertyList(Layout):
                 for at, element in elements
             )
         tag = self.source.new_tag(name, wire, index)
-        return self.tagged(tag, self.source.codec_of_tag(tag), value)
-
-    def tagged(self, tag: Tag, codec: Layout, value: Value) -> bytes:
-        self.source.member_name = tag.name
-        body = codec.write(value)
-        truth = tag.type.name == "BoolProperty" and isinstance(value, Scalar) and bool(value.value)
-        return write_tag(tag, self.source.dialect, len(body), truth) + body
+        return self.source.tagged(tag, self.source.codec_of_tag(tag), value)
 
 
 def _elements(struct: Struct, shape: TagShape) -> Iterator[Value]:

@@ -43,7 +43,7 @@ def read(data: bytes, nesting: int = 0) -> Document:
     facts["tags"] = "5.4+" if stream.dialect.new_tags else "legacy"
     trailer = data[value.end :]
     stream.has_second_body = is_tagged(trailer) or is_tagged(trailer[4:])
-    return Document("tagged", stream, value, facts, trailer, stream.has_second_body)
+    return Document(stream, value, facts, trailer, stream.has_second_body)
 
 
 def _detect_dialect(data: bytes, start: int) -> Dialect:
@@ -85,15 +85,14 @@ def look_into(data: bytes, holder: Source) -> Value | None:
     return document.value
 
 
-def read_as(value: Value, wire: WireType) -> Value | None:
-    """The bytes of a binary value, or of a converted raw one, under another type."""
+def reread(value: Value, wire: WireType) -> Value | None:
     stream, start, end = value.codec.source, value.start, value.end
     if not isinstance(stream, Stream):
         if not isinstance(value, Raw):
             return None
         stream, start, end = Stream(value.data, HEADERLESS[0]), 0, len(value.data)
     try:
-        found = stream.read_as(wire, start, end)
+        found = stream.codec(wire).read(start, end)
     except MbsnapError:
         return None
     return None if isinstance(found, Raw) else found

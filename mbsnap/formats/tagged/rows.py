@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import compress
 
-from mbsnap.formats.tagged.codec import Layout
+from mbsnap.formats.tagged.codec import TaggedCodec
 from mbsnap.values.model import Plain, Scalar
 from mbsnap.values.templates import Rows, Sample, Template, shifted
 
@@ -24,10 +24,10 @@ class FixedTemplate(Template):
         super().__init__(sample)
         self.data, self.start = sample.value.codec.data, sample.value.start
         self.size = sample.value.end - self.start
-        self.varying: dict[int, Layout] = {}  # by the start of the sample's scalar
+        self.varying: dict[int, TaggedCodec] = {}  # by the start of the sample's scalar
         self.blanks: dict[int, int] = {}  # each offset, and the bits that may vary there
         for leaf in sample.scalars():
-            if isinstance(leaf.codec, Layout) and (hole := leaf.codec.hole(leaf)):
+            if isinstance(leaf.codec, TaggedCodec) and (hole := leaf.codec.hole(leaf)):
                 self.varying[leaf.start] = leaf.codec
                 offsets = range(hole.start - self.start, hole.end - self.start)
                 self.blanks |= dict.fromkeys(offsets, hole.bits)
@@ -92,10 +92,6 @@ class _Rows(Rows):
 
     def is_constant(self, leaf: Scalar) -> bool:
         return self.packed(leaf) == self._template.data[leaf.start : leaf.end] * len(self.starts)
-
-    def extremes(self, leaf: Scalar) -> Sequence[Plain]:
-        codec = self._template.varying.get(leaf.start) if leaf.end else None
-        return codec.extremes if codec else [leaf.value]
 
     def scalars(self, leaf: Scalar) -> Sequence[Plain]:
         if not leaf.end or (codec := self._template.varying.get(leaf.start)) is None:

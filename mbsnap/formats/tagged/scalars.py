@@ -3,9 +3,8 @@
 import struct
 import sys
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
-from mbsnap.formats.tagged.codec import Hole, Layout
+from mbsnap.formats.tagged.codec import Hole, TaggedCodec, TaggedSource
 from mbsnap.formats.tagged.cursor import (
     INT32,
     Cursor,
@@ -19,31 +18,25 @@ from mbsnap.formats.tagged.cursor import (
 from mbsnap.values.model import Plain, Raw, Scalar, Value
 from mbsnap.values.wire import UNRECORDED, Form, WireType
 
-if TYPE_CHECKING:
-    from mbsnap.formats.tagged.stream import Stream
-
-NUMBERS = {
-    "Int8Property": "b", "Int16Property": "h", "IntProperty": "i", "Int64Property": "q",
-    "ByteProperty": "B", "UInt16Property": "H", "UInt32Property": "I", "UInt64Property": "Q",
-    "FloatProperty": "f", "DoubleProperty": "d", "BoolProperty": "?",
-}  # fmt: skip
 _FORMS: dict[str, Form] = {"f": "float32", "d": "double"}
 
 
-class Number(Layout):
+class Number(TaggedCodec):
     def __init__(
-        self, code: str, stream: "Stream", wire: WireType = UNRECORDED, form: Form = "plain"
+        self, code: str, stream: TaggedSource, wire: WireType = UNRECORDED, form: Form = "plain"
     ) -> None:
         super().__init__(_FORMS.get(code, form), wire, stream)
         self.code, self.layout = code, struct.Struct("<" + code)
         self.size = self.layout.size
         self.signature = sys.intern(f"{self.signature}{code}")  # a native's members record no type
         self.is_native = wire.name == "StructProperty"
-        if code == "?":
-            self.extremes = False, True
-        elif code not in _FORMS:
-            least = -(1 << 8 * self.size - 1) if code.islower() else 0
-            self.extremes = least, least + (1 << 8 * self.size) - 1
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        """Of an integer."""
+        bits = 8 * self.layout.size
+        least = -(1 << bits - 1) if self.code.islower() else 0
+        return least, least + (1 << bits) - 1
 
     def read(self, start: int, limit: int) -> Value:
         if (end := start + self.layout.size) > limit:
@@ -60,12 +53,12 @@ class Number(Layout):
         return list(struct.unpack(f"<{len(packed) // size}{self.code}", packed))
 
 
-class BoolInTag(Layout):
+class BoolInTag(TaggedCodec):
     """A bool member has no value of its own: it is a byte, or a bit, of its tag."""
 
-    size, extremes = 1, (False, True)
+    size = 1
 
-    def __init__(self, wire: WireType, stream: "Stream", bits: int) -> None:
+    def __init__(self, wire: WireType, stream: TaggedSource, bits: int) -> None:
         super().__init__("plain", wire, stream)
         self.bits = bits
 
@@ -83,12 +76,12 @@ class BoolInTag(Layout):
         return [byte & bits != 0 for byte in packed]
 
 
-class String(Layout):
+class String(TaggedCodec):
     """An FString. One that is spelled unusually is given a codec that spells it so again."""
 
     def __init__(
         self,
-        stream: "Stream",
+        stream: TaggedSource,
         form: Form = "string",
         wire: WireType = UNRECORDED,
         pack: Callable[[str], bytes] = pack_string,
@@ -127,11 +120,11 @@ class String(Layout):
         return [text[at + 4 : at + size - 1] for at in range(0, len(text), size)]
 
 
-class CountedString(Layout):
+class CountedString(TaggedCodec):
     """A byte count and the bytes, which may end in a terminator; or, below zero, UTF-16."""
 
     def __init__(
-        self, stream: "Stream", encoding: str, wire: WireType = UNRECORDED, ending: str = ""
+        self, stream: TaggedSource, encoding: str, wire: WireType = UNRECORDED, ending: str = ""
     ) -> None:
         super().__init__("string", wire, stream)
         self.encoding, self.ending = encoding, ending
@@ -154,10 +147,10 @@ class CountedString(Layout):
         return INT32.pack(len(data)) + data
 
 
-class SoftPath(Layout):
+class SoftPath(TaggedCodec):
     """One, two or three strings, as /Game/Map.Map:Actor."""
 
-    def __init__(self, stream: "Stream", wire: WireType, strings: int) -> None:
+    def __init__(self, stream: TaggedSource, wire: WireType, strings: int) -> None:
         super().__init__("name", wire, stream)
         self.strings, self.sub_path = strings, CountedString(stream, "utf-8")
         self.is_native = wire.name == "StructProperty"
@@ -192,7 +185,7 @@ class SoftPath(Layout):
         return pack_string(package) + pack_string(asset or "None") + ending
 
 
-class Guid(Layout):
+class Guid(TaggedCodec):
     size, is_native = 16, True
 
     def read(self, start: int, limit: int) -> Value:
@@ -209,7 +202,7 @@ class Guid(Layout):
         return [cursor.guid() for _ in range(0, len(packed), size)]
 
 
-class Bytes(Layout):
+class Bytes(TaggedCodec):
     """A TArray<uint8>."""
 
     def read(self, start: int, limit: int) -> Value:
@@ -222,10 +215,10 @@ class Bytes(Layout):
         return INT32.pack(len(data)) + data
 
 
-class UnnamedStruct(Layout):
+class UnnamedStruct(TaggedCodec):
     """Size alone cannot tell a vector from a rotator, so it stays raw; a schema can tell."""
 
-    def __init__(self, stream: "Stream", size: int) -> None:
+    def __init__(self, stream: TaggedSource, size: int) -> None:
         super().__init__(source=stream)
         self.size = size
 

@@ -3,15 +3,15 @@
 from itertools import product
 
 from mbsnap.formats.tagged import containers, natives, pairs
-from mbsnap.formats.tagged.codec import Choice, Layout
+from mbsnap.formats.tagged.codec import Choice, TaggedCodec
 from mbsnap.formats.tagged.header import Dialect, Habits
 from mbsnap.formats.tagged.instanced import Instanced, InstancedContainer
+from mbsnap.formats.tagged.known_tags import TagSource
 from mbsnap.formats.tagged.localized import Text
 from mbsnap.formats.tagged.net_id import PackedNetId, SavedNetId
-from mbsnap.formats.tagged.properties import KnownTags, PropertyList
+from mbsnap.formats.tagged.properties import PropertyList
 from mbsnap.formats.tagged.rows import FixedTemplate
 from mbsnap.formats.tagged.scalars import (
-    NUMBERS,
     BoolInTag,
     Bytes,
     CountedString,
@@ -21,60 +21,44 @@ from mbsnap.formats.tagged.scalars import (
     String,
     UnnamedStruct,
 )
-from mbsnap.formats.tagged.tags import NATIVE, TRUE, Tag
-from mbsnap.values.model import Codec, Source, Value
+from mbsnap.formats.tagged.tags import TRUE, Tag
 from mbsnap.values.templates import Sample, Template
-from mbsnap.values.wire import CONTAINERS, FIXED_ARRAY, UNRECORDED, Form, WireType, struct_type
+from mbsnap.values.wire import (
+    CONTAINERS,
+    NUMBERS,
+    UNRECORDED,
+    WireType,
+    struct_type,
+)
 
 _NAMES = {f"{kind}Property" for kind in ("Name", "Object", "Class", "WeakObject", "Interface")}
 _SOFT_PATHS = {"SoftObjectProperty", "SoftClassProperty", "SoftObjectPath", "SoftClassPath"}
 _MULTICASTS = {f"Multicast{kind}DelegateProperty" for kind in ("", "Inline", "Sparse")}
 _COUNTED = {"Utf8StrProperty": "utf-8", "AnsiStrProperty": "latin-1"}
-_INSTANCED = "InstancedStruct", "InstancedStructContainer", "InstancedPropertyBag"
 _UNNAMED = WireType("StructProperty")
 _UNNAMED_SIZES = (24, 16, 12, 8, 4, 32)  # of the engine's usual native structs
 _MOST_LAYOUTS = 64
 
 
-class Stream(Source):
-    dialect: Dialect
-    format, rows_have_one_size = "tagged", True
-
+class Stream(TagSource):
     def __init__(
         self, data: bytes, dialect: Dialect, habits: Habits | None = None, nesting: int = 0
     ) -> None:
-        super().__init__(data, dialect)
+        super().__init__(data, dialect, habits)
         self.nesting = nesting  # in so many byte arrays
-        self.habits, self.is_save = habits or Habits(), habits is not None
-        self.packages: dict[str, str] = {}  # of the types that its tags name
-        self.member_name = ""  # of the one being written, which a legacy array repeats
-        self.has_inner_tags = not dialect.new_tags
-        self.has_second_body = False  # what follows its properties starts like more of them
-        self.tags = KnownTags(self)
-        self.root_codec = PropertyList(UNRECORDED, self)
         self._codecs: dict[WireType, Choice] = {}
-        self._others: dict[tuple[Form, WireType], Codec] = {}
 
     def template(self, sample: Sample) -> Template | None:
         return FixedTemplate(sample) if sample.value.end > sample.value.start else None
 
     rewritten_pairs = staticmethod(pairs.rewritten_pairs)
 
-    def type_paths(self) -> list[str]:
-        return [f"{package}.{name}" for name, package in self.packages.items()]
-
-    def read_as(self, wire: WireType, start: int, end: int) -> Value:
-        return self.codec(wire).read(start, end)
-
     def codec(self, wire: WireType) -> Choice:
         if wire not in self._codecs:
             self._codecs[wire] = Choice(wire, self, self._layouts(wire)[:_MOST_LAYOUTS])
         return self._codecs[wire]
 
-    def layouts(self, wire: WireType) -> list[Layout]:
-        return list(self.codec(wire).layouts)
-
-    def codec_of_tag(self, tag: Tag) -> Layout:
+    def codec_of_tag(self, tag: Tag) -> TaggedCodec:
         if tag.is_skipped:
             skipped = Choice(tag.type, self, [])
             skipped.signature = skipped
@@ -83,49 +67,14 @@ class Stream(Source):
             return BoolInTag(tag.type, self, TRUE if self.dialect.new_tags else 0xFF)
         return self.codec(tag.type)
 
-    def fixed_array(self, element: WireType) -> Codec:
-        return self.untyped("plain", WireType(FIXED_ARRAY, (element,)))
-
-    def untyped(self, form: Form, wire: WireType = UNRECORDED) -> Codec:
-        """For a value that is put together from others, and has no layout of its own."""
-        return self._others.setdefault((form, wire), Codec(form, wire, self))
-
-    def new_tag(self, name: str, wire: WireType, index: int = 0) -> Tag:
-        """It says of its type what the stream's other tags do."""
-        tag = Tag(name, self.with_packages(wire), index)
-        if known := self.tags.of_type(tag.type):
-            tag.flags, tag.struct_guid = known[0].flags & NATIVE, known[0].struct_guid
-        elif self.codec(tag.type).is_native:
-            tag.flags = NATIVE
-        return tag
-
-    def with_packages(self, wire: WireType) -> WireType:
-        """A new tag names a type's package as the stream's other tags do."""
-        if self.tags.of_type(wire):
-            return wire
-        if any(child.name.startswith("/") for child in wire.children):
-            return wire if self.dialect.new_tags else WireType(wire.name)
-        if package := self.packages.get(wire.name) or self._package_of_family(wire.name):
-            return WireType(wire.name, (WireType(package),))
-        return WireType(wire.name, tuple(map(self.with_packages, wire.children)))
-
-    def _package_of_family(self, name: str) -> str | None:
-        if name in _INSTANCED and self.dialect.new_tags:
-            named = (self.packages[one] for one in _INSTANCED if one in self.packages)
-            return next(named, self.habits.instanced_package)
-        *_, outermost = self.outward()
-        family = next((one for one in outermost.families if name in one), ())
-        known = {self.packages[one] for one in family if one in self.packages}
-        return known.pop() if len(known) == 1 else None
-
-    def _layouts(self, wire: WireType) -> list[Layout]:
+    def _layouts(self, wire: WireType) -> list[TaggedCodec]:
         if wire.name in CONTAINERS:
             return self._containers(wire) if len(wire.children) == CONTAINERS[wire.name] else []
         if wire.name == "StructProperty":
             return [*self._structs(wire.struct_name, wire), PropertyList(wire, self)]
         return self._scalars(wire)
 
-    def _scalars(self, wire: WireType) -> list[Layout]:
+    def _scalars(self, wire: WireType) -> list[TaggedCodec]:
         kind = wire.name
         if kind == "EnumProperty" or (kind == "ByteProperty" and wire.children):
             return [String(self, "enum", wire)]
@@ -150,11 +99,11 @@ class Stream(Source):
             return [containers.Array(wire, self, natives.Fields(self, delegate), False)]
         return [natives.Fields(self, delegate, wire)] if kind == "DelegateProperty" else []
 
-    def _soft_paths(self, wire: WireType) -> list[Layout]:
+    def _soft_paths(self, wire: WireType) -> list[TaggedCodec]:
         order = dict.fromkeys([self.dialect.soft_path_strings, 3, 2, 1])
         return [SoftPath(self, wire, strings) for strings in order]
 
-    def _structs(self, name: str, wire: WireType) -> list[Layout]:
+    def _structs(self, name: str, wire: WireType) -> list[TaggedCodec]:
         """What to try before a property list, to which any native serialiser may fall back."""
         if name in natives.NATIVES:
             reals = self.dialect.reals if natives.has_reals(name) else "d"
@@ -176,7 +125,7 @@ class Stream(Source):
                 return [containers.Array(wire, self, String(self, "name"), False)]
         return []
 
-    def _containers(self, wire: WireType) -> list[Layout]:
+    def _containers(self, wire: WireType) -> list[TaggedCodec]:
         item = wire.children[0]
         if wire.name == "OptionalProperty":
             optional = containers.Optional if self.dialect.new_tags else containers.LegacyOptional
@@ -187,17 +136,19 @@ class Stream(Source):
             return [containers.Keyed(wire, self, key, value) for value, key in self._entries(wire)]
         if item.name == "StructProperty" and self.dialect.inner_tags:
             return [containers.LegacyStructArray(wire, self)]
-        arrays: list[Layout] = [containers.Array(wire, self, one) for one in self.layouts(item)]
+        arrays: list[TaggedCodec] = [
+            containers.Array(wire, self, one) for one in self.layouts(item)
+        ]
         return (
             [Bytes("plain", wire, self), *arrays[1:]]
             if item == WireType("ByteProperty")
             else arrays
         )
 
-    def _keys(self, key: WireType) -> list[Layout]:
+    def _keys(self, key: WireType) -> list[TaggedCodec]:
         return self.layouts(key) + ([Guid("name", _UNNAMED, self)] if key == _UNNAMED else [])
 
-    def _entries(self, wire: WireType) -> list[tuple[Layout, Layout]]:
+    def _entries(self, wire: WireType) -> list[tuple[TaggedCodec, TaggedCodec]]:
         """Each layout of the values, with each of the keys."""
         key, value = wire.children
         if value != _UNNAMED:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from mbsnap.formats.patch import StructEdit
-from mbsnap.formats.tagged.editor import tags_of
+from mbsnap.formats.tagged.patches import tags_of
 from mbsnap.formats.tagged.properties import PropertyList
 from mbsnap.formats.tagged.stream import Stream
 from mbsnap.formats.tagged.tags import NATIVE, Tag
@@ -52,12 +52,12 @@ def _retyped(wire: WireType, paths: Mapping[str, str]) -> WireType:
     return WireType(wire.name, tuple(_retyped(child, paths) for child in wire.children))
 
 
-def is_sound(value: Value, old: Source) -> bool:
+def is_sound(new: Value, old: Source) -> bool:
     """Whether all the tags inside a new value are as the engine would write them."""
-    if value.codec.type.struct_name == "InstancedStruct" and isinstance(value.codec, PropertyList):
+    if new.codec.type.struct_name == "InstancedStruct" and isinstance(new.codec, PropertyList):
         return False  # bare tags, which the engine cannot load
-    return all(_are_sound(tags, old) for tags in _by_member(value).values()) and all(
-        is_sound(part, old) for column in value.columns for part in column
+    return all(_are_sound(tags, old) for tags in _by_member(new).values()) and all(
+        is_sound(part, old) for column in new.columns for part in column
     )
 
 
@@ -70,7 +70,7 @@ def _are_sound(tags: list[Tag], old: Source) -> bool:
             is_right = any(said == (one.flags & NATIVE, one.struct_guid) for one in alike)
         else:
             is_native = old.dialect.new_tags and old.codec(tag.type).is_native
-            packages = ((one.package, old.packages.get(one.name)) for one in tag.type_names)
+            packages = ((one.package, old.tags.packages.get(one.name)) for one in tag.type_names)
             is_right = bool(said[0]) == is_native and all(
                 ours in (it, None) for it, ours in packages
             )

@@ -4,11 +4,11 @@ from contextlib import suppress
 from typing import Any
 
 from mbsnap.errors import MbsnapError
-from mbsnap.schema.evolution import ref_target, renamed_type
 from mbsnap.schema.headers import generate
 from mbsnap.schema.headers.files import is_source, matches
-from mbsnap.schema.redirects import Redirects
+from mbsnap.schema.redirects import Redirects, renamed_type
 from mbsnap.schema.store import read_schema
+from mbsnap.schema.vocabulary import ref_target
 
 Json = dict[str, Any]
 

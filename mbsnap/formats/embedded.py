@@ -1,11 +1,12 @@
-"""Decodes the bytes that a file does not describe."""
+"""Decodes the bytes that a file does not describe: byte arrays, raw values and legacy maps."""
 
+from mbsnap.formats.msgpack.extensions import EXTENSION, extension
 from mbsnap.formats.tagged.header import body_start
-from mbsnap.schema.wire import wire_type
-from mbsnap.values.declared import Type
+from mbsnap.values.declared import OPEN, Type
 from mbsnap.values.model import Raw, Value
 from mbsnap.values.spelling import as_bytes
 from mbsnap.values.wire import CONTAINERS, WireType, label
+from mbsnap.values.wire_types import wire_type
 
 # Of members that the engine serialises by hand, without their names.
 IMPLIED_NAMES = """x y z w pitch yaw roll r g b a min max isvalid bisvalid center origin direction
@@ -31,10 +32,35 @@ def decode(value: Value, declared: Type) -> Value:
     return kept[key]
 
 
+def body_of(array: Value) -> Value:
+    """Even one that has lost its last member, and so no longer looks like a body."""
+    from mbsnap.formats.tagged.reader import read
+
+    held = decode(array, OPEN)
+    return read(as_bytes(array) or b"").value if held is array else held
+
+
+def read_as(value: Value, wire: WireType) -> Value | None:
+    """The bytes of a binary value, or of a converted raw one, under another type."""
+    from mbsnap.formats.tagged.reader import reread
+
+    return reread(value, wire)
+
+
+def content_of(raw: Raw) -> bytes:
+    """Its bytes, without a header whose width is up to the writer."""
+    return (raw.label == EXTENSION and extension(raw.data)) or raw.data
+
+
+def is_engine_struct(name: str) -> bool:
+    """Whether the engine writes it by hand, as a vector or an instanced struct."""
+    from mbsnap.formats.tagged.natives import NATIVES
+
+    return name in NATIVES or name == "InstancedStruct"
+
+
 def _as_declared(value: Value, wire: WireType) -> Value:
     """A legacy map or set does not name its structs, and a converted file may hold raw values."""
-    from mbsnap.formats.tagged.reader import read_as
-
     recorded = value.codec.type
     if value.codec.guessed and recorded.name == wire.name:
         pairs = zip(recorded.children, wire.children, strict=True)

@@ -2,22 +2,22 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate, chain
 from operator import itemgetter
 
-from mbsnap.editing.edits import Ancestors, Planned, offsets_in
-from mbsnap.editing.splice import Ranked
-from mbsnap.formats.patch import ListEdit, Offsets, StructEdit
+from mbsnap.formats.patch import Ancestors, ListEdit, Planned, Ranked, StructEdit
 from mbsnap.formats.tagged.cursor import INT32
-from mbsnap.formats.tagged.editor import SizeField, size_fields
+from mbsnap.formats.tagged.patches import SizeField, size_fields
+from mbsnap.values.batches import Offsets
 from mbsnap.values.model import Struct
 from mbsnap.values.templates import shifted
 
 
 def with_sizes(
-    patches: list[Ranked], planned: list[Planned], ancestors: Iterable[Ancestors]
+    patches: Iterable[Ranked], planned: list[Planned], ancestors: Callable[[], list[Ancestors]]
 ) -> list[Ranked]:
+    patches = list(patches)
     # What a list gains at its end lies past its own tag's bytes, so it counts at the list's start.
     lists = {
         (one.value.end, one.value.end - one.value.start): one.value
@@ -39,7 +39,7 @@ def with_sizes(
         places.sort()
     growth = [0, *accumulate(changes)]
     sizes = {}
-    for at, start, end in chain(*map(_holding_fields, ancestors), *map(_own_fields, planned)):
+    for at, start, end in chain(*map(_holding_fields, ancestors()), *map(_own_fields, planned)):
         first = bisect_left(places, start)
         grown = growth[bisect_left(places, end, first)] - growth[first]
         if grown := grown + (appended[start, end] if appended else 0):
@@ -52,7 +52,7 @@ def _holding_fields(ancestors: Ancestors) -> Iterable[SizeField]:
     if not isinstance(sample := batch.sample, Struct):
         return ()
     names = {name for at, name in enumerate(sample.names) if at in positions}
-    if len(rows) * 8 > len(batch) and (offsets := offsets_in(batch)):
+    if len(rows) * 8 > len(batch) and (offsets := batch.offsets):
         return _in_each_row(size_fields(sample, names), offsets)
     return (field for row in rows for field in size_fields(batch[row], names))
 

@@ -4,7 +4,8 @@ from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
-from mbsnap.editing.values import (
+from mbsnap.formats.maker import (
+    Maker,
     Unfit,
     as_byte_string,
     as_number,
@@ -17,14 +18,13 @@ from mbsnap.editing.values import (
     unfit,
 )
 from mbsnap.formats.tagged import containers, instanced, scalars
-from mbsnap.formats.tagged.codec import Choice, Layout
+from mbsnap.formats.tagged.codec import Choice, TaggedCodec
 from mbsnap.formats.tagged.localized import Text
 from mbsnap.formats.tagged.natives import Fields
 from mbsnap.formats.tagged.net_id import NetId
+from mbsnap.formats.tagged.patches import item_codec
 from mbsnap.formats.tagged.properties import PropertyList
 from mbsnap.formats.tagged.stream import Stream
-from mbsnap.schema.wire import wire_type
-from mbsnap.snapshot import Snapshot
 from mbsnap.values.canonical import canonical_column, plain, strict
 from mbsnap.values.declared import EnumType, Type
 from mbsnap.values.model import (
@@ -42,7 +42,9 @@ from mbsnap.values.model import (
 )
 from mbsnap.values.names import ITEMS, REMOVED, STRUCT_TYPE, fold
 from mbsnap.values.paths import Path, member_step, position_step
+from mbsnap.values.places import Place
 from mbsnap.values.wire import FIXED_ARRAY, WireType, label, short_type_name
+from mbsnap.values.wire_types import wire_type
 
 _NO_ITEMS = Column.of([])
 
@@ -66,19 +68,28 @@ def _struct_name(struct: Value) -> str:
     return short_type_name(own or struct.codec.type.struct_name).lower()
 
 
-class BinaryValues:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self.snapshot, self.schema = snapshot, snapshot.schema
+class TaggedMaker(Maker):
+    def replacement(self, place: Place, data: object) -> Value:
+        assert place.parent
+        codec = slot_codec(place.parent.value, place.group.position(place.row))
+        like = place.value if place.value.codec.source is codec.source else None
+        return self.make(data, Slot(codec, like, place.group.declared, place.path))
+
+    def new_member(self, holder: Place, name: str, data: object) -> tuple[str, Value]:
+        value = holder.value
+        return self.member(name, data, Slot(value.codec, value, holder.type, holder.path))
+
+    def new_item(self, holder: Place, data: object, position: int) -> Value:
+        items, path = holder.value, (*holder.path, position_step(position))
+        like = like_item(data, items.columns[0])
+        return self.make(data, Slot(item_codec(items), like, holder.type.item_type, path))
 
     @cached_property
     def known(self) -> dict[tuple[str, str], tuple[Struct, int]]:
         """A struct in the file that has each member, by the names of both."""
         known: dict[tuple[str, str], tuple[Struct, int]] = {}
-        for group in self.snapshot.root.group.walk():
-            if (
-                isinstance(struct := group.sample, Struct)
-                and struct.codec.source.format == "tagged"
-            ):
+        for group in self.root.group.walk():
+            if isinstance(struct := group.sample, Struct) and struct.codec.source.records_types:
                 for at, name in enumerate(struct.names) if _struct_name(struct) else ():
                     known.setdefault((_struct_name(struct), fold(name)), (struct, at))
         return known
@@ -195,7 +206,7 @@ class BinaryValues:
         keys = self.column([key for key, _ in entries], layout.key, slot, 0)
         return Map(keys, self.column([one for _, one in entries], layout.value, slot), codec, start)
 
-    def struct(self, data: dict[str, object], layout: Layout, slot: Slot) -> Struct:
+    def struct(self, data: dict[str, object], layout: TaggedCodec, slot: Slot) -> Struct:
         slot = slot._replace(codec=layout)
         if isinstance(layout, Fields):
             given = {name.lower(): one for name, one in data.items()}
@@ -263,14 +274,14 @@ def _scalar(data: object, layout: Codec, slot: Slot) -> Value:
         if not isinstance(data, bool):
             raise unfit(data, "true or false", path)
         return Scalar(data, made)
-    if isinstance(layout, scalars.Number) and not layout.extremes:
+    if isinstance(layout, scalars.Number) and layout.code in "fd":
         return Scalar(float(as_number(data, layout.code == "f", path)), layout)
     if isinstance(layout, scalars.Number):
         require_exact(data, path)
-        least, most = layout.extremes
+        least, most = layout.bounds
         number = int(data) if isinstance(data, float) and data.is_integer() else data
-        if type(number) is not int or not least <= number <= most:  # type: ignore[operator]
-            raise unfit(data, f"an integer from {least!s} to {most!s}", path)
+        if type(number) is not int or not least <= number <= most:
+            raise unfit(data, f"an integer from {least} to {most}", path)
         return Scalar(number, layout)
     if isinstance(layout, scalars.Bytes):
         return Scalar(as_byte_string(data, path), made)

@@ -3,22 +3,25 @@
 from base64 import b64decode
 from math import inf, isinf
 
-from mbsnap.editing.naming import Spell, spelling_among
 from mbsnap.values.declared import ArrayType, Definitions, ScalarType, Type
 from mbsnap.values.describe import brief
+from mbsnap.values.export_text import TEXT
 from mbsnap.values.model import (
     FLOAT32,
     Column,
     List,
     Map,
     Scalar,
+    Source,
     Struct,
     Value,
     from_python,
     narrow,
 )
 from mbsnap.values.names import STRUCT_TYPE
+from mbsnap.values.naming import Spell, spelling_among, spelling_at
 from mbsnap.values.paths import Path, member_step, position_step
+from mbsnap.values.places import Place
 from mbsnap.values.spelling import NON_FINITE
 from mbsnap.values.wire import short_type_name
 
@@ -92,18 +95,37 @@ def own_type(data: object, declared: Type, schema: Definitions) -> Type:
     )
 
 
-class TextValues:
-    """For JSON and MessagePack. `like` is a value that the file has in such a place, if any."""
+class Maker:
+    """For a format that records no types. `like` is what the file has in such a place, if any."""
 
-    def __init__(self, schema: Definitions, is_packed: bool) -> None:
-        self.schema, self.is_packed = schema, is_packed
+    def __init__(self, root: Place, source: Source) -> None:
+        self.root, self.schema = root, root.group.schema
+        self.is_packed = source.records_widths
 
-    def make(
+    def replacement(self, place: Place, data: object) -> Value:
+        is_text = place.value.codec.source is TEXT and isinstance(data, dict)
+        like = place.value if is_text else place.as_found
+        return self._make(data, like, place.group.declared, place.path, spelling_at(place.group))
+
+    def new_member(self, holder: Place, name: str, data: object) -> tuple[str, Value]:
+        """With its name as the file would spell it."""
+        like = value if isinstance(value := holder.value, Struct) else None
+        made = self._struct({name: data}, like, holder.type, holder.path, spelling_at(holder.group))
+        return made.names[0], made.values[0]
+
+    def new_item(self, holder: Place, data: object, position: int) -> Value:
+        like, path = (
+            like_item(data, holder.value.columns[0]),
+            (*holder.path, position_step(position)),
+        )
+        return self._make(data, like, holder.type.item_type, path, spelling_at(holder.group))
+
+    def _make(
         self, data: object, like: Value | None, type_: Type, path: Path, spell: Spell
     ) -> Value:
         type_ = own_type(data, type_, self.schema)
         if isinstance(like, Scalar) and like.value is not None and data is not None:
-            return self.scalar(data, like, type_, path)
+            return self._scalar(data, like, type_, path)
         if like and like.columns and not isinstance(data, dict | list | None):
             raise unfit(data, "an object" if isinstance(like, Struct) else "a list", path)
         if isinstance(like, Map):
@@ -111,30 +133,34 @@ class TextValues:
                 zip(*entries, strict=True) if (entries := entries_of(data, path)) else ((), ())
             )
             return Map(
-                self.column(keys, like.keys, type_.key_type, path, spell),
-                self.column(values, like.values, type_.item_type, path, spell),
+                self._column(keys, like.keys, type_.key_type, path, spell),
+                self._column(values, like.values, type_.item_type, path, spell),
             )
         if isinstance(data, list):
             if self.is_packed and like is None and isinstance(type_, ArrayType) and type_.is_bytes:
                 return Scalar(as_byte_string(data, path))
             items = like.items if isinstance(like, List) else Column.of([])
-            return List(self.column(data, items, type_.item_type, path, spell))
+            return List(self._column(data, items, type_.item_type, path, spell))
         if isinstance(data, dict):
-            return self.struct(data, like if isinstance(like, Struct) else None, type_, path, spell)
+            return self._struct(
+                data, like if isinstance(like, Struct) else None, type_, path, spell
+            )
         kind = type_.kind if isinstance(type_, ScalarType) else None
         if kind == "int":
             require_exact(data, path)
         is_narrow = kind == "float" and self.is_packed
         return Scalar(as_number(data, True, path), FLOAT32) if is_narrow else from_python(data)
 
-    def column(self, items: object, likes: Column, type_: Type, path: Path, spell: Spell) -> Column:
+    def _column(
+        self, items: object, likes: Column, type_: Type, path: Path, spell: Spell
+    ) -> Column:
         assert isinstance(items, list | tuple)
         return Column.of(
-            self.make(one, like_item(one, likes), type_, (*path, position_step(at)), spell)
+            self._make(one, like_item(one, likes), type_, (*path, position_step(at)), spell)
             for at, one in enumerate(items)
         )
 
-    def struct(
+    def _struct(
         self, data: dict[str, object], like: Struct | None, type_: Type, path: Path, spell: Spell
     ) -> Struct:
         members = {}
@@ -149,12 +175,12 @@ class TextValues:
                 else name
             )
             inner = type_.item_type if type_.name == "TMap" else type_.child(name)[1]
-            members[key] = self.make(
+            members[key] = self._make(
                 one, like and like.get(name), inner, (*path, member_step(name)), spell
             )
         return Struct.of(members)
 
-    def scalar(self, data: object, like: Scalar, type_: Type, path: Path) -> Value:
+    def _scalar(self, data: object, like: Scalar, type_: Type, path: Path) -> Value:
         """A declared type is checked when the edited file is validated."""
         was, kind = type(like.value), type_.kind if isinstance(type_, ScalarType) else None
         if was is bytes:

@@ -39,7 +39,7 @@ def spelling_among(keys: tuple[str, ...], struct: Type, outer: Spell) -> Spell:
 
 def keeps_names(value: Value) -> bool:
     """Whether its members are named as they are declared, whatever the file's style."""
-    return value.codec.source.format == "tagged" or value.codec.source is TEXT
+    return value.codec.source.records_types or value.codec.source is TEXT
 
 
 def holds_text(items: Value) -> bool:
