@@ -2,21 +2,23 @@
 
 from collections.abc import Sequence
 
+from mbsnap import shortcuts
 from mbsnap.comparison.alignment import Differing
 from mbsnap.comparison.handles import Handles
 from mbsnap.comparison.lists import ListPairer
 from mbsnap.comparison.log import CLIENT, SERVER, DifferenceLog, Wording
 from mbsnap.comparison.maps import as_keys, paired_entries
+from mbsnap.comparison.narrowing import LEVELS, Narrower
 from mbsnap.comparison.own_handles import read_handles
 from mbsnap.comparison.packing import Packer
-from mbsnap.comparison.pairing import pair_members
+from mbsnap.comparison.pairing import name_one_type, pair_members
 from mbsnap.comparison.scalars import Change, compare_scalars, is_rounded_text_of
 from mbsnap.comparison.settings import Comparison
 from mbsnap.comparison.shapes import coerce_shape
 from mbsnap.comparison.strays import Stray, Strays
 from mbsnap.formats.embedded import content_of
 from mbsnap.snapshot import Snapshot
-from mbsnap.values.batches import check, sort_values
+from mbsnap.values.batches import MIN_ROWS, check, sort_values
 from mbsnap.values.declared import OPEN, ArrayType, Member, ScalarType, StructType, Type
 from mbsnap.values.model import (
     MAX_DEPTH,
@@ -30,13 +32,12 @@ from mbsnap.values.model import (
     Struct,
     Value,
     is_null,
-    text_of,
 )
 from mbsnap.values.paths import Label, Path, Pattern
 from mbsnap.values.routes import type_path
 from mbsnap.values.spelling import as_bytes, resolve
 from mbsnap.values.steps import Steps
-from mbsnap.values.wire import FIXED_ARRAY, conflict, short_type_name
+from mbsnap.values.wire import FIXED_ARRAY, conflict
 
 _NUMBERS = (int, float)
 
@@ -225,7 +226,7 @@ class Comparer:
     def structs(self, a: Struct, b: Struct, type_: Type, path: Path) -> None:
         (pairs, lone), declared = pair_members(a.shape.names, b.shape.names, type_)
         for i, j in self.differing(a.values, b.values, pairs):
-            if j != b.shape.type_at or not _name_one_type(a.values[i], b.values[j]):
+            if j != b.shape.type_at or not name_one_type(a.values[i], b.values[j]):
                 member, step = declared[SERVER][j]
                 self.policy.member(self, a.values[i], b.values[j], member, b, (*path, step))
         for j in lone[SERVER]:
@@ -297,13 +298,17 @@ class Comparer:
         tracked: bool,
     ) -> None:
         """Paired items that may differ."""
-        for i, j in pairs:
-            self.owner = steps.ids[j] if tracked else self.owner
-            self.compare(a[i], b[j], type_, (*path, steps[j]))
-
-
-def _name_one_type(a: Value, b: Value) -> bool:
-    ours, theirs = text_of(a), text_of(b)
-    return bool(
-        ours and theirs and short_type_name(ours).lower() == short_type_name(theirs).lower()
-    )
+        # The narrower passes over the members between, where another policy may have a say.
+        may_narrow = type(self.policy) is Policy and len(path) + LEVELS < MAX_DEPTH
+        if not (may_narrow and shortcuts.enabled and len(pairs) >= MIN_ROWS):
+            for i, j in pairs:
+                self.owner = steps.ids[j] if tracked else self.owner
+                self.compare(a[i], b[j], type_, (*path, steps[j]))
+            return
+        keys_below = len(self.settings.keys) > bool(self.settings.key(path))
+        leads = Narrower(self.pairer, keys_below).leads(a, b, pairs, type_)
+        for number in sorted(leads):
+            j = pairs[number][1]
+            self.owner, record = steps.ids[j] if tracked else self.owner, (*path, steps[j])
+            for ours, theirs, member, below in leads.pop(number):
+                self.member(ours, theirs, member, record + below)

@@ -5,8 +5,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from mbsnap.values.declared import Member, Type
+from mbsnap.values.model import Value, text_of
 from mbsnap.values.names import fold
 from mbsnap.values.paths import Step, member_step
+from mbsnap.values.wire import short_type_name
 
 
 class Pairing(NamedTuple):
@@ -62,3 +64,9 @@ def pair_members(a: tuple[str, ...], b: tuple[str, ...], type_: Type) -> Members
         for side in (a, b)
     )
     return Members(Pairing(pairs, lone), tuple(declared))
+
+
+def name_one_type(a: Value, b: Value) -> bool:
+    """Whether two paths of an instanced struct's type differ in their packages at most."""
+    ours, theirs = (short_type_name(text_of(one) or "").lower() for one in (a, b))
+    return bool(text_of(a) and text_of(b)) and ours == theirs

@@ -116,6 +116,11 @@ class Batch(ABC):
         """Of a uniform batch: what stands at this position in each value."""
         raise NotImplementedError
 
+    def by_position(self, rows: Sequence[int]) -> list[tuple["Column | Batch", Sequence[int]]]:
+        """Of structs, or of lists of one length: what these rows hold first, second and so on."""
+        columns = _transposed([self[row].columns[0] for row in rows])
+        return [(column, range(len(rows))) for column in columns]
+
     def starts(self) -> Sequence[int]:
         return [value.start for value in self]
 
@@ -162,10 +167,13 @@ class _Opened(Batch):
         rows = range(len(self.values))
         for side, columns in enumerate(zip(*(value.columns for value in self.values), strict=True)):
             if isinstance(self.sample, Struct):
-                members = map(Column, *(zip(*field, strict=True) for field in _fields(columns)))
-                yield from (Part(member, rows, at) for at, member in enumerate(members))
+                yield from (Part(one, rows, at) for at, one in enumerate(_transposed(columns)))
             else:
                 yield from _joined(columns, isinstance(self.sample, Map) and side == 0)
+
+
+def _transposed(columns: Sequence[Column]) -> Iterator[Column]:
+    return map(Column, *(zip(*field, strict=True) for field in _fields(columns)))
 
 
 def _fields(columns: Sequence[Column]) -> list[list[Sequence[object]]]:
@@ -211,9 +219,12 @@ class _Table(Batch):
         return self.rows.scalars(self.sample)
 
     def copies(self, rows: Sequence[int]) -> Iterable[Value]:
-        if isinstance(sample := self.sample, Scalar):
+        if isinstance(sample := self.sample, Scalar) and type(sample.value) is not bytes:
             return map(Scalar, map(self.scalars().__getitem__, rows), repeat(sample.codec))
         return super().copies(rows)
+
+    def by_position(self, rows: Sequence[int]) -> list[tuple[Column | Batch, Sequence[int]]]:
+        return [(self.below(position), rows) for position in range(len(self.node.below[0]))]
 
     @property
     def offsets(self) -> Offsets:
