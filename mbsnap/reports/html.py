@@ -5,11 +5,11 @@ from base64 import b64encode
 from collections.abc import Collection
 from hashlib import sha256
 from html import escape
-from importlib.resources import files
 from string import Template
 from typing import Any
 
 from mbsnap.findings import Report
+from mbsnap.reports import page
 from mbsnap.reports.escape import visible
 from mbsnap.reports.inspection import describe_file
 from mbsnap.reports.page_findings import Listing, file_verdicts, listing
@@ -17,20 +17,15 @@ from mbsnap.reports.page_scenes import Scenes, no_scene
 from mbsnap.reports.page_timeline import timeline_data
 from mbsnap.reports.verdict import remarks, verdict
 
-_SCRIPTS = (
-    "dom", "model", "filters", "findings", "view", "drawing", "map", "legend", "panel", "merges",
-    "timeline", "tracks", "main",
-)  # fmt: skip
-
 
 def render(report: Report, failing: Collection[str]) -> str:
     shown = listing(report.findings, report)
-    style, script = _source("style.css"), "\n".join(_source(f"{name}.js") for name in _SCRIPTS)
+    style, script = page.source("style.css"), page.script()
     lines = remarks(report)
     if report.command == "inspect" and "format" in report.facts:
         lines += describe_file(report.facts)
     data = json.dumps(_data(report, shown), separators=(",", ":"), allow_nan=False)
-    page = Template(_source("template.html")).substitute(
+    html = Template(page.source("template.html")).substitute(
         command=report.command,
         gravest=shown.findings[0].severity if shown.findings else "note",
         verdict=escape(visible(verdict(report))),
@@ -42,7 +37,7 @@ def render(report: Report, failing: Collection[str]) -> str:
         data=data.replace("<", "\\u003c"),  # so that no text can end the element
     )
     # ASCII survives a shell that re-encodes what it redirects.
-    return page.encode("ascii", "xmlcharrefreplace").decode()
+    return html.encode("ascii", "xmlcharrefreplace").decode()
 
 
 def _data(report: Report, shown: Listing) -> dict[str, Any]:
@@ -65,10 +60,6 @@ def _why_no_snapshot(report: Report) -> str:
     if len(report.files) > 1:
         return f"this is a batch; run {report.command} on one of its files"
     return "a snapshot could not be read"
-
-
-def _source(name: str) -> str:
-    return (files("mbsnap.reports") / "page" / name).read_text("ascii")
 
 
 def _hash(source: str) -> str:

@@ -1,27 +1,29 @@
-const byId = (id) => document.getElementById(id);
-const grouped = (number) => number.toLocaleString("en-US");
-const plural = (count, noun, nouns = `${noun}s`) =>
+// Small helpers for making elements and wording counts.
+
+export const byId = (id) => document.getElementById(id);
+export const grouped = (number) => number.toLocaleString("en-US");
+export const plural = (count, noun, nouns = `${noun}s`) =>
   `${grouped(count)} ${count === 1 ? noun : nouns}`;
-const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
+export const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 
 // Strings become text nodes, so nothing from a snapshot is ever parsed as markup.
-function element(tag, properties, children = []) {
+export function element(tag, properties, children = []) {
   const node = Object.assign(document.createElement(tag), properties);
   for (const child of children) if (child) node.append(child);
   return node;
 }
 
-function shape(tag, attributes) {
+export function shape(tag, attributes) {
   const node = document.createElementNS(byId("chart").namespaceURI, tag);
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
   return node;
 }
 
-function say(id, text) {
+export function say(id, text) {
   Object.assign(byId(id), { textContent: text, hidden: !text });
 }
 
-function groupBy(items, keyOf) {
+export function groupBy(items, keyOf) {
   const groups = new Map();
   for (const item of items) {
     const key = keyOf(item);
@@ -32,15 +34,15 @@ function groupBy(items, keyOf) {
 }
 
 // Lets a long path wrap between its steps.
-const breakable = (path) => path.split(/(?=\.)/).flatMap((step) => [element("wbr"), step]);
+export const breakable = (path) => path.split(/(?=\.)/).flatMap((step) => [element("wbr"), step]);
 
 // The golden angle keeps neighbouring ids apart. Reds are left to the marks.
-function taskColour(task, variable) {
+export function taskColour(task, variable) {
   const hue = 30 + ((Math.abs(Number(task) || 0) * 0.618034) % 1) * 260;
   return task ? `hsl(${hue} 65% ${variable("dot-lightness")})` : variable("muted");
 }
 
-function swatch(task) {
+export function swatch(task) {
   const node = element("span", { className: "swatch" });
   node.style.background = taskColour(task, (name) => `var(--${name})`);
   return node;

@@ -1,8 +1,12 @@
+// Paints the map's grid, dots, marks and labels.
+
+import { taskColour } from "./dom.js";
+
 const MOST_LABELS = 60;
 const CROWD = 1500; // from this many in view, dots and marks are drawn small
 
 // Paints the map. `view` turns a spot into pixels and back.
-function drawMap(canvas, view, { kind, points, tasks, isCompared }, marked, selected) {
+export function drawMap(canvas, view, { kind, points, tasks, isCompared }, marked, selected) {
   const { width, height } = view;
   const style = getComputedStyle(canvas);
   const colour = (name) => style.getPropertyValue(`--${name}`);

@@ -1,3 +1,7 @@
+// The search box and the filters by severity, rule and file.
+
+import { byId, element, groupBy, grouped, plural } from "./dom.js";
+
 const SEVERITIES = ["error", "warning", "note"];
 
 // An id alone, or after "agent" or "entity", asks for that unit. Otherwise every word must occur.
@@ -17,7 +21,7 @@ function searchFor(query, { findings, scenes }) {
 }
 
 // The controls are always set from `state`, so they cannot disagree with the list.
-function makeFilters(state, files, onChange) {
+export function makeFilters(state, files, onChange) {
   const [search, rule, file] = ["search", "rule", "file"].map(byId);
   const change = (values) => (Object.assign(state, values), onChange(values));
   const boxes = SEVERITIES.map((severity) => {
@@ -58,7 +62,8 @@ function makeFilters(state, files, onChange) {
     }
     const byRule = groupBy(found.filter(hasSeverity), (one) => one.rule);
     const rules = new Set([...subject.findings.map((one) => one.rule), state.rule].filter(Boolean));
-    const option = (name) => new Option(`${name} (${grouped(byRule.get(name)?.length ?? 0)})`, name);
+    const option = (name) =>
+      new Option(`${name} (${grouped(byRule.get(name)?.length ?? 0)})`, name);
     rule.replaceChildren(new Option("All rules", ""), ...[...rules].map(option));
     [rule.value, file.value] = [state.rule, state.file];
     if (search.value !== state.search) search.value = state.search;

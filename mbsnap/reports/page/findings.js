@@ -1,13 +1,18 @@
+// The list of findings, a page at a time.
+
+import { breakable, byId, clamp, element, groupBy, grouped, plural } from "./dom.js";
+import { unitName } from "./model.js";
+
 const PAGE_SIZE = 100;
 const PREVIEW = 5; // of a member that has many findings, while there are other members
 
 // As the text report has it: from the last fragment or list on.
-function memberName(member) {
+export function memberName(member) {
   const inside = member.replace(/.*\[_structType=([^\]]*)]/, "[*].$1");
   return inside.split("[*].").at(-1);
 }
 
-function findingItem({ severity, rule, file, path, message }, button) {
+export function findingItem({ severity, rule, file, path, message }, button) {
   return element("li", { className: severity }, [
     button,
     element("b", {}, [`${severity} ${rule}`]),
@@ -18,7 +23,7 @@ function findingItem({ severity, rule, file, path, message }, button) {
 }
 
 // The list is one tab stop, and arrow keys move between its buttons.
-function makeList({ unitOf, onSelect, onMember }) {
+export function makeList({ unitOf, onSelect, onMember }) {
   const [list, page] = ["list", "page"].map(byId);
   let [rows, groups, marked, buttons] = [[], new Map(), new Set(), new Map()];
   let matching, total;
@@ -38,7 +43,11 @@ function makeList({ unitOf, onSelect, onMember }) {
 
   function item(one) {
     const unit = unitOf(one);
-    if (unit) buttons.set(one, button(unitName(unit), () => onSelect(one)));
+    if (unit)
+      buttons.set(
+        one,
+        button(unitName(unit), () => onSelect(one)),
+      );
     const node = findingItem(one, buttons.get(one));
     if (marked.has(one)) node.ariaCurrent = "true";
     return node;
@@ -89,7 +98,9 @@ function makeList({ unitOf, onSelect, onMember }) {
     makeTabStop(buttons.get(target));
     // Not scrollIntoView, which would also scroll the window away from the map.
     list.scrollTop = scrollTop;
-    const [row, box] = [buttons.get(target).parentNode, list].map((it) => it.getBoundingClientRect());
+    const [row, box] = [buttons.get(target).parentNode, list].map((it) =>
+      it.getBoundingClientRect(),
+    );
     if (row.top < box.top || row.bottom > box.bottom) list.scrollTop += row.top - box.top - 40;
   }
 

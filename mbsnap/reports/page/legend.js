@@ -1,3 +1,7 @@
+// The text and menus around the map.
+
+import { byId, element, grouped, plural, say } from "./dom.js";
+
 function offer(id, choices, chosen) {
   const select = byId(id);
   select.replaceChildren(...choices.map(([value, text]) => new Option(text, value)));
@@ -5,7 +9,7 @@ function offer(id, choices, chosen) {
 }
 
 // Everything around the canvas: what it shows, what else it can show, and what it cannot.
-function describeMap({ scenes, isPartial }, scene, layer, marked, matches) {
+export function describeMap({ scenes, isPartial }, scene, layer, marked, matches) {
   const drawn = scene.layers.filter((one) => one.points.length || one === layer);
   const clients = scenes.map(({ client }) => [client, client]);
   const layers = drawn.map(({ kind, title }) => [kind, title]);
@@ -51,7 +55,9 @@ function census(layer, marked, matches, isPartial) {
       severity === "error" && !units.length && (!file || file === layer.scene.sides[0].file),
   ).length;
   if (unplaced) {
-    sentences.push(`Not marked: ${plural(unplaced, "error")} about no single ${noun.toLowerCase()}.`);
+    sentences.push(
+      `Not marked: ${plural(unplaced, "error")} about no single ${noun.toLowerCase()}.`,
+    );
   }
   if (!points.length) return sentences.join(" ");
   if (lost) sentences.push(`${grouped(lost)} with a ${vector.toLowerCase()} that cannot be drawn.`);

@@ -1,3 +1,15 @@
+// Holds the page's state, and connects its parts.
+
+import { byId } from "./dom.js";
+import { makeFilters } from "./filters.js";
+import { makeList } from "./findings.js";
+import { describeMap } from "./legend.js";
+import { makeMap } from "./map.js";
+import { showMerges } from "./merges.js";
+import { isPath, readSubject } from "./model.js";
+import { noSuchUnit, showPanel } from "./panel.js";
+import { frameData, makeTimeline } from "./timeline.js";
+
 const data = JSON.parse(byId("data").textContent);
 const timeline = data.timeline;
 const isReturn = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
@@ -72,7 +84,9 @@ function findingsOf({ id, findings }) {
 
 function select(unit, finding) {
   [selected, anchor] = [unit, finding];
-  show(unit ? { id: unit.id, kind: unit.layer.kind, client: unit.layer.scene.client } : { id: null });
+  show(
+    unit ? { id: unit.id, kind: unit.layer.kind, client: unit.layer.scene.client } : { id: null },
+  );
   map.reveal();
 }
 

@@ -1,14 +1,22 @@
+// The map's canvas, and its mouse and keyboard controls.
+
+import { byId, clamp } from "./dom.js";
+import { drawMap } from "./drawing.js";
+import { View } from "./view.js";
+
 const REACH = 12; // how many pixels a click may miss by
 
 // The canvas and its controls. `onPick` takes the unit that was clicked, if any.
-function makeMap(onPick) {
+export function makeMap(onPick) {
   const canvas = byId("canvas");
   const view = new View();
   let layer, marked, selected, fitted, frame, drag;
 
   function redraw() {
     cancelAnimationFrame(frame);
-    frame = requestAnimationFrame(() => measure() && drawMap(canvas, view, layer, marked, selected));
+    frame = requestAnimationFrame(
+      () => measure() && drawMap(canvas, view, layer, marked, selected),
+    );
   }
 
   // The view stays put from frame to frame and from client to client.

@@ -1,3 +1,7 @@
+// The tree of merged tasks.
+
+import { byId, element, plural, swatch } from "./dom.js";
+
 function mergeList(tasks, areExecutors) {
   const items = tasks.map(({ id, agents, shells }) =>
     element("li", {}, [
@@ -12,7 +16,7 @@ function mergeList(tasks, areExecutors) {
 }
 
 // One tree when the sides agree, or else one for each.
-function showMerges({ merges: trees, sides }) {
+export function showMerges({ merges: trees, sides }) {
   byId("trees").replaceChildren();
   const agree = JSON.stringify(trees[0]) === JSON.stringify(trees.at(-1));
   for (const [side, tree] of (agree ? trees.slice(0, 1) : trees).entries()) {

@@ -1,3 +1,7 @@
+// Turns the page's data into findings, scenes, layers and units that refer to each other.
+
+import { groupBy } from "./dom.js";
+
 const FARTHEST = 1e30; // a canvas works in 32-bit floats
 const KINDS = {
   entities: { noun: "Entity", title: "Entities' positions", vector: "Position" },
@@ -36,8 +40,8 @@ function readUnit([id, states, numbers], layer, findings) {
 }
 
 // A unit without an id goes by its path, which may be another's in the next frame.
-const isPath = (id) => /\[\d+]/.test(id);
-const unitName = ({ id, layer }) => (isPath(id) ? id : `${layer.noun} ${id}`);
+export const isPath = (id) => /\[\d+]/.test(id);
+export const unitName = ({ id, layer }) => (isPath(id) ? id : `${layer.noun} ${id}`);
 
 function readScene(data, findings) {
   const scene = { ...data };
@@ -53,7 +57,7 @@ function readScene(data, findings) {
 }
 
 // Of the whole report, or of one frame.
-function readSubject(data) {
+export function readSubject(data) {
   const findings = readFindings(data.findings);
   return { ...data, findings, scenes: data.scenes.map((scene) => readScene(scene, findings)) };
 }

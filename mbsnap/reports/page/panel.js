@@ -1,3 +1,9 @@
+// The panel that describes the selected entity or agent.
+
+import { byId, element, plural, swatch } from "./dom.js";
+import { findingItem } from "./findings.js";
+import { isPath, unitName } from "./model.js";
+
 function stateTable(unit) {
   const { kind, vector, scene } = unit.layer;
   // Of an entity that has no findings, the page holds only the server's state.
@@ -29,7 +35,7 @@ function stateTable(unit) {
 }
 
 // `findings` are the unit's on every client. `clientOf` names the one to switch to, if any.
-function showPanel(unit, findings, { clientOf, onClient, onBack, onClose }) {
+export function showPanel(unit, findings, { clientOf, onClient, onBack, onClose }) {
   function item(one) {
     const client = clientOf(one);
     const onclick = () => onClient(client);
@@ -47,7 +53,7 @@ function showPanel(unit, findings, { clientOf, onClient, onBack, onClose }) {
   );
 }
 
-function noSuchUnit({ kind, stride, points, units }, id) {
+export function noSuchUnit({ kind, stride, points, units }, id) {
   if (stride > 1 || !points.length) return `${id} has no findings here, and is not drawn.`;
   const loose = units.find((unit) => isPath(unit.id));
   if (loose) return `No entity goes by ${id}. Try a path, such as ${loose.id}.`;

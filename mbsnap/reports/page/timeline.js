@@ -1,10 +1,15 @@
+// The chart of differences per frame, and its slider.
+
+import { byId, clamp, grouped, plural, say } from "./dom.js";
+import { showSpread, showWatch } from "./tracks.js";
+
 function frameText({ frame, differences, faults = [] }) {
   const state = differences ? plural(differences, "difference") : "the same";
   return [`Frame ${frame}: ${differences === null ? "not compared" : state}`, ...faults].join("; ");
 }
 
 // What the page holds of a frame.
-function frameData({ findings, timeline: { frames, home } }, at) {
+export function frameData({ findings, timeline: { frames, home } }, at) {
   const frame = frames[at];
   let why = "of the frames that match, only those near a divergence are drawn";
   if (frame.differences === null) why = "this frame was not compared";
@@ -28,7 +33,7 @@ function frameNote({ frames, home, others }, at) {
 }
 
 // A bar for each frame, in a chart 100 units high. Returns the function that shows a frame.
-function makeTimeline(timeline, onFrame) {
+export function makeTimeline(timeline, onFrame) {
   const { frames, isCutShort } = timeline;
   const [chart, slider, readout] = ["chart", "frame", "frame-readout"].map(byId);
   const peak = frames.reduce((most, { differences }) => Math.max(most, differences), 0);

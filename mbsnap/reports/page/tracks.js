@@ -1,5 +1,8 @@
 // Small charts over the frames. Each show function returns one that follows the chosen frame.
 
+import { breakable, byId, element, plural, say, shape } from "./dom.js";
+import { memberName } from "./findings.js";
+
 function track(frames, shapes) {
   const svg = shape("svg", { viewBox: `0 0 ${frames.length} 100`, preserveAspectRatio: "none" });
   const cursor = shape("rect", { class: "cursor", width: 1, height: 100 });
@@ -7,7 +10,7 @@ function track(frames, shapes) {
   return { svg, follow: (frame) => cursor.setAttribute("x", frames.indexOf(frame)) };
 }
 
-function showSpread({ frames, spread, spreadLeftOut }, onFrame) {
+export function showSpread({ frames, spread, spreadLeftOut }, onFrame) {
   const numbers = frames.map(({ frame }) => frame);
   const tracks = spread.map(([member, frame, count]) => {
     const x = numbers.indexOf(frame);
@@ -51,14 +54,18 @@ function watchShapes(peers, places) {
 }
 
 // Watching goes on after the comparison has stopped, so it may have more frames than the chart.
-function showWatch({ frames, watch, watchLeftOut }) {
+export function showWatch({ frames, watch, watchLeftOut }) {
   const seen = watch.flatMap(([, [[, points]]]) => points.map(([frame]) => frame));
   const numbers = [...new Set([...frames.map(({ frame }) => frame), ...seen])];
   numbers.sort((a, b) => a - b);
   const places = new Map(numbers.map((frame, at) => [frame, at]));
   const followers = watch.map(([path, peers]) => {
     const [{ svg, follow }, values] = [track(numbers, watchShapes(peers, places)), element("p")];
-    const name = element("code", {}, breakable(path.replace(/\.\w+\[_structType=([^\]]*)]/, ".$1")));
+    const name = element(
+      "code",
+      {},
+      breakable(path.replace(/\.\w+\[_structType=([^\]]*)]/, ".$1")),
+    );
     byId("watch-list").append(element("li", { title: path }, [name, svg, values]));
     function read(frame) {
       const texts = peers.map(([peer, points]) => {

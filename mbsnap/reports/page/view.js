@@ -1,7 +1,11 @@
+// Which part of the world the map shows, and at what scale.
+
+import { clamp } from "./dom.js";
+
 const MARGIN = 36;
 
 // Seen from above in Unreal's left-handed axes: X to the right, Y down.
-class View {
+export class View {
   x = 0;
   y = 0;
   scale = 1;
