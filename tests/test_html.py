@@ -7,13 +7,11 @@ import os
 import re
 import shutil
 
+import msgpack
 import pytest
 
-from synthetic import encode
 from synthetic.battle import (
     agent,
-    all_agents,
-    battle,
     find_agent,
     find_task,
     skirmish,
@@ -93,7 +91,8 @@ def test_the_map_has_only_the_findings_of_the_client_that_it_shows(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
+    """Shared, since opening one takes longer than most tests do."""
     missing = pytest.fail if os.environ.get("MBSNAP_REQUIRE_TOOLS") == "1" else pytest.skip
     try:
         from playwright.sync_api import sync_playwright
@@ -103,25 +102,31 @@ def browser():
     if not (executable := next(filter(None, map(shutil.which, names)), None)):
         missing("no Chromium on PATH; install it, or set MBSNAP_CHROMIUM")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable, args=QUIET)
+        yield playwright.chromium.launch(executable_path=executable, args=QUIET).new_page()
 
 
 @pytest.fixture
-def show(browser, tmp_path):
+def show(tab, tmp_path):
     """Opens a report. Any request, script error or policy violation fails the test."""
-    page, problems = browser.new_page(viewport={"width": 1280, "height": 900}), []
-    file = tmp_path / "report.html"
-    page.on("request", lambda request: request.url == file.as_uri() or problems.append(request.url))
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("console", lambda message: problems.append(message.text))
+    file, problems = tmp_path / "report.html", []
+    listeners = {
+        "request": lambda request: request.url == file.as_uri() or problems.append(request.url),
+        "pageerror": lambda error: problems.append(error),
+        "console": lambda message: problems.append(message.text),
+    }
+    tab.set_viewport_size({"width": 1280, "height": 900})
+    tab.emulate_media(color_scheme="light")
+    for event, listener in listeners.items():
+        tab.on(event, listener)
 
     def show(html):
-        page.goto(write(file, html).as_uri())
-        painted(page)
-        return page
+        tab.goto(write(file, html).as_uri())
+        painted(tab)
+        return tab
 
     yield show
-    page.close()
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
     assert problems == []
 
 
@@ -239,8 +244,12 @@ def red_pixels(page, red=(196, 33, 47)):
         const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
         copy.drawImage(canvas, 0, 0);
         const { data } = copy.getImageData(0, 0, canvas.width, canvas.height);
-        const isRed = (at) => red.every((part, n) => Math.abs(data[at + n] - part) < 4);
-        return data.filter((_, at) => at % 4 === 0 && isRed(at)).length;
+        const near = (at, n) => Math.abs(data[at + n] - red[n]) < 4;
+        let count = 0;
+        for (let at = 0; at < data.length; at += 4) {
+            count += near(at, 0) && near(at, 1) && near(at, 2);
+        }
+        return count;
     }"""
     painted(page)
     return page.evaluate(count, list(red))
@@ -276,8 +285,8 @@ def test_snapshot_text_stays_text(show, tmp_path):
     assert page.locator("img").count() == 0 and page.locator("script").count() == 2
 
 
-def test_the_policy_forbids_the_network(browser, tmp_path):
-    page = browser.new_page()
+def test_the_policy_forbids_the_network(tab, tmp_path):
+    page = tab.context.browser.new_page()
     page.route("https://**", lambda route: route.fulfill(body="reached"))
     page.goto(write(tmp_path / "report.html", page_of(*DESYNC)).as_uri())
     attempt = (
@@ -297,8 +306,8 @@ def test_bad_goals_and_ids_leave_the_map_usable(show, tmp_path):
         [task(1, [*agents, 5]), task(None, [agent(-1)]), task(3) | {"TrackedAgents": 1}],
     )
     page = show(page_of("validate", "bad.json", cwd=tmp_path))
-    assert "16 agents" in page.inner_text("#census")
-    assert "6 with a goal that cannot be drawn" in page.inner_text("#census")
+    assert "16 agents" in page.inner_text("#map-summary")
+    assert "6 with a goal that cannot be drawn" in page.inner_text("#map-summary")
     page.mouse.click(*map_centre(page))
     assert agent_row(page, "Goal X") == ["0"]
     for uid, shown in ((5, "NaN"), (8, "invalid"), (3, "100000000000000000000")):
@@ -329,14 +338,16 @@ def test_a_narrow_window_needs_no_sideways_scrolling(show):
 
 
 def test_every_one_of_40_000_findings_can_be_reached(show, tmp_path):
-    payload = battle(40_000, 200)
-    write(tmp_path / "server.msgpack", encode.packed(payload))
-    for one in all_agents(payload):
-        one["ResolvedGoalLocation"]["X"] += 300
-    write(tmp_path / "client.msgpack", encode.packed(payload))
+    for side, shift in (("client", 300), ("server", 0)):
+        agents = [
+            {"UniqueID": uid, "ResolvedGoalLocation": vector(uid % 200 * 50 + shift, uid // 4)}
+            for uid in range(40_000)
+        ]
+        tasks = [task(at, agents[at * 200 : at * 200 + 200]) for at in range(200)]
+        write(tmp_path / f"{side}.msgpack", msgpack.packb({"TaskRecords": tasks}))
     page = show(page_of("diff", "client.msgpack", "server.msgpack", cwd=tmp_path))
     assert page.inner_text("#shown") == "1 to 100 of 40,000 findings"
-    assert page.inner_text("#census").startswith("40,000 agents, 40,000 diverged.")
+    assert page.inner_text("#map-summary").startswith("40,000 agents, 40,000 diverged.")
     assert page.locator("*").count() < 2000
     page.get_by_role("button", name="Next").click()
     assert page.inner_text("#shown") == "101 to 200 of 40,000 findings"

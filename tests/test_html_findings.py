@@ -1,6 +1,7 @@
 """Finding one's way through the page's findings."""
 
-from synthetic import encode
+import msgpack
+
 from synthetic.battle import all_agents, battle, find_agent, skirmish
 from tests import test_html
 from tests.support import FIXTURES, write
@@ -8,6 +9,7 @@ from tests.test_html import (
     DESYNC,
     agent_row,
     choose,
+    data_of,
     diff_of,
     listed,
     page_of,
@@ -16,7 +18,7 @@ from tests.test_html import (
     red_pixels,
 )
 
-browser, show = test_html.browser, test_html.show
+tab, show = test_html.tab, test_html.show
 
 
 def noisy(agents):
@@ -44,6 +46,38 @@ def test_an_id_finds_only_that_agent(show, tmp_path):
         assert len(listed(page)) == count
 
 
+def ids(html):
+    """The entity and the task of each finding, by its path."""
+    return {row[3]: row[5:7] for row in data_of(html)["findings"]}
+
+
+def test_a_finding_carries_its_entity_and_task():
+    found = ids(page_of(*DESYNC))
+    assert found["TaskRecords[MyTaskID=7].TrackedAgents[UniqueID=42].GoalIndex"] == ["42", "7"]
+
+
+def test_a_checks_finding_carries_them_too_and_needs_no_map(show, tmp_path):
+    sql = "select * from agents where UniqueID in (2, 42)"
+    write(tmp_path / "mbsnap.toml", f'[[check]]\nid = "chosen"\nsql = "{sql}"')
+    html = page_of("validate", FIXTURES / "server.json", FIXTURES / "server.bin", cwd=tmp_path)
+    assert sorted(ids(html).values()) == [["2", "3"], ["42", "7"]]
+    page = show(html)
+    for query in ("Agent 42", "task 7"):
+        page.get_by_label("Search").fill(query)
+        assert paths(page) == ["TaskRecords[MyTaskID=7].TrackedAgents[UniqueID=42]"] * 2
+
+
+def test_text_that_only_looks_like_an_id_names_no_entity(tmp_path):
+    sides = ({"Notes": {"[UniqueID=5]": value}, "Ammo": {"3": value}} for value in (1, 2))
+    assert list(ids(diff_of(tmp_path, *sides)).values()) == [["", ""]] * 2
+
+
+def test_a_task_has_the_agent_that_moved_into_it(show):
+    page = show(page_of(*DESYNC))
+    page.get_by_label("Search").fill("Task 4")
+    assert "error moved" in listed(page) and len(listed(page)) < 5
+
+
 def test_counts_and_marks_follow_the_filters(show):
     page = show(page_of(*DESYNC))
     whole = red_pixels(page)
@@ -53,17 +87,17 @@ def test_counts_and_marks_follow_the_filters(show):
         " 0 warnings",
     ]
     assert "changed (1)" in page.inner_text("#rule") and "moved (0)" in page.inner_text("#rule")
-    assert "1 diverged (3 more filtered out)" in page.inner_text("#census")
+    assert "1 diverged (3 more filtered out)" in page.inner_text("#map-summary")
     assert 0 < red_pixels(page) < whole
     page.get_by_label("1 error").uncheck()
-    assert "0 diverged" in page.inner_text("#census") and red_pixels(page) == 0
+    assert "0 diverged" in page.inner_text("#map-summary") and red_pixels(page) == 0
 
 
 def test_a_noisy_member_does_not_bury_a_rare_one(show, tmp_path):
     client, server = noisy(5000)
     find_agent(client, 4999)["StuckCheckTimer"] = 77.5
-    write(tmp_path / "client", encode.packed(client))
-    write(tmp_path / "server", encode.packed(server))
+    write(tmp_path / "client", msgpack.packb(client))
+    write(tmp_path / "server", msgpack.packb(server))
     page = show(page_of("diff", "client", "server", cwd=tmp_path))
     headings = page.locator("#list h3").all_inner_texts()
     assert headings == ["ResolvedGoalLocation.Z, 5,000 times", "StuckCheckTimer"]

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from mbsnap.reports import page_scenes
 from synthetic import encode
 from synthetic.battle import vector
 from synthetic.world import fragment
@@ -11,7 +12,7 @@ from tests import test_html
 from tests.support import write
 from tests.test_html import agent_row, choose, data_of, listed, page_of, paths, red_pixels
 
-browser, show = test_html.browser, test_html.show
+tab, show = test_html.tab, test_html.show
 
 
 def dump(frame, hurt=(), moved=(), count=6, name=None):
@@ -56,7 +57,7 @@ def test_each_frame_has_its_own_findings_and_marks(show, match):
     for frame, found in expected.items():
         scrub(page, frame)
         assert paths(page) == found and bool(red_pixels(page)) == bool(found)
-        assert page.inner_text("#census").startswith(f"6 entities, {len(found)} diverged.")
+        assert page.inner_text("#map-summary").startswith(f"6 entities, {len(found)} diverged.")
         assert set(agent_row(page, "Position Y")) == {str(frame)}
     assert agent_row(page, "Position X") == ["407", "400"]
     page.click("#chart", position={"x": 5, "y": 30})
@@ -84,6 +85,7 @@ def test_a_drag_along_the_chart_gets_past_a_gap(show, match):
     for frame in range(8):
         page.mouse.move(box["x"] + box["width"] * (frame + 0.5) / 8, box["y"] + 5)
         assert page.inner_text("#findings-title") == f"Findings in frame {frame}"
+    page.mouse.up()
 
 
 def test_the_order_of_spread_leads_to_its_frames(show, match):
@@ -114,7 +116,7 @@ def test_each_client_of_a_frame_has_a_map(show, tmp_path):
     page = show(page_of("timeline", "a", "b", "server", "--all", cwd=tmp_path))
     page.get_by_label("Client").select_option("b")
     scrub(page, 1)
-    assert page.inner_text("#census").startswith("6 entities, 2 diverged.")
+    assert page.inner_text("#map-summary").startswith("6 entities, 2 diverged.")
 
 
 def long_match(folder, frames, client, server):
@@ -134,14 +136,18 @@ def test_findings_keep_to_their_budget_and_spare_a_rare_member(show, tmp_path):
     scrub(page, 39)
     assert f"{501 - len(kept[-1])} more findings" in page.inner_text("#frame-note")
     assert "Entities[UniqueID=499].Health" in paths(page)
-    assert "at least" in page.inner_text("#census")
+    assert "at least" in page.inner_text("#map-summary")
 
 
-def test_maps_keep_to_their_budget_and_spare_the_marks(show, tmp_path):
-    page = show(long_match(tmp_path, 80, dump(0, [2999], count=3000), dump(0, count=3000)))
-    assert "is drawn" not in page.inner_text("#census")
+def test_maps_keep_to_their_budget_and_spare_the_marks(show, tmp_path, monkeypatch):
+    monkeypatch.setattr(page_scenes, "_BUDGET", budget := 600_000)  # the real one needs 80 frames
+    html = long_match(tmp_path, 4, dump(0, [2999], count=3000), dump(0, count=3000))
+    further = [one["scenes"] for one in data_of(html)["timeline"]["frames"][1:]]
+    assert budget / 4 < len(json.dumps(further)) < budget
+    page = show(html)
+    assert "is drawn" not in page.inner_text("#map-summary")
     scrub(page, 1)
-    assert "1 diverged. To keep the page small, 1 in 2 of" in page.inner_text("#census")
+    assert "1 diverged. To keep the page small, 1 in 2 of" in page.inner_text("#map-summary")
     assert red_pixels(page)
 
 
@@ -171,7 +177,9 @@ def test_a_client_with_only_warnings_has_them_and_a_map(show, tmp_path):
     choose(page, 3)
     assert page.inner_text("#agent h3") == "Entity 3: 1 finding"
     page.get_by_role("button", name="Switch to b").click()
-    assert page.inner_text("#census").startswith("5 entities, 2 diverged. No error on 2 of them.")
+    assert page.inner_text("#map-summary").startswith(
+        "5 entities, 2 diverged. No error on 2 of them."
+    )
 
 
 def test_of_many_watched_paths_those_that_differ_lead(show, tmp_path):

@@ -21,7 +21,7 @@ from tests.test_html import (
     red_pixels,
 )
 
-browser, show = test_html.browser, test_html.show
+tab, show = test_html.tab, test_html.show
 
 
 def location(payload, at):
@@ -46,7 +46,9 @@ def position(page, axis="X"):
 
 def test_an_entity_shows_its_findings_and_its_task(show):
     page = show(page_of("diff", "entities/client.bin", "entities/server.bin"))
-    assert page.inner_text("#census").startswith("15 entities, 1 diverged.") and red_pixels(page)
+    assert page.inner_text("#map-summary").startswith("15 entities, 1 diverged.") and red_pixels(
+        page
+    )
     choose(page, 2)
     assert page.inner_text("#agent h3") == "Entity 2: 1 finding"
     assert paths(page, "#agent") == [
@@ -80,7 +82,7 @@ def test_an_entity_has_the_findings_of_its_agent(show, tmp_path):
     server = world(20, tasks=2)
     find_agent(client := copy.deepcopy(server), 5)["GoalIndex"] = 9
     page = show(diff_of(tmp_path, client, server))
-    assert page.inner_text("#census").startswith("20 entities, 1 diverged.")
+    assert page.inner_text("#map-summary").startswith("20 entities, 1 diverged.")
     choose(page, 5)
     assert paths(page, "#agent")[0].endswith("TrackedAgents[UniqueID=5].GoalIndex")
 
@@ -90,7 +92,7 @@ def test_an_entity_on_one_side_is_absent_from_the_other(show, tmp_path):
     xs = [str(location(server, at)["X"]) for at in (3, 6)]
     del client["Entities"][3], server["Entities"][6]
     page = show(diff_of(tmp_path, client, server))
-    assert page.inner_text("#census").startswith("10 entities, 2 diverged.")
+    assert page.inner_text("#map-summary").startswith("10 entities, 2 diverged.")
     for uid, expected in ((3, ["absent", xs[0]]), (6, [xs[1], "absent"])):
         choose(page, uid)
         assert agent_row(page, "Position X") == expected
@@ -184,7 +186,7 @@ def test_goals_stand_in_for_positions_that_are_not_found(show):
         page_of("diff", "entities/client.bin", "entities/server.bin", "--position", "Nowhere")
     )
     assert page.inner_text("#no-map").startswith("No map of entities: the position Nowhere")
-    assert page.inner_text("#census").startswith("15 agents, 1 diverged.")
+    assert page.inner_text("#map-summary").startswith("15 agents, 1 diverged.")
 
 
 def test_an_entity_can_be_selected_without_a_map(show, tmp_path):
@@ -215,7 +217,7 @@ def test_a_rare_kind_of_entity_has_its_own_position(show, tmp_path, encoder, mem
     server["Entities"][101]["Fragments"][0] = fragment("Loot", **members)
     find_fragment((client := copy.deepcopy(server))["Entities"][101], "Team")["index"] = 7
     page = show(diff_of(tmp_path, client, server, *flags, encoder=encoder))
-    assert page.inner_text("#census").startswith("200 entities, 1 diverged. Drag")
+    assert page.inner_text("#map-summary").startswith("200 entities, 1 diverged. Drag")
     assert "Locating].Location or Entities[*].Fragments[_structType=Loot]" in page.inner_text(
         "#legend"
     )
@@ -228,7 +230,7 @@ def test_a_list_on_one_side_marks_all_its_entities(show, tmp_path, side):
     sides = [world(5), world(5)]
     del sides[side]["Entities"]
     page = show(diff_of(tmp_path, *sides))
-    assert page.inner_text("#census").startswith("5 entities, 5 diverged. Drag")
+    assert page.inner_text("#map-summary").startswith("5 entities, 5 diverged. Drag")
     choose(page, 3)
     assert agent_row(page, "Position X")[side] == "absent" and paths(page, "#agent") == ["Entities"]
 
@@ -236,7 +238,7 @@ def test_a_list_on_one_side_marks_all_its_entities(show, tmp_path, side):
 def test_a_task_list_on_one_side_is_not_counted_as_agreement(show, tmp_path):
     client, server = world(5, tasks=2), world(5, tasks=2)
     del client["TaskRecords"]
-    census = show(diff_of(tmp_path, client, server)).inner_text("#census")
+    census = show(diff_of(tmp_path, client, server)).inner_text("#map-summary")
     assert "0 diverged. Not marked: 1 error" in census
 
 
@@ -245,9 +247,11 @@ def test_the_count_owns_up_to_errors_that_mark_nothing(show, tmp_path):
     for one in client["Entities"]:
         del find_fragment(one, "Health")["Maximum"]
     page = show(diff_of(tmp_path, client, server))
-    assert "0 diverged. Not marked: 1 error about no single entity." in page.inner_text("#census")
+    assert "0 diverged. Not marked: 1 error about no single entity." in page.inner_text(
+        "#map-summary"
+    )
     page.get_by_label("1 error").uncheck()
-    assert "Not marked" not in page.inner_text("#census")
+    assert "Not marked" not in page.inner_text("#map-summary")
 
 
 def test_an_id_that_cannot_name_entities_is_not_denied(show, tmp_path):
@@ -273,7 +277,9 @@ def test_a_projects_own_checks_mark_their_entities(show, tmp_path, encoder):
     toml = (f'[[check]]\nid = "{name}"\nsql = "{sql}"\n' for name, sql in checks.items())
     write(tmp_path / "mbsnap.toml", "".join(toml))
     page = show(page_of("validate", "world", cwd=tmp_path))
-    assert page.inner_text("#census").startswith("10 entities, 2 with findings. Not marked: 1 e")
+    assert page.inner_text("#map-summary").startswith(
+        "10 entities, 2 with findings. Not marked: 1 e"
+    )
     for uid, rule in ((4, "too-healthy"), (3, "third")):
         choose(page, uid)
         assert listed(page, "#agent") == [f"error {rule}"]

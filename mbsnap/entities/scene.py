@@ -1,4 +1,4 @@
-"""The plain data of a map of entities: where each stands on each side, and its findings."""
+"""The entities on the HTML report's map: where each stands on each side, and its findings."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.settings import Comparison
-from mbsnap.entities.positions import NOWHERE, position_routes, positions
-from mbsnap.entities.roster import Roster, Seat, entity_lists
+from mbsnap.entities.positions import NO_POSITION, Locator
+from mbsnap.entities.roster import EntityRef, Roster, rosters
 from mbsnap.entities.search import in_each
 from mbsnap.findings import Finding
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.paths import Path
-from mbsnap.values.routes import Route
 
 _ON_ONE_SIDE = "only-on-client", "only-on-server"
 
@@ -25,8 +24,12 @@ class Agent(NamedTuple):
     findings: Sequence[int] = ()
 
 
-class World:
-    """Its rows are like those of agents. One without findings has only the server's state."""
+class EntityLayer:
+    """A row is an entity's id, its state on each side, and the numbers of its findings.
+
+    A state is a task and X, Y and Z. An entity without findings has only the server's.
+    An entity without an id has its path instead, and True at the end of its row.
+    """
 
     def __init__(
         self,
@@ -35,64 +38,69 @@ class World:
         agents: Mapping[str, Agent],  # by UniqueID
         position: str | None,
         comparison: Comparison,
-        most: float,  # rows without findings
+        most_unmarked: float,
     ) -> None:
-        self.agents, self.position, self.schema = agents, position, snapshots[-1].schema
         self.rows: list[list[Any]] = []
         self.vectors: list[str] = []  # the paths of the positions
         self.findings: dict[str, list[int]] = {}  # of each agent's entity
+        self._agents, self._locator = agents, Locator(position, snapshots[-1].schema)
         own = [(at, one) for at, one in enumerate(findings) if one.file == snapshots[0].file]
-        pairer = cache(lambda: Comparer(snapshots[0], snapshots[-1], comparison).pairer)
-        self._lone = [(at, one.steps) for at, one in own if one.rule in _ON_ONE_SIDE]
-        rosters = [Roster(sides, own, self.schema, pairer) for sides in entity_lists(snapshots)]
-        self.count = sum(len(one.lists[-1]) for one in rosters)
-        self.stride = max(ceil(self.count / most), 1)
-        for roster in rosters:
-            sides = filter(None, roster.sides[::-1])
-            found = (position_routes(one, one.items, position, self.schema) for one in sides)
-            self._add(roster, next(filter(None, found), []))
+        self._one_sided = [(at, one.steps) for at, one in own if one.rule in _ON_ONE_SIDE]
+        comparer = cache(lambda: Comparer(snapshots[0], snapshots[-1], comparison))
+        found = list(rosters(snapshots, own, self._locator, comparer))
+        self.count = sum(len(one.items[-1]) for one in found)
+        self.stride = max(ceil(self.count / most_unmarked), 1)  # one in so many is drawn
+        for roster in found:
+            self._add(roster)
 
-    def _add(self, roster: Roster, routes: list[Route]) -> None:
+    def _add(self, roster: Roster) -> None:
+        # The server comes first, so that its routes to a position are preferred.
+        sides = [(side, one) for side, one in enumerate(roster.holders) if one][::-1]
+        found = (self._locator.routes(holder, roster.items[side]) for side, holder in sides)
+        routes = next(filter(None, found), [])
         marked = self._marked(roster)
         self.count += sum(side < roster.server for side, _ in marked)
-        plain = range(0, len(roster.lists[-1]) if routes else 0, self.stride)
-        seats = sorted({*marked, *((roster.server, at) for at in plain)})
+        thinned = range(0, len(roster.items[-1]) if routes else 0, self.stride)
         absent: list[int | None] = [None] * roster.server
-        places = [roster.on_each_side(one) if one in marked else [*absent, one[1]] for one in seats]
-        spots: list[dict[int, list[object]]] = [{} for _ in roster.sides]
-        for side, entities in reversed(list(enumerate(roster.sides))):  # the server's routes lead
-            if entities:
-                indexes = [at for row in places if (at := row[side]) is not None]
-                spots[side] = positions(entities, indexes, routes, self.position, self.schema)
+        drawn = {
+            one: roster.on_each_side(one) if one in marked else [*absent, one[1]]
+            for one in sorted({*marked, *((roster.server, at) for at in thinned)})
+        }
+        positions = {}
+        for side, holder in sides:
+            wanted = [at for indexes in drawn.values() if (at := indexes[side]) is not None]
+            positions[side] = self._locator.positions(holder, roster.items[side], wanted, routes)
         self.vectors += (in_each(roster.path, route) for route in routes)
-        for seat, place in zip(seats, places, strict=True):
-            tasks = self._agent(roster, seat).tasks
+        for entity, indexes in drawn.items():
+            tasks = self._agent(roster, entity).tasks
             states = [
-                None if at is None else [tasks[-1 if side else 0], *spots[side].get(at, NOWHERE)]
-                for side, at in enumerate(place)
+                None
+                if at is None
+                else [tasks[-1 if side else 0], *positions[side].get(at, NO_POSITION)]
+                for side, at in enumerate(indexes)
             ]
-            numbers = marked.get(seat, [])
-            self.rows.append([roster.label(seat), states if numbers else states[-1:], numbers])
+            numbers, id_ = marked.get(entity, []), roster.id_of(entity)
+            row = [states if numbers else states[-1:], numbers]
+            self.rows.append([roster.path_of(entity), *row, True] if id_ is None else [id_, *row])
 
-    def _marked(self, roster: Roster) -> dict[Seat, list[int]]:
+    def _marked(self, roster: Roster) -> dict[EntityRef, list[int]]:
         """An entity and its agent share their findings."""
-        marked = roster.findings_by_seat()
-        if not all(roster.sides) and (whole := self._about_all_of(roster.path)):
-            for side, items in enumerate(roster.lists):
+        marked = roster.findings_by_entity()
+        if not all(roster.holders) and (whole := self._about_all_of(roster.path)):
+            for side, items in enumerate(roster.items):
                 marked |= {(side, at): whole for at in range(len(items))}
-        if not self.agents:
+        if not self._agents:
             return marked
-        for (side, at), numbers in marked.items():
-            self.findings.setdefault(roster.unique_ids[side][at], []).extend(numbers)
-        for seat in {*marked, *((roster.server, at) for at in range(len(roster.lists[-1])))}:
-            if shared := self._agent(roster, seat).findings:
-                marked[seat] = sorted({*marked.get(seat, ()), *shared})
+        for entity, numbers in marked.items():
+            self.findings.setdefault(roster.unique_id(entity), []).extend(numbers)
+        for entity in {*marked, *((roster.server, at) for at in range(len(roster.items[-1])))}:
+            if shared := self._agent(roster, entity).findings:
+                marked[entity] = sorted({*marked.get(entity, ()), *shared})
         return marked
 
     def _about_all_of(self, path: Path) -> list[int]:
         """The findings which say that only one side has the list, or what holds it."""
-        return [at for at, steps in self._lone if steps and steps == path[: len(steps)]]
+        return [at for at, steps in self._one_sided if steps and steps == path[: len(steps)]]
 
-    def _agent(self, roster: Roster, seat: Seat) -> Agent:
-        uid = roster.unique_ids[seat[0]][seat[1]] if self.agents else ""
-        return self.agents.get(uid) or Agent()
+    def _agent(self, roster: Roster, entity: EntityRef) -> Agent:
+        return self._agents.get(roster.unique_id(entity) if self._agents else "") or Agent()

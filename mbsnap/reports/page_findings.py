@@ -1,15 +1,22 @@
 """Findings and files as the page's script reads them."""
 
+import re
 from collections import Counter
+from dataclasses import replace
 from typing import Any, NamedTuple
 
+from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, Report, Severity
 from mbsnap.reports.escape import visible
 from mbsnap.reports.grouping import by_file, by_member, described, member_of
+from mbsnap.values import paths
+from mbsnap.values.steps import ENTITY_ID
 from mbsnap.wording import plural
 
 _SEVERITIES: tuple[Severity, ...] = "error", "warning", "note"
 _VERDICTS = "unreadable", "failed", "passed"
+_TASK_ID = "MyTaskID"
+_ID_STEP = re.compile(r"\[(\w+)=(-?\d{1,20})?").match
 
 
 class Listing(NamedTuple):
@@ -27,11 +34,42 @@ def listing(findings: list[Finding], report: Report) -> Listing:
 
 
 def _row(one: Finding, report: Report) -> list[str]:
-    """The file is left out when the verdict names it."""
+    """Its severity, rule, file, path, message, entity and task. The verdict may name the file."""
     file = "" if [one.file] == report.files else one.file
     if "line" in one.details:
         file = f"{one.file}:{one.details['line']}"
-    return [one.severity, one.rule, visible(file), visible(one.path), visible(described(one))]
+    texts = file, one.path, described(one), *_entity_and_task(with_steps(one).steps)
+    return [one.severity, one.rule, *map(visible, texts)]
+
+
+def _entity_and_task(path: paths.Path) -> tuple[str, str]:
+    """The outermost id of each kind, or empty text. They serve a page without a map too."""
+    entity = task = holder = ""
+    for _, kind, name, label in path:
+        name = name.lower()
+        if label is not None and name == ENTITY_ID.lower():
+            entity = entity or str(label)
+        elif label is not None and name == _TASK_ID.lower():
+            task = task or str(label)
+        elif kind != "item" and "entit" in holder and name.isdecimal():  # as in Entities["17"]
+            entity = entity or name
+        holder = name
+    return entity, task
+
+
+def with_steps(one: Finding) -> Finding:
+    """A check's finding has only the text of its path, which may be any that its SQL gives."""
+    try:
+        return one if one.steps else replace(one, steps=tuple(map(_step, paths.split(one.path))))
+    except MbsnapError:
+        return one
+
+
+def _step(text: str) -> paths.Step:
+    if paths.is_member_step(text):
+        return (paths.member_step if text[0] == "." else paths.key_step)(paths.member_name(text))
+    name, label = found.groups() if (found := _ID_STEP(text)) else ("", None)
+    return paths.Step(text, "item", name, label and int(label))
 
 
 def file_verdicts(report: Report) -> list[dict[str, Any]]:

@@ -2,75 +2,77 @@
 
 import gc
 import json
-import re
 from collections.abc import Sequence
-from dataclasses import replace
 from math import ceil, inf
 from typing import Any
 
 from mbsnap.comparison.settings import Comparison
 from mbsnap.comparison.still import Opener
 from mbsnap.entities.positions import USUAL_NAMES
-from mbsnap.entities.scene import Agent, World
+from mbsnap.entities.scene import Agent, EntityLayer
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, Report
 from mbsnap.massbattle.scene import scene as battle_scene
 from mbsnap.reports.escape import visible
+from mbsnap.reports.page_findings import with_steps
 from mbsnap.snapshot import Snapshot
-from mbsnap.values import paths
 
 _BUDGET = 12_000_000  # bytes, for all maps but the first
 _LEAST_SHARE = 40_000
 _ROW_BYTES, _FEWEST_DOTS = 80, 200
-_PICK = re.compile(r"\[(\w+)=(-?\d{1,20})?").match
 
 
 class Scenes:
-    """Makes `count` scenes. The first is whole, and the others share the budget."""
+    """Makes `count` scenes, each the maps of one client in one frame.
+
+    The first is whole, and the others share the budget.
+    """
 
     def __init__(self, report: Report, count: int) -> None:
         self.position: str | None = report.views.get("position", lambda: None)()
         self.comparison: Comparison = report.views.get("comparison", Comparison)()
         self.names = ["after", "before"] if report.command == "reconnect" else ["client", "server"]
-        self._left, self._room, self._is_first = count, _BUDGET, True
+        self._scenes_left, self._bytes_left, self._is_first = count, _BUDGET, True
 
     def make(self, client: str, read: Opener, findings: Sequence[Finding]) -> dict[str, Any]:
         is_whole, self._is_first = self._is_first, False
-        share = max(self._room // self._left, _LEAST_SHARE)
-        self._left -= 1
-        marks = 2 * sum(one.file.startswith(client) for one in findings)  # each has both sides
+        share = max(self._bytes_left // self._scenes_left, _LEAST_SHARE)
+        self._scenes_left -= 1
+        marks = 2 * sum(one.file.startswith(client) for one in findings)  # a row with two states
         dots = inf if is_whole else max(share / _ROW_BYTES - marks, _FEWEST_DOTS)
         scene = no_scene(f"the page's {_BUDGET // 10**6} MB for further maps are spent")
-        if self._room >= _LEAST_SHARE:
+        if self._bytes_left >= _LEAST_SHARE:
             try:
                 made = self._scene(read(), findings, dots)
             except MbsnapError as error:  # in bytes that the comparison had no need to read
                 made = no_scene(f"{error.file} cannot be read: {error.cause}")
-            self._room -= 0 if is_whole else len(json.dumps(made, separators=(",", ":")))
-            scene = made if self._room >= 0 else scene
-            gc.collect(0)  # its snapshots
+            self._bytes_left -= 0 if is_whole else len(json.dumps(made, separators=(",", ":")))
+            scene = made if self._bytes_left >= 0 else scene
+            gc.collect(0)  # frees its snapshots, as the program runs without automatic collection
         return scene | {"client": visible(client)}
 
     def _scene(
-        self, snapshots: Sequence[Snapshot], findings: Sequence[Finding], most: float
+        self, snapshots: Sequence[Snapshot], findings: Sequence[Finding], most_unmarked: float
     ) -> dict[str, Any]:
-        findings = [one if one.steps else _with_steps(one) for one in findings]
+        findings = list(map(with_steps, findings))
         battle = battle_scene(snapshots, findings)
         goals = battle["agents"]
         agents: dict[str, Agent] = {}
         for uid, states, numbers in goals:
             earlier = agents.get(uid, Agent()).findings  # it may be in two tasks
             agents[uid] = Agent([state and state[0] for state in states], [*earlier, *numbers])
-        most = most / 2 if goals else most
-        world = World(snapshots, findings, agents, self.position, self.comparison, most)
+        most_unmarked = most_unmarked / 2 if goals else most_unmarked
+        entities = EntityLayer(
+            snapshots, findings, agents, self.position, self.comparison, most_unmarked
+        )
         for row in goals:
-            row[2] = sorted({*row[2], *world.findings.get(row[0], ())})
-        for row in world.rows:
+            row[2] = sorted({*row[2], *entities.findings.get(row[0], ())})
+        for row in entities.rows:
             row[0] = visible(row[0])
-        stride = max(ceil(len(goals) / most / (1 if world.vectors else 2)), 1)
+        stride = max(ceil(len(goals) / most_unmarked / (1 if entities.vectors else 2)), 1)
         layers: dict[str, dict[str, Any]] = {
-            "entities": {"rows": world.rows, "count": world.count, "stride": world.stride}
-            | {"vectors": list(map(visible, world.vectors))},
+            "entities": {"rows": entities.rows, "count": entities.count, "stride": entities.stride}
+            | {"vectors": list(map(visible, entities.vectors))},
             "agents": {"rows": [row for at, row in enumerate(goals) if row[2] or not at % stride]}
             | {"count": len(goals), "stride": stride},
         }
@@ -81,33 +83,18 @@ class Scenes:
             ],
             "layers": {kind: layer for kind, layer in layers.items() if layer["rows"]},
             "merges": battle["merges"],
-            "why": visible(self._why_no_entities(world, bool(goals))),
+            "why": visible(self._why_no_entities(entities, bool(goals))),
         }
 
-    def _why_no_entities(self, world: World, has_goals: bool) -> str:
-        if world.vectors:
+    def _why_no_entities(self, entities: EntityLayer, has_goals: bool) -> str:
+        if entities.vectors:
             return ""
         if self.position:
             return f"the position {self.position} matches no vector in any entity"
-        if world.count:
+        if entities.count:
             names = f"{', '.join(USUAL_NAMES[:-1])} or {USUAL_NAMES[-1]}"
             return f"no entity has a vector called {names}; name one with --position"
         return "" if has_goals else "the snapshot has no list of entities, and no task has agents"
-
-
-def _with_steps(one: Finding) -> Finding:
-    """A check's finding has only the text of its path, which may be any that its SQL gives."""
-    try:
-        return replace(one, steps=tuple(map(_step, paths.split(one.path))))
-    except MbsnapError:
-        return one
-
-
-def _step(text: str) -> paths.Step:
-    if paths.is_member_step(text):
-        return (paths.member_step if text[0] == "." else paths.key_step)(paths.member_name(text))
-    name, label = pick.groups() if (pick := _PICK(text)) else ("", None)
-    return paths.Step(text, "item", name, label and int(label))
 
 
 def no_scene(why: str) -> dict[str, Any]:

@@ -1,9 +1,9 @@
 // Small helpers for making elements and wording counts.
 
 export const byId = (id) => document.getElementById(id);
-export const grouped = (number) => number.toLocaleString("en-US");
+export const withCommas = (number) => number.toLocaleString("en-US");
 export const plural = (count, noun, nouns = `${noun}s`) =>
-  `${grouped(count)} ${count === 1 ? noun : nouns}`;
+  `${withCommas(count)} ${count === 1 ? noun : nouns}`;
 export const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 
 // Strings become text nodes, so nothing from a snapshot is ever parsed as markup.
@@ -13,13 +13,13 @@ export function element(tag, properties, children = []) {
   return node;
 }
 
-export function shape(tag, attributes) {
+export function svgElement(tag, attributes) {
   const node = document.createElementNS(byId("chart").namespaceURI, tag);
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
   return node;
 }
 
-export function say(id, text) {
+export function showText(id, text) {
   Object.assign(byId(id), { textContent: text, hidden: !text });
 }
 

@@ -1,11 +1,17 @@
 // The search box and the filters by severity, rule and file.
 
-import { byId, element, groupBy, grouped, plural } from "./dom.js";
+import { byId, element, groupBy, plural, withCommas } from "./dom.js";
 
 const SEVERITIES = ["error", "warning", "note"];
 
-// An id alone, or after "agent" or "entity", asks for that unit. Otherwise every word must occur.
+const isOfTask = ({ task, units }, id) =>
+  task === id || units.some(({ spots }) => spots.some((spot) => spot.task === id));
+
+// An id alone, or after "agent" or "entity", asks for that unit, and after "task" for that task.
+// Otherwise every word must occur.
 function searchFor(query, { findings, scenes }) {
+  const [, task] = /^task\s+(-?\d+)$/i.exec(query.trim()) ?? [];
+  if (task) return (one) => isOfTask(one, task);
   const [, noun, id] = /^(?:(agent|entity)\s+)?(.*)$/is.exec(query.trim());
   const isAbout = (one) => one.ids.includes(id);
   const isOnMap = ({ layers }) => layers.some(({ units }) => units.some((unit) => unit.id === id));
@@ -35,7 +41,7 @@ export function makeFilters(state, files, onChange) {
   rule.onchange = () => change({ rule: rule.value, member: "" });
   file.onchange = () => change({ file: file.value, member: "" });
   byId("all-members").onclick = () => (change({ member: "" }), search.focus());
-  file.append(new Option(`All ${grouped(files.length)} files`, ""));
+  file.append(new Option(`All ${withCommas(files.length)} files`, ""));
   for (const { file: value, verdict, totals } of files) {
     const text = `${verdict}: ${value}${totals && ` (${totals})`}`;
     file.append(element("option", { value, className: verdict }, [text]));
@@ -44,9 +50,9 @@ export function makeFilters(state, files, onChange) {
   byId("files").hidden = !files.length;
 
   // Gives the findings that pass. A control's counts follow all the other controls.
-  return function filter(subject) {
-    const isFound = searchFor(state.search, subject);
-    const found = subject.findings.filter(
+  return function filter(content) {
+    const isFound = searchFor(state.search, content);
+    const found = content.findings.filter(
       (one) =>
         (!state.file || one.file === state.file) &&
         (!state.member || one.group.key === state.member) &&
@@ -58,17 +64,17 @@ export function makeFilters(state, files, onChange) {
     for (const { severity, box, label } of boxes) {
       box.checked = state[severity];
       label.lastChild.textContent = ` ${plural(bySeverity.get(severity)?.length ?? 0, severity)}`;
-      label.hidden = !subject.findings.some((one) => one.severity === severity);
+      label.hidden = !content.findings.some((one) => one.severity === severity);
     }
     const byRule = groupBy(found.filter(hasSeverity), (one) => one.rule);
-    const rules = new Set([...subject.findings.map((one) => one.rule), state.rule].filter(Boolean));
+    const rules = new Set([...content.findings.map((one) => one.rule), state.rule].filter(Boolean));
     const option = (name) =>
-      new Option(`${name} (${grouped(byRule.get(name)?.length ?? 0)})`, name);
+      new Option(`${name} (${withCommas(byRule.get(name)?.length ?? 0)})`, name);
     rule.replaceChildren(new Option("All rules", ""), ...[...rules].map(option));
     [rule.value, file.value] = [state.rule, state.file];
     if (search.value !== state.search) search.value = state.search;
     byId("all-members").hidden = !state.member;
-    byId("filters").hidden = !subject.findings.length;
+    byId("filters").hidden = !content.findings.length;
     return found.filter((one) => hasRule(one) && hasSeverity(one));
   };
 }

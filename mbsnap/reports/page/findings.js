@@ -1,6 +1,6 @@
 // The list of findings, a page at a time.
 
-import { breakable, byId, clamp, element, groupBy, grouped, plural } from "./dom.js";
+import { breakable, byId, clamp, element, groupBy, plural, withCommas } from "./dom.js";
 import { unitName } from "./model.js";
 
 const PAGE_SIZE = 100;
@@ -36,8 +36,8 @@ export function makeList({ unitOf, onSelect, onMember }) {
     const name = memberName(group.member) || rule;
     const showAll = () => (onMember(group.key), list.querySelector("[tabindex='0']")?.focus());
     return element("li", { className: `member ${severity}` }, [
-      isCut(group) && button(`Show all ${grouped(length)}`, showAll),
-      element("h3", {}, [length > 1 ? `${name}, ${grouped(length)} times` : name]),
+      isCut(group) && button(`Show all ${withCommas(length)}`, showAll),
+      element("h3", {}, [length > 1 ? `${name}, ${withCommas(length)} times` : name]),
     ]);
   }
 
@@ -76,21 +76,22 @@ export function makeList({ unitOf, onSelect, onMember }) {
     byId("previous").disabled = current === 1;
     byId("next").disabled = current === pages;
     byId("pager").hidden = pages === 1;
-    let part = pages > 1 ? `${grouped(start + 1)} to ${grouped(start + shown.length)} of ` : "";
-    if (rows.length < matching) part = `${grouped(shown.length)} shown of `;
+    let part =
+      pages > 1 ? `${withCommas(start + 1)} to ${withCommas(start + shown.length)} of ` : "";
+    if (rows.length < matching) part = `${withCommas(shown.length)} shown of `;
     const rest = total - matching;
     byId("shown").textContent =
-      part + plural(matching, "finding") + (rest ? ` (${grouped(rest)} filtered out)` : "");
+      part + plural(matching, "finding") + (rest ? ` (${withCommas(rest)} filtered out)` : "");
   }
 
-  // `selected` are marked, and the list turns to `anchor` or else to the first of them.
-  function show(matches, count, selected, anchor) {
+  // `selected` are marked, and the list turns to `chosen` or else to the first of them.
+  function show(matches, count, selected, chosen) {
     [matching, total, marked] = [matches.length, count, new Set(selected)];
     groups = groupBy(matches, (one) => one.group);
     rows = [...groups].flatMap(([group, all]) =>
       isCut(group) ? all.filter((one, at) => at < PREVIEW || marked.has(one)) : all,
     );
-    const target = rows.includes(anchor) ? anchor : rows.find((one) => marked.has(one));
+    const target = rows.includes(chosen) ? chosen : rows.find((one) => marked.has(one));
     const { scrollTop } = list;
     list.hidden = !rows.length;
     turnTo(Math.floor(rows.indexOf(target) / PAGE_SIZE) + 1);

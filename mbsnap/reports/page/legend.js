@@ -1,8 +1,8 @@
 // The text and menus around the map.
 
-import { byId, element, grouped, plural, say } from "./dom.js";
+import { byId, element, plural, showText, withCommas } from "./dom.js";
 
-function offer(id, choices, chosen) {
+function setMenu(id, choices, chosen) {
   const select = byId(id);
   select.replaceChildren(...choices.map(([value, text]) => new Option(text, value)));
   Object.assign(select, { value: chosen, hidden: choices.length < 2 });
@@ -13,17 +13,17 @@ export function describeMap({ scenes, isPartial }, scene, layer, marked, matches
   const drawn = scene.layers.filter((one) => one.points.length || one === layer);
   const clients = scenes.map(({ client }) => [client, client]);
   const layers = drawn.map(({ kind, title }) => [kind, title]);
-  offer("client", clients, scene.client);
-  offer("layer", layers, layer?.kind);
+  setMenu("client", clients, scene.client);
+  setMenu("layer", layers, layer?.kind);
   const isDrawn = layer?.points.length;
   byId("map-title").textContent = isDrawn && drawn.length === 1 ? layer.title : "Map";
   byId("map-bar").hidden = !layer && scenes.length < 2;
   byId("find-agent").hidden = !layer;
   const why = scene.why || (isDrawn ? "" : "no position can be drawn");
-  say("no-map", why && `${isDrawn ? "No map of entities" : "No map"}: ${why}.`);
+  showText("no-map", why && `${isDrawn ? "No map of entities" : "No map"}: ${why}.`);
   byId("legend").replaceChildren(...(isDrawn ? legend(layer) : []));
   byId("legend").hidden = !isDrawn;
-  say("census", layer ? census(layer, marked, matches, isPartial) : "");
+  showText("map-summary", layer ? summary(layer, marked, matches, isPartial) : "");
 }
 
 function legend({ scene, vectors, tasks }) {
@@ -38,29 +38,33 @@ function legend({ scene, vectors, tasks }) {
   ];
 }
 
-function census(layer, marked, matches, isPartial) {
+function summary(layer, marked, matches, isPartial) {
   const { kind, noun, vector, units, points, count, stride, isCompared } = layer;
   const filtered = units.filter((unit) => unit.findings.length).length - marked.length;
-  const lost = units.filter((unit) => unit.spots.some((spot) => !spot.drawable)).length;
+  const undrawable = units.filter((unit) => unit.spots.some((spot) => !spot.drawable)).length;
   const sentences = [
     `${plural(count, noun.toLowerCase(), kind)}, ` +
-      `${isPartial ? "at least " : ""}${grouped(marked.length)} ` +
+      `${isPartial ? "at least " : ""}${withCommas(marked.length)} ` +
       (isCompared ? "diverged" : "with findings") +
-      (filtered ? ` (${grouped(filtered)} more filtered out).` : "."),
+      (filtered ? ` (${withCommas(filtered)} more filtered out).` : "."),
   ];
   const warned = marked.filter((unit) => unit.findings.every((one) => one.severity !== "error"));
-  if (isCompared && warned.length) sentences.push(`No error on ${grouped(warned.length)} of them.`);
-  const unplaced = matches.filter(
+  if (isCompared && warned.length)
+    sentences.push(`No error on ${withCommas(warned.length)} of them.`);
+  const unmarked = matches.filter(
     ({ severity, file, units }) =>
       severity === "error" && !units.length && (!file || file === layer.scene.sides[0].file),
   ).length;
-  if (unplaced) {
+  if (unmarked) {
     sentences.push(
-      `Not marked: ${plural(unplaced, "error")} about no single ${noun.toLowerCase()}.`,
+      `Not marked: ${plural(unmarked, "error")} about no single ${noun.toLowerCase()}.`,
     );
   }
   if (!points.length) return sentences.join(" ");
-  if (lost) sentences.push(`${grouped(lost)} with a ${vector.toLowerCase()} that cannot be drawn.`);
+  if (undrawable)
+    sentences.push(
+      `${withCommas(undrawable)} with a ${vector.toLowerCase()} that cannot be drawn.`,
+    );
   if (stride > 1) sentences.push(`To keep the page small, 1 in ${stride} of the others is drawn.`);
   return [...sentences, "Drag to pan, scroll to zoom, click to select."].join(" ");
 }

@@ -6,25 +6,25 @@ import { makeList } from "./findings.js";
 import { describeMap } from "./legend.js";
 import { makeMap } from "./map.js";
 import { showMerges } from "./merges.js";
-import { isPath, readSubject } from "./model.js";
+import { readContent } from "./model.js";
 import { noSuchUnit, showPanel } from "./panel.js";
 import { frameData, makeTimeline } from "./timeline.js";
 
 const data = JSON.parse(byId("data").textContent);
 const timeline = data.timeline;
-const isReturn = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
+const cameBack = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
 const state = {
   ...{ search: "", rule: "", file: "", member: "", error: true, warning: true, note: true },
-  ...{ frame: timeline?.home, client: "", kind: "", id: null },
-  ...(isReturn && history.state),
+  ...{ frame: timeline?.opensAt, client: "", kind: "", id: null, isPath: false },
+  ...(cameBack && history.state),
 };
-let subject, matches, scene, layer, selected, anchor;
+let content, matches, scene, layer, selected, chosenFinding;
 
 const unitOf = ({ units }) => units.find((unit) => unit.layer.kind === layer?.kind) ?? units[0];
 const map = makeMap((unit) => select(unit));
 const showFrame = timeline && makeTimeline(timeline, scrub);
 const filter = makeFilters(state, data.files ?? [], ({ file }) => {
-  const hasMap = file && subject.scenes.some(({ client }) => client === file);
+  const hasMap = file && content.scenes.some(({ client }) => client === file);
   refilter(hasMap ? { client: file } : {});
 });
 const list = makeList({
@@ -38,34 +38,34 @@ const list = makeList({
 });
 
 function scrub(frame) {
-  load({ frame, member: "", id: isPath(state.id) ? null : state.id });
+  load({ frame, member: "", id: state.isPath ? null : state.id });
 }
 
 function load(change) {
   Object.assign(state, change);
-  subject = readSubject(timeline ? frameData(data, state.frame) : data);
+  content = readContent(timeline ? frameData(data, state.frame) : data);
   showFrame?.(state.frame);
   refilter();
 }
 
 function refilter(change) {
   Object.assign(state, change);
-  matches = filter(subject);
+  matches = filter(content);
   show();
 }
 
 // The selection goes by id, so that it lasts from frame to frame and from client to client.
 function show(change) {
   Object.assign(state, change);
-  scene = subject.scenes.find(({ client }) => client === state.client) ?? subject.scenes[0];
+  scene = content.scenes.find(({ client }) => client === state.client) ?? content.scenes[0];
   layer = scene.layers.find(({ kind }) => kind === state.kind) ?? scene.layers[0];
   if (selected?.layer !== layer) selected = layer?.units.find(({ id }) => id === state.id);
   const passing = new Set(matches);
   const marked = layer?.units.filter((unit) => unit.findings.some((one) => passing.has(one)));
   const findings = selected ? findingsOf(selected) : [];
-  list.show(matches, subject.findings.length, findings, anchor);
+  list.show(matches, content.findings.length, findings, chosenFinding);
   map.show(layer, marked, selected);
-  describeMap(subject, scene, layer, marked, matches);
+  describeMap(content, scene, layer, marked, matches);
   showMerges(scene);
   if (!selected) return byId("agent").replaceChildren();
   showPanel(selected, findings, {
@@ -76,16 +76,18 @@ function show(change) {
   });
 }
 
-// Its own, and those of its namesakes on the other clients.
+// Its own, and those about the same id on the other clients.
 function findingsOf({ id, findings }) {
   const elsewhere = (one) => one.file && one.file !== scene.sides[0].file && one.ids.includes(id);
-  return [...findings, ...(subject.scenes.length > 1 ? subject.findings.filter(elsewhere) : [])];
+  return [...findings, ...(content.scenes.length > 1 ? content.findings.filter(elsewhere) : [])];
 }
 
 function select(unit, finding) {
-  [selected, anchor] = [unit, finding];
+  [selected, chosenFinding] = [unit, finding];
   show(
-    unit ? { id: unit.id, kind: unit.layer.kind, client: unit.layer.scene.client } : { id: null },
+    unit
+      ? { id: unit.id, isPath: unit.isPath, kind: unit.layer.kind, client: unit.layer.scene.client }
+      : { id: null },
   );
   map.reveal();
 }
@@ -106,9 +108,9 @@ byId("layer").onchange = ({ target }) => show({ kind: target.value });
 byId("find-agent").onkeydown = ({ key, target }) => {
   if (key !== "Enter") return;
   const id = target.value.trim();
-  const layers = [layer, ...scene.layers, ...subject.scenes.flatMap((one) => one.layers)];
-  const namesakes = layers.map(({ units }) => units.filter((unit) => unit.id === id));
-  const named = namesakes.find((units) => units.length) ?? [];
+  const layers = [layer, ...scene.layers, ...content.scenes.flatMap((one) => one.layers)];
+  const byLayer = layers.map(({ units }) => units.filter((unit) => unit.id === id));
+  const named = byLayer.find((units) => units.length) ?? [];
   // An id that is repeated gives its next unit each time.
   select(named[(named.indexOf(selected) + 1) % named.length]);
   if (id && !selected) byId("agent").append(noSuchUnit(layer, id));

@@ -4,7 +4,7 @@ import { byId, clamp } from "./dom.js";
 import { drawMap } from "./drawing.js";
 import { View } from "./view.js";
 
-const REACH = 12; // how many pixels a click may miss by
+const CLICK_RADIUS = 12; // pixels
 
 // The canvas and its controls. `onPick` takes the unit that was clicked, if any.
 export function makeMap(onPick) {
@@ -39,7 +39,7 @@ export function makeMap(onPick) {
       const [x, y] = view.pixels(spot);
       const distance = Math.hypot(x - offsetX, y - offsetY);
       const rank = distance - (spot.unit.findings.length ? 3 : 0);
-      if (distance < REACH && rank < least) [nearest, least] = [spot.unit, rank];
+      if (distance < CLICK_RADIUS && rank < least) [nearest, least] = [spot.unit, rank];
     }
     return nearest;
   }

@@ -1,4 +1,8 @@
-// Turns the page's data into findings, scenes, layers and units that refer to each other.
+// Turns the page's data into objects that refer to each other:
+//   content  the findings and scenes of the whole report, or of one frame
+//   scene    one client and the server, with a layer of entities and a layer of agents
+//   unit     an entity or an agent, in a layer
+//   spot     where one side has a unit, and in which task
 
 import { groupBy } from "./dom.js";
 
@@ -8,20 +12,20 @@ const KINDS = {
   agents: { noun: "Agent", title: "Agents' goals", vector: "Goal" },
 };
 
-// A unit is an entity or an agent, and a spot is where one side has it.
 // A finding's `units` are on its own client's maps. Its `ids` also serve where there is no map.
 function readFindings(rows) {
   let group;
-  return rows.map(([severity, rule, file, path, message, member]) => {
+  return rows.map(([severity, rule, file, path, message, entity, task, member]) => {
     if (member !== undefined) group = { member, key: [file, severity, rule, member].join() };
-    const id = /\[UniqueID=(-?\d+)/i.exec(path);
-    return { severity, rule, file, path, message, group, units: [], ids: id ? [id[1]] : [] };
+    const ids = entity ? [entity] : [];
+    return { severity, rule, file, path, message, task, group, ids, units: [] };
   });
 }
 
 // `client` and `server` are the same spot when one state stands for both, and null where absent.
-function readUnit([id, states, numbers], layer, findings) {
-  const unit = { id, layer, findings: numbers.map((number) => findings[number]) };
+// A unit without an id goes by its path, which may be another's in the next frame.
+function readUnit([id, states, numbers, isPath], layer, findings) {
+  const unit = { id, isPath, layer, findings: numbers.map((number) => findings[number]) };
   const spots = states.map((state) => {
     if (!state) return null;
     const [task, x, y, z] = state;
@@ -39,9 +43,7 @@ function readUnit([id, states, numbers], layer, findings) {
   });
 }
 
-// A unit without an id goes by its path, which may be another's in the next frame.
-export const isPath = (id) => /\[\d+]/.test(id);
-export const unitName = ({ id, layer }) => (isPath(id) ? id : `${layer.noun} ${id}`);
+export const unitName = ({ id, isPath, layer }) => (isPath ? id : `${layer.noun} ${id}`);
 
 function readScene(data, findings) {
   const scene = { ...data };
@@ -56,8 +58,7 @@ function readScene(data, findings) {
   return scene;
 }
 
-// Of the whole report, or of one frame.
-export function readSubject(data) {
+export function readContent(data) {
   const findings = readFindings(data.findings);
   return { ...data, findings, scenes: data.scenes.map((scene) => readScene(scene, findings)) };
 }

@@ -2,7 +2,7 @@
 
 import { byId, element, plural, swatch } from "./dom.js";
 import { findingItem } from "./findings.js";
-import { isPath, unitName } from "./model.js";
+import { unitName } from "./model.js";
 
 function stateTable(unit) {
   const { kind, vector, scene } = unit.layer;
@@ -55,7 +55,7 @@ export function showPanel(unit, findings, { clientOf, onClient, onBack, onClose 
 
 export function noSuchUnit({ kind, stride, points, units }, id) {
   if (stride > 1 || !points.length) return `${id} has no findings here, and is not drawn.`;
-  const loose = units.find((unit) => isPath(unit.id));
-  if (loose) return `No entity goes by ${id}. Try a path, such as ${loose.id}.`;
+  const withoutId = units.find((unit) => unit.isPath);
+  if (withoutId) return `No entity goes by ${id}. Try a path, such as ${withoutId.id}.`;
   return kind === "agents" ? `No agent has UniqueID ${id}.` : `No entity has the id ${id}.`;
 }

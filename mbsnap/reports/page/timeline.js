@@ -1,6 +1,6 @@
 // The chart of differences per frame, and its slider.
 
-import { byId, clamp, grouped, plural, say } from "./dom.js";
+import { byId, clamp, plural, showText, withCommas } from "./dom.js";
 import { showSpread, showWatch } from "./tracks.js";
 
 function frameText({ frame, differences, faults = [] }) {
@@ -9,25 +9,27 @@ function frameText({ frame, differences, faults = [] }) {
 }
 
 // What the page holds of a frame.
-export function frameData({ findings, timeline: { frames, home } }, at) {
+export function frameData({ findings, timeline: { frames, opensAt } }, at) {
   const frame = frames[at];
   let why = "of the frames that match, only those near a divergence are drawn";
   if (frame.differences === null) why = "this frame was not compared";
   return {
-    findings: at === home ? findings : (frame.findings ?? []),
+    findings: at === opensAt ? findings : (frame.findings ?? []),
     isPartial: Boolean(frame.leftOut),
     scenes: frame.scenes ?? [{ client: "", sides: [], layers: {}, merges: [], why }],
   };
 }
 
-function frameNote({ frames, home, others }, at) {
+function frameNote({ frames, opensAt, fromOtherFrames }, at) {
   const { frame, leftOut, faults } = frames[at];
   const notes = [
     faults && `${frameText(frames[at])}.`,
     leftOut &&
       `Left out to keep the page small: ${plural(leftOut, "more finding")}, with their marks. ` +
         `--frames ${frame}:${frame} shows all.`,
-    at === home && others && `Also listed: ${plural(others, "finding")} from the rest of the run.`,
+    at === opensAt &&
+      fromOtherFrames &&
+      `Also listed: ${plural(fromOtherFrames, "finding")} from the rest of the run.`,
   ];
   return notes.filter(Boolean).join(" ");
 }
@@ -58,7 +60,7 @@ export function makeTimeline(timeline, onFrame) {
   chart.onpointerleave = () => (readout.value = slider.ariaValueText);
   slider.max = frames.length - 1;
   slider.oninput = () => onFrame(slider.valueAsNumber);
-  byId("chart-peak").textContent = peak ? grouped(peak) : "";
+  byId("chart-peak").textContent = peak ? withCommas(peak) : "";
   byId("first-frame").textContent = frames[0].frame;
   byId("last-frame").textContent = frames.at(-1).frame;
   byId("chart-hint").textContent =
@@ -72,7 +74,7 @@ export function makeTimeline(timeline, onFrame) {
     slider.value = at;
     byId("cursor").setAttribute("x", at);
     byId("findings-title").textContent = `Findings in frame ${frames[at].frame}`;
-    say("frame-note", frameNote(timeline, at));
+    showText("frame-note", frameNote(timeline, at));
     for (const follow of tracks) follow(frames[at].frame);
   };
 }

@@ -1,11 +1,14 @@
 // Small charts over the frames. Each show function returns one that follows the chosen frame.
 
-import { breakable, byId, element, plural, say, shape } from "./dom.js";
+import { breakable, byId, element, plural, showText, svgElement } from "./dom.js";
 import { memberName } from "./findings.js";
 
 function track(frames, shapes) {
-  const svg = shape("svg", { viewBox: `0 0 ${frames.length} 100`, preserveAspectRatio: "none" });
-  const cursor = shape("rect", { class: "cursor", width: 1, height: 100 });
+  const svg = svgElement("svg", {
+    viewBox: `0 0 ${frames.length} 100`,
+    preserveAspectRatio: "none",
+  });
+  const cursor = svgElement("rect", { class: "cursor", width: 1, height: 100 });
   svg.append(...shapes, cursor);
   return { svg, follow: (frame) => cursor.setAttribute("x", frames.indexOf(frame)) };
 }
@@ -14,8 +17,11 @@ export function showSpread({ frames, spread, spreadLeftOut }, onFrame) {
   const numbers = frames.map(({ frame }) => frame);
   const tracks = spread.map(([member, frame, count]) => {
     const x = numbers.indexOf(frame);
-    const since = shape("rect", { class: "since", x, width: frames.length - x, height: 100 });
-    const made = track(numbers, [since, shape("path", { class: "line start", d: `M${x} 0v100` })]);
+    const since = svgElement("rect", { class: "since", x, width: frames.length - x, height: 100 });
+    const made = track(numbers, [
+      since,
+      svgElement("path", { class: "line start", d: `M${x} 0v100` }),
+    ]);
     byId("spread-list").append(
       element("li", { title: member }, [
         element("button", { onclick: () => onFrame(x) }, [`From ${frame}`]),
@@ -26,7 +32,10 @@ export function showSpread({ frames, spread, spreadLeftOut }, onFrame) {
     );
     return made;
   });
-  say("spread-note", spreadLeftOut ? `${plural(spreadLeftOut, "later member")} left out.` : "");
+  showText(
+    "spread-note",
+    spreadLeftOut ? `${plural(spreadLeftOut, "later member")} left out.` : "",
+  );
   byId("spread").hidden = !spread.length;
   return (frame) => tracks.forEach(({ follow }) => follow(frame));
 }
@@ -45,12 +54,12 @@ function watchShapes(peers, places) {
       d += `${x === last + 1 ? "L" : "M"}${x + 0.5} ${80 - 72 * share}h0`;
       last = x;
     }
-    return shape("path", { class: peer ? "line client" : "line", d });
+    return svgElement("path", { class: peer ? "line client" : "line", d });
   });
   const strip = all.map(([frame, , , differs]) =>
     differs ? `M${places.get(frame)} 90h1v10h-1z` : "",
   );
-  return [...lines.reverse(), shape("path", { class: "differs", d: strip.join("") })];
+  return [...lines.reverse(), svgElement("path", { class: "differs", d: strip.join("") })];
 }
 
 // Watching goes on after the comparison has stopped, so it may have more frames than the chart.
@@ -82,7 +91,7 @@ export function showWatch({ frames, watch, watchLeftOut }) {
     svg.onpointerleave = () => read(frames[byId("frame").value].frame);
     return read;
   });
-  say("watch-note", watchLeftOut ? `${plural(watchLeftOut, "more value")} left out.` : "");
+  showText("watch-note", watchLeftOut ? `${plural(watchLeftOut, "more value")} left out.` : "");
   byId("watch").hidden = !watch.length;
   return (frame) => followers.forEach((follow) => follow(frame));
 }
