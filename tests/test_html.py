@@ -340,7 +340,7 @@ def test_a_narrow_window_needs_no_sideways_scrolling(show):
 def test_every_one_of_40_000_findings_can_be_reached(show, tmp_path):
     for side, shift in (("client", 300), ("server", 0)):
         agents = [
-            {"UniqueID": uid, "ResolvedGoalLocation": vector(uid % 200 * 50 + shift, uid // 4)}
+            agent(uid, ResolvedGoalLocation=vector(uid % 200 * 50 + shift, uid // 4))
             for uid in range(40_000)
         ]
         tasks = [task(at, agents[at * 200 : at * 200 + 200]) for at in range(200)]

@@ -75,7 +75,7 @@ def test_text_that_only_looks_like_an_id_names_no_entity(tmp_path):
 def test_a_task_has_the_agent_that_moved_into_it(show):
     page = show(page_of(*DESYNC))
     page.get_by_label("Search").fill("Task 4")
-    assert "error moved" in listed(page) and len(listed(page)) < 5
+    assert paths(page) == ["TaskRecords[MyTaskID=3].TrackedAgents[UniqueID=3]"]
 
 
 def test_counts_and_marks_follow_the_filters(show):
