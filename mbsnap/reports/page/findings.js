@@ -1,13 +1,18 @@
+// The list of findings, a page at a time.
+
+import { breakable, byId, clamp, element, groupBy, plural, withCommas } from "./dom.js";
+import { unitName } from "./model.js";
+
 const PAGE_SIZE = 100;
 const PREVIEW = 5; // of a member that has many findings, while there are other members
 
 // As the text report has it: from the last fragment or list on.
-function memberName(member) {
+export function memberName(member) {
   const inside = member.replace(/.*\[_structType=([^\]]*)]/, "[*].$1");
   return inside.split("[*].").at(-1);
 }
 
-function findingItem({ severity, rule, file, path, message }, button) {
+export function findingItem({ severity, rule, file, path, message }, button) {
   return element("li", { className: severity }, [
     button,
     element("b", {}, [`${severity} ${rule}`]),
@@ -18,7 +23,7 @@ function findingItem({ severity, rule, file, path, message }, button) {
 }
 
 // The list is one tab stop, and arrow keys move between its buttons.
-function makeList({ unitOf, onSelect, onMember }) {
+export function makeList({ unitOf, onSelect, onMember }) {
   const [list, page] = ["list", "page"].map(byId);
   let [rows, groups, marked, buttons] = [[], new Map(), new Set(), new Map()];
   let matching, total;
@@ -31,14 +36,18 @@ function makeList({ unitOf, onSelect, onMember }) {
     const name = memberName(group.member) || rule;
     const showAll = () => (onMember(group.key), list.querySelector("[tabindex='0']")?.focus());
     return element("li", { className: `member ${severity}` }, [
-      isCut(group) && button(`Show all ${grouped(length)}`, showAll),
-      element("h3", {}, [length > 1 ? `${name}, ${grouped(length)} times` : name]),
+      isCut(group) && button(`Show all ${withCommas(length)}`, showAll),
+      element("h3", {}, [length > 1 ? `${name}, ${withCommas(length)} times` : name]),
     ]);
   }
 
   function item(one) {
     const unit = unitOf(one);
-    if (unit) buttons.set(one, button(unitName(unit), () => onSelect(one)));
+    if (unit)
+      buttons.set(
+        one,
+        button(unitName(unit), () => onSelect(one)),
+      );
     const node = findingItem(one, buttons.get(one));
     if (marked.has(one)) node.ariaCurrent = "true";
     return node;
@@ -67,21 +76,22 @@ function makeList({ unitOf, onSelect, onMember }) {
     byId("previous").disabled = current === 1;
     byId("next").disabled = current === pages;
     byId("pager").hidden = pages === 1;
-    let part = pages > 1 ? `${grouped(start + 1)} to ${grouped(start + shown.length)} of ` : "";
-    if (rows.length < matching) part = `${grouped(shown.length)} shown of `;
+    let part =
+      pages > 1 ? `${withCommas(start + 1)} to ${withCommas(start + shown.length)} of ` : "";
+    if (rows.length < matching) part = `${withCommas(shown.length)} shown of `;
     const rest = total - matching;
     byId("shown").textContent =
-      part + plural(matching, "finding") + (rest ? ` (${grouped(rest)} filtered out)` : "");
+      part + plural(matching, "finding") + (rest ? ` (${withCommas(rest)} filtered out)` : "");
   }
 
-  // `selected` are marked, and the list turns to `anchor` or else to the first of them.
-  function show(matches, count, selected, anchor) {
+  // `selected` are marked, and the list turns to `chosen` or else to the first of them.
+  function show(matches, count, selected, chosen) {
     [matching, total, marked] = [matches.length, count, new Set(selected)];
     groups = groupBy(matches, (one) => one.group);
     rows = [...groups].flatMap(([group, all]) =>
       isCut(group) ? all.filter((one, at) => at < PREVIEW || marked.has(one)) : all,
     );
-    const target = rows.includes(anchor) ? anchor : rows.find((one) => marked.has(one));
+    const target = rows.includes(chosen) ? chosen : rows.find((one) => marked.has(one));
     const { scrollTop } = list;
     list.hidden = !rows.length;
     turnTo(Math.floor(rows.indexOf(target) / PAGE_SIZE) + 1);
@@ -89,7 +99,9 @@ function makeList({ unitOf, onSelect, onMember }) {
     makeTabStop(buttons.get(target));
     // Not scrollIntoView, which would also scroll the window away from the map.
     list.scrollTop = scrollTop;
-    const [row, box] = [buttons.get(target).parentNode, list].map((it) => it.getBoundingClientRect());
+    const [row, box] = [buttons.get(target).parentNode, list].map((it) =>
+      it.getBoundingClientRect(),
+    );
     if (row.top < box.top || row.bottom > box.bottom) list.scrollTop += row.top - box.top - 40;
   }
 

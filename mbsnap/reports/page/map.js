@@ -1,14 +1,22 @@
-const REACH = 12; // how many pixels a click may miss by
+// The map's canvas, and its mouse and keyboard controls.
+
+import { byId, clamp } from "./dom.js";
+import { drawMap } from "./drawing.js";
+import { View } from "./view.js";
+
+const CLICK_RADIUS = 12; // pixels
 
 // The canvas and its controls. `onPick` takes the unit that was clicked, if any.
-function makeMap(onPick) {
+export function makeMap(onPick) {
   const canvas = byId("canvas");
   const view = new View();
   let layer, marked, selected, fitted, frame, drag;
 
   function redraw() {
     cancelAnimationFrame(frame);
-    frame = requestAnimationFrame(() => measure() && drawMap(canvas, view, layer, marked, selected));
+    frame = requestAnimationFrame(
+      () => measure() && drawMap(canvas, view, layer, marked, selected),
+    );
   }
 
   // The view stays put from frame to frame and from client to client.
@@ -31,7 +39,7 @@ function makeMap(onPick) {
       const [x, y] = view.pixels(spot);
       const distance = Math.hypot(x - offsetX, y - offsetY);
       const rank = distance - (spot.unit.findings.length ? 3 : 0);
-      if (distance < REACH && rank < least) [nearest, least] = [spot.unit, rank];
+      if (distance < CLICK_RADIUS && rank < least) [nearest, least] = [spot.unit, rank];
     }
     return nearest;
   }
