@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from mbsnap.errors import MbsnapError
-from mbsnap.values.paths import Path, printed, printed_in_general
+from mbsnap.values.paths import Path, grouped, grouped_text, printed, printed_in_general
 
 Severity = Literal["error", "warning", "note"]
 
@@ -51,15 +51,20 @@ class Finding:
     message: str
     details: dict[str, Any] = field(default_factory=dict)
     steps: Path = field(default=(), repr=False, compare=False)  # of a path inside a snapshot
-    _word: Callable[[], str] | None = field(default=None, repr=False, compare=False)
+    group: str = field(init=False, repr=False, compare=False)  # `member`, with fragments' types
+    _word: Callable[[dict[str, Any]], str] | None = field(default=None, repr=False, compare=False)
 
     if not TYPE_CHECKING:
 
         def __getattr__(self, name):
             """Text is made last, since most of a large report's is never shown."""
-            if name not in ("path", "message"):
+            if name == "group":
+                text = grouped(self.steps) if self.steps else grouped_text(self.path)
+            elif name in ("path", "message"):
+                text = printed(self.steps) if name == "path" else self._word(self.details)
+            else:
                 raise AttributeError(name)
-            setattr(self, name, text := printed(self.steps) if name == "path" else self._word())
+            setattr(self, name, text)
             return text
 
     @property
@@ -92,11 +97,12 @@ def finding_at(rule: str, file: str, path: Path, message: str, **details: Any) -
 
 
 def worded_later(
-    rule: str, file: str, path: Path, word: Callable[[], str], details: dict[str, Any]
+    rule: str, file: str, path: Path, word: Callable[[dict[str, Any]], str], details: dict[str, Any]
 ) -> Finding:
     """`word` may go to another process, and must not hold on to a snapshot."""
-    found = Finding(rule, RULES[rule], file, "", "", details, path, word)
-    del found.path, found.message
+    found = Finding.__new__(Finding)
+    found.rule, found.severity, found.file = rule, RULES[rule], file
+    found.details, found.steps, found._word = details, path, word
     return found
 
 

@@ -95,7 +95,9 @@ def test_edit(seed, tmp_path):
 
 def test_the_switch_is_a_variable(tmp_path):
     """Only a shortcut passes over damage that both files share."""
-    data = encode.modern(PADDING | {"Rows": [{"A": at} for at in range(20)] + [{"A": 1, "a": 2}]})
+    data = encode.modern(
+        PADDING | {"Rows": [{"A": at} for at in range(20)] + [{"B": {"A": 1, "a": 2}}]}
+    )
     files = [write(tmp_path / "file", data)] * 2
     codes = [run("diff", *files, env={"MBSNAP_NO_SHORTCUTS": off}).code for off in ("", "1")]
     assert codes == [0, 2]

@@ -263,6 +263,9 @@ class Comparer:
         return 0 < len(items) < 64 and all(type_path(one, self.schema) for one in items)
 
     def lists(self, a: Column, b: Column, type_: Type, path: Path, is_fixed: bool = False) -> None:
+        if not is_fixed and (displaced := self.pairer.displaced(a, b, type_, path)):
+            self.log.permuted(a, b, type_, displaced, path)
+            return
         steps, pairing, may_be_reordered, why, is_permuted, _ = self.pairer.pair(
             a, b, type_, path, is_fixed
         )
@@ -306,9 +309,10 @@ class Comparer:
                 self.compare(a[i], b[j], type_, (*path, steps[j]))
             return
         keys_below = len(self.settings.keys) > bool(self.settings.key(path))
-        leads = Narrower(self.pairer, keys_below).leads(a, b, pairs, type_)
-        for number in sorted(leads):
-            j = pairs[number][1]
+        for j, leads in Narrower(self.pairer, keys_below).leads(a, b, pairs, type_):
             self.owner, record = steps.ids[j] if tracked else self.owner, (*path, steps[j])
-            for ours, theirs, member, below in leads.pop(number):
-                self.member(ours, theirs, member, record + below)
+            for ours, theirs, member, below in leads:
+                if member.refilled:
+                    self.member(ours, theirs, member, record + below)
+                else:
+                    self.compare(ours, theirs, member.type, record + below)

@@ -26,7 +26,7 @@ class Diagnosis(NamedTuple):
 
 def diagnose(findings: list[Finding]) -> Iterator[Diagnosis]:
     errors = [one for one in findings if one.severity == "error"]
-    if clocks := [one for one in errors if is_clock(one)]:
+    if clocks := list(filter(is_clock, errors)):
         which = f"{clocks[0].path} differs ({clocks[0].message})"
         yield Diagnosis(
             "different-frames", len(clocks), f"{which}, so the files may not be comparable"

@@ -12,10 +12,11 @@ from mbsnap.comparison.likeness import pair_alike, pair_equal
 from mbsnap.comparison.packing import Packer
 from mbsnap.comparison.pairing import Pairing, in_step, pair_keys
 from mbsnap.comparison.settings import Comparison
-from mbsnap.values.declared import Type
+from mbsnap.values.batches import integers
+from mbsnap.values.declared import OPEN, ScalarType, Type
 from mbsnap.values.model import Column, Pair
 from mbsnap.values.names import STRUCT_TYPE
-from mbsnap.values.paths import Path, printed
+from mbsnap.values.paths import ANY_ITEM, Path, printed
 from mbsnap.values.steps import Steps, item_steps, keyed_steps
 from mbsnap.wording import plural
 
@@ -67,6 +68,17 @@ class ListPairer:
         if len(b) > 64 and self.holds_entities(path):
             self._steps[a, b] = steps
         return steps
+
+    def displaced(self, a: Column, b: Column, type_: Type, path: Path) -> int:
+        """How many integers stand elsewhere, if both lists hold just the same ones."""
+        if not (len(a) == len(b) and (type_ is OPEN or _holds_integers(type_))):
+            return 0
+        if not (ours := integers(a)) or sorted(ours) != sorted(theirs := integers(b)):
+            return 0
+        is_excused = (self.settings.any_order and self.settings.unordered(path)) or (
+            self.settings.bits and self.packer.excuses.mask((*path, ANY_ITEM)) is not None
+        )
+        return 0 if is_excused else sum(map(ne, ours, theirs))
 
     def pair(self, a: Column, b: Column, type_: Type, path: Path, is_fixed: bool = False) -> Paired:
         if paired := self._paired.get((a, b)):
@@ -137,6 +149,10 @@ class ListPairer:
         )
         pairing = Pairing(sorted(pairs, key=itemgetter(1)), (ours, theirs))
         return Paired(steps, pairing, True, lookalikes=lookalikes)
+
+
+def _holds_integers(type_: Type) -> bool:
+    return type(type_) is ScalarType and type_.kind == "int"
 
 
 def _insertions(pairing: Pairing) -> str:

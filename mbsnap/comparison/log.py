@@ -13,8 +13,9 @@ from mbsnap.comparison.settings import Comparison, Excuses
 from mbsnap.comparison.shapes import fingerprint
 from mbsnap.findings import Finding, finding_at, worded_later
 from mbsnap.snapshot import Snapshot
+from mbsnap.values.batches import integers
 from mbsnap.values.canonical import canonical, canonical_column
-from mbsnap.values.declared import Type
+from mbsnap.values.declared import OPEN, Type
 from mbsnap.values.describe import brief, brief_float
 from mbsnap.values.model import MAX_DEPTH, Column, Scalar, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE
@@ -46,9 +47,8 @@ def _distance(ours: object, theirs: object, delta: float | None, ulps: int) -> s
     return " (the sign of zero)" if ours == theirs else f" (delta {delta:.3g}{steps})"
 
 
-def _floats_differ(
-    wording: str, are_narrow: tuple[bool, bool], x: float, y: float, delta: float, ulps: int
-) -> str:
+def _floats_differ(wording: str, are_narrow: tuple[bool, bool], details: dict[str, Any]) -> str:
+    x, y, delta, ulps = (details[key] for key in (*KEYS, "delta", "ulps"))
     return wording.format(*map(brief_float, (x, y), are_narrow)) + _distance(x, y, delta, ulps)
 
 
@@ -73,6 +73,10 @@ class DifferenceLog:
         self.unopened: list[Value] = []  # without a partner, and so not read
         self.dangling = 0  # handles that name no entity on either side
         self.used: set[str] = set()  # the patterns that took effect
+        self._float_wordings = [  # by whether each side's float has 32 bits
+            [partial(_floats_differ, wording.change, (ours, theirs)) for theirs in (False, True)]
+            for ours in (False, True)
+        ]
 
     def report(self, rule: str, path: Path, message: str, **details: object) -> Finding | None:
         if self.settings.ignore and self._ignores(path):
@@ -99,8 +103,7 @@ class DifferenceLog:
         rule, details = "changed", self.values(a, b, type_)
         if ulps is not None and type(details["client"]) is type(details["server"]) is float:
             details["delta"], details["ulps"] = delta, ulps
-            widths = a.codec.form == "float32", b.codec.form == "float32"
-            word = partial(_floats_differ, self.wording.change, widths, *details.values())
+            word = self._float_wordings[a.codec.form == "float32"][b.codec.form == "float32"]
             self.findings.append(worded_later(rule, self.file, path, word, details))
             return
         message = self.wording.change.format(brief(a, type_), brief(b, type_))
@@ -188,13 +191,20 @@ class DifferenceLog:
         """Two lists whose items have no ids, and are the same but for their order."""
         if self._ignores(path):
             return
-        ours, theirs = (list(canonical_column(items, type_, self.schema)) for items in (a, b))
-        if len(ours) <= _SHORT_LIST and not any(isinstance(one, dict | list) for one in ours):
-            lists = (
-                ", ".join(brief(resolve(one, type_, self.schema)[0], type_) for one in items)
-                for items in (a, b)
-            )
-            shown = ": " + self.wording.change.format(*(f"[{items}]" for items in lists))
+        ours, theirs = (
+            list((type_ is OPEN and integers(items)) or canonical_column(items, type_, self.schema))
+            for items in (a, b)
+        )
+        kinds = set(map(type, ours))
+        if len(ours) <= _SHORT_LIST and kinds.isdisjoint((dict, list)):
+            if kinds == {int} and not getattr(type_, "labels", None):
+                shown = ": " + self.wording.change.format(ours, theirs)
+            else:
+                lists = (
+                    ", ".join(brief(resolve(one, type_, self.schema)[0], type_) for one in items)
+                    for items in (a, b)
+                )
+                shown = ": " + self.wording.change.format(*(f"[{items}]" for items in lists))
             details = {"client": ours, "server": theirs, "evidence": {"displaced": displaced}}
         else:
             shown, orders = f"; {displaced:,} are displaced", repr((ours, theirs)).encode()

@@ -11,18 +11,19 @@ from operator import ne, not_
 from typing import NamedTuple, TypeVar
 
 from mbsnap.comparison.lists import ListPairer
-from mbsnap.comparison.pairing import in_step, name_one_type, pair_members
+from mbsnap.comparison.pairing import name_one_type, pair_members
 from mbsnap.values.batches import MIN_ROWS, Batch, batches_of
 from mbsnap.values.declared import OPEN, Member, ScalarType, Type
 from mbsnap.values.model import Column, List, Pair, Plain, Scalar, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.paths import Path
 from mbsnap.values.spelling import type_as_found
-from mbsnap.values.steps import item_steps
+from mbsnap.values.steps import fragment_steps, item_steps
 from mbsnap.values.wire import FIXED_ARRAY, conflict
 
 LEVELS = 12  # that it descends
 _LONGEST = 64  # items in a list that it descends. A longer one gets a pass of its own
+_AT_ONCE = 2500  # pairs that are held open
 
 T = TypeVar("T")
 Lead = tuple[Value, Value, Member, Path]  # both values, and the steps from the record to them
@@ -52,10 +53,18 @@ class Narrower:
     def __init__(self, pairer: ListPairer, keys_may_apply: bool) -> None:
         self.pairer, self.schema, self.handles = pairer, pairer.schema, pairer.packer.handles
         self.keys_may_apply = keys_may_apply  # the user's, to lists inside the records
+        self._archetypes: dict[tuple[object, ...], Path] = {}
 
-    def leads(self, a: Column, b: Column, pairs: Sequence[Pair], type_: Type) -> Leads:
-        ours, theirs = zip(*pairs, strict=True)
-        return self._sorted((a, ours), (b, theirs), _Level(Member("", type_), ()))
+    def leads(
+        self, a: Column, b: Column, pairs: Sequence[Pair], type_: Type
+    ) -> Iterator[tuple[int, list[Lead]]]:
+        """In the order of the pairs, each after the server's position."""
+        # A column that is already in batches has nothing more to open.
+        at_once = len(pairs) if a.batches or b.batches else _AT_ONCE
+        for first in range(0, len(pairs), at_once):
+            ours, theirs = zip(*pairs[first : first + at_once], strict=True)
+            found = self._sorted((a, ours), (b, theirs), _Level(Member("", type_), ()))
+            yield from ((theirs[number], found[number]) for number in sorted(found))
 
     def _sorted(
         self,
@@ -66,7 +75,7 @@ class Narrower:
         (ours, our_rows), (theirs, their_rows) = a, b
         numbers: Sequence[int] = range(len(our_rows))
         if level.depth and isinstance(ours, Column) and isinstance(theirs, Column):
-            unproved = self.pairer.differing(ours, theirs, in_step(len(ours)).pairs)
+            unproved = self.pairer.differing(ours, theirs, zip(numbers, numbers, strict=True))
             numbers = our_rows = their_rows = [i for i, _ in unproved]
         found: Leads = {}
         for some, x, y in _alike(_batched(ours, our_rows), _batched(theirs, their_rows)):
@@ -167,17 +176,30 @@ class Narrower:
         differing = [(at, leads) for at, leads in enumerate(by_position) if leads]
         for number in hits:
             x, y = a.batch[a.rows[number]], b.batch[b.rows[number]]
-            ours, theirs = item_steps([x.columns[0], y.columns[0]], type_.item_type, self.schema)
-            if theirs.name != STRUCT_TYPE or ours.keys != theirs.keys:
+            if fragments := self._fragments(x.columns[0], y.columns[0], type_.item_type):
+                found[number] = [
+                    (left, right, member, (*level.steps, fragments[at], *steps))
+                    for at, leads in differing
+                    if number in leads
+                    for left, right, member, steps in leads[number]
+                ]
+            else:
                 found[number] = [(x, y, level.member, level.steps)]
-                continue
-            self.pairer.met_fragments = True
-            found[number] = [
-                (left, right, member, (*level.steps, theirs[at], *steps))
-                for at, leads in differing
-                for left, right, member, steps in leads.get(number, ())
-            ]
         return found
+
+    def _fragments(self, a: Column, b: Column, type_: Type) -> Path:
+        """A step for each item, if both lists hold the same fragments in the same order."""
+        archetypes = type_, *a.codecs, *b.codecs
+        if known := self._archetypes.get(archetypes):
+            return known
+        ours, theirs = item_steps([a, b], type_, self.schema)
+        if theirs.name != STRUCT_TYPE or ours.keys != theirs.keys:
+            return ()
+        self.pairer.met_fragments = True
+        steps = tuple(map(theirs.__getitem__, range(len(b))))
+        if fragment_steps(a) and fragment_steps(b):  # the codecs alone have settled it
+            self._archetypes[archetypes] = steps
+        return steps
 
 
 def _whole(a: _Rows, b: _Rows, numbers: Sequence[int], level: _Level) -> Leads:

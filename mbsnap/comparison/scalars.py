@@ -16,8 +16,8 @@ PIE_PREFIX = re.compile(r"UEDPIE_\d+_", re.IGNORECASE)
 _CLASS_QUOTED = re.compile(r"[\w/.]+'\"?(/.*?)\"?'")
 _TIMESPAN = re.compile(r"([-+])(?:(\d{1,9})\.)?(\d\d):(\d\d):(\d\d)\.(\d+)")
 _BITS = {
-    True: (struct.Struct("<f"), struct.Struct("<i"), 1 << 31),
-    False: (struct.Struct("<d"), struct.Struct("<q"), 1 << 63),
+    True: (struct.Struct("<2f"), struct.Struct("<2i"), 1 << 31),
+    False: (struct.Struct("<2d"), struct.Struct("<2q"), 1 << 63),
 }
 
 Authority = tuple[int, int]  # of the client's source, and of the server's
@@ -75,8 +75,8 @@ def _compare_numbers(
     a: Scalar, b: Scalar, x: float, y: float, typed: bool, authority: Authority
 ) -> Change | None:
     forms = a.codec.form, b.codec.form
-    if forms == ("float32", "float32"):
-        single, integral = True, False
+    if forms[0] == forms[1] in ("float32", "double"):
+        single, integral = forms[0] == "float32", False
     elif typed:
         single = "float32" in forms and "double" not in forms
         integral = type(x) is int or type(y) is int
@@ -96,7 +96,7 @@ def _compare_numbers(
     if not (isfinite(x) and isfinite(y)):
         return None if isnan(x) and isnan(y) else Change(a, b)
     single = single and not integral
-    return Change(a, b, not integral, x - y, abs(_ordinal(x, single) - _ordinal(y, single)))
+    return Change(a, b, not integral, x - y, _ulps(x, y, single))
 
 
 def flipped_bits(a: Value, b: Value, type_: Type) -> int | None:
@@ -116,11 +116,12 @@ def flipped_bits(a: Value, b: Value, type_: Type) -> int | None:
     return flips if flips >= 0 else flips % (1 << 8 * size) or None
 
 
-def _ordinal(value: float, single: bool) -> int:
-    """The float's place in the row of all floats of its width."""
-    as_float, as_integer, sign = _BITS[single]
-    bits: int = as_integer.unpack(as_float.pack(value))[0]
-    return bits if bits >= 0 else -(bits + sign)
+def _ulps(x: float, y: float, single: bool) -> int:
+    """How far apart two floats are in the row of all floats of their width."""
+    as_floats, as_integers, sign = _BITS[single]
+    ours, theirs = as_integers.unpack(as_floats.pack(x, y))
+    ulps: int = abs(ours - theirs) if (ours < 0) == (theirs < 0) else ours + theirs + sign
+    return ulps
 
 
 def _same_text(x: str, y: str, a: Value, b: Value) -> bool:

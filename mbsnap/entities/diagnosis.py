@@ -1,6 +1,6 @@
 """Says what kind of fault a diff shows in entities."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 
 from mbsnap.comparison.absences import groups_at
@@ -15,7 +15,7 @@ from mbsnap.snapshot import Snapshot
 from mbsnap.values.batches import FIRST_FEW
 from mbsnap.values.model import Struct
 from mbsnap.values.names import STRUCT_TYPE, fold
-from mbsnap.values.paths import Path, Pattern, by_fragment
+from mbsnap.values.paths import Path, Pattern, Step, by_fragment
 from mbsnap.values.steps import id_routes
 from mbsnap.values.zero import is_zero
 from mbsnap.wording import plural
@@ -36,7 +36,10 @@ def diagnose_entities(comparer: Comparer, findings: list[Finding]) -> Iterator[D
 def _local_handles(
     lists: KeyedLists, errors: list[Finding], comparer: Comparer
 ) -> Iterator[Diagnosis]:
-    suspects = [one for one in errors if fold(one.steps[-1].name) in _HANDLE_MEMBERS]
+    names = {
+        name for name in {one.steps[-1].name for one in errors} if fold(name) in _HANDLE_MEMBERS
+    }
+    suspects = [one for one in errors if one.steps[-1].name in names] if names else []
     if suspects and (own := own_handle(lists.items, lists.type, comparer.schema)):
         pattern = Pattern(in_each(lists.path, own[0]))
         if entities := {one.steps[:-1] for one in suspects if pattern.covers(one.steps)}:
@@ -119,24 +122,33 @@ def _state(leaves: Leaves, id_name: str) -> Leaves:
 
 
 def _members_at_default(errors: list[Finding], comparer: Comparer) -> Iterator[Diagnosis]:
-    records: dict[Path, int] = {}
+    groups: dict[str, list[Finding]] = defaultdict(list)
     for one in errors:
-        for at in reversed(range(len(one.steps) - 1)):
-            if one.steps[at].kind == "item" and one.steps[at].name == STRUCT_TYPE:
-                records[one.steps[: at + 2]] = one.details.get("count", 1)
-                break
-    counts: Counter[Path] = Counter()
-    for path, count in records.items():
-        counts[by_fragment(path)] += count
-    for member, count in counts.items():
-        # One record is no pattern: most members are at their default in most records.
-        for side, snapshot in zip(
-            comparer.policy.wording.peers, (comparer.client, comparer.server), strict=True
-        ):
-            if count > 1 and (state := _unset_throughout(snapshot, member, comparer)):
+        groups[one.group].append(one)
+    members: dict[Path, list[Finding]] = defaultdict(list)
+    for group in groups.values():
+        steps = group[0].steps
+        fragments = [at for at, step in enumerate(steps[:-1]) if _is_fragment(step)]
+        if fragments:
+            members[by_fragment(steps[: fragments[-1] + 2])] += group
+    sides = list(
+        zip(comparer.policy.wording.peers, (comparer.client, comparer.server), strict=True)
+    )
+    for member, found in members.items():
+        for side, snapshot in sides:
+            # One record is no pattern: most members are at their default in most records.
+            is_alone = len(found) == 1 and found[0].details.get("count", 1) == 1
+            if is_alone or not (state := _unset_throughout(snapshot, member, comparer)):
+                continue
+            records = {one.steps[: len(member)]: one.details.get("count", 1) for one in found}
+            if (count := sum(records.values())) > 1:
                 name, where = f"{member[-2].label}.{member[-1].name}", plural(count, "record")
                 message = f"{name} is {state} throughout the {side}, and differs in {where}"
                 yield Diagnosis("member-at-default", count, message)
+
+
+def _is_fragment(step: Step) -> bool:
+    return step.kind == "item" and step.name == STRUCT_TYPE
 
 
 def _unset_throughout(snapshot: Snapshot, member: Path, comparer: Comparer) -> str:

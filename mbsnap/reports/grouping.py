@@ -1,13 +1,10 @@
 """Findings grouped by file and member, the gravest first."""
 
-import re
 from collections import defaultdict
 
 from mbsnap.findings import Finding
-from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.wording import plural
 
-_ANY_ITEM = re.compile(r"\[(?!_structType=|\")[^]]*]").sub
 _ORDER = {"error": 0, "warning": 1, "note": 2}
 
 
@@ -28,8 +25,8 @@ def _gravity(one: Finding) -> tuple[int, bool]:
 
 def by_member(findings: list[Finding]) -> list[list[Finding]]:
     groups = defaultdict(list)
-    for one in gravest_first(findings):
-        groups[one.file, one.severity, one.rule, member_of(one)].append(one)
+    for one in findings:
+        groups[one.file, one.severity, one.rule, one.group].append(one)
     return sorted(groups.values(), key=lambda group: (_gravity(group[0]), group[0].cause_rank()))
 
 
@@ -37,9 +34,7 @@ def summed(findings: list[Finding]) -> list[Finding]:
     """With one note, and no file, for a note that several files have."""
     alike = defaultdict(list)
     for one in findings:
-        alike[
-            (one.rule, member_of(one), one.message) if one.severity == "note" else id(one)
-        ].append(one)
+        alike[(one.rule, one.group, one.message) if one.severity == "note" else id(one)].append(one)
     result = []
     for key, group in alike.items():
         if isinstance(key, tuple) and len(files := {one.file for one in group}) > 1:
@@ -48,17 +43,6 @@ def summed(findings: list[Finding]) -> list[Finding]:
             group = [Finding(key[0], "note", "", key[1], message)]
         result += group
     return result
-
-
-def member_of(one: Finding) -> str:
-    """Its path with every position and id made a wildcard, but for the types of fragments."""
-    if not one.steps:
-        return _ANY_ITEM("[*]", one.path)
-    texts = [
-        "[*]" if kind == "item" and name != STRUCT_TYPE else text
-        for text, kind, name, _ in one.steps
-    ]
-    return "".join(texts).removeprefix(".")
 
 
 def described(one: Finding) -> str:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, Report, Severity
 from mbsnap.reports.escape import visible
-from mbsnap.reports.grouping import by_file, by_member, described, member_of
+from mbsnap.reports.grouping import by_file, by_member, described
 from mbsnap.values import paths
 from mbsnap.values.steps import ENTITY_ID
 from mbsnap.wording import plural
@@ -29,7 +29,7 @@ def listing(findings: list[Finding], report: Report) -> Listing:
     for group in by_member(findings):
         first, *rest = (_row(one, report) for one in group)
         result.findings.extend(group)
-        result.rows.extend([[*first, visible(member_of(group[0]))], *rest])
+        result.rows.extend([[*first, visible(group[0].group)], *rest])
     return result
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mbsnap.findings import Finding, Report
 from mbsnap.reports.escape import visible
 from mbsnap.reports.frames import timeline_lines
-from mbsnap.reports.grouping import by_member, described, member_of, summed
+from mbsnap.reports.grouping import by_member, described, summed
 from mbsnap.reports.verdict import remarks, verdict
 from mbsnap.wording import plural
 
@@ -84,7 +84,7 @@ def _group(group: list[Finding], most: int) -> Iterator[Line]:
     first = group[0]
     heading = f"{first.severity} {first.rule}"
     if len(group) > 1:
-        inside = re.sub(r".*\[_structType=([^]]*)]", r"[*].\1", member_of(first))
+        inside = re.sub(r".*\[_structType=([^]]*)]", r"[*].\1", first.group)
         member = inside.rpartition("[*].")[2]
         heading += f": {member}, {len(group):,} times" if member else f", {len(group):,} times"
     yield Line(heading, _COLOURS[first.severity])

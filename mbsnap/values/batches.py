@@ -7,12 +7,15 @@ from abc import ABC, abstractmethod
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, compress, islice, repeat
 from operator import attrgetter, itemgetter, not_, sub
+from typing import Any
 
 from mbsnap import shortcuts
 from mbsnap.values.model import (
     MAX_DEPTH,
+    PLAIN,
     TOO_DEEP,
     Codec,
     Column,
@@ -221,7 +224,21 @@ class _Table(Batch):
     def copies(self, rows: Sequence[int]) -> Iterable[Value]:
         if isinstance(sample := self.sample, Scalar) and type(sample.value) is not bytes:
             return map(Scalar, map(self.scalars().__getitem__, rows), repeat(sample.codec))
+        items = self.node.below[0] if isinstance(sample, List) else ()
+        if items and all(type(getattr(one.value, "value", None)) is int for one in items):
+            columns = [self.below(position).scalars() for position in range(len(items))]
+            if set(map(type, chain(*columns))) == {int}:
+                return self._integer_lists(list(zip(*columns, strict=True)), rows)
         return super().copies(rows)
+
+    def _integer_lists(self, numbers: list[Any], rows: Sequence[int]) -> Iterator[Value]:
+        codec, item_codec = self.sample.codec, self.node.below[0][0].value.codec
+
+        def located(row: int) -> Column:
+            return self[row].columns[0]
+
+        for row in rows:
+            yield List(Integers(numbers[row], partial(located, row), item_codec), codec)
 
     def by_position(self, rows: Sequence[int]) -> list[tuple[Column | Batch, Sequence[int]]]:
         return [(self.below(position), rows) for position in range(len(self.node.below[0]))]
@@ -271,25 +288,28 @@ class _Table(Batch):
 
 
 class Integers(Column):
-    """A long list of integers that was decoded at once, as a byte array in JSON may be."""
+    """A list of integers that was decoded at once, as a byte array in JSON may be."""
 
-    __slots__ = ("_locate", "numbers")
+    __slots__ = ("_codec", "_locate", "numbers")
 
-    def __init__(self, numbers: list[int], locate: Callable[[], Column]) -> None:
-        self.numbers, self._locate = numbers, locate
-        self.batches = [(range(len(numbers)), _Decoded(numbers))]
+    def __init__(
+        self, numbers: Sequence[int], locate: Callable[[], Column], codec: Codec = PLAIN
+    ) -> None:
+        self.numbers, self._locate, self._codec = numbers, locate, codec
 
     def __len__(self) -> int:
         return len(self.numbers)
 
     def __getitem__(self, index: int) -> Value:
-        return Scalar(self.numbers[index])
+        return Scalar(self.numbers[index], self._codec)
 
     def take(self, indexes: Sequence[int]) -> Column:
         return Column.of(map(self.__getitem__, indexes))
 
     def __getattr__(self, name: str) -> object:
         """Where each number lies is worked out only if that is asked."""
+        if name == "batches":
+            return [(range(len(self)), _Decoded(self.numbers, self._codec))]
         located = self._locate()
         self.codecs, self.starts, self.ends = located.codecs, located.starts, located.ends
         return getattr(located, name)
@@ -298,18 +318,30 @@ class Integers(Column):
 class _Decoded(Batch):
     __slots__ = ("_numbers",)
 
-    def __init__(self, numbers: list[int]) -> None:
-        super().__init__(Scalar(numbers[0]))
+    def __init__(self, numbers: Sequence[int], codec: Codec) -> None:
+        super().__init__(Scalar(numbers[0], codec))
         self._numbers = numbers
 
     def __len__(self) -> int:
         return len(self._numbers)
 
     def __getitem__(self, row: int) -> Value:
-        return Scalar(self._numbers[row])
+        return Scalar(self._numbers[row], self.sample.codec)
 
     def scalars(self) -> Sequence[Plain]:
         return self._numbers
+
+
+def integers(column: Column) -> Sequence[int]:
+    """Its values, if each is an integer, or else none."""
+    if type(column) is Integers:
+        return column.numbers
+    numbers = []
+    for item in column:
+        if type(item) is not Scalar or type(item.value) is not int:
+            return ()
+        numbers.append(item.value)
+    return numbers
 
 
 def batches_of(column: Column) -> Sorted:
@@ -384,7 +416,8 @@ def _tabulate(
 
 
 def _reader(column: Column, indexes: Sequence[int]) -> Callable[[int], Value]:
-    return lambda row: column[indexes[row]]
+    twin = Column(column.codecs, column.starts, column.ends)  # the column itself would make a cycle
+    return lambda row: twin[indexes[row]]
 
 
 def _bounds(column: Column, indexes: Sequence[int]) -> list[Sequence[int]]:
@@ -459,4 +492,6 @@ def check(batch: Batch, most: int | None = None, depth: int = 1) -> int:
     if isinstance(batch, _Table) and depth + batch.node.height <= MAX_DEPTH:
         return batch.node.raw_values * len(batch)
     parts = beginning(batch, most).parts
+    if len(batch) == 1 and len(parts) >= LONG_LIST:  # an object that is keyed by id
+        parts = [Part(sample.columns[0], [0] * len(parts), range(len(parts)))]
     return sum(check(below, most, depth + 1) for part in parts for _, below in part.batches)

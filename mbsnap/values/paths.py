@@ -62,6 +62,18 @@ def printed_in_general(path: Path) -> str:
     )
 
 
+def grouped(path: Path) -> str:
+    """In print, with every position and id made a wildcard, but for the types of fragments."""
+    texts = [
+        "[*]" if kind == "item" and name != STRUCT_TYPE else text for text, kind, name, _ in path
+    ]
+    return "".join(texts).removeprefix(".")
+
+
+def grouped_text(path: str) -> str:
+    return re.sub(r'\[(?!_structType=|")[^]]*]', "[*]", path)
+
+
 def general(path: Path) -> Path:
     """The path with every position and id made a wildcard: what findings are grouped by."""
     return tuple([ANY_ITEM if step.kind == "item" else step for step in path])
