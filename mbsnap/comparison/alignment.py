@@ -1,7 +1,10 @@
-"""Aligns two lists that have no ids, so that one insertion is one difference."""
+"""Aligns two lists in order, so that one insertion is one difference, or one edit."""
 
-from collections.abc import Callable, Hashable, Iterable
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
+from itertools import pairwise
 
 from mbsnap.comparison.pairing import Pairing, in_step
 from mbsnap.values.model import Column, Pair, Value
@@ -20,22 +23,59 @@ def align(a: Column, b: Column, pack: Pack, differing: Differing) -> Pairing:
     def is_same(i: int, j: int) -> bool:
         return not differing(a, b, [(i, j)]) or ours(i) == theirs(j)
 
-    first, last_a, last_b = 0, len(a), len(b)
+    return with_lone(len(a), len(b), *_lone((len(a), len(b)), (ours, theirs), is_same))
+
+
+def align_keys(a: Sequence[Hashable], b: Sequence[Hashable]) -> Iterator[Pair]:
+    """Of any length: the keys that each list has once cut both into short stretches."""
+    counts_a, counts_b = Counter(a), Counter(b)
+    sole = {key: i for i, key in enumerate(a) if counts_a[key] == counts_b[key] == 1}
+    anchors = _ascending([(sole[key], j) for j, key in enumerate(b) if key in sole])
+    for (i, j), end in pairwise([(-1, -1), *anchors, (len(a), len(b))]):
+        if (ours := a[i + 1 : end[0]]) and (theirs := b[j + 1 : end[1]]):
+            yield from ((i + 1 + x, j + 1 + y) for x, y in _stretch(ours, theirs).pairs)
+        if end[0] < len(a):
+            yield end
+
+
+def _stretch(a: Sequence[Hashable], b: Sequence[Hashable]) -> Pairing:
+    lone = _lone((len(a), len(b)), (a.__getitem__, b.__getitem__), lambda i, j: a[i] == b[j])
+    return with_lone(len(a), len(b), *lone)
+
+
+def _lone(
+    sizes: Pair, keys: Sequence[Callable[[int], Hashable]], is_same: Callable[[int, int], bool]
+) -> tuple[list[int], list[int]]:
+    """The positions on each side that get no partner."""
+    first, (last_a, last_b) = 0, sizes
     while first < min(last_a, last_b) and is_same(first, first):
         first += 1
     while first < min(last_a, last_b) and is_same(last_a - 1, last_b - 1):
         last_a, last_b = last_a - 1, last_b - 1
     shorter = min(last_a, last_b)
-    lone = list(range(shorter, last_a)), list(range(shorter, last_b))
     if first < shorter and max(last_a, last_b) - first <= LONGEST_ALIGNED:
         codes: dict[Hashable, int] = {}
         middles = (
-            tuple(codes.setdefault(packed(at), len(codes)) for at in range(first, last))
-            for packed, last in ((ours, last_a), (theirs, last_b))
+            tuple(codes.setdefault(key(at), len(codes)) for at in range(first, last))
+            for key, last in zip(keys, (last_a, last_b), strict=True)
         )
         if found := _removed_and_added(*middles):
-            lone = [first + at for at in found[0]], [first + at for at in found[1]]
-    return with_lone(len(a), len(b), *lone)
+            return [first + at for at in found[0]], [first + at for at in found[1]]
+    return list(range(shorter, last_a)), list(range(shorter, last_b))
+
+
+def _ascending(pairs: list[Pair]) -> list[Pair]:
+    """The longest run of them that is in order on both sides."""
+    tails: list[int] = []
+    ranks = []
+    for i, _ in pairs:
+        ranks.append(rank := bisect_left(tails, i))
+        tails[rank : rank + 1] = [i]
+    run: list[Pair] = []
+    for pair, rank in zip(reversed(pairs), reversed(ranks), strict=True):
+        if rank == len(tails) - 1 - len(run):
+            run.append(pair)
+    return run[::-1]
 
 
 def with_lone(size_a: int, size_b: int, lone_a: list[int], lone_b: list[int]) -> Pairing:

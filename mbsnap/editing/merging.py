@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 from mbsnap.editing.edits import Edits
-from mbsnap.editing.matching import matched
+from mbsnap.editing.item_keys import matched
 from mbsnap.formats.editor import editor_of
 from mbsnap.formats.maker import Maker, Unfit, entries_of, type_of
 from mbsnap.formats.patch import Insert, ListEdit, StructEdit
