@@ -4,18 +4,29 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mbsnap.api import diff, load, migrate, validate
+    from mbsnap.api import Report, diff, load, migrate, query, reconnect, timeline, validate
     from mbsnap.errors import MbsnapError
-    from mbsnap.findings import Finding, Report
+    from mbsnap.findings import Finding
     from mbsnap.snapshot import Snapshot
 
-__version__ = "0.1.0"
-__all__ = ["Finding", "MbsnapError", "Report", "Snapshot", "diff", "load", "migrate", "validate"]
+__version__ = "0.3.0"
+__all__ = [
+    "Finding",
+    "MbsnapError",
+    "Report",
+    "Snapshot",
+    "diff",
+    "load",
+    "migrate",
+    "query",
+    "reconnect",
+    "timeline",
+    "validate",
+]
 
 _MODULES = {
     "Finding": "findings",
     "MbsnapError": "errors",
-    "Report": "findings",
     "Snapshot": "snapshot",
 }
 

@@ -1,41 +1,82 @@
-"""The functions that the package exports."""
+"""The functions that the package exports. Each takes its command's own path to the result."""
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping
+from math import inf
+from typing import Any
 
+from mbsnap import reports
+from mbsnap.commands.batch import quietly
+from mbsnap.commands.choices import Choices
 from mbsnap.commands.comparing import diff_snapshots
+from mbsnap.commands.inputs import expand
 from mbsnap.commands.loading import open_snapshot
-from mbsnap.commands.migrating import migrate_file
+from mbsnap.commands.migrating import BLOCKING, migrate_file
 from mbsnap.commands.settings import Settings
-from mbsnap.commands.validating import validate_snapshot
+from mbsnap.commands.sifting import Sifter
+from mbsnap.commands.validating import validate_file, validate_snapshot
 from mbsnap.commands.writing import Destination
-from mbsnap.comparison.settings import Comparison, tolerances
+from mbsnap.errors import MbsnapError
 from mbsnap.files import MAX_SIZE
-from mbsnap.findings import Report
+from mbsnap.findings import Finding
 from mbsnap.formats.document import LAZY_FROM, ReadOptions
+from mbsnap.reconnects.report import reconnect as find_losses
+from mbsnap.reports.json import summary
+from mbsnap.results import Result
 from mbsnap.snapshot import Snapshot
-from mbsnap.values.paths import Pattern
+from mbsnap.timelines import scan
+from mbsnap.timelines.match import Match
 
 StrPath = str | os.PathLike[str]
+Several = StrPath | Iterable[StrPath]
 
 
-def _settings(
-    schema: StrPath | None, redirects: Iterable[StrPath], tasks: str | None, reading: ReadOptions
-) -> Settings:
-    files = (redirects,) if isinstance(redirects, str | os.PathLike) else redirects
-    return Settings(
-        os.fspath(schema) if schema else None,
-        tuple(os.fspath(one) for one in files),
-        tasks,
-        reading,
-    )
+class Report:
+    """What a function found."""
+
+    def __init__(self, result: Result, sift: Sifter) -> None:
+        sift(result)
+        self._result, self._settings = result, sift.settings
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self._result.findings
+
+    @findings.setter
+    def findings(self, findings: list[Finding]) -> None:
+        self._result.findings = findings
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """That of the JSON report."""
+        return summary(self._result)
+
+    @property
+    def ok(self) -> bool:
+        """True when no finding is an error."""
+        return self._result.ok
+
+    def render(self, format: str = "text") -> str:
+        """As the command's --format would print it."""
+        if format not in list(reports.Format):
+            raise ValueError(f"the format must be one of {', '.join(reports.Format)}")
+        return reports.render(format, self._result, self._settings)
+
+    def __eq__(self, other: object) -> bool:
+        ours = self.summary, self.findings
+        return isinstance(other, Report) and ours == (other.summary, other.findings)
+
+    def __repr__(self) -> str:
+        return f"Report({self.summary})"
 
 
 def load(
     path: StrPath,
     *,
+    config: StrPath | None = None,
     schema: StrPath | None = None,
-    redirects: Iterable[StrPath] = (),
+    redirects: Several = (),
     tasks: str | None = None,
     encoding: str | None = None,
     offset: int = 0,
@@ -43,38 +84,100 @@ def load(
 ) -> Snapshot:
     """Read a snapshot in any format. Raises MbsnapError when it cannot be read."""
     reading = ReadOptions(encoding, offset, max_size)
-    return open_snapshot(os.fspath(path), _settings(schema, redirects, tasks, reading))
+    choices = Choices(_text(config), _text(schema), _texts(redirects), tasks, reading)
+    return open_snapshot(os.fspath(path), choices.settings())
 
 
-def _loaded(source: Snapshot | StrPath, like: Snapshot | StrPath | None = None) -> Snapshot:
-    """With `like`, the other file of a diff."""
-    if isinstance(source, Snapshot):
-        return source
-    settings = Settings(like.schema.file or None if isinstance(like, Snapshot) else None)
-    return open_snapshot(os.fspath(source), settings, lazy_from=None if like is None else LAZY_FROM)
-
-
-def validate(snapshot: Snapshot | StrPath) -> Report:
-    """Check the schema and every rule. Raises MbsnapError when there is nothing to check."""
-    return validate_snapshot(_loaded(snapshot))
+def validate(snapshot: Snapshot | StrPath, *, config: StrPath | None = None) -> Report:
+    """Check the schema, every rule and the config's checks. Raises MbsnapError if none applies."""
+    settings = _settings(Choices(_text(config)), snapshot)
+    if isinstance(snapshot, Snapshot):
+        return Report(validate_snapshot(snapshot, settings), Sifter(settings))
+    return Report(validate_file(os.fspath(snapshot), settings), Sifter(settings))
 
 
 def diff(
     client: Snapshot | StrPath,
     server: Snapshot | StrPath,
     *,
-    tolerance: float = 0.0,
+    config: StrPath | None = None,
+    tolerance: float | None = None,
     ignore: Iterable[str] = (),
     keys: Mapping[str, str] | None = None,
+    handle: Iterable[str] = (),
 ) -> Report:
     """Compare two snapshots. `keys` maps a list's path to the member that pairs its items."""
-    comparison = Comparison(
-        tolerances(tolerance),
-        tuple(map(Pattern, (ignore,) if isinstance(ignore, str) else ignore)),
-        tuple((Pattern(path), member) for path, member in (keys or {}).items()),
-    )
-    snapshots = _loaded(client, server), _loaded(server, client)
-    return diff_snapshots(*snapshots, Settings(comparison=comparison))
+    settings = _settings(_comparing(config, tolerance, ignore, keys, handle), client, server)
+    ours, theirs = _opened(client, settings, LAZY_FROM), _opened(server, settings, LAZY_FROM)
+    return Report(diff_snapshots(ours, theirs, settings), Sifter(settings))
+
+
+def reconnect(
+    before: Snapshot | StrPath,
+    after: Snapshot | StrPath,
+    *,
+    config: StrPath | None = None,
+    tolerance: float | None = None,
+    ignore: Iterable[str] = (),
+    keys: Mapping[str, str] | None = None,
+    handle: Iterable[str] = (),
+    players: str | None = None,
+) -> Report:
+    """Show what a reconnect lost, of tasks, entities and players."""
+    settings = _settings(_comparing(config, tolerance, ignore, keys, handle), before, after)
+    old, new = _opened(before, settings), _opened(after, settings)
+    return Report(find_losses(old, new, settings.comparison, players), Sifter(settings))
+
+
+def timeline(
+    clients: Several,
+    server: StrPath,
+    *,
+    config: StrPath | None = None,
+    schema: StrPath | None = None,
+    tolerance: float | None = None,
+    ignore: Iterable[str] = (),
+    keys: Mapping[str, str] | None = None,
+    handle: Iterable[str] = (),
+    all: bool = False,
+    watch: Iterable[str] = (),
+    frames: tuple[int, int] | None = None,
+    shift: int = 0,
+    frame_pattern: str | None = None,
+) -> Report:
+    """Find the first frame at which a client's folder of dumps differs from the server's."""
+    if not (folders := _texts(clients)):
+        raise ValueError("give at least one client's folder")
+    choices = _comparing(config, tolerance, ignore, keys, handle)
+    choices.schema = _text(schema)
+    sift = Sifter(settings := choices.settings())
+    span = frames or (-inf, inf)
+    match = Match.of(folders, os.fspath(server), frame_pattern, settings.exclude, span, shift)
+    return Report(scan.timeline(match, settings, all, _texts(watch), 1, quietly, sift, True), sift)
+
+
+def query(
+    sql: str,
+    *files: StrPath,
+    config: StrPath | None = None,
+    schema: StrPath | None = None,
+    keys: Mapping[str, str] | None = None,
+    handle: Iterable[str] = (),
+    frame_pattern: str | None = None,
+) -> list[dict[str, Any]]:
+    """Run a SELECT on files, folders or globs. What could not be seen is given as warnings."""
+    from mbsnap.commands.querying import queried
+    from mbsnap.query.results import distinct_names
+
+    if not files:
+        raise ValueError("give at least one file")
+    choices = _comparing(config, None, (), keys, handle)
+    choices.schema = _text(schema)
+    settings = choices.settings()
+    inputs = [one.file for one in expand(_texts(files), settings.exclude)]
+    with queried(sql, inputs, settings, frame_pattern, quietly, warnings.warn) as (names, rows):
+        columns = distinct_names(names)
+        return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
 def migrate(
@@ -84,8 +187,11 @@ def migrate(
     in_place: bool = False,
     force: bool = False,
     backup: bool = False,
+    config: StrPath | None = None,
     schema: StrPath | None = None,
-    redirects: Iterable[StrPath] = (),
+    redirects: Several = (),
+    moves: Mapping[str, str] | None = None,
+    drop: Iterable[str] = (),
     tasks: str | None = None,
     encoding: str | None = None,
     offset: int = 0,
@@ -94,6 +200,52 @@ def migrate(
     """Bring a file up to date. With neither `output` nor `in_place`, write nothing."""
     if output is not None and in_place:
         raise ValueError("give either output or in_place")
-    to = Destination(None if output is None else os.fspath(output), in_place, force, backup)
-    settings = _settings(schema, redirects, tasks, ReadOptions(encoding, offset, max_size))
-    return migrate_file(os.fspath(path), to, settings)
+    reading = ReadOptions(encoding, offset, max_size)
+    choices = Choices(_text(config), _text(schema), _texts(redirects), tasks, reading)
+    choices.moves, choices.drop = list((moves or {}).items()), _texts(drop)
+    settings, to = choices.settings(), Destination(_text(output), in_place, force, backup)
+    return Report(migrate_file(os.fspath(path), to, settings), Sifter(settings, kept=BLOCKING))
+
+
+def _comparing(
+    config: StrPath | None,
+    tolerance: float | None,
+    ignore: Iterable[str],
+    keys: Mapping[str, str] | None,
+    handle: Iterable[str],
+) -> Choices:
+    return Choices(
+        _text(config),
+        tolerance=tolerance,
+        ignore=_texts(ignore),
+        handle=_texts(handle),
+        keys=list((keys or {}).items()),
+    )
+
+
+def _settings(choices: Choices, *sources: Snapshot | StrPath) -> Settings:
+    """A path is read with the schema of a snapshot beside it."""
+    loaded = [one for one in sources if isinstance(one, Snapshot)]
+    choices.schema = next((one.schema.file for one in loaded if one.schema.file), None)
+    settings = choices.settings()
+    if loaded and settings.schema_file and not choices.schema:
+        cause = "it was loaded without the config's schema; give `load` the config too"
+        raise MbsnapError(cause, loaded[0].file)
+    return settings
+
+
+def _opened(
+    source: Snapshot | StrPath, settings: Settings, lazy_from: int | None = None
+) -> Snapshot:
+    if isinstance(source, Snapshot):
+        return source
+    return open_snapshot(os.fspath(source), settings, lazy_from=lazy_from)
+
+
+def _text(path: StrPath | None) -> str | None:
+    return None if path is None else os.fspath(path)
+
+
+def _texts(some: Several) -> list[str]:
+    """One alone stands for a list of one."""
+    return [os.fspath(one) for one in ([some] if isinstance(some, str | os.PathLike) else some)]

@@ -1,7 +1,6 @@
-"""The one result that every command yields and every output format renders."""
+"""Findings, which every command yields and every output format renders."""
 
-from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -9,6 +8,7 @@ from mbsnap.errors import MbsnapError
 from mbsnap.values.paths import Path, grouped, grouped_text, printed, printed_in_general
 
 Severity = Literal["error", "warning", "note"]
+SEVERITIES: tuple[Severity, ...] = "error", "warning", "note"  # the gravest first
 
 _RULE_IDS: dict[Severity, str] = {
     "error": """unreadable schema missing-id non-finite duplicate-task duplicate-agent
@@ -106,44 +106,14 @@ def worded_later(
     return found
 
 
-@dataclass
-class Report:
-    """What a command found. `findings`, `summary` and `ok` are public."""
+class Diagnosis(NamedTuple):
+    """What kind of fault some findings show."""
 
-    command: str
-    findings: list[Finding] = field(default_factory=list)
-    hidden: int = 0
-    facts: dict[str, Any] = field(default_factory=dict)  # the command's own summary keys
-    files: list[str] = field(default_factory=list)  # those that were checked, a test case each
-    # Worked out only for an output format that shows them. Sections are keys of the JSON report.
-    sections: dict[str, Callable[[], Any]] = field(default_factory=dict, repr=False)
-    views: dict[str, Callable[[], Any]] = field(default_factory=dict, repr=False)
-    failing: Collection[str] = ("error",)  # the severities that fail the run
-
-    @property
-    def failures(self) -> list[Finding]:
-        """An error counts even when the user has asked not to fail on it."""
-        return [
-            one for one in self.findings if one.severity == "error" or one.severity in self.failing
-        ]
-
-    @property
-    def summary(self) -> dict[str, Any]:
-        counts = Counter(item.severity for item in self.findings)
-        summary = {f"{severity}s": counts[severity] for severity in _RULE_IDS}
-        summary["hidden"] = self.hidden
-        if self.files:
-            unreadable = {item.file for item in self.findings if item.rule == "unreadable"}
-            failed = {item.file for item in self.failures} - unreadable
-            summary["files_checked"] = len(self.files)
-            summary["files_failed"] = len(failed)
-            summary["files_unreadable"] = len(unreadable)
-        return summary | self.facts
-
-    @property
-    def ok(self) -> bool:
-        """True when no finding is an error."""
-        return all(item.severity != "error" for item in self.findings)
+    id: str
+    amount: int
+    message: str
+    details: dict[str, object] | None = None
+    file: str = ""  # the client's, among several
 
 
 def unreadable(error: MbsnapError, file: str = "") -> Finding:

@@ -26,7 +26,7 @@ def calibrate(
     mbsnap calibrate Good/Client Good/Server > mbsnap.toml
     mbsnap calibrate client.bin server.bin --schema game.schema.json
     """
-    from mbsnap.commands import calibrating
+    from mbsnap.timelines import calibrating
 
     client, server = only_match(client), only_match(server)
     if os.path.isdir(client) != os.path.isdir(server) and all(

@@ -6,7 +6,7 @@ from typer import Argument, BadParameter
 from mbsnap.cli.options import Comparing, Exclude, Jobs, Output, Reading, with_option_groups
 from mbsnap.cli.output import deliver, progress
 from mbsnap.files import real_path
-from mbsnap.findings import Report
+from mbsnap.results import Result
 
 
 @with_option_groups
@@ -48,7 +48,7 @@ def diff(
 
     clients = distinct(clients)
 
-    def work() -> Report:
+    def work() -> Result:
         if folders:
             return diff_folders(clients[0], server, settings, jobs, progress)
         if len(clients) == 1:

@@ -2,11 +2,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from mbsnap.cli.options import Output, Reading, with_option_groups
+from mbsnap.cli.options import Comparing, Handle, Output, Reading, with_option_groups
 from mbsnap.cli.output import deliver
 from mbsnap.commands.inputs import only_match
-from mbsnap.findings import Report
 from mbsnap.formats.document import LAZY_FROM
+from mbsnap.results import Result
 
 
 @with_option_groups
@@ -24,6 +24,7 @@ def inspect(
         list[str] | None, Option("--path", metavar="PATH", help="Show what is here. Repeatable.")
     ] = None,
     sizes: Annotated[bool, Option("--sizes", help="Rank the members by their bytes.")] = False,
+    handle: Handle = None,
 ) -> None:
     """Show what a file is and what it holds.
 
@@ -38,13 +39,13 @@ def inspect(
     from mbsnap.commands.batch import attempt
     from mbsnap.commands.loading import open_snapshot
 
-    file, settings = only_match(file), reading.settings()
+    file, settings = only_match(file), reading.settings(Comparing(handle=handle))
 
     # The other formats give the number of raw values, and a schema is checked everywhere anyway.
     lazy = output.format == "text" and not output.files and not (settings.schema_file or sizes)
 
-    def work(name: str) -> Report:
+    def work(name: str) -> Result:
         snapshot = open_snapshot(name, settings, lazy_from=LAZY_FROM if lazy else None)
-        return inspecting.inspect(snapshot, task, agent, path or [], sizes)
+        return inspecting.inspect(snapshot, task, agent, path or [], sizes, settings.comparison)
 
     deliver(lambda: attempt("inspect", work, file), output, settings)

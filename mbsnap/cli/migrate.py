@@ -17,6 +17,7 @@ from mbsnap.cli.options import (
 from mbsnap.cli.output import deliver, progress, settings_files, sifter
 from mbsnap.cli.overwrites import refuse_other_inputs
 from mbsnap.files import backup_names
+from mbsnap.results import WriteResult
 
 
 @with_option_groups
@@ -75,7 +76,7 @@ def migrate(
     # A file that had to be left alone is a failure, whatever excuses its faults.
     sift = sifter(output, settings, () if check else BLOCKING)
     deliver(
-        lambda: run_each("migrate", migrate_file, work, settings, jobs, progress),
+        lambda: run_each(WriteResult("migrate"), migrate_file, work, settings, jobs, progress),
         output,
         settings,
         sift,

@@ -11,25 +11,15 @@ from typing import Annotated, Any, get_args
 from typer import BadParameter, Option
 from typer.models import ArgumentInfo
 
-from mbsnap.cli.config import read_config
+from mbsnap.commands.choices import Choices
+from mbsnap.commands.config import find_config
 from mbsnap.commands.inputs import matches, only_match
 from mbsnap.commands.settings import Settings
-from mbsnap.comparison.settings import Comparison, tolerances
-from mbsnap.findings import Check
 from mbsnap.formats.document import ReadOptions
-from mbsnap.schema.moves import Move, drop_pattern
-from mbsnap.values.paths import Pattern, split, split_assignment
+from mbsnap.reports import Format
+from mbsnap.values.paths import split, split_assignment
 
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
-
-
-class Format(StrEnum):
-    text = "text"
-    json = "json"
-    junit = "junit"
-    github = "github"
-    markdown = "markdown"
-    html = "html"
 
 
 class FailOn(StrEnum):
@@ -53,6 +43,9 @@ Jobs = Annotated[
 FramePattern = Annotated[
     str | None,
     Option(metavar="REGEX", help="Finds the frame number in a file name, with one group."),
+]
+ConfigFile = Annotated[
+    str | None, Option("--config", metavar="FILE", help="Read this, not the nearest mbsnap.toml.")
 ]
 NoConfig = Annotated[bool, Option("--no-config", help="Do not read mbsnap.toml.")]
 InPlace = Annotated[bool, Option("--in-place", help="Replace the file, atomically.")]
@@ -91,6 +84,7 @@ class Reading:
     max_size: Annotated[
         str, Option(metavar="SIZE", help="The most data to take, in bytes or as 2G or 64MiB.")
     ] = "512MiB"
+    config: ConfigFile = None
     no_config: NoConfig = False
 
     def settings(
@@ -100,25 +94,25 @@ class Reading:
         moves: list[str] | None = None,
         drops: list[str] | None = None,
     ) -> Settings:
-        """A flag replaces the config's value."""
-        config = {} if self.no_config else read_config()
-        return Settings(
-            only_match(self.schema) if self.schema else config.get("schema"),
-            tuple(matches(self.redirects or ()) or config.get("redirects", ())),
-            self.tasks,
-            ReadOptions(self.encoding, self.offset, _size(self.max_size)),
-            comparing.comparison(config) if comparing else Comparison(),
-            tuple(exclude or config.get("exclude", ())),
-            config.get("severity", {}),
-            tuple(
-                Move.of(*one)
-                for one in _assignments(moves, "--move", "FROM=TO")
-                or config.get("moves", {}).items()
-            ),
-            tuple(map(drop_pattern, drops or config.get("drop", ()))),
-            config.get("position"),
-            tuple(Check(**one) for one in config.get("check", ())),
-        )
+        if self.config is not None and self.no_config:
+            raise BadParameter("give either --config or --no-config")
+        config = only_match(self.config) if self.config else self.config
+        comparing = comparing or Comparing()
+        return Choices(
+            config=find_config() if config is None and not self.no_config else config,
+            schema=self.schema and only_match(self.schema),
+            redirects=matches(self.redirects or ()),
+            tasks=self.tasks,
+            reading=ReadOptions(self.encoding, self.offset, _size(self.max_size)),
+            exclude=exclude or (),
+            moves=_assignments(moves, "--move", "FROM=TO"),
+            drop=drops or (),
+            tolerance=comparing.tolerance,
+            ignore=comparing.ignore or (),
+            handle=comparing.handle or (),
+            also_ignore=comparing.also_ignore or (),
+            keys=_assignments(comparing.key, "--key", "PATTERN=MEMBER, as in Entities=UID"),
+        ).settings()
 
 
 @dataclass
@@ -132,25 +126,12 @@ class Comparing:
             metavar="PATTERN", help="Hide a path and all below it; [*] and ** match. Repeatable."
         ),
     ] = None
+    also_ignore: Annotated[
+        list[str] | None,
+        Option(metavar="PATTERN", help="As --ignore, but keep the config's list too. Repeatable."),
+    ] = None
     key: Key = None
     handle: Handle = None
-
-    def comparison(self, config: dict[str, Any]) -> Comparison:
-        keys = _assignments(self.key, "--key", "PATTERN=MEMBER, as in Entities=UID")
-        keys += config.get("keys", {}).items()
-        for _, member in keys:
-            split(member)
-        return Comparison(
-            tolerances(config.get("tolerance", 0) if self.tolerance is None else self.tolerance),
-            tuple(map(Pattern, self.ignore or config.get("ignore", ()))),
-            tuple((Pattern(path), member) for path, member in keys),
-            tuple(map(Pattern, self.handle or config.get("handle", ()))),
-            tuple(
-                (Pattern(path), int(mask)) for path, mask in config.get("ignore_bits", {}).items()
-            ),
-            tuple(map(Pattern, config.get("ignore_order", ()))),
-            handles_may_be_absent=not self.handle,
-        )
 
 
 @dataclass

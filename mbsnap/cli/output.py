@@ -4,59 +4,51 @@ import errno
 import os
 import sys
 from collections.abc import Callable, Collection, Iterable
-from importlib import import_module
+from dataclasses import replace
 from io import TextIOWrapper
 from typing import Any, NoReturn, TextIO
 
 import typer
 
-from mbsnap.cli.config import find_config
 from mbsnap.cli.options import Output
 from mbsnap.cli.overwrites import refuse_baseline, refuse_inputs, refuse_outputs
+from mbsnap.commands.config import find_config
 from mbsnap.commands.settings import Settings
+from mbsnap.commands.sifting import Sifter
 from mbsnap.errors import MbsnapError
 from mbsnap.files import write_file
-from mbsnap.findings import Report
+from mbsnap.reports import render
 from mbsnap.reports.escape import visible
+from mbsnap.results import Result
 
 _FAILING = {"error": {"error"}, "warning": {"error", "warning"}, "never": set()}
 
 
-def sifter(
-    output: Output, settings: Settings, kept: Collection[str] = ()
-) -> Callable[[Report], None]:
-    """Applies the config's severities and the baseline, to all but the rules that are `kept`."""
-    baseline = None
-    if output.baseline:
-        from mbsnap.cli.baseline import Baseline
+def sifter(output: Output, settings: Settings, kept: Collection[str] = ()) -> Sifter:
+    if not output.baseline:
+        return Sifter(settings, None, kept)
+    from mbsnap.cli.baseline import Baseline
 
-        baseline = Baseline(output.baseline)
-
-    def sift(report: Report) -> None:
-        pinned = [one for one in report.findings if one.rule == "unreadable" or one.rule in kept]
-        rest = [one for one in report.findings if one.rule != "unreadable" and one.rule not in kept]
-        shown = settings.rated(rest)
-        if baseline:
-            rated, shown = len(shown), baseline.new(shown)
-            report.facts["baselined"] = report.facts.get("baselined", 0) + rated - len(shown)
-        if len(shown) < len(rest):
-            report.hidden += len(rest) - len(shown)
-            report.findings = pinned + shown
-
-    return sift
+    return Sifter(settings, Baseline(output.baseline).new, kept)
 
 
 def settings_files(settings: Settings, baseline: str | None = None) -> list[str]:
     """What a run reads besides its snapshots."""
-    named = settings.schema_file, *settings.redirect_files, baseline, find_config()
+    named = (
+        settings.schema_file,
+        *settings.redirect_files,
+        baseline,
+        settings.config_file,
+        find_config(),
+    )
     return [file for file in named if file]
 
 
 def deliver(
-    work: Callable[[], Report],
+    work: Callable[[], Result],
     output: Output,
     settings: Settings,
-    sift: Callable[[Report], None] | None = None,
+    sift: Sifter | None = None,
     writes: Iterable[str] | None = None,
 ) -> NoReturn:
     """Do the work, once all that could stop its report has been checked, and exit.
@@ -69,32 +61,25 @@ def deliver(
     refuse_baseline(reports, output.baseline)
     inputs = [*output.arguments, *out, *settings_files(settings, output.baseline)]
     refuse_inputs(reports, inputs, settings.reading)
-    report = work()
-    sift(report)
-    refuse_inputs(reports, report.files, settings.reading)
-    failing = _FAILING["never" if report.command == "inspect" else output.fail_on]
-    report.failing = failing
-    report.views["position"] = lambda: output.position or settings.position
-    unread = [one for one in report.findings if one.rule == "unreadable"]
+    sift(result := work())
+    refuse_inputs(reports, result.files, settings.reading)
+    result.failing = failing = _FAILING["never" if result.command == "inspect" else output.fail_on]
+    settings = replace(settings, position=output.position or settings.position)
     on_terminal = output.format == "text" and is_terminal(sys.stdout)
-    for one in () if on_terminal else unread:
+    for one in () if on_terminal else result.unreadable:
         warn(f"{one.file}: {one.message}")
     for name, file in output.files:
-        write_file(file, _render(name, report, failing).encode("utf-8", "backslashreplace"))
+        write_file(file, render(name, result, settings).encode("utf-8", "backslashreplace"))
     if on_terminal:
         from mbsnap.reports.text import show
 
-        show(report)
+        show(result)
+    elif output.format == "text":
+        emit_text(render("text", result, settings))
     else:
-        text = _render(output.format, report, failing)
-        emit_text(text) if output.format == "text" else emit(
-            text.encode("utf-8", "backslashreplace")
-        )
-    raise typer.Exit(2 if unread else int(any(one.severity in failing for one in report.findings)))
-
-
-def _render(name: str, report: Report, failing: set[str]) -> str:
-    return str(import_module(f"mbsnap.reports.{name}").render(report, failing))
+        emit(render(output.format, result, settings).encode("utf-8", "backslashreplace"))
+    has_failed = any(one.severity in failing for one in result.findings)
+    raise typer.Exit(2 if result.unreadable else int(has_failed))
 
 
 def emit(data: bytes) -> None:

@@ -5,7 +5,7 @@ from typer import Argument, Option
 from mbsnap.cli.options import Comparing, Output, Reading, with_option_groups
 from mbsnap.cli.output import deliver
 from mbsnap.commands.inputs import only_match
-from mbsnap.findings import Report
+from mbsnap.results import Result
 
 
 @with_option_groups
@@ -29,17 +29,13 @@ def reconnect(
     """
     from mbsnap.commands.batch import attempt
     from mbsnap.commands.loading import open_snapshot
-    from mbsnap.reconnect import report as rules
+    from mbsnap.reconnects import report as rules
 
     before, after = only_match(before), only_match(after)
     settings = reading.settings(comparing)
 
-    def work(file: str) -> Report:
+    def work(file: str) -> Result:
         old, new = open_snapshot(before, settings), open_snapshot(file, settings)
-        report = rules.reconnect(old, new, settings.comparison, players)
-        report.facts["server_file"] = before
-        report.views["snapshots"] = lambda: [new, old]
-        report.views["comparison"] = lambda: settings.comparison
-        return report
+        return rules.reconnect(old, new, settings.comparison, players)
 
     deliver(lambda: attempt("reconnect", work, after), output, settings)

@@ -3,10 +3,19 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option, Typer
 
-from mbsnap.cli.options import Moves, NoConfig, Output, Reading, RedirectFiles, with_option_groups
+from mbsnap.cli.options import (
+    ConfigFile,
+    Moves,
+    NoConfig,
+    Output,
+    Reading,
+    RedirectFiles,
+    with_option_groups,
+)
 from mbsnap.cli.output import deliver, emit, warn
 from mbsnap.files import read_file, write_file
-from mbsnap.findings import Finding, Report, finding
+from mbsnap.findings import Finding, finding
+from mbsnap.results import Result, WriteResult
 
 _Encoding = Annotated[
     str | None, Option(metavar="NAME", help="For source that is not Unicode: gbk, cp1252, ...")
@@ -35,6 +44,7 @@ def generate(
         bool, Option("--check", help="Write nothing; exit 1 if FILE is missing or stale.")
     ] = False,
     encoding: _Encoding = None,
+    config: ConfigFile = None,
     no_config: NoConfig = False,
 ) -> None:
     """Make a JSON Schema from the USTRUCTs and UENUMs in C++ source.
@@ -46,7 +56,7 @@ def generate(
     from mbsnap.schema import headers
     from mbsnap.schema.headers.files import is_source
 
-    settings = Reading(encoding=encoding, no_config=no_config).settings()
+    settings = Reading(encoding=encoding, config=config, no_config=no_config).settings()
     if out and is_source(out):
         raise BadParameter("this is a folder or C++ source; name a schema file", param_hint="-o")
     if not out or out == "-":
@@ -58,7 +68,7 @@ def generate(
         emit(headers.render(schema).encode())
         return
 
-    def work() -> Report:
+    def work() -> Result:
         changed = False
         if check:
             findings = _check(out, sources, root, encoding)
@@ -67,9 +77,7 @@ def generate(
             data = headers.render(schema).encode()
             if changed := not os.path.isfile(out) or read_file(out) != data:
                 write_file(out, data)
-        return Report(
-            "schema generate", findings, facts={"files_written": int(changed)}, files=[out]
-        )
+        return WriteResult("schema generate", findings, [out], written=int(changed))
 
     deliver(work, output, settings)
 
@@ -99,6 +107,7 @@ def diff(
     redirects: RedirectFiles = None,
     move: Moves = None,
     encoding: _Encoding = None,
+    config: ConfigFile = None,
     no_config: NoConfig = False,
 ) -> None:
     """Find out whether snapshots written under OLD still load under NEW.
@@ -112,15 +121,15 @@ def diff(
     from mbsnap.schema.redirects import Redirects
     from mbsnap.schema.relocations import Upgrade, after_upgrade
 
-    settings = Reading(redirects=redirects, encoding=encoding, no_config=no_config).settings(
-        moves=move
-    )
+    settings = Reading(
+        redirects=redirects, encoding=encoding, config=config, no_config=no_config
+    ).settings(moves=move)
 
-    def work() -> Report:
+    def work() -> Result:
         renames = settings.redirects or Redirects()
         schemas = read_releases(old, new, renames, encoding)
         upgrade = Upgrade(renames, settings.moves, settings.drops)
         findings = after_upgrade(compare_schemas(*schemas, renames, new), *schemas, upgrade, new)
-        return Report("schema diff", list(findings), files=[new])
+        return Result("schema diff", list(findings), [new])
 
     deliver(work, output, settings)

@@ -14,10 +14,9 @@ from mbsnap.cli.options import (
     with_option_groups,
 )
 from mbsnap.cli.output import deliver, progress, sifter
-from mbsnap.commands.inputs import distinct, matches
+from mbsnap.commands.inputs import matches
 from mbsnap.files import real_path
-from mbsnap.findings import Report
-from mbsnap.values.paths import Pattern
+from mbsnap.results import Result
 
 
 @with_option_groups
@@ -52,23 +51,21 @@ def timeline(
     mbsnap timeline Client1 Client2 Server --all --report html=desync.html
     mbsnap timeline Client Server --watch "Entities[UniqueID=42].Flags"
     """
-    from mbsnap.commands.frames import Match
-    from mbsnap.commands.timeline import timeline as scan
+    from mbsnap.timelines.match import Match
+    from mbsnap.timelines.scan import timeline as scan
 
     *clients, server = matches(folders)
-    clients = [
-        one for one in distinct(clients) if one in folders or real_path(one) != real_path(server)
-    ]
+    clients = [one for one in clients if one in folders or real_path(one) != real_path(server)]
     if not clients:
         raise BadParameter("give one or more clients' folders and then the server's")
     settings = reading.settings(comparing, exclude)
     sift = sifter(output, settings)
-    span, watched = _span(frames), tuple(dict.fromkeys(Pattern(one).text for one in watch or ()))
+    span = _span(frames)
     makes_page = "html" in (output.format, *(name for name, _ in output.files))
 
-    def work() -> Report:
+    def work() -> Result:
         match = Match.of(clients, server, frame_pattern, settings.exclude, span, shift)
-        return scan(match, settings, go_on, watched, jobs, progress, sift, makes_page)
+        return scan(match, settings, go_on, watch or (), jobs, progress, sift, makes_page)
 
     deliver(work, output, settings, sift)
 

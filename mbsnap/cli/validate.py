@@ -13,6 +13,7 @@ from mbsnap.cli.options import (
     with_option_groups,
 )
 from mbsnap.cli.output import deliver, progress
+from mbsnap.results import Result
 
 
 @with_option_groups
@@ -38,7 +39,7 @@ def validate(
     settings = reading.settings(Comparing(key=key, handle=handle), exclude)
     work = [(one.file,) for one in expand(paths, settings.exclude, output.own_files())]
     deliver(
-        lambda: run_each("validate", validate_file, work, settings, jobs, progress),
+        lambda: run_each(Result("validate"), validate_file, work, settings, jobs, progress),
         output,
         settings,
     )

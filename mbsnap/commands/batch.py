@@ -10,17 +10,19 @@ from typing import Any, TypeVar
 
 from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError, NotFound
-from mbsnap.findings import Finding, Report, unreadable
+from mbsnap.findings import Finding, unreadable
+from mbsnap.results import Result
 from mbsnap.values.model import TOO_DEEP
 
 T = TypeVar("T")
-Job = Callable[..., Report]  # takes a file, further arguments, and the settings last
+R = TypeVar("R", bound=Result)
+Job = Callable[..., Result]  # takes a file, further arguments, and the settings last
 Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 
 _worker_settings: list[Settings] = []
 
 
-def attempt(command: str, job: Job, file: str, *arguments: Any) -> Report:
+def attempt(command: str, job: Job, file: str, *arguments: Any) -> Result:
     try:
         return job(file, *arguments)
     except NotFound:
@@ -32,24 +34,33 @@ def attempt(command: str, job: Job, file: str, *arguments: Any) -> Report:
     except MemoryError:
         problem = MbsnapError("there is not enough memory to work on it")
     found = unreadable(problem, file)
-    return Report(command, [found], files=[found.file])
+    return Result(command, [found], [found.file])
+
+
+def quietly(items: Iterable[T], count: int) -> Iterable[T]:
+    """A Progress that shows nothing."""
+    return items
 
 
 def run_each(
-    command: str,
+    total: R,
     job: Job,
     work: Sequence[tuple[Any, ...]],
     settings: Settings,
     jobs: int,
     progress: Progress,
-) -> Report:
-    """The reports, merged in the order of the work whatever the number of processes."""
+) -> R:
+    """The results, added to `total` in the order of the work whatever the number of processes."""
     settings.load()
+    command = total.command
     if len(work) == 1:
-        return attempt(command, job, *work[0], settings)
+        total.drawn = (only := attempt(command, job, *work[0], settings)).drawn
+        total.findings += only.findings
+        total.add(only)
+        return total
     jobs = 1 if any("-" in item for item in work) else min(jobs or os.cpu_count() or 1, len(work))
-    reports = in_order(partial(_portable, command, job), work, settings, jobs)
-    return merge(command, progress(reports, len(work)))
+    results = in_order(partial(_portable, command, job), work, settings, jobs)
+    return merge(total, progress(results, len(work)))
 
 
 def in_order(
@@ -85,36 +96,39 @@ def _run(job: Callable[..., T], item: tuple[Any, ...], settings: Settings | None
     return result
 
 
-def _portable(command: str, job: Job, file: str, *arguments: Any) -> Report:
-    """A report that holds on to no snapshot."""
-    report = attempt(command, job, file, *arguments)
-    report.views.clear()
-    return report
+def _portable(command: str, job: Job, file: str, *arguments: Any) -> Result:
+    """A result that holds on to no snapshot."""
+    result = attempt(command, job, file, *arguments)
+    result.drawn.clear()
+    return result
 
 
-def is_unused(one: Finding) -> bool:
-    return one.rule.startswith("unused-")
+class UnusedPatterns:
+    """The notes on patterns that match nothing. They hold only if no file used the pattern."""
+
+    def __init__(self) -> None:
+        self._notes: dict[str, Finding] | None = None
+
+    def take_from(self, result: Result) -> None:
+        notes = [one for one in result.findings if one.rule.startswith("unused-")]
+        if notes:
+            result.findings = [one for one in result.findings if not one.rule.startswith("unused-")]
+        if result.caveats is not None:
+            # A hint may follow the semicolon, and depends on the file.
+            idle = {one.message.rsplit("; ", 1)[0]: one for one in notes}
+            known = idle if self._notes is None else self._notes
+            self._notes = {key: one for key, one in known.items() if key in idle}
+
+    def notes(self) -> list[Finding]:
+        return list((self._notes or {}).values())
 
 
-def merge(command: str, reports: Iterable[Report]) -> Report:
-    """Counts add up and lists join. A pattern is unused only if no file used it."""
-    merged, unused = Report(command), None
-    entries: dict[str, dict[str, Any]] = {}  # of each list, by their text
-    for report in reports:
-        idle = {one.message: one for one in report.findings if is_unused(one)}
-        if "caveats" in report.facts:
-            unused = idle if unused is None else {key: unused[key] for key in unused if key in idle}
-        merged.findings += [one for one in report.findings if not is_unused(one)]
-        merged.hidden += report.hidden
-        merged.files += report.files
-        for key, fact in report.facts.items():
-            if key == "diagnosis":
-                fact = [{"file": report.files[0]} | entry for entry in fact]
-            if isinstance(fact, list):
-                merged.facts.setdefault(key, [])
-                entries.setdefault(key, {}).update((repr(entry), entry) for entry in fact)
-            elif isinstance(fact, int):
-                merged.facts[key] = merged.facts.get(key, 0) + fact
-    merged.facts |= {key: list(known.values()) for key, known in entries.items()}
-    merged.findings += (unused or {}).values()
-    return merged
+def merge(total: R, results: Iterable[Result]) -> R:
+    unused = UnusedPatterns()
+    for result in results:
+        unused.take_from(result)
+        total.findings += result.findings
+        total.add(result)
+    total.findings += unused.notes()
+    total.caveats = total.caveats and list(dict.fromkeys(total.caveats))
+    return total

@@ -5,73 +5,74 @@ import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 from mbsnap.commands.batch import Progress, attempt, merge, run_each
 from mbsnap.commands.inputs import in_natural_order, walk
 from mbsnap.commands.loading import open_snapshot
 from mbsnap.commands.settings import Settings
 from mbsnap.comparison.comparer import Comparer
+from mbsnap.comparison.conclusion import conclude, is_caveat
 from mbsnap.comparison.diagnosis import diagnose
-from mbsnap.comparison.report import conclude, is_caveat
-from mbsnap.comparison.still import Opener
 from mbsnap.errors import MbsnapError
-from mbsnap.findings import Finding, Report, finding
+from mbsnap.findings import Finding, finding
 from mbsnap.formats.document import LAZY_FROM
 from mbsnap.massbattle.compare import compare_payloads
 from mbsnap.massbattle.diagnosis import diagnose_battle
+from mbsnap.results import DiffResult, Opener, Result
 from mbsnap.snapshot import Snapshot
 
 _ALWAYS_TRIED = 8  # groups. To try them all would take the square of the clients' number
 
 
-def diff_files(client: str, server: str, settings: Settings) -> Report:
-    return diff_snapshots(
-        open_snapshot(client, settings, lazy_from=LAZY_FROM),
-        open_snapshot(server, settings, lazy_from=LAZY_FROM),
-        settings,
-    )
+def diff_files(client: str, server: str, settings: Settings) -> DiffResult:
+    return diff_snapshots(_lazily(client, settings), _lazily(server, settings), settings)
 
 
-def diff_snapshots(client: Snapshot, server: Snapshot, settings: Settings) -> Report:
+def _lazily(file: str, settings: Settings) -> Snapshot:
+    return open_snapshot(file, settings, lazy_from=LAZY_FROM)
+
+
+def diff_snapshots(client: Snapshot, server: Snapshot, settings: Settings) -> DiffResult:
     compare_payloads(comparer := Comparer(client, server, settings.comparison))
-    report = conclude(comparer, "diff")
-    diagnoses = [*diagnose(report.findings), *diagnose_battle(comparer, report.findings)]
+    result = conclude(comparer, "diff")
+    result.diagnoses = [*diagnose(result.findings), *diagnose_battle(comparer, result.findings)]
     if comparer.pairer.keyed or comparer.pairer.met_fragments:
         from mbsnap.entities.diagnosis import diagnose_entities
 
-        diagnoses[:0] = diagnose_entities(comparer, report.findings)
-    report.facts["diagnosis"] = [one.as_object() for one in diagnoses]
-    report.facts["server_file"] = server.file
-    report.views["snapshots"] = lambda: [client, server]
-    report.views["comparison"] = lambda: settings.comparison
-    return report
+        result.diagnoses[:0] = diagnose_entities(comparer, result.findings)
+    result.server_file, result.drawn = server.file, {"": lambda: [client, server]}
+    return result
 
 
-def diff_peers(clients: Sequence[str], server_file: str, settings: Settings) -> Report:
+def diff_peers(
+    clients: Sequence[str],
+    server_name: str,
+    settings: Settings,
+    read: Callable[[str, Settings], Snapshot] = _lazily,
+) -> DiffResult:
     """Each client against the server, and which of them all agree."""
-    server = open_snapshot(server_file, settings, lazy_from=LAZY_FROM)
-    groups: list[tuple[Snapshot, list[str]]] = [(server, [server_file])]
+    server = read(server_name, settings)
+    groups: list[tuple[Snapshot, list[str]]] = [(server, [server_name])]
     group_by_clue: dict[int, int] = {}
     differing: dict[str, Opener] = {}
 
-    def read_again(file: str) -> list[Snapshot]:
-        return [open_snapshot(file, settings, lazy_from=LAZY_FROM), server]
+    def read_again(name: str) -> list[Snapshot]:
+        return [read(name, settings), server]
 
-    def differences(report: Report) -> list[Finding]:
-        return [one for one in settings.rated(report.findings) if not is_caveat(one)]
+    def differences(result: Result) -> list[Finding]:
+        return [one for one in settings.rated(result.findings) if not is_caveat(one)]
 
-    def place(file: str) -> Report:
+    def place(name: str) -> Result:
         gc.collect(0)  # the last client, unless it leads a group
-        client = open_snapshot(file, settings, lazy_from=LAZY_FROM)
-        report = diff_snapshots(client, server, settings)
-        snapshots = report.views.pop("snapshots")
-        if not (found := differences(report)):
-            groups[0][1].append(file)
-            return report
+        client = read(name, settings)
+        result = diff_snapshots(client, server, settings)
+        snapshots = result.drawn.pop("")
+        if not (found := differences(result)):
+            groups[0][1].append(name)
+            return result
         # Holding every client would take memory, but a pipe can be read only once.
-        is_file = file != "-" and os.path.isfile(file)
-        differing[file] = partial(read_again, file) if is_file else snapshots
+        is_pipe = name == "-" or (os.path.exists(name) and not os.path.isfile(client.file))
+        differing[name] = snapshots if is_pipe else partial(read_again, name)
         # Its peers most likely have its bytes, or differ from the server just as it does.
         faults = frozenset((one.rule, one.steps, repr(one.details)) for one in found)
         clues = hash(client.source.data), hash(faults)
@@ -82,29 +83,20 @@ def diff_peers(clients: Sequence[str], server_file: str, settings: Settings) -> 
         else:
             number = len(groups)
             groups.append((client, []))
-        groups[number][1].append(file)
+        groups[number][1].append(name)
         group_by_clue.update(dict.fromkeys(clues, number))
-        return report
+        return result
 
-    report = merge("diff", (attempt("diff", place, client) for client in clients))
-    report.views = {
-        "snapshots": lambda: [server],
-        "clients": lambda: differing,
-        "comparison": lambda: settings.comparison,
-    }
-    report.facts |= {"server_file": server_file, **_grouping([members for _, members in groups])}
-    return report
-
-
-def _grouping(groups: list[list[str]]) -> dict[str, Any]:
-    """The odd one stands alone while all the others, at least two, agree."""
-    alone = [group[0] for group in groups if len(group) == 1]
-    return {"groups": groups, "odd_one": alone[0] if len(groups) == 2 and len(alone) == 1 else None}
+    total = DiffResult("diff", server_file=server_name)
+    merge(total, (attempt("diff", place, client) for client in clients))
+    total.drawn = differing or {"": lambda: [server]}
+    total.groups = [members for _, members in groups]
+    return total
 
 
 def diff_folders(
     client: str, server: str, settings: Settings, jobs: int, progress: Progress
-) -> Report:
+) -> DiffResult:
     ours, theirs = (
         {os.path.relpath(file, folder): file for file in walk(folder, settings.exclude)}
         for folder in (client, server)
@@ -115,13 +107,13 @@ def diff_folders(
             f"no file is in both {client} and {server}, so there is nothing to compare"
         )
     pairs.sort(key=lambda pair: in_natural_order(pair[0]))
-    report = run_each("diff", diff_files, pairs, settings, jobs, progress)
+    result = DiffResult("diff", server_file=server)
+    run_each(result, diff_files, pairs, settings, jobs, progress)
     for side, lone in (("client", ours), ("server", theirs)):
         message = f"this file is in the {side} folder only"
-        report.findings += [finding(f"only-on-{side}", file, "", message) for file in lone.values()]
-        report.files += lone.values()
-    report.facts["server_file"] = server
-    return report
+        result.findings += [finding(f"only-on-{side}", file, "", message) for file in lone.values()]
+        result.files += lone.values()
+    return result
 
 
 def _take_pairs(ours: dict[str, str], theirs: dict[str, str]) -> list[tuple[str, str]]:

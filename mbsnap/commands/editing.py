@@ -14,17 +14,18 @@ from mbsnap.editing.edits import Edits
 from mbsnap.editing.merging import Merger
 from mbsnap.editing.proof import read_back
 from mbsnap.errors import MbsnapError
-from mbsnap.findings import Finding, Report
+from mbsnap.findings import Finding
 from mbsnap.formats.detect import read_document
 from mbsnap.formats.document import ReadOptions
 from mbsnap.formats.maker import Unfit
+from mbsnap.results import WriteResult
 from mbsnap.snapshot import Snapshot
 from mbsnap.validation.structure import check_structure
 from mbsnap.values.canonical import plain, strict
 from mbsnap.values.paths import printed
 
 
-def edit_file(file: str, request: Request, to: Destination, settings: Settings) -> Report:
+def edit_file(file: str, request: Request, to: Destination, settings: Settings) -> WriteResult:
     to.require_free(file)
     data = files.read_file(file, settings.reading.max_size)
     snapshot = read_snapshot(file, settings, data)
@@ -35,8 +36,10 @@ def edit_file(file: str, request: Request, to: Destination, settings: Settings) 
         prove = partial(read_back, snapshot, plan.edits, settings.reading)
         write(new.__bytes__, prove, file, target, to, hash(data))
     notes = [*plan.findings(after), *resized(file, snapshot.document.header, after.document.header)]
-    facts = {"files_changed": int(new != data), "files_written": int(bool(target))}
-    return Report("edit", [*notes, *snapshot.unread()], facts=facts, files=[file])
+    findings = [*notes, *snapshot.unread()]
+    return WriteResult(
+        "edit", findings, [file], changed=int(new != data), written=int(bool(target))
+    )
 
 
 def written_like(file: str, original: str, settings: Settings) -> tuple[bytes, list[str]]:

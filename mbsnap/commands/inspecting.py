@@ -1,18 +1,22 @@
-"""inspect."""
+"""The inspect command: what a file is and what it holds."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
+from mbsnap.comparison.handles import NO_ENTITY, Entity
+from mbsnap.comparison.settings import Comparison
 from mbsnap.entities.census import fragment_table, member_sizes
 from mbsnap.entities.search import find_entities
 from mbsnap.errors import NotFound
-from mbsnap.findings import Finding, Report
+from mbsnap.findings import Finding
 from mbsnap.massbattle import rules, summary
 from mbsnap.massbattle.battle import Battle
+from mbsnap.results import InspectResult, Rows
 from mbsnap.snapshot import Snapshot
 from mbsnap.unseen import unseen_members
 from mbsnap.values.batches import Batch
 from mbsnap.values.canonical import canonical
+from mbsnap.values.model import Value
 from mbsnap.values.outline import Outline, outline
 from mbsnap.values.paths import Pattern, printed
 from mbsnap.values.places import Group, Place
@@ -22,47 +26,77 @@ from mbsnap.values.steps import ENTITY_ID
 _OVERVIEW_LINES, _ENVELOPE_LINES, _MOST_SHOWN = 60, 6, 50
 
 
+Namer = Callable[[Value], Entity | None]  # the entity that a value names, if it is a handle
+
+
 def inspect(
-    snapshot: Snapshot, task: int | None, agent: int | None, paths: list[str], sizes: bool
-) -> Report:
-    document, battle = snapshot.document, Battle(snapshot)
-    report = Report("inspect", rules.validate(battle), files=[snapshot.file])
-    old = any(one.rule == "missing-member" and one.severity == "warning" for one in report.findings)
-    is_typed, encoding = snapshot.task_lists or snapshot.schema.root, document.facts.get("encoding")
-    report.facts = {
-        "format": snapshot.format,
-        **document.facts,
-        "wrappers": [label for label in document.layers if label != encoding],
-        "trailer_bytes": len(document.trailer),
-        "raw_values": snapshot.raw_values,
-        "caveats": [*snapshot.caveats(), *unseen_members(snapshot)],
-        "layout": ("old" if old else "current") if is_typed else None,
-        **summary.counts(battle),
-    }
-    report.views["is_checked"] = lambda: document.is_checked
-    report.views["snapshots"] = lambda: [snapshot]
-    report.facts["payload_bytes"] = len(document.source.data)
-    if sizes:
-        report.sections["sizes"] = partial(member_sizes, snapshot)
-    drilled = paths or (task, agent) != (None, None)
-    report.views["is_drilled"] = lambda: drilled
-    worlds = [] if drilled else [one for one in find_entities(snapshot) if one.fragment_lists]
-    if worlds:
-        report.facts["entities"] = sum(len(one.items) for one in worlds)
-        report.sections["fragments"] = partial(fragment_table, snapshot, worlds)
-    if snapshot.task_lists and not drilled:
-        report.sections["tasks"] = lambda: summary.task_table(battle)
-        report.sections["merge_tree"] = lambda: summary.merge_tree(battle)
-        report.views["outline"] = lambda: _envelope(snapshot, 0 if worlds else _ENVELOPE_LINES)
-        return report
-    places = _drill(battle, task, agent, paths) if drilled else [snapshot.root]
-    report.findings = list(_concerning(report.findings, places))
-    report.sections["matches"] = lambda: [
-        {"path": printed(place.path), "value": canonical(place.value, place.type, snapshot.schema)}
-        for place in places
+    snapshot: Snapshot,
+    task: int | None,
+    agent: int | None,
+    paths: list[str],
+    sizes: bool,
+    comparison: Comparison,
+) -> InspectResult:
+    battle = Battle(snapshot)
+    findings, caveats = rules.validate(battle), [*snapshot.caveats(), *unseen_members(snapshot)]
+    is_old = any(one.rule == "missing-member" and one.severity == "warning" for one in findings)
+    result = InspectResult(
+        "inspect",
+        findings,
+        [snapshot.file],
+        caveats=caveats,
+        drawn={"": lambda: [snapshot]},
+        snapshot=snapshot,
+        is_old=is_old if snapshot.task_lists or snapshot.schema.root else None,
+        tasks=battle.tasks.count,
+        agents=battle.starts[-1],
+        shells=sum(map(bool, battle.of_tasks("bMergedShell"))),
+        is_drilled=bool(paths) or (task, agent) != (None, None),
+        size_table=partial(member_sizes, snapshot) if sizes else None,
+    )
+    lists = () if result.is_drilled else find_entities(snapshot)
+    if worlds := [one for one in lists if one.fragment_lists]:
+        result.entities = sum(len(one.items) for one in worlds)
+        result.fragment_table = partial(fragment_table, snapshot, worlds)
+    # An overview of a world shows no entity, and need not read them all for the config's sake.
+    is_idle = worlds and comparison.handles_may_be_absent
+    named = _namer(snapshot, Comparison() if is_idle else comparison, caveats)
+    if snapshot.task_lists and not result.is_drilled:
+        result.task_table = partial(summary.task_table, battle)
+        result.merge_tree = partial(summary.merge_tree, battle)
+        result.outline = partial(_envelope, snapshot, 0 if worlds else _ENVELOPE_LINES, named)
+        return result
+    places = _drill(battle, task, agent, paths) if result.is_drilled else [snapshot.root]
+    result.findings = list(_concerning(findings, places))
+    result.matches = partial(_matches, places, named)
+    result.outline = lambda: _envelope(snapshot, 0, named) if worlds else _outlines(places, named)
+    return result
+
+
+def _namer(snapshot: Snapshot, comparison: Comparison, caveats: list[str]) -> Namer:
+    handles = None
+    try:
+        if comparison.handles:
+            from mbsnap.comparison.comparer import Comparer
+
+            handles = Comparer(snapshot, snapshot, comparison).handles
+    except NotFound as error:
+        if not comparison.handles_may_be_absent:
+            raise
+        caveats.append(f"handles are shown as numbers: {error.cause}")
+    return lambda value: handles.entity(1, value) if handles else None
+
+
+def _matches(places: list[Place], named: Namer) -> Rows:
+    return [
+        {"path": printed(one.path), "value": canonical(one.value, one.type, one.group.schema)}
+        | ({"entity": _id_of(entity)} if (entity := named(one.value)) else {})
+        for one in places
     ]
-    report.views["outline"] = lambda: _envelope(snapshot, 0) if worlds else _outlines(places)
-    return report
+
+
+def _id_of(entity: Entity) -> object:
+    return None if entity.token == NO_ENTITY else entity.id
 
 
 def _concerning(findings: list[Finding], places: list[Place]) -> Iterator[Finding]:
@@ -72,15 +106,23 @@ def _concerning(findings: list[Finding], places: list[Place]) -> Iterator[Findin
             yield one
 
 
-def _envelope(snapshot: Snapshot, lines: int) -> list[Outline]:
+def _envelope(snapshot: Snapshot, lines: int, named: Namer) -> list[Outline]:
     rest = Batch.of([without(snapshot.root, snapshot.task_lists[:1])])
     place = Place(Group.root(rest, snapshot.type, snapshot.schema))
-    return [outline(place, "Envelope", lines)] if place.size else []
+    return [_outline(place, "Envelope", lines, named)] if place.size else []
 
 
-def _outlines(places: list[Place]) -> Iterator[Outline]:
+def _outline(place: Place, name: str, lines: int, named: Namer) -> Outline:
+    def target(value: Value) -> str:
+        entity = named(value)
+        return "" if not entity else NO_ENTITY if entity.token == NO_ENTITY else entity.text
+
+    return outline(place, name, lines, target)
+
+
+def _outlines(places: list[Place], named: Namer) -> Iterator[Outline]:
     for place in places[:_MOST_SHOWN]:
-        yield outline(place, printed(place.path) or "(root)", _OVERVIEW_LINES)
+        yield _outline(place, printed(place.path) or "(root)", _OVERVIEW_LINES, named)
     if len(places) > _MOST_SHOWN:
         yield Outline(f"... {len(places) - _MOST_SHOWN:,} more matches")
 

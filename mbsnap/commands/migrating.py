@@ -15,9 +15,10 @@ from mbsnap.editing.edits import Edits
 from mbsnap.editing.proof import read_back
 from mbsnap.editing.splice import splice
 from mbsnap.errors import MbsnapError
-from mbsnap.findings import Finding, Report, finding_at
+from mbsnap.findings import Finding, finding_at
 from mbsnap.massbattle.tasks import require_checkable
 from mbsnap.migration.fill import Filler
+from mbsnap.results import WriteResult
 from mbsnap.snapshot import Snapshot
 from mbsnap.validation.structure import check_structure
 from mbsnap.values.paths import Pattern
@@ -45,7 +46,7 @@ def mirror(inputs: Sequence[Input], folder: str) -> list[str]:
     return [os.path.join(folder, name) for name in names]
 
 
-def migrate_file(file: str, to: Destination, settings: Settings) -> Report:
+def migrate_file(file: str, to: Destination, settings: Settings) -> WriteResult:
     to.require_free(file)
     data = files.read_file(file, settings.reading.max_size)
     digest, snapshot = hash(data), read_snapshot(file, settings, data, as_stored=True)
@@ -62,9 +63,8 @@ def migrate_file(file: str, to: Destination, settings: Settings) -> Report:
         if filler.is_complete or _blocking(findings):
             break
         data, snapshot = edited(snapshot, filler.edits, settings)
-    facts = {"files_changed": 0, "files_written": 0, "files_refused": 0, "caveats": []}
     if blocking := _blocking(findings + faults):
-        return Report("migrate", blocking, facts=facts | {"files_refused": 1}, files=[file])
+        return WriteResult("migrate", blocking, [file], caveats=[], refused=1)
     findings += (one for one in faults if one.rule == "unknown-type")
     edits = filler.edits
     is_spliced = not edits
@@ -79,8 +79,10 @@ def migrate_file(file: str, to: Destination, settings: Settings) -> Report:
         findings += resized(file, header, write(produce, prove, file, target, to, digest).header)
     if to.check:
         findings = [_needed(one) if one.rule in _CHANGES else one for one in findings]
-    facts |= {"files_changed": int(changed), "files_written": int(bool(target))}
-    return Report("migrate", [*findings, *snapshot.unread()], facts=facts, files=[file])
+    findings += snapshot.unread()
+    return WriteResult(
+        "migrate", findings, [file], caveats=[], changed=int(changed), written=int(bool(target))
+    )
 
 
 def _rearranged(

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from mbsnap import files
 from mbsnap.commands.batch import Progress
-from mbsnap.commands.frames import frame_of
+from mbsnap.commands.frame_names import frame_of
 from mbsnap.commands.loading import open_snapshot
 from mbsnap.commands.settings import Settings
 from mbsnap.formats.document import LAZY_FROM

@@ -28,6 +28,7 @@ class Settings:
     drops: tuple[Pattern, ...] = ()
     position: str | None = None
     checks: tuple[Check, ...] = ()
+    config_file: str | None = None
 
     @cached_property
     def schema(self) -> Schema:

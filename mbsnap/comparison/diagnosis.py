@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from mbsnap.findings import Finding
+from mbsnap.findings import Diagnosis, Finding
 from mbsnap.wording import plural
 
 FEW_ULPS, FEW_DRAWS = 16, 1000
@@ -12,16 +11,6 @@ _SEEDS = 1 << 32
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _CLOCK = re.compile(r"(?:sim|server|current)?(?:tick|frame)s?(?:count|number|num|index|id)?")
 _NOT_A_CLOCK = {"rate", "time", "ms", "interval", "delta", "per", "budget"}
-
-
-class Diagnosis(NamedTuple):
-    id: str
-    amount: int
-    message: str
-    details: dict[str, object] | None = None
-
-    def as_object(self) -> dict[str, object]:
-        return {"id": self.id, "count": self.amount, "message": self.message} | (self.details or {})
 
 
 def diagnose(findings: list[Finding]) -> Iterator[Diagnosis]:

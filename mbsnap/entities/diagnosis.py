@@ -5,12 +5,11 @@ from collections.abc import Iterator
 
 from mbsnap.comparison.absences import groups_at
 from mbsnap.comparison.comparer import Comparer
-from mbsnap.comparison.diagnosis import Diagnosis
 from mbsnap.comparison.handles import USUAL_NAMES
 from mbsnap.comparison.lists import KeyedLists
 from mbsnap.comparison.packing import Leaves, loosened
 from mbsnap.entities.search import in_each, own_handle
-from mbsnap.findings import Finding
+from mbsnap.findings import Diagnosis, Finding
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.batches import FIRST_FEW
 from mbsnap.values.model import Struct

@@ -121,7 +121,7 @@ def _parse_text(data: bytes, options: ReadOptions) -> Document:
         raise refusals.not_json(data, start)
     document = read(data)
     document.wrappers.append(wrapper)
-    document.facts["encoding"] = wrapper.label
+    document.encoding = wrapper.label
     return document
 
 

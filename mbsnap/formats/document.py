@@ -41,6 +41,15 @@ class Wrapper(NamedTuple):
     wrap: Callable[[bytes], bytes]
 
 
+class Save(NamedTuple):
+    """What a GVAS header says."""
+
+    engine: str
+    changelist: int
+    branch: str
+    class_path: str
+
+
 def describe_layers(header: GameHeader, wrappers: Iterable[Wrapper]) -> list[str]:
     return [f"{len(header.data)}-byte header"] * bool(header.data) + [one.label for one in wrappers]
 
@@ -56,11 +65,13 @@ def gather(pieces: Iterable[bytes | memoryview]) -> bytes:
 class Document:
     source: Source
     value: Value
-    facts: dict[str, str | int] = field(default_factory=dict)
+    save: Save | None = None
+    tags: str | None = None  # of tagged properties: which generation
     trailer: bytes = b""
     has_second_body: bool = False  # its trailer starts like another snapshot
     wrappers: list[Wrapper] = field(default_factory=list)  # outermost first
     header: GameHeader = field(default_factory=GameHeader)  # before those
+    encoding: str | None = None  # of text, which is the last of the wrappers
     is_checked: bool = False  # in every byte
     raw_values: int = 0  # among those that were checked
 
@@ -78,8 +89,8 @@ class Document:
 
     @property
     def layers(self) -> list[str]:
-        """All that is around the payload, outermost first."""
-        return describe_layers(self.header, self.wrappers)
+        """All that is around the payload but its encoding, outermost first."""
+        return [one for one in describe_layers(self.header, self.wrappers) if one != self.encoding]
 
     def wrapped(self, payload: bytes) -> bytes:
         """The whole file, with another payload."""

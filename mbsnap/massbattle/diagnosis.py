@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from mbsnap.comparison.comparer import Comparer
-from mbsnap.comparison.diagnosis import Diagnosis
-from mbsnap.findings import Finding
+from mbsnap.findings import Diagnosis, Finding
 from mbsnap.massbattle.battle import Battle
 from mbsnap.massbattle.tasks import MERGE_MEMBERS
 from mbsnap.values.batches import FIRST_FEW, Batch

@@ -10,11 +10,6 @@ from mbsnap.values.declared import ScalarType
 _DEEPEST_CHAIN = 32
 
 
-def counts(battle: Battle) -> dict[str, int]:
-    shells = sum(map(bool, battle.of_tasks("bMergedShell")))
-    return {"tasks": battle.tasks.count, "agents": battle.starts[-1], "shells": shells}
-
-
 def task_table(battle: Battle) -> list[dict[str, Any]]:
     merges, column = Merges(battle), battle.of_tasks
     executors = set(merges.executors.values())

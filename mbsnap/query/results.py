@@ -37,11 +37,17 @@ def as_text(value: object) -> str:
     )
 
 
-def json_lines(names: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """A join repeats some."""
     seen, keys = Counter[str](), []
-    for name in names:  # a join repeats some
+    for name in names:
         keys.append(f"{name}_{seen[name]}" if seen[name] else name)
         seen[name] += 1
+    return keys
+
+
+def json_lines(names: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
+    keys = distinct_names(names)
     lead = "["
     for row in rows:
         # A CI runner takes ##[ for a command.

@@ -1,4 +1,22 @@
-"""A module per output format. Each has `render(report, failing) -> str`.
+"""A module for each output format."""
 
-`failing` holds the severities that fail the run.
-"""
+from enum import StrEnum
+from importlib import import_module
+
+from mbsnap.commands.settings import Settings
+from mbsnap.results import Result
+
+
+class Format(StrEnum):
+    text = "text"
+    json = "json"
+    junit = "junit"
+    github = "github"
+    markdown = "markdown"
+    html = "html"
+
+
+def render(format: str, result: Result, settings: Settings) -> str:
+    """Only the page needs the settings, since it goes back to the snapshots to draw them."""
+    module = import_module(f"mbsnap.reports.{format}")
+    return str(module.render(result, settings) if format == "html" else module.render(result))

@@ -3,33 +3,27 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
 
-from mbsnap.findings import Report
+from mbsnap.results import ComparedFrame, Spread, TimelineResult, Watched
 from mbsnap.wording import plural
-
-if TYPE_CHECKING:
-    from mbsnap.comparison.watch import Watched
 
 _RUNS, _MEMBERS, _PATHS = 12, 12, 20
 Line = tuple[str, str, int]  # its text, style and indent
 
 
-def timeline_lines(report: Report) -> Iterator[Line]:
-    facts = report.facts
-    if facts["divergent_frames"] + len(facts["healed_frames"]) > 1:
-        yield from _runs(report.sections["frames"]())
-    if len(facts.get("spread", ())) > 1:
-        yield from _spread(facts["spread"])
-    if "watch" in report.views:
-        yield from _watch(report.views["watch"]())
+def timeline_lines(result: TimelineResult) -> Iterator[Line]:
+    if result.divergent_frames + len(result.healed_frames) > 1:
+        yield from _runs(result.frames)
+    if result.spread and result.spread[1:]:
+        yield from _spread(result.spread)
+    yield from _watch(result.watched or [])
 
 
-def _runs(frames: list[dict[str, Any]]) -> Iterator[Line]:
+def _runs(frames: list[ComparedFrame]) -> Iterator[Line]:
     yield "", "", 0
-    runs = [list(run) for _, run in groupby(frames, lambda row: bool(row["differences"]))]
+    runs = [list(run) for _, run in groupby(frames, lambda row: bool(row.differences))]
     for index, run in enumerate(runs[:_RUNS]):
-        first, last, counts = run[0]["frame"], run[-1]["frame"], [row["differences"] for row in run]
+        first, last, counts = run[0].number, run[-1].number, [row.differences for row in run]
         span = f"frame {first}" if first == last else f"frames {first} to {last}"
         if not counts[0]:
             yield f"{span}: {'healed' if index else 'the same'}", "green", 2
@@ -42,33 +36,33 @@ def _runs(frames: list[dict[str, Any]]) -> Iterator[Line]:
         yield f"... {len(runs) - _RUNS:,} more runs; --format json lists every frame", "dim", 2
 
 
-def _spread(spread: list[dict[str, Any]]) -> Iterator[Line]:
+def _spread(spread: list[Spread]) -> Iterator[Line]:
     yield from (("", "", 0), ("Members in the order in which they began to differ", "bold", 0))
-    rows = [[str(row["first_frame"]), f"{row['count']:,}", row["member"]] for row in spread]
+    rows = [[str(row.first_frame), f"{row.differences:,}", row.member] for row in spread]
     yield from ((line, "path", 2) for line in _table(["frame", "count", "member"], rows[:_MEMBERS]))
     if len(rows) > _MEMBERS:
         yield f"... {len(rows) - _MEMBERS:,} more; --format json lists all", "dim", 2
 
 
-def _watch(watched: "list[tuple[int, str, Watched]]") -> Iterator[Line]:
-    folders = list(dict.fromkeys(folder for _, folder, _ in watched))
+def _watch(watched: list[Watched]) -> Iterator[Line]:
+    peers = list(dict.fromkeys(row.peer for row in watched))
     by_path: dict[str, dict[int, dict[str, Watched]]] = defaultdict(lambda: defaultdict(dict))
-    for frame, folder, row in watched:
-        by_path[row.path][frame][folder] = row
+    for row in watched:
+        by_path[row.path][row.frame][row.peer] = row
     for path, frames in list(by_path.items())[:_PATHS]:
         rows = [
             [str(frame), next(iter(seen.values())).server.text]
-            + [_marked(seen[folder]) if folder in seen else "" for folder in folders]
+            + [_marked(seen[peer]) if peer in seen else "" for peer in peers]
             for frame, seen in frames.items()
         ]
-        heading = ["frame", "server", *(folders if folders[1:] else ["client"])]
+        heading = ["frame", "server", *(peers if peers[1:] else ["client"])]
         yield from (("", "", 0), (path, "path", 0))
         yield from ((line, "path", 2) for line in _table(heading, rows))
     if len(by_path) > _PATHS:
         yield f"... {len(by_path) - _PATHS:,} more paths; --format json lists all", "dim", 0
 
 
-def _marked(row: "Watched") -> str:
+def _marked(row: Watched) -> str:
     return f"{row.client.text}  * differs" if row.differs else row.client.text
 
 

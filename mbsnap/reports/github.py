@@ -1,12 +1,12 @@
 """GitHub Actions annotations."""
 
 import os
-from collections.abc import Collection
 
-from mbsnap.findings import Finding, Report
+from mbsnap.findings import Finding
 from mbsnap.reports.escape import visible
 from mbsnap.reports.grouping import described, gravest_first
 from mbsnap.reports.verdict import remarks, verdict
+from mbsnap.results import Result
 from mbsnap.wording import plural
 
 _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
@@ -15,14 +15,14 @@ _DATA = {ord("%"): "%25", ord("\r"): "%0D", ord("\n"): "%0A"}
 _PROPERTY = _DATA | {ord(":"): "%3A", ord(","): "%2C"}
 
 
-def render(report: Report, failing: Collection[str]) -> str:
-    lines = list(map(_annotation, gravest_first(report.findings)[:_MOST]))
-    if len(report.findings) > _MOST:
+def render(result: Result) -> str:
+    lines = list(map(_annotation, gravest_first(result.findings)[:_MOST]))
+    if len(result.findings) > _MOST:
         lines.append(
-            f"{plural(len(report.findings) - _MOST, 'more finding')}; --format json lists all"
+            f"{plural(len(result.findings) - _MOST, 'more finding')}; --format json lists all"
         )
     return "".join(
-        f"{line}\n" for line in [*lines, *map(visible, [verdict(report), *remarks(report)])]
+        f"{line}\n" for line in [*lines, *map(visible, [verdict(result), *remarks(result)])]
     )
 
 

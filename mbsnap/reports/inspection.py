@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from io import StringIO
 from typing import Any
 
-from mbsnap.findings import Report
 from mbsnap.formats.document import TITLES
 from mbsnap.reports.escape import visible
+from mbsnap.results import InspectResult
 from mbsnap.values.outline import Outline
 from mbsnap.wording import plural
 
@@ -14,63 +14,60 @@ _TASK_ROWS, _TASK_ROWS_BESIDE_ENTITIES, _MERGES = 12, 3, 4
 _FRAGMENTS, _MEMBERS = 16, 25
 
 
-def inspection_lines(report: Report, width: int) -> Iterator[tuple[str, str]]:
+def inspection_lines(result: InspectResult, width: int) -> Iterator[tuple[str, str]]:
     """Each line with its style."""
-    yield report.files[0], "bold"
-    yield from ((line, "") for line in describe_file(report.facts))
-    total = report.facts["payload_bytes"]
-    if "sizes" in report.sections:
-        yield from _shares(report.sections["sizes"](), "member", total, _MEMBERS)
-        if not report.views["is_drilled"]():
+    yield result.files[0], "bold"
+    yield from ((line, "") for line in describe_file(result))
+    total = len(result.snapshot.source.data)
+    if result.size_table:
+        yield from _shares(result.size_table(), "member", total, _MEMBERS)
+        if not result.is_drilled:
             return
-    if is_world := "fragments" in report.sections:
-        yield from _shares(report.sections["fragments"](), "type", total, _FRAGMENTS)
-    if "tasks" in report.sections and (tasks := report.sections["tasks"]()):
+    if result.fragment_table:
+        yield from _shares(result.fragment_table(), "type", total, _FRAGMENTS)
+    if result.task_table and (tasks := result.task_table()):
         yield "", ""
-        rows = (
-            _TASK_ROWS_BESIDE_ENTITIES if is_world and len(tasks) > _TASK_ROWS // 2 else _TASK_ROWS
-        )
+        is_crowded = result.fragment_table and len(tasks) > _TASK_ROWS // 2
+        rows = _TASK_ROWS_BESIDE_ENTITIES if is_crowded else _TASK_ROWS
         yield from ((line, "path") for line in _task_table(tasks, width, rows))
-        if rows == _TASK_ROWS and (merges := report.sections["merge_tree"]()):
+        if not is_crowded and result.merge_tree and (merges := result.merge_tree()):
             yield from (("", ""), ("Merge tree", "bold"))
             for executor in merges[:_MERGES]:
                 yield from ((line, "path") for line in _tree(_merge_node(executor, True)))
             if len(merges) > _MERGES:
                 yield f"... {len(merges) - _MERGES:,} more; --format json lists all", "dim"
     closed = False
-    for root in report.views["outline"]():
+    for root in result.outline():
         yield "", ""
         for line in _tree(root):
             closed |= "= an object with" in line or "= a list of" in line or "= a map of" in line
             yield line, "path"
     hints = ["--path PATH opens a value; `mbsnap convert` prints them all"] if closed else []
-    if not report.views["is_checked"]():
+    if not result.snapshot.document.is_checked:
         hints.append("Long lists were not read to their ends; --format json checks every byte")
     if hints:
         yield "", ""
         yield from ((hint, "dim") for hint in hints)
 
 
-def describe_file(facts: dict[str, Any]) -> Iterator[str]:
-    parts = [TITLES[facts["format"]]]
-    if "tags" in facts:
-        parts.append(f"{facts['tags']} tags")
-        parts.append(f"GVAS save from {facts['engine']}" if "engine" in facts else "no header")
-    parts += [facts["encoding"]] if "encoding" in facts else []
-    yield ", ".join(parts + [f"in {wrapper}" for wrapper in reversed(facts["wrappers"])])
-    if facts.get("class"):
-        yield f"Class {facts['class']}"
-    parts = [plural(facts[f"{noun}s"], noun) for noun in ("task", "agent", "shell")]
-    parts = parts if facts["tasks"] else ["No task records"]
-    if "entities" in facts:
-        parts = [plural(facts["entities"], "entity"), *(part.lower() for part in parts)]
-    if facts["layout"]:
-        parts.append(
-            "old layout (see `mbsnap migrate`)" if facts["layout"] == "old" else "current layout"
-        )
-    for key, noun in (("raw_values", "raw value"), ("trailer_bytes", "trailer byte")):
-        parts += [plural(facts[key], noun)] * bool(facts[key])
-    yield ", ".join(parts)
+def describe_file(result: InspectResult) -> Iterator[str]:
+    snapshot, document = result.snapshot, result.snapshot.document
+    parts = [TITLES[snapshot.format]]
+    if document.tags:
+        parts.append(f"{document.tags} tags")
+        parts.append(f"GVAS save from {document.save.engine}" if document.save else "no header")
+    parts += [document.encoding] if document.encoding else []
+    yield ", ".join(parts + [f"in {wrapper}" for wrapper in reversed(document.layers)])
+    if document.save and document.save.class_path:
+        yield f"Class {document.save.class_path}"
+    counts = (result.tasks, "task"), (result.agents, "agent"), (result.shells, "shell")
+    parts = [plural(*one) for one in counts] if result.tasks else ["No task records"]
+    if result.entities is not None:
+        parts = [plural(result.entities, "entity"), *(part.lower() for part in parts)]
+    if result.is_old is not None:
+        parts.append("old layout (see `mbsnap migrate`)" if result.is_old else "current layout")
+    rest = (snapshot.raw_values, "raw value"), (len(document.trailer), "trailer byte")
+    yield ", ".join(parts + [plural(*one) for one in rest if one[0]])
 
 
 def _shares(

@@ -1,25 +1,139 @@
-"""The report for programs. schemas/report.schema.json describes it."""
+"""The report for programs, and the one place that spells its keys.
 
-from collections.abc import Collection
+schemas/report.schema.json describes it.
+"""
+
 from typing import Any
 
-from mbsnap.findings import Finding, Report
+from mbsnap.findings import Diagnosis, Finding
+from mbsnap.formats.document import Save
 from mbsnap.formats.writers import Target
+from mbsnap.results import DiffResult, InspectResult, Result, TimelineResult, WriteResult
 
 REPORT_VERSION = 1
+Json = dict[str, Any]
 
 
-def render(report: Report, failing: Collection[str]) -> str:
+def render(result: Result) -> str:
     document = {
         "report_version": REPORT_VERSION,
-        "command": report.command,
-        "summary": report.summary,
-        "findings": list(map(as_object, report.findings)),
-        **{name: section() for name, section in report.sections.items()},
+        "command": result.command,
+        "summary": summary(result),
+        "findings": list(map(as_object, result.findings)),
     }
-    return Target.json.dumps(document).decode()
+    return Target.json.dumps(document | _tables(result)).decode()
 
 
-def as_object(one: Finding) -> dict[str, Any]:
+def as_object(one: Finding) -> Json:
     head = {"rule": one.rule, "severity": one.severity, "file": one.file, "path": one.path}
     return head | {"message": one.message} | one.details
+
+
+def summary(result: Result) -> Json:
+    counts = result.severities()
+    keys: Json = {"errors": counts["error"], "warnings": counts["warning"], "notes": counts["note"]}
+    keys["hidden"] = result.hidden
+    if result.files:
+        keys["files_checked"] = len(result.files)
+        keys["files_failed"], keys["files_unreadable"] = result.bad_files()
+    if isinstance(result, WriteResult):
+        keys |= _of_writing(result)
+    if isinstance(result, InspectResult):
+        keys |= _of_inspection(result)
+    if isinstance(result, TimelineResult):
+        keys |= _of_timeline(result)
+    if isinstance(result, DiffResult):
+        keys |= _of_diff(result)
+    return keys | _given(caveats=result.caveats, baselined=result.baselined)
+
+
+def _given(**values: Any) -> Json:
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def _of_writing(result: WriteResult) -> Json:
+    return _given(
+        files_changed=None if result.command == "schema generate" else result.changed,
+        files_written=result.written,
+        files_refused=result.refused if result.command == "migrate" else None,
+    )
+
+
+def _of_inspection(result: InspectResult) -> Json:
+    snapshot, document = result.snapshot, result.snapshot.document
+    return {
+        "format": snapshot.format,
+        **(_of_save(document.save) if document.save else {}),
+        **_given(tags=document.tags, encoding=document.encoding),
+        "wrappers": document.layers,
+        "trailer_bytes": len(document.trailer),
+        "raw_values": snapshot.raw_values,
+        "layout": None if result.is_old is None else "old" if result.is_old else "current",
+        "tasks": result.tasks,
+        "agents": result.agents,
+        "shells": result.shells,
+        "payload_bytes": len(document.source.data),
+        **_given(entities=result.entities),
+    }
+
+
+def _of_save(save: Save) -> Json:
+    engine = {"engine": save.engine, "changelist": save.changelist, "branch": save.branch}
+    return engine | {"class": save.class_path}
+
+
+def _of_diff(result: DiffResult) -> Json:
+    keys = _given(
+        diagnosis=result.diagnoses and list(map(_diagnosis, result.diagnoses)),
+        server_file=result.server_file,
+        dangling_handles=result.dangling_handles or None,
+    )
+    return keys | ({"groups": result.groups, "odd_one": result.odd_one} if result.groups else {})
+
+
+def _diagnosis(one: Diagnosis) -> Json:
+    keys = _given(file=one.file or None, id=one.id, count=one.amount, message=one.message)
+    return keys | (one.details or {})
+
+
+def _of_timeline(result: TimelineResult) -> Json:
+    spread = [
+        {"member": one.member, "first_frame": one.first_frame, "count": one.differences}
+        for one in result.spread or ()
+    ]
+    watch = [
+        {"frame": one.frame, "path": one.path, "file": one.file}
+        | {"client": one.client.value, "server": one.server.value}
+        for one in result.watched or ()
+    ]
+    return {
+        "last_matching_frame": result.last_matching_frame,
+        "first_divergent_frame": result.first_divergent_frame,
+        "frames_compared": len(result.frames),
+        "frames_not_compared": result.frames_not_compared,
+        "early_ends": result.early_ends,
+        "divergent_frames": result.divergent_frames,
+        "healed_frames": result.healed_frames,
+        **_given(spread=None if result.spread is None else spread),
+        **_given(watch=None if result.watched is None else watch),
+        **_given(recapture=result.recapture and list(result.recapture)),
+    }
+
+
+def _tables(result: Result) -> Json:
+    if isinstance(result, TimelineResult):
+        rows = [
+            {"frame": one.number, "differences": one.differences, "clients": one.clients}
+            for one in result.frames
+        ]
+        return {"frames": rows}
+    if not isinstance(result, InspectResult):
+        return {}
+    tables = _given(
+        sizes=result.size_table,
+        fragments=result.fragment_table,
+        tasks=result.task_table,
+        merge_tree=result.merge_tree,
+        matches=result.matches,
+    )
+    return {key: rows() for key, rows in tables.items()}

@@ -1,30 +1,30 @@
 """JUnit XML, for GitLab and Jenkins: a test case per file."""
 
-from collections.abc import Collection
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from mbsnap.findings import Finding, Report
+from mbsnap.findings import Finding
 from mbsnap.reports.escape import visible
 from mbsnap.reports.grouping import by_file, described, gravest_first
 from mbsnap.reports.verdict import remarks, verdict
+from mbsnap.results import Result
 from mbsnap.wording import plural
 
 _PER_FILE = 1000
 
 
-def render(report: Report, failing: Collection[str]) -> str:
-    name = f"mbsnap {report.command}"
+def render(result: Result) -> str:
+    name = f"mbsnap {result.command}"
     root = Element("testsuites", name=name)
     suite = SubElement(root, "testsuite", name=name)
-    files: dict[str, list[Finding]] = {file: [] for file in report.files}
-    files = files | by_file(report.findings) or {name: []}
+    files: dict[str, list[Finding]] = {file: [] for file in result.files}
+    files = files | by_file(result.findings) or {name: []}
     for file, findings in files.items():
         shown = visible(file or name)
         case = SubElement(
             suite, "testcase", classname=name.replace(" ", "."), name=shown, file=shown
         )
         unread = [one for one in findings if one.rule == "unreadable"]
-        failed = unread or [one for one in findings if one.severity in failing]
+        failed = unread or [one for one in findings if one.severity in result.failing]
         if failed:
             first = gravest_first(failed)[0]
             message = _line(first) + (f" (and {len(failed) - 1:,} more)" if len(failed) > 1 else "")
@@ -35,7 +35,7 @@ def render(report: Report, failing: Collection[str]) -> str:
         elif findings:
             SubElement(case, "system-out").text = _listing(findings)
     SubElement(suite, "system-out").text = "\n".join(
-        map(visible, [verdict(report), *remarks(report)])
+        map(visible, [verdict(result), *remarks(result)])
     )
     for element in (root, suite):
         element.set("tests", str(len(files)))

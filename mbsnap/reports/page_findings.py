@@ -6,14 +6,14 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from mbsnap.errors import MbsnapError
-from mbsnap.findings import Finding, Report, Severity
+from mbsnap.findings import SEVERITIES, Finding
 from mbsnap.reports.escape import visible
 from mbsnap.reports.grouping import by_file, by_member, described
+from mbsnap.results import Result
 from mbsnap.values import paths
 from mbsnap.values.steps import ENTITY_ID
 from mbsnap.wording import plural
 
-_SEVERITIES: tuple[Severity, ...] = "error", "warning", "note"
 _VERDICTS = "unreadable", "failed", "passed"
 _TASK_ID = "MyTaskID"
 _ID_STEP = re.compile(r"\[(\w+)=(-?\d{1,20})?").match
@@ -24,18 +24,18 @@ class Listing(NamedTuple):
     rows: list[list[str]]  # the first of each member ends in that member's path
 
 
-def listing(findings: list[Finding], report: Report) -> Listing:
-    result = Listing([], [])
+def listing(findings: list[Finding], result: Result) -> Listing:
+    listed = Listing([], [])
     for group in by_member(findings):
-        first, *rest = (_row(one, report) for one in group)
-        result.findings.extend(group)
-        result.rows.extend([[*first, visible(group[0].group)], *rest])
-    return result
+        first, *rest = (_row(one, result) for one in group)
+        listed.findings.extend(group)
+        listed.rows.extend([[*first, visible(group[0].group)], *rest])
+    return listed
 
 
-def _row(one: Finding, report: Report) -> list[str]:
+def _row(one: Finding, result: Result) -> list[str]:
     """Its severity, rule, file, path, message, entity and task. The verdict may name the file."""
-    file = "" if [one.file] == report.files else one.file
+    file = "" if [one.file] == result.files else one.file
     if "line" in one.details:
         file = f"{one.file}:{one.details['line']}"
     texts = file, one.path, described(one), *_entity_and_task(with_steps(one).steps)
@@ -72,15 +72,15 @@ def _step(text: str) -> paths.Step:
     return paths.Step(text, "item", name, label and int(label))
 
 
-def file_verdicts(report: Report) -> list[dict[str, Any]]:
+def file_verdicts(result: Result) -> list[dict[str, Any]]:
     """The worst first."""
-    findings, failed = by_file(report.findings), {one.file for one in report.failures}
+    findings, failed = by_file(result.findings), {one.file for one in result.failures}
     rows = []
-    for file in dict.fromkeys(report.files):
+    for file in dict.fromkeys(result.files):
         own = findings.get(file, [])
         counts = Counter(one.severity for one in own)
         is_unread = any(one.rule == "unreadable" for one in own)
         verdict = "unreadable" if is_unread else "failed" if file in failed else "passed"
-        totals = ", ".join(plural(counts[kind], kind) for kind in _SEVERITIES if counts[kind])
+        totals = ", ".join(plural(counts[kind], kind) for kind in SEVERITIES if counts[kind])
         rows.append({"file": visible(file), "verdict": verdict, "totals": totals})
     return sorted(rows, key=lambda row: _VERDICTS.index(row["verdict"]))

@@ -6,15 +6,16 @@ from collections.abc import Sequence
 from math import ceil, inf
 from typing import Any
 
+from mbsnap.commands.settings import Settings
 from mbsnap.comparison.settings import Comparison
-from mbsnap.comparison.still import Opener
 from mbsnap.entities.positions import USUAL_NAMES
 from mbsnap.entities.scene import Agent, EntityLayer
 from mbsnap.errors import MbsnapError
-from mbsnap.findings import Finding, Report
+from mbsnap.findings import Finding
 from mbsnap.massbattle.scene import scene as battle_scene
 from mbsnap.reports.escape import visible
 from mbsnap.reports.page_findings import with_steps
+from mbsnap.results import DiffResult, Opener, Result
 from mbsnap.snapshot import Snapshot
 
 _BUDGET = 12_000_000  # bytes, for all maps but the first
@@ -28,10 +29,10 @@ class Scenes:
     The first is whole, and the others share the budget.
     """
 
-    def __init__(self, report: Report, count: int) -> None:
-        self.position: str | None = report.views.get("position", lambda: None)()
-        self.comparison: Comparison = report.views.get("comparison", Comparison)()
-        self.names = ["after", "before"] if report.command == "reconnect" else ["client", "server"]
+    def __init__(self, result: Result, settings: Settings, count: int) -> None:
+        self.position = settings.position
+        self.comparison = settings.comparison if isinstance(result, DiffResult) else Comparison()
+        self.names = ["after", "before"] if result.command == "reconnect" else ["client", "server"]
         self._scenes_left, self._bytes_left, self._is_first = count, _BUDGET, True
 
     def make(self, client: str, read: Opener, findings: Sequence[Finding]) -> dict[str, Any]:

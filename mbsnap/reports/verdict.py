@@ -1,8 +1,9 @@
 """The first lines of a report: what it comes to, and what it could not see."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from mbsnap.findings import Report
+from mbsnap.findings import SEVERITIES
+from mbsnap.results import DiffResult, Result, TimelineResult, WriteResult
 from mbsnap.wording import plural
 
 
@@ -26,112 +27,99 @@ _WORDS = {
 }
 
 
-def verdict(report: Report) -> str:
-    summary = report.summary
-    kinds = (kind for kind in ("error", "warning", "note") if summary[f"{kind}s"])
-    totals = [plural(summary[f"{kind}s"], kind) for kind in kinds]
-    if summary["hidden"]:
-        totals.append(f"{summary['hidden']:,} hidden")
-    if dangling := summary.get("dangling_handles"):
+def verdict(result: Result) -> str:
+    counts = result.severities()
+    totals = [plural(counts[kind], kind) for kind in SEVERITIES if counts[kind]]
+    if result.hidden:
+        totals.append(f"{result.hidden:,} hidden")
+    if isinstance(result, DiffResult) and (dangling := result.dangling_handles):
         totals.append(
             f"{plural(dangling, 'handle')} {'names' if dangling == 1 else 'name'} no entity"
         )
-    return _headline(report, summary) + (f" ({', '.join(totals)})" if totals else "")
+    return _headline(result) + (f" ({', '.join(totals)})" if totals else "")
 
 
-def _headline(report: Report, summary: dict[str, Any]) -> str:
-    unread = any(one.rule == "unreadable" for one in report.findings)
-    on_warnings = report.ok and bool(report.failures)
-    if "first_divergent_frame" in summary:
-        if unread:
-            return (
-                f"Incomplete: {_timeline(summary)}"
-                if summary["frames_compared"]
-                else "Could not run"
-            )
-        return f"Failed on warnings: {_timeline(summary)}" if on_warnings else _timeline(summary)
-    if unread:
-        word = "Incomplete" if len(report.files) > 1 else "Could not run"
-    elif report.command == "edit":
-        word = "Edited" if summary["files_changed"] else "Nothing to change"
-        word = f"Failed on warnings: {word}" if on_warnings else word
-    elif report.command == "migrate" or summary.get("files_written"):
-        done = _migration(report, summary) if report.command == "migrate" else "Written"
-        word = f"Failed on warnings: {done}" if on_warnings else done
+def _headline(result: Result) -> str:
+    lead = "Failed on warnings: " if result.ok and result.failures else ""
+    if isinstance(result, TimelineResult):
+        if result.unreadable:
+            return f"Incomplete: {_timeline(result)}" if result.frames else "Could not run"
+        return lead + _timeline(result)
+    if result.unreadable:
+        word = "Incomplete" if len(result.files) > 1 else "Could not run"
+    elif isinstance(result, WriteResult) and (done := _written(result)):
+        word = lead + done
     else:
-        word = "Failed on warnings" if on_warnings else _word(report)
-    subject = _subject(report, summary)
+        word = lead.removesuffix(": ") or _word(result)
+    subject = _subject(result)
     return f"{word}: {subject}" if subject else word
 
 
-def _word(report: Report) -> str:
-    words = _WORDS[report.command]
-    if not report.ok:
+def _word(result: Result) -> str:
+    words = _WORDS[result.command]
+    if not result.ok:
         return words.failed
-    if report.command == "diff" and (report.findings or not report.hidden):
-        return words.passed if report.findings else "Identical"
-    return words.passed_with_hidden if report.hidden else words.passed
+    if result.command == "diff" and (result.findings or not result.hidden):
+        return words.passed if result.findings else "Identical"
+    return words.passed_with_hidden if result.hidden else words.passed
 
 
-def _subject(report: Report, summary: dict[str, Any]) -> str:
-    if len(report.files) > 1:
-        return (
-            f"{summary['files_checked']:,} files checked, {summary['files_failed']:,} failed, "
-            f"{summary['files_unreadable']:,} unreadable"
-        )
-    against = f" against {summary['server_file']}" if "server_file" in summary else ""
-    return "".join(report.files) + against
+def _subject(result: Result) -> str:
+    if len(result.files) > 1:
+        failed, unreadable = result.bad_files()
+        return f"{len(result.files):,} files checked, {failed:,} failed, {unreadable:,} unreadable"
+    server = result.server_file if isinstance(result, DiffResult) else None
+    return "".join(result.files) + (f" against {server}" if server else "")
 
 
-def _migration(report: Report, summary: dict[str, Any]) -> str:
-    if summary.get("files_refused"):
-        return "Not migrated" if len(report.files) == 1 else "Not all migrated"
-    if not summary.get("files_changed"):
+def _written(result: WriteResult) -> str:
+    if result.command == "edit":
+        return "Edited" if result.changed else "Nothing to change"
+    if result.command != "migrate":
+        return "Written" if result.written else ""
+    if result.refused:
+        return "Not migrated" if len(result.files) == 1 else "Not all migrated"
+    if not result.changed:
         return "Already current"
-    count = f" {summary['files_changed']:,}" if len(report.files) > 1 else ""
-    if summary.get("files_written"):
+    count = f" {result.changed:,}" if len(result.files) > 1 else ""
+    if result.written:
         return f"Migrated{count}"
-    needed = any(one.rule == "needs-migration" for one in report.findings)
+    needed = any(one.rule == "needs-migration" for one in result.findings)
     return "Needs migration" if needed else f"Would migrate{count}"
 
 
-def _timeline(summary: dict[str, Any]) -> str:
-    first, last = summary["first_divergent_frame"], summary["last_matching_frame"]
-    new = "new " if summary.get("baselined") else ""
+def _timeline(result: TimelineResult) -> str:
+    first, last = result.first_divergent_frame, result.last_matching_frame
+    new = "new " if result.baselined else ""
     if first is None:
-        compared, left = plural(summary["frames_compared"], "frame"), summary["frames_not_compared"]
-        ends = [
-            f"{folder} ends early, at frame {frame}"
-            for folder, frame in summary["early_ends"].items()
+        parts = [f"No {new}divergence in {plural(len(result.frames), 'frame')}"]
+        parts += [f"{peer} ends early, at frame {end}" for peer, end in result.early_ends.items()][
+            :3
         ]
-        gaps = (
-            [f"{plural(left, 'frame')} {'was' if left == 1 else 'were'} not compared"]
-            if left
-            else []
-        )
-        return "; ".join([f"No {new}divergence in {compared}", *ends[:3], *gaps])
+        if left := result.frames_not_compared:
+            parts.append(f"{plural(left, 'frame')} {'was' if left == 1 else 'were'} not compared")
+        return "; ".join(parts)
     before = (
         "no earlier frame matches" if last is None else f"frame {last} is the last that matches"
     )
     return f"Diverges at frame {first}; {before}" + (", but for known faults" if new else "")
 
 
-def remarks(report: Report) -> list[str]:
+def remarks(result: Result) -> list[str]:
     """Sentences for the top of a report: the odd peer, the diagnosis, the caveats."""
-    facts = report.facts
-    lines = _peers(facts["groups"], facts["odd_one"]) if "groups" in facts else []
-    if len(lines) == 1 and any(one.rule == "unreadable" for one in report.findings):
-        lines[0] += " (of those that could be read)"
-    several = (
-        len({*report.files, *(one["file"] for one in facts.get("diagnosis", ()) if "file" in one)})
-        > 1
-    )
-    for entry in facts.get("diagnosis", ())[:10]:
-        lines.append(f"Diagnosis: {entry['file'] + ': ' if several else ''}{entry['message']}")
-    if "recapture" in facts:
-        span = "frames {} to {}".format(*facts["recapture"])
+    lines = []
+    if isinstance(result, DiffResult):
+        lines = _peers(result.groups, result.odd_one) if result.groups else []
+        if len(lines) == 1 and result.unreadable:
+            lines[0] += " (of those that could be read)"
+        diagnoses = result.diagnoses or []
+        several = len({*result.files, *(one.file for one in diagnoses if one.file)}) > 1
+        for one in diagnoses[:10]:
+            lines.append(f"Diagnosis: {one.file + ': ' if several else ''}{one.message}")
+    if isinstance(result, TimelineResult) and result.recapture:
+        span = "frames {} to {}".format(*result.recapture)
         lines.append(f"The dumps are sparse; capture {span} again to find the first that differs")
-    return lines + [f"Not fully seen: {caveat}" for caveat in facts.get("caveats", ())[:10]]
+    return lines + [f"Not fully seen: {caveat}" for caveat in (result.caveats or [])[:10]]
 
 
 def _peers(groups: list[list[str]], odd: str | None) -> list[str]:

@@ -1,6 +1,7 @@
 """A value as a typed tree that fits a number of lines."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from mbsnap.values import paths, wire
@@ -22,13 +23,16 @@ class Outline:
     children: list["Outline"] = field(default_factory=list)
 
 
-def outline(place: Place, name: str, lines: int) -> Outline:
-    """Shallow values are opened first."""
+def outline(place: Place, name: str, lines: int, target: Callable[[Value], str]) -> Outline:
+    """Shallow values are opened first. `target` says what a value refers to, if anything."""
     root = _node(name, place)
     waiting = deque([(root, place)])
     while waiting:
         node, place = waiting.popleft()
         value, size = place.value, place.size
+        if named := target(value):
+            node.value += f" -> {named}"
+            continue
         is_struct = isinstance(value, Struct)
         is_whole = size <= 200 and (is_struct or _holds_fragments(place))
         most = size if is_whole else lines if node is root else _FEW_ITEMS

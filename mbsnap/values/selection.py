@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import product
 
 from mbsnap import shortcuts
 from mbsnap.errors import NotFound, suggestion
 from mbsnap.values import paths
-from mbsnap.values.batches import Batch, Part
+from mbsnap.values.batches import FIRST_FEW, Batch, Part
 from mbsnap.values.model import Column, Held, List, Map, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE, shape_of
 from mbsnap.values.places import Group, Place
@@ -30,11 +31,25 @@ def follow(starts: list[Place], steps: list[str], file: str, option: str) -> lis
     count = next(count for count in reversed(range(len(steps))) if select(starts, steps[:count]))
     last, step = select(starts, steps[:count])[0], steps[count].removeprefix(".")
     names = (paths.printed((last.group.step(last.row, at),)) for at in range(last.size))
-    raise NotFound(
-        f"{paths.printed(last.path) or 'the root'} has no {step}{suggestion(step, names)}",
-        file,
-        option,
-    )
+    meant = full_path(starts[0].group, steps) if not starts[0].path else None
+    hint = f"; did you mean {meant}?" if meant else suggestion(step, names)
+    raise NotFound(f"{paths.printed(last.path) or 'the root'} has no {step}{hint}", file, option)
+
+
+def full_path(root: Group, steps: Sequence[str]) -> str | None:
+    """The path that a report's short name, such as Health.Current, stands for."""
+    steps = steps[1:] if steps[0] == "**" else steps
+    picks = [at + 1 for at, step in enumerate(steps[:-1]) if step[0] == "["]
+    head, tail = steps[: max(picks, default=0)], steps[max(picks, default=0) :]
+    if "**" in steps or not tail or tail[0][0] != ".":
+        return None
+    as_fragment = [f"[{STRUCT_TYPE}={tail[0][1:]}]", *tail[1:]]
+    for most, rest in product((FIRST_FEW, None), (as_fragment, tail)):
+        for start in matching(root, head):
+            if found := next(matching(start, ["**", *rest], most), None):
+                below = (step.text for step in found.fragment_pattern[len(head) :])
+                return "".join([*head, *below]).removeprefix(".")
+    return None
 
 
 def selects_any(root: Group, steps: Sequence[str], most: int | None = None) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from mbsnap.errors import MbsnapError
+from mbsnap.formats.document import Save
 from mbsnap.formats.tagged.cursor import DAMAGED, Cursor, Misfit
 
 MAGIC = b"GVAS"
@@ -94,7 +95,7 @@ def is_tagged(data: bytes) -> bool:
     return data.startswith(MAGIC) or body_start(data) is not None
 
 
-def read_header(cursor: Cursor) -> tuple[Dialect, Habits, dict[str, str | int]]:
+def read_header(cursor: Cursor) -> tuple[Dialect, Habits, Save]:
     try:
         cursor.take(len(MAGIC))
         save_version = cursor.int32()
@@ -112,13 +113,5 @@ def read_header(cursor: Cursor) -> tuple[Dialect, Habits, dict[str, str | int]]:
         cause = f"in the GVAS header, {error}; {DAMAGED}"
         raise MbsnapError(cause, place=f"byte {cursor.at}") from None
     dialect = Dialect.of(ue4, ue5, custom)
-    return (
-        dialect,
-        Habits.of(ue5, dialect, custom),
-        {
-            "engine": f"{major}.{minor}.{patch}",
-            "changelist": changelist,
-            "branch": branch,
-            "class": save_class,
-        },
-    )
+    save = Save(f"{major}.{minor}.{patch}", changelist, branch, save_class)
+    return dialect, Habits.of(ue5, dialect, custom), save

@@ -27,7 +27,7 @@ _TAGS_TO_TELL = 4096
 
 def read(data: bytes, nesting: int = 0) -> Document:
     cursor = Cursor(data, 0, len(data))
-    dialect, habits, facts = read_header(cursor) if data.startswith(MAGIC) else (None, None, {})
+    dialect, habits, save = read_header(cursor) if data.startswith(MAGIC) else (None, None, None)
     if (start := body_start(data, cursor.at)) is None:
         cause = (
             f"no tagged properties follow the GVAS header: {DAMAGED}, or the game puts bytes of "
@@ -37,13 +37,13 @@ def read(data: bytes, nesting: int = 0) -> Document:
     stream = Stream(data, dialect or _detect_dialect(data, start), habits, nesting)
     if len(data) > len(END) * MAX_RECORDS and data.count(END) > MAX_RECORDS:
         raise stream.error(start, TOO_MANY)
-    save_class = short_type_name(str(facts.get("class", "")))
+    save_class = short_type_name(save.class_path if save else "")
     codec = PropertyList(struct_type(save_class) if save_class else UNRECORDED, stream)
     value = codec.read(start, len(data))
-    facts["tags"] = "5.4+" if stream.dialect.new_tags else "legacy"
+    tags = "5.4+" if stream.dialect.new_tags else "legacy"
     trailer = data[value.end :]
     stream.has_second_body = is_tagged(trailer) or is_tagged(trailer[4:])
-    return Document(stream, value, facts, trailer, stream.has_second_body)
+    return Document(stream, value, save, tags, trailer, stream.has_second_body)
 
 
 def _detect_dialect(data: bytes, start: int) -> Dialect:

@@ -9,15 +9,15 @@ import tomlkit
 from tomlkit.items import Array, Table
 
 from mbsnap.commands.batch import Progress
-from mbsnap.commands.frames import Match, read_frame
-from mbsnap.commands.loading import open_snapshot
 from mbsnap.commands.settings import Settings
 from mbsnap.comparison.comparer import Comparer
-from mbsnap.comparison.report import conclude
+from mbsnap.comparison.conclusion import conclude
 from mbsnap.entities.calibration import Calibration, Evidence, is_random
 from mbsnap.findings import Finding
-from mbsnap.formats.document import LAZY_FROM
 from mbsnap.massbattle.compare import compare_payloads
+from mbsnap.timelines.folders import Dump
+from mbsnap.timelines.frames import Frame
+from mbsnap.timelines.match import Match
 from mbsnap.values.names import fold
 from mbsnap.values.paths import ROOT, Path, Pattern, printed
 from mbsnap.wording import plural
@@ -36,18 +36,15 @@ def calibrate(
     client: str, server: str, settings: Settings, pattern: str | None, progress: Progress
 ) -> tuple[str, list[str]]:
     """The config, and warnings about it."""
-    pairs: list[tuple[int | None, list[str], list[str]]] = [(None, [client], [server])]
+    pairs: list[tuple[int | None, Frame, Frame]] = [(None, Dump([client]), Dump([server]))]
     if os.path.isdir(client):
         match = Match.of([client], server, pattern, settings.exclude)
         pairs = [(one, match.clients[client][one], match.server[one]) for one in match.frames]
     calibration, given = Calibration(settings.comparison), settings.comparison
     caveats: dict[str, None] = {}
-    for frame, *files in progress(pairs, len(pairs)):
+    for frame, *sides in progress(pairs, len(pairs)):
         gc.collect(0)  # the last frame
-        contents = (read_frame(frame or 0, one, settings.reading) for one in files)
-        ours, theirs = (
-            open_snapshot(file, settings, data, lazy_from=LAZY_FROM) for file, data in contents
-        )
+        ours, theirs = (one.open(settings) for one in sides)
         calibration.survey(ours, theirs)
         comparison = replace(
             given,
@@ -57,11 +54,11 @@ def calibrate(
             bits=(*given.bits, _EVERY_INTEGER),
         )
         compare_payloads(comparer := Comparer(ours, theirs, comparison))
-        report = conclude(comparer, "calibrate")
-        if faults := calibration.add(settings.rated(report.findings), frame):
+        result = conclude(comparer, "calibrate")
+        if faults := calibration.add(settings.rated(result.findings), frame):
             raise OutOfSync(frame, faults)
-        caveats |= dict.fromkeys(report.facts["caveats"])
-        caveats |= dict.fromkeys([_DANGLING] * ("dangling_handles" in report.facts))
+        caveats |= dict.fromkeys(result.caveats or ())
+        caveats |= dict.fromkeys([_DANGLING] * bool(result.dangling_handles))
     warnings = [
         f"{printed(path) or ROOT} {_parting(evidence)}; check that the match was in sync"
         for path, evidence in (calibration.orders | calibration.hidden()).items()

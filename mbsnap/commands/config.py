@@ -1,4 +1,4 @@
-"""mbsnap.toml."""
+"""Finds, reads and checks mbsnap.toml."""
 
 import glob
 import json
@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatch
+from pathlib import Path
 from typing import Any
 
 from mbsnap.commands.inputs import CONFIG_NAME
@@ -30,10 +31,8 @@ def find_config() -> str | None:
     return os.path.relpath(file)
 
 
-def read_config() -> dict[str, Any]:
+def read_config(file: str) -> dict[str, Any]:
     """The config, with its file names and globs as seen from the working folder."""
-    if not (file := find_config()):
-        return {}
     try:
         config = _parse(read_file(file))
         _check_structure(config)
@@ -57,7 +56,8 @@ def read_config() -> dict[str, Any]:
 
 def _continued(pattern: str, folder: str) -> Iterator[str]:
     """Absolute globs for a pattern whose first steps lead to the working folder."""
-    here = os.path.relpath(os.getcwd(), folder).split(os.sep) if folder else []
+    top = Path(os.path.abspath(folder))
+    here = Path.cwd().relative_to(top).parts if Path.cwd().is_relative_to(top) else ()
     steps = pattern.replace("\\", "/").removeprefix("./").rstrip("/").split("/")
     for count in range(1, min(len(steps) - 1, len(here)) + 1):
         if all(map(fnmatch, here[-count:], steps[:count])):

@@ -3,15 +3,16 @@
 from dataclasses import replace
 
 from mbsnap.comparison.comparer import Comparer
-from mbsnap.comparison.report import conclude
+from mbsnap.comparison.conclusion import conclude
 from mbsnap.comparison.settings import Comparison
 from mbsnap.entities.diagnosis import diagnose_entities
 from mbsnap.entities.search import find_entities
 from mbsnap.errors import MbsnapError
-from mbsnap.findings import Finding, Report
+from mbsnap.findings import Finding
 from mbsnap.massbattle.compare import compare_payloads
-from mbsnap.reconnect.players import PlayerPolicy, find_players, player_type
-from mbsnap.reconnect.tasks import TaskPolicy, name_lost_tasks
+from mbsnap.reconnects.players import PlayerPolicy, find_players, player_type
+from mbsnap.reconnects.tasks import TaskPolicy, name_lost_tasks
+from mbsnap.results import DiffResult
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.declared import OPEN
 from mbsnap.values.places import Place
@@ -20,8 +21,10 @@ from mbsnap.values.selection import without
 _PLAYER_ERRORS = {"player-lost", "player-not-restored", "player-ambiguous", "state-reset"}
 
 
-def reconnect(before: Snapshot, after: Snapshot, settings: Comparison, path: str | None) -> Report:
-    old, new = find_players(before, path), find_players(after, path)
+def reconnect(
+    before: Snapshot, after: Snapshot, settings: Comparison, path: str | None
+) -> DiffResult:
+    old, new, whole = find_players(before, path), find_players(after, path), [after, before]
     entities = [
         one.place for one in find_entities(before) if not old or one.place.order != old.order
     ]
@@ -38,39 +41,38 @@ def reconnect(before: Snapshot, after: Snapshot, settings: Comparison, path: str
     players = [new] if new else [], [old] if old else []
     policy = TaskPolicy(before)
     compare_payloads(comparer := Comparer(after, before, settings, policy), players)
-    report = conclude(comparer, "reconnect")
-    name_lost_tasks(report.findings)
+    result = conclude(comparer, "reconnect")
+    result.server_file, result.drawn = before.file, {"": lambda: whole}
+    result.caveats = caveats = result.caveats or []
+    name_lost_tasks(result.findings)
     if entities:
-        diagnoses = diagnose_entities(comparer, report.findings)
-        report.facts["diagnosis"] = [one.as_object() for one in diagnoses]
+        result.diagnoses = list(diagnose_entities(comparer, result.findings))
     lesser = (
         []
         if has_tasks
-        else [one for one in report.findings if not (_is_inside(one, entities) or _is_loss(one))]
+        else [one for one in result.findings if not (_is_inside(one, entities) or _is_loss(one))]
     )
     is_part = _only_tasks(after, players[0]) != _only_tasks(before, players[1])
     if has_tasks and is_part and not policy.is_one_task:
-        lesser = [one for one in report.findings if not _is_inside(one, before.task_lists)]
+        lesser = [one for one in result.findings if not _is_inside(one, before.task_lists)]
         if entities:
-            report.facts["caveats"].append(
-                f"{after.file} holds only tasks, so no entity was compared"
-            )
+            caveats.append(f"{after.file} holds only tasks, so no entity was compared")
     if old:
         comparer = Comparer(after, before, settings, player_policy := PlayerPolicy())
         player_policy.compare(comparer, new, old)
         comparer.settle()
-        report.findings += (found := comparer.log.finish())
-        report.hidden += comparer.log.hidden
+        result.findings += (found := comparer.log.finish())
+        result.hidden += comparer.log.hidden
         lesser += found
         if before.schema.file and player_type(old, before) is OPEN:
             caveat = (
                 "the schema has no player state as its root, so players' defaults count as zero"
             )
-            report.facts["caveats"].append(caveat)
+            caveats.append(caveat)
     for one in lesser:
         if one.rule not in _PLAYER_ERRORS and one.severity == "error":
             one.severity = "note"
-    return report
+    return result
 
 
 def _is_loss(found: Finding) -> bool:

@@ -5,7 +5,7 @@ from mbsnap.comparison.log import CLIENT
 from mbsnap.errors import MbsnapError
 from mbsnap.massbattle.search import find_records, named_lists
 from mbsnap.massbattle.tasks import is_one_record
-from mbsnap.reconnect.losses import LossPolicy
+from mbsnap.reconnects.losses import LossPolicy
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.canonical import plain
 from mbsnap.values.declared import OPEN, Member, StructType, Type

@@ -1,20 +1,18 @@
 """Finds out whether a client is merely some frames ahead of the server, or behind it."""
 
 import gc
-import os
 from bisect import bisect_left
 from functools import cache
 
-from mbsnap.commands.frame_work import open_frame
-from mbsnap.commands.frames import Match
 from mbsnap.commands.settings import Settings
 from mbsnap.comparison.comparer import Comparer, Policy
-from mbsnap.comparison.diagnosis import Diagnosis, is_clock
+from mbsnap.comparison.diagnosis import is_clock
 from mbsnap.errors import MbsnapError
-from mbsnap.findings import Finding
+from mbsnap.findings import Diagnosis, Finding
 from mbsnap.formats.document import LAZY_FROM
 from mbsnap.massbattle.compare import compare_payloads
 from mbsnap.snapshot import Snapshot
+from mbsnap.timelines.match import Match
 from mbsnap.values.declared import Member
 from mbsnap.values.model import Struct, Value
 from mbsnap.values.paths import Path
@@ -49,20 +47,20 @@ def _is_state(found: Finding) -> bool:
 
 
 def diagnose_shift(
-    match: Match, folder: str, frame: int, findings: list[Finding], settings: Settings
+    match: Match, peer: str, frame: int, findings: list[Finding], settings: Settings
 ) -> Diagnosis | None:
     """`findings` are those of the first frame at which this client differs."""
-    frames, servers = match.clients[folder], sorted(match.server)
+    frames, servers = match.clients[peer], sorted(match.server)
 
     @cache
     def client(number: int) -> Snapshot:
-        return open_frame(number, frames[number], settings, lazy_from=0)
+        return frames[number].open(settings, lazy_from=0)
 
     def clocks(number: int, shift: int) -> list[Finding] | None:
         """The ticks that differ, or None if anything else does."""
         gc.collect(0)
         try:
-            server = open_frame(number, match.server[number + shift], settings, lazy_from=0)
+            server = match.server[number + shift].open(settings, lazy_from=0)
             comparer = Comparer(client(number), server, settings.comparison, _Impatient())
             compare_payloads(comparer)
             comparer.settle()
@@ -75,7 +73,7 @@ def diagnose_shift(
     leads = [ours - theirs for ours, theirs in ticks if type(ours) is type(theirs) is int]
     is_first = frame == min(frames.keys() & match.server.keys())
     # After frames that matched, a peer can only have stalled or skipped.
-    reach = _REACH if is_first and os.path.getsize(frames[frame][0]) < LAZY_FROM else 1
+    reach = _REACH if is_first and frames[frame].size < LAZY_FROM else 1
     at = bisect_left(servers, frame)
     near = sorted((one - frame for one in servers[max(at - reach, 0) : at + reach + 1]), key=abs)
     only_ticks = not any(map(_is_state, findings))
@@ -97,5 +95,5 @@ def diagnose_shift(
             f"the client's frame N is the server's {sum_}, in {plural(count, 'frame')} "
             f"from {frame}; pass {flags}"
         )
-        return Diagnosis("frame-shift", count, message, {"shift": total, "file": frames[frame][0]})
+        return Diagnosis("frame-shift", count, message, {"shift": total}, frames[frame].name)
     return None

@@ -3,7 +3,7 @@
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.findings import Finding
 from mbsnap.massbattle.tasks import MERGE_MEMBERS, is_one_record
-from mbsnap.reconnect.losses import LossPolicy
+from mbsnap.reconnects.losses import LossPolicy
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.declared import Member
 from mbsnap.values.model import List, Struct, Value

@@ -6,17 +6,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain, zip_longest
-from typing import TYPE_CHECKING, Any
 
-from mbsnap.commands.frame_work import open_frame
-from mbsnap.commands.frames import Match
 from mbsnap.commands.settings import Settings
-from mbsnap.comparison.still import Still
-from mbsnap.findings import Finding, Report
+from mbsnap.findings import Finding
+from mbsnap.results import ComparedFrame, FrameSummary, Result
+from mbsnap.snapshot import Snapshot
+from mbsnap.timelines.match import Match
 from mbsnap.values.paths import with_fragments
-
-if TYPE_CHECKING:
-    from mbsnap.snapshot import Snapshot
 
 _BUDGET = 6_000_000  # bytes of the page
 _LEAST_SHARE = 20_000  # in a long match, the frames near the cause matter most
@@ -27,19 +23,19 @@ class Replay:
         self.match, self.settings = match, settings
         self._room, self._frames_left = _BUDGET, len(match.frames)
         self._kept: dict[int, tuple[list[Finding], int]] = {}
-        self._unreadable: dict[int, set[str]] = defaultdict(set)  # clients' folders
+        self._unreadable: dict[int, set[str]] = defaultdict(set)  # clients
         self._warned: dict[int, list[str]] = defaultdict(list)
         self._last = match.frames[0]
 
-    def add(self, frame: int, diffs: dict[str, Report]) -> None:
+    def add(self, frame: int, diffs: dict[str, Result]) -> None:
         share = min(max(self._room // self._frames_left, _LEAST_SHARE), self._room)
         self._last, self._frames_left = frame, self._frames_left - 1
-        findings = [one for report in diffs.values() for one in report.findings]
-        for folder, report in diffs.items():
-            if any(one.rule == "unreadable" for one in report.findings):
-                self._unreadable[frame].add(folder)
-            elif any(one.severity == "warning" and one.steps for one in report.findings):
-                self._warned[frame].append(folder)
+        findings = [one for diff in diffs.values() for one in diff.findings]
+        for peer, diff in diffs.items():
+            if diff.unreadable:
+                self._unreadable[frame].add(peer)
+            elif any(one.severity == "warning" and one.steps for one in diff.findings):
+                self._warned[frame].append(peer)
         kept = []
         for one in _each_member_in_turn(findings) if share else ():
             size = len(json.dumps([one.severity, one.rule, one.file, one.path, one.message]))
@@ -51,27 +47,27 @@ class Replay:
         if findings:
             self._kept[frame] = kept, len(findings) - len(kept)
 
-    def stills(self, rows: list[dict[str, Any]]) -> Iterator[Still]:
+    def summaries(self, rows: list[ComparedFrame]) -> Iterator[FrameSummary]:
         """Every frame that any peer has, as far as the comparison went."""
-        match, compared = self.match, {row["frame"]: row for row in rows}
-        listed = match.clients | {match.server_folder: match.server}
+        match, compared = self.match, {row.number: row for row in rows}
+        listed = match.peers
         for frame in sorted(set().union(*listed.values())):
             if frame > self._last and self._frames_left:
                 return
             unreadable, row = self._unreadable.get(frame, set()), compared.get(frame)
-            faults = [f"missing from {folder}" for folder in listed if frame not in listed[folder]]
+            faults = [f"missing from {peer}" for peer in listed if frame not in listed[peer]]
             faults += ["a file is unreadable"] * bool(unreadable)
-            readable = [folder for folder in match.clients_at(frame) if folder not in unreadable]
+            readable = [peer for peer in match.clients_at(frame) if peer not in unreadable]
             warned = self._warned.get(frame, [])
-            folders = (row["clients"] + warned or readable[:1]) if row else ()
-            clients = {folder: partial(self._open, frame, folder) for folder in folders}
+            peers = (row.clients + warned or readable[:1]) if row else ()
+            clients = {peer: partial(self._open, frame, peer) for peer in peers}
             findings, left_out = self._kept.get(frame, ([], 0))
-            differences = row["differences"] if row else None
-            yield Still(frame, differences, faults, findings, left_out, dict(clients))
+            differences = row.differences if row else None
+            yield FrameSummary(frame, differences, faults, findings, left_out, dict(clients))
 
-    def _open(self, frame: int, folder: str) -> "list[Snapshot]":
-        sides = self.match.clients[folder], self.match.server
-        return [open_frame(frame, side[frame], self.settings) for side in sides]
+    def _open(self, frame: int, peer: str) -> list[Snapshot]:
+        sides = self.match.clients[peer], self.match.server
+        return [side[frame].open(self.settings) for side in sides]
 
 
 def _each_member_in_turn(findings: list[Finding]) -> Iterator[Finding]:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from functools import cache
 from textwrap import shorten
-from typing import NamedTuple
 
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.settings import Comparison
+from mbsnap.results import Seen, Watched
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.canonical import canonical, strict
 from mbsnap.values.describe import brief
@@ -16,20 +16,6 @@ from mbsnap.values.paths import Path, Step, position_step, printed, split
 from mbsnap.values.places import Place
 from mbsnap.values.selection import select
 from mbsnap.wording import quoted
-
-
-class Seen(NamedTuple):
-    value: object = None
-    text: str = "absent"
-
-
-class Watched(NamedTuple):
-    pattern: str
-    path: str
-    file: str
-    client: Seen
-    server: Seen
-    differs: bool
 
 
 class _Names:
@@ -63,7 +49,12 @@ class _Names:
 
 
 def watched(
-    client: Snapshot, server: Snapshot, patterns: Sequence[str], settings: Comparison
+    frame: int,
+    peer: str,
+    client: Snapshot,
+    server: Snapshot,
+    patterns: Sequence[str],
+    settings: Comparison,
 ) -> list[Watched]:
     probe = Comparer(client, server, Comparison(keys=settings.keys, handles=settings.handles))
     rows, names = [], _Names(probe)
@@ -75,8 +66,9 @@ def watched(
         for key, place in (ours | theirs).items():
             a, b = ours.get(key), theirs.get(key)
             differs = not (a and b) or probe.differ(a.value, b.value, b.type, b.path)
+            path = printed(place.path)
             seen = _seen(0, a, probe), _seen(1, b, probe)
-            rows.append(Watched(pattern, printed(place.path), client.file, *seen, differs))
+            rows.append(Watched(frame, peer, pattern, path, client.file, *seen, differs))
     return rows
 
 

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.evidence import locate
 from mbsnap.comparison.log import DifferenceLog
-from mbsnap.findings import Finding, Report, finding
+from mbsnap.findings import Finding, finding
 from mbsnap.formats.document import Document
+from mbsnap.results import DiffResult
 from mbsnap.snapshot import Snapshot
 from mbsnap.unseen import unseen_members
 from mbsnap.values.batches import FIRST_FEW
 from mbsnap.values.mentions import mentions
 from mbsnap.values.paths import ROOT, Pattern, split
-from mbsnap.values.selection import selects_any
+from mbsnap.values.selection import full_path, selects_any
 
 _CAVEATS = {"lossy-input", "pie-prefix", "locations-refilled", "unread-data"}
 
@@ -23,7 +24,7 @@ def is_caveat(found: Finding) -> bool:
     return found.rule in _CAVEATS or found.rule.startswith("unused-") or is_tasks_alone
 
 
-def conclude(comparer: Comparer, command: str) -> Report:
+def conclude(comparer: Comparer, command: str) -> DiffResult:
     log, sides = comparer.log, (comparer.client, comparer.server)
     comparer.settle()
     _compare_trailers(log, *(side.document for side in sides))
@@ -46,10 +47,14 @@ def conclude(comparer: Comparer, command: str) -> Report:
         *(one for side in sides for one in side.unread()),
         *_unused(comparer),
     ]
-    report = Report(command, findings, log.hidden, {"caveats": caveats}, [comparer.client.file])
-    if log.dangling:
-        report.facts["dangling_handles"] = log.dangling
-    return report
+    return DiffResult(
+        command,
+        findings,
+        [comparer.client.file],
+        log.hidden,
+        caveats,
+        dangling_handles=log.dangling,
+    )
 
 
 def _compare_trailers(log: DifferenceLog, client: Document, server: Document) -> None:
@@ -65,7 +70,7 @@ def _unused(comparer: Comparer) -> Iterator[Finding]:
     used, file, settings = comparer.log.used, comparer.client.file, comparer.settings
     for pattern in (*settings.ignore, *settings.any_order, *dict(settings.bits)):
         if pattern.text not in (*used, ROOT) and not _names_something(pattern, comparer):
-            hint = f"; **.{pattern.text} matches at any depth" if len(pattern.steps) == 1 else ""
+            hint = _hint(pattern, comparer.server)
             yield finding(
                 "unused-ignore",
                 file,
@@ -79,6 +84,12 @@ def _unused(comparer: Comparer) -> Iterator[Finding]:
         if f"{pattern.text}={member}" not in used and not _names_something(items, comparer):
             message = f"no list at {pattern.text} has items with a member {member}"
             yield finding("unused-key", file, "", message)
+
+
+def _hint(pattern: Pattern, snapshot: Snapshot) -> str:
+    if _may_hold(pattern, snapshot) and (path := full_path(snapshot.root.group, pattern.steps)):
+        return f"; did you mean {path}?"
+    return f"; **.{pattern.text} matches at any depth" if len(pattern.steps) == 1 else ""
 
 
 def _names_something(pattern: Pattern, comparer: Comparer) -> bool:

@@ -1,0 +1,226 @@
+"""What each command hands to the output formats."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from mbsnap.findings import Diagnosis, Finding, Severity
+from mbsnap.snapshot import Snapshot
+from mbsnap.values.outline import Outline
+
+Opener = Callable[[], list[Snapshot]]  # reads one snapshot, or a client's and the server's
+Rows = list[dict[str, Any]]
+
+
+@dataclass
+class Result:
+    """What every command has. Validating has no more, and nor has a run that could not read."""
+
+    command: str
+    findings: list[Finding] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)  # those that were checked, a test case each
+    hidden: int = 0
+    caveats: list[str] | None = None  # what was not fully seen. None if nothing was looked at
+    baselined: int | None = None  # None without a baseline
+    failing: Collection[str] = ("error",)  # the severities that fail the run
+    drawn: dict[str, Opener] = field(default_factory=dict)  # by client, for the page's maps
+
+    @property
+    def failures(self) -> list[Finding]:
+        """An error counts even when the user has asked not to fail on it."""
+        return [
+            one for one in self.findings if one.severity == "error" or one.severity in self.failing
+        ]
+
+    @property
+    def ok(self) -> bool:
+        return all(one.severity != "error" for one in self.findings)
+
+    @property
+    def unreadable(self) -> list[Finding]:
+        return [one for one in self.findings if one.rule == "unreadable"]
+
+    def severities(self) -> Counter[Severity]:
+        return Counter(one.severity for one in self.findings)
+
+    def bad_files(self) -> tuple[int, int]:
+        """How many failed, and how many more could not be read."""
+        unreadable = {one.file for one in self.unreadable}
+        return len({one.file for one in self.failures} - unreadable), len(unreadable)
+
+    def add_counts(self, other: "Result") -> None:
+        self.hidden += other.hidden
+        if other.caveats is not None:
+            self.caveats = self.caveats or []
+            self.caveats += other.caveats
+        if other.baselined is not None:
+            self.baselined = (self.baselined or 0) + other.baselined
+
+    def add(self, other: "Result") -> None:
+        """Take in another file's result, but for its findings."""
+        self.add_counts(other)
+        self.files += other.files
+
+
+@dataclass
+class WriteResult(Result):
+    """Of migrate, edit and schema generate: numbers of files."""
+
+    changed: int = 0
+    written: int = 0
+    refused: int = 0
+
+    def add(self, other: Result) -> None:
+        super().add(other)
+        if isinstance(other, WriteResult):
+            self.changed += other.changed
+            self.written += other.written
+            self.refused += other.refused
+
+
+@dataclass
+class DiffResult(Result):
+    """Of diff and reconnect."""
+
+    server_file: str | None = None
+    diagnoses: list[Diagnosis] | None = None
+    dangling_handles: int = 0
+    groups: list[list[str]] | None = None  # of the peers that agree. The server leads the first
+
+    @property
+    def odd_one(self) -> str | None:
+        """The peer that stands alone while all the others, at least two, agree."""
+        alone = [group[0] for group in self.groups or () if len(group) == 1]
+        return alone[0] if len(self.groups or ()) == 2 and len(alone) == 1 else None
+
+    def add_counts(self, other: Result) -> None:
+        super().add_counts(other)
+        self.dangling_handles += other.dangling_handles if isinstance(other, DiffResult) else 0
+
+    def add(self, other: Result) -> None:
+        super().add(other)
+        if isinstance(other, DiffResult) and other.diagnoses is not None:
+            self.diagnoses = self.diagnoses or []
+            self.diagnoses += (one._replace(file=other.files[0]) for one in other.diagnoses)
+
+
+@dataclass
+class Episode:
+    """A run of frames in which one client differs from the server."""
+
+    client: str
+    first_frame: int
+    last_frame: int
+    matched_at: int | None  # the client's last frame before it
+    healed_at: int | None = None  # and its first after it
+
+    def lasts_past(self, frame: int) -> bool:
+        return self.first_frame <= frame and (self.healed_at is None or frame < self.healed_at)
+
+
+class ComparedFrame(NamedTuple):
+    number: int
+    differences: int
+    clients: list[str]  # those that differ
+
+
+class FrameSummary(NamedTuple):
+    """As much of one frame as a page shows."""
+
+    frame: int
+    differences: int | None  # None when it was not compared
+    faults: list[str]  # why a peer has no part in it
+    findings: list[Finding]
+    left_out: int  # further findings
+    clients: dict[str, Opener]  # those that differ, or else one that matches
+
+
+class Spread(NamedTuple):
+    member: str
+    first_frame: int
+    differences: int
+
+
+class Seen(NamedTuple):
+    value: object = None
+    text: str = "absent"
+
+
+class Watched(NamedTuple):
+    """What a watched path holds in one frame, on one client and on the server."""
+
+    frame: int
+    peer: str
+    pattern: str
+    path: str
+    file: str
+    client: Seen
+    server: Seen
+    differs: bool
+
+
+@dataclass
+class TimelineResult(DiffResult):
+    """Its findings, diagnoses and groups are those of the first divergent frame."""
+
+    episodes: list[Episode] = field(default_factory=list)  # by first frame
+    frames: list[ComparedFrame] = field(default_factory=list)
+    frames_not_compared: int = 0
+    early_ends: dict[str, int] = field(default_factory=dict)  # the last frame, by peer
+    spread: list[Spread] | None = None  # None if it stopped at the first divergence
+    watched: list[Watched] | None = None
+    summaries: Callable[[], Iterable[FrameSummary]] = tuple
+
+    @property
+    def first_divergent_frame(self) -> int | None:
+        return self.episodes[0].first_frame if self.episodes else None
+
+    @property
+    def last_matching_frame(self) -> int | None:
+        """Of the clients that diverge first."""
+        if (first := self.first_divergent_frame) is None:
+            return self.frames[-1].number if self.frames else None
+        before = (one.matched_at for one in self.episodes if one.first_frame == first)
+        return max((frame for frame in before if frame is not None), default=None)
+
+    @property
+    def divergent_frames(self) -> int:
+        return sum(bool(one.differences) for one in self.frames)
+
+    @property
+    def healed_frames(self) -> list[int]:
+        """Those at which every client agrees again."""
+        ends = sorted({one.healed_at for one in self.episodes if one.healed_at is not None})
+        healed, lasting, waiting = [], [], self.episodes[::-1]
+        for frame in ends:
+            while waiting and waiting[-1].first_frame <= frame:
+                lasting.append(waiting.pop())
+            lasting = [one for one in lasting if one.lasts_past(frame)]
+            healed += [] if lasting else [frame]
+        return healed
+
+    @property
+    def recapture(self) -> tuple[int, int] | None:
+        """The frames among which the first difference lies, if the dumps skip some."""
+        first, last = self.first_divergent_frame, self.last_matching_frame
+        return None if first is None or last is None or first - last == 1 else (last + 1, first)
+
+
+@dataclass(kw_only=True)
+class InspectResult(Result):
+    """A table is worked out only for an output format that shows it."""
+
+    snapshot: Snapshot
+    is_old: bool | None  # its layout. None when no schema applies
+    tasks: int
+    agents: int
+    shells: int
+    is_drilled: bool  # the user asked for a task, an agent or a path
+    entities: int | None = None
+    outline: Callable[[], Iterable[Outline]] = tuple
+    size_table: Callable[[], Rows] | None = None
+    fragment_table: Callable[[], Rows] | None = None
+    task_table: Callable[[], Rows] | None = None
+    merge_tree: Callable[[], Rows] | None = None
+    matches: Callable[[], Rows] | None = None
