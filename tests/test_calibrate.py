@@ -2,6 +2,7 @@
 
 import copy
 import random
+import struct
 import tomllib
 
 import pytest
@@ -182,3 +183,17 @@ def test_a_change_in_any_member_that_never_differed_is_reported(seed, tmp_path):
     for number, change in enumerate(MEMBERS):
         change((broken := copy.deepcopy(server))["Entities"][rng.randrange(7)])
         assert change in local or errors(tmp_path, encoded(broken), encoded(server)), number
+
+
+def test_only_a_handle_makes_a_key_local(tmp_path):
+    def world(local):
+        by_name = encode.keyed({"SerializeMs": local, "Health": 5.0})
+        key = {"Index": 1, "SerialNumber": 2}
+        by_handle = encode.Typed(
+            ("MapProperty", encode.Tagged().type_of("Handle", key), ("FloatProperty",)),
+            lambda tags, _: struct.pack("<2i", 0, 1) + tags.body(key) + struct.pack("<f", local),
+        )
+        return encode.modern(units({"Attr": by_name, "Seen": by_handle}))
+
+    config = calibrated(tmp_path, world(1.0), world(2.0))
+    assert config == {"ignore": ['Entities[*].Attr["SerializeMs"]', "Entities[*].Seen"]}

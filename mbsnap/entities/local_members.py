@@ -1,14 +1,17 @@
 """The member that calibrate hides for a difference: the narrowest that serves another match."""
 
+import json
 from collections.abc import Iterator
 
 from mbsnap.comparison.absences import groups_at
+from mbsnap.comparison.handles import numbers
 from mbsnap.comparison.shapes import is_vector
 from mbsnap.entities.search import entity_maps
 from mbsnap.findings import Finding
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.batches import FIRST_FEW
-from mbsnap.values.model import List, Struct, Value
+from mbsnap.values.export_text import parse_struct
+from mbsnap.values.model import List, Struct, Value, from_python
 from mbsnap.values.paths import ANY_ITEM, Path, Step, member_step, with_fragments
 
 _ANY_MEMBER = Step(".*", "member", "*")
@@ -25,7 +28,7 @@ class LocalMembers:
         steps = list(with_fragments(path))
         for at, step in enumerate(steps):
             is_id = path[:at] in self.entity_maps
-            if step.kind == "entry" and (is_id or "serial" in step.name.lower()):
+            if step.kind == "entry" and (is_id or _holds_handle(_as_key(step.name))):
                 steps[at] = ANY_ITEM
             elif is_id and step.name.removeprefix("-").isdecimal():  # a map, as JSON spells it
                 steps[at] = _ANY_MEMBER
@@ -79,3 +82,15 @@ class LocalMembers:
                 )
                 self._samples[member] = [group.sample for group in groups]
         return self._samples[member]
+
+
+def _as_key(name: str) -> Value | None:
+    """A path spells a struct key as JSON, or as the text that the file has."""
+    try:
+        return from_python(json.loads(name))
+    except (ValueError, RecursionError):
+        return parse_struct(name)
+
+
+def _holds_handle(key: Value | None) -> bool:
+    return isinstance(key, Struct) and bool(numbers(key) or any(map(_holds_handle, key.values)))
