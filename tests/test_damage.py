@@ -115,3 +115,27 @@ def test_a_games_own_struct(encoder, write_own, tmp_path):
     write(tmp_path / "world", encoder({"Entities": [entity(0) | members]}))
     write(tmp_path / "mbsnap.toml", CONFIG)
     assert [run(*command, cwd=tmp_path).code for command in COMMANDS] == [0] * 4
+
+
+@pytest.mark.parametrize("encoder", [encode.modern, encode.legacy])
+@pytest.mark.parametrize(
+    ("kind", "data"),
+    [
+        (("ObjectProperty",), i32(7)),
+        (("ObjectProperty",), encode.string("Level") + encode.string("Path.A")),
+        (("SoftObjectProperty",), i32(12)),
+        (("ArrayProperty", ("ObjectProperty",)), i32(2) + i32(7) + i32(9)),
+        (("MapProperty", ("IntProperty",), ("ObjectProperty",)), i32(0) + i32(1) + i32(4) + i32(7)),
+        (("DelegateProperty",), i32(70) + encode.string("OnHit")),
+        (("MulticastInlineDelegateProperty",), i32(1) + i32(70) + encode.string("OnHit")),
+    ],
+    ids=["index", "two strings", "soft", "array", "map", "delegate", "multicast"],
+)
+def test_a_games_own_object_references(encoder, kind, data, tmp_path):
+    write(
+        tmp_path / "world",
+        encoder({"Entities": [entity(0) | {"To": Typed(kind, lambda *_: data)}]}),
+    )
+    write(tmp_path / "mbsnap.toml", CONFIG)
+    assert [run(*command, cwd=tmp_path).code for command in COMMANDS] == [0] * 4
+    assert check("inspect", "world", cwd=tmp_path).summary["raw_values"] == 1

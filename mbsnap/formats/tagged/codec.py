@@ -5,6 +5,7 @@ no header does not give its vector width. So each type has a list of layouts, th
 and the one that uses up exactly the tag's size is taken.
 """
 
+import re
 import struct
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
@@ -20,6 +21,11 @@ from mbsnap.values.wire import FIXED_ARRAY, UNRECORDED, Form, WireType, label
 
 T = TypeVar("T")
 V = TypeVar("V", bound=Value)
+
+# Each archive has its own way to write an object, and so any type that refers to one.
+_is_reference = re.compile(
+    r"(\w*(Object|Class|Delegate)|Interface|FieldPath)Property|Soft(Object|Class)Path"
+).fullmatch
 
 
 class Hole(NamedTuple):
@@ -49,7 +55,11 @@ class TaggedCodec(Codec):
 
     def is_damage(self, start: int, limit: int) -> bool:
         """Whether bytes that fit no layout of this type must be damaged, or may be a game's own."""
-        return True
+        return not self.refers_to_object
+
+    @property
+    def refers_to_object(self) -> bool:
+        return bool(_is_reference(self.type.struct_name or self.type.name))
 
     def split(self, start: int, limit: int, count: int) -> Column:
         """So many values, one after another."""

@@ -52,7 +52,7 @@ class Array(TaggedCodec):
         return self.item.is_usual
 
     def is_damage(self, start: int, limit: int) -> bool:
-        return self.item.is_damage(start + self.items_at, limit)
+        return not self.refers_to_object and self.item.is_damage(start + self.items_at, limit)
 
     def rows(self, first: int, limit: int, count: int) -> Column | None:
         """Records that all have the tags and sizes of the first need not be scanned."""
@@ -229,7 +229,8 @@ class Keyed(TaggedCodec):
                 return isinstance(part, PropertyList) and part.is_damage(at, limit)
             if at == limit and part is self.value:
                 break
-        return any(isinstance(part, PropertyList) for part in parts)
+        has_tags = any(isinstance(part, PropertyList) for part in parts)
+        return has_tags and not any(part.refers_to_object for part in parts)
 
     def entries(self, start: int, first: int, limit: int, count: int) -> Value:
         if self.value is None:
