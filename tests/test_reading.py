@@ -257,3 +257,11 @@ def test_legacy_maps_inside_one_another_are_each_tried_once(tmp_path):
 
 def test_max_size():
     refused(run("validate", FIXTURES / "server.json", "--max-size", "1k"), "--max-size")
+
+
+def test_a_control_byte_is_no_part_of_the_first_names_length(tmp_path):
+    """With it, the length reads as 512, and one of these saves has a type's name just that far."""
+    for size in range(434, 442):
+        members = {"A": 1, "S": "x" * size, "Z": 2}
+        file = write(tmp_path / "save", encode.gvas(members, new_tags=True))
+        assert json.loads(run("convert", file).data) == members

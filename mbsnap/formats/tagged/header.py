@@ -87,7 +87,8 @@ def starts_property_list(data: bytes, at: int) -> bool:
 def body_start(data: bytes, at: int = 0) -> int | None:
     """Where the property list begins: here, or after an object's control bytes."""
     control = {b"\0": 1, b"\x02": 2}.get(data[at : at + 1], 0)
-    return next((at + skip for skip in (0, control) if starts_property_list(data, at + skip)), None)
+    # A control byte and a short name's length also read as the length of a very long name.
+    return next((at + skip for skip in (control, 0) if starts_property_list(data, at + skip)), None)
 
 
 def is_tagged(data: bytes) -> bool:
