@@ -12,12 +12,16 @@ class GameHeader(NamedTuple):
     def of(data: bytes, sizes: Iterable[int]) -> "GameHeader":
         """`sizes` are those of what follows it, and then of that with each wrapper taken off."""
         depths = {size.to_bytes(8, "little")[:4]: at for at, size in reversed([*enumerate(sizes)])}
-        # An int64 starts with the same four bytes. Text in a header may leave its fields unaligned.
-        for step in (4, 1):
-            words = ((at, data[at : at + 4]) for at in range(0, len(data), step))
-            if fields := {at: depths[word] for at, word in words if word in depths}:
-                break
-        return GameHeader(data, fields)
+        matches = (at for at in range(len(data)) if data[at : at + 4] in depths)
+        fields: dict[int, int] = {}
+        taken: set[int] = set()
+        # Text in a header may leave its fields unaligned. Of two that overlap, the aligned wins.
+        for at in sorted(matches, key=lambda at: at % 4 != 0):
+            if taken.isdisjoint(range(at, at + 4)):
+                fields[at] = depths[data[at : at + 4]]
+                may_be_int64 = data.startswith(bytes(4), at + 4)
+                taken.update(range(at, at + (8 if may_be_int64 else 4)))
+        return GameHeader(data, dict(sorted(fields.items())))
 
     def with_sizes(self, sizes: list[int]) -> bytes:
         data = bytearray(self.data)
