@@ -1,11 +1,12 @@
 """Structs that are written as text are edited in place, like any others."""
 
 import json
+from datetime import datetime, timedelta
 
 import msgpack
 import pytest
 
-from tests.support import check, refused, run, schema_of, write
+from tests.support import both_ways, check, diff, refused, run, schema_of, write
 from tests.test_edit import edited, like
 
 BAG = (
@@ -94,3 +95,109 @@ def test_migrate(tmp_path):
         "pose": "(Yaw=3,Lean=0.500000)",
     }
     assert check("migrate", file, "--check", *flags).code == 0
+
+
+TYPED = """
+UENUM() enum class EMode : uint8 { Off, On };
+USTRUCT() struct FBag { GENERATED_BODY()
+    UPROPERTY() int32 Count = 0;
+    UPROPERTY() TMap<FName, int32> M;
+    UPROPERTY() TMap<int32, EMode> Modes;
+    UPROPERTY() FDateTime D;
+    UPROPERTY() FTimespan Span;
+    UPROPERTY() FInstancedStruct Sub;
+    UPROPERTY() TSubclassOf<UObject> Kind;
+};
+USTRUCT() struct FRoot { GENERATED_BODY()
+    UPROPERTY() TArray<FInstancedStruct> Parts;
+    UPROPERTY() FDateTime Saved;
+};"""
+PATH = "/Script/Game.Bag"
+DATE, LATER = "2024.01.02-03.04.05", "2024.01.04-21.20.00"
+TICKS = (datetime(2024, 1, 4, 21, 20) - datetime.min) // timedelta(seconds=1) * 10**7
+
+
+@pytest.fixture
+def typed(tmp_path):
+    return schema_of(tmp_path, TYPED, "--root", "FRoot")
+
+
+@pytest.mark.parametrize(
+    ("old", "flag", "new"),
+    [
+        ('(M=(("k",1)))', '--set=Parts[0].M={"k":5}', '(M=(("k",5)))'),
+        ('(M=(("k",1)))', '--set=Parts[0].M=[{"key":"a b","value":2}]', '(M=(("a b",2)))'),
+        ('(M=(("k",1),("j",2)))', '--set=Parts[0].M["j"]=3', '(M=(("k",1),("j",3)))'),
+        ('(M=(("k",1),("j",2)))', '--remove=Parts[0].M["k"]', '(M=(("j",2)))'),
+        ("(M=)", '--set=Parts[0].M={"k":5}', '(M=(("k",5)))'),
+        ("(M=())", '--set=Parts[0].M={"k":5}', '(M=(("k",5)))'),
+        ("()", '--set=Parts[0].Modes={"7":"On"}', "(Modes=((7,On)))"),
+        (
+            "()",
+            f'--set=Parts[0].Sub={{"_structType":"{PATH}","M":{{"k":1}}}}',
+            f'(Sub={PATH}(M=(("k",1))))',
+        ),
+        (f"(D={DATE})", f"--set=Parts[0].D={TICKS}", f"(D={LATER})"),
+        (f"(D={DATE})", f"--set=Parts[0].D={LATER}", f"(D={LATER})"),
+        ("()", f"--set=Parts[0].D={TICKS}", f"(D={LATER})"),
+        ("", "--set=Parts[*].Count=3", "(Count=3)"),
+        (f"(Sub={PATH})", "--set=Parts[0].Sub.Count=3", f"(Sub={PATH}(Count=3))"),
+        (f"(Kind={PATH})", "--set=**.Count=3", f"(Count=3,Kind={PATH})"),
+    ],
+)
+def test_values_are_spelled_as_their_type_is(old, flag, new, typed, tmp_path):
+    assert edited(tmp_path, as_json(PATH + old), flag, *typed)[1] == as_json(PATH + new)
+    wanted = run("convert", tmp_path / "new", *typed).data
+    assert like(tmp_path, as_json(PATH + old), wanted, *typed) == as_json(PATH + new)
+
+
+@pytest.mark.parametrize(
+    ("old", "flag", "has_schema"),
+    [
+        ('(M=(("k",1)))', 'M=[["k",1],["K",2]]', True),
+        ("()", 'M=[["k",1],["K",2]]', True),
+        ('(M=(("k",1)))', 'M={"k":5}', False),
+        ('(M=(("k",1),("j",2)))', 'M=[{"key":"k","value":1}]', False),
+        ("(In=(N=1))", "In=[1]", False),
+        (f"(D={DATE})", f"D={TICKS + 1}", True),
+        (f"(D={DATE})", f"D={TICKS + 1}", False),
+        ("()", f"D={TICKS + 1}", True),
+        ("(Span=+00:00:05.000)", "Span=7", True),
+    ],
+)
+def test_no_value_is_written_in_another_form(old, flag, has_schema, typed, tmp_path):
+    file = write(tmp_path / "old", as_json(PATH + old))
+    flags = "--set", f"Parts[0].{flag}", *typed * has_schema
+    refused(run("edit", file, "--in-place", *flags), "Parts")
+    assert file.read_bytes() == as_json(PATH + old)
+
+
+def test_a_date_in_plain_json_stays_text(typed, tmp_path):
+    new = edited(tmp_path, {"Saved": DATE}, f"--set=Saved={TICKS}", *typed)[1]
+    assert json.loads(new) == {"Saved": LATER}
+
+
+def test_pairs_are_the_declared_map(typed, tmp_path):
+    text = as_json(PATH + '(M=(("k",1),("j",2)))')
+    assert check("validate", write(tmp_path / "text", text), *typed).code == 0
+    assert (
+        diff(tmp_path, as_json({"_structType": PATH, "M": {"j": 2, "k": 1}}), text, *typed).code
+        == 0
+    )
+
+
+def test_a_path_alone_is_a_fragment_at_its_defaults(typed, tmp_path):
+    parts, classes = [PATH, f"{PATH}(Count=2)"], [PATH, PATH]
+    file = write(tmp_path / "file", {"Units": [{"Parts": parts, "Classes": classes}] * 20})
+    unit = {"Parts": [{"_structType": PATH}, {"_structType": PATH, "Count": 2}], "Classes": classes}
+    converted = both_ways(lambda: json.loads(run("convert", file).data))
+    assert converted == ({"Units": [unit] * 20},) * 2
+    file = write(tmp_path / "file", {"Parts": parts})
+    rows = run("query", "select Count from Bag", file, "--format", "csv", *typed).out
+    assert rows.split() == ["Count", "0", "2"]
+
+
+def test_removals_from_each_item_and_of_some(tmp_path):
+    flags = "--remove", "Parts[0].L[*].B", "--remove", "Parts[0].L[1]"
+    new = edited(tmp_path, as_json(f"{PATH}(L=((A=0,B=1),(A=1,B=1),(A=2,B=1)))"), *flags)[1]
+    assert new == as_json(f"{PATH}(L=((A=0),(A=2)))")

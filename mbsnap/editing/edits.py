@@ -5,7 +5,14 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import TypeVar, cast
 
-from mbsnap.editing.text_structs import Changes, Route, edited_text, exported
+from mbsnap.editing.text_structs import (
+    Change,
+    Route,
+    edited_text,
+    exported,
+    spelled,
+    spelled_change,
+)
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import Document
 from mbsnap.formats.editor import editor_of
@@ -13,7 +20,7 @@ from mbsnap.formats.patch import Ancestors, ListEdit, Planned, Replacement, Stru
 from mbsnap.schema.deltas import as_delta
 from mbsnap.values.batches import Batch
 from mbsnap.values.declared import Member, StructType, Type
-from mbsnap.values.export_text import TEXT
+from mbsnap.values.export_text import TEXT, is_bare, parse_instanced
 from mbsnap.values.model import Column, Held, List, Map, Scalar, Source, Struct, Value, text_of
 from mbsnap.values.naming import holds_text
 from mbsnap.values.paths import printed
@@ -24,6 +31,7 @@ from mbsnap.values.wire import FIXED_ARRAY
 
 NOT_EDITABLE = "lies in a struct that has a fixed layout, and cannot be edited"
 E = TypeVar("E", StructEdit, ListEdit)
+_TextChanges = dict[Route, tuple[Change, Type]]  # each with the type of what it changes
 
 
 class Edits:
@@ -34,7 +42,7 @@ class Edits:
         self._extents: dict[Group, tuple[int, int]] = {}
         self._touched: list[tuple[Group, Sequence[int]]] = []
         self._single: dict[tuple[Source, int, int], StructEdit | ListEdit] = {}
-        self._texts: dict[tuple[int, ...], tuple[Place, Changes]] = {}  # by the place of each
+        self._texts: dict[tuple[int, ...], tuple[Place, _TextChanges]] = {}  # by the place of each
 
     def __bool__(self) -> bool:
         return bool(self._added or self._planned or self._texts)
@@ -43,11 +51,7 @@ class Edits:
     def planned(self) -> dict[Source, list[Planned]]:
         while self._texts:  # the innermost first, as one may be quoted in another
             for order in sorted(self._texts, key=len, reverse=True):
-                place, changes = self._texts.pop(order)
-                try:
-                    self.replace(place, Scalar(edited_text(text_of(place.as_found) or "", changes)))
-                except MbsnapError as error:
-                    raise self.refusal(place, error.cause) from None
+                self._plan_text(*self._texts.pop(order))
         added, self._added = list(self._added.values()), {}
         claims = [(group.sample.codec.source, _starts(group, rows)) for group, rows, _ in added]
         counts: dict[Source, Counter[int]] = defaultdict(Counter)
@@ -60,6 +64,15 @@ class Edits:
                 for row in rows:
                     _add(self.of(Place(group, row), StructEdit), edit, group.type)
         return self._planned
+
+    def _plan_text(self, place: Place, typed: _TextChanges) -> None:
+        old, schema = place.as_found, place.group.schema
+        try:
+            changes = {route: spelled_change(*one, schema) for route, one in typed.items()}
+            text = edited_text(text_of(old) or "", changes)
+            self.replace(place, (is_bare(old) and parse_instanced(text)) or Scalar(text))
+        except MbsnapError as error:
+            raise self.refusal(place, error.cause) from None
 
     def change(self, group: Group, edit: StructEdit, rows: Sequence[int] | None = None) -> None:
         """Add to the edits of all of the group's structs, or of some."""
@@ -128,19 +141,18 @@ class Edits:
         value = value or place.value
         if value.codec.source is TEXT:
             changes, route = self._in_text(place)
-            return cast(E, changes.setdefault(route, kind()))
+            return cast(E, changes.setdefault(route, (kind(), place.type))[0])
         if (key := (value.codec.source, value.start, value.end)) not in self._single:
             self._single[key] = kind()
             self._plan(Planned(value, self._single[key]), place)
         return cast(E, self._single[key])
 
-    def _in_text(self, place: Place) -> tuple[Changes, Route]:
+    def _in_text(self, place: Place) -> tuple[_TextChanges, Route]:
         """The changes to the nearest text at or above the place, and the way from there to it."""
-        text = place
-        while not (text_of(text.as_found) and text.value.columns) and text.parent:
-            text = text.parent
-        order = text.order
-        return self._texts.setdefault(order, (text, {}))[1], place.order[len(order) :]
+        route: Route = ()
+        while not (text_of(place.as_found) and place.value.columns) and place.parent:
+            route, place = (*_text_steps(place), *route), place.parent
+        return self._texts.setdefault(place.order, (place, {}))[1], route
 
     def replace(self, place: Place, new: Value) -> None:
         """With a value of the same type."""
@@ -151,11 +163,12 @@ class Edits:
             raise self.refusal(place, "it is left out at its default; give it a value with --set")
         new = as_delta(new, place.group.declared, place.group.schema)
         column = parent.value.columns[0 if place.group.part.is_key else -1]
-        if text_of(old) and place.value.codec.source is TEXT and isinstance(new, Struct):
-            new = Scalar(exported(new))
+        is_quoted = text_of(old) and not is_bare(old)
+        if is_quoted and place.value.codec.source is TEXT and isinstance(new, Struct):
+            new = self._as_text(place, new, place.group.declared)
         if old.codec.source is TEXT:
             changes, route = self._in_text(parent)
-            changes[(*route, position)] = new
+            changes[(*route, *_text_steps(place))] = new, place.group.declared
         elif self.lies_in_file(old):
             slot = column.codecs[position], column.starts[position], column.ends[position]
             own = old.codec, old.start, old.end
@@ -169,8 +182,14 @@ class Edits:
     def insert_item(self, place: Place, before: int, item: Value) -> None:
         """Among instanced structs that are text, a new one is text too."""
         if isinstance(item, Struct) and item.struct_type and holds_text(place.value):
-            item = Scalar(exported(item))
+            item = self._as_text(place, item, place.type.item_type)
         self.of(place, ListEdit).inserts.append((before, item))
+
+    def _as_text(self, place: Place, struct: Struct, declared: Type) -> Scalar:
+        try:
+            return Scalar(exported(spelled(struct, declared, place.group.schema)))
+        except MbsnapError as error:
+            raise self.refusal(place, error.cause) from None
 
     def remove(self, holder: Place, positions: Iterable[int]) -> None:
         value = holder.value
@@ -239,6 +258,14 @@ def _add(edit: StructEdit, more: StructEdit, struct: Type) -> None:
             one: at for at, one in enumerate(struct.members.values())
         }
         edit.inserts.sort(key=lambda insert: order.get(struct.member(insert.name), len(order)))
+
+
+def _text_steps(place: Place) -> Route:
+    """From its parent. A map's entry is a pair in text, and so takes two."""
+    group, parent = place.group, place.parent
+    is_in_pair = parent and isinstance(parent.group.sample, Map) and type(parent.as_found) is List
+    position = group.position(place.row)
+    return (position, int(not group.part.is_key)) if is_in_pair else (position,)
 
 
 def _starts(group: Group, rows: Sequence[int]) -> list[int]:

@@ -1,6 +1,7 @@
 """Edits inside structs that are written as text. Only the characters that must change do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from decimal import Decimal
 from itertools import count
 from math import isfinite
@@ -9,14 +10,18 @@ from mbsnap.editing.expected import item_order
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.patch import ListEdit, StructEdit
 from mbsnap.values import export_text
-from mbsnap.values.export_text import Layouts, Part
-from mbsnap.values.model import List, Map, Scalar, Struct, Value, text_of
+from mbsnap.values.declared import Definitions, EnumType, OptionalType, Type
+from mbsnap.values.export_text import TEXT, Layouts, Part
+from mbsnap.values.model import Codec, Column, List, Map, Scalar, Struct, Value, text_of
 from mbsnap.values.names import STRUCT_TYPE
-from mbsnap.values.wire import FIXED_ARRAY
+from mbsnap.values.spelling import as_date, resolve
+from mbsnap.values.wire import FIXED_ARRAY, WireType
 
 Route = tuple[int, ...]  # the positions that lead from the whole text to a value in it
-Changes = dict[Route, StructEdit | ListEdit | Value]  # a value replaces the old one
+Change = StructEdit | ListEdit | Value  # a value replaces the old one
+Changes = dict[Route, Change]
 
+_C_ARRAY = Codec(wire=WireType(FIXED_ARRAY))
 _ESCAPES = str.maketrans(
     {char: f"\\{code}" for code, char in export_text.ESCAPES.items()} | {'"': '\\"', "\\": "\\\\"}
 )
@@ -25,14 +30,64 @@ _ESCAPES = str.maketrans(
 def edited_text(text: str, changes: Changes) -> str:
     """The text with the changes made. It is parsed again, to prove that it holds just those."""
     layouts: Layouts = {}
+    is_path_alone, text = not text.endswith(")"), export_text.with_brackets(text)
     old = export_text.parse(text, layouts)
     assert old
     writer = _Writer(text, layouts, changes)
     new = writer.value(Part("", 0, old, 0, len(text)), ())
     found = export_text.parse(new)
-    if writer.waiting or not found or _content(found) != _content(_changed(old, (), changes)):
+    if (
+        writer.has_missed_any
+        or not found
+        or _content(found) != _content(_changed(old, (), changes))
+    ):
         raise MbsnapError("this struct is written as text, which cannot hold the change")
-    return new
+    return new.removesuffix("()") if is_path_alone else new
+
+
+def spelled_change(change: Change, declared: Type, schema: Definitions) -> Change:
+    """With each new value spelled. `declared` is the type of what it changes."""
+    if isinstance(change, StructEdit):
+        members = [
+            one._replace(value=spelled(one.value, declared.child(one.name)[1], schema))
+            for one in change.inserts
+        ]
+        return replace(change, inserts=members)
+    if isinstance(change, ListEdit):
+        items = [(at, spelled(one, declared.item_type, schema)) for at, one in change.inserts]
+        return replace(change, inserts=items)
+    return spelled(change, declared, schema)
+
+
+def spelled(value: Value, declared: Type, schema: Definitions) -> Value:
+    """A new value may come as JSON has it. Only its type tells a map from a struct, for one."""
+
+    def each(values: Iterable[Value], type_: Type) -> Column:
+        return Column.of(spelled(one, type_, schema) for one in values)
+
+    if value.codec.source is TEXT:
+        return value
+    if isinstance(value, Scalar):
+        return _spelled_scalar(value, declared)
+    value, type_ = resolve(value, declared, schema)
+    if isinstance(value, Struct):
+        members = {key: spelled(one, type_.child(key)[1], schema) for key, one in value.members()}
+        return Struct.of(members, value.codec)
+    if isinstance(value, Map):
+        keys = (resolve(key, type_.key_type, schema)[0] for key in value.keys)
+        return Map(each(keys, type_.key_type), each(value.values, type_.item_type))
+    if isinstance(value, List):
+        codec = _C_ARRAY if type_.name == FIXED_ARRAY else value.codec
+        return List(each(value.items, type_.item_type), codec)
+    return value
+
+
+def _spelled_scalar(value: Scalar, declared: Type) -> Value:
+    type_, found = declared.item if isinstance(declared, OptionalType) else declared, value.value
+    if type_.name == "FDateTime" and type(found) is int and not (found := as_date(found)):
+        raise MbsnapError("a struct that is written as text holds a date only to the second")
+    is_word = isinstance(type_, EnumType) or type_.name in ("FDateTime", "FTimespan", "FGuid")
+    return (is_word and isinstance(found, str) and export_text.as_word(found)) or value
 
 
 def exported(value: Value, like: Value | None = None) -> str:
@@ -53,6 +108,8 @@ def exported(value: Value, like: Value | None = None) -> str:
     if not isinstance(found, str):
         raise MbsnapError("a struct that is written as text cannot hold null or raw bytes")
     is_word = found.isidentifier() or export_text.is_type_path(found)
+    if export_text.as_word(text_of(like) or ""):  # a date or a GUID, say, but no INVTEXT("")
+        is_word = export_text.as_word(found) is not None
     is_enum = value.codec.type.name in ("EnumProperty", "ByteProperty")
     if export_text.is_bare(value) or (
         is_word and (is_enum or (like and export_text.is_bare(like)))
@@ -70,6 +127,7 @@ def _member(name: str, value: Value) -> str:
 class _Writer:
     def __init__(self, text: str, layouts: Layouts, changes: Changes) -> None:
         self.text, self.layouts, self.waiting = text, layouts, dict(changes)
+        self.removed: set[Route] = set()
         self.touched = {route[:end] for route in changes for end in range(len(route) + 1)}
 
     def value(self, part: Part, route: Route) -> str:
@@ -105,7 +163,7 @@ class _Writer:
             is_element = struct.values[at] is not part.value
             below = (*route, at, next(elements[part.name])) if is_element else (*route, at)
             if part.name in edit.removals:
-                self.skip((*route, at))
+                self.removed.add((*route, at))
             else:
                 name = edit.renames.get(part.name, part.name)
                 yield key.replace(part.name, name, 1) + self.value(part, below)
@@ -113,15 +171,17 @@ class _Writer:
 
     def items(self, parts: list[Part], route: Route, change: object) -> Iterator[str]:
         edit = change if isinstance(change, ListEdit) else ListEdit()
-        for at in range(len(parts) + 1):
-            yield from (exported(value) for before, value in edit.inserts if before == at)
-            if at in edit.removals:
-                self.skip((*route, at))
-            elif at < len(parts):
-                yield self.value(parts[at], (*route, at))
+        self.removed.update((*route, at) for at in edit.removals)
+        for one in item_order(len(parts), edit):
+            yield self.value(parts[one], (*route, one)) if isinstance(one, int) else exported(one)
 
-    def skip(self, gone: Route) -> None:
-        self.waiting = {at: one for at, one in self.waiting.items() if at[: len(gone)] != gone}
+    @property
+    def has_missed_any(self) -> bool:
+        """A change in a part that is removed does not count."""
+        return any(
+            self.removed.isdisjoint(route[: end + 1] for end in range(len(route)))
+            for route in self.waiting
+        )
 
 
 def _content(value: Value) -> object:

@@ -1,11 +1,12 @@
 """From canonical data to a value that a file can hold, checked against what it replaces."""
 
+import re
 from base64 import b64decode
 from math import inf, isinf
 
-from mbsnap.values.declared import ArrayType, Definitions, ScalarType, Type
+from mbsnap.values.declared import OPEN, ArrayType, Definitions, ScalarType, StructType, Type
 from mbsnap.values.describe import brief
-from mbsnap.values.export_text import TEXT
+from mbsnap.values.export_text import TEXT, is_bare
 from mbsnap.values.model import (
     FLOAT32,
     Column,
@@ -22,8 +23,11 @@ from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.naming import Spell, spelling_among, spelling_at
 from mbsnap.values.paths import Path, member_step, position_step
 from mbsnap.values.places import Place
-from mbsnap.values.spelling import NON_FINITE
+from mbsnap.values.spelling import NON_FINITE, as_date
 from mbsnap.values.wire import short_type_name
+
+_DATE = re.compile(r"\d{4}\.\d\d\.\d\d-\d\d\.\d\d\.\d\d")
+_TIME = re.compile(r"[-+]?\d[\d.]*[-:]\d\d[-:.]\d.*")  # a date or a span, in any spelling
 
 
 class Unfit(Exception):
@@ -103,7 +107,7 @@ class Maker:
         self.is_packed = source.records_widths
 
     def replacement(self, place: Place, data: object) -> Value:
-        is_text = place.value.codec.source is TEXT and isinstance(data, dict)
+        is_text = place.value.codec.source is TEXT and isinstance(data, dict | list)
         like = place.value if is_text else place.as_found
         return self._make(data, like, place.group.declared, place.path, spelling_at(place.group))
 
@@ -128,6 +132,8 @@ class Maker:
             return self._scalar(data, like, type_, path)
         if like and like.columns and not isinstance(data, dict | list | None):
             raise unfit(data, "an object" if isinstance(like, Struct) else "a list", path)
+        if like and like.codec.source is TEXT and any(like.columns):
+            _require_same_brackets(data, like, type_, path)
         if isinstance(like, Map):
             keys, values = (
                 zip(*entries, strict=True) if (entries := entries_of(data, path)) else ((), ())
@@ -185,6 +191,9 @@ class Maker:
         was, kind = type(like.value), type_.kind if isinstance(type_, ScalarType) else None
         if was is bytes:
             return Scalar(as_byte_string(data, path))
+        is_time = type_.name in ("FDateTime", "FTimespan") or (not kind and is_bare(like))
+        if is_time and _TIME.fullmatch(old := str(like.value)):
+            return from_python(_as_time(data, old, path))
         if kind == "int" or (was is int and not kind):
             require_exact(data, path)
         if (was in (int, float) and not kind) or kind in ("float", "double"):
@@ -198,6 +207,24 @@ class Maker:
         if not kind and type(data) is not was and like.value not in NON_FINITE:
             raise unfit(data, "true or false" if was is bool else "text", path)
         return from_python(data)
+
+
+def _require_same_brackets(data: object, like: Value, type_: Type, path: Path) -> None:
+    """In a struct that is written as text, only a declared type can turn one form into another."""
+    if isinstance(like, List) and isinstance(data, dict) and type_ is OPEN:
+        raise unfit(data, "a list, unless --schema declares a map here", path)
+    if isinstance(like, Struct) and isinstance(data, list) and not isinstance(type_, StructType):
+        raise unfit(data, "an object", path)
+
+
+def _as_time(data: object, old: str, path: Path) -> object:
+    """Ticks are spelled as the text that they replace."""
+    ticks = int(data) if isinstance(data, str) and re.fullmatch(r"-?\d{1,30}", data) else data
+    if isinstance(ticks, str):
+        return data
+    if type(ticks) is int and _DATE.fullmatch(old) and (date := as_date(ticks)):
+        return date
+    raise unfit(data, f"text such as {old}", path)
 
 
 def like_item(data: object, items: Column) -> Value | None:

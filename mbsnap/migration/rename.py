@@ -13,7 +13,7 @@ from mbsnap.formats.patch import StructEdit
 from mbsnap.schema.redirects import NESTED, Redirects
 from mbsnap.snapshot import Snapshot
 from mbsnap.tally import Tally
-from mbsnap.values.declared import OPEN, UNKNOWN, EnumType, InstancedType, StructType, Type
+from mbsnap.values.declared import OPEN, UNKNOWN, EnumType, StructType, Type
 from mbsnap.values.describe import brief
 from mbsnap.values.export_text import is_type_path
 from mbsnap.values.model import Map, Scalar, Struct, Value, text_of
@@ -75,8 +75,7 @@ class _Renamer:
 
     def enumerators(self, group: Group) -> None:
         recorded, by_text = _recorded_enum(group.sample), defaultdict(list)
-        is_instanced = isinstance(group.declared, InstancedType)  # as text, a tag is a path alone
-        if not (is_instanced or _may_be_enum(group.type, recorded)):
+        if not _may_be_enum(group.type, recorded):
             return
         for row, text in enumerate(group.batch.scalars()):
             by_text[str(text)].append(row)

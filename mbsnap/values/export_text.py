@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from mbsnap.values.model import MAX_DEPTH, Codec, List, Scalar, Source, Struct, Value
+from mbsnap.values.model import MAX_DEPTH, Codec, List, Scalar, Source, Struct, Value, text_of
 from mbsnap.values.names import STRUCT_TYPE
 
 _TYPE_PATH = r"/[\w/]++\.\w++"
@@ -17,6 +17,7 @@ _NUMBER = re.compile(
     r"(-?\d{1,30})|(-?\d+\.\d*(?:[eE][-+]?\d+)?|-?nan|-?inf)(?:\(ind\))?", re.ASCII
 )
 _OPENING = re.compile(rf"\s*({_TYPE_PATH})\(").match
+_WORD = re.compile(r"[\w/.:+-]+")
 ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 TEXT = Source()  # of all that is parsed here, whose bytes are no file's own
@@ -53,13 +54,27 @@ def may_be_instanced(text: str) -> bool:
     return text[:1] == "/" and text[-1] == ")"
 
 
+def is_instanced(text: str) -> bool:
+    return _INSTANCED.fullmatch(text) is not None
+
+
 def is_bare(value: Value) -> bool:
     """Whether it is a word that had no quotes."""
     return value.codec in (_ENUM, _BARE, _NAME)
 
 
+def as_word(text: str) -> Value | None:
+    """The text without quotes, if it would still be read as that text."""
+    return word if _WORD.fullmatch(text) and text_of(word := _word(text)) == text else None
+
+
+def with_brackets(text: str) -> str:
+    """For an instanced struct, which may be its type's path alone."""
+    return text if text.endswith(")") else f"{text}()"
+
+
 def parse_instanced(text: str) -> Struct | None:
-    return parse(text) if _INSTANCED.fullmatch(text) else None
+    return parse(text) if is_instanced(text) else None
 
 
 def parse_struct(text: str) -> Struct | None:

@@ -7,7 +7,10 @@ import re
 from base64 import b64decode
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from itertools import islice
 
+from mbsnap import shortcuts
 from mbsnap.values import export_text
 from mbsnap.values.batches import Batch, batches_of, sort_values
 from mbsnap.values.declared import (
@@ -25,6 +28,7 @@ from mbsnap.values.declared import (
 from mbsnap.values.model import (
     FLOAT32,
     NAME,
+    Codec,
     Column,
     List,
     Map,
@@ -45,12 +49,21 @@ _INTEGER = re.compile(r"[-+]?[0-9]{1,30}")
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)")
 _SHORTEST_BODY = 13  # bytes: the end mark and a trailer
 _BOOLS = {"true": True, "false": False}
+_TICKS_IN_SECOND, _DATES_END = 10**7, 3_155_378_976 * 10**9
+_TEXT_MAP = Codec(source=export_text.TEXT)
+# For a list with no declared type, one of whose items shows that they are instanced structs.
+_FRAGMENT = Type(strict=False)
+_FRAGMENTS = ArrayType(item=_FRAGMENT, strict=False)
+_MOST_BARE_PATHS = 64  # that are passed over in search of such an item
+_LONGEST_PATH = 1024  # bytes, with its quotes and indentation
 
 
 def resolve(value: Value, type_: Type, schema: Definitions) -> tuple[Value, Type]:
     """The value with one level in its usual spelling, and the type that then applies."""
     if type_ is OPEN:
         value = expand(value, OPEN, schema)
+        if _lists_text_fragments(value):
+            return value, _FRAGMENTS
     elif isinstance(type_, ScalarType):
         decoded = value if type(value) is Scalar else expand(value, type_, schema)
         return scalar(decoded, type_) if type(decoded) is Scalar else value, type_
@@ -62,8 +75,11 @@ def resolve(value: Value, type_: Type, schema: Definitions) -> tuple[Value, Type
             return _typed(_as_struct(value, type_), value, type_)
         if isinstance(type_, ArrayType | MapType):
             return _container(schema.whole(value, type_) if type_.base else value, type_)
-        if isinstance(type_, InstancedType) and text_of(value) == "None":
-            return Struct.of({}), OPEN
+        if (isinstance(type_, InstancedType) or type_ is _FRAGMENT) and (text := text_of(value)):
+            if text == "None":
+                return Struct.of({}), OPEN
+            if value.codec.form not in TEXT_FORMS:
+                value = export_text.parse_instanced(export_text.with_brackets(text)) or value
     path = value.struct_type if isinstance(value, Struct) else None
     return value, schema.instanced(path) if path else OPEN
 
@@ -109,9 +125,33 @@ def _may_hold_more(batch: Batch, type_: Type) -> bool:
         return type_ is not OPEN and (type(sample) is Raw or sample.codec.guessed)
     if type_ is not OPEN and (sample.codec.guessed or not isinstance(type_, ArrayType)):
         return True
+    if type_ is OPEN and _may_list_text(batch) and any(map(_lists_text_fragments, batch)):
+        return True
     if sample.codec.type.name or max(batch.lengths()) < _SHORTEST_BODY:
         return False
     return batch.is_uniform or any(map(_may_be_bytes, batch))
+
+
+def _may_list_text(batch: Batch) -> bool:
+    sample = batch.sample
+    if sample.codec.source.records_types:
+        return False
+    return not batch.is_uniform or any(map(text_of, islice(sample.columns[0], 1)))
+
+
+def _lists_text_fragments(value: Value) -> bool:
+    """A path alone may be a class or an object, so it takes an item with brackets to tell."""
+    if type(value) is not List or value.codec.source.records_types:
+        return False
+    reach = min(value.end, value.start + _MOST_BARE_PATHS * _LONGEST_PATH)
+    if shortcuts.enabled and reach and value.codec.data.find(b"(", value.start, reach) < 0:
+        return False  # which spares most lists the reading of an item
+    for item in islice(value.items, _MOST_BARE_PATHS):
+        if not (text := text_of(item)):
+            return isinstance(item, Struct) and item.codec.form == "instanced"  # nested in text
+        if text != "None" and not export_text.is_type_path(text):
+            return export_text.is_instanced(text)
+    return False
 
 
 def _may_be_bytes(value: Value) -> bool:
@@ -204,6 +244,15 @@ def number(text: str, integral: bool) -> int | float | str:
     return float(text) if _DECIMAL.fullmatch(text) else NON_FINITE.get(text, text)
 
 
+def as_date(ticks: int) -> str | None:
+    """As Unreal's text has it, which is to the second."""
+    seconds, rest = divmod(ticks, _TICKS_IN_SECOND)
+    if rest or not 0 <= ticks < _DATES_END:
+        return None
+    moment = datetime.min + timedelta(seconds=seconds)
+    return f"{moment.year:04}.{moment:%m.%d-%H.%M.%S}"
+
+
 def as_bytes(value: Value) -> bytes | None:
     if type(value) is Scalar:
         return value.value if type(value.value) is bytes else None
@@ -226,9 +275,16 @@ def as_bytes(value: Value) -> bytes | None:
 
 
 def as_map(value: Value) -> Map | None:
-    """A map, or JSON's spellings of one: an object, or a list of keys with values."""
+    """A map, or JSON's spellings of one: an object, or a list of keys with values.
+
+    ExportText has a list of pairs.
+    """
     if type(value) is Map:
         return value
+    if (pairs := _text_pairs(value)) is not None:
+        return Map(
+            Column.of(one[0] for one in pairs), Column.of(one[1] for one in pairs), _TEXT_MAP
+        )
     if isinstance(value, Struct):
         return Map(Column.of(map(Scalar, value.names)), value.values)
     if type(value) is not List:
@@ -241,6 +297,14 @@ def as_map(value: Value) -> Map | None:
         keys.append(members["key"])
         values.append(members["value"])
     return Map(Column.of(keys), Column.of(values))
+
+
+def _text_pairs(value: Value) -> list[Column] | None:
+    if value.codec.source is not export_text.TEXT or not value.columns:
+        return None
+    items = value.columns[0]
+    pairs = [one.items for one in items if type(one) is List and len(one.items) == 2]
+    return pairs if len(pairs) == len(items) and (type(value) is List or not items) else None
 
 
 def lists_removed_keys(value: Value) -> bool:
