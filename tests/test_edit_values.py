@@ -163,6 +163,21 @@ def test_sizes_in_a_skipped_header_follow_the_data(command, code, tmp_path):
     assert f"from {len(plain)} to 13" in result.out + result.err
 
 
+@pytest.mark.parametrize(
+    "header",
+    [
+        lambda size: i32(size) + b"\1" + i32(size) + b"abc",
+        lambda size: i32(size) + i32(1),  # 256 again at byte 3
+        lambda size: struct.pack("<qi", size, 1),  # and at byte 7
+    ],
+    ids=["an unaligned one too", "int32", "int64"],
+)
+def test_each_size_follows_and_nothing_that_overlaps_one(header, tmp_path):
+    old, new = (b'{"N": %d}' % number + b" " * 248 for number in (1, 100))
+    flags = "--offset", len(header(0)), "--set", "N=100"
+    assert edited(tmp_path, header(256) + old, *flags)[1] == header(258) + new
+
+
 SAVE = """
 USTRUCT() struct FKit { GENERATED_BODY() UPROPERTY() TSet<int32> Slots = {1, 2}; };
 UCLASS() class USlot : public USaveGame { GENERATED_BODY()
@@ -203,6 +218,21 @@ def saves(tmp_path):
             ["--set=Ammo[*]=5"],
             {"Ammo": ammo({"Rocket": 5}, "Bullet")},
         ),
+        (
+            {"Ammo": ammo({"Rocket": 3})},
+            ['--remove=Ammo["Rocket"]', '--set=Ammo["Bullet"]=3'],
+            {"Ammo": ammo({"Bullet": 3})},
+        ),
+        (
+            {"Kit": {"Slots": keyed([3, 4])}},
+            ["--remove=Kit.Slots[0]", "--remove=Kit.Slots[2]"],
+            {"Kit": {"Slots": keyed([4], [1])}},
+        ),
+        (
+            {"Ammo": ammo({"Rocket": 3})},
+            ['--keep=Ammo["Rocket"]', '--set=Ammo["Rocket"]=4'],
+            {"Ammo": ammo({"Rocket": 4}, "Bullet", "Shell")},
+        ),
     ],
 )
 def test_a_saves_map_is_a_change_to_its_default(old, flags, new, saves, tmp_path):
@@ -229,10 +259,96 @@ def test_migrate_fills_it_with_no_change(saves, tmp_path):
     assert file.read_bytes() == save(Ammo=ammo({}), Kit={"Slots": keyed([], like=[0])})
 
 
-def test_two_changes_to_what_is_written_whole(saves, tmp_path):
-    flags = "--remove", 'Ammo["Bullet"]', "--remove", 'Ammo["Shell"]', *saves
-    refused(refusal(tmp_path, save(Ammo=ammo({"Rocket": 3})), *flags), "one at a time")
-    refused(refusal(tmp_path, save(), *flags), "Ammo", "--set")
+def test_a_map_that_is_left_out_loses_no_key(saves, tmp_path):
+    refused(refusal(tmp_path, save(), "--remove", 'Ammo["Bullet"]', *saves), "Ammo", "--set")
+
+
+@pytest.mark.parametrize(
+    "flag",
+    [
+        'Ammo=[{"key":"x","value":1},{"key":"X","value":2}]',
+        'Ammo={"$removed":["Shell"],"$items":[{"key":"x","value":1},{"key":"X","value":2}]}',
+        "Kit.Slots=[5,5]",
+        "Kit.Slots=[1,1,2]",
+        "Kit.Slots[0]=2",
+    ],
+)
+@pytest.mark.parametrize("old", [{}, {"Ammo": ammo({"Rocket": 3}), "Kit": {"Slots": keyed([3])}}])
+def test_nor_does_a_change_to_a_default_merge_equal_keys(old, flag, saves, tmp_path):
+    refused(refusal(tmp_path, save(**old), "--set", flag, *saves), flag[:3], "twice")
+
+
+@pytest.mark.parametrize(
+    ("drops", "new"),
+    [
+        (['Ammo["Rocket"]'], ammo({"Mine": 1}, "Shell")),
+        (['Ammo["Rocket"]', 'Ammo["Bullet"]'], ammo({"Mine": 1}, "Bullet", "Shell")),
+        (["Ammo[*]"], ammo({}, "Bullet", "Shell")),
+    ],
+)
+def test_migrate_drops_what_the_game_would_load(drops, new, saves, tmp_path):
+    kit = {"Slots": keyed([3])}
+    file = write(tmp_path / "save", save(Ammo=ammo({"Rocket": 3, "Mine": 1}, "Shell"), Kit=kit))
+    flags = *saves, *(f"--drop={one}" for one in drops)
+    assert set(check("migrate", file, "--in-place", *flags).rules) == {"dropped"}
+    assert file.read_bytes() == save(Ammo=new, Kit=kit)
+    assert check("migrate", file, "--check", *flags).code == 0
+
+
+def test_changes_in_and_beside_an_entry(tmp_path):
+    header = """USTRUCT() struct FEntry { GENERATED_BODY() UPROPERTY() int32 N = 0; };
+    UCLASS() class USlot : public USaveGame { GENERATED_BODY()
+        UPROPERTY() int32 Gold = 0;
+        UPROPERTY() TMap<FString, FEntry> Bags = {{TEXT("A"), FEntry()}};
+    };"""
+    schema = schema_of(tmp_path, header, "--root", "USlot")
+    old = save(Bags=keyed({"B": {"N": 1, "Old": 2}, "C": {"N": 3}}))
+    flags = "--remove", 'Bags["B"].Old', *schema
+    assert edited(tmp_path, old, *flags)[1] == save(Bags=keyed({"B": {"N": 1}, "C": {"N": 3}}))
+    new = edited(tmp_path, old, *flags, "--remove", 'Bags["C"]', "--set", 'Bags["B"].N=7')[1]
+    assert new == save(Bags=keyed({"B": {"N": 7}}))
+
+
+ABSENT = """
+USTRUCT() struct FIn { GENERATED_BODY() UPROPERTY() int32 N = 0; UPROPERTY() int32 K = 0; };
+USTRUCT() struct FRoot { GENERATED_BODY()
+    UPROPERTY() int32 Lives = 3;
+    UPROPERTY() FIn A;
+    UPROPERTY() FIn B;
+    UPROPERTY() TArray<FIn> L;
+};"""
+
+
+@pytest.mark.parametrize(
+    ("flags", "new"),
+    [
+        (["--set=A.N=1", "--set=Lives=2"], {"A": {"N": 1, "K": 0}, "Lives": 2}),
+        (["--set=A.N=1", "--set=B.N=2"], {"A": {"N": 1, "K": 0}, "B": {"N": 2, "K": 0}}),
+        (["--remove=L[*].N", "--set=L[1].K=2"], {"L": [{"K": 1}, {"K": 2}]}),
+    ],
+)
+def test_absent_members_are_not_one_place(flags, new, tmp_path):
+    old, schema = {"L": [{"N": 1, "K": 1}, {}]}, schema_of(tmp_path, ABSENT, "--root", "FRoot")
+    assert json.loads(edited(tmp_path, old, *flags, *schema)[1]) == old | new
+    refused(refusal(tmp_path, old, "--set=A.N=1", "--set=A={}", *schema), "same value")
+
+
+def test_large_integers_that_went_through_doubles(tmp_path):
+    def dump(times, named, by_time):
+        records = [{"At": one} for one in times]
+        return encode.modern({"L": times, "R": records, "M": keyed(named), "K": keyed(by_time)})
+
+    a, b, c = TICKS, TICKS + 1000, TICKS + 5000
+    wanted = {
+        "L": [float(b), float(c)],
+        "R": [{"At": float(b)}, {"At": float(c)}],
+        "M": {"a": float(a), "new": 1},
+        "K": [{"key": float(a), "value": 2}, {"key": 3, "value": 4}],
+    }
+    new = like(tmp_path, dump([a, b, c], {"a": a}, {a: 1}), wanted)
+    assert new == dump([b, c], {"a": a, "new": 1}, {a: 2, 3: 4})
+    twins = write(tmp_path / "old", encode.modern({"L": [a, a + 1]}))
+    refused(run("convert", write(tmp_path / "new", {"L": [float(a)]}), "--like", twins), "rounded")
 
 
 @needs_engine_files

@@ -27,7 +27,8 @@ from mbsnap.values.selection import follow, holders, select
 from mbsnap.values.spelling import NON_FINITE
 from mbsnap.values.wire import TEXT_FORMS
 
-Order = tuple[int, ...]  # the positions that lead to a place
+# The way to a place. Absent members all have the same position, so each step has its name too.
+Address = tuple[tuple[int, str], ...]
 
 
 class Request(NamedTuple):
@@ -40,26 +41,28 @@ class Plan:
     def __init__(self, snapshot: Snapshot, request: Request) -> None:
         self.snapshot, self.edits = snapshot, Edits(snapshot.document)
         self._tally = Tally(snapshot.file, by_fragment=True)
-        self._gone: set[Order] = set()
+        self._merger = Merger(snapshot, self.edits)
+        self._gone: set[Address] = set()
         self._set: list[Place] = []
         refuse_damage(snapshot, [*request.removals, *request.keeps, *dict(request.sets)])
         self._remove(request.removals)
         self._keep(request.keeps)
         self._assign(request.sets)
+        self._merger.finish()
 
     def _remove(self, patterns: Sequence[Pattern]) -> None:
         root, file = self.snapshot.root, self.snapshot.file
         for pattern in patterns:
-            self._gone |= {place.order for place in follow([root], pattern.steps, file, "--remove")}
-            if not remove_matching(self.edits, self._tally, root.group, pattern):
+            self._gone |= set(map(_address, follow([root], pattern.steps, file, "--remove")))
+            if not remove_matching(self._merger, self._tally, root.group, pattern):
                 cause = f"{pattern.text} is not in the file, so it cannot be removed"
                 raise MbsnapError(cause, file, "--remove")
 
     def _keep(self, patterns: Sequence[Pattern]) -> None:
         for holder, kept in _kept(self.snapshot, patterns):
             if others := set(range(holder.size)) - kept:
-                self.edits.remove(holder, others)
-                self._gone |= {(*order, at) for order in [holder.order] for at in others}
+                self._merger.remove(holder, others)
+                self._gone |= {(*way, (at, "")) for way in [_address(holder)] for at in others}
                 message = f"keeps {len(kept):,} of {holder.size:,} items"
                 self._tally.add("dropped", holder.group, [], message, [holder.row])
 
@@ -70,24 +73,21 @@ class Plan:
             for pattern, text in sets
             for place in follow([root], pattern.steps, file, "--set")
         ]
-        orders = [(place.order, place.path[-1:]) for place, _ in chosen]
-        taken = {order for order, _ in orders}
-        if len(set(orders)) < len(orders) or any(
-            order[:end] in taken for order in taken | self._gone for end in range(len(order))
+        ways = [_address(place) for place, _ in chosen]
+        if len(taken := set(ways)) < len(ways) or any(
+            way[:end] in taken for way in taken | self._gone for end in range(len(way))
         ):
             raise MbsnapError("another option changes the same value; keep one", file, "--set")
-        merger = Merger(self.snapshot, self.edits)
-        for (place, text), (order, _) in zip(chosen, orders, strict=True):
-            if not any(order[: end + 1] in self._gone for end in range(len(order))):
-                merger.assign(place, _parsed(text, place))
+        for (place, text), way in zip(chosen, ways, strict=True):
+            if not any(way[: end + 1] in self._gone for end in range(len(way))):
+                self._merger.assign(place, _parsed(text, place))
                 self._set.append(place)
-        merger.finish()
 
     def findings(self, after: Snapshot) -> list[Finding]:
         """Each new value is as the edited file holds it, which may not be as it was typed."""
-        removed: dict[Order, list[int]] = defaultdict(list)
-        for order in sorted(self._gone):
-            removed[order[:-1]].append(order[-1])
+        removed: dict[Address, list[int]] = defaultdict(list)
+        for way in sorted(self._gone):
+            removed[way[:-1]].append(way[-1][0])
 
         @cache
         def pair(place: Place) -> tuple[Place, Place]:
@@ -96,7 +96,7 @@ class Plan:
                 return place, after.root
             old, new = pair(parent)
             at = place.group.position(place.row)
-            step = f"[{at - bisect_left(removed[parent.order], at)}]"
+            step = f"[{at - bisect_left(removed[_address(parent)], at)}]"
             step = place.path[-1].text if isinstance(parent.value, Struct) else step
             found = select([new], [step]) if old == parent else []
             return (place, found[0]) if found else (old, new)
@@ -110,6 +110,11 @@ class Plan:
                     finding_at("edited", after.file, old.path, message, old=was, new=now)
                 )
         return [*findings, *self._tally.findings()]
+
+
+def _address(place: Place) -> Address:
+    names = (group.key or "" for group in place.group.lineage()[1:])
+    return tuple(zip(place.order, names, strict=True))
 
 
 def _kept(snapshot: Snapshot, patterns: Sequence[Pattern]) -> list[tuple[Place, set[int]]]:

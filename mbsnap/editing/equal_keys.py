@@ -5,9 +5,11 @@ from collections.abc import Hashable, Iterator
 from mbsnap.errors import MbsnapError
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.canonical import canonical_column, strict
-from mbsnap.values.model import List, Map
+from mbsnap.values.model import List, Map, Struct, Value
+from mbsnap.values.names import ITEMS
 from mbsnap.values.paths import printed
 from mbsnap.values.places import Place
+from mbsnap.values.spelling import lists_removed_keys
 from mbsnap.wording import quoted
 
 
@@ -28,7 +30,15 @@ def _repeats(snapshot: Snapshot) -> Iterator[tuple[Place, object]]:
         for place in group.places() if is_set or isinstance(sample, Map) else ():
             seen: set[Hashable] = set()
             key_type = type_.item_type if is_set else type_.key_type
-            for key in canonical_column(place.value.columns[0], key_type, snapshot.schema):
+            for key in canonical_column(_stored(place).columns[0], key_type, snapshot.schema):
                 if (folded := repr(key).lower()) in seen:
                     yield place, strict(key)
                 seen.add(folded)
+
+
+def _stored(place: Place) -> Value:
+    """Of a change to a default, the entries that it adds. Loading them would merge equal keys."""
+    found: Value | None = place.as_found if place.type.base else None
+    if isinstance(found, Struct) and lists_removed_keys(found):
+        found = found.get(ITEMS)
+    return found if isinstance(found, List | Map) else place.value

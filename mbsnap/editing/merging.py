@@ -1,6 +1,7 @@
 """Plans the fewest edits that turn a value into some canonical data."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, cast
 
 from mbsnap.editing.edits import Edits
@@ -14,9 +15,12 @@ from mbsnap.values.canonical import canonical, strict
 from mbsnap.values.model import List, Map, Source, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.naming import preceding
-from mbsnap.values.places import Place
+from mbsnap.values.places import Group, Place
 from mbsnap.values.spelling import lists_removed_keys
 from mbsnap.values.wire import FIXED_ARRAY
+
+_GONE = object()  # holds the position of a part that is removed, until all changes are made
+_Rounded = tuple[tuple[str, ...], float]  # the names that lead to a number, and it as a double
 
 
 class Merger:
@@ -24,6 +28,7 @@ class Merger:
         self.snapshot, self.schema, self.edits = snapshot, snapshot.schema, edits
         self._makers: dict[Source, Maker] = {}
         self._whole: dict[tuple[tuple[int, ...], str | None], tuple[Place, object]] = {}
+        self._removals: list[tuple[Place, Collection[int]]] = []
 
     def maker(self, holder: Value) -> Maker:
         if (source := holder.codec.source) not in self._makers:
@@ -35,9 +40,7 @@ class Merger:
 
     def assign(self, place: Place, new: object) -> None:
         """As merge. What must be written whole waits for `finish`, as more may change in it."""
-        lineage = [place]
-        while parent := lineage[0].parent:
-            lineage.insert(0, parent)
+        lineage = _lineage(place)
         for depth, one in enumerate(lineage):
             if one.is_absent or _is_change(one):
                 key = one.order, one.group.key
@@ -46,8 +49,28 @@ class Merger:
                 return
         self.merge(place, self.data_at(place), new)
 
+    def remove(self, holder: Place, positions: Collection[int]) -> None:
+        """What may have to be written whole waits for `finish`."""
+        if may_lie_in_change(holder.group):
+            self._removals.append((holder, positions))
+        else:
+            self.edits.remove(holder, positions)
+
+    def _finish_removals(self) -> None:
+        """What can be cut out of the bytes comes last, as the whole may be rewritten by then."""
+        can_edit = self.edits.can_edit
+        for holder, positions in sorted(self._removals, key=lambda one: can_edit(one[0].value)):
+            changes = [(one.order, one.group.key) for one in _lineage(holder) if _is_change(one)]
+            if changes and (changes[0] in self._whole or not can_edit(holder.value)):
+                for at in positions:
+                    self.assign(holder.child(at), _GONE)
+            else:
+                self.edits.remove(holder, positions)
+
     def finish(self) -> None:
-        for (_, name), (place, data) in self._whole.items():
+        self._finish_removals()
+        for (_, name), (place, marked) in self._whole.items():
+            data = _without_gone(marked)
             if name and place.is_absent and (holder := place.parent):
                 names = cast(Struct, holder.value).names
                 self.add_member(holder, name, data, preceding(names, holder.type, name))
@@ -59,6 +82,8 @@ class Merger:
         if _is_same(old, new):
             return
         value, parent = place.value, place.parent
+        if isinstance(value, List | Map) or _is_change(place):
+            new = _unrounded(new, old)
         if _is_change(place):
             is_done = False
         elif isinstance(value, Struct) and isinstance(old, dict) and isinstance(new, dict):
@@ -175,18 +200,37 @@ class Merger:
 
 def _with_part(data: Any, way: Sequence[Place], new: object) -> object:
     """The canonical data, with a new value at the end of the way down from it."""
-    if not way:
-        return new
+    if data is _GONE or not way:
+        return data if data is _GONE else new
     place, copy = way[0], data.copy()
     at = place.group.position(place.row)
     if isinstance(data, dict):
         name = list(data)[at] if place.group.key is None else place.path[-1].name
         copy[name] = _with_part(data.get(name), way[1:], new)
-    elif place.parent and isinstance(place.parent.value, Map):
+    elif new is _GONE and not way[1:]:
+        copy[at] = new
+    elif place.parent and isinstance(place.parent.value, Map) and data[at] is not _GONE:
         copy[at] = data[at] | {"value": _with_part(data[at]["value"], way[1:], new)}
     else:
         copy[at] = _with_part(data[at], way[1:], new)
     return copy
+
+
+def _without_gone(data: object) -> object:
+    if isinstance(data, dict):
+        return {name: _without_gone(one) for name, one in data.items() if one is not _GONE}
+    if isinstance(data, list):
+        return [_without_gone(one) for one in data if one is not _GONE]
+    return data
+
+
+def _lineage(place: Place) -> list[Place]:
+    return [*_lineage(parent), place] if (parent := place.parent) else [place]
+
+
+def may_lie_in_change(group: Group) -> bool:
+    """Whether its values may be, or lie in, a map or a set that has a class default."""
+    return any(one.type.base for one in group.lineage())
 
 
 def _has_paths_apart(value: Value) -> bool:
@@ -212,6 +256,37 @@ def _is_same(old: object, new: object) -> bool:
     """Python takes -0 for 0, and true for 1. A whole number may be typed without its .0."""
     if type(old) is float and type(new) is int:
         return repr(old) == repr(float(new)) and old == new
-    if type(old) is int and type(new) is float and 1 << 53 <= abs(old) < 1 << 64:
+    if type(old) is int and type(new) is float and _is_large(old):
         return float(old) == new  # it went through a tool that holds every number as a double
     return old == new and repr(old) == repr(new)
+
+
+def _is_large(integer: int) -> bool:
+    """Whether a double may have rounded it."""
+    return 1 << 53 <= abs(integer) < 1 << 64
+
+
+def _unrounded(new: object, old: object) -> object:
+    """With each double that stands for just one old integer of the same member as that integer."""
+    exact: dict[_Rounded, set[int]] = defaultdict(set)
+
+    def note(data: object, names: tuple[str, ...]) -> None:
+        if isinstance(data, dict):
+            for name, one in data.items():
+                note(one, (*names, name))
+        elif isinstance(data, list):
+            for one in data:
+                note(one, names)
+        elif type(data) is int and _is_large(data):
+            exact[names, float(data)].add(data)
+
+    def restored(data: object, names: tuple[str, ...]) -> object:
+        if isinstance(data, dict):
+            return {name: restored(one, (*names, name)) for name, one in data.items()}
+        if isinstance(data, list):
+            return [restored(one, names) for one in data]
+        found = exact.get((names, data), ()) if type(data) is float else ()
+        return min(found) if len(found) == 1 else data
+
+    note(old, ())
+    return restored(new, ()) if exact else new

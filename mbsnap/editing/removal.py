@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from mbsnap.editing.edits import Edits
+from mbsnap.editing.merging import Merger, may_lie_in_change
 from mbsnap.formats.patch import StructEdit
 from mbsnap.tally import Tally
 from mbsnap.values.model import Struct
@@ -21,9 +21,9 @@ def parts_named(holder: Group, step: str) -> list[Group]:
     ]
 
 
-def remove_matching(edits: Edits, tally: Tally, root: Group, pattern: Pattern) -> bool:
-    """False when nothing matches."""
-    is_used = False
+def remove_matching(merger: Merger, tally: Tally, root: Group, pattern: Pattern) -> bool:
+    """False when nothing matches. Some removals wait for the merger to finish."""
+    is_used, edits = False, merger.edits
     for holder in holders(root, pattern.steps[:-1]):
         positions: dict[int, list[int]] = defaultdict(list)
         for part in parts_named(holder, pattern.steps[-1]):
@@ -31,10 +31,11 @@ def remove_matching(edits: Edits, tally: Tally, root: Group, pattern: Pattern) -
             tally.add("dropped", part, [], "is removed")
             for row in range(len(part)):
                 positions[part.owner(row)].append(part.position(row))
-        if positions and isinstance(sample := holder.sample, Struct) and edits.can_edit(sample):
+        sample, is_free = holder.sample, positions and not may_lie_in_change(holder)
+        if is_free and isinstance(sample, Struct) and edits.can_edit(sample):
             names = {sample.names[at] for at in next(iter(positions.values()))}
             edits.change(holder, StructEdit(removals=names))
         else:
             for row, some in positions.items():
-                edits.remove(Place(holder, row), some)
+                merger.remove(Place(holder, row), some)
     return is_used

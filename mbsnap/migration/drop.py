@@ -1,18 +1,30 @@
 """Removes the members and fragments that a user names."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from mbsnap.editing.edits import Edits
+from mbsnap.editing.merging import Merger
 from mbsnap.editing.removal import remove_matching
+from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, finding
+from mbsnap.formats.maker import Unfit
+from mbsnap.schema.deltas import as_saved
 from mbsnap.snapshot import Snapshot
 from mbsnap.tally import Tally
-from mbsnap.values.paths import Pattern
+from mbsnap.values.paths import Pattern, printed
 
 
 def plan_drops(snapshot: Snapshot, patterns: Sequence[Pattern]) -> tuple[Edits, list[Finding]]:
+    if snapshot.source.is_save:  # paths name what the game would load
+        snapshot = replace(snapshot, type=as_saved(snapshot.type))
     edits, tally = Edits(snapshot.document), Tally(snapshot.file, by_fragment=True)
-    idle = [one for one in patterns if not remove_matching(edits, tally, snapshot.root.group, one)]
+    merger, root = Merger(snapshot, edits), snapshot.root.group
+    idle = [one for one in patterns if not remove_matching(merger, tally, root, one)]
+    try:
+        merger.finish()
+    except Unfit as error:
+        raise MbsnapError(error.cause, snapshot.file, printed(error.path)) from None
     notes = (
         finding("unused-drop", snapshot.file, "", f"--drop {one.text} matches nothing")
         for one in idle

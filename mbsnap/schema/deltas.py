@@ -55,6 +55,8 @@ def as_delta(value: Value, type_: Type, schema: Definitions) -> Value:
     if not (type_.base and isinstance(value, List | Map)) or value.codec.replaces_default(value):
         return value
     old, new = (dict(_entries(one, type_, schema)) for one in (type_.base, value))
+    if len(value.columns[0]) - len(new) > len(type_.base.columns[0]) - len(old):
+        return value  # with its equal keys, for which the edit is refused
 
     def content(entry: tuple[Value, ...]) -> str:
         return repr(canonical_column(Column.of(entry[1:]), type_.item_type, schema))
