@@ -313,6 +313,23 @@ def test_recorded_text_stays_text(tmp_path):
     assert diff(tmp_path, file.read_bytes(), '{"Name": inf}').rules == ["changed"]
 
 
+def test_a_word_for_a_number_is_text_in_messagepack(tmp_path):
+    file = write(tmp_path / "a", encode.packed({"U": [{"S": "NaN"}]}))
+    assert rows("from U where S = 'Bob'", file) == []
+    assert rows("select S, typeof(S) t from U", file) == [{"S": "NaN", "t": "VARCHAR"}]
+
+
+@pytest.mark.parametrize("steps", [["b.msgpack"], ["b.json", "c.msgpack"]])
+def test_converted_floats_stay_numbers(steps, tmp_path):
+    file = write(
+        tmp_path / "a", encode.modern({"U": [{"V": math.nan}, {"V": -math.inf}, {"V": 1.5}]})
+    )
+    for name in steps:
+        assert run("convert", file, "-o", file := tmp_path / name).code == 0
+    found = rows("select isnan(V) n, V < 0 s from U", file)
+    assert found == [{"n": True, "s": False}, {"n": False, "s": True}, {"n": False, "s": False}]
+
+
 def test_the_manuals_advice_on_floats(tmp_path):
     file = write(tmp_path / "a", encode.modern({"Health": 0.1, "Hp": math.nan, "Zero": -0.0}))
     missed, found = (

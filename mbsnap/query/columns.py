@@ -5,6 +5,7 @@ from itertools import chain
 from typing import Any
 
 from mbsnap.values.declared import ArrayType, MapType, OptionalType, ScalarType, StructType, Type
+from mbsnap.values.model import Source
 from mbsnap.values.spelling import NON_FINITE
 
 _MOST_FIELDS = 256  # an object with more is a map, and stays JSON
@@ -18,6 +19,10 @@ _DECLARED = {
     "string": str,
     "name": str,
 }
+
+
+class _NumberWord:
+    """The kind of a word such as "NaN" that is a number among numbers, and otherwise text."""
 
 
 class ColumnType:
@@ -58,36 +63,34 @@ class ColumnType:
             for member in (one for one in type_.members.values() if one.name):
                 self.field(member.name).declare(member.type, is_id, (*outer, type_))
 
-    def absorb(self, values: Sequence[Any], records_text: bool) -> None:
-        """It respells their keys as the first file had them.
-
-        Unless their file `records_text`, words such as "NaN" alone stand for numbers.
-        """
+    def absorb(self, values: Sequence[Any], source: Source) -> None:
+        """It respells their keys as the first file had them."""
         kinds = {float if issubclass(kind, float) else kind for kind in set(map(type, values))} - {
             type(None)
         }
         if (
             str in kinds
-            and not records_text
+            and not source.records_types
             and all(one in NON_FINITE for one in values if type(one) is str)
         ):
-            kinds = kinds - {str} | {float}
+            # A file with real floats needs no such words, but keeps them if converted from JSON.
+            kinds = kinds - {str} | {_NumberWord if source.records_widths else float}
         self.kinds |= {list if kind is bytes else kind for kind in kinds}
         if int in kinds:
             numbers = [one for one in values if type(one) is int]
             self.least, self.most = min(self.least, *numbers), max(self.most, *numbers)
         if kinds & {list, bytes} and self.depth < _DEEPEST:
             lists = (one for one in values if isinstance(one, list | bytes))
-            self.items().absorb(list(chain.from_iterable(lists)), records_text)
+            self.items().absorb(list(chain.from_iterable(lists)), source)
         if dict in kinds and self.depth < _DEEPEST:
-            self._absorb_objects([one for one in values if type(one) is dict], records_text)
+            self._absorb_objects([one for one in values if type(one) is dict], source)
 
-    def _absorb_objects(self, objects: list[dict[str, Any]], records_text: bool) -> None:
+    def _absorb_objects(self, objects: list[dict[str, Any]], source: Source) -> None:
         for key in dict.fromkeys(chain.from_iterable(objects)):
             if self.depth and len(self.fields) > _MOST_FIELDS:
                 return
             field = self.field(key)
-            field.absorb([one[key] for one in objects if key in one], records_text)
+            field.absorb([one[key] for one in objects if key in one], source)
             for one in objects if key != field.name else ():
                 if key in one:
                     one[field.name] = one.pop(key)
@@ -116,7 +119,7 @@ class ColumnType:
             return "UBIGINT" if self.least >= 0 and self.most < 1 << 64 else "HUGEINT"
         if self.kinds == {bool}:
             return "BOOLEAN"
-        if self.kinds and self.kinds <= {int, float}:
+        if self.kinds - {_NumberWord} and self.kinds <= {int, float, _NumberWord}:
             return "DOUBLE"
         if self.kinds == {dict} and not self.fields:
             return "VARCHAR"  # as JSON, it would seem to have any member

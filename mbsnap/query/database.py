@@ -102,7 +102,7 @@ class Database:
             ordered.sort(key=lambda pair: pair[0])  # type: ignore[arg-type, return-value]
             for at in range(0, len(ordered), _ROWS_AT_ONCE):
                 chunk = [row for _, row in ordered[at : at + _ROWS_AT_ONCE]]
-                table.row.absorb(chunk, records_text=snapshot.source.records_types)
+                table.row.absorb(chunk, snapshot.source)
                 text = json.dumps(chunk, ensure_ascii=False, default=list).encode(errors="replace")
                 table.chunks.write(text + b"\n")
 
