@@ -84,11 +84,4 @@ def table_list(
 ) -> list[tuple[str, int, list[tuple[str, str]]]]:
     """Each table's name, its number of rows, and its columns with their types."""
     with _loaded(None, inputs, settings, None, progress, lambda _: None) as (database, _):
-        views = (
-            (one, database.connection.table(f"_stage.t{one.number}"))
-            for one in database.tables.values()
-        )
-        return [
-            (one.spelling, one.count, list(zip(view.columns, map(str, view.types), strict=True)))
-            for one, view in views
-        ]
+        return database.listing()

@@ -32,7 +32,9 @@ def run_checks(
                 key: name for one in statements for key, name in (one.needs.tables or {}).items()
             }
             whole = frozenset(name for one in statements for name in one.by_row)
-            database = Database(connection, Needs(tables, whole, words), snapshot.schema, settings)
+            starred = frozenset(name for one in statements for name in one.needs.whole)
+            needs = Needs(tables, whole, words, starred)
+            database = Database(connection, needs, snapshot.schema, settings)
             database.add(snapshot, frame)
             has_any = bool(database.tables)
             database.finish(snapshot)

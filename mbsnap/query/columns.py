@@ -1,14 +1,17 @@
 """The SQL type of a column, from the schema and from all the values that it has held."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
+from mbsnap.query.maps import MANY_NAMES
 from mbsnap.values.declared import ArrayType, MapType, OptionalType, ScalarType, StructType, Type
 from mbsnap.values.model import Source
 from mbsnap.values.spelling import NON_FINITE
 
-_MOST_FIELDS = 256  # an object with more is a map, and stays JSON
+MOST_FIELDS = 256  # an object with more is a map, and stays JSON
+_MOST_LEAVES = 4096  # in a map of records as a STRUCT; each costs DuckDB about 30 KB
 _DEEPEST = 32
 _DECLARED = {
     "bool": bool,
@@ -86,14 +89,28 @@ class ColumnType:
             self._absorb_objects([one for one in values if type(one) is dict], source)
 
     def _absorb_objects(self, objects: list[dict[str, Any]], source: Source) -> None:
-        for key in dict.fromkeys(chain.from_iterable(objects)):
-            if self.depth and len(self.fields) > _MOST_FIELDS:
+        members: dict[str, list[Any]] = defaultdict(list)
+        for one in objects:
+            for key, value in one.items():
+                members[key].append(value)
+        for key, values in members.items():
+            if self.depth and len(self.fields) > MOST_FIELDS:
                 return
             field = self.field(key)
-            field.absorb([one[key] for one in objects if key in one], source)
+            field.absorb(values, source)
             for one in objects if key != field.name else ():
                 if key in one:
                     one[field.name] = one.pop(key)
+
+    def limit_maps(self) -> int:
+        """Make JSON of each map of records that is too wide. Gives the number of leaves left."""
+        fields = self.fields.values()
+        leaves = sum(one.limit_maps() for one in chain(fields, filter(None, [self.item])))
+        is_map = len(fields) >= MANY_NAMES and all(one.kinds <= {dict} for one in fields)
+        if len(fields) > MOST_FIELDS or (is_map and leaves > _MOST_LEAVES):
+            self.kinds.add(list)
+            return 1
+        return leaves or 1
 
     def rounded(self) -> Iterator[str]:
         """The names of the parts that hold an integer too large for the doubles that they are."""
@@ -108,7 +125,7 @@ class ColumnType:
         if (
             self.kinds == {dict}
             and self.fields
-            and (len(self.fields) <= _MOST_FIELDS or not self.depth)
+            and (len(self.fields) <= MOST_FIELDS or not self.depth)
         ):
             return {field.name: field.structure() for field in self.fields.values()}
         if self.kinds == {list} and self.item:

@@ -5,16 +5,18 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
-from itertools import count
+from functools import cache, partial
+from itertools import count, repeat
 from tempfile import SpooledTemporaryFile, TemporaryDirectory
 
 import duckdb
 
+from mbsnap import shortcuts
 from mbsnap.comparison.handles import USUAL_NAMES
 from mbsnap.comparison.settings import Comparison
 from mbsnap.errors import MbsnapError, suggestion
-from mbsnap.query.columns import ColumnType
+from mbsnap.query.columns import MOST_FIELDS, ColumnType
+from mbsnap.query.maps import KEY
 from mbsnap.query.results import Row
 from mbsnap.query.rows import PROVENANCE, Columns, Rows
 from mbsnap.query.statement import Needs, Statement
@@ -22,9 +24,13 @@ from mbsnap.query.tables import OWN_TABLES, Name, declared_tables, records
 from mbsnap.schema.load import Schema
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.declared import StructType
+from mbsnap.values.model import List, Value
+from mbsnap.values.paths import printed
+from mbsnap.values.places import Group
 
 MEMORY = "256MB"  # past this, DuckDB works on disk
 _ROWS_AT_ONCE = 8192
+_BULKY = 16384  # bytes, in a member
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -58,11 +64,15 @@ class _Table:
         self.name, self.spelling, self.number = name, spelling, number
         self.row, self.count = ColumnType(), 0
         self.row.kinds.add(dict)
+        self.members: set[str] = set()  # that have been decoded
         self.chunks = SpooledTemporaryFile(1 << 23)  # noqa: SIM115
 
 
 class Database:
-    """Rows wait as JSON until every file has had its say on their types."""
+    """Rows wait as JSON until every file has had its say on their types.
+
+    With no query, and so with all tables, they are counted and typed but not kept.
+    """
 
     def __init__(
         self,
@@ -90,21 +100,34 @@ class Database:
                 if group:
                     if not table.count:
                         table.row.declare(group.type, self.is_handle)
-                    columns = rows.columns(
-                        group, partial(self.needs.column, table.spelling.lower())
-                    )
-                    made = _as_rows(columns, len(group), snapshot.file, frame)
-                    waiting.setdefault(table, []).extend(
-                        zip(group.orders(range(len(group))), made, strict=True)
-                    )
+                    some, columns = self._columns(table, group, rows)
+                    made = _as_rows(columns, len(some), snapshot.file, frame)
+                    waiting.setdefault(table, []).extend(zip(group.orders(some), made, strict=True))
                     table.count += len(group)
         for table, ordered in waiting.items():
             ordered.sort(key=lambda pair: pair[0])  # type: ignore[arg-type, return-value]
             for at in range(0, len(ordered), _ROWS_AT_ONCE):
                 chunk = [row for _, row in ordered[at : at + _ROWS_AT_ONCE]]
                 table.row.absorb(chunk, snapshot.source)
-                text = json.dumps(chunk, ensure_ascii=False, default=list).encode(errors="replace")
-                table.chunks.write(text + b"\n")
+                if self.needs.tables is not None:
+                    table.chunks.write(_as_json(chunk).encode() + b"\n")
+
+    def _columns(self, table: _Table, group: Group, rows: Rows) -> tuple[Sequence[int], Columns]:
+        if self.needs.tables is None:
+            return rows.telling_columns(group)
+        every, columns = range(len(group)), rows.columns(group, partial(self._is_wanted, table))
+        if self.needs.column(table.spelling.lower(), "_path"):
+            columns["_path"] = list(map(printed, group.paths(every)))
+        return every, columns
+
+    def _is_wanted(self, table: _Table, name: str, sample: Value) -> bool:
+        """What is costly is decoded only if the query can use it; the rest helps suggest names."""
+        is_list = isinstance(sample, List)
+        is_costly = len(table.members) > MOST_FIELDS or sample.end - sample.start > _BULKY
+        if is_list or (is_costly and shortcuts.enabled):
+            return self.needs.column(table.spelling.lower(), name, is_list)
+        table.members.add(name)
+        return True
 
     def is_handle(self, type_: StructType) -> bool:
         return bool(self.settings.handles) and tuple(type_.members) in USUAL_NAMES
@@ -121,7 +144,7 @@ class Database:
 
     def finish(self, snapshot: Snapshot) -> None:
         """`snapshot` is one that can suggest a name for an unknown table."""
-        for name, type_, ids in declared_tables(self.schema):
+        for name, type_, ids, key_type in declared_tables(self.schema):
             for spelling in (
                 name.wanted_as(self.needs) if self.needs.tables or name.kind == "own" else ()
             ):
@@ -132,11 +155,29 @@ class Database:
                     table.row.declare(type_, self.is_handle)
                     for id_ in ids:
                         table.row.field(id_).kinds.add(int)
+                    if key_type and KEY in self.needs.words:
+                        table.row.field(KEY).declare(key_type, self.is_handle)
         for key, typed in (self.needs.tables or {}).items():
             if key not in self.tables and not typed.endswith("?"):
                 raise self._unknown(typed, snapshot)
         for table in self.tables.values():
-            self._create(table)
+            self._settle(table)
+            if self.needs.tables is not None:
+                self._create(table)
+
+    def listing(self) -> list[tuple[str, int, list[tuple[str, str]]]]:
+        """Each table's name, its number of rows, and its columns with their types."""
+
+        @cache
+        def sql_type(structure: str) -> str:
+            result = self.connection.execute("select typeof(from_json('null', ?))", [structure])
+            return str(result.fetchall()[0][0])
+
+        def columns(row: ColumnType) -> list[tuple[str, str]]:
+            fields = row.fields.values()
+            return [(_valid(one.name), sql_type(_as_json(one.structure()))) for one in fields]
+
+        return [(one.spelling, one.count, columns(one.row)) for one in self.tables.values()]
 
     def caveats(self) -> list[str]:
         return [
@@ -162,22 +203,25 @@ class Database:
         near = suggestion(name, known, 3) or "; see `mbsnap query --tables`"
         return MbsnapError(f"there is no such table{near}{advice}".replace("?.", "?"), place=name)
 
-    def _create(self, table: _Table) -> None:
+    def _settle(self, table: _Table) -> None:
         for name, kind in PROVENANCE.items():
             table.row.fields[name] = column = table.row.fields.pop(name, ColumnType(name, 1))
             column.kinds = {kind}
-        structure = json.dumps([table.row.structure()], ensure_ascii=False).encode(errors="replace")
+        for name, column in table.row.fields.items():
+            if name not in self.needs.words:
+                column.limit_maps()
+
+    def _create(self, table: _Table) -> None:
+        structure = _as_json([table.row.structure()])
         rows, name = (
             "select unnest(r) from (select unnest(from_json($1::VARCHAR, $2)) as r)",
             f"_stage.t{table.number}",
         )
-        self.connection.execute(f"create table {name} as {rows}", ["[]", structure.decode()])
+        self.connection.execute(f"create table {name} as {rows}", ["[]", structure])
         with table.chunks as chunks:
             chunks.seek(0)
             for chunk in chunks:
-                self.connection.execute(
-                    f"insert into {name} {rows}", [chunk.decode(), structure.decode()]
-                )
+                self.connection.execute(f"insert into {name} {rows}", [chunk.decode(), structure])
         self.connection.table(name).create_view(table.spelling)
 
     def run(self, sql: str, statement: Statement) -> tuple[list[str], Iterator[Row]]:
@@ -230,6 +274,15 @@ class Database:
             raise MbsnapError(cause + (self.advice if is_name else "")) from None
 
 
+def _as_json(data: object) -> str:
+    return _valid(json.dumps(data, ensure_ascii=False, default=list))
+
+
+def _valid(text: str) -> str:
+    """DuckDB takes no lone surrogate."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
 def _for_parquet(number: int, name: str, type_: str) -> str:
     """Parquet has no 128-bit integer, as a sum is, and DuckDB would round it to a double."""
     exact = re.sub(r'("[^"]*")|\bU?HUGEINT\b(?! )', lambda it: it[1] or "DECIMAL(38, 0)", type_)
@@ -241,4 +294,4 @@ def _as_rows(
     columns: Columns, size: int, file: str, frame: int | None
 ) -> Sequence[dict[str, object]]:
     columns = columns | {"_file": [file] * size, "_frame": [frame] * size}
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    return list(map(dict, map(zip, repeat(columns), zip(*columns.values(), strict=True))))

@@ -18,9 +18,11 @@ class Needs(NamedTuple):
     tables: dict[str, str] | None  # as they are typed; None for all
     whole: frozenset[str] = frozenset()  # the tables of which every column is used
     words: str = ""  # in which any other column that is used must occur
+    starred: frozenset[str] = frozenset()  # the tables of which all but the lists are used
 
-    def column(self, table: str, name: str) -> bool:
-        return self.tables is None or table in self.whole or name.lower() in self.words
+    def column(self, table: str, name: str, is_list: bool = True) -> bool:
+        is_whole = table in self.whole or (table in self.starred and not is_list)
+        return self.tables is None or is_whole or name.lower() in self.words
 
 
 class Statement(NamedTuple):
