@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from mbsnap.errors import MbsnapError
 from mbsnap.schema.merging import merged, says_nothing_of_shape
+from mbsnap.values.batches import as_entries
 from mbsnap.values.declared import (
+    OPEN,
     ArrayType,
     InstancedType,
     MapType,
@@ -70,11 +73,26 @@ def find_records(
             if telltales and not any(_names_any(value, telltales) for value in group.batch):
                 continue
         in_doubt |= is_named and (isinstance(sample, Raw) or is_null(sample) or _is_garbled(group))
+        if _is_unrelated(group, fit, word):
+            continue
         if sample.columns and (group.batch.may_hold_lists or not scores):
             waiting += ((child, in_map or isinstance(sample, Map)) for child in group.children())
     best = max(scores.values(), default=0)
     found = [place for place in scores if scores[place] == best] or ([] if in_doubt else empty)
     return sorted(found, key=lambda place: place.order)
+
+
+def _is_unrelated(group: Group, fit: Fit, word: str) -> bool:
+    """Of a wide object: whether nothing in it is like a record or is named for them."""
+    if not (entries := as_entries(group.batch)):
+        return False
+    below = Group(entries, OPEN, OPEN, group.schema, group.parent, group.part, group.rows).walk()
+    return not any(
+        fit(one.sample)
+        or any(word in key or key.endswith("records") for key in map(str.lower, one.sample.names))
+        for one in chain([group], below)
+        if isinstance(one.sample, Struct)
+    )
 
 
 def _names_any(value: Value, names: Sequence[str]) -> bool:

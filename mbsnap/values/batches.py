@@ -479,6 +479,15 @@ def beginning(batch: Batch, most: int | None) -> Batch:
     return _Opened(lists)
 
 
+def as_entries(batch: Batch) -> Batch | None:
+    """Wide structs as lists of their values: an object keyed by id then makes a few batches."""
+    sample = batch.sample
+    is_wide = isinstance(sample, Struct) and len(sample.names) >= max(LONG_LIST, len(batch))
+    if not (is_wide and shortcuts.enabled):
+        return None
+    return _Opened([List(one.columns[0], one.codec, one.start, one.end) for one in batch])
+
+
 def check(batch: Batch, most: int | None = None, depth: int = 1) -> int:
     """Read every byte below the batch, so that any damage shows. Gives the number of raw values.
 
@@ -491,7 +500,5 @@ def check(batch: Batch, most: int | None = None, depth: int = 1) -> int:
         raise sample.codec.source.error(batch[0].start, TOO_DEEP)
     if isinstance(batch, _Table) and depth + batch.node.height <= MAX_DEPTH:
         return batch.node.raw_values * len(batch)
-    parts = beginning(batch, most).parts
-    if len(batch) == 1 and len(parts) >= LONG_LIST:  # an object that is keyed by id
-        parts = [Part(sample.columns[0], [0] * len(parts), range(len(parts)))]
+    parts = beginning(as_entries(batch) or batch, most).parts
     return sum(check(below, most, depth + 1) for part in parts for _, below in part.batches)
