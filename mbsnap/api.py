@@ -167,7 +167,7 @@ def query(
 ) -> list[dict[str, Any]]:
     """Run a SELECT on files, folders or globs. What could not be seen is given as warnings."""
     from mbsnap.commands.querying import queried
-    from mbsnap.query.results import distinct_names
+    from mbsnap.queries.results import distinct_names
 
     if not files:
         raise ValueError("give at least one file")

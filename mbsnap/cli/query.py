@@ -59,7 +59,7 @@ def query(
     mbsnap query "select UniqueID from Health where Current < 0" Dumps
     """
     from mbsnap.commands import querying
-    from mbsnap.query import results
+    from mbsnap.queries import results
 
     sql, paths = ("", words) if tables else (words[0], words[1:])
     if not paths:

@@ -1,1 +1,1 @@
-"""Each command's work, from file names to a report. Nothing here prints."""
+"""Each command's work, from file names to a result. Nothing here prints."""

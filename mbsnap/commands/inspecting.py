@@ -5,15 +5,15 @@ from functools import partial
 
 from mbsnap.comparison.handles import NO_ENTITY, Entity
 from mbsnap.comparison.settings import Comparison
-from mbsnap.entities.census import fragment_table, member_sizes
 from mbsnap.entities.search import find_entities
+from mbsnap.entities.size_tables import fragment_table, member_sizes
 from mbsnap.errors import NotFound
 from mbsnap.findings import Finding
 from mbsnap.massbattle import rules, summary
 from mbsnap.massbattle.battle import Battle
 from mbsnap.results import InspectResult, Rows
 from mbsnap.snapshot import Snapshot
-from mbsnap.unseen import unseen_members
+from mbsnap.unreflected import unreflected_caveats
 from mbsnap.values.batches import Batch
 from mbsnap.values.canonical import canonical
 from mbsnap.values.model import Value
@@ -38,7 +38,10 @@ def inspect(
     comparison: Comparison,
 ) -> InspectResult:
     battle = Battle(snapshot)
-    findings, caveats = rules.validate(battle), [*snapshot.caveats(), *unseen_members(snapshot)]
+    findings, caveats = (
+        rules.validate(battle),
+        [*snapshot.caveats(), *unreflected_caveats(snapshot)],
+    )
     is_old = any(one.rule == "missing-member" and one.severity == "warning" for one in findings)
     result = InspectResult(
         "inspect",

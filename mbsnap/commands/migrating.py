@@ -1,4 +1,4 @@
-"""migrate."""
+"""The migrate command: redirects, moves, drops and defaults, in as few passes as may be."""
 
 import gc
 import os

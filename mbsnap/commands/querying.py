@@ -1,4 +1,4 @@
-"""query."""
+"""The query command: loads the tables that some SQL needs, and runs it."""
 
 import gc
 from collections.abc import Callable, Iterator, Sequence
@@ -10,9 +10,9 @@ from mbsnap.commands.frame_names import frame_of
 from mbsnap.commands.loading import open_snapshot
 from mbsnap.commands.settings import Settings
 from mbsnap.formats.document import LAZY_FROM
-from mbsnap.query.database import Database, connected
-from mbsnap.query.results import Row
-from mbsnap.query.statement import Needs, Statement, parse
+from mbsnap.queries.database import Database, connected
+from mbsnap.queries.results import Row
+from mbsnap.queries.statement import Needs, Statement, parse
 from mbsnap.validation.damage import refuse_damage
 
 Result = tuple[Sequence[str], Iterator[Row]]

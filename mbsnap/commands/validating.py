@@ -11,8 +11,8 @@ from mbsnap.massbattle.battle import Battle
 from mbsnap.massbattle.tasks import members_lacking, require_checkable
 from mbsnap.results import Result
 from mbsnap.snapshot import Snapshot
-from mbsnap.unseen import unseen_members
-from mbsnap.values.mentions import mentions
+from mbsnap.unreflected import unreflected_caveats
+from mbsnap.values.word_search import may_hold_word
 
 
 def validate_file(file: str, settings: Settings) -> Result:
@@ -30,7 +30,7 @@ def validate_snapshot(snapshot: Snapshot, settings: Settings) -> Result:
     )
     if snapshot.task_lists or snapshot.schema.root or not has_tables:
         require_checkable(snapshot)
-    caveats = [*snapshot.caveats(), *unseen_members(snapshot)]
+    caveats = [*snapshot.caveats(), *unreflected_caveats(snapshot)]
     if lacking := members_lacking(snapshot):
         caveats.append(f"rules that need {', '.join(lacking)} did not run: the schema lacks it")
     findings = rules.validate(Battle(snapshot)) + checked
@@ -40,9 +40,9 @@ def validate_snapshot(snapshot: Snapshot, settings: Settings) -> Result:
 
 def _checks(snapshot: Snapshot, settings: Settings) -> tuple[list[Finding], list[str], bool]:
     """Their findings and caveats, and whether they found something to work on."""
-    from mbsnap.query.checks import run_checks
+    from mbsnap.queries.checks import run_checks
 
     # A dump of tasks alone has no handles, and is no reason to refuse the project's `handle`.
-    has_handles = mentions(snapshot.document.value, ["serial"])
+    has_handles = may_hold_word(snapshot.document.value, ["serial"])
     comparison = settings.comparison if has_handles else replace(settings.comparison, handles=())
     return run_checks(snapshot, settings.checks, comparison, frame_of(snapshot.file, None))

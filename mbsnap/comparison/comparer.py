@@ -7,6 +7,7 @@ from mbsnap.comparison.alignment import Differing
 from mbsnap.comparison.handles import Handles
 from mbsnap.comparison.lists import ListPairer
 from mbsnap.comparison.log import CLIENT, SERVER, DifferenceLog, Wording
+from mbsnap.comparison.lone_records import LoneRecord, LoneRecords
 from mbsnap.comparison.maps import as_keys, paired_entries
 from mbsnap.comparison.narrowing import LEVELS, Narrower
 from mbsnap.comparison.own_handles import read_handles
@@ -15,7 +16,6 @@ from mbsnap.comparison.pairing import name_one_type, pair_members
 from mbsnap.comparison.scalars import Change, compare_scalars, is_rounded_text_of
 from mbsnap.comparison.settings import Comparison
 from mbsnap.comparison.shapes import coerce_shape
-from mbsnap.comparison.strays import Stray, Strays
 from mbsnap.formats.embedded import content_of
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.batches import MIN_ROWS, check, sort_values
@@ -86,7 +86,7 @@ class Comparer:
         self.authority = client.source.authority, server.source.authority
         self.is_lazy = not (client.document.is_checked and server.document.is_checked)
         self.owner: Label = None  # the id of the record being compared
-        self.strays = Strays(self.schema)
+        self.lone_records = LoneRecords(self.schema)
         self.met_rounded = False
 
     def _pair_with(self, handles: Handles | None) -> None:
@@ -102,24 +102,24 @@ class Comparer:
         """For a comparer that only answers questions: this forgets what it found before."""
         self.log.findings.clear()
         self.log.absences.clear()
-        self.strays = Strays(self.schema)
+        self.lone_records = LoneRecords(self.schema)
         self.compare(a, b, type_, path)
         differences = (one for one in self.log.findings if one.rule != "type-differs")
-        return bool(any(differences) or self.log.absences or self.strays)
+        return bool(any(differences) or self.log.absences or self.lone_records)
 
     def settle(self) -> None:
         """Pair the records that moved, and check what was reported without being opened."""
-        while self.strays:
-            strays, self.strays = self.strays, Strays(self.schema)
-            for a, b in strays.moves():
+        while self.lone_records:
+            lone_records, self.lone_records = self.lone_records, LoneRecords(self.schema)
+            for a, b in lone_records.moves():
                 message = self.policy.wording.change.format(
                     f"has it in task {a.owner}", f"in task {b.owner}"
                 )
                 self.log.report("moved", b.path, message, client=a.owner, server=b.owner)
                 self.owner = b.label
                 self.compare(a.value, b.value, b.type, b.path)
-            for side, stray in strays.rest():
-                self.log.unpaired(side, stray.path, stray.value, stray.type, "record")
+            for side, record in lone_records.rest():
+                self.log.unpaired(side, record.path, record.value, record.type, "record")
         if self.is_lazy:
             for _, batch in sort_values(range(len(self.log.unopened)), self.log.unopened):
                 check(batch)
@@ -284,7 +284,7 @@ class Comparer:
             for index in pairing.lone[side]:
                 place = (*path, steps[side][index])
                 if tracked:
-                    self.strays.add(side, Stray(place, items[index], tracked, owner))
+                    self.lone_records.add(side, LoneRecord(place, items[index], tracked, owner))
                 else:
                     has_id = steps[side].ids[index] is not None
                     noun = "record" if has_id else "record, which has no id," if name else "item"

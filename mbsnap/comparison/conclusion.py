@@ -9,11 +9,11 @@ from mbsnap.findings import Finding, finding
 from mbsnap.formats.document import Document
 from mbsnap.results import DiffResult
 from mbsnap.snapshot import Snapshot
-from mbsnap.unseen import unseen_members
+from mbsnap.unreflected import unreflected_caveats
 from mbsnap.values.batches import FIRST_FEW
-from mbsnap.values.mentions import mentions
 from mbsnap.values.paths import ROOT, Pattern, split
 from mbsnap.values.selection import full_path, selects_any
+from mbsnap.values.word_search import may_hold_word
 
 _CAVEATS = {"lossy-input", "pie-prefix", "locations-refilled", "unread-data"}
 
@@ -30,7 +30,7 @@ def conclude(comparer: Comparer, command: str) -> DiffResult:
     _compare_trailers(log, *(side.document for side in sides))
     caveats = [
         *dict.fromkeys(one for side in sides for one in side.caveats()),
-        *unseen_members(*sides),
+        *unreflected_caveats(*sides),
     ]
     if len({side.source.records_types for side in sides}) == 2:
         kept = (side.file for side in sides if any(side.document.trailer))
@@ -108,4 +108,4 @@ def _may_hold(pattern: Pattern, snapshot: Snapshot) -> bool:
     if snapshot.document.is_checked:
         return True
     names = (word for word in reversed(pattern.words) if not snapshot.schema.may_imply(word))
-    return all(mentions(snapshot.document.value, [word]) for word in names)
+    return all(may_hold_word(snapshot.document.value, [word]) for word in names)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from mbsnap.values import export_text
 from mbsnap.values.canonical import plain
 from mbsnap.values.describe import brief
-from mbsnap.values.mentions import spellings
 from mbsnap.values.model import NOWHERE, Column, Pair, Scalar, Source, Struct, Value, text_of
 from mbsnap.values.names import fold
 from mbsnap.values.routes import Found
+from mbsnap.values.word_search import spellings
 
 # MassAPI's spelling, and the engine's.
 USUAL_NAMES = ("index", "serial"), ("index", "serialnumber")

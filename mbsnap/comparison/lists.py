@@ -8,7 +8,7 @@ from operator import itemgetter, ne
 from typing import NamedTuple
 
 from mbsnap.comparison.alignment import Differing, align, with_lone
-from mbsnap.comparison.likeness import pair_alike, pair_equal
+from mbsnap.comparison.content_pairing import pair_alike, pair_equal
 from mbsnap.comparison.packing import Packer
 from mbsnap.comparison.pairing import Pairing, in_step, pair_keys
 from mbsnap.comparison.settings import Comparison
@@ -76,7 +76,7 @@ class ListPairer:
         if not (ours := integers(a)) or sorted(ours) != sorted(theirs := integers(b)):
             return 0
         is_excused = (self.settings.any_order and self.settings.unordered(path)) or (
-            self.settings.bits and self.packer.excuses.mask((*path, ANY_ITEM)) is not None
+            self.settings.bits and self.packer.hiding.mask((*path, ANY_ITEM)) is not None
         )
         return 0 if is_excused else sum(map(ne, ours, theirs))
 

@@ -9,7 +9,7 @@ from mbsnap.comparison.absences import Layouts
 from mbsnap.comparison.evidence import digest, locate
 from mbsnap.comparison.handles import NO_ENTITY, UNSET, Entity, Handles
 from mbsnap.comparison.scalars import Change, differ_only_by_pie_prefix, flipped_bits
-from mbsnap.comparison.settings import Comparison, Excuses
+from mbsnap.comparison.settings import Comparison, HidingPatterns
 from mbsnap.comparison.shapes import fingerprint
 from mbsnap.findings import Finding, finding_at, worded_later
 from mbsnap.snapshot import Snapshot
@@ -63,7 +63,7 @@ class DifferenceLog:
         wording: Wording,
         handles: Handles | None,
     ) -> None:
-        self.handles, self.excuses = handles, Excuses(settings)
+        self.handles, self.hiding = handles, HidingPatterns(settings)
         self.client, self.server, self.settings, self.wording = client, server, settings, wording
         self.schema, self.file = server.schema, client.file
         self.findings: list[Finding] = []
@@ -85,7 +85,7 @@ class DifferenceLog:
         return found
 
     def _ignores(self, path: Path) -> bool:
-        if patterns := self.excuses.ignoring(path):
+        if patterns := self.hiding.ignoring(path):
             self.used.update(patterns)
             self.hidden += 1
         return bool(patterns)
@@ -122,7 +122,7 @@ class DifferenceLog:
 
     def _shown_bits(self, a: Value, b: Value, type_: Type, path: Path) -> int | None:
         """Of an integer that has hidden bits: the others that differ."""
-        mask = self.excuses.mask(path)
+        mask = self.hiding.mask(path)
         if mask is None or not (flips := flipped_bits(a, b, type_)):
             return None
         self.hidden += not flips & ~mask
@@ -138,7 +138,7 @@ class DifferenceLog:
             self.hidden += differs
             # Equal numbers say nothing, unless the peers number their entities alike.
             is_unseen = differs or not (self.handles and self.handles.are_alike)
-            self.dangling += is_unseen and not self.excuses.ignoring(path)
+            self.dangling += is_unseen and not self.hiding.ignoring(path)
 
     def values(self, a: Value, b: Value, type_: Type) -> dict[str, Any]:
         if type(a) is type(b) is Scalar and type(a.value) is not str and type(b.value) is not str:

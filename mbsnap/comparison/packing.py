@@ -1,10 +1,10 @@
-"""What pairs items that have no id: their content, without the parts that the user has excused."""
+"""Packs the content of an item that has no id into a key, without what the user has hidden."""
 
 import json
 from collections.abc import Hashable, Iterator, Sequence
 
 from mbsnap.comparison.handles import Handles
-from mbsnap.comparison.settings import Comparison, Excuses
+from mbsnap.comparison.settings import Comparison, HidingPatterns
 from mbsnap.comparison.shapes import fingerprint
 from mbsnap.values.canonical import canonical, canonical_column
 from mbsnap.values.declared import Definitions, Type
@@ -19,7 +19,7 @@ Leaves = frozenset[tuple[str, Hashable]]  # each scalar, after its place in the 
 class Packer:
     def __init__(self, settings: Comparison, schema: Definitions, handles: Handles | None) -> None:
         self.schema, self.handles = schema, handles
-        self.excuses = Excuses(settings)
+        self.hiding = HidingPatterns(settings)
         self.keeps_all = not (handles or settings.hides_parts)
 
     def pack(self, side: int, item: Value, type_: Type, path: Path) -> Hashable:
@@ -49,12 +49,12 @@ class Packer:
             return {
                 self._entity(side, name) or name: self._kept(side, one, at)
                 for name, one, at in members
-                if not self.excuses.ignoring(at)
+                if not self.hiding.ignoring(at)
             }
         if isinstance(data, list):
             items = ((one, (*path, _step(one))) for one in data)
-            return [self._kept(side, one, at) for one, at in items if not self.excuses.ignoring(at)]
-        return data & ~(self.excuses.mask(path) or 0) if type(data) is int else data
+            return [self._kept(side, one, at) for one, at in items if not self.hiding.ignoring(at)]
+        return data & ~(self.hiding.mask(path) or 0) if type(data) is int else data
 
     def _entity(self, side: int, data: object) -> str | None:
         if entity := self.handles and self.handles.in_data(side, data):

@@ -42,7 +42,7 @@ class Comparison:
         )
 
 
-class Excuses:
+class HidingPatterns:
     """Which patterns cover a path. That is worked out once for each member."""
 
     def __init__(self, settings: Comparison) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
+from mbsnap.counted_findings import CountedFindings
 from mbsnap.editing.edits import Edits
 from mbsnap.editing.merging import Merger
 from mbsnap.editing.removal import remove_matching
@@ -14,7 +15,6 @@ from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, finding_at
 from mbsnap.formats.maker import Unfit
 from mbsnap.snapshot import Snapshot
-from mbsnap.tally import Tally
 from mbsnap.validation.damage import refuse_damage
 from mbsnap.values.canonical import canonical, strict
 from mbsnap.values.declared import OPEN, ScalarType
@@ -40,7 +40,7 @@ class Request(NamedTuple):
 class Plan:
     def __init__(self, snapshot: Snapshot, request: Request) -> None:
         self.snapshot, self.edits = snapshot, Edits(snapshot.document)
-        self._tally = Tally(snapshot.file, by_fragment=True)
+        self._counted = CountedFindings(snapshot.file, by_fragment=True)
         self._merger = Merger(snapshot, self.edits)
         self._gone: set[Address] = set()
         self._set: list[Place] = []
@@ -54,7 +54,7 @@ class Plan:
         root, file = self.snapshot.root, self.snapshot.file
         for pattern in patterns:
             self._gone |= set(map(_address, follow([root], pattern.steps, file, "--remove")))
-            if not remove_matching(self._merger, self._tally, root.group, pattern):
+            if not remove_matching(self._merger, self._counted, root.group, pattern):
                 cause = f"{pattern.text} is not in the file, so it cannot be removed"
                 raise MbsnapError(cause, file, "--remove")
 
@@ -64,7 +64,7 @@ class Plan:
                 self._merger.remove(holder, others)
                 self._gone |= {(*way, (at, "")) for way in [_address(holder)] for at in others}
                 message = f"keeps {len(kept):,} of {holder.size:,} items"
-                self._tally.add("dropped", holder.group, [], message, [holder.row])
+                self._counted.add("dropped", holder.group, [], message, [holder.row])
 
     def _assign(self, sets: Sequence[tuple[Pattern, str]]) -> None:
         root, file = self.snapshot.root, self.snapshot.file
@@ -109,7 +109,7 @@ class Plan:
                 findings.append(
                     finding_at("edited", after.file, old.path, message, old=was, new=now)
                 )
-        return [*findings, *self._tally.findings()]
+        return [*findings, *self._counted.findings()]
 
 
 def _address(place: Place) -> Address:

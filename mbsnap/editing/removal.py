@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
+from mbsnap.counted_findings import CountedFindings
 from mbsnap.editing.merging import Merger, may_lie_in_change
 from mbsnap.formats.patch import StructEdit
-from mbsnap.tally import Tally
 from mbsnap.values.model import Struct
 from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.paths import Pattern
@@ -21,14 +21,16 @@ def parts_named(holder: Group, step: str) -> list[Group]:
     ]
 
 
-def remove_matching(merger: Merger, tally: Tally, root: Group, pattern: Pattern) -> bool:
+def remove_matching(
+    merger: Merger, counted: CountedFindings, root: Group, pattern: Pattern
+) -> bool:
     """False when nothing matches. Some removals wait for the merger to finish."""
     is_used, edits = False, merger.edits
     for holder in holders(root, pattern.steps[:-1]):
         positions: dict[int, list[int]] = defaultdict(list)
         for part in parts_named(holder, pattern.steps[-1]):
             is_used = True
-            tally.add("dropped", part, [], "is removed")
+            counted.add("dropped", part, [], "is removed")
             for row in range(len(part)):
                 positions[part.owner(row)].append(part.position(row))
         sample, is_free = holder.sample, positions and not may_lie_in_change(holder)

@@ -10,11 +10,11 @@ from mbsnap.entities.local_members import LocalMembers
 from mbsnap.entities.search import Entities, find_entities, in_each, own_handle
 from mbsnap.findings import Finding
 from mbsnap.snapshot import Snapshot
-from mbsnap.values.mentions import mentions
 from mbsnap.values.model import Pair
 from mbsnap.values.names import STRUCT_TYPE, fold
 from mbsnap.values.paths import ANY_ITEM, Path, general, printed, split
 from mbsnap.values.steps import ENTITY_ID, id_routes
+from mbsnap.values.word_search import may_hold_word
 
 _RANDOM = re.compile("seed|random|rng", re.IGNORECASE).search
 _FLAGS = re.compile("flag|mask|bit|state", re.IGNORECASE).search
@@ -164,7 +164,7 @@ def is_random(member: Path) -> bool:
 
 
 def _rank(entities: Entities) -> tuple[bool, bool, int]:
-    has_ids = mentions(entities.place.value, [ENTITY_ID.lower()])
+    has_ids = may_hold_word(entities.place.value, [ENTITY_ID.lower()])
     return not entities.fragment_lists, not has_ids, -len(entities.items)
 
 

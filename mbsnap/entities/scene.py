@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.settings import Comparison
 from mbsnap.entities.positions import NO_POSITION, Locator
-from mbsnap.entities.roster import EntityRef, Roster, rosters
+from mbsnap.entities.scene_pairing import EntityRef, ScenePairing, pairings
 from mbsnap.entities.search import in_each
 from mbsnap.findings import Finding
 from mbsnap.snapshot import Snapshot
@@ -47,54 +47,54 @@ class EntityLayer:
         own = [(at, one) for at, one in enumerate(findings) if one.file == snapshots[0].file]
         self._one_sided = [(at, one.steps) for at, one in own if one.rule in _ON_ONE_SIDE]
         comparer = cache(lambda: Comparer(snapshots[0], snapshots[-1], comparison))
-        found = list(rosters(snapshots, own, self._locator, comparer))
+        found = list(pairings(snapshots, own, self._locator, comparer))
         self.count = sum(len(one.items[-1]) for one in found)
         self.stride = max(ceil(self.count / most_unmarked), 1)  # one in so many is drawn
-        for roster in found:
-            self._add(roster)
+        for pairing in found:
+            self._add(pairing)
 
-    def _add(self, roster: Roster) -> None:
+    def _add(self, pairing: ScenePairing) -> None:
         # The server comes first, so that its routes to a position are preferred.
-        sides = [(side, one) for side, one in enumerate(roster.holders) if one][::-1]
-        found = (self._locator.routes(holder, roster.items[side]) for side, holder in sides)
+        sides = [(side, one) for side, one in enumerate(pairing.holders) if one][::-1]
+        found = (self._locator.routes(holder, pairing.items[side]) for side, holder in sides)
         routes = next(filter(None, found), [])
-        marked = self._marked(roster)
-        self.count += sum(side < roster.server for side, _ in marked)
-        thinned = range(0, len(roster.items[-1]) if routes else 0, self.stride)
-        absent: list[int | None] = [None] * roster.server
+        marked = self._marked(pairing)
+        self.count += sum(side < pairing.server for side, _ in marked)
+        thinned = range(0, len(pairing.items[-1]) if routes else 0, self.stride)
+        absent: list[int | None] = [None] * pairing.server
         drawn = {
-            one: roster.on_each_side(one) if one in marked else [*absent, one[1]]
-            for one in sorted({*marked, *((roster.server, at) for at in thinned)})
+            one: pairing.on_each_side(one) if one in marked else [*absent, one[1]]
+            for one in sorted({*marked, *((pairing.server, at) for at in thinned)})
         }
         positions = {}
         for side, holder in sides:
             wanted = [at for indexes in drawn.values() if (at := indexes[side]) is not None]
-            positions[side] = self._locator.positions(holder, roster.items[side], wanted, routes)
-        self.vectors += (in_each(roster.path, route) for route in routes)
+            positions[side] = self._locator.positions(holder, pairing.items[side], wanted, routes)
+        self.vectors += (in_each(pairing.path, route) for route in routes)
         for entity, indexes in drawn.items():
-            tasks = self._agent(roster, entity).tasks
+            tasks = self._agent(pairing, entity).tasks
             states = [
                 None
                 if at is None
                 else [tasks[-1 if side else 0], *positions[side].get(at, NO_POSITION)]
                 for side, at in enumerate(indexes)
             ]
-            numbers, id_ = marked.get(entity, []), roster.id_of(entity)
+            numbers, id_ = marked.get(entity, []), pairing.id_of(entity)
             row = [states if numbers else states[-1:], numbers]
-            self.rows.append([roster.path_of(entity), *row, True] if id_ is None else [id_, *row])
+            self.rows.append([pairing.path_of(entity), *row, True] if id_ is None else [id_, *row])
 
-    def _marked(self, roster: Roster) -> dict[EntityRef, list[int]]:
+    def _marked(self, pairing: ScenePairing) -> dict[EntityRef, list[int]]:
         """An entity and its agent share their findings."""
-        marked = roster.findings_by_entity()
-        if not all(roster.holders) and (whole := self._about_all_of(roster.path)):
-            for side, items in enumerate(roster.items):
+        marked = pairing.findings_by_entity()
+        if not all(pairing.holders) and (whole := self._about_all_of(pairing.path)):
+            for side, items in enumerate(pairing.items):
                 marked |= {(side, at): whole for at in range(len(items))}
         if not self._agents:
             return marked
         for entity, numbers in marked.items():
-            self.findings.setdefault(roster.unique_id(entity), []).extend(numbers)
-        for entity in {*marked, *((roster.server, at) for at in range(len(roster.items[-1])))}:
-            if shared := self._agent(roster, entity).findings:
+            self.findings.setdefault(pairing.unique_id(entity), []).extend(numbers)
+        for entity in {*marked, *((pairing.server, at) for at in range(len(pairing.items[-1])))}:
+            if shared := self._agent(pairing, entity).findings:
                 marked[entity] = sorted({*marked.get(entity, ()), *shared})
         return marked
 
@@ -102,5 +102,5 @@ class EntityLayer:
         """The findings which say that only one side has the list, or what holds it."""
         return [at for at, steps in self._one_sided if steps and steps == path[: len(steps)]]
 
-    def _agent(self, roster: Roster, entity: EntityRef) -> Agent:
-        return self._agents.get(roster.unique_id(entity) if self._agents else "") or Agent()
+    def _agent(self, pairing: ScenePairing, entity: EntityRef) -> Agent:
+        return self._agents.get(pairing.unique_id(entity) if self._agents else "") or Agent()

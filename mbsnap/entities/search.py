@@ -9,13 +9,13 @@ from mbsnap.comparison.handles import numbers, owned
 from mbsnap.entities.positions import Locator
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.declared import OPEN, Definitions, StructType, Type
-from mbsnap.values.mentions import mentions
 from mbsnap.values.model import Column, List, Pair, Scalar, Struct, Value
 from mbsnap.values.names import fold
 from mbsnap.values.paths import ANY_ITEM, Path, general, member_name, printed
 from mbsnap.values.places import Place
 from mbsnap.values.routes import Follower, Route, routes_in, samples, type_path
 from mbsnap.values.steps import ENTITY_ID
+from mbsnap.values.word_search import may_hold_word
 
 _ENTITY_WORDS = ENTITY_ID.lower(), "/script/"  # that the bytes of an entity are likely to hold
 _MOST_OPENED = 64  # items of a list or map that is searched for entities further down
@@ -66,7 +66,7 @@ class _Search:
         value, type_ = place.value, place.type.item_type
         if not value.columns or place.order in self.task_lists:
             return
-        if not mentions(value, self.words_to_open):
+        if not may_hold_word(value, self.words_to_open):
             return
         if isinstance(value, List):
             has_other_id = isinstance(type_, StructType) and type_.identity

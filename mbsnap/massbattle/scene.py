@@ -91,14 +91,14 @@ def _paired(client: list[_Record], server: list[_Record]) -> Sequence[tuple[_Rec
     """By place, and then by id alone for the agents that are in another task."""
     unpaired = {record.path: record for record in client}
     twins = [unpaired.pop(record.path, None) for record in server]
-    strays: dict[int | None, deque[_Record]] = defaultdict(deque)
+    by_uid: dict[int | None, deque[_Record]] = defaultdict(deque)
     for record in unpaired.values():
-        strays[record.uid].append(record)
+        by_uid[record.uid].append(record)
     rows: list[tuple[_Record | None, ...]] = []
     for twin, record in zip(twins, server, strict=True):
-        moved = twin is None and record.uid is not None and strays.get(record.uid)
+        moved = twin is None and record.uid is not None and by_uid.get(record.uid)
         rows.append((moved.popleft() if moved else twin, record))
-    return rows + [(record, None) for group in strays.values() for record in group]
+    return rows + [(record, None) for group in by_uid.values() for record in group]
 
 
 def _findings_by_row(

@@ -17,12 +17,12 @@ from mbsnap.values.declared import (
     StructType,
     Type,
 )
-from mbsnap.values.mentions import mentions
 from mbsnap.values.model import List, Map, Raw, Struct, Value, is_null, text_of
 from mbsnap.values.paths import Pattern
 from mbsnap.values.places import Group, Place
 from mbsnap.values.selection import select
 from mbsnap.values.wire import FIXED_ARRAY
+from mbsnap.values.word_search import may_hold_word
 
 SURE = 2
 Fit = Callable[[Struct], int]  # how well a record fits: from 0, not at all, to SURE
@@ -98,7 +98,7 @@ def _is_unrelated(group: Group, fit: Fit, word: str) -> bool:
 def _names_any(value: Value, names: Sequence[str]) -> bool:
     """A binary file has a name as it is declared, which halves the time of the search."""
     if not (value.codec.type.name and value.end):
-        return mentions(value, [name.lower() for name in names])
+        return may_hold_word(value, [name.lower() for name in names])
     return any(value.codec.data.find(name.encode(), value.start, value.end) >= 0 for name in names)
 
 

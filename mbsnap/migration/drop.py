@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from mbsnap.counted_findings import CountedFindings
 from mbsnap.editing.edits import Edits
 from mbsnap.editing.merging import Merger
 from mbsnap.editing.removal import remove_matching
@@ -11,16 +12,15 @@ from mbsnap.findings import Finding, finding
 from mbsnap.formats.maker import Unfit
 from mbsnap.schema.deltas import as_saved
 from mbsnap.snapshot import Snapshot
-from mbsnap.tally import Tally
 from mbsnap.values.paths import Pattern, printed
 
 
 def plan_drops(snapshot: Snapshot, patterns: Sequence[Pattern]) -> tuple[Edits, list[Finding]]:
     if snapshot.source.is_save:  # paths name what the game would load
         snapshot = replace(snapshot, type=as_saved(snapshot.type))
-    edits, tally = Edits(snapshot.document), Tally(snapshot.file, by_fragment=True)
+    edits, counted = Edits(snapshot.document), CountedFindings(snapshot.file, by_fragment=True)
     merger, root = Merger(snapshot, edits), snapshot.root.group
-    idle = [one for one in patterns if not remove_matching(merger, tally, root, one)]
+    idle = [one for one in patterns if not remove_matching(merger, counted, root, one)]
     try:
         merger.finish()
     except Unfit as error:
@@ -29,4 +29,4 @@ def plan_drops(snapshot: Snapshot, patterns: Sequence[Pattern]) -> tuple[Edits, 
         finding("unused-drop", snapshot.file, "", f"--drop {one.text} matches nothing")
         for one in idle
     )
-    return edits, [*tally.findings(), *notes]
+    return edits, [*counted.findings(), *notes]

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
+from mbsnap.counted_findings import CountedFindings
 from mbsnap.editing.edits import NOT_EDITABLE, Edits
 from mbsnap.errors import MbsnapError, near_names
 from mbsnap.findings import Finding
 from mbsnap.formats.patch import Insert, StructEdit
-from mbsnap.migration.strandings import Strandings
+from mbsnap.migration.stranded_values import StrandedValues
 from mbsnap.schema.deltas import as_delta, as_saved
 from mbsnap.snapshot import Snapshot
-from mbsnap.tally import Tally
 from mbsnap.values.batches import Part
 from mbsnap.values.declared import Member, ScalarType, StructType, Type, mismatch
 from mbsnap.values.describe import brief
@@ -24,15 +24,15 @@ from mbsnap.values.wire_types import as_written
 class Filler:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot, self.schema = snapshot, snapshot.schema
-        self.edits, self.tally = Edits(snapshot.document), Tally(snapshot.file)
-        self.strandings = Strandings()
+        self.edits, self.counted = Edits(snapshot.document), CountedFindings(snapshot.file)
+        self.stranded = StrandedValues()
         self.is_complete = True  # unless a retyped map holds structs, which wait for another pass
         self.visit(snapshot.root.group, str)
 
     def findings(self) -> list[Finding]:
-        for group, name, message in self.strandings.possible_moves():
-            self.tally.add("possible-move", group, [member_step(name)], message)
-        return self.tally.findings()
+        for group, name, message in self.stranded.possible_moves():
+            self.counted.add("possible-move", group, [member_step(name)], message)
+        return self.counted.findings()
 
     def visit(self, group: Group, spell: Spell) -> None:
         declared, sample, struct = group.declared, group.sample, group.type
@@ -45,7 +45,7 @@ class Filler:
                 spell = str
             elif struct.name:
                 spell = spelling_among(sample.names, struct, spell)
-            self.strandings.note(group, sample, struct)
+            self.stranded.note(group, sample, struct)
             if not group.is_sparse:
                 self.fill(group, sample.names, struct, spell, is_binary)
         # The built-in types are our reading of a manual, and no reason to rewrite a number.
@@ -59,7 +59,7 @@ class Filler:
         from mbsnap.migration.retype import retype
 
         declared = group.type.child(sample.names[part.position(0)])[1]
-        if is_retyped := retype(self.edits, self.tally, group, part, declared):
+        if is_retyped := retype(self.edits, self.counted, group, part, declared):
             self.is_complete &= not any(
                 isinstance(one, StructType) for one in (declared.key_type, declared.item_type)
             )
@@ -75,7 +75,7 @@ class Filler:
                 place = printed((*group.paths([0])[0], step))
                 raise MbsnapError(f"this absent member {NOT_EDITABLE}", self.snapshot.file, place)
             message = f"gets its default, {brief(member.default_value, member.type)}"
-            self.tally.add("filled", group, [step], message)
+            self.counted.add("filled", group, [step], message)
         if inserts:
             made = list(inserts.values())
             if _has_class_defaults(group):
@@ -86,7 +86,7 @@ class Filler:
                 ]
             self.edits.change(group, StructEdit(made))
         for name, message in _possible_renames(names, struct):
-            self.tally.add("possible-rename", group, [member_step(name)], message)
+            self.counted.add("possible-rename", group, [member_step(name)], message)
 
 
 def _has_class_defaults(group: Group) -> bool:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from mbsnap.comparison.comparer import same
+from mbsnap.counted_findings import CountedFindings
 from mbsnap.editing.edits import NOT_EDITABLE, Edits
 from mbsnap.editing.removal import parts_named
 from mbsnap.findings import Finding, finding
@@ -14,7 +15,6 @@ from mbsnap.migration.numbers import insert_numbers
 from mbsnap.migration.parents import Parents, UnknownType
 from mbsnap.schema.moves import Move
 from mbsnap.snapshot import Snapshot
-from mbsnap.tally import Tally
 from mbsnap.values.describe import brief
 from mbsnap.values.model import List, Struct, Value
 from mbsnap.values.naming import preceding, spelling_at
@@ -36,7 +36,7 @@ def plan_move(snapshot: Snapshot, move: Move, later: Sequence[Move]) -> tuple[Ed
     followers = [one.source.steps for one in later if _is_same(one.target, move.source)]
     if not followers or any(selects_any(snapshot.root.group, steps) for steps in followers):
         is_final = not any(_is_same(one.source, move.target) for one in later)
-        if findings := (mover := _Mover(snapshot, move, is_final)).tally.findings():
+        if findings := (mover := _Mover(snapshot, move, is_final)).counted.findings():
             return mover.edits, findings
     message = f"--move {move.source.text}={move.target.text} matches nothing that has to move"
     return Edits(snapshot.document), [finding("unused-move", snapshot.file, "", message)]
@@ -49,7 +49,10 @@ def _is_same(a: Pattern, b: Pattern) -> bool:
 class _Mover:
     def __init__(self, snapshot: Snapshot, move: Move, is_final: bool) -> None:
         self.snapshot, self.move, self.is_final = snapshot, move, is_final
-        self.edits, self.tally = Edits(snapshot.document), Tally(snapshot.file, by_fragment=True)
+        self.edits, self.counted = (
+            Edits(snapshot.document),
+            CountedFindings(snapshot.file, by_fragment=True),
+        )
         old, new = (side.steps[count:] for side, count in zip(move, move.anchors, strict=True))
         sources, targets = self.anchors()
         # A member may become a struct that holds it, or the other way round.
@@ -114,7 +117,7 @@ class _Mover:
         return self.unwraps or not self.move.target.names(group.fragment_pattern)
 
     def conflict(self, source: _Source, message: str) -> None:
-        self.tally.add("move-conflict", source.group, [], message, [source.row])
+        self.counted.add("move-conflict", source.group, [], message, [source.row])
 
     def into(self, holder: Group, rows: dict[int, _Source], steps: Sequence[str]) -> None:
         """The first of the steps leads to nothing yet."""
@@ -226,7 +229,7 @@ class _Mover:
             self.edits.change(
                 holder, StructEdit(removals={group.key}), list(map(group.owner, rows))
             )
-        self.tally.add("relocated", group, [], f"moves to {self.move.target.text}", rows)
+        self.counted.add("relocated", group, [], f"moves to {self.move.target.text}", rows)
 
 
 def _is_default(group: Group, value: Value, is_same: Callable[[Value, Value], bool]) -> bool:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from mbsnap.comparison.comparer import same
+from mbsnap.counted_findings import CountedFindings
 from mbsnap.editing.edits import NOT_EDITABLE, Edits
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding
@@ -12,7 +13,6 @@ from mbsnap.formats.editor import editor_of
 from mbsnap.formats.patch import StructEdit
 from mbsnap.schema.redirects import NESTED, Redirects
 from mbsnap.snapshot import Snapshot
-from mbsnap.tally import Tally
 from mbsnap.values.declared import OPEN, UNKNOWN, EnumType, StructType, Type
 from mbsnap.values.describe import brief
 from mbsnap.values.export_text import is_type_path
@@ -27,7 +27,7 @@ from mbsnap.values.wire import TEXT_FORMS, short_type_name
 def plan_renames(snapshot: Snapshot, redirects: Redirects) -> tuple[Edits, list[Finding]]:
     renamer = _Renamer(snapshot, redirects)
     renamer.visit(snapshot.root.group, str)
-    return renamer.edits, renamer.tally.findings()
+    return renamer.edits, renamer.counted.findings()
 
 
 def _recorded_enum(value: Value) -> str | None:
@@ -43,7 +43,7 @@ def _may_be_enum(type_: Type, recorded: str | None) -> bool:
 class _Renamer:
     def __init__(self, snapshot: Snapshot, redirects: Redirects) -> None:
         self.snapshot, self.schema, self.redirects = snapshot, snapshot.schema, redirects
-        self.edits, self.tally = Edits(snapshot.document), Tally(snapshot.file)
+        self.edits, self.counted = Edits(snapshot.document), CountedFindings(snapshot.file)
         self.type_paths: dict[str, str] = {}  # the new ones, by the name that tags give
 
     def visit(self, group: Group, spell: Spell) -> None:
@@ -71,7 +71,7 @@ class _Renamer:
             cause = f"a redirect applies here ({message}), but the value {NOT_EDITABLE}"
             path = group.paths([rows[0] if rows else 0])[0]
             raise MbsnapError(cause, self.snapshot.file, printed((*path, *below)))
-        self.tally.add(rule, group, below, message, rows)
+        self.counted.add(rule, group, below, message, rows)
 
     def enumerators(self, group: Group) -> None:
         recorded, by_text = _recorded_enum(group.sample), defaultdict(list)
@@ -120,9 +120,9 @@ class _Renamer:
                 rival, was_renamed = taken.setdefault(short_name(new or old).lower(), (old, new))
                 if rival != old and (new or was_renamed):
                     message = f"the keys {rival} and {old} both become {new or old}; remove one"
-                    self.tally.add("redirect-conflict", group, [], message, [place.row])
+                    self.counted.add("redirect-conflict", group, [], message, [place.row])
                 elif new and isinstance(written, Struct):
-                    self.tally.add("renamed", group, [], f"{old} becomes {new}", [place.row])
+                    self.counted.add("renamed", group, [], f"{old} becomes {new}", [place.row])
                     renames[old] = standardize(new) if old[:1].islower() else new
             if renames and isinstance(written, Struct):
                 self.edits.of(place, StructEdit, written).renames |= renames
@@ -212,7 +212,7 @@ class _Renamer:
         for name, package in dict.fromkeys(one for struct in structs for one in type_names(struct)):
             if new := self.redirects.type_path(f"{package}.{name}" if package else name):
                 if name not in self.type_paths:
-                    self.tally.add(
+                    self.counted.add(
                         "renamed", self.snapshot.root.group, [], f"the type {name} becomes {new}"
                     )
                 paths[name] = self.type_paths[name] = new

@@ -2,11 +2,11 @@
 
 from math import copysign, isfinite, isnan
 
+from mbsnap.counted_findings import CountedFindings
 from mbsnap.editing.edits import Edits
 from mbsnap.formats.editor import editor_of
 from mbsnap.formats.patch import Insert, StructEdit
 from mbsnap.migration.numbers import insert_numbers
-from mbsnap.tally import Tally
 from mbsnap.values.batches import Part
 from mbsnap.values.declared import Type
 from mbsnap.values.describe import brief
@@ -21,7 +21,9 @@ class _Inexact(Exception):
     pass
 
 
-def retype(edits: Edits, tally: Tally, group: Group, part: Part, declared: Type) -> bool:
+def retype(
+    edits: Edits, counted: CountedFindings, group: Group, part: Part, declared: Type
+) -> bool:
     """One member of the group's structs. False when its type is as declared."""
     sample, position = group.sample, part.position(0)
     assert isinstance(sample, Struct)
@@ -43,11 +45,11 @@ def retype(edits: Edits, tally: Tally, group: Group, part: Part, declared: Type)
                 edits.change(group, StructEdit([insert], removals={name}), [child.owner(at)])
             except _Inexact as error:
                 message = f"it is now {label(new)}, which cannot hold {error} exactly"
-                tally.add("schema", group, [step], message, [child.owner(at)])
+                counted.add("schema", group, [step], message, [child.owner(at)])
     if numbers:
         codec = editor_of(stream).number_codec(stream, new)
         insert_numbers(edits, group, numbers, codec, lambda one: Insert(name, one, name), {name})
-    tally.add("retyped", group, [step], f"{label(old)} becomes {label(new)}")
+    counted.add("retyped", group, [step], f"{label(old)} becomes {label(new)}")
     return True
 
 

@@ -51,7 +51,7 @@ def after_upgrade(
     news = [one for one in _places(later, later, Redirects()) if one.type]
     added: dict[tuple[Path, str, str], list[_Place]] = defaultdict(list)
     for one in (one for one in news if one.path not in known):
-        added[_likeness(one)].append(one)
+        added[_match_key(one)].append(one)
     for found in findings:
         places = olds[found.path] if found.rule == "member-removed" else []
         # Any struct could be a fragment. One that is also some member's type is taken not to be.
@@ -61,7 +61,7 @@ def after_upgrade(
             yield next(iter(fates.values()))
             continue
         yield found
-        guesses = ((one, to) for one in places if one.type for to in added[_likeness(one)])
+        guesses = ((one, to) for one in places if one.type for to in added[_match_key(one)])
         ranked = sorted(guesses, key=lambda pair: sum(one.is_in_fragment for one in pair))
         for source, target in ranked[:1]:
             flag = move_flag(source.path, target.path)
@@ -69,7 +69,7 @@ def after_upgrade(
             yield finding("possible-move", file, found.path, message)
 
 
-def _likeness(place: _Place) -> tuple[Path, str, str]:
+def _match_key(place: _Place) -> tuple[Path, str, str]:
     start = place.path[:1] if place.path[0].name == _ANYWHERE else ()
     return record_of(place.path) or start, place.path[-1].name.lower(), place.type
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from mbsnap.counted_findings import CountedFindings
 from mbsnap.errors import suggestion
 from mbsnap.findings import Finding, finding_at
 from mbsnap.snapshot import Snapshot
-from mbsnap.tally import Tally
 from mbsnap.validation.damage import damage
 from mbsnap.validation.keywords import Fault, validator_of
 from mbsnap.validation.unknown_types import unknown_types
@@ -41,7 +41,7 @@ def check_structure(snapshot: Snapshot) -> list[Finding]:
     checker = _Checker(snapshot)
     checker.check(snapshot.root.group)
     unknown = unknown_types(snapshot, checker.groups)
-    return [*damage(snapshot), *_in_order(checker.faulty), *checker.tally.findings(), *unknown]
+    return [*damage(snapshot), *_in_order(checker.faulty), *checker.counted.findings(), *unknown]
 
 
 def _in_order(faulty: list[_Faulty]) -> list[Finding]:
@@ -58,7 +58,7 @@ class _Checker:
     def __init__(self, snapshot: Snapshot) -> None:
         self.file, self.schema = snapshot.file, snapshot.schema
         self.faulty: list[_Faulty] = []
-        self.tally = Tally(self.file)
+        self.counted = CountedFindings(self.file)
         self.groups: list[Group] = []  # all that a user's schema was applied to
 
     def check(self, group: Group) -> None:
@@ -105,7 +105,7 @@ class _Checker:
         for name in unknown:
             near = suggestion(name, (member.name for member in absent or struct.members.values()))
             message = f"{struct.name or 'the schema'} has no such member{near}"
-            self.tally.add(
+            self.counted.add(
                 "schema" if struct.closed else "unknown-member", group, [member_step(name)], message
             )
         for member in absent:
@@ -116,16 +116,16 @@ class _Checker:
                     group, dict.fromkeys(range(len(group)), Fault("missing-id", message, "")), step
                 )
             elif member.required:
-                self.tally.add("schema", group, [step], "this required member is absent")
+                self.counted.add("schema", group, [step], "this required member is absent")
             elif group.is_sparse:
                 continue
             elif member.default is UNKNOWN:
                 message = "absent, and its default is unknown"
-                self.tally.add("missing-member", group, [step], message, severity="note")
+                self.counted.add("missing-member", group, [step], message, severity="note")
             else:
                 default = brief(member.default_value, member.type)
                 message = f"absent, so it counts as {default}; `mbsnap migrate` fills it in"
-                self.tally.add("missing-member", group, [step], message)
+                self.counted.add("missing-member", group, [step], message)
 
 
 def _path_inside(place: Place, keys: Sequence[str | int]) -> Path:

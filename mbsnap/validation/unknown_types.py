@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from mbsnap.counted_findings import CountedFindings
 from mbsnap.errors import near_names
 from mbsnap.findings import Finding
 from mbsnap.schema.load import Schema
 from mbsnap.snapshot import Snapshot
-from mbsnap.tally import Tally
 from mbsnap.values.declared import OPEN, InstancedType, OptionalType, StructType
 from mbsnap.values.export_text import is_type_path
 from mbsnap.values.model import Struct, text_of
@@ -18,7 +18,7 @@ _ENGINE = "CoreUObject", "Engine", "GameplayTags"  # a schema has only a few of 
 
 
 def unknown_types(snapshot: Snapshot, groups: Sequence[Group]) -> list[Finding]:
-    schema, tally = snapshot.schema, Tally(snapshot.file, by_fragment=True)
+    schema, counted = snapshot.schema, CountedFindings(snapshot.file, by_fragment=True)
     by_path: dict[str, list[tuple[Group, Sequence[int]]]] = defaultdict(list)
     for group in groups:
         for path, rows in _types(group, schema):
@@ -36,8 +36,8 @@ def unknown_types(snapshot: Snapshot, groups: Sequence[Group]) -> list[Finding]:
     for path in (one for one in unknown if _package(one) in covered):
         message = _message(path, by_path[path][0][0], sorted(unused, key=lambda one: one.name))
         for group, rows in by_path[path]:
-            tally.add("unknown-type", group, [], message, rows)
-    return tally.findings()
+            counted.add("unknown-type", group, [], message, rows)
+    return counted.findings()
 
 
 def _types(group: Group, schema: Schema) -> Iterator[tuple[str, Sequence[int]]]:

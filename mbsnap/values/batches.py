@@ -355,7 +355,7 @@ def batches_of(column: Column) -> Sorted:
 def sort_values(indexes: Iterable[int], values: Iterable[Value]) -> Sorted:
     alike: dict[Hashable, tuple[list[int], list[Value]]] = defaultdict(lambda: ([], []))
     for index, value in zip(indexes, values, strict=True):
-        rows, members = alike[value.likeness]
+        rows, members = alike[value.batch_key]
         rows.append(index)
         members.append(value)
     return [(rows, _Opened(members)) for rows, members in alike.values()]

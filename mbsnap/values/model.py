@@ -140,7 +140,7 @@ class Value:
         return ()
 
     @property
-    def likeness(self) -> tuple[object, ...]:
+    def batch_key(self) -> tuple[object, ...]:
         """Equal for values that can be treated as one batch."""
         return self.codec, type(self)
 
@@ -153,7 +153,7 @@ class Scalar(Value):
         self.start, self.end = start, end
 
     @property
-    def likeness(self) -> tuple[object, ...]:
+    def batch_key(self) -> tuple[object, ...]:
         return self.codec, type(self.value)
 
 
@@ -191,7 +191,7 @@ class Struct(Value):
         return (self.values,)
 
     @property
-    def likeness(self) -> tuple[object, ...]:
+    def batch_key(self) -> tuple[object, ...]:
         return self.codec, self.shape, self.struct_type
 
     @property

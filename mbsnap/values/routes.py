@@ -9,11 +9,11 @@ from typing import NamedTuple
 from mbsnap import shortcuts
 from mbsnap.values import export_text, paths
 from mbsnap.values.declared import OPEN, Definitions, Type
-from mbsnap.values.mentions import mentions_at
 from mbsnap.values.model import Column, List, Struct, Value, text_of
 from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.spelling import expand, resolve
 from mbsnap.values.wire import short_type_name
+from mbsnap.values.word_search import range_may_hold_word
 
 Route = tuple[str, ...]  # a pattern's steps, from an item
 Wanted = Callable[[str, Value], bool]  # by a member's name and value
@@ -80,7 +80,8 @@ def _picker(step: str) -> Callable[[Column, Definitions], Iterable[int]]:
         for at, codec in enumerate(items.codecs):
             path = codec.struct_type
             if not path and (
-                not shortcuts.enabled or mentions_at(codec, items.starts[at], items.ends[at], word)
+                not shortcuts.enabled
+                or range_may_hold_word(codec, items.starts[at], items.ends[at], word)
             ):
                 path = type_path(items[at], schema)
             if is_named(path):
@@ -104,14 +105,16 @@ def fragment_step(path: str) -> str:
 
 def samples(items: Column, word: str) -> Iterator[Value]:
     """A few items from all over the list, of those whose bytes hold the lower-case word."""
-    if not (items and mentions_at(items.codecs[0], items.starts[0], items.ends[-1], [word])):
+    if not (
+        items and range_may_hold_word(items.codecs[0], items.starts[0], items.ends[-1], [word])
+    ):
         return iter(())
     stride = len(items) // _SAMPLES + 1
     spread = (at for first in range(stride) for at in range(first, len(items), stride))
     likely = (
         at
         for at in spread
-        if mentions_at(items.codecs[at], items.starts[at], items.ends[at], [word])
+        if range_may_hold_word(items.codecs[at], items.starts[at], items.ends[at], [word])
     )
     return map(items.__getitem__, islice(likely, _SAMPLES))
 

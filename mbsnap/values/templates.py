@@ -1,4 +1,4 @@
-"""The fast path: records that differ only in their scalars are recognised by their bytes.
+"""Private to batches and the formats: records that are alike are recognised by their bytes.
 
 One record, the sample, is opened in full. Another that has the same bytes around its scalars has
 the same members, order and types, so it needs no parsing, and its scalars are read as columns.

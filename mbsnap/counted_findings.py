@@ -1,4 +1,4 @@
-"""Findings about groups of places."""
+"""For validation and migration: one finding, with a count, for a fault that many records have."""
 
 from collections.abc import Sequence
 
@@ -9,9 +9,7 @@ from mbsnap.values.places import Group
 _MOST = 100  # places that an error names, so that a baseline can tell one that has moved
 
 
-class Tally:
-    """Gathers a fault that repeats across records into one finding with a count."""
-
+class CountedFindings:
     def __init__(self, file: str, by_fragment: bool = False) -> None:
         self._file, self._by_fragment = file, by_fragment
         self._findings: dict[tuple[Path, str, str], tuple[tuple[int, ...], Finding]] = {}

@@ -25,7 +25,7 @@ NumberedFindings = Sequence[tuple[int, Finding]]
 _NO_ITEMS = Column.of(())
 
 
-class Roster(ABC):
+class ScenePairing(ABC):
     """The server is the last side. An entity that both have is referred to by the server's."""
 
     def __init__(
@@ -94,7 +94,7 @@ class Roster(ABC):
         return [self._on_client(at), at] if self.server else [at]
 
 
-class _ListRoster(Roster):
+class _ListPairing(ScenePairing):
     @cached_property
     def _steps(self) -> list[Steps]:
         """With --key, the findings name entities by another id than their own."""
@@ -131,7 +131,7 @@ class _ListRoster(Roster):
         return {theirs: ours for ours, theirs in paired.pairing.pairs}
 
 
-class _KeyedRoster(Roster):
+class _KeyedPairing(ScenePairing):
     @cached_property
     def _maps(self) -> list[Map]:
         return [(one and as_map(one.value)) or Map(_NO_ITEMS, _NO_ITEMS) for one in self.holders]
@@ -177,12 +177,12 @@ class _KeyedRoster(Roster):
         return {theirs: ours for ours, theirs in pair_keys(*map(numbered, keys)).pairs}
 
 
-def rosters(
+def pairings(
     snapshots: Sequence[Snapshot],
     findings: NumberedFindings,
     locator: Locator,
     comparer: Callable[[], Comparer],
-) -> Iterator[Roster]:
+) -> Iterator[ScenePairing]:
     """One for each list, map or object of entities that any side has."""
     schema = snapshots[-1].schema
     sides = [
@@ -192,11 +192,11 @@ def rosters(
     for name, place in (sides[-1] | sides[0]).items():
         holders = [side.get(name) for side in sides]
         if all(isinstance(one.value, List) for one in filter(None, holders)):
-            yield _ListRoster(holders, findings, schema, comparer)
+            yield _ListPairing(holders, findings, schema, comparer)
         else:  # a JSON object can be too plain to be found, where the other side's map is not
             both = zip(holders, snapshots, strict=True)
             holders = [one or _member_at(snapshot.root, place.path) for one, snapshot in both]
-            yield _KeyedRoster(holders, findings, schema, comparer)
+            yield _KeyedPairing(holders, findings, schema, comparer)
 
 
 def _member_at(place: Place, path: Path) -> Place | None:

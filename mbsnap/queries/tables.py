@@ -12,18 +12,18 @@ from mbsnap import shortcuts
 from mbsnap.comparison.shapes import is_vector
 from mbsnap.formats.embedded import is_engine_struct
 from mbsnap.massbattle.tasks import AGENT, TASK, struct
-from mbsnap.query.maps import Objects, with_maps
-from mbsnap.query.statement import Needs
+from mbsnap.queries.maps import Objects, with_maps
+from mbsnap.queries.statement import Needs
 from mbsnap.schema.load import Schema
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.batches import Part, sort_values
 from mbsnap.values.declared import OPEN, ArrayType, MapType, OptionalType, StructType, Type
-from mbsnap.values.mentions import spellings
 from mbsnap.values.model import Column, List, Map, Source, Struct, Value
 from mbsnap.values.names import ITEMS
 from mbsnap.values.places import Group
 from mbsnap.values.steps import ENTITY_ID
 from mbsnap.values.wire import short_type_name
+from mbsnap.values.word_search import spellings
 
 OWN_TABLES = "root", "tasks", "agents"
 Kind = Literal["own", "list", "struct", "map"]
@@ -83,7 +83,7 @@ def _records(snapshot: Snapshot, needs: Needs) -> Iterator[tuple[Name, Group | N
     task_type, needles = struct(snapshot.schema, TASK), spellings(tuple(words))
 
     @cache
-    def mentions(source: Source) -> list[int]:
+    def may_hold_word(source: Source) -> list[int]:
         lowered = source.data.lower()
         return sorted(
             hit.start() for one in needles for hit in re.finditer(re.escape(one), lowered)
@@ -98,7 +98,7 @@ def _records(snapshot: Snapshot, needs: Needs) -> Iterator[tuple[Name, Group | N
         source = column.codecs[0].source
         if not (all(column.ends) and needles and shortcuts.enabled) or may_hide_names(source):
             return part
-        hits, starts, ends = [*mentions(source), len(source.data)], column.starts, column.ends
+        hits, starts, ends = [*may_hold_word(source), len(source.data)], column.starts, column.ends
         following = map(hits.__getitem__, map(bisect_left, repeat(hits), starts))
         kept = list(compress(count(), map(lt, following, ends)))
         positions = (

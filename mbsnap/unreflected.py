@@ -9,7 +9,7 @@ from mbsnap.values.declared import OptionalType, StructType, Type
 _MOST_STRUCTS, _MOST_MEMBERS = 8, 4
 
 
-def unseen_members(*snapshots: Snapshot) -> list[str]:
+def unreflected_caveats(*snapshots: Snapshot) -> list[str]:
     """A caveat, if there is need of one."""
     types = (type_ for one in snapshots if one.schema.unreflected for type_ in _types_in(one))
     structs = {

@@ -1,4 +1,4 @@
-"""Records with no partner in their own list, held back because they may have one in another."""
+"""Holds back the records that have no partner in their list, as they may have moved to another."""
 
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterator
@@ -10,7 +10,7 @@ from mbsnap.values.paths import Label, Path, member_step
 from mbsnap.values.steps import Steps
 
 
-class Stray(NamedTuple):
+class LoneRecord(NamedTuple):
     path: Path
     value: Value
     type: StructType
@@ -22,41 +22,44 @@ class Stray(NamedTuple):
         return self.path[-1].label
 
 
-class Strays:
+class LoneRecords:
     def __init__(self, schema: Definitions) -> None:
         self._schema = schema
-        self._sides: list[dict[Hashable, deque[Stray]]] = [defaultdict(deque), defaultdict(deque)]
+        self._sides: list[dict[Hashable, deque[LoneRecord]]] = [
+            defaultdict(deque),
+            defaultdict(deque),
+        ]
 
     def __bool__(self) -> bool:
         return any(self._sides)
 
-    def add(self, side: int, stray: Stray) -> None:
-        unset = stray.type.members[stray.type.identity.lower()].default
-        if stray.label not in (None, unset) and stray.owner is not None:
-            self._sides[side][stray.type.name, stray.label].append(stray)
+    def add(self, side: int, record: LoneRecord) -> None:
+        unset = record.type.members[record.type.identity.lower()].default
+        if record.label not in (None, unset) and record.owner is not None:
+            self._sides[side][record.type.name, record.label].append(record)
             return
         # This record cannot have moved, but those inside it can.
-        self._sides[side][side].append(stray)
-        for member in stray.type.members.values():
+        self._sides[side][side].append(record)
+        for member in record.type.members.values():
             item = member.type.item_type
             if not (
-                isinstance(item, StructType) and item.identity and isinstance(stray.value, Struct)
+                isinstance(item, StructType) and item.identity and isinstance(record.value, Struct)
             ):
                 continue
-            if isinstance(held := stray.value.get(member.name), List):
+            if isinstance(held := record.value.get(member.name), List):
                 steps = Steps.by(item.identity, held.items, item, self._schema)
                 for at, value in enumerate(held.items):
-                    path = (*stray.path, member_step(member.name), steps[at])
-                    self.add(side, Stray(path, value, item, stray.label, implied=True))
+                    path = (*record.path, member_step(member.name), steps[at])
+                    self.add(side, LoneRecord(path, value, item, record.label, implied=True))
 
-    def moves(self) -> Iterator[tuple[Stray, Stray]]:
+    def moves(self) -> Iterator[tuple[LoneRecord, LoneRecord]]:
         """Takes out each client's record that has a partner, with that partner."""
         clients, servers = self._sides
         for key, candidates in servers.items():
             while candidates and clients.get(key):
                 yield clients[key].popleft(), candidates.popleft()
 
-    def rest(self) -> Iterator[tuple[int, Stray]]:
+    def rest(self) -> Iterator[tuple[int, LoneRecord]]:
         for side, groups in enumerate(self._sides):
             yield from (
                 (side, one) for group in groups.values() for one in group if not one.implied

@@ -8,9 +8,9 @@ from typing import Any
 from mbsnap import shortcuts
 from mbsnap.comparison.handles import NO_ENTITY, Handles
 from mbsnap.comparison.settings import Comparison
-from mbsnap.query import maps
-from mbsnap.query.maps import KEY, OUTER_KEY
-from mbsnap.query.witnesses import Witnesses
+from mbsnap.queries import maps
+from mbsnap.queries.maps import KEY, OUTER_KEY
+from mbsnap.queries.type_samples import TypeSamples
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.batches import Batch
 from mbsnap.values.canonical import canonical, canonical_part
@@ -34,7 +34,7 @@ class Rows:
         self._keys = cache(
             lambda group, row: self.usual(maps.keys(group, row), group.type.key_type)
         )
-        self._witnesses = Witnesses()
+        self._type_samples = TypeSamples()
 
     @cached_property
     def handles(self) -> Handles | None:
@@ -52,7 +52,7 @@ class Rows:
         rows: Sequence[int] = range(len(group))
         batch, ids = group.batch, self.ids(group)
         if shortcuts.enabled and not self.handles:  # any handle may name an id of another type
-            rows, batch = self._witnesses.of(group, ids.values())
+            rows, batch = self._type_samples.of(group, ids.values())
             ids = {name: [values[row] for row in rows] for name, values in ids.items()}
         return rows, self._columns(group, batch, ids, lambda name, value: True)
 

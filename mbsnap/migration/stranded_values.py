@@ -15,7 +15,7 @@ from mbsnap.values.wire_types import wire_type
 _KINDS = {"bool": (bool,), "int": (int,), "float": (int, float), "double": (int, float)}
 
 
-class Strandings:
+class StrandedValues:
     def __init__(self) -> None:
         self._unknown: list[tuple[Group, Struct, list[str]]] = []
         self._absent: dict[tuple[Path, StructType, tuple[Member, ...]], None] = {}

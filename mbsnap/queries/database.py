@@ -15,12 +15,12 @@ from mbsnap import shortcuts
 from mbsnap.comparison.handles import USUAL_NAMES
 from mbsnap.comparison.settings import Comparison
 from mbsnap.errors import MbsnapError, suggestion
-from mbsnap.query.columns import MOST_FIELDS, ColumnType
-from mbsnap.query.maps import KEY
-from mbsnap.query.results import Row
-from mbsnap.query.rows import PROVENANCE, Columns, Rows
-from mbsnap.query.statement import Needs, Statement
-from mbsnap.query.tables import OWN_TABLES, Name, declared_tables, records
+from mbsnap.queries.columns import MOST_FIELDS, ColumnType
+from mbsnap.queries.maps import KEY
+from mbsnap.queries.results import Row
+from mbsnap.queries.rows import PROVENANCE, Columns, Rows
+from mbsnap.queries.statement import Needs, Statement
+from mbsnap.queries.tables import OWN_TABLES, Name, declared_tables, records
 from mbsnap.schema.load import Schema
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.declared import StructType

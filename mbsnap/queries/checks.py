@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from mbsnap.comparison.settings import Comparison
 from mbsnap.errors import MbsnapError, suggestion
 from mbsnap.findings import Check, Finding
-from mbsnap.query.database import Database, connected
-from mbsnap.query.results import as_json, as_text
-from mbsnap.query.statement import Needs, Statement, parse
+from mbsnap.queries.database import Database, connected
+from mbsnap.queries.results import as_json, as_text
+from mbsnap.queries.statement import Needs, Statement, parse
 from mbsnap.snapshot import Snapshot
 
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from mbsnap.query.columns import MOST_FIELDS
+from mbsnap.queries.columns import MOST_FIELDS
 from mbsnap.values.batches import Batch
 from mbsnap.values.canonical import canonical_batch
 from mbsnap.values.declared import OPEN, Type
@@ -19,7 +19,7 @@ _LEFT_OUT = Scalar(None)  # a null has no say on a type
 Parts = dict[tuple[bool, int], Value]  # by whether each is a key, and its position
 
 
-class Witnesses:
+class TypeSamples:
     def __init__(self) -> None:
         self._known: dict[tuple[Batch, Type], dict[int, Value]] = {}
 

@@ -8,12 +8,12 @@ from mbsnap.values.model import Codec, Value
 _CHUNK = 1 << 18
 
 
-def mentions(value: Value, words: Sequence[str]) -> bool:
+def may_hold_word(value: Value, words: Sequence[str]) -> bool:
     """Whether its bytes hold any of the lower-case words, in any letter case."""
-    return mentions_at(value.codec, value.start, value.end, words)
+    return range_may_hold_word(value.codec, value.start, value.end, words)
 
 
-def mentions_at(codec: Codec, start: int, end: int, words: Sequence[str]) -> bool:
+def range_may_hold_word(codec: Codec, start: int, end: int, words: Sequence[str]) -> bool:
     if not (end and (needles := spellings(tuple(words)))):  # made in memory, it may hold anything
         return True
     overlap = max(map(len, needles))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from mbsnap.query.maps import MANY_NAMES
+from mbsnap.queries.maps import MANY_NAMES
 from mbsnap.values.declared import ArrayType, MapType, OptionalType, ScalarType, StructType, Type
 from mbsnap.values.model import Source
 from mbsnap.values.spelling import NON_FINITE
