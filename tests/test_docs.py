@@ -78,7 +78,11 @@ def test_the_queries_and_checks(checkout):
 
 def test_the_python_example(checkout):
     [code] = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
-    subprocess.run([sys.executable, "-c", code], cwd=checkout, env=environment(), check=True)
+    [command] = re.findall(r"\$ mbsnap (.*) > mbsnap.toml", PAGES[ROOT / "docs/python.md"])
+    folder = checkout / "fixtures/hunt"
+    (folder / "mbsnap.toml").write_bytes(run(*command.split(), cwd=folder).data)
+    subprocess.run([sys.executable, "-c", code], cwd=folder, env=environment(), check=True)
+    assert "<failure" in (folder / "desync.xml").read_text()
 
 
 def test_ci_runs_the_readmes_test_command():

@@ -169,3 +169,20 @@ def test_version_1_validates_and_version_3_is_refused(tmp_path):
     refused(run("validate", snapshot, "--schema", later), "a later mbsnap")
     refused(run("schema", "diff", later, HEADER), "a later mbsnap")
     assert is_stale(checked(HEADER, later))
+
+
+SECOND = RELEASED / "second"  # what the second release wrote, from fixtures/upgrade and /hunt
+
+
+def test_the_second_releases_schema_is_current():
+    flags = "--root", "FWorld", "-o", SECOND / "new.schema.json", "--check"
+    assert not is_stale(check("schema", "generate", SECOND / "New.h", *flags))
+
+
+def test_the_second_releases_config_and_baseline_still_hide():
+    hunt, config = ROOT / "fixtures/hunt", SECOND / "calibrated.toml"
+    assert run("timeline", "good/client", "good/server", "--config", config, cwd=hunt).code == 0
+    command = "diff", "bad/client/14.bin", "bad/server/14.bin", "--handle", "Entities[*].Handle"
+    command += "--ignore", "**[_structType=Visualizing]"
+    assert run(*command, cwd=hunt).code == 1
+    assert check(*command, "--baseline", SECOND / "diff.baseline.json", cwd=hunt).findings == []

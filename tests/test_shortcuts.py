@@ -2,14 +2,17 @@
 
 import copy
 import json
+import math
 import random
+import re
 
 import pytest
 
 from synthetic import encode
+from synthetic.battle import skirmish
 from synthetic.tricky import as_peer, tricky_world
-from synthetic.world import find_fragment
-from tests.support import both_ways, check, run, write
+from synthetic.world import find_fragment, fragment
+from tests.support import both_ways, check, diff, run, schema_of, write
 
 HANDLE = "--handle", "Entities[*].Handle"
 KEY = "--key", "Entities=Fragments[_structType=Ident].UniqueID"
@@ -101,3 +104,56 @@ def test_the_switch_is_a_variable(tmp_path):
     files = [write(tmp_path / "file", data)] * 2
     codes = [run("diff", *files, env={"MBSNAP_NO_SHORTCUTS": off}).code for off in ("", "1")]
     assert codes == [0, 2]
+
+
+# A member's value on the server, and others that a client may hold, which a pass over columns
+# could take for the same.
+NEAR = {
+    "Zero": (0.0, [-0.0]),
+    "Count": (1, [2, True]),
+    "Ratio": (0.1, [0.10000000149011612, math.nan]),
+    "Label": ("Red", ["red", ""]),
+    "Order": ([1, 2, 3], [[2, 1, 3], [3, 1, 2], [1, 2, 4], [1, 2]]),
+    "Spot": ({"X": 1.5, "Y": 0.0, "Z": 2.5}, [{"X": 1.5, "Y": -0.0, "Z": 3.5}]),
+    "Link": ({"Index": 1, "Serial": 1}, [{"Index": 2, "Serial": 1}]),
+}
+NEAR_HEADER = """USTRUCT() struct FNear { GENERATED_BODY()
+    UPROPERTY() double Zero; UPROPERTY() float Ratio; UPROPERTY() TArray<int32> Order; };"""
+
+
+@pytest.mark.parametrize("seed", range(32))
+def test_narrowing_in_any_pair_of_formats(seed, tmp_path):
+    rng, usual = random.Random(seed), {name: one for name, (one, _) in NEAR.items()}
+    server = [
+        {"UniqueID": at, "Handle": {"Index": at + 1, "Serial": 1}}
+        | {"Fragments": [fragment("Team", Side=1), fragment("Near", **usual)]}
+        for at in range(40)
+    ]
+    client, changed = copy.deepcopy(server), set()
+    for name in rng.sample(sorted(NEAR), 3):
+        value = rng.choice(NEAR[name][1])
+        for one in rng.sample(client, rng.choice([1, 20, 40])):
+            find_fragment(one, "Near")[name] = value
+            changed.add((f"Entities[UniqueID={one['UniqueID']}]", name))
+    for one in rng.sample(client, rng.choice([0, 20])):
+        one["Fragments"].reverse()
+    encoders = rng.choices([encode.plain_json, encode.packed, encode.modern, encode.legacy], k=2)
+    files = [one({"Entities": side}) for one, side in zip(encoders, (client, server), strict=True)]
+    flags = [*rng.choice([(), HANDLE]), *(schema_of(tmp_path, NEAR_HEADER) if seed % 2 else ())]
+    quick, plain = both_ways(lambda: diff(tmp_path, *files, *flags).report)
+    assert quick == plain
+    errors = [one["path"] for one in quick["findings"] if one["severity"] == "error"]
+    found = {(path.split(".")[0], re.split(r"\W", path.split(".")[2])[0]) for path in errors}
+    # As a float, 0.1 is the same as its nearest, and not as a double.
+    assert {one for one in found ^ changed if one[1] != "Ratio"} == set()
+
+
+@pytest.mark.parametrize("has_tasks", [False, True])
+def test_an_object_that_is_keyed_by_id(has_tasks, tmp_path):
+    entries = {str(at): {"Rank": at, "Gear": [{"Slot": at % 3}]} for at in range(200)}
+    entries["150"] |= {"TaskRecords": skirmish()["TaskRecords"]} if has_tasks else {}
+    file = write(tmp_path / "keyed.json", {"Army": entries})
+    quick, plain = both_ways(lambda: check("inspect", file).summary)
+    assert quick == plain and bool(quick["tasks"]) == has_tasks
+    write(file, file.read_text().replace('"Rank": 170', '"Rank": 1, "rank": 2'))
+    assert both_ways(lambda: run("inspect", file).code) == (2, 2)
