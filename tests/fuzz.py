@@ -84,7 +84,7 @@ def seeds(target):
 
     if target is sources:
         yield from (test_user_schemas.HEADER.encode(), test_user_schemas.REDIRECTS.encode())
-        yield from map(Path.read_bytes, Path(__file__).parent.glob("headers/**/*.h"))
+        yield from map(Path.read_bytes, Path(__file__).parent.glob("data/headers/**/*.h"))
         return
     rows = {
         "TaskRecords": [

@@ -196,6 +196,9 @@ def test_the_api_is_small_and_raises_its_own_error():
         "diff",
         "load",
         "migrate",
+        "query",
+        "reconnect",
+        "timeline",
         "validate",
     ]
     report = mbsnap.diff(

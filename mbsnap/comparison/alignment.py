@@ -33,7 +33,10 @@ def align_keys(a: Sequence[Hashable], b: Sequence[Hashable]) -> Iterator[Pair]:
     anchors = _ascending([(sole[key], j) for j, key in enumerate(b) if key in sole])
     for (i, j), end in pairwise([(-1, -1), *anchors, (len(a), len(b))]):
         if (ours := a[i + 1 : end[0]]) and (theirs := b[j + 1 : end[1]]):
-            yield from ((i + 1 + x, j + 1 + y) for x, y in _stretch(ours, theirs).pairs)
+            pairs, lone = _stretch(ours, theirs)
+            # Beside an insertion or a removal, nothing says which item a changed one was.
+            sure = ((x, y) for x, y in pairs if ours[x] == theirs[y] or not any(lone))
+            yield from ((i + 1 + x, j + 1 + y) for x, y in sure)
         if end[0] < len(a):
             yield end
 

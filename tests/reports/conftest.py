@@ -1,0 +1,53 @@
+"""The browser that the tests of the page share."""
+
+import os
+import shutil
+
+import pytest
+
+from tests.support import write
+from tests.support.page import (
+    painted,
+)
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+
+@pytest.fixture(scope="package")
+def tab():
+    """Shared, since opening one takes longer than most tests do."""
+    missing = pytest.fail if os.environ.get("MBSNAP_REQUIRE_TOOLS") == "1" else pytest.skip
+    try:
+        from playwright.sync_api import sync_playwright
+    except ImportError:
+        missing("playwright is not installed")
+    names = [os.environ.get("MBSNAP_CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome"]
+    if not (executable := next(filter(None, map(shutil.which, names)), None)):
+        missing("no Chromium on PATH; install it, or set MBSNAP_CHROMIUM")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=executable, args=QUIET).new_page()
+
+
+@pytest.fixture
+def show(tab, tmp_path):
+    """Opens a report. Any request, script error or policy violation fails the test."""
+    file, problems = tmp_path / "report.html", []
+    listeners = {
+        "request": lambda request: request.url == file.as_uri() or problems.append(request.url),
+        "pageerror": lambda error: problems.append(error),
+        "console": lambda message: problems.append(message.text),
+    }
+    tab.set_viewport_size({"width": 1280, "height": 900})
+    tab.emulate_media(color_scheme="light")
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+
+    def show(html):
+        tab.goto(write(file, html).as_uri())
+        painted(tab)
+        return tab
+
+    yield show
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    assert problems == []

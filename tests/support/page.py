@@ -1,0 +1,70 @@
+"""Makes the HTML report, and looks at it in a browser."""
+
+import json
+import re
+
+import pytest
+
+from tests.support import FIXTURES, run, write
+
+DESYNC = "diff", "client.json", "server.json"
+HOSTILE = '</script><!--<script><img src=x onerror="document.title=1">$script'
+
+
+def page_of(*arguments, cwd=FIXTURES):
+    return run(*arguments, "--format", "html", cwd=cwd).data
+
+
+def data_of(html):
+    text = re.search(rb'<script id="data" type="application/json">(.*?)</script>', html)[1]
+    return json.loads(text, parse_constant=lambda word: pytest.fail(f"bare {word}"))
+
+
+def diff_of(folder, client, server):
+    write(folder / "client.json", client)
+    write(folder / "server.json", server)
+    return page_of(*DESYNC, cwd=folder)
+
+
+def painted(page):
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+
+def listed(page, where="#list"):
+    return page.locator(f"{where} li b").all_inner_texts()
+
+
+def paths(page, where="#list"):
+    return page.locator(f"{where} li code").all_inner_texts()
+
+
+def agent_row(page, heading):
+    return page.locator("#agent tr", has_text=heading).locator("td").all_inner_texts()
+
+
+def map_centre(page):
+    box = page.locator("#canvas").bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def choose(page, uid):
+    page.get_by_label("Select an agent").fill(str(uid))
+    page.keyboard.press("Enter")
+    painted(page)
+
+
+def red_pixels(page, red=(196, 33, 47)):
+    count = """(red) => {
+        const canvas = document.getElementById("canvas");
+        const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
+        copy.drawImage(canvas, 0, 0);
+        const { data } = copy.getImageData(0, 0, canvas.width, canvas.height);
+        const near = (at, n) => Math.abs(data[at + n] - red[n]) < 4;
+        let count = 0;
+        for (let at = 0; at < data.length; at += 4) {
+            count += near(at, 0) && near(at, 1) && near(at, 2);
+        }
+        return count;
+    }"""
+    painted(page)
+    return page.evaluate(count, list(red))
