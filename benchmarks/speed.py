@@ -78,7 +78,7 @@ def world_cases():
         ),
         "diff of a binary world against its JSON": (
             "diff world10k.bin world10k.json",
-            "No differences",
+            "Identical",
             two,
             (6, 3),
         ),

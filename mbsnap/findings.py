@@ -51,21 +51,25 @@ class Finding:
     message: str
     details: dict[str, Any] = field(default_factory=dict)
     steps: Path = field(default=(), repr=False, compare=False)  # of a path inside a snapshot
-    group: str = field(init=False, repr=False, compare=False)  # `member`, with fragments' types
     _word: Callable[[dict[str, Any]], str] | None = field(default=None, repr=False, compare=False)
+    _group: str = field(default="", repr=False, compare=False)
 
     if not TYPE_CHECKING:
 
         def __getattr__(self, name):
             """Text is made last, since most of a large report's is never shown."""
-            if name == "group":
-                text = grouped(self.steps) if self.steps else grouped_text(self.path)
-            elif name in ("path", "message"):
-                text = printed(self.steps) if name == "path" else self._word(self.details)
-            else:
+            if name not in ("path", "message"):
                 raise AttributeError(name)
+            text = printed(self.steps) if name == "path" else self._word(self.details)
             setattr(self, name, text)
             return text
+
+    @property
+    def group(self) -> str:
+        """As `member`, but with the types of fragments: what reports list findings by."""
+        if not self._group:
+            self._group = grouped(self.steps) if self.steps else grouped_text(self.path)
+        return self._group
 
     @property
     def member(self) -> str:
@@ -102,7 +106,7 @@ def worded_later(
     """`word` may go to another process, and must not hold on to a snapshot."""
     found = Finding.__new__(Finding)
     found.rule, found.severity, found.file = rule, RULES[rule], file
-    found.details, found.steps, found._word = details, path, word
+    found.details, found.steps, found._word, found._group = details, path, word, ""
     return found
 
 

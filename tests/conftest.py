@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -12,3 +14,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Decoding makes millions of objects, and each full collection would walk every module too."""
+    gc.freeze()
+    gc.set_threshold(200_000, 3, 3)

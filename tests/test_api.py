@@ -8,7 +8,7 @@ import pytest
 import mbsnap
 from synthetic import encode
 from synthetic.upgrade import MOVES, NEW_HEADER, REDIRECTS, release
-from tests.support import FIXTURES, run, schema_of, write
+from tests.support import FIXTURES, ROOT, run, schema_of, write
 
 HANDLE = "Entities[*].Handle"
 CHECK = """
@@ -23,7 +23,7 @@ def hunt(tmp_path, monkeypatch):
     """The working folder has a config that no function may read by itself."""
     shutil.copytree(FIXTURES / "hunt", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-    write(tmp_path / "peers.toml", run("calibrate", "good/client", "good/server").data)
+    shutil.copy(ROOT / "tests/data/released/second/calibrated.toml", "peers.toml")
     write(tmp_path / "mbsnap.toml", 'ignore = ["**"]')
 
 

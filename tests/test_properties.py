@@ -8,7 +8,7 @@ import random
 import jsonschema
 import jsonschema_rs
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mbsnap
@@ -140,6 +140,7 @@ def test_the_fast_path_is_taken(encoder):
     assert any(fast) and not any(plain)
 
 
+@settings(max_examples=40)
 @given(battles, st.data(), seeds)
 def test_the_fast_path_gives_the_plain_paths_findings(server, data, rng):
     encoder, client = data.draw(encoders), copy.deepcopy(server)

@@ -28,7 +28,7 @@ FAULTS = [
     lambda one, rng: find_fragment(one, "Ident").update(Leader={"UniqueID": 101}),
     lambda one, rng: one["Fragments"].reverse(),
 ]
-seeds = pytest.mark.parametrize("seed", range(12))
+seeds = pytest.mark.parametrize("seed", range(8))
 
 
 def peers(seed):

@@ -1,6 +1,7 @@
 """Ends a comparison: its findings, what it could not see, and the patterns that did nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.evidence import locate
@@ -15,6 +16,7 @@ from mbsnap.values.paths import ROOT, Pattern, split
 from mbsnap.values.selection import full_path, selects_any
 from mbsnap.values.word_search import may_hold_word
 
+_Test = Callable[[Pattern], bool]
 _CAVEATS = {"lossy-input", "pie-prefix", "locations-refilled", "unread-data"}
 
 
@@ -68,9 +70,11 @@ def _compare_trailers(log: DifferenceLog, client: Document, server: Document) ->
 def _unused(comparer: Comparer) -> Iterator[Finding]:
     """The patterns that name nothing in either file: most likely typing errors."""
     used, file, settings = comparer.log.used, comparer.client.file, comparer.settings
+    may_hold = cache(partial(_may_hold, snapshot=comparer.server))
+    names_something = partial(_names_something, comparer=comparer, server_may_hold=may_hold)
     for pattern in (*settings.ignore, *settings.any_order, *dict(settings.bits)):
-        if pattern.text not in (*used, ROOT) and not _names_something(pattern, comparer):
-            hint = _hint(pattern, comparer.server)
+        if pattern.text not in (*used, ROOT) and not names_something(pattern):
+            hint = _hint(pattern, comparer.server, may_hold)
             yield finding(
                 "unused-ignore",
                 file,
@@ -81,22 +85,22 @@ def _unused(comparer: Comparer) -> Iterator[Finding]:
         yield finding("unused-handle", file, "", f"the handle {pattern.text} matches nothing")
     for pattern, member in settings.keys:
         items = Pattern(f"{pattern.text.removesuffix('[*]')}[*]{''.join(split(member))}")
-        if f"{pattern.text}={member}" not in used and not _names_something(items, comparer):
+        if f"{pattern.text}={member}" not in used and not names_something(items):
             message = f"no list at {pattern.text} has items with a member {member}"
             yield finding("unused-key", file, "", message)
 
 
-def _hint(pattern: Pattern, snapshot: Snapshot) -> str:
-    if _may_hold(pattern, snapshot) and (path := full_path(snapshot.root.group, pattern.steps)):
+def _hint(pattern: Pattern, snapshot: Snapshot, may_hold: _Test) -> str:
+    if may_hold(pattern) and (path := full_path(snapshot.root.group, pattern.steps)):
         return f"; did you mean {path}?"
     return f"; **.{pattern.text} matches at any depth" if len(pattern.steps) == 1 else ""
 
 
-def _names_something(pattern: Pattern, comparer: Comparer) -> bool:
+def _names_something(pattern: Pattern, comparer: Comparer, server_may_hold: _Test) -> bool:
     sides = comparer.server, comparer.client
     if any(selects_any(side.root.group, pattern.steps, FIRST_FEW) for side in sides):
         return True
-    if not comparer.log.unopened and not _may_hold(pattern, comparer.server):
+    if not comparer.log.unopened and not server_may_hold(pattern):
         return False  # a name that only the client has would have been without a partner
     return any(
         _may_hold(pattern, side) and selects_any(side.root.group, pattern.steps) for side in sides

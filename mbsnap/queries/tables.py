@@ -83,7 +83,7 @@ def _records(snapshot: Snapshot, needs: Needs) -> Iterator[tuple[Name, Group | N
     task_type, needles = struct(snapshot.schema, TASK), spellings(tuple(words))
 
     @cache
-    def may_hold_word(source: Source) -> list[int]:
+    def occurrences(source: Source) -> list[int]:
         lowered = source.data.lower()
         return sorted(
             hit.start() for one in needles for hit in re.finditer(re.escape(one), lowered)
@@ -98,7 +98,7 @@ def _records(snapshot: Snapshot, needs: Needs) -> Iterator[tuple[Name, Group | N
         source = column.codecs[0].source
         if not (all(column.ends) and needles and shortcuts.enabled) or may_hide_names(source):
             return part
-        hits, starts, ends = [*may_hold_word(source), len(source.data)], column.starts, column.ends
+        hits, starts, ends = [*occurrences(source), len(source.data)], column.starts, column.ends
         following = map(hits.__getitem__, map(bisect_left, repeat(hits), starts))
         kept = list(compress(count(), map(lt, following, ends)))
         positions = (

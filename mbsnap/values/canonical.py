@@ -54,7 +54,8 @@ def strict(value: object) -> object:
     if isinstance(value, dict):
         return {key: strict(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [strict(item) for item in value]
+        is_strict = len(value) > 64 and set(map(type, value)) == {int}  # as a byte array is
+        return value if is_strict else [strict(item) for item in value]
     return list(value) if isinstance(value, bytes) else value
 
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 from mbsnap.values.model import Codec, Value
 
 _CHUNK = 1 << 18
+_LOWER = bytes(range(256)).lower()
 
 
 def may_hold_word(value: Value, words: Sequence[str]) -> bool:
@@ -14,11 +15,13 @@ def may_hold_word(value: Value, words: Sequence[str]) -> bool:
 
 
 def range_may_hold_word(codec: Codec, start: int, end: int, words: Sequence[str]) -> bool:
-    if not (end and (needles := spellings(tuple(words)))):  # made in memory, it may hold anything
+    if not (end and words and all(map(str.isascii, words))):  # made in memory, it may hold anything
         return True
-    overlap = max(map(len, needles))
+    needles, overlap = list(map(str.encode, words)), 2 * max(map(len, words))
     for at in range(start, end, _CHUNK):
-        if any(map(codec.data[at : min(at + _CHUNK + overlap, end)].lower().__contains__, needles)):
+        # Without its zeros, wide text is narrow.
+        text = codec.data[at : min(at + _CHUNK + overlap, end)].translate(_LOWER, b"\0")
+        if any(map(text.__contains__, needles)):
             return True
     return codec.source.may_hide_names(start, end)
 

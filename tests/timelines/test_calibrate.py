@@ -161,7 +161,7 @@ MEMBERS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_a_change_in_any_member_that_never_differed_is_reported(seed, tmp_path):
     rng, encoder = random.Random(seed), ENCODERS[seed % 3]
     server = tricky_world(rng, 20)

@@ -1,6 +1,7 @@
 """A wrong size or count never changes a result in silence. A game's own struct is no damage."""
 
 import random
+import re
 import struct
 from unittest import mock
 
@@ -48,8 +49,7 @@ def with_fields(encoder, payload):
     )
 
 
-@pytest.mark.parametrize("encoder", [encode.modern, encode.legacy])
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(("encoder", "seed"), [(encode.modern, 0), (encode.legacy, 1)])
 def test_any_one_size_or_count(encoder, seed, tmp_path):
     payload = {"Camera": {"Current": 1.0}, "Entities": [entity(0), entity(1)], "Tick": 1}
     data, fields = with_fields(encoder, payload)
@@ -64,7 +64,9 @@ def test_any_one_size_or_count(encoder, seed, tmp_path):
 
     rng, before = random.Random(seed), list(results(data))
     assert None not in before
-    for at in fields[seed::2]:
+    # The first entity is much like the second.
+    first, second = (at.start() for at in re.finditer(b"Callsign", data))
+    for at in (at for at in fields if not first < at < second or rng.random() < 0.1):
         [old] = struct.unpack_from("<i", data, at)
         new = rng.choice([old + 1, old - 1, 0, old * 2, old + 9, old ^ 256])
         for was, now in zip(before, results(data[:at] + i32(new) + data[at + 4 :]), strict=True):

@@ -46,18 +46,19 @@ class Instanced(TaggedCodec):
 
     def split(self, start: int, limit: int, count: int) -> Column:
         """Each item gets the codec of its own type, so that types are known without reading."""
-        data, known, codecs, bounds = self.data, self.openings.get, [], [start]
+        data, known, codecs, bounds = self.data, self.openings, [], [start]
         for _ in range(count):
-            opening = data[start : start + 8 + data[start]] if start < limit else b""
-            if (found := known(opening)) and start + found[1] <= limit:
-                holder, size = found
-            else:
+            try:
+                holder, size = known[data[start : start + 8 + data[start]]]
+            except LookupError:
                 holder = self.holder(start, limit)
                 size = holder.skip(start, limit) - start
-                if len(opening) == holder.body_at:  # unless the path is long, or follows a version
-                    self.openings[opening] = holder, size
+                if holder.body_at == 8 + data[start]:  # unless the path is long, or has a version
+                    known[data[start : start + holder.body_at]] = holder, size
             codecs.append(holder)
             bounds.append(start := start + size)
+        if start > limit:
+            raise Misfit("not an instanced struct")
         return Column(codecs, bounds[:-1], bounds[1:])
 
     def read(self, start: int, limit: int) -> Value:

@@ -1,5 +1,6 @@
 """The tags that a stream has shown: recognised again by their bytes, and copied for new members."""
 
+import struct
 from collections.abc import Sequence
 
 from mbsnap.formats.tagged.codec import TaggedCodec, TaggedSource
@@ -18,12 +19,14 @@ class KnownTag:
     """A tag that is recognised by its bytes on either side of its size, which varies."""
 
     __slots__ = (
-        "codec", "followers", "head", "in_tag", "length", "size_at", "tag", "tail_at", "tails",
+        "codec", "cut", "followers", "head", "in_tag", "length", "tag", "tail_at", "tails",
     )  # fmt: skip
 
     def __init__(self, tag: Tag, head: bytes, tails: tuple[bytes, ...], codec: TaggedCodec) -> None:
         self.tag, self.head, self.tails, self.codec = tag, head, tails, codec
-        self.size_at, self.tail_at, self.length = tag.size_at, tag.size_at + 4, tag.length
+        self.tail_at, self.length = tag.size_at + 4, tag.length
+        size, tail = "0s" if head == END else "i", max(map(len, tails), default=0)
+        self.cut = struct.Struct(f"<{len(head)}s{size}{tail}s").unpack_from  # into those three
         self.in_tag = tag.truth_at if len(tails) > 1 else 0  # where a bool's value is
         self.followers: list[KnownTag] = []  # what has come next before, and is tried first
 

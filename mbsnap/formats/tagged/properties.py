@@ -1,6 +1,7 @@
 """The property list: tags and their values, up to the end mark."""
 
 import re
+import struct
 from collections.abc import Iterator
 from itertools import count, groupby
 
@@ -42,17 +43,22 @@ class PropertyList(TaggedCodec):
         """Its shape, where each tag's value starts and ends, and where it ends itself."""
         if start == limit:
             raise Misfit("not a property list")
-        data, matches, known_tags = self.data, self.data.startswith, self.source.tags
+        data, known_tags = self.data, self.source.tags
         met, starts, ends, at, followers = [], [], [], start, self.first_tags
         while True:
-            for known in followers:
-                if matches(known.head, at) and matches(known.tails, at + known.tail_at):
-                    break
-            else:
+            try:
+                for known in followers:
+                    head, size, tail = known.cut(data, at)
+                    if head == known.head and tail in known.tails:
+                        break
+                else:
+                    raise struct.error
+            except struct.error:  # a new tag, or too few bytes for one that was tried
                 known = self.learn(start, at, limit, followers)
+                size = known.cut(data, at)[1]
             if known is known_tags.end:
                 break
-            end = (first := at + known.length) + _int32_at(data, at + known.size_at)[0]
+            end = (first := at + known.length) + size
             if not first <= end <= limit:
                 raise self.source.error(
                     at, f"{_bad_size(known.tag, end - first, limit - first)}; {DAMAGED}"
@@ -135,11 +141,11 @@ class PropertyList(TaggedCodec):
         return Column(*zip(*members, strict=True))
 
     def write(self, value: Value) -> bytes:
-        struct = self.kind(value, Struct)
-        if isinstance(shape := struct.shape, TagShape):
-            members = zip(shape.tags, shape.codecs, _elements(struct, shape), strict=True)
+        record = self.kind(value, Struct)
+        if isinstance(shape := record.shape, TagShape):
+            members = zip(shape.tags, shape.codecs, _elements(record, shape), strict=True)
             return b"".join(self.source.tagged(*member) for member in members) + END
-        return b"".join(self.member(name, member) for name, member in struct.members()) + END
+        return b"".join(self.member(name, member) for name, member in record.members()) + END
 
     def member(
         self, name: str, value: Value, index: int = 0, wire: WireType | None = None
@@ -162,9 +168,9 @@ class PropertyList(TaggedCodec):
         return self.source.tagged(tag, self.source.codec_of_tag(tag), value)
 
 
-def _elements(struct: Struct, shape: TagShape) -> Iterator[Value]:
+def _elements(record: Struct, shape: TagShape) -> Iterator[Value]:
     """The value of each of its tags."""
-    members = dict(struct.members())
+    members = dict(record.members())
     elements = {name: iter(members[name].columns[-1]) for name in shape.arrays}
     return (
         next(elements[tag.name]) if tag.name in elements else members[tag.name]
