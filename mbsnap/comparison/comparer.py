@@ -84,6 +84,7 @@ class Comparer:
             if len(self.idle_handles) == len(settings.handles):  # so their numbers must count
                 self._pair_with(None)
         self.authority = client.source.authority, server.source.authority
+        self.is_text_and_binary = sorted(self.authority) == [0, RECORDED]
         self.is_lazy = not (client.document.is_checked and server.document.is_checked)
         self.owner: Label = None  # the id of the record being compared
         self.lone_records = LoneRecords(self.schema)
@@ -130,12 +131,15 @@ class Comparer:
         ):
             self.log.types_differ(labels, path)
         if type(a) is type(b) is Scalar:
-            may_hold_handles = self.handles and type(a.value) is str and a.value[-1:] == ")"
-            if type(a.value) is str and a.value == b.value and not may_hold_handles:
-                return  # though only one file may declare it to be text
             if declared is OPEN and type(a.value) in _NUMBERS and type(b.value) in _NUMBERS:
                 self.scalars(a, b, OPEN, path)
                 return
+            if (
+                type(a.value) is str
+                and a.value == b.value
+                and not (self.handles and a.value[-1:] == ")")
+            ):
+                return  # though only one file may declare it to be text
         a, type_ = resolve(a, declared, self.schema)
         b, servers_type = resolve(b, declared, self.schema)
         type_ = type_ if servers_type is OPEN else servers_type
@@ -157,11 +161,10 @@ class Comparer:
             self.log.changed(Change(a, b), type_, path)
 
     def scalars(self, a: Scalar, b: Scalar, type_: Type, path: Path) -> None:
-        if "rounded" in (a.codec.form, b.codec.form):
+        if a.codec.form == "rounded" or b.codec.form == "rounded":
             self.met_rounded = True
         if change := compare_scalars(a, b, isinstance(type_, ScalarType), self.authority):
-            is_text_and_binary = sum(self.authority) == max(self.authority) == RECORDED
-            if is_text_and_binary and is_rounded_text_of(
+            if self.is_text_and_binary and is_rounded_text_of(
                 *((b, a) if self.authority[CLIENT] else (a, b))
             ):
                 self.met_rounded = True
@@ -309,10 +312,13 @@ class Comparer:
                 self.compare(a[i], b[j], type_, (*path, steps[j]))
             return
         keys_below = len(self.settings.keys) > bool(self.settings.key(path))
-        for j, leads in Narrower(self.pairer, keys_below).leads(a, b, pairs, type_):
-            self.owner, record = steps.ids[j] if tracked else self.owner, (*path, steps[j])
-            for ours, theirs, member, below in leads:
-                if member.refilled:
-                    self.member(ours, theirs, member, record + below)
-                else:
-                    self.compare(ours, theirs, member.type, record + below)
+        leads = Narrower(self.pairer, keys_below).leads(a, b, pairs, type_)
+        last, record = -1, path
+        for number, ours, theirs, member, below in leads:
+            if number != last:
+                last, j = number, pairs[number][1]
+                self.owner, record = steps.ids[j] if tracked else self.owner, (*path, steps[j])
+            if member.refilled:
+                self.member(ours, theirs, member, record + below)
+            else:
+                self.compare(ours, theirs, member.type, record + below)

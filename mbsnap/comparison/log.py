@@ -100,12 +100,16 @@ class DifferenceLog:
         bits = self._shown_bits(a, b, type_, path) if self.settings.bits and not tolerable else None
         if bits == 0 or (self.settings.ignore and self._ignores(path)):
             return
-        rule, details = "changed", self.values(a, b, type_)
-        if ulps is not None and type(details["client"]) is type(details["server"]) is float:
-            details["delta"], details["ulps"] = delta, ulps
+        if (
+            ulps is not None
+            and type(a) is type(b) is Scalar
+            and type(a.value) is type(b.value) is float
+        ):
+            floats = {"client": a.value, "server": b.value, "delta": delta, "ulps": ulps}
             word = self._float_wordings[a.codec.form == "float32"][b.codec.form == "float32"]
-            self.findings.append(worded_later(rule, self.file, path, word, details))
+            self.findings.append(worded_later("changed", self.file, path, word, floats))
             return
+        rule, details = "changed", self.values(a, b, type_)
         message = self.wording.change.format(brief(a, type_), brief(b, type_))
         if bits:
             message += f" (in the bits {bits:#x})"

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress, repeat
 from math import copysign
-from operator import ne, not_
+from operator import itemgetter, ne, not_
 from typing import NamedTuple, TypeVar
 
 from mbsnap.comparison.lists import ListPairer
@@ -16,9 +16,9 @@ from mbsnap.values.batches import MIN_ROWS, Batch, batches_of
 from mbsnap.values.declared import OPEN, Member, ScalarType, Type
 from mbsnap.values.model import Column, List, Pair, Plain, Scalar, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE
-from mbsnap.values.paths import Path
+from mbsnap.values.paths import ANY_ITEM, Path, Step
 from mbsnap.values.spelling import type_as_found
-from mbsnap.values.steps import fragment_steps, item_steps
+from mbsnap.values.steps import Steps, fragment_steps, item_steps
 from mbsnap.values.wire import FIXED_ARRAY, conflict
 
 LEVELS = 12  # that it descends
@@ -26,76 +26,82 @@ _LONGEST = 64  # items in a list that it descends. A longer one gets a pass of i
 _AT_ONCE = 2500  # pairs that are held open
 
 T = TypeVar("T")
-Lead = tuple[Value, Value, Member, Path]  # both values, and the steps from the record to them
-Leads = dict[int, list[Lead]]  # by the number of the pair, each in the comparer's order
+# The number of a pair of records, both values, and the steps from the records to them.
+Lead = tuple[int, Value, Value, Member, Path]
+_Side = tuple[Column | Batch, Sequence[int]]  # values, and which of them
 
 
-class _Rows(NamedTuple):
-    """One side of some pairs."""
+class _Pairs(NamedTuple):
+    """Pairs of values that lie in one batch on each side."""
 
-    batch: Batch
-    rows: Sequence[int]
+    a: Batch
+    b: Batch
+    a_rows: Sequence[int]
+    b_rows: Sequence[int]
+    records: Sequence[int]  # that they are in
 
-    def only(self, numbers: Sequence[int]) -> "_Rows":
-        return _Rows(self.batch, _picked(self.rows, numbers))
+    def only(self, some: Sequence[int]) -> "_Pairs":
+        return _Pairs(self.a, self.b, *(_picked(column, some) for column in self[2:]))
 
 
 class _Level(NamedTuple):
+    leads: list[Lead]  # where it puts them
     member: Member
-    steps: Path | None  # None where it only matters which pairs may differ
+    steps: Path | None  # None where it only matters which records may differ
     depth: int = 0
 
-    def below(self, member: Member, steps: Path | None) -> "_Level":
-        return _Level(member, steps, self.depth + 1)
+    def below(self, member: Member, step: Step) -> "_Level":
+        steps = None if self.steps is None else (*self.steps, step)
+        return _Level(self.leads, member, steps, self.depth + 1)
+
+    def hand_over(self, pairs: _Pairs) -> None:
+        if pairs.records:
+            is_named = self.steps is not None
+            ours = pairs.a.copies(pairs.a_rows) if is_named else repeat(pairs.a.sample)
+            theirs = pairs.b.copies(pairs.b_rows) if is_named else repeat(pairs.b.sample)
+            rest = repeat(self.member), repeat(self.steps or ())
+            self.leads.extend(zip(pairs.records, ours, theirs, rest[0], rest[1], strict=False))
 
 
 class Narrower:
     def __init__(self, pairer: ListPairer, keys_may_apply: bool) -> None:
         self.pairer, self.schema, self.handles = pairer, pairer.schema, pairer.packer.handles
         self.keys_may_apply = keys_may_apply  # the user's, to lists inside the records
-        self._archetypes: dict[tuple[object, ...], Path] = {}
+        self._archetypes: dict[tuple[object, ...], Steps] = {}
 
-    def leads(
-        self, a: Column, b: Column, pairs: Sequence[Pair], type_: Type
-    ) -> Iterator[tuple[int, list[Lead]]]:
-        """In the order of the pairs, each after the server's position."""
+    def leads(self, a: Column, b: Column, pairs: Sequence[Pair], type_: Type) -> Iterator[Lead]:
+        """In the order in which the comparer would come to them."""
         # A column that is already in batches has nothing more to open.
         at_once = len(pairs) if a.batches or b.batches else _AT_ONCE
         for first in range(0, len(pairs), at_once):
             ours, theirs = zip(*pairs[first : first + at_once], strict=True)
-            found = self._sorted((a, ours), (b, theirs), _Level(Member("", type_), ()))
-            yield from ((theirs[number], found[number]) for number in sorted(found))
+            level = _Level([], Member("", type_), ())
+            self._values((a, ours), (b, theirs), range(first, first + len(ours)), level)
+            yield from sorted(level.leads, key=itemgetter(0))
 
-    def _sorted(
-        self,
-        a: tuple[Column | Batch, Sequence[int]],
-        b: tuple[Column | Batch, Sequence[int]],
-        level: _Level,
-    ) -> Leads:
-        (ours, our_rows), (theirs, their_rows) = a, b
-        numbers: Sequence[int] = range(len(our_rows))
-        if level.depth and isinstance(ours, Column) and isinstance(theirs, Column):
-            unproved = self.pairer.differing(ours, theirs, zip(numbers, numbers, strict=True))
-            numbers = our_rows = their_rows = [i for i, _ in unproved]
-        found: Leads = {}
-        for some, x, y in _alike(_batched(ours, our_rows), _batched(theirs, their_rows)):
-            found |= _renumbered(self._batches(x, y, level), _picked(numbers, some))
-        return found
+    def _values(self, a: _Side, b: _Side, records: Sequence[int], level: _Level) -> None:
+        if level.depth and isinstance(a[0], Column) and isinstance(b[0], Column):
+            every = zip(a[1], b[1], strict=True)
+            unproved = [i for i, _ in self.pairer.differing(a[0], b[0], every)]
+            a, b, records = (a[0], unproved), (b[0], unproved), _picked(records, unproved)
+        for pairs in _in_batches(a, b, records):
+            self._batches(pairs, level)
 
-    def _batches(self, a: _Rows, b: _Rows, level: _Level) -> Leads:
-        x, y, declared = a.batch.sample, b.batch.sample, level.member.type
-        hits: Sequence[int] = range(len(a.rows))
-        if len(hits) < MIN_ROWS or level.depth >= LEVELS or conflict(x.codec.type, y.codec.type):
+    def _batches(self, pairs: _Pairs, level: _Level) -> None:
+        x, y, declared = pairs.a.sample, pairs.b.sample, level.member.type
+        is_worth_it = len(pairs.records) >= MIN_ROWS and level.depth < LEVELS
+        if not is_worth_it or conflict(x.codec.type, y.codec.type):
             pass
         elif isinstance(x, Scalar) and isinstance(y, Scalar):
             if self._are_as_they_seem(x, y, declared):
-                hits = self._unequal(*(_picked(one.batch.scalars(), one.rows) for one in (a, b)))
-        elif type_ := self._common_type(a.batch, b.batch, declared):
+                ours = _picked(pairs.a.scalars(), pairs.a_rows)
+                pairs = pairs.only(self._unequal(ours, _picked(pairs.b.scalars(), pairs.b_rows)))
+        elif type_ := self._common_type(pairs.a, pairs.b, declared):
             if isinstance(x, List) and isinstance(y, List):
-                return self._lists(a, b, type_, level)
+                return self._lists(pairs, type_, level)
             if isinstance(x, Struct) and isinstance(y, Struct) and self._are_plain(x, y, type_):
-                return self._structs(a, b, x, y, type_, level)
-        return _whole(a, b, hits, level)
+                return self._structs(pairs, x, y, type_, level)
+        return level.hand_over(pairs)
 
     def _common_type(self, a: Batch, b: Batch, declared: Type) -> Type | None:
         """None where the comparer would first respell either side."""
@@ -128,131 +134,98 @@ class Narrower:
             or (self.handles and (self.handles.may_be_one(a) or self.handles.may_be_one(b)))
         )
 
-    def _structs(
-        self, a: _Rows, b: _Rows, x: Struct, y: Struct, type_: Type, level: _Level
-    ) -> Leads:
-        (pairs, _), (_, declared) = pair_members(x.names, y.names, type_)
-        ours, theirs = a.batch.by_position(a.rows), b.batch.by_position(b.rows)
-        found: Leads = {}
-        for i, j in pairs:
+    def _structs(self, pairs: _Pairs, x: Struct, y: Struct, type_: Type, level: _Level) -> None:
+        (members, _), (_, declared) = pair_members(x.names, y.names, type_)
+        ours, theirs = pairs.a.by_position(pairs.a_rows), pairs.b.by_position(pairs.b_rows)
+        for i, j in members:
             if j != y.shape.type_at or not name_one_type(x.values[i], y.values[j]):
-                member, step = declared[j]
-                steps = None if level.steps is None else (*level.steps, step)
-                _extend(found, self._sorted(ours[i], theirs[j], level.below(member, steps)).items())
-        return found
+                self._values(ours[i], theirs[j], pairs.records, level.below(*declared[j]))
 
-    def _lists(self, a: _Rows, b: _Rows, type_: Type, level: _Level) -> Leads:
-        by_lengths: dict[tuple[int, ...], list[int]] = defaultdict(list)
-        lengths = (_picked(one.batch.lengths(), one.rows) for one in (a, b))
-        for number, both in enumerate(zip(*lengths, strict=True)):
-            by_lengths[both].append(number)
-        found: Leads = {}
-        for (ours, theirs), numbers in by_lengths.items():
-            if ours == theirs <= _LONGEST and len(numbers) >= MIN_ROWS:
-                below = self._items(a.only(numbers), b.only(numbers), type_, level)
-                found |= _renumbered(below, numbers)
+    def _lists(self, pairs: _Pairs, type_: Type, level: _Level) -> None:
+        ours = _picked(pairs.a.lengths(), pairs.a_rows)
+        lengths = zip(ours, _picked(pairs.b.lengths(), pairs.b_rows), strict=True)
+        for (length, other), some in _grouped(pairs, lengths):
+            if length == other <= _LONGEST and len(some.records) >= MIN_ROWS:
+                self._lists_of_one_length(some, length, type_, level)
             else:
-                found |= _whole(a, b, numbers, level)
-        return found
+                level.hand_over(some)
 
-    def _items(self, a: _Rows, b: _Rows, type_: Type, level: _Level) -> Leads:
-        """Of lists of one length. Where they differ, only fragments surely pair by position."""
-        x, y = a.batch[a.rows[0]], b.batch[b.rows[0]]
-        is_ordinary = "set" not in (x.codec.form, y.codec.form) and not (
-            {"TSet", FIXED_ARRAY} & {type_.name, x.codec.type.name, y.codec.type.name}
-        )
+    def _lists_of_one_length(self, pairs: _Pairs, length: int, type_: Type, level: _Level) -> None:
+        """Lists whose items are equal in step are equal. Of others, only fragments pair in step."""
+        x, y = pairs.a[pairs.a_rows[0]], pairs.b[pairs.b_rows[0]]
+        if x.codec.signature is not y.codec.signature or pairs.b.is_uniform:  # no bytes have told
+            trial = level._replace(leads=[], steps=None)
+            self._items(pairs, type_, (ANY_ITEM,) * length, trial)
+            hit = set(map(itemgetter(0), trial.leads))
+            pairs = pairs.only([at for at, record in enumerate(pairs.records) if record in hit])
         first = next(iter(y.columns[0]), None)
-        are_fragments = isinstance(first, Struct) and first.struct_type and is_ordinary
-        keeps_leads = are_fragments and level.steps is not None and not self.keys_may_apply
-        if x.codec.signature is y.codec.signature and not (keeps_leads or b.batch.is_uniform):
-            return _whole(a, b, range(len(a.rows)), level)  # their bytes are known to differ
-        item = level.below(Member("", type_.item_type), () if keeps_leads else None)
-        sides = zip(a.batch.by_position(a.rows), b.batch.by_position(b.rows), strict=True)
-        by_position = [self._sorted(ours, theirs, item) for ours, theirs in sides]
-        hits = sorted(set().union(*by_position))
-        if level.steps is None or not keeps_leads:
-            return _whole(a, b, hits, level)
-        found: Leads = {}
-        differing = [(at, leads) for at, leads in enumerate(by_position) if leads]
-        for number in hits:
-            x, y = a.batch[a.rows[number]], b.batch[b.rows[number]]
-            if fragments := self._fragments(x.columns[0], y.columns[0], type_.item_type):
-                found[number] = [
-                    (left, right, member, (*level.steps, fragments[at], *steps))
-                    for at, leads in differing
-                    if number in leads
-                    for left, right, member, steps in leads[number]
-                ]
+        if (
+            level.steps is None
+            or self.keys_may_apply
+            or not (isinstance(first, Struct) and first.struct_type)
+            or "set" in (x.codec.form, y.codec.form)
+            or {"TSet", FIXED_ARRAY} & {type_.name, x.codec.type.name, y.codec.type.name}
+        ):
+            level.hand_over(pairs)
+            return
+        lists = zip(pairs.a.copies(pairs.a_rows), pairs.b.copies(pairs.b_rows), strict=True)
+        steps = (self._fragments(a.columns[0], b.columns[0], type_.item_type) for a, b in lists)
+        for fragments, some in _grouped(pairs, steps):
+            if fragments and len(some.records) >= MIN_ROWS:
+                self._items(some, type_, tuple(map(fragments.__getitem__, range(length))), level)
             else:
-                found[number] = [(x, y, level.member, level.steps)]
-        return found
+                level.hand_over(some)
 
-    def _fragments(self, a: Column, b: Column, type_: Type) -> Path:
-        """A step for each item, if both lists hold the same fragments in the same order."""
-        archetypes = type_, *a.codecs, *b.codecs
-        if known := self._archetypes.get(archetypes):
+    def _items(self, pairs: _Pairs, type_: Type, steps: Path, level: _Level) -> None:
+        ours, theirs = pairs.a.by_position(pairs.a_rows), pairs.b.by_position(pairs.b_rows)
+        for step, a, b in zip(steps, ours, theirs, strict=True):
+            self._values(a, b, pairs.records, level.below(Member("", type_.item_type), step))
+
+    def _fragments(self, a: Column, b: Column, type_: Type) -> Steps | None:
+        """If both lists hold the same fragments in the same order. An archetype shares these."""
+        if known := self._archetypes.get(archetypes := (type_, *a.codecs, *b.codecs)):
             return known
         ours, theirs = item_steps([a, b], type_, self.schema)
         if theirs.name != STRUCT_TYPE or ours.keys != theirs.keys:
-            return ()
+            return None
         self.pairer.met_fragments = True
-        steps = tuple(map(theirs.__getitem__, range(len(b))))
         if fragment_steps(a) and fragment_steps(b):  # the codecs alone have settled it
-            self._archetypes[archetypes] = steps
-        return steps
+            self._archetypes[archetypes] = theirs
+        return theirs
 
 
-def _whole(a: _Rows, b: _Rows, numbers: Sequence[int], level: _Level) -> Leads:
-    """These pairs as leads themselves."""
-    if level.steps is None:
-        return {number: [] for number in numbers}
-    values = (
-        (one.batch.copies(_picked(one.rows, numbers)) for one in (a, b)) if numbers else ((), ())
-    )
-    leads = zip(*values, repeat(level.member), repeat(level.steps))
-    return {number: [lead] for number, lead in zip(numbers, leads, strict=True)}
-
-
-def _batched(values: Column | Batch, rows: Sequence[int]) -> list[tuple[Sequence[int], _Rows]]:
-    """Some of the values in batches, each after the numbers of its rows among `rows`."""
-    if isinstance(values, Column):
-        if len(values.batches or ()) != 1:
-            batches = batches_of(values if rows == range(len(values)) else values.take(rows))
-            return [(numbers, _Rows(batch, range(len(batch)))) for numbers, batch in batches]
-        values = batches_of(values)[0][1]
-    return [(range(len(rows)), _Rows(values, rows))] if rows else []
-
-
-def _alike(
-    *sides: list[tuple[Sequence[int], _Rows]],
-) -> Iterator[tuple[Sequence[int], _Rows, _Rows]]:
-    """The pairs whose values lie in one batch on each side."""
-    ours, theirs = sides
+def _in_batches(a: _Side, b: _Side, records: Sequence[int]) -> Iterator[_Pairs]:
+    ours, theirs = _batched(*a), _batched(*b)
     if len(ours) == len(theirs) == 1:
-        yield ours[0][0], ours[0][1], theirs[0][1]
+        yield _Pairs(ours[0][1], theirs[0][1], ours[0][2], theirs[0][2], records)
         return
     homes = {
-        number: (home, at)
-        for home, (numbers, _) in enumerate(theirs)
-        for at, number in enumerate(numbers)
+        at: (batch, row) for ats, batch, rows in theirs for at, row in zip(ats, rows, strict=True)
     }
-    for numbers, a in ours:
-        by_home: dict[int, list[int]] = defaultdict(list)
-        for at, number in enumerate(numbers):
-            by_home[homes[number][0]].append(at)
-        for home, ats in by_home.items():
-            some = _picked(numbers, ats)
-            yield some, a.only(ats), theirs[home][1].only([homes[number][1] for number in some])
+    for ats, batch, rows in ours:
+        partners, their_rows = zip(*map(homes.__getitem__, ats), strict=True)
+        mixed = _Pairs(batch, batch, rows, their_rows, _picked(records, ats))
+        yield from (some._replace(b=partner) for partner, some in _grouped(mixed, partners))
+
+
+def _batched(
+    values: Column | Batch, rows: Sequence[int]
+) -> list[tuple[Sequence[int], Batch, Sequence[int]]]:
+    """For each batch: which of `rows` lie in it, and where."""
+    if isinstance(values, Column):
+        if len(values.batches or ()) != 1:
+            batches = batches_of(values.take(rows))
+            return [(ats, batch, range(len(batch))) for ats, batch in batches]
+        values = batches_of(values)[0][1]
+    return [(range(len(rows)), values, rows)] if rows else []
+
+
+def _grouped(pairs: _Pairs, keys: Iterable[T]) -> Iterator[tuple[T, _Pairs]]:
+    groups: dict[T, list[int]] = defaultdict(list)
+    for at, key in enumerate(keys):
+        groups[key].append(at)
+    return ((key, pairs.only(some)) for key, some in groups.items())
 
 
 def _picked(values: Sequence[T], rows: Sequence[int]) -> Sequence[T]:
     return values if rows == range(len(values)) else [values[row] for row in rows]
-
-
-def _renumbered(leads: Leads, numbers: Sequence[int]) -> Leads:
-    return leads if isinstance(numbers, range) else {numbers[at]: one for at, one in leads.items()}
-
-
-def _extend(found: Leads, more: Iterable[tuple[int, list[Lead]]]) -> None:
-    for number, leads in more:
-        found[number] = found[number] + leads if number in found else leads
