@@ -111,18 +111,21 @@ def samples(items: Column, word: str) -> Iterator[Value]:
         return iter(())
     stride = len(items) // _SAMPLES + 1
     spread = (at for first in range(stride) for at in range(first, len(items), stride))
-    likely = (
-        at
-        for at in spread
-        if range_may_hold_word(items.codecs[at], items.starts[at], items.ends[at], [word])
-    )
+    likely = (at for at in spread if _may_hold(items, at, word))
     return map(items.__getitem__, islice(likely, _SAMPLES))
 
 
+def _may_hold(items: Column, at: int, word: str) -> bool:
+    return range_may_hold_word(items.codecs[at], items.starts[at], items.ends[at], [word])
+
+
 def routes_in(
-    items: Iterable[Value], type_: Type, schema: Definitions, wanted: Wanted
+    items: Iterable[Value], type_: Type, schema: Definitions, wanted: Wanted, word: str = ""
 ) -> list[Route]:
-    """Through members and fragments, but through no other list. The shortest come first."""
+    """Through members and fragments, but through no other list. The shortest come first.
+
+    `word` is in every wanted name, in lower case, so a fragment without it need not be read.
+    """
 
     def search(value: Value, type_: Type, route: Route) -> Iterator[Route]:
         value, type_ = resolve(value, type_, schema)
@@ -132,8 +135,11 @@ def routes_in(
                 below = (*route, paths.member_step(name).text)
                 yield from [below] if wanted(key, held) else search(held, held_type, below)
         elif isinstance(value, List) and route:
-            for item in value.items:
-                if not (path := type_path(item, schema)):
+            for at, codec in enumerate(value.items.codecs):
+                may_skip = word and codec.struct_type and shortcuts.enabled
+                if may_skip and not _may_hold(value.items, at, word):
+                    continue
+                if not (path := type_path(item := value.items[at], schema)):
                     return
                 yield from search(item, type_.item_type, (*route, fragment_step(path)))
 

@@ -99,8 +99,9 @@ def id_routes(
     lists: Sequence[Column], type_: Type, schema: Definitions, name: str = ENTITY_ID
 ) -> list[Route]:
     """Where the items have a member of this name. Their own comes first, and hides the others."""
-    items = (item for items in reversed(lists) for item in samples(items, fold(name)))
-    routes = routes_in(items, type_, schema, lambda key, _: fold(key) == fold(name))
+    word = fold(name)
+    items = (item for items in reversed(lists) for item in samples(items, word))
+    routes = routes_in(items, type_, schema, lambda key, _: fold(key) == word, word)
     return routes[:1] if routes and len(routes[0]) == 1 else routes
 
 
