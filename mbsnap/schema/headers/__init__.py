@@ -57,7 +57,7 @@ def generate(
     except RecursionError:
         raise MbsnapError("a type or an initialiser is nested too deeply", place) from None
     notes = list(definitions.notes.values())
-    for source, at in index.strays:
+    for source, at in index.unowned_properties:
         line = source.line(at)
         message = f"line {line}: this UPROPERTY is in no USTRUCT or UCLASS, so it is not reflected"
         notes.append(finding("undefined-type", source.file, "", message, line=line))

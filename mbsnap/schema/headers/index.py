@@ -10,7 +10,7 @@ from mbsnap.schema import first_version
 from mbsnap.schema.headers import engine, macros, stock
 from mbsnap.schema.headers.files import find_files
 from mbsnap.schema.headers.functions import Function, Functions, qualified_names
-from mbsnap.schema.headers.members import Property, read_properties, stray_properties
+from mbsnap.schema.headers.members import Property, read_properties, unowned_properties
 from mbsnap.schema.headers.scan import Declaration, scan
 from mbsnap.schema.headers.source import Source
 from mbsnap.schema.source_text import read_text
@@ -49,7 +49,7 @@ class Index:
         self._qualified_names = cache(qualified_names)
         self._finite: set[Declaration] = set()
         self.delegates: set[str] = set()
-        self.strays: list[tuple[Source, int]] = []
+        self.unowned_properties: list[tuple[Source, int]] = []
         self._defining: dict[str, list[str]] = defaultdict(list)
         self._declared: dict[str, list[Declaration]] = defaultdict(list)
         for file, text in self._texts.items():
@@ -57,7 +57,7 @@ class Index:
             self.delegates.update(_DELEGATE.findall(text))
             if _REFLECTED.search(text) and not file.lower().endswith(".cpp"):
                 declarations = list(scan(self.source(file)))
-                self.strays += stray_properties(self.source(file), declarations)
+                self.unowned_properties += unowned_properties(self.source(file), declarations)
                 for declaration in declarations:
                     self._declared[declaration.name].append(declaration)
         # Engine types to treat as unknown. What the sources define is never hidden.

@@ -66,7 +66,7 @@ def read_properties(owner: Declaration, as_first_version: bool) -> list[Property
     return list(found.values())
 
 
-def stray_properties(source: Source, declarations: list[Declaration]) -> list[tuple[Source, int]]:
+def unowned_properties(source: Source, declarations: list[Declaration]) -> list[tuple[Source, int]]:
     """Each UPROPERTY that Unreal does not reflect: in a macro, or outside any reflected type."""
     outside = blank(source.mask, [declaration.body for declaration in declarations])
     defines = (item for variants in source.defines.values() for item in variants)
