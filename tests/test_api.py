@@ -40,16 +40,18 @@ CALLS = {
 }
 
 
-@pytest.mark.parametrize("format", ["text", "json", "junit", "github", "markdown", "html"])
 @pytest.mark.parametrize("command", CALLS)
-def test_a_report_renders_as_the_command_prints(command, format, tmp_path):
+def test_a_report_renders_as_the_command_prints(command, tmp_path):
     arguments, options, words = CALLS[command]
     config = write(tmp_path / "peers.toml", (tmp_path / "peers.toml").read_text() + CHECK)
     report = getattr(mbsnap, command)(*arguments, config=config, **options)
-    printed = run(command, *words, "--config", config, "--format", format)
-    assert report.render(format) == printed.out and not report.ok and printed.code == 1
-    if format == "json":
-        assert report.summary == printed.summary
+    formats = "text", "junit", "github", "markdown", "html"
+    files = (f"--report={one}=report.{one}" for one in formats)
+    printed = run(command, *words, "--config", config, "--format", "json", *files)
+    assert report.render("json") == printed.out and report.summary == printed.summary
+    assert not report.ok and printed.code == 1
+    for one in formats:
+        assert report.render(one) == (tmp_path / f"report.{one}").read_text(encoding="utf-8")
 
 
 def test_only_the_config_that_is_named_is_read():

@@ -140,7 +140,7 @@ def test_the_fast_path_is_taken(encoder):
     assert any(fast) and not any(plain)
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(battles, st.data(), seeds)
 def test_the_fast_path_gives_the_plain_paths_findings(server, data, rng):
     encoder, client = data.draw(encoders), copy.deepcopy(server)

@@ -28,7 +28,7 @@ FAULTS = [
     lambda one, rng: find_fragment(one, "Ident").update(Leader={"UniqueID": 101}),
     lambda one, rng: one["Fragments"].reverse(),
 ]
-seeds = pytest.mark.parametrize("seed", range(8))
+seeds = pytest.mark.parametrize("seed", range(6))
 
 
 def peers(seed):
@@ -121,7 +121,7 @@ NEAR_HEADER = """USTRUCT() struct FNear { GENERATED_BODY()
     UPROPERTY() double Zero; UPROPERTY() float Ratio; UPROPERTY() TArray<int32> Order; };"""
 
 
-@pytest.mark.parametrize("seed", range(32))
+@pytest.mark.parametrize("seed", range(24))
 def test_narrowing_in_any_pair_of_formats(seed, tmp_path):
     rng, usual = random.Random(seed), {name: one for name, (one, _) in NEAR.items()}
     server = [

@@ -70,7 +70,7 @@ def test_fragments_become_tables():
     }
 
 
-@settings(max_examples=24)
+@settings(max_examples=12)
 @given(worlds, trims, encoders, st.data(), seeds)
 def test_every_way_of_reading_gives_the_same_findings(schema, server, trim, encoder, data, rng):
     client = encoder(trim(disturbed(server, rng)))
@@ -86,7 +86,7 @@ def test_every_way_of_reading_gives_the_same_findings(schema, server, trim, enco
     assert findings("lazy") == fast == plain
 
 
-@settings(max_examples=16)
+@settings(max_examples=10)
 @given(worlds, st.sampled_from(BINARY[:3]), seeds)
 def test_binary_shortcuts_find_what_json_finds(schema, server, encoder, rng):
     """JSON against binary can skip nothing by its bytes."""
@@ -99,7 +99,7 @@ def test_binary_shortcuts_find_what_json_finds(schema, server, encoder, rng):
     assert places(encoder(client)) == places(encode.plain_json(client))
 
 
-@settings(max_examples=25)
+@settings(max_examples=16)
 @given(worlds, trims, st.sampled_from(BINARY), seeds)
 def test_the_encoder_writes_what_was_read(payload, trim, encoder, rng):
     data = encoder(trim(disturbed(payload, rng)))

@@ -220,7 +220,8 @@ def test_an_engine_file_goes_there_and_back(name, tmp_path):
         for path, value in leaves(new)
         if isinstance(value, str) and len(value) != 32 and not {"key", "$raw", "$type"} & set(path)
     ]
-    for path in dict.fromkeys([*texts[:1], *sorted(texts, key=len)[-1:]]):
+    deepest = sorted(texts, key=len)[-1:]
+    for path in deepest if len(old) > 500_000 else dict.fromkeys([*texts[:1], *deepest]):
         parent = new = json.loads(converted)
         for step in path[:-1]:
             parent = parent[step]

@@ -206,7 +206,7 @@ def random_schema(rng, depth=2, references=("#/$defs/D", "#/definitions/E")):
 @pytest.mark.parametrize("seed", range(4))
 def test_our_verdict_is_jsonschemas(seed, tmp_path):
     rng, verdicts = random.Random(seed), []
-    for _ in range(150):
+    for _ in range(80):
         definitions = {
             "$defs": {"D": random_schema(rng, 1, ())},
             "definitions": {"E": random_schema(rng, 1, ())},

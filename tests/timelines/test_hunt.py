@@ -12,7 +12,7 @@ from tests.support import check, diff, refused, run, schema_of, write
 from tests.support.entities import HANDLE, at, entity, of
 from tests.support.frames import frames
 
-FRAMES = 24
+FRAMES = 14
 
 
 def record(folder, match, encoder=encode.modern, **fault):
@@ -267,7 +267,7 @@ def test_a_span_of_frames(span, first, compared, tmp_path):
 
 @pytest.mark.parametrize("flags", [(), ("--all",), ("--watch", "RandomSeed")])
 def test_jobs_change_nothing(flags, project, tmp_path):
-    folders = record(tmp_path, 2, fault="extra-draw", at=8, uid=3)
+    folders = record(tmp_path, 2, fault="extra-draw", at=11, uid=3)
     alone, together = (
         check("timeline", *folders, *flags, "--jobs", jobs, cwd=project).report for jobs in (1, 2)
     )

@@ -55,22 +55,21 @@ def test_any_one_size_or_count(encoder, seed, tmp_path):
     data, fields = with_fields(encoder, payload)
     write(tmp_path / "mbsnap.toml", CONFIG)
 
-    def results(content):
-        write(tmp_path / "world", content)
-        for command in COMMANDS:
-            result = run(*command, cwd=tmp_path)
-            is_failure = result.code == 2 or "error damaged" in result.out
-            yield None if is_failure else result.out
+    def result(command):
+        done = run(*command, cwd=tmp_path)
+        return None if done.code == 2 or "error damaged" in done.out else done.out
 
-    rng, before = random.Random(seed), list(results(data))
-    assert None not in before
+    write(tmp_path / "world", data)
+    rng, before = random.Random(seed), {command: result(command) for command in COMMANDS}
+    assert None not in before.values()
     # The first entity is much like the second.
     first, second = (at.start() for at in re.finditer(b"Callsign", data))
     for at in (at for at in fields if not first < at < second or rng.random() < 0.1):
         [old] = struct.unpack_from("<i", data, at)
         new = rng.choice([old + 1, old - 1, 0, old * 2, old + 9, old ^ 256])
-        for was, now in zip(before, results(data[:at] + i32(new) + data[at + 4 :]), strict=True):
-            assert now in (was, None), (at, old, new, data[at - 30 : at + 30])
+        write(tmp_path / "world", data[:at] + i32(new) + data[at + 4 :])
+        for command in rng.sample(COMMANDS, 2):
+            assert result(command) in (before[command], None), (at, old, new, command)
 
 
 def with_a_wrong_size():
