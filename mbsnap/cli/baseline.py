@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
@@ -15,6 +16,7 @@ from mbsnap.reports.json import as_object
 from mbsnap.values.canonical import strict
 
 _VALUES = ("client", "server", "found", "old", "new", "frame", "evidence")
+_POSITION = re.compile(r"\[\d+]")
 
 
 @lru_cache(maxsize=1024)
@@ -37,13 +39,22 @@ def _identities(one: Finding) -> Iterator[tuple[Any, ...]]:
             yield _identity({"rule": one.rule, "file": one.file, "path": path})
 
 
+def _itemized_lists(findings: list[dict[str, Any]]) -> frozenset[str]:
+    """Up to the second release, a list in another order gave findings at its items."""
+    paths = [one["path"].lower() for one in findings]
+    lists = {path[: step.start()] for path in paths for step in _POSITION.finditer(path)}
+    permuted = (one for one in findings if "displaced" in (one.get("evidence") or ()))
+    return frozenset(lists - {one["path"].lower() for one in permuted})
+
+
 class Baseline:
     def __init__(self, file: str) -> None:
         self._known: Counter[tuple[Any, ...]] = Counter()
         self._places: dict[tuple[Any, ...], set[str]] = defaultdict(set)  # where all are named
         data = read_file(file)
         try:
-            for one in json.loads(decode(data)[0])["findings"]:
+            self.itemized = _itemized_lists(findings := json.loads(decode(data)[0])["findings"])
+            for one in findings:
                 self._known[_identity(one)] += one.get("count", 1)
                 if len(one.get("places", ())) == one.get("count"):
                     self._places[_identity(one)].update(map(str.lower, one["places"]))

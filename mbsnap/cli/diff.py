@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, BadParameter
 
 from mbsnap.cli.options import Comparing, Exclude, Jobs, Output, Reading, with_option_groups
-from mbsnap.cli.output import deliver, progress
+from mbsnap.cli.output import deliver, progress, sifter
 from mbsnap.files import real_path
 from mbsnap.results import Result
 
@@ -39,7 +39,8 @@ def diff(
     folders = sum(map(os.path.isdir, paths))
     if not clients or paths.count("-") > 1 or (folders and (folders, len(paths)) != (2, 2)):
         raise BadParameter("give one or more clients' files and then the server's, or two folders")
-    settings = reading.settings(comparing, exclude)
+    sift = sifter(output, reading.settings(comparing, exclude))
+    settings = sift.settings
     if not folders and any(is_batch([client]) for client in clients):
         found = [one.file for one in expand(clients, settings.exclude)]
         clients = [one for one in found if real_path(one) != real_path(server)]
@@ -55,4 +56,4 @@ def diff(
             return attempt("diff", diff_files, clients[0], server, settings)
         return attempt("diff", lambda file: diff_peers(clients, file, settings), server)
 
-    deliver(work, output, settings)
+    deliver(work, output, settings, sift)

@@ -25,11 +25,14 @@ _FAILING = {"error": {"error"}, "warning": {"error", "warning"}, "never": set()}
 
 
 def sifter(output: Output, settings: Settings, kept: Collection[str] = ()) -> Sifter:
+    """Its settings are the ones to compare with, since a baseline has a say in them."""
     if not output.baseline:
         return Sifter(settings, None, kept)
     from mbsnap.cli.baseline import Baseline
 
-    return Sifter(settings, Baseline(output.baseline).new, kept)
+    baseline = Baseline(output.baseline)
+    comparison = replace(settings.comparison, itemized=baseline.itemized)
+    return Sifter(replace(settings, comparison=comparison), baseline.new, kept)
 
 
 def settings_files(settings: Settings, baseline: str | None = None) -> list[str]:

@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from mbsnap.cli.options import Comparing, Output, Reading, with_option_groups
-from mbsnap.cli.output import deliver
+from mbsnap.cli.output import deliver, sifter
 from mbsnap.commands.inputs import only_match
 from mbsnap.results import Result
 
@@ -32,10 +32,11 @@ def reconnect(
     from mbsnap.reconnects import report as rules
 
     before, after = only_match(before), only_match(after)
-    settings = reading.settings(comparing)
+    sift = sifter(output, reading.settings(comparing))
+    settings = sift.settings
 
     def work(file: str) -> Result:
         old, new = open_snapshot(before, settings), open_snapshot(file, settings)
         return rules.reconnect(old, new, settings.comparison, players)
 
-    deliver(lambda: attempt("reconnect", work, after), output, settings)
+    deliver(lambda: attempt("reconnect", work, after), output, settings, sift)

@@ -58,8 +58,8 @@ def timeline(
     clients = [one for one in clients if one in folders or real_path(one) != real_path(server)]
     if not clients:
         raise BadParameter("give one or more clients' folders and then the server's")
-    settings = reading.settings(comparing, exclude)
-    sift = sifter(output, settings)
+    sift = sifter(output, reading.settings(comparing, exclude))
+    settings = sift.settings
     span = _span(frames)
     makes_page = "html" in (output.format, *(name for name, _ in output.files))
 

@@ -276,7 +276,7 @@ class Comparer:
         if may_be_reordered:
             self.log.order(pairing.pairs, path)
         elif is_permuted:
-            self.log.permuted(a, b, type_, sum(i != j for i, j in pairing.pairs), path)
+            self.log.permuted(a, b, type_, [j for i, j in pairing.pairs if i != j], path)
         owner = self.owner
         tracked = type_ if isinstance(type_, StructType) and name == type_.identity else None
         self.items(
@@ -311,10 +311,9 @@ class Comparer:
                 self.owner = steps.ids[j] if tracked else self.owner
                 self.compare(a[i], b[j], type_, (*path, steps[j]))
             return
-        keys_below = len(self.settings.keys) > bool(self.settings.key(path))
-        leads = Narrower(self.pairer, keys_below).leads(a, b, pairs, type_)
+        narrower = Narrower(self.pairer, self.settings.may_have_keys_below(path))
         last, record = -1, path
-        for number, ours, theirs, member, below in leads:
+        for number, ours, theirs, member, below in narrower.leads(a, b, pairs, type_):
             if number != last:
                 last, j = number, pairs[number][1]
                 self.owner, record = steps.ids[j] if tracked else self.owner, (*path, steps[j])

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
-from itertools import starmap
+from itertools import compress, count, starmap
 from operator import itemgetter, ne
 from typing import NamedTuple
 
@@ -69,16 +69,18 @@ class ListPairer:
             self._steps[a, b] = steps
         return steps
 
-    def displaced(self, a: Column, b: Column, type_: Type, path: Path) -> int:
-        """How many integers stand elsewhere, if both lists hold just the same ones."""
+    def displaced(self, a: Column, b: Column, type_: Type, path: Path) -> list[int]:
+        """Where the integers differ, if both lists hold just the same ones."""
         if not (len(a) == len(b) and (type_ is OPEN or _holds_integers(type_))):
-            return 0
+            return []
         if not (ours := integers(a)) or sorted(ours) != sorted(theirs := integers(b)):
-            return 0
+            return []
         is_excused = (self.settings.any_order and self.settings.unordered(path)) or (
             self.settings.bits and self.packer.hiding.mask((*path, ANY_ITEM)) is not None
         )
-        return 0 if is_excused else sum(map(ne, ours, theirs))
+        if is_excused or self.settings.is_itemized(path):
+            return []
+        return list(compress(count(), map(ne, ours, theirs)))
 
     def pair(self, a: Column, b: Column, type_: Type, path: Path, is_fixed: bool = False) -> Paired:
         if paired := self._paired.get((a, b)):
@@ -98,7 +100,8 @@ class ListPairer:
             return paired
         if theirs.name:
             return Paired(steps, pair_keys(ours.keys, theirs.keys), ours.keys != theirs.keys)
-        if not is_fixed and (pairs := self._equal_pairs(a, b, type_, path)):
+        is_by_item = is_fixed or self.settings.is_itemized(path)
+        if not is_by_item and (pairs := self._equal_pairs(a, b, type_, path)):
             return Paired(steps, Pairing(pairs, ((), ())), is_permuted=any(starmap(ne, pairs)))
         if is_fixed or (len(a) == len(b) and self.settings.tolerances):
             rests = ([*range(min(len(a), len(b)), len(side))] for side in (a, b))

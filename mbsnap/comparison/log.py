@@ -19,7 +19,16 @@ from mbsnap.values.declared import OPEN, Type
 from mbsnap.values.describe import brief, brief_float
 from mbsnap.values.model import MAX_DEPTH, Column, Scalar, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE
-from mbsnap.values.paths import Path, by_fragment, general, member_step, printed, with_fragments
+from mbsnap.values.paths import (
+    ANY_ITEM,
+    Path,
+    by_fragment,
+    general,
+    member_step,
+    position_step,
+    printed,
+    with_fragments,
+)
 from mbsnap.values.spelling import resolve
 from mbsnap.wording import plural
 
@@ -89,6 +98,12 @@ class DifferenceLog:
             self.used.update(patterns)
             self.hidden += 1
         return bool(patterns)
+
+    def _ignores_items(self, path: Path, positions: list[int]) -> bool:
+        if self._ignores((*path, ANY_ITEM)):
+            return True
+        items = [(*path, position_step(at)) for at in positions]
+        return all(map(self.hiding.ignoring, items)) and all(map(self._ignores, items))
 
     def changed(self, change: Change, type_: Type, path: Path) -> None:
         a, b, tolerable, delta, ulps = change
@@ -191,10 +206,11 @@ class DifferenceLog:
             message = f"the same items in another order; {count:,} are displaced"
             self.report("reordered", path, message, evidence={"displaced": count})
 
-    def permuted(self, a: Column, b: Column, type_: Type, displaced: int, path: Path) -> None:
+    def permuted(self, a: Column, b: Column, type_: Type, positions: list[int], path: Path) -> None:
         """Two lists whose items have no ids, and are the same but for their order."""
-        if self._ignores(path):
+        if self.settings.ignore and self._ignores_items(path, positions):
             return
+        displaced = len(positions)
         ours, theirs = (
             list((type_ is OPEN and integers(items)) or canonical_column(items, type_, self.schema))
             for items in (a, b)

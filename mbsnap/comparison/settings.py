@@ -6,7 +6,7 @@ from math import inf
 from operator import or_
 
 from mbsnap.errors import MbsnapError
-from mbsnap.values.paths import Path, Pattern, position_step, with_fragments
+from mbsnap.values.paths import Path, Pattern, position_step, printed, with_fragments
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Comparison:
     any_order: tuple[Pattern, ...] = ()  # lists whose order each peer may choose
     handles_may_be_absent: bool = False  # a project's config serves files without entities too
     itemizes_swaps: bool = True  # calibrate must know them for a matter of order
+    itemized: frozenset[str] = frozenset()  # lists, in lower case, that a baseline knows by item
 
     @property
     def hides_parts(self) -> bool:
@@ -30,6 +31,12 @@ class Comparison:
     def unordered(self, path: Path) -> list[str]:
         """The patterns that let this list have any order."""
         return [one.text for one in self.any_order if one.names(path)]
+
+    def is_itemized(self, path: Path) -> bool:
+        return bool(self.itemized) and printed(path).lower() in self.itemized
+
+    def may_have_keys_below(self, path: Path) -> bool:
+        return any("**" in one.steps or len(one.steps) > len(path) for one, _ in self.keys)
 
     def key(self, path: Path) -> tuple[Pattern, str] | None:
         return next(

@@ -432,6 +432,24 @@ def test_a_permutation_is_one_difference(encoder, order, tmp_path):
     assert "the same items in another order" in result.findings[0]["message"]
 
 
+@pytest.mark.parametrize("items", [[1, 2, 3], ["a", "b", "c"]])
+@pytest.mark.parametrize(
+    ("patterns", "code"), [(["L"], 0), (["L[*]"], 0), (["L[0]", "L[1]"], 0), (["L[0]", "L[2]"], 1)]
+)
+def test_ignoring_the_displaced_items_hides_a_permutation(items, patterns, code, tmp_path):
+    swapped, flags = [items[1], items[0], items[2]], (f"--ignore={one}" for one in patterns)
+    assert diff(tmp_path, {"L": swapped}, {"L": items}, *flags).code == code
+
+
+def test_a_key_that_applies_at_two_depths(tmp_path):
+    def army(heat):
+        parts = [fragment("Gun", Name="left", Heat=heat), fragment("Shield", Name="right")]
+        return encode.modern({"Units": [{"Name": f"u{at}", "Parts": parts} for at in range(20)]})
+
+    paths = [one["path"] for one in diff(tmp_path, army(1), army(2), "--key", "**=Name").findings]
+    assert paths == [f"Units[Name=u{at}].Parts[Name=left].Heat" for at in range(20)]
+
+
 def test_a_key_for_the_root(tmp_path):
     client, server = [{"Tick": 2, "Crc": 5}], [{"Tick": 1, "Crc": 3}, {"Tick": 2, "Crc": 4}]
     assert diff(tmp_path, client, server, "--key", "$=Tick").places == [

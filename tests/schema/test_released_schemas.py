@@ -1,6 +1,7 @@
 """Version 1 schemas, as the first release wrote them, stay current until their sources change."""
 
 import json
+import shutil
 from functools import reduce
 
 import pytest
@@ -186,3 +187,14 @@ def test_the_second_releases_config_and_baseline_still_hide():
     command += "--ignore", "**[_structType=Visualizing]"
     assert run(*command, cwd=hunt).code == 1
     assert check(*command, "--baseline", SECOND / "diff.baseline.json", cwd=hunt).findings == []
+
+
+def test_the_second_releases_baseline_of_lists_in_another_order(tmp_path):
+    shutil.copytree(SECOND, tmp_path, dirs_exist_ok=True)
+    command = "diff", "order-client.json", "order-server.json", "--baseline"
+    assert check(*command, "order.baseline.json", cwd=tmp_path).findings == []
+    write(tmp_path / "today.json", check(*command[:-1], cwd=tmp_path).data)
+    assert check(*command, "today.json", cwd=tmp_path).summary["baselined"] == 3
+    client = tmp_path / "order-client.json"
+    write(client, client.read_text().replace("3, 1, 2", "2, 3, 1"))
+    assert run(*command, "order.baseline.json", cwd=tmp_path).code == 1
