@@ -141,24 +141,26 @@ def timeline(
     handle: Iterable[str] = (),
     all: bool = False,
     watch: Iterable[str] = (),
-    frames: tuple[int, int] | None = None,
+    frames: tuple[int | None, int | None] = (None, None),
     shift: int = 0,
     frame_pattern: str | None = None,
 ) -> Report:
     """Find the first frame at which a client's folder of dumps differs from the server's."""
     if not (folders := _texts(clients)):
         raise ValueError("give at least one client's folder")
+    if not (isinstance(frames, tuple | list) and len(frames) == 2):
+        raise ValueError("give frames as (first, last); either may be None")
+    span = -inf if frames[0] is None else frames[0], inf if frames[1] is None else frames[1]
     choices = _comparing(config, tolerance, ignore, keys, handle)
     choices.schema = _text(schema)
     sift = Sifter(settings := choices.settings())
-    span = frames or (-inf, inf)
     match = Match.of(folders, os.fspath(server), frame_pattern, settings.exclude, span, shift)
     return Report(scan.timeline(match, settings, all, _texts(watch), 1, quietly, sift, True), sift)
 
 
 def query(
     sql: str,
-    *files: StrPath,
+    *files: Several,
     config: StrPath | None = None,
     schema: StrPath | None = None,
     keys: Mapping[str, str] | None = None,
@@ -169,14 +171,14 @@ def query(
     from mbsnap.commands.querying import queried
     from mbsnap.queries.results import distinct_names
 
-    if not files:
+    if not (names := [name for some in files for name in _texts(some)]):
         raise ValueError("give at least one file")
     choices = _comparing(config, None, (), keys, handle)
     choices.schema = _text(schema)
     settings = choices.settings()
-    inputs = [one.file for one in expand(_texts(files), settings.exclude)]
-    with queried(sql, inputs, settings, frame_pattern, quietly, warnings.warn) as (names, rows):
-        columns = distinct_names(names)
+    inputs = [one.file for one in expand(names, settings.exclude)]
+    with queried(sql, inputs, settings, frame_pattern, quietly, warnings.warn) as (heads, rows):
+        columns = distinct_names(heads)
         return [dict(zip(columns, row, strict=True)) for row in rows]
 
 

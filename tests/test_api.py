@@ -54,6 +54,16 @@ def test_a_report_renders_as_the_command_prints(command, tmp_path):
         assert report.render(one) == (tmp_path / f"report.{one}").read_text(encoding="utf-8")
 
 
+def test_a_span_of_frames():
+    def hunt(frames):
+        return mbsnap.timeline("bad/client", "bad/server", config="peers.toml", frames=frames)
+
+    assert hunt((None, 10)).ok and hunt((12, None)).summary["first_divergent_frame"] == 12
+    for wrong in (range(9, 15), [9, 10, 11], "9:"):
+        with pytest.raises(ValueError, match="first, last"):
+            hunt(wrong)
+
+
 def test_only_the_config_that_is_named_is_read():
     healthy = "good/client/9.bin", "good/server/9.bin"
     assert mbsnap.diff(*healthy, config="peers.toml").findings == []
