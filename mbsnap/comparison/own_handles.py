@@ -16,7 +16,7 @@ from mbsnap.values.names import STRUCT_TYPE, fold
 from mbsnap.values.paths import Path, Pattern, general, printed
 from mbsnap.values.places import Place
 from mbsnap.values.routes import Follower, Route
-from mbsnap.values.selection import select
+from mbsnap.values.selection import select, selects_any
 from mbsnap.values.steps import Repeat, Steps
 
 
@@ -55,6 +55,8 @@ def read_handles(handles: Handles, sides: Sequence[Snapshot], pairer: ListPairer
             if not settings.handles_may_be_absent:
                 advice = "name each entity's own handle, as in Entities[*].Handle"
                 cause = f"{pattern.text} matches nothing; {advice}"
+                if not found and selects_any(sides[-1].root.group, pattern.steps):
+                    cause = f"{pattern.text} has no [*] over a list (a map will not do); {advice}"
                 raise NotFound(cause, sides[-1].file, "--handle")
             idle.append(pattern)
     for a, b, type_, path, owners in to_pair:

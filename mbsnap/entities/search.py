@@ -10,7 +10,7 @@ from mbsnap.entities.positions import Locator
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.declared import OPEN, Definitions, StructType, Type
 from mbsnap.values.model import Column, List, Pair, Scalar, Struct, Value
-from mbsnap.values.names import fold
+from mbsnap.values.names import fold, is_id_key
 from mbsnap.values.paths import ANY_ITEM, Path, general, member_name, printed
 from mbsnap.values.places import Place
 from mbsnap.values.routes import Follower, Route, routes_in, samples, type_path
@@ -22,7 +22,6 @@ _MOST_OPENED = 64  # items of a list or map that is searched for entities furthe
 _MANY_ENTITIES = 8
 _IS_TARGET_NAME = re.compile("target|trace|owner|parent", re.IGNORECASE).search
 _IS_OWN_NAME = re.compile(r"\.(?:own|self|entity|my)*(?:handle)?", re.IGNORECASE).fullmatch
-_ID_KEY = re.compile(r".*\d\)?|\{?[0-9a-f-]{32,36}}?")
 
 
 class Entities(NamedTuple):
@@ -91,7 +90,7 @@ class _Search:
 
     def _by_key(self, place: Place, value: Value, locator: Locator) -> Entities | None:
         items, type_ = value.columns[-1], place.type.item_type
-        is_struct = isinstance(value, Struct) and not all(map(_is_id_key, value.names))
+        is_struct = isinstance(value, Struct) and not all(map(is_id_key, value.names))
         if is_struct and not self._are_entities_by_name(items):
             return None
         if self._are_fragments(some := self._samples(items)):
@@ -126,14 +125,9 @@ class _Search:
         return bool(is_own_handle) or (is_number and fold(name) == ENTITY_ID.lower())
 
 
-def _is_id_key(name: str) -> bool:
-    """Such as 17, Archer_2, a GUID or (Index=1,Serial=2)."""
-    return bool(_ID_KEY.fullmatch(fold(name)))
-
-
 def _own_routes(routes: list[Route]) -> list[Route]:
     """Without those that lead into an inner object of entities, as a level's would."""
-    return [one for one in routes if not any(_is_id_key(member_name(step)) for step in one[:-1])]
+    return [one for one in routes if not any(is_id_key(member_name(step)) for step in one[:-1])]
 
 
 def entity_maps(snapshot: Snapshot) -> Iterator[Path]:

@@ -56,3 +56,8 @@ def first_repeat(names: Sequence[str]) -> tuple[int, str] | None:
             return position, f"duplicate key {quoted(name)}{spelled} in one object; keep one"
         seen[name.lower()] = name
     return None
+
+
+def is_id_key(name: str) -> bool:
+    """Such as 17, Archer_2, a GUID or (Index=1,Serial=2)."""
+    return bool(re.fullmatch(r".*\d\)?|\{?[0-9a-f-]{32,36}}?", fold(name)))

@@ -9,7 +9,7 @@ from mbsnap.errors import NotFound, suggestion
 from mbsnap.values import paths
 from mbsnap.values.batches import FIRST_FEW, Batch, Part
 from mbsnap.values.model import Column, Held, List, Map, Struct, Value
-from mbsnap.values.names import STRUCT_TYPE, shape_of
+from mbsnap.values.names import STRUCT_TYPE, is_id_key, shape_of
 from mbsnap.values.places import Group, Place
 from mbsnap.values.routes import fragment_step
 from mbsnap.values.steps import steps_by_name
@@ -47,8 +47,13 @@ def full_path(root: Group, steps: Sequence[str]) -> str | None:
     for most, rest in product((FIRST_FEW, None), (as_fragment, tail)):
         for start in matching(root, head):
             if found := next(matching(start, ["**", *rest], most), None):
-                below = (step.text for step in found.fragment_pattern[len(head) :])
-                return "".join([*head, *below]).removeprefix(".")
+                steps_below = found.fragment_pattern[len(head) :]
+                between = (
+                    ".*" if step.kind == "member" and is_id_key(step.name) else step.text
+                    for step in steps_below[: -len(rest)]
+                )
+                named = (step.text for step in steps_below[-len(rest) :])
+                return "".join([*head, *between, *named]).removeprefix(".")
     return None
 
 

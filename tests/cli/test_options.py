@@ -5,7 +5,7 @@ import re
 import pytest
 
 from synthetic import encode
-from synthetic.world import find_fragment, world
+from synthetic.world import find_fragment, fragment, world
 from tests.support import check, diff, refused, run, write
 
 HANDLE = "Entities[*].Handle"
@@ -113,3 +113,19 @@ def test_a_short_name_in_watch_gets_its_path(short, path, tmp_path):
     assert check(*command, path, cwd=tmp_path).summary["watch"]
     refused(run("inspect", "server/1.bin", "--path", short, cwd=tmp_path), f"mean {path}?")
     refused(run(*command, "Health.Nope", cwd=tmp_path), "see `mbsnap inspect`")
+
+
+def test_a_short_name_under_an_object_that_is_keyed_by_id(tmp_path):
+    def army(health):
+        units = ({"Fragments": [fragment("Health", Current=one)]} for one in (5, health))
+        return {"Army": dict(enumerate(units))}
+
+    path = "Army.*.Fragments[_structType=Health].Current"
+    note = diff(tmp_path, army(1), army(2), "--ignore", "Health.Current").findings[-1]
+    assert note["message"].endswith(f"did you mean {path}?")
+    assert diff(tmp_path, army(1), army(2), "--ignore", path).code == 0
+
+
+def test_a_handle_under_an_object_that_is_keyed_by_id(tmp_path):
+    file = write(tmp_path / "world", {"Army": {"1": {"Handle": {"Index": 1, "Serial": 1}}}})
+    refused(run("diff", file, file, "--handle", "Army.*.Handle"), "a map will not do")
