@@ -72,6 +72,24 @@ def test_any_one_size_or_count(encoder, seed, tmp_path):
             assert result(command) in (before[command], None), (at, old, new, command)
 
 
+@pytest.mark.parametrize(
+    ("encoder", "before", "old", "new"),
+    [
+        (encode.legacy, rb"Parts\0.*?StructProperty\0.{5}", 2, 4),
+        (encode.legacy, rb"Shield\0.{4}StructProperty\0", 52, 0),
+        (encode.modern, rb"Shield\0.{8}/Script/Demo\0.{4}", 52, 0),
+        (encode.modern, rb"Parts\0.*?Entry\0.{4}", 13, 22),
+    ],
+    ids=["a map's count", "a legacy last struct", "a last struct", "a package's length"],
+)
+def test_damage_that_looks_like_another_layout(encoder, before, old, new, tmp_path):
+    data = encoder({"Entities": [entity(0), entity(1)], "Tick": 1})
+    at = re.search(before, data, re.DOTALL).end()
+    assert data[at : at + 4] == i32(old)
+    result = check("validate", write(tmp_path / "world", data[:at] + i32(new) + data[at + 4 :]))
+    assert result.rules in (["damaged"], ["unreadable"])
+
+
 def with_a_wrong_size():
     data = bytearray(encode.modern({"Tick": 1, "Entities": list(map(entity, range(3)))}))
     data[data.rindex(b"AgentTag\0") + 9] += 1

@@ -4,6 +4,7 @@ import re
 import struct
 from collections.abc import Iterator
 from itertools import count, groupby
+from operator import eq
 
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.tagged.codec import TaggedCodec
@@ -113,8 +114,11 @@ class PropertyList(TaggedCodec):
         if not (first := _LIKE_A_TAG(self.data, start, limit)):
             return False
         try:
-            end = self.skip(start, limit)
+            _, starts, ends, end = self.scan(start, limit)
         except (Misfit, MbsnapError):
+            return True
+        # A last struct whose size became 0 has given the list its members and its end mark.
+        if self.data[end:limit] == END and any(map(eq, starts, ends)):
             return True
         following = _LIKE_A_TAG(self.data, end, limit)
         return end == limit or bool(following and following[1] == first[1])

@@ -15,6 +15,7 @@ from mbsnap.formats.tagged.cursor import (
     pack_string,
     pack_wide,
 )
+from mbsnap.formats.tagged.header import starts_property_list
 from mbsnap.values.model import Plain, Raw, Scalar, Value
 from mbsnap.values.wire import UNRECORDED, Form, WireType
 
@@ -221,6 +222,11 @@ class UnnamedStruct(TaggedCodec):
     def __init__(self, stream: TaggedSource, size: int) -> None:
         super().__init__(source=stream)
         self.size = size
+
+    def skip(self, start: int, limit: int) -> int:
+        if starts_property_list(self.data, start):  # which a wrong count has cut into pieces
+            raise Misfit("not a native struct")
+        return super().skip(start, limit)
 
     def read(self, start: int, limit: int) -> Value:
         end = self.skip(start, limit)

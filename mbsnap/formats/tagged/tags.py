@@ -107,7 +107,7 @@ def _read_new(tag: Tag, cursor: Cursor, start: int, dialect: Dialect) -> None:
     def read_type(depth: int, names_a_type: bool) -> WireType:
         at, name, count = cursor.at - start, cursor.string(), cursor.int32()
         end = cursor.at - 4 - start
-        if not 0 <= count <= 8 or depth > _MAX_TYPE_DEPTH:
+        if not 0 <= count <= 8 or "\0" in name or depth > _MAX_TYPE_DEPTH:
             raise Misfit("this is not a property type")
         children = [read_type(depth + 1, not n and name in _NAMING) for n in range(count)]
         if names_a_type:
