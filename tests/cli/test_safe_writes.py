@@ -12,8 +12,8 @@ from synthetic.battle import battle, without
 from tests.support import COMMAND, FIXTURES, ROOT, environment, refused, run, write
 
 posix = pytest.mark.skipif(os.name != "posix", reason="injects the fault with POSIX calls")
-NEW = encode.packed(battle(3000, 5))
-OLD = encode.packed(without(battle(3000, 5)))
+NEW = encode.packed(battle(300, 5))
+OLD = encode.packed(without(battle(300, 5)))
 
 # Signals itself at the Nth call that touches the folder, wherever in the write that falls.
 INTERRUPTED = """

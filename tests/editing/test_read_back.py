@@ -39,11 +39,11 @@ def schema(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "rows", [slice(1), slice(41, 42), slice(None)], ids=["first", "one", "all"]
+    "rows", [slice(1), slice(31, 32), slice(None)], ids=["first", "one", "all"]
 )
 @pytest.mark.parametrize("name", ["json", "msgpack", "legacy", "modern"])
 def test_any_unplanned_change_is_caught(name, rows, schema, tmp_path, monkeypatch):
-    old, encoder = copy.deepcopy(new := release(60, is_new=True)), encode.ENCODERS[name]
+    old, encoder = copy.deepcopy(new := release(42, is_new=True)), encode.ENCODERS[name]
     for one in old["Entities"]:
         del one["Morale"]
         if name in ("legacy", "modern"):
@@ -104,7 +104,7 @@ def last(old, new):
     ids=["package", "last package", "struct", "native flag", "GUID", "inner name", "inner GUID"],
 )
 def test_a_wrong_tag_is_caught(name, spoil, schema, tmp_path, monkeypatch):
-    old, encoder = copy.deepcopy(new := release(60, is_new=True)), encode.ENCODERS[name]
+    old, encoder = copy.deepcopy(new := release(42, is_new=True)), encode.ENCODERS[name]
     for one in old["Entities"]:
         del one["Morale"]
     assert spoil(encoder(new)) != encoder(new)

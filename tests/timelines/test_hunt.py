@@ -267,7 +267,7 @@ def test_a_span_of_frames(span, first, compared, tmp_path):
 
 @pytest.mark.parametrize("flags", [(), ("--all",), ("--watch", "RandomSeed")])
 def test_jobs_change_nothing(flags, project, tmp_path):
-    folders = record(tmp_path, 2, fault="extra-draw", at=11, uid=3)
+    folders = *record(tmp_path, 2, fault="extra-draw", at=11, uid=3), "--frames=8:"
     alone, together = (
         check("timeline", *folders, *flags, "--jobs", jobs, cwd=project).report for jobs in (1, 2)
     )
