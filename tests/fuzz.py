@@ -22,6 +22,9 @@ def snapshots(data):
             "input", Settings(reading=ReadOptions(max_size=1 << 20, **options)), content
         )
 
+    def show(snapshot):
+        text.render(inspect(snapshot, None, None, [], False, Settings().comparison))
+
     def findings(*sides):
         return repr(mbsnap.diff(*sides).findings)
 
@@ -30,7 +33,7 @@ def snapshots(data):
     except mbsnap.MbsnapError:
         with suppress(mbsnap.MbsnapError):  # damage that shows late must still be a clean error
             mbsnap.diff(read(data, lazy_from=0), read(b"[]"))
-            text.render(inspect(read(data, lazy_from=0), None, None, [], False), ())
+            show(read(data, lazy_from=0))
         return
     converted = json_writer.dumps(snapshot.to_python())
     assert (converted,) * 2 == both_ways(lambda: json_writer.dumps(read(data).to_python()))
@@ -43,10 +46,10 @@ def snapshots(data):
         fast, plain = both_ways(lambda: findings(read(changed), read(data)))
         assert fast == plain
         assert (plain == "[]") <= (findings(snapshot, twin) == "[]")
-    text.render(inspect(snapshot, None, None, [], False), ())
+    show(snapshot)
     with suppress(mbsnap.MbsnapError):
-        text.render(mbsnap.diff(read(converted), snapshot), ())
-    text.render(mbsnap.diff(snapshot, read(b'{"TaskRecords": [{"MyTaskID": 1}], "A": [1]}')), ())
+        mbsnap.diff(read(converted), snapshot).render()
+    mbsnap.diff(snapshot, read(b'{"TaskRecords": [{"MyTaskID": 1}], "A": [1]}')).render()
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "input")).write_bytes(data)
         try:
@@ -60,7 +63,7 @@ def sources(data):
     from mbsnap.schema.headers import generate, render
     from mbsnap.schema.load import Schema
     from mbsnap.schema.redirects import Redirects
-    from mbsnap.values.paths import Pattern
+    from mbsnap.values.paths import Pattern, id_step, member_step
 
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "Input.h")).write_bytes(data)
@@ -73,14 +76,16 @@ def sources(data):
         with suppress(MbsnapError):
             Redirects.load([str(file)]).member(["FA"], "B")
     with suppress(MbsnapError):
-        Pattern(data[:40].decode("latin-1")).covers("A[B=1].C")
+        Pattern(data[:40].decode("latin-1")).covers((member_step("A"), id_step("B", 1)))
 
 
 def seeds(target):
     from synthetic import encode
     from synthetic.battle import battle, with_entities, without
     from synthetic.world import sparse, world
-    from tests import test_reading, test_stock_types, test_tagged, test_user_schemas
+    from tests.formats import test_reading
+    from tests.schema import test_user_schemas
+    from tests.support import stock_layouts, tagged_layouts
 
     if target is sources:
         yield from (test_user_schemas.HEADER.encode(), test_user_schemas.REDIRECTS.encode())
@@ -98,7 +103,7 @@ def seeds(target):
         yield from (encoder(value) for encoder in encode.ENCODERS.values())
     yield from (wrap(encode.legacy({"A": 1})) for wrap, _ in test_reading.WRAPPERS.values())
     yield from (data for data, _ in test_reading.BAD.values())
-    for style, kind, data, _ in [*test_tagged.LAYOUTS, *test_stock_types.LAYOUTS.values()]:
+    for style, kind, data, _ in [*tagged_layouts.LAYOUTS, *stock_layouts.LAYOUTS.values()]:
         yield style.tag("A", kind, len(data)) + data + encode.string("None")
         yield (
             style.tag("A", ("ArrayProperty", kind), 4 + 16 * len(data))
