@@ -102,8 +102,10 @@ class DifferenceLog:
     def _ignores_items(self, path: Path, positions: list[int]) -> bool:
         if self._ignores((*path, ANY_ITEM)):
             return True
-        items = [(*path, position_step(at)) for at in positions]
-        return all(map(self.hiding.ignoring, items)) and all(map(self._ignores, items))
+        # Nothing counts as hidden until every item is known to be.
+        if not all(self.hiding.ignoring((*path, position_step(at))) for at in positions):
+            return False
+        return all(self._ignores((*path, position_step(at))) for at in positions)
 
     def changed(self, change: Change, type_: Type, path: Path) -> None:
         a, b, tolerable, delta, ulps = change

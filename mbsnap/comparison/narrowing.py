@@ -59,8 +59,8 @@ class _Level(NamedTuple):
             is_named = self.steps is not None
             ours = pairs.a.copies(pairs.a_rows) if is_named else repeat(pairs.a.sample)
             theirs = pairs.b.copies(pairs.b_rows) if is_named else repeat(pairs.b.sample)
-            rest = repeat(self.member), repeat(self.steps or ())
-            self.leads.extend(zip(pairs.records, ours, theirs, rest[0], rest[1], strict=False))
+            member, steps = repeat(self.member), repeat(self.steps or ())
+            self.leads.extend(zip(pairs.records, ours, theirs, member, steps, strict=False))
 
 
 class Narrower:

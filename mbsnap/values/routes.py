@@ -74,15 +74,12 @@ def _picker(step: str) -> Callable[[Column, Definitions], Iterable[int]]:
         return lambda items, _: range(len(items))[int(step[1:-1][:18]) :][:1]
     matches = re.compile(paths.step_regex(step), re.IGNORECASE).fullmatch
     is_named = cache(lambda path: bool(path and matches(fragment_step(path))))
-    word = [max(re.findall(r"\w+", step.lower().partition("=")[2]), key=len, default="")]
+    word = max(re.findall(r"\w+", step.lower().partition("=")[2]), key=len, default="")
 
     def fragments(items: Column, schema: Definitions) -> Iterator[int]:
         for at, codec in enumerate(items.codecs):
             path = codec.struct_type
-            if not path and (
-                not shortcuts.enabled
-                or range_may_hold_word(codec, items.starts[at], items.ends[at], word)
-            ):
+            if not path and (not shortcuts.enabled or _may_hold(items, at, word)):
                 path = type_path(items[at], schema)
             if is_named(path):
                 yield at
