@@ -129,8 +129,18 @@ def write_match(folder):
         (folder / f"client/{frame}.bin").write_bytes(data)
 
 
+def write_logs(folder):
+    """Half a million lines each. The client starts late, and desyncs at half time."""
+    rng = random.Random(3)
+    lines = [f"Tick={tick} Sum={rng.getrandbits(32):08X}\n" for tick in range(500_000)]
+    (folder / "server.log").write_text("".join(lines))
+    wrong = [f"Tick={tick} Sum={rng.getrandbits(32):08X}\n" for tick in range(250_000, 500_017)]
+    (folder / "client.log").write_text("".join(lines[17:250_000] + wrong))
+
+
 if __name__ == "__main__":
     write_battles(Path(sys.argv[1]))
     write_worlds(Path(sys.argv[1]))
     write_drifts(Path(sys.argv[1]))
     write_match(Path(sys.argv[1]))
+    write_logs(Path(sys.argv[1]))

@@ -53,6 +53,12 @@ def read_frames(last, *folders):
             read(f"{folder}/{frame}.bin")
 
 
+def find_all(pattern, *files):
+    import re
+
+    return [re.findall(pattern, read(file).decode()) for file in files]
+
+
 def import_typer_and_rich():
     import rich.console  # noqa: F401
     import typer  # noqa: F401

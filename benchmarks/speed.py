@@ -19,6 +19,7 @@ from typing import NamedTuple
 from benchmarks.data import FAULT_AGENT, FAULT_FRAME, ROOT
 from synthetic.upgrade import MOVES
 
+LINE_PATTERN = r"Tick=(?P<frame>\d+) Sum=(?P<checksum>\w+)"
 FORMATS = {"msgpack": "MessagePack", "json": "Unreal JSON"}
 
 
@@ -249,6 +250,14 @@ def cases():
         f"read_frames {FAULT_FRAME} client server",
         (3,),
     )
+    for flags, says in (("", "still at"), (" --all", "to the end")):
+        yield Case(
+            f"timeline{flags} on a million lines of log, against running the pattern",
+            f"timeline client.log server.log --line-pattern '{LINE_PATTERN}'{flags}",
+            says,
+            f"find_all '{LINE_PATTERN}' client.log server.log",
+            (5,),
+        )
 
 
 def measure(command, folder):

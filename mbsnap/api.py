@@ -27,6 +27,7 @@ from mbsnap.results import Result
 from mbsnap.snapshot import Snapshot
 from mbsnap.timelines import scan
 from mbsnap.timelines.match import Match
+from mbsnap.timelines.peers import Peers
 
 StrPath = str | os.PathLike[str]
 Several = StrPath | Iterable[StrPath]
@@ -131,7 +132,7 @@ def reconnect(
 
 def timeline(
     clients: Several,
-    server: StrPath,
+    server: StrPath | None = None,
     *,
     config: StrPath | None = None,
     schema: StrPath | None = None,
@@ -144,18 +145,24 @@ def timeline(
     frames: tuple[int | None, int | None] = (None, None),
     shift: int = 0,
     frame_pattern: str | None = None,
+    line_pattern: str | None = None,
+    server_name: str | None = None,
 ) -> Report:
-    """Find the first frame at which a client's folder of dumps differs from the server's."""
-    if not (folders := _texts(clients)):
+    """Find where each client differs from the server, and why. One path alone is a whole match."""
+    if not (paths := _texts(clients)):
         raise ValueError("give at least one client's folder")
     if not (isinstance(frames, tuple | list) and len(frames) == 2):
         raise ValueError("give frames as (first, last); either may be None")
     span = -inf if frames[0] is None else frames[0], inf if frames[1] is None else frames[1]
     choices = _comparing(config, tolerance, ignore, keys, handle)
     choices.schema = _text(schema)
-    sift = Sifter(settings := choices.settings())
-    match = Match.of(folders, os.fspath(server), frame_pattern, settings.exclude, span, shift)
-    return Report(scan.timeline(match, settings, all, _texts(watch), 1, quietly, sift, True), sift)
+    choices.frame_pattern, choices.line_pattern = frame_pattern, line_pattern
+    sift = Sifter(choices.settings())
+    peers = Peers.of(
+        [*paths, *_texts(() if server is None else server)], server_name, sift.settings
+    )
+    result = scan.timeline(Match(peers, span, shift), sift, all, _texts(watch), 1, quietly, True)
+    return Report(result, sift)
 
 
 def query(

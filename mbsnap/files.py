@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from itertools import count
 
 from mbsnap.errors import MbsnapError
+from mbsnap.zips import in_zip
 
 MAX_SIZE = 512 << 20
 STDIN = "-"
@@ -20,18 +21,33 @@ def too_large(limit: int) -> str:
     return f"the data is larger than the limit of {size}; raise --max-size if that is expected"
 
 
+def is_folder(path: str) -> bool:
+    """A zip is one, and so is a folder inside it."""
+    if zipped := in_zip(path):
+        return not zipped.inner or (not zipped.is_file() and bool(zipped.names()))
+    return os.path.isdir(path)
+
+
+def size_of(path: str) -> int:
+    zipped = in_zip(path)
+    return zipped.size() if zipped and zipped.is_file() else os.path.getsize(path)
+
+
 def read_file(path: str, limit: int = MAX_SIZE) -> bytes:
     try:
         if path == STDIN:
             data = sys.stdin.buffer.read(limit + 1)
-        elif os.path.isdir(path):
-            raise MbsnapError("this is a folder; name a file", path)
-        elif os.path.getsize(path) > limit:
+        elif is_folder(path):
+            what = "a folder; name a file" if os.path.isdir(path) else "a zip; name a file in it"
+            raise MbsnapError(f"this is {what}", path)
+        elif size_of(path) > limit:
             raise MbsnapError(too_large(limit), path)
+        elif zipped := in_zip(path):
+            data = zipped.read()
         else:
             with open(path, "rb") as file:
                 data = file.read() if os.path.isfile(path) else file.read(limit + 1)
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         raise MbsnapError("no such file; check the path", path) from None
     except OSError as error:
         raise MbsnapError(f"cannot read it: {error.strerror}", path) from None
@@ -45,17 +61,19 @@ def real_path(path: str) -> str:
     return os.path.normcase(os.path.realpath(path))
 
 
-def same_bytes(first: str, second: str) -> bool:
+def same_bytes(first: str, second: str, limit: int) -> bool:
     """Whether two files are equal and not empty. One that cannot be read equals nothing."""
     ours, theirs = _BUFFERS
     try:
+        if in_zip(first) or in_zip(second):
+            return b"" != read_file(first, limit) == read_file(second, limit)
         with open(first, "rb", buffering=0) as a, open(second, "rb", buffering=0) as b:
             while (size := a.readinto(ours)) == b.readinto(theirs):
                 if not size:
                     return a.tell() > 0
                 if not ours.startswith(memoryview(theirs)[:size]):
                     break
-    except OSError:
+    except (OSError, MbsnapError):
         pass
     return False
 
@@ -85,6 +103,8 @@ def staged(
     path: str, data: bytes, like: str | None = None
 ) -> Iterator[tuple[str, Callable[[], None]]]:
     """Put the data on disk beside `path`. Yields that file, and the call that moves it in."""
+    if in_zip(path):
+        raise MbsnapError("mbsnap writes neither into a zip nor over one; name another file", path)
     target = os.path.realpath(path)
     folder = os.path.dirname(target)
     # A dot-file, so that a folder walk passes over one that a kill left behind.

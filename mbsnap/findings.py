@@ -1,6 +1,6 @@
 """Findings, which every command yields and every output format renders."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -118,6 +118,17 @@ class Diagnosis(NamedTuple):
     message: str
     details: dict[str, object] | None = None
     file: str = ""  # the client's, among several
+    root: str = ""  # the member at fault, as Finding.group has it
+
+
+# Each can explain those after it, and the ones that are not named here.
+_EXPLAINS = """frame-shift local-handles several-ids never-matched arrives-late ids-shifted
+    iteration-order"""
+
+
+def causes_first(diagnoses: Iterable[Diagnosis]) -> list[Diagnosis]:
+    ranks = {name: at for at, name in enumerate(_EXPLAINS.split())}
+    return sorted(diagnoses, key=lambda one: ranks.get(one.id, len(ranks)))
 
 
 def unreadable(error: MbsnapError, file: str = "") -> Finding:

@@ -11,6 +11,7 @@ from mbsnap.values.outline import Outline
 
 Opener = Callable[[], list[Snapshot]]  # reads one snapshot, or a client's and the server's
 Rows = list[dict[str, Any]]
+BLIP = 10  # frames: the longest episode that does not count as lasting, if it heals
 
 
 @dataclass
@@ -105,18 +106,57 @@ class DiffResult(Result):
             self.diagnoses += (one._replace(file=other.files[0]) for one in other.diagnoses)
 
 
+class Spread(NamedTuple):
+    member: str
+    first_frame: int
+    differences: int
+
+
+def add_to_spread(spread: dict[str, Spread], more: list[Spread]) -> None:
+    for one in more:
+        known = spread.get(one.member, one._replace(differences=0))
+        spread[one.member] = known._replace(differences=known.differences + one.differences)
+
+
 @dataclass
 class Episode:
     """A run of frames in which one client differs from the server."""
 
     client: str
     first_frame: int
-    last_frame: int
+    last_frame: int  # as far as it was followed
     matched_at: int | None  # the client's last frame before it
     healed_at: int | None = None  # and its first after it
+    length: int = 0  # in frames that were compared
+    checkpoint: str = ""  # the first that differs
+    is_from_the_start: bool = False  # not even a checkpoint matched before it
+    has_values: bool = True  # or else its first frame has checksums alone
+    findings: list[Finding] = field(default_factory=list)  # of its first frame
+    diagnoses: list[Diagnosis] = field(default_factory=list)
+    spread: dict[str, Spread] = field(default_factory=dict)  # by member
+    reordered: dict[str, int] = field(default_factory=dict)  # lists, just before it: since when
+
+    @property
+    def is_lasting(self) -> bool:
+        return self.healed_at is None or self.length > BLIP
 
     def lasts_past(self, frame: int) -> bool:
         return self.first_frame <= frame and (self.healed_at is None or frame < self.healed_at)
+
+    @property
+    def recapture(self) -> tuple[int, int] | None:
+        """The frames among which it begins, if their values are not all at hand."""
+        first, last = self.first_frame, self.matched_at
+        return (
+            None if last is None or (first - last == 1 and self.has_values) else (last + 1, first)
+        )
+
+
+class Followed(NamedTuple):
+    """How far a client was compared."""
+
+    frames: int
+    last: int | None
 
 
 class ComparedFrame(NamedTuple):
@@ -134,12 +174,6 @@ class FrameSummary(NamedTuple):
     findings: list[Finding]
     left_out: int  # further findings
     clients: dict[str, Opener]  # those that differ, or else one that matches
-
-
-class Spread(NamedTuple):
-    member: str
-    first_frame: int
-    differences: int
 
 
 class Seen(NamedTuple):
@@ -162,13 +196,17 @@ class Watched(NamedTuple):
 
 @dataclass
 class TimelineResult(DiffResult):
-    """Its findings, diagnoses and groups are those of the first divergent frame."""
+    """Its findings and diagnoses are its episodes'. Its groups are of the first frame to differ."""
 
     episodes: list[Episode] = field(default_factory=list)  # by first frame
+    followed: dict[str, Followed] = field(default_factory=dict)  # by client
+    has_checksums: bool = False
+    went_on: bool = False  # or else the rows and counts end with the first frame that differs
     frames: list[ComparedFrame] = field(default_factory=list)
+    frames_compared: int = 0
     frames_not_compared: int = 0
+    divergent_frames: int = 0
     early_ends: dict[str, int] = field(default_factory=dict)  # the last frame, by peer
-    spread: list[Spread] | None = None  # None if it stopped at the first divergence
     watched: list[Watched] | None = None
     summaries: Callable[[], Iterable[FrameSummary]] = tuple
 
@@ -177,16 +215,26 @@ class TimelineResult(DiffResult):
         return self.episodes[0].first_frame if self.episodes else None
 
     @property
+    def lead_first(self) -> list[Episode]:
+        """Those that last come before blips."""
+        return sorted(self.episodes, key=lambda one: not one.is_lasting)
+
+    @property
+    def spread(self) -> list[Spread]:
+        """Over all episodes, if they were followed to the end."""
+        spread: dict[str, Spread] = {}
+        rows = (row for one in self.episodes for row in one.spread.values())
+        add_to_spread(spread, sorted(rows, key=lambda row: row.first_frame))
+        return list(spread.values()) if self.went_on else []
+
+    @property
     def last_matching_frame(self) -> int | None:
         """Of the clients that diverge first."""
         if (first := self.first_divergent_frame) is None:
-            return self.frames[-1].number if self.frames else None
+            lasts = (one.last for one in self.followed.values())
+            return max((one for one in lasts if one is not None), default=None)
         before = (one.matched_at for one in self.episodes if one.first_frame == first)
         return max((frame for frame in before if frame is not None), default=None)
-
-    @property
-    def divergent_frames(self) -> int:
-        return sum(bool(one.differences) for one in self.frames)
 
     @property
     def healed_frames(self) -> list[int]:
@@ -198,13 +246,18 @@ class TimelineResult(DiffResult):
                 lasting.append(waiting.pop())
             lasting = [one for one in lasting if one.lasts_past(frame)]
             healed += [] if lasting else [frame]
-        return healed
+        return healed if self.went_on else []
 
     @property
     def recapture(self) -> tuple[int, int] | None:
         """The frames among which the first difference lies, if the dumps skip some."""
         first, last = self.first_divergent_frame, self.last_matching_frame
-        return None if first is None or last is None or first - last == 1 else (last + 1, first)
+        spans = (
+            one.recapture
+            for one in self.episodes
+            if (one.first_frame, one.matched_at) == (first, last)
+        )
+        return next(spans, None)
 
 
 @dataclass(kw_only=True)

@@ -1,6 +1,7 @@
 """Small pieces of messages."""
 
 import json
+import re
 
 
 def plural(count: int, noun: str) -> str:
@@ -11,3 +12,8 @@ def plural(count: int, noun: str) -> str:
 def quoted(value: object) -> str:
     text = json.dumps(value, ensure_ascii=False)
     return text if text.isprintable() else json.dumps(value)
+
+
+def words_of(name: str) -> list[str]:
+    """In lower case, of a name such as SimTick, sim_tick or SIM-TICK."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]

@@ -15,7 +15,8 @@ from synthetic.battle import (
     with_entities,
     without,
 )
-from synthetic.lockstep import play
+from synthetic.lockstep import log, play
+from synthetic.staged import STAGES, stages
 from synthetic.upgrade import NEW_HEADER, OLD_HEADER, REDIRECTS, release
 from synthetic.world import find_fragment, fragment
 
@@ -160,6 +161,13 @@ def files():
         for frame, state in play(*plot, units=6):
             if frame >= FIRST_OF_HUNT:
                 result[f"hunt/{folder}/{frame}.bin"] = encode.modern(state)
+    for peer, fault in (("client", ("other-order", 3)), ("server", ())):
+        for frame, stage, state in stages(2, peer, 3, *fault, units=4):
+            if frame > 1:
+                name = f"{frame}_{STAGES.index(stage) + 1}_{stage}.bin"
+                result[f"stages/{peer}/{name}"] = encode.modern(state.dump())
+    for peer, fault in (("client1", HUNT["bad/client"][3:]), ("client2", ()), ("server", ())):
+        result[f"logs/{peer}.log"] = log(2, peer, 30, *fault, units=6).encode()
     return result | {
         "upgrade/old.bin": encode.modern(release(3, is_new=False)),
         "upgrade/Old.h": OLD_HEADER.encode(),

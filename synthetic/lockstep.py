@@ -5,6 +5,7 @@ Each has its own handles, order of entities, render tags, flag bits, camera and 
 
 import math
 import random
+import zlib
 from dataclasses import dataclass, field
 
 from synthetic.battle import f32, vector
@@ -83,8 +84,8 @@ class Peer:
         if not foes:
             return
         if one.target not in foes:
-            one.target = min(foes, key=lambda key: _distance(one, foes[key]))
-        if _approach(one, foes[one.target], 60 / (1 + len(one.slowed_by))) < REACH:
+            one.target = min(foes, key=lambda key: distance(one, foes[key]))
+        if approach(one, foes[one.target], 60 / (1 + len(one.slowed_by))) < REACH:
             one.seed = draw(one.seed)
             if one.seed >> 8 & 1:
                 arrow = Entity(-1, one.x, one.y, one.team, one.seed, target=one.target)
@@ -93,7 +94,7 @@ class Peer:
 
     def fly(self, handle, arrow):
         victim = self.entities.get(arrow.target)
-        if victim and _approach(arrow, victim, 150) > 150:
+        if victim and approach(arrow, victim, 150) > 150:
             return
         self.remove(handle)
         if victim:
@@ -123,17 +124,17 @@ class Peer:
         return {"Handle": _as_struct(handle), "Fragments": fragments}
 
 
-def _distance(one, other):
+def distance(one, other):
     x, y = one.x - other.x, one.y - other.y
     return math.sqrt(x * x + y * y)  # which rounds alike everywhere, as hypot may not
 
 
-def _approach(one, other, speed):
-    distance = _distance(one, other)
-    if distance > (REACH - speed if one.uid >= 0 else speed):
-        one.x += (other.x - one.x) * speed / distance
-        one.y += (other.y - one.y) * speed / distance
-    return distance
+def approach(one, other, speed):
+    gap = distance(one, other)
+    if gap > (REACH - speed if one.uid >= 0 else speed):
+        one.x += (other.x - one.x) * speed / gap
+        one.y += (other.y - one.y) * speed / gap
+    return gap
 
 
 def _as_struct(handle):
@@ -179,3 +180,14 @@ def play(match, peer, frames, fault=None, at=None, uid=None, units=12):
         if frame == at and fault in FAULTS:
             FAULTS[fault](state, uid)
         yield frame, state.dump()
+
+
+def log(*plot, **options):
+    """As a game might write it, with a running checksum."""
+    lines, checksum = [], 0
+    for frame, state in play(*plot, **options):
+        fragments = (one["Fragments"][:4] for one in state["Entities"])  # those that are shared
+        checksum = zlib.crc32(repr(sorted(map(repr, fragments))).encode(), checksum)
+        lines += [f"LogBattle: {len(state['Entities'])} entities"] * (frame % 10 == 1)
+        lines.append(f"LogSync: Tick={frame} Sum={checksum:08X}")
+    return "\n".join(lines) + "\n"

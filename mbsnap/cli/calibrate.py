@@ -6,6 +6,7 @@ from typer import Argument, BadParameter, Exit
 from mbsnap.cli.options import Comparing, Exclude, FramePattern, Reading, with_option_groups
 from mbsnap.cli.output import emit, progress, warn
 from mbsnap.commands.inputs import only_match
+from mbsnap.files import is_folder
 from mbsnap.wording import plural
 
 _SHOWN = 5
@@ -13,7 +14,9 @@ _SHOWN = 5
 
 @with_option_groups
 def calibrate(
-    client: Annotated[str, Argument(metavar="CLIENT", help="A snapshot, or a folder of frames.")],
+    client: Annotated[
+        str, Argument(metavar="CLIENT", help="A snapshot, or a folder or zip of frames.")
+    ],
     server: Annotated[str, Argument(metavar="SERVER", help="The same, from the server.")],
     comparing: Comparing,
     reading: Reading,
@@ -29,13 +32,12 @@ def calibrate(
     from mbsnap.timelines import calibrating
 
     client, server = only_match(client), only_match(server)
-    if os.path.isdir(client) != os.path.isdir(server) and all(
-        map(os.path.exists, (client, server))
-    ):
+    exist = all(is_folder(one) or os.path.exists(one) for one in (client, server))
+    if exist and is_folder(client) != is_folder(server):
         raise BadParameter("give two files or two folders")
-    settings = reading.settings(comparing, exclude)
+    settings = reading.settings(comparing, exclude, frame_pattern=frame_pattern)
     try:
-        config, warnings = calibrating.calibrate(client, server, settings, frame_pattern, progress)
+        config, warnings = calibrating.calibrate(client, server, settings, progress)
     except calibrating.OutOfSync as stop:
         where = "" if stop.frame is None else f" at frame {stop.frame}"
         count = plural(len(stop.faults), "difference")

@@ -1,11 +1,10 @@
-import os
 from typing import Annotated
 
 from typer import Argument, BadParameter
 
 from mbsnap.cli.options import Comparing, Exclude, Jobs, Output, Reading, with_option_groups
 from mbsnap.cli.output import deliver, progress, sifter
-from mbsnap.files import real_path
+from mbsnap.files import is_folder, real_path
 from mbsnap.results import Result
 
 
@@ -34,9 +33,9 @@ def diff(
 
     # A glob of clients' files waits for the excludes.
     words = matches(paths)
-    paths = words if os.path.isdir(words[-1]) else [*paths[:-1], *matches(paths[-1:])]
+    paths = words if is_folder(words[-1]) else [*paths[:-1], *matches(paths[-1:])]
     *clients, server = paths
-    folders = sum(map(os.path.isdir, paths))
+    folders = sum(map(is_folder, paths))
     if not clients or paths.count("-") > 1 or (folders and (folders, len(paths)) != (2, 2)):
         raise BadParameter("give one or more clients' files and then the server's, or two folders")
     sift = sifter(output, reading.settings(comparing, exclude))

@@ -42,7 +42,7 @@ Jobs = Annotated[
 ]
 FramePattern = Annotated[
     str | None,
-    Option(metavar="REGEX", help="Finds the frame number in a file name, with one group."),
+    Option(metavar="REGEX", help="Finds the frame in a file name: one group, or named ones."),
 ]
 ConfigFile = Annotated[
     str | None, Option("--config", metavar="FILE", help="Read this, not the nearest mbsnap.toml.")
@@ -93,6 +93,8 @@ class Reading:
         exclude: list[str] | None = None,
         moves: list[str] | None = None,
         drops: list[str] | None = None,
+        frame_pattern: str | None = None,
+        line_pattern: str | None = None,
     ) -> Settings:
         if self.config is not None and self.no_config:
             raise BadParameter("give either --config or --no-config")
@@ -110,6 +112,8 @@ class Reading:
             tolerance=comparing.tolerance,
             ignore=comparing.ignore or (),
             handle=comparing.handle or (),
+            frame_pattern=frame_pattern,
+            line_pattern=line_pattern,
             also_ignore=comparing.also_ignore or (),
             keys=_assignments(comparing.key, "--key", "PATTERN=MEMBER, as in Entities=UID"),
         ).settings()

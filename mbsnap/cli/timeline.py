@@ -21,14 +21,18 @@ from mbsnap.results import Result
 
 @with_option_groups
 def timeline(
-    folders: Annotated[
-        list[str], Argument(metavar="CLIENT_DIR... SERVER_DIR", help="Folders of per-frame dumps.")
+    peers: Annotated[
+        list[str],
+        Argument(
+            metavar="CLIENT... SERVER | MATCH",
+            help="Folders or zips of dumps, or checksum logs; or one folder or zip of those.",
+        ),
     ],
     comparing: Comparing,
     reading: Reading,
     output: Output,
     go_on: Annotated[
-        bool, Option("--all", help="Go on after the first divergence: its spread, and any healing.")
+        bool, Option("--all", help="Follow each client to the end, past a divergence that lasts.")
     ] = False,
     watch: Annotated[
         list[str] | None,
@@ -40,32 +44,41 @@ def timeline(
     shift: Annotated[
         int, Option(metavar="N", help="Pair a client's frame F with the server's F + N.")
     ] = 0,
+    server: Annotated[
+        str | None, Option(metavar="NAME", help="The peer that is the server.")
+    ] = None,
     frame_pattern: FramePattern = None,
+    line_pattern: Annotated[
+        str | None,
+        Option(metavar="REGEX", help="Picks a log's lines, with the groups frame and checksum."),
+    ] = None,
     jobs: Jobs = 1,
     exclude: Exclude = None,
 ) -> None:
-    """Find the first frame at which a client differs from the server.
+    """Find where each client differs from the server, and why.
 
     \b
     mbsnap timeline Dumps/Client1 Dumps/Server
-    mbsnap timeline Client1 Client2 Server --all --report html=desync.html
+    mbsnap timeline Match.zip --all --report html=desync.html
+    mbsnap timeline client1.csv client2.csv server.csv
     mbsnap timeline Client Server --watch "Entities[UniqueID=42].Flags"
     """
     from mbsnap.timelines.match import Match
+    from mbsnap.timelines.peers import Peers
     from mbsnap.timelines.scan import timeline as scan
 
-    *clients, server = matches(folders)
-    clients = [one for one in clients if one in folders or real_path(one) != real_path(server)]
-    if not clients:
-        raise BadParameter("give one or more clients' folders and then the server's")
-    sift = sifter(output, reading.settings(comparing, exclude))
-    settings = sift.settings
-    span = _span(frames)
+    patterns = {"frame_pattern": frame_pattern, "line_pattern": line_pattern}
+    sift = sifter(output, reading.settings(comparing, exclude, None, None, **patterns))
+    settings, span = sift.settings, _span(frames)
+    *firsts, last = matches(peers)
+    firsts = [one for one in firsts if real_path(one) != real_path(last)] or firsts
+    found = Peers.of([*firsts, last], server, settings)
+    output.arguments += filter(None, found.logs.values())
     makes_page = "html" in (output.format, *(name for name, _ in output.files))
 
     def work() -> Result:
-        match = Match.of(clients, server, frame_pattern, settings.exclude, span, shift)
-        return scan(match, settings, go_on, watch or (), jobs, progress, sift, makes_page)
+        match = Match(found, span, shift)
+        return scan(match, sift, go_on, watch or (), jobs, progress, makes_page)
 
     deliver(work, output, settings, sift)
 

@@ -29,6 +29,8 @@ class Choices:
     tolerance: float | None = None
     ignore: Sequence[str] = ()
     handle: Sequence[str] = ()
+    frame_pattern: str | None = None
+    line_pattern: str | None = None
     # These two add to the config's.
     also_ignore: Sequence[str] = ()
     keys: Pairs = ()
@@ -62,4 +64,6 @@ class Choices:
             config.get("position"),
             tuple(Check(**one) for one in config.get("check", ())),
             self.config,
+            self.frame_pattern,
+            self.line_pattern or config.get("line_pattern"),
         )

@@ -13,8 +13,9 @@ from mbsnap.commands.settings import Settings
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.conclusion import conclude, is_caveat
 from mbsnap.comparison.diagnosis import diagnose
+from mbsnap.comparison.divergence import Divergence
 from mbsnap.errors import MbsnapError
-from mbsnap.findings import Finding, finding
+from mbsnap.findings import Finding, causes_first, finding
 from mbsnap.formats.document import LAZY_FROM
 from mbsnap.massbattle.compare import compare_payloads
 from mbsnap.massbattle.diagnosis import diagnose_battle
@@ -35,36 +36,33 @@ def _lazily(file: str, settings: Settings) -> Snapshot:
 def diff_snapshots(client: Snapshot, server: Snapshot, settings: Settings) -> DiffResult:
     compare_payloads(comparer := Comparer(client, server, settings.comparison))
     result = conclude(comparer, "diff")
-    result.diagnoses = [*diagnose(result.findings), *diagnose_battle(comparer, result.findings)]
+    divergence = Divergence(result.findings)
+    found = [*diagnose(result.findings, divergence), *diagnose_battle(comparer, result.findings)]
     if comparer.pairer.keyed or comparer.pairer.met_fragments:
         from mbsnap.entities.diagnosis import diagnose_entities
 
-        result.diagnoses[:0] = diagnose_entities(comparer, result.findings)
+        found[:0] = diagnose_entities(comparer, divergence)
+    result.diagnoses = causes_first(found)
     result.server_file, result.drawn = server.file, {"": lambda: [client, server]}
     return result
 
 
-def diff_peers(
-    clients: Sequence[str],
-    server_name: str,
-    settings: Settings,
-    read: Callable[[str, Settings], Snapshot] = _lazily,
-) -> DiffResult:
+def diff_peers(clients: Sequence[str], server_name: str, settings: Settings) -> DiffResult:
     """Each client against the server, and which of them all agree."""
-    server = read(server_name, settings)
+    server = _lazily(server_name, settings)
     groups: list[tuple[Snapshot, list[str]]] = [(server, [server_name])]
     group_by_clue: dict[int, int] = {}
     differing: dict[str, Opener] = {}
 
     def read_again(name: str) -> list[Snapshot]:
-        return [read(name, settings), server]
+        return [_lazily(name, settings), server]
 
     def differences(result: Result) -> list[Finding]:
         return [one for one in settings.rated(result.findings) if not is_caveat(one)]
 
     def place(name: str) -> Result:
         gc.collect(0)  # the last client, unless it leads a group
-        client = read(name, settings)
+        client = _lazily(name, settings)
         result = diff_snapshots(client, server, settings)
         snapshots = result.drawn.pop("")
         if not (found := differences(result)):

@@ -8,7 +8,8 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from mbsnap.errors import MbsnapError
-from mbsnap.files import real_path
+from mbsnap.files import is_folder, real_path
+from mbsnap.zips import in_zip
 
 CONFIG_NAME = "mbsnap.toml"
 _BACKUPS = (".bak", ".orig", "~")
@@ -29,9 +30,9 @@ def expand(
     """
     found: dict[str, Input] = {}
     for path in paths:
-        if os.path.isdir(path):
+        if is_folder(path):
             inputs = [Input(file, os.path.relpath(file, path)) for file in walk(path, exclude)]
-        elif not os.path.lexists(path) and (wildcard := _WILDCARD.search(path)):
+        elif _is_glob(path) and (wildcard := _WILDCARD.search(path)):
             inputs = list(_globbed(path, os.path.dirname(path[: wildcard.start()]), exclude))
         else:
             inputs = [Input(path, os.path.basename(path))]
@@ -71,11 +72,11 @@ def _glob(pattern: str) -> list[str]:
 
 
 def _is_glob(path: str) -> bool:
-    return _WILDCARD.search(path) is not None and not os.path.lexists(path)
+    return _WILDCARD.search(path) is not None and not (os.path.lexists(path) or in_zip(path))
 
 
 def is_batch(paths: Sequence[str]) -> bool:
-    return len(paths) > 1 or _is_glob(paths[0]) or os.path.isdir(paths[0])
+    return len(paths) > 1 or _is_glob(paths[0]) or is_folder(paths[0])
 
 
 def matches(paths: Sequence[str]) -> list[str]:
@@ -95,7 +96,7 @@ def only_match(path: str) -> str:
 
 def _globbed(pattern: str, base: str, exclude: Sequence[str]) -> Iterator[Input]:
     for match in _glob(pattern):
-        if os.path.isdir(match):
+        if is_folder(match):
             files = walk(match, exclude)
         else:
             files = [match] if pattern.endswith(_BACKUPS) or not _skipped(match) else []
@@ -103,6 +104,19 @@ def _globbed(pattern: str, base: str, exclude: Sequence[str]) -> Iterator[Input]
 
 
 def walk(folder: str, exclude: Sequence[str]) -> list[str]:
+    if zipped := in_zip(folder):
+        names = (name.split("/") for name in sorted(zipped.names(), key=in_natural_order))
+        files = [
+            os.path.join(folder, *steps)
+            for steps in names
+            if not any(step[:1] in ("", ".") for step in steps)
+        ]
+    else:
+        files = _on_disk(folder)
+    return [file for file in files if not _skipped(file) and not _excluded(file, exclude)]
+
+
+def _on_disk(folder: str) -> list[str]:
     def fail(error: OSError) -> None:
         raise MbsnapError(f"cannot list the folder: {error.strerror}", error.filename)
 
@@ -115,7 +129,7 @@ def walk(folder: str, exclude: Sequence[str]) -> list[str]:
             if name[0] != "." and os.path.realpath(os.path.join(parent, name)) not in seen
         )
         files += [os.path.join(parent, name) for name in sorted(names, key=in_natural_order)]
-    return [file for file in files if not _skipped(file) and not _excluded(file, exclude)]
+    return files
 
 
 def _skipped(file: str) -> bool:

@@ -29,6 +29,8 @@ class Settings:
     position: str | None = None
     checks: tuple[Check, ...] = ()
     config_file: str | None = None
+    frame_pattern: str | None = None
+    line_pattern: str | None = None
 
     @cached_property
     def schema(self) -> Schema:

@@ -50,6 +50,7 @@ class ListPairer:
         self.met_fragments = False
         self.keyed: list[KeyedLists] = []
         self.entity_lists: set[str] = set()  # the paths of those that --handle names
+        self.entity_depth = -1  # the most steps in any of those
         # What was worked out for those, and is needed again.
         self._steps: dict[tuple[Column, Column], Sequence[Steps]] = {}
         self._paired: dict[tuple[Column, Column], Paired] = {}
@@ -65,7 +66,7 @@ class ListPairer:
         if key and (steps := keyed_steps([a, b], key[1], type_, self.schema)):
             self.used.add(f"{key[0].text}={key[1]}")
         steps = steps or item_steps([a, b], type_, self.schema)
-        if len(b) > 64 and self.holds_entities(path):
+        if len(path) <= self.entity_depth and self.holds_entities(path):
             self._steps[a, b] = steps
         return steps
 

@@ -48,6 +48,7 @@ def read_handles(handles: Handles, sides: Sequence[Snapshot], pairer: ListPairer
             has_items = has_items or bool(a or b)
             if met or not has_items:
                 pairer.entity_lists.add(printed(path).lower())
+                pairer.entity_depth = max(pairer.entity_depth, len(path))
                 for side, steps in enumerate(pairer.steps(a, b, type_, path)):
                     _register(handles.entities[side], owners[side], path, steps, sides[side])
                 to_pair.append((a, b, type_, path, owners))

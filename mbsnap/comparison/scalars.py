@@ -96,7 +96,7 @@ def _compare_numbers(
     if not (isfinite(x) and isfinite(y)):
         return None if isnan(x) and isnan(y) else Change(a, b)
     single = single and not integral
-    return Change(a, b, not integral, x - y, _ulps(x, y, single))
+    return Change(a, b, not integral, x - y, ulps_apart(x, y, single))
 
 
 def flipped_bits(a: Value, b: Value, type_: Type) -> int | None:
@@ -116,7 +116,7 @@ def flipped_bits(a: Value, b: Value, type_: Type) -> int | None:
     return flips if flips >= 0 else flips % (1 << 8 * size) or None
 
 
-def _ulps(x: float, y: float, single: bool) -> int:
+def ulps_apart(x: float, y: float, single: bool) -> int:
     """How far apart two floats are in the row of all floats of their width."""
     as_floats, as_integers, sign = _BITS[single]
     ours, theirs = as_integers.unpack(as_floats.pack(x, y))

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 
 from mbsnap.comparison.absences import groups_at
 from mbsnap.comparison.comparer import Comparer
+from mbsnap.comparison.divergence import Divergence
 from mbsnap.comparison.handles import USUAL_NAMES
 from mbsnap.comparison.lists import KeyedLists
 from mbsnap.comparison.packing import Leaves, loosened
@@ -14,7 +16,7 @@ from mbsnap.snapshot import Snapshot
 from mbsnap.values.batches import FIRST_FEW
 from mbsnap.values.model import Struct
 from mbsnap.values.names import STRUCT_TYPE, fold
-from mbsnap.values.paths import Path, Pattern, Step, by_fragment
+from mbsnap.values.paths import Path, Pattern, Step, by_fragment, printed
 from mbsnap.values.steps import id_routes
 from mbsnap.values.zero import is_zero
 from mbsnap.wording import plural
@@ -22,14 +24,15 @@ from mbsnap.wording import plural
 _HANDLE_MEMBERS = {name for names in USUAL_NAMES for name in names}
 
 
-def diagnose_entities(comparer: Comparer, findings: list[Finding]) -> Iterator[Diagnosis]:
-    errors = [one for one in findings if one.severity == "error" and one.steps]
+def diagnose_entities(comparer: Comparer, divergence: Divergence) -> Iterator[Diagnosis]:
+    groups = [group for group in divergence.groups if group[0].steps]
+    errors = list(chain.from_iterable(groups))
     for lists in comparer.pairer.keyed if errors else ():
         if not comparer.handles:
             yield from _local_handles(lists, errors, comparer)
         yield from _ids_shifted(lists, comparer)
         yield from _several_ids(lists, errors, comparer)
-    yield from _members_at_default(errors, comparer)
+    yield from _members_at_default(groups, comparer)
 
 
 def _local_handles(
@@ -105,7 +108,7 @@ def _ids_shifted(lists: KeyedLists, comparer: Comparer) -> Iterator[Diagnosis]:
         first = comparer.policy.wording.change.format(moved[-1], moved[-1] - shift)
         message = (
             f"the {later} has {plural(len(moved), 'entity')} under an id that is "
-            f"{abs(shift)} higher (first: {first}), as after an extra spawn"
+            f"{abs(shift)} higher (first: {first}); look for an extra spawn just before it"
         )
         yield Diagnosis("ids-shifted", len(moved), message, {"shift": shift})
 
@@ -120,12 +123,9 @@ def _state(leaves: Leaves, id_name: str) -> Leaves:
     )
 
 
-def _members_at_default(errors: list[Finding], comparer: Comparer) -> Iterator[Diagnosis]:
-    groups: dict[str, list[Finding]] = defaultdict(list)
-    for one in errors:
-        groups[one.group].append(one)
+def _members_at_default(groups: list[list[Finding]], comparer: Comparer) -> Iterator[Diagnosis]:
     members: dict[Path, list[Finding]] = defaultdict(list)
-    for group in groups.values():
+    for group in groups:
         steps = group[0].steps
         fragments = [at for at, step in enumerate(steps[:-1]) if _is_fragment(step)]
         if fragments:
@@ -143,7 +143,8 @@ def _members_at_default(errors: list[Finding], comparer: Comparer) -> Iterator[D
             if (count := sum(records.values())) > 1:
                 name, where = f"{member[-2].label}.{member[-1].name}", plural(count, "record")
                 message = f"{name} is {state} throughout the {side}, and differs in {where}"
-                yield Diagnosis("member-at-default", count, message)
+                message += "; check that a resync carries it"
+                yield Diagnosis("member-at-default", count, message, root=printed(member))
 
 
 def _is_fragment(step: Step) -> bool:

@@ -47,7 +47,8 @@ def _tasks(errors: list[Finding], battles: Battles) -> Iterator[Diagnosis]:
     if twins:
         example = "client {} is server {}".format(*next(iter(twins.items())))
         message = (
-            f"the same agents are under another id in {plural(len(twins), 'task')} ({example})"
+            f"the same agents are under another id in {plural(len(twins), 'task')} ({example}); "
+            "look at the order in which tasks are started"
         )
         yield Diagnosis("task-renumbered", len(twins), message)
     for lacking, lone, paired in (
@@ -57,7 +58,8 @@ def _tasks(errors: list[Finding], battles: Battles) -> Iterator[Diagnosis]:
         if missing := [task for task in lone if task not in paired]:
             ids = ", ".join(map(str, missing[:5])) + (", ..." if len(missing) > 5 else "")
             message = (
-                f"the {lacking} never made, or has ended, {plural(len(missing), 'task')} ({ids})"
+                f"the {lacking} never made, or has ended, {plural(len(missing), 'task')} ({ids}); "
+                "look at the command that starts it"
             )
             yield Diagnosis("task-missing", len(missing), message)
 
@@ -74,6 +76,7 @@ def _members(errors: list[Finding], battles: Battles, comparer: Comparer) -> Ite
             records[of_agent, steps[at].name].add(steps[:at])
     if merged := sum(len(paths) for (_, name), paths in records.items() if name in MERGE_MEMBERS):
         message = f"merge state differs in {plural(merged, 'place')}: the sides did not merge alike"
+        message += "; compare the merge trees that `mbsnap inspect` shows"
         yield Diagnosis("merge-state", merged, message)
     for (of_agent, name), paths in records.items():
         member = (server.agent_type if of_agent else server.task_type).member(name)
@@ -83,12 +86,11 @@ def _members(errors: list[Finding], battles: Battles, comparer: Comparer) -> Ite
         for side, battle in zip(("client", "server"), battles, strict=True):
             values = _values(battle, of_agent, member)
             if all(comparer.same(one, member.default_value, member.type) for one in values):
-                where = f"and differs in {plural(len(paths), 'record')}"
-                yield Diagnosis(
-                    "member-at-default",
-                    len(paths),
-                    f"{name} is at its default throughout the {side}, {where}",
+                message = (
+                    f"{name} is at its default throughout the {side}, and differs in "
+                    f"{plural(len(paths), 'record')}; check that a resync carries it"
                 )
+                yield Diagnosis("member-at-default", len(paths), message, root=name)
 
 
 def _values(battle: Battle, of_agent: bool, member: Member) -> Iterator[Value]:

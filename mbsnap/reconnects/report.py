@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.conclusion import conclude
+from mbsnap.comparison.divergence import Divergence
 from mbsnap.comparison.settings import Comparison
 from mbsnap.entities.diagnosis import diagnose_entities
 from mbsnap.entities.search import find_entities
@@ -46,7 +47,7 @@ def reconnect(
     result.caveats = caveats = result.caveats or []
     name_lost_tasks(result.findings)
     if entities:
-        result.diagnoses = list(diagnose_entities(comparer, result.findings))
+        result.diagnoses = list(diagnose_entities(comparer, Divergence(result.findings)))
     lesser = (
         []
         if has_tasks

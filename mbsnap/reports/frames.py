@@ -7,15 +7,18 @@ from itertools import groupby
 from mbsnap.results import ComparedFrame, Spread, TimelineResult, Watched
 from mbsnap.wording import plural
 
-_RUNS, _MEMBERS, _PATHS = 12, 12, 20
+_RUNS, _EPISODES, _MEMBERS, _PATHS = 12, 3, 12, 20
 Line = tuple[str, str, int]  # its text, style and indent
 
 
 def timeline_lines(result: TimelineResult) -> Iterator[Line]:
-    if result.divergent_frames + len(result.healed_frames) > 1:
-        yield from _runs(result.frames)
-    if result.spread and result.spread[1:]:
-        yield from _spread(result.spread)
+    if result.went_on and result.divergent_frames + len(result.healed_frames) > 1:
+        yield from () if result.has_checksums else _runs(result.frames)
+    if result.went_on:
+        episodes = [one for one in result.lead_first if len(one.spread) > 1]
+        for one in episodes[:_EPISODES]:
+            whose = f": {one.client}, from frame {one.first_frame}" * (len(result.episodes) > 1)
+            yield from _spread(list(one.spread.values()), whose)
     yield from _watch(result.watched or [])
 
 
@@ -36,10 +39,11 @@ def _runs(frames: list[ComparedFrame]) -> Iterator[Line]:
         yield f"... {len(runs) - _RUNS:,} more runs; --format json lists every frame", "dim", 2
 
 
-def _spread(spread: list[Spread]) -> Iterator[Line]:
-    yield from (("", "", 0), ("Members in the order in which they began to differ", "bold", 0))
+def _spread(spread: list[Spread], whose: str) -> Iterator[Line]:
+    yield "", "", 0
+    yield f"Members in the order in which they began to differ{whose}", "bold", 0
     rows = [[str(row.first_frame), f"{row.differences:,}", row.member] for row in spread]
-    yield from ((line, "path", 2) for line in _table(["frame", "count", "member"], rows[:_MEMBERS]))
+    yield from ((line, "path", 2) for line in table(["frame", "count", "member"], rows[:_MEMBERS]))
     if len(rows) > _MEMBERS:
         yield f"... {len(rows) - _MEMBERS:,} more; --format json lists all", "dim", 2
 
@@ -57,7 +61,7 @@ def _watch(watched: list[Watched]) -> Iterator[Line]:
         ]
         heading = ["frame", "server", *(peers if peers[1:] else ["client"])]
         yield from (("", "", 0), (path, "path", 0))
-        yield from ((line, "path", 2) for line in _table(heading, rows))
+        yield from ((line, "path", 2) for line in table(heading, rows))
     if len(by_path) > _PATHS:
         yield f"... {len(by_path) - _PATHS:,} more paths; --format json lists all", "dim", 0
 
@@ -66,7 +70,7 @@ def _marked(row: Watched) -> str:
     return f"{row.client.text}  * differs" if row.differs else row.client.text
 
 
-def _table(heading: list[str], rows: list[list[str]]) -> Iterator[str]:
+def table(heading: list[str], rows: list[list[str]]) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
     for row in (heading, *rows):
         yield "  ".join(map(str.ljust, row, widths)).rstrip()

@@ -1,7 +1,9 @@
-"""Findings grouped by file and member, the gravest first."""
+"""Findings grouped by file and member, the gravest and the furthest off first."""
 
+import re
 from collections import defaultdict
 
+from mbsnap.comparison.divergence import error_of
 from mbsnap.findings import Finding
 from mbsnap.wording import plural
 
@@ -27,6 +29,8 @@ def by_member(findings: list[Finding]) -> list[list[Finding]]:
     groups = defaultdict(list)
     for one in findings:
         groups[one.file, one.severity, one.rule, one.group].append(one)
+    for group in groups.values():
+        group.sort(key=error_of, reverse=True)
     return sorted(groups.values(), key=lambda group: (_gravity(group[0]), group[0].cause_rank()))
 
 
@@ -49,3 +53,8 @@ def described(one: Finding) -> str:
     """The message, with the number of records that it stands for."""
     count = one.details.get("count", 1)
     return f"{one.message} ({count:,} records)" if count > 1 and "[*]" in one.path else one.message
+
+
+def short_name(member: str) -> str:
+    """Of a group: from its fragment's type, or from its innermost list, on."""
+    return re.sub(r".*\[_structType=([^]]*)]", r"[*].\1", member).rpartition("[*].")[2]

@@ -3,12 +3,22 @@
 schemas/report.schema.json describes it.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
+from mbsnap.comparison.divergence import Divergence
 from mbsnap.findings import Diagnosis, Finding
 from mbsnap.formats.document import Save
 from mbsnap.formats.writers import Target
-from mbsnap.results import DiffResult, InspectResult, Result, TimelineResult, WriteResult
+from mbsnap.results import (
+    DiffResult,
+    Episode,
+    InspectResult,
+    Result,
+    Spread,
+    TimelineResult,
+    WriteResult,
+)
 
 REPORT_VERSION = 1
 Json = dict[str, Any]
@@ -85,10 +95,44 @@ def _of_save(save: Save) -> Json:
 def _of_diff(result: DiffResult) -> Json:
     keys = _given(
         diagnosis=result.diagnoses and list(map(_diagnosis, result.diagnoses)),
+        suspects=_suspects(result) or None,
         server_file=result.server_file,
         dangling_handles=result.dangling_handles or None,
     )
     return keys | ({"groups": result.groups, "odd_one": result.odd_one} if result.groups else {})
+
+
+def _suspects(result: DiffResult) -> list[Any]:
+    """Those of one client."""
+    if isinstance(result, TimelineResult):
+        return _ids(result.lead_first[0].findings) if result.episodes else []
+    files = {one.file for one in result.findings if one.severity == "error"}
+    return _ids(result.findings) if len(files) == 1 else []
+
+
+def _ids(findings: list[Finding]) -> list[Any]:
+    return [one.id for one in Divergence(findings).suspects()]
+
+
+def _episode(one: Episode) -> Json:
+    return {
+        "client": one.client,
+        "first_frame": one.first_frame,
+        **_given(checkpoint=one.checkpoint or None),
+        "last_frame": one.last_frame,
+        "healed": one.healed_at is not None,
+        "diagnosis": list(map(_diagnosis, one.diagnoses)),
+        "suspects": _ids(one.findings),
+        "spread": _spread(one.spread.values()),
+        **_given(recapture=one.recapture and list(one.recapture)),
+    }
+
+
+def _spread(rows: Iterable[Spread]) -> list[Json]:
+    return [
+        {"member": one.member, "first_frame": one.first_frame, "count": one.differences}
+        for one in rows
+    ]
 
 
 def _diagnosis(one: Diagnosis) -> Json:
@@ -97,10 +141,7 @@ def _diagnosis(one: Diagnosis) -> Json:
 
 
 def _of_timeline(result: TimelineResult) -> Json:
-    spread = [
-        {"member": one.member, "first_frame": one.first_frame, "count": one.differences}
-        for one in result.spread or ()
-    ]
+    checkpoint = "".join(one.checkpoint for one in result.episodes[:1])
     watch = [
         {"frame": one.frame, "path": one.path, "file": one.file}
         | {"client": one.client.value, "server": one.server.value}
@@ -109,12 +150,14 @@ def _of_timeline(result: TimelineResult) -> Json:
     return {
         "last_matching_frame": result.last_matching_frame,
         "first_divergent_frame": result.first_divergent_frame,
-        "frames_compared": len(result.frames),
+        **_given(first_divergent_checkpoint=checkpoint or None),
+        "episodes": list(map(_episode, result.episodes)),
+        "frames_compared": result.frames_compared,
         "frames_not_compared": result.frames_not_compared,
         "early_ends": result.early_ends,
         "divergent_frames": result.divergent_frames,
         "healed_frames": result.healed_frames,
-        **_given(spread=None if result.spread is None else spread),
+        **_given(spread=_spread(result.spread) if result.went_on else None),
         **_given(watch=None if result.watched is None else watch),
         **_given(recapture=result.recapture and list(result.recapture)),
     }

@@ -18,8 +18,9 @@ _WATCH_BUDGET = 2_000_000  # bytes
 
 
 def timeline_data(result: TimelineResult, listed: Listing, settings: Settings) -> dict[str, Any]:
-    """The page opens at the first divergent frame, which also has the report's own findings."""
-    summaries, first = list(result.summaries()), result.first_divergent_frame
+    """The page opens where the verdict's episode begins, with all the report's own findings."""
+    summaries = list(result.summaries())
+    first = next((one.first_frame for one in result.lead_first), None)
     opening = next((at for at, one in enumerate(summaries) if one.frame == first), 0)
     mapped = [] if first is None else _worth_a_map(summaries, opening)
     scenes = Scenes(result, settings, sum(len(summaries[at].clients) for at in mapped))
@@ -36,12 +37,12 @@ def timeline_data(result: TimelineResult, listed: Listing, settings: Settings) -
     for at in mapped:
         clients = summaries[at].clients.items()
         frames[at]["scenes"] = [scenes.make(*client, shown.get(at, [])) for client in clients]
-    spread = result.spread or []
+    spread = result.spread
     timeline = {
         "frames": frames,
         "opensAt": opening,
         "fromOtherFrames": len(findings) - own,
-        "isCutShort": first is not None and result.spread is None,
+        "isCutShort": first is not None and not result.went_on,
         "spread": [
             [visible(row.member), str(row.first_frame), row.differences]
             for row in spread[:_MOST_MEMBERS]

@@ -1,20 +1,23 @@
 """The report for people. A terminal gets colour and wrapping; a pipe gets the same words, plain."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from mbsnap.comparison.divergence import Divergence
 from mbsnap.findings import Finding
+from mbsnap.reports import grouping
 from mbsnap.reports.escape import visible
 from mbsnap.reports.frames import timeline_lines
-from mbsnap.reports.grouping import by_member, described, summed
+from mbsnap.reports.grouping import by_member, described, short_name, summed
 from mbsnap.reports.verdict import remarks, verdict
-from mbsnap.results import InspectResult, Result, TimelineResult
+from mbsnap.reports.wide import WIDE, extent, wide_lines
+from mbsnap.results import DiffResult, InspectResult, Result, TimelineResult
 from mbsnap.wording import plural
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 _GROUPS, _PER_GROUP = 30, 5
 _GROUPS_IN_INSPECT, _PER_GROUP_IN_INSPECT = 5, 1
+_GROUPS_BESIDE_WIDE = 3
 
 
 class Line(NamedTuple):
@@ -61,37 +64,59 @@ def lines(result: Result, width: int = 80) -> Iterator[Line]:
 
 
 def _findings(result: Result, most_groups: int, per_group: int) -> Iterator[Line]:
-    findings = summed(result.findings) if len(result.files) > 1 else result.findings
-    groups, shown, file = by_member(findings), 0, None
-    order = {
-        name: index for index, name in enumerate(dict.fromkeys(group[0].file for group in groups))
-    }
-    for group in sorted(groups[:most_groups], key=lambda group: order[group[0].file]):
-        if group[0].file != file and [group[0].file] != result.files:
-            file = group[0].file
-            yield from (Line(), Line(file or "In several files", "bold underline"))
-        else:
-            yield Line()
-        yield from _group(group, per_group)
-        shown += min(len(group), per_group)
+    wide = _wide_files(result)
+    parts = result.lead_first if isinstance(result, TimelineResult) else []
+    names_frames = isinstance(result, TimelineResult) and result.has_checksums  # as files do not
+    lead = {id(one) for episode in parts[:1] for one in episode.findings}
+    findings = [one for one in result.findings if one.severity != "error" or one.file not in wide]
+    findings = summed(findings) if len(result.files) > 1 else findings
+    groups, shown = by_member(sorted(findings, key=lambda one: id(one) not in lead)), 0
+    if wide:  # which leaves room for little else
+        most_groups, per_group = _GROUPS_BESIDE_WIDE, 1
+    groups.sort(key=lambda group: group[0].rule != "unreadable" and id(group[0]) not in lead)
+    by_file: dict[str, list[list[Finding]]] = {}
+    for group in groups[:most_groups]:
+        by_file.setdefault(group[0].file, []).append(group)
+    files = [*(one.file for episode in parts[:1] for one in episode.findings[:1]), *wide, *by_file]
+    for file in dict.fromkeys(one for one in files if one in wide or one in by_file):
+        yield Line()
+        if [file] != result.files:
+            yield Line(file or "In several files", "bold underline")
+        if file in wide and file == next(iter(wide)):
+            yield from (Line(*line) for line in wide_lines(wide[file]))
+        elif file in wide:
+            suspects = ", ".join(str(one.id) for one in wide[file].suspects())
+            yield Line(f"{extent(wide[file])}; suspects: {suspects}", "red")
+        for at, group in enumerate(by_file.get(file, ())):
+            yield from [Line()] * bool(at or file in wide)
+            yield from _group(group, per_group, names_frames)
+            shown += min(len(group), per_group)
     if rest := len(findings) - shown:
-        yield from (
-            Line(),
-            Line(f"{plural(rest, 'more finding')}; --format json or html lists all", "dim"),
-        )
+        yield Line()
+        yield Line(f"{plural(rest, 'more finding')}; --format json or html lists all", "dim")
 
 
-def _group(group: list[Finding], most: int) -> Iterator[Line]:
+def _wide_files(result: Result) -> dict[str, Divergence]:
+    if isinstance(result, TimelineResult):
+        parts = [one.findings for one in result.lead_first]
+    else:
+        is_diff = isinstance(result, DiffResult) and result.command == "diff"
+        parts = list(grouping.by_file(result.findings).values()) if is_diff else []
+    found = ((part, Divergence(part)) for part in parts if len(part) >= WIDE)
+    return {one.members[0].findings[0].file: one for _, one in found if len(one.entities) >= WIDE}
+
+
+def _group(group: list[Finding], most: int, names_frames: bool) -> Iterator[Line]:
     first = group[0]
     heading = f"{first.severity} {first.rule}"
     if len(group) > 1:
-        inside = re.sub(r".*\[_structType=([^]]*)]", r"[*].\1", first.group)
-        member = inside.rpartition("[*].")[2]
+        member = short_name(first.group)
         heading += f": {member}, {len(group):,} times" if member else f", {len(group):,} times"
     yield Line(heading, _COLOURS[first.severity])
     for one in group[:most]:
         if one.path:
             yield Line(one.path, "path", 2)
-        yield Line(described(one), "", 4 if one.path else 2)
+        when = f"frame {one.details['frame']}: " if names_frames and one.path else ""
+        yield Line(when + described(one), "", 4 if one.path else 2)
     if len(group) > most:
         yield Line(f"... {len(group) - most:,} more", "dim", 2)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from mbsnap.findings import SEVERITIES
+from mbsnap.reports.episodes import capture_advice, client_lines, episode_diagnoses
 from mbsnap.results import DiffResult, Result, TimelineResult, WriteResult
 from mbsnap.wording import plural
 
@@ -89,45 +90,50 @@ def _written(result: WriteResult) -> str:
 
 
 def _timeline(result: TimelineResult) -> str:
-    first, last = result.first_divergent_frame, result.last_matching_frame
     new = "new " if result.baselined else ""
-    if first is None:
-        parts = [f"No {new}divergence in {plural(len(result.frames), 'frame')}"]
-        parts += [f"{peer} ends early, at frame {end}" for peer, end in result.early_ends.items()][
-            :3
-        ]
+    if not result.episodes:
+        parts = [f"No {new}divergence in {plural(result.frames_compared, 'frame')}"]
+        ends = [f"{peer} ends early, at frame {end}" for peer, end in result.early_ends.items()]
+        parts += ends[:3]
         if left := result.frames_not_compared:
             parts.append(f"{plural(left, 'frame')} {'was' if left == 1 else 'were'} not compared")
         return "; ".join(parts)
-    before = (
-        "no earlier frame matches" if last is None else f"frame {last} is the last that matches"
-    )
-    return f"Diverges at frame {first}; {before}" + (", but for known faults" if new else "")
+    lead = result.lead_first[0]
+    where = f"frame {lead.first_frame}" + f", first after {lead.checkpoint}" * bool(lead.checkpoint)
+    if lead.matched_at is None:
+        before = "no earlier frame matches"
+    elif lead.is_lasting:
+        before = f"frame {lead.matched_at} is the last that matches"
+    else:
+        before = f"frame {lead.matched_at} matches, and so does {lead.healed_at}"
+    return f"Diverges at {where}; {before}" + (", but for known faults" if new else "")
 
 
 def remarks(result: Result) -> list[str]:
-    """Sentences for the top of a report: the odd peer, the diagnosis, the caveats."""
+    """Sentences for the top of a report: the diagnosis, how each peer fares, the caveats."""
     lines = []
-    if isinstance(result, DiffResult):
-        lines = _peers(result.groups, result.odd_one) if result.groups else []
-        if len(lines) == 1 and result.unreadable:
-            lines[0] += " (of those that could be read)"
+    if isinstance(result, TimelineResult):
+        lines = [*episode_diagnoses(result)[:10], *client_lines(result)]
+        # Of clients that part at different times, one frame's groups would mislead.
+        if result.groups and len({one.first_frame for one in result.episodes}) == 1:
+            lines += _peers(result.groups, result, f" in frame {result.first_divergent_frame}")
+        lines += capture_advice(result)
+    elif isinstance(result, DiffResult):
+        lines = _peers(result.groups, result) if result.groups else []
         diagnoses = result.diagnoses or []
         several = len({*result.files, *(one.file for one in diagnoses if one.file)}) > 1
         for one in diagnoses[:10]:
             lines.append(f"Diagnosis: {one.file + ': ' if several else ''}{one.message}")
-    if isinstance(result, TimelineResult) and result.recapture:
-        span = "frames {} to {}".format(*result.recapture)
-        lines.append(f"The dumps are sparse; capture {span} again to find the first that differs")
     return lines + [f"Not fully seen: {caveat}" for caveat in (result.caveats or [])[:10]]
 
 
-def _peers(groups: list[list[str]], odd: str | None) -> list[str]:
+def _peers(groups: list[list[str]], result: DiffResult, when: str = "") -> list[str]:
     """The server is the first of the first group."""
+    odd, rest = result.odd_one, when + " (of those that could be read)" * bool(result.unreadable)
     if len(groups) == 1:
-        return ["All clients agree with the server"] if len(groups[0]) > 2 else []
+        return [f"All clients agree with the server{rest}"] if len(groups[0]) > 2 else []
     if odd == groups[0][0]:
-        return ["All clients agree with each other against the server"]
+        return [f"All clients agree with each other against the server{rest}"]
     if odd:
-        return [f"The odd one is {odd}; the other clients agree with the server"]
-    return [f"Group {number}: {', '.join(group)}" for number, group in enumerate(groups, 1)]
+        return [f"The odd one is {odd}; the other clients agree with the server{rest}"]
+    return [f"Group {at}{when}: {', '.join(group)}" for at, group in enumerate(groups, 1)]

@@ -13,11 +13,14 @@ from mbsnap.commands.settings import Settings
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.conclusion import conclude
 from mbsnap.entities.calibration import Calibration, Evidence, is_random
+from mbsnap.errors import MbsnapError
+from mbsnap.files import is_folder
 from mbsnap.findings import Finding
 from mbsnap.massbattle.compare import compare_payloads
 from mbsnap.timelines.folders import Dump
 from mbsnap.timelines.frames import Frame
 from mbsnap.timelines.match import Match
+from mbsnap.timelines.peers import Peers
 from mbsnap.values.names import fold
 from mbsnap.values.paths import ROOT, Path, Pattern, printed
 from mbsnap.wording import plural
@@ -33,13 +36,21 @@ class OutOfSync(Exception):
 
 
 def calibrate(
-    client: str, server: str, settings: Settings, pattern: str | None, progress: Progress
+    client: str, server: str, settings: Settings, progress: Progress
 ) -> tuple[str, list[str]]:
     """The config, and warnings about it."""
     pairs: list[tuple[int | None, Frame, Frame]] = [(None, Dump([client]), Dump([server]))]
-    if os.path.isdir(client):
-        match = Match.of([client], server, pattern, settings.exclude)
-        pairs = [(one, match.clients[client][one], match.server[one]) for one in match.frames]
+    if is_folder(client):
+        match = Match(Peers([client], server, settings))
+        pairs = [
+            (number, ours.checkpoints[name], part)
+            for number in match.shared[client]
+            for ours, theirs in [match.pair(client, number)]
+            for name, part in theirs.checkpoints.items()
+            if name in ours.checkpoints
+        ]
+        if not pairs:
+            raise MbsnapError(f"it has no checkpoint in common with {server}", client)
     calibration, given = Calibration(settings.comparison), settings.comparison
     caveats: dict[str, None] = {}
     for frame, *sides in progress(pairs, len(pairs)):
@@ -64,7 +75,8 @@ def calibrate(
         for path, evidence in (calibration.orders | calibration.hidden()).items()
         if calibration.parts_for_good(evidence)
     ]
-    return _config(calibration, settings, len(pairs), list(caveats)[:5]), warnings
+    frames = len({pair[0] for pair in pairs})
+    return _config(calibration, settings, frames, list(caveats)[:5]), warnings
 
 
 def _config(calibration: Calibration, settings: Settings, frames: int, caveats: list[str]) -> str:
@@ -98,6 +110,7 @@ def _config(calibration: Calibration, settings: Settings, frames: int, caveats: 
         "ignore": _list(sorted(ignore.items())),
         "ignore_order": _list(orders.items()),
         "position": settings.position,
+        "line_pattern": settings.line_pattern,
         "drop": [one.text for one in settings.drops],
         "moves": {old.text: new.text for old, new in settings.moves},
         "ignore_bits": _masks(masks),

@@ -1,29 +1,93 @@
-"""All that a timeline needs of a peer: its frames' numbers, and a way to open each."""
+"""All that a timeline needs of a peer: its frames' numbers, and a way to compare each."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import NamedTuple
 
 from mbsnap.commands.settings import Settings
+from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import LAZY_FROM
+from mbsnap.results import Result
 from mbsnap.snapshot import Snapshot
+
+Read = Callable[["Frame"], Snapshot]
 
 
 class Frame(ABC):
-    """One peer's state in one frame, not yet read. It may be sent to another process."""
+    """One peer's state in one frame, not yet read."""
 
     name: str  # for reports
+    has_values = False  # or else checksums alone
+
+    def is_large(self) -> bool:
+        return False
 
     @property
-    @abstractmethod
-    def size(self) -> int:
-        """Roughly, in bytes."""
+    def checkpoints(self) -> Mapping[str, "Frame"]:
+        """By name, in their order. The one without a name is the end of the tick."""
+        return {"": self}
 
-    @abstractmethod
-    def open(self, settings: Settings, lazy_from: int = LAZY_FROM) -> Snapshot: ...
+    def open(self, settings: Settings, lazy_from: int = LAZY_FROM) -> Snapshot:
+        raise MbsnapError("it has only checksums for this frame, and no values", self.name)
 
     @abstractmethod
     def surely_equals(self, other: "Frame", settings: Settings) -> bool:
         """Told without decoding either. False only means that they must be compared."""
 
+    def compare(self, server: "Frame", settings: Settings, read: Read) -> Result:
+        from mbsnap.commands.comparing import diff_snapshots
+
+        result = diff_snapshots(read(self), read(server), settings)
+        result.drawn.clear()
+        return result
+
+
+class Checkpoints(Frame):
+    """A frame that was taken at several points in its tick. As a whole, it is the last."""
+
+    def __init__(self, parts: Mapping[str, Frame]) -> None:
+        self._parts, self._last = parts, [*parts.values()][-1]
+        self.name, self.has_values = self._last.name, self._last.has_values
+
+    def is_large(self) -> bool:
+        return self._last.is_large()
+
+    @property
+    def checkpoints(self) -> Mapping[str, Frame]:
+        return self._parts
+
+    def open(self, settings: Settings, lazy_from: int = LAZY_FROM) -> Snapshot:
+        return self._last.open(settings, lazy_from)
+
+    def surely_equals(self, other: Frame, settings: Settings) -> bool:
+        theirs = other.checkpoints
+        return list(self._parts) == list(theirs) and all(
+            part.surely_equals(theirs[name], settings) for name, part in self._parts.items()
+        )
+
+
+def in_turn(names: Sequence[str]) -> list[str]:
+    """Distinct names for checkpoints, as a processor may run twice in a tick."""
+    counts = (names[: at + 1].count(name) for at, name in enumerate(names))
+    return [f"{name}#{n}" if n > 1 else name for name, n in zip(names, counts, strict=True)]
+
 
 Frames = Mapping[int, Frame]  # one peer's, by number
+
+
+class Survey(NamedTuple):
+    """What checksums tell of a whole match at once."""
+
+    numbers: list[int]  # the frames that they can judge
+    marks: Sequence[Hashable]  # false where they agree, and equal where the same ones differ
+    hidden: Sequence[int] = ()  # the differences in each that the user has excused
+    caveats: Sequence[str] = ()
+
+
+class Checksums(Mapping[int, Frame]):
+    """A peer that has checksums for its frames. They are too many to compare one by one."""
+
+    @abstractmethod
+    def survey(
+        self, server: Frames, numbers: list[int], shift: int, settings: Settings
+    ) -> Survey: ...

@@ -1,71 +1,84 @@
 """What a timeline has seen so far, a frame at a time."""
 
-from collections import defaultdict
+from collections.abc import Sequence
 
 from mbsnap.commands.batch import UnusedPatterns
 from mbsnap.commands.sifting import Sifter
 from mbsnap.findings import Finding
-from mbsnap.results import ComparedFrame, Episode, Result, Spread, TimelineResult
-from mbsnap.values.paths import Path, by_fragment, printed
+from mbsnap.results import ComparedFrame, DiffResult, Result, TimelineResult
+from mbsnap.timelines.match import Match
+from mbsnap.timelines.track import Track
+from mbsnap.timelines.work import Outcome
 
 
 class History:
-    def __init__(self, sift: Sifter) -> None:
+    """Unless it is to go on, the result's counts end with the first frame that differs."""
+
+    def __init__(self, match: Match, sift: Sifter, goes_on: bool) -> None:
         self.sift, self.unused = sift, UnusedPatterns()
-        self.result = TimelineResult("timeline")  # with the episodes, frames and counts so far
-        self.divergence: dict[str, Result] = {}  # by client, in the first frame that differs
+        self.tracks = {client: Track(client, goes_on) for client in match.clients}
+        self.result = TimelineResult("timeline", went_on=goes_on, has_checksums=match.has_checksums)
+        self.rows: list[ComparedFrame] = []
+        self.passed_over: list[int] = []  # frames that were compared, and have no row
+        self.differing: set[int] = set()
         self.others: dict[tuple[str, str], Finding] = {}  # one of each kind from other frames
-        self.compared: dict[str, set[int]] = defaultdict(set)  # by client
-        self._spread: dict[Path, list[int]] = {}  # by member: its first frame, and its count
-        self._last_matches: dict[str, int] = {}
-        self._lasting: dict[str, Episode] = {}
+        self.unread: list[Finding] = []  # in frames that do not count
 
-    def add(self, frame: int, diffs: dict[str, Result]) -> None:
-        found = {client: self._differences(frame, client, diff) for client, diff in diffs.items()}
-        counts = {client: count for client, count in found.items() if count is not None}
-        for client, count in counts.items():
-            self.compared[client].add(frame)
-            self._follow(client, frame, bool(count))
-        differing = [client for client, count in counts.items() if count]
-        # A frame that the diverged client lacks says nothing about it.
-        if differing or (counts and not self._lasting):
-            self.result.frames.append(ComparedFrame(frame, sum(counts.values()), differing))
+    def counts(self, number: int) -> bool:
+        first = self.result.first_divergent_frame
+        return self.result.went_on or first is None or number == first
 
-    def add_unreadable(self, frame: int, findings: list[Finding]) -> None:
-        for one in findings:
-            one.details["frame"] = frame
+    def add(self, outcome: Outcome) -> dict[str, Result]:
+        """Gives each client's diff, as far as it was taken in."""
+        number, diffs = outcome.number, {}
+        for client, numbers in outcome.stretches.items():
+            if (track := self.tracks[client]).is_followed:
+                diffs[client] = self._add(track, numbers, outcome.diffs[client])
+        here = [one for one in self.tracks.values() if one.stretch and one.stretch[-1] >= number]
+        differing = [one.client for one in here if one.differences]
+        # A dump that the diverged client lacks says nothing about it.
+        is_open = any(one.episode and one.is_followed for one in self.tracks.values())
+        if differing or (here and (self.result.has_checksums or not is_open)):
+            self.rows.append(ComparedFrame(number, sum(one.differences for one in here), differing))
+        elif here:
+            self.passed_over.append(number)
+        for one in outcome.unreadable:
+            one.details["frame"] = number
             self.others.setdefault((one.rule, one.file), one)
+        return diffs
 
-    def spread(self) -> list[Spread]:
-        return [Spread(printed(member), *entry) for member, entry in self._spread.items()]
-
-    def _follow(self, client: str, frame: int, differs: bool) -> None:
-        episode = self._lasting.get(client)
-        if not differs:
-            self._last_matches[client] = frame
-            if episode:
-                self._lasting.pop(client).healed_at = frame
-        elif episode:
-            episode.last_frame = frame
-        else:
-            self._lasting[client] = Episode(client, frame, frame, self._last_matches.get(client))
-            self.result.episodes.append(self._lasting[client])
-
-    def _differences(self, frame: int, client: str, diff: Result) -> int | None:
-        """None when a file cannot be read."""
-        for one in diff.findings:
-            one.details["frame"] = frame
-        self.sift(diff)
-        self.unused.take_from(diff)
-        self.result.add_counts(diff)
-        unread, is_first = diff.unreadable, not self.result.episodes
-        errors = [] if unread else [one for one in diff.findings if one.severity == "error"]
-        for one in sorted(errors, key=Finding.cause_rank):
-            entry = self._spread.setdefault(by_fragment(one.steps), [frame, 0])
-            entry[1] += one.details.get("count", 1)
-        if is_first and errors:
-            self.divergence[client] = diff
-        elif is_first or unread:
-            for one in diff.findings:
+    def _add(self, track: Track, numbers: Sequence[int], diffs: dict[str, Result]) -> Result:
+        number, first = numbers[0], self.result.first_divergent_frame
+        whole, checkpoint = self._up_to_the_fault(number, diffs)
+        if counts := self.counts(number):
+            self.result.add_counts(whole)
+        unread = whole.unreadable
+        errors = [] if unread else [one for one in whole.findings if one.severity == "error"]
+        if not unread and (episode := track.add(numbers, whole, errors, checkpoint)):
+            episode.is_from_the_start = (episode.matched_at, checkpoint) == (
+                None,
+                next(iter(diffs)),
+            )
+            self.result.episodes.append(episode)
+        elif unread and not counts:
+            self.unread += unread
+        elif unread or first in (None, number):
+            for one in whole.findings:
                 self.others.setdefault((one.rule, one.file if unread else one.member), one)
-        return None if unread else len(errors)
+        self.differing.update(numbers if errors and counts else ())
+        return whole
+
+    def _up_to_the_fault(self, number: int, diffs: dict[str, Result]) -> tuple[Result, str]:
+        """A frame's checkpoints as one result, and the name of the first with an error."""
+        whole = DiffResult("timeline")
+        for checkpoint, diff in diffs.items():
+            for one in diff.findings:
+                one.details["frame"] = number
+            self.sift(diff)
+            self.unused.take_from(diff)
+            whole.add_counts(diff)
+            whole.findings += diff.findings
+            if not diff.ok:
+                whole.diagnoses = diff.diagnoses if isinstance(diff, DiffResult) else None
+                return whole, checkpoint
+        return whole, ""

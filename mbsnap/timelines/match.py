@@ -2,67 +2,60 @@
 
 from collections.abc import Sequence
 from math import inf
-from typing import NamedTuple
 
-from mbsnap.commands.inputs import distinct
 from mbsnap.errors import MbsnapError
-from mbsnap.timelines.folders import frames_in
-from mbsnap.timelines.frames import Frame, Frames
+from mbsnap.timelines.frames import Checksums, Frame
+from mbsnap.timelines.numbers import Span, common, together, within
+from mbsnap.timelines.peers import Peers
+
+WHOLE: Span = -inf, inf
 
 
-class Match(NamedTuple):
+class Match:
     """Every peer's frames, all numbered as the clients number theirs."""
 
-    clients: dict[str, Frames]  # by name
-    server_name: str
-    server: Frames
-    frames: list[int]  # those that the server and any client have
-    shift: int
-
-    @staticmethod
-    def of(
-        clients: Sequence[str],
-        server: str,
-        pattern: str | None,
-        exclude: Sequence[str],
-        span: tuple[float, float] = (-inf, inf),
-        shift: int = 0,
-    ) -> "Match":
-        def listed(peer: str, offset: int) -> dict[int, Frame]:
-            frames = frames_in(peer, pattern, exclude).items()
-            return {at - offset: one for at, one in frames if span[0] <= at - offset <= span[1]}
-
-        ours, theirs = {peer: listed(peer, 0) for peer in distinct(clients)}, listed(server, shift)
-        for peer in (peer for peer in ours if ours[peer].keys().isdisjoint(theirs)):
-            flags = [
-                "--frame-pattern",
-                *["--frames"] * (span != (-inf, inf)),
-                *["--shift"] * bool(shift),
-            ]
-            advice = f"check the folders and {' and '.join(flags)}"
-            raise MbsnapError(f"it has no frame in common with {server}; {advice}", peer)
+    def __init__(self, peers: Peers, span: Span = WHOLE, shift: int = 0) -> None:
+        self.clients, self.server = peers.clients, peers.server
+        self.frames, self.shift = peers.frames(), shift
+        self.has_checksums = isinstance(self.frames[self.server], Checksums)
+        ours = {client: sorted(self.frames[client]) for client in self.clients}
+        theirs = sorted(self.frames[self.server])
+        theirs = [number - shift for number in theirs] if shift else theirs
+        shared = {client: common([numbers, theirs]) for client, numbers in ours.items()}
+        self.shared = {client: within(numbers, span) for client, numbers in shared.items()}
+        for client in (client for client, numbers in self.shared.items() if not numbers):
+            raise self._apart(client, ours[client], theirs, span)
+        self.starts = {client: numbers[0] for client, numbers in shared.items()}  # span or not
+        ours = {client: within(numbers, span) for client, numbers in ours.items()}
         # What the shift pushes past the other side's end is not missing there.
-        first, last = min(map(min, ours.values())), max(map(max, ours.values()))
-        theirs = {
-            at: one
-            for at, one in theirs.items()
-            if not (first - shift <= at < first or last < at <= last - shift)
-        }
-        start, end = min(theirs), max(theirs)
-        for listing in ours.values():
-            for at in [
-                at for at in listing if start + shift <= at < start or end < at <= end + shift
-            ]:
-                del listing[at]
-        frames = sorted(theirs.keys() & set().union(*ours.values()))
-        return Match(dict(ours), server, theirs, frames, shift)
+        theirs = _but_for_overhang(within(theirs, span), together(ours.values()), -shift)
+        self.numbers = {name: _but_for_overhang(one, theirs, shift) for name, one in ours.items()}
+        self.numbers.setdefault(self.server, theirs)
 
-    @property
-    def peers(self) -> dict[str, Frames]:
-        return self.clients | {self.server_name: self.server}
+    def pair(self, client: str, number: int, checkpoint: str | None = None) -> list[Frame]:
+        """The client's frame and the server's, or what they have of one checkpoint."""
+        frames = [self.frames[client][number], self.frames[self.server][number + self.shift]]
+        if checkpoint is None:
+            return frames
+        return [one.checkpoints.get(checkpoint, one) for one in frames]
 
-    def clients_at(self, number: int) -> dict[str, Frame]:
-        return {peer: frames[number] for peer, frames in self.clients.items() if number in frames}
+    def has(self, peer: str, number: int) -> bool:
+        return within(self.numbers[peer], (number, number)) != []
 
     def own_number(self, peer: str, number: int) -> int:
-        return number + self.shift if peer == self.server_name else number
+        return number + self.shift if peer == self.server else number
+
+    def _apart(self, client: str, ours: list[int], theirs: list[int], span: Span) -> MbsnapError:
+        flags = ["--frame-pattern"] * (not self.has_checksums)
+        flags += ["--frames"] * (span != WHOLE) + ["--shift"] * bool(self.shift)
+        spans = [f"{one[0]} to {one[-1]}" if one else "none" for one in (ours, theirs)]
+        advice = " and ".join(["check the paths", *flags])
+        cause = f"it has no frame in common with {self.server} ({spans[0]}, against {spans[1]})"
+        return MbsnapError(f"{cause}; {advice}", client)
+
+
+def _but_for_overhang(numbers: list[int], others: Sequence[int], shift: int) -> list[int]:
+    first, last = others[0], others[-1]
+    if not shift:
+        return numbers
+    return [at for at in numbers if not (first + shift <= at < first or last < at <= last + shift)]

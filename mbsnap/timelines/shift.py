@@ -3,15 +3,17 @@
 import gc
 from bisect import bisect_left
 from functools import cache
+from itertools import islice
 
 from mbsnap.commands.settings import Settings
 from mbsnap.comparison.comparer import Comparer, Policy
 from mbsnap.comparison.diagnosis import is_clock
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Diagnosis, Finding
-from mbsnap.formats.document import LAZY_FROM
 from mbsnap.massbattle.compare import compare_payloads
+from mbsnap.results import Episode
 from mbsnap.snapshot import Snapshot
+from mbsnap.timelines.frames import Frame
 from mbsnap.timelines.match import Match
 from mbsnap.values.declared import Member
 from mbsnap.values.model import Struct, Value
@@ -46,47 +48,60 @@ def _is_state(found: Finding) -> bool:
     return found.severity == "error" and not is_clock(found)
 
 
-def diagnose_shift(
-    match: Match, peer: str, frame: int, findings: list[Finding], settings: Settings
-) -> Diagnosis | None:
-    """`findings` are those of the first frame at which this client differs."""
-    frames, servers = match.clients[peer], sorted(match.server)
+def diagnose_shift(match: Match, episode: Episode, settings: Settings) -> Diagnosis | None:
+    if episode.length == 1 and episode.healed_at is not None:
+        return None
+    peer, frame, findings = episode.client, episode.first_frame, episode.findings
+    ours, servers = match.numbers[peer], match.numbers[match.server]
+
+    def at_checkpoint(name: str, number: int) -> Frame:
+        whole = match.frames[name][number]
+        return whole.checkpoints.get(episode.checkpoint, whole)
 
     @cache
     def client(number: int) -> Snapshot:
-        return frames[number].open(settings, lazy_from=0)
+        return at_checkpoint(peer, number).open(settings, lazy_from=0)
 
     def clocks(number: int, shift: int) -> list[Finding] | None:
         """The ticks that differ, or None if anything else does."""
         gc.collect(0)
+        mine = at_checkpoint(peer, number)
+        theirs = at_checkpoint(match.server, number + shift + match.shift)
         try:
-            server = match.server[number + shift].open(settings, lazy_from=0)
-            comparer = Comparer(client(number), server, settings.comparison, _Impatient())
-            compare_payloads(comparer)
-            comparer.settle()
+            if mine.has_values and theirs.has_values:
+                server = theirs.open(settings, lazy_from=0)
+                comparer = Comparer(client(number), server, settings.comparison, _Impatient())
+                compare_payloads(comparer)
+                comparer.settle()
+                found = comparer.log.finish()
+            else:
+                found = mine.compare(theirs, settings, lambda one: one.open(settings)).findings
         except (_Differs, MbsnapError):
             return None
-        found = comparer.log.finish()
         return None if any(map(_is_state, found)) else list(filter(is_clock, found))
 
+    def on_server(number: int) -> bool:
+        return match.has(match.server, number)
+
     ticks = [(one.details["client"], one.details["server"]) for one in findings if is_clock(one)]
-    leads = [ours - theirs for ours, theirs in ticks if type(ours) is type(theirs) is int]
-    is_first = frame == min(frames.keys() & match.server.keys())
+    leads = [one - other for one, other in ticks if type(one) is type(other) is int]
+    is_first = frame == match.shared[peer][0]
     # After frames that matched, a peer can only have stalled or skipped.
-    reach = _REACH if is_first and frames[frame].size < LAZY_FROM else 1
+    reach = _REACH if is_first and not match.frames[peer][frame].is_large() else 1
     at = bisect_left(servers, frame)
     near = sorted((one - frame for one in servers[max(at - reach, 0) : at + reach + 1]), key=abs)
     only_ticks = not any(map(_is_state, findings))
     for shift in dict.fromkeys(leads if only_ticks else leads + near):
-        if not shift or frame + shift not in match.server:
+        if not shift or not on_server(frame + shift):
             continue
         if (differing := clocks(frame, shift)) is None or (only_ticks and differing):
             continue
         # One frame may agree by chance, as when a single change comes late.
-        later = [one for one in sorted(frames) if one > frame and one + shift in match.server][:2]
+        after = islice(ours, bisect_left(ours, frame) + 1, None)
+        later = list(islice((one for one in after if on_server(one + shift)), 2))
         if any(clocks(one, shift) is None for one in later) or not (later or is_first):
             continue
-        if later and later[0] in match.server and clocks(later[0], 0) == []:
+        if later and on_server(later[0]) and clocks(later[0], 0) == []:
             continue
         total, count = match.shift + shift, 1 + len(later)
         flags = " ".join([f"--shift {total}", *(f"--ignore {one.path}" for one in differing)])
@@ -95,5 +110,5 @@ def diagnose_shift(
             f"the client's frame N is the server's {sum_}, in {plural(count, 'frame')} "
             f"from {frame}; pass {flags}"
         )
-        return Diagnosis("frame-shift", count, message, {"shift": total}, frames[frame].name)
+        return Diagnosis("frame-shift", count, message, {"shift": total})
     return None

@@ -1,60 +1,100 @@
 """The work on one frame of a timeline, which another process may do."""
 
+from collections.abc import Iterator, Sequence
 from functools import cache
+from operator import methodcaller
 from typing import NamedTuple
 
 from mbsnap import shortcuts
 from mbsnap.commands.batch import attempt
 from mbsnap.commands.settings import Settings
-from mbsnap.findings import Finding
+from mbsnap.errors import MbsnapError
+from mbsnap.findings import Finding, finding
 from mbsnap.results import Result, Watched
 from mbsnap.snapshot import Snapshot
-from mbsnap.timelines.frames import Frame
+from mbsnap.timelines.frames import Frame, Read
+
+# By client: the frame, and those after it that are known to compare just as it does.
+Stretches = dict[str, Sequence[int]]
 
 
 class Work(NamedTuple):
     number: int
+    stretches: Stretches  # of the clients to compare
     clients: dict[str, Frame]
     server: Frame
     watch: tuple[str, ...]
-    must_compare: bool
     must_decode: bool  # even frames that are surely equal
+    may_be_excused: bool  # by a baseline, so that a checkpoint with errors is no place to stop
 
 
 class Outcome(NamedTuple):
     number: int
-    diffs: dict[str, Result]  # by client
+    stretches: Stretches
+    diffs: dict[str, dict[str, Result]]  # by client and checkpoint
     watched: list[Watched]
     unreadable: list[Finding]  # of the frames that were to be watched
 
 
 def work_on(work: Work, settings: Settings) -> Outcome:
-    outcome = Outcome(work.number, {}, [], [])
+    outcome = Outcome(work.number, work.stretches, {}, [], [])
+    opened = methodcaller("open", settings)
+    of_server: Read = cache(opened)
+    servers = work.server.checkpoints.values()
 
-    @cache
-    def opened(frame: Frame) -> Snapshot:
-        return frame.open(settings)
-
-    def compare(_: str, frame: Frame) -> Result:
-        may_skip = shortcuts.enabled and not work.must_decode
-        if may_skip and frame.surely_equals(work.server, settings):
-            return Result("timeline")
-        from mbsnap.commands.comparing import diff_snapshots
-
-        result = diff_snapshots(opened(frame), opened(work.server), settings)
-        result.drawn.clear()
-        return result
-
-    def watch(_: str, frame: Frame, peer: str) -> Result:
+    def watch(_: str, frame: Frame, peer: str, read: Read) -> Result:
         from mbsnap.timelines.watch import watched
 
-        sides = opened(frame), opened(work.server)
+        sides = read(frame), read(work.server)
         outcome.watched.extend(watched(work.number, peer, *sides, work.watch, settings.comparison))
         return Result("timeline")
 
     for peer, frame in work.clients.items():
-        if work.must_compare:
-            outcome.diffs[peer] = attempt("timeline", compare, frame.name, frame)
+        of_client: Read = cache(opened)
+
+        def read(one: Frame, of_client: Read = of_client) -> Snapshot:
+            return of_server(one) if one is work.server or one in servers else of_client(one)
+
+        if peer in work.stretches:
+            outcome.diffs[peer] = dict(_diffs(frame, work, settings, read))
         if work.watch:
-            outcome.unreadable.extend(attempt("timeline", watch, frame.name, frame, peer).findings)
+            watching = attempt("timeline", watch, frame.name, frame, peer, read)
+            outcome.unreadable.extend(watching.findings)
     return outcome
+
+
+def _diffs(
+    frame: Frame, work: Work, settings: Settings, read: Read
+) -> Iterator[tuple[str, Result]]:
+    """Of each checkpoint, up to the first that differs."""
+    ours, theirs = frame.checkpoints, work.server.checkpoints
+    shared = [name for name in theirs if name in ours]
+
+    def compare(_: str, name: str) -> Result:
+        if not shared:
+            names = (", ".join(name or "(none)" for name in [*one][:5]) for one in (ours, theirs))
+            raise MbsnapError("no checkpoint in common: it has {}, the server {}".format(*names))
+        may_skip = shortcuts.enabled and not work.must_decode
+        if may_skip and ours[name].surely_equals(theirs[name], settings):
+            return Result("timeline")
+        return ours[name].compare(theirs[name], settings, read)
+
+    for name in shared or [""]:
+        result = attempt("timeline", compare, ours.get(name, frame).name, name)
+        if shared[:1] == [name]:
+            result.findings += _unlike_checkpoints(frame, work.server)
+        yield name, result
+        severities = (settings.severity.get(one.rule, one.severity) for one in result.findings)
+        if "error" in severities and not work.may_be_excused:
+            return
+
+
+def _unlike_checkpoints(client: Frame, server: Frame) -> Iterator[Finding]:
+    for one, other in ((client, server), (server, client)):
+        if lacked := [name or "(end)" for name in other.checkpoints if name not in one.checkpoints]:
+            message = f"this frame lacks the checkpoint {', '.join(lacked[:5])}"
+            yield finding("frame-missing", one.name, "", message)
+    ours = [name for name in client.checkpoints if name in server.checkpoints]
+    if ours != (theirs := [name for name in server.checkpoints if name in client.checkpoints]):
+        orders = f"client {', '.join(ours)}; server {', '.join(theirs)}"
+        yield finding("reordered", client.name, "", f"the checkpoints' order differs: {orders}")

@@ -38,14 +38,14 @@ def test_readme_examples(command, shown, checkout):
 
 
 def test_the_hunt(checkout):
-    page, folder = PAGES[ROOT / "docs/hunting.md"], checkout / "fixtures/hunt"
-    examples = re.findall(r"```console\n\$ mbsnap (.*?)\n(.*?)```", page, re.DOTALL)
-    config = run(*shlex.split(examples[0][0].removesuffix(" > mbsnap.toml")), cwd=folder).out
-    assert f"```toml\n{config}```" in page
-    (folder / "mbsnap.toml").write_text(config)
-    for command, shown in examples[1:]:
-        result = run(*shlex.split(command), cwd=folder)
-        assert result.code < 2 and shows(result.out.replace("\\", "/"), shown)
+    page, folder = PAGES[ROOT / "docs/hunting.md"], checkout / "fixtures"
+    for command, shown in re.findall(r"```console\n\$ mbsnap (.*?)\n(.*?)```", page, re.DOTALL):
+        result = run(*shlex.split(command.removesuffix(" > mbsnap.toml")), cwd=folder)
+        if command.endswith("> mbsnap.toml"):
+            assert f"```toml\n{result.out}```" in page
+            (folder / "mbsnap.toml").write_text(result.out)
+        else:
+            assert result.code < 2 and shows(result.out.replace("\\", "/"), shown)
 
 
 def follow_page(name, folder):

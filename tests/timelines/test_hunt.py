@@ -64,7 +64,7 @@ def test_a_clean_match_has_no_findings(match, encoder, project, tmp_path):
     [
         ("extra-draw", at(3, "Statistics.RandomStream.Seed"), "rng-diverged"),
         ("wrong-target", at(3, "Tracing.TraceResult"), None),
-        ("late-spawn", "Entities[UniqueID=13]", "rng-diverged"),
+        ("late-spawn", "Entities[UniqueID=13]", "arrives-late rng-diverged"),
         ("lost-member", at(3, "Health.Armour"), "member-at-default"),
         ("simulation-bit", at(3, "Flagging.Flags"), None),
     ],
@@ -73,7 +73,7 @@ def test_each_planted_fault(fault, path, diagnosis, project, tmp_path):
     result = check("timeline", *record(tmp_path, 2, fault=fault, at=10, uid=3), cwd=project)
     assert (result.code, result.summary["first_divergent_frame"]) == (1, 10)
     assert path in [one["path"] for one in result.findings]
-    assert list(diagnoses(result)) == ([diagnosis] if diagnosis else [])
+    assert list(diagnoses(result)) == (diagnosis or "").split()
 
 
 def calibrate(folder, client, server, *flags):

@@ -53,7 +53,8 @@ def test_the_earliest_of_several_clients(tmp_path):
         None,
         1,
     )
-    assert [one["file"] for one in result.findings] == [str(tmp_path / "b" / "tick_1.json")]
+    files = tmp_path / "b/tick_1.json", tmp_path / "a/tick_2.json"
+    assert [one["file"] for one in result.findings] == list(map(str, files))
 
 
 def test_a_missing_frame_warns_and_identical_bytes_are_not_decoded(tmp_path):

@@ -1,0 +1,72 @@
+"""A timeline's episodes in words."""
+
+from collections import defaultdict
+
+from mbsnap.results import BLIP, Episode, Followed, TimelineResult
+from mbsnap.wording import plural
+
+_PER_CLIENT = 3  # episodes
+
+
+def episode_diagnoses(result: TimelineResult) -> list[str]:
+    """Blips get theirs only if nothing lasts."""
+    episodes = [one for one in result.episodes if one.is_lasting] or result.episodes
+    firsts: dict[str, Episode] = {}
+    for episode in episodes:
+        for one in episode.diagnoses:
+            firsts.setdefault(one.message, episode)
+    if len({one.first_frame for one in result.episodes}) == 1 and len(firsts) <= len(
+        episodes[0].diagnoses
+    ):
+        return [f"Diagnosis: {message}" for message in firsts]
+    return [
+        f"Diagnosis: {at.client}, frame {at.first_frame}: {text}" for text, at in firsts.items()
+    ]
+
+
+def client_lines(result: TimelineResult) -> list[str]:
+    if not result.episodes and len(result.followed) < 2:
+        return []
+    episodes = defaultdict(list)
+    for one in result.episodes:
+        episodes[one.client].append(one)
+    return [
+        f"{client} {_story(episodes[client], followed, result.went_on)}"
+        for client, followed in result.followed.items()
+    ]
+
+
+def _story(episodes: list[Episode], followed: Followed, went_on: bool) -> str:
+    if followed.last is None:
+        return "could not be compared"
+    if not episodes:
+        return f"agrees in {plural(followed.frames, 'frame')}, up to {followed.last}"
+    shown = sorted(episodes, key=lambda one: not one.is_lasting)[:_PER_CLIENT]
+    shown.sort(key=lambda one: one.first_frame)
+    parts = [_episode(one, went_on) for one in shown]
+    if more := len(episodes) - len(shown):
+        parts.append(f"has {plural(more, 'more episode')}")
+    if (healed := episodes[-1].healed_at) is not None and healed != followed.last:
+        parts.append(f"agrees from {healed} to {followed.last}")
+    return "; ".join(parts)
+
+
+def _episode(one: Episode, went_on: bool) -> str:
+    first, last = one.first_frame, one.last_frame
+    if one.healed_at is not None:
+        span = f"frame {first}" if first == last else f"frames {first} to {last}"
+        return f"differs in {span} and heals at {one.healed_at}"
+    if first == last:
+        return f"differs in frame {first}, the last that was compared"
+    if one.length > BLIP and not went_on:
+        return f"differs from frame {first}, and still at {last}"
+    return f"differs from frame {first} to the end, at {last}"
+
+
+def capture_advice(result: TimelineResult) -> list[str]:
+    if not result.episodes or not (span := (lead := result.lead_first[0]).recapture):
+        return []
+    frames = f"frame {span[0]}" if span[0] == span[1] else "frames {} to {}".format(*span)
+    if lead.has_values:
+        return [f"The dumps are sparse; capture {frames} again to find the first that differs"]
+    return [f"To see the values, capture {frames}, and a few on each side"]

@@ -1,0 +1,109 @@
+"""Says why each episode began, from the frames around it, and which peers share the first."""
+
+import gc
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+
+from mbsnap.commands.settings import Settings
+from mbsnap.comparison.conclusion import is_caveat
+from mbsnap.errors import MbsnapError
+from mbsnap.findings import Diagnosis, causes_first
+from mbsnap.results import Episode, TimelineResult
+from mbsnap.snapshot import Snapshot
+from mbsnap.timelines.frames import Frame
+from mbsnap.timelines.late import diagnose_late
+from mbsnap.timelines.match import Match
+from mbsnap.timelines.shift import diagnose_shift
+
+_NO_DESYNC = {"frame-shift", "local-handles", "several-ids"}  # but a fault in the comparison
+_SETTLING = 3  # frames. A client that agrees after so few has matched, if late
+_ALWAYS_TRIED = 8  # groups. To try them all would take the square of the clients' number
+
+
+def explain(match: Match, result: TimelineResult, settings: Settings) -> None:
+    for episode in result.episodes:
+        frames = match.pair(episode.client, episode.first_frame, episode.checkpoint)
+        episode.has_values = all(one.has_values for one in frames)
+        found = episode.diagnoses
+        found += filter(None, [diagnose_shift(match, episode, settings)])
+        if _NO_DESYNC.isdisjoint(one.id for one in found):
+            found += [*_never_matched(match, episode), *_order_changed(episode)]
+            found += filter(None, [diagnose_late(match, episode, settings)])
+        episode.diagnoses = [one._replace(file=frames[0].name) for one in causes_first(found)]
+    result.diagnoses = [one for episode in result.lead_first for one in episode.diagnoses]
+    first = result.episodes[0]
+    if len(clients := [one for one in match.clients if match.has(one, first.first_frame)]) > 1:
+        result.groups = _groups(match, clients, first, settings)
+
+
+def _never_matched(match: Match, episode: Episode) -> Iterator[Diagnosis]:
+    first = episode.first_frame
+    is_brief = episode.healed_at is not None and episode.length <= _SETTLING
+    if episode.is_from_the_start and not is_brief and first == match.starts[episode.client]:
+        is_its_first = first == min(match.frames[episode.client])
+        which = "its first frame" if is_its_first else "the first frame that the server has too"
+        message = (
+            f"the client differs from {which}, {first}, so the fault is in its join or before that "
+            "frame; dump both sides at the join, and run `mbsnap reconnect`"
+        )
+        if not episode.has_values:
+            message += " (if what differs is no checksum, pass --ignore with its name)"
+        yield Diagnosis("never-matched", episode.length, message)
+
+
+def _order_changed(episode: Episode) -> Iterator[Diagnosis]:
+    if any(one.id == "iteration-order" for one in episode.diagnoses):
+        return
+    errors = [one for one in episode.findings if one.severity == "error"]
+    lists = {path: at for path, at in episode.reordered.items() if at < episode.first_frame}
+    # In the same frame, it may be an effect: the last item takes the place of one that is removed.
+    if not lists and all(one.rule in ("changed", "reordered") for one in errors):
+        lists = episode.reordered
+    if not lists and episode.matched_at is not None:
+        are_orders = all("displaced" in one.details.get("evidence", ()) for one in errors)
+        lists = {one.group: episode.first_frame for one in errors} if are_orders else {}
+    for path, frame in sorted(lists.items(), key=lambda pair: pair[1])[:1]:
+        message = (
+            f"the order of {path or 'the checkpoints'} agreed until frame {frame}; "
+            "look at what changes that order, and at the loops that follow it"
+        )
+        yield Diagnosis("iteration-order", len(lists), message, {"path": path}, root=path)
+
+
+def _groups(
+    match: Match, clients: list[str], first: Episode, settings: Settings
+) -> list[list[str]]:
+    """The peers that agree where this episode begins. The server leads the first group."""
+    pairs = {one: match.pair(one, first.first_frame, first.checkpoint) for one in clients}
+    groups = [(pairs[first.client][1], [match.server])]
+    group_by_faults: dict[object, int] = {}
+
+    @cache
+    def read(frame: Frame) -> Snapshot:
+        return frame.open(settings)
+
+    def faults(frame: Frame, group: int) -> frozenset[object]:
+        if frame.surely_equals(other := groups[group][0], settings):
+            return frozenset()
+        own = frame.open(settings) if frame.has_values else None
+        diff = frame.compare(
+            other, settings, lambda one: own if own and one is frame else read(one)
+        )
+        found = (one for one in settings.rated(diff.findings) if not is_caveat(one))
+        return frozenset(Counter((one.rule, one.steps, repr(one.details)) for one in found))
+
+    for client, (frame, _) in pairs.items():
+        gc.collect(0)  # the last client, unless it leads a group
+        with suppress(MbsnapError):  # which the scan has reported
+            if not (clue := faults(frame, 0)):
+                groups[0][1].append(client)
+                continue
+            # Its peers most likely differ from the server just as it does.
+            tried = {*range(1, len(groups))[:_ALWAYS_TRIED], group_by_faults.get(clue, 0)} - {0}
+            at = next((at for at in sorted(tried) if not faults(frame, at)), len(groups))
+            groups += [(frame, [])] * (at == len(groups))
+            groups[at][1].append(client)
+            group_by_faults[clue] = at
+    return [members for _, members in groups]
