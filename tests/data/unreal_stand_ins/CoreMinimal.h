@@ -1,13 +1,17 @@
-// Just enough of Unreal to compile and run MbsnapDump.h. The calls take what the engine's take,
+// Just enough of Unreal to compile and run the plugin. The calls take what the engine's take,
 // less some optional parameters. The bodies are our own, and text is ASCII only.
 #pragma once
 
 #include <algorithm>
 #include <cassert>
+#include <cmath>
 #include <cstdint>
 #include <cwchar>
+#include <cwctype>
 #include <functional>
+#include <iostream>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -19,6 +23,14 @@ using TCHAR = wchar_t;
 
 #define TEXT(Literal) L##Literal
 #define ensureMsgf(Condition, Message) assert((Condition) && Message)
+#define TCHAR_TO_UTF8(Text) FString(Text).Ascii().c_str()
+#define DEFINE_LOG_CATEGORY_STATIC(...)
+#define UE_LOG(Category, Level, ...) (std::cerr << #Level ": " << FString::Printf(__VA_ARGS__).Ascii() << '\n')
+#define UE_CLOG(Condition, ...) if (Condition) UE_LOG(__VA_ARGS__)
+#define THIRD_PARTY_INCLUDES_START
+#define THIRD_PARTY_INCLUDES_END
+#define IS_MONOLITHIC 1
+#define MBSNAP_API
 #define USTRUCT()
 #define UPROPERTY(...)
 #define GENERATED_BODY() static UScriptStruct* StaticStruct();
@@ -30,7 +42,18 @@ template <typename T> T&& MoveTemp(T& Value) { return std::move(Value); }
 struct FMath
 {
     template <typename T> static T Max(T A, T B) { return std::max(A, B); }
+    static bool IsNaN(double Value) { return std::isnan(Value); }
 };
+
+template <typename T>
+struct TUniquePtr : std::unique_ptr<T>
+{
+    void Reset(T* Other = nullptr) { this->reset(Other); }
+    bool IsValid() const { return bool(*this); }
+};
+
+template <typename T, typename... Types>
+TUniquePtr<T> MakeUnique(Types&&... Values) { return {std::make_unique<T>(std::forward<Types>(Values)...)}; }
 
 template <typename T>
 class TArray
@@ -44,6 +67,10 @@ public:
     T* GetData() { return Items.data(); }
     const T* GetData() const { return Items.data(); }
     T& operator[](int32 Index) { return Items.at(Index); }
+    const T& operator[](int32 Index) const { return Items.at(Index); }
+    void Add(const T& Item) { Items.push_back(Item); }
+    void Remove(const T& Item) { std::erase(Items, Item); }
+    bool Contains(const T& Item) const { return std::count(begin(), end(), Item); }
     T& Last() { return Items.at(Items.size() - 1); }
     T& AddDefaulted_GetRef() { return Items.emplace_back(); }
     void Append(const T* First, int32 Count) { Items.insert(Items.end(), First, First + Count); }
@@ -79,6 +106,10 @@ class FString
 
 public:
     FString(const TCHAR* InText = L"") : Text(InText) {}
+    FString(const std::string& Ascii) : Text(Ascii.begin(), Ascii.end()) {}
+    std::string Ascii() const { return {Text.begin(), Text.end()}; }  // not the engine's
+    FString ReplaceCharWithEscapedChar() const { return *this; }
+    FString ToLower() const { FString Lower = *this; for (TCHAR& One : Lower.Text) One = std::towlower(One); return Lower; }
     bool IsEmpty() const { return Text.empty(); }
     const TCHAR* operator*() const { return Text.c_str(); }
     bool operator==(const FString& Other) const { return Text == Other.Text; }
@@ -88,18 +119,25 @@ public:
     template <typename... Types>
     static FString Printf(const TCHAR* Format, Types... Values)
     {
-        TCHAR Buffer[256];
-        std::swprintf(Buffer, std::size(Buffer), Format, Values...);
+        TCHAR Buffer[1024];
+        std::wstring Wide = Format;
+        if (const auto At = Wide.find(L"%s"); At != Wide.npos) Wide.insert(At + 1, L"l");
+        std::swprintf(Buffer, std::size(Buffer), Wide.c_str(), Values...);
         return Buffer;
     }
 };
+
+inline bool LexTryParseString(int32& Value, const TCHAR* Text) { return std::swscanf(Text, L"%d", &Value) == 1; }
 
 enum EName { NAME_None, NAME_Zlib };
 
 struct FName
 {
     FName(EName InName) : Name(InName) {}
-    EName Name;
+    FName(const TCHAR* InText) : Text(InText) {}
+    bool operator==(const FName& Other) const { return Text.ToLower() == Other.Text.ToLower(); }
+    EName Name = NAME_None;
+    FString Text;
 };
 
 class FArchive
@@ -115,11 +153,17 @@ protected:
     bool bPersistent = false;
 };
 
+struct FProperty;
+
 struct UStruct
 {
     std::string Name;
     std::function<std::string(const void*)> Body;
+    int32 Size = 0;
+    std::vector<const FProperty*> Properties = {};
 
+    int32 GetStructureSize() const { return Size; }
+    FName GetFName() const { return *GetName(); }
     FString GetName() const { return std::wstring(Name.begin(), Name.end()).c_str(); }
 
     void SerializeTaggedProperties(FArchive& Ar, uint8* Data, UStruct*, uint8*) const
@@ -144,5 +188,9 @@ struct UClass : UStruct {};
 struct UObject
 {
     UClass* GetClass() const { return Class; }
+    FString GetPathName() const { return Path; }
+    bool IsFullNameStableForNetworking() const { return !bSpawned; }
     UClass* Class = nullptr;
+    const TCHAR* Path = L"";
+    bool bSpawned = false;
 };

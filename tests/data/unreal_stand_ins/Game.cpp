@@ -12,22 +12,24 @@ struct FTracing { GENERATED_BODY() FMassEntityHandle TraceResult; };
 struct FTeam { GENERATED_BODY() int32 index = 0; };
 struct APlayerState : UObject { int32 PlayerId = 0; };
 
-REFLECT(Determinism, MEMBER(UniqueID))
-REFLECT(Health, MEMBER(Current))
-REFLECT(Tracing, MEMBER(TraceResult))
-REFLECT(Team, MEMBER(index))
-REFLECT(MassEntityHandle, MEMBER(Index) + MEMBER(SerialNumber))
+REFLECT(Determinism, MEMBER(UniqueID), FIELD(UniqueID))
+REFLECT(Health, MEMBER(Current), FIELD(Current))
+REFLECT(Tracing, MEMBER(TraceResult), FIELD(TraceResult))
+REFLECT(Team, MEMBER(index), FIELD(index))
+REFLECT(MassEntityHandle, MEMBER(Index) + MEMBER(SerialNumber), FIELD(Index), FIELD(SerialNumber))
 REFLECT(AgentTaskSnapshotRecord, MEMBER(MyTaskID) + MEMBER(TargetUID))
 REFLECT(MbsnapTasks, MEMBER(TaskRecords))
 REFLECT(MbsnapEntity, MEMBER(Handle) + MEMBER(Fragments))
 REFLECT(MbsnapWorld, MEMBER(Entities) + MEMBER(TaskRecords))
 
 #include "ManualExample.h"  // the test cuts it from docs/capturing.md
+#include "Match.h"
 
 struct FAgent { FDeterminism Determinism; FHealth Health; FTracing Tracing; FTeam Team; };
 
 int main(int Count, char** Arguments)
 {
+    if (Arguments[2] == std::string("match")) return PlayMatch(Arguments[1], {Arguments + 3, Arguments + Count});
     const std::string PeerName = Arguments[1];
     const FString Peer = std::wstring(PeerName.begin(), PeerName.end()).c_str();
     const bool bClient = PeerName == "Client";

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "StructUtils/InstancedStruct.h"
+#include "UObject/UnrealType.h"
 
 namespace Tagged
 {
@@ -38,6 +39,14 @@ namespace Tagged
 }
 
 #define MEMBER(Name) Tagged::Property(#Name, Self.Name)
-#define BODY(Type, Members) [](const void* Data) { auto& Self = *static_cast<const Type*>(Data); return Members + Tagged::Text("None"); }
-#define REFLECT(Name, Members) \
-    UScriptStruct* F##Name::StaticStruct() { static UScriptStruct Struct{{#Name, BODY(F##Name, Members)}}; return &Struct; }
+#define BODY(Type, Members) [](const void* Data) { [[maybe_unused]] auto& Self = *static_cast<const Type*>(Data); return Members + Tagged::Text("None"); }
+#define FIELD(Name) Describe<decltype(Self::Name)>(#Name, offsetof(Self, Name))
+
+// MEMBERs are for the tagged form, and FIELDs for those who walk the type.
+#define REFLECT(Name, Members, ...) \
+    UScriptStruct* F##Name::StaticStruct() \
+    { \
+        static UScriptStruct Struct{{#Name, BODY(F##Name, Members), sizeof(F##Name), [] { using Self [[maybe_unused]] = F##Name; return std::vector<const FProperty*>{__VA_ARGS__}; }()}}; \
+        return &Struct; \
+    }
+#define FIELDS(Name, ...) REFLECT(Name, Tagged::Bytes(), __VA_ARGS__)

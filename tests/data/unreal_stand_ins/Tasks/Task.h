@@ -6,14 +6,14 @@
 
 namespace UE::Tasks
 {
-    enum class ETaskPriority { Normal, BackgroundNormal };
+    enum class ETaskPriority { Normal, BackgroundHigh, BackgroundNormal };
 
     template <typename ResultType>
     struct TTask
     {
         bool IsValid() const { return Future.valid(); }
         void Wait() const { Future.wait(); }
-        ResultType& GetResult() { return const_cast<ResultType&>(Future.get()); }
+        auto& GetResult() { return const_cast<ResultType&>(Future.get()); }
         std::shared_future<ResultType> Future;
     };
 
