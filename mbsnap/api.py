@@ -26,8 +26,8 @@ from mbsnap.reports.json import summary
 from mbsnap.results import Result
 from mbsnap.snapshot import Snapshot
 from mbsnap.timelines import scan
+from mbsnap.timelines.finding_peers import find_peers
 from mbsnap.timelines.match import Match
-from mbsnap.timelines.peers import Peers
 
 StrPath = str | os.PathLike[str]
 Several = StrPath | Iterable[StrPath]
@@ -158,7 +158,7 @@ def timeline(
     choices.schema = _text(schema)
     choices.frame_pattern, choices.line_pattern = frame_pattern, line_pattern
     sift = Sifter(choices.settings())
-    peers = Peers.of(
+    peers = find_peers(
         [*paths, *_texts(() if server is None else server)], server_name, sift.settings
     )
     result = scan.timeline(Match(peers, span, shift), sift, all, _texts(watch), 1, quietly, True)

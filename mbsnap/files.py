@@ -28,6 +28,10 @@ def is_folder(path: str) -> bool:
     return os.path.isdir(path)
 
 
+def is_recording(path: str) -> bool:
+    return path.lower().endswith(".mbrec")
+
+
 def size_of(path: str) -> int:
     zipped = in_zip(path)
     return zipped.size() if zipped and zipped.is_file() else os.path.getsize(path)
@@ -105,6 +109,8 @@ def staged(
     """Put the data on disk beside `path`. Yields that file, and the call that moves it in."""
     if in_zip(path):
         raise MbsnapError("mbsnap writes neither into a zip nor over one; name another file", path)
+    if is_recording(path) and os.path.exists(path):
+        raise MbsnapError("mbsnap never writes over a recording; name another file", path)
     target = os.path.realpath(path)
     folder = os.path.dirname(target)
     # A dot-file, so that a folder walk passes over one that a kill left behind.

@@ -16,12 +16,14 @@ _RULE_IDS: dict[Severity, str] = {
         changed only-on-client only-on-server moved needs-migration redirect-conflict move-conflict
         task-lost binding-lost latch-reset merge-lost state-reset
         player-lost player-not-restored player-ambiguous
-        member-removed member-retyped enum-changed default-changed stale-schema damaged""",
+        member-removed member-retyped enum-changed default-changed stale-schema damaged
+        layout-differs""",
     "warning": """missing-member unknown-member unset-agent agent-in-two-tasks shell-chain
         merge-on-chase goal-index path-index chase-without-target negative-timer
         reordered locations-refilled pie-prefix lossy-input trailer-differs frame-missing
         task-array-differs unread-data
-        possible-rename possible-move type-differs redirect-chain unknown-type""",
+        possible-rename possible-move type-differs redirect-chain unknown-type
+        undescribed-bytes cut-off""",
     "note": """filled renamed unused-ignore unused-key member-added undefined-type unknown-default
         unreflected-member relocated retyped dropped edited unused-move unused-drop
         unused-handle resized""",

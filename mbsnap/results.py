@@ -106,6 +106,14 @@ class DiffResult(Result):
             self.diagnoses += (one._replace(file=other.files[0]) for one in other.diagnoses)
 
 
+class Note(NamedTuple):
+    """What a game told its recorder."""
+
+    file: str
+    frame: int
+    text: str
+
+
 class Spread(NamedTuple):
     member: str
     first_frame: int
@@ -130,15 +138,17 @@ class Episode:
     length: int = 0  # in frames that were compared
     checkpoint: str = ""  # the first that differs
     is_from_the_start: bool = False  # not even a checkpoint matched before it
+    is_like_blips: bool = False  # the client has had several that were as long, and healed
     has_values: bool = True  # or else its first frame has checksums alone
     findings: list[Finding] = field(default_factory=list)  # of its first frame
     diagnoses: list[Diagnosis] = field(default_factory=list)
     spread: dict[str, Spread] = field(default_factory=dict)  # by member
+    notes: list[Note] = field(default_factory=list)  # near it
     reordered: dict[str, int] = field(default_factory=dict)  # lists, just before it: since when
 
     @property
     def is_lasting(self) -> bool:
-        return self.healed_at is None or self.length > BLIP
+        return self.length > BLIP or (self.healed_at is None and not self.is_like_blips)
 
     def lasts_past(self, frame: int) -> bool:
         return self.first_frame <= frame and (self.healed_at is None or frame < self.healed_at)
@@ -206,6 +216,7 @@ class TimelineResult(DiffResult):
     frames_compared: int = 0
     frames_not_compared: int = 0
     divergent_frames: int = 0
+    unjudged: int = 0  # members whose sums differ, perhaps only in what the user hides
     early_ends: dict[str, int] = field(default_factory=dict)  # the last frame, by peer
     watched: list[Watched] | None = None
     summaries: Callable[[], Iterable[FrameSummary]] = tuple
@@ -258,6 +269,18 @@ class TimelineResult(DiffResult):
             if (one.first_frame, one.matched_at) == (first, last)
         )
         return next(spans, None)
+
+
+@dataclass(kw_only=True)
+class RecordingResult(Result):
+    """Of inspect, on a whole recording."""
+
+    version: int
+    frames: list[int]
+    checkpoints: list[str]
+    whole_frames: list[int]
+    types: Rows
+    notes: list[Note]
 
 
 @dataclass(kw_only=True)

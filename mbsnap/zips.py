@@ -11,6 +11,7 @@ from mbsnap.errors import MbsnapError
 if TYPE_CHECKING:
     from zipfile import ZipFile, ZipInfo
 
+DAMAGED = "the zip is damaged or cut off"
 _ENCRYPTED = 1
 
 
@@ -105,4 +106,4 @@ def _explained(path: str) -> Iterator[None]:
         raise MbsnapError(f"cannot read it: {error.strerror}", path) from None
     except Exception as error:  # each of zipfile's decompressors has errors of its own
         why = f" ({error})" if str(error) and "not a zip" not in str(error) else ""
-        raise MbsnapError(f"the zip is damaged or cut off{why}; copy it again", path) from None
+        raise MbsnapError(f"{DAMAGED}{why}; copy it again", path) from None

@@ -1,9 +1,13 @@
 """Coverage-guided fuzzing: `python -m tests.fuzz TARGET CORPUS [libFuzzer flags]`."""
 
+import struct
 import sys
 import tempfile
+import zlib
 from contextlib import suppress
 from pathlib import Path
+
+EVERY_FORM = Path(__file__).parent / "data/released/version1.mbrec"
 
 
 def snapshots(data):
@@ -79,6 +83,29 @@ def sources(data):
         Pattern(data[:40].decode("latin-1")).covers((member_step("A"), id_step("B", 1)))
 
 
+def recordings(data):
+    """Its records get their right checksums, or nothing would pass those."""
+    import mbsnap
+    from mbsnap.recordings.overview import overview
+    from mbsnap.recordings.recording import Recording
+    from mbsnap.reports import text
+
+    mended, at = bytearray(data[:12]), 12
+    while at + 16 <= len(data):
+        payload = data[at + 16 :][: int.from_bytes(data[at + 4 : at + 8], "little")]
+        head = data[at : at + 4] + struct.pack("<II", len(payload), zlib.crc32(payload))
+        mended += head + struct.pack("<I", zlib.crc32(head)) + payload
+        at += 16 + len(payload)
+    with tempfile.TemporaryDirectory() as folder, suppress(mbsnap.MbsnapError):
+        (file := Path(folder, "a.mbrec")).write_bytes(mended + data[at:])
+        text.render(result := overview(Recording(str(file), 1 << 20)))
+        for tick in result.whole_frames[:2]:
+            with suppress(mbsnap.MbsnapError):
+                mbsnap.load(f"{file}@{tick}", max_size=1 << 20).to_python()
+        assert mbsnap.timeline([file], file).summary["episodes"] == []
+        mbsnap.timeline([file], EVERY_FORM, all=True).render()
+
+
 def seeds(target):
     from synthetic import encode
     from synthetic.battle import battle, with_entities, without
@@ -87,6 +114,9 @@ def seeds(target):
     from tests.schema import test_user_schemas
     from tests.support import stock_layouts, tagged_layouts
 
+    if target is recordings:
+        yield EVERY_FORM.read_bytes()
+        return
     if target is sources:
         yield from (test_user_schemas.HEADER.encode(), test_user_schemas.REDIRECTS.encode())
         yield from map(Path.read_bytes, Path(__file__).parent.glob("data/headers/**/*.h"))
@@ -118,7 +148,7 @@ def seeds(target):
 if __name__ == "__main__":
     import atheris
 
-    chosen = {"snapshots": snapshots, "sources": sources}[sys.argv.pop(1)]
+    chosen = {"snapshots": snapshots, "sources": sources, "recordings": recordings}[sys.argv.pop(1)]
     with atheris.instrument_imports(include=["mbsnap"]):
         Path(sys.argv[1]).mkdir(exist_ok=True)
         for number, seed in enumerate(seeds(chosen)):

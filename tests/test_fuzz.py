@@ -5,7 +5,7 @@ import pytest
 from tests import fuzz
 
 
-@pytest.mark.parametrize("target", [fuzz.snapshots, fuzz.sources])
+@pytest.mark.parametrize("target", [fuzz.snapshots, fuzz.sources, fuzz.recordings])
 def test_a_target_holds_on_its_seeds(target):
     seeds = list(fuzz.seeds(target))
     assert seeds

@@ -15,7 +15,7 @@ _SHOWN = 5
 @with_option_groups
 def calibrate(
     client: Annotated[
-        str, Argument(metavar="CLIENT", help="A snapshot, or a folder or zip of frames.")
+        str, Argument(metavar="CLIENT", help="A snapshot, a recording, or a folder of frames.")
     ],
     server: Annotated[str, Argument(metavar="SERVER", help="The same, from the server.")],
     comparing: Comparing,

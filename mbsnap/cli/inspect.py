@@ -5,13 +5,14 @@ from typer import Argument, Option
 from mbsnap.cli.options import Comparing, Handle, Output, Reading, with_option_groups
 from mbsnap.cli.output import deliver
 from mbsnap.commands.inputs import only_match
+from mbsnap.files import is_recording
 from mbsnap.formats.document import LAZY_FROM
 from mbsnap.results import Result
 
 
 @with_option_groups
 def inspect(
-    file: Annotated[str, Argument(metavar="FILE", help="A snapshot or save, or -.")],
+    file: Annotated[str, Argument(metavar="FILE", help="A snapshot, save or recording, or -.")],
     reading: Reading,
     output: Output,
     task: Annotated[
@@ -32,7 +33,7 @@ def inspect(
 
     \b
     mbsnap inspect server.json
-    mbsnap inspect server.json --agent 42
+    mbsnap inspect Server.mbrec@112 --agent 42
     mbsnap inspect server.json --path "TaskRecords[*].TemplateKey"
     """
     from mbsnap.commands import inspecting
@@ -45,6 +46,11 @@ def inspect(
     lazy = output.format == "text" and not output.files and not (settings.schema_file or sizes)
 
     def work(name: str) -> Result:
+        if is_recording(name) and not (path or sizes or (task, agent) != (None, None)):
+            from mbsnap.recordings.overview import overview
+            from mbsnap.recordings.recording import Recording
+
+            return overview(Recording(name, settings.reading.max_size))
         snapshot = open_snapshot(name, settings, lazy_from=LAZY_FROM if lazy else None)
         return inspecting.inspect(snapshot, task, agent, path or [], sizes, settings.comparison)
 

@@ -25,7 +25,7 @@ def timeline(
         list[str],
         Argument(
             metavar="CLIENT... SERVER | MATCH",
-            help="Folders or zips of dumps, or checksum logs; or one folder or zip of those.",
+            help="Recordings, folders of dumps or checksum logs; or one folder or zip of those.",
         ),
     ],
     comparing: Comparing,
@@ -58,13 +58,14 @@ def timeline(
     """Find where each client differs from the server, and why.
 
     \b
+    mbsnap timeline Client1.mbrec Server.mbrec
     mbsnap timeline Dumps/Client1 Dumps/Server
     mbsnap timeline Match.zip --all --report html=desync.html
     mbsnap timeline client1.csv client2.csv server.csv
     mbsnap timeline Client Server --watch "Entities[UniqueID=42].Flags"
     """
+    from mbsnap.timelines.finding_peers import find_peers
     from mbsnap.timelines.match import Match
-    from mbsnap.timelines.peers import Peers
     from mbsnap.timelines.scan import timeline as scan
 
     patterns = {"frame_pattern": frame_pattern, "line_pattern": line_pattern}
@@ -72,8 +73,8 @@ def timeline(
     settings, span = sift.settings, _span(frames)
     *firsts, last = matches(peers)
     firsts = [one for one in firsts if real_path(one) != real_path(last)] or firsts
-    found = Peers.of([*firsts, last], server, settings)
-    output.arguments += filter(None, found.logs.values())
+    found = find_peers([*firsts, last], server, settings)
+    output.arguments += found.logs
     makes_page = "html" in (output.format, *(name for name, _ in output.files))
 
     def work() -> Result:

@@ -7,6 +7,7 @@ from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding
 from mbsnap.formats.detect import read_document
+from mbsnap.formats.document import Document, Wrapper
 from mbsnap.massbattle.tasks import bind
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.declared import OPEN
@@ -15,10 +16,29 @@ if TYPE_CHECKING:
     from mbsnap.editing.edits import Edits
 
 
+def _read(
+    file: str, settings: Settings, data: bytes | None, lazy_from: int | None = None
+) -> Document:
+    reading = (
+        settings.reading if lazy_from is None else replace(settings.reading, lazy_from=lazy_from)
+    )
+    if ".mbrec" in file.lower():
+        from mbsnap.recordings.frame_paths import moment_at
+        from mbsnap.recordings.whole_frames import as_msgpack
+
+        if data is None and (found := moment_at(file, reading.max_size)):
+            document = read_document(
+                file, replace(reading, offset=0), as_msgpack(*found, settings.schema)
+            )
+            document.wrappers.append(Wrapper("a recording", bytes))
+            return document
+    return read_document(file, reading, data)
+
+
 def read_snapshot(
     file: str, settings: Settings, data: bytes | None = None, as_stored: bool = False
 ) -> Snapshot:
-    document = read_document(file, settings.reading, data)
+    document = _read(file, settings, data)
     return bind(document, settings.schema, settings.tasks, as_stored)
 
 
@@ -27,8 +47,7 @@ def open_snapshot(
 ) -> Snapshot:
     """The snapshot as it would be after the redirects. A lazy one is checked as it is used."""
     if not settings.redirects:
-        reading = replace(settings.reading, lazy_from=lazy_from)
-        return bind(read_document(file, reading, data), settings.schema, settings.tasks)
+        return bind(_read(file, settings, data, lazy_from), settings.schema, settings.tasks)
     snapshot = read_snapshot(file, settings, data, as_stored=True)
     edits, findings = plan_redirects(snapshot, settings)
     for conflict in (one for one in findings if one.rule == "redirect-conflict"):

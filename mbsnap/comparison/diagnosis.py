@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from math import fsum
+from itertools import chain
+from math import fsum, isclose
 from operator import sub
 from typing import Any
 
@@ -72,8 +73,10 @@ def _ulps_as_floats(found: Finding) -> int:
     ours, theirs = found.details["client"], found.details["server"]
     if not (type(ours) in (int, float) and type(theirs) in (int, float)):
         return 0
-    are_narrow = narrow(ours) == ours and narrow(theirs) == theirs
-    count = ulps_apart(ours, theirs, single=True) if are_narrow else 0
+    if found.details["ulps"] > FEW_ULPS and not (ours % 1 or theirs % 1):
+        return 0  # any whole number of a few digits fits a float
+    are_narrow = all(isclose(narrow(one), one, rel_tol=1e-15) for one in (ours, theirs))
+    count = ulps_apart(narrow(ours), narrow(theirs), single=True) if are_narrow else 0
     return count if count <= FEW_ULPS else 0
 
 
@@ -89,7 +92,8 @@ def _iteration_order(members: list[Differences]) -> Iterator[Diagnosis]:
         return
     involved: set[Step] = set().union(*(one.records() for one, _ in balanced))
     # Hitting another target moves damage between two entities too, but shows in a third.
-    for one in (one for one, kind in kinds if not kind and not one.deltas):
+    is_a_pair = len(involved) == 2
+    for one in (one for one, kind in kinds if not kind and (is_a_pair or not one.deltas)):
         is_outside = one.depth is None or not involved.issuperset(one.records())
         if is_outside or _is_a_choice(one.findings[0]):
             return
@@ -98,7 +102,7 @@ def _iteration_order(members: list[Differences]) -> Iterator[Diagnosis]:
     message = (
         f"no seed differs, and {kind.format(member.member)} {plural(count, 'record')}; "
         "look for a loop that writes it, and that the sides run in different orders"
-    )
+    ) + ", or else for a hit on the wrong one of the two" * is_a_pair
     yield Diagnosis("iteration-order", count, message, {"path": member.member}, root=member.member)
 
 
@@ -151,7 +155,13 @@ def _random_streams(seeds: list[Finding], errors: list[Finding]) -> Iterator[Dia
         record = first.steps[: (record_depth(first.steps) or 0) + 1]
         own = (one for one in errors if one.steps[: len(record)] == record)
         advice = "look for a draw that only one side makes"
-        if choice := next(filter(_is_a_choice, own), None):
+        rule = "only-on-client" if lead > 0 else "only-on-server"  # a spawn makes draws
+        spawns = (
+            one
+            for one in errors
+            if one.rule == rule and one.steps and one.steps[-1].label is not None
+        )
+        if choice := next(chain(filter(_is_a_choice, own), spawns), None):
             advice = f"that may only follow from {choice.path}, so look at that first"
         message = f"the client is {position} the server in {first.path}{more}; {advice}"
         yield Diagnosis("rng-diverged", len(near), message, {"draws": lead}, root=first.group)

@@ -1,7 +1,7 @@
 """Which members and entities some errors lie in, and which entities are furthest off."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from heapq import nlargest
 from math import inf, isfinite
@@ -12,7 +12,9 @@ from mbsnap.values.names import STRUCT_TYPE, is_id_key
 from mbsnap.values.paths import ANY_ITEM, Label, Path, Step, grouped, printed
 from mbsnap.values.steps import ENTITY_ID
 
+WIDE = 100  # entities
 MOST_SUSPECTS = 10
+_OUTLIER = 10  # times the typical error
 _FEWEST_FOR_A_MEDIAN = 5
 _WORST_LOOKED_AT = 100  # of each member. One entity may have many, in a list
 
@@ -39,6 +41,14 @@ class Differences:
         except KeyError:
             return []
 
+    def floats_apart(self) -> list["Differences"]:
+        """One NaN must not turn all the member's differences into exact changes."""
+        floats = [] if self.deltas else [one for one in self.findings if "ulps" in one.details]
+        if len(floats) * 2 <= len(self.findings):
+            return [self]
+        rest = [one for one in self.findings if "ulps" not in one.details]
+        return [replace(self, findings=rest), replace(self, findings=floats)]
+
     def records(self) -> list[Step]:
         return [] if (at := self.depth) is None else [one.steps[at] for one in self.findings]
 
@@ -61,9 +71,9 @@ class Divergence:
             steps = group[0].steps
             if (at := record_depth(steps)) is not None and steps[at].kind != "item":
                 member = grouped((*steps[:at], ANY_ITEM, *steps[at + 1 :]))
-            known = members.setdefault((rule, member, at), Differences(member, [], at))
-            known.findings.extend(group)
-        self.members = sorted(members.values(), key=lambda one: one.findings[0].cause_rank())
+            members.setdefault((rule, member, at), Differences(member, [], at)).findings += group
+        parts = (part for one in members.values() for part in one.floats_apart())
+        self.members = sorted(parts, key=lambda one: one.findings[0].cause_rank())
 
     @cached_property
     def _of_entities(self) -> list[Differences]:
@@ -89,9 +99,12 @@ class Divergence:
         for times, is_measured, one, depth in self._outliers():
             if (step := one.steps[depth]) not in excess:
                 excess[step] = times
+                # It says more than a change that hundreds share.
+                if is_measured and times >= _OUTLIER and rarity[step] < 1 / WIDE:
+                    rarity[step], shown[step] = 1 / WIDE, (one, depth)
                 if shown.setdefault(step, (one, depth))[0] is one and is_measured:
                     ratios[step] = times
-        candidates = [step for step in shown if step.name] or [*shown.keys() - {ANY_ITEM}]
+        candidates = [step for step in shown if step.name] or [*filter(ANY_ITEM.__ne__, shown)]
         ranked = nlargest(
             MOST_SUSPECTS, candidates, key=lambda step: (rarity.get(step, 0), excess.get(step, 0))
         )

@@ -18,7 +18,7 @@ from mbsnap.values.canonical import canonical, canonical_column
 from mbsnap.values.declared import OPEN, Type
 from mbsnap.values.describe import brief, brief_float
 from mbsnap.values.model import MAX_DEPTH, Column, Scalar, Struct, Value
-from mbsnap.values.names import STRUCT_TYPE
+from mbsnap.values.names import STRUCT_TYPE, UNDESCRIBED
 from mbsnap.values.paths import (
     ANY_ITEM,
     Path,
@@ -34,6 +34,7 @@ from mbsnap.wording import plural
 
 CLIENT, SERVER = 0, 1
 KEYS = "client", "server"  # in rule ids and reports, whatever a message calls the sides
+PADDING_OR_STATE = "this is padding, or a member that was not described to the recorder"
 _BLOCK = 4096
 _SHORT_LIST = 16  # items that a message shows
 _MANY_ULPS = 10**6  # past this the count tells a reader nothing
@@ -128,7 +129,9 @@ class DifferenceLog:
             return
         rule, details = "changed", self.values(a, b, type_)
         message = self.wording.change.format(brief(a, type_), brief(b, type_))
-        if bits:
+        if path and path[-1].name.startswith(UNDESCRIBED):
+            rule, message = "undescribed-bytes", f"{message}; {PADDING_OR_STATE}"
+        elif bits:
             message += f" (in the bits {bits:#x})"
             details["bits"] = bits
         elif ulps is not None:

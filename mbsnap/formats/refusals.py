@@ -81,6 +81,8 @@ def _binary_causes(data: bytes) -> str:
         return "this looks like CBOR, which is not read; dump it as tagged properties or JSON"
     if data.startswith(b"PK\x03\x04"):
         return "this is a zip archive; give the zip itself, under a name that ends in .zip"
+    if data.startswith(b"MBREC"):
+        return "this is a recording; give it a name that ends in .mbrec"
     if not data.strip(b"\0"):
         return "it holds only zero bytes, as after a failed write or upload; get the file again"
     promised, rest = int.from_bytes(data[:4], "little"), data[4:2204]

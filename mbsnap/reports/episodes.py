@@ -6,6 +6,7 @@ from mbsnap.results import BLIP, Episode, Followed, TimelineResult
 from mbsnap.wording import plural
 
 _PER_CLIENT = 3  # episodes
+_NOTE_LENGTH = 200
 
 
 def episode_diagnoses(result: TimelineResult) -> list[str]:
@@ -22,6 +23,18 @@ def episode_diagnoses(result: TimelineResult) -> list[str]:
     return [
         f"Diagnosis: {at.client}, frame {at.first_frame}: {text}" for text, at in firsts.items()
     ]
+
+
+def note_lines(result: TimelineResult) -> list[str]:
+    """What the recorders noted near the episode that the verdict names."""
+    lines = []
+    for lead in result.lead_first[:1]:
+        for one in lead.notes:
+            gap = lead.first_frame - one.frame
+            when = f"{plural(abs(gap), 'tick')} {'after' if gap > 0 else 'before'}"
+            text = one.text if len(one.text) <= _NOTE_LENGTH else one.text[:_NOTE_LENGTH] + "..."
+            lines.append(f"It begins {when if gap else 'in the tick of'} {text} ({one.file})")
+    return lines
 
 
 def client_lines(result: TimelineResult) -> list[str]:

@@ -52,7 +52,7 @@ def inspection_lines(result: InspectResult, width: int) -> Iterator[tuple[str, s
 
 def describe_file(result: InspectResult) -> Iterator[str]:
     snapshot, document = result.snapshot, result.snapshot.document
-    parts = [TITLES[snapshot.format]]
+    parts = ["One frame" if "a recording" in document.layers else TITLES[snapshot.format]]
     if document.tags:
         parts.append(f"{document.tags} tags")
         parts.append(f"GVAS save from {document.save.engine}" if document.save else "no header")

@@ -14,6 +14,7 @@ from mbsnap.results import (
     DiffResult,
     Episode,
     InspectResult,
+    RecordingResult,
     Result,
     Spread,
     TimelineResult,
@@ -50,6 +51,8 @@ def summary(result: Result) -> Json:
         keys |= _of_writing(result)
     if isinstance(result, InspectResult):
         keys |= _of_inspection(result)
+    if isinstance(result, RecordingResult):
+        keys |= _of_recording(result)
     if isinstance(result, TimelineResult):
         keys |= _of_timeline(result)
     if isinstance(result, DiffResult):
@@ -85,6 +88,20 @@ def _of_inspection(result: InspectResult) -> Json:
         "payload_bytes": len(document.source.data),
         **_given(entities=result.entities),
     }
+
+
+def _of_recording(result: RecordingResult) -> Json:
+    recording = {
+        "version": result.version,
+        "first_frame": min(result.frames, default=None),
+        "last_frame": max(result.frames, default=None),
+        "frames": len(result.frames),
+        "checkpoints": result.checkpoints,
+        "whole_frames": result.whole_frames,
+        "types": result.types,
+        "notes": [{"frame": one.frame, "text": one.text} for one in result.notes],
+    }
+    return {"format": "recording", "recording": recording}
 
 
 def _of_save(save: Save) -> Json:
@@ -125,6 +142,7 @@ def _episode(one: Episode) -> Json:
         "suspects": _ids(one.findings),
         "spread": _spread(one.spread.values()),
         **_given(recapture=one.recapture and list(one.recapture)),
+        **_given(notes=[note._asdict() for note in one.notes] or None),
     }
 
 

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mbsnap.comparison.divergence import Divergence
+from mbsnap.comparison.divergence import WIDE, Divergence
 from mbsnap.findings import Finding
 from mbsnap.reports import grouping
 from mbsnap.reports.escape import visible
 from mbsnap.reports.frames import timeline_lines
 from mbsnap.reports.grouping import by_member, described, short_name, summed
 from mbsnap.reports.verdict import remarks, verdict
-from mbsnap.reports.wide import WIDE, extent, wide_lines
-from mbsnap.results import DiffResult, InspectResult, Result, TimelineResult
+from mbsnap.reports.wide import extent, wide_lines
+from mbsnap.results import DiffResult, InspectResult, RecordingResult, Result, TimelineResult
 from mbsnap.wording import plural
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
@@ -56,7 +56,10 @@ def lines(result: Result, width: int = 80) -> Iterator[Line]:
             return
         yield Line()
     yield Line(verdict(result), f"bold {colour}")
-    yield from (Line(remark, "bold") for remark in remarks(result))
+    yield from (
+        Line(remark, "" if isinstance(result, RecordingResult) else "bold")
+        for remark in remarks(result)
+    )
     if isinstance(result, TimelineResult):
         yield from (Line(*line) for line in timeline_lines(result))
     limits = (_GROUPS_IN_INSPECT, _PER_GROUP_IN_INSPECT) if inspecting else (_GROUPS, _PER_GROUP)
@@ -116,7 +119,8 @@ def _group(group: list[Finding], most: int, names_frames: bool) -> Iterator[Line
     for one in group[:most]:
         if one.path:
             yield Line(one.path, "path", 2)
-        when = f"frame {one.details['frame']}: " if names_frames and one.path else ""
+        frame = one.details.get("frame") if names_frames and one.path else None
+        when = "" if frame is None or ".mbrec@" in one.file else f"frame {frame}: "
         yield Line(when + described(one), "", 4 if one.path else 2)
     if len(group) > most:
         yield Line(f"... {len(group) - most:,} more", "dim", 2)

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from mbsnap.findings import SEVERITIES
-from mbsnap.reports.episodes import capture_advice, client_lines, episode_diagnoses
-from mbsnap.results import DiffResult, Result, TimelineResult, WriteResult
+from mbsnap.reports.episodes import capture_advice, client_lines, episode_diagnoses, note_lines
+from mbsnap.reports.recording import recording_lines
+from mbsnap.results import DiffResult, RecordingResult, Result, TimelineResult, WriteResult
 from mbsnap.wording import plural
 
 
@@ -97,6 +98,10 @@ def _timeline(result: TimelineResult) -> str:
         parts += ends[:3]
         if left := result.frames_not_compared:
             parts.append(f"{plural(left, 'frame')} {'was' if left == 1 else 'were'} not compared")
+        if result.unjudged:
+            parts.append(f"sums cannot judge {plural(result.unjudged, 'member')}")
+        if any(one.rule == "layout-differs" for one in result.failures):
+            parts.append("the peers' layouts differ")
         return "; ".join(parts)
     lead = result.lead_first[0]
     where = f"frame {lead.first_frame}" + f", first after {lead.checkpoint}" * bool(lead.checkpoint)
@@ -113,11 +118,18 @@ def remarks(result: Result) -> list[str]:
     """Sentences for the top of a report: the diagnosis, how each peer fares, the caveats."""
     lines = []
     if isinstance(result, TimelineResult):
-        lines = [*episode_diagnoses(result)[:10], *client_lines(result)]
+        lines = [*episode_diagnoses(result)[:10], *note_lines(result), *client_lines(result)]
         # Of clients that part at different times, one frame's groups would mislead.
-        if result.groups and len({one.first_frame for one in result.episodes}) == 1:
+        starts = {one.first_frame for one in result.episodes}
+        if (
+            result.groups
+            and len(starts) == 1
+            and sum(map(len, result.groups)) > len(result.followed)
+        ):
             lines += _peers(result.groups, result, f" in frame {result.first_divergent_frame}")
         lines += capture_advice(result)
+    elif isinstance(result, RecordingResult):
+        lines = list(recording_lines(result))
     elif isinstance(result, DiffResult):
         lines = _peers(result.groups, result) if result.groups else []
         diagnoses = result.diagnoses or []

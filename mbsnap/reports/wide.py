@@ -8,7 +8,6 @@ from mbsnap.reports.frames import Line, table
 from mbsnap.reports.grouping import short_name
 from mbsnap.wording import plural
 
-WIDE = 100  # entities
 _MEMBERS, _WIDTH = 4, 78
 
 

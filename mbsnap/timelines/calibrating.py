@@ -2,6 +2,7 @@
 
 import gc
 import os
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -14,18 +15,24 @@ from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.conclusion import conclude
 from mbsnap.entities.calibration import Calibration, Evidence, is_random
 from mbsnap.errors import MbsnapError
-from mbsnap.files import is_folder
+from mbsnap.files import is_folder, is_recording
 from mbsnap.findings import Finding
 from mbsnap.massbattle.compare import compare_payloads
+from mbsnap.recordings.layouts import ANY_ENTITY
+from mbsnap.recordings.pairing import Use
+from mbsnap.recordings.sum_findings import Sums
 from mbsnap.timelines.folders import Dump
 from mbsnap.timelines.frames import Frame
 from mbsnap.timelines.match import Match
+from mbsnap.timelines.numbers import common
 from mbsnap.timelines.peers import Peers
+from mbsnap.timelines.recorded import Recorded
 from mbsnap.values.names import fold
 from mbsnap.values.paths import ROOT, Path, Pattern, printed
 from mbsnap.wording import plural
 
 _EVERY_INTEGER = Pattern("**"), 0  # hides no bit, and makes each finding name its bits
+_MOST_HELD = 30  # frames of a recording to open
 _GIVEN = "from your settings"
 _DANGLING = "some handles name no entity; if they name another list's, add that to handle"
 
@@ -40,16 +47,19 @@ def calibrate(
 ) -> tuple[str, list[str]]:
     """The config, and warnings about it."""
     pairs: list[tuple[int | None, Frame, Frame]] = [(None, Dump([client]), Dump([server]))]
-    if is_folder(client):
+    match = None
+    if is_folder(client) or is_recording(client):
         match = Match(Peers([client], server, settings))
+        if match.has_checksums and not isinstance(match.frames[client], Recorded):
+            raise MbsnapError("calibrate needs dumps or recordings, and this is a log", client)
         pairs = [
             (number, ours.checkpoints[name], part)
-            for number in match.shared[client]
+            for number in _to_open(match, client)
             for ours, theirs in [match.pair(client, number)]
             for name, part in theirs.checkpoints.items()
-            if name in ours.checkpoints
+            if name in ours.checkpoints and part.has_values and ours.checkpoints[name].has_values
         ]
-        if not pairs:
+        if not (pairs or match.has_checksums):
             raise MbsnapError(f"it has no checkpoint in common with {server}", client)
     calibration, given = Calibration(settings.comparison), settings.comparison
     caveats: dict[str, None] = {}
@@ -70,13 +80,56 @@ def calibrate(
             raise OutOfSync(frame, faults)
         caveats |= dict.fromkeys(result.caveats or ())
         caveats |= dict.fromkeys([_DANGLING] * bool(result.dangling_handles))
+    if match and match.has_checksums:
+        _add_sums(calibration, match, client)
     warnings = [
         f"{printed(path) or ROOT} {_parting(evidence)}; check that the match was in sync"
         for path, evidence in (calibration.orders | calibration.hidden()).items()
         if calibration.parts_for_good(evidence)
     ]
-    frames = len({pair[0] for pair in pairs})
+    frames = len(set(calibration.frames))
     return _config(calibration, settings, frames, list(caveats)[:5]), warnings
+
+
+def _to_open(match: Match, client: str) -> list[int]:
+    ours, numbers = match.frames[client], match.shared[client]
+    if isinstance(ours, Recorded):
+        numbers = common([numbers, ours.recording.held_ticks])
+        return numbers[:: len(numbers) // _MOST_HELD + 1]
+    return numbers
+
+
+def _add_sums(calibration: Calibration, match: Match, client: str) -> None:
+    """They cover the whole match, but cannot show which bits or items of a member differ."""
+    ours, theirs = match.frames[client], match.frames[match.server]
+    assert isinstance(ours, Recorded) and isinstance(theirs, Recorded)
+    if faults := [one for one in ours.pairing(theirs).findings if one.severity == "error"]:
+        raise MbsnapError(f"{faults[0].path}: {faults[0].message}", client)
+    learnt = [*calibration.members, *calibration.orders]
+    differing: dict[Path, list[int]] = defaultdict(list)
+    for number in match.shared[client]:
+        passes, servers = (one.recording.moments_at(number) for one in (ours, theirs))
+        for name in passes.keys() & servers.keys():
+            one, other, columns = ours.differing(theirs, passes[name], servers[name])
+            for column in (one for one in columns if one.use in (Use.judged, Use.undescribed)):
+                if (
+                    not (frames := differing[column.path])
+                    and column.path[2:] == ()
+                    and not _is_learnt(column.path, learnt)
+                ):
+                    sums = Sums((ours.recording, one), (theirs.recording, other))
+                    raise OutOfSync(number, list(sums.findings([column])))
+                frames += [number] * (frames[-1:] != [number])
+    calibration.frames = list(match.shared[client])
+    for path, frames in differing.items():
+        if path in calibration.members or not _is_learnt(path, learnt):
+            evidence = calibration.members.setdefault(path, Evidence(len(frames), flips=None))
+            evidence.first_frame, evidence.frames = frames[0], len(frames)
+
+
+def _is_learnt(path: Path, learnt: list[Path]) -> bool:
+    """Whether whole frames have shown what differs in it. They never excuse an entity."""
+    return path != ANY_ENTITY and any(path[: len(one)] == one[: len(path)] for one in learnt)
 
 
 def _config(calibration: Calibration, settings: Settings, frames: int, caveats: list[str]) -> str:

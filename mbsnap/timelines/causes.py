@@ -10,21 +10,23 @@ from mbsnap.commands.settings import Settings
 from mbsnap.comparison.conclusion import is_caveat
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Diagnosis, causes_first
-from mbsnap.results import Episode, TimelineResult
+from mbsnap.results import Episode, Note, TimelineResult
 from mbsnap.snapshot import Snapshot
-from mbsnap.timelines.frames import Frame
+from mbsnap.timelines.frames import Checksums, Frame
 from mbsnap.timelines.late import diagnose_late
 from mbsnap.timelines.match import Match
 from mbsnap.timelines.shift import diagnose_shift
 
 _NO_DESYNC = {"frame-shift", "local-handles", "several-ids"}  # but a fault in the comparison
 _SETTLING = 3  # frames. A client that agrees after so few has matched, if late
+_NOTES_BEFORE, _MOST_NOTES = 300, 3  # ticks, and notes on each side
 _ALWAYS_TRIED = 8  # groups. To try them all would take the square of the clients' number
 
 
 def explain(match: Match, result: TimelineResult, settings: Settings) -> None:
     for episode in result.episodes:
         frames = match.pair(episode.client, episode.first_frame, episode.checkpoint)
+        episode.notes = _notes_near(match, episode)
         episode.has_values = all(one.has_values for one in frames)
         found = episode.diagnoses
         found += filter(None, [diagnose_shift(match, episode, settings)])
@@ -38,6 +40,23 @@ def explain(match: Match, result: TimelineResult, settings: Settings) -> None:
         result.groups = _groups(match, clients, first, settings)
 
 
+def _notes_near(match: Match, episode: Episode) -> list[Note]:
+    """The last few before it, and the first few while it lasts."""
+    first, end = episode.first_frame, episode.healed_at or episode.last_frame
+    peers = (
+        (match.frames[one], match.own_number(one, 0)) for one in (episode.client, match.server)
+    )
+    notes = [
+        one._replace(frame=one.frame - shift)
+        for frames, shift in peers
+        if isinstance(frames, Checksums)
+        for one in frames.notes_within(first - _NOTES_BEFORE + shift, end + shift)
+    ]
+    notes = sorted({one[1:]: one for one in reversed(notes)}.values(), key=lambda one: one.frame)
+    before = [one for one in notes if one.frame <= first]
+    return before[-_MOST_NOTES:] + notes[len(before) :][:_MOST_NOTES]
+
+
 def _never_matched(match: Match, episode: Episode) -> Iterator[Diagnosis]:
     first = episode.first_frame
     is_brief = episode.healed_at is not None and episode.length <= _SETTLING
@@ -49,7 +68,7 @@ def _never_matched(match: Match, episode: Episode) -> Iterator[Diagnosis]:
             "frame; dump both sides at the join, and run `mbsnap reconnect`"
         )
         if not episode.has_values:
-            message += " (if what differs is no checksum, pass --ignore with its name)"
+            message += " (if healthy peers differ in this too, pass --ignore with its name)"
         yield Diagnosis("never-matched", episode.length, message)
 
 
@@ -57,6 +76,8 @@ def _order_changed(episode: Episode) -> Iterator[Diagnosis]:
     if any(one.id == "iteration-order" for one in episode.diagnoses):
         return
     errors = [one for one in episode.findings if one.severity == "error"]
+    if len(errors) == 1 and errors[0].is_of_a_seed:
+        return  # another order would show in what the draws were for
     lists = {path: at for path, at in episode.reordered.items() if at < episode.first_frame}
     # In the same frame, it may be an effect: the last item takes the place of one that is removed.
     if not lists and all(one.rule in ("changed", "reordered") for one in errors):

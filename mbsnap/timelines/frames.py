@@ -1,15 +1,19 @@
 """All that a timeline needs of a peer: its frames' numbers, and a way to compare each."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
 
 from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError
+from mbsnap.findings import Finding
 from mbsnap.formats.document import LAZY_FROM
-from mbsnap.results import Result
+from mbsnap.results import Note, Result
 from mbsnap.snapshot import Snapshot
 
+T = TypeVar("T")
 Read = Callable[["Frame"], Snapshot]
 
 
@@ -40,6 +44,10 @@ class Frame(ABC):
         result = diff_snapshots(read(self), read(server), settings)
         result.drawn.clear()
         return result
+
+    def glance(self, server: "Frame", settings: Settings, read: Read) -> Result:
+        """Enough of a comparison to tell whether an episode goes on, and in which members."""
+        return self.compare(server, settings, read)
 
 
 class Checkpoints(Frame):
@@ -75,13 +83,16 @@ def in_turn(names: Sequence[str]) -> list[str]:
 Frames = Mapping[int, Frame]  # one peer's, by number
 
 
-class Survey(NamedTuple):
-    """What checksums tell of a whole match at once."""
+@dataclass
+class Survey:
+    """What checksums tell of a whole match. The rest may fill as the marks are taken."""
 
     numbers: list[int]  # the frames that they can judge
-    marks: Sequence[Hashable]  # false where they agree, and equal where the same ones differ
-    hidden: Sequence[int] = ()  # the differences in each that the user has excused
-    caveats: Sequence[str] = ()
+    marks: Iterable[Hashable]  # false where they agree, and equal where the same ones differ
+    hidden: Counter[int] = field(default_factory=Counter)  # excused differences, by frame
+    caveats: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)  # of no one frame
+    unjudged: set[str] = field(default_factory=set)  # members
 
 
 class Checksums(Mapping[int, Frame]):
@@ -91,3 +102,18 @@ class Checksums(Mapping[int, Frame]):
     def survey(
         self, server: Frames, numbers: list[int], shift: int, settings: Settings
     ) -> Survey: ...
+
+    def notes_within(self, first: int, last: int) -> list[Note]:
+        return []
+
+
+def unlike_passes(
+    ours: Sequence[T], theirs: Sequence[T], differ: Callable[[T, T], object]
+) -> tuple[int, int] | None:
+    """Of a tick that was run again, as after a resync. A pass that went right hides no other."""
+    for at, one in enumerate(ours):
+        rivals = [at] if len(ours) == len(theirs) else range(len(theirs))
+        rivals = rivals[-1:] if at == len(ours) - 1 else rivals
+        if all(differ(one, theirs[rival]) for rival in rivals):
+            return at, rivals[-1]
+    return None

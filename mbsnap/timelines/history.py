@@ -9,6 +9,7 @@ from mbsnap.results import ComparedFrame, DiffResult, Result, TimelineResult
 from mbsnap.timelines.match import Match
 from mbsnap.timelines.track import Track
 from mbsnap.timelines.work import Outcome
+from mbsnap.zips import DAMAGED
 
 
 class History:
@@ -60,7 +61,7 @@ class History:
                 next(iter(diffs)),
             )
             self.result.episodes.append(episode)
-        elif unread and not counts:
+        elif unread and not counts and not any(DAMAGED in one.message for one in unread):
             self.unread += unread
         elif unread or first in (None, number):
             for one in whole.findings:

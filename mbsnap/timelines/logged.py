@@ -1,10 +1,10 @@
 """A peer's frames as the checksums that it has logged, and how two such peers compare."""
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import compress, repeat
+from itertools import compress
 from operator import ne
 from typing import NamedTuple
 
@@ -12,9 +12,10 @@ from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import finding_at
 from mbsnap.results import Result
-from mbsnap.timelines.frames import Checksums, Frame, Frames, Read, Survey
+from mbsnap.timelines.frames import Checksums, Frame, Frames, Read, Survey, unlike_passes
 from mbsnap.timelines.numbers import common, together
 from mbsnap.values.paths import member_step
+from mbsnap.wording import plural
 
 Logged = str | tuple[str, ...]  # several, for a tick that was run again
 _SPREADSHEET_DIGITS = 15
@@ -76,26 +77,30 @@ class Log(Checksums):
             if key not in self.columns or key not in server.columns
         ]
         judged, unknown = [], set[int]()
-        marks, hidden = defaultdict[int, int](int), defaultdict[int, int](int)
+        marks, hidden = defaultdict[int, int](int), Counter[int]()
         for bit, key in enumerate(shared):
             ticks, differing = self._compared(server, key, numbers, shift)
             if _is_ignored(server.columns[key].name, settings):
-                for tick in differing:
-                    hidden[tick] += 1
+                hidden.update(differing)
                 continue
             judged.append(ticks)
             for tick in differing:
                 marks[tick] |= 1 << bit
             if len(ticks) < len(numbers):
                 unknown.update(_beside(differing, ticks, numbers))
+                ours, theirs = self.columns[key].sums, server.columns[key].sums
+                if gaps := sum((at in ours) != (at + shift in theirs) for at in numbers):
+                    name, frames = server.columns[key].name, plural(gaps, "frame")
+                    caveats.append(
+                        f"in {frames}, {name} is in just one of {self.file} and {server.file}"
+                    )
         numbers = together(judged or [[]])
         numbers = (
             [one for one in numbers if one in marks or one not in unknown] if unknown else numbers
         )
         if not numbers:
             raise MbsnapError(f"no checksum is left to compare with {server.file}", self.file)
-        counts = list(map(hidden.get, numbers, repeat(0))) if hidden else []
-        return Survey(numbers, list(map(marks.get, numbers)), counts, caveats)
+        return Survey(numbers, map(marks.get, numbers), hidden, caveats)
 
     def _compared(
         self, server: "Log", key: str, numbers: list[int], shift: int
@@ -167,16 +172,14 @@ def _is_ignored(name: str, settings: Settings) -> bool:
 
 
 def _unlike(ours: Logged, theirs: Logged) -> tuple[str, str, str] | None:
-    """Two checksums that differ, and in which pass. A pass that went right hides no other."""
+    """Two checksums that differ, and in which pass."""
     if isinstance(ours, str) and isinstance(theirs, str):
         # Hexadecimal may be written in either case, and with or without 0x and leading zeros.
         return (
             None if ours.lower().lstrip("0x") == theirs.lower().lstrip("0x") else (ours, theirs, "")
         )
     mine, servers = ((one,) if isinstance(one, str) else one for one in (ours, theirs))
-    for at, one in enumerate(mine):
-        rivals = servers[at : at + 1] if len(mine) == len(servers) else servers
-        if all(_unlike(one, other) for other in rivals):
-            which = f" (in pass {at + 1} of the client's {len(mine)})" if mine[1:] else ""
-            return one, rivals[-1], which
-    return None
+    if not (passes := unlike_passes(mine, servers, _unlike)):
+        return None
+    which = f" (in pass {passes[0] + 1} of the client's {len(mine)})" if mine[1:] else ""
+    return mine[passes[0]], servers[passes[1]], which

@@ -29,7 +29,7 @@ class Replay:
         self._files: dict[tuple[int, str], str] = {}  # of the checkpoint that differs
 
     def add(self, frame: int, diffs: dict[str, Result]) -> None:
-        share = min(max(self._room // self._frames_left, _LEAST_SHARE), self._room)
+        share = min(max(self._room // max(self._frames_left, 1), _LEAST_SHARE), self._room)
         self._frames_left -= 1
         findings = [one for diff in diffs.values() for one in diff.findings]
         for peer, diff in diffs.items():

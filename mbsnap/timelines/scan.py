@@ -1,25 +1,26 @@
 """The timeline command: where each client differs from the server, and why."""
 
 from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from itertools import groupby
+from heapq import merge
+from itertools import groupby, islice
 from math import inf
+from operator import itemgetter
 
 from mbsnap import shortcuts
 from mbsnap.commands.batch import Progress, in_order
 from mbsnap.commands.settings import Settings
 from mbsnap.commands.sifting import Sifter
-from mbsnap.errors import MbsnapError, NotFound
+from mbsnap.errors import NotFound
 from mbsnap.findings import Finding, finding
-from mbsnap.results import Followed, TimelineResult, Watched
+from mbsnap.results import BLIP, ComparedFrame, Followed, TimelineResult, Watched
 from mbsnap.timelines.frames import Checksums, Survey
 from mbsnap.timelines.history import History
 from mbsnap.timelines.match import Match
 from mbsnap.timelines.numbers import common, together
 from mbsnap.timelines.replay import Replay
-from mbsnap.timelines.work import Stretches, Work, work_on
+from mbsnap.timelines.work import Work, work_on
 from mbsnap.values.paths import Pattern, split
 
 
@@ -36,29 +37,36 @@ def timeline(
     if settings.schema_file or settings.redirect_files:
         settings.load()
     watch = tuple(dict.fromkeys(Pattern(one).text for one in patterns))
-    if watch and match.has_checksums:
-        raise MbsnapError("--watch needs values, and this has only checksums", match.server)
     surveys = {client: _survey(match, client, settings) for client in match.clients}
-    steps = _steps(surveys, bool(sift.baseline))
-    history = History(match, sift, go_on)
-    replay = Replay(match, settings, len(steps)) if makes_page else None
+    history, count = History(match, sift, go_on), len(together(match.shared.values()))
+    replay = Replay(match, settings, count) if makes_page else None
     result, watched, tracks = history.result, list[Watched](), history.tracks
     # Identical bytes need no decoding, but for once to check what the settings say of them.
     must_decode = settings.comparison.handles or (
         settings.schema_file and settings.schema.unreflected
     )
 
+    def stretches(client: str) -> Iterator[tuple[int, str, Sequence[int]]]:
+        longest = 1 if sift.baseline else None if go_on else BLIP + 1
+        for numbers in _stretches(surveys[client], longest):
+            yield numbers[0], client, numbers
+            if not (watch or tracks[client].is_followed):
+                return
+
     def work() -> Iterator[tuple[Work]]:
-        for at, (number, stretches) in enumerate(steps):
-            followed = {one: it for one, it in stretches.items() if tracks[one].is_followed}
-            if names := list(stretches if watch else followed):
+        steps = groupby(merge(*map(stretches, match.clients), key=itemgetter(0)), itemgetter(0))
+        for at, (number, step) in enumerate(steps):
+            here = {client: numbers for _, client, numbers in step}
+            followed = {one: numbers for one, numbers in here.items() if tracks[one].is_followed}
+            if names := list(here if watch else followed):
                 clients = {one: match.frames[one][number] for one in names}
                 server = match.frames[match.server][number + match.shift]
+                in_episode = [one for one in followed if tracks[one].episode]
                 flags = bool(must_decode and not at), bool(sift.baseline)
-                yield (Work(number, followed, clients, server, watch, *flags),)
+                yield (Work(number, followed, clients, server, watch, in_episode, *flags),)
 
     with closing(in_order(work_on, work(), settings, 1 if match.has_checksums else jobs)) as done:
-        for outcome in progress(done, len(steps)):
+        for outcome in progress(done, count):
             if (diffs := history.add(outcome)) and replay:
                 replay.add(outcome.number, diffs)
             watched += outcome.watched
@@ -66,9 +74,9 @@ def timeline(
                 break
     seen = {row.pattern for row in watched}
     for pattern in (one for one in watch if one not in seen and history.rows):
-        raise _never_seen(pattern, match, history.rows[0].number, settings)
+        raise _never_seen(pattern, match, history.rows, settings)
     _count(match, history, surveys)
-    _conclude(match, history, [one for it in surveys.values() for one in it.caveats], settings)
+    _conclude(match, history, list(surveys.values()), settings)
     result.watched = watched if watch else None
     if replay:
         last = result.episodes[-1].first_frame if result.episodes and not go_on else inf
@@ -84,24 +92,31 @@ def _survey(match: Match, client: str, settings: Settings) -> Survey:
     return Survey(numbers, range(1, len(numbers) + 1))
 
 
-def _steps(surveys: dict[str, Survey], has_baseline: bool) -> list[tuple[int, Stretches]]:
-    """The frames that must be compared, each with those that it stands for."""
-    steps: dict[int, Stretches] = defaultdict(dict)
-    for client, (numbers, marks, *_) in surveys.items():
-        start = 0
-        for mark, group in groupby(marks):
-            end = start + len(list(group))
-            size = 1 if (mark and has_baseline) or not shortcuts.enabled else end - start
-            for at in range(start, end, size):
-                steps[numbers[at]][client] = numbers[at : at + size]
-            start = end
-    return sorted(steps.items())
+def _stretches(survey: Survey, longest: int | None) -> Iterator[Sequence[int]]:
+    """Runs of frames that compare alike. Those that differ are no longer than `longest`."""
+    start = 0
+    for mark, group in groupby(survey.marks):
+        most = (longest if mark else None) if shortcuts.enabled else 1
+        while size := len(list(islice(group, most))):
+            yield survey.numbers[start : start + size]
+            start += size
 
 
-def _never_seen(pattern: str, match: Match, number: int, settings: Settings) -> NotFound:
+def _never_seen(
+    pattern: str, match: Match, rows: list[ComparedFrame], settings: Settings
+) -> NotFound:
     from mbsnap.values.selection import full_path
 
-    frame = match.frames[match.server][number + match.shift]
+    pairs = (
+        match.pair(one, row.number)
+        for row in rows
+        for one in match.clients
+        if match.has(one, row.number)
+    )
+    if not (frame := next((two for one, two in pairs if one.has_values and two.has_values), None)):
+        return NotFound(
+            "it needs values, and these frames have only checksums", match.server, "--watch"
+        )
     meant = full_path(frame.open(settings).root.group, split(pattern))
     advice = f"did you mean {meant}?" if meant else "see `mbsnap inspect`"
     cause = f"{pattern} matches nothing in any frame; {advice}"
@@ -120,7 +135,8 @@ def _count(match: Match, history: History, surveys: dict[str, Survey]) -> None:
     result.frames_compared = len(together(compared)) - len(counted(history.passed_over))
     result.frames_not_compared = len(together(match.numbers.values())) - len(common(compared))
     result.divergent_frames = len(history.differing) if result.went_on else int(first is not None)
-    result.hidden += sum(sum(one.hidden[: len(counted(one.numbers))]) for one in surveys.values())
+    result.hidden += sum(n for one in surveys.values() for at, n in one.hidden.items() if at <= end)
+    result.unjudged = len(set().union(*(one.unjudged for one in surveys.values())))
     lasts = {peer: numbers[-1] for peer, numbers in match.numbers.items()}
     result.early_ends = {
         peer: match.own_number(peer, last)
@@ -133,10 +149,14 @@ def _count(match: Match, history: History, surveys: dict[str, Survey]) -> None:
     }
 
 
-def _conclude(match: Match, history: History, caveats: list[str], settings: Settings) -> None:
+def _conclude(match: Match, history: History, surveys: list[Survey], settings: Settings) -> None:
     result = history.result
     findings = [one for episode in result.episodes for one in episode.findings]
     findings += [*history.others.values(), *history.unused.notes()]
+    findings += {
+        (one.file, one.path, one.message): one for it in surveys for one in it.findings
+    }.values()
+    caveats = [*match.caveats, *(one for it in surveys for one in it.caveats)]
     result.findings = findings + ([] if match.has_checksums else list(_missing(match)))
     if result.caveats is None and not (findings or match.has_checksums):
         result.caveats = ["every frame had identical bytes, so none was decoded"]

@@ -7,6 +7,7 @@ from mbsnap.results import BLIP, DiffResult, Episode, Result, Spread, add_to_spr
 from mbsnap.values.paths import by_fragment, printed
 
 JUST_BEFORE = 5  # frames
+_SEVERAL = 3
 
 
 class Track:
@@ -14,6 +15,7 @@ class Track:
         self.client, self._goes_on = client, goes_on
         self.compared: list[int] = []
         self.episode: Episode | None = None  # the one that it is in
+        self._lengths = [0] * _SEVERAL  # of its longest episodes that healed
         self.stretch: Sequence[int] = ()  # the frames last added
         self.differences = 0  # in each of them
         # By list: how many frames had been compared when it was first, and last, in another order.
@@ -31,6 +33,7 @@ class Track:
         for one in (one for one in diff.findings if one.rule == "reordered"):
             self._disorder.setdefault(one.group, [count, count])[1] = count
         if not errors and self.episode:
+            self._lengths = sorted([*self._lengths, self.episode.length])[-_SEVERAL:]
             self.episode.healed_at, self.episode = numbers[0], None
         elif errors:
             if not self.episode:
@@ -38,6 +41,7 @@ class Track:
             numbers = numbers if self._goes_on else numbers[: BLIP + 1 - self.episode.length]
             self.episode.last_frame = numbers[-1]
             self.episode.length += len(numbers)
+            self.episode.is_like_blips = self.episode.length <= self._lengths[0]
             add_to_spread(self.episode.spread, spread_of(errors, numbers))
         self.compared += numbers
         self.stretch, self.differences = numbers, len(errors)

@@ -24,6 +24,7 @@ class Work(NamedTuple):
     clients: dict[str, Frame]
     server: Frame
     watch: tuple[str, ...]
+    in_episode: list[str]  # the clients whose last frame differed
     must_decode: bool  # even frames that are surely equal
     may_be_excused: bool  # by a baseline, so that a checkpoint with errors is no place to stop
 
@@ -56,17 +57,16 @@ def work_on(work: Work, settings: Settings) -> Outcome:
             return of_server(one) if one is work.server or one in servers else of_client(one)
 
         if peer in work.stretches:
-            outcome.diffs[peer] = dict(_diffs(frame, work, settings, read))
-        if work.watch:
+            outcome.diffs[peer] = dict(_diffs(peer, work, settings, read))
+        if work.watch and frame.has_values and work.server.has_values:
             watching = attempt("timeline", watch, frame.name, frame, peer, read)
             outcome.unreadable.extend(watching.findings)
     return outcome
 
 
-def _diffs(
-    frame: Frame, work: Work, settings: Settings, read: Read
-) -> Iterator[tuple[str, Result]]:
+def _diffs(peer: str, work: Work, settings: Settings, read: Read) -> Iterator[tuple[str, Result]]:
     """Of each checkpoint, up to the first that differs."""
+    frame = work.clients[peer]
     ours, theirs = frame.checkpoints, work.server.checkpoints
     shared = [name for name in theirs if name in ours]
 
@@ -77,7 +77,8 @@ def _diffs(
         may_skip = shortcuts.enabled and not work.must_decode
         if may_skip and ours[name].surely_equals(theirs[name], settings):
             return Result("timeline")
-        return ours[name].compare(theirs[name], settings, read)
+        how = ours[name].glance if peer in work.in_episode else ours[name].compare
+        return how(theirs[name], settings, read)
 
     for name in shared or [""]:
         result = attempt("timeline", compare, ours.get(name, frame).name, name)

@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 
 from mbsnap.wording import quoted
 
+UNDESCRIBED = "_undescribed_"  # and an offset: a recording's bytes that no member describes
 STRUCT_TYPE = "_structType"  # the member in which an instanced struct names its type
 ITEMS, REMOVED = "$items", "$removed"  # a set or map that also lists removed keys
 

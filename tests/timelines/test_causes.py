@@ -55,6 +55,8 @@ ONE, TWO, THREE = units(1), units(1, 2), units(1, 2, 3)
         ([ONE, ONE, ONE, TWO], [ONE, TWO, TWO, TWO], 2),
         ([ONE, TWO, TWO], [ONE, ONE, TWO], -1),
         ([ONE, ONE, TWO, THREE], [ONE, TWO, THREE, THREE], 1),  # always late
+        ([ONE, ONE, units(1, 2, Kind=7)], [ONE, units(1, 2, Kind=7), units(1, 2, 3, Kind=7)], 1),
+        ([ONE, ONE, units(2)], [ONE, units(2), units(2)], 1),  # in place of another
         ([ONE, ONE, ONE], [ONE, TWO, TWO], None),  # never
         ([ONE] * 12 + [TWO], [ONE] + [TWO] * 12, None),  # too late to be the same spawn
         ([ONE, ONE, ONE], [ONE, TWO, ONE], None),  # it died instead
@@ -118,6 +120,7 @@ def healths(*values, **first):
         (healths(10, 25, 26, 40), False),
         (healths(10, 20.1, 29.7, 40.21), False),
         (healths(10, 40, 20, 30, Seed=2), False),
+        (healths(10, 15, 35, 40, Aim=0.5), False),
         (healths(10, 15, 35, 40, Aim=2), False),  # the first unit hit another
     ],
 )
@@ -170,9 +173,19 @@ def test_suspects_of_a_wide_desync(tmp_path):
     files = write(tmp_path / "c/1.json", client), write(tmp_path / "s/1.json", bodies(0))
     for command in (("diff", *files), ("timeline", tmp_path / "c", tmp_path / "s")):
         suspects = check(*command).summary["suspects"]
-        assert (suspects[:5], len(suspects)) == ([299, 250, 17, 200, 90], 10)
+        assert (suspects[:5], len(suspects)) == ([299, 17, 250, 200, 90], 10)
         text = run(*command).out
         assert "300 entities differ, in 4 members" in text and len(text.splitlines()) <= 24
+
+
+def test_an_outlier_outranks_a_change_that_hundreds_share(tmp_path):
+    client = [one | {"Awake": False} for one in bodies(1)[:200]] + bodies(1)[200:]
+    client[250]["X"] += 1
+    assert diff(tmp_path, client, bodies(0)).summary["suspects"][0] == 250
+
+
+def test_whole_numbers_do_not_drift(tmp_path):
+    assert ids(diff(tmp_path, {"Gold": 5000005.0}, {"Gold": 5000000.0})) == []
 
 
 def test_a_groups_examples_are_its_worst(tmp_path):

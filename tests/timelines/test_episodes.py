@@ -66,6 +66,11 @@ def test_ten_frames_tell_a_blip_from_a_desync(bad, flags, expected, tmp_path):
     assert episodes(result) == [("a", *one) for one in expected]
 
 
+def test_the_last_of_many_blips_does_not_lead_for_ending_the_match(tmp_path):
+    names = peers(tmp_path, a=[at for at in range(111, 140) if at % 5])
+    assert run("timeline", *names, cwd=tmp_path).out.startswith("Diverges at frame 111;")
+
+
 def test_each_episode_has_its_own_spread(tmp_path):
     for frame in range(6):
         write(tmp_path / f"s/{frame}.json", {"A": 0, "B": 0})

@@ -85,6 +85,11 @@ def test_bad_tables(client, cause, tmp_path):
     refused(timeline(tmp_path, client, GOOD), "a.csv", cause)
 
 
+def test_a_column_that_stops_is_named(tmp_path):
+    result = timeline(tmp_path, "Tick,A,B\n1,5,6\n2,5,\n3,5,\n", "Tick,A,B\n1,5,6\n2,5,7\n3,5,8\n")
+    assert result.summary["caveats"] == ["in 2 frames, B is in just one of a.csv and s.csv"]
+
+
 def test_digits_that_a_spreadsheet_has_dropped(tmp_path):
     tables = (f"Tick,Sum\n1,{one}\n" for one in (12345678901234500000, 12345678901234567890))
     refused(timeline(tmp_path, *tables), "a.csv", "rounded")
@@ -102,6 +107,7 @@ def lines(*sums):
         ("1a 2b 2e 3c", "1a 2b 2e 3c", []),
         ("1a 2b 2b 3c", "1a 2b 2e 3c", [(2, 2, True)]),
         ("2e 3c", "1a 2b 2e 3c", []),
+        ("1a 2b 3c", "1a 2b 2e 3c", [(2, 2, True)]),
     ],
 )
 def test_ticks_that_repeat(client, server, expected, tmp_path):

@@ -1,0 +1,141 @@
+"""MbsnapRecorder.h under the sanitizers: what it writes, and what it does when it cannot."""
+
+import json
+import math
+import re
+import subprocess
+
+import pytest
+
+from synthetic import encode
+from synthetic.battle import agent, task
+from tests.recordings.game import KINDS, compiled, frame, play, unit
+from tests.support import ROOT, check, refused, run, write
+
+
+def ticks(*numbers, world=None):
+    return [line for at in numbers for line in frame(at, world or {1: unit(kills=at)})]
+
+
+def held(file):
+    return check("inspect", file).summary["recording"]
+
+
+def fragments(path):
+    world = json.loads(run("convert", path).data)
+    return [
+        (
+            one["UniqueID"],
+            {part.pop("_structType").rpartition(".")[2]: part for part in one["Fragments"]},
+        )
+        for one in world["Entities"]
+    ]
+
+
+@pytest.mark.parametrize("options", [(), ("lz4",), ("zlib",), ("threads", "lz4")])
+def test_a_frame_holds_what_was_added(options, program, tmp_path):
+    world = {9: unit(1.5, -3, Dying=(), Links=(4, "Bogenschütze", 7, 8)), 4: {"Links": (-1, "B")}}
+    tasks = {"TaskRecords": [task(3, [agent(9)])]}
+    *lines, end = frame(112, world)
+    lines += ["share 0 Vitals x0000804007000000 4 5", f"blob 0 Tasks x{encode.modern(tasks).hex()}"]
+    assert play(program, file := tmp_path / "ü/a.mbrec", [*lines, end, "flush"], *options) == "1"
+    shared = {"Vitals": {"Health": 4.0, "Kills": 7}}
+    archer = {"Dying": {}, "Links": {"Target": 4, "Near": [7, 8], "Name": "Bogenschütze"}}
+    archer |= {"Pose": {"Location": {"X": 0.5, "Y": 2.0}}, "Vitals": {"Health": 1.5, "Kills": -3}}
+    other = {"Links": {"Target": -1, "Near": [], "Name": "B"}} | shared
+    assert fragments(f"{file}@112") == [(4, other), (5, shared), (9, archer)]
+    assert check("inspect", f"{file}@112").summary["agents"] == 1
+    assert check("validate", f"{file}@112").findings == []
+
+
+def test_every_kind_a_bit_and_bytes_that_no_member_describes(program, tmp_path):
+    values = True, -1, 255, -300, 60000, -(2**31), 2**32 - 1, -(2**63), 2**64 - 1, -0.0, math.pi
+    offsets = 0, 1, 2, 3, 5, 7, 11, 15, 23, 31, 35
+    members = [*zip("ABCDEFGHIJK", KINDS, offsets, strict=True), ("Bit", -2, 43), ("Out", "d", 50)]
+    types = {"All": (f"<{KINDS}BIHB", members)}
+    lines = frame(1, {1: {"All": (*values, 0xF4, 0x01020304, 0x0506, 7)}}, types=types)
+    play(program, file := tmp_path / "a.mbrec", [*lines, "flush"], types=types)
+    rest = {"Bit": True, "_undescribed_44": 0x01020304, "_undescribed_48": 0x070506}
+    assert fragments(f"{file}@1") == [
+        (1, {"All": dict(zip("ABCDEFGHIJK", values, strict=True)) | rest})
+    ]
+    assert "a member of All lies outside it" in held(file)["notes"][0]["text"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "options", "whole"),
+    [
+        ([*ticks(*range(9)), "flush"], (), [6, 7, 8]),
+        ([*ticks(*range(9)), "flush", "flush", *ticks(9), "flush", *ticks(10)], (), [6, 7, 8, 9]),
+        (ticks(*range(9)), (), []),
+        ([*ticks(1, 1, 1, 2, 2, 3, 4, 4), "flush"], (), [2, 3, 4]),
+        # 15 entities take 496 bytes, of a budget of 1,000.
+        ([*ticks(1, 2, 3, world=dict.fromkeys(range(15), unit())), "flush"], ("tight",), [2, 3]),
+    ],
+)
+def test_which_frames_are_kept(lines, options, whole, program, tmp_path):
+    play(program, file := tmp_path / "a.mbrec", lines, *options, keep=3)
+    assert (held(file)["whole_frames"], check("inspect", file).findings) == (whole, [])
+
+
+@pytest.mark.parametrize("last", [23, 24, 100, 119])
+def test_a_killed_game_loses_little(last, program, tmp_path):
+    play(program, file := tmp_path / "a.mbrec", [*ticks(*range(last + 1)), "kill"])
+    assert (held(file)["last_frame"] or 0) >= last - 24
+    assert check("inspect", file).rules == ["cut-off"]
+
+
+def test_a_stuck_worker_costs_frames_and_the_file_says_so(program, tmp_path):
+    lines = [*ticks(*range(20)), "wait", *ticks(20, 21), "flush"]
+    play(program, file := tmp_path / "a.mbrec", lines, "stuck")
+    assert held(file)["whole_frames"] == [0, 1, 2, 3, 4, 20, 21]
+    play(program, server := tmp_path / "s.mbrec", ticks(*range(22)))
+    result = check("timeline", file, server)
+    assert "too slow, so it dropped frames 5 to 19" in result.findings[0]["message"]
+    assert (result.summary["frames_compared"], result.summary["frames_not_compared"]) == (7, 15)
+
+
+def test_a_full_disk_costs_frames_and_the_file_says_so(program, tmp_path):
+    lines = [*ticks(*range(30)), "disk 1500", *ticks(*range(30, 90)), "flush", "disk -1"]
+    file = tmp_path / "a.mbrec"
+    assert play(program, file, [*lines, *ticks(*range(90, 99))]) == "0"
+    result = check("inspect", file)
+    assert result.summary["recording"]["last_frame"] == 98
+    assert set(result.rules) == {"frame-missing"} and "lost the sums of frames 24" in result.out
+
+
+def test_a_file_that_cannot_be_made(program, tmp_path):
+    assert play(program, tmp_path, [*ticks(*range(50)), "flush"]) == "0"
+
+
+def test_a_frame_that_is_not_held(program, tmp_path):
+    play(program, file := tmp_path / "a.mbrec", [*ticks(*range(9)), "flush"], keep=3)
+    refused(run("inspect", f"{file}@2"), "frame 2", "only its sums", "holds frames 6 to 8")
+    refused(run("convert", f"{file}@99"), "frame 99", "not recorded")
+    refused(run("diff", file, file), "name one frame", "a.mbrec@8")
+    refused(run("convert", f"{file}@8", "-o", file, "--force"), "never writes over a recording")
+
+
+def test_the_manuals_example(tmp_path_factory, tmp_path):
+    calls = re.search(r"```cpp\n(.*?)```", (ROOT / "docs/capturing.md").read_text(), re.DOTALL)[1]
+    given = "int Tick = 7, Count = 1, Ids[] = {37}; FVitals Column[] = {{1.5F, 2}};"
+    head = '#include "MbsnapRecorder.h"\nstruct FVitals { float Health; int Kills; };'
+    source = write(tmp_path / "main.cpp", f"{head} int main() {{ {given} {calls} }}")
+    subprocess.run(compiled(tmp_path_factory, source, "-std=c++20"), cwd=tmp_path, check=True)
+    assert fragments(tmp_path / "Server.mbrec@7") == [(37, {"Vitals": {"Health": 1.5, "Kills": 2}})]
+
+
+def test_a_busy_worker_races_with_nothing(tmp_path_factory, program, tmp_path):
+    flags = "-fsanitize=thread", "-llz4", "-lz"
+    racing = compiled(tmp_path_factory, "tests/recordings/game.cpp", *flags)
+    world = {uid: unit(Links=(uid, "A", 1, 2)) for uid in range(20)}
+    lines = []
+    for at in range(400):
+        lines += [*frame(at, world), f"note {at} step", *["flush"] * (at % 37 == 0)]
+        lines += [f"type 0 Late{at}", "wait"] * (at % 90 == 0)
+    play(program, server := tmp_path / "s.mbrec", lines)
+    for number, built in enumerate((racing, program)):
+        play(built, file := tmp_path / f"{number}.mbrec", lines, "threads", "lz4", keep=9)
+        result = check("timeline", file, server)
+        assert set(result.rules) <= {"frame-missing"} and result.summary["frames_compared"] > 20
+        assert len(held(file)["notes"]) == 400
