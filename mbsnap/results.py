@@ -139,6 +139,8 @@ class Episode:
     checkpoint: str = ""  # the first that differs
     is_from_the_start: bool = False  # not even a checkpoint matched before it
     is_like_blips: bool = False  # the client has had several that were as long, and healed
+    may_begin_earlier: bool = False  # in frames that sums cannot judge
+    may_go_on: bool = False  # in such frames
     has_values: bool = True  # or else its first frame has checksums alone
     findings: list[Finding] = field(default_factory=list)  # of its first frame
     diagnoses: list[Diagnosis] = field(default_factory=list)

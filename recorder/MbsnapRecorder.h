@@ -15,6 +15,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -217,20 +218,24 @@ namespace Mbsnap
         // In pieces that end at 4-byte boundaries, so that padding hides no member beside it.
         inline void AddUndescribed(Layout& Type)
         {
-            std::vector<bool> Described(Type.Size);
+            std::vector<std::uint8_t> Left(Type.Size, 0xFF);  // each byte's bits
             for (const Member& One : Type.Members)
             {
-                std::fill_n(Described.begin() + static_cast<std::ptrdiff_t>(One.Offset), One.Size, true);
+                for (std::size_t Offset = One.Offset; Offset < One.Offset + One.Size; ++Offset)
+                {
+                    Left[Offset] &= static_cast<std::uint8_t>(~One.Mask);
+                }
             }
             for (std::size_t Offset = 0; Offset < Type.Size; ++Offset)
             {
-                if (!Described[Offset] && Offset % 4 != 0 && !Described[Offset - 1])
+                if (Left[Offset] == 0xFF && Offset % 4 != 0 && Left[Offset - 1] == 0xFF)
                 {
                     ++Type.Members.back().Size;
                 }
-                else if (!Described[Offset])
+                else if (Left[Offset] != 0)
                 {
                     Type.Members.emplace_back("", Kind::UInt8, Offset).Form = Form::Undescribed;
+                    Type.Members.back().Mask = Left[Offset];
                 }
             }
         }
@@ -254,7 +259,8 @@ namespace Mbsnap
         {
             SlowWorker,
             SumsNotWritten,
-            FramesNotWritten
+            FramesNotWritten,
+            OverBudget
         };
 
         struct Loss
@@ -301,10 +307,10 @@ namespace Mbsnap
         }
 
         // What mbsnap compares as equal must hash alike: any NaN, and any true.
-        inline std::uint64_t Canonical(std::uint64_t Bits, Kind Of, std::uint8_t Mask = 0xFF)
+        inline std::uint64_t Canonical(std::uint64_t Bits, Kind Of)
         {
             const bool bNaN = Of == Kind::Float ? (Bits & 0x7FFFFFFFU) > 0x7F800000U : Of == Kind::Double && Bits << 1 > 0xFFE0000000000000U;
-            return bNaN ? ~std::uint64_t{0} : Of == Kind::Bool ? std::uint64_t{(Bits & Mask) != 0}
+            return bNaN ? ~std::uint64_t{0} : Of == Kind::Bool ? std::uint64_t{Bits != 0}
                                                                : Bits;
         }
 
@@ -328,10 +334,10 @@ namespace Mbsnap
             const std::int32_t* Ids = From.Ids;
             const std::size_t Stride = From.Stride;
             const std::size_t Count = From.Count;
-            const std::uint8_t Mask = One.Mask;
+            const std::uint64_t Mask = Size == 1 ? One.Mask : ~std::uint64_t{0};
             for (std::size_t Row = 0; Row < Count; ++Row)
             {
-                const std::uint64_t Bits = Canonical(Load<std::uint64_t>(Field + Row * Stride, Size), Of, Mask);
+                const std::uint64_t Bits = Canonical(Load<std::uint64_t>(Field + Row * Stride, Size) & Mask, Of);
                 std::memcpy(Column + Row * Size, &Bits, Size);
                 Sum.Add(Mix(Bits ^ From.Keys[Row]), Ids[Row]);
             }
@@ -676,6 +682,12 @@ namespace Mbsnap
 
             void BeginFlush()
             {
+                if (OverBudget)
+                {
+                    Unwritten.Lose(*OverBudget, false);
+                    OverBudget.reset();
+                    bHasFailed = true;
+                }
                 WriteSums();
                 FlushBefore = Serial;
                 bFlushing = true;
@@ -747,6 +759,10 @@ namespace Mbsnap
                 while (HeldTicks > TicksToKeep || HeldBytes > Options.MemoryBudget)
                 {
                     Release();
+                }
+                if (Held.empty())
+                {
+                    OverBudget = Loss{Reason::OverBudget, OverBudget ? OverBudget->First : Tick, Tick};
                 }
             }
 
@@ -880,6 +896,7 @@ namespace Mbsnap
             std::size_t HeldBytes = 0;
             std::uint64_t FlushBefore = 0;
             bool bFlushing = false;
+            std::optional<Loss> OverBudget;  // since the last flush
         };
 
         // Between the game thread and the worker. A task may hold it after the recorder has gone.
@@ -981,8 +998,7 @@ namespace Mbsnap
         // At any time. Peers pair their types and members by name, in whatever order they add them.
         Type AddType(const std::string& Name, std::size_t Size, const std::vector<Member>& Members)
         {
-            const bool bEmptyStruct = Size == 1 && Members.empty();
-            Detail::Layout Made{Name, bEmptyStruct ? 0 : Size, {}, {}};
+            Detail::Layout Made{Name, Size, {}, {}};
             if (!Detail::Flatten(Members, "", 0, Made))
             {
                 Note(Tick, "a member of " + Name + " lies outside it or has no reader, and was left out");
@@ -1043,7 +1059,7 @@ namespace Mbsnap
             const Detail::Layout& Layout = *Into->Type;
             const auto* Bytes = static_cast<const char*>(Column);
             Into->Ids.insert(Into->Ids.end(), Ids, Ids + Count);
-            Into->Bytes.append(Layout.Size != 0 ? Bytes : "", Layout.Size * Count);
+            Bytes != nullptr ? Into->Bytes.append(Bytes, Layout.Size * Count) : Into->Bytes.append(Layout.Size * Count, '\0');
             for (const std::size_t At : Layout.Translated)
             {
                 const Member& One = Layout.Members[At];
@@ -1135,7 +1151,7 @@ namespace Mbsnap
         }
 
         // Writes the frames that it holds, and forgets them. With a worker it returns before they are written.
-        // False if any write has failed so far.
+        // False if anything could not be written so far.
         bool Flush()
         {
             Submit(nullptr);
@@ -1153,7 +1169,7 @@ namespace Mbsnap
         Detail::Rows* RowsOf(Type Of, const void* Values, std::size_t Count)
         {
             const auto Index = static_cast<std::size_t>(Of);
-            const bool bValid = Open && Count != 0 && Index < Types.size() && (Values != nullptr || Types[Index]->Size == 0);
+            const bool bValid = Open && Count != 0 && Index < Types.size() && (Values != nullptr || Types[Index]->Translated.empty());
             return bValid ? &RowsOfAll()[Index] : nullptr;
         }
 

@@ -1,4 +1,4 @@
-"""Paths that name one frame of a recording: Server.mbrec@112, or Server.mbrec@112.Movement#2."""
+"""Paths that name one frame of a recording: Server.mbrec@112, or Server.mbrec@112~2.Movement."""
 
 import re
 
@@ -7,23 +7,23 @@ from mbsnap.recordings.recording import Recording, open_recording
 from mbsnap.wording import runs_of
 
 _PATH = re.compile(
-    r"(.*?\.mbrec)(?:@(-?[0-9]{1,19})(?:\.(.*?))?(?:#([1-9][0-9]{0,8}))?)?",
+    r"(.*?\.mbrec)(?:@(-?[0-9]{1,19})(?:~([1-9][0-9]{0,8}))?(?:\.(.*))?)?",
     re.IGNORECASE | re.DOTALL,
 )
 
 
 def path_of(recording: Recording, moment: int) -> str:
-    tick, checkpoint = recording.ticks[moment], recording.checkpoint(moment)
-    passes = recording.moments_at(tick)[checkpoint]
-    which = f"#{passes.index(moment) + 1}" if passes[1:] else ""
-    return f"{recording.file}@{tick}{'.' * bool(checkpoint)}{checkpoint}{which}"
+    moments = recording.moments_at(tick := recording.ticks[moment])
+    checkpoint, passes = next(pair for pair in moments.items() if moment in pair[1])
+    which = f"~{passes.index(moment) + 1}" if passes[1:] else ""
+    return f"{recording.file}@{tick}{which}{'.' * bool(checkpoint)}{checkpoint}"
 
 
 def moment_at(path: str, limit: int) -> tuple[Recording, int] | None:
     """None if the path names no recording. Without more, a tick is its last that is held."""
     if not (found := _PATH.fullmatch(path)):
         return None
-    file, tick, checkpoint, which = found.groups()
+    file, tick, which, checkpoint = found.groups()
     recording = open_recording(file, limit)
     held = recording.held_ticks
     holds = f"it holds {runs_of(held)} whole" if held else "it holds no whole frame, only sums"

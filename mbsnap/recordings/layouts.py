@@ -76,7 +76,7 @@ def read_layout(data: bytes, type_names: set[str]) -> Layout:
         members.append(Member(names, Form(form), kind, offset, width))
     if members[1:] and any(one.form == Form.blob for one in members):
         raise ValueError("a blob has members")
-    name = short_type_name(name) or "Unnamed"
+    name = (short_type_name(name) if name.startswith("/") else name.replace(".", "_")) or "Unnamed"
     while fold(name) in type_names or (
         members and members[0].form == Form.blob and fold(name) == fold(ENTITIES)
     ):

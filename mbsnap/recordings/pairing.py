@@ -1,9 +1,10 @@
 """Pairs two recordings' columns of sums, and says what each can judge under the user's settings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
+from mbsnap.comparison.log import KEYS
 from mbsnap.comparison.settings import Comparison
 from mbsnap.findings import Finding, finding_at
 from mbsnap.recordings.layouts import ANY_ENTITY, Form, Layout, Member
@@ -30,7 +31,17 @@ class Column(NamedTuple):
 
 
 class Pairing:
-    def __init__(self, client: Recording, server: Recording, settings: Comparison) -> None:
+    def __init__(
+        self,
+        client: Recording,
+        server: Recording,
+        settings: Comparison,
+        severity: Mapping[str, str],
+    ) -> None:
+        # The members of a type are not seen while it is one-sided, so that must not pass unsaid.
+        self._excuses_lone = any(
+            severity.get(f"only-on-{side}", "error") != "error" for side in KEYS
+        )
         self.settings, self.findings = settings, list[Finding]()
         self.columns = [Column(ANY_ENTITY, 0, 0, *self._use(ANY_ENTITY, None), None)]
         ours, theirs = _by_path(client), _by_path(server)
@@ -68,6 +79,8 @@ class Pairing:
             return Use.hidden, ""
         if form == Form.undescribed:
             return Use.undescribed, ""
+        if self._excuses_lone and not member:
+            return Use.unsure, "a lowered severity"
         code = member.code if member and form != Form.text else " "
         tolerated = [pattern for pattern, limit in settings.tolerances if limit]
         for why, patterns, applies in (

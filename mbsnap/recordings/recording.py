@@ -4,7 +4,7 @@ import os
 import struct
 from array import array
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
@@ -18,7 +18,6 @@ from mbsnap.findings import Finding, finding
 from mbsnap.recordings.layouts import Layout, read_layout
 from mbsnap.recordings.sums import Block
 from mbsnap.results import Note
-from mbsnap.wording import plural
 from mbsnap.zips import in_zip
 
 VERSION = 1
@@ -28,6 +27,7 @@ _LOSSES = (
     "the recorder's worker was too slow, so it dropped",
     "the recorder could not write, as on a full disk, and lost the sums of",
     "the recorder could not write, as on a full disk, and lost the values of",
+    "one frame is larger than the recorder's memory budget, so it lost the values of",
 )
 
 
@@ -137,15 +137,15 @@ class Recording:
         """What it lacks."""
         if self._cut_at is not None:
             end = f"; its sums end with frame {self.ticks[-1]}" if self.ticks else ""
-            message = f"the recording is cut off at byte {self._cut_at:,}, as when a game is killed"
+            message = (
+                f"the recording is cut off at byte {self._cut_at:,}, by a crash or a full disk"
+            )
             yield finding("cut-off", self.file, "", message + end)
         for reason, spans in self._losses.items():
-            first, last = spans[0]
+            first, last = spans[0][0], spans[-1][1]
             which = f"frame {first}" if first == last else f"frames {first} to {last}"
-            more = f", and {plural(len(spans) - 1, 'later run')}" if spans[1:] else ""
-            yield finding(
-                "frame-missing", self.file, "", f"{_LOSSES[reason]} {which}{more}", frame=first
-            )
+            message = f"{_LOSSES[reason]} {'some or all of ' * (len(spans) > 1)}{which}"
+            yield finding("frame-missing", self.file, "", message, frame=first)
 
     @property
     def partial_ticks(self) -> set[int]:
@@ -159,13 +159,19 @@ class Recording:
             for find in (bisect_left, bisect_right)
         )
         found: dict[str, list[int]] = {}
+        seen, last = Counter[str](), -1  # in this pass, where a processor may run twice
         for moment in self._order[start:end]:
-            found.setdefault(self.checkpoint(moment), []).append(moment)
+            name = self._checkpoint(moment)
+            if moment != last + 1 or "" in seen:
+                seen.clear()
+            seen[name] += 1
+            count, last = seen[name], moment
+            found.setdefault(f"{name}#{count}" if count > 1 else name, []).append(moment)
         return (
             dict(sorted(found.items(), key=lambda pair: not pair[0])) if len(found) > 1 else found
         )
 
-    def checkpoint(self, moment: int) -> str:
+    def _checkpoint(self, moment: int) -> str:
         block, at = self.place(moment)
         return _names(block.moments[1])[at]
 

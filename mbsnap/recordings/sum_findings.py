@@ -6,7 +6,7 @@ from mbsnap.findings import Finding, finding_at
 from mbsnap.recordings.layouts import ANY_ENTITY
 from mbsnap.recordings.pairing import ABSENT, Column
 from mbsnap.recordings.recording import Recording
-from mbsnap.recordings.sums import named_entity
+from mbsnap.recordings.sums import WIDEST, named_entity
 from mbsnap.values.paths import ANY_ITEM, Path, id_step
 from mbsnap.values.steps import ENTITY_ID, NO_ID
 from mbsnap.wording import plural
@@ -24,7 +24,16 @@ class Sums:
     def findings(self, differing: list[Column]) -> Iterator[Finding]:
         lone = [self._entity(one) for one in differing if one.path == ANY_ENTITY]
         for column in differing:
-            if column.ids is not None or ANY_ITEM not in column.path:
+            sums = self.ours[column.ours], self.theirs[column.theirs]
+            if ANY_ITEM not in column.path and not all(sums):
+                side = "client" if sums[0] else "server"
+                yield finding_at(
+                    f"only-on-{side}",
+                    self.file,
+                    column.path,
+                    f"this blob is on the {side} side only",
+                )
+            elif column.ids is not None or ANY_ITEM not in column.path:
                 yield self.changed("changed", column)
             # A lone entity's fragments are lone as well.
             elif (
@@ -35,8 +44,15 @@ class Sums:
                 yield from self._one_sided(column)
 
     def changed(self, rule: str, column: Column, why: str = "") -> Finding:
-        path = self._path(column)
-        which = "" if path != column.path or ANY_ITEM not in path else ", and name no one entity"
+        path = self.path(column)
+        which = ""
+        if ANY_ITEM in path:
+            is_wide = self._ids[1] - self._ids[0] > WIDEST
+            which = (
+                ", and the ids are too far apart to name one"
+                if is_wide
+                else ", and do not single out an entity"
+            )
         evidence = {
             "sums": [f"{self.ours[column.ours]:016x}", f"{self.theirs[column.theirs]:016x}"]
         }
@@ -45,7 +61,7 @@ class Sums:
     def _one_sided(self, column: Column) -> Iterator[Finding]:
         sides = (self.ours, column.ours), (self.theirs, column.theirs)
         ours, theirs = (0 if at == ABSENT else row[at + 1] for row, at in sides)
-        path = self._path(column) if abs(ours - theirs) == 1 else column.path
+        path = self.path(column) if abs(ours - theirs) == 1 else column.path
         what = "record" if column.path == ANY_ENTITY else "fragment"
         for side, lead in (("client", ours - theirs), ("server", theirs - ours)):
             if lead >= 0:
@@ -59,7 +75,7 @@ class Sums:
     def _entity(self, column: Column) -> int | None:
         return named_entity(self.ours[column.ours], self.theirs[column.theirs], *self._ids)
 
-    def _path(self, column: Column) -> Path:
+    def path(self, column: Column) -> Path:
         if ANY_ITEM not in column.path or (found := self._entity(column)) in (None, NO_ID):
             return column.path
         return column.path[0], id_step(ENTITY_ID, found), *column.path[2:]

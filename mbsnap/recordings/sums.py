@@ -7,7 +7,7 @@ from itertools import accumulate
 
 _HEAD = struct.Struct("<QIIii")
 _WORD = 1 << 32
-_WIDEST = 1 << 20  # ids. Over more, a wrong one would fit too often
+WIDEST = 1 << 20  # ids. Over more, a wrong one would fit too often
 
 
 class Block:
@@ -59,7 +59,7 @@ def named_entity(ours: int, theirs: int, least: int, most: int) -> int | None:
     """The one id in that range by which two pairs of sums could differ, if there is just one."""
     plain, by_id = (ours - theirs) % _WORD, ((ours >> 32) - (theirs >> 32)) % _WORD
     even = plain & -plain  # plain * id = by_id has this many solutions, evenly spread, or none
-    if not plain or by_id % even or most - least > _WIDEST:
+    if not plain or by_id % even or most - least > WIDEST:
         return None
     step = _WORD // even
     first = least + (by_id // even * pow(plain // even, -1, step) - least) % step

@@ -3,18 +3,18 @@
 import struct
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import accumulate, pairwise, repeat
+from itertools import repeat
 
 from msgpack import Packer, packb
 
 from mbsnap.errors import MbsnapError
 from mbsnap.files import too_large
-from mbsnap.formats import streams
 from mbsnap.formats.detect import read_document
 from mbsnap.formats.document import ReadOptions
 from mbsnap.formats.writers import Target
+from mbsnap.recordings.columns import numbers_in, read_rows
 from mbsnap.recordings.layouts import ENTITIES, FRAGMENTS, Form, Layout, Member
-from mbsnap.recordings.recording import Held, Recording
+from mbsnap.recordings.recording import Recording
 from mbsnap.values.canonical import canonical_batch
 from mbsnap.values.declared import OPEN, Definitions
 from mbsnap.values.names import STRUCT_TYPE
@@ -24,50 +24,17 @@ Cells = Iterable[bytes]  # one for each row
 Tree = dict[str, "Tree | Cells"]
 Wanted = Callable[[Layout, Member | None], bool]  # with None, the type itself
 _MARKERS = dict(zip("bBhHiIqQfd", b"\xd0\xcc\xd1\xcd\xd2\xce\xd3\xcf\xca\xcb", strict=True))
-_NONE, _LZ4_BLOCK = 0, 1
-
-
-class _Cursor:
-    def __init__(self, data: bytes) -> None:
-        self._data, self.at = data, 0
-
-    @property
-    def is_done(self) -> bool:
-        return self.at == len(self._data)
-
-    def take(self, size: int) -> bytes:
-        if (end := self.at + size) > len(self._data):
-            raise ValueError("it ends too soon")
-        start, self.at = self.at, end
-        return self._data[start:end]
-
-    def numbers(self, code: str, count: int) -> tuple[int, ...]:
-        return _numbers(self.take(count * struct.calcsize(code)), code)
 
 
 def as_msgpack(
     recording: Recording, moment: int, schema: Definitions, wanted: Wanted = lambda *_: True
 ) -> bytes:
     """Entities are in the order of their ids, since that of the rows differs between peers."""
-    frame = recording.held[moment]
+    types = read_rows(recording, moment)
+    if sum(len(one.ids) * _size_of_names(one.layout) for one in types) > recording.limit:
+        raise MbsnapError(too_large(recording.limit), recording.file)
     fragments: dict[tuple[int, int], list[bytes]] = {}  # by id and occurrence
-    loose, blobs, room = list[bytes](), dict[str, bytes](), recording.limit
-    try:
-        cursor, types = _Cursor(_unpacked(recording, frame)), []
-        for layout in recording.layouts:
-            if not cursor.is_done:  # or else the type was added later
-                ids = cursor.numbers("i", cursor.numbers("I", 1)[0])
-                types.append(
-                    (layout, ids, [_column(cursor, one, len(ids)) for one in layout.members])
-                )
-                names = (name for one in layout.members for name in one.names)
-                room -= len(ids) * (len(layout.name) + sum(map(len, names)))
-        if not cursor.is_done:
-            raise ValueError("it has more types than were described")
-    except ValueError as error:
-        raise recording.damaged(frame.at, str(error)) from None
-    if room < 0:
-        raise MbsnapError(too_large(recording.limit), recording.file, f"byte {frame.at}")
+    loose, blobs = list[bytes](), dict[str, bytes]()
     for layout, ids, columns in sorted(types, key=lambda one: one[0].name):
         if layout.is_blob:
             assert not isinstance(columns[0], bytes)
@@ -91,34 +58,8 @@ def as_msgpack(
     return b"".join([Packer().pack_map_header(len(members)), *parts])
 
 
-def _unpacked(recording: Recording, frame: Held) -> bytes:
-    data = recording.stored(frame)
-    if frame.size > recording.limit:
-        raise MbsnapError(too_large(recording.limit), recording.file, f"byte {frame.at}")
-    if frame.compression != _NONE:
-        from lz4 import block
-
-        try:
-            if frame.compression == _LZ4_BLOCK:
-                data = block.decompress(data, uncompressed_size=frame.size)
-            else:
-                data = streams.read(data, frame.size)[0] if streams.MAGIC.match(data) else b""
-        except (block.LZ4BlockError, MbsnapError):
-            data = b""
-    if len(data) != frame.size:
-        raise ValueError("it does not unpack; check the recorder's compressor")
-    return data
-
-
-def _column(cursor: _Cursor, member: Member, count: int) -> Sequence[bytes] | bytes:
-    """All its values together, or each row's where they vary in size."""
-    if member.form == Form.undescribed:
-        return cursor.take(count * member.size)
-    if member.form in (Form.value, Form.handle):
-        return cursor.take(count * struct.calcsize(member.code))
-    ends = list(accumulate(cursor.numbers("I", count), initial=0))
-    data = cursor.take(ends[-1])
-    return [data[start:end] for start, end in pairwise(ends)]
+def _size_of_names(layout: Layout) -> int:
+    return len(layout.name) + sum(len(name) for one in layout.members for name in one.names)
 
 
 def _rows(
@@ -158,11 +99,7 @@ def _packed(data: bytes, code: str) -> Cells:
     """Each number at its own width, so that all rows of a type have one shape."""
     if code == "?":
         return (b"\xc3" if one else b"\xc2" for one in data)
-    return map(struct.Struct(f">B{code}").pack, repeat(_MARKERS[code]), _numbers(data, code))
-
-
-def _numbers(data: bytes, code: str) -> tuple[int, ...]:
-    return struct.unpack_from(f"<{len(data) // struct.calcsize(code)}{code}", data)
+    return map(struct.Struct(f">B{code}").pack, repeat(_MARKERS[code]), numbers_in(data, code))
 
 
 def _list(items: list[bytes]) -> bytes:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from mbsnap.files import is_recording
 from mbsnap.results import BLIP, Episode, Followed, TimelineResult
 from mbsnap.wording import plural
 
@@ -69,6 +70,8 @@ def _episode(one: Episode, went_on: bool) -> str:
     if one.healed_at is not None:
         span = f"frame {first}" if first == last else f"frames {first} to {last}"
         return f"differs in {span} and heals at {one.healed_at}"
+    if one.may_go_on:
+        return f"differs from frame {first} to {last}, and sums cannot judge what follows"
     if first == last:
         return f"differs in frame {first}, the last that was compared"
     if one.length > BLIP and not went_on:
@@ -80,6 +83,10 @@ def capture_advice(result: TimelineResult) -> list[str]:
     if not result.episodes or not (span := (lead := result.lead_first[0]).recapture):
         return []
     frames = f"frame {span[0]}" if span[0] == span[1] else "frames {} to {}".format(*span)
+    if lead.may_begin_earlier:
+        frames = f"the frames before {span[1]}"
+    if lead.may_begin_earlier or any(is_recording(one.file) for one in lead.findings):
+        return [f"Only sums were kept of {frames}; for values, flush sooner or keep more frames"]
     if lead.has_values:
         return [f"The dumps are sparse; capture {frames} again to find the first that differs"]
     return [f"To see the values, capture {frames}, and a few on each side"]

@@ -105,9 +105,12 @@ def _timeline(result: TimelineResult) -> str:
         return "; ".join(parts)
     lead = result.lead_first[0]
     where = f"frame {lead.first_frame}" + f", first after {lead.checkpoint}" * bool(lead.checkpoint)
-    if lead.matched_at is None:
+    if lead.may_begin_earlier:
+        since = "the start" if lead.matched_at is None else f"frame {lead.matched_at + 1}"
+        before = f"it may have begun as early as {since}"
+    elif lead.matched_at is None:
         before = "no earlier frame matches"
-    elif lead.is_lasting:
+    elif lead.is_lasting or lead.healed_at is None:
         before = f"frame {lead.matched_at} is the last that matches"
     else:
         before = f"frame {lead.matched_at} matches, and so does {lead.healed_at}"

@@ -24,7 +24,6 @@ from mbsnap.recordings.sum_findings import Sums
 from mbsnap.timelines.folders import Dump
 from mbsnap.timelines.frames import Frame
 from mbsnap.timelines.match import Match
-from mbsnap.timelines.numbers import common
 from mbsnap.timelines.peers import Peers
 from mbsnap.timelines.recorded import Recorded
 from mbsnap.values.names import fold
@@ -32,7 +31,6 @@ from mbsnap.values.paths import ROOT, Path, Pattern, printed
 from mbsnap.wording import plural
 
 _EVERY_INTEGER = Pattern("**"), 0  # hides no bit, and makes each finding name its bits
-_MOST_HELD = 30  # frames of a recording to open
 _GIVEN = "from your settings"
 _DANGLING = "some handles name no entity; if they name another list's, add that to handle"
 
@@ -54,7 +52,7 @@ def calibrate(
             raise MbsnapError("calibrate needs dumps or recordings, and this is a log", client)
         pairs = [
             (number, ours.checkpoints[name], part)
-            for number in _to_open(match, client)
+            for number in match.shared[client]
             for ours, theirs in [match.pair(client, number)]
             for name, part in theirs.checkpoints.items()
             if name in ours.checkpoints and part.has_values and ours.checkpoints[name].has_values
@@ -91,14 +89,6 @@ def calibrate(
     return _config(calibration, settings, frames, list(caveats)[:5]), warnings
 
 
-def _to_open(match: Match, client: str) -> list[int]:
-    ours, numbers = match.frames[client], match.shared[client]
-    if isinstance(ours, Recorded):
-        numbers = common([numbers, ours.recording.held_ticks])
-        return numbers[:: len(numbers) // _MOST_HELD + 1]
-    return numbers
-
-
 def _add_sums(calibration: Calibration, match: Match, client: str) -> None:
     """They cover the whole match, but cannot show which bits or items of a member differ."""
     ours, theirs = match.frames[client], match.frames[match.server]
@@ -122,6 +112,8 @@ def _add_sums(calibration: Calibration, match: Match, client: str) -> None:
                 frames += [number] * (frames[-1:] != [number])
     calibration.frames = list(match.shared[client])
     for path, frames in differing.items():
+        if order := calibration.orders.get(path):
+            order.first_frame, order.frames = frames[0], len(frames)
         if path in calibration.members or not _is_learnt(path, learnt):
             evidence = calibration.members.setdefault(path, Evidence(len(frames), flips=None))
             evidence.first_frame, evidence.frames = frames[0], len(frames)

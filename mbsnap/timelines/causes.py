@@ -1,7 +1,7 @@
 """Says why each episode began, from the frames around it, and which peers share the first."""
 
 import gc
-from collections import Counter
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -26,6 +26,7 @@ _ALWAYS_TRIED = 8  # groups. To try them all would take the square of the client
 def explain(match: Match, result: TimelineResult, settings: Settings) -> None:
     for episode in result.episodes:
         frames = match.pair(episode.client, episode.first_frame, episode.checkpoint)
+        _take_back_unjudged(match, episode)
         episode.notes = _notes_near(match, episode)
         episode.has_values = all(one.has_values for one in frames)
         found = episode.diagnoses
@@ -38,6 +39,25 @@ def explain(match: Match, result: TimelineResult, settings: Settings) -> None:
     first = result.episodes[0]
     if len(clients := [one for one in match.clients if match.has(one, first.first_frame)]) > 1:
         result.groups = _groups(match, clients, first, settings)
+
+
+def _take_back_unjudged(match: Match, episode: Episode) -> None:
+    """A frame neither matches nor heals while sums cannot judge the episode's members."""
+    ours, shared = match.frames[episode.client], match.shared[episode.client]
+    if not isinstance(ours, Checksums):
+        return
+
+    def is_unjudged(number: int) -> bool:
+        return ours.cannot_judge(match.frames[match.server], number, match.shift, [*episode.spread])
+
+    if episode.matched_at is not None and is_unjudged(episode.matched_at):
+        earlier = reversed(range(bisect_left(shared, episode.matched_at)))
+        episode.matched_at = next(
+            (shared[at] for at in earlier if not is_unjudged(shared[at])), None
+        )
+        episode.may_begin_earlier = True
+    if episode.healed_at is not None and is_unjudged(episode.healed_at):
+        episode.healed_at, episode.may_go_on = None, True
 
 
 def _notes_near(match: Match, episode: Episode) -> list[Note]:
@@ -108,12 +128,11 @@ def _groups(
     def faults(frame: Frame, group: int) -> frozenset[object]:
         if frame.surely_equals(other := groups[group][0], settings):
             return frozenset()
-        own = frame.open(settings) if frame.has_values else None
         diff = frame.compare(
-            other, settings, lambda one: own if own and one is frame else read(one)
+            other, settings, lambda one: read(one) if one is other else one.open(settings)
         )
         found = (one for one in settings.rated(diff.findings) if not is_caveat(one))
-        return frozenset(Counter((one.rule, one.steps, repr(one.details)) for one in found))
+        return frozenset((one.rule, one.steps, repr(one.details)) for one in found)
 
     for client, (frame, _) in pairs.items():
         gc.collect(0)  # the last client, unless it leads a group

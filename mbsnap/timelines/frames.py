@@ -103,6 +103,10 @@ class Checksums(Mapping[int, Frame]):
         self, server: Frames, numbers: list[int], shift: int, settings: Settings
     ) -> Survey: ...
 
+    def cannot_judge(self, server: Frames, number: int, shift: int, members: list[str]) -> bool:
+        """Whether one of these members may differ in a frame that had no error."""
+        return False
+
     def notes_within(self, first: int, last: int) -> list[Note]:
         return []
 

@@ -47,6 +47,10 @@ class Match:
         return number + self.shift if peer == self.server else number
 
     def _apart(self, client: str, ours: list[int], theirs: list[int], span: Span) -> MbsnapError:
+        if self.has_checksums and not ours:
+            return MbsnapError(
+                "it holds no frame, as it was cut off at its start; leave it out", client
+            )
         flags = ["--frame-pattern"] * (not self.has_checksums)
         flags += ["--frames"] * (span != WHOLE) + ["--shift"] * bool(self.shift)
         spans = [f"{one[0]} to {one[-1]}" if one else "none" for one in (ours, theirs)]

@@ -11,10 +11,9 @@ from mbsnap.commands.settings import Settings
 from mbsnap.comparison.log import PADDING_OR_STATE
 from mbsnap.formats.document import LAZY_FROM
 from mbsnap.recordings.frame_paths import path_of
-from mbsnap.recordings.layouts import ANY_ENTITY, Layout, Member
 from mbsnap.recordings.pairing import ABSENT, Column, Pairing, Use
 from mbsnap.recordings.recording import Recording
-from mbsnap.recordings.sum_findings import Moment, Sums
+from mbsnap.recordings.sum_findings import Sums
 from mbsnap.recordings.sums import Block
 from mbsnap.results import Note, Result
 from mbsnap.snapshot import Snapshot
@@ -27,7 +26,7 @@ from mbsnap.timelines.frames import (
     Survey,
     unlike_passes,
 )
-from mbsnap.values.paths import Path, printed
+from mbsnap.values.paths import printed
 
 
 class Recorded(Checksums):
@@ -53,7 +52,7 @@ class Recorded(Checksums):
     def pairing(self, server: "Recorded") -> Pairing:
         if (file := server.recording.file) not in self._pairings:
             self._pairings[file] = Pairing(
-                self.recording, server.recording, self._settings.comparison
+                self.recording, server.recording, self._settings.comparison, self._settings.severity
             )
         return self._pairings[file]
 
@@ -72,6 +71,24 @@ class Recorded(Checksums):
         unlike = (passes[1:] or servers[1:]) and unlike_passes(passes, servers, differ)
         at, rival = unlike if isinstance(unlike, tuple) else (-1, -1)
         return passes[at], servers[rival], columns(passes[at], servers[rival])
+
+    def cannot_judge(self, server: Frames, number: int, shift: int, members: list[str]) -> bool:
+        assert isinstance(server, Recorded)
+        ours, theirs = (
+            self.recording.moments_at(number),
+            server.recording.moments_at(number + shift),
+        )
+        for name in ours.keys() & theirs.keys():
+            one, other, columns = self.differing(server, ours[name], theirs[name])
+            if one not in self.recording.held or other not in server.recording.held:
+                paths = tuple(printed(it.path).lower() for it in columns if it.use is Use.unsure)
+                if any(
+                    f"{member.lower()}.".startswith((f"{path}.", f"{path}["))
+                    for member in members
+                    for path in paths
+                ):
+                    return True
+        return False
 
     def survey(self, server: Frames, numbers: list[int], shift: int, settings: Settings) -> Survey:
         assert isinstance(server, Recorded)
@@ -143,7 +160,7 @@ class _Surveyor:
         elif column.use is Use.unsure:
             survey.unjudged.add(path)
             survey.caveats.append(
-                f"sums cannot judge {path} under {column.why}; "
+                f"sums cannot judge {printed(sums.path(column))} under {column.why}; "
                 f"they differ in {self.ours.file}, first in frame {number}"
             )
         else:
@@ -201,14 +218,10 @@ class _Moment(Frame):
     def open(self, settings: Settings, lazy_from: int = LAZY_FROM) -> Snapshot:
         if not self.has_values:
             return super().open(settings)
-        from mbsnap.commands.loading import open_snapshot
-        from mbsnap.recordings.whole_frames import as_msgpack
+        from mbsnap.timelines.recorded_values import open_moment
 
-        recording = self.peer.recording
-        moment = [one for one in self.passes if one in recording.held][-1]
-        return open_snapshot(
-            self.name, _plain(settings), as_msgpack(recording, moment, settings.schema), lazy_from
-        )
+        held = [one for one in self.passes if one in self.peer.recording.held]
+        return open_moment((self.peer.recording, held[-1]), settings, lazy_from)
 
     def surely_equals(self, other: Frame, settings: Settings) -> bool:
         return False  # comparing sums is as quick
@@ -224,47 +237,10 @@ class _Moment(Frame):
         assert isinstance(server, _Moment)
         one, other, columns = self.peer.differing(server.peer, self.passes, server.passes)
         sides = (self.peer.recording, one), (server.peer.recording, other)
-        paths = {column.path for column in columns if column.use in opens_for}
-        if paths and all(moment in recording.held for recording, moment in sides):
-            return _diff(sides, self.peer.pairing(server.peer), paths, settings)
+        telling = [column for column in columns if column.use in opens_for]
+        if telling and all(moment in recording.held for recording, moment in sides):
+            from mbsnap.timelines.recorded_values import diff_moments
+
+            return diff_moments(sides, self.peer.pairing(server.peer), telling, settings)
         judged = [column for column in columns if column.use is Use.judged]
         return Result("timeline", list(Sums(*sides).findings(judged)) if judged else [])
-
-
-def _plain(settings: Settings) -> Settings:
-    """A recording has no header of the game's."""
-    return (
-        replace(settings, reading=replace(settings.reading, offset=0))
-        if settings.reading.offset
-        else settings
-    )
-
-
-def _diff(
-    sides: tuple[Moment, Moment], pairing: Pairing, paths: set[Path], settings: Settings
-) -> Result:
-    """Of the types whose sums differ, without what is hidden or what a peer lacks."""
-    from mbsnap.commands.comparing import diff_snapshots
-    from mbsnap.commands.loading import open_snapshot
-    from mbsnap.recordings.whole_frames import as_msgpack
-
-    shown = {
-        printed(one.path).lower() for one in pairing.columns if one.use in (Use.judged, Use.unsure)
-    }
-    types = {printed(path[:4]).lower() for path in paths}
-    are_all_wanted = printed(ANY_ENTITY).lower() in types or not shortcuts.enabled
-
-    def wanted(layout: Layout, member: Member | None) -> bool:
-        key = printed(layout.path_of(member) if member else layout.path).lower()
-        return key in shown and (bool(member) or are_all_wanted or key in types)
-
-    client, server = (
-        open_snapshot(
-            path_of(*side), _plain(settings), as_msgpack(*side, settings.schema, wanted), LAZY_FROM
-        )
-        for side in sides
-    )
-    result = diff_snapshots(client, server, settings)
-    result.findings = [one for one in result.findings if not one.rule.startswith("unused-")]
-    result.drawn.clear()
-    return result

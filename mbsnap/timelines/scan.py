@@ -61,7 +61,7 @@ def timeline(
             if names := list(here if watch else followed):
                 clients = {one: match.frames[one][number] for one in names}
                 server = match.frames[match.server][number + match.shift]
-                in_episode = [one for one in followed if tracks[one].episode]
+                in_episode = [one for one in followed if tracks[one].episode and not go_on]
                 flags = bool(must_decode and not at), bool(sift.baseline)
                 yield (Work(number, followed, clients, server, watch, in_episode, *flags),)
 

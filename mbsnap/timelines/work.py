@@ -24,7 +24,7 @@ class Work(NamedTuple):
     clients: dict[str, Frame]
     server: Frame
     watch: tuple[str, ...]
-    in_episode: list[str]  # the clients whose last frame differed
+    in_episode: list[str]  # the clients that are compared only to see whether they heal
     must_decode: bool  # even frames that are surely equal
     may_be_excused: bool  # by a baseline, so that a checkpoint with errors is no place to stop
 
@@ -83,17 +83,17 @@ def _diffs(peer: str, work: Work, settings: Settings, read: Read) -> Iterator[tu
     for name in shared or [""]:
         result = attempt("timeline", compare, ours.get(name, frame).name, name)
         if shared[:1] == [name]:
-            result.findings += _unlike_checkpoints(frame, work.server)
+            result.findings += _unlike_checkpoints(work.number, frame, work.server)
         yield name, result
         severities = (settings.severity.get(one.rule, one.severity) for one in result.findings)
         if "error" in severities and not work.may_be_excused:
             return
 
 
-def _unlike_checkpoints(client: Frame, server: Frame) -> Iterator[Finding]:
+def _unlike_checkpoints(number: int, client: Frame, server: Frame) -> Iterator[Finding]:
     for one, other in ((client, server), (server, client)):
         if lacked := [name or "(end)" for name in other.checkpoints if name not in one.checkpoints]:
-            message = f"this frame lacks the checkpoint {', '.join(lacked[:5])}"
+            message = f"frame {number} lacks the checkpoint {', '.join(lacked[:5])}"
             yield finding("frame-missing", one.name, "", message)
     ours = [name for name in client.checkpoints if name in server.checkpoints]
     if ours != (theirs := [name for name in server.checkpoints if name in client.checkpoints]):

@@ -55,7 +55,12 @@ def test_every_kind_a_bit_and_bytes_that_no_member_describes(program, tmp_path):
     types = {"All": (f"<{KINDS}BIHB", members)}
     lines = frame(1, {1: {"All": (*values, 0xF4, 0x01020304, 0x0506, 7)}}, types=types)
     play(program, file := tmp_path / "a.mbrec", [*lines, "flush"], types=types)
-    rest = {"Bit": True, "_undescribed_44": 0x01020304, "_undescribed_48": 0x070506}
+    rest = {
+        "Bit": True,
+        "_undescribed_43": 0xF0,
+        "_undescribed_44": 0x01020304,
+        "_undescribed_48": 0x070506,
+    }
     assert fragments(f"{file}@1") == [
         (1, {"All": dict(zip("ABCDEFGHIJK", values, strict=True)) | rest})
     ]
@@ -101,7 +106,15 @@ def test_a_full_disk_costs_frames_and_the_file_says_so(program, tmp_path):
     assert play(program, file, [*lines, *ticks(*range(90, 99))]) == "0"
     result = check("inspect", file)
     assert result.summary["recording"]["last_frame"] == 98
-    assert set(result.rules) == {"frame-missing"} and "lost the sums of frames 24" in result.out
+    assert set(result.rules) == {"frame-missing"} and "frames 24 to 89" in result.out
+
+
+def test_a_frame_over_the_budget(program, tmp_path):
+    lines = [*ticks(1, 2, world=dict.fromkeys(range(40), unit())), "flush"]
+    assert play(program, tmp_path / "a.mbrec", lines, "tight") == "0"
+    assert (
+        "budget, so it lost the values of frames 1 to 2" in run("inspect", tmp_path / "a.mbrec").out
+    )
 
 
 def test_a_file_that_cannot_be_made(program, tmp_path):

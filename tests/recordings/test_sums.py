@@ -171,11 +171,58 @@ def test_entities_without_an_id(record):
 def test_what_sums_cannot_judge(config, change, is_seen_whole, record, tmp_path):
     write(tmp_path / "mbsnap.toml", config)
     files = record("c", [WORLD, *[changed(e37=change)] * 2], 1), record("s", [WORLD] * 3, 1)
-    result = check("timeline", *files, cwd=tmp_path)
+    result, plain = both_ways(lambda: check("timeline", *files, cwd=tmp_path))
+    assert (result.summary, result.findings) == (plain.summary, plain.findings)
     assert result.summary["first_divergent_frame"] == (2 if is_seen_whole else None)
     assert re.fullmatch("sums cannot judge .* first in frame 1", result.summary["caveats"][0])
     verdict = run("timeline", *files, cwd=tmp_path).out.splitlines()[0]
     assert is_seen_whole or "sums cannot judge 1 member" in verdict
+
+
+def test_a_frame_that_cannot_be_judged_neither_matches_nor_heals(program, tmp_path):
+    for name, health in (("c", 7.0), ("s", 100.0)):
+        lines = [
+            line
+            for at in range(30)
+            for line in [
+                *frame(at, {1: unit(health if at >= 5 else 100.0)}),
+                *["flush"] * (at == 12),
+            ]
+        ]
+        play(program, tmp_path / f"{name}.mbrec", lines, keep=3)
+    arguments = "timeline", "c.mbrec", "s.mbrec", "--tolerance=0.1"
+    summary = check(*arguments, cwd=tmp_path).summary
+    assert (summary["last_matching_frame"], summary["episodes"][0]["healed"]) == (4, False)
+    assert "frame 10; it may have begun as early as frame 5" in run(*arguments, cwd=tmp_path).out
+
+
+def test_an_excused_lone_entity_hides_nothing_in_silence(record, tmp_path):
+    write(tmp_path / "mbsnap.toml", '[severity]\nonly-on-client = "off"')
+    worlds = [changed(e7=unit(), e37={"Vitals": (0, 1)})] * 4
+    summary = check(
+        "timeline", record("c", worlds, 2), record("s", [WORLD] * 4, 2), cwd=tmp_path
+    ).summary
+    assert [(one["first_frame"], one["last_frame"]) for one in summary["episodes"]] == [(2, 3)]
+    assert any("sums cannot judge" in one and "Vitals" in one for one in summary["caveats"])
+
+
+def test_a_processor_that_runs_twice_in_a_tick(program, tmp_path):
+    for name, kills in (("c", (0, 1, 1)), ("s", (0, 0, 0))):
+        stages = zip(("Move", "Hit", "Move"), kills, strict=True)
+        lines = [line for stage, one in stages for line in frame(1, {1: unit(kills=one)}, stage)]
+        play(program, tmp_path / f"{name}.mbrec", [*lines, "flush"])
+    assert (
+        check("timeline", "c.mbrec", "s.mbrec", cwd=tmp_path).summary["first_divergent_checkpoint"]
+        == "Hit"
+    )
+    assert check("diff", "c.mbrec@1.Move#2", "s.mbrec@1.Move#2", cwd=tmp_path).code == 1
+
+
+def test_types_with_dots_in_their_names_pair_in_any_order(record):
+    types = dict.fromkeys(("Combat.State", "Move.State"), ("<i", [("V", "i", 0)]))
+    world = {1: {"Combat.State": (1,), "Move.State": (2,)}}
+    files = record("c", [world], 0, types), record("s", [world], 0, dict(reversed(types.items())))
+    assert check("timeline", *files).findings == []
 
 
 def test_what_is_ignored_can_be_chosen_afterwards(record):
@@ -261,7 +308,7 @@ def test_checkpoints_and_a_tick_that_is_run_again(keep, program, tmp_path):
         "Fight",
     ]
     [found] = result.findings
-    assert found["file"].endswith("A.mbrec@3.Fight#1" if keep else "A.mbrec")
+    assert found["file"].endswith("A.mbrec@3~1.Fight" if keep else "A.mbrec")
     if keep:
         assert check("diff", found["file"], "Match/Server.mbrec@3.Fight", cwd=tmp_path).code == 1
         assert check("diff", "Match/A.mbrec@3", "Match/Server.mbrec@3", cwd=tmp_path).code == 0
