@@ -181,10 +181,10 @@ def query(
     if not (names := [name for some in files for name in _texts(some)]):
         raise ValueError("give at least one file")
     choices = _comparing(config, None, (), keys, handle)
-    choices.schema = _text(schema)
+    choices.schema, choices.frame_pattern = _text(schema), frame_pattern
     settings = choices.settings()
     inputs = [one.file for one in expand(names, settings.exclude)]
-    with queried(sql, inputs, settings, frame_pattern, quietly, warnings.warn) as (heads, rows):
+    with queried(sql, inputs, settings, quietly, warnings.warn) as (heads, rows):
         columns = distinct_names(heads)
         return [dict(zip(columns, row, strict=True)) for row in rows]
 

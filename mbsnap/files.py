@@ -37,8 +37,18 @@ def size_of(path: str) -> int:
     return zipped.size() if zipped and zipped.is_file() else os.path.getsize(path)
 
 
-def read_file(path: str, limit: int = MAX_SIZE) -> bytes:
+@contextmanager
+def reading(path: str) -> Iterator[None]:
     try:
+        yield
+    except (FileNotFoundError, NotADirectoryError):
+        raise MbsnapError("no such file; check the path", path) from None
+    except OSError as error:
+        raise MbsnapError(f"cannot read it: {error.strerror}", path) from None
+
+
+def read_file(path: str, limit: int = MAX_SIZE) -> bytes:
+    with reading(path):
         if path == STDIN:
             data = sys.stdin.buffer.read(limit + 1)
         elif is_folder(path):
@@ -51,10 +61,6 @@ def read_file(path: str, limit: int = MAX_SIZE) -> bytes:
         else:
             with open(path, "rb") as file:
                 data = file.read() if os.path.isfile(path) else file.read(limit + 1)
-    except (FileNotFoundError, NotADirectoryError):
-        raise MbsnapError("no such file; check the path", path) from None
-    except OSError as error:
-        raise MbsnapError(f"cannot read it: {error.strerror}", path) from None
     if len(data) > limit:
         raise MbsnapError(too_large(limit), path)
     return data

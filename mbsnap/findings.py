@@ -120,7 +120,6 @@ class Diagnosis(NamedTuple):
     message: str
     details: dict[str, object] | None = None
     file: str = ""  # the client's, among several
-    root: str = ""  # the member at fault, as Finding.group has it
 
 
 # Each can explain those after it, and the ones that are not named here.

@@ -20,6 +20,10 @@ def words_of(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
 
 
+def span_of(first: int, last: int) -> str:
+    return f"frame {first}" if first == last else f"frames {first} to {last}"
+
+
 def runs_of(frames: list[int]) -> str:
     """Such as: frames 1 to 90, 400. Frames at even steps make one run."""
     step = min((after - before for before, after in pairwise(frames)), default=1)

@@ -188,6 +188,11 @@ namespace Mbsnap
             std::size_t Size = 0;
             std::vector<Member> Members;  // none is nested
             std::vector<std::size_t> Translated;  // those of them that have a Reader
+
+            bool IsBlob() const
+            {
+                return !Members.empty() && Members[0].Form == Form::Blob;
+            }
         };
 
         // Gives false if it left out a member that does not lie in the struct.
@@ -208,7 +213,10 @@ namespace Mbsnap
                 }
                 else
                 {
-                    Into.Translated.insert(Into.Translated.end(), One.Read ? 1 : 0, Into.Members.size());
+                    if (One.Read)
+                    {
+                        Into.Translated.push_back(Into.Members.size());
+                    }
                     Into.Members.push_back(std::move(One));
                 }
             }
@@ -659,8 +667,7 @@ namespace Mbsnap
                 for (const Rows& Some : Frame.Types)
                 {
                     Pack(Some, std::exchange(Next, Next + PackedSize(Some)), Summed);
-                    const bool bBlob = !Some.Type->Members.empty() && Some.Type->Members[0].Form == Form::Blob;
-                    if (!bBlob && (Counted == nullptr || *Counted != Some.Ids))
+                    if (!Some.Type->IsBlob() && (Counted == nullptr || *Counted != Some.Ids))
                     {
                         Counted = &Some.Ids;
                         for (const std::int32_t Id : Some.Ids)
@@ -1110,7 +1117,7 @@ namespace Mbsnap
             using Span = std::pair<const char*, std::size_t>;
             const auto IsIt = [&Name](const auto& One)
             {
-                return One->Name == Name && !One->Members.empty() && One->Members[0].Form == Detail::Form::Blob;
+                return One->Name == Name && One->IsBlob();
             };
             const auto Index = static_cast<std::size_t>(std::find_if(Types.begin(), Types.end(), IsIt) - Types.begin());
             if (Index == Types.size())

@@ -66,13 +66,14 @@ def query(
         raise BadParameter("give the SQL, and then the files")
     if out is not None and (tables or not out.lower().endswith(".parquet")):
         raise BadParameter("it takes a query's rows, and must end in .parquet", param_hint="-o")
-    settings = reading.settings(Comparing(key=key, handle=handle), exclude)
+    pattern = None if tables else frame_pattern
+    settings = reading.settings(Comparing(key=key, handle=handle), exclude, frame_pattern=pattern)
     inputs = [one.file for one in expand(paths, settings.exclude, [out] if out else [])]
     if out:
         refuse_other_inputs({"": out}, [*inputs, *settings_files(settings)])
         if not force:
             refuse_overwrite(out)
-        querying.export(sql, inputs, settings, frame_pattern, progress, warn, out)
+        querying.export(sql, inputs, settings, progress, warn, out)
     elif tables and format == Format.text:
         emit_text(
             "".join(_described(*one) for one in querying.table_list(inputs, settings, progress))
@@ -82,7 +83,7 @@ def query(
         rows = ((table, *column) for table, _, columns in listed for column in columns)
         _emit(getattr(results, f"{format}_lines")(("table", "column", "type"), rows), format)
     else:
-        with querying.queried(sql, inputs, settings, frame_pattern, progress, warn) as result:
+        with querying.queried(sql, inputs, settings, progress, warn) as result:
             is_text = format == Format.text
             _emit(
                 results.text_lines(*result, visible)

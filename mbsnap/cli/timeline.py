@@ -68,8 +68,10 @@ def timeline(
     from mbsnap.timelines.match import Match
     from mbsnap.timelines.scan import timeline as scan
 
-    patterns = {"frame_pattern": frame_pattern, "line_pattern": line_pattern}
-    sift = sifter(output, reading.settings(comparing, exclude, None, None, **patterns))
+    chosen = reading.settings(
+        comparing, exclude, frame_pattern=frame_pattern, line_pattern=line_pattern
+    )
+    sift = sifter(output, chosen)
     settings, span = sift.settings, _span(frames)
     *firsts, last = matches(peers)
     firsts = [one for one in firsts if real_path(one) != real_path(last)] or firsts

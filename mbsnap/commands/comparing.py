@@ -9,20 +9,19 @@ from functools import partial
 from mbsnap.commands.batch import Progress, attempt, merge, run_each
 from mbsnap.commands.inputs import in_natural_order, walk
 from mbsnap.commands.loading import open_snapshot
+from mbsnap.commands.peer_groups import PeerGroups, faults_of
 from mbsnap.commands.settings import Settings
 from mbsnap.comparison.comparer import Comparer
-from mbsnap.comparison.conclusion import conclude, is_caveat
+from mbsnap.comparison.conclusion import conclude
 from mbsnap.comparison.diagnosis import diagnose
 from mbsnap.comparison.divergence import Divergence
 from mbsnap.errors import MbsnapError
-from mbsnap.findings import Finding, causes_first, finding
+from mbsnap.findings import causes_first, finding
 from mbsnap.formats.document import LAZY_FROM
 from mbsnap.massbattle.compare import compare_payloads
 from mbsnap.massbattle.diagnosis import diagnose_battle
 from mbsnap.results import DiffResult, Opener, Result
 from mbsnap.snapshot import Snapshot
-
-_ALWAYS_TRIED = 8  # groups. To try them all would take the square of the clients' number
 
 
 def diff_files(client: str, server: str, settings: Settings) -> DiffResult:
@@ -50,45 +49,33 @@ def diff_snapshots(client: Snapshot, server: Snapshot, settings: Settings) -> Di
 def diff_peers(clients: Sequence[str], server_name: str, settings: Settings) -> DiffResult:
     """Each client against the server, and which of them all agree."""
     server = _lazily(server_name, settings)
-    groups: list[tuple[Snapshot, list[str]]] = [(server, [server_name])]
-    group_by_clue: dict[int, int] = {}
     differing: dict[str, Opener] = {}
 
     def read_again(name: str) -> list[Snapshot]:
         return [_lazily(name, settings), server]
 
-    def differences(result: Result) -> list[Finding]:
-        return [one for one in settings.rated(result.findings) if not is_caveat(one)]
+    def differ(one: Snapshot, other: Snapshot) -> bool:
+        return bool(faults_of(diff_snapshots(one, other, settings), settings))
+
+    groups = PeerGroups(server_name, server, differ)
 
     def place(name: str) -> Result:
         gc.collect(0)  # the last client, unless it leads a group
         client = _lazily(name, settings)
         result = diff_snapshots(client, server, settings)
         snapshots = result.drawn.pop("")
-        if not (found := differences(result)):
-            groups[0][1].append(name)
+        groups.add(name, client, faults := faults_of(result, settings), client.source.data)
+        if not faults:
             return result
         # Holding every client would take memory, but a pipe can be read only once.
         is_pipe = name == "-" or (os.path.exists(name) and not os.path.isfile(client.file))
         differing[name] = snapshots if is_pipe else partial(read_again, name)
-        # Its peers most likely have its bytes, or differ from the server just as it does.
-        faults = frozenset((one.rule, one.steps, repr(one.details)) for one in found)
-        clues = hash(client.source.data), hash(faults)
-        likely = [group_by_clue[clue] for clue in clues if clue in group_by_clue]
-        for number in sorted({*range(1, len(groups))[:_ALWAYS_TRIED], *likely}):
-            if not differences(diff_snapshots(client, groups[number][0], settings)):
-                break
-        else:
-            number = len(groups)
-            groups.append((client, []))
-        groups[number][1].append(name)
-        group_by_clue.update(dict.fromkeys(clues, number))
         return result
 
     total = DiffResult("diff", server_file=server_name)
     merge(total, (attempt("diff", place, client) for client in clients))
     total.drawn = differing or {"": lambda: [server]}
-    total.groups = [members for _, members in groups]
+    total.groups = groups.names
     return total
 
 

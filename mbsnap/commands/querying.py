@@ -24,7 +24,6 @@ def _loaded(
     sql: str | None,
     inputs: Sequence[str],
     settings: Settings,
-    pattern: str | None,
     progress: Progress,
     warn: Warn,
     output: str | None = None,
@@ -36,7 +35,7 @@ def _loaded(
         database = Database(connection, statement.needs, settings.schema, settings.comparison)
         for file in progress(inputs, len(inputs)) if inputs[1:] else inputs:
             snapshot = open_snapshot(file, settings, lazy_from=LAZY_FROM)
-            database.add(snapshot, frame_of(file, pattern))
+            database.add(snapshot, frame_of(file, settings.frame_pattern))
             refuse_damage(snapshot)
             if file != inputs[-1]:
                 del snapshot
@@ -53,11 +52,10 @@ def queried(
     sql: str,
     inputs: Sequence[str],
     settings: Settings,
-    pattern: str | None,
     progress: Progress,
     warn: Warn,
 ) -> Iterator[Result]:
-    with _loaded(sql, inputs, settings, pattern, progress, warn) as (database, statement):
+    with _loaded(sql, inputs, settings, progress, warn) as (database, statement):
         yield database.run(sql, statement)
 
 
@@ -65,13 +63,12 @@ def export(
     sql: str,
     inputs: Sequence[str],
     settings: Settings,
-    pattern: str | None,
     progress: Progress,
     warn: Warn,
     output: str,
 ) -> None:
     with files.staged(output, b"") as (temporary, commit):
-        with _loaded(sql, inputs, settings, pattern, progress, warn, temporary) as (
+        with _loaded(sql, inputs, settings, progress, warn, temporary) as (
             database,
             statement,
         ):
@@ -83,5 +80,5 @@ def table_list(
     inputs: Sequence[str], settings: Settings, progress: Progress
 ) -> list[tuple[str, int, list[tuple[str, str]]]]:
     """Each table's name, its number of rows, and its columns with their types."""
-    with _loaded(None, inputs, settings, None, progress, lambda _: None) as (database, _):
+    with _loaded(None, inputs, settings, progress, lambda _: None) as (database, _):
         return database.listing()

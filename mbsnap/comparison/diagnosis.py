@@ -19,6 +19,7 @@ FEW_ULPS, FEW_DRAWS = 16, 1000
 _FLOAT_STEP = 2.0**-23  # a float's last bit, as a share of its value
 _USUAL_FACTOR = 1000  # the most that a float is taken to be multiplied by: a speed, a distance
 _CANCELLING = 200  # how many times larger than what is left over the differences must be
+_MOST_SEARCHED = 1000  # errors, for a 32-bit float to name
 _SEEDS = 1 << 32
 _CLOCK = re.compile(r"(?:sim|server|current)?(?:tick|frame)s?(?:count|number|num|index|id)?")
 _NOT_A_CLOCK = {"rate", "time", "ms", "interval", "delta", "per", "budget"}
@@ -61,11 +62,11 @@ def _float_drift(errors: list[Finding]) -> Diagnosis | None:
         ulps = [count for count in floats if count]
     if not roots:
         return None
-    first = next(filter(_ulps_as_floats, roots[:FEW_DRAWS]), roots[0])
+    first = next(filter(_ulps_as_floats, roots[:_MOST_SEARCHED]), roots[0])
     amount = f"{plural(len(errors) - fed, 'value')} off by at most {plural(max(ulps), 'ULP')}"
     spread = f", and {fed:,} more by as little as that can cause" if fed else ""
     message = f"only float drift: {amount}{spread}; look at the arithmetic behind {first.path}"
-    return Diagnosis("float-drift", len(errors), message, {"path": first.path}, root=first.group)
+    return Diagnosis("float-drift", len(errors), message, {"path": first.path})
 
 
 def _ulps_as_floats(found: Finding) -> int:
@@ -103,7 +104,7 @@ def _iteration_order(members: list[Differences]) -> Iterator[Diagnosis]:
         f"no seed differs, and {kind.format(member.member)} {plural(count, 'record')}; "
         "look for a loop that writes it, and that the sides run in different orders"
     ) + ", or else for a hit on the wrong one of the two" * is_a_pair
-    yield Diagnosis("iteration-order", count, message, {"path": member.member}, root=member.member)
+    yield Diagnosis("iteration-order", count, message, {"path": member.member})
 
 
 def _balance(member: Differences) -> str:
@@ -164,7 +165,7 @@ def _random_streams(seeds: list[Finding], errors: list[Finding]) -> Iterator[Dia
         if choice := next(chain(filter(_is_a_choice, own), spawns), None):
             advice = f"that may only follow from {choice.path}, so look at that first"
         message = f"the client is {position} the server in {first.path}{more}; {advice}"
-        yield Diagnosis("rng-diverged", len(near), message, {"draws": lead}, root=first.group)
+        yield Diagnosis("rng-diverged", len(near), message, {"draws": lead})
 
 
 def _lead(client: object, server: object) -> int:

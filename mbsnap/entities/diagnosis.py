@@ -16,7 +16,7 @@ from mbsnap.snapshot import Snapshot
 from mbsnap.values.batches import FIRST_FEW
 from mbsnap.values.model import Struct
 from mbsnap.values.names import STRUCT_TYPE, fold
-from mbsnap.values.paths import Path, Pattern, Step, by_fragment, printed
+from mbsnap.values.paths import Path, Pattern, Step, by_fragment
 from mbsnap.values.steps import id_routes
 from mbsnap.values.zero import is_zero
 from mbsnap.wording import plural
@@ -144,7 +144,7 @@ def _members_at_default(groups: list[list[Finding]], comparer: Comparer) -> Iter
                 name, where = f"{member[-2].label}.{member[-1].name}", plural(count, "record")
                 message = f"{name} is {state} throughout the {side}, and differs in {where}"
                 message += "; check that a resync carries it"
-                yield Diagnosis("member-at-default", count, message, root=printed(member))
+                yield Diagnosis("member-at-default", count, message)
 
 
 def _is_fragment(step: Step) -> bool:

@@ -90,7 +90,7 @@ def _members(errors: list[Finding], battles: Battles, comparer: Comparer) -> Ite
                     f"{name} is at its default throughout the {side}, and differs in "
                     f"{plural(len(paths), 'record')}; check that a resync carries it"
                 )
-                yield Diagnosis("member-at-default", len(paths), message, root=name)
+                yield Diagnosis("member-at-default", len(paths), message)
 
 
 def _values(battle: Battle, of_agent: bool, member: Member) -> Iterator[Value]:

@@ -41,6 +41,7 @@ class Layout(NamedTuple):
     name: str
     size: int
     members: list[Member]
+    column: int  # the first of its sums: of its ids, then their count, then its members
 
     @property
     def is_blob(self) -> bool:
@@ -56,7 +57,7 @@ class Layout(NamedTuple):
         return (*self.path, *map(member_step, () if self.is_blob else member.names))
 
 
-def read_layout(data: bytes, type_names: set[str]) -> Layout:
+def read_layout(data: bytes, column: int, type_names: set[str]) -> Layout:
     """Raises ValueError or struct.error on nonsense. It adds its name to those that are taken."""
     name, at = _text(data, 0)
     [size], at = struct.unpack_from("<I", data, at), at + 4
@@ -82,7 +83,7 @@ def read_layout(data: bytes, type_names: set[str]) -> Layout:
     ):
         name += f"_{len(type_names)}"
     type_names.add(fold(name))
-    return Layout(name, size, members)
+    return Layout(name, size, members, column)
 
 
 def _free_names(

@@ -7,7 +7,7 @@ from mbsnap.results import RecordingResult
 
 def overview(recording: Recording) -> RecordingResult:
     row = recording.row(len(recording.ticks) - 1) if recording.ticks else []
-    types, column = [], 2
+    types = []
     for layout in recording.layouts:
         members = [one for one in layout.members if one.form != Form.undescribed]
         undescribed = sum(one.size for one in layout.members if one.form == Form.undescribed)
@@ -15,12 +15,11 @@ def overview(recording: Recording) -> RecordingResult:
             {
                 "name": layout.name,
                 "is_blob": layout.is_blob,
-                "entities": sum(row[column + 1 : column + 2]),
+                "entities": row[layout.column + 1] if row else 0,
+                "members": [] if layout.is_blob else [".".join(one.names) for one in members],
+                "undescribed_bytes": undescribed,
             }
-            | {"members": [] if layout.is_blob else [".".join(one.names) for one in members]}
-            | {"undescribed_bytes": undescribed}
         )
-        column += 2 + len(layout.members)
     names = b"".join(dict.fromkeys(block.moments[1] for block in recording.blocks))
     return RecordingResult(
         "inspect",

@@ -131,11 +131,7 @@ class Pairing:
 
 def _by_path(recording: Recording) -> dict[str, tuple[Layout, int]]:
     """Each type, and its first column."""
-    found, column = {}, 2
-    for layout in recording.layouts:
-        found[printed(layout.path).lower()] = layout, column
-        column += 2 + len(layout.members)
-    return found
+    return {printed(one.path).lower(): (one, one.column) for one in recording.layouts}
 
 
 def _key(member: Member) -> tuple[str, str]:

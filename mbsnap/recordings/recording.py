@@ -13,13 +13,15 @@ from typing import BinaryIO, NamedTuple
 from zlib import crc32
 
 from mbsnap.errors import MbsnapError
-from mbsnap.files import read_file, too_large
+from mbsnap.files import read_file, reading, too_large
 from mbsnap.findings import Finding, finding
 from mbsnap.recordings.layouts import Layout, read_layout
 from mbsnap.recordings.sums import Block
 from mbsnap.results import Note
+from mbsnap.wording import span_of
 from mbsnap.zips import in_zip
 
+Passes = dict[str, list[int]]  # a tick's moments, by checkpoint
 VERSION = 1
 _MAGIC = b"MBREC\r\n\x1a"
 _RECORD, _FRAME, _LOSS = struct.Struct("<4sIII"), struct.Struct("<QBI"), struct.Struct("<Bqq")
@@ -63,13 +65,11 @@ class Recording:
 
     @contextmanager
     def _opened(self) -> Iterator[BinaryIO]:
-        try:
-            with open(self.file, "rb") if self._zipped is None else BytesIO(self._zipped) as stream:
-                yield stream
-        except FileNotFoundError:
-            raise MbsnapError("no such file; check the path", self.file) from None
-        except OSError as error:
-            raise MbsnapError(f"cannot read it: {error.strerror}", self.file) from None
+        with (
+            reading(self.file),
+            open(self.file, "rb") if self._zipped is None else BytesIO(self._zipped) as stream,
+        ):
+            yield stream
 
     def _read(self, stream: BinaryIO) -> None:
         head = stream.read(len(_MAGIC) + 4)
@@ -116,7 +116,7 @@ class Recording:
             self.starts.append(len(self._ticks))
             self._ticks.frombytes(block.moments[0])
         elif tag == b"TYPE":
-            self.layouts.append(layout := read_layout(payload, self._type_names))
+            self.layouts.append(layout := read_layout(payload, self._columns, self._type_names))
             self._columns += 2 + len(layout.members)
         elif tag == b"FRAM":
             serial, compression, size = _FRAME.unpack_from(payload)
@@ -143,7 +143,7 @@ class Recording:
             yield finding("cut-off", self.file, "", message + end)
         for reason, spans in self._losses.items():
             first, last = spans[0][0], spans[-1][1]
-            which = f"frame {first}" if first == last else f"frames {first} to {last}"
+            which = span_of(first, last)
             message = f"{_LOSSES[reason]} {'some or all of ' * (len(spans) > 1)}{which}"
             yield finding("frame-missing", self.file, "", message, frame=first)
 
@@ -152,13 +152,13 @@ class Recording:
         """Those that may have lost some of their checkpoints."""
         return {tick for spans in self._losses.values() for span in spans for tick in span}
 
-    def moments_at(self, tick: int) -> dict[str, list[int]]:
+    def moments_at(self, tick: int) -> Passes:
         """By checkpoint, with the tick's end last. A tick that was run again has several passes."""
         start, end = (
             find(self._order, tick, key=self.ticks.__getitem__)
             for find in (bisect_left, bisect_right)
         )
-        found: dict[str, list[int]] = {}
+        found: Passes = {}
         seen, last = Counter[str](), -1  # in this pass, where a processor may run twice
         for moment in self._order[start:end]:
             name = self._checkpoint(moment)

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from mbsnap.files import is_recording
 from mbsnap.results import BLIP, Episode, Followed, TimelineResult
-from mbsnap.wording import plural
+from mbsnap.wording import plural, span_of
 
 _PER_CLIENT = 3  # episodes
 _NOTE_LENGTH = 200
@@ -68,8 +68,7 @@ def _story(episodes: list[Episode], followed: Followed, went_on: bool) -> str:
 def _episode(one: Episode, went_on: bool) -> str:
     first, last = one.first_frame, one.last_frame
     if one.healed_at is not None:
-        span = f"frame {first}" if first == last else f"frames {first} to {last}"
-        return f"differs in {span} and heals at {one.healed_at}"
+        return f"differs in {span_of(first, last)} and heals at {one.healed_at}"
     if one.may_go_on:
         return f"differs from frame {first} to {last}, and sums cannot judge what follows"
     if first == last:
@@ -82,9 +81,7 @@ def _episode(one: Episode, went_on: bool) -> str:
 def capture_advice(result: TimelineResult) -> list[str]:
     if not result.episodes or not (span := (lead := result.lead_first[0]).recapture):
         return []
-    frames = f"frame {span[0]}" if span[0] == span[1] else "frames {} to {}".format(*span)
-    if lead.may_begin_earlier:
-        frames = f"the frames before {span[1]}"
+    frames = f"the frames before {span[1]}" if lead.may_begin_earlier else span_of(*span)
     if lead.may_begin_earlier or any(is_recording(one.file) for one in lead.findings):
         return [f"Only sums were kept of {frames}; for values, flush sooner or keep more frames"]
     if lead.has_values:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from mbsnap.results import ComparedFrame, Spread, TimelineResult, Watched
-from mbsnap.wording import plural
+from mbsnap.wording import plural, span_of
 
 _RUNS, _EPISODES, _MEMBERS, _PATHS = 12, 3, 12, 20
 Line = tuple[str, str, int]  # its text, style and indent
@@ -27,7 +27,7 @@ def _runs(frames: list[ComparedFrame]) -> Iterator[Line]:
     runs = [list(run) for _, run in groupby(frames, lambda row: bool(row.differences))]
     for index, run in enumerate(runs[:_RUNS]):
         first, last, counts = run[0].number, run[-1].number, [row.differences for row in run]
-        span = f"frame {first}" if first == last else f"frames {first} to {last}"
+        span = span_of(first, last)
         if not counts[0]:
             yield f"{span}: {'healed' if index else 'the same'}", "green", 2
         elif len(run) == 1:

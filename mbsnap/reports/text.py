@@ -105,8 +105,8 @@ def _wide_files(result: Result) -> dict[str, Divergence]:
     else:
         is_diff = isinstance(result, DiffResult) and result.command == "diff"
         parts = list(grouping.by_file(result.findings).values()) if is_diff else []
-    found = ((part, Divergence(part)) for part in parts if len(part) >= WIDE)
-    return {one.members[0].findings[0].file: one for _, one in found if len(one.entities) >= WIDE}
+    found = (Divergence(part) for part in parts if len(part) >= WIDE)
+    return {one.members[0].findings[0].file: one for one in found if len(one.entities) >= WIDE}
 
 
 def _group(group: list[Finding], most: int, names_frames: bool) -> Iterator[Line]:

@@ -99,16 +99,14 @@ def _add_sums(calibration: Calibration, match: Match, client: str) -> None:
     differing: dict[Path, list[int]] = defaultdict(list)
     for number in match.shared[client]:
         passes, servers = (one.recording.moments_at(number) for one in (ours, theirs))
-        for name in passes.keys() & servers.keys():
-            one, other, columns = ours.differing(theirs, passes[name], servers[name])
+        for sides, columns in ours.differences(theirs, passes, servers).values():
             for column in (one for one in columns if one.use in (Use.judged, Use.undescribed)):
                 if (
                     not (frames := differing[column.path])
                     and column.path[2:] == ()
                     and not _is_learnt(column.path, learnt)
                 ):
-                    sums = Sums((ours.recording, one), (theirs.recording, other))
-                    raise OutOfSync(number, list(sums.findings([column])))
+                    raise OutOfSync(number, list(Sums(*sides).findings([column])))
                 frames += [number] * (frames[-1:] != [number])
     calibration.frames = list(match.shared[client])
     for path, frames in differing.items():

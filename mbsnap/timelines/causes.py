@@ -2,12 +2,12 @@
 
 import gc
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from functools import cache
 
+from mbsnap.commands.peer_groups import PeerGroups, faults_of
 from mbsnap.commands.settings import Settings
-from mbsnap.comparison.conclusion import is_caveat
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Diagnosis, causes_first
 from mbsnap.results import Episode, Note, TimelineResult
@@ -20,7 +20,6 @@ from mbsnap.timelines.shift import diagnose_shift
 _NO_DESYNC = {"frame-shift", "local-handles", "several-ids"}  # but a fault in the comparison
 _SETTLING = 3  # frames. A client that agrees after so few has matched, if late
 _NOTES_BEFORE, _MOST_NOTES = 300, 3  # ticks, and notes on each side
-_ALWAYS_TRIED = 8  # groups. To try them all would take the square of the clients' number
 
 
 def explain(match: Match, result: TimelineResult, settings: Settings) -> None:
@@ -110,7 +109,7 @@ def _order_changed(episode: Episode) -> Iterator[Diagnosis]:
             f"the order of {path or 'the checkpoints'} agreed until frame {frame}; "
             "look at what changes that order, and at the loops that follow it"
         )
-        yield Diagnosis("iteration-order", len(lists), message, {"path": path}, root=path)
+        yield Diagnosis("iteration-order", len(lists), message, {"path": path})
 
 
 def _groups(
@@ -118,32 +117,23 @@ def _groups(
 ) -> list[list[str]]:
     """The peers that agree where this episode begins. The server leads the first group."""
     pairs = {one: match.pair(one, first.first_frame, first.checkpoint) for one in clients}
-    groups = [(pairs[first.client][1], [match.server])]
-    group_by_faults: dict[object, int] = {}
+    server = pairs[first.client][1]
 
     @cache
     def read(frame: Frame) -> Snapshot:
         return frame.open(settings)
 
-    def faults(frame: Frame, group: int) -> frozenset[object]:
-        if frame.surely_equals(other := groups[group][0], settings):
+    def faults(frame: Frame, other: Frame) -> frozenset[Hashable]:
+        if frame.surely_equals(other, settings):
             return frozenset()
         diff = frame.compare(
             other, settings, lambda one: read(one) if one is other else one.open(settings)
         )
-        found = (one for one in settings.rated(diff.findings) if not is_caveat(one))
-        return frozenset((one.rule, one.steps, repr(one.details)) for one in found)
+        return faults_of(diff, settings)
 
+    groups = PeerGroups(match.server, server, faults)
     for client, (frame, _) in pairs.items():
         gc.collect(0)  # the last client, unless it leads a group
         with suppress(MbsnapError):  # which the scan has reported
-            if not (clue := faults(frame, 0)):
-                groups[0][1].append(client)
-                continue
-            # Its peers most likely differ from the server just as it does.
-            tried = {*range(1, len(groups))[:_ALWAYS_TRIED], group_by_faults.get(clue, 0)} - {0}
-            at = next((at for at in sorted(tried) if not faults(frame, at)), len(groups))
-            groups += [(frame, [])] * (at == len(groups))
-            groups[at][1].append(client)
-            group_by_faults[clue] = at
-    return [members for _, members in groups]
+            groups.add(client, frame, faults(frame, server))
+    return groups.names

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError
 from mbsnap.files import is_folder, is_recording
+from mbsnap.timelines.folders import within
 from mbsnap.timelines.peers import KINDS, TEXTS, Peers, by_kind, files_of, is_log
 from mbsnap.wording import words_of
 from mbsnap.zips import in_zip
@@ -23,7 +24,7 @@ def find_peers(paths: Sequence[str], server: str | None, settings: Settings) -> 
 
 
 def _in_match(match: str, server: str | None, settings: Settings) -> Peers:
-    if files_of(match, settings) == [match]:
+    if not is_folder(match) and files_of(match, settings):
         raise MbsnapError("give the clients and then the server, or a folder or zip of them", match)
     top, (peers, others) = match, _held(match, settings)
     while not peers and len(folders := [*filter(is_folder, others)]) == 1:
@@ -52,7 +53,7 @@ def _held(folder: str, settings: Settings) -> tuple[list[str], list[str]]:
     """The peers directly in a folder, if it has two of a kind; and what else may be one."""
     below: dict[str, list[str]] = {}
     for file in files_of(folder, settings):
-        name = file[len(folder) :].lstrip(os.sep).split(os.sep)[0]
+        name = within(folder, file).split(os.sep)[0]
         below.setdefault(os.path.join(folder, name), []).append(file)
     if not in_zip(folder):
         zips = (one for one in below if one.lower().endswith(".zip") and below[one] == [one])

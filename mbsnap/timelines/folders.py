@@ -70,7 +70,7 @@ def dumps_in(folders: dict[str, list[str]], pattern: str | None, limit: int) -> 
 def _listing(folder: str, files: Sequence[str], pattern: str | None) -> Listing:
     listing = defaultdict(list)
     for file in files:
-        if moment := moment_of(_within(folder, file), pattern):
+        if moment := moment_of(within(folder, file), pattern):
             listing[moment].append(file)
     return listing
 
@@ -79,7 +79,7 @@ def _by_checkpoint(folder: str, listing: Listing, pattern: str | None) -> Listin
     found = defaultdict(list)
     for moment, files in listing.items():
         for file in files:
-            checkpoint = None if moment.name else checkpoint_of(_within(folder, file))
+            checkpoint = None if moment.name else checkpoint_of(within(folder, file))
             fits = checkpoint and (not pattern or checkpoint.frame == moment.frame)
             found[checkpoint if checkpoint and fits else moment].append(file)
     return found
@@ -99,7 +99,7 @@ def _frames(listing: Listing) -> Frames:
     return frames
 
 
-def _within(folder: str, file: str) -> str:
+def within(folder: str, file: str) -> str:
     return file[len(folder) :].lstrip(os.sep)
 
 

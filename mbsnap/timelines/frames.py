@@ -31,6 +31,10 @@ class Frame(ABC):
         """By name, in their order. The one without a name is the end of the tick."""
         return {"": self}
 
+    def at(self, checkpoint: str) -> "Frame":
+        """Or the whole frame, if it lacks that checkpoint."""
+        return self.checkpoints.get(checkpoint, self)
+
     def open(self, settings: Settings, lazy_from: int = LAZY_FROM) -> Snapshot:
         raise MbsnapError("it has only checksums for this frame, and no values", self.name)
 

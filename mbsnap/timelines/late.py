@@ -12,6 +12,7 @@ from typing import NamedTuple
 from mbsnap.commands.settings import Settings
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.divergence import Divergence
+from mbsnap.comparison.log import KEYS
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Diagnosis
 from mbsnap.results import Episode
@@ -23,7 +24,6 @@ from mbsnap.values.selection import select
 from mbsnap.wording import plural
 
 _FEW_FRAMES, _MOST_FOLLOWED = 8, 8
-_SIDES = "client", "server"
 _Side = Callable[[int], Snapshot]  # opens a frame
 
 
@@ -63,11 +63,11 @@ def diagnose_late(match: Match, episode: Episode, settings: Settings) -> Diagnos
     lone = [new[0], *(one for one in lone if one.rule == new[0].rule and one is not new[0])]
     what = lone[0].path + (f" and {len(lone) - 1:,} more reach" if lone[1:] else " reaches")
     message = (
-        f"{what} the {_SIDES[late]} {plural(delay, 'frame')} after the {_SIDES[not late]}; "
+        f"{what} the {KEYS[late]} {plural(delay, 'frame')} after the {KEYS[not late]}; "
         "look at the tick on which each side runs the command or spawn"
     )
     details: dict[str, object] = {"frames": -delay if late else delay}
-    return Diagnosis("arrives-late", len(lone), message, details, root=lone[0].group)
+    return Diagnosis("arrives-late", len(lone), message, details)
 
 
 def _record(snapshot: Snapshot, path: Path) -> _Record | None:

@@ -38,7 +38,7 @@ class Match:
         frames = [self.frames[client][number], self.frames[self.server][number + self.shift]]
         if checkpoint is None:
             return frames
-        return [one.checkpoints.get(checkpoint, one) for one in frames]
+        return [one.at(checkpoint) for one in frames]
 
     def has(self, peer: str, number: int) -> bool:
         return within(self.numbers[peer], (number, number)) != []

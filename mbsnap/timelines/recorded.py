@@ -2,9 +2,9 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterator
-from dataclasses import replace
 from itertools import groupby, pairwise
 from operator import attrgetter, itemgetter
+from typing import NamedTuple
 
 from mbsnap import shortcuts
 from mbsnap.commands.settings import Settings
@@ -12,8 +12,8 @@ from mbsnap.comparison.log import PADDING_OR_STATE
 from mbsnap.formats.document import LAZY_FROM
 from mbsnap.recordings.frame_paths import path_of
 from mbsnap.recordings.pairing import ABSENT, Column, Pairing, Use
-from mbsnap.recordings.recording import Recording
-from mbsnap.recordings.sum_findings import Sums
+from mbsnap.recordings.recording import Passes, Recording
+from mbsnap.recordings.sum_findings import Moment, Sums
 from mbsnap.recordings.sums import Block
 from mbsnap.results import Note, Result
 from mbsnap.snapshot import Snapshot
@@ -27,6 +27,17 @@ from mbsnap.timelines.frames import (
     unlike_passes,
 )
 from mbsnap.values.paths import printed
+
+
+class Difference(NamedTuple):
+    """Of one checkpoint: the client's pass and the server's, and the columns that differ."""
+
+    sides: tuple[Moment, Moment]
+    columns: list[Column]
+
+    @property
+    def is_whole(self) -> bool:
+        return all(moment in recording.held for recording, moment in self.sides)
 
 
 class Recorded(Checksums):
@@ -56,10 +67,15 @@ class Recorded(Checksums):
             )
         return self._pairings[file]
 
-    def differing(
-        self, server: "Recorded", passes: list[int], servers: list[int]
-    ) -> tuple[int, int, list[Column]]:
-        """The passes of one checkpoint that should be compared, and what differs in them."""
+    def differences(
+        self, server: "Recorded", ours: Passes, theirs: Passes
+    ) -> dict[str, Difference]:
+        """Of each checkpoint that both have in a tick."""
+        shared = (name for name in theirs if name in ours)
+        return {name: self.difference(server, ours[name], theirs[name]) for name in shared}
+
+    def difference(self, server: "Recorded", passes: list[int], servers: list[int]) -> Difference:
+        """In the first pass that differs, or else in the last."""
         ours, theirs, pairing = self.recording, server.recording, self.pairing(server)
 
         def columns(one: int, other: int) -> list[Column]:
@@ -70,7 +86,8 @@ class Recorded(Checksums):
 
         unlike = (passes[1:] or servers[1:]) and unlike_passes(passes, servers, differ)
         at, rival = unlike if isinstance(unlike, tuple) else (-1, -1)
-        return passes[at], servers[rival], columns(passes[at], servers[rival])
+        one, other = passes[at], servers[rival]
+        return Difference(((ours, one), (theirs, other)), columns(one, other))
 
     def cannot_judge(self, server: Frames, number: int, shift: int, members: list[str]) -> bool:
         assert isinstance(server, Recorded)
@@ -78,17 +95,14 @@ class Recorded(Checksums):
             self.recording.moments_at(number),
             server.recording.moments_at(number + shift),
         )
-        for name in ours.keys() & theirs.keys():
-            one, other, columns = self.differing(server, ours[name], theirs[name])
-            if one not in self.recording.held or other not in server.recording.held:
-                paths = tuple(printed(it.path).lower() for it in columns if it.use is Use.unsure)
-                if any(
-                    f"{member.lower()}.".startswith((f"{path}.", f"{path}["))
-                    for member in members
-                    for path in paths
-                ):
-                    return True
-        return False
+        unsure = (
+            printed(column.path).lower()
+            for found in self.differences(server, ours, theirs).values()
+            for column in found.columns
+            if column.use is Use.unsure and not found.is_whole
+        )
+        leads = tuple(path + separator for path in unsure for separator in ".[")
+        return any(f"{member.lower()}.".startswith(leads) for member in members)
 
     def survey(self, server: Frames, numbers: list[int], shift: int, settings: Settings) -> Survey:
         assert isinstance(server, Recorded)
@@ -100,8 +114,7 @@ class Recorded(Checksums):
             if ours.moments_at(at).keys().isdisjoint(theirs.moments_at(at + shift))
         }
         survey = Survey([at for at in numbers if at not in apart] if apart else numbers, ())
-        layouts = (replace(one) for one in self.pairing(server).findings)
-        survey.findings = [*layouts, *ours.findings(), *theirs.findings()]
+        survey.findings = [*self.pairing(server).findings, *ours.findings(), *theirs.findings()]
         survey.marks = _Surveyor(self, server, shift, survey).marks()
         return survey
 
@@ -142,14 +155,12 @@ class _Surveyor:
     def _mark(self, number: int, held: set[int]) -> Hashable:
         ours, theirs = self.ours.moments_at(number), self.theirs.moments_at(number + self.shift)
         mark: list[Hashable] = [] if list(ours) == list(theirs) else [(*ours, None, *theirs)]
-        for name in (name for name in theirs if name in ours):
-            one, other, columns = self.client.differing(self.server, ours[name], theirs[name])
-            mark += [(name, at.ours, at.theirs) for at in columns if at.use is Use.judged]
-            is_whole = one in self.ours.held and other in self.theirs.held
-            for column in columns:
-                is_open = column.use is Use.judged or (column.use is Use.unsure and is_whole)
+        for name, found in self.client.differences(self.server, ours, theirs).items():
+            mark += [(name, at.ours, at.theirs) for at in found.columns if at.use is Use.judged]
+            for column in found.columns:
+                is_open = column.use is Use.judged or (column.use is Use.unsure and found.is_whole)
                 if not is_open and column in self._watched:
-                    self._note(column, number, Sums((self.ours, one), (self.theirs, other)))
+                    self._note(column, number, Sums(*found.sides))
         return (number, *mark) if number in held else tuple(mark) or None
 
     def _note(self, column: Column, number: int, sums: Sums) -> None:
@@ -235,10 +246,9 @@ class _Moment(Frame):
 
     def _compared(self, server: Frame, settings: Settings, opens_for: set[Use]) -> Result:
         assert isinstance(server, _Moment)
-        one, other, columns = self.peer.differing(server.peer, self.passes, server.passes)
-        sides = (self.peer.recording, one), (server.peer.recording, other)
+        sides, columns = found = self.peer.difference(server.peer, self.passes, server.passes)
         telling = [column for column in columns if column.use in opens_for]
-        if telling and all(moment in recording.held for recording, moment in sides):
+        if telling and found.is_whole:
             from mbsnap.timelines.recorded_values import diff_moments
 
             return diff_moments(sides, self.peer.pairing(server.peer), telling, settings)

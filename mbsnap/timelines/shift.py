@@ -13,7 +13,6 @@ from mbsnap.findings import Diagnosis, Finding
 from mbsnap.massbattle.compare import compare_payloads
 from mbsnap.results import Episode
 from mbsnap.snapshot import Snapshot
-from mbsnap.timelines.frames import Frame
 from mbsnap.timelines.match import Match
 from mbsnap.values.declared import Member
 from mbsnap.values.model import Struct, Value
@@ -54,19 +53,15 @@ def diagnose_shift(match: Match, episode: Episode, settings: Settings) -> Diagno
     peer, frame, findings = episode.client, episode.first_frame, episode.findings
     ours, servers = match.numbers[peer], match.numbers[match.server]
 
-    def at_checkpoint(name: str, number: int) -> Frame:
-        whole = match.frames[name][number]
-        return whole.checkpoints.get(episode.checkpoint, whole)
-
     @cache
     def client(number: int) -> Snapshot:
-        return at_checkpoint(peer, number).open(settings, lazy_from=0)
+        return match.frames[peer][number].at(episode.checkpoint).open(settings, lazy_from=0)
 
     def clocks(number: int, shift: int) -> list[Finding] | None:
         """The ticks that differ, or None if anything else does."""
         gc.collect(0)
-        mine = at_checkpoint(peer, number)
-        theirs = at_checkpoint(match.server, number + shift + match.shift)
+        mine = match.frames[peer][number].at(episode.checkpoint)
+        theirs = match.frames[match.server][number + shift + match.shift].at(episode.checkpoint)
         try:
             if mine.has_values and theirs.has_values:
                 server = theirs.open(settings, lazy_from=0)

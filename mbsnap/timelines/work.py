@@ -81,7 +81,7 @@ def _diffs(peer: str, work: Work, settings: Settings, read: Read) -> Iterator[tu
         return how(theirs[name], settings, read)
 
     for name in shared or [""]:
-        result = attempt("timeline", compare, ours.get(name, frame).name, name)
+        result = attempt("timeline", compare, frame.at(name).name, name)
         if shared[:1] == [name]:
             result.findings += _unlike_checkpoints(work.number, frame, work.server)
         yield name, result
