@@ -184,9 +184,9 @@ def is_clock(found: Finding) -> bool:
     for step in found.steps:
         if step.kind != "member":
             return False
-    if found.rule != "changed" or not found.steps or isinstance(found.details.get("client"), bool):
-        return False
-    return names_a_clock(found.steps[-1].name)
+    if found.rule != "changed" or not found.steps or "client" not in found.details:
+        return False  # of a blob, a recording may hold only the sums
+    return not isinstance(found.details["client"], bool) and names_a_clock(found.steps[-1].name)
 
 
 def names_a_clock(name: str) -> bool:

@@ -322,6 +322,15 @@ def test_a_blob(keep, path, program, tmp_path):
     assert check("timeline", "c.mbrec", "s.mbrec", cwd=tmp_path).places == [("changed", path)]
 
 
+def test_a_blob_named_like_a_clock_has_no_tick_to_give(program, tmp_path):
+    for name, gold in (("c", 1), ("s", 2)):
+        blob = f"blob 0 TickState x{encode.modern({'Gold': gold}).hex()}"
+        play(program, tmp_path / f"{name}.mbrec", ["begin 1", blob, "end", "flush"], keep=0)
+    result = check("timeline", "c.mbrec", "s.mbrec", cwd=tmp_path)
+    assert (result.code, result.places) == (1, [("changed", "TickState")])
+    assert [one["id"] for one in result.summary["diagnosis"]] == ["never-matched"]
+
+
 def test_a_shift_a_watch_and_a_late_spawn(record):
     worlds = [{1: unit(kills=at)} | ({2: unit()} if at > 4 else {}) for at in range(9)]
     server = record("s", worlds, 9)
