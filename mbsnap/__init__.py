@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mbsnap.api import Report, diff, load, migrate, query, reconnect, timeline, validate
+    from mbsnap.api import Report, diff, load, migrate, query, reconnect, timeline, triage, validate
     from mbsnap.errors import MbsnapError
     from mbsnap.findings import Finding
     from mbsnap.snapshot import Snapshot
@@ -21,6 +21,7 @@ __all__ = [
     "query",
     "reconnect",
     "timeline",
+    "triage",
     "validate",
 ]
 

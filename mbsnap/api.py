@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping
+from functools import partial
 from math import inf
 from typing import Any
 
@@ -13,6 +14,7 @@ from mbsnap.commands.comparing import diff_snapshots
 from mbsnap.commands.inputs import expand
 from mbsnap.commands.loading import open_snapshot
 from mbsnap.commands.migrating import BLOCKING, migrate_file
+from mbsnap.commands.pasting import command_line
 from mbsnap.commands.settings import Settings
 from mbsnap.commands.sifting import Sifter
 from mbsnap.commands.validating import validate_file, validate_snapshot
@@ -26,8 +28,10 @@ from mbsnap.reports.json import summary
 from mbsnap.results import Result
 from mbsnap.snapshot import Snapshot
 from mbsnap.timelines import scan
-from mbsnap.timelines.finding_peers import find_peers
-from mbsnap.timelines.match import Match
+from mbsnap.timelines.match import WHOLE
+from mbsnap.timelines.numbers import Span
+from mbsnap.timelines.scope import Scope
+from mbsnap.timelines.triage import triage as find_bugs
 
 StrPath = str | os.PathLike[str]
 Several = StrPath | Iterable[StrPath]
@@ -151,18 +155,49 @@ def timeline(
     """Find where each client differs from the server, and why. One path alone is a whole match."""
     if not (paths := _texts(clients)):
         raise ValueError("give at least one client's folder")
-    if not (isinstance(frames, tuple | list) and len(frames) == 2):
-        raise ValueError("give frames as (first, last); either may be None")
-    span = -inf if frames[0] is None else frames[0], inf if frames[1] is None else frames[1]
+    scope = Scope(all, _texts(watch), _span(frames), shift, server_name)
     choices = _comparing(config, tolerance, ignore, keys, handle)
     choices.schema = _text(schema)
     choices.frame_pattern, choices.line_pattern = frame_pattern, line_pattern
     sift = Sifter(choices.settings())
-    peers = find_peers(
-        [*paths, *_texts(() if server is None else server)], server_name, sift.settings
-    )
-    result = scan.timeline(Match(peers, span, shift), sift, all, _texts(watch), 1, quietly, True)
-    return Report(result, sift)
+    match = scope.open([*paths, *_texts(() if server is None else server)], sift.settings)
+    return Report(scan.timeline(match, scope, sift, 1, quietly, True), sift)
+
+
+def triage(
+    matches: Several,
+    *,
+    config: StrPath | None = None,
+    schema: StrPath | None = None,
+    tolerance: float | None = None,
+    ignore: Iterable[str] = (),
+    keys: Mapping[str, str] | None = None,
+    handle: Iterable[str] = (),
+    all: bool = False,
+    frames: tuple[int | None, int | None] = (None, None),
+    shift: int = 0,
+    frame_pattern: str | None = None,
+    line_pattern: str | None = None,
+    server_name: str | None = None,
+) -> Report:
+    """Group matches by the bugs behind them. One that cannot be read is a finding."""
+    if not (paths := _texts(matches)):
+        raise ValueError("give at least one match")
+    scope = Scope(all, (), _span(frames), shift, server_name)
+    choices = _comparing(config, tolerance, ignore, keys, handle)
+    choices.schema = _text(schema)
+    choices.frame_pattern, choices.line_pattern = frame_pattern, line_pattern
+    names = "config", "schema", "tolerance", "ignore", "handle", "frame_pattern", "line_pattern"
+    options = {name: getattr(choices, name) for name in names} | {
+        "no_config": config is None,
+        "key": ["=".join(pair) for pair in choices.keys],
+        "all": all,
+        "frames": scope.span != WHOLE and ":".join(str(n).replace("None", "") for n in frames),
+        "shift": shift or None,
+        "server": server_name,
+    }
+    settings, command = choices.settings(), partial(command_line, "timeline", options)
+    return Report(find_bugs(paths, scope, settings, command), Sifter(settings))
 
 
 def query(
@@ -230,6 +265,12 @@ def _comparing(
         handle=_texts(handle),
         keys=list((keys or {}).items()),
     )
+
+
+def _span(frames: tuple[int | None, int | None]) -> Span:
+    if not (isinstance(frames, tuple | list) and len(frames) == 2):
+        raise ValueError("give frames as (first, last); either may be None")
+    return -inf if frames[0] is None else frames[0], inf if frames[1] is None else frames[1]
 
 
 def _settings(choices: Choices, *sources: Snapshot | StrPath) -> Settings:

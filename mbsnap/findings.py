@@ -1,6 +1,6 @@
 """Findings, which every command yields and every output format renders."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -17,7 +17,7 @@ _RULE_IDS: dict[Severity, str] = {
         task-lost binding-lost latch-reset merge-lost state-reset
         player-lost player-not-restored player-ambiguous
         member-removed member-retyped enum-changed default-changed stale-schema damaged
-        layout-differs""",
+        layout-differs desync unexplained-desync""",
     "warning": """missing-member unknown-member unset-agent agent-in-two-tasks shell-chain
         merge-on-chase goal-index path-index chase-without-target negative-timer
         reordered locations-refilled pie-prefix lossy-input trailer-differs frame-missing
@@ -26,7 +26,7 @@ _RULE_IDS: dict[Severity, str] = {
         undescribed-bytes cut-off""",
     "note": """filled renamed unused-ignore unused-key member-added undefined-type unknown-default
         unreflected-member relocated retyped dropped edited unused-move unused-drop
-        unused-handle resized""",
+        unused-handle resized healed-desync""",
 }
 RULES: dict[str, Severity] = {
     rule: severity for severity, rules in _RULE_IDS.items() for rule in rules.split()
@@ -120,11 +120,12 @@ class Diagnosis(NamedTuple):
     message: str
     details: dict[str, object] | None = None
     file: str = ""  # the client's, among several
+    roots: Sequence[Finding] = ()  # those that may be the fault itself, if it can tell
 
 
 # Each can explain those after it, and the ones that are not named here.
-_EXPLAINS = """frame-shift local-handles several-ids never-matched arrives-late ids-shifted
-    iteration-order"""
+_EXPLAINS = """frame-shift other-match local-handles several-ids never-matched arrives-late
+    ids-shifted iteration-order"""
 
 
 def causes_first(diagnoses: Iterable[Diagnosis]) -> list[Diagnosis]:

@@ -213,6 +213,7 @@ class TimelineResult(DiffResult):
     episodes: list[Episode] = field(default_factory=list)  # by first frame
     followed: dict[str, Followed] = field(default_factory=dict)  # by client
     has_checksums: bool = False
+    is_of_logs: bool = False  # whose checksums, unlike a recording's, name no member
     went_on: bool = False  # or else the rows and counts end with the first frame that differs
     frames: list[ComparedFrame] = field(default_factory=list)
     frames_compared: int = 0
@@ -271,6 +272,45 @@ class TimelineResult(DiffResult):
             if (one.first_frame, one.matched_at) == (first, last)
         )
         return next(spans, None)
+
+
+class Sighting(NamedTuple):
+    """A bug in one match."""
+
+    match: str
+    episode: Episode  # with no more findings than a page can use
+    differences: int  # in its first frame
+
+
+@dataclass
+class Bug:
+    id: str
+    cause: str | None  # the id of a diagnosis
+    root: str  # a member
+    checkpoint: str
+    matches: list[str] = field(default_factory=list)  # none, if only the baseline has it
+    best: Sighting | None = None
+    is_known: bool = False
+    command: str = ""  # for the best match
+
+
+@dataclass
+class TriageResult(Result):
+    bugs: list[Bug] = field(default_factory=list)  # the most frequent first
+    matches: int = 0
+    in_sync: int = 0
+    only_blips: list[str] = field(default_factory=list)
+    only_checksums: list[str] = field(default_factory=list)
+
+    def add(self, other: Result) -> None:
+        """All but its bugs."""
+        super().add(other)
+        if isinstance(other, TriageResult):
+            self.findings += other.findings
+            self.matches += other.matches
+            self.in_sync += other.in_sync
+            self.only_blips += other.only_blips
+            self.only_checksums += other.only_checksums
 
 
 @dataclass(kw_only=True)

@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 
 
 def plural(count: int, noun: str) -> str:
-    many = "entities" if noun == "entity" else f"{noun}s"
+    many = {"entity": "entities", "match": "matches"}.get(noun, f"{noun}s")
     return f"{count:,} {noun if count == 1 else many}"
 
 

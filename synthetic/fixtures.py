@@ -20,6 +20,7 @@ from synthetic.staged import STAGES, stages
 from synthetic.upgrade import NEW_HEADER, OLD_HEADER, REDIRECTS, release
 from synthetic.world import find_fragment, fragment
 
+NIGHT = "extra-draw", "lost-member", None, "extra-draw", "extra-draw"
 FIRST_OF_HUNT = 9
 HUNT = {
     "good/client": (1, "client", 12),
@@ -166,6 +167,11 @@ def files():
             if frame > 1:
                 name = f"{frame}_{STAGES.index(stage) + 1}_{stage}.bin"
                 result[f"stages/{peer}/{name}"] = encode.modern(state.dump())
+    for number, fault in enumerate(NIGHT, 1):
+        for peer, plot in (("client", (fault, 2, number % 3) if fault else ()), ("server", ())):
+            for frame, stage, state in stages(number, "", 2, *plot, units=3):
+                if stage == STAGES[-1]:
+                    result[f"night/match{number}/{peer}/{frame}.bin"] = encode.modern(state.dump())
     for peer, fault in (("client1", HUNT["bad/client"][3:]), ("client2", ()), ("server", ())):
         result[f"logs/{peer}.log"] = log(2, peer, 30, *fault, units=6).encode()
     return result | {

@@ -1,6 +1,8 @@
 """Desynced matches whose cause is known, at random ticks and in random entities."""
 
+import io
 import random
+import zipfile
 
 from synthetic import encode
 from synthetic.lockstep import SPAWN_EVERY
@@ -44,3 +46,11 @@ def hunt(fault, seed, frames=(3, 12), are_twins=False, units=12):
             if stage == STAGES[-1] and frame >= first:
                 files[f"{peer}/{frame}.bin"] = encoder(state.dump())
     return at, files
+
+
+def zipped(files):
+    """The same bytes every time."""
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for name, data in files.items():
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()

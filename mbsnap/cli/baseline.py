@@ -13,6 +13,7 @@ from mbsnap.files import read_file
 from mbsnap.findings import Finding
 from mbsnap.formats.text import decode
 from mbsnap.reports.json import as_object
+from mbsnap.results import Bug
 from mbsnap.values.canonical import strict
 
 _VALUES = ("client", "server", "found", "old", "new", "frame", "evidence")
@@ -45,6 +46,23 @@ def _itemized_lists(findings: list[dict[str, Any]]) -> frozenset[str]:
     lists = {path[: step.start()] for path in paths for step in _POSITION.finditer(path)}
     permuted = (one for one in findings if "displaced" in (one.get("evidence") or ()))
     return frozenset(lists - {one["path"].lower() for one in permuted})
+
+
+def known_bugs(file: str) -> list[Bug]:
+    """Those of an earlier triage. Its findings lack the ones that it knew in its turn."""
+    data = read_file(file)
+    try:
+        rows = json.loads(decode(data)[0])["summary"]["bugs"]
+        return [_bug(**one) for one in rows]
+    except (ValueError, KeyError, TypeError, AttributeError, MbsnapError):
+        cause = "the baseline has no summary.bugs; make one with `mbsnap triage --format json`"
+        raise MbsnapError(cause, file) from None
+
+
+def _bug(
+    id: str, diagnosis: str | None = None, root: str = "", checkpoint: str = "", **_: object
+) -> Bug:
+    return Bug(str(id), diagnosis, str(root), str(checkpoint), is_known=True)
 
 
 class Baseline:

@@ -6,7 +6,7 @@ from typer.core import TyperGroup
 
 GROUPS = {
     "Look at a snapshot": ("inspect", "query", "validate"),
-    "Find a desync": ("diff", "timeline", "calibrate", "reconnect"),
+    "Find a desync": ("diff", "timeline", "triage", "calibrate", "reconnect"),
     "Upgrade or change a snapshot": ("migrate", "edit", "convert", "schema"),
 }
 

@@ -163,6 +163,7 @@ class Output:
         # The command's own paths, which no report may replace.
         self.arguments: list[str] = []
         self.out: str | None = None
+        self.renews_baseline = False  # its JSON report holds all that the baseline does
 
     def own_files(self) -> list[str]:
         """The reports, which are no inputs even when they lie in a folder of snapshots."""

@@ -61,7 +61,8 @@ def deliver(
     sift = sift or sifter(output, settings)
     reports, out = [file for _, file in output.files], [output.out] if output.out else []
     refuse_outputs(reports, out if writes is None else writes)
-    refuse_baseline(reports, output.baseline)
+    lossy = [file for name, file in output.files if name != "json" or not output.renews_baseline]
+    refuse_baseline(lossy, output.baseline)
     inputs = [*output.arguments, *out, *settings_files(settings, output.baseline)]
     refuse_inputs(reports, inputs, settings.reading)
     sift(result := work())

@@ -62,11 +62,11 @@ def _float_drift(errors: list[Finding]) -> Diagnosis | None:
         ulps = [count for count in floats if count]
     if not roots:
         return None
-    first = next(filter(_ulps_as_floats, roots[:_MOST_SEARCHED]), roots[0])
+    roots = [*filter(_ulps_as_floats, roots[:_MOST_SEARCHED])] or roots[:_MOST_SEARCHED]
     amount = f"{plural(len(errors) - fed, 'value')} off by at most {plural(max(ulps), 'ULP')}"
     spread = f", and {fed:,} more by as little as that can cause" if fed else ""
-    message = f"only float drift: {amount}{spread}; look at the arithmetic behind {first.path}"
-    return Diagnosis("float-drift", len(errors), message, {"path": first.path})
+    message = f"only float drift: {amount}{spread}; look at the arithmetic behind {roots[0].path}"
+    return Diagnosis("float-drift", len(errors), message, {"path": roots[0].path}, roots=roots)
 
 
 def _ulps_as_floats(found: Finding) -> int:
@@ -96,7 +96,7 @@ def _iteration_order(members: list[Differences]) -> Iterator[Diagnosis]:
     is_a_pair = len(involved) == 2
     for one in (one for one, kind in kinds if not kind and (is_a_pair or not one.deltas)):
         is_outside = one.depth is None or not involved.issuperset(one.records())
-        if is_outside or _is_a_choice(one.findings[0]):
+        if is_outside or is_a_choice(one.findings[0]):
             return
     member, kind = balanced[0]
     count = len(set(member.records()))
@@ -104,7 +104,8 @@ def _iteration_order(members: list[Differences]) -> Iterator[Diagnosis]:
         f"no seed differs, and {kind.format(member.member)} {plural(count, 'record')}; "
         "look for a loop that writes it, and that the sides run in different orders"
     ) + ", or else for a hit on the wrong one of the two" * is_a_pair
-    yield Diagnosis("iteration-order", count, message, {"path": member.member})
+    roots = [one.findings[0] for one, _ in balanced]
+    yield Diagnosis("iteration-order", count, message, {"path": member.member}, roots=roots)
 
 
 def _balance(member: Differences) -> str:
@@ -115,7 +116,7 @@ def _balance(member: Differences) -> str:
     if abs(sum(member.deltas)) * _CANCELLING > sum(map(abs, member.deltas)):
         return ""
     ours, theirs = ([one.details.get(side) for one in found] for side in ("client", "server"))
-    is_choice = _is_a_choice(found[0])  # two who have each other's target are no pattern
+    is_choice = is_a_choice(found[0])  # two who have each other's target are no pattern
     if len(set(member.records())) < 2 + is_choice or type(ours[0]) is list:
         return ""
     are_numbers = {*map(type, ours), *map(type, theirs)} <= {int, float}
@@ -137,7 +138,7 @@ def _cancel(ours: list[Any], theirs: list[Any]) -> bool:
     return bool(abs(fsum(ours) - fsum(theirs)) <= rounding < moved / _CANCELLING)
 
 
-def _is_a_choice(found: Finding) -> bool:
+def is_a_choice(found: Finding) -> bool:
     """Of whom to attack or follow."""
     if found.rule != "changed" or not found.steps or "delta" in found.details:
         return False
@@ -162,10 +163,12 @@ def _random_streams(seeds: list[Finding], errors: list[Finding]) -> Iterator[Dia
             for one in errors
             if one.rule == rule and one.steps and one.steps[-1].label is not None
         )
-        if choice := next(chain(filter(_is_a_choice, own), spawns), None):
+        choices = chain(filter(is_a_choice, own), spawns, filter(is_a_choice, errors))
+        if choice := next(choices, None):
             advice = f"that may only follow from {choice.path}, so look at that first"
         message = f"the client is {position} the server in {first.path}{more}; {advice}"
-        yield Diagnosis("rng-diverged", len(near), message, {"draws": lead})
+        roots = [] if choice else [one for one, _ in near]
+        yield Diagnosis("rng-diverged", len(near), message, {"draws": lead}, roots=roots)
 
 
 def _lead(client: object, server: object) -> int:

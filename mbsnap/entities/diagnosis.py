@@ -144,7 +144,7 @@ def _members_at_default(groups: list[list[Finding]], comparer: Comparer) -> Iter
                 name, where = f"{member[-2].label}.{member[-1].name}", plural(count, "record")
                 message = f"{name} is {state} throughout the {side}, and differs in {where}"
                 message += "; check that a resync carries it"
-                yield Diagnosis("member-at-default", count, message)
+                yield Diagnosis("member-at-default", count, message, roots=found)
 
 
 def _is_fragment(step: Step) -> bool:

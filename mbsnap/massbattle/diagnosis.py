@@ -67,13 +67,13 @@ def _tasks(errors: list[Finding], battles: Battles) -> Iterator[Diagnosis]:
 def _members(errors: list[Finding], battles: Battles, comparer: Comparer) -> Iterator[Diagnosis]:
     server = battles[1]
     prefix, first = server.path, len(server.path) + (not server.is_fragment)
-    records: dict[tuple[bool, str], set[Path]] = defaultdict(set)
+    records: dict[tuple[bool, str], dict[Path, Finding]] = defaultdict(dict)
     for one in errors:
         steps = one.steps
         if one.rule != "moved" and len(steps) > first and steps[: len(prefix)] == prefix:
             of_agent = steps[first].name == "TrackedAgents" and len(steps) > first + 2
             at = first + 2 if of_agent else first
-            records[of_agent, steps[at].name].add(steps[:at])
+            records[of_agent, steps[at].name].setdefault(steps[:at], one)
     if merged := sum(len(paths) for (_, name), paths in records.items() if name in MERGE_MEMBERS):
         message = f"merge state differs in {plural(merged, 'place')}: the sides did not merge alike"
         message += "; compare the merge trees that `mbsnap inspect` shows"
@@ -90,7 +90,7 @@ def _members(errors: list[Finding], battles: Battles, comparer: Comparer) -> Ite
                     f"{name} is at its default throughout the {side}, and differs in "
                     f"{plural(len(paths), 'record')}; check that a resync carries it"
                 )
-                yield Diagnosis("member-at-default", len(paths), message)
+                yield Diagnosis("member-at-default", len(paths), message, roots=[*paths.values()])
 
 
 def _values(battle: Battle, of_agent: bool, member: Member) -> Iterator[Value]:

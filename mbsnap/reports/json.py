@@ -11,6 +11,7 @@ from mbsnap.findings import Diagnosis, Finding
 from mbsnap.formats.document import Save
 from mbsnap.formats.writers import Target
 from mbsnap.results import (
+    Bug,
     DiffResult,
     Episode,
     InspectResult,
@@ -18,6 +19,7 @@ from mbsnap.results import (
     Result,
     Spread,
     TimelineResult,
+    TriageResult,
     WriteResult,
 )
 
@@ -55,6 +57,8 @@ def summary(result: Result) -> Json:
         keys |= _of_recording(result)
     if isinstance(result, TimelineResult):
         keys |= _of_timeline(result)
+    if isinstance(result, TriageResult):
+        keys |= _of_triage(result)
     if isinstance(result, DiffResult):
         keys |= _of_diff(result)
     return keys | _given(caveats=result.caveats, baselined=result.baselined)
@@ -178,6 +182,29 @@ def _of_timeline(result: TimelineResult) -> Json:
         **_given(spread=_spread(result.spread) if result.went_on else None),
         **_given(watch=None if result.watched is None else watch),
         **_given(recapture=result.recapture and list(result.recapture)),
+    }
+
+
+def _of_triage(result: TriageResult) -> Json:
+    return {
+        "bugs": list(map(_bug, result.bugs)),
+        "matches_checked": result.matches,
+        "matches_in_sync": result.in_sync,
+        "only_blips": result.only_blips,
+        "only_checksums": result.only_checksums,
+    }
+
+
+def _bug(one: Bug) -> Json:
+    return {
+        "id": one.id,
+        "diagnosis": one.cause,
+        "root": one.root,
+        **_given(checkpoint=one.checkpoint or None),
+        "known": one.is_known,
+        "matches": one.matches,
+        "best_match": one.best and one.best.match,
+        **_given(command=one.command or None),
     }
 
 

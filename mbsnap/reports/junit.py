@@ -1,12 +1,12 @@
-"""JUnit XML, for GitLab and Jenkins: a test case per file."""
+"""JUnit XML, for GitLab and Jenkins: a test case per file, or per bug."""
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from mbsnap.findings import Finding
 from mbsnap.reports.escape import visible
-from mbsnap.reports.grouping import by_file, described, gravest_first
+from mbsnap.reports.grouping import described, gravest_first
 from mbsnap.reports.verdict import remarks, verdict
-from mbsnap.results import Result
+from mbsnap.results import Result, TriageResult
 from mbsnap.wording import plural
 
 _PER_FILE = 1000
@@ -17,12 +17,18 @@ def render(result: Result) -> str:
     root = Element("testsuites", name=name)
     suite = SubElement(root, "testsuite", name=name)
     files: dict[str, list[Finding]] = {file: [] for file in result.files}
-    files = files | by_file(result.findings) or {name: []}
-    for file, findings in files.items():
-        shown = visible(file or name)
+    bugs = [one for one in result.bugs if one.best] if isinstance(result, TriageResult) else []
+    files |= {one.id: [] for one in bugs}
+    for one in result.findings:
+        files.setdefault(one.details.get("bug", one.file), []).append(one)
+    known = {one.id: one for one in bugs if one.is_known}
+    for key, findings in (files := files or {name: []}).items():
+        title, file = (visible(one or name) for one in (key, findings[0].file if findings else key))
         case = SubElement(
-            suite, "testcase", classname=name.replace(" ", "."), name=shown, file=shown
+            suite, "testcase", classname=name.replace(" ", "."), name=title, file=file
         )
+        if key in known:
+            SubElement(case, "skipped", message=visible(f"a known bug; run {known[key].command}"))
         unread = [one for one in findings if one.rule == "unreadable"]
         failed = unread or [one for one in findings if one.severity in result.failing]
         if failed:

@@ -5,13 +5,20 @@ from typing import NamedTuple
 
 from mbsnap.comparison.divergence import WIDE, Divergence
 from mbsnap.findings import Finding
-from mbsnap.reports import grouping
+from mbsnap.reports import bugs, grouping
 from mbsnap.reports.escape import visible
 from mbsnap.reports.frames import timeline_lines
 from mbsnap.reports.grouping import by_member, described, short_name, summed
 from mbsnap.reports.verdict import remarks, verdict
 from mbsnap.reports.wide import extent, wide_lines
-from mbsnap.results import DiffResult, InspectResult, RecordingResult, Result, TimelineResult
+from mbsnap.results import (
+    DiffResult,
+    InspectResult,
+    RecordingResult,
+    Result,
+    TimelineResult,
+    TriageResult,
+)
 from mbsnap.wording import plural
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
@@ -37,8 +44,8 @@ def show(result: Result) -> None:
     console = Console(highlight=False)
     for text, style, indent in lines(result, console.width):
         # A path is left whole, for the terminal to wrap, so that it can be copied.
-        whole = style == "path" or " " not in text
-        content = Text(visible(text), "" if style == "path" else style)
+        whole = style.startswith("path") or " " not in text
+        content = Text(visible(text), style.removeprefix("path"))
         for part in [content] if whole else content.wrap(console, max(console.width - indent, 20)):
             part.rstrip()
             console.print(Text(" " * indent) + part, soft_wrap=True)
@@ -62,6 +69,9 @@ def lines(result: Result, width: int = 80) -> Iterator[Line]:
     )
     if isinstance(result, TimelineResult):
         yield from (Line(*line) for line in timeline_lines(result))
+    if isinstance(result, TriageResult):
+        yield from (Line(*line) for line in bugs.bug_lines(result))
+        result = Result("triage", [one for one in result.findings if one.rule not in bugs.RULES])
     limits = (_GROUPS_IN_INSPECT, _PER_GROUP_IN_INSPECT) if inspecting else (_GROUPS, _PER_GROUP)
     yield from _findings(result, *limits)
 

@@ -3,9 +3,17 @@
 from typing import NamedTuple
 
 from mbsnap.findings import SEVERITIES
+from mbsnap.reports import bugs
 from mbsnap.reports.episodes import capture_advice, client_lines, episode_diagnoses, note_lines
 from mbsnap.reports.recording import recording_lines
-from mbsnap.results import DiffResult, RecordingResult, Result, TimelineResult, WriteResult
+from mbsnap.results import (
+    DiffResult,
+    RecordingResult,
+    Result,
+    TimelineResult,
+    TriageResult,
+    WriteResult,
+)
 from mbsnap.wording import plural
 
 
@@ -30,6 +38,8 @@ _WORDS = {
 
 
 def verdict(result: Result) -> str:
+    if isinstance(result, TriageResult):  # whose findings are what its words count
+        return _headline(result)
     counts = result.severities()
     totals = [plural(counts[kind], kind) for kind in SEVERITIES if counts[kind]]
     if result.hidden:
@@ -47,6 +57,8 @@ def _headline(result: Result) -> str:
         if result.unreadable:
             return f"Incomplete: {_timeline(result)}" if result.frames else "Could not run"
         return lead + _timeline(result)
+    if isinstance(result, TriageResult):
+        return ("Incomplete: " if result.unreadable else lead) + bugs.headline(result)
     if result.unreadable:
         word = "Incomplete" if len(result.files) > 1 else "Could not run"
     elif isinstance(result, WriteResult) and (done := _written(result)):
@@ -131,6 +143,8 @@ def remarks(result: Result) -> list[str]:
         ):
             lines += _peers(result.groups, result, f" in frame {result.first_divergent_frame}")
         lines += capture_advice(result)
+    elif isinstance(result, TriageResult):
+        lines = list(bugs.remarks(result))
     elif isinstance(result, RecordingResult):
         lines = list(recording_lines(result))
     elif isinstance(result, DiffResult):

@@ -15,6 +15,7 @@ from mbsnap.snapshot import Snapshot
 from mbsnap.timelines.frames import Checksums, Frame
 from mbsnap.timelines.late import diagnose_late
 from mbsnap.timelines.match import Match
+from mbsnap.timelines.mixed import diagnose_other_match, refuse_strays
 from mbsnap.timelines.shift import diagnose_shift
 
 _NO_DESYNC = {"frame-shift", "local-handles", "several-ids"}  # but a fault in the comparison
@@ -23,6 +24,7 @@ _NOTES_BEFORE, _MOST_NOTES = 300, 3  # ticks, and notes on each side
 
 
 def explain(match: Match, result: TimelineResult, settings: Settings) -> None:
+    refuse_strays(match, result.episodes, settings)
     for episode in result.episodes:
         frames = match.pair(episode.client, episode.first_frame, episode.checkpoint)
         _take_back_unjudged(match, episode)
@@ -30,6 +32,8 @@ def explain(match: Match, result: TimelineResult, settings: Settings) -> None:
         episode.has_values = all(one.has_values for one in frames)
         found = episode.diagnoses
         found += filter(None, [diagnose_shift(match, episode, settings)])
+        if not any(one.id == "frame-shift" for one in found):
+            found += [*diagnose_other_match(match, episode, settings)]
         if _NO_DESYNC.isdisjoint(one.id for one in found):
             found += [*_never_matched(match, episode), *_order_changed(episode)]
             found += filter(None, [diagnose_late(match, episode, settings)])

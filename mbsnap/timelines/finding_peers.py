@@ -18,24 +18,24 @@ _SERVER_WORD = re.compile(r"(?!observer)[a-z]*server|host").fullmatch
 def find_peers(paths: Sequence[str], server: str | None, settings: Settings) -> Peers:
     """One path is a match that holds them. Of several, the last is the server, unless named."""
     if len(paths) == 1:
-        return _in_match(paths[0], server, settings)
+        return in_match(paths[0], server, settings)
     at = -1 if server is None else paths.index(_the_server(paths, server, ""))
     return Peers([*paths[:at], *paths[at:][1:]], paths[at], settings)
 
 
-def _in_match(match: str, server: str | None, settings: Settings) -> Peers:
+def in_match(match: str, server: str | None, settings: Settings) -> Peers:
     if not is_folder(match) and files_of(match, settings):
         raise MbsnapError("give the clients and then the server, or a folder or zip of them", match)
-    top, (peers, others) = match, _held(match, settings)
+    top, (peers, others) = match, held_in(match, settings)
     while not peers and len(folders := [*filter(is_folder, others)]) == 1:
-        top, (peers, others) = folders[0], _held(folders[0], settings)
+        top, (peers, others) = folders[0], held_in(folders[0], settings)
     if not peers:
         wanted = "a recording, a folder of dumps or a log for each of two or more peers"
         hint = "" if settings.line_pattern else "; a game's log needs --line-pattern"
         raise MbsnapError(f"a match holds {wanted}, and this does not{hint}", top)
     # MbsnapDump.h puts a peer's other kinds of dump beside it, as in Server.Tasks.
     stems = dict(zip(peers, map(os.path.splitext, peers), strict=True))
-    known = {kind for stem, kind in stems.values() if stem in peers and _is_server(stem)}
+    known = {kind for stem, kind in stems.values() if stem in peers and is_server(stem)}
     kinds = {
         one: kind if stem in peers and kind in known else "" for one, (stem, kind) in stems.items()
     }
@@ -49,7 +49,7 @@ def _in_match(match: str, server: str | None, settings: Settings) -> Peers:
     return found
 
 
-def _held(folder: str, settings: Settings) -> tuple[list[str], list[str]]:
+def held_in(folder: str, settings: Settings) -> tuple[list[str], list[str]]:
     """The peers directly in a folder, if it has two of a kind; and what else may be one."""
     below: dict[str, list[str]] = {}
     for file in files_of(folder, settings):
@@ -74,7 +74,7 @@ def _held(folder: str, settings: Settings) -> tuple[list[str], list[str]]:
     return peers, [one for one in others if one not in peers]
 
 
-def _is_server(peer: str) -> bool:
+def is_server(peer: str) -> bool:
     return any(map(_SERVER_WORD, words_of(_name(peer))))
 
 
@@ -84,7 +84,7 @@ def _name(peer: str) -> str:
 
 def _the_server(peers: Sequence[str], wanted: str | None, match: str) -> str:
     if wanted is None:
-        found = list(filter(_is_server, peers))
+        found = list(filter(is_server, peers))
     else:
         found = [one for one in peers if wanted == one or wanted.lower() == _name(one).lower()]
         stems = {one: os.path.splitext(_name(one))[0].lower() for one in peers}

@@ -19,6 +19,7 @@ class History:
         self.sift, self.unused = sift, UnusedPatterns()
         self.tracks = {client: Track(client, goes_on) for client in match.clients}
         self.result = TimelineResult("timeline", went_on=goes_on, has_checksums=match.has_checksums)
+        self.result.is_of_logs = bool(match.logs)
         self.rows: list[ComparedFrame] = []
         self.passed_over: list[int] = []  # frames that were compared, and have no row
         self.differing: set[int] = set()

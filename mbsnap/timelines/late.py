@@ -67,7 +67,7 @@ def diagnose_late(match: Match, episode: Episode, settings: Settings) -> Diagnos
         "look at the tick on which each side runs the command or spawn"
     )
     details: dict[str, object] = {"frames": -delay if late else delay}
-    return Diagnosis("arrives-late", len(lone), message, details)
+    return Diagnosis("arrives-late", len(lone), message, details, roots=new)
 
 
 def _record(snapshot: Snapshot, path: Path) -> _Record | None:

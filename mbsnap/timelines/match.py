@@ -16,7 +16,7 @@ class Match:
 
     def __init__(self, peers: Peers, span: Span = WHOLE, shift: int = 0) -> None:
         self.clients, self.server = peers.clients, peers.server
-        self.frames, self.shift = peers.frames(), shift
+        self.frames, self.shift, self.logs = peers.frames(), shift, peers.logs
         self.caveats = [f"{one} was left out, and not taken for a peer" for one in peers.left_out]
         self.has_checksums = isinstance(self.frames[self.server], Checksums)
         ours = {client: sorted(self.frames[client]) for client in self.clients}

@@ -40,7 +40,7 @@ class Replay:
             elif any(one.severity == "warning" and one.steps for one in diff.findings):
                 self._warned[frame].append(peer)
         kept = []
-        for one in _each_member_in_turn(findings) if share else ():
+        for one in each_member_in_turn(findings) if share else ():
             size = len(json.dumps([one.severity, one.rule, one.file, one.path, one.message]))
             if size > share:
                 break
@@ -75,7 +75,7 @@ class Replay:
         return [side.open(self.settings) for side in self.match.pair(peer, frame, checkpoint)]
 
 
-def _each_member_in_turn(findings: list[Finding]) -> Iterator[Finding]:
+def each_member_in_turn(findings: list[Finding]) -> Iterator[Finding]:
     """So that a noisy member does not crowd out a rare one. The likeliest cause leads."""
     members = defaultdict(list)
     for one in findings:

@@ -20,23 +20,18 @@ from mbsnap.timelines.history import History
 from mbsnap.timelines.match import Match
 from mbsnap.timelines.numbers import common, together
 from mbsnap.timelines.replay import Replay
+from mbsnap.timelines.scope import Scope
 from mbsnap.timelines.work import Work, work_on
 from mbsnap.values.paths import Pattern, split
 
 
 def timeline(
-    match: Match,
-    sift: Sifter,
-    go_on: bool,
-    patterns: Sequence[str],
-    jobs: int,
-    progress: Progress,
-    makes_page: bool,
+    match: Match, scope: Scope, sift: Sifter, jobs: int, progress: Progress, makes_page: bool
 ) -> TimelineResult:
-    settings = sift.settings
+    settings, go_on = sift.settings, scope.go_on
     if settings.schema_file or settings.redirect_files:
         settings.load()
-    watch = tuple(dict.fromkeys(Pattern(one).text for one in patterns))
+    watch = tuple(dict.fromkeys(Pattern(one).text for one in scope.watch))
     surveys = {client: _survey(match, client, settings) for client in match.clients}
     history, count = History(match, sift, go_on), len(together(match.shared.values()))
     replay = Replay(match, settings, count) if makes_page else None

@@ -66,6 +66,10 @@ def test_the_upgrade(checkout):
     assert (folder / "new.bin").read_bytes() == encode.modern(release(3, is_new=True))
 
 
+def test_the_triage(checkout):
+    follow_page("triage.md", checkout / "fixtures")
+
+
 def test_the_queries_and_checks(checkout):
     follow_page("queries.md", folder := checkout / "fixtures")
     for file in (folder / "checks").iterdir():

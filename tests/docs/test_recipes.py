@@ -17,6 +17,7 @@ from junitparser import JUnitXml
 from synthetic import encode
 from synthetic.battle import find_agent, find_task, skirmish
 from tests.support import FIXTURES, ROOT, check, environment, run, write
+from tests.support.frames import match_of
 
 MANUAL = "".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in ("ci", "config"))
 REQUIRE_TOOLS = os.environ.get("MBSNAP_REQUIRE_TOOLS") == "1"
@@ -61,10 +62,11 @@ def project(tmp_path):
     return tmp_path / "game"
 
 
-def test_the_github_workflow_passes_actionlint(tmp_path):
+@pytest.mark.parametrize("heading", ["GitHub Actions", "A nightly soak"])
+def test_the_github_workflow_passes_actionlint(heading, tmp_path):
     if not shutil.which("actionlint"):
         (pytest.fail if REQUIRE_TOOLS else pytest.skip)("actionlint is not on PATH")
-    workflow = write(tmp_path / "snapshots.yml", recipe("GitHub Actions", "yaml"))
+    workflow = write(tmp_path / "snapshots.yml", recipe(heading, "yaml"))
     assert tool("actionlint", workflow, cwd=tmp_path).stdout == ""
 
 
@@ -78,6 +80,29 @@ def test_the_github_workflow_annotates_summarises_and_uploads(project, tmp_path)
     assert result.out.startswith("::error file=Snapshots/bad.json,title=duplicate-task::")
     assert "| error | duplicate-task |" in summary.read_text()
     assert "2 files checked, 1 failed" in (project / upload["with"]["path"]).read_text()
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="bash is not on PATH")
+def test_the_nightly_job_fails_once_for_each_bug(tmp_path):
+    job = yaml.safe_load(recipe("A nightly soak", "yaml"))["jobs"]["soak"]
+    *_, restore, step, save, upload = job["steps"]
+    codes = []
+    for uid, member in enumerate(["Gold", "Gold", "Wood", "Gold"]):
+        match = match_of(tmp_path / f"match{uid}", {member: [uid]})
+        folder, cached = (
+            tmp_path / f"night{uid}",
+            tmp_path / f"night{uid - 1}" / save["with"]["path"],
+        )
+        shutil.make_archive(folder / "Matches" / match.name, "zip", match)
+        if uid:
+            shutil.copy(cached, folder / restore["with"]["path"])
+        summary = str(folder / "summary")
+        done = tool(
+            "bash", "-ec", step["run"], cwd=folder, must_pass=False, GITHUB_STEP_SUMMARY=summary
+        )
+        codes.append(done.returncode)
+        assert "1 bug in 1 of 1 match" in (folder / upload["with"]["path"]).read_text()
+    assert codes == [1, 0, 1, 0]
 
 
 def test_the_gitlab_job_writes_the_artifacts_that_it_names(project):

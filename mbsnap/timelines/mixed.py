@@ -1,0 +1,96 @@
+"""Notices peers that belong to different matches, between which everything would differ."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+from mbsnap.commands.settings import Settings
+from mbsnap.comparison.divergence import Divergence
+from mbsnap.errors import MbsnapError
+from mbsnap.files import is_folder, real_path
+from mbsnap.findings import Diagnosis
+from mbsnap.results import Episode
+from mbsnap.timelines.finding_peers import held_in, in_match, is_server
+from mbsnap.timelines.match import Match
+
+_ADVICE = "`mbsnap triage` takes several matches, each a folder or zip"
+_MANY_MEMBERS, _MANY_RECORDS = 3, 5
+
+
+def refuse_whole_matches(paths: Sequence[str], settings: Settings) -> None:
+    """Says why no match could be opened, if the paths are, hold or lie in several."""
+
+    def two_among(candidates: Iterable[str]) -> list[str]:
+        found = list(islice((one for one in candidates if _server_in(one, settings)), 2))
+        return found if found[1:] else []
+
+    if paths[1:]:
+        if found := two_among(paths) or two_among(dict.fromkeys(map(_parent, paths))):
+            raise _several(*found)
+    elif is_folder(paths[0]) and (found := two_among(chain(*held_in(paths[0], settings)))):
+        each = os.path.join(paths[0], "*" + ".zip" * found[0].lower().endswith(".zip"))
+        raise MbsnapError(
+            f"it holds several matches; give them to `mbsnap triage` as {each}", paths[0]
+        )
+
+
+def refuse_strays(match: Match, episodes: list[Episode], settings: Settings) -> None:
+    """Clients from several folders, one of which would be at home with another server."""
+    if len(set(map(_folder, match.clients))) > 1:
+        differing = {real_path(one.client) for one in episodes}
+        for one in episodes:
+            own = _own_server(match, one.client, settings)
+            if own and (_is_unrelated(one) or real_path(own) in differing):
+                raise _several(_parent(own), _parent(match.server))
+
+
+def diagnose_other_match(match: Match, episode: Episode, settings: Settings) -> Iterator[Diagnosis]:
+    is_calibrated = all(one.id != "local-handles" for one in episode.diagnoses)
+    if _is_unrelated(episode):
+        why = "seeds and much else are unrelated"
+    elif (
+        episode.is_from_the_start
+        and is_calibrated
+        and (own := _own_server(match, episode.client, settings))
+    ):
+        why = f"it lies beside another server, {own}"
+    else:
+        return
+    message = f"the client may be of a different match: no frame agrees, and {why}; {_ADVICE}"
+    yield Diagnosis("other-match", 1, message)
+
+
+def _is_unrelated(episode: Episode) -> bool:
+    """Seeds alone may have been lost in a join."""
+    members = Divergence(episode.findings).members if episode.is_from_the_start else []
+    seeds = [one for one in members if one.findings[0].is_of_a_seed]
+    wide = [one for one in members[len(seeds) :] if len(one.findings) >= _MANY_RECORDS]
+    is_explained = any(one.id in ("rng-diverged", "member-at-default") for one in episode.diagnoses)
+    return bool(seeds) and len(wide) >= _MANY_MEMBERS and not is_explained
+
+
+def _own_server(match: Match, client: str, settings: Settings) -> str | None:
+    if is_server(client) or _folder(client) == _folder(match.server):
+        return None
+    own = _server_in(_parent(client), settings)
+    return None if own and real_path(own) == real_path(match.server) else own
+
+
+def _server_in(folder: str, settings: Settings) -> str | None:
+    try:
+        return in_match(folder, None, settings).server if is_folder(folder) else None
+    except MbsnapError:
+        return None
+
+
+def _parent(peer: str) -> str:
+    return os.path.dirname(os.path.normpath(peer)) or "."
+
+
+def _folder(peer: str) -> str:
+    return os.path.dirname(real_path(peer))
+
+
+def _several(one: str, other: str) -> MbsnapError:
+    cause = f"{one} and {other} are different matches, and a timeline is of one"
+    return MbsnapError(f"{cause}; {_ADVICE}")

@@ -1,0 +1,255 @@
+"""From many matches to their bugs."""
+
+import json
+import os
+import shlex
+import shutil
+from collections import defaultdict
+
+import pytest
+from junitparser import JUnitXml
+
+import mbsnap
+from mbsnap.commands.pasting import windows_quote
+from synthetic.hunts import CAUSES, CONFIG, hunt, zipped
+from tests.support import FIXTURES, check, refused, run, write
+from tests.support.frames import match_of, night
+
+PLANTED = [fault for fault in CAUSES if fault != "bad-join"]
+
+
+def bugs(result):
+    return [(one["root"], one["matches"]) for one in result.summary["bugs"]]
+
+
+def test_sixty_matches_with_six_planted_bugs(tmp_path):
+    write(tmp_path / "mbsnap.toml", CONFIG)
+    for fault in PLANTED:
+        for seed in range(10):
+            files = hunt(fault, seed, frames=(1, 3 if fault == "late-spawn" else 0))[1]
+            write(tmp_path / f"{fault} {seed}.zip", zipped(files))
+    summary = check("triage", "*.zip", "--jobs", 2, cwd=tmp_path).summary
+    faults = [{name.split()[0] for name in one["matches"]} for one in summary["bugs"]]
+    assert len(faults) <= 8 and all(len(one) == 1 for one in faults)
+    causes = defaultdict(set)
+    for [fault], bug in zip(faults, summary["bugs"], strict=True):
+        causes[fault].add((bug["diagnosis"], bug["root"].lower().rpartition("=")[2]))
+    assert causes == {
+        "late-spawn": {("arrives-late", "entities")},
+        "other-order": {("iteration-order", "quiver].arrows")},
+        "last-bit": {("float-drift", "moving].speed")},
+        "extra-draw": {("rng-diverged", "statistics].randomstream.seed")},
+        "lost-member": {("member-at-default", "health].armour")},
+        "wrong-target": {(None, "tracing].traceresult"), ("rng-diverged", "tracing].traceresult")},
+    }
+    grouped = sum(len(one["matches"]) for one in summary["bugs"])
+    assert grouped >= 55  # a fault may hit an entity that dies in the same tick
+    assert grouped + len(summary["only_blips"]) + summary["matches_in_sync"] == 60
+
+
+def test_the_text_report(tmp_path):
+    result = run("triage", *night(tmp_path), cwd=tmp_path)
+    assert result.code == 1
+    assert result.out == (
+        """2 bugs in 3 of 6 matches
+Other matches: 1 in sync, 1 desynced with only checksums, 1 with only blips
+
+Matches  Cause and id          Root
+2        undiagnosed-3ab0dbaf  Gold
+         mbsnap timeline gold-small
+1        undiagnosed-d4ca9639  Wood
+         mbsnap timeline wood
+
+Only checksums, which name no cause
+  logs  client.csv differs from frame 2
+
+Only blips that healed
+  blip  Client differs in frame 2
+"""
+    )
+
+
+def test_the_summary(tmp_path):
+    result = check("triage", *night(tmp_path), cwd=tmp_path)
+    assert bugs(result) == [
+        ("Units[*].Gold", ["gold-wide", "gold-small"]),
+        ("Units[*].Wood", ["wood"]),
+    ]
+    summary = result.summary
+    assert [one["best_match"] for one in summary["bugs"]] == ["gold-small", "wood"]
+    assert (summary["matches_checked"], summary["matches_in_sync"]) == (6, 1)
+    assert (summary["only_blips"], summary["only_checksums"]) == (["blip"], ["logs"])
+    assert result.rules == ["desync", "desync", "healed-desync", "unexplained-desync"]
+    assert check("triage", *night(tmp_path), "-j", 2, cwd=tmp_path).report == result.report
+
+
+def ids(folder, *names):
+    return [one["id"] for one in check("triage", *names, cwd=folder).summary["bugs"]]
+
+
+def test_an_id_follows_from_the_root_alone(tmp_path):
+    match_of(tmp_path / "a", {"Gold": [1]})
+    match_of(tmp_path / "b", {"Gold": [3, 4], "Height": [2]}, bad=range(4, 6))
+    for file in (match_of(tmp_path / "c", {"Gold": [2]})).glob("*/*"):
+        file.write_text(file.read_text().replace("Gold", "gold"))
+    # Baselines hold it, so it may never change.
+    assert (
+        ids(tmp_path, "a") == ids(tmp_path, "b") == ids(tmp_path, "c") == ["undiagnosed-3ab0dbaf"]
+    )
+
+
+def test_checkpoints_tell_bugs_apart(tmp_path):
+    for name in ("Combat", "Supply"):
+        for file in [*match_of(tmp_path / name, {"Gold": [1]}).glob("*/*")]:
+            shutil.copy(tmp_path / name / "Server" / file.name, f"{file.with_suffix('')}_1_A.json")
+            shutil.copy(file, f"{file.with_suffix('')}_2_{name}.json")
+        for file in (tmp_path / name).glob("*/?.json"):
+            file.unlink()
+    found = check("triage", "Combat", "Supply", cwd=tmp_path).summary["bugs"]
+    assert sorted((one["checkpoint"], one["matches"]) for one in found) == [
+        ("Combat", ["Combat"]),
+        ("Supply", ["Supply"]),
+    ]
+
+
+def test_each_clients_bug_counts_once(tmp_path):
+    match_of(tmp_path / "m", {"Gold": [1]}, client="Client1")
+    match_of(tmp_path / "m", {"Gold": [2]}, client="Client2")
+    match_of(tmp_path / "m", {"Wood": [1]}, bad=range(4, 6), client="Client3")
+    result = check("triage", "m", "./m", cwd=tmp_path)
+    assert sorted(bugs(result)) == [("Units[*].Gold", ["m"]), ("Units[*].Wood", ["m"])]
+
+
+def test_recordings(tmp_path):
+    [bug] = check("triage", FIXTURES / "box2d").summary["bugs"]
+    assert bug["root"].startswith("Entities[*].Fragments[_structType=Body].")
+
+
+def test_known_bugs_stay_known_from_night_to_night(tmp_path):
+    night(tmp_path)
+    renew = "--baseline", "bugs.json", "--report", "json=bugs.json"
+    assert run("triage", "gold-wide", *renew[2:], cwd=tmp_path).code == 1
+    second = check("triage", "gold-small", "blip", "logs", *renew, cwd=tmp_path)
+    assert (second.code, second.summary["baselined"]) == (0, 1)
+    assert bugs(second) == [("Units[*].Gold", ["gold-small"])]
+    third = run("triage", "wood", *renew, cwd=tmp_path)
+    assert third.code == 1 and "1 new" in third.out
+    assert "No longer occurs: undiagnosed-3ab0dbaf Gold" in third.out
+    fourth = run("triage", "wood", "gold-wide", *renew, cwd=tmp_path)
+    assert fourth.code == 0 and fourth.out.count("(known)") == 2
+    assert fourth.out.startswith("2 bugs in 2 of 2 matches, none new\n")
+    refused(run("triage", "wood", *renew[:3], "html=bugs.json", cwd=tmp_path), "the baseline")
+
+
+@pytest.mark.parametrize("summary", [{}, {"bugs": [{}]}, {"bugs": ["x"]}, {"bugs": None}])
+def test_a_baseline_must_be_of_a_triage(summary, tmp_path):
+    write(tmp_path / "old.json", {"summary": summary, "findings": []})
+    result = run("triage", *night(tmp_path), "--baseline", "old.json", cwd=tmp_path)
+    refused(result, "old.json", "summary.bugs")
+
+
+def test_without_a_baseline_any_desync_that_lasts_fails(tmp_path):
+    night(tmp_path)
+    codes = [run("triage", name, cwd=tmp_path).code for name in ("fine", "blip", "logs")]
+    assert codes == [0, 0, 1]
+
+
+def test_a_match_that_was_partly_compared_says_so(tmp_path):
+    (match_of(tmp_path / "m", {}) / "Client/5.json").unlink()
+    assert run("triage", "m", cwd=tmp_path).out.splitlines() == [
+        "No divergence in 1 match",
+        "Not fully seen: m: 1 of its frames could not be compared",
+    ]
+
+
+def test_each_bug_is_a_test_case_and_an_annotation(tmp_path):
+    night(tmp_path)
+    run("triage", "wood", "--report", "json=old.json", cwd=tmp_path)
+    flags = "--baseline", "old.json", "--report", "junit=out.xml", "--report", "markdown=out.md"
+    result = run("triage", "gold-*", "wood", *flags, "--format", "github", cwd=tmp_path)
+    line = "undiagnosed-3ab0dbaf, in 2 matches; run mbsnap timeline gold-small"
+    assert result.out.startswith(f"::error file=gold-small,title=desync::Units[*].Gold: {line}\n2")
+    assert line in (tmp_path / "out.md").read_text()
+    [suite] = JUnitXml.fromfile(str(tmp_path / "out.xml"))
+    assert [(case.name, type(case.result[0]).__name__) for case in suite] == [
+        ("undiagnosed-3ab0dbaf", "Failure"),
+        ("undiagnosed-d4ca9639", "Skipped"),
+    ]
+
+
+def test_unreadable_matches_leave_the_rest_grouped(tmp_path):
+    night(tmp_path)
+    write(tmp_path / "cut.zip", zipped({"Server/1.json": "{}"})[:30])
+    write(tmp_path / "gold-wide/Client/1.json", "{")
+    result = check("triage", "cut.zip", "gold-*", "nope", cwd=tmp_path)
+    assert result.code == 2 and bugs(result) == [("Units[*].Gold", ["gold-small"])]
+    unread = [one["file"] for one in result.findings if one["rule"] == "unreadable"]
+    assert unread == ["cut.zip", "gold-wide", "nope"] and "1.json" in result.err
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it reads the command as a POSIX shell does")
+@pytest.mark.parametrize("name", ["a b", "-x", "it's $(x); y", "M[1]"])
+def test_the_command_repeats_the_options_and_can_be_pasted(name, tmp_path):
+    match_of(tmp_path / name, {"Gold": [1], "Wood": [1]})
+    flags = "--ignore", "Units[*].Gold", "--frames", "3:", "--all", "--tolerance", "0"
+    [bug] = run("triage", *flags, "--format", "json", "--", name, cwd=tmp_path).summary["bugs"]
+    pasted = check(*shlex.split(bug["command"])[1:], cwd=tmp_path)
+    assert pasted.places == [("changed", "Units[UniqueID=1].Wood")]
+    assert pasted.summary["frames_compared"] == 3
+
+
+@pytest.mark.parametrize(
+    ("word", "quoted"),
+    [
+        (r"D:\Night\m-1.zip", r"D:\Night\m-1.zip"),
+        ("a b&c", '"a b&c"'),
+        ("a b\\", '"a b\\\\"'),
+        ("it's $x", "'it''s $x'"),
+    ],
+)
+def test_words_for_windows(word, quoted):
+    assert windows_quote(word) == quoted
+
+
+def test_from_python(tmp_path, monkeypatch):
+    names = night(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    report = mbsnap.triage(names, frames=(2, None), ignore="**.Wood")
+    expected = check("triage", *names, "--frames", "2:", "--ignore", "**.Wood", "--no-config")
+    [ours], [theirs] = report.summary["bugs"], expected.summary["bugs"]
+    assert sorted(ours.pop("command").split()) == sorted(theirs.pop("command").split())
+    assert ours == theirs and json.loads(report.render("json"))["command"] == "triage"
+
+
+@pytest.fixture(scope="module")
+def three(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("night")
+    write(folder / "mbsnap.toml", CONFIG)
+    for seed in range(3):
+        for name, data in hunt("extra-draw", seed, frames=(30, 0))[1].items():
+            if int(name[7:-4]) < 3:
+                write(folder / f"m{seed}" / name, data)
+    shutil.copytree(folder / "m1/Client", folder / "stranger")
+    return folder
+
+
+@pytest.mark.parametrize("peers", ["m*/*", "m0 m1 m2", "m*/Client m2/Server", "."])
+def test_a_timeline_of_several_matches_points_to_triage(peers, three):
+    result = run("timeline", *peers.split(), cwd=three)
+    refused(result, "matches", "mbsnap triage")
+    assert result.out == ""
+
+
+@pytest.mark.parametrize("client", ["m0/Client", "stranger"])
+@pytest.mark.parametrize("flags", [[], ["--no-config"]])
+def test_one_client_of_another_match_is_diagnosed(client, flags, three):
+    [first, *_] = check("timeline", client, "m2/Server", *flags, cwd=three).summary["diagnosis"]
+    assert first["id"] == "other-match" and "mbsnap triage" in first["message"]
+
+
+def test_peers_of_one_match_are_no_strangers(three, tmp_path):
+    causes = check("timeline", "m0", "--no-config", cwd=three).summary["diagnosis"]
+    assert [one["id"] for one in causes] == ["local-handles"]
+    for name in ("run1", "run2"):  # of one replay
+        match_of(tmp_path / name, {})
+    assert run("timeline", "run*/*", cwd=tmp_path).code == 0
