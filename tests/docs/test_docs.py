@@ -1,4 +1,4 @@
-"""The manual's examples run, and it names every rule and option."""
+"""The manual's examples run, its links and options exist, and it names every rule."""
 
 import re
 import shlex
@@ -18,10 +18,15 @@ from tests.support import FIXTURES, ROOT, check, environment, run
 README = (ROOT / "README.md").read_text("utf-8")
 PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 MANUAL = "\n".join(PAGES.values())
+BY_NAME = {path.name: text for path, text in PAGES.items()}
+FOLDERS = {"README.md": ".", "upgrading.md": "fixtures/upgrade", "python.md": "fixtures/hunt"}
+EVERY_COMMAND = [*COMMANDS[:-1], "schema generate", "schema diff"]
 
 
 def shows(output, shown):
-    return output.startswith(shown[:-4]) if shown.endswith("...\n") else output == shown
+    """A line of three dots stands for any lines."""
+    parts = re.split(r"(?m)^\.\.\.\n", shown)
+    return re.fullmatch(r"(?:.*\n)*".join(map(re.escape, parts)), output.replace("\\", "/"))
 
 
 @pytest.fixture
@@ -30,48 +35,38 @@ def checkout(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize(
-    ("command", "shown"), re.findall(r"```console\n\$ mbsnap (.*?)\n(.*?)```", README, re.DOTALL)
-)
-def test_readme_examples(command, shown, checkout):
-    assert shows(run(*shlex.split(command), cwd=checkout).out, shown)
+def follow_page(name, checkout):
+    """Runs its commands in order, and writes each config or named file where it stands."""
+    page, folder = BY_NAME[name], checkout / FOLDERS.get(name, "fixtures")
+    blocks = re.findall(r"(?:Save it as `(\S+)`:\n\n)?```(\w+)\n(.*?)```", page, re.DOTALL)
+    for file, kind, text in blocks:
+        if file or kind == "toml":
+            (folder / (file or "mbsnap.toml")).write_text(text)
+        for line, shown in re.findall(r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)", text):
+            command, target = re.fullmatch(r"(.*?)(?: > (\S+))?", line).groups()
+            program, *arguments = shlex.split(command)
+            result = run(*arguments, cwd=folder)
+            assert program == "mbsnap" and result.code < 2, result
+            if target:
+                (folder / target).write_bytes(result.data)
+                assert "```toml" not in page or f"```toml\n{result.out}```" in page
+            else:
+                assert shows(result.out, shown), result.out
+    return folder
 
 
-def test_the_hunt(checkout):
-    page, folder = PAGES[ROOT / "docs/hunting.md"], checkout / "fixtures"
-    for command, shown in re.findall(r"```console\n\$ mbsnap (.*?)\n(.*?)```", page, re.DOTALL):
-        result = run(*shlex.split(command.removesuffix(" > mbsnap.toml")), cwd=folder)
-        if command.endswith("> mbsnap.toml"):
-            assert f"```toml\n{result.out}```" in page
-            (folder / "mbsnap.toml").write_text(result.out)
-        else:
-            assert result.code < 2 and shows(result.out.replace("\\", "/"), shown)
-
-
-def follow_page(name, folder):
-    """Runs its commands in order, and writes each config where it stands."""
-    blocks = re.findall(r"```(console|toml)\n(.*?)```", PAGES[ROOT / "docs" / name], re.DOTALL)
-    for kind, text in blocks:
-        if kind == "toml":
-            (folder / "mbsnap.toml").write_text(text)
-        for command, shown in re.findall(
-            r"^\$ mbsnap (.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE
-        ):
-            result = run(*shlex.split(command), cwd=folder)
-            assert result.code < 2 and shows(result.out.replace("\\", "/"), shown), result
+@pytest.mark.parametrize("name", sorted(name for name in BY_NAME if "```console" in BY_NAME[name]))
+def test_the_examples_give_what_they_show(name, checkout):
+    follow_page(name, checkout)
 
 
 def test_the_upgrade(checkout):
-    follow_page("upgrading.md", folder := checkout / "fixtures/upgrade")
+    folder = follow_page("upgrading.md", checkout)
     assert (folder / "new.bin").read_bytes() == encode.modern(release(3, is_new=True))
 
 
-def test_the_triage(checkout):
-    follow_page("triage.md", checkout / "fixtures")
-
-
 def test_the_queries_and_checks(checkout):
-    follow_page("queries.md", folder := checkout / "fixtures")
+    folder = follow_page("queries.md", checkout)
     for file in (folder / "checks").iterdir():
         expected = [] if file.stem == "healthy" else [file.stem]
         assert check("validate", file, cwd=folder).rules == expected
@@ -82,9 +77,7 @@ def test_the_queries_and_checks(checkout):
 
 def test_the_python_example(checkout):
     [code] = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
-    [command] = re.findall(r"\$ mbsnap (.*) > mbsnap.toml", PAGES[ROOT / "docs/python.md"])
-    folder = checkout / "fixtures/hunt"
-    (folder / "mbsnap.toml").write_bytes(run(*command.split(), cwd=folder).data)
+    folder = follow_page("python.md", checkout)
     subprocess.run([sys.executable, "-c", code], cwd=folder, env=environment(), check=True)
     assert "<failure" in (folder / "desync.xml").read_text()
 
@@ -99,21 +92,41 @@ def test_every_rule_is_documented():
     assert [rule for rule in RULES if f"`{rule}`" not in MANUAL] == []
 
 
-@pytest.mark.parametrize("command", [*COMMANDS[:-1], "schema generate", "schema diff"])
-def test_every_option_is_documented(command):
-    help_text = run(*command.split(), "--help").out
-    assert f"mbsnap {command}" in MANUAL and help_text.count(f"mbsnap {command}") > 1
-    assert [
-        flag for flag in re.findall(r"--[a-z][a-z-]+[a-z]\b(?!-)", help_text) if flag not in MANUAL
-    ] == []
+@pytest.mark.parametrize("command", EVERY_COMMAND)
+def test_every_command_is_in_the_manual_and_has_examples_in_its_help(command):
+    assert re.search(rf"(`|mbsnap ){command}\b", MANUAL)
+    assert run(*command.split(), "--help").out.count(f"mbsnap {command}") > 1
+
+
+def flags_in(text):
+    return set(re.findall(r"(?<![\w-])--[a-z][a-z-]*[a-z]", text))
+
+
+def test_every_option_in_the_manual_exists():
+    helps = {one: flags_in(run(*one.split(), "--help").out) for one in ["", *EVERY_COMMAND]}
+    of_other_programs = {"--no-textconv", "--runs"}
+    assert flags_in(MANUAL) - of_other_programs - set().union(*helps.values()) == set()
+    lines = re.findall(rf"mbsnap ({'|'.join(EVERY_COMMAND)}) ([^`\n]*)", MANUAL.replace("\\\n", ""))
+    assert [(command, rest) for command, rest in lines if flags_in(rest) - helps[command]] == []
+
+
+def anchors_in(page):
+    """As GitHub makes them from headings."""
+    headings = re.findall(r"(?m)^#+ (.*)", re.sub(r"(?s)```.*?```", "", page))
+    return {re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings}
 
 
 def test_links_lead_somewhere():
     for path, text in PAGES.items():
-        for target in re.findall(r"\]\(([^)#]+)", text):
-            assert target.startswith("https:") or (path.parent / target).exists(), (
-                f"{path.name}: {target}"
-            )
+        for link in re.findall(r"\]\((?!https:)([^)]+)", text):
+            file, _, anchor = link.partition("#")
+            target = path.parent / file if file else path
+            assert target.exists(), f"{path.name}: {link}"
+            assert not anchor or anchor in anchors_in(target.read_text("utf-8")), (path.name, link)
+
+
+def test_the_readme_links_to_every_page():
+    assert [name for name in BY_NAME if f"(docs/{name})" not in README] == ["README.md"]
 
 
 def test_help_groups_the_commands_and_cuts_off_no_summary():

@@ -174,7 +174,7 @@ def test_the_baseline_recipe_fails_on_new_faults_only(project):
 @pytest.fixture
 def configured(tmp_path):
     """A folder below the example config, which names a schema and an ini file."""
-    write(tmp_path / "mbsnap.toml", recipe("mbsnap.toml", "toml"))
+    write(tmp_path / "mbsnap.toml", recipe("Keys", "toml"))
     shutil.copy(ROOT / "schemas/massbattle.schema.json", tmp_path / "game.schema.json")
     redirect = '(OldName="AgentTaskAgentStateRecord.GoalSlot",NewName="GoalIndex")'
     write(
