@@ -1,7 +1,7 @@
 """What each command hands to the output formats."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -177,15 +177,23 @@ class ComparedFrame(NamedTuple):
     clients: list[str]  # those that differ
 
 
-class FrameSummary(NamedTuple):
-    """As much of one frame as a page shows."""
+class Run(NamedTuple):
+    """Frames in which one client compares alike, and as much of the first as a page shows."""
 
-    frame: int
-    differences: int | None  # None when it was not compared
-    faults: list[str]  # why a peer has no part in it
+    numbers: Sequence[int]
+    differences: int | None  # None when it could not be read
     findings: list[Finding]
     left_out: int  # further findings
-    clients: dict[str, Opener]  # those that differ, or else one that matches
+    read: Opener | None  # None with checksums alone
+
+
+class Lane(NamedTuple):
+    """One client through a whole match, for a page."""
+
+    client: str
+    runs: list[Run]
+    why_not: Callable[[int], str]  # a frame is in no run
+    notes: list[Note]  # its recorder's, and the server's
 
 
 class Seen(NamedTuple):
@@ -204,6 +212,12 @@ class Watched(NamedTuple):
     client: Seen
     server: Seen
     differs: bool
+    members: list[tuple[str, str]] | None = None  # of a large value: those that differ, and how
+
+    @property
+    def is_excused(self) -> bool:
+        """Whether it is a large value that differs only in what the user has hidden."""
+        return self.differs and self.members == [] and Seen() not in (self.client, self.server)
 
 
 @dataclass
@@ -222,7 +236,8 @@ class TimelineResult(DiffResult):
     unjudged: int = 0  # members whose sums differ, perhaps only in what the user hides
     early_ends: dict[str, int] = field(default_factory=dict)  # the last frame, by peer
     watched: list[Watched] | None = None
-    summaries: Callable[[], Iterable[FrameSummary]] = tuple
+    numbers: Sequence[int] = ()  # of the frames that any peer has
+    lanes: Callable[[], Iterable[Lane]] = tuple
 
     @property
     def first_divergent_frame(self) -> int | None:
@@ -280,6 +295,7 @@ class Sighting(NamedTuple):
     match: str
     episode: Episode  # with no more findings than a page can use
     differences: int  # in its first frame
+    left_out: int  # further findings
 
 
 @dataclass

@@ -23,6 +23,7 @@ def hunt(tmp_path, monkeypatch):
     """The working folder has a config that no function may read by itself."""
     shutil.copytree(FIXTURES / "hunt", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
+    shutil.copytree("bad/server", "twin")
     shutil.copy(ROOT / "tests/data/released/second/calibrated.toml", "peers.toml")
     write(tmp_path / "mbsnap.toml", 'ignore = ["**"]')
 
@@ -33,9 +34,9 @@ CALLS = {
     "reconnect": (PAIR, {}, PAIR),
     "validate": (PAIR[:1], {}, PAIR[:1]),
     "timeline": (
-        (["bad/client", "good/client"], "bad/server"),
+        (["bad/client", "twin"], "bad/server"),
         {"all": True, "watch": "Tick", "frames": (10, 12)},
-        ("bad/client", "good/client", "bad/server", "--all", "--watch=Tick", "--frames=10:12"),
+        ("bad/client", "twin", "bad/server", "--all", "--watch=Tick", "--frames=10:12"),
     ),
 }
 

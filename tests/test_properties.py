@@ -200,6 +200,7 @@ def test_the_api_is_small_and_raises_its_own_error():
         "query",
         "reconnect",
         "timeline",
+        "triage",
         "validate",
     ]
     report = mbsnap.diff(

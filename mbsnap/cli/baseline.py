@@ -27,6 +27,9 @@ def _same_file(file: str, folder: str) -> str:
 
 def _identity(one: dict[str, Any]) -> tuple[Any, ...]:
     """Not the message, whose wording may change from one release to the next."""
+    sides = [side for side in ("client", "server") if side in one]
+    if len(sides) == 1 and isinstance(one[sides[0]], dict) and "count" not in one:
+        one = one | {sides[0]: None}  # a record on one side only is known by its id or digest
     values = json.dumps(strict([one.get(key) for key in _VALUES]))
     return one["rule"], _same_file(one["file"], os.getcwd()), one["path"].lower(), values
 

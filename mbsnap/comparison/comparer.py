@@ -103,6 +103,7 @@ class Comparer:
         """For a comparer that only answers questions: this forgets what it found before."""
         self.log.findings.clear()
         self.log.absences.clear()
+        self.log.lone.clear()
         self.lone_records = LoneRecords(self.schema)
         self.compare(a, b, type_, path)
         differences = (one for one in self.log.findings if one.rule != "type-differs")

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from mbsnap.comparison.absences import Layouts
@@ -36,6 +37,7 @@ CLIENT, SERVER = 0, 1
 KEYS = "client", "server"  # in rule ids and reports, whatever a message calls the sides
 PADDING_OR_STATE = "this is padding, or a member that was not described to the recorder"
 _BLOCK = 4096
+_MOST_RECORDS, _LARGEST_RECORD = 1000, 65536  # on one side only, whose values are given
 _SHORT_LIST = 16  # items that a message shows
 _MANY_ULPS = 10**6  # past this the count tells a reader nothing
 
@@ -48,6 +50,13 @@ class Wording(NamedTuple):
 
 class Absence(NamedTuple):
     path: Path
+    value: Value
+    type: Type
+
+
+class _Lone(NamedTuple):
+    found: Finding
+    side: int
     value: Value
     type: Type
 
@@ -78,6 +87,7 @@ class DifferenceLog:
         self.schema, self.file = server.schema, client.file
         self.findings: list[Finding] = []
         self.absences: dict[tuple[int, Path], list[Absence]] = defaultdict(list)
+        self.lone: list[_Lone] = []
         self.retyped: set[Path] = set()
         self.hidden = 0
         self.unopened: list[Value] = []  # without a partner, and so not read
@@ -255,7 +265,9 @@ class DifferenceLog:
             details["evidence"] = {
                 "digest": digest(repr(canonical(value, type_, self.schema)).encode())
             }
-        self.report(f"only-on-{KEYS[side]}", path, message, **details)
+        found = self.report(f"only-on-{KEYS[side]}", path, message, **details)
+        if found and isinstance(value, Struct) and value.end - value.start <= _LARGEST_RECORD:
+            self.lone.append(_Lone(found, side, value, type_))
 
     def unpaired_handle(
         self, side: int, path: Path, entity: Entity, noun: str, why: str = ""
@@ -285,6 +297,13 @@ class DifferenceLog:
         )
 
     def finish(self) -> list[Finding]:
+        alike = groupby(self.lone[:_MOST_RECORDS], lambda one: (one.side, id(one.type)))
+        for some in (list(group) for _, group in alike):
+            values = Column.of(one.value for one in some)
+            for one, data in zip(
+                some, canonical_column(values, some[0].type, self.schema), strict=True
+            ):
+                one.found.details[KEYS[one.side]] = data
         return [*self.findings, *self._absent_members()]
 
     def _absent_members(self) -> Iterator[Finding]:

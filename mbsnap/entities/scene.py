@@ -1,20 +1,21 @@
 """The entities on the HTML report's map: where each stands on each side, and its findings."""
 
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from math import ceil
 from typing import Any, NamedTuple
 
 from mbsnap.comparison.comparer import Comparer
-from mbsnap.comparison.settings import Comparison
 from mbsnap.entities.positions import NO_POSITION, Locator
 from mbsnap.entities.scene_pairing import EntityRef, ScenePairing, pairings
 from mbsnap.entities.search import in_each
 from mbsnap.findings import Finding
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.paths import Path
+from mbsnap.values.records import Sides
 
 _ON_ONE_SIDE = "only-on-client", "only-on-server"
+_MOST_UNPLACED = 1000  # entities without a position have rows only for their values
 
 
 class Agent(NamedTuple):
@@ -37,16 +38,19 @@ class EntityLayer:
         findings: Sequence[Finding],
         agents: Mapping[str, Agent],  # by UniqueID
         position: str | None,
-        comparison: Comparison,
+        comparer: Callable[[], Comparer],
         most_unmarked: float,
+        followed: Collection[str],  # ids that are never thinned out
     ) -> None:
         self.rows: list[list[Any]] = []
+        self.records: list[Sides] = []  # of each row
+        self.ids: list[str | None] = []  # of the server's entities, where some have no row
+        self._followed = followed
         self.vectors: list[str] = []  # the paths of the positions
         self.findings: dict[str, list[int]] = {}  # of each agent's entity
         self._agents, self._locator = agents, Locator(position, snapshots[-1].schema)
         own = [(at, one) for at, one in enumerate(findings) if one.file == snapshots[0].file]
         self._one_sided = [(at, one.steps) for at, one in own if one.rule in _ON_ONE_SIDE]
-        comparer = cache(lambda: Comparer(snapshots[0], snapshots[-1], comparison))
         found = list(pairings(snapshots, own, self._locator, comparer))
         self.count = sum(len(one.items[-1]) for one in found)
         self.stride = max(ceil(self.count / most_unmarked), 1)  # one in so many is drawn
@@ -60,7 +64,11 @@ class EntityLayer:
         routes = next(filter(None, found), [])
         marked = self._marked(pairing)
         self.count += sum(side < pairing.server for side, _ in marked)
-        thinned = range(0, len(pairing.items[-1]) if routes else 0, self.stride)
+        count = len(pairing.items[-1])
+        thinned = set(range(0, count if routes else min(count, _MOST_UNPLACED), self.stride))
+        if len(thinned) < count:
+            self.ids += (ids := [pairing.id_of((pairing.server, at)) for at in range(count)])
+            thinned.update(at for at, id_ in enumerate(ids) if id_ in self._followed)
         absent: list[int | None] = [None] * pairing.server
         drawn = {
             one: pairing.on_each_side(one) if one in marked else [*absent, one[1]]
@@ -80,6 +88,8 @@ class EntityLayer:
                 for side, at in enumerate(indexes)
             ]
             numbers, id_ = marked.get(entity, []), pairing.id_of(entity)
+            depth = len(pairing.path) + 1
+            self.records.append(Sides(partial(pairing.values, entity), pairing.type, depth))
             row = [states if numbers else states[-1:], numbers]
             self.rows.append([pairing.path_of(entity), *row, True] if id_ is None else [id_, *row])
 

@@ -87,6 +87,10 @@ class ScenePairing(ABC):
                 found[side, at].append(number)
         return found
 
+    def values(self, entity: EntityRef) -> list[Value | None]:
+        indexes = zip(self.items, self.on_each_side(entity), strict=True)
+        return [None if at is None else items[at] for items, at in indexes]
+
     def on_each_side(self, entity: EntityRef) -> list[int | None]:
         side, at = entity
         if side < self.server:

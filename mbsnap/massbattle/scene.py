@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from mbsnap.findings import Finding
@@ -11,9 +12,9 @@ from mbsnap.snapshot import Snapshot
 from mbsnap.values.batches import Batch
 from mbsnap.values.canonical import strict
 from mbsnap.values.declared import ScalarType
-from mbsnap.values.model import Scalar, Struct
+from mbsnap.values.model import Scalar, Struct, Value
 from mbsnap.values.paths import Path, id_step, position_step
-from mbsnap.values.records import Records
+from mbsnap.values.records import Records, Sides
 from mbsnap.values.spelling import scalar
 
 _WHOLE_TASK_RULES = {"only-on-client", "only-on-server", "task-lost"}
@@ -26,6 +27,7 @@ class _Record(NamedTuple):
     uid: int | None
     path: Path
     state: list[object]  # the task's id, then the goal's X, Y and Z
+    number: int  # among the agents
 
 
 def scene(snapshots: Sequence[Snapshot], findings: Sequence[Finding]) -> dict[str, Any]:
@@ -39,13 +41,21 @@ def scene(snapshots: Sequence[Snapshot], findings: Sequence[Finding]) -> dict[st
     sides = [list(_records(battle, battles[-1].path, fragments)) for battle in battles]
     rows = _paired(*sides) if len(sides) == 2 else [(record,) for record in sides[0]]
     concerning = _findings_by_row(rows, findings, snapshots[0].file)
-    agents = []
+    agents, records = [], []
     for at, row in enumerate(rows):
         states = [record and record.state for record in row]
         agree = repr(states[0]) == repr(states[-1])  # == would take -0.0 for 0.0
         uid = next(record.uid for record in row if record)
         agents.append([_label(uid), states[:1] if agree else states, concerning.get(at, [])])
-    return {"agents": agents, "merges": [list(map(_labelled, merge_tree(one))) for one in battles]}
+        depth = len(next(record.path for record in row[::-1] if record))
+        records.append(Sides(partial(_values, battles, row), battles[-1].agent_type, depth))
+    merges = [list(map(_labelled, merge_tree(one))) for one in battles]
+    return {"agents": agents, "records": records, "merges": merges}
+
+
+def _values(battles: list[Battle], row: tuple[_Record | None, ...]) -> list[Value | None]:
+    sides = zip(battles, row, strict=True)
+    return [record and battle.agents.place(record.number).value for battle, record in sides]
 
 
 def _label(number: int | None) -> str:
@@ -63,8 +73,8 @@ def _records(battle: Battle, root: Path, all_fragments: bool) -> Iterator[_Recor
         root = *root, position_step(0) if task_ids[0] is None else id_step("MyTaskID", task_ids[0])
     goals = (_axis(battle.agents, axis) for axis in "XYZ")
     agents = zip(uids, battle.holders, battle.agents.paths(), *goals, strict=True)
-    for uid, task, path, *goal in agents:
-        yield _Record(uid, root + path[len(battle.path) :], [_label(task_ids[task]), *goal])
+    for at, (uid, task, path, *goal) in enumerate(agents):
+        yield _Record(uid, root + path[len(battle.path) :], [_label(task_ids[task]), *goal], at)
 
 
 def _axis(agents: Records, axis: str) -> list[object]:

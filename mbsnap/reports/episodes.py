@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from mbsnap.files import is_recording
-from mbsnap.results import BLIP, Episode, Followed, TimelineResult
+from mbsnap.results import BLIP, Episode, Followed, Note, TimelineResult
 from mbsnap.wording import plural, span_of
 
 _PER_CLIENT = 3  # episodes
@@ -26,16 +26,25 @@ def episode_diagnoses(result: TimelineResult) -> list[str]:
     ]
 
 
-def note_lines(result: TimelineResult) -> list[str]:
-    """What the recorders noted near the episode that the verdict names."""
+def note_lines(episode: Episode) -> list[str]:
+    """What the recorders noted near it."""
     lines = []
-    for lead in result.lead_first[:1]:
-        for one in lead.notes:
-            gap = lead.first_frame - one.frame
-            when = f"{plural(abs(gap), 'tick')} {'after' if gap > 0 else 'before'}"
-            text = one.text if len(one.text) <= _NOTE_LENGTH else one.text[:_NOTE_LENGTH] + "..."
-            lines.append(f"It begins {when if gap else 'in the tick of'} {text} ({one.file})")
+    for one in episode.notes:
+        gap = episode.first_frame - one.frame
+        when = f"{plural(abs(gap), 'tick')} {'after' if gap > 0 else 'before'}"
+        lines.append(f"It begins {when if gap else 'in the tick of'} {noted(one)}")
     return lines
+
+
+def noted(note: Note) -> str:
+    text = note.text if len(note.text) <= _NOTE_LENGTH else note.text[:_NOTE_LENGTH] + "..."
+    return f"{text} ({note.file})"
+
+
+def stories(result: TimelineResult) -> list[str]:
+    """The notes are those near the episode that the verdict names."""
+    notes = note_lines(result.lead_first[0]) if result.episodes else []
+    return [*episode_diagnoses(result)[:10], *notes, *client_lines(result)]
 
 
 def client_lines(result: TimelineResult) -> list[str]:
@@ -45,19 +54,19 @@ def client_lines(result: TimelineResult) -> list[str]:
     for one in result.episodes:
         episodes[one.client].append(one)
     return [
-        f"{client} {_story(episodes[client], followed, result.went_on)}"
+        f"{client} {client_story(episodes[client], followed, result.went_on)}"
         for client, followed in result.followed.items()
     ]
 
 
-def _story(episodes: list[Episode], followed: Followed, went_on: bool) -> str:
+def client_story(episodes: list[Episode], followed: Followed, went_on: bool) -> str:
     if followed.last is None:
         return "could not be compared"
     if not episodes:
         return f"agrees in {plural(followed.frames, 'frame')}, up to {followed.last}"
     shown = sorted(episodes, key=lambda one: not one.is_lasting)[:_PER_CLIENT]
     shown.sort(key=lambda one: one.first_frame)
-    parts = [_episode(one, went_on) for one in shown]
+    parts = [episode_story(one, went_on) for one in shown]
     if more := len(episodes) - len(shown):
         parts.append(f"has {plural(more, 'more episode')}")
     if (healed := episodes[-1].healed_at) is not None and healed != followed.last:
@@ -65,7 +74,7 @@ def _story(episodes: list[Episode], followed: Followed, went_on: bool) -> str:
     return "; ".join(parts)
 
 
-def _episode(one: Episode, went_on: bool) -> str:
+def episode_story(one: Episode, went_on: bool) -> str:
     first, last = one.first_frame, one.last_frame
     if one.healed_at is not None:
         return f"differs in {span_of(first, last)} and heals at {one.healed_at}"

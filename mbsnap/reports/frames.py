@@ -54,16 +54,40 @@ def _watch(watched: list[Watched]) -> Iterator[Line]:
     for row in watched:
         by_path[row.path][row.frame][row.peer] = row
     for path, frames in list(by_path.items())[:_PATHS]:
+        yield from (("", "", 0), (path, "path", 0))
+        watched = [row for seen in frames.values() for row in seen.values()]
+        if any(row.members is not None for row in watched):
+            yield from ((line, "path", 2) for line in _by_member(watched, len(peers) > 1))
+            continue
         rows = [
             [str(frame), next(iter(seen.values())).server.text]
             + [_marked(seen[peer]) if peer in seen else "" for peer in peers]
             for frame, seen in frames.items()
         ]
         heading = ["frame", "server", *(peers if peers[1:] else ["client"])]
-        yield from (("", "", 0), (path, "path", 0))
         yield from ((line, "path", 2) for line in table(heading, rows))
     if len(by_path) > _PATHS:
         yield f"... {len(by_path) - _PATHS:,} more paths; --format json lists all", "dim", 0
+
+
+def _by_member(watched: list[Watched], names_peers: bool) -> Iterator[str]:
+    rows = []
+    in_turn = sorted(watched, key=lambda one: one.peer)
+    for (peer, lines), alike in groupby(in_turn, lambda one: (one.peer, differences_in(one))):
+        frames = [one.frame for one in alike]
+        lead = [span_of(frames[0], frames[-1]).partition(" ")[2], peer][: 1 + names_peers]
+        more = [f"... {len(lines) - _MEMBERS:,} more"] * (len(lines) > _MEMBERS)
+        for at, line in enumerate([*lines[:_MEMBERS], *more]):
+            rows.append([*([""] * len(lead) if at else lead), line])
+    return table(["frame", *["client"] * names_peers, "differences"], rows)
+
+
+def differences_in(row: Watched) -> list[str]:
+    if row.members:
+        return [f"{member}: {how}" if member else how for member, how in row.members]
+    if row.is_excused:
+        return ["only hidden members differ"]
+    return [f"client {row.client.text}, server {row.server.text}" if row.differs else "the same"]
 
 
 def _marked(row: Watched) -> str:

@@ -8,28 +8,34 @@ from string import Template
 from typing import Any
 
 from mbsnap.commands.settings import Settings
+from mbsnap.findings import SEVERITIES
 from mbsnap.reports import page
+from mbsnap.reports.episodes import stories
 from mbsnap.reports.escape import visible
 from mbsnap.reports.inspection import describe_file
-from mbsnap.reports.page_findings import Listing, file_verdicts, listing
+from mbsnap.reports.page_findings import file_verdicts, listing
 from mbsnap.reports.page_scenes import Scenes, no_scene
+from mbsnap.reports.page_stories import triage_data
 from mbsnap.reports.page_timeline import timeline_data
 from mbsnap.reports.verdict import remarks, verdict
-from mbsnap.results import InspectResult, Result, TimelineResult
+from mbsnap.results import InspectResult, Result, TimelineResult, TriageResult
+
+_TOLD = ' class="told"'
 
 
 def render(result: Result, settings: Settings) -> str:
-    shown = listing(result.findings, result)
     style, script = page.source("style.css"), page.script()
     lines = remarks(result)
     if isinstance(result, InspectResult):
         lines += describe_file(result)
-    data = json.dumps(_data(result, shown, settings), separators=(",", ":"), allow_nan=False)
+    told = stories(result) if isinstance(result, TimelineResult) else []  # by the lanes too
+    items = (f"<li{_TOLD * (line in told)}>{escape(visible(line))}</li>" for line in lines)
+    data = json.dumps(_data(result, settings), separators=(",", ":"), allow_nan=False)
     html = Template(page.source("template.html")).substitute(
         command=result.command,
-        gravest=shown.findings[0].severity if shown.findings else "note",
+        gravest=next((one for one in SEVERITIES if result.severities()[one]), "note"),
         verdict=escape(visible(verdict(result))),
-        remarks="".join(f"<li>{escape(visible(line))}</li>" for line in lines),
+        remarks="".join(items),
         style=style,
         style_hash=_hash(style),
         script=script,
@@ -40,19 +46,22 @@ def render(result: Result, settings: Settings) -> str:
     return html.encode("ascii", "xmlcharrefreplace").decode()
 
 
-def _data(result: Result, shown: Listing, settings: Settings) -> dict[str, Any]:
+def _data(result: Result, settings: Settings) -> dict[str, Any]:
+    if isinstance(result, TimelineResult):
+        return timeline_data(result, settings)
+    if isinstance(result, TriageResult):
+        return triage_data(result, settings)
+    shown = listing(result.findings, result)
     data: dict[str, Any] = {"findings": shown.rows}
     if len(result.files) > 1:
         data["files"] = file_verdicts(result)
-    if isinstance(result, TimelineResult):
-        return data | timeline_data(result, shown, settings)
     scenes = Scenes(result, settings, len(result.drawn))
     made = [scenes.make(client, read, shown.findings) for client, read in result.drawn.items()]
     return data | {"scenes": made or [no_scene(_why_no_snapshot(result))]}
 
 
 def _why_no_snapshot(result: Result) -> str:
-    if result.command not in ("diff", "inspect", "reconnect", "timeline", "validate"):
+    if result.command not in ("diff", "inspect", "reconnect", "validate"):
         return f"{result.command} does not draw one"
     if len(result.files) > 1:
         return f"this is a batch; run {result.command} on one of its files"

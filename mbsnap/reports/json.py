@@ -167,6 +167,7 @@ def _of_timeline(result: TimelineResult) -> Json:
     watch = [
         {"frame": one.frame, "path": one.path, "file": one.file}
         | {"client": one.client.value, "server": one.server.value}
+        | _given(differs_in=one.members and [member for member, _ in one.members])
         for one in result.watched or ()
     ]
     return {

@@ -1,93 +1,147 @@
-"""A timeline as the page's script reads it: frames, the order of spread, and watched values."""
+"""A timeline as the page's script reads it: a lane for each client, and the watched values.
+
+A place is a position among all the frames that any peer has.
+"""
 
 import json
+from bisect import bisect_left
 from collections import defaultdict
-from operator import attrgetter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from textwrap import shorten
 from typing import Any
 
 from mbsnap.commands.settings import Settings
-from mbsnap.findings import Finding
+from mbsnap.reports.episodes import client_story, noted
 from mbsnap.reports.escape import visible
-from mbsnap.reports.page_findings import Listing, listing
+from mbsnap.reports.frames import differences_in
+from mbsnap.reports.page_findings import listing
 from mbsnap.reports.page_scenes import Scenes
-from mbsnap.results import FrameSummary, Result, Seen, TimelineResult, Watched
+from mbsnap.reports.page_stories import story
+from mbsnap.results import Lane, Run, Seen, TimelineResult, Watched
 
 _MATCHING_MAPS = 30  # each means reading a frame that the comparison may have skipped
-_MOST_MEMBERS, _MOST_PATHS = 100, 20
-_WATCH_BUDGET = 2_000_000  # bytes
+_MOST_NOTES, _MOST_PATHS = 500, 20
+_WATCH_BUDGET, _LONGEST_POINT = 2_000_000, 600  # bytes
+_OF_THE_RUN = "unreadable", "frame-missing", "undescribed-bytes", "cut-off", "damaged"
 
 
-def timeline_data(result: TimelineResult, listed: Listing, settings: Settings) -> dict[str, Any]:
-    """The page opens where the verdict's episode begins, with all the report's own findings."""
-    summaries = list(result.summaries())
-    first = next((one.first_frame for one in result.lead_first), None)
-    opening = next((at for at, one in enumerate(summaries) if one.frame == first), 0)
-    mapped = [] if first is None else _worth_a_map(summaries, opening)
-    scenes = Scenes(result, settings, sum(len(summaries[at].clients) for at in mapped))
-    frames = [_frame(one) for one in summaries]
-    findings, rows = _with_all_of_frame(listed, summaries[opening], result)
-    own = sum(_is_of_frame(one, summaries[opening].frame) for one in findings)
-    shown = {opening: findings}
-    for at, summary in enumerate(summaries):
-        if at != opening and summary.findings:
-            shown[at], frames[at]["findings"] = listing(summary.findings, result)
-        left_out = summary.left_out + (len(summary.findings) - own if at == opening else 0)
-        if left_out > 0:
-            frames[at]["leftOut"] = left_out
-    for at in mapped:
-        clients = summaries[at].clients.items()
-        frames[at]["scenes"] = [scenes.make(*client, shown.get(at, [])) for client in clients]
-    spread = result.spread
+def timeline_data(result: TimelineResult, settings: Settings) -> dict[str, Any]:
+    """The page opens where the verdict's episode begins, or else at the first finding."""
+    lanes = list(result.lanes())
+    runs = [(lane.client, run) for lane in lanes for run in lane.runs]
+    leads = [(one.client, one.first_frame) for one in result.lead_first]
+    found = [(client, run.numbers[0]) for client, run in runs if run.findings]
+    client, frame = next(iter(leads or found), (lanes[0].client, result.numbers[0]))
+    mapped = _worth_a_map(runs, leads)
+    scenes = Scenes(result, settings, len(mapped))
+    contents: dict[int, dict[str, Any]] = {}
+    for peer, run in [*mapped, *runs]:
+        if id(run) not in contents and (
+            run.findings or run.left_out or len(contents) < len(mapped)
+        ):
+            findings, rows = listing(run.findings, result)
+            made = [scenes.make(peer, run.read, findings)] if len(contents) < len(mapped) else []
+            contents[id(run)] = {"findings": rows, "leftOut": run.left_out, "scenes": made}
+    numbers = {key: at for at, key in enumerate(contents)}
     timeline = {
-        "frames": frames,
-        "opensAt": opening,
-        "fromOtherFrames": len(findings) - own,
-        "isCutShort": first is not None and not result.went_on,
-        "spread": [
-            [visible(row.member), str(row.first_frame), row.differences]
-            for row in spread[:_MOST_MEMBERS]
+        "ticks": _in_steps(result.numbers),
+        "lanes": [_lane(one, result, numbers) for one in lanes],
+        "contents": list(contents.values()),
+        "opensAt": {"client": visible(client), "frame": str(frame)},
+    } | _watch(result.watched or [], frame)
+    # An unreadable frame is in its lane too, where it could be overlooked.
+    others = [
+        one
+        for one in result.findings
+        if "frame" not in one.details or one.rule in _OF_THE_RUN or one.rule.startswith("unused-")
+    ]
+    return {"timeline": timeline, "others": listing(others, result).rows}
+
+
+def _worth_a_map(
+    runs: list[tuple[str, Run]], leads: list[tuple[str, int]]
+) -> list[tuple[str, Run]]:
+    """The first frames of episodes, and then those nearest to one."""
+    ranks, starts = {one: at for at, one in enumerate(leads)}, sorted(at for _, at in leads)
+
+    def rank(pair: tuple[str, Run]) -> tuple[int, int]:
+        frame = pair[1].numbers[0]
+        return _distance(frame, starts), ranks.get((pair[0], frame), len(ranks))
+
+    ranked = sorted((pair for pair in runs if pair[1].read), key=rank) if leads else []
+    spare = {
+        id(run) for _, run in [pair for pair in ranked if not pair[1].differences][_MATCHING_MAPS:]
+    }
+    return [pair for pair in ranked if id(pair[1]) not in spare]
+
+
+def _distance(frame: int, starts: list[int]) -> int:
+    at = bisect_left(starts, frame)
+    return min((abs(frame - one) for one in starts[max(at - 1, 0) : at + 1]), default=0)
+
+
+def _in_steps(numbers: Sequence[int]) -> list[list[Any]]:
+    """Each a first frame, a step and a count. Frames are text, as JavaScript rounds large ones."""
+    runs: list[list[int]] = []
+    for number in numbers:
+        first, step, count = runs[-1] if runs else (0, 0, 0)
+        if count == 1 or (count and number == first + step * count):
+            runs[-1] = [first, step or number - first, count + 1]
+        else:
+            runs.append([number, 0, 1])
+    return [[str(first), str(step), count] for first, step, count in runs]
+
+
+def _lane(lane: Lane, result: TimelineResult, contents: dict[int, int]) -> dict[str, Any]:
+    def place(frame: int) -> int:
+        return min(bisect_left(result.numbers, frame), len(result.numbers) - 1)
+
+    episodes = [one for one in result.episodes if one.client == lane.client]
+    starts = [one.first_frame for one in episodes]
+    notes = sorted(lane.notes, key=lambda one: _distance(one.frame, starts))[:_MOST_NOTES]
+    return {
+        "client": visible(lane.client),
+        "summary": client_story(episodes, result.followed[lane.client], result.went_on),
+        "runs": list(_runs(lane, result.numbers, contents)),
+        "episodes": [
+            story(one, result.went_on)
+            | {"at": place(one.first_frame), "last": place(one.last_frame)}
+            | {"healed": None if one.healed_at is None else place(one.healed_at)}
+            for one in episodes
         ],
-        "spreadLeftOut": len(spread[_MOST_MEMBERS:]),
-    } | _watch(result.watched or [], summaries)
-    return {"findings": rows, "timeline": timeline}
+        "notes": sorted([place(one.frame), visible(noted(one))] for one in notes),
+    }
 
 
-def _with_all_of_frame(listed: Listing, summary: FrameSummary, result: Result) -> Listing:
-    """Adds what the report omits: of a client with no error, it keeps one finding of each kind."""
-    key = attrgetter("file", "rule", "path", "message")
-    known = set(map(key, listed.findings))
-    rest = [one for one in summary.findings if key(one) not in known]
-    return listing([*listed.findings, *rest], result) if rest else listed
+def _runs(lane: Lane, numbers: Sequence[int], contents: dict[int, int]) -> Iterator[list[Any]]:
+    """Each a length, and then either why it is a gap, or its differences and content."""
+    owners = {number: at for at, run in enumerate(lane.runs) for number in run.numbers}
+    for key, some in groupby(numbers, lambda at: owners[at] if at in owners else lane.why_not(at)):
+        length = len(list(some))
+        if isinstance(key, str):
+            yield [length, visible(key)]
+        else:
+            run = lane.runs[key]
+            state = "a file is unreadable" if run.differences is None else run.differences
+            yield [length, state, contents.get(id(run)), bool(run.read)]
 
 
-def _is_of_frame(one: Finding, frame: int) -> bool:
-    is_of_run = one.rule.startswith(("frame-missing", "unused-"))
-    return one.details.get("frame") == frame and not is_of_run
-
-
-def _frame(summary: FrameSummary) -> dict[str, Any]:
-    faults = {"faults": list(map(visible, summary.faults))} if summary.faults else {}
-    return {"frame": str(summary.frame), "differences": summary.differences} | faults
-
-
-def _worth_a_map(summaries: list[FrameSummary], opening: int) -> list[int]:
-    """The frames that differ, and then the matching ones nearest to the divergence."""
-    matching = [at for at, one in enumerate(summaries) if one.differences == 0]
-    nearest = sorted(matching, key=lambda at: abs(at - opening))[:_MATCHING_MAPS]
-    return [at for at, one in enumerate(summaries) if one.differences] + nearest
-
-
-def _watch(watched: list[Watched], summaries: list[FrameSummary]) -> dict[str, Any]:
+def _watch(watched: list[Watched], divergence: int) -> dict[str, Any]:
     """For each path and peer, its points: the frame, text, number and whether it differs."""
     paths: dict[str, dict[str, dict[int, list[Any]]]] = defaultdict(lambda: defaultdict(dict))
-    divergence = next((one.frame for one in summaries if one.differences), 0)
     nearest = sorted(watched, key=lambda one: abs(one.frame - divergence))
     ranked = [row.path for row in watched if row.differs] + [row.path for row in nearest]
     chosen = list(dict.fromkeys(ranked))[:_MOST_PATHS]
     room, left_out = _WATCH_BUDGET, 0
     for row in nearest:
         frame = row.frame
-        theirs, ours = _point(frame, row.server, False), _point(frame, row.client, row.differs)
+        theirs, ours = (
+            _point(frame, row.server, False),
+            _point(frame, row.client, row.differs and not row.is_excused),
+        )
+        if row.members or row.is_excused:
+            ours[1] = visible(shorten("; ".join(differences_in(row)), _LONGEST_POINT))
         if room > 0 and row.path in chosen:
             room -= len(json.dumps([theirs, ours]))
             paths[row.path][""][frame], paths[row.path][row.peer][frame] = theirs, ours

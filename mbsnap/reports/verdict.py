@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from mbsnap.findings import SEVERITIES
 from mbsnap.reports import bugs
-from mbsnap.reports.episodes import capture_advice, client_lines, episode_diagnoses, note_lines
+from mbsnap.reports.episodes import capture_advice, stories
 from mbsnap.reports.recording import recording_lines
 from mbsnap.results import (
     DiffResult,
@@ -133,7 +133,7 @@ def remarks(result: Result) -> list[str]:
     """Sentences for the top of a report: the diagnosis, how each peer fares, the caveats."""
     lines = []
     if isinstance(result, TimelineResult):
-        lines = [*episode_diagnoses(result)[:10], *note_lines(result), *client_lines(result)]
+        lines = stories(result)
         # Of clients that part at different times, one frame's groups would mislead.
         starts = {one.first_frame for one in result.episodes}
         if (
@@ -165,4 +165,8 @@ def _peers(groups: list[list[str]], result: DiffResult, when: str = "") -> list[
         return [f"All clients agree with each other against the server{rest}"]
     if odd:
         return [f"The odd one is {odd}; the other clients agree with the server{rest}"]
-    return [f"Group {at}{when}: {', '.join(group)}" for at, group in enumerate(groups, 1)]
+    (_, *loyal), *others = groups
+    lines = [f"The server agrees with {', '.join(loyal) or 'no client'}{rest}"]
+    lines += [f"{', '.join(one)} agree with each other{when}" for one in others if one[1:]]
+    alone = [one[0] for one in others if not one[1:]]
+    return lines + [f"No other peer agrees with {' or with '.join(alone)}{when}"] * bool(alone)

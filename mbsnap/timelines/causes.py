@@ -66,16 +66,7 @@ def _take_back_unjudged(match: Match, episode: Episode) -> None:
 def _notes_near(match: Match, episode: Episode) -> list[Note]:
     """The last few before it, and the first few while it lasts."""
     first, end = episode.first_frame, episode.healed_at or episode.last_frame
-    peers = (
-        (match.frames[one], match.own_number(one, 0)) for one in (episode.client, match.server)
-    )
-    notes = [
-        one._replace(frame=one.frame - shift)
-        for frames, shift in peers
-        if isinstance(frames, Checksums)
-        for one in frames.notes_within(first - _NOTES_BEFORE + shift, end + shift)
-    ]
-    notes = sorted({one[1:]: one for one in reversed(notes)}.values(), key=lambda one: one.frame)
+    notes = match.notes(episode.client, first - _NOTES_BEFORE, end)
     before = [one for one in notes if one.frame <= first]
     return before[-_MOST_NOTES:] + notes[len(before) :][:_MOST_NOTES]
 

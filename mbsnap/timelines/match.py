@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from math import inf
 
+from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError
+from mbsnap.results import Note
+from mbsnap.snapshot import Snapshot
 from mbsnap.timelines.frames import Checksums, Frame
 from mbsnap.timelines.numbers import Span, common, together, within
 from mbsnap.timelines.peers import Peers
@@ -39,6 +42,22 @@ class Match:
         if checkpoint is None:
             return frames
         return [one.at(checkpoint) for one in frames]
+
+    def open(
+        self, client: str, number: int, checkpoint: str | None, settings: Settings
+    ) -> list[Snapshot]:
+        return [side.open(settings) for side in self.pair(client, number, checkpoint)]
+
+    def notes(self, client: str, first: int, last: int) -> list[Note]:
+        """In order, and once where the client and the server have noted the same."""
+        peers = ((self.frames[one], self.own_number(one, 0)) for one in (client, self.server))
+        notes = [
+            one._replace(frame=one.frame - shift)
+            for frames, shift in peers
+            if isinstance(frames, Checksums)
+            for one in frames.notes_within(first + shift, last + shift)
+        ]
+        return sorted({one[1:]: one for one in reversed(notes)}.values(), key=lambda one: one.frame)
 
     def has(self, peer: str, number: int) -> bool:
         return within(self.numbers[peer], (number, number)) != []

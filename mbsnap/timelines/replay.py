@@ -9,70 +9,70 @@ from itertools import chain, zip_longest
 
 from mbsnap.commands.settings import Settings
 from mbsnap.findings import Finding
-from mbsnap.results import ComparedFrame, FrameSummary, Result
-from mbsnap.snapshot import Snapshot
+from mbsnap.results import Lane, Result, Run
 from mbsnap.timelines.match import Match
-from mbsnap.timelines.numbers import together
+from mbsnap.timelines.track import Track
 from mbsnap.values.paths import with_fragments
 
 _BUDGET = 6_000_000  # bytes of the page
+_IDS = 16  # bytes of a finding's row
 _LEAST_SHARE = 20_000  # in a long match, the frames near the cause matter most
 
 
 class Replay:
-    def __init__(self, match: Match, settings: Settings, frames: int) -> None:
-        self.match, self.settings = match, settings
-        self._room, self._frames_left = _BUDGET, frames
-        self._kept: dict[int, tuple[list[Finding], int]] = {}
-        self._unreadable: dict[int, set[str]] = defaultdict(set)  # clients
-        self._warned: dict[int, list[str]] = defaultdict(list)
-        self._files: dict[tuple[int, str], str] = {}  # of the checkpoint that differs
+    def __init__(self, match: Match, tracks: dict[str, Track], settings: Settings) -> None:
+        self.match, self.tracks, self.settings = match, tracks, settings
+        self._room, self._frames_left = _BUDGET, sum(map(len, match.shared.values()))
+        self._runs: dict[str, list[Run]] = {client: [] for client in tracks}
 
-    def add(self, frame: int, diffs: dict[str, Result]) -> None:
+    def add(self, frame: int, client: str, diff: Result) -> None:
+        """Just after the client's track has taken it in."""
+        track, runs = self.tracks[client], self._runs[client]
+        if diff.unreadable:
+            runs.append(Run([frame], None, diff.findings, 0, None))
+            return
+        episode, parts = track.episode, self.match.pair(client, frame)
+        is_first = episode and episode.first_frame == frame  # whose findings the report has anyway
+        kept = diff.findings if is_first else self._kept(diff.findings)
+        self._frames_left -= len(track.stretch)
+        file = next((one.file for one in diff.failures), None)
+        checkpoint = next(
+            (at for at, one in parts[0].checkpoints.items() if one.name == file), None
+        )
+        has_values = all(one.has_values for one in self.match.pair(client, frame, checkpoint))
+        read = partial(self.match.open, client, frame, checkpoint, self.settings)
+        left_out = len(diff.findings) - len(kept)
+        runs.append(
+            Run(track.stretch, track.differences, kept, left_out, read if has_values else None)
+        )
+
+    def _kept(self, findings: list[Finding]) -> list[Finding]:
         share = min(max(self._room // max(self._frames_left, 1), _LEAST_SHARE), self._room)
-        self._frames_left -= 1
-        findings = [one for diff in diffs.values() for one in diff.findings]
-        for peer, diff in diffs.items():
-            if diff.unreadable:
-                self._unreadable[frame].add(peer)
-            elif not diff.ok:
-                self._files[frame, peer] = diff.failures[0].file
-            elif any(one.severity == "warning" and one.steps for one in diff.findings):
-                self._warned[frame].append(peer)
         kept = []
         for one in each_member_in_turn(findings) if share else ():
-            size = len(json.dumps([one.severity, one.rule, one.file, one.path, one.message]))
+            size = len(json.dumps([one.severity, one.rule, one.file, one.path, one.message])) + _IDS
             if size > share:
                 break
             share, self._room = share - size, self._room - size
             numbers = {key: it for key, it in one.details.items() if isinstance(it, int | float)}
             kept.append(replace(one, details=numbers))  # the other details may be large
-        if findings:
-            self._kept[frame] = kept, len(findings) - len(kept)
+        return kept
 
-    def summaries(self, rows: list[ComparedFrame], last: float) -> Iterator[FrameSummary]:
-        """Every frame that any peer has, up to the last. Of checksums, those that were compared."""
-        match, compared = self.match, {row.number: row for row in rows}
-        for frame in compared if match.has_checksums else together(match.numbers.values()):
-            if frame > last:
-                return
-            unreadable, row = self._unreadable.get(frame, set()), compared.get(frame)
-            absent = [peer for peer in match.numbers if not match.has(peer, frame)]
-            faults = [f"missing from {peer}" for peer in absent]
-            faults += ["a file is unreadable"] * bool(unreadable)
-            readable = [peer for peer in match.clients if peer not in (*absent, *unreadable)]
-            warned = self._warned.get(frame, [])
-            peers = (row.clients + warned or readable[:1]) if row else ()
-            clients = {peer: partial(self._open, frame, peer) for peer in peers}
-            findings, left_out = self._kept.get(frame, ([], 0))
-            differences = row.differences if row else None
-            yield FrameSummary(frame, differences, faults, findings, left_out, dict(clients))
+    def lanes(self) -> Iterator[Lane]:
+        match = self.match
+        has = {peer: set(numbers) for peer, numbers in match.numbers.items()}
 
-    def _open(self, frame: int, peer: str) -> list[Snapshot]:
-        parts = self.match.pair(peer, frame)[0].checkpoints.items()
-        file = self._files.get((frame, peer))
-        checkpoint = next((name for name, part in parts if part.name == file), None)
-        return [side.open(self.settings) for side in self.match.pair(peer, frame, checkpoint)]
+        def why_not(client: str, frame: int) -> str:
+            for peer in (client, match.server):
+                if frame not in has[peer]:
+                    return f"missing from {peer}"
+            track = self.tracks[client]
+            is_past = not track.is_followed and frame > track.compared[-1]
+            return "only --all compares it" if is_past else "the peers have no checksum in common"
+
+        for client, runs in self._runs.items():
+            ends = match.numbers[client][0], match.numbers[client][-1]
+            yield Lane(client, runs, partial(why_not, client), match.notes(client, *ends))
 
 
 def each_member_in_turn(findings: list[Finding]) -> Iterator[Finding]:

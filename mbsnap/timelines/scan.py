@@ -34,7 +34,7 @@ def timeline(
     watch = tuple(dict.fromkeys(Pattern(one).text for one in scope.watch))
     surveys = {client: _survey(match, client, settings) for client in match.clients}
     history, count = History(match, sift, go_on), len(together(match.shared.values()))
-    replay = Replay(match, settings, count) if makes_page else None
+    replay = Replay(match, history.tracks, settings) if makes_page else None
     result, watched, tracks = history.result, list[Watched](), history.tracks
     # Identical bytes need no decoding, but for once to check what the settings say of them.
     must_decode = settings.comparison.handles or (
@@ -62,8 +62,9 @@ def timeline(
 
     with closing(in_order(work_on, work(), settings, 1 if match.has_checksums else jobs)) as done:
         for outcome in progress(done, count):
-            if (diffs := history.add(outcome)) and replay:
-                replay.add(outcome.number, diffs)
+            for client, diff in history.add(outcome).items():
+                if replay:
+                    replay.add(outcome.number, client, diff)
             watched += outcome.watched
             if not (watch or any(one.is_followed for one in tracks.values())):
                 break
@@ -74,8 +75,7 @@ def timeline(
     _conclude(match, history, list(surveys.values()), settings)
     result.watched = watched if watch else None
     if replay:
-        last = result.episodes[-1].first_frame if result.episodes and not go_on else inf
-        result.summaries = lambda: replay.summaries(history.rows, last)
+        result.numbers, result.lanes = together(match.numbers.values()), replay.lanes
     return result
 
 

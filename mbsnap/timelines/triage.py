@@ -15,6 +15,7 @@ from mbsnap.commands.settings import Settings
 from mbsnap.commands.sifting import Sifter
 from mbsnap.findings import Finding, finding
 from mbsnap.results import Bug, Episode, Result, Sighting, TimelineResult, TriageResult
+from mbsnap.snapshot import Snapshot
 from mbsnap.timelines.replay import each_member_in_turn
 from mbsnap.timelines.roots import cause_and_root
 from mbsnap.timelines.scan import timeline
@@ -45,7 +46,15 @@ def triage(
                 bugs[one.id] = _joined(bugs.get(one.id), one)
     total.bugs = sorted(bugs.values(), key=lambda one: (-len(one.matches), one.id))
     total.findings[:0] = [_finding(one, one.best, command) for one in total.bugs if one.best]
+    for one in total.bugs:
+        if one.best and one.best.episode.has_values:
+            total.drawn[one.id] = partial(_first_frame, one.best, scope, settings)
     return total
+
+
+def _first_frame(best: Sighting, scope: Scope, settings: Settings) -> list[Snapshot]:
+    one, match = best.episode, scope.open([best.match], settings)
+    return match.open(one.client, one.first_frame, one.checkpoint, settings)
 
 
 def _joined(old: Bug | None, new: Bug) -> Bug:
@@ -133,5 +142,6 @@ def _bug(name: str, episode: Episode) -> Bug:
         findings=list(islice(each_member_in_turn(errors), _MOST_FINDINGS)),
         diagnoses=[one._replace(roots=()) for one in episode.diagnoses],
     )
+    left_out = len(errors) - len(kept.findings)
     size = sum(one.details.get("count", 1) for one in errors)
-    return Bug(id_, cause, root, episode.checkpoint, [name], Sighting(name, kept, size))
+    return Bug(id_, cause, root, episode.checkpoint, [name], Sighting(name, kept, size, left_out))

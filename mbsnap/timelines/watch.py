@@ -2,20 +2,22 @@
 
 from collections.abc import Sequence
 from functools import cache
-from textwrap import shorten
 
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.settings import Comparison
+from mbsnap.findings import Finding
 from mbsnap.results import Seen, Watched
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.canonical import canonical, strict
 from mbsnap.values.describe import brief
 from mbsnap.values.model import List
 from mbsnap.values.names import STRUCT_TYPE
-from mbsnap.values.paths import Path, Step, position_step, printed, split
+from mbsnap.values.paths import Path, Step, brief_path, position_step, printed, split
 from mbsnap.values.places import Place
 from mbsnap.values.selection import select
 from mbsnap.wording import quoted
+
+_LONGEST, _LARGE = 60, "present"  # a longer value is told by the members that differ
 
 
 class _Names:
@@ -57,6 +59,7 @@ def watched(
     settings: Comparison,
 ) -> list[Watched]:
     probe = Comparer(client, server, Comparison(keys=settings.keys, handles=settings.handles))
+    excusing = cache(lambda: Comparer(client, server, settings))
     rows, names = [], _Names(probe)
     for pattern in patterns:
         ours, theirs = (
@@ -68,8 +71,27 @@ def watched(
             differs = not (a and b) or probe.differ(a.value, b.value, b.type, b.path)
             path = printed(place.path)
             seen = _seen(0, a, probe), _seen(1, b, probe)
-            rows.append(Watched(frame, peer, pattern, path, client.file, *seen, differs))
+            row = Watched(frame, peer, pattern, path, client.file, *seen, differs)
+            if any(one.text == _LARGE for one in seen):
+                members = []
+                if a and b and differs:
+                    # Of a whole entity, what healthy peers keep to themselves would bury the rest.
+                    is_hidden = any(one.covers(b.path) for one in settings.ignore)
+                    members = _members(probe if is_hidden else excusing(), a, b)
+                row = row._replace(members=members)
+            rows.append(row)
     return rows
+
+
+def _members(probe: Comparer, a: Place, b: Place) -> list[tuple[str, str]]:
+    probe.differ(a.value, b.value, b.type, b.path)
+    probe.settle()
+    found = sorted(probe.log.finish(), key=Finding.cause_rank)
+    return [
+        (brief_path(one.steps[len(b.path) :]), one.message)
+        for one in found
+        if one.rule != "type-differs"
+    ]
 
 
 def _seen(side: int, place: Place | None, probe: Comparer) -> Seen:
@@ -84,5 +106,5 @@ def _seen(side: int, place: Place | None, probe: Comparer) -> Seen:
             if isinstance(data, dict)
             else data
         )
-        text = shorten(quoted(strict(shown)), 120, placeholder=" ...")
+        text = text if len(text := quoted(strict(shown))) <= _LONGEST else _LARGE
     return Seen(data, text)

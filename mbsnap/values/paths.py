@@ -56,6 +56,11 @@ def printed(path: Path) -> str:
     return "".join([step.text for step in path]).removeprefix(".")
 
 
+def brief_path(path: Path) -> str:
+    """With a fragment's type in place of its list, as in Health.Current."""
+    return re.sub(r"\.?\w*\[_structType=([^]]*)]", r".\1", printed(path)).removeprefix(".")
+
+
 def printed_in_general(path: Path) -> str:
     return "".join(["[*]" if kind == "item" else text for text, kind, _, _ in path]).removeprefix(
         "."

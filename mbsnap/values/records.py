@@ -1,10 +1,11 @@
 """Records that a caller numbers from 0, and their members as columns in that order."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
 from typing import NamedTuple, TypeVar
 
-from mbsnap.values.model import List
+from mbsnap.values.declared import Type
+from mbsnap.values.model import List, Value
 from mbsnap.values.paths import Path
 from mbsnap.values.places import Group, Place
 
@@ -14,6 +15,14 @@ T = TypeVar("T")
 class Numbered(NamedTuple):
     group: Group
     numbers: Sequence[int]  # of its rows
+
+
+class Sides(NamedTuple):
+    """One record in each of several snapshots."""
+
+    values: Callable[[], list[Value | None]]
+    type: Type
+    depth: int  # the length of its path
 
 
 class Records:

@@ -319,7 +319,8 @@ def test_maps_with_integer_keys(tmp_path):
         ("1211", "b", "The odd one is b"),
         ("2221", "s", "All clients agree with each other against the server"),
         ("1111", None, "All clients agree with the server"),
-        ("2311", None, "Group 3: b"),
+        ("2311", None, "The server agrees with c\nNo other peer agrees with a or with b\n"),
+        ("2231", None, "with no client\na, b agree with each other\nNo other peer agrees with c"),
     ],
 )
 def test_several_clients(ticks, odd, sentence, tmp_path):

@@ -25,7 +25,9 @@ def tab():
     if not (executable := next(filter(None, map(shutil.which, names)), None)):
         missing("no Chromium on PATH; install it, or set MBSNAP_CHROMIUM")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable, args=QUIET).new_page()
+        page = playwright.chromium.launch(executable_path=executable, args=QUIET).new_page()
+        page.set_default_timeout(15_000)
+        yield page
 
 
 @pytest.fixture

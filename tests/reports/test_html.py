@@ -158,7 +158,8 @@ def test_the_map_selects_pans_and_zooms(show, tmp_path):
     page.get_by_role("button", name="Fit").click()
     for _ in range(3):
         page.get_by_label("Zoom in").click()
-    assert click(105) == "Agent 4: 0 findings"  # 50 units, at about 8 times 520 px per 2,000
+    fitted = (page.locator("#canvas").bounding_box()["width"] - 72) / 2000  # pixels for a unit
+    assert click(50 * 8 * fitted) == "Agent 4: 0 findings"
 
 
 @pytest.mark.parametrize("scheme, red", [("light", [196, 33, 47]), ("dark", [255, 123, 130])])
@@ -219,20 +220,6 @@ def test_bad_goals_and_ids_leave_the_map_usable(show, tmp_path):
     for uid, shown in ((5, "NaN"), (8, "invalid"), (3, "100000000000000000000")):
         choose(page, uid)
         assert agent_row(page, "Goal X") == [shown]
-
-
-def test_the_timeline_chart_has_a_bar_for_each_frame(show):
-    page = show(page_of("timeline", "timeline/client", "timeline/server", "--all"))
-    assert "float drift" in page.inner_text("#remarks")
-    assert page.inner_text("#frame-readout") == "Frame 1202: 1 difference"
-    page.get_by_role("slider").press("ArrowRight")
-    assert page.inner_text("#frame-readout") == "Frame 1203: 4 differences"
-    page.hover("#chart", position={"x": 5, "y": 50})
-    assert page.inner_text("#frame-readout") == "Frame 1200: the same"
-    covers = "(bars, [x, y]) => bars.isPointInFill(new DOMPoint(x + 0.5, 100 - y))"
-    bars = page.locator("#differing")
-    heights = [sum(bars.evaluate(covers, [at, y]) for y in (12, 37, 62, 87)) for at in range(4)]
-    assert heights == [0, 0, 1, 4]
 
 
 def test_a_narrow_window_needs_no_sideways_scrolling(show):

@@ -139,7 +139,7 @@ def test_an_agent_shows_its_findings_on_every_client(show, tmp_path):
     choose(page, 10)
     assert page.inner_text("#agent h3") == "Agent 10: 1 finding"
     page.get_by_role("button", name="Switch to b.json").click()
-    assert "client: b.json" in page.inner_text("#legend") and agent_row(page, "Goal X")[0] == "123"
+    assert page.get_by_title("b.json").is_visible() and agent_row(page, "Goal X")[0] == "123"
     page.get_by_label("Client").select_option("a.json")
     assert agent_row(page, "Goal X")[0] != "123"
     page.get_by_role("button", name="Agent 10").click()
@@ -192,5 +192,3 @@ def test_going_back_restores_both_the_filters_and_the_list(show):
     assert page.get_by_label("Search").input_value() == "GoalIndex"
     assert page.get_by_label("Rule").input_value() == "changed"
     assert not page.get_by_label("warning").is_checked() and listed(page) == ["error changed"]
-    page.reload()
-    assert page.get_by_label("Search").input_value() == "" and len(listed(page)) == 5

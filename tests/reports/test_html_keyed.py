@@ -166,7 +166,8 @@ def test_keys_that_are_handles_are_paired_by_their_entity(tmp_path):
         return {"Owners": owners, "Bodies": bodies}
 
     html = diff_of(tmp_path, peer(1, 1), peer(2, 2), "--handle", "Owners[*].Handle")
-    assert drawn(html) == {"(Index=2,Serial=1)": [1, 2], "(Index=3,Serial=1)": [11, 12]}
+    bodies = {"(Index=2,Serial=1)": [1, 2], "(Index=3,Serial=1)": [11, 12]}
+    assert drawn(html) == bodies | {"0": [None], "1": [None]}
 
 
 def test_a_checks_finding_marks_its_entity(show, tmp_path):

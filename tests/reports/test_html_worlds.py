@@ -215,9 +215,7 @@ def test_a_rare_kind_of_entity_has_its_own_position(show, tmp_path, encoder, mem
     find_fragment((client := copy.deepcopy(server))["Entities"][101], "Team")["index"] = 7
     page = show(diff_of(tmp_path, client, server, *flags, encoder=encoder))
     assert page.inner_text("#map-summary").startswith("200 entities, 1 diverged. Drag")
-    assert "Locating].Location or Entities[*].Fragments[_structType=Loot]" in page.inner_text(
-        "#legend"
-    )
+    assert "Locating.Location or Loot." in page.inner_text("#legend")
     choose(page, 101)
     assert position(page, "Y") == [22, 22]
 

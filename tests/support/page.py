@@ -39,7 +39,17 @@ def paths(page, where="#list"):
 
 
 def agent_row(page, heading):
-    return page.locator("#agent tr", has_text=heading).locator("td").all_inner_texts()
+    return page.locator("#spots tr", has_text=heading).locator("td").all_inner_texts()
+
+
+def values(page, which=""):
+    """The panel's rows, each its name and then its cells."""
+    rows = page.locator(f"#values tr{which}:not(.group)").all_inner_texts()
+    return [[cell.strip() for cell in row.split("\t")] for row in rows]
+
+
+def scrub(page, at):
+    page.get_by_role("slider").fill(str(at))
 
 
 def map_centre(page):

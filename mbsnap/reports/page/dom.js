@@ -14,7 +14,7 @@ export function element(tag, properties, children = []) {
 }
 
 export function svgElement(tag, attributes) {
-  const node = document.createElementNS(byId("chart").namespaceURI, tag);
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
   return node;
 }
@@ -35,6 +35,18 @@ export function groupBy(items, keyOf) {
 
 // Lets a long path wrap between its steps.
 export const breakable = (path) => path.split(/(?=\.)/).flatMap((step) => [element("wbr"), step]);
+
+// Keeps each number on one line, and lets a path wrap between its steps.
+export const withWholeNumbers = (text) =>
+  text
+    .split(/((?<![\w.])-?\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?)/)
+    .flatMap((part, at) =>
+      at % 2 && part.length < 30
+        ? element("span", { className: "number" }, [part])
+        : part.split(/(?=\.[a-z])/i).flatMap((step, n) => (n ? [element("wbr"), step] : step)),
+    );
+
+export const button = (text, onclick, more) => element("button", { onclick, ...more }, [text]);
 
 // The golden angle keeps neighbouring ids apart. Reds are left to the marks.
 export function taskColour(task, variable) {

@@ -1,35 +1,15 @@
 // The search box and the filters by severity, rule and file.
 
-import { byId, element, groupBy, plural, withCommas } from "./dom.js";
+import { button, byId, element, groupBy, plural, withCommas } from "./dom.js";
+import { unitName } from "./model.js";
+import { searchFor } from "./search.js";
 
 const SEVERITIES = ["error", "warning", "note"];
 
-const isOfTask = ({ task, units }, id) =>
-  task === id || units.some(({ spots }) => spots.some((spot) => spot.task === id));
-
-// An id alone, or after "agent" or "entity", asks for that unit, and after "task" for that task.
-// Otherwise every word must occur.
-function searchFor(query, { findings, scenes }) {
-  const [, task] = /^task\s+(-?\d+)$/i.exec(query.trim()) ?? [];
-  if (task) return (one) => isOfTask(one, task);
-  const [, noun, id] = /^(?:(agent|entity)\s+)?(.*)$/is.exec(query.trim());
-  const isAbout = (one) => one.ids.includes(id);
-  const isOnMap = ({ layers }) => layers.some(({ units }) => units.some((unit) => unit.id === id));
-  if (id && ((noun && /^-?\d+$/.test(id)) || findings.some(isAbout) || scenes.some(isOnMap))) {
-    return isAbout;
-  }
-  const tests = (query.toLowerCase().match(/\S+/g) ?? []).map((word) => {
-    const whole = /^\d+$/.test(word) && new RegExp(`(?:^|[^\\d.])${word}(?!\\.?\\d)`);
-    return whole ? (text) => whole.test(text) : (text) => text.includes(word);
-  });
-  const textOf = (one) => `${one.rule} ${one.file} ${one.path} ${one.message}`.toLowerCase();
-  return (one) => tests.every((test) => test((one.text ??= textOf(one))));
-}
-
 // The controls are always set from `state`, so they cannot disagree with the list.
-export function makeFilters(state, files, onChange) {
+export function makeFilters(state, files, onChange, onUnit) {
   const [search, rule, file] = ["search", "rule", "file"].map(byId);
-  const change = (values) => (Object.assign(state, values), onChange(values));
+  const change = (values) => (Object.assign(state, values, { page: "1" }), onChange(values));
   const boxes = SEVERITIES.map((severity) => {
     const box = element("input", { type: "checkbox", autocomplete: "off" });
     box.onchange = () => change({ [severity]: box.checked });
@@ -50,8 +30,14 @@ export function makeFilters(state, files, onChange) {
   byId("files").hidden = !files.length;
 
   // Gives the findings that pass. A control's counts follow all the other controls.
-  return function filter(content) {
-    const isFound = searchFor(state.search, content);
+  return function filter(content, scene) {
+    const { test: isFound, note, unit, another } = searchFor(state.search, content, scene);
+    byId("search-note").hidden = !note;
+    byId("search-note").replaceChildren(
+      `${note} `,
+      unit ? button(`Show ${unitName(unit)}`, () => onUnit(unit)) : "",
+      another ? button(another.label, () => change({ search: another.search })) : "",
+    );
     const found = content.findings.filter(
       (one) =>
         (!state.file || one.file === state.file) &&
@@ -74,7 +60,12 @@ export function makeFilters(state, files, onChange) {
     [rule.value, file.value] = [state.rule, state.file];
     if (search.value !== state.search) search.value = state.search;
     byId("all-members").hidden = !state.member;
-    byId("filters").hidden = !content.findings.length;
+    byId("filters").hidden = !(
+      content.findings.length ||
+      scene.layers.length ||
+      state.search ||
+      state.member
+    );
     return found.filter((one) => hasRule(one) && hasSeverity(one));
   };
 }

@@ -1,7 +1,16 @@
 // The list of findings, a page at a time.
 
-import { breakable, byId, clamp, element, groupBy, plural, withCommas } from "./dom.js";
-import { unitName } from "./model.js";
+import {
+  breakable,
+  byId,
+  clamp,
+  element,
+  groupBy,
+  plural,
+  withCommas,
+  withWholeNumbers,
+} from "./dom.js";
+import { subjectName } from "./model.js";
 
 const PAGE_SIZE = 100;
 const PREVIEW = 5; // of a member that has many findings, while there are other members
@@ -18,12 +27,22 @@ export function findingItem({ severity, rule, file, path, message }, button) {
     element("b", {}, [`${severity} ${rule}`]),
     file && element("span", { className: "muted" }, [` ${file}`]),
     path && element("code", {}, breakable(path)),
-    element("p", {}, [message]),
+    element("p", {}, withWholeNumbers(message)),
   ]);
 }
 
+// Those that belong to no frame or bug.
+export function showOthers(findings, isOpen) {
+  const [summary, list] = byId("others").children;
+  const rules = [...groupBy(findings, (one) => `${one.severity} ${one.rule}`)];
+  const counts = rules.map(([rule, { length }]) => `${rule} (${withCommas(length)})`);
+  summary.textContent = `Other findings: ${counts.join(", ")}`;
+  for (const one of findings) list.append(findingItem(one));
+  Object.assign(byId("others"), { hidden: !findings.length, open: isOpen });
+}
+
 // The list is one tab stop, and arrow keys move between its buttons.
-export function makeList({ unitOf, onSelect, onMember }) {
+export function makeList({ unitOf, onSelect, onMember, onPage }) {
   const [list, page] = ["list", "page"].map(byId);
   let [rows, groups, marked, buttons] = [[], new Map(), new Set(), new Map()];
   let matching, total;
@@ -46,7 +65,7 @@ export function makeList({ unitOf, onSelect, onMember }) {
     if (unit)
       buttons.set(
         one,
-        button(unitName(unit), () => onSelect(one)),
+        button(subjectName(one, unit), () => onSelect(one)),
       );
     const node = findingItem(one, buttons.get(one));
     if (marked.has(one)) node.ariaCurrent = "true";
@@ -70,8 +89,7 @@ export function makeList({ unitOf, onSelect, onMember }) {
         return isFirst ? [heading(one), item(one)] : [item(one)];
       }),
     );
-    makeTabStop(list.querySelector("button"));
-    list.scrollTop = 0;
+    makeTabStop(list.querySelector("[aria-current] button") ?? list.querySelector("button"));
     Object.assign(page, { value: current, max: pages });
     byId("previous").disabled = current === 1;
     byId("next").disabled = current === pages;
@@ -84,25 +102,37 @@ export function makeList({ unitOf, onSelect, onMember }) {
       part + plural(matching, "finding") + (rest ? ` (${withCommas(rest)} filtered out)` : "");
   }
 
-  // `selected` are marked, and the list turns to `chosen` or else to the first of them.
-  function show(matches, count, selected, chosen) {
+  // `selected` are marked. With `reveal`, the list turns to `chosen` or else to the first of them.
+  function show(matches, count, number, { selected, chosen, reveal }) {
     [matching, total, marked] = [matches.length, count, new Set(selected)];
     groups = groupBy(matches, (one) => one.group);
-    rows = [...groups].flatMap(([group, all]) =>
-      isCut(group) ? all.filter((one, at) => at < PREVIEW || marked.has(one)) : all,
-    );
-    const target = rows.includes(chosen) ? chosen : rows.find((one) => marked.has(one));
+    const withAlso = (extra) =>
+      [...groups].flatMap(([group, all]) =>
+        isCut(group) ? all.filter((one, at) => at < PREVIEW || one === extra) : all,
+      );
+    rows = withAlso(chosen);
+    const isMarked = (one) => marked.has(one);
+    const target = rows.includes(chosen) ? chosen : (rows.find(isMarked) ?? matches.find(isMarked));
+    rows = withAlso(target);
     const { scrollTop } = list;
     list.hidden = !rows.length;
-    turnTo(Math.floor(rows.indexOf(target) / PAGE_SIZE) + 1);
+    const turns = reveal && target;
+    turnTo(turns ? Math.floor(rows.indexOf(target) / PAGE_SIZE) + 1 : number);
+    if (turns) onPage(page.value);
+    list.scrollTop = scrollTop;
     if (!buttons.has(target)) return;
     makeTabStop(buttons.get(target));
     // Not scrollIntoView, which would also scroll the window away from the map.
-    list.scrollTop = scrollTop;
-    const [row, box] = [buttons.get(target).parentNode, list].map((it) =>
-      it.getBoundingClientRect(),
-    );
-    if (row.top < box.top || row.bottom > box.bottom) list.scrollTop += row.top - box.top - 40;
+    const [row, box] = [buttons.get(target), list].map((it) => it.getBoundingClientRect());
+    if (reveal && (row.bottom < box.top || row.top > box.bottom)) {
+      list.scrollTop += row.top - box.top - 40;
+    }
+  }
+
+  function turnBy(step) {
+    turnTo(page.valueAsNumber + step);
+    list.scrollTop = 0;
+    onPage(page.value);
   }
 
   list.addEventListener("focusin", ({ target }) => target !== list && makeTabStop(target));
@@ -114,9 +144,9 @@ export function makeList({ unitOf, onSelect, onMember }) {
     event.preventDefault();
     all[next].focus();
   };
-  page.onchange = () => turnTo(page.valueAsNumber);
-  byId("previous").onclick = () => turnTo(page.valueAsNumber - 1);
-  byId("next").onclick = () => turnTo(page.valueAsNumber + 1);
+  page.onchange = () => turnBy(0);
+  byId("previous").onclick = () => turnBy(-1);
+  byId("next").onclick = () => turnBy(1);
   byId("findings").hidden = false;
   return { show, markedButton: () => list.querySelector("[aria-current] [tabindex='0']") };
 }

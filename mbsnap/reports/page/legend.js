@@ -1,6 +1,7 @@
 // The text and menus around the map.
 
 import { byId, element, plural, showText, withCommas } from "./dom.js";
+import { memberName } from "./findings.js";
 
 function setMenu(id, choices, chosen) {
   const select = byId(id);
@@ -9,7 +10,7 @@ function setMenu(id, choices, chosen) {
 }
 
 // Everything around the canvas: what it shows, what else it can show, and what it cannot.
-export function describeMap({ scenes, isPartial }, scene, layer, marked, matches) {
+export function describeMap({ scenes, leftOut }, scene, layer, marked, matches) {
   const drawn = scene.layers.filter((one) => one.points.length || one === layer);
   const clients = scenes.map(({ client }) => [client, client]);
   const layers = drawn.map(({ kind, title }) => [kind, title]);
@@ -23,18 +24,23 @@ export function describeMap({ scenes, isPartial }, scene, layer, marked, matches
   showText("no-map", why && `${isDrawn ? "No map of entities" : "No map"}: ${why}.`);
   byId("legend").replaceChildren(...(isDrawn ? legend(layer) : []));
   byId("legend").hidden = !isDrawn;
-  showText("map-summary", layer ? summary(layer, marked, matches, isPartial) : "");
+  showText("map-summary", layer ? summary(layer, marked, matches, leftOut) : "");
 }
 
-function legend({ scene, vectors, tasks }) {
-  const key = (className, sign, text) =>
-    element("span", {}, [element("b", { className }, [sign]), ` ${text}`]);
-  const [client, server] = scene.sides.map(({ name, file }) => `${name}: ${file}`);
+function legend({ scene, vectors = [], tasks }) {
+  const key = (className, sign, text, title) =>
+    element("span", { title }, [element("b", { className }, [sign]), ` ${text}`]);
+  const [client, server] = scene.sides;
   const colours = [...tasks.keys()].some(Boolean) ? ", coloured by task" : "";
   return [
-    key("muted", "\u25cf", (vectors?.join(" or ") ?? "a goal") + colours),
-    key("cross", "\u2715", server ? client : "has findings"),
-    server ? key("", "\u25ef", server) : "",
+    key("cross", "\u2715", server ? client.name : "has findings", client.file),
+    server ? key("", "\u25ef", server.name, server.file) : "",
+    key(
+      "muted",
+      "\u25cf",
+      (vectors.map(memberName).join(" or ") || "a goal") + colours,
+      vectors.join("\n"),
+    ),
   ];
 }
 
@@ -66,5 +72,5 @@ function summary(layer, marked, matches, isPartial) {
       `${withCommas(undrawable)} with a ${vector.toLowerCase()} that cannot be drawn.`,
     );
   if (stride > 1) sentences.push(`To keep the page small, 1 in ${stride} of the others is drawn.`);
-  return [...sentences, "Drag to pan, scroll to zoom, click to select."].join(" ");
+  return [...sentences, "Drag to pan, scroll to zoom."].join(" ");
 }

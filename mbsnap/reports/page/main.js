@@ -1,78 +1,99 @@
 // Holds the page's state, and connects its parts.
 
+import { readAddress, writeAddress } from "./address.js";
+import { makeBugs } from "./bugs.js";
 import { byId } from "./dom.js";
 import { makeFilters } from "./filters.js";
-import { makeList } from "./findings.js";
+import { makeList, showOthers } from "./findings.js";
 import { describeMap } from "./legend.js";
 import { makeMap } from "./map.js";
 import { showMerges } from "./merges.js";
-import { readContent } from "./model.js";
-import { noSuchUnit, showPanel } from "./panel.js";
-import { frameData, makeTimeline } from "./timeline.js";
+import { readContent, readFindings, whyNoUnit } from "./model.js";
+import { showAbsence, showPanel } from "./panel.js";
+import { makeTimeline } from "./timeline.js";
 
 const data = JSON.parse(byId("data").textContent);
-const timeline = data.timeline;
-const cameBack = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
-const state = {
+const DEFAULTS = {
+  ...{ bug: "", client: "", frame: "", kind: "", id: "", isPath: false, page: "1" },
   ...{ search: "", rule: "", file: "", member: "", error: true, warning: true, note: true },
-  ...{ frame: timeline?.opensAt, client: "", kind: "", id: null, isPath: false },
-  ...(cameBack && history.state),
 };
+const state = readAddress(DEFAULTS);
 let content, matches, scene, layer, selected, chosenFinding;
 
+// A source gives the content that the state names: a client's frame, a bug, or the whole report.
+let source = { show: () => data, contents: [data] };
+if (data.timeline) source = makeTimeline(data.timeline, { go, goToUnit });
+if (data.bugs) source = makeBugs(data.bugs, { go, goToUnit });
+
 const unitOf = ({ units }) => units.find((unit) => unit.layer.kind === layer?.kind) ?? units[0];
-const map = makeMap((unit) => select(unit));
-const showFrame = timeline && makeTimeline(timeline, scrub);
-const filter = makeFilters(state, data.files ?? [], ({ file }) => {
-  const hasMap = file && content.scenes.some(({ client }) => client === file);
-  refilter(hasMap ? { client: file } : {});
-});
+const map = makeMap(select);
+const filter = makeFilters(
+  state,
+  data.files ?? [],
+  ({ file }) => {
+    const hasMap = file && content.scenes.some(({ client }) => client === file);
+    update(hasMap ? { client: file } : {});
+    byId("list").scrollTop = 0;
+  },
+  goTo,
+);
 const list = makeList({
   unitOf,
-  onMember: (member) => refilter({ member }),
-  onSelect(finding) {
-    select(unitOf(finding), finding);
-    focusMap();
-    byId("map").scrollIntoView({ block: "nearest" });
-  },
+  onMember: (member) => (update({ member, page: "1" }), (byId("list").scrollTop = 0)),
+  onPage: (page) => writeAddress(Object.assign(state, { page }), DEFAULTS),
+  onSelect: (finding) => (goTo(unitOf(finding), finding), focusMap()),
 });
 
-function scrub(frame) {
-  load({ frame, member: "", id: state.isPath ? null : state.id });
-}
-
-function load(change) {
-  Object.assign(state, change);
-  content = readContent(timeline ? frameData(data, state.frame) : data);
-  showFrame?.(state.frame);
-  refilter();
-}
-
-function refilter(change) {
-  Object.assign(state, change);
-  matches = filter(content);
-  show();
+function load() {
+  content = readContent(source.show(state));
+  update();
 }
 
 // The selection goes by id, so that it lasts from frame to frame and from client to client.
-function show(change) {
+function go(change) {
+  const lost = state.isPath && state.id && !("id" in change) && state.id;
+  Object.assign(state, change, lost && { id: "", isPath: false });
+  load();
+  map.goToSelected();
+  if (lost) byId("agent").append(`${lost} has no id, so it cannot be followed to another frame.`);
+}
+
+function update(change, reveal) {
   Object.assign(state, change);
   scene = content.scenes.find(({ client }) => client === state.client) ?? content.scenes[0];
   layer = scene.layers.find(({ kind }) => kind === state.kind) ?? scene.layers[0];
-  if (selected?.layer !== layer) selected = layer?.units.find(({ id }) => id === state.id);
+  if (selected?.layer !== layer || selected?.id !== state.id) {
+    selected = layer?.units.find(({ id }) => id === state.id);
+  }
+  matches = filter(content, scene);
   const passing = new Set(matches);
   const marked = layer?.units.filter((unit) => unit.findings.some((one) => passing.has(one)));
   const findings = selected ? findingsOf(selected) : [];
-  list.show(matches, content.findings.length, findings, chosenFinding);
+  list.show(matches, content.findings.length, Number(state.page), {
+    selected: findings,
+    chosen: chosenFinding,
+    reveal,
+  });
   map.show(layer, marked, selected);
   describeMap(content, scene, layer, marked, matches);
   showMerges(scene);
-  if (!selected) return byId("agent").replaceChildren();
+  showSelected(findings);
+  writeAddress(state, DEFAULTS);
+}
+
+function showSelected(findings) {
+  const onClose = () => (select(), focusMap());
+  if (!state.id) return byId("agent").replaceChildren();
+  if (!selected) {
+    const name = `${state.kind === "agents" ? "Agent" : "Entity"} ${state.id}`;
+    const why = whyNoUnit({ ...scene, layers: layer ? [layer] : [] }, state.id, content.leftOut);
+    return showAbsence(name, why, source.sighting?.(state.id), onClose);
+  }
   showPanel(selected, findings, {
     clientOf: ({ units: [unit] }) => unit && unit.layer.scene !== scene && unit.layer.scene.client,
-    onClient: (client) => (show({ client }), map.reveal(), focusMap()),
+    onClient: (client) => (update({ client }), map.goToSelected(), focusMap()),
     onBack: list.markedButton() && leaveMap,
-    onClose: () => (select(), focusMap()),
+    onClose,
   });
 }
 
@@ -84,12 +105,25 @@ function findingsOf({ id, findings }) {
 
 function select(unit, finding) {
   [selected, chosenFinding] = [unit, finding];
-  show(
-    unit
-      ? { id: unit.id, isPath: unit.isPath, kind: unit.layer.kind, client: unit.layer.scene.client }
-      : { id: null },
-  );
-  map.reveal();
+  if (!unit) return update({ id: "", isPath: false });
+  const { id, isPath = false, layer: own } = unit;
+  const client = content.scenes.length > 1 ? own.scene.client : state.client;
+  update({ id, isPath, kind: own.kind, client }, true);
+  byId("panel").scrollTop = 0;
+}
+
+function goTo(unit, finding) {
+  select(unit, finding);
+  map.goToSelected(true);
+}
+
+// An id that is repeated gives its next unit each time.
+function goToUnit(id) {
+  const layers = [layer, ...scene.layers, ...content.scenes.flatMap((one) => one.layers)];
+  const byLayer = layers.map((one) => one?.units.filter((unit) => unit.id === id) ?? []);
+  const named = byLayer.find((units) => units.length) ?? [];
+  goTo(named[(named.indexOf(selected) + 1) % named.length]);
+  if (id && !selected) byId("agent").append(whyNoUnit(scene, id, content.leftOut));
 }
 
 function focusMap() {
@@ -102,26 +136,23 @@ function leaveMap() {
 }
 
 // Not onkeydown, which swallows the key when it returns false.
-byId("map").addEventListener("keydown", ({ key }) => key === "Escape" && leaveMap());
-byId("client").onchange = ({ target }) => show({ client: target.value });
-byId("layer").onchange = ({ target }) => show({ kind: target.value });
-byId("find-agent").onkeydown = ({ key, target }) => {
-  if (key !== "Enter") return;
-  const id = target.value.trim();
-  const layers = [layer, ...scene.layers, ...content.scenes.flatMap((one) => one.layers)];
-  const byLayer = layers.map(({ units }) => units.filter((unit) => unit.id === id));
-  const named = byLayer.find((units) => units.length) ?? [];
-  // An id that is repeated gives its next unit each time.
-  select(named[(named.indexOf(selected) + 1) % named.length]);
-  if (id && !selected) byId("agent").append(noSuchUnit(layer, id));
-};
-addEventListener("beforeunload", () => history.replaceState(state, ""));
+for (const id of ["map", "panel"]) {
+  byId(id).addEventListener("keydown", ({ key }) => key === "Escape" && leaveMap());
+}
+byId("client").onchange = ({ target }) => update({ client: target.value });
+byId("layer").onchange = ({ target }) => update({ kind: target.value });
+byId("find-agent").addEventListener("keydown", ({ key, target }) => {
+  if (key === "Enter") goToUnit(target.value.trim());
+});
+addEventListener("hashchange", () => go(readAddress(DEFAULTS)));
 
-const scenes = timeline?.frames.flatMap((frame) => frame.scenes ?? []) ?? data.scenes;
+const scenes = source.contents.flatMap((one) => one.scenes);
 const hasUnits = scenes.some(({ layers }) => Object.keys(layers).length);
-const { classList } = document.querySelector("main");
-classList.toggle("mapless", !hasUnits);
-classList.toggle("stacked", !hasUnits || !(timeline || data.findings.length));
-byId("map").hidden = false;
-load();
+document.querySelector("main").classList.toggle("mapless", !hasUnits);
+document.body.classList.toggle("fitted", data.bugs?.length !== 0);
 byId("blocked").hidden = true;
+byId("map").hidden = false;
+byId("panel").hidden = !hasUnits;
+showOthers(readFindings(data.others ?? []), data.bugs?.length === 0);
+load();
+map.goToSelected(true);

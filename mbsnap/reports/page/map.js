@@ -1,7 +1,8 @@
 // The map's canvas, and its mouse and keyboard controls.
 
-import { byId, clamp } from "./dom.js";
+import { byId, clamp, plural } from "./dom.js";
 import { drawMap } from "./drawing.js";
+import { unitName } from "./model.js";
 import { View } from "./view.js";
 
 const CLICK_RADIUS = 12; // pixels
@@ -27,21 +28,38 @@ export function makeMap(onPick) {
     return view.width;
   }
 
-  function reveal() {
-    const spot = measure() && selected?.spots.find((one) => one.drawable);
-    if (spot && !selected.spots.some((one) => view.shows(one))) [view.x, view.y] = [spot.x, spot.y];
+  function goToSelected(closeIn) {
+    const spot = layer && measure() && selected?.spots.find((one) => one.drawable);
+    if (!spot) return;
+    [view.x, view.y] = [spot.x, spot.y];
+    if (closeIn) view.closeIn(spot, layer.points);
   }
 
-  // Among units that overlap, a marked one is the likelier aim.
+  // A mark covers the dots around it, so it comes before them.
   function unitAt({ offsetX, offsetY }) {
-    let [nearest, least] = [undefined, Infinity];
-    for (const spot of layer.points) {
-      const [x, y] = view.pixels(spot);
-      const distance = Math.hypot(x - offsetX, y - offsetY);
-      const rank = distance - (spot.unit.findings.length ? 3 : 0);
-      if (distance < CLICK_RADIUS && rank < least) [nearest, least] = [spot.unit, rank];
+    function nearest(spots) {
+      let [found, least] = [undefined, CLICK_RADIUS];
+      for (const spot of spots) {
+        const [x, y] = view.pixels(spot);
+        const distance = Math.hypot(x - offsetX, y - offsetY);
+        if (distance < least) [found, least] = [spot.unit, distance];
+      }
+      return found;
     }
-    return nearest;
+    return (
+      nearest(marked.flatMap((unit) => unit.spots.filter((spot) => spot.drawable))) ??
+      nearest(layer.points)
+    );
+  }
+
+  function hover(event) {
+    const [unit, tip] = [event && unitAt(event), byId("hover")];
+    tip.hidden = !unit;
+    canvas.classList.toggle("aimed", Boolean(unit));
+    if (!unit) return;
+    tip.textContent = `${unitName(unit)}: ${plural(unit.findings.length, "finding")}`;
+    tip.style.left = `${Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20)}px`;
+    tip.style.top = `${event.clientY - 34}px`;
   }
 
   const zoom = (factor) =>
@@ -82,8 +100,11 @@ export function makeMap(onPick) {
     canvas.setPointerCapture(event.pointerId);
     drag = { x: event.clientX, y: event.clientY, travel: 0 };
   };
-  canvas.onpointermove = ({ clientX: x, clientY: y }) => {
+  canvas.onpointerleave = () => hover();
+  canvas.onpointermove = (event) => {
+    hover(!drag && event);
     if (!drag) return;
+    const { clientX: x, clientY: y } = event;
     view.pan(drag.x - x, drag.y - y);
     drag = { x, y, travel: drag.travel + Math.hypot(drag.x - x, drag.y - y) };
     redraw();
@@ -99,5 +120,5 @@ export function makeMap(onPick) {
     redraw();
   }
 
-  return { show, reveal };
+  return { show, goToSelected };
 }

@@ -1,5 +1,5 @@
 // Turns the page's data into objects that refer to each other:
-//   content  the findings and scenes of the whole report, or of one frame
+//   content  the findings and scenes of the whole report, of one client's frame, or of a bug
 //   scene    one client and the server, with a layer of entities and a layer of agents
 //   unit     an entity or an agent, in a layer
 //   spot     where one side has a unit, and in which task
@@ -13,19 +13,22 @@ const KINDS = {
 };
 
 // A finding's `units` are on its own client's maps. Its `ids` also serve where there is no map.
-function readFindings(rows) {
+export function readFindings(rows) {
+  // With one file, its name is left out, so that a key lasts from frame to frame.
+  const hasFiles = rows.some((row) => row[2] !== rows[0][2]);
   let group;
   return rows.map(([severity, rule, file, path, message, entity, task, member]) => {
-    if (member !== undefined) group = { member, key: [file, severity, rule, member].join() };
+    if (member !== undefined)
+      group = { member, key: [hasFiles ? file : "", severity, rule, member].join() };
     const ids = entity ? [entity] : [];
-    return { severity, rule, file, path, message, task, group, ids, units: [] };
+    return { severity, rule, file, path, message, entity, task, group, ids, units: [] };
   });
 }
 
 // `client` and `server` are the same spot when one state stands for both, and null where absent.
 // A unit without an id goes by its path, which may be another's in the next frame.
-function readUnit([id, states, numbers, isPath], layer, findings) {
-  const unit = { id, isPath, layer, findings: numbers.map((number) => findings[number]) };
+function readUnit([id, states, numbers, isPath], row, layer, findings) {
+  const unit = { id, isPath, row, layer, findings: numbers.map((number) => findings[number]) };
   const spots = states.map((state) => {
     if (!state) return null;
     const [task, x, y, z] = state;
@@ -45,11 +48,35 @@ function readUnit([id, states, numbers, isPath], layer, findings) {
 
 export const unitName = ({ id, isPath, layer }) => (isPath ? id : `${layer.noun} ${id}`);
 
+// What a finding is about, by name.
+export function subjectName({ entity, task }, unit) {
+  return task && !entity ? `Task ${task}` : unit && unitName(unit);
+}
+
+// Why no unit on the scene's maps has this id.
+export function whyNoUnit({ layers, why }, id, isPartial) {
+  const [layer] = layers;
+  if (!layer) return `The page cannot tell whether ${id} exists here: ${why}.`;
+  const thinned = "left off this map to keep the page small";
+  const number = /^-?\d+$/.test(id) ? Number(id) : NaN;
+  const holds = ({ ids }) => ids?.some(([low, high]) => low <= number && number <= high);
+  const holder = layers.find(holds);
+  if (holder) return `${holder.noun} ${id} exists, with no finding listed. It is ${thinned}.`;
+  if (layers.some(({ ids }) => !ids)) return `${id} does not exist, or is ${thinned}.`;
+  if (layer.units.every((unit) => unit.isPath)) {
+    return `No entity goes by ${id}. Try a path, such as ${layer.units[0].id}.`;
+  }
+  const where = isPartial ? " on the server" : "";
+  return `No ${layer.kind === "agents" ? "agent has UniqueID" : "entity has the id"} ${id}${where}.`;
+}
+
+export const noScene = (why) => ({ client: "", sides: [], layers: {}, merges: [], why });
+
 function readScene(data, findings) {
   const scene = { ...data };
   scene.layers = Object.entries(data.layers).map(([kind, { rows, ...facts }]) => {
     const layer = { kind, scene, isCompared: data.sides.length > 1, ...KINDS[kind], ...facts };
-    layer.units = rows.map((row) => readUnit(row, layer, findings));
+    layer.units = rows.map((row, at) => readUnit(row, at, layer, findings));
     layer.points = layer.units.flatMap((unit) => unit.spots).filter((spot) => spot.drawable);
     layer.tasks = groupBy(layer.points, (spot) => spot.task);
     return layer;

@@ -3,6 +3,7 @@
 import { clamp } from "./dom.js";
 
 const MARGIN = 36;
+const CROWD = 150;
 
 // Seen from above in Unreal's left-handed axes: X to the right, Y down.
 export class View {
@@ -44,13 +45,21 @@ export class View {
     this.scale = scale;
   }
 
+  // In a crowd, near enough to tell it from its neighbours.
+  closeIn(spot, points) {
+    const away = (one) => Math.hypot(one.x - spot.x, one.y - spot.y);
+    const reach = Float64Array.from(points, away).sort()[CROWD];
+    if (reach) this.zoom(Math.max(this.height / 2 / reach / this.scale, 1), spot);
+  }
+
   fit(points) {
     const [[left, right], [top, bottom]] = ["x", "y"].map((axis) => extent(points, axis));
     this.x = (left + right) / 2;
     this.y = (top + bottom) / 2;
+    const least = Math.max(right - left, bottom - top) < 1 ? 100 : 1;
     this.scale = Math.min(
-      (this.width - 2 * MARGIN) / Math.max(right - left, 100),
-      (this.height - 2 * MARGIN) / Math.max(bottom - top, 100),
+      (this.width - 2 * MARGIN) / Math.max(right - left, least),
+      (this.height - 2 * MARGIN) / Math.max(bottom - top, least),
     );
   }
 }

@@ -1,7 +1,6 @@
-// Small charts over the frames. Each show function returns one that follows the chosen frame.
+// The watched values, as small charts over the frames.
 
-import { breakable, byId, element, plural, showText, svgElement } from "./dom.js";
-import { memberName } from "./findings.js";
+import { breakable, byId, element, plural, showText, svgElement, withWholeNumbers } from "./dom.js";
 
 function track(frames, shapes) {
   const svg = svgElement("svg", {
@@ -11,33 +10,6 @@ function track(frames, shapes) {
   const cursor = svgElement("rect", { class: "cursor", width: 1, height: 100 });
   svg.append(...shapes, cursor);
   return { svg, follow: (frame) => cursor.setAttribute("x", frames.indexOf(frame)) };
-}
-
-export function showSpread({ frames, spread, spreadLeftOut }, onFrame) {
-  const numbers = frames.map(({ frame }) => frame);
-  const tracks = spread.map(([member, frame, count]) => {
-    const x = numbers.indexOf(frame);
-    const since = svgElement("rect", { class: "since", x, width: frames.length - x, height: 100 });
-    const made = track(numbers, [
-      since,
-      svgElement("path", { class: "line start", d: `M${x} 0v100` }),
-    ]);
-    byId("spread-list").append(
-      element("li", { title: member }, [
-        element("button", { onclick: () => onFrame(x) }, [`From ${frame}`]),
-        element("code", {}, breakable(memberName(member))),
-        element("span", { className: "muted" }, [` ${plural(count, "time")}`]),
-        made.svg,
-      ]),
-    );
-    return made;
-  });
-  showText(
-    "spread-note",
-    spreadLeftOut ? `${plural(spreadLeftOut, "later member")} left out.` : "",
-  );
-  byId("spread").hidden = !spread.length;
-  return (frame) => tracks.forEach(({ follow }) => follow(frame));
 }
 
 // A line for each peer that breaks where there is no number, and a strip where they differ.
@@ -59,13 +31,16 @@ function watchShapes(peers, places) {
   const strip = all.map(([frame, , , differs]) =>
     differs ? `M${places.get(frame)} 90h1v10h-1z` : "",
   );
-  return [...lines.reverse(), svgElement("path", { class: "differs", d: strip.join("") })];
+  return [
+    ...(values.length ? lines.reverse() : []),
+    svgElement("path", { class: "differs", d: strip.join("") }),
+  ];
 }
 
-// Watching goes on after the comparison has stopped, so it may have more frames than the chart.
-export function showWatch({ frames, watch, watchLeftOut }) {
-  const seen = watch.flatMap(([, [[, points]]]) => points.map(([frame]) => frame));
-  const numbers = [...new Set([...frames.map(({ frame }) => frame), ...seen])];
+// Over the frames that have values. Returns the function that follows the chosen frame.
+export function showWatch({ watch, watchLeftOut }) {
+  const numbers = [...new Set(watch.flatMap(([, [[, points]]]) => points.map(([frame]) => frame)))];
+  let chosen;
   numbers.sort((a, b) => a - b);
   const places = new Map(numbers.map((frame, at) => [frame, at]));
   const followers = watch.map(([path, peers]) => {
@@ -80,7 +55,11 @@ export function showWatch({ frames, watch, watchLeftOut }) {
       const texts = peers.map(([peer, points]) => {
         const [, text = "no value", , differs] = points.find(([at]) => at === frame) ?? [];
         const who = element("span", { className: peer ? "client" : "" }, [peer || "server"]);
-        const value = element("span", { className: differs ? "differs" : "" }, [text]);
+        const value = element(
+          "span",
+          { className: differs ? "differs" : "" },
+          withWholeNumbers(text),
+        );
         return element("code", {}, [who, " ", value]);
       });
       values.replaceChildren(`Frame ${frame}: `, ...texts);
@@ -88,10 +67,10 @@ export function showWatch({ frames, watch, watchLeftOut }) {
     }
     svg.onpointermove = ({ offsetX }) =>
       read(numbers[Math.floor((offsetX / svg.clientWidth) * numbers.length)] ?? numbers.at(-1));
-    svg.onpointerleave = () => read(frames[byId("frame").value].frame);
+    svg.onpointerleave = () => read(chosen);
     return read;
   });
   showText("watch-note", watchLeftOut ? `${plural(watchLeftOut, "more value")} left out.` : "");
   byId("watch").hidden = !watch.length;
-  return (frame) => followers.forEach((follow) => follow(frame));
+  return (frame) => followers.forEach((follow) => follow((chosen = frame)));
 }

@@ -1,0 +1,43 @@
+// A triage: the list of bugs, and the one that is chosen.
+
+import { button, byId, element, plural, showText } from "./dom.js";
+import { noScene } from "./model.js";
+import { showStory } from "./story.js";
+
+const FEW = 10;
+
+export function makeBugs(bugs, { go, goToUnit }) {
+  const buttons = bugs.map(({ id, root, matches, isKnown }) => {
+    const node = button("", () => go({ bug: id, id: "", member: "", page: "1" }));
+    node.append(
+      element("b", {}, [plural(matches.length, "match", "matches")]),
+      element("code", {}, [root]),
+      element("span", { className: "muted" }, [isKnown ? `${id}, known` : id]),
+    );
+    return node;
+  });
+  byId("bug-list").append(...buttons.map((one) => element("li", {}, [one])));
+  byId("top").hidden = byId("bugs").hidden = !bugs.length;
+  document.querySelector("main").hidden = !bugs.length;
+
+  function show(state) {
+    const bug = bugs.find(({ id }) => id === state.bug) ?? bugs[0];
+    if (!bug) return { findings: [], scenes: [noScene("no bug was found")] };
+    buttons.forEach((node, at) => (node.ariaPressed = bugs[at] === bug));
+    showStory({ ...bug.story, title: bug.id }, { onSuspect: goToUnit }, [
+      element("p", {}, [element("b", {}, ["Best match: "]), bug.story.title]),
+      element("code", { id: "command" }, [bug.command]),
+      element("details", { id: "matches", open: bug.matches.length <= FEW }, [
+        element("summary", {}, [plural(bug.matches.length, "match", "matches")]),
+        bug.matches.join(", "),
+      ]),
+    ]);
+    byId("findings-title").textContent = `First divergence: frame ${bug.frame}`;
+    const { leftOut } = bug.content;
+    const note = `Left out: ${plural(leftOut, "more finding")}. The command above shows all.`;
+    showText("frame-note", leftOut ? note : "");
+    return bug.content;
+  }
+
+  return { show, contents: bugs.map(({ content }) => content) };
+}

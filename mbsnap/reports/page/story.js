@@ -1,0 +1,37 @@
+// The card that tells one episode: its diagnosis, suspects, notes and order of spread.
+
+import { breakable, button, byId, element, plural, withWholeNumbers } from "./dom.js";
+import { memberName } from "./findings.js";
+
+const line = (label, children, id = "") =>
+  element("p", id ? { id } : {}, [element("b", {}, [`${label}: `]), ...children]);
+
+function spreadList({ spread, spreadLeftOut }, onFrame) {
+  const items = spread.map(([member, frame, count]) =>
+    element("li", { title: member }, [
+      onFrame ? button(`From ${frame}`, () => onFrame(frame)) : `From ${frame}: `,
+      element("code", {}, breakable(memberName(member))),
+      element("span", { className: "muted" }, [` ${plural(count, "time")}`]),
+    ]),
+  );
+  return element("div", { id: "spread" }, [
+    element("b", {}, ["Order of spread"]),
+    element("ol", {}, items),
+    spreadLeftOut && `${plural(spreadLeftOut, "later member")} left out.`,
+  ]);
+}
+
+export function showStory(story, { onSuspect, onFrame }, lead = []) {
+  const { title, diagnosis = [], notes = [], suspects = [], spread = [] } = story;
+  const buttons = suspects.map((id) => button(id, () => onSuspect(id)));
+  const parts = [
+    element("h2", {}, [title]),
+    ...lead,
+    ...diagnosis.map((text) => line("Diagnosis", withWholeNumbers(text))),
+    ...notes.map((text) => element("p", {}, [text])),
+    suspects.length && line("Suspects", buttons, "suspects"),
+    spread.length > 1 && spreadList(story, onFrame),
+  ];
+  byId("story").replaceChildren(...parts.filter(Boolean));
+  byId("story").scrollTop = 0;
+}

@@ -1,0 +1,97 @@
+"""What an entity holds, in the page's panel."""
+
+import copy
+import json
+
+import pytest
+
+from mbsnap.reports import page_scenes
+from synthetic import encode
+from synthetic.battle import vector
+from synthetic.world import as_peer, find_fragment, fragment, world
+from tests.support import write
+from tests.support.page import DESYNC, HOSTILE, choose, data_of, diff_of, page_of, values
+
+
+def army(*healths, **more):
+    return {
+        "Entities": [
+            {
+                "UniqueID": uid,
+                "Fragments": [
+                    fragment("Locating", Location=vector(uid, 2, 3)),
+                    fragment("Vitals", Health=health, Slots=[1, 2], **more),
+                    fragment("Tag"),
+                ],
+            }
+            for uid, health in enumerate(healths)
+        ]
+    }
+
+
+def test_the_sides_stand_side_by_side_with_the_differences_marked(show, tmp_path):
+    page = show(diff_of(tmp_path, army(5, 87, Name=HOSTILE), army(5, 90, Name=HOSTILE)))
+    choose(page, 1)
+    assert values(page) == [
+        ["Health", "87", "90"],
+        ["Slots", "[1, 2]", "[1, 2]"],
+        ["Name", json.dumps(HOSTILE), json.dumps(HOSTILE)],
+        ["UniqueID", "1", "1"],
+        ["Tag", "present", "present"],
+        *([f"Location.{axis}", str(at), str(at)] for at, axis in enumerate("XYZ", 1)),
+    ]
+    assert values(page, ".differs") == [["Health", "87", "90"]] and not page.locator("img").count()
+    choose(page, 0)
+    assert ["Health", "5", "5"] in values(page) and not values(page, ".differs")
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_an_entity_on_one_side_has_its_values(show, tmp_path, side):
+    sides = [army(5), army(5)]
+    sides[side] = army(5, 87)
+    page = show(diff_of(tmp_path, *sides))
+    page.get_by_role("button", name="Entity 1").click()
+    assert ["Health", *["87", "absent"][:: -1 if side else 1]] in values(page, ".differs")
+
+
+@pytest.mark.parametrize("encoder", [encode.modern, encode.unreal_json])
+def test_what_is_hidden_or_local_is_not_marked(show, tmp_path, encoder):
+    find_fragment((client := copy.deepcopy(server := world(9)))["Entities"][4], "Health")[
+        "Current"
+    ] = 0.25
+    write(tmp_path / "client", encoder(as_peer(client, 1)))
+    write(tmp_path / "server", encode.modern(as_peer(server, 2)))
+    flags = "--handle", "Entities[*].Handle", "--ignore", "**[_structType=Visualizing]"
+    page = show(page_of("diff", "client", "server", *flags, cwd=tmp_path))
+    choose(page, 4)
+    assert [row[:2] for row in values(page, ".differs")] == [["Current", "0.25"]]
+    assert "Blend" in [row[0] for row in values(page, ".unlike")]
+    assert ["Handle", "entity 4", "entity 4"] in values(page)
+
+
+def test_an_agent_has_its_values_too(show):
+    page = show(page_of(*DESYNC))
+    choose(page, 42)
+    assert values(page, ".differs") == [["GoalIndex", "1", "0"]]
+
+
+def test_a_long_list_does_not_crowd_out_its_difference(show, tmp_path):
+    numbers = list(range(1000))
+    page = show(diff_of(tmp_path, army(1, Path=[*numbers, 7]), army(1, Path=[*numbers, 8])))
+    choose(page, 0)
+    assert values(page, ".differs") == [["Path[1000]", "7", "8"]] and len(values(page)) == 301
+
+
+def test_values_keep_to_their_budget_and_spare_the_marked(show, tmp_path, monkeypatch):
+    monkeypatch.setattr(page_scenes, "_FIRST_VALUES", budget := 5000)
+    html = diff_of(tmp_path, army(*[5] * 299, 6), army(*[5] * 300))
+    assert (
+        budget * 0.8
+        < len(json.dumps(data_of(html)["scenes"][0]["values"], separators=",:"))
+        < budget + 99
+    )
+    page = show(html)
+    choose(page, 299)
+    assert values(page, ".differs") == [["Health", "6", "5"]]
+    choose(page, 298)
+    assert not values(page) and "left out to keep the page small" in page.inner_text("#agent")
