@@ -29,7 +29,7 @@ def _root(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Inspect, validate, diff and migrate MassBattle snapshots.
+    """Find desyncs in MassBattle, and inspect, validate, diff and migrate its snapshots.
 
     Exit codes: 0 nothing at or above --fail-on, 1 findings, 2 could not run.
     """

@@ -38,7 +38,7 @@ Exclude = Annotated[
 ]
 Jobs = Annotated[
     int,
-    Option("--jobs", "-j", min=0, metavar="N", help="Files to work on at once; 0 is one per core."),
+    Option("--jobs", "-j", min=0, metavar="N", help="Processes to work with; 0 is one per core."),
 ]
 FramePattern = Annotated[
     str | None,
@@ -60,7 +60,10 @@ Key = Annotated[
 ]
 Handle = Annotated[
     list[str] | None,
-    Option(metavar="PATH", help="Each entity's own handle. A handle then counts as its entity."),
+    Option(
+        metavar="PATH",
+        help="Each entity's own handle, which then counts as that entity. Repeatable.",
+    ),
 ]
 Force = Annotated[bool, Option("--force", help="Let -o overwrite a file.")]
 

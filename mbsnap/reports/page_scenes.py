@@ -1,12 +1,10 @@
 """The page's maps: entities where they stand and agents at their goals, within a budget."""
 
 import gc
-import json
 import re
-from collections import Counter
 from collections.abc import Sequence
 from functools import cache
-from itertools import compress, groupby, islice
+from itertools import compress, groupby
 from math import ceil, inf
 from typing import Any
 
@@ -19,17 +17,16 @@ from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding
 from mbsnap.massbattle.scene import scene as battle_scene
 from mbsnap.reports.escape import visible
+from mbsnap.reports.page_cells import Cells
 from mbsnap.reports.page_findings import with_steps
-from mbsnap.reports.page_values import Values, Wanted
-from mbsnap.results import DiffResult, Opener, Result
+from mbsnap.reports.page_values import Values, size_of
+from mbsnap.results import DiffResult, Opener, Result, TriageResult
 from mbsnap.snapshot import Snapshot
-from mbsnap.values.records import Sides
 
 _BUDGET = 12_000_000  # bytes, for all maps but the first
 _LEAST_SHARE = 40_000
 _ROW_BYTES, _FEWEST_DOTS = 80, 200
-_FIRST_VALUES, _FURTHER_VALUES, _LEAST_VALUES = 2_000_000, 6_000_000, 20_000  # bytes
-_MOST_FOLLOWED, _MOST_ID_RUNS = 100, 1000
+_MOST_ID_RUNS = 1000
 
 
 class Scenes:
@@ -40,44 +37,35 @@ class Scenes:
 
     def __init__(self, result: Result, settings: Settings, count: int) -> None:
         self.position = settings.position
-        self.comparison = settings.comparison if isinstance(result, DiffResult) else Comparison()
+        compares = isinstance(result, DiffResult | TriageResult)
+        self.comparison = settings.comparison if compares else Comparison()
         self.names = ["after", "before"] if result.command == "reconnect" else ["client", "server"]
         self._scenes_left, self._bytes_left, self._is_first = count, _BUDGET, True
-        self._values_left = _FURTHER_VALUES
-        self._followed: dict[str, None] = {}  # the first ids to be marked, for every later map
+        self._values = Values()
 
     def make(self, client: str, read: Opener | None, findings: Sequence[Finding]) -> dict[str, Any]:
         if read is None:
             return no_scene("only checksums were kept of this frame")
         is_whole, self._is_first = self._is_first, False
         share = max(self._bytes_left // self._scenes_left, _LEAST_SHARE)
-        room = min(max(self._values_left // self._scenes_left, _LEAST_VALUES), self._values_left)
-        self._scenes_left -= 1
         marks = 2 * sum(one.file.startswith(client) for one in findings)  # a row with two states
         dots = inf if is_whole else max(share / _ROW_BYTES - marks, _FEWEST_DOTS)
         scene = no_scene(f"the page's {_BUDGET // 10**6} MB for further maps are spent")
         if self._bytes_left >= _LEAST_SHARE:
             try:
-                made, values = self._scene(
-                    read(), findings, dots, _FIRST_VALUES if is_whole else min(room, _FIRST_VALUES)
-                )
+                made = self._scene(read(), findings, dots)
             except MbsnapError as error:  # in bytes that the comparison had no need to read
-                made, values = no_scene(f"{error.file} cannot be read: {error.cause}"), {}
-            if not is_whole:
-                self._bytes_left -= _size(made)
-                self._values_left -= _size(values)
-            scene = made | {"values": values} if self._bytes_left >= 0 else scene
+                made = no_scene(f"{error.file} cannot be read: {error.cause}")
+            self._bytes_left -= 0 if is_whole else size_of(made | {"values": 0})
+            scene = made if self._bytes_left >= 0 else scene
             gc.collect(0)  # frees its snapshots, as the program runs without automatic collection
+        self._scenes_left -= 1
         return scene | {"client": visible(client)}
 
     def _scene(
-        self,
-        snapshots: Sequence[Snapshot],
-        findings: Sequence[Finding],
-        most_unmarked: float,
-        room: int,
-    ) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The maps, and the values for each of their layers."""
+        self, snapshots: Sequence[Snapshot], findings: Sequence[Finding], most_unmarked: float
+    ) -> dict[str, Any]:
+        followed = self._values.followed
         comparer = cache(lambda: Comparer(snapshots[0], snapshots[-1], self.comparison))
         findings = list(map(with_steps, findings))
         battle = battle_scene(snapshots, findings)
@@ -88,63 +76,34 @@ class Scenes:
             agents[uid] = Agent([state and state[0] for state in states], [*earlier, *numbers])
         most_unmarked = most_unmarked / 2 if goals else most_unmarked
         entities = EntityLayer(
-            snapshots, findings, agents, self.position, comparer, most_unmarked, self._followed
+            snapshots, findings, agents, self.position, comparer, most_unmarked, followed
         )
         for row in goals:
             row[2] = sorted({*row[2], *entities.findings.get(row[0], ())})
         for row in entities.rows:
             row[0] = visible(row[0])
         stride = max(ceil(len(goals) / most_unmarked / (1 if entities.vectors else 2)), 1)
-        kept = [
-            row[2] or not at % stride or row[0] in self._followed for at, row in enumerate(goals)
-        ]
+        kept = [row[2] or not at % stride or row[0] in followed for at, row in enumerate(goals)]
         layers: dict[str, dict[str, Any]] = {
             "entities": {"rows": entities.rows, "count": entities.count, "stride": entities.stride}
-            | {
-                "vectors": list(map(visible, entities.vectors)),
-                "ids": _id_runs(entities.ids),
-            },
+            | {"vectors": list(map(visible, entities.vectors)), "ids": _id_runs(entities.ids)},
             "agents": {"rows": list(compress(goals, kept)), "count": len(goals), "stride": stride}
             | {"ids": _id_runs([row[0] for row in goals if stride > 1])},
         }
         records = {"entities": entities.records, "agents": list(compress(battle["records"], kept))}
         handles = comparer().handles if self.comparison.handles and snapshots[1:] else None
-        values: dict[str, Any] = {}
-        for kind in sorted(layers, key=lambda kind: len(layers[kind]["rows"])):
-            share = room // 2 if not values else room  # the larger layer takes what is left
-            maker = Values(snapshots[-1].schema, handles, share)
-            values[kind] = maker.of(self._wanted(layers[kind]["rows"], records[kind], findings))
-            room -= share - max(maker.room, 0)
-        scene = {
+        held = {kind: (one["rows"], records[kind]) for kind, one in layers.items() if one["rows"]}
+        cells = Cells(snapshots[-1].schema, handles)
+        return {
             "sides": [
                 {"name": name if len(snapshots) == 2 else "", "file": visible(snapshot.file)}
                 for name, snapshot in zip(self.names, snapshots, strict=False)
             ],
-            "layers": {kind: layer for kind, layer in layers.items() if layer["rows"]},
+            "layers": {kind: layers[kind] for kind in held},
+            "values": self._values.of_scene(held, findings, cells, self._scenes_left),
             "merges": battle["merges"],
             "why": visible(self._why_no_entities(entities, bool(goals))),
         }
-        return scene, values
-
-    def _wanted(
-        self, rows: list[list[Any]], records: list[Sides], findings: Sequence[Finding]
-    ) -> list[Wanted]:
-        """The first few of each member, those that an earlier map marked, and then the others."""
-        places, counts = [], Counter[tuple[str, str]]()
-        for one in findings:
-            counts[one.rule, one.group] += 1
-            places.append(counts[one.rule, one.group])
-        firsts = [min((places[at] for at in row[2]), default=inf) for row in rows]
-        ranks = [
-            min(at, 3) - 0.5 if row[0] in self._followed else at
-            for row, at in zip(rows, firsts, strict=True)
-        ]
-        order = sorted(range(len(rows)), key=ranks.__getitem__)
-        marked = (rows[at][0] for at in order if rows[at][2] and rows[at][0] not in self._followed)
-        self._followed |= dict.fromkeys(
-            islice(marked, min(_MOST_FOLLOWED - len(self._followed), 10))
-        )
-        return [Wanted(at, records[at], [findings[one] for one in rows[at][2]]) for at in order]
 
     def _why_no_entities(self, entities: EntityLayer, has_goals: bool) -> str:
         if entities.vectors:
@@ -155,10 +114,6 @@ class Scenes:
             names = f"{', '.join(USUAL_NAMES[:-1])} or {USUAL_NAMES[-1]}"
             return f"no entity has a vector called {names}; name one with --position"
         return "" if has_goals else "the snapshot has no list of entities, and no task has agents"
-
-
-def _size(data: object) -> int:
-    return len(json.dumps(data, separators=(",", ":")))
 
 
 def _id_runs(ids: Sequence[str | None]) -> list[list[int]] | None:

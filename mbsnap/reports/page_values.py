@@ -1,149 +1,76 @@
-"""What the entities and agents on a map hold, on each side, within a budget."""
+"""Chooses the entities and agents whose values a page holds, within a budget."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from math import inf
+from typing import Any
 
-from mbsnap.comparison.handles import Handles
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding
-from mbsnap.reports.escape import visible
-from mbsnap.values.canonical import Float32, canonical_column
-from mbsnap.values.declared import Definitions
-from mbsnap.values.describe import brief_float
-from mbsnap.values.model import Column
-from mbsnap.values.names import STRUCT_TYPE
+from mbsnap.reports.page_cells import Cells, Wanted
 from mbsnap.values.records import Sides
-from mbsnap.values.wire import short_type_name
-from mbsnap.wording import plural, quoted
 
-_MOST_ROWS, _LONGEST, _SHORT_LIST = 300, 200, 16
-_PRESENT = "present"  # of a struct with no members, such as a tag
-_AT_ONCE = 32  # records. They convert far quicker together
-Key = tuple[str, ...]  # the names on the way to a value, in lower case
-
-
-class Wanted(NamedTuple):
-    row: int  # in its layer
-    sides: Sides
-    findings: Sequence[Finding]
-
-
-class _Leaf(NamedTuple):
-    name: str
-    key: Key
-    text: str
+_FIRST, _FURTHER, _LEAST = 1_000_000, 4_000_000, 20_000  # bytes: of the first map, and the others
+_FIRST_UNMARKED, _FURTHER_UNMARKED = 500, 50  # each takes about a millisecond
+_MOST_FOLLOWED, _FOLLOWED_PER_MAP = 100, 10
+Layer = tuple[list[list[Any]], list[Sides]]  # its rows, and the record of each
 
 
 class Values:
-    """A record is the number of its list of names, and a cell for each name.
+    def __init__(self) -> None:
+        self.followed: set[str] = set()  # the first ids to be marked, for every later map
+        self._left, self._is_first = _FURTHER, True
 
-    A cell is one text for all sides, or else the client's, the server's, and whether a finding
-    tells of the difference.
-    """
+    def of_scene(
+        self, layers: dict[str, Layer], findings: Sequence[Finding], cells: Cells, scenes_left: int
+    ) -> dict[str, Any]:
+        """For each layer, lists of names; and by row, the number of such a list and its cells."""
+        is_first, self._is_first = self._is_first, False
+        share = min(max(self._left // scenes_left, _LEAST), self._left, _FIRST)
+        room, unmarked = (_FIRST, _FIRST_UNMARKED) if is_first else (share, _FURTHER_UNMARKED)
+        made: dict[str, Any] = {}
+        for kind, (rows, records) in sorted(layers.items(), key=lambda pair: len(pair[1][0])):
+            order = self._in_order(rows, findings, unmarked)
+            wanted = [Wanted(records[at], [findings[one] for one in rows[at][2]]) for at in order]
+            made[kind] = _packed(order, wanted, cells, room // (len(layers) - len(made)))
+            room -= (spent := size_of(made[kind]))
+            self._left -= 0 if is_first else spent
+        return made
 
-    def __init__(self, schema: Definitions, handles: Handles | None, room: int) -> None:
-        self.schema, self.handles, self.room = schema, handles, room
-
-    def of(self, wanted: Sequence[Wanted]) -> dict[str, Any]:
-        """Of the first few, until the room is spent."""
-        names: dict[tuple[str, ...], int] = {}
-        records = {}
-        with suppress(MbsnapError):  # in bytes that the comparison had no need to read
-            for one, sides in self._converted(wanted) if self.room > 0 else ():
-                rows = self._rows(sides, one)
-                is_new = (own := tuple(rows)) not in names
-                record = [names.get(own, len(names)), list(rows.values())]
-                self.room -= len(json.dumps([own * is_new, record], separators=(",", ":"))) + 8
-                if self.room < 0:
-                    break
-                names.setdefault(own, len(names))
-                records[one.row] = record
-        return {"names": list(names), "records": records}
-
-    def _converted(self, wanted: Sequence[Wanted]) -> Iterator[tuple[Wanted, list[object]]]:
-        for start in range(0, len(wanted), _AT_ONCE):
-            some = wanted[start : start + _AT_ONCE]
-            held = [one.sides.values() for one in some]
-            converted: dict[int, object] = {}
-            for type_ in {id(one.sides.type): one.sides.type for one in some}.values():
-                pairs = zip(some, held, strict=True)
-                values = [v for one, sides in pairs if one.sides.type is type_ for v in sides if v]
-                column = canonical_column(Column.of(values), type_, self.schema)
-                converted |= zip(map(id, values), column, strict=True)
-            for one, sides in zip(some, held, strict=True):
-                yield one, [converted.get(id(value)) for value in sides]
-
-    def _rows(self, sides: list[object], wanted: Wanted) -> dict[str, Any]:
-        leaves = [
-            {} if data is None else {one.name.lower(): one for one in self._leaves(side, data)}
-            for side, data in enumerate(sides)
+    def _in_order(
+        self, rows: list[list[Any]], findings: Sequence[Finding], unmarked: int
+    ) -> list[int]:
+        """The first two of each member, those that an earlier map marked, and then the others."""
+        places, counts = [], Counter[tuple[str, str]]()
+        for one in findings:
+            counts[one.rule, one.group] += 1
+            places.append(counts[one.rule, one.group])
+        ranks = [
+            min([2.5 if id_ in self.followed else inf, *(places[at] for at in numbers)])
+            for id_, _, numbers, *_ in rows
         ]
-        keys = {_key(one, wanted.sides.depth) for one in wanted.findings if one.rule != "reordered"}
-        rows: dict[str, Any] = {}
-        for name, leaf in (leaves[-1] | leaves[0] | leaves[-1]).items():
-            texts = [side[name].text if name in side else None for side in leaves]
-            shown = [text and visible(_cut(text)) for text in texts]
-            if texts[0] == texts[-1]:
-                rows[visible(leaf.name)] = shown[0]
-            else:
-                is_told = any(key[: len(leaf.key)] == leaf.key[: len(key)] for key in keys)
-                rows[visible(leaf.name)] = [*shown, is_told]
-        if len(rows) <= _MOST_ROWS:
-            return rows
-        ranks = {name: cell[2] + 1 for name, cell in rows.items() if isinstance(cell, list)}
-        kept = set(sorted(rows, key=lambda name: -ranks.get(name, 0))[:_MOST_ROWS])
-        rest = plural(len(rows) - _MOST_ROWS, "more value")
-        return {name: cell for name, cell in rows.items() if name in kept} | {"...": rest}
-
-    def _leaves(self, side: int, data: object, name: str = "", key: Key = ()) -> Iterator[_Leaf]:
-        if (text := self._text(side, data)) is not None:
-            yield _Leaf(name.removeprefix("."), key, text)
-        elif isinstance(data, dict):
-            for member, value in data.items():
-                entity = self.handles and self.handles.in_data(side, member)
-                if member != STRUCT_TYPE:
-                    below = f"{name}.{entity.text if entity else member}"
-                    yield from self._leaves(side, value, below, (*key, member.lower()))
-        elif isinstance(data, list):
-            seen = set()
-            for at, item in enumerate(data):
-                kind = item.get(STRUCT_TYPE) if isinstance(item, dict) else None
-                if isinstance(kind, str) and (kind := short_type_name(kind)) not in seen:
-                    seen.add(kind)
-                    below = f"{name * (name.lower() != '.fragments')}.{kind}"
-                    yield from self._leaves(side, item, below, (*key, kind.lower()))
-                else:
-                    yield from self._leaves(side, item, f"{name}[{at}]", key)
-
-    def _text(self, side: int, data: object) -> str | None:
-        """None for what takes several rows."""
-        if isinstance(data, float):
-            return brief_float(data, isinstance(data, Float32))
-        if isinstance(data, dict):
-            entity = self.handles and self.handles.in_data(side, data)
-            empty = None if data.keys() - {STRUCT_TYPE} else _PRESENT
-            return entity.text if entity else empty
-        if isinstance(data, list):
-            texts = [self._text(side, one) for one in data[: _SHORT_LIST + 1]]
-            is_short = len(texts) <= _SHORT_LIST and None not in texts and _PRESENT not in texts
-            return f"[{', '.join(map(str, texts))}]" if is_short else None
-        if isinstance(data, bytes):
-            return data.hex(" ") or "no bytes"
-        return str(data) if type(data) is int else quoted(data)
+        order = sorted(range(len(rows)), key=ranks.__getitem__)
+        marked = [rows[at][0] for at in order[:_FOLLOWED_PER_MAP] if rows[at][2]]
+        self.followed.update(marked[: _MOST_FOLLOWED - len(self.followed)])
+        return order[: sum(one < inf for one in ranks) + unmarked]
 
 
-def _cut(text: str) -> str:
-    return text if len(text) <= _LONGEST else text[:_LONGEST] + "..."
+def _packed(order: list[int], wanted: list[Wanted], cells: Cells, room: int) -> dict[str, Any]:
+    names: dict[tuple[str, ...], int] = {}
+    records = {}
+    with suppress(MbsnapError):  # in bytes that the comparison had no need to read
+        for row, found in zip(order, cells.of(wanted), strict=True) if room > 0 else ():
+            own = tuple(found)
+            record = [names.get(own, len(names)), list(found.values())]
+            room -= size_of([str(row), own * (own not in names), record])
+            if room < 0:
+                break
+            names.setdefault(own, len(names))
+            records[row] = record
+    return {"names": list(names), "records": records}
 
 
-def _key(found: Finding, depth: int) -> Key:
-    """Up to a map's key, which each side may spell in its own way."""
-    key = []
-    for step in found.steps[depth:]:
-        if step.kind == "entry":
-            break
-        if step.kind == "member" or step.name == STRUCT_TYPE:
-            key.append(str(step.name if step.kind == "member" else step.label).lower())
-    return tuple(key)
+def size_of(data: object) -> int:
+    return len(json.dumps(data, separators=(",", ":")))

@@ -31,7 +31,9 @@ def read_schema(path: str) -> dict[str, Any]:
     except ValueError as error:
         raise MbsnapError(f"the schema is not JSON: {error}", path) from None
     if not isinstance(schema, dict) or not ("$defs" in schema or assertions(schema)):
-        cause = "not a schema: it has no $defs; make one with `mbsnap schema generate`"
+        cause = (
+            "not a schema: it defines and checks nothing; make one with `mbsnap schema generate`"
+        )
         raise MbsnapError(cause, path)
     if schema.get("x-unreal-schema-version", SCHEMA_VERSION) not in range(1, SCHEMA_VERSION + 1):
         raise MbsnapError("a later mbsnap wrote this schema; upgrade mbsnap", path)

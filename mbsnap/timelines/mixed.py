@@ -40,33 +40,36 @@ def refuse_strays(match: Match, episodes: list[Episode], settings: Settings) -> 
         differing = {real_path(one.client) for one in episodes}
         for one in episodes:
             own = _own_server(match, one.client, settings)
-            if own and (_is_unrelated(one) or real_path(own) in differing):
+            if own and (_has_other_seeds(one) or real_path(own) in differing):
                 raise _several(_parent(own), _parent(match.server))
 
 
 def diagnose_other_match(match: Match, episode: Episode, settings: Settings) -> Iterator[Diagnosis]:
+    if not episode.is_from_the_start:
+        return
+    has_other_seeds = _has_other_seeds(episode)
     is_calibrated = all(one.id != "local-handles" for one in episode.diagnoses)
-    if _is_unrelated(episode):
-        why = "seeds and much else are unrelated"
-    elif (
-        episode.is_from_the_start
-        and is_calibrated
-        and (own := _own_server(match, episode.client, settings))
-    ):
+    if (has_other_seeds or is_calibrated) and (own := _own_server(match, episode.client, settings)):
         why = f"it lies beside another server, {own}"
+    elif has_other_seeds and _is_wide(episode):  # seeds alone may have been lost in a join
+        why = "seeds and much else are unrelated"
     else:
         return
     message = f"the client may be of a different match: no frame agrees, and {why}; {_ADVICE}"
     yield Diagnosis("other-match", 1, message)
 
 
-def _is_unrelated(episode: Episode) -> bool:
-    """Seeds alone may have been lost in a join."""
-    members = Divergence(episode.findings).members if episode.is_from_the_start else []
-    seeds = [one for one in members if one.findings[0].is_of_a_seed]
-    wide = [one for one in members[len(seeds) :] if len(one.findings) >= _MANY_RECORDS]
+def _has_other_seeds(episode: Episode) -> bool:
+    """From its very first frame, and neither a few draws away nor lost."""
     is_explained = any(one.id in ("rng-diverged", "member-at-default") for one in episode.diagnoses)
-    return bool(seeds) and len(wide) >= _MANY_MEMBERS and not is_explained
+    differs = any(one.is_of_a_seed for one in episode.findings)
+    return episode.is_from_the_start and differs and not is_explained
+
+
+def _is_wide(episode: Episode) -> bool:
+    members = (one.findings for one in Divergence(episode.findings).members)
+    wide = [one for one in members if len(one) >= _MANY_RECORDS and not one[0].is_of_a_seed]
+    return len(wide) >= _MANY_MEMBERS
 
 
 def _own_server(match: Match, client: str, settings: Settings) -> str | None:

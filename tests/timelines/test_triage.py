@@ -247,6 +247,11 @@ def test_one_client_of_another_match_is_diagnosed(client, flags, three):
     assert first["id"] == "other-match" and "mbsnap triage" in first["message"]
 
 
+def test_a_few_entities_are_enough_beside_another_server():
+    peers = "match1/client", "match2/client", "match2/server"
+    refused(run("timeline", *peers, cwd=FIXTURES / "night"), "match1 and match2", "triage")
+
+
 def test_peers_of_one_match_are_no_strangers(three, tmp_path):
     causes = check("timeline", "m0", "--no-config", cwd=three).summary["diagnosis"]
     assert [one["id"] for one in causes] == ["local-handles"]
