@@ -110,6 +110,7 @@ def test_no_number_breaks_in_a_window_of_400_pixels(show, tmp_path):
     for number in map(repr, numbers):
         lines = "all => all.map(one => one.getClientRects().length)"
         assert page.get_by_text(number, exact=True).evaluate_all(lines) == [1, 1, 1]
+    assert page.locator("#panel").evaluate("it => it.scrollWidth <= it.clientWidth")
     assert page.evaluate("[scrollY, document.documentElement.scrollWidth]") == [0, 400]
 
 

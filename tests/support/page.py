@@ -44,8 +44,8 @@ def agent_row(page, heading):
 
 def values(page, which=""):
     """The panel's rows, each its name and then its cells."""
-    rows = page.locator(f"#values tr{which}:not(.group)").all_inner_texts()
-    return [[cell.strip() for cell in row.split("\t")] for row in rows]
+    cells = "rows => rows.map(row => [...row.cells].map(cell => cell.innerText))"
+    return page.locator(f"#values tr{which}:not(.group)").evaluate_all(cells)
 
 
 def scrub(page, at):

@@ -149,6 +149,7 @@ addEventListener("hashchange", () => go(readAddress(DEFAULTS)));
 const scenes = source.contents.flatMap((one) => one.scenes);
 const hasUnits = scenes.some(({ layers }) => Object.keys(layers).length);
 document.querySelector("main").classList.toggle("mapless", !hasUnits);
+document.body.classList.toggle("faultless", hasUnits && data.findings?.length === 0);
 document.body.classList.toggle("fitted", data.bugs?.length !== 0);
 byId("blocked").hidden = true;
 byId("map").hidden = false;

@@ -71,5 +71,6 @@ export function valueTable(unit) {
     table.querySelector(".unlike") &&
     "Values in italics differ with no finding, as hidden ones do.";
   if (!cells) note = "Its values are left out to keep the page small. mbsnap inspect shows them.";
-  return [note ? element("p", { className: "muted" }, [note]) : "", table];
+  const remark = note ? element("p", { className: "muted" }, [note]) : "";
+  return cells ? [table, remark] : [remark, table];
 }
