@@ -138,7 +138,8 @@ class Episode:
     length: int = 0  # in frames that were compared
     checkpoint: str = ""  # the first that differs
     is_from_the_start: bool = False  # not even a checkpoint matched before it
-    is_like_blips: bool = False  # the client has had several that were as long, and healed
+    is_like_blips: bool = False  # several that were as long have healed, and in all its members
+    healed_before: frozenset[str] = frozenset()  # the members of the client's earlier episodes
     may_begin_earlier: bool = False  # in frames that sums cannot judge
     may_go_on: bool = False  # in such frames
     has_values: bool = True  # or else its first frame has checksums alone
@@ -232,9 +233,11 @@ class TimelineResult(DiffResult):
     frames: list[ComparedFrame] = field(default_factory=list)
     frames_compared: int = 0
     frames_not_compared: int = 0
+    frames_never_compared: int = 0  # not even to see whether an episode heals
     divergent_frames: int = 0
     unjudged: int = 0  # members whose sums differ, perhaps only in what the user hides
     early_ends: dict[str, int] = field(default_factory=dict)  # the last frame, by peer
+    unread: list[Finding] = field(default_factory=list)  # in frames that do not count
     watched: list[Watched] | None = None
     numbers: Sequence[int] = ()  # of the frames that any peer has
     lanes: Callable[[], Iterable[Lane]] = tuple
@@ -303,6 +306,7 @@ class Bug:
     id: str
     cause: str | None  # the id of a diagnosis
     root: str  # a member
+    qualifier: str  # what else tells it from a bug with that root
     checkpoint: str
     matches: list[str] = field(default_factory=list)  # none, if only the baseline has it
     best: Sighting | None = None

@@ -62,10 +62,11 @@ def known_bugs(file: str) -> list[Bug]:
         raise MbsnapError(cause, file) from None
 
 
-def _bug(
-    id: str, diagnosis: str | None = None, root: str = "", checkpoint: str = "", **_: object
-) -> Bug:
-    return Bug(str(id), diagnosis, str(root), str(checkpoint), is_known=True)
+def _bug(id: str, diagnosis: str | None = None, **more: object) -> Bug:
+    root, qualifier, checkpoint = (
+        str(more.get(key, "")) for key in ("root", "qualifier", "checkpoint")
+    )
+    return Bug(str(id), diagnosis, root, qualifier, checkpoint, is_known=True)
 
 
 class Baseline:

@@ -148,7 +148,7 @@ def is_a_choice(found: Finding) -> bool:
 
 def _random_streams(seeds: list[Finding], errors: list[Finding]) -> Iterator[Diagnosis]:
     """Any two seeds are some draws apart, so only a small distance, in most of them, counts."""
-    leads = [(one, _lead(one.details["client"], one.details["server"])) for one in seeds]
+    leads = [(one, draws_apart(one.details["client"], one.details["server"])) for one in seeds]
     near = [(one, lead) for one, lead in leads if 0 < abs(lead) <= FEW_DRAWS]
     if near and len(near) * 2 >= len(seeds):
         first, lead = near[0]
@@ -171,7 +171,7 @@ def _random_streams(seeds: list[Finding], errors: list[Finding]) -> Iterator[Dia
         yield Diagnosis("rng-diverged", len(near), message, {"draws": lead}, roots=roots)
 
 
-def _lead(client: object, server: object) -> int:
+def draws_apart(client: object, server: object) -> int:
     """The draws from the server's FRandomStream seed to the client's, found a bit at a time."""
     if type(client) is not int or type(server) is not int:
         return 0

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from mbsnap.reports.frames import Line, table
-from mbsnap.reports.grouping import short_name
 from mbsnap.results import Bug, TriageResult
+from mbsnap.values.paths import short_member
 from mbsnap.wording import plural
 
 _APART = {
@@ -16,7 +16,8 @@ _MOST_APART = 20
 
 
 def root_of(bug: Bug) -> str:
-    return short_name(bug.root) + f" after {bug.checkpoint}" * bool(bug.checkpoint)
+    root = f"{short_member(bug.root)} {bug.qualifier}".strip()
+    return root + f" after {bug.checkpoint}" * bool(bug.checkpoint)
 
 
 def headline(result: TriageResult) -> str:
@@ -41,7 +42,7 @@ def remarks(result: TriageResult) -> Iterator[str]:
     if sum(counts.values()) > 0 and result.in_sync < result.matches:
         yield "Other matches: " + ", ".join(f"{n:,} {kind}" for kind, n in counts.items() if n)
     for one in result.bugs:
-        if not one.matches:
+        if not one.matches and len(result.unreadable) < result.matches:
             yield f"No longer occurs: {one.id} {root_of(one)}".rstrip()
 
 

@@ -1,6 +1,5 @@
 """Findings grouped by file and member, the gravest and the furthest off first."""
 
-import re
 from collections import defaultdict
 
 from mbsnap.comparison.divergence import error_of
@@ -53,8 +52,3 @@ def described(one: Finding) -> str:
     """The message, with the number of records that it stands for."""
     count = one.details.get("count", 1)
     return f"{one.message} ({count:,} records)" if count > 1 and "[*]" in one.path else one.message
-
-
-def short_name(member: str) -> str:
-    """Of a group: from its fragment's type, or from its innermost list, on."""
-    return re.sub(r".*\[_structType=([^]]*)]", r"[*].\1", member).rpartition("[*].")[2]

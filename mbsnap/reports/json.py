@@ -201,7 +201,7 @@ def _bug(one: Bug) -> Json:
         "id": one.id,
         "diagnosis": one.cause,
         "root": one.root,
-        **_given(checkpoint=one.checkpoint or None),
+        **_given(qualifier=one.qualifier or None, checkpoint=one.checkpoint or None),
         "known": one.is_known,
         "matches": one.matches,
         "best_match": one.best and one.best.match,

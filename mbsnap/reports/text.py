@@ -8,7 +8,7 @@ from mbsnap.findings import Finding
 from mbsnap.reports import bugs, grouping
 from mbsnap.reports.escape import visible
 from mbsnap.reports.frames import timeline_lines
-from mbsnap.reports.grouping import by_member, described, short_name, summed
+from mbsnap.reports.grouping import by_member, described, summed
 from mbsnap.reports.verdict import remarks, verdict
 from mbsnap.reports.wide import extent, wide_lines
 from mbsnap.results import (
@@ -19,6 +19,7 @@ from mbsnap.results import (
     TimelineResult,
     TriageResult,
 )
+from mbsnap.values.paths import short_member
 from mbsnap.wording import plural
 
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
@@ -123,7 +124,7 @@ def _group(group: list[Finding], most: int, names_frames: bool) -> Iterator[Line
     first = group[0]
     heading = f"{first.severity} {first.rule}"
     if len(group) > 1:
-        member = short_name(first.group)
+        member = short_member(first.group)
         heading += f": {member}, {len(group):,} times" if member else f", {len(group):,} times"
     yield Line(heading, _COLOURS[first.severity])
     for one in group[:most]:

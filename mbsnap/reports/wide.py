@@ -5,7 +5,7 @@ from textwrap import shorten
 
 from mbsnap.comparison.divergence import Differences, Divergence, Suspect
 from mbsnap.reports.frames import Line, table
-from mbsnap.reports.grouping import short_name
+from mbsnap.values.paths import short_member
 from mbsnap.wording import plural
 
 _MEMBERS, _WIDTH = 4, 78
@@ -38,7 +38,7 @@ def _title(member: Differences) -> str:
 
 def _row(suspect: Suspect) -> list[str]:
     found, times = suspect.finding, suspect.times_typical
-    member = "" if found.steps[-1].label == suspect.id else short_name(found.group)
+    member = "" if found.steps[-1].label == suspect.id else short_member(found.group)
     text = found.message.removeprefix("this record is ")
     if (delta := found.details.get("delta")) is not None:
         text = f"off by {delta:.3g}"

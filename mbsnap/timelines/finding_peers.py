@@ -45,8 +45,20 @@ def in_match(match: str, server: str | None, settings: Settings) -> Peers:
     found = Peers(clients, chosen, settings)
     names = {os.path.splitext(one)[0] for one in peers}  # a peer's log may lie beside its dumps
     found.left_out = [one for one in peers if kinds[one] != kinds[chosen]]
-    found.left_out += [one for one in others if os.path.splitext(one)[0] not in names]
+    for one in dict.fromkeys([*others, *_named_like_clients(top)]):
+        if os.path.splitext(one)[0] not in names and one not in peers:
+            found.left_out.append(one)
+        elif one in others and is_log(one, settings):
+            found.spare_logs.append(one)
     return found
+
+
+def _named_like_clients(folder: str) -> list[str]:
+    """A client that wrote no frame must not pass for one that agrees."""
+    zipped = in_zip(folder)
+    names = {one.split("/")[0] for one in zipped.names()} if zipped else os.listdir(folder)
+    paths = (os.path.join(folder, one) for one in sorted(names) if "client" in words_of(one))
+    return list(filter(is_folder, paths))
 
 
 def held_in(folder: str, settings: Settings) -> tuple[list[str], list[str]]:

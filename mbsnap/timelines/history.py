@@ -24,7 +24,6 @@ class History:
         self.passed_over: list[int] = []  # frames that were compared, and have no row
         self.differing: set[int] = set()
         self.others: dict[tuple[str, str], Finding] = {}  # one of each kind from other frames
-        self.unread: list[Finding] = []  # in frames that do not count
 
     def counts(self, number: int) -> bool:
         first = self.result.first_divergent_frame
@@ -63,7 +62,7 @@ class History:
             )
             self.result.episodes.append(episode)
         elif unread and not counts and not any(DAMAGED in one.message for one in unread):
-            self.unread += unread
+            self.result.unread += unread
         elif unread or first in (None, number):
             for one in whole.findings:
                 self.others.setdefault((one.rule, one.file if unread else one.member), one)

@@ -21,6 +21,7 @@ class Match:
         self.clients, self.server = peers.clients, peers.server
         self.frames, self.shift, self.logs = peers.frames(), shift, peers.logs
         self.caveats = [f"{one} was left out, and not taken for a peer" for one in peers.left_out]
+        self.spare_logs = peers.spare_logs if peers.kind == "dumps" else []
         self.has_checksums = isinstance(self.frames[self.server], Checksums)
         ours = {client: sorted(self.frames[client]) for client in self.clients}
         theirs = sorted(self.frames[self.server])

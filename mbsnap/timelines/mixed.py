@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from mbsnap.commands.settings import Settings
+from mbsnap.comparison.diagnosis import draws_apart
 from mbsnap.comparison.divergence import Divergence
 from mbsnap.errors import MbsnapError
 from mbsnap.files import is_folder, real_path
@@ -15,6 +16,7 @@ from mbsnap.timelines.match import Match
 
 _ADVICE = "`mbsnap triage` takes several matches, each a folder or zip"
 _MANY_MEMBERS, _MANY_RECORDS = 3, 5
+_MOST_SEEDS, _MOST_DRAWS = 100, 1 << 24  # two unrelated seeds are so near one time in 128
 
 
 def refuse_whole_matches(paths: Sequence[str], settings: Settings) -> None:
@@ -52,7 +54,7 @@ def diagnose_other_match(match: Match, episode: Episode, settings: Settings) -> 
     if (has_other_seeds or is_calibrated) and (own := _own_server(match, episode.client, settings)):
         why = f"it lies beside another server, {own}"
     elif has_other_seeds and _is_wide(episode):  # seeds alone may have been lost in a join
-        why = "seeds and much else are unrelated"
+        why = "seeds and much else are unrelated, as they may also be long after a desync"
     else:
         return
     message = f"the client may be of a different match: no frame agrees, and {why}; {_ADVICE}"
@@ -60,10 +62,12 @@ def diagnose_other_match(match: Match, episode: Episode, settings: Settings) -> 
 
 
 def _has_other_seeds(episode: Episode) -> bool:
-    """From its very first frame, and neither a few draws away nor lost."""
-    is_explained = any(one.id in ("rng-diverged", "member-at-default") for one in episode.diagnoses)
-    differs = any(one.is_of_a_seed for one in episode.findings)
-    return episode.is_from_the_start and differs and not is_explained
+    """From its very first frame, and neither lost nor as near as one match's draws could be."""
+    is_lost = any(one.id == "member-at-default" for one in episode.diagnoses)
+    seeds = [one.details for one in episode.findings if one.is_of_a_seed]
+    leads = [abs(draws_apart(one.get("client"), one.get("server"))) for one in seeds[:_MOST_SEEDS]]
+    are_near = sum(0 < one <= _MOST_DRAWS for one in leads) * 2 >= len(leads)
+    return episode.is_from_the_start and not (are_near or is_lost)
 
 
 def _is_wide(episode: Episode) -> bool:

@@ -26,6 +26,7 @@ class Peers:
         self._files = {name: files_of(name, settings) for name in (*self.clients, server)}
         held = {name: by_kind(name, files, settings) for name, files in self._files.items()}
         shared = [kind for kind in KINDS if all(kind in one for one in held.values())]
+        self.spare_logs = held[server]["log"] if "log" in shared else []
         if shared:
             self._files = {name: one[shared[0]] for name, one in held.items()}
         elif any(one and "dumps" not in one for one in held.values()):

@@ -128,7 +128,9 @@ def _count(match: Match, history: History, surveys: dict[str, Survey]) -> None:
     compared = [counted(one.compared) for one in history.tracks.values()]
     result.frames = [row for row in history.rows if row.number <= end]
     result.frames_compared = len(together(compared)) - len(counted(history.passed_over))
-    result.frames_not_compared = len(together(match.numbers.values())) - len(common(compared))
+    total, tracks = len(together(match.numbers.values())), history.tracks.values()
+    result.frames_not_compared = total - len(common(compared))
+    result.frames_never_compared = total - min(len(one.compared) for one in tracks)
     result.divergent_frames = len(history.differing) if result.went_on else int(first is not None)
     result.hidden += sum(n for one in surveys.values() for at, n in one.hidden.items() if at <= end)
     result.unjudged = len(set().union(*(one.unjudged for one in surveys.values())))
@@ -152,10 +154,12 @@ def _conclude(match: Match, history: History, surveys: list[Survey], settings: S
         (one.file, one.path, one.message): one for it in surveys for one in it.findings
     }.values()
     caveats = [*match.caveats, *(one for it in surveys for one in it.caveats)]
+    if match.spare_logs and not result.episodes:
+        caveats.append(f"the dumps were compared, but not the logs, such as {match.spare_logs[0]}")
     result.findings = findings + ([] if match.has_checksums else list(_missing(match)))
     if result.caveats is None and not (findings or match.has_checksums):
         result.caveats = ["every frame had identical bytes, so none was decoded"]
-    unread = (f"{one.file} was passed over: {one.message}" for one in history.unread)
+    unread = (f"{one.file} was passed over: {one.message}" for one in result.unread)
     result.caveats = list(dict.fromkeys([*(result.caveats or ()), *caveats, *unread]))
     result.diagnoses = []
     if result.episodes:

@@ -16,6 +16,7 @@ class Track:
         self.compared: list[int] = []
         self.episode: Episode | None = None  # the one that it is in
         self._lengths = [0] * _SEVERAL  # of its longest episodes that healed
+        self._healed = frozenset[str]()  # their members, and those of the shorter ones
         self.stretch: Sequence[int] = ()  # the frames last added
         self.differences = 0  # in each of them
         # By list: how many frames had been compared when it was first, and last, in another order.
@@ -34,6 +35,7 @@ class Track:
             self._disorder.setdefault(one.group, [count, count])[1] = count
         if not errors and self.episode:
             self._lengths = sorted([*self._lengths, self.episode.length])[-_SEVERAL:]
+            self._healed = self._healed.union(self.episode.spread)
             self.episode.healed_at, self.episode = numbers[0], None
         elif errors:
             if not self.episode:
@@ -41,8 +43,9 @@ class Track:
             numbers = numbers if self._goes_on else numbers[: BLIP + 1 - self.episode.length]
             self.episode.last_frame = numbers[-1]
             self.episode.length += len(numbers)
-            self.episode.is_like_blips = self.episode.length <= self._lengths[0]
             add_to_spread(self.episode.spread, spread_of(errors, numbers))
+            is_short = self.episode.length <= self._lengths[0]
+            self.episode.is_like_blips = is_short and self._healed.issuperset(self.episode.spread)
         self.compared += numbers
         self.stretch, self.differences = numbers, len(errors)
         return begun
@@ -51,6 +54,7 @@ class Track:
         count = len(self.compared)
         episode = Episode(self.client, number, number, self.compared[-1] if count else None)
         episode.findings, episode.checkpoint = diff.findings, checkpoint
+        episode.healed_before = self._healed
         episode.diagnoses = list(diff.diagnoses or ()) if isinstance(diff, DiffResult) else []
         episode.reordered = {
             path: [*self.compared[first : first + 1], number][0]

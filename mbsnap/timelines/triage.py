@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from hashlib import sha256
 from itertools import islice
+from math import inf
 
 from mbsnap.commands.batch import Progress, attempt, in_order, quietly
 from mbsnap.commands.inputs import distinct, matches
@@ -61,8 +62,9 @@ def _joined(old: Bug | None, new: Bug) -> Bug:
     if old is None:
         return new
     best = min(filter(None, (old.best, new.best)), key=_effort)
-    root = min(old.root, new.root) if old.matches else new.root  # as C++ spells it, if either does
-    return replace(old, root=root, matches=[*old.matches, *new.matches], best=best)
+    # As C++ spells them, if either does.
+    named = min(old, new, key=lambda one: (not one.matches, one.root, one.qualifier))
+    return replace(named, is_known=old.is_known, matches=[*old.matches, *new.matches], best=best)
 
 
 def _effort(one: Sighting) -> tuple[bool, int, bool, int]:
@@ -73,7 +75,10 @@ def _effort(one: Sighting) -> tuple[bool, int, bool, int]:
 def _finding(bug: Bug, best: Sighting, command: Callable[[str], str]) -> Finding:
     bug.command = command(best.match)
     after = f", first after {bug.checkpoint}" * bool(bug.checkpoint)
-    message = f"{bug.id}{after}, in {plural(len(bug.matches), 'match')}; run {bug.command}"
+    qualifier = f" ({bug.qualifier})" * bool(bug.qualifier)
+    message = (
+        f"{bug.id}{qualifier}{after}, in {plural(len(bug.matches), 'match')}; run {bug.command}"
+    )
     return finding("desync", best.match, bug.root, message, bug=bug.id)
 
 
@@ -84,9 +89,8 @@ def _in_brief(scope: Scope, has_baseline: bool, name: str, settings: Settings) -
         return timeline(scope.open([name], settings), scope, Sifter(settings), 1, quietly, False)
 
     result, brief = attempt("timeline", follow, name), TriageResult("triage", matches=1)
-    if result.unreadable or not isinstance(result, TimelineResult):
-        # What could not be read may hold the root, and what follows would pass for another bug.
-        first = result.unreadable[0]
+    if (unread := _unread(result)) or not isinstance(result, TimelineResult):
+        first = unread[0]
         message = f"{first.file}: " * (first.file != name) + first.message
         brief.findings = [finding("unreadable", name, "", message)]
     else:
@@ -96,15 +100,24 @@ def _in_brief(scope: Scope, has_baseline: bool, name: str, settings: Settings) -
     return brief
 
 
+def _unread(result: Result) -> list[Finding]:
+    """Such a file may hold the root, and what follows would pass for another bug, or for none."""
+    if not isinstance(result, TimelineResult):
+        return result.unreadable
+    end = max((one.first_frame for one in result.episodes if one.is_lasting), default=inf)
+    return result.unreadable + [one for one in result.unread if one.details["frame"] <= end]
+
+
 def _sort_out(name: str, result: TimelineResult, brief: TriageResult, has_baseline: bool) -> None:
     brief.hidden, episodes = result.hidden, result.episodes
     own = {id(one) for episode in episodes for one in episode.findings}
     others = (one for one in result.findings if one.severity == "error" and id(one) not in own)
     brief.findings = list({one.rule: one for one in others}.values())
+    if not (lasting := [one for one in episodes if one.is_lasting]):
+        brief.caveats = [f"{name}: {one}" for one in _unseen(result)[:1]]
     if not episodes:
         brief.in_sync = int(not brief.findings)
-        brief.caveats = [f"{name}: {one}" for one in _unseen(result)[:1]]
-    elif not (lasting := [one for one in episodes if one.is_lasting]):
+    elif not lasting:
         blip, more = episodes[0], f" (and {len(episodes) - 1:,} more)" * (len(episodes) > 1)
         message = f"{_peer(blip)} differs in {span_of(blip.first_frame, blip.last_frame)}{more}"
         brief.findings.append(finding("healed-desync", name, "", message))
@@ -121,8 +134,8 @@ def _sort_out(name: str, result: TimelineResult, brief: TriageResult, has_baseli
 
 
 def _unseen(result: TimelineResult) -> list[str]:
-    """What keeps a match with no divergence from being known to be in sync."""
-    left = result.frames_not_compared
+    """What keeps a match with no lasting divergence from being known to have none."""
+    left = result.frames_never_compared
     caveats = [one for one in result.caveats or () if "identical bytes" not in one]
     return [f"{left:,} of its frames could not be compared"] * bool(left) + caveats
 
@@ -132,9 +145,9 @@ def _peer(episode: Episode) -> str:
 
 
 def _bug(name: str, episode: Episode) -> Bug:
-    cause, root = cause_and_root(episode)
+    cause, root, qualifier = cause_and_root(episode)
     # Unreal's names ignore letter case, and its JSON changes it.
-    identity = f"{root}\n{episode.checkpoint}".lower().encode(errors="backslashreplace")
+    identity = f"{root}{qualifier}\n{episode.checkpoint}".lower().encode(errors="backslashreplace")
     id_ = f"{cause or 'undiagnosed'}-{sha256(identity).hexdigest()[:8]}"
     errors = [one for one in episode.findings if one.severity == "error"]
     kept = replace(
@@ -144,4 +157,5 @@ def _bug(name: str, episode: Episode) -> Bug:
     )
     left_out = len(errors) - len(kept.findings)
     size = sum(one.details.get("count", 1) for one in errors)
-    return Bug(id_, cause, root, episode.checkpoint, [name], Sighting(name, kept, size, left_out))
+    best = Sighting(name, kept, size, left_out)
+    return Bug(id_, cause, root, qualifier, episode.checkpoint, [name], best)

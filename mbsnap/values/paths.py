@@ -79,6 +79,11 @@ def grouped_text(path: str) -> str:
     return re.sub(r'\[(?!_structType=|")[^]]*]', "[*]", path)
 
 
+def short_member(member: str) -> str:
+    """Of a group: from its fragment's type, or from its innermost list, on."""
+    return re.sub(r".*\[_structType=([^]]*)]", r"[*].\1", member).rpartition("[*].")[2]
+
+
 def general(path: Path) -> Path:
     """The path with every position and id made a wildcard: what findings are grouped by."""
     return tuple([ANY_ITEM if step.kind == "item" else step for step in path])

@@ -98,6 +98,90 @@ def test_an_id_follows_from_the_root_alone(tmp_path):
     )
 
 
+def played(folder, *changes, last=30):
+    """Each change is the frames in which it holds, and what it does to the client's units."""
+    for frame in range(1, last + 1):
+        for peer in ("Client", "Server"):
+            units = [
+                {"UniqueID": uid, "Gold": 5, "Wood": 5, "bLit": False, "Threat": {"7": 1, "8": 1}}
+                for uid in range(4)
+            ]
+            for frames, change in changes if peer == "Client" else ():
+                if frame in frames:
+                    change(units)
+            write(folder / peer / f"{frame}.json", {"Units": units})
+
+
+def sets(**values):
+    return lambda units: units[1].update(values)
+
+
+LATE = range(12, 99)
+GOLD, WOOD, FLICKER = (LATE, sets(Gold=6)), (LATE, sets(Wood=6)), ([3, 10, 11], sets(bLit=True))
+REVERSED = range(10, 99), list.reverse
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "roots"),
+    [
+        ([GOLD], [GOLD, WOOD], ["Gold", "Gold or Wood"]),
+        ([FLICKER, GOLD], [FLICKER, WOOD], ["bLit then Gold", "bLit then Wood"]),
+        ([GOLD, REVERSED], [WOOD, REVERSED], ["Units or Gold", "Units or Wood"]),
+        (
+            [(LATE, list.pop)],
+            [(LATE, lambda units: units.append(units[0] | {"UniqueID": 9}))],
+            ["Units only on the server", "Units only on the client"],
+        ),
+    ],
+)
+def test_a_known_bug_does_not_hide_one_that_looks_like_it(one, other, roots, tmp_path):
+    played(tmp_path / "one", *one)
+    played(tmp_path / "other", *other)
+    run("triage", "one", "--report", "json=old.json", cwd=tmp_path)
+    result = run("triage", "other", "--baseline", "old.json", cwd=tmp_path)
+    assert result.code == 1
+    lines = result.out.splitlines()
+    assert lines[1].endswith(f" {roots[0]}") and lines[-2].endswith(f"  {roots[1]}")
+
+
+def test_an_id_as_a_key_is_no_part_of_the_root(tmp_path):
+    played(tmp_path / "a", (LATE, sets(Threat={"7": 2, "8": 1})))
+    played(tmp_path / "b", (LATE, sets(Threat={"7": 1, "8": 2})))
+    assert bugs(check("triage", "a", "b", cwd=tmp_path)) == [("Units[*].Threat", ["a", "b"])]
+
+
+def test_a_match_that_ends_in_a_new_member_has_not_healed(tmp_path):
+    blips = [2, 3, 5, 6, 8, 9], sets(bLit=True)
+    played(tmp_path / "gold", blips, GOLD, last=13)
+    played(tmp_path / "lit", blips, (LATE, sets(bLit=True)), last=13)
+    result = check("triage", "gold", "lit", cwd=tmp_path)
+    assert (bugs(result), result.summary["only_blips"]) == ([("Units[*].Gold", ["gold"])], ["lit"])
+
+
+def test_a_blip_does_not_excuse_what_could_not_be_seen(tmp_path):
+    for name in ("cut", "short", "cut late"):
+        played(tmp_path / name, FLICKER, *[GOLD] * (name == "cut late"), last=14)
+    write(tmp_path / "cut/Client/13.json", "{")
+    write(tmp_path / "cut late/Client/13.json", "{")
+    (tmp_path / "short/Client/14.json").unlink()
+    result = check("triage", "cut", "short", "cut late", cwd=tmp_path)
+    assert [one["file"] for one in result.findings if one["rule"] == "unreadable"] == ["cut"]
+    assert result.summary["caveats"] == ["short: 1 of its frames could not be compared"]
+    assert [one["matches"] for one in result.summary["bugs"]] == [["cut late"]]
+
+
+def test_evidence_that_was_not_compared_is_named(tmp_path):
+    (match_of(tmp_path / "empty", {}) / "Client2").mkdir()
+    files = {"Client2/crash.dmp": "", "Client/1.json": "{}", "Server/1.json": "{}"}
+    write(tmp_path / "empty.zip", zipped(files))
+    for peer in ("Client", "Server"):
+        write(match_of(tmp_path / "beside", {}) / f"{peer}.csv", f"tick,sum\n9,{peer}\n")
+        write(match_of(tmp_path / "inside", {}) / f"{peer}/sums.csv", f"tick,sum\n9,{peer}\n")
+    result = check("triage", "empty", "empty.zip", "beside", "inside", cwd=tmp_path)
+    said = ["Client2 was left out", "Client2 was left out", "not the logs", "not the logs"]
+    assert all(words in one for words, one in zip(said, result.summary["caveats"], strict=True))
+
+
 def test_checkpoints_tell_bugs_apart(tmp_path):
     for name in ("Combat", "Supply"):
         for file in [*match_of(tmp_path / name, {"Gold": [1]}).glob("*/*")]:
@@ -138,6 +222,7 @@ def test_known_bugs_stay_known_from_night_to_night(tmp_path):
     fourth = run("triage", "wood", "gold-wide", *renew, cwd=tmp_path)
     assert fourth.code == 0 and fourth.out.count("(known)") == 2
     assert fourth.out.startswith("2 bugs in 2 of 2 matches, none new\n")
+    assert "No longer" not in run("triage", "nope", *renew[:2], cwd=tmp_path).out
     refused(run("triage", "wood", *renew[:3], "html=bugs.json", cwd=tmp_path), "the baseline")
 
 
@@ -258,3 +343,14 @@ def test_peers_of_one_match_are_no_strangers(three, tmp_path):
     for name in ("run1", "run2"):  # of one replay
         match_of(tmp_path / name, {})
     assert run("timeline", "run*/*", cwd=tmp_path).code == 0
+
+
+@pytest.mark.parametrize(("draws", "cause"), [(5000, "never-matched"), (None, "other-match")])
+def test_dumps_that_begin_long_after_a_desync_are_of_one_match(draws, cause, tmp_path):
+    seed = 1 if draws else 987654321
+    for _ in range(draws or 0):
+        seed = (seed * 196314165 + 907633515) % 2**32
+    for peer, value, own in (("Server", 1, 1), ("Client", 2, seed)):
+        units = [{"UniqueID": uid, "Gold": value, "Wood": value, "Ore": value} for uid in range(5)]
+        write(tmp_path / peer / "50.json", {"Seed": own, "Units": units})
+    assert check("timeline", tmp_path).summary["diagnosis"][0]["id"] == cause
