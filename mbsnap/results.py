@@ -186,6 +186,7 @@ class Run(NamedTuple):
     findings: list[Finding]
     left_out: int  # further findings
     read: Opener | None  # None with checksums alone
+    remark: str = ""  # what was compared, unless that is plain
 
 
 class Lane(NamedTuple):
@@ -239,6 +240,7 @@ class TimelineResult(DiffResult):
     early_ends: dict[str, int] = field(default_factory=dict)  # the last frame, by peer
     unread: list[Finding] = field(default_factory=list)  # in frames that do not count
     watched: list[Watched] | None = None
+    shift: int = 0  # from a client's frame number to the server's
     numbers: Sequence[int] = ()  # of the frames that any peer has
     lanes: Callable[[], Iterable[Lane]] = tuple
 

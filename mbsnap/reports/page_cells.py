@@ -1,7 +1,7 @@
 """What an entity or agent holds on each side, as the cells of the page's table."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, zip_longest
 from typing import Any, NamedTuple
 
 from mbsnap.comparison.handles import Handles
@@ -13,6 +13,7 @@ from mbsnap.values.describe import brief_float
 from mbsnap.values.model import Column
 from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.records import Sides
+from mbsnap.values.steps import ENTITY_ID
 from mbsnap.values.wire import short_type_name
 from mbsnap.wording import plural, quoted
 
@@ -60,11 +61,11 @@ class Cells:
         rows: dict[str, Any] = {}
         for name, leaf in (leaves[-1] | leaves[0] | leaves[-1]).items():
             texts = [side[name].text if name in side else None for side in leaves]
-            shown = [text and visible(_cut(text)) for text in texts]
+            shown = _cut(texts)
             if texts[0] == texts[-1]:
                 rows[visible(leaf.name)] = shown[0]
             else:
-                is_told = any(key[: len(leaf.key)] == leaf.key[: len(key)] for key in keys)
+                is_told = any(all(map(_may_be_same, key, leaf.key)) for key in keys)
                 rows[visible(leaf.name)] = [*shown, is_told]
         if len(rows) <= _MOST_ROWS:
             return rows
@@ -80,7 +81,8 @@ class Cells:
             for member, value in data.items():
                 entity = self.handles and self.handles.in_data(side, member)
                 if member != STRUCT_TYPE:
-                    below = f"{name}.{entity.text if entity else member}"
+                    step = f"[{quoted(member)}]" if {*member} & {*".["} else f".{member}"
+                    below = f"{name}.{entity.text}" if entity else name + step
                     yield from self._leaves(side, value, below, (*key, member.lower()))
         elif isinstance(data, list):
             seen = set()
@@ -91,7 +93,9 @@ class Cells:
                     below = f"{name * (name.lower() != '.fragments')}.{kind}"
                     yield from self._leaves(side, item, below, (*key, kind.lower()))
                 else:
-                    yield from self._leaves(side, item, f"{name}[{at}]", key)
+                    step = _id_step(item)
+                    seen.add(step := step if step and step not in seen else f"[{at}]")
+                    yield from self._leaves(side, item, name + step, (*key, step.lower()))
 
     def _text(self, side: int, data: object) -> str | None:
         """None for what takes several rows."""
@@ -110,8 +114,19 @@ class Cells:
         return str(data) if type(data) is int else quoted(data)
 
 
-def _cut(text: str) -> str:
-    return text if len(text) <= _LONGEST else text[:_LONGEST] + "..."
+def _cut(texts: list[str | None]) -> list[str | None]:
+    """Long texts that differ are shown from just before they part."""
+    pairs = zip_longest(texts[0] or "", texts[-1] or "") if texts[0] != texts[-1] else ()
+    alike = next((at for at, (ours, theirs) in enumerate(pairs) if ours != theirs), 0)
+    start = alike - _LONGEST // 10 if alike >= _LONGEST else 0
+    end, lead = start + _LONGEST, "..." * bool(start)
+    return [one and visible(lead + one[start:end] + "..." * (len(one) > end)) for one in texts]
+
+
+def _id_step(item: object) -> str:
+    members = item.items() if isinstance(item, dict) else ()
+    ids = (id_ for name, id_ in members if name.lower() == ENTITY_ID.lower() and type(id_) is int)
+    return next((f"[{ENTITY_ID}={id_}]" for id_ in ids if id_ != -1), "")
 
 
 def _key(found: Finding, depth: int) -> Key:
@@ -122,4 +137,13 @@ def _key(found: Finding, depth: int) -> Key:
             break
         if step.kind == "member" or step.name == STRUCT_TYPE:
             key.append(str(step.name if step.kind == "member" else step.label).lower())
+        elif step.name or found.rule == "changed":
+            key.append(step.text.lower())
+        else:
+            break  # an item on one side only moves all those after it
     return tuple(key)
+
+
+def _may_be_same(ours: str, theirs: str) -> bool:
+    """A finding may name by id an item that the table has by position, or the other way."""
+    return ours == theirs or (ours[:1] == theirs[:1] == "[" and ("=" in ours) != ("=" in theirs))

@@ -42,6 +42,7 @@ class Scenes:
         self.names = ["after", "before"] if result.command == "reconnect" else ["client", "server"]
         self._scenes_left, self._bytes_left, self._is_first = count, _BUDGET, True
         self._values = Values()
+        self._hides = bool(result.baselined or self.comparison.ignore)
 
     def make(self, client: str, read: Opener | None, findings: Sequence[Finding]) -> dict[str, Any]:
         if read is None:
@@ -102,6 +103,7 @@ class Scenes:
             "layers": {kind: layers[kind] for kind in held},
             "values": self._values.of_scene(held, findings, cells, self._scenes_left),
             "merges": battle["merges"],
+            "hides": self._hides,  # and so perhaps an entity that only the client has
             "why": visible(self._why_no_entities(entities, bool(goals))),
         }
 

@@ -8,7 +8,6 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from textwrap import shorten
 from typing import Any
 
 from mbsnap.commands.settings import Settings
@@ -48,6 +47,7 @@ def timeline_data(result: TimelineResult, settings: Settings) -> dict[str, Any]:
         "ticks": _in_steps(result.numbers),
         "lanes": [_lane(one, result, numbers) for one in lanes],
         "contents": list(contents.values()),
+        "shift": str(result.shift),
         "opensAt": {"client": visible(client), "frame": str(frame)},
     } | _watch(result.watched or [], frame)
     # An unreadable frame is in its lane too, where it could be overlooked.
@@ -115,7 +115,7 @@ def _lane(lane: Lane, result: TimelineResult, contents: dict[int, int]) -> dict[
 
 
 def _runs(lane: Lane, numbers: Sequence[int], contents: dict[int, int]) -> Iterator[list[Any]]:
-    """Each a length, and then either why it is a gap, or its differences and content."""
+    """Each a length, and then either why it is a gap, or its differences and the rest."""
     owners = {number: at for at, run in enumerate(lane.runs) for number in run.numbers}
     for key, some in groupby(numbers, lambda at: owners[at] if at in owners else lane.why_not(at)):
         length = len(list(some))
@@ -124,7 +124,7 @@ def _runs(lane: Lane, numbers: Sequence[int], contents: dict[int, int]) -> Itera
         else:
             run = lane.runs[key]
             state = "a file is unreadable" if run.differences is None else run.differences
-            yield [length, state, contents.get(id(run)), bool(run.read)]
+            yield [length, state, contents.get(id(run)), bool(run.read), visible(run.remark)]
 
 
 def _watch(watched: list[Watched], divergence: int) -> dict[str, Any]:
@@ -141,7 +141,8 @@ def _watch(watched: list[Watched], divergence: int) -> dict[str, Any]:
             _point(frame, row.client, row.differs and not row.is_excused),
         )
         if row.members or row.is_excused:
-            ours[1] = visible(shorten("; ".join(differences_in(row)), _LONGEST_POINT))
+            lines = "\n".join(map(visible, differences_in(row)))
+            ours[1] = lines[:_LONGEST_POINT] + "..." * (len(lines) > _LONGEST_POINT)
         if room > 0 and row.path in chosen:
             room -= len(json.dumps([theirs, ours]))
             paths[row.path][""][frame], paths[row.path][row.peer][frame] = theirs, ours

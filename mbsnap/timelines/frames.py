@@ -78,6 +78,13 @@ class Checkpoints(Frame):
         )
 
 
+def last_in_common(client: Frame, server: Frame) -> str:
+    """The checkpoint at which two whole frames stand side by side."""
+    return next(
+        (name for name in reversed([*server.checkpoints]) if name in client.checkpoints), ""
+    )
+
+
 def in_turn(names: Sequence[str]) -> list[str]:
     """Distinct names for checkpoints, as a processor may run twice in a tick."""
     counts = (names[: at + 1].count(name) for at, name in enumerate(names))

@@ -33,8 +33,9 @@ class History:
         """Gives each client's diff, as far as it was taken in."""
         number, diffs = outcome.number, {}
         for client, numbers in outcome.stretches.items():
-            if (track := self.tracks[client]).is_followed:
-                diffs[client] = self._add(track, numbers, outcome.diffs[client])
+            track = self.tracks[client]
+            if track.is_followed and (diff := self._add(track, numbers, outcome.diffs[client])):
+                diffs[client] = diff
         here = [one for one in self.tracks.values() if one.stretch and one.stretch[-1] >= number]
         differing = [one.client for one in here if one.differences]
         # A dump that the diverged client lacks says nothing about it.
@@ -48,13 +49,17 @@ class History:
             self.others.setdefault((one.rule, one.file), one)
         return diffs
 
-    def _add(self, track: Track, numbers: Sequence[int], diffs: dict[str, Result]) -> Result:
+    def _add(self, track: Track, numbers: Sequence[int], diffs: dict[str, Result]) -> Result | None:
         number, first = numbers[0], self.result.first_divergent_frame
         whole, checkpoint = self._up_to_the_fault(number, diffs)
         if counts := self.counts(number):
             self.result.add_counts(whole)
         unread = whole.unreadable
         errors = [] if unread else [one for one in whole.findings if one.severity == "error"]
+        lacks = [one for one in whole.findings if one.rule == "frame-missing"]
+        if whole.ok and lacks and track.episode and track.episode.checkpoint not in diffs:
+            self.others.setdefault((lacks[0].rule, lacks[0].member), lacks[0])
+            return None  # it stops short of where the episode shows, and so is no healing
         if not unread and (episode := track.add(numbers, whole, errors, checkpoint)):
             episode.is_from_the_start = (episode.matched_at, checkpoint) == (
                 None,

@@ -10,9 +10,11 @@ from itertools import chain, zip_longest
 from mbsnap.commands.settings import Settings
 from mbsnap.findings import Finding
 from mbsnap.results import Lane, Result, Run
+from mbsnap.timelines.frames import last_in_common
 from mbsnap.timelines.match import Match
 from mbsnap.timelines.track import Track
 from mbsnap.values.paths import with_fragments
+from mbsnap.wording import plural
 
 _BUDGET = 6_000_000  # bytes of the page
 _IDS = 16  # bytes of a finding's row
@@ -35,16 +37,27 @@ class Replay:
         is_first = episode and episode.first_frame == frame  # whose findings the report has anyway
         kept = diff.findings if is_first else self._kept(diff.findings)
         self._frames_left -= len(track.stretch)
-        file = next((one.file for one in diff.failures), None)
-        checkpoint = next(
-            (at for at, one in parts[0].checkpoints.items() if one.name == file), None
-        )
-        has_values = all(one.has_values for one in self.match.pair(client, frame, checkpoint))
+        last = last_in_common(*parts)
+        checkpoint = track.checkpoint if track.differences else last
+        has_values = all(one.at(checkpoint).has_values for one in parts)
+        # A map would show as healthy the entities that sums cannot name.
+        is_glanced = self.match.has_checksums and bool(episode) and not (is_first or track.goes_on)
         read = partial(self.match.open, client, frame, checkpoint, self.settings)
-        left_out = len(diff.findings) - len(kept)
-        runs.append(
-            Run(track.stretch, track.differences, kept, left_out, read if has_values else None)
+        remarks = {
+            f"This is the state after {checkpoint}.": checkpoint,
+            "Later checkpoints were not compared.": checkpoint != last,
+            "Only checksums were compared; --all compares its values.": has_values and is_glanced,
+            f"The baseline hides {plural(diff.baselined or 0, 'finding')}.": diff.baselined,
+        }
+        run = Run(
+            track.stretch,
+            track.differences,
+            kept,
+            len(diff.findings) - len(kept),
+            read if has_values and not is_glanced else None,
+            " ".join(text for text, applies in remarks.items() if applies),
         )
+        runs.append(run)
 
     def _kept(self, findings: list[Finding]) -> list[Finding]:
         share = min(max(self._room // max(self._frames_left, 1), _LEAST_SHARE), self._room)
@@ -68,7 +81,9 @@ class Replay:
                     return f"missing from {peer}"
             track = self.tracks[client]
             is_past = not track.is_followed and frame > track.compared[-1]
-            return "only --all compares it" if is_past else "the peers have no checksum in common"
+            why = "the peers have no checksum in common"
+            why = why if match.has_checksums else "a checkpoint is missing"
+            return "only --all compares it" if is_past else why
 
         for client, runs in self._runs.items():
             ends = match.numbers[client][0], match.numbers[client][-1]

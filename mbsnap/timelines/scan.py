@@ -76,6 +76,7 @@ def timeline(
     result.watched = watched if watch else None
     if replay:
         result.numbers, result.lanes = together(match.numbers.values()), replay.lanes
+        result.shift = match.shift
     return result
 
 

@@ -12,19 +12,20 @@ _SEVERAL = 3
 
 class Track:
     def __init__(self, client: str, goes_on: bool) -> None:
-        self.client, self._goes_on = client, goes_on
+        self.client, self.goes_on = client, goes_on
         self.compared: list[int] = []
         self.episode: Episode | None = None  # the one that it is in
         self._lengths = [0] * _SEVERAL  # of its longest episodes that healed
         self._healed = frozenset[str]()  # their members, and those of the shorter ones
         self.stretch: Sequence[int] = ()  # the frames last added
         self.differences = 0  # in each of them
+        self.checkpoint = ""  # that has those
         # By list: how many frames had been compared when it was first, and last, in another order.
         self._disorder: dict[str, list[int]] = {}
 
     @property
     def is_followed(self) -> bool:
-        return self._goes_on or not (self.episode and self.episode.length > BLIP)
+        return self.goes_on or not (self.episode and self.episode.length > BLIP)
 
     def add(
         self, numbers: Sequence[int], diff: Result, errors: list[Finding], checkpoint: str
@@ -40,14 +41,14 @@ class Track:
         elif errors:
             if not self.episode:
                 self.episode = begun = self._begin(numbers[0], diff, checkpoint)
-            numbers = numbers if self._goes_on else numbers[: BLIP + 1 - self.episode.length]
+            numbers = numbers if self.goes_on else numbers[: BLIP + 1 - self.episode.length]
             self.episode.last_frame = numbers[-1]
             self.episode.length += len(numbers)
             add_to_spread(self.episode.spread, spread_of(errors, numbers))
             is_short = self.episode.length <= self._lengths[0]
             self.episode.is_like_blips = is_short and self._healed.issuperset(self.episode.spread)
         self.compared += numbers
-        self.stretch, self.differences = numbers, len(errors)
+        self.stretch, self.differences, self.checkpoint = numbers, len(errors), checkpoint
         return begun
 
     def _begin(self, number: int, diff: Result, checkpoint: str) -> Episode:

@@ -12,7 +12,7 @@ from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, finding
 from mbsnap.results import Result, Watched
 from mbsnap.snapshot import Snapshot
-from mbsnap.timelines.frames import Frame, Read
+from mbsnap.timelines.frames import Frame, Read, last_in_common
 
 # By client: the frame, and those after it that are known to compare just as it does.
 Stretches = dict[str, Sequence[int]]
@@ -43,10 +43,10 @@ def work_on(work: Work, settings: Settings) -> Outcome:
     of_server: Read = cache(opened)
     servers = work.server.checkpoints.values()
 
-    def watch(_: str, frame: Frame, peer: str, read: Read) -> Result:
+    def watch(_: str, frames: list[Frame], peer: str, read: Read) -> Result:
         from mbsnap.timelines.watch import watched
 
-        sides = read(frame), read(work.server)
+        sides = read(frames[0]), read(frames[1])
         outcome.watched.extend(watched(work.number, peer, *sides, work.watch, settings.comparison))
         return Result("timeline")
 
@@ -58,8 +58,9 @@ def work_on(work: Work, settings: Settings) -> Outcome:
 
         if peer in work.stretches:
             outcome.diffs[peer] = dict(_diffs(peer, work, settings, read))
-        if work.watch and frame.has_values and work.server.has_values:
-            watching = attempt("timeline", watch, frame.name, frame, peer, read)
+        frames = [one.at(last_in_common(frame, work.server)) for one in (frame, work.server)]
+        if work.watch and all(one.has_values for one in frames):
+            watching = attempt("timeline", watch, frames[0].name, frames, peer, read)
             outcome.unreadable.extend(watching.findings)
     return outcome
 

@@ -8,7 +8,7 @@ from mbsnap.reports import page_scenes
 from synthetic import encode
 from synthetic.battle import vector
 from synthetic.world import fragment
-from tests.support import FIXTURES, write
+from tests.support import FIXTURES, run, write
 from tests.support.page import (
     agent_row,
     choose,
@@ -117,7 +117,7 @@ def test_without_all_a_lane_ends_where_the_comparison_does(show, tmp_path):
     assert frames_in(page, "differing", 30, 1) == list(range(12, 23))
     page.get_by_label("Go to frame").fill("23")
     page.keyboard.press("Enter")
-    assert page.inner_text("#frame-readout") == "Clients/b, frame 23: only --all compares it"
+    assert page.inner_text("#frame-readout") == "Frame 23: only --all compares it (Clients/b)"
 
 
 def three_clients(folder, *flags):
@@ -156,7 +156,7 @@ def test_choosing_a_lane_sets_the_whole_page_to_that_client(show, tmp_path):
     assert story() == ("Clients/c agrees in 30 frames, up to 29", [], [], [])
     assert agent_row(page, "Position X") == ["100"] and not red_pixels(page)
     page.get_by_label("Frame 5: Clients/a heals").click()
-    assert page.inner_text("#frame-readout") == "Clients/a, frame 5: the same"
+    assert page.inner_text("#frame-readout") == "Frame 5: the same (Clients/a)"
     page.get_by_label("Frame 12: Clients/b diverges").click()
     assert page.locator(".name[aria-pressed=true]").all_inner_texts() == ["Clients/b"]
 
@@ -176,7 +176,7 @@ def test_a_frame_that_one_client_lacks_is_a_gap_in_its_lane_alone(show, tmp_path
     page = show(three_clients(tmp_path, "--all"))
     assert [frames_in(page, "gaps", 30, lane) for lane in range(3)] == [[14], [], []]
     scrub(page, 14)
-    assert page.inner_text("#frame-readout") == "Clients/b, frame 14: 2 differences"
+    assert page.inner_text("#frame-readout") == "Frame 14: 2 differences (Clients/b)"
 
 
 def test_one_bad_frame_in_thousands_can_be_seen_and_reached(show, tmp_path):
@@ -187,19 +187,18 @@ def test_one_bad_frame_in_thousands_can_be_seen_and_reached(show, tmp_path):
     strip = page.locator(".strip").nth(1).bounding_box()
     mark = page.get_by_label("Frame 3000: b.csv diverges").bounding_box()
     assert mark["width"] > 8 and abs(mark["x"] + 5 - strip["x"] - strip["width"] / 2) < 2
-    for step, place in (
-        ("Next", "b.csv, frame 3000"),
-        ("Previous", "a.csv, frame 1400"),
-        ("Last", "a.csv, frame 5800"),
-    ):
+    for step, frame, peer in (("Next", 3000, "b"), ("Previous", 1400, "a"), ("Last", 5800, "a")):
         page.get_by_label(f"{step} divergence").click()
-        assert page.inner_text("#frame-readout") == f"{place}: 1 difference"
+        assert page.inner_text("#frame-readout") == f"Frame {frame}: 1 difference ({peer}.csv)"
     assert page.get_by_label("Next divergence").is_disabled()
-    assert page.inner_text("#no-map") == "No map: only checksums were kept of this frame."
-    for typed, lead, frame in (("1,234", "", 1234), ("9999", "No peer has frame 9999. ", 5998)):
+    assert page.inner_text("#no-map") == "No map: only checksums were compared in this frame."
+    for typed, lead, frame in (
+        ("1,234", "", 1234),
+        ("9999", "This timeline has no frame 9999. ", 5998),
+    ):
         page.get_by_label("Go to frame").fill(typed)
         page.keyboard.press("Enter")
-        assert page.inner_text("#frame-readout") == f"{lead}a.csv, frame {frame}: the same"
+        assert page.inner_text("#frame-readout") == f"{lead}Frame {frame}: the same (a.csv)"
 
 
 def test_a_recorders_notes_are_in_the_lane(show):
@@ -363,3 +362,54 @@ def test_of_many_watched_paths_those_that_differ_lead(show, tmp_path):
     names = page.locator("#watch li > code").all_inner_texts()
     assert names[:3] == [f"Entities[UniqueID={uid}].Health" for uid in (3, 40, 0)]
     assert len(names) == 20 and page.inner_text("#watch-note") == "90 more values left out."
+
+
+def test_a_frame_that_sums_alone_judged_shows_no_entity_as_healthy(show):
+    page = show(page_of("timeline", "box2d"))
+    assert "30 diverged" in page.inner_text("#map-summary")
+    page.get_by_label("Go to frame").fill("45")
+    page.keyboard.press("Enter")
+    assert not page.is_visible("#canvas") and "--all" in page.inner_text("#frame-note")
+
+
+def test_both_sides_are_shown_at_one_checkpoint_which_is_named(show, tmp_path):
+    """The client differs after Combat, and lacks it in frame 3."""
+    for frame in (1, 2, 3):
+        for order, name in enumerate(("Move", "Combat", "Spawn")):
+            write(tmp_path / f"server/{frame}_{order}_{name}.bin", dump(frame * 10 + order))
+            if frame < 3 or not order:
+                own = dump(frame * 10 + order, [1] * (frame > 1 and order > 0))
+                write(tmp_path / f"client/{frame}_{order}_{name}.bin", own)
+    arguments = "timeline", "client", "server", "--all", "--watch", "Entities[UniqueID=1].Health"
+    summary = run(*arguments, "--format", "json", cwd=tmp_path).summary
+    assert [one["healed"] for one in summary["episodes"]] == [False]
+    page = show(page_of(*arguments, cwd=tmp_path))
+    choose(page, 1)
+    assert ["Health", "29", "79"] in values(page)
+    assert page.inner_text("#frame-note") == (
+        "This is the state after Combat. Later checkpoints were not compared."
+    )
+    scrub(page, 2)
+    assert page.inner_text("#frame-readout") == "Frame 3: a checkpoint is missing"
+    assert paths(page, "#watch")[1:] == ["server 70", "client 70"]
+
+
+def test_a_shift_and_a_baseline_are_told_of(show, tmp_path):
+    for frame in range(3):
+        write(tmp_path / f"client/{frame}.bin", dump(frame, [1] * (frame == 1)))
+        write(tmp_path / f"server/{frame + 100}.bin", dump(frame))
+    arguments = "timeline", "client", "server", "--shift", "100"
+    run(*arguments, "--report", "json=old.json", cwd=tmp_path)
+    page = show(page_of(*arguments, "--baseline", "old.json", cwd=tmp_path))
+    scrub(page, 1)
+    note = "The baseline hides 1 finding. On the server, this is frame 101."
+    assert page.inner_text("#frame-note") == note
+
+
+def test_the_chosen_lane_is_in_sight(show, tmp_path):
+    for peer in (*(f"client{at}" for at in range(12)), "server"):
+        write(tmp_path / f"{peer}.csv", f"tick,sum\n1,a\n2,{peer == 'client9'}\n")
+    page = show(page_of("timeline", ".", cwd=tmp_path))
+    lane = page.locator(".name[aria-pressed=true] + .strip").bounding_box()
+    top, scale = (page.locator(one).bounding_box()["y"] for one in ("#lanes", "#scale"))
+    assert top <= lane["y"] and lane["y"] + lane["height"] <= scale + 1

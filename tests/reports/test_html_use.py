@@ -91,6 +91,10 @@ def test_a_missing_task_is_called_a_task(show, tmp_path, make):
     del client["TaskRecords"][0]
     page = show(diff_of(tmp_path, client, server))
     assert page.locator("#list button").all_inner_texts() == ["Task 40"]
+    page.click("#list button")
+    assert page.inner_text("#agent h3").startswith("Task 40, at ")
+    server["TaskRecords"][0]["TrackedAgents"] = []
+    assert show(diff_of(tmp_path, client, server)).inner_text("#list .subject") == "Task 40"
 
 
 def test_the_list_fills_a_tall_window(show, tmp_path):

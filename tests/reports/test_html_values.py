@@ -95,3 +95,40 @@ def test_values_keep_to_their_budget_and_spare_the_marked(show, tmp_path, monkey
     assert values(page, ".differs") == [["Health", "6", "5"]]
     choose(page, 298)
     assert not values(page) and "left out to keep the page small" in page.inner_text("#agent")
+
+
+def test_items_with_an_id_stand_beside_their_own(show, tmp_path):
+    items = [{"UniqueID": uid, "Count": uid} for uid in (10, 11, 12)]
+    page = show(diff_of(tmp_path, army(1, Bag=items[1:]), army(1, Bag=items)))
+    choose(page, 0)
+    assert values(page, ".differs") == [
+        ["Bag[UniqueID=10].UniqueID", "absent", "10"],
+        ["Bag[UniqueID=10].Count", "absent", "10"],
+    ]
+    assert not values(page, ".unlike")
+
+
+def test_only_the_item_that_has_a_finding_is_marked(show, tmp_path):
+    write(tmp_path / "client.json", army(1, Aim=[{"At": 1.501}, {"At": 7.5}]))
+    write(tmp_path / "server.json", army(1, Aim=[{"At": 1.5}, {"At": 2.5}]))
+    page = show(page_of(*DESYNC, "--tolerance", "0.01", cwd=tmp_path))
+    choose(page, 0)
+    assert values(page, ".differs") == [["Aim[1].At", "7.5", "2.5"]]
+    assert values(page, ".unlike") == [["Aim[0].At", "1.501", "1.5"]]
+
+
+def test_no_difference_is_lost_in_a_long_text_or_a_dotted_key(show, tmp_path):
+    sides = (army(1, Text="x" * 300 + str(n), **{"a.b": n, "a": {"b": 2}}) for n in (5, 1))
+    page = show(diff_of(tmp_path, *sides))
+    choose(page, 0)
+    assert [[cell[-2:] for cell in row[1:]] for row in values(page, ".differs")] == [
+        ["5", "1"],
+        ['5"', '1"'],
+    ]
+
+
+def test_an_ignored_entity_is_not_said_to_be_nowhere(show, tmp_path):
+    diff_of(tmp_path, army(5, 6, 7), army(5, 5))
+    page = show(page_of(*DESYNC, "--ignore", "Entities[UniqueID=2]", cwd=tmp_path))
+    choose(page, 2)
+    assert page.inner_text("#agent") == "No entity has the id 2 on the server."

@@ -67,7 +67,9 @@ export function makeList({ unitOf, onSelect, onMember, onPage }) {
         one,
         button(subjectName(one, unit), () => onSelect(one)),
       );
-    const node = findingItem(one, buttons.get(one));
+    const name = !unit && subjectName(one);
+    const label = name && element("span", { className: "subject muted" }, [name]);
+    const node = findingItem(one, buttons.get(one) ?? label);
     if (marked.has(one)) node.ariaCurrent = "true";
     return node;
   }

@@ -1,13 +1,13 @@
 // One client's lane: its differences in each frame, its episodes and healing, and the notes.
 
-import { breakable, button, clamp, element, svgElement } from "./dom.js";
+import { breakable, button, byId, clamp, element, svgElement } from "./dom.js";
 
 // A run is of frames that compare alike. `state` is their differences, or why they are a gap.
 export function readRuns(runs) {
   let end = 0;
-  return runs.map(([length, state, content, hasValues]) => {
+  return runs.map(([length, state, content, hasValues, remark]) => {
     const isGap = typeof state === "string";
-    return { start: end, end: (end += length), length, state, isGap, content, hasValues };
+    return { start: end, end: (end += length), length, state, isGap, content, hasValues, remark };
   });
 }
 
@@ -20,6 +20,15 @@ function bars(runs, peak) {
     outlines[kind] += `M${start} 100v${-height}h${length}V100z`;
   }
   return Object.entries(outlines).map(([kind, d]) => svgElement("path", { class: kind, d }));
+}
+
+// Not scrollIntoView, which would also scroll the window.
+function reveal(strip) {
+  const [own, all, scale] = [strip, byId("lanes"), byId("scale")].map((one) =>
+    one.getBoundingClientRect(),
+  );
+  const below = Math.max(own.bottom - scale.top, 0);
+  byId("lanes").scrollTop += Math.min(below, own.top - all.top);
 }
 
 export function makeLane(lane, axis, peak, { onChoose, onPlace, onHover }) {
@@ -60,6 +69,7 @@ export function makeLane(lane, axis, peak, { onChoose, onPlace, onHover }) {
   ]);
 
   function show(at, isChosen) {
+    if (isChosen && name.ariaPressed !== "true") reveal(strip);
     name.ariaPressed = isChosen;
     cursor.style.left = percent(at);
   }

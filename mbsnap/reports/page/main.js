@@ -90,6 +90,8 @@ function showSelected(findings) {
     return showAbsence(name, why, source.sighting?.(state.id), onClose);
   }
   showPanel(selected, findings, {
+    task: findings.includes(chosenFinding) && !chosenFinding.entity && chosenFinding.task,
+    isPartial: content.leftOut,
     clientOf: ({ units: [unit] }) => unit && unit.layer.scene !== scene && unit.layer.scene.client,
     onClient: (client) => (update({ client }), map.goToSelected(), focusMap()),
     onBack: list.markedButton() && leaveMap,

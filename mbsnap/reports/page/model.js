@@ -54,9 +54,9 @@ export function subjectName({ entity, task }, unit) {
 }
 
 // Why no unit on the scene's maps has this id.
-export function whyNoUnit({ layers, why }, id, isPartial) {
+export function whyNoUnit({ layers, why, hides }, id, isPartial) {
   const [layer] = layers;
-  if (!layer) return `The page cannot tell whether ${id} exists here: ${why}.`;
+  if (!layer) return `The page has no values for ${id} here: ${why}.`;
   const thinned = "left off this map to keep the page small";
   const number = /^-?\d+$/.test(id) ? Number(id) : NaN;
   const holds = ({ ids }) => ids?.some(([low, high]) => low <= number && number <= high);
@@ -66,7 +66,7 @@ export function whyNoUnit({ layers, why }, id, isPartial) {
   if (layer.units.every((unit) => unit.isPath)) {
     return `No entity goes by ${id}. Try a path, such as ${layer.units[0].id}.`;
   }
-  const where = isPartial ? " on the server" : "";
+  const where = isPartial || hides ? " on the server" : "";
   return `No ${layer.kind === "agents" ? "agent has UniqueID" : "entity has the id"} ${id}${where}.`;
 }
 

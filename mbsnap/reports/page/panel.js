@@ -11,17 +11,22 @@ const titleBar = (title, ...buttons) =>
   element("div", { className: "bar" }, [element("h3", {}, [title]), ...buttons]);
 
 // `findings` are the unit's on every client. `clientOf` names the one to switch to, if any.
-export function showPanel(unit, findings, { clientOf, onClient, onBack, onClose }) {
+export function showPanel(
+  unit,
+  findings,
+  { task, isPartial, clientOf, onClient, onBack, onClose },
+) {
   function item(one) {
     const client = clientOf(one);
     return findingItem(one, client && button(`Switch to ${client}`, () => onClient(client)));
   }
 
+  const name = task ? `Task ${task}, at ${unitName(unit)}` : unitName(unit);
   const side = !unit.client ? 1 : !unit.server ? 0 : null;
   const lone = side !== null && `, on the ${unit.layer.scene.sides[side].name} side only`;
   byId("agent").replaceChildren(
     titleBar(
-      `${unitName(unit)}: ${plural(findings.length, "finding")}${lone || ""}`,
+      `${name}: ${plural(findings.length, "finding")}${isPartial ? " kept" : ""}${lone || ""}`,
       onBack && button("To the list (Esc)", onBack),
       button("Close", onClose),
     ),

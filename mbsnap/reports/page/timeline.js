@@ -14,12 +14,12 @@ const episodeAt = ({ episodes }, at) => episodes.findLast((one) => one.at <= at)
 
 function whyNoMap({ isGap, state, hasValues }) {
   if (isGap) return `this frame was not compared; ${state}`;
-  if (!hasValues) return "only checksums were kept of this frame";
+  if (!hasValues) return "only checksums were compared in this frame";
   return "of the frames that match, only those near a divergence are drawn";
 }
 
 export function makeTimeline(timeline, { go, goToUnit }) {
-  const { contents, opensAt } = timeline;
+  const { contents, opensAt, shift } = timeline;
   const axis = makeAxis(timeline.ticks);
   const lanes = timeline.lanes.map((one) => ({ ...one, runs: readRuns(one.runs) }));
   const [slider, box, readout] = ["frame", "frame-box", "frame-readout"].map(byId);
@@ -31,11 +31,12 @@ export function makeTimeline(timeline, { go, goToUnit }) {
   }
 
   function frameText(shown, place) {
-    const { state, isGap } = runAt(shown, place);
+    const { state, isGap, remark } = runAt(shown, place);
     const text = isGap ? state : state ? plural(state, "difference") : "the same";
     const notes = shown.notes.filter(([one]) => one === place).map(([, note]) => note);
-    const whose = lanes.length > 1 ? `${shown.client}, frame` : "Frame";
-    return [`${whose} ${axis.frameAt(place)}: ${text}`, ...notes].join("; ");
+    const whose = lanes.length > 1 ? ` (${shown.client})` : "";
+    const line = [`Frame ${axis.frameAt(place)}: ${text}${whose}`, ...notes].join("; ");
+    return remark ? `${line}. ${remark}` : line;
   }
 
   // A client that agrees here opens at the episode that its card tells.
@@ -79,7 +80,7 @@ export function makeTimeline(timeline, { go, goToUnit }) {
     goTo(place ?? at);
     box.value = axis.frameAt(at);
     const isExact = box.value === typed.replace(/,|^0+(?=\d)/g, "");
-    readout.value = (isExact ? "" : `No peer has frame ${typed}. `) + slider.ariaValueText;
+    readout.value = (isExact ? "" : `This timeline has no frame ${typed}. `) + slider.ariaValueText;
   };
   byId("first-frame").textContent = axis.frameAt(0);
   byId("last-frame").textContent = axis.frameAt(axis.length - 1);
@@ -99,7 +100,8 @@ export function makeTimeline(timeline, { go, goToUnit }) {
   function frameNote(run, { leftOut }) {
     const [first, last] = [run.start, run.end - 1].map(axis.frameAt);
     const notes = [
-      run.isGap && `${frameText(lane, at)}.`,
+      run.isGap ? `${frameText(lane, at)}.` : run.remark,
+      shift !== "0" && `On the server, this is frame ${BigInt(axis.frameAt(at)) + BigInt(shift)}.`,
       !run.isGap &&
         run.state &&
         run.length > 1 &&
@@ -124,7 +126,7 @@ export function makeTimeline(timeline, { go, goToUnit }) {
     showText("frame-note", frameNote(run, content));
     setSteps();
     tell();
-    followWatch(frame);
+    followWatch(frame, lane.client);
     return content.scenes.length ? content : { ...content, scenes: [noScene(whyNoMap(run))] };
   }
 

@@ -51,7 +51,7 @@ function mapRows(unit) {
 
   const axes = vectors?.length === 0 ? [] : ["x", "y", "z"];
   return [
-    heading("On the map"),
+    heading(count < scene.sides.length ? `On the map (${scene.sides[1].name} side)` : "On the map"),
     spotRow("Task", "task"),
     ...axes.map((axis) => spotRow(`${vector} ${axis.toUpperCase()}`, axis)),
   ];
@@ -69,7 +69,7 @@ export function valueTable(unit) {
   ]);
   let note =
     table.querySelector(".unlike") &&
-    "Values in italics differ with no finding, as hidden ones do.";
+    "Values in italics differ with no finding listed, as hidden ones do.";
   if (!cells) note = "Its values are left out to keep the page small. mbsnap inspect shows them.";
   const remark = note ? element("p", { className: "muted" }, [note]) : "";
   return cells ? [table, remark] : [remark, table];

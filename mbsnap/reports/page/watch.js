@@ -26,7 +26,7 @@ function watchShapes(peers, places) {
       d += `${x === last + 1 ? "L" : "M"}${x + 0.5} ${80 - 72 * share}h0`;
       last = x;
     }
-    return svgElement("path", { class: peer ? "line client" : "line", d });
+    return svgElement("path", { class: peer ? "line client" : "line", "data-peer": peer, d });
   });
   const strip = all.map(([frame, , , differs]) =>
     differs ? `M${places.get(frame)} 90h1v10h-1z` : "",
@@ -40,7 +40,7 @@ function watchShapes(peers, places) {
 // Over the frames that have values. Returns the function that follows the chosen frame.
 export function showWatch({ watch, watchLeftOut }) {
   const numbers = [...new Set(watch.flatMap(([, [[, points]]]) => points.map(([frame]) => frame)))];
-  let chosen;
+  let chosen, client;
   numbers.sort((a, b) => a - b);
   const places = new Map(numbers.map((frame, at) => [frame, at]));
   const followers = watch.map(([path, peers]) => {
@@ -52,18 +52,24 @@ export function showWatch({ watch, watchLeftOut }) {
     );
     byId("watch-list").append(element("li", { title: path }, [name, svg, values]));
     function read(frame) {
-      const texts = peers.map(([peer, points]) => {
-        const [, text = "no value", , differs] = points.find(([at]) => at === frame) ?? [];
-        const who = element("span", { className: peer ? "client" : "" }, [peer || "server"]);
-        const value = element(
-          "span",
-          { className: differs ? "differs" : "" },
-          withWholeNumbers(text),
-        );
-        return element("code", {}, [who, " ", value]);
-      });
+      const rank = ([peer]) => (peer ? 1 + (peer !== client) : 0);
+      const texts = peers
+        .toSorted((a, b) => rank(a) - rank(b))
+        .map(([peer, points]) => {
+          const [, text = "no value", , differs] = points.find(([at]) => at === frame) ?? [];
+          const who = element("span", { className: peer ? "client" : "" }, [peer || "server"]);
+          const value = element(
+            "span",
+            { className: `${differs ? "differs" : ""} ${text.includes("\n") ? "lines" : ""}` },
+            withWholeNumbers(text),
+          );
+          return element("code", {}, [who, " ", value]);
+        });
       values.replaceChildren(`Frame ${frame}: `, ...texts);
       follow(frame);
+      for (const line of svg.querySelectorAll(".client")) {
+        line.classList.toggle("other", line.dataset.peer !== client);
+      }
     }
     svg.onpointermove = ({ offsetX }) =>
       read(numbers[Math.floor((offsetX / svg.clientWidth) * numbers.length)] ?? numbers.at(-1));
@@ -72,5 +78,8 @@ export function showWatch({ watch, watchLeftOut }) {
   });
   showText("watch-note", watchLeftOut ? `${plural(watchLeftOut, "more value")} left out.` : "");
   byId("watch").hidden = !watch.length;
-  return (frame) => followers.forEach((follow) => follow((chosen = frame)));
+  return (frame, peer) => {
+    [chosen, client] = [frame, peer];
+    for (const follow of followers) follow(frame);
+  };
 }
