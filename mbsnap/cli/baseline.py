@@ -51,13 +51,21 @@ def _itemized_lists(findings: list[dict[str, Any]]) -> frozenset[str]:
     return frozenset(lists - {one["path"].lower() for one in permuted})
 
 
-def known_bugs(file: str) -> list[Bug]:
-    """Those of an earlier triage. Its findings lack the ones that it knew in its turn."""
+def _report(file: str) -> Any:
     data = read_file(file)
     try:
-        rows = json.loads(decode(data)[0])["summary"]["bugs"]
-        return [_bug(**one) for one in rows]
-    except (ValueError, KeyError, TypeError, AttributeError, MbsnapError):
+        return json.loads(decode(data)[0])
+    except (ValueError, MbsnapError) as error:
+        cause = f"the baseline is not a report in JSON ({error}); make one with --format json"
+        raise MbsnapError(cause, file) from None
+
+
+def known_bugs(file: str) -> list[Bug]:
+    """Those of an earlier triage. Its findings lack the ones that it knew in its turn."""
+    report = _report(file)
+    try:
+        return [_bug(**one) for one in report["summary"]["bugs"]]
+    except (KeyError, TypeError):
         cause = "the baseline has no summary.bugs; make one with `mbsnap triage --format json`"
         raise MbsnapError(cause, file) from None
 
@@ -73,14 +81,14 @@ class Baseline:
     def __init__(self, file: str) -> None:
         self._known: Counter[tuple[Any, ...]] = Counter()
         self._places: dict[tuple[Any, ...], set[str]] = defaultdict(set)  # where all are named
-        data = read_file(file)
+        report = _report(file)
         try:
-            self.itemized = _itemized_lists(findings := json.loads(decode(data)[0])["findings"])
+            self.itemized = _itemized_lists(findings := report["findings"])
             for one in findings:
                 self._known[_identity(one)] += one.get("count", 1)
                 if len(one.get("places", ())) == one.get("count"):
                     self._places[_identity(one)].update(map(str.lower, one["places"]))
-        except (ValueError, KeyError, TypeError, AttributeError, MbsnapError):
+        except (ValueError, KeyError, TypeError, AttributeError):
             cause = "the baseline is not a report; make one with --format json"
             raise MbsnapError(cause, file) from None
 

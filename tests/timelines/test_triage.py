@@ -233,6 +233,12 @@ def test_a_baseline_must_be_of_a_triage(summary, tmp_path):
     refused(result, "old.json", "summary.bugs")
 
 
+def test_a_slip_in_an_edited_baseline_is_placed(tmp_path):
+    write(tmp_path / "old.json", '{"summary": {"bugs": [\n{"id": "x"},]}}')
+    result = run("triage", *night(tmp_path), "--baseline", "old.json", cwd=tmp_path)
+    refused(result, "old.json", "line 2 column")
+
+
 def test_without_a_baseline_any_desync_that_lasts_fails(tmp_path):
     night(tmp_path)
     codes = [run("triage", name, cwd=tmp_path).code for name in ("fine", "blip", "logs")]
