@@ -150,6 +150,10 @@ class Episode:
     reordered: dict[str, int] = field(default_factory=dict)  # lists, just before it: since when
 
     @property
+    def errors(self) -> list[Finding]:
+        return [one for one in self.findings if one.severity == "error"]
+
+    @property
     def is_lasting(self) -> bool:
         return self.length > BLIP or (self.healed_at is None and not self.is_like_blips)
 

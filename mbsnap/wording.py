@@ -15,6 +15,10 @@ def quoted(value: object) -> str:
     return text if text.isprintable() else json.dumps(value)
 
 
+def cut(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[:longest] + "..."
+
+
 def words_of(name: str) -> list[str]:
     """In lower case, of a name such as SimTick, sim_tick or SIM-TICK."""
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
@@ -22,6 +26,10 @@ def words_of(name: str) -> list[str]:
 
 def span_of(first: int, last: int) -> str:
     return f"frame {first}" if first == last else f"frames {first} to {last}"
+
+
+def first_after(checkpoint: str) -> str:
+    return f", first after {checkpoint}" if checkpoint else ""
 
 
 def runs_of(frames: list[int]) -> str:

@@ -48,9 +48,9 @@ def hunt(fault, seed, frames=(3, 12), are_twins=False, units=12):
     return at, files
 
 
-def zipped(files):
+def zipped(files, method=zipfile.ZIP_DEFLATED):
     """The same bytes every time."""
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
         for name, data in files.items():
-            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+            archive.writestr(zipfile.ZipInfo(name), data, method)
     return buffer.getvalue()

@@ -58,16 +58,21 @@ def run_each(
         total.findings += only.findings
         total.add(only)
         return total
-    jobs = 1 if any("-" in item for item in work) else min(jobs or os.cpu_count() or 1, len(work))
+    jobs = 1 if any("-" in item for item in work) else min(processes(jobs), len(work))
     results = in_order(partial(_portable, command, job), work, settings, jobs)
     return merge(total, progress(results, len(work)))
+
+
+def processes(jobs: int) -> int:
+    """0 asks for one per core."""
+    return jobs or os.cpu_count() or 1
 
 
 def in_order(
     job: Callable[..., T], work: Iterable[tuple[Any, ...]], settings: Settings, jobs: int
 ) -> Generator[T, None, None]:
     """Each result, with only a little of the work begun ahead of it."""
-    if (jobs := jobs or os.cpu_count() or 1) == 1:
+    if (jobs := processes(jobs)) == 1:
         yield from (_run(job, item, settings) for item in work)
         return
     from concurrent.futures import Future, ProcessPoolExecutor

@@ -29,9 +29,7 @@ class Differences:
 
     @property
     def is_one_sided(self) -> bool:
-        """Whether whole records are on one side only."""
-        first = self.findings[0]
-        return first.rule.startswith("only-on-") and self.depth == len(first.steps) - 1
+        return is_lone(self.findings[0])
 
     @cached_property
     def deltas(self) -> list[float]:
@@ -160,6 +158,11 @@ def _median(values: list[float]) -> float:
 
 def _rarest_first(member: Differences) -> tuple[bool, int]:
     return not member.is_one_sided, len(member.findings)
+
+
+def is_lone(found: Finding) -> bool:
+    """Whether a whole record is on one side only."""
+    return found.rule.startswith("only-on-") and record_depth(found.steps) == len(found.steps) - 1
 
 
 def record_depth(path: Path) -> int | None:

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from mbsnap.files import is_recording
 from mbsnap.results import BLIP, Episode, Followed, Note, TimelineResult
-from mbsnap.wording import plural, span_of
+from mbsnap.wording import cut, plural, span_of
 
 _PER_CLIENT = 3  # episodes
 _NOTE_LENGTH = 200
@@ -37,8 +37,7 @@ def note_lines(episode: Episode) -> list[str]:
 
 
 def noted(note: Note) -> str:
-    text = note.text if len(note.text) <= _NOTE_LENGTH else note.text[:_NOTE_LENGTH] + "..."
-    return f"{text} ({note.file})"
+    return f"{cut(note.text, _NOTE_LENGTH)} ({note.file})"
 
 
 def stories(result: TimelineResult) -> list[str]:

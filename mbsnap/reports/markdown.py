@@ -6,7 +6,7 @@ from mbsnap.reports.escape import visible
 from mbsnap.reports.grouping import by_member, described
 from mbsnap.reports.verdict import remarks, verdict
 from mbsnap.results import Result
-from mbsnap.wording import plural
+from mbsnap.wording import cut, plural
 
 # A job summary may hold 1 MiB.
 _GROUPS, _PER_GROUP, _LONGEST_CELL = 100, 5, 400
@@ -29,7 +29,7 @@ def render(result: Result) -> str:
 
 
 def _text(text: str) -> str:
-    text = visible(text if len(text) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "...")
+    text = visible(cut(text, _LONGEST_CELL))
     # The last three would make links of addresses and mentions.
     special = r"[\\`*_\[\]|~$#!<>&]|@|:(?=//)|(?<=www)\."
     return re.sub(special, lambda match: _ENTITIES.get(match[0], f"\\{match[0]}"), text)

@@ -12,10 +12,11 @@ from mbsnap.values.declared import Definitions
 from mbsnap.values.describe import brief_float
 from mbsnap.values.model import Column
 from mbsnap.values.names import STRUCT_TYPE
+from mbsnap.values.paths import id_step
 from mbsnap.values.records import Sides
 from mbsnap.values.steps import ENTITY_ID
 from mbsnap.values.wire import short_type_name
-from mbsnap.wording import plural, quoted
+from mbsnap.wording import cut, plural, quoted
 
 _MOST_ROWS, _LONGEST, _SHORT_LIST = 300, 200, 16
 _PRESENT = "present"  # of a struct with no members, such as a tag
@@ -61,7 +62,7 @@ class Cells:
         rows: dict[str, Any] = {}
         for name, leaf in (leaves[-1] | leaves[0] | leaves[-1]).items():
             texts = [side[name].text if name in side else None for side in leaves]
-            shown = _cut(texts)
+            shown = _shown(texts)
             if texts[0] == texts[-1]:
                 rows[visible(leaf.name)] = shown[0]
             else:
@@ -114,19 +115,18 @@ class Cells:
         return str(data) if type(data) is int else quoted(data)
 
 
-def _cut(texts: list[str | None]) -> list[str | None]:
+def _shown(texts: list[str | None]) -> list[str | None]:
     """Long texts that differ are shown from just before they part."""
     pairs = zip_longest(texts[0] or "", texts[-1] or "") if texts[0] != texts[-1] else ()
     alike = next((at for at, (ours, theirs) in enumerate(pairs) if ours != theirs), 0)
     start = alike - _LONGEST // 10 if alike >= _LONGEST else 0
-    end, lead = start + _LONGEST, "..." * bool(start)
-    return [one and visible(lead + one[start:end] + "..." * (len(one) > end)) for one in texts]
+    return [one and visible("..." * bool(start) + cut(one[start:], _LONGEST)) for one in texts]
 
 
 def _id_step(item: object) -> str:
     members = item.items() if isinstance(item, dict) else ()
     ids = (id_ for name, id_ in members if name.lower() == ENTITY_ID.lower() and type(id_) is int)
-    return next((f"[{ENTITY_ID}={id_}]" for id_ in ids if id_ != -1), "")
+    return next((id_step(ENTITY_ID, id_).text for id_ in ids if id_ != -1), "")
 
 
 def _key(found: Finding, depth: int) -> Key:

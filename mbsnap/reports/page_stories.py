@@ -10,12 +10,13 @@ from mbsnap.reports.escape import visible
 from mbsnap.reports.page_findings import listing
 from mbsnap.reports.page_scenes import Scenes
 from mbsnap.results import Episode, TriageResult
+from mbsnap.wording import first_after
 
 _MOST_MEMBERS = 100
 
 
 def story(episode: Episode, went_on: bool) -> dict[str, Any]:
-    after = f", first after {episode.checkpoint}" * bool(episode.checkpoint)
+    after = first_after(episode.checkpoint)
     spread = list(episode.spread.values())
     return {
         "title": visible(f"{episode.client} {episode_story(episode, went_on)}{after}"),

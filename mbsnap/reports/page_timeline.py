@@ -18,6 +18,7 @@ from mbsnap.reports.page_findings import listing
 from mbsnap.reports.page_scenes import Scenes
 from mbsnap.reports.page_stories import story
 from mbsnap.results import Lane, Run, Seen, TimelineResult, Watched
+from mbsnap.wording import cut
 
 _MATCHING_MAPS = 30  # each means reading a frame that the comparison may have skipped
 _MOST_NOTES, _MOST_PATHS = 500, 20
@@ -141,8 +142,7 @@ def _watch(watched: list[Watched], divergence: int) -> dict[str, Any]:
             _point(frame, row.client, row.differs and not row.is_excused),
         )
         if row.members or row.is_excused:
-            lines = "\n".join(map(visible, differences_in(row)))
-            ours[1] = lines[:_LONGEST_POINT] + "..." * (len(lines) > _LONGEST_POINT)
+            ours[1] = cut("\n".join(map(visible, differences_in(row))), _LONGEST_POINT)
         if room > 0 and row.path in chosen:
             room -= len(json.dumps([theirs, ours]))
             paths[row.path][""][frame], paths[row.path][row.peer][frame] = theirs, ours

@@ -14,7 +14,7 @@ from mbsnap.results import (
     TriageResult,
     WriteResult,
 )
-from mbsnap.wording import plural
+from mbsnap.wording import first_after, plural
 
 
 class _Words(NamedTuple):
@@ -116,7 +116,7 @@ def _timeline(result: TimelineResult) -> str:
             parts.append("the peers' layouts differ")
         return "; ".join(parts)
     lead = result.lead_first[0]
-    where = f"frame {lead.first_frame}" + f", first after {lead.checkpoint}" * bool(lead.checkpoint)
+    where = f"frame {lead.first_frame}{first_after(lead.checkpoint)}"
     if lead.may_begin_earlier:
         since = "the start" if lead.matched_at is None else f"frame {lead.matched_at + 1}"
         before = f"it may have begun as early as {since}"

@@ -89,7 +89,7 @@ def _never_matched(match: Match, episode: Episode) -> Iterator[Diagnosis]:
 def _order_changed(episode: Episode) -> Iterator[Diagnosis]:
     if any(one.id == "iteration-order" for one in episode.diagnoses):
         return
-    errors = [one for one in episode.findings if one.severity == "error"]
+    errors = episode.errors
     if len(errors) == 1 and errors[0].is_of_a_seed:
         return  # another order would show in what the draws were for
     lists = {path: at for path, at in episode.reordered.items() if at < episode.first_frame}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from operator import attrgetter
 
 from mbsnap.comparison.diagnosis import is_a_choice
-from mbsnap.comparison.divergence import Divergence, record_depth
+from mbsnap.comparison.divergence import Divergence, is_lone, record_depth
 from mbsnap.entities.positions import USUAL_NAMES
 from mbsnap.findings import Finding
 from mbsnap.results import Episode
@@ -23,7 +23,7 @@ def cause_and_root(episode: Episode) -> tuple[str | None, str, str]:
     # Almost any fault knocks a seed out of step, so any other diagnosis goes first.
     ranked = sorted(episode.diagnoses, key=lambda one: one.id == "rng-diverged")
     cause = ranked[0].id if ranked else None
-    errors = [one for one in episode.findings if one.severity == "error"]
+    errors = episode.errors
     telling = [one for one in ranked if one.roots or "path" in (one.details or ())]
     if telling and not telling[0].roots:  # a list whose order changed before anything differed
         root = _PART.sub("", str((telling[0].details or {})["path"]))
@@ -36,7 +36,7 @@ def cause_and_root(episode: Episode) -> tuple[str | None, str, str]:
         return cause, "", ""
     first, *rivals = likeliest
     words = [f"or {_named(rivals)}"] * bool(rivals and not roots)
-    if _is_lone(first) and not roots:
+    if is_lone(first) and not roots:
         words.insert(0, first.rule.replace("-on-", " on the "))
     if printed(by_fragment(first.steps)) in episode.healed_before:  # and so may be harmless
         later = [one for one in episode.spread if one not in episode.healed_before]
@@ -69,24 +69,19 @@ def _member(found: Finding) -> str:
     return _PART.sub("", printed(by_fragment(steps))) if steps else found.path
 
 
-def _is_lone(found: Finding) -> bool:
-    """Whether a whole record is on one side only."""
-    return found.rule.startswith("only-on-") and record_depth(found.steps) == len(found.steps) - 1
-
-
 def _rank(group: list[Finding], lone_ids: set[str]) -> int:
     """What decides comes before what follows from decisions."""
     found = group[0]
-    is_lone = _is_lone(found)
+    lone = is_lone(found)
     picks = ({repr(one.details.get(side)) for side in ("client", "server")} for one in group)
     kinds = (
         is_a_choice(found) and any(map(lone_ids.isdisjoint, picks)),  # and not forced by a death
-        is_lone and any(one.steps[-1].name for one in group),
+        lone and any(one.steps[-1].name for one in group),
         found.is_of_a_seed,
         "bits" in found.details or isinstance(found.details.get("client"), bool | str),
-        not is_lone and found.cause_rank() < 3,
-        not is_lone and not _PLACE.search(_member(found)),
-        not is_lone,
+        not lone and found.cause_rank() < 3,
+        not lone and not _PLACE.search(_member(found)),
+        not lone,
         True,  # such as a projectile, which has no id
     )
     return kinds.index(True)

@@ -10,7 +10,7 @@ from hashlib import sha256
 from itertools import islice
 from math import inf
 
-from mbsnap.commands.batch import Progress, attempt, in_order, quietly
+from mbsnap.commands.batch import Progress, attempt, in_order, processes, quietly
 from mbsnap.commands.inputs import distinct, matches
 from mbsnap.commands.settings import Settings
 from mbsnap.commands.sifting import Sifter
@@ -21,7 +21,7 @@ from mbsnap.timelines.replay import each_member_in_turn
 from mbsnap.timelines.roots import cause_and_root
 from mbsnap.timelines.scan import timeline
 from mbsnap.timelines.scope import Scope
-from mbsnap.wording import plural, span_of
+from mbsnap.wording import first_after, plural, span_of
 
 _MOST_FINDINGS = 1000  # that are kept of a bug's best match
 
@@ -39,7 +39,7 @@ def triage(
     names, total = distinct(matches(paths)), TriageResult("triage", caveats=[])
     bugs = {one.id: one for one in known or ()}
     job = partial(_in_brief, scope._replace(watch=()), known is not None)
-    jobs = min(jobs or os.cpu_count() or 1, len(names))
+    jobs = min(processes(jobs), len(names))
     with closing(in_order(job, zip(names), settings, jobs)) as results:
         for result in progress(results, len(names)):
             total.add(result)
@@ -74,7 +74,7 @@ def _effort(one: Sighting) -> tuple[bool, int, bool, int]:
 
 def _finding(bug: Bug, best: Sighting, command: Callable[[str], str]) -> Finding:
     bug.command = command(best.match)
-    after = f", first after {bug.checkpoint}" * bool(bug.checkpoint)
+    after = first_after(bug.checkpoint)
     qualifier = f" ({bug.qualifier})" * bool(bug.qualifier)
     message = (
         f"{bug.id}{qualifier}{after}, in {plural(len(bug.matches), 'match')}; run {bug.command}"
@@ -149,7 +149,7 @@ def _bug(name: str, episode: Episode) -> Bug:
     # Unreal's names ignore letter case, and its JSON changes it.
     identity = f"{root}{qualifier}\n{episode.checkpoint}".lower().encode(errors="backslashreplace")
     id_ = f"{cause or 'undiagnosed'}-{sha256(identity).hexdigest()[:8]}"
-    errors = [one for one in episode.findings if one.severity == "error"]
+    errors = episode.errors
     kept = replace(
         episode,
         findings=list(islice(each_member_in_turn(errors), _MOST_FINDINGS)),

@@ -16,7 +16,7 @@ from mbsnap.values.model import Map, Raw, Scalar, Struct, Value, narrow
 from mbsnap.values.names import short_name
 from mbsnap.values.spelling import scalar
 from mbsnap.values.wire import FIXED_ARRAY
-from mbsnap.wording import plural, quoted
+from mbsnap.wording import cut, plural, quoted
 
 _LONGEST = 200
 
@@ -42,7 +42,7 @@ def _scalar(value: Scalar, type_: Type) -> str:
     if type(found) is str:
         if value.codec.form == "enum" or (isinstance(type_, EnumType) and found in type_.values):
             return short_name(found)
-        return quoted(found if len(found) <= _LONGEST else found[:_LONGEST] + "...")
+        return quoted(cut(found, _LONGEST))
     return plural(len(found), "byte") if type(found) is bytes else json.dumps(found)
 
 

@@ -6,6 +6,7 @@ import zipfile
 import pytest
 
 import mbsnap
+from synthetic import hunts
 from tests.support import check, refused, run, write
 
 
@@ -18,11 +19,7 @@ def dumps(*peers, bad="Client1"):
 
 
 def zipped(path, files, method=zipfile.ZIP_DEFLATED):
-    path.parent.mkdir(exist_ok=True)
-    with zipfile.ZipFile(path, "w", method) as archive:
-        for name, data in files.items():
-            archive.writestr(name, data)
-    return path
+    return write(path, hunts.zipped(files, method))
 
 
 def fault(result):

@@ -2,6 +2,7 @@
 
 import {
   breakable,
+  button,
   byId,
   clamp,
   element,
@@ -21,9 +22,9 @@ export function memberName(member) {
   return inside.split("[*].").at(-1);
 }
 
-export function findingItem({ severity, rule, file, path, message }, button) {
+export function findingItem({ severity, rule, file, path, message }, action) {
   return element("li", { className: severity }, [
-    button,
+    action,
     element("b", {}, [`${severity} ${rule}`]),
     file && element("span", { className: "muted" }, [` ${file}`]),
     path && element("code", {}, breakable(path)),
@@ -47,7 +48,7 @@ export function makeList({ unitOf, onSelect, onMember, onPage }) {
   let [rows, groups, marked, buttons] = [[], new Map(), new Set(), new Map()];
   let matching, total;
 
-  const button = (text, onclick) => element("button", { onclick, tabIndex: -1 }, [text]);
+  const rowButton = (text, onclick) => button(text, onclick, { tabIndex: -1 });
   const isCut = (group) => groups.size > 1 && groups.get(group).length > 2 * PREVIEW;
 
   function heading({ severity, rule, group }) {
@@ -55,7 +56,7 @@ export function makeList({ unitOf, onSelect, onMember, onPage }) {
     const name = memberName(group.member) || rule;
     const showAll = () => (onMember(group.key), list.querySelector("[tabindex='0']")?.focus());
     return element("li", { className: `member ${severity}` }, [
-      isCut(group) && button(`Show all ${withCommas(length)}`, showAll),
+      isCut(group) && rowButton(`Show all ${withCommas(length)}`, showAll),
       element("h3", {}, [length > 1 ? `${name}, ${withCommas(length)} times` : name]),
     ]);
   }
@@ -65,7 +66,7 @@ export function makeList({ unitOf, onSelect, onMember, onPage }) {
     if (unit)
       buttons.set(
         one,
-        button(subjectName(one, unit), () => onSelect(one)),
+        rowButton(subjectName(one, unit), () => onSelect(one)),
       );
     const name = !unit && subjectName(one);
     const label = name && element("span", { className: "subject muted" }, [name]);
