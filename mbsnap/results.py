@@ -238,7 +238,6 @@ class TimelineResult(DiffResult):
     frames: list[ComparedFrame] = field(default_factory=list)
     frames_compared: int = 0
     frames_not_compared: int = 0
-    frames_never_compared: int = 0  # not even to see whether an episode heals
     divergent_frames: int = 0
     unjudged: int = 0  # members whose sums differ, perhaps only in what the user hides
     early_ends: dict[str, int] = field(default_factory=dict)  # the last frame, by peer

@@ -266,7 +266,8 @@ class DifferenceLog:
                 "digest": digest(repr(canonical(value, type_, self.schema)).encode())
             }
         found = self.report(f"only-on-{KEYS[side]}", path, message, **details)
-        if found and isinstance(value, Struct) and value.end - value.start <= _LARGEST_RECORD:
+        is_small = isinstance(value, Struct) and value.end - value.start <= _LARGEST_RECORD
+        if found and is_small and len(self.lone) < _MOST_RECORDS:
             self.lone.append(_Lone(found, side, value, type_))
 
     def unpaired_handle(
@@ -297,7 +298,7 @@ class DifferenceLog:
         )
 
     def finish(self) -> list[Finding]:
-        alike = groupby(self.lone[:_MOST_RECORDS], lambda one: (one.side, id(one.type)))
+        alike = groupby(self.lone, lambda one: (one.side, id(one.type)))
         for some in (list(group) for _, group in alike):
             values = Column.of(one.value for one in some)
             for one, data in zip(

@@ -31,9 +31,10 @@ def render(result: Result, settings: Settings) -> str:
     told = stories(result) if isinstance(result, TimelineResult) else []  # by the lanes too
     items = (f"<li{_TOLD * (line in told)}>{escape(visible(line))}</li>" for line in lines)
     data = json.dumps(_data(result, settings), separators=(",", ":"), allow_nan=False)
+    counts = result.severities()
     html = Template(page.source("template.html")).substitute(
         command=result.command,
-        gravest=next((one for one in SEVERITIES if result.severities()[one]), "note"),
+        gravest=next((one for one in SEVERITIES if counts[one]), "note"),
         verdict=escape(visible(verdict(result))),
         remarks="".join(items),
         style=style,

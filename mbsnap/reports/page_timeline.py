@@ -35,14 +35,16 @@ def timeline_data(result: TimelineResult, settings: Settings) -> dict[str, Any]:
     client, frame = next(iter(leads or found), (lanes[0].client, result.numbers[0]))
     mapped = _worth_a_map(runs, leads)
     scenes = Scenes(result, settings, len(mapped))
-    contents: dict[int, dict[str, Any]] = {}
-    for peer, run in [*mapped, *runs]:
-        if id(run) not in contents and (
-            run.findings or run.left_out or len(contents) < len(mapped)
-        ):
-            findings, rows = listing(run.findings, result)
-            made = [scenes.make(peer, run.read, findings)] if len(contents) < len(mapped) else []
-            contents[id(run)] = {"findings": rows, "leftOut": run.left_out, "scenes": made}
+
+    def content(run: Run, drawn_for: str | None = None) -> dict[str, Any]:
+        findings, rows = listing(run.findings, result)
+        made = [] if drawn_for is None else [scenes.make(drawn_for, run.read, findings)]
+        return {"findings": rows, "leftOut": run.left_out, "scenes": made}
+
+    contents = {id(run): content(run, peer) for peer, run in mapped}
+    for _, run in runs:
+        if id(run) not in contents and (run.findings or run.left_out):
+            contents[id(run)] = content(run)
     numbers = {key: at for at, key in enumerate(contents)}
     timeline = {
         "ticks": _in_steps(result.numbers),
@@ -107,7 +109,7 @@ def _lane(lane: Lane, result: TimelineResult, contents: dict[int, int]) -> dict[
         "runs": list(_runs(lane, result.numbers, contents)),
         "episodes": [
             story(one, result.went_on)
-            | {"at": place(one.first_frame), "last": place(one.last_frame)}
+            | {"at": place(one.first_frame)}
             | {"healed": None if one.healed_at is None else place(one.healed_at)}
             for one in episodes
         ],

@@ -56,10 +56,11 @@ class History:
             self.result.add_counts(whole)
         unread = whole.unreadable
         errors = [] if unread else [one for one in whole.findings if one.severity == "error"]
-        lacks = [one for one in whole.findings if one.rule == "frame-missing"]
-        if whole.ok and lacks and track.episode and track.episode.checkpoint not in diffs:
-            self.others.setdefault((lacks[0].rule, lacks[0].member), lacks[0])
-            return None  # it stops short of where the episode shows, and so is no healing
+        if track.episode and track.episode.checkpoint not in diffs and whole.ok:
+            lack = next((one for one in whole.findings if one.rule == "frame-missing"), None)
+            if lack:  # it stops short of where the episode shows, and so is no healing
+                self.others.setdefault((lack.rule, lack.member), lack)
+                return None
         if not unread and (episode := track.add(numbers, whole, errors, checkpoint)):
             episode.is_from_the_start = (episode.matched_at, checkpoint) == (
                 None,

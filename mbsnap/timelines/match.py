@@ -44,9 +44,7 @@ class Match:
             return frames
         return [one.at(checkpoint) for one in frames]
 
-    def open(
-        self, client: str, number: int, checkpoint: str | None, settings: Settings
-    ) -> list[Snapshot]:
+    def open(self, client: str, number: int, checkpoint: str, settings: Settings) -> list[Snapshot]:
         return [side.open(settings) for side in self.pair(client, number, checkpoint)]
 
     def notes(self, client: str, first: int, last: int) -> list[Note]:

@@ -75,8 +75,7 @@ def timeline(
     _conclude(match, history, list(surveys.values()), settings)
     result.watched = watched if watch else None
     if replay:
-        result.numbers, result.lanes = together(match.numbers.values()), replay.lanes
-        result.shift = match.shift
+        result.lanes, result.shift = replay.lanes, match.shift
     return result
 
 
@@ -129,9 +128,8 @@ def _count(match: Match, history: History, surveys: dict[str, Survey]) -> None:
     compared = [counted(one.compared) for one in history.tracks.values()]
     result.frames = [row for row in history.rows if row.number <= end]
     result.frames_compared = len(together(compared)) - len(counted(history.passed_over))
-    total, tracks = len(together(match.numbers.values())), history.tracks.values()
-    result.frames_not_compared = total - len(common(compared))
-    result.frames_never_compared = total - min(len(one.compared) for one in tracks)
+    result.numbers = together(match.numbers.values())
+    result.frames_not_compared = len(result.numbers) - len(common(compared))
     result.divergent_frames = len(history.differing) if result.went_on else int(first is not None)
     result.hidden += sum(n for one in surveys.values() for at, n in one.hidden.items() if at <= end)
     result.unjudged = len(set().union(*(one.unjudged for one in surveys.values())))

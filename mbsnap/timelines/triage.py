@@ -135,7 +135,7 @@ def _sort_out(name: str, result: TimelineResult, brief: TriageResult, has_baseli
 
 def _unseen(result: TimelineResult) -> list[str]:
     """What keeps a match with no lasting divergence from being known to have none."""
-    left = result.frames_never_compared
+    left = len(result.numbers) - min(one.frames for one in result.followed.values())
     caveats = [one for one in result.caveats or () if "identical bytes" not in one]
     return [f"{left:,} of its frames could not be compared"] * bool(left) + caveats
 

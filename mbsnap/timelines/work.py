@@ -58,8 +58,11 @@ def work_on(work: Work, settings: Settings) -> Outcome:
 
         if peer in work.stretches:
             outcome.diffs[peer] = dict(_diffs(peer, work, settings, read))
-        frames = [one.at(last_in_common(frame, work.server)) for one in (frame, work.server)]
-        if work.watch and all(one.has_values for one in frames):
+        if not work.watch:
+            continue
+        checkpoint = last_in_common(frame, work.server)
+        frames = [frame.at(checkpoint), work.server.at(checkpoint)]
+        if all(one.has_values for one in frames):
             watching = attempt("timeline", watch, frames[0].name, frames, peer, read)
             outcome.unreadable.extend(watching.findings)
     return outcome

@@ -11,9 +11,10 @@ const isOfTask = ({ task, units }, id) =>
 
 // All that the list shows of it.
 function textOf(one) {
+  if (one.text) return one.text;
   const { severity, rule, file, path, message, group, units } = one;
   const names = [memberName(group.member), subjectName(one), ...units.slice(0, 2).map(unitName)];
-  return (one.text ??= [severity, rule, file, path, message, ...names].join(" ").toLowerCase());
+  return (one.text = [severity, rule, file, path, message, ...names].join(" ").toLowerCase());
 }
 
 // A number is whole: 20 is not in 1203, nor is Index=2 in Index=21.
