@@ -17,11 +17,10 @@ _RULE_IDS: dict[Severity, str] = {
         task-lost binding-lost latch-reset merge-lost state-reset
         player-lost player-not-restored player-ambiguous
         member-removed member-retyped enum-changed default-changed stale-schema damaged
-        layout-differs desync unexplained-desync""",
+        layout-differs desync unexplained-desync not-compared trailer-differs unread-data""",
     "warning": """missing-member unknown-member unset-agent agent-in-two-tasks shell-chain
         merge-on-chase goal-index path-index chase-without-target negative-timer
-        reordered locations-refilled pie-prefix lossy-input trailer-differs frame-missing
-        task-array-differs unread-data
+        reordered locations-refilled pie-prefix lossy-input frame-missing task-array-differs
         possible-rename possible-move type-differs redirect-chain unknown-type
         undescribed-bytes cut-off""",
     "note": """filled renamed unused-ignore unused-key member-added undefined-type unknown-default
