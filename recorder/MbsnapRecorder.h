@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <cstring>
 #include <deque>
+#include <exception>
 #include <filesystem>
 #include <fstream>
 #include <functional>
@@ -268,7 +269,8 @@ namespace Mbsnap
             SlowWorker,
             SumsNotWritten,
             FramesNotWritten,
-            OverBudget
+            OverBudget,
+            Interrupted
         };
 
         struct Loss
@@ -589,8 +591,34 @@ namespace Mbsnap
             }
 
         private:
+            // Renames an earlier recording to Name-backup-1.mbrec, or to the next number that is free.
+            bool MoveAsideEarlierFile() const
+            {
+                std::error_code Error;
+                if (!std::filesystem::is_regular_file(Path, Error) || std::filesystem::is_empty(Path, Error))
+                {
+                    return true;
+                }
+                for (int Number = 1;; ++Number)
+                {
+                    std::filesystem::path Backup = Path.parent_path() / Path.stem();
+                    Backup += "-backup-" + std::to_string(Number);
+                    Backup += Path.extension();
+                    if (!std::filesystem::exists(Backup, Error))
+                    {
+                        std::filesystem::rename(Path, Backup, Error);
+                        return !Error;
+                    }
+                }
+            }
+
             bool Reopen()
             {
+                bIsOurs = bIsOurs || MoveAsideEarlierFile();
+                if (!bIsOurs)
+                {
+                    return false;
+                }
                 std::error_code Error;
                 Stream.close();
                 if (Size != 0)
@@ -607,6 +635,7 @@ namespace Mbsnap
             std::filesystem::path Path;
             std::ofstream Stream;
             std::uintmax_t Size = 0;
+            bool bIsOurs = false;  // until then, the path may hold an earlier recording
         };
 
         // Notes and losses, until they can be written.
@@ -618,7 +647,8 @@ namespace Mbsnap
 
             void Lose(const Loss& More, bool bAdjoins)
             {
-                if (bAdjoins && !Losses.empty() && Losses.back().Why == More.Why)
+                // A tick that runs again starts a new range, or the range would not hold it.
+                if (bAdjoins && !Losses.empty() && Losses.back().Why == More.Why && Losses.back().Last <= More.First)
                 {
                     Losses.back().Last = More.Last;
                 }
@@ -689,12 +719,15 @@ namespace Mbsnap
 
             void BeginFlush()
             {
-                if (OverBudget)
+                if (LastEvicted && !Wanted.empty() && LastEvicted->Serial >= Wanted.front().Serial)
                 {
-                    Unwritten.Lose(*OverBudget, false);
-                    OverBudget.reset();
+                    Unwritten.Lose({Reason::OverBudget, Wanted.front().Tick, LastEvicted->Tick}, false);
+                }
+                if (std::exchange(bFrameDidNotFit, false))
+                {
                     bHasFailed = true;
                 }
+                Wanted.clear();
                 WriteSums();
                 FlushBefore = Serial;
                 bFlushing = true;
@@ -735,6 +768,12 @@ namespace Mbsnap
                 std::vector<Sums> Summed;
             };
 
+            struct Stamp
+            {
+                std::uint64_t Serial;
+                std::int64_t Tick;
+            };
+
             struct HeldFrame
             {
                 std::uint64_t Serial;
@@ -763,14 +802,24 @@ namespace Mbsnap
                 HeldTicks += Held.empty() || Held.back().Tick != Tick ? 1U : 0U;
                 HeldBytes += Frame.Bytes.capacity();
                 Held.push_back(std::move(Frame));
-                while (HeldTicks > TicksToKeep || HeldBytes > Options.MemoryBudget)
+                if (Wanted.empty() || Wanted.back().Tick != Tick)
+                {
+                    Wanted.push_back({Serial, Tick});
+                }
+                if (Wanted.size() > TicksToKeep)
+                {
+                    Wanted.pop_front();
+                }
+                while (HeldTicks > TicksToKeep)
                 {
                     Release();
                 }
-                if (Held.empty())
+                while (HeldBytes > Options.MemoryBudget)
                 {
-                    OverBudget = Loss{Reason::OverBudget, OverBudget ? OverBudget->First : Tick, Tick};
+                    LastEvicted = Stamp{Held.front().Serial, Held.front().Tick};
+                    Release();
                 }
+                bFrameDidNotFit = bFrameDidNotFit || Held.empty();
             }
 
             // The oldest frame, which is written first if a flush has asked for it.
@@ -836,7 +885,11 @@ namespace Mbsnap
                 }
                 if (!WriteWithRemarks(Record("SUMS", Head + Values + Names)))
                 {
-                    Lose({Reason::SumsNotWritten, Block.front().Tick, Block.back().Tick});
+                    const auto [Least, Most] = std::minmax_element(Block.begin(), Block.end(), [](const Moment& One, const Moment& Other)
+                    {
+                        return One.Tick < Other.Tick;
+                    });
+                    Lose({Reason::SumsNotWritten, Least->Tick, Most->Tick});
                 }
                 Block.clear();
             }
@@ -903,7 +956,9 @@ namespace Mbsnap
             std::size_t HeldBytes = 0;
             std::uint64_t FlushBefore = 0;
             bool bFlushing = false;
-            std::optional<Loss> OverBudget;  // since the last flush
+            std::deque<Stamp> Wanted;  // the start of each tick that the next flush should write
+            std::optional<Stamp> LastEvicted;  // the last frame that the memory budget pushed out
+            bool bFrameDidNotFit = false;  // since the last flush, one frame alone was over the budget
         };
 
         // Between the game thread and the worker. A task may hold it after the recorder has gone.
@@ -987,7 +1042,7 @@ namespace Mbsnap
         {
         };
 
-        // The path is UTF-8, and a file that is there is replaced.
+        // The path is UTF-8. A file that is there is kept, as Name-backup-1.mbrec and so on.
         FlightRecorder(const std::string& Path, std::size_t FramesToKeep, RecorderOptions Options = {})
             : Shared(std::make_shared<Detail::Queue>(Path, FramesToKeep, std::move(Options)))
         {
@@ -996,9 +1051,15 @@ namespace Mbsnap
         FlightRecorder(const FlightRecorder&) = delete;
         FlightRecorder& operator=(const FlightRecorder&) = delete;
 
-        // Finishes the sums, and any flush. Frames that were not flushed are not written.
+        // Ends an open frame, and finishes the sums and any flush. Frames that were not flushed are not written.
         ~FlightRecorder()
         {
+            if (auto Frame = TakeOpenFrame())
+            {
+                // Not through the worker, which may have gone by now.
+                const std::lock_guard<std::mutex> Guard(Shared->Lock);
+                Shared->Waiting.push_back(std::move(Frame));
+            }
             Shared->Drain(true);
         }
 
@@ -1026,6 +1087,7 @@ namespace Mbsnap
         {
             End();
             Tick = InTick;
+            ExceptionsAtBegin = std::uncaught_exceptions();
             {
                 const std::lock_guard<std::mutex> Guard(Shared->Lock);
                 const bool bWasDropping = std::exchange(bDropping, !Shared->HasRoom(Tick));
@@ -1065,6 +1127,7 @@ namespace Mbsnap
             }
             const Detail::Layout& Layout = *Into->Type;
             const auto* Bytes = static_cast<const char*>(Column);
+            bIsHalfAdded = true;  // and so it stays, if a Reader throws
             Into->Ids.insert(Into->Ids.end(), Ids, Ids + Count);
             Bytes != nullptr ? Into->Bytes.append(Bytes, Layout.Size * Count) : Into->Bytes.append(Layout.Size * Count, '\0');
             for (const std::size_t At : Layout.Translated)
@@ -1081,6 +1144,7 @@ namespace Mbsnap
                     Items.Sizes.push_back(static_cast<std::uint32_t>(Size));
                 }
             }
+            bIsHalfAdded = false;
         }
 
         // One struct that all these entities have. Its Readers run once.
@@ -1100,6 +1164,7 @@ namespace Mbsnap
                 }
             };
             Add(Of, Ids, Value, 1);
+            bIsHalfAdded = true;
             Into->Ids.insert(Into->Ids.end(), Ids + 1, Ids + Count);
             RepeatLast(Into->Bytes, Into->Type->Size);
             for (const std::size_t At : Into->Type->Translated)
@@ -1109,6 +1174,7 @@ namespace Mbsnap
                 Items.Sizes.insert(Items.Sizes.end(), Count - 1, Size);
                 RepeatLast(Items.Bytes, Size);
             }
+            bIsHalfAdded = false;
         }
 
         // Unreal's tagged properties, for what is no entity. Once for each name in a frame.
@@ -1134,16 +1200,12 @@ namespace Mbsnap
             Add(Type{Index}, &Id, &Bytes, 1);
         }
 
+        // A frame in which a Reader has thrown is dropped, and the file says so.
         void End()
         {
-            if (Open)
+            if (auto Frame = TakeOpenFrame())
             {
-                Open->Size = 0;
-                for (const Detail::Rows& Some : RowsOfAll())
-                {
-                    Open->Size += Detail::PackedSize(Some);
-                }
-                Submit(std::move(Open));
+                Submit(std::move(Frame));
             }
         }
 
@@ -1157,10 +1219,11 @@ namespace Mbsnap
             Shared->Posted.Notes += Shared->Posted.Notes.size() < Detail::Remarks::MostBytes ? Record : "";
         }
 
-        // Writes the frames that it holds, and forgets them. With a worker it returns before they are written.
-        // False if anything could not be written so far.
+        // Ends an open frame, writes the frames that it holds, and forgets them.
+        // With a worker it returns before they are written. False if anything could not be written so far.
         bool Flush()
         {
+            End();
             Submit(nullptr);
             return !Shared->Store.bHasFailed;
         }
@@ -1172,11 +1235,33 @@ namespace Mbsnap
         }
 
     private:
+        // Null if no frame is open, or if an exception has left it incomplete: that would read as a desync.
+        std::unique_ptr<Detail::Capture> TakeOpenFrame()
+        {
+            if (!Open)
+            {
+                return nullptr;
+            }
+            if (std::exchange(bIsHalfAdded, false) || std::uncaught_exceptions() > ExceptionsAtBegin)
+            {
+                Open.reset();
+                const std::lock_guard<std::mutex> Guard(Shared->Lock);
+                Shared->Posted.Lose({Detail::Reason::Interrupted, Tick, Tick}, false);
+                return nullptr;
+            }
+            Open->Size = 0;
+            for (const Detail::Rows& Some : RowsOfAll())
+            {
+                Open->Size += Detail::PackedSize(Some);
+            }
+            return std::move(Open);
+        }
+
         // Null if there is nothing to add, or no frame to add it to.
         Detail::Rows* RowsOf(Type Of, const void* Values, std::size_t Count)
         {
             const auto Index = static_cast<std::size_t>(Of);
-            const bool bValid = Open && Count != 0 && Index < Types.size() && (Values != nullptr || Types[Index]->Translated.empty());
+            const bool bValid = Open && !bIsHalfAdded && Count != 0 && Index < Types.size() && (Values != nullptr || Types[Index]->Translated.empty());
             return bValid ? &RowsOfAll()[Index] : nullptr;
         }
 
@@ -1215,5 +1300,7 @@ namespace Mbsnap
         std::unique_ptr<Detail::Capture> Open;  // null outside a frame, and in one that is dropped
         std::int64_t Tick = 0;
         bool bDropping = false;
+        bool bIsHalfAdded = false;
+        int ExceptionsAtBegin = 0;
     };
 }
