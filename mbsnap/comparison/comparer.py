@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from mbsnap import shortcuts
 from mbsnap.comparison.alignment import Differing
 from mbsnap.comparison.handles import Handles
+from mbsnap.comparison.hidden_entities import hidden_fragments
 from mbsnap.comparison.lists import ListPairer
 from mbsnap.comparison.log import CLIENT, SERVER, DifferenceLog, Wording
 from mbsnap.comparison.lone_records import LoneRecord, LoneRecords
@@ -13,6 +14,7 @@ from mbsnap.comparison.narrowing import LEVELS, Narrower
 from mbsnap.comparison.own_handles import read_handles
 from mbsnap.comparison.packing import Packer
 from mbsnap.comparison.pairing import name_one_type, pair_members
+from mbsnap.comparison.recorded_rows import is_recorded
 from mbsnap.comparison.scalars import Change, compare_scalars, is_rounded_text_of
 from mbsnap.comparison.settings import Comparison
 from mbsnap.comparison.shapes import coerce_shape
@@ -94,7 +96,10 @@ class Comparer:
         self.handles = self.log.handles = handles
         self.differing: Differing = handles.differing if handles else Column.differing
         self.packer = Packer(self.settings, self.schema, handles)
-        self.pairer = ListPairer(self.settings, self.packer, self.differing, self.log.used)
+        are_recorded = is_recorded(self.client) and is_recorded(self.server)
+        self.pairer = ListPairer(
+            self.settings, self.packer, self.differing, self.log.used, are_recorded
+        )
 
     def same(self, a: Value, b: Value, type_: Type) -> bool:
         return same(a, b, type_, self.client, self.server)
@@ -291,8 +296,18 @@ class Comparer:
                     self.lone_records.add(side, LoneRecord(place, items[index], tracked, owner))
                 else:
                     has_id = steps[side].ids[index] is not None
+                    if not has_id and self.hides_entity(items[index], type_, path):
+                        continue
                     noun = "record" if has_id else "record, which has no id," if name else "item"
                     self.log.unpaired(side, place, items[index], type_, noun, why)
+
+    def hides_entity(self, item: Value, type_: Type, list_path: Path) -> bool:
+        """Count an entity without an id as hidden, and return True, if all its fragments are."""
+        if fragments := hidden_fragments(item, type_, list_path, self.packer):
+            self.log.hidden += 1
+            for fragment in fragments:
+                self.log.used.update(self.log.hiding.ignoring(fragment))
+        return bool(fragments)
 
     def items(
         self,

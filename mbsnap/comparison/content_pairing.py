@@ -1,5 +1,6 @@
 """Pairs entities that have no id, in whatever order each side holds them."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterable, Iterator
 from math import fsum
@@ -7,9 +8,20 @@ from math import fsum
 from mbsnap.comparison.packing import Leaves, loosened
 
 MOST_RANKED = 40_000  # pairs of items that are each held against each other
+_MOST_NEAR = 64  # items that are tried for each, under a tolerance
 
 Side = dict[int, Leaves]  # by position
 Ranked = Iterator[tuple[int, int]]
+
+
+def pair_by_content(
+    ours: Side, theirs: Side, in_step: Iterable[tuple[int, int]], tolerance: float
+) -> list[tuple[int, int]]:
+    """Return as many pairs as the shorter side has items: equal, then near, then most alike."""
+    pairs = pair_equal(ours, theirs, in_step)
+    if tolerance:
+        pairs += _take(ours, theirs, _near(ours, theirs, tolerance))
+    return [*pairs, *_pair_alike(ours, theirs)]
 
 
 def pair_equal(
@@ -20,8 +32,7 @@ def pair_equal(
     return _take(ours, theirs, staying) + _take(ours, theirs, _equal(ours, theirs))
 
 
-def pair_alike(ours: Side, theirs: Side) -> Iterator[tuple[int, int]]:
-    """As many pairs as the shorter side has items."""
+def _pair_alike(ours: Side, theirs: Side) -> Iterator[tuple[int, int]]:
     ours, theirs = ({at: loosened(one) for at, one in side.items()} for side in (ours, theirs))
     for candidates in (_equal, _by_rare_values, _by_shared_values, _in_order):
         yield from _take(ours, theirs, candidates(ours, theirs)) if ours and theirs else ()
@@ -41,6 +52,37 @@ def _equal(ours: Side, theirs: Side) -> Ranked:
     for i, leaves in ours.items():
         waiting[leaves].append(i)
     return ((waiting[leaves].popleft(), j) for j, leaves in theirs.items() if waiting[leaves])
+
+
+def _near(ours: Side, theirs: Side, tolerance: float) -> Ranked:
+    """Yield the pairs that differ only in floats, and by at most the tolerance, nearest first.
+
+    Shots at X 1.0 and 7.0 that have drifted to 1.00001 and 7.00001 share no value with their
+    partners, and may be in any order.
+    """
+    clients: dict[Leaves, list[tuple[list[float], int]]] = defaultdict(list)
+    for i, leaves in ours.items():
+        exact, floats = _split_off_floats(leaves)
+        clients[exact].append((floats, i))
+    for candidates in clients.values():
+        candidates.sort()
+    ranks = []
+    for j, leaves in theirs.items():
+        exact, floats = _split_off_floats(leaves)
+        candidates = clients.get(exact, []) if floats else []
+        at = bisect_left(candidates, (floats, 0))
+        for others, i in candidates[max(at - _MOST_NEAR // 2, 0) : at + _MOST_NEAR // 2]:
+            distance = max(abs(one - other) for one, other in zip(floats, others, strict=True))
+            if distance <= tolerance:
+                ranks.append((distance, i, j))
+    return ((i, j) for _, i, j in sorted(ranks))
+
+
+def _split_off_floats(leaves: Leaves) -> tuple[Leaves, list[float]]:
+    """Return the leaves with their floats blanked, and those floats by their places."""
+    floats = sorted((place, value) for place, value in leaves if isinstance(value, float))
+    blanked = leaves.difference(floats).union((place, float) for place, _ in floats)
+    return blanked, [value for _, value in floats]
 
 
 def _by_rare_values(ours: Side, theirs: Side) -> Ranked:

@@ -4,20 +4,22 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from itertools import compress, count, starmap
-from operator import itemgetter, ne
+from operator import ne
 from typing import NamedTuple
 
+from mbsnap.comparison import recorded_rows
 from mbsnap.comparison.alignment import Differing, align, with_lone
-from mbsnap.comparison.content_pairing import pair_alike, pair_equal
+from mbsnap.comparison.content_pairing import pair_by_content, pair_equal
+from mbsnap.comparison.hidden_entities import hidden_fragments
 from mbsnap.comparison.packing import Packer
-from mbsnap.comparison.pairing import Pairing, in_step, pair_keys
+from mbsnap.comparison.pairing import Pairing, in_step, pair_keys, pairing_of
 from mbsnap.comparison.settings import Comparison
 from mbsnap.values.batches import integers
 from mbsnap.values.declared import OPEN, ScalarType, Type
 from mbsnap.values.model import Column, Pair
 from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.paths import ANY_ITEM, Path, printed
-from mbsnap.values.steps import Steps, item_steps, keyed_steps
+from mbsnap.values.steps import ENTITY_ID, Steps, item_steps, keyed_steps
 from mbsnap.wording import plural
 
 _MOST_KEYED = 16
@@ -43,8 +45,14 @@ class KeyedLists(NamedTuple):
 
 class ListPairer:
     def __init__(
-        self, settings: Comparison, packer: Packer, differing: Differing, used: set[str]
+        self,
+        settings: Comparison,
+        packer: Packer,
+        differing: Differing,
+        used: set[str],
+        are_recorded: bool,
     ) -> None:
+        self.are_recorded = are_recorded  # both snapshots are whole frames of recordings
         self.settings, self.packer, self.schema = settings, packer, packer.schema
         self.differing, self.used = differing, used
         self.met_fragments = False
@@ -65,9 +73,22 @@ class ListPairer:
         key = self.settings.key(path) if self.settings.keys else None
         if key and (steps := keyed_steps([a, b], key[1], type_, self.schema)):
             self.used.add(f"{key[0].text}={key[1]}")
-        steps = steps or item_steps([a, b], type_, self.schema)
+        steps = steps or self._own_steps(a, b, type_, path)
         if len(path) <= self.entity_depth and self.holds_entities(path):
             self._steps[a, b] = steps
+        return steps
+
+    def _own_steps(self, a: Column, b: Column, type_: Type, path: Path) -> Sequence[Steps]:
+        if self.are_recorded and recorded_rows.is_entity_list(path):
+            return [recorded_rows.entity_steps(side, type_, self.packer) for side in (a, b)]
+        if self.are_recorded and recorded_rows.is_fragment_list(path):
+            return [recorded_rows.fragment_steps(side, type_, self.packer) for side in (a, b)]
+        steps = item_steps([a, b], type_, self.schema)
+        if steps[1].name == ENTITY_ID and _may_be_fragments(path):
+            # A fragment may repeat its entity's id, and is still known by its type.
+            by_type = [Steps.by(STRUCT_TYPE, side, type_, self.schema) for side in (a, b)]
+            if all(side.are_distinct for side in by_type):
+                return by_type
         return steps
 
     def displaced(self, a: Column, b: Column, type_: Type, path: Path) -> list[int]:
@@ -92,6 +113,12 @@ class ListPairer:
         if is_outermost and theirs.name != STRUCT_TYPE and not getattr(type_, "identity", ""):
             self.keyed = [one for one in self.keyed if one.path != path][:_MOST_KEYED]
             self.keyed.append(KeyedLists((a, b), steps, type_, path))
+        if self.are_recorded and recorded_rows.is_fragment_list(path):
+            rows = recorded_rows.RowPairer(a, b, type_, path, self.packer)
+            return Paired(steps, rows.fragments(steps))
+        if self.are_recorded and recorded_rows.is_entity_list(path) and not self.settings.key(path):
+            rows = recorded_rows.RowPairer(a, b, type_, path, self.packer)
+            return Paired(steps, rows.entities(steps))
         is_unordered = not theirs.name and (
             self.holds_entities(path) or self.settings.unordered(path)
         )
@@ -139,20 +166,31 @@ class ListPairer:
             pairs += set(in_order).difference(a.differing(b, in_order))
         taken = [{pair[side] for pair in pairs} for side in (0, 1)]
         rest = [[at for at in loose[side] if at not in taken[side]] for side in (0, 1)]
+        if all(rest) and self.settings.ignore:
+            # Or a hidden spark would pair with the projectile that the other side has left over.
+            hidden = [
+                dict.fromkeys(
+                    at for at in some if hidden_fragments(items[at], type_, path, self.packer)
+                )
+                for items, some in zip((a, b), rest, strict=True)
+            ]
+            pairs += zip(*hidden, strict=False)
+            rest = [[at for at in rest[side] if at not in hidden[side]] for side in (0, 1)]
         if all(rest):
             mine, servers = (
                 self.packer.leaves(n, one, rest[n], type_, path) for n, one in enumerate((a, b))
             )
             counts = Counter(servers.values())
             lookalikes = [at for at, leaves in servers.items() if counts[leaves] > 1]
-            pairs += pair_equal(mine, servers, in_order)
-            pairs += pair_alike(mine, servers)
-        ours, theirs = (
-            sorted(set(range(len(items))).difference(map(itemgetter(side), pairs)))
-            for side, items in enumerate((a, b))
-        )
-        pairing = Pairing(sorted(pairs, key=itemgetter(1)), (ours, theirs))
+            pairs += pair_by_content(mine, servers, in_order, self.settings.widest_tolerance)
+        pairing = pairing_of(pairs, len(a), len(b))
         return Paired(steps, pairing, True, lookalikes=lookalikes)
+
+
+def _may_be_fragments(path: Path) -> bool:
+    """Return whether a list lies directly in an entity, or is named as a list of fragments."""
+    is_in_entity = len(path) > 1 and path[-2].kind == "item" and path[-2].name == ENTITY_ID
+    return is_in_entity or (bool(path) and path[-1].name.lower().endswith("fragments"))
 
 
 def _holds_integers(type_: Type) -> bool:

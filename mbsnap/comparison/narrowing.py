@@ -186,7 +186,7 @@ class Narrower:
         if known := self._archetypes.get(archetypes := (type_, *a.codecs, *b.codecs)):
             return known
         ours, theirs = item_steps([a, b], type_, self.schema)
-        if theirs.name != STRUCT_TYPE or ours.keys != theirs.keys:
+        if theirs.name != STRUCT_TYPE or ours.keys != theirs.keys or not theirs.are_distinct:
             return None
         self.pairer.met_fragments = True
         if fragment_steps(a) and fragment_steps(b):  # the codecs alone have settled it

@@ -39,7 +39,7 @@ class Packer:
 
     def shown(self, side: int, data: object, path: Path) -> object:
         """An item's canonical data without its hidden parts, and with ids for its handles."""
-        return data if self.keeps_all else self._kept(side, data, (*path, _step(data)))
+        return data if self.keeps_all else self._kept(side, data, (*path, item_step(data)))
 
     def _kept(self, side: int, data: object, path: Path) -> object:
         if name := self._entity(side, data):
@@ -52,7 +52,7 @@ class Packer:
                 if not self.hiding.ignoring(at)
             }
         if isinstance(data, list):
-            items = ((one, (*path, _step(one))) for one in data)
+            items = ((one, (*path, item_step(one))) for one in data)
             return [self._kept(side, one, at) for one, at in items if not self.hiding.ignoring(at)]
         return data & ~(self.hiding.mask(path) or 0) if type(data) is int else data
 
@@ -62,7 +62,8 @@ class Packer:
         return None
 
 
-def _step(item: object) -> Step:
+def item_step(item: object) -> Step:
+    """Return the step to an item in canonical form: its type if it is a fragment, or else [*]."""
     path = item.get(STRUCT_TYPE) if isinstance(item, dict) else None
     return id_step(STRUCT_TYPE, short_type_name(path)) if isinstance(path, str) else ANY_ITEM
 
@@ -74,7 +75,7 @@ def _leaves(data: object, place: str) -> Iterator[tuple[str, Hashable]]:
             yield from _leaves(held, f"{place}.{fold(name)}")
     elif isinstance(data, list):
         for at, one in enumerate(data):
-            yield from _leaves(one, f"{place}[{_step(one).label or at}]")
+            yield from _leaves(one, f"{place}[{item_step(one).label or at}]")
     elif type(data) is bool or data != data or (data == 0 and str(data)[0] == "-"):
         yield place, json.dumps(data)  # Python takes true for 1, -0 for 0, and NaN for nothing
     else:

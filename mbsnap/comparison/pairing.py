@@ -40,6 +40,13 @@ def pair_keys(a: Sequence[Hashable], b: Sequence[Hashable]) -> Pairing:
     return Pairing(pairs, (list(unmatched.values()), lone))
 
 
+def pairing_of(pairs: Sequence[tuple[int, int]], clients: int, servers: int) -> Pairing:
+    """Return the pairing of two lists of these lengths in which only `pairs` have partners."""
+    lone_clients = sorted(set(range(clients)).difference(client for client, _ in pairs))
+    lone_servers = sorted(set(range(servers)).difference(server for _, server in pairs))
+    return Pairing(sorted(pairs, key=lambda pair: pair[1]), (lone_clients, lone_servers))
+
+
 class Members(NamedTuple):
     pairing: Pairing
     declared: tuple[list[tuple[Member, Step]], ...]  # for each side, by position

@@ -20,6 +20,11 @@ class Comparison:
     handles_may_be_absent: bool = False  # a project's config serves files without entities too
     itemizes_swaps: bool = True  # calibrate must know them for a matter of order
     itemized: frozenset[str] = frozenset()  # lists, in lower case, that a baseline knows by item
+    volatile: tuple[Pattern, ...] = ()  # members that differ anyway, and so mislead a pairing
+
+    @property
+    def widest_tolerance(self) -> float:
+        return max((limit for _, limit in self.tolerances), default=0.0)
 
     @property
     def hides_parts(self) -> bool:

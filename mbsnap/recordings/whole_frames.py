@@ -1,7 +1,6 @@
 """Turns a frame that a recording holds whole into MessagePack, which every command reads."""
 
 import struct
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import repeat
 
@@ -29,11 +28,15 @@ _MARKERS = dict(zip("bBhHiIqQfd", b"\xd0\xcc\xd1\xcd\xd2\xce\xd3\xcf\xca\xcb", s
 def as_msgpack(
     recording: Recording, moment: int, schema: Definitions, wanted: Wanted = lambda *_: True
 ) -> bytes:
-    """Entities are in the order of their ids, since that of the rows differs between peers."""
+    """Return a whole frame as MessagePack, with the entities in the order of their ids.
+
+    Nothing says which rows of a repeated id belong together, so they are all one entity's. Each
+    row with the id -1 is an entity by itself.
+    """
     types = read_rows(recording, moment)
     if sum(len(one.ids) * _size_of_names(one.layout) for one in types) > recording.limit:
         raise MbsnapError(too_large(recording.limit), recording.file)
-    fragments: dict[tuple[int, int], list[bytes]] = {}  # by id and occurrence
+    fragments: dict[int, list[bytes]] = {}  # by id
     loose, blobs = list[bytes](), dict[str, bytes]()
     for layout, ids, columns in sorted(types, key=lambda one: one[0].name):
         if layout.is_blob:
@@ -42,14 +45,11 @@ def as_msgpack(
             blobs |= {layout.name: _list(parts) if parts[1:] else parts[0]} if parts else {}
             continue
         rows = _rows(layout, columns, wanted) if wanted(layout, None) else repeat(b"")
-        seen = Counter[int]()
         for id_, row in sorted(zip(ids, rows, strict=False)):
-            if id_ == NO_ID:  # nothing joins its fragments
-                loose += filter(None, [row])
-                continue
-            seen[id_] += 1
-            fragments.setdefault((id_, seen[id_]), []).extend(filter(None, [row]))
-    entities = [*((id_, rows) for (id_, _), rows in sorted(fragments.items()))]
+            holder = loose if id_ == NO_ID else fragments.setdefault(id_, [])
+            if row:
+                holder.append(row)
+    entities = sorted(fragments.items())
     entities += ((NO_ID, [row]) for row in loose)
     head, middle = b"\x82" + packb(ENTITY_ID) + b"\xd2", packb(FRAGMENTS)
     records = [head + id_.to_bytes(4, signed=True) + middle + _list(rows) for id_, rows in entities]
