@@ -27,9 +27,8 @@ from mbsnap.reconnects.report import reconnect as find_losses
 from mbsnap.reports.json import summary
 from mbsnap.results import Result
 from mbsnap.snapshot import Snapshot
-from mbsnap.timelines import scan
-from mbsnap.timelines.match import WHOLE
-from mbsnap.timelines.numbers import Span
+from mbsnap.timelines import whole_match
+from mbsnap.timelines.numbers import WHOLE, Span
 from mbsnap.timelines.scope import Scope
 from mbsnap.timelines.triage import triage as find_bugs
 
@@ -160,8 +159,9 @@ def timeline(
     choices.schema = _text(schema)
     choices.frame_pattern, choices.line_pattern = frame_pattern, line_pattern
     sift = Sifter(choices.settings())
-    match = scope.open([*paths, *_texts(() if server is None else server)], sift.settings)
-    return Report(scan.timeline(match, scope, sift, 1, quietly, True), sift)
+    paths += _texts(() if server is None else server)
+    match = whole_match.open_match(paths, scope, sift.settings)
+    return Report(whole_match.timeline(match, scope, sift, 1, quietly, True), sift)
 
 
 def triage(

@@ -1,5 +1,6 @@
 """The errors that stop a run, as opposed to findings."""
 
+import os
 from collections.abc import Iterable
 
 
@@ -18,6 +19,14 @@ class MbsnapError(Exception):
 
 class NotFound(MbsnapError):
     """The file is fine, but lacks what an option asks for."""
+
+
+def internal_error(error: Exception) -> MbsnapError:
+    """Return what to tell the user of a fault in mbsnap itself, or raise it if they ask."""
+    if os.environ.get("MBSNAP_TRACEBACK"):
+        raise error
+    advice = "set MBSNAP_TRACEBACK=1 for details, and please report it"
+    return MbsnapError(f"internal error: {type(error).__name__}: {error}; {advice}")
 
 
 def near_names(name: str, known: Iterable[str], count: int = 1) -> list[str]:

@@ -17,7 +17,8 @@ _RULE_IDS: dict[Severity, str] = {
         task-lost binding-lost latch-reset merge-lost state-reset
         player-lost player-not-restored player-ambiguous
         member-removed member-retyped enum-changed default-changed stale-schema damaged
-        layout-differs desync unexplained-desync not-compared trailer-differs unread-data""",
+        layout-differs desync unexplained-desync not-compared trailer-differs unread-data
+        healed-desync""",
     "warning": """missing-member unknown-member unset-agent agent-in-two-tasks shell-chain
         merge-on-chase goal-index path-index chase-without-target negative-timer
         reordered locations-refilled pie-prefix lossy-input frame-missing task-array-differs
@@ -25,7 +26,7 @@ _RULE_IDS: dict[Severity, str] = {
         undescribed-bytes cut-off""",
     "note": """filled renamed unused-ignore unused-key member-added undefined-type unknown-default
         unreflected-member relocated retyped dropped edited unused-move unused-drop
-        unused-handle resized healed-desync""",
+        unused-handle resized""",
 }
 RULES: dict[str, Severity] = {
     rule: severity for severity, rules in _RULE_IDS.items() for rule in rules.split()

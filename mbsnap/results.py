@@ -1,8 +1,10 @@
 """What each command hands to the output formats."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 from mbsnap.findings import Diagnosis, Finding, Severity
@@ -11,7 +13,8 @@ from mbsnap.values.outline import Outline
 
 Opener = Callable[[], list[Snapshot]]  # reads one snapshot, or a client's and the server's
 Rows = list[dict[str, Any]]
-BLIP = 10  # frames: the longest episode that does not count as lasting, if it heals
+BLIP = 10  # ticks: the longest episode that does not count as lasting, if it heals
+UNCHECKED = "not-compared", "unread-data"  # errors that show no difference, but may hide one
 
 
 @dataclass
@@ -37,6 +40,12 @@ class Result:
     @property
     def ok(self) -> bool:
         return all(one.severity != "error" for one in self.findings)
+
+    @property
+    def is_only_unchecked(self) -> bool:
+        """Whether it has errors, and they all say that something went unchecked."""
+        rules = {found.rule for found in self.findings if found.severity == "error"}
+        return bool(rules) and rules.issubset(UNCHECKED)
 
     @property
     def unreadable(self) -> list[Finding]:
@@ -143,6 +152,8 @@ class Episode:
     may_begin_earlier: bool = False  # in frames that sums cannot judge
     may_go_on: bool = False  # in such frames
     has_values: bool = True  # or else its first frame has checksums alone
+    is_of_logs: bool = False  # whose checksums, unlike a recording's, name no member
+    owner: str = ""  # the same for one peer's dumps and its log
     findings: list[Finding] = field(default_factory=list)  # of its first frame
     diagnoses: list[Diagnosis] = field(default_factory=list)
     spread: dict[str, Spread] = field(default_factory=dict)  # by member
@@ -155,7 +166,11 @@ class Episode:
 
     @property
     def is_lasting(self) -> bool:
-        return self.length > BLIP or (self.healed_at is None and not self.is_like_blips)
+        ticks = self.last_frame - self.first_frame + 1  # which counts those that were dropped
+        return ticks > BLIP or (self.healed_at is None and not self.is_like_blips)
+
+    def overlaps(self, other: "Episode") -> bool:
+        return self.lasts_past(other.first_frame) or other.lasts_past(self.first_frame)
 
     def lasts_past(self, frame: int) -> bool:
         return self.first_frame <= frame and (self.healed_at is None or frame < self.healed_at)
@@ -226,6 +241,13 @@ class Watched(NamedTuple):
         return self.differs and self.members == [] and Seen() not in (self.client, self.server)
 
 
+class Reference(NamedTuple):
+    """The peer that stands in for the server, in a match where none is named like one."""
+
+    peer: str
+    is_by_agreement: bool  # or else it is just the first by name
+
+
 @dataclass
 class TimelineResult(DiffResult):
     """Its findings and diagnoses are its episodes'. Its groups are of the first frame to differ."""
@@ -233,19 +255,66 @@ class TimelineResult(DiffResult):
     episodes: list[Episode] = field(default_factory=list)  # by first frame
     followed: dict[str, Followed] = field(default_factory=dict)  # by client
     has_checksums: bool = False
-    is_of_logs: bool = False  # whose checksums, unlike a recording's, name no member
     went_on: bool = False  # or else the rows and counts end with the first frame that differs
-    frames: list[ComparedFrame] = field(default_factory=list)
-    frames_compared: int = 0
-    frames_not_compared: int = 0
-    divergent_frames: int = 0
+    rows: list[ComparedFrame] = field(default_factory=list)
+    compared: list[int] = field(default_factory=list)  # frames, for some client
+    compared_for_all: list[int] = field(default_factory=list)
+    differing: set[int] = field(default_factory=set)
+    reference: Reference | None = None
     unjudged: int = 0  # members whose sums differ, perhaps only in what the user hides
     early_ends: dict[str, int] = field(default_factory=dict)  # the last frame, by peer
-    unread: list[Finding] = field(default_factory=list)  # in frames that do not count
     watched: list[Watched] | None = None
     shift: int = 0  # from a client's frame number to the server's
     numbers: Sequence[int] = ()  # of the frames that any peer has
     lanes: Callable[[], Iterable[Lane]] = tuple
+
+    def join(self, other: "TimelineResult") -> None:
+        """Take in the timeline of further evidence of the same match, such as its logs."""
+        if other.episodes and (
+            not self.episodes or other.episodes[0].first_frame < self.episodes[0].first_frame
+        ):
+            self.groups = other.groups
+        self.add_counts(other)
+        # A pattern that is idle there may well be meant for the main evidence.
+        self.findings += [found for found in other.findings if not found.rule.startswith("unused-")]
+        self.episodes = sorted([*self.episodes, *other.episodes], key=lambda one: one.first_frame)
+        self.diagnoses = [cause for episode in self.lead_first for cause in episode.diagnoses]
+        self.followed |= other.followed
+        self.early_ends |= other.early_ends
+        self.has_checksums |= other.has_checksums
+        self.unjudged += other.unjudged
+        self.differing |= other.differing
+        self.rows = _joined_rows(self.rows, other.rows)
+        self.numbers = sorted({*self.numbers, *other.numbers})
+        self.compared = sorted({*self.compared, *other.compared})
+        self.compared_for_all = sorted({*self.compared_for_all, *other.compared_for_all})
+        own_lanes = self.lanes
+        self.lanes = lambda: chain(own_lanes(), other.lanes())
+
+    def _counted(self, numbers: Sequence[int]) -> int:
+        """Return how many of these frames count: without --all, those to the first that differs."""
+        first = self.first_divergent_frame
+        return len(numbers) if first is None or self.went_on else bisect_right(numbers, first)
+
+    @property
+    def frames(self) -> list[ComparedFrame]:
+        return self.rows[: self._counted([row.number for row in self.rows])]
+
+    @property
+    def frames_compared(self) -> int:
+        return self._counted(self.compared)
+
+    @property
+    def frames_not_compared(self) -> int:
+        return len(self.numbers) - self._counted(self.compared_for_all)
+
+    @property
+    def divergent_frames(self) -> int:
+        return len(self.differing) if self.went_on else min(len(self.episodes), 1)
+
+    @property
+    def first_lasting_frame(self) -> int | None:
+        return next((one.first_frame for one in self.episodes if one.is_lasting), None)
 
     @property
     def first_divergent_frame(self) -> int | None:
@@ -297,10 +366,21 @@ class TimelineResult(DiffResult):
         return next(spans, None)
 
 
+def _joined_rows(*tables: list[ComparedFrame]) -> list[ComparedFrame]:
+    """Return one row for each frame, with the differences of all the tables."""
+    joined = []
+    for number, group in groupby(sorted(chain(*tables)), lambda row: row.number):
+        rows = list(group)
+        clients = [client for row in rows for client in row.clients]
+        joined.append(ComparedFrame(number, sum(row.differences for row in rows), clients))
+    return joined
+
+
 class Sighting(NamedTuple):
     """A bug in one match."""
 
     match: str
+    reference: str | None  # the peer that stood in for the server
     episode: Episode  # with no more findings than a page can use
     differences: int  # in its first frame
     left_out: int  # further findings
@@ -316,7 +396,12 @@ class Bug:
     matches: list[str] = field(default_factory=list)  # none, if only the baseline has it
     best: Sighting | None = None
     is_known: bool = False
+    is_healed: bool = False  # it was only a blip, wherever it occurred
     command: str = ""  # for the best match
+
+    def excuses(self, is_healed: bool) -> bool:
+        """Return whether this bug of a baseline covers its return. A blip covers only blips."""
+        return is_healed or not self.is_healed
 
 
 @dataclass
@@ -326,6 +411,7 @@ class TriageResult(Result):
     in_sync: int = 0
     only_blips: list[str] = field(default_factory=list)
     only_checksums: list[str] = field(default_factory=list)
+    not_compared: list[str] = field(default_factory=list)  # matches, in part
 
     def add(self, other: Result) -> None:
         """All but its bugs."""
@@ -336,6 +422,7 @@ class TriageResult(Result):
             self.in_sync += other.in_sync
             self.only_blips += other.only_blips
             self.only_checksums += other.only_checksums
+            self.not_compared += other.not_compared
 
 
 @dataclass(kw_only=True)

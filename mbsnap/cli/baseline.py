@@ -74,7 +74,8 @@ def _bug(id: str, diagnosis: str | None = None, **more: object) -> Bug:
     root, qualifier, checkpoint = (
         str(more.get(key, "")) for key in ("root", "qualifier", "checkpoint")
     )
-    return Bug(str(id), diagnosis, root, qualifier, checkpoint, is_known=True)
+    is_healed = more.get("healed") is True
+    return Bug(str(id), diagnosis, root, qualifier, checkpoint, is_known=True, is_healed=is_healed)
 
 
 class Baseline:

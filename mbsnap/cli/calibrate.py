@@ -1,13 +1,19 @@
 import os
-from typing import Annotated
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, BadParameter, Exit
+from typer import Argument, BadParameter, Exit, Option
 
 from mbsnap.cli.options import Comparing, Exclude, FramePattern, Reading, with_option_groups
-from mbsnap.cli.output import emit, progress, warn
-from mbsnap.commands.inputs import only_match
-from mbsnap.files import is_folder
+from mbsnap.cli.output import emit, emit_text, progress, warn
+from mbsnap.commands.inputs import CONFIG_NAME, only_match
+from mbsnap.commands.settings import Settings
+from mbsnap.files import is_folder, read_file, write_file
+from mbsnap.formats.text import decode
 from mbsnap.wording import plural
+
+if TYPE_CHECKING:
+    from mbsnap.entities.calibration import Calibration, OutOfSync
 
 _SHOWN = 5
 
@@ -20,33 +26,75 @@ def calibrate(
     server: Annotated[str, Argument(metavar="SERVER", help="The same, from the server.")],
     comparing: Comparing,
     reading: Reading,
+    write: Annotated[
+        bool, Option("--write", help="Add to mbsnap.toml, or create it, instead of printing.")
+    ] = False,
     frame_pattern: FramePattern = None,
     exclude: Exclude = None,
 ) -> None:
-    """Print a config that hides what differs between healthy peers.
+    """Learn what differs between healthy peers, and hide it.
 
     \b
-    mbsnap calibrate Good/Client Good/Server > mbsnap.toml
+    mbsnap calibrate Good/Client Good/Server --write
     mbsnap calibrate client.bin server.bin --schema game.schema.json
     """
+    from mbsnap.entities.calibration import OutOfSync
     from mbsnap.timelines import calibrating
+    from mbsnap.timelines.calibrated_config import FLUSH_ADVICE, needs_flushes, proposals
 
     client, server = only_match(client), only_match(server)
-    exist = all(is_folder(one) or os.path.exists(one) for one in (client, server))
+    exist = all(is_folder(peer) or os.path.exists(peer) for peer in (client, server))
     if exist and is_folder(client) != is_folder(server):
         raise BadParameter("give two files or two folders")
+    if write and reading.no_config:
+        raise BadParameter("--write adds to the config, so it cannot go with --no-config")
+    target = reading.config
+    if write and target and not os.path.exists(target):
+        reading = replace(reading, config=None, no_config=True)
     settings = reading.settings(comparing, exclude, frame_pattern=frame_pattern)
     try:
-        config, warnings = calibrating.calibrate(client, server, settings, progress)
-    except calibrating.OutOfSync as stop:
-        where = "" if stop.frame is None else f" at frame {stop.frame}"
-        count = plural(len(stop.faults), "difference")
-        warn(
-            f"the match is not in sync{where}: {count} in ids, tasks, entities, the tick or a seed"
-        )
-        for one in stop.faults[:_SHOWN]:
-            warn(f"{one.path or one.file}: {one.message}")
+        calibration = calibrating.calibrate(client, server, settings, progress)
+    except OutOfSync as stop:
+        _say_why(stop)
         raise Exit(1) from None
-    emit(config.encode())
-    for warning in warnings:
-        warn(warning)
+    if write:
+        _write(settings.config_file or target or CONFIG_NAME, calibration, settings)
+    else:
+        _print(calibration, settings)
+    if needs_flushes(calibration, settings):
+        warn(FLUSH_ADVICE)
+    doubtful = [line for line in proposals(calibration) if line.is_doubtful]
+    for line in doubtful:
+        warn(f"{line.path} {line.comment}; if it is harmless, remove the # before its line")
+    raise Exit(1 if doubtful else 0)
+
+
+def _say_why(stop: "OutOfSync") -> None:
+    where = "" if stop.frame is None else f" at frame {stop.frame}"
+    count = plural(len(stop.faults), "difference")
+    warn(f"the match is not in sync{where}: {count} in ids, tasks, entities, the tick or a seed")
+    for fault in stop.faults[:_SHOWN]:
+        warn(f"{fault.path or fault.file}: {fault.message}")
+
+
+def _print(calibration: "Calibration", settings: Settings) -> None:
+    from mbsnap.timelines.calibrated_config import amended
+
+    text = decode(read_file(settings.config_file)).text if settings.config_file else ""
+    emit(amended(text.replace("\r\n", "\n"), "", calibration, settings).encode())
+
+
+def _write(file: str, calibration: "Calibration", settings: Settings) -> None:
+    """Add to the config, in the encoding and with the line ends that it has."""
+    from mbsnap.timelines.calibrated_config import amended
+
+    decoded = decode(read_file(file) if os.path.exists(file) else b"")
+    old = decoded.text
+    new = amended(old.replace("\r\n", "\n"), os.path.dirname(file), calibration, settings)
+    if "\r\n" in old:
+        new = new.replace("\n", "\r\n")
+    if new == old:
+        emit_text(f"Nothing to add to {file}\n")
+        return
+    write_file(file, decoded.wrapper.wrap(new.encode()))
+    emit_text(f"{'Added to' if old else 'Wrote'} {file}. Review each line of it.\n")

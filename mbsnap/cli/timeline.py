@@ -33,12 +33,13 @@ def timeline(
     mbsnap timeline client1.csv client2.csv server.csv
     mbsnap timeline Client Server --watch "Entities[UniqueID=42].Flags"
     """
-    from mbsnap.timelines.scan import timeline as scan
+    from mbsnap.timelines.whole_match import open_match
+    from mbsnap.timelines.whole_match import timeline as scan
 
     sift, scope = sifter(output, following.settings(reading, comparing)), following.scope()
     *firsts, last = matches(peers)
     firsts = [one for one in firsts if real_path(one) != real_path(last)] or firsts
-    match = scope.open([*firsts, last], sift.settings)
+    match = open_match([*firsts, last], scope, sift.settings)
     output.arguments += match.logs
     makes_page = "html" in (output.format, *(name for name, _ in output.files))
     deliver(

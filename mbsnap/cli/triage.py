@@ -27,17 +27,21 @@ def triage(
 
     \b
     mbsnap triage Nightly/*.zip --jobs 0
-    mbsnap triage Nightly/*.zip --baseline bugs.json --report json=bugs.json
+    mbsnap triage Nightly/*.zip --baseline known-bugs.json --report html=bugs.html
     """
     from mbsnap.cli.baseline import known_bugs
     from mbsnap.timelines.triage import triage as group
 
     settings, scope = following.settings(reading, comparing), following.scope()
     known = known_bugs(output.baseline) if output.baseline else None
-    ids = {one.id for one in known or ()}
+    by_id = {bug.id: bug for bug in known or ()}
+
+    def is_known(found: Finding) -> bool:
+        bug = by_id.get(found.details.get("bug", ""))
+        return bug is not None and bug.excuses(is_healed=found.rule == "healed-desync")
 
     def new(findings: list[Finding]) -> list[Finding]:
-        return [one for one in findings if one.details.get("bug") not in ids]
+        return [found for found in findings if not is_known(found)]
 
     given = {
         name: value

@@ -41,7 +41,7 @@ def expand(
         own = tuple(_below(one) for one in outputs if not _below(path).startswith(_below(one)))
         for one in inputs:
             if one.file == path or not (
-                _excluded(one.file, exclude) or _below(one.file).startswith(own)
+                is_excluded(one.file, exclude) or _below(one.file).startswith(own)
             ):
                 found.setdefault(real_path(one.file), one)
     if not found:
@@ -113,7 +113,7 @@ def walk(folder: str, exclude: Sequence[str]) -> list[str]:
         ]
     else:
         files = _on_disk(folder)
-    return [file for file in files if not _skipped(file) and not _excluded(file, exclude)]
+    return [file for file in files if not _skipped(file) and not is_excluded(file, exclude)]
 
 
 def _on_disk(folder: str) -> list[str]:
@@ -137,7 +137,7 @@ def _skipped(file: str) -> bool:
     return name[0] == "." or name.endswith(_BACKUPS) or name == CONFIG_NAME
 
 
-def _excluded(file: str, exclude: Sequence[str]) -> bool:
+def is_excluded(file: str, exclude: Sequence[str]) -> bool:
     """A glob excludes a file when it matches any run of whole steps in the file's path."""
     if not exclude:
         return False

@@ -2,10 +2,12 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from mbsnap.comparison.diagnosis import names_a_clock
-from mbsnap.comparison.settings import Comparison
+from mbsnap.comparison.hidden_entities import fragments_of
+from mbsnap.comparison.settings import Comparison, HidingPatterns
 from mbsnap.entities.local_members import LocalMembers
 from mbsnap.entities.search import Entities, find_entities, in_each, own_handle
 from mbsnap.findings import Finding
@@ -20,20 +22,39 @@ _RANDOM = re.compile("seed|random|rng", re.IGNORECASE).search
 _FLAGS = re.compile("flag|mask|bit|state", re.IGNORECASE).search
 
 
+class OutOfSync(Exception):
+    """The match has differences that no healthy one has."""
+
+    def __init__(self, frame: int | None, faults: list[Finding]) -> None:
+        self.frame, self.faults = frame, faults
+
+
+class Spawn(NamedTuple):
+    """The first sight of an entity without an id that only one peer has, such as a spark."""
+
+    finding: Finding
+    frame: int | None
+
+
 @dataclass
 class Evidence:
+    """How one member has differed."""
+
     count: int = 0
-    first_frame: int | None = None
-    last_frame: int | None = None
+    frames: set[int] = field(default_factory=set)  # in which it differs
+    among: list[int | None] | None = None  # those in which that could be seen, unless all
     flips: int | None = 0  # the bits that differ; None unless all its values are integers
     seen: int = 0  # the bits that are set in any of them
     is_partial: bool = False  # one side may leave it out
-    frames: int = 0  # in which it differs
+
+    @property
+    def first_frame(self) -> int | None:
+        return min(self.frames, default=None)
 
     def add(self, found: Finding, frame: int | None, lone: object = None) -> None:
         """`lone` is its value on the one side that has it."""
-        self.frames += not self.count or frame != self.last_frame
-        self.first_frame, self.last_frame = self.first_frame if self.count else frame, frame
+        if frame is not None:
+            self.frames.add(frame)
         self.count += found.details.get("count", 1)
         values = [found.details[side] for side in ("client", "server") if side in found.details]
         values = values if lone is None else [lone]
@@ -65,7 +86,10 @@ class Calibration:
         self.handles: dict[str, str] = {}  # by the list of entities
         self.members: dict[Path, Evidence] = defaultdict(Evidence)
         self.orders: dict[Path, Evidence] = defaultdict(Evidence)
-        self.frames: list[int | None] = []
+        self.spawns: dict[Path, Spawn] = {}  # by each of their fragments
+        self.frames: dict[int | None, None] = {}  # in order
+        self.caveats: dict[str, None] = {}
+        self.is_of_recordings = False
         self._references: set[str] = set()  # lists of handles that other lists own
         self._tasks: set[str] = set()
         self._kept: set[str] = set()  # paths that nothing may cover
@@ -97,27 +121,51 @@ class Calibration:
                     self.handles.setdefault(name, in_each(path, own[0]))
             self._kept |= {in_each(path, route).lower() for route in routes}
 
-    def add(self, findings: list[Finding], frame: int | None) -> list[Finding]:
-        """Gives the errors that no healthy match has."""
-        self.frames.append(frame)
+    def add(self, findings: list[Finding], frame: int | None) -> None:
+        """Learn from a frame's findings. Raises OutOfSync for those that no healthy match has."""
+        self.frames[frame] = None
         faults = []
-        for one in findings:
-            is_in_tasks = any(_covers(tasks, _text(one.steps)) for tasks in self._tasks)
-            if "displaced" in one.details.get("evidence", ()) and not is_in_tasks:
-                self.orders[self._local.pattern(one.steps)].add(one, frame)
-            elif one.severity == "error":
-                members = [] if is_in_tasks else list(self._local.of(one))
-                if is_in_tasks or any(self._must_agree(one, member) for member, _ in members):
-                    faults.append(one)
+        for found in findings:
+            is_in_tasks = any(_covers(tasks, _text(found.steps)) for tasks in self._tasks)
+            if "displaced" in found.details.get("evidence", ()) and not is_in_tasks:
+                self.orders[self._local.pattern(found.steps)].add(found, frame)
+            elif found.severity != "error":
+                continue
+            elif is_in_tasks or not found.steps:
+                faults.append(found)
+            elif not self._add_spawn(found, frame):
+                members = list(self._local.of(found))
+                if any(self._must_agree(found, member) for member, _ in members):
+                    faults.append(found)
                 else:
                     for member, lone in members:
-                        self.members[member].add(one, frame, lone)
-        return faults
+                        self.members[member].add(found, frame, lone)
+        if faults:
+            raise OutOfSync(frame, faults)
 
-    def parts_for_good(self, evidence: Evidence) -> bool:
-        """Whether it agrees at first, and then differs in every frame, as after a desync."""
-        first = self.frames.index(evidence.first_frame)
-        return first > 0 and first + evidence.frames == len(self.frames)
+    def _add_spawn(self, found: Finding, frame: int | None) -> bool:
+        """Hide the fragments of an entity without an id on one side only, and return True if so."""
+        last = found.steps[-1]
+        if not found.rule.startswith("only-on-") or last.kind != "item" or last.name:
+            return False
+        entity = found.details.get(found.rule.removeprefix("only-on-"))
+        if entity is None:  # only the first thousand have their values
+            return any(spawn.finding.group == found.group for spawn in self.spawns.values())
+        hiding = HidingPatterns(self.given)
+        fragments = fragments_of(entity, self._local.pattern(found.steps[:-1]), hiding)
+        for fragment in fragments:
+            if not hiding.ignoring(fragment):
+                self.spawns.setdefault(fragment, Spawn(found, frame))
+                self.members[fragment].add(found, frame)
+        return bool(fragments)
+
+    def parts_for_good(self, path: Path, evidence: Evidence) -> bool:
+        """Return whether it agrees at first and then differs in every frame, as after a desync."""
+        if evidence.first_frame is None or path in self.spawns:  # which never agreed
+            return False
+        frames = evidence.among or list(self.frames)
+        first = frames.index(evidence.first_frame)
+        return first > 0 and evidence.frames.issuperset(frames[first:])
 
     def _must_agree(self, found: Finding, member: Path) -> bool:
         in_map = printed((*general(member[:-1]), ANY_ITEM)).lower() in self._kept

@@ -28,11 +28,14 @@ class _Cursor:
     def is_done(self) -> bool:
         return self.at == len(self._data)
 
-    def take(self, size: int) -> bytes:
-        if (end := self.at + size) > len(self._data):
+    def skip(self, size: int) -> None:
+        if self.at + size > len(self._data):
             raise ValueError("it ends too soon")
-        start, self.at = self.at, end
-        return self._data[start:end]
+        self.at += size
+
+    def take(self, size: int) -> bytes:
+        self.skip(size)
+        return self._data[self.at - size : self.at]
 
     def numbers(self, code: str, count: int) -> tuple[int, ...]:
         return numbers_in(self.take(count * struct.calcsize(code)), code)
@@ -53,6 +56,31 @@ def read_rows(recording: Recording, moment: int) -> list[Rows]:
     except ValueError as error:
         raise recording.damaged(frame.at, str(error)) from None
     return types
+
+
+def read_ids(recording: Recording, moment: int) -> list[tuple[Layout, bytes]]:
+    """Return each type's ids as packed int32, which is far quicker than reading its rows."""
+    frame, types = recording.held[moment], []
+    try:
+        cursor = _Cursor(_unpacked(recording, frame))
+        for layout in recording.layouts:
+            if not cursor.is_done:
+                [count] = cursor.numbers("I", 1)
+                types.append((layout, cursor.take(4 * count)))
+                for member in layout.members:
+                    width = _width(member)
+                    cursor.skip(count * width if width else sum(cursor.numbers("I", count)))
+    except ValueError as error:
+        raise recording.damaged(frame.at, str(error)) from None
+    return types
+
+
+def cell_of(column: Sequence[bytes] | bytes, row: int, rows: int) -> bytes:
+    """Return one row's bytes, of a column that has this many rows."""
+    if not isinstance(column, bytes):
+        return column[row]
+    width = len(column) // rows
+    return column[row * width : (row + 1) * width]
 
 
 def _unpacked(recording: Recording, frame: Held) -> bytes:
@@ -76,13 +104,18 @@ def _unpacked(recording: Recording, frame: Held) -> bytes:
 
 def _column(cursor: _Cursor, member: Member, count: int) -> Sequence[bytes] | bytes:
     """All its values together, or each row's where they vary in size."""
-    if member.form == Form.undescribed:
-        return cursor.take(count * member.size)
-    if member.form in (Form.value, Form.handle):
-        return cursor.take(count * struct.calcsize(member.code))
+    if width := _width(member):
+        return cursor.take(count * width)
     ends = list(accumulate(cursor.numbers("I", count), initial=0))
     data = cursor.take(ends[-1])
     return [data[start:end] for start, end in pairwise(ends)]
+
+
+def _width(member: Member) -> int | None:
+    """Return the size of each of its values, or None if that varies."""
+    if member.form == Form.undescribed:
+        return member.size
+    return struct.calcsize(member.code) if member.form in (Form.value, Form.handle) else None
 
 
 def numbers_in(data: bytes, code: str) -> tuple[int, ...]:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from mbsnap.values.names import STRUCT_TYPE, UNDESCRIBED, fold
 from mbsnap.values.paths import ANY_ITEM, Path, id_step, member_step
-from mbsnap.values.wire import short_type_name
 
 ENTITIES, FRAGMENTS = "Entities", "Fragments"
 ANY_ENTITY: Path = member_step(ENTITIES), ANY_ITEM
@@ -38,7 +37,8 @@ class Member(NamedTuple):
 
 
 class Layout(NamedTuple):
-    name: str
+    name: str  # in paths
+    full_name: str  # as the game gave it
     size: int
     members: list[Member]
     column: int  # the first of its sums: of its ids, then their count, then its members
@@ -57,8 +57,8 @@ class Layout(NamedTuple):
         return (*self.path, *map(member_step, () if self.is_blob else member.names))
 
 
-def read_layout(data: bytes, column: int, type_names: set[str]) -> Layout:
-    """Raises ValueError or struct.error on nonsense. It adds its name to those that are taken."""
+def read_layout(data: bytes, column: int) -> Layout:
+    """Decode a TYPE record. Raises ValueError or struct.error on nonsense."""
     name, at = _text(data, 0)
     [size], at = struct.unpack_from("<I", data, at), at + 4
     members, leaves, structs = (
@@ -77,13 +77,7 @@ def read_layout(data: bytes, column: int, type_names: set[str]) -> Layout:
         members.append(Member(names, Form(form), kind, offset, width))
     if members[1:] and any(one.form == Form.blob for one in members):
         raise ValueError("a blob has members")
-    name = (short_type_name(name) if name.startswith("/") else name.replace(".", "_")) or "Unnamed"
-    while fold(name) in type_names or (
-        members and members[0].form == Form.blob and fold(name) == fold(ENTITIES)
-    ):
-        name += f"_{len(type_names)}"
-    type_names.add(fold(name))
-    return Layout(name, size, members, column)
+    return Layout(name, name, size, members, column)
 
 
 def _free_names(

@@ -9,6 +9,7 @@ from mbsnap.comparison.settings import Comparison
 from mbsnap.findings import Finding, finding_at
 from mbsnap.recordings.layouts import ANY_ENTITY, Form, Layout, Member
 from mbsnap.recordings.recording import Recording
+from mbsnap.recordings.sums import with_no_id
 from mbsnap.values.paths import ANY_ITEM, Path, Pattern, printed
 
 ABSENT = -1  # a column that a peer lacks, which reads as 0
@@ -67,6 +68,11 @@ class Pairing:
         """Where the entities that have a type differ, its members' sums say nothing."""
         columns = self.columns
         found = [one for one in columns if ours[one.ours] != theirs[one.theirs]]
+        # The id -1 is no entity. Its rows differ under their own types, which may be hidden.
+        if ours[0] != theirs[0] and (
+            with_no_id(ours[0]) == theirs[0] or with_no_id(theirs[0]) == ours[0]
+        ):
+            del found[0]
         return [
             one
             for one in found
@@ -107,7 +113,7 @@ class Pairing:
     def _layouts_differ(self, ours: Layout, theirs: Layout, file: str) -> Iterator[Finding]:
         sides = [
             {
-                printed(layout.path_of(one)).lower(): one
+                path_key(layout.path_of(one)): one
                 for one in layout.members
                 if one.form != Form.undescribed
             }
@@ -129,9 +135,14 @@ class Pairing:
             yield found
 
 
+def path_key(path: Path) -> str:
+    """Return what pairs a type or a member with the other peer's."""
+    return printed(path).lower()
+
+
 def _by_path(recording: Recording) -> dict[str, tuple[Layout, int]]:
     """Each type, and its first column."""
-    return {printed(one.path).lower(): (one, one.column) for one in recording.layouts}
+    return {path_key(one.path): (one, one.column) for one in recording.layouts}
 
 
 def _key(member: Member) -> tuple[str, str]:

@@ -4,11 +4,12 @@ import os
 import struct
 from array import array
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from io import BytesIO
+from math import inf
 from typing import BinaryIO, NamedTuple
 from zlib import crc32
 
@@ -16,21 +17,16 @@ from mbsnap.errors import MbsnapError
 from mbsnap.files import read_file, reading, too_large
 from mbsnap.findings import Finding, finding
 from mbsnap.recordings.layouts import Layout, read_layout
+from mbsnap.recordings.losses import Loss, loss_findings
 from mbsnap.recordings.sums import Block
+from mbsnap.recordings.type_names import with_names
 from mbsnap.results import Note
-from mbsnap.wording import span_of
 from mbsnap.zips import in_zip
 
 Passes = dict[str, list[int]]  # a tick's moments, by checkpoint
 VERSION = 1
 _MAGIC = b"MBREC\r\n\x1a"
-_RECORD, _FRAME, _LOSS = struct.Struct("<4sIII"), struct.Struct("<QBI"), struct.Struct("<Bqq")
-_LOSSES = (
-    "the recorder's worker was too slow, so it dropped",
-    "the recorder could not write, as on a full disk, and lost the sums of",
-    "the recorder could not write, as on a full disk, and lost the values of",
-    "one frame is larger than the recorder's memory budget, so it lost the values of",
-)
+_RECORD, _FRAME = struct.Struct("<4sIII"), struct.Struct("<QBI")
 
 
 class Held(NamedTuple):
@@ -50,14 +46,15 @@ class Recording:
         self.blocks: list[Block] = []
         self.starts: list[int] = []  # each block's first moment
         self.notes: list[Note] = []
-        self._columns, self._type_names = 2, set[str]()
+        self._columns = 2
         self._ticks, self._by_serial = array("q"), dict[int, Held]()
-        self._losses: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        self._losses: list[Loss] = []
         self._cut_at: int | None = None
         self._last_block: Block | None = None
         self._zipped = read_file(file, limit) if in_zip(file) else None
         with self._opened() as stream:
             self._read(stream)
+        self.layouts = with_names(self.layouts)
         self.ticks = self._ticks.tolist()  # by moment
         self._order = sorted(range(len(self.ticks)), key=self.ticks.__getitem__)
         self.numbers = list(dict.fromkeys(sorted(self.ticks)))
@@ -116,7 +113,7 @@ class Recording:
             self.starts.append(len(self._ticks))
             self._ticks.frombytes(block.moments[0])
         elif tag == b"TYPE":
-            self.layouts.append(layout := read_layout(payload, self._columns, self._type_names))
+            self.layouts.append(layout := read_layout(payload, self._columns))
             self._columns += 2 + len(layout.members)
         elif tag == b"FRAM":
             serial, compression, size = _FRAME.unpack_from(payload)
@@ -124,8 +121,8 @@ class Recording:
         elif tag == b"NOTE":
             [tick], text = struct.unpack_from("<q", payload), payload[8:]
             self.notes.append(Note(self.file, tick, text.decode(errors="replace")))
-        elif tag == b"LOST" and (loss := _LOSS.unpack(payload))[0] < len(_LOSSES):
-            self._losses[loss[0]].append(loss[1:])
+        elif tag == b"LOST":
+            self._losses.append(Loss.read(payload))
         elif tag != b"STOP":
             raise ValueError("it is of an unknown kind")
 
@@ -141,26 +138,52 @@ class Recording:
                 f"the recording is cut off at byte {self._cut_at:,}, by a crash or a full disk"
             )
             yield finding("cut-off", self.file, "", message + end)
-        for reason, spans in self._losses.items():
-            first, last = spans[0][0], spans[-1][1]
-            which = span_of(first, last)
-            message = f"{_LOSSES[reason]} {'some or all of ' * (len(spans) > 1)}{which}"
-            yield finding("frame-missing", self.file, "", message, frame=first)
+        yield from loss_findings(self.file, self._losses)
 
-    @property
+    def gaps(self) -> list[tuple[float, float]]:
+        """Return the ranges of ticks that its findings say it may lack."""
+        gaps: list[tuple[float, float]] = [
+            (loss.first, loss.last) for loss in self._losses if loss.takes_sums
+        ]
+        if self._cut_at is not None and self.numbers:
+            gaps.append((self.numbers[-1], inf))
+        return gaps
+
+    @cached_property
     def partial_ticks(self) -> set[int]:
-        """Those that may have lost some of their checkpoints."""
-        return {tick for spans in self._losses.values() for span in spans for tick in span}
+        """Those that it has, though they may have lost some checkpoints or passes."""
+        partial: set[int] = set()
+        done = 0  # ranges may overlap
+        for loss in sorted(self._losses, key=lambda loss: loss.first):
+            if loss.takes_sums:
+                start = max(bisect_left(self.numbers, loss.first), done)
+                done = max(bisect_right(self.numbers, loss.last), done)
+                partial.update(self.numbers[start:done])
+        return partial
 
-    def moments_at(self, tick: int) -> Passes:
-        """By checkpoint, with the tick's end last. A tick that was run again has several passes."""
+    def ever_has(self, column: int) -> bool:
+        """Return whether a column's sums are other than 0 at any moment. A lacking one is -1."""
+        return column >= 0 and any(block.stored(column, column + 1)[1] for block in self.blocks)
+
+    def namesakes_of(self, moment: int) -> list[int]:
+        """Return every moment of its tick that has its checkpoint's name, itself included."""
+        name = self._checkpoint(moment)
+        return [
+            other for other in self._in_tick(self.ticks[moment]) if self._checkpoint(other) == name
+        ]
+
+    def _in_tick(self, tick: int) -> list[int]:
         start, end = (
             find(self._order, tick, key=self.ticks.__getitem__)
             for find in (bisect_left, bisect_right)
         )
+        return self._order[start:end]
+
+    def moments_at(self, tick: int) -> Passes:
+        """By checkpoint, with the tick's end last. A tick that was run again has several passes."""
         found: Passes = {}
         seen, last = Counter[str](), -1  # in this pass, where a processor may run twice
-        for moment in self._order[start:end]:
+        for moment in self._in_tick(tick):
             name = self._checkpoint(moment)
             if moment != last + 1 or "" in seen:
                 seen.clear()

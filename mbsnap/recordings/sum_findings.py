@@ -6,7 +6,7 @@ from mbsnap.findings import Finding, finding_at
 from mbsnap.recordings.layouts import ANY_ENTITY
 from mbsnap.recordings.pairing import ABSENT, Column
 from mbsnap.recordings.recording import Recording
-from mbsnap.recordings.sums import WIDEST, named_entity
+from mbsnap.recordings.sums import WIDEST, named_entity, with_no_id
 from mbsnap.values.paths import ANY_ITEM, Path, id_step
 from mbsnap.values.steps import ENTITY_ID, NO_ID
 from mbsnap.wording import plural
@@ -20,6 +20,17 @@ class Sums:
         self.ours, self.theirs = (recording.row(moment) for recording, moment in (client, server))
         blocks = [recording.place(moment)[0] for recording, moment in (client, server)]
         self._ids = min(one.least_id for one in blocks), max(one.most_id for one in blocks)
+        if self.ours[0] != self.theirs[0] and self._ids[0] <= NO_ID:
+            self._look_past_rows_without_id()
+
+    def _look_past_rows_without_id(self) -> None:
+        """Count the id -1 on both sides if only one has it, and a lone entity then gets a name."""
+        for row, other in ((self.ours, self.theirs), (self.theirs, self.ours)):
+            ids, count = with_no_id(row[0]), row[1] + 1
+            lone = named_entity(ids, other[0], *self._ids)
+            if abs(count - other[1]) == 1 and lone not in (None, NO_ID):
+                row[0], row[1] = ids, count
+                return
 
     def findings(self, differing: list[Column]) -> Iterator[Finding]:
         lone = [self._entity(one) for one in differing if one.path == ANY_ENTITY]

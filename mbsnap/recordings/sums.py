@@ -55,6 +55,24 @@ def _bits(data: bytes) -> int:
     return int.from_bytes(data).bit_count()
 
 
+def _mix(value: int) -> int:
+    """Hash as `Detail::Mix` in the recorder does."""
+    value = (value ^ value >> 32) * 0x9E3779B97F4A7C15 % _WORD**2
+    return (value ^ value >> 29) * 0xBF58476D1CE4E5B9 % _WORD**2
+
+
+def with_no_id(ids: int) -> int:
+    """Return the sums of a frame's distinct ids, as they would be with -1 among those."""
+    hashed = _mix(_mix(_WORD - 1 + 0x94D049BB133111EB))
+    share = (hashed ^ hashed >> 32) % _WORD
+    return (ids + share) % _WORD | ((ids >> 32) - share) % _WORD << 32
+
+
+def differ_only_without_id(ours: int, theirs: int) -> bool:
+    """Return whether two sums that differ do so only in rows with the id -1."""
+    return ((ours - theirs) + (ours >> 32) - (theirs >> 32)) % _WORD == 0
+
+
 def named_entity(ours: int, theirs: int, least: int, most: int) -> int | None:
     """The one id in that range by which two pairs of sums could differ, if there is just one."""
     plain, by_id = (ours - theirs) % _WORD, ((ours >> 32) - (theirs >> 32)) % _WORD

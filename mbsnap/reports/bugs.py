@@ -7,12 +7,8 @@ from mbsnap.results import Bug, TriageResult
 from mbsnap.values.paths import short_member
 from mbsnap.wording import plural
 
-_APART = {
-    "unexplained-desync": "Only checksums, which name no cause",
-    "healed-desync": "Only blips that healed",
-}
-RULES = {"desync", *_APART}  # whose findings these lines stand for
-_MOST_APART = 20
+RULES = "desync", "healed-desync", "unexplained-desync"  # whose findings these lines stand for
+_MOST_UNEXPLAINED = 20
 
 
 def root_of(bug: Bug) -> str:
@@ -33,30 +29,52 @@ def headline(result: TriageResult) -> str:
 
 
 def remarks(result: TriageResult) -> Iterator[str]:
+    with_bugs = {name for bug in result.bugs for name in bug.matches}
+    only_checksums = set(result.only_checksums) - with_bugs
     counts = {
         "in sync": result.in_sync,
-        "desynced with only checksums": len(result.only_checksums),
-        "with only blips": len(result.only_blips),
+        "desynced with only checksums": len(only_checksums),
+        "not fully compared": len(set(result.not_compared) - with_bugs - only_checksums),
         "unreadable": len(result.unreadable),
     }
     if sum(counts.values()) > 0 and result.in_sync < result.matches:
         yield "Other matches: " + ", ".join(f"{n:,} {kind}" for kind, n in counts.items() if n)
-    for one in result.bugs:
-        if not one.matches and len(result.unreadable) < result.matches:
-            yield f"No longer occurs: {one.id} {root_of(one)}".rstrip()
+    # Any such match may have the bug.
+    if not (result.only_checksums or result.not_compared or result.unreadable):
+        for bug in result.bugs:
+            if not bug.matches:
+                yield f"No longer occurs: {bug.id} {root_of(bug)}".rstrip()
+
+
+def marks_of(bug: Bug) -> list[str]:
+    """Return the words that follow a bug's name."""
+    marks = {"healed": bug.is_healed, "known": bug.is_known}
+    return [word for word, applies in marks.items() if applies]
 
 
 def bug_lines(result: TriageResult) -> Iterator[Line]:
-    bugs = [one for one in result.bugs if one.matches]
-    rows = [[f"{len(one.matches):,}", one.id, root_of(one)] for one in bugs]
+    bugs = [bug for bug in result.bugs if bug.matches]
+    rows = [[f"{len(bug.matches):,}", bug.id, root_of(bug)] for bug in bugs]
     heading, *lines = table(["Matches", "Cause and id", "Root"], rows)
-    yield from [("", "", 0), (heading, "bold", 0)] if bugs else ()
+    if bugs:
+        yield from (("", "", 0), (heading, "bold", 0))
     for bug, line in zip(bugs, lines, strict=True):
-        yield line + " (known)" * bug.is_known, "path" if bug.is_known else "path red", 0
+        marked = f"{line} ({', '.join(marks)})" if (marks := marks_of(bug)) else line
+        yield marked, "path" if bug.is_known else "path red", 0
         yield bug.command, "path", len("Matches  ")
-    for rule, title in _APART.items():
-        found = [[one.file, one.message] for one in result.findings if one.rule == rule]
-        yield from [("", "", 0), (title, "bold", 0)] if found else ()
-        yield from ((line, "path", 2) for line in [*table(["", ""], found[:_MOST_APART])][1:])
-        if more := found[_MOST_APART:]:
-            yield f"... {len(more):,} more; --format json lists all", "dim", 2
+    yield from _unexplained_lines(result)
+
+
+def _unexplained_lines(result: TriageResult) -> Iterator[Line]:
+    rows = [
+        [found.file, found.message]
+        for found in result.findings
+        if found.rule == "unexplained-desync"
+    ]
+    if not rows:
+        return
+    yield from (("", "", 0), ("Only checksums, which name no cause", "bold", 0))
+    _, *lines = table(["", ""], rows[:_MOST_UNEXPLAINED])
+    yield from ((line, "path", 2) for line in lines)
+    if more := rows[_MOST_UNEXPLAINED:]:
+        yield f"... {len(more):,} more; --format json lists all", "dim", 2

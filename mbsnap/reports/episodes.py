@@ -26,13 +26,21 @@ def episode_diagnoses(result: TimelineResult) -> list[str]:
     ]
 
 
-def note_lines(episode: Episode) -> list[str]:
-    """What the recorders noted near it."""
+def reference_lines(result: TimelineResult) -> list[str]:
+    """Return the line that says which peer stands in for the server, if one does."""
+    if not (reference := result.reference):
+        return []
+    why = "the others agree with it most" if reference.is_by_agreement else "it is first by name"
+    return [f"No peer is named like a server, so {reference.peer} stands in for one, as {why}"]
+
+
+def note_lines(episode: Episode, subject: str = "It") -> list[str]:
+    """Return what the recorders noted near an episode, which `subject` stands for."""
     lines = []
     for one in episode.notes:
         gap = episode.first_frame - one.frame
         when = f"{plural(abs(gap), 'tick')} {'after' if gap > 0 else 'before'}"
-        lines.append(f"It begins {when if gap else 'in the tick of'} {noted(one)}")
+        lines.append(f"{subject} begins {when if gap else 'in the tick of'} {noted(one)}")
     return lines
 
 
@@ -41,8 +49,12 @@ def noted(note: Note) -> str:
 
 
 def stories(result: TimelineResult) -> list[str]:
-    """The notes are those near the episode that the verdict names."""
-    notes = note_lines(result.lead_first[0]) if result.episodes else []
+    """Return the diagnoses, the notes near the first lasting episode, and each client's story."""
+    notes = []
+    if result.episodes:
+        lead = result.lead_first[0]
+        is_first = lead.first_frame == result.first_divergent_frame
+        notes = note_lines(lead, "It" if is_first else "The lasting one")
     return [*episode_diagnoses(result)[:10], *notes, *client_lines(result)]
 
 

@@ -174,6 +174,8 @@ def _of_timeline(result: TimelineResult) -> Json:
         "last_matching_frame": result.last_matching_frame,
         "first_divergent_frame": result.first_divergent_frame,
         **_given(first_divergent_checkpoint=checkpoint or None),
+        **_given(first_lasting_frame=result.first_lasting_frame),
+        **_given(reference=result.reference and result.reference.peer),
         "episodes": list(map(_episode, result.episodes)),
         "frames_compared": result.frames_compared,
         "frames_not_compared": result.frames_not_compared,
@@ -193,6 +195,7 @@ def _of_triage(result: TriageResult) -> Json:
         "matches_in_sync": result.in_sync,
         "only_blips": result.only_blips,
         "only_checksums": result.only_checksums,
+        "not_compared": result.not_compared,
     }
 
 
@@ -203,6 +206,7 @@ def _bug(one: Bug) -> Json:
         "root": one.root,
         **_given(qualifier=one.qualifier or None, checkpoint=one.checkpoint or None),
         "known": one.is_known,
+        "healed": one.is_healed,
         "matches": one.matches,
         "best_match": one.best and one.best.match,
         **_given(command=one.command or None),

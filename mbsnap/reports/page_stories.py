@@ -4,7 +4,7 @@ from typing import Any
 
 from mbsnap.commands.settings import Settings
 from mbsnap.comparison.divergence import Divergence
-from mbsnap.reports.bugs import root_of
+from mbsnap.reports.bugs import marks_of, root_of
 from mbsnap.reports.episodes import episode_story, note_lines
 from mbsnap.reports.escape import visible
 from mbsnap.reports.page_findings import listing
@@ -46,7 +46,7 @@ def triage_data(result: TriageResult, settings: Settings) -> dict[str, Any]:
             {
                 "id": visible(bug.id),
                 "root": visible(root_of(bug)),
-                "isKnown": bug.is_known,
+                "marks": marks_of(bug),
                 "matches": list(map(visible, bug.matches)),
                 "command": visible(bug.command),
                 "frame": str(episode.first_frame),
@@ -54,5 +54,5 @@ def triage_data(result: TriageResult, settings: Settings) -> dict[str, Any]:
                 "content": content,
             }
         )
-    others = [one for one in result.findings if one.rule != "desync"]
+    others = [one for one in result.findings if "bug" not in one.details]
     return {"bugs": bugs, "others": listing(others, result).rows}

@@ -17,13 +17,13 @@ from mbsnap.reports.frames import differences_in
 from mbsnap.reports.page_findings import listing
 from mbsnap.reports.page_scenes import Scenes
 from mbsnap.reports.page_stories import story
-from mbsnap.results import Lane, Run, Seen, TimelineResult, Watched
+from mbsnap.results import UNCHECKED, Lane, Run, Seen, TimelineResult, Watched
 from mbsnap.wording import cut
 
 _MATCHING_MAPS = 30  # each means reading a frame that the comparison may have skipped
 _MOST_NOTES, _MOST_PATHS = 500, 20
 _WATCH_BUDGET, _LONGEST_POINT = 2_000_000, 600  # bytes
-_OF_THE_RUN = "unreadable", "frame-missing", "undescribed-bytes", "cut-off", "damaged"
+_OF_THE_RUN = "unreadable", "frame-missing", "undescribed-bytes", "cut-off", "damaged", *UNCHECKED
 
 
 def timeline_data(result: TimelineResult, settings: Settings) -> dict[str, Any]:

@@ -80,7 +80,9 @@ def lines(result: Result, width: int = 80) -> Iterator[Line]:
 def _findings(result: Result, most_groups: int, per_group: int) -> Iterator[Line]:
     wide = _wide_files(result)
     parts = result.lead_first if isinstance(result, TimelineResult) else []
-    names_frames = isinstance(result, TimelineResult) and result.has_checksums  # as files do not
+    # A file of checksums does not say which frame a finding is in.
+    has_checksums = isinstance(result, TimelineResult) and result.has_checksums
+    names_frames = has_checksums or result.command == "triage"
     lead = {id(one) for episode in parts[:1] for one in episode.findings}
     findings = [one for one in result.findings if one.severity != "error" or one.file not in wide]
     findings = summed(findings) if len(result.files) > 1 else findings

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from mbsnap.findings import SEVERITIES
 from mbsnap.reports import bugs
-from mbsnap.reports.episodes import capture_advice, stories
+from mbsnap.reports.episodes import capture_advice, reference_lines, stories
 from mbsnap.reports.recording import recording_lines
 from mbsnap.results import (
     DiffResult,
@@ -53,6 +53,8 @@ def verdict(result: Result) -> str:
 
 def _headline(result: Result) -> str:
     lead = "Failed on warnings: " if result.ok and result.failures else ""
+    if result.is_only_unchecked and not isinstance(result, WriteResult):
+        lead = "Not fully compared: " if result.command != "validate" else "Not fully checked: "
     if isinstance(result, TimelineResult):
         if result.unreadable:
             return f"Incomplete: {_timeline(result)}" if result.frames else "Could not run"
@@ -117,6 +119,9 @@ def _timeline(result: TimelineResult) -> str:
         return "; ".join(parts)
     lead = result.lead_first[0]
     where = f"frame {lead.first_frame}{first_after(lead.checkpoint)}"
+    if (first := result.episodes[0]).first_frame < lead.first_frame:
+        blip = f"frame {first.first_frame}{first_after(first.checkpoint)}"
+        return f"Diverges at {blip} and heals; the first lasting divergence is at {where}"
     if lead.may_begin_earlier:
         since = "the start" if lead.matched_at is None else f"frame {lead.matched_at + 1}"
         before = f"it may have begun as early as {since}"
@@ -133,7 +138,7 @@ def remarks(result: Result) -> list[str]:
     """Sentences for the top of a report: the diagnosis, how each peer fares, the caveats."""
     lines = []
     if isinstance(result, TimelineResult):
-        lines = stories(result)
+        lines = [*reference_lines(result), *stories(result)]
         # Of clients that part at different times, one frame's groups would mislead.
         starts = {one.first_frame for one in result.episodes}
         if (

@@ -28,6 +28,7 @@ def explain(match: Match, result: TimelineResult, settings: Settings) -> None:
     for episode in result.episodes:
         frames = match.pair(episode.client, episode.first_frame, episode.checkpoint)
         _take_back_unjudged(match, episode)
+        episode.owner, episode.is_of_logs = match.peers.owners[episode.client], bool(match.logs)
         episode.notes = _notes_near(match, episode)
         episode.has_values = all(one.has_values for one in frames)
         found = episode.diagnoses

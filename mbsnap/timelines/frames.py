@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError
@@ -13,7 +12,6 @@ from mbsnap.formats.document import LAZY_FROM
 from mbsnap.results import Note, Result
 from mbsnap.snapshot import Snapshot
 
-T = TypeVar("T")
 Read = Callable[["Frame"], Snapshot]
 
 
@@ -32,8 +30,8 @@ class Frame(ABC):
         return {"": self}
 
     def at(self, checkpoint: str) -> "Frame":
-        """Or the whole frame, if it lacks that checkpoint."""
-        return self.checkpoints.get(checkpoint, self)
+        """Return that checkpoint, or its last if it lacks that one."""
+        return self.checkpoints.get(checkpoint) or [*self.checkpoints.values()][-1]
 
     def open(self, settings: Settings, lazy_from: int = LAZY_FROM) -> Snapshot:
         raise MbsnapError("it has only checksums for this frame, and no values", self.name)
@@ -85,6 +83,13 @@ def last_in_common(client: Frame, server: Frame) -> str:
     )
 
 
+def side_by_side(client: Frame, server: Frame, checkpoint: str) -> list[Frame]:
+    """Return both frames at that checkpoint, or at the last in common if either lacks it."""
+    if checkpoint not in client.checkpoints or checkpoint not in server.checkpoints:
+        checkpoint = last_in_common(client, server)
+    return [client.at(checkpoint), server.at(checkpoint)]
+
+
 def in_turn(names: Sequence[str]) -> list[str]:
     """Distinct names for checkpoints, as a processor may run twice in a tick."""
     counts = (names[: at + 1].count(name) for at, name in enumerate(names))
@@ -121,14 +126,17 @@ class Checksums(Mapping[int, Frame]):
     def notes_within(self, first: int, last: int) -> list[Note]:
         return []
 
+    def explained_gaps(self) -> list[tuple[float, float]]:
+        """Return the ranges of frames that the peer itself has reported as lost."""
+        return []
 
-def unlike_passes(
-    ours: Sequence[T], theirs: Sequence[T], differ: Callable[[T, T], object]
-) -> tuple[int, int] | None:
-    """Of a tick that was run again, as after a resync. A pass that went right hides no other."""
-    for at, one in enumerate(ours):
-        rivals = [at] if len(ours) == len(theirs) else range(len(theirs))
-        rivals = rivals[-1:] if at == len(ours) - 1 else rivals
-        if all(differ(one, theirs[rival]) for rival in rivals):
-            return at, rivals[-1]
-    return None
+
+def rival_passes(ours: int, theirs: int) -> list[Sequence[int]]:
+    """Return, for each of a client's passes through a tick, the server's that it may equal.
+
+    A tick has several passes when it is run again, as after a resync. If both peers have as many,
+    they pair in order. Otherwise any will do, but the last passes must agree.
+    """
+    if ours == theirs:
+        return [[at] for at in range(ours)]
+    return [*[range(theirs)] * (ours - 1), [theirs - 1]]

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from mbsnap.commands.batch import UnusedPatterns
 from mbsnap.commands.sifting import Sifter
 from mbsnap.findings import Finding
-from mbsnap.results import ComparedFrame, DiffResult, Result, TimelineResult
+from mbsnap.results import UNCHECKED, ComparedFrame, DiffResult, Result, TimelineResult
 from mbsnap.timelines.match import Match
 from mbsnap.timelines.track import Track
 from mbsnap.timelines.work import Outcome
-from mbsnap.zips import DAMAGED
 
 
 class History:
@@ -19,7 +18,8 @@ class History:
         self.sift, self.unused = sift, UnusedPatterns()
         self.tracks = {client: Track(client, goes_on) for client in match.clients}
         self.result = TimelineResult("timeline", went_on=goes_on, has_checksums=match.has_checksums)
-        self.result.is_of_logs = bool(match.logs)
+        # By client: the files that could not be read, after some client had diverged.
+        self.unread: dict[str, list[Finding]] = {client: [] for client in match.clients}
         self.rows: list[ComparedFrame] = []
         self.passed_over: list[int] = []  # frames that were compared, and have no row
         self.differing: set[int] = set()
@@ -67,13 +67,20 @@ class History:
                 next(iter(diffs)),
             )
             self.result.episodes.append(episode)
-        elif unread and not counts and not any(DAMAGED in one.message for one in unread):
-            self.result.unread += unread
-        elif unread or first in (None, number):
+        elif unread and not counts:
+            self.unread[track.client] += unread
+        elif unread or not errors or first in (None, number):
             for one in whole.findings:
                 self.others.setdefault((one.rule, one.file if unread else one.member), one)
         self.differing.update(numbers if errors and counts else ())
         return whole
+
+    def _take_out_unchecked(self, diff: Result) -> None:
+        """Keep apart the errors that say what went unchecked, since they begin no episode."""
+        for found in diff.findings:
+            if found.rule in UNCHECKED:
+                self.others.setdefault((found.rule, found.member), found)
+        diff.findings = [found for found in diff.findings if found.rule not in UNCHECKED]
 
     def _up_to_the_fault(self, number: int, diffs: dict[str, Result]) -> tuple[Result, str]:
         """A frame's checkpoints as one result, and the name of the first with an error."""
@@ -83,6 +90,7 @@ class History:
                 one.details["frame"] = number
             self.sift(diff)
             self.unused.take_from(diff)
+            self._take_out_unchecked(diff)
             whole.add_counts(diff)
             whole.findings += diff.findings
             if not diff.ok:

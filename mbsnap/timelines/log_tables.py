@@ -1,88 +1,43 @@
-"""Reads a peer's checksums from a table, or from the lines of a game's log."""
+"""Reads checksums from a table, as a game writes it or a spreadsheet saves it."""
 
 import csv
 import re
-from collections import defaultdict
 from io import StringIO
-from itertools import chain, compress, islice, zip_longest
-from operator import methodcaller
+from itertools import compress, islice, zip_longest
+from typing import NamedTuple
 
-from mbsnap.commands.frame_names import compiled
-from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError
-from mbsnap.files import read_file
-from mbsnap.formats.text import decode
+from mbsnap.findings import finding
 from mbsnap.timelines.frames import in_turn
-from mbsnap.timelines.logged import Column, Log
+from mbsnap.timelines.log_lines import EXAMPLE
+from mbsnap.timelines.logged import MAYBE_GROUPED, Log
 from mbsnap.wording import plural, quoted, words_of
 
 _CLOCK = re.compile(
     r"(?:sim|simulation|server|game|current)?(?:tick|frame)s?(?:count|number|num|no|nr|index|id)?"
 )
 _HEADER_WITHIN = 50  # lines
-_GROUPED = re.compile(r"[-+]?[0-9]{1,3}(?:[,.'\u2019\s][0-9]{3})+")
+_GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}(?:[,.'\u2019\s][0-9]{3})+")
+_SURELY_GROUPED = re.compile(r"\W*[1-9][0-9]{0,2}([,.])[0-9]{3}[,.][0-9]")
 _WHOLE = re.compile(r"(.*[0-9])[.,]00?")
 _ROUNDED = re.compile(r"-?[0-9](?:[.,][0-9]+)?E\+[0-9]+")
-_EXAMPLE = r'"Tick=(?P<frame>\d+) Sum=(?P<checksum>\w+)"'
 
 
-def read_log(file: str, settings: Settings) -> Log:
-    pattern = settings.line_pattern and _line_pattern(settings.line_pattern)
-    data = read_file(file, settings.reading.max_size)
-    text = decode(data, settings.reading.encoding, lenient=True).text
-    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-    log = Log(file, is_cut=not text.endswith("\n"))
-    try:
-        if pattern:
-            _read_lines(text, pattern, log)
-        # A project's line_pattern does not keep it from reading tables too.
-        if pattern and not log.columns and not file.lower().endswith((".csv", ".tsv")):
-            raise MbsnapError(f"no line matches the line pattern {pattern.pattern}")
-        if not log.columns:
-            _read_table(text, log)
-    except MbsnapError as error:
-        raise MbsnapError(error.cause, file, error.place) from None
-    return log
+class Header(NamedTuple):
+    line: int
+    delimiter: str
+    names: list[str]
+    clock: int  # the column with the tick
 
 
-def _line_pattern(text: str) -> re.Pattern[str]:
-    pattern = compiled(text, "--line-pattern")
-    if not {"frame", "checksum"} <= set(pattern.groupindex):
-        raise MbsnapError(f"--line-pattern needs the groups frame and checksum, as in {_EXAMPLE}")
-    return pattern
-
-
-def _read_lines(text: str, pattern: re.Pattern[str], log: Log) -> None:
-    lines = text.split("\n")
-    log.is_cut &= bool(pattern.search(lines[-1]))
-    groups = ["frame", "checksum", *{"name"} & set(pattern.groupindex)]
-    found = map(methodcaller("group", *groups), filter(None, map(pattern.search, lines)))
-    cells = list(chain.from_iterable(found))
-    frames, sums = cells[:: len(groups)], cells[1 :: len(groups)]
-    try:
-        ticks = list(map(int, frames))
-    except (TypeError, ValueError):
-        wrong = next(one for one in frames if not re.fullmatch(r"-?[0-9]{1,18}", one or ""))
-        raise MbsnapError(f"the line pattern takes {quoted(wrong)[:80]} for a frame") from None
-    if "name" not in groups:
-        _add(log, "checksum", ticks, sums)
-        return
-    rows = defaultdict(list)
-    for row, name in enumerate(cells[2::3]):
-        rows[name or "checksum"].append(row)
-    for name, some in rows.items():
-        _add(log, name, [ticks[row] for row in some], [sums[row] for row in some])
-
-
-def _add(log: Log, name: str, ticks: list[int], sums: list[str]) -> None:
-    if not all(sums):
-        ticks, sums = list(compress(ticks, sums)), list(filter(None, sums))
-    if ticks:
-        log.add(Column.of(name, ticks, sums))
-
-
-def _read_table(text: str, log: Log) -> None:
-    skipped, delimiter, names, clock = _header(text)
+def read_table(text: str, log: Log) -> None:
+    """Add each of the table's columns to the log, but for the tick's."""
+    if not (header := find_header(text)):
+        raise MbsnapError(
+            "this is no table with a tick or frame column. For a game's log, pass --line-pattern, "
+            f"as in {EXAMPLE}; for dumps, name their folders"
+        )
+    skipped, delimiter, names, clock = header
     reader = csv.reader(islice(StringIO(text), skipped, None), delimiter=delimiter, strict=True)
     try:
         rows = list(reader)
@@ -99,18 +54,27 @@ def _read_table(text: str, log: Log) -> None:
         ticks, lines = list(map(int, columns[clock])), None
     except ValueError:
         ticks, lines = _ticks(rows, columns[clock], names[clock], skipped + 1, log)
+    line_numbers = range(skipped + 1, skipped + 1 + len(rows))
+    line_of = (line_numbers if lines is None else list(compress(line_numbers, lines))).__getitem__
     for at, (name, cells) in enumerate(zip(in_turn(names), columns, strict=False)):
         sums = list(cells if lines is None else compress(cells, lines))
-        if not names[at] and any(map(str.strip, sums)):
-            log.caveats.append(f"column {at + 1} of {log.file} has no name, and was left out")
-        elif at != clock:
-            _add(log, name, ticks, _as_written(sums, name, ticks))
+        if names[at] and at != clock:
+            log.add(name, ticks, _as_written(sums, name, ticks), line_of)
+        elif not names[at] and any(map(str.strip, sums)) and not _are_row_numbers(sums):
+            message = f"column {at + 1} has no name, and was left out; name it in the header"
+            log.findings.append(finding("not-compared", log.file, "", message, line=skipped))
     if not log.columns:
         raise MbsnapError("the table has no row with a checksum")
 
 
-def _header(text: str) -> tuple[int, str, list[str], int]:
-    """How many lines it ends, the delimiter, the columns' names, and which is the tick."""
+def _are_row_numbers(cells: list[str]) -> bool:
+    """Return whether a column just counts the rows, as the one that pandas and R add."""
+    numbers = [cell.strip() for cell in cells]
+    return any(numbers == [*map(str, range(first, first + len(cells)))] for first in (0, 1))
+
+
+def find_header(text: str) -> Header | None:
+    """Return the first of the leading lines that names a tick or frame and another column."""
     for number, line in enumerate(islice(StringIO(text[: 1 << 20]), _HEADER_WITHIN), 1):
         for delimiter in "\t;,|" if "\0" not in line and len(line) < 1 << 17 else ():
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
@@ -118,11 +82,9 @@ def _header(text: str) -> tuple[int, str, list[str], int]:
             words = ["".join(words_of(name)) for name in names]
             clocks = [at for at, word in enumerate(words) if _CLOCK.fullmatch(word)]
             if clocks and sum(map(bool, names)) > 1:
-                return number, delimiter, names, min(clocks, key=lambda at: "tick" not in words[at])
-    raise MbsnapError(
-        "this is no table with a tick or frame column. For a game's log, pass --line-pattern, as "
-        f"in {_EXAMPLE}; for dumps, name their folders"
-    )
+                clock = min(clocks, key=lambda at: "tick" not in words[at])
+                return Header(number, delimiter, names, clock)
+    return None
 
 
 def _ticks(
@@ -145,7 +107,7 @@ def _ticks(
 
 def _tick(cell: str) -> int | None:
     try:
-        return int(cell if cell.isdecimal() else _plain(cell))
+        return int(cell if cell.isdecimal() else _ungrouped(_trimmed(cell)))
     except ValueError:
         return None
 
@@ -154,14 +116,26 @@ def _as_written(sums: list[str], name: str, ticks: list[int]) -> list[str]:
     """Without what a spreadsheet adds to a number."""
     if "".join(sums).replace("-", "").isalnum():
         return sums
-    sums = list(map(_plain, sums))
+    cells = list(map(_trimmed, sums))
+    # 1.234 may be a fraction, unless a number such as 1.234.567 shows what the point is for.
+    separators = {found[1] for found in map(_SURELY_GROUPED.match, sums) if found}
+    sums = [
+        cell.replace(",", ".")
+        if (found := MAYBE_GROUPED.fullmatch(cell)) and found[1] not in separators
+        else _ungrouped(cell)
+        for cell in cells
+    ]
     for tick, cell in compress(zip(ticks, sums, strict=True), map(_ROUNDED.fullmatch, sums)):
         cause = f"a spreadsheet has rounded this checksum to {cell}; use the game's own file"
         raise MbsnapError(cause, place=f"{name} of frame {tick}")
     return sums
 
 
-def _plain(cell: str) -> str:
+def _trimmed(cell: str) -> str:
+    """Return a number without the quotes, spaces and .00 around it."""
     cell = cell.strip().strip("'\"=+").replace("\u2212", "-")
-    cell = whole[1] if (whole := _WHOLE.fullmatch(cell)) else cell
+    return whole[1] if (whole := _WHOLE.fullmatch(cell)) else cell
+
+
+def _ungrouped(cell: str) -> str:
     return re.sub(r"[^-0-9]", "", cell) if _GROUPED.fullmatch(cell) else cell.replace(",", ".")

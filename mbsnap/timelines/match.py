@@ -1,27 +1,26 @@
 """Which frames of the clients and the server belong together."""
 
 from collections.abc import Sequence
-from math import inf
 
 from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError
 from mbsnap.results import Note
 from mbsnap.snapshot import Snapshot
-from mbsnap.timelines.frames import Checksums, Frame
-from mbsnap.timelines.numbers import Span, common, together, within
+from mbsnap.timelines.frames import Checksums, Frame, side_by_side
+from mbsnap.timelines.numbers import WHOLE, Span, common, together, within
 from mbsnap.timelines.peers import Peers
 
-WHOLE: Span = -inf, inf
+
+class NothingInSpan(MbsnapError):
+    """The peers share frames, but none of those that --frames asks for."""
 
 
 class Match:
     """Every peer's frames, all numbered as the clients number theirs."""
 
     def __init__(self, peers: Peers, span: Span = WHOLE, shift: int = 0) -> None:
-        self.clients, self.server = peers.clients, peers.server
+        self.peers, self.clients, self.server = peers, peers.clients, peers.server
         self.frames, self.shift, self.logs = peers.frames(), shift, peers.logs
-        self.caveats = [f"{one} was left out, and not taken for a peer" for one in peers.left_out]
-        self.spare_logs = peers.spare_logs if peers.kind == "dumps" else []
         self.has_checksums = isinstance(self.frames[self.server], Checksums)
         ours = {client: sorted(self.frames[client]) for client in self.clients}
         theirs = sorted(self.frames[self.server])
@@ -29,7 +28,10 @@ class Match:
         shared = {client: common([numbers, theirs]) for client, numbers in ours.items()}
         self.shared = {client: within(numbers, span) for client, numbers in shared.items()}
         for client in (client for client, numbers in self.shared.items() if not numbers):
-            raise self._apart(client, ours[client], theirs, span)
+            error = self._apart(client, ours[client], theirs, span)
+            if not any(self.shared.values()) and all(shared.values()):
+                raise NothingInSpan(error.cause, error.file)
+            raise error
         self.starts = {client: numbers[0] for client, numbers in shared.items()}  # span or not
         ours = {client: within(numbers, span) for client, numbers in ours.items()}
         # What the shift pushes past the other side's end is not missing there.
@@ -40,9 +42,7 @@ class Match:
     def pair(self, client: str, number: int, checkpoint: str | None = None) -> list[Frame]:
         """The client's frame and the server's, or what they have of one checkpoint."""
         frames = [self.frames[client][number], self.frames[self.server][number + self.shift]]
-        if checkpoint is None:
-            return frames
-        return [one.at(checkpoint) for one in frames]
+        return frames if checkpoint is None else side_by_side(frames[0], frames[1], checkpoint)
 
     def open(self, client: str, number: int, checkpoint: str, settings: Settings) -> list[Snapshot]:
         return [side.open(settings) for side in self.pair(client, number, checkpoint)]

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import islice
 
 from mbsnap.commands.settings import Settings
 from mbsnap.comparison.diagnosis import draws_apart
@@ -11,8 +11,9 @@ from mbsnap.errors import MbsnapError
 from mbsnap.files import is_folder, real_path
 from mbsnap.findings import Diagnosis
 from mbsnap.results import Episode
-from mbsnap.timelines.finding_peers import held_in, in_match, is_server
+from mbsnap.timelines.finding_peers import in_match, is_server
 from mbsnap.timelines.match import Match
+from mbsnap.timelines.match_folder import listing_of
 
 _ADVICE = "`mbsnap triage` takes several matches, each a folder or zip"
 _MANY_MEMBERS, _MANY_RECORDS = 3, 5
@@ -29,7 +30,7 @@ def refuse_whole_matches(paths: Sequence[str], settings: Settings) -> None:
     if paths[1:]:
         if found := two_among(paths) or two_among(dict.fromkeys(map(_parent, paths))):
             raise _several(*found)
-    elif is_folder(paths[0]) and (found := two_among(chain(*held_in(paths[0], settings)))):
+    elif is_folder(paths[0]) and (found := two_among(listing_of(paths[0], settings).subfolders)):
         each = os.path.join(paths[0], "*" + ".zip" * found[0].lower().endswith(".zip"))
         raise MbsnapError(
             f"it holds several matches; give them to `mbsnap triage` as {each}", paths[0]
@@ -85,9 +86,10 @@ def _own_server(match: Match, client: str, settings: Settings) -> str | None:
 
 def _server_in(folder: str, settings: Settings) -> str | None:
     try:
-        return in_match(folder, None, settings).server if is_folder(folder) else None
+        lineup = in_match(folder, None, settings) if is_folder(folder) else None
     except MbsnapError:
         return None
+    return lineup.main.server if lineup and lineup.knows_the_server else None
 
 
 def _parent(peer: str) -> str:

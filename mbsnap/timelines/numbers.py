@@ -2,8 +2,10 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection
+from math import inf
 
 Span = tuple[float, float]
+WHOLE: Span = -inf, inf
 
 
 def together(lists: Collection[list[int]]) -> list[int]:
@@ -22,6 +24,12 @@ def common(lists: Collection[list[int]]) -> list[int]:
             )
         found = found if found == other else list(filter(set(other).__contains__, found))
     return found
+
+
+def stops_before_half(numbers: list[int], first: int, last: int) -> bool:
+    """Return whether `last` comes before half of the numbers that there are from `first` on."""
+    start = bisect_left(numbers, first)
+    return 2 * (bisect_right(numbers, last) - start) < len(numbers) - start
 
 
 def within(numbers: list[int], span: Span) -> list[int]:

@@ -1,62 +1,80 @@
 """A match's peers, and what each of them holds: a recording, dumps or a checksum log."""
 
 import os
-from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatch
 from typing import Literal
 
 from mbsnap.commands.frame_names import moment_of
-from mbsnap.commands.inputs import distinct, walk
+from mbsnap.commands.inputs import walk
 from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError
 from mbsnap.files import STDIN, is_folder, is_recording
-from mbsnap.timelines.folders import dumps_in
+from mbsnap.timelines.folders import dumps_in, within
 from mbsnap.timelines.frames import Frames
+from mbsnap.timelines.logs import TABLES, read_log
 from mbsnap.zips import in_zip
 
 Kind = Literal["recording", "dumps", "log"]
+Holdings = dict[Kind, list[str]]  # one peer's files
 KINDS: tuple[Kind, ...] = "recording", "dumps", "log"  # those that say the most first
-TABLES, TEXTS = (".csv", ".tsv"), (".log", ".txt")
+TEXTS = ".log", ".txt"
 _NO_DUMPS = (*TABLES, ".log", ".mbrec", ".png", ".jpg", ".bmp", ".mp4", ".dmp", ".html", ".ini")
+_BACKUP = "*-backup-*"  # of an earlier match, as Unreal names old logs and the recorder old files
 
 
+@dataclass
 class Peers:
-    def __init__(self, clients: Sequence[str], server: str, settings: Settings) -> None:
-        self.clients, self.server, self.settings = distinct(clients), server, settings
-        self.left_out: list[str] = []  # of a match's folder, though they may be peers
-        self._files = {name: files_of(name, settings) for name in (*self.clients, server)}
-        held = {name: by_kind(name, files, settings) for name, files in self._files.items()}
-        shared = [kind for kind in KINDS if all(kind in one for one in held.values())]
-        self.spare_logs = held[server]["log"] if "log" in shared else []
-        if shared:
-            self._files = {name: one[shared[0]] for name, one in held.items()}
-        elif any(one and "dumps" not in one for one in held.values()):
-            kinds = ", ".join(f"{name} {' and '.join(held[name]) or 'nothing'}" for name in held)
-            raise MbsnapError(f"the peers must hold one kind of evidence; found {kinds}")
-        self.kind: Kind = shared[0] if shared else "dumps"
+    """Peers that all hold one kind of evidence, and so can be compared."""
+
+    kind: Kind
+    files: dict[str, list[str]]  # by peer
+    server: str
+    settings: Settings
+    # Whose each is, so that Client1.csv is known to be the log of the folder Client1.
+    owners: dict[str, str]
+    has_itself_as_client: bool = False  # the user has named one path twice
+    _frames: dict[str, Frames] = field(default_factory=dict)
+
+    @property
+    def clients(self) -> list[str]:
+        return [peer for peer in self.files if peer != self.server or self.has_itself_as_client]
 
     @property
     def logs(self) -> list[str]:
-        return [files[0] for files in self._files.values() if self.kind == "log"]
+        return [files[0] for files in self.files.values()] if self.kind == "log" else []
+
+    def with_server(self, owner: str) -> "Peers":
+        """Return the same peers, with this owner's as the server if it has one among them."""
+        server = next((peer for peer in self.files if self.owners[peer] == owner), self.server)
+        return replace(self, server=server)
 
     def frames(self) -> dict[str, Frames]:
+        """Return each peer's frames. They are read once, whichever peer is the server."""
+        if not self._frames:
+            self._frames.update(self._read())
+        return self._frames
+
+    def _read(self) -> dict[str, Frames]:
         settings = self.settings
         if self.kind == "dumps":
-            return dumps_in(self._files, settings.frame_pattern, settings.reading.max_size)
-        for name, files in (pair for pair in self._files.items() if pair[1][1:]):
-            cause = f"it holds both {files[0]} and {files[1]}; name one, or --exclude one"
-            raise MbsnapError(cause, name)
+            return dumps_in(self.files, settings.frame_pattern, settings.reading.max_size)
+        for peer, files in self.files.items():
+            if len(files) > 1:
+                cause = f"it holds both {files[0]} and {files[1]}; name one, or --exclude one"
+                raise MbsnapError(cause, peer)
         if self.kind == "log":
-            from mbsnap.timelines.logs import read_log
+            return {peer: read_log(file, settings) for peer, [file] in self.files.items()}
+        from mbsnap.timelines.recorded import read_recordings
 
-            return {name: read_log(file, settings) for name, [file] in self._files.items()}
-        from mbsnap.timelines.recorded import Recorded
-
-        return {name: Recorded(file, settings) for name, [file] in self._files.items()}
+        return read_recordings({peer: file for peer, [file] in self.files.items()}, settings)
 
 
 def files_of(peer: str, settings: Settings) -> list[str]:
+    """Return the files in a folder or zip, but for backups, or else the path itself."""
     if is_folder(peer):
-        return walk(peer, settings.exclude)
+        files = walk(peer, settings.exclude)
+        return [file for file in files if not is_backup(within(peer, file))]
     zipped = in_zip(peer)
     if not (zipped.is_file() if zipped else os.path.exists(peer) or peer == STDIN):
         raise MbsnapError("no such folder or file; check the path", peer)
@@ -65,7 +83,11 @@ def files_of(peer: str, settings: Settings) -> list[str]:
     return [peer]
 
 
-def by_kind(peer: str, files: list[str], settings: Settings) -> dict[Kind, list[str]]:
+def is_backup(name: str) -> bool:
+    return fnmatch(name.lower(), _BACKUP)
+
+
+def by_kind(peer: str, files: list[str], settings: Settings) -> Holdings:
     """A file that is a peer by itself is a recording or a log, whatever its name."""
     if files == [peer]:
         return {"recording" if is_recording(peer) else "log": files}

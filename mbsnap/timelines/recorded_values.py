@@ -12,12 +12,11 @@ from mbsnap.comparison.settings import Comparison, HidingPatterns
 from mbsnap.recordings.columns import numbers_in, read_rows
 from mbsnap.recordings.frame_paths import path_of
 from mbsnap.recordings.layouts import ANY_ENTITY, Form, Layout, Member
-from mbsnap.recordings.pairing import Column, Pairing, Use
+from mbsnap.recordings.pairing import Column, Pairing, Use, path_key
 from mbsnap.recordings.sum_findings import Moment
 from mbsnap.recordings.whole_frames import Wanted, as_msgpack
 from mbsnap.results import Result
 from mbsnap.snapshot import Snapshot
-from mbsnap.values.paths import Path, printed
 
 
 def open_moment(
@@ -35,12 +34,12 @@ def diff_moments(
     """Of the types whose sums differ, without what is hidden or what a peer lacks."""
     if shortcuts.enabled and (hidden := _all_excused(sides, differing, settings.comparison)):
         return Result("timeline", hidden=hidden, caveats=[])
-    shown = {_key(one.path) for one in pairing.columns if one.use in (Use.judged, Use.unsure)}
-    types = {_key(one.path[:4]) for one in differing}
-    are_all_wanted = _key(ANY_ENTITY) in types or not shortcuts.enabled
+    shown = {path_key(one.path) for one in pairing.columns if one.use in (Use.judged, Use.unsure)}
+    types = {path_key(one.path[:4]) for one in differing}
+    are_all_wanted = path_key(ANY_ENTITY) in types or not shortcuts.enabled
 
     def wanted(layout: Layout, member: Member | None) -> bool:
-        key = _key(layout.path_of(member) if member else layout.path)
+        key = path_key(layout.path_of(member) if member else layout.path)
         return key in shown and (bool(member) or are_all_wanted or key in types)
 
     client, server = (open_moment(side, settings, 0, wanted) for side in sides)
@@ -48,10 +47,6 @@ def diff_moments(
     result.findings = [one for one in result.findings if not one.rule.startswith("unused-")]
     result.drawn.clear()
     return result
-
-
-def _key(path: Path) -> str:
-    return printed(path).lower()
 
 
 def _all_excused(
@@ -67,7 +62,7 @@ def _all_excused(
         return 0
     frames = [
         {
-            _key(layout.path_of(member)): (member, ids, column)
+            path_key(layout.path_of(member)): (member, ids, column)
             for layout, ids, columns in read_rows(*side)
             for member, column in zip(layout.members, columns, strict=True)
         }
@@ -76,7 +71,7 @@ def _all_excused(
     hidden, masks = 0, HidingPatterns(settings)
     for path in (one.path for one in differing):
         values, bits = [], []
-        for member, ids, column in filter(None, (frame.get(_key(path)) for frame in frames)):
+        for member, ids, column in filter(None, (frame.get(path_key(path)) for frame in frames)):
             if member.form != Form.value or not isinstance(column, bytes):
                 return 0
             unsigned = numbers_in(

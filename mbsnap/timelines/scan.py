@@ -1,6 +1,5 @@
-"""The timeline command: where each client differs from the server, and why."""
+"""Goes through one kind of evidence frame by frame, to find where each client differs."""
 
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from heapq import merge
@@ -16,6 +15,7 @@ from mbsnap.errors import NotFound
 from mbsnap.findings import Finding, finding
 from mbsnap.results import BLIP, ComparedFrame, Followed, TimelineResult, Watched
 from mbsnap.timelines.frames import Checksums, Survey
+from mbsnap.timelines.gaps import early_end, missing_frames
 from mbsnap.timelines.history import History
 from mbsnap.timelines.match import Match
 from mbsnap.timelines.numbers import common, together
@@ -24,8 +24,10 @@ from mbsnap.timelines.scope import Scope
 from mbsnap.timelines.work import Work, work_on
 from mbsnap.values.paths import Pattern, split
 
+NONE_DECODED = "every frame had identical bytes, so none was decoded"
 
-def timeline(
+
+def scan(
     match: Match, scope: Scope, sift: Sifter, jobs: int, progress: Progress, makes_page: bool
 ) -> TimelineResult:
     settings, go_on = sift.settings, scope.go_on
@@ -72,7 +74,7 @@ def timeline(
     for pattern in (one for one in watch if one not in seen and history.rows):
         raise _never_seen(pattern, match, history.rows, settings)
     _count(match, history, surveys)
-    _conclude(match, history, list(surveys.values()), settings)
+    _conclude(match, history, surveys, settings)
     result.watched = watched if watch else None
     if replay:
         result.lanes, result.shift = replay.lanes, match.shift
@@ -122,15 +124,12 @@ def _count(match: Match, history: History, surveys: dict[str, Survey]) -> None:
     result, first = history.result, history.result.first_divergent_frame
     end = inf if first is None or result.went_on else first
 
-    def counted(numbers: list[int]) -> list[int]:
-        return numbers[: bisect_right(numbers, end)]
-
-    compared = [counted(one.compared) for one in history.tracks.values()]
-    result.frames = [row for row in history.rows if row.number <= end]
-    result.frames_compared = len(together(compared)) - len(counted(history.passed_over))
+    compared = [track.compared for track in history.tracks.values()]
+    result.rows, result.differing = history.rows, history.differing
+    result.compared, result.compared_for_all = together(compared), common(compared)
+    if history.passed_over:
+        result.compared = sorted(set(result.compared).difference(history.passed_over))
     result.numbers = together(match.numbers.values())
-    result.frames_not_compared = len(result.numbers) - len(common(compared))
-    result.divergent_frames = len(history.differing) if result.went_on else int(first is not None)
     result.hidden += sum(n for one in surveys.values() for at, n in one.hidden.items() if at <= end)
     result.unjudged = len(set().union(*(one.unjudged for one in surveys.values())))
     lasts = {peer: numbers[-1] for peer, numbers in match.numbers.items()}
@@ -145,39 +144,49 @@ def _count(match: Match, history: History, surveys: dict[str, Survey]) -> None:
     }
 
 
-def _conclude(match: Match, history: History, surveys: list[Survey], settings: Settings) -> None:
+def _conclude(
+    match: Match, history: History, surveys: dict[str, Survey], settings: Settings
+) -> None:
     result = history.result
-    findings = [one for episode in result.episodes for one in episode.findings]
-    findings += [*history.others.values(), *history.unused.notes()]
-    findings += {
-        (one.file, one.path, one.message): one for it in surveys for one in it.findings
-    }.values()
-    caveats = [*match.caveats, *(one for it in surveys for one in it.caveats)]
-    if match.spare_logs and not result.episodes:
-        caveats.append(f"the dumps were compared, but not the logs, such as {match.spare_logs[0]}")
-    result.findings = findings + ([] if match.has_checksums else list(_missing(match)))
-    if result.caveats is None and not (findings or match.has_checksums):
-        result.caveats = ["every frame had identical bytes, so none was decoded"]
-    unread = (f"{one.file} was passed over: {one.message}" for one in result.unread)
-    result.caveats = list(dict.fromkeys([*(result.caveats or ()), *caveats, *unread]))
     result.diagnoses = []
     if result.episodes:
         from mbsnap.timelines.causes import explain
 
         explain(match, result, settings)
+    findings = [found for episode in result.episodes for found in episode.findings]
+    findings += [*history.others.values(), *history.unused.notes()]
+    if result.caveats is None and not (findings or match.has_checksums):
+        result.caveats = [NONE_DECODED]
+    caveats = result.caveats or []
+    of_clients = []
+    for client, survey in surveys.items():
+        caveats += survey.caveats
+        unread = [_passed_over(found) for found in history.unread[client]]
+        for found in (*survey.findings, *unread, *early_end(match, client)):
+            if not _is_after_the_desync(found, client, result):
+                of_clients.append(found)
+            elif found in unread:
+                caveats.append(f"{found.file} was passed over: {found.message}")
+        if not survey.numbers:
+            message = "its recorder or the server's has dropped part of every frame; record again"
+            of_clients.append(finding("not-compared", client, "", message))
+    # What is said of the server is said once, however many clients it has met.
+    findings += {(one.rule, one.file, one.path, one.message): one for one in of_clients}.values()
+    result.findings = [*findings, *missing_frames(match)]
+    result.caveats = list(dict.fromkeys(caveats))
 
 
-def _missing(match: Match) -> Iterator[Finding]:
-    """One warning for each run of frames that a peer lacks."""
-    everyone = together(match.numbers.values())
-    for peer, numbers in match.numbers.items():
-        for present, group in groupby(everyone, set(numbers).__contains__):
-            if not present:
-                run = [match.own_number(peer, frame) for frame in group]
-                which = (
-                    f"frame {run[0]}"
-                    if len(run) == 1
-                    else f"{len(run):,} frames, {run[0]} to {run[-1]}"
-                )
-                message = f"this folder lacks {which}"
-                yield finding("frame-missing", peer, "", message, frame=run[0], count=len(run))
+def _passed_over(unreadable: Finding) -> Finding:
+    message = f"{unreadable.message}; mend or --exclude this file"
+    return finding("not-compared", unreadable.file, "", message, **unreadable.details)
+
+
+def _is_after_the_desync(found: Finding, client: str, result: TimelineResult) -> bool:
+    """Return whether this went unchecked where the client had already parted for good."""
+    frame = found.details.get("frame")
+    if found.rule != "not-compared" or frame is None:
+        return False
+    return any(
+        episode.client == client and episode.healed_at is None and episode.first_frame <= frame
+        for episode in result.episodes
+    )

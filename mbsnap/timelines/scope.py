@@ -1,14 +1,9 @@
-"""What a timeline is asked to look at, and how it opens a match for that."""
+"""What a timeline is asked to look at."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mbsnap.commands.settings import Settings
-from mbsnap.errors import MbsnapError
-from mbsnap.timelines.finding_peers import find_peers
-from mbsnap.timelines.match import WHOLE, Match
-from mbsnap.timelines.mixed import refuse_whole_matches
-from mbsnap.timelines.numbers import Span
+from mbsnap.timelines.numbers import WHOLE, Span
 
 
 class Scope(NamedTuple):
@@ -17,10 +12,3 @@ class Scope(NamedTuple):
     span: Span = WHOLE
     shift: int = 0
     server: str | None = None
-
-    def open(self, paths: Sequence[str], settings: Settings) -> Match:
-        try:
-            return Match(find_peers(paths, self.server, settings), self.span, self.shift)
-        except MbsnapError:
-            refuse_whole_matches(paths, settings)
-            raise

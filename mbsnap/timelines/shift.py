@@ -2,7 +2,6 @@
 
 import gc
 from bisect import bisect_left
-from functools import cache
 from itertools import islice
 
 from mbsnap.commands.settings import Settings
@@ -13,6 +12,7 @@ from mbsnap.findings import Diagnosis, Finding
 from mbsnap.massbattle.compare import compare_payloads
 from mbsnap.results import Episode
 from mbsnap.snapshot import Snapshot
+from mbsnap.timelines.frames import side_by_side
 from mbsnap.timelines.match import Match
 from mbsnap.values.declared import Member
 from mbsnap.values.model import Struct, Value
@@ -53,19 +53,19 @@ def diagnose_shift(match: Match, episode: Episode, settings: Settings) -> Diagno
     peer, frame, findings = episode.client, episode.first_frame, episode.findings
     ours, servers = match.numbers[peer], match.numbers[match.server]
 
-    @cache
-    def client(number: int) -> Snapshot:
-        return match.frames[peer][number].at(episode.checkpoint).open(settings, lazy_from=0)
+    opened: dict[str, Snapshot] = {}  # the client's frames, each of which meets several
 
     def clocks(number: int, shift: int) -> list[Finding] | None:
         """The ticks that differ, or None if anything else does."""
         gc.collect(0)
-        mine = match.frames[peer][number].at(episode.checkpoint)
-        theirs = match.frames[match.server][number + shift + match.shift].at(episode.checkpoint)
+        shifted = match.frames[match.server][number + shift + match.shift]
+        mine, theirs = side_by_side(match.frames[peer][number], shifted, episode.checkpoint)
         try:
             if mine.has_values and theirs.has_values:
+                if mine.name not in opened:
+                    opened[mine.name] = mine.open(settings, lazy_from=0)
                 server = theirs.open(settings, lazy_from=0)
-                comparer = Comparer(client(number), server, settings.comparison, _Impatient())
+                comparer = Comparer(opened[mine.name], server, settings.comparison, _Impatient())
                 compare_payloads(comparer)
                 comparer.settle()
                 found = comparer.log.finish()

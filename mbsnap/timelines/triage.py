@@ -8,19 +8,21 @@ from dataclasses import replace
 from functools import partial
 from hashlib import sha256
 from itertools import islice
-from math import inf
 
 from mbsnap.commands.batch import Progress, attempt, in_order, processes, quietly
 from mbsnap.commands.inputs import distinct, matches
 from mbsnap.commands.settings import Settings
 from mbsnap.commands.sifting import Sifter
+from mbsnap.errors import NotFound, internal_error
 from mbsnap.findings import Finding, finding
-from mbsnap.results import Bug, Episode, Result, Sighting, TimelineResult, TriageResult
+from mbsnap.findings import unreadable as unreadable_file
+from mbsnap.results import UNCHECKED, Bug, Episode, Result, Sighting, TimelineResult, TriageResult
 from mbsnap.snapshot import Snapshot
 from mbsnap.timelines.replay import each_member_in_turn
 from mbsnap.timelines.roots import cause_and_root
-from mbsnap.timelines.scan import timeline
+from mbsnap.timelines.scan import NONE_DECODED
 from mbsnap.timelines.scope import Scope
+from mbsnap.timelines.whole_match import open_match, timeline
 from mbsnap.wording import first_after, plural, span_of
 
 _MOST_FINDINGS = 1000  # that are kept of a bug's best match
@@ -37,15 +39,18 @@ def triage(
 ) -> TriageResult:
     settings.load()
     names, total = distinct(matches(paths)), TriageResult("triage", caveats=[])
-    bugs = {one.id: one for one in known or ()}
-    job = partial(_in_brief, scope._replace(watch=()), known is not None)
+    bugs: dict[str, Bug] = {}
+    job = partial(_in_brief, scope._replace(watch=()))
     jobs = min(processes(jobs), len(names))
     with closing(in_order(job, zip(names), settings, jobs)) as results:
         for result in progress(results, len(names)):
             total.add(result)
             for one in result.bugs:
                 bugs[one.id] = _joined(bugs.get(one.id), one)
-    total.bugs = sorted(bugs.values(), key=lambda one: (-len(one.matches), one.id))
+    for old in known or ():
+        bug = bugs.setdefault(old.id, old)
+        bug.is_known = old.excuses(bug.is_healed)
+    total.bugs = sorted(bugs.values(), key=_rank)
     total.findings[:0] = [_finding(one, one.best, command) for one in total.bugs if one.best]
     for one in total.bugs:
         if one.best and one.best.episode.has_values:
@@ -54,8 +59,17 @@ def triage(
 
 
 def _first_frame(best: Sighting, scope: Scope, settings: Settings) -> list[Snapshot]:
-    one, match = best.episode, scope.open([best.match], settings)
-    return match.open(one.client, one.first_frame, one.checkpoint, settings)
+    episode = best.episode
+    whole = open_match(
+        [best.match], scope._replace(server=best.reference or scope.server), settings
+    )
+    match = next(match for match in (whole.main, *whole.others) if episode.client in match.clients)
+    return match.open(episode.client, episode.first_frame, episode.checkpoint, settings)
+
+
+def _rank(bug: Bug) -> tuple[bool, bool, int, str]:
+    """Order the bugs: lasting ones, then blips, then those that only the baseline has."""
+    return not bug.matches, bug.is_healed, -len(bug.matches), bug.id
 
 
 def _joined(old: Bug | None, new: Bug) -> Bug:
@@ -63,13 +77,25 @@ def _joined(old: Bug | None, new: Bug) -> Bug:
         return new
     best = min(filter(None, (old.best, new.best)), key=_effort)
     # As C++ spells them, if either does.
-    named = min(old, new, key=lambda one: (not one.matches, one.root, one.qualifier))
-    return replace(named, is_known=old.is_known, matches=[*old.matches, *new.matches], best=best)
+    named = min(old, new, key=lambda one: (one.root, one.qualifier))
+    return replace(
+        named,
+        is_healed=old.is_healed and new.is_healed,
+        matches=list(dict.fromkeys([*old.matches, *new.matches])),
+        best=best,
+    )
 
 
-def _effort(one: Sighting) -> tuple[bool, int, bool, int]:
-    episode = one.episode
-    return not episode.has_values, one.differences, bool(episode.recapture), episode.first_frame
+def _effort(sighting: Sighting) -> tuple[bool, bool, int, bool, int]:
+    """Return a sort key under which the match that is easiest to debug comes first."""
+    episode = sighting.episode
+    return (
+        not episode.has_values,
+        not episode.is_lasting,
+        sighting.differences,
+        bool(episode.recapture),
+        episode.first_frame,
+    )
 
 
 def _finding(bug: Bug, best: Sighting, command: Callable[[str], str]) -> Finding:
@@ -79,72 +105,85 @@ def _finding(bug: Bug, best: Sighting, command: Callable[[str], str]) -> Finding
     message = (
         f"{bug.id}{qualifier}{after}, in {plural(len(bug.matches), 'match')}; run {bug.command}"
     )
-    return finding("desync", best.match, bug.root, message, bug=bug.id)
+    rule = "healed-desync" if bug.is_healed else "desync"
+    return finding(rule, best.match, bug.root, message, bug=bug.id)
 
 
-def _in_brief(scope: Scope, has_baseline: bool, name: str, settings: Settings) -> TriageResult:
-    """All that is kept of one match."""
+def _in_brief(scope: Scope, name: str, settings: Settings) -> TriageResult:
+    """Return all that is kept of one match. Whatever goes wrong with it costs no other match."""
+    brief = TriageResult("triage", matches=1)
 
     def follow(name: str) -> Result:
-        return timeline(scope.open([name], settings), scope, Sifter(settings), 1, quietly, False)
+        sift = Sifter(settings)
+        result = timeline(open_match([name], scope, settings), scope, sift, 1, quietly, False)
+        sift(result)
+        if not result.unreadable:
+            _sort_out(name, result, brief)
+        return result
 
-    result, brief = attempt("timeline", follow, name), TriageResult("triage", matches=1)
-    if (unread := _unread(result)) or not isinstance(result, TimelineResult):
-        first = unread[0]
-        message = f"{first.file}: " * (first.file != name) + first.message
-        brief.findings = [finding("unreadable", name, "", message)]
-    else:
-        _sort_out(name, result, brief, has_baseline)
-    del result
+    try:
+        unreadable = attempt("timeline", follow, name).unreadable
+    except NotFound as error:  # an option that does not fit this match
+        unreadable = [unreadable_file(error, name)]
+    except Exception as error:
+        unreadable = [unreadable_file(internal_error(error), name)]
+    if unreadable:
+        first = unreadable[0]
+        message = first.message if first.file == name else f"{first.file}: {first.message}"
+        brief = TriageResult("triage", [finding("unreadable", name, "", message)], matches=1)
     gc.collect(1)  # the program runs without automatic collection
     return brief
 
 
-def _unread(result: Result) -> list[Finding]:
-    """Such a file may hold the root, and what follows would pass for another bug, or for none."""
-    if not isinstance(result, TimelineResult):
-        return result.unreadable
-    end = max((one.first_frame for one in result.episodes if one.is_lasting), default=inf)
-    return result.unreadable + [one for one in result.unread if one.details["frame"] <= end]
+def _sort_out(name: str, result: TimelineResult, brief: TriageResult) -> None:
+    """Fill in the brief of a match from its timeline."""
+    episodes = result.episodes
+    brief.hidden, brief.findings = result.hidden, _carried(result)
+    if any(found.rule in UNCHECKED and found.severity == "error" for found in brief.findings):
+        brief.not_compared = [name]
+    if not any(episode.is_lasting for episode in episodes):
+        caveats = [caveat for caveat in result.caveats or () if caveat != NONE_DECODED]
+        brief.caveats = [f"{name}: {caveat}" for caveat in caveats[:1]]
+        brief.only_blips = [name] if episodes else []
+    brief.in_sync = int(result.ok)
+
+    with_members = [episode for episode in episodes if not episode.is_of_logs]
+    bugs: dict[str, Bug] = {}
+    for episode in with_members:
+        bug = _bug(name, result.reference and result.reference.peer, episode)
+        bugs[bug.id] = _joined(bugs.get(bug.id), bug)
+    brief.bugs = list(bugs.values())
+    for logged in (episode for episode in result.lead_first if episode.is_of_logs):
+        if not any(logged.owner == seen.owner and logged.overlaps(seen) for seen in with_members):
+            brief.findings.append(finding("unexplained-desync", name, "", _story(logged)))
+            brief.only_checksums = [name]
+            break
 
 
-def _sort_out(name: str, result: TimelineResult, brief: TriageResult, has_baseline: bool) -> None:
-    brief.hidden, episodes = result.hidden, result.episodes
-    own = {id(one) for episode in episodes for one in episode.findings}
-    others = (one for one in result.findings if one.severity == "error" and id(one) not in own)
-    brief.findings = list({one.rule: one for one in others}.values())
-    if not (lasting := [one for one in episodes if one.is_lasting]):
-        brief.caveats = [f"{name}: {one}" for one in _unseen(result)[:1]]
-    if not episodes:
-        brief.in_sync = int(not brief.findings)
-    elif not lasting:
-        blip, more = episodes[0], f" (and {len(episodes) - 1:,} more)" * (len(episodes) > 1)
-        message = f"{_peer(blip)} differs in {span_of(blip.first_frame, blip.last_frame)}{more}"
-        brief.findings.append(finding("healed-desync", name, "", message))
-        brief.only_blips = [name]
-    elif result.is_of_logs:
-        message = f"{_peer(lasting[0])} differs from frame {lasting[0].first_frame}"
-        brief.findings.append(found := finding("unexplained-desync", name, "", message))
-        found.severity = "warning" if has_baseline else "error"  # it may well be a known bug
-        brief.only_checksums = [name]
-    else:
-        bugs = [_bug(name, one) for one in lasting]
-        bugs.sort(key=lambda one: _effort(one.best) if one.best else (), reverse=True)
-        brief.bugs = list({one.id: one for one in bugs}.values())
+def _carried(result: TimelineResult) -> list[Finding]:
+    """Return the errors and warnings that no bug stands for, one of each rule in each match."""
+    of_bugs = {id(error) for episode in result.episodes for error in episode.errors}
+    groups: dict[tuple[str, str], list[Finding]] = {}
+    for found in result.findings:
+        if found.severity != "note" and id(found) not in of_bugs:
+            groups.setdefault((found.rule, found.severity), []).append(found)
+    return [
+        replace(first, message=f"{first.message} (and {len(more):,} more)") if more else first
+        for first, *more in groups.values()
+    ]
 
 
-def _unseen(result: TimelineResult) -> list[str]:
-    """What keeps a match with no lasting divergence from being known to have none."""
-    left = len(result.numbers) - min(one.frames for one in result.followed.values())
-    caveats = [one for one in result.caveats or () if "identical bytes" not in one]
-    return [f"{left:,} of its frames could not be compared"] * bool(left) + caveats
+def _story(episode: Episode) -> str:
+    if episode.healed_at is None:
+        return f"{_peer(episode)} differs from frame {episode.first_frame}"
+    return f"{_peer(episode)} differs in {span_of(episode.first_frame, episode.last_frame)}"
 
 
 def _peer(episode: Episode) -> str:
     return os.path.basename(episode.client)
 
 
-def _bug(name: str, episode: Episode) -> Bug:
+def _bug(name: str, reference: str | None, episode: Episode) -> Bug:
     cause, root, qualifier = cause_and_root(episode)
     # Unreal's names ignore letter case, and its JSON changes it.
     identity = f"{root}{qualifier}\n{episode.checkpoint}".lower().encode(errors="backslashreplace")
@@ -157,5 +196,6 @@ def _bug(name: str, episode: Episode) -> Bug:
     )
     left_out = len(errors) - len(kept.findings)
     size = sum(one.details.get("count", 1) for one in errors)
-    best = Sighting(name, kept, size, left_out)
-    return Bug(id_, cause, root, qualifier, episode.checkpoint, [name], best)
+    best = Sighting(name, reference, kept, size, left_out)
+    is_healed = not episode.is_lasting
+    return Bug(id_, cause, root, qualifier, episode.checkpoint, [name], best, is_healed=is_healed)

@@ -10,7 +10,7 @@ from mbsnap.commands.batch import attempt
 from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, finding
-from mbsnap.results import Result, Watched
+from mbsnap.results import UNCHECKED, Result, Watched
 from mbsnap.snapshot import Snapshot
 from mbsnap.timelines.frames import Frame, Read, last_in_common
 
@@ -89,7 +89,8 @@ def _diffs(peer: str, work: Work, settings: Settings, read: Read) -> Iterator[tu
         if shared[:1] == [name]:
             result.findings += _unlike_checkpoints(work.number, frame, work.server)
         yield name, result
-        severities = (settings.severity.get(one.rule, one.severity) for one in result.findings)
+        differences = (found for found in result.findings if found.rule not in UNCHECKED)
+        severities = (settings.severity.get(found.rule, found.severity) for found in differences)
         if "error" in severities and not work.may_be_excused:
             return
 

@@ -190,7 +190,7 @@ def test_a_timeline_says_what_it_did_not_compare(tmp_path):
         write(tmp_path / name, {"Gold": 1})
     headline = run("timeline", "c", "s", cwd=tmp_path).out.splitlines()[0]
     assert headline.startswith(
-        "No divergence in 1 frame; c ends early, at frame 7; 3 frames were not compared"
+        "Not fully compared: No divergence in 1 frame; c ends early, at frame 7; 3 frames were not"
     )
 
 

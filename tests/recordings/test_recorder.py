@@ -9,7 +9,7 @@ import pytest
 
 from synthetic import encode
 from synthetic.battle import agent, task
-from tests.recordings.game import KINDS, compiled, frame, play, unit
+from tests.recordings.game import KINDS, SANITIZED, compiled, frame, play, unit
 from tests.support import ROOT, check, refused, run, write
 
 
@@ -74,8 +74,8 @@ def test_every_kind_a_bit_and_bytes_that_no_member_describes(program, tmp_path):
         ([*ticks(*range(9)), "flush", "flush", *ticks(9), "flush", *ticks(10)], (), [6, 7, 8, 9]),
         (ticks(*range(9)), (), []),
         ([*ticks(1, 1, 1, 2, 2, 3, 4, 4), "flush"], (), [2, 3, 4]),
-        # 15 entities take 496 bytes, of a budget of 1,000.
-        ([*ticks(1, 2, 3, world=dict.fromkeys(range(15), unit())), "flush"], ("tight",), [2, 3]),
+        # The open frame is ended, as by `Begin`.
+        ([*ticks(1, 2)[:-1], "flush"], (), [1, 2]),
     ],
 )
 def test_which_frames_are_kept(lines, options, whole, program, tmp_path):
@@ -115,6 +115,44 @@ def test_a_frame_over_the_budget(program, tmp_path):
     assert (
         "budget, so it lost the values of frames 1 to 2" in run("inspect", tmp_path / "a.mbrec").out
     )
+
+
+@pytest.mark.parametrize(("keep", "lost"), [(2, None), (3, "frame 7"), (90, "frames 1 to 7")])
+def test_the_file_says_which_frames_the_budget_has_cost(keep, lost, program, tmp_path):
+    # 15 entities take 496 bytes, of a budget of 1,000.
+    lines = [*ticks(*range(1, 10), world=dict.fromkeys(range(15), unit())), "flush", "flush"]
+    file = tmp_path / "a.mbrec"
+    assert play(program, file, lines, "tight", keep=keep) == "11"
+    assert held(file)["whole_frames"] == [8, 9]
+    said = [one["message"].partition("values of ")[2] for one in check("inspect", file).findings]
+    assert said == ([lost] if lost else [])
+
+
+@pytest.mark.parametrize("options", [(), ("stuck",)])
+def test_the_destructor_ends_an_open_frame(options, program, tmp_path):
+    play(program, file := tmp_path / "a.mbrec", ticks(1, 2)[:-1], *options)
+    assert (held(file)["last_frame"], check("inspect", file).findings) == (2, [])
+
+
+def test_an_earlier_recording_is_kept_and_is_no_peer(program, tmp_path):
+    for last in (3, 4, 5):
+        play(program, tmp_path / "Client.mbrec", ticks(last, world={1: unit(kills=last)}))
+    play(program, tmp_path / "Server.mbrec", ticks(5))
+    names = "Client-backup-1", "Client-backup-2", "Client"
+    assert [held(tmp_path / f"{name}.mbrec")["last_frame"] for name in names] == [3, 4, 5]
+    assert check("timeline", tmp_path).findings == []
+
+
+def test_a_frame_in_which_the_game_throws_is_dropped(tmp_path_factory, tmp_path):
+    program = compiled(
+        tmp_path_factory, "tests/recordings/throwing.cpp", "-fexceptions", *SANITIZED
+    )
+    subprocess.run(program, cwd=tmp_path, check=True)
+    recording = held(tmp_path / "Client.mbrec")
+    assert (recording["frames"], recording["whole_frames"]) == (3, [1, 3, 5])
+    result = check("timeline", tmp_path)
+    assert (result.code, result.rules) == (0, ["frame-missing"])
+    assert "an exception" in result.out and "some or all of frames 2 to 6" in result.out
 
 
 def test_a_file_that_cannot_be_made(program, tmp_path):

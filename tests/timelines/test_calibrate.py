@@ -123,7 +123,7 @@ def test_so_does_a_swap_of_two_records(tmp_path):
     assert calibrated(tmp_path, {"Bag": rows}, {"Bag": rows[::-1]}) == {"ignore_order": ["Bag"]}
 
 
-def test_members_that_part_for_good_are_pointed_out(tmp_path):
+def test_members_that_part_for_good_are_left_for_the_user_to_judge(tmp_path):
     for frame in range(1, 9):
         local = {"Always": 0.5, "Blip": float(frame in (3, 8)), "Hp": float(frame >= 6)}
         write(tmp_path / f"c/{frame}", units(local))
@@ -133,8 +133,14 @@ def test_members_that_part_for_good_are_pointed_out(tmp_path):
         result.err.splitlines(),
         [one for one in result.out.splitlines() if "for good" in one],
     )
-    assert result.code == 0 and len(tomllib.loads(result.out)["ignore"]) == 3
+    assert result.code == 1
+    assert tomllib.loads(result.out) == {"ignore": ["Entities[*].Always", "Entities[*].Blip"]}
     assert all("Entities[*].Hp" in text and "from frame 6" in text for text in (warning, line))
+
+    write(tmp_path / "mbsnap.toml", result.out)
+    assert check("timeline", "c", "s", cwd=tmp_path).summary["first_divergent_frame"] == 6
+    write(tmp_path / "mbsnap.toml", result.out.replace('# "', '"'))
+    assert run("timeline", "c", "s", cwd=tmp_path).code == 0
 
 
 def _nudge(holder, name):

@@ -23,8 +23,9 @@ def test_a_blip_hides_no_desync(tmp_path):
     result = check("timeline", *names, cwd=tmp_path)
     assert episodes(result) == [("a", 104, 104, True), ("b", 112, 122, False)]
     assert [one["frame"] for one in result.findings] == [104, 112]
+    assert [result.summary[f"first_{key}_frame"] for key in ("divergent", "lasting")] == [104, 112]
     assert run("timeline", *names, cwd=tmp_path).out.splitlines()[:6] == [
-        "Diverges at frame 112; frame 111 is the last that matches (2 errors)",
+        "Diverges at frame 104 and heals; the first lasting divergence is at frame 112 (2 errors)",
         "a differs in frame 104 and heals at 105; agrees from 105 to 139",
         "b differs from frame 112, and still at 122",
         "c agrees in 40 frames, up to 139",

@@ -34,7 +34,7 @@ def test_the_episodes_the_odd_peer_and_the_frames_to_capture(tmp_path):
     assert (result.code, episodes(result), result.places) == (
         1,
         [(500, 600, False)],
-        [("changed", "Health")],
+        [("changed", "Health"), ("frame-missing", ""), ("frame-missing", "")],
     )
     keys = "odd_one", "recapture", "frames_compared", "last_matching_frame"
     assert [*map(result.summary.get, keys)] == ["a.csv", [491, 500], 51, 490]
@@ -83,11 +83,6 @@ def test_a_table_as_it_is_really_saved(saved, tmp_path):
 )
 def test_bad_tables(client, cause, tmp_path):
     refused(timeline(tmp_path, client, GOOD), "a.csv", cause)
-
-
-def test_a_column_that_stops_is_named(tmp_path):
-    result = timeline(tmp_path, "Tick,A,B\n1,5,6\n2,5,\n3,5,\n", "Tick,A,B\n1,5,6\n2,5,7\n3,5,8\n")
-    assert result.summary["caveats"] == ["in 2 frames, B is in just one of a.csv and s.csv"]
 
 
 def test_digits_that_a_spreadsheet_has_dropped(tmp_path):

@@ -74,22 +74,19 @@ def test_which_peer_is_the_server(peers, flags, server, tmp_path):
     for name, data in dumps(*peers).items():
         write(tmp_path / "M" / name, data)
     result = check("timeline", "M", *flags, cwd=tmp_path)
-    assert fault(result) == ("M/Client1", 2)
+    assert result.summary["episodes"][0]["client"].replace("\\", "/") == "M/Client1"
     report = check("timeline", "M", *flags, "--frames=1:1", cwd=tmp_path)
-    left_out = [one for one in report.summary["caveats"] if "left out" in one]
-    assert (len(left_out), server in str(result.summary.get("groups", [[server]])[0][0])) == (
-        2 * ("Server.Tasks" in peers),
-        True,
-    )
+    assert report.findings == [] and server not in str(result.summary["episodes"])
 
 
 def test_no_peer_is_left_out_in_silence(tmp_path):
     files = dumps("PC", "PC.2", "Server", bad="PC.2") | {"Shots/1.png": "", "Shots/2.png": ""}
-    files |= {"Late.zip": "", "Other/sums.csv": "", "PC/Game-backup-1.log": ""}
+    files |= {"Late.zip": "", "Other/sums.csv": "Tick,Sum", "PC/Game-backup-1.log": ""}
     zipped(tmp_path / "m.zip", files)
     result = check("timeline", "m.zip", cwd=tmp_path)
     assert fault(result) == ("m.zip/PC.2", 2)
-    assert [one.split()[0][6:] for one in result.summary["caveats"]] == ["Late.zip", "Other"]
+    left_out = [one["file"][6:] for one in result.findings if one["rule"] == "not-compared"]
+    assert sorted(left_out) == ["Late.zip", "Other"]
 
 
 def test_the_server_among_several_paths(tmp_path):
@@ -101,7 +98,6 @@ def test_the_server_among_several_paths(tmp_path):
 @pytest.mark.parametrize(
     ("peers", "flags", "cause"),
     [
-        (("A", "B"), (), "no peer is named like server or host; there are A, B"),
         (("A", "Host", "Server"), (), "more than one peer may be the server (Host, Server)"),
         (PEERS, ("--server", "Main"), "no peer is named Main"),
         (("Server",), (), "two or more peers"),

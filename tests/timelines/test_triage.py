@@ -44,27 +44,24 @@ def test_sixty_matches_with_six_planted_bugs(tmp_path):
     }
     grouped = sum(len(one["matches"]) for one in summary["bugs"])
     assert grouped >= 55  # a fault may hit an entity that dies in the same tick
-    assert grouped + len(summary["only_blips"]) + summary["matches_in_sync"] == 60
+    assert grouped + summary["matches_in_sync"] == 60
 
 
 def test_the_text_report(tmp_path):
     result = run("triage", *night(tmp_path), cwd=tmp_path)
     assert result.code == 1
     assert result.out == (
-        """2 bugs in 3 of 6 matches
-Other matches: 1 in sync, 1 desynced with only checksums, 1 with only blips
+        """2 bugs in 4 of 6 matches
+Other matches: 1 in sync, 1 desynced with only checksums
 
 Matches  Cause and id          Root
-2        undiagnosed-3ab0dbaf  Gold
+3        undiagnosed-3ab0dbaf  Gold
          mbsnap timeline gold-small
 1        undiagnosed-d4ca9639  Wood
          mbsnap timeline wood
 
 Only checksums, which name no cause
   logs  client.csv differs from frame 2
-
-Only blips that healed
-  blip  Client differs in frame 2
 """
     )
 
@@ -72,14 +69,14 @@ Only blips that healed
 def test_the_summary(tmp_path):
     result = check("triage", *night(tmp_path), cwd=tmp_path)
     assert bugs(result) == [
-        ("Units[*].Gold", ["gold-wide", "gold-small"]),
+        ("Units[*].Gold", ["gold-wide", "gold-small", "blip"]),
         ("Units[*].Wood", ["wood"]),
     ]
     summary = result.summary
     assert [one["best_match"] for one in summary["bugs"]] == ["gold-small", "wood"]
     assert (summary["matches_checked"], summary["matches_in_sync"]) == (6, 1)
     assert (summary["only_blips"], summary["only_checksums"]) == (["blip"], ["logs"])
-    assert result.rules == ["desync", "desync", "healed-desync", "unexplained-desync"]
+    assert result.rules == ["desync", "desync", "unexplained-desync"]
     assert check("triage", *night(tmp_path), "-j", 2, cwd=tmp_path).report == result.report
 
 
@@ -141,7 +138,7 @@ def test_a_known_bug_does_not_hide_one_that_looks_like_it(one, other, roots, tmp
     result = run("triage", "other", "--baseline", "old.json", cwd=tmp_path)
     assert result.code == 1
     lines = result.out.splitlines()
-    assert lines[1].endswith(f" {roots[0]}") and lines[-2].endswith(f"  {roots[1]}")
+    assert lines[1].endswith(f" {roots[0]}") and lines[4].endswith(f"  {roots[1]}")
 
 
 def test_an_id_as_a_key_is_no_part_of_the_root(tmp_path):
@@ -155,7 +152,9 @@ def test_a_match_that_ends_in_a_new_member_has_not_healed(tmp_path):
     played(tmp_path / "gold", blips, GOLD, last=13)
     played(tmp_path / "lit", blips, (LATE, sets(bLit=True)), last=13)
     result = check("triage", "gold", "lit", cwd=tmp_path)
-    assert (bugs(result), result.summary["only_blips"]) == ([("Units[*].Gold", ["gold"])], ["lit"])
+    assert bugs(result) == [("Units[*].Gold", ["gold"]), ("Units[*].bLit", ["gold", "lit"])]
+    assert [bug["healed"] for bug in result.summary["bugs"]] == [False, True]
+    assert result.summary["only_blips"] == ["lit"]
 
 
 def test_a_blip_does_not_excuse_what_could_not_be_seen(tmp_path):
@@ -165,21 +164,23 @@ def test_a_blip_does_not_excuse_what_could_not_be_seen(tmp_path):
     write(tmp_path / "cut late/Client/13.json", "{")
     (tmp_path / "short/Client/14.json").unlink()
     result = check("triage", "cut", "short", "cut late", cwd=tmp_path)
-    assert [one["file"] for one in result.findings if one["rule"] == "unreadable"] == ["cut"]
-    assert result.summary["caveats"] == ["short: 1 of its frames could not be compared"]
-    assert [one["matches"] for one in result.summary["bugs"]] == [["cut late"]]
+    assert result.summary["not_compared"] == ["cut"]
+    assert [one["file"][:5] for one in result.findings if one["rule"] == "frame-missing"] == [
+        "short"
+    ]
+    assert result.summary["bugs"][0]["matches"] == ["cut late"]
 
 
-def test_evidence_that_was_not_compared_is_named(tmp_path):
+def test_evidence_that_was_not_compared_fails(tmp_path):
     (match_of(tmp_path / "empty", {}) / "Client2").mkdir()
     files = {"Client2/crash.dmp": "", "Client/1.json": "{}", "Server/1.json": "{}"}
     write(tmp_path / "empty.zip", zipped(files))
     for peer in ("Client", "Server"):
         write(match_of(tmp_path / "beside", {}) / f"{peer}.csv", f"tick,sum\n9,{peer}\n")
         write(match_of(tmp_path / "inside", {}) / f"{peer}/sums.csv", f"tick,sum\n9,{peer}\n")
-    result = check("triage", "empty", "empty.zip", "beside", "inside", cwd=tmp_path)
-    said = ["Client2 was left out", "Client2 was left out", "not the logs", "not the logs"]
-    assert all(words in one for words, one in zip(said, result.summary["caveats"], strict=True))
+    summary = check("triage", "empty", "empty.zip", "beside", "inside", cwd=tmp_path).summary
+    assert (summary["not_compared"], summary["matches_in_sync"]) == (["empty", "empty.zip"], 0)
+    assert summary["only_checksums"] == ["beside", "inside"]
 
 
 def test_checkpoints_tell_bugs_apart(tmp_path):
@@ -213,9 +214,9 @@ def test_known_bugs_stay_known_from_night_to_night(tmp_path):
     night(tmp_path)
     renew = "--baseline", "bugs.json", "--report", "json=bugs.json"
     assert run("triage", "gold-wide", *renew[2:], cwd=tmp_path).code == 1
-    second = check("triage", "gold-small", "blip", "logs", *renew, cwd=tmp_path)
+    second = check("triage", "gold-small", "blip", *renew, cwd=tmp_path)
     assert (second.code, second.summary["baselined"]) == (0, 1)
-    assert bugs(second) == [("Units[*].Gold", ["gold-small"])]
+    assert bugs(second) == [("Units[*].Gold", ["gold-small", "blip"])]
     third = run("triage", "wood", *renew, cwd=tmp_path)
     assert third.code == 1 and "1 new" in third.out
     assert "No longer occurs: undiagnosed-3ab0dbaf Gold" in third.out
@@ -239,17 +240,20 @@ def test_a_slip_in_an_edited_baseline_is_placed(tmp_path):
     refused(result, "old.json", "line 2 column")
 
 
-def test_without_a_baseline_any_desync_that_lasts_fails(tmp_path):
+def test_without_a_baseline_any_desync_fails(tmp_path):
     night(tmp_path)
     codes = [run("triage", name, cwd=tmp_path).code for name in ("fine", "blip", "logs")]
-    assert codes == [0, 0, 1]
+    assert codes == [0, 1, 1]
 
 
 def test_a_match_that_was_partly_compared_says_so(tmp_path):
     (match_of(tmp_path / "m", {}) / "Client/5.json").unlink()
     assert run("triage", "m", cwd=tmp_path).out.splitlines() == [
         "No divergence in 1 match",
-        "Not fully seen: m: 1 of its frames could not be compared",
+        "",
+        os.path.join("m", "Client"),
+        "warning frame-missing",
+        "  this folder lacks frame 5",
     ]
 
 

@@ -7,12 +7,12 @@ import { showStory } from "./story.js";
 const FEW = 10;
 
 export function makeBugs(bugs, { go, goToUnit }) {
-  const buttons = bugs.map(({ id, root, matches, isKnown }) => {
+  const buttons = bugs.map(({ id, root, matches, marks }) => {
     const node = button("", () => go({ bug: id, id: "", member: "", page: "1" }));
     node.append(
       element("b", {}, [plural(matches.length, "match", "matches")]),
       element("code", {}, [root]),
-      element("span", { className: "muted" }, [isKnown ? `${id}, known` : id]),
+      element("span", { className: "muted" }, [[id, ...marks].join(", ")]),
     );
     return node;
   });
