@@ -10,10 +10,12 @@ from typing import Annotated
 import typer
 
 from mbsnap import __version__
+from mbsnap.cli.command import Command, CommandWithoutMap
 from mbsnap.cli.help import GROUPS, Commands
 from mbsnap.errors import MbsnapError
 
 COMMANDS = tuple(name for names in GROUPS.values() for name in names)
+_DRAW_A_MAP = ("inspect", "validate", "diff", "timeline", "triage", "reconnect")
 _INTERRUPTED = 130
 
 
@@ -47,10 +49,13 @@ def build_app(only: str = "") -> typer.Typer:
     app.callback()(_root)
     for name in [only] if only in COMMANDS else COMMANDS:
         module = import_module(f"mbsnap.cli.{name}")
+        kind = Command if name in _DRAW_A_MAP else CommandWithoutMap
         if name == "schema":
+            for subcommand in module.app.registered_commands:
+                subcommand.cls = kind
             app.add_typer(module.app, name=name)
         else:
-            app.command(name)(getattr(module, name))
+            app.command(name, cls=kind)(getattr(module, name))
     return app
 
 

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import stat
 import sys
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
@@ -79,11 +80,32 @@ def deliver(
 
         show(result)
     elif output.format == "text":
-        emit_text(render("text", result, settings))
+        shown = result if _is_saved_apart() else _without_reasons(result)
+        emit_text(render("text", shown, settings))
     else:
         emit(render(output.format, result, settings).encode("utf-8", "backslashreplace"))
     has_failed = any(one.severity in failing for one in result.findings)
     raise typer.Exit(2 if result.unreadable else int(has_failed))
+
+
+def _is_saved_apart() -> bool:
+    """Whether standard output is a file of its own, whose reader will not see standard error."""
+    try:
+        out, err = os.fstat(sys.stdout.fileno()), os.fstat(sys.stderr.fileno())
+    except (OSError, ValueError):
+        return False
+    return stat.S_ISREG(out.st_mode) and not os.path.samestat(out, err)
+
+
+def _without_reasons(result: Result) -> Result:
+    """Leave out why files are unreadable, since a log or a screen shows both streams."""
+    findings = [
+        replace(found, message="the reason is on standard error")
+        if found.rule == "unreadable"
+        else found
+        for found in result.findings
+    ]
+    return replace(result, findings=findings)
 
 
 def emit(data: bytes) -> None:
