@@ -1,4 +1,4 @@
-"""Text encodings, found from the bytes."""
+"""Turns bytes into text. Unicode is told from its first bytes; a code page is never guessed."""
 
 import codecs
 import json
@@ -8,13 +8,12 @@ from typing import NamedTuple
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import Wrapper
 
-_UTF8_SEQUENCE = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
+STRAY = "\ufffd"  # stands for bytes that are not valid in the text's encoding
 
 
 class Decoded(NamedTuple):
     text: str
     wrapper: Wrapper  # the way back
-    guessed: bool = False
 
 
 def starts_as_unicode(data: bytes) -> bool:
@@ -24,41 +23,41 @@ def starts_as_unicode(data: bytes) -> bool:
 
 
 def decode(data: bytes, encoding: str | None = None, *, lenient: bool = False) -> Decoded:
-    """`encoding` serves for text that is not Unicode.
+    """Decode Unicode, or else text in `encoding`, and refuse any other.
 
-    `lenient` suits source trees, which mix encodings and have stray bytes in comments: valid UTF-8
-    is taken as that, and nothing is refused.
+    `lenient` suits headers and logs, which have stray bytes in comments and chat. Each of those
+    becomes STRAY. Valid UTF-8 is taken as that, since one source tree may mix encodings.
     """
-    mark, name = _unicode_form(data)
-    body, errors = memoryview(data)[len(mark) :], "strict" if lenient else "surrogatepass"
+    mark, unicode_name = _unicode_form(data)
+    if unicode_name:
+        name = unicode_name
+    # Short GBK text can be valid UTF-8 as well, so in a snapshot the user's word decides.
+    elif encoding and not (data.isascii() or (lenient and _is_utf8(data))):
+        name = codecs.lookup(encoding).name
+    else:
+        name = "utf-8"
     try:
-        text = str(body, name or "utf-8", errors)
-        # Short GBK text can be valid UTF-8 as well, so the user's word decides.
-        if name or lenient or not encoding or text.isascii():
-            return Decoded(text, _wrapper(name or "utf-8", mark))
+        text = str(memoryview(data)[len(mark) :], name, "replace" if lenient else "surrogatepass")
     except UnicodeDecodeError as error:
-        place = f"byte {error.start + len(mark)}"
-        if lenient and (name or not encoding or not _decodes(data, encoding)):
-            name = name or _guess_code_page(data, place, lenient)
-            return Decoded(str(body, name, "replace"), _wrapper(name, mark, False), guessed=True)
-        if name:
+        if unicode_name:
             cause = f"not valid {name.upper()} ({error.reason}); the file is cut off or damaged"
-            raise MbsnapError(cause, place=place) from None
-        if not encoding:
-            return decode(data, _guess_code_page(data, place, lenient))._replace(guessed=True)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        cause = f"not valid {encoding} ({error.reason}); check --encoding"
-        raise MbsnapError(cause, place=f"byte {error.start}") from None
-    reversible = text.encode(encoding, "replace") == data
-    return Decoded(text, _wrapper(codecs.lookup(encoding).name, b"", reversible))
+        elif encoding:
+            cause = f"not valid {encoding} ({error.reason}); check --encoding"
+        else:
+            cause = (
+                "the text is not Unicode, or else it is cut off or damaged; name its code page "
+                "with --encoding, such as cp1252, cp1251 or gbk"
+            )
+        raise MbsnapError(cause, place=f"byte {error.start + len(mark)}") from None
+    # Some code pages have two spellings of one character.
+    is_reversible = name in (unicode_name, "utf-8") or text.encode(name, "replace") == data
+    return Decoded(text, _wrapper(name, mark, is_reversible))
 
 
 def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, Wrapper]:
     if data.isascii() and _unicode_form(data)[1] is None:
         return data, Wrapper("UTF-8", bytes)  # which spares a large file two copies
-    text, wrapper, _ = decode(data, encoding)
+    text, wrapper = decode(data, encoding)
     return text.encode("utf-8", "surrogatepass"), wrapper
 
 
@@ -79,31 +78,17 @@ def _unicode_form(data: bytes) -> tuple[bytes, str | None]:
     return mark if data.startswith(mark) else b"", name
 
 
-def _guess_code_page(data: bytes, place: str, lenient: bool) -> str:
-    if lenient:
-        return "gb18030" if _decodes(data, "gb18030") else "cp1252"
-    fits = [name for name in ("gbk", "cp1252") if _decodes(data, name)]
-    if fits == ["gbk"] or (fits == ["cp1252"] and not _UTF8_SEQUENCE.search(data)):
-        return fits[0]
-    cause = (
-        "the text is not UTF-8, and reads as both GBK and Windows-1252"
-        if len(fits) == 2
-        else "the text is not UTF-8: it is cut off, damaged or in another encoding"
-    )
-    raise MbsnapError(f"{cause}; pass --encoding gbk, --encoding cp1252 or another", place=place)
-
-
-def _decodes(data: bytes, encoding: str) -> bool:
+def _is_utf8(data: bytes) -> bool:
     try:
-        data.decode(encoding)
+        data.decode()
     except UnicodeDecodeError:
         return False
     return True
 
 
-def _wrapper(encoding: str, mark: bytes, reversible: bool = True) -> Wrapper:
+def _wrapper(encoding: str, mark: bytes, is_reversible: bool) -> Wrapper:
     def encode(utf8: bytes) -> bytes:
-        if not reversible:
+        if not is_reversible:
             raise MbsnapError(f"{encoding} would not give the same bytes back; save it as UTF-8")
         return mark + utf8.decode("utf-8", "surrogatepass").encode(encoding, "surrogatepass")
 

@@ -1,17 +1,29 @@
 """Reads headers and ini files."""
 
+import re
 from pathlib import Path
+from typing import NamedTuple
 
 from mbsnap.errors import MbsnapError
-from mbsnap.formats.text import decode
+from mbsnap.formats.text import STRAY, decode
+
+_BACKSLASH_AFTER_NON_ASCII = re.compile(r"(?<=[^\0-\x7f])\\")
 
 
-def read_text(path: Path, encoding: str | None) -> tuple[str, bool]:
-    """The text of a file as editors save it, with \\n for every line end, and whether its
-    encoding was guessed."""
+class SourceText(NamedTuple):
+    text: str  # with \n for every line end
+    has_stray_bytes: bool
+
+
+def read_text(path: Path, encoding: str | None) -> SourceText:
+    """Read a file as editors save it. Bytes that do not decode become STRAY."""
     try:
         data = path.read_bytes()
     except OSError as error:
         raise MbsnapError(f"cannot be read: {error.strerror}", str(path)) from None
-    text, _, guessed = decode(data, encoding, lenient=True)
-    return text.replace("\r\n", "\n").replace("\r", "\n"), guessed
+    text = decode(data, encoding, lenient=True).text.replace("\r\n", "\n").replace("\r", "\n")
+    if STRAY not in text:
+        return SourceText(text, has_stray_bytes=False)
+    # In GBK and Shift JIS a character can end in a backslash's byte. Taken for one, it would
+    # join the next line to a comment, or escape a closing quote.
+    return SourceText(_BACKSLASH_AFTER_NON_ASCII.sub(STRAY, text), has_stray_bytes=True)

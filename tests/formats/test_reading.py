@@ -94,7 +94,8 @@ def test_compression_is_found_and_written_back(name, tmp_path):
         (b"", "utf-16-le", "战场", []),
         (b"", "utf-16-be", "战场", []),
         (b"", "gbk", "战场", ["--encoding", "gbk"]),
-        (b"", "cp1252", "Café", []),
+        (b"", "cp1252", "Café", ["--encoding", "cp1252"]),
+        (b"", "cp1251", "Привет мир", ["--encoding", "cp1251"]),
         (b"", "cp1252", "Forêts", ["--encoding", "windows-1252"]),
     ],
 )

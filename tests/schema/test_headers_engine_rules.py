@@ -28,9 +28,10 @@ def test_what_the_header_says(tmp_path):
 
 
 def test_version_1_stays_current():
-    assert run("schema", "generate", KILN, "-o", FIRST, "--check").code == 0
+    guess = "--encoding", "gb18030"  # which the first release made, wrongly
+    assert run("schema", "generate", KILN, "-o", FIRST, "--check", *guess).code == 0
     for sides in ((FIRST, KILN.with_name("Ki*.h")), (KILN, FIRST)):
-        assert check("schema", "diff", *sides).findings == []
+        assert check("schema", "diff", *sides, *guess).findings == []
 
 
 def redirects(folder, *lines):

@@ -37,9 +37,9 @@ class Index:
         self._texts = dict(engine.HEADERS)
         if self.as_first_version:
             del self._texts[engine.C_LIMITS]
-        self._guessed: dict[str, bool] = {}
+        self._has_stray_bytes: dict[str, bool] = {}
         for path in find_files(sources):
-            self._texts[str(path)], self._guessed[str(path)] = read_text(path, encoding)
+            self._texts[str(path)], self._has_stray_bytes[str(path)] = read_text(path, encoding)
         self.source = cache(self._source)
         self.properties = cache(partial(read_properties, as_first_version=self.as_first_version))
         self.functions = cache(self._functions)
@@ -75,8 +75,7 @@ class Index:
             self._defining[name].append(file)
 
     def _source(self, file: str) -> Source:
-        guessed = self._guessed.get(file, False) and not self.as_first_version
-        return Source(file, self._texts[file], guessed)
+        return Source(file, self._texts[file], self._has_stray_bytes.get(file, False))
 
     def files_matching(self, pattern: re.Pattern[str]) -> list[tuple[str, list[str]]]:
         return [(file, pattern.findall(text)) for file, text in self._texts.items()]

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from mbsnap.errors import MbsnapError
+from mbsnap.formats.text import STRAY
 from mbsnap.schema.headers.nesting import Nesting, Region
 
 _TOKEN = re.compile(
@@ -26,8 +27,6 @@ _CONSTANT = re.compile(r"\bconst(?:expr)?\s+([\w:]+)\s+((?:\w+::)*(?P<short>\w+)
 _CODE = "()"  # the label of a block that is no namespace or type
 _AT_MOST_A_LINE_END = re.compile(r"[^\S\n]*+\n?[^\S\n]*+")
 _REST_OF_LINE = re.compile(r"[ \t;]*+")
-
-MISREAD = "\ufffd"  # stands for a character of a literal whose encoding is not known
 
 Span = tuple[int, int]
 
@@ -55,7 +54,7 @@ class Source:
     """`code` is the text without comments, directives and dead branches; `mask` also has no
     string contents. All three share their positions."""
 
-    def __init__(self, file: str, text: str, guessed: bool = False) -> None:
+    def __init__(self, file: str, text: str, has_stray_bytes: bool = False) -> None:
         self.file = file
         self.text = text
         self._comments: list[Span] = []
@@ -69,10 +68,10 @@ class Source:
                 strings.append((token.start() + 1, token.end() - 1))
         code = blank(text, self._comments)
         mask = blank(code, strings)
-        if guessed:  # only the literals, which the mask has blanked
-            code = re.sub(
-                r"[^\0-\x7f]", lambda c: MISREAD if mask[c.start()] == " " else c[0], code
-            )
+        if has_stray_bytes:
+            # Text in a code page can be valid UTF-8 by chance, so no literal of this file is
+            # trusted beyond ASCII. The literals are what the mask has blanked.
+            code = re.sub(r"[^\0-\x7f]", lambda c: STRAY if mask[c.start()] == " " else c[0], code)
         self._undecided: list[Region] = []
         self.defines: dict[str, list[tuple[int, str]]] = {}  # the place, and what follows the name
         hidden = self._preprocess(code, mask)

@@ -7,13 +7,13 @@ from typing import Any
 
 from tree_sitter import Node
 
+from mbsnap.formats.text import STRAY
 from mbsnap.schema.headers import arithmetic, engine, stock, syntax
 from mbsnap.schema.headers.arithmetic import NUMERIC
 from mbsnap.schema.headers.constants import Scope, find_constant
 from mbsnap.schema.headers.index import Index, is_engine
 from mbsnap.schema.headers.numbers import Numbers
 from mbsnap.schema.headers.scan import Declaration
-from mbsnap.schema.headers.source import MISREAD
 from mbsnap.schema.headers.syntax import CppType
 
 _PATHS = ("object", "soft-object", "FSoftObjectPath", "FSoftClassPath")
@@ -56,7 +56,7 @@ Construct = Callable[[Declaration, list[Node], Scope, bool], Any]
 
 def unevaluable(*nodes: Node) -> Unknown:
     code = " ".join(", ".join(map(syntax.text, nodes)).split())
-    if MISREAD in code:
+    if STRAY in code:
         return Unknown("the encoding of its text is a guess; name it with --encoding")
     return Unknown(f"cannot evaluate `{code}`")
 
@@ -189,7 +189,7 @@ class Values:
             if callee in _STRING_WRAPPERS and len(arguments) == 1:
                 return self.evaluate(arguments[0], cpp_type, scope)
             string = _string(node)
-            if MISREAD in (string or "") and not self.index.as_first_version:
+            if STRAY in (string or ""):
                 return unevaluable(node)
             if string is not None and (string.isascii() or name != "FAnsiString"):
                 return string or _EMPTY[name]
