@@ -29,9 +29,10 @@ def read_document(file: str, options: ReadOptions, data: bytes | None = None) ->
 
     try:
         data = read_file(file, options.max_size) if data is None else data
-        header, data = _split(data, options.offset)
+        header, data = _split(data, options)
         sizes = [len(data)]
         data = _unwrap(data, options, wrappers, sizes)
+        _refuse_own_header(data, None if wrappers else len(header.data), options)
         document = _parse(data, options)
         is_large = options.lazy_from is not None and len(data) >= options.lazy_from
         document.check(whole=not (is_large and shortcuts.enabled))
@@ -47,9 +48,8 @@ def read_document(file: str, options: ReadOptions, data: bytes | None = None) ->
 def exactness(file: str, data: bytes, options: ReadOptions) -> int:
     """The higher, the more of a value the data's format keeps."""
     try:
-        return list(TITLES).index(
-            _format(_unwrap(_split(data, options.offset)[1], options, [], []))
-        )
+        payload = _unwrap(_split(data, options)[1], options, [], [])
+        return list(TITLES).index(_format(payload))
     except MbsnapError as error:
         raise MbsnapError(error.cause, file, error.place) from None
 
@@ -60,35 +60,49 @@ def _format(payload: bytes) -> Literal["json", "msgpack", "tagged"]:
     return "msgpack" if _MSGPACK_CONTAINER.match(payload) else "json"
 
 
-def _split(data: bytes, offset: int) -> tuple[GameHeader, bytes]:
-    if offset and offset >= len(data):
+def _split(data: bytes, options: ReadOptions) -> tuple[GameHeader, bytes]:
+    offset = options.offset
+    if not offset or _has_no_header(data, options):
+        return GameHeader(), data
+    if offset >= len(data):
         raise MbsnapError(f"--offset {offset} is past its {len(data):,} bytes")
     return GameHeader(data[:offset]), data[offset:]
 
 
+def _has_no_header(data: bytes, options: ReadOptions) -> bool:
+    """Whether --offset would cut into the snapshot, as it would in a save's conversion to JSON."""
+    try:
+        document = _parse(_unwrap(data, options, [], []), options)
+        document.check(whole=False)
+    except MbsnapError:
+        # JSON with a mistake in it has none either, and its error should name that mistake.
+        is_json = _JSON_START.match(data) and not _CONTROL.search(data)
+        return bool(is_json) and not _JSON_START.match(data, options.offset)
+    starts_in_trailer = len(data) - options.offset <= len(document.trailer)
+    return not (any(document.trailer) and starts_in_trailer)
+
+
 def _unwrap(data: bytes, options: ReadOptions, wrappers: list[Wrapper], sizes: list[int]) -> bytes:
     """It adds each wrapper to the one list, and the size of its content to the other."""
-
-    def peel(data: bytes, layers: list[Wrapper], sizes: list[int]) -> bytes:
-        while not is_tagged(data):
-            if len(layers) > _MAX_WRAPPERS:
-                raise MbsnapError(f"more than {_MAX_WRAPPERS} layers of compression")
-            if len(data) > 4 and int.from_bytes(data[:4], "little") == len(data) - 4:
-                data, wrapper = data[4:], _PREFIX
-            elif found := compression.decompress(data, options.max_size):
-                data, wrapper = found
-            else:
-                break
-            layers.append(wrapper)
-            sizes.append(len(data))
-        return data
-
-    data = peel(data, wrappers, sizes)
-    skipped = None if wrappers else options.offset
-    refusals.refuse_own_header(
-        data, skipped, lambda rest: _parse(peel(rest, [], []), options).check()
-    )
+    while not is_tagged(data):
+        if len(wrappers) > _MAX_WRAPPERS:
+            raise MbsnapError(f"more than {_MAX_WRAPPERS} layers of compression")
+        if len(data) > 4 and int.from_bytes(data[:4], "little") == len(data) - 4:
+            data, wrapper = data[4:], _PREFIX
+        elif found := compression.decompress(data, options.max_size):
+            data, wrapper = found
+        else:
+            break
+        wrappers.append(wrapper)
+        sizes.append(len(data))
     return data
+
+
+def _refuse_own_header(payload: bytes, skipped: int | None, options: ReadOptions) -> None:
+    def read(rest: bytes) -> None:
+        _parse(_unwrap(rest, options, [], []), options).check()
+
+    refusals.refuse_own_header(payload, skipped, read)
 
 
 def _parse(data: bytes, options: ReadOptions) -> Document:

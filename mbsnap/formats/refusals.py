@@ -6,13 +6,19 @@ from itertools import islice
 
 from mbsnap.errors import MbsnapError
 from mbsnap.formats import compression, streams
-from mbsnap.formats.tagged.header import END, is_tagged, starts_property_list
+from mbsnap.formats.tagged.header import (
+    END,
+    MAGIC,
+    is_tagged,
+    own_bytes_start,
+    starts_property_list,
+)
 from mbsnap.formats.text import line_and_column
 
 _LIKELY_MSGPACK = re.compile(
     rb"[\x81-\x8f](?:[\xa1-\xbf\xd9]|$)|[\x91-\x9f][\x80-\x9f\xde]|[\xdc-\xdf]"
 )
-_LONGEST_HEADER, _TRIES = 1024, 4
+_LONGEST_HEADER, _LONGEST_AFTER_GVAS, _TRIES = 1024, 65536, 4
 _BINARY = re.compile(rb"[\0-\x08]")
 _JSON = re.compile(rb'(?:\[\s*)?\{\s*"')
 _MAYBE_TAGGED = re.compile(rb"(?=GVAS|[\0\2]?..[\0\xff]{2})", re.DOTALL)
@@ -24,7 +30,8 @@ def refuse_own_header(data: bytes, skipped: int | None, read: Callable[[bytes], 
 
     `skipped` is the offset that led to this data, or None when it came out of a wrapper.
     """
-    if is_tagged(data) or _LIKELY_MSGPACK.match(data):
+    after_gvas = own_bytes_start(data)
+    if after_gvas is None and (is_tagged(data) or _LIKELY_MSGPACK.match(data)):
         return
 
     def reads(offset: int) -> bool:
@@ -34,15 +41,21 @@ def refuse_own_header(data: bytes, skipped: int | None, read: Callable[[bytes], 
             return False
         return True
 
-    offset = next(filter(reads, sorted(_possible_starts(data))), 0)
-    if offset and not reads(0):
-        advice = (
-            "--offset cannot reach into a wrapper, so unpack the file first"
-            if skipped is None
-            else f"if a game's own header precedes it, pass --offset {skipped + offset}"
-        )
-        cause = f"unknown format, but readable data starts at byte {offset}; {advice}"
-        raise MbsnapError(cause, place="byte 0")
+    starts = _possible_starts(data) if after_gvas is None else _starts_after_gvas(data)
+    offset = next(filter(reads, sorted(starts)), 0)
+    if not offset or reads(0):
+        return
+    if after_gvas is None:
+        problem, condition = "unknown format", "a game's own header precedes it"
+    else:
+        problem = "no properties follow the GVAS header"
+        condition = "the game puts bytes of its own before it"
+    if skipped is None:
+        advice = "--offset cannot reach into a wrapper, so unpack the file first"
+    else:
+        advice = f"if {condition}, pass --offset {skipped + offset}"
+    cause = f"{problem}, but readable data starts at byte {offset}; {advice}"
+    raise MbsnapError(cause, place=f"byte {after_gvas or 0}")
 
 
 def _possible_starts(data: bytes) -> Iterator[int]:
@@ -52,11 +65,30 @@ def _possible_starts(data: bytes) -> Iterator[int]:
     head = data[:_LONGEST_HEADER]
     yield from (found.start() for found in islice(_COMPRESSED.finditer(head, 1), _TRIES))
     yield from (found.start() for found in islice(_JSON.finditer(head, binary.end()), 1))
-    for offset in (found.start() for found in _MAYBE_TAGGED.finditer(head, 1)):
-        if is_tagged(rest := data[offset : offset + 2200]):
-            if END not in rest[: len(END) + 2]:  # an end mark alone reads as an empty snapshot
-                yield offset
-            return
+    if (offset := _first_tagged(data, 1, _LONGEST_HEADER)) is not None:
+        yield offset
+        if data.startswith(MAGIC, offset):
+            yield from (offset + start for start in _starts_after_gvas(data[offset:]))
+
+
+def _starts_after_gvas(save: bytes) -> Iterator[int]:
+    """Yield where the data may go on, in a save whose game wrote something after the header."""
+    if (start := own_bytes_start(save)) is None:
+        return
+    end = start + _LONGEST_AFTER_GVAS
+    yield from (found.start() for found in islice(_COMPRESSED.finditer(save, start, end), _TRIES))
+    offset = _first_tagged(save, start, end)
+    # What names a property's type is a damaged property, and an offset must not skip that.
+    if offset is not None and b"Property\0" not in save[start:offset]:
+        yield offset
+
+
+def _first_tagged(data: bytes, start: int, end: int) -> int | None:
+    for found in _MAYBE_TAGGED.finditer(data, start, end):
+        if is_tagged(rest := data[found.start() : found.start() + 2200]):
+            is_empty = END in rest[: len(END) + 2]  # an end mark alone reads as a snapshot
+            return None if is_empty else found.start()
+    return None
 
 
 def not_msgpack(data: bytes, error: MbsnapError) -> MbsnapError:

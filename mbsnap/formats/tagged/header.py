@@ -116,3 +116,15 @@ def read_header(cursor: Cursor) -> tuple[Dialect, Habits, Save]:
     dialect = Dialect.of(ue4, ue5, custom)
     save = Save(f"{major}.{minor}.{patch}", changelist, branch, save_class)
     return dialect, Habits.of(ue5, dialect, custom), save
+
+
+def own_bytes_start(data: bytes) -> int | None:
+    """Return where a sound GVAS header ends, if something other than properties follows it."""
+    if not data.startswith(MAGIC):
+        return None
+    cursor = Cursor(data, 0, len(data))
+    try:
+        read_header(cursor)
+    except MbsnapError:
+        return None
+    return cursor.at if body_start(data, cursor.at) is None else None
