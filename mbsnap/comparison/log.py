@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from mbsnap.comparison.absences import Layouts
+from mbsnap.comparison.concealment import IGNORED, Concealer
 from mbsnap.comparison.evidence import digest, locate
 from mbsnap.comparison.handles import NO_ENTITY, UNSET, Entity, Handles
 from mbsnap.comparison.scalars import Change, differ_only_by_pie_prefix, flipped_bits
@@ -61,6 +62,13 @@ class _Lone(NamedTuple):
     type: Type
 
 
+def _is_spelled_out(value: Value) -> bool:
+    """Whether a brief description may give what it holds, and not just its type or size."""
+    if isinstance(value, Struct):
+        return not value.struct_type and all(isinstance(held, Scalar) for held in value.values)
+    return isinstance(value, Scalar)
+
+
 def _distance(ours: object, theirs: object, delta: float | None, ulps: int) -> str:
     steps = f", {plural(ulps, 'ULP')}" if ulps < _MANY_ULPS else ""
     return " (the sign of zero)" if ours == theirs else f" (delta {delta:.3g}{steps})"
@@ -83,6 +91,7 @@ class DifferenceLog:
         handles: Handles | None,
     ) -> None:
         self.handles, self.hiding = handles, HidingPatterns(settings)
+        self.concealer = Concealer(settings.ignore)
         self.client, self.server, self.settings, self.wording = client, server, settings, wording
         self.schema, self.file = server.schema, client.file
         self.findings: list[Finding] = []
@@ -118,6 +127,14 @@ class DifferenceLog:
             return False
         return all(self._ignores((*path, position_step(at))) for at in positions)
 
+    def brief(self, value: Value, type_: Type, path: Path) -> str:
+        """Describe a value for a message, without anything in it that is ignored."""
+        if self.concealer and _is_spelled_out(value):
+            data = canonical(value, type_, self.schema)
+            if (shown := self.concealer.concealed(data, path)) is not data:
+                return IGNORED if shown == IGNORED else "an object with ignored members"
+        return brief(value, type_)
+
     def changed(self, change: Change, type_: Type, path: Path) -> None:
         a, b, tolerable, delta, ulps = change
         if tolerable and self.settings.tolerances:
@@ -138,7 +155,7 @@ class DifferenceLog:
             self.findings.append(worded_later("changed", self.file, path, word, floats))
             return
         rule, details = "changed", self.values(a, b, type_)
-        message = self.wording.change.format(brief(a, type_), brief(b, type_))
+        message = self.wording.change.format(self.brief(a, type_, path), self.brief(b, type_, path))
         if path and path[-1].name.startswith(UNDESCRIBED):
             rule, message = "undescribed-bytes", f"{message}; {PADDING_OR_STATE}"
         elif bits:
@@ -231,7 +248,9 @@ class DifferenceLog:
             for items in (a, b)
         )
         kinds = set(map(type, ours))
-        if len(ours) <= _SHORT_LIST and kinds.isdisjoint((dict, list)):
+        shown_ours, shown_theirs = (self.concealer.concealed(side, path) for side in (ours, theirs))
+        is_whole = shown_ours is ours and shown_theirs is theirs
+        if is_whole and len(ours) <= _SHORT_LIST and kinds.isdisjoint((dict, list)):
             if kinds == {int} and not getattr(type_, "labels", None):
                 shown = ": " + self.wording.change.format(ours, theirs)
             else:
@@ -242,7 +261,10 @@ class DifferenceLog:
                 shown = ": " + self.wording.change.format(*(f"[{items}]" for items in lists))
             details = {"client": ours, "server": theirs, "evidence": {"displaced": displaced}}
         else:
-            shown, orders = f"; {displaced:,} are displaced", repr((ours, theirs)).encode()
+            shown, orders = (
+                f"; {displaced:,} are displaced",
+                repr((shown_ours, shown_theirs)).encode(),
+            )
             details = {"evidence": {"displaced": displaced, "digest": digest(orders)}}
         self.report("changed", path, f"the same items in another order{shown}", **details)
 
@@ -257,14 +279,13 @@ class DifferenceLog:
         if noun == "item" and (entity := self.handles and self.handles.entity(side, value)):
             self.unpaired_handle(side, path, entity, noun, why)
             return
-        shown = f": {brief(value, type_)}" if noun == "item" else ""
+        shown = f": {self.brief(value, type_, path)}" if noun == "item" else ""
         message = f"this {noun} is on the {self.wording.sides[side]} side only{shown}{why}"
         is_small = isinstance(value, Scalar) and type(value.value) is not bytes
         details = {KEYS[side]: canonical(value, type_, self.schema)} if is_small else {}
         if not is_small and noun != "record":  # which its id does not identify
-            details["evidence"] = {
-                "digest": digest(repr(canonical(value, type_, self.schema)).encode())
-            }
+            data = self.concealer.concealed(canonical(value, type_, self.schema), path)
+            details["evidence"] = {"digest": digest(repr(data).encode())}
         found = self.report(f"only-on-{KEYS[side]}", path, message, **details)
         is_small = isinstance(value, Struct) and value.end - value.start <= _LARGEST_RECORD
         if found and is_small and len(self.lone) < _MOST_RECORDS:
@@ -305,7 +326,16 @@ class DifferenceLog:
                 some, canonical_column(values, some[0].type, self.schema), strict=True
             ):
                 one.found.details[KEYS[one.side]] = data
-        return [*self.findings, *self._absent_members()]
+        findings = [*self.findings, *self._absent_members()]
+        if self.concealer:
+            for found in findings:
+                self._conceal_values(found)
+        return findings
+
+    def _conceal_values(self, found: Finding) -> None:
+        for key in KEYS:
+            if isinstance(data := found.details.get(key), dict | list | str):
+                found.details[key] = self.concealer.concealed(data, found.steps)
 
     def _absent_members(self) -> Iterator[Finding]:
         """One finding for a member that a side's layout lacks, or else one for each record."""
@@ -335,7 +365,7 @@ class DifferenceLog:
                 value, type_ = resolve(found, declared, self.schema)
                 is_small = value.end - value.start <= _BLOCK
                 details = {KEYS[side]: canonical(value, type_, self.schema)} if is_small else {}
-                shown = f"{message}: {brief(value, type_)}{advice}"
+                shown = f"{message}: {self.brief(value, type_, path)}{advice}"
                 if entity := self.handles and self.handles.entity(side, value):
                     details, shown = {KEYS[side]: entity.id}, f"{message}: {entity.text}{advice}"
                 yield finding_at(rule, self.file, path, shown, **details, count=1)

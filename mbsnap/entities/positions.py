@@ -1,6 +1,7 @@
 """Finds the vector that is an entity's position, and reads it, for the HTML report's map."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from mbsnap.values import export_text, paths
 from mbsnap.values.canonical import strict
@@ -16,6 +17,11 @@ NO_POSITION: list[object] = [None] * 3
 
 _DOUBLE = ScalarType("double", kind="double")
 _ANY_KEY = paths.key_step("*")  # both [*] and .* match it
+
+
+class Position(NamedTuple):
+    route: Route
+    coordinates: list[object]
 
 
 class Locator:
@@ -52,14 +58,14 @@ class Locator:
 
     def positions(
         self, holder: Place, items: Column, indexes: Sequence[int], routes: list[Route]
-    ) -> dict[int, list[object]]:
+    ) -> dict[int, Position]:
         """Each by the first route that it has. `routes` gains those of other kinds of entity."""
-        found: dict[int, list[object]] = {}
+        found: dict[int, Position] = {}
         for route in routes:
             rest = [at for at in indexes if at not in found]
             follower = Follower(route, holder.type.item_type, self.schema)
             values = zip(rest, follower.column(items.take(rest)), strict=True)
-            found |= {at: _coordinates(value) for at, value in values if value}
+            found |= {at: Position(route, _coordinates(value)) for at, value in values if value}
             if route == routes[-1]:
                 others = items.take(sorted(at for at in rest if at not in found))
                 routes += [one for one in self.routes(holder, others) if one not in routes]

@@ -6,12 +6,13 @@ from math import ceil
 from typing import Any, NamedTuple
 
 from mbsnap.comparison.comparer import Comparer
-from mbsnap.entities.positions import NO_POSITION, Locator
+from mbsnap.comparison.concealment import Concealer
+from mbsnap.entities.positions import NO_POSITION, Locator, Position
 from mbsnap.entities.scene_pairing import EntityRef, ScenePairing, pairings
 from mbsnap.entities.search import in_each
 from mbsnap.findings import Finding
 from mbsnap.snapshot import Snapshot
-from mbsnap.values.paths import Path
+from mbsnap.values.paths import ANY_ITEM, Path, Step
 from mbsnap.values.records import Sides
 
 _ON_ONE_SIDE = "only-on-client", "only-on-server"
@@ -39,13 +40,15 @@ class EntityLayer:
         agents: Mapping[str, Agent],  # by UniqueID
         position: str | None,
         comparer: Callable[[], Comparer],
+        concealer: Concealer,
         most_unmarked: float,
         followed: Collection[str],  # ids that are never thinned out
     ) -> None:
         self.rows: list[list[Any]] = []
         self.records: list[Sides] = []  # of each row
         self.ids: list[str | None] = []  # of the server's entities, where some have no row
-        self._followed = followed
+        self._followed, self._concealer = followed, concealer
+        self.conceals_positions = False
         self.vectors: list[str] = []  # the paths of the positions
         self.findings: dict[str, list[int]] = {}  # of each agent's entity
         self._agents, self._locator = agents, Locator(position, snapshots[-1].schema)
@@ -56,6 +59,9 @@ class EntityLayer:
         self.stride = max(ceil(self.count / most_unmarked), 1)  # one in so many is drawn
         for pairing in found:
             self._add(pairing)
+        states = (state for row in self.rows for state in row[1] if state)
+        if self.conceals_positions and all(None in state[1:3] for state in states):
+            self.vectors = []
 
     def _add(self, pairing: ScenePairing) -> None:
         # The server comes first, so that its routes to a position are preferred.
@@ -81,17 +87,28 @@ class EntityLayer:
         self.vectors += (in_each(pairing.path, route) for route in routes)
         for entity, indexes in drawn.items():
             tasks = self._agent(pairing, entity).tasks
+            # Only patterns need the exact step, which takes time to work out.
+            path = (*pairing.path, pairing.step_to(entity) if self._concealer else ANY_ITEM)
             states = [
                 None
                 if at is None
-                else [tasks[-1 if side else 0], *positions[side].get(at, NO_POSITION)]
+                else [tasks[-1 if side else 0], *self._shown(positions[side].get(at), path)]
                 for side, at in enumerate(indexes)
             ]
             numbers, id_ = marked.get(entity, []), pairing.id_of(entity)
-            depth = len(pairing.path) + 1
-            self.records.append(Sides(partial(pairing.values, entity), pairing.type, depth))
+            self.records.append(Sides(partial(pairing.values, entity), pairing.type, path))
             row = [states if numbers else states[-1:], numbers]
             self.rows.append([pairing.path_of(entity), *row, True] if id_ is None else [id_, *row])
+
+    def _shown(self, position: Position | None, entity: Path) -> list[object]:
+        if position is None:
+            return NO_POSITION
+        if not self._concealer:
+            return position.coordinates
+        vector = (*entity, *(Step(text, "member") for text in position.route))
+        shown = self._concealer.position(position.coordinates, vector)
+        self.conceals_positions |= None in shown[:2] and None not in position.coordinates[:2]
+        return shown
 
     def _marked(self, pairing: ScenePairing) -> dict[EntityRef, list[int]]:
         """An entity and its agent share their findings."""

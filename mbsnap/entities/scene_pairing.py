@@ -55,6 +55,10 @@ class ScenePairing(ABC):
         """What its findings call it."""
 
     @abstractmethod
+    def step_to(self, entity: EntityRef) -> Step:
+        """Return the step that the user's patterns know it by."""
+
+    @abstractmethod
     def _index(self, side: int, step: Step) -> int | None:
         """Of the entity that a step of a finding's path names."""
 
@@ -114,6 +118,13 @@ class _ListPairing(ScenePairing):
         label = self._steps[entity[0]].ids[entity[1]]
         return None if label in (None, NO_ID) else str(label)
 
+    def step_to(self, entity: EntityRef) -> Step:
+        return self._compared_steps[-1 if entity[0] else 0][entity[1]]
+
+    @cached_property
+    def _compared_steps(self) -> Sequence[Steps]:
+        return self.comparer().pairer.steps(self.items[0], self.items[-1], self.type, self.path)
+
     def _index(self, side: int, step: Step) -> int | None:
         if not step.name:
             digits = step.text[1:-1]
@@ -153,6 +164,10 @@ class _KeyedPairing(ScenePairing):
 
     def id_of(self, entity: EntityRef) -> str:
         return self._keys[entity[0]][entity[1]]
+
+    def step_to(self, entity: EntityRef) -> Step:
+        side, at = entity
+        return key_step(self._maps[side].keys[at], self.key_type, self.schema)
 
     def unique_id(self, entity: EntityRef) -> str:
         return super().unique_id(entity) or self.id_of(entity)

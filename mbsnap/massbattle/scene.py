@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from mbsnap.comparison.concealment import Concealer
 from mbsnap.findings import Finding
 from mbsnap.massbattle.battle import Battle
 from mbsnap.massbattle.summary import merge_tree
@@ -13,11 +14,12 @@ from mbsnap.values.batches import Batch
 from mbsnap.values.canonical import strict
 from mbsnap.values.declared import ScalarType
 from mbsnap.values.model import Scalar, Struct, Value
-from mbsnap.values.paths import Path, id_step, position_step
+from mbsnap.values.paths import Path, id_step, member_step, position_step
 from mbsnap.values.records import Records, Sides
 from mbsnap.values.spelling import scalar
 
 _WHOLE_TASK_RULES = {"only-on-client", "only-on-server", "task-lost"}
+_GOAL = "ResolvedGoalLocation"
 _DOUBLE = ScalarType("double", kind="double")
 
 
@@ -30,7 +32,9 @@ class _Record(NamedTuple):
     number: int  # among the agents
 
 
-def scene(snapshots: Sequence[Snapshot], findings: Sequence[Finding]) -> dict[str, Any]:
+def scene(
+    snapshots: Sequence[Snapshot], findings: Sequence[Finding], concealer: Concealer
+) -> dict[str, Any]:
     """Of one snapshot, or of a client and the server.
 
     An agent has a state per side, None where it is absent, or one state when the sides agree.
@@ -43,14 +47,21 @@ def scene(snapshots: Sequence[Snapshot], findings: Sequence[Finding]) -> dict[st
     concerning = _findings_by_row(rows, findings, snapshots[0].file)
     agents, records = [], []
     for at, row in enumerate(rows):
-        states = [record and record.state for record in row]
+        states = [record and _shown_state(record, concealer) for record in row]
         agree = repr(states[0]) == repr(states[-1])  # == would take -0.0 for 0.0
         uid = next(record.uid for record in row if record)
         agents.append([_label(uid), states[:1] if agree else states, concerning.get(at, [])])
-        depth = len(next(record.path for record in row[::-1] if record))
-        records.append(Sides(partial(_values, battles, row), battles[-1].agent_type, depth))
+        path = next(record.path for record in row[::-1] if record)
+        records.append(Sides(partial(_values, battles, row), battles[-1].agent_type, path))
     merges = [list(map(_labelled, merge_tree(one))) for one in battles]
     return {"agents": agents, "records": records, "merges": merges}
+
+
+def _shown_state(record: _Record, concealer: Concealer) -> list[object]:
+    if not concealer:
+        return record.state
+    task, *goal = record.state
+    return [task, *concealer.position(goal, (*record.path, member_step(_GOAL)))]
 
 
 def _values(battles: list[Battle], row: tuple[_Record | None, ...]) -> list[Value | None]:
@@ -79,7 +90,7 @@ def _records(battle: Battle, root: Path, all_fragments: bool) -> Iterator[_Recor
 
 def _axis(agents: Records, axis: str) -> list[object]:
     """For each goal a number, the name of a non-finite one, or None for any other value."""
-    goals = agents.member("ResolvedGoalLocation")
+    goals = agents.member(_GOAL)
     misfits = (one for one in goals.groups if not isinstance(one.group.sample, Struct))
     pieces = [(numbers, [None] * len(numbers)) for _, numbers in misfits]
     found = [(numbers, _coordinates(group.batch)) for group, numbers in goals.member(axis).groups]

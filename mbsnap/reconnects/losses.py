@@ -6,7 +6,6 @@ from mbsnap.comparison.comparer import Comparer, Policy
 from mbsnap.comparison.log import Wording
 from mbsnap.comparison.shapes import is_vector
 from mbsnap.values.declared import UNKNOWN, Member
-from mbsnap.values.describe import brief
 from mbsnap.values.model import Scalar, Struct, Value, is_null
 from mbsnap.values.paths import Path
 from mbsnap.values.spelling import resolve
@@ -41,7 +40,10 @@ class LossPolicy(Policy, ABC):
             comparer.member(a, b, member, path)
             return
         a = a or (Scalar(None) if member.default is UNKNOWN else member.default_value)
-        before, after = (brief(*resolve(one, member.type, comparer.schema)) for one in (b, a))
+        before, after = (
+            comparer.log.brief(*resolve(value, member.type, comparer.schema), path)
+            for value in (b, a)
+        )
         now = "absent" if is_null(a) else "at its default" if after == before else after
         message = f"was {before} and is now {now}: {loss[1]}"
         comparer.log.report(loss[0], path, message, **comparer.log.values(a, b, member.type))

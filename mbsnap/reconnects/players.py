@@ -1,7 +1,7 @@
 """Player states across a reconnect, matched as AGameMode matches them."""
 
 from mbsnap.comparison.comparer import Comparer
-from mbsnap.comparison.log import CLIENT
+from mbsnap.comparison.log import CLIENT, DifferenceLog
 from mbsnap.errors import MbsnapError
 from mbsnap.massbattle.search import find_records, named_lists
 from mbsnap.massbattle.tasks import is_one_record
@@ -9,10 +9,9 @@ from mbsnap.reconnects.losses import LossPolicy
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.canonical import plain
 from mbsnap.values.declared import OPEN, Member, StructType, Type
-from mbsnap.values.describe import brief
 from mbsnap.values.model import Column, Scalar, Struct, Value, text_of
 from mbsnap.values.names import fold
-from mbsnap.values.paths import Path, position_step, printed
+from mbsnap.values.paths import Path, member_step, position_step, printed
 from mbsnap.values.places import Place
 from mbsnap.values.steps import Steps
 from mbsnap.values.zero import is_zero
@@ -87,6 +86,13 @@ def _finds(new: Value, copy: Value) -> bool:
     return bool(_text(new, names[0])) and all(_text(new, one) == _text(copy, one) for one in names)
 
 
+def _who(player: Value, path: Path, log: DifferenceLog) -> str:
+    name = _member(player, "PlayerNamePrivate")
+    if not name or is_zero(name):
+        return "this player"
+    return f"player {log.brief(name, OPEN, (*path, member_step('PlayerNamePrivate')))}"
+
+
 class PlayerPolicy(LossPolicy):
     restored = True  # whether the player being compared got the copy's state
     depth, is_own = 0, True  # of that player's path; whether a member lies directly in it
@@ -116,8 +122,7 @@ class PlayerPolicy(LossPolicy):
         for index, copy in enumerate(old):
             step = position_step(index) if None in steps.ids else steps[index]
             path = () if is_one_record(before) else (*before.path, step)
-            name = _member(copy, "PlayerNamePrivate")
-            who = f"player {brief(name)}" if name and not is_zero(name) else "this player"
+            who = _who(copy, path, comparer.log)
             claimants = [at for at, copies in enumerate(claims) if index in copies]
             if len(claimants) > 1:
                 message = (
@@ -141,7 +146,9 @@ class PlayerPolicy(LossPolicy):
         for name in _KEPT_BY_THE_COPY:
             after, before = (_member(player, name) or Scalar(0) for player in (new, old))
             if not comparer.same(after, before, type_.child(name)[1]):
-                changes.append(f"{name} went from {brief(before)} to {brief(after)}")
+                place = (*path, member_step(name))
+                was, now = (comparer.log.brief(value, OPEN, place) for value in (before, after))
+                changes.append(f"{name} went from {was} to {now}")
         self.restored, self.depth = not changes, len(path)
         if changes:
             causes = "the copy expired, or the mode is an AGameModeBase, which keeps none"

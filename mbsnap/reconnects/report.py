@@ -11,6 +11,7 @@ from mbsnap.entities.search import find_entities
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding
 from mbsnap.massbattle.compare import compare_payloads
+from mbsnap.reconnects.addresses import Addresses
 from mbsnap.reconnects.players import PlayerPolicy, find_players, player_type
 from mbsnap.reconnects.tasks import TaskPolicy, name_lost_tasks
 from mbsnap.results import DiffResult
@@ -73,6 +74,7 @@ def reconnect(
     for one in lesser:
         if one.rule not in _PLAYER_ERRORS and one.severity == "error":
             one.severity = "note"
+    Addresses(before, after).hide_in(result)
     return result
 
 

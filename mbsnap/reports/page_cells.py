@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, zip_longest
 from typing import Any, NamedTuple
 
+from mbsnap.comparison.concealment import BODY, IGNORED, Concealer
 from mbsnap.comparison.handles import Handles
 from mbsnap.findings import Finding
 from mbsnap.reports.escape import visible
@@ -39,8 +40,8 @@ class Cells:
     """A cell is one text for all sides, or else the client's, the server's, and whether a finding
     tells of the difference."""
 
-    def __init__(self, schema: Definitions, handles: Handles | None) -> None:
-        self.schema, self.handles = schema, handles
+    def __init__(self, schema: Definitions, handles: Handles | None, concealer: Concealer) -> None:
+        self.schema, self.handles, self.concealer = schema, handles, concealer
 
     def of(self, wanted: Sequence[Wanted]) -> Iterator[dict[str, Any]]:
         """For each of one layer's records, its cells by name."""
@@ -51,14 +52,19 @@ class Cells:
                 values = Column.of(value for _, sides in held for value in sides if value)
                 data = iter(canonical_column(values, type_, self.schema))
                 for one, sides in held:
-                    yield self._rows([value and next(data) for value in sides], one)
+                    path = one.sides.path
+                    shown = [
+                        value and self.concealer.concealed(next(data), path) for value in sides
+                    ]
+                    yield self._rows(shown, one)
 
     def _rows(self, sides: list[object], wanted: Wanted) -> dict[str, Any]:
         leaves = [
             {} if data is None else {one.name.lower(): one for one in self._leaves(side, data)}
             for side, data in enumerate(sides)
         ]
-        keys = {_key(one, wanted.sides.depth) for one in wanted.findings if one.rule != "reordered"}
+        depth = len(wanted.sides.path)
+        keys = {_key(one, depth) for one in wanted.findings if one.rule != "reordered"}
         rows: dict[str, Any] = {}
         for name, leaf in (leaves[-1] | leaves[0] | leaves[-1]).items():
             texts = [side[name].text if name in side else None for side in leaves]
@@ -77,7 +83,7 @@ class Cells:
 
     def _leaves(self, side: int, data: object, name: str = "", key: Key = ()) -> Iterator[_Leaf]:
         if (text := self._text(side, data)) is not None:
-            yield _Leaf(name.removeprefix("."), key, text)
+            yield _Leaf(name.removeprefix(".") or "(all)", key, text)
         elif isinstance(data, dict):
             for member, value in data.items():
                 entity = self.handles and self.handles.in_data(side, member)
@@ -100,6 +106,8 @@ class Cells:
 
     def _text(self, side: int, data: object) -> str | None:
         """None for what takes several rows."""
+        if data == IGNORED or (isinstance(data, dict) and data.get(BODY) == IGNORED):
+            return IGNORED
         if isinstance(data, float):
             return brief_float(data, isinstance(data, Float32))
         if isinstance(data, dict):
@@ -108,7 +116,7 @@ class Cells:
             return entity.text if entity else empty
         if isinstance(data, list):
             texts = [self._text(side, one) for one in data[: _SHORT_LIST + 1]]
-            is_short = len(texts) <= _SHORT_LIST and None not in texts and _PRESENT not in texts
+            is_short = len(texts) <= _SHORT_LIST and {None, _PRESENT, IGNORED}.isdisjoint(texts)
             return f"[{', '.join(map(str, texts))}]" if is_short else None
         if isinstance(data, bytes):
             return data.hex(" ") or "no bytes"

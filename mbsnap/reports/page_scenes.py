@@ -10,12 +10,14 @@ from typing import Any
 
 from mbsnap.commands.settings import Settings
 from mbsnap.comparison.comparer import Comparer
+from mbsnap.comparison.concealment import Concealer
 from mbsnap.comparison.settings import Comparison
 from mbsnap.entities.positions import USUAL_NAMES
 from mbsnap.entities.scene import Agent, EntityLayer
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding
 from mbsnap.massbattle.scene import scene as battle_scene
+from mbsnap.reconnects.addresses import Addresses
 from mbsnap.reports.escape import visible
 from mbsnap.reports.page_cells import Cells
 from mbsnap.reports.page_findings import with_steps
@@ -38,7 +40,11 @@ class Scenes:
     def __init__(self, result: Result, settings: Settings, count: int) -> None:
         self.position = settings.position
         compares = isinstance(result, DiffResult | TriageResult)
-        self.comparison = settings.comparison if compares else Comparison()
+        self.comparison = (
+            settings.comparison if compares else Comparison(keys=settings.comparison.keys)
+        )
+        self._concealer = Concealer(settings.comparison.ignore)
+        self._hides_addresses = result.command == "reconnect"
         self.names = ["after", "before"] if result.command == "reconnect" else ["client", "server"]
         self._scenes_left, self._bytes_left, self._is_first = count, _BUDGET, True
         self._values = Values()
@@ -69,7 +75,7 @@ class Scenes:
         followed = self._values.followed
         comparer = cache(lambda: Comparer(snapshots[0], snapshots[-1], self.comparison))
         findings = list(map(with_steps, findings))
-        battle = battle_scene(snapshots, findings)
+        battle = battle_scene(snapshots, findings, self._concealer)
         goals = battle["agents"]
         agents: dict[str, Agent] = {}
         for uid, states, numbers in goals:
@@ -77,7 +83,14 @@ class Scenes:
             agents[uid] = Agent([state and state[0] for state in states], [*earlier, *numbers])
         most_unmarked = most_unmarked / 2 if goals else most_unmarked
         entities = EntityLayer(
-            snapshots, findings, agents, self.position, comparer, most_unmarked, followed
+            snapshots,
+            findings,
+            agents,
+            self.position,
+            comparer,
+            self._concealer,
+            most_unmarked,
+            followed,
         )
         for row in goals:
             row[2] = sorted({*row[2], *entities.findings.get(row[0], ())})
@@ -94,14 +107,20 @@ class Scenes:
         records = {"entities": entities.records, "agents": list(compress(battle["records"], kept))}
         handles = comparer().handles if self.comparison.handles and snapshots[1:] else None
         held = {kind: (one["rows"], records[kind]) for kind, one in layers.items() if one["rows"]}
-        cells = Cells(snapshots[-1].schema, handles)
+        cells = Cells(snapshots[-1].schema, handles, self._concealer)
+        content = {
+            "layers": {kind: layers[kind] for kind in held},
+            "values": self._values.of_scene(held, findings, cells, self._scenes_left),
+        }
+        if self._hides_addresses:
+            after, before = snapshots
+            content = Addresses(before, after).hidden(content)
         return {
             "sides": [
                 {"name": name if len(snapshots) == 2 else "", "file": visible(snapshot.file)}
                 for name, snapshot in zip(self.names, snapshots, strict=False)
             ],
-            "layers": {kind: layers[kind] for kind in held},
-            "values": self._values.of_scene(held, findings, cells, self._scenes_left),
+            **content,
             "merges": battle["merges"],
             "hides": self._hides,  # and so perhaps an entity that only the client has
             "why": visible(self._why_no_entities(entities, bool(goals))),
@@ -110,6 +129,8 @@ class Scenes:
     def _why_no_entities(self, entities: EntityLayer, has_goals: bool) -> str:
         if entities.vectors:
             return ""
+        if entities.conceals_positions:
+            return "the entities' positions are ignored; name another vector with --position"
         if self.position:
             return f"the position {self.position} matches no vector in any entity"
         if entities.count:

@@ -22,7 +22,7 @@ class Sides(NamedTuple):
 
     values: Callable[[], list[Value | None]]
     type: Type
-    depth: int  # the length of its path
+    path: Path
 
 
 class Records:

@@ -1,0 +1,160 @@
+"""Keeps the values that the user ignores out of reports, since they may be secrets.
+
+An ignored member has no finding of its own, but it can lie inside a value that a report shows:
+
+    {"UniqueID": 7, "Token": "abc"}  becomes  {"UniqueID": 7, "Token": "<ignored>"}
+
+Canonical data does not say whether an object is a map, or by what a list's items were paired. So a
+pattern counts here if it fits any step that could name a place.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from operator import is_
+
+from mbsnap.values import export_text
+from mbsnap.values.canonical import plain, strict
+from mbsnap.values.names import STRUCT_TYPE, fold, short_name
+from mbsnap.values.paths import (
+    Path,
+    Pattern,
+    id_step,
+    key_step,
+    member_step,
+    position_step,
+    step_regex,
+)
+from mbsnap.values.wire import short_type_name
+from mbsnap.wording import quoted
+
+IGNORED = "<ignored>"
+BODY = "$value"  # holds IGNORED in an ignored fragment, which keeps its type
+
+# For each pattern that fits the way so far, the steps that it has left.
+_Rests = frozenset[tuple[str, ...]]
+_BY_ID = re.compile(r'\["?(?P<name>[^="]+)"?=(?P<label>.*?)(?:#\d+)?\]', re.DOTALL)
+
+
+class Concealer:
+    """Replaces what some patterns cover. It is false if there are none."""
+
+    def __init__(self, patterns: Iterable[Pattern]) -> None:
+        self._at_root = _with_empty_stars(tuple(pattern.steps) for pattern in patterns)
+
+    def __bool__(self) -> bool:
+        return bool(self._at_root)
+
+    def concealed(self, data: object, path: Path) -> object:
+        """Return the canonical data at a path, as the very same object if none of it is ignored."""
+        rests = self._at_root
+        for step in path:
+            if not rests or () in rests:
+                break
+            rests = _after(rests, (step.text,))
+        return _concealed(data, rests)
+
+    def position(self, coordinates: list[object], path: Path) -> list[object]:
+        """Return the X, Y and Z of the vector at a path, with None for each that is ignored."""
+        shown = self.concealed(dict(zip("XYZ", coordinates, strict=True)), path)
+        if not isinstance(shown, dict):
+            return [None] * len(coordinates)
+        return [None if number == IGNORED else number for number in shown.values()]
+
+
+def _with_empty_stars(rests: Iterable[tuple[str, ...]]) -> _Rests:
+    """Add what is left when a leading ** stands for no step at all."""
+    found = set()
+    for rest in rests:
+        found.add(rest)
+        while rest[:1] == ("**",):
+            found.add(rest := rest[1:])
+    return frozenset(found)
+
+
+@lru_cache(maxsize=4096)
+def _after(rests: _Rests, spellings: tuple[str, ...]) -> _Rests:
+    """Take one step, which may be spelled in any of these ways."""
+    left = []
+    for rest in rests:
+        if rest[0] == "**":
+            left.append(rest)
+        elif any(re.fullmatch(step_regex(rest[0]), text, re.IGNORECASE) for text in spellings):
+            left.append(rest[1:])
+    return _with_empty_stars(left)
+
+
+def _concealed(data: object, rests: _Rests) -> object:
+    if not rests:
+        return data
+    if () in rests:
+        return IGNORED
+    if isinstance(data, dict):
+        members = {name: _member(name, value, rests) for name, value in data.items()}
+        return data if all(map(is_, members.values(), data.values())) else members
+    if isinstance(data, list):
+        items = [_item(at, item, rests) for at, item in enumerate(data)]
+        return data if all(map(is_, items, data)) else items
+    if (
+        isinstance(data, str)
+        and data.startswith("(")
+        and (struct := export_text.parse_struct(data))
+    ):
+        parsed = plain(struct)
+        shown = _concealed(parsed, rests)
+        return data if shown is parsed else shown
+    return data
+
+
+def _member(name: str, value: object, rests: _Rests) -> object:
+    if name == STRUCT_TYPE:
+        return value
+    return _concealed(value, _after(rests, (member_step(name).text, key_step(name).text)))
+
+
+def _item(position: int, item: object, rests: _Rests) -> object:
+    below = _after(rests, (position_step(position).text, *_other_steps(item, rests)))
+    if isinstance(item, dict) and () in below and STRUCT_TYPE in item:
+        return {STRUCT_TYPE: item[STRUCT_TYPE], BODY: IGNORED}
+    if isinstance(item, dict) and () not in below and _is_entry(item):
+        value = _concealed(item["value"], below)
+        item = item if value is item["value"] else item | {"value": value}
+    return _concealed(item, below)
+
+
+def _is_entry(item: object) -> bool:
+    """Whether it may be an entry of a map whose keys are not text."""
+    return isinstance(item, dict) and item.keys() == {"key", "value"}
+
+
+def _other_steps(item: object, rests: _Rests) -> Iterator[str]:
+    """Yield the steps, besides its position, by which a pattern may pick an item."""
+    if isinstance(item, dict) and isinstance(path := item.get(STRUCT_TYPE), str):
+        yield id_step(STRUCT_TYPE, short_type_name(path)).text
+    for step in {rest[0] for rest in rests}:
+        if step.startswith('["'):  # the key of a map or set
+            key = strict(item["key"] if isinstance(item, dict) and _is_entry(item) else item)
+            yield key_step(key if isinstance(key, str) else quoted(key)).text
+        if (by_id := _BY_ID.fullmatch(step)) and _has_id(item, by_id["name"], by_id["label"]):
+            yield step
+
+
+def _has_id(data: object, name: str, label: str) -> bool:
+    """Whether a record has this id: as its own member, or else anywhere inside."""
+    if isinstance(data, list):
+        return any(_has_id(item, name, label) for item in data)
+    if not isinstance(data, dict):
+        return False
+    for member, value in data.items():
+        if fold(member) == fold(name):
+            text = short_type_name(str(value)) if member == STRUCT_TYPE else _as_label(value)
+            return label.lower() in (text.lower(), quoted(text).lower())
+    return any(_has_id(value, name, label) for value in data.values())
+
+
+def _as_label(value: object) -> str:
+    if isinstance(value, dict) and len(value) == 1:  # such as a gameplay tag
+        return _as_label(*value.values())
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return short_name(str(value))
