@@ -21,6 +21,7 @@ class Snapshot:
     schema: Schema
     type: Type
     task_lists: list[Place]  # each a list, or one record when that is the whole file
+    tasks_were_named: bool = False  # by the user, and not found by a search
 
     @property
     def file(self) -> str:
@@ -63,13 +64,8 @@ class Snapshot:
 
     def caveats(self) -> list[str]:
         """What reading it left unseen."""
-        caveats = []
-        if self.raw_values:
-            bound = "" if self.document.is_checked else "at least "
-            values = plural(self.raw_values, "value")
-            caveats.append(f"{bound}{values} could not be decoded, and stayed raw bytes")
-        if self.document.has_second_body:
-            caveats.append(
-                f"{self.file} seems to hold several snapshots, and only the first was read"
-            )
-        return caveats
+        if not self.raw_values:
+            return []
+        bound = "" if self.document.is_checked else "at least "
+        values = plural(self.raw_values, "value")
+        return [f"{bound}{values} could not be decoded, and stayed raw bytes"]

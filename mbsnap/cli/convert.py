@@ -62,6 +62,8 @@ def convert(
             warn(f"{out or like}: {note}")
     else:
         snapshot = open_snapshot(file, settings)
+        for unread in snapshot.unread():
+            warn(f"{file}: {unread.message}")
         if snapshot.document.has_text_structs():
             warn(f"{file}: some structs are text with six decimals; the output is no more exact")
         if out and out.lower().endswith((".sav", ".bin")):

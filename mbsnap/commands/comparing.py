@@ -12,7 +12,7 @@ from mbsnap.commands.loading import open_snapshot
 from mbsnap.commands.peer_groups import PeerGroups, faults_of
 from mbsnap.commands.settings import Settings
 from mbsnap.comparison.comparer import Comparer
-from mbsnap.comparison.conclusion import conclude
+from mbsnap.comparison.conclusion import conclude, is_caveat
 from mbsnap.comparison.diagnosis import diagnose
 from mbsnap.comparison.divergence import Divergence
 from mbsnap.errors import MbsnapError
@@ -35,8 +35,14 @@ def _lazily(file: str, settings: Settings) -> Snapshot:
 def diff_snapshots(client: Snapshot, server: Snapshot, settings: Settings) -> DiffResult:
     compare_payloads(comparer := Comparer(client, server, settings.comparison))
     result = conclude(comparer, "diff")
-    divergence = Divergence(result.findings)
-    found = [*diagnose(result.findings, divergence), *diagnose_battle(comparer, result.findings)]
+    if result.dangling_handles:
+        from mbsnap.entities.unnamed_handles import unnamed_handles
+
+        result.findings += unnamed_handles(comparer)
+    # What went unchecked must not keep a diagnosis from explaining the rest.
+    differences = [found for found in result.findings if not is_caveat(found)]
+    divergence = Divergence(differences)
+    found = [*diagnose(differences, divergence), *diagnose_battle(comparer, differences)]
     if comparer.pairer.keyed or comparer.pairer.met_fragments:
         from mbsnap.entities.diagnosis import diagnose_entities
 

@@ -37,13 +37,15 @@ def _loaded(
             snapshot = open_snapshot(file, settings, lazy_from=LAZY_FROM)
             database.add(snapshot, frame_of(file, settings.frame_pattern))
             refuse_damage(snapshot)
+            for unread in snapshot.unread():
+                warn(f"{file}: {unread.message}")
             if file != inputs[-1]:
                 del snapshot
                 gc.collect(0)
         with database.explained():
             database.finish(snapshot)
-        for caveat in database.caveats():
-            warn(caveat)
+        for rounding in database.roundings():
+            warn(rounding)
         yield database, statement
 
 

@@ -8,7 +8,8 @@ from mbsnap.commands.settings import Settings
 from mbsnap.findings import Finding, finding
 from mbsnap.massbattle import rules
 from mbsnap.massbattle.battle import Battle
-from mbsnap.massbattle.tasks import members_lacking, require_checkable
+from mbsnap.massbattle.skipped_rules import skipped_rules
+from mbsnap.massbattle.tasks import require_checkable
 from mbsnap.results import Result
 from mbsnap.snapshot import Snapshot
 from mbsnap.unreflected import unreflected_caveats
@@ -25,21 +26,23 @@ def validate_file(file: str, settings: Settings) -> Result:
 
 
 def validate_snapshot(snapshot: Snapshot, settings: Settings) -> Result:
-    checked, doubts, has_tables = (
-        _checks(snapshot, settings) if settings.checks else ([], [], False)
-    )
+    checked, has_tables = _checks(snapshot, settings) if settings.checks else ([], False)
     if snapshot.task_lists or snapshot.schema.root or not has_tables:
         require_checkable(snapshot)
-    caveats = [*snapshot.caveats(), *unreflected_caveats(snapshot)]
-    if lacking := members_lacking(snapshot):
-        caveats.append(f"rules that need {', '.join(lacking)} did not run: the schema lacks it")
-    findings = rules.validate(Battle(snapshot)) + checked
-    drawn = {"": lambda: [snapshot]}
-    return Result("validate", findings, [snapshot.file], caveats=caveats + doubts, drawn=drawn)
+    battle = Battle(snapshot)
+    findings = rules.validate(battle)
+    unchecked, skipped = skipped_rules(battle)
+    return Result(
+        "validate",
+        [*findings, *unchecked, *checked],
+        [snapshot.file],
+        caveats=[*snapshot.caveats(), *unreflected_caveats(snapshot), *skipped],
+        drawn={"": lambda: [snapshot]},
+    )
 
 
-def _checks(snapshot: Snapshot, settings: Settings) -> tuple[list[Finding], list[str], bool]:
-    """Their findings and caveats, and whether they found something to work on."""
+def _checks(snapshot: Snapshot, settings: Settings) -> tuple[list[Finding], bool]:
+    """Return the findings of the project's checks, and whether they had anything to work on."""
     from mbsnap.queries.checks import run_checks
 
     # A dump of tasks alone has no handles, and is no reason to refuse the project's `handle`.

@@ -7,7 +7,7 @@ from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.evidence import locate
 from mbsnap.comparison.log import DifferenceLog
 from mbsnap.findings import Finding, finding
-from mbsnap.formats.document import Document
+from mbsnap.formats.document import TITLES, Document
 from mbsnap.results import DiffResult
 from mbsnap.snapshot import Snapshot
 from mbsnap.unreflected import unreflected_caveats
@@ -15,9 +15,10 @@ from mbsnap.values.batches import FIRST_FEW
 from mbsnap.values.paths import ROOT, Pattern, split
 from mbsnap.values.selection import full_path, selects_any
 from mbsnap.values.word_search import may_hold_word
+from mbsnap.wording import plural
 
 _Test = Callable[[Pattern], bool]
-_CAVEATS = {"lossy-input", "pie-prefix", "locations-refilled", "unread-data"}
+_CAVEATS = {"lossy-input", "pie-prefix", "locations-refilled", "unread-data", "not-compared"}
 
 
 def is_caveat(found: Finding) -> bool:
@@ -34,9 +35,6 @@ def conclude(comparer: Comparer, command: str) -> DiffResult:
         *dict.fromkeys(one for side in sides for one in side.caveats()),
         *unreflected_caveats(*sides),
     ]
-    if len({side.source.records_types for side in sides}) == 2:
-        kept = (side.file for side in sides if any(side.document.trailer))
-        caveats += (f"the trailer of {file} has nothing to be compared with" for file in kept)
     rounded = [side.file for side in sides if side.document.has_text_structs()]
     if rounded or comparer.met_rounded:
         files = " and ".join(dict.fromkeys(rounded)) or "the input"
@@ -62,9 +60,19 @@ def conclude(comparer: Comparer, command: str) -> DiffResult:
 def _compare_trailers(log: DifferenceLog, client: Document, server: Document) -> None:
     """An object's body ends in zeros that a struct's lacks, so those alone are no difference."""
     a, b = client.trailer, server.trailer
-    if a != b and client.source.authority == server.source.authority and ((a and b) or any(a + b)):
+    if a == b or not (any(a) or any(b)):
+        return
+    if client.source.records_types and server.source.records_types:
         message = f"the {len(a):,} and {len(b):,} bytes after the properties differ"
         log.report("trailer-differs", (), message, evidence=locate(a, b)[1])
+        return
+    binary, other = (client, server) if a else (server, client)
+    if not binary.has_second_body:  # which has a finding of its own
+        message = (
+            f"{binary.file} has {plural(len(a or b), 'byte')} after its properties, which "
+            f"{TITLES[other.source.format]} cannot hold; compare two binary files"
+        )
+        log.report("not-compared", (), message)
 
 
 def _unused(comparer: Comparer) -> Iterator[Finding]:

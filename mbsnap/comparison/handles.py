@@ -25,6 +25,7 @@ class Entity(NamedTuple):
     id: object  # for reports
     text: str
     is_anonymous: bool = False  # it has no id, so only its content can pair it
+    handle: Pair | None = None  # the numbers of one that names no entity
 
 
 UNSET = Entity("unset", None, "unset")
@@ -81,7 +82,7 @@ class Handles:
             return None
         if known or not all(pair):
             return known or UNSET
-        return Entity(NO_ENTITY, plain(value), f"{NO_ENTITY} {brief(value)}")
+        return Entity(NO_ENTITY, plain(value), f"{NO_ENTITY} {brief(value)}", handle=pair)
 
     def of_key(self, side: int, key: Value) -> Entity | None:
         """JSON makes text of a map's keys."""

@@ -19,7 +19,7 @@ from mbsnap.values.batches import integers
 from mbsnap.values.canonical import canonical, canonical_column
 from mbsnap.values.declared import OPEN, Type
 from mbsnap.values.describe import brief, brief_float
-from mbsnap.values.model import MAX_DEPTH, Column, Scalar, Struct, Value
+from mbsnap.values.model import MAX_DEPTH, Column, Pair, Scalar, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE, UNDESCRIBED
 from mbsnap.values.paths import (
     ANY_ITEM,
@@ -101,6 +101,7 @@ class DifferenceLog:
         self.hidden = 0
         self.unopened: list[Value] = []  # without a partner, and so not read
         self.dangling = 0  # handles that name no entity on either side
+        self.dangling_at: tuple[list[tuple[Path, Pair]], ...] = [], []  # the same, for each side
         self.used: set[str] = set()  # the patterns that took effect
         self._float_wordings = [  # by whether each side's float has 32 bits
             [partial(_floats_differ, wording.change, (ours, theirs)) for theirs in (False, True)]
@@ -189,7 +190,11 @@ class DifferenceLog:
             self.hidden += differs
             # Equal numbers say nothing, unless the peers number their entities alike.
             is_unseen = differs or not (self.handles and self.handles.are_alike)
-            self.dangling += is_unseen and not self.hiding.ignoring(path)
+            if is_unseen and not self.hiding.ignoring(path):
+                self.dangling += 1
+                for dangling, entity in zip(self.dangling_at, (a, b), strict=True):
+                    if entity.handle:
+                        dangling.append((path, entity.handle))
 
     def values(self, a: Value, b: Value, type_: Type) -> dict[str, Any]:
         if type(a) is type(b) is Scalar and type(a.value) is not str and type(b.value) is not str:

@@ -85,9 +85,11 @@ def _outside(battle: Battle, rule: str, member: str, arrays: Sequence[Any]) -> I
     for task, name in enumerate(arrays):
         if name and (size := sizes[name][task]):
             indexes, origins = battle.of_agents(member), battle.of_agents("OriginTaskID")
+            can_merge = battle.agent_type.member("OriginTaskID") is not None
             for agent in range(battle.starts[task], battle.starts[task + 1]):
                 index = indexes[agent]
-                if index is not None and not 0 <= index < size and origins[agent] == 0:
+                is_own = origins[agent] == 0 or not can_merge
+                if index is not None and not 0 <= index < size and is_own:
                     message = f"{index} is outside {name}, which has {plural(size, 'item')}"
                     yield Breach(
                         rule,

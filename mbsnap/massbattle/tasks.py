@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import Document
+from mbsnap.massbattle.decoys import doubt_about_tasks
 from mbsnap.massbattle.search import SURE, find_records, graft, named_lists
 from mbsnap.schema.deltas import as_saved
-from mbsnap.schema.load import Schema, load_schema
+from mbsnap.schema.load import Schema
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.declared import OPEN, ArrayType, StructType, Type
 from mbsnap.values.model import Struct, Value
@@ -57,7 +58,7 @@ def bind(
             lists = named_lists(Snapshot(document, schema, root, []).root, tasks)
         except MbsnapError as error:
             raise MbsnapError(f"--tasks: {error.cause}", document.file, error.place) from None
-    snapshot = Snapshot(document, schema, with_tasks(root, lists, schema), [])
+    snapshot = Snapshot(document, schema, with_tasks(root, lists, schema), [], tasks is not None)
     snapshot.task_lists = [snapshot.root.descend(place.order) for place in lists]
     return snapshot
 
@@ -80,16 +81,6 @@ def _shares_members(value: Value, root: Type) -> bool:
     return isinstance(value, Struct) and (not value.names or any(map(root.member, value.names)))
 
 
-def members_lacking(snapshot: Snapshot) -> list[str]:
-    """The documented members that the user's own copy of the records does not have."""
-    return [
-        member.name
-        for name in (TASK, AGENT)
-        for member in struct(load_schema(), name).members.values()
-        if snapshot.task_lists and not struct(snapshot.schema, name).member(member.name)
-    ]
-
-
 def require_checkable(snapshot: Snapshot) -> None:
     """A gate must not pass a file in which it found nothing to check."""
     root, lists = snapshot.schema.root, snapshot.task_lists
@@ -104,6 +95,8 @@ def require_checkable(snapshot: Snapshot) -> None:
         cause = (
             f"several arrays hold task records ({', '.join(filled[:4])}); pick with --tasks PATH"
         )
+    elif doubt := doubt_about_tasks(snapshot):
+        cause = doubt
     else:
         return
     raise MbsnapError(cause, snapshot.file)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from mbsnap.comparison.settings import Comparison
 from mbsnap.errors import MbsnapError, suggestion
-from mbsnap.findings import Check, Finding
+from mbsnap.findings import Check, Finding, finding
 from mbsnap.queries.database import Database, connected
 from mbsnap.queries.results import as_json, as_text
 from mbsnap.queries.statement import Needs, Statement, parse
@@ -17,8 +17,8 @@ _SHOWN = 6  # columns, in a finding whose check has no message
 
 def run_checks(
     snapshot: Snapshot, checks: Sequence[Check], settings: Comparison, frame: int | None
-) -> tuple[list[Finding], list[str], bool]:
-    """Also any caveats, and whether the file has any table that they read."""
+) -> tuple[list[Finding], bool]:
+    """Return the findings, and whether the file has any table that they read."""
     check = checks[0]
     findings: list[Finding] = []
     try:
@@ -47,7 +47,10 @@ def run_checks(
         raise MbsnapError(
             str(MbsnapError(error.cause, place=error.place)), snapshot.file, f"check {culprit.id}"
         ) from None
-    return findings, database.caveats(), has_any
+    for rounding in database.roundings():
+        message = f"{rounding}, and the checks did not see them; give it a type with --schema"
+        findings.append(finding("not-compared", snapshot.file, "", message))
+    return findings, has_any
 
 
 def _findings(

@@ -179,7 +179,8 @@ class Database:
 
         return [(one.spelling, one.count, columns(one.row)) for one in self.tables.values()]
 
-    def caveats(self) -> list[str]:
+    def roundings(self) -> list[str]:
+        """Say which columns that are in use do not hold the files' exact values."""
         return [
             f"{table.spelling}.{column.name}{part} is a DOUBLE, so integers past 2^53 are rounded"
             for name, table in self.tables.items()

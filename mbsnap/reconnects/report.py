@@ -1,15 +1,18 @@
 """Puts together what a reconnect lost of tasks and of players."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.conclusion import conclude
 from mbsnap.comparison.divergence import Divergence
+from mbsnap.comparison.log import DifferenceLog
 from mbsnap.comparison.settings import Comparison
 from mbsnap.entities.diagnosis import diagnose_entities
 from mbsnap.entities.search import find_entities
+from mbsnap.entities.unnamed_handles import unnamed_handles
 from mbsnap.errors import MbsnapError
-from mbsnap.findings import Finding
+from mbsnap.findings import Finding, finding_at
 from mbsnap.massbattle.compare import compare_payloads
 from mbsnap.reconnects.addresses import Addresses
 from mbsnap.reconnects.players import PlayerPolicy, find_players, player_type
@@ -17,19 +20,22 @@ from mbsnap.reconnects.tasks import TaskPolicy, name_lost_tasks
 from mbsnap.results import DiffResult
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.declared import OPEN
+from mbsnap.values.paths import ANY_ITEM, printed
 from mbsnap.values.places import Place
 from mbsnap.values.selection import without
 
-_PLAYER_ERRORS = {"player-lost", "player-not-restored", "player-ambiguous", "state-reset"}
+# These stay errors even where a plain difference is only a note.
+_ALWAYS_ERRORS = {
+    "player-lost", "player-not-restored", "player-ambiguous", "state-reset",
+    "not-compared", "trailer-differs", "unread-data",
+}  # fmt: skip
 
 
 def reconnect(
     before: Snapshot, after: Snapshot, settings: Comparison, path: str | None
 ) -> DiffResult:
     old, new, whole = find_players(before, path), find_players(after, path), [after, before]
-    entities = [
-        one.place for one in find_entities(before) if not old or one.place.order != old.order
-    ]
+    entities = _entity_lists(before, old)
     if not (before.task_lists or old or entities):
         cause = (
             "nothing to check: it holds no task records, entities or player states; see --players"
@@ -46,6 +52,7 @@ def reconnect(
     result = conclude(comparer, "reconnect")
     result.server_file, result.drawn = before.file, {"": lambda: whole}
     result.caveats = caveats = result.caveats or []
+    result.findings += unnamed_handles(comparer)
     name_lost_tasks(result.findings)
     if entities:
         result.diagnoses = list(diagnose_entities(comparer, Divergence(result.findings)))
@@ -57,8 +64,8 @@ def reconnect(
     is_part = _only_tasks(after, players[0]) != _only_tasks(before, players[1])
     if has_tasks and is_part and not policy.is_one_task:
         lesser = [one for one in result.findings if not _is_inside(one, before.task_lists)]
-        if entities:
-            caveats.append(f"{after.file} holds only tasks, so no entity was compared")
+        result.findings += _not_compared(entities, after, comparer.log)
+        result.findings += _not_compared(_entity_lists(after, new), before, comparer.log)
     if old:
         comparer = Comparer(after, before, settings, player_policy := PlayerPolicy())
         player_policy.compare(comparer, new, old)
@@ -72,10 +79,26 @@ def reconnect(
             )
             caveats.append(caveat)
     for one in lesser:
-        if one.rule not in _PLAYER_ERRORS and one.severity == "error":
+        if one.rule not in _ALWAYS_ERRORS and one.severity == "error":
             one.severity = "note"
     Addresses(before, after).hide_in(result)
     return result
+
+
+def _entity_lists(snapshot: Snapshot, players: Place | None) -> list[Place]:
+    lists = (entities.place for entities in find_entities(snapshot))
+    return [place for place in lists if not players or place.order != players.order]
+
+
+def _not_compared(entities: list[Place], other: Snapshot, log: DifferenceLog) -> Iterator[Finding]:
+    """Yield an error for each list of entities, since the other file holds only tasks."""
+    for place in entities:
+        if not log.hiding.ignoring((*place.path, ANY_ITEM)):
+            message = (
+                f"{other.file} holds only tasks, so these entities were not compared; dump the "
+                f'whole payload both times, or pass --also-ignore "{printed(place.path)}"'
+            )
+            yield finding_at("not-compared", log.file, place.path, message)
 
 
 def _is_loss(found: Finding) -> bool:

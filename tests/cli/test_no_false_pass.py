@@ -48,18 +48,11 @@ def test_an_empty_list_of_something_else_is_no_task_array(kind, data, code, tmp_
 
 
 @pytest.mark.parametrize("command", ["validate", "diff one", "reconnect one"])
-def test_a_second_snapshot_in_a_file_is_a_warning(command, tmp_path):
+def test_a_second_snapshot_in_a_file_is_an_error(command, tmp_path):
     write(tmp_path / "one", body := encode.modern(skirmish()))
     write(tmp_path / "two", body * 2)
-    result = check(*command.split(), "two", "--fail-on", "warning", cwd=tmp_path)
+    result = check(*command.split(), "two", cwd=tmp_path)
     assert (result.code, result.rules.count("unread-data")) == (1, 1)
-
-
-def test_a_trailer_against_json_is_said_to_be_unseen(tmp_path):
-    assert (
-        "trailer"
-        in diff(tmp_path, {"A": 1}, encode.modern({"A": 1}) + b"hp=3").summary["caveats"][0]
-    )
 
 
 def one_entry(key_kind, key):

@@ -297,11 +297,18 @@ def test_an_undecodable_value_is_still_compared(tmp_path):
 
 @pytest.mark.parametrize(
     ("client", "server", "differs"),
-    [(b"one", b"two", True), (b"one", b"", True), (b"", b"\0\0\1", True), (bytes(4), b"", False)],
+    [
+        (b"one", b"two", True),
+        (b"one", b"", True),
+        (b"", b"\0\0\1", True),
+        (bytes(4), b"", False),
+        (bytes(4), bytes(8), False),
+    ],
 )
 def test_trailers(client, server, differs, tmp_path):
     body = encode.modern({"A": 1})
-    assert diff(tmp_path, body + client, body + server).rules == ["trailer-differs"] * differs
+    result = diff(tmp_path, body + client, body + server)
+    assert (result.code, result.rules) == ((1, ["trailer-differs"]) if differs else (0, []))
 
 
 def test_maps_with_integer_keys(tmp_path):
@@ -394,7 +401,7 @@ def test_messages_show_what_differs(tmp_path):
 
 def test_two_snapshots_in_one_binary_file_are_pointed_out(tmp_path):
     body = encode.modern(skirmish())
-    assert "several snapshots" in diff(tmp_path, body * 2, body).summary["caveats"][0]
+    assert diff(tmp_path, body * 2, body).rules == ["trailer-differs", "unread-data"]
     for command in ("validate", "inspect"):
         assert "several snapshots" in run(command, tmp_path / "client").out
 

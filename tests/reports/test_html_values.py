@@ -65,7 +65,7 @@ def test_what_is_hidden_or_local_is_not_marked(show, tmp_path, encoder):
     page = show(page_of("diff", "client", "server", *flags, cwd=tmp_path))
     choose(page, 4)
     assert [row[:2] for row in values(page, ".differs")] == [["Current", "0.25"]]
-    assert ["Blend", "<ignored>", "<ignored>"] in values(page)
+    assert ["Visualizing", "<ignored>", "<ignored>"] in values(page)
     assert ["Handle", "entity 4", "entity 4"] in values(page)
 
 

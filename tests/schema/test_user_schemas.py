@@ -264,4 +264,4 @@ def test_rules_that_cannot_run_are_pointed_out(tmp_path):
     schema = json.loads((ROOT / "schemas/massbattle.schema.json").read_bytes())
     del schema["$defs"]["FAgentTaskSnapshotRecord"]["properties"]["TrackedAgents"]
     result = validate(tmp_path, [task(1)], "--schema", write(tmp_path / "s", schema))
-    assert "TrackedAgents" in result.summary["caveats"][0]
+    assert result.code == 1 and ("not-compared", "[*].TrackedAgents") in result.places

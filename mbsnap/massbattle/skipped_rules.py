@@ -1,0 +1,37 @@
+"""Says which rules could not run, because the user's schema lacks a member that they read."""
+
+from mbsnap.findings import Finding, finding_at
+from mbsnap.massbattle.battle import Battle
+from mbsnap.values.paths import general
+
+_READ_OF_TASKS = (
+    "MyTaskID", "TaskType", "GoalType", "TargetUID", "bMergedShell", "ExecutorTaskID",
+    "TrackedAgents",
+)  # fmt: skip
+_READ_OF_AGENTS = "UniqueID", "GoalIndex", "CustomPathIndex", "OriginTaskID", "StuckCheckTimer"
+
+
+def skipped_rules(battle: Battle) -> tuple[list[Finding], list[str]]:
+    """Return an error for each such member that the file holds, and a caveat for the others."""
+    if not battle.snapshot.task_lists:
+        return [], []
+    findings, never_held = [], []
+    for records, type_, names in (
+        (battle.tasks, battle.task_type, _READ_OF_TASKS),
+        (battle.agents, battle.agent_type, _READ_OF_AGENTS),
+    ):
+        for name in names:
+            if type_.member(name):
+                continue
+            if held := records.member(name).groups:
+                message = (
+                    f"{name} was not fully checked, since the schema's {type_.name} "
+                    "lacks it; generate the schema from the headers that wrote this file"
+                )
+                path = general(held[0].group.pattern)
+                findings.append(finding_at("not-compared", battle.snapshot.file, path, message))
+            else:
+                never_held.append(name)
+    if not never_held:
+        return findings, []
+    return findings, [f"rules that need {', '.join(never_held)} did not run: the schema lacks it"]
