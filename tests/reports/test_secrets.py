@@ -9,7 +9,7 @@ from synthetic.battle import agent, task, vector
 from synthetic.fixtures import player
 from synthetic.world import fragment
 from tests.support import check, diff, run, write
-from tests.support.page import data_of
+from tests.support.page import data_of, page_of
 
 FORMATS = "text", "json", "html", "junit", "github", "markdown"
 SECRET, NUMBER = "HUNTER2", 918273
@@ -177,3 +177,9 @@ def test_reconnect_says_which_addresses_agree(tmp_path):
     assert changed["message"] == 'before "<address 1>", after "<address 2>"'
     assert joined["client"]["SavedNetworkAddress"] == "<address 2>"
     assert findings("203.0.113.9") == [changed, joined]  # digests included
+
+
+def test_a_page_says_that_the_positions_are_ignored(show, tmp_path):
+    files = [write(tmp_path / f"{gold}.json", units({"Gold": gold})) for gold in (1, 2)]
+    page = show(page_of("diff", *files, "--ignore", "**.Location"))
+    assert "positions are ignored" in page.inner_text("body")
