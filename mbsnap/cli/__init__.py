@@ -12,7 +12,7 @@ import typer
 from mbsnap import __version__
 from mbsnap.cli.command import Command, CommandWithoutMap
 from mbsnap.cli.help import GROUPS, Commands
-from mbsnap.errors import MbsnapError
+from mbsnap.errors import MbsnapError, internal_error
 
 COMMANDS = tuple(name for names in GROUPS.values() for name in names)
 _DRAW_A_MAP = ("inspect", "validate", "diff", "timeline", "triage", "reconnect")
@@ -75,10 +75,7 @@ def main() -> None:
     except MemoryError:
         code = _complain("there is not enough memory")
     except Exception as error:
-        if os.environ.get("MBSNAP_TRACEBACK"):
-            raise
-        advice = "set MBSNAP_TRACEBACK=1 for details, and please report it"
-        code = _complain(f"internal error: {type(error).__name__}: {error}; {advice}")
+        code = _complain(str(internal_error(error)))
     gc.freeze()  # or the interpreter walks them all on its way out
     sys.exit(code)
 

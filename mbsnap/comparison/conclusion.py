@@ -8,7 +8,7 @@ from mbsnap.comparison.evidence import locate
 from mbsnap.comparison.log import DifferenceLog
 from mbsnap.findings import Finding, finding
 from mbsnap.formats.document import TITLES, Document
-from mbsnap.results import DiffResult
+from mbsnap.results import UNCHECKED, DiffResult
 from mbsnap.snapshot import Snapshot
 from mbsnap.unreflected import unreflected_caveats
 from mbsnap.values.batches import FIRST_FEW
@@ -18,7 +18,7 @@ from mbsnap.values.word_search import may_hold_word
 from mbsnap.wording import plural
 
 _Test = Callable[[Pattern], bool]
-_CAVEATS = {"lossy-input", "pie-prefix", "locations-refilled", "unread-data", "not-compared"}
+_CAVEATS = {"lossy-input", "pie-prefix", "locations-refilled", *UNCHECKED}
 
 
 def is_caveat(found: Finding) -> bool:

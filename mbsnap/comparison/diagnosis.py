@@ -143,7 +143,7 @@ def is_a_choice(found: Finding) -> bool:
     if found.rule != "changed" or not found.steps or "delta" in found.details:
         return False
     name = found.steps[-1].name.lower()
-    return "target" in name or name in ("index", "serial") or " entity " in found.message
+    return "target" in name or name in ("index", "serial") or "is_handle" in found.details
 
 
 def _random_streams(seeds: list[Finding], errors: list[Finding]) -> Iterator[Diagnosis]:

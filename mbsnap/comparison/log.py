@@ -184,7 +184,7 @@ class DifferenceLog:
         """What two handles name."""
         if a.token != b.token:
             message = self.wording.change.format(a.text, b.text)
-            self.report("changed", path, message, client=a.id, server=b.id)
+            self.report("changed", path, message, client=a.id, server=b.id, is_handle=True)
         elif a.token == NO_ENTITY:
             differs = fingerprint(a.id) != fingerprint(b.id)
             self.hidden += differs
