@@ -1,6 +1,5 @@
 """Reads files, and writes them so that a fault leaves the whole old file or the whole new one."""
 
-import errno
 import os
 import stat
 import sys
@@ -93,6 +92,19 @@ def refuse_overwrite(path: str) -> None:
         raise MbsnapError("the file exists; pass --force to overwrite it", path)
 
 
+def refuse_read_only(path: str) -> None:
+    """Refuse a file that is read-only, as Perforce leaves those that are not checked out.
+
+    The system would not: on POSIX a rename needs only a writable folder, and root may write any
+    file.
+    """
+    if not os.path.isfile(path):
+        return
+    if not (os.stat(path).st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
+        cause = "it is read-only, so it was not replaced; check it out or make it writable"
+        raise MbsnapError(cause, path)
+
+
 def is_device(path: str) -> bool:
     """A pipe or a device is written to, never replaced."""
     return os.path.exists(path) and not os.path.isfile(path)
@@ -117,6 +129,7 @@ def staged(
         raise MbsnapError("mbsnap writes neither into a zip nor over one; name another file", path)
     if is_recording(path) and os.path.exists(path):
         raise MbsnapError("mbsnap never writes over a recording; name another file", path)
+    refuse_read_only(path)
     target = os.path.realpath(path)
     folder = os.path.dirname(target)
     # A dot-file, so that a folder walk passes over one that a kill left behind.
@@ -201,17 +214,10 @@ def _copy_access(source: str, target: str, also: int = 0) -> None:
 
 
 def _replace(temporary: str, target: str, shown: str) -> None:
-    is_read_only = os.path.exists(target) and not os.stat(target).st_mode & stat.S_IWUSR
     try:
-        if is_read_only and sys.platform == "win32":  # not every file system there refuses it
-            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
         os.replace(temporary, target)
     except PermissionError as error:
-        hint = (
-            "it is read-only, so check it out or make it writable"
-            if is_read_only
-            else "if another program has it open, close it there"
-        )
+        hint = "if another program has it open, close it there"
         cause = f"cannot write it: {error.strerror}; nothing was changed; {hint}"
         raise MbsnapError(cause, shown) from None
     with suppress(OSError):  # Windows cannot open a folder to flush the rename

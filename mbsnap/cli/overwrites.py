@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from mbsnap.commands.inputs import matches
 from mbsnap.errors import MbsnapError
-from mbsnap.files import read_file, real_path
+from mbsnap.files import read_file, real_path, refuse_read_only
 from mbsnap.formats.document import ReadOptions
 
 _OUR_JSON = re.compile(rb'\s*\{\s*"report_version"')
@@ -20,6 +20,7 @@ def refuse_outputs(reports: Sequence[str], outputs: Iterable[str]) -> None:
     for file in reports:
         if os.path.isdir(file):
             raise MbsnapError("--report names a folder; name a file", file)
+        refuse_read_only(file)  # now, before the run has changed anything else
         target = real_path(file)
         for other, writer in taken.items():
             if _is_within(other, target) or _is_within(target, other):

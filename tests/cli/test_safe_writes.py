@@ -2,11 +2,13 @@
 
 import os
 import signal
+import stat
 import subprocess
 import sys
 
 import pytest
 
+import mbsnap
 from synthetic import encode
 from synthetic.battle import battle, without
 from tests.support import COMMAND, FIXTURES, ROOT, environment, refused, run, write
@@ -73,9 +75,10 @@ def test_a_full_disk(save):
 
         resource.setrlimit(resource.RLIMIT_FSIZE, (len(OLD) // 2, len(OLD) // 2))
 
-    refused(
-        run("migrate", save, "--in-place", preexec_fn=limit), "cannot write", "nothing was changed"
-    )
+    # The limit would also cut off any bytecode that Python cached, and break later runs.
+    no_cache = {"PYTHONDONTWRITEBYTECODE": "1"}
+    result = run("migrate", save, "--in-place", preexec_fn=limit, env=no_cache)
+    refused(result, "cannot write", "nothing was changed")
     assert (save.read_bytes(), list(save.parent.iterdir())) == (OLD, [save])
 
 
@@ -109,6 +112,43 @@ def test_a_read_only_folder(save):
         save.parent.chmod(0o755)
     refused(result, "Permission denied")
     assert save.read_bytes() == OLD
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "migrate locked --in-place",
+        "migrate locked --in-place --backup",
+        "migrate save -o locked --force",
+        "migrate save --in-place --report json=locked.txt",
+        "edit locked --in-place --set Tick=1",
+        "convert save -o locked --force --to json",
+        "convert save --like save -o locked --force",
+        "query FROM(VALUES(1)) save -o locked.parquet --force",
+        "schema generate Unit.h -o locked",
+    ],
+)
+def test_a_read_only_file_is_not_replaced(command, save):
+    folder = save.parent
+    write(folder / "Unit.h", "USTRUCT() struct FUnit { UPROPERTY() int32 Size = 1; };")
+    for name, data in {"locked": OLD, "locked.txt": b"text", "locked.parquet": b"PAR1"}.items():
+        write(folder / name, data).chmod(stat.S_IREAD)
+    before = {file.name: file.read_bytes() for file in folder.iterdir()}
+
+    refused(run(*command.split(), cwd=folder), "locked", "read-only", "check it out")
+    assert {file.name: file.read_bytes() for file in folder.iterdir()} == before
+
+
+def test_the_api_does_not_replace_a_read_only_file(save):
+    save.chmod(stat.S_IREAD)
+    with pytest.raises(mbsnap.MbsnapError, match="read-only"):
+        mbsnap.migrate(save, in_place=True)
+    assert save.read_bytes() == OLD
+
+
+def test_a_read_only_file_that_is_current_passes(save):
+    write(save, NEW).chmod(stat.S_IREAD)
+    assert run("migrate", save, "--in-place").code == 0
 
 
 @posix
