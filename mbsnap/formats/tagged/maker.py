@@ -22,7 +22,7 @@ from mbsnap.formats.tagged.codec import Choice, TaggedCodec
 from mbsnap.formats.tagged.localized import Text
 from mbsnap.formats.tagged.natives import Fields
 from mbsnap.formats.tagged.net_id import NetId
-from mbsnap.formats.tagged.patches import item_codec
+from mbsnap.formats.tagged.patches import is_empty, item_codec
 from mbsnap.formats.tagged.properties import PropertyList
 from mbsnap.formats.tagged.stream import Stream
 from mbsnap.values.canonical import canonical_column, plain, strict
@@ -254,18 +254,23 @@ def _layout(codec: Codec, like: Value | None, stream: Stream) -> Codec:
     if not isinstance(codec, Choice) or not codec.layouts:
         is_argument = like and not codec.type.name and isinstance(like.codec, scalars.Number)
         return like.codec if like and is_argument else codec
-    is_alike = like and like.codec.source is stream and like.codec.type.name == codec.type.name
-    is_alike = is_alike and codec.type.struct_name != "InstancedStruct"  # which is never bare tags
-    if (
-        like
-        and is_alike
-        and isinstance(
-            like.codec,
-            containers.Array | containers.Keyed | Fields | PropertyList | scalars.String | NetId,
-        )
-    ):
-        return like.codec
-    return codec.usual
+    if not (like and _shows_layout(like, codec, stream)):
+        return codec.usual
+    if is_empty(like) and any(part.struct_name for part in like.codec.type.children):
+        return stream.codec(like.codec.type).usual
+    return like.codec
+
+
+def _shows_layout(like: Value, codec: Codec, stream: Stream) -> bool:
+    """Whether a value of the file shows how a new one of this codec's type must be written."""
+    if like.codec.source is not stream or like.codec.type.name != codec.type.name:
+        return False
+    if codec.type.struct_name == "InstancedStruct":  # which is never bare tags
+        return False
+    return isinstance(
+        like.codec,
+        containers.Array | containers.Keyed | Fields | PropertyList | scalars.String | NetId,
+    )
 
 
 def _scalar(data: object, layout: Codec, slot: Slot) -> Value:

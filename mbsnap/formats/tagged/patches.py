@@ -15,8 +15,9 @@ from mbsnap.formats.tagged.properties import PropertyList
 from mbsnap.formats.tagged.scalars import BoolInTag
 from mbsnap.formats.tagged.stream import Stream
 from mbsnap.formats.tagged.tags import Tag
-from mbsnap.values.model import Struct, Value
+from mbsnap.values.model import List, Map, Struct, Value
 from mbsnap.values.names import Shape
+from mbsnap.values.wire import CONTAINERS
 
 Placed = tuple[Tag, int, int, bool]  # where it starts and its value ends; whether it is inner
 SizeField = tuple[int, int, int]  # where it is, and where the bytes that it measures start and end
@@ -37,6 +38,10 @@ def replaced(old: Value, new: Replacement) -> bytes:
         truth = (1 if codec.bits == 0xFF else codec.bits) * codec.content(new.value, bool)
         return bytes([source.data[new.start] & ~codec.bits | truth])
     source.member_name = getattr(getattr(old.codec, "tag", None), "name", source.member_name)
+    # A legacy map's tag does not name its structs, but the new value was made with the schema's.
+    made_with = new.value.codec
+    if codec.guessed and isinstance(made_with, Keyed) and made_with.source is source:
+        return made_with.write(new.value)
     return codec.write(new.value)
 
 
@@ -99,8 +104,22 @@ def list_patches(items: Value, edit: ListEdit) -> Iterator[Patch]:
 
 
 def item_codec(items: Value) -> TaggedCodec:
-    assert isinstance(items.codec, Array | Keyed)
-    return items.codec.item if isinstance(items.codec, Array) else items.codec.key
+    """Return the codec that writes a new item of an array or a set."""
+    container = items.codec
+    assert isinstance(container, Array | Keyed)
+    if is_empty(items) and container.type.name in CONTAINERS:
+        item_type = container.type.children[0]
+        if item_type.struct_name:
+            return container.source.codec(item_type).usual
+    return container.item if isinstance(container, Array) else container.key
+
+
+def is_empty(value: Value) -> bool:
+    """Whether it is a container without items, which every layout of its items would fit.
+
+    The layout that it was read with therefore says nothing of how the engine writes them.
+    """
+    return isinstance(value, List | Map) and len(value.columns[0]) == 0
 
 
 def struct_patches(struct: Struct, edit: StructEdit) -> Iterator[Patch]:
