@@ -26,7 +26,7 @@ _RULE_IDS: dict[Severity, str] = {
         undescribed-bytes cut-off""",
     "note": """filled renamed unused-ignore unused-key member-added undefined-type unknown-default
         unreflected-member relocated retyped dropped edited unused-move unused-drop
-        unused-handle resized""",
+        unused-handle resized checksum-updated header-kept""",
 }
 RULES: dict[str, Severity] = {
     rule: severity for severity, rules in _RULE_IDS.items() for rule in rules.split()

@@ -8,7 +8,7 @@ from functools import partial
 from mbsnap import files
 from mbsnap.commands.loading import edited, read_snapshot
 from mbsnap.commands.settings import Settings
-from mbsnap.commands.writing import Destination, resized, write
+from mbsnap.commands.writing import Destination, header_notes, write
 from mbsnap.editing.by_hand import Plan, Request
 from mbsnap.editing.edits import Edits
 from mbsnap.editing.merging import Merger
@@ -17,6 +17,7 @@ from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding
 from mbsnap.formats.detect import read_document
 from mbsnap.formats.document import ReadOptions
+from mbsnap.formats.header_checksums import find_checksums, with_checksums
 from mbsnap.formats.maker import Unfit
 from mbsnap.results import WriteResult
 from mbsnap.snapshot import Snapshot
@@ -31,12 +32,11 @@ def edit_file(file: str, request: Request, to: Destination, settings: Settings) 
     snapshot = read_snapshot(file, settings, data)
     with _blaming(file):
         plan = Plan(snapshot, request)
-    new, after = _apply(snapshot, plan.edits, data, settings, file)
+    new, after, notes = _apply(snapshot, plan.edits, data, settings, file)
     if target := to.target(file, new != data):
         prove = partial(read_back, snapshot, plan.edits, settings.reading)
         write(new.__bytes__, prove, file, target, to, hash(data))
-    notes = [*plan.findings(after), *resized(file, snapshot.document.header, after.document.header)]
-    findings = [*notes, *snapshot.unread()]
+    findings = [*plan.findings(after), *notes, *snapshot.unread()]
     return WriteResult(
         "edit", findings, [file], changed=int(new != data), written=int(bool(target))
     )
@@ -50,8 +50,8 @@ def written_like(file: str, original: str, settings: Settings) -> tuple[bytes, l
     merger = Merger(snapshot, Edits(snapshot.document))
     with _blaming(file):
         merger.merge(snapshot.root, strict(snapshot.to_python()), strict(plain(wanted.value)))
-    new, after = _apply(snapshot, merger.edits, data, settings, file)
-    return new, snapshot.document.header.changes(after.document.header)
+    new, _, notes = _apply(snapshot, merger.edits, data, settings, file)
+    return new, [note.message for note in notes]
 
 
 @contextmanager
@@ -64,18 +64,30 @@ def _blaming(file: str) -> Iterator[None]:
 
 def _apply(
     snapshot: Snapshot, edits: Edits, data: bytes, settings: Settings, blamed: str
-) -> tuple[bytes, Snapshot]:
-    """A file may have faults of its own, but an edit must add no value that the schema refuses."""
+) -> tuple[bytes, Snapshot, list[Finding]]:
+    """Return the new data, what it reads back as, and any notes on the game's own header."""
     if not edits:
-        return data, snapshot
-    data, after = edited(snapshot, edits, settings, as_stored=False)
-    if faults := _faults(after):
-        known = Counter((one.member, one.message) for one in _faults(snapshot))
-        for one in faults:
-            known[one.member, one.message] -= 1
-            if known[one.member, one.message] < 0:
-                raise MbsnapError(f"{one.message}; nothing was written", blamed, one.path)
-    return data, after
+        return data, snapshot, []
+    new, after = edited(snapshot, edits, settings, as_stored=False)
+    _refuse_new_faults(snapshot, after, blamed)
+    checksums = find_checksums(snapshot.document, data)
+    new = with_checksums(checksums, after.document, new)
+    if new == data:
+        return data, after, []
+    notes = header_notes(snapshot.file, snapshot.document.header, after.document.header, checksums)
+    return new, after, notes
+
+
+def _refuse_new_faults(before: Snapshot, after: Snapshot, blamed: str) -> None:
+    """A file may have faults of its own, but an edit must add no value that the schema refuses."""
+    faults = _faults(after)
+    if not faults:
+        return
+    known = Counter((fault.member, fault.message) for fault in _faults(before))
+    for fault in faults:
+        known[fault.member, fault.message] -= 1
+        if known[fault.member, fault.message] < 0:
+            raise MbsnapError(f"{fault.message}; nothing was written", blamed, fault.path)
 
 
 def _faults(snapshot: Snapshot) -> list[Finding]:

@@ -10,12 +10,13 @@ from mbsnap import files, shortcuts
 from mbsnap.commands.inputs import Input
 from mbsnap.commands.loading import edited, plan_redirects, read_snapshot, with_root
 from mbsnap.commands.settings import Settings
-from mbsnap.commands.writing import Destination, resized, write
+from mbsnap.commands.writing import Destination, header_notes, write
 from mbsnap.editing.edits import Edits
 from mbsnap.editing.proof import read_back
 from mbsnap.editing.splice import splice
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, finding_at
+from mbsnap.formats.header_checksums import find_checksums, with_checksums
 from mbsnap.massbattle.tasks import require_checkable
 from mbsnap.migration.fill import Filler
 from mbsnap.results import WriteResult
@@ -50,7 +51,7 @@ def migrate_file(file: str, to: Destination, settings: Settings) -> WriteResult:
     to.require_free(file)
     data = files.read_file(file, settings.reading.max_size)
     digest, snapshot = hash(data), read_snapshot(file, settings, data, as_stored=True)
-    header = snapshot.document.header
+    header, checksums = snapshot.document.header, find_checksums(snapshot.document, data)
     data, snapshot, findings = _rearranged(data, snapshot, settings)
     if findings:
         gc.collect(0)  # the file as it was
@@ -67,16 +68,20 @@ def migrate_file(file: str, to: Destination, settings: Settings) -> WriteResult:
         return WriteResult("migrate", blocking, [file], caveats=[], refused=1)
     findings += (one for one in faults if one.rule == "unknown-type")
     edits = filler.edits
-    is_spliced = not edits
-    if edits and hash(data) != digest and settings.drops:  # it may get back just what it lost
-        data, is_spliced = splice(edits), True
-    if not (changed := not is_spliced or hash(data) != digest):
-        findings = [one for one in findings if one.rule not in _CHANGES]
+    changed = bool(edits) or hash(data) != digest
+    if not changed:
+        findings = [found for found in findings if found.rule not in _CHANGES]
     target = to.target(file, changed)
     if not to.check and (changed or target):
-        produce = data.__bytes__ if is_spliced else partial(splice, edits)
+        if checksums and edits:  # they need the finished data
+            data, snapshot = edited(snapshot, edits, settings)
+            edits = Edits(snapshot.document)
+        data = with_checksums(checksums, snapshot.document, data)
+        produce = partial(splice, edits) if edits else data.__bytes__
         prove = partial(read_back, snapshot, edits, settings.reading)
-        findings += resized(file, header, write(produce, prove, file, target, to, digest).header)
+        written = write(produce, prove, file, target, to, digest)
+        if changed:
+            findings += header_notes(file, header, written.header, checksums)
     if to.check:
         findings = [_needed(one) if one.rule in _CHANGES else one for one in findings]
     findings += snapshot.unread()

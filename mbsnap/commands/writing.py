@@ -9,7 +9,8 @@ from mbsnap import files
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, finding
 from mbsnap.formats.document import Document
-from mbsnap.formats.game_header import GameHeader
+from mbsnap.formats.game_header import SIZE_BYTES, GameHeader
+from mbsnap.formats.header_checksums import Checksum
 
 
 @dataclass(frozen=True)
@@ -62,5 +63,20 @@ def write(
     return written
 
 
-def resized(file: str, old: GameHeader, new: GameHeader) -> list[Finding]:
-    return [finding("resized", file, "", message) for message in old.changes(new)]
+def header_notes(
+    file: str, old: GameHeader, new: GameHeader, checksums: list[Checksum]
+) -> list[Finding]:
+    """Say what became of the game's own header, in a file whose data has changed."""
+    notes = [finding("resized", file, "", message) for message in old.changes(new)]
+    for algorithm, start, _ in checksums:
+        message = f"the {algorithm.name} at byte {start} of the skipped header follows the data"
+        notes.append(finding("checksum-updated", file, "", message))
+    followed = SIZE_BYTES * len(old.fields) + sum(checksum.algorithm.size for checksum in checksums)
+    if len(old.data) > followed:
+        which = "other bytes" if followed else "bytes"
+        message = (
+            f"the {which} of the skipped header were kept as they were; "
+            "correct any that depend on the data, such as a checksum of the game's own"
+        )
+        notes.append(finding("header-kept", file, "", message))
+    return notes

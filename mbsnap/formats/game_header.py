@@ -1,7 +1,9 @@
-"""A game's own header, which --offset skips. It is kept as it is, but for any size in it."""
+"""A game's own header, which --offset skips. It is kept, but for its sizes and checksums."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
+
+SIZE_BYTES = 4  # of a size that are rewritten; the rest of an int64 stays zero
 
 
 class GameHeader(NamedTuple):
