@@ -4,6 +4,7 @@ import re
 from base64 import b64decode
 from math import inf, isinf
 
+from mbsnap.formats.file_spelling import FileSpelling
 from mbsnap.values.declared import OPEN, ArrayType, Definitions, ScalarType, StructType, Type
 from mbsnap.values.describe import brief
 from mbsnap.values.export_text import TEXT, is_bare
@@ -23,7 +24,7 @@ from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.naming import Spell, spelling_among, spelling_at
 from mbsnap.values.paths import Path, member_step, position_step
 from mbsnap.values.places import Place
-from mbsnap.values.spelling import NON_FINITE, as_date
+from mbsnap.values.spelling import NON_FINITE, as_date, resolve
 from mbsnap.values.wire import short_type_name
 
 _DATE = re.compile(r"\d{4}\.\d\d\.\d\d-\d\d\.\d\d\.\d\d")
@@ -105,29 +106,41 @@ class Maker:
     def __init__(self, root: Place, source: Source) -> None:
         self.root, self.schema = root, root.group.schema
         self.is_packed = source.records_widths
+        self.spelling = FileSpelling(root.group)
 
     def replacement(self, place: Place, data: object) -> Value:
+        assert place.parent
         is_text = place.value.codec.source is TEXT and isinstance(data, dict | list)
-        like = place.value if is_text else place.as_found
-        return self._make(data, like, place.group.declared, place.path, spelling_at(place.group))
+        like, declared = place.value if is_text else place.as_found, place.group.declared
+        made = self._make(data, like, declared, place.path, spelling_at(place.group))
+        if is_text:
+            return made
+        return self.spelling.respelled(made, declared, place.parent.value, replaces=like)
 
     def new_member(self, holder: Place, name: str, data: object) -> tuple[str, Value]:
-        """With its name as the file would spell it."""
+        """Return its name as the file would spell it, and its value."""
         like = value if isinstance(value := holder.value, Struct) else None
         made = self._struct({name: data}, like, holder.type, holder.path, spelling_at(holder.group))
-        return made.names[0], made.values[0]
+        declared = holder.type.child(name)[1]
+        return made.names[0], self.spelling.respelled(made.values[0], declared, holder.value)
 
     def new_item(self, holder: Place, data: object, position: int) -> Value:
-        like, path = (
-            like_item(data, holder.value.columns[0]),
-            (*holder.path, position_step(position)),
-        )
-        return self._make(data, like, holder.type.item_type, path, spelling_at(holder.group))
+        like, declared = like_item(data, holder.value.columns[0]), holder.type.item_type
+        path = (*holder.path, position_step(position))
+        made = self._make(data, like, declared, path, spelling_at(holder.group))
+        return self.spelling.respelled(made, declared, holder.value, replaces=like)
 
     def _make(
         self, data: object, like: Value | None, type_: Type, path: Path, spell: Spell
     ) -> Value:
         type_ = own_type(data, type_, self.schema)
+        if isinstance(type_, StructType) and type_.native:
+            # Either may be a list. It is made as an object, and then spelled for the file.
+            if isinstance(data, list) and len(data) == len(type_.members):
+                names = [member.name for member in type_.members.values()]
+                data = dict(zip(names, data, strict=True))
+            if isinstance(like, List):
+                like = resolve(like, type_, self.schema)[0]
         if isinstance(like, Scalar) and like.value is not None and data is not None:
             return self._scalar(data, like, type_, path)
         if like and like.columns and not isinstance(data, dict | list | None):
