@@ -14,6 +14,7 @@ _RULE_IDS: dict[Severity, str] = {
     "error": """unreadable schema missing-id non-finite duplicate-task duplicate-agent
         shell-has-agents shell-executor-missing shell-cycle origin-not-shell origin-wrong-executor
         changed only-on-client only-on-server moved needs-migration redirect-conflict move-conflict
+        possible-rename possible-move
         task-lost binding-lost latch-reset merge-lost state-reset
         player-lost player-not-restored player-ambiguous
         member-removed member-retyped enum-changed default-changed stale-schema damaged
@@ -22,7 +23,7 @@ _RULE_IDS: dict[Severity, str] = {
     "warning": """missing-member unknown-member unset-agent agent-in-two-tasks shell-chain
         merge-on-chase goal-index path-index chase-without-target negative-timer
         reordered locations-refilled pie-prefix lossy-input frame-missing task-array-differs
-        possible-rename possible-move type-differs redirect-chain unknown-type
+        type-differs redirect-chain unknown-type
         undescribed-bytes cut-off""",
     "note": """filled renamed unused-ignore unused-key member-added undefined-type unknown-default
         unreflected-member relocated retyped dropped edited unused-move unused-drop

@@ -24,7 +24,16 @@ from mbsnap.snapshot import Snapshot
 from mbsnap.validation.structure import check_structure
 from mbsnap.values.paths import Pattern
 
-BLOCKING = ("schema", "damaged", "missing-id", "redirect-conflict", "move-conflict")
+# A file with one of these errors is left alone.
+BLOCKING = (
+    "schema",
+    "damaged",
+    "missing-id",
+    "redirect-conflict",
+    "move-conflict",
+    "possible-rename",
+    "possible-move",
+)
 _CHANGES = ("renamed", "relocated", "retyped", "dropped", "filled")
 _PLAIN_STEP = re.compile(r"\.\w+|\[_structType=\w+\]").fullmatch
 
@@ -59,7 +68,7 @@ def migrate_file(file: str, to: Destination, settings: Settings) -> WriteResult:
         require_checkable(snapshot)
     faults = check_structure(snapshot)
     while not _blocking(findings + faults):
-        filler = Filler(snapshot)
+        filler = Filler(snapshot, settings.redirects)
         findings += filler.findings()
         if filler.is_complete or _blocking(findings):
             break

@@ -1,4 +1,8 @@
-"""Removes the members and fragments that a user names."""
+"""Removes the members and fragments that a user names.
+
+A member that the schema declares is kept. A drop in the config applies to every file, so it would
+otherwise replace the value of a current file with the default.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,13 +10,15 @@ from dataclasses import replace
 from mbsnap.counted_findings import CountedFindings
 from mbsnap.editing.edits import Edits
 from mbsnap.editing.merging import Merger
-from mbsnap.editing.removal import remove_matching
+from mbsnap.editing.removal import parts_named, remove_matching
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, finding
 from mbsnap.formats.maker import Unfit
 from mbsnap.schema.deltas import as_saved
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.paths import Pattern, printed
+from mbsnap.values.places import Group
+from mbsnap.values.selection import holders
 
 
 def plan_drops(snapshot: Snapshot, patterns: Sequence[Pattern]) -> tuple[Edits, list[Finding]]:
@@ -20,13 +26,22 @@ def plan_drops(snapshot: Snapshot, patterns: Sequence[Pattern]) -> tuple[Edits, 
         snapshot = replace(snapshot, type=as_saved(snapshot.type))
     edits, counted = Edits(snapshot.document), CountedFindings(snapshot.file, by_fragment=True)
     merger, root = Merger(snapshot, edits), snapshot.root.group
-    idle = [one for one in patterns if not remove_matching(merger, counted, root, one)]
+    notes = []
+    for pattern in patterns:
+        if not remove_matching(merger, counted, root, pattern, keep=snapshot.schema.saves):
+            notes.append(finding("unused-drop", snapshot.file, "", _why_unused(root, pattern)))
     try:
         merger.finish()
     except Unfit as error:
         raise MbsnapError(error.cause, snapshot.file, printed(error.path)) from None
-    notes = (
-        finding("unused-drop", snapshot.file, "", f"--drop {one.text} matches nothing")
-        for one in idle
-    )
     return edits, [*counted.findings(), *notes]
+
+
+def _why_unused(root: Group, pattern: Pattern) -> str:
+    *way, last = pattern.steps
+    if any(parts_named(holder, last) for holder in holders(root, way)):
+        return (
+            f"--drop {pattern.text} matches only what the schema declares, which is kept; "
+            "to remove it anyway, use `mbsnap edit --remove`"
+        )
+    return f"--drop {pattern.text} matches nothing"

@@ -10,6 +10,7 @@ from mbsnap.counted_findings import CountedFindings
 from mbsnap.editing.edits import NOT_EDITABLE, Edits
 from mbsnap.editing.removal import parts_named
 from mbsnap.findings import Finding, finding
+from mbsnap.formats.file_spelling import FileSpelling
 from mbsnap.formats.patch import Insert, StructEdit
 from mbsnap.migration.numbers import insert_numbers
 from mbsnap.migration.parents import Parents, UnknownType
@@ -17,7 +18,7 @@ from mbsnap.schema.moves import Move
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.describe import brief
 from mbsnap.values.model import List, Struct, Value
-from mbsnap.values.naming import preceding, spelling_at
+from mbsnap.values.naming import preceding
 from mbsnap.values.paths import Pattern, is_member_step, member_name, printed
 from mbsnap.values.places import Group, Place
 from mbsnap.values.records import Numbered
@@ -36,7 +37,8 @@ def plan_move(snapshot: Snapshot, move: Move, later: Sequence[Move]) -> tuple[Ed
     followers = [one.source.steps for one in later if _is_same(one.target, move.source)]
     if not followers or any(selects_any(snapshot.root.group, steps) for steps in followers):
         is_final = not any(_is_same(one.source, move.target) for one in later)
-        if findings := (mover := _Mover(snapshot, move, is_final)).counted.findings():
+        mover = _Mover(snapshot, move, is_final, makes_room=bool(followers))
+        if findings := mover.counted.findings():
             return mover.edits, findings
     message = f"--move {move.source.text}={move.target.text} matches nothing that has to move"
     return Edits(snapshot.document), [finding("unused-move", snapshot.file, "", message)]
@@ -47,8 +49,10 @@ def _is_same(a: Pattern, b: Pattern) -> bool:
 
 
 class _Mover:
-    def __init__(self, snapshot: Snapshot, move: Move, is_final: bool) -> None:
-        self.snapshot, self.move, self.is_final = snapshot, move, is_final
+    def __init__(self, snapshot: Snapshot, move: Move, is_final: bool, makes_room: bool) -> None:
+        self.snapshot, self.move = snapshot, move
+        self.is_final, self.makes_room = is_final, makes_room
+        self.spelling = FileSpelling(snapshot.root.group)
         self.edits, self.counted = (
             Edits(snapshot.document),
             CountedFindings(snapshot.file, by_fragment=True),
@@ -121,7 +125,7 @@ class _Mover:
 
     def into(self, holder: Group, rows: dict[int, _Source], steps: Sequence[str]) -> None:
         """The first of the steps leads to nothing yet."""
-        sample, parents = holder.sample, Parents(holder, spelling_at(holder))
+        sample, parents = holder.sample, Parents(holder, self.spelling)
         is_member = isinstance(sample, Struct) and is_member_step(steps[0])
         if not (is_member or isinstance(sample, List)):
             for source in rows.values():
@@ -195,7 +199,7 @@ class _Mover:
                 else:
                     self.edits.replace(place, self.taken(source))
         if free:
-            parents = Parents(holder, spelling_at(holder))
+            parents = Parents(holder, self.spelling)
             self.insert(holder, holder.sample, free, self.move.target.steps[-1:], parents)
 
     def may_replace(self, place: Place, source: _Source) -> bool:
@@ -207,14 +211,23 @@ class _Mover:
             self.conflict(source, f"{printed(place.path)} has other members, which would be lost")
             return False
         is_same = partial(same, type_=place.type, client=self.snapshot, server=self.snapshot)
-        if _is_default(place.group, new, is_same) or is_same(new, old):
+        if _is_default(source.group, old, is_same):
             # A member that is still declared gets its default back, which must not move again.
-            return not _is_default(source.group, old, is_same)
-        if not _is_default(source.group, old, is_same):
-            other = printed(place.group.fragment_pattern)
-            holdings = f"it holds {brief(old)} and {other} holds {brief(new)}"
-            self.conflict(source, f"{holdings}; remove the wrong one")
+            return False
+        target = printed(place.group.fragment_pattern)
+        if self.is_still_saved(source.group) and not self.makes_room:
+            cause = f"it is still declared, and the file has {target} too, so it may be current"
+            self.conflict(source, f"{cause}; leave the move out, or use `mbsnap edit --set`")
+            return False
+        if _is_default(place.group, new, is_same) or is_same(new, old):
+            return True
+        holdings = f"it holds {brief(old)} and {target} holds {brief(new)}"
+        self.conflict(source, f"{holdings}; remove the wrong one")
         return False
+
+    def is_still_saved(self, member: Group) -> bool:
+        assert member.parent and member.key
+        return self.snapshot.schema.saves(member.parent.type, member.key)
 
     def taken(self, source: _Source) -> Value:
         self.moved[source.group].append(source.row)

@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 
 from mbsnap.errors import suggestion
-from mbsnap.values.declared import OPEN, ScalarType, StructType, Type
+from mbsnap.formats.file_spelling import FileSpelling
+from mbsnap.values.declared import OPEN, Member, ScalarType, StructType, Type
 from mbsnap.values.model import NAME, Codec, List, Scalar, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE
-from mbsnap.values.naming import Spell
+from mbsnap.values.naming import spelling_at
 from mbsnap.values.paths import is_member_step, member_name
 from mbsnap.values.places import Group, Place
 from mbsnap.values.routes import type_path
@@ -21,8 +22,9 @@ class UnknownType(Exception):
 
 
 class Parents:
-    def __init__(self, holder: Group, spell: Spell) -> None:
-        self.holder, self.schema, self.spell = holder, holder.schema, spell
+    def __init__(self, holder: Group, spelling: FileSpelling) -> None:
+        self.holder, self.schema, self.spelling = holder, holder.schema, spelling
+        self.spell = spelling_at(holder)
         self.is_binary = holder.sample.codec.source.records_types
 
     def require_declared(self, type_: Type, steps: Sequence[str]) -> None:
@@ -48,7 +50,8 @@ class Parents:
         if not steps:
             return leaf
         if is_member_step(steps[0]):
-            return Struct.of(self.members(type_, steps, leaf), Codec(wire=wire_type(type_)))
+            struct = Struct.of(self.members(type_, steps, leaf), Codec(wire=wire_type(type_)))
+            return self.spelling.respelled(struct, type_, self.holder.sample)
         return List.of([self.item(steps, leaf)], Codec(wire=wire_type(type_)))
 
     def members(self, type_: Type, steps: Sequence[str], leaf: Value) -> dict[str, Value]:
@@ -56,14 +59,16 @@ class Parents:
         if self.is_binary and not (isinstance(type_, StructType) and type_.name):
             raise UnknownType(f"the struct that is to hold {name} has no known type; pass --schema")
         members = {
-            one.name: as_written(one.default_value, one.type, self.spell, self.is_binary)
-            if one.name != name
-            else leaf
+            one.name: self.default(one) if one.name != name else leaf
             for one in (type_.members.values() if isinstance(type_, StructType) else ())
             if one.name == name or (one.is_defaulted and not one.optional)
         }
         members[name] = self.around(inner, steps[1:], leaf)
         return {self.spell(key): value for key, value in members.items()}
+
+    def default(self, member: Member) -> Value:
+        value = as_written(member.default_value, member.type, self.spell, self.is_binary)
+        return self.spelling.respelled(value, member.type, self.holder.sample)
 
     def item(self, steps: Sequence[str], leaf: Value) -> Value:
         if not (wanted := _FRAGMENT.fullmatch(steps[0])):

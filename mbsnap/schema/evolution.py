@@ -176,6 +176,7 @@ class _Comparison:
         added = [member for member in new if member not in pairs.values()]
         unclaimed, package = list(added), self._new[successor].get("x-unreal-package", "")
         saved = [member for member in old if not _flags(old[member]) & _NEVER_SAVED]
+        yield from self._reused_members(name, successor, saved)
         for member, current in pairs.items():
             path, was = f"{name}.{member}", self._spelling(old[member], old=True)
             if not current:
@@ -219,6 +220,21 @@ class _Comparison:
                 effect = f"old files get {_shown(default)}"
             message = f"a new {self._spelling(new[member])}; {effect}"
             yield self._finding("member-added", f"{successor}.{member}", message)
+
+    def _reused_members(self, name: str, successor: str, saved: list[str]) -> Iterator[Finding]:
+        """Report each redirect that old files need, and whose old name is declared again."""
+        owners = [successor, *self._new[successor].get("x-unreal-bases", [])]
+        declared = list(_members(self._new[successor]))
+        had = dict.fromkeys(saved)
+        for old, new, _ in self._redirects.reused_members(owners, declared):
+            # If the old release had both names, the redirect dates from before it.
+            if (member := _match(had, old)) and not _match(had, new):
+                message = (
+                    f"it is redirected to {new} but is also declared, so a file may be of either "
+                    "layout; give the new member another name, or migrate old files with --move"
+                )
+                path, evidence = f"{name}.{member}", {"redirected_to": new}
+                yield self._finding("redirect-conflict", path, message, evidence=evidence)
 
     def _spelling(self, node: Json, old: bool = False) -> str:
         """A type as C++ would put it. An `old` one gets its new names."""

@@ -42,9 +42,8 @@ _KINDS: dict[str, Kind] = {
 _JSON_KINDS: dict[str, Kind] = {
     "boolean": "bool", "integer": "int", "number": "double", "string": "string",
 }  # fmt: skip
-_OPTIONAL = tuple(
-    f"x-unreal-{flag}" for flag in ("transient", "deprecated", "editor-only", "never-saved")
-)
+_NEVER_SAVED = ("x-unreal-transient", "x-unreal-deprecated", "x-unreal-never-saved")
+_OPTIONAL = (*_NEVER_SAVED, "x-unreal-editor-only")
 _DEFINITIONS = "#/$defs/"
 
 Json = dict[str, Any]
@@ -120,6 +119,14 @@ class Schema:
             found = self.named(name) if name else OPEN
             self._by_path[path] = found if isinstance(found, StructType) else OPEN
         return self._by_path[path]
+
+    def saves(self, struct: Type, key: str) -> bool:
+        """Whether the struct declares this member, and a current file may hold a value of it."""
+        member = struct.member(key)
+        if not (member and member.name):
+            return False
+        node = self.definitions.get(struct.name, {}).get("properties", {}).get(member.name)
+        return not (isinstance(node, dict) and any(map(node.get, _NEVER_SAVED)))
 
     def may_imply(self, word: str) -> bool:
         """Whether a path can hold this lower-case word although the file's bytes do not."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from mbsnap.errors import MbsnapError, suggestion
 from mbsnap.schema.source_text import read_text
@@ -49,6 +50,14 @@ class _Redirect:
         return not self.pattern, bool(self.owner), bool(self.package)
 
 
+class ReusedName(NamedTuple):
+    """A declared name that a redirect leads from, and the declared name that it leads to."""
+
+    old: str
+    new: str
+    is_swap: bool  # further redirects lead back, so the old layout had the same names
+
+
 class Redirects:
     def __init__(self, redirects: Iterable[_Redirect] = ()) -> None:
         self._all = sorted(redirects, key=_Redirect.specificity, reverse=True)
@@ -69,6 +78,14 @@ class Redirects:
     def enumerator(self, enum: str, value: str, declared: Declared = _never) -> str | None:
         """An enumerator's new short name. `enum` is the enum's old or new name."""
         return None if declared(value) else _last(self.enumerator_steps(enum, value), declared)
+
+    def reused_members(self, owners: Sequence[str], declared: Sequence[str]) -> list[ReusedName]:
+        """Return the redirects that `member` passes over because their old name is declared."""
+        return _reused(declared, lambda name: self.member_steps(owners, name))
+
+    def reused_enumerators(self, enum: str, declared: Sequence[str]) -> list[ReusedName]:
+        """Return the redirects that `enumerator` passes over because their old name is declared."""
+        return _reused(declared, lambda name: self.enumerator_steps(enum, name))
 
     def type_path(self, path: str, kind: str = "") -> str | None:
         """The new spelling of "/Script/Game.OldTask" or "OldTask", in the same form."""
@@ -132,6 +149,27 @@ def redirect_line(struct: str, old: str, new: str, package: str = "") -> str:
 def _last(steps: list[str], declared: Declared = _never) -> str | None:
     """A chain ends at the first name that the schema declares."""
     return next(filter(declared, steps), steps[-1]) if steps else None
+
+
+def _reused(declared: Sequence[str], steps_from: Callable[[str], list[str]]) -> list[ReusedName]:
+    spellings = {name.lower(): name for name in declared}
+    targets = {}
+    for name in declared:
+        reached = [
+            spellings[step.lower()] for step in steps_from(name) if step.lower() in spellings
+        ]
+        if reached:
+            targets[name] = reached[0]
+
+    def leads_back(start: str) -> bool:
+        name: str | None = start
+        for _ in targets:
+            name = targets.get(name or "")
+            if name == start:
+                return True
+        return False
+
+    return [ReusedName(old, new, leads_back(old)) for old, new in targets.items()]
 
 
 def _follow(

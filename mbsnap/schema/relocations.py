@@ -22,6 +22,7 @@ class _Place(NamedTuple):
     path: Path  # in the names that hold after the redirects
     member: str  # as a finding names it: FUnit.Radius, or FUnit for the struct itself
     type: str = ""  # of a member
+    is_saved: bool = False  # it is a member that a file of its schema may hold
 
     @property
     def is_in_fragment(self) -> bool:
@@ -40,7 +41,7 @@ def after_upgrade(
     findings: list[Finding], old: Json, new: Json, upgrade: Upgrade, file: str
 ) -> Iterator[Finding]:
     """What a move or a drop deals with is no loss. A member that may have moved gets advice."""
-    if not any(one.rule == "member-removed" for one in findings):
+    if not any(map(_loses_value, findings)):
         yield from findings
         return
     olds: dict[str, list[_Place]] = defaultdict(list)
@@ -53,7 +54,7 @@ def after_upgrade(
     for one in (one for one in news if one.path not in known):
         added[_match_key(one)].append(one)
     for found in findings:
-        places = olds[found.path] if found.rule == "member-removed" else []
+        places = olds[found.path] if _loses_value(found) else []
         # Any struct could be a fragment. One that is also some member's type is taken not to be.
         needed = {one for one in places if not one.is_in_fragment and old.get("$ref")}
         fates = {one: fate for one in places if (fate := _fate(one, upgrade, news, file))}
@@ -66,7 +67,15 @@ def after_upgrade(
         for source, target in ranked[:1]:
             flag = move_flag(source.path, target.path)
             message = f"it may have moved to {target.member}; if so, pass {flag}"
-            yield finding("possible-move", file, found.path, message)
+            advice = finding("possible-move", file, found.path, message)
+            advice.severity = "warning"  # the loss itself is the error
+            yield advice
+
+
+def _loses_value(found: Finding) -> bool:
+    """Whether it is about a member whose old value a move could save."""
+    is_reused_name = "redirected_to" in found.details.get("evidence", {})
+    return found.rule == "member-removed" or is_reused_name
 
 
 def _match_key(place: _Place) -> tuple[Path, str, str]:
@@ -80,10 +89,15 @@ def _fate(place: _Place, upgrade: Upgrade, news: list[_Place], file: str) -> Fin
         if _names(move.source, path):
             path, target = tuple(Step(text, "member") for text in move.target.steps), move.target
     for drop in upgrade.drops:
-        if any(_names(drop, path[:end]) for end in range(1, len(path) + 1)):
+        named = [path[:end] for end in range(1, len(path) + 1) if _names(drop, path[:end])]
+        if not all(_is_saved(prefix, news) for prefix in named):  # migrate keeps what is declared
             return finding("dropped", file, place.member, f"`migrate` drops it, by {drop.text}")
     new = next((one for one in news if target and _names(target, one.path)), None)
     return _relocated(place, new, file) if new else None
+
+
+def _is_saved(path: Path, places: list[_Place]) -> bool:
+    return any(place.is_saved and place.path == path for place in places)
 
 
 def _names(pattern: Pattern, path: Path) -> bool:
@@ -124,7 +138,8 @@ def _places(schema: Schema, later: Schema, redirects: Redirects) -> Iterator[_Pl
             yield from [_Place(path, type_.name)] if path else ()
             for member in () if type_.native else type_.members.values():
                 below = (*path, member_step(renamed(type_, member.name)))
-                yield _Place(below, f"{type_.name}.{member.name}", type_name(member.type))
+                name, is_saved = f"{type_.name}.{member.name}", schema.saves(type_, member.name)
+                yield _Place(below, name, type_name(member.type), is_saved)
                 yield from walk(member.type, below)
         elif isinstance(type_.item_type, InstancedType):
             yield from () if any(step.name == STRUCT_TYPE for step in path) else fragments(path)

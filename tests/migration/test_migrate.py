@@ -7,7 +7,7 @@ from palworld_save_tools.gvas import GvasFile
 import mbsnap
 from mbsnap.editing.splice import splice
 from synthetic import encode
-from synthetic.battle import agent, all_agents, battle, skirmish, task, with_entities, without
+from synthetic.battle import agent, battle, task, with_entities, without
 from tests.support import FIXTURES, check, refused, run, write
 
 
@@ -183,16 +183,6 @@ def test_raw_values_and_trailers_are_kept(tmp_path):
 def test_an_invalid_file_is_left_alone(name, tmp_path):
     result = check("migrate", FIXTURES / f"invalid/{name}.json", "-o", tmp_path / "new")
     assert (result.code, result.rules, list(tmp_path.iterdir())) == (1, [name], [])
-
-
-def test_a_likely_old_name_stays_and_is_pointed_out(tmp_path):
-    payload = skirmish()
-    for one in all_agents(payload):
-        one["StuckTimer"] = one.pop("StuckCheckTimer")
-    result = check("migrate", write(tmp_path / "old", payload), "--in-place")
-    [warning] = [one for one in result.findings if one["rule"] == "possible-rename"]
-    assert 'StuckTimer",NewName=' in warning["message"]
-    assert (tmp_path / "old").read_text().count('"StuckTimer"') == 15
 
 
 def test_records_inside_a_byte_array_are_not_called_current(tmp_path):

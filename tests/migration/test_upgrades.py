@@ -64,7 +64,9 @@ def test_a_world_goes_up_and_back(name, entities, flags, tmp_path):
 @every_format
 def test_a_stranded_value_gets_the_flag_to_paste(encoder, flags, tmp_path):
     file = write(tmp_path / "world", encoder(release(3, is_new=False)))
-    found = check("migrate", file, "--in-place", *flags["up"][:4]).findings
+    result = check("migrate", file, "--in-place", *flags["up"][:4])
+    assert (result.code, file.read_bytes()) == (1, encoder(release(3, is_new=False)))
+    found = result.findings
     pasted = [
         one["message"].partition("--move ")[2] for one in found if one["rule"] == "possible-move"
     ]
@@ -195,14 +197,6 @@ def test_the_config_has_moves_and_drops(tmp_path):
     assert run("migrate", file, "--in-place", cwd=tmp_path).code == 0
     assert "// kept" in file.read_text() and '"A": 1.50' in file.read_text()
     assert data(file) == {"B": {"A": 1.5}}
-
-
-@every_format
-def test_a_declared_member_that_is_dropped_gets_its_default_once(encoder, tmp_path):
-    old, new = (encoder({"Body": {"Size": 1, "Mass": mass}, "Fragments": []}) for mass in (1, 9))
-    assert migrated(tmp_path, old, "--drop", "Body.Mass")[1] == new
-    result = migrated(tmp_path, new, "--drop", "Body.Mass")[0]
-    assert (result.findings, result.summary["files_changed"]) == ([], 0)
 
 
 CODES = {

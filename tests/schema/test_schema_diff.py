@@ -178,7 +178,13 @@ def test_a_new_root_needs_a_redirect(tmp_path):
     ("old", "new", "file", "foreseen", "done"),
     [
         (A + B, B, {"A": 5, "B": 6}, [("redirect-conflict", "FA.A")], ["redirect-conflict"]),
-        (A, A + B, {"A": 5}, [("member-added", "FA.B")], ["filled"]),
+        (
+            A,
+            A + B,
+            {"A": 5},
+            [("member-added", "FA.B"), ("redirect-conflict", "FA.A")],
+            ["redirect-conflict"],
+        ),
         (A, B, {"A": 5}, [], ["renamed"]),
     ],
 )
