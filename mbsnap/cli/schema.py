@@ -13,7 +13,7 @@ from mbsnap.cli.options import (
     with_option_groups,
 )
 from mbsnap.cli.output import deliver, emit, warn
-from mbsnap.files import read_file, write_file
+from mbsnap.files import read_file, real_path, write_file
 from mbsnap.findings import Finding, finding
 from mbsnap.results import Result, WriteResult
 
@@ -54,11 +54,14 @@ def generate(
     mbsnap schema generate Source -o game.schema.json --check
     """
     from mbsnap.schema import headers
+    from mbsnap.schema.hand_edits import refuse_to_erase_limits
     from mbsnap.schema.headers.files import is_source
 
     settings = Reading(encoding=encoding, config=config, no_config=no_config).settings()
     if out and is_source(out):
         raise BadParameter("this is a folder or C++ source; name a schema file", param_hint="-o")
+    if out and settings.limits_file and real_path(out) == real_path(settings.limits_file):
+        raise BadParameter("this is the config's file of limits; name the schema", param_hint="-o")
     if not out or out == "-":
         if check or output != Output():
             raise BadParameter("--check and the report options need -o FILE")
@@ -75,7 +78,10 @@ def generate(
         else:
             schema, findings = headers.generate(sources, root, encoding=encoding)
             data = headers.render(schema).encode()
-            if changed := not os.path.isfile(out) or read_file(out) != data:
+            exists = os.path.isfile(out)
+            if changed := not exists or read_file(out) != data:
+                if exists:
+                    refuse_to_erase_limits(out, settings.limits_file)
                 write_file(out, data)
         return WriteResult("schema generate", findings, [out], written=int(changed))
 

@@ -66,4 +66,5 @@ class Choices:
             self.config,
             self.frame_pattern,
             self.line_pattern or config.get("line_pattern"),
+            limits_file=config.get("limits"),
         )

@@ -49,8 +49,9 @@ def read_config(file: str) -> dict[str, Any]:
 
     config["exclude"] += [rest for one in config["exclude"] for rest in _continued(one, folder)]
     config["redirects"] = [*map(beside, config["redirects"])]
-    if "schema" in config:
-        config["schema"] = beside(config["schema"])
+    for key in ("schema", "limits"):
+        if key in config:
+            config[key] = beside(config[key])
     return config
 
 

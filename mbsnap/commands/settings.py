@@ -31,10 +31,11 @@ class Settings:
     config_file: str | None = None
     frame_pattern: str | None = None
     line_pattern: str | None = None
+    limits_file: str | None = None
 
     @cached_property
     def schema(self) -> Schema:
-        return load_schema(self.schema_file)
+        return load_schema(self.schema_file, self.limits_file)
 
     @cached_property
     def redirects(self) -> "Redirects | None":

@@ -12,6 +12,7 @@ from mbsnap.errors import MbsnapError
 from mbsnap.formats import embedded
 from mbsnap.schema import deltas
 from mbsnap.schema.containers import implied_keywords, item_of
+from mbsnap.schema.limits import with_limits
 from mbsnap.schema.store import read_builtin, read_schema
 from mbsnap.schema.vocabulary import assertions, check_keywords, target_of
 from mbsnap.values.declared import (
@@ -50,9 +51,11 @@ Json = dict[str, Any]
 T = TypeVar("T", bound=Type)
 
 
-def load_schema(path: str | None = None) -> "Schema":
-    """The built-in definitions, replaced by those in the file where it has them."""
-    return Schema(read_schema(path), path) if path else _builtin()
+def load_schema(path: str | None = None, limits_file: str | None = None) -> "Schema":
+    """Return the built-in definitions, replaced by those in the file, with any limits added."""
+    if not (path or limits_file):
+        return _builtin()
+    return Schema(read_schema(path) if path else {}, path or "", limits_file)
 
 
 @lru_cache
@@ -61,8 +64,8 @@ def _builtin() -> "Schema":
 
 
 class Schema:
-    def __init__(self, document: dict[str, Any], file: str) -> None:
-        self.file = file
+    def __init__(self, document: dict[str, Any], file: str, limits_file: str | None = None) -> None:
+        self.file, self.limits_file = file, limits_file
         self.definitions: dict[str, Any] = read_builtin()["$defs"]
         for name, node in document.get("$defs", {}).items():
             if name not in self.definitions or not _is_undefined(node):
@@ -73,6 +76,9 @@ class Schema:
         own = {key: value for key, value in document.items() if key not in ("$id", "$schema")}
         self.document = own | {"$defs": self.definitions}
         check_keywords(own if file else {}, self.document, file)
+        if limits_file:
+            self.document = with_limits(self.document, limits_file)
+            self.definitions = self.document["$defs"]
         self._types: dict[str, Type] = {}  # by reference
         self._by_path: dict[str, Type] = {}
         self._resolving: set[str] = set()

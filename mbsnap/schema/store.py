@@ -19,8 +19,10 @@ def read_builtin() -> dict[str, Any]:
     return schema
 
 
-def read_schema(path: str) -> dict[str, Any]:
-    """The schema in a file, checked against the metaschema."""
+def read_schema(
+    path: str, advice: str = "make one with `mbsnap schema generate`"
+) -> dict[str, Any]:
+    """Return the schema in a file, checked against the metaschema. `advice` is for other JSON."""
     import jsonschema_rs
 
     try:
@@ -31,10 +33,7 @@ def read_schema(path: str) -> dict[str, Any]:
     except ValueError as error:
         raise MbsnapError(f"the schema is not JSON: {error}", path) from None
     if not isinstance(schema, dict) or not ("$defs" in schema or assertions(schema)):
-        cause = (
-            "not a schema: it defines and checks nothing; make one with `mbsnap schema generate`"
-        )
-        raise MbsnapError(cause, path)
+        raise MbsnapError(f"not a schema: it defines and checks nothing; {advice}", path)
     if schema.get("x-unreal-schema-version", SCHEMA_VERSION) not in range(1, SCHEMA_VERSION + 1):
         raise MbsnapError("a later mbsnap wrote this schema; upgrade mbsnap", path)
     # Without $schema the check is Draft 2020-12's, and nothing is ever downloaded.

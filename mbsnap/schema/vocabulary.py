@@ -36,6 +36,10 @@ def assertions(node: Json) -> Json:
     return {keyword: value for keyword, value in node.items() if keyword in _ASSERTIONS}
 
 
+def is_keyword(word: str) -> bool:
+    return word in _ASSERTIONS or word in _ANNOTATIONS or word.startswith("x-")
+
+
 def target_of(reference: str, document: Json) -> Any:
     """Raises LookupError when a JSON pointer leads to no schema."""
     node: Any = document
@@ -100,7 +104,7 @@ def _faults(node: Json, document: Json) -> Iterator[str]:
             yield f"{keyword} cannot be applied; {_REFUSED[keyword]}"
         elif keyword == "$id":
             yield "an $id below the root cannot be applied; remove it"
-        elif not (keyword in _ASSERTIONS or keyword in _ANNOTATIONS or keyword.startswith("x-")):
+        elif not is_keyword(keyword):
             from difflib import get_close_matches
 
             for near in get_close_matches(keyword, _ASSERTIONS, 1, cutoff=0.85):

@@ -13,14 +13,19 @@ def _overlay() -> dict[str, Any]:
     return dict(json.loads((SCHEMAS / "definitions" / "overlay.json").read_bytes()))
 
 
+def overlay_of(struct: str) -> dict[str, Any]:
+    """Return the struct's `identity`, and the keywords of its `members`, if it has any."""
+    return dict(_overlay().get(struct, {}))
+
+
 def overlay_enums(struct: str) -> list[str]:
     """The enums that the struct's integer members hold."""
-    members = _overlay().get(struct, {}).get("members", {}).values()
+    members = overlay_of(struct).get("members", {}).values()
     return [member["x-unreal-enum"] for member in members if "x-unreal-enum" in member]
 
 
 def apply_overlay(name: str, definition: dict[str, Any], definitions: dict[str, Any]) -> None:
-    overlay, members = _overlay().get(name, {}), definition.get("properties", {})
+    overlay, members = overlay_of(name), definition.get("properties", {})
     if (identity := overlay.get("identity")) in members:
         definition.update({"x-unreal-identity": identity, "required": [identity]})
     for member, keywords in overlay.get("members", {}).items():
