@@ -35,7 +35,7 @@ def migrate(
     move: Moves = None,
     drop: Annotated[
         list[str] | None,
-        Option(metavar="PATTERN", help="Remove these members or fragments. Repeatable."),
+        Option(metavar="PATTERN", help="Remove obsolete members or fragments. Repeatable."),
     ] = None,
     backup: Backup = False,
     force: Force = False,
@@ -52,7 +52,7 @@ def migrate(
     """
     from mbsnap.commands.batch import run_each
     from mbsnap.commands.inputs import expand, is_batch
-    from mbsnap.commands.migrating import BLOCKING, migrate_file, mirror
+    from mbsnap.commands.migrating import BLOCKING, STRANDED, migrate_file, mirror
     from mbsnap.commands.writing import Destination
 
     if sum([out is not None, in_place, check, dry_run]) != 1:
@@ -74,7 +74,7 @@ def migrate(
     refuse_other_inputs(targets, settings_files(settings, output.baseline))
     backups = [name for one in inputs if backup for name in backup_names(one.file)]
     # A file that had to be left alone is a failure, whatever excuses its faults.
-    sift = sifter(output, settings, () if check else BLOCKING)
+    sift = sifter(output, settings, STRANDED if check else BLOCKING)
     deliver(
         lambda: run_each(WriteResult("migrate"), migrate_file, work, settings, jobs, progress),
         output,

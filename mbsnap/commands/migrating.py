@@ -24,16 +24,10 @@ from mbsnap.snapshot import Snapshot
 from mbsnap.validation.structure import check_structure
 from mbsnap.values.paths import Pattern
 
+# These stand in for the changes that the file needs, so hiding them would make --check pass.
+STRANDED = ("possible-rename", "possible-move")
 # A file with one of these errors is left alone.
-BLOCKING = (
-    "schema",
-    "damaged",
-    "missing-id",
-    "redirect-conflict",
-    "move-conflict",
-    "possible-rename",
-    "possible-move",
-)
+BLOCKING = ("schema", "damaged", "missing-id", "redirect-conflict", "move-conflict", *STRANDED)
 _CHANGES = ("renamed", "relocated", "retyped", "dropped", "filled")
 _PLAIN_STEP = re.compile(r"\.\w+|\[_structType=\w+\]").fullmatch
 

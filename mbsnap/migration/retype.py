@@ -56,13 +56,14 @@ def retype(edits: Edits, counted: CountedFindings, member: Group) -> bool:
     assert holder and name
     old = _recorded_type(member)
     new = _with_declared_widths(old, wire_type(member.declared))
-    step, owners = member.pattern[-1], list(member.owners(range(len(member))))
     is_from_header = isinstance(holder.type, StructType) and holder.type.is_generated
-    if is_from_header and (message := explain_other_tag(new, member.declared)):
-        counted.add("schema", holder, [step], message, owners)
-        return True
-    if new == old:
+    other_type = explain_other_tag(new, member.declared) if is_from_header else None
+    if new == old and not other_type:
         return False
+    step, owners = member.pattern[-1], list(member.owners(range(len(member))))
+    if other_type:
+        counted.add("schema", holder, [step], other_type, owners)
+        return True
 
     def replacing(value: Value) -> Insert:
         return Insert(name, value, after=name)

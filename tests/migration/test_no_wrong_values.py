@@ -238,10 +238,11 @@ class TestLikelyOldNames:
         old = encoder({"Fragments": [fragment("Kit", Armor=7)]})
         assert refusal(tmp_path, old, *flags)["rule"] == "possible-rename"
 
-    def test_no_severity_lets_it_be_written(self, tmp_path):
+    def test_no_severity_lets_it_pass(self, tmp_path):
         config = write(tmp_path / "mbsnap.toml", '[severity]\npossible-rename = "off"')
         file = write(tmp_path / "save", old := encode.packed(self.with_old_name("IsSuspended")))
-        assert run("migrate", file, "--in-place", "--config", config).code == 1
+        for way in ("--in-place", "--check"):
+            assert run("migrate", file, way, "--config", config).code == 1
         assert not mbsnap.migrate(file, in_place=True, config=config).ok
         assert file.read_bytes() == old
 
