@@ -7,6 +7,7 @@ The file has the schema's shape, and only the keywords to add:
 A limit that would check nothing, as after its member was renamed, is an error.
 """
 
+import json
 from collections.abc import Collection
 from typing import Any
 
@@ -22,6 +23,10 @@ _HOLD_A_SCHEMA = ("items", "additionalProperties", "x-unreal-item", "x-unreal-ke
 
 def read_limits(file: str) -> Json:
     limits = read_schema(file, advice=f"write limits as in {_EXAMPLE}")
+    try:
+        json.dumps(limits, allow_nan=False)
+    except ValueError:  # or a validator would blame the schema for it
+        raise MbsnapError("a limit is NaN or infinite; write a finite number", file) from None
     return {keyword: value for keyword, value in limits.items() if keyword != "$schema"}
 
 

@@ -104,6 +104,7 @@ def test_limits_on_the_built_in_records(tmp_path):
         (on_members(Ammo={"maximum": "99"}), "invalid JSON Schema"),
         ({"$defs": {"FSave": {"Ammo": {"maximum": 99}}}}, "Ammo is no keyword"),
         ({"FSave": {"Ammo": {"maximum": 99}}}, "write limits as in"),
+        (on_members(Ammo={"maximum": float("nan")}), "finite number"),
         ("{", "line 1"),
     ],
 )
