@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from mbsnap.findings import Finding
     from mbsnap.snapshot import Snapshot
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "Finding",
     "MbsnapError",

@@ -281,6 +281,10 @@ def _settings(choices: Choices, *sources: Snapshot | StrPath) -> Settings:
     if loaded and settings.schema_file and not choices.schema:
         cause = "it was loaded without the config's schema; give `load` the config too"
         raise MbsnapError(cause, loaded[0].file)
+    for snapshot in loaded:
+        if settings.limits_file and not snapshot.schema.limits_file:
+            cause = "it was loaded without the config's limits; give `load` the config too"
+            raise MbsnapError(cause, snapshot.file)
     return settings
 
 

@@ -40,6 +40,7 @@ def settings_files(settings: Settings, baseline: str | None = None) -> list[str]
     """What a run reads besides its snapshots."""
     named = (
         settings.schema_file,
+        settings.limits_file,
         *settings.redirect_files,
         baseline,
         settings.config_file,

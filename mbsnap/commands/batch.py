@@ -112,15 +112,14 @@ class UnusedPatterns:
     """The notes on patterns that match nothing. They hold only if no file used the pattern."""
 
     def __init__(self) -> None:
-        self._notes: dict[str, Finding] | None = None
+        self._notes: dict[tuple[str, str], Finding] | None = None
 
     def take_from(self, result: Result) -> None:
         notes = [one for one in result.findings if one.rule.startswith("unused-")]
         if notes:
             result.findings = [one for one in result.findings if not one.rule.startswith("unused-")]
         if result.caveats is not None:
-            # A hint may follow the semicolon, and depends on the file.
-            idle = {one.message.rsplit("; ", 1)[0]: one for one in notes}
+            idle = {(note.rule, note.details["pattern"]): note for note in notes}
             known = idle if self._notes is None else self._notes
             self._notes = {key: one for key, one in known.items() if key in idle}
 

@@ -83,11 +83,16 @@ def _refuse_new_faults(before: Snapshot, after: Snapshot, blamed: str) -> None:
     faults = _faults(after)
     if not faults:
         return
-    known = Counter((fault.member, fault.message) for fault in _faults(before))
+    known = Counter(map(_identity, _faults(before)))
     for fault in faults:
-        known[fault.member, fault.message] -= 1
-        if known[fault.member, fault.message] < 0:
+        known[_identity(fault)] -= 1
+        if known[_identity(fault)] < 0:
             raise MbsnapError(f"{fault.message}; nothing was written", blamed, fault.path)
+
+
+def _identity(fault: Finding) -> tuple[str, str, str]:
+    """Return what stays the same of a fault that an edit has not touched."""
+    return fault.rule, fault.member, repr(fault.details.get("found"))
 
 
 def _faults(snapshot: Snapshot) -> list[Finding]:

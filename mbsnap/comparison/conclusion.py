@@ -88,14 +88,16 @@ def _unused(comparer: Comparer) -> Iterator[Finding]:
                 file,
                 "",
                 f"the ignore pattern {pattern.text} matches nothing{hint}",
+                pattern=pattern.text,
             )
     for pattern in comparer.idle_handles:
-        yield finding("unused-handle", file, "", f"the handle {pattern.text} matches nothing")
+        message = f"the handle {pattern.text} matches nothing"
+        yield finding("unused-handle", file, "", message, pattern=pattern.text)
     for pattern, member in settings.keys:
         items = Pattern(f"{pattern.text.removesuffix('[*]')}[*]{''.join(split(member))}")
         if f"{pattern.text}={member}" not in used and not names_something(items):
             message = f"no list at {pattern.text} has items with a member {member}"
-            yield finding("unused-key", file, "", message)
+            yield finding("unused-key", file, "", message, pattern=f"{pattern.text}={member}")
 
 
 def _hint(pattern: Pattern, snapshot: Snapshot, may_hold: _Test) -> str:

@@ -29,7 +29,8 @@ def plan_drops(snapshot: Snapshot, patterns: Sequence[Pattern]) -> tuple[Edits, 
     notes = []
     for pattern in patterns:
         if not remove_matching(merger, counted, root, pattern, keep=snapshot.schema.saves):
-            notes.append(finding("unused-drop", snapshot.file, "", _why_unused(root, pattern)))
+            message = _why_unused(root, pattern)
+            notes.append(finding("unused-drop", snapshot.file, "", message, pattern=pattern.text))
     try:
         merger.finish()
     except Unfit as error:

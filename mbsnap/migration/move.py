@@ -40,8 +40,10 @@ def plan_move(snapshot: Snapshot, move: Move, later: Sequence[Move]) -> tuple[Ed
         mover = _Mover(snapshot, move, is_final, makes_room=bool(followers))
         if findings := mover.counted.findings():
             return mover.edits, findings
-    message = f"--move {move.source.text}={move.target.text} matches nothing that has to move"
-    return Edits(snapshot.document), [finding("unused-move", snapshot.file, "", message)]
+    pattern = f"{move.source.text}={move.target.text}"
+    message = f"--move {pattern} matches nothing that has to move"
+    note = finding("unused-move", snapshot.file, "", message, pattern=pattern)
+    return Edits(snapshot.document), [note]
 
 
 def _is_same(a: Pattern, b: Pattern) -> bool:

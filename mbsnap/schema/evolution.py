@@ -373,4 +373,6 @@ def _shown(value: Any) -> str:
 
 
 def _essence(item: Finding) -> tuple[str, str, str]:
-    return item.rule, item.path.partition(".")[2], item.message.partition(";")[0]
+    """Return what a change is, whichever type it was found in."""
+    facts = [item.details.get(key) for key in ("old", "new", "evidence")]
+    return item.rule, item.path.partition(".")[2], repr(facts)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mbsnap.errors import MbsnapError, suggestion
+from mbsnap.formats.text import STRAY
 from mbsnap.schema.source_text import read_text
 
 _KINDS = ("property", "struct", "class", "enum", "package")
@@ -251,6 +252,9 @@ def _applied(found: list[_Redirect], line: str, file: str, number: int) -> list[
     operation, kind = entry[1], entry[2].lower()
     if kind in _IGNORED_KINDS:
         return found
+    if STRAY in line:
+        cause = "this redirect is not Unicode; name the file's code page with --encoding"
+        raise MbsnapError(cause, file, f"line {number}")
     if kind not in _KINDS:
         key = f"{entry[2]}Redirects"
         advice = suggestion(key, _KEYS) or f"; use one of {', '.join(_KEYS)}"

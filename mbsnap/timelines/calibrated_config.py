@@ -1,7 +1,7 @@
 """Adds what calibrate has learnt to the text of a config, and keeps all that it has."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import tomlkit
@@ -106,7 +106,12 @@ def _set_files(document: dict[str, Any], folder: str, settings: Settings) -> Non
         is_as_given = os.path.isabs(file) or not folder
         return file if is_as_given else os.path.relpath(file, folder).replace(os.sep, "/")
 
-    for key, files in (("schema", [settings.schema_file]), ("redirects", settings.redirect_files)):
+    used: dict[str, Sequence[str | None]] = {
+        "schema": [settings.schema_file],
+        "limits": [settings.limits_file],
+        "redirects": settings.redirect_files,
+    }
+    for key, files in used.items():
         wanted = [os.path.abspath(file) for file in files if file]
         named = [
             os.path.abspath(os.path.join(folder, name.replace("\\", os.sep)))

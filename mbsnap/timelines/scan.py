@@ -31,7 +31,7 @@ def scan(
     match: Match, scope: Scope, sift: Sifter, jobs: int, progress: Progress, makes_page: bool
 ) -> TimelineResult:
     settings, go_on = sift.settings, scope.go_on
-    if settings.schema_file or settings.redirect_files:
+    if settings.schema_file or settings.limits_file or settings.redirect_files:
         settings.load()
     watch = tuple(dict.fromkeys(Pattern(one).text for one in scope.watch))
     surveys = {client: _survey(match, client, settings) for client in match.clients}
