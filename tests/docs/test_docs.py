@@ -49,9 +49,10 @@ def follow_page(name, checkout):
             assert program == "mbsnap" and result.code < 2, result
             if target:
                 (folder / target).write_bytes(result.data)
-                assert "```toml" not in page or f"```toml\n{result.out}```" in page
             else:
                 assert shows(result.out, shown), result.out
+            if "--write" in arguments and "```toml" in page:
+                assert f"```toml\n{(folder / 'mbsnap.toml').read_text()}```" in page
     return folder
 
 

@@ -83,26 +83,23 @@ def test_the_github_workflow_annotates_summarises_and_uploads(project, tmp_path)
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="bash is not on PATH")
-def test_the_nightly_job_fails_once_for_each_bug(tmp_path):
-    job = yaml.safe_load(recipe("A nightly soak", "yaml"))["jobs"]["soak"]
-    *_, restore, step, save, upload = job["steps"]
-    codes = []
-    for uid, member in enumerate(["Gold", "Gold", "Wood", "Gold"]):
-        match = match_of(tmp_path / f"match{uid}", {member: [uid]})
-        folder, cached = (
-            tmp_path / f"night{uid}",
-            tmp_path / f"night{uid - 1}" / save["with"]["path"],
-        )
-        shutil.make_archive(folder / "Matches" / match.name, "zip", match)
-        if uid:
-            shutil.copy(cached, folder / restore["with"]["path"])
-        summary = str(folder / "summary")
+def test_the_nightly_job_fails_until_a_person_accepts_the_bug(tmp_path):
+    *_, step, upload = yaml.safe_load(recipe("A nightly soak", "yaml"))["jobs"]["soak"]["steps"]
+
+    def night(member):
+        match = match_of(tmp_path / member, {member: [1]})
+        shutil.make_archive(tmp_path / "Matches/match", "zip", match)
+        summary = str(tmp_path / "summary")
         done = tool(
-            "bash", "-ec", step["run"], cwd=folder, must_pass=False, GITHUB_STEP_SUMMARY=summary
+            "bash", "-ec", step["run"], cwd=tmp_path, must_pass=False, GITHUB_STEP_SUMMARY=summary
         )
-        codes.append(done.returncode)
-        assert "1 bug in 1 of 1 match" in (folder / upload["with"]["path"]).read_text()
-    assert codes == [1, 0, 1, 0]
+        return done.returncode
+
+    assert [night("Gold"), night("Gold")] == [1, 1]
+    uploaded = sorted(file.name for file in tmp_path.glob(upload["with"]["path"]))
+    assert uploaded == ["bugs.html", "bugs.json"]
+    shutil.copy(tmp_path / "bugs.json", tmp_path / "known-bugs.json")
+    assert [night("Gold"), night("Wood"), night("Wood")] == [0, 1, 1]
 
 
 def test_the_gitlab_job_writes_the_artifacts_that_it_names(project):
