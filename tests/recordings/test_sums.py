@@ -343,3 +343,41 @@ def test_a_shift_a_watch_and_a_late_spawn(record):
     ).summary
     assert summary["diagnosis"][0]["id"] == "arrives-late"
     assert [row["client"] for row in summary["watch"]] == [4, 5, 6, 7, 8]
+
+
+@pytest.mark.parametrize(
+    ("flush_at", "healed_at", "rules"),
+    [(None, 99, ["not-compared"]), (60, 99, ["not-compared"]), (60, 30, []), (79, 99, [])],
+)
+def test_sums_that_no_later_whole_frame_can_judge(flush_at, healed_at, rules, program, tmp_path):
+    for name, drift in (("c", 0.01), ("s", 0)):
+        lines = []
+        for at in range(80):
+            lines += frame(at, {1: unit(100 + drift * (5 <= at < healed_at))})
+            lines += ["flush"] if at == flush_at else []
+        play(program, tmp_path / f"{name}.mbrec", lines, keep=2)
+    arguments = "timeline", "c.mbrec", "s.mbrec", "--tolerance=0.1"
+    result, plain = both_ways(lambda: check(*arguments, cwd=tmp_path))
+    assert (result.rules, result.findings) == (rules, plain.findings)
+    assert [one["frame"] for one in result.findings] == [(flush_at or 4) + 1] * len(rules)
+
+
+def test_a_tolerance_is_applied_to_every_pass_of_a_tick(program, tmp_path):
+    for name, passes in (("c", (150.0, 100.01)), ("s", (100.0,))):
+        lines = [line for health in passes for line in frame(1, {1: unit(health)})]
+        play(program, tmp_path / f"{name}.mbrec", [*lines, "flush"])
+    [found] = check("timeline", "c.mbrec", "s.mbrec", "--tolerance=0.1", cwd=tmp_path).findings
+    assert (found["file"], found["client"]) == ("c.mbrec@1~1", 150)
+
+
+@pytest.mark.parametrize("on_server", [("A", "B"), ("A",)])
+def test_types_with_one_short_name_pair_in_any_order(on_server, record):
+    def peer(name, modules, value):
+        types = {f"/Script/{module}.State": ("<i", [("V", "i", 0)]) for module in modules}
+        return record(name, [{1: {"/Script/A.State": (value,)}}], 1, types)
+
+    server = peer("s", on_server, 5)
+    assert check("timeline", peer("c", "BA", 5), server).findings == []
+    assert check("timeline", peer("c", "BA", 6), server).places == [
+        ("changed", "Entities[UniqueID=1].Fragments[_structType=A_State].V")
+    ]

@@ -188,3 +188,10 @@ def test_a_file_whose_redirects_would_be_lost_exits_2(tmp_path, lines, advice):
 )
 def test_an_ini_file_needs_no_redirects(tmp_path, ini):
     assert diff_with(tmp_path, ini).code == 0
+
+
+def test_a_redirect_that_is_not_unicode_is_refused(tmp_path):
+    text = '[CoreRedirects]\n+PropertyRedirects=(OldName="A.Größe",NewName="A.Size")\n'
+    ini, file = write(tmp_path / "r.ini", text.encode("cp1252")), write(tmp_path / "a.json", {})
+    refused(run("diff", file, file, "--redirects", ini), "line 2", "--encoding")
+    assert run("diff", file, file, "--redirects", ini, "--encoding", "cp1252").code == 0

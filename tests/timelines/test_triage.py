@@ -12,7 +12,7 @@ from junitparser import JUnitXml
 import mbsnap
 from mbsnap.commands.pasting import windows_quote
 from synthetic.hunts import CAUSES, CONFIG, hunt, zipped
-from tests.support import FIXTURES, check, refused, run, write
+from tests.support import FIXTURES, ROOT, check, refused, run, write
 from tests.support.frames import match_of, night
 
 PLANTED = [fault for fault in CAUSES if fault != "bad-join"]
@@ -364,3 +364,9 @@ def test_dumps_that_begin_long_after_a_desync_are_of_one_match(draws, cause, tmp
         units = [{"UniqueID": uid, "Gold": value, "Wood": value, "Ore": value} for uid in range(5)]
         write(tmp_path / peer / "50.json", {"Seed": own, "Units": units})
     assert check("timeline", tmp_path).summary["diagnosis"][0]["id"] == cause
+
+
+def test_the_third_releases_baseline_still_knows_its_bugs():
+    baseline = ROOT / "tests/data/released/third/bugs.json"
+    result = check("triage", "match*", "--baseline", baseline, cwd=FIXTURES / "night")
+    assert (result.code, [bug["known"] for bug in result.summary["bugs"]]) == (0, [True, True])
