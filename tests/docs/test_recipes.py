@@ -173,7 +173,8 @@ def configured(tmp_path):
     """A folder below the example config, which names a schema and an ini file."""
     write(tmp_path / "mbsnap.toml", recipe("Keys", "toml"))
     shutil.copy(ROOT / "schemas/massbattle.schema.json", tmp_path / "game.schema.json")
-    write(tmp_path / "limits.json", {})
+    limit = {"properties": {"MyTaskID": {"maximum": 9999}}}
+    write(tmp_path / "limits.json", {"$defs": {"FAgentTaskSnapshotRecord": limit}})
     redirect = '(OldName="AgentTaskAgentStateRecord.GoalSlot",NewName="GoalIndex")'
     write(
         tmp_path / "Config/DefaultEngine.ini", f"[CoreRedirects]\n+PropertyRedirects={redirect}\n"

@@ -121,7 +121,11 @@ def test_no_number_breaks_in_a_window_of_400_pixels(show, tmp_path):
 def test_a_triage_lists_each_bug_with_its_matches_and_first_divergence(show, tmp_path):
     page = show(page_of("triage", *night(tmp_path), cwd=tmp_path))
     assert paths(page, "#bugs") == ["Gold", "Wood"]
-    assert page.inner_text("#matches").split() == ["2", "matches", "gold-wide,", "gold-small"]
+    assert page.inner_text("#matches").split(None, 2) == [
+        "3",
+        "matches",
+        "gold-wide, gold-small, blip",
+    ]
     assert page.inner_text("#command") == "mbsnap timeline gold-small"
     assert page.inner_text("#findings-title") == "First divergence: frame 4"
     assert paths(page) == ["Units[UniqueID=3].Gold"]
@@ -130,7 +134,14 @@ def test_a_triage_lists_each_bug_with_its_matches_and_first_divergence(show, tmp
     page.reload()
     assert values(page, ".differs") == [["Wood", "6", "5"]]
     page.click("#others summary")
-    assert listed(page, "#others") == ["error unexplained-desync", "note healed-desync"]
+    assert listed(page, "#others") == ["error unexplained-desync"]
+
+
+def test_a_bug_that_only_heals_is_marked(show, tmp_path):
+    night(tmp_path)
+    page = show(page_of("triage", "blip", "wood", cwd=tmp_path))
+    assert paths(page, "#bugs") == ["Wood", "Gold"]
+    assert page.inner_text("#bug-list").count(", healed") == 1
 
 
 def test_a_triage_without_bugs_lists_the_rest(show, tmp_path):
