@@ -19,6 +19,8 @@ _CLOCK = re.compile(
 _HEADER_WITHIN = 50  # lines
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}(?:[,.'\u2019\s][0-9]{3})+")
 _SURELY_GROUPED = re.compile(r"\W*[1-9][0-9]{0,2}([,.])[0-9]{3}[,.][0-9]")
+_COMMENT = re.compile(r"//|#(?![A-Z/0]+[!?]?$)")  # but not a spreadsheet's #REF! or #N/A
+_TOTAL = re.compile(r"total|sum|average|mean|count|min|max", re.IGNORECASE)
 _WHOLE = re.compile(r"(.*[0-9])[.,]00?")
 _ROUNDED = re.compile(r"-?[0-9](?:[.,][0-9]+)?E\+[0-9]+")
 
@@ -90,18 +92,31 @@ def find_header(text: str) -> Header | None:
 def _ticks(
     rows: list[list[str]], cells: tuple[str, ...], heading: str, first_line: int, log: Log
 ) -> tuple[list[int], list[bool]]:
-    """And which rows have one. Blank rows, comments, totals and repeated headers have none."""
-    ticks, remarks = list(map(_tick, cells)), 0
+    """Return the ticks, and which rows have one. Blank rows, comments and totals have none."""
+    ticks = list(map(_tick, cells))
+    remarks, unplaced = 0, []
     for at in (at for at, tick in enumerate(ticks) if tick is None):
         cell = cells[at].strip()
-        if cell.lower() == heading.lower() or not "".join(rows[at]).strip():
+        filled = sum(bool(text.strip()) for text in rows[at])
+        if cell.lower() == heading.lower() or not filled:
             continue
-        if not re.match("#|//", rows[at][0].strip()) and (not cell or re.search(r"\d", cell)):
+        if _COMMENT.match(rows[at][0].strip()):
+            remarks += 1
+        elif not cell or re.search(r"\d", cell):
             cause = f"{heading} is {quoted(cell[:40])}, which is no whole number"
             raise MbsnapError(cause, place=f"line {first_line + at}")
-        remarks += 1
+        elif filled == 1 or _TOTAL.search(cell):
+            remarks += 1
+        else:
+            unplaced.append(at)
     if remarks:
         log.caveats.append(f"{plural(remarks, 'row')} of {log.file} had no {heading}")
+    if unplaced:
+        line, cell = first_line + unplaced[0], quoted(cells[unplaced[0]][:40])
+        message = f"line {line} has checksums, but its {heading} is {cell}; mend or delete that row"
+        log.findings.append(
+            finding("not-compared", log.file, "", message, line=line, count=len(unplaced))
+        )
     return [one for one in ticks if one is not None], [one is not None for one in ticks]
 
 

@@ -117,10 +117,13 @@ WHOLE = "Tick,A,B\n1,5,6\n2,5,7\n3,5,8\n"
         ("Tick,A,B\n1,5,6\n2,5,\n3,5,8\n", [("frame-missing", "B")]),
         ("Tick,A,C\n1,5,6\n2,5,7\n3,5,8\n", [("not-compared", "B"), ("not-compared", "C")]),
         ("Tick,A,B,\n1,5,6,9\n2,5,7,9\n3,5,8,9\n", [("not-compared", "")]),
+        (WHOLE + "#REF!,5,9\n", [("not-compared", "")]),
+        (WHOLE + "n/a,5,9\n", [("not-compared", "")]),
+        (WHOLE + "Total,15,21\n# saved,by hand\nThe end\n", []),
         (",Tick,A,B\n0,1,5,6\n1,2,5,7\n2,3,5,8\n", []),
     ],
 )
-def test_a_column_that_cannot_be_compared(client, places, tmp_path):
+def test_a_column_or_row_that_cannot_be_compared(client, places, tmp_path):
     assert tables(tmp_path, client, WHOLE).places == places
     rest = tables(tmp_path, client, WHOLE, "--ignore=B", "--ignore=C").places
     assert rest == [place for place in places if not place[1]]
