@@ -40,7 +40,12 @@ def calibrate(
     """
     from mbsnap.entities.calibration import OutOfSync
     from mbsnap.timelines import calibrating
-    from mbsnap.timelines.calibrated_config import FLUSH_ADVICE, needs_flushes, proposals
+    from mbsnap.timelines.calibrated_config import (
+        FLUSH_ADVICE,
+        needs_flushes,
+        proposals,
+        refuse_changed_settings,
+    )
 
     client, server = only_match(client), only_match(server)
     exist = all(is_folder(peer) or os.path.exists(peer) for peer in (client, server))
@@ -52,6 +57,8 @@ def calibrate(
     if write and target and not os.path.exists(target):
         reading = replace(reading, config=None, no_config=True)
     settings = reading.settings(comparing, exclude, frame_pattern=frame_pattern)
+    if write and (config := settings.config_file):
+        refuse_changed_settings(decode(read_file(config)).text, os.path.dirname(config), settings)
     try:
         calibration = calibrating.calibrate(client, server, settings, progress)
     except OutOfSync as stop:

@@ -19,8 +19,8 @@ _SHORTEST = 5  # characters. A shorter text, such as None or 0, is also a word i
 class Addresses:
     """Gives each address a name such as <address 2>, so a report still shows which ones agree.
 
-    An address is the text of a member like SavedNetworkAddress or LastIp. It is replaced wherever
-    else it occurs too, as in a map's key or a player's name.
+    An address is the text of a member like SavedNetworkAddress or LastIp, or any text inside
+    one. It is replaced wherever else it occurs too, as in a map's key or a player's name.
     """
 
     def __init__(self, before: Snapshot, after: Snapshot) -> None:
@@ -73,8 +73,8 @@ class Addresses:
 def _addresses_in(snapshots: Iterable[Snapshot]) -> Iterator[str]:
     for snapshot in snapshots:
         for group in snapshot.root.group.walk():
-            name = group.key or (group.parent and group.parent.key) or ""  # or that of its list
-            if text_of(group.sample) is not None and _is_named_as_an_address(name):
+            names = (step.name for step in group.pattern if step.kind == "member")
+            if text_of(group.sample) is not None and any(map(_is_named_as_an_address, names)):
                 for text in map(str, group.batch.scalars()):
                     without_port = re.sub(r"^([\w.-]+):\d+$", r"\1", text)
                     if len(without_port) >= _SHORTEST:
@@ -82,4 +82,5 @@ def _addresses_in(snapshots: Iterable[Snapshot]) -> Iterator[str]:
 
 
 def _is_named_as_an_address(name: str) -> bool:
-    return name.lower().endswith("address") or not _ADDRESS_WORDS.isdisjoint(words_of(name))
+    words = words_of(re.sub(r"(?i)ipv[46]", "Ip", name))
+    return name.lower().endswith("address") or not _ADDRESS_WORDS.isdisjoint(words)

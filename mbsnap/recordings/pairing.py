@@ -44,6 +44,7 @@ class Pairing:
             severity.get(f"only-on-{side}", "error") != "error" for side in KEYS
         )
         self.settings, self.findings = settings, list[Finding]()
+        self.ends_of_join: dict[int, float] = {}  # by shift; see timelines/passes.py
         self.columns = [Column(ANY_ENTITY, 0, 0, *self._use(ANY_ENTITY, None), None)]
         ours, theirs = _by_path(client), _by_path(server)
         for key, (layout, _) in (ours | theirs).items():

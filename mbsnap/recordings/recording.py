@@ -165,6 +165,10 @@ class Recording:
         """Return whether a column's sums are other than 0 at any moment. A lacking one is -1."""
         return column >= 0 and any(block.stored(column, column + 1)[1] for block in self.blocks)
 
+    def passes_through(self, tick: int) -> int:
+        """Return how many times a tick was run."""
+        return max(map(len, self.moments_at(tick).values()), default=0)
+
     def namesakes_of(self, moment: int) -> list[int]:
         """Return every moment of its tick that has its checkpoint's name, itself included."""
         name = self._checkpoint(moment)

@@ -10,6 +10,7 @@ from tomlkit.items import Array, InlineTable
 from mbsnap.commands.settings import Settings
 from mbsnap.comparison.settings import tolerances
 from mbsnap.entities.calibration import Calibration, Evidence, is_random
+from mbsnap.errors import MbsnapError
 from mbsnap.values.names import fold
 from mbsnap.values.paths import ROOT, Path, printed
 from mbsnap.wording import plural
@@ -61,6 +62,23 @@ def needs_flushes(calibration: Calibration, settings: Settings) -> bool:
     return calibration.is_of_recordings and (
         hides_parts or bool(settings.comparison.widest_tolerance)
     )
+
+
+def refuse_changed_settings(text: str, folder: str, settings: Settings) -> None:
+    """Stop if a flag has set aside a setting of the config, which writing would then replace."""
+    before, after = tomlkit.parse(text), tomlkit.parse(text)
+    _set_files(after, folder, settings)
+    _set_pairing_and_tolerance(after, settings)
+    changed = [
+        key
+        for key in ("schema", "redirects", "tolerance")
+        if before.get(key) and before[key] != after[key]
+    ]
+    if any(after["keys"][path] != key for path, key in before.get("keys", {}).items()):
+        changed.append("keys")
+    if changed:
+        cause = f"--write would replace its {changed[0]}; leave out that flag, or edit the config"
+        raise MbsnapError(cause, settings.config_file or "")
 
 
 def amended(text: str, folder: str, calibration: Calibration, settings: Settings) -> str:

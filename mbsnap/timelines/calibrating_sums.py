@@ -49,12 +49,22 @@ class RecordedMatch:
             if found.severity == "error":
                 raise MbsnapError(f"{found.path}: {found.message}", client)
         partial = ours.recording.partial_ticks | theirs.recording.partial_ticks
-        self._numbers = [number for number in match.shared[client] if number not in partial]
+        self._numbers = [
+            number
+            for number in match.shared[client]
+            if number not in partial or "" in ours.tick(number, theirs, number).checkpoints
+        ]
+        if not self._numbers:
+            cause = "its recorder or the server's has dropped part of every frame; record again"
+            raise MbsnapError(cause, client)
 
     def _differences(self, numbers: list[int]) -> Iterator[tuple[int, Difference]]:
         for number in numbers:
-            for _, difference in self._client.tick(number, self._server, number).likeliest():
-                yield number, difference
+            tick = self._client.tick(number, self._server, number)
+            for checkpoint, difference in tick.likeliest():
+                # Before anything is hidden, a checkpoint of a partial tick may pair with any.
+                if not (checkpoint and tick.is_partial):
+                    yield number, difference
 
     def whole_moments(self) -> Iterator[tuple[int, Frame, Frame, tuple[Pattern, ...]]]:
         """Yield each frame that both hold whole, with the members whose sums differ in it."""

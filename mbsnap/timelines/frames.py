@@ -20,6 +20,7 @@ class Frame(ABC):
 
     name: str  # for reports
     has_values = False  # or else checksums alone
+    is_partial = False  # its recorder has dropped some of its tick
 
     def is_large(self) -> bool:
         return False
@@ -58,6 +59,7 @@ class Checkpoints(Frame):
     def __init__(self, parts: Mapping[str, Frame]) -> None:
         self._parts, self._last = parts, [*parts.values()][-1]
         self.name, self.has_values = self._last.name, self._last.has_values
+        self.is_partial = self._last.is_partial
 
     def is_large(self) -> bool:
         return self._last.is_large()
@@ -129,14 +131,3 @@ class Checksums(Mapping[int, Frame]):
     def explained_gaps(self) -> list[tuple[float, float]]:
         """Return the ranges of frames that the peer itself has reported as lost."""
         return []
-
-
-def rival_passes(ours: int, theirs: int) -> list[Sequence[int]]:
-    """Return, for each of a client's passes through a tick, the server's that it may equal.
-
-    A tick has several passes when it is run again, as after a resync. If both peers have as many,
-    they pair in order. Otherwise any will do, but the last passes must agree.
-    """
-    if ours == theirs:
-        return [[at] for at in range(ours)]
-    return [*[range(theirs)] * (ours - 1), [theirs - 1]]

@@ -11,9 +11,13 @@ from mbsnap.timelines.numbers import stops_before_half, together
 from mbsnap.wording import plural, runs_of
 
 
-def early_end(match: Match, client: str) -> Iterator[Finding]:
-    """Yield an error if the client and the server stop sharing frames before half of either's."""
-    first, last = match.shared[client][0], match.shared[client][-1]
+def early_end(match: Match, client: str, judged: list[int]) -> Iterator[Finding]:
+    """Yield an error if the frames that could be judged stop before half of either peer's."""
+    if not judged:
+        message = "its recorder or the server's has dropped part of every frame; record again"
+        yield finding("not-compared", client, "", message)
+        return
+    first, last = judged[0], judged[-1]
     for longer, shorter in ((match.server, client), (client, match.server)):
         numbers = match.numbers[longer]
         if stops_before_half(numbers, first, last):

@@ -4,8 +4,8 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import accumulate, chain, compress
-from operator import itemgetter, not_
+from itertools import accumulate, chain
+from operator import itemgetter
 
 from mbsnap.commands.frame_names import compiled
 from mbsnap.errors import MbsnapError
@@ -17,7 +17,7 @@ from mbsnap.wording import cut, plural, quoted
 EXAMPLE = r'"Tick=(?P<frame>\d+) Sum=(?P<checksum>\w+)"'
 _LEADING_FLAGS = re.compile(r"\A(?:\(\?[a-zA-Z]+\))+")
 # What follows a match that stops in the middle of a number or word, as \d+ does in 12AB or 1.5.
-_REST = r"(?=(?P<rest_of_word>\w|\.\d|,\d{3}\b)|)"
+_REST = r"(?=(?P<rest_of_word>\w|\.\d|,\d{3}\b|-[0-9a-fA-F]{4})|)"
 
 Found = tuple[str, ...]  # the groups of one match
 
@@ -52,6 +52,7 @@ def read_lines(text: str, pattern: LinePattern, log: Log) -> None:
     sums = pattern.cells("checksum", matches)
     if early := sum(map(bool, sums[:first])):
         log.caveats.append(f"{plural(early, 'checksum')} in {log.file} came before any frame")
+    del sums[:first]
 
     def line_of(row: int) -> int:
         return bisect_right(list(accumulate(map(len, by_line))), first + row) + 1
@@ -61,18 +62,13 @@ def read_lines(text: str, pattern: LinePattern, log: Log) -> None:
         for row, name in enumerate(pattern.cells("name", matches[first:])):
             rows[name or "checksum"].append(row)
         for name, some in rows.items():
-            log.add(name, ticks, sums[first:], line_of, some)
+            log.add(name, ticks, sums, line_of, some)
     else:
-        log.add("checksum", ticks, sums[first:], line_of)
+        log.add("checksum", ticks, sums, line_of)
 
-    unread = (
-        _cut_short(lines, by_line, pattern) if any(pattern.cells("rest_of_word", matches)) else []
-    )
-    # A crash may have cut off the last line, which is empty otherwise.
-    unmatched = list(compress(range(len(lines) - 1), map(not_, by_line)))
-    if unmatched:
-        matched = list(compress(lines, by_line))
-        unread += near_misses(lines, unmatched, matched, pattern.regex, ticks, pattern.base)
+    unread = set(near_misses(lines, by_line, pattern.regex, ticks, pattern.base))
+    if any(pattern.cells("rest_of_word", matches)):
+        unread.update(_cut_short(lines, by_line, pattern))
     if unread:
         _report(sorted(unread), lines, log)
 

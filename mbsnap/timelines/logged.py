@@ -5,41 +5,22 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import compress, pairwise
+from itertools import compress
 from operator import ne
-from typing import NamedTuple
 
 from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, finding_at
-from mbsnap.results import BLIP, Result
-from mbsnap.timelines.frames import Checksums, Frame, Frames, Read, Survey, rival_passes
+from mbsnap.results import Result
+from mbsnap.timelines.frames import Checksums, Frame, Frames, Read, Survey
+from mbsnap.timelines.log_columns import Column, digits_of
 from mbsnap.timelines.numbers import common, stops_before_half, together
+from mbsnap.timelines.passes import end_of_join, passes_that_must_agree
 from mbsnap.values.paths import member_step
 from mbsnap.wording import plural
 
-Logged = str | tuple[str, ...]  # several, for a tick that was run again
 MAYBE_GROUPED = re.compile(r"-?[1-9][0-9]{0,2}([,.])[0-9]{3}")  # 1.234: a fraction, or 1234
 _SPREADSHEET_DIGITS = 15
-
-
-class Restart(NamedTuple):
-    """Where a log goes back to its earliest tick, from well past it."""
-
-    tick: int
-    line: int
-
-
-class Column(NamedTuple):
-    """One checksum through a log."""
-
-    name: str
-    sums: dict[int, Logged]  # by tick
-    last_tick: int  # in the file
-    restart: Restart | None = None
-
-    def passes_at(self, tick: int) -> tuple[str, ...]:
-        return _passes(self.sums[tick])
 
 
 class Log(Checksums):
@@ -48,6 +29,7 @@ class Log(Checksums):
         self.columns: dict[str, Column] = {}  # by name, in lower case
         self.caveats: list[str] = []
         self.findings: list[Finding] = []  # of what could not be read in it
+        self._ends_of_join: dict[tuple[str, str, int], float] = {}
 
     def add(
         self,
@@ -63,21 +45,12 @@ class Log(Checksums):
             ticks, sums = [ticks[row] for row in rows], [sums[row] for row in rows]
         if not ticks:
             return
-        column = Column(name, dict(zip(ticks, sums, strict=True)), ticks[-1])
-        if len(column.sums) < len(ticks):
-            passes: dict[int, list[str]] = defaultdict(list)
-            for tick, checksum in zip(ticks, sums, strict=True):
-                passes[tick].append(checksum)
-            column.sums.update((tick, tuple(all_)) for tick, all_ in passes.items() if all_[1:])
-            if (at := _restart(ticks)) is not None:
-                line = line_of(at if rows is None else rows[at])
-                column = column._replace(restart=Restart(ticks[at], line))
+        column = Column.of(name, ticks, sums, lambda at: line_of(at if rows is None else rows[at]))
         key = name.lower()
         self.columns[name + "#" if key in self.columns else key] = column
 
     def __getitem__(self, number: int) -> Frame:
-        rows = self.columns.items()
-        return _Line(self.file, {k: (c.name, c.sums[number]) for k, c in rows if number in c.sums})
+        return _Line(self, number)
 
     @cached_property
     def _ticks(self) -> list[int]:
@@ -110,7 +83,7 @@ class Log(Checksums):
             if _is_ignored(server.columns[key].name, settings):
                 hidden.update(differing)
                 continue
-            self._refuse_several_matches(server, key, ticks, shift)
+            self._refuse_several_matches(server, key, shift)
             judged.append(ticks)
             for tick in differing:
                 marks[tick] |= 1 << bit
@@ -151,35 +124,43 @@ class Log(Checksums):
             else:
                 yield finding_at("frame-missing", log.file, path, message, frame=lacking[0])
 
-    def _refuse_several_matches(
-        self, server: "Log", key: str, ticks: list[int], shift: int
-    ) -> None:
-        """Stop at a log that plays its ticks again with other checksums, where the other does not.
-
-        A game that appends to its log leaves an earlier match there, which would read as a desync.
-        """
-        ours, theirs = self.columns[key], server.columns[key]
-        for log, column, offset in ((self, ours, 0), (server, theirs, shift)):
-            if not column.restart:
-                continue
-            # After a rewind to a client's join, the server still has earlier ticks.
-            is_at_the_start = column.restart.tick - offset <= min(
-                min(ours.sums), min(theirs.sums) - shift
-            )
-            has_other_sums = any(len(set(_passes(sums))) > 1 for sums in column.sums.values())
-            if (
-                is_at_the_start
-                and has_other_sums
-                and any(
-                    len(ours.passes_at(tick)) != len(theirs.passes_at(tick + shift))
-                    for tick in ticks
-                )
-            ):
+    def _refuse_several_matches(self, server: "Log", key: str, shift: int) -> None:
+        for log, other, offset in ((self, server, shift), (server, self, -shift)):
+            column = log.columns[key]
+            if column.rewind and column.starts_over(other.columns[key], offset):
                 cause = (
-                    f"it starts over here, at frame {column.restart.tick}, and so seems to hold "
+                    f"it starts over here, at frame {column.rewind.tick}, and so seems to hold "
                     "several matches; cut it down to the one that the other peers' logs hold"
                 )
-                raise MbsnapError(cause, log.file, f"line {column.restart.line}")
+                raise MbsnapError(cause, log.file, f"line {column.rewind.line}")
+
+    def unlike(self, server: "Log", key: str, tick: int, shift: int) -> tuple[str, str, str] | None:
+        """Return the two checksums that differ in a tick, and words for their pass, or None."""
+        ours, theirs = (
+            self.columns[key].passes_at(tick),
+            server.columns[key].passes_at(tick + shift),
+        )
+        has_joined_since = len(theirs) > len(ours) and tick <= self._end_of_join(server, key, shift)
+        for pairs in passes_that_must_agree(len(ours), len(theirs), has_joined_since):
+            if all(digits_of(ours[mine]) != digits_of(theirs[other]) for mine, other in pairs):
+                mine, other = pairs[-1]
+                which = ""
+                if len(ours) > 1:
+                    which = f" (in pass {mine + 1} of the client's {len(ours)})"
+                elif len(theirs) > 1:
+                    which = f" (in pass {other + 1} of the server's {len(theirs)})"
+                return ours[mine], theirs[other], which
+        return None
+
+    def _end_of_join(self, server: "Log", key: str, shift: int) -> float:
+        if (known := (server.file, key, shift)) not in self._ends_of_join:
+            ours, theirs = self.columns[key], server.columns[key]
+            self._ends_of_join[known] = end_of_join(
+                sorted(ours.sums),
+                min(theirs.sums) - shift,
+                lambda tick: len(theirs.passes_at(tick + shift)) > len(ours.passes_at(tick)),
+            )
+        return self._ends_of_join[known]
 
     def _compared(
         self, server: "Log", key: str, numbers: list[int], shift: int
@@ -200,21 +181,7 @@ class Log(Checksums):
                     at for at in ticks if at != tick or one == other or not other.startswith(one)
                 ]
         unequal = compress(ticks, map(ne, map(ours.get, ticks), map(theirs.get, ticks)))
-        return ticks, [tick for tick in unequal if _unlike(ours[tick], theirs[tick])]
-
-
-def _restart(ticks: list[int]) -> int | None:
-    """Return the last row at which the ticks fall back to their start, from more than a blip on."""
-    found, least = None, ticks[0]
-    for row, (before, tick) in enumerate(pairwise(ticks), 1):
-        if tick <= least and before - tick > BLIP:
-            found = row
-        least = min(least, tick)
-    return found
-
-
-def _passes(logged: Logged) -> tuple[str, ...]:
-    return (logged,) if isinstance(logged, str) else logged
+        return ticks, [tick for tick in unequal if self.unlike(server, key, tick, shift)]
 
 
 def _beside(differing: list[int], ticks: list[int], numbers: list[int]) -> Iterator[int]:
@@ -228,8 +195,13 @@ def _beside(differing: list[int], ticks: list[int], numbers: list[int]) -> Itera
 
 
 class _Line(Frame):
-    def __init__(self, file: str, sums: dict[str, tuple[str, Logged]]) -> None:
-        self.name, self._sums = file, sums
+    """A log's checksums in one tick."""
+
+    def __init__(self, log: Log, tick: int) -> None:
+        self.name, self._log, self._tick = log.file, log, tick
+        self._sums = {
+            key: column.sums[tick] for key, column in log.columns.items() if tick in column.sums
+        }
 
     def surely_equals(self, other: Frame, settings: Settings) -> bool:
         return isinstance(other, _Line) and self._sums == other._sums
@@ -241,8 +213,9 @@ class _Line(Frame):
         if not shared:
             raise MbsnapError("no checksum in common in this frame", self.name)
         for key in shared:
-            name, theirs = server._sums[key]
-            if (found := _unlike(self._sums[key][1], theirs)) and not _is_ignored(name, settings):
+            name = server._log.columns[key].name
+            found = self._log.unlike(server._log, key, self._tick, server._tick - self._tick)
+            if found and not _is_ignored(name, settings):
                 client, servers, which = found
                 self._refuse_rounded(name, client, servers, server.name)
                 self._refuse_ambiguous(name, client, servers, server.name)
@@ -272,20 +245,3 @@ class _Line(Frame):
 
 def _is_ignored(name: str, settings: Settings) -> bool:
     return any(one.covers((member_step(name),)) for one in settings.comparison.ignore)
-
-
-def _unlike(ours: Logged, theirs: Logged) -> tuple[str, str, str] | None:
-    """Two checksums that differ, and in which pass."""
-    if isinstance(ours, str) and isinstance(theirs, str):
-        return None if _digits(ours) == _digits(theirs) else (ours, theirs, "")
-    mine, servers = _passes(ours), _passes(theirs)
-    for at, rivals in enumerate(rival_passes(len(mine), len(servers))):
-        if all(_digits(mine[at]) != _digits(servers[rival]) for rival in rivals):
-            which = f" (in pass {at + 1} of the client's {len(mine)})" if mine[1:] else ""
-            return mine[at], servers[rivals[-1]], which
-    return None
-
-
-def _digits(checksum: str) -> str:
-    """Hexadecimal may be written in either case, and with or without 0x and leading zeros."""
-    return checksum.lower().removeprefix("0x").lstrip("0")

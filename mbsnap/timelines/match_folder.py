@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from mbsnap.commands.inputs import is_excluded
@@ -22,8 +22,8 @@ from mbsnap.timelines.peers import (
 from mbsnap.wording import words_of
 from mbsnap.zips import in_zip
 
-_ARCHIVES = ".zip", ".7z", ".rar", ".tar", ".tgz", ".tar.gz"
-_CLIENT_FILE = re.compile(r"client[\W_]*\d*\..*", re.IGNORECASE)
+_ARCHIVES = ".zip", ".7z", ".rar", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".zst"
+_CLIENT_FILE = re.compile(r"client[\W_]*\d*\.(?:log|txt|dmp)", re.IGNORECASE)
 
 
 @dataclass
@@ -85,6 +85,13 @@ def listing_of(folder: str, settings: Settings) -> Listing:
     counts = {kind: sum(kind in holdings for holdings in held.values()) for kind in KINDS}
     kind = next((kind for kind in KINDS if counts[kind] > 1), None)
     return Listing(folder, files, held, kind)
+
+
+def zips_with(kind: Kind, files: Iterable[str], settings: Settings) -> Iterator[str]:
+    """Yield the zips among these files that hold this kind of evidence, or are too deep to tell."""
+    for file in sorted(file for file in files if file.lower().endswith(".zip")):
+        if not is_folder(file) or kind in by_kind(file, files_of(file, settings), settings):
+            yield file
 
 
 def _is_archive(file: str) -> bool:

@@ -11,7 +11,8 @@ from mbsnap.errors import MbsnapError
 from mbsnap.files import is_folder, real_path
 from mbsnap.findings import Diagnosis
 from mbsnap.results import Episode
-from mbsnap.timelines.finding_peers import in_match, is_server
+from mbsnap.timelines.finding_peers import in_match
+from mbsnap.timelines.lineup import is_server
 from mbsnap.timelines.match import Match
 from mbsnap.timelines.match_folder import listing_of
 

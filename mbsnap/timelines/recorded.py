@@ -89,6 +89,7 @@ class _Moment(Frame):
         self.peer, self.number, self.checkpoint = peer, number, checkpoint
         self._held = [moment for moment in passes if moment in peer.recording.held]
         self.has_values = bool(self._held)
+        self.is_partial = number in peer.recording.partial_ticks
         self.name = path_of(peer.recording, self._held[-1]) if self._held else peer.recording.file
 
     def is_large(self) -> bool:

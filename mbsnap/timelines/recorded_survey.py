@@ -120,7 +120,7 @@ class Surveyor:
         if difference.sides[0][1] > self._last_whole:
             message = (
                 f"its sums differ, and cannot be judged under {column.why}; no later frame is "
-                "whole on both peers, so call Flush on each at the end of the match"
+                "whole on both peers, so Flush both when this client's match ends"
             )
             path = Sums(*difference.sides).path(column)
             self.survey.findings.append(

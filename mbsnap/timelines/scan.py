@@ -162,14 +162,11 @@ def _conclude(
     for client, survey in surveys.items():
         caveats += survey.caveats
         unread = [_passed_over(found) for found in history.unread[client]]
-        for found in (*survey.findings, *unread, *early_end(match, client)):
+        for found in (*survey.findings, *unread, *early_end(match, client, survey.numbers)):
             if not _is_after_the_desync(found, client, result):
                 of_clients.append(found)
             elif found in unread:
                 caveats.append(f"{found.file} was passed over: {found.message}")
-        if not survey.numbers:
-            message = "its recorder or the server's has dropped part of every frame; record again"
-            of_clients.append(finding("not-compared", client, "", message))
     # What is said of the server is said once, however many clients it has met.
     findings += {(one.rule, one.file, one.path, one.message): one for one in of_clients}.values()
     result.findings = [*findings, *missing_frames(match)]

@@ -100,6 +100,18 @@ def _unlike_checkpoints(number: int, client: Frame, server: Frame) -> Iterator[F
         if lacked := [name or "(end)" for name in other.checkpoints if name not in one.checkpoints]:
             message = f"frame {number} lacks the checkpoint {', '.join(lacked[:5])}"
             yield finding("frame-missing", one.name, "", message)
+    own_last, servers_last = [*client.checkpoints][-1], [*server.checkpoints][-1]
+    is_partial = client.is_partial or server.is_partial
+    if (
+        own_last not in server.checkpoints
+        and servers_last not in client.checkpoints
+        and not is_partial
+    ):
+        message = (
+            f"frame {number} ends with {own_last or '(end)'}, and the server's with "
+            f"{servers_last or '(end)'}; give a checkpoint one name on all peers"
+        )
+        yield finding("not-compared", client.name, "", message)
     ours = [name for name in client.checkpoints if name in server.checkpoints]
     if ours != (theirs := [name for name in server.checkpoints if name in client.checkpoints]):
         orders = f"client {', '.join(ours)}; server {', '.join(theirs)}"

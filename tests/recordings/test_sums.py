@@ -381,3 +381,23 @@ def test_types_with_one_short_name_pair_in_any_order(on_server, record):
     assert check("timeline", peer("c", "BA", 6), server).places == [
         ("changed", "Entities[UniqueID=1].Fragments[_structType=A_State].V")
     ]
+
+
+@pytest.mark.parametrize(("first", "frame_"), [(1, 3), (2, None)])
+def test_a_pass_that_only_the_server_got_wrong(first, frame_, program, tmp_path):
+    """A client that joins at the resync never saw that pass."""
+    passes = (1, 0), (2, 0), (3, 9), (2, 0), (3, 0), (4, 0)
+    for name, ticks in (("s", passes), ("c", [(tick, 0) for tick in range(first, 5)])):
+        lines = [line for tick, kills in ticks for line in frame(tick, {1: unit(kills=kills)})]
+        play(program, tmp_path / f"{name}.mbrec", lines)
+    summary = check("timeline", "c.mbrec", "s.mbrec", cwd=tmp_path).summary
+    assert summary["first_divergent_frame"] == frame_
+
+
+def test_the_end_of_a_tick_of_which_both_have_dropped_a_checkpoint(program, tmp_path):
+    for name, kills in (("c", 1), ("s", 0)):
+        lines = [line for tick in range(5) for line in frame(tick, {1: unit()})]
+        lines += [*frame(5, {1: unit()}, "Move"), "wait", *frame(5, {1: unit(kills=kills)})]
+        play(program, tmp_path / f"{name}.mbrec", lines, "stuck")
+    result = check("timeline", "c.mbrec", "s.mbrec", cwd=tmp_path)
+    assert (result.summary["first_divergent_frame"], "frame-missing" in result.rules) == (5, True)

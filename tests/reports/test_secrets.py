@@ -183,3 +183,19 @@ def test_a_page_says_that_the_positions_are_ignored(show, tmp_path):
     files = [write(tmp_path / f"{gold}.json", units({"Gold": gold})) for gold in (1, 2)]
     page = show(page_of("diff", *files, "--ignore", "**.Location"))
     assert "positions are ignored" in page.inner_text("body")
+
+
+@pytest.mark.parametrize("member", ["IPv4", "RemoteAddress"])
+def test_an_address_under_another_name_or_inside_a_struct(member, tmp_path):
+    def player(address):
+        held = {"Host": address} if member == "RemoteAddress" else address
+        return [
+            {"PlayerId": 1, "StartTime": 3, "PlayerNamePrivate": "A", "UniqueId": "7", member: held}
+        ]
+
+    files = (
+        write(tmp_path / "a", player("203.0.113.5")),
+        write(tmp_path / "b", player("203.0.113.6")),
+    )
+    text = run("reconnect", *files).out
+    assert "<address 2>" in text and "203.0.113" not in text

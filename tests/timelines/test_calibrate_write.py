@@ -62,6 +62,14 @@ def test_it_goes_to_the_config_that_is_in_use(tmp_path):
     refused(calibrate(tmp_path, "--no-config"), "--write")
 
 
+@pytest.mark.parametrize("flags", [("--tolerance", "1e-6"), ("--key", "Units=Flags")])
+def test_no_flag_replaces_a_setting(flags, tmp_path):
+    text = 'tolerance = { "**.Timer" = 1e-3 }\nkeys = { Units = "UniqueID" }\n'
+    file = write(tmp_path / "mbsnap.toml", text)
+    refused(calibrate(tmp_path, *flags), "mbsnap.toml", "would replace")
+    assert file.read_text() == text
+
+
 def test_a_desync_leaves_the_config_alone(tmp_path):
     file = write(tmp_path / "mbsnap.toml", "# ours\n")
     files = write(tmp_path / "c", {"Seed": 1}), write(tmp_path / "s", {"Seed": 2})

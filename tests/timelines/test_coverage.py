@@ -10,7 +10,7 @@ import pytest
 import mbsnap
 from synthetic import encode
 from synthetic.hunts import zipped
-from tests.support import check, refused, run, write
+from tests.support import FIXTURES, check, refused, run, write
 from tests.support.frames import frames, match_of
 
 
@@ -70,7 +70,7 @@ def test_the_logs_beside_the_dumps_are_compared(name, tmp_path):
     for peer, bad in (("Client", range(2, 99)), ("Server", ())):
         dumps(tmp_path / peer, range(50, 53))
         write(tmp_path / name.format(peer), table(range(53), bad))
-        write(tmp_path / peer / "profile.csv", "Stat,Milliseconds\nGame,3\n")
+        write(tmp_path / peer / "Profiling/perf.csv", f"Frame,Milliseconds\n1,{peer}\n")
     result = check("timeline", tmp_path)
     assert (result.code, result.summary["first_divergent_frame"]) == (1, 2)
     assert result.places == [("changed", "Sum")]
@@ -104,6 +104,78 @@ def test_logs_that_cannot_be_paired_are_not_passed_over(tmp_path):
     assert found["rule"] == "not-compared" and "no frame in common" in found["message"]
 
 
+def test_a_log_without_checksums_beside_others_that_have_them(tmp_path):
+    match_of(tmp_path, {})
+    write(tmp_path / "Server.csv", table(range(5)))
+    assert check("timeline", ".", cwd=tmp_path).findings == []
+    write(tmp_path / "Client.csv", table(range(5), heading="Turn,Sum"))
+    assert files_with(check("timeline", ".", cwd=tmp_path), "not-compared") == ["./Client.csv"]
+
+
+def test_one_folder_with_every_peers_log(tmp_path):
+    match_of(tmp_path, {})
+    write(tmp_path / "Logs/Server.csv", table(range(9)))
+    write(tmp_path / "Logs/Client.csv", table(range(9), [7]))
+    result = check("timeline", ".", cwd=tmp_path)
+    assert (result.rules, files_with(result, "changed")) == (["changed"], ["./Logs/Client.csv"])
+
+
+def test_a_copy_of_the_saved_folder_holds_much_that_is_no_evidence(tmp_path):
+    for peer in ("Client", "Server"):
+        write(tmp_path / peer / "Game.mbrec", (FIXTURES / "box2d/Server.mbrec").read_bytes())
+        for name in ("Game_SM5.upipelinecache", "Game_SM6.upipelinecache", "Crashes/1/sums.csv"):
+            write(tmp_path / peer / name, f"Tick,Sum\n1,{peer}\n")
+        frames(tmp_path / peer / "SaveGames", {1: peer, 2: peer})
+    assert check("timeline", tmp_path).findings == []
+    for peer in ("Client", "Server"):
+        frames(tmp_path / peer / "Dumps", {1: 0, 2: peer})
+    assert check("timeline", tmp_path).summary["first_divergent_frame"] == 2
+
+
+def test_peers_that_share_no_evidence_with_the_server(tmp_path):
+    match_of(tmp_path, {})
+    for peer in ("Bob", "Cy"):
+        write(tmp_path / f"{peer}.csv", table(range(5), [3]))
+    assert files_with(check("timeline", ".", cwd=tmp_path), "not-compared") == [
+        "./Bob.csv",
+        "./Cy.csv",
+    ]
+
+
+def test_frames_in_a_zip_in_a_peers_folder(tmp_path):
+    match_of(tmp_path, {})
+    write(tmp_path / "Client/crash.zip", zipped({"report.txt": ""}))
+    write(tmp_path / "Client/rest.zip", zipped({"6.json": "{}"}))
+    assert files_with(check("timeline", ".", cwd=tmp_path), "not-compared") == ["./Client/rest.zip"]
+
+
+@pytest.mark.parametrize(("bad", "expected"), [((), []), (range(15, 20), ["./B.csv"])])
+def test_clients_that_go_on_after_the_server(bad, expected, tmp_path):
+    write(tmp_path / "Server.csv", table(range(12)))
+    write(tmp_path / "A.csv", table(range(20)))
+    write(tmp_path / "B.csv", table(range(20), bad))
+    assert files_with(check("timeline", ".", cwd=tmp_path), "not-compared") == expected
+
+
+@pytest.mark.parametrize(("last", "rules"), [("Simulate", ["not-compared"]), ("Sim", [])])
+def test_a_tick_whose_end_has_another_name_on_each_peer(last, rules, tmp_path):
+    for peer, names in (("Server", ["Input", "Sim"]), ("Client", ["Input", last, "Render"])):
+        for order, name in enumerate(names):
+            frames(tmp_path / peer, {1: 0, 2: 0}, f"{{}}_{order}_{name}.json")
+    assert check("timeline", tmp_path).rules == ["frame-missing", *rules]
+
+
+def test_a_peer_that_left_early_does_not_stand_in_for_the_server(tmp_path):
+    write(tmp_path / "Ann.csv", table(range(60)))
+    for peer, bad in (("Bob", ()), ("Cy", range(70, 100)), ("Di", ())):
+        write(tmp_path / f"{peer}.csv", table(range(100), bad))
+    summary = check("timeline", tmp_path).summary
+    assert (summary["reference"], summary["first_divergent_frame"]) == (
+        str(tmp_path / "Bob.csv"),
+        70,
+    )
+
+
 def test_a_peer_in_a_zip_of_its_own(tmp_path):
     good, bad = table(range(9)), table(range(9), range(5, 9))
     inner = zipped({"Saved/sums.csv": bad})
@@ -122,7 +194,9 @@ def test_a_peer_in_a_zip_of_its_own(tmp_path):
         ("Client2.log", "Client2.log"),
         ("Client2/", "Client2"),
         ("Player2/1.json", "Player2"),
+        ("Player2.csv.gz", "Player2.csv.gz"),
         ("readme.txt", None),
+        ("Client2.png", None),
         ("ClientSettings.ini", None),
         ("Client1.log", None),
         ("Client1-backup-2026.12.30-10.00.00.csv", None),

@@ -25,6 +25,10 @@ def logged(ticks, salt=0):
         ("[11:00][  9]LogSync: Tick=50 Ai Sum=AB", True),
         ("[11:00][  9]LogSync: Tick=200 Crc=AB", True),
         ("[11:00][  9]LogSync: Tick=100 Sum=1.5", True),
+        ("[11:00][  9]LogSync: Tick=100 Sum=AAAA-BBBB", True),
+        ("[11:00][  9]LogSync: Tick=100 Sum=A Sum=B", True),
+        ("[11:00][  9]LogSync: Warning: Tick=100 Sum=-5", True),
+        ("[11:00][  9]LogSync: Tick=200 connection lost, waiting for 2 peers", False),
         ("[11:00][  9]LogSync: Tick=50 unit 7 has died", False),
         ("[11:00][  9]LogSync: Tick=55 unit 7 has died", False),
         ("[11:00][  9]LogSync: Tick=100 the game is over", False),
@@ -73,6 +77,7 @@ def test_a_log_with_an_earlier_match(tmp_path):
     match, earlier = logged(range(1, 21)), ["a new game", *logged(range(1, 40), salt=1)]
     refused(timeline(tmp_path, earlier + match, match), "client.log: line 41", "several matches")
     refused(timeline(tmp_path, match, earlier + match), "server.log: line 41")
+    refused(timeline(tmp_path, earlier + match[9:], match), "client.log: line 41", "frame 10")
     assert timeline(tmp_path, earlier + match, earlier + match).findings == []
     assert timeline(tmp_path, match + match, match).findings == []  # a resync that replays it all
 

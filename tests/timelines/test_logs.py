@@ -102,6 +102,7 @@ def lines(*sums):
         ("1a 2b 2e 3c", "1a 2b 2e 3c", []),
         ("1a 2b 2b 3c", "1a 2b 2e 3c", [(2, 2, True)]),
         ("2e 3c", "1a 2b 2e 3c", []),
+        ("1a 2e 3c", "1a 2b 2e 3c", [(2, 2, True)]),  # it was the server that went wrong
         ("1a 2b 3c", "1a 2b 2e 3c", [(2, 2, True)]),
     ],
 )
