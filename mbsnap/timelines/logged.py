@@ -180,8 +180,16 @@ class Log(Checksums):
                 ticks = [
                     at for at in ticks if at != tick or one == other or not other.startswith(one)
                 ]
-        unequal = compress(ticks, map(ne, map(ours.get, ticks), map(theirs.get, ticks)))
-        return ticks, [tick for tick in unequal if self.unlike(server, key, tick, shift)]
+        differing = []
+        for tick in compress(ticks, map(ne, map(ours.get, ticks), map(theirs.get, ticks))):
+            one, other = ours[tick], theirs[tick]
+            if isinstance(one, str) and isinstance(other, str):
+                differs = digits_of(one) != digits_of(other)
+            else:
+                differs = self.unlike(server, key, tick, shift) is not None
+            if differs:
+                differing.append(tick)
+        return ticks, differing
 
 
 def _beside(differing: list[int], ticks: list[int], numbers: list[int]) -> Iterator[int]:

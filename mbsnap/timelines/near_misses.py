@@ -31,11 +31,11 @@ _NUMBER = {
 
 
 class _Form(NamedTuple):
-    """How some lines that fit are written. Each part is a regular expression."""
+    """How some lines that fit are written."""
 
-    start: str  # all that stands before the first group
+    start: str  # a regular expression for all that stands before the first group
     label: str  # what stands before the last group, such as `Sum=`, if there are several groups
-    both_labels: str  # as in `Tick=7 Sum=`, if both are words
+    both_labels: str  # a regular expression for `Tick=7 Sum=`, if both labels are words
     starts_with_frame: bool
 
 
@@ -70,12 +70,9 @@ def _with_a_further_checksum(
     lines: Sequence[str], by_line: Sequence[Sized], matched: list[str], label: str
 ) -> Iterator[int]:
     """Yield the lines that fit, and have a checksum's label more often than they fit."""
-    if not _has_letters(label):
-        return
-    find_labels = re.compile(label).findall
-    if len(find_labels("\n".join(matched))) > sum(map(len, by_line)):
+    if any(map(str.isalpha, label)) and "\n".join(matched).count(label) > sum(map(len, by_line)):
         for at, matches in enumerate(by_line):
-            if matches and len(find_labels(lines[at])) > len(matches):
+            if matches and lines[at].count(label) > len(matches):
                 yield at
 
 
@@ -86,15 +83,11 @@ def _fails_after_its_start(line: str, form: _Form, schedule: "_Schedule", base: 
     number = _NUMBER[base].match(rest) if form.starts_with_frame else None
     if not (number or any(map(str.isalpha, lead[0]))):  # any line begins like that
         return False
-    if re.search(form.label, rest):
+    if re.search(_loosely(form.label), rest):
         return True
     if not number or _PROSE.search(rest, number.end()) or not _VALUE.search(rest, number.end()):
         return False
     return schedule.is_due(int(re.sub(r"\W", "", number[0]), base))
-
-
-def _has_letters(expression: str) -> bool:
-    return bool(re.search(r"(?<!\\)[A-Za-z]", expression))
 
 
 def _form(match: re.Match[str]) -> _Form:
@@ -106,12 +99,10 @@ def _form(match: re.Match[str]) -> _Form:
         match.string[match.end(in_order[-2]) : match.start(in_order[-1])] if in_order[1:] else ""
     )
     before_first = match.string[: match.start(in_order[0])]
-    first_label, label = (
-        _loosely(_label_at_the_end_of(text)) for text in (before_first, before_last)
-    )
-    both_labels = (
-        rf"{first_label}\s*\d.*{label}" if _has_letters(first_label) and _has_letters(label) else ""
-    )
+    first_label, label = map(_label_at_the_end_of, (before_first, before_last))
+    both_labels = ""
+    if all(any(map(str.isalpha, text)) for text in (first_label, label)):
+        both_labels = rf"{_loosely(first_label)}\s*\d.*{_loosely(label)}"
     return _Form(_loosely(before_first), label, both_labels, in_order[0].endswith("frame"))
 
 
