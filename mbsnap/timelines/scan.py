@@ -24,7 +24,7 @@ from mbsnap.timelines.scope import Scope
 from mbsnap.timelines.work import Work, work_on
 from mbsnap.values.paths import Pattern, split
 
-NONE_DECODED = "every frame had identical bytes, so none was decoded"
+NONE_DECODED = "every pair of dumps had identical bytes, so none was decoded"
 
 
 def scan(
