@@ -75,12 +75,12 @@ def read_ids(recording: Recording, moment: int) -> list[tuple[Layout, bytes]]:
     return types
 
 
-def cell_of(column: Sequence[bytes] | bytes, row: int, rows: int) -> bytes:
-    """Return one row's bytes, of a column that has this many rows."""
+def cells_of(column: Sequence[bytes] | bytes, positions: list[int], rows: int) -> list[bytes]:
+    """Return the bytes at these positions, of a column that has this many rows."""
     if not isinstance(column, bytes):
-        return column[row]
-    width = len(column) // rows
-    return column[row * width : (row + 1) * width]
+        return [column[at] for at in positions]
+    width = len(column) // rows if rows else 0
+    return [column[at * width : (at + 1) * width] for at in positions]
 
 
 def _unpacked(recording: Recording, frame: Held) -> bytes:

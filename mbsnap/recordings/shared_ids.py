@@ -6,8 +6,9 @@ Damage, each member still has the same values under the same ids, and so the sam
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
+from itertools import compress
 
-from mbsnap.recordings.columns import Rows, cell_of, read_ids, read_rows
+from mbsnap.recordings.columns import Rows, cells_of, read_ids, read_rows
 from mbsnap.recordings.pairing import Column, Pairing, Use, path_key
 from mbsnap.recordings.sum_findings import Moment
 
@@ -60,9 +61,6 @@ def _rows_with(ids: set[int], rows: Rows, members: set[str]) -> Counter[tuple[ob
         path_key(rows.layout.path_of(member)): column
         for member, column in zip(rows.layout.members, rows.columns, strict=True)
     }
-    columns = [by_key[key] for key in sorted(members)]
-    return Counter(
-        (id_, *(cell_of(column, row, len(rows.ids)) for column in columns))
-        for row, id_ in enumerate(rows.ids)
-        if id_ in ids
-    )
+    positions = list(compress(range(len(rows.ids)), map(ids.__contains__, rows.ids)))
+    cells = [cells_of(by_key[key], positions, len(rows.ids)) for key in sorted(members)]
+    return Counter(zip([rows.ids[at] for at in positions], *cells, strict=True))
