@@ -165,7 +165,8 @@ def _conclude(
         for found in (*survey.findings, *unread, *early_end(match, client, survey.numbers)):
             if not _is_after_the_desync(found, client, result):
                 of_clients.append(found)
-            elif found in unread:
+        for found in unread:
+            if _is_after_the_desync(found, client, result):
                 caveats.append(f"{found.file} was passed over: {found.message}")
     # What is said of the server is said once, however many clients it has met.
     findings += {(one.rule, one.file, one.path, one.message): one for one in of_clients}.values()
