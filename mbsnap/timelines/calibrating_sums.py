@@ -45,6 +45,7 @@ class RecordedMatch:
         ours, theirs = match.frames[client], match.frames[match.server]
         assert isinstance(ours, Recorded) and isinstance(theirs, Recorded)
         self._client, self._server, self._pairing = ours, theirs, ours.pairing(theirs)
+        self._both_have: dict[Column, bool] = {}
         for found in self._pairing.findings:
             if found.severity == "error":
                 raise MbsnapError(f"{found.path}: {found.message}", client)
@@ -109,16 +110,20 @@ class RecordedMatch:
             learnt = calibration.members | calibration.orders
             is_cosmetic = any(_covers(column.path, path) for path in learnt)
         elif differ_only_without_id(sums.ours[column.ours], sums.theirs[column.theirs]):
-            is_cosmetic = not (
-                self._client.recording.ever_has(column.ours)
-                and self._server.recording.ever_has(column.theirs)
-            )
+            is_cosmetic = not self._both_ever_have(column)
             if is_cosmetic and column.path not in calibration.spawns:
                 calibration.spawns[column.path] = Spawn(next(sums.findings([column])), number)
         else:
             is_cosmetic = True  # a fragment of an entity that both have
         if not is_cosmetic:
             raise OutOfSync(number, list(sums.findings([column])))
+
+    def _both_ever_have(self, column: Column) -> bool:
+        """Return whether each peer has the type at some moment. Finding out reads every block."""
+        if column not in self._both_have:
+            ours, theirs = self._client.recording, self._server.recording
+            self._both_have[column] = ours.ever_has(column.ours) and theirs.ever_has(column.theirs)
+        return self._both_have[column]
 
 
 def _covers(outer: Path, inner: Path) -> bool:
