@@ -12,6 +12,7 @@ from mbsnap.zips import in_zip
 
 MAX_SIZE = 512 << 20
 STDIN = "-"
+TABLES = ".csv", ".tsv"  # the extensions of checksum logs that need no line pattern
 _BUFFERS = bytearray(1 << 17), bytearray(1 << 17)  # small enough to stay in the cache
 
 

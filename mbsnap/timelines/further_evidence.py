@@ -8,14 +8,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mbsnap.commands.loading import open_snapshot
 from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import finding
 from mbsnap.formats.document import LAZY_FROM
 from mbsnap.timelines.folders import within
 from mbsnap.timelines.lineup import Lineup, is_server, peer_name
-from mbsnap.timelines.logs import holds_checksums
 from mbsnap.timelines.peers import Holdings, Kind, Peers
 
 _NO_EVIDENCE = {"savegames", "config", "crashes", "screenshots", "profiling"}  # folders in Saved
@@ -46,7 +44,8 @@ def add_further_evidence(lineup: Lineup, entries: list[Entry]) -> None:
         for kind, files in entry.holdings.items():
             if kind != main.kind or entry.path not in main.files:
                 groups[kind, entry.suffix] += _holders(entry, kind, files, lineup)
-    groups["log", ""] = _with_checksums(groups["log", ""], lineup)
+    if logs := groups["log", ""]:
+        groups["log", ""] = _with_checksums(logs, lineup)
 
     left_over = []
     for (kind, _), holders in groups.items():
@@ -89,6 +88,8 @@ def _is_in_a_folder_of_the_engines(entry: str, file: str) -> bool:
 
 def _are_dumps(files: list[str], settings: Settings) -> bool:
     """Return whether numbered files are frames, unlike Game_SM6.upipelinecache."""
+    from mbsnap.commands.loading import open_snapshot
+
     for file in files[:1] + files[-1:] if len(files) > 1 else ():
         try:
             open_snapshot(file, settings, lazy_from=LAZY_FROM)
@@ -100,6 +101,8 @@ def _are_dumps(files: list[str], settings: Settings) -> bool:
 
 def _with_checksums(holders: list[_Holder], lineup: Lineup) -> list[_Holder]:
     """Return the logs that hold checksums, and report a peer whose log should and does not."""
+    from mbsnap.timelines.logs import holds_checksums
+
     settings = lineup.main.settings
     logs = {
         holder.name: [file for file in holder.files if holds_checksums(file, settings)]

@@ -2,13 +2,11 @@
 
 from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError
-from mbsnap.files import read_file
+from mbsnap.files import TABLES, read_file
 from mbsnap.formats.text import decode
 from mbsnap.timelines.log_lines import LinePattern, read_lines
 from mbsnap.timelines.log_tables import find_header, read_table
 from mbsnap.timelines.logged import Log
-
-TABLES = ".csv", ".tsv"
 
 
 def read_log(file: str, settings: Settings) -> Log:

@@ -9,10 +9,9 @@ from mbsnap.commands.frame_names import moment_of
 from mbsnap.commands.inputs import walk
 from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError
-from mbsnap.files import STDIN, is_folder, is_recording
+from mbsnap.files import STDIN, TABLES, is_folder, is_recording
 from mbsnap.timelines.folders import dumps_in, within
 from mbsnap.timelines.frames import Frames
-from mbsnap.timelines.logs import TABLES, read_log
 from mbsnap.zips import in_zip
 
 Kind = Literal["recording", "dumps", "log"]
@@ -64,6 +63,8 @@ class Peers:
                 cause = f"it holds both {files[0]} and {files[1]}; name one, or --exclude one"
                 raise MbsnapError(cause, peer)
         if self.kind == "log":
+            from mbsnap.timelines.logs import read_log
+
             return {peer: read_log(file, settings) for peer, [file] in self.files.items()}
         from mbsnap.timelines.recorded import read_recordings
 
