@@ -69,7 +69,7 @@ def calibrate(
     else:
         _print(calibration, settings)
     if needs_flushes(calibration, settings):
-        warn(FLUSH_ADVICE)
+        warn(" ".join(FLUSH_ADVICE))
     doubtful = [line for line in proposals(calibration) if line.is_doubtful]
     for line in doubtful:
         warn(f"{line.path} {line.comment}; if it is harmless, remove the # before its line")

@@ -19,8 +19,8 @@ _GIVEN = "from your settings"
 _REVIEW = "Review each line: a desync in what it hides will go unseen."
 _MOST_CAVEATS = 5
 FLUSH_ADVICE = (
-    "Sums cannot apply ignore_bits, ignore_order or a tolerance. "
-    "Under those, a recording fails unless it is flushed at its end."
+    "Sums cannot apply ignore_bits, ignore_order or a tolerance.",
+    "Under those, a recording fails unless it is flushed at its end.",
 )
 
 
@@ -37,19 +37,15 @@ class Proposal(NamedTuple):
 def proposals(calibration: Calibration) -> Iterator[Proposal]:
     """Yield the lines that hide what has differed."""
     for path, evidence in calibration.hidden().items():
-        comment, is_doubtful = (
-            _comment(calibration, path, evidence),
-            calibration.parts_for_good(path, evidence),
-        )
+        is_doubtful = calibration.parts_for_good(path, evidence)
+        comment = _comment(path, evidence, is_doubtful)
         if evidence.flips is None or evidence.is_a_count(path[-1].name):
             yield Proposal("ignore", printed(path), comment, is_doubtful=is_doubtful)
         else:
             yield Proposal("ignore_bits", printed(path), comment, evidence.flips, is_doubtful)
     for path, evidence in calibration.orders.items():
-        comment, is_doubtful = (
-            _comment(calibration, path, evidence),
-            calibration.parts_for_good(path, evidence),
-        )
+        is_doubtful = calibration.parts_for_good(path, evidence)
+        comment = _comment(path, evidence, is_doubtful)
         yield Proposal("ignore_order", printed(path) or ROOT, comment, is_doubtful=is_doubtful)
 
 
@@ -112,7 +108,7 @@ def _heading(calibration: Calibration, settings: Settings, text: str) -> str:
     for caveat in list(calibration.caveats)[:_MOST_CAVEATS]:
         lines.append(f"Not fully seen: {ascii(caveat)[1:-1]}")
     if needs_flushes(calibration, settings):
-        lines += FLUSH_ADVICE.replace(". ", ".\n").splitlines()
+        lines += FLUSH_ADVICE
     heading = "".join(f"# {line}\n" for line in lines if line not in text)
     return heading + "\n" if heading and not text.startswith("\n") else heading
 
@@ -209,9 +205,9 @@ def _toml(text: str) -> str:
     return tomlkit.string(text).as_string()
 
 
-def _comment(calibration: Calibration, path: Path, evidence: Evidence) -> str:
+def _comment(path: Path, evidence: Evidence, parts_for_good: bool) -> str:
     count = plural(evidence.count, "difference")
-    if calibration.parts_for_good(path, evidence):
+    if parts_for_good:
         return f"agrees, then differs for good from frame {evidence.first_frame}, as in a desync"
     if path and fold(path[-1].name) in ("index", "serial", "serialnumber"):
         return f"{count}; in a handle, this hides wrong targets"

@@ -68,12 +68,9 @@ def _dumps(match: Match) -> Iterator[_Pair]:
 
 
 def _learn_from(pair: _Pair, calibration: Calibration, settings: Settings) -> None:
-    ours, theirs, given = (
-        pair.client.open(settings),
-        pair.server.open(settings),
-        settings.comparison,
-    )
+    ours, theirs = pair.client.open(settings), pair.server.open(settings)
     calibration.survey(ours, theirs)
+    given = settings.comparison
     comparison = replace(
         given,
         handles=(*given.handles, *map(Pattern, calibration.handles.values())),
