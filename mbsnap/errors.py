@@ -16,6 +16,11 @@ class MbsnapError(Exception):
     def __str__(self) -> str:
         return ": ".join(part for part in (self.file, self.place, self.cause) if part)
 
+    @property
+    def message(self) -> str:
+        """The place and the cause, for where the file is named already."""
+        return f"{self.place}: {self.cause}" if self.place else self.cause
+
 
 class NotFound(MbsnapError):
     """The file is fine, but lacks what an option asks for."""

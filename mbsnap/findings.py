@@ -135,5 +135,4 @@ def causes_first(diagnoses: Iterable[Diagnosis]) -> list[Diagnosis]:
 
 
 def unreadable(error: MbsnapError, file: str = "") -> Finding:
-    message = f"{error.place}: {error.cause}" if error.place else error.cause
-    return finding("unreadable", error.file or file, "", message)
+    return finding("unreadable", error.file or file, "", error.message)

@@ -13,13 +13,14 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from operator import is_
 
+from mbsnap.comparison.packing import item_step
 from mbsnap.values import export_text
 from mbsnap.values.canonical import plain, strict
 from mbsnap.values.names import STRUCT_TYPE, fold, short_name
 from mbsnap.values.paths import (
+    ANY_ITEM,
     Path,
     Pattern,
-    id_step,
     key_step,
     member_step,
     position_step,
@@ -129,8 +130,8 @@ def _is_entry(item: object) -> bool:
 
 def _other_steps(item: object, rests: _Rests) -> Iterator[str]:
     """Yield the steps, besides its position, by which a pattern may pick an item."""
-    if isinstance(item, dict) and isinstance(path := item.get(STRUCT_TYPE), str):
-        yield id_step(STRUCT_TYPE, short_type_name(path)).text
+    if (by_type := item_step(item)) is not ANY_ITEM:
+        yield by_type.text
     for step in {rest[0] for rest in rests}:
         if step.startswith('["'):  # the key of a map or set
             key = strict(item["key"] if isinstance(item, dict) and _is_entry(item) else item)

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from mbsnap.comparison.content_pairing import Side, pair_by_content
-from mbsnap.comparison.packing import Packer
+from mbsnap.comparison.packing import Leaves, Packer
 from mbsnap.comparison.pairing import Pairing, pairing_of
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.declared import Type
@@ -114,7 +114,7 @@ class RowPairer:
         ]
 
 
-def _types_in(leaves: frozenset[tuple[str, Hashable]]) -> Hashable:
+def _types_in(leaves: Leaves) -> Hashable:
     return frozenset(value for place, value in leaves if place.endswith(fold(STRUCT_TYPE)))
 
 

@@ -44,9 +44,7 @@ def run_checks(
         culprit = next(
             (one for one in checks if error.place and error.place.lower() in one.sql.lower()), check
         )
-        raise MbsnapError(
-            str(MbsnapError(error.cause, place=error.place)), snapshot.file, f"check {culprit.id}"
-        ) from None
+        raise MbsnapError(error.message, snapshot.file, f"check {culprit.id}") from None
     for rounding in database.roundings():
         message = f"{rounding}, and the checks did not see them; give it a type with --schema"
         findings.append(finding("not-compared", snapshot.file, "", message))

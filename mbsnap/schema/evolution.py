@@ -11,12 +11,12 @@ from mbsnap.schema.containers import item_of
 from mbsnap.schema.headers import stock
 from mbsnap.schema.redirects import Redirects, redirect_line, reflected_name, renamed_type
 from mbsnap.schema.tightening import tightened
-from mbsnap.schema.vocabulary import ref_target
+from mbsnap.schema.vocabulary import NEVER_SAVED, ref_target
 
 Json = dict[str, Any]
 
 _CORE_PACKAGES = ("/Script/CoreUObject", "/Script/GameplayTags")
-_NEVER_SAVED = {"transient", "deprecated", "never-saved"}
+_NEVER_SAVED = set(NEVER_SAVED)
 _UNKNOWN: Any = object()
 
 

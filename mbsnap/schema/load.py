@@ -14,7 +14,7 @@ from mbsnap.schema import deltas
 from mbsnap.schema.containers import implied_keywords, item_of
 from mbsnap.schema.limits import with_limits
 from mbsnap.schema.store import read_builtin, read_schema
-from mbsnap.schema.vocabulary import assertions, check_keywords, target_of
+from mbsnap.schema.vocabulary import NEVER_SAVED, assertions, check_keywords, target_of
 from mbsnap.values.declared import (
     OPEN,
     UNKNOWN,
@@ -43,7 +43,7 @@ _KINDS: dict[str, Kind] = {
 _JSON_KINDS: dict[str, Kind] = {
     "boolean": "bool", "integer": "int", "number": "double", "string": "string",
 }  # fmt: skip
-_NEVER_SAVED = ("x-unreal-transient", "x-unreal-deprecated", "x-unreal-never-saved")
+_NEVER_SAVED = tuple(f"x-unreal-{flag}" for flag in NEVER_SAVED)
 _OPTIONAL = (*_NEVER_SAVED, "x-unreal-editor-only")
 _DEFINITIONS = "#/$defs/"
 

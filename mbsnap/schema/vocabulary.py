@@ -9,6 +9,8 @@ from mbsnap.errors import MbsnapError, suggestion
 
 Json = dict[str, Any]
 
+NEVER_SAVED = "transient", "deprecated", "never-saved"  # a member's flags, each after x-unreal-
+
 _ONE_SCHEMA = {
     "items", "contains", "additionalProperties", "propertyNames", "not", "if", "then", "else",
     "unevaluatedItems", "unevaluatedProperties",

@@ -17,6 +17,7 @@ from mbsnap.recordings.sum_findings import Moment, Sums
 from mbsnap.recordings.sums import differ_only_without_id
 from mbsnap.snapshot import Snapshot
 from mbsnap.timelines.frames import Frame
+from mbsnap.timelines.gaps import EVERY_FRAME_PARTIAL
 from mbsnap.timelines.match import Match
 from mbsnap.timelines.recorded import Recorded
 from mbsnap.timelines.recorded_passes import Difference
@@ -56,8 +57,7 @@ class RecordedMatch:
             if number not in partial or "" in ours.tick(number, theirs, number).checkpoints
         ]
         if not self._numbers:
-            cause = "its recorder or the server's has dropped part of every frame; record again"
-            raise MbsnapError(cause, client)
+            raise MbsnapError(EVERY_FRAME_PARTIAL, client)
 
     def _differences(self, numbers: list[int]) -> Iterator[tuple[int, Difference]]:
         for number in numbers:

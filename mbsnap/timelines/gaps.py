@@ -10,12 +10,13 @@ from mbsnap.timelines.match import Match
 from mbsnap.timelines.numbers import stops_before_half, together
 from mbsnap.wording import plural, runs_of
 
+EVERY_FRAME_PARTIAL = "its recorder or the server's has dropped part of every frame; record again"
+
 
 def early_end(match: Match, client: str, judged: list[int]) -> Iterator[Finding]:
     """Yield an error if the frames that could be judged stop before half of either peer's."""
     if not judged:
-        message = "its recorder or the server's has dropped part of every frame; record again"
-        yield finding("not-compared", client, "", message)
+        yield finding("not-compared", client, "", EVERY_FRAME_PARTIAL)
         return
     first, last = judged[0], judged[-1]
     for longer, shorter in ((match.server, client), (client, match.server)):

@@ -8,7 +8,7 @@ from mbsnap.commands.settings import Settings
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import LAZY_FROM
 from mbsnap.recordings.frame_paths import path_of
-from mbsnap.recordings.pairing import Pairing, Use
+from mbsnap.recordings.pairing import Pairing, Use, path_key
 from mbsnap.recordings.recording import Recording
 from mbsnap.recordings.shared_ids import types_with_unlike_rows
 from mbsnap.recordings.sum_findings import Sums
@@ -18,7 +18,6 @@ from mbsnap.snapshot import Snapshot
 from mbsnap.timelines.frames import Checkpoints, Checksums, Frame, Frames, Read, Survey
 from mbsnap.timelines.recorded_passes import Difference, Rivals, Tick
 from mbsnap.timelines.recorded_survey import Surveyor
-from mbsnap.values.paths import printed
 
 
 def read_recordings(files: Mapping[str, str], settings: Settings) -> dict[str, Frames]:
@@ -68,7 +67,7 @@ class Recorded(Checksums):
     def cannot_judge(self, server: Frames, number: int, shift: int, members: list[str]) -> bool:
         assert isinstance(server, Recorded)
         unsure = (
-            printed(column.path).lower()
+            path_key(column.path)
             for _, difference in self.tick(number, server, number + shift).likeliest()
             for column in difference.columns
             if column.use is Use.unsure and not difference.is_whole

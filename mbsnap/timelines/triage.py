@@ -1,7 +1,6 @@
 """The triage command: from many matches to the few bugs behind them."""
 
 import gc
-import os
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -18,6 +17,7 @@ from mbsnap.findings import Finding, finding
 from mbsnap.findings import unreadable as unreadable_file
 from mbsnap.results import UNCHECKED, Bug, Episode, Result, Sighting, TimelineResult, TriageResult
 from mbsnap.snapshot import Snapshot
+from mbsnap.timelines.lineup import peer_name
 from mbsnap.timelines.replay import each_member_in_turn
 from mbsnap.timelines.roots import cause_and_root
 from mbsnap.timelines.scan import NONE_DECODED
@@ -174,13 +174,10 @@ def _carried(result: TimelineResult) -> list[Finding]:
 
 
 def _story(episode: Episode) -> str:
+    peer = peer_name(episode.client)
     if episode.healed_at is None:
-        return f"{_peer(episode)} differs from frame {episode.first_frame}"
-    return f"{_peer(episode)} differs in {span_of(episode.first_frame, episode.last_frame)}"
-
-
-def _peer(episode: Episode) -> str:
-    return os.path.basename(episode.client)
+        return f"{peer} differs from frame {episode.first_frame}"
+    return f"{peer} differs in {span_of(episode.first_frame, episode.last_frame)}"
 
 
 def _bug(name: str, reference: str | None, episode: Episode) -> Bug:

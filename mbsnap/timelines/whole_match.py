@@ -83,6 +83,5 @@ def timeline(
 
 def _could_not_compare(peers: Peers, error: MbsnapError) -> Finding:
     what = {"recording": "recordings", "dumps": "dumps", "log": "logs"}[peers.kind]
-    cause = f"{error.place}: {error.cause}" if error.place else error.cause
-    message = f"the {what} were not compared: {cause}"
+    message = f"the {what} were not compared: {error.message}"
     return finding("not-compared", error.file or peers.server, "", message)
