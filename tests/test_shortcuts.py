@@ -5,6 +5,8 @@ import json
 import math
 import random
 import re
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 
 import pytest
@@ -29,63 +31,95 @@ FAULTS = [
     lambda one, rng: find_fragment(one, "Ident").update(Leader={"UniqueID": 101}),
     lambda one, rng: one["Fragments"].reverse(),
 ]
-seeds = pytest.mark.parametrize("seed", range(6))
 
 
-def peers(seed):
-    rng = random.Random(seed)
-    client = copy.deepcopy(server := tricky_world(rng, 66 if seed == 1 else 20))
+@dataclass(frozen=True)
+class Scenario:
+    """How the files of the two peers are made. The seed picks only their values and faults."""
+
+    seed: int
+    binary_encoder: Callable
+    is_sparse: bool = False  # members that hold 0 are left out
+    is_padded: bool = False  # the files are so large that they are opened lazily
+    entity_count: int = 20
+
+
+SCENARIOS = {
+    "modern": Scenario(0, encode.modern),
+    "modern-sparse-padded-long": Scenario(
+        1, encode.modern, is_sparse=True, is_padded=True, entity_count=66
+    ),
+    "legacy-padded": Scenario(2, encode.legacy, is_padded=True),
+    "legacy-sparse": Scenario(3, encode.legacy, is_sparse=True),
+    "modern-padded": Scenario(4, encode.modern, is_padded=True),
+    "modern-sparse-padded": Scenario(5, encode.modern, is_sparse=True, is_padded=True),
+}
+each_scenario = pytest.mark.parametrize("scenario", SCENARIOS.values(), ids=SCENARIOS)
+
+
+def peers(scenario):
+    """Return the payloads of a client with random faults and of its server."""
+    rng = random.Random(scenario.seed)
+    server = tricky_world(rng, scenario.entity_count)
+    client = copy.deepcopy(server)
     for fault in rng.sample(FAULTS, rng.randrange(1, 4)):
-        for one in rng.sample(client["Entities"], rng.choice([1, 18])):
-            fault(one, rng)
-    numbering = [random.Random(seed), random.Random(seed + rng.randrange(2))]
-    ours, theirs = (as_peer(one, numbering.pop(), seed % 2) for one in (client, server))
+        for entity in rng.sample(client["Entities"], rng.choice([1, 18])):
+            fault(entity, rng)
+    # Half of the time, the two peers give their entities the same handles.
+    client_numbering = random.Random(scenario.seed + rng.randrange(2))
+    client = as_peer(client, client_numbering, scenario.is_sparse)
+    server = as_peer(server, random.Random(scenario.seed), scenario.is_sparse)
     if rng.random() < 0.4:
-        rng.shuffle(ours["Entities"])
-    return [one | (PADDING if seed % 3 else {}) for one in (ours, theirs)]
+        rng.shuffle(client["Entities"])
+    padding = PADDING if scenario.is_padded else {}
+    return [client | padding, server | padding]
 
 
 @cache
-def encoded(seed, encoder):
-    return list(map(encoder, peers(seed)))
+def encoded(scenario, encoder):
+    return list(map(encoder, peers(scenario)))
 
 
-def alike(seed, folder, work):
-    """What `work` gives for files of the two peers, which must be the same in every way."""
+def alike(scenario, folder, work):
+    """Return what `work` gives for files of the two peers, which must be the same in every way."""
     results = []
-    for encoder in (encode.plain_json, [encode.modern, encode.legacy][seed % 4 // 2]):
-        for name, data in zip(("client", "server"), encoded(seed, encoder), strict=True):
+    for encoder in (encode.plain_json, scenario.binary_encoder):
+        for name, data in zip(("client", "server"), encoded(scenario, encoder), strict=True):
             write(folder / name, data)
         results += both_ways(work)
     assert results == results[:1] * 4
     return results[0]
 
 
-@seeds
-@pytest.mark.parametrize("flags", [(), HANDLE, (*HANDLE, *KEY, "--ignore", "**.Current")], ids=len)
-def test_diff(seed, flags, tmp_path):
+@each_scenario
+@pytest.mark.parametrize(
+    "flags",
+    [(), HANDLE, (*HANDLE, *KEY, "--ignore", "**.Current")],
+    ids=["no-flags", "handle", "handle-key-ignore"],
+)
+def test_diff(scenario, flags, tmp_path):
     def findings():
         result = check("diff", "client", "server", *flags, cwd=tmp_path)
         keys = "rule", "path", "client", "server", "count"
         return result.summary, [[one.get(key) for key in keys] for one in result.findings]
 
-    assert alike(seed, tmp_path, findings)[0]["files_unreadable"] == 0
+    assert alike(scenario, tmp_path, findings)[0]["files_unreadable"] == 0
 
 
-@seeds
-def test_query(seed, tmp_path):
+@each_scenario
+def test_query(scenario, tmp_path):
     sql = """select UniqueID, Value, TraceResult from Fade join Tracing using (UniqueID)
         where UniqueID > 0 order by 1"""
 
     def rows():
         return json.loads(run("query", sql, "server", *HANDLE, "--format=json", cwd=tmp_path).data)
 
-    ids = (find_fragment(one, "Ident").get("UniqueID") for one in peers(seed)[1]["Entities"])
-    assert [row["UniqueID"] for row in alike(seed, tmp_path, rows)] == list(filter(None, ids))
+    ids = (find_fragment(one, "Ident").get("UniqueID") for one in peers(scenario)[1]["Entities"])
+    assert [row["UniqueID"] for row in alike(scenario, tmp_path, rows)] == list(filter(None, ids))
 
 
-@seeds
-def test_edit(seed, tmp_path):
+@each_scenario
+def test_edit(scenario, tmp_path):
     flags = "--set", "Entities[UniqueID=101].Fragments[_structType=Health].Current=0.25"
     flags += "--set", "Entities[*].Fragments[_structType=Locating].Location.Z=1.5"
     flags += "--remove", "Entities[*].Fragments[_structType=Fade].Body.W"
@@ -94,12 +128,12 @@ def test_edit(seed, tmp_path):
         assert run("edit", "server", "-o", "new", "--force", *flags, cwd=tmp_path).code == 0
         return json.loads(run("convert", "new", cwd=tmp_path).data)
 
-    expected = peers(seed)[1]
+    expected = peers(scenario)[1]
     find_fragment(expected["Entities"][1], "Health")["Current"] = 0.25
     for one in expected["Entities"]:
         find_fragment(one, "Locating")["Location"]["Z"] = 1.5
         del find_fragment(one, "Fade")["Body"]["W"]
-    assert alike(seed, tmp_path, edited) == expected
+    assert alike(scenario, tmp_path, edited) == expected
 
 
 def test_the_switch_is_a_variable(tmp_path):
@@ -128,8 +162,10 @@ NEAR_HEADER = """USTRUCT() struct FNear { GENERATED_BODY()
 
 
 @pytest.mark.parametrize("seed", range(24))
-def test_narrowing_in_any_pair_of_formats(seed, tmp_path):
-    rng, usual = random.Random(seed), {name: one for name, (one, _) in NEAR.items()}
+@pytest.mark.parametrize("has_schema", [False, True], ids=["no-schema", "schema"])
+def test_narrowing_in_any_pair_of_formats(has_schema, seed, tmp_path):
+    rng = random.Random(seed)
+    usual = {name: value for name, (value, _) in NEAR.items()}
     server = [
         {"UniqueID": at, "Handle": {"Index": at + 1, "Serial": 1}}
         | {"Fragments": [fragment("Team", Side=1), fragment("Near", **usual)]}
@@ -145,7 +181,7 @@ def test_narrowing_in_any_pair_of_formats(seed, tmp_path):
         one["Fragments"].reverse()
     encoders = rng.choices([encode.plain_json, encode.packed, encode.modern, encode.legacy], k=2)
     files = [one({"Entities": side}) for one, side in zip(encoders, (client, server), strict=True)]
-    flags = [*rng.choice([(), HANDLE]), *(schema_of(tmp_path, NEAR_HEADER) if seed % 2 else ())]
+    flags = [*rng.choice([(), HANDLE]), *(schema_of(tmp_path, NEAR_HEADER) if has_schema else ())]
     quick, plain = both_ways(lambda: diff(tmp_path, *files, *flags).report)
     assert quick == plain
     errors = [one["path"] for one in quick["findings"] if one["severity"] == "error"]

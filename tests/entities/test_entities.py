@@ -258,7 +258,8 @@ def test_a_wrong_setting(config, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_every_format_finds_the_same_wrong_targets(seed, tmp_path):
+@pytest.mark.parametrize("trim", [dict, sparse], ids=["whole", "sparse"])
+def test_every_format_finds_the_same_wrong_targets(trim, seed, tmp_path):
     rng, payload = random.Random(seed), world(60, seed)
     changed, expected = copy.deepcopy(payload), set()
     for one in rng.sample(changed["Entities"], 5):
@@ -266,7 +267,6 @@ def test_every_format_finds_the_same_wrong_targets(seed, tmp_path):
         was = tracing["TraceResult"]["Index"]
         tracing["TraceResult"] = handle(was % 60 + 1)
         expected.add((at(one["UniqueID"], "Tracing.TraceResult"), was % 60))
-    trim = sparse if seed % 2 else dict
     client, server = trim(as_peer(changed, 2)), trim(as_peer(payload, 1))
     flags = *HANDLE, "--ignore", "**[_structType=Visualizing]"
     for encoder in (encode.packed, encode.legacy, encode.modern):

@@ -9,6 +9,12 @@ from tests.recordings.random_match import FAULTS, Match
 from tests.support import both_ways, check, run, write
 
 SEEDS = range(int(os.environ.get("MBSNAP_MATCHES", 60)))
+# A third of the matches are run with --all.
+SEEDS_WITH_ALL = SEEDS[::3]
+SCANS = [
+    *(pytest.param(seed, ["--all"], id=f"all-{seed}") for seed in SEEDS_WITH_ALL),
+    *(pytest.param(seed, [], id=f"default-{seed}") for seed in SEEDS if seed not in SEEDS_WITH_ALL),
+]
 
 
 def assert_true_to(match, result):
@@ -28,12 +34,11 @@ def assert_true_to(match, result):
     assert result.code == (first is not None or match.cannot_be_judged)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_timeline_tells_the_truth_and_triage_agrees(seed, program, tmp_path):
+@pytest.mark.parametrize(("seed", "flags"), SCANS)
+def test_timeline_tells_the_truth_and_triage_agrees(seed, flags, program, tmp_path):
     match = Match.of(seed)
     match.record(program, tmp_path / "match")
     write(tmp_path / "mbsnap.toml", match.config())
-    flags = ["--all"] if seed % 3 == 0 else []
     result, plain = both_ways(lambda: check("timeline", "match", *flags, cwd=tmp_path))
     assert_true_to(match, result)
     assert (result.findings, result.summary["episodes"]) == (

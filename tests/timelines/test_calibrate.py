@@ -167,19 +167,30 @@ MEMBERS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_a_change_in_any_member_that_never_differed_is_reported(seed, tmp_path):
-    rng, encoder = random.Random(seed), ENCODERS[seed % 3]
+@pytest.mark.parametrize(
+    ("encoder", "is_sparse", "seed"),
+    [
+        pytest.param(encode.plain_json, False, 0, id="json"),
+        pytest.param(encode.plain_json, True, 3, id="json-sparse"),
+        pytest.param(encode.modern, False, 4, id="modern"),
+        pytest.param(encode.modern, True, 1, id="modern-sparse"),
+        pytest.param(encode.legacy, False, 2, id="legacy"),
+        pytest.param(encode.legacy, True, 5, id="legacy-sparse"),
+    ],
+)
+def test_a_change_in_any_member_that_never_differed_is_reported(encoder, is_sparse, seed, tmp_path):
+    rng = random.Random(seed)
     server = tricky_world(rng, 20)
     for one in server["Entities"]:
         one["Attr"] = {"Blend": 0.5, "Armour": 2.5}
     local = rng.sample(MEMBERS[:-1], 3)
 
     def encoded(payload):
-        peer = as_peer(payload, rng, seed % 2)
+        peer = as_peer(payload, rng, is_sparse)
         rng.shuffle(peer["Entities"])
-        for one in peer["Entities"] if seed % 3 else ():
-            one["Attr"] = encode.keyed(one["Attr"])
+        if encoder is not encode.plain_json:  # JSON has no maps of its own
+            for entity in peer["Entities"]:
+                entity["Attr"] = encode.keyed(entity["Attr"])
         return encoder(peer)
 
     client = copy.deepcopy(server)

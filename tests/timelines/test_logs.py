@@ -153,7 +153,8 @@ def test_every_format_reports_a_log(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_runs_of_frames_compare_as_each_frame_would(seed, tmp_path):
+@pytest.mark.parametrize("flags", [[], ["--all"]], ids=["default", "all"])
+def test_runs_of_frames_compare_as_each_frame_would(flags, seed, tmp_path):
     dice = random.Random(seed)
 
     def client():
@@ -161,6 +162,6 @@ def test_runs_of_frames_compare_as_each_frame_would(seed, tmp_path):
         bad = {at for start in starts for at in range(start, start + dice.choice([1, 10, 11, 25]))}
         return table(range(dice.randrange(9), 60, dice.choice([1, 1, 3])), bad)
 
-    logs, flags = [client(), client(), table(range(55))], ["--all"] * (seed % 2)
+    logs = [client(), client(), table(range(55))]
     quick, plain = both_ways(lambda: timeline(tmp_path, *logs, flags=flags))
     assert (quick.summary, quick.findings) == (plain.summary, plain.findings)
