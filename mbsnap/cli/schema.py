@@ -1,5 +1,14 @@
+"""The commands `mbsnap schema generate` and `mbsnap schema diff`.
+
+They import the header parser only when they run, so that other commands start quickly.
+"""
+
+import json
 import os
-from typing import Annotated
+import shlex
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Annotated, Any, NamedTuple
 
 from typer import Argument, BadParameter, Option, Typer
 
@@ -13,6 +22,8 @@ from mbsnap.cli.options import (
     with_option_groups,
 )
 from mbsnap.cli.output import deliver, emit, warn
+from mbsnap.commands.pasting import windows_quote
+from mbsnap.errors import MbsnapError
 from mbsnap.files import read_file, real_path, write_file
 from mbsnap.findings import Finding, finding
 from mbsnap.results import Result, WriteResult
@@ -20,6 +31,8 @@ from mbsnap.results import Result, WriteResult
 _Encoding = Annotated[
     str | None, Option(metavar="NAME", help="For source that is not Unicode: gbk, cp1252, ...")
 ]
+
+_IS_VERSION_1 = "an earlier mbsnap generated this schema (version 1)"
 
 app = Typer(
     help="Generate schemas from Unreal headers, and compare them.",
@@ -53,55 +66,99 @@ def generate(
     mbsnap schema generate Source --root FEntitySnapshotPayload -o s.json
     mbsnap schema generate Source -o game.schema.json --check
     """
-    from mbsnap.schema import headers
-    from mbsnap.schema.hand_edits import refuse_to_erase_limits
-    from mbsnap.schema.headers.files import is_source
-
     settings = Reading(encoding=encoding, config=config, no_config=no_config).settings()
-    if out and is_source(out):
-        raise BadParameter("this is a folder or C++ source; name a schema file", param_hint="-o")
-    if out and settings.limits_file and real_path(out) == real_path(settings.limits_file):
-        raise BadParameter("this is the config's file of limits; name the schema", param_hint="-o")
+    recipe = _Recipe(sources, root, encoding)
+    if out:
+        _refuse_to_overwrite_inputs(out, settings.limits_file)
     if not out or out == "-":
         if check or output != Output():
             raise BadParameter("--check and the report options need -o FILE")
-        schema, notes = headers.generate(sources, root, encoding=encoding)
-        for note in settings.rated(notes):
-            warn(": ".join(filter(None, (note.rule, note.file, note.path, note.message))))
-        emit(headers.render(schema).encode())
-        return
-
-    def work() -> Result:
-        changed = False
-        if check:
-            findings = _check(out, sources, root, encoding)
-        else:
-            schema, findings = headers.generate(sources, root, encoding=encoding)
-            data = headers.render(schema).encode()
-            exists = os.path.isfile(out)
-            if changed := not exists or read_file(out) != data:
-                if exists:
-                    refuse_to_erase_limits(out, settings.limits_file)
-                write_file(out, data)
-        return WriteResult("schema generate", findings, [out], written=int(changed))
-
-    deliver(work, output, settings)
-
-
-def _check(file: str, sources: list[str], root: str | None, encoding: str | None) -> list[Finding]:
-    from mbsnap.schema import first_version, headers
-
-    data = read_file(file).replace(b"\r\n", b"\n") if os.path.exists(file) else None
-    if old := data and first_version.parse(data):
-        schema, notes = headers.generate(sources, root, encoding=encoding, compared_with=old)
-        current = first_version.agrees(old, schema)
+        _print_schema(recipe, settings.rated)
+    elif check:
+        deliver(lambda: _check_schema(recipe, out), output, settings)
     else:
-        schema, notes = headers.generate(sources, root, encoding=encoding)
-        current = data == headers.render(schema).encode()
-    if current:
-        return notes
-    cause = "the file does not exist" if data is None else "the sources give a different schema"
-    return [finding("stale-schema", file, "", f"{cause}; run this again without --check"), *notes]
+        deliver(lambda: _write_schema(recipe, out, settings.limits_file), output, settings)
+
+
+class _Recipe(NamedTuple):
+    """The arguments of `schema generate` that decide what the schema holds."""
+
+    sources: list[str]
+    root: str | None
+    encoding: str | None
+
+    def generate(self) -> tuple[bytes, list[Finding]]:
+        """Return the bytes of the schema file, and notes on what the sources leave unknown."""
+        from mbsnap.schema import headers
+
+        schema, notes = headers.generate(self.sources, self.root, encoding=self.encoding)
+        return headers.render(schema).encode(), notes
+
+    def command(self, file: str) -> str:
+        """Return the command that writes this schema to `file`, quoted for the user's shell."""
+        words = ["mbsnap", "schema", "generate", *self.sources]
+        if self.root:
+            words += ["--root", self.root]
+        if self.encoding:
+            words += ["--encoding", self.encoding]
+        quote = windows_quote if os.name == "nt" else shlex.quote
+        return " ".join(map(quote, [*words, "-o", file]))
+
+
+def _refuse_to_overwrite_inputs(out: str, limits_file: str | None) -> None:
+    """Raise a usage error if `out`, which -o names, is C++ source or the file of limits."""
+    from mbsnap.schema.headers.files import is_source
+
+    if is_source(out):
+        raise BadParameter("this is a folder or C++ source; name a schema file", param_hint="-o")
+    if limits_file and real_path(out) == real_path(limits_file):
+        raise BadParameter("this is the config's file of limits; name the schema", param_hint="-o")
+
+
+def _print_schema(recipe: _Recipe, rated: Callable[[list[Finding]], Iterable[Finding]]) -> None:
+    """Print the schema to standard output, and its notes to standard error.
+
+    `rated` applies the config's severities, which may turn a note off.
+    """
+    data, notes = recipe.generate()
+    for note in rated(notes):
+        warn(": ".join(filter(None, (note.rule, note.file, note.path, note.message))))
+    emit(data)
+
+
+def _write_schema(recipe: _Recipe, file: str, limits_file: str | None) -> WriteResult:
+    """Write the schema to `file`, unless it is there already, and return the notes to report."""
+    from mbsnap.schema.hand_edits import refuse_to_erase_limits
+
+    data, notes = recipe.generate()
+    if os.path.isfile(file):
+        if read_file(file) == data:
+            return WriteResult("schema generate", notes, [file], written=0)
+        refuse_to_erase_limits(file, limits_file)
+    write_file(file, data)
+    return WriteResult("schema generate", notes, [file], written=1)
+
+
+def _check_schema(recipe: _Recipe, file: str) -> WriteResult:
+    """Return the report of --check: `stale-schema` unless `file` holds the schema, then notes."""
+    stored = read_file(file).replace(b"\r\n", b"\n") if os.path.exists(file) else None
+    data, findings = recipe.generate()
+    if stored != data:
+        findings.insert(0, finding("stale-schema", file, "", _why_stale(stored, recipe, file)))
+    return WriteResult("schema generate", findings, [file], written=0)
+
+
+def _why_stale(stored: bytes | None, recipe: _Recipe, file: str) -> str:
+    """Return the message for a stale schema file, whose bytes are `stored` (None if missing)."""
+    from mbsnap.schema.store import is_version_1
+
+    if stored is None:
+        return "the file does not exist; run this again without --check"
+    with suppress(ValueError, RecursionError):  # it may not be JSON at all
+        if is_version_1(json.loads(stored)):
+            advice = f"generate it again: {recipe.command(file)}"
+            return f"{_IS_VERSION_1}, so it cannot be checked; {advice}"
+    return "the sources give a different schema; run this again without --check"
 
 
 @app.command()
@@ -123,7 +180,7 @@ def diff(
     mbsnap schema diff v1/Source v2/Source --redirects DefaultEngine.ini
     """
     from mbsnap.schema.evolution import compare_schemas
-    from mbsnap.schema.headers.releases import read_releases
+    from mbsnap.schema.headers.releases import read_release, schemas_to_compare
     from mbsnap.schema.redirects import Redirects
     from mbsnap.schema.relocations import Upgrade, after_upgrade
 
@@ -132,10 +189,31 @@ def diff(
     ).settings(moves=move)
 
     def work() -> Result:
+        """Return the changes between the releases, given the redirects, moves and drops."""
         renames = settings.redirects or Redirects()
-        schemas = read_releases(old, new, renames, encoding)
+        releases = read_release(old), read_release(new)
+        for release in releases:
+            if release.schema:
+                _refuse_version_1(release.schema, release.path, encoding)
+        schemas = schemas_to_compare(*releases, renames, encoding)
         upgrade = Upgrade(renames, settings.moves, settings.drops)
-        findings = after_upgrade(compare_schemas(*schemas, renames, new), *schemas, upgrade, new)
+        changes = compare_schemas(*schemas, renames, file=new)
+        findings = after_upgrade(changes, *schemas, upgrade, file=new)
         return Result("schema diff", list(findings), [new])
 
     deliver(work, output, settings)
+
+
+def _refuse_version_1(schema: dict[str, Any], file: str, encoding: str | None) -> None:
+    """Raise an error if mbsnap's first release generated the schema in `file`.
+
+    That release knew fewer types and defaults, so a comparison would invent some changes and miss
+    others. This is no finding, since a baseline or a severity could turn a finding into a pass.
+    """
+    from mbsnap.schema.store import is_version_1
+    from mbsnap.schema.vocabulary import ref_target
+
+    if is_version_1(schema):
+        command = _Recipe(["SOURCE"], root=ref_target(schema), encoding=encoding).command(file)
+        advice = f"generate it again from the source of its own release: {command}"
+        raise MbsnapError(f"{_IS_VERSION_1}, so it cannot be compared; {advice}", file)

@@ -18,19 +18,21 @@ def item_of(node: Json) -> Json | bool:
     return item
 
 
-def keywords_for(kind: str, item: Json | bool, key: Json | bool = True, version: int = 2) -> Json:
-    """Version 1 left out the sets and maps that remove keys, and C arrays with gaps."""
+def keywords_for(
+    kind: str, item: Json | bool, key: Json | bool = True, *, usual_form_only: bool = False
+) -> Json:
+    """The usual form leaves out the sets and maps that remove keys, and C arrays with gaps."""
     if kind == "TMap":
         usual: Json = {
             "type": ["object", "array"],
             "additionalProperties": item,
             "items": _entry(key, item),
         }
-        return usual if version == 1 else usual | _with_removed(key, usual)
+        return usual if usual_form_only else usual | _with_removed(key, usual)
     usual = {"type": "array", "items": item}
-    if kind == "TSet" and version > 1:
+    if kind == "TSet" and not usual_form_only:
         return usual | {"type": ["array", "object"]} | _with_removed(item, usual)
-    if kind == FIXED_ARRAY and version > 1:
+    if kind == FIXED_ARRAY and not usual_form_only:
         return usual | {"items": {"anyOf": [item, _entry(_INDEX, item)]}, "x-unreal-item": item}
     is_bytes = kind == "TArray" and isinstance(item, dict) and item.get("x-unreal-type") == "uint8"
     return usual | {"type": ["array", "object"]} if is_bytes else usual
@@ -52,7 +54,7 @@ def implied_keywords(node: Json) -> list[str]:
     if kind not in ("TArray", "TSet", "TMap", FIXED_ARRAY) or "prefixItems" in node:
         return []
     item, key = item_of(node), node.get("x-unreal-key", True)
-    generated = [keywords_for(str(kind), item, key, version) for version in (1, 2)]
+    generated = [keywords_for(str(kind), item, key, usual_form_only=only) for only in (True, False)]
     implied = [name for name in node if any(one.get(name, ()) == node[name] for one in generated)]
     if "patternProperties" in node or ("properties" in node and "properties" not in implied):
         return [name for name in implied if name != "additionalProperties"]

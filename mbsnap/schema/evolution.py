@@ -6,7 +6,6 @@ from typing import Any
 
 from mbsnap.errors import near_names
 from mbsnap.findings import Finding, finding
-from mbsnap.schema import first_version
 from mbsnap.schema.containers import item_of
 from mbsnap.schema.headers import stock
 from mbsnap.schema.redirects import Redirects, redirect_line, reflected_name, renamed_type
@@ -28,7 +27,6 @@ def compare_schemas(old: Json, new: Json, redirects: Redirects, file: str) -> li
 class _Comparison:
     def __init__(self, old: Json, new: Json, redirects: Redirects, file: str) -> None:
         self._old, self._new = _defined(old.get("$defs", {})), _defined(new.get("$defs", {}))
-        self._from_first_version = first_version.wrote(old)
         self._redirects = redirects
         self._file = file
         self._successors = {
@@ -163,13 +161,6 @@ class _Comparison:
         owners = [struct, *self._new[struct].get("x-unreal-bases", [])]
         return self._redirects.member_steps(owners, name)
 
-    def _new_flags(self, old: Json, new: Json) -> set[str]:
-        unrecorded = {"never-saved"} if self._from_first_version else set()
-        return _flags(new) - _flags(old) - unrecorded
-
-    def _size_became_known(self, was: str, now: str) -> bool:
-        return self._from_first_version and was.endswith("[]") and now.startswith(was[:-1])
-
     def _struct(self, name: str, successor: str) -> Iterator[Finding]:
         old, new = _members(self._old[name]), _members(self._new[successor])
         pairs = {member: self._member(successor, member) for member in old}
@@ -189,17 +180,14 @@ class _Comparison:
                     unclaimed.remove(guess)
                     line = redirect_line(successor, member, guess, package)
                 yield self._lost("member-removed", path, "old files lose this member", line)
-            elif member in saved and (flags := self._new_flags(old[member], new[current])):
+            elif member in saved and (flags := _flags(new[current]) - _flags(old[member])):
                 where = "" if flags & _NEVER_SAVED else " outside the editor"
                 message = f"it is now {' and '.join(sorted(flags))}, so its value is lost{where}"
                 yield self._finding("member-removed", path, message)
-            elif was != (now := self._spelling(new[current])) and not self._size_became_known(
-                was, now
-            ):
+            elif was != (now := self._spelling(new[current])):
                 yield self._finding("member-retyped", path, f"{was} became {now}", old=was, new=now)
             else:
-                if was == now:
-                    yield from self._tightened(path, old[member], new[current])
+                yield from self._tightened(path, old[member], new[current])
                 defaults = _default(old[member]), _default(new[current])
                 yield from self._defaults(path, old[member], *defaults)
             if current and member in saved and member.lower() != current.lower():

@@ -43,6 +43,15 @@ def read_schema(
     return schema
 
 
+def is_version_1(schema: object) -> bool:
+    """Return whether this JSON is a schema that mbsnap's first release generated.
+
+    Such a schema still describes snapshots. But that release knew fewer engine types and defaults,
+    so its schemas cannot be compared with today's. A schema written by hand has no version.
+    """
+    return isinstance(schema, dict) and schema.get("x-unreal-schema-version") == 1
+
+
 def _explain_invalid(schema: dict[str, Any], path: str) -> None:
     from jsonschema import Draft202012Validator, SchemaError
 

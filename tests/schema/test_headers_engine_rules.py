@@ -7,7 +7,6 @@ import pytest
 from tests.support import ROOT, check, run, schema_of, write
 
 KILN = ROOT / "tests/data/released" / "Kiln.h"
-FIRST = KILN.with_name("kiln.schema.json")
 
 
 def test_what_the_header_says(tmp_path):
@@ -25,13 +24,6 @@ def test_what_the_header_says(tmp_path):
     assert result.summary["files_written"] == 1
     assert check("schema", "generate", KILN, "-o", out).summary["files_written"] == 0
     assert '"default": "Grès"' in run("schema", "generate", KILN, "--encoding", "cp1252").out
-
-
-def test_version_1_stays_current():
-    guess = "--encoding", "gb18030"  # which the first release made, wrongly
-    assert run("schema", "generate", KILN, "-o", FIRST, "--check", *guess).code == 0
-    for sides in ((FIRST, KILN.with_name("Ki*.h")), (KILN, FIRST)):
-        assert check("schema", "diff", *sides, *guess).findings == []
 
 
 def redirects(folder, *lines):

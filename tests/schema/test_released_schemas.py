@@ -1,23 +1,36 @@
-"""Version 1 schemas, as the first release wrote them, stay current until their sources change."""
+"""Schemas that earlier releases wrote still load. Version 1 cannot be checked or compared."""
 
 import json
+import shlex
 import shutil
-from functools import reduce
 
 import pytest
 
-from mbsnap.schema.first_version import agrees
 from tests.support import ROOT, check, refused, run, write
 
 RELEASED = ROOT / "tests/data/released"
 HEADER = RELEASED / "Camp.h"
 ALL, ROOTED = RELEASED / "all.schema.json", RELEASED / "rooted.schema.json"
-CAMP = ("$defs", "FCamp", "properties")
+
+# Each version 1 schema, with the arguments that generated it.
+VERSION_1 = pytest.mark.parametrize(
+    ("schema", "arguments"),
+    [
+        ("all.schema.json", ["Camp.h"]),
+        ("rooted.schema.json", ["Camp.h", "--root", "FCamp"]),
+        ("kiln.schema.json", ["Kiln.h", "--encoding", "cp1252"]),
+    ],
+)
 
 
-def checked(header, schema, *flags):
-    root = ["--root", "FCamp"] if schema.name == ROOTED.name else []
-    return check("schema", "generate", header, *root, "-o", schema, "--check", *flags)
+@pytest.fixture
+def project(tmp_path):
+    """A copy of the released headers and schemas."""
+    return shutil.copytree(RELEASED, tmp_path / "project")
+
+
+def checked(header, schema):
+    return check("schema", "generate", header, "-o", schema, "--check")
 
 
 def edited(folder, before, after):
@@ -26,116 +39,74 @@ def edited(folder, before, after):
     return write(folder / "Camp.h", text.replace(before, after))
 
 
-def altered(folder, path, change):
-    schema = json.loads(ALL.read_bytes())
-    change(reduce(dict.get, path, schema))
-    return write(folder / ALL.name, schema)
-
-
 def is_stale(result):
     assert result.code == ("stale-schema" in result.rules), result.err
     return result.code == 1
 
 
-@pytest.mark.parametrize("schema", [ALL, ROOTED])
-def test_unchanged_sources_pass(schema):
-    before = schema.read_bytes()
-    assert json.loads(before)["x-unreal-schema-version"] == 1
-    assert not is_stale(checked(HEADER, schema))
-    assert schema.read_bytes() == before
+@VERSION_1
+def test_check_gives_the_command_that_renews_version_1(project, schema, arguments):
+    checking = "schema", "generate", *arguments, "-o", schema, "--check"
+    result = check(*checking, cwd=project)
+    [stale] = [finding for finding in result.findings if finding["severity"] == "error"]
+    assert (result.code, stale["rule"], stale["file"]) == (1, "stale-schema", schema)
+    assert "version 1" in stale["message"]
+    assert (project / schema).read_bytes() == (RELEASED / schema).read_bytes()
+
+    command = shlex.split(stale["message"].partition("generate it again: mbsnap ")[2])
+    assert run(*command, cwd=project).code == 0
+    assert run(*checking, cwd=project).code == 0
+    comparing = "schema", "diff", schema, arguments[0], "--encoding", "cp1252"
+    assert check(*comparing, cwd=project).findings == []
 
 
-def test_the_check_has_no_note_that_the_release_did_not_have():
-    """A pipeline may fail on notes."""
-    notes = checked(HEADER, ROOTED).findings
-    assert [note["path"] for note in notes if note["rule"] == "unknown-default"] == ["FCamp.Unset"]
+@VERSION_1
+def test_diff_refuses_version_1_on_either_side(project, schema, arguments):
+    run("schema", "generate", *arguments, "-o", "today.json", cwd=project)
+    root = "--root FCamp " if "--root" in arguments else ""
+    command = f"mbsnap schema generate SOURCE {root}-o {schema}"
+    for other in (arguments[0], "today.json", schema):
+        for sides in ((schema, other), (other, schema)):
+            result = run("schema", "diff", *sides, "--fail-on", "never", cwd=project)
+            refused(result, f"{schema}: ", "version 1", "its own release", command)
+            assert result.out == ""
 
 
-@pytest.mark.parametrize("schema", [ALL, ROOTED])
-def test_diff_against_unchanged_sources_finds_nothing(schema):
-    for sides in ((schema, HEADER), (HEADER, schema)):
-        result = check("schema", "diff", *sides)
-        assert (result.code, result.findings) == (0, [])
+def test_diff_compares_a_schema_that_has_no_version(tmp_path):
+    def by_hand(name, *members):
+        properties = {member: {"type": "integer"} for member in members}
+        return write(tmp_path / name, {"$defs": {"FPot": {"properties": properties}}})
+
+    old, new = by_hand("old.json", "Lid", "Base"), by_hand("new.json", "Base")
+    assert check("schema", "diff", old, old).findings == []
+    assert check("schema", "diff", old, new).places == [("member-removed", "FPot.Lid")]
 
 
-def test_diff_against_the_regenerated_file_has_no_error(tmp_path):
-    run("schema", "generate", HEADER, "--root", "FCamp", "-o", tmp_path / "new.json")
-    result = check("schema", "diff", ROOTED, tmp_path / "new.json")
-    assert result.code == 0 and {one["severity"] for one in result.findings} == {"note"}
+def test_deeply_nested_containers_are_not_taken_for_version_1(tmp_path):
+    """They get only the keywords that version 1 gave to every container."""
+    header = edited(tmp_path, "TArray<FTransform3f>", "TSet<TMap<FName, TSet<int32>>>")
+    file = tmp_path / "s.json"
+    run("schema", "generate", header, "-o", file)
+    assert not is_stale(checked(header, file))
+    assert check("schema", "diff", file, header).findings == []
 
 
-def test_diff_still_finds_a_change_between_types_that_were_undefined(tmp_path):
-    result = check("schema", "diff", ROOTED, edited(tmp_path, "FBox Bounds", "FBox3f Bounds"))
-    assert (result.code, result.places) == (1, [("member-retyped", "FCamp.Bounds")])
+def test_version_1_validates_snapshots(tmp_path):
+    snapshot = write(tmp_path / "camp.json", {"Tents": "many"})
+    assert ("schema", "Tents") in check("validate", snapshot, "--schema", ROOTED).places
 
 
-@pytest.mark.parametrize(
-    ("before", "after"),
-    [
-        ("FBanner Banner;", "FBanner Banner; UPROPERTY() FBox More;"),
-        ("Horses = 2;", "Horses = 2; UPROPERTY() int32 Mules;"),
-        ("UPROPERTY() int32 Unset;", ""),
-        ("int32 Tents", "int64 Tents"),
-        ("FBox Bounds", "FBox3f Bounds"),
-        ("FUtf8String Motto", "FAnsiString Motto"),
-        ("FUtf8String Motto", "FString Motto"),
-        ("FInt64Point>", "FIntPoint>"),
-        (": public FBox", ": public FSphere"),
-        (" : public FBox", ""),
-        ("Tents = 4", "Tents = 5"),
-        ("Tents = 4", "Tents"),
-        ("Slope = 0.f", "Slope = -0.f"),
-        ("FVector(1, 2, 3)", "FVector(1, 2, 4)"),
-        ("Stores.Bread = 12;", "Stores.Bread = 13;"),
-        ("Stores.Bread = 12;", 'Stores.Bread = 12; Stores.Extras = {{"Salt", 1}};'),
-        ("Day, Night", "Day, Night, Dawn"),
-        ("Day, Night", "Day, Night = 4"),
-        ("UPROPERTY() int32 Unset", "UPROPERTY(Transient) int32 Unset"),
-        ("Counted at dusk", "Counted at dawn"),
-        (
-            "Slope = 0.f;\n    UPROPERTY() int32 Unset;",
-            "Slope = 0.f;\n    // New.\n    UPROPERTY() int32 Unset;",
-        ),
-        (
-            "float Slope = 0.f;\n    UPROPERTY() int32 Unset;",
-            "int32 Unset;\n    UPROPERTY() float Slope = 0.f;",
-        ),
-        ("UENUM()", "USTRUCT() struct FBanner {};\nUENUM()"),
-        ("UENUM()", "USTRUCT() struct FIntRect {};\nUENUM()"),
-    ],
-)
-def test_a_real_change_is_stale(tmp_path, before, after):
-    assert is_stale(checked(edited(tmp_path, before, after), ROOTED))
+def test_version_1_migrates_snapshots(tmp_path):
+    snapshot = write(tmp_path / "camp.json", {"Slope": 0.5})
+    output = tmp_path / "migrated.json"
+    run("migrate", snapshot, "-o", output, "--schema", ROOTED)
+    assert json.loads(output.read_bytes())["Tents"] == 4
 
 
-def test_a_new_struct_is_stale_where_the_file_would_hold_it(tmp_path):
-    header = edited(tmp_path, "UENUM()", "USTRUCT() struct FNew {};\nUENUM()")
-    assert is_stale(checked(header, ALL))
-    assert not is_stale(checked(header, ROOTED))
-
-
-def test_another_root_is_stale():
-    assert is_stale(check("schema", "generate", HEADER, "-o", ROOTED, "--check"))
-
-
-@pytest.mark.parametrize(
-    ("path", "change"),
-    [
-        ((*CAMP, "Tents"), lambda node: node.pop("default")),
-        ((*CAMP, "Stores", "x-unreal-partial-default"), lambda known: known.pop("Bread")),
-        (("$defs", "EWatch", "x-unreal-values"), lambda values: values.update(Night=None)),
-    ],
-)
-def test_what_the_file_could_not_evaluate_may_be_known_now(tmp_path, path, change):
-    assert not is_stale(checked(HEADER, altered(tmp_path, path, change)))
-
-
-def test_a_keyword_of_a_later_release_is_tolerated():
-    """No command writes one yet."""
-    later = json.loads(ALL.read_bytes())
-    for path in ((), ("$defs", "EWatch"), (*CAMP, "Tents"), (*CAMP, "Posts", "items")):
-        reduce(dict.get, path, later)["x-unreal-later"] = True
-    assert agrees(json.loads(ALL.read_bytes()), later)
+def test_version_1_gives_diff_the_width_of_a_float(tmp_path):
+    client = write(tmp_path / "client.json", {"Tents": 4, "Slope": 0.1})
+    server = write(tmp_path / "server.json", {"Tents": 5, "Slope": 0.10000000149011612})
+    assert check("diff", client, server, "--schema", ROOTED).places == [("changed", "Tents")]
 
 
 @pytest.mark.parametrize(
@@ -161,12 +132,10 @@ def test_version_2_is_written_and_is_compared_by_bytes(tmp_path):
     assert is_stale(checked(HEADER, write(file, file.read_bytes() + b"\n")))
 
 
-def test_version_1_validates_and_version_3_is_refused(tmp_path):
-    snapshot = write(tmp_path / "camp.json", {"Tents": "many"})
-    assert "Tents" in [
-        one["path"] for one in check("validate", snapshot, "--schema", ROOTED).findings
-    ]
-    later = altered(tmp_path, (), lambda schema: schema.update({"x-unreal-schema-version": 3}))
+def test_version_3_is_refused(tmp_path):
+    snapshot = write(tmp_path / "camp.json", {"Tents": 4})
+    schema = json.loads(ALL.read_bytes()) | {"x-unreal-schema-version": 3}
+    later = write(tmp_path / "later.json", schema)
     refused(run("validate", snapshot, "--schema", later), "a later mbsnap")
     refused(run("schema", "diff", later, HEADER), "a later mbsnap")
     assert is_stale(checked(HEADER, later))

@@ -18,19 +18,17 @@ def generate(
     *,
     saves: bool = False,
     encoding: str | None = None,
-    compared_with: dict[str, Any] | None = None,
 ) -> tuple[dict[str, Any], list[Finding]]:
     """The schema of some headers and source trees, and notes on what they leave unknown.
 
     Without a root it holds every struct and enum; `saves` adds every class that may be a save
-    game or a player state, as one with an undefined base may. If it is to be `compared_with`
-    a version 1 schema, it knows no more than that version did.
+    game or a player state, as one with an undefined base may.
     """
     schema: dict[str, Any] = {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "x-unreal-schema-version": SCHEMA_VERSION,
     }
-    index, place = Index(sources, encoding, compared_with or {}), ", ".join(sources)
+    index, place = Index(sources, encoding), ", ".join(sources)
     declared = [item for item in index.declarations() if not is_engine(item)]
     if root is None:
         names = [item.name for item in declared if item.kind != "class"]

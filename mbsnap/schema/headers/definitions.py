@@ -19,7 +19,7 @@ from mbsnap.schema.headers.scan import Declaration
 from mbsnap.schema.headers.syntax import CppType
 from mbsnap.schema.headers.unreflected import unreflected_members
 from mbsnap.schema.headers.values import UNDEFINED, Unknown, unknowns
-from mbsnap.schema.store import SCHEMA_VERSION, SCHEMAS
+from mbsnap.schema.store import SCHEMAS
 
 Json = dict[str, Any]
 
@@ -68,9 +68,7 @@ class Definitions:
 
     def _enum(self, enum: Declaration) -> Json:
         values = self._values.numbers.enumerators(enum)
-        is_flags = enum.specifiers & {"bitflags", "meta.bitflags"} or (
-            "flags" in enum.specifiers and not self._index.as_first_version
-        )
+        is_flags = enum.specifiers & {"flags", "bitflags", "meta.bitflags"}
         return {
             **({} if is_flags else {"type": "string", "enum": list(values)}),
             **_heading(enum, self._modules),
@@ -91,7 +89,7 @@ class Definitions:
             self._note("undefined-type", struct, struct.at, struct.name, cause)
         if is_engine(struct) and "native" in struct.specifiers:
             definition["x-unreal-native"] = True
-        if not self._index.as_first_version and (names := self._unreflected(struct)):
+        if names := self._unreflected(struct):
             definition["x-unreal-unreflected"] = names
         self._wanted += filter(self._index.find, overlay_enums(struct.name))
         defaults = self._construction.statements.spread(struct, self._default(struct))
@@ -156,21 +154,20 @@ class Definitions:
         node: Json = {}
         # Unreal allows no such nesting, and each level repeats the one below.
         is_deep = any(one.arguments for outer in cpp_type.arguments for one in outer.arguments)
-        version = 1 if self._index.as_first_version or is_deep else SCHEMA_VERSION
         if name in engine.INTEGER_RANGES:
             low, high = engine.INTEGER_RANGES[name]
             node = {"type": "integer", "minimum": low, "maximum": high}
-        elif name in _JSON_TYPES and name not in self._index.hidden:
+        elif name in _JSON_TYPES:
             node = {"type": _JSON_TYPES[name]}
             if name == "FInstancedStruct":
                 self._want_every_struct()
         elif name in ("TArray", "TSet", "fixed-array"):
-            node = keywords_for(name, inner[0], version=version)
+            node = keywords_for(name, inner[0], usual_form_only=is_deep)
             if size := self._values.size(cpp_type, scope):
                 node["maxItems"] = size
         elif name == "TMap":
             key, value = inner
-            node = keywords_for(name, value, key, version) | {"x-unreal-key": key}
+            node = keywords_for(name, value, key, usual_form_only=is_deep) | {"x-unreal-key": key}
         elif name == "TOptional":
             node = {"x-unreal-item": inner[0]}
         elif name == "TEnumAsByte":
@@ -180,7 +177,7 @@ class Definitions:
             if not self._index.find(name):
                 if name not in engine.OPAQUE:
                     undefined.append(name)
-                elif name == "FInstancedStructContainer" and name not in self._index.hidden:
+                elif name == "FInstancedStructContainer":
                     self._want_every_struct()
             return {"$ref": f"#/$defs/{name}"}
         else:

@@ -82,10 +82,9 @@ _C_INTEGERS = {
     **{name.upper(): name for name in INTEGER_RANGES},
 }  # fmt: skip
 
-C_LIMITS = "<climits>"
 HEADERS = {
     "/Script/CoreUObject": "\n".join(_CONSTANTS),
-    C_LIMITS: "\n".join(
+    "<climits>": "\n".join(
         f"constexpr {name} {prefix}_{end} = {end}_{name};"
         for prefix, name in _C_INTEGERS.items()
         for end in (("MAX",) if name[0] == "u" else ("MIN", "MAX"))

@@ -3,10 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache, partial
-from typing import Any
+from functools import cache
 
-from mbsnap.schema import first_version
 from mbsnap.schema.headers import engine, macros, stock
 from mbsnap.schema.headers.files import find_files
 from mbsnap.schema.headers.functions import Function, Functions, qualified_names
@@ -30,18 +28,13 @@ _DEFINITIONS = (
 
 
 class Index:
-    def __init__(
-        self, sources: Sequence[str], encoding: str | None, compared_with: dict[str, Any]
-    ) -> None:
-        self.as_first_version = first_version.wrote(compared_with)
+    def __init__(self, sources: Sequence[str], encoding: str | None) -> None:
         self._texts = dict(engine.HEADERS)
-        if self.as_first_version:
-            del self._texts[engine.C_LIMITS]
         self._has_stray_bytes: dict[str, bool] = {}
         for path in find_files(sources):
             self._texts[str(path)], self._has_stray_bytes[str(path)] = read_text(path, encoding)
         self.source = cache(self._source)
-        self.properties = cache(partial(read_properties, as_first_version=self.as_first_version))
+        self.properties = cache(read_properties)
         self.functions = cache(self._functions)
         self.find = cache(self._find)
         self.members = cache(self._members)
@@ -60,12 +53,10 @@ class Index:
                 self.unowned_properties += unowned_properties(self.source(file), declarations)
                 for declaration in declarations:
                     self._declared[declaration.name].append(declaration)
-        # Engine types to treat as unknown. What the sources define is never hidden.
-        self.hidden = first_version.undefined_types(compared_with) - self._declared.keys()
         self._unscanned: dict[str, str] = {}
         for file, text in stock.HEADERS.items():
             name = file.partition(".")[2]
-            if name not in self._declared and name not in self.hidden:
+            if name not in self._declared:
                 self._texts[file], self._unscanned[name] = text, file
                 self._note_definitions(file)
 
@@ -124,7 +115,7 @@ class Index:
     def undefined_base(self, declaration: Declaration) -> str:
         """The base that may hold members which the sources do not show, or ""."""
         base = self.lineage(declaration)[-1].base
-        return "" if base in engine.EMPTY_BASES - self.hidden else base
+        return "" if base in engine.EMPTY_BASES else base
 
     def _members(self, declaration: Declaration) -> dict[str, Property]:
         """Own members first, then inherited ones, as Unreal writes them."""

@@ -56,11 +56,11 @@ def is_editor_data(condition: str) -> bool:
     return condition.strip("() ") == "WITH_EDITORONLY_DATA"
 
 
-def read_properties(owner: Declaration, as_first_version: bool) -> list[Property]:
+def read_properties(owner: Declaration) -> list[Property]:
     source = owner.source
     found: dict[str, Property] = {}
     for macro in _PROPERTY.finditer(source.mask, *owner.body):
-        for member in _read_property(owner, macro.start(), macro.end(), as_first_version):
+        for member in _read_property(owner, macro.start(), macro.end()):
             if found.setdefault(member.name.lower(), member) is not member:
                 raise source.error(member.at, f"{owner.name} declares {member.name} twice")
     return list(found.values())
@@ -74,9 +74,7 @@ def unowned_properties(source: Source, declarations: list[Declaration]) -> list[
     return [(source, at) for at in (*in_macros, *(m.start() for m in _PROPERTY.finditer(outside)))]
 
 
-def _read_property(
-    owner: Declaration, at: int, specifiers_at: int, as_first_version: bool
-) -> Iterator[Property]:
+def _read_property(owner: Declaration, at: int, specifiers_at: int) -> Iterator[Property]:
     source = owner.source
     start = source.after_macro(specifiers_at - 1)
     specifiers = source.specifiers(specifiers_at - 1)
@@ -101,7 +99,7 @@ def _read_property(
     for name, cpp_type, initialiser in fields:
         flags = {
             "transient": "transient" in specifiers,
-            "never-saved": "skipserialization" in specifiers and not as_first_version,
+            "never-saved": "skipserialization" in specifiers,
             "deprecated": name.endswith("_DEPRECATED"),
             "editor-only": any(map(is_editor_only, source.conditions(at))),
         }

@@ -32,9 +32,7 @@ class PlainEnums:
     @cached_property
     def _files(self) -> dict[str, list[str]]:
         files = defaultdict(list)
-        for file, bodies in (
-            () if self._index.as_first_version else self._index.files_matching(_BODY)
-        ):
+        for file, bodies in self._index.files_matching(_BODY):
             for word in set(re.findall(r"\w+", " ".join(bodies))):
                 files[word].append(file)
         return files

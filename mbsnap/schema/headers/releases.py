@@ -1,7 +1,7 @@
 """The two schemas that `schema diff` compares, each from a file or from source."""
 
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from mbsnap.errors import MbsnapError
 from mbsnap.schema.headers import generate
@@ -13,35 +13,53 @@ from mbsnap.schema.vocabulary import ref_target
 Json = dict[str, Any]
 
 
-def read_releases(
-    old: str, new: str, redirects: Redirects, encoding: str | None
-) -> tuple[Json, Json]:
-    """Source takes the root of the other side, so that both cover the same types."""
-    earlier, later = _read(old), _read(new)
-    if earlier is None:
-        earlier = _generated(old, ref_target(later or {}), later, encoding)
-        return earlier, later or _generated(new, "", None, encoding)
-    root = renamed_type(ref_target(earlier), redirects)
-    return earlier, later or _generated(new, root, earlier, encoding)
+class Release(NamedTuple):
+    """One release of a game's types, as an argument of `schema diff` names it."""
+
+    path: str  # of a schema file, or a folder, header or glob of C++ source
+    schema: Json | None  # None for source, whose schema has yet to be generated
 
 
-def _read(side: str) -> Json | None:
-    """None for source."""
-    file, *others = matches(side)
+def read_release(argument: str) -> Release:
+    """Return the release that an argument names, with its schema if it names a schema file."""
+    file, *others = matches(argument)
     if all(map(is_source, (file, *others))):
-        return None
+        return Release(argument, schema=None)
     if others:
-        raise MbsnapError("this matches several files; name one schema, or only source", side)
+        raise MbsnapError("this matches several files; name one schema, or only source", argument)
     schema = read_schema(file)
     if "properties" in schema or not schema.get("$defs"):
         raise MbsnapError("only types under $defs can be compared; use `schema generate`", file)
-    return schema
+    return Release(file, schema)
 
 
-def _generated(source: str, root: str, other: Json | None, encoding: str | None) -> Json:
-    # A root that the source lacks is a finding, and any other error comes up again below.
+def schemas_to_compare(
+    old: Release, new: Release, redirects: Redirects, encoding: str | None
+) -> tuple[Json, Json]:
+    """Return the old and the new release's schemas, generating any that is given as source.
+
+    Source takes the root of a schema file on the other side, so that both cover the same types.
+    """
+    if old.schema and new.schema:
+        return old.schema, new.schema
+    if old.schema:
+        root = renamed_type(ref_target(old.schema), redirects)
+        return old.schema, _generate_with_root(new.path, root, encoding)
+    if new.schema:
+        return _generate_with_root(old.path, ref_target(new.schema), encoding), new.schema
+    old_schema, _ = generate([old.path], None, saves=True, encoding=encoding)
+    new_schema, _ = generate([new.path], None, saves=True, encoding=encoding)
+    return old_schema, new_schema
+
+
+def _generate_with_root(source: str, root: str, encoding: str | None) -> Json:
+    """Return the schema of `source` with this root, or of all its types if `root` is "".
+
+    A source that lacks the root gives all its types too, so that the loss becomes a finding.
+    """
     if root:
-        with suppress(MbsnapError):
-            return generate([source], root, encoding=encoding, compared_with=other)[0]
-    saves = bool(root) or other is None
-    return generate([source], None, saves=saves, encoding=encoding, compared_with=other)[0]
+        with suppress(MbsnapError):  # any other error comes up again below
+            schema, _ = generate([source], root, encoding=encoding)
+            return schema
+    schema, _ = generate([source], None, saves=bool(root), encoding=encoding)
+    return schema

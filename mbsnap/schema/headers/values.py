@@ -87,8 +87,6 @@ class Values:
     def initial(self, cpp_type: CppType, scope: Scope, zeroed: bool) -> Any:
         """The value without an initialiser, in memory that is `zeroed` or not."""
         name, declaration = cpp_type.name, self.declaration(cpp_type)
-        if name in self.index.hidden:
-            return UNDEFINED
         if name == "TMap":
             return self._map([], cpp_type, scope)
         if name == "fixed-array":
@@ -134,8 +132,6 @@ class Values:
     def evaluate(self, node: Node, cpp_type: CppType, scope: Scope) -> Any:
         cpp_type = _unwrapped(cpp_type)
         name, spelling = cpp_type.name, syntax.name_of(node)
-        if name in self.index.hidden:
-            return UNDEFINED
         if name in NUMERIC:
             number = arithmetic.convert(self.numbers.evaluate(node, scope), name)
             return unevaluable(node) if number is None else number
