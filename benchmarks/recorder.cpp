@@ -15,22 +15,27 @@ namespace
     using Mbsnap::Kind;
     using Mbsnap::Member;
     constexpr std::size_t TypeCount = 10;
-    constexpr std::size_t ChunkSize = 250;
+    constexpr std::size_t ChunkSize = 250;  // entities
+    constexpr std::size_t TicksToKeep = 90;
 
+    // One type's part of an entity: five members in 40 bytes.
     struct FFragment
     {
         std::array<double, 4> Values;
         std::int64_t Count;
     };
 
+    // A part of an entity that holds addresses, and so cannot simply be copied.
     struct FNaming
     {
         std::vector<std::int32_t> Near;
         std::string Name;
     };
 
+    // The game's state, with a column of fragments for each type.
     struct FWorld
     {
+        // Make Count entities, whose ids are their rows, and whose values differ.
         explicit FWorld(std::size_t Count)
             : Ids(Count), Names(Count)
         {
@@ -45,16 +50,17 @@ namespace
             }
         }
 
-        // Twenty members change in every tick, and ten in every eighth.
+        // Advance the world to Tick. Twenty of an entity's members change in every tick, and ten more in every eighth.
         void Step(std::int64_t Tick)
         {
+            const int CountStep = Tick % 8 == 0 ? 1 : 0;
             for (std::vector<FFragment>& Column : Columns)
             {
-                for (FFragment& One : Column)
+                for (FFragment& Fragment : Column)
                 {
-                    One.Values[0] += 0.013;
-                    One.Values[1] += One.Values[0] / 977;
-                    One.Count += Tick % 8 == 0 ? 1 : 0;
+                    Fragment.Values[0] += 0.013;
+                    Fragment.Values[1] += Fragment.Values[0] / 977;
+                    Fragment.Count += CountStep;
                 }
             }
         }
@@ -64,42 +70,59 @@ namespace
         std::vector<FNaming> Names;
     };
 
+    // A recorder that knows the types of an FWorld.
     struct FRecording
     {
+        // Start a recording at Path, and describe the types Part0 to Part9.
         FRecording(const char* Path, const Mbsnap::RecorderOptions& Options)
-            : Recorder(Path, 90, Options)
+            : Recorder(Path, TicksToKeep, Options)
         {
-            const std::vector<Member> Members{{"X", Kind::Double, 0}, {"Y", Kind::Double, 8}, {"Z", Kind::Double, 16}, {"W", Kind::Double, 24}, {"Count", Kind::Int64, 32}};
-            for (std::size_t At = 0; At < TypeCount; ++At)
+            const std::vector<Member> Members{
+                {"X", Kind::Double, 0},
+                {"Y", Kind::Double, 8},
+                {"Z", Kind::Double, 16},
+                {"W", Kind::Double, 24},
+                {"Count", Kind::Int64, 32},
+            };
+            for (std::size_t Index = 0; Index < TypeCount; ++Index)
             {
-                Types.push_back(Recorder.AddType("Part" + std::to_string(At), sizeof(FFragment), Members));
+                Types.push_back(Recorder.AddType("Part" + std::to_string(Index), sizeof(FFragment), Members));
             }
         }
 
+        // Have each frame include every entity's FNaming too, whose members need readers.
         void AddNames()
         {
-            const auto Near = [](const void* Address, std::string& Out)
+            const auto ReadNear = [](const void* Address, std::string& Out)
             {
                 const auto& Items = *static_cast<const std::vector<std::int32_t>*>(Address);
                 Mbsnap::Append(Out, Items.data(), Items.size());
             };
-            const auto Name = [](const void* Address, std::string& Out)
+            const auto ReadName = [](const void* Address, std::string& Out)
             {
                 Out += *static_cast<const std::string*>(Address);
             };
-            Types.push_back(Recorder.AddType("Naming", sizeof(FNaming), {Member::List("Near", Kind::Int32, 0, sizeof(FNaming::Near), Near), Member::Text("Name", sizeof(FNaming::Near), sizeof(FNaming::Name), Name)}));
+            const std::vector<Member> Members{
+                Member::List("Near", Kind::Int32, offsetof(FNaming, Near), sizeof(FNaming::Near), ReadNear),
+                Member::Text("Name", offsetof(FNaming, Name), sizeof(FNaming::Name), ReadName),
+            };
+            NamingType = Recorder.AddType("Naming", sizeof(FNaming), Members);
         }
 
-        // A chunk at a time, as Mass holds them.
+        // Record World as the frame of Tick, a chunk of entities at a time, as Mass holds them.
         void Record(const FWorld& World, std::int64_t Tick)
         {
             Recorder.Begin(Tick);
             for (std::size_t Start = 0; Start < World.Ids.size(); Start += ChunkSize)
             {
-                for (std::size_t At = 0; At < Types.size(); ++At)
+                const std::size_t Count = std::min(ChunkSize, World.Ids.size() - Start);
+                for (std::size_t Index = 0; Index < TypeCount; ++Index)
                 {
-                    const void* Column = At < TypeCount ? static_cast<const void*>(&World.Columns[At][Start]) : &World.Names[Start];
-                    Recorder.Add(Types[At], &World.Ids[Start], Column, std::min(ChunkSize, World.Ids.size() - Start));
+                    Recorder.Add(Types[Index], &World.Ids[Start], &World.Columns[Index][Start], Count);
+                }
+                if (NamingType)
+                {
+                    Recorder.Add(*NamingType, &World.Ids[Start], &World.Names[Start], Count);
                 }
             }
             Recorder.End();
@@ -107,17 +130,21 @@ namespace
 
         Mbsnap::FlightRecorder Recorder;
         std::vector<Mbsnap::FlightRecorder::Type> Types;
+        std::optional<Mbsnap::FlightRecorder::Type> NamingType;
     };
 
+    // A thread that runs tasks in order, as a game's task system would.
     class FWorker
     {
     public:
+        // Let the thread finish its tasks, and wait for it to end.
         ~FWorker()
         {
             Run(nullptr);
             Thread.join();
         }
 
+        // Queue Task for the thread. An empty one ends the thread.
         void Run(std::function<void()> Task)
         {
             const std::lock_guard<std::mutex> Guard(Lock);
@@ -126,6 +153,7 @@ namespace
         }
 
     private:
+        // Wait until a task is queued, and remove and return the oldest.
         std::function<void()> Next()
         {
             std::unique_lock<std::mutex> Guard(Lock);
@@ -150,13 +178,17 @@ namespace
         }};
     };
 
+    // Fill Out with Raw as an LZ4 block, and return whether that worked.
     bool Lz4(const std::string& Raw, std::string& Out)
     {
-        Out.resize(static_cast<std::size_t>(LZ4_compressBound(static_cast<int>(Raw.size()))));
-        Out.resize(static_cast<std::size_t>(LZ4_compress_default(Raw.data(), Out.data(), static_cast<int>(Raw.size()), static_cast<int>(Out.size()))));
+        const int RawSize = static_cast<int>(Raw.size());
+        const int MostBytes = LZ4_compressBound(RawSize);
+        Out.resize(static_cast<std::size_t>(MostBytes));
+        Out.resize(static_cast<std::size_t>(LZ4_compress_default(Raw.data(), Out.data(), RawSize, MostBytes)));
         return !Out.empty();
     }
 
+    // Run Work, and return how long it took by the clock.
     double Milliseconds(const std::function<void()>& Work)
     {
         const auto Start = std::chrono::steady_clock::now();
@@ -164,68 +196,103 @@ namespace
         return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - Start).count();
     }
 
-    // Copies and recorded ticks take turns, each after a step of the world. The first 100 fill the ring.
-    void Measure(const char* Name, bool bWorker, bool bNames, bool bLz4)
+    // Return the median of Times, without the first ones, during which the recorder's memory was still filling.
+    double SettledMedian(std::vector<double> Times)
+    {
+        constexpr std::ptrdiff_t WarmUpTicks = 100;
+        Times.erase(Times.begin(), Times.begin() + WarmUpTicks);
+        std::sort(Times.begin(), Times.end());
+        return Times[Times.size() / 2];
+    }
+
+    // What a measured recorder has, as flags that can be combined.
+    enum EFeatures : unsigned
+    {
+        Plain = 0,
+        WithWorker = 1,
+        WithNames = 2,
+        WithLz4 = 4
+    };
+
+    // Print Name, the milliseconds that the game's thread spends on recording a tick with these Features, and those
+    // of a plain copy of the same state. The two take turns, each after a step of the world, so both meet a like cache.
+    void Measure(const char* Name, unsigned Features)
     {
         FWorker Worker;
         Mbsnap::RecorderOptions Options;
-        if (bWorker)
+        if ((Features & WithWorker) != 0)
         {
             Options.Worker = [&Worker](std::function<void()> Task)
             {
                 Worker.Run(std::move(Task));
             };
         }
-        Options.Compress = bLz4 ? Lz4 : nullptr;
+        if ((Features & WithLz4) != 0)
+        {
+            Options.Compress = Lz4;
+        }
         FRecording Recording("cost.mbrec", Options);
-        if (bNames)
+        if ((Features & WithNames) != 0)
         {
             Recording.AddNames();
         }
         FWorld World(10000);
         auto Copy = World.Columns;
-        std::array<std::vector<double>, 2> Times;
-        for (std::int64_t Tick = 0; Tick < 600; ++Tick)
+        std::vector<double> CopyTimes;
+        std::vector<double> RecordTimes;
+        for (std::int64_t Tick = 0; Tick < 300; ++Tick)
         {
-            World.Step(Tick);
-            const double Time = Milliseconds([&]
+            World.Step(2 * Tick);
+            CopyTimes.push_back(Milliseconds([&]
             {
-                Tick % 2 == 0 ? static_cast<void>(Copy = World.Columns) : Recording.Record(World, Tick / 2);
-            });
-            Times[Tick % 2 == 0 ? 0 : 1].insert(Times[Tick % 2 == 0 ? 0 : 1].end(), Tick < 200 ? 0 : 1, Time);
+                Copy = World.Columns;
+            }));
+            World.Step(2 * Tick + 1);
+            RecordTimes.push_back(Milliseconds([&]
+            {
+                Recording.Record(World, Tick);
+            }));
             Recording.Recorder.Wait();  // so that no frame is dropped, which would cost nothing
         }
-        std::sort(Times[0].begin(), Times[0].end());
-        std::sort(Times[1].begin(), Times[1].end());
-        std::printf("%s\t%.3f\t%.3f\n", Name, Times[1][100], Times[0][100]);
+        std::printf("%s\t%.3f\t%.3f\n", Name, SettledMedian(RecordTimes), SettledMedian(CopyTimes));
     }
 
-    // The size of sums does not depend on the number of entities. A client's last type is cosmetic.
-    void RecordHour(const char* Path, std::size_t Entities, std::int64_t FaultTick)
+    // Record an hour's sums at Path. Their size does not depend on the number of entities, so a few will do.
+    // A FaultTick other than 0 makes it a client: its last type always differs, and entity 37 desyncs at that tick.
+    void RecordHour(const char* Path, std::size_t EntityCount, std::int64_t FaultTick)
     {
+        constexpr std::int64_t TicksPerHour = 30 * 60 * 60;
+        const bool bIsClient = FaultTick != 0;
         FRecording Recording(Path, {});
-        FWorld World(Entities);
-        for (std::int64_t Tick = 0; Tick < 108000; ++Tick)
+        FWorld World(EntityCount);
+        for (std::int64_t Tick = 0; Tick < TicksPerHour; ++Tick)
         {
             World.Step(Tick);
-            World.Columns.back()[0].Values[0] += FaultTick != 0 ? 1 : 0;
-            World.Columns[3][37].Values[0] += FaultTick != 0 && Tick == FaultTick ? 1e-9 : 0;
+            if (bIsClient)
+            {
+                World.Columns.back()[0].Values[0] += 1;
+            }
+            if (bIsClient && Tick == FaultTick)
+            {
+                World.Columns[3][37].Values[0] += 1e-9;
+            }
             Recording.Record(World, Tick);
         }
     }
 }
 
-int main(int Count, char** Arguments)
+// Record an hour if the arguments are `hour FILE ENTITIES FAULT_TICK`, and otherwise print a line for each cost.
+int main(int ArgumentCount, char** Arguments)
 {
-    if (Count == 5)
+    if (ArgumentCount == 5)
     {
         RecordHour(Arguments[2], std::stoul(Arguments[3]), std::stoll(Arguments[4]));
         return 0;
     }
-    Measure("The game thread, with a worker", true, false, false);
-    Measure("Copy and sums inline", false, false, false);
-    Measure("The game thread, with a worker, and an array and a name in each entity", true, true, false);
-    Measure("Inline, with that array and name", false, true, false);
-    Measure("The game thread, with a worker and LZ4", true, false, true);
-    Measure("Inline, with LZ4", false, false, true);
+    Measure("The game thread, with a worker", WithWorker);
+    Measure("Copy and sums inline", Plain);
+    Measure("The game thread, with a worker, and an array and a name in each entity", WithWorker | WithNames);
+    Measure("Inline, with that array and name", WithNames);
+    Measure("The game thread, with a worker and LZ4", WithWorker | WithLz4);
+    Measure("Inline, with LZ4", WithLz4);
 }

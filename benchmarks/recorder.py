@@ -10,33 +10,60 @@ from pathlib import Path
 from benchmarks.data import ROOT
 from benchmarks.speed import judged, measure
 
+# By row: the ratio to a plain copy that it must stay within, and the one to aim for.
 LIMITS = {"The game thread, with a worker": (2, 1.2), "Copy and sums inline": (5, 3)}
-TIMELINE = "mbsnap timeline {}.mbrec Server.mbrec --ignore **[_structType=Part9]"
+# By peer: the tick of its desync, or 0 for none. An hour has 108,000.
+FAULT_TICKS = {"Server": 0, "Late": 107_000, "Early": 1000}
+PLANTED_FAULT = "Entities[UniqueID=37].Fragments[_structType=Part3].X"
 
 
-def main(folder):
+def build(folder):
+    """Compile benchmarks/recorder.cpp into the folder, and return the program's path."""
     source, program = ROOT / "benchmarks/recorder.cpp", folder / "recorder"
     flags = "-std=c++17", "-O2", "-pthread", f"-I{ROOT}/recorder"
     subprocess.run(["g++", *flags, source, "-llz4", "-o", program], check=True)
-    print("| Work | Time | Against | Ratio | Must, aim |\n|---|--:|--:|--:|---|")
+    return program
+
+
+def print_tick_costs(program, folder):
+    """Print a row for each way to record a tick, against a plain copy of the same state."""
     for line in subprocess.check_output([program, "cost"], cwd=folder, text=True).splitlines():
-        name, ours, copy = line.split("\t")
-        ratio = judged(float(ours) / float(copy), LIMITS.get(name, ()))
-        print(f"| {name} | {ours} ms | {copy} ms | {ratio} |", flush=True)
-    for peer, fault in (("Server", 0), ("Late", 107_000), ("Early", 1000)):
-        subprocess.run([program, "hour", f"{peer}.mbrec", "40", str(fault)], cwd=folder, check=True)
-    size = (folder / "Server.mbrec").stat().st_size / 1e6
-    print(f"| Sums for an hour | {size:.1f} MB | | {judged(size, (60, 20))} |")
-    for name, peer, flags, limits in (
-        ("timeline, with the fault at the end", "Late", "", (15, 5)),
-        ("timeline --all, with the fault at the start", "Early", " --all", ()),
-    ):
-        commands = TIMELINE.format(peer) + flags, f"read_all {peer}.mbrec Server.mbrec"
-        runs = [[measure(command, folder) for command in commands] for _ in range(5)]
-        ours, theirs = map(min, zip(*runs, strict=True))
-        assert "Entities[UniqueID=37].Fragments[_structType=Part3].X" in ours[2], ours[2]
-        ratio = judged(ours[0] / theirs[0], limits)
-        print(f"| {name} | {ours[0]:.2f} s | {theirs[0]:.2f} s | {ratio} |")
+        name, recording_ms, copy_ms = line.split("\t")
+        ratio = judged(float(recording_ms) / float(copy_ms), LIMITS.get(name, ()))
+        print(f"| {name} | {recording_ms} ms | {copy_ms} ms | {ratio} |", flush=True)
+
+
+def record_hours(program, folder):
+    """Record an hour for each peer into the folder, and print a row with the size of one."""
+    for peer, fault_tick in FAULT_TICKS.items():
+        command = program, "hour", f"{peer}.mbrec", "40", str(fault_tick)
+        subprocess.run(command, cwd=folder, check=True)
+    megabytes = (folder / "Server.mbrec").stat().st_size / 1e6
+    print(f"| Sums for an hour | {megabytes:.1f} MB | | {judged(megabytes, (60, 20))} |")
+
+
+def print_search_time(name, folder, client, flags="", limits=()):
+    """Print the row `name`: `timeline` on a client's hour, against only reading both files.
+
+    Each takes its best of five runs. `limits` are the ratios to stay within and to aim for.
+    """
+    files = f"{client}.mbrec Server.mbrec"
+    commands = f"mbsnap timeline {files} --ignore **[_structType=Part9]{flags}", f"read_all {files}"
+    runs = [[measure(command, folder) for command in commands] for _ in range(5)]
+    (seconds, _, output), (reading_seconds, _, _) = map(min, zip(*runs, strict=True))
+    assert PLANTED_FAULT in output, output
+    ratio = judged(seconds / reading_seconds, limits)
+    print(f"| {name} | {seconds:.2f} s | {reading_seconds:.2f} s | {ratio} |")
+
+
+def main(folder):
+    """Print the recorder's table for docs/speed.md, with the folder as scratch space."""
+    program = build(folder)
+    print("| Work | Time | Against | Ratio | Must, aim |\n|---|--:|--:|--:|---|")
+    print_tick_costs(program, folder)
+    record_hours(program, folder)
+    print_search_time("timeline, with the fault at the end", folder, "Late", limits=(15, 5))
+    print_search_time("timeline --all, with the fault at the start", folder, "Early", " --all")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,18 @@
-// A game that does as its standard input says: game FILE FRAMES_TO_KEEP OPTION...
-// game.py writes the lines.
+// A game that does as its standard input says, so that tests can drive the real recorder. game.py writes the lines.
+//
+//   game FILE TICKS_TO_KEEP OPTION...
+//
+//   threads     a worker that runs each task on a new thread
+//   stuck       a worker that runs no task until the recorder has gone
+//   lz4, zlib   compress whole frames
+//   tight       a memory budget of 1,000 bytes
+//
+// Each line is a verb, a number and a name, as far as it needs them. BYTES are an x and hexadecimal digits.
+//
+//   type SIZE NAME MEMBER...        begin TICK [CHECKPOINT]         note TICK WORD
+//   add 0 TYPE BYTES ID...          end                             disk MOST_BYTES, or -1 for no limit
+//   share 0 TYPE BYTES ID...        flush, which prints 1 or 0      kill
+//   links ID NAME TARGET NEAR...    wait                            blob 0 NAME BYTES
 
 #include "MbsnapRecorder.h"
 
@@ -19,6 +32,7 @@ namespace
     using Mbsnap::Kind;
     using Mbsnap::Member;
 
+    // A struct with a member of each form that needs a reader.
     struct FLinks
     {
         std::int64_t Target = 0;  // 1000 more than its id
@@ -26,6 +40,7 @@ namespace
         std::string Name;
     };
 
+    // Return the members of FLinks: a handle, a list and a text.
     std::vector<Member> LinksMembers()
     {
         const auto Target = [](const void* Address)
@@ -41,96 +56,142 @@ namespace
         {
             Out += *static_cast<const std::string*>(Address);
         };
-        return {Member::Handle("Target", offsetof(FLinks, Target), sizeof(FLinks::Target), Target),
+        return {
+            Member::Handle("Target", offsetof(FLinks, Target), sizeof(FLinks::Target), Target),
             Member::List("Near", Kind::Int32, offsetof(FLinks, Near), sizeof(FLinks::Near), Near),
-            Member::Text("Name", offsetof(FLinks, Name), sizeof(FLinks::Name), Name)};
+            Member::Text("Name", offsetof(FLinks, Name), sizeof(FLinks::Name), Name),
+        };
     }
 
-    // NAME KIND OFFSET for each. A kind of -1 is a nested vector, and one of -2 the bit 0x04.
+    // Return the members that the rest of Line describes, as NAME KIND OFFSET for each.
     std::vector<Member> ReadMembers(std::istream& Line)
     {
+        constexpr int NestedVector = -1;
+        constexpr int ThirdBit = -2;
         std::vector<Member> Members;
         std::string Name;
-        int Of = 0;
-        for (std::size_t Offset = 0; Line >> Name >> Of >> Offset;)
+        int KindNumber = 0;
+        std::size_t Offset = 0;
+        while (Line >> Name >> KindNumber >> Offset)
         {
-            if (Of == -1)
+            if (KindNumber == NestedVector)
             {
                 Members.push_back({Name, {{"X", Kind::Double, 0}, {"Y", Kind::Double, 8}}, Offset});
-                continue;
             }
-            Members.push_back(Of == -2 ? Member::Bit(Name, Offset, 0x04) : Member(Name, static_cast<Kind>(Of), Offset));
+            else if (KindNumber == ThirdBit)
+            {
+                Members.push_back(Member::Bit(Name, Offset, 0x04));
+            }
+            else
+            {
+                Members.emplace_back(Name, static_cast<Kind>(KindNumber), Offset);
+            }
         }
         return Members;
     }
 
+    // Return the bytes that the next word of Line spells, as in x00ff.
     std::string ReadBytes(std::istream& Line)
     {
         std::string Hex;
         std::string Bytes;
         Line >> Hex;
-        for (std::size_t At = 1; At < Hex.size(); At += 2)
+        for (std::size_t Digit = 1; Digit < Hex.size(); Digit += 2)
         {
-            Bytes.push_back(static_cast<char>(std::stoi(Hex.substr(At, 2), nullptr, 16)));
+            Bytes.push_back(static_cast<char>(std::stoi(Hex.substr(Digit, 2), nullptr, 16)));
         }
         return Bytes;
     }
 
+    // Return the numbers that make up the rest of Line.
     std::vector<std::int32_t> ReadNumbers(std::istream& Line)
     {
         return {std::istream_iterator<std::int32_t>(Line), {}};
     }
 
+    // Fill Out with Raw as an LZ4 block, and return whether that worked.
     bool Lz4(const std::string& Raw, std::string& Out)
     {
-        Out.resize(Raw.size() * 2 + 64);
-        Out.resize(static_cast<std::size_t>(LZ4_compress_default(Raw.data(), Out.data(), static_cast<int>(Raw.size()), static_cast<int>(Out.size()))));
+        const int RawSize = static_cast<int>(Raw.size());
+        const int MostBytes = LZ4_compressBound(RawSize);
+        Out.resize(static_cast<std::size_t>(MostBytes));
+        Out.resize(static_cast<std::size_t>(LZ4_compress_default(Raw.data(), Out.data(), RawSize, MostBytes)));
         return !Out.empty();
     }
 
+    // Fill Out with Raw as a zlib stream, and return whether that worked.
     bool Zlib(const std::string& Raw, std::string& Out)
     {
         uLongf Size = compressBound(Raw.size());
         Out.resize(Size);
-        const int Status = compress(reinterpret_cast<Bytef*>(Out.data()), &Size, reinterpret_cast<const Bytef*>(Raw.data()), Raw.size());
+        const auto* RawBytes = reinterpret_cast<const Bytef*>(Raw.data());
+        const int Status = compress(reinterpret_cast<Bytef*>(Out.data()), &Size, RawBytes, Raw.size());
         Out.resize(Size);
         return Status == Z_OK;
     }
-}
 
-int main(int Count, char** Arguments)
-{
-    const std::set<std::string> Flags(Arguments + 3, Arguments + Count);
-    std::vector<std::future<void>> Threads;
-    std::vector<std::function<void()>> Postponed;
-    Mbsnap::RecorderOptions Options;
-    if (Flags.count("threads") != 0 || Flags.count("stuck") != 0)
+    // The tasks that the recorder has given to its worker.
+    struct FTasks
     {
-        Options.Worker = [&](std::function<void()> Task)
+        std::vector<std::future<void>> Started;
+        std::vector<std::function<void()>> Postponed;
+    };
+
+    // Return the options that the command line's Flags ask for. Their worker keeps its tasks in Tasks.
+    Mbsnap::RecorderOptions OptionsFor(const std::set<std::string>& Flags, FTasks& Tasks)
+    {
+        Mbsnap::RecorderOptions Options;
+        if (Flags.count("stuck") != 0)
         {
-            Flags.count("stuck") != 0 ? Postponed.push_back(std::move(Task)) : Threads.push_back(std::async(std::launch::async, std::move(Task)));
-        };
+            Options.Worker = [&Tasks](std::function<void()> Task)
+            {
+                Tasks.Postponed.push_back(std::move(Task));
+            };
+        }
+        else if (Flags.count("threads") != 0)
+        {
+            Options.Worker = [&Tasks](std::function<void()> Task)
+            {
+                Tasks.Started.push_back(std::async(std::launch::async, std::move(Task)));
+            };
+        }
+        if (Flags.count("lz4") != 0)
+        {
+            Options.Compress = Lz4;
+        }
+        else if (Flags.count("zlib") != 0)
+        {
+            Options.Compress = Zlib;
+            Options.Compressed = Mbsnap::Compression::Zlib;
+        }
+        if (Flags.count("tight") != 0)
+        {
+            Options.MemoryBudget = 1000;
+        }
+        return Options;
     }
-    Options.Compress = Flags.count("lz4") != 0 ? Lz4 : Flags.count("zlib") != 0 ? Zlib
-                                                                                : nullptr;
-    Options.Compressed = Flags.count("zlib") != 0 ? Mbsnap::Compression::Zlib : Options.Compressed;
-    Options.MemoryBudget = Flags.count("tight") != 0 ? 1000 : Options.MemoryBudget;
-    static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+
+    // Turns the lines of the script into calls of a recorder.
+    class FGame
     {
-        Mbsnap::FlightRecorder Recorder(Arguments[1], std::stoul(Arguments[2]), Options);
-        std::map<std::string, Mbsnap::FlightRecorder::Type> Types;
-        for (std::string Text; std::getline(std::cin, Text);)
+    public:
+        // Start the recording that the lines go to.
+        FGame(const std::string& Path, std::size_t TicksToKeep, const Mbsnap::RecorderOptions& Options)
+            : Recorder(Path, TicksToKeep, Options)
+        {
+        }
+
+        // Do as one line of the script says. The top of this file lists the verbs.
+        void Obey(const std::string& Text)
         {
             std::istringstream Line(Text);
             std::string Verb;
-            std::string Name;
             std::int64_t Number = 0;
+            std::string Name;
             Line >> Verb >> Number >> Name;
             if (Verb == "type")
             {
-                const auto Size = static_cast<std::size_t>(Number);
-                Types[Name] = Name == "Links" ? Recorder.AddType(Name, sizeof(FLinks), LinksMembers()) : Size == 0 ? Recorder.AddTag(Name)
-                                                                                                                   : Recorder.AddType(Name, Size, ReadMembers(Line));
+                Types[Name] = AddType(Name, static_cast<std::size_t>(Number), Line);
             }
             else if (Verb == "begin")
             {
@@ -138,28 +199,20 @@ int main(int Count, char** Arguments)
             }
             else if (Verb == "add" || Verb == "share")
             {
-                const std::string Bytes = ReadBytes(Line);
-                const std::vector<std::int32_t> Ids = ReadNumbers(Line);
-                const void* Column = Bytes.empty() ? nullptr : Bytes.data();
-                Verb == "add" ? Recorder.Add(Types.at(Name), Ids.data(), Column, Ids.size()) : Recorder.AddShared(Types.at(Name), Ids.data(), Column, Ids.size());
+                AddRows(Types.at(Name), Verb == "share", Line);
             }
             else if (Verb == "links")
             {
-                FLinks Links{0, {}, Name};
-                Line >> Links.Target;
-                Links.Near = ReadNumbers(Line);
-                const auto Id = static_cast<std::int32_t>(Number);
-                Recorder.Add(Types.at("Links"), &Id, &Links, 1);
+                AddLinks(static_cast<std::int32_t>(Number), Name, Line);
             }
             else if (Verb == "blob")
             {
                 const std::string Bytes = ReadBytes(Line);
                 Recorder.AddBlob(Name, Bytes.data(), Bytes.size());
             }
-            else if (Verb == "disk")
+            else if (Verb == "end")
             {
-                const rlimit Limit{static_cast<rlim_t>(Number), RLIM_INFINITY};
-                setrlimit(RLIMIT_FSIZE, &Limit);
+                Recorder.End();
             }
             else if (Verb == "note")
             {
@@ -169,17 +222,80 @@ int main(int Count, char** Arguments)
             {
                 std::cout << Recorder.Flush() << std::flush;
             }
+            else if (Verb == "wait")
+            {
+                Recorder.Wait();
+            }
+            else if (Verb == "disk")
+            {
+                const rlimit Limit{static_cast<rlim_t>(Number), RLIM_INFINITY};
+                setrlimit(RLIMIT_FSIZE, &Limit);
+            }
             else if (Verb == "kill")
             {
                 std::_Exit(0);
             }
             else
             {
-                Verb == "wait" ? Recorder.Wait() : Recorder.End();
+                std::cerr << "Not a line of the script: " << Text << '\n';
             }
         }
+
+    private:
+        // Describe and return the type Name: FLinks, a tag if Size is 0, or a struct with the members on Line.
+        Mbsnap::FlightRecorder::Type AddType(const std::string& Name, std::size_t Size, std::istream& Line)
+        {
+            if (Name == "Links")
+            {
+                return Recorder.AddType(Name, sizeof(FLinks), LinksMembers());
+            }
+            return Size == 0 ? Recorder.AddTag(Name) : Recorder.AddType(Name, Size, ReadMembers(Line));
+        }
+
+        // Add the bytes and ids on Line to the open frame. The bytes are one shared struct, or one for each id.
+        void AddRows(Mbsnap::FlightRecorder::Type Type, bool bIsShared, std::istream& Line)
+        {
+            const std::string Bytes = ReadBytes(Line);
+            const std::vector<std::int32_t> Ids = ReadNumbers(Line);
+            const void* Column = Bytes.empty() ? nullptr : Bytes.data();
+            if (bIsShared)
+            {
+                Recorder.AddShared(Type, Ids.data(), Column, Ids.size());
+            }
+            else
+            {
+                Recorder.Add(Type, Ids.data(), Column, Ids.size());
+            }
+        }
+
+        // Add the FLinks of the entity Id to the open frame, with this Name, and the target and neighbours on Line.
+        void AddLinks(std::int32_t Id, const std::string& Name, std::istream& Line)
+        {
+            FLinks Links{0, {}, Name};
+            Line >> Links.Target;
+            Links.Near = ReadNumbers(Line);
+            Recorder.Add(Types.at("Links"), &Id, &Links, 1);
+        }
+
+        Mbsnap::FlightRecorder Recorder;
+        std::map<std::string, Mbsnap::FlightRecorder::Type> Types;
+    };
+}
+
+// Record the script on standard input, and then run any tasks that a stuck worker has left.
+int main(int ArgumentCount, char** Arguments)
+{
+    static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));  // so that a write past the `disk` limit fails, as on a full disk
+    const std::set<std::string> Flags(Arguments + 3, Arguments + ArgumentCount);
+    FTasks Tasks;
+    {
+        FGame Game(Arguments[1], std::stoul(Arguments[2]), OptionsFor(Flags, Tasks));
+        for (std::string Line; std::getline(std::cin, Line);)
+        {
+            Game.Obey(Line);
+        }
     }
-    for (const auto& Task : Postponed)  // which the recorder must have made harmless
+    for (const auto& Task : Tasks.Postponed)  // which the recorder must have made harmless
     {
         Task();
     }

@@ -14,22 +14,22 @@ from tests.support import ROOT, check, refused, run, write
 
 
 def ticks(*numbers, world=None):
-    return [line for at in numbers for line in frame(at, world or {1: unit(kills=at)})]
+    """Return the script lines that record these ticks, of `world` or of one changing unit."""
+    return [line for tick in numbers for line in frame(tick, world or {1: unit(kills=tick)})]
 
 
 def held(file):
+    """Return what `inspect` says that a recording holds."""
     return check("inspect", file).summary["recording"]
 
 
 def fragments(path):
-    world = json.loads(run("convert", path).data)
-    return [
-        (
-            one["UniqueID"],
-            {part.pop("_structType").rpartition(".")[2]: part for part in one["Fragments"]},
-        )
-        for one in world["Entities"]
-    ]
+    """Return each entity of the frame at FILE@TICK, as its id and its fragments by type name."""
+    entities = []
+    for entity in json.loads(run("convert", path).data)["Entities"]:
+        by_type = {part.pop("_structType").rpartition(".")[2]: part for part in entity["Fragments"]}
+        entities.append((entity["UniqueID"], by_type))
+    return entities
 
 
 @pytest.mark.parametrize("options", [(), ("lz4",), ("zlib",), ("threads", "lz4")])
@@ -124,7 +124,8 @@ def test_the_file_says_which_frames_the_budget_has_cost(keep, lost, program, tmp
     file = tmp_path / "a.mbrec"
     assert play(program, file, lines, "tight", keep=keep) == "11"
     assert held(file)["whole_frames"] == [8, 9]
-    said = [one["message"].partition("values of ")[2] for one in check("inspect", file).findings]
+    findings = check("inspect", file).findings
+    said = [finding["message"].partition("values of ")[2] for finding in findings]
     assert said == ([lost] if lost else [])
 
 
@@ -167,23 +168,41 @@ def test_a_frame_that_is_not_held(program, tmp_path):
     refused(run("convert", f"{file}@8", "-o", file, "--force"), "never writes over a recording")
 
 
-def test_the_manuals_example(tmp_path_factory, tmp_path):
-    calls = re.search(r"```cpp\n(.*?)```", (ROOT / "docs/capturing.md").read_text(), re.DOTALL)[1]
+EXAMPLE_FRAME = [(37, {"Vitals": {"Health": 1.5, "Kills": 2}})]
+
+
+def run_example(calls, tmp_path_factory, folder):
+    """Compile and run C++ calls that record one entity's FVitals, and return that frame."""
     given = "int Tick = 7, Count = 1, Ids[] = {37}; FVitals Column[] = {{1.5F, 2}};"
     head = '#include "MbsnapRecorder.h"\nstruct FVitals { float Health; int Kills; };'
-    source = write(tmp_path / "main.cpp", f"{head} int main() {{ {given} {calls} }}")
-    subprocess.run(compiled(tmp_path_factory, source, "-std=c++20"), cwd=tmp_path, check=True)
-    assert fragments(tmp_path / "Server.mbrec@7") == [(37, {"Vitals": {"Health": 1.5, "Kills": 2}})]
+    source = write(folder / "main.cpp", f"{head} int main() {{ {given} {calls} }}")
+    subprocess.run(compiled(tmp_path_factory, source, "-std=c++20"), cwd=folder, check=True)
+    return fragments(folder / "Server.mbrec@7")
+
+
+def test_the_manuals_example(tmp_path_factory, tmp_path):
+    calls = re.search(r"```cpp\n(.*?)```", (ROOT / "docs/capturing.md").read_text(), re.DOTALL)[1]
+    assert run_example(calls, tmp_path_factory, tmp_path) == EXAMPLE_FRAME
+
+
+def test_the_example_that_opens_the_header(tmp_path_factory, tmp_path):
+    opening = (ROOT / "recorder/MbsnapRecorder.h").read_text().partition("#pragma once")[0]
+    calls = "".join(re.findall(r"^//     (.*\n)", opening, re.MULTILINE))
+    assert run_example(calls, tmp_path_factory, tmp_path) == EXAMPLE_FRAME
 
 
 def test_a_busy_worker_races_with_nothing(tmp_path_factory, program, tmp_path):
     flags = "-fsanitize=thread", "-llz4", "-lz"
     racing = compiled(tmp_path_factory, "tests/recordings/game.cpp", *flags)
     world = {uid: unit(Links=(uid, "A", 1, 2)) for uid in range(20)}
+    flush_ticks, new_type_ticks = range(0, 400, 37), range(0, 400, 90)
     lines = []
-    for at in range(400):
-        lines += [*frame(at, world), f"note {at} step", *["flush"] * (at % 37 == 0)]
-        lines += [f"type 0 Late{at}", "wait"] * (at % 90 == 0)
+    for tick in range(400):
+        lines += [*frame(tick, world), f"note {tick} step"]
+        if tick in flush_ticks:
+            lines.append("flush")
+        if tick in new_type_ticks:
+            lines += [f"type 0 Late{tick}", "wait"]
     play(program, server := tmp_path / "s.mbrec", lines)
     for number, built in enumerate((racing, program)):
         play(built, file := tmp_path / f"{number}.mbrec", lines, "threads", "lz4", keep=9)

@@ -29,6 +29,7 @@ EVERY_KIND = {
 
 @pytest.fixture(scope="module")
 def game(tmp_path_factory):
+    """Compile the plugin, the manuals' examples and Game.cpp, and return the program's path."""
     if not shutil.which("g++"):
         (pytest.fail if REQUIRE_TOOLS else pytest.skip)("g++ is not on PATH")
     build = tmp_path_factory.mktemp("build")
@@ -44,7 +45,7 @@ def game(tmp_path_factory):
 
 @pytest.fixture
 def play(game, tmp_path):
-    """Runs one peer. Its output has a 1 or a 0 for each write that worked or failed."""
+    """Return a function that runs one peer. It gives a 1 or 0 for each good or failed write."""
 
     def play(actions, peer="Server", keep=4, **variables):
         command = game, peer, str(keep), *actions.split()
@@ -59,16 +60,19 @@ def dumps(tmp_path):
 
 
 def ticks(folder):
+    """Return the ticks that have a dump in the folder, in order."""
     return sorted(int(file.stem) for file in folder.iterdir())
 
 
 def read(file):
+    """Return the contents of a dump, or of a frame such as FILE@TICK, as plain data."""
     result = run("convert", file)
     assert result.code == 0, result.err
     return json.loads(result.data)
 
 
 def read_all(folder):
+    """Return the contents of every dump below the folder, by relative path."""
     return {file.relative_to(folder).as_posix(): read(file) for file in folder.rglob("*.bin")}
 
 
@@ -144,7 +148,7 @@ def test_the_manuals_example_lists_every_entity_and_fragment(play, dumps):
     first = world["Entities"][0]
     assert len(world["Entities"]) == 200 and world["TaskRecords"] == TASKS["TaskRecords"]
     assert first["Handle"] == {"Index": 1, "SerialNumber": 1}
-    assert {one.pop("_structType").split(".")[-1]: one for one in first["Fragments"]} == {
+    assert {part.pop("_structType").split(".")[-1]: part for part in first["Fragments"]} == {
         "Determinism": {"UniqueID": 0},
         "Health": {"Current": 99},
         "Tracing": {"TraceResult": {"Index": 2, "SerialNumber": 1}},
@@ -181,7 +185,7 @@ def test_the_descriptor_names_the_module_that_is_built():
 
 @pytest.fixture
 def match(game, tmp_path):
-    """Runs one peer of Match.h, and gives what Flush returned and the log."""
+    """Return a function that runs a peer of Match.h. Flush prints to stdout, the log to stderr."""
 
     def match(actions, peer="Server"):
         command = game, peer, "match", *actions.split()
@@ -197,6 +201,8 @@ def recordings(tmp_path):
 
 @pytest.fixture
 def hunt(match, recordings):
+    """Return a function that records both peers, and gives the arguments that compare them."""
+
     def hunt(actions):
         for peer in ("Client", "Server"):
             match(f"start step record {actions}", peer)
@@ -206,13 +212,13 @@ def hunt(match, recordings):
 
 
 def fragments(frame):
-    """By id and short type name, without the bytes that have no name."""
+    """Return a frame's fragments by id and short type name, without their undescribed bytes."""
     return {
         entity["UniqueID"]: {
-            one["_structType"].split(".")[-1]: {
-                name: value for name, value in one.items() if not name.startswith("_")
+            part["_structType"].split(".")[-1]: {
+                name: value for name, value in part.items() if not name.startswith("_")
             }
-            for one in entity["Fragments"]
+            for part in entity["Fragments"]
         }
         for entity in frame["Entities"]
     }
@@ -269,7 +275,7 @@ def test_a_frame_has_the_queried_entities_their_tags_shared_values_and_the_tasks
     frame = read(recordings / "Client.mbrec@1")
     entities = fragments(frame)
     assert sorted(entities) == [0, 1, 2, 3, 4, 5] and frame["Tasks"] == TASKS
-    assert [entities[one]["Tracing"]["TraceResult"] for one in range(6)] == [1, 2, 3, 4, 5, 0]
+    assert [entities[uid]["Tracing"]["TraceResult"] for uid in range(6)] == [1, 2, 3, 4, 5, 0]
     assert entities[3]["Team"] == {"index": 1} and "DyingTag" not in entities[3]
     assert entities[4] == {
         "Determinism": {"UniqueID": 4},
@@ -300,7 +306,7 @@ def test_timeline_names_the_checkpoint_entity_and_member(hunt, fault, place, flu
     result = run(*arguments)
     assert result.code == 1 and "after resync" in result.out
     assert result.out.startswith("Diverges at frame 2, first after Movement")
-    assert [one["path"] for one in check(*arguments).findings] == [place]
+    assert [finding["path"] for finding in check(*arguments).findings] == [place]
 
 
 def test_a_member_without_uproperty_is_noticed(hunt):

@@ -7,6 +7,7 @@
 
 namespace
 {
+    // Record the six ticks at Path. With bThrows, the last exception leaves this function while a frame is open.
     void Play(const std::string& Path, bool bThrows)
     {
         std::int64_t Tick = 0;
@@ -19,7 +20,8 @@ namespace
             Out += *static_cast<const std::string*>(Address);
         };
         Mbsnap::FlightRecorder Recorder(Path, 90);
-        const auto Named = Recorder.AddType("Named", sizeof(std::string), {Mbsnap::Member::Text("Name", 0, sizeof(std::string), ReadName)});
+        const auto Name = Mbsnap::Member::Text("Name", 0, sizeof(std::string), ReadName);
+        const auto Named = Recorder.AddType("Named", sizeof(std::string), {Name});
         const auto Alive = Recorder.AddTag("Alive");
         const std::array<std::int32_t, 2> Ids{7, 8};
         const std::array<std::string, 2> Names{"Archer", "Knight"};
@@ -28,7 +30,14 @@ namespace
             Recorder.Begin(Tick);
             try
             {
-                Tick == 4 ? Recorder.AddShared(Named, Ids.data(), Names.data(), 2) : Recorder.Add(Named, Ids.data(), Names.data(), 2);
+                if (Tick == 4)
+                {
+                    Recorder.AddShared(Named, Ids.data(), Names.data(), 2);
+                }
+                else
+                {
+                    Recorder.Add(Named, Ids.data(), Names.data(), 2);
+                }
             }
             catch (const std::runtime_error&)
             {
@@ -45,6 +54,7 @@ namespace
     }
 }
 
+// Record both peers in the current folder. Exit with 0 only if the client's exception came through.
 int main()
 {
     Play("Server.mbrec", false);

@@ -26,7 +26,8 @@ using TCHAR = wchar_t;
 #define TCHAR_TO_UTF8(Text) FString(Text).Ascii().c_str()
 #define DEFINE_LOG_CATEGORY_STATIC(...)
 #define UE_LOG(Category, Level, ...) (std::cerr << #Level ": " << FString::Printf(__VA_ARGS__).Ascii() << '\n')
-#define UE_CLOG(Condition, ...) if (Condition) UE_LOG(__VA_ARGS__)
+#define UE_CLOG(Condition, ...)                                                                                        \
+    if (Condition) UE_LOG(__VA_ARGS__)
 #define THIRD_PARTY_INCLUDES_START
 #define THIRD_PARTY_INCLUDES_END
 #define IS_MONOLITHIC 1
@@ -35,13 +36,23 @@ using TCHAR = wchar_t;
 #define UPROPERTY(...)
 #define GENERATED_BODY() static UScriptStruct* StaticStruct();
 
-template <typename Signature> using TFunction = std::function<Signature>;
-template <typename Signature> using TFunctionRef = std::function<Signature>;
-template <typename T> T&& MoveTemp(T& Value) { return std::move(Value); }
+template <typename Signature>
+using TFunction = std::function<Signature>;
+template <typename Signature>
+using TFunctionRef = std::function<Signature>;
+template <typename T>
+T&& MoveTemp(T& Value)
+{
+    return std::move(Value);
+}
 
 struct FMath
 {
-    template <typename T> static T Max(T A, T B) { return std::max(A, B); }
+    template <typename T>
+    static T Max(T A, T B)
+    {
+        return std::max(A, B);
+    }
     static bool IsNaN(double Value) { return std::isnan(Value); }
 };
 
@@ -53,7 +64,10 @@ struct TUniquePtr : std::unique_ptr<T>
 };
 
 template <typename T, typename... Types>
-TUniquePtr<T> MakeUnique(Types&&... Values) { return {std::make_unique<T>(std::forward<Types>(Values)...)}; }
+TUniquePtr<T> MakeUnique(Types&&... Values)
+{
+    return {std::make_unique<T>(std::forward<Types>(Values)...)};
+}
 
 template <typename T>
 class TArray
@@ -86,7 +100,11 @@ public:
 template <typename K, typename V>
 class TMap
 {
-    struct FPair { K Key; V Value; };
+    struct FPair
+    {
+        K Key;
+        V Value;
+    };
     std::vector<FPair> Pairs;
 
 public:
@@ -109,7 +127,12 @@ public:
     FString(const std::string& Ascii) : Text(Ascii.begin(), Ascii.end()) {}
     std::string Ascii() const { return {Text.begin(), Text.end()}; }  // not the engine's
     FString ReplaceCharWithEscapedChar() const { return *this; }
-    FString ToLower() const { FString Lower = *this; for (TCHAR& One : Lower.Text) One = std::towlower(One); return Lower; }
+    FString ToLower() const
+    {
+        FString Lower = *this;
+        for (TCHAR& One : Lower.Text) One = std::towlower(One);
+        return Lower;
+    }
     bool IsEmpty() const { return Text.empty(); }
     const TCHAR* operator*() const { return Text.c_str(); }
     bool operator==(const FString& Other) const { return Text == Other.Text; }
@@ -129,7 +152,11 @@ public:
 
 inline bool LexTryParseString(int32& Value, const TCHAR* Text) { return std::swscanf(Text, L"%d", &Value) == 1; }
 
-enum EName { NAME_None, NAME_Zlib };
+enum EName
+{
+    NAME_None,
+    NAME_Zlib
+};
 
 struct FName
 {
@@ -183,7 +210,9 @@ struct UScriptStruct : UStruct
     }
 };
 
-struct UClass : UStruct {};
+struct UClass : UStruct
+{
+};
 
 struct UObject
 {

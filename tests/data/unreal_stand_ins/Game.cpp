@@ -6,11 +6,30 @@
 
 #include "Reflection.h"
 
-struct FDeterminism { GENERATED_BODY() int32 UniqueID = -1; };
-struct FHealth { GENERATED_BODY() int32 Current = 100; };
-struct FTracing { GENERATED_BODY() FMassEntityHandle TraceResult; };
-struct FTeam { GENERATED_BODY() int32 index = 0; };
-struct APlayerState : UObject { int32 PlayerId = 0; };
+struct FDeterminism
+{
+    GENERATED_BODY()
+    int32 UniqueID = -1;
+};
+struct FHealth
+{
+    GENERATED_BODY()
+    int32 Current = 100;
+};
+struct FTracing
+{
+    GENERATED_BODY()
+    FMassEntityHandle TraceResult;
+};
+struct FTeam
+{
+    GENERATED_BODY()
+    int32 index = 0;
+};
+struct APlayerState : UObject
+{
+    int32 PlayerId = 0;
+};
 
 REFLECT(Determinism, MEMBER(UniqueID), FIELD(UniqueID))
 REFLECT(Health, MEMBER(Current), FIELD(Current))
@@ -25,8 +44,15 @@ REFLECT(MbsnapWorld, MEMBER(Entities) + MEMBER(TaskRecords))
 #include "ManualExample.h"  // the test cuts it from docs/capturing.md
 #include "Match.h"
 
-struct FAgent { FDeterminism Determinism; FHealth Health; FTracing Tracing; FTeam Team; };
+struct FAgent
+{
+    FDeterminism Determinism;
+    FHealth Health;
+    FTracing Tracing;
+    FTeam Team;
+};
 
+// Play the actions on the command line against MbsnapDump.h, or against the plugin's recorder for `match`.
 int main(int Count, char** Arguments)
 {
     if (Arguments[2] == std::string("match")) return PlayMatch(Arguments[1], {Arguments + 3, Arguments + Count});
@@ -43,10 +69,8 @@ int main(int Count, char** Arguments)
     for (int32 Id = 0; Id < AgentCount; ++Id)
     {
         FAgent& Agent = Agents[Id] = {{Id}, {}, {{IndexOf((Id + 1) % AgentCount), 1}}, {Id % 2}};
-        Manager->Entities[IndexOf(Id)].Fragments = {
-            {FDeterminism::StaticStruct(), &Agent.Determinism},
-            {FHealth::StaticStruct(), &Agent.Health},
-            {FTracing::StaticStruct(), &Agent.Tracing},
+        Manager->Entities[IndexOf(Id)].Fragments = {{FDeterminism::StaticStruct(), &Agent.Determinism},
+            {FHealth::StaticStruct(), &Agent.Health}, {FTracing::StaticStruct(), &Agent.Tracing},
             {FTeam::StaticStruct(), &Agent.Team}};
     }
 
@@ -59,38 +83,37 @@ int main(int Count, char** Arguments)
     FHealth& Health = Agents[0].Health;
     int64 Tick = 0;
 
-    const std::map<std::string, std::function<void()>> Actions{
-        {"step", [&]
-        {
-            ++Tick;
-            for (FAgent& Agent : Agents) --Agent.Health.Current;
-            Agents[4].Health.Current -= bClient && Tick == 7;
-        }},
-        {"rewind", [&] { Tick -= 2; }},
-        {"heal", [&] { Health.Current = 500; }},
-        {"world", [&] { RecordWorld(Recorder, *Manager, Records, Tick); }},
-        {"health", [&] { Recorder.RecordStruct(Health, Tick); }},
-        {"others", [&]
-        {
-            Recorder.RecordStruct(ConstTeam, Tick);
-            Recorder.RecordTasks(Records, Tick);
-            Recorder.RecordObject(Player, Tick);
-            Recorder.RecordObject(Rival, Tick, TEXT("Rival"));
-        }},
-        {"flush", [&] { std::cout << Recorder.Flush(); }},
-        {"delete-saved", [&] { std::filesystem::remove_all("Saved"); }},
-        {"dump-health", [&] { std::cout << Mbsnap::DumpStruct(Health, Peer, Tick); }},
-        {"dump-tasks", [&] { std::cout << Mbsnap::DumpTasks(Records, Peer, Tick); }},
-        {"dump-others", [&]
-        {
-            std::cout << Mbsnap::DumpStruct(ConstTeam, Peer, Tick)
-                      << Mbsnap::DumpTasks(Records, Peer, Tick)
-                      << Mbsnap::DumpObject(Player, Peer, Tick)
-                      << Mbsnap::DumpObject(Rival, Peer, Tick, TEXT("Rival"));
-        }},
-        {"save", [&]
-        {
-            std::cout << Mbsnap::Save(Peer, Tick, [&](FArchive& Archive) { FHealth::StaticStruct()->SerializeItem(Archive, &Health, nullptr); });
-        }}};
+    std::map<std::string, std::function<void()>> Actions;
+    Actions["step"] = [&]
+    {
+        ++Tick;
+        for (FAgent& Agent : Agents) --Agent.Health.Current;
+        if (bClient && Tick == 7) --Agents[4].Health.Current;
+    };
+    Actions["rewind"] = [&] { Tick -= 2; };
+    Actions["heal"] = [&] { Health.Current = 500; };
+    Actions["world"] = [&] { RecordWorld(Recorder, *Manager, Records, Tick); };
+    Actions["health"] = [&] { Recorder.RecordStruct(Health, Tick); };
+    Actions["others"] = [&]
+    {
+        Recorder.RecordStruct(ConstTeam, Tick);
+        Recorder.RecordTasks(Records, Tick);
+        Recorder.RecordObject(Player, Tick);
+        Recorder.RecordObject(Rival, Tick, TEXT("Rival"));
+    };
+    Actions["flush"] = [&] { std::cout << Recorder.Flush(); };
+    Actions["delete-saved"] = [&] { std::filesystem::remove_all("Saved"); };
+    Actions["dump-health"] = [&] { std::cout << Mbsnap::DumpStruct(Health, Peer, Tick); };
+    Actions["dump-tasks"] = [&] { std::cout << Mbsnap::DumpTasks(Records, Peer, Tick); };
+    Actions["dump-others"] = [&]
+    {
+        std::cout << Mbsnap::DumpStruct(ConstTeam, Peer, Tick) << Mbsnap::DumpTasks(Records, Peer, Tick)
+                  << Mbsnap::DumpObject(Player, Peer, Tick) << Mbsnap::DumpObject(Rival, Peer, Tick, TEXT("Rival"));
+    };
+    Actions["save"] = [&]
+    {
+        std::cout << Mbsnap::Save(
+            Peer, Tick, [&](FArchive& Archive) { FHealth::StaticStruct()->SerializeItem(Archive, &Health, nullptr); });
+    };
     for (int Index = 3; Index < Count; ++Index) Actions.at(Arguments[Index])();
 }

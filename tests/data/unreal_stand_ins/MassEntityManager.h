@@ -15,12 +15,23 @@ struct FMassEntityHandle
 struct FMassTypes
 {
     std::vector<const UScriptStruct*> Types;
-    void ExportTypes(TFunctionRef<bool(const UScriptStruct*)> Callback) const { (void)std::all_of(Types.begin(), Types.end(), Callback); }
+    void ExportTypes(TFunctionRef<bool(const UScriptStruct*)> Callback) const
+    {
+        (void)std::all_of(Types.begin(), Types.end(), Callback);
+    }
 };
-struct FMassFragmentBitSet : FMassTypes {};
-struct FMassTagBitSet : FMassTypes {};
-struct FMassSharedFragmentBitSet : FMassTypes {};
-struct FMassConstSharedFragmentBitSet : FMassTypes {};
+struct FMassFragmentBitSet : FMassTypes
+{
+};
+struct FMassTagBitSet : FMassTypes
+{
+};
+struct FMassSharedFragmentBitSet : FMassTypes
+{
+};
+struct FMassConstSharedFragmentBitSet : FMassTypes
+{
+};
 
 struct FMassArchetypeCompositionDescriptor
 {
@@ -36,7 +47,11 @@ struct FMassArchetypeCompositionDescriptor
     auto& GetConstSharedFragments() const { return ConstSharedFragments; }
 #else
     auto& GetElementsBitSet() const { return *this; }
-    template <typename T> T Get() const { return std::get<T>(std::tuple(Fragments, Tags, SharedFragments, ConstSharedFragments)); }
+    template <typename T>
+    T Get() const
+    {
+        return std::get<T>(std::tuple(Fragments, Tags, SharedFragments, ConstSharedFragments));
+    }
 #endif
 };
 
@@ -53,7 +68,8 @@ struct FMassEntityManager : std::enable_shared_from_this<FMassEntityManager>
     bool IsProcessing() const { return false; }
     FMassArchetypeHandle GetArchetypeForEntity(FMassEntityHandle Entity) const { return Entities.at(Entity.Index); }
 
-    static void ForEachArchetypeFragmentType(const FMassArchetypeHandle& Archetype, TFunction<void(const UScriptStruct*)> Function)
+    static void ForEachArchetypeFragmentType(
+        const FMassArchetypeHandle& Archetype, TFunction<void(const UScriptStruct*)> Function)
     {
         for (const auto& Fragment : Archetype.Fragments) Function(Fragment.first);
     }
@@ -63,11 +79,27 @@ struct FMassEntityManager : std::enable_shared_from_this<FMassEntityManager>
         return {Entities.at(Entity.Index).Fragments.at(FragmentType)};
     }
 
-    template <typename T> T* GetFragmentDataPtr(FMassEntityHandle Entity) const { return static_cast<T*>(GetFragmentDataStruct(Entity, T::StaticStruct()).Memory); }
-    FConstStructView GetSharedFragmentDataStruct(FMassEntityHandle Entity, const UScriptStruct* Type) const { return {Entities.at(Entity.Index).Shared.at(Type)}; }
-    FConstStructView GetConstSharedFragmentDataStruct(FMassEntityHandle Entity, const UScriptStruct* Type) const { return {Entities.at(Entity.Index).ConstShared.at(Type)}; }
-    const FMassArchetypeCompositionDescriptor& GetArchetypeComposition(const FMassArchetypeHandle& Archetype) const { return Archetype.Composition; }
-    bool IsEntityActive(FMassEntityHandle Entity) const { return Entities.count(Entity.Index) && Entity.SerialNumber == 1; }
+    template <typename T>
+    T* GetFragmentDataPtr(FMassEntityHandle Entity) const
+    {
+        return static_cast<T*>(GetFragmentDataStruct(Entity, T::StaticStruct()).Memory);
+    }
+    FConstStructView GetSharedFragmentDataStruct(FMassEntityHandle Entity, const UScriptStruct* Type) const
+    {
+        return {Entities.at(Entity.Index).Shared.at(Type)};
+    }
+    FConstStructView GetConstSharedFragmentDataStruct(FMassEntityHandle Entity, const UScriptStruct* Type) const
+    {
+        return {Entities.at(Entity.Index).ConstShared.at(Type)};
+    }
+    const FMassArchetypeCompositionDescriptor& GetArchetypeComposition(const FMassArchetypeHandle& Archetype) const
+    {
+        return Archetype.Composition;
+    }
+    bool IsEntityActive(FMassEntityHandle Entity) const
+    {
+        return Entities.count(Entity.Index) && Entity.SerialNumber == 1;
+    }
 
     std::map<int32, FMassArchetypeHandle> Entities;
     std::vector<std::vector<FMassEntityHandle>> Chunks;

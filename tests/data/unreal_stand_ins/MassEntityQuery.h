@@ -2,7 +2,10 @@
 
 #include "MassExecutionContext.h"
 
-enum class EMassFragmentAccess { ReadOnly };
+enum class EMassFragmentAccess
+{
+    ReadOnly
+};
 
 class FMassEntityQuery
 {
@@ -11,10 +14,15 @@ class FMassEntityQuery
 
 public:
     explicit FMassEntityQuery(const std::shared_ptr<FMassEntityManager>& InManager) : Manager(InManager) {}
-    template <typename T> void AddRequirement(EMassFragmentAccess) { Required = T::StaticStruct(); }
+    template <typename T>
+    void AddRequirement(EMassFragmentAccess)
+    {
+        Required = T::StaticStruct();
+    }
 
 #if UE_VERSION_OLDER_THAN(5, 6, 0)
-    void ForEachEntityChunk(FMassEntityManager&, FMassExecutionContext& Context, const TFunction<void(FMassExecutionContext&)>& Function)
+    void ForEachEntityChunk(
+        FMassEntityManager&, FMassExecutionContext& Context, const TFunction<void(FMassExecutionContext&)>& Function)
 #else
     void ForEachEntityChunk(FMassExecutionContext& Context, const TFunction<void(FMassExecutionContext&)>& Function)
 #endif

@@ -5,7 +5,10 @@
 struct FMassExecutionContext
 {
     // A recorder that ran the deferred commands would change the game.
-    FMassExecutionContext(FMassEntityManager&, float = 0, bool bFlushDeferredCommands = true) { assert(!bFlushDeferredCommands); }
+    FMassExecutionContext(FMassEntityManager&, float = 0, bool bFlushDeferredCommands = true)
+    {
+        assert(!bFlushDeferredCommands);
+    }
     auto& GetEntities() const { return Entities; }
     FMassEntityHandle GetEntity(int32 Index) const { return Entities.at(Index); }
     std::vector<FMassEntityHandle> Entities;

@@ -4,14 +4,42 @@
 #include "MbsnapMatchRecorder.cpp"
 #include "PluginExample.h"  // the test cuts it from docs/unreal.md
 
-enum class EStance : std::uint16_t { Hold = 300 };
-struct FVector { GENERATED_BODY() double X, Y, Z; };
-struct FEntityHandle { GENERATED_BODY() int32 Index, Serial; };
-struct FOrder { GENERATED_BODY() float Delay; FEntityHandle Target; };
-struct FDyingTag { GENERATED_BODY() };
-struct FLimits { GENERATED_BODY() int32 Speed; };
-struct FVisualizing { GENERATED_BODY() int32 Lod; };
+enum class EStance : std::uint16_t
+{
+    Hold = 300
+};
+struct FVector
+{
+    GENERATED_BODY()
+    double X, Y, Z;
+};
+struct FEntityHandle
+{
+    GENERATED_BODY()
+    int32 Index, Serial;
+};
+struct FOrder
+{
+    GENERATED_BODY()
+    float Delay;
+    FEntityHandle Target;
+};
+struct FDyingTag
+{
+    GENERATED_BODY()
+};
+struct FLimits
+{
+    GENERATED_BODY()
+    int32 Speed;
+};
+struct FVisualizing
+{
+    GENERATED_BODY()
+    int32 Lod;
+};
 
+// A fragment with every kind of member that is recorded as its own bytes.
 struct FNumbers
 {
     GENERATED_BODY()
@@ -32,6 +60,7 @@ struct FNumbers
     uint8 Spare[3] = {};
 };
 
+// A fragment with every kind of member that needs a reader.
 struct FHolders
 {
     GENERATED_BODY()
@@ -58,11 +87,14 @@ FIELDS(Visualizing, FIELD(Lod))
 FIELDS(Vector, FIELD(X), FIELD(Y), FIELD(Z))
 FIELDS(EntityHandle, FIELD(Index), FIELD(Serial))
 FIELDS(Order, FIELD(Delay), FIELD(Target))
-FIELDS(Numbers, FIELD(I8), FIELD(U8), FIELD(I16), FIELD(U16), FIELD(Stance), FIELD(U32), FIELD(Real), FIELD(I64), FIELD(U64), FIELD(Location),
-    DescribeBit("bOff", offsetof(Self, Bits), 1, 1), DescribeBit("bOn", offsetof(Self, Bits), 1, 2), FIELD(bNative), FIELD(bAlive))
-FIELDS(Holders, FIELD(Counts), FIELD(Empty), FIELD(Path), FIELD(Causers), FIELD(Orders), FIELD(Words), FIELD(Leader), FIELD(Stale), FIELD(Unset), FIELD(Label),
-    FIELD(Name), FIELD(Pair), FIELD(Placed), FIELD(Spawned), FIELD(Null), FIELD(Soft), FIELD(Seen), FIELD(Weights), FIELD(Maybe), FIELD(Payload))
+FIELDS(Numbers, FIELD(I8), FIELD(U8), FIELD(I16), FIELD(U16), FIELD(Stance), FIELD(U32), FIELD(Real), FIELD(I64),
+    FIELD(U64), FIELD(Location), DescribeBit("bOff", offsetof(Self, Bits), 1, 1),
+    DescribeBit("bOn", offsetof(Self, Bits), 1, 2), FIELD(bNative), FIELD(bAlive))
+FIELDS(Holders, FIELD(Counts), FIELD(Empty), FIELD(Path), FIELD(Causers), FIELD(Orders), FIELD(Words), FIELD(Leader),
+    FIELD(Stale), FIELD(Unset), FIELD(Label), FIELD(Name), FIELD(Pair), FIELD(Placed), FIELD(Spawned), FIELD(Null),
+    FIELD(Soft), FIELD(Seen), FIELD(Weights), FIELD(Maybe), FIELD(Payload))
 
+// Build one peer's seven entities, play the Actions on them and on a recorder, and return the exit code.
 inline int PlayMatch(const std::string& Peer, const std::vector<std::string>& Actions)
 {
     const bool bClient = Peer == "Client";
@@ -79,8 +111,11 @@ inline int PlayMatch(const std::string& Peer, const std::vector<std::string>& Ac
         Held.Path.Add({double(Id), 0, 0.25});
         Held.Causers.Add(HandleOf(Id));
         Held.Seen.push_back(HandleOf(bClient ? Id : 4 - Id));
-        Held.Weights.FindOrAdd((Id == 3) == bClient ? L"Near" : L"Far", (Id == 3) == bClient ? 2 : bClient ? -NAN : NAN);
     }
+    // The same map, but for its order and the sign of its NaN.
+    if (bClient) Held.Weights.FindOrAdd(L"Near", 2);
+    Held.Weights.FindOrAdd(L"Far", bClient ? -NAN : NAN);
+    Held.Weights.FindOrAdd(L"Near", 2);
     Held.Orders.Add(Order);
     Held.Words.Add(L"a, b");
     Held.Leader = HandleOf(5);
@@ -96,7 +131,8 @@ inline int PlayMatch(const std::string& Peer, const std::vector<std::string>& Ac
 
     // Entities 0 to 3 are one archetype, and 4 and 5 another. The query does not match 6.
     constexpr int32 Count = 7;
-    const std::vector<std::vector<int32>> Chunks = bClient ? decltype(Chunks){{5, 4}, {6}, {3}, {1, 0, 2}} : decltype(Chunks){{0, 1}, {2, 3}, {4, 5}, {6}};
+    using FChunks = std::vector<std::vector<int32>>;
+    const FChunks Chunks = bClient ? FChunks{{5, 4}, {6}, {3}, {1, 0, 2}} : FChunks{{0, 1}, {2, 3}, {4, 5}, {6}};
     FDeterminism Ids[Count];
     FHealth Healths[Count];
     FTracing Tracings[Count];
@@ -119,7 +155,8 @@ inline int PlayMatch(const std::string& Peer, const std::vector<std::string>& Ac
                 Addresses[Value.StaticStruct()] = &Value;
                 Set.Types.push_back(Value.StaticStruct());
             };
-            const auto GiveAll = [&](auto&... Values) { (Give(Entity.Fragments, Entity.Composition.Fragments, Values), ...); };
+            const auto GiveAll = [&](auto&... Values)
+            { (Give(Entity.Fragments, Entity.Composition.Fragments, Values), ...); };
             Ids[Row] = {Id};
             Tracings[Row] = {{HandleOf((Id + 1) % 6).Index, 1}};
             GiveAll(Healths[Row], Looks[Row]);
@@ -137,26 +174,40 @@ inline int PlayMatch(const std::string& Peer, const std::vector<std::string>& Ac
     TUniquePtr<Mbsnap::FMatchRecorder> Recorder = MakeRecorder(Peer, *Manager);
     Recorder->Skipped.Add(FVisualizing::StaticStruct());
     int64 Tick = 0;
-    const std::map<std::string, std::function<void()>> Known{
-        {"start", [&] { Recorder->Start(); }},
-        {"stop", [&] { Recorder->Stop(); }},
-        {"destroy", [&] { Recorder.Reset(); }},
-        {"step", [&] { ++Tick; for (FHealth& Health : Healths) --Health.Current; }},
-        {"record", [&] { Recorder->Record(Tick, Tasks); }},
-        {"checkpoint", [&] { Recorder->Checkpoint(Tick, L"Movement"); }},
-        {"note", [&] { Recorder->Note(Tick, L"resync"); }},
-        {"flush", [&] { std::cout << Recorder->Flush(); }},
-        {"hurt", [&] { Healths[RowOf[4]].Current -= bClient; }},
-        {"nudge", [&] { Holders[RowOf[2]].Orders[0].Delay = std::nextafter(0.1F, bClient ? 1.0F : 0.1F); }},
-        {"unname", [&] { Ids[RowOf[0]] = Ids[RowOf[4]] = {-1}; }},
-        {"hide", [&] { Numbers[RowOf[2]].Hidden = bClient; }}};
+    std::map<std::string, std::function<void()>> Known;
+    Known["start"] = [&] { Recorder->Start(); };
+    Known["stop"] = [&] { Recorder->Stop(); };
+    Known["destroy"] = [&] { Recorder.Reset(); };
+    Known["step"] = [&]
+    {
+        ++Tick;
+        for (FHealth& Health : Healths) --Health.Current;
+    };
+    Known["record"] = [&] { Recorder->Record(Tick, Tasks); };
+    Known["checkpoint"] = [&] { Recorder->Checkpoint(Tick, L"Movement"); };
+    Known["note"] = [&] { Recorder->Note(Tick, L"resync"); };
+    Known["flush"] = [&] { std::cout << Recorder->Flush(); };
+    Known["hurt"] = [&]
+    {
+        if (bClient) --Healths[RowOf[4]].Current;
+    };
+    Known["nudge"] = [&] { Holders[RowOf[2]].Orders[0].Delay = std::nextafter(0.1F, bClient ? 1.0F : 0.1F); };
+    Known["unname"] = [&] { Ids[RowOf[0]] = Ids[RowOf[4]] = {-1}; };
+    Known["hide"] = [&] { Numbers[RowOf[2]].Hidden = bClient ? 1 : 0; };
     for (const std::string& Action : Actions)
     {
         // A console command may have one argument, after an equals sign.
         const auto Equals = Action.find('=');
         TArray<FString> Arguments;
         if (Equals != Action.npos) Arguments.Add(Action.substr(Equals + 1));
-        Action.starts_with("mbsnap.") ? FAutoConsoleCommand::All.at(Action.substr(0, Equals))(Arguments) : Known.at(Action)();
+        if (Action.starts_with("mbsnap."))
+        {
+            FAutoConsoleCommand::All.at(Action.substr(0, Equals))(Arguments);
+        }
+        else
+        {
+            Known.at(Action)();
+        }
     }
     return 0;
 }

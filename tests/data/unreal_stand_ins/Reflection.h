@@ -11,8 +11,15 @@ namespace Tagged
     inline Bytes Value(int32 Number) { return Bytes(reinterpret_cast<const char*>(&Number), sizeof Number); }
     inline Bytes Text(const std::string& Ascii) { return Value(int32(Ascii.size() + 1)) + Ascii + '\0'; }
     inline Bytes Sized(const Bytes& Data) { return Value(int32(Data.size())) + Data; }
-    inline Bytes Value(const FInstancedStruct& Struct) { return Text("/Script/Demo." + Struct.Type->Name) + Sized(Struct.Body); }
-    template <typename T> Bytes Value(const T& Struct) { return T::StaticStruct()->Body(&Struct); }
+    inline Bytes Value(const FInstancedStruct& Struct)
+    {
+        return Text("/Script/Demo." + Struct.Type->Name) + Sized(Struct.Body);
+    }
+    template <typename T>
+    Bytes Value(const T& Struct)
+    {
+        return T::StaticStruct()->Body(&Struct);
+    }
 
     template <typename T>
     Bytes Value(const TArray<T>& Items)
@@ -22,12 +29,26 @@ namespace Tagged
         return Data;
     }
 
-    inline Bytes Node(const std::string& Name, const Bytes& Child = "") { return Text(Name) + Value(int32(!Child.empty())) + Child; }
-    inline Bytes StructType(const std::string& Name, const std::string& Package) { return Node("StructProperty", Node(Name, Node(Package))); }
+    inline Bytes Node(const std::string& Name, const Bytes& Child = "")
+    {
+        return Text(Name) + Value(int32(!Child.empty())) + Child;
+    }
+    inline Bytes StructType(const std::string& Name, const std::string& Package)
+    {
+        return Node("StructProperty", Node(Name, Node(Package)));
+    }
     inline Bytes Type(int32) { return Node("IntProperty"); }
     inline Bytes Type(const FInstancedStruct&) { return StructType("InstancedStruct", "/Script/CoreUObject"); }
-    template <typename T> Bytes Type(const T&) { return StructType(T::StaticStruct()->Name, "/Script/Demo"); }
-    template <typename T> Bytes Type(const TArray<T>&) { return Node("ArrayProperty", Type(T())); }
+    template <typename T>
+    Bytes Type(const T&)
+    {
+        return StructType(T::StaticStruct()->Name, "/Script/Demo");
+    }
+    template <typename T>
+    Bytes Type(const TArray<T>&)
+    {
+        return Node("ArrayProperty", Type(T()));
+    }
 
     template <typename T>
     Bytes Property(const std::string& Name, const T& Member)
@@ -39,14 +60,23 @@ namespace Tagged
 }
 
 #define MEMBER(Name) Tagged::Property(#Name, Self.Name)
-#define BODY(Type, Members) [](const void* Data) { [[maybe_unused]] auto& Self = *static_cast<const Type*>(Data); return Members + Tagged::Text("None"); }
+#define BODY(Type, Members)                                                                                            \
+    [](const void* Data)                                                                                               \
+    {                                                                                                                  \
+        [[maybe_unused]] auto& Self = *static_cast<const Type*>(Data);                                                 \
+        return Members + Tagged::Text("None");                                                                         \
+    }
 #define FIELD(Name) Describe<decltype(Self::Name)>(#Name, offsetof(Self, Name))
 
 // MEMBERs are for the tagged form, and FIELDs for those who walk the type.
-#define REFLECT(Name, Members, ...) \
-    UScriptStruct* F##Name::StaticStruct() \
-    { \
-        static UScriptStruct Struct{{#Name, BODY(F##Name, Members), sizeof(F##Name), [] { using Self [[maybe_unused]] = F##Name; return std::vector<const FProperty*>{__VA_ARGS__}; }()}}; \
-        return &Struct; \
+#define REFLECT(Name, Members, ...)                                                                                    \
+    UScriptStruct* F##Name::StaticStruct()                                                                             \
+    {                                                                                                                  \
+        static UScriptStruct Struct{{#Name, BODY(F##Name, Members), sizeof(F##Name), []                                \
+        {                                                                                                              \
+            using Self [[maybe_unused]] = F##Name;                                                                     \
+            return std::vector<const FProperty*>{__VA_ARGS__};                                                         \
+        }()}};                                                                                                         \
+        return &Struct;                                                                                                \
     }
 #define FIELDS(Name, ...) REFLECT(Name, Tagged::Bytes(), __VA_ARGS__)

@@ -16,6 +16,7 @@ THIRD_PARTY_INCLUDES_END
 IMPLEMENT_MODULE(FDefaultModuleImpl, Mbsnap)
 DEFINE_LOG_CATEGORY_STATIC(LogMbsnap, Log, All);
 
+// How to ask an archetype's composition for one sort of its types, which differs between engine versions.
 #if UE_VERSION_OLDER_THAN(5, 7, 0)
 #define MBSNAP_TYPES(Name, BitSet) Name
 #elif UE_VERSION_OLDER_THAN(5, 8, 0)
@@ -29,6 +30,7 @@ namespace Mbsnap
     // The editor can play several peers in one process, and a command is for them all.
     static TArray<FMatchRecorder*> AllRecorders;
 
+    // Return options that give the recorder's work to the engine's task system, and compress with its LZ4 if possible.
     static RecorderOptions EngineOptions()
     {
         RecorderOptions Options;
@@ -41,18 +43,22 @@ namespace Mbsnap
 #if IS_MONOLITHIC
         Options.Compress = [](const std::string& Raw, std::string& Out)
         {
-            Out.resize(LZ4_compressBound(static_cast<int>(Raw.size())));
-            Out.resize(LZ4_compress_default(Raw.data(), Out.data(), static_cast<int>(Raw.size()), static_cast<int>(Out.size())));
+            const int RawSize = static_cast<int>(Raw.size());
+            const int MostBytes = LZ4_compressBound(RawSize);
+            Out.resize(MostBytes);
+            Out.resize(LZ4_compress_default(Raw.data(), Out.data(), RawSize, MostBytes));
             return !Out.empty();
         };
 #endif
         return Options;
     }
 
-    // In full, because the recorder does not open it through the engine.
+    // Return Saved/Recordings/<time>/<Peer>.mbrec, with a number after the time if that file exists. It is a full path,
+    // because the recorder does not open it through the engine.
     static FString UnusedPath(const FString& Peer)
     {
-        const FString Folder = FPaths::ConvertRelativePathToFull(FPaths::ProjectSavedDir()) / TEXT("Recordings") / FDateTime::UtcNow().ToString();
+        const FString Saved = FPaths::ConvertRelativePathToFull(FPaths::ProjectSavedDir());
+        const FString Folder = Saved / TEXT("Recordings") / FDateTime::UtcNow().ToString();
         const FString File = FPaths::MakeValidFileName(Peer) + TEXT(".mbrec");
         FString Path = Folder / File;
         for (int32 Number = 2; FPaths::FileExists(Path); ++Number)
@@ -62,44 +68,66 @@ namespace Mbsnap
         return Path;
     }
 
+    // All that exists only between Start and Stop. It is defined here to keep MbsnapRecorder.h out of the game's code.
     struct FMatchRecorder::FRecording
     {
         FLayouts Layouts;
         FlightRecorder File;
         std::unordered_map<const UScriptStruct*, FlightRecorder::Type> Types;
+
+        // Return the recorder's type for Struct, which is described when it is first met. A tag has no members.
+        FlightRecorder::Type TypeOf(const UScriptStruct* Struct, bool bIsTag)
+        {
+            const auto [Entry, bIsNew] = Types.try_emplace(Struct);
+            if (bIsNew)
+            {
+                const std::string Name = Utf8(Struct->GetName());
+                Entry->second = bIsTag ? File.AddTag(Name)
+                                       : File.AddType(Name, Struct->GetStructureSize(), Layouts.MembersOf(Struct));
+            }
+            return Entry->second;
+        }
     };
 
-    FMatchRecorder::FMatchRecorder(const FString& InPeer, FMassEntityManager& InManager, const FMassEntityQuery& InQuery, FIdOf InIdOf)
+    // Remember what to record for the peer named InPeer, and let the console commands find this recorder.
+    FMatchRecorder::FMatchRecorder(
+        const FString& InPeer, FMassEntityManager& InManager, const FMassEntityQuery& InQuery, FIdOf InIdOf)
         : Peer(InPeer), Manager(InManager), Query(InQuery), IdOf(MoveTemp(InIdOf))
     {
         AllRecorders.Add(this);
     }
 
+    // Hide this recorder from the console commands. An open file is closed as by Stop.
     FMatchRecorder::~FMatchRecorder()
     {
         AllRecorders.Remove(this);
     }
 
+    // Open a new recording that holds the last TicksToKeep ticks whole, and log its path, unless one is open.
     void FMatchRecorder::Start(int32 TicksToKeep)
     {
         if (!Recording)
         {
             const FString Path = UnusedPath(Peer);
-            Recording.Reset(new FRecording{{Manager, IdOf}, {Utf8(Path), static_cast<std::size_t>(FMath::Max(TicksToKeep, 0)), EngineOptions()}, {}});
+            const auto KeptTicks = static_cast<std::size_t>(FMath::Max(TicksToKeep, 0));
+            Recording.Reset(new FRecording{{Manager, IdOf}, {Utf8(Path), KeptTicks, EngineOptions()}, {}});
             UE_LOG(LogMbsnap, Display, TEXT("Recording to %s"), *Path);
         }
     }
 
+    // Close the recording, if one is open. Frames that were not flushed are not written.
     void FMatchRecorder::Stop()
     {
         Recording.Reset();
     }
 
+    // Return whether a recording is open, as it is between Start and Stop.
     bool FMatchRecorder::IsRecording() const
     {
         return Recording.IsValid();
     }
 
+    // Record the entities and MassBattle's Tasks as the frame at the end of Tick, if a recording is open.
     void FMatchRecorder::Record(int64 Tick, const TArray<FAgentTaskSnapshotRecord>& Tasks)
     {
         if (Recording)
@@ -113,6 +141,7 @@ namespace Mbsnap
         }
     }
 
+    // Record the entities as the frame of the checkpoint Name within Tick, if a recording is open.
     void FMatchRecorder::Checkpoint(int64 Tick, const FString& Name)
     {
         if (Recording)
@@ -123,6 +152,7 @@ namespace Mbsnap
         }
     }
 
+    // Record Text as an event of Tick, for mbsnap to show near a desync, if a recording is open.
     void FMatchRecorder::Note(int64 Tick, const FString& Text)
     {
         if (Recording)
@@ -131,15 +161,18 @@ namespace Mbsnap
         }
     }
 
+    // Have the worker write the frames that are held. Return false if stopped, or if a write has failed so far.
     bool FMatchRecorder::Flush()
     {
         return Recording && Recording->File.Flush();
     }
 
+    // Add every entity that the query matches to the open frame, a chunk at a time.
     void FMatchRecorder::AddEntities()
     {
-        // False, because running deferred commands here would make a peer that records differ from one that does not.
-        FMassExecutionContext Context(Manager, 0.0f, false);
+        // Running deferred commands here would make a peer that records differ from one that does not.
+        constexpr bool bFlushDeferredCommands = false;
+        FMassExecutionContext Context(Manager, 0.0f, bFlushDeferredCommands);
         const auto Add = [this](FMassExecutionContext& Chunk)
         {
             AddChunk(Chunk);
@@ -151,6 +184,7 @@ namespace Mbsnap
 #endif
     }
 
+    // Add all the fragments and tags of one Chunk's entities to the open frame, except the types in Skipped.
     void FMatchRecorder::AddChunk(const FMassExecutionContext& Chunk)
     {
         std::vector<int32> Ids;
@@ -165,44 +199,48 @@ namespace Mbsnap
         // A chunk has each fragment as an array, and one value of each shared one. So its first entity
         // leads to them all, and the query need not name every type beforehand.
         const FMassEntityHandle First = Chunk.GetEntity(0);
-        const auto AddAll = [&](const auto& Types, auto Add, auto MemoryOf)
+        const auto OwnFragment = [&](const UScriptStruct* Struct)
+        {
+            return Manager.GetFragmentDataStruct(First, Struct).GetMemory();
+        };
+        const auto SharedFragment = [&](const UScriptStruct* Struct)
+        {
+            return Manager.GetSharedFragmentDataStruct(First, Struct).GetMemory();
+        };
+        const auto ConstSharedFragment = [&](const UScriptStruct* Struct)
+        {
+            return Manager.GetConstSharedFragmentDataStruct(First, Struct).GetMemory();
+        };
+        const auto NoMemory = [](const UScriptStruct*)
+        {
+            return nullptr;
+        };
+
+        // Record each of Types with AddFunction, which is Add or AddShared, from where MemoryOf says that it lies.
+        const auto AddAll = [&](const auto& Types, auto AddFunction, auto MemoryOf)
         {
             Types.ExportTypes([&](const UScriptStruct* Struct)
             {
                 if (!Skipped.Contains(Struct))
                 {
                     const void* Memory = MemoryOf(Struct);
-                    const auto [Known, bNew] = Recording->Types.try_emplace(Struct);
-                    if (bNew)
-                    {
-                        const std::string Name = Utf8(Struct->GetName());
-                        Known->second = Memory ? Recording->File.AddType(Name, Struct->GetStructureSize(), Recording->Layouts.MembersOf(Struct)) : Recording->File.AddTag(Name);
-                    }
-                    (Recording->File.*Add)(Known->second, Ids.data(), Memory, Ids.size());
+                    const FlightRecorder::Type Type = Recording->TypeOf(Struct, Memory == nullptr);
+                    (Recording->File.*AddFunction)(Type, Ids.data(), Memory, Ids.size());
                 }
                 return true;
             });
         };
         const FMassArchetypeHandle Archetype = Manager.GetArchetypeForEntity(First);
-        const FMassArchetypeCompositionDescriptor& Has = Manager.GetArchetypeComposition(Archetype);
-        AddAll(Has.MBSNAP_TYPES(Fragments, FMassFragmentBitSet), &FlightRecorder::Add, [&](const UScriptStruct* Struct)
-        {
-            return Manager.GetFragmentDataStruct(First, Struct).GetMemory();
-        });
-        AddAll(Has.MBSNAP_TYPES(SharedFragments, FMassSharedFragmentBitSet), &FlightRecorder::AddShared, [&](const UScriptStruct* Struct)
-        {
-            return Manager.GetSharedFragmentDataStruct(First, Struct).GetMemory();
-        });
-        AddAll(Has.MBSNAP_TYPES(ConstSharedFragments, FMassConstSharedFragmentBitSet), &FlightRecorder::AddShared, [&](const UScriptStruct* Struct)
-        {
-            return Manager.GetConstSharedFragmentDataStruct(First, Struct).GetMemory();
-        });
-        AddAll(Has.MBSNAP_TYPES(Tags, FMassTagBitSet), &FlightRecorder::Add, [](const UScriptStruct*)
-        {
-            return nullptr;
-        });
+        const FMassArchetypeCompositionDescriptor& Composition = Manager.GetArchetypeComposition(Archetype);
+        AddAll(Composition.MBSNAP_TYPES(Fragments, FMassFragmentBitSet), &FlightRecorder::Add, OwnFragment);
+        AddAll(Composition.MBSNAP_TYPES(SharedFragments, FMassSharedFragmentBitSet), &FlightRecorder::AddShared,
+            SharedFragment);
+        AddAll(Composition.MBSNAP_TYPES(ConstSharedFragments, FMassConstSharedFragmentBitSet),
+            &FlightRecorder::AddShared, ConstSharedFragment);
+        AddAll(Composition.MBSNAP_TYPES(Tags, FMassTagBitSet), &FlightRecorder::Add, NoMemory);
     }
 
+    // Run the console command mbsnap.Start on every recorder. Its optional argument is how many ticks to keep whole.
     static void StartAll(const TArray<FString>& Arguments)
     {
         int32 TicksToKeep = FMatchRecorder::DefaultTicksToKeep;
@@ -218,17 +256,23 @@ namespace Mbsnap
         }
     }
 
+    // Run the console command mbsnap.Flush on every recorder, and log why any of them could not flush.
     static void FlushAll()
     {
         for (FMatchRecorder* Recorder : AllRecorders)
         {
             if (!Recorder->Flush())
             {
-                UE_LOG(LogMbsnap, Error, TEXT("%s"), Recorder->IsRecording() ? TEXT("A write to the recording has failed") : TEXT("Not recording: run mbsnap.Start"));
+                const bool bIsRecording = Recorder->IsRecording();
+                UE_CLOG(bIsRecording, LogMbsnap, Error, TEXT("A write to the recording has failed"));
+                UE_CLOG(!bIsRecording, LogMbsnap, Error, TEXT("Not recording: run mbsnap.Start"));
             }
         }
     }
 
-    static FAutoConsoleCommand StartCommand(TEXT("mbsnap.Start"), TEXT("Starts recording. Optional: how many ticks to keep whole."), FConsoleCommandWithArgsDelegate::CreateStatic(&StartAll));
-    static FAutoConsoleCommand FlushCommand(TEXT("mbsnap.Flush"), TEXT("Writes the ticks that are kept whole."), FConsoleCommandDelegate::CreateStatic(&FlushAll));
+    static FAutoConsoleCommand StartCommand(TEXT("mbsnap.Start"),
+        TEXT("Starts recording. Optional: how many ticks to keep whole."),
+        FConsoleCommandWithArgsDelegate::CreateStatic(&StartAll));
+    static FAutoConsoleCommand FlushCommand(TEXT("mbsnap.Flush"), TEXT("Writes the ticks that are kept whole."),
+        FConsoleCommandDelegate::CreateStatic(&FlushAll));
 }

@@ -15,7 +15,7 @@
 #include "Tasks/Task.h"
 #include "MbsnapDump.generated.h"
 
-// An array has no tags of its own, so it travels in a struct.
+// MassBattle's task records alone. An array has no tags of its own, so it travels in a struct.
 USTRUCT()
 struct FMbsnapTasks
 {
@@ -25,6 +25,7 @@ struct FMbsnapTasks
     TArray<FAgentTaskSnapshotRecord> TaskRecords;
 };
 
+// A copy of one entity's fragments, as Mbsnap::ListEntities makes it.
 USTRUCT()
 struct FMbsnapEntity
 {
@@ -38,6 +39,7 @@ struct FMbsnapEntity
     TArray<FInstancedStruct> Fragments;
 };
 
+// Entities and task records together, for a game that has no payload of its own to dump.
 USTRUCT()
 struct FMbsnapWorld
 {
@@ -54,12 +56,14 @@ namespace Mbsnap
 {
     namespace Private
     {
+        // A serialised value, and the name of its type, which decides its folder.
         struct FDump
         {
             FString Type;
             TArray<uint8> Bytes;
         };
 
+        // Return what Serialize writes to an archive that keeps every member, as a dump of the type named Type.
         inline FDump Serialized(const FString& Type, TFunctionRef<void(FArchive&)> Serialize)
         {
             FDump Dump{Type, {}};
@@ -71,7 +75,8 @@ namespace Mbsnap
             return Dump;
         }
 
-        // Saving changes nothing, but the engine's calls also load, so they take no const.
+        // Return the dump of a USTRUCT. Saving changes nothing, but the engine's calls also load, so they take no
+        // const.
         template <typename T>
         FDump OfStruct(const T& Value)
         {
@@ -81,6 +86,7 @@ namespace Mbsnap
             });
         }
 
+        // Return the dump of an object's properties, without whatever its own Serialize would add.
         inline FDump OfObject(const UObject& Object)
         {
             UClass* Class = Object.GetClass();
@@ -91,8 +97,9 @@ namespace Mbsnap
             });
         }
 
-        // The first type keeps the peer's folder. Other kinds go beside it, not inside it,
-        // because `mbsnap timeline` reads subfolders and wants one file per tick.
+        // Return the folder for Peer's dumps of this Type and Kind, where Kind may be empty. The first type gets the
+        // peer's own folder. Others go beside it, not inside it, because `mbsnap timeline` reads subfolders and wants
+        // one file per tick.
         inline FString FolderFor(const FString& Peer, const FString& Type, const FString& Kind)
         {
             static TMap<FString, FString> FirstTypes;
@@ -103,23 +110,28 @@ namespace Mbsnap
             return Peer + TEXT(".") + (Kind.IsEmpty() ? Type : Kind);
         }
 
+        // Write Bytes to Saved/Dumps/<Folder>/<Tick>.bin, and return whether that worked.
         inline bool Write(const TArray<uint8>& Bytes, const FString& Folder, int64 Tick)
         {
             const FString Name = FString::Printf(TEXT("%lld.bin"), Tick);
-            return FFileHelper::SaveArrayToFile(Bytes, *(FPaths::ProjectSavedDir() / TEXT("Dumps") / Folder / Name));
+            const FString Path = FPaths::ProjectSavedDir() / TEXT("Dumps") / Folder / Name;
+            return FFileHelper::SaveArrayToFile(Bytes, *Path);
         }
 
+        // Write Dump as Peer's file for Tick, in the folder for its type or Kind, and return whether that worked.
         inline bool WriteDump(const FDump& Dump, const FString& Peer, int64 Tick, const FString& Kind)
         {
             return Write(Dump.Bytes, FolderFor(Peer, Dump.Type, Kind), Tick);
         }
 
+        // Return Bytes as one zlib stream, or as they are if compressing fails.
         inline TArray<uint8> Compressed(TArray<uint8> Bytes)
         {
             int32 Size = FCompression::CompressMemoryBound(NAME_Zlib, Bytes.Num());
             TArray<uint8> Buffer;
             Buffer.SetNumUninitialized(Size);
-            if (!FCompression::CompressMemory(NAME_Zlib, Buffer.GetData(), Size, Bytes.GetData(), Bytes.Num(), COMPRESS_BiasSpeed))
+            if (!FCompression::CompressMemory(
+                    NAME_Zlib, Buffer.GetData(), Size, Bytes.GetData(), Bytes.Num(), COMPRESS_BiasSpeed))
             {
                 return Bytes;  // mbsnap reads these just as well
             }
@@ -127,31 +139,37 @@ namespace Mbsnap
         }
     }
 
-    // These four write Saved/Dumps/<Peer>/<Tick>.bin at once, uncompressed.
-    // A second type, or a dump with a Kind, goes to <Peer>.<Type> or <Peer>.<Kind>.
-    inline bool Save(const FString& Peer, int64 Tick, TFunctionRef<void(FArchive&)> Serialize, const FString& Kind = FString())
+    // Write what Serialize puts in an archive to Saved/Dumps/<Peer>/<Tick>.bin now, uncompressed, and return whether
+    // that worked. A peer's second type goes to <Peer>.<Type>, and a dump with a Kind to <Peer>.<Kind>.
+    inline bool Save(
+        const FString& Peer, int64 Tick, TFunctionRef<void(FArchive&)> Serialize, const FString& Kind = FString())
     {
         return Private::WriteDump(Private::Serialized(TEXT("Custom"), Serialize), Peer, Tick, Kind);
     }
 
+    // Write a USTRUCT now, as Peer's dump for Tick, and return whether that worked. A Kind gives it its own folder.
     template <typename T>
     bool DumpStruct(const T& Value, const FString& Peer, int64 Tick, const FString& Kind = FString())
     {
         return Private::WriteDump(Private::OfStruct(Value), Peer, Tick, Kind);
     }
 
-    inline bool DumpTasks(const TArray<FAgentTaskSnapshotRecord>& Records, const FString& Peer, int64 Tick, const FString& Kind = FString())
+    // Write MassBattle's task records now, as DumpStruct writes a struct, and return whether that worked.
+    inline bool DumpTasks(const TArray<FAgentTaskSnapshotRecord>& Records, const FString& Peer, int64 Tick,
+        const FString& Kind = FString())
     {
         return DumpStruct(FMbsnapTasks{Records}, Peer, Tick, Kind);
     }
 
+    // Write an object's properties now, as DumpStruct writes a struct, and return whether that worked.
     inline bool DumpObject(const UObject& Object, const FString& Peer, int64 Tick, const FString& Kind = FString())
     {
         return Private::WriteDump(Private::OfObject(Object), Peer, Tick, Kind);
     }
 
-    // Copies each entity's fragments, but not its tags or its shared or sparse fragments.
-    inline TArray<FMbsnapEntity> ListEntities(const FMassEntityManager& Manager, const TArray<FMassEntityHandle>& Handles)
+    // Return a copy of each entity's fragments, to be dumped. Tags and shared or sparse fragments are left out.
+    inline TArray<FMbsnapEntity> ListEntities(
+        const FMassEntityManager& Manager, const TArray<FMassEntityHandle>& Handles)
     {
         ensureMsgf(!Manager.IsProcessing(), TEXT("Processors may be writing to these fragments"));
         TArray<FMbsnapEntity> Entities;
@@ -159,10 +177,12 @@ namespace Mbsnap
         {
             FMbsnapEntity& Entity = Entities.AddDefaulted_GetRef();
             Entity.Handle = Handle;
-            FMassEntityManager::ForEachArchetypeFragmentType(Manager.GetArchetypeForEntity(Handle), [&](const UScriptStruct* Type)
+            const auto CopyFragment = [&](const UScriptStruct* Type)
             {
-                Entity.Fragments.AddDefaulted_GetRef().InitializeAs(Type, Manager.GetFragmentDataStruct(Handle, Type).GetMemory());
-            });
+                const uint8* Memory = Manager.GetFragmentDataStruct(Handle, Type).GetMemory();
+                Entity.Fragments.AddDefaulted_GetRef().InitializeAs(Type, Memory);
+            };
+            FMassEntityManager::ForEachArchetypeFragmentType(Manager.GetArchetypeForEntity(Handle), CopyFragment);
         }
         return Entities;
     }
@@ -171,29 +191,33 @@ namespace Mbsnap
     class FRecorder
     {
     public:
+        // Hold the last InTicksToKeep ticks, or at least one, for the folder Saved/Dumps/<Match>/<Peer>.
         FRecorder(const FString& Match, const FString& Peer, int32 InTicksToKeep)
             : PeerFolder(Match / Peer), TicksToKeep(FMath::Max(InTicksToKeep, 1))
         {
         }
 
+        // Hold a USTRUCT as the dump for Tick, in place of any earlier one. A Kind gives it its own folder.
         template <typename T>
         void RecordStruct(const T& Value, int64 Tick, const FString& Kind = FString())
         {
             Record(Private::OfStruct(Value), Tick, Kind);
         }
 
+        // Hold MassBattle's task records as the dump for Tick, as RecordStruct holds a struct.
         void RecordTasks(const TArray<FAgentTaskSnapshotRecord>& Records, int64 Tick, const FString& Kind = FString())
         {
             RecordStruct(FMbsnapTasks{Records}, Tick, Kind);
         }
 
+        // Hold an object's properties as the dump for Tick, as RecordStruct holds a struct.
         void RecordObject(const UObject& Object, int64 Tick, const FString& Kind = FString())
         {
             Record(Private::OfObject(Object), Tick, Kind);
         }
 
-        // Writes Saved/Dumps/<Match>/<Peer>/<Tick>.bin for each tick held, and forgets them.
-        // If a write fails, it returns false and keeps them for another try.
+        // Write Saved/Dumps/<Match>/<Peer>/<Tick>.bin for each tick held, and forget them. If a write fails, return
+        // false and keep them for another try.
         bool Flush()
         {
             bool bWroteAll = true;
@@ -214,13 +238,15 @@ namespace Mbsnap
     private:
         using FCompressionTask = UE::Tasks::TTask<TArray<uint8>>;
 
+        // The dumps of one tick, each of which is compressed or still being compressed.
         struct FHeldTick
         {
             int64 Tick = 0;
             TMap<FString, FCompressionTask> DumpsByFolder;
         };
 
-        // It waits for each dump that it drops, so that slow workers cannot pile up raw bytes.
+        // Return the entry for Tick. A new one may push out the oldest, and waits for its dumps first, so that slow
+        // workers cannot pile up raw bytes.
         FHeldTick& Hold(int64 Tick)
         {
             for (FHeldTick& Held : HeldTicks)
@@ -242,9 +268,11 @@ namespace Mbsnap
             return HeldTicks.Last();
         }
 
+        // Start to compress Dump, and hold it under Tick, in place of an earlier one of the same type or Kind.
         void Record(Private::FDump Dump, int64 Tick, const FString& Kind)
         {
-            FCompressionTask& Task = Hold(Tick).DumpsByFolder.FindOrAdd(Private::FolderFor(PeerFolder, Dump.Type, Kind));
+            const FString Folder = Private::FolderFor(PeerFolder, Dump.Type, Kind);
+            FCompressionTask& Task = Hold(Tick).DumpsByFolder.FindOrAdd(Folder);
             if (Task.IsValid())
             {
                 Task.Wait();

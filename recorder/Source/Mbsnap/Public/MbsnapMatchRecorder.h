@@ -8,32 +8,40 @@
 
 namespace Mbsnap
 {
-    // Gives a live entity the id that it has on every peer, or -1. Handles differ between peers.
+    // Return the id that a live entity has on every peer, or -1. Its handle will not do, as those differ between peers.
     using FIdOf = TFunction<int32(FMassEntityHandle)>;
 
-    // One for each world, which it must not outlive. It costs nothing until Start or `mbsnap.Start`.
+    // Records the entities of one world, which it must not outlive. It costs nothing until Start or `mbsnap.Start`.
     class MBSNAP_API FMatchRecorder
     {
     public:
         static constexpr int32 DefaultTicksToKeep = 90;
 
-        // The query chooses the entities. All that they have is recorded, whatever it requires.
-        FMatchRecorder(const FString& InPeer, FMassEntityManager& InManager, const FMassEntityQuery& InQuery, FIdOf InIdOf);
+        // Prepare to record the peer named InPeer, such as Server. The query chooses the entities, and all that they
+        // have is recorded, whatever it requires.
+        FMatchRecorder(
+            const FString& InPeer, FMassEntityManager& InManager, const FMassEntityQuery& InQuery, FIdOf InIdOf);
         ~FMatchRecorder();
 
-        // Opens a new file under Saved/Recordings, unless one is open.
+        // Open a new file under Saved/Recordings, unless one is open, and hold the last TicksToKeep ticks whole.
         void Start(int32 TicksToKeep = DefaultTicksToKeep);
 
-        // Closes the file. Frames that were not flushed are not written.
+        // Close the file. Frames that were not flushed are not written.
         void Stop();
+
+        // Return whether a file is open. While none is, Record, Checkpoint and Note do nothing.
         bool IsRecording() const;
 
-        // At the end of a tick, or at a named place within it. No processor may be running.
+        // Record the entities and MassBattle's Tasks at the end of Tick. No processor may be running.
         void Record(int64 Tick, const TArray<FAgentTaskSnapshotRecord>& Tasks = {});
+
+        // Record the entities at the place within Tick that Name stands for. No processor may be running.
         void Checkpoint(int64 Tick, const FString& Name);
+
+        // Record an event, such as a command or a resync. mbsnap shows the notes near a desync.
         void Note(int64 Tick, const FString& Text);
 
-        // Has the worker write the frames that are held. False if stopped, or if a write has failed so far.
+        // Have the worker write the frames that are held. Return false if stopped, or if a write has failed so far.
         bool Flush();
 
         // Fragments and tags to leave out, such as those that only clients write.

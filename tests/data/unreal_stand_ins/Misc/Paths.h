@@ -8,6 +8,15 @@ struct FPaths
 {
     static FString ProjectSavedDir() { return TEXT("Saved"); }
     static FString ConvertRelativePathToFull(const FString& Path) { return std::filesystem::absolute(*Path).string(); }
-    static FString MakeValidFileName(const FString& Name) { std::string Valid = Name.Ascii(); std::erase(Valid, '/'); return Valid; }
-    static bool FileExists(const FString& Path) { std::error_code Unused; return std::filesystem::exists(*Path, Unused); }
+    static FString MakeValidFileName(const FString& Name)
+    {
+        std::string Valid = Name.Ascii();
+        std::erase(Valid, '/');
+        return Valid;
+    }
+    static bool FileExists(const FString& Path)
+    {
+        std::error_code Unused;
+        return std::filesystem::exists(*Path, Unused);
+    }
 };

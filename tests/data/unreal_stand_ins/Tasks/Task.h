@@ -6,7 +6,12 @@
 
 namespace UE::Tasks
 {
-    enum class ETaskPriority { Normal, BackgroundHigh, BackgroundNormal };
+    enum class ETaskPriority
+    {
+        Normal,
+        BackgroundHigh,
+        BackgroundNormal
+    };
 
     template <typename ResultType>
     struct TTask
@@ -18,7 +23,8 @@ namespace UE::Tasks
     };
 
     template <typename TaskBodyType>
-    TTask<std::invoke_result_t<TaskBodyType>> Launch(const TCHAR*, TaskBodyType&& TaskBody, ETaskPriority = ETaskPriority::Normal)
+    TTask<std::invoke_result_t<TaskBodyType>> Launch(
+        const TCHAR*, TaskBodyType&& TaskBody, ETaskPriority = ETaskPriority::Normal)
     {
         return {std::async(std::launch::async, std::forward<TaskBodyType>(TaskBody))};
     }

@@ -6,18 +6,32 @@
 
 #include "CoreMinimal.h"
 
-enum { PPF_None };
+enum
+{
+    PPF_None
+};
 
 struct FProperty
 {
     virtual ~FProperty() = default;
-    template <typename T> bool IsA() const { return dynamic_cast<const T*>(this); }
+    template <typename T>
+    bool IsA() const
+    {
+        return dynamic_cast<const T*>(this);
+    }
     FString GetName() const { return Name; }
     int32 GetOffset_ForInternal() const { return Offset; }
     int32 GetElementSize() const { return ItemSize; }
     int32 GetSize() const { return ItemSize * ArrayDim; }
-    template <typename T> const T* ContainerPtrToValuePtr(const void* Container) const { return static_cast<const uint8*>(Container) + Offset; }
-    void ExportTextItem_Direct(FString& Out, const void* Value, const void*, UObject*, int32) const { Out = Export(Value); }
+    template <typename T>
+    const T* ContainerPtrToValuePtr(const void* Container) const
+    {
+        return static_cast<const uint8*>(Container) + Offset;
+    }
+    void ExportTextItem_Direct(FString& Out, const void* Value, const void*, UObject*, int32) const
+    {
+        Out = Export(Value);
+    }
     int32 ArrayDim = 1;
 
     // The rest is not the engine's.
@@ -27,7 +41,11 @@ struct FProperty
     std::vector<const uint8*> (*Items)(const void*) = nullptr;
 };
 
-template <typename T> const T* CastField(const FProperty* Property) { return dynamic_cast<const T*>(Property); }
+template <typename T>
+const T* CastField(const FProperty* Property)
+{
+    return dynamic_cast<const T*>(Property);
+}
 
 struct FNumericProperty : FProperty
 {
@@ -39,7 +57,10 @@ template <typename T>
 struct TNumeric : FNumericProperty
 {
     bool IsFloatingPoint() const override { return std::is_floating_point_v<T>; }
-    double GetFloatingPointPropertyValue(const void* Value) const override { return double(*static_cast<const T*>(Value)); }
+    double GetFloatingPointPropertyValue(const void* Value) const override
+    {
+        return double(*static_cast<const T*>(Value));
+    }
 };
 
 using FInt8Property = TNumeric<std::int8_t>;
@@ -61,19 +82,45 @@ struct FBoolProperty : FProperty
     uint8 Byte = 0, Mask = 0xFF;
 };
 
-struct FEnumProperty : FProperty { const FProperty* GetUnderlyingProperty() const { return Number; } const FProperty* Number; };
-struct FStrProperty : FProperty {};
-struct FStructProperty : FProperty { UScriptStruct* Struct; };
-struct FArrayProperty : FProperty { const FProperty* Inner; };
-struct FSetProperty : FProperty { const FProperty* ElementProp; };
-struct FMapProperty : FProperty { const FProperty *KeyProp, *ValueProp; };
-struct FObjectPropertyBase : FProperty { UObject* GetObjectPropertyValue(const void* Value) const { return *static_cast<UObject* const*>(Value); } };
-struct FSoftObjectProperty : FObjectPropertyBase {};
+struct FEnumProperty : FProperty
+{
+    const FProperty* GetUnderlyingProperty() const { return Number; }
+    const FProperty* Number;
+};
+struct FStrProperty : FProperty
+{
+};
+struct FStructProperty : FProperty
+{
+    UScriptStruct* Struct;
+};
+struct FArrayProperty : FProperty
+{
+    const FProperty* Inner;
+};
+struct FSetProperty : FProperty
+{
+    const FProperty* ElementProp;
+};
+struct FMapProperty : FProperty
+{
+    const FProperty *KeyProp, *ValueProp;
+};
+struct FObjectPropertyBase : FProperty
+{
+    UObject* GetObjectPropertyValue(const void* Value) const { return *static_cast<UObject* const*>(Value); }
+};
+struct FSoftObjectProperty : FObjectPropertyBase
+{
+};
 
 struct FOptionalProperty : FProperty
 {
     const FProperty* GetValueProperty() const { return Inner; }
-    const void* GetValuePointerForReadIfSet(const void* Value) const { return Items(Value).empty() ? nullptr : Items(Value)[0]; }
+    const void* GetValuePointerForReadIfSet(const void* Value) const
+    {
+        return Items(Value).empty() ? nullptr : Items(Value)[0];
+    }
     const FProperty* Inner;
 };
 
@@ -112,10 +159,18 @@ struct TFieldIterator
     std::span<const T* const> Rest;
 };
 
-template <typename T> struct TSet : std::vector<T> {};
-struct FSoftObjectPtr { UObject* Loaded; FString Path; };
+template <typename T>
+struct TSet : std::vector<T>
+{
+};
+struct FSoftObjectPtr
+{
+    UObject* Loaded;
+    FString Path;
+};
 
-template <typename T> FProperty* Describe(const char* Name = "", int32 Offset = 0);
+template <typename T>
+FProperty* Describe(const char* Name = "", int32 Offset = 0);
 
 template <typename P, typename Container>
 P* WithItems()
@@ -126,30 +181,85 @@ P* WithItems()
         std::vector<const uint8*> Items;
         const auto Add = [&](const auto& Item) { Items.push_back(reinterpret_cast<const uint8*>(&Item)); };
         Container& All = *static_cast<Container*>(const_cast<void*>(Value));
-        if constexpr (std::is_same_v<P, FOptionalProperty>) { if (All) Add(*All); }
-        else if constexpr (std::is_same_v<P, FMapProperty>) for (auto& Pair : All) Add(Pair.Key), Add(Pair.Value);
-        else for (auto& Item : All) Add(Item);
+        if constexpr (std::is_same_v<P, FOptionalProperty>)
+        {
+            if (All) Add(*All);
+        }
+        else if constexpr (std::is_same_v<P, FMapProperty>)
+            for (auto& Pair : All) Add(Pair.Key), Add(Pair.Value);
+        else
+            for (auto& Item : All) Add(Item);
         return Items;
     };
     return Made;
 }
 
-template <typename T> FProperty* Make(TArray<T>*) { auto* P = WithItems<FArrayProperty, TArray<T>>(); P->Inner = Describe<T>(); return P; }
-template <typename T> FProperty* Make(TSet<T>*) { auto* P = WithItems<FSetProperty, TSet<T>>(); P->ElementProp = Describe<T>(); return P; }
-template <typename T> FProperty* Make(std::optional<T>*) { auto* P = WithItems<FOptionalProperty, std::optional<T>>(); P->Inner = Describe<T>(); return P; }
-template <typename K, typename V> FProperty* Make(TMap<K, V>*) { auto* P = WithItems<FMapProperty, TMap<K, V>>(); P->KeyProp = Describe<K>(); P->ValueProp = Describe<V>(); return P; }
+template <typename T>
+FProperty* Make(TArray<T>*)
+{
+    auto* P = WithItems<FArrayProperty, TArray<T>>();
+    P->Inner = Describe<T>();
+    return P;
+}
+template <typename T>
+FProperty* Make(TSet<T>*)
+{
+    auto* P = WithItems<FSetProperty, TSet<T>>();
+    P->ElementProp = Describe<T>();
+    return P;
+}
+template <typename T>
+FProperty* Make(std::optional<T>*)
+{
+    auto* P = WithItems<FOptionalProperty, std::optional<T>>();
+    P->Inner = Describe<T>();
+    return P;
+}
+template <typename K, typename V>
+FProperty* Make(TMap<K, V>*)
+{
+    auto* P = WithItems<FMapProperty, TMap<K, V>>();
+    P->KeyProp = Describe<K>();
+    P->ValueProp = Describe<V>();
+    return P;
+}
 inline FProperty* Make(bool*) { return new FBoolProperty; }
 inline FProperty* Make(FString*) { return new FStrProperty; }
 inline FProperty* Make(UObject**) { return new FObjectPropertyBase; }
-inline FProperty* Make(FName*) { auto* P = new FProperty; P->Export = [](const void* Value) { return static_cast<const FName*>(Value)->Text; }; return P; }
-inline FProperty* Make(FSoftObjectPtr*) { auto* P = new FSoftObjectProperty; P->Export = [](const void* Value) { return static_cast<const FSoftObjectPtr*>(Value)->Path; }; return P; }
+inline FProperty* Make(FName*)
+{
+    auto* P = new FProperty;
+    P->Export = [](const void* Value) { return static_cast<const FName*>(Value)->Text; };
+    return P;
+}
+inline FProperty* Make(FSoftObjectPtr*)
+{
+    auto* P = new FSoftObjectProperty;
+    P->Export = [](const void* Value) { return static_cast<const FSoftObjectPtr*>(Value)->Path; };
+    return P;
+}
 
 template <typename T>
 FProperty* Make(T*)
 {
-    if constexpr (std::is_enum_v<T>) { auto* P = new FEnumProperty; P->Number = Describe<std::underlying_type_t<T>>(); return P; }
-    else if constexpr (std::is_class_v<T>) { auto* P = new FStructProperty; P->Struct = T::StaticStruct(); return P; }
-    else { auto* P = new TNumeric<T>; P->Export = [](const void* Value) { return FString(std::to_string(*static_cast<const T*>(Value))); }; return P; }
+    if constexpr (std::is_enum_v<T>)
+    {
+        auto* P = new FEnumProperty;
+        P->Number = Describe<std::underlying_type_t<T>>();
+        return P;
+    }
+    else if constexpr (std::is_class_v<T>)
+    {
+        auto* P = new FStructProperty;
+        P->Struct = T::StaticStruct();
+        return P;
+    }
+    else
+    {
+        auto* P = new TNumeric<T>;
+        P->Export = [](const void* Value) { return FString(std::to_string(*static_cast<const T*>(Value))); };
+        return P;
+    }
 }
 
 template <typename T>
