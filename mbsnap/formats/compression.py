@@ -1,137 +1,202 @@
-"""Compression, found by content: Unreal's chunked records, or a stream of standard frames."""
+"""Compression, found by content: Unreal's chunked records, or a stream of standard frames.
+
+FArchive::SerializeCompressed writes one record, and a file may hold several in a row:
+
+    u32   the magic number
+    u32   0 in version 1, or 0x22222222 in version 2
+    i64   the chunk size
+    u8    the algorithm, in version 2 only; 0 means that its name follows
+    i64   the total packed size, and i64 the total plain size
+    ...   the same two sizes for each chunk
+    ...   the packed chunks
+"""
 
 import struct
 import zlib
 from functools import partial
+from typing import NamedTuple
 
 from mbsnap.errors import MbsnapError
 from mbsnap.files import too_large
 from mbsnap.formats import streams
 from mbsnap.formats.document import Wrapper
-from mbsnap.formats.streams import cut
 
 OODLE = (
     "the data looks Oodle-compressed, and Oodle has no open decoder; dump the payload before it "
     "is compressed (see docs/capturing.md), or compress it with zlib, gzip or LZ4"
 )
-_GZIP, CHUNKED = b"\x1f\x8b", b"\xc1\x83\x2a\x9e"
-_V2 = b"\x22\x22\x22\x22"
+CHUNKED_MAGIC = b"\xc1\x83\x2a\x9e"
+_VERSION_2 = b"\x22\x22\x22\x22"
 _ALGORITHMS = {1: "none", 2: "oodle", 3: "zlib", 4: "gzip", 5: "lz4"}
-_DEFAULT_CHUNK = 131072
-_SIZES = struct.Struct("<qq")
+_GZIP_START, _ZLIB_START, _OODLE_START = b"\x1f\x8b", b"\x78", b"\x8c"
+_DEFAULT_CHUNK_SIZE = 131072  # bytes; meant by a record that has the magic number for its size
+_SIZES = struct.Struct("<qq")  # packed and plain
 
 
 def decompress(data: bytes, limit: int) -> tuple[bytes, Wrapper] | None:
-    """The payload and the way back, or None when the data is not compressed."""
-    if data.startswith(CHUNKED):
-        return _read_chunked(data, limit)
+    """Return the unpacked data, and a wrapper that packs new data in the same way.
+
+    Return None if the data is not compressed. Raise if it unpacks to more than `limit` bytes.
+    """
+    if data.startswith(CHUNKED_MAGIC):
+        return _ChunkedReader(data, limit).read()
     if streams.MAGIC.match(data):
         payload, frames = streams.read(data, limit)
         return payload, Wrapper(streams.label(frames), partial(streams.write, frames))
     return None
 
 
-def _read_chunked(data: bytes, limit: int) -> tuple[bytes, Wrapper]:
-    """FArchive::SerializeCompressed records, one after another."""
-    at = 0
+class _RecordHeader(NamedTuple):
+    """The start of a compressed record, up to its total sizes."""
 
-    def fail(cause: str) -> MbsnapError:
-        return MbsnapError(cause, place=f"byte {at}")
+    data: bytes
+    version: int
+    chunk_size: int
 
-    def take(size: int) -> bytes:
-        nonlocal at
-        if not 0 <= size <= len(data) - at:
-            raise fail("a compressed record is cut off; get the file again")
-        at += size
-        return data[at - size : at]
 
-    chunks, totals, algorithm = [], [], ""
-    room = limit
-    while at < len(data):
-        start = at
-        if take(4) != CHUNKED:
-            raise fail("bytes after the last compressed record; the file is damaged")
-        v2 = take(4) == _V2
-        size_field = take(8)
-        chunk_size = int.from_bytes(size_field, "little")
-        if size_field.startswith(CHUNKED):
-            chunk_size = _DEFAULT_CHUNK
-        if v2 and (code := take(1)[0]):
-            algorithm = _ALGORITHMS.get(code, f"number {code}")
-        elif v2:
-            algorithm = take(int.from_bytes(take(4), "little"))[:-1].decode("latin-1").lower()
-        header = data[start:at]
-        packed_total, total = _SIZES.unpack(take(16))
-        if total > room:
-            raise fail(f"once decompressed, {too_large(limit)}")
+class _ChunkedReader:
+    """Unpacks a file of Unreal's compressed records, which follow one another."""
+
+    def __init__(self, data: bytes, limit: int) -> None:
+        self._data = data
+        self._limit = limit
+        self._room = limit  # how many more plain bytes the limit allows
+        self._at = 0
+        self._algorithm = ""  # until a header names it, or the first chunk shows it
+        self._chunks: list[bytes] = []
+
+    def read(self) -> tuple[bytes, Wrapper]:
+        """Return the content of all the records, and a wrapper that writes records like them."""
+        record_sizes = []
+        while self._at < len(self._data):
+            header = self._read_header()
+            record_sizes.append(self._read_chunks(header.chunk_size))
+        # The proxy archive writes a record per chunk; a direct call writes one record in all.
+        record_size = max(record_sizes[0], 1) if len(record_sizes) > 1 else None
+        label = f"Unreal chunked v{header.version} ({self._algorithm})"
+        wrap = partial(_write_records, header, self._algorithm, record_size)
+        return b"".join(self._chunks), Wrapper(label, wrap)
+
+    def _read_header(self) -> _RecordHeader:
+        """Return the header of the next record, and note the algorithm if it names one."""
+        start = self._at
+        if self._take(4) != CHUNKED_MAGIC:
+            raise self._error("bytes after the last compressed record; the file is damaged")
+        version = 2 if self._take(4) == _VERSION_2 else 1
+        size_field = self._take(8)
+        if size_field.startswith(CHUNKED_MAGIC):
+            chunk_size = _DEFAULT_CHUNK_SIZE
+        else:
+            chunk_size = int.from_bytes(size_field, "little")
+        if version == 2:
+            self._algorithm = self._read_algorithm()
+        return _RecordHeader(self._data[start : self._at], version, chunk_size)
+
+    def _read_algorithm(self) -> str:
+        """Return the lower-case name of the algorithm that a version 2 header gives."""
+        code = self._take(1)[0]
+        if code:
+            return _ALGORITHMS.get(code, f"number {code}")
+        name_size = int.from_bytes(self._take(4), "little")
+        return self._take(name_size)[:-1].decode("latin-1").lower()
+
+    def _read_chunks(self, chunk_size: int) -> int:
+        """Unpack and keep the chunks that follow a record's header, and return their plain size."""
+        packed_total, plain_total = _SIZES.unpack(self._take(_SIZES.size))
+        if plain_total > self._room:
+            raise self._error(f"once decompressed, {too_large(self._limit)}")
         if chunk_size == 0:
-            raise fail("a compressed record has chunks of no size; the file is damaged")
-        sizes = list(_SIZES.iter_unpack(take(-(-total // chunk_size) * 16)))
+            raise self._error("a compressed record has chunks of no size; the file is damaged")
+        chunk_count = -(-plain_total // chunk_size)  # rounded up
+        sizes = list(_SIZES.iter_unpack(self._take(chunk_count * _SIZES.size)))
         sums = sum(packed for packed, _ in sizes), sum(plain for _, plain in sizes)
-        if sums != (packed_total, total) or any(min(pair) < 0 for pair in sizes):
-            raise fail("a compressed record's sizes do not add up; the file is damaged")
-        for packed, plain in sizes:
-            chunk = take(packed)
-            algorithm = algorithm or _sniff(chunk)
-            chunks.append(_unpack_chunk(chunk, plain, algorithm, at - packed))
-        totals.append(total)
-        room -= total
-    # The proxy archive writes a record per chunk; a direct call writes one record in all.
-    record_size = max(totals[0], 1) if len(totals) > 1 else None
-    label = f"Unreal chunked {'v2' if v2 else 'v1'} ({algorithm})"
-    return b"".join(chunks), Wrapper(
-        label, lambda new: _write_chunked(new, header, algorithm, chunk_size, record_size)
-    )
+        if sums != (packed_total, plain_total) or any(min(pair) < 0 for pair in sizes):
+            raise self._error("a compressed record's sizes do not add up; the file is damaged")
+        for packed_size, plain_size in sizes:
+            start = self._at
+            chunk = self._take(packed_size)
+            self._algorithm = self._algorithm or _guess_algorithm(chunk)
+            self._chunks.append(_unpack_chunk(chunk, plain_size, self._algorithm, start))
+        self._room -= plain_total
+        return int(plain_total)
+
+    def _take(self, size: int) -> bytes:
+        """Return the next `size` bytes and move past them, or raise if the file ends first."""
+        if not 0 <= size <= len(self._data) - self._at:
+            raise self._error("a compressed record is cut off; get the file again")
+        self._at += size
+        return self._data[self._at - size : self._at]
+
+    def _error(self, cause: str) -> MbsnapError:
+        """Return an error that names the byte which reading has reached."""
+        return MbsnapError(cause, place=f"byte {self._at}")
 
 
-def _sniff(chunk: bytes) -> str:
-    """A v1 record does not name its algorithm."""
-    if chunk.startswith(_GZIP):
+def _guess_algorithm(chunk: bytes) -> str:
+    """Return the algorithm that a chunk's first bytes suggest, such as "zlib" for 78 9C.
+
+    A version 1 record does not name its algorithm. An LZ4 block has no mark, so it is the default.
+    """
+    if chunk.startswith(_GZIP_START):
         return "gzip"
-    if chunk[:1] == b"\x78" and int.from_bytes(chunk[:2]) % 31 == 0:
+    if chunk.startswith(_ZLIB_START) and int.from_bytes(chunk[:2]) % 31 == 0:  # its check bits
         return "zlib"
     return "lz4"
 
 
-def _unpack_chunk(chunk: bytes, size: int, algorithm: str, at: int) -> bytes:
-    place = f"byte {at}"
+def _unpack_chunk(chunk: bytes, plain_size: int, algorithm: str, start: int) -> bytes:
+    """Return a chunk's content, which must be `plain_size` bytes long.
+
+    `start` is where the chunk lies in its file, for errors.
+    """
+    place = f"byte {start}"
     if algorithm in ("zlib", "gzip"):
-        plain = streams.read(chunk, max(size, _DEFAULT_CHUNK), at)[0]
+        plain, _ = streams.read(chunk, max(plain_size, _DEFAULT_CHUNK_SIZE), start)
     elif algorithm == "lz4":
         import lz4.block
 
         try:
-            plain = lz4.block.decompress(chunk, uncompressed_size=size)
+            plain = lz4.block.decompress(chunk, uncompressed_size=plain_size)
         except (lz4.block.LZ4BlockError, OverflowError):
-            cause = OODLE if chunk[:1] == b"\x8c" else "an LZ4 chunk is damaged; get the file again"
-            raise MbsnapError(cause, place=place) from None
+            if chunk.startswith(_OODLE_START):
+                raise MbsnapError(OODLE, place=place) from None
+            raise MbsnapError("an LZ4 chunk is damaged; get the file again", place=place) from None
     elif algorithm == "none":
         plain = chunk
+    elif algorithm == "oodle":
+        raise MbsnapError(OODLE, place=place)
     else:
-        cause = OODLE if algorithm == "oodle" else f"unknown compression {algorithm!r}"
-        raise MbsnapError(cause, place=place)
-    if len(plain) != size:
+        raise MbsnapError(f"unknown compression {algorithm!r}", place=place)
+    if len(plain) != plain_size:
         raise MbsnapError("a chunk is not of its recorded size; the file is damaged", place=place)
     return plain
 
 
 def _pack_chunk(chunk: bytes, algorithm: str) -> bytes:
+    """Return one chunk compressed with "lz4", "gzip" or "zlib", or unchanged for "none"."""
     if algorithm == "lz4":
         import lz4.block
 
         return bytes(lz4.block.compress(chunk, store_size=False))
     if algorithm == "none":
         return chunk
-    return zlib.compress(chunk, wbits=31 if algorithm == "gzip" else 15)
+    wbits = streams.GZIP_WBITS if algorithm == "gzip" else zlib.MAX_WBITS
+    return zlib.compress(chunk, wbits=wbits)
 
 
-def _write_chunked(
-    data: bytes, header: bytes, algorithm: str, chunk_size: int, record_size: int | None
+def _write_records(
+    header: _RecordHeader, algorithm: str, record_size: int | None, payload: bytes
 ) -> bytes:
+    """Return the payload as Unreal's compressed records, each of which starts with `header`.
+
+    A record takes `record_size` bytes of the payload. With None, one record takes all of it.
+    """
     pieces: list[bytes] = []
-    for plain in cut(data, record_size or len(data)):
-        chunks = [(_pack_chunk(chunk, algorithm), len(chunk)) for chunk in cut(plain, chunk_size)]
-        pieces += header, _SIZES.pack(sum(len(packed) for packed, _ in chunks), len(plain))
-        pieces += (_SIZES.pack(len(packed), size) for packed, size in chunks)
-        pieces += (packed for packed, _ in chunks)
+    for content in streams.cut(payload, record_size or len(payload)):
+        plain = streams.cut(content, header.chunk_size)
+        packed = [_pack_chunk(chunk, algorithm) for chunk in plain]
+        pieces.append(header.data)
+        pieces.append(_SIZES.pack(sum(map(len, packed)), len(content)))
+        pieces.extend(map(_SIZES.pack, map(len, packed), map(len, plain)))
+        pieces.extend(packed)
     return b"".join(pieces)

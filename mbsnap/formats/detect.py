@@ -1,6 +1,11 @@
-"""Finds a file's wrappers and format from its content, and reads it."""
+"""Finds a file's wrappers and format from its content, and reads it.
+
+From the outside in, a file has a game's own header (which only --offset can skip), any number of
+wrappers (compression or a length prefix), and the payload: JSON, MessagePack or tagged properties.
+"""
 
 import re
+from functools import partial
 from typing import Literal
 
 from mbsnap import shortcuts
@@ -13,26 +18,37 @@ from mbsnap.formats.json.leniency import GAP
 from mbsnap.formats.tagged.header import is_tagged
 from mbsnap.values.model import Origin
 
-_MAX_WRAPPERS = 6
-_PREFIX = Wrapper("length prefix", lambda data: len(data).to_bytes(4, "little") + data)
+_MAX_WRAPPERS = 6  # around one payload, so that data which unpacks to itself comes to an end
+_LENGTH_PREFIX = Wrapper("length prefix", lambda data: len(data).to_bytes(4, "little") + data)
 _MSGPACK_CONTAINER = re.compile(rb"[\x80-\x9f\xdc-\xdf]")
+# An object, or a bracket with an item after it, which a log line's time stamp is not.
 _JSON_START = re.compile(rb"\{|\[\s*(?:$|[\[\]{\"/]|[-+\w.()]+\s*(?:,|$|\]\s*$))")
-_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
+_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1a]")  # one that text does not hold
 
 
 def read_document(file: str, options: ReadOptions, data: bytes | None = None) -> Document:
+    """Return the document in a file of any format, or raise an error that says why there is none.
+
+    If `data` is given, it stands for the file's content, and `file` is only a name for errors.
+    """
+    header = b""
     wrappers: list[Wrapper] = []
-    header = GameHeader()
 
     def origin() -> Origin:
+        """Return the file's name and the layers that have come off so far, for errors."""
         return Origin(file, ", ".join(describe_layers(header, wrappers)))
 
     try:
-        data = read_file(file, options.max_size) if data is None else data
-        header, data = _split(data, options)
+        if data is None:
+            data = read_file(file, options.max_size)
+        header, data = _split_header(data, options)
         sizes = [len(data)]
-        data = _unwrap(data, options, wrappers, sizes)
-        _refuse_own_header(data, None if wrappers else len(header.data), options)
+        while unwrapped := _unwrap_once(data, options, depth=len(wrappers)):
+            data, wrapper = unwrapped
+            wrappers.append(wrapper)
+            sizes.append(len(data))
+        skipped = None if wrappers else len(header)
+        refusals.refuse_own_header(data, skipped, partial(_require_readable, options=options))
         document = _parse(data, options)
         is_large = options.lazy_from is not None and len(data) >= options.lazy_from
         document.check(whole=not (is_large and shortcuts.enabled))
@@ -41,104 +57,128 @@ def read_document(file: str, options: ReadOptions, data: bytes | None = None) ->
     except MemoryError:
         raise MbsnapError("there is not enough memory to read it", file) from None
     document.source.origin = origin()
-    document.wrappers[:0], document.header = wrappers, GameHeader.of(header.data, sizes)
+    document.wrappers = [*wrappers, *document.wrappers]
+    document.header = GameHeader.of(header, sizes)
     return document
 
 
 def exactness(file: str, data: bytes, options: ReadOptions) -> int:
-    """The higher, the more of a value the data's format keeps."""
+    """Return a rank for the format of a file's data: the higher, the more of a value it keeps.
+
+    It decides which file to read when a frame was dumped in several formats.
+    """
     try:
-        payload = _unwrap(_split(data, options)[1], options, [], [])
-        return list(TITLES).index(_format(payload))
+        _, body = _split_header(data, options)
+        return list(TITLES).index(_format_of(_payload_of(body, options)))
     except MbsnapError as error:
         raise MbsnapError(error.cause, file, error.place) from None
 
 
-def _format(payload: bytes) -> Literal["json", "msgpack", "tagged"]:
+def _format_of(payload: bytes) -> Literal["json", "msgpack", "tagged"]:
+    """Return the format that a payload's first bytes show. What is not binary counts as JSON."""
     if is_tagged(payload):
         return "tagged"
     return "msgpack" if _MSGPACK_CONTAINER.match(payload) else "json"
 
 
-def _split(data: bytes, options: ReadOptions) -> tuple[GameHeader, bytes]:
+def _split_header(data: bytes, options: ReadOptions) -> tuple[bytes, bytes]:
+    """Return the game's own header, which --offset skips, and the rest of the file.
+
+    The header is empty if no offset is given, or if this file turns out to have none.
+    """
     offset = options.offset
     if not offset or _has_no_header(data, options):
-        return GameHeader(), data
+        return b"", data
     if offset >= len(data):
         raise MbsnapError(f"--offset {offset} is past its {len(data):,} bytes")
-    return GameHeader(data[:offset]), data[offset:]
+    return data[:offset], data[offset:]
 
 
 def _has_no_header(data: bytes, options: ReadOptions) -> bool:
-    """Whether --offset would cut into the snapshot, as it would in a save's conversion to JSON."""
+    """Return whether the snapshot starts at byte 0, so that --offset would cut into it.
+
+    In `diff game.sav game.json --offset 4`, only the save has the game's header.
+    """
     try:
-        document = _parse(_unwrap(data, options, [], []), options)
+        document = _parse(_payload_of(data, options), options)
         document.check(whole=False)
     except MbsnapError:
         # JSON with a mistake in it has none either, and its error should name that mistake.
-        is_json = _JSON_START.match(data) and not _CONTROL.search(data)
-        return bool(is_json) and not _JSON_START.match(data, options.offset)
-    starts_in_trailer = len(data) - options.offset <= len(document.trailer)
-    return not (any(document.trailer) and starts_in_trailer)
+        looks_like_json = bool(_JSON_START.match(data)) and not _CONTROL_BYTE.search(data)
+        return looks_like_json and not _JSON_START.match(data, options.offset)
+    # A header may itself be tagged properties. The snapshot then reads as their trailer.
+    offset_is_in_trailer = options.offset >= len(data) - len(document.trailer)
+    return not (any(document.trailer) and offset_is_in_trailer)
 
 
-def _unwrap(data: bytes, options: ReadOptions, wrappers: list[Wrapper], sizes: list[int]) -> bytes:
-    """It adds each wrapper to the one list, and the size of its content to the other."""
-    while not is_tagged(data):
-        if len(wrappers) > _MAX_WRAPPERS:
-            raise MbsnapError(f"more than {_MAX_WRAPPERS} layers of compression")
-        if len(data) > 4 and int.from_bytes(data[:4], "little") == len(data) - 4:
-            data, wrapper = data[4:], _PREFIX
-        elif found := compression.decompress(data, options.max_size):
-            data, wrapper = found
-        else:
-            break
-        wrappers.append(wrapper)
-        sizes.append(len(data))
+def _unwrap_once(data: bytes, options: ReadOptions, depth: int) -> tuple[bytes, Wrapper] | None:
+    """Return the content of the outermost wrapper and that wrapper, or None for a bare payload.
+
+    `depth` is how many wrappers have come off already.
+    """
+    if is_tagged(data):
+        return None
+    if depth > _MAX_WRAPPERS:
+        raise MbsnapError(f"more than {_MAX_WRAPPERS} layers of compression")
+    if len(data) > 4 and int.from_bytes(data[:4], "little") == len(data) - 4:
+        return data[4:], _LENGTH_PREFIX
+    return compression.decompress(data, options.max_size)
+
+
+def _payload_of(data: bytes, options: ReadOptions) -> bytes:
+    """Return the data with all its compression and length prefixes taken off."""
+    depth = 0
+    while unwrapped := _unwrap_once(data, options, depth):
+        data, _ = unwrapped
+        depth += 1
     return data
 
 
-def _refuse_own_header(payload: bytes, skipped: int | None, options: ReadOptions) -> None:
-    def read(rest: bytes) -> None:
-        _parse(_unwrap(rest, options, [], []), options).check()
-
-    refusals.refuse_own_header(payload, skipped, read)
+def _require_readable(data: bytes, options: ReadOptions) -> None:
+    """Raise MbsnapError unless the data, once unwrapped, reads as a snapshot to its last byte."""
+    _parse(_payload_of(data, options), options).check()
 
 
-def _parse(data: bytes, options: ReadOptions) -> Document:
-    """Each format's reader is imported only when it is needed."""
-    match _format(data):
+def _parse(payload: bytes, options: ReadOptions) -> Document:
+    """Return the document in an unwrapped payload. Only the reader for its format is imported."""
+    match _format_of(payload):
         case "tagged":
             from mbsnap.formats.tagged.reader import read as read_tagged
 
-            return read_tagged(data)
+            return read_tagged(payload)
         case "msgpack":
             from mbsnap.formats.msgpack.reader import read as read_msgpack
 
             try:
-                return read_msgpack(data)
+                return read_msgpack(payload)
             except MbsnapError as error:
-                raise refusals.not_msgpack(data, error) from None
+                raise refusals.not_msgpack(payload, error) from None
         case "json":
-            return _parse_text(data, options)
+            return _parse_text(payload, options)
 
 
-def _parse_text(data: bytes, options: ReadOptions) -> Document:
+def _parse_text(payload: bytes, options: ReadOptions) -> Document:
+    """Return the document in JSON of any encoding, or raise an error that says what else it is."""
     from mbsnap.formats.json.reader import read
 
-    if not text.starts_as_unicode(data) and not _starts_as_text(data):
-        raise refusals.unknown_binary(data)
-    data, wrapper = text.as_utf8(data, options.encoding)
-    gap = re.match(GAP, data, re.DOTALL)
+    if not text.starts_as_unicode(payload) and not _starts_as_text(payload):
+        raise refusals.unknown_binary(payload)
+    utf8, encoding = text.as_utf8(payload, options.encoding)
+    gap = re.match(GAP, utf8, re.DOTALL)
     start = gap.end() if gap else 0
-    if not _JSON_START.match(data, start):
-        raise refusals.not_json(data, start)
-    document = read(data)
-    document.wrappers.append(wrapper)
-    document.encoding = wrapper.label
+    if not _JSON_START.match(utf8, start):
+        raise refusals.not_json(utf8, start)
+    document = read(utf8)
+    document.wrappers.append(encoding)
+    document.encoding = encoding.label
     return document
 
 
 def _starts_as_text(data: bytes) -> bool:
-    readable = data[:1].isascii() or "\ufffd" not in data[:32].decode(errors="replace")[:8]
-    return readable and (data.startswith(b'{"') or not _CONTROL.search(data, 0, 32))
+    """Return whether the first bytes look like text, as a log line's do and a packed int's do not.
+
+    They must start as ASCII or as valid UTF-8, and hold no control bytes unless they open JSON.
+    """
+    head = data[:32]
+    is_readable = head[:1].isascii() or text.STRAY not in head.decode(errors="replace")[:8]
+    return is_readable and (head.startswith(b'{"') or not _CONTROL_BYTE.search(head))

@@ -1,4 +1,4 @@
-"""What a reader makes of a file."""
+"""What a reader makes of a file: its root value, and all that it takes to write the file again."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -13,19 +13,22 @@ from mbsnap.values import export_text
 from mbsnap.values.batches import FIRST_FEW, Batch, check
 from mbsnap.values.model import Source, Value
 
-# Of each format, the least exact first.
+# Each format's name for people. The order counts: the format that keeps least of a value is first.
 TITLES = {"json": "JSON", "msgpack": "MessagePack", "tagged": "Unreal tagged properties"}
 LAZY_FROM = 1 << 20  # bytes; a smaller file is checked whole in less time than start-up takes
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    encoding: str | None = None
-    offset: int = 0
-    max_size: int = MAX_SIZE
+    """What a file's content cannot tell about how to read it."""
+
+    encoding: str | None = None  # the code page of text that is not Unicode
+    offset: int = 0  # bytes of a game's own header to skip
+    max_size: int = MAX_SIZE  # in bytes, before and after decompression
     lazy_from: int | None = None  # a payload this large is checked only where it is looked at
 
     def __post_init__(self) -> None:
+        """Raise if the offset or the size limit is out of range, or the encoding is unknown."""
         if self.offset < 0 or self.max_size < 1:
             raise MbsnapError("the offset cannot be negative, nor the size limit less than 1")
         try:
@@ -35,27 +38,29 @@ class ReadOptions:
 
 
 class Wrapper(NamedTuple):
-    """Something around the payload, and the way to put it back."""
+    """A layer around the payload, such as gzip or a text encoding, and the way to put it back."""
 
     label: str
     wrap: Callable[[bytes], bytes]
 
 
 class Save(NamedTuple):
-    """What a GVAS header says."""
+    """What the GVAS header of an Unreal save says about the game that wrote it."""
 
-    engine: str
+    engine: str  # its version, such as 5.4.2
     changelist: int
     branch: str
     class_path: str
 
 
-def describe_layers(header: GameHeader, wrappers: Iterable[Wrapper]) -> list[str]:
-    return [f"{len(header.data)}-byte header"] * bool(header.data) + [one.label for one in wrappers]
+def describe_layers(header: bytes, wrappers: Iterable[Wrapper]) -> list[str]:
+    """Return a name for each layer around a payload, such as ["4-byte header", "gzip"]."""
+    labels = [wrapper.label for wrapper in wrappers]
+    return [f"{len(header)}-byte header", *labels] if header else labels
 
 
 def gather(pieces: Iterable[bytes | memoryview]) -> bytes:
-    """Unlike join, this never holds all the pieces beside the result."""
+    """Return the pieces joined. Unlike `bytes.join`, this never holds them all at once."""
     output = BytesIO()
     output.writelines(pieces)
     return output.getvalue()
@@ -63,45 +68,60 @@ def gather(pieces: Iterable[bytes | memoryview]) -> bytes:
 
 @dataclass
 class Document:
-    source: Source
-    value: Value
+    """A file that has been read, before any schema gives its values a type."""
+
+    source: Source  # the payload's bytes
+    value: Value  # the root
     save: Save | None = None
-    tags: str | None = None  # of tagged properties: which generation
-    trailer: bytes = b""
-    has_second_body: bool = False  # its trailer starts like another snapshot
+    tags: str | None = None  # for tagged properties, "legacy" or "5.4+"
+    trailer: bytes = b""  # what follows the root's last property
+    has_second_body: bool = False  # the trailer starts like another snapshot
     wrappers: list[Wrapper] = field(default_factory=list)  # outermost first
-    header: GameHeader = field(default_factory=GameHeader)  # before those
-    encoding: str | None = None  # of text, which is the last of the wrappers
-    is_checked: bool = False  # in every byte
-    raw_values: int = 0  # among those that were checked
+    header: GameHeader = field(default_factory=GameHeader)  # in front of the wrappers
+    encoding: str | None = None  # for text, the label of the last wrapper
+    is_checked: bool = False  # every byte has been read, so no damage can show later
+    raw_values: int = 0  # how many of the values that were checked could not be decoded
 
     def __post_init__(self) -> None:
+        """Tell the source its root, from which its errors find the path to a byte."""
         self.source.root = self.value
 
     @property
     def file(self) -> str:
+        """Return the name of the file that the document was read from."""
         return self.source.origin.file
 
     @cached_property
     def batch(self) -> Batch:
-        """The root. Every walk starts here, so that each sorts a column at most once."""
+        """Return the root as a batch of one value.
+
+        Every walk starts from this batch, so that the values below it are sorted only once.
+        """
         return Batch.of([self.value])
 
     @property
     def layers(self) -> list[str]:
-        """All that is around the payload but its encoding, outermost first."""
-        return [one for one in describe_layers(self.header, self.wrappers) if one != self.encoding]
+        """Return the names of the header and the wrappers, outermost first, but no encoding."""
+        labels = describe_layers(self.header.data, self.wrappers)
+        return [label for label in labels if label != self.encoding]
 
     def wrapped(self, payload: bytes) -> bytes:
-        """The whole file, with another payload."""
-        sizes = [len(payload)]
+        """Return the whole file for a new payload, inside this file's wrappers and header."""
+        data = payload
+        sizes = [len(data)]  # of each layer, outermost first
         for wrapper in reversed(self.wrappers):
-            sizes.append(len(payload := wrapper.wrap(payload)))
-        return self.header.with_sizes(sizes[::-1]) + payload if self.header.data else payload
+            data = wrapper.wrap(data)
+            sizes.insert(0, len(data))
+        return self.header.with_sizes(sizes) + data if self.header.data else data
 
     def check(self, whole: bool = True) -> None:
-        self.raw_values, self.is_checked = check(self.batch, None if whole else FIRST_FEW), whole
+        """Read the values, to raise for any damage and to count those that cannot be decoded.
+
+        Unless `whole` is set, only the first few items of each list are read.
+        """
+        self.raw_values = check(self.batch, None if whole else FIRST_FEW)
+        self.is_checked = whole
 
     def has_text_structs(self) -> bool:
-        """Whether any struct is written as text, with its floats rounded."""
+        """Return whether any struct is written as text, like (X=1.500000), with rounded floats."""
         return not self.source.records_types and export_text.occurs_in(self.source.data)

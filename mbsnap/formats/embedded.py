@@ -1,77 +1,117 @@
-"""Decodes the bytes that a file does not describe: byte arrays, raw values and legacy maps."""
+"""Decodes the bytes that a file does not describe: byte arrays, raw values and legacy maps.
 
-from mbsnap.formats.msgpack.extensions import EXTENSION, extension
+The reader of tagged binary is imported only when it is needed, since most JSON needs none.
+"""
+
+from mbsnap.formats.msgpack.extensions import EXTENSION, type_and_data
 from mbsnap.formats.tagged.header import body_start
+from mbsnap.formats.tagged.vague_types import UNNAMED_STRUCT
 from mbsnap.values.declared import OPEN, Type
 from mbsnap.values.model import Raw, Value
 from mbsnap.values.spelling import as_bytes
 from mbsnap.values.wire import CONTAINERS, WireType, label
 from mbsnap.values.wire_types import wire_type
 
-# Of members that the engine serialises by hand, without their names.
+# The members that the engine serialises without their names, so a search of the bytes misses them.
 IMPLIED_NAMES = """x y z w pitch yaw roll r g b a min max isvalid bisvalid center origin direction
     v1 v2 xplane yplane zplane wplane rotation translation scale3d value $value $items $removed
     _structtype object function path owner type id service flags history invariant namespace key
     source table format arguments name options culture currency""".split()  # noqa: SIM905
-_UNNAMED = WireType("StructProperty")
 
 
 def decode(value: Value, declared: Type) -> Value:
+    """Return what a value holds that its file does not describe, or else the value itself.
+
+    A byte array may hold tagged properties. A raw value, and a legacy map whose structs had to be
+    guessed, can be read by the type that the schema declares.
+    """
     if isinstance(value, Raw) or value.codec.guessed:
-        return value if type(declared) is Type else _as_declared(value, wire_type(declared))
+        is_untyped = type(declared) is Type
+        return value if is_untyped else _as_declared(value, wire_type(declared))
     data = as_bytes(value)
     if data is None or body_start(data) is None:
         return value
-    from mbsnap.formats.tagged.reader import look_into
-
-    kept, key = value.codec.source.kept if value.end else {}, ("body", value.start)
+    if not value.end:  # it lies in no file, so it has no place to be remembered by
+        return _open_byte_array(value, data)
+    kept, key = value.codec.source.kept, ("body", value.start)
     if key not in kept:
-        kept[key] = look_into(data, value.codec.source) or value
-        if kept[key].codec.source is not value.codec.source and kept[key].end:
-            kept[key].codec.source.held_in = value
+        kept[key] = _open_byte_array(value, data)
     return kept[key]
 
 
+def _open_byte_array(array: Value, data: bytes) -> Value:
+    """Return the tagged properties in `data`, the content of `array`, or else the array itself.
+
+    Their source is told which array holds it, so that edits can be written back there.
+    """
+    from mbsnap.formats.tagged.reader import look_into
+
+    body = look_into(data, array.codec.source) or array
+    if body.codec.source is not array.codec.source and body.end:
+        body.codec.source.held_in = array
+    return body
+
+
 def body_of(array: Value) -> Value:
-    """Even one that has lost its last member, and so no longer looks like a body."""
+    """Return the tagged properties in a byte array that is known to hold some.
+
+    Unlike `decode`, this also opens one that an edit has left without members.
+    """
     from mbsnap.formats.tagged.reader import read
 
-    held = decode(array, OPEN)
-    return read(as_bytes(array) or b"").value if held is array else held
+    body = decode(array, OPEN)
+    return read(as_bytes(array) or b"").value if body is array else body
 
 
 def read_as(value: Value, wire: WireType) -> Value | None:
-    """The bytes of a binary value, or of a converted raw one, under another type."""
+    """Return the value's bytes decoded as the type `wire`, or None if they do not fit it.
+
+    Only a value in tagged binary, or a raw one that was converted from there, has such bytes.
+    """
     from mbsnap.formats.tagged.reader import reread
 
     return reread(value, wire)
 
 
 def content_of(raw: Raw) -> bytes:
-    """Its bytes, without a header whose width is up to the writer."""
-    return (raw.label == EXTENSION and extension(raw.data)) or raw.data
+    """Return the bytes by which to compare an undecoded value.
+
+    A MessagePack extension loses its header, whose width is up to the writer.
+    """
+    if raw.label == EXTENSION:
+        return type_and_data(raw.data) or raw.data
+    return raw.data
 
 
 def is_engine_struct(name: str) -> bool:
-    """Whether the engine writes it by hand, as a vector or an instanced struct."""
+    """Return whether the engine writes the struct of this name without tags, as it does Vector."""
     from mbsnap.formats.tagged.natives import NATIVES
 
     return name in NATIVES or name == "InstancedStruct"
 
 
-def _as_declared(value: Value, wire: WireType) -> Value:
-    """A legacy map or set does not name its structs, and a converted file may hold raw values."""
+def _as_declared(value: Value, declared: WireType) -> Value:
+    """Return the value read again by the schema's type, or unchanged if that does not fit.
+
+    A legacy map or set does not name its structs, and a converted file may hold raw values.
+    """
     recorded = value.codec.type
-    if value.codec.guessed and recorded.name == wire.name:
-        pairs = zip(recorded.children, wire.children, strict=True)
-        named = (new if old == _UNNAMED and new.struct_name else old for old, new in pairs)
-        return read_as(value, WireType(wire.name, tuple(named))) or value
-    if isinstance(value, Raw) and not value.end and _may_be(value.label, wire):
-        return read_as(value, wire) or value
+    if value.codec.guessed and recorded.name == declared.name:
+        children = tuple(
+            in_schema if in_file == UNNAMED_STRUCT and in_schema.struct_name else in_file
+            for in_file, in_schema in zip(recorded.children, declared.children, strict=True)
+        )
+        return read_as(value, WireType(declared.name, children)) or value
+    if isinstance(value, Raw) and not value.end and _label_allows(value.label, declared):
+        return read_as(value, declared) or value
     return value
 
 
-def _may_be(raw_label: str, wire: WireType) -> bool:
+def _label_allows(raw_label: str, wire: WireType) -> bool:
+    """Return whether a raw value with this label, such as "TMap<int32, struct>", may be a `wire`.
+
+    Only the kind of a container counts, and the label "struct" fits any struct.
+    """
     if wire.name in CONTAINERS:
         return raw_label.partition("<")[0] == label(wire).partition("<")[0]
     return raw_label == label(wire) or (raw_label == "struct" and bool(wire.struct_name))

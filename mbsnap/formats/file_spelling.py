@@ -28,6 +28,8 @@ Spelling = Literal["object", "list", "name", "number", "binary"]
 
 
 class FileSpelling:
+    """The spellings that one file uses, which are counted when a new value first needs them."""
+
     def __init__(self, root: Group) -> None:
         self._root = root
         self._schema: Definitions = root.schema
@@ -35,12 +37,16 @@ class FileSpelling:
     def respelled(
         self, value: Value, declared: Type, holder: Value, replaces: Value | None = None
     ) -> Value:
-        """Return a new part of `holder`, spelled like the value that it replaces or like others."""
+        """Return `value`, a new part of the container `holder`, as this file would spell it.
+
+        It follows the value that it `replaces`, or else the file's others of the `declared` type.
+        """
         if keeps_names(holder) or holds_text(holder):  # binary and text have one spelling each
             return value
         return self._respelled(value, declared, replaces)
 
     def _respelled(self, value: Value, declared: Type, replaces: Value | None = None) -> Value:
+        """Return a new value and all its parts, spelled like `replaces` or as is usual here."""
         if value.end:  # it comes from the file
             return value
         if isinstance(declared, OptionalType):
@@ -55,7 +61,10 @@ class FileSpelling:
         return _spelled(value, declared, spelling or self._usual(kind, declared.name))
 
     def _with_parts_respelled(self, value: Value, declared: Type) -> Value:
+        """Return a container with its members or items respelled. Any other value is unchanged."""
+
         def items(column: Column) -> Column:
+            """Return a list's items or a map's values, each respelled."""
             return Column.of(self._respelled(item, declared.item_type) for item in column)
 
         if isinstance(value, Map):
@@ -73,14 +82,18 @@ class FileSpelling:
         return value
 
     def _usual(self, kind: Kind, type_name: str) -> Spelling | None:
-        """Return the commonest spelling of this very type, or else of its kind."""
+        """Return the file's commonest spelling of this very type, or else of its kind.
+
+        A file with its vectors as lists gets a list for its first rotator too. None means that the
+        file holds nothing of the kind.
+        """
         by_type = self._counts[kind]
         counts = by_type.get(type_name) or sum(by_type.values(), Counter[Spelling]())
         return counts.most_common(1)[0][0] if counts else None
 
     @cached_property
     def _counts(self) -> dict[Kind, dict[str, Counter[Spelling]]]:
-        """How often the file has each spelling, by kind and by type."""
+        """Return how often the file has each spelling, by kind and then by the name of the type."""
         counts: dict[Kind, dict[str, Counter[Spelling]]] = defaultdict(dict)
         waiting = [self._root]
         while waiting:
@@ -93,11 +106,15 @@ class FileSpelling:
         return counts
 
     def _may_hold_typed_values(self, group: Group) -> bool:
-        """Only a user's schema has types for the instanced structs below an untyped value."""
+        """Return whether anything below these values can have a declared type, and so be counted.
+
+        Below an untyped value, only an instanced struct can, and only by a user's own schema.
+        """
         return type(group.type) is not Type or bool(self._schema.own)
 
 
 def _kind_of(declared: Type) -> Kind | None:
+    """Return which kind of type with several spellings this is, or None if it has only one."""
     if isinstance(declared, StructType) and declared.native:
         return "engine struct"
     if isinstance(declared, EnumType):
@@ -108,6 +125,7 @@ def _kind_of(declared: Type) -> Kind | None:
 
 
 def _spelling_of(value: Value, kind: Kind) -> Spelling | None:
+    """Return how a value of this kind is spelled, or None if that spelling is not known."""
     content = value.value if isinstance(value, Scalar) else None
     if kind == "enum":
         if isinstance(content, str):
@@ -121,7 +139,7 @@ def _spelling_of(value: Value, kind: Kind) -> Spelling | None:
 
 
 def _spelled(value: Value, declared: Type, spelling: Spelling | None) -> Value:
-    """Return the value as it is if it cannot have this spelling."""
+    """Return a value of the declared type in the given spelling, or as it is if it cannot be."""
     if isinstance(declared, StructType):
         return _as_list(value, declared) if spelling == "list" else value
     if isinstance(declared, EnumType) and isinstance(value, Scalar):
@@ -140,6 +158,10 @@ def _spelled(value: Value, declared: Type, spelling: Spelling | None) -> Value:
 
 
 def _as_list(value: Value, struct: StructType) -> Value:
+    """Return a struct such as a vector as the list of its members, in their declared order.
+
+    A value that does not have exactly the declared members comes back as it is.
+    """
     if not isinstance(value, Struct) or len(value.names) != len(struct.members):
         return value
     members = [value.get(member.name) for member in struct.members.values()]

@@ -3,41 +3,58 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-SIZE_BYTES = 4  # of a size that are rewritten; the rest of an int64 stays zero
+SIZE_BYTES = 4  # how much of a size field is rewritten; the rest of an int64 stays zero
 
 
 class GameHeader(NamedTuple):
+    """The bytes that a game puts before its snapshot, and the size fields found among them."""
+
     data: bytes = b""
-    fields: Mapping[int, int] = {}  # by where each size lies: how many wrappers are around its data
+    # For the start of each size field, the layer that it measures. Layer 0 is all that follows the
+    # header, and each wrapper that comes off gives the next.
+    fields: Mapping[int, int] = {}
 
     @staticmethod
     def of(data: bytes, sizes: Iterable[int]) -> "GameHeader":
-        """`sizes` are those of what follows it, and then of that with each wrapper taken off."""
-        depths = {size.to_bytes(8, "little")[:4]: at for at, size in reversed([*enumerate(sizes)])}
-        matches = (at for at in range(len(data)) if data[at : at + 4] in depths)
+        """Return the header with these bytes, in which size fields are recognised by their values.
+
+        Before 1,000 bytes of gzip, E8 03 00 00 is taken to be their size. `sizes` has the size of
+        what follows the header, and then of that with each wrapper taken off.
+        """
+        layers: dict[bytes, int] = {}  # by the bytes of their size
+        for layer, size in enumerate(sizes):
+            layers.setdefault(size.to_bytes(8, "little")[:SIZE_BYTES], layer)
+        starts = (at for at in range(len(data)) if data[at : at + SIZE_BYTES] in layers)
         fields: dict[int, int] = {}
         taken: set[int] = set()
         # Text in a header may leave its fields unaligned. Of two that overlap, the aligned wins.
-        for at in sorted(matches, key=lambda at: at % 4 != 0):
-            if taken.isdisjoint(range(at, at + 4)):
-                fields[at] = depths[data[at : at + 4]]
-                may_be_int64 = data.startswith(bytes(4), at + 4)
-                taken.update(range(at, at + (8 if may_be_int64 else 4)))
+        for start in sorted(starts, key=lambda start: start % SIZE_BYTES != 0):
+            end = start + SIZE_BYTES
+            if taken.isdisjoint(range(start, end)):
+                fields[start] = layers[data[start:end]]
+                may_be_int64 = data.startswith(bytes(4), end)
+                taken.update(range(start, end + 4 if may_be_int64 else end))
         return GameHeader(data, dict(sorted(fields.items())))
 
     def with_sizes(self, sizes: list[int]) -> bytes:
+        """Return the header's bytes for new data whose layers, outermost first, have `sizes`."""
         data = bytearray(self.data)
-        for at, depth in self.fields.items():
-            data[at : at + 4] = sizes[depth].to_bytes(4, "little")
+        for start, layer in self.fields.items():
+            data[start : start + SIZE_BYTES] = sizes[layer].to_bytes(SIZE_BYTES, "little")
         return bytes(data)
 
     def changes(self, new: "GameHeader") -> list[str]:
-        sizes = (
-            (at, *(int.from_bytes(one.data[at : at + 4], "little") for one in (self, new)))
-            for at in self.fields
-        )
-        return [
-            f"the size at byte {at} of the skipped header follows the data, from {was:,} to {now:,}"
-            for at, was, now in sizes
-            if was != now
-        ]
+        """Return a message for each size field that has another value in the rewritten header."""
+        messages = []
+        for start in self.fields:
+            was, now = self._size_at(start), new._size_at(start)
+            if was != now:
+                messages.append(
+                    f"the size at byte {start} of the skipped header follows the data, "
+                    f"from {was:,} to {now:,}"
+                )
+        return messages
+
+    def _size_at(self, start: int) -> int:
+        """Return the number in the size field that begins at this byte of the header."""
+        return int.from_bytes(self.data[start : start + SIZE_BYTES], "little")

@@ -14,12 +14,16 @@ from mbsnap.formats.document import Document
 
 
 class Algorithm(NamedTuple):
+    """A way to compute a checksum, down to the order of its bytes."""
+
     name: str
     size: int  # in bytes
     compute: Callable[[bytes], bytes]
 
 
 class Checksum(NamedTuple):
+    """A checksum that was found in a game's header."""
+
     algorithm: Algorithm
     start: int  # in the header
     layer: int  # of the data that it covers, counted from the outermost
@@ -28,11 +32,13 @@ class Checksum(NamedTuple):
 def _packed(
     checksum: Callable[[bytes], int], order: Literal["little", "big"], data: bytes
 ) -> bytes:
+    """Return a 32-bit checksum of the data as four bytes in the given order."""
     return checksum(data).to_bytes(4, order)
 
 
 def _digest(name: str, data: bytes) -> bytes:
-    import hashlib
+    """Return the data's digest by the hashlib algorithm of this name."""
+    import hashlib  # only a file with a header needs it
 
     return hashlib.new(name, data, usedforsecurity=False).digest()
 
@@ -49,22 +55,29 @@ _ALGORITHMS = (
 
 
 def find_checksums(document: Document, file_data: bytes) -> list[Checksum]:
-    """Return the checksums in the header of a file that has not been edited."""
+    """Return the checksums in the header of a file that has not been edited, in their order.
+
+    Four bytes of the header that equal the CRC-32 of the data after it are taken to be that CRC.
+    `file_data` is the whole file that `document` was read from.
+    """
     header = document.header.data
     if not header:
         return []
-    found: dict[int, Checksum] = {}
+    by_start: dict[int, Checksum] = {}
     algorithms = [algorithm for algorithm in _ALGORITHMS if algorithm.size <= len(header)]
     for (layer, data), algorithm in product(enumerate(_layers(document, file_data)), algorithms):
         value = algorithm.compute(data)
         for start in range(len(header)):
             if header.startswith(value, start):
-                found.setdefault(start, Checksum(algorithm, start, layer))
-    return [found[start] for start in sorted(found)]
+                by_start.setdefault(start, Checksum(algorithm, start, layer))
+    return [by_start[start] for start in sorted(by_start)]
 
 
 def with_checksums(checksums: list[Checksum], document: Document, file_data: bytes) -> bytes:
-    """Return the data of an edited file, with each of the checksums computed again."""
+    """Return the data of an edited file, with each checksum in its header computed again.
+
+    `document` was read from `file_data`, and `checksums` were found before the edit.
+    """
     if not checksums:
         return file_data
     layers = _layers(document, file_data)
@@ -75,7 +88,10 @@ def with_checksums(checksums: list[Checksum], document: Document, file_data: byt
 
 
 def _layers(document: Document, file_data: bytes) -> list[bytes]:
-    """Return what follows the header, and then that with each wrapper taken off."""
+    """Return all that a checksum may cover: what follows the header, and each wrapper's content.
+
+    The outermost comes first. The layers in between were not kept, so they are packed again.
+    """
     outermost = file_data[len(document.header.data) :]
     if not document.wrappers:
         return [outermost]

@@ -9,14 +9,19 @@ from mbsnap.values.model import Codec, Scalar, Value
 
 
 class Varying(Scalar):
-    """A number that differs from one struct to the next, so that one edit can serve them all."""
+    """A placeholder for a number that differs between structs, so that one edit serves them all.
+
+    The patch is made once, and then each struct's own number replaces the placeholder's bytes.
+    """
 
     __slots__ = ("numbers", "pack")
     numbers: Mapping[int, float]  # by where the edited struct starts
-    pack: Callable[[float], bytes]
+    pack: Callable[[float], bytes]  # gives a number's bytes in the file
 
 
 class Insert(NamedTuple):
+    """A new member for a struct."""
+
     name: str
     value: Value
     after: str | None  # the member that it follows; None puts it first
@@ -25,14 +30,19 @@ class Insert(NamedTuple):
 
 @dataclass(eq=False)
 class StructEdit:
-    """A member that is both removed and inserted after itself gets a new type."""
+    """All the changes to the members of one struct.
+
+    To give a member a new type, remove it and insert it after itself.
+    """
 
     inserts: list[Insert] = field(default_factory=list)
-    renames: dict[str, str] = field(default_factory=dict)
+    renames: dict[str, str] = field(default_factory=dict)  # new names, by old name
     removals: set[str] = field(default_factory=set)
-    type_paths: Mapping[str, str] = field(default_factory=dict)  # by the name that its tags give
+    # The new paths of renamed structs and enums, by the old name that the members' tags give.
+    type_paths: Mapping[str, str] = field(default_factory=dict)
 
     def add(self, other: "StructEdit") -> None:
+        """Take on the changes of another edit of the same struct. It wins where both rename."""
         self.inserts += other.inserts
         self.renames |= other.renames
         self.removals |= other.removals
@@ -41,14 +51,14 @@ class StructEdit:
 
 @dataclass(eq=False)
 class ListEdit:
-    """Of a list, or of a map, which can only lose entries."""
+    """All the changes to the items of one list, or to a map, which can only lose entries."""
 
     inserts: list[tuple[int, Value]] = field(default_factory=list)  # each before that old position
-    removals: set[int] = field(default_factory=set)
+    removals: set[int] = field(default_factory=set)  # old positions
 
 
 class Replacement(NamedTuple):
-    """Another value of the same type, and where the old one lies."""
+    """A new value for an old one of the same type, with the old one's codec and byte range."""
 
     value: Value
     codec: Codec
@@ -60,38 +70,45 @@ Change = StructEdit | ListEdit | Replacement
 
 
 class Patch(NamedTuple):
+    """New bytes for a range of the old ones. An empty range inserts, and empty bytes remove."""
+
     start: int
     end: int
     new: bytes
-    varying: Varying | None = None  # whose placeholder it holds
+    varying: Varying | None = None  # the placeholder among the new bytes, if there is one
 
 
-# Of two at one place, the inner goes first: a struct can end just where its parent gains a member.
-Ranked = tuple[int, int, int, int, bytes]  # start, end, the size of the edited value, sequence, new
+# A patch in the form that sorts into the order of writing:
+#     (start, end, the size of the edited value, its number among that value's patches, new bytes)
+# The size puts the inner of two patches at one place first, for a struct that ends just where its
+# parent gains a member. It is a plain tuple because a migration makes one or more for every record.
+Ranked = tuple[int, int, int, int, bytes]
 
 
 class Planned(NamedTuple):
-    """A change to one value, or to a uniform batch's sample that stands for each of its rows."""
+    """A change to one value, or to each row of a uniform batch, whose sample is then `value`."""
 
     value: Value
     change: Change
     batch: Batch | None = None
-    offsets: Offsets = lambda at: [at]
+    offsets: Offsets = lambda at: [at]  # where a byte of `value` lies in each changed value
 
     @property
     def starts(self) -> Sequence[int]:
+        """Return the first byte of each value that is changed."""
         return self.batch.starts() if self.batch else [self.value.start]
 
     @property
     def extent(self) -> tuple[int, int]:
+        """Return where the first of the changed values starts, and where the last one ends."""
         if self.batch is None:
             return self.value.start, self.value.end
         return self.batch[0].start, self.batch[len(self.batch) - 1].end
 
 
 class Ancestors(NamedTuple):
-    """Some of a batch's values, which hold edited ones."""
+    """The rows of one batch that hold edited values, so that their size fields may change."""
 
     batch: Batch
     rows: set[int]
-    positions: set[int]  # of the members that do, in a struct
+    positions: set[int]  # for structs, the members in which the edited values lie

@@ -7,46 +7,59 @@ from itertools import islice
 from mbsnap.errors import MbsnapError
 from mbsnap.formats import compression, streams
 from mbsnap.formats.tagged.header import (
-    END,
-    MAGIC,
+    END_MARK,
+    GVAS_MAGIC,
     is_tagged,
     own_bytes_start,
     starts_property_list,
 )
 from mbsnap.formats.text import line_and_column
 
+_LONGEST_HEADER = 1024  # bytes of a game's own header that are searched for the snapshot's start
+_LONGEST_AFTER_GVAS = 65536  # the same, for what a game writes after the GVAS header
+_LONGEST_TEXT_BEFORE_JSON = 65536  # the same, for log lines
+_MOST_COMPRESSED_STARTS = 4  # that are tried, since two bytes can look like zlib by chance
+_FIRST_TAG_ROOM = 2200  # bytes; enough for the longest name and the type after it
+_LARGEST_LENGTH_PREFIX = 1 << 29  # four bytes that read as more are taken for something else
+
+# A map whose first key is text, an array of containers, or a container with a long count.
 _LIKELY_MSGPACK = re.compile(
     rb"[\x81-\x8f](?:[\xa1-\xbf\xd9]|$)|[\x91-\x9f][\x80-\x9f\xde]|[\xdc-\xdf]"
 )
-_LONGEST_HEADER, _LONGEST_AFTER_GVAS, _TRIES = 1024, 65536, 4
-_BINARY = re.compile(rb"[\0-\x08]")
-_JSON = re.compile(rb'(?:\[\s*)?\{\s*"')
+_LIKELY_OODLE = re.compile(rb"\x8c[\x05\x06\x0a-\x0c]")
+_BINARY_BYTE = re.compile(rb"[\0-\x08]")
+_JSON_OBJECT = re.compile(rb'(?:\[\s*)?\{\s*"')
+# A save, or a name's length after an optional control byte. It is a quick filter for is_tagged.
 _MAYBE_TAGGED = re.compile(rb"(?=GVAS|[\0\2]?..[\0\xff]{2})", re.DOTALL)
-_COMPRESSED = re.compile(re.escape(compression.CHUNKED) + b"|" + streams.MAGIC.pattern)
+_COMPRESSED = re.compile(re.escape(compression.CHUNKED_MAGIC) + b"|" + streams.MAGIC.pattern)
 
 
 def refuse_own_header(data: bytes, skipped: int | None, read: Callable[[bytes], None]) -> None:
-    """Advise the offset from which `read` succeeds, if it fails on the whole.
+    """Raise an error that advises an --offset, if the data is readable only from a later byte.
 
-    `skipped` is the offset that led to this data, or None when it came out of a wrapper.
+    Six bytes of a game's own before a dump give "pass --offset 6". `read` raises MbsnapError for
+    data that it cannot read. `skipped` is the offset that led to this data, or None if the data
+    came out of a wrapper, where no offset can reach.
     """
-    after_gvas = own_bytes_start(data)
-    if after_gvas is None and (is_tagged(data) or _LIKELY_MSGPACK.match(data)):
+    gvas_end = own_bytes_start(data)
+    if gvas_end is None and (is_tagged(data) or _LIKELY_MSGPACK.match(data)):
         return
 
-    def reads(offset: int) -> bool:
+    def is_readable_from(offset: int) -> bool:
+        """Return whether the data from this byte on is a snapshot."""
         try:
             read(data[offset:])
         except MbsnapError:
             return False
         return True
 
-    starts = _possible_starts(data) if after_gvas is None else _starts_after_gvas(data)
-    offset = next(filter(reads, sorted(starts)), 0)
-    if not offset or reads(0):
+    starts = _starts_after_header(data) if gvas_end is None else _starts_after_gvas(data)
+    offset = next(filter(is_readable_from, sorted(starts)), 0)
+    if not offset or is_readable_from(0):
         return
-    if after_gvas is None:
-        problem, condition = "unknown format", "a game's own header precedes it"
+    if gvas_end is None:
+        problem = "unknown format"
+        condition = "a game's own header precedes it"
     else:
         problem = "no properties follow the GVAS header"
         condition = "the game puts bytes of its own before it"
@@ -55,59 +68,86 @@ def refuse_own_header(data: bytes, skipped: int | None, read: Callable[[bytes], 
     else:
         advice = f"if {condition}, pass --offset {skipped + offset}"
     cause = f"{problem}, but readable data starts at byte {offset}; {advice}"
-    raise MbsnapError(cause, place=f"byte {after_gvas or 0}")
+    raise MbsnapError(cause, place=f"byte {gvas_end or 0}")
 
 
-def _possible_starts(data: bytes) -> Iterator[int]:
-    """Of properties and of JSON only the first, since a later start would leave some out."""
-    if not (binary := _BINARY.search(data, 0, _LONGEST_HEADER)):
+def _starts_after_header(data: bytes) -> Iterator[int]:
+    """Yield each offset at which a snapshot may start, if a game's binary header precedes it.
+
+    These are where compressed data, JSON or tagged properties seem to begin. Of the last two only
+    the first place counts, since a later start would leave members out.
+    """
+    first_binary = _BINARY_BYTE.search(data, 0, _LONGEST_HEADER)
+    if not first_binary:
         return
-    head = data[:_LONGEST_HEADER]
-    yield from (found.start() for found in islice(_COMPRESSED.finditer(head, 1), _TRIES))
-    yield from (found.start() for found in islice(_JSON.finditer(head, binary.end()), 1))
-    if (offset := _first_tagged(data, 1, _LONGEST_HEADER)) is not None:
+    yield from _compressed_starts(data, 1, _LONGEST_HEADER)
+    if json_start := _JSON_OBJECT.search(data, first_binary.end(), _LONGEST_HEADER):
+        yield json_start.start()
+    offset = _first_tagged(data, 1, _LONGEST_HEADER)
+    if offset is not None:
         yield offset
-        if data.startswith(MAGIC, offset):
+        if data.startswith(GVAS_MAGIC, offset):
             yield from (offset + start for start in _starts_after_gvas(data[offset:]))
 
 
 def _starts_after_gvas(save: bytes) -> Iterator[int]:
     """Yield where the data may go on, in a save whose game wrote something after the header."""
-    if (start := own_bytes_start(save)) is None:
+    start = own_bytes_start(save)
+    if start is None:
         return
     end = start + _LONGEST_AFTER_GVAS
-    yield from (found.start() for found in islice(_COMPRESSED.finditer(save, start, end), _TRIES))
+    yield from _compressed_starts(save, start, end)
     offset = _first_tagged(save, start, end)
     # What names a property's type is a damaged property, and an offset must not skip that.
     if offset is not None and b"Property\0" not in save[start:offset]:
         yield offset
 
 
+def _compressed_starts(data: bytes, start: int, end: int) -> Iterator[int]:
+    """Yield the first few offsets in this range at which compressed data seems to begin."""
+    for magic in islice(_COMPRESSED.finditer(data, start, end), _MOST_COMPRESSED_STARTS):
+        yield magic.start()
+
+
 def _first_tagged(data: bytes, start: int, end: int) -> int | None:
-    for found in _MAYBE_TAGGED.finditer(data, start, end):
-        if is_tagged(rest := data[found.start() : found.start() + 2200]):
-            is_empty = END in rest[: len(END) + 2]  # an end mark alone reads as a snapshot
-            return None if is_empty else found.start()
+    """Return the first offset in this range at which a save or a list of tagged properties begins.
+
+    Return None if there is none, or only a bare end mark, which would read as an empty snapshot.
+    """
+    for candidate in _MAYBE_TAGGED.finditer(data, start, end):
+        offset = candidate.start()
+        head = data[offset : offset + _FIRST_TAG_ROOM]
+        if is_tagged(head):
+            is_empty = END_MARK in head[: len(END_MARK) + 2]  # after two control bytes at most
+            return None if is_empty else offset
     return None
 
 
 def not_msgpack(data: bytes, error: MbsnapError) -> MbsnapError:
-    """One byte in seven starts a MessagePack container, so other data gets that far by chance."""
-    if re.match(rb"\x8c[\x05\x06\x0a-\x0c]", data):
+    """Return the error to show for data on which the MessagePack reader raised `error`.
+
+    One byte in seven starts a MessagePack container, so other data gets that far by chance.
+    Oodle's first byte, 8C, also opens a map of twelve entries.
+    """
+    if _LIKELY_OODLE.match(data):
         return MbsnapError(compression.OODLE, place="byte 0")
     if _LIKELY_MSGPACK.match(data):
         return error
-    return MbsnapError(
-        f"{unknown_binary(data).cause}. As MessagePack: {error.cause}", place=error.place
-    )
+    cause = f"{unknown_binary(data).cause}. As MessagePack: {error.cause}"
+    return MbsnapError(cause, place=error.place)
 
 
 def unknown_binary(data: bytes) -> MbsnapError:
-    return MbsnapError(f"unknown format: {_binary_causes(data)}", place="byte 0")
+    """Return the error for binary data in no format that is read, with a guess at what it is."""
+    return MbsnapError(f"unknown format: {_guess_binary(data)}", place="byte 0")
 
 
-def _binary_causes(data: bytes) -> str:
-    if data[8:11] == b"PlM":
+def _guess_binary(data: bytes) -> str:
+    """Return what unreadable binary data seems to be, and what to do about it.
+
+    Data that starts with "PK", 3 and 4, for example, is a zip archive under another name.
+    """
+    if data.startswith(b"PlM", 8):  # some games' wrapper has two sizes, and then this for Oodle
         return compression.OODLE
     if data.startswith(b"\xbf"):
         return "this looks like CBOR, which is not read; dump it as tagged properties or JSON"
@@ -117,11 +157,13 @@ def _binary_causes(data: bytes) -> str:
         return "this is a recording; give it a name that ends in .mbrec"
     if not data.strip(b"\0"):
         return "it holds only zero bytes, as after a failed write or upload; get the file again"
-    promised, rest = int.from_bytes(data[:4], "little"), data[4:2204]
-    if len(data) < promised < 1 << 29 and (is_tagged(rest) or _JSON.match(rest)):
-        return f"its length prefix promises {promised:,} bytes, so the file is cut off"
-    class_name = rest[:promised]
-    if re.fullmatch(rb"[\w/.]+\0", class_name) and starts_property_list(rest, promised):
+    length = int.from_bytes(data[:4], "little")
+    rest = data[4 : 4 + _FIRST_TAG_ROOM]
+    promises_more = len(data) < length < _LARGEST_LENGTH_PREFIX
+    if promises_more and (is_tagged(rest) or _JSON_OBJECT.match(rest)):
+        return f"its length prefix promises {length:,} bytes, so the file is cut off"
+    starts_with_class_name = re.fullmatch(rb"[\w/.]+\0", rest[:length])
+    if starts_with_class_name and starts_property_list(rest, length):
         return (
             "this looks like a save from before the GVAS header, and those are not read; "
             "save it again with a later engine"
@@ -132,20 +174,27 @@ def _binary_causes(data: bytes) -> str:
     )
 
 
-def not_json(data: bytes, start: int) -> MbsnapError:
-    source = data[start : start + 256].decode(errors="ignore")
-    if start == len(data):
+def not_json(utf8: bytes, start: int) -> MbsnapError:
+    """Return the error for text that does not start as JSON, with a guess at what it is.
+
+    `LogTemp: {"a": 1}`, for example, is JSON behind a log line. `start` is the first byte after any
+    white space and comments.
+    """
+    if start == len(utf8):
         return MbsnapError("the file is empty; it holds no snapshot", place="byte 0")
-    if source.startswith("version https://git-lfs"):
+    beginning = utf8[start : start + 256].decode(errors="ignore")[:40]
+    if beginning.startswith("version https://git-lfs"):
         cause = "this is a Git LFS pointer, not the snapshot; run `git lfs pull`"
-    elif found := _JSON.search(data, start, start + 65536):
-        place = line_and_column(data, found.start())
-        cause = f"text such as a log line stands in front of the JSON, which starts at {place}"
-        cause += "; remove it"
-    elif not source[:40].isascii() and not source[:40].isprintable():
+    elif json_start := _JSON_OBJECT.search(utf8, start, start + _LONGEST_TEXT_BEFORE_JSON):
+        place = line_and_column(utf8, json_start.start())
+        cause = (
+            f"text such as a log line stands in front of the JSON, which starts at {place}; "
+            "remove it"
+        )
+    elif not beginning.isascii() and not beginning.isprintable():
         cause = (
             "this looks like binary data saved as text, as PowerShell's > does; write it with -o"
         )
     else:
-        cause = f"unknown format: text that is no JSON object or array ({source[:20]!r})"
+        cause = f"unknown format: text that is no JSON object or array ({beginning[:20]!r})"
     return MbsnapError(cause, place="line 1, column 1")

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from mbsnap.errors import MbsnapError
 from mbsnap.files import too_large
 
+# zlib has no magic number. These are the byte pairs that are valid headers without a dictionary.
 _ZLIB_HEADERS = (
     re.escape(bytes([method, flags]))
     for method in range(0x08, 0x80, 0x10)
@@ -16,181 +17,286 @@ _ZLIB_HEADERS = (
     for flags in range(level, level + 0x20)
     if (method << 8 | flags) % 31 == 0
 )
+# The start of a frame. The group that matches names its kind, and "legacy" is LZ4's first format.
 MAGIC = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<zstd>\x28\xb5\x2f\xfd)|(?P<LZ4>\x04\x22\x4d\x18)"
     rb"|(?P<legacy>\x02\x21\x4c\x18)|(?P<skippable>[\x50-\x5f]\x2a\x4d\x18)"
     rb"|(?P<zlib>%b)" % b"|".join(_ZLIB_HEADERS)
 )
 _PADDING = re.compile(rb"\0+")
-_LONGEST_HEADER = 19  # of a zstd or LZ4 frame
-_LEGACY_BLOCK, _LEGACY_BOUND = 8 << 20, 8_421_520  # LZ4's first format: plain, and packed at worst
-_BGZIP_FIELD, _BGZIP_BLOCK = b"\x06\0BC\x02\0", 0xFF00
-_NEXT_FRAME_SIZE = b"\x50\x2a\x4d\x18\x04\0\0\0"  # pzstd puts this before each frame
+_LONGEST_HEADER = 19  # bytes, of a zstd or LZ4 frame
+
+GZIP_WBITS = 16 + zlib.MAX_WBITS  # asks zlib for gzip's header and trailer
+_GZIP_FIXED_HEADER = 10  # bytes, before the optional fields that these flags announce
+_GZIP_HAS_CHECKSUM, _GZIP_HAS_EXTRA, _GZIP_HAS_NAME, _GZIP_HAS_COMMENT = 2, 4, 8, 16
+_BGZIP_FIELD = b"\x06\0BC\x02\0"  # the extra field in which bgzip gives each member's size
+_BGZIP_BLOCK = 0xFF00  # plain bytes in one member
+_ZLIB_LEVELS = (1, 5, 6, 9)  # one for each of the four classes that a header tells apart
+
+_LEGACY_BLOCK = 8 << 20  # plain bytes in one block of LZ4's first format
+_LEGACY_MOST_PACKED = 8_421_520  # bytes that such a block packs to at worst
+
+# Two kinds of skippable frame describe the others, and so must change with them.
+_NEXT_FRAME_SIZE = b"\x50\x2a\x4d\x18\x04\0\0\0"  # pzstd puts this and a size before each frame
 _SEEK_TABLE, _SEEK_TABLE_END = b"\x5e\x2a\x4d\x18", b"\xb1\xea\x92\x8f"
 
 
 class Frame(NamedTuple):
-    kind: str
-    header: bytes  # all of it, when it holds no payload
+    """What is remembered of one frame of a compressed file, to write another like it."""
+
+    kind: str  # the name of a group in MAGIC, or "padding"
+    header: bytes  # the whole frame, if it holds no payload
     size: int = 0  # of its share of the payload
     packed_size: int = 0
 
 
 def label(frames: Sequence[Frame]) -> str:
-    names = {"legacy": "LZ4", "skippable": "", "padding": ""}
-    kinds = dict.fromkeys(names.get(frame.kind, frame.kind) for frame in frames)
-    return " and ".join(filter(None, kinds)) or "skippable frames"
+    """Return the name of these frames' compression for people, such as "zstd and LZ4"."""
+    names = [
+        "LZ4" if frame.kind == "legacy" else frame.kind
+        for frame in frames
+        if frame.kind not in ("skippable", "padding")
+    ]
+    return " and ".join(dict.fromkeys(names)) or "skippable frames"
 
 
 def read(data: bytes, limit: int, base: int = 0) -> tuple[bytes, list[Frame]]:
-    """The payload and its frames. `base` is where the data stands in its file."""
-    pieces: list[bytes] = []
-    frames: list[Frame] = []
-    at = size = 0
+    """Return the unpacked payload of compressed data, and the frames that held it.
 
-    def fail(cause: str) -> MbsnapError:
-        return MbsnapError(cause, place=f"near byte {base + at}")
+    Raise if the payload passes `limit` bytes. `base` is where the data lies in its file.
+    """
+    return _FrameReader(data, limit, base).read()
 
-    def take(count: int) -> bytes:
-        nonlocal at
-        if count > len(data) - at:
-            raise fail("the compressed data is cut off; get the file again")
-        at += count
-        return data[at - count : at]
 
-    def keep(piece: bytes) -> None:
-        nonlocal size
-        pieces.append(piece)
-        size += len(piece)
-        if size > limit:
-            raise fail(f"once decompressed, {too_large(limit)}")
+class _Decompressor(NamedTuple):
+    """A library's streaming decoder for one frame, with what it takes to drive it."""
 
-    def inflate(kind: str) -> None:
-        """Feed the input in pieces so small that none can grow far past the limit."""
-        nonlocal at
+    stream: Any
+    step: int  # the most bytes to feed it at once, so that none can grow far past the size limit
+    failure: type[Exception]  # what it raises for damaged data
+
+
+class _FrameReader:
+    """Unpacks the frames of one compressed file, and stops at a limit on the payload's size."""
+
+    def __init__(self, data: bytes, limit: int, base: int) -> None:
+        self._data = data
+        self._limit = limit
+        self._base = base  # where the data lies in its file
+        self._at = 0
+        self._pieces: list[bytes] = []  # of the payload
+        self._payload_size = 0
+
+    def read(self) -> tuple[bytes, list[Frame]]:
+        """Return the whole payload, and a description of each frame in the data."""
+        frames = []
+        while self._at < len(self._data):
+            start, size_before = self._at, self._payload_size
+            magic = MAGIC.match(self._data, start)
+            kind = str(magic.lastgroup) if magic else "padding"
+            header = self._read_frame(kind)
+            frames.append(Frame(kind, header, self._payload_size - size_before, self._at - start))
+        return b"".join(self._pieces), frames
+
+    def _read_frame(self, kind: str) -> bytes:
+        """Move past the next frame and keep its payload.
+
+        Return its header, or all of it if it is padding or a skippable frame.
+        """
+        data, start = self._data, self._at
+        if kind == "padding":
+            zeros = _PADDING.match(data, start)
+            if not zeros:
+                raise self._error("these bytes are no compressed data; the file is damaged")
+            return self._take(len(zeros[0]))
+        if kind == "skippable":
+            magic_and_size = self._take(8)
+            return magic_and_size + self._take(int.from_bytes(magic_and_size[4:], "little"))
+        if kind == "legacy":
+            self._inflate_legacy()
+        else:
+            self._inflate(kind)
+        end = _gzip_header_end(data, start) if kind == "gzip" else start + _LONGEST_HEADER
+        return data[start:end]
+
+    def _inflate(self, kind: str) -> None:
+        """Unpack a gzip, zlib, zstd or LZ4 frame into the payload, and move to its end."""
         stream, step, failure = _decompressor(kind)
         while not stream.eof:
+            # Asking for one byte when none remains reports the data as cut off.
+            packed = self._take(min(step, len(self._data) - self._at) or 1)
             try:
-                keep(stream.decompress(take(min(step, len(data) - at) or 1)))
+                self._keep(stream.decompress(packed))
             except failure as error:
-                raise fail(f"the {kind} data is damaged ({error}); get the file again") from None
-        at -= len(stream.unused_data or b"")
+                cause = f"the {kind} data is damaged ({error}); get the file again"
+                raise self._error(cause) from None
+        self._at -= len(stream.unused_data or b"")
 
-    def inflate_legacy() -> None:
-        """It has no end mark: the next magic number is too large to be a block's size."""
+    def _inflate_legacy(self) -> None:
+        """Unpack a frame of LZ4's first format into the payload, and move to its end.
+
+        It has no end mark, but the next magic number is too large to be a block's size.
+        """
         import lz4.block
 
-        take(4)
-        while 0 < int.from_bytes(data[at : at + 4], "little") <= _LEGACY_BOUND:
+        self._take(4)  # the magic number
+        while True:
+            block_size = int.from_bytes(self._data[self._at : self._at + 4], "little")
+            if not 0 < block_size <= _LEGACY_MOST_PACKED:
+                return
+            self._take(4)
             try:
-                keep(lz4.block.decompress(take(int.from_bytes(take(4), "little")), _LEGACY_BLOCK))
+                self._keep(lz4.block.decompress(self._take(block_size), _LEGACY_BLOCK))
             except lz4.block.LZ4BlockError:
-                raise fail("the LZ4 data is damaged; get the file again") from None
+                raise self._error("the LZ4 data is damaged; get the file again") from None
 
-    while at < len(data):
-        start, before = at, size
-        found = MAGIC.match(data, at)
-        kind = str(found.lastgroup) if found else "padding"
-        if kind == "skippable":
-            header = take(8)
-            header += take(int.from_bytes(header[4:], "little"))
-        elif found:
-            inflate_legacy() if kind == "legacy" else inflate(kind)
-            end = _gzip_header_end(data, start) if kind == "gzip" else start + _LONGEST_HEADER
-            header = data[start:end]
-        elif zeros := _PADDING.match(data, at):
-            header = take(len(zeros[0]))
-        else:
-            raise fail("these bytes are no compressed data; the file is damaged")
-        frames.append(Frame(kind, header, size - before, at - start))
-    return b"".join(pieces), frames
+    def _take(self, count: int) -> bytes:
+        """Return the next `count` bytes and move past them, or raise if the data ends first."""
+        if count > len(self._data) - self._at:
+            raise self._error("the compressed data is cut off; get the file again")
+        self._at += count
+        return self._data[self._at - count : self._at]
+
+    def _keep(self, piece: bytes) -> None:
+        """Add unpacked bytes to the payload, and raise if it has now passed the size limit."""
+        self._pieces.append(piece)
+        self._payload_size += len(piece)
+        if self._payload_size > self._limit:
+            raise self._error(f"once decompressed, {too_large(self._limit)}")
+
+    def _error(self, cause: str) -> MbsnapError:
+        """Return an error that names the byte of the file which reading has reached."""
+        return MbsnapError(cause, place=f"near byte {self._base + self._at}")
 
 
-def _decompressor(kind: str) -> tuple[Any, int, type[Exception]]:
-    """A stream, the most bytes to feed it at once, and what it raises."""
+def _decompressor(kind: str) -> _Decompressor:
+    """Return a fresh decoder for a frame of this kind, importing only the library that it needs."""
     if kind == "zstd":
         import zstandard
 
         widest = zstandard.ZstdDecompressor(max_window_size=1 << zstandard.WINDOWLOG_MAX)
-        return widest.decompressobj(), 1024, zstandard.ZstdError
+        return _Decompressor(widest.decompressobj(), step=1024, failure=zstandard.ZstdError)
     if kind == "LZ4":
         import lz4.frame
 
-        return lz4.frame.LZ4FrameDecompressor(), 32768, RuntimeError
-    return zlib.decompressobj(31 if kind == "gzip" else 15), 32768, zlib.error
+        return _Decompressor(lz4.frame.LZ4FrameDecompressor(), step=32768, failure=RuntimeError)
+    wbits = GZIP_WBITS if kind == "gzip" else zlib.MAX_WBITS
+    return _Decompressor(zlib.decompressobj(wbits), step=32768, failure=zlib.error)
 
 
 def _gzip_header_end(data: bytes, start: int) -> int:
-    flags, end = data[start + 3], start + 10
-    if flags & 4:  # the extra field
+    """Return where the gzip header that begins at `start` ends, after its optional fields."""
+    flags = data[start + 3]
+    end = start + _GZIP_FIXED_HEADER
+    if flags & _GZIP_HAS_EXTRA:
         end += 2 + int.from_bytes(data[end : end + 2], "little")
-    for name_or_comment in (8, 16):
-        if flags & name_or_comment:
-            end = data.index(0, end) + 1
-    return end + 2 if flags & 2 else end  # its checksum
+    if flags & _GZIP_HAS_NAME:
+        end = data.index(0, end) + 1
+    if flags & _GZIP_HAS_COMMENT:
+        end = data.index(0, end) + 1
+    if flags & _GZIP_HAS_CHECKSUM:
+        end += 2
+    return end
 
 
 def write(frames: Sequence[Frame], payload: bytes) -> bytes:
-    """Each frame takes as much of the payload as it held before, and the last takes the rest."""
-    last = max(index for index, frame in enumerate(frames) if frame.size)
+    """Return a new payload, compressed into frames like those that were read.
+
+    Each frame takes as much of the payload as it held before, and the last takes the rest.
+    """
+    last_with_payload = max(index for index, frame in enumerate(frames) if frame.size)
     written: list[bytes] = []
     sizes: list[tuple[int, int]] = []
     at = 0
     for index, frame in enumerate(frames):
-        share = payload[at : None if index == last else at + frame.size]
+        share = payload[at:] if index == last_with_payload else payload[at : at + frame.size]
         at += len(share)
         packed = _pack(frame, share)
-        # Two kinds of skippable frame describe the others, and would no longer be true.
-        if written and written[-1] == _NEXT_FRAME_SIZE + frame.packed_size.to_bytes(4, "little"):
-            written[-1] = _NEXT_FRAME_SIZE + len(packed).to_bytes(4, "little")
+        if written and written[-1] == _size_announcement(frame.packed_size):
+            written[-1] = _size_announcement(len(packed))
         if packed.startswith(_SEEK_TABLE) and packed.endswith(_SEEK_TABLE_END):
-            table = b"".join(struct.pack("<II", *pair) for pair in sizes)
-            table += struct.pack("<IB", len(sizes), 0) + _SEEK_TABLE_END
-            packed = _SEEK_TABLE + len(table).to_bytes(4, "little") + table
+            packed = _seek_table(sizes)
         written.append(packed)
         sizes.append((len(packed), len(share)))
     return b"".join(written)
 
 
+def _size_announcement(packed_size: int) -> bytes:
+    """Return the skippable frame by which pzstd gives the size of the frame after it."""
+    return _NEXT_FRAME_SIZE + packed_size.to_bytes(4, "little")
+
+
+def _seek_table(sizes: Sequence[tuple[int, int]]) -> bytes:
+    """Return the frame that ends a seekable zstd file, from each frame's packed and plain size."""
+    entries = b"".join(struct.pack("<II", packed, plain) for packed, plain in sizes)
+    table = entries + struct.pack("<IB", len(sizes), 0) + _SEEK_TABLE_END
+    return _SEEK_TABLE + len(table).to_bytes(4, "little") + table
+
+
 def cut(data: bytes, size: int) -> list[bytes]:
+    """Return the data in pieces of `size` bytes, of which the last may be shorter."""
     return [data[start : start + size] for start in range(0, len(data), size)]
 
 
 def _pack(frame: Frame, data: bytes) -> bytes:
+    """Return the data compressed with the algorithm and the settings of a frame that was read."""
     header = frame.header
     match frame.kind:
-        case "gzip" if header[10:16] == _BGZIP_FIELD:  # which holds the member's own size
-            bodies = map(_gzip_body, cut(data, _BGZIP_BLOCK) or [b""])
-            return b"".join(
-                header[:16] + struct.pack("<H", len(header) + len(body) - 1) + header[18:] + body
-                for body in bodies
-            )
+        case "gzip" if header.startswith(_BGZIP_FIELD, _GZIP_FIXED_HEADER):
+            return _pack_bgzip(header, data)
         case "gzip":
             return header + _gzip_body(data)
         case "zlib":
-            level, window = (1, 5, 6, 9)[header[1] >> 6], max(9, 8 + (header[0] >> 4))
-            return zlib.compress(data, level, window)
+            window_bits = max(9, 8 + (header[0] >> 4))
+            return zlib.compress(data, _ZLIB_LEVELS[header[1] >> 6], window_bits)
         case "zstd":
             import zstandard
 
             has_checksum = zstandard.get_frame_parameters(header).has_checksum
             return zstandard.ZstdCompressor(write_checksum=has_checksum).compress(data)
         case "LZ4":
-            import lz4.frame
-
-            info = lz4.frame.get_frame_info(header)
-            same = {
-                key: info[key] for key in ("block_linked", "block_checksum", "content_checksum")
-            }
-            same |= {"block_size": info["block_size_id"], "store_size": info["content_size"] > 0}
-            return bytes(lz4.frame.compress(data, **same))
+            return _pack_lz4(header, data)
         case "legacy":
-            import lz4.block
+            return _pack_legacy_lz4(header, data)
+        case _:  # padding and skippable frames stay as they were
+            return header
 
-            blocks = (lz4.block.compress(one, store_size=False) for one in cut(data, _LEGACY_BLOCK))
-            return header[:4] + b"".join(struct.pack("<I", len(one)) + one for one in blocks)
-    return header
+
+def _pack_bgzip(header: bytes, data: bytes) -> bytes:
+    """Return the data as bgzip's small gzip members, each with `header` and its own size in it."""
+    size_at = _GZIP_FIXED_HEADER + len(_BGZIP_FIELD)
+    members = []
+    for block in cut(data, _BGZIP_BLOCK) or [b""]:
+        body = _gzip_body(block)
+        size_field = struct.pack("<H", len(header) + len(body) - 1)
+        members.append(header[:size_at] + size_field + header[size_at + 2 :] + body)
+    return b"".join(members)
 
 
 def _gzip_body(data: bytes) -> bytes:
-    return zlib.compress(data, wbits=31)[10:]
+    """Return the data as a gzip member without its header, so that an old header can be kept."""
+    return zlib.compress(data, wbits=GZIP_WBITS)[_GZIP_FIXED_HEADER:]
+
+
+def _pack_lz4(header: bytes, data: bytes) -> bytes:
+    """Return the data as an LZ4 frame, with the options that an old frame's header gives."""
+    import lz4.frame
+
+    options = lz4.frame.get_frame_info(header)
+    packed = lz4.frame.compress(
+        data,
+        block_linked=options["block_linked"],
+        block_checksum=options["block_checksum"],
+        content_checksum=options["content_checksum"],
+        block_size=options["block_size_id"],
+        store_size=options["content_size"] > 0,
+    )
+    return bytes(packed)
+
+
+def _pack_legacy_lz4(header: bytes, data: bytes) -> bytes:
+    """Return the data in LZ4's first format: the magic number of `header`, then sized blocks."""
+    import lz4.block
+
+    blocks = (lz4.block.compress(plain, store_size=False) for plain in cut(data, _LEGACY_BLOCK))
+    return header[:4] + b"".join(struct.pack("<I", len(block)) + block for block in blocks)

@@ -8,151 +8,206 @@ from typing import NamedTuple
 
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.editor import Editor
-from mbsnap.formats.json.reader import NEXT_MEMBER, JsonSource
-from mbsnap.formats.json.style import Style, line_start
+from mbsnap.formats.json.reader import JsonSource, match_next_member
+from mbsnap.formats.json.style import Style, line_opening
 from mbsnap.formats.patch import ListEdit, Patch, Replacement, StructEdit
 from mbsnap.values.model import Struct, Value, text_of
 
-# A comment that ends its line.
+# After a value, a comment that ends the line. Group 1 is the comma between them, if there is one.
 _REMARK = re.compile(rb"[ \t]*(,?)[ \t]*(?://[^\r\n]*|/\*(?>[^\r\n]*?\*/)(?=[ \t]*[\r\n]))")
-_STRING_OR_COMMENT = re.compile(rb'"(?:[^"\\]|\\.)*"|(/[/*])')
-_STRING_UNIT = re.compile(r"\\u[dD][89abAB]..\\u....|\\u....|\\.|.", re.DOTALL)
+_STRING_OR_COMMENT = re.compile(rb'"(?:[^"\\]|\\.)*"|(/[/*])')  # only a comment fills the group
+# One character of a string as it is written: an escaped surrogate pair, an escape, or itself.
+_WRITTEN_CHARACTER = re.compile(r"\\u[dD][89abAB]..\\u....|\\u....|\\.|.", re.DOTALL)
 _SPACE = re.compile(rb"\s*")
+_SPACE_AND_COMMA = re.compile(rb"\s*,?\s*")
 
 
 class _Part(NamedTuple):
-    """A member or an item."""
+    """Where one member of an object, or one item of an array, lies in the text."""
 
-    name: str
+    name: str  # for errors
     lead: int  # the comma or bracket before it
-    start: int
+    start: int  # for a member, that of its key
     end: int
 
 
-def replaced(old: Value, new: Replacement) -> bytes:
+class JsonEditor(Editor):
+    """Edits JSON, where the work is in the commas, the white space and the comments."""
+
+    def replaced(self, old: Value, new: Replacement) -> bytes:
+        """Return the JSON of the new value, with the escapes, lines and spacing of the old one."""
+        data = old.codec.data
+        text = text_of(new.value)
+        if text is not None and data.startswith(b'"', old.start):
+            return _string_like(data[old.start : old.end], text)
+        return _style_of_replaced(old).text(new.value)
+
+    def struct_patches(self, struct: Struct, edit: StructEdit) -> Iterator[Patch]:
+        """Yield the patches that rename, remove and insert an object's members as the edit says."""
+        strict = _strict_text(struct)
+        parts = []
+        previous_end = struct.start
+        for name, end in zip(struct.names, struct.values.ends, strict=True):
+            key = match_next_member(strict, previous_end)
+            assert key
+            parts.append(_Part(name, _after_space(strict, previous_end), key.start(1), end))
+            if name in edit.renames:
+                yield Patch(key.start(1), key.end(1), json.dumps(edit.renames[name]).encode())
+            previous_end = end
+        if parts:
+            style = Style.of(struct, parts[-1].start, value_start=struct.values.starts[-1])
+        else:
+            style = Style.of(struct, None)
+        added = defaultdict(list)
+        for insert in edit.inserts:
+            position = 0 if insert.after is None else struct.names.index(insert.after) + 1
+            added[position].append(style.member(insert.name, insert.value))
+        removals = {position for position, name in enumerate(struct.names) if name in edit.removals}
+        yield from _PartsEdit(struct, parts, removals, added, style).patches()
+
+    def list_patches(self, items: Value, edit: ListEdit) -> Iterator[Patch]:
+        """Yield the patches that remove and insert an array's items as the edit says."""
+        strict, column = _strict_text(items), items.columns[0]
+        parts = []
+        previous_end = items.start
+        for position, (start, end) in enumerate(zip(column.starts, column.ends, strict=True)):
+            parts.append(_Part(f"item {position}", _after_space(strict, previous_end), start, end))
+            previous_end = end
+        style = Style.of(items, parts[-1].start if parts else None)
+        added = defaultdict(list)
+        for position, value in edit.inserts:
+            added[position].append(style.text(value))
+        yield from _PartsEdit(items, parts, edit.removals, added, style).patches()
+
+
+def _style_of_replaced(old: Value) -> Style:
+    """Return the style in which a value is written: over several lines, spaced, or compact."""
     data, source = old.codec.data, old.codec.source
-    if (text := text_of(new.value)) is not None and data[old.start : old.start + 1] == b'"':
-        return _string_like(data[old.start : old.end], text)
-    if old.columns and data[old.start + 1] in b"\r\n":
-        gap, first = line_start(data, old.start), _after_space(data, old.start + 1)
-        indent = line_start(data, first).removeprefix(gap or "\n")
-        return Style(source, gap or "\n", ": ", indent).text(new.value)
-    is_spaced = b", " in data[old.start : old.end] or not old.columns
-    return (Style(source) if is_spaced else Style(source, "", ":")).text(new.value)
+    if not old.columns:
+        return Style(source)
+    if data[old.start + 1] in b"\r\n":
+        gap = line_opening(data, old.start) or "\n"
+        first_part = _after_space(data, old.start + 1)
+        return Style(source, gap, indent=line_opening(data, first_part).removeprefix(gap))
+    if b", " in data[old.start : old.end]:
+        return Style(source)
+    return Style(source, gap="", colon=":")
 
 
 def _string_like(old: bytes, text: str) -> bytes:
-    """With each character escaped as the old string has it."""
-    units = _STRING_UNIT.findall(old[1:-1].decode("utf-8", "surrogatepass"))
-    known = {json.loads(f'"{unit}"', strict=False): unit for unit in set(units)}
-    spelled = (known.get(char) or json.dumps(char)[1:-1] for char in text)
+    """Return `text` as a JSON string, with each character written as the string `old` writes it.
+
+    A small change to a long string then leaves the rest of its bytes as they were.
+    """
+    written = _WRITTEN_CHARACTER.findall(old[1:-1].decode("utf-8", "surrogatepass"))
+    spellings = {json.loads(f'"{spelling}"', strict=False): spelling for spelling in set(written)}
+    spelled = (spellings.get(character) or json.dumps(character)[1:-1] for character in text)
     return f'"{"".join(spelled)}"'.encode("utf-8", "surrogatepass")
 
 
-def struct_patches(struct: Struct, edit: StructEdit) -> Iterator[Patch]:
-    strict, at, parts = _strict(struct), struct.start, []
-    for name, end in zip(struct.names, struct.values.ends, strict=True):
-        key = NEXT_MEMBER(strict, at)
-        assert key
-        parts.append(_Part(name, _after_space(strict, at), key.start(1), at := end))
-        if name in edit.renames:
-            yield Patch(*key.span(1), json.dumps(edit.renames[name]).encode())
-    last = (parts[-1].start, struct.values.starts[-1]) if parts else (None,)
-    style, added = Style.of(struct, *last), defaultdict(list)
-    for name, value, after, _ in edit.inserts:
-        added[0 if after is None else struct.names.index(after) + 1].append(
-            style.member(name, value)
-        )
-    removals = {at for at, name in enumerate(struct.names) if name in edit.removals}
-    yield from _patches(struct, parts, removals, added, style)
-
-
-def list_patches(items: Value, edit: ListEdit) -> Iterator[Patch]:
-    strict, column = _strict(items), items.columns[0]
-    leads = (_after_space(strict, at) for at in (items.start, *column.ends))
-    parts = [
-        _Part(f"item {at}", *bounds)
-        for at, bounds in enumerate(zip(leads, column.starts, column.ends, strict=False))
-    ]
-    style, added = Style.of(items, parts[-1].start if parts else None), defaultdict(list)
-    for position, value in edit.inserts:
-        added[position].append(style.text(value))
-    return _patches(items, parts, edit.removals, added, style)
-
-
-def _strict(container: Value) -> bytes:
-    source = container.codec.source
+def _strict_text(value: Value) -> bytes:
+    """Return the text of a value's JSON file, with its comments and trailing commas blanked."""
+    source = value.codec.source
     assert isinstance(source, JsonSource)
     return source.strict
 
 
-def _patches(
-    container: Value,
-    parts: list[_Part],
-    removals: Collection[int],
-    added: Mapping[int, list[bytes]],
-    style: Style,
-) -> Iterator[Patch]:
-    """`added` is by the position that each goes before."""
-    data, gap = container.codec.data, style.gap.encode()
-    kept = [at for at in range(len(parts)) if at not in removals]
-    last_kept = kept[-1] if kept else len(parts) - 1
-    for at in sorted(removals):
-        yield from _removal(data, parts[at], parts[at + 1].lead if at < last_kept else None, kept)
-    following: dict[int, list[bytes]] = defaultdict(list)  # by the part that stays before them
-    for position in sorted(added):
-        before = next((at for at in range(position - 1, -1, -1) if at not in removals), -1)
-        following[before] += added[position]
-    for before, texts in following.items():
-        text = (b"," + gap).join(texts)
-        if before < 0:
-            at = parts[0].start if parts else container.start + 1
-            yield Patch(at, at, text + b"," + gap if kept else text)
-        elif (remark := _REMARK.match(data, end := parts[before].end)) and b"\n" in gap:
-            comma = remark[1] if before < last_kept or before == len(parts) - 1 else b""
-            yield Patch(end, end, b"" if comma else b",")
-            yield Patch(remark.end(), remark.end(), gap + text + comma)
-        else:
-            yield Patch(end, end, b"," + gap + text)
-    if parts and not kept and not added:
-        yield from _emptied(container, parts)
-
-
-def _removal(data: bytes, part: _Part, next_comma: int | None, kept: list[int]) -> Iterator[Patch]:
-    """The part and one comma go: the one after it, or else the one before."""
-    if any(_STRING_OR_COMMENT.findall(data, part.start, part.end)):
-        raise MbsnapError(f"{part.name} has to go, and holds a comment; move the comment out of it")
-    if next_comma is not None:
-        yield Patch(part.start, part.end, b"")
-        yield Patch(next_comma, _after_space(data, next_comma + 1), b"")
-    elif not kept:
-        yield Patch(part.start, part.end, b"")
-    elif data[part.lead + 1 : part.start].strip():
-        yield Patch(part.lead, part.lead + 1, b"")
-        yield Patch(part.start, part.end, b"")
-    else:
-        yield Patch(part.lead, part.end, b"")
-
-
-def _emptied(container: Value, parts: list[_Part]) -> Iterator[Patch]:
-    """The white space inside its brackets goes too, and so does a trailing comma."""
-    data, end = container.codec.data, parts[-1].end
-    if not data[container.start + 1 : parts[0].start].strip():
-        yield Patch(container.start + 1, parts[0].start, b"")
-    rest = re.compile(rb"\s*,?\s*").match(data, end)
-    assert rest
-    yield Patch(end, rest.end(), b"")
-
-
 def _after_space(data: bytes, at: int) -> int:
+    """Return the first position from `at` on that holds no white space."""
     space = _SPACE.match(data, at)
     return space.end() if space else at
 
 
-class JsonEditor(Editor):
-    struct_patches = staticmethod(struct_patches)
-    list_patches = staticmethod(list_patches)
-    replaced = staticmethod(replaced)
+class _PartsEdit:
+    """Removes and inserts the parts of one object or array, and keeps its commas right."""
+
+    def __init__(
+        self,
+        container: Value,
+        parts: list[_Part],
+        removals: Collection[int],
+        added: Mapping[int, list[bytes]],
+        style: Style,
+    ) -> None:
+        """Take the positions of the parts to remove, and new texts by the position they precede."""
+        self._container = container
+        self._data = container.codec.data
+        self._parts = parts
+        self._removals = removals
+        self._added = added
+        self._gap = style.gap.encode()
+        kept = [position for position in range(len(parts)) if position not in removals]
+        self._keeps_any = bool(kept)
+        # Each part before this one takes its comma with it. If none stays, only the last does not.
+        self._last_kept = kept[-1] if kept else len(parts) - 1
+
+    def patches(self) -> Iterator[Patch]:
+        """Yield all the patches of the edit: for the removals, and then for the new parts."""
+        for position in sorted(self._removals):
+            yield from self._remove(position)
+        for previous, texts in self._added_after().items():
+            text = (b"," + self._gap).join(texts)
+            if previous is None:
+                yield self._insert_first(text)
+            else:
+                yield from self._insert_after(previous, text)
+        if self._parts and not self._keeps_any and not self._added:
+            yield from self._close_up()
+
+    def _remove(self, position: int) -> Iterator[Patch]:
+        """Yield the patches that remove one part and a comma: the one after it, or else before."""
+        data, part = self._data, self._parts[position]
+        if any(_STRING_OR_COMMENT.findall(data, part.start, part.end)):
+            cause = f"{part.name} has to go, and holds a comment; move the comment out of it"
+            raise MbsnapError(cause)
+        if position < self._last_kept:
+            next_comma = self._parts[position + 1].lead
+            yield Patch(part.start, part.end, b"")
+            yield Patch(next_comma, _after_space(data, next_comma + 1), b"")
+        elif not self._keeps_any:
+            yield Patch(part.start, part.end, b"")
+        elif data[part.lead + 1 : part.start].strip():  # a comment, which must stay
+            yield Patch(part.lead, part.lead + 1, b"")
+            yield Patch(part.start, part.end, b"")
+        else:
+            yield Patch(part.lead, part.end, b"")
+
+    def _added_after(self) -> dict[int | None, list[bytes]]:
+        """Return the new texts by the position of the kept part that they follow, or by None."""
+        added_after: dict[int | None, list[bytes]] = defaultdict(list)
+        for position in sorted(self._added):
+            kept = (
+                earlier for earlier in reversed(range(position)) if earlier not in self._removals
+            )
+            added_after[next(kept, None)] += self._added[position]
+        return added_after
+
+    def _insert_first(self, text: bytes) -> Patch:
+        """Return the patch that puts new parts at the start, with a comma if old ones follow."""
+        at = self._parts[0].start if self._parts else self._container.start + 1
+        return Patch(at, at, text + b"," + self._gap if self._keeps_any else text)
+
+    def _insert_after(self, position: int, text: bytes) -> Iterator[Patch]:
+        """Yield the patches that put new parts after a kept one and any comment on its line."""
+        end = self._parts[position].end
+        remark = _REMARK.match(self._data, end)
+        if not remark or b"\n" not in self._gap:
+            yield Patch(end, end, b"," + self._gap + text)
+            return
+        # The comma after the last kept part goes with the removed parts that follow it.
+        keeps_comma = position < self._last_kept or position == len(self._parts) - 1
+        comma = remark[1] if keeps_comma else b""
+        yield Patch(end, end, b"" if comma else b",")
+        yield Patch(remark.end(), remark.end(), self._gap + text + comma)
+
+    def _close_up(self) -> Iterator[Patch]:
+        """Yield the patches that take white space and a trailing comma out of emptied brackets."""
+        inside, first, last = self._container.start + 1, self._parts[0], self._parts[-1]
+        if not self._data[inside : first.start].strip():
+            yield Patch(inside, first.start, b"")
+        rest = _SPACE_AND_COMMA.match(self._data, last.end)
+        assert rest
+        yield Patch(last.end, rest.end(), b"")
 
 
 EDITOR = JsonEditor()

@@ -28,69 +28,97 @@ from mbsnap.values.model import (
 )
 from mbsnap.values.names import Shape, first_repeat
 
-# In the strict text: from a bracket or the end of a value, up to the next value.
-NEXT_MEMBER = re.compile(rb"\s*+[,{]\s*+(%s)\s*+:\s*+" % leniency.STRING, re.DOTALL).match
-_NEXT_ITEM = re.compile(rb"\s*+[,\[]\s*+").match
-_CLOSE = re.compile(rb"\s*+}").fullmatch
-_END_MARK_AS_NUMBERS = re.compile(rb"110,\s*+101,\s*+0\b").search
-_ESCAPED_LETTER = re.compile(rb"\\(?:/|u00[3-7])").search
-_SPACE = re.compile(rb"\s*+").match
+# These two match strict text from a bracket or the end of a value, up to the next value.
+# Group 1 of the first is the member's key, with its quotes.
+match_next_member = re.compile(rb"\s*+[,{]\s*+(%s)\s*+:\s*+" % leniency.STRING, re.DOTALL).match
+_match_next_item = re.compile(rb"\s*+[,\[]\s*+").match
+_match_object_end = re.compile(rb"\s*+}").fullmatch
+_match_space = re.compile(rb"\s*+").match
+_END_MARK_AS_NUMBERS = re.compile(rb"110,\s*+101,\s*+0\b")  # "ne" and a zero, the end of "None"
+_ESCAPED_LETTER = re.compile(rb"\\(?:/|u00[3-7])")
 
-_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
-_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
+# These two give the bytes of each part, without decoding it.
+_split_object = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_split_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
+
 _WORDS: dict[bytes, Plain] = {b"true": True, b"false": False, b"null": None, b"-0": -0.0}
-_OBJECT, _ARRAY = b"{["
+_OBJECT_LEAD, _ARRAY_LEAD = ord("{"), ord("[")
+_LONGEST_INTEGER = 300  # characters; a longer one is read as a float
 
 
 def read(data: bytes) -> Document:
-    """`data` is UTF-8."""
+    """Return the document in UTF-8 JSON, or raise an error that says where it is invalid.
+
+    The text is first tried as strict JSON, which most files are, to spare making a strict copy.
+    """
     source = JsonSource(data)
     if may_have_too_many(data, b"{[", least_size=2):
         raise source.error(0, TOO_MANY)
-    if not (b"\xed" in data and re.search(leniency.SURROGATE, data)):
+    has_surrogates = b"\xed" in data and re.search(leniency.SURROGATE, data)
+    if not has_surrogates:
         with suppress(msgspec.DecodeError, RecursionError):
-            return _read_root(source, data)
+            return _read_root(source, strict=data)
+    strict = leniency.strict_copy(data)
     try:
-        return _read_root(source, strict := leniency.strict_copy(data))
+        return _read_root(source, strict)
     except (msgspec.DecodeError, RecursionError):
-        raise source.error(*leniency.first_fault(data, strict, _first(strict))) from None
+        raise source.error(*leniency.first_fault(data, strict, _root_start(strict))) from None
 
 
-def _first(strict: bytes) -> int:
-    space = _SPACE(strict)
+def _root_start(strict: bytes) -> int:
+    """Return where the root value of strict JSON begins, after any white space."""
+    space = _match_space(strict)
     return space.end() if space else 0
 
 
 def _read_root(source: "JsonSource", strict: bytes) -> Document:
-    source.strict, start = strict, _first(strict)
-    if strict[start : start + 1] not in (b"{", b"["):
+    """Return the document in `source`, whose structure is taken from the strict text given.
+
+    Raise msgspec.DecodeError unless that text is one valid object or array.
+    """
+    source.strict = strict
+    start = _root_start(strict)
+    if not strict.startswith((b"{", b"["), start):
         raise msgspec.DecodeError
     end = len(strict)
-    while strict[end - 1] in b" \t\r\n":
+    while strict[end - 1] in b" \t\r\n":  # rstrip would copy the whole file
         end -= 1
-    return Document(source, _Json(source).read(start, end))
+    return Document(source, _JsonCodec(source).read(start, end))
 
 
 class JsonSource(PatternSource):
+    """The text of a JSON file, as UTF-8."""
+
     format = "json"
-    holes = rb"-?+[0-9][-+.0-9eE]{0,40}+", rb"true|false", rb'"[^"\\]*+"'
-    boundary, separator = rb"(?![-+.0-9eE])", b","
+    holes = (
+        rb"-?+[0-9][-+.0-9eE]{0,40}+",
+        rb"true|false",
+        rb'"[^"\\]*+"',  # a string without escapes
+    )
+    boundary = rb"(?![-+.0-9eE])"
+    separator = b","
 
     def __init__(self, data: bytes) -> None:
         super().__init__(data, "json")
-        self.strict = data
+        self.strict = data  # or a strict copy of it, in which each value has the same place
 
     def position(self, at: int) -> str:
+        """Return the place of byte `at` for an error, as a line and a column."""
         return line_and_column(self.data, at)
 
     def may_hide_names(self, start: int, end: int) -> bool:
-        """In a tagged body that is a list of numbers, or behind an escape."""
-        return any(
-            search(self.data, start, end) for search in (_END_MARK_AS_NUMBERS, _ESCAPED_LETTER)
+        """Return whether this byte range may hold a name that a search of the text would miss.
+
+        A name may have an escaped letter, or lie in tagged properties that are a list of numbers.
+        """
+        return bool(
+            _END_MARK_AS_NUMBERS.search(self.data, start, end)
+            or _ESCAPED_LETTER.search(self.data, start, end)
         )
 
     def decode_column(self, packed: bytes, count: int) -> Sequence[Plain]:
-        if b"-0" in packed and b'"' not in packed:  # or the sign would be lost
+        """Return the values of scalars that are joined by commas, decoded as one array."""
+        if b"-0" in packed and b'"' not in packed:  # as an integer, -0 would lose its sign
             packed = re.sub(rb"-0(?![.0-9eE])(?<![eE]-0)", b"-0.0", packed)
         try:
             column: list[Plain] = msgspec.json.decode(b"[%s]" % packed)
@@ -99,60 +127,86 @@ class JsonSource(PatternSource):
         return column
 
 
-class _Json(Codec):
+class _JsonCodec(Codec):
+    """Reads any value of one JSON file, leaving the parts of a container unread."""
+
     def __init__(self, source: JsonSource) -> None:
         super().__init__(source=source)
-        self.strict, self.strict_view = source.strict, memoryview(source.strict)
-        self.shapes: dict[tuple[str, ...], tuple[Shape, list[Codec]]] = {}
+        self._strict = source.strict
+        self._strict_view = memoryview(source.strict)
+        # The shape and the members' codecs that like objects share, by their keys.
+        self._shapes: dict[tuple[str, ...], tuple[Shape, list[Codec]]] = {}
 
     def read(self, start: int, limit: int) -> Value:
+        """Return the value that fills the bytes from `start` to `limit`."""
         lead = self.data[start]
-        if lead == _OBJECT:
-            return self.object(start, limit)
-        if lead == _ARRAY:
-            return List(self.integers(start, limit) or self.items(start, limit), self, start, limit)
-        return Scalar(_scalar(self.data[start:limit]), self, start, limit)
+        if lead == _OBJECT_LEAD:
+            return self._read_object(start, limit)
+        if lead == _ARRAY_LEAD:
+            items = self._read_integers(start, limit) or self._read_items(start, limit)
+            return List(items, self, start, limit)
+        return Scalar(_decode_scalar(self.data[start:limit]), self, start, limit)
 
-    def object(self, start: int, end: int) -> Struct:
-        strict, members = self.strict, _members(self.strict_view[start:end])
-        starts, ends, keys, at = [], [], [], start
+    def _read_object(self, start: int, end: int) -> Struct:
+        """Return the object in this byte range, with its members located but not yet read.
+
+        msgspec gives each value's bytes but not their place, so the keys are walked beside them.
+        """
+        strict = self._strict
+        members = _split_object(self._strict_view[start:end])
+        keys, starts, ends = [], [], []
+        at = start
         for value in members.values():
-            key = NEXT_MEMBER(strict, at)
-            # A key that occurs twice has only its last value here, and that leads astray.
+            key = match_next_member(strict, at)
+            # msgspec keeps only the last value of a repeated key, so the two walks then part.
             if not key or not strict.startswith(value, at := key.end()):
-                raise self.repeated_key(start)
+                raise self._repeated_key_error(start)
             keys.append(key)
             starts.append(at)
-            ends.append(at := at + len(value))
-        if members and not _CLOSE(strict, at, end):
-            raise self.repeated_key(start)
-        names = tuple(members) if strict is self.data else tuple(map(self.name, keys))
-        if names not in self.shapes:
+            at += len(value)
+            ends.append(at)
+        if members and not _match_object_end(strict, at, end):
+            raise self._repeated_key_error(start)
+        # A strict copy may have altered a key, so then the names come from the text itself.
+        names = tuple(members) if strict is self.data else tuple(map(self._name_of, keys))
+        if names not in self._shapes:
             if first_repeat(names):
-                raise self.repeated_key(start)
-            self.shapes[names] = Shape(names), [self] * len(names)
-        shape, codecs = self.shapes[names]
+                raise self._repeated_key_error(start)
+            self._shapes[names] = Shape(names), [self] * len(names)
+        shape, codecs = self._shapes[names]
         return Struct(shape, Column(codecs, starts, ends), self, start, end)
 
-    def name(self, key: re.Match[bytes]) -> str:
-        return str(_scalar(self.data[key.start(1) : key.end(1)]))
+    def _name_of(self, key: re.Match[bytes]) -> str:
+        """Return a member's name from the file's own text, given its key's match in strict text."""
+        return str(_decode_scalar(self.data[key.start(1) : key.end(1)]))
 
-    def repeated_key(self, start: int) -> Exception:
-        tokens = leniency.keys_and_brackets(self.strict, start)
+    def _repeated_key_error(self, start: int) -> Exception:
+        """Return an error that points at the first repeated key of the object at `start`."""
+        tokens = leniency.keys_and_brackets(self._strict, start)
         keys = [token for depth, token in tokens if depth == 1 and token[1]]
-        position, cause = first_repeat(list(map(self.name, keys))) or (0, "a key occurs twice")
+        position, cause = first_repeat(list(map(self._name_of, keys))) or (0, "a key occurs twice")
         return self.source.error(keys[position].start(), cause)
 
-    def items(self, start: int, end: int) -> Column:
-        strict, sizes = self.strict, list(map(len, _items(self.strict_view[start:end])))
-        starts, at = array("q"), start
+    def _read_items(self, start: int, end: int) -> Column:
+        """Return the items of the array in this byte range, located but not yet read."""
+        strict = self._strict
+        sizes = list(map(len, _split_array(self._strict_view[start:end])))
+        starts = array("q")
+        at = start
         for size in sizes:
-            starts.append(first := _after_separator(strict, at))
-            at = first + size
+            separator = _match_next_item(strict, at)
+            assert separator
+            item_start = separator.end()
+            starts.append(item_start)
+            at = item_start + size
         return Column([self] * len(starts), starts, array("q", map(add, starts, sizes)))
 
-    def integers(self, start: int, end: int) -> Integers | None:
-        if end - start < 4 * LONG_LIST or not shortcuts.enabled:
+    def _read_integers(self, start: int, end: int) -> Integers | None:
+        """Return the items of a long array of integers, such as bytes, decoded in one call.
+
+        Return None for any other array, and for one with -0, which would lose its sign.
+        """
+        if end - start < 4 * LONG_LIST or not shortcuts.enabled:  # about four bytes to an item
             return None
         try:
             numbers = msgspec.json.decode(self.view[start:end], type=list[int])
@@ -160,20 +214,15 @@ class _Json(Codec):
             return None
         if len(numbers) < LONG_LIST or self.data.find(b"-0", start, end) >= 0:
             return None
-        return Integers(numbers, partial(self.items, start, end))
+        return Integers(numbers, partial(self._read_items, start, end))
 
 
-def _after_separator(strict: bytes, at: int) -> int:
-    separator = _NEXT_ITEM(strict, at)
-    assert separator
-    return separator.end()
-
-
-def _scalar(token: bytes) -> Plain:
+def _decode_scalar(token: bytes) -> Plain:
+    """Return the value that the text of one JSON scalar spells, with bare nan and inf allowed."""
     if token.startswith(b'"'):
         return json.loads(token) if b"\\" in token else token[1:-1].decode("utf-8", "surrogatepass")
     if token in _WORDS:
         return _WORDS[token]
-    if token.removeprefix(b"-").isdigit() and len(token) <= 300:
+    if token.removeprefix(b"-").isdigit() and len(token) <= _LONGEST_INTEGER:
         return int(token)
     return float(token.partition(b"(")[0])  # Unreal may print -nan(ind)

@@ -7,9 +7,11 @@ from typing import NamedTuple
 from mbsnap.values.canonical import plain_leaf, strict
 from mbsnap.values.model import List, Map, Source, Struct, Value, from_python, text_of
 
+_LONGEST_LINE = 400  # bytes to look back for a line break; minified JSON has none
 
-def space_before(data: bytes, at: int) -> str:
-    """The white space in front of a token, from its last line break."""
+
+def _space_before(data: bytes, at: int) -> str:
+    """Return the spaces and tabs just before byte `at`, with the line break if they follow one."""
     start = at
     while start and data[start - 1] in b" \t":
         start -= 1
@@ -17,65 +19,81 @@ def space_before(data: bytes, at: int) -> str:
     return ((line_break[0] if line_break else b"") + data[start:at]).decode()
 
 
-def line_start(data: bytes, at: int) -> str:
-    """The line break and indent of the line that a token is on, if that is near."""
-    lines = re.findall(rb"\r?\n[ \t]*", data[max(at - 400, 0) : at])
-    return str(lines[-1].decode()) if lines else ""
+def line_opening(data: bytes, at: int) -> str:
+    """Return the line break and indent that open the line of byte `at`, or "" if none is near."""
+    openings = re.findall(rb"\r?\n[ \t]*", data[max(at - _LONGEST_LINE, 0) : at])
+    return str(openings[-1].decode()) if openings else ""
 
 
 class Style(NamedTuple):
+    """The white space with which one place in a JSON file is written."""
+
     source: Source
-    gap: str = " "  # before a member or item
+    gap: str = " "  # before a member or item: nothing, a space, or a line break and an indent
     colon: str = ": "
-    indent: str = ""
+    indent: str = ""  # what each level of nesting adds to the gap
 
     @staticmethod
-    def of(container: Value, first: int | None, value_start: int = 0) -> "Style":
-        """`first` is where one of its members or items starts, if it has any."""
+    def of(container: Value, part_start: int | None, value_start: int = 0) -> "Style":
+        """Return the style for new parts of an object or array, going by a part that it has.
+
+        `part_start` is where that member or item starts, or None if the container is empty. For a
+        member, `value_start` is where its value starts, which shows the spacing of the colon.
+        """
         source, data = container.codec.source, container.codec.data
-        if first is None:
+        if part_start is None:
             return Style(source)
-        gap = space_before(data, first)
+        gap = _space_before(data, part_start)
         is_spaced = data[value_start - 1] in b" \t\r\n" if value_start else bool(gap)
-        indent = gap.removeprefix(space_before(data, container.end - 1))
+        indent = gap.removeprefix(_space_before(data, container.end - 1))
         return Style(source, gap, ": " if is_spaced else ":", indent)
 
     def member(self, name: str, value: Value) -> bytes:
+        """Return the JSON of one member of an object: its quoted name, a colon and its value."""
         return (json.dumps(name) + self.colon).encode() + self.text(value)
 
     def text(self, value: Value) -> bytes:
-        """What the file holds already keeps its own text."""
+        """Return the JSON of a value in this style. One from the file keeps its own text."""
         if value.end and value.codec.source is self.source:
-            text, lead = (
-                self.source.data[value.start : value.end],
-                line_start(self.source.data, value.start),
-            )
-            is_indented = lead and "\n" in self.gap
-            return text.replace(lead.encode(), self.gap.encode()) if is_indented else text
+            return self._moved_text(value)
         if isinstance(value, Map):
-            value = _as_json(value)
-        is_lined = "\n" in self.gap and not self.indent.strip(" \t")
-        inner = self._replace(gap=self.gap + self.indent) if is_lined else self
+            value = _map_as_json(value)
+        if not isinstance(value, Struct | List):
+            return self._leaf_text(value)
+        has_own_lines = "\n" in self.gap and not self.indent.strip(" \t")
+        inner = self._replace(gap=self.gap + self.indent) if has_own_lines else self
         if isinstance(value, Struct):
-            brackets, parts = b"{}", [inner.member(*member) for member in value.members()]
-        elif isinstance(value, List):
-            brackets, parts = b"[]", list(map(inner.text, value.items))
-        elif isinstance(data := strict(plain_leaf(value)), list | dict):
-            return self.text(from_python(data))
-        else:  # as Unreal prints it: a whole number has no decimal point
-            return (
-                json.dumps(data).encode()
-                if repr(data) == "-0.0"
-                else json.dumps(data).removesuffix(".0").encode()
-            )
-        if is_lined and parts:
-            body = inner.gap.encode() + f",{inner.gap}".encode().join(parts) + self.gap.encode()
+            brackets, parts = b"{%b}", [inner.member(*member) for member in value.members()]
         else:
-            body = (b", " if self.gap else b",").join(parts)
-        return brackets[:1] + body + brackets[1:]
+            brackets, parts = b"[%b]", list(map(inner.text, value.items))
+        if has_own_lines and parts:
+            inner_gap = inner.gap.encode()
+            return brackets % (inner_gap + (b"," + inner_gap).join(parts) + self.gap.encode())
+        return brackets % (b", " if self.gap else b",").join(parts)
+
+    def _moved_text(self, value: Value) -> bytes:
+        """Return the file's own text for one of its values, indented for the place it moves to."""
+        text = self.source.data[value.start : value.end]
+        old_opening = line_opening(self.source.data, value.start)
+        if old_opening and "\n" in self.gap:
+            return text.replace(old_opening.encode(), self.gap.encode())
+        return text
+
+    def _leaf_text(self, value: Value) -> bytes:
+        """Return the JSON of a scalar or a raw value, with numbers as Unreal prints them."""
+        data = strict(plain_leaf(value))
+        if isinstance(data, list | dict):  # a byte array, or a raw value
+            return self.text(from_python(data))
+        text = json.dumps(data)
+        # A whole number has no decimal point, but some readers would take -0 for 0.
+        return (text if text == "-0.0" else text.removesuffix(".0")).encode()
 
 
-def _as_json(entries: Map) -> Value:
+def _map_as_json(entries: Map) -> Value:
+    """Return a map as JSON can hold it: an object, if its keys are text and differ beyond case.
+
+    Any other becomes a list of {"key": ..., "value": ...}.
+    """
     names = [name for name in map(text_of, entries.keys) if name is not None]
     if len({name.lower() for name in names}) == len(entries.keys):
         return Struct.of(dict(zip(names, entries.values, strict=True)))

@@ -7,7 +7,7 @@ from mbsnap.values.canonical import strict
 
 
 def dumps(value: object) -> bytes:
-    """ASCII, so that no shell or code page can alter it."""
+    """Return plain Python data as indented JSON, in ASCII so that no code page can alter it."""
     import msgspec
 
     text = json.dumps(strict(value), allow_nan=False)
@@ -15,5 +15,5 @@ def dumps(value: object) -> bytes:
         text = msgspec.json.format(text, indent=2)  # many times faster than json's own indent
     except (msgspec.DecodeError, RecursionError):
         text = json.dumps(json.loads(text), indent=2)
-    # A CI runner takes these for a command wherever they stand in its log.
+    # A CI runner takes "##[" and "##vso[" for a command wherever they stand in its log.
     return (re.sub(r"##(?=(?:vso)?\[)", r"#\\u0023", text) + "\n").encode()

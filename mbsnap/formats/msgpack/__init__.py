@@ -1,1 +1,1 @@
-"""MessagePack."""
+"""MessagePack, read one level at a time and edited in place."""

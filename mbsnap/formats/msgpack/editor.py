@@ -6,7 +6,7 @@ from itertools import chain
 import msgpack
 
 from mbsnap.formats.editor import Editor
-from mbsnap.formats.msgpack.layout import header
+from mbsnap.formats.msgpack.layout import read_header
 from mbsnap.formats.msgpack.reader import MsgpackSource
 from mbsnap.formats.msgpack.writer import dumps
 from mbsnap.formats.patch import ListEdit, Patch, Replacement, StructEdit
@@ -16,69 +16,75 @@ from mbsnap.values.model import List, Map, Scalar, Source, Struct, Value
 _PACKER = msgpack.Packer()
 
 
-def replaced(old: Value, new: Replacement) -> bytes:
-    value = new.value
-    if isinstance(old, List) and isinstance(value, Scalar) and isinstance(value.value, bytes):
-        return dumps(list(value.value))  # a byte array stays a list of numbers
-    return _packed(value, old.codec.source)
+class MsgpackEditor(Editor):
+    """Edits MessagePack, where a container has a count of its parts but no size to correct."""
+
+    def replaced(self, old: Value, new: Replacement) -> bytes:
+        """Return the new value as MessagePack. A byte array that was a list stays a list."""
+        value = new.value
+        if isinstance(old, List) and isinstance(value, Scalar) and isinstance(value.value, bytes):
+            return dumps(list(value.value))
+        return _packed(value, old.codec.source)
+
+    def struct_patches(self, struct: Struct, edit: StructEdit) -> Iterator[Patch]:
+        """Yield the patches for a struct's count, and for its renamed, removed and new members."""
+        growth = len(edit.inserts) - len(edit.removals)
+        yield _count_patch(struct, growth, _PACKER.pack_map_header)
+        _, key_start = read_header(struct.codec.data, struct.start)
+        member_ends: dict[str | None, int] = {None: key_start}  # None stands for the header
+        values = struct.values
+        for name, value_start, end in zip(struct.names, values.starts, values.ends, strict=True):
+            if name in edit.renames:
+                yield Patch(key_start, value_start, dumps(edit.renames[name]))
+            elif name in edit.removals:
+                yield Patch(key_start, end, b"")
+            member_ends[name] = key_start = end
+        for insert in edit.inserts:
+            at = member_ends[insert.after]
+            yield Patch(at, at, dumps(insert.name) + _packed(insert.value, struct.codec.source))
+
+    def list_patches(self, items: Value, edit: ListEdit) -> Iterator[Patch]:
+        """Yield the patches for the count of an array or a map, and its removed and new parts."""
+        shortest = _PACKER.pack_map_header if isinstance(items, Map) else _PACKER.pack_array_header
+        yield _count_patch(items, len(edit.inserts) - len(edit.removals), shortest)
+        starts = [*items.columns[0].starts, items.end]
+        for position in edit.removals:
+            yield Patch(starts[position], starts[position + 1], b"")
+        for position, value in edit.inserts:
+            yield Patch(starts[position], starts[position], _packed(value, items.codec.source))
 
 
-def struct_patches(struct: Struct, edit: StructEdit) -> Iterator[Patch]:
-    growth = len(edit.inserts) - len(edit.removals)
-    yield _header(struct, growth, _PACKER.pack_map_header)
-    ends: dict[str | None, int] = {None: (at := header(struct.codec.data, struct.start)[1])}
-    for name, start, end in zip(
-        struct.names, struct.values.starts, struct.values.ends, strict=True
-    ):
-        if name in edit.renames:
-            yield Patch(at, start, dumps(edit.renames[name]))
-        elif name in edit.removals:
-            yield Patch(at, end, b"")
-        ends[name] = at = end
-    for name, value, after, _ in edit.inserts:
-        yield Patch(ends[after], ends[after], dumps(name) + _packed(value, struct.codec.source))
+def _count_patch(container: Value, growth: int, shortest: Callable[[int], bytes]) -> Patch:
+    """Return the patch that adds `growth` to the count in a container's header.
 
-
-def list_patches(items: Value, edit: ListEdit) -> Iterator[Patch]:
-    pack = _PACKER.pack_map_header if isinstance(items, Map) else _PACKER.pack_array_header
-    yield _header(items, len(edit.inserts) - len(edit.removals), pack)
-    starts = [*items.columns[0].starts, items.end]
-    yield from (Patch(starts[at], starts[at + 1], b"") for at in edit.removals)
-    for at, value in edit.inserts:
-        yield Patch(starts[at], starts[at], _packed(value, items.codec.source))
-
-
-def _header(container: Value, growth: int, shortest: Callable[[int], bytes]) -> Patch:
-    """A writer that chose a wider header than it needed keeps that width."""
+    `shortest` packs the shortest header for a count. If the file's writer chose a wider header than
+    it needed, that width is kept.
+    """
     data, start = container.codec.data, container.start
-    count, first = header(data, start)
-    width = first - start - 1
-    if data[start:first] != shortest(count) and count + growth < 256**width:
-        return Patch(start + 1, first, (count + growth).to_bytes(width))
-    return Patch(start, first, shortest(count + growth))
+    count, header_end = read_header(data, start)
+    new_count = count + growth
+    count_width = header_end - start - 1
+    is_wider_than_needed = data[start:header_end] != shortest(count)
+    if is_wider_than_needed and new_count < 256**count_width:
+        return Patch(start + 1, header_end, new_count.to_bytes(count_width))
+    return Patch(start, header_end, shortest(new_count))
 
 
 def _packed(value: Value, source: Source) -> bytes:
-    """What the file holds already keeps its own bytes."""
+    """Return a value as MessagePack for the file `source`, whose own values keep their bytes."""
     assert isinstance(source, MsgpackSource)
     if value.end and value.codec.source is source:
         return source.data[value.start : value.end]
     if not value.columns:
-        return dumps(plain_leaf(value), source.has_float32)
-    size = len(value.columns[0])
+        return dumps(plain_leaf(value), keep_float32=source.has_float32)
+    count = len(value.columns[0])
     if isinstance(value, List):
-        return bytes(_PACKER.pack_array_header(size)) + b"".join(
-            _packed(one, source) for one in value.items
-        )
+        header = bytes(_PACKER.pack_array_header(count))
+        return header + b"".join(_packed(item, source) for item in value.items)
     keys = map(Scalar, value.names) if isinstance(value, Struct) else value.columns[0]
-    parts = chain.from_iterable(zip(keys, value.columns[-1], strict=True))
-    return bytes(_PACKER.pack_map_header(size)) + b"".join(_packed(one, source) for one in parts)
-
-
-class MsgpackEditor(Editor):
-    struct_patches = staticmethod(struct_patches)
-    list_patches = staticmethod(list_patches)
-    replaced = staticmethod(replaced)
+    keys_and_values = chain.from_iterable(zip(keys, value.columns[-1], strict=True))
+    header = bytes(_PACKER.pack_map_header(count))
+    return header + b"".join(_packed(part, source) for part in keys_and_values)
 
 
 EDITOR = MsgpackEditor()

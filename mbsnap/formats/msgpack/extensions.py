@@ -2,27 +2,35 @@
 
 from base64 import b64decode
 
-EXTENSION = "MessagePack extension"
-_SIZE_BYTES = {0xC7: 1, 0xC8: 2, 0xC9: 4}
+EXTENSION = "MessagePack extension"  # the label of such a raw value
+
+# An ext value's first byte gives either the width of its size field, or the size itself.
+_SIZE_WIDTHS = {0xC7: 1, 0xC8: 2, 0xC9: 4}
 _FIXED_SIZES = {0xD4: 1, 0xD5: 2, 0xD6: 4, 0xD7: 8, 0xD8: 16}
-LEADS = frozenset([*_SIZE_BYTES, *_FIXED_SIZES])
+EXTENSION_LEADS = frozenset([*_SIZE_WIDTHS, *_FIXED_SIZES])
 
 
-def extension(token: bytes) -> bytes | None:
-    """Its type and data, whatever the width of its header; None if it is no ext value."""
-    if not token or token[0] not in LEADS:
+def type_and_data(token: bytes) -> bytes | None:
+    """Return an ext value's type byte and data, without the header, whose width may vary.
+
+    Return None unless the bytes are exactly one ext value.
+    """
+    if not token or token[0] not in EXTENSION_LEADS:
         return None
-    first = 1 + _SIZE_BYTES.get(token[0], 0)
-    size = _FIXED_SIZES.get(token[0]) or int.from_bytes(token[1:first])
-    return token[first:] if len(token) == first + 1 + size else None
+    type_at = 1 + _SIZE_WIDTHS.get(token[0], 0)
+    size = _FIXED_SIZES.get(token[0]) or int.from_bytes(token[1:type_at])
+    return token[type_at:] if len(token) == type_at + 1 + size else None
 
 
-def converted_token(raw: dict[str, object]) -> bytes | None:
-    """The ext value that a canonical object stands for, if it does."""
-    if len(raw) != 2 or raw.get("$type") != EXTENSION:
+def converted_token(members: dict[str, object]) -> bytes | None:
+    """Return the ext value that `convert` wrote as this object, or None for any other object.
+
+    Such an object is {"$raw": the bytes in base64, "$type": "MessagePack extension"}.
+    """
+    if len(members) != 2 or members.get("$type") != EXTENSION:
         return None
     try:
-        token = b64decode(str(raw.get("$raw")), validate=True)
+        token = b64decode(str(members.get("$raw")), validate=True)
     except ValueError:
         return None
-    return token if extension(token) else None
+    return token if type_and_data(token) else None

@@ -2,74 +2,95 @@
 
 from contextlib import suppress
 from io import BytesIO
-from itertools import count
 
 import msgpack
 
 from mbsnap.formats.patterns import may_have_too_many
 from mbsnap.values.model import MAX_DEPTH, MAX_RECORDS, TOO_DEEP
 
-MAPS = frozenset([*range(0x80, 0x90), 0xDE, 0xDF])
-ARRAYS = frozenset([*range(0x90, 0xA0), 0xDC, 0xDD])
-_COUNT_BYTES = {0xDC: 2, 0xDD: 4, 0xDE: 2, 0xDF: 4}
-_CHUNK = 1 << 16
+# A value's first byte, its lead, gives its kind.
+MAP_LEADS = frozenset([*range(0x80, 0x90), 0xDE, 0xDF])
+ARRAY_LEADS = frozenset([*range(0x90, 0xA0), 0xDC, 0xDD])
+_CONTAINER_LEADS = MAP_LEADS | ARRAY_LEADS
+_RESERVED_LEAD = 0xC1
+_COUNT_WIDTHS = {0xDC: 2, 0xDD: 4, 0xDE: 2, 0xDF: 4}  # other leads hold the count themselves
+_READ_SIZE = 1 << 16  # bytes that the unpacker takes at once
 
 
-def header(data: bytes, start: int) -> tuple[int, int]:
-    """A container's count, and where its first part starts."""
-    if (lead := data[start]) not in _COUNT_BYTES:
+def read_header(data: bytes, start: int) -> tuple[int, int]:
+    """Return the count of the map or array at `start`, and where its first key or item begins."""
+    lead = data[start]
+    if lead not in _COUNT_WIDTHS:
         return lead & 0x0F, start + 1
-    first = start + 1 + _COUNT_BYTES[lead]
+    first = start + 1 + _COUNT_WIDTHS[lead]
     return int.from_bytes(data[start + 1 : first]), first
 
 
-def array_header(size: int) -> bytes:
-    return b"\xdd" + size.to_bytes(4)
+def array_header(count: int) -> bytes:
+    """Return a header that makes an array of the `count` values after it, in the widest form."""
+    return b"\xdd" + count.to_bytes(4)
 
 
-def too_many(data: bytes) -> bool:
-    """Counted exactly only when enough of its bytes could start a container."""
-    if not may_have_too_many(data, MAPS | ARRAYS, least_size=1):
+def has_too_many_records(data: bytes) -> bool:
+    """Return whether the data holds more maps and arrays than the limit on records allows.
+
+    They are counted exactly only when enough of its bytes could start one.
+    """
+    if not may_have_too_many(data, _CONTAINER_LEADS, least_size=1):
         return False
-    met = count(1)
+    containers = 0
 
-    def meet(_: object) -> None:
-        if next(met) > MAX_RECORDS:
+    def count(_content: object) -> None:
+        """Count one container and drop its content. Raise to stop the unpacker at the limit."""
+        nonlocal containers
+        containers += 1
+        if containers > MAX_RECORDS:
             raise OverflowError
 
     with suppress(OverflowError, ValueError, msgpack.UnpackException):
         msgpack.unpackb(
-            data, raw=True, strict_map_key=False, object_pairs_hook=meet, list_hook=meet
+            data, raw=True, strict_map_key=False, object_pairs_hook=count, list_hook=count
         )
-    return next(met) > MAX_RECORDS + 1
+    return containers > MAX_RECORDS
 
 
 def first_fault(data: bytes) -> tuple[int, str]:
-    """The place and cause of what makes the data invalid."""
-    if 0 < (end := skip(data, 0, 1)[-1]) < len(data):
-        several = ": the file may hold several snapshots" if data[end:][:1] == data[:1] else ""
-        return end, f"{len(data) - end:,} bytes after the MessagePack value{several}; remove them"
+    """Return the byte at which data that failed to decode goes wrong, and the cause in words."""
+    root_end = value_bounds(data, 0, 1)[-1]
+    if 0 < root_end < len(data):
+        cause = f"{len(data) - root_end:,} bytes after the MessagePack value"
+        if data[root_end] == data[0]:
+            cause += ": the file may hold several snapshots"
+        return root_end, f"{cause}; remove them"
+    # Go down from the root, each time into the first part that cannot be skipped.
     at = 0
     for _ in range(MAX_DEPTH + 1):
-        if at < len(data) and data[at] == 0xC1:
+        lead = data[at] if at < len(data) else None
+        if lead == _RESERVED_LEAD:
             return at, "invalid MessagePack (reserved byte); the file is cut off or damaged"
-        if at >= len(data) or data[at] not in MAPS | ARRAYS:
+        if lead not in _CONTAINER_LEADS:
             return len(data), "the MessagePack ends inside a value; the file is cut off"
-        size, first = header(data, at)
-        if size > len(data) - at:
-            cause = f"a count of {size:,} is more than the remaining bytes can hold"
+        count, first = read_header(data, at)
+        if count > len(data) - at:
+            cause = f"a count of {count:,} is more than the remaining bytes can hold"
             return at, f"{cause}; the file is cut off or damaged"
-        at = skip(data, first, 2 * size if data[at] in MAPS else size)[-1]
+        at = value_bounds(data, first, 2 * count if lead in MAP_LEADS else count)[-1]
     return at, TOO_DEEP
 
 
-def skip(data: bytes, start: int, values: int) -> list[int]:
-    """The start, and then the end of each value up to the first that is damaged."""
-    stream, bounds = BytesIO(data), [start]
+def value_bounds(data: bytes, start: int, count: int) -> list[int]:
+    """Return `start`, and then the end of each of the `count` values that follow it.
+
+    The list stops short at the first value that is damaged.
+    """
+    stream = BytesIO(data)
     stream.seek(start)
-    unpacker = msgpack.Unpacker(stream, read_size=_CHUNK, max_buffer_size=len(data) + _CHUNK)
+    unpacker = msgpack.Unpacker(
+        stream, read_size=_READ_SIZE, max_buffer_size=len(data) + _READ_SIZE
+    )
+    bounds = [start]
     with suppress(ValueError, msgpack.UnpackException):
-        for _ in range(values):
+        for _ in range(count):
             unpacker.skip()
             bounds.append(start + unpacker.tell())
     return bounds

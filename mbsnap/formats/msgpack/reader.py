@@ -10,15 +10,15 @@ import msgspec
 
 from mbsnap import shortcuts
 from mbsnap.formats.document import Document
-from mbsnap.formats.msgpack.extensions import EXTENSION, LEADS
+from mbsnap.formats.msgpack.extensions import EXTENSION, EXTENSION_LEADS
 from mbsnap.formats.msgpack.layout import (
-    ARRAYS,
-    MAPS,
+    ARRAY_LEADS,
+    MAP_LEADS,
     array_header,
     first_fault,
-    header,
-    skip,
-    too_many,
+    has_too_many_records,
+    read_header,
+    value_bounds,
 )
 from mbsnap.formats.patterns import PatternSource
 from mbsnap.values.batches import LONG_LIST, Integers
@@ -38,107 +38,131 @@ from mbsnap.values.model import (
 )
 from mbsnap.values.names import Shape, first_repeat
 
-FLOAT32 = 0xCA
-_WORTH_NO_COPY = 1 << 20  # bytes
-_parts = msgspec.msgpack.Decoder(list[msgspec.Raw]).decode
+_FLOAT32_LEAD = 0xCA
+_LARGEST_FIXINT = 0x7F  # a lead up to this is a whole small integer
+_TOO_LARGE_TO_COPY = 1 << 20  # bytes of a map
+_split_array = msgspec.msgpack.Decoder(list[msgspec.Raw]).decode  # into its items' bytes
 
 
 def read(data: bytes) -> Document:
+    """Return the document in MessagePack data, or raise an error that says where it is invalid."""
     source = MsgpackSource(data, "msgpack")
-    if too_many(data):
+    if has_too_many_records(data):
         raise source.error(0, TOO_MANY)
     try:
-        return Document(source, _Msgpack(source).read(0, len(data)))
+        return Document(source, _MsgpackCodec(source).read(0, len(data)))
     except (msgspec.DecodeError, RecursionError):
         raise source.error(*first_fault(data)) from None
 
 
 class MsgpackSource(PatternSource):
-    format, records_widths = "msgpack", True
+    """The bytes of a MessagePack file."""
+
+    format = "msgpack"
+    records_widths = True
     holes = (
-        rb"[\xc2\xc3]",
-        rb"\xca....",
-        # Some writers store a whole float as an integer.
+        rb"[\xc2\xc3]",  # a bool
+        rb"\xca....",  # a 32-bit float
+        # An integer or a double. They share a hole, since some writers store 2.0 as 2.
         rb"[\x00-\x7f\xe0-\xff]|[\xcb\xcf\xd3].{8}|[\xcc\xd0].|[\xcd\xd1]..|[\xce\xd2]....",
+        # ASCII text of up to 31 characters.
         b"|".join(rb"\x%x[\x00-\x7f]{%d}" % (0xA0 + size, size) for size in range(32)),
     )
     has_float32 = False  # among the values that have been read
 
     def decode_column(self, packed: bytes, count: int) -> Sequence[Plain]:
+        """Return the values of `count` scalars that follow one another, decoded as one array."""
         column: list[Plain] = msgspec.msgpack.decode(array_header(count) + packed)
         return column
 
 
-class _Msgpack(Codec):
+class _MsgpackCodec(Codec):
+    """Reads any value of one MessagePack file, leaving the parts of a container unread."""
+
     source: MsgpackSource
 
     def __init__(self, source: MsgpackSource) -> None:
         super().__init__(source=source)
-        self.float32 = Codec("float32", source=source)
-        self.shapes: dict[tuple[bytes, ...], tuple[Shape, list[Codec]]] = {}
+        self._float32 = Codec("float32", source=source)
+        # The shape and the members' codecs that like structs share, by the bytes of their keys.
+        self._shapes: dict[tuple[bytes, ...], tuple[Shape, list[Codec]]] = {}
 
     def read(self, start: int, limit: int) -> Value:
+        """Return the value that fills the bytes from `start` to `limit`."""
         lead = self.data[start]
-        if lead in MAPS:
-            return self.map(start, limit)
-        if lead in ARRAYS:
-            return List(self.integers(start, limit) or self.items(start, limit), self, start, limit)
+        if lead in MAP_LEADS:
+            return self._read_map(start, limit)
+        if lead in ARRAY_LEADS:
+            items = self._read_integers(start, limit) or self._read_items(start, limit)
+            return List(items, self, start, limit)
         token = self.data[start:limit]
-        if lead in LEADS:
+        if lead in EXTENSION_LEADS:
             return Raw(EXTENSION, token, self, start, limit)
         try:
-            found = msgpack.unpackb(token, unicode_errors="surrogatepass")
+            content = msgpack.unpackb(token, unicode_errors="surrogatepass")
         except UnicodeDecodeError as error:
             cause = f"invalid MessagePack ({error}); the file is cut off or damaged"
             raise self.source.error(start, cause) from None
-        if lead != FLOAT32:
-            return Scalar(found, self, start, limit)
+        if lead != _FLOAT32_LEAD:
+            return Scalar(content, self, start, limit)
         self.source.has_float32 = True
-        return Scalar(found, self.float32, start, limit)
+        return Scalar(content, self._float32, start, limit)
 
-    def map(self, start: int, end: int) -> Struct | Map:
-        count, first = header(self.data, start)
+    def _read_map(self, start: int, end: int) -> Struct | Map:
+        """Return the map in this byte range: a Struct if all its keys are text, or else a Map."""
+        count, first = read_header(self.data, start)
         if 2 * count > end - first:
             raise msgspec.DecodeError
-        if end - first < _WORTH_NO_COPY:  # msgspec splits only arrays, so the map is made one
-            sizes = map(len, _parts(array_header(2 * count) + self.view[first:end]))
+        # `bounds` has the start of each key and value in turn, and then the end of the last.
+        if end - first < _TOO_LARGE_TO_COPY:  # msgspec splits only arrays, so the map is made one
+            sizes = map(len, _split_array(array_header(2 * count) + self.view[first:end]))
             bounds = list(accumulate(sizes, initial=first))
-        elif len(bounds := skip(self.data, first, 2 * count)) <= 2 * count or bounds[-1] != end:
-            raise msgspec.DecodeError
-        keys = tuple(map(self.data.__getitem__, map(slice, bounds[::2], bounds[1::2])))
-        if keys not in self.shapes:
+        else:
+            bounds = value_bounds(self.data, first, 2 * count)
+            if len(bounds) <= 2 * count or bounds[-1] != end:
+                raise msgspec.DecodeError
+        key_starts, value_starts, value_ends = bounds[:-1:2], bounds[1::2], bounds[2::2]
+        key_bytes = tuple(map(self.data.__getitem__, map(slice, key_starts, value_starts)))
+        if key_bytes not in self._shapes:
             codecs: list[Codec] = [self] * count
-            column = Column(codecs, bounds[:-1:2], bounds[1::2])
-            names = [name for name in map(text_of, column) if name is not None]
+            keys = Column(codecs, key_starts, value_starts)
+            names = [name for name in map(text_of, keys) if name is not None]
             if len(names) < count:
-                self.refuse_repeats(column, start)
-                return Map(column, Column(codecs, bounds[1::2], bounds[2::2]), self, start, end)
+                self._refuse_repeats(keys, start)
+                return Map(keys, Column(codecs, value_starts, value_ends), self, start, end)
             if repeat := first_repeat(names):
-                raise self.source.error(start, repeat[1])
-            self.shapes[keys] = Shape(tuple(names)), codecs
-        shape, codecs = self.shapes[keys]
-        return Struct(shape, Column(codecs, bounds[1::2], bounds[2::2]), self, start, end)
+                _, cause = repeat
+                raise self.source.error(start, cause)
+            self._shapes[key_bytes] = Shape(tuple(names)), codecs
+        shape, codecs = self._shapes[key_bytes]
+        return Struct(shape, Column(codecs, value_starts, value_ends), self, start, end)
 
-    def refuse_repeats(self, keys: Column, start: int) -> None:
+    def _refuse_repeats(self, keys: Column, map_start: int) -> None:
+        """Raise if two of a map's keys, which may be values of any kind, are equal."""
         seen = set()
         for key in map(repr, map(plain, keys)):
             if key in seen:
-                raise self.source.error(start, f"duplicate key {key} in one map; keep one")
+                raise self.source.error(map_start, f"duplicate key {key} in one map; keep one")
             seen.add(key)
 
-    def items(self, start: int, end: int) -> Column:
-        sizes = map(len, _parts(self.view[start:end]))
-        bounds = memoryview(array("q", accumulate(sizes, initial=header(self.data, start)[1])))
+    def _read_items(self, start: int, end: int) -> Column:
+        """Return the items of the array in this byte range, located but not yet read."""
+        sizes = map(len, _split_array(self.view[start:end]))
+        _, first = read_header(self.data, start)
+        bounds = memoryview(array("q", accumulate(sizes, initial=first)))  # sliced without a copy
         return Column([self] * (len(bounds) - 1), bounds[:-1], bounds[1:])
 
-    def integers(self, start: int, end: int) -> Integers | None:
-        count, first = header(self.data, start)
-        if not (
-            LONG_LIST <= count <= end - first and self.data[first] < 0x80 and shortcuts.enabled
-        ):
+    def _read_integers(self, start: int, end: int) -> Integers | None:
+        """Return the items of a long array of integers, such as bytes, decoded in one call.
+
+        Return None for any other array. Only one that starts with a small integer is tried.
+        """
+        count, first = read_header(self.data, start)
+        is_long = LONG_LIST <= count <= end - first
+        if not (is_long and self.data[first] <= _LARGEST_FIXINT and shortcuts.enabled):
             return None
         try:
             numbers = msgspec.msgpack.decode(self.view[start:end], type=list[int])
         except msgspec.DecodeError:
             return None
-        return Integers(numbers, partial(self.items, start, end))
+        return Integers(numbers, partial(self._read_items, start, end))

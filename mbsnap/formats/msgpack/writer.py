@@ -7,16 +7,22 @@ from mbsnap.formats.msgpack.extensions import converted_token
 from mbsnap.values.canonical import Float32
 
 _PACKER = msgpack.Packer(unicode_errors="surrogatepass")
-_NARROW = msgpack.Packer(use_single_float=True)
+_FLOAT32_PACKER = msgpack.Packer(use_single_float=True)
 
 
 def dumps(value: object, keep_float32: bool = True) -> bytes:
-    packer, narrow = _PACKER, _NARROW if keep_float32 else _PACKER
+    """Return plain Python data as MessagePack.
+
+    A number that was read from 32 bits is written in 32 again, unless `keep_float32` is off.
+    """
+    packer = _PACKER
+    float32_packer = _FLOAT32_PACKER if keep_float32 else _PACKER
     output = bytearray()
 
     def write(item: object) -> None:
-        if isinstance(item, dict) and (token := converted_token(item)):
-            output.extend(token)
+        """Append one value, with all that it holds, to the output."""
+        if isinstance(item, dict) and (extension := converted_token(item)):
+            output.extend(extension)
         elif isinstance(item, dict):
             output.extend(packer.pack_map_header(len(item)))
             for key, member in item.items():
@@ -28,7 +34,7 @@ def dumps(value: object, keep_float32: bool = True) -> bytes:
                 write(member)
         else:
             try:
-                output.extend((narrow if type(item) is Float32 else packer).pack(item))
+                output.extend((float32_packer if type(item) is Float32 else packer).pack(item))
             except OverflowError:
                 raise MbsnapError(f"MessagePack cannot hold the integer {item}") from None
 

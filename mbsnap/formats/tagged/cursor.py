@@ -1,4 +1,4 @@
-"""Unreal's binary primitives."""
+"""Unreal's binary primitives: how to read each with a cursor, and how to pack it again."""
 
 import struct
 
@@ -11,19 +11,24 @@ class Misfit(Exception):
 
 
 class TooShort(Misfit):
+    """The layout that was tried needs more bytes than remain."""
+
     def __init__(self, needed: int, remaining: int) -> None:
         super().__init__(f"{needed:,} bytes are needed and {remaining:,} remain")
 
 
 class Cursor:
-    """A position in the data. Reads never pass `limit`."""
+    """A position in the data. Each read moves it on, and raises Misfit before it passes `limit`."""
 
     __slots__ = ("at", "data", "limit")
 
     def __init__(self, data: bytes, at: int, limit: int) -> None:
-        self.data, self.at, self.limit = data, at, limit
+        self.data = data
+        self.at = at
+        self.limit = limit
 
     def take(self, size: int) -> bytes:
+        """Return the next `size` bytes, or raise TooShort if fewer remain."""
         start = self.at
         if not 0 <= size <= self.limit - start:
             raise TooShort(size, self.limit - start)
@@ -31,23 +36,32 @@ class Cursor:
         return self.data[start : start + size]
 
     def byte(self) -> int:
+        """Return the next byte as a number from 0 to 255."""
         return self.take(1)[0]
 
     def int32(self) -> int:
+        """Return the next four bytes as a signed little-endian integer."""
         return int.from_bytes(self.take(4), "little", signed=True)
 
     def count(self) -> int:
-        if not 0 <= (count := self.int32()) <= self.limit - self.at:
+        """Return the next int32 as a count of items, or raise Misfit if so many cannot follow."""
+        count = self.int32()
+        if not 0 <= count <= self.limit - self.at:
             raise Misfit("not a count")
         return count
 
     def bool32(self) -> bool:
+        """Return the next four-byte bool, or raise Misfit if it is neither 0 nor 1."""
         number = self.int32()
         if number not in (0, 1):
             raise Misfit("not a bool")
         return number == 1
 
     def string(self) -> str:
+        """Return the next FString, without its terminator.
+
+        It starts with a count of characters, which is negative if they are UTF-16.
+        """
         count = self.int32()
         if count == 0:
             return ""
@@ -60,24 +74,28 @@ class Cursor:
         return text[:-1]
 
     def guid(self) -> str:
+        """Return the next FGuid as Unreal prints it, in 32 upper-case hex digits."""
         return "".join(f"{part:08X}" for part in struct.unpack("<4I", self.take(16)))
 
 
 def pack_string(text: str) -> bytes:
-    """As the engine usually spells it."""
+    """Return text as the engine usually writes an FString: 8-bit for ASCII, and else UTF-16."""
     if not text:
         return INT32.pack(0)
     return pack_narrow(text) if text.isascii() else pack_wide(text)
 
 
 def pack_narrow(text: str) -> bytes:
+    """Return text as an FString with one byte for each character, and a terminator."""
     return INT32.pack(len(text) + 1) + text.encode("latin-1") + b"\0"
 
 
 def pack_wide(text: str) -> bytes:
+    """Return text as an FString in UTF-16, which has a negative count and a terminator."""
     units = (text + "\0").encode("utf-16-le", "surrogatepass")
     return INT32.pack(-len(units) // 2) + units
 
 
 def pack_guid(digits: str) -> bytes:
+    """Return the FGuid that 32 hex digits spell, as four little-endian integers."""
     return b"".join(bytes.fromhex(digits[at : at + 8])[::-1] for at in range(0, 32, 8))

@@ -9,10 +9,14 @@ from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import Save
 from mbsnap.formats.tagged.cursor import DAMAGED, Cursor, Misfit
 
-MAGIC = b"GVAS"
-END = b"\x05\0\0\0None\0"
+GVAS_MAGIC = b"GVAS"
+END_MARK = b"\x05\0\0\0None\0"  # the name "None", which ends every property list
 
-_TYPE_NAME = re.compile(rb".\0\0\0\w+Property\0", re.DOTALL)
+_PROPERTY_TYPE = re.compile(rb".\0\0\0\w+Property\0", re.DOTALL)
+_LONGEST_NAME = 1025  # characters with the terminator; a larger count is taken for other data
+_CONTROL_SIZES = {b"\0": 1, b"\x02": 2}  # of the bytes before an object's properties, by the first
+
+# The GUIDs of the custom versions that bear on the layout.
 _EDITOR_OBJECT = "E4B068EDF49442E9A231DA0B2E46BB41"
 _RELEASE_STREAM = "D89B5E4224BD4D468412ACA8DF641779"
 _FORTNITE_MAIN = "601D1886AC644F84AA16D3DE0DEAC7D6"
@@ -20,25 +24,37 @@ _INSTANCED_STRUCT = "E21E1CAAAF47425E89BF6AD44C44A8BB"
 
 
 class Dialect(NamedTuple):
-    """All that the versions decide. A stream with no header counts as Unreal 5's."""
+    """All that the engine's versions decide about the layout of a stream."""
 
-    new_tags: bool = False
-    tag_extensions: bool = False  # at the end of every legacy tag
-    struct_guids: bool = True
-    inner_tags: bool = True
-    property_guids: bool = True
-    element_types: bool = True  # in the tags of sets and maps
-    reals: str = "df"  # the struct codes of a vector's component, the likelier first
-    soft_path_strings: int = 3
-    invariant_text: bool = True
-    always_sign: bool = True  # among a formatted number's options
-    wide_text_integers: bool = True
+    new_tags: bool = False  # those of Unreal 5.4 and later, which give the type as a tree
+    tag_extensions: bool = False  # an extension block ends every legacy tag
+    struct_guids: bool = True  # a legacy struct's tag has a GUID
+    inner_tags: bool = True  # an array of structs has a tag between its count and its items
+    property_guids: bool = True  # a legacy tag says whether a GUID follows
+    element_types: bool = True  # the legacy tags of sets and maps name the types of their parts
+    reals: str = "df"  # the `struct` codes that a vector's components may have, the likelier first
+    soft_path_strings: int = 3  # how many strings make a soft path
+    invariant_text: bool = True  # an FText without a history may still hold a string
+    always_sign: bool = True  # a formatted number's options start with one more bool
+    wide_text_integers: bool = True  # the integer arguments of an FText have 64 bits
 
     @staticmethod
     def of(ue4: int, ue5: int, custom: dict[str, int]) -> "Dialect":
-        def has(version: str, least: int) -> bool:  # for changes made in Unreal 4
-            return bool(ue5) or custom.get(version, 0) >= least
+        """Return the dialect of two package versions and the `custom` versions, keyed by GUID.
 
+        `ue5` is 0 for a stream that Unreal 4 wrote.
+        """
+
+        def has_change(guid: str, version: int) -> bool:
+            """Return whether the stream has a change from Unreal 4, as all of Unreal 5's do."""
+            return bool(ue5) or custom.get(guid, 0) >= version
+
+        if ue5 >= 1007:
+            soft_path_strings = 3
+        elif ue4 >= 514:
+            soft_path_strings = 2
+        else:
+            soft_path_strings = 1
         return Dialect(
             new_tags=ue5 >= 1012,
             tag_extensions=ue5 == 1011,
@@ -47,10 +63,10 @@ class Dialect(NamedTuple):
             property_guids=ue4 >= 503,
             element_types=ue4 >= 509,
             reals="df" if ue5 >= 1004 else "fd",
-            soft_path_strings=3 if ue5 >= 1007 else 2 if ue4 >= 514 else 1,
-            invariant_text=has(_EDITOR_OBJECT, 32),
-            always_sign=has(_EDITOR_OBJECT, 21),
-            wide_text_integers=has(_RELEASE_STREAM, 12),
+            soft_path_strings=soft_path_strings,
+            invariant_text=has_change(_EDITOR_OBJECT, 32),
+            always_sign=has_change(_EDITOR_OBJECT, 21),
+            wide_text_integers=has_change(_RELEASE_STREAM, 12),
         )
 
 
@@ -58,14 +74,15 @@ class Dialect(NamedTuple):
 class Habits:
     """How new values are to be written: as the header says, until the stream shows otherwise."""
 
-    real: str = ""  # the struct code of a vector's component
+    real: str = ""  # the `struct` code of a vector's components, once one has been read
     soft_path_strings: int = 3
-    bare_sub_paths: bool = False  # UTF-8, with no terminator
+    bare_sub_paths: bool = False  # a soft path's last string is UTF-8, with no terminator
     instanced_version: bool = False  # early Unreal 5 puts a byte before each instanced struct
-    instanced_package: str = "/Script/CoreUObject"
+    instanced_package: str = "/Script/CoreUObject"  # where InstancedStruct is declared
 
     @staticmethod
     def of(ue5: int, dialect: Dialect, custom: dict[str, int]) -> "Habits":
+        """Return the habits that a save's package version and `custom` versions suggest."""
         return Habits(
             soft_path_strings=dialect.soft_path_strings,
             bare_sub_paths=custom.get(_FORTNITE_MAIN, 0) >= 192,
@@ -74,41 +91,54 @@ class Habits:
         )
 
 
-HEADERLESS = [Dialect.of(522, ue5, {}) for ue5 in (1009, 1012, 1011)]
+# A stream with no header counts as Unreal 5's. It has legacy tags, new tags, or legacy tags with
+# extensions, and the first of these wins a tie.
+HEADERLESS = [Dialect.of(ue4=522, ue5=ue5, custom={}) for ue5 in (1009, 1012, 1011)]
 
 
 def starts_property_list(data: bytes, at: int) -> bool:
-    """Whether the end mark, or a name and a property type, stand here."""
+    """Return whether a list of tagged properties seems to start at this byte.
+
+    It does at a name and a type, such as "Health" and "FloatProperty", and at the end mark.
+    """
+    if data.startswith(END_MARK, at):
+        return True
     count = int.from_bytes(data[at : at + 4], "little", signed=True)
-    after = at + 4 + (count if count > 0 else -2 * count)
-    named = 0 < abs(count) <= 1025 and data[after - 1 : after] == b"\0"
-    return data.startswith(END, at) or (named and _TYPE_NAME.match(data, after) is not None)
+    name_end = at + 4 + (count if count > 0 else -2 * count)
+    has_name = 0 < abs(count) <= _LONGEST_NAME and data[name_end - 1 : name_end] == b"\0"
+    return has_name and _PROPERTY_TYPE.match(data, name_end) is not None
 
 
 def body_start(data: bytes, at: int = 0) -> int | None:
-    """Where the property list begins: here, or after an object's control bytes."""
-    control = {b"\0": 1, b"\x02": 2}.get(data[at : at + 1], 0)
-    # A control byte and a short name's length also read as the length of a very long name.
-    return next((at + skip for skip in (control, 0) if starts_property_list(data, at + skip)), None)
+    """Return where a property list begins: at `at`, or after an object's control bytes there.
+
+    Return None if the data holds no property list at either place.
+    """
+    control_size = _CONTROL_SIZES.get(data[at : at + 1])
+    # This goes first: a control byte and a short name's length also read as a very long name's.
+    if control_size and starts_property_list(data, at + control_size):
+        return at + control_size
+    return at if starts_property_list(data, at) else None
 
 
 def is_tagged(data: bytes) -> bool:
-    return data.startswith(MAGIC) or body_start(data) is not None
+    """Return whether the data starts as a GVAS save or as a bare list of tagged properties."""
+    return data.startswith(GVAS_MAGIC) or body_start(data) is not None
 
 
 def read_header(cursor: Cursor) -> tuple[Dialect, Habits, Save]:
+    """Move the cursor past a GVAS header, and return how to read, write and describe the save."""
     try:
-        cursor.take(len(MAGIC))
+        cursor.take(len(GVAS_MAGIC))
         save_version = cursor.int32()
         if not 1 <= save_version <= 3:
             cause = f"unknown GVAS save version {save_version}; 1 to 3 are read"
             raise MbsnapError(cause, place=f"byte {cursor.at}")
-        ue4, ue5 = cursor.int32(), cursor.int32() if save_version >= 3 else 0
+        ue4 = cursor.int32()
+        ue5 = cursor.int32() if save_version >= 3 else 0
         major, minor, patch, changelist = struct.unpack("<3HI", cursor.take(10))
-        branch, custom = cursor.string(), {}
-        if save_version >= 2:
-            cursor.int32()
-            custom = {cursor.guid(): cursor.int32() for _ in range(cursor.int32())}
+        branch = cursor.string()
+        custom = _read_custom_versions(cursor) if save_version >= 2 else {}
         save_class = cursor.string()
     except Misfit as error:
         cause = f"in the GVAS header, {error}; {DAMAGED}"
@@ -118,9 +148,19 @@ def read_header(cursor: Cursor) -> tuple[Dialect, Habits, Save]:
     return dialect, Habits.of(ue5, dialect, custom), save
 
 
+def _read_custom_versions(cursor: Cursor) -> dict[str, int]:
+    """Move the cursor past a GVAS header's custom versions, and return them by their GUIDs."""
+    cursor.int32()  # the format of the table
+    count = cursor.int32()
+    return {cursor.guid(): cursor.int32() for _ in range(count)}
+
+
 def own_bytes_start(data: bytes) -> int | None:
-    """Return where a sound GVAS header ends, if something other than properties follows it."""
-    if not data.startswith(MAGIC):
+    """Return where a sound GVAS header ends, if something other than properties follows it.
+
+    Some games put bytes of their own there. Return None for any other data.
+    """
+    if not data.startswith(GVAS_MAGIC):
         return None
     cursor = Cursor(data, 0, len(data))
     try:

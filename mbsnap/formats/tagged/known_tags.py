@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from mbsnap.formats.tagged.codec import TaggedCodec, TaggedSource
 from mbsnap.formats.tagged.cursor import Cursor
-from mbsnap.formats.tagged.header import END, Dialect, Habits
+from mbsnap.formats.tagged.header import END_MARK, Dialect, Habits
 from mbsnap.formats.tagged.tags import NATIVE, TRUE, Tag, read_tag, write_tag
 from mbsnap.values.model import Scalar, Value
 from mbsnap.values.names import Shape
@@ -25,7 +25,7 @@ class KnownTag:
     def __init__(self, tag: Tag, head: bytes, tails: tuple[bytes, ...], codec: TaggedCodec) -> None:
         self.tag, self.head, self.tails, self.codec = tag, head, tails, codec
         self.tail_at, self.length = tag.size_at + 4, tag.length
-        size, tail = "0s" if head == END else "i", max(map(len, tails), default=0)
+        size, tail = "0s" if head == END_MARK else "i", max(map(len, tails), default=0)
         self.cut = struct.Struct(f"<{len(head)}s{size}{tail}s").unpack_from  # into those three
         self.in_tag = tag.truth_at if len(tails) > 1 else 0  # where a bool's value is
         self.followers: list[KnownTag] = []  # what has come next before, and is tried first
@@ -46,7 +46,7 @@ class TagShape(Shape):
 class KnownTags:
     def __init__(self, stream: TaggedSource) -> None:
         self.stream = stream
-        self.end = KnownTag(Tag("None", WireType("")), END, (b"",), TaggedCodec(source=stream))
+        self.end = KnownTag(Tag("None", WireType("")), END_MARK, (b"",), TaggedCodec(source=stream))
         self.shapes: dict[tuple[KnownTag, ...], TagShape] = {}
         self._by_bytes: dict[tuple[bytes, tuple[bytes, ...]], KnownTag] = {}
         self.packages: dict[str, str] = {}  # of the types that they name

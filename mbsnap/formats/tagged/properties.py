@@ -9,7 +9,7 @@ from operator import eq
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.tagged.codec import TaggedCodec
 from mbsnap.formats.tagged.cursor import DAMAGED, INT32, Misfit
-from mbsnap.formats.tagged.header import END, starts_property_list
+from mbsnap.formats.tagged.header import END_MARK, starts_property_list
 from mbsnap.formats.tagged.known_tags import KnownTag, TagShape, TagSource
 from mbsnap.formats.tagged.tags import Tag
 from mbsnap.values.model import Codec, Column, Held, List, Map, Scalar, Struct, Value
@@ -72,7 +72,7 @@ class PropertyList(TaggedCodec):
                 ends.append(end)
             met.append(known_tags.sized_bool(known) if known.in_tag and end > first else known)
             at, followers = end, known.followers
-        if (end := at + len(END)) > limit:
+        if (end := at + len(END_MARK)) > limit:
             self.learn(start, at, limit, [])
         shape = known_tags.shapes.get(key := tuple(met)) or self.new_shape(key, end)
         return shape, starts, ends, end
@@ -86,7 +86,7 @@ class PropertyList(TaggedCodec):
             known = self.source.tags.read(at, limit, followers)
         except Misfit as error:
             raise error if is_guess else self.source.error(at, f"{error}; {DAMAGED}") from None
-        if known is self.source.tags.end and not self.data.startswith(END, at):
+        if known is self.source.tags.end and not self.data.startswith(END_MARK, at):
             raise self.source.error(at, f"the end mark is misspelt; {DAMAGED}")
         return known
 
@@ -118,7 +118,7 @@ class PropertyList(TaggedCodec):
         except (Misfit, MbsnapError):
             return True
         # A last struct whose size became 0 has given the list its members and its end mark.
-        if self.data[end:limit] == END and any(map(eq, starts, ends)):
+        if self.data[end:limit] == END_MARK and any(map(eq, starts, ends)):
             return True
         following = _LIKE_A_TAG(self.data, end, limit)
         return end == limit or bool(following and following[1] == first[1])
@@ -148,8 +148,8 @@ class PropertyList(TaggedCodec):
         record = self.kind(value, Struct)
         if isinstance(shape := record.shape, TagShape):
             members = zip(shape.tags, shape.codecs, _elements(record, shape), strict=True)
-            return b"".join(self.source.tagged(*member) for member in members) + END
-        return b"".join(self.member(name, member) for name, member in record.members()) + END
+            return b"".join(self.source.tagged(*member) for member in members) + END_MARK
+        return b"".join(self.member(name, member) for name, member in record.members()) + END_MARK
 
     def member(
         self, name: str, value: Value, index: int = 0, wire: WireType | None = None

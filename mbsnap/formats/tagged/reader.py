@@ -6,9 +6,9 @@ from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import Document
 from mbsnap.formats.tagged.cursor import DAMAGED, Cursor, Misfit
 from mbsnap.formats.tagged.header import (
-    END,
+    END_MARK,
+    GVAS_MAGIC,
     HEADERLESS,
-    MAGIC,
     Dialect,
     body_start,
     is_tagged,
@@ -27,7 +27,9 @@ _TAGS_TO_TELL = 4096
 
 def read(data: bytes, nesting: int = 0) -> Document:
     cursor = Cursor(data, 0, len(data))
-    dialect, habits, save = read_header(cursor) if data.startswith(MAGIC) else (None, None, None)
+    dialect, habits, save = (
+        read_header(cursor) if data.startswith(GVAS_MAGIC) else (None, None, None)
+    )
     if (start := body_start(data, cursor.at)) is None:
         cause = (
             f"no tagged properties follow the GVAS header: {DAMAGED}, or the game puts bytes of "
@@ -35,7 +37,7 @@ def read(data: bytes, nesting: int = 0) -> Document:
         )
         raise MbsnapError(cause, place=f"byte {cursor.at}")
     stream = Stream(data, dialect or _detect_dialect(data, start), habits, nesting)
-    if len(data) > len(END) * MAX_RECORDS and data.count(END) > MAX_RECORDS:
+    if len(data) > len(END_MARK) * MAX_RECORDS and data.count(END_MARK) > MAX_RECORDS:
         raise stream.error(start, TOO_MANY)
     save_class = short_type_name(save.class_path if save else "")
     codec = PropertyList(struct_type(save_class) if save_class else UNRECORDED, stream)
