@@ -4,12 +4,11 @@ Work that is done per batch grows with the number of shapes, and not with the nu
 """
 
 from abc import ABC, abstractmethod
-from array import array
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, compress, islice, repeat
-from operator import attrgetter, itemgetter, not_, sub
+from itertools import chain, islice, repeat
+from operator import attrgetter
 from typing import Any
 
 from mbsnap import shortcuts
@@ -27,21 +26,23 @@ from mbsnap.values.model import (
     Struct,
     Value,
 )
-from mbsnap.values.names import shape_of
-from mbsnap.values.templates import Rows, Sample, Template, TemplateSource
+from mbsnap.values.tabulation import Match, tabulate
+from mbsnap.values.templates import Rows, Sample
 
-MIN_ROWS = 16  # fewer are quicker to read one by one
-LONG_LIST = 128  # one that is sorted by itself, and not with its neighbours' items
-FIRST_FEW = 15  # too few for a table, whose template would cost more than it saves
-_MOST_VALUES = 56  # in a sample; larger records seldom repeat exactly
-_MOST_MISSES = 8  # templates that fit few of a column's records
+MIN_ROWS = 16  # in a table; fewer values are quicker to read one by one
+LONG_LIST = 128  # items, from which a list is sorted by itself and not with its neighbours' items
+FIRST_FEW = 15  # items to glance at: too few for a table, whose template would cost time
 
 Sorted = list[tuple[Sequence[int], "Batch"]]  # each batch, after its positions in the column
 Offsets = Callable[[int], Sequence[int]]  # where a place in a batch's sample lies in each row
 
 
 class Part:
-    """Some of what lies directly below a batch: one member, or items, keys or values."""
+    """Some of what lies directly below a batch: one member, or items, keys or values.
+
+    Below a batch of the lists `[5, 6]` and `[7]` lies a part with the column 5, 6, 7. Its owners
+    are 0, 0, 1, and its positions 0, 1, 0.
+    """
 
     __slots__ = ("column", "is_key", "owners", "positions")
 
@@ -52,28 +53,39 @@ class Part:
         positions: int | Sequence[int],
         is_key: bool = False,
     ) -> None:
-        self.column, self.is_key = column, is_key
+        self.column = column
         self.owners = owners  # for each value, the row of the batch that holds it
-        self.positions = positions
+        self.positions = positions  # where each stands in its owner, or one position for all
+        self.is_key = is_key  # they are the keys of maps
 
     def position(self, index: int) -> int:
-        """Where the value stands in its owner."""
+        """Return where the part's value at `index` stands in the container that holds it."""
         return self.positions if isinstance(self.positions, int) else self.positions[index]
 
     @property
     def batches(self) -> Sorted:
+        """Return the part's values sorted into batches, each after its indexes in the part."""
         column = self.column
         return batches_of(column) if isinstance(column, Column) else [(self.owners, column)]
 
 
 class Batch(ABC):
-    """Values of one kind, type and shape."""
+    """Values of one kind, type and shape, which can be processed together. Each is a row.
+
+    Of `[{"Id": 7, "Health": 90.5}, {"Id": 8, "Health": 12.0}, {"Id": 9}]`, the first two items
+    form one batch and the third another. The first batch's `sample` shows the members that all its
+    rows have, and `member(1)` gives 90.5 and 12.0 at once.
+
+    A Column is what one container holds, alike or not. A batch is never empty, and its values may
+    come from many containers. It knows neither their paths nor their declared type: a Group does.
+    """
 
     __slots__ = ("_parts", "sample")
     is_uniform = False  # whether all that lies below its values is alike too, but for the scalars
 
     @staticmethod
     def of(values: Sequence[Value]) -> "Batch":
+        """Return a batch of these values. There must be at least one, and they must be alike."""
         return _Opened(values)
 
     def __init__(self, sample: Value) -> None:
@@ -91,62 +103,77 @@ class Batch(ABC):
 
     @abstractmethod
     def scalars(self) -> Sequence[Plain]:
-        """Of a batch of scalars."""
+        """Return each row's Python value. This must be a batch of scalars."""
 
     def copies(self, rows: Sequence[int]) -> Iterable[Value]:
-        """Some of its values, which may not know where they lie."""
+        """Return the values of these rows, for a caller that does not need their byte ranges.
+
+        That can be much quicker than indexing the batch.
+        """
         return map(self.__getitem__, rows)
 
     @property
     def offsets(self) -> Offsets | None:
-        """Of a uniform batch."""
+        """Return a function from an offset in the sample to that in each row, if it is uniform."""
         return None
 
     @property
     def is_constant(self) -> bool:
-        """Whether every row is known to hold just what the sample does."""
+        """Return whether every row is known to hold just what the sample does."""
         return False
 
     @property
     def may_hold_lists(self) -> bool:
+        """Return False if it is known that no row is or holds a list, so a search can skip it."""
         return True
 
     def has_scalars_of(self, other: "Batch") -> bool:
-        """Row for row and bit for bit."""
+        """Return whether two batches of scalars are the same, row for row and bit for bit."""
+        # As text, since == takes 0.0 for -0.0, 1 for True, and no NaN for itself.
         return repr(list(self.scalars())) == repr(list(other.scalars()))
 
     def below(self, position: int, side: int = -1) -> "Batch":
-        """Of a uniform batch: what stands at this position in each value."""
+        """Return the batch of what stands at this position in each row. This must be uniform.
+
+        `side` picks one of each value's columns. It matters only for maps, where 0 is the keys.
+        """
         raise NotImplementedError
 
     def by_position(self, rows: Sequence[int]) -> list[tuple["Column | Batch", Sequence[int]]]:
-        """Of structs, or of lists of one length: what these rows hold first, second and so on."""
+        """Return what these rows hold first, second and so on.
+
+        The rows are structs, or lists of one length. For each position, the result has some values
+        and the indexes among them that belong to `rows`.
+        """
         columns = _transposed([self[row].columns[0] for row in rows])
         return [(column, range(len(rows))) for column in columns]
 
     def starts(self) -> Sequence[int]:
+        """Return the byte offset at which each row starts."""
         return [value.start for value in self]
 
     def lengths(self) -> Sequence[int]:
-        """Of a batch of containers."""
+        """Return how many members, items or entries each row has. The rows must be containers."""
         return [len(self.sample.columns[0])] * len(self)
 
     @property
     def parts(self) -> list[Part]:
-        """For structs, one for each member in order."""
+        """Return all that lies directly below the rows. Structs have a part for each member."""
         if self._parts is None:
             self._parts = list(self._split()) if self.sample.columns else []
         return self._parts
 
     def member(self, position: int) -> Part:
+        """Return the member at this position in each row. The rows must be structs."""
         return self.parts[position]
 
     def _split(self) -> Iterator[Part]:
+        """Yield the parts below the rows. A subclass that can hold containers overrides this."""
         return iter(())
 
 
 class _Opened(Batch):
-    """Values that were read one by one."""
+    """A batch of values that were read one by one."""
 
     __slots__ = ("values",)
 
@@ -161,55 +188,86 @@ class _Opened(Batch):
         return self.values[row]
 
     def scalars(self) -> Sequence[Plain]:
+        """Return the Python value inside each row's Scalar."""
         return list(map(attrgetter("value"), self.values))
 
     def lengths(self) -> Sequence[int]:
+        """Return each container's own length, since these need not match the sample's."""
         return [len(value.columns[0]) for value in self.values]
 
     def _split(self) -> Iterator[Part]:
+        """Yield a part for each member of structs, or the pooled contents of lists and maps."""
         rows = range(len(self.values))
-        for side, columns in enumerate(zip(*(value.columns for value in self.values), strict=True)):
+        sides = zip(*(value.columns for value in self.values), strict=True)
+        for side, columns in enumerate(sides):
             if isinstance(self.sample, Struct):
-                yield from (Part(one, rows, at) for at, one in enumerate(_transposed(columns)))
+                for position, member in enumerate(_transposed(columns)):
+                    yield Part(member, rows, position)
             else:
-                yield from _joined(columns, isinstance(self.sample, Map) and side == 0)
+                yield from _pooled(columns, is_key=isinstance(self.sample, Map) and side == 0)
 
 
 def _transposed(columns: Sequence[Column]) -> Iterator[Column]:
-    return map(Column, *(zip(*field, strict=True) for field in _fields(columns)))
+    """Yield a column of the first value of each of these, one of their second, and so on."""
+    codecs, starts, ends = _fields(columns)
+    return map(
+        Column, zip(*codecs, strict=True), zip(*starts, strict=True), zip(*ends, strict=True)
+    )
 
 
-def _fields(columns: Sequence[Column]) -> list[list[Sequence[object]]]:
+def _fields(columns: Sequence[Column]) -> list[list[Sequence[Any]]]:
+    """Return three lists: each column's codecs, each one's starts, and each one's ends."""
     return [list(map(attrgetter(name), columns)) for name in ("codecs", "starts", "ends")]
 
 
-def _joined(columns: Sequence[Column], is_key: bool) -> Iterator[Part]:
-    short = []
+def _pooled(columns: Sequence[Column], is_key: bool) -> Iterator[Part]:
+    """Yield the contents of lists or maps, given one column for each row of their batch.
+
+    A long column is a part by itself. The short ones share a part, so that their values form a few
+    large batches. `is_key` says that the columns are the keys of maps.
+    """
+    short_rows = []
     for row, size in enumerate(map(len, columns)):
         if size >= LONG_LIST or (size and len(columns) == 1):
             yield Part(columns[row], [row] * size, range(size), is_key)
         elif size:
-            short.append(row)
-    if short:
-        codecs, starts, ends = _fields([columns[row] for row in short])
+            short_rows.append(row)
+    if short_rows:
+        codecs, starts, ends = _fields([columns[row] for row in short_rows])
         sizes = list(map(len, codecs))
         yield Part(
-            Column(*(list(chain.from_iterable(field)) for field in (codecs, starts, ends))),  # type: ignore[arg-type]
-            list(chain.from_iterable(map(repeat, short, sizes))),
-            list(chain.from_iterable(map(range, sizes))),
-            is_key,
+            column=Column(_flat(codecs), _flat(starts), _flat(ends)),
+            owners=_flat(map(repeat, short_rows, sizes)),
+            positions=_flat(map(range, sizes)),
+            is_key=is_key,
         )
 
 
+def _flat(pieces: Iterable[Iterable[Any]]) -> list[Any]:
+    """Return the items of all the pieces, in one list."""
+    return list(chain.from_iterable(pieces))
+
+
 class _Table(Batch):
-    """The rows that fit a template, or the values at one place inside them."""
+    """A uniform batch: the records that fit a template, or the values at one place inside them.
+
+    Its scalars are read a column at a time, without opening the records.
+    """
 
     __slots__ = ("_read", "node", "rows")
     is_uniform = True
 
     def __init__(self, node: Sample, rows: Rows, read: Callable[[int], Value]) -> None:
+        """Stand for one `node` of the template's sample. `read` opens that value in one row."""
         super().__init__(node.value)
         self.node, self.rows, self._read = node, rows, read
+
+    @staticmethod
+    def matched(column: Column, match: Match) -> "_Table":
+        """Return the table of those records in the column that fit one template."""
+        # The column will hold this table, so the table holds a twin: a cycle would never be freed.
+        twin, indexes = Column(column.codecs, column.starts, column.ends), match.indexes
+        return _Table(match.sample, match.rows, lambda row: twin[indexes[row]])
 
     def __len__(self) -> int:
         return len(self.rows.starts)
@@ -218,53 +276,65 @@ class _Table(Batch):
         return self._read(row)
 
     def scalars(self) -> Sequence[Plain]:
+        """Return each row's Python value, decoded as one column."""
         assert isinstance(self.sample, Scalar)
         return self.rows.scalars(self.sample)
 
     def copies(self, rows: Sequence[int]) -> Iterable[Value]:
-        if isinstance(sample := self.sample, Scalar) and type(sample.value) is not bytes:
+        """Return these rows' values. Scalars and integer lists are built without opening a row."""
+        sample = self.sample
+        if isinstance(sample, Scalar) and type(sample.value) is not bytes:
             return map(Scalar, map(self.scalars().__getitem__, rows), repeat(sample.codec))
         items = self.node.below[0] if isinstance(sample, List) else ()
-        if items and all(type(getattr(one.value, "value", None)) is int for one in items):
+        if items and all(_is_integer(item.value) for item in items):
             columns = [self.below(position).scalars() for position in range(len(items))]
-            if set(map(type, chain(*columns))) == {int}:
+            if set(map(type, chain(*columns))) == {int}:  # in the other rows too
                 return self._integer_lists(list(zip(*columns, strict=True)), rows)
         return super().copies(rows)
 
     def _integer_lists(self, numbers: list[Any], rows: Sequence[int]) -> Iterator[Value]:
+        """Yield a List for each of these rows, where `numbers[row]` is that row's integers."""
         codec, item_codec = self.sample.codec, self.node.below[0][0].value.codec
 
-        def located(row: int) -> Column:
+        def read_items(row: int) -> Column:
+            """Return the row's items as read from the file, with their byte ranges."""
             return self[row].columns[0]
 
         for row in rows:
-            yield List(Integers(numbers[row], partial(located, row), item_codec), codec)
+            yield List(Integers(numbers[row], partial(read_items, row), item_codec), codec)
 
     def by_position(self, rows: Sequence[int]) -> list[tuple[Column | Batch, Sequence[int]]]:
+        """Return the whole table below each position, with `rows` to pick from it."""
         return [(self.below(position), rows) for position in range(len(self.node.below[0]))]
 
     @property
     def offsets(self) -> Offsets:
+        """Return a function from a byte offset in the sample to the matching one in each row."""
         return self.rows.offsets
 
     @property
     def may_hold_lists(self) -> bool:
-        return self.node.has_lists
+        """Return whether the sample may hold a list, which in a table speaks for every row."""
+        return self.node.may_hold_lists
 
     def has_scalars_of(self, other: Batch) -> bool:
+        """Return whether two batches of scalars are the same. Two tables compare their bytes."""
         ours, theirs = self.sample, other.sample
         if isinstance(other, _Table) and isinstance(ours, Scalar) and isinstance(theirs, Scalar):
             return self.rows.packed(ours) == other.rows.packed(theirs)
         return super().has_scalars_of(other)
 
     def starts(self) -> Sequence[int]:
+        """Return the byte offset at which each row starts, without opening any."""
         return self.rows.offsets(self.sample.start)
 
     @property
     def is_constant(self) -> bool:
+        """Return whether each scalar of the sample has the same value in every row."""
         return all(map(self.rows.is_constant, self.node.scalars()))
 
     def below(self, position: int, side: int = -1) -> "_Table":
+        """Return the table of what stands at this position in each row. Side 0 is a map's keys."""
         read = self._read
         return _Table(
             self.node.below[side][position],
@@ -273,13 +343,16 @@ class _Table(Batch):
         )
 
     def member(self, position: int) -> Part:
+        """Return the member at this position in each row, without making the other parts."""
         return Part(self.below(position), range(len(self)), position)
 
     @property
     def parts(self) -> list[Part]:
-        return list(self._split())  # made afresh, since a file has many tables
+        """Return all that lies directly below the rows. It is not kept: a file has many tables."""
+        return list(self._split())
 
     def _split(self) -> Iterator[Part]:
+        """Yield a part for each position in the sample, since even a table's lists are alike."""
         rows = range(len(self))
         for side, samples in enumerate(self.node.below):
             is_key = isinstance(self.sample, Map) and side == 0
@@ -287,14 +360,21 @@ class _Table(Batch):
                 yield Part(self.below(position, side), rows, position, is_key)
 
 
+def _is_integer(value: Value) -> bool:
+    """Return whether the value is an integer, which a bool is not."""
+    return isinstance(value, Scalar) and type(value.value) is int
+
+
 class Integers(Column):
-    """A list of integers that was decoded at once, as a byte array in JSON may be."""
+    """A column of integers that was decoded at once, as a byte array in JSON may be."""
 
     __slots__ = ("_codec", "_locate", "numbers")
 
     def __init__(
         self, numbers: Sequence[int], locate: Callable[[], Column], codec: Codec = PLAIN
     ) -> None:
+        """Hold the numbers. `locate` reads them the slow way, if their byte ranges are needed."""
+        # The base's slots stay unset, so that a use of one reaches __getattr__.
         self.numbers, self._locate, self._codec = numbers, locate, codec
 
     def __len__(self) -> int:
@@ -304,10 +384,11 @@ class Integers(Column):
         return Scalar(self.numbers[index], self._codec)
 
     def take(self, indexes: Sequence[int]) -> Column:
+        """Return a column of the integers at these positions, without their byte ranges."""
         return Column.of(map(self.__getitem__, indexes))
 
     def __getattr__(self, name: str) -> object:
-        """Where each number lies is worked out only if that is asked."""
+        """Return `batches`, `codecs`, `starts` or `ends`, which are worked out only on demand."""
         if name == "batches":
             return [(range(len(self)), _Decoded(self.numbers, self._codec))]
         located = self._locate()
@@ -316,6 +397,8 @@ class Integers(Column):
 
 
 class _Decoded(Batch):
+    """The one batch that a column of Integers forms."""
+
     __slots__ = ("_numbers",)
 
     def __init__(self, numbers: Sequence[int], codec: Codec) -> None:
@@ -329,11 +412,12 @@ class _Decoded(Batch):
         return Scalar(self._numbers[row], self.sample.codec)
 
     def scalars(self) -> Sequence[Plain]:
+        """Return the integers, which are already decoded."""
         return self._numbers
 
 
 def integers(column: Column) -> Sequence[int]:
-    """Its values, if each is an integer, or else none."""
+    """Return the column's values if every one is an integer, or else an empty sequence."""
     if type(column) is Integers:
         return column.numbers
     numbers = []
@@ -345,153 +429,110 @@ def integers(column: Column) -> Sequence[int]:
 
 
 def batches_of(column: Column) -> Sorted:
+    """Return the column's values sorted into batches, each after its positions in the column.
+
+    Records that fit a template form tables, and the others are read. The column keeps the result.
+    """
     if column.batches is None:
-        tables, rest = _tabulate(column)
+        matches, rest = tabulate(column, MIN_ROWS)
+        tables = [(match.indexes, _Table.matched(column, match)) for match in matches]
         column.batches = [*tables, *sort_values(rest, map(column.__getitem__, rest))]
     batches: Sorted = column.batches
     return batches
 
 
 def sort_values(indexes: Iterable[int], values: Iterable[Value]) -> Sorted:
+    """Return these values sorted into batches, each after the `indexes` that its values have."""
     alike: dict[Hashable, tuple[list[int], list[Value]]] = defaultdict(lambda: ([], []))
     for index, value in zip(indexes, values, strict=True):
-        rows, members = alike[value.batch_key]
-        rows.append(index)
-        members.append(value)
-    return [(rows, _Opened(members)) for rows, members in alike.values()]
+        batch_indexes, batch_values = alike[value.batch_key]
+        batch_indexes.append(index)
+        batch_values.append(value)
+    return [
+        (batch_indexes, _Opened(batch_values)) for batch_indexes, batch_values in alike.values()
+    ]
 
 
 def are_uniform(column: Column) -> bool:
-    """Whether the column is one uniform batch. When it is not, no value is read to find out."""
-    tables, rest = _tabulate(column, most_misses=0)
-    if is_one := len(tables) == 1 and not rest:
-        column.batches = tables
-    return is_one
+    """Return whether all the column's values fit one template. If so, it keeps that batch.
+
+    Unlike `batches_of`, this does not go on to read the values that do not fit.
+    """
+    matches, rest = tabulate(column, MIN_ROWS, stop_at_miss=True)
+    if len(matches) != 1 or rest:
+        return False
+    [match] = matches
+    column.batches = [(match.indexes, _Table.matched(column, match))]
+    return True
 
 
 def leading_scalars(column: Column, name: str) -> Sequence[Plain]:
-    """One member of each record, from the bytes up to it. None where that does not settle it."""
-    known = column.batches[0][1] if column.batches and len(column.batches) == 1 else None
-    if isinstance(known, _Table) and isinstance(known.sample, Struct):
-        position = known.sample.shape.find(name)
-        if position is not None and isinstance((member := known.below(position)).sample, Scalar):
-            return member.scalars()
-    found: list[Plain] = [None] * len(column)
-    for indexes, table in _tabulate(column, up_to=name)[0]:
-        scalars = table.below(-1).scalars()
-        if len(scalars) == len(found):
+    """Return the scalar member of this name in each record, such as its id, without opening them.
+
+    Records need only be alike as far as that member. The result has None for each record where
+    that does not settle it, and the caller must read those.
+    """
+    if (known := _tabled_member(column, name)) is not None:
+        return known.scalars()
+    results: list[Plain] = [None] * len(column)
+    matches, _ = tabulate(column, MIN_ROWS, up_to=name)
+    for match in matches:
+        scalars = _Table.matched(column, match).below(-1).scalars()
+        if len(scalars) == len(results):
             return scalars
-        for index, scalar in zip(indexes, scalars, strict=True):
-            found[index] = scalar
-    return found
+        for index, scalar in zip(match.indexes, scalars, strict=True):
+            results[index] = scalar
+    return results
 
 
-def _tabulate(
-    column: Column, up_to: str | None = None, most_misses: int = _MOST_MISSES
-) -> tuple[list[tuple[Sequence[int], _Table]], Sequence[int]]:
-    """The tables among the column's values, and the positions of the other values."""
-    source = column.codecs[0].source if len(column) >= MIN_ROWS else None
-    if not (isinstance(source, TemplateSource) and shortcuts.enabled):
-        return [], range(len(column))
-    tables: list[tuple[Sequence[int], _Table]] = []
-    others: list[int] = []
-    misses: Counter[Codec] = Counter()
-    for key, rest in _candidates(column, up_to, source.rows_have_one_size and not up_to):
-        codec = column.codecs[rest[0]]
-        while len(rest) >= MIN_ROWS and codec.source is source and misses[codec] <= most_misses:
-            template = _template(source, column, rest, key, up_to)
-            fits, rows = template.match(*_bounds(column, rest)) if template else ((), None)
-            count = len(rows.starts) if rows else 0
-            if count < max(MIN_ROWS, len(rest) // 32) or (count < len(rest) and not most_misses):
-                misses[codec] += 1
-            if not (template and rows and count >= MIN_ROWS):
-                others.append(rest[0])
-                rest = rest[1:]
-                continue
-            indexes = rest if count == len(rest) else list(compress(rest, fits))
-            rest = () if count == len(rest) else list(compress(rest, map(not_, fits)))
-            tables.append((indexes, _Table(template.sample, rows, _reader(column, indexes))))
-        others += rest
-    return tables, sorted(others)
-
-
-def _reader(column: Column, indexes: Sequence[int]) -> Callable[[int], Value]:
-    twin = Column(column.codecs, column.starts, column.ends)  # the column itself would make a cycle
-    return lambda row: twin[indexes[row]]
-
-
-def _bounds(column: Column, indexes: Sequence[int]) -> list[Sequence[int]]:
-    bounds = [column.starts, column.ends]
-    if len(indexes) == len(column):
-        return bounds
-    return [array("q", itemgetter(*indexes)(side)) for side in bounds]
-
-
-def _candidates(
-    column: Column, up_to: str | None, by_size: bool
-) -> list[tuple[Hashable, Sequence[int]]]:
-    """The positions of the values that may fit one template, the most numerous first."""
-    codecs, starts, ends = column.codecs, column.starts, column.ends
-    if len(set(codecs)) == 1 and (not by_size or isinstance(starts, range)):
-        return [((codecs[0], ends[0] - starts[0] if by_size else up_to), range(len(column)))]
-    found: dict[Hashable, list[int]] = defaultdict(list)
-    sizes: Iterable[object] = map(sub, ends, starts) if by_size else repeat(up_to)
-    for index, key in enumerate(zip(codecs, sizes, strict=False)):
-        found[key].append(index)
-    return sorted(found.items(), key=lambda pair: -len(pair[1]))
-
-
-def _template(
-    source: TemplateSource, column: Column, rows: Sequence[int], key: Hashable, up_to: str | None
-) -> Template | None:
-    """One that fits the first of these values: a known one, or else one made from it."""
-    index, known = rows[0], source.templates.setdefault(key, [])
-    if template := next((one for one in known if one.fits(column.starts[index])), None):
-        return template
-    value = _head(column[index], up_to) if up_to else column[index]
-    # Each walk visits all of a sample's values, so many short, wide tables are a loss.
-    room = min(_MOST_VALUES, len(rows) // 4) if len(rows) * 32 < len(column) else _MOST_VALUES
-    # An optional starts after its own bytes do, and so cannot stand for them.
-    sample = Sample.of(value, room) if value and value.start == column.starts[index] else None
-    if template := source.template(sample) if sample else None:
-        known.append(template)
-    return template
-
-
-def _head(record: Value, name: str) -> Struct | None:
-    """The record as far as that member, which must be a scalar."""
-    if not isinstance(record, Struct) or (position := record.shape.find(name)) is None:
+def _tabled_member(column: Column, name: str) -> Batch | None:
+    """Return the scalar member of this name, if the column is already one table, or else None."""
+    if not column.batches or len(column.batches) != 1:
         return None
-    members, shape = record.values.take(range(position + 1)), shape_of(record.names[: position + 1])
-    if not isinstance(last := members[position], Scalar) or last.end < max(members.ends):
+    [(_, table)] = column.batches
+    if not (isinstance(table, _Table) and isinstance(table.sample, Struct)):
         return None
-    return Struct(shape, members, record.codec, record.start, last.end)
+    position = table.sample.shape.find(name)
+    if position is None:
+        return None
+    member = table.below(position)
+    return member if isinstance(member.sample, Scalar) else None
 
 
 def beginning(batch: Batch, most: int | None) -> Batch:
-    """Lists cut down to a few of a few items, which settle most questions that one example can."""
+    """Return the first `most` lists of a batch, each cut down to its first `most` items.
+
+    These settle most questions that one example can. A batch of anything but lists comes back as
+    it is, and so does any batch when `most` is None.
+    """
     if most is None or not isinstance(batch.sample, List):
         return batch
     lists = []
     for whole in islice(batch, most):
-        items = whole.columns[0].take(range(min(most, len(whole.columns[0]))))
-        lists.append(List(items, whole.codec, whole.start, whole.end))
+        items = whole.columns[0]
+        first_items = items.take(range(min(most, len(items))))
+        lists.append(List(first_items, whole.codec, whole.start, whole.end))
     return _Opened(lists)
 
 
 def as_entries(batch: Batch) -> Batch | None:
-    """Wide structs as lists of their values: an object keyed by id then makes a few batches."""
+    """Return a batch of wide structs as lists of their members' values, or None for any other.
+
+    An object keyed by id, such as {"17": ..., "18": ...}, would make a batch for each member. As a
+    list, it makes a few.
+    """
     sample = batch.sample
     is_wide = isinstance(sample, Struct) and len(sample.names) >= max(LONG_LIST, len(batch))
     if not (is_wide and shortcuts.enabled):
         return None
-    return _Opened([List(one.columns[0], one.codec, one.start, one.end) for one in batch])
+    return _Opened([List(wide.columns[0], wide.codec, wide.start, wide.end) for wide in batch])
 
 
 def check(batch: Batch, most: int | None = None, depth: int = 1) -> int:
-    """Read every byte below the batch, so that any damage shows. Gives the number of raw values.
+    """Read every byte below the batch, so that any damage shows. Return how many values are raw.
 
-    With `most`, only that many items of each list are read.
+    With `most`, only that many items of each list are read. `depth` is how deeply the batch is
+    nested, and going past the limit is an error.
     """
     sample = batch.sample
     if isinstance(sample, Raw):
@@ -499,6 +540,6 @@ def check(batch: Batch, most: int | None = None, depth: int = 1) -> int:
     if depth > MAX_DEPTH and sample.columns:
         raise sample.codec.source.error(batch[0].start, TOO_DEEP)
     if isinstance(batch, _Table) and depth + batch.node.height <= MAX_DEPTH:
-        return batch.node.raw_values * len(batch)
+        return batch.node.raw_values * len(batch)  # its sample was read in full, and each row fits
     parts = beginning(as_entries(batch) or batch, most).parts
     return sum(check(below, most, depth + 1) for part in parts for _, below in part.batches)

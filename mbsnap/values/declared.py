@@ -1,4 +1,4 @@
-"""The types that a schema gives to a snapshot's values."""
+"""The types that a schema gives to a snapshot's values. They compare by identity."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -27,41 +27,46 @@ class Type:
     base: Value | None = field(default=None, kw_only=True)
 
     def with_keywords(self, keywords: dict[str, Any]) -> Self:
-        """With these to be met as well as its own."""
+        """Return a type like this one, whose values must meet these JSON Schema keywords too."""
         if not keywords:
             return self
-        return replace(
-            self, keywords={"allOf": [self.keywords, keywords]} if self.keywords else keywords
-        )
+        combined = {"allOf": [self.keywords, keywords]} if self.keywords else keywords
+        return replace(self, keywords=combined)
 
     def member(self, key: str) -> "Member | None":
+        """Return the declared member that a file's key names, or None. Only a struct has any."""
         return None
 
     def child(self, key: str) -> tuple[str, "Type"]:
-        """A member's declared name and type. One that the schema lacks keeps its spelling."""
+        """Return a member's declared name and type. One that the schema lacks keeps its key."""
         return key, OPEN
 
     @property
     def key_type(self) -> "Type":
+        """Return the type of a map's keys, or OPEN if this is no map."""
         return OPEN
 
     @property
     def item_type(self) -> "Type":
-        """Of a list's items or a map's values."""
+        """Return the type of a list's items or a map's values, or OPEN if this is neither."""
         return OPEN
 
 
-OPEN = Type()
+OPEN = Type()  # the type of a value that the schema says nothing about
 
 
 @dataclass(eq=False)
 class ScalarType(Type):
+    """A bool, a number or a string. `kind` says how its values are read and compared."""
+
     kind: Kind = "other"
     labels: dict[int, str] = field(default_factory=dict)  # of an integer that holds an enum
 
 
 @dataclass(eq=False)
 class EnumType(ScalarType):
+    """An enum. `values` has each name with its number, or None where that is not known."""
+
     values: dict[str, int | None] = field(default_factory=dict)
     package: str = ""
     underlying: str = "uint8"
@@ -71,7 +76,7 @@ class EnumType(ScalarType):
 
     @cached_property
     def spellings(self) -> dict[str | float, str]:
-        """Declared names by lower-case name and by number."""
+        """Return the declared names, keyed both by lower-case name and by number."""
         names: dict[str | float, str] = {name.lower(): name for name in self.values}
         for name, number in self.values.items():
             if number is not None:
@@ -81,35 +86,43 @@ class EnumType(ScalarType):
 
 @dataclass(eq=False)
 class ArrayType(Type):
-    """`name` is TArray, TSet or, for a C array, "fixed-array"."""
+    """A list of items. `name` is TArray, TSet or, for a C array, "fixed-array"."""
 
     item: Type = OPEN
 
     @property
     def item_type(self) -> Type:
+        """Return the type of the list's items."""
         return self.item
 
     @property
     def is_bytes(self) -> bool:
+        """Return whether it is a TArray<uint8>, which may hold a serialised struct."""
         return self.name == "TArray" and self.item.name == "uint8"
 
 
 @dataclass(eq=False)
 class MapType(Type):
+    """A TMap."""
+
     key: Type = OPEN
     value: Type = OPEN
 
     @property
     def key_type(self) -> Type:
+        """Return the type of the map's keys."""
         return self.key
 
     @property
     def item_type(self) -> Type:
+        """Return the type of the map's values."""
         return self.value
 
 
 @dataclass(eq=False)
 class OptionalType(Type):
+    """A TOptional, whose value is either a null or of the type `item`."""
+
     item: Type = OPEN
 
 
@@ -120,6 +133,8 @@ class InstancedType(Type):
 
 @dataclass(eq=False)
 class Member:
+    """One member of a struct, as the schema declares it. `default` is JSON's data, or UNKNOWN."""
+
     name: str
     type: Type = OPEN
     default: object = UNKNOWN
@@ -129,70 +144,87 @@ class Member:
 
     @property
     def is_defaulted(self) -> bool:
-        """Whether its absence means its default. An id's never does."""
+        """Return whether its absence means its default. That is never so for an id."""
         return self.default is not UNKNOWN and not self.required
 
     @cached_property
     def default_value(self) -> Value:
+        """Return its default as a value. The default must be known."""
         return from_python(self.default)
 
 
 @dataclass(eq=False)
 class StructType(Type):
+    """A struct or a class, with its members."""
+
     members: dict[str, Member] = field(default_factory=dict)  # by lower-case name, in order
-    identity: str = ""
+    identity: str = ""  # the member that identifies a record in a list, if there is one
     package: str = ""
     bases: tuple[str, ...] = ()
     native: bool = False  # serialised without tags, and may be spelled as a list
-    open: bool = False  # may have members that the schema lacks
-    closed: bool = False  # and to have one is an error
+    open: bool = False  # it may have members that the schema lacks
+    closed: bool = False  # a member that the schema lacks is an error, and not just a warning
     is_generated: bool = False  # from a header
-    others: Type = OPEN  # the type of those
+    others: Type = OPEN  # the type of members that the schema lacks
     unreflected: tuple[str, ...] = ()  # its members without UPROPERTY, which are in no dump
-
-    def child(self, key: str) -> tuple[str, Type]:
-        if member := self.member(key):
-            return member.name or key, member.type
-        return key, OPEN if key == STRUCT_TYPE else self.others
 
     @classmethod
     def of(cls, types: dict[str, Type]) -> "StructType":
-        """An open struct that types some members. They keep the spelling that a file gives them."""
+        """Return an open struct that gives these types to some members, all of them optional.
+
+        The members have no declared name, so they keep the spelling that a file gives them.
+        """
         members = {key.lower(): Member("", type_, optional=True) for key, type_ in types.items()}
         return cls(members=members, open=True)
 
     def member(self, key: str) -> Member | None:
+        """Return the member that a key names, in any case or with a Blueprint suffix, or None."""
         return self.members.get(key.lower()) or self.members.get(fold(key))
+
+    def child(self, key: str) -> tuple[str, Type]:
+        """Return a member's declared name and type. One that the schema lacks keeps its key."""
+        if member := self.member(key):
+            return member.name or key, member.type
+        return key, OPEN if key == STRUCT_TYPE else self.others
 
 
 @lru_cache(maxsize=1024)
 def mismatch(keys: tuple[str, ...], struct: StructType) -> tuple[list[Member], list[str]]:
-    """The members that a record lacks, and its keys that the struct lacks."""
-    present = {key: struct.member(key) for key in keys}
-    found = set(present.values())
-    absent = [one for one in struct.members.values() if not one.optional and one not in found]
+    """Return the members that a record with these keys lacks, and the keys that its struct lacks.
+
+    An optional member is never lacking, and an open struct accepts any key.
+    """
+    member_by_key = {key: struct.member(key) for key in keys}
+    present = set(member_by_key.values())
+    absent = [
+        member
+        for member in struct.members.values()
+        if not member.optional and member not in present
+    ]
+    if struct.open:
+        return absent, []
     unknown = [
         key
-        for key, member in present.items()
+        for key, member in member_by_key.items()
         if not (member and member.name) and key != STRUCT_TYPE
     ]
-    return absent, [] if struct.open else unknown
+    return absent, unknown
 
 
 class Definitions(Protocol):
-    """What values need of a schema."""
+    """What values need of a schema. The Schema class lies in a package above this one."""
 
     own: set[str]  # the types that the user's file defines
 
     @property
     def identities(self) -> list[str]:
-        """The names of the members that identify records."""
+        """Return the names of the members that identify records, such as UniqueID."""
 
     def instanced(self, path: str) -> Type:
-        """The struct that a path such as /Script/Game.Health names, if the schema has it."""
+        """Return the struct that a path such as /Script/Game.Health names, or OPEN if none."""
 
     def decode(self, value: Value, declared: Type) -> Value:
-        """What a byte array, a raw value or a guessed container holds; or else itself."""
+        """Return what a byte array, a raw value or a guessed container holds, or else the value."""
 
     def whole(self, value: Value, declared: Type) -> Value:
-        """For a type with a `base`: that, with the value's changes made."""
+        """Return the whole of a map or set that a save holds as a change to `declared.base`."""

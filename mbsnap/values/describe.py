@@ -18,61 +18,78 @@ from mbsnap.values.spelling import scalar
 from mbsnap.values.wire import FIXED_ARRAY
 from mbsnap.wording import cut, plural, quoted
 
-_LONGEST = 200
+_LONGEST = 200  # characters of a string that a message shows
+_MOST_COMPONENTS = 4  # a struct of this many numbers, such as a quaternion, is shown in full
 
 
 def brief(value: Value, type_: Type = OPEN) -> str:
+    """Return the value in a few words, such as 90.5, (X=1.0, Y=2.0) or "a list of 3 items"."""
     if isinstance(value, Scalar):
-        return _scalar(value, type_)
+        return _brief_scalar(value, type_)
     if isinstance(value, Raw):
         return f"{plural(len(value.data), 'raw byte')} ({value.label})"
     if isinstance(value, Struct):
-        return _struct(value, type_)
-    kind, size = "map" if isinstance(value, Map) else "list", len(value.columns[0])
+        return _brief_struct(value, type_)
+    kind = "map" if isinstance(value, Map) else "list"
+    size = len(value.columns[0])
     return f"a {kind} of {plural(size, 'item')}" if size else f"an empty {kind}"
 
 
-def _scalar(value: Scalar, type_: Type) -> str:
-    found = value.value
-    if type(found) is float:
-        return brief_float(found, value.codec.form == "float32")
-    if type(found) is int:
-        label = type_.labels.get(found) if isinstance(type_, ScalarType) else None
-        return f"{found} ({label})" if label else str(found)
-    if type(found) is str:
-        if value.codec.form == "enum" or (isinstance(type_, EnumType) and found in type_.values):
-            return short_name(found)
-        return quoted(cut(found, _LONGEST))
-    return plural(len(found), "byte") if type(found) is bytes else json.dumps(found)
+def _brief_scalar(value: Scalar, type_: Type) -> str:
+    """Return a scalar for a message: text in quotes, an enum by name, and bytes as their count."""
+    content = value.value
+    if type(content) is float:
+        return brief_float(content, value.codec.form == "float32")
+    if type(content) is int:
+        label = type_.labels.get(content) if isinstance(type_, ScalarType) else None
+        return f"{content} ({label})" if label else str(content)
+    if type(content) is str:
+        is_declared_enum = isinstance(type_, EnumType) and content in type_.values
+        if value.codec.form == "enum" or is_declared_enum:
+            return short_name(content)
+        return quoted(cut(content, _LONGEST))
+    return plural(len(content), "byte") if type(content) is bytes else json.dumps(content)
 
 
 def brief_float(number: float, is_narrow: bool) -> str:
-    """The fewest digits that still tell it from its neighbours at its width."""
+    """Return the fewest digits that still tell the float from its neighbours at its width.
+
+    `is_narrow` says that it was stored in 32 bits. Then 0.10000000149011612 is shown as 0.1.
+    """
     if not isfinite(number):
         return json.dumps(number)
     if not is_narrow:
         return repr(number)
-    if narrow(seven := float(f"{number:.7g}")) == number:
+    # Six to nine digits are needed. Starting at seven settles it in two tries.
+    seven = float(f"{number:.7g}")
+    if narrow(seven) == number:
         six = float(f"{number:.6g}")
         return repr(six if narrow(six) == number else seven)
     eight = float(f"{number:.8g}")
     return repr(eight if narrow(eight) == number else float(f"{number:.9g}"))
 
 
-def _struct(value: Struct, type_: Type) -> str:
+def _brief_struct(value: Struct, type_: Type) -> str:
+    """Return a struct for a message: by the type it names, its few numbers, or its size."""
     if value.shape.type_at is not None:
         return f"a {brief(value.values[value.shape.type_at])}"
-    parts = []
-    for key, item in value.members() if len(value.names) <= 4 else ():
-        name, member_type = type_.child(key)
-        if isinstance(item, Scalar) and isinstance(item.value, int | float):
-            parts.append(f"{name}={brief(scalar(item, member_type))}")
-    if parts and len(parts) == len(value.names):
-        return f"({', '.join(parts)})"
-    return f"an object with {plural(len(value.names), 'member')}"
+    return _as_vector(value, type_) or f"an object with {plural(len(value.names), 'member')}"
+
+
+def _as_vector(value: Struct, type_: Type) -> str | None:
+    """Return a struct of a few numbers in full, such as (X=1.0, Y=2.0), or None for any other."""
+    if not 0 < len(value.names) <= _MOST_COMPONENTS:
+        return None
+    components = []
+    for key, member in value.members():
+        if isinstance(member, Scalar) and isinstance(member.value, int | float):
+            name, member_type = type_.child(key)
+            components.append(f"{name}={brief(scalar(member, member_type))}")
+    return f"({', '.join(components)})" if len(components) == len(value.names) else None
 
 
 def type_name(type_: Type) -> str:
+    """Return a declared type as C++ spells it, such as TMap<FName, int32>, or "" if unnamed."""
     if isinstance(type_, MapType):
         return f"TMap<{type_name(type_.key) or '?'}, {type_name(type_.value) or '?'}>"
     if isinstance(type_, ArrayType | OptionalType):

@@ -9,26 +9,32 @@ from mbsnap.values.model import List, Struct, Value, text_of
 from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.places import Group
 
-Spell = Callable[[str], str]
+Spell = Callable[[str], str]  # from a declared name to a file's key; `str` leaves it as it is
 
 
-def lower_first(name: str) -> str:
+def _lower_first(name: str) -> str:
+    """Return the name with its first letter in lower case: uniqueID for UniqueID."""
     return name[:1].lower() + name[1:]
 
 
 def standardize(name: str) -> str:
-    """FJsonObjectConverter::StandardizeCase."""
-    return lower_first(name).replace("ID", "Id")
+    """Return the name as Unreal's FJsonObjectConverter writes it: uniqueId for UniqueID."""
+    return _lower_first(name).replace("ID", "Id")
 
 
-_STYLES: tuple[Spell, ...] = (str, standardize, lower_first, str.lower, str.upper)
+_STYLES: tuple[Spell, ...] = (str, standardize, _lower_first, str.lower, str.upper)
 
 
 @lru_cache(maxsize=1024)
 def spelling_among(keys: tuple[str, ...], struct: Type, outer: Spell) -> Spell:
-    """The style that explains most keys. The enclosing object's wins a tie."""
+    """Return the style in which an object with these keys spells its struct's declared names.
+
+    The keys uniqueId and health, for UniqueID and Health, give `standardize`. It is the style that
+    explains most keys. `outer`, the enclosing object's style, wins a tie.
+    """
     declared = {key: member.name for key in keys if (member := struct.member(key))}
     if not any(declared.values()):
+        # Only the keys can tell. A bool such as bActive starts in lower case in any style.
         telling = [key for key in keys if key[:1].isalpha() and not key.startswith("b")]
         return standardize if telling and all(key == standardize(key) for key in telling) else outer
     return max(
@@ -38,29 +44,37 @@ def spelling_among(keys: tuple[str, ...], struct: Type, outer: Spell) -> Spell:
 
 
 def keeps_names(value: Value) -> bool:
-    """Whether its members are named as they are declared, whatever the file's style."""
+    """Return whether its members always have their declared names, as in binary and in text."""
     return value.codec.source.records_types or value.codec.source is TEXT
 
 
 def holds_text(items: Value) -> bool:
-    """Whether it is a list whose instanced structs are each a string of text."""
+    """Return whether it is a list like ["/Script/Game.Health(Current=1)"], of structs as strings.
+
+    The first item decides. A list that is itself inside such a string does not count.
+    """
     first = text_of(items.items[0]) if isinstance(items, List) and items.items else None
     return bool(first and items.codec.source is not TEXT and first.startswith("/"))
 
 
 def spelling_at(group: Group) -> Spell:
+    """Return the style for a new name in this group's values, as they and their holders show it."""
     spell: Spell = str
-    for one in group.lineage():
-        if keeps_names(one.sample):
+    for level in group.lineage():
+        if keeps_names(level.sample):
             spell = str
-        elif isinstance(one.sample, Struct):
-            spell = spelling_among(one.sample.names, one.type, spell)
+        elif isinstance(level.sample, Struct):
+            spell = spelling_among(level.sample.names, level.type, spell)
     return str if holds_text(group.sample) else spell
 
 
 def preceding(names: Sequence[str], struct: Type, new: str) -> str | None:
-    """The nearest member declared before it that the record has. An undeclared one goes last."""
-    if not (isinstance(struct, StructType) and (target := struct.member(new)) and target.name):
+    """Return which of a record's `names` the member `new` should follow, or None to go first.
+
+    That is the nearest one that the struct declares before it. An undeclared member goes last.
+    """
+    target = struct.member(new)
+    if not (isinstance(struct, StructType) and target and target.name):
         return names[-1] if names else None
     present = {struct.member(name): name for name in names}
     after = STRUCT_TYPE if STRUCT_TYPE in names else None

@@ -1,7 +1,7 @@
 """A value as a typed tree that fits a number of lines."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from mbsnap.values import paths, wire
@@ -11,12 +11,17 @@ from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.places import Place
 from mbsnap.wording import plural
 
-_FEW_ITEMS = 5
-_PLAIN = {bool: "bool", int: "int", float: "float", str: "string", bytes: "bytes"}
+_FEW_ITEMS = 5  # that an inner list or map shows
+_MOST_MEMBERS = 200  # a struct or a list of fragments with more is cut short, as a list is
+_MOST_BYTES = 12  # that are shown in hex
+_LINE = 66  # characters, leaving room for the tree's guides
+_PYTHON_TYPE_NAMES = {bool: "bool", int: "int", float: "float", str: "string", bytes: "bytes"}
 
 
 @dataclass
 class Outline:
+    """One line of the tree that `inspect` shows, with the lines below it."""
+
     name: str
     type: str = ""
     value: str = ""
@@ -24,57 +29,78 @@ class Outline:
 
 
 def outline(place: Place, name: str, lines: int, target: Callable[[Value], str]) -> Outline:
-    """Shallow values are opened first. `target` says what a value refers to, if anything."""
+    """Return the place as a tree called `name`, of about `lines` lines. Shallow values open first.
+
+    `target` gives the name of what a value refers to, or "". A reference is not opened.
+    """
     root = _node(name, place)
     waiting = deque([(root, place)])
     while waiting:
         node, place = waiting.popleft()
         value, size = place.value, place.size
-        if named := target(value):
-            node.value += f" -> {named}"
+        if referent := target(value):
+            node.value += f" -> {referent}"
             continue
-        is_struct = isinstance(value, Struct)
-        is_whole = size <= 200 and (is_struct or _holds_fragments(place))
-        most = size if is_whole else lines if node is root else _FEW_ITEMS
-        if _fits_a_line(node) or (node is not root and min(most, size) > lines):
+        is_root = node is root
+        shown = size if _is_shown_whole(place) else min(size, lines if is_root else _FEW_ITEMS)
+        if _is_short_vector(node) or (shown > lines and not is_root):
             continue
-        type_at = value.shape.type_at if isinstance(value, Struct) else None
-        for child in (place.child(at) for at in range(min(most, size)) if at != type_at):
-            node.children.append(_node(paths.printed(child.path[-1:]), child))
-            waiting.append((node.children[-1], child))
-        if size > most:
-            node.children.append(Outline(f"... {size - most:,} more"))
-        if is_struct and size:
-            node.value = ""
+        for child in _first_children(place, shown):
+            child_node = _node(paths.printed(child.path[-1:]), child)
+            node.children.append(child_node)
+            waiting.append((child_node, child))
+        if size > shown:
+            node.children.append(Outline(f"... {size - shown:,} more"))
+        if isinstance(value, Struct) and size:
+            node.value = ""  # its members now say it all
         lines -= len(node.children)
     return root
 
 
-def _holds_fragments(place: Place) -> bool:
-    return bool(place.size) and place.group.step(place.row, 0).name == STRUCT_TYPE
+def _is_shown_whole(place: Place) -> bool:
+    """Return whether all its children are shown, as a struct's members and fragments are."""
+    size = place.size
+    if size > _MOST_MEMBERS:
+        return False
+    if isinstance(place.value, Struct):
+        return True
+    return size > 0 and place.group.step(place.row, 0).name == STRUCT_TYPE
 
 
-def _fits_a_line(node: Outline) -> bool:
-    """A vector stays on its member's line while that leaves room for the tree's guides."""
-    return node.value[:1] == "(" and len(node.name + node.type + node.value) < 66
+def _first_children(place: Place, count: int) -> Iterator[Place]:
+    """Yield the first `count` children, but for _structType, which the parent's line shows."""
+    value = place.value
+    type_position = value.shape.type_at if isinstance(value, Struct) else None
+    return (place.child(position) for position in range(count) if position != type_position)
+
+
+def _is_short_vector(node: Outline) -> bool:
+    """Return whether the line already shows all its numbers, as (X=1.0, Y=2.0), and has room to."""
+    return node.value.startswith("(") and len(node.name + node.type + node.value) < _LINE
 
 
 def _node(name: str, place: Place) -> Outline:
+    """Return the line for one place, with its type and its value in brief, and no children yet."""
     value = place.value
-    text = brief(value, place.type)
-    if isinstance(value, Struct) and value.struct_type:  # which the label gives
-        text = f"an object with {plural(len(value.names) - 1, 'member')}" if value.names[1:] else ""
+    if isinstance(value, Struct) and value.struct_type:
+        members = len(value.names) - 1  # without _structType, which is shown as the line's type
+        text = f"an object with {plural(members, 'member')}" if members else ""
+    else:
+        text = brief(value, place.type)
     data = value.data if isinstance(value, Raw) else getattr(value, "value", None)
     if data and isinstance(data, bytes):
-        text += f": {data[:12].hex(' ')}{' ...' if len(data) > 12 else ''}"
-    return Outline(name, type_name(place.type) or _recorded(value), text)
+        more = " ..." if len(data) > _MOST_BYTES else ""
+        text += f": {data[:_MOST_BYTES].hex(' ')}{more}"
+    return Outline(name, type_name(place.type) or _recorded_type_name(value), text)
 
 
-def _recorded(value: Value) -> str:
+def _recorded_type_name(value: Value) -> str:
+    """Return the value's type as its file shows it, or "" if it does not. No schema is needed."""
     if isinstance(value, Struct) and value.struct_type:
         return wire.short_type_name(value.struct_type)
     if value.codec.type.name:
         return wire.label(value.codec.type)
     if isinstance(value, Scalar):
-        return "double" if value.codec.form == "double" else _PLAIN.get(type(value.value), "")
+        is_double = value.codec.form == "double"
+        return "double" if is_double else _PYTHON_TYPE_NAMES.get(type(value.value), "")
     return "raw" if isinstance(value, Raw) else ""

@@ -10,15 +10,25 @@ from mbsnap.errors import MbsnapError
 from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.wording import quoted
 
-_PLAIN_NAME = re.compile(r"(?!\$\Z)[\w$]+")
+_PLAIN_NAME = re.compile(r"(?!\$\Z)[\w$]+")  # one that needs no quotes; $ alone is the root
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _BRACKET = rf'\[(?:{_QUOTED}|[^\]"])*\]'
 _STEP = re.compile(rf"{_BRACKET}|\.?[^.\[\]]+")
+_BY_TYPE = f"[{STRUCT_TYPE.lower()}="  # how a step to a fragment starts, in lower case
 
-Label = int | float | str | None
+Label = int | float | str | None  # an item's id, or None if it has none
 
 
 class Step(NamedTuple):
+    """One exact move down a snapshot: to a struct's member, a list's item or a map's entry.
+
+    The path `Units[UniqueID=8].Health` is a tuple of three steps, of which the second is
+    `Step("[UniqueID=8]", "item", name="UniqueID", label=8)`.
+
+    Steps are made from a snapshot, and keep the facts beside their text. A Pattern is what a user
+    types: its steps are plain strings, and may have wildcards.
+    """
+
     text: str
     kind: Literal["member", "item", "entry"]
     name: str = ""  # the member's, the key's, or that of the id which picks the item
@@ -32,43 +42,56 @@ ROOT = "$"  # the whole file, for an option that names a list
 
 @lru_cache(maxsize=4096)
 def member_step(name: str) -> Step:
+    """Return the step to a struct's member: .Health, or ["Hit points"] if it needs quotes."""
     return Step(f".{name}" if _PLAIN_NAME.fullmatch(name) else f"[{quoted(name)}]", "member", name)
 
 
 def key_step(key: str) -> Step:
+    """Return the step to a map's entry, such as ["Archer"]."""
     return Step(f"[{quoted(key)}]", "entry", key)
 
 
 def position_step(position: int) -> Step:
+    """Return the step to a list's item by its position, such as [3]."""
     return Step(f"[{position}]", "item")
 
 
 def id_step(member: str, label: Label, occurrence: int = 1) -> Step:
+    """Return the step to the item whose `member` has the id `label`, such as [UniqueID=8].
+
+    `occurrence` counts the items that share this id. The second is [UniqueID=8#2].
+    """
     if type(label) is int and occurrence == 1 and member.isidentifier():
-        return tuple.__new__(Step, (f"[{member}={label}]", "item", member, label))  # twice as quick
-    plain = type(label) is int or (isinstance(label, str) and _PLAIN_NAME.fullmatch(label))
-    name, repeat = member if member.isidentifier() else quoted(member), f"#{occurrence}"
-    text = f"[{name}={label if plain else quoted(label)}{repeat if occurrence > 1 else ''}]"
-    return Step(text, "item", member, label)
+        # The usual case, made twice as quickly as Step(...) would make it.
+        return tuple.__new__(Step, (f"[{member}={label}]", "item", member, label))
+    name = member if member.isidentifier() else quoted(member)
+    is_plain = type(label) is int or (isinstance(label, str) and _PLAIN_NAME.fullmatch(label))
+    shown = label if is_plain else quoted(label)
+    repeat = f"#{occurrence}" if occurrence > 1 else ""
+    return Step(f"[{name}={shown}{repeat}]", "item", member, label)
 
 
 def printed(path: Path) -> str:
+    """Return the path as reports print it, such as Units[UniqueID=8].Health. The root is ""."""
     return "".join([step.text for step in path]).removeprefix(".")
 
 
 def brief_path(path: Path) -> str:
-    """With a fragment's type in place of its list, as in Health.Current."""
+    """Return the path in print, with Fragments[_structType=Health].Current as Health.Current."""
     return re.sub(r"\.?\w*\[_structType=([^]]*)]", r".\1", printed(path)).removeprefix(".")
 
 
 def printed_in_general(path: Path) -> str:
-    return "".join(["[*]" if kind == "item" else text for text, kind, _, _ in path]).removeprefix(
-        "."
-    )
+    """Return the path in print with every item as a wildcard, such as Units[*].Fragments[*].Hp."""
+    texts = ["[*]" if kind == "item" else text for text, kind, _, _ in path]
+    return "".join(texts).removeprefix(".")
 
 
 def grouped(path: Path) -> str:
-    """In print, with every position and id made a wildcard, but for the types of fragments."""
+    """Return the path in print with positions and ids as wildcards, but fragments' types kept.
+
+    Reports list findings under this text, such as Units[*].Fragments[_structType=Health].Current.
+    """
     texts = [
         "[*]" if kind == "item" and name != STRUCT_TYPE else text for text, kind, name, _ in path
     ]
@@ -76,35 +99,39 @@ def grouped(path: Path) -> str:
 
 
 def grouped_text(path: str) -> str:
+    """Return a printed path with positions and ids as [*]. Fragments' types and map keys stay."""
     return re.sub(r'\[(?!_structType=|")[^]]*]', "[*]", path)
 
 
 def short_member(member: str) -> str:
-    """Of a group: from its fragment's type, or from its innermost list, on."""
+    """Return the end of a grouped path: from its fragment's type, or its innermost list, on.
+
+    Units[*].Fragments[_structType=Health].Current gives Health.Current, and Units[*].Hp gives Hp.
+    """
     return re.sub(r".*\[_structType=([^]]*)]", r"[*].\1", member).rpartition("[*].")[2]
 
 
 def general(path: Path) -> Path:
-    """The path with every position and id made a wildcard: what findings are grouped by."""
+    """Return the path with every step to an item made [*], so that it fits every record."""
     return tuple([ANY_ITEM if step.kind == "item" else step for step in path])
 
 
 def with_fragments(path: Path) -> Path:
-    """As general, but an instanced struct's type stays."""
+    """Return the path with positions and ids made [*]. Fragments' types and map keys stay."""
     return tuple(
-        [ANY_ITEM if one.kind == "item" and one.name != STRUCT_TYPE else one for one in path]
+        [ANY_ITEM if step.kind == "item" and step.name != STRUCT_TYPE else step for step in path]
     )
 
 
 def by_fragment(path: Path) -> Path:
-    """As with_fragments, but a map's keys go too."""
+    """Return the path with positions, ids and map keys made [*]. Fragments' types stay."""
     return tuple(
         [step if step.kind == "member" or step.name == STRUCT_TYPE else ANY_ITEM for step in path]
     )
 
 
 def split(pattern: str) -> list[str]:
-    """The steps of a pattern, each `.Name`, `[...]` or `**`."""
+    """Return a pattern's steps, each `.Name`, `[...]` or `**`. Raise if the text is no path."""
     below_root = pattern[1:] if pattern.startswith((f"{ROOT}.", f"{ROOT}[")) else pattern
     steps = _STEP.findall(below_root)
     if "".join(steps) != below_root or not steps:
@@ -116,6 +143,7 @@ def split(pattern: str) -> list[str]:
 
 @lru_cache(maxsize=1024)
 def step_regex(step: str) -> str:
+    """Return a regular expression for the printed steps that one step of a pattern matches."""
     if step == "**":
         return rf"(?:{_BRACKET}|\.[^.\[]+)*"
     if step == "[*]":
@@ -128,56 +156,89 @@ def step_regex(step: str) -> str:
     if re.fullmatch(rf"\[{_QUOTED}\]", step):
         # Only binary files and schemas tell a map from a struct, so either spelling matches.
         return rf"(?:{re.escape(step)}|\.{re.escape(step[2:-2])})"
-    if step.lower().startswith(f"[{STRUCT_TYPE.lower()}="):
+    if picks_by_type(step):
         return re.escape(step).replace(r"\*", r"[^\]]*")
     return re.escape(step)
 
 
+def picks_by_type(step: str) -> bool:
+    """Return whether a pattern's step picks fragments by their type, as [_structType=Health]."""
+    return step.lower().startswith(_BY_TYPE)
+
+
+def picked_positions(step: str, size: int) -> range:
+    """Return the position that a step such as [3] picks among `size` items, or none if beyond."""
+    position = int(step[1:-1][:18])  # Python refuses a very long number, and no list is so long
+    return range(position, min(position + 1, size))
+
+
 def is_member_step(step: str) -> bool:
+    """Return whether a pattern's step names a member, as `.Name` or `["a.b"]` does."""
     return step.startswith((".", '["'))
 
 
 def member_name(step: str) -> str:
-    """Of a pattern's step, as `.Name` or `["a.b"]`."""
-    with suppress(ValueError):
-        return str(json.loads(step[1:-1])) if step.startswith('["') else step.removeprefix(".")
-    return step
+    """Return the name in a pattern's step, `.Name` or `["a.b"]`. Other steps come back whole."""
+    if step.startswith('["'):
+        with suppress(ValueError):
+            return str(json.loads(step[1:-1]))
+    return step.removeprefix(".")
 
 
 def split_assignment(text: str) -> tuple[str, str]:
-    """At the first = outside brackets. The right side is empty when there is none."""
+    """Return the two sides of PATH=VALUE, split at the first = outside brackets.
+
+    The right side is empty when there is no such sign.
+    """
     left = re.match(rf"(?:{_BRACKET}|[^=\[])*", text)
-    assert left, "it matches nothing at all too"
-    return (left[0], text[left.end() + 1 :]) if text.startswith("=", left.end()) else (text, "")
+    assert left, "it matches the empty string too"
+    if not text.startswith("=", left.end()):
+        return text, ""
+    return left[0], text[left.end() + 1 :]
 
 
 class Pattern:
-    """A path with wildcards. It matches in any letter case."""
+    """A path with wildcards, as a user writes it in an option. It matches in any letter case.
+
+    `Pattern("Units[*].Location")` names the path Units[UniqueID=8].Location. It covers that path
+    and also Units[UniqueID=8].Location.X, which lies below. `**` stands for any number of steps.
+
+    A Path is a tuple of exact Steps, and leads to one place. A pattern tests such paths, and
+    `selection.py` finds the places that it names.
+    """
 
     def __init__(self, text: str) -> None:
+        """Compile the pattern, and raise if the text is no path."""
         self.text = text
         self.steps = split(text)
         body = "".join(map(step_regex, self.steps))
         self._regex = re.compile(rf"{body}(?=$|[.\[])", re.IGNORECASE)
-        names = (step[1:].lower() for step in self.steps if step[0] == "." and step.isascii())
-        picks = (step.lower() for step in self.steps if step[0] == "[")
         # Whether positions and ids make no difference to it.
-        self.is_general = all(
-            one.startswith(("[*]", '["', "[_structtype=")) and '"=' not in one for one in picks
-        )
+        self.is_general = not any(map(_picks_by_position_or_id, self.steps))
+        # Lower-case text that every path it matches must hold, which is quick to look for.
+        names = (step[1:].lower() for step in self.steps if step[0] == "." and step.isascii())
         self.words = [word for name in names for word in name.split("*") if word]
 
     def heads(self) -> list["Pattern"]:
-        """For what lies on the way to the places that it names, the root first."""
+        """Return patterns for what lies on the way to its places: $, A and A[*] for A[*].B."""
         steps = [".**" if step == "**" else step for step in self.steps]
         return [Pattern("".join(steps[:end]) or ROOT) for end in range(len(steps))]
 
     def covers(self, path: Path) -> bool:
-        """Whether it names this path or one above it."""
+        """Return whether it names this path or one above it."""
         text = "".join([step.text for step in path])
         return all(map(text.lower().__contains__, self.words)) and bool(self._regex.match(text))
 
     def names(self, path: Path) -> bool:
+        """Return whether it names this very path, and not just one above it."""
         if self.text == ROOT:
             return not path
         return self._regex.fullmatch("".join([step.text for step in path])) is not None
+
+
+def _picks_by_position_or_id(step: str) -> bool:
+    """Return whether a pattern's step is like [3] or [UniqueID=8], and so tells records apart."""
+    if step[0] != "[":
+        return False
+    has_quoted_id_name = '"=' in step  # as in ["Unit id"=8], which starts like a map's key
+    return has_quoted_id_name or not step.lower().startswith(("[*]", '["', _BY_TYPE))

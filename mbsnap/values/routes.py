@@ -1,4 +1,4 @@
-"""One place inside each item of a list, such as an id that lies in a fragment."""
+"""Routes: the way to one place inside each item of a list, such as an id in a fragment."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -15,80 +15,100 @@ from mbsnap.values.spelling import expand, resolve
 from mbsnap.values.wire import short_type_name
 from mbsnap.values.word_search import range_may_hold_word
 
-Route = tuple[str, ...]  # a pattern's steps, from an item
-Wanted = Callable[[str, Value], bool]  # by a member's name and value
+# A pattern's steps from an item, such as (".Fragments", "[_structType=Ident]", ".UniqueID").
+Route = tuple[str, ...]
+Wanted = Callable[[str, Value], bool]  # whether a member, given its name and value, ends a route
+_Picker = Callable[[Column, Definitions], Iterable[int]]  # gives some of a list's positions
 
-_SAMPLES, _DEEPEST = 16, 6
+_SAMPLES = 16  # items of a list that are searched for routes
+_DEEPEST = 6  # steps, after which a search opens no further struct
 
 
 class Found(NamedTuple):
+    """The member at the end of a route, in one item."""
+
     value: Value
     type: Type
     name: str  # as the schema or else the file spells it
-    holder: Struct
-    position: int | None  # None for a default
+    holder: Struct  # the struct that it is a member of
+    position: int | None  # in the holder, or None if it is absent and `value` is its default
 
 
 class Follower:
-    """Follows one route in each item of a list."""
+    """Follows one route in each item of a list. `type_` is the type of the items."""
 
     def __init__(self, route: Route, type_: Type, schema: Definitions) -> None:
         self.route, self.type, self.schema = route, type_, schema
-        self.first: Found | None = None
+        self.first: Found | None = None  # the first member that it has reached so far
+        # Each step is prepared both ways, since it may meet a struct or a list.
         self._names = list(map(paths.member_name, route))
         self._pickers = list(map(_picker, route))
 
     def column(self, items: Column) -> Iterator[Value | None]:
+        """Yield the value at the end of the route in each item, or None where it leads nowhere."""
         for item in items:
             found = self._follow(item, self.type, 0)
             self.first = self.first or found
             yield found.value if found else None
 
     def _follow(self, value: Value, type_: Type, depth: int) -> Found | None:
+        """Return the member that the route's steps from `depth` on lead to, or None.
+
+        A member that the file leaves out counts as its default.
+        """
         value, type_ = resolve(value, type_, self.schema)
         is_last = depth + 1 == len(self.route)
         if isinstance(value, List) and not is_last:
-            for at in self._pickers[depth](value.items, self.schema):
-                if found := self._follow(value.items[at], type_.item_type, depth + 1):
+            for index in self._pickers[depth](value.items, self.schema):
+                if found := self._follow(value.items[index], type_.item_type, depth + 1):
                     return found
         if not isinstance(value, Struct):
             return None
-        if (position := value.shape.find(self._names[depth])) is not None:
-            (name, type_), held = type_.child(value.names[position]), value.values[position]
+        position = value.shape.find(self._names[depth])
+        if position is not None:
+            name, held_type = type_.child(value.names[position])
+            held = value.values[position]
         elif (member := type_.member(self._names[depth])) and member.is_defaulted:
-            name, type_, held = member.name, member.type, member.default_value
+            name, held_type, held = member.name, member.type, member.default_value
         else:
             return None
-        return (
-            Found(held, type_, name, value, position)
-            if is_last
-            else self._follow(held, type_, depth + 1)
-        )
+        if is_last:
+            return Found(held, held_type, name, value, position)
+        return self._follow(held, held_type, depth + 1)
 
 
-def _picker(step: str) -> Callable[[Column, Definitions], Iterable[int]]:
-    """What gives the positions of the items that a step names."""
+def _picker(step: str) -> _Picker:
+    """Return a function that gives the positions in a list of the items that this step names.
+
+    The step is [*], a position such as [2], or a type such as [_structType=Health].
+    """
     if step == "[*]":
         return lambda items, _: range(len(items))
     if step[1:-1].isdecimal():
-        return lambda items, _: range(len(items))[int(step[1:-1][:18]) :][:1]
+        return lambda items, _: paths.picked_positions(step, len(items))
     matches = re.compile(paths.step_regex(step), re.IGNORECASE).fullmatch
     is_named = cache(lambda path: bool(path and matches(fragment_step(path))))
-    word = max(re.findall(r"\w+", step.lower().partition("=")[2]), key=len, default="")
+    # An item whose bytes lack the longest word of the type's name need not be opened.
+    _, _, type_name = step.lower().partition("=")
+    word = max(re.findall(r"\w+", type_name), key=len, default="")
 
-    def fragments(items: Column, schema: Definitions) -> Iterator[int]:
-        for at, codec in enumerate(items.codecs):
+    def pick_fragments(items: Column, schema: Definitions) -> Iterator[int]:
+        """Yield the positions of the instanced structs whose type the step names."""
+        for index, codec in enumerate(items.codecs):
             path = codec.struct_type
-            if not path and (not shortcuts.enabled or _may_hold(items, at, word)):
-                path = type_path(items[at], schema)
+            if not path and (not shortcuts.enabled or _may_hold(items, index, word)):
+                path = type_path(items[index], schema)
             if is_named(path):
-                yield at
+                yield index
 
-    return fragments
+    return pick_fragments
 
 
 def type_path(item: Value, schema: Definitions) -> str | None:
-    """Of an instanced struct, in any of its spellings."""
+    """Return the type that an instanced struct names, in any of its spellings, or else None.
+
+    An empty instanced struct gives the text "None", as Unreal writes it.
+    """
     item = expand(item, OPEN, schema)
     if isinstance(item, Struct):
         return item.struct_type if item.names else "None"
@@ -97,48 +117,68 @@ def type_path(item: Value, schema: Definitions) -> str | None:
 
 
 def fragment_step(path: str) -> str:
+    """Return the printed step to a fragment: [_structType=Health] for /Script/Game.Health."""
     return paths.id_step(STRUCT_TYPE, short_type_name(path)).text
 
 
 def samples(items: Column, word: str) -> Iterator[Value]:
-    """A few items from all over the list, of those whose bytes hold the lower-case word."""
-    if not (
-        items and range_may_hold_word(items.codecs[0], items.starts[0], items.ends[-1], [word])
-    ):
+    """Yield a few items from all over the list, of those whose bytes hold the lower-case word."""
+    if not items:
         return iter(())
+    if not range_may_hold_word(items.codecs[0], items.starts[0], items.ends[-1], [word]):
+        return iter(())
+    # Every position in turn, in passes that each stride across the whole list.
     stride = len(items) // _SAMPLES + 1
-    spread = (at for first in range(stride) for at in range(first, len(items), stride))
-    likely = (at for at in spread if _may_hold(items, at, word))
+    spread = (index for first in range(stride) for index in range(first, len(items), stride))
+    likely = (index for index in spread if _may_hold(items, index, word))
     return map(items.__getitem__, islice(likely, _SAMPLES))
 
 
-def _may_hold(items: Column, at: int, word: str) -> bool:
-    return range_may_hold_word(items.codecs[at], items.starts[at], items.ends[at], [word])
+def _may_hold(items: Column, index: int, word: str) -> bool:
+    """Return whether the item at this position may hold the lower-case word, without reading it."""
+    return range_may_hold_word(items.codecs[index], items.starts[index], items.ends[index], [word])
 
 
 def routes_in(
     items: Iterable[Value], type_: Type, schema: Definitions, wanted: Wanted, word: str = ""
 ) -> list[Route]:
-    """Through members and fragments, but through no other list. The shortest come first.
+    """Return the distinct routes from these items to members that are `wanted`, shortest first.
 
-    `word` is in every wanted name, in lower case, so a fragment without it need not be read.
+    A route goes through members and fragments, but through no other list. `word` is in every
+    wanted name, in lower case, so a fragment without it need not be read.
     """
 
     def search(value: Value, type_: Type, route: Route) -> Iterator[Route]:
+        """Yield the routes to wanted members inside this value, which `route` has led to."""
         value, type_ = resolve(value, type_, schema)
         if isinstance(value, Struct) and len(route) < _DEEPEST:
-            for key, held in value.members():
-                name, held_type = type_.child(key)
-                below = (*route, paths.member_step(name).text)
-                yield from [below] if wanted(key, held) else search(held, held_type, below)
+            for key, member in value.members():
+                name, member_type = type_.child(key)
+                longer = (*route, paths.member_step(name).text)
+                if wanted(key, member):
+                    yield longer
+                else:
+                    yield from search(member, member_type, longer)
         elif isinstance(value, List) and route:
-            for at, codec in enumerate(value.items.codecs):
-                may_skip = word and codec.struct_type and shortcuts.enabled
-                if may_skip and not _may_hold(value.items, at, word):
-                    continue
-                if not (path := type_path(item := value.items[at], schema)):
-                    return
-                yield from search(item, type_.item_type, (*route, fragment_step(path)))
+            for path, fragment in _fragments_with(word, value.items, schema):
+                yield from search(fragment, type_.item_type, (*route, fragment_step(path)))
 
-    found = (route for item in items for route in search(item, type_, ()))
-    return sorted({"".join(route).lower(): route for route in found}.values(), key=len)
+    routes = (route for item in items for route in search(item, type_, ()))
+    distinct = {"".join(route).lower(): route for route in routes}
+    return sorted(distinct.values(), key=len)
+
+
+def _fragments_with(word: str, items: Column, schema: Definitions) -> Iterator[tuple[str, Value]]:
+    """Yield each instanced struct after its type's path, and stop at an item that is not one.
+
+    One whose bytes show that it lacks the lower-case word may be left out.
+    """
+    for index, codec in enumerate(items.codecs):
+        may_skip = word and codec.struct_type and shortcuts.enabled
+        if may_skip and not _may_hold(items, index, word):
+            continue
+        item = items[index]
+        path = type_path(item, schema)
+        if not path:
+            return
+        yield path, item

@@ -1,4 +1,7 @@
-"""The places that a path pattern selects."""
+"""The places that a path pattern selects.
+
+Here `steps` are a pattern's steps as text, such as [".Units", "[*]", ".Health"].
+"""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -14,160 +17,236 @@ from mbsnap.values.places import Group, Place
 from mbsnap.values.routes import fragment_step
 from mbsnap.values.steps import steps_by_name
 
-_SELECTOR = re.compile(r'\[([^="]+|"[^"]*")=.*\]', re.DOTALL)
+_SELECTOR = re.compile(r'\[(?P<name>[^="]+|"[^"]*")=.*\]', re.DOTALL)  # such as [UniqueID=7]
+
+_Matches = Callable[[str], object]  # whether a pattern's step matches a printed step
 
 
 def select(starts: Iterable[Place], steps: Sequence[str]) -> list[Place]:
-    """Every place that the steps lead to, in the file's order."""
+    """Return every place that a pattern's steps lead to from `starts`, in the file's order."""
     groups = (group for start in starts for group in matching(start.group.only(start.row), steps))
-    found = {place.order: place for group in groups for place in group.places()}
-    return [found[order] for order in sorted(found)]
+    by_order = {place.order: place for group in groups for place in group.places()}
+    return [by_order[order] for order in sorted(by_order)]
 
 
 def follow(starts: list[Place], steps: list[str], file: str, option: str) -> list[Place]:
-    """As select, but an error says how far the steps lead."""
-    if found := select(starts, steps):
-        return found
-    count = next(count for count in reversed(range(len(steps))) if select(starts, steps[:count]))
-    last, step = select(starts, steps[:count])[0], steps[count].removeprefix(".")
-    names = (paths.printed((last.group.step(last.row, at),)) for at in range(last.size))
-    meant = full_path(starts[0].group, steps) if not starts[0].path else None
-    hint = f"; did you mean {meant}?" if meant else suggestion(step, names)
-    raise NotFound(f"{paths.printed(last.path) or 'the root'} has no {step}{hint}", file, option)
+    """Return the places that a pattern's steps lead to, or raise NotFound if there are none.
+
+    The error names the file and the option, says how far the steps lead, and suggests a fix.
+    """
+    if places := select(starts, steps):
+        return places
+    followed = next(count for count in reversed(range(len(steps))) if select(starts, steps[:count]))
+    reached = select(starts, steps[:followed])[0]
+    missing = steps[followed].removeprefix(".")
+    starts_at_root = not starts[0].path
+    meant = full_path(starts[0].group, steps) if starts_at_root else None
+    if meant:
+        hint = f"; did you mean {meant}?"
+    else:
+        present = (reached.group.step(reached.row, position) for position in range(reached.size))
+        hint = suggestion(missing, (paths.printed((step,)) for step in present))
+    where = paths.printed(reached.path) or "the root"
+    raise NotFound(f"{where} has no {missing}{hint}", file, option)
 
 
 def full_path(root: Group, steps: Sequence[str]) -> str | None:
-    """The path that a report's short name, such as Health.Current, stands for."""
-    steps = steps[1:] if steps[0] == "**" else steps
-    picks = [at + 1 for at, step in enumerate(steps[:-1]) if step[0] == "["]
-    head, tail = steps[: max(picks, default=0)], steps[max(picks, default=0) :]
-    if "**" in steps or not tail or tail[0][0] != ".":
+    """Return the pattern that a report's short name stands for, or None if nothing fits it.
+
+    Health.Current may give Entities[*].Fragments[_structType=Health].Current. A start that picks
+    items, such as Entities[UniqueID=7], is kept, and the name is looked for below it.
+    """
+    if steps[0] == "**":
+        steps = steps[1:]
+    item_steps_end = (count for count, step in enumerate(steps[:-1], 1) if step[0] == "[")
+    head_length = max(item_steps_end, default=0)
+    head, short_name = steps[:head_length], steps[head_length:]
+    if "**" in steps or not short_name or not short_name[0].startswith("."):
         return None
-    as_fragment = [f"[{STRUCT_TYPE}={tail[0][1:]}]", *tail[1:]]
-    for most, rest in product((FIRST_FEW, None), (as_fragment, tail)):
+    as_fragment = [f"[{STRUCT_TYPE}={short_name[0].removeprefix('.')}]", *short_name[1:]]
+    # The first few items of each list usually settle it, before the whole file is searched.
+    for most, ending in product((FIRST_FEW, None), (as_fragment, short_name)):
         for start in matching(root, head):
-            if found := next(matching(start, ["**", *rest], most), None):
-                steps_below = found.fragment_pattern[len(head) :]
-                between = (
-                    ".*" if step.kind == "member" and is_id_key(step.name) else step.text
-                    for step in steps_below[: -len(rest)]
-                )
-                named = (step.text for step in steps_below[-len(rest) :])
-                return "".join([*head, *between, *named]).removeprefix(".")
+            if group := next(matching(start, ["**", *ending], most), None):
+                return _completed(head, group.fragment_pattern, len(ending))
     return None
 
 
+def _completed(head: Sequence[str], found: paths.Path, named: int) -> str:
+    """Return a pattern for the path `found`, which starts with the user's own steps `head`.
+
+    The user also named its last `named` steps. Between the two, a member that looks like an id
+    becomes a wildcard.
+    """
+    below = found[len(head) :]
+    between = (
+        ".*" if step.kind == "member" and is_id_key(step.name) else step.text
+        for step in below[:-named]
+    )
+    ending = (step.text for step in below[-named:])
+    return "".join([*head, *between, *ending]).removeprefix(".")
+
+
 def selects_any(root: Group, steps: Sequence[str], most: int | None = None) -> bool:
-    """With `most`, only that many items of each list are looked at."""
+    """Return whether the steps lead to any place. `most` limits the items seen in each list."""
     return next(matching(root, steps, most), None) is not None
 
 
 def without(root: Place, places: Iterable[Place]) -> Value:
-    """The root's value with the places taken out."""
+    """Return the root's value with the places taken out."""
     return _without(root, [place.order for place in places])
 
 
-def _without(place: Place, routes: list[tuple[int, ...]]) -> Value:
+def _without(place: Place, targets: list[tuple[int, ...]]) -> Value:
+    """Return the place's value without the targets, each given as its positions from there down.
+
+    If the place itself is a target, an empty struct is left.
+    """
     value = place.value
-    if not routes or () in routes:
-        return Struct.of({}) if routes else value
-    gone = {route[0] for route in routes if not route[1:]}
-    rest = value.columns[-1].take(range(place.size))
-    codecs = list(rest.codecs)
-    for at in {route[0] for route in routes} - gone:
-        codecs[at] = Held(
-            _without(place.child(at), [route[1:] for route in routes if route[0] == at])
-        )
-    rest.codecs = codecs
-    return without_positions(value, gone, rest)
+    if not targets:
+        return value
+    if () in targets:
+        return Struct.of({})
+    removed = {target[0] for target in targets if len(target) == 1}
+    changed_inside = {target[0] for target in targets} - removed
+    parts = value.columns[-1].take(range(place.size))
+    codecs = list(parts.codecs)
+    for position in changed_inside:
+        below = [target[1:] for target in targets if target[0] == position]
+        codecs[position] = Held(_without(place.child(position), below))
+    parts.codecs = codecs
+    return without_positions(value, removed, parts)
 
 
 def without_positions(value: Value, gone: Collection[int], parts: Column | None = None) -> Value:
-    kept = [at for at in range(len(value.columns[-1])) if at not in gone]
+    """Return a copy of a container without the members, items or entries at the positions `gone`.
+
+    `parts`, if given, stands in for its members, its items or its entries' values.
+    """
+    kept = [position for position in range(len(value.columns[-1])) if position not in gone]
     rest = (value.columns[-1] if parts is None else parts).take(kept)
     if isinstance(value, Struct):
-        return Struct(shape_of(tuple(value.names[at] for at in kept)), rest, value.codec)
+        names = tuple(value.names[position] for position in kept)
+        return Struct(shape_of(names), rest, value.codec)
     if isinstance(value, Map):
         return Map(value.keys.take(kept), rest, value.codec, value.start)
     return List(rest, value.codec, value.start)
 
 
 def matching(group: Group, steps: Sequence[str], most: int | None = None) -> Iterator[Group]:
+    """Yield the groups that a pattern's steps lead to from this one. With **, some may repeat.
+
+    With `most`, only that many items of each list are looked at.
+    """
     if not steps:
         yield group
         return
     step, rest = steps[0], steps[1:]
-    if step == "**":
+    if step == "**":  # it may stand for no step at all
         yield from matching(group, rest, most)
     if not group.sample.columns:
         return
+    # Before other steps, ** stays in force for the levels below.
+    remaining = steps if step == "**" and rest else rest
     for child in _children(group.beginning(most), step):
-        yield from matching(child, steps if step == "**" and rest else rest, most)
+        yield from matching(child, remaining, most)
 
 
 def holders(group: Group, steps: Sequence[str]) -> Iterator[Group]:
-    """For the first steps of a longer pattern, where a last ** goes to any depth."""
+    """Yield the groups that the first steps of a longer pattern lead to, and so may hold the rest.
+
+    Unlike in `matching`, a last ** goes to any depth.
+    """
     if steps and steps[-1] == "**":
-        return (one for start in matching(group, steps[:-1]) for one in start.walk())
+        return (below for start in matching(group, steps[:-1]) for below in start.walk())
     return matching(group, steps)
 
 
 def _children(group: Group, step: str) -> Iterator[Group]:
-    sample, matches = group.sample, re.compile(paths.step_regex(step), re.IGNORECASE).fullmatch
+    """Yield the groups directly below a group of containers that one step of a pattern names."""
+    sample = group.sample
+    matches = re.compile(paths.step_regex(step), re.IGNORECASE).fullmatch
     if isinstance(sample, Struct):
         parts = [
-            part for at, part in enumerate(group.batch.parts) if matches(group.step(0, at).text)
+            part
+            for position, part in enumerate(group.batch.parts)
+            if matches(group.step(0, position).text)
         ]
         for part in parts:
             yield from group.below(part)
-        yield from () if parts else _defaulted(group, sample, step[1:])
+        if not parts:
+            yield from _absent_member(group, sample, step[1:])
     elif step in ("**", "[*]"):
         yield from (child for child in group.children() if not child.part.is_key)
-    elif (fragments := _fragments(group, step, matches)) is not None:
+    elif (fragments := _fragments_at_once(group, step, matches)) is not None:
         yield from fragments
     elif step[0] == "[" or isinstance(sample, Map):
         for place in group.places():
-            holder = _holder(place, step)
-            if step[1:-1].isdecimal() and step[0] == "[":
-                positions: Iterable[int] = range(place.size)[int(step[1:-1][:18]) :][:1]
-            else:
-                names = (holder.group.step(holder.row, at).text for at in range(place.size))
-                positions = [at for at, name in enumerate(names) if matches(name)]
-            yield from (holder.child(position).group for position in positions)
+            yield from _picked_items(place, step, matches)
 
 
-def _fragments(group: Group, step: str, matches: Callable[[str], object]) -> list[Group] | None:
-    """Those of a type, in all the lists at once. None if only each list by itself can tell."""
-    is_by_type = step.lower().startswith(f"[{STRUCT_TYPE.lower()}=") and "#" not in step
-    if not (is_by_type and isinstance(group.sample, List) and len(group) > 1 and shortcuts.enabled):
+def _picked_items(place: Place, step: str, matches: _Matches) -> Iterator[Group]:
+    """Yield a group of one for each item or entry that the step picks in this one list or map.
+
+    `matches` tests a printed step against that step.
+    """
+    holder = _named_for(step, place)
+    if step[0] == "[" and step[1:-1].isdecimal():
+        positions: Iterable[int] = paths.picked_positions(step, place.size)
+    else:
+        texts = (holder.group.step(holder.row, position).text for position in range(place.size))
+        positions = [position for position, text in enumerate(texts) if matches(text)]
+    for position in positions:
+        yield holder.child(position).group
+
+
+def _fragments_at_once(group: Group, step: str, matches: _Matches) -> list[Group] | None:
+    """Return the fragments that a step such as [_structType=Health] picks in all a group's lists.
+
+    This is a shortcut. None means that it does not apply, and each list must be searched by itself.
+    `matches` tests a printed step against the step.
+    """
+    is_by_type = paths.picks_by_type(step) and "#" not in step
+    are_several_lists = isinstance(group.sample, List) and len(group) > 1
+    if not (is_by_type and are_several_lists and shortcuts.enabled):
         return None
-    found = []
+    fragments = []
     for child in group.children():
         if not isinstance(child.sample, Struct):
             return None
         if matches(fragment_step(child.sample.struct_type or "None")):
-            found.append(child)
-    owners = [child.owner(row) for child in found for row in range(len(child))]
-    return found if "*" in step or len(set(owners)) == len(owners) else None
+            fragments.append(child)
+    # Without a wildcard, the step names only the first of a type in each list.
+    owners = [child.owner(row) for child in fragments for row in range(len(child))]
+    return fragments if "*" in step or len(set(owners)) == len(owners) else None
 
 
-def _holder(place: Place, step: str) -> Place:
-    """The list, with its items named by the member that the step picks them by."""
+def _named_for(step: str, place: Place) -> Place:
+    """Return the list with its items named by the member that a step such as [Kind=Archer] uses.
+
+    For any other step, or for a map, return the place as it is.
+    """
     value, selector = place.value, _SELECTOR.fullmatch(step)
     if not (selector and isinstance(value, List)):
         return place
-    item_type, name = place.type.item_type, selector[1].strip('"')
-    name = STRUCT_TYPE if name.lower() == STRUCT_TYPE.lower() else item_type.child(name)[0]
+    item_type, name = place.type.item_type, selector["name"].strip('"')
+    if name.lower() == STRUCT_TYPE.lower():
+        name = STRUCT_TYPE
+    else:
+        name, _ = item_type.child(name)
     return place.named_by(steps_by_name(name, value.items, item_type, place.group.schema))
 
 
-def _defaulted(group: Group, sample: Struct, name: str) -> Iterator[Group]:
-    """A finding may name a member that is absent, and so holds its default."""
+def _absent_member(group: Group, sample: Struct, name: str) -> Iterator[Group]:
+    """Yield a member that the group's structs lack, as its default, if the schema gives one.
+
+    A finding may name such a member, and any printed path must work as an argument.
+    """
     member = group.type.member(name)
-    if member and member.name and member.is_defaulted:
-        position = len(sample.names)
-        padded = group.showing(Struct(shape_of((*sample.names, member.name)), sample.values))
-        defaults, rows = Column.of([member.default_value]), range(len(group))
-        defaults = defaults.take([0] * len(group))
-        defaults.batches = [(rows, Batch.of([member.default_value] * len(group)))]
-        yield from padded.below(Part(defaults, rows, position))
+    if not (member and member.name and member.is_defaulted):
+        return
+    padded = group.showing(Struct(shape_of((*sample.names, member.name)), sample.values))
+    rows = range(len(group))
+    defaults = Column.of([member.default_value]).take([0] * len(group))
+    defaults.batches = [(rows, Batch.of([member.default_value] * len(group)))]
+    yield from padded.below(Part(defaults, owners=rows, positions=len(sample.names)))

@@ -1,6 +1,7 @@
 """The spellings that mean the same. Each function reads one level of a value under its type.
 
-A value that fits no spelling stays as it is, for validation to report.
+A vector may be {"X": 1, "Y": 2, "Z": 3}, [1, 2, 3] or "(X=1,Y=2,Z=3)", and the first is its usual
+spelling. A value that fits no spelling stays as it is, for validation to report.
 """
 
 import re
@@ -47,9 +48,12 @@ NON_FINITE = {"NaN": float("nan"), "Infinity": float("inf"), "-Infinity": -float
 
 _INTEGER = re.compile(r"[-+]?[0-9]{1,30}")
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)")
-_SHORTEST_BODY = 13  # bytes: the end mark and a trailer
+_MOST_BITS = 1000  # a longer integer may overflow a float
+_EXACT_IN_DOUBLE = 1 << 53  # a double holds every integer below this
+_SHORTEST_BODY = 13  # bytes in a serialised struct: the end mark and a trailer
 _BOOLS = {"true": True, "false": False}
-_TICKS_IN_SECOND, _DATES_END = 10**7, 3_155_378_976 * 10**9
+_TICKS_IN_SECOND = 10**7
+_DATES_END = 3_155_378_976 * 10**9  # ticks, at the end of the year 9999
 _TEXT_MAP = Codec(source=export_text.TEXT)
 # For a list with no declared type, one of whose items shows that they are instanced structs.
 _FRAGMENT = Type(strict=False)
@@ -59,27 +63,29 @@ _LONGEST_PATH = 1024  # bytes, with its quotes and indentation
 
 
 def resolve(value: Value, type_: Type, schema: Definitions) -> tuple[Value, Type]:
-    """The value with one level in its usual spelling, and the type that then applies."""
+    """Return the value with its top level in the usual spelling, and the type that then applies.
+
+    The text "(X=1,Y=2,Z=3)", declared as a vector, comes back as a Struct. An instanced struct gets
+    the type that it names, and a container that does not fit its declared type gets OPEN.
+    """
     if type_ is OPEN:
         value = expand(value, OPEN, schema)
         if _lists_text_fragments(value):
             return value, _FRAGMENTS
     elif isinstance(type_, ScalarType):
         decoded = value if type(value) is Scalar else expand(value, type_, schema)
-        return scalar(decoded, type_) if type(decoded) is Scalar else value, type_
+        return (scalar(decoded, type_) if type(decoded) is Scalar else value), type_
     elif isinstance(type_, OptionalType):
         return (value, OPEN) if is_null(value) else resolve(value, type_.item, schema)
     else:
         value = expand(value, type_, schema)
         if isinstance(type_, StructType):
-            return _typed(_as_struct(value, type_), value, type_)
+            struct = _as_struct(value, type_)
+            return (value, OPEN) if struct is None else (struct, type_)
         if isinstance(type_, ArrayType | MapType):
-            return _container(schema.whole(value, type_) if type_.base else value, type_)
-        if (isinstance(type_, InstancedType) or type_ is _FRAGMENT) and (text := text_of(value)):
-            if text == "None":
-                return Struct.of({}), OPEN
-            if value.codec.form not in TEXT_FORMS:
-                value = export_text.parse_instanced(export_text.with_brackets(text)) or value
+            return _as_container(schema.whole(value, type_) if type_.base else value, type_)
+        if isinstance(type_, InstancedType) or type_ is _FRAGMENT:
+            value = _as_instanced(value) if type(value) is Scalar else value
     path = value.struct_type if isinstance(value, Struct) else None
     return value, schema.instanced(path) if path else OPEN
 
@@ -87,99 +93,139 @@ def resolve(value: Value, type_: Type, schema: Definitions) -> tuple[Value, Type
 def resolve_batch(
     batch: Batch, type_: Type, schema: Definitions
 ) -> Iterator[tuple[Sequence[int] | None, Batch, Type]]:
-    """The batch resolved, or its pieces with their rows. Scalars of a scalar type stay as found."""
+    """Yield the batch in its usual spelling, as pieces: their rows, their values and their type.
+
+    Usually nothing needs respelling, and the one piece is the batch itself, with None for its rows.
+    Scalars of a scalar type stay as they were found.
+    """
     if actual := type_as_found(batch, type_, schema):
         yield None, batch, actual
         return
     by_type: dict[Type, tuple[list[int], list[Value]]] = defaultdict(lambda: ([], []))
     for row, found in enumerate(batch):
         value, actual = resolve(found, type_, schema)
-        by_type[actual][0].append(row)
-        by_type[actual][1].append(value)
+        rows, values = by_type[actual]
+        rows.append(row)
+        values.append(value)
     for actual, (rows, values) in by_type.items():
-        yield from ((some, piece, actual) for some, piece in sort_values(rows, values))
+        for piece_rows, piece in sort_values(rows, values):
+            yield piece_rows, piece, actual
 
 
 def type_as_found(batch: Batch, type_: Type, schema: Definitions) -> Type | None:
-    """The type that applies to the batch, unless its values must first be respelled."""
-    sample, held = batch.sample, type_.item if isinstance(type_, OptionalType) else type_
+    """Return the type that applies to the whole batch, or None if it may need respelling."""
+    sample = batch.sample
+    held = type_.item if isinstance(type_, OptionalType) else type_
     if type(sample) is Scalar and isinstance(held, ScalarType) and not is_null(sample):
         return held
-    if _may_hold_more(batch, held):
+    if _spelling_may_vary(batch, held):
         return None
     value, actual = resolve(sample, type_, schema)
     return actual if value is sample else None
 
 
-def _may_hold_more(batch: Batch, type_: Type) -> bool:
-    """Whether the spelling of a value depends on its content, which the sample cannot show."""
+def _spelling_may_vary(batch: Batch, type_: Type) -> bool:
+    """Return whether a row's content may decide its spelling, so the sample cannot speak for all.
+
+    One string in a batch may be a struct as text, for example, while the others are just text.
+    """
     sample = batch.sample
     if type(sample) is Scalar:
-        if type(sample.value) is str and sample.codec.form not in TEXT_FORMS:
-            texts = set(map(str, batch.scalars()))
-            return type_ is not OPEN or any(map(export_text.may_be_instanced, texts))
-        return type(sample.value) is bytes or (type(sample.value) is str and type_ is not OPEN)
+        if type(sample.value) is not str:
+            return type(sample.value) is bytes
+        if type_ is not OPEN:
+            return True
+        if sample.codec.form in TEXT_FORMS:
+            return False
+        return any(map(export_text.may_be_instanced, set(map(str, batch.scalars()))))
     if isinstance(sample, Struct):
         return sample.shape.may_be_raw
-    if type(sample) is not List:
-        return type_ is not OPEN and (type(sample) is Raw or sample.codec.guessed)
-    if type_ is not OPEN and (sample.codec.guessed or not isinstance(type_, ArrayType)):
+    if type(sample) is List:
+        return _list_spelling_may_vary(batch, type_)
+    return type_ is not OPEN and (type(sample) is Raw or sample.codec.guessed)
+
+
+def _list_spelling_may_vary(batch: Batch, type_: Type) -> bool:
+    """Return whether any list in the batch may spell something else, such as a vector or a map.
+
+    It may also be a list of structs as text, or the bytes of a serialised struct as numbers.
+    """
+    codec = batch.sample.codec
+    if type_ is OPEN:
+        if _may_list_text(batch) and any(map(_lists_text_fragments, batch)):
+            return True
+    elif codec.guessed or not isinstance(type_, ArrayType):
         return True
-    if type_ is OPEN and _may_list_text(batch) and any(map(_lists_text_fragments, batch)):
-        return True
-    if sample.codec.type.name or max(batch.lengths()) < _SHORTEST_BODY:
+    if codec.type.name or max(batch.lengths()) < _SHORTEST_BODY:
         return False
     return batch.is_uniform or any(map(_may_be_bytes, batch))
 
 
 def _may_list_text(batch: Batch) -> bool:
+    """Return False if a batch of lists can be seen, without reading its rows, to list no text."""
     sample = batch.sample
     if sample.codec.source.records_types:
         return False
-    return not batch.is_uniform or any(map(text_of, islice(sample.columns[0], 1)))
+    if not batch.is_uniform:
+        return True
+    items = sample.columns[0]
+    return len(items) > 0 and bool(text_of(items[0]))
 
 
 def _lists_text_fragments(value: Value) -> bool:
-    """A path alone may be a class or an object, so it takes an item with brackets to tell."""
+    """Return whether a value with no declared type is a list of instanced structs as text.
+
+    ["/Script/Game.Tag", "/Script/Game.Health(Current=1)"] is one. A path alone may be a class or
+    an object, so it takes an item with brackets to tell.
+    """
     if type(value) is not List or value.codec.source.records_types:
         return False
     reach = min(value.end, value.start + _MOST_BARE_PATHS * _LONGEST_PATH)
     if shortcuts.enabled and reach and value.codec.data.find(b"(", value.start, reach) < 0:
         return False  # which spares most lists the reading of an item
     for item in islice(value.items, _MOST_BARE_PATHS):
-        if not (text := text_of(item)):
-            return isinstance(item, Struct) and item.codec.form == "instanced"  # nested in text
+        text = text_of(item)
+        if not text:  # a list that is itself inside text has its items parsed already
+            return isinstance(item, Struct) and item.codec.form == "instanced"
         if text != "None" and not export_text.is_type_path(text):
             return export_text.is_instanced(text)
     return False
 
 
 def _may_be_bytes(value: Value) -> bool:
-    """A binary file has a type for byte arrays. Other formats may list the numbers."""
+    """Return whether a list such as [5, 0, 0, 0, 78, ...] may be the bytes of a serialised struct.
+
+    A binary file has a type for byte arrays. Other formats may list the numbers.
+    """
     if type(value) is not List or len(value.items) < _SHORTEST_BODY or value.codec.type.name:
         return False
-    fourth = value.items[3]  # the top byte of a name's length
+    fourth = value.items[3]  # the top byte of the first name's length
     return type(fourth) is Scalar and fourth.value == 0
 
 
 def expand(value: Value, type_: Type, schema: Definitions) -> Value:
-    """What a value holds when it is a struct as text, a tagged body as bytes, or raw."""
+    """Return what is packed inside the value, or the value itself if nothing is.
+
+    It unpacks an instanced struct as text, a serialised struct as bytes, and a raw value that
+    `type_` explains.
+    """
     if type(value) is Scalar:
-        text = value.value
-        if type(text) is bytes:
+        content = value.value
+        if type(content) is bytes:
             return schema.decode(value, type_)
-        is_text = type(text) is str and value.codec.form not in TEXT_FORMS
-        if is_text and export_text.may_be_instanced(str(text)):
-            return export_text.parse_instanced(str(text)) or value
+        may_spell_struct = type(content) is str and value.codec.form not in TEXT_FORMS
+        if may_spell_struct and export_text.may_be_instanced(str(content)):
+            return export_text.parse_instanced(str(content)) or value
         return value
     if isinstance(value, Struct) and value.shape.may_be_raw:
-        value = _converted_raw(value)
+        value = _as_raw(value)
     if type(value) is Raw or value.codec.guessed or _may_be_bytes(value):
         return schema.decode(value, type_)
     return value
 
 
-def _converted_raw(value: Struct) -> Value:
+def _as_raw(value: Struct) -> Value:
+    """Return the raw value that `convert` wrote as {"$raw": ..., "$type": ...}, or the struct."""
     data, label = text_of(value.get("$raw")), text_of(value.get("$type"))
     if data is None or label is None or len(value.names) != 2:
         return value
@@ -189,48 +235,73 @@ def _converted_raw(value: Struct) -> Value:
         return value
 
 
+def _as_instanced(value: Scalar) -> Value:
+    """Return the struct that a scalar spells where an instanced struct belongs, or the scalar.
+
+    Only here do "None" and a type's path alone count as structs.
+    """
+    text = text_of(value)
+    if text == "None":
+        return Struct.of({})
+    if not text or value.codec.form in TEXT_FORMS:
+        return value
+    return export_text.parse_instanced(export_text.with_brackets(text)) or value
+
+
 def scalar(value: Scalar, type_: Type) -> Scalar:
-    """A number, name or enum as its type holds it."""
+    """Return a number, name or enum as its declared type holds it, or as it is if it does not fit.
+
+    So "2" and 2.0 become 2 for an int, a float is narrowed to 32 bits, and an enum gets its name.
+    """
     if not isinstance(type_, ScalarType):
         return value
-    found, form, kind = value.value, value.codec.form, type_.kind
+    content, form, kind = value.value, value.codec.form, type_.kind
     if isinstance(type_, EnumType):
-        return Scalar(name) if (name := _enumerator(found, type_)) else value
+        name = _enumerator(content, type_)
+        return Scalar(name) if name else value
     if kind == "name":
-        return Scalar(found or "None", NAME) if type(found) is str else value
+        return Scalar(content or "None", NAME) if type(content) is str else value
     if kind == "flag":
-        return Scalar(bool(found)) if type(found) is int and found in (0, 1) else value
+        return Scalar(bool(content)) if type(content) is int and content in (0, 1) else value
     if kind not in ("int", "float", "double"):
         return value
-    if type(found) is str and form not in TEXT_FORMS:
-        found = number(found, kind == "int")
-    if type(found) is not int and type(found) is not float:
+
+    # Numbers are most of a snapshot, so they are settled here without a further call.
+    if type(content) is str and form not in TEXT_FORMS:
+        content = number(content, integral=kind == "int")
+    if type(content) is not int and type(content) is not float:
         return value
     if kind == "int":
-        if type(found) is float and found.is_integer():
-            return Scalar(int(found))
-        return value if found is value.value else Scalar(found)
-    if form in ("rounded", "double") or (type(found) is int and found.bit_length() > 1000):
+        if type(content) is float and content.is_integer():
+            return Scalar(int(content))
+        return value if content is value.value else Scalar(content)
+    is_huge = type(content) is int and content.bit_length() > _MOST_BITS
+    if form in ("rounded", "double") or is_huge:
         return value
     if kind == "float":
-        return value if form == "float32" else Scalar(narrow(found), FLOAT32)
-    is_exact = type(found) is float or abs(found) < 1 << 53 or type_.name == "double"
-    return Scalar(float(found) if is_exact else found)  # JSON Schema's number holds any integer
+        return value if form == "float32" else Scalar(narrow(content), FLOAT32)
+    # Unlike a C++ double, JSON Schema's plain number holds any integer exactly.
+    is_double = type(content) is float or abs(content) < _EXACT_IN_DOUBLE or type_.name == "double"
+    return Scalar(float(content) if is_double else content)
 
 
-def _enumerator(found: object, enum: EnumType) -> str | None:
-    if type(found) is int or type(found) is float:
-        return enum.spellings.get(found)
-    if type(found) is not str:
+def _enumerator(content: object, enum: EnumType) -> str | None:
+    """Return the declared name that 2, "fire" or "EKind::Fire" stands for, or None if none."""
+    if type(content) is int or type(content) is float:
+        return enum.spellings.get(content)
+    if type(content) is not str:
         return None
-    if enum.is_flags and ("|" in found or found.lower() == "none"):
-        return _flags(found, enum)
-    scope, _, name = found.rpartition("::")
+    if enum.is_flags and ("|" in content or content.lower() == "none"):
+        return _flags(content, enum)
+    scope, _, name = content.rpartition("::")
     return enum.spellings.get(name.lower()) if scope.lower() in ("", enum.name.lower()) else None
 
 
 def _flags(text: str, enum: EnumType) -> str | None:
-    """Several in the order of their declaration. Unreal saves zero as None."""
+    """Return flags such as "ice|fire" by their declared names and order, or None if one is unknown.
+
+    Text without a bar is "None", which is how Unreal saves zero.
+    """
     if "|" not in text:
         return enum.spellings.get("none") or enum.spellings.get(0)
     names = {_enumerator(flag.strip(), enum) for flag in text.split("|")}
@@ -238,14 +309,20 @@ def _flags(text: str, enum: EnumType) -> str | None:
 
 
 def number(text: str, integral: bool) -> int | float | str:
-    """Unreal's importer takes a number written as a string."""
+    """Return the number that the text spells, as Unreal's importer reads it, or else the text.
+
+    With `integral`, only an integer counts.
+    """
     if integral:
         return int(text) if _INTEGER.fullmatch(text) else text
     return float(text) if _DECIMAL.fullmatch(text) else NON_FINITE.get(text, text)
 
 
 def as_date(ticks: int) -> str | None:
-    """As Unreal's text has it, which is to the second."""
+    """Return an FDateTime's ticks as Unreal's text, such as 2024.05.17-13.30.00.
+
+    Return None if that text cannot hold them: they are out of range, or not a whole second.
+    """
     seconds, rest = divmod(ticks, _TICKS_IN_SECOND)
     if rest or not 0 <= ticks < _DATES_END:
         return None
@@ -254,13 +331,16 @@ def as_date(ticks: int) -> str | None:
 
 
 def as_bytes(value: Value) -> bytes | None:
+    """Return the bytes of a byte array or of a list of integers from 0 to 255, or else None."""
     if type(value) is Scalar:
         return value.value if type(value.value) is bytes else None
     if type(value) is not List:
         return None
     data = bytearray(len(value.items))
     for indexes, batch in batches_of(value.items):
-        numbers = batch.scalars() if type(batch.sample) is Scalar else [None]
+        if type(batch.sample) is not Scalar:
+            return None
+        numbers = batch.scalars()
         if set(map(type, numbers)) != {int}:
             return None
         try:
@@ -275,16 +355,16 @@ def as_bytes(value: Value) -> bytes | None:
 
 
 def as_map(value: Value) -> Map | None:
-    """A map, or JSON's spellings of one: an object, or a list of keys with values.
+    """Return the map that the value is or spells, or None if it spells none.
 
-    ExportText has a list of pairs.
+    JSON spells one as an object, or as a list of {"key": ..., "value": ...}. A struct's text has a
+    list of pairs, such as ((1,A),(2,B)).
     """
     if type(value) is Map:
         return value
     if (pairs := _text_pairs(value)) is not None:
-        return Map(
-            Column.of(one[0] for one in pairs), Column.of(one[1] for one in pairs), _TEXT_MAP
-        )
+        text_keys = Column.of(key for key, _ in pairs)
+        return Map(text_keys, Column.of(item for _, item in pairs), _TEXT_MAP)
     if isinstance(value, Struct):
         return Map(Column.of(map(Scalar, value.names)), value.values)
     if type(value) is not List:
@@ -300,25 +380,30 @@ def as_map(value: Value) -> Map | None:
 
 
 def _text_pairs(value: Value) -> list[Column] | None:
+    """Return each key and value of a map that was parsed from text like ((1,A),(2,B)), or None."""
     if value.codec.source is not export_text.TEXT or not value.columns:
         return None
     items = value.columns[0]
-    pairs = [one.items for one in items if type(one) is List and len(one.items) == 2]
-    return pairs if len(pairs) == len(items) and (type(value) is List or not items) else None
+    if type(value) is not List:
+        return None if items else []  # the empty map, (), parses as a struct
+    pairs = [item.items for item in items if type(item) is List and len(item.items) == 2]
+    return pairs if len(pairs) == len(items) else None
 
 
 def lists_removed_keys(value: Value) -> bool:
+    """Return whether it is a set or map spelled as {"$items": ..., "$removed": ...}.
+
+    Unreal writes one so when it lacks keys that its default has.
+    """
     return isinstance(value, Struct) and sorted(value.names) == [ITEMS, REMOVED]
 
 
-def _typed(usual: Value | None, found: Value, type_: Type) -> tuple[Value, Type]:
-    return (found, OPEN) if usual is None else (usual, type_)
-
-
 def _as_struct(value: Value, struct: StructType) -> Struct | None:
+    """Return the struct that the value is or spells, as "(X=1,Y=2)" or [1, 2] may, or else None."""
     if isinstance(value, Struct):
         return value
-    if (text := text_of(value)) and value.codec.form not in TEXT_FORMS:
+    text = text_of(value)
+    if text and value.codec.form not in TEXT_FORMS:
         return export_text.parse_struct(text)
     if struct.native and type(value) is List and len(value.items) == len(struct.members):
         names = (member.name for member in struct.members.values())
@@ -326,28 +411,45 @@ def _as_struct(value: Value, struct: StructType) -> Struct | None:
     return None
 
 
-def _container(value: Value, type_: ArrayType | MapType) -> tuple[Value, Type]:
+def _as_container(value: Value, type_: ArrayType | MapType) -> tuple[Value, Type]:
+    """Return a declared list, set or map in its usual spelling, and the type that then applies.
+
+    A value that spells no such container comes back as it is, with OPEN.
+    """
     if type_.name != "TArray" and lists_removed_keys(value):
         keys = ArrayType("TSet", item=type_.key if isinstance(type_, MapType) else type_.item)
         return value, StructType.of({REMOVED: keys, ITEMS: type_})
-    if isinstance(type_, MapType):
-        entries = as_map(value)
-        if entries and isinstance(type_.key, ScalarType) and type_.key.kind == "bool":
-            entries = Map(Column.of(map(_bool_key, entries.keys)), entries.values, entries.codec)
-        return _typed(entries, value, type_)
-    if type_.name == FIXED_ARRAY and type(value) is List and not type_.item.member("key"):
-        with_gaps = as_map(value) if value.items else None  # as convert writes them
-        return with_gaps or value, type_
-    if type(value) is List or (type_.is_bytes and as_bytes(value) is not None):
-        return value, type_
+    usual = (
+        _as_declared_map(value, type_) if isinstance(type_, MapType) else _as_array(value, type_)
+    )
+    return (value, OPEN) if usual is None else (usual, type_)
+
+
+def _as_declared_map(value: Value, type_: MapType) -> Map | None:
+    """Return the map that the value spells, with any declared bool keys made bools, or None."""
+    entries = as_map(value)
+    if entries and isinstance(type_.key, ScalarType) and type_.key.kind == "bool":
+        return Map(Column.of(map(_bool_key, entries.keys)), entries.values, entries.codec)
+    return entries
+
+
+def _as_array(value: Value, type_: ArrayType) -> Value | None:
+    """Return a declared TArray, TSet or C array in its usual spelling, or None if it is none."""
+    is_c_array = type_.name == FIXED_ARRAY
+    if type(value) is List:
+        if is_c_array and not type_.item.member("key") and value.items:
+            return as_map(value) or value  # convert writes one with gaps as keys and values
+        return value
+    if type_.is_bytes and as_bytes(value) is not None:
+        return value
     if type_.name == "TArray" and value.codec.type.name and (data := as_bytes(value)) is not None:
-        return List.of(map(Scalar, data)), type_  # of a list that has since got wider numbers
-    if type_.name == FIXED_ARRAY and type(value) is not Map:
-        return List.of([value]), type_  # a binary file that holds only the first element
-    return value, OPEN
+        return List.of(map(Scalar, data))  # saved as bytes, before its items got a wider type
+    if is_c_array and type(value) is not Map:
+        return List.of([value])  # a binary file that holds only the first element
+    return None
 
 
 def _bool_key(key: Value) -> Value:
-    """JSON makes text of every key."""
+    """Return the key "true" or "false" as a bool, and any other as it is. JSON's keys are text."""
     text = (text_of(key) or "").lower()
     return Scalar(_BOOLS[text]) if text in _BOOLS else key

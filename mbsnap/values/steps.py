@@ -1,4 +1,8 @@
-"""The steps that name a list's items: by id where they have one, or else by position."""
+"""The steps that name a list's items: by id where they have one, or else by position.
+
+A diff pairs the items of two lists by the same ids, so most functions here take several lists, the
+server's last, and give each its Steps.
+"""
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -18,31 +22,46 @@ from mbsnap.values.spelling import expand, scalar
 from mbsnap.values.wire import short_type_name
 from mbsnap.wording import quoted
 
-ENTITY_ID, NO_ID = "UniqueID", -1
+ENTITY_ID = "UniqueID"
+NO_ID = -1  # the UniqueID of an entity that has not been given one
 
-_MOST_FRAGMENTS = 256
+_MOST_FRAGMENTS = 256  # a list this long is not one entity's fragments
+_LEAST_DISTINCT = 0.9  # the share of a member's values that must be distinct for it to be an id
 _STRUCT_TYPE_OF = attrgetter("struct_type")
-_fragment_step = lru_cache(maxsize=1024)(paths.id_step)
+_fragment_step = lru_cache(maxsize=1024)(paths.id_step)  # every entity repeats the same few
 
 
 class Repeat(NamedTuple):
+    """The key of an item whose id an earlier item has too. `occurrence` is 2 for the second."""
+
     label: Hashable
     occurrence: int
 
 
 class Steps:
+    """The path step of each item in one list, made when it is asked for.
+
+    `Steps("UniqueID", [7, None, 7])` gives [UniqueID=7], [1] and [UniqueID=7#2].
+    """
+
     def __init__(self, name: str | None, ids: Sequence[Label], loose: Sequence[int] = ()) -> None:
-        self.name, self.ids = name, ids
+        self.name = name  # of the member that holds the ids, or None to go by position
+        self.ids = ids  # one for each item
         self.loose = loose  # the positions of the entities that have no id
-        self.keys = numbered(_folded(ids)) if name else range(len(ids))  # what pairs the items
+        self.keys = numbered(_lower_case(ids)) if name else range(len(ids))  # what pairs the items
 
     @staticmethod
     def by(name: str | None, items: Column, type_: Type, schema: Definitions) -> "Steps":
+        """Return steps that name the items by their member `name`, or by position if it is None.
+
+        `type_` is the type of the items. The name _structType names them by their own types.
+        """
         if name == STRUCT_TYPE:
-            return _by_types(tuple(_type_paths(items, schema)))
-        return Steps(name, _ids(items, type_, name) if name else [None] * len(items))
+            return _steps_for_types(tuple(_type_paths(items, schema)))
+        return Steps(name, _member_ids(items, type_, name) if name else [None] * len(items))
 
     def __getitem__(self, index: int) -> Step:
+        """Return the step to the item at this position: by its id, or by position without one."""
         label, key = self.ids[index], self.keys[index]
         if label is None or self.name is None:
             return paths.position_step(index)
@@ -52,179 +71,272 @@ class Steps:
 
     @cached_property
     def are_distinct(self) -> bool:
+        """Return whether every item has an id, and no two have the same."""
         return None not in self.ids and Repeat not in map(type, self.keys)
 
 
 def item_steps(lists: Sequence[Column], type_: Type, schema: Definitions) -> list[Steps]:
-    """For lists that are to be paired, so all by the same member."""
+    """Return the steps to each list's items, all by the same member so that the lists can pair.
 
-    def by(name: str | None) -> list[Steps]:
-        return [Steps.by(name, items, type_, schema) for items in lists]
-
+    Units such as {"UniqueID": 7} get [UniqueID=7], a unit's fragments get [_structType=Health],
+    and numbers get [0]. `type_` is the type of the items. The first of these that works is taken:
+    the id that the type declares, the id of another type, the items' types if these vary, a
+    UniqueID anywhere inside, the items' types even if they repeat, and their positions.
+    """
     if isinstance(type_, StructType) and type_.identity:
-        return by(type_.identity)
-    if all(known := list(map(fragment_steps, lists))):
-        return list(filter(None, known))
-    longest = next((items for items in reversed(lists) if len(items)), None)
-    if longest is None:
-        return by(None)
-    first, last = longest[0], longest[len(longest) - 1]
-    if (
-        isinstance(first, Struct)
-        and isinstance(last, Struct)
-        and first.struct_type == last.struct_type
-    ):
-        for name in schema.identities:
-            if (at := first.shape.find(name)) is not None and last.shape.find(name) is not None:
-                steps = by(type_.child(first.names[at])[0])
-                if all(side.are_distinct for side in steps) and not _has_no_id(name, steps):
-                    return steps
-    by_type = by(STRUCT_TYPE) if type_path(first, schema) else []
-    if by_type and not any(None in side.ids for side in by_type):
-        held = (expand(item, OPEN, schema) for items in lists for item in items)
-        by_type = by_type if any(isinstance(one, Struct) and one.names for one in held) else []
-    else:
-        by_type = []
-    are_fragments = by_type and all(len(set(side.ids)) * 2 > len(side.ids) for side in by_type)
-    is_plain = isinstance(first, Scalar) and not by_type
-    by_id = None if are_fragments or is_plain else _entity_steps(lists, type_, schema)
-    return by_id or by_type or by(None)
+        return _all_by(type_.identity, lists, type_, schema)
+    recorded = list(map(fragment_steps, lists))
+    if all(recorded):
+        return list(filter(None, recorded))
+    example = next((items for items in reversed(lists) if len(items)), None)
+    if example is None:
+        return _all_by(None, lists, type_, schema)
+    first, last = example[0], example[len(example) - 1]
+    if by_identity := _identity_steps(lists, first, last, type_, schema):
+        return by_identity
+    by_type = _type_steps(lists, type_, schema) if type_path(first, schema) else None
+    if by_type and all(map(_are_mostly_distinct, by_type)):
+        return by_type
+    may_be_entities = by_type or not isinstance(first, Scalar)
+    by_id = _entity_steps(lists, type_, schema) if may_be_entities else None
+    return by_id or by_type or _all_by(None, lists, type_, schema)
 
 
-def _has_no_id(name: str, sides: Sequence[Steps]) -> bool:
-    return name == ENTITY_ID and any(NO_ID in side.ids for side in sides)
+def _all_by(
+    name: str | None, lists: Sequence[Column], type_: Type, schema: Definitions
+) -> list[Steps]:
+    """Return steps that name each list's items by the member `name`, or by position for None."""
+    return [Steps.by(name, items, type_, schema) for items in lists]
+
+
+def _identity_steps(
+    lists: Sequence[Column], first: Value, last: Value, type_: Type, schema: Definitions
+) -> list[Steps] | None:
+    """Return each list's steps by a member that the schema uses as an id elsewhere, or None.
+
+    Untyped records such as {"MyTaskID": 3} are named by MyTaskID, if each has a different one.
+    `first` and `last` are the ends of one list, and show which members are worth reading.
+    """
+    if not (isinstance(first, Struct) and isinstance(last, Struct)):
+        return None
+    if first.struct_type != last.struct_type:
+        return None
+    for identity in schema.identities:
+        position = first.shape.find(identity)
+        if position is None or last.shape.find(identity) is None:
+            continue
+        name, _ = type_.child(first.names[position])
+        sides = _all_by(name, lists, type_, schema)
+        has_unset_id = identity == ENTITY_ID and any(NO_ID in steps.ids for steps in sides)
+        if not has_unset_id and all(steps.are_distinct for steps in sides):
+            return sides
+    return None
+
+
+def _type_steps(lists: Sequence[Column], type_: Type, schema: Definitions) -> list[Steps] | None:
+    """Return each list's steps by the items' types, or None unless all are instanced structs.
+
+    The text "/Script/Game.Health" alone may name a class, so some item must be a real struct.
+    """
+    sides = _all_by(STRUCT_TYPE, lists, type_, schema)
+    if any(None in steps.ids for steps in sides):
+        return None
+    opened = (expand(item, OPEN, schema) for items in lists for item in items)
+    return sides if any(isinstance(item, Struct) and item.names for item in opened) else None
+
+
+def _are_mostly_distinct(steps: Steps) -> bool:
+    """Return whether there are over half as many different ids as items.
+
+    That holds for the types of one entity's fragments, and not for the types of many entities.
+    """
+    return len(set(steps.ids)) * 2 > len(steps.ids)
 
 
 def id_routes(
     lists: Sequence[Column], type_: Type, schema: Definitions, name: str = ENTITY_ID
 ) -> list[Route]:
-    """Where the items have a member of this name. Their own comes first, and hides the others."""
+    """Return the routes from an item to its members called `name`, as a few sample items show.
+
+    An example is .Fragments[_structType=Ident].UniqueID. If the items have such a member
+    directly, that is the only route.
+    """
     word = fold(name)
-    items = (item for items in reversed(lists) for item in samples(items, word))
-    routes = routes_in(items, type_, schema, lambda key, _: fold(key) == word, word)
-    return routes[:1] if routes and len(routes[0]) == 1 else routes
+    some_items = (item for items in reversed(lists) for item in samples(items, word))
+    routes = routes_in(some_items, type_, schema, lambda key, _: fold(key) == word, word)
+    is_direct_member = bool(routes) and len(routes[0]) == 1
+    return [routes[0]] if is_direct_member else routes
 
 
 def _entity_steps(lists: Sequence[Column], type_: Type, schema: Definitions) -> list[Steps] | None:
-    """By a UniqueID at one place, or at several that agree."""
-    found = [_steps_at(lists, route, type_, schema) for route in id_routes(lists, type_, schema)]
-    if not found or not found[0]:
+    """Return each list's steps by a UniqueID that lies anywhere in its items, or None.
+
+    An entity may keep it in Fragments[_structType=Ident].UniqueID. The result is None if there is
+    no such member, if several disagree, or if the values repeat too often to be ids.
+    """
+    routes = id_routes(lists, type_, schema)
+    if not routes:
         return None
-    if any([one.ids for one in other or ()] != [one.ids for one in found[0]] for other in found):
+    sides, *rivals = (_steps_at(lists, route, type_, schema) for route in routes)
+    if not sides:
         return None
-    return found[0] if all(map(_seldom_repeat, found[0])) else None
+    ids = [steps.ids for steps in sides]
+    for rival in rivals:
+        if not rival or [steps.ids for steps in rival] != ids:
+            return None
+    return sides if all(map(_seldom_repeat, sides)) else None
 
 
 def keyed_steps(
     lists: Sequence[Column], key: str, type_: Type, schema: Definitions
 ) -> list[Steps] | None:
-    """By the member or path that a user names, if any item has it."""
+    """Return each list's steps by the member or path that a user gave as `key`.
+
+    Return None if no item has it.
+    """
     if key.lower() == STRUCT_TYPE.lower():
-        return [Steps.by(STRUCT_TYPE, items, type_, schema) for items in lists]
+        return _all_by(STRUCT_TYPE, lists, type_, schema)
+    # A member's name may look like a path, as "a.b" does.
     firsts = (items[0] for items in lists if items)
-    is_member = any(isinstance(one, Struct) and one.get(key) for one in firsts)
+    is_member = any(isinstance(first, Struct) and first.get(key) for first in firsts)
     route = (paths.member_step(key).text,) if is_member else tuple(paths.split(key))
     return _steps_at(lists, route, type_, schema)
 
 
 def steps_by_name(name: str, items: Column, type_: Type, schema: Definitions) -> Steps:
-    """For a path's [NAME=id], wherever the items have that member."""
-    steps = Steps.by(name, items, type_, schema)
-    if name == STRUCT_TYPE or any(one is not None for one in steps.ids):
-        return steps
-    found = (
-        (route, one)
-        for route in id_routes([items], type_, schema, name)
-        for one in _steps_at([items], route, type_, schema) or ()
-    )
-    return max(found, key=lambda pair: _likelihood(*pair), default=((), steps))[1]
+    """Return the steps against which a user's [NAME=id] is matched, wherever items have `name`.
+
+    For [UniqueID=7], an item's own UniqueID comes first. Failing that, it is the likeliest of the
+    UniqueID members that lie deeper inside it.
+    """
+    direct = Steps.by(name, items, type_, schema)
+    if name == STRUCT_TYPE or any(label is not None for label in direct.ids):
+        return direct
+    deeper: dict[Route, Steps] = {}
+    for route in id_routes([items], type_, schema, name):
+        if sides := _steps_at([items], route, type_, schema):
+            deeper[route] = sides[0]
+    if not deeper:
+        return direct
+    return deeper[max(deeper, key=lambda route: _likelihood(route, deeper[route]))]
 
 
 def _likelihood(route: Route, steps: Steps) -> tuple[bool, bool, int]:
-    """That these are the items' own ids. A reference tends to repeat, and to lie in a struct."""
-    is_in_fragment = len(route) > 1 and route[-2].startswith("[")
-    return _seldom_repeat(steps), is_in_fragment, len(set(steps.ids))
+    """Return a rank that is higher where the ids at `route` are likelier the items' own.
+
+    Fragments[_structType=Ident].UniqueID outranks Fragments[_structType=Ident].Leader.UniqueID. A
+    reference to another entity tends to repeat, and to lie in a struct of its own.
+    """
+    is_directly_in_fragment = len(route) > 1 and route[-2].startswith("[")
+    return _seldom_repeat(steps), is_directly_in_fragment, len(set(steps.ids))
 
 
 def _seldom_repeat(steps: Steps) -> bool:
-    """A few repeats are a fault to be shown; more mean that it is no id."""
-    return len(set(steps.ids) - {None}) >= 0.9 * (len(steps.ids) - len(steps.loose))
+    """Return whether the ids are distinct enough to be ids, leaving out items that have none.
+
+    Two entities in a hundred that share an id are a fault to be shown. Fifty show that it is no id.
+    """
+    with_id = len(steps.ids) - len(steps.loose)
+    return len(set(steps.ids) - {None}) >= _LEAST_DISTINCT * with_id
 
 
 def _steps_at(
     lists: Sequence[Column], route: Route, type_: Type, schema: Definitions
 ) -> list[Steps] | None:
+    """Return each list's steps by the id at the end of `route`, or None if no item has one."""
     follower = Follower(route, type_, schema)
-
-    def ids(items: Column) -> list[Label]:
-        next(filter(None, follower.column(items)), None)
-        if not (first := follower.first):
-            return [None] * len(items)
-        found = (
-            _ids(items, type_, first.name)
-            if len(route) == 1
-            else (_id(one, first.type) for one in follower.column(items))
-        )
-        return [None if one == NO_ID else one for one in found]
-
-    sides = list(map(ids, reversed(lists)))[::-1]  # so that the server spells the name
-    if not follower.first or all(one is None for side in sides for one in side):
+    # The server's list is the last. It is read first, so that its spelling names the member.
+    sides = [_ids_along(follower, items) for items in reversed(lists)]
+    sides.reverse()
+    if not follower.first or all(label is None for ids in sides for label in ids):
         return None
     name = follower.first.name
-    return [Steps(name, side, [at for at, one in enumerate(side) if one is None]) for side in sides]
+    return [
+        Steps(name, ids, loose=[position for position, label in enumerate(ids) if label is None])
+        for ids in sides
+    ]
+
+
+def _ids_along(follower: Follower, items: Column) -> list[Label]:
+    """Return the id at the end of the follower's route in each item, or None where it has none."""
+    # Reading up to the first id tells the follower that member's name and type.
+    next(filter(None, follower.column(items)), None)
+    first = follower.first
+    if not first:
+        return [None] * len(items)
+    labels = (
+        _member_ids(items, follower.type, first.name)  # a direct member can be read in bulk
+        if len(follower.route) == 1
+        else (_as_id(value, first.type) for value in follower.column(items))
+    )
+    return [None if label == NO_ID else label for label in labels]
 
 
 def fragment_steps(items: Column) -> Steps | None:
-    """For instanced structs of several types, which a binary file tells without a reading."""
+    """Return steps by type if the codecs alone show several instanced structs of distinct types.
+
+    Otherwise return None. This is the quick case, of a binary file, in which no item is read.
+    """
     if not (1 < len(items.codecs) < _MOST_FRAGMENTS and items.codecs[0].struct_type):
         return None
-    steps = _by_types(tuple(map(_STRUCT_TYPE_OF, items.codecs)))
+    steps = _steps_for_types(tuple(map(_STRUCT_TYPE_OF, items.codecs)))
     return steps if steps.are_distinct else None
 
 
 def numbered(labels: Sequence[Hashable]) -> Sequence[Hashable]:
-    """Distinct keys: a label itself, or with its occurrence from the second on."""
+    """Return a distinct key for each label: [7, 8, 7] gives [7, 8, Repeat(7, 2)]."""
     if len(set(labels)) == len(labels):
         return labels
     seen: Counter[Hashable] = Counter()
-    result = []
+    keys = []
     for label in labels:
         seen[label] += 1
-        result.append(label if seen[label] == 1 else Repeat(label, seen[label]))
-    return result
+        keys.append(label if seen[label] == 1 else Repeat(label, seen[label]))
+    return keys
 
 
-def _folded(labels: Sequence[Label]) -> Sequence[Label]:
+def _lower_case(labels: Sequence[Label]) -> Sequence[Label]:
+    """Return the ids with any text in lower case, since Unreal's names ignore it."""
     if str not in set(map(type, labels)):
         return labels
     return [label.lower() if type(label) is str else label for label in labels]
 
 
-def _ids(items: Column, type_: Type, name: str) -> Sequence[Label]:
-    member_type = type_.child(name)[1]
+def _member_ids(items: Column, type_: Type, name: str) -> Sequence[Label]:
+    """Return the id that each item has in its member `name`, or None where it has none."""
+    _, member_type = type_.child(name)
 
     def read(index: int) -> Label:
+        """Open the item at this position, and return its id or None."""
         item = items[index]
-        return _id(item.get(name), member_type) if isinstance(item, Struct) else None
+        return _as_id(item.get(name), member_type) if isinstance(item, Struct) else None
 
-    found = leading_scalars(items, name)
-    return [one if type(one) is int else read(index) for index, one in enumerate(found)]
+    # Integers come in bulk. Any other id needs its item opened.
+    glimpsed = leading_scalars(items, name)
+    return [label if type(label) is int else read(index) for index, label in enumerate(glimpsed)]
 
 
-def _id(value: Value | None, type_: Type) -> Label:
+def _as_id(value: Value | None, type_: Type) -> Label:
+    """Return the value as an id that is the same in every format, or None if it cannot be one.
+
+    So 7.0 gives 7, and EKind::Archer gives Archer.
+    """
     if isinstance(value, Struct) and len(value.names) == 1:  # a handle, such as a gameplay tag
-        return _id(value.values[0], OPEN)
+        return _as_id(value.values[0], OPEN)
     if type(value) is not Scalar:
         return None
-    found = value.value if type(value.value) is int else scalar(value, type_).value
-    if type(found) is float:
-        return int(found) if found.is_integer() else found if isfinite(found) else quoted(found)
-    if type(found) is str:
-        return short_name(found)
-    return found if type(found) is int else None
+    content = value.value if type(value.value) is int else scalar(value, type_).value
+    if type(content) is float:
+        if content.is_integer():
+            return int(content)
+        return content if isfinite(content) else quoted(content)
+    if type(content) is str:
+        return short_name(content)
+    return content if type(content) is int else None
 
 
 def _type_paths(items: Column, schema: Definitions) -> list[str | None]:
+    """Return the type that each item names, or None for one that is no instanced struct."""
     return [
         codec.struct_type or type_path(items[index], schema)
         for index, codec in enumerate(items.codecs)
@@ -232,6 +344,6 @@ def _type_paths(items: Column, schema: Definitions) -> list[str | None]:
 
 
 @lru_cache(maxsize=1024)
-def _by_types(type_paths: tuple[str | None, ...]) -> Steps:
-    """Entities of one archetype share these."""
+def _steps_for_types(type_paths: tuple[str | None, ...]) -> Steps:
+    """Return the steps to fragments of these types. Entities with the same types share them."""
     return Steps(STRUCT_TYPE, [path and short_type_name(path) for path in type_paths])

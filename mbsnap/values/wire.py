@@ -2,14 +2,15 @@
 
 from typing import Literal, NamedTuple
 
-FIXED_ARRAY = "fixed-array"  # no type of Unreal's: it stands for one tag per element
+FIXED_ARRAY = "fixed-array"  # a C array. Unreal has no such type, and writes one tag per element
+# How many types each container takes as its parameters.
 CONTAINERS = {"ArrayProperty": 1, "SetProperty": 1, "OptionalProperty": 1, "MapProperty": 2}
 NUMBERS = {  # with the codes of Python's struct module
     "Int8Property": "b", "Int16Property": "h", "IntProperty": "i", "Int64Property": "q",
     "ByteProperty": "B", "UInt16Property": "H", "UInt32Property": "I", "UInt64Property": "Q",
     "FloatProperty": "f", "DoubleProperty": "d", "BoolProperty": "?",
 }  # fmt: skip
-_LABELS = {
+_LABELS = {  # C++ names, where they are not just the property's name in lower case
     "Int": "int32", "Str": "FString", "Name": "FName", "Text": "FText", "Byte": "uint8",
     "Array": "TArray", "Set": "TSet", "Map": "TMap", "Optional": "TOptional",
 }  # fmt: skip
@@ -32,17 +33,18 @@ Form = Literal[
     "nothing",  # ExportText's (), an empty struct or an empty container
     "set",
 ]
-TEXT_FORMS = frozenset(["string", "name", "enum"])
+TEXT_FORMS = frozenset(["string", "name", "enum"])  # a string in these spells no number or struct
 
 
 class WireType(NamedTuple):
-    """A type as a tag spells it, such as ArrayProperty(IntProperty)."""
+    """A type as a binary file's tag spells it, such as ArrayProperty(IntProperty)."""
 
     name: str
     children: tuple["WireType", ...] = ()
 
     @property
     def struct_name(self) -> str:
+        """Return Vector for StructProperty(Vector), and "" for a type that names no struct."""
         return self.children[0].name if self.name == "StructProperty" and self.children else ""
 
 
@@ -50,16 +52,17 @@ UNRECORDED = WireType("")
 
 
 def struct_type(name: str, *details: WireType) -> WireType:
+    """Return the type StructProperty(name). `details` go below the name, as its package does."""
     return WireType("StructProperty", (WireType(name, details),))
 
 
 def short_type_name(path: str) -> str:
-    """Health, of /Script/Game.Health. Packages change between releases, and do not count."""
+    """Return Health for /Script/Game.Health. Packages change between releases, and do not count."""
     return path.rpartition(".")[2].rstrip("'\"")
 
 
 def label(wire: WireType) -> str:
-    """The type as C++ would roughly spell it."""
+    """Return the type as C++ would roughly spell it, such as TArray<int32>."""
     kind = wire.name.removesuffix("Property")
     if wire.name in CONTAINERS:
         return f"{_LABELS[kind]}<{', '.join(map(label, wire.children))}>"
@@ -68,43 +71,47 @@ def label(wire: WireType) -> str:
     return wire.children[0].name if wire.children else _LABELS.get(kind, kind.lower())
 
 
-def conflict(a: WireType, b: WireType) -> tuple[str, str] | None:
-    """The two types in words, if they contradict each other. What one leaves out does not."""
-    a, b = _held(a), _held(b)
-    if not (a.name and b.name and _differ(a, b)):
+def conflict(one: WireType, other: WireType) -> tuple[str, str] | None:
+    """Return both types in words if they contradict each other, or else None.
+
+    A detail that only one of them records is no contradiction.
+    """
+    one, other = _unwrapped(one), _unwrapped(other)
+    if not (one.name and other.name and _differ(one, other)):
         return None
-    if label(a) != label(b):
-        return label(a), label(b)
-    return _in_full(a), _in_full(b)
+    if label(one) != label(other):
+        return label(one), label(other)
+    return _full_label(one), _full_label(other)
 
 
-def _held(wire: WireType) -> WireType:
-    """A C array may show as its first element, and an optional shows as its value."""
+def _unwrapped(wire: WireType) -> WireType:
+    """Return the type inside a C array or an optional, and any other type as it is.
+
+    A C array may show as its first element, and an optional shows as its value.
+    """
     is_wrapper = wire.name in (FIXED_ARRAY, "OptionalProperty")
     return wire.children[0] if is_wrapper and wire.children else wire
 
 
-def _differ(a: WireType, b: WireType) -> bool:
-    if short_type_name(a.name).lower() != short_type_name(b.name).lower():
+def _differ(one: WireType, other: WireType) -> bool:
+    """Return whether two types differ in their names, or in a parameter that both record."""
+    if short_type_name(one.name).lower() != short_type_name(other.name).lower():
         return True
-    return any(map(_differ, _telling(a), _telling(b)))
+    return any(map(_differ, _parameters(one), _parameters(other)))
 
 
-def _telling(wire: WireType) -> list[WireType]:
-    """Its children, but for a package or a Blueprint struct's GUID."""
+def _parameters(wire: WireType) -> list[WireType]:
+    """Return the children that tell types apart, which a package or a struct's GUID does not."""
     if wire.name == "StructProperty":
         return list(wire.children[:1])
-    return [
-        child for child in wire.children if child.name.endswith("Property") or _names_type(wire)
-    ]
+    if wire.name in ("EnumProperty", "ByteProperty"):  # one child is the enum's name
+        return list(wire.children)
+    return [child for child in wire.children if child.name.endswith("Property")]
 
 
-def _names_type(wire: WireType) -> bool:
-    return wire.name in ("EnumProperty", "ByteProperty")
-
-
-def _in_full(wire: WireType) -> str:
-    details = ", ".join(map(_in_full, _telling(wire)))
+def _full_label(wire: WireType) -> str:
+    """Return the type with all its parameters, for when two types have the same short label."""
+    details = ", ".join(map(_full_label, _parameters(wire)))
     if not wire.name.endswith("Property"):
         return f"{wire.name} of {details}" if details else wire.name
     if wire.name == "StructProperty" and details:

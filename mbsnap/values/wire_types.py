@@ -15,6 +15,7 @@ from mbsnap.values.model import Codec, Column, List, Map, Scalar, Struct, Value
 from mbsnap.values.spelling import as_map, scalar
 from mbsnap.values.wire import FIXED_ARRAY, WireType
 
+# Unreal's name for each declared type, without the "Property" that ends them all.
 _PROPERTIES = {
     "bool": "Bool", "int8": "Int8", "int16": "Int16", "int32": "Int", "int64": "Int64",
     "uint8": "Byte", "uint16": "UInt16", "uint32": "UInt32", "uint64": "UInt64",
@@ -23,20 +24,15 @@ _PROPERTIES = {
     "object": "Object", "soft-object": "SoftObject",
     "TArray": "Array", "TSet": "Set", "TMap": "Map", "TOptional": "Optional",
 }  # fmt: skip
-# Of the engine's structs that a schema gives no members.
+# The packages of those engine structs to which a schema gives no members.
 _PACKAGES = {
-    **dict.fromkeys(
-        (
-            "FGuid",
-            "FDateTime",
-            "FTimespan",
-            "FSoftObjectPath",
-            "FSoftClassPath",
-            "FPrimaryAssetId",
-            "FPrimaryAssetType",
-        ),
-        "/Script/CoreUObject",
-    ),
+    "FGuid": "/Script/CoreUObject",
+    "FDateTime": "/Script/CoreUObject",
+    "FTimespan": "/Script/CoreUObject",
+    "FSoftObjectPath": "/Script/CoreUObject",
+    "FSoftClassPath": "/Script/CoreUObject",
+    "FPrimaryAssetId": "/Script/CoreUObject",
+    "FPrimaryAssetType": "/Script/CoreUObject",
     "FGameplayTagContainer": "/Script/GameplayTags",
     "FUniqueNetIdRepl": "/Script/Engine",
 }
@@ -44,52 +40,53 @@ _PACKAGES = {
 
 @lru_cache(maxsize=1024)
 def wire_type(type_: Type) -> WireType:
+    """Return a declared type as a binary tag: TArray<int32> gives ArrayProperty(IntProperty)."""
     kind = f"{_PROPERTIES.get(type_.name)}Property"
     if isinstance(type_, MapType):
         return WireType(kind, (wire_type(type_.key), wire_type(type_.value)))
     if isinstance(type_, ArrayType | OptionalType):
-        return WireType(
-            FIXED_ARRAY if type_.name == FIXED_ARRAY else kind, (wire_type(type_.item),)
-        )
+        container = FIXED_ARRAY if type_.name == FIXED_ARRAY else kind
+        return WireType(container, (wire_type(type_.item),))
     if isinstance(type_, EnumType):
-        named = _named(type_.name, type_.package)
+        enum = _in_package(type_.name, type_.package)
         if type_.as_byte:
-            return WireType("ByteProperty", (named,))
+            return WireType("ByteProperty", (enum,))
         underlying = WireType(f"{_PROPERTIES.get(type_.underlying, 'Byte')}Property")
-        return WireType("EnumProperty", (named, underlying))
+        return WireType("EnumProperty", (enum, underlying))
     if type_.name in _PROPERTIES:
         return WireType(kind)
     if isinstance(type_, StructType):
-        return WireType("StructProperty", (_named(type_.name[1:], type_.package),))
-    if not type_.name.startswith("F"):
+        package = type_.package
+    elif type_.name.startswith("F"):
+        package = _PACKAGES.get(type_.name, "")
+    else:
         return WireType(type_.name or "untyped")  # which no binary writer takes
-    return WireType("StructProperty", (_named(type_.name[1:], _PACKAGES.get(type_.name, "")),))
+    name_without_prefix = type_.name[1:]  # FVector is recorded as Vector
+    return WireType("StructProperty", (_in_package(name_without_prefix, package),))
 
 
-def _named(name: str, package: str) -> WireType:
+def _in_package(name: str, package: str) -> WireType:
+    """Return a struct's or an enum's name as a tag has it, above its package if that is known."""
     return WireType(name, (WireType(package),) if package else ())
 
 
 def as_written(default: Value, type_: Type, spell: Callable[[str], str], binary: bool) -> Value:
-    """The default with its names spelled for a file, and with each part's type recorded."""
+    """Return a schema's default ready to be written into a file, with each part's type recorded.
+
+    `spell` gives the file's spelling of a member's name. `binary` says that the file is tagged
+    binary, where enum values have their scope and a map's keys have their declared type.
+    """
 
     def each(column: Column, item_type: Type) -> Column:
+        """Return the column with each of its values ready to be written as `item_type`."""
         return Column.of(as_written(item, item_type, spell, binary) for item in column)
 
     codec = Codec(wire=wire_type(type_))
     if isinstance(type_, StructType) and isinstance(default, Struct):
-        found = ((member, default.get(member.name)) for member in type_.members.values())
-        members = {
-            spell(one.name): as_written(value, one.type, spell, binary)
-            for one, value in found
-            if value
-        }
-        others = (one for one in default.members() if not type_.member(one[0]))
-        members |= {key: as_written(value, type_.others, str, binary) for key, value in others}
-        return Struct.of(members, codec)
+        return Struct.of(_members_as_written(default, type_, spell, binary), codec)
     if isinstance(type_, MapType) and (entries := as_map(default)):
-        is_text = isinstance(default, Struct) and not binary  # JSON's keys stay as they are
-        keys = entries.keys if is_text else each(entries.keys, type_.key)
+        keys_stay_text = isinstance(default, Struct) and not binary
+        keys = entries.keys if keys_stay_text else each(entries.keys, type_.key)
         return Map(keys, each(entries.values, type_.value), codec)
     if isinstance(default, List):
         return List(each(default.items, type_.item_type), codec)
@@ -100,3 +97,20 @@ def as_written(default: Value, type_: Type, spell: Callable[[str], str], binary:
     if isinstance(type_, EnumType) and binary and type_.scoped:
         return Scalar(f"{type_.name}::{usual.value!s}", codec)
     return Scalar(usual.value, Codec(usual.codec.form, codec.type))
+
+
+def _members_as_written(
+    default: Struct, struct: StructType, spell: Callable[[str], str], binary: bool
+) -> dict[str, Value]:
+    """Return a default's members ready to be written, by the key that each gets in the file.
+
+    Declared members come first, in the struct's order and respelled. Others keep their keys.
+    """
+    members = {}
+    for member in struct.members.values():
+        if value := default.get(member.name):
+            members[spell(member.name)] = as_written(value, member.type, spell, binary)
+    for key, value in default.members():
+        if not struct.member(key):
+            members[key] = as_written(value, struct.others, str, binary)
+    return members

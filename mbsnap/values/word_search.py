@@ -5,22 +5,31 @@ from functools import lru_cache
 
 from mbsnap.values.model import Codec, Value
 
-_CHUNK = 1 << 18
-_LOWER = bytes(range(256)).lower()
+_CHUNK = 1 << 18  # bytes that are copied and searched at a time
+_LOWER = bytes(range(256)).lower()  # a table for bytes.translate
 
 
 def may_hold_word(value: Value, words: Sequence[str]) -> bool:
-    """Whether its bytes hold any of the lower-case words, in any letter case."""
+    """Return whether the value may hold any of the lower-case words, in any letter case.
+
+    False is certain, so the value need not be opened.
+    """
     return range_may_hold_word(value.codec, value.start, value.end, words)
 
 
 def range_may_hold_word(codec: Codec, start: int, end: int, words: Sequence[str]) -> bool:
-    if not (end and words and all(map(str.isascii, words))):  # made in memory, it may hold anything
+    """Return whether these bytes of the codec's source may hold any of the lower-case words.
+
+    False is certain. The answer is True wherever a search cannot tell: for a value that was made
+    in memory, for no words at all, and for a word that is not ASCII.
+    """
+    if not (end and words and all(map(str.isascii, words))):
         return True
-    needles, overlap = list(map(str.encode, words)), 2 * max(map(len, words))
-    for at in range(start, end, _CHUNK):
-        # Without its zeros, wide text is narrow.
-        text = codec.data[at : min(at + _CHUNK + overlap, end)].translate(_LOWER, b"\0")
+    needles = list(map(str.encode, words))
+    overlap = 2 * max(map(len, words))  # for a UTF-16 word that lies across two chunks
+    for offset in range(start, end, _CHUNK):
+        # Without its zeros, UTF-16 text reads as ASCII.
+        text = codec.data[offset : min(offset + _CHUNK + overlap, end)].translate(_LOWER, b"\0")
         if any(map(text.__contains__, needles)):
             return True
     return codec.source.may_hide_names(start, end)
@@ -28,6 +37,10 @@ def range_may_hold_word(codec: Codec, start: int, end: int, words: Sequence[str]
 
 @lru_cache(maxsize=256)
 def spellings(words: tuple[str, ...]) -> list[bytes]:
-    """Their bytes in narrow and in wide text. None, if one is not ASCII and so has too many."""
-    is_ascii = all(map(str.isascii, words))
-    return [word.encode(form) for form in ("ascii", "utf-16-le") for word in words if is_ascii]
+    """Return the bytes of each word in ASCII and in UTF-16, to search a file for.
+
+    The list is empty if any word is not ASCII, since that word has too many spellings.
+    """
+    if not all(map(str.isascii, words)):
+        return []
+    return [word.encode(encoding) for encoding in ("ascii", "utf-16-le") for word in words]

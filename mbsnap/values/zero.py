@@ -5,17 +5,25 @@ import re
 from mbsnap.values.model import List, Raw, Scalar, Struct, Value, text_of
 from mbsnap.values.names import short_name
 
-# A name, bool, number, GUID, time span or date, or a struct of numbers.
 _ZERO_AS_TEXT = re.compile(
-    r"None|False|[-+{]?0[-0.:]*}?|0001\.01\.01-00\.00\.00|\((?:\w+=-?0(?:\.0+)?,?)+\)"
-).fullmatch
+    r"None|False"  # a name or a bool
+    r"|[-+{]?0[-0.:]*}?"  # a number, a GUID or a time span
+    r"|0001\.01\.01-00\.00\.00"  # a date
+    r"|\((?:\w+=-?0(?:\.0+)?,?)+\)"  # a struct of numbers
+)
 
 
 def is_zero(value: Value) -> bool:
+    """Return whether the value looks as if nothing has set it.
+
+    Examples are 0, "", "None", "(X=0.0,Y=0.0)", an empty map, and a struct or list of such values.
+    """
     if isinstance(value, Struct):
         return all(map(is_zero, value.values))
+    if isinstance(value, List):
+        return all(map(is_zero, value.items))
     if isinstance(value, Raw):
         return not any(value.data)
     if isinstance(value, Scalar):
-        return not value.value or bool(_ZERO_AS_TEXT(short_name(text_of(value) or "")))
-    return all(map(is_zero, value.items)) if isinstance(value, List) else not value.columns[0]
+        return not value.value or bool(_ZERO_AS_TEXT.fullmatch(short_name(text_of(value) or "")))
+    return len(value.columns[0]) == 0

@@ -1,0 +1,157 @@
+"""Private to batches: finds the records in a column that fit one template, and so form a table.
+
+Take the first record that is not yet in a table, make a template of it, and match the rest against
+that. Repeat until few records are left, or too many templates have been wasted.
+"""
+
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import compress, repeat
+from operator import itemgetter, not_, sub
+from typing import NamedTuple
+
+from mbsnap import shortcuts
+from mbsnap.values.model import Codec, Column, Scalar, Struct, Value
+from mbsnap.values.names import shape_of
+from mbsnap.values.templates import Rows, Sample, Template, TemplateSource
+
+_MOST_VALUES = 56  # in a sample; larger records seldom repeat exactly
+_MOST_MISSES = 8  # templates that fit few records, after which a codec's records are given up on
+_SMALL_SHARE = 32  # less than one in this many records is few
+_ROWS_PER_VALUE = 4  # that a table of few records needs, for each value in its sample
+
+
+class Match(NamedTuple):
+    """The records of a column that fit one template."""
+
+    indexes: Sequence[int]  # their positions in the column
+    sample: Sample
+    rows: Rows
+
+
+def tabulate(
+    column: Column, min_rows: int, *, up_to: str | None = None, stop_at_miss: bool = False
+) -> tuple[list[Match], Sequence[int]]:
+    """Return each set of at least `min_rows` records that fit a template, and where the rest are.
+
+    With `up_to`, records need only be alike as far as the member of that name. `stop_at_miss` is
+    for a caller that wants one table or none: it gives up when a template does not fit them all.
+    """
+    source = column.codecs[0].source if len(column) >= min_rows else None
+    if not (isinstance(source, TemplateSource) and shortcuts.enabled):
+        return [], range(len(column))
+    matches: list[Match] = []
+    unmatched: list[int] = []
+    misses: Counter[Codec] = Counter()
+    most_misses = 0 if stop_at_miss else _MOST_MISSES
+    by_size = source.rows_have_one_size and not up_to
+    for key, waiting in _candidates(column, up_to, by_size):
+        codec = column.codecs[waiting[0]]
+        while len(waiting) >= min_rows and codec.source is source and misses[codec] <= most_misses:
+            template = _template_for_first(source, column, waiting, key, up_to)
+            match, rest = _match(template, column, waiting, min_rows)
+            fits_few = not match or len(match.indexes) < len(waiting) // _SMALL_SHARE
+            if fits_few or (stop_at_miss and rest):
+                misses[codec] += 1
+            if match:
+                matches.append(match)
+                waiting = rest
+            else:
+                unmatched.append(waiting[0])
+                waiting = waiting[1:]
+        unmatched += waiting
+    return matches, sorted(unmatched)
+
+
+def _match(
+    template: Template | None, column: Column, indexes: Sequence[int], min_rows: int
+) -> tuple[Match | None, Sequence[int]]:
+    """Try the template on the records at `indexes`. Return those that fit, and the rest's indexes.
+
+    The match is None if there is no template, or if it fits fewer than `min_rows`.
+    """
+    if template is None:
+        return None, indexes
+    fits, rows = template.match(*_bounds(column, indexes))
+    if len(rows.starts) < min_rows:
+        return None, indexes
+    if len(rows.starts) == len(indexes):
+        return Match(indexes, template.sample, rows), ()
+    match = Match(list(compress(indexes, fits)), template.sample, rows)
+    return match, list(compress(indexes, map(not_, fits)))
+
+
+def _bounds(column: Column, indexes: Sequence[int]) -> tuple[Sequence[int], Sequence[int]]:
+    """Return the start offsets and the end offsets of the column's values at these positions."""
+    if len(indexes) == len(column):
+        return column.starts, column.ends
+    pick = itemgetter(*indexes)
+    return array("q", pick(column.starts)), array("q", pick(column.ends))
+
+
+def _candidates(
+    column: Column, up_to: str | None, by_size: bool
+) -> list[tuple[Hashable, Sequence[int]]]:
+    """Return the sets of positions whose values might fit one template, the largest set first.
+
+    A set's values have one codec and, with `by_size`, one length. Each set comes after the key
+    that its templates are kept under: the codec, with either that length or `up_to`.
+    """
+    codecs, starts, ends = column.codecs, column.starts, column.ends
+    # Values that start at even steps have one length.
+    if len(set(codecs)) == 1 and (not by_size or isinstance(starts, range)):
+        detail = ends[0] - starts[0] if by_size else up_to
+        return [((codecs[0], detail), range(len(column)))]
+    by_key: dict[Hashable, list[int]] = defaultdict(list)
+    details: Iterable[object] = map(sub, ends, starts) if by_size else repeat(up_to)
+    for index, key in enumerate(zip(codecs, details, strict=False)):
+        by_key[key].append(index)
+    return [(key, by_key[key]) for key in sorted(by_key, key=lambda key: -len(by_key[key]))]
+
+
+def _template_for_first(
+    source: TemplateSource, column: Column, indexes: Sequence[int], key: Hashable, up_to: str | None
+) -> Template | None:
+    """Return a template that fits the first of the records at `indexes`, or None if it has none.
+
+    It is one that the source keeps under `key`, or else a new one. With `up_to`, it covers the
+    record only as far as the member of that name.
+    """
+    first = indexes[0]
+    start = column.starts[first]
+    known = source.templates.setdefault(key, [])
+    for candidate in known:
+        if candidate.fits(start):
+            return candidate
+    value = _head(column[first], up_to) if up_to else column[first]
+    # An optional starts after its own bytes do, and so cannot stand for them.
+    if value is None or value.start != start:
+        return None
+    room = _MOST_VALUES
+    if len(indexes) * _SMALL_SHARE < len(column):
+        # Each walk visits all of a sample's values, so many short, wide tables are a loss.
+        room = min(room, len(indexes) // _ROWS_PER_VALUE)
+    sample = Sample.of(value, room)
+    template = source.template(sample) if sample else None
+    if template:
+        known.append(template)
+    return template
+
+
+def _head(record: Value, name: str) -> Struct | None:
+    """Return the record cut off after the member of this name.
+
+    Return None unless that member is a scalar whose bytes end after those of the earlier ones.
+    """
+    if not isinstance(record, Struct):
+        return None
+    position = record.shape.find(name)
+    if position is None:
+        return None
+    members = record.values.take(range(position + 1))
+    last = members[position]
+    if not isinstance(last, Scalar) or last.end < max(members.ends):
+        return None
+    shape = shape_of(record.names[: position + 1])
+    return Struct(shape, members, record.codec, record.start, last.end)
