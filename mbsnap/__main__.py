@@ -1,7 +1,10 @@
+"""The entry point of the `mbsnap` command and of `python -m mbsnap`."""
+
 import gc
 
 
 def start() -> None:
+    """Run the command line, with the garbage collector turned off before it is imported."""
     gc.disable()  # importing and decoding make millions of objects and no garbage
     from mbsnap.cli import main
 

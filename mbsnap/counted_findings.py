@@ -1,18 +1,33 @@
 """For validation and migration: one finding, with a count, for a fault that many records have."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from mbsnap.findings import Finding, Severity, finding_at
 from mbsnap.values.paths import Path, Step, printed
 from mbsnap.values.places import Group
 
-_MOST = 100  # places that an error names, so that a baseline can tell one that has moved
+_MOST_PLACES = 100  # that a schema error names, so that a baseline can tell one that has moved
+
+
+class _Entry(NamedTuple):
+    """A finding, with the sort key of the first place in the file that it counts."""
+
+    order: tuple[int, ...]
+    finding: Finding
 
 
 class CountedFindings:
+    """Collects faults, and merges those with the same rule, message and pattern into one finding.
+
+    A thousand units without Health make one finding at Units[*].Health, with a count of 1,000.
+    """
+
     def __init__(self, file: str, by_fragment: bool = False) -> None:
-        self._file, self._by_fragment = file, by_fragment
-        self._findings: dict[tuple[Path, str, str], tuple[tuple[int, ...], Finding]] = {}
+        """Start with none. With `by_fragment`, fragments of different types are counted apart."""
+        self._file = file
+        self._by_fragment = by_fragment
+        self._entries: dict[tuple[Path, str, str], _Entry] = {}
 
     def add(
         self,
@@ -23,26 +38,40 @@ class CountedFindings:
         rows: Sequence[int] | None = None,
         severity: Severity | None = None,
     ) -> None:
-        """For the group's rows, or some of them. One alone keeps its exact path."""
-        rows = range(len(group)) if rows is None else rows
+        """Count a fault in each of the group's rows, or only in `rows`.
+
+        `below` leads from a row to the fault, and `severity` overrides the rule's own. A fault that
+        occurs only once keeps its exact path.
+        """
+        if rows is None:
+            rows = range(len(group))
         pattern = (*(group.fragment_pattern if self._by_fragment else group.pattern), *below)
-        [order] = group.orders(rows[:1])
-        if (key := (pattern, rule, message)) in self._findings:
-            earlier, found = self._findings[key]
-            order = min(order, earlier)
+        [order] = group.orders([rows[0]])
+        key = pattern, rule, message
+        if earlier := self._entries.get(key):
+            order, finding = min(order, earlier.order), earlier.finding
         else:
-            path = (*group.paths(rows[:1])[0], *below) if len(rows) == 1 else pattern
-            found = finding_at(rule, self._file, path, message, count=0)
-            found.severity = severity or found.severity
-        found.details["count"] += len(rows)
-        if found.rule == "schema" and len(places := found.details.setdefault("places", [])) < _MOST:
-            places += (
-                printed((*path, *below)) for path in group.paths(rows[: _MOST - len(places)])
-            )
-        if found.details["count"] > 1:
-            found.steps, found.path = pattern, printed(pattern)
-        self._findings[key] = order, found
+            path = (*group.paths(rows)[0], *below) if len(rows) == 1 else pattern
+            finding = finding_at(rule, self._file, path, message, count=0)
+            finding.severity = severity or finding.severity
+        finding.details["count"] += len(rows)
+        if rule == "schema":
+            _list_places(finding, group, rows, below)
+        if finding.details["count"] > 1:
+            finding.steps, finding.path = pattern, printed(pattern)
+        self._entries[key] = _Entry(order, finding)
 
     def findings(self) -> list[Finding]:
-        """By their first places in the file."""
-        return [found for _, found in sorted(self._findings.values(), key=lambda pair: pair[0])]
+        """Return the findings, in the order of their first places in the file."""
+        entries = sorted(self._entries.values(), key=lambda entry: entry.order)
+        return [entry.finding for entry in entries]
+
+
+def _list_places(
+    finding: Finding, group: Group, rows: Sequence[int], below: Sequence[Step]
+) -> None:
+    """Add these rows' exact paths, each followed by `below`, to the finding while it has room."""
+    places = finding.details.setdefault("places", [])
+    room = _MOST_PLACES - len(places)
+    if room > 0:
+        places += (printed((*path, *below)) for path in group.paths(rows[:room]))

@@ -5,7 +5,10 @@ from collections.abc import Iterable
 
 
 class MbsnapError(Exception):
-    """The work could not be done. The command line exits with 2."""
+    """The work could not be done. The command line exits with 2.
+
+    `cause` says what is wrong and what to do. `place` says where: a path, a byte or an option.
+    """
 
     def __init__(self, cause: str, file: str = "", place: str = "") -> None:
         super().__init__(cause, file, place)
@@ -14,11 +17,12 @@ class MbsnapError(Exception):
         self.place = place
 
     def __str__(self) -> str:
+        """Return "file: place: cause", without the parts that are empty."""
         return ": ".join(part for part in (self.file, self.place, self.cause) if part)
 
     @property
     def message(self) -> str:
-        """The place and the cause, for where the file is named already."""
+        """Return the place and the cause, for where the file is named already."""
         return f"{self.place}: {self.cause}" if self.place else self.cause
 
 
@@ -35,13 +39,20 @@ def internal_error(error: Exception) -> MbsnapError:
 
 
 def near_names(name: str, known: Iterable[str], count: int = 1) -> list[str]:
-    from difflib import get_close_matches
+    """Return up to `count` known names that `name` may be a misspelling of, the nearest first.
+
+    "helth" is near Health. Letter case does not count.
+    """
+    from difflib import get_close_matches  # only a fault needs it, so it is not loaded at the start
 
     by_folded = {candidate.lower(): candidate for candidate in known}
     return [by_folded[match] for match in get_close_matches(name.lower(), by_folded, count)]
 
 
 def suggestion(name: str, known: Iterable[str], count: int = 1) -> str:
-    """A clause to append to a message, empty when no known name is near."""
+    """Return a clause such as "; did you mean Health?", or "" if no known name is near.
+
+    It offers at most `count` names.
+    """
     near = near_names(name, known, count)
     return f"; did you mean {' or '.join(near)}?" if near else ""

@@ -19,51 +19,52 @@ class Snapshot:
 
     document: Document
     schema: Schema
-    type: Type
+    type: Type  # of the root
     task_lists: list[Place]  # each a list, or one record when that is the whole file
     tasks_were_named: bool = False  # by the user, and not found by a search
 
     @property
     def file(self) -> str:
+        """Return the name of the file that it was read from."""
         return self.document.file
 
     @property
     def format(self) -> str:
-        """Either "json", "msgpack" or "tagged"."""
+        """Return the file's format: "json", "msgpack" or "tagged"."""
         return self.source.format
 
     @property
     def source(self) -> Source:
+        """Return the bytes that its values lie in, with what their format records."""
         return self.document.source
 
     def to_python(self) -> object:
-        """The contents in canonical form, as dicts, lists, bytes and scalars."""
+        """Return the contents in canonical form, as dicts, lists, bytes and scalars."""
         return canonical_batch(self.document.batch, self.type, self.schema)[0]
 
     @cached_property
     def root(self) -> Place:
+        """Return the place of the top-level value, from which every walk and path starts."""
         return Place(Group.root(self.document.batch, self.type, self.schema))
 
     @cached_property
     def raw_values(self) -> int:
-        """Those that not even the schema can decode."""
+        """Return how many of the file's values stay raw bytes, even with the schema's help."""
         if not (self.document.raw_values and self.schema.file):
             return self.document.raw_values
         raws = (group for group in self.root.group.walk() if isinstance(group.sample, Raw))
-        return sum(
-            len(group) for group in raws if group.sample.codec.source is self.document.source
-        )
+        # As in the document's own count, what lies inside a byte array is left out.
+        return sum(len(group) for group in raws if group.sample.codec.source is self.source)
 
     def unread(self) -> list[Finding]:
+        """Return a finding if the file seems to hold a second snapshot, or else an empty list."""
+        if not self.document.has_second_body:
+            return []
         message = "it seems to hold several snapshots, and only the first was read; split it"
-        return (
-            [finding("unread-data", self.file, "", message)]
-            if self.document.has_second_body
-            else []
-        )
+        return [finding("unread-data", self.file, "", message)]
 
     def caveats(self) -> list[str]:
-        """What reading it left unseen."""
+        """Return a sentence for the report if some values were not decoded, or an empty list."""
         if not self.raw_values:
             return []
         bound = "" if self.document.is_checked else "at least "

@@ -2,40 +2,57 @@
 
 import json
 import re
-from itertools import groupby, pairwise
+from itertools import pairwise
+
+_IRREGULAR_PLURALS = {"entity": "entities", "match": "matches"}
+_MOST_RUNS = 5  # of frames, that are all listed
 
 
 def plural(count: int, noun: str) -> str:
-    many = {"entity": "entities", "match": "matches"}.get(noun, f"{noun}s")
+    """Return a count with its noun, such as "1 entity" or "1,200 entities"."""
+    many = _IRREGULAR_PLURALS.get(noun, f"{noun}s")
     return f"{count:,} {noun if count == 1 else many}"
 
 
 def quoted(value: object) -> str:
+    """Return the value as JSON. If any character is unprintable, all but ASCII is escaped."""
     text = json.dumps(value, ensure_ascii=False)
     return text if text.isprintable() else json.dumps(value)
 
 
 def cut(text: str, longest: int) -> str:
+    """Return the text, or its first `longest` characters and "..." if it has more."""
     return text if len(text) <= longest else text[:longest] + "..."
 
 
 def words_of(name: str) -> list[str]:
-    """In lower case, of a name such as SimTick, sim_tick or SIM-TICK."""
+    """Return a name's words in lower case: sim and tick for SimTick, sim_tick or SIM-TICK."""
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
 
 
 def span_of(first: int, last: int) -> str:
+    """Return "frames 3 to 9", or "frame 3" if the first is also the last."""
     return f"frame {first}" if first == last else f"frames {first} to {last}"
 
 
 def first_after(checkpoint: str) -> str:
+    """Return a clause such as ", first after Physics" to follow a frame, or "" if it has none."""
     return f", first after {checkpoint}" if checkpoint else ""
 
 
 def runs_of(frames: list[int]) -> str:
-    """Such as: frames 1 to 90, 400. Frames at even steps make one run."""
+    """Return ascending frame numbers in brief, such as "frames 1 to 90, 400".
+
+    Frames at even steps make one run. Of many runs, only the first three and the last are shown.
+    """
     step = min((after - before for before, after in pairwise(frames)), default=1)
-    runs = [list(run) for _, run in groupby(enumerate(frames), lambda one: one[1] - one[0] * step)]
-    texts = [f"{run[0][1]}" + f" to {run[-1][1]}" * (len(run) > 1) for run in runs]
-    shown = texts if len(texts) <= 5 else [*texts[:3], "...", texts[-1]]
-    return f"frame{'s' * (len(frames) > 1)} {', '.join(shown)}"
+    runs: list[list[int]] = []
+    for frame in frames:
+        if runs and frame - runs[-1][-1] == step:
+            runs[-1].append(frame)
+        else:
+            runs.append([frame])
+    texts = [f"{run[0]} to {run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
+    shown = texts if len(texts) <= _MOST_RUNS else [*texts[:3], "...", texts[-1]]
+    noun = "frames" if len(frames) > 1 else "frame"
+    return f"{noun} {', '.join(shown)}"

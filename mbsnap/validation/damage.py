@@ -12,27 +12,37 @@ from mbsnap.values.selection import holders
 
 
 def damage(snapshot: Snapshot) -> list[Finding]:
-    """None, unless the reading so far has met some."""
-    is_damaged = snapshot.source.may_be_damaged
-    return _among(snapshot.root.group.walk(), snapshot.file) if is_damaged else []
+    """Return a finding for each damaged value, in the file's order.
+
+    The file is searched only if the reading so far has met some damage.
+    """
+    if not snapshot.source.may_be_damaged:
+        return []
+    return _damage_among(snapshot.root.group.walk(), snapshot.file)
 
 
 def refuse_damage(snapshot: Snapshot, patterns: Iterable[Pattern] | None = None) -> None:
-    """With `patterns`, only that which may hide a place that they name."""
-    found = damage(snapshot)
-    if found and patterns is not None:
-        heads = (one.steps[:end] for one in patterns for end in range(len(one.steps)))
-        groups = (group for steps in heads for group in holders(snapshot.root.group, steps))
-        found = _among(groups, snapshot.file)
-    if found:
-        raise MbsnapError(found[0].message, snapshot.file, found[0].path)
+    """Raise an error for the first damaged value, since a result without it could be wrong.
+
+    With `patterns`, damage counts only if it may hide a place that they name.
+    """
+    findings = damage(snapshot)
+    if findings and patterns is not None:
+        heads = (pattern.steps[:end] for pattern in patterns for end in range(len(pattern.steps)))
+        on_the_way = (group for steps in heads for group in holders(snapshot.root.group, steps))
+        findings = _damage_among(on_the_way, snapshot.file)
+    if findings:
+        raise MbsnapError(findings[0].message, snapshot.file, findings[0].path)
 
 
-def _among(groups: Iterable[Group], file: str) -> list[Finding]:
-    raws = (one for group in groups if isinstance(group.sample, Raw) for one in group.places())
+def _damage_among(groups: Iterable[Group], file: str) -> list[Finding]:
+    """Return a finding for each damaged value in these very groups, in the file's order."""
+    raw_groups = (group for group in groups if isinstance(group.sample, Raw))
+    places = (place for group in raw_groups for place in group.places())
     findings = []
-    for place in sorted(raws, key=lambda one: one.order):
-        if isinstance(raw := place.value, Raw) and raw.is_damaged:
+    for place in sorted(places, key=lambda place: place.order):
+        raw = place.value
+        if isinstance(raw, Raw) and raw.is_damaged:
             where = raw.codec.source.position(raw.start)
             message = f"this {raw.label} at {where} does not decode; the file is damaged"
             findings.append(finding_at("damaged", file, place.path, message))

@@ -22,38 +22,51 @@ from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.spelling import scalar
 from mbsnap.wording import plural
 
-_DOCUMENT, _CHECKED = "urn:mbsnap:schema", "x-checked"
+_DOCUMENT = "urn:mbsnap:schema"  # the name by which a validator fetches the schema's document
+_CHECKED = "x-checked"  # the key under which the keywords to check are added to that document
 _BOUNDS = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
 _FLOAT32_MAX = 3.4028234663852886e38
+_MOST_CHOICES = 12  # of an enum's values, that a message lists
+_LONGEST_KEYWORDS = 200  # characters of JSON Schema that a message quotes
 
 
 class Fault(NamedTuple):
+    """What is wrong with one value. With the value's path, it becomes a finding."""
+
     rule: str
     message: str
     found: str  # the value in brief
-    inside: Sequence[str | int] = ()  # the names and positions that lead to it
-    places: Sequence[object] = ()  # the same, for each fault in a container
+    inside: Sequence[str | int] = ()  # in a container, the names and positions of the first fault
+    places: Sequence[object] = ()  # the same, for each of its faults
 
 
 class ColumnValidator:
+    """Checks values against the JSON Schema keywords of one type. Get one from `validator_of`."""
+
     def __init__(self, type_: Type, schema: Schema) -> None:
-        self.type, self.schema = type_, schema
-        self.kind = type_.kind if isinstance(type_, ScalarType) else None
+        self.type = type_
+        self.schema = schema
+        self._kind = type_.kind if isinstance(type_, ScalarType) else None
         # A float's bounds apply to the narrowed value, so they cannot be checked as it stands.
-        as_found = self.kind and (self.kind != "float" or type_.keywords == {"type": "number"})
-        self.column = self._compile({"items": type_.keywords if as_found else False}).is_valid
-        self.explanations: dict[tuple[object, ...], str] = {}
+        needs_narrowing = self._kind == "float" and type_.keywords != {"type": "number"}
+        can_screen = self._kind is not None and not needs_narrowing
+        self._screen = self._compile({"items": type_.keywords if can_screen else False}).is_valid
+        # What was expected, by a value's Python type and the keywords that it meets.
+        self._expectations: dict[tuple[object, ...], str] = {}
 
     @cached_property
-    def single(self) -> Any:
+    def _value_validator(self) -> Any:
+        """Return a jsonschema-rs validator that checks one value against all the keywords."""
         return self._compile(self.type.keywords)
 
     @cached_property
-    def checks(self) -> list[Callable[[Any], bool]]:
+    def _keyword_tests(self) -> list[Callable[[Any], bool]]:
+        """Return, for each of the type's keywords, a test of whether a value meets that one."""
         return [self._compile({key: value}).is_valid for key, value in self.type.keywords.items()]
 
     def _compile(self, keywords: dict[str, Any]) -> Any:
-        import jsonschema_rs
+        """Return a jsonschema-rs validator for these keywords, or raise if they are invalid."""
+        import jsonschema_rs  # slow to import, and most commands never need it
 
         # Inside the schema's document, so that references resolve as they were written.
         document = self.schema.document | {_CHECKED: keywords}
@@ -66,115 +79,147 @@ class ColumnValidator:
             cause = f"invalid JSON Schema: {str(error).splitlines()[0]}"
             raise MbsnapError(cause, self.schema.file) from None
 
-    def passes(self, scalars: Sequence[Any]) -> bool:
-        """True when every value is valid just as it stands."""
+    def faults(self, batch: Batch) -> dict[int, Fault]:
+        """Return the fault of each row that has one, by its row."""
+        if not isinstance(batch.sample, Scalar):
+            return {row: fault for row, fault in enumerate(map(self._fault, batch)) if fault}
+        codec, scalars = batch.sample.codec, batch.scalars()
+        # A recorded enum is checked by its short name, so it cannot be screened as it stands.
+        if codec.form != "enum" and self._are_all_valid(scalars):
+            return {}
+        # Each distinct value is judged once, and a float by its text, since 0 is not -0.
+        python_types = set(map(type, scalars))
+        keys = scalars if python_types in ({int}, {str}) else list(map(repr, scalars))
+        distinct = dict(zip(keys, scalars, strict=True))
+        judged = {key: self._fault(Scalar(content, codec)) for key, content in distinct.items()}
+        return {row: fault for row, fault in enumerate(map(judged.get, keys)) if fault}
+
+    def _are_all_valid(self, scalars: Sequence[Any]) -> bool:
+        """Return True if every value is valid just as it stands. False calls for a closer look."""
         try:
-            valid = self.column(scalars)
+            if not self._screen(scalars):
+                return False
         except ValueError:
             return False
         # A bound in the schema would cost jsonschema-rs a microsecond for each float.
-        return valid and not (self.kind == "float" and max(map(abs, scalars)) > _FLOAT32_MAX)
+        overflows = self._kind == "float" and max(map(abs, scalars)) > _FLOAT32_MAX
+        return not overflows
 
-    def faults(self, batch: Batch) -> dict[int, Fault]:
-        """By row."""
-        if not isinstance(batch.sample, Scalar):
-            return {row: fault for row, value in enumerate(batch) if (fault := self.fault(value))}
-        # A recorded enum is checked by its short name, which only `fault` gives it.
-        as_found = batch.sample.codec.form != "enum"
-        scalars = batch.scalars()
-        if as_found and self.passes(scalars):
-            return {}
-        # Each distinct value is judged once, and a float by its text, since 0 is not -0.
-        kinds = set(map(type, scalars))
-        keys = scalars if kinds in ({int}, {str}) else list(map(repr, scalars))
-        distinct = dict(zip(keys, scalars, strict=True))
-        known = {key: self.fault(Scalar(one, batch.sample.codec)) for key, one in distinct.items()}
-        return {row: fault for row, fault in enumerate(map(known.get, keys)) if fault}
-
-    def fault(self, found: Value) -> Fault | None:
+    def _fault(self, found: Value) -> Fault | None:
+        """Return what is wrong with one value as its file spells it, or None if it is valid."""
         value = scalar(found, self.type) if isinstance(found, Scalar) else found
-        is_number = self.kind in ("int", "float", "double") or _BOUNDS & self.type.keywords.keys()
+        is_number = self._kind in ("int", "float", "double") or _BOUNDS & self.type.keywords.keys()
         if is_number and _is_non_finite(value):
-            too_large = text_of(found) is None and not _is_non_finite(found)
-            cause = f"{brief(found)} overflows a float" if too_large else f"is {brief(value)}"
-            message = f"the value {cause}; it spreads to all that is computed from it"
-            return Fault("non-finite", message, brief(found))
-        plain = self._as_json(value)
+            return _non_finite_fault(found, value)
+        data = self._as_json(value)
         try:
-            if self.single.is_valid(plain):
+            if self._value_validator.is_valid(data):
                 return None
-            if not isinstance(value, Scalar) and not self.kind:
-                first, *others = errors = list(self.single.iter_errors(plain))
-                more = f"; and {plural(len(others), 'more fault')}" if others else ""
-                shown, places = (
-                    brief(from_python(first.instance)),
-                    [one.instance_path for one in errors],
-                )
-                return Fault("schema", first.message + more, shown, places[0], places)
-            kind = type(plain), *(check(plain) for check in self.checks)
+            if not isinstance(value, Scalar) and not self._kind:
+                return self._container_fault(data)
+            outcome = type(data), *(meets(data) for meets in self._keyword_tests)
         except ValueError:  # text with a lone surrogate, which only the reference can judge
-            expected = self._explain(plain)
+            expected = self._expectation(data)
         else:
-            if kind not in self.explanations:
-                self.explanations[kind] = (
-                    self._explain(plain) or f"a value that meets {_listed(self.type.keywords)}"
-                )
-            expected = self.explanations[kind]
+            # The reference is slow, so values that fail in the same way share its answer.
+            if outcome not in self._expectations:
+                self._expectations[outcome] = self._expectation(data) or _meeting(self.type)
+            expected = self._expectations[outcome]
         if not expected:
             return None
-        text = text_of(value)
-        advice = _advice(text, self.type) if text and isinstance(self.type, EnumType) else ""
-        return Fault("schema", f"expected {expected}, found {brief(found)}{advice}", brief(found))
+        text, shown = text_of(value), brief(found)
+        advice = _enum_advice(text, self.type) if text and isinstance(self.type, EnumType) else ""
+        return Fault("schema", f"expected {expected}, found {shown}{advice}", shown)
+
+    def _container_fault(self, data: object) -> Fault:
+        """Return one fault for an invalid container: its first error, with a count of the rest."""
+        errors = list(self._value_validator.iter_errors(data))
+        first, *others = errors
+        more = f"; and {plural(len(others), 'more fault')}" if others else ""
+        return Fault(
+            "schema",
+            message=first.message + more,
+            found=brief(from_python(first.instance)),
+            inside=first.instance_path,
+            places=[error.instance_path for error in errors],
+        )
 
     def _as_json(self, value: Value) -> object:
-        """As the validators take it: no subclasses, and only what JSON can hold."""
+        """Return the value as the validators take it: no subclasses, and only what JSON holds."""
         if isinstance(value, Scalar) and value.codec.form != "enum":
             return strict(value.value)
-        plain = json.loads(json.dumps(strict(canonical(value, self.type, self.schema))))
-        if isinstance(self.type, StructType) and isinstance(plain, dict):
-            plain.pop(STRUCT_TYPE, None)  # which is no member of the struct that it names
-        return plain
+        data = json.loads(json.dumps(strict(canonical(value, self.type, self.schema))))
+        if isinstance(self.type, StructType) and isinstance(data, dict):
+            data.pop(STRUCT_TYPE, None)  # which is no member of the struct that it names
+        return data
 
-    def _explain(self, value: Any) -> str:
-        """What was expected, or nothing if the reference finds the value valid."""
-        from jsonschema import Draft202012Validator
+    def _expectation(self, data: Any) -> str:
+        """Return what was expected instead of this data, such as "int32 of at least 0".
 
-        keywords = self.type.keywords
-        errors = (
-            Draft202012Validator(self.schema.document).evolve(schema=keywords).iter_errors(value)
-        )
+        The reference validator decides, and "" means that it finds the data valid.
+        """
+        from jsonschema import Draft202012Validator  # slow to import, and needed only for a fault
+
+        reference = Draft202012Validator(self.schema.document).evolve(schema=self.type.keywords)
+        errors = reference.iter_errors(data)
         try:
+            # A wrong type comes first, since it explains any other error.
             error = min(errors, key=lambda error: error.validator != "type", default=None)
         except re.error:  # Python's patterns lack some of JSON Schema's, such as \p{L}
-            return f"a value that meets {_listed(keywords)}"
-        if error is None:
-            return ""
-        name, limit = type_name(self.type), error.validator_value
-        is_enum = isinstance(self.type, EnumType) and error.validator == "type"
-        if error.validator == "enum" or (is_enum and "enum" in keywords):
-            values: Any = keywords["enum"] if is_enum else limit
-            allowed = [brief(from_python(one), self.type) for one in values]
-            return f"one of {', '.join(allowed[:12])}{', ...' if len(allowed) > 12 else ''}"
-        if error.validator in ("minimum", "maximum"):
-            return f"{name} of at {'least' if error.validator == 'minimum' else 'most'} {limit}"
-        return (
-            name if error.validator == "type" else f"{name} with {error.validator} {limit}".strip()
-        )
+            return _meeting(self.type)
+        return "" if error is None else _demand(self.type, error.validator, error.validator_value)
+
+
+def _demand(type_: Type, keyword: object, argument: Any) -> str:
+    """Return in words what a type's keyword demands: "int32 of at least 0" for a minimum of 0."""
+    if keyword == "enum":
+        return _one_of(argument, type_)
+    name = type_name(type_)
+    if keyword == "type":
+        lists_values = isinstance(type_, EnumType) and "enum" in type_.keywords
+        return _one_of(type_.keywords["enum"], type_) if lists_values else name
+    if keyword == "minimum":
+        return f"{name} of at least {argument}"
+    if keyword == "maximum":
+        return f"{name} of at most {argument}"
+    return f"{name} with {keyword} {argument}".strip()
+
+
+def _one_of(values: Sequence[object], type_: Type) -> str:
+    """Return the allowed values for a message, as "one of Fire, Ice". A long list is cut short."""
+    shown = [brief(from_python(value), type_) for value in values[:_MOST_CHOICES]]
+    more = ", ..." if len(values) > _MOST_CHOICES else ""
+    return f"one of {', '.join(shown)}{more}"
+
+
+def _meeting(type_: Type) -> str:
+    """Return what a type expects by quoting its keywords, for when nothing plainer can be said."""
+    keywords = json.dumps(type_.keywords, ensure_ascii=False)
+    return f"a value that meets {keywords[:_LONGEST_KEYWORDS]}"
 
 
 def _is_non_finite(value: Value) -> bool:
+    """Return whether the value is a NaN or an infinity."""
     return isinstance(value, Scalar) and type(value.value) is float and not isfinite(value.value)
 
 
+def _non_finite_fault(found: Value, declared: Value) -> Fault:
+    """Return the fault of a NaN or an infinity, given the value as found and as its type holds it.
+
+    A finite number in the file may become infinite when it is narrowed to a float.
+    """
+    overflows = text_of(found) is None and not _is_non_finite(found)
+    cause = f"{brief(found)} overflows a float" if overflows else f"is {brief(declared)}"
+    message = f"the value {cause}; it spreads to all that is computed from it"
+    return Fault("non-finite", message, brief(found))
+
+
 @lru_cache(maxsize=256)
-def _advice(value: str, enum: EnumType) -> str:
-    if value == "None":
+def _enum_advice(name: str, enum: EnumType) -> str:
+    """Return a clause to add to the message about a name that the enum lacks, or "" if none."""
+    if name == "None":
         return "; Unreal writes None for a number outside the enum"
-    return suggestion(value, enum.values)
-
-
-def _listed(keywords: dict[str, Any]) -> str:
-    return json.dumps(keywords, ensure_ascii=False)[:200]
+    return suggestion(name, enum.values)
 
 
 validator_of = lru_cache(maxsize=4096)(ColumnValidator)

@@ -16,6 +16,7 @@ from mbsnap.values.declared import (
     ArrayType,
     InstancedType,
     MapType,
+    Member,
     OptionalType,
     ScalarType,
     StructType,
@@ -30,129 +31,177 @@ from mbsnap.values.places import Group, Place
 from mbsnap.values.selection import select
 from mbsnap.values.wire import FIXED_ARRAY
 
+_MOST_EVIDENCE = 100  # places of faults inside one container, that its finding lists
+
 
 class _Faulty(NamedTuple):
+    """Some rows of a group, in ascending order, with a finding for each."""
+
     group: Group
     rows: list[int]
     findings: list[Finding]
 
 
 def check_structure(snapshot: Snapshot) -> list[Finding]:
+    """Return all the ways in which the snapshot breaks its schema.
+
+    Damage comes first, then faults of single values, faults counted over many, and unknown types.
+    """
     checker = _Checker(snapshot)
     checker.check(snapshot.root.group)
-    unknown = unknown_types(snapshot, checker.groups)
-    return [*damage(snapshot), *_in_order(checker.faulty), *checker.counted.findings(), *unknown]
+    unknown = unknown_types(snapshot, checker.visited)
+    return [
+        *damage(snapshot),
+        *_in_file_order(checker.faulty),
+        *checker.counted.findings(),
+        *unknown,
+    ]
 
 
-def _in_order(faulty: list[_Faulty]) -> list[Finding]:
-    findings = [found for one in faulty for found in one.findings]
+def _in_file_order(faulty: list[_Faulty]) -> list[Finding]:
+    """Return the findings of all these groups, sorted by where their values lie in the file."""
+    findings = [finding for entry in faulty for finding in entry.findings]
     # Groups that are in order among themselves need no key for each finding.
-    ends = [order for one in faulty for order in one.group.orders([one.rows[0], one.rows[-1]])]
+    ends = [order for group, rows, _ in faulty for order in group.orders([rows[0], rows[-1]])]
     if ends == sorted(ends):
         return findings
-    orders = [order for one in faulty for order in one.group.orders(one.rows)]
-    return [findings[at] for at in sorted(range(len(orders)), key=orders.__getitem__)]
+    orders = [order for group, rows, _ in faulty for order in group.orders(rows)]
+    return [findings[index] for index in sorted(range(len(orders)), key=orders.__getitem__)]
 
 
 class _Checker:
+    """Walks one snapshot against its schema, and collects the faults."""
+
     def __init__(self, snapshot: Snapshot) -> None:
-        self.file, self.schema = snapshot.file, snapshot.schema
-        self.faulty: list[_Faulty] = []
-        self.counted = CountedFindings(self.file)
-        self.groups: list[Group] = []  # all that a user's schema was applied to
+        self.file = snapshot.file
+        self.schema = snapshot.schema
+        self.faulty: list[_Faulty] = []  # faults that get a finding for each value
+        self.counted = CountedFindings(self.file)  # faults that get one finding with a count
+        self.visited: list[Group] = []  # all that a user's schema was applied to
 
     def check(self, group: Group) -> None:
+        """Collect the faults of this group's values, and of all that lies below them."""
         if is_damaged(group.sample):
-            return
+            return  # which is reported as damage
         if self.schema.file:
-            self.groups.append(group)
-        declared = group.declared
-        for declared in _applying(group):
-            if declared.keywords:
-                self.report(group, validator_of(declared, self.schema).faults(group.batch))
-        if group.type is not declared and group.type.keywords:  # an instanced struct's own
-            self.report(group, validator_of(group.type, self.schema).faults(group.batch))
+            self.visited.append(group)
+        *optionals, declared = _declared_types(group)
+        for type_ in (*optionals, declared):
+            self._check_keywords(group, type_)
+        if group.type is not declared:  # such as the type that an instanced struct names
+            self._check_keywords(group, group.type)
         # Only a user's schema can have types for instanced structs below an untyped value.
         if isinstance(declared, ScalarType) or (type(declared) is Type and not self.schema.file):
             return
-        if declared.strict and not _fits(group, declared):
-            expected, shown = type_name(declared) or "an object", map(brief, group.batch)
-            faults = (Fault("schema", f"expected {expected}, found {one}", one) for one in shown)
-            self.report(group, dict(enumerate(faults)))
+        if declared.strict and not _is_right_kind(group, declared):
+            self._report_wrong_kind(group, declared)
             return
         if isinstance(group.sample, Struct) and isinstance(group.type, StructType):
-            self.members(group, group.sample.names, group.type)
+            self._check_members(group, group.sample.names, group.type)
         for child in group.children():
             self.check(child)
 
-    def report(self, group: Group, faults: Mapping[int, Fault], *below: Step) -> None:
+    def _check_keywords(self, group: Group, type_: Type) -> None:
+        """Report each of the group's values that breaks the type's JSON Schema keywords."""
+        if type_.keywords:
+            self._report(group, validator_of(type_, self.schema).faults(group.batch))
+
+    def _report_wrong_kind(self, group: Group, declared: Type) -> None:
+        """Report every value of a group that is not the declared kind, such as a list for a map."""
+        expected = type_name(declared) or "an object"
+        faults = {
+            row: Fault("schema", f"expected {expected}, found {shown}", shown)
+            for row, shown in enumerate(map(brief, group.batch))
+        }
+        self._report(group, faults)
+
+    def _report(self, group: Group, faults: Mapping[int, Fault], *below: Step) -> None:
+        """Keep a finding for each fault, given by its row. `below` extends each row's path."""
         if not faults:
             return
-        rows, findings = list(faults), []
-        for row, path, (rule, message, shown, inside, places) in zip(
-            rows, group.paths(rows), faults.values(), strict=True
-        ):
-            path = _path_inside(Place(group, row), inside) if inside else path + below
-            findings.append(found := finding_at(rule, self.file, path, message))
-            if shown:
-                found.details["found"] = shown
-            if places:
-                found.details["evidence"] = {"faults": len(places), "first": list(places[:100])}
+        rows = list(faults)
+        findings = []
+        for row, path, fault in zip(rows, group.paths(rows), faults.values(), strict=True):
+            path = _path_inside(Place(group, row), fault.inside) if fault.inside else path + below
+            finding = finding_at(fault.rule, self.file, path, fault.message)
+            if fault.found:
+                finding.details["found"] = fault.found
+            if fault.places:
+                first = list(fault.places[:_MOST_EVIDENCE])
+                finding.details["evidence"] = {"faults": len(fault.places), "first": first}
+            findings.append(finding)
         self.faulty.append(_Faulty(group, rows, findings))
 
-    def members(self, group: Group, names: tuple[str, ...], struct: StructType) -> None:
+    def _check_members(self, group: Group, names: tuple[str, ...], struct: StructType) -> None:
+        """Report the members that the group's structs have and should not, or lack.
+
+        `names` are the members that they have.
+        """
         absent, unknown = mismatch(names, struct)
+        rule = "schema" if struct.closed else "unknown-member"
         for name in unknown:
+            # A misspelt member is likeliest one of those that are absent.
             near = suggestion(name, (member.name for member in absent or struct.members.values()))
             message = f"{struct.name or 'the schema'} has no such member{near}"
-            self.counted.add(
-                "schema" if struct.closed else "unknown-member", group, [member_step(name)], message
-            )
+            self.counted.add(rule, group, [member_step(name)], message)
         for member in absent:
-            step = member_step(member.name)
-            if member.name == struct.identity:
-                message = f"{member.name} is absent, so the record cannot be matched or rebuilt"
-                self.report(
-                    group, dict.fromkeys(range(len(group)), Fault("missing-id", message, "")), step
-                )
-            elif member.required:
-                self.counted.add("schema", group, [step], "this required member is absent")
-            elif group.is_sparse:
-                continue
-            elif member.default is UNKNOWN:
-                message = "absent, and its default is unknown"
-                self.counted.add("missing-member", group, [step], message, severity="note")
-            else:
-                default = brief(member.default_value, member.type)
-                message = f"absent, so it counts as {default}; `mbsnap migrate` fills it in"
-                self.counted.add("missing-member", group, [step], message)
+            self._report_absent(group, member, struct)
+
+    def _report_absent(self, group: Group, member: Member, struct: StructType) -> None:
+        """Report a member that all the group's structs lack, as gravely as its loss deserves."""
+        step = member_step(member.name)
+        if member.name == struct.identity:
+            message = f"{member.name} is absent, so the record cannot be matched or rebuilt"
+            fault = Fault("missing-id", message, found="")
+            self._report(group, dict.fromkeys(range(len(group)), fault), step)
+        elif member.required:
+            self.counted.add("schema", group, [step], "this required member is absent")
+        elif group.is_sparse:
+            return  # the engine itself leaves out defaults here
+        elif member.default is UNKNOWN:
+            message = "absent, and its default is unknown"
+            self.counted.add("missing-member", group, [step], message, severity="note")
+        else:
+            default = brief(member.default_value, member.type)
+            message = f"absent, so it counts as {default}; `mbsnap migrate` fills it in"
+            self.counted.add("missing-member", group, [step], message)
 
 
 def _path_inside(place: Place, keys: Sequence[str | int]) -> Path:
-    """As far as the canonical form's names and positions can be followed."""
+    """Return the path that a validator's names and positions lead to from the place.
+
+    They describe the canonical form, so the path ends early where the file cannot follow them.
+    """
     for key in keys:
         step = f"[{key}]" if isinstance(key, int) else key_step(key).text
-        if not (found := select([place], [step])):
+        below = select([place], [step])
+        if not below:
             break
-        place = found[0]
+        place = below[0]
     return place.path
 
 
-def _applying(group: Group) -> Iterator[Type]:
-    """The declared type, and for an optional that is set, the type that it holds."""
-    yield (declared := group.declared)
+def _declared_types(group: Group) -> Iterator[Type]:
+    """Yield the group's declared type and, for an optional that is set, the type that it holds."""
+    declared = group.declared
+    yield declared
     while isinstance(declared, OptionalType) and not is_null(group.sample):
-        yield (declared := declared.item)
+        declared = declared.item
+        yield declared
 
 
-def _fits(group: Group, declared: Type) -> bool:
+def _is_right_kind(group: Group, declared: Type) -> bool:
+    """Return whether the group's values spell the kind of struct, list or map that is declared."""
     sample = group.sample
-    if isinstance(declared, InstancedType) and text_of(sample):  # a tag, as text
-        return all(is_type_path(str(text)) for text in group.batch.scalars())
     if isinstance(declared, InstancedType):
+        if text_of(sample):  # as text, one without members is its type's path alone
+            return all(is_type_path(str(text)) for text in group.batch.scalars())
         return isinstance(sample, Struct) and (not sample.names or sample.shape.type_at is not None)
     if isinstance(declared, ArrayType):
-        holds_a_body = declared.is_bytes and isinstance(sample, Struct)
-        if holds_a_body or (declared.name == FIXED_ARRAY and isinstance(sample, Map)):
+        is_struct_in_bytes = declared.is_bytes and isinstance(sample, Struct)
+        is_c_array_with_gaps = declared.name == FIXED_ARRAY and isinstance(sample, Map)
+        if is_struct_in_bytes or is_c_array_with_gaps:
             return True
-    return group.type is not OPEN or not isinstance(declared, StructType | ArrayType | MapType)
+    if isinstance(declared, StructType | ArrayType | MapType):
+        return group.type is not OPEN  # which is the type of values that did not fit
+    return True

@@ -1,7 +1,8 @@
 """Instanced structs of a type that the schema should have and lacks. The engine drops those."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from mbsnap.counted_findings import CountedFindings
 from mbsnap.errors import near_names
@@ -15,54 +16,113 @@ from mbsnap.values.places import Group
 from mbsnap.values.wire import short_type_name
 
 _ENGINE = "CoreUObject", "Engine", "GameplayTags"  # a schema has only a few of their structs
+_MOST_GUESSES = 2  # at a type's new name by its members, and as many again by its spelling
+
+
+class _Use(NamedTuple):
+    """The rows of a group that name one type."""
+
+    group: Group
+    rows: Sequence[int]
 
 
 def unknown_types(snapshot: Snapshot, groups: Sequence[Group]) -> list[Finding]:
-    schema, counted = snapshot.schema, CountedFindings(snapshot.file, by_fragment=True)
-    by_path: dict[str, list[tuple[Group, Sequence[int]]]] = defaultdict(list)
+    """Return findings for the instanced structs in `groups` whose type the schema should have.
+
+    /Script/Game.OldHealth is reported if the schema has other structs of /Script/Game and not this
+    one. A package that the schema does not cover may belong to a plugin, and is left alone.
+    """
+    schema = snapshot.schema
+    uses: dict[str, list[_Use]] = defaultdict(list)
     for group in groups:
-        for path, rows in _types(group, schema):
-            by_path[path].append((group, rows))
-    if not (unknown := [path for path in by_path if schema.instanced(path) is OPEN]):
+        for path, rows in _named_types(group, schema):
+            uses[path].append(_Use(group, rows))
+    unknown = [path for path in uses if schema.instanced(path) is OPEN]
+    if not unknown:
         return []
-    # Headers that lie in no module have no package, so the file's own word on them counts.
-    known = [*by_path, *snapshot.source.type_paths()]
-    covered = {_package(one) for one in known if short_type_name(one) in schema.without_package}
-    structs = [one for name in schema.own if isinstance(one := schema.named(name), StructType)]
-    covered |= {
-        one.package for one in structs if one.package.removeprefix("/Script/") not in _ENGINE
-    }
-    unused = set(structs) - {group.type for group in groups}
-    for path in (one for one in unknown if _package(one) in covered):
-        message = _message(path, by_path[path][0][0], sorted(unused, key=lambda one: one.name))
-        for group, rows in by_path[path]:
-            counted.add("unknown-type", group, [], message, rows)
+    own_types = map(schema.named, schema.own)
+    structs = [type_ for type_ in own_types if isinstance(type_, StructType)]
+    covered = _covered_packages(schema, structs, [*uses, *snapshot.source.type_paths()])
+    unused = sorted(set(structs) - {group.type for group in groups}, key=lambda type_: type_.name)
+    counted = CountedFindings(snapshot.file, by_fragment=True)
+    for path in unknown:
+        if _package(path) in covered:
+            message = _message(path, uses[path][0].group, unused)
+            for group, rows in uses[path]:
+                counted.add("unknown-type", group, [], message, rows)
     return counted.findings()
 
 
-def _types(group: Group, schema: Schema) -> Iterator[tuple[str, Sequence[int]]]:
-    """With a root, a schema has every struct only where it declares an instanced one."""
+def _covered_packages(
+    schema: Schema, structs: Iterable[StructType], recorded_paths: Iterable[str]
+) -> set[str]:
+    """Return the packages of which the schema should have every struct.
+
+    They are those of its own `structs`, but for the engine's. A struct whose header lies in no
+    module has no package, so the type paths that the file records are asked for it.
+    """
+    declared = {
+        struct.package
+        for struct in structs
+        if struct.package.removeprefix("/Script/") not in _ENGINE
+    }
+    recorded = {
+        _package(path) for path in recorded_paths if short_type_name(path) in schema.without_package
+    }
+    return declared | recorded
+
+
+def _named_types(group: Group, schema: Schema) -> Iterator[tuple[str, Sequence[int]]]:
+    """Yield each type path that the group's values name, with the rows that name it.
+
+    A schema with a root has every struct only where it declares an instanced one, so under such a
+    schema nothing is yielded for other places.
+    """
     sample, declared = group.sample, group.declared
-    declared = declared.item if isinstance(declared, OptionalType) else declared
+    if isinstance(declared, OptionalType):
+        declared = declared.item
     holder = group.parent.declared.name if group.parent else ""
     is_declared = isinstance(declared, InstancedType) or holder == "FInstancedStructContainer"
     if isinstance(sample, Struct) and sample.struct_type and (is_declared or not schema.root):
         yield sample.struct_type, range(len(group))
     elif is_declared and text_of(sample):  # as text, one without members is its path alone
         for row, text in enumerate(map(str, group.batch.scalars())):
-            yield from [(text, [row])] if is_type_path(text) else ()
+            if is_type_path(text):
+                yield text, [row]
 
 
 def _package(path: str) -> str:
+    """Return the package of a type's path: /Script/Game for /Script/Game.Health."""
     return path.rpartition(".")[0]
 
 
 def _message(path: str, group: Group, candidates: Sequence[StructType]) -> str:
-    name, names = short_type_name(path), [one.name[1:] for one in candidates]
-    members = group.sample.names[1:] if isinstance(group.sample, Struct) else ()
-    alike = [one.name[1:] for one in candidates if members and all(map(one.member, members))]
+    """Return the message for an unknown type, with a redirect if a candidate may be its new name.
+
+    `group` holds values of the type, and `candidates` are the structs that the file does not use.
+    """
+    name = short_type_name(path)
     message = f"the schema has no struct {name}, so the game would not load it"
-    if near := list(dict.fromkeys([*alike[:2], *near_names(name, names, 2)])):
-        line = f'+StructRedirects=(OldName="{path}",NewName="{_package(path)}.{near[0]}")'
-        return f"{message}; did you mean {' or '.join(near)}? If so, pass --redirects with {line}"
-    return f"{message}; pass --redirects if it was renamed, or --drop it"
+    guesses = _new_names(name, group, candidates)
+    if not guesses:
+        return f"{message}; pass --redirects if it was renamed, or --drop it"
+    line = f'+StructRedirects=(OldName="{path}",NewName="{_package(path)}.{guesses[0]}")'
+    return f"{message}; did you mean {' or '.join(guesses)}? If so, pass --redirects with {line}"
+
+
+def _new_names(name: str, group: Group, candidates: Sequence[StructType]) -> list[str]:
+    """Return the names of the candidates that the struct `name` may have become, likeliest first.
+
+    For Health(Current, Maximum), a Vitality with both members comes before a mere HealthBar.
+    `group` holds values of the struct, and shows its members.
+    """
+    # A file has a struct's name without its F, and its members after _structType.
+    names = [struct.name[1:] for struct in candidates]
+    members = group.sample.names[1:] if isinstance(group.sample, Struct) else ()
+    by_members = [
+        candidate
+        for candidate, struct in zip(names, candidates, strict=True)
+        if members and all(map(struct.member, members))
+    ]
+    by_spelling = near_names(name, names, _MOST_GUESSES)
+    return list(dict.fromkeys([*by_members[:_MOST_GUESSES], *by_spelling]))

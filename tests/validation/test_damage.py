@@ -33,16 +33,21 @@ def entity(uid):
 
 
 def with_fields(encoder, payload):
-    """Its bytes, and the place of each size, count and length in them."""
+    """Return the payload's bytes, and the offset of each size, count and length in them."""
 
     def encoded(flipped):
+        """Return the bytes with a bit flipped in int32 number `flipped`, and the int32 count."""
         calls = iter(range(1 << 20))
-        with mock.patch.object(encode, "i32", lambda one: i32(one ^ (next(calls) == flipped))):
+
+        def marked_i32(number):
+            return i32(number ^ 1 if next(calls) == flipped else number)
+
+        with mock.patch.object(encode, "i32", marked_i32):
             return encoder(payload), next(calls)
 
     data, count = encoded(None)
     changes = (zip(data, encoded(call)[0], strict=True) for call in range(count))
-    fields = {at for pairs in changes for at, (x, y) in enumerate(pairs) if x != y}
+    fields = {at for pairs in changes for at, (old, new) in enumerate(pairs) if old != new}
     is_legacy = encoder is encode.legacy  # whose tags have an array index after the size
     return data, sorted(
         at for at in fields if not (is_legacy and data[: at - 4].endswith(b"Property\0"))
@@ -56,6 +61,7 @@ def test_any_one_size_or_count(encoder, seed, tmp_path):
     write(tmp_path / "mbsnap.toml", CONFIG)
 
     def result(command):
+        """Return the command's output, or None if it refused the file or called it damaged."""
         done = run(*command, cwd=tmp_path)
         return None if done.code == 2 or "error damaged" in done.out else done.out
 
@@ -63,7 +69,7 @@ def test_any_one_size_or_count(encoder, seed, tmp_path):
     rng, before = random.Random(seed), {command: result(command) for command in COMMANDS}
     assert None not in before.values()
     # The first entity is much like the second.
-    first, second = (at.start() for at in re.finditer(b"Callsign", data))
+    first, second = (match.start() for match in re.finditer(b"Callsign", data))
     for at in (at for at in fields if not first < at < second or rng.random() < 0.1):
         [old] = struct.unpack_from("<i", data, at)
         new = rng.choice([old + 1, old - 1, 0, old * 2, old + 9, old ^ 256])
