@@ -8,29 +8,28 @@ from math import inf
 from typing import Any
 
 from mbsnap import reports
-from mbsnap.commands.batch import quietly
-from mbsnap.commands.choices import Choices
-from mbsnap.commands.comparing import diff_snapshots
-from mbsnap.commands.inputs import expand
-from mbsnap.commands.loading import open_snapshot
-from mbsnap.commands.migrating import BLOCKING, migrate_file
+from mbsnap.commands import timeline as whole_match
+from mbsnap.commands.diff import diff_snapshots
+from mbsnap.commands.migrate import BLOCKING, migrate_file
 from mbsnap.commands.pasting import command_line
-from mbsnap.commands.settings import Settings
-from mbsnap.commands.sifting import Sifter
-from mbsnap.commands.validating import validate_file, validate_snapshot
+from mbsnap.commands.triage import triage as find_bugs
+from mbsnap.commands.validate import validate_file, validate_snapshot
 from mbsnap.commands.writing import Destination
 from mbsnap.errors import MbsnapError
 from mbsnap.files import MAX_SIZE
 from mbsnap.findings import Finding
 from mbsnap.formats.document import LAZY_FROM, ReadOptions
+from mbsnap.inputs.batch import quietly
+from mbsnap.inputs.loading import open_snapshot
+from mbsnap.inputs.paths import expand
 from mbsnap.reconnects.report import reconnect as find_losses
 from mbsnap.reports.json import summary
-from mbsnap.results import Result
+from mbsnap.results.base import Result
+from mbsnap.settings.choices import Choices
+from mbsnap.settings.run import Settings
+from mbsnap.settings.scope import WHOLE, Scope, Span
+from mbsnap.settings.sifting import Sifter
 from mbsnap.snapshot import Snapshot
-from mbsnap.timelines import whole_match
-from mbsnap.timelines.numbers import WHOLE, Span
-from mbsnap.timelines.scope import Scope
-from mbsnap.timelines.triage import triage as find_bugs
 
 StrPath = str | os.PathLike[str]
 Several = StrPath | Iterable[StrPath]
@@ -210,7 +209,7 @@ def query(
     frame_pattern: str | None = None,
 ) -> list[dict[str, Any]]:
     """Run a SELECT on files, folders or globs. What could not be seen is given as warnings."""
-    from mbsnap.commands.querying import queried
+    from mbsnap.commands.query import queried
     from mbsnap.queries.results import distinct_names
 
     if not (names := [name for some in files for name in _texts(some)]):

@@ -11,6 +11,7 @@ from mbsnap.errors import MbsnapError
 from mbsnap.zips import in_zip
 
 MAX_SIZE = 512 << 20
+CONFIG_NAME = "mbsnap.toml"
 STDIN = "-"
 TABLES = ".csv", ".tsv"  # the extensions of checksum logs that need no line pattern
 _BUFFERS = bytearray(1 << 17), bytearray(1 << 17)  # small enough to stay in the cache

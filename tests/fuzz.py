@@ -13,12 +13,12 @@ EVERY_FORM = Path(__file__).parent / "data/released/version1.mbrec"
 def snapshots(data):
     """Each step may refuse the data cleanly, but the steps may not contradict each other."""
     import mbsnap
-    from mbsnap.commands.inspecting import inspect
-    from mbsnap.commands.loading import read_snapshot
-    from mbsnap.commands.settings import Settings
+    from mbsnap.commands.inspect import inspect
     from mbsnap.formats.document import ReadOptions
     from mbsnap.formats.json import writer as json_writer
+    from mbsnap.inputs.loading import read_snapshot
     from mbsnap.reports import text
+    from mbsnap.settings.run import Settings
     from tests.support import both_ways
 
     def read(content, **options):

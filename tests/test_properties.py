@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mbsnap
-from mbsnap.commands.loading import read_snapshot
-from mbsnap.commands.settings import Settings
+from mbsnap.inputs.loading import read_snapshot
+from mbsnap.settings.run import Settings
 from synthetic import encode
 from synthetic.battle import agent, all_agents, battle, next_f32, task, with_entities, without
 from tests.support import FIXTURES, ROOT, both_ways, write

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mbsnap
-from mbsnap.commands.loading import read_snapshot
-from mbsnap.commands.settings import Settings
 from mbsnap.formats.document import ReadOptions
+from mbsnap.inputs.loading import read_snapshot
+from mbsnap.settings.run import Settings
 from synthetic import encode
 from synthetic.battle import next_f32
 from synthetic.world import HEADER, find_fragment, fragment, sparse, world

@@ -13,7 +13,7 @@ from mbsnap.files import read_file
 from mbsnap.findings import Finding
 from mbsnap.formats.text import decode
 from mbsnap.reports.json import as_object
-from mbsnap.results import Bug
+from mbsnap.results.triage import Bug
 from mbsnap.values.canonical import strict
 
 _VALUES = ("client", "server", "found", "old", "new", "frame", "evidence")

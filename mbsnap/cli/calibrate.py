@@ -6,14 +6,14 @@ from typer import Argument, BadParameter, Exit, Option
 
 from mbsnap.cli.options import Comparing, Exclude, FramePattern, Reading, with_option_groups
 from mbsnap.cli.output import emit, emit_text, progress, warn
-from mbsnap.commands.inputs import CONFIG_NAME, only_match
-from mbsnap.commands.settings import Settings
-from mbsnap.files import is_folder, read_file, write_file
+from mbsnap.files import CONFIG_NAME, is_folder, read_file, write_file
 from mbsnap.formats.text import decode
+from mbsnap.inputs.paths import only_match
+from mbsnap.settings.run import Settings
 from mbsnap.wording import plural
 
 if TYPE_CHECKING:
-    from mbsnap.entities.calibration import Calibration, OutOfSync
+    from mbsnap.commands.calibrate.calibration import Calibration, OutOfSync
 
 _SHOWN = 5
 
@@ -38,9 +38,9 @@ def calibrate(
     mbsnap calibrate Good/Client Good/Server --write
     mbsnap calibrate client.bin server.bin --schema game.schema.json
     """
-    from mbsnap.entities.calibration import OutOfSync
-    from mbsnap.timelines import calibrating
-    from mbsnap.timelines.calibrated_config import (
+    from mbsnap.commands.calibrate import learning as calibrating
+    from mbsnap.commands.calibrate.calibration import OutOfSync
+    from mbsnap.commands.calibrate.config_text import (
         FLUSH_ADVICE,
         needs_flushes,
         proposals,
@@ -85,7 +85,7 @@ def _say_why(stop: "OutOfSync") -> None:
 
 
 def _print(calibration: "Calibration", settings: Settings) -> None:
-    from mbsnap.timelines.calibrated_config import amended
+    from mbsnap.commands.calibrate.config_text import amended
 
     text = decode(read_file(settings.config_file)).text if settings.config_file else ""
     emit(amended(text.replace("\r\n", "\n"), "", calibration, settings).encode())
@@ -93,7 +93,7 @@ def _print(calibration: "Calibration", settings: Settings) -> None:
 
 def _write(file: str, calibration: "Calibration", settings: Settings) -> None:
     """Add to the config, in the encoding and with the line ends that it has."""
-    from mbsnap.timelines.calibrated_config import amended
+    from mbsnap.commands.calibrate.config_text import amended
 
     decoded = decode(read_file(file) if os.path.exists(file) else b"")
     old = decoded.text

@@ -7,9 +7,9 @@ from typer import Argument, BadParameter, Option
 from mbsnap.cli.options import Force, Reading, with_option_groups
 from mbsnap.cli.output import emit, is_terminal, settings_files, warn
 from mbsnap.cli.overwrites import refuse_other_inputs
-from mbsnap.commands.inputs import only_match
 from mbsnap.files import refuse_overwrite, write_file
 from mbsnap.formats.writers import Target
+from mbsnap.inputs.paths import only_match
 
 
 @with_option_groups
@@ -38,7 +38,7 @@ def convert(
     mbsnap convert server.json --to msgpack -o server.msgpack
     mbsnap convert edited.json --like server.sav -o edited.sav
     """
-    from mbsnap.commands.loading import open_snapshot
+    from mbsnap.inputs.loading import open_snapshot
 
     out = None if out == "-" else out
     target = to or Target.for_file(out or "")
@@ -55,7 +55,7 @@ def convert(
     if out:
         refuse_other_inputs({file: out}, settings_files(settings))
     if like:
-        from mbsnap.commands.editing import written_like
+        from mbsnap.commands.edit import written_like
 
         data, notes = written_like(file, only_match(like), settings)
         for note in notes:

@@ -5,7 +5,7 @@ from typer import Argument, BadParameter
 from mbsnap.cli.options import Comparing, Exclude, Jobs, Output, Reading, with_option_groups
 from mbsnap.cli.output import deliver, progress, sifter
 from mbsnap.files import is_folder, real_path
-from mbsnap.results import Result
+from mbsnap.results.base import Result
 
 
 @with_option_groups
@@ -27,9 +27,9 @@ def diff(
     mbsnap diff client1.bin client2.bin client3.bin server.bin
     mbsnap diff client.bin server.bin --tolerance 1e-4 --ignore Tick
     """
-    from mbsnap.commands.batch import attempt
-    from mbsnap.commands.comparing import diff_files, diff_folders, diff_peers
-    from mbsnap.commands.inputs import distinct, expand, is_batch, matches
+    from mbsnap.commands.diff import diff_files, diff_folders, diff_peers
+    from mbsnap.inputs.batch import attempt
+    from mbsnap.inputs.paths import distinct, expand, is_batch, matches
 
     # A glob of clients' files waits for the excludes.
     words = matches(paths)

@@ -5,8 +5,8 @@ from typer import Argument, BadParameter, Option
 from mbsnap.cli.options import Backup, Force, InPlace, Output, Reading, with_option_groups
 from mbsnap.cli.output import deliver, settings_files
 from mbsnap.cli.overwrites import refuse_other_inputs
-from mbsnap.commands.inputs import only_match
 from mbsnap.files import backup_names
+from mbsnap.inputs.paths import only_match
 from mbsnap.values.paths import Pattern, split_assignment
 
 
@@ -37,10 +37,10 @@ def edit(
     mbsnap edit server.bin -o test.bin --set Tick=1300
     mbsnap edit server.bin -o small.bin --keep "Entities[UniqueID=7]"
     """
-    from mbsnap.commands.batch import attempt
-    from mbsnap.commands.editing import edit_file
+    from mbsnap.commands.edit import edit_file
     from mbsnap.commands.writing import Destination
     from mbsnap.editing.by_hand import Request
+    from mbsnap.inputs.batch import attempt
 
     if (out is not None) == in_place or out in ("-", ""):
         raise BadParameter("give either -o with a file's name, or --in-place")

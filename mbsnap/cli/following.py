@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import BadParameter, Option
 
 from mbsnap.cli.options import Comparing, Exclude, FramePattern, Reading
-from mbsnap.commands.settings import Settings
+from mbsnap.settings.run import Settings
 
 if TYPE_CHECKING:
-    from mbsnap.timelines.scope import Scope
+    from mbsnap.settings.scope import Scope
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Following:
         return reading.settings(comparing, self.exclude, None, None, *patterns)
 
     def scope(self) -> "Scope":
-        from mbsnap.timelines.scope import Scope
+        from mbsnap.settings.scope import Scope
 
         ends = re.fullmatch(r"\s*(-?[0-9]{1,18})?\s*:\s*(-?[0-9]{1,18})?\s*", self.frames)
         span = ends and (int(ends[1]) if ends[1] else -inf, int(ends[2]) if ends[2] else inf)

@@ -4,10 +4,10 @@ from typer import Argument, Option
 
 from mbsnap.cli.options import Comparing, Handle, Output, Reading, with_option_groups
 from mbsnap.cli.output import deliver
-from mbsnap.commands.inputs import only_match
 from mbsnap.files import is_recording
 from mbsnap.formats.document import LAZY_FROM
-from mbsnap.results import Result
+from mbsnap.inputs.paths import only_match
+from mbsnap.results.base import Result
 
 
 @with_option_groups
@@ -36,9 +36,9 @@ def inspect(
     mbsnap inspect Server.mbrec@112 --agent 42
     mbsnap inspect server.json --path "TaskRecords[*].TemplateKey"
     """
-    from mbsnap.commands import inspecting
-    from mbsnap.commands.batch import attempt
-    from mbsnap.commands.loading import open_snapshot
+    from mbsnap.commands import inspect as inspecting
+    from mbsnap.inputs.batch import attempt
+    from mbsnap.inputs.loading import open_snapshot
 
     file, settings = only_match(file), reading.settings(Comparing(handle=handle))
 

@@ -17,7 +17,7 @@ from mbsnap.cli.options import (
 from mbsnap.cli.output import deliver, progress, settings_files, sifter
 from mbsnap.cli.overwrites import refuse_other_inputs
 from mbsnap.files import backup_names
-from mbsnap.results import WriteResult
+from mbsnap.results.base import WriteResult
 
 
 @with_option_groups
@@ -50,10 +50,10 @@ def migrate(
     mbsnap migrate Archive --check --redirects DefaultEngine.ini
     mbsnap migrate old.bin -o new.bin --move "Units[*].Size=Units[*].Body.Size"
     """
-    from mbsnap.commands.batch import run_each
-    from mbsnap.commands.inputs import expand, is_batch
-    from mbsnap.commands.migrating import BLOCKING, STRANDED, migrate_file, mirror
+    from mbsnap.commands.migrate import BLOCKING, STRANDED, migrate_file, mirror
     from mbsnap.commands.writing import Destination
+    from mbsnap.inputs.batch import run_each
+    from mbsnap.inputs.paths import expand, is_batch
 
     if sum([out is not None, in_place, check, dry_run]) != 1:
         raise BadParameter("give exactly one of -o OUT, --in-place, --check and --dry-run")

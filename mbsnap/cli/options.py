@@ -11,12 +11,12 @@ from typing import Annotated, Any, get_args
 from typer import BadParameter, Option
 from typer.models import ArgumentInfo
 
-from mbsnap.commands.choices import Choices
-from mbsnap.commands.config import find_config
-from mbsnap.commands.inputs import matches, only_match
-from mbsnap.commands.settings import Settings
 from mbsnap.formats.document import ReadOptions
+from mbsnap.inputs.paths import matches, only_match
 from mbsnap.reports import Format
+from mbsnap.settings.choices import Choices
+from mbsnap.settings.config import find_config
+from mbsnap.settings.run import Settings
 from mbsnap.values.paths import split, split_assignment
 
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}

@@ -13,14 +13,14 @@ import typer
 
 from mbsnap.cli.options import Output
 from mbsnap.cli.overwrites import refuse_baseline, refuse_inputs, refuse_outputs
-from mbsnap.commands.config import find_config
-from mbsnap.commands.settings import Settings
-from mbsnap.commands.sifting import Sifter
 from mbsnap.errors import MbsnapError
 from mbsnap.files import write_file
 from mbsnap.reports import render
 from mbsnap.reports.escape import visible
-from mbsnap.results import Result
+from mbsnap.results.base import Result
+from mbsnap.settings.config import find_config
+from mbsnap.settings.run import Settings
+from mbsnap.settings.sifting import Sifter
 
 _FAILING = {"error": {"error"}, "warning": {"error", "warning"}, "never": set()}
 

@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from mbsnap.commands.inputs import matches
 from mbsnap.errors import MbsnapError
 from mbsnap.files import read_file, real_path, refuse_read_only
 from mbsnap.formats.document import ReadOptions
+from mbsnap.inputs.paths import matches
 
 _OUR_JSON = re.compile(rb'\s*\{\s*"report_version"')
 

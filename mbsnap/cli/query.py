@@ -20,8 +20,8 @@ from mbsnap.cli.options import (
 )
 from mbsnap.cli.output import emit, emit_text, progress, settings_files, warn
 from mbsnap.cli.overwrites import refuse_other_inputs
-from mbsnap.commands.inputs import expand
 from mbsnap.files import refuse_overwrite
+from mbsnap.inputs.paths import expand
 from mbsnap.reports.escape import visible
 from mbsnap.wording import plural
 
@@ -58,7 +58,7 @@ def query(
     mbsnap query --tables server.bin
     mbsnap query "select UniqueID from Health where Current < 0" Dumps
     """
-    from mbsnap.commands import querying
+    from mbsnap.commands import query as querying
     from mbsnap.queries import results
 
     sql, paths = ("", words) if tables else (words[0], words[1:])

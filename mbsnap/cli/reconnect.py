@@ -4,8 +4,8 @@ from typer import Argument, Option
 
 from mbsnap.cli.options import Comparing, Output, Reading, with_option_groups
 from mbsnap.cli.output import deliver, sifter
-from mbsnap.commands.inputs import only_match
-from mbsnap.results import Result
+from mbsnap.inputs.paths import only_match
+from mbsnap.results.base import Result
 
 
 @with_option_groups
@@ -27,8 +27,8 @@ def reconnect(
     mbsnap reconnect payload.bin rebuilt.bin
     mbsnap reconnect logout.json login.json --schema player.schema.json
     """
-    from mbsnap.commands.batch import attempt
-    from mbsnap.commands.loading import open_snapshot
+    from mbsnap.inputs.batch import attempt
+    from mbsnap.inputs.loading import open_snapshot
     from mbsnap.reconnects import report as rules
 
     before, after = only_match(before), only_match(after)

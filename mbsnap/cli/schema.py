@@ -26,7 +26,7 @@ from mbsnap.commands.pasting import windows_quote
 from mbsnap.errors import MbsnapError
 from mbsnap.files import read_file, real_path, write_file
 from mbsnap.findings import Finding, finding
-from mbsnap.results import Result, WriteResult
+from mbsnap.results.base import Result, WriteResult
 
 _Encoding = Annotated[
     str | None, Option(metavar="NAME", help="For source that is not Unicode: gbk, cp1252, ...")

@@ -5,8 +5,8 @@ from typer import Argument
 from mbsnap.cli.following import Following
 from mbsnap.cli.options import Comparing, Jobs, Output, Reading, with_option_groups
 from mbsnap.cli.output import deliver, progress, sifter
-from mbsnap.commands.inputs import matches
 from mbsnap.files import real_path
+from mbsnap.inputs.paths import matches
 
 
 @with_option_groups
@@ -33,8 +33,8 @@ def timeline(
     mbsnap timeline client1.csv client2.csv server.csv
     mbsnap timeline Client Server --watch "Entities[UniqueID=42].Flags"
     """
-    from mbsnap.timelines.whole_match import open_match
-    from mbsnap.timelines.whole_match import timeline as scan
+    from mbsnap.commands.timeline import open_match
+    from mbsnap.commands.timeline import timeline as scan
 
     sift, scope = sifter(output, following.settings(reading, comparing)), following.scope()
     *firsts, last = matches(peers)

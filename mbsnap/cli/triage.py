@@ -7,8 +7,8 @@ from mbsnap.cli.following import Following
 from mbsnap.cli.options import Comparing, Jobs, Output, Reading, with_option_groups
 from mbsnap.cli.output import deliver, progress
 from mbsnap.commands.pasting import command_line
-from mbsnap.commands.sifting import Sifter
 from mbsnap.findings import Finding
+from mbsnap.settings.sifting import Sifter
 
 
 @with_option_groups
@@ -30,7 +30,7 @@ def triage(
     mbsnap triage Nightly/*.zip --baseline known-bugs.json --report html=bugs.html
     """
     from mbsnap.cli.baseline import known_bugs
-    from mbsnap.timelines.triage import triage as group
+    from mbsnap.commands.triage import triage as group
 
     settings, scope = following.settings(reading, comparing), following.scope()
     known = known_bugs(output.baseline) if output.baseline else None

@@ -13,7 +13,7 @@ from mbsnap.cli.options import (
     with_option_groups,
 )
 from mbsnap.cli.output import deliver, progress
-from mbsnap.results import Result
+from mbsnap.results.base import Result
 
 
 @with_option_groups
@@ -32,9 +32,9 @@ def validate(
     mbsnap validate server.json
     mbsnap validate Snapshots --fail-on warning --report junit=report.xml
     """
-    from mbsnap.commands.batch import run_each
-    from mbsnap.commands.inputs import expand
-    from mbsnap.commands.validating import validate_file
+    from mbsnap.commands.validate import validate_file
+    from mbsnap.inputs.batch import run_each
+    from mbsnap.inputs.paths import expand
 
     settings = reading.settings(Comparing(key=key, handle=handle), exclude)
     work = [(one.file,) for one in expand(paths, settings.exclude, output.own_files())]

@@ -8,7 +8,7 @@ from mbsnap.comparison.evidence import locate
 from mbsnap.comparison.log import DifferenceLog
 from mbsnap.findings import Finding, finding
 from mbsnap.formats.document import TITLES, Document
-from mbsnap.results import UNCHECKED, DiffResult
+from mbsnap.results.base import UNCHECKED, DiffResult
 from mbsnap.snapshot import Snapshot
 from mbsnap.unreflected import unreflected_caveats
 from mbsnap.values.batches import FIRST_FEW

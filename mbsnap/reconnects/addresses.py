@@ -6,7 +6,7 @@ from typing import Any
 
 from mbsnap.comparison.evidence import digest
 from mbsnap.findings import Finding
-from mbsnap.results import DiffResult
+from mbsnap.results.base import DiffResult
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.model import text_of
 from mbsnap.values.paths import Step

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.conclusion import conclude
-from mbsnap.comparison.divergence import Divergence
 from mbsnap.comparison.log import DifferenceLog
 from mbsnap.comparison.settings import Comparison
-from mbsnap.entities.diagnosis import diagnose_entities
+from mbsnap.diagnoses.evidence import DiffEvidence
+from mbsnap.diagnoses.table import diagnose_diff
 from mbsnap.entities.search import find_entities
 from mbsnap.entities.unnamed_handles import unnamed_handles
 from mbsnap.errors import MbsnapError
@@ -17,7 +17,7 @@ from mbsnap.massbattle.compare import compare_payloads
 from mbsnap.reconnects.addresses import Addresses
 from mbsnap.reconnects.players import PlayerPolicy, find_players, player_type
 from mbsnap.reconnects.tasks import TaskPolicy, name_lost_tasks
-from mbsnap.results import DiffResult
+from mbsnap.results.base import DiffResult
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.declared import OPEN
 from mbsnap.values.paths import ANY_ITEM, printed
@@ -55,7 +55,7 @@ def reconnect(
     result.findings += unnamed_handles(comparer)
     name_lost_tasks(result.findings)
     if entities:
-        result.diagnoses = list(diagnose_entities(comparer, Divergence(result.findings)))
+        result.diagnoses = diagnose_diff(DiffEvidence(comparer, result.findings), is_reconnect=True)
     lesser = (
         []
         if has_tasks

@@ -2,7 +2,7 @@
 
 from mbsnap.recordings.layouts import Form
 from mbsnap.recordings.recording import VERSION, Recording
-from mbsnap.results import RecordingResult
+from mbsnap.results.inspection import RecordingResult
 
 
 def overview(recording: Recording) -> RecordingResult:

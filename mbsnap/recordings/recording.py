@@ -20,7 +20,7 @@ from mbsnap.recordings.layouts import Layout, read_layout
 from mbsnap.recordings.losses import Loss, loss_findings
 from mbsnap.recordings.sums import Block
 from mbsnap.recordings.type_names import with_names
-from mbsnap.results import Note
+from mbsnap.results.episodes import Note
 from mbsnap.zips import in_zip
 
 Passes = dict[str, list[int]]  # a tick's moments, by checkpoint

@@ -3,8 +3,8 @@
 from enum import StrEnum
 from importlib import import_module
 
-from mbsnap.commands.settings import Settings
-from mbsnap.results import Result
+from mbsnap.results.base import Result
+from mbsnap.settings.run import Settings
 
 
 class Format(StrEnum):

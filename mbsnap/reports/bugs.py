@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from mbsnap.reports.frames import Line, table
-from mbsnap.results import Bug, TriageResult
+from mbsnap.results.triage import Bug, TriageResult
 from mbsnap.values.paths import short_member
 from mbsnap.wording import plural
 

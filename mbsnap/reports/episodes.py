@@ -3,7 +3,8 @@
 from collections import defaultdict
 
 from mbsnap.files import is_recording
-from mbsnap.results import BLIP, Episode, Followed, Note, TimelineResult
+from mbsnap.results.episodes import BLIP, Episode, Note
+from mbsnap.results.timeline import Followed, TimelineResult
 from mbsnap.wording import cut, plural, span_of
 
 _PER_CLIENT = 3  # episodes
@@ -65,19 +66,19 @@ def client_lines(result: TimelineResult) -> list[str]:
     for one in result.episodes:
         episodes[one.client].append(one)
     return [
-        f"{client} {client_story(episodes[client], followed, result.went_on)}"
+        f"{client} {client_story(episodes[client], followed, result.follows_to_end)}"
         for client, followed in result.followed.items()
     ]
 
 
-def client_story(episodes: list[Episode], followed: Followed, went_on: bool) -> str:
+def client_story(episodes: list[Episode], followed: Followed, follows_to_end: bool) -> str:
     if followed.last is None:
         return "could not be compared"
     if not episodes:
         return f"agrees in {plural(followed.frames, 'frame')}, up to {followed.last}"
     shown = sorted(episodes, key=lambda one: not one.is_lasting)[:_PER_CLIENT]
     shown.sort(key=lambda one: one.first_frame)
-    parts = [episode_story(one, went_on) for one in shown]
+    parts = [episode_story(one, follows_to_end) for one in shown]
     if more := len(episodes) - len(shown):
         parts.append(f"has {plural(more, 'more episode')}")
     if (healed := episodes[-1].healed_at) is not None and healed != followed.last:
@@ -85,7 +86,7 @@ def client_story(episodes: list[Episode], followed: Followed, went_on: bool) -> 
     return "; ".join(parts)
 
 
-def episode_story(one: Episode, went_on: bool) -> str:
+def episode_story(one: Episode, follows_to_end: bool) -> str:
     first, last = one.first_frame, one.last_frame
     if one.healed_at is not None:
         return f"differs in {span_of(first, last)} and heals at {one.healed_at}"
@@ -93,7 +94,7 @@ def episode_story(one: Episode, went_on: bool) -> str:
         return f"differs from frame {first} to {last}, and sums cannot judge what follows"
     if first == last:
         return f"differs in frame {first}, the last that was compared"
-    if one.length > BLIP and not went_on:
+    if one.length > BLIP and not follows_to_end:
         return f"differs from frame {first}, and still at {last}"
     return f"differs from frame {first} to the end, at {last}"
 

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
-from mbsnap.results import ComparedFrame, Spread, TimelineResult, Watched
+from mbsnap.results.episodes import Spread
+from mbsnap.results.timeline import ComparedFrame, TimelineResult, Watched
 from mbsnap.wording import plural, span_of
 
 _RUNS, _EPISODES, _MEMBERS, _PATHS = 12, 3, 12, 20
@@ -12,9 +13,9 @@ Line = tuple[str, str, int]  # its text, style and indent
 
 
 def timeline_lines(result: TimelineResult) -> Iterator[Line]:
-    if result.went_on and result.divergent_frames + len(result.healed_frames) > 1:
+    if result.follows_to_end and result.divergent_frames + len(result.healed_frames) > 1:
         yield from () if result.has_checksums else _runs(result.frames)
-    if result.went_on:
+    if result.follows_to_end:
         episodes = [one for one in result.lead_first if len(one.spread) > 1]
         for one in episodes[:_EPISODES]:
             whose = f": {one.client}, from frame {one.first_frame}" * (len(result.episodes) > 1)

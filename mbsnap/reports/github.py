@@ -6,7 +6,7 @@ from mbsnap.findings import Finding
 from mbsnap.reports.escape import visible
 from mbsnap.reports.grouping import described, gravest_first
 from mbsnap.reports.verdict import remarks, verdict
-from mbsnap.results import Result
+from mbsnap.results.base import Result
 from mbsnap.wording import plural
 
 _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}

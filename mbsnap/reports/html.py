@@ -7,7 +7,6 @@ from html import escape
 from string import Template
 from typing import Any
 
-from mbsnap.commands.settings import Settings
 from mbsnap.findings import SEVERITIES
 from mbsnap.reports import page
 from mbsnap.reports.episodes import stories
@@ -18,7 +17,11 @@ from mbsnap.reports.page_scenes import Scenes, no_scene
 from mbsnap.reports.page_stories import triage_data
 from mbsnap.reports.page_timeline import timeline_data
 from mbsnap.reports.verdict import remarks, verdict
-from mbsnap.results import InspectResult, Result, TimelineResult, TriageResult
+from mbsnap.results.base import Result
+from mbsnap.results.inspection import InspectResult
+from mbsnap.results.timeline import TimelineResult
+from mbsnap.results.triage import TriageResult
+from mbsnap.settings.run import Settings
 
 _TOLD = ' class="told"'
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from mbsnap.formats.document import TITLES
 from mbsnap.reports.escape import visible
-from mbsnap.results import InspectResult
+from mbsnap.results.inspection import InspectResult
 from mbsnap.values.outline import Outline
 from mbsnap.wording import plural
 

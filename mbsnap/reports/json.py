@@ -10,18 +10,11 @@ from mbsnap.comparison.divergence import Divergence
 from mbsnap.findings import Diagnosis, Finding
 from mbsnap.formats.document import Save
 from mbsnap.formats.writers import Target
-from mbsnap.results import (
-    Bug,
-    DiffResult,
-    Episode,
-    InspectResult,
-    RecordingResult,
-    Result,
-    Spread,
-    TimelineResult,
-    TriageResult,
-    WriteResult,
-)
+from mbsnap.results.base import DiffResult, Result, WriteResult
+from mbsnap.results.episodes import Episode, Spread
+from mbsnap.results.inspection import InspectResult, RecordingResult
+from mbsnap.results.timeline import TimelineResult
+from mbsnap.results.triage import Bug, TriageResult
 
 REPORT_VERSION = 1
 Json = dict[str, Any]
@@ -182,7 +175,7 @@ def _of_timeline(result: TimelineResult) -> Json:
         "early_ends": result.early_ends,
         "divergent_frames": result.divergent_frames,
         "healed_frames": result.healed_frames,
-        **_given(spread=_spread(result.spread) if result.went_on else None),
+        **_given(spread=_spread(result.spread) if result.follows_to_end else None),
         **_given(watch=None if result.watched is None else watch),
         **_given(recapture=result.recapture and list(result.recapture)),
     }

@@ -6,7 +6,8 @@ from mbsnap.findings import Finding
 from mbsnap.reports.escape import visible
 from mbsnap.reports.grouping import described, gravest_first
 from mbsnap.reports.verdict import remarks, verdict
-from mbsnap.results import Result, TriageResult
+from mbsnap.results.base import Result
+from mbsnap.results.triage import TriageResult
 from mbsnap.wording import plural
 
 _PER_FILE = 1000

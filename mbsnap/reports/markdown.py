@@ -5,7 +5,7 @@ import re
 from mbsnap.reports.escape import visible
 from mbsnap.reports.grouping import by_member, described
 from mbsnap.reports.verdict import remarks, verdict
-from mbsnap.results import Result
+from mbsnap.results.base import Result
 from mbsnap.wording import cut, plural
 
 # A job summary may hold 1 MiB.

@@ -9,7 +9,7 @@ from mbsnap.errors import MbsnapError
 from mbsnap.findings import SEVERITIES, Finding
 from mbsnap.reports.escape import visible
 from mbsnap.reports.grouping import by_file, by_member, described
-from mbsnap.results import Result
+from mbsnap.results.base import Result
 from mbsnap.values import paths
 from mbsnap.values.steps import ENTITY_ID
 from mbsnap.wording import plural

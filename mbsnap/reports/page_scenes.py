@@ -8,7 +8,6 @@ from itertools import compress, groupby
 from math import ceil, inf
 from typing import Any
 
-from mbsnap.commands.settings import Settings
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.concealment import Concealer
 from mbsnap.comparison.settings import Comparison
@@ -22,7 +21,9 @@ from mbsnap.reports.escape import visible
 from mbsnap.reports.page_cells import Cells
 from mbsnap.reports.page_findings import with_steps
 from mbsnap.reports.page_values import Values, size_of
-from mbsnap.results import DiffResult, Opener, Result, TriageResult
+from mbsnap.results.base import DiffResult, Opener, Result
+from mbsnap.results.triage import TriageResult
+from mbsnap.settings.run import Settings
 from mbsnap.snapshot import Snapshot
 
 _BUDGET = 12_000_000  # bytes, for all maps but the first

@@ -2,24 +2,25 @@
 
 from typing import Any
 
-from mbsnap.commands.settings import Settings
 from mbsnap.comparison.divergence import Divergence
 from mbsnap.reports.bugs import marks_of, root_of
 from mbsnap.reports.episodes import episode_story, note_lines
 from mbsnap.reports.escape import visible
 from mbsnap.reports.page_findings import listing
 from mbsnap.reports.page_scenes import Scenes
-from mbsnap.results import Episode, TriageResult
+from mbsnap.results.episodes import Episode
+from mbsnap.results.triage import TriageResult
+from mbsnap.settings.run import Settings
 from mbsnap.wording import first_after
 
 _MOST_MEMBERS = 100
 
 
-def story(episode: Episode, went_on: bool) -> dict[str, Any]:
+def story(episode: Episode, follows_to_end: bool) -> dict[str, Any]:
     after = first_after(episode.checkpoint)
     spread = list(episode.spread.values())
     return {
-        "title": visible(f"{episode.client} {episode_story(episode, went_on)}{after}"),
+        "title": visible(f"{episode.client} {episode_story(episode, follows_to_end)}{after}"),
         "diagnosis": [visible(one.message) for one in episode.diagnoses],
         "notes": list(map(visible, note_lines(episode))),
         "suspects": [visible(str(one.id)) for one in Divergence(episode.findings).suspects()],

@@ -10,14 +10,15 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from mbsnap.commands.settings import Settings
 from mbsnap.reports.episodes import client_story, noted
 from mbsnap.reports.escape import visible
 from mbsnap.reports.frames import differences_in
 from mbsnap.reports.page_findings import listing
 from mbsnap.reports.page_scenes import Scenes
 from mbsnap.reports.page_stories import story
-from mbsnap.results import UNCHECKED, Lane, Run, Seen, TimelineResult, Watched
+from mbsnap.results.base import UNCHECKED
+from mbsnap.results.timeline import Lane, Run, Seen, TimelineResult, Watched
+from mbsnap.settings.run import Settings
 from mbsnap.wording import cut
 
 _MATCHING_MAPS = 30  # each means reading a frame that the comparison may have skipped
@@ -105,10 +106,10 @@ def _lane(lane: Lane, result: TimelineResult, contents: dict[int, int]) -> dict[
     notes = sorted(lane.notes, key=lambda one: _distance(one.frame, starts))[:_MOST_NOTES]
     return {
         "client": visible(lane.client),
-        "summary": client_story(episodes, result.followed[lane.client], result.went_on),
+        "summary": client_story(episodes, result.followed[lane.client], result.follows_to_end),
         "runs": list(_runs(lane, result.numbers, contents)),
         "episodes": [
-            story(one, result.went_on)
+            story(one, result.follows_to_end)
             | {"at": place(one.first_frame)}
             | {"healed": None if one.healed_at is None else place(one.healed_at)}
             for one in episodes

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from textwrap import shorten
 
-from mbsnap.results import RecordingResult
+from mbsnap.results.inspection import RecordingResult
 from mbsnap.wording import plural, runs_of
 
 _TYPES, _NOTES = 20, 8

@@ -11,14 +11,10 @@ from mbsnap.reports.frames import timeline_lines
 from mbsnap.reports.grouping import by_member, described, summed
 from mbsnap.reports.verdict import remarks, verdict
 from mbsnap.reports.wide import extent, wide_lines
-from mbsnap.results import (
-    DiffResult,
-    InspectResult,
-    RecordingResult,
-    Result,
-    TimelineResult,
-    TriageResult,
-)
+from mbsnap.results.base import DiffResult, Result
+from mbsnap.results.inspection import InspectResult, RecordingResult
+from mbsnap.results.timeline import TimelineResult
+from mbsnap.results.triage import TriageResult
 from mbsnap.values.paths import short_member
 from mbsnap.wording import plural
 

@@ -6,14 +6,10 @@ from mbsnap.findings import SEVERITIES
 from mbsnap.reports import bugs
 from mbsnap.reports.episodes import capture_advice, reference_lines, stories
 from mbsnap.reports.recording import recording_lines
-from mbsnap.results import (
-    DiffResult,
-    RecordingResult,
-    Result,
-    TimelineResult,
-    TriageResult,
-    WriteResult,
-)
+from mbsnap.results.base import DiffResult, Result, WriteResult
+from mbsnap.results.inspection import RecordingResult
+from mbsnap.results.timeline import TimelineResult
+from mbsnap.results.triage import TriageResult
 from mbsnap.wording import first_after, plural
 
 

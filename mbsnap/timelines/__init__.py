@@ -1,1 +1,1 @@
-"""A match frame by frame: where its peers part, and what healthy peers differ in."""
+"""Goes through a match frame by frame, and hands over the episodes in which its peers differ."""

@@ -1,20 +1,22 @@
 """Reports the frames that a peer lacks: as an error where that leaves most of a match unchecked."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Iterator
 from itertools import groupby
 
 from mbsnap.findings import Finding, finding
-from mbsnap.timelines.frames import Checksums
-from mbsnap.timelines.match import Match
-from mbsnap.timelines.numbers import stops_before_half, together
-from mbsnap.wording import plural, runs_of
+from mbsnap.matches.frame_numbers import in_any, stops_before_half
+from mbsnap.matches.match import Match
+from mbsnap.wording import plural
 
 EVERY_FRAME_PARTIAL = "its recorder or the server's has dropped part of every frame; record again"
 
 
 def early_end(match: Match, client: str, judged: list[int]) -> Iterator[Finding]:
-    """Yield an error if the frames that could be judged stop before half of either peer's."""
+    """Yield an error if a client's `judged` frames stop before half of its own, or the server's.
+
+    A client that leaves near the end passes. One whose files were cut off early must not.
+    """
     if not judged:
         yield finding("not-compared", client, "", EVERY_FRAME_PARTIAL)
         return
@@ -33,35 +35,14 @@ def early_end(match: Match, client: str, judged: list[int]) -> Iterator[Finding]
 
 
 def missing_frames(match: Match) -> Iterator[Finding]:
-    """Yield warnings for the frames that a peer lacks and another has."""
-    everyone = together(match.numbers.values())
+    """Yield warnings for the frames that a peer lacks and another has, under its own numbers."""
+    every_frame = in_any(match.numbers.values())
     for peer, numbers in match.numbers.items():
-        if len(numbers) == len(everyone):
+        if len(numbers) == len(every_frame):
             continue
-        frames = match.frames[peer]
         runs = [
             [match.own_number(peer, frame) for frame in run]
-            for is_present, run in groupby(everyone, set(numbers).__contains__)
+            for is_present, run in groupby(every_frame, set(numbers).__contains__)
             if not is_present
         ]
-        if not isinstance(frames, Checksums):
-            yield from (_lacks_dumps(peer, run) for run in runs)
-        # One warning for all, as a peer that logs every other tick has thousands of gaps.
-        elif lacking := _outside([frame for run in runs for frame in run], frames.explained_gaps()):
-            message = f"it lacks {runs_of(lacking)}"
-            yield finding("frame-missing", peer, "", message, frame=lacking[0], count=len(lacking))
-
-
-def _lacks_dumps(peer: str, run: list[int]) -> Finding:
-    which = f"frame {run[0]}" if len(run) == 1 else f"{len(run):,} frames, {run[0]} to {run[-1]}"
-    message = f"this folder lacks {which}"
-    return finding("frame-missing", peer, "", message, frame=run[0], count=len(run))
-
-
-def _outside(frames: list[int], ranges: Sequence[tuple[float, float]]) -> list[int]:
-    """Return the sorted frames that lie in none of the ranges."""
-    outside, done = [], 0
-    for first, last in sorted(ranges):
-        outside += frames[done : bisect_left(frames, first)]
-        done = max(done, bisect_right(frames, last))
-    return outside + frames[done:]
+        yield from match.frames[peer].missing_frames(peer, runs)

@@ -3,29 +3,41 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from math import inf
+from typing import NamedTuple
 
-from mbsnap.commands.batch import quietly
-from mbsnap.commands.settings import Settings
-from mbsnap.commands.sifting import Sifter
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, finding
-from mbsnap.results import Episode, Reference, TimelineResult
-from mbsnap.timelines.match import Match
-from mbsnap.timelines.numbers import Span, common, within
-from mbsnap.timelines.peers import Peers
+from mbsnap.inputs.batch import quietly
+from mbsnap.matches.frame_numbers import in_all, within
+from mbsnap.matches.match import Match
+from mbsnap.matches.peers import Peers
+from mbsnap.results.episodes import Episode
+from mbsnap.results.timeline import Reference, TimelineResult
+from mbsnap.settings.run import Settings
+from mbsnap.settings.scope import Scope, Span
+from mbsnap.settings.sifting import Sifter
 from mbsnap.timelines.scan import scan
-from mbsnap.timelines.scope import Scope
+
+
+class _Support(NamedTuple):
+    """How well the other peers agree with one. More is better."""
+
+    agreeing: int  # how many never differ from it
+    time_to_part: int  # the sum of the frames in which the rest first do
 
 
 def choose_reference(peers: Peers, scope: Scope, settings: Settings) -> Reference:
-    """Return the peer that most others agree with, and of those the one they agree with longest."""
+    """Return the peer that most others agree with, and of those the one they agree with longest.
+
+    It stands in for the server, in a match where no peer is named like one.
+    """
     names = list(peers.files)
     if len(names) == 2:
         return Reference(names[0], is_by_agreement=False)
     frames = peers.frames()
-    scores: dict[str, tuple[int, int]] = {}
+    support: dict[str, _Support] = {}
     # One that left early would agree with everyone, by having seen little.
-    for peer in sorted(names, key=lambda peer: -len(frames[peer])):
+    for peer in sorted(names, key=lambda peer: len(frames[peer]), reverse=True):
         try:
             episodes = _episodes(replace(peers, server=peer), scope.span, scope.shift, settings)
         except MbsnapError:  # it has no frame in common with some other peer
@@ -34,42 +46,46 @@ def choose_reference(peers: Peers, scope: Scope, settings: Settings) -> Referenc
         agreeing = len(names) - 1 - len(first_frames)
         if 2 * (agreeing + 1) > len(names):  # no peer outside this group can have as many
             return Reference(peer, is_by_agreement=True)
-        scores[peer] = agreeing, sum(first_frames.values())
-    best = max(filter(scores.__contains__, names), key=scores.__getitem__, default=names[0])
-    return Reference(best, is_by_agreement=len(set(scores.values())) > 1)
+        support[peer] = _Support(agreeing, sum(first_frames.values()))
+    candidates = [peer for peer in names if peer in support]
+    best = max(candidates, key=support.__getitem__, default=names[0])
+    return Reference(best, is_by_agreement=len(set(support.values())) > 1)
 
 
 def desyncs_beyond_the_server(
     match: Match, result: TimelineResult, settings: Settings
 ) -> Iterator[Finding]:
-    """Yield an error if clients that agree with the server differ before or after its frames."""
+    """Yield an error if clients that agree with the server differ before or after its frames.
+
+    Example: the server's dumps end with frame 500, and two clients part in frame 620.
+    """
     diverged = {episode.client for episode in result.episodes}
+    healthy = [client for client in match.clients if client not in diverged]
     servers = match.numbers[match.server]
     for span in ((-inf, servers[0] - 1), (servers[-1] + 1, inf)):
-        beyond = {
-            client: frames
-            for client in match.clients
-            if client not in diverged and (frames := within(match.numbers[client], span))
-        }
-        if len(beyond) < 2:
+        beyond = {client: within(match.numbers[client], span) for client in healthy}
+        if not any(beyond.values()):
             continue
         longest = max(beyond, key=lambda client: len(beyond[client]))
+        its_frames = beyond[longest]
         files = {
             client: match.peers.files[client]
             for client, frames in beyond.items()
-            if common([frames, beyond[longest]])
+            if in_all([frames, its_frames])
         }
         if len(files) < 2:
             continue
         peers = replace(match.peers, files=files, server=longest, has_itself_as_client=False)
-        for episode in _episodes(peers, (beyond[longest][0], beyond[longest][-1]), 0, settings)[:1]:
+        if episodes := _episodes(peers, (its_frames[0], its_frames[-1]), 0, settings):
+            client, frame = episodes[0].client, episodes[0].first_frame
             message = (
-                f"it differs from {longest} in frame {episode.first_frame}, which {match.server} "
+                f"it differs from {longest} in frame {frame}, which {match.server} "
                 f"lacks; to compare those two, pass --server {longest}"
             )
-            yield finding("not-compared", episode.client, "", message, frame=episode.first_frame)
+            yield finding("not-compared", client, "", message, frame=frame)
 
 
 def _episodes(peers: Peers, span: Span, shift: int, settings: Settings) -> list[Episode]:
+    """Return the episodes of a quiet trial scan of these peers, without any baseline."""
     match = Match(peers, span, shift)
     return scan(match, Scope(), Sifter(settings), 1, quietly, makes_page=False).episodes

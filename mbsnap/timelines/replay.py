@@ -7,95 +7,119 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, zip_longest
 
-from mbsnap.commands.settings import Settings
 from mbsnap.findings import Finding
-from mbsnap.results import Lane, Result, Run
-from mbsnap.timelines.frames import last_in_common
-from mbsnap.timelines.match import Match
-from mbsnap.timelines.track import Track
+from mbsnap.matches.frames import last_in_common
+from mbsnap.matches.match import Match
+from mbsnap.results.timeline import Lane, Run
+from mbsnap.settings.run import Settings
+from mbsnap.timelines.track import Track, Verdict
 from mbsnap.values.paths import with_fragments
 from mbsnap.wording import plural
 
-_BUDGET = 6_000_000  # bytes of the page
-_IDS = 16  # bytes of a finding's row
-_LEAST_SHARE = 20_000  # in a long match, the frames near the cause matter most
+# All in bytes of the page.
+_BUDGET = 6_000_000
+_ROW_OVERHEAD = 16  # what a finding takes besides its text
+_LEAST_SHARE = 20_000  # for one frame: in a long match, the frames near the cause matter most
 
 
 class Replay:
+    """What a page shows of each frame that a scan compares."""
+
     def __init__(self, match: Match, tracks: dict[str, Track], settings: Settings) -> None:
-        self.match, self.tracks, self.settings = match, tracks, settings
+        self._match, self._tracks, self._settings = match, tracks, settings
         self._room, self._frames_left = _BUDGET, sum(map(len, match.shared.values()))
         self._runs: dict[str, list[Run]] = {client: [] for client in tracks}
 
-    def add(self, frame: int, client: str, diff: Result) -> None:
-        """Just after the client's track has taken it in."""
-        track, runs = self.tracks[client], self._runs[client]
-        if diff.unreadable:
-            runs.append(Run([frame], None, diff.findings, 0, None))
-            return
-        episode, parts = track.episode, self.match.pair(client, frame)
-        is_first = episode and episode.first_frame == frame  # whose findings the report has anyway
-        kept = diff.findings if is_first else self._kept(diff.findings)
-        self._frames_left -= len(track.stretch)
-        last = last_in_common(*parts)
-        checkpoint = track.checkpoint if track.differences else last
-        has_values = all(one.at(checkpoint).has_values for one in parts)
-        # A map would show as healthy the entities that sums cannot name.
-        is_glanced = self.match.has_checksums and bool(episode) and not (is_first or track.goes_on)
-        read = partial(self.match.open, client, frame, checkpoint, self.settings)
-        remarks = {
-            f"This is the state after {checkpoint}.": checkpoint,
-            "Later checkpoints were not compared.": checkpoint != last,
-            "Only checksums were compared; --all compares its values.": has_values and is_glanced,
-            f"The baseline hides {plural(diff.baselined or 0, 'finding')}.": diff.baselined,
-        }
-        run = Run(
-            track.stretch,
-            track.differences,
-            kept,
-            len(diff.findings) - len(kept),
-            read if has_values and not is_glanced else None,
-            " ".join(text for text, applies in remarks.items() if applies),
-        )
-        runs.append(run)
-
-    def _kept(self, findings: list[Finding]) -> list[Finding]:
-        share = min(max(self._room // max(self._frames_left, 1), _LEAST_SHARE), self._room)
-        kept = []
-        for one in each_member_in_turn(findings) if share else ():
-            size = len(json.dumps([one.severity, one.rule, one.file, one.path, one.message])) + _IDS
-            if size > share:
-                break
-            share, self._room = share - size, self._room - size
-            numbers = {key: it for key, it in one.details.items() if isinstance(it, int | float)}
-            kept.append(replace(one, details=numbers))  # the other details may be large
-        return kept
+    def add(self, verdicts: dict[str, Verdict]) -> None:
+        """Keep one frame's verdicts, by client, just after the clients' tracks have taken them."""
+        for client, verdict in verdicts.items():
+            track = self._tracks[client]
+            if verdict.diff.unreadable:
+                run = Run(verdict.stretch[:1], None, verdict.diff.findings, left_out=0, read=None)
+            else:
+                run = self._run_of(track, track.latest or verdict)
+            self._runs[client].append(run)
 
     def lanes(self) -> Iterator[Lane]:
-        match = self.match
-        has = {peer: set(numbers) for peer, numbers in match.numbers.items()}
-
-        def why_not(client: str, frame: int) -> str:
-            for peer in (client, match.server):
-                if frame not in has[peer]:
-                    return f"missing from {peer}"
-            track = self.tracks[client]
-            is_past = not track.is_followed and frame > track.compared[-1]
-            why = "the peers have no checksum in common"
-            why = why if match.has_checksums else "a checkpoint is missing"
-            return "only --all compares it" if is_past else why
-
+        """Yield each client's runs of frames, with the notes that the game made along them."""
+        match = self._match
         for client, runs in self._runs.items():
-            ends = match.numbers[client][0], match.numbers[client][-1]
-            yield Lane(client, runs, partial(why_not, client), match.notes(client, *ends))
+            numbers = match.numbers[client]
+            notes = match.notes(client, numbers[0], numbers[-1])
+            yield Lane(client, runs, partial(self._why_not_compared, client), notes)
+
+    def _run_of(self, track: Track, verdict: Verdict) -> Run:
+        """Return what the page shows of a stretch of frames that a track has just taken in."""
+        number, findings = verdict.stretch[0], verdict.diff.findings
+        begins_episode = track.parting is not None and track.parting.frames[0] == number
+        # The report has an episode's first findings anyway, so those cost no more.
+        kept = findings if begins_episode else self._as_many_as_fit(findings)
+        self._frames_left -= len(verdict.stretch)
+
+        frames = self._match.pair(track.client, number)
+        last_checkpoint = last_in_common(*frames)
+        checkpoint = verdict.checkpoint if verdict.errors else last_checkpoint
+        ours, theirs = (frame.at(checkpoint) for frame in frames)
+        has_values = ours.has_values and theirs.has_values
+        was_glanced_at = bool(verdict.errors) and not (begins_episode or track.follows_to_end)
+        values_went_unread = has_values and was_glanced_at and ours.glance_skips_values
+
+        remarks = []
+        if checkpoint:
+            remarks.append(f"This is the state after {checkpoint}.")
+        if checkpoint != last_checkpoint:
+            remarks.append("Later checkpoints were not compared.")
+        if values_went_unread:
+            remarks.append("Only checksums were compared; --all compares its values.")
+        if verdict.diff.baselined:
+            remarks.append(f"The baseline hides {plural(verdict.diff.baselined, 'finding')}.")
+        read = None
+        if has_values and not values_went_unread:  # or a map would show unnamed entities as healthy
+            read = partial(self._match.open, track.client, number, checkpoint, self._settings)
+        left_out = len(findings) - len(kept)
+        return Run(verdict.stretch, len(verdict.errors), kept, left_out, read, " ".join(remarks))
+
+    def _as_many_as_fit(self, findings: list[Finding]) -> list[Finding]:
+        """Return small copies of as many findings as one frame's share of the budget holds."""
+        even_share = self._room // max(self._frames_left, 1)
+        share = min(max(even_share, _LEAST_SHARE), self._room)
+        if not share:
+            return []
+        kept = []
+        for found in each_member_in_turn(findings):
+            texts = [found.severity, found.rule, found.file, found.path, found.message]
+            size = len(json.dumps(texts)) + _ROW_OVERHEAD
+            if size > share:
+                break
+            share -= size
+            self._room -= size
+            numbers = {
+                key: value for key, value in found.details.items() if isinstance(value, int | float)
+            }
+            kept.append(replace(found, details=numbers))  # the other details may be large
+        return kept
+
+    def _why_not_compared(self, client: str, frame: int) -> str:
+        """Return the reason why a frame is in none of a client's runs, for the page to show."""
+        for peer in (client, self._match.server):
+            if not self._match.has(peer, frame):
+                return f"missing from {peer}"
+        track = self._tracks[client]
+        if not track.is_followed and frame > track.compared[-1]:
+            return "only --all compares it"
+        return self._match.source.why_not_compared
 
 
 def each_member_in_turn(findings: list[Finding]) -> Iterator[Finding]:
-    """So that a noisy member does not crowd out a rare one. The likeliest cause leads."""
-    members = defaultdict(list)
-    for one in findings:
-        members[one.file, one.rule, with_fragments(one.steps)].append(one)
+    """Yield the findings: each member's first, then each one's second, and so on.
+
+    When only some are kept, a noisy member then does not crowd out a rare one. Errors come first,
+    and among those the likeliest cause.
+    """
+    by_member = defaultdict(list)
+    for found in findings:
+        by_member[found.file, found.rule, with_fragments(found.steps)].append(found)
     groups = sorted(
-        members.values(), key=lambda it: (it[0].severity != "error", it[0].cause_rank())
+        by_member.values(), key=lambda group: (group[0].severity != "error", group[0].cause_rank())
     )
     return filter(None, chain.from_iterable(zip_longest(*groups)))

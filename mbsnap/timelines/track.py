@@ -1,80 +1,141 @@
-"""One client through a match: its episodes, and what came just before each."""
+"""Follows one client through a match, and notes where it parts from the server and heals."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from mbsnap.findings import Finding
-from mbsnap.results import BLIP, DiffResult, Episode, Result, Spread, add_to_spread
+from mbsnap.results.base import DiffResult
+from mbsnap.results.episodes import BLIP, Spread, add_to_spread
 from mbsnap.values.paths import by_fragment, printed
 
-JUST_BEFORE = 5  # frames
-_SEVERAL = 3
+_JUST_BEFORE = 5  # frames: how long before an episode a list's order may part, and be blamed
+_SEVERAL = 3  # how many blips make a pattern
+
+
+class Verdict(NamedTuple):
+    """How a client compares in a stretch of frames, after the user's settings have been applied."""
+
+    stretch: Sequence[int]
+    diff: DiffResult  # of all its checkpoints, up to the first with an error
+    errors: list[Finding]
+    checkpoint: str  # the one with the errors, or empty
+    is_first_checkpoint: bool  # so that nothing in the frame agreed before it
+
+
+@dataclass(kw_only=True)
+class Parting:
+    """An episode while the scan is still following it."""
+
+    client: str
+    first: Verdict  # of its first frame
+    matched_at: int | None  # the client's last frame before it
+    healed_before: frozenset[str]  # the members of the client's earlier episodes
+    reordered_since: dict[str, int]  # for lists whose order parted just before it: in which frame
+
+    frames: list[int] = field(default_factory=list)
+    spread: dict[str, Spread] = field(default_factory=dict)
+    healed_at: int | None = None
+    is_like_blips: bool = False  # several that were as long have healed, and in all its members
+
+
+@dataclass
+class _Disorder:
+    """When a list was first and last in another order, as positions among the compared frames."""
+
+    first: int
+    last: int
 
 
 class Track:
-    def __init__(self, client: str, goes_on: bool) -> None:
-        self.client, self.goes_on = client, goes_on
-        self.compared: list[int] = []
-        self.episode: Episode | None = None  # the one that it is in
-        self._lengths = [0] * _SEVERAL  # of its longest episodes that healed
-        self._healed = frozenset[str]()  # their members, and those of the shorter ones
-        self.stretch: Sequence[int] = ()  # the frames last added
-        self.differences = 0  # in each of them
-        self.checkpoint = ""  # that has those
-        # By list: how many frames had been compared when it was first, and last, in another order.
-        self._disorder: dict[str, list[int]] = {}
+    """One client's way through a match so far."""
+
+    def __init__(self, client: str, follows_to_end: bool) -> None:
+        self.client, self.follows_to_end = client, follows_to_end
+        self.compared: list[int] = []  # frame numbers
+        self.latest: Verdict | None = None  # as far as its stretch was taken in
+        self.parting: Parting | None = None  # the episode that it is in
+        self._longest_healed = [0] * _SEVERAL  # lengths of episodes, the shortest first
+        self._healed_members = frozenset[str]()
+        self._disorder: dict[str, _Disorder] = {}  # by the list's path
 
     @property
     def is_followed(self) -> bool:
-        return self.goes_on or not (self.episode and self.episode.length > BLIP)
+        """Return whether its next frames are wanted. They are not once an episode surely lasts."""
+        is_lasting = self.parting is not None and len(self.parting.frames) > BLIP
+        return self.follows_to_end or not is_lasting
 
-    def add(
-        self, numbers: Sequence[int], diff: Result, errors: list[Finding], checkpoint: str
-    ) -> Episode | None:
-        """Frames that all compare as `diff` does. Gives the episode that they begin, if they do."""
-        count, begun = len(self.compared), None
-        for one in (one for one in diff.findings if one.rule == "reordered"):
-            self._disorder.setdefault(one.group, [count, count])[1] = count
-        if not errors and self.episode:
-            self._lengths = sorted([*self._lengths, self.episode.length])[-_SEVERAL:]
-            self._healed = self._healed.union(self.episode.spread)
-            self.episode.healed_at, self.episode = numbers[0], None
-        elif errors:
-            if not self.episode:
-                self.episode = begun = self._begin(numbers[0], diff, checkpoint)
-            numbers = numbers if self.goes_on else numbers[: BLIP + 1 - self.episode.length]
-            self.episode.last_frame = numbers[-1]
-            self.episode.length += len(numbers)
-            add_to_spread(self.episode.spread, spread_of(errors, numbers))
-            is_short = self.episode.length <= self._lengths[0]
-            self.episode.is_like_blips = is_short and self._healed.issuperset(self.episode.spread)
-        self.compared += numbers
-        self.stretch, self.differences, self.checkpoint = numbers, len(errors), checkpoint
+    def add(self, verdict: Verdict) -> Parting | None:
+        """Take in the next stretch of frames. Return the episode that it begins, or else None."""
+        self._note_disorder(verdict.diff.findings)
+        begun = None
+        if verdict.errors:
+            if not self.parting:
+                self.parting = begun = self._begin(verdict)
+            if not self.follows_to_end:
+                wanted = BLIP + 1 - len(self.parting.frames)
+                verdict = verdict._replace(stretch=verdict.stretch[:wanted])
+            self._prolong(self.parting, verdict)
+        elif self.parting:
+            self._heal(self.parting, verdict.stretch[0])
+        self.compared += verdict.stretch
+        self.latest = verdict
         return begun
 
-    def _begin(self, number: int, diff: Result, checkpoint: str) -> Episode:
-        count = len(self.compared)
-        episode = Episode(self.client, number, number, self.compared[-1] if count else None)
-        episode.findings, episode.checkpoint = diff.findings, checkpoint
-        episode.healed_before = self._healed
-        episode.diagnoses = list(diff.diagnoses or ()) if isinstance(diff, DiffResult) else []
-        episode.reordered = {
-            path: [*self.compared[first : first + 1], number][0]
-            for path, (first, last) in self._disorder.items()
-            if first >= max(count - JUST_BEFORE, 1) and last >= count - 1
-        }
-        return episode
+    def _note_disorder(self, findings: list[Finding]) -> None:
+        """Note which lists are in another order in the frame that is being added."""
+        position = len(self.compared)
+        for found in findings:
+            if found.rule == "reordered":
+                self._disorder.setdefault(
+                    found.group, _Disorder(position, position)
+                ).last = position
+
+    def _begin(self, verdict: Verdict) -> Parting:
+        """Return the episode that begins with this verdict, with what came just before it."""
+        position = len(self.compared)
+        reordered_since = {}
+        for path, disorder in self._disorder.items():
+            # A list that was never in the same order says nothing about this episode.
+            has_just_parted = disorder.first >= max(position - _JUST_BEFORE, 1)
+            if has_just_parted and disorder.last >= position - 1:
+                is_earlier = disorder.first < position
+                reordered_since[path] = (
+                    self.compared[disorder.first] if is_earlier else verdict.stretch[0]
+                )
+        return Parting(
+            client=self.client,
+            first=verdict,
+            matched_at=self.compared[-1] if self.compared else None,
+            healed_before=self._healed_members,
+            reordered_since=reordered_since,
+        )
+
+    def _prolong(self, parting: Parting, verdict: Verdict) -> None:
+        """Add a stretch of frames that differ to the episode that the client is in."""
+        parting.frames += verdict.stretch
+        add_to_spread(parting.spread, _spread_of(verdict))
+        is_as_short = len(parting.frames) <= self._longest_healed[0]
+        parting.is_like_blips = is_as_short and self._healed_members.issuperset(parting.spread)
+
+    def _heal(self, parting: Parting, frame: int) -> None:
+        """End the episode that the client is in, since it agrees again in this frame."""
+        parting.healed_at = frame
+        self._longest_healed = sorted([*self._longest_healed, len(parting.frames)])[-_SEVERAL:]
+        self._healed_members = self._healed_members.union(parting.spread)
+        self.parting = None
 
 
-def spread_of(errors: list[Finding], numbers: Sequence[int]) -> list[Spread]:
-    """For frames that each have these errors. The likeliest cause leads."""
-    groups: dict[tuple[str, str], list[Finding]] = {}
-    for one in errors:
-        groups.setdefault((one.rule, one.group), []).append(one)
+def _spread_of(verdict: Verdict) -> list[Spread]:
+    """Return each member's differences over a verdict's stretch, the likeliest cause first."""
+    by_member: dict[tuple[str, str], list[Finding]] = {}
+    for error in verdict.errors:
+        by_member.setdefault((error.rule, error.group), []).append(error)
     return [
         Spread(
-            printed(by_fragment(group[0].steps)),
-            numbers[0],
-            sum(one.details.get("count", 1) for one in group) * len(numbers),
+            member=printed(by_fragment(errors[0].steps)),
+            first_frame=verdict.stretch[0],
+            differences=sum(error.count for error in errors) * len(verdict.stretch),
         )
-        for group in sorted(groups.values(), key=lambda group: group[0].cause_rank())
+        for errors in sorted(by_member.values(), key=lambda errors: errors[0].cause_rank())
     ]

@@ -1,12 +1,12 @@
 """The values at a path on both sides, whatever the user has hidden."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cached_property
 
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.settings import Comparison
 from mbsnap.findings import Finding
-from mbsnap.results import Seen, Watched
+from mbsnap.results.timeline import Seen, Watched
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.canonical import canonical, strict
 from mbsnap.values.describe import brief
@@ -17,94 +17,119 @@ from mbsnap.values.places import Place
 from mbsnap.values.selection import select
 from mbsnap.wording import quoted
 
-_LONGEST, _LARGE = 60, "present"  # a longer value is told by the members that differ
+_CLIENT, _SERVER = 0, 1
+_LONGEST = 60  # characters. A longer value is told by the members that differ
+_LARGE = "present"  # the text of such a value
 
 
-class _Names:
-    """Paths that agree on both sides, even where entities without an id are reordered."""
-
-    def __init__(self, probe: Comparer) -> None:
-        self.probe = probe
-        self._partners = cache(self._find_partners)
-
-    def of(self, place: Place, side: int) -> str:
-        path = place.path
-        at = next((at for at, step in enumerate(path) if step.kind == "item"), None)
-        if not side and at is not None and not path[at].name:
-            partner = self._partners(path[:at]).get(place.order[at])
-            step = (
-                position_step(partner) if partner is not None else Step(f"{path[at].text}!", "item")
-            )
-            path = (*path[:at], step, *path[at + 1 :])
-        return printed(path).lower()
-
-    def _find_partners(self, path: Path) -> dict[int, int]:
-        ours, theirs = (
-            select([side.root], [step.text for step in path])
-            for side in (self.probe.client, self.probe.server)
-        )
-        if not (ours and theirs and isinstance(theirs[0].value, List)):
-            return {}
-        a, b = ours[0].value.columns[0], theirs[0].value.columns[0]
-        paired = self.probe.pairer.pair(a, b, theirs[0].type.item_type, path)
-        return dict(paired.pairing.pairs if paired.may_be_reordered else enumerate(range(len(a))))
-
-
-def watched(
+def watched_values(
     frame: int,
     peer: str,
     client: Snapshot,
     server: Snapshot,
     patterns: Sequence[str],
-    settings: Comparison,
+    comparison: Comparison,
 ) -> list[Watched]:
-    probe = Comparer(client, server, Comparison(keys=settings.keys, handles=settings.handles))
-    excusing = cache(lambda: Comparer(client, server, settings))
-    rows, names = [], _Names(probe)
+    """Return a row for each place that the patterns select in either snapshot of one frame."""
+    watcher = _Watcher(client, server, comparison)
+    rows = []
     for pattern in patterns:
-        ours, theirs = (
-            {names.of(place, side): place for place in select([snapshot.root], split(pattern))}
-            for side, snapshot in enumerate((client, server))
-        )
+        ours, theirs = watcher.places(_CLIENT, pattern), watcher.places(_SERVER, pattern)
         for key, place in (ours | theirs).items():
-            a, b = ours.get(key), theirs.get(key)
-            differs = not (a and b) or probe.differ(a.value, b.value, b.type, b.path)
+            own, servers = ours.get(key), theirs.get(key)
+            differs = watcher.differ(own, servers)
+            seen = watcher.seen(_CLIENT, own), watcher.seen(_SERVER, servers)
+            members = None
+            if any(side.text == _LARGE for side in seen):
+                members = watcher.members(own, servers) if own and servers and differs else []
             path = printed(place.path)
-            seen = _seen(0, a, probe), _seen(1, b, probe)
-            row = Watched(frame, peer, pattern, path, client.file, *seen, differs)
-            if any(one.text == _LARGE for one in seen):
-                members = []
-                if a and b and differs:
-                    # Of a whole entity, what healthy peers keep to themselves would bury the rest.
-                    is_hidden = any(one.covers(b.path) for one in settings.ignore)
-                    members = _members(probe if is_hidden else excusing(), a, b)
-                row = row._replace(members=members)
-            rows.append(row)
+            rows.append(Watched(frame, peer, pattern, path, client.file, *seen, differs, members))
     return rows
 
 
-def _members(probe: Comparer, a: Place, b: Place) -> list[tuple[str, str]]:
-    probe.differ(a.value, b.value, b.type, b.path)
-    probe.settle()
-    found = sorted(probe.log.finish(), key=Finding.cause_rank)
-    return [
-        (brief_path(one.steps[len(b.path) :]), one.message)
-        for one in found
-        if one.rule != "type-differs"
-    ]
+class _Watcher:
+    """Finds, shows and compares the watched values in a client's snapshot and the server's."""
 
+    def __init__(self, client: Snapshot, server: Snapshot, comparison: Comparison) -> None:
+        self._snapshots, self._comparison = (client, server), comparison
+        hiding_nothing = Comparison(keys=comparison.keys, handles=comparison.handles)
+        self._exact = Comparer(client, server, hiding_nothing)
+        self._partners: dict[Path, dict[int, int]] = {}  # by a list's path
 
-def _seen(side: int, place: Place | None, probe: Comparer) -> Seen:
-    if place is None:
-        return Seen()
-    if entity := probe.handles and probe.handles.entity(side, place.value):
-        return Seen(entity.id, entity.text)
-    data, text = canonical(place.value, place.type, probe.schema), brief(place.value, place.type)
-    if isinstance(data, dict | list) and text[0] != "(":
-        shown = (
-            {key: one for key, one in data.items() if key != STRUCT_TYPE}
-            if isinstance(data, dict)
-            else data
-        )
-        text = text if len(text := quoted(strict(shown))) <= _LONGEST else _LARGE
-    return Seen(data, text)
+    @cached_property
+    def _excusing(self) -> Comparer:
+        """Return a comparer that hides what the user's settings do. Few watches need one."""
+        return Comparer(*self._snapshots, self._comparison)
+
+    def places(self, side: int, pattern: str) -> dict[str, Place]:
+        """Return the places that a pattern selects on one side, under keys that fit the other's."""
+        places = select([self._snapshots[side].root], split(pattern))
+        if side == _SERVER:
+            return {printed(place.path).lower(): place for place in places}
+        return {printed(self._servers_path(place)).lower(): place for place in places}
+
+    def differ(self, ours: Place | None, theirs: Place | None) -> bool:
+        """Return whether the client's value and the server's differ at all. None is no value."""
+        if not (ours and theirs):
+            return True
+        return self._exact.differ(ours.value, theirs.value, theirs.type, theirs.path)
+
+    def members(self, ours: Place, theirs: Place) -> list[tuple[str, str]]:
+        """Return each member in which two large values differ, with words for how it does."""
+        # Of a whole entity, what healthy peers keep to themselves would bury the rest.
+        is_itself_ignored = any(pattern.covers(theirs.path) for pattern in self._comparison.ignore)
+        comparer = self._exact if is_itself_ignored else self._excusing
+        comparer.differ(ours.value, theirs.value, theirs.type, theirs.path)
+        comparer.settle()
+        return [
+            (brief_path(found.steps[len(theirs.path) :]), found.message)
+            for found in sorted(comparer.log.finish(), key=Finding.cause_rank)
+            if found.rule != "type-differs"
+        ]
+
+    def seen(self, side: int, place: Place | None) -> Seen:
+        """Return one side's value as data and as short text. A handle shows as its entity."""
+        if place is None:
+            return Seen()
+        handles = self._exact.handles
+        if handles and (entity := handles.entity(side, place.value)):
+            return Seen(entity.id, entity.text)
+        data = canonical(place.value, place.type, self._exact.schema)
+        text = brief(place.value, place.type)
+        is_spelled_out = text.startswith("(")  # as a vector is
+        if not isinstance(data, dict | list) or is_spelled_out:
+            return Seen(data, text)
+        shown = data
+        if isinstance(data, dict):
+            shown = {name: value for name, value in data.items() if name != STRUCT_TYPE}
+        text = quoted(strict(shown))
+        return Seen(data, text if len(text) <= _LONGEST else _LARGE)
+
+    def _servers_path(self, place: Place) -> Path:
+        """Return the path that a client's place has on the server.
+
+        The two differ where entities without an id are in another order.
+        """
+        path = place.path
+        depth = next((depth for depth, step in enumerate(path) if step.kind == "item"), None)
+        if depth is None or path[depth].name:
+            return path
+        list_path = path[:depth]
+        if list_path not in self._partners:
+            self._partners[list_path] = self._find_partners(list_path)
+        partner = self._partners[list_path].get(place.order[depth])
+        unpaired = Step(f"{path[depth].text}!", "item")  # which no server's path has
+        step = unpaired if partner is None else position_step(partner)
+        return (*list_path, step, *path[depth + 1 :])
+
+    def _find_partners(self, path: Path) -> dict[int, int]:
+        """Return the server's position for each of the client's, in the list at this path."""
+        steps = [step.text for step in path]
+        ours, theirs = (select([snapshot.root], steps) for snapshot in self._snapshots)
+        if not (ours and theirs and isinstance(theirs[0].value, List)):
+            return {}
+        own_items, servers_items = ours[0].value.columns[0], theirs[0].value.columns[0]
+        paired = self._exact.pairer.pair(own_items, servers_items, theirs[0].type.item_type, path)
+        if paired.may_be_reordered:
+            return dict(paired.pairing.pairs)
+        return {position: position for position in range(len(own_items))}

@@ -53,7 +53,7 @@ def test_any_unplanned_change_is_caught(name, rows, schema, tmp_path, monkeypatc
     def is_written(fault):
         for one in (spliced := copy.deepcopy(new))["Entities"][rows]:
             fault(one)
-        monkeypatch.setattr("mbsnap.commands.migrating.splice", lambda _: encoder(spliced))
+        monkeypatch.setattr("mbsnap.commands.migrate.splice", lambda _: encoder(spliced))
         try:
             mbsnap.migrate(file, tmp_path / "new", schema=schema, force=True)
         except mbsnap.MbsnapError as error:
@@ -108,6 +108,6 @@ def test_a_wrong_tag_is_caught(name, spoil, schema, tmp_path, monkeypatch):
     for one in old["Entities"]:
         del one["Morale"]
     assert spoil(encoder(new)) != encoder(new)
-    monkeypatch.setattr("mbsnap.commands.migrating.splice", lambda _: spoil(encoder(new)))
+    monkeypatch.setattr("mbsnap.commands.migrate.splice", lambda _: spoil(encoder(new)))
     with pytest.raises(mbsnap.MbsnapError, match="did not read back"):
         mbsnap.migrate(write(tmp_path / "old", encoder(old)), tmp_path / "new", schema=schema)

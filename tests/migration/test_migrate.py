@@ -157,7 +157,7 @@ def test_a_faulty_splice_is_caught_before_it_is_written(tmp_path, monkeypatch):
     def faulty(edits):
         return splice(edits).replace(b'"UniqueID": 55', b'"UniqueID": 56')
 
-    monkeypatch.setattr("mbsnap.commands.migrating.splice", faulty)
+    monkeypatch.setattr("mbsnap.commands.migrate.splice", faulty)
     file = write(tmp_path / "old", old := encode.plain_json(without(battle(60, 2))))
     with pytest.raises(mbsnap.MbsnapError, match="did not read back"):
         mbsnap.migrate(file, in_place=True)

@@ -294,7 +294,7 @@ def test_a_games_text_has_no_say_in_a_bugs_id(tmp_path):
 
 
 def test_an_internal_error_in_one_match_costs_no_other(tmp_path, monkeypatch):
-    from mbsnap.timelines import triage
+    from mbsnap.commands import triage
 
     def open_or_fail(paths, *arguments, real=triage.open_match):
         return 1 / 0 if paths[0].endswith("cursed") else real(paths, *arguments)

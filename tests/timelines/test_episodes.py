@@ -1,4 +1,4 @@
-"""Each client's runs of differing frames, and the released keys beside them."""
+"""Each client's runs of differing frames, and the summary that follows from them."""
 
 import pytest
 
@@ -34,21 +34,21 @@ def test_a_blip_hides_no_desync(tmp_path):
     ]
 
 
-def test_the_released_keys_end_with_the_first_frame_that_differs(tmp_path):
+def test_the_summary_counts_every_frame_that_was_compared(tmp_path):
     names = peers(tmp_path, a=[104], b=range(112, 140))
     result = check("timeline", *names, cwd=tmp_path)
-    released = {
+    expected = {
         "last_matching_frame": 103,
         "first_divergent_frame": 104,
-        "frames_compared": 5,
-        "frames_not_compared": 35,
-        "divergent_frames": 1,
-        "healed_frames": [],
+        "frames_compared": 40,
+        "frames_not_compared": 17,  # b is left after frame 122
+        "divergent_frames": 12,
+        "healed_frames": [105],
         "groups": [["s", "b"], ["a"]],
         "odd_one": "a",
     }
-    assert {key: result.summary[key] for key in released} == released
-    assert [row["frame"] for row in result.report["frames"]] == [100, 101, 102, 103, 104]
+    assert {key: result.summary[key] for key in expected} == expected
+    assert [row["frame"] for row in result.report["frames"]] == [*range(100, 140)]
     assert "spread" not in result.summary
 
 

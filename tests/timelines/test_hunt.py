@@ -233,7 +233,7 @@ def test_watch_goes_on_past_the_divergence(tmp_path):
         | {"client": ours, "server": theirs}
         for frame, ours, theirs in ((1, 5, 5), (2, 6, 7), (3, 8, 8))
     ]
-    assert (len(result.findings), result.summary["frames_compared"]) == (1, 2)
+    assert (len(result.findings), result.summary["frames_compared"]) == (1, 3)
     text = run("timeline", client, server, "--watch", "Gold", "--ignore", "Gold").out
     assert [line.split() for line in text.splitlines() if "differs" in line] == [
         ["2", "7", "6", "*", "differs"]

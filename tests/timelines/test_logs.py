@@ -37,7 +37,7 @@ def test_the_episodes_the_odd_peer_and_the_frames_to_capture(tmp_path):
         [("changed", "Health"), ("frame-missing", ""), ("frame-missing", "")],
     )
     keys = "odd_one", "recapture", "frames_compared", "last_matching_frame"
-    assert [*map(result.summary.get, keys)] == ["a.csv", [491, 500], 51, 490]
+    assert [*map(result.summary.get, keys)] == ["a.csv", [491, 500], 85, 490]
     summary = timeline(tmp_path, *logs, flags=["--all"]).summary
     assert (summary["divergent_frames"], summary["spread"][0]["count"]) == (40, 40)
     summary = timeline(tmp_path, *logs, flags=["--ignore=health"]).summary

@@ -1,0 +1,97 @@
+"""The timeline command: opens all that was given of a match, scans it, and joins the results."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from mbsnap.errors import MbsnapError
+from mbsnap.findings import Finding, finding
+from mbsnap.inputs.batch import Progress
+from mbsnap.matches.finding_peers import find_peers
+from mbsnap.matches.match import Match, NothingInSpan
+from mbsnap.matches.peers import Peers
+from mbsnap.matches.several_matches import refuse_whole_matches
+from mbsnap.results.timeline import Reference, TimelineResult
+from mbsnap.settings.run import Settings
+from mbsnap.settings.scope import Scope
+from mbsnap.settings.sifting import Sifter
+from mbsnap.timelines.reference import choose_reference, desyncs_beyond_the_server
+from mbsnap.timelines.scan import scan
+
+
+@dataclass
+class WholeMatch:
+    """A match that is ready to be scanned."""
+
+    main: Match
+    others: list[Match] = field(default_factory=list)  # such as the logs beside the dumps
+    not_compared: list[Finding] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)
+    reference: Reference | None = None  # if no peer is named like a server
+
+    @property
+    def logs(self) -> list[str]:
+        return [file for match in (self.main, *self.others) for file in match.logs]
+
+
+def open_match(paths: Sequence[str], scope: Scope, settings: Settings) -> WholeMatch:
+    """Find the peers at these paths, and pair their frames."""
+    try:
+        lineup = find_peers(paths, scope.server, settings)
+        reference = None
+        if not lineup.knows_the_server:
+            refuse_whole_matches(paths, settings)
+            reference = choose_reference(lineup.main, scope, settings)
+            lineup = lineup.with_server(reference.peer)
+        whole = WholeMatch(Match(lineup.main, scope.span, scope.shift), reference=reference)
+    except MbsnapError:
+        refuse_whole_matches(paths, settings)
+        raise
+    for peers in lineup.others:
+        try:
+            whole.others.append(Match(peers, scope.span, scope.shift))
+        except NothingInSpan:
+            continue
+        except MbsnapError as error:
+            whole.not_compared.append(_could_not_compare(peers, error))
+    whole.not_compared += lineup.not_compared
+    whole.caveats = lineup.caveats
+    return whole
+
+
+def timeline(
+    whole: WholeMatch, scope: Scope, sift: Sifter, jobs: int, progress: Progress, makes_page: bool
+) -> TimelineResult:
+    """Return where each client differs from the server, and why."""
+    result = scan_whole_match(whole, scope, sift, jobs, progress, makes_page)
+    if result.caveat_of_no_decoding:
+        result.caveats = [result.caveat_of_no_decoding, *(result.caveats or ())]
+    return result
+
+
+def scan_whole_match(
+    whole: WholeMatch, scope: Scope, sift: Sifter, jobs: int, progress: Progress, makes_page: bool
+) -> TimelineResult:
+    """Scan each kind of evidence that a match has, and return the results as one."""
+    result = scan(whole.main, scope, sift, jobs, progress, makes_page)
+    result.findings += desyncs_beyond_the_server(whole.main, result, sift.settings)
+    # Watched paths and handles are those of the main evidence.
+    comparison = replace(sift.settings.comparison, handles_may_be_absent=True)
+    lenient = sift._replace(settings=replace(sift.settings, comparison=comparison))
+    for match in whole.others:
+        try:
+            other = scan(match, scope._replace(watch=()), lenient, jobs, progress, makes_page)
+            other.findings += desyncs_beyond_the_server(match, other, lenient.settings)
+        except MbsnapError as error:
+            result.findings.append(_could_not_compare(match.peers, error))
+        else:
+            result.join(other)
+    result.findings += whole.not_compared
+    result.caveats = list(dict.fromkeys([*(result.caveats or ()), *whole.caveats]))
+    result.reference = whole.reference
+    return result
+
+
+def _could_not_compare(peers: Peers, error: MbsnapError) -> Finding:
+    what = {"recording": "recordings", "dumps": "dumps", "log": "logs"}[peers.kind]
+    message = f"the {what} were not compared: {error.message}"
+    return finding("not-compared", error.file or peers.server, "", message)

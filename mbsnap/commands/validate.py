@@ -1,0 +1,51 @@
+"""The validate command: the schema, every rule, and the project's own checks."""
+
+from dataclasses import replace
+
+from mbsnap.findings import Finding, finding
+from mbsnap.inputs.frame_names import frame_of
+from mbsnap.inputs.loading import RedirectConflict, open_snapshot
+from mbsnap.massbattle import rules
+from mbsnap.massbattle.battle import Battle
+from mbsnap.massbattle.skipped_rules import skipped_rules
+from mbsnap.massbattle.tasks import require_checkable
+from mbsnap.results.base import Result
+from mbsnap.settings.run import Settings
+from mbsnap.snapshot import Snapshot
+from mbsnap.unreflected import unreflected_caveats
+from mbsnap.values.word_search import may_hold_word
+
+
+def validate_file(file: str, settings: Settings) -> Result:
+    try:
+        snapshot = open_snapshot(file, settings)
+    except RedirectConflict as error:
+        conflict = finding("redirect-conflict", file, error.place, error.cause)
+        return Result("validate", [conflict], [file])
+    return validate_snapshot(snapshot, settings)
+
+
+def validate_snapshot(snapshot: Snapshot, settings: Settings) -> Result:
+    checked, has_tables = _checks(snapshot, settings) if settings.checks else ([], False)
+    if snapshot.task_lists or snapshot.schema.root or not has_tables:
+        require_checkable(snapshot)
+    battle = Battle(snapshot)
+    findings = rules.validate(battle)
+    unchecked, skipped = skipped_rules(battle)
+    return Result(
+        "validate",
+        [*findings, *unchecked, *checked],
+        [snapshot.file],
+        caveats=[*snapshot.caveats(), *unreflected_caveats(snapshot), *skipped],
+        drawn={"": lambda: [snapshot]},
+    )
+
+
+def _checks(snapshot: Snapshot, settings: Settings) -> tuple[list[Finding], bool]:
+    """Return the findings of the project's checks, and whether they had anything to work on."""
+    from mbsnap.queries.checks import run_checks
+
+    # A dump of tasks alone has no handles, and is no reason to refuse the project's `handle`.
+    has_handles = may_hold_word(snapshot.document.value, ["serial"])
+    comparison = settings.comparison if has_handles else replace(settings.comparison, handles=())
+    return run_checks(snapshot, settings.checks, comparison, frame_of(snapshot.file, None))

@@ -1,0 +1,178 @@
+"""Notices entities or tasks that one side lacks at first, and gets a few frames later."""
+
+import gc
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import lru_cache, partial
+from itertools import pairwise
+from typing import NamedTuple
+
+from mbsnap.comparison.comparer import Comparer
+from mbsnap.comparison.divergence import Divergence
+from mbsnap.comparison.settings import Comparison
+from mbsnap.diagnoses.evidence import EpisodeEvidence, Sign
+from mbsnap.errors import MbsnapError
+from mbsnap.findings import Finding
+from mbsnap.snapshot import Snapshot
+from mbsnap.values.paths import Path, Step
+from mbsnap.values.places import Place
+from mbsnap.values.selection import select
+from mbsnap.wording import plural
+
+_LONGEST_DELAY = 8  # ticks
+_MOST_FOLLOWED = 8  # records, since each must be looked up in every frame
+_Opener = Callable[[int], Snapshot]  # opens one side's frame, given its number
+
+
+class _Record(NamedTuple):
+    """An entity or a task in one frame."""
+
+    snapshot: Snapshot
+    place: Place
+
+
+class _Arrival(NamedTuple):
+    """Some new records that reach one side after the other."""
+
+    records: list[Finding]  # in which they are on one side only
+    is_client_late: bool
+    delay: int  # in ticks
+
+
+def arrives_late(evidence: EpisodeEvidence) -> Iterator[Sign]:
+    """Yield a sign if new records that only one side has reach the other a few frames later.
+
+    Example: the server spawns unit 40 in frame 100, and the client in frame 102.
+    """
+    members = Divergence(evidence.episode.findings).members
+    one_sided = (error for member in members if member.is_one_sided for error in member.findings)
+    lone = [error for error in one_sided if error.steps[-1].name]  # those that have an id
+    if not (evidence.episode.has_values and lone):
+        return
+    try:
+        arrival = _find_arrival(lone, evidence)
+    except MbsnapError:  # a later frame has no values, or cannot be read
+        return
+    if not arrival:
+        return
+
+    first = arrival.records[0]
+    count = len([error for error in lone if error.rule == first.rule])
+    what = f"{first.path} and {count - 1:,} more reach" if count > 1 else f"{first.path} reaches"
+    late, early = ("client", "server") if arrival.is_client_late else ("server", "client")
+    message = (
+        f"{what} the {late} {plural(arrival.delay, 'frame')} after the {early}; "
+        "look at the tick on which each side runs the command or spawn"
+    )
+    clients_delay = arrival.delay if arrival.is_client_late else -arrival.delay
+    yield Sign(count, message, {"frames": clients_delay}, arrival.records)
+
+
+def _find_arrival(lone: list[Finding], evidence: EpisodeEvidence) -> _Arrival | None:
+    """Follow a few of the records that one side lacks, and return their arrival if all arrive."""
+    episode, match = evidence.episode, evidence.match
+
+    @lru_cache(maxsize=3)
+    def opened(is_client: bool, number: int) -> Snapshot:
+        """Return one side's snapshot of a frame. Only the last few are kept, to save memory."""
+        gc.collect(0)
+        client, server = match.captures(episode.client, number, episode.checkpoint)
+        return (client if is_client else server).open(evidence.settings)
+
+    new = lone[:: len(lone) // _MOST_FOLLOWED + 1]
+    if episode.matched_at is not None:
+        # One that both had before was lost or removed, perhaps to make way for a new one.
+        before = opened(False, episode.matched_at)
+        new = [error for error in new if not _record_at(before, error.steps)]
+    if len({error.rule for error in new}) != 1:
+        return None
+    is_client_late = new[0].rule == "only-on-server"
+    if _has_drawn_more(is_client_late, evidence):
+        return None  # a side that has done less cannot have drawn more
+
+    shared = match.shared[episode.client]
+    start = bisect_left(shared, episode.first_frame)
+    frames = shared[start : bisect_left(shared, episode.first_frame + _LONGEST_DELAY + 1)]
+    late, early = partial(opened, is_client_late), partial(opened, not is_client_late)
+    paths = [error.steps for error in new]
+    delay = _usual_delay(paths, frames, late, early, evidence.settings.comparison)
+    return _Arrival(new, is_client_late, delay) if delay else None
+
+
+def _has_drawn_more(is_client: bool, evidence: EpisodeEvidence) -> bool:
+    """Return whether the client, or else the server, is ahead in its random draws."""
+    for diagnosis in evidence.episode.diagnoses:
+        clients_lead = (diagnosis.details or {}).get("draws")
+        if isinstance(clients_lead, int) and (clients_lead > 0) == is_client:
+            return True
+    return False
+
+
+def _usual_delay(
+    paths: list[Path], frames: list[int], late: _Opener, early: _Opener, comparison: Comparison
+) -> int | None:
+    """Return how many ticks most of these records take to reach the late side.
+
+    The early side has them in the first of the `frames`. It is None unless all have arrived by
+    the last.
+    """
+    waiting, delays = list(paths), Counter[int]()
+    for previous, number in pairwise(frames):
+        for path in list(waiting):
+            arrived = _record_at(late(number), path)
+            if not arrived:
+                continue
+            if not delays and (original := _record_at(early(frames[0]), path)):
+                born = _born_beside(path, before=early(previous), after=early(number))
+                if _is_a_later_spawn(arrived, original, born, comparison):
+                    return None
+            waiting.remove(path)
+            delays[number - frames[0]] += 1
+        if not waiting:
+            [(delay, _)] = delays.most_common(1)
+            return delay
+    return None
+
+
+def _is_a_later_spawn(
+    arrived: _Record, original: _Record, born: list[_Record], comparison: Comparison
+) -> bool:
+    """Return whether a record that has arrived only shares its id with the awaited `original`.
+
+    After a spawn that never came, the next one takes its id. It then differs in that id alone from
+    one of the records that were `born` on the other side in the same frame.
+    """
+    own_distance = _distance(arrived, original, comparison)
+    rivals = (rival for rival in born if not _record_at(arrived.snapshot, rival.place.path))
+    return any(_distance(arrived, rival, comparison) - 1 < own_distance for rival in rivals)
+
+
+def _record_at(snapshot: Snapshot, path: Path) -> _Record | None:
+    """Return what a snapshot holds at a path, or None if it has nothing there."""
+    places = select([snapshot.root], [step.text for step in path])
+    return _Record(snapshot, places[0]) if places else None
+
+
+def _born_beside(path: Path, before: Snapshot, after: Snapshot) -> list[_Record]:
+    """Return a few other records that have joined the list of the record at `path`."""
+    old_list, new_list = _record_at(before, path[:-1]), _record_at(after, path[:-1])
+    if not new_list:
+        return []
+    known = {*_item_steps(old_list.place), path[-1]} if old_list else {path[-1]}
+    positions = {step: position for position, step in enumerate(_item_steps(new_list.place))}
+    born = [position for step, position in positions.items() if step.name and step not in known]
+    return [_Record(after, new_list.place.child(position)) for position in born[:_MOST_FOLLOWED]]
+
+
+def _item_steps(items: Place) -> list[Step]:
+    """Return the step that picks each item of a list, such as `[UniqueID=7]`."""
+    return [items.group.step(items.row, position) for position in range(items.size)]
+
+
+def _distance(one: _Record, other: _Record, comparison: Comparison) -> int:
+    """Return in how many members two records differ, with handles taken as plain numbers."""
+    comparer = Comparer(one.snapshot, other.snapshot, replace(comparison, handles=()))
+    comparer.differ(one.place.value, other.place.value, one.place.type, one.place.path)
+    return len(comparer.log.finish())

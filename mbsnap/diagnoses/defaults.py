@@ -1,0 +1,137 @@
+"""Notices a member that one side has never set, as after a resync that does not carry it.
+
+One record is no pattern, since most members are at their default in most records.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+from mbsnap.comparison.absences import groups_at
+from mbsnap.comparison.comparer import Comparer
+from mbsnap.diagnoses.evidence import DiffEvidence, Sign
+from mbsnap.diagnoses.tasks import RecordMember, errors_by_member
+from mbsnap.findings import Finding
+from mbsnap.massbattle.battle import Battle
+from mbsnap.values.batches import FIRST_FEW
+from mbsnap.values.model import Struct, Value
+from mbsnap.values.names import STRUCT_TYPE
+from mbsnap.values.paths import Path, by_fragment
+from mbsnap.values.places import Group
+from mbsnap.values.selection import matching
+from mbsnap.values.zero import is_zero
+from mbsnap.wording import plural
+
+# Yields the records that may hold a member on one side: the first so many, or all for None.
+_Records = Callable[[int | None], Iterable[Group]]
+
+
+def in_fragments(evidence: DiffEvidence) -> Iterator[Sign]:
+    """Yield a sign for each fragment's member that differs, and is unset throughout one side.
+
+    Example: `Burning.Stacks` is 0 in every entity on the client, and not in five on the server.
+    """
+    comparer = evidence.comparer
+    if not (comparer.pairer.keyed or comparer.pairer.met_fragments):
+        return
+    sides = zip(comparer.policy.wording.peers, (comparer.client, comparer.server), strict=True)
+    roots = {side: snapshot.root.group for side, snapshot in sides}
+    for member, errors in _errors_by_fragment_member(evidence).items():
+        if len(errors) == 1 and errors[0].count == 1:
+            continue
+        *_, fragment, last = member
+        for side, root in roots.items():
+            state = _how_unset(partial(groups_at, root, member[:-1]), last.name, comparer)
+            if not state:
+                continue
+            count = sum({error.steps[: len(member)]: error.count for error in errors}.values())
+            if count > 1:
+                yield _sign(f"{fragment.label}.{last.name}", state, side, count, errors)
+
+
+def in_task_records(evidence: DiffEvidence) -> Iterator[Sign]:
+    """Yield a sign for each member of tasks or agents that one side always has at its default.
+
+    Example: `GoalIndex` has its default in every agent on the client, and not in the server's.
+    """
+    server = evidence.server_battle
+    battles = {"client": evidence.client_battle, "server": server}
+    for member, errors in errors_by_member(evidence).items():
+        owner = server.agent_type if member.is_of_agents else server.task_type
+        declared = owner.member(member.name)
+        has_a_default = declared and declared.is_defaulted and member.name != "TrackedAgents"
+        if len(errors) < 2 or not has_a_default:
+            continue
+        for side, battle in battles.items():
+            records = partial(_records_with, member, battle)
+            if state := _how_unset(records, member.name, evidence.comparer):
+                yield _sign(member.name, state, side, len(errors), errors)
+
+
+def _sign(member: str, state: str, side: str, count: int, errors: list[Finding]) -> Sign:
+    """Return the sign for a member that is in this unset `state` throughout a side."""
+    message = (
+        f"{member} is {state} throughout the {side}, and differs in {plural(count, 'record')}; "
+        "check that a resync carries it"
+    )
+    return Sign(count, message, roots=errors)
+
+
+def _errors_by_fragment_member(evidence: DiffEvidence) -> dict[Path, list[Finding]]:
+    """Return the errors in fragments, by the fragment's own member that holds them.
+
+    Each key is a path for all entities, as in `Entities[*].Fragments[_structType=Burning].Stacks`.
+    """
+    members: dict[Path, list[Finding]] = defaultdict(list)
+    for group in evidence.divergence.groups:
+        steps = group[0].steps
+        fragment_depths = [
+            depth
+            for depth, step in enumerate(steps[:-1])
+            if step.kind == "item" and step.name == STRUCT_TYPE
+        ]
+        if fragment_depths:
+            member_depth = fragment_depths[-1] + 1
+            members[by_fragment(steps[: member_depth + 1])] += group
+    return members
+
+
+def _records_with(member: RecordMember, battle: Battle, most: int | None) -> Iterator[Group]:
+    """Yield a battle's tasks or agents, whichever have this member. `most` limits each list."""
+    if not battle.place:
+        return
+    steps = [] if battle.is_fragment else ["[*]"]
+    if member.is_of_agents:
+        steps += [".TrackedAgents", "[*]"]
+    yield from matching(battle.place.group.only(battle.place.row), steps, most)
+
+
+def _how_unset(records: _Records, name: str, comparer: Comparer) -> str | None:
+    """Return words for how a member is unset in all these records, or None if any has set it.
+
+    The words are "at its default". Where no default is known, they are "zero" or "absent".
+    """
+    state = None
+    for most in (FIRST_FEW, None):  # the first few usually settle it
+        for group in records(most):
+            declared, values = group.type.member(name), _values_of(group, name)
+            if declared and declared.is_defaulted:
+                default = declared.default_value
+                if not all(comparer.same(value, default, declared.type) for value in values):
+                    return None
+                state = "at its default"
+            elif not all(map(is_zero, values)):
+                return None
+            else:
+                is_absent = isinstance(group.sample, Struct) and not group.sample.get(name)
+                state = "absent" if is_absent and state in (None, "absent") else "zero"
+    return state
+
+
+def _values_of(records: Group, name: str) -> Iterator[Value]:
+    """Yield a member's value in each of these records, but only once where all are the same."""
+    for group in records.member(name):
+        if group.batch.is_constant:
+            yield group.batch.sample
+        else:
+            yield from group.batch

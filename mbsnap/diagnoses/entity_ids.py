@@ -1,0 +1,164 @@
+"""Notices entities whose ids or handles are not what the comparison took them for."""
+
+from collections.abc import Iterator
+
+from mbsnap.comparison.comparer import Comparer
+from mbsnap.comparison.handles import USUAL_NAMES
+from mbsnap.comparison.lists import KeyedLists
+from mbsnap.comparison.packing import Leaves, loosened
+from mbsnap.diagnoses.evidence import DiffEvidence, Sign
+from mbsnap.entities.search import in_each, own_handle
+from mbsnap.values.batches import FIRST_FEW
+from mbsnap.values.names import fold
+from mbsnap.values.paths import Pattern
+from mbsnap.values.steps import id_routes
+from mbsnap.wording import plural
+
+_CLIENT, _SERVER = 0, 1
+_HANDLE_MEMBERS = {name for names in USUAL_NAMES for name in names}  # such as index and serial
+_FAR_BETTER = 4  # how many times fewer members must differ, for another id to be the better match
+
+
+def _lists_of_records(evidence: DiffEvidence) -> list[KeyedLists]:
+    """Return the lists of records that differ, or none if they differ in no error."""
+    return evidence.comparer.pairer.keyed if evidence.errors_in_members else []
+
+
+def local_handles(evidence: DiffEvidence) -> Iterator[Sign]:
+    """Yield a sign for each list whose entities' own handles differ, unless --handle was given.
+
+    Example: unit 7 has the handle 12 on the client and 31 on the server. Each peer numbers its
+    own handles, so that is no desync.
+    """
+    comparer, errors = evidence.comparer, evidence.errors_in_members
+    if comparer.handles or not (all_lists := _lists_of_records(evidence)):
+        return
+    last_names = {error.steps[-1].name for error in errors}
+    names = {name for name in last_names if fold(name) in _HANDLE_MEMBERS}
+    if not names:
+        return
+    suspects = [error for error in errors if error.steps[-1].name in names]
+    for lists in all_lists:
+        own = own_handle(lists.items, lists.type, comparer.schema)
+        if not own:
+            continue
+        pattern = Pattern(in_each(lists.path, own[0]))
+        handles = {error.steps[:-1] for error in suspects if pattern.covers(error.steps)}
+        if handles:
+            message = (
+                f"each peer has its own handles, which differ for {plural(len(handles), 'entity')}"
+                f'; pass --handle "{pattern.text}", or run `mbsnap calibrate`'
+            )
+            yield Sign(len(handles), message, {"handle": pattern.text})
+
+
+def several_ids(evidence: DiffEvidence) -> Iterator[Sign]:
+    """Yield a sign for each list with errors whose items could not be paired, having two ids.
+
+    Example: each entity has a `UniqueID` in two of its fragments, and the two disagree.
+    """
+    for lists in _lists_of_records(evidence):
+        if lists.steps[_SERVER].name:  # the id by which they were paired
+            continue
+        depth = len(lists.path)
+        if not any(error.steps[:depth] == lists.path for error in evidence.errors_in_members):
+            continue
+        routes = id_routes(lists.items, lists.type, evidence.comparer.schema)
+        if len(routes) > 1:
+            list_path = in_each(lists.path, ()).removesuffix("[*]")
+            first_id = "".join(routes[0]).removeprefix(".")
+            message = (
+                f"the items have a UniqueID in {len(routes)} places; "
+                f'pick one, as in --key "{list_path}={first_id}"'
+            )
+            yield Sign(len(routes), message)
+
+
+def ids_shifted(evidence: DiffEvidence) -> Iterator[Sign]:
+    """Yield a sign for each list whose newest entities have higher ids on one side.
+
+    Example: after an extra spawn took the id 40 on the client, its entities 41 and 42 are the
+    server's 40 and 41.
+    """
+    wording = evidence.comparer.policy.wording
+    for lists in _lists_of_records(evidence):
+        entities = _EntitiesById(lists, evidence.comparer)
+        shift = entities.shift
+        if shifted := entities.shifted_ids():
+            side = wording.peers[_CLIENT if shift > 0 else _SERVER]
+            first = wording.change.format(shifted[-1], shifted[-1] - shift)
+            message = (
+                f"the {side} has {plural(len(shifted), 'entity')} under an id that is "
+                f"{abs(shift)} higher (first: {first}); look for an extra spawn just before it"
+            )
+            yield Sign(len(shifted), message, {"shift": shift})
+
+
+class _EntitiesById:
+    """One list's entities on both sides, for trying out whether their ids have shifted."""
+
+    def __init__(self, lists: KeyedLists, comparer: Comparer) -> None:
+        """Note where each entity with an integer id lies, and how far the highest ids are apart."""
+        self._lists, self._packer = lists, comparer.packer
+        self._positions = [
+            {id_: position for position, id_ in enumerate(steps.ids) if type(id_) is int}
+            for steps in lists.steps
+        ]
+        ours, theirs = self._positions
+        # An extra spawn moves every later id, the highest included.
+        self.shift = max(ours) - max(theirs) if ours and theirs else 0
+
+    def shifted_ids(self) -> list[int]:
+        """Return the client's ids, highest first, whose entity the server has `shift` ids lower."""
+        if not self.shift:
+            return []
+        ours, theirs = self._positions
+        candidates = sorted((id_ for id_ in ours if id_ - self.shift in theirs), reverse=True)
+        if not self._those_that_fit(candidates[:FIRST_FEW]):  # which spares reading them all
+            return []
+        shifted = self._those_that_fit(candidates)
+        if len(shifted) == 1 and shifted[0] not in theirs:
+            original = [shifted[0] - self.shift]
+            if self._states(_CLIENT, original) == self._states(_SERVER, original):
+                return []  # the client has merely added a copy of an entity
+        return shifted
+
+    def _those_that_fit(self, ids: list[int]) -> list[int]:
+        """Return those of the client's ids whose entity matches the server's `shift` ids lower.
+
+        It must match that one far better than the server's entity with the same id, or exactly
+        if there is no such entity.
+        """
+        ours = self._states(_CLIENT, ids)
+        shifted = self._states(_SERVER, [id_ - self.shift for id_ in ids])
+        namesakes = self._states(_SERVER, ids)
+        fitting = []
+        for id_ in ids:
+            distance = len(ours[id_] ^ shifted[id_ - self.shift])
+            if id_ in namesakes:
+                fits = distance * _FAR_BETTER < len(ours[id_] ^ namesakes[id_])
+            else:
+                fits = distance == 0
+            if fits:
+                fitting.append(id_)
+        return fitting
+
+    def _states(self, side: int, ids: list[int]) -> dict[int, Leaves]:
+        """Return the set of values in each of these entities that one side has, by id."""
+        lists, known = self._lists, self._positions[side]
+        positions = {id_: known[id_] for id_ in ids if id_ in known}
+        leaves = self._packer.leaves(
+            side, lists.items[side], list(positions.values()), lists.type, lists.path
+        )
+        id_name = lists.steps[_SERVER].name or ""
+        return {id_: _without_ids(leaves[position], id_name) for id_, position in positions.items()}
+
+
+def _without_ids(leaves: Leaves, id_name: str) -> Leaves:
+    """Return an entity's values but for its id and handles, which follow the order of spawning."""
+    endings = tuple(f".{name}" for name in (fold(id_name), *_HANDLE_MEMBERS))
+    return frozenset(
+        (place, value)
+        for place, value in loosened(leaves)
+        if not place.endswith(endings) and not str(value).startswith("entity ")
+    )

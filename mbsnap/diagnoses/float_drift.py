@@ -1,0 +1,83 @@
+"""Notices differences that are no more than floats rounded in another way.
+
+A ULP (unit in the last place) is the step from one float to the next.
+"""
+
+from collections.abc import Iterator
+from math import isclose
+
+from mbsnap.comparison.scalars import ulps_apart
+from mbsnap.diagnoses.evidence import DiffEvidence, Sign
+from mbsnap.findings import Finding
+from mbsnap.values.batches import FIRST_FEW
+from mbsnap.values.model import narrow
+from mbsnap.wording import plural
+
+FLOAT_STEP = 2.0**-23  # a 32-bit float's last bit, as a share of its value
+_FEW_ULPS = 16  # the most that counts as a float's last bits
+_USUAL_FACTOR = 1000  # the most that a float is taken to be multiplied by: a speed, a distance
+_MOST_SEARCHED = 1000  # errors, for a 32-bit float to name
+
+
+def float_drift(evidence: DiffEvidence) -> Iterator[Sign]:
+    """Yield a sign if every error is a float's last bits, or as small as those could cause.
+
+    Example: `Speed`, a 32-bit float, is 1 ULP off. `Location.X`, a double that it is added to, is
+    then millions of its own ULPs off, but only by 0.00003.
+    """
+    errors = evidence.errors
+    # The first few usually settle it, and there may be millions.
+    if not errors or not all(error.ulps and _is_tiny(error) for error in errors[:FIRST_FEW]):
+        return
+    ulps = [error.ulps or 0 for error in errors]
+    if not min(ulps):
+        return
+
+    roots, knock_ons = errors, 0
+    if max(ulps) > _FEW_ULPS:
+        if not all(map(_is_tiny, errors)):
+            return
+        as_floats = list(map(_ulps_as_32_bit_floats, errors))
+        roots = [error for error, apart in zip(errors, as_floats, strict=True) if apart]
+        if not roots:
+            return
+        knock_ons = sum(
+            1
+            for as_float, as_stored in zip(as_floats, ulps, strict=True)
+            if not as_float and as_stored > _FEW_ULPS
+        )
+        ulps = [apart for apart in as_floats if apart]
+
+    # Drift begins in a 32-bit float more often than in the doubles that it feeds.
+    roots = roots[:_MOST_SEARCHED]
+    roots = [root for root in roots if _ulps_as_32_bit_floats(root)] or roots
+    seen = f"{plural(len(errors) - knock_ons, 'value')} off by at most {plural(max(ulps), 'ULP')}"
+    if knock_ons:
+        seen += f", and {knock_ons:,} more by as little as that can cause"
+    path = roots[0].path
+    message = f"only float drift: {seen}; look at the arithmetic behind {path}"
+    yield Sign(len(errors), message, {"path": path}, roots)
+
+
+def _ulps_as_32_bit_floats(error: Finding) -> int:
+    """Return how many ULPs an error's two numbers are apart as 32-bit floats, if that is few.
+
+    It is 0 if they are further apart, or are no such floats. A double may well hold one.
+    """
+    ours, theirs = error.client_value, error.server_value
+    if type(ours) not in (int, float) or type(theirs) not in (int, float):
+        return 0
+    are_whole_numbers = not (ours % 1 or theirs % 1)
+    if are_whole_numbers and (error.ulps or 0) > _FEW_ULPS:
+        return 0  # any whole number of a few digits fits a float, so that shows nothing
+    if not all(isclose(narrow(number), number, rel_tol=1e-15) for number in (ours, theirs)):
+        return 0
+    apart = ulps_apart(narrow(ours), narrow(theirs), single=True)
+    return apart if apart <= _FEW_ULPS else 0
+
+
+def _is_tiny(error: Finding) -> bool:
+    """Return whether an error in a float is small enough to follow from another's last bits."""
+    value = error.server_value
+    size = abs(value) if isinstance(value, int | float) else 0
+    return abs(error.delta or 0) <= _FEW_ULPS * FLOAT_STEP * max(size, _USUAL_FACTOR)

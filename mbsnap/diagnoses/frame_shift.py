@@ -1,0 +1,157 @@
+"""Notices a client that is merely some frames ahead of the server, or behind it."""
+
+import gc
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import islice
+
+from mbsnap.comparison.comparer import Comparer, Policy
+from mbsnap.diagnoses.evidence import EpisodeEvidence, Sign
+from mbsnap.diagnoses.member_roles import is_of_a_clock
+from mbsnap.errors import MbsnapError
+from mbsnap.findings import Finding
+from mbsnap.massbattle.compare import compare_payloads
+from mbsnap.snapshot import Snapshot
+from mbsnap.values.declared import Member
+from mbsnap.values.model import Struct, Value
+from mbsnap.values.paths import Path
+from mbsnap.wording import plural
+
+_REACH = 10  # how many of the server's frames are tried in each direction, unless they are large
+_CONFIRMING = 2  # further frames that must agree, since one may do so by chance
+
+
+def frame_shift(evidence: EpisodeEvidence) -> Iterator[Sign]:
+    """Yield a sign if the client's frames equal the server's frames of other numbers.
+
+    Example: the client dumps before it counts the tick, and the server after. Its frames 7, 8 and
+    9 are then the server's 8, 9 and 10.
+    """
+    episode = evidence.episode
+    if episode.length == 1 and episode.healed_at is not None:
+        return
+    trial = _ShiftTrial(evidence)
+    for shift in trial.likely_shifts():
+        clocks = trial.differing_clocks(episode.first_frame, shift)
+        if clocks is None or (clocks and trial.only_clocks_differ):
+            continue
+        if frames := trial.frames_that_confirm(shift):
+            total = evidence.match.shift + shift
+            flags = [f"--shift {total}", *(f"--ignore {clock.path}" for clock in clocks)]
+            message = (
+                f"the client's frame N is the server's N {'-' if total < 0 else '+'} {abs(total)}, "
+                f"in {plural(frames, 'frame')} from {episode.first_frame}; pass {' '.join(flags)}"
+            )
+            yield Sign(frames, message, {"shift": total})
+            return
+
+
+class _ShiftTrial:
+    """Compares the frames at the start of an episode with the server's frames near them."""
+
+    def __init__(self, evidence: EpisodeEvidence) -> None:
+        self._episode, self._match = evidence.episode, evidence.match
+        self._settings = evidence.settings
+        self._client, self._frame = self._episode.client, self._episode.first_frame
+        self._is_first_shared = self._frame == self._match.shared[self._client][0]
+        self._opened: dict[str, Snapshot] = {}  # the client's, each of which meets several
+        self.only_clocks_differ = not any(map(_is_in_state, self._episode.findings))
+
+    def likely_shifts(self) -> list[int]:
+        """Return the shifts to try, from a client's frame to the server's, the likeliest first.
+
+        Those that the snapshots' own ticks suggest come first, and then the nearest frames.
+        """
+        clocks = filter(is_of_a_clock, self._episode.findings)
+        shifts = [
+            clock.client_value - clock.server_value
+            for clock in clocks
+            if type(clock.client_value) is int and type(clock.server_value) is int
+        ]
+        if not self.only_clocks_differ:
+            # After frames that matched, a peer can only have stalled or skipped one.
+            is_large = self._match.frames[self._client][self._frame].last.is_large()
+            reach = _REACH if self._is_first_shared and not is_large else 1
+            servers = self._match.numbers[self._match.server]
+            middle = bisect_left(servers, self._frame)
+            near = servers[max(middle - reach, 0) : middle + reach + 1]
+            shifts += sorted((number - self._frame for number in near), key=abs)
+        distinct = dict.fromkeys(shifts)
+        return [shift for shift in distinct if shift and self._server_has(self._frame + shift)]
+
+    def frames_that_confirm(self, shift: int) -> int:
+        """Return how many frames bear out a shift that fits the episode's first frame, or 0.
+
+        It is 0 if a next frame differs under the shift, or agrees just as well without it.
+        """
+        ours = self._match.numbers[self._client]
+        following = islice(ours, bisect_left(ours, self._frame) + 1, None)
+        comparable = (number for number in following if self._server_has(number + shift))
+        later = list(islice(comparable, _CONFIRMING))
+        if not later:
+            return 1 if self._is_first_shared else 0
+        if any(self.differing_clocks(number, shift) is None for number in later):
+            return 0
+        if self._server_has(later[0]) and self.differing_clocks(later[0], shift=0) == []:
+            return 0  # a single change came late, and the peers are in step again
+        return 1 + len(later)
+
+    def differing_clocks(self, number: int, shift: int) -> list[Finding] | None:
+        """Compare a client's frame with the server's `shift` frames later.
+
+        Return the findings in the snapshots' own ticks, or None if anything else differs.
+        """
+        gc.collect(0)  # the server's last snapshot
+        try:
+            findings = self._compare(number, shift)
+        except (_StateDiffers, MbsnapError):
+            return None
+        if any(map(_is_in_state, findings)):
+            return None
+        return list(filter(is_of_a_clock, findings))
+
+    def _compare(self, number: int, shift: int) -> list[Finding]:
+        """Return the findings between two frames, or raise _StateDiffers to stop early."""
+        settings = self._settings
+        ours, theirs = self._match.captures(self._client, number, self._episode.checkpoint, shift)
+        if not (ours.has_values and theirs.has_values):
+            return ours.compare(theirs, settings, lambda side: side.open(settings)).result.findings
+        if ours.name not in self._opened:
+            self._opened[ours.name] = ours.open(settings, lazy_from=0)
+        server = theirs.open(settings, lazy_from=0)
+        comparer = Comparer(self._opened[ours.name], server, settings.comparison, _Impatient())
+        compare_payloads(comparer)
+        comparer.settle()
+        return comparer.log.finish()
+
+    def _server_has(self, number: int) -> bool:
+        """Return whether the server has the frame of that number."""
+        return self._match.has(self._match.server, number)
+
+
+class _StateDiffers(Exception):
+    """Raised to end a comparison once it is clear that two frames differ."""
+
+
+class _Impatient(Policy):
+    """Makes a comparer stop at its first error in anything but the tick, which saves time."""
+
+    def member(
+        self,
+        comparer: Comparer,
+        a: Value | None,
+        b: Value | None,
+        member: Member,
+        holder: Struct,
+        path: Path,
+    ) -> None:
+        """Compare a member's two values as usual, and raise _StateDiffers if state differs."""
+        comparer.member(a, b, member, path)
+        findings = comparer.log.findings
+        if findings and _is_in_state(findings[-1]):
+            raise _StateDiffers
+
+
+def _is_in_state(found: Finding) -> bool:
+    """Return whether a finding is an error in the game's state, and not just in its tick."""
+    return found.severity == "error" and not is_of_a_clock(found)

@@ -1,0 +1,157 @@
+"""Notices differences that come from the order in which a list is kept or walked."""
+
+from collections.abc import Iterator
+from enum import Enum
+from math import fsum
+from operator import sub
+from typing import Any
+
+from mbsnap.comparison.divergence import Differences
+from mbsnap.diagnoses.evidence import DiffEvidence, EpisodeEvidence, Sign
+from mbsnap.diagnoses.float_drift import FLOAT_STEP, float_drift
+from mbsnap.diagnoses.member_roles import is_of_a_choice
+from mbsnap.values.model import narrow
+from mbsnap.values.paths import Step
+from mbsnap.wording import plural
+
+_CANCELLING = 200  # how many times larger than what is left over the differences must be
+_DOUBLE_ROUNDING = 2.0**-48  # what a few sums of doubles may lose, as a share of their size
+_TOO_LARGE = 1e300  # for a sum that is sure not to overflow
+
+
+class _Balance(Enum):
+    """How one member's differences can amount to none, in the words of the message."""
+
+    permuted = "the values of {} are permuted among"
+    cancelling = "the differences in {} cancel out across"
+
+
+def order_only(evidence: DiffEvidence) -> Iterator[Sign]:
+    """Yield a sign if there is no error, but some lists hold their items in another order.
+
+    Example: the client's tasks are 2, 1, 3, the server's are 1, 2, 3, and each is equal.
+    """
+    lists = [found for found in evidence.differences if found.rule == "reordered"]
+    if lists and not evidence.errors:
+        message = (
+            f"only order: {plural(len(lists), 'list')} with the same items in another order; "
+            "check that the simulation does not walk them in that order"
+        )
+        yield Sign(len(lists), message)
+
+
+def changes_that_balance(evidence: DiffEvidence) -> Iterator[Sign]:
+    """Yield a sign if no seed differs, and some member's differences amount to none.
+
+    Example: two workers reach the last gold in one tick. On the client unit 4 gets it, and on the
+    server unit 9, so `Gold` is 10 higher in one and 10 lower in the other.
+    """
+    if evidence.seed_errors:
+        return
+    balanced, others = [], []
+    for member in evidence.divergence.members:
+        if balance := _balance_of(member):
+            balanced.append((member, balance))
+        else:
+            others.append(member)
+    if not balanced or any(float_drift(evidence)):  # last bits can cancel out by chance
+        return
+    involved = {record for member, _ in balanced for record in member.records()}
+    if any(_speaks_against_order(member, involved) for member in others):
+        return
+
+    member, balance = balanced[0]
+    count = len(set(member.records()))
+    message = (
+        f"no seed differs, and {balance.value.format(member.member)} {plural(count, 'record')}; "
+        "look for a loop that writes it, and that the sides run in different orders"
+    )
+    if len(involved) == 2:
+        message += ", or else for a hit on the wrong one of the two"
+    roots = [member.findings[0] for member, _ in balanced]
+    yield Sign(count, message, {"path": member.member}, roots)
+
+
+def _speaks_against_order(member: Differences, involved: set[Step]) -> bool:
+    """Return whether a member that does not balance points to another cause than order.
+
+    Hitting another target moves damage between the `involved` records too, but it also shows in
+    the attacker: as a target, or as any difference in a third record.
+    """
+    if member.deltas and len(involved) != 2:
+        return False  # among many records, floats may just follow from what was exchanged
+    is_elsewhere = member.depth is None or not involved.issuperset(member.records())
+    return is_elsewhere or is_of_a_choice(member.findings[0])
+
+
+def _balance_of(member: Differences) -> _Balance | None:
+    """Return how a member's differences across several records amount to none, or None."""
+    errors, first = member.findings, member.findings[0]
+    if first.rule != "changed" or member.depth is None or len(errors) < 2:
+        return None
+    if abs(sum(member.deltas)) * _CANCELLING > sum(map(abs, member.deltas)):
+        return None
+    is_choice = is_of_a_choice(first)
+    fewest_records = 3 if is_choice else 2  # two who have each other's target are no pattern
+    if len(set(member.records())) < fewest_records:
+        return None
+    if type(first.client_value) is list or first.is_too_large_to_show:
+        return None
+
+    ours = [error.client_value for error in errors]
+    theirs = [error.server_value for error in errors]
+    are_numbers = {*map(type, ours), *map(type, theirs)} <= {int, float}
+    if are_numbers and not _have_one_sum(ours, theirs):
+        return None
+    if sorted(map(repr, ours)) == sorted(map(repr, theirs)):
+        return _Balance.permuted
+    return _Balance.cancelling if are_numbers and not is_choice else None
+
+
+def _have_one_sum(ours: list[Any], theirs: list[Any]) -> bool:
+    """Return whether the client's numbers and the server's add up to the same.
+
+    Sums of floats may differ by rounding, but only if the numbers have moved by far more.
+    """
+    if float not in {*map(type, ours), *map(type, theirs)}:
+        return bool(sum(ours) == sum(theirs))
+    size = sum(map(abs, ours)) + sum(map(abs, theirs))
+    if not size < _TOO_LARGE:  # which also turns a NaN away
+        return False
+    are_32_bit = all(narrow(number) == number for number in theirs)
+    rounding = size * (FLOAT_STEP if are_32_bit else _DOUBLE_ROUNDING)
+    moved = sum(map(abs, map(sub, ours, theirs)))
+    return bool(abs(fsum(ours) - fsum(theirs)) <= rounding < moved / _CANCELLING)
+
+
+def order_parted(evidence: EpisodeEvidence) -> Iterator[Sign]:
+    """Yield a sign if a list's order stopped agreeing just before an episode, or as it began.
+
+    Example: the client's `Entities` are in another order from frame 98, and `Health` differs from
+    frame 100.
+    """
+    errors = evidence.episode.errors
+    if len(errors) == 1 and errors[0].is_of_a_seed:
+        return  # another order would show in what the draws were for
+    if lists := _lists_to_blame(evidence):
+        path = min(lists, key=lists.__getitem__)
+        message = (
+            f"the order of {path or 'the checkpoints'} agreed until frame {lists[path]}; "
+            "look at what changes that order, and at the loops that follow it"
+        )
+        yield Sign(len(lists), message, {"path": path})
+
+
+def _lists_to_blame(evidence: EpisodeEvidence) -> dict[str, int]:
+    """Return the lists whose order may have caused an episode, each with the frame it parted in."""
+    episode, reordered = evidence.episode, evidence.reordered_since
+    earlier = {path: frame for path, frame in reordered.items() if frame < episode.first_frame}
+    if earlier:
+        return earlier
+    # Beside a record that one side lacks, it is likely an effect: the last item takes its place.
+    errors = episode.errors
+    if reordered and all(error.rule in ("changed", "reordered") for error in errors):
+        return reordered
+    if episode.matched_at is not None and all(error.is_of_an_order for error in errors):
+        return {error.group: episode.first_frame for error in errors}
+    return {}

@@ -1,0 +1,167 @@
+"""Finds the root of an episode: what stays the same each time that one bug strikes.
+
+Triage groups episodes by it, so it must not depend on which entities were hit, or on knock-on
+effects.
+"""
+
+import re
+from collections.abc import Sequence
+from enum import IntEnum, auto
+from operator import attrgetter
+from typing import NamedTuple
+
+from mbsnap.comparison.divergence import Divergence, is_lone, record_depth
+from mbsnap.diagnoses.member_roles import is_of_a_choice
+from mbsnap.entities.positions import USUAL_NAMES
+from mbsnap.findings import Diagnosis, Finding
+from mbsnap.results.episodes import Episode
+from mbsnap.values.paths import ANY_ITEM, by_fragment, printed, short_member
+
+# Which part of a vector, handle or list differs is a matter of chance.
+_PART = re.compile(r"(\.([xyzw]|pitch|yaw|roll|index|serial(number)?)|\[\*])+$", re.IGNORECASE)
+_ID = re.compile(r"-?\d+|[0-9a-f]{32}", re.IGNORECASE)  # as a map's key, which JSON makes a member
+_POSITION = re.compile(f"({'|'.join(USUAL_NAMES)})$", re.IGNORECASE)
+_MOST_RIVALS = 2  # that a qualifier names
+
+
+class Root(NamedTuple):
+    """What tells one bug from another."""
+
+    cause: str | None  # the id of the diagnosis that leads, if there is any
+    member: str  # in which the fault seems to begin
+    qualifier: str = ""  # further words, where those two alone might be another bug's as well
+
+
+class _Kind(IntEnum):
+    """The kinds of difference, from those that decide things to those that follow from them."""
+
+    choice = auto()  # of a target, and not forced by a death on one side
+    lone_record = auto()  # an entity or task with an id, on one side only
+    seed = auto()
+    flag_or_name = auto()
+    exact_value = auto()
+    other_float = auto()
+    position = auto()
+    lone_without_id = auto()  # such as a projectile
+
+
+def root_of(episode: Episode) -> Root:
+    """Return an episode's cause and the member in which it seems to begin.
+
+    Example: a unit's `Target` differs, and so do its seed and its `Location`. The root is `Target`.
+    """
+    # Almost any fault knocks a seed out of step, so any other diagnosis goes first.
+    ranked = sorted(episode.diagnoses, key=lambda diagnosis: diagnosis.id == "rng-diverged")
+    cause = ranked[0].id if ranked else None
+    pointing = [
+        diagnosis for diagnosis in ranked if diagnosis.roots or _path_of(diagnosis) is not None
+    ]
+    if pointing and not pointing[0].roots:
+        return _root_in_a_list(cause, pointing, episode.errors)
+
+    leading = (diagnosis for diagnosis in pointing if diagnosis.id == pointing[0].id)
+    named = [root for diagnosis in leading for root in diagnosis.roots]
+    likeliest = _likeliest(named or episode.errors)
+    if not likeliest:
+        return Root(cause, "")
+    first, *rivals = likeliest
+    words = []
+    if is_lone(first) and not named:
+        words.append(first.rule.replace("-on-", " on the "))
+    if rivals and not named:
+        words.append(f"or {_short_names(rivals)}")
+    if next_member := _member_after_a_flicker(first, episode):
+        words.append(f"then {next_member}")
+    return Root(cause, _member_of(first), ", ".join(words))
+
+
+def _path_of(diagnosis: Diagnosis) -> object:
+    """Return the path of the member or list that a diagnosis names, or None."""
+    return (diagnosis.details or {}).get("path")
+
+
+def _root_in_a_list(cause: str | None, pointing: list[Diagnosis], errors: list[Finding]) -> Root:
+    """Return the root of an episode whose first diagnosis blames the order of a list.
+
+    That order parted before anything differed, and may be a coincidence. So the qualifier names
+    what the other diagnoses point to, or the only error: another order seldom shows in one value.
+    """
+    others = (diagnosis for diagnosis in pointing if diagnosis.id != "rng-diverged")
+    rivals = [root for diagnosis in others for root in diagnosis.roots]
+    if not rivals and len(errors) == 1:
+        rivals = errors
+    qualifier = f"or {_short_names(_likeliest(rivals)[:1])}" if rivals else ""
+    return Root(cause, _PART.sub("", str(_path_of(pointing[0]))), qualifier)
+
+
+def _member_after_a_flicker(first: Finding, episode: Episode) -> str | None:
+    """Return the next member to differ, if the `first` one has differed and healed before.
+
+    A member that heals may be harmless, and so does not tell two bugs apart. Otherwise it is None.
+    """
+    if printed(by_fragment(first.steps)) not in episode.healed_before:
+        return None
+    for member in episode.spread:
+        if member not in episode.healed_before:
+            return short_member(_PART.sub("", member))
+    return None
+
+
+def _likeliest(findings: Sequence[Finding]) -> list[Finding]:
+    """Return one error for each member of the kind that is likeliest to be a cause.
+
+    They are sorted by the members' names, so that it makes no difference which entities were hit.
+    """
+    divergence = Divergence(list(findings))
+    if not divergence.groups:
+        return []
+    lone_ids = {
+        repr(record.label)
+        for member in divergence.members
+        if member.is_one_sided
+        for record in member.records()
+        if record.label is not None
+    }
+    kinds = [(_kind_of(group, lone_ids), group[0]) for group in divergence.groups]
+    likeliest_kind = min(kind for kind, _ in kinds)
+    errors = [error for kind, error in kinds if kind == likeliest_kind]
+    errors.sort(key=attrgetter("rule"))
+    by_member = {_member_of(error).lower(): error for error in errors}
+    return [by_member[member] for member in sorted(by_member)]
+
+
+def _kind_of(errors: list[Finding], lone_ids: set[str]) -> _Kind:
+    """Return the kind of one member's errors. `lone_ids` spell the ids that one side lacks."""
+    first = errors[0]
+    if is_of_a_choice(first):
+        targets = ({repr(error.client_value), repr(error.server_value)} for error in errors)
+        if any(map(lone_ids.isdisjoint, targets)):
+            return _Kind.choice
+    if is_lone(first) and any(error.steps[-1].name for error in errors):
+        return _Kind.lone_record
+    if first.is_of_a_seed:
+        return _Kind.seed
+    if first.is_of_flag_bits or isinstance(first.client_value, bool | str):
+        return _Kind.flag_or_name
+    if is_lone(first):
+        return _Kind.lone_without_id
+    if not first.is_of_a_float:
+        return _Kind.exact_value
+    return _Kind.position if _POSITION.search(_member_of(first)) else _Kind.other_float
+
+
+def _short_names(errors: list[Finding]) -> str:
+    """Return the members of the first few errors in words, such as `Gold or Health.Current`."""
+    return " or ".join(short_member(_member_of(error)) for error in errors[:_MOST_RIVALS])
+
+
+def _member_of(error: Finding) -> str:
+    """Return an error's path as it would be in any record, and without a last part such as `.X`."""
+    if not error.steps:
+        return error.path
+    steps = list(error.steps)
+    depth_of_record = record_depth(error.steps)
+    for depth, step in enumerate(error.steps):
+        if depth == depth_of_record or (step.kind == "member" and _ID.fullmatch(step.name)):
+            steps[depth] = ANY_ITEM
+    return _PART.sub("", printed(by_fragment(tuple(steps))))

@@ -1,0 +1,95 @@
+"""Every diagnosis, in the order of reports.
+
+To add one, write a function that takes the evidence and yields a `Sign` for each thing that it
+sees, and give it a row here. Say only what was seen: no diagnosis is better than a wrong one.
+"""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from operator import attrgetter
+
+from mbsnap.diagnoses import defaults, entity_ids, order, start_of_match, tasks
+from mbsnap.diagnoses.arrives_late import arrives_late
+from mbsnap.diagnoses.different_frames import different_frames
+from mbsnap.diagnoses.evidence import DiffEvidence, EpisodeEvidence, Sign
+from mbsnap.diagnoses.float_drift import float_drift
+from mbsnap.diagnoses.frame_shift import frame_shift
+from mbsnap.diagnoses.random_streams import rng_diverged
+from mbsnap.findings import Diagnosis
+from mbsnap.results.base import DiffResult
+from mbsnap.snapshot_diff import Diff
+
+
+@dataclass(frozen=True)
+class OfDiff:
+    """A row for a diagnosis that two snapshots are enough for."""
+
+    id: str
+    find: Callable[[DiffEvidence], Iterable[Sign]]
+    fits_a_reconnect: bool = False  # where the snapshots are one peer's, before and after
+
+
+@dataclass(frozen=True)
+class OfEpisode:
+    """A row for a diagnosis that needs the frames around an episode."""
+
+    id: str
+    find: Callable[[EpisodeEvidence], Iterable[Sign]]
+    unless: Collection[str] = ()  # the ids of diagnoses that rule it out, from above or the diff
+
+
+# These show a fault in how the peers were compared, so there may be no desync to explain.
+_NO_DESYNC = "frame-shift", "local-handles", "several-ids"
+
+# A row can explain the rows below it, so a report leads with the first that fits.
+TABLE: tuple[OfDiff | OfEpisode, ...] = (
+    OfEpisode("frame-shift", frame_shift),
+    OfEpisode("other-match", start_of_match.other_match, unless=["frame-shift"]),
+    OfDiff("local-handles", entity_ids.local_handles, fits_a_reconnect=True),
+    OfDiff("several-ids", entity_ids.several_ids, fits_a_reconnect=True),
+    OfEpisode("never-matched", start_of_match.never_matched, unless=_NO_DESYNC),
+    OfEpisode("arrives-late", arrives_late, unless=_NO_DESYNC),
+    OfDiff("ids-shifted", entity_ids.ids_shifted, fits_a_reconnect=True),
+    OfDiff("iteration-order", order.changes_that_balance),
+    OfEpisode("iteration-order", order.order_parted, unless=[*_NO_DESYNC, "iteration-order"]),
+    OfDiff("member-at-default", defaults.in_fragments, fits_a_reconnect=True),
+    OfDiff("different-frames", different_frames),
+    OfDiff("rng-diverged", rng_diverged),
+    OfDiff("float-drift", float_drift),
+    OfDiff("order-only", order.order_only),
+    OfDiff("task-renumbered", tasks.task_renumbered),
+    OfDiff("task-missing", tasks.task_missing),
+    OfDiff("merge-state", tasks.merge_state),
+    OfDiff("member-at-default", defaults.in_task_records),
+)
+
+
+def diagnosed(diff: Diff) -> DiffResult:
+    """Return a diff's result with its diagnoses. Checksums alone have none."""
+    result, comparer = diff
+    if comparer:
+        result.diagnoses = diagnose_diff(DiffEvidence(comparer, result.findings))
+    return result
+
+
+def diagnose_diff(evidence: DiffEvidence, is_reconnect: bool = False) -> list[Diagnosis]:
+    """Return the diagnoses that fit a diff, the leading one first. A reconnect has fewer."""
+    diagnoses = []
+    for rank, row in enumerate(TABLE):
+        if isinstance(row, OfDiff) and (row.fits_a_reconnect or not is_reconnect):
+            diagnoses += [_as_diagnosis(sign, row.id, rank) for sign in row.find(evidence)]
+    return diagnoses
+
+
+def diagnose_episode(evidence: EpisodeEvidence) -> list[Diagnosis]:
+    """Return the diagnoses of an episode's first diff and of its frames, the leading one first."""
+    diagnoses = list(evidence.episode.diagnoses)
+    for rank, row in enumerate(TABLE):
+        if isinstance(row, OfEpisode) and all(seen.id not in row.unless for seen in diagnoses):
+            diagnoses += [_as_diagnosis(sign, row.id, rank) for sign in row.find(evidence)]
+    return sorted(diagnoses, key=attrgetter("rank"))
+
+
+def _as_diagnosis(sign: Sign, diagnosis_id: str, rank: int) -> Diagnosis:
+    """Return what a row's function has seen, under that row's id and position in the table."""
+    return Diagnosis(diagnosis_id, rank, sign.amount, sign.message, sign.details, sign.roots)

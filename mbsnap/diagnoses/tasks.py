@@ -1,0 +1,127 @@
+"""Notices tasks that one side lacks, has numbered otherwise, or has merged otherwise."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mbsnap.diagnoses.evidence import DiffEvidence, Sign
+from mbsnap.findings import Finding
+from mbsnap.massbattle.battle import Battle
+from mbsnap.massbattle.tasks import MERGE_MEMBERS
+from mbsnap.values.paths import Label, Path
+from mbsnap.wording import plural
+
+_MOST_IDS = 5  # that a message lists
+
+
+class _LoneTasks(NamedTuple):
+    """The ids of the tasks that only one side has."""
+
+    on_client: list[Label]
+    on_server: list[Label]
+    twins: dict[Label, Label]  # from a client's task to the server's that has the same agents
+
+
+class RecordMember(NamedTuple):
+    """A member of every task, or of every agent."""
+
+    name: str
+    is_of_agents: bool
+
+
+def task_renumbered(evidence: DiffEvidence) -> Iterator[Sign]:
+    """Yield a sign if tasks that only one side has hold the same agents as the other's.
+
+    Example: the agents 4 and 5 are in task 8 on the client, and in task 7 on the server.
+    """
+    if twins := _lone_tasks(evidence).twins:
+        ours, theirs = next(iter(twins.items()))
+        message = (
+            f"the same agents are under another id in {plural(len(twins), 'task')} "
+            f"(client {ours} is server {theirs}); look at the order in which tasks are started"
+        )
+        yield Sign(len(twins), message)
+
+
+def task_missing(evidence: DiffEvidence) -> Iterator[Sign]:
+    """Yield a sign for each side that lacks tasks which it has under no other id either.
+
+    Example: only the server has task 7, and no task that only the client has holds its agents.
+    """
+    lone = _lone_tasks(evidence)
+    renumbered_on_server = set(lone.twins.values())
+    lacked_by = {
+        "server": [task for task in lone.on_client if task not in lone.twins],
+        "client": [task for task in lone.on_server if task not in renumbered_on_server],
+    }
+    for side, missing in lacked_by.items():
+        if not missing:
+            continue
+        ids = ", ".join(map(str, missing[:_MOST_IDS]))
+        if len(missing) > _MOST_IDS:
+            ids += ", ..."
+        message = (
+            f"the {side} never made, or has ended, {plural(len(missing), 'task')} ({ids}); "
+            "look at the command that starts it"
+        )
+        yield Sign(len(missing), message)
+
+
+def merge_state(evidence: DiffEvidence) -> Iterator[Sign]:
+    """Yield a sign if members differ that record how tasks were merged.
+
+    Example: task 3 has `bMergedShell` set on the server only.
+    """
+    by_member = errors_by_member(evidence)
+    count = sum(len(errors) for member, errors in by_member.items() if member.name in MERGE_MEMBERS)
+    if count:
+        message = (
+            f"merge state differs in {plural(count, 'place')}: the sides did not merge alike; "
+            "compare the merge trees that `mbsnap inspect` shows"
+        )
+        yield Sign(count, message)
+
+
+def errors_by_member(evidence: DiffEvidence) -> dict[RecordMember, list[Finding]]:
+    """Return, for each member of tasks or agents that differs, its first error in each record."""
+    server = evidence.server_battle
+    if not server.place:
+        return {}
+    tasks_path = server.path
+    # A file may hold one task by itself, and then no step picks it from a list.
+    task_depth = len(tasks_path) if server.is_fragment else len(tasks_path) + 1
+    agent_depth = task_depth + 2  # past TrackedAgents, and the step that picks the agent
+    first_errors: dict[tuple[str, bool], dict[Path, Finding]] = defaultdict(dict)
+    for error in evidence.errors:
+        steps = error.steps
+        is_in_a_task = len(steps) > task_depth and steps[: len(tasks_path)] == tasks_path
+        if is_in_a_task and error.rule != "moved":
+            is_in_an_agent = steps[task_depth].name == "TrackedAgents" and len(steps) > agent_depth
+            depth = agent_depth if is_in_an_agent else task_depth
+            first_errors[steps[depth].name, is_in_an_agent].setdefault(steps[:depth], error)
+    return {RecordMember(*member): [*errors.values()] for member, errors in first_errors.items()}
+
+
+def _lone_tasks(evidence: DiffEvidence) -> _LoneTasks:
+    """Return the tasks that only one side has, and which of them hold the same agents."""
+    ours = _agents_of_lone_tasks(evidence.errors, "only-on-client", evidence.client_battle)
+    theirs = _agents_of_lone_tasks(evidence.errors, "only-on-server", evidence.server_battle)
+    by_agents = {agents: task for task, agents in theirs.items() if agents}
+    twins = {task: by_agents[agents] for task, agents in ours.items() if agents in by_agents}
+    return _LoneTasks(list(ours), list(theirs), twins)
+
+
+def _agents_of_lone_tasks(
+    errors: list[Finding], rule: str, battle: Battle
+) -> dict[Label, frozenset[int]]:
+    """Return the agents' ids in each task that `rule` says only this battle has, by task id."""
+    last_steps = (error.steps[-1] for error in errors if error.rule == rule and error.steps)
+    lone = {step.label for step in last_steps if step.name == "MyTaskID" and step.kind == "item"}
+    if not lone:
+        return {}
+    agent_ids, starts = battle.of_agents("UniqueID"), battle.starts
+    return {
+        task: frozenset(agent_ids[starts[position] : starts[position + 1]])
+        for position, task in enumerate(battle.of_tasks("MyTaskID"))
+        if task in lone
+    }

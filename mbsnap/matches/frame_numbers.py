@@ -1,0 +1,55 @@
+"""Sorted lists of frame numbers.
+
+Those of a match's peers are long, and mostly the same. So these functions return a list that they
+were given wherever they can, and nobody may change one.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Sequence
+
+from mbsnap.settings.scope import Span
+
+
+def in_any(lists: Collection[list[int]]) -> list[int]:
+    """Return the numbers that any of these sorted lists has, in order."""
+    longest = max(lists, key=len)
+    with_more = [numbers for numbers in lists if numbers and numbers != _beside(longest, numbers)]
+    return sorted(set(longest).union(*with_more)) if with_more else longest
+
+
+def in_all(lists: Collection[list[int]]) -> list[int]:
+    """Return the numbers that all of these sorted lists have, in order."""
+    shared, *others = lists
+    for other in others:
+        if shared and other:
+            shared, other = _beside(shared, other), _beside(other, shared)
+        if shared != other:
+            shared = list(filter(set(other).__contains__, shared))
+    return shared
+
+
+def within(numbers: list[int], span: Span) -> list[int]:
+    """Return the sorted numbers that lie in a span, both its ends included."""
+    first, last = span
+    start, end = bisect_left(numbers, first), bisect_right(numbers, last)
+    return numbers if end - start == len(numbers) else numbers[start:end]
+
+
+def outside(numbers: list[int], spans: Sequence[Span]) -> list[int]:
+    """Return the sorted numbers that lie in none of these spans, which may overlap."""
+    kept, done = [], 0
+    for first, last in sorted(spans):
+        kept += numbers[done : bisect_left(numbers, first)]
+        done = max(done, bisect_right(numbers, last))
+    return kept + numbers[done:]
+
+
+def stops_before_half(numbers: list[int], first: int, last: int) -> bool:
+    """Return whether `last` comes before half of the numbers that there are from `first` on."""
+    start = bisect_left(numbers, first)
+    return 2 * (bisect_right(numbers, last) - start) < len(numbers) - start
+
+
+def _beside(numbers: list[int], others: list[int]) -> list[int]:
+    """Return the numbers that lie between the first and the last of the others."""
+    return within(numbers, (others[0], others[-1]))

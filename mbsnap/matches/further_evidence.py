@@ -1,0 +1,140 @@
+"""Lines up what a match holds besides its main evidence, such as the logs beside its dumps.
+
+A peer's folder is often a copy of Unreal's Saved folder, in which much only looks like evidence.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mbsnap.errors import MbsnapError
+from mbsnap.findings import finding
+from mbsnap.formats.document import LAZY_FROM
+from mbsnap.matches.dumps import name_within
+from mbsnap.matches.lineup import Lineup, is_server, peer_name
+from mbsnap.matches.peers import Holdings, Kind, Peers
+from mbsnap.settings.run import Settings
+
+_NO_EVIDENCE = {"savegames", "config", "crashes", "screenshots", "profiling"}  # folders in Saved
+
+
+class Entry(NamedTuple):
+    """A file or folder of a match that holds some evidence."""
+
+    path: str
+    holdings: Holdings
+    owner: str  # the peer whose it is
+    suffix: str  # of a further kind of dump, as in Server.Tasks
+
+
+class _Holder(NamedTuple):
+    """One peer's evidence of one kind."""
+
+    name: str  # for reports
+    files: list[str]
+    owner: str
+
+
+def add_further_evidence(lineup: Lineup, entries: list[Entry]) -> None:
+    """Add each kind of evidence that two peers hold to the lineup, and report the rest."""
+    main = lineup.main
+    groups: dict[tuple[Kind, str], list[_Holder]] = defaultdict(list)
+    for entry in entries:
+        for kind, files in entry.holdings.items():
+            if kind != main.kind or entry.path not in main.files:
+                groups[kind, entry.suffix] += _holders(entry, kind, files, lineup)
+    if logs := groups["log", ""]:
+        groups["log", ""] = _with_checksums(logs, lineup)
+
+    left_over = []
+    for (kind, _), holders in groups.items():
+        # Two peers that share nothing with the others could agree in a desync.
+        if len(holders) > 1 and any(holder.owner in lineup.owners for holder in holders):
+            lineup.others.append(_as_peers(kind, holders, main))
+        else:
+            left_over += holders
+    for holder in left_over:
+        if holder.owner in lineup.owners:
+            lineup.caveats.append(f"no other peer has evidence like that in {holder.name}")
+        else:
+            lineup.leave_out(holder.name)
+
+
+def _holders(entry: Entry, kind: Kind, files: list[str], lineup: Lineup) -> Iterator[_Holder]:
+    """Yield what an entry has of one kind, under a name that none of its other kinds has."""
+    if peer_name(entry.path).lower() in _NO_EVIDENCE:
+        return
+    files = [file for file in files if not _is_in_a_folder_of_the_engines(entry.path, file)]
+    is_a_peer = entry.owner in lineup.main.owners.values()
+    has_several_kinds = len(entry.holdings) > 1
+    if not files:
+        return
+    if kind == "log" and not is_a_peer and len(files) > 1:  # one folder has every peer's log
+        for file in files:
+            stem = os.path.splitext(os.path.basename(file))[0]
+            yield _Holder(file, [file], os.path.join(os.path.dirname(entry.path), stem))
+    elif kind != "dumps":
+        yield _Holder(files[0] if has_several_kinds else entry.path, files, entry.owner)
+    elif not has_several_kinds:
+        yield _Holder(entry.path, files, entry.owner)
+    elif _are_dumps(files, lineup.main.settings):
+        yield _Holder(os.path.join(entry.path, ""), files, entry.owner)
+
+
+def _is_in_a_folder_of_the_engines(entry: str, file: str) -> bool:
+    return not _NO_EVIDENCE.isdisjoint(name_within(entry, file).lower().split(os.sep)[:-1])
+
+
+def _are_dumps(files: list[str], settings: Settings) -> bool:
+    """Return whether numbered files are frames, unlike Game_SM6.upipelinecache."""
+    from mbsnap.inputs.loading import open_snapshot
+
+    for file in files[:1] + files[-1:] if len(files) > 1 else ():
+        try:
+            open_snapshot(file, settings, lazy_from=LAZY_FROM)
+        except MbsnapError:
+            continue
+        return True
+    return False
+
+
+def _with_checksums(holders: list[_Holder], lineup: Lineup) -> list[_Holder]:
+    """Return the logs that hold checksums, and report a peer whose log should and does not."""
+    from mbsnap.matches.logs import holds_checksums
+
+    settings = lineup.main.settings
+    logs = {
+        holder.name: [file for file in holder.files if holds_checksums(file, settings)]
+        for holder in holders
+    }
+    # A game's log is only looked at under a line pattern, which says that it has checksums.
+    expected = {".log", *(_extension(file) for files in logs.values() for file in files)}
+    owners_with_logs = {holder.owner for holder in holders if logs[holder.name]}
+    found = []
+    for holder in holders:
+        if files := logs[holder.name]:
+            name = files[0] if holder.name in holder.files else holder.name
+            found.append(_Holder(name, files, holder.owner))
+        elif holder.owner in lineup.owners - owners_with_logs:
+            for file in [file for file in holder.files if _extension(file) in expected][:1]:
+                message = (
+                    "it has no table of ticks, and no line that fits a line pattern; "
+                    "mend it or the pattern, or --exclude it"
+                )
+                lineup.not_compared.append(finding("not-compared", file, "", message))
+        elif holder.owner not in lineup.owners and "client" in peer_name(holder.owner).lower():
+            lineup.leave_out(holder.name)
+    return found
+
+
+def _extension(file: str) -> str:
+    return os.path.splitext(file)[1].lower()
+
+
+def _as_peers(kind: Kind, holders: list[_Holder], main: Peers) -> Peers:
+    server = next((holder for holder in holders if is_server(holder.owner)), holders[0])
+    files = {holder.name: holder.files for holder in holders}
+    owners = {holder.name: holder.owner for holder in holders}
+    peers = Peers(kind, files, server.name, main.settings, owners)
+    return peers.with_server(main.owners[main.server])

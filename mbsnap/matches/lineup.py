@@ -1,0 +1,49 @@
+"""All that was given of one match, sorted into what is compared with what."""
+
+import os
+import re
+from dataclasses import dataclass, field, replace
+
+from mbsnap.findings import Finding, finding
+from mbsnap.matches.peers import Peers
+from mbsnap.wording import words_of
+
+_SERVER_WORD = re.compile(r"(?!observer)[a-z]*server|host").fullmatch
+
+
+@dataclass
+class Lineup:
+    """Which peers of a match are compared with which server, and what is left over."""
+
+    main: Peers  # with the kind of evidence that says the most
+    others: list[Peers] = field(default_factory=list)  # such as the logs beside the dumps
+    not_compared: list[Finding] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)
+    knows_the_server: bool = True  # or else it is just the first peer by name
+
+    @property
+    def owners(self) -> set[str]:
+        """The peers of which any evidence is compared."""
+        return {owner for peers in (self.main, *self.others) for owner in peers.owners.values()}
+
+    def with_server(self, peer: str) -> "Lineup":
+        """Return the lineup in which another of the main peers is the server."""
+        owner = self.main.owners[peer]
+        others = [peers.with_server(owner) for peers in self.others]
+        return replace(self, main=replace(self.main, server=peer), others=others)
+
+    def leave_out(self, entry: str) -> None:
+        """Report a file or folder that may be a peer, or part of one, and is not compared."""
+        message = (
+            "it may hold a peer's frames, and was left out; put those beside the other peers', "
+            "as the same kind of evidence, or --exclude it"
+        )
+        self.not_compared.append(finding("not-compared", entry, "", message))
+
+
+def is_server(peer: str) -> bool:
+    return any(map(_SERVER_WORD, words_of(peer_name(peer))))
+
+
+def peer_name(peer: str) -> str:
+    return os.path.basename(os.path.normpath(peer))

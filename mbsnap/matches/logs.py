@@ -1,0 +1,45 @@
+"""Reads a peer's checksums from a table, or from the lines of a game's log."""
+
+from mbsnap.errors import MbsnapError
+from mbsnap.files import TABLES, read_file
+from mbsnap.formats.text import decode
+from mbsnap.matches.log_lines import LinePattern, read_lines
+from mbsnap.matches.log_tables import find_header, read_table
+from mbsnap.matches.logged import Log
+from mbsnap.settings.run import Settings
+
+
+def read_log(file: str, settings: Settings) -> Log:
+    pattern = LinePattern(settings.line_pattern) if settings.line_pattern else None
+    text = _text_of(file, settings)
+    log = Log(file, is_cut=not text.endswith("\n"))
+    try:
+        if pattern:
+            read_lines(text, pattern, log)
+        # A project's line_pattern does not keep it from reading tables too.
+        if pattern and not log.columns and not file.lower().endswith(TABLES):
+            raise MbsnapError(f"no line matches the line pattern {settings.line_pattern}")
+        if not log.columns:
+            read_table(text, log)
+    except MbsnapError as error:
+        raise MbsnapError(error.cause, file, error.place) from None
+    return log
+
+
+def holds_checksums(file: str, settings: Settings) -> bool:
+    """Return False for a file that is named like a log, but has no table or line of checksums."""
+    try:
+        text = _text_of(file, settings)
+    except MbsnapError:
+        return True  # so that reading it says what is wrong
+    if settings.line_pattern:
+        search = LinePattern(settings.line_pattern).regex.search
+        if any(map(search, text.split("\n"))):
+            return True
+    return file.lower().endswith(TABLES) and find_header(text) is not None
+
+
+def _text_of(file: str, settings: Settings) -> str:
+    data = read_file(file, settings.reading.max_size)
+    text = decode(data, settings.reading.encoding, lenient=True).text
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

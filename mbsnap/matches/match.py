@@ -1,0 +1,133 @@
+"""Which frames of the clients and the server belong together."""
+
+from mbsnap.errors import MbsnapError
+from mbsnap.matches.frame_numbers import in_all, in_any, within
+from mbsnap.matches.frames import Capture, Frame, FrameSource, side_by_side
+from mbsnap.matches.peers import Peers
+from mbsnap.results.episodes import Note
+from mbsnap.settings.run import Settings
+from mbsnap.settings.scope import WHOLE, Span
+from mbsnap.snapshot import Snapshot
+
+
+class NothingInSpan(MbsnapError):
+    """The peers share frames, but none of those that --frames asks for."""
+
+
+class Match:
+    """Every peer's frames of one kind, all numbered as the clients number theirs."""
+
+    def __init__(self, peers: Peers, span: Span = WHOLE, shift: int = 0) -> None:
+        """Pair each client's frame N in the span with the server's N + `shift`.
+
+        Raise MbsnapError if that leaves a client with no frame to compare.
+        """
+        self.peers, self.clients, self.server = peers, peers.clients, peers.server
+        self.shift, self.logs = shift, peers.logs
+        self.frames = peers.frames()  # by peer, under each one's own numbers
+
+        ours = {client: sorted(self.frames[client]) for client in self.clients}
+        theirs = sorted(self.frames[self.server])
+        if shift:
+            theirs = [number - shift for number in theirs]
+        ever_shared = {client: in_all([numbers, theirs]) for client, numbers in ours.items()}
+        # By client: the frames in the span that it and the server both have.
+        self.shared = {client: within(numbers, span) for client, numbers in ever_shared.items()}
+        for client in self.clients:
+            if not self.shared[client]:
+                error = self._nothing_shared(client, ours[client], theirs, span)
+                if not any(self.shared.values()) and all(ever_shared.values()):
+                    raise NothingInSpan(error.cause, error.file)
+                raise error
+        # By client: the first frame that it shares with the server, in the span or not.
+        self.starts = {client: numbers[0] for client, numbers in ever_shared.items()}
+
+        ours = {client: within(numbers, span) for client, numbers in ours.items()}
+        theirs = _without_overhang(within(theirs, span), in_any(ours.values()), -shift)
+        # By peer: the frames in the span that it has.
+        self.numbers = {
+            client: _without_overhang(numbers, theirs, shift) for client, numbers in ours.items()
+        }
+        self.numbers.setdefault(self.server, theirs)
+
+    @property
+    def source(self) -> FrameSource:
+        """Return the server's frames, whose class is every peer's and answers for them all."""
+        return self.frames[self.server]
+
+    def pair(self, client: str, number: int) -> tuple[Frame, Frame]:
+        """Return a client's frame, and the server's frame that belongs with it."""
+        return self.frames[client][number], self.source[number + self.shift]
+
+    def captures(
+        self, client: str, number: int, checkpoint: str, further_shift: int = 0
+    ) -> tuple[Capture, Capture]:
+        """Return the client's state and the server's at one checkpoint of a frame.
+
+        With a `further_shift`, the server's is from so many frames later.
+        """
+        servers_frame = self.source[number + self.shift + further_shift]
+        return side_by_side(self.frames[client][number], servers_frame, checkpoint)
+
+    def open(self, client: str, number: int, checkpoint: str, settings: Settings) -> list[Snapshot]:
+        """Return the client's snapshot and the server's, at one checkpoint of a frame."""
+        return [capture.open(settings) for capture in self.captures(client, number, checkpoint)]
+
+    def notes(self, client: str, first: int, last: int) -> list[Note]:
+        """Return what a client and the server noted from one frame to another, in order.
+
+        What both noted in the same frame is returned once, as the client's.
+        """
+        notes = []
+        for peer in (client, self.server):
+            shift = self.shift if peer == self.server else 0
+            own_notes = self.frames[peer].notes_within(first + shift, last + shift)
+            notes += [note._replace(frame=note.frame - shift) for note in own_notes]
+        distinct = {(note.frame, note.text): note for note in reversed(notes)}
+        return sorted(distinct.values(), key=lambda note: note.frame)
+
+    def has(self, peer: str, number: int) -> bool:
+        """Return whether a peer has the frame of that number, in the span."""
+        return bool(within(self.numbers[peer], (number, number)))
+
+    def own_number(self, peer: str, number: int) -> int:
+        """Return a frame's number as a peer's own files give it, which --shift may have changed."""
+        return number + self.shift if peer == self.server else number
+
+    def _nothing_shared(
+        self, client: str, ours: list[int], theirs: list[int], span: Span
+    ) -> MbsnapError:
+        """Return the error for a client whose frames, `ours`, meet none of the server's."""
+        if not ours and not self.source.has_file_per_frame:
+            cause = "it holds no frame, as it was cut off at its start; leave it out"
+            return MbsnapError(cause, client)
+        to_check = ["the paths", *self.source.numbering_flags]
+        if span != WHOLE:
+            to_check.append("--frames")
+        if self.shift:
+            to_check.append("--shift")
+        cause = (
+            f"it has no frame in common with {self.server} ({_ends(ours)}, against "
+            f"{_ends(theirs)}); check {' and '.join(to_check)}"
+        )
+        return MbsnapError(cause, client)
+
+
+def _ends(numbers: list[int]) -> str:
+    """Return the first and the last of some frame numbers in words, such as `5 to 90`."""
+    return f"{numbers[0]} to {numbers[-1]}" if numbers else "none"
+
+
+def _without_overhang(numbers: list[int], others: list[int], shift: int) -> list[int]:
+    """Return a peer's frame numbers, but for those that --shift has pushed past the others' ends.
+
+    Two peers that both dumped 1 to 100 do not lack a frame when they are compared one frame apart.
+    """
+    if not shift:
+        return numbers
+    first, last = others[0], others[-1]
+    return [
+        number
+        for number in numbers
+        if not (first + shift <= number < first or last < number <= last + shift)
+    ]

@@ -1,0 +1,125 @@
+"""Looks through a match's folder or zip for its peers, and for whatever else may be one."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from mbsnap.files import is_folder, is_recording
+from mbsnap.inputs.paths import is_excluded
+from mbsnap.matches.dumps import name_within
+from mbsnap.matches.peers import (
+    KINDS,
+    TEXTS,
+    Holdings,
+    Kind,
+    by_kind,
+    files_of,
+    is_backup,
+    is_log,
+)
+from mbsnap.settings.run import Settings
+from mbsnap.wording import words_of
+from mbsnap.zips import in_zip
+
+_ARCHIVES = ".zip", ".7z", ".rar", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".zst"
+_CLIENT_FILE = re.compile(r"client[\W_]*\d*\.(?:log|txt|dmp)", re.IGNORECASE)
+
+
+@dataclass
+class Listing:
+    """What lies directly in a folder. Each such file or subfolder is an entry."""
+
+    folder: str
+    files: dict[str, list[str]]  # by entry: itself, or all that lies below it
+    held: dict[str, Holdings]  # by entry, of those that hold any evidence
+    kind: Kind | None  # the one that says the most, of those that two entries hold
+
+    @property
+    def peers(self) -> list[str]:
+        return [entry for entry, holdings in self.held.items() if self.kind in holdings]
+
+    @property
+    def subfolders(self) -> list[str]:
+        """Those that may hold a match or a peer."""
+        return [
+            entry
+            for entry, files in self.files.items()
+            if is_folder(entry) and (entry in self.held or any(map(_is_archive, files)))
+        ]
+
+    def unopened(self, settings: Settings) -> Iterator[str]:
+        """Yield the entries that hold no evidence that we can read, and yet may be peers."""
+        for entry, files in self.files.items():
+            if entry not in self.held and any(map(self._may_be_evidence, files)):
+                yield entry
+        for name in _names_in(self.folder):
+            entry = os.path.join(self.folder, name)
+            is_wanted = not (is_backup(name) or is_excluded(entry, settings.exclude))
+            if is_wanted and entry not in self.held and _is_named_like_a_client(entry):
+                yield entry
+        yield from _outside_the_zip(self.folder, settings)
+
+    def _may_be_evidence(self, file: str) -> bool:
+        name = os.path.basename(file).lower()
+        return (
+            _is_archive(name)
+            or ".mbrec" in name
+            or (self.kind == "log" and name.endswith(TEXTS) and not name.startswith("readme"))
+        )
+
+
+def listing_of(folder: str, settings: Settings) -> Listing:
+    files: dict[str, list[str]] = {}
+    for file in files_of(folder, settings):
+        name = name_within(folder, file).split(os.sep)[0]
+        files.setdefault(os.path.join(folder, name), []).append(file)
+    for entry in files:
+        if files[entry] == [entry] and is_folder(entry):  # a zip
+            files[entry] = files_of(entry, settings)
+    held = {}
+    for entry, below in files.items():
+        may_hold = below != [entry] or is_recording(entry) or is_log(entry, settings)
+        if may_hold and (holdings := by_kind(entry, below, settings)):
+            held[entry] = holdings
+    counts = {kind: sum(kind in holdings for holdings in held.values()) for kind in KINDS}
+    kind = next((kind for kind in KINDS if counts[kind] > 1), None)
+    return Listing(folder, files, held, kind)
+
+
+def zips_with(kind: Kind, files: Iterable[str], settings: Settings) -> Iterator[str]:
+    """Yield the zips among these files that hold this kind of evidence, or are too deep to tell."""
+    for file in sorted(file for file in files if file.lower().endswith(".zip")):
+        if not is_folder(file) or kind in by_kind(file, files_of(file, settings), settings):
+            yield file
+
+
+def _is_archive(file: str) -> bool:
+    return file.lower().endswith(_ARCHIVES)
+
+
+def _names_in(folder: str) -> list[str]:
+    """Return the names directly in a folder, those of empty subfolders included."""
+    if zipped := in_zip(folder):
+        names = {name.split("/")[0] for name in (*zipped.names(), *zipped.folder_names())}
+        return sorted(names - {"", ".."})
+    return sorted(os.listdir(folder))
+
+
+def _is_named_like_a_client(entry: str) -> bool:
+    """A client that wrote no frame must not pass for one that agrees."""
+    name = os.path.basename(entry)
+    if "." in name and not is_folder(entry):
+        return bool(_CLIENT_FILE.fullmatch(name))
+    return "client" in words_of(name) and (bool(in_zip(entry)) or is_folder(entry))
+
+
+def _outside_the_zip(folder: str, settings: Settings) -> Iterator[str]:
+    """Yield what a zip holds under a name like ../Client2.mbrec, to which no path leads."""
+    zipped = in_zip(folder)
+    for name in zipped.names() if zipped else ():
+        steps = name.split("/")
+        if ".." in steps and not is_excluded(name, settings.exclude):
+            named = [step for step in steps if step != ".."]
+            end = steps.index(named[0]) + 1 if named else len(steps)
+            yield os.path.join(folder, *steps[:end])

@@ -1,0 +1,51 @@
+"""Sorts a match's peers into groups that agree with each other."""
+
+from collections.abc import Callable, Hashable
+from typing import Generic, TypeVar
+
+from mbsnap.comparison.conclusion import is_caveat
+from mbsnap.results.base import Result
+from mbsnap.settings.run import Settings
+
+State = TypeVar("State")  # whatever the caller compares: snapshots, or captures not yet read
+_ALWAYS_TRIED = 8  # groups. To try them all would take the square of the clients' number
+
+
+def faults_of(diff: Result, settings: Settings) -> frozenset[Hashable]:
+    """Return a diff's differences as keys without a file, so that two clients' can be compared."""
+    differences = (found for found in settings.rated(diff.findings) if not is_caveat(found))
+    return frozenset((found.rule, found.steps, repr(found.details)) for found in differences)
+
+
+class PeerGroups(Generic[State]):
+    """Groups of peers that hold the same state. Only each group's first state is kept."""
+
+    def __init__(self, name: str, server: State, differ: Callable[[State, State], object]) -> None:
+        """Begin with the server's group. `differ` returns a true value for unequal states."""
+        self.names = [[name]]  # each group's peers
+        self._leaders, self._differ = [server], differ
+        self._group_by_clue: dict[int, int] = {}
+
+    def add(self, name: str, state: State, faults: frozenset[Hashable], *clues: Hashable) -> None:
+        """Put a client in the group that it agrees with, or in a new one.
+
+        `faults` are its differences from the server. They and any other `clues`, such as its
+        bytes, only suggest a group: comparing the states decides.
+        """
+        group = 0
+        if faults:
+            hashes = [hash(clue) for clue in (faults, *clues)]
+            group = self._find_or_start_group(state, hashes)
+            self._group_by_clue.update(dict.fromkeys(hashes, group))
+        self.names[group].append(name)
+
+    def _find_or_start_group(self, state: State, clues: list[int]) -> int:
+        """Return the index of the group for a state that differs from the server's."""
+        first_few = range(1, len(self.names))[:_ALWAYS_TRIED]
+        suggested = (self._group_by_clue[clue] for clue in clues if clue in self._group_by_clue)
+        for group in sorted({*first_few, *suggested}):
+            if not self._differ(state, self._leaders[group]):
+                return group
+        self.names.append([])
+        self._leaders.append(state)
+        return len(self.names) - 1

@@ -1,0 +1,103 @@
+"""A match's peers, and what each of them holds: a recording, dumps or a checksum log."""
+
+import os
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatch
+from typing import Literal
+
+from mbsnap.errors import MbsnapError
+from mbsnap.files import STDIN, TABLES, is_folder, is_recording
+from mbsnap.inputs.frame_names import moment_of
+from mbsnap.inputs.paths import walk
+from mbsnap.matches.dumps import name_within, read_dump_folders
+from mbsnap.matches.frames import FrameSource
+from mbsnap.settings.run import Settings
+from mbsnap.zips import in_zip
+
+Kind = Literal["recording", "dumps", "log"]
+Holdings = dict[Kind, list[str]]  # one peer's files
+KINDS: tuple[Kind, ...] = "recording", "dumps", "log"  # those that say the most first
+TEXTS = ".log", ".txt"
+_NO_DUMPS = (*TABLES, ".log", ".mbrec", ".png", ".jpg", ".bmp", ".mp4", ".dmp", ".html", ".ini")
+_BACKUP = "*-backup-*"  # of an earlier match, as Unreal names old logs and the recorder old files
+
+
+@dataclass
+class Peers:
+    """Peers that all hold one kind of evidence, and so can be compared."""
+
+    kind: Kind
+    files: dict[str, list[str]]  # by peer
+    server: str
+    settings: Settings
+    # Whose each is, so that Client1.csv is known to be the log of the folder Client1.
+    owners: dict[str, str]
+    has_itself_as_client: bool = False  # the user has named one path twice
+    _frames: dict[str, FrameSource] = field(default_factory=dict)
+
+    @property
+    def clients(self) -> list[str]:
+        return [peer for peer in self.files if peer != self.server or self.has_itself_as_client]
+
+    @property
+    def logs(self) -> list[str]:
+        return [files[0] for files in self.files.values()] if self.kind == "log" else []
+
+    def with_server(self, owner: str) -> "Peers":
+        """Return the same peers, with this owner's as the server if it has one among them."""
+        server = next((peer for peer in self.files if self.owners[peer] == owner), self.server)
+        return replace(self, server=server)
+
+    def frames(self) -> dict[str, FrameSource]:
+        """Return each peer's frames. They are read once, whichever peer is the server."""
+        if not self._frames:
+            self._frames.update(self._read())
+        return self._frames
+
+    def _read(self) -> dict[str, FrameSource]:
+        settings = self.settings
+        if self.kind == "dumps":
+            return read_dump_folders(self.files, settings)
+        for peer, files in self.files.items():
+            if len(files) > 1:
+                cause = f"it holds both {files[0]} and {files[1]}; name one, or --exclude one"
+                raise MbsnapError(cause, peer)
+        if self.kind == "log":
+            from mbsnap.matches.logs import read_log
+
+            return {peer: read_log(file, settings) for peer, [file] in self.files.items()}
+        from mbsnap.matches.recorded import read_recordings
+
+        return read_recordings({peer: file for peer, [file] in self.files.items()}, settings)
+
+
+def files_of(peer: str, settings: Settings) -> list[str]:
+    """Return the files in a folder or zip, but for backups, or else the path itself."""
+    if is_folder(peer):
+        files = walk(peer, settings.exclude)
+        return [file for file in files if not is_backup(name_within(peer, file))]
+    zipped = in_zip(peer)
+    if not (zipped.is_file() if zipped else os.path.exists(peer) or peer == STDIN):
+        raise MbsnapError("no such folder or file; check the path", peer)
+    if peer.lower().endswith(".zip"):
+        raise MbsnapError("this is not a zip, or its start is damaged; copy it again", peer)
+    return [peer]
+
+
+def is_backup(name: str) -> bool:
+    return fnmatch(name.lower(), _BACKUP)
+
+
+def by_kind(peer: str, files: list[str], settings: Settings) -> Holdings:
+    """A file that is a peer by itself is a recording or a log, whatever its name."""
+    if files == [peer]:
+        return {"recording" if is_recording(peer) else "log": files}
+    logs = [file for file in files if is_log(file, settings)]
+    others = (file for file in files if not file.lower().endswith(_NO_DUMPS))
+    dumps = [file for file in others if moment_of(file, settings.frame_pattern)]
+    found = [*filter(is_recording, files)], [] if dumps == logs[:1] else dumps, logs
+    return {kind: some for kind, some in zip(KINDS, found, strict=True) if some}
+
+
+def is_log(file: str, settings: Settings) -> bool:
+    return file.lower().endswith(TABLES + TEXTS if settings.line_pattern else TABLES)

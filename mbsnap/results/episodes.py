@@ -1,0 +1,101 @@
+"""An episode: a run of frames in which one client differs from the server."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from mbsnap.findings import Diagnosis, Finding
+
+BLIP = 10  # ticks: the longest episode that does not count as lasting, if it heals
+
+
+class Note(NamedTuple):
+    """What a game told its recorder."""
+
+    file: str
+    frame: int
+    text: str
+
+
+class Spread(NamedTuple):
+    """How far an episode has spread into one member."""
+
+    member: str
+    first_frame: int  # in which that member differs
+    differences: int  # in all frames together
+
+
+def add_to_spread(spread: dict[str, Spread], more: Iterable[Spread]) -> None:
+    """Add later differences to a table by member. A member keeps the frame that it first had."""
+    for row in more:
+        if known := spread.get(row.member):
+            row = known._replace(differences=known.differences + row.differences)
+        spread[row.member] = row
+
+
+@dataclass(frozen=True, kw_only=True)
+class Episode:
+    """A run of frames in which one client differs from the server, as a scan hands it over."""
+
+    # Whose it is.
+    client: str
+    owner: str  # the same for one peer's dumps and its log
+    is_of_logs: bool  # whose checksums, unlike a recording's, name no member
+
+    # When it happened.
+    frames: list[int]  # those that were compared and differ, as far as it was followed
+    checkpoint: str  # the first that differs in its first frame
+    matched_at: int | None  # the client's last frame before it that agrees
+    healed_at: int | None  # and its first after it
+    may_begin_earlier: bool  # in frames that sums cannot judge
+    may_go_on: bool  # in such frames
+    is_lasting: bool  # or else it is a blip
+
+    # What differs.
+    findings: list[Finding]  # of its first frame
+    has_values: bool  # or else that frame has checksums alone
+    diagnoses: list[Diagnosis]
+    spread: dict[str, Spread]  # by member, in the order in which they began to differ
+    healed_before: frozenset[str]  # the members of the client's earlier episodes
+    notes: list[Note]  # that the game made near it
+
+    @property
+    def first_frame(self) -> int:
+        """Return the first frame in which the client differs."""
+        return self.frames[0]
+
+    @property
+    def last_frame(self) -> int:
+        """Return the last frame in which it was seen to differ. The episode may last longer."""
+        return self.frames[-1]
+
+    @property
+    def length(self) -> int:
+        """Return in how many frames it was seen to differ."""
+        return len(self.frames)
+
+    @property
+    def errors(self) -> list[Finding]:
+        """Return the errors among the findings of its first frame."""
+        return [found for found in self.findings if found.severity == "error"]
+
+    @property
+    def recapture(self) -> tuple[int, int] | None:
+        """Return the first and last frame to capture again, to see the values with which it began.
+
+        It is None if those values are at hand, or if no frame matched before it.
+        """
+        if self.matched_at is None:
+            return None
+        follows_a_match = self.first_frame == self.matched_at + 1
+        if follows_a_match and self.has_values:
+            return None
+        return self.matched_at + 1, self.first_frame
+
+    def lasts_past(self, frame: int) -> bool:
+        """Return whether it has begun by this frame, and has not yet healed in it."""
+        return self.first_frame <= frame and (self.healed_at is None or frame < self.healed_at)
+
+    def overlaps(self, other: "Episode") -> bool:
+        """Return whether either episode begins while the other lasts."""
+        return self.lasts_past(other.first_frame) or other.lasts_past(self.first_frame)

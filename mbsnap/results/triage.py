@@ -1,0 +1,61 @@
+"""What a triage has found in many matches: a few bugs."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from mbsnap.results.base import Result
+from mbsnap.results.episodes import Episode
+
+
+class Sighting(NamedTuple):
+    """A bug in one match."""
+
+    match: str
+    reference: str | None  # the peer that stood in for the server
+    episode: Episode  # with no more findings than a page can use
+    differences: int  # in its first frame
+    left_out: int  # further findings
+
+
+@dataclass
+class Bug:
+    """The episodes, in any matches, that have one cause and one root."""
+
+    id: str
+    cause: str | None  # the id of a diagnosis
+    root: str  # a member
+    qualifier: str  # what else tells it from a bug with that root
+    checkpoint: str
+    matches: list[str] = field(default_factory=list)  # none, if only the baseline has it
+    best: Sighting | None = None  # the one that is easiest to debug
+    is_known: bool = False  # the baseline has it
+    is_healed: bool = False  # it was only a blip, wherever it occurred
+    command: str = ""  # that follows the best match
+
+    def excuses(self, is_healed: bool) -> bool:
+        """Return whether this bug of a baseline covers its return. A blip covers only blips."""
+        return is_healed or not self.is_healed
+
+
+@dataclass
+class TriageResult(Result):
+    """The result of `triage`."""
+
+    bugs: list[Bug] = field(default_factory=list)  # the most frequent first
+    matches: int = 0
+    in_sync: int = 0
+    # These name matches.
+    only_blips: list[str] = field(default_factory=list)
+    only_checksums: list[str] = field(default_factory=list)  # where logs alone show a desync
+    not_compared: list[str] = field(default_factory=list)  # in part
+
+    def add(self, other: Result) -> None:
+        """Add one match's result to this total, but for its bugs, which the caller merges."""
+        super().add(other)
+        if isinstance(other, TriageResult):
+            self.findings += other.findings
+            self.matches += other.matches
+            self.in_sync += other.in_sync
+            self.only_blips += other.only_blips
+            self.only_checksums += other.only_checksums
+            self.not_compared += other.not_compared

@@ -1,0 +1,31 @@
+"""Compares two whole snapshots, for `diff` and for each frame of a timeline."""
+
+from typing import NamedTuple
+
+from mbsnap.comparison.comparer import Comparer
+from mbsnap.comparison.conclusion import conclude
+from mbsnap.comparison.settings import Comparison
+from mbsnap.massbattle.compare import compare_payloads
+from mbsnap.results.base import DiffResult
+from mbsnap.snapshot import Snapshot
+
+
+class Diff(NamedTuple):
+    """How a client's state differs from the server's, not yet diagnosed."""
+
+    result: DiffResult
+    # It holds both snapshots, for a diagnosis to look into. None if only checksums were compared.
+    comparer: Comparer | None = None
+
+
+def compare_snapshots(client: Snapshot, server: Snapshot, comparison: Comparison) -> Diff:
+    """Return every difference between two snapshots that the user has not hidden."""
+    comparer = Comparer(client, server, comparison)
+    compare_payloads(comparer)
+    result = conclude(comparer, "diff")
+    if result.dangling_handles:
+        from mbsnap.entities.unnamed_handles import unnamed_handles  # rarely needed
+
+        result.findings += unnamed_handles(comparer)
+    result.server_file = server.file
+    return Diff(result, comparer)

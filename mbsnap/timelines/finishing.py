@@ -1,0 +1,144 @@
+"""Turns what a scan has followed into finished episodes, each with its diagnoses."""
+
+import gc
+from bisect import bisect_left
+from collections.abc import Hashable
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+
+from mbsnap.diagnoses.evidence import EpisodeEvidence
+from mbsnap.diagnoses.start_of_match import has_unrelated_seeds
+from mbsnap.diagnoses.table import diagnose_episode
+from mbsnap.errors import MbsnapError
+from mbsnap.matches.frames import Capture
+from mbsnap.matches.match import Match
+from mbsnap.matches.peer_groups import PeerGroups, faults_of
+from mbsnap.matches.several_matches import refuse_strays
+from mbsnap.results.episodes import BLIP, Episode, Note
+from mbsnap.settings.run import Settings
+from mbsnap.snapshot import Snapshot
+from mbsnap.timelines.track import Parting
+
+_NOTES_BEFORE = 300  # ticks
+_MOST_NOTES = 3  # before an episode, and as many during it
+
+
+def finished_episodes(partings: list[Parting], match: Match, settings: Settings) -> list[Episode]:
+    """Return a diagnosed episode for each parting.
+
+    Raise MbsnapError if one shows that its client belongs to another match.
+    """
+    all_evidence = [
+        EpisodeEvidence(
+            _undiagnosed(parting, match),
+            match,
+            settings,
+            is_from_the_start=parting.matched_at is None and parting.first.is_first_checkpoint,
+            reordered_since=parting.reordered_since,
+        )
+        for parting in partings
+    ]
+    seem_unrelated: dict[str, bool] = {}
+    for evidence in all_evidence:  # only a client's first episode can be from the start
+        seem_unrelated.setdefault(evidence.episode.client, has_unrelated_seeds(evidence))
+    refuse_strays(match, seem_unrelated, settings)
+    return list(map(_diagnosed, all_evidence))
+
+
+def _undiagnosed(parting: Parting, match: Match) -> Episode:
+    """Return a parting as an episode, with only the diagnoses of its first frame's diff."""
+    client, frames, first = parting.client, parting.frames, parting.first
+    # A frame neither matches nor heals while sums cannot judge the episode's members in it.
+    matched_at = _last_sure_match(parting, match)
+    may_go_on = parting.healed_at is not None and _is_unjudged(parting.healed_at, parting, match)
+    healed_at = None if may_go_on else parting.healed_at
+    ticks = frames[-1] - frames[0] + 1  # which counts those that were not captured
+    captures = match.captures(client, frames[0], first.checkpoint)
+    return Episode(
+        client=client,
+        owner=match.peers.owners[client],
+        is_of_logs=bool(match.logs),
+        frames=frames,
+        checkpoint=first.checkpoint,
+        matched_at=matched_at,
+        healed_at=healed_at,
+        may_begin_earlier=matched_at != parting.matched_at,
+        may_go_on=may_go_on,
+        is_lasting=ticks > BLIP or (healed_at is None and not parting.is_like_blips),
+        findings=first.diff.findings,
+        has_values=all(capture.has_values for capture in captures),
+        diagnoses=first.diff.diagnoses or [],
+        spread=parting.spread,
+        healed_before=parting.healed_before,
+        notes=_notes_near(match, client, frames[0], healed_at or frames[-1]),
+    )
+
+
+def _diagnosed(evidence: EpisodeEvidence) -> Episode:
+    """Return the evidence's episode with all its diagnoses, each naming the client's file."""
+    episode = evidence.episode
+    capture, _ = evidence.match.captures(episode.client, episode.first_frame, episode.checkpoint)
+    diagnoses = [diagnosis._replace(file=capture.name) for diagnosis in diagnose_episode(evidence)]
+    return replace(episode, diagnoses=diagnoses)
+
+
+def _last_sure_match(parting: Parting, match: Match) -> int | None:
+    """Return the last frame before a parting in which its members surely agreed, or None."""
+    if parting.matched_at is None:
+        return None
+    shared = match.shared[parting.client]
+    for position in range(bisect_left(shared, parting.matched_at), -1, -1):
+        if not _is_unjudged(shared[position], parting, match):
+            return shared[position]
+    return None
+
+
+def _is_unjudged(number: int, parting: Parting, match: Match) -> bool:
+    """Return whether a parting's members may differ in a frame, though that had no error."""
+    frames = match.frames[parting.client]
+    return frames.cannot_judge(match.source, number, match.shift, [*parting.spread])
+
+
+def _notes_near(match: Match, client: str, first: int, end: int) -> list[Note]:
+    """Return the last few notes up to an episode's `first` frame, and the first few in it."""
+    notes = match.notes(client, first - _NOTES_BEFORE, end)
+    before = [note for note in notes if note.frame <= first]
+    during = notes[len(before) :]
+    return before[-_MOST_NOTES:] + during[:_MOST_NOTES]
+
+
+def agreeing_peers(episode: Episode, match: Match, settings: Settings) -> list[list[str]] | None:
+    """Return the groups of peers that agree where an episode begins, with the server's first.
+
+    It is None unless several clients have that frame.
+    """
+    number, checkpoint = episode.first_frame, episode.checkpoint
+    clients = [client for client in match.clients if match.has(client, number)]
+    if len(clients) < 2:
+        return None
+    _, server = match.captures(episode.client, number, checkpoint)
+
+    @cache
+    def read_leader(leader: Capture) -> Snapshot:
+        """Return the snapshot of a group's first peer, which later clients are compared with."""
+        return leader.open(settings)
+
+    def faults(capture: Capture, leader: Capture) -> frozenset[Hashable]:
+        """Return how a client's capture differs from that of a group's first peer."""
+        if capture.surely_equals(leader, settings):
+            return frozenset()
+        diff = capture.compare(
+            leader,
+            settings,
+            lambda side: read_leader(side) if side is leader else side.open(settings),
+        )
+        return faults_of(diff.result, settings)
+
+    groups = PeerGroups(match.server, server, faults)
+    for client in clients:
+        gc.collect(0)  # the last client's snapshot, unless it leads a group
+        capture, _ = match.captures(client, number, checkpoint)
+        with suppress(MbsnapError):  # which the scan has reported
+            groups.add(client, capture, faults(capture, server))
+    return groups.names
