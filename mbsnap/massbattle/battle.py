@@ -15,88 +15,117 @@ from mbsnap.values.paths import Path, member_step
 from mbsnap.values.records import Records
 from mbsnap.values.spelling import scalar
 
-_AS_FOUND: dict[str, set[type]] = {"int": {int}, "bool": {bool}, "float": {int, float}}
+# By the kind of a declared type: the Python types that need no conversion to stand for it.
+_READY_TYPES: dict[str, set[type]] = {"int": {int}, "bool": {bool}, "float": {int, float}}
 
 
 class Battle:
-    """An absent member reads as its default. An invalid one, or an absent id, reads as None."""
+    """A snapshot's task records and their agents, read as one list for each member.
+
+    A task is known by its position in the task array, and an agent by its position among the
+    agents of all tasks. An absent member reads as its default. An invalid one, or an absent id,
+    reads as None, so that a rule can pass over what already has a finding.
+    """
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self.snapshot, self.schema = snapshot, snapshot.schema
-        self.task_type, self.agent_type = struct(self.schema, TASK), struct(self.schema, AGENT)
-        self.place = next((one for one in snapshot.task_lists if one.size), None)
+        """Take the first of the snapshot's task lists that is not empty. There may be none."""
+        self.snapshot = snapshot
+        self.schema = snapshot.schema
+        self.task_type = struct(self.schema, TASK)
+        self.agent_type = struct(self.schema, AGENT)
+        self.place = next((tasks for tasks in snapshot.task_lists if tasks.size), None)
         self.path: Path = self.place.path if self.place else ()
-        self.is_fragment = bool(self.place and is_one_record(self.place))
+        # A fragment is a file that is one task record alone.
+        self.is_fragment = self.place is not None and is_one_record(self.place)
         self.may_be_invalid = True  # until its structure has been checked
         self._columns: dict[tuple[StructType, str], list[Any]] = {}
 
     @cached_property
     def tasks(self) -> Records:
-        return Records.at(self.place) if self.is_fragment else Records.at(self.place).items()
+        """Return the task records, of which a file that is one record alone has one."""
+        records = Records.at(self.place)
+        return records if self.is_fragment else records.items()
 
     @cached_property
     def agents(self) -> Records:
-        """Through all tasks in order."""
+        """Return the agent records of all tasks, numbered through in the order of the tasks."""
         return self.tasks.member("TrackedAgents").items()
 
     def of_tasks(self, name: str) -> list[Any]:
+        """Return each task's value of a scalar member, with None where it has no valid one."""
         return self._column(self.tasks, self.task_type, name)
 
     def of_agents(self, name: str) -> list[Any]:
+        """Return each agent's value of a scalar member, with None where it has no valid one."""
         return self._column(self.agents, self.agent_type, name)
 
     def sizes(self, name: str) -> list[int]:
-        """How many items each task has in this list."""
+        """Return how many items each task has in the list member of this name."""
         return self.tasks.member(name).sizes()
 
     @cached_property
     def agent_counts(self) -> list[int]:
+        """Return how many agents each task tracks."""
         return self.sizes("TrackedAgents")
 
     @cached_property
     def holders(self) -> list[int]:
-        """For each agent, the position of its task."""
+        """Return, for each agent, the position of the task that tracks it."""
         return list(chain.from_iterable(map(repeat, range(self.tasks.count), self.agent_counts)))
 
     @cached_property
     def starts(self) -> list[int]:
-        """For each task, the position of its first agent."""
+        """Return the position of each task's first agent, and last the number of all agents."""
         return [0, *accumulate(self.agent_counts)]
 
-    def _column(self, records: Records, owner: StructType, name: str) -> list[Any]:
-        if (owner, name) not in self._columns:
-            member = owner.member(name)
-            if member is None or not isinstance(type_ := member.type, ScalarType):
-                return [None] * records.count
-            found = records.member(name)
-            pieces = ((numbers, self._valid(group.batch, type_)) for group, numbers in found.groups)
-            self._columns[owner, name] = found.gather(
-                member.default if member.is_defaulted else None, pieces
-            )
-        return self._columns[owner, name]
-
-    def _valid(self, batch: Batch, type_: ScalarType) -> Sequence[Plain]:
-        if not isinstance(batch.sample, Scalar):
-            return [None] * len(batch)
-        found, codec = batch.scalars(), batch.sample.codec
-        faults = validator_of(type_, self.schema).faults(batch) if self.may_be_invalid else {}
-        kinds = set(map(type, found))
-        if not faults and kinds <= _AS_FOUND.get(type_.kind, set()):
-            return found
-        if kinds in ({int}, {str}):  # each is worked out once
-            usual = {one: scalar(Scalar(one, codec), type_).value for one in set(found)}
-            return [None if row in faults else usual[one] for row, one in enumerate(found)]
-        return [
-            None if row in faults else scalar(Scalar(one, codec), type_).value
-            for row, one in enumerate(found)
-        ]
-
     def task_path(self, task: int, *members: str) -> Path:
+        """Return the path to the task at this position, or on to the named members inside it."""
         return *self.tasks.place(task).path, *map(member_step, members)
 
     def agent_path(self, agent: int, *members: str) -> Path:
+        """Return the path to the agent at this position, or on to the named members inside it."""
         return *self.agents.place(agent).path, *map(member_step, members)
 
     def task_name(self, task: int) -> str:
+        """Return what a message calls the task at this position: "task 7", if it has an id."""
         task_id = self.of_tasks("MyTaskID")[task]
         return f"the task at position {task}" if task_id is None else f"task {task_id}"
+
+    def _column(self, records: Records, record_type: StructType, name: str) -> list[Any]:
+        """Return each record's value of one member, which is worked out only once.
+
+        All are None if `record_type` does not declare the member as a scalar.
+        """
+        if (record_type, name) in self._columns:
+            return self._columns[record_type, name]
+        member = record_type.member(name)
+        if member is None or not isinstance(type_ := member.type, ScalarType):
+            return [None] * records.count
+        present = records.member(name)
+        pieces = (
+            (positions, self._valid_values(group.batch, type_))
+            for group, positions in present.groups
+        )
+        if_absent = member.default if member.is_defaulted else None
+        column = self._columns[record_type, name] = present.gather(if_absent, pieces)
+        return column
+
+    def _valid_values(self, batch: Batch, type_: ScalarType) -> Sequence[Plain]:
+        """Return a batch's values as their declared type spells them, with None for invalid ones.
+
+        An enum that the file stores as 1, for example, comes back as "ChaseAttack".
+        """
+        if not isinstance(batch.sample, Scalar):
+            return [None] * len(batch)
+        values, codec = batch.scalars(), batch.sample.codec
+        faults = validator_of(type_, self.schema).faults(batch) if self.may_be_invalid else {}
+        python_types = set(map(type, values))
+        if not faults and python_types <= _READY_TYPES.get(type_.kind, set()):
+            return values
+        if python_types in ({int}, {str}):  # these repeat, so each is converted only once
+            spelled = {value: scalar(Scalar(value, codec), type_).value for value in set(values)}
+            return [None if row in faults else spelled[value] for row, value in enumerate(values)]
+        return [
+            None if row in faults else scalar(Scalar(value, codec), type_).value
+            for row, value in enumerate(values)
+        ]

@@ -12,57 +12,66 @@ from mbsnap.values.model import List, Raw, Scalar, Struct
 from mbsnap.values.paths import printed
 from mbsnap.values.places import Group, Place
 
-_PLAIN_NAMES = "tasks", "taskrecords"
+_UNMISTAKABLE_NAMES = "tasks", "taskrecords"
 _BASE64_OR_HEX = re.compile(rb"[A-Za-z0-9+/_-]{100,}={0,2}")  # longer than a hash or a GUID
 
 
 def doubt_about_tasks(snapshot: Snapshot) -> str | None:
-    """Return why no gate should trust the array that the search found, if there is a reason."""
+    """Return why no gate should trust the task array that the search found, or None if it may.
+
+    The reason is a sentence for the user, which says where else the tasks may be and what to do.
+    """
     if not snapshot.task_lists or snapshot.tasks_were_named:
         return None
-    found = printed(snapshot.task_lists[0].path) or "the root"
-    way_out = f"or pass --tasks {found} if that is the array to check"
-    is_a_guess = not snapshot.schema.root and not any(map(_is_sure, snapshot.task_lists))
+    task_array = printed(snapshot.task_lists[0].path) or "the root"
+    advice = f"dump them as an array, or pass --tasks {task_array} if that is the array to check"
+    is_a_guess = not snapshot.schema.root and not any(map(_is_surely_tasks, snapshot.task_lists))
     for group in _groups_around_tasks(snapshot):
-        if _are_listed_tasks(group):
-            return f"{_path(Place(group).parent)} holds task records too; pick with --tasks PATH"
-        for row, content in enumerate(_unopened(group)):
+        if _are_tasks_in_a_list(group):
+            other_array = Place(group).parent
+            assert other_array is not None
+            return f"{printed(other_array.path)} holds task records too; pick with --tasks PATH"
+        for row, content in enumerate(_undecoded_contents(group)):
             if _mentions_tasks(content):
                 return (
-                    f"task records seem to be packed inside {_path(Place(group, row))}, where no "
-                    f"rule can check them; dump them as an array, {way_out}"
+                    f"task records seem to be packed inside {printed(Place(group, row).path)}, "
+                    f"where no rule can check them; {advice}"
                 )
-            if is_a_guess and _is_opaque(group, content):
+            if is_a_guess and _may_be_encoded_data(group, content):
                 return (
-                    f"{found} is empty, and the tasks may be among the undecoded bytes of "
-                    f"{_path(Place(group, row))}; dump them as an array, {way_out}"
+                    f"{task_array} is empty, and the tasks may be among the undecoded bytes of "
+                    f"{printed(Place(group, row).path)}; {advice}"
                 )
     return None
 
 
-def _path(place: Place | None) -> str:
-    return printed(place.path) if place else ""
+def _is_surely_tasks(tasks: Place) -> bool:
+    """Return whether a list that the search found is the task array beyond doubt.
 
-
-def _is_sure(tasks: Place) -> bool:
-    """Whether it has records, or else a recorded item type or a name that leaves no doubt."""
-    if tasks.size or not tasks.path or tasks.path[-1].name.lower() in _PLAIN_NAMES:
+    An empty `CompletedTasks` is not. A list is if it has records, is the whole file, is called
+    Tasks or TaskRecords, or records the name of its items' struct.
+    """
+    if tasks.size or not tasks.path or tasks.path[-1].name.lower() in _UNMISTAKABLE_NAMES:
         return True
     return any(item.struct_name for item in tasks.value.codec.type.children)
 
 
 def _groups_around_tasks(snapshot: Snapshot) -> Iterator[Group]:
-    task_groups = {place.group.pattern for place in snapshot.task_lists}
+    """Yield every group of like values in a snapshot, except its task lists and all inside them."""
+    task_patterns = {place.group.pattern for place in snapshot.task_lists}
     waiting = [snapshot.root.group]
     while waiting:
         group = waiting.pop()
-        if group.pattern not in task_groups:
+        if group.pattern not in task_patterns:
             yield group
             waiting += group.children()
 
 
-def _are_listed_tasks(group: Group) -> bool:
-    """The search passes over these when they lie in a map."""
+def _are_tasks_in_a_list(group: Group) -> bool:
+    """Return whether a group's values are items of a list, and have a task's telltale members.
+
+    The search passes over such a list when it lies in a map, as in a map from team to tasks.
+    """
     record = group.sample
     is_item = group.parent is not None and isinstance(group.parent.sample, List)
     if not (is_item and isinstance(record, Struct)):
@@ -70,8 +79,8 @@ def _are_listed_tasks(group: Group) -> bool:
     return all(record.shape.find(name) is not None for name in ("MyTaskID", "TrackedAgents"))
 
 
-def _unopened(group: Group) -> list[bytes]:
-    """Return the content of each text, byte array or raw value."""
+def _undecoded_contents(group: Group) -> list[bytes]:
+    """Return the bytes of each value in a group of texts, byte arrays or raw values, or else []."""
     sample = group.sample
     if isinstance(sample, Raw):
         return [value.data for value in group.batch if isinstance(value, Raw)]
@@ -84,11 +93,21 @@ def _unopened(group: Group) -> list[bytes]:
 
 
 def _mentions_tasks(content: bytes) -> bool:
-    """A fragment or a log line may well hold a task id, so that alone is not enough."""
+    """Return whether undecoded bytes seem to hold task records.
+
+    `{"MyTaskID": 1, "TaskType": 0}` does. `MyTaskID=1 failed` does not, since a fragment or a log
+    line may well hold a task id alone.
+    """
     content = content.lower()
     return b"mytaskid" in content and (b"trackedagents" in content or b"tasktype" in content)
 
 
-def _is_opaque(group: Group, content: bytes) -> bool:
-    is_text = isinstance(group.sample, Scalar) and isinstance(group.sample.value, str)
-    return bool(_BASE64_OR_HEX.fullmatch(content) if is_text else content)
+def _may_be_encoded_data(group: Group, content: bytes) -> bool:
+    """Return whether the `content` of one of a group's values could hide anything at all.
+
+    A long text like "eJzLSM3JyQcA..." could, as base64 or hex, and so could any bytes that are no
+    text. Ordinary text cannot, nor can an empty value.
+    """
+    if isinstance(group.sample, Scalar) and isinstance(group.sample.value, str):
+        return _BASE64_OR_HEX.fullmatch(content) is not None
+    return len(content) > 0

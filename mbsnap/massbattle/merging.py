@@ -1,141 +1,182 @@
-"""The rules about merged tasks: shells, their executors, and where agents came from."""
+"""Merged tasks, and the rules about them.
+
+`MergeAgentsMoveToTasks` moves the agents of several MoveTo tasks into one, the *executor*. Each
+emptied task stays as a *shell*, whose ExecutorTaskID names the executor. Each moved agent names
+its shell in OriginTaskID, so that its events still reach the right Blueprint.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from functools import partial
 from itertools import compress, count
-from typing import NamedTuple
 
 from mbsnap.massbattle.battle import Battle
-from mbsnap.values.paths import Path
+from mbsnap.massbattle.breach import Breach
 from mbsnap.wording import plural
 
-
-class Breach(NamedTuple):
-    rule: str
-    path: Path
-    message: str
-    evidence: dict[str, object] | None = None  # what identifies the fault, beyond its path
-    records: int = 1
+_MOST_TASKS_IN_A_ROUTE = 10  # that the message about a cycle lists
 
 
 class Merges:
-    """Who runs whose agents. Tasks are given by position."""
+    """Which task runs whose agents, after merges. Tasks and agents are given by position."""
 
     def __init__(self, battle: Battle) -> None:
-        self.ids, self.is_shell = battle.of_tasks("MyTaskID"), battle.of_tasks("bMergedShell")
+        """Link each shell, a task that a merge has emptied, to the task that runs its agents."""
+        self.ids = battle.of_tasks("MyTaskID")
+        self.is_shell = battle.of_tasks("bMergedShell")  # None where the member is invalid
+
         uses = Counter(self.ids)
-        # A task with no id of its own has a finding already, and may be the one that is meant.
-        self.nameless = [at for at, one in enumerate(self.ids) if one is None or uses[one] > 1]
-        self.by_id = {
-            one: at for at, one in enumerate(self.ids) if one is not None and uses[one] == 1
+        self.used_ids = uses.keys()
+        self.task_by_id: dict[int, int] = {}
+        # Such a task has a finding already, and may be the one that a dangling id means.
+        self.tasks_without_own_id: set[int] = set()
+        for task, task_id in enumerate(self.ids):
+            if task_id is None or uses[task_id] > 1:
+                self.tasks_without_own_id.add(task)
+            else:
+                self.task_by_id[task_id] = task
+
+        # By shell: the id that it names, and the one task with that id, or None.
+        named_ids = battle.of_tasks("ExecutorTaskID")
+        self.executor_ids = {shell: named_ids[shell] for shell in compress(count(), self.is_shell)}
+        self.executors = {
+            shell: self.task_by_id.get(executor_id)
+            for shell, executor_id in self.executor_ids.items()
         }
-        self.named = uses.keys()
-        executor_ids = battle.of_tasks("ExecutorTaskID")
-        self.executor_ids = {
-            at: executor_ids[at] for at, shell in enumerate(self.is_shell) if shell
-        }
-        self.executors = {shell: self.by_id.get(one) for shell, one in self.executor_ids.items()}
-        self.origins: dict[tuple[int, int], list[int]] = defaultdict(list)
-        origins = battle.of_agents("OriginTaskID")
-        for agent in compress(count(), origins):
-            self.origins[battle.holders[agent], origins[agent]].append(agent)
-        self.ends: dict[int, int | None] = {}  # each shell's last executor, if it has one
+        self.moved_agents = _moved_agents(battle)
+
+        # By shell: the task at the end of its chain of executors, or None if that has no end.
+        self.last_executors: dict[int, int | None] = {}
         self.cycles: list[list[int]] = []
         for shell in self.executors:
-            self._follow(shell)
+            self._follow_executors(shell)
 
-    def _follow(self, shell: int) -> None:
-        trail: dict[int, None] = {}
+    def _follow_executors(self, shell: int) -> None:
+        """Walk from a shell through its executors, and fill in `last_executors` and `cycles`.
+
+        The walk stops at a shell that an earlier one has settled, so all of them take linear time.
+        """
+        trail: dict[int, None] = {}  # a set that keeps its order
         task: int | None = shell
-        while task in self.executors and task not in trail and task not in self.ends:
+        while task in self.executors and task not in trail and task not in self.last_executors:
             trail[task] = None
             task = self.executors[task]
+        last = None
         if task in trail:
-            self.cycles.append(list(trail)[list(trail).index(task) :])
-        end = None if task in trail or task is None else self.ends.get(task, task)
-        self.ends |= dict.fromkeys(trail, end)
+            shells = list(trail)
+            self.cycles.append(shells[shells.index(task) :])
+        elif task is not None:
+            last = self.last_executors.get(task, task)
+        self.last_executors |= dict.fromkeys(trail, last)
+
+
+def _moved_agents(battle: Battle) -> dict[tuple[int, int], list[int]]:
+    """Return the agents that a merge has moved, by their task's position and their OriginTaskID."""
+    moved = defaultdict(list)
+    origin_ids = battle.of_agents("OriginTaskID")
+    for agent in compress(count(), origin_ids):  # which skips a task's own agents quickly
+        moved[battle.holders[agent], origin_ids[agent]].append(agent)
+    return moved
 
 
 def merge_rules(battle: Battle) -> Iterator[Breach]:
+    """Yield every breach of the rules about merged tasks.
+
+    A file that is one task alone is spared the rules that look for other tasks.
+    """
     merges = Merges(battle)
-    yield from _shells(battle, merges)
+    yield from _shells_with_agents(battle, merges)
+    yield from _executor_cycles(battle, merges)
+    yield from _merged_chases(battle, merges)
     if not battle.is_fragment:
-        yield from _executors(battle, merges)
-        yield from _origins(battle, merges)
+        yield from _bad_executors(battle, merges)
+        yield from _bad_origins(battle, merges)
 
 
-def _shells(battle: Battle, merges: Merges) -> Iterator[Breach]:
+def _shells_with_agents(battle: Battle, merges: Merges) -> Iterator[Breach]:
+    """Yield a breach for each task that a merge should have emptied, but that tracks agents."""
     for shell in merges.executors:
-        if agents := battle.agent_counts[shell]:
-            message = f"a shell tracks {plural(agents, 'agent')}; its executor should hold them"
-            yield Breach(
-                "shell-has-agents",
-                battle.task_path(shell, "TrackedAgents"),
-                message,
-                {"records": agents},
+        if agent_count := battle.agent_counts[shell]:
+            message = (
+                f"a shell tracks {plural(agent_count, 'agent')}; its executor should hold them"
             )
+            path = battle.task_path(shell, "TrackedAgents")
+            yield Breach("shell-has-agents", path, message, evidence={"records": agent_count})
+
+
+def _executor_cycles(battle: Battle, merges: Merges) -> Iterator[Breach]:
+    """Yield one breach for each ring of merged tasks that name each other as their executors."""
     for cycle in merges.cycles:
-        route = " -> ".join(str(merges.ids[task]) for task in [*cycle[:10], cycle[0]])
+        task_ids = [merges.ids[task] for task in cycle]
+        route = " -> ".join(map(str, [*task_ids[:_MOST_TASKS_IN_A_ROUTE], task_ids[0]]))
         message = f"the executors lead back to this shell ({route}), so no task runs its agents"
-        yield Breach(
-            "shell-cycle",
-            battle.task_path(cycle[0], "ExecutorTaskID"),
-            message,
-            {"tasks": [merges.ids[task] for task in cycle]},
-        )
-    kinds = battle.of_tasks("TaskType")
+        path = battle.task_path(cycle[0], "ExecutorTaskID")
+        yield Breach("shell-cycle", path, message, evidence={"tasks": task_ids})
+
+
+def _merged_chases(battle: Battle, merges: Merges) -> Iterator[Breach]:
+    """Yield a breach for each ChaseAttack task on either side of a merge. Only MoveTo merges."""
+    task_types = battle.of_tasks("TaskType")
     merged = {*merges.executors, *merges.executors.values()}
-    for task in sorted(one for one in merged if one is not None):
-        if kinds[task] == "ChaseAttack":
-            role = "a shell" if merges.is_shell[task] else "an executor"
+    for task in sorted(task for task in merged if task is not None):
+        if task_types[task] == "ChaseAttack":
+            is_shell = bool(merges.is_shell[task])
+            role = "a shell" if is_shell else "an executor"
             message = f"this ChaseAttack task is {role}, but only MoveTo tasks merge"
-            yield Breach(
-                "merge-on-chase",
-                battle.task_path(task),
-                message,
-                {"shell": bool(merges.is_shell[task])},
-            )
+            path = battle.task_path(task)
+            yield Breach("merge-on-chase", path, message, evidence={"shell": is_shell})
 
 
-def _executors(battle: Battle, merges: Merges) -> Iterator[Breach]:
+def _bad_executors(battle: Battle, merges: Merges) -> Iterator[Breach]:
+    """Yield a breach for each shell (emptied task) whose executor is missing, or is a shell too.
+
+    One fault gives one finding. So a shell in a cycle is passed over, and so is one whose agents
+    sit in a task with a missing or repeated id, which is probably the executor that it means.
+    """
     in_cycles = {shell for cycle in merges.cycles for shell in cycle}
-    nameless = set(merges.nameless)
-    adopted = {origin for holder, origin in merges.origins if holder in nameless}
+    explained_shell_ids = {
+        origin_id
+        for holder, origin_id in merges.moved_agents
+        if holder in merges.tasks_without_own_id
+    }
     for shell, executor_id in merges.executor_ids.items():
-        executor, path = merges.executors[shell], partial(battle.task_path, shell, "ExecutorTaskID")
         if executor_id is None or shell in in_cycles:
             continue
-        if executor_id not in merges.named and merges.ids[shell] not in adopted:
+        executor = merges.executors[shell]
+        if executor_id not in merges.used_ids and merges.ids[shell] not in explained_shell_ids:
+            rule = "shell-executor-missing"
             message = f"no task has MyTaskID {executor_id}, so nothing runs this shell's agents"
-            yield Breach("shell-executor-missing", path(), message, {"value": executor_id})
         elif executor is not None and merges.is_shell[executor]:
-            yield Breach(
-                "shell-chain",
-                path(),
-                f"its executor, task {executor_id}, is itself a shell",
-                {"value": executor_id},
-            )
-
-
-def _origins(battle: Battle, merges: Merges) -> Iterator[Breach]:
-    nameless_shell = any(merges.is_shell[task] for task in merges.nameless)
-    for (holder, origin_id), agents in merges.origins.items():
-        origin, rule = merges.by_id.get(origin_id), "origin-not-shell"
-        if origin is None:
-            if nameless_shell or origin_id in merges.named:
-                continue
-            cause = f"no task has MyTaskID {origin_id}"
-        elif merges.is_shell[origin] is False:
-            cause = f"task {origin_id} is not a shell"
+            rule = "shell-chain"
+            message = f"its executor, task {executor_id}, is itself a shell"
         else:
-            end, rule = merges.ends.get(origin), "origin-wrong-executor"
-            if end is None or end == holder or merges.is_shell[holder]:
+            continue
+        path = battle.task_path(shell, "ExecutorTaskID")
+        yield Breach(rule, path, message, evidence={"value": executor_id})
+
+
+def _bad_origins(battle: Battle, merges: Merges) -> Iterator[Breach]:
+    """Yield a breach where agents' OriginTaskID names no shell whose agents their task runs.
+
+    The agents of one task that name the same origin share one breach. Where another finding may
+    explain the fault, such as a shell that lacks its id, there is none.
+    """
+    a_shell_lacks_its_id = any(merges.is_shell[task] for task in merges.tasks_without_own_id)
+    for (holder, origin_id), agents in merges.moved_agents.items():
+        origin = merges.task_by_id.get(origin_id)
+        if origin is None:
+            if a_shell_lacks_its_id or origin_id in merges.used_ids:
                 continue
-            runner = battle.task_name(end)
+            rule, cause = "origin-not-shell", f"no task has MyTaskID {origin_id}"
+        elif merges.is_shell[origin] is False:
+            rule, cause = "origin-not-shell", f"task {origin_id} is not a shell"
+        else:
+            executor = merges.last_executors.get(origin)
+            if executor is None or executor == holder or merges.is_shell[holder]:
+                continue
+            rule = "origin-wrong-executor"
+            runner = battle.task_name(executor)
             cause = f"shell {origin_id} is run by {runner}, not by {battle.task_name(holder)}"
         whose = "this agent's" if len(agents) == 1 else f"{len(agents):,} agents'"
+        message = f"{cause}, so {whose} events go astray"
         path = battle.agent_path(agents[0], "OriginTaskID")
-        yield Breach(
-            rule, path, f"{cause}, so {whose} events go astray", {"value": origin_id}, len(agents)
-        )
+        yield Breach(rule, path, message, evidence={"value": origin_id}, records=len(agents))

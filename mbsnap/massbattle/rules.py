@@ -1,120 +1,169 @@
-"""The rules about single tasks and agents. Each is a generator of breaches."""
+"""Validates a snapshot, and has the rules about single tasks and agents."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from mbsnap.findings import Finding, finding_at
+from mbsnap.findings import Finding
 from mbsnap.massbattle.battle import Battle
-from mbsnap.massbattle.merging import Breach, merge_rules
+from mbsnap.massbattle.breach import Breach
+from mbsnap.massbattle.merging import merge_rules
 from mbsnap.validation.structure import check_structure
 from mbsnap.values.describe import brief
 from mbsnap.values.model import FLOAT32, Scalar, narrow
 from mbsnap.wording import plural
 
-UNSET = -1
-_GOAL_ARRAYS = {0: "Locations", 1: "GoalActorPaths", 2: "GoalEntityUIDs"}
+_UNSET_UID = -1  # names no entity, whereas 0 is a real UID
+_GOAL_ARRAYS = {0: "Locations", 1: "GoalActorPaths", 2: "GoalEntityUIDs"}  # by GoalType
+_MOST_TASKS_NAMED = 3  # in the message about an agent that several tasks track
 
 
 def validate(battle: Battle) -> list[Finding]:
-    findings = [*check_structure(battle.snapshot), *battle.snapshot.unread()]
-    battle.may_be_invalid = any(one.severity == "error" for one in findings)
-    for check in (_task_ids, _agent_ids, merge_rules, _indexes, _targets, _timers):
-        for rule, path, message, evidence, count in check(battle) if battle.place else ():
-            details: dict[str, object] = {"evidence": evidence} if evidence else {}
-            details |= {"count": count} if count > 1 else {}
-            findings.append(finding_at(rule, battle.snapshot.file, path, message, **details))
+    """Return the findings about a snapshot's structure, and then those of the plugin's rules."""
+    snapshot = battle.snapshot
+    findings = [*check_structure(snapshot), *snapshot.unread()]
+    # Without an error so far, the rules need not check each value again as they read it.
+    battle.may_be_invalid = any(finding.severity == "error" for finding in findings)
+    if battle.place is None:
+        return findings
+    for rule in (
+        _duplicate_tasks,
+        _unset_agents,
+        _repeated_agents,
+        merge_rules,
+        _bad_goal_indexes,
+        _bad_path_indexes,
+        _chases_without_targets,
+        _negative_timers,
+    ):
+        findings += (breach.as_finding(snapshot.file) for breach in rule(battle))
     return findings
 
 
 def _repeats(values: Sequence[Any]) -> dict[Any, list[int]]:
-    positions = defaultdict(list)
-    for index, value in enumerate(values if len(set(values)) < len(values) else ()):
-        positions[value].append(index)
-    return {value: at for value, at in positions.items() if len(at) > 1 and value is not None}
+    """Return the positions of each value that occurs more than once, other than None."""
+    if len(set(values)) == len(values):  # the usual case, told without a loop in Python
+        return {}
+    positions_by_value = defaultdict(list)
+    for position, value in enumerate(values):
+        positions_by_value[value].append(position)
+    return {
+        value: positions
+        for value, positions in positions_by_value.items()
+        if len(positions) > 1 and value is not None
+    }
 
 
-def _task_ids(battle: Battle) -> Iterator[Breach]:
+def _duplicate_tasks(battle: Battle) -> Iterator[Breach]:
+    """Yield a breach for each MyTaskID that several tasks share, at the second of those tasks."""
     for task_id, tasks in _repeats(battle.of_tasks("MyTaskID")).items():
         message = f"{len(tasks)} tasks have MyTaskID {task_id}; a rebuild cannot tell them apart"
-        yield Breach("duplicate-task", battle.task_path(tasks[1]), message, {"records": len(tasks)})
+        path = battle.task_path(tasks[1])
+        yield Breach("duplicate-task", path, message, evidence={"records": len(tasks)})
 
 
-def _agent_ids(battle: Battle) -> Iterator[Breach]:
-    uids, task_ids = battle.of_agents("UniqueID"), battle.of_tasks("MyTaskID")
-    shells = battle.of_tasks("bMergedShell")
-    for agent, uid in enumerate(uids if UNSET in uids else ()):
-        if uid == UNSET:
+def _unset_agents(battle: Battle) -> Iterator[Breach]:
+    """Yield a breach for each agent record whose UniqueID is -1, and so names no entity."""
+    uids = battle.of_agents("UniqueID")
+    if _UNSET_UID not in uids:  # the usual case, told without a loop in Python
+        return
+    for agent, uid in enumerate(uids):
+        if uid == _UNSET_UID:
             message = "UniqueID is -1, so the record names no entity"
             yield Breach("unset-agent", battle.agent_path(agent), message)
-    for uid, agents in _repeats(uids).items():
-        by_task = defaultdict(list)
-        for agent in agents if uid != UNSET else ():
-            by_task[battle.holders[agent]].append(agent)
-        for task, twins in by_task.items():
+
+
+def _repeated_agents(battle: Battle) -> Iterator[Breach]:
+    """Yield a breach where one task tracks the same entity twice, or several tasks track it."""
+    for uid, agents in _repeats(battle.of_agents("UniqueID")).items():
+        if uid == _UNSET_UID:
+            continue
+        agents_by_task = defaultdict(list)
+        for agent in agents:
+            agents_by_task[battle.holders[agent]].append(agent)
+        for task, twins in agents_by_task.items():
             if len(twins) > 1:
                 message = f"{battle.task_name(task)} has {len(twins)} records of agent {uid}"
-                yield Breach(
-                    "duplicate-agent", battle.agent_path(twins[1]), message, {"records": len(twins)}
-                )
-        # A copied task, and a shell that kept its agents, each have a finding already.
-        tasks = list({task_ids[task]: task for task in by_task if not shells[task]}.values())
-        if len(tasks) > 1:
-            names = " and ".join(map(battle.task_name, tasks[:3]))
-            message = f"agent {uid} is in {names}; this can be a hand-over in progress"
-            path, holders = (
-                battle.agent_path(by_task[tasks[1]][0]),
-                [task_ids[one] for one in tasks],
-            )
-            yield Breach("agent-in-two-tasks", path, message, {"tasks": holders})
+                path = battle.agent_path(twins[1])
+                yield Breach("duplicate-agent", path, message, evidence={"records": len(twins)})
+        yield from _agent_in_two_tasks(battle, uid, agents_by_task)
 
 
-def _indexes(battle: Battle) -> Iterator[Breach]:
-    kinds, goal_types = battle.of_tasks("TaskType"), battle.of_tasks("GoalType")
-    goals = [
-        _GOAL_ARRAYS.get(goal_type) if kind == "MoveTo" else None
-        for kind, goal_type in zip(kinds, goal_types, strict=True)
+def _agent_in_two_tasks(
+    battle: Battle, uid: int, agents_by_task: dict[int, list[int]]
+) -> Iterator[Breach]:
+    """Yield one breach if several tasks track the entity `uid`, at its record in the second.
+
+    `agents_by_task` has the positions of its records. A copy of a task does not count, nor does a
+    merged task that kept its agents, since each of those has a finding already.
+    """
+    task_ids, is_shell = battle.of_tasks("MyTaskID"), battle.of_tasks("bMergedShell")
+    task_by_id = {task_ids[task]: task for task in agents_by_task if not is_shell[task]}
+    tasks = list(task_by_id.values())
+    if len(tasks) > 1:
+        names = " and ".join(map(battle.task_name, tasks[:_MOST_TASKS_NAMED]))
+        message = f"agent {uid} is in {names}; this can be a hand-over in progress"
+        path = battle.agent_path(agents_by_task[tasks[1]][0])
+        yield Breach("agent-in-two-tasks", path, message, evidence={"tasks": list(task_by_id)})
+
+
+def _bad_goal_indexes(battle: Battle) -> Iterator[Breach]:
+    """Yield a breach for each MoveTo agent whose GoalIndex is outside its task's array of goals."""
+    task_types, goal_types = battle.of_tasks("TaskType"), battle.of_tasks("GoalType")
+    array_names = [
+        _GOAL_ARRAYS.get(goal_type) if task_type == "MoveTo" else None
+        for task_type, goal_type in zip(task_types, goal_types, strict=True)
     ]
-    yield from _outside(battle, "goal-index", "GoalIndex", goals)
-    yield from _outside(battle, "path-index", "CustomPathIndex", ["CustomPaths"] * len(goals))
+    return _indexes_outside(battle, "goal-index", "GoalIndex", array_names)
 
 
-def _outside(battle: Battle, rule: str, member: str, arrays: Sequence[Any]) -> Iterator[Breach]:
-    """A merged agent's index points into its shell's array, and an empty array says nothing."""
-    sizes = {name: battle.sizes(name) for name in set(arrays) - {None}}
-    for task, name in enumerate(arrays):
-        if name and (size := sizes[name][task]):
-            indexes, origins = battle.of_agents(member), battle.of_agents("OriginTaskID")
-            can_merge = battle.agent_type.member("OriginTaskID") is not None
-            for agent in range(battle.starts[task], battle.starts[task + 1]):
-                index = indexes[agent]
-                is_own = origins[agent] == 0 or not can_merge
-                if index is not None and not 0 <= index < size and is_own:
-                    message = f"{index} is outside {name}, which has {plural(size, 'item')}"
-                    yield Breach(
-                        rule,
-                        battle.agent_path(agent, member),
-                        message,
-                        {"value": index, "items": size},
-                    )
+def _bad_path_indexes(battle: Battle) -> Iterator[Breach]:
+    """Yield a breach for each agent whose CustomPathIndex is outside its task's CustomPaths."""
+    array_names = ["CustomPaths"] * battle.tasks.count
+    return _indexes_outside(battle, "path-index", "CustomPathIndex", array_names)
 
 
-def _targets(battle: Battle) -> Iterator[Breach]:
-    pairs = zip(battle.of_tasks("TaskType"), battle.of_tasks("TargetUID"), strict=True)
-    for task, pair in enumerate(pairs):
-        if pair == ("ChaseAttack", UNSET):
+def _indexes_outside(
+    battle: Battle, rule: str, index_member: str, array_names: Sequence[str | None]
+) -> Iterator[Breach]:
+    """Yield a breach of `rule` for each agent whose `index_member` is outside its task's array.
+
+    `array_names` has that array's name for each task, or None to pass over the task. An empty
+    array says nothing, and an agent that a merge has moved indexes another task's array.
+    """
+    sizes_by_name = {name: battle.sizes(name) for name in set(array_names) if name}
+    can_merge = battle.agent_type.member("OriginTaskID") is not None
+    for task, name in enumerate(array_names):
+        if not (name and (size := sizes_by_name[name][task])):
+            continue
+        # Asked for only here, since most tasks' arrays are empty. The battle keeps the columns.
+        indexes, origin_ids = battle.of_agents(index_member), battle.of_agents("OriginTaskID")
+        for agent in range(battle.starts[task], battle.starts[task + 1]):
+            index = indexes[agent]
+            is_own_agent = origin_ids[agent] == 0 or not can_merge
+            if index is not None and not 0 <= index < size and is_own_agent:
+                message = f"{index} is outside {name}, which has {plural(size, 'item')}"
+                path = battle.agent_path(agent, index_member)
+                yield Breach(rule, path, message, evidence={"value": index, "items": size})
+
+
+def _chases_without_targets(battle: Battle) -> Iterator[Breach]:
+    """Yield a breach for each ChaseAttack task whose TargetUID is -1."""
+    task_types, targets = battle.of_tasks("TaskType"), battle.of_tasks("TargetUID")
+    for task, (task_type, target) in enumerate(zip(task_types, targets, strict=True)):
+        if task_type == "ChaseAttack" and target == _UNSET_UID:
             message = "TargetUID is -1, so this ChaseAttack has nothing to chase"
             yield Breach("chase-without-target", battle.task_path(task, "TargetUID"), message)
 
 
-def _timers(battle: Battle) -> Iterator[Breach]:
+def _negative_timers(battle: Battle) -> Iterator[Breach]:
+    """Yield a breach for each agent whose StuckCheckTimer is below 0."""
     timers = battle.of_agents("StuckCheckTimer")
-    for agent, timer in enumerate(() if min(filter(None, timers), default=0) >= 0 else timers):
-        if timer and timer < 0:
+    if min(filter(None, timers), default=0) >= 0:  # the usual case, told without a loop in Python
+        return
+    for agent, timer in enumerate(timers):
+        if timer is not None and timer < 0:
+            as_float32 = narrow(timer)
+            message = f"{brief(Scalar(as_float32, FLOAT32))} is below 0"
             path = battle.agent_path(agent, "StuckCheckTimer")
-            yield Breach(
-                "negative-timer",
-                path,
-                f"{brief(Scalar(narrow(timer), FLOAT32))} is below 0",
-                {"value": narrow(timer)},
-            )
+            yield Breach("negative-timer", path, message, evidence={"value": as_float32})

@@ -1,22 +1,16 @@
-"""Finds lists of records in an envelope by their shape, since the envelope is not public."""
+"""Finds lists of records by their shape, since the members of the payload are not public.
+
+In {"Tick": 9, "Orders": [{"MyTaskID": 1, "TrackedAgents": []}]}, Orders holds tasks whatever it is
+called. In {"Tick": 9, "TaskRecords": []}, only the name can tell.
+"""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field
 from itertools import chain
 
 from mbsnap.errors import MbsnapError
-from mbsnap.schema.merging import merged, says_nothing_of_shape
 from mbsnap.values.batches import as_entries
-from mbsnap.values.declared import (
-    OPEN,
-    ArrayType,
-    InstancedType,
-    MapType,
-    Member,
-    OptionalType,
-    StructType,
-    Type,
-)
+from mbsnap.values.declared import OPEN
 from mbsnap.values.model import List, Map, Raw, Struct, Value, is_null, text_of
 from mbsnap.values.paths import Pattern
 from mbsnap.values.places import Group, Place
@@ -24,136 +18,187 @@ from mbsnap.values.selection import select
 from mbsnap.values.wire import FIXED_ARRAY
 from mbsnap.values.word_search import may_hold_word
 
-SURE = 2
-Fit = Callable[[Struct], int]  # how well a record fits: from 0, not at all, to SURE
+# How much a struct looks like one of the records that are sought.
+NO_FIT, LIKELY, SURE = range(3)
+Fit = Callable[[Struct], int]
 
 
 def named_lists(root: Place, path: str) -> list[Place]:
-    found = select([root], Pattern(path).steps)
-    if lists := [
-        place for place in found if isinstance(place.value, List) and _may_hold(place.value)
-    ]:
-        return lists
-    raise MbsnapError(f"no array is at {path}; see `mbsnap inspect`")
+    """Return the lists at a path that the user gave, and raise if none there can hold structs."""
+    places = select([root], Pattern(path).steps)
+    lists = [
+        place
+        for place in places
+        if isinstance(place.value, List) and _may_hold_structs(place.value)
+    ]
+    if not lists:
+        raise MbsnapError(f"no array is at {path}; see `mbsnap inspect`")
+    return lists
 
 
 def find_records(
     root: Place, fit: Fit, word: str, struct_name: str = "", telltales: Sequence[str] = ()
 ) -> list[Place]:
-    """The lists whose items fit best, or else the empty ones with `word` in their name.
+    """Return the lists below `root` whose items `fit` scores highest, in the file's order.
 
-    An empty one that records its items' type must record `struct_name`, if that is given. With
-    `telltales`, a list whose bytes hold none of these names is not opened.
+    A root that is itself such a record is returned in place of a list. Where nothing fits, return
+    the empty lists that have `word` in their name, as "task" is in `TaskRecords: []`, and that
+    record no other item type than `struct_name`. To save time, a list is not opened if its bytes
+    hold none of the member names in `telltales`.
     """
-    scores: dict[Place, int] = {}
-    empty: list[Place] = []
-    in_doubt = False  # an empty list stands for the records only when nothing else might
-    waiting = [(root.group, False)]
-    while waiting:
-        group, in_map = waiting.pop()
-        sample, holder = group.sample, group.parent
-        is_named = not in_map and (holder is None or _has_word(group.key, word))
-        if isinstance(sample, Struct) and (score := fit(sample)):
-            if holder is None:
-                scores[root] = score
-            elif isinstance(holder.sample, List) and not in_map:
-                for row in set(map(group.owner, range(len(group)))):
-                    scores[Place(holder, row)] = max(score, scores.get(Place(holder, row), 0))
-            in_doubt = True
+    search = _Search(fit, word, struct_name, telltales)
+    search.walk(root)
+    return sorted(search.best_lists(), key=lambda place: place.order)
+
+
+@dataclass
+class _Search:
+    """One run of `find_records`: its arguments, and what it has met so far."""
+
+    fit: Fit
+    word: str
+    struct_name: str
+    telltales: Sequence[str]
+    scores: dict[Place, int] = field(default_factory=dict)  # each list's best fit
+    empty_lists: list[Place] = field(default_factory=list)  # that are named for the records
+    may_be_elsewhere: bool = False  # then no empty list may stand for the records
+
+    def walk(self, root: Place) -> None:
+        """Look at each group of like values from the root down, as far as records may lie."""
+        waiting = [(root.group, False)]
+        while waiting:
+            group, is_in_map = waiting.pop()
+            if self._visit(group, is_in_map):
+                is_in_map = is_in_map or isinstance(group.sample, Map)
+                waiting += ((child, is_in_map) for child in group.children())
+
+    def best_lists(self) -> list[Place]:
+        """Return the lists with the best fit, or else the empty ones if nothing casts doubt."""
+        if not self.scores:
+            return [] if self.may_be_elsewhere else self.empty_lists
+        best = max(self.scores.values())
+        return [place for place, score in self.scores.items() if score == best]
+
+    def _visit(self, group: Group, is_in_map: bool) -> bool:
+        """Note what a group of like values says about the records. Return whether to look inside.
+
+        A list that lies anywhere inside a map is never taken for the records.
+        """
+        sample = group.sample
+        is_named = not is_in_map and (group.parent is None or _is_named_for(group.key, self.word))
+        if isinstance(sample, Struct):
+            self._score_records(group, is_in_map)
         elif isinstance(sample, List):
-            sizes = (
-                zip(group.places(), group.batch.lengths(), strict=True)
-                if is_named and _may_hold(sample, struct_name)
-                else ()
-            )
-            empty += (place for place, size in sizes if not size)
-            if telltales and not in_map and _are_surely_records(group, fit):
-                scores |= dict.fromkeys(group.places(), SURE)
-                continue
-            if telltales and not any(_names_any(value, telltales) for value in group.batch):
-                continue
-        in_doubt |= is_named and (isinstance(sample, Raw) or is_null(sample) or _is_garbled(group))
-        if _is_unrelated(group, fit, word):
-            continue
-        if sample.columns and (group.batch.may_hold_lists or not scores):
-            waiting += ((child, in_map or isinstance(sample, Map)) for child in group.children())
-    best = max(scores.values(), default=0)
-    found = [place for place in scores if scores[place] == best] or ([] if in_doubt else empty)
-    return sorted(found, key=lambda place: place.order)
+            if is_named and _may_hold_structs(sample, self.struct_name):
+                sizes = zip(group.places(), group.batch.lengths(), strict=True)
+                self.empty_lists += (place for place, size in sizes if size == 0)
+            if self.telltales and self._settle_unopened(group, is_in_map):
+                return False
+        if is_named and _may_hide_records(group):
+            self.may_be_elsewhere = True
+        if self._is_wide_and_unrelated(group):
+            return False
+        # Once a list has scored, only another list can change the result.
+        return bool(sample.columns) and (group.batch.may_hold_lists or not self.scores)
+
+    def _score_records(self, structs: Group, is_in_map: bool) -> None:
+        """Score the lists that hold a group of structs, if those look like the records."""
+        assert isinstance(structs.sample, Struct)
+        score = self.fit(structs.sample)
+        if score == NO_FIT:
+            return
+        self.may_be_elsewhere = True
+        holder = structs.parent
+        if holder is None:
+            self.scores[Place(structs)] = score
+        elif isinstance(holder.sample, List) and not is_in_map:
+            for row in set(map(structs.owner, range(len(structs)))):
+                place = Place(holder, row)
+                self.scores[place] = max(score, self.scores.get(place, NO_FIT))
+
+    def _settle_unopened(self, lists: Group, is_in_map: bool) -> bool:
+        """Try to judge a group of lists without reading their items, and return whether it worked.
+
+        They are scored if each starts with a sure record, and dismissed if they name no telltale.
+        """
+        if not is_in_map and all(map(self._starts_with_sure_record, lists.batch)):
+            self.scores |= dict.fromkeys(lists.places(), SURE)
+            return True
+        return not any(_mentions_any(value, self.telltales) for value in lists.batch)
+
+    def _starts_with_sure_record(self, list_value: Value) -> bool:
+        """Return whether a list has a first item, and that is beyond doubt one of the records."""
+        items = list_value.columns[0]
+        if not items:
+            return False
+        first = items[0]
+        return isinstance(first, Struct) and self.fit(first) == SURE
+
+    def _is_wide_and_unrelated(self, group: Group) -> bool:
+        """Return whether a group is of very wide objects in which nothing suggests the records.
+
+        An object keyed by id, such as {"1": {...}, "2": {...}}, would be slow to search member by
+        member. Taken as a list, its values make only a few groups to look at.
+        """
+        entries = as_entries(group.batch)
+        if not entries:
+            return False
+        as_list = Group(entries, OPEN, OPEN, group.schema, group.parent, group.part, group.rows)
+        samples = (inner.sample for inner in chain([group], as_list.walk()))
+        return not any(
+            isinstance(sample, Struct) and self._suggests_records(sample) for sample in samples
+        )
+
+    def _suggests_records(self, struct: Struct) -> bool:
+        """Return whether a struct looks like one of the records, or has a member named for them."""
+        if self.fit(struct) != NO_FIT:
+            return True
+        names = map(str.lower, struct.names)
+        return any(self.word in name or name.endswith("records") for name in names)
 
 
-def _is_unrelated(group: Group, fit: Fit, word: str) -> bool:
-    """Of a wide object: whether nothing in it is like a record or is named for them."""
-    if not (entries := as_entries(group.batch)):
+def _is_named_for(member_name: str | None, word: str) -> bool:
+    """Return whether a member's name has the lower-case word. ActiveTasks counts, TaskIDs not."""
+    if member_name is None:
         return False
-    below = Group(entries, OPEN, OPEN, group.schema, group.parent, group.part, group.rows).walk()
-    return not any(
-        fit(one.sample)
-        or any(word in key or key.endswith("records") for key in map(str.lower, one.sample.names))
-        for one in chain([group], below)
-        if isinstance(one.sample, Struct)
-    )
+    name = member_name.lower()
+    return word in name and not name.endswith("ids")
 
 
-def _names_any(value: Value, names: Sequence[str]) -> bool:
-    """A binary file has a name as it is declared, which halves the time of the search."""
+def _may_hide_records(group: Group) -> bool:
+    """Return whether values that are named for the records may be those, in an unreadable form.
+
+    `TaskRecords: null` may, and so may undecoded bytes, or text or a filled list under a name that
+    ends in "Records". A list that does hold the records scores, and then this does not matter.
+    """
+    sample = group.sample
+    if isinstance(sample, Raw) or is_null(sample):
+        return True
+    if not (group.key or "").lower().endswith("records"):
+        return False
+    if isinstance(sample, List):
+        return any(group.batch.lengths())
+    return text_of(sample) is not None
+
+
+def _mentions_any(value: Value, names: Sequence[str]) -> bool:
+    """Return whether a value's bytes may hold any of these member names, without decoding them."""
     if not (value.codec.type.name and value.end):
         return may_hold_word(value, [name.lower() for name in names])
+    # A binary file has a name in its declared case, which halves the time of the search.
     return any(value.codec.data.find(name.encode(), value.start, value.end) >= 0 for name in names)
 
 
-def _may_hold(items: Value, struct_name: str = "") -> bool:
-    """Whether the type that a list records, if any, allows for these records."""
-    wire = items.codec.type
-    if wire.name not in ("ArrayProperty", "SetProperty", FIXED_ARRAY):
-        return not wire.name
-    item = wire.children[0]
-    fits = not struct_name or item.struct_name.lower() in ("", struct_name.lower())
-    return item.name == "StructProperty" and fits
+def _may_hold_structs(list_value: Value, struct_name: str = "") -> bool:
+    """Return whether the item type that a file records for a list, if any, allows for structs.
 
-
-def _is_garbled(group: Group) -> bool:
-    """Named for records, and not an empty list. If it does hold them, that is found by itself."""
-    is_empty = isinstance(group.sample, List) and not any(group.batch.lengths())
-    holds_any = isinstance(group.sample, List) or text_of(group.sample) is not None
-    return (group.key or "").lower().endswith("records") and holds_any and not is_empty
-
-
-def _has_word(key: str | None, word: str) -> bool:
-    return key is not None and word in key.lower() and not key.lower().endswith("ids")
-
-
-def _are_surely_records(lists: Group, fit: Fit) -> bool:
-    firsts = (value.columns[0][0] if value.columns[0] else None for value in lists.batch)
-    return all(isinstance(first, Struct) and fit(first) == SURE for first in firsts)
-
-
-def _holds_anything(type_: Type, group: Group) -> bool:
-    """An instanced struct, or a byte array that holds a body."""
-    is_bytes = isinstance(type_, ArrayType) and type_.is_bytes and group.key is not None
-    return is_bytes or isinstance(type_, InstancedType)
-
-
-def graft(type_: Type, groups: Sequence[Group], leaf: Type) -> Type:
-    """The type with `leaf` at the last of the groups. What a schema says there still holds."""
-    is_open = says_nothing_of_shape(type_) or (bool(groups) and _holds_anything(type_, groups[0]))
-    if isinstance(type_, OptionalType):
-        return replace(type_, item=graft(type_.item, groups, leaf))
-    if not groups:
-        return merged(type_, leaf)
-    key, rest = groups[0].key, groups[1:]
-    if is_open:
-        type_ = replace(
-            ArrayType("TArray") if key is None else StructType.of({}),
-            keywords=type_.keywords,
-            strict=False,
-        )
-    if isinstance(type_, ArrayType) and key is None:
-        return replace(type_, item=graft(type_.item, rest, leaf))
-    if isinstance(type_, MapType):
-        return replace(type_, value=graft(type_.value, rest, leaf))
-    if isinstance(type_, StructType) and key is not None:
-        member = type_.member(key) or Member("", type_.others, optional=True)
-        grafted = replace(member, type=graft(member.type, rest, leaf))
-        return replace(type_, members=type_.members | {(member.name or key).lower(): grafted})
-    return type_
+    With `struct_name`, a list that records another struct's name does not.
+    """
+    recorded = list_value.codec.type
+    if not recorded.name:
+        return True
+    if recorded.name not in ("ArrayProperty", "SetProperty", FIXED_ARRAY):
+        return False
+    item = recorded.children[0]
+    name_fits = not struct_name or item.struct_name.lower() in ("", struct_name.lower())
+    return item.name == "StructProperty" and name_fits

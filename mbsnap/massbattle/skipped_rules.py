@@ -4,21 +4,26 @@ from mbsnap.findings import Finding, finding_at
 from mbsnap.massbattle.battle import Battle
 from mbsnap.values.paths import general
 
-_READ_OF_TASKS = (
+# The members that the rules read, of each task and of each agent.
+_TASK_MEMBERS = (
     "MyTaskID", "TaskType", "GoalType", "TargetUID", "bMergedShell", "ExecutorTaskID",
     "TrackedAgents",
 )  # fmt: skip
-_READ_OF_AGENTS = "UniqueID", "GoalIndex", "CustomPathIndex", "OriginTaskID", "StuckCheckTimer"
+_AGENT_MEMBERS = "UniqueID", "GoalIndex", "CustomPathIndex", "OriginTaskID", "StuckCheckTimer"
 
 
 def skipped_rules(battle: Battle) -> tuple[list[Finding], list[str]]:
-    """Return an error for each such member that the file holds, and a caveat for the others."""
+    """Return errors and caveats about the members that a rule reads and the schema lacks.
+
+    Such a member is an error if the file holds it, since it then went unchecked. Those that the
+    file lacks too share one caveat.
+    """
     if not battle.snapshot.task_lists:
         return [], []
     findings, never_held = [], []
     for records, type_, names in (
-        (battle.tasks, battle.task_type, _READ_OF_TASKS),
-        (battle.agents, battle.agent_type, _READ_OF_AGENTS),
+        (battle.tasks, battle.task_type, _TASK_MEMBERS),
+        (battle.agents, battle.agent_type, _AGENT_MEMBERS),
     ):
         for name in names:
             if type_.member(name):

@@ -1,52 +1,69 @@
 """A battle in brief: its tasks, and the merge tree."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any
 
 from mbsnap.massbattle.battle import Battle
 from mbsnap.massbattle.merging import Merges
 from mbsnap.values.declared import ScalarType
 
-_DEEPEST_CHAIN = 32
+_DEEPEST_CHAIN = 32  # levels of the merge tree, so that a long chain cannot exhaust the stack
 
 
 def task_table(battle: Battle) -> list[dict[str, Any]]:
-    merges, column = Merges(battle), battle.of_tasks
-    executors = set(merges.executors.values())
-    failed = battle.sizes("AccumulatedFailedUIDs")
-    goal = battle.task_type.member("GoalType")
-    labels = goal.type.labels if goal and isinstance(goal.type, ScalarType) else {}
+    """Return a row for each task, with its id, type, goal, counts and role, for `inspect`."""
+    merges = Merges(battle)
+    roles = dict.fromkeys(merges.executors.values(), "executor")
+    roles |= dict.fromkeys(merges.executors, "shell")  # a task that is both counts as a shell
+    task_types = battle.of_tasks("TaskType")
+    goal_types = _named_goal_types(battle)
+    targets = battle.of_tasks("TargetUID")
+    failed_counts = battle.sizes("AccumulatedFailedUIDs")
+    templates = battle.of_tasks("TemplateKey")
     return [
         {
             "id": merges.ids[task],
-            "type": column("TaskType")[task],
-            "goal_type": labels.get(column("GoalType")[task], column("GoalType")[task]),
-            "target": column("TargetUID")[task],
+            "type": task_types[task],
+            "goal_type": goal_types[task],
+            "target": targets[task],
             "agents": battle.agent_counts[task],
-            "failed": failed[task],
-            "role": "shell" if merges.is_shell[task] else "executor" if task in executors else None,
-            "template": column("TemplateKey")[task],
+            "failed": failed_counts[task],
+            "role": roles.get(task),
+            "template": templates[task],
         }
         for task in range(battle.tasks.count)
     ]
 
 
+def _named_goal_types(battle: Battle) -> list[Any]:
+    """Return each task's GoalType by its name, such as "Actor", where the schema has one."""
+    member = battle.task_type.member("GoalType")
+    labels = member.type.labels if member and isinstance(member.type, ScalarType) else {}
+    return [labels.get(number, number) for number in battle.of_tasks("GoalType")]
+
+
 def merge_tree(battle: Battle) -> list[dict[str, Any]]:
-    """Each executor with its own agents, and below it each shell with the agents that it gave."""
+    """Return a tree for each task that runs the agents of merged tasks, its shells.
+
+    A node has an `id`, a number of `agents` and its `shells` as nodes. The root counts only its
+    own agents, and each shell those that it gave away.
+    """
     merges = Merges(battle)
-    shells: dict[int | None, list[int]] = defaultdict(list)
+    shells_by_executor: dict[int, list[int]] = defaultdict(list)
     for shell, executor in merges.executors.items():
-        shells[executor].append(shell)
-    given: dict[Any, int] = defaultdict(int)
-    held: dict[int, int] = defaultdict(int)
-    for (holder, origin), agents in merges.origins.items():
-        given[origin] += len(agents)
-        held[holder] += len(agents)
+        if executor is not None:
+            shells_by_executor[executor].append(shell)
+    given_by_id: Counter[int] = Counter()
+    received_by_task: Counter[int] = Counter()
+    for (holder, origin_id), agents in merges.moved_agents.items():
+        given_by_id[origin_id] += len(agents)
+        received_by_task[holder] += len(agents)
 
-    def node(task: int, agents: int, depth: int) -> dict[str, Any]:
-        below = shells.get(task, []) if depth < _DEEPEST_CHAIN else []
-        nodes = [node(shell, given[merges.ids[shell]], depth + 1) for shell in below]
-        return {"id": merges.ids[task], "agents": agents, "shells": nodes}
+    def node(task: int, agent_count: int, depth: int) -> dict[str, Any]:
+        """Return the node of the task at this position, with the tasks merged into it below."""
+        shells = shells_by_executor.get(task, []) if depth < _DEEPEST_CHAIN else []
+        below = [node(shell, given_by_id[merges.ids[shell]], depth + 1) for shell in shells]
+        return {"id": merges.ids[task], "agents": agent_count, "shells": below}
 
-    roots = sorted(task for task in shells if task is not None and not merges.is_shell[task])
-    return [node(task, battle.agent_counts[task] - held[task], 0) for task in roots]
+    roots = sorted(task for task in shells_by_executor if not merges.is_shell[task])
+    return [node(task, battle.agent_counts[task] - received_by_task[task], 0) for task in roots]

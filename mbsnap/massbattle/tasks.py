@@ -1,11 +1,13 @@
 """Finds a document's task records and gives them their type."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
+from functools import partial
 
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import Document
 from mbsnap.massbattle.decoys import doubt_about_tasks
-from mbsnap.massbattle.search import SURE, find_records, graft, named_lists
+from mbsnap.massbattle.grafting import graft
+from mbsnap.massbattle.search import LIKELY, NO_FIT, SURE, find_records, named_lists
 from mbsnap.schema.deltas import as_saved
 from mbsnap.schema.load import Schema
 from mbsnap.snapshot import Snapshot
@@ -15,88 +17,134 @@ from mbsnap.values.names import fold
 from mbsnap.values.paths import printed
 from mbsnap.values.places import Place
 
-TASK, AGENT = "FAgentTaskSnapshotRecord", "FAgentTaskAgentStateRecord"
+TASK = "FAgentTaskSnapshotRecord"
+AGENT = "FAgentTaskAgentStateRecord"
 MERGE_MEMBERS = ("bMergedShell", "ExecutorTaskID", "OriginTaskID")
-_TELLTALES = ("MyTaskID", "TrackedAgents")
+
+# Files record a struct's name without its F.
+_RECORDED_TASK = TASK.removeprefix("F")
+_RECORDED_AGENT = AGENT.removeprefix("F")
+_TELLTALES = ("MyTaskID", "TrackedAgents")  # a list whose bytes name neither holds no tasks
+_SURE_MEMBER_COUNT = 6  # a struct with this many of a task's members is one
+_MOST_ARRAYS_NAMED = 4  # in the message about several task arrays
 
 
 def struct(schema: Schema, name: str) -> StructType:
-    found = schema.named(name)
-    if not isinstance(found, StructType):
+    """Return the schema's struct of this name, and raise if it defines the name otherwise."""
+    type_ = schema.named(name)
+    if not isinstance(type_, StructType):
         raise MbsnapError(f"{name} must be a struct", schema.file)
-    return found
+    return type_
 
 
 def bind(
     document: Document, schema: Schema, tasks: str | None = None, as_stored: bool = False
 ) -> Snapshot:
-    """`as_stored` leaves a save's maps and sets as the changes that they are."""
-    declared = struct(schema, TASK).members.keys()
+    """Return a document as a snapshot: with the schema's types, and with its task lists found.
+
+    `tasks` is the path from --tasks, which replaces the search. A save stores its maps and sets as
+    changes to their defaults, and `as_stored` leaves them so.
+    """
+    task_members = struct(schema, TASK).members.keys()
+    # The types of one family share a package, so a file that names one's tells the others'.
     document.source.families = [
-        [TASK[1:], AGENT[1:], "EBPTaskSnapshotType"],
+        [_RECORDED_TASK, _RECORDED_AGENT, "EBPTaskSnapshotType"],
         schema.without_package,
     ]
-
-    def fit(record: Struct) -> int:
-        """An entity or fragment may well hold a task id and a goal, so those count for little."""
-        names = set(map(fold, record.names))
-        shared = names & declared
-        if "trackedagents" in shared or len(shared) >= 6:
-            return SURE
-        mostly = len(shared) * 2 > len(names) and (len(shared) > 1 or "mytaskid" in shared)
-        return int(mostly and not names & {"uniqueid", "_structtype"})
-
-    root = schema.root if schema.root and _shares_members(document.value, schema.root) else OPEN
-    root = as_saved(root) if document.source.is_save and not as_stored else root
+    root_type = _root_type(document, schema, as_stored)
     if tasks is None:
-        untyped = Snapshot(document, schema, OPEN, []).root
-        lists = find_records(
-            untyped, fit, "task", TASK[1:], () if document.is_checked else _TELLTALES
-        )
+        task_lists = _search_for_tasks(Snapshot(document, schema, OPEN, []), task_members)
     else:
-        try:
-            lists = named_lists(Snapshot(document, schema, root, []).root, tasks)
-        except MbsnapError as error:
-            raise MbsnapError(f"--tasks: {error.cause}", document.file, error.place) from None
-    snapshot = Snapshot(document, schema, with_tasks(root, lists, schema), [], tasks is not None)
-    snapshot.task_lists = [snapshot.root.descend(place.order) for place in lists]
+        task_lists = _tasks_at(Snapshot(document, schema, root_type, []), tasks)
+    full_type = with_tasks(root_type, task_lists, schema)
+    snapshot = Snapshot(document, schema, full_type, [], tasks_were_named=tasks is not None)
+    snapshot.task_lists = [snapshot.root.descend(place.order) for place in task_lists]
     return snapshot
 
 
-def is_one_record(records: Place) -> bool:
-    return isinstance(records.group.sample, Struct)
+def _root_type(document: Document, schema: Schema, as_stored: bool) -> Type:
+    """Return the schema's root if it can be this document's type, and otherwise the open type.
+
+    For a save, it reads maps and sets as changes to their defaults, unless `as_stored` is set.
+    """
+    root = schema.root if schema.root and _may_be_of(document.value, schema.root) else OPEN
+    return as_saved(root) if document.source.is_save and not as_stored else root
 
 
-def with_tasks(root: Type, lists: Iterable[Place], schema: Schema) -> Type:
-    task = struct(schema, TASK)
-    for place in lists:
-        leaf = task if is_one_record(place) else ArrayType("TArray", item=task)
-        root = graft(root, place.group.lineage()[1:], leaf)
-    return root
+def _may_be_of(value: Value, root: Type) -> bool:
+    """Return whether a file's value may be of the schema's root type.
 
-
-def _shares_members(value: Value, root: Type) -> bool:
+    It may not if that is a struct with members, and the value is no struct or has only others.
+    """
     if not (isinstance(root, StructType) and root.members):
         return True
     return isinstance(value, Struct) and (not value.names or any(map(root.member, value.names)))
 
 
+def _search_for_tasks(snapshot: Snapshot, task_members: Set[str]) -> list[Place]:
+    """Return the lists whose items look most like tasks, which have these lower-case members."""
+    # Telltales spare a lazily opened file from being read whole. A checked one has been already.
+    telltales = () if snapshot.document.is_checked else _TELLTALES
+    fit = partial(_fit_as_task, task_members)
+    return find_records(snapshot.root, fit, "task", _RECORDED_TASK, telltales)
+
+
+def _fit_as_task(task_members: Set[str], record: Struct) -> int:
+    """Return SURE, LIKELY or NO_FIT, for how much a record's member names look like a task's.
+
+    {"TrackedAgents": []} is sure, and {"MyTaskID": 1, "GoalType": 0} likely. With a UniqueID
+    beside those two it does not fit, since an entity or fragment may well hold an id and a goal.
+    """
+    names = set(map(fold, record.names))
+    shared = names & task_members
+    if "trackedagents" in shared or len(shared) >= _SURE_MEMBER_COUNT:
+        return SURE
+    is_mostly_task = len(shared) * 2 > len(names) and (len(shared) > 1 or "mytaskid" in shared)
+    is_entity_or_fragment = "uniqueid" in names or "_structtype" in names
+    return LIKELY if is_mostly_task and not is_entity_or_fragment else NO_FIT
+
+
+def _tasks_at(snapshot: Snapshot, path: str) -> list[Place]:
+    """Return the lists at the path from --tasks, or raise an error that names that flag."""
+    try:
+        return named_lists(snapshot.root, path)
+    except MbsnapError as error:
+        raise MbsnapError(f"--tasks: {error.cause}", snapshot.file, error.place) from None
+
+
+def is_one_record(records: Place) -> bool:
+    """Return whether a search for records found a file that is one record alone, not a list."""
+    return isinstance(records.group.sample, Struct)
+
+
+def with_tasks(root: Type, lists: Iterable[Place], schema: Schema) -> Type:
+    """Return a copy of a file's root type that declares task records at each of these places."""
+    task = struct(schema, TASK)
+    for place in lists:
+        leaf = task if is_one_record(place) else ArrayType("TArray", item=task)
+        route_below_root = place.group.lineage()[1:]
+        root = graft(root, route_below_root, leaf)
+    return root
+
+
 def require_checkable(snapshot: Snapshot) -> None:
-    """A gate must not pass a file in which it found nothing to check."""
-    root, lists = snapshot.schema.root, snapshot.task_lists
-    if root and not _shares_members(snapshot.document.value, root):
-        cause = f"it shares no member with {root.name or 'the root'} of the schema; check --schema"
-    elif not root and not lists:
-        cause = (
+    """Raise unless it is clear what to check in a snapshot, so that no gate passes by accident."""
+    if cause := _why_not_checkable(snapshot):
+        raise MbsnapError(cause, snapshot.file)
+
+
+def _why_not_checkable(snapshot: Snapshot) -> str | None:
+    """Return why checking a snapshot would prove nothing, and what to do, or None if it would."""
+    root = snapshot.schema.root
+    if root and not _may_be_of(snapshot.document.value, root):
+        return f"it shares no member with {root.name or 'the root'} of the schema; check --schema"
+    if not root and not snapshot.task_lists:
+        return (
             "nothing to check: no array of task records was found. Name it with --tasks PATH, or "
             "pass a --schema that has a root"
         )
-    elif len(filled := [printed(one.path) for one in lists if one.size]) > 1:
-        cause = (
-            f"several arrays hold task records ({', '.join(filled[:4])}); pick with --tasks PATH"
-        )
-    elif doubt := doubt_about_tasks(snapshot):
-        cause = doubt
-    else:
-        return
-    raise MbsnapError(cause, snapshot.file)
+    filled = [printed(tasks.path) for tasks in snapshot.task_lists if tasks.size]
+    if len(filled) > 1:
+        paths = ", ".join(filled[:_MOST_ARRAYS_NAMED])
+        return f"several arrays hold task records ({paths}); pick with --tasks PATH"
+    return doubt_about_tasks(snapshot)
