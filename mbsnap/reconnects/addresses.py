@@ -1,7 +1,8 @@
 """Keeps players' network addresses out of reports, which tend to end up as CI artifacts."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from mbsnap.comparison.evidence import digest
@@ -13,7 +14,8 @@ from mbsnap.values.paths import Step
 from mbsnap.wording import words_of
 
 _ADDRESS_WORDS = {"address", "addresses", "addr", "ip", "ips"}
-_SHORTEST = 5  # characters. A shorter text, such as None or 0, is also a word in messages
+# In characters. A shorter text, such as None or 0, is also a word in messages.
+_SHORTEST_ADDRESS = 5
 
 
 class Addresses:
@@ -24,12 +26,15 @@ class Addresses:
     """
 
     def __init__(self, before: Snapshot, after: Snapshot) -> None:
-        found = dict.fromkeys(_addresses_in((before, after)))
-        self._names = {text: f"<address {number}>" for number, text in enumerate(found, 1)}
-        longest_first = "|".join(map(re.escape, sorted(found, key=len, reverse=True)))
+        """Collect the addresses in both snapshots, and number them in the order of appearance."""
+        addresses = dict.fromkeys(chain(_addresses_in(before), _addresses_in(after)))
+        self._names = {text: f"<address {number}>" for number, text in enumerate(addresses, 1)}
+        longest_first = "|".join(map(re.escape, sorted(addresses, key=len, reverse=True)))
+        # Not next to a digit, or 10.0.0.1 would be found in 10.0.0.12.
         self._occurrence = re.compile(rf"(?<!\d)(?:{longest_first})(?!\d)")
 
     def hide_in(self, result: DiffResult) -> None:
+        """Replace each address in a result's findings and diagnoses with its name, in place."""
         if not self._names:
             return
         result.findings = list(map(self._hidden_finding, result.findings))
@@ -53,34 +58,42 @@ class Addresses:
             return [self.hidden(item) for item in data]
         return data
 
-    def _hidden_finding(self, found: Finding) -> Finding:
-        details = self.hidden(found.details)
-        values = details.get("client"), details.get("server")
-        has_address = repr(values) != repr(tuple(map(found.details.get, ("client", "server"))))
+    def _hidden_finding(self, finding: Finding) -> Finding:
+        """Return a copy of a finding with no address in its path, message or details."""
+        details = self.hidden(finding.details)
+        true_values = finding.details.get("client"), finding.details.get("server")
+        shown_values = details.get("client"), details.get("server")
+        has_address = repr(shown_values) != repr(true_values)  # as text, since NaN is not itself
         if has_address and "digest" in details.get("evidence", ()):
             # There are few enough addresses to try them all against the true digest.
-            details["evidence"]["digest"] = digest(repr(values).encode())
-        path, message = self.hidden(found.path), self.hidden(found.message)
-        steps = tuple(map(self._hidden_step, found.steps))
-        return Finding(found.rule, found.severity, found.file, path, message, details, steps)
+            details["evidence"]["digest"] = digest(repr(shown_values).encode())
+        path, message = self.hidden(finding.path), self.hidden(finding.message)
+        steps = tuple(map(self._hidden_step, finding.steps))
+        return Finding(finding.rule, finding.severity, finding.file, path, message, details, steps)
 
     def _hidden_step(self, step: Step) -> Step:
+        """Return a copy of a step in a path with no address in it, as a map's key may be one."""
         return step._replace(
             text=self.hidden(step.text), name=self.hidden(step.name), label=self.hidden(step.label)
         )
 
 
-def _addresses_in(snapshots: Iterable[Snapshot]) -> Iterator[str]:
-    for snapshot in snapshots:
-        for group in snapshot.root.group.walk():
-            names = (step.name for step in group.pattern if step.kind == "member")
-            if text_of(group.sample) is not None and any(map(_is_named_as_an_address, names)):
-                for text in map(str, group.batch.scalars()):
-                    without_port = re.sub(r"^([\w.-]+):\d+$", r"\1", text)
-                    if len(without_port) >= _SHORTEST:
-                        yield without_port
+def _addresses_in(snapshot: Snapshot) -> Iterator[str]:
+    """Yield each text in or below a member that is named as an address, without its port.
+
+    {"LastIp": "10.0.0.1:7777"} gives 10.0.0.1, which is then hidden with any port.
+    """
+    for group in snapshot.root.group.walk():
+        member_names = (step.name for step in group.pattern if step.kind == "member")
+        if text_of(group.sample) is None or not any(map(_is_named_as_an_address, member_names)):
+            continue
+        for text in map(str, group.batch.scalars()):
+            without_port = re.sub(r"^([\w.-]+):\d+$", r"\1", text)
+            if len(without_port) >= _SHORTEST_ADDRESS:
+                yield without_port
 
 
 def _is_named_as_an_address(name: str) -> bool:
+    """Return whether a member's name suggests an address: LastIp or HostIPv4 does, Ship not."""
     words = words_of(re.sub(r"(?i)ipv[46]", "Ip", name))
     return name.lower().endswith("address") or not _ADDRESS_WORDS.isdisjoint(words)

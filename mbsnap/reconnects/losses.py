@@ -1,6 +1,7 @@
 """A policy that names what went back to its default across a reconnect."""
 
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 from mbsnap.comparison.comparer import Comparer, Policy
 from mbsnap.comparison.log import Wording
@@ -12,46 +13,80 @@ from mbsnap.values.spelling import resolve
 from mbsnap.values.zero import is_zero
 
 
+class Loss(NamedTuple):
+    """A kind of lost state: the rule that reports it, and the words that end its message."""
+
+    rule: str
+    consequence: str
+
+
 class LossPolicy(Policy, ABC):
-    """The capture from after the reconnect is the client's, the one from before the server's."""
+    """Has a comparer report a member that a reconnect lost as a loss, not as a plain difference.
+
+    The capture from after the reconnect takes the client's side, the one from before the server's.
+    """
 
     wording = Wording(("after", "before"), "before {1}, after {0}", ("later file", "earlier file"))
 
     @abstractmethod
-    def loss(self, name: str, reset: bool, was_set: bool) -> tuple[str, str] | None:
-        """The rule and consequence for a member that changed, if the change is a loss."""
+    def loss(self, path: Path, is_reset: bool, was_set: bool) -> Loss | None:
+        """Return the loss that a change to the member at `path` would be, or None if it is none.
+
+        `was_set` says that it was not at its default before, and `is_reset` that it also is now.
+        """
 
     def member(
         self,
         comparer: Comparer,
-        a: Value | None,
-        b: Value | None,
+        after: Value | None,
+        before: Value | None,
         member: Member,
         holder: Struct,
         path: Path,
     ) -> None:
-        was_set, is_unset = not _at_default(comparer, b, member), _at_default(comparer, a, member)
-        if not was_set and is_unset and not (a and b):
+        """Report a member of the struct `holder` if it was lost, or else compare it as usual.
+
+        None stands for a side that lacks the member, which is the same as having its default.
+        """
+        was_set = not _is_at_default(comparer, before, member)
+        is_set = not _is_at_default(comparer, after, member)
+        if not (was_set or is_set) and (after is None or before is None):
             return
         # A vector that crosses an axis has not been reset.
-        reset = was_set and is_unset and not is_vector(holder)
-        loss = None if member.refilled else self.loss(path[-1].name, reset, was_set)
-        if not (loss and b) or (a and not reset and comparer.same(a, b, member.type)):
-            comparer.member(a, b, member, path)
-            return
-        a = a or (Scalar(None) if member.default is UNKNOWN else member.default_value)
-        before, after = (
-            comparer.log.brief(*resolve(value, member.type, comparer.schema), path)
-            for value in (b, a)
-        )
-        now = "absent" if is_null(a) else "at its default" if after == before else after
-        message = f"was {before} and is now {now}: {loss[1]}"
-        comparer.log.report(loss[0], path, message, **comparer.log.values(a, b, member.type))
+        is_reset = was_set and not is_set and not is_vector(holder)
+        loss = None if member.refilled else self.loss(path, is_reset, was_set)
+        if loss is None or before is None:
+            comparer.member(after, before, member, path)
+        elif is_reset or after is None or not comparer.same(after, before, member.type):
+            _report_loss(comparer, loss, after, before, member, path)
+        else:
+            comparer.member(after, before, member, path)
 
 
-def _at_default(comparer: Comparer, value: Value | None, member: Member) -> bool:
+def _is_at_default(comparer: Comparer, value: Value | None, member: Member) -> bool:
+    """Return whether a member's value is absent or its default. An unknown default is zero."""
     if value is None:
         return True
     if member.default is UNKNOWN:
         return is_zero(value)
     return comparer.same(value, member.default_value, member.type)
+
+
+def _report_loss(
+    comparer: Comparer, loss: Loss, after: Value | None, before: Value, member: Member, path: Path
+) -> None:
+    """Add a finding to the comparer's log, as in "was true and is now false: <consequence>".
+
+    `after` is None where the later file lacks the member, which then shows as its default.
+    """
+    log = comparer.log
+    if after is None:
+        after = Scalar(None) if member.default is UNKNOWN else member.default_value
+    was = log.brief(*resolve(before, member.type, comparer.schema), path)
+    now = log.brief(*resolve(after, member.type, comparer.schema), path)
+    if is_null(after):
+        now = "absent"
+    elif now == was:  # as for two structs, which a few words cannot tell apart
+        now = "at its default"
+    message = f"was {was} and is now {now}: {loss.consequence}"
+    log.report(loss.rule, path, message, **log.values(after, before, member.type))

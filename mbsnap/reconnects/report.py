@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.conclusion import conclude
@@ -15,7 +16,8 @@ from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, finding_at
 from mbsnap.massbattle.compare import compare_payloads
 from mbsnap.reconnects.addresses import Addresses
-from mbsnap.reconnects.players import PlayerPolicy, find_players, player_type
+from mbsnap.reconnects.player_states import find_players, player_type
+from mbsnap.reconnects.players import PlayerPolicy
 from mbsnap.reconnects.tasks import TaskPolicy, name_lost_tasks
 from mbsnap.results.base import DiffResult
 from mbsnap.snapshot import Snapshot
@@ -31,95 +33,172 @@ _ALWAYS_ERRORS = {
 }  # fmt: skip
 
 
+class _Dump(NamedTuple):
+    """The file from before or after a reconnect, and where its player states are, if it has any."""
+
+    snapshot: Snapshot
+    players: Place | None
+
+    @property
+    def player_places(self) -> list[Place]:
+        """Return the place of the player states in a list, which is empty if there are none."""
+        return [self.players] if self.players else []
+
+    def entity_lists(self) -> list[Place]:
+        """Return the lists of entities, without the player states, which can look like some."""
+        lists = [entities.place for entities in find_entities(self.snapshot)]
+        if self.players is None:
+            return lists
+        return [place for place in lists if place.order != self.players.order]
+
+    def holds_only_tasks(self) -> bool:
+        """Return whether the file has task records and, apart from player states, nothing else."""
+        for tasks in self.snapshot.task_lists:
+            rest = without(self.snapshot.root, [*self.player_places, tasks])
+            if not rest.columns[0]:
+                return True
+        return False
+
+
 def reconnect(
-    before: Snapshot, after: Snapshot, settings: Comparison, path: str | None
+    before: Snapshot, after: Snapshot, settings: Comparison, players_path: str | None
 ) -> DiffResult:
-    old, new, whole = find_players(before, path), find_players(after, path), [after, before]
-    entities = _entity_lists(before, old)
-    if not (before.task_lists or old or entities):
+    """Return what tasks, entities and players lost between the dumps around a reconnect.
+
+    `players_path` is the path from --players, or None to search for the player states. Raise if
+    `before` holds nothing that could be lost.
+    """
+    old = _Dump(before, find_players(before, players_path))
+    new = _Dump(after, find_players(after, players_path))
+    entity_lists = old.entity_lists()
+    if not (before.task_lists or old.players or entity_lists):
         cause = (
             "nothing to check: it holds no task records, entities or player states; see --players"
         )
         raise MbsnapError(cause, before.file)
-    # A bare empty array could be either, and is what the other file is.
-    if has_tasks := not all(map(_is_bare_and_empty, before.task_lists + after.task_lists)):
-        old, new = (None if one and _is_bare_and_empty(one) else one for one in (old, new))
-    else:
-        before, after = replace(before, task_lists=[]), replace(after, task_lists=[])
-    players = [new] if new else [], [old] if old else []
-    policy = TaskPolicy(before)
-    compare_payloads(comparer := Comparer(after, before, settings, policy), players)
-    result = conclude(comparer, "reconnect")
-    result.server_file, result.drawn = before.file, {"": lambda: whole}
-    result.caveats = caveats = result.caveats or []
-    result.findings += unnamed_handles(comparer)
-    name_lost_tasks(result.findings)
-    if entities:
-        result.diagnoses = diagnose_diff(DiffEvidence(comparer, result.findings), is_reconnect=True)
-    lesser = (
-        []
-        if has_tasks
-        else [one for one in result.findings if not (_is_inside(one, entities) or _is_loss(one))]
-    )
-    is_part = _only_tasks(after, players[0]) != _only_tasks(before, players[1])
-    if has_tasks and is_part and not policy.is_one_task:
-        lesser = [one for one in result.findings if not _is_inside(one, before.task_lists)]
-        result.findings += _not_compared(entities, after, comparer.log)
-        result.findings += _not_compared(_entity_lists(after, new), before, comparer.log)
-    if old:
-        comparer = Comparer(after, before, settings, player_policy := PlayerPolicy())
-        player_policy.compare(comparer, new, old)
-        comparer.settle()
-        result.findings += (found := comparer.log.finish())
-        result.hidden += comparer.log.hidden
-        lesser += found
-        if before.schema.file and player_type(old, before) is OPEN:
-            caveat = (
-                "the schema has no player state as its root, so players' defaults count as zero"
-            )
-            caveats.append(caveat)
-    for one in lesser:
-        if one.rule not in _ALWAYS_ERRORS and one.severity == "error":
-            one.severity = "note"
+    has_tasks = not all(map(_is_bare_empty_array, before.task_lists + after.task_lists))
+    old, new = _settle_bare_array(old, has_tasks), _settle_bare_array(new, has_tasks)
+
+    result = _compare_all_but_players(old, new, entity_lists, settings)
+    result.server_file = before.file
+    result.drawn = {"": lambda: [after, before]}
+    _add_player_losses(result, old, new, settings)
     Addresses(before, after).hide_in(result)
     return result
 
 
-def _entity_lists(snapshot: Snapshot, players: Place | None) -> list[Place]:
-    lists = (entities.place for entities in find_entities(snapshot))
-    return [place for place in lists if not players or place.order != players.order]
+def _is_bare_empty_array(records: Place) -> bool:
+    """Return whether a list is empty and is its whole file, as in a file that holds just `[]`."""
+    return not (records.size or records.path)
 
 
-def _not_compared(entities: list[Place], other: Snapshot, log: DifferenceLog) -> Iterator[Finding]:
-    """Yield an error for each list of entities, since the other file holds only tasks."""
-    for place in entities:
+def _settle_bare_array(dump: _Dump, has_tasks: bool) -> _Dump:
+    """Return a dump that takes a bare `[]` for either tasks or players, where it passed for both.
+
+    It stands for tasks if either file clearly has some, as `has_tasks` says, and else for players.
+    """
+    if not has_tasks:
+        return dump._replace(snapshot=replace(dump.snapshot, task_lists=[]))
+    if dump.players and _is_bare_empty_array(dump.players):
+        return dump._replace(players=None)
+    return dump
+
+
+def _compare_all_but_players(
+    old: _Dump, new: _Dump, entity_lists: list[Place], settings: Comparison
+) -> DiffResult:
+    """Return the losses of tasks, and the differences in all else but the player states.
+
+    `entity_lists` are those of the earlier dump, `old`. A difference that the dumps may have in
+    a healthy game becomes a note.
+    """
+    policy = TaskPolicy(old.snapshot)
+    comparer = Comparer(new.snapshot, old.snapshot, settings, policy)
+    compare_payloads(comparer, (new.player_places, old.player_places))
+    result = conclude(comparer, "reconnect")
+    result.caveats = result.caveats or []
+    result.findings += unnamed_handles(comparer)
+    name_lost_tasks(result.findings)
+    if entity_lists:
+        result.diagnoses = diagnose_diff(DiffEvidence(comparer, result.findings), is_reconnect=True)
+
+    task_lists = old.snapshot.task_lists
+    if not (task_lists or new.snapshot.task_lists):
+        # Around the players, a tick may well move on between a logout and a login.
+        for finding in result.findings:
+            if not (_is_inside(finding, entity_lists) or _is_gone_or_zeroed(finding)):
+                _soften(finding)
+    elif not policy.is_one_task and new.holds_only_tasks() != old.holds_only_tasks():
+        # A dump of the task records alone has not lost the rest of a payload.
+        for finding in result.findings:
+            if not _is_inside(finding, task_lists):
+                _soften(finding)
+        result.findings += _entities_not_compared(entity_lists, new.snapshot, comparer.log)
+        result.findings += _entities_not_compared(new.entity_lists(), old.snapshot, comparer.log)
+    return result
+
+
+def _add_player_losses(result: DiffResult, old: _Dump, new: _Dump, settings: Comparison) -> None:
+    """Add to `result` what the players of the earlier dump, `old`, have lost in the later one.
+
+    Their other differences become notes. Nothing is added if `old` has no player states.
+    """
+    if old.players is None:
+        return
+    policy = PlayerPolicy()
+    comparer = Comparer(new.snapshot, old.snapshot, settings, policy)
+    policy.compare(comparer, new.players, old.players)
+    comparer.settle()
+    for finding in comparer.log.finish():
+        _soften(finding)
+        result.findings.append(finding)
+    result.hidden += comparer.log.hidden
+    if old.snapshot.schema.file and player_type(old.players, old.snapshot) is OPEN:
+        caveat = "the schema has no player state as its root, so players' defaults count as zero"
+        result.caveats = [*(result.caveats or []), caveat]
+
+
+def _soften(finding: Finding) -> None:
+    """Make an error a note, unless its rule tells of a loss or of something left unchecked."""
+    if finding.severity == "error" and finding.rule not in _ALWAYS_ERRORS:
+        finding.severity = "note"
+
+
+def _entities_not_compared(
+    entity_lists: list[Place], tasks_only: Snapshot, log: DifferenceLog
+) -> Iterator[Finding]:
+    """Yield an error for each list of entities that the other file, `tasks_only`, cannot match.
+
+    A list that the user ignores gets none.
+    """
+    for place in entity_lists:
         if not log.hiding.ignoring((*place.path, ANY_ITEM)):
             message = (
-                f"{other.file} holds only tasks, so these entities were not compared; dump the "
-                f'whole payload both times, or pass --also-ignore "{printed(place.path)}"'
+                f"{tasks_only.file} holds only tasks, so these entities were not compared; dump "
+                f'the whole payload both times, or pass --also-ignore "{printed(place.path)}"'
             )
             yield finding_at("not-compared", log.file, place.path, message)
 
 
-def _is_loss(found: Finding) -> bool:
-    """Around the players, a tick may well move on. Nothing should vanish or go back to zero."""
-    is_reset = found.rule == "changed" and found.details.get("client") in (0, "", "None")
-    return is_reset or (found.rule == "only-on-server" and found.steps[-1:] != found.steps[:1])
+def _is_gone_or_zeroed(finding: Finding) -> bool:
+    """Return whether a difference looks like lost state rather than a game that has moved on.
+
+    A Score that goes from 7 to 0 does, and so does a vanished Match.Score. A Tick that goes from
+    7 to 90 does not, nor does a top-level member that the later dump leaves out.
+    """
+    if finding.rule == "changed":
+        return finding.details.get("client") in (0, "", "None")
+    return finding.rule == "only-on-server" and len(finding.steps) > 1
 
 
-def _is_bare_and_empty(records: Place) -> bool:
-    return not (records.size or records.path)
-
-
-def _only_tasks(snapshot: Snapshot, players: list[Place]) -> bool:
-    """A dump of the task records alone has not lost the rest of a payload."""
-    rests = (without(snapshot.root, [*players, tasks]) for tasks in snapshot.task_lists)
-    return any(not rest.columns[0] for rest in rests)
-
-
-def _is_inside(found: Finding, lists: list[Place]) -> bool:
-    steps = found.steps
-    return any(
-        steps[: len(one.path)] == one.path if one.path else bool(steps) and steps[0].kind == "item"
-        for one in lists
-    )
+def _is_inside(finding: Finding, lists: list[Place]) -> bool:
+    """Return whether a finding is about any of these lists, or about something in one."""
+    steps = finding.steps
+    for place in lists:
+        path = place.path
+        if path and steps[: len(path)] == path:
+            return True
+        # A list that is its whole file shares the empty path with the other file's root.
+        if not path and steps and steps[0].kind == "item":
+            return True
+    return False

@@ -3,7 +3,7 @@
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.findings import Finding
 from mbsnap.massbattle.tasks import MERGE_MEMBERS, is_one_record
-from mbsnap.reconnects.losses import LossPolicy
+from mbsnap.reconnects.losses import Loss, LossPolicy
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.declared import Member
 from mbsnap.values.model import List, Struct, Value
@@ -11,46 +11,65 @@ from mbsnap.values.paths import Path, printed
 
 
 class TaskPolicy(LossPolicy):
-    def __init__(self, before: Snapshot) -> None:
-        self.is_one_task = any(map(is_one_record, before.task_lists))
-        self.task_paths = {printed(one.path).lower() for one in before.task_lists}
+    """Has a comparer name what tasks and their agents lost when a client rebuilt them."""
 
-    def loss(self, name: str, reset: bool, was_set: bool) -> tuple[str, str] | None:
+    def __init__(self, before: Snapshot) -> None:
+        """Note where the snapshot from before the reconnect keeps its tasks."""
+        self.is_one_task = any(map(is_one_record, before.task_lists))
+        self._task_list_paths = {printed(tasks.path).lower() for tasks in before.task_lists}
+
+    def loss(self, path: Path, is_reset: bool, was_set: bool) -> Loss | None:
+        """Return the loss that a change to a task's or agent's member would be, or None.
+
+        Any change to a TemplateKey that was set is one. Others must be back at their default.
+        """
+        name = path[-1].name
         if name == "TemplateKey" and was_set:
-            return "binding-lost", "its Blueprint handlers stop firing"
-        if not reset or name == "TrackedAgents":  # lost agents are named one by one
+            return Loss("binding-lost", "its Blueprint handlers stop firing")
+        if not is_reset or name == "TrackedAgents":  # lost agents are named one by one
             return None
         if name == "bSuccessFired":
-            return "latch-reset", "OnAgentSuccess can fire twice"
+            return Loss("latch-reset", "OnAgentSuccess can fire twice")
         if name in MERGE_MEMBERS:
-            return "merge-lost", "events reach the wrong task"
-        return "state-reset", "it is not captured, or not restored"
+            return Loss("merge-lost", "events reach the wrong task")
+        return Loss("state-reset", "it is not captured, or not restored")
 
     def member(
         self,
         comparer: Comparer,
-        a: Value | None,
-        b: Value | None,
+        after: Value | None,
+        before: Value | None,
         member: Member,
         holder: Struct,
         path: Path,
     ) -> None:
-        if (
-            not self.is_one_task and comparer.owner is None
-        ):  # the envelope's defaults are not public
-            holds_tasks = a is None and printed(path).lower() in self.task_paths
-            comparer.member(List.of([]) if holds_tasks else a, b, member, path)
-        elif not (member.refilled and isinstance(a, List) and _is_empty(b)):  # as a rebuild may
-            super().member(comparer, a, b, member, holder, path)
+        """Look for a loss in a member inside a task, and compare any other member as usual.
+
+        Outside the tasks, the payload's defaults are not public. None stands for an absent member.
+        """
+        is_inside_a_task = self.is_one_task or comparer.owner is not None
+        if not is_inside_a_task:
+            if after is None and printed(path).lower() in self._task_list_paths:
+                after = List.of([])  # so that each of its tasks is reported as lost
+            comparer.member(after, before, member, path)
+            return
+        # A rebuild may fill a list such as Locations again, from the agents.
+        was_refilled = member.refilled and isinstance(after, List) and _is_absent_or_empty(before)
+        if not was_refilled:
+            super().member(comparer, after, before, member, holder, path)
 
 
-def _is_empty(value: Value | None) -> bool:
+def _is_absent_or_empty(value: Value | None) -> bool:
+    """Return whether a member is absent, which None stands for, or is a list without items."""
     return value is None or (isinstance(value, List) and not value.items)
 
 
 def name_lost_tasks(findings: list[Finding]) -> None:
-    for one in findings:
-        last = one.steps[-1] if one.steps else None
-        if one.rule == "only-on-server" and last and (last.kind, last.name) == ("item", "MyTaskID"):
-            one.rule = "task-lost"
-            one.message = "the task is gone, so ownership checks on its agents' fragments fail"
+    """Turn each finding of a task that only the earlier file has into `task-lost`, in place."""
+    for finding in findings:
+        if finding.rule != "only-on-server" or not finding.steps:
+            continue
+        last_step = finding.steps[-1]
+        if last_step.kind == "item" and last_step.name == "MyTaskID":
+            finding.rule = "task-lost"
+            finding.message = "the task is gone, so ownership checks on its agents' fragments fail"

@@ -15,7 +15,7 @@ def reconnect(folder, before, after, *flags):
 
 
 def errors(result):
-    return sorted(one["rule"] for one in result.findings if one["severity"] == "error")
+    return sorted(finding["rule"] for finding in result.findings if finding["severity"] == "error")
 
 
 def test_the_fixtures():
@@ -127,6 +127,13 @@ def test_entities_that_name_a_player_are_not_players(tmp_path):
         return {"Tasks": [task(1)], "Entities": [{"UniqueID": 0, "PlayerId": 1, "Hp": health}]}
 
     assert errors(reconnect(tmp_path, payload(5), payload(4))) == ["changed"]
+
+
+@pytest.mark.parametrize("name", ["Score", "Match"])
+def test_a_nested_member_that_vanishes_beside_the_players_is_an_error(name, tmp_path):
+    before = {"Players": [player(1)], "Match": {"Round": 2, name: 7}}
+    after = {"Players": [player(1)], "Match": {"Round": 2}}
+    assert errors(reconnect(tmp_path, before, after)) == ["only-on-server"]
 
 
 def test_a_member_named_like_a_component_can_be_reset(tmp_path):
