@@ -1,11 +1,25 @@
-"""From canonical data to a value that a file can hold, checked against what it replaces."""
+"""From canonical data to a value that a file can hold, checked against what it replaces.
+
+Canonical data is plain Python data in the form that `convert` writes. It comes from --set, or from
+JSON that the user has edited.
+"""
 
 import re
 from base64 import b64decode
+from collections.abc import Sequence
 from math import inf, isinf
+from typing import NamedTuple
 
 from mbsnap.formats.file_spelling import FileSpelling
-from mbsnap.values.declared import OPEN, ArrayType, Definitions, ScalarType, StructType, Type
+from mbsnap.values.declared import (
+    OPEN,
+    ArrayType,
+    Definitions,
+    OptionalType,
+    ScalarType,
+    StructType,
+    Type,
+)
 from mbsnap.values.describe import brief
 from mbsnap.values.export_text import TEXT, is_bare
 from mbsnap.values.model import (
@@ -29,42 +43,60 @@ from mbsnap.values.wire import short_type_name
 
 _DATE = re.compile(r"\d{4}\.\d\d\.\d\d-\d\d\.\d\d\.\d\d")
 _TIME = re.compile(r"[-+]?\d[\d.]*[-:]\d\d[-:.]\d.*")  # a date or a span, in any spelling
+_INEXACT_FROM = 1 << 53  # from here on, a double cannot hold every integer
+_MOST_SIBLINGS = 64  # items that are read in search of an instanced struct of the same type
 
 
 class Unfit(Exception):
+    """The user's data cannot be written at `path` in the snapshot, for the reason in `cause`."""
+
     def __init__(self, cause: str, path: Path) -> None:
-        self.cause, self.path = cause, path
+        self.cause = cause
+        self.path = path
 
 
 def unfit(data: object, wanted: str, path: Path) -> Unfit:
+    """Return the error for data that is not what the place at `path` takes, such as "a number"."""
     return Unfit(f"{brief(from_python(data))} does not fit: it must be {wanted}", path)
 
 
 def as_number(data: object, is_narrow: bool, path: Path) -> float:
+    """Return the data as a number, rounded to 32 bits if `is_narrow`, or raise Unfit for `path`.
+
+    The words for NaN and infinity count as numbers. A number too large for 32 bits is refused.
+    """
     number = NON_FINITE.get(data, data) if isinstance(data, str) else data
     if not isinstance(number, int | float) or isinstance(number, bool):
         raise unfit(data, "a number", path)
-    if is_narrow and isinf(narrow(number)) and not isinstance(data, str):
+    if not is_narrow:
+        return number
+    if isinf(narrow(number)) and not isinstance(data, str):
         raise unfit(data, "a 32-bit float", path)
-    return narrow(number) if is_narrow else number
+    return narrow(number)
 
 
 def require_exact(data: object, path: Path) -> None:
-    """For an integer's place. A tool that took it for a double may have rounded it."""
-    if isinstance(data, float) and 1 << 53 <= abs(data) < inf:
-        raise unfit(
-            data, "an integer with all its digits, since a float this large is rounded", path
-        )
+    """Raise Unfit if the data for an integer's place is a float too large to be exact, like 1e17.
+
+    A tool that took the integer for a double may have rounded it.
+    """
+    if isinstance(data, float) and _INEXACT_FROM <= abs(data) < inf:
+        wanted = "an integer with all its digits, since a float this large is rounded"
+        raise unfit(data, wanted, path)
 
 
 def as_byte_string(data: object, path: Path) -> bytes:
-    if isinstance(data, list) and all(type(one) is int and 0 <= one < 256 for one in data):
+    """Return a list of numbers from 0 to 255 as bytes, or raise Unfit for the place at `path`."""
+    if isinstance(data, list) and all(type(item) is int and 0 <= item < 256 for item in data):
         return bytes(data)
     raise unfit(data, "a list of numbers from 0 to 255", path)
 
 
 def raw_bytes(data: object, path: Path) -> bytes | None:
-    """Of what convert writes for an undecoded value."""
+    """Return the bytes in a {"$raw": ..., "$type": ...} object, or None for any other data.
+
+    That is what `convert` writes for a value that it could not decode.
+    """
     if not (isinstance(data, dict) and data.keys() == {"$raw", "$type"}):
         return None
     try:
@@ -74,177 +106,238 @@ def raw_bytes(data: object, path: Path) -> bytes | None:
 
 
 def entries_of(data: object, path: Path) -> list[tuple[object, object]]:
-    """A map's keys and values, in either canonical spelling."""
+    """Return each key and value of a map's data, in either of its spellings, or raise Unfit."""
     if isinstance(data, dict):
         return list(data.items())
     if isinstance(data, list) and all(
-        isinstance(one, dict) and one.keys() == {"key", "value"} for one in data
+        isinstance(entry, dict) and entry.keys() == {"key", "value"} for entry in data
     ):
-        return [(one["key"], one["value"]) for one in data]
+        return [(entry["key"], entry["value"]) for entry in data]
     raise unfit(data, 'an object, or a list of {"key": ..., "value": ...}', path)
 
 
 def type_of(data: object) -> str:
-    """An instanced struct's short name, in lower case."""
+    """Return the type that an instanced struct's data names, or "" for any other data.
+
+    The name is short and in lower case: "health" for {"_structType": "/Script/Game.Health"}.
+    """
     path = data.get(STRUCT_TYPE) if isinstance(data, dict) else None
     return short_type_name(path).lower() if isinstance(path, str) else ""
 
 
 def own_type(data: object, declared: Type, schema: Definitions) -> Type:
-    return (
-        schema.instanced(name)
-        if (name := type_of(data))
-        else getattr(declared, "item", declared)
-        if declared.name == "TOptional"
-        else declared
-    )
+    """Return the type by which to make data for a place that is `declared` so.
+
+    An instanced struct names its own type, and an optional has the type of what it holds.
+    """
+    if name := type_of(data):
+        return schema.instanced(name)
+    return declared.item if isinstance(declared, OptionalType) else declared
+
+
+def like_item(data: object, items: Column) -> Value | None:
+    """Return one of a list's items from which a new item, `data`, can take its types, or None.
+
+    An instanced struct needs a sibling of its own type. Any other data goes by the first item.
+    """
+    wanted = type_of(data)
+    for position in range(min(len(items), _MOST_SIBLINGS if wanted else 1)):
+        item = items[position]
+        path = item.struct_type if isinstance(item, Struct) else None
+        if short_type_name(path or "").lower() == wanted:
+            return item
+    return None
+
+
+class _Slot(NamedTuple):
+    """Where a new value is to go, in a format that records no types."""
+
+    like: Value | None  # what the file has in such a place, if anything
+    type: Type  # as the schema declares it
+    path: Path  # for errors
+    spell: Spell  # gives a declared member's name as the file would spell it
 
 
 class Maker:
-    """For a format that records no types. `like` is what the file has in such a place, if any."""
+    """Makes new values for JSON and MessagePack, and raises Unfit for data that does not fit.
+
+    These formats record no types, so it goes by the schema and by the values that the file has.
+    """
 
     def __init__(self, root: Place, source: Source) -> None:
-        self.root, self.schema = root, root.group.schema
-        self.is_packed = source.records_widths
-        self.spelling = FileSpelling(root.group)
+        """Serve the snapshot at `root`, for values that are to be written into `source`."""
+        self.root = root
+        self.schema = root.group.schema
+        self._is_msgpack = source.records_widths
+        self._spelling = FileSpelling(root.group)
 
     def replacement(self, place: Place, data: object) -> Value:
+        """Return the data as a value that can replace the one at `place`, which is not the root."""
         assert place.parent
+        # A struct that the file has as text is made like its parsed form, and is printed later.
         is_text = place.value.codec.source is TEXT and isinstance(data, dict | list)
-        like, declared = place.value if is_text else place.as_found, place.group.declared
-        made = self._make(data, like, declared, place.path, spelling_at(place.group))
+        like = place.value if is_text else place.as_found
+        declared = place.group.declared
+        made = self._make(data, _Slot(like, declared, place.path, spelling_at(place.group)))
         if is_text:
             return made
-        return self.spelling.respelled(made, declared, place.parent.value, replaces=like)
+        return self._spelling.respelled(made, declared, place.parent.value, replaces=like)
 
     def new_member(self, holder: Place, name: str, data: object) -> tuple[str, Value]:
-        """Return its name as the file would spell it, and its value."""
-        like = value if isinstance(value := holder.value, Struct) else None
-        made = self._struct({name: data}, like, holder.type, holder.path, spelling_at(holder.group))
-        declared = holder.type.child(name)[1]
-        return made.names[0], self.spelling.respelled(made.values[0], declared, holder.value)
+        """Return the name, as the file would spell it, and the value of a member for `holder`."""
+        slot = _Slot(holder.value, holder.type, holder.path, spelling_at(holder.group))
+        made = self._struct({name: data}, slot)
+        _, declared = holder.type.child(name)
+        return made.names[0], self._spelling.respelled(made.values[0], declared, holder.value)
 
     def new_item(self, holder: Place, data: object, position: int) -> Value:
-        like, declared = like_item(data, holder.value.columns[0]), holder.type.item_type
+        """Return the data as a new item for the list at `holder`. Errors name its `position`."""
+        like = like_item(data, holder.value.columns[0])
+        declared = holder.type.item_type
         path = (*holder.path, position_step(position))
-        made = self._make(data, like, declared, path, spelling_at(holder.group))
-        return self.spelling.respelled(made, declared, holder.value, replaces=like)
+        made = self._make(data, _Slot(like, declared, path, spelling_at(holder.group)))
+        return self._spelling.respelled(made, declared, holder.value, replaces=like)
 
-    def _make(
-        self, data: object, like: Value | None, type_: Type, path: Path, spell: Spell
-    ) -> Value:
-        type_ = own_type(data, type_, self.schema)
-        if isinstance(type_, StructType) and type_.native:
-            # Either may be a list. It is made as an object, and then spelled for the file.
-            if isinstance(data, list) and len(data) == len(type_.members):
-                names = [member.name for member in type_.members.values()]
+    def _make(self, data: object, slot: _Slot) -> Value:
+        """Return plain data of any kind as a value for the slot, or raise Unfit if it is wrong."""
+        like, declared = slot.like, own_type(data, slot.type, self.schema)
+        if isinstance(declared, StructType) and declared.native:
+            # A vector may be a list, in the data or in the file. It is made as an object, and
+            # spelled for the file afterwards.
+            if isinstance(data, list) and len(data) == len(declared.members):
+                names = [member.name for member in declared.members.values()]
                 data = dict(zip(names, data, strict=True))
             if isinstance(like, List):
-                like = resolve(like, type_, self.schema)[0]
+                like, _ = resolve(like, declared, self.schema)
+        slot = _Slot(like, declared, slot.path, slot.spell)
         if isinstance(like, Scalar) and like.value is not None and data is not None:
-            return self._scalar(data, like, type_, path)
-        if like and like.columns and not isinstance(data, dict | list | None):
-            raise unfit(data, "an object" if isinstance(like, Struct) else "a list", path)
-        if like and like.codec.source is TEXT and any(like.columns):
-            _require_same_brackets(data, like, type_, path)
+            return _scalar_like(data, like, declared, slot.path)
+        if like and like.columns:
+            _require_container(data, like, declared, slot.path)
         if isinstance(like, Map):
-            keys, values = (
-                zip(*entries, strict=True) if (entries := entries_of(data, path)) else ((), ())
-            )
-            return Map(
-                self._column(keys, like.keys, type_.key_type, path, spell),
-                self._column(values, like.values, type_.item_type, path, spell),
-            )
+            return self._map(data, like, slot)
         if isinstance(data, list):
-            if self.is_packed and like is None and isinstance(type_, ArrayType) and type_.is_bytes:
-                return Scalar(as_byte_string(data, path))
-            items = like.items if isinstance(like, List) else Column.of([])
-            return List(self._column(data, items, type_.item_type, path, spell))
+            return self._list(data, slot)
         if isinstance(data, dict):
-            return self._struct(
-                data, like if isinstance(like, Struct) else None, type_, path, spell
-            )
-        kind = type_.kind if isinstance(type_, ScalarType) else None
-        if kind == "int":
-            require_exact(data, path)
-        is_narrow = kind == "float" and self.is_packed
-        return Scalar(as_number(data, True, path), FLOAT32) if is_narrow else from_python(data)
+            return self._struct(data, slot)
+        return self._new_scalar(data, declared, slot.path)
+
+    def _map(self, data: object, like: Map, slot: _Slot) -> Map:
+        """Return the data as a map whose keys and values take their types from the map `like`."""
+        entries = entries_of(data, slot.path)
+        keys = self._column([key for key, _ in entries], like.keys, slot.type.key_type, slot)
+        values = self._column([item for _, item in entries], like.values, slot.type.item_type, slot)
+        return Map(keys, values)
+
+    def _list(self, data: list[object], slot: _Slot) -> Value:
+        """Return the data as a list. A byte array that is new to MessagePack becomes its binary."""
+        is_byte_array = isinstance(slot.type, ArrayType) and slot.type.is_bytes
+        if is_byte_array and self._is_msgpack and slot.like is None:
+            return Scalar(as_byte_string(data, slot.path))
+        siblings = slot.like.items if isinstance(slot.like, List) else Column.of([])
+        return List(self._column(data, siblings, slot.type.item_type, slot))
 
     def _column(
-        self, items: object, likes: Column, type_: Type, path: Path, spell: Spell
+        self, items: Sequence[object], siblings: Column, declared: Type, holder: _Slot
     ) -> Column:
-        assert isinstance(items, list | tuple)
-        return Column.of(
-            self._make(one, like_item(one, likes), type_, (*path, position_step(at)), spell)
-            for at, one in enumerate(items)
-        )
+        """Return the items, keys or values of a new container for `holder`, each as a value.
 
-    def _struct(
-        self, data: dict[str, object], like: Struct | None, type_: Type, path: Path, spell: Spell
-    ) -> Struct:
+        `declared` is their type, and `siblings` are those that the file has in such a place.
+        """
+        values = []
+        for position, data in enumerate(items):
+            path = (*holder.path, position_step(position))
+            slot = _Slot(like_item(data, siblings), declared, path, holder.spell)
+            values.append(self._make(data, slot))
+        return Column.of(values)
+
+    def _struct(self, data: dict[str, object], slot: _Slot) -> Struct:
+        """Return the data as a struct, whose members are named and typed as in the file."""
+        like = slot.like if isinstance(slot.like, Struct) else None
+        declared = slot.type
+        spell = spelling_among(like.names, declared, slot.spell) if like else slot.spell
         members = {}
-        spell = spelling_among(like.names, type_, spell) if like else spell
-        for name, one in data.items():
-            at, member = like.shape.find(name) if like else None, type_.member(name)
-            key = (
-                like.names[at]
-                if like and at is not None
-                else spell(name)
-                if member and member.name
-                else name
-            )
-            inner = type_.item_type if type_.name == "TMap" else type_.child(name)[1]
-            members[key] = self._make(
-                one, like and like.get(name), inner, (*path, member_step(name)), spell
-            )
+        for name, member in data.items():
+            member_type = declared.item_type if declared.name == "TMap" else declared.child(name)[1]
+            path = (*slot.path, member_step(name))
+            member_slot = _Slot(like.get(name) if like else None, member_type, path, spell)
+            members[_key_for(name, like, declared, spell)] = self._make(member, member_slot)
         return Struct.of(members)
 
-    def _scalar(self, data: object, like: Scalar, type_: Type, path: Path) -> Value:
-        """A declared type is checked when the edited file is validated."""
-        was, kind = type(like.value), type_.kind if isinstance(type_, ScalarType) else None
-        if was is bytes:
-            return Scalar(as_byte_string(data, path))
-        is_time = type_.name in ("FDateTime", "FTimespan") or (not kind and is_bare(like))
-        if is_time and _TIME.fullmatch(old := str(like.value)):
-            return from_python(_as_time(data, old, path))
-        if kind == "int" or (was is int and not kind):
+    def _new_scalar(self, data: object, declared: Type, path: Path) -> Value:
+        """Return the data as a scalar of the declared type, where the file has none to go by."""
+        kind = declared.kind if isinstance(declared, ScalarType) else None
+        if kind == "int":
             require_exact(data, path)
-        if (was in (int, float) and not kind) or kind in ("float", "double"):
-            is_narrow = like.codec.form == "float32"
-            number = as_number(data, is_narrow, path)
-            return (
-                Scalar(number, FLOAT32)
-                if is_narrow
-                else Scalar(float(number) if was is float else number)
-            )
-        if not kind and type(data) is not was and like.value not in NON_FINITE:
-            raise unfit(data, "true or false" if was is bool else "text", path)
+        if kind == "float" and self._is_msgpack:
+            return Scalar(as_number(data, is_narrow=True, path=path), FLOAT32)
         return from_python(data)
 
 
-def _require_same_brackets(data: object, like: Value, type_: Type, path: Path) -> None:
-    """In a struct that is written as text, only a declared type can turn one form into another."""
-    if isinstance(like, List) and isinstance(data, dict) and type_ is OPEN:
+def _key_for(name: str, like: Struct | None, struct: Type, spell: Spell) -> str:
+    """Return how to spell a member's name in the file: as the struct `like` does, if it has it.
+
+    Otherwise `spell` puts a name that `struct` declares in the file's style, and others are kept.
+    """
+    position = like.shape.find(name) if like else None
+    if like and position is not None:
+        return like.names[position]
+    member = struct.member(name)
+    return spell(name) if member and member.name else name
+
+
+def _scalar_like(data: object, like: Scalar, declared: Type, path: Path) -> Value:
+    """Return the data as a scalar to stand where the file has `like`, or raise Unfit.
+
+    Without a declared type, the data must be of the same kind as `like`. With one, most checks are
+    left to the validation of the edited file.
+    """
+    old = like.value
+    kind = declared.kind if isinstance(declared, ScalarType) else None
+    is_untyped = not kind
+    if type(old) is bytes:
+        return Scalar(as_byte_string(data, path))
+    may_be_time = declared.name in ("FDateTime", "FTimespan") or (is_untyped and is_bare(like))
+    if may_be_time and _TIME.fullmatch(str(old)):
+        return from_python(_as_time(data, str(old), path))
+    if kind == "int" or (is_untyped and type(old) is int):
+        require_exact(data, path)
+    if kind in ("float", "double") or (is_untyped and type(old) in (int, float)):
+        return _number_like(data, like, path)
+    if is_untyped and type(data) is not type(old) and old not in NON_FINITE:
+        raise unfit(data, "true or false" if type(old) is bool else "text", path)
+    return from_python(data)
+
+
+def _number_like(data: object, like: Scalar, path: Path) -> Scalar:
+    """Return the data as a number of the same width as `like`, and as a float if that is one."""
+    if like.codec.form == "float32":
+        return Scalar(as_number(data, is_narrow=True, path=path), FLOAT32)
+    number = as_number(data, is_narrow=False, path=path)
+    return Scalar(float(number) if type(like.value) is float else number)
+
+
+def _require_container(data: object, like: Value, declared: Type, path: Path) -> None:
+    """Raise Unfit unless the data is null, or a container that can stand where `like` does."""
+    if not isinstance(data, dict | list | None):
+        raise unfit(data, "an object" if isinstance(like, Struct) else "a list", path)
+    # In a struct that is written as text, only a declared type can turn one kind into the other.
+    if like.codec.source is not TEXT or not any(like.columns):
+        return
+    if isinstance(like, List) and isinstance(data, dict) and declared is OPEN:
         raise unfit(data, "a list, unless --schema declares a map here", path)
-    if isinstance(like, Struct) and isinstance(data, list) and not isinstance(type_, StructType):
+    if isinstance(like, Struct) and isinstance(data, list) and not isinstance(declared, StructType):
         raise unfit(data, "an object", path)
 
 
 def _as_time(data: object, old: str, path: Path) -> object:
-    """Ticks are spelled as the text that they replace."""
+    """Return the data as text to replace `old`, a date or a time span, or raise Unfit.
+
+    Text is kept. A count of ticks is spelled as a date, if `old` is one like 2024.01.31-12.00.00.
+    """
     ticks = int(data) if isinstance(data, str) and re.fullmatch(r"-?\d{1,30}", data) else data
     if isinstance(ticks, str):
         return data
     if type(ticks) is int and _DATE.fullmatch(old) and (date := as_date(ticks)):
         return date
     raise unfit(data, f"text such as {old}", path)
-
-
-def like_item(data: object, items: Column) -> Value | None:
-    """A sibling that a new item can take its types from."""
-    wanted = type_of(data)
-    for at in range(min(len(items), 64 if wanted else 1)):
-        item = items[at]
-        if short_type_name((isinstance(item, Struct) and item.struct_type) or "").lower() == wanted:
-            return item
-    return None

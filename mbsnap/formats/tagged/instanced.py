@@ -1,4 +1,7 @@
-"""FInstancedStruct, the usual holder of a fragment: a type's path, a size, and that struct."""
+"""FInstancedStruct, the usual holder of a fragment: a type's path, a size, and that struct.
+
+It shows as the struct's own members, after one more that is named "_structType" and has the path.
+"""
 
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.tagged.codec import TaggedCodec, TaggedSource
@@ -9,173 +12,218 @@ from mbsnap.values.names import STRUCT_TYPE, Shape, shape_of
 from mbsnap.values.wire import WireType, short_type_name, struct_type
 from mbsnap.wording import quoted
 
-_EDITOR_MARK = b"\xab\xab\xab\xab"
-_WRAPPED = shape_of((STRUCT_TYPE, "$value"))  # for a body that has no members
+WHOLE_BODY = "$value"  # the member that shows a body which has no members to show, such as a GUID
+_WRAPPED = shape_of((STRUCT_TYPE, WHOLE_BODY))
+_NULL_PATHS = ("", "None")  # of an instanced struct that is empty
+_EDITOR_MARK = b"\xab\xab\xab\xab"  # which early editor builds put before the version byte
 _int32_at = INT32.unpack_from
 
 
 class Instance(Struct):
-    """The body's members, after the path."""
+    """An instanced struct that was read: its type's path, and then the members of its body."""
 
     __slots__ = ("body",)
-    body: Value
+    body: Value  # the struct itself, without the path
 
 
 class Instanced(TaggedCodec):
+    """The codec of an instanced struct of any type. It hands each to the codec for its path."""
+
     is_native = True
 
-    def __init__(self, wire: WireType, stream: TaggedSource, versioned: bool) -> None:
-        super().__init__("instanced", wire, stream)
-        self.versioned = versioned  # early Unreal 5 puts a version byte first
-        self.holders: dict[bytes, Holder] = {}
-        self.openings: dict[bytes, tuple[Holder, int]] = {}  # with the whole size, by path and size
+    def __init__(self, source: TaggedSource, wire: WireType, *, has_version: bool) -> None:
+        """Take whether a version byte comes before the path, as it does in early Unreal 5."""
+        super().__init__(source, wire, "instanced")
+        self._has_version = has_version
+        self._by_lead: dict[bytes, InstancedOfType] = {}  # by the bytes up to the end of the path
+        # The codec and the whole length of an item, by its bytes up to the end of its size.
+        self._by_opening: dict[bytes, tuple[InstancedOfType, int]] = {}
 
-    def holder(self, start: int, limit: int) -> "Holder":
+    def codec_at(self, start: int, limit: int) -> "InstancedOfType":
+        """Return the codec for the type that the instanced struct at `start` names."""
         cursor = Cursor(self.data, start, limit)
-        if self.versioned:
-            cursor.take(4 if self.data.startswith(_EDITOR_MARK, start) else 0)
+        if self._has_version:
+            if self.data.startswith(_EDITOR_MARK, start):
+                cursor.take(len(_EDITOR_MARK))
             if cursor.byte():
                 raise Misfit("unknown instanced struct version")
-        version, path = self.data[start : cursor.at], cursor.string()
-        if (lead := self.data[start : cursor.at]) not in self.holders:
-            self.holders[lead] = Holder(self.type, self.source, path, version, len(lead))
-        return self.holders[lead]
+        version = self.data[start : cursor.at]
+        path = cursor.string()
+        lead = self.data[start : cursor.at]
+        if lead not in self._by_lead:
+            self._by_lead[lead] = InstancedOfType(self.source, self.type, path, version, len(lead))
+        return self._by_lead[lead]
+
+    def codec_for(self, path: str) -> "InstancedOfType":
+        """Return the codec that writes a new instanced struct with this path to its type."""
+        if path not in _NULL_PATHS and "/" not in path:
+            cause = f"{quoted(path)} is no type's path; write one like /Script/Game.Health"
+            raise MbsnapError(cause)
+        version = b"\0" if self._has_version else b""
+        lead = version + pack_string(path)
+        if lead not in self._by_lead:
+            self._by_lead[lead] = InstancedOfType(self.source, self.type, path, version, len(lead))
+        return self._by_lead[lead]
+
+    def read(self, start: int, limit: int) -> Value:
+        """Return the instanced struct at `start`, read as the type that it names."""
+        return self.codec_at(start, limit).read(start, limit)
 
     def skip(self, start: int, limit: int) -> int:
-        return self.holder(start, limit).skip(start, limit)
+        """Return where the instanced struct at `start` ends, without reading its body."""
+        return self.codec_at(start, limit).skip(start, limit)
 
     def split(self, start: int, limit: int, count: int) -> Column:
-        """Each item gets the codec of its own type, so that types are known without reading."""
-        data, known, codecs, bounds = self.data, self.openings, [], [start]
+        """Return `count` instanced structs that follow one another from `start`, not yet read.
+
+        Each gets the codec of its own type, so that the types are known without reading.
+        """
+        data, by_opening = self.data, self._by_opening
+        codecs, bounds = [], [start]
+        # This runs for every fragment, so a path and size that were seen before cost one look-up.
+        # They take 8 bytes and the path's length, which for a short path is its first byte.
         for _ in range(count):
             try:
-                holder, size = known[data[start : start + 8 + data[start]]]
+                codec, length = by_opening[data[start : start + 8 + data[start]]]
             except LookupError:
-                holder = self.holder(start, limit)
-                size = holder.skip(start, limit) - start
-                if holder.body_at == 8 + data[start]:  # unless the path is long, or has a version
-                    known[data[start : start + holder.body_at]] = holder, size
-            codecs.append(holder)
-            bounds.append(start := start + size)
+                codec = self.codec_at(start, limit)
+                length = codec.skip(start, limit) - start
+                if codec.body_at == 8 + data[start]:  # unless the path is long, or has a version
+                    by_opening[data[start : start + codec.body_at]] = codec, length
+            codecs.append(codec)
+            start += length
+            bounds.append(start)
         if start > limit:
             raise Misfit("not an instanced struct")
         return Column(codecs, bounds[:-1], bounds[1:])
 
-    def read(self, start: int, limit: int) -> Value:
-        return self.holder(start, limit).read(start, limit)
-
     def write(self, value: Value) -> bytes:
-        if isinstance(value.codec, Holder):
+        """Return the bytes of a struct that names its type, or of an empty instanced struct."""
+        if isinstance(value.codec, InstancedOfType):
             return value.codec.write(value)
         if isinstance(value, Struct) and value.struct_type:
-            return self.holder_of(value.struct_type).write(value)
-        if value.columns and len(value.columns[0]):
+            return self.codec_for(value.struct_type).write(value)
+        if value.columns and len(value.columns[0]):  # it has members, but names no type
             raise self.cannot_write()
-        return self.holder_of("" if self.source.dialect.new_tags else "None").write(value)
-
-    def holder_of(self, path: str) -> "Holder":
-        if path not in ("", "None") and "/" not in path:
-            raise MbsnapError(
-                f"{quoted(path)} is no type's path; write one like /Script/Game.Health"
-            )
-        version = bytes(self.versioned)
-        if (lead := version + pack_string(path)) not in self.holders:
-            self.holders[lead] = Holder(self.type, self.source, path, version, len(lead))
-        return self.holders[lead]
+        null_path = "" if self.source.dialect.new_tags else "None"
+        return self.codec_for(null_path).write(value)
 
     @property
     def is_usual(self) -> bool:
-        return self.versioned == self.source.habits.instanced_version
+        """Return whether this layout agrees with the stream on having a version byte."""
+        return self._has_version == self.source.habits.instanced_version
 
 
-class Holder(TaggedCodec):
-    """The instanced structs of one type."""
+class InstancedOfType(TaggedCodec):
+    """The codec of the instanced structs that name one type, and so all start alike."""
 
     def __init__(
-        self, wire: WireType, stream: TaggedSource, path: str, version: bytes, size_at: int
+        self, source: TaggedSource, wire: WireType, path: str, version: bytes, size_at: int
     ) -> None:
-        super().__init__("instanced", wire, stream)
-        self.is_empty = path in ("", "None")
-        if not (self.is_empty or "/" in path):
+        """Take the type's path, the `version` bytes before it, and the offset of the size field."""
+        super().__init__(source, wire, "instanced")
+        self._is_empty = path in _NULL_PATHS
+        if not (self._is_empty or "/" in path):
             raise Misfit("not an instanced struct")
-        self.path, self.version, self.body_at = path, version, size_at + 4
-        self.struct_type = None if self.is_empty else path
-        self.path_codec = String(stream, "name")
-        self.body = stream.codec(struct_type(short_type_name(path)))
-        self.shapes: dict[Shape, Shape] = {}
+        self.path = path
+        self.size_at = size_at
+        self.body_at = size_at + 4
+        self.struct_type = None if self._is_empty else path
+        self._version = version
+        self._path_codec = String(source, form="name")
+        self._body_codec = source.codec(struct_type(short_type_name(path)))
+        self._shapes: dict[Shape, Shape] = {}  # with the path's member, by the body's own shape
 
     def skip(self, start: int, limit: int) -> int:
-        first = start + self.body_at
-        size: int = _int32_at(self.data, first - 4)[0] if first <= limit else -1
-        if not 0 <= size <= limit - first or (size and self.is_empty):
+        """Return where the instanced struct at `start` ends, by the size that follows its path."""
+        body_start = start + self.body_at
+        size: int = _int32_at(self.data, body_start - 4)[0] if body_start <= limit else -1
+        if not 0 <= size <= limit - body_start or (size and self._is_empty):
             raise Misfit("not an instanced struct")
-        return first + size
+        return body_start + size
 
     def read(self, start: int, limit: int) -> Value:
-        first, end = start + self.body_at, self.skip(start, limit)
+        """Return the instanced struct at `start`. If it fills its bytes, new ones follow it."""
+        end = self.skip(start, limit)
         if end == limit:
-            self.source.habits.instanced_version = bool(self.version)
-        return self.instance(start + len(self.version), first - 4, first, end)
+            self.source.habits.instanced_version = bool(self._version)
+        path_start, path_end = start + len(self._version), start + self.size_at
+        return self.read_instance(path_start, path_end, start + self.body_at, end)
 
-    def instance(self, path_start: int, path_end: int, first: int, end: int) -> Struct:
-        start = first - self.body_at
-        if self.is_empty:
+    def read_instance(self, path_start: int, path_end: int, body_start: int, end: int) -> Struct:
+        """Return the instanced struct with its path and its body in these two ranges of bytes.
+
+        They are given apart because an FInstancedStructContainer keeps them apart.
+        """
+        start = body_start - self.body_at
+        if self._is_empty:
             return Struct(shape_of(()), Column.of([]), self, start, end)
-        body = self.body.read(first, end)
+        body = self._body_codec.read(body_start, end)
         if isinstance(body, Struct) and body.shape.type_at is None:
-            if body.shape not in self.shapes:
-                self.shapes[body.shape] = Shape((STRUCT_TYPE, *body.names))
-            shape, members = self.shapes[body.shape], body.values
+            if body.shape not in self._shapes:
+                self._shapes[body.shape] = Shape((STRUCT_TYPE, *body.names))
+            shape, members = self._shapes[body.shape], body.values
         else:
-            shape, members = _WRAPPED, Column([self.body], [first], [end])
-        codecs = [self.path_codec, *members.codecs]
+            shape, members = _WRAPPED, Column([self._body_codec], [body_start], [end])
+        codecs = [self._path_codec, *members.codecs]
         values = Column(codecs, [path_start, *members.starts], [path_end, *members.ends])
         instance = Instance(shape, values, self, start, end)
         instance.body = body
         return instance
 
     def write(self, value: Value) -> bytes:
-        return self.version + pack_string(self.path) + self.sized_body(value)
+        """Return an instanced struct of this type: any version, the path, a size and a body."""
+        return self._version + pack_string(self.path) + self.write_sized_body(value)
 
-    def sized_body(self, value: Value) -> bytes:
-        struct = self.kind(value, Struct) if not self.is_empty else None
-        if isinstance(value, Instance) or struct is None:
-            body = self.body.write(value.body) if isinstance(value, Instance) else b""
+    def write_sized_body(self, value: Value) -> bytes:
+        """Return all of an instanced struct that follows its path: the size and the body."""
+        if isinstance(value, Instance):
+            body = self._body_codec.write(value.body)
+        elif self._is_empty:
+            body = b""
         else:
-            members = {name: one for name, one in struct.members() if name != STRUCT_TYPE}
-            body = self.body.write(members.get("$value") or Struct.of(members))
+            members = dict(self.expect(value, Struct).members())
+            members.pop(STRUCT_TYPE, None)
+            body = self._body_codec.write(members.get(WHOLE_BODY) or Struct.of(members))
         return INT32.pack(len(body)) + body
 
 
 class InstancedContainer(TaggedCodec):
-    """FInstancedStructContainer: all the paths, and then all the bodies."""
+    """The codec of an FInstancedStructContainer: all the paths, and then all the bodies."""
 
     is_native = True
 
-    def __init__(self, wire: WireType, stream: TaggedSource, items: Instanced) -> None:
-        super().__init__("plain", wire, stream)
-        self.items = items
+    def __init__(self, source: TaggedSource, wire: WireType, item: Instanced) -> None:
+        super().__init__(source, wire)
+        self.item = item
 
     def read(self, start: int, limit: int) -> Value:
-        if (cursor := Cursor(self.data, start, limit)).byte():
+        """Return the container at `start` as a list of instanced structs."""
+        cursor = Cursor(self.data, start, limit)
+        if cursor.byte():
             raise Misfit("unknown container version")
-        holders, instances = [], []
+        paths = []  # where each starts, and the codec for the type that it names
         for _ in range(cursor.count()):
-            holders.append((at := cursor.at, holder := self.items.holder(at, limit)))
-            cursor.take(holder.body_at - 4)
-        for at, holder in holders:
-            first = cursor.at + 4
-            cursor.at = holder.skip(first - holder.body_at, limit)
-            instances.append(holder.instance(at, at + holder.body_at - 4, first, cursor.at))
-        return List(Column.of(instances), self, start, cursor.at)
+            codec = self.item.codec_at(cursor.at, limit)
+            paths.append((cursor.at, codec))
+            cursor.take(codec.size_at)
+        instances, end = [], cursor.at
+        for path_start, codec in paths:
+            body_start = end + 4
+            end = codec.skip(body_start - codec.body_at, limit)  # as if its path came just before
+            path_end = path_start + codec.size_at
+            instances.append(codec.read_instance(path_start, path_end, body_start, end))
+        return List(Column.of(instances), self, start, end)
 
     def write(self, value: Value) -> bytes:
-        items = list(self.kind(value, List).items)
-        types = (self.kind(one, Struct).struct_type or "None" for one in items)
-        holders = [
-            one.codec if isinstance(one.codec, Holder) else self.items.holder_of(path)
-            for one, path in zip(items, types, strict=True)
-        ]
-        paths = (pack_string(holder.path) for holder in holders)
-        bodies = map(Holder.sized_body, holders, items)
-        return b"\0" + INT32.pack(len(items)) + b"".join(paths) + b"".join(bodies)
+        """Return a list of instanced structs as a version, a count, the paths and the bodies."""
+        items = list(self.expect(value, List).items)
+        codecs = list(map(self._codec_of, items))
+        paths = b"".join(pack_string(codec.path) for codec in codecs)
+        bodies = b"".join(map(InstancedOfType.write_sized_body, codecs, items))
+        return b"\0" + INT32.pack(len(items)) + paths + bodies
+
+    def _codec_of(self, item: Value) -> InstancedOfType:
+        """Return the codec to write an item with: the one that read it, or one for its type."""
+        path = self.expect(item, Struct).struct_type or "None"
+        return item.codec if isinstance(item.codec, InstancedOfType) else self.item.codec_for(path)

@@ -1,4 +1,4 @@
-"""FText, by the history that made it."""
+"""FText: its flags, a byte for the history that made it, and the fields of that history."""
 
 from functools import cached_property
 
@@ -10,117 +10,156 @@ from mbsnap.formats.tagged.scalars import Number, String
 from mbsnap.values.model import Column, List, Scalar, Struct, Value, text_of
 from mbsnap.values.wire import UNRECORDED, WireType
 
-_MAX_NESTING = 16
-_NONE, _BASE, _TABLE = 0xFF, 0, 11  # the histories that their members give away
+_MAX_NESTING = 16  # texts inside one another's arguments; a deeper one stays raw
+# The members of these three histories give them away, so they show without a "history" member.
+_NO_HISTORY, _BASE, _TABLE = 0xFF, 0, 11
 _CULTURE_INVARIANT = 2  # a flag
 
 
+def literal_members(string: Value) -> dict[str, Value]:
+    """Return the members of an FText that shows this string in every language."""
+    if not text_of(string):
+        return {"flags": Scalar(0)}
+    return {"flags": Scalar(_CULTURE_INVARIANT), "invariant": string}
+
+
 class Text(TaggedCodec):
-    def __init__(self, wire: WireType, stream: TaggedSource, depth: int = 0) -> None:
-        super().__init__("text", wire, stream)
-        self.depth = depth
+    """The codec of an FText, which shows as a struct of its flags and its history's fields."""
+
+    def __init__(self, source: TaggedSource, wire: WireType, depth: int = 0) -> None:
+        """Take `depth`, the number of other texts that this one is a part of."""
+        super().__init__(source, wire, "text")
+        self._depth = depth
 
     @cached_property
-    def histories(self) -> dict[int, Fields]:
-        """What follows the flags and the history."""
-        stream, string = self.source, String(self.source)
-        if self.depth > _MAX_NESTING:
+    def _histories(self) -> dict[int, Fields]:
+        """Return the codec of the fields of each history that can be read, by its number.
+
+        They are made on demand, since some of them hold another text in turn.
+        """
+        if self._depth > _MAX_NESTING:
             return {}
-        text = Text(UNRECORDED, stream, self.depth + 1)
+        source = self.source
+        string = String(source)
+        text = Text(source, UNRECORDED, self._depth + 1)
 
         def formatted(argument: TaggedCodec) -> dict[str, TaggedCodec]:
-            return {"format": text, "arguments": Array(UNRECORDED, stream, argument, False)}
+            """Return the fields of a text that is made from a format and a list of arguments."""
+            arguments = Array(source, UNRECORDED, argument, is_certain=False)
+            return {"format": text, "arguments": arguments}
 
-        def named(integer: str) -> Fields:
-            return Fields(stream, {"name": string, "value": _Argument(stream, integer, text)})
+        def named_argument(integer_code: str) -> Fields:
+            """Return the codec of a name and an argument, with this `struct` code for integers."""
+            return Fields(source, {"name": string, "value": _Argument(source, integer_code, text)})
 
-        argument = _Argument(stream, "q", text)
-        number = {"value": argument, "options": _NumberOptions(stream), "culture": string}
-        members: dict[int, dict[str, TaggedCodec]] = {
-            _NONE: {"invariant": string},
-            _BASE: dict.fromkeys(("namespace", "key", "source"), string),
-            1: formatted(named("q")),
+        argument = _Argument(source, "q", text)
+        number = {"value": argument, "options": _NumberOptions(source), "culture": string}
+        histories: dict[int, dict[str, TaggedCodec]] = {
+            _NO_HISTORY: {"invariant": string},
+            _BASE: {"namespace": string, "key": string, "source": string},
+            1: formatted(named_argument("q")),
             2: formatted(argument),
-            3: formatted(named("q" if stream.dialect.wide_text_integers else "i")),
+            3: formatted(named_argument("q" if source.dialect.wide_text_integers else "i")),
             4: number,
             5: number,
             6: {"currency": string, **number},
-            _TABLE: dict.fromkeys(("table", "key"), string),
+            _TABLE: {"table": string, "key": string},
         }
-        return {history: Fields(stream, fields) for history, fields in members.items()}
+        return {history: Fields(source, fields) for history, fields in histories.items()}
 
     def read(self, start: int, limit: int) -> Value:
+        """Return the FText at `start` as a struct, or raise Misfit for an unknown history."""
         cursor = self.cursor(start, limit)
         members: dict[str, Value] = {"flags": Scalar(cursor.int32())}
-        if (history := cursor.byte()) not in self.histories:
+        history = cursor.byte()
+        if history not in self._histories:
             raise Misfit(f"text history {history}")
-        if history not in (_NONE, _BASE, _TABLE):
+        if history not in (_NO_HISTORY, _BASE, _TABLE):
             members["history"] = Scalar(history)
-        if history != _NONE or (self.source.dialect.invariant_text and cursor.bool32()):
-            rest = self.kind(self.histories[history].read(cursor.at, limit), Struct)
-            members.update(rest.members())
-            cursor.at = rest.end
+        has_fields = True
+        if history == _NO_HISTORY:
+            has_fields = self.source.dialect.invariant_text and cursor.bool32()
+        end = cursor.at
+        if has_fields:
+            fields = self.expect(self._histories[history].read(cursor.at, limit), Struct)
+            members.update(fields.members())
+            end = fields.end
         text = Struct.of(members, self)
-        text.start, text.end = start, cursor.at
+        text.start, text.end = start, end
         return text
 
     def is_damage(self, start: int, limit: int) -> bool:
-        return False  # some histories are not read, and later engines add to others
+        """Return False: some histories are not read, and later engines may add to others."""
+        return False
 
     def write(self, value: Value) -> bytes:
-        if literal := text_of(value):
-            value = Struct.of({"flags": Scalar(_CULTURE_INVARIANT), "invariant": value})
-        text = Struct.of({"flags": Scalar(0)}) if literal == "" else self.kind(value, Struct)
-        implied = _BASE if text.get("source") else _TABLE if text.get("table") else _NONE
-        history = self.content(text.get("history") or Scalar(implied), int)
-        lead = INT32.pack(self.content(text.get("flags"), int)) + bytes([history])
-        if history != _NONE:
-            return lead + self.histories[history].write(text)
-        if not self.source.dialect.invariant_text and text.get("invariant"):
+        """Return the bytes of an FText, from a struct like those that are read or from a string."""
+        if text_of(value) is not None:
+            value = Struct.of(literal_members(value))
+        text = self.expect(value, Struct)
+        history = self._history_of(text)
+        lead = INT32.pack(self.expect_content(text.get("flags"), int)) + bytes([history])
+        if history != _NO_HISTORY:
+            return lead + self._histories[history].write(text)
+        can_hold_string = self.source.dialect.invariant_text
+        if not text.get("invariant"):
+            return lead + INT32.pack(0) if can_hold_string else lead
+        if not can_hold_string:
             raise self.cannot_write()
-        if text.get("invariant"):
-            return lead + INT32.pack(1) + self.histories[_NONE].write(text)
-        return lead + (INT32.pack(0) if self.source.dialect.invariant_text else b"")
+        return lead + INT32.pack(1) + self._histories[_NO_HISTORY].write(text)
+
+    def _history_of(self, text: Struct) -> int:
+        """Return the number of a text's history, from its "history" member or else its others."""
+        if history := text.get("history"):
+            return self.expect_content(history, int)
+        if text.get("source"):
+            return _BASE
+        return _TABLE if text.get("table") else _NO_HISTORY
 
 
 class _Argument(TaggedCodec):
-    """A byte for its kind, and then a number or more text."""
+    """The codec of a text's argument: a byte for its kind, and then a number or more text."""
 
-    def __init__(self, stream: TaggedSource, integer: str, text: Text) -> None:
-        super().__init__(source=stream)
-        self.kinds: list[TaggedCodec] = [*(Number(code, stream) for code in integer + "Qfd"), text]
+    def __init__(self, source: TaggedSource, integer_code: str, text: Text) -> None:
+        """Take the `struct` code of a signed integer argument, and the codec of a text one."""
+        super().__init__(source)
+        numbers = [Number(source, code) for code in (integer_code, "Q", "f", "d")]
+        self._kinds: list[TaggedCodec] = [*numbers, text]  # by the byte
 
     def read(self, start: int, limit: int) -> Value:
-        if (kind := self.cursor(start, limit).byte()) >= len(self.kinds):
+        """Return the number or text in the argument at `start`, whose codec then shows its kind."""
+        kind = self.cursor(start, limit).byte()
+        if kind >= len(self._kinds):
             raise Misfit("unknown kind of argument")
-        return self.kinds[kind].read(start + 1, limit)
+        return self._kinds[kind].read(start + 1, limit)
 
     def write(self, value: Value) -> bytes:
-        for kind, codec in enumerate(self.kinds):
+        """Return an argument's bytes. Raise unless its codec is one of the kinds that are read."""
+        for kind, codec in enumerate(self._kinds):
             if codec is value.codec:
                 return bytes([kind]) + codec.write(value)
         raise self.cannot_write()
 
 
 class _NumberOptions(TaggedCodec):
-    """A bool, and then the options if it is true."""
+    """The codec of a text's options for a number: a bool32, and then the options if it is true."""
 
-    def __init__(self, stream: TaggedSource) -> None:
-        super().__init__(source=stream)
-        codes = "iibiiii" if stream.dialect.always_sign else "ibiiii"
-        self.fields = Fields(
-            stream, {str(at): Number(code, stream) for at, code in enumerate(codes)}
-        )
+    def __init__(self, source: TaggedSource) -> None:
+        """Lay out the options as one or two bool32, a byte and four int32, all read as numbers."""
+        super().__init__(source)
+        codes = "iibiiii" if source.dialect.always_sign else "ibiiii"
+        options = {str(position): Number(source, code) for position, code in enumerate(codes)}
+        self._options = Fields(source, options)
 
     def read(self, start: int, limit: int) -> Value:
+        """Return the options at `start` as a list of numbers, which is empty if there are none."""
         if not self.cursor(start, limit).bool32():
             return List(Column.of([]), self, start, start + 4)
-        options = self.fields.read(start + 4, limit)
+        options = self._options.read(start + 4, limit)
         return List(options.columns[0], self, start, options.end)
 
     def write(self, value: Value) -> bytes:
-        items = self.kind(value, List).items
-        options = (
-            member.write(item) for member, item in zip(self.fields.members, items, strict=False)
-        )
-        return INT32.pack(bool(items)) + b"".join(options)
+        """Return a list of options as a bool32 for whether there are any, and then each of them."""
+        items = self.expect(value, List).items
+        pairs = zip(self._options.members, items, strict=False)
+        return INT32.pack(bool(items)) + b"".join(codec.write(item) for codec, item in pairs)

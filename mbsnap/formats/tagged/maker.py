@@ -7,26 +7,30 @@ from typing import NamedTuple
 from mbsnap.formats.maker import (
     Maker,
     Unfit,
-    as_byte_string,
-    as_number,
     entries_of,
     like_item,
     own_type,
     raw_bytes,
-    require_exact,
     type_of,
     unfit,
 )
-from mbsnap.formats.tagged import containers, instanced, scalars
-from mbsnap.formats.tagged.codec import Choice, TaggedCodec
-from mbsnap.formats.tagged.localized import Text
+from mbsnap.formats.tagged.codec import TaggedCodec
+from mbsnap.formats.tagged.containers import Array, SetOrMap
+from mbsnap.formats.tagged.instanced import (
+    WHOLE_BODY,
+    Instance,
+    Instanced,
+    InstancedContainer,
+    InstancedOfType,
+)
+from mbsnap.formats.tagged.legacy_containers import LegacyStructArray
 from mbsnap.formats.tagged.natives import Fields
-from mbsnap.formats.tagged.net_id import NetId
-from mbsnap.formats.tagged.patches import is_empty, item_codec
 from mbsnap.formats.tagged.properties import PropertyList
+from mbsnap.formats.tagged.scalar_maker import OPAQUE_FORMS, make_scalar
+from mbsnap.formats.tagged.slots import Slot, item_codec, layout_for, slot_codec
 from mbsnap.formats.tagged.stream import Stream
 from mbsnap.values.canonical import canonical_column, plain, strict
-from mbsnap.values.declared import EnumType, Type
+from mbsnap.values.declared import Type
 from mbsnap.values.model import (
     NAME,
     Codec,
@@ -38,296 +42,270 @@ from mbsnap.values.model import (
     Struct,
     Value,
     from_python,
-    text_of,
 )
 from mbsnap.values.names import ITEMS, REMOVED, STRUCT_TYPE, fold
 from mbsnap.values.paths import Path, member_step, position_step
 from mbsnap.values.places import Place
-from mbsnap.values.wire import FIXED_ARRAY, WireType, label, short_type_name
+from mbsnap.values.wire import FIXED_ARRAY, WireType, short_type_name, struct_type
 from mbsnap.values.wire_types import wire_type
 
 _NO_ITEMS = Column.of([])
 
 
-class Slot(NamedTuple):
-    """Where a value is to go."""
+class _Precedent(NamedTuple):
+    """A member that the file has already, from which a new one of its name takes its type."""
 
-    codec: Codec
-    like: Value | None  # what the file has in such a place
-    type: Type
-    path: Path
+    struct: Struct
+    position: int
 
-
-def slot_codec(holder: Value, position: int, side: int = -1) -> Codec:
-    column = holder.columns[side]
-    return column.codecs[position] if column.ends[position] else column[position].codec
-
-
-def _struct_name(struct: Value) -> str:
-    own = struct.struct_type if isinstance(struct, Struct) else None
-    return short_type_name(own or struct.codec.type.struct_name).lower()
+    @property
+    def wire(self) -> WireType:
+        """Return the member's recorded type, with the struct that a legacy inner tag names."""
+        of_tag = slot_codec(self.struct, self.position).type
+        of_value = self.struct.values[self.position].codec.type
+        return of_value if of_value.name == of_tag.name == "ArrayProperty" else of_tag
 
 
 class TaggedMaker(Maker):
+    """Makes new values for tagged binary, and raises Unfit for data that does not fit.
+
+    A value takes its type from the tags that the file has for such a place, or else the schema.
+    """
+
     def replacement(self, place: Place, data: object) -> Value:
+        """Return the data as a value to replace the one at `place`, in that one's recorded type."""
         assert place.parent
         codec = slot_codec(place.parent.value, place.group.position(place.row))
         like = place.value if place.value.codec.source is codec.source else None
-        return self.make(data, Slot(codec, like, place.group.declared, place.path))
+        return self._value(data, Slot(codec, like, place.group.declared, place.path))
 
     def new_member(self, holder: Place, name: str, data: object) -> tuple[str, Value]:
-        value = holder.value
-        return self.member(name, data, Slot(value.codec, value, holder.type, holder.path))
+        """Return the name, as the file would spell it, and the value of a member for `holder`."""
+        struct = holder.value
+        return self._member(name, data, Slot(struct.codec, struct, holder.type, holder.path))
 
     def new_item(self, holder: Place, data: object, position: int) -> Value:
-        items, path = holder.value, (*holder.path, position_step(position))
+        """Return the data as an item for the array or set at `holder`. Errors name `position`."""
+        items = holder.value
         like = like_item(data, items.columns[0])
-        return self.make(data, Slot(item_codec(items), like, holder.type.item_type, path))
+        path = (*holder.path, position_step(position))
+        return self._value(data, Slot(item_codec(items), like, holder.type.item_type, path))
 
-    @cached_property
-    def known(self) -> dict[tuple[str, str], tuple[Struct, int]]:
-        """A struct in the file that has each member, by the names of both."""
-        known: dict[tuple[str, str], tuple[Struct, int]] = {}
-        for group in self.root.group.walk():
-            if isinstance(struct := group.sample, Struct) and struct.codec.source.records_types:
-                for at, name in enumerate(struct.names) if _struct_name(struct) else ():
-                    known.setdefault((_struct_name(struct), fold(name)), (struct, at))
-        return known
-
-    def member(
-        self, name: str, data: object, holder: Slot, struct_name: str | None = None
-    ) -> tuple[str, Value]:
-        """A new member's spelling and value. Its type is a sibling's, or else the schema's."""
-        like, stream, path = holder.like, holder.codec.source, (*holder.path, member_step(name))
+    def _value(self, data: object, slot: Slot) -> Value:
+        """Return plain data of any kind as a value for the slot, or raise Unfit if it is wrong."""
+        codec, stream = slot.codec, slot.codec.source
+        slot = slot._replace(type=own_type(data, slot.type, self.schema))
+        raw = raw_bytes(data, slot.path)
+        if raw is not None and isinstance(data, dict):
+            return Raw(str(data["$type"]), raw, codec)
+        if slot.like and slot.like.codec.source is stream and _is_unchanged_opaque(slot.like, data):
+            return slot.like
         assert isinstance(stream, Stream)
-        (name, type_), struct_name = (
-            holder.type.child(name),
-            struct_name or _struct_name(like or Scalar(0)),
+        if codec.type.name == "OptionalProperty":
+            held = stream.codec(codec.type.children[0])
+            if data is None:
+                return Scalar(None, codec)
+            return self._value(data, slot._replace(codec=held))
+        if codec.type.name == FIXED_ARRAY:
+            return self._c_array(data, slot, element=stream.codec(codec.type.children[0]))
+        layout = layout_for(slot, stream)
+        if isinstance(layout, LegacyStructArray):
+            item = stream.codec(layout.type.children[0])
+            return List(self._items(data, item, slot), Codec(wire=layout.type))
+        if isinstance(layout, Array | InstancedContainer):
+            return List(self._items(data, layout.item, slot), layout)
+        if isinstance(layout, SetOrMap):
+            return self._set_or_map(data, layout, slot)
+        if isinstance(layout, PropertyList | Fields | Instanced | InstancedOfType):
+            return self._any_struct(data, layout, slot._replace(codec=layout))
+        return make_scalar(data, layout, slot)
+
+    def _items(self, data: object, codec: Codec, slot: Slot, *, are_keys: bool = False) -> Column:
+        """Return a list's data as the items, values or keys of a new container for the slot.
+
+        `codec` is that of one of them. Each that the old container has too is taken from there,
+        and so keeps its bytes.
+        """
+        if not isinstance(data, list):
+            raise unfit(data, "a list", slot.path)
+        old_items = _NO_ITEMS
+        if slot.like and slot.like.columns:
+            old_items = slot.like.columns[0 if are_keys else -1]
+        declared = slot.type.key_type if are_keys else slot.type.item_type
+        old_positions = {}
+        if old_items and old_items[0].codec.source is codec.source:
+            old_positions = self._positions_by_repr(old_items, declared)
+        items = []
+        for position, item in enumerate(data):
+            old_position = old_positions.get(repr(item))
+            if old_position is None:
+                path = (*slot.path, position_step(position))
+                item_slot = Slot(codec, like_item(item, old_items), declared, path)
+                items.append(self._value(item, item_slot))
+            else:
+                items.append(old_items[old_position])
+        return Column.of(items)
+
+    def _positions_by_repr(self, items: Column, declared: Type) -> dict[str, int]:
+        """Return the position of each of a container's items, by the repr of its canonical data.
+
+        Unlike the data itself, a repr can be looked up, and tells 1 from 1.0 and from true.
+        """
+        canonical_items = strict(list(canonical_column(items, declared, self.schema)))
+        assert isinstance(canonical_items, list)
+        return {repr(item): position for position, item in enumerate(canonical_items)}
+
+    def _c_array(self, data: object, slot: Slot, element: Codec) -> Value:
+        """Return the data as a C array: a list, or a map by index where the file's one has gaps.
+
+        An array of one element is that element, as it is when it is read.
+        """
+        if not isinstance(slot.like, Map):
+            elements = self._items(data, element, slot)
+            return elements[0] if len(elements) == 1 else List(elements, slot.codec)
+        indexes, items = zip(*entries_of(data, slot.path), strict=True)
+        keys = Column.of(map(from_python, indexes))
+        return Map(keys, self._items(list(items), element, slot), slot.codec)
+
+    def _set_or_map(self, data: object, layout: SetOrMap, slot: Slot) -> Value:
+        """Return the data as a set or a map in this layout, with any removed keys it lists."""
+        if isinstance(data, dict) and data.keys() == {REMOVED, ITEMS}:
+            slot = slot._replace(like=None)
+            if data[REMOVED] == []:
+                return self._set_or_map(data[ITEMS], layout, slot)
+            removed = self._items(data[REMOVED], layout.key, slot, are_keys=bool(layout.value))
+            entries = self._set_or_map(data[ITEMS], layout, slot)
+            return Struct.of({REMOVED: List(removed), ITEMS: entries}, layout)
+        # From the old one's start, the writer sees whether that said it replaces its default.
+        codec = layout if slot.like else Codec(layout.form, layout.type)
+        start = slot.like.start if slot.like else 0
+        if isinstance(slot.like, Struct):  # it lists removed keys, so its parts are no entries
+            slot = slot._replace(like=None)
+        if layout.value is None:
+            return List(self._items(data, layout.key, slot), codec, start)
+        pairs = entries_of(data, slot.path)
+        keys = self._items([key for key, _ in pairs], layout.key, slot, are_keys=True)
+        values = self._items([value for _, value in pairs], layout.value, slot)
+        return Map(keys, values, codec, start)
+
+    def _any_struct(self, data: object, layout: TaggedCodec, slot: Slot) -> Struct:
+        """Return an object's data as a native, a tagged or an instanced struct, by the layout."""
+        if not isinstance(data, dict):
+            raise unfit(data, "an object", slot.path)
+        if isinstance(layout, Fields):
+            return self._untagged_struct(data, layout, slot)
+        if isinstance(layout, PropertyList):
+            struct_name = short_type_name(layout.type.struct_name).lower()
+            members = [self._member(name, item, slot, struct_name) for name, item in data.items()]
+            return Struct.of(dict(members), layout)
+        return self._instanced_struct(data, layout, slot)
+
+    def _untagged_struct(self, data: dict[str, object], layout: Fields, slot: Slot) -> Struct:
+        """Return the data as a struct such as a vector. It must have exactly those members."""
+        names = layout.shape.names
+        given = {name.lower(): member for name, member in data.items()}
+        if given.keys() != set(map(str.lower, names)):
+            raise unfit(data, f"an object with {', '.join(names)}", slot.path)
+        members = {}
+        for name, codec in zip(names, layout.members, strict=True):
+            _, declared = slot.type.child(name)
+            path = (*slot.path, member_step(name))
+            members[name] = self._value(given[name.lower()], Slot(codec, None, declared, path))
+        return Struct.of(members, layout)
+
+    def _instanced_struct(self, data: dict[str, object], layout: TaggedCodec, slot: Slot) -> Struct:
+        """Return the data as an instanced struct of the type that it names, or as an empty one."""
+        codec = Codec("instanced", layout.type)
+        if not data:
+            return Struct.of({}, codec)
+        type_name = type_of(data)
+        type_path = str(data[STRUCT_TYPE]) if type_name else ""
+        if "/" not in type_path:
+            wanted = f"an object with a {STRUCT_TYPE} such as /Script/Game.Health"
+            raise unfit(data, wanted, slot.path)
+        old = slot.like
+        old_body = (
+            old.body if isinstance(old, Instance) and _struct_name(old) == type_name else None
         )
-        at = like.shape.find(name) if isinstance(like, Struct) else None
-        known = (like, at) if at is not None else self.known.get((struct_name, fold(name)))
-        if known and isinstance(sibling := known[0], Struct):
-            name, like = sibling.names[known[1]], sibling.values[known[1]]
-            wire = slot_codec(sibling, known[1]).type
-            wire = like.codec.type if like.codec.type.name == wire.name == "ArrayProperty" else wire
-        elif (wire := wire_type(type_)).name.endswith("Property") or wire.name == FIXED_ARRAY:
-            like, wire = None, stream.with_packages(wire)
+        body_codec = layout.source.codec(struct_type(short_type_name(type_path)))
+        given = {name: member for name, member in data.items() if name != STRUCT_TYPE}
+        body_slot = slot._replace(codec=body_codec, like=old_body)
+        body = self._value(given.get(WHOLE_BODY, given), body_slot)
+        if isinstance(body, Struct) and WHOLE_BODY not in given:
+            members = dict(body.members())
         else:
-            raise Unfit(
-                "its type is not known: nothing like it is in the file; pass --schema", path
-            )
-        codec = (
-            stream.fixed_array(wire.children[0]) if wire.name == FIXED_ARRAY else stream.codec(wire)
-        )
-        value = self.make(data, Slot(codec, like, type_, path))
+            members = {WHOLE_BODY: body}
+        return Struct.of({STRUCT_TYPE: Scalar(type_path, NAME), **members}, codec)
+
+    def _member(
+        self, name: str, data: object, holder: Slot, struct_name: str = ""
+    ) -> tuple[str, Value]:
+        """Return the name, as the file would spell it, and the value of a struct's new member.
+
+        Its type is that of the same member elsewhere in the file, or else the schema's. The struct
+        goes into `holder`, and `struct_name` is its type's short name in lower case, if known.
+        """
+        stream = holder.codec.source
+        assert isinstance(stream, Stream)
+        path = (*holder.path, member_step(name))
+        name, declared = holder.type.child(name)
+        if precedent := self._precedent(name, holder.like, struct_name):
+            struct, position = precedent
+            name, like, wire = struct.names[position], struct.values[position], precedent.wire
+        else:
+            like, wire = None, stream.with_packages(_declared_wire(declared, path))
+        is_c_array = wire.name == FIXED_ARRAY
+        codec = stream.fixed_array(wire.children[0]) if is_c_array else stream.codec(wire)
+        value = self._value(data, Slot(codec, like, declared, path))
+        # The new tag is made from the value's type, which for these two says too little.
         if wire.name == "OptionalProperty" or (wire.struct_name and like is None):
             value = copy(value)
             value.codec = Codec(value.codec.form, wire)
         return name, value
 
-    def make(self, data: object, slot: Slot) -> Value:
-        codec, like, path = slot.codec, slot.like, slot.path
-        slot = slot._replace(type=own_type(data, slot.type, self.schema))
-        if (raw := raw_bytes(data, path)) is not None and isinstance(data, dict):
-            return Raw(str(data["$type"]), raw, codec)
-        stream = codec.source
-        is_opaque = like and like.codec.form in ("text", "net-id") and like.codec.source is stream
-        if like and is_opaque and repr(strict(plain(like))) == repr(data):
-            return like  # which knows more than its canonical form says
-        assert isinstance(stream, Stream)
-        if codec.type.name == "OptionalProperty":
-            held = stream.codec(codec.type.children[0])
-            return (
-                Scalar(None, codec) if data is None else self.make(data, slot._replace(codec=held))
-            )
-        if codec.type.name == FIXED_ARRAY:
-            return self.fixed_array(data, slot, stream.codec(codec.type.children[0]))
-        layout = _layout(codec, like, stream)
-        if isinstance(layout, containers.LegacyStructArray):
-            item = stream.codec(layout.type.children[0])
-            return List(self.column(data, item, slot), Codec(wire=layout.type))
-        if isinstance(layout, containers.Array):
-            return List(self.column(data, layout.item, slot), layout)
-        if isinstance(layout, instanced.InstancedContainer):
-            return List(self.column(data, layout.items, slot), layout)
-        if isinstance(layout, containers.Keyed):
-            return self.keyed(data, layout, slot)
-        if isinstance(layout, PropertyList | Fields | instanced.Instanced | instanced.Holder):
-            if not isinstance(data, dict):
-                raise unfit(data, "an object", path)
-            return self.struct(data, layout, slot)
-        return _scalar(data, layout, slot)
+    def _precedent(self, name: str, like: Value | None, struct_name: str) -> _Precedent | None:
+        """Return the member of this name in the struct `like`, or else in any struct of its type.
 
-    def column(self, data: object, codec: Codec, slot: Slot, side: int = -1) -> Column:
-        if not isinstance(data, list):
-            raise unfit(data, "a list", slot.path)
-        likes = slot.like.columns[side] if slot.like and slot.like.columns else _NO_ITEMS
-        type_ = slot.type.item_type if side else slot.type.key_type
-        known = strict(list(canonical_column(likes, type_, self.schema)))
-        assert isinstance(known, list)
-        is_near = bool(likes) and likes[0].codec.source is codec.source
-        twins = dict(zip(map(repr, known), range(len(likes) * is_near), strict=False))
-        return Column.of(
-            likes[twins[repr(one)]]
-            if repr(one) in twins
-            else self.make(
-                one, Slot(codec, like_item(one, likes), type_, (*slot.path, position_step(at)))
-            )
-            for at, one in enumerate(data)
-        )
+        `struct_name` names that type, and if it is empty, `like` does. Return None if no such
+        struct in the file has the member.
+        """
+        if isinstance(like, Struct) and (position := like.shape.find(name)) is not None:
+            return _Precedent(like, position)
+        if like and not struct_name:
+            struct_name = _struct_name(like)
+        return self._precedents.get((struct_name, fold(name)))
 
-    def fixed_array(self, data: object, slot: Slot, element: Codec) -> Value:
-        if not isinstance(slot.like, Map):
-            elements = self.column(data, element, slot)
-            return elements[0] if len(elements) == 1 else List(elements, slot.codec)
-        indexes, items = zip(*entries_of(data, slot.path), strict=True)
-        return Map(
-            from_python(list(indexes)).columns[0],
-            self.column(list(items), element, slot),
-            slot.codec,
-        )
-
-    def keyed(self, data: object, layout: containers.Keyed, slot: Slot) -> Value:
-        if isinstance(data, dict) and data.keys() == {REMOVED, ITEMS}:
-            slot = slot._replace(like=None)
-            if data[REMOVED] == []:
-                return self.keyed(data[ITEMS], layout, slot)
-            removed = List(self.column(data[REMOVED], layout.key, slot, 0 if layout.value else -1))
-            return Struct.of(
-                {REMOVED: removed, ITEMS: self.keyed(data[ITEMS], layout, slot)}, layout
-            )
-        codec, start = (
-            (layout, slot.like.start) if slot.like else (Codec(layout.form, layout.type), 0)
-        )
-        slot = slot._replace(like=None) if isinstance(slot.like, Struct) else slot
-        if layout.value is None:
-            return List(self.column(data, layout.key, slot), codec, start)
-        entries = entries_of(data, slot.path)
-        keys = self.column([key for key, _ in entries], layout.key, slot, 0)
-        return Map(keys, self.column([one for _, one in entries], layout.value, slot), codec, start)
-
-    def struct(self, data: dict[str, object], layout: TaggedCodec, slot: Slot) -> Struct:
-        slot = slot._replace(codec=layout)
-        if isinstance(layout, Fields):
-            given = {name.lower(): one for name, one in data.items()}
-            if given.keys() != set(map(str.lower, layout.shape.names)):
-                raise unfit(data, f"an object with {', '.join(layout.shape.names)}", slot.path)
-            members = {
-                name: self.make(
-                    given[name.lower()],
-                    Slot(codec, None, slot.type.child(name)[1], (*slot.path, member_step(name))),
-                )
-                for name, codec in zip(layout.shape.names, layout.members, strict=True)
-            }
-            return Struct.of(members, layout)
-        if isinstance(layout, PropertyList):
-            name = short_type_name(layout.type.struct_name).lower()
-            return Struct.of(dict(self.member(*one, slot, name) for one in data.items()), layout)
-        if not data:
-            return Struct.of({}, Codec("instanced", layout.type))
-        if not (name := type_of(data)) or "/" not in (path := str(data[STRUCT_TYPE])):
-            raise unfit(
-                data, f"an object with a {STRUCT_TYPE} such as /Script/Game.Health", slot.path
-            )
-        body = layout.source.codec(WireType("StructProperty", (WireType(short_type_name(path)),)))
-        rest = {key: one for key, one in data.items() if key != STRUCT_TYPE}
-        like = (
-            getattr(slot.like, "body", None)
-            if slot.like and _struct_name(slot.like) == name
-            else None
-        )
-        made = self.make(rest.get("$value", rest), slot._replace(codec=body, like=like))
-        members = (
-            dict(made.members())
-            if isinstance(made, Struct) and "$value" not in rest
-            else {"$value": made}
-        )
-        return Struct.of(
-            {STRUCT_TYPE: Scalar(path, NAME), **members}, Codec("instanced", layout.type)
-        )
+    @cached_property
+    def _precedents(self) -> dict[tuple[str, str], _Precedent]:
+        """Return an example of each member in the file, by lower-case struct and member name."""
+        precedents: dict[tuple[str, str], _Precedent] = {}
+        for group in self.root.group.walk():
+            struct = group.sample
+            if not (isinstance(struct, Struct) and struct.codec.source.records_types):
+                continue
+            if struct_name := _struct_name(struct):
+                for position, name in enumerate(struct.names):
+                    precedents.setdefault((struct_name, fold(name)), _Precedent(struct, position))
+        return precedents
 
 
-def _layout(codec: Codec, like: Value | None, stream: Stream) -> Codec:
-    """Of those that its type allows, the one that the file has used."""
-    if isinstance(codec, instanced.Holder):
-        return stream.codec(codec.type).usual
-    if not isinstance(codec, Choice) or not codec.layouts:
-        is_argument = like and not codec.type.name and isinstance(like.codec, scalars.Number)
-        return like.codec if like and is_argument else codec
-    if not (like and _shows_layout(like, codec, stream)):
-        return codec.usual
-    if is_empty(like) and any(part.struct_name for part in like.codec.type.children):
-        return stream.codec(like.codec.type).usual
-    return like.codec
+def _struct_name(struct: Value) -> str:
+    """Return the short name of a struct's type in lower case, or "" if none is recorded."""
+    own_path = struct.struct_type if isinstance(struct, Struct) else None
+    return short_type_name(own_path or struct.codec.type.struct_name).lower()
 
 
-def _shows_layout(like: Value, codec: Codec, stream: Stream) -> bool:
-    """Whether a value of the file shows how a new one of this codec's type must be written."""
-    if like.codec.source is not stream or like.codec.type.name != codec.type.name:
-        return False
-    if codec.type.struct_name == "InstancedStruct":  # which is never bare tags
-        return False
-    return isinstance(
-        like.codec,
-        containers.Array | containers.Keyed | Fields | PropertyList | scalars.String | NetId,
-    )
+def _declared_wire(declared: Type, path: Path) -> WireType:
+    """Return the type for the tag of a member that is `declared` so. Raise if that is too vague."""
+    wire = wire_type(declared)
+    if not (wire.name.endswith("Property") or wire.name == FIXED_ARRAY):
+        raise Unfit("its type is not known: nothing like it is in the file; pass --schema", path)
+    return wire
 
 
-def _scalar(data: object, layout: Codec, slot: Slot) -> Value:
-    path, made = slot.path, Codec(layout.form, layout.type)
-    if isinstance(layout, scalars.BoolInTag) or getattr(layout, "code", "") == "?":
-        if not isinstance(data, bool):
-            raise unfit(data, "true or false", path)
-        return Scalar(data, made)
-    if isinstance(layout, scalars.Number) and layout.code in "fd":
-        return Scalar(float(as_number(data, layout.code == "f", path)), layout)
-    if isinstance(layout, scalars.Number):
-        require_exact(data, path)
-        least, most = layout.bounds
-        number = int(data) if isinstance(data, float) and data.is_integer() else data
-        if type(number) is not int or not least <= number <= most:
-            raise unfit(data, f"an integer from {least} to {most}", path)
-        return Scalar(number, layout)
-    if isinstance(layout, scalars.Bytes):
-        return Scalar(as_byte_string(data, path), made)
-    if layout.form in ("text", "net-id") and isinstance(data, dict):
-        value = from_python(data)
-        value.codec, value.start = (layout, slot.like.start) if slot.like else (made, 0)
-        return value
-    if not isinstance(data, str) or isinstance(layout, Choice | scalars.UnnamedStruct):
-        is_text = layout.form in ("string", "name", "enum", "text")
-        raise unfit(data, "text" if is_text else f"the raw bytes of a {label(layout.type)}", path)
-    if isinstance(layout, Text):
-        return Struct.of(
-            {"flags": Scalar(2), "invariant": Scalar(data)} if data else {"flags": Scalar(0)}, made
-        )
-    if isinstance(layout, scalars.Guid) and not (
-        len(data) == 32 and set(data.lower()) <= set("0123456789abcdef")
-    ):
-        raise unfit(data, "32 hex digits", path)
-    if layout.form == "enum":
-        return Scalar(_scoped(data, layout, slot), made)
-    return Scalar(data, made)
+def _is_unchanged_opaque(old: Value, data: object) -> bool:
+    """Return whether `old` is an FText or a player's id, and the data is just what it shows as.
 
-
-def _scoped(name: str, layout: Codec, slot: Slot) -> str:
-    """As its neighbours have it: EKind::Move, or Move alone."""
-    if name == "None":
-        return name
-    recorded = "".join(short_type_name(one.name) for one in layout.type.children[:1])
-    declared = slot.type.name if isinstance(slot.type, EnumType) else ""
-    if (old := text_of(slot.like)) and old != "None":
-        scope = old.partition("::")[0] if "::" in old else ""
-    elif isinstance(slot.type, EnumType):
-        scope = declared if slot.type.scoped else ""
-    else:
-        scope = recorded if layout.type.name == "EnumProperty" else ""
-    enums = list(dict.fromkeys(filter(None, (scope, recorded, declared))))
-
-    def spelled(flag: str) -> str:
-        given, _, short = flag.strip().rpartition("::")
-        if given and enums and given.lower() not in map(str.lower, enums):
-            raise unfit(name, f"a value of {enums[0]}, which the file records here", slot.path)
-        return "::".join(filter(None, (scope or ("" if old and old != "None" else given), short)))
-
-    return " | ".join(map(spelled, name.split("|")))
+    Such a value is kept, since its bytes hold more than its canonical data does.
+    """
+    return old.codec.form in OPAQUE_FORMS and repr(strict(plain(old))) == repr(data)

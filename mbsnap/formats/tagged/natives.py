@@ -9,44 +9,54 @@ from mbsnap.values.model import Column, Struct, Value
 from mbsnap.values.names import shape_of
 from mbsnap.values.wire import NUMBERS, UNRECORDED, Form, WireType, struct_type
 
-REAL = "r"  # float before large world coordinates, double since
-_WIDTHS = {code: WireType(name) for name, code in NUMBERS.items()}
+# The type of each member of a native struct, by its name and in the order of the bytes. A type is
+# a code of Python's struct module, or REAL, or the name of another native struct.
+Members = dict[str, str]
+
+REAL = "r"  # a float before large world coordinates, and a double since
+_NUMBER_TYPES = {code: WireType(name) for name, code in NUMBERS.items()}
 
 
-def _each(members: str, code: str) -> dict[str, str]:
-    return dict.fromkeys(members.split(), code)
+def _each(names: str, member_type: str) -> Members:
+    """Return members of one type, from their names with spaces between them, as in "X Y Z"."""
+    return dict.fromkeys(names.split(), member_type)
 
 
-def _with_reals(code: str, suffixes: dict[str, str]) -> dict[str, dict[str, str]]:
-    def named(family: str) -> str:
-        return family + suffixes.get(family, "")
+_REAL_STRUCTS: dict[str, Members] = {
+    "Vector": _each("X Y Z", REAL),
+    "Vector2D": _each("X Y", REAL),
+    "Vector4": _each("X Y Z W", REAL),
+    "Rotator": _each("Pitch Yaw Roll", REAL),
+    "Quat": _each("X Y Z W", REAL),
+    "Plane": _each("X Y Z W", REAL),
+    "Matrix": _each("XPlane YPlane ZPlane WPlane", "Plane"),
+    "Box": {"Min": "Vector", "Max": "Vector", "IsValid": "?"},
+    "Box2D": {"Min": "Vector2D", "Max": "Vector2D", "bIsValid": "?"},
+    "Sphere": {"Center": "Vector", "W": REAL},
+    "Ray": _each("Origin Direction", "Vector"),
+}
+# Each of those has twins of a fixed width, named by these stems and an f or a d.
+_FIXED_WIDTH_STEMS = {
+    "Vector": "Vector3", "Vector2D": "Vector2", "Vector4": "Vector4", "Rotator": "Rotator3",
+    "Quat": "Quat4", "Plane": "Plane4", "Matrix": "Matrix44", "Box": "Box3", "Box2D": "Box2",
+    "Sphere": "Sphere3", "Ray": "Ray3",
+}  # fmt: skip
 
-    vector, flat = named("Vector"), "Vector2D" if code == REAL else f"Vector2{code}"
-    return {
-        vector: _each("X Y Z", code),
-        flat: _each("X Y", code),
-        "Vector4" if code == REAL else f"Vector4{code}": _each("X Y Z W", code),
-        named("Rotator"): _each("Pitch Yaw Roll", code),
-        named("Quat"): _each("X Y Z W", code),
-        named("Plane"): _each("X Y Z W", code),
-        named("Matrix"): _each("XPlane YPlane ZPlane WPlane", named("Plane")),
-        named("Box"): {**_each("Min Max", vector), "IsValid": "?"},
-        flat.replace("Vector", "Box"): {**_each("Min Max", flat), "bIsValid": "?"},
-        named("Sphere"): {"Center": vector, "W": code},
-        named("Ray"): _each("Origin Direction", vector),
+
+def _fixed_width_structs(code: str) -> dict[str, Members]:
+    """Return the structs of floats for the code "f", such as Vector3f, or of doubles for "d"."""
+    twins = {REAL: code} | {name: stem + code for name, stem in _FIXED_WIDTH_STEMS.items()}
+    structs = {
+        twins[name]: {member: twins.get(kind, kind) for member, kind in members.items()}
+        for name, members in _REAL_STRUCTS.items()
     }
-
-
-def _sized(code: str) -> dict[str, dict[str, str]]:
-    digits = (
-        _each("Vector Rotator Box Sphere Ray", "3") | _each("Quat Plane", "4") | {"Matrix": "44"}
-    )
-    transform = {"Rotation": f"Quat4{code}", **_each("Translation Scale3D", f"Vector3{code}")}
-    structs = _with_reals(code, {family: digit + code for family, digit in digits.items()})
+    # A plain Transform is a property list, so only its twins are here.
+    transform = {"Rotation": twins["Quat"], **_each("Translation Scale3D", twins["Vector"])}
     return structs | {f"Transform3{code}": transform}
 
 
-def _with_integers(prefix: str, code: str) -> dict[str, dict[str, str]]:
+def _integer_structs(prefix: str, code: str) -> dict[str, Members]:
+    """Return the structs of integers with one `struct` code, such as IntPoint for "Int"."""
     return {
         f"{prefix}Point": _each("X Y", code),
         f"{prefix}Vector2": _each("X Y", code),
@@ -56,21 +66,20 @@ def _with_integers(prefix: str, code: str) -> dict[str, dict[str, str]]:
     }
 
 
-_INTEGERS = {"Int": "i", "Int32": "i", "Int64": "q", "Uint": "I", "Uint32": "I", "Uint64": "Q"}
-# Native in Unreal 4, and property lists since.
-QUANTIZED = {f"Vector_NetQuantize{kind}" for kind in ("", "10", "100", "Normal")}
+# These are native in Unreal 4, and property lists since.
+_QUANTIZED = {f"Vector_NetQuantize{kind}" for kind in ("", "10", "100", "Normal")}
 
-# Each member is a struct code or the name of another native struct.
-NATIVES: dict[str, dict[str, str]] = {
-    **_with_reals(REAL, {}),
-    **_sized("f"),
-    **_sized("d"),
-    **{
-        name: members
-        for prefix, code in _INTEGERS.items()
-        for name, members in _with_integers(prefix, code).items()
-    },
-    **dict.fromkeys(QUANTIZED, _each("X Y Z", REAL)),
+NATIVES: dict[str, Members] = {
+    **_REAL_STRUCTS,
+    **_fixed_width_structs("f"),
+    **_fixed_width_structs("d"),
+    **_integer_structs("Int", "i"),
+    **_integer_structs("Int32", "i"),
+    **_integer_structs("Int64", "q"),
+    **_integer_structs("Uint", "I"),
+    **_integer_structs("Uint32", "I"),
+    **_integer_structs("Uint64", "Q"),
+    **dict.fromkeys(_QUANTIZED, _each("X Y Z", REAL)),
     "TwoVectors": _each("v1 v2", "Vector"),
     "LinearColor": _each("R G B A", "f"),
     "Color": _each("B G R A", "B"),
@@ -79,25 +88,30 @@ NATIVES: dict[str, dict[str, str]] = {
 
 
 def has_reals(name: str) -> bool:
+    """Return whether this native struct holds numbers whose width depends on the engine."""
     return any(
-        code == REAL or (code in NATIVES and has_reals(code)) for code in NATIVES[name].values()
+        member_type == REAL or (member_type in NATIVES and has_reals(member_type))
+        for member_type in NATIVES[name].values()
     )
 
 
 class Fields(TaggedCodec):
-    """A struct whose members follow one another."""
+    """The codec of a struct whose members follow one another, without tags or an end mark."""
 
     def __init__(
         self,
-        stream: TaggedSource,
+        source: TaggedSource,
         members: Mapping[str, TaggedCodec],
         wire: WireType = UNRECORDED,
         form: Form = "plain",
     ) -> None:
-        super().__init__(form, wire, stream)
-        self.shape, self.members = shape_of(tuple(members)), list(members.values())
+        """Take the codec of each member by its name, in the order of the bytes."""
+        super().__init__(source, wire, form)
+        self.shape = shape_of(tuple(members))
+        self.members = list(members.values())
 
     def read(self, start: int, limit: int) -> Value:
+        """Return the struct at `start`, locating each member by skipping the one before it."""
         bounds = [start]
         for member in self.members:
             bounds.append(member.skip(bounds[-1], limit))
@@ -105,37 +119,55 @@ class Fields(TaggedCodec):
         return Struct(self.shape, values, self, start, bounds[-1])
 
     def write(self, value: Value) -> bytes:
-        found = map(self.kind(value, Struct).get, self.shape.names)
-        pairs = zip(self.members, found, strict=True)
-        return b"".join(member.write(self.kind(one, Value)) for member, one in pairs)
+        """Return a struct's members in this layout's order, or raise if it lacks one of them."""
+        struct = self.expect(value, Struct)
+        return b"".join(
+            codec.write(self.expect(struct.get(name), Value))
+            for name, codec in zip(self.shape.names, self.members, strict=True)
+        )
 
 
 class Native(Fields):
+    """The codec of one of the engine's structs of numbers, such as Vector, at one width."""
+
     is_native = True
 
     def __init__(
-        self, name: str, real: str, stream: TaggedSource, is_recorded: bool = True
+        self, source: TaggedSource, name: str, real: str, *, is_recorded: bool = True
     ) -> None:
-        def member(code: str) -> TaggedCodec:
-            if code in NATIVES:
-                return Native(code, real, stream, is_recorded=False)
-            return Number(code.replace(REAL, real), stream, form="flag" if code == "?" else "plain")
+        """Take the struct's name in NATIVES, and "f" or "d" for its numbers of open width.
 
-        self.real = real if has_reals(name) else ""
-        wire = struct_type(name, _WIDTHS[real]) if self.real else struct_type(name)
-        members = {key: member(code) for key, code in NATIVES[name].items()}
-        super().__init__(stream, members, wire if is_recorded else UNRECORDED, "native")
-        self.bounds = list(accumulate((one.size or 0 for one in self.members), initial=0))
-        self.size = self.bounds[-1]
+        `is_recorded` is off for one inside another native struct, where no tag gives its type.
+        """
+
+        def codec_of(member_type: str) -> TaggedCodec:
+            """Return the codec of one member, which is a number or another native struct."""
+            if member_type in NATIVES:
+                return Native(source, member_type, real, is_recorded=False)
+            code = real if member_type == REAL else member_type
+            return Number(source, code, form="flag" if code == "?" else "plain")
+
+        self._real = real if has_reals(name) else ""
+        # The width is part of the type, so that a diff sees when two files disagree on it.
+        wire = struct_type(name, _NUMBER_TYPES[real]) if self._real else struct_type(name)
+        members = {member: codec_of(member_type) for member, member_type in NATIVES[name].items()}
+        super().__init__(source, members, wire if is_recorded else UNRECORDED, "native")
+        self._offsets = list(accumulate((codec.size or 0 for codec in self.members), initial=0))
+        self.size = self._offsets[-1]
 
     @property
     def is_usual(self) -> bool:
-        if self.type.struct_name in QUANTIZED and self.source.dialect.reals[0] == "d":
+        """Return whether the stream's vectors have this width, or none has shown a width yet."""
+        is_unreal_5 = self.source.dialect.reals[0] == "d"
+        if is_unreal_5 and self.type.struct_name in _QUANTIZED:
             return False
-        return self.real in ("", self.source.habits.real or self.real)
+        seen = self.source.habits.real
+        return not self._real or not seen or self._real == seen
 
     def read(self, start: int, limit: int) -> Value:
-        end, bounds = self.skip(start, limit), list(map(start.__add__, self.bounds))
-        if self.real and end == limit:
-            self.source.habits.real = self.real
+        """Return the struct at `start`. If it fills its bytes, new vectors take on its width."""
+        end = self.skip(start, limit)
+        if self._real and end == limit:
+            self.source.habits.real = self._real
+        bounds = list(map(start.__add__, self._offsets))
         return Struct(self.shape, Column(self.members, bounds[:-1], bounds[1:]), self, start, end)

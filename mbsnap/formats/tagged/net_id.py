@@ -4,70 +4,101 @@ from mbsnap.formats.tagged.codec import TaggedCodec
 from mbsnap.formats.tagged.cursor import INT32, Misfit, pack_string
 from mbsnap.values.model import NAME, Scalar, Struct, Value, text_of
 
-_ENCODED, _EMPTY, _PADDED = 1, 2, 4
-_WITH_SERVICE, _NAMED = 30, 31  # subsystems
+# A dump's id starts with one byte: these flags, and above them the number of the subsystem.
+_ENCODED = 1  # the id is hex digits, packed two to a byte
+_EMPTY = 2
+_PADDED = 4  # the first of those digits is not part of the id
+_SUBSYSTEM_SHIFT = 3
+_WITH_SERVICE = 30  # the subsystem whose ids are a service and bytes
+_NAMED = 31  # any subsystem whose name follows
 
 
 class NetId(TaggedCodec):
+    """The base of the two codecs of a player's id, which shows as a struct of "Type" and "Id"."""
+
     is_native = True
 
     def is_damage(self, start: int, limit: int) -> bool:
-        return False  # each subsystem has a say in its layout
+        """Return False: an online subsystem may lay out its ids in a way that is not read."""
+        return False
 
-    def struct(self, start: int, end: int, subsystem: str | int, id_: str, **more: int) -> Struct:
-        members = {"Type": Scalar(subsystem, NAME), "Id": Scalar(id_, NAME)}
-        value = Struct.of(members | {name: Scalar(one) for name, one in more.items()}, self)
-        value.start, value.end = start, end
-        return value
+    def _as_struct(
+        self, start: int, end: int, subsystem: str | int, player: str, service: int | None = None
+    ) -> Struct:
+        """Return the struct that shows the id in this byte range. `player` is the id's own text."""
+        members = {"Type": Scalar(subsystem, NAME), "Id": Scalar(player, NAME)}
+        if service is not None:
+            members["Service"] = Scalar(service)
+        struct = Struct.of(members, self)
+        struct.start, struct.end = start, end
+        return struct
 
 
 class SavedNetId(NetId):
+    """The codec of a player's id in a save: a size and, unless that is 0, two strings."""
+
     def read(self, start: int, limit: int) -> Value:
+        """Return the id at `start`, with its subsystem's name. Both are empty if it is unset."""
         cursor = self.cursor(start, limit)
-        subsystem, id_ = (cursor.string(), cursor.string()) if cursor.count() else ("", "")
-        return self.struct(start, cursor.at, subsystem, id_)
+        subsystem = player = ""
+        if cursor.count():
+            subsystem = cursor.string()
+            player = cursor.string()
+        return self._as_struct(start, cursor.at, subsystem, player)
 
     def write(self, value: Value) -> bytes:
-        subsystem, id_ = (
-            self.content(self.kind(value, Struct).get(key), str) for key in ("Type", "Id")
-        )
+        """Return the bytes of a struct of "Type" and "Id". One that was read keeps its size."""
+        struct = self.expect(value, Struct)
+        subsystem = self.expect_content(struct.get("Type"), str)
+        player = self.expect_content(struct.get("Id"), str)
         # The size is the id's own in memory, which only its subsystem knows.
-        size = (
-            self.data[value.start : value.start + 4]
-            if value.codec is self
-            else INT32.pack(len(id_))
-        )
-        return size + pack_string(subsystem) + pack_string(id_) if any(size) else size
+        if value.codec is self:
+            size = self.data[value.start : value.start + 4]
+        else:
+            size = INT32.pack(len(player))
+        return size + pack_string(subsystem) + pack_string(player) if any(size) else size
 
 
 class PackedNetId(NetId):
+    """The codec of a player's id in a dump: a byte of flags, and then what those announce."""
+
     def read(self, start: int, limit: int) -> Value:
-        flags = (cursor := self.cursor(start, limit)).byte()
+        """Return the id at `start`. Its "Type" is a number, unless the bytes name the subsystem."""
+        cursor = self.cursor(start, limit)
+        flags = cursor.byte()
         if flags & _EMPTY:
             if flags != _EMPTY | _ENCODED:
                 raise Misfit("an empty id has no subsystem")
-            return self.struct(start, cursor.at, "", "")
-        if (number := flags >> 3) == _WITH_SERVICE:
-            service, id_ = cursor.byte(), cursor.take(cursor.count()).hex()
-            return self.struct(start, cursor.at, number, id_, Service=service)
+            return self._as_struct(start, cursor.at, subsystem="", player="")
+        number = flags >> _SUBSYSTEM_SHIFT
+        if number == _WITH_SERVICE:
+            service = cursor.byte()
+            player = cursor.take(cursor.count()).hex()
+            return self._as_struct(start, cursor.at, number, player, service)
         subsystem = cursor.string() if number == _NAMED else number
-        id_ = cursor.take(cursor.byte()).hex() if flags & _ENCODED else cursor.string()
-        is_padded = flags & _ENCODED and flags & _PADDED
-        return self.struct(start, cursor.at, subsystem, id_[1:] if is_padded else id_)
+        if flags & _ENCODED:
+            digits = cursor.take(cursor.byte()).hex()
+            player = digits[1:] if flags & _PADDED else digits
+        else:
+            player = cursor.string()
+        return self._as_struct(start, cursor.at, subsystem, player)
 
     def write(self, value: Value) -> bytes:
+        """Return the bytes of an id. Only one that stands where an id was read has flags to use."""
         if value.codec is not self:
             raise self.cannot_write()
-        members, flags = self.kind(value, Struct), self.data[value.start]
-        id_, lead = self.content(members.get("Id"), str), bytes([flags])
+        struct = self.expect(value, Struct)
+        player = self.expect_content(struct.get("Id"), str)
+        flags = self.data[value.start]
+        lead = bytes([flags])
         if flags & _EMPTY:
             return lead
-        if service := members.get("Service"):
-            lead += bytes([self.content(service, int)])
-            return lead + INT32.pack(len(id_) // 2) + bytes.fromhex(id_)
-        if flags >> 3 == _NAMED:
-            lead += pack_string(text_of(members.get("Type")) or "")
+        if service := struct.get("Service"):
+            lead += bytes([self.expect_content(service, int)])
+            return lead + INT32.pack(len(player) // 2) + bytes.fromhex(player)
+        if flags >> _SUBSYSTEM_SHIFT == _NAMED:
+            lead += pack_string(text_of(struct.get("Type")) or "")
         if not flags & _ENCODED:
-            return lead + pack_string(id_)
-        data = bytes.fromhex(id_.zfill(len(id_) + len(id_) % 2))
+            return lead + pack_string(player)
+        data = bytes.fromhex(player.zfill(len(player) + len(player) % 2))  # to whole bytes
         return lead + bytes([len(data)]) + data

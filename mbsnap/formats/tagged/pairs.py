@@ -9,42 +9,65 @@ from mbsnap.formats.tagged.known_tags import TagShape
 from mbsnap.formats.tagged.tags import Tag
 from mbsnap.values.model import Pair, Struct
 
-
-def _tag_of(holder: Struct, position: int) -> Tag | None:
-    body = holder.body if isinstance(holder, Instance) else holder
-    if not (isinstance(body, Struct) and isinstance(body.shape, TagShape)) or body.shape.arrays:
-        return None
-    tag = body.shape.tags[position - (body is not holder)]
-    return None if tag.type.name == "BoolProperty" else tag
+_INT32_LEAST, _INT32_MOST = -(1 << 31), (1 << 31) - 1
 
 
 def rewritten_pairs(
     holder: Struct, position: int, rewrite: Callable[[Pair], Pair | None]
 ) -> Iterator[tuple[int, bytes]]:
-    """New bytes, and their places, for the members and array items that are like this member.
+    """Yield the start and the new bytes of each struct in the file that is like a sample pair.
 
-    That is a struct of two int32. One that `rewrite` gives None for is left out.
+    The sample is the member at `position` in `holder`, a struct of two int32 such as (Index,
+    Serial). Other members and array items with its tags are found by a search of the bytes.
+    `rewrite` gives the two new numbers for each, or None to leave that one out.
     """
-    tag, pair, data = _tag_of(holder, position), holder.values[position], holder.codec.data
-    if not (tag and isinstance(pair, Struct) and _tag_of(pair, 0)):
+    tag, sample = _tag_of(holder, position), holder.values[position]
+    if not (tag and isinstance(sample, Struct) and _is_tagged_pair(sample)):
         return
-    if [codec.type.name for codec in pair.values.codecs] != ["IntProperty"] * 2:
-        return
-    first, second = (at - pair.start for at in pair.values.starts)
-    like = data[pair.start : pair.end]
-    parts = like[:first], like[first + 4 : second], like[second + 4 :]
-    one, size_back = b"....".join(map(re.escape, parts)), tag.length - tag.size_at
+    data = holder.codec.data
+    first_at, second_at = (start - sample.start for start in sample.values.starts)
+    sample_bytes = data[sample.start : sample.end]
+    pair_size = len(sample_bytes)
+    before = sample_bytes[:first_at]
+    between = sample_bytes[first_at + 4 : second_at]
+    after = sample_bytes[second_at + 4 :]
+    pattern = b"....".join(map(re.escape, (before, between, after)))
+    size_distance = tag.length - tag.size_at  # from a tag's size field to its value
 
     def number(at: int) -> int:
+        """Return the int32 at this byte of the file, or -1 if that is before the file's start."""
         return int(INT32.unpack_from(data, at)[0]) if at >= 0 else -1
 
-    for run in re.finditer(b"%s(?:%s)*+" % (one, one), data, re.DOTALL):
-        start, size = run.start(), len(run[0])
-        # The sizes tell these from the last two members of some larger struct.
-        is_counted = number(start - 4) * len(like) == size == number(start - 4 - size_back) - 4
-        if number(start - size_back) == size or is_counted:
-            for at in range(start, run.end(), len(like)):
-                new = rewrite((number(at + first), number(at + second)))
-                if new and all(-(1 << 31) <= part < 1 << 31 for part in new):
-                    index, serial = map(INT32.pack, new)
-                    yield at, parts[0] + index + parts[1] + serial + parts[2]
+    for run in re.finditer(b"%s(?:%s)*+" % (pattern, pattern), data, re.DOTALL):
+        start, end = run.span()
+        size = end - start
+        # The sizes before them tell whole pairs from the last two members of a larger struct.
+        follows_tag = number(start - size_distance) == size
+        follows_count = number(start - 4) * pair_size == size
+        if not (follows_tag or (follows_count and number(start - 4 - size_distance) == size + 4)):
+            continue
+        for at in range(start, end, pair_size):
+            new = rewrite((number(at + first_at), number(at + second_at)))
+            if new and min(new) >= _INT32_LEAST and max(new) <= _INT32_MOST:
+                first, second = map(INT32.pack, new)
+                yield at, before + first + between + second + after
+
+
+def _is_tagged_pair(struct: Struct) -> bool:
+    """Return whether a struct is a list of tags with exactly two members, both of them int32."""
+    types = [codec.type.name for codec in struct.values.codecs]
+    return types == ["IntProperty", "IntProperty"] and _tag_of(struct, 0) is not None
+
+
+def _tag_of(holder: Struct, position: int) -> Tag | None:
+    """Return the tag that stands just before the value of the member at `position` in `holder`.
+
+    Return None for a bool, which lies inside its tag, and if the struct has no tags or a C array.
+    """
+    body = holder.body if isinstance(holder, Instance) else holder
+    if not (isinstance(body, Struct) and isinstance(body.shape, TagShape)) or body.shape.c_arrays:
+        return None
+    if body is not holder:
+        position -= 1  # an instanced struct's first member is its path, which has no tag
+    tag = body.shape.tags[position]
+    return None if tag.type.name == "BoolProperty" else tag

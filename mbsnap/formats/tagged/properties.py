@@ -10,172 +10,220 @@ from mbsnap.errors import MbsnapError
 from mbsnap.formats.tagged.codec import TaggedCodec
 from mbsnap.formats.tagged.cursor import DAMAGED, INT32, Misfit
 from mbsnap.formats.tagged.header import END_MARK, starts_property_list
-from mbsnap.formats.tagged.known_tags import KnownTag, TagShape, TagSource
+from mbsnap.formats.tagged.known_tags import KnownTag, SourceWithTags, TagShape
 from mbsnap.formats.tagged.tags import Tag
+from mbsnap.formats.tagged.vague_types import UNNAMED_STRUCT
 from mbsnap.values.model import Codec, Column, Held, List, Map, Scalar, Struct, Value
 from mbsnap.values.names import first_repeat
 from mbsnap.values.wire import FIXED_ARRAY, WireType, struct_type
 
-# A tag or the end mark, whatever the lengths before its names say.
-_LIKE_A_TAG = re.compile(rb".{4}(?:(None)|[\w ]+\0.{4}\w+Property)\0", re.DOTALL).match
+# A tag or the end mark, whatever the lengths before its names say. Only the end mark has a group.
+_LIKE_A_TAG = re.compile(rb".{4}(?:(None)|[\w ]+\0.{4}\w+Property)\0", re.DOTALL)
 _int32_at = INT32.unpack_from
 
 
-def size_of(tag: Tag, at: int, limit: int, data: bytes) -> int:
-    """The size that the tag at this place gives its value."""
-    size, remaining = _int32_at(data, at + tag.size_at)[0], limit - at - tag.length
+def value_size(tag: Tag, at: int, limit: int, data: bytes) -> int:
+    """Return the size that the tag at byte `at` gives its value. Raise if that passes `limit`."""
+    size: int = _int32_at(data, at + tag.size_at)[0]
+    remaining = limit - at - tag.length
     if not 0 <= size <= remaining:
         raise Misfit(_bad_size(tag, size, remaining))
-    return int(size)
+    return size
 
 
 def _bad_size(tag: Tag, size: int, remaining: int) -> str:
+    """Return the words for a tag whose size is negative, or more than the bytes that remain."""
     return f"{tag.name} has a size of {size:,} and {max(remaining, 0):,} remain"
 
 
 class PropertyList(TaggedCodec):
-    source: TagSource
+    """The codec of an ordinary struct, in which each member has a tag before its value."""
 
-    def __init__(self, wire: WireType, stream: TagSource) -> None:
-        super().__init__("plain", wire, stream)
-        self.first_tags: list[KnownTag] = []
+    source: SourceWithTags
 
-    def scan(self, start: int, limit: int) -> tuple[TagShape, list[int], list[int], int]:
-        """Its shape, where each tag's value starts and ends, and where it ends itself."""
+    def __init__(self, source: SourceWithTags, wire: WireType) -> None:
+        super().__init__(source, wire)
+        self._first_tags: list[KnownTag] = []  # that structs of this type have started with
+
+    def read(self, start: int, limit: int) -> Struct:
+        """Return the struct at `start`, with its members located but not yet read."""
+        shape, starts, ends, end = self._scan(start, limit)
+        values = Column(shape.codecs, starts, ends)
+        if shape.c_arrays:
+            values = self._gather_c_arrays(shape, values)
+        return Struct(shape, values, self, start, end)
+
+    def skip(self, start: int, limit: int) -> int:
+        """Return where the struct at `start` ends, which is after its end mark."""
+        _, _, _, end = self._scan(start, limit)
+        return end
+
+    def _scan(self, start: int, limit: int) -> tuple[TagShape, list[int], list[int], int]:
+        """Walk the tags from `start`. Return their shape, each value's start and end, and the end.
+
+        Raise Misfit if no property list starts here, and MbsnapError if a damaged one does.
+        """
         if start == limit:
             raise Misfit("not a property list")
         data, known_tags = self.data, self.source.tags
-        met, starts, ends, at, followers = [], [], [], start, self.first_tags
+        tags_met, starts, ends = [], [], []
+        at, followers = start, self._first_tags
+        # This is the hottest loop in reading binary, so it makes no call for a tag that it knows.
         while True:
             try:
                 for known in followers:
-                    head, size, tail = known.cut(data, at)
+                    head, size, tail = known.unpack(data, at)
                     if head == known.head and tail in known.tails:
                         break
                 else:
                     raise struct.error
             except struct.error:  # a new tag, or too few bytes for one that was tried
-                known = self.learn(start, at, limit, followers)
-                size = known.cut(data, at)[1]
-            if known is known_tags.end:
+                known = self._read_unexpected_tag(start, at, limit, followers)
+                _, size, _ = known.unpack(data, at)
+            if known is known_tags.end_mark:
                 break
-            end = (first := at + known.length) + size
-            if not first <= end <= limit:
-                raise self.source.error(
-                    at, f"{_bad_size(known.tag, end - first, limit - first)}; {DAMAGED}"
-                )
-            if known.in_tag and end == first:
-                starts.append(at + known.in_tag)
-                ends.append(at + known.in_tag + 1)
+            value_start = at + known.length
+            value_end = value_start + size
+            if not value_start <= value_end <= limit:
+                cause = _bad_size(known.tag, size, limit - value_start)
+                raise self.source.error(at, f"{cause}; {DAMAGED}")
+            if known.truth_at and size == 0:  # a bool, whose value is one byte of its tag
+                starts.append(at + known.truth_at)
+                ends.append(at + known.truth_at + 1)
+                tags_met.append(known)
             else:
-                starts.append(first)
-                ends.append(end)
-            met.append(known_tags.sized_bool(known) if known.in_tag and end > first else known)
-            at, followers = end, known.followers
-        if (end := at + len(END_MARK)) > limit:
-            self.learn(start, at, limit, [])
-        shape = known_tags.shapes.get(key := tuple(met)) or self.new_shape(key, end)
+                starts.append(value_start)
+                ends.append(value_end)
+                tags_met.append(known_tags.sized_bool(known) if known.truth_at else known)
+            at, followers = value_end, known.followers
+        end = at + len(END_MARK)
+        if end > limit:  # the comparison above ignored the limit, and this raises the right error
+            self._read_unexpected_tag(start, at, limit, followers=[])
+        tags = tuple(tags_met)
+        shape = known_tags.shapes.get(tags) or self._new_shape(tags, end)
         return shape, starts, ends, end
 
-    def learn(self, start: int, at: int, limit: int, followers: list[KnownTag]) -> KnownTag:
-        if at == start and (at == limit or not starts_property_list(self.data, at)):
+    def _read_unexpected_tag(
+        self, start: int, at: int, limit: int, followers: list[KnownTag]
+    ) -> KnownTag:
+        """Return the tag or end mark at byte `at` of the list at `start`, noted in `followers`.
+
+        A bad first tag raises Misfit, as this may be no property list. A later one is damage.
+        """
+        is_first = at == start
+        if is_first and (at == limit or not starts_property_list(self.data, at)):
             raise Misfit("not a property list")
-        # In a legacy map, a native struct's numbers may happen to start like a name.
-        is_guess = at == start and self.type == WireType("StructProperty")
         try:
             known = self.source.tags.read(at, limit, followers)
         except Misfit as error:
-            raise error if is_guess else self.source.error(at, f"{error}; {DAMAGED}") from None
-        if known is self.source.tags.end and not self.data.startswith(END_MARK, at):
+            # In a legacy map, a native struct's numbers may happen to start like a name.
+            if is_first and self.type == UNNAMED_STRUCT:
+                raise
+            raise self.source.error(at, f"{error}; {DAMAGED}") from None
+        if known is self.source.tags.end_mark and not self.data.startswith(END_MARK, at):
             raise self.source.error(at, f"the end mark is misspelt; {DAMAGED}")
         return known
 
-    def new_shape(self, known: tuple[KnownTag, ...], at: int) -> TagShape:
-        shape = TagShape(known)
+    def _new_shape(self, tags: tuple[KnownTag, ...], end: int) -> TagShape:
+        """Return and remember the shape of a list with these tags, or raise if a name repeats.
+
+        `end` is where the list ends, for the error.
+        """
+        shape = TagShape(tags)
         if repeat := first_repeat(shape.names):
-            raise self.source.error(at - 1, repeat[1])
-        self.source.tags.shapes[known] = shape
+            _, cause = repeat
+            raise self.source.error(end - 1, cause)
+        self.source.tags.shapes[tags] = shape
         return shape
 
-    def skip(self, start: int, limit: int) -> int:
-        return self.scan(start, limit)[3]
+    def _gather_c_arrays(self, shape: TagShape, values: Column) -> Column:
+        """Return one value per member, from one per tag, by joining the elements of C arrays."""
+        tags = shape.tags
+        order = {name: position for position, name in enumerate(shape.names)}
+        by_member = sorted(range(len(tags)), key=lambda position: order[tags[position].name])
+        members: list[tuple[Codec, int, int]] = []  # the codec, start and end of each
+        for name, run in groupby(by_member, key=lambda position: tags[position].name):
+            positions = list(run)
+            elements = values.take(positions)
+            if name in shape.c_arrays:
+                array = self._c_array([tags[position] for position in positions], elements)
+                members.append((Held(array), 0, 0))
+            else:
+                members.append((elements.codecs[0], elements.starts[0], elements.ends[0]))
+        return Column(*zip(*members, strict=True))
 
-    def read(self, start: int, limit: int) -> Struct:
-        shape, starts, ends, end = self.scan(start, limit)
-        values = Column(shape.codecs, starts, ends)
-        return Struct(
-            shape, self.gathered(shape, values) if shape.arrays else values, self, start, end
-        )
+    def _c_array(self, tags: list[Tag], elements: Column) -> List | Map:
+        """Return the elements of a C array as a list, or as a map by index if some are missing."""
+        indexes = [tag.array_index for tag in tags]
+        codec = self.source.fixed_array(tags[0].type)
+        start, end = elements.starts[0], elements.ends[-1]
+        if indexes == list(range(len(indexes))):
+            return List(elements, codec, start, end)
+        return Map(Column.of(map(Scalar, indexes)), elements, codec, start, end)
 
     def is_damage(self, start: int, limit: int) -> bool:
-        """A game's own serialiser may write tags too, but then something else before or after."""
+        """Return whether a struct's bytes that did not decode are damaged, and not a game's own.
+
+        A list of tags that breaks off is damage. So is one that ends early and then goes on with
+        more of the same. A game's serialiser may write tags too, but with other bytes around them.
+        """
         if start == limit:  # its members would pass for those of the root, which then ends early
             return self.source.has_second_body
-        if not (first := _LIKE_A_TAG(self.data, start, limit)):
+        first = _LIKE_A_TAG.match(self.data, start, limit)
+        if not first:
             return False
         try:
-            _, starts, ends, end = self.scan(start, limit)
+            _, starts, ends, end = self._scan(start, limit)
         except (Misfit, MbsnapError):
             return True
         # A last struct whose size became 0 has given the list its members and its end mark.
         if self.data[end:limit] == END_MARK and any(map(eq, starts, ends)):
             return True
-        following = _LIKE_A_TAG(self.data, end, limit)
-        return end == limit or bool(following and following[1] == first[1])
-
-    def gathered(self, shape: TagShape, values: Column) -> Column:
-        """With each C array as one member: a list, or a map from indexes if it has gaps."""
-        order = {name: at for at, name in enumerate(shape.names)}
-        by_member = sorted(range(len(shape.tags)), key=lambda at: order[shape.tags[at].name])
-        members: list[tuple[Codec, int, int]] = []
-        for name, run in groupby(by_member, lambda at: shape.tags[at].name):
-            elements = values.take(tags := list(run))
-            if name not in shape.arrays:
-                members.append((elements.codecs[0], elements.starts[0], elements.ends[0]))
-                continue
-            indexes = [shape.tags[at].array_index for at in tags]
-            codec = self.source.fixed_array(shape.tags[tags[0]].type)
-            bounds = elements.starts[0], elements.ends[-1]
-            if indexes == list(range(len(indexes))):
-                members.append((Held(List(elements, codec, *bounds)), 0, 0))
-            else:
-                members.append(
-                    (Held(Map(Column.of(map(Scalar, indexes)), elements, codec, *bounds)), 0, 0)
-                )
-        return Column(*zip(*members, strict=True))
+        following = _LIKE_A_TAG.match(self.data, end, limit)
+        goes_on_alike = following is not None and following[1] == first[1]
+        return end == limit or goes_on_alike
 
     def write(self, value: Value) -> bytes:
-        record = self.kind(value, Struct)
-        if isinstance(shape := record.shape, TagShape):
-            members = zip(shape.tags, shape.codecs, _elements(record, shape), strict=True)
-            return b"".join(self.source.tagged(*member) for member in members) + END_MARK
-        return b"".join(self.member(name, member) for name, member in record.members()) + END_MARK
+        """Return a struct as tagged members and an end mark. One that was read keeps its tags."""
+        record = self.expect(value, Struct)
+        shape = record.shape
+        if isinstance(shape, TagShape):
+            tagged = zip(shape.tags, shape.codecs, _value_per_tag(record, shape), strict=True)
+            members = (self.source.write_property(tag, codec, item) for tag, codec, item in tagged)
+        else:
+            members = (self.write_member(name, member) for name, member in record.members())
+        return b"".join(members) + END_MARK
 
-    def member(
-        self, name: str, value: Value, index: int = 0, wire: WireType | None = None
+    def write_member(
+        self, name: str, value: Value, array_index: int = 0, wire: WireType | None = None
     ) -> bytes:
-        """A new member, whose tag is made from its value's type."""
-        own = value.codec.type  # which for a native struct has the width in place of a package
-        wire = wire or (
-            struct_type(own.struct_name)
-            if value.codec.form == "native" and isinstance(value.codec, TaggedCodec)
-            else own
-        )
+        """Return the tag and value of a new member, or of each element if it is a C array.
+
+        The tag gives the type `wire`, or else the value's own.
+        """
+        wire = wire or _type_for_tag(value)
         if wire.name == FIXED_ARRAY:
             indexes = value.keys if isinstance(value, Map) else map(Scalar, count())
-            elements = zip(indexes, self.kind(value, Value).columns[-1], strict=False)
             return b"".join(
-                self.member(name, element, self.content(at, int), wire.children[0])
-                for at, element in elements
+                self.write_member(name, element, self.expect_content(index, int), wire.children[0])
+                for index, element in zip(indexes, value.columns[-1], strict=False)
             )
-        tag = self.source.new_tag(name, wire, index)
-        return self.source.tagged(tag, self.source.codec_of_tag(tag), value)
+        tag = self.source.new_tag(name, wire, array_index)
+        return self.source.write_property(tag, self.source.codec_of_tag(tag), value)
 
 
-def _elements(record: Struct, shape: TagShape) -> Iterator[Value]:
-    """The value of each of its tags."""
+def _type_for_tag(value: Value) -> WireType:
+    """Return the type that a new tag is to give this value, which is mostly its codec's."""
+    codec = value.codec
+    if codec.form == "native" and isinstance(codec, TaggedCodec):
+        return struct_type(codec.type.struct_name)  # without the width of its numbers
+    return codec.type
+
+
+def _value_per_tag(record: Struct, shape: TagShape) -> Iterator[Value]:
+    """Yield the value for each of a struct's tags in turn, with its C arrays taken apart again."""
     members = dict(record.members())
-    elements = {name: iter(members[name].columns[-1]) for name in shape.arrays}
+    elements = {name: iter(members[name].columns[-1]) for name in shape.c_arrays}
     return (
         next(elements[tag.name]) if tag.name in elements else members[tag.name]
         for tag in shape.tags

@@ -15,59 +15,88 @@ from mbsnap.formats.tagged.header import (
     read_header,
     starts_property_list,
 )
-from mbsnap.formats.tagged.properties import PropertyList, size_of
+from mbsnap.formats.tagged.properties import PropertyList, value_size
 from mbsnap.formats.tagged.stream import Stream
 from mbsnap.formats.tagged.tags import read_tag
 from mbsnap.values.model import MAX_RECORDS, TOO_MANY, Raw, Source, Value
 from mbsnap.values.wire import UNRECORDED, WireType, short_type_name, struct_type
 
 _MAX_BYTE_ARRAYS = 8  # inside one another
-_TAGS_TO_TELL = 4096
+_TAGS_TO_TELL = 4096  # sound tags in a row, after which a dialect is taken to be right
+_OBJECT_TRAILERS = (bytes(4), bytes(8))  # that may follow an object's properties in a byte array
 
 
 def read(data: bytes, nesting: int = 0) -> Document:
+    """Return the document in a GVAS save or a bare property list, with only its root read.
+
+    `nesting` is how many byte arrays the data lies inside.
+    """
     cursor = Cursor(data, 0, len(data))
-    dialect, habits, save = (
-        read_header(cursor) if data.startswith(GVAS_MAGIC) else (None, None, None)
-    )
-    if (start := body_start(data, cursor.at)) is None:
+    dialect = habits = save = None
+    if data.startswith(GVAS_MAGIC):
+        dialect, habits, save = read_header(cursor)
+    start = body_start(data, cursor.at)
+    if start is None:
         cause = (
             f"no tagged properties follow the GVAS header: {DAMAGED}, or the game puts bytes of "
             "its own here (skip them and the header with --offset)"
         )
         raise MbsnapError(cause, place=f"byte {cursor.at}")
     stream = Stream(data, dialect or _detect_dialect(data, start), habits, nesting)
-    if len(data) > len(END_MARK) * MAX_RECORDS and data.count(END_MARK) > MAX_RECORDS:
+    could_hold_too_many = len(data) > len(END_MARK) * MAX_RECORDS
+    if could_hold_too_many and data.count(END_MARK) > MAX_RECORDS:
         raise stream.error(start, TOO_MANY)
-    save_class = short_type_name(save.class_path if save else "")
-    codec = PropertyList(struct_type(save_class) if save_class else UNRECORDED, stream)
-    value = codec.read(start, len(data))
-    tags = "5.4+" if stream.dialect.new_tags else "legacy"
-    trailer = data[value.end :]
+    save_class = short_type_name(save.class_path) if save else ""
+    root_type = struct_type(save_class) if save_class else UNRECORDED
+    root = PropertyList(stream, root_type).read(start, len(data))
+    trailer = data[root.end :]
+    # An object's own four bytes may come before the next body.
     stream.has_second_body = is_tagged(trailer) or is_tagged(trailer[4:])
-    return Document(stream, value, save, tags, trailer, stream.has_second_body)
+    return Document(
+        stream,
+        root,
+        save=save,
+        tags="5.4+" if stream.dialect.new_tags else "legacy",
+        trailer=trailer,
+        has_second_body=stream.has_second_body,
+    )
 
 
 def _detect_dialect(data: bytes, start: int) -> Dialect:
-    """The one under which the top-level list holds together longest."""
+    """Return the dialect of a dump without a header, whose property list begins at `start`.
 
-    def reach(dialect: Dialect) -> tuple[bool, int]:
-        cursor, score = Cursor(data, start, len(data)), 0
-        with suppress(Misfit):
-            while score < 2 * _TAGS_TO_TELL:
-                at = cursor.at
-                if (tag := read_tag(cursor, dialect)) is None:
-                    return True, score
-                score += 1  # a tag that is whole counts for more than none
-                cursor.at += size_of(tag, at, len(data), data)
-                score += 1 if starts_property_list(data, cursor.at) else -1
-        return False, score
+    A 5.4+ tag that is read as a legacy one gives a size that leads nowhere. So the dialect under
+    which the top-level list holds together longest is taken.
+    """
+    return max(HEADERLESS, key=lambda dialect: _fit_of(dialect, data, start))
 
-    return max(HEADERLESS, key=reach)
+
+def _fit_of(dialect: Dialect, data: bytes, start: int) -> tuple[bool, int]:
+    """Return whether the property list at `start` reaches its end mark in a dialect, and a score.
+
+    Each tag that parses earns a point. It earns another if its size leads to the next tag, and
+    loses the first if the size leads elsewhere.
+    """
+    cursor = Cursor(data, start, len(data))
+    score = 0
+    with suppress(Misfit):
+        while score < 2 * _TAGS_TO_TELL:
+            tag_start = cursor.at
+            tag = read_tag(cursor, dialect)
+            if tag is None:
+                return True, score
+            score += 1
+            cursor.at += value_size(tag, tag_start, len(data), data)
+            score += 1 if starts_property_list(data, cursor.at) else -1
+    return False, score
 
 
 def look_into(data: bytes, holder: Source) -> Value | None:
-    """The members of a byte array that is exactly a tagged body."""
+    """Return the struct in a byte array's `data`, or None unless that is exactly a property list.
+
+    A game may keep a serialised object in a TArray<uint8>: tags, the end mark and four zero bytes.
+    `holder` is the source that the array lies in. An array that is nested too deeply stays raw.
+    """
     if body_start(data) is None:
         return None
     nesting = holder.nesting + 1 if isinstance(holder, Stream) else 1
@@ -78,9 +107,9 @@ def look_into(data: bytes, holder: Source) -> Value | None:
         document.check()
     except MbsnapError:
         return None
-    # The end mark alone is too little to go by.
-    trailers = (b"", bytes(4), bytes(8)) if len(document.value.columns[0]) else (bytes(4), bytes(8))
-    if document.trailer not in trailers:
+    # A struct has no trailer, but the end mark alone is too little to go by.
+    is_struct = not document.trailer and len(document.value.columns[0]) > 0
+    if not (is_struct or document.trailer in _OBJECT_TRAILERS):
         return None
     for source in holder.outward():
         source.may_be_damaged |= document.source.may_be_damaged
@@ -88,13 +117,20 @@ def look_into(data: bytes, holder: Source) -> Value | None:
 
 
 def reread(value: Value, wire: WireType) -> Value | None:
-    stream, start, end = value.codec.source, value.start, value.end
-    if not isinstance(stream, Stream):
-        if not isinstance(value, Raw):
-            return None
+    """Return the value's bytes decoded as the type `wire`, or None if they do not fit it.
+
+    A raw value from JSON or MessagePack is read as part of a legacy dump. Any other value from
+    there has no such bytes, and gives None.
+    """
+    source = value.codec.source
+    if isinstance(source, Stream):
+        stream, start, end = source, value.start, value.end
+    elif isinstance(value, Raw):
         stream, start, end = Stream(value.data, HEADERLESS[0]), 0, len(value.data)
+    else:
+        return None
     try:
-        found = stream.codec(wire).read(start, end)
+        decoded = stream.codec(wire).read(start, end)
     except MbsnapError:
         return None
-    return None if isinstance(found, Raw) else found
+    return None if isinstance(decoded, Raw) else decoded

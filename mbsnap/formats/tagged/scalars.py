@@ -4,7 +4,7 @@ import struct
 import sys
 from collections.abc import Callable, Sequence
 
-from mbsnap.formats.tagged.codec import Hole, TaggedCodec, TaggedSource
+from mbsnap.formats.tagged.codec import WHOLE_BYTE, Hole, TaggedCodec, TaggedSource
 from mbsnap.formats.tagged.cursor import (
     INT32,
     Cursor,
@@ -19,221 +19,305 @@ from mbsnap.formats.tagged.header import starts_property_list
 from mbsnap.values.model import Plain, Raw, Scalar, Value
 from mbsnap.values.wire import UNRECORDED, Form, WireType
 
-_FORMS: dict[str, Form] = {"f": "float32", "d": "double"}
+_FLOAT_FORMS: dict[str, Form] = {"f": "float32", "d": "double"}
+_SIGN_BIT = 0x80  # in the last byte of a string's count, where it means UTF-16
 
 
 class Number(TaggedCodec):
+    """The codec of an integer, a float, or a bool that takes a byte of its own."""
+
     def __init__(
-        self, code: str, stream: TaggedSource, wire: WireType = UNRECORDED, form: Form = "plain"
+        self, source: TaggedSource, code: str, wire: WireType = UNRECORDED, form: Form = "plain"
     ) -> None:
-        super().__init__(_FORMS.get(code, form), wire, stream)
-        self.code, self.layout = code, struct.Struct("<" + code)
-        self.size = self.layout.size
+        """Take the number's `code` in Python's struct module, such as "i" for an int32."""
+        super().__init__(source, wire, _FLOAT_FORMS.get(code, form))
+        self.code = code
+        self.packing = struct.Struct("<" + code)
+        self.size = self.packing.size
         self.signature = sys.intern(f"{self.signature}{code}")  # a native's members record no type
         self.is_native = wire.name == "StructProperty"
 
     @property
     def bounds(self) -> tuple[int, int]:
-        """Of an integer."""
-        bits = 8 * self.layout.size
-        least = -(1 << bits - 1) if self.code.islower() else 0
+        """Return the least and the greatest number that this integer type holds."""
+        bits = 8 * self.packing.size
+        is_signed = self.code.islower()
+        least = -(1 << (bits - 1)) if is_signed else 0
         return least, least + (1 << bits) - 1
 
     def read(self, start: int, limit: int) -> Value:
-        if (end := start + self.layout.size) > limit:
-            raise TooShort(self.layout.size, limit - start)
-        return Scalar(self.layout.unpack_from(self.data, start)[0], self, start, end)
+        """Return the number at byte `start`, or raise TooShort if it would pass `limit`."""
+        end = start + self.packing.size
+        if end > limit:
+            raise TooShort(self.packing.size, limit - start)
+        return Scalar(self.packing.unpack_from(self.data, start)[0], self, start, end)
 
     def write(self, value: Value) -> bytes:
-        return self.packed(self.layout.pack, self.kind(value, Scalar).value)
+        """Return a number's little-endian bytes, or raise if this type cannot hold it."""
+        return self.try_pack(self.packing.pack, self.expect(value, Scalar).value)
 
     def hole(self, value: Scalar) -> Hole:
+        """Return all the number's bytes, as those that may differ between like records."""
         return Hole(value.start, value.end)
 
     def read_column(self, packed: bytes, size: int) -> Sequence[Plain]:
+        """Return the numbers that follow one another in `packed`, each of `size` bytes."""
         return list(struct.unpack(f"<{len(packed) // size}{self.code}", packed))
 
 
 class BoolInTag(TaggedCodec):
-    """A bool member has no value of its own: it is a byte, or a bit, of its tag."""
+    """The codec of a bool member, which has no bytes of its own but is a byte or bit of its tag."""
 
     size = 1
 
-    def __init__(self, wire: WireType, stream: TaggedSource, bits: int) -> None:
-        super().__init__("plain", wire, stream)
-        self.bits = bits
+    def __init__(self, source: TaggedSource, wire: WireType, bits: int) -> None:
+        """Take the mask of the `bits` that hold the bool: a whole byte, or a 5.4+ tag's flag."""
+        super().__init__(source, wire)
+        self._bits = bits
 
     def read(self, start: int, limit: int) -> Value:
-        return Scalar(self.data[start] & self.bits != 0, self, start, start + 1)
+        """Return the bool in the byte at `start`, which lies inside a tag."""
+        return Scalar((self.data[start] & self._bits) != 0, self, start, start + 1)
 
     def write(self, value: Value) -> bytes:
+        """Return no bytes, since the bool is written as part of its tag."""
         return b""
 
+    def rewritten_byte(self, at: int, value: Value) -> bytes:
+        """Return the tag's byte at `at` with a new bool in it, and any other flags as they were."""
+        other_flags = self.data[at] & ~self._bits
+        if not self.expect_content(value, bool):
+            return bytes([other_flags])
+        return bytes([1 if self._bits == WHOLE_BYTE else other_flags | self._bits])
+
     def hole(self, value: Scalar) -> Hole:
-        return Hole(value.start, value.end, self.bits)
+        """Return the bool's own bits in its tag, as those that may differ between like records."""
+        return Hole(value.start, value.end, self._bits)
 
     def read_column(self, packed: bytes, size: int) -> Sequence[Plain]:
-        bits = self.bits
-        return [byte & bits != 0 for byte in packed]
+        """Return the bool in each byte of `packed`, which has one byte of each record's tag."""
+        bits = self._bits
+        return [(byte & bits) != 0 for byte in packed]
 
 
 class String(TaggedCodec):
-    """An FString. One that is spelled unusually is given a codec that spells it so again."""
+    """The codec of an FString, which is also how names, enums and objects are written."""
 
     def __init__(
         self,
-        stream: TaggedSource,
-        form: Form = "string",
+        source: TaggedSource,
         wire: WireType = UNRECORDED,
+        form: Form = "string",
         pack: Callable[[str], bytes] = pack_string,
     ) -> None:
-        super().__init__(form, wire, stream)
+        """Take `pack`, which turns text into bytes in the usual spelling or in a particular one."""
+        super().__init__(source, wire, form)
         self.pack = pack
-        self.unusual: dict[bool, String] = {}
+        self._unusual: dict[bool, String] = {}  # the codecs of other spellings, by whether UTF-16
 
     def skip(self, start: int, limit: int) -> int:
-        (cursor := Cursor(self.data, start, limit)).string()
+        """Return where the string at `start` ends, or raise Misfit if there is no sound one."""
+        cursor = Cursor(self.data, start, limit)
+        cursor.string()
         return cursor.at
 
     def read(self, start: int, limit: int) -> Value:
-        text = (cursor := Cursor(self.data, start, limit)).string()
-        is_wide = self.data[start + 3] > 0x7F
-        if cursor.at == start + 4 or (text and text.isascii() != is_wide):
+        """Return the string at `start`.
+
+        One with an unusual spelling, such as ASCII in UTF-16, gets a codec that writes it so again.
+        """
+        cursor = Cursor(self.data, start, limit)
+        text = cursor.string()
+        is_wide = self.data[start + 3] >= _SIGN_BIT
+        is_usual = text.isascii() != is_wide if text else cursor.at == start + 4
+        if is_usual:
             return Scalar(text, self, start, cursor.at)
-        if is_wide not in self.unusual:
+        if is_wide not in self._unusual:
             pack = pack_wide if is_wide else pack_narrow
-            self.unusual[is_wide] = String(self.source, self.form, self.type, pack)
-        return Scalar(text, self.unusual[is_wide], start, cursor.at)
+            self._unusual[is_wide] = String(self.source, self.type, self.form, pack)
+        return Scalar(text, self._unusual[is_wide], start, cursor.at)
 
     def write(self, value: Value) -> bytes:
-        text = self.content(value, str)
+        """Return text as an FString, spelled as it was read or else in the usual way."""
+        text = self.expect_content(value, str)
         if isinstance(value.codec, String):
             return value.codec.pack(text)
-        is_null = text == "None" and self.type.name == "ObjectProperty"
-        return pack_string("" if is_null and self.source.dialect.new_tags else text)
+        is_null_object = text == "None" and self.type.name == "ObjectProperty"
+        if is_null_object and self.source.dialect.new_tags:  # 5.4+ writes that as an empty string
+            return pack_string("")
+        return pack_string(text)
 
     def hole(self, value: Scalar) -> Hole | None:
-        is_narrow = self.data[value.start + 3] < 0x80
+        """Return an 8-bit string's characters, as the bytes that may differ between like records.
+
+        An empty or UTF-16 string gives None, and so must be the same in all of them.
+        """
+        is_narrow = self.data[value.start + 3] < _SIGN_BIT
         return Hole(value.start + 4, value.end - 1) if is_narrow and value.value else None
 
     def read_column(self, packed: bytes, size: int) -> Sequence[Plain]:
+        """Return the 8-bit strings in `packed`, each of `size` bytes with count and terminator."""
         text = packed.decode("latin-1")
-        return [text[at + 4 : at + size - 1] for at in range(0, len(text), size)]
+        return [text[start + 4 : start + size - 1] for start in range(0, len(text), size)]
 
 
 class CountedString(TaggedCodec):
-    """A byte count and the bytes, which may end in a terminator; or, below zero, UTF-16."""
+    """The codec of text that needs no terminator: a count of bytes, and then those bytes."""
 
     def __init__(
-        self, stream: TaggedSource, encoding: str, wire: WireType = UNRECORDED, ending: str = ""
+        self, source: TaggedSource, encoding: str, wire: WireType = UNRECORDED, ending: str = ""
     ) -> None:
-        super().__init__("string", wire, stream)
-        self.encoding, self.ending = encoding, ending
-        self.terminated = self if ending else CountedString(stream, encoding, wire, "\0")
+        """Take the text's `encoding`, and the terminator to write as its `ending`, if any."""
+        super().__init__(source, wire, "string")
+        self._encoding = encoding
+        self._ending = ending
+        self._terminated = self if ending else CountedString(source, encoding, wire, ending="\0")
 
     def read(self, start: int, limit: int) -> Scalar:
-        count = (cursor := self.cursor(start, limit)).int32()
-        data = cursor.take(count if count >= 0 else -2 * count)
+        """Return the text at `start`, which is UTF-16 if its count is negative.
+
+        Text that has a terminator after all gets a codec that writes one again.
+        """
+        cursor = self.cursor(start, limit)
+        count = cursor.int32()
+        size, encoding = (count, self._encoding) if count >= 0 else (-2 * count, "utf-16-le")
         try:
-            text = data.decode(self.encoding if count >= 0 else "utf-16-le", "surrogatepass")
+            text = cursor.take(size).decode(encoding, "surrogatepass")
         except UnicodeDecodeError:
             raise Misfit("this is not text") from None
-        codec = self.terminated if text.endswith("\0") else self
+        codec = self._terminated if text.endswith("\0") else self
         return Scalar(text.removesuffix("\0"), codec, start, cursor.at)
 
     def write(self, value: Value) -> bytes:
-        codec = value.codec if isinstance(value.codec, CountedString) else self
-        text = self.content(value, str) + codec.ending
-        data = self.packed(lambda found: found.encode(self.encoding, "surrogatepass"), text)
+        """Return text as a count and bytes, with a terminator only if it was read with one."""
+        ending = value.codec._ending if isinstance(value.codec, CountedString) else self._ending
+        terminated = self.expect_content(value, str) + ending
+        data = self.try_pack(lambda text: text.encode(self._encoding, "surrogatepass"), terminated)
         return INT32.pack(len(data)) + data
 
 
 class SoftPath(TaggedCodec):
-    """One, two or three strings, as /Game/Map.Map:Actor."""
+    """The codec of a soft reference, which shows as one text such as /Game/Map.Map:Actor.
 
-    def __init__(self, stream: TaggedSource, wire: WireType, strings: int) -> None:
-        super().__init__("name", wire, stream)
-        self.strings, self.sub_path = strings, CountedString(stream, "utf-8")
+    By the engine's version, that is written as one string, as two (the asset's path and the
+    sub-path after the colon), or as three (the package, the asset and the sub-path).
+    """
+
+    def __init__(self, source: TaggedSource, wire: WireType, string_count: int) -> None:
+        super().__init__(source, wire, "name")
+        self._string_count = string_count
+        self._sub_path = CountedString(source, "utf-8")
         self.is_native = wire.name == "StructProperty"
 
     def read(self, start: int, limit: int) -> Value:
+        """Return the path at `start` as one text. If it fills its bytes, new paths follow it."""
         cursor = self.cursor(start, limit)
-        path, asset = cursor.string(), cursor.string() if self.strings == 3 else ""
-        if asset not in ("None", ""):
-            path += f".{asset}"
-        sub = self.sub_path.read(cursor.at, limit) if self.strings > 1 else None
-        if (end := sub.end if sub else cursor.at) == limit:
-            self.source.habits.soft_path_strings = self.strings
-            self.source.habits.bare_sub_paths |= bool(
-                sub and sub.value and sub.codec is self.sub_path
-            )
-        return Scalar(f"{path}:{sub.value!s}" if sub and sub.value else path, self, start, end)
+        path = cursor.string()
+        if self._string_count == 3:
+            asset = cursor.string()
+            if asset not in ("None", ""):
+                path += f".{asset}"
+        end, has_bare_sub_path = cursor.at, False
+        if self._string_count > 1:
+            sub_path = self._sub_path.read(cursor.at, limit)
+            end = sub_path.end
+            if sub_path.value:
+                path += f":{sub_path.value!s}"
+                has_bare_sub_path = sub_path.codec is self._sub_path  # it had no terminator
+        if end == limit:
+            self.source.habits.soft_path_strings = self._string_count
+            self.source.habits.bare_sub_paths |= has_bare_sub_path
+        return Scalar(path, self, start, end)
 
     @property
     def is_usual(self) -> bool:
-        return self.strings == self.source.habits.soft_path_strings
+        """Return whether the stream writes its soft paths as this many strings."""
+        return self._string_count == self.source.habits.soft_path_strings
 
     def write(self, value: Value) -> bytes:
-        path = self.content(value, str)
-        if self.strings == 1:
+        """Return a path such as /Game/Map.Map:Actor as this layout's one, two or three strings."""
+        path = self.expect_content(value, str)
+        if self._string_count == 1:
             return pack_string(path)
-        top, _, sub = (path if value.codec is self else path or "None").partition(":")
-        if self.strings == 2:
-            return pack_string(top) + pack_string(sub)
-        package, _, asset = top.partition(".")
-        is_bare = self.source.habits.bare_sub_paths
-        ending = self.sub_path.write(Scalar(sub)) if is_bare else pack_string(sub)
-        return pack_string(package) + pack_string(asset or "None") + ending
+        if not path and value.codec is not self:
+            path = "None"  # as the engine writes an empty one
+        asset_path, _, sub_path = path.partition(":")
+        if self._string_count == 2:
+            return pack_string(asset_path) + pack_string(sub_path)
+        package, _, asset = asset_path.partition(".")
+        names = pack_string(package) + pack_string(asset or "None")
+        if self.source.habits.bare_sub_paths:
+            return names + self._sub_path.write(Scalar(sub_path))
+        return names + pack_string(sub_path)
 
 
 class Guid(TaggedCodec):
-    size, is_native = 16, True
+    """The codec of an FGuid, which shows as 32 hex digits."""
+
+    size = 16
+    is_native = True
 
     def read(self, start: int, limit: int) -> Value:
+        """Return the GUID in the 16 bytes at `start`, as text."""
         return Scalar(self.cursor(start, limit).guid(), self, start, start + 16)
 
     def write(self, value: Value) -> bytes:
-        return self.packed(pack_guid, self.content(value, str))
+        """Return the 16 bytes of a GUID that is given as hex digits."""
+        return self.try_pack(pack_guid, self.expect_content(value, str))
 
     def hole(self, value: Scalar) -> Hole:
+        """Return all the GUID's bytes, as those that may differ between like records."""
         return Hole(value.start, value.end)
 
     def read_column(self, packed: bytes, size: int) -> Sequence[Plain]:
+        """Return the GUIDs that follow one another in `packed`, each as text."""
         cursor = Cursor(packed, 0, len(packed))
         return [cursor.guid() for _ in range(0, len(packed), size)]
 
 
 class Bytes(TaggedCodec):
-    """A TArray<uint8>."""
+    """The codec of a TArray<uint8>, which is read as one scalar and not as a list."""
 
     def read(self, start: int, limit: int) -> Value:
-        end = start + 4 + self.count(start, limit, certain=True)
+        """Return the content of the byte array at `start`, without its count."""
+        end = start + 4 + self.read_count(start, limit, is_certain=True)
         return Scalar(self.data[start + 4 : end], self, start, end)
 
     def write(self, value: Value) -> bytes:
-        items = (self.content(item, int) for column in value.columns for item in column)
-        data = self.packed(bytes, items) if value.columns else self.content(value, bytes)
+        """Return a byte array's count and content, from either bytes or a list of numbers."""
+        if value.columns:
+            items = (item for column in value.columns for item in column)
+            data = self.try_pack(bytes, (self.expect_content(item, int) for item in items))
+        else:
+            data = self.expect_content(value, bytes)
         return INT32.pack(len(data)) + data
 
 
 class UnnamedStruct(TaggedCodec):
-    """Size alone cannot tell a vector from a rotator, so it stays raw; a schema can tell."""
+    """The codec of a native struct in a legacy map, of which only a guessed size is known.
 
-    def __init__(self, stream: TaggedSource, size: int) -> None:
-        super().__init__(source=stream)
+    Size alone cannot tell a vector from a rotator, so it stays raw until a schema names it.
+    """
+
+    def __init__(self, source: TaggedSource, size: int) -> None:
+        super().__init__(source)
         self.size = size
 
     def skip(self, start: int, limit: int) -> int:
+        """Return where the struct at `start` ends, or raise Misfit if it starts with a tag."""
         if starts_property_list(self.data, start):  # which a wrong count has cut into pieces
             raise Misfit("not a native struct")
         return super().skip(start, limit)
 
     def read(self, start: int, limit: int) -> Value:
+        """Return the bytes of the struct at `start`, as a raw value."""
         end = self.skip(start, limit)
         return Raw("struct", self.data[start:end], self, start, end)
 
     def is_damage(self, start: int, limit: int) -> bool:
+        """Return False: bytes that miss a guessed size may be a sound struct of another size."""
         return False
 
     def write(self, value: Value) -> bytes:
-        return self.kind(value, Raw).data
+        """Return the bytes of a raw value as they were read. No other value can be written."""
+        return self.expect(value, Raw).data

@@ -5,60 +5,95 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate, chain
 from operator import itemgetter
+from typing import NamedTuple
 
 from mbsnap.formats.patch import Ancestors, ListEdit, Planned, Ranked, StructEdit
+from mbsnap.formats.tagged.containers import Array
 from mbsnap.formats.tagged.cursor import INT32
-from mbsnap.formats.tagged.patches import SizeField, size_fields
+from mbsnap.formats.tagged.located_tags import SizeField, size_fields
 from mbsnap.values.batches import Offsets
 from mbsnap.values.model import Struct
 from mbsnap.values.templates import shifted
+
+# With edits in more than one row of this many, it is quicker to list the fields of every row.
+_FEW_ROWS = 8
+
+
+class _Growth(NamedTuple):
+    """By how many bytes a set of patches lengthens each stretch of a file."""
+
+    places: list[int]  # at which each patch counts, in order
+    totals: list[int]  # of the growth before each of those, and then of all of it
+    # Bytes that a list gains at its end, by the range of its items. A legacy array's inner tag
+    # measures just that range, which leaves out the place where they count.
+    appended: Counter[tuple[int, int]]
 
 
 def with_sizes(
     patches: Iterable[Ranked], planned: list[Planned], ancestors: Callable[[], list[Ancestors]]
 ) -> list[Ranked]:
+    """Return the patches in order, with one more for each size field whose bytes grow or shrink.
+
+    `planned` has the changes that the patches make, and `ancestors` gives the values that hold
+    those. Only their size fields are looked at.
+    """
     patches = list(patches)
-    # What a list gains at its end lies past its own tag's bytes, so it counts at the list's start.
-    lists = {
-        (one.value.end, one.value.end - one.value.start): one.value
-        for one in planned
-        if isinstance(one.change, ListEdit) and one.change.inserts
-    }
+    places, totals, appended = _growth_of(patches, planned)
+    fields = chain(*map(_fields_of_ancestors, ancestors()), *map(_fields_of_edited, planned))
+    size_patches = {}  # by their place, since a field may be listed twice
+    for at, start, end in fields:
+        first = bisect_left(places, start)
+        growth = totals[bisect_left(places, end, first)] - totals[first]
+        if appended:
+            growth += appended[start, end]
+        if growth:
+            size_patches[at] = at, at + INT32.size, 0, 0, INT32.pack(end - start + growth)
+    return sorted([*patches, *size_patches.values()])
+
+
+def _growth_of(patches: list[Ranked], planned: list[Planned]) -> _Growth:
+    """Return the running total of the bytes that these sorted patches add, for the size fields.
+
+    A patch counts where it starts. But an item that is appended to a list starts just past the
+    bytes that the list's tag measures, so it counts at the start of the list.
+    """
     places = list(map(itemgetter(0), patches))
-    changes = [len(new) - end + start for start, end, _, _, new in patches]
+    changes = [len(new) - (end - start) for start, end, _, _, new in patches]
     appended = Counter[tuple[int, int]]()
-    if lists:
-        for at, (start, _, size, _, new) in enumerate(patches):
-            if items := lists.get((start, size)):
-                places[at] = items.start
-                # A legacy array's inner tag measures the items alone.
-                appended[items.start + getattr(items.codec, "items_at", INT32.size), start] += len(
-                    new
-                )
+    growing_lists = {  # by their end and their size, which a patch that appends to one has too
+        (value.end, value.end - value.start): value
+        for value, change, _, _ in planned
+        if isinstance(change, ListEdit) and change.inserts
+    }
+    if growing_lists:
+        for index, (start, _, edited_size, _, new) in enumerate(patches):
+            if items := growing_lists.get((start, edited_size)):
+                places[index] = items.start
+                items_at = items.codec.items_at if isinstance(items.codec, Array) else INT32.size
+                appended[items.start + items_at, items.end] += len(new)
         changes = [change for _, change in sorted(zip(places, changes, strict=True))]
         places.sort()
-    growth = [0, *accumulate(changes)]
-    sizes = {}
-    for at, start, end in chain(*map(_holding_fields, ancestors()), *map(_own_fields, planned)):
-        first = bisect_left(places, start)
-        grown = growth[bisect_left(places, end, first)] - growth[first]
-        if grown := grown + (appended[start, end] if appended else 0):
-            sizes[at] = at, at + INT32.size, 0, 0, INT32.pack(end - start + grown)
-    return sorted([*patches, *sizes.values()])
+    return _Growth(places, [0, *accumulate(changes)], appended)
 
 
-def _holding_fields(ancestors: Ancestors) -> Iterable[SizeField]:
-    batch, rows, positions = ancestors
-    if not isinstance(sample := batch.sample, Struct):
+def _fields_of_ancestors(ancestors: Ancestors) -> Iterable[SizeField]:
+    """Return the size fields of the members that hold edited values, in one batch of structs."""
+    batch, rows = ancestors.batch, ancestors.rows
+    sample = batch.sample
+    if not isinstance(sample, Struct):
         return ()
-    names = {name for at, name in enumerate(sample.names) if at in positions}
-    if len(rows) * 8 > len(batch) and (offsets := batch.offsets):
+    names = {name for position, name in enumerate(sample.names) if position in ancestors.positions}
+    if len(rows) * _FEW_ROWS > len(batch) and (offsets := batch.offsets):
         return _in_each_row(size_fields(sample, names), offsets)
     return (field for row in rows for field in size_fields(batch[row], names))
 
 
-def _own_fields(planned: Planned) -> Iterable[SizeField]:
-    """An instanced struct has a size; its members' change only with a new name or type path."""
+def _fields_of_edited(planned: Planned) -> Iterable[SizeField]:
+    """Return the size fields inside the structs that a change edits, if the change can alter them.
+
+    An instanced struct has a size for its body. A member's own size can change with a new name or
+    type path, since its inner tag repeats those.
+    """
     value, change, batch, offsets = planned
     if not (isinstance(change, StructEdit) and isinstance(value, Struct)):
         return ()
@@ -67,6 +102,10 @@ def _own_fields(planned: Planned) -> Iterable[SizeField]:
 
 
 def _in_each_row(fields: list[SizeField], offsets: Offsets) -> Iterator[SizeField]:
+    """Yield the size fields of every row of a uniform batch, from the `fields` of its sample.
+
+    `offsets` says where a byte of the sample lies in each row.
+    """
     for at, start, end in fields:
         # What is measured may be empty in the sample, where its start then looks like its end.
         places = offsets(at)

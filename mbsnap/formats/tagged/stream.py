@@ -2,12 +2,15 @@
 
 from itertools import product
 
-from mbsnap.formats.tagged import containers, natives, pairs
-from mbsnap.formats.tagged.codec import Choice, TaggedCodec
+from mbsnap.formats.tagged import pairs
+from mbsnap.formats.tagged.codec import WHOLE_BYTE, Choice, TaggedCodec
+from mbsnap.formats.tagged.containers import Array, Optional, SetOrMap
 from mbsnap.formats.tagged.header import Dialect, Habits
 from mbsnap.formats.tagged.instanced import Instanced, InstancedContainer
-from mbsnap.formats.tagged.known_tags import TagSource
+from mbsnap.formats.tagged.known_tags import SourceWithTags
+from mbsnap.formats.tagged.legacy_containers import LegacyOptional, LegacyStructArray
 from mbsnap.formats.tagged.localized import Text
+from mbsnap.formats.tagged.natives import NATIVES, Fields, Native, has_reals
 from mbsnap.formats.tagged.net_id import PackedNetId, SavedNetId
 from mbsnap.formats.tagged.properties import PropertyList
 from mbsnap.formats.tagged.rows import FixedTemplate
@@ -22,138 +25,172 @@ from mbsnap.formats.tagged.scalars import (
     UnnamedStruct,
 )
 from mbsnap.formats.tagged.tags import TRUE, Tag
+from mbsnap.formats.tagged.vague_types import PLAIN_BYTE, UNNAMED_STRUCT
 from mbsnap.values.templates import Sample, Template
-from mbsnap.values.wire import (
-    CONTAINERS,
-    NUMBERS,
-    UNRECORDED,
-    WireType,
-    struct_type,
-)
+from mbsnap.values.wire import CONTAINERS, NUMBERS, UNRECORDED, WireType, struct_type
 
 _NAMES = {f"{kind}Property" for kind in ("Name", "Object", "Class", "WeakObject", "Interface")}
 _SOFT_PATHS = {"SoftObjectProperty", "SoftClassProperty", "SoftObjectPath", "SoftClassPath"}
 _MULTICASTS = {f"Multicast{kind}DelegateProperty" for kind in ("", "Inline", "Sparse")}
-_COUNTED = {"Utf8StrProperty": "utf-8", "AnsiStrProperty": "latin-1"}
-_UNNAMED = WireType("StructProperty")
-_UNNAMED_SIZES = (24, 16, 12, 8, 4, 32)  # of the engine's usual native structs
-_MOST_LAYOUTS = 64
+_COUNTED_ENCODINGS = {"Utf8StrProperty": "utf-8", "AnsiStrProperty": "latin-1"}
+_NATIVE_SIZES = (24, 16, 12, 8, 4, 32)  # bytes of the engine's usual structs, in the order tried
+_MOST_LAYOUTS = 64  # that are tried for one type, since those of nested containers multiply
 
 
-class Stream(TagSource):
+class Stream(SourceWithTags):
+    """The bytes of a save, a dump or a byte array in one, with the layouts of every type."""
+
     def __init__(
         self, data: bytes, dialect: Dialect, habits: Habits | None = None, nesting: int = 0
     ) -> None:
         super().__init__(data, dialect, habits)
-        self.nesting = nesting  # in so many byte arrays
+        self.nesting = nesting  # how many byte arrays it lies inside
         self._codecs: dict[WireType, Choice] = {}
-
-    def template(self, sample: Sample) -> Template | None:
-        return FixedTemplate(sample) if sample.value.end > sample.value.start else None
 
     rewritten_pairs = staticmethod(pairs.rewritten_pairs)
 
+    def template(self, sample: Sample) -> Template | None:
+        """Return a template for records like the sample, or None if the sample has no bytes."""
+        return FixedTemplate(sample) if sample.value.end > sample.value.start else None
+
     def codec(self, wire: WireType) -> Choice:
+        """Return the stream's one codec for a type, which is made when it is first asked for."""
         if wire not in self._codecs:
-            self._codecs[wire] = Choice(wire, self, self._layouts(wire)[:_MOST_LAYOUTS])
+            self._codecs[wire] = Choice(self, wire, self._new_layouts(wire)[:_MOST_LAYOUTS])
         return self._codecs[wire]
 
     def codec_of_tag(self, tag: Tag) -> TaggedCodec:
+        """Return the codec for a member with this tag. Bools and skipped values have their own."""
         if tag.is_skipped:
-            skipped = Choice(tag.type, self, [])
-            skipped.signature = skipped
+            skipped = Choice(self, tag.type, layouts=[])
+            skipped.signature = skipped  # so that equal bytes under another tag prove nothing
             return skipped
         if tag.type.name == "BoolProperty":
-            return BoolInTag(tag.type, self, TRUE if self.dialect.new_tags else 0xFF)
+            return BoolInTag(self, tag.type, bits=TRUE if self.dialect.new_tags else WHOLE_BYTE)
         return self.codec(tag.type)
 
-    def _layouts(self, wire: WireType) -> list[TaggedCodec]:
+    def _new_layouts(self, wire: WireType) -> list[TaggedCodec]:
+        """Return a new codec for each known way to write a type, the likeliest first."""
         if wire.name in CONTAINERS:
-            return self._containers(wire) if len(wire.children) == CONTAINERS[wire.name] else []
+            names_its_parts = len(wire.children) == CONTAINERS[wire.name]
+            return self._container_layouts(wire) if names_its_parts else []
         if wire.name == "StructProperty":
-            return [*self._structs(wire.struct_name, wire), PropertyList(wire, self)]
-        return self._scalars(wire)
+            return [*self._native_layouts(wire), PropertyList(self, wire)]
+        return self._scalar_layouts(wire) or self._reference_layouts(wire)
 
-    def _scalars(self, wire: WireType) -> list[TaggedCodec]:
+    def _scalar_layouts(self, wire: WireType) -> list[TaggedCodec]:
+        """Return the layouts of a number, an enum, a name or a text, and none for other types."""
         kind = wire.name
-        if kind == "EnumProperty" or (kind == "ByteProperty" and wire.children):
-            return [String(self, "enum", wire)]
-        if kind == "ByteProperty":  # a legacy container does not say whether it has an enum
-            return [Number("B", self, wire), String(self, "enum", wire)]
+        if wire == PLAIN_BYTE:  # a legacy container does not say whether it has an enum
+            return [Number(self, "B", wire), String(self, wire, "enum")]
+        if kind in ("EnumProperty", "ByteProperty"):
+            return [String(self, wire, "enum")]
         if kind in NUMBERS:
-            return [Number(NUMBERS[kind], self, wire)]
-        if kind in _NAMES or kind == "StrProperty":
-            return [String(self, "name" if kind in _NAMES else "string", wire)]
-        if kind in _COUNTED:
-            return [CountedString(self, _COUNTED[kind], wire)]
-        if kind in _SOFT_PATHS:
-            return self._soft_paths(wire)
+            return [Number(self, NUMBERS[kind], wire)]
+        if kind in _NAMES:
+            return [String(self, wire, "name")]
+        if kind == "StrProperty":
+            return [String(self, wire, "string")]
+        if kind in _COUNTED_ENCODINGS:
+            return [CountedString(self, _COUNTED_ENCODINGS[kind], wire)]
         if kind == "TextProperty":
-            return [Text(wire, self)]
-        name = String(self, "name")
-        if kind == "FieldPathProperty":
-            members = {"Path": containers.Array(UNRECORDED, self, name, False), "Owner": name}
-            return [natives.Fields(self, members, wire)]
-        delegate = {"Object": name, "Function": name}
-        if kind in _MULTICASTS:
-            return [containers.Array(wire, self, natives.Fields(self, delegate), False)]
-        return [natives.Fields(self, delegate, wire)] if kind == "DelegateProperty" else []
-
-    def _soft_paths(self, wire: WireType) -> list[TaggedCodec]:
-        order = dict.fromkeys([self.dialect.soft_path_strings, 3, 2, 1])
-        return [SoftPath(self, wire, strings) for strings in order]
-
-    def _structs(self, name: str, wire: WireType) -> list[TaggedCodec]:
-        """What to try before a property list, to which any native serialiser may fall back."""
-        if name in natives.NATIVES:
-            reals = self.dialect.reals if natives.has_reals(name) else "d"
-            return [natives.Native(name, real, self) for real in reals]
-        if name in _SOFT_PATHS:
-            return self._soft_paths(wire)
-        match name:
-            case "InstancedStruct":
-                return [Instanced(wire, self, versioned) for versioned in (False, True)]
-            case "InstancedStructContainer":
-                return [InstancedContainer(wire, self, Instanced(UNRECORDED, self, False))]
-            case "DateTime" | "Timespan":
-                return [Number("q", self, wire, "ticks")]
-            case "Guid":
-                return [Guid("name", wire, self)]
-            case "UniqueNetIdRepl":
-                return [SavedNetId("net-id", wire, self), PackedNetId("net-id", wire, self)]
-            case "GameplayTagContainer":
-                return [containers.Array(wire, self, String(self, "name"), False)]
+            return [Text(self, wire)]
         return []
 
-    def _containers(self, wire: WireType) -> list[TaggedCodec]:
-        item = wire.children[0]
+    def _reference_layouts(self, wire: WireType) -> list[TaggedCodec]:
+        """Return the layouts of a soft path, a field path or a delegate, and none for others."""
+        if wire.name in _SOFT_PATHS:
+            return self._soft_path_layouts(wire)
+        name = String(self, form="name")
+        if wire.name == "FieldPathProperty":
+            path = Array(self, UNRECORDED, name, is_certain=False)
+            return [Fields(self, {"Path": path, "Owner": name}, wire)]
+        delegate = {"Object": name, "Function": name}
+        if wire.name == "DelegateProperty":
+            return [Fields(self, delegate, wire)]
+        if wire.name in _MULTICASTS:
+            return [Array(self, wire, Fields(self, delegate), is_certain=False)]
+        return []
+
+    def _soft_path_layouts(self, wire: WireType) -> list[TaggedCodec]:
+        """Return a soft path's layouts of one, two and three strings, the dialect's own first."""
+        counts = dict.fromkeys([self.dialect.soft_path_strings, 3, 2, 1])
+        return [SoftPath(self, wire, string_count) for string_count in counts]
+
+    def _native_layouts(self, wire: WireType) -> list[TaggedCodec]:
+        """Return the ways in which the engine writes this struct by hand, which for most is none.
+
+        They are tried before a property list, to which any native serialiser may fall back.
+        """
+        name = wire.struct_name
+        if name in NATIVES:
+            reals = self.dialect.reals if has_reals(name) else "d"  # without any, one layout does
+            return [Native(self, name, real) for real in reals]
+        if name in _SOFT_PATHS:
+            return self._soft_path_layouts(wire)
+        match name:
+            case "InstancedStruct":
+                return [
+                    Instanced(self, wire, has_version=False),
+                    Instanced(self, wire, has_version=True),
+                ]
+            case "InstancedStructContainer":
+                item = Instanced(self, UNRECORDED, has_version=False)
+                return [InstancedContainer(self, wire, item)]
+            case "DateTime" | "Timespan":
+                return [Number(self, "q", wire, "ticks")]
+            case "Guid":
+                return [Guid(self, wire, "name")]
+            case "UniqueNetIdRepl":
+                return [SavedNetId(self, wire, "net-id"), PackedNetId(self, wire, "net-id")]
+            case "GameplayTagContainer":
+                return [Array(self, wire, String(self, form="name"), is_certain=False)]
+        return []
+
+    def _container_layouts(self, wire: WireType) -> list[TaggedCodec]:
+        """Return the layouts of an optional, a set, a map or an array, by those of its parts."""
         if wire.name == "OptionalProperty":
-            optional = containers.Optional if self.dialect.new_tags else containers.LegacyOptional
-            return [optional(wire, self)]
+            return [Optional(self, wire) if self.dialect.new_tags else LegacyOptional(self, wire)]
         if wire.name == "SetProperty":
-            return [containers.Keyed(wire, self, key, None) for key in self._keys(item)]
+            keys = self._key_layouts(wire.children[0])
+            return [SetOrMap(self, wire, key, value=None) for key in keys]
         if wire.name == "MapProperty":
-            return [containers.Keyed(wire, self, key, value) for value, key in self._entries(wire)]
+            return self._map_layouts(wire)
+        return self._array_layouts(wire)
+
+    def _array_layouts(self, wire: WireType) -> list[TaggedCodec]:
+        """Return a layout of an array for each layout of its items. Plain bytes are read as one."""
+        item = wire.children[0]
         if item.name == "StructProperty" and self.dialect.inner_tags:
-            return [containers.LegacyStructArray(wire, self)]
-        arrays: list[TaggedCodec] = [
-            containers.Array(wire, self, one) for one in self.layouts(item)
+            return [LegacyStructArray(self, wire)]
+        arrays: list[TaggedCodec] = [Array(self, wire, layout) for layout in self.layouts(item)]
+        if item == PLAIN_BYTE:
+            arrays[0] = Bytes(self, wire)  # in place of a list of numbers
+        return arrays
+
+    def _key_layouts(self, key: WireType) -> list[TaggedCodec]:
+        """Return the layouts of a set's or a map's keys. An unnamed struct may also be a GUID."""
+        layouts = self.layouts(key)
+        if key == UNNAMED_STRUCT:
+            layouts.append(Guid(self, UNNAMED_STRUCT, "name"))
+        return layouts
+
+    def _map_layouts(self, wire: WireType) -> list[TaggedCodec]:
+        """Return a layout of a map for each layout of its values with each of its keys.
+
+        A legacy tag does not name the values' struct. It is tried as a property list, then as an
+        instanced struct, and last as a native struct of each usual size, such as a vector's 24.
+        """
+        key_type, value_type = wire.children
+        values = self.layouts(value_type)
+        sized: list[TaggedCodec] = []
+        if value_type == UNNAMED_STRUCT:
+            instanced = self.layouts(struct_type("InstancedStruct"))
+            values += [layout for layout in instanced if isinstance(layout, Instanced)]
+            sized = [UnnamedStruct(self, size) for size in _NATIVE_SIZES]
+        entries = [
+            *product(values, self._key_layouts(key_type)),
+            # Never with a guessed key: guessing at both sizes would fit almost anything.
+            *product(sized, self.layouts(key_type)),
         ]
-        return (
-            [Bytes("plain", wire, self), *arrays[1:]]
-            if item == WireType("ByteProperty")
-            else arrays
-        )
-
-    def _keys(self, key: WireType) -> list[TaggedCodec]:
-        return self.layouts(key) + ([Guid("name", _UNNAMED, self)] if key == _UNNAMED else [])
-
-    def _entries(self, wire: WireType) -> list[tuple[TaggedCodec, TaggedCodec]]:
-        """Each layout of the values, with each of the keys."""
-        key, value = wire.children
-        if value != _UNNAMED:
-            return [*product(self.layouts(value), self._keys(key))]
-        values = self.layouts(value) + self.layouts(struct_type("InstancedStruct"))[:2]
-        # Never with a guessed key: guessing at both sizes would fit almost anything.
-        unnamed = [UnnamedStruct(self, size) for size in _UNNAMED_SIZES]
-        return [*product(values, self._keys(key)), *product(unnamed, self.layouts(key))]
+        return [SetOrMap(self, wire, key, value) for value, key in entries]

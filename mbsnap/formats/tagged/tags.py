@@ -1,4 +1,13 @@
-"""Property tags, legacy and 5.4+. Both give the type as the same kind of tree."""
+"""Property tags, legacy and 5.4+. Both give the type as the same kind of tree.
+
+legacy                                 5.4+
+FName  the member's name               FName  the member's name
+FName  its type, such as IntProperty   tree   its type: a name, a count, and so many trees
+i32    the size of the value           i32    the size of the value
+i32    the index in a C array          u8     flags, which hold a bool's value too
+...    more fields, by the type        ...    the index, GUID and extension that they announce
+u8     1 if a property GUID follows
+"""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -7,23 +16,33 @@ from mbsnap.formats.tagged.cursor import INT32, Cursor, Misfit, pack_string
 from mbsnap.formats.tagged.header import Dialect
 from mbsnap.values.wire import CONTAINERS, WireType
 
-HAS_INDEX, HAS_GUID, HAS_EXTENSION, NATIVE, TRUE, SKIPPED = 0x01, 0x02, 0x04, 0x08, 0x10, 0x20
-_NAMING = ("StructProperty", "EnumProperty", "ByteProperty")  # their first child names a type
+# The flags of a 5.4+ tag.
+_HAS_INDEX = 0x01
+_HAS_GUID = 0x02
+_HAS_EXTENSION = 0x04
+NATIVE = 0x08  # the value is serialised by hand
+TRUE = 0x10  # a bool's value
+_SKIPPED = 0x20
+
+_HAS_OVERRIDE = 0x02  # in the first byte of an extension block: a byte and a bool32 follow
+_NAMING_KINDS = ("StructProperty", "EnumProperty", "ByteProperty")  # their first child names a type
+# A type tree that is deeper or wider than this is taken for other data.
 _MAX_TYPE_DEPTH = 32
+_MAX_TYPE_CHILDREN = 8
 
 
 class TypeName(NamedTuple):
-    """A struct or enum that a tag names, and where: from the start of the tag."""
+    """A struct or enum that a tag names, and where that name lies, from the start of the tag."""
 
     name: str
-    package: str
+    package: str  # empty in a legacy tag
     start: int
     end: int
 
 
 @dataclass(eq=False)
 class Tag:
-    """All of a tag but its size and a bool's value."""
+    """All that a tag says of a member, but for its size and a bool's value, which vary."""
 
     name: str
     type: WireType
@@ -32,26 +51,37 @@ class Tag:
     struct_guid: bytes = bytes(16)
     property_guid: bytes = b""
     extension: bytes = b""
-    # Where its fields lie, from its start.
+    # Where the fields of a tag that was read lie, from its start.
     name_end: int = 0
     size_at: int = 0
-    truth_at: int = 0
+    truth_at: int = 0  # the byte that holds a bool's value
     length: int = 0
     type_names: list[TypeName] = field(default_factory=list)
 
     @property
     def is_skipped(self) -> bool:
-        """Its value was not serialised, or has the experimental container encoding."""
-        return bool(self.flags & SKIPPED or (self.flags and self.extension[2:3] == b"\1"))
+        """Return whether the value was not serialised, or has an experimental encoding.
+
+        Only a 5.4+ tag says so, and such a value is kept raw.
+        """
+        is_experimental = self.flags != 0 and self.extension[2:3] == b"\1"
+        return bool(self.flags & _SKIPPED) or is_experimental
 
 
 def read_tag(cursor: Cursor, dialect: Dialect) -> Tag | None:
-    """The next tag, or None at the end of the list."""
-    start, tag = cursor.at, Tag(cursor.string(), WireType(""))
+    """Return the tag at the cursor, or None for the end mark of a list, and move past it.
+
+    Raise Misfit if the bytes are no tag in this dialect.
+    """
+    start = cursor.at
+    tag = Tag(cursor.string(), WireType(""))
     if tag.name == "None":
         return None
     tag.name_end = cursor.at - start
-    (_read_new if dialect.new_tags else _read_legacy)(tag, cursor, start, dialect)
+    if dialect.new_tags:
+        _read_new(tag, cursor, start)
+    else:
+        _read_legacy(tag, cursor, start, dialect)
     if not tag.type.name.endswith("Property") or tag.array_index < 0:
         raise Misfit("this is not a property tag")
     tag.length = cursor.at - start
@@ -59,81 +89,114 @@ def read_tag(cursor: Cursor, dialect: Dialect) -> Tag | None:
 
 
 def write_tag(tag: Tag, dialect: Dialect, size: int, truth: bool = False) -> bytes:
-    write = _write_new if dialect.new_tags else _write_legacy
-    return pack_string(tag.name) + write(tag, dialect, INT32.pack(size), truth)
+    """Return the bytes of a tag for a value of `size` bytes. `truth` is a bool member's value."""
+    if dialect.new_tags:
+        return pack_string(tag.name) + _write_new(tag, size, truth)
+    return pack_string(tag.name) + _write_legacy(tag, dialect, size, truth)
 
 
 def _read_legacy(tag: Tag, cursor: Cursor, start: int, dialect: Dialect) -> None:
-    kind, tag.size_at = cursor.string(), cursor.at - start
-    cursor.int32()
-    tag.array_index, tag.truth_at = cursor.int32(), cursor.at - start
+    """Fill in `tag` from the fields that follow the name in a legacy tag that began at `start`."""
+    kind = cursor.string()
+    tag.size_at = cursor.at - start
+    cursor.int32()  # the size
+    tag.array_index = cursor.int32()
+    tag.truth_at = cursor.at - start
     children: tuple[WireType, ...] = ()
     if kind == "BoolProperty":
-        cursor.byte()
-    elif kind in _NAMING:
-        named = cursor.string()
-        tag.type_names.append(TypeName(named, "", tag.truth_at, cursor.at - start))
-        children = () if named == "None" else (WireType(named),)
+        cursor.byte()  # its value
+    elif kind in _NAMING_KINDS:
+        name_start = cursor.at - start
+        type_name = cursor.string()
+        tag.type_names.append(TypeName(type_name, "", name_start, cursor.at - start))
+        children = () if type_name == "None" else (WireType(type_name),)
         if kind == "StructProperty" and dialect.struct_guids:
             tag.struct_guid = cursor.take(16)
     elif kind == "ArrayProperty" or (kind in CONTAINERS and dialect.element_types):
         children = tuple(WireType(cursor.string()) for _ in range(CONTAINERS[kind]))
     tag.type = WireType(kind, children)
-    if dialect.property_guids and (has_guid := cursor.byte()):
-        tag.property_guid = cursor.take(16 if has_guid == 1 else -1)
+    if dialect.property_guids:
+        tag.property_guid = _read_property_guid(cursor)
     if dialect.tag_extensions:
         tag.extension = _read_extension(cursor)
 
 
-def _write_legacy(tag: Tag, dialect: Dialect, size: bytes, truth: bool) -> bytes:
+def _read_property_guid(cursor: Cursor) -> bytes:
+    """Return the GUID that a legacy tag's next byte announces, or no bytes if it announces none."""
+    has_guid = cursor.byte()
+    if has_guid > 1:
+        cursor.take(-1)
+    return cursor.take(16) if has_guid else b""
+
+
+def _write_legacy(tag: Tag, dialect: Dialect, size: int, truth: bool) -> bytes:
+    """Return all of a legacy tag after its name. `size` is the value's, and `truth` a bool's."""
     kind, children = tag.type
-    fields = [pack_string(kind), size, INT32.pack(tag.array_index)]
+    fields = [pack_string(kind), INT32.pack(size), INT32.pack(tag.array_index)]
     if kind == "BoolProperty":
         fields.append(bytes([truth]))
-    elif kind in _NAMING:
+    elif kind in _NAMING_KINDS:
         fields.append(pack_string(children[0].name if children else "None"))
         if kind == "StructProperty" and dialect.struct_guids:
             fields.append(tag.struct_guid)
     elif kind == "ArrayProperty" or dialect.element_types:
-        fields += (pack_string(child.name) for child in children)
+        fields.extend(pack_string(child.name) for child in children)
     if dialect.property_guids:
-        fields += bytes([bool(tag.property_guid)]), tag.property_guid
+        fields.append(b"\1" + tag.property_guid if tag.property_guid else b"\0")
     if dialect.tag_extensions:
         fields.append(tag.extension or b"\0")
     return b"".join(fields)
 
 
-def _read_new(tag: Tag, cursor: Cursor, start: int, dialect: Dialect) -> None:
-    def read_type(depth: int, names_a_type: bool) -> WireType:
-        at, name, count = cursor.at - start, cursor.string(), cursor.int32()
-        end = cursor.at - 4 - start
-        if not 0 <= count <= 8 or "\0" in name or depth > _MAX_TYPE_DEPTH:
+def _read_new(tag: Tag, cursor: Cursor, start: int) -> None:
+    """Fill in `tag` from the fields that follow the name in a 5.4+ tag that began at `start`."""
+
+    def read_type(depth: int, is_type_name: bool) -> WireType:
+        """Return the type tree at the cursor. If it names a struct or an enum, note it in `tag`."""
+        name_start = cursor.at - start
+        name = cursor.string()
+        name_end = cursor.at - start
+        count = cursor.int32()
+        if not 0 <= count <= _MAX_TYPE_CHILDREN or "\0" in name or depth > _MAX_TYPE_DEPTH:
             raise Misfit("this is not a property type")
-        children = [read_type(depth + 1, not n and name in _NAMING) for n in range(count)]
-        if names_a_type:
-            tag.type_names.append(TypeName(name, children[0].name if children else "", at, end))
+        children = [
+            read_type(depth + 1, is_type_name=index == 0 and name in _NAMING_KINDS)
+            for index in range(count)
+        ]
+        if is_type_name:
+            package = children[0].name if children else ""
+            tag.type_names.append(TypeName(name, package, name_start, name_end))
         return WireType(name, tuple(children))
 
-    tag.type, tag.size_at = read_type(0, False), cursor.at - start
-    cursor.int32()
-    tag.truth_at, tag.flags = cursor.at - start, cursor.byte() & ~TRUE
-    tag.array_index = cursor.int32() if tag.flags & HAS_INDEX else 0
-    tag.property_guid = cursor.take(16) if tag.flags & HAS_GUID else b""
-    tag.extension = _read_extension(cursor) if tag.flags & HAS_EXTENSION else b""
+    tag.type = read_type(depth=0, is_type_name=False)
+    tag.size_at = cursor.at - start
+    cursor.int32()  # the size
+    tag.truth_at = cursor.at - start
+    tag.flags = cursor.byte() & ~TRUE
+    tag.array_index = cursor.int32() if tag.flags & _HAS_INDEX else 0
+    tag.property_guid = cursor.take(16) if tag.flags & _HAS_GUID else b""
+    tag.extension = _read_extension(cursor) if tag.flags & _HAS_EXTENSION else b""
 
 
-def _write_new(tag: Tag, dialect: Dialect, size: bytes, truth: bool) -> bytes:
-    def write_type(wire: WireType) -> bytes:
-        head = pack_string(wire.name) + INT32.pack(len(wire.children))
-        return head + b"".join(map(write_type, wire.children))
+def _write_new(tag: Tag, size: int, truth: bool) -> bytes:
+    """Return all of a 5.4+ tag after its name. `size` is the value's, and `truth` a bool's."""
+    flags = tag.flags | (TRUE if truth else 0) | (_HAS_INDEX if tag.array_index else 0)
+    index = INT32.pack(tag.array_index) if flags & _HAS_INDEX else b""
+    announced = index + tag.property_guid + tag.extension
+    return _write_type(tag.type) + INT32.pack(size) + bytes([flags]) + announced
 
-    flags = tag.flags | (TRUE if truth else 0) | (HAS_INDEX if tag.array_index else 0)
-    index = INT32.pack(tag.array_index) if flags & HAS_INDEX else b""
-    return write_type(tag.type) + size + bytes([flags]) + index + tag.property_guid + tag.extension
+
+def _write_type(wire: WireType) -> bytes:
+    """Return a type as a 5.4+ tag has it: its name, the count of its children, and each of them."""
+    head = pack_string(wire.name) + INT32.pack(len(wire.children))
+    return head + b"".join(map(_write_type, wire.children))
 
 
 def _read_extension(cursor: Cursor) -> bytes:
+    """Return the bytes of the extension block that ends a tag, and move the cursor past it."""
     mask = cursor.byte()
-    if not mask & 0x02:
+    if not mask & _HAS_OVERRIDE:
         return bytes([mask])
-    return bytes([mask, cursor.byte()]) + INT32.pack(cursor.bool32())
+    operation = cursor.byte()
+    is_experimental = cursor.bool32()
+    return bytes([mask, operation]) + INT32.pack(is_experimental)

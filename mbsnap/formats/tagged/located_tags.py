@@ -1,0 +1,89 @@
+"""Finds where the tags and the size fields of a struct lie, which reading does not keep."""
+
+from collections.abc import Container
+from contextlib import suppress
+from functools import lru_cache
+
+from mbsnap.formats.tagged.codec import Choice, TaggedCodec
+from mbsnap.formats.tagged.cursor import INT32, Misfit
+from mbsnap.formats.tagged.instanced import Instance
+from mbsnap.formats.tagged.known_tags import TagShape
+from mbsnap.formats.tagged.legacy_containers import INNER_TAG_AT, InnerTagged
+from mbsnap.formats.tagged.tags import Tag
+from mbsnap.values.model import Struct, Value
+from mbsnap.values.names import Shape
+
+# These two are plain tuples because a migration makes some for every record.
+LocatedTag = tuple[Tag, int, int, bool]  # the tag, its start, its value's end, and if it is inner
+SizeField = tuple[int, int, int]  # its own place, and the start and end of what it measures
+
+
+def property_list(value: Value) -> Struct | None:
+    """Return the struct that has a value's tags: the value itself, or an instanced struct's body.
+
+    Return None for a value without tags, such as a vector or a list.
+    """
+    body = value.body if isinstance(value, Instance) else value
+    return body if isinstance(body, Struct) and isinstance(body.shape, TagShape) else None
+
+
+def tags_of(value: Value) -> list[LocatedTag]:
+    """Return each of a struct's tags with its start, its value's end, and whether it is inner.
+
+    The inner tags of a legacy array or optional follow that member's own tag. A value that is no
+    property list has no tags.
+    """
+    struct = property_list(value)
+    if struct is None:
+        return []
+    data = struct.codec.data
+    located = []
+    at = struct.start
+    for tag, container in _tags_with_containers(struct.shape):
+        start = at + tag.length
+        end = start + INT32.unpack_from(data, at + tag.size_at)[0]
+        located.append((tag, at, end, False))
+        at = end
+        if container:
+            with suppress(Misfit):  # an unset optional has no inner tag
+                while container:  # an optional may hold an array
+                    inner_tag_start = start + INNER_TAG_AT
+                    inner, start, end = container.read_inner_tag(start, end)
+                    located.append((inner.tag, inner_tag_start, end, True))
+                    container = _inner_tagged(inner.codec)
+    return located
+
+
+@lru_cache(maxsize=256)
+def _tags_with_containers(shape: Shape) -> list[tuple[Tag, InnerTagged | None]]:
+    """Return each tag of a property list, with the codec of its inner tag if it may have one."""
+    assert isinstance(shape, TagShape)
+    return list(zip(shape.tags, map(_inner_tagged, shape.codecs), strict=True))
+
+
+@lru_cache(maxsize=256)
+def _inner_tagged(codec: TaggedCodec) -> InnerTagged | None:
+    """Return the layout by which a member's codec reads an inner tag, or None if it has none."""
+    if not isinstance(codec, Choice):
+        return None
+    return next((layout for layout in codec.layouts if isinstance(layout, InnerTagged)), None)
+
+
+def size_fields(value: Value, names: Container[str]) -> list[SizeField]:
+    """Return the size fields in the tags of a struct's members with these names.
+
+    An instanced struct also has the one that measures its whole body. Each field comes as its own
+    place, and the start and end of the bytes that it measures.
+    """
+    fields = []
+    if isinstance(value, Instance):
+        fields.append((value.body.start - INT32.size, value.body.start, value.end))
+    if not names:
+        return fields
+    member = ""
+    for tag, start, end, is_inner in tags_of(value):
+        if not is_inner:
+            member = tag.name
+        if member in names:
+            fields.append((start + tag.size_at, start + tag.length, end))
+    return fields

@@ -1,0 +1,99 @@
+"""From canonical data to the scalars of tagged binary, and to FText and player ids."""
+
+from string import hexdigits
+
+from mbsnap.formats.maker import as_byte_string, as_number, require_exact, unfit
+from mbsnap.formats.tagged.codec import Choice
+from mbsnap.formats.tagged.localized import Text, literal_members
+from mbsnap.formats.tagged.scalars import BoolInTag, Bytes, Guid, Number, UnnamedStruct
+from mbsnap.formats.tagged.slots import Slot
+from mbsnap.values.declared import EnumType
+from mbsnap.values.model import Codec, Scalar, Struct, Value, from_python, text_of
+from mbsnap.values.paths import Path
+from mbsnap.values.wire import label, short_type_name
+
+OPAQUE_FORMS = ("text", "net-id")  # they show as structs, but not all that their bytes hold
+
+
+def make_scalar(data: object, layout: Codec, slot: Slot) -> Value:
+    """Return the data as a value in a layout that is no container, or raise Unfit for the slot."""
+    unplaced = Codec(layout.form, layout.type)  # records the type, but belongs to no stream
+    if isinstance(layout, BoolInTag) or (isinstance(layout, Number) and layout.code == "?"):
+        if not isinstance(data, bool):
+            raise unfit(data, "true or false", slot.path)
+        return Scalar(data, unplaced)
+    if isinstance(layout, Number):
+        return Scalar(_as_number_of(layout, data, slot.path), layout)
+    if isinstance(layout, Bytes):
+        return Scalar(as_byte_string(data, slot.path), unplaced)
+    if layout.form in OPAQUE_FORMS and isinstance(data, dict):
+        value = from_python(data)
+        if slot.like:  # the writer looks up what the data does not show in the old value's bytes
+            value.codec, value.start = layout, slot.like.start
+        else:
+            value.codec = unplaced
+        return value
+    text = _as_text_of(layout, data, slot.path)
+    if isinstance(layout, Text):
+        return Struct.of(literal_members(Scalar(text)), unplaced)
+    return Scalar(_scoped(text, layout, slot) if layout.form == "enum" else text, unplaced)
+
+
+def _as_number_of(layout: Number, data: object, path: Path) -> float:
+    """Return the data as a float or an integer that this layout can hold, or raise Unfit."""
+    if layout.code in ("f", "d"):
+        return float(as_number(data, is_narrow=layout.code == "f", path=path))
+    require_exact(data, path)
+    least, most = layout.bounds
+    number = int(data) if isinstance(data, float) and data.is_integer() else data
+    if type(number) is not int or not least <= number <= most:
+        raise unfit(data, f"an integer from {least} to {most}", path)
+    return number
+
+
+def _as_text_of(layout: Codec, data: object, path: Path) -> str:
+    """Return the data if it is text that this layout can hold, or raise Unfit for `path`."""
+    takes_only_raw_bytes = isinstance(layout, Choice | UnnamedStruct)
+    if takes_only_raw_bytes or not isinstance(data, str):
+        is_text = layout.form in ("string", "name", "enum", "text")
+        raise unfit(data, "text" if is_text else f"the raw bytes of a {label(layout.type)}", path)
+    if isinstance(layout, Guid) and not (len(data) == 32 and set(data) <= set(hexdigits)):
+        raise unfit(data, "32 hex digits", path)
+    return data
+
+
+def _scoped(name: str, layout: Codec, slot: Slot) -> str:
+    """Return an enum's value as the file spells such values: EKind::Move, or Move alone.
+
+    Each of several flags, as in "Fire | Ice", is spelled so. Raise Unfit for another enum's value.
+    """
+    if name == "None":
+        return name
+    recorded = short_type_name(layout.type.children[0].name) if layout.type.children else ""
+    declared = slot.type.name if isinstance(slot.type, EnumType) else ""
+    scope = _usual_scope(layout, slot, recorded)
+    enums = [enum for enum in (scope, recorded, declared) if enum]
+    flags = []
+    for flag in name.split("|"):
+        given, _, short = flag.strip().rpartition("::")
+        if given and enums and given.lower() not in map(str.lower, enums):
+            raise unfit(name, f"a value of {enums[0]}, which the file records here", slot.path)
+        own_scope = given if scope is None else scope
+        flags.append("::".join(filter(None, (own_scope, short))))
+    return " | ".join(flags)
+
+
+def _usual_scope(layout: Codec, slot: Slot, recorded: str) -> str | None:
+    """Return the enum's name that goes before "::" in a value for the slot.
+
+    The old value there decides, or else the schema, or else the enum that the tag has `recorded`.
+    "" means that the old value has no such name, and None that the user's own spelling stands.
+    """
+    old = text_of(slot.like)
+    if old and old != "None":
+        return old.partition("::")[0] if "::" in old else ""
+    if isinstance(slot.type, EnumType):
+        scope = slot.type.name if slot.type.scoped else ""
+    else:
+        scope = recorded if layout.type.name == "EnumProperty" else ""
+    return scope or None

@@ -1,0 +1,83 @@
+"""The place that a new value is to take in tagged binary, and the layout that it needs there."""
+
+from typing import NamedTuple
+
+from mbsnap.formats.tagged.codec import Choice, TaggedCodec
+from mbsnap.formats.tagged.containers import Array, SetOrMap
+from mbsnap.formats.tagged.instanced import InstancedOfType
+from mbsnap.formats.tagged.natives import Fields
+from mbsnap.formats.tagged.net_id import NetId
+from mbsnap.formats.tagged.properties import PropertyList
+from mbsnap.formats.tagged.scalars import Number, String
+from mbsnap.formats.tagged.stream import Stream
+from mbsnap.values.declared import Type
+from mbsnap.values.model import Codec, List, Map, Value
+from mbsnap.values.paths import Path
+from mbsnap.values.wire import CONTAINERS
+
+
+class Slot(NamedTuple):
+    """Where a new value is to go."""
+
+    codec: Codec  # of that place, which may still have several layouts
+    like: Value | None  # what the file has in such a place, if anything
+    type: Type  # as the schema declares it
+    path: Path  # for errors
+
+
+def slot_codec(holder: Value, position: int) -> Codec:
+    """Return the codec for whatever stands at this position in a struct, a list or a map's values.
+
+    That is the codec of the place's type. The value there has only the one layout that fitted it.
+    """
+    column = holder.columns[-1]
+    lies_in_file = column.ends[position] != 0  # a C array does not, and knows its codec itself
+    return column.codecs[position] if lies_in_file else column[position].codec
+
+
+def item_codec(items: Value) -> TaggedCodec:
+    """Return the codec that writes a new item of an array or a set."""
+    container = items.codec
+    assert isinstance(container, Array | SetOrMap)
+    if _is_empty(items) and container.type.name in CONTAINERS:
+        item_type = container.type.children[0]
+        if item_type.struct_name:
+            return container.source.codec(item_type).usual
+    return container.item if isinstance(container, Array) else container.key
+
+
+def layout_for(slot: Slot, stream: Stream) -> Codec:
+    """Return the one layout in which to make a new value for the slot.
+
+    Of those that its type allows, that is the layout of the value which the file has there, or else
+    the stream's usual one. A vector that replaces one of floats gets floats.
+    """
+    codec, like = slot.codec, slot.like
+    if isinstance(codec, InstancedOfType):  # the new value may name another type
+        return stream.codec(codec.type).usual
+    if not isinstance(codec, Choice) or not codec.layouts:
+        if like and not codec.type.name and isinstance(like.codec, Number):
+            return like.codec  # an FText's argument, which keeps its kind of number
+        return codec
+    if not (like and _shows_layout(like, codec, stream)):
+        return codec.usual
+    if _is_empty(like) and any(part.struct_name for part in like.codec.type.children):
+        return stream.codec(like.codec.type).usual
+    return like.codec
+
+
+def _shows_layout(like: Value, codec: Codec, stream: Stream) -> bool:
+    """Return whether `like` shows how the stream must have a new value of this codec's type."""
+    if like.codec.source is not stream or like.codec.type.name != codec.type.name:
+        return False
+    if codec.type.struct_name == "InstancedStruct":  # which is never bare tags
+        return False
+    return isinstance(like.codec, Array | SetOrMap | Fields | PropertyList | String | NetId)
+
+
+def _is_empty(value: Value) -> bool:
+    """Return whether a value is a container without items, which every layout of an item fits.
+
+    The layout that it was read with therefore says nothing of how the engine writes its items.
+    """
+    return isinstance(value, List | Map) and len(value.columns[0]) == 0
