@@ -14,146 +14,174 @@ from mbsnap.matches.match_folder import Listing, listing_of, zips_with
 from mbsnap.matches.peers import KINDS, Holdings, Peers, by_kind, files_of
 from mbsnap.settings.run import Settings
 
+_MOST_NAMED = 8  # peers in one message
+
 
 def find_peers(paths: Sequence[str], server: str | None, settings: Settings) -> Lineup:
-    """One path is a match that holds them. Of several, the last is the server, unless named."""
+    """Return the lineup of the peers at the paths that a user has named.
+
+    One path is a match that holds them all. Of several, the last is the server, unless `server`
+    names another.
+    """
     if len(paths) == 1:
         return in_match(paths[0], server, settings)
-    at = len(paths) - 1 if server is None else paths.index(_named(paths, server, ""))
-    return named_peers([*paths[:at], *paths[at + 1 :]], paths[at], settings)
+    clients = list(paths)
+    position = -1 if server is None else clients.index(_the_server(paths, server, match=""))
+    server_path = clients.pop(position)
+    return named_peers(clients, server_path, settings)
 
 
 def named_peers(clients: Sequence[str], server: str, settings: Settings) -> Lineup:
-    """Return the lineup of peers that the user has named one by one."""
-    files = all_files = {peer: files_of(peer, settings) for peer in (*distinct(clients), server)}
-    held = {peer: by_kind(peer, files[peer], settings) for peer in files}
-    kind = next((kind for kind in KINDS if all(kind in one for one in held.values())), None)
-    if kind:
+    """Return the lineup of peers that the user has named one by one.
+
+    Raise MbsnapError if they hold no kind of evidence in common.
+    """
+    all_files = {peer: files_of(peer, settings) for peer in (*distinct(clients), server)}
+    held = {peer: by_kind(peer, files, settings) for peer, files in all_files.items()}
+    shared_kinds = [kind for kind in KINDS if all(kind in holdings for holdings in held.values())]
+    if shared_kinds:
+        kind = shared_kinds[0]
         files = {peer: holdings[kind] for peer, holdings in held.items()}
     elif any(holdings and "dumps" not in holdings for holdings in held.values()):
         kinds = ", ".join(f"{peer} {' and '.join(held[peer]) or 'nothing'}" for peer in held)
         raise MbsnapError(f"the peers must hold one kind of evidence; found {kinds}")
+    else:  # some folder has no frames, and pairing the dumps will say which
+        kind, files = "dumps", all_files
     owners = {peer: peer for peer in files}
-    main = Peers(kind or "dumps", files, server, settings, owners, server in clients)
-    lineup = Lineup(main)
-    add_further_evidence(lineup, [Entry(peer, held[peer], peer, "") for peer in held])
+    lineup = Lineup(Peers(kind, files, server, settings, owners, server in clients))
+    add_further_evidence(lineup, [Entry(peer, held[peer], owner=peer, suffix="") for peer in held])
     _leave_out_zipped_frames(lineup, all_files)
     return lineup
 
 
 def in_match(match: str, server: str | None, settings: Settings) -> Lineup:
-    """Return the lineup of the peers at the top of a folder or zip, or in its one subfolder."""
+    """Return the lineup of the peers at the top of a folder or zip, or in its one subfolder.
+
+    `server` is the name that the user has given for the server, if any.
+    """
     if not is_folder(match) and files_of(match, settings):
         raise MbsnapError("give the clients and then the server, or a folder or zip of them", match)
     listings = [listing_of(match, settings)]
     while not listings[-1].kind and len(subfolders := listings[-1].subfolders) == 1:
         listings.append(listing_of(subfolders[0], settings))
-    *above, listing = listings
+    listing = listings[-1]
     suffixes = _dump_suffixes(listing.held)
-    owners = {
-        entry: _owner(entry, listing) if not suffix else entry.removesuffix(suffix)
-        for entry, suffix in suffixes.items()
+    entries = {
+        path: Entry(path, holdings, _owner(path, suffixes[path], listing), suffixes[path])
+        for path, holdings in listing.held.items()
     }
-    lineup = _main_lineup(listing, server, suffixes, owners, settings)
-    entries = [
-        Entry(path, held, owners[path], suffixes[path]) for path, held in listing.held.items()
-    ]
-    add_further_evidence(lineup, entries)
+    lineup = _main_lineup(listing, entries, server, settings)
+    add_further_evidence(lineup, list(entries.values()))
     _leave_out_zipped_frames(lineup, listing.files)
-
-    passed_through = {one.folder for one in listings}
-    doubtful = [entry for outer in above for entry in outer.held]
-    doubtful += [entry for one in listings for entry in one.unopened(settings)]
-    for entry in dict.fromkeys(doubtful):
-        # A peer's game log may lie beside its dumps.
-        if entry not in passed_through and os.path.splitext(entry)[0] not in lineup.owners:
-            lineup.leave_out(entry)
+    _leave_out_possible_peers(lineup, listings, settings)
     return lineup
 
 
-def _leave_out_zipped_frames(lineup: Lineup, files: dict[str, list[str]]) -> None:
-    """Report a zip in a peer's folder that holds more evidence like the peer's own."""
-    main = lineup.main
-    for peer, own in main.files.items():
-        for archive in zips_with(main.kind, set(files[peer]).difference(own), main.settings):
-            lineup.leave_out(archive)
-
-
 def _main_lineup(
-    listing: Listing,
-    wanted: str | None,
-    suffixes: dict[str, str],
-    owners: dict[str, str],
-    settings: Settings,
+    listing: Listing, entries: dict[str, Entry], wanted: str | None, settings: Settings
 ) -> Lineup:
+    """Return the lineup of a folder's peers that hold its main kind of evidence.
+
+    The server is the peer with the `wanted` name, or else the one named like a server, or else for
+    now the first.
+    """
     if not listing.kind:
         holds = "a recording, a folder of dumps or a log for each of two or more peers"
         hint = "" if settings.line_pattern else "; a game's log needs --line-pattern"
         raise MbsnapError(f"a match holds {holds}, and this does not{hint}", listing.folder)
-    candidates = [peer for peer in listing.peers if wanted or not suffixes[peer]]
+    candidates = [peer for peer in listing.peers if wanted or not entries[peer].suffix]
     knows_the_server = wanted is not None or any(map(is_server, candidates))
     if knows_the_server:
-        server = _named(candidates, wanted, listing.folder)
+        server = _the_server(candidates, wanted, listing.folder)
     elif _are_frames(listing):
         cause = "it holds one peer's frames; give the folder that holds all the peers"
         raise MbsnapError(cause, listing.folder)
     else:
         server = candidates[0]
-    peers = [peer for peer in listing.peers if suffixes[peer] == suffixes[server]]
+    peers = [peer for peer in listing.peers if entries[peer].suffix == entries[server].suffix]
     if len(peers) < 2:
         raise MbsnapError(f"it holds no client to compare with {peer_name(server)}", listing.folder)
-    files = {peer: listing.held[peer][listing.kind] for peer in peers}
-    main = Peers(listing.kind, files, server, settings, {peer: owners[peer] for peer in peers})
+    files = {peer: entries[peer].holdings[listing.kind] for peer in peers}
+    owners = {peer: entries[peer].owner for peer in peers}
+    main = Peers(listing.kind, files, server, settings, owners)
     return Lineup(main, knows_the_server=knows_the_server)
 
 
+def _leave_out_zipped_frames(lineup: Lineup, all_files: dict[str, list[str]]) -> None:
+    """Report each zip in a peer's folder that holds more evidence like the peer's own."""
+    main = lineup.main
+    for peer, compared in main.files.items():
+        rest = set(all_files[peer]).difference(compared)
+        for archive in zips_with(main.kind, rest, main.settings):
+            lineup.leave_out(archive)
+
+
+def _leave_out_possible_peers(lineup: Lineup, listings: list[Listing], settings: Settings) -> None:
+    """Report what may be a peer and is not compared, in each folder down to the peers'."""
+    doubtful = [entry for outer in listings[:-1] for entry in outer.held]
+    doubtful += [entry for listing in listings for entry in listing.unopened(settings)]
+    passed_through = {listing.folder for listing in listings}
+    for entry in dict.fromkeys(doubtful):
+        is_a_peers_own = os.path.splitext(entry)[0] in lineup.owners  # as Client1.log may be
+        if entry not in passed_through and not is_a_peers_own:
+            lineup.leave_out(entry)
+
+
 def _dump_suffixes(entries: dict[str, Holdings]) -> dict[str, str]:
-    """Return ".Tasks" for Server.Tasks, where MbsnapDump.h puts another kind of dump, or ""."""
+    """Return, for each entry, the suffix that makes it a peer's further kind of dump, or "".
+
+    MbsnapDump.h puts a second kind in `Server.Tasks`, beside `Server`. But `PC.2` beside `PC` is a
+    peer of its own.
+    """
     beside_a_peer = {}
     for entry, holdings in entries.items():
         stem, suffix = os.path.splitext(entry)
         if "dumps" in holdings and stem in entries and suffix.lower() != ".zip":
             beside_a_peer[entry] = suffix
     counts = Counter(beside_a_peer.values())
-    # PC.2 beside PC is a peer of its own.
-    kinds = {
+    kinds_of_dump = {
         suffix
         for entry, suffix in beside_a_peer.items()
-        if is_server(entry) or (counts[suffix] > 1 and not suffix[1:].isdigit())
+        if is_server(entry) or (counts[suffix] > 1 and not suffix.removeprefix(".").isdigit())
     }
-    return {
-        entry: beside_a_peer[entry] if beside_a_peer.get(entry) in kinds else ""
-        for entry in entries
-    }
+    further = {entry: suffix for entry, suffix in beside_a_peer.items() if suffix in kinds_of_dump}
+    return {entry: further.get(entry, "") for entry in entries}
 
 
-def _owner(entry: str, listing: Listing) -> str:
-    """Return the peer whose entry this is: Client1, of Client1.csv and Client1.zip too."""
+def _owner(entry: str, suffix: str, listing: Listing) -> str:
+    """Return the peer whose entry this is: Client1, of Client1.csv or Client1.Tasks too."""
+    if suffix:
+        return entry.removesuffix(suffix)
     is_a_file = listing.files[entry] == [entry] or entry.lower().endswith(".zip")
     return os.path.splitext(entry)[0] if is_a_file else entry
 
 
 def _are_frames(listing: Listing) -> bool:
-    """Return whether the subfolders are one peer's ticks, as in 112/3_Movement.bin."""
+    """Return whether a folder's subfolders are one peer's ticks, as in 112/3_Movement.bin."""
     return listing.kind == "dumps" and all(
         peer_name(peer).isdecimal() and checkpoint_of(listing.held[peer]["dumps"][0])
         for peer in listing.peers
     )
 
 
-def _named(peers: Sequence[str], wanted: str | None, match: str) -> str:
-    """Return the one peer that has the wanted name, or without that, a name like a server's."""
-    if wanted is None:
-        found = list(filter(is_server, peers))
-    else:
-        found = [one for one in peers if wanted == one or wanted.lower() == peer_name(one).lower()]
-        stems = {one: os.path.splitext(peer_name(one))[0].lower() for one in peers}
-        found = found or [one for one, stem in stems.items() if stem == wanted.lower()]
-    if len(found) == 1:
-        return found[0]
-    names = ", ".join(map(peer_name, (found or peers)[:8]))
-    if found:
+def _the_server(peers: Sequence[str], wanted: str | None, match: str) -> str:
+    """Return the one peer that has the `wanted` name, or without that, a name like a server's.
+
+    Raise MbsnapError, naming the `match`, if there is none or there are several.
+    """
+    fitting = list(filter(is_server, peers)) if wanted is None else _peers_named(wanted, peers)
+    if len(fitting) == 1:
+        return fitting[0]
+    names = ", ".join(map(peer_name, (fitting or peers)[:_MOST_NAMED]))
+    if fitting:
         cause = f"more than one peer may be the server ({names})"
     else:
         cause = f"no peer is named {wanted}; there are {names}"
     raise MbsnapError(f"{cause}; name the server with --server", match)
+
+
+def _peers_named(wanted: str, peers: Sequence[str]) -> list[str]:
+    """Return the peers with this path or name in any case, or else with it before an extension."""
+    names = {peer: peer_name(peer).lower() for peer in peers}
+    exact = [peer for peer in peers if wanted == peer or wanted.lower() == names[peer]]
+    return exact or [peer for peer in names if os.path.splitext(names[peer])[0] == wanted.lower()]

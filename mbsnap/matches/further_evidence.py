@@ -6,17 +6,23 @@ A peer's folder is often a copy of Unreal's Saved folder, in which much only loo
 import os
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import finding
 from mbsnap.formats.document import LAZY_FROM
+from mbsnap.inputs.loading import open_snapshot
 from mbsnap.matches.dumps import name_within
 from mbsnap.matches.lineup import Lineup, is_server, peer_name
 from mbsnap.matches.peers import Holdings, Kind, Peers
 from mbsnap.settings.run import Settings
 
 _NO_EVIDENCE = {"savegames", "config", "crashes", "screenshots", "profiling"}  # folders in Saved
+_NO_CHECKSUMS = (
+    "it has no table of ticks, and no line that fits a line pattern; "
+    "mend it or the pattern, or --exclude it"
+)
 
 
 class Entry(NamedTuple):
@@ -62,46 +68,50 @@ def add_further_evidence(lineup: Lineup, entries: list[Entry]) -> None:
 
 
 def _holders(entry: Entry, kind: Kind, files: list[str], lineup: Lineup) -> Iterator[_Holder]:
-    """Yield what an entry has of one kind, under a name that none of its other kinds has."""
-    if peer_name(entry.path).lower() in _NO_EVIDENCE:
-        return
+    """Yield the peers whose evidence an entry's files of one kind are: usually one, or none.
+
+    Each gets a name that the entry's other kinds of evidence do not have.
+    """
     files = [file for file in files if not _is_in_a_folder_of_the_engines(entry.path, file)]
+    if not files or peer_name(entry.path).lower() in _NO_EVIDENCE:
+        return
     is_a_peer = entry.owner in lineup.main.owners.values()
     has_several_kinds = len(entry.holdings) > 1
-    if not files:
-        return
     if kind == "log" and not is_a_peer and len(files) > 1:  # one folder has every peer's log
         for file in files:
             stem = os.path.splitext(os.path.basename(file))[0]
-            yield _Holder(file, [file], os.path.join(os.path.dirname(entry.path), stem))
-    elif kind != "dumps":
-        yield _Holder(files[0] if has_several_kinds else entry.path, files, entry.owner)
+            yield _Holder(file, [file], owner=os.path.join(os.path.dirname(entry.path), stem))
     elif not has_several_kinds:
         yield _Holder(entry.path, files, entry.owner)
+    elif kind != "dumps":
+        yield _Holder(files[0], files, entry.owner)
     elif _are_dumps(files, lineup.main.settings):
         yield _Holder(os.path.join(entry.path, ""), files, entry.owner)
 
 
 def _is_in_a_folder_of_the_engines(entry: str, file: str) -> bool:
-    return not _NO_EVIDENCE.isdisjoint(name_within(entry, file).lower().split(os.sep)[:-1])
+    """Return whether an entry's file is in a folder like `SaveGames`, and so is no evidence."""
+    *folders, _ = name_within(entry, file).lower().split(os.sep)
+    return not _NO_EVIDENCE.isdisjoint(folders)
 
 
 def _are_dumps(files: list[str], settings: Settings) -> bool:
-    """Return whether numbered files are frames, unlike Game_SM6.upipelinecache."""
-    from mbsnap.inputs.loading import open_snapshot
+    """Return whether files with numbers in their names are frames, unlike Game_SM6.upipelinecache.
 
-    for file in files[:1] + files[-1:] if len(files) > 1 else ():
-        try:
+    They are if there are several, and the first or the last opens as a snapshot.
+    """
+    if len(files) < 2:
+        return False
+    for file in (files[0], files[-1]):
+        with suppress(MbsnapError):
             open_snapshot(file, settings, lazy_from=LAZY_FROM)
-        except MbsnapError:
-            continue
-        return True
+            return True
     return False
 
 
 def _with_checksums(holders: list[_Holder], lineup: Lineup) -> list[_Holder]:
     """Return the logs that hold checksums, and report a peer whose log should and does not."""
-    from mbsnap.matches.logs import holds_checksums
+    from mbsnap.matches.logs import holds_checksums  # which a match without logs never needs
 
     settings = lineup.main.settings
     logs = {
@@ -111,28 +121,33 @@ def _with_checksums(holders: list[_Holder], lineup: Lineup) -> list[_Holder]:
     # A game's log is only looked at under a line pattern, which says that it has checksums.
     expected = {".log", *(_extension(file) for files in logs.values() for file in files)}
     owners_with_logs = {holder.owner for holder in holders if logs[holder.name]}
-    found = []
+    with_checksums = []
     for holder in holders:
         if files := logs[holder.name]:
             name = files[0] if holder.name in holder.files else holder.name
-            found.append(_Holder(name, files, holder.owner))
-        elif holder.owner in lineup.owners - owners_with_logs:
-            for file in [file for file in holder.files if _extension(file) in expected][:1]:
-                message = (
-                    "it has no table of ticks, and no line that fits a line pattern; "
-                    "mend it or the pattern, or --exclude it"
+            with_checksums.append(_Holder(name, files, holder.owner))
+        elif holder.owner not in lineup.owners:
+            if "client" in peer_name(holder.owner).lower():
+                lineup.leave_out(holder.name)
+        elif holder.owner not in owners_with_logs:
+            empty_logs = [file for file in holder.files if _extension(file) in expected]
+            if empty_logs:
+                lineup.not_compared.append(
+                    finding("not-compared", empty_logs[0], "", _NO_CHECKSUMS)
                 )
-                lineup.not_compared.append(finding("not-compared", file, "", message))
-        elif holder.owner not in lineup.owners and "client" in peer_name(holder.owner).lower():
-            lineup.leave_out(holder.name)
-    return found
+    return with_checksums
 
 
 def _extension(file: str) -> str:
+    """Return a file's extension with its dot, in lower case."""
     return os.path.splitext(file)[1].lower()
 
 
 def _as_peers(kind: Kind, holders: list[_Holder], main: Peers) -> Peers:
+    """Return the holders of one further kind of evidence as peers that can be compared.
+
+    Their server is the `main` peers' if it is among them, or else one named so, or else the first.
+    """
     server = next((holder for holder in holders if is_server(holder.owner)), holders[0])
     files = {holder.name: holder.files for holder in holders}
     owners = {holder.name: holder.owner for holder in holders}

@@ -23,7 +23,7 @@ class Lineup:
 
     @property
     def owners(self) -> set[str]:
-        """The peers of which any evidence is compared."""
+        """Return the peers of which any evidence is compared."""
         return {owner for peers in (self.main, *self.others) for owner in peers.owners.values()}
 
     def with_server(self, peer: str) -> "Lineup":
@@ -42,8 +42,10 @@ class Lineup:
 
 
 def is_server(peer: str) -> bool:
+    """Return whether a peer is named like a server: `GameServer` or `host.csv`, not `Observer`."""
     return any(map(_SERVER_WORD, words_of(peer_name(peer))))
 
 
 def peer_name(peer: str) -> str:
+    """Return the last part of a peer's path, such as `Client1` for `Dumps/Client1/`."""
     return os.path.basename(os.path.normpath(peer))

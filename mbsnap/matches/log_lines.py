@@ -3,12 +3,12 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain
 from operator import itemgetter
 
 from mbsnap.errors import MbsnapError
-from mbsnap.findings import finding
+from mbsnap.findings import Finding, finding
 from mbsnap.inputs.frame_names import compiled
 from mbsnap.matches.logged import Log
 from mbsnap.matches.near_misses import near_misses
@@ -19,78 +19,91 @@ _LEADING_FLAGS = re.compile(r"\A(?:\(\?[a-zA-Z]+\))+")
 # What follows a match that stops in the middle of a number or word, as \d+ does in 12AB or 1.5.
 _REST = r"(?=(?P<rest_of_word>\w|\.\d|,\d{3}\b|-[0-9a-fA-F]{4})|)"
 
-Found = tuple[str, ...]  # the groups of one match
+Groups = tuple[str, ...]  # what each group took in one match
 
 
 class LinePattern:
     """The user's pattern, and where its groups are among a match's."""
 
     def __init__(self, text: str) -> None:
+        """Compile the text of --line-pattern, or raise MbsnapError if it lacks a needed group."""
         given = compiled(text, "--line-pattern")
         clocks = {"frame", "hexframe"} & set(given.groupindex)
         if len(clocks) != 1 or "checksum" not in given.groupindex:
             cause = f"needs the groups frame (or hexframe) and checksum, as in {EXAMPLE}"
             raise MbsnapError(f"--line-pattern {cause}")
-        [self.clock] = clocks
+        [self.clock] = clocks  # the name of the group with the tick
         self.base = 16 if self.clock == "hexframe" else 10
-        end = "\n" if given.flags & re.VERBOSE else ""  # of a comment
-        self.regex = re.compile(f"(?:{_LEADING_FLAGS.sub('', text)}{end}){_REST}", given.flags)
+        body = _LEADING_FLAGS.sub("", text)
+        if given.flags & re.VERBOSE:
+            body += "\n"  # in case it ends in a comment
+        self.regex = re.compile(f"(?:{body}){_REST}", given.flags)
 
-    def cells(self, group: str, matches: Sequence[Found]) -> list[str]:
+    def cells(self, group: str, matches: Sequence[Groups]) -> list[str]:
         """Return what a group took in each match, which is empty where it took no part."""
         return list(map(itemgetter(self.regex.groupindex[group] - 1), matches))
 
 
 def read_lines(text: str, pattern: LinePattern, log: Log) -> None:
-    """Add a column to the log for each name of a checksum. Every match in a line counts."""
+    """Add a column to the log for each name of a checksum in a text. Every match in a line counts.
+
+    Lines that may hold a checksum which the pattern does not read become a finding of the log.
+    """
     lines = text.split("\n")
     log.is_cut &= bool(pattern.regex.search(lines[-1]))
     by_line = list(map(pattern.regex.findall, lines))
-    if not (matches := list(chain.from_iterable(by_line))):
+    matches = list(chain.from_iterable(by_line))
+    if not matches:
         return
-    first, ticks = _ticks(pattern.cells(pattern.clock, matches), pattern.base)
+    skipped, ticks = _ticks(pattern.cells(pattern.clock, matches), pattern.base)
     sums = pattern.cells("checksum", matches)
-    if early := sum(map(bool, sums[:first])):
+    if early := len(list(filter(None, sums[:skipped]))):
         log.caveats.append(f"{plural(early, 'checksum')} in {log.file} came before any frame")
-    del sums[:first]
+    del sums[:skipped]
 
     def line_of(row: int) -> int:
-        return bisect_right(list(accumulate(map(len, by_line))), first + row) + 1
+        """Return the number of the line that holds this row of `ticks` and `sums`."""
+        return bisect_right(list(accumulate(map(len, by_line))), skipped + row) + 1
 
     if "name" in pattern.regex.groupindex:
-        rows = defaultdict(list)
-        for row, name in enumerate(pattern.cells("name", matches[first:])):
-            rows[name or "checksum"].append(row)
-        for name, some in rows.items():
-            log.add(name, ticks, sums, line_of, some)
+        rows_by_name = defaultdict(list)
+        for row, name in enumerate(pattern.cells("name", matches[skipped:])):
+            rows_by_name[name or "checksum"].append(row)
+        for name, rows in rows_by_name.items():
+            log.add_rows(name, ticks, sums, line_of, rows)
     else:
-        log.add("checksum", ticks, sums, line_of)
+        log.add_column("checksum", ticks, sums, line_of)
 
     unread = set(near_misses(lines, by_line, pattern.regex, ticks, pattern.base))
     if any(pattern.cells("rest_of_word", matches)):
-        unread.update(_cut_short(lines, by_line, pattern))
+        unread.update(_lines_cut_short(lines, by_line, pattern))
     if unread:
-        _report(sorted(unread), lines, log)
+        log.findings.append(_not_read(sorted(unread), lines, log.file))
 
 
 def _ticks(frames: list[str], base: int) -> tuple[int, list[int]]:
-    """Return how many matches come before any frame, and the last frame seen at the rest."""
-    first = next((at for at, frame in enumerate(frames) if frame), len(frames))
+    """Return how many matches come before any frame, and the tick of each of the rest.
+
+    `frames` has the text of each match's frame. Where that is empty, the last one seen holds.
+    """
+    skipped = next((row for row, frame in enumerate(frames) if frame), len(frames))
     if not all(frames):
-        frames = frames[first:]
-        for at, frame in enumerate(frames):
-            frames[at] = frame or frames[at - 1]
+        frames = frames[skipped:]
+        for row, frame in enumerate(frames):
+            frames[row] = frame or frames[row - 1]
     try:
-        return first, list(map(int, frames)) if base == 10 else [int(at, base) for at in frames]
+        if base == 10:  # `map` is quicker, over a million lines
+            return skipped, list(map(int, frames))
+        return skipped, [int(frame, base) for frame in frames]
     except ValueError:
         wrong = next(frame for frame in frames if not _is_number(frame, base))
         hint = "; name the group hexframe if that is hexadecimal" if _is_number(wrong, 16) else ""
-        raise MbsnapError(
-            f"the line pattern takes {quoted(wrong)[:80]} for a frame{hint}"
-        ) from None
+        cause = f"the line pattern takes {quoted(wrong)[:80]} for a frame{hint}"
+        raise MbsnapError(cause) from None
 
 
 def _is_number(text: str, base: int) -> bool:
+    """Return whether a text is a whole number in this base."""
     try:
         int(text, base)
     except ValueError:
@@ -98,24 +111,29 @@ def _is_number(text: str, base: int) -> bool:
     return True
 
 
-def _cut_short(lines: list[str], by_line: list[list[Found]], pattern: LinePattern) -> list[int]:
-    """Return the lines of whose frame or checksum the pattern takes only the start."""
+def _lines_cut_short(
+    lines: list[str], by_line: list[list[Groups]], pattern: LinePattern
+) -> Iterator[int]:
+    """Yield the positions of the lines of whose frame or checksum the pattern takes only the start.
 
-    def stops_inside(match: re.Match[str]) -> bool:
-        ends = match.end("checksum"), match.end(pattern.clock)
-        return bool(match["rest_of_word"]) and match.end() in ends
+    Example: a group for decimal digits takes `12` of `Sum=12AB`, and would miss a change in `AB`.
+    """
+    for position, matches in enumerate(by_line):
+        if not any(groups[-1] for groups in matches):  # the last group is rest_of_word
+            continue
+        for match in pattern.regex.finditer(lines[position]):
+            ends = match.end("checksum"), match.end(pattern.clock)
+            if match["rest_of_word"] and match.end() in ends:
+                yield position
+                break
 
-    suspects = (at for at, found in enumerate(by_line) if any(groups[-1] for groups in found))
-    return [at for at in suspects if any(map(stops_inside, pattern.regex.finditer(lines[at])))]
 
-
-def _report(unread: list[int], lines: list[str], log: Log) -> None:
-    line = unread[0] + 1
-    more = f" and {len(unread) - 1:,} more" if len(unread) > 1 else ""
+def _not_read(positions: list[int], lines: list[str], file: str) -> Finding:
+    """Return the finding for the lines at these positions, which may hold unread checksums."""
+    first = positions[0]
+    more = f" and {len(positions) - 1:,} more" if len(positions) > 1 else ""
     message = (
-        f"the line pattern does not read all of line {line}{more}, which may hold a checksum: "
-        f"{quoted(cut(lines[unread[0]].strip(), 120))}; change --line-pattern to fit"
+        f"the line pattern does not read all of line {first + 1}{more}, which may hold a checksum: "
+        f"{quoted(cut(lines[first].strip(), 120))}; change --line-pattern to fit"
     )
-    log.findings.append(
-        finding("not-compared", log.file, "", message, line=line, count=len(unread))
-    )
+    return finding("not-compared", file, "", message, line=first + 1, count=len(positions))

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Sequence
 from io import StringIO
 from itertools import compress, islice, zip_longest
 from typing import NamedTuple
@@ -10,147 +11,156 @@ from mbsnap.errors import MbsnapError
 from mbsnap.findings import finding
 from mbsnap.matches.frames import numbered_in_turn
 from mbsnap.matches.log_lines import EXAMPLE
-from mbsnap.matches.logged import MAYBE_GROUPED, Log
+from mbsnap.matches.logged import Log
+from mbsnap.matches.spreadsheets import as_the_game_wrote, whole_number_in
 from mbsnap.wording import plural, quoted, words_of
 
 _CLOCK = re.compile(
     r"(?:sim|simulation|server|game|current)?(?:tick|frame)s?(?:count|number|num|no|nr|index|id)?"
 )
+_DELIMITERS = "\t;,|"
 _HEADER_WITHIN = 50  # lines
-_GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}(?:[,.'\u2019\s][0-9]{3})+")
-_SURELY_GROUPED = re.compile(r"\W*[1-9][0-9]{0,2}([,.])[0-9]{3}[,.][0-9]")
+_MOST_SEARCHED = 1 << 20  # characters, for the header
+_LONGEST_HEADER = 1 << 17  # characters, which is the csv module's limit for a cell
 _COMMENT = re.compile(r"//|#(?![A-Z/0]+[!?]?$)")  # but not a spreadsheet's #REF! or #N/A
 _TOTAL = re.compile(r"total|sum|average|mean|count|min|max", re.IGNORECASE)
-_WHOLE = re.compile(r"(.*[0-9])[.,]00?")
-_ROUNDED = re.compile(r"-?[0-9](?:[.,][0-9]+)?E\+[0-9]+")
 
 
 class Header(NamedTuple):
-    line: int
+    """The line of a table that names its columns."""
+
+    line: int  # counted from 1
     delimiter: str
     names: list[str]
-    clock: int  # the column with the tick
+    clock: int  # the position of the column with the tick
 
 
 def read_table(text: str, log: Log) -> None:
-    """Add each of the table's columns to the log, but for the tick's."""
-    if not (header := find_header(text)):
+    """Add each column of the table in a text to the log, but for the tick's.
+
+    Raise MbsnapError if the text is no table of checksums.
+    """
+    header = find_header(text)
+    if not header:
         raise MbsnapError(
             "this is no table with a tick or frame column. For a game's log, pass --line-pattern, "
             f"as in {EXAMPLE}; for dumps, name their folders"
         )
-    skipped, delimiter, names, clock = header
-    reader = csv.reader(islice(StringIO(text), skipped, None), delimiter=delimiter, strict=True)
+    rows = _rows_below(header, text)
+    columns = list(zip_longest(*rows, fillvalue=""))
+    columns += [("",) * len(rows)] * (len(header.names) - len(columns))  # that no row reaches
+    lines: Sequence[int] = range(header.line + 1, header.line + 1 + len(rows))
     try:
-        rows = list(reader)
-    except csv.Error as error:
-        cause = f"the table is damaged ({error})"
-        raise MbsnapError(cause, place=f"line {skipped + reader.line_num}") from None
-    if max(map(len, rows), default=0) > len(names):
-        for line, row in enumerate(rows, skipped + 1):
-            if any(map(str.strip, row[len(names) :])):
-                raise MbsnapError("the row has more cells than the header", place=f"line {line}")
-            del row[len(names) :]
-    columns = [*zip_longest(*rows, fillvalue=""), *[("",) * len(rows)] * len(names)]
-    try:
-        ticks, lines = list(map(int, columns[clock])), None
-    except ValueError:
-        ticks, lines = _ticks(rows, columns[clock], names[clock], skipped + 1, log)
-    line_numbers = range(skipped + 1, skipped + 1 + len(rows))
-    line_of = (line_numbers if lines is None else list(compress(line_numbers, lines))).__getitem__
-    for at, (name, cells) in enumerate(zip(numbered_in_turn(names), columns, strict=False)):
-        sums = list(cells if lines is None else compress(cells, lines))
-        if names[at] and at != clock:
-            log.add(name, ticks, _as_written(sums, name, ticks), line_of)
-        elif not names[at] and any(map(str.strip, sums)) and not _are_row_numbers(sums):
-            message = f"column {at + 1} has no name, and was left out; name it in the header"
-            log.findings.append(finding("not-compared", log.file, "", message, line=skipped))
+        ticks = list(map(int, columns[header.clock]))
+    except ValueError:  # some row is no plain row of checksums
+        maybe_ticks = list(map(whole_number_in, columns[header.clock]))
+        _check_rows_without_ticks(rows, maybe_ticks, header, log)
+        has_tick = [tick is not None for tick in maybe_ticks]
+        ticks = [tick for tick in maybe_ticks if tick is not None]
+        lines = list(compress(lines, has_tick))
+        columns = [tuple(compress(cells, has_tick)) for cells in columns]
+
+    for position, name in enumerate(numbered_in_turn(header.names)):
+        cells = list(columns[position])
+        if not header.names[position]:
+            if any(map(str.strip, cells)) and not _are_row_numbers(cells):
+                message = (
+                    f"column {position + 1} has no name, and was left out; name it in the header"
+                )
+                log.findings.append(
+                    finding("not-compared", log.file, "", message, line=header.line)
+                )
+        elif position != header.clock:
+            log.add_column(name, ticks, as_the_game_wrote(cells, name, ticks), lines.__getitem__)
     if not log.columns:
         raise MbsnapError("the table has no row with a checksum")
 
 
-def _are_row_numbers(cells: list[str]) -> bool:
-    """Return whether a column just counts the rows, as the one that pandas and R add."""
-    numbers = [cell.strip() for cell in cells]
-    return any(numbers == [*map(str, range(first, first + len(cells)))] for first in (0, 1))
-
-
 def find_header(text: str) -> Header | None:
-    """Return the first of the leading lines that names a tick or frame and another column."""
-    for number, line in enumerate(islice(StringIO(text[: 1 << 20]), _HEADER_WITHIN), 1):
-        for delimiter in "\t;,|" if "\0" not in line and len(line) < 1 << 17 else ():
+    """Return the first of a text's leading lines that names a tick or frame and another column.
+
+    Example: `Tick;Units;Rng`, even below a few lines of remarks. It is None if no line does.
+    """
+    leading_lines = islice(StringIO(text[:_MOST_SEARCHED]), _HEADER_WITHIN)
+    for number, line in enumerate(leading_lines, 1):
+        if "\0" in line or len(line) >= _LONGEST_HEADER:
+            continue
+        for delimiter in _DELIMITERS:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             names = [cell.strip() for cell in cells]
-            words = ["".join(words_of(name)) for name in names]
-            clocks = [at for at, word in enumerate(words) if _CLOCK.fullmatch(word)]
-            if clocks and sum(map(bool, names)) > 1:
-                clock = min(clocks, key=lambda at: "tick" not in words[at])
+            clock = _clock_among(names)
+            if clock is not None and len(list(filter(None, names))) > 1:
                 return Header(number, delimiter, names, clock)
     return None
 
 
-def _ticks(
-    rows: list[list[str]], cells: tuple[str, ...], heading: str, first_line: int, log: Log
-) -> tuple[list[int], list[bool]]:
-    """Return the ticks, and which rows have one. Blank rows, comments and totals have none."""
-    ticks = list(map(_tick, cells))
-    remarks, unplaced = 0, []
-    for at in (at for at, tick in enumerate(ticks) if tick is None):
-        cell = cells[at].strip()
-        filled = sum(bool(text.strip()) for text in rows[at])
-        if cell.lower() == heading.lower() or not filled:
+def _clock_among(names: list[str]) -> int | None:
+    """Return the position of the column that is named like a tick, or else a frame; or None."""
+    words = ["".join(words_of(name)) for name in names]
+    clocks = [position for position, word in enumerate(words) if _CLOCK.fullmatch(word)]
+    return min(clocks, key=lambda position: "tick" not in words[position], default=None)
+
+
+def _rows_below(header: Header, text: str) -> list[list[str]]:
+    """Return the cells of each row below the header, or raise MbsnapError for a damaged row."""
+    lines = islice(StringIO(text), header.line, None)
+    reader = csv.reader(lines, delimiter=header.delimiter, strict=True)
+    try:
+        rows = list(reader)
+    except csv.Error as error:
+        cause = f"the table is damaged ({error})"
+        raise MbsnapError(cause, place=f"line {header.line + reader.line_num}") from None
+    width = len(header.names)
+    if max(map(len, rows), default=0) > width:
+        for line, row in enumerate(rows, header.line + 1):
+            if any(map(str.strip, row[width:])):
+                raise MbsnapError("the row has more cells than the header", place=f"line {line}")
+            del row[width:]
+    return rows
+
+
+def _check_rows_without_ticks(
+    rows: list[list[str]], ticks: list[int | None], header: Header, log: Log
+) -> None:
+    """Make sure that no checksum is silently lost in the rows whose tick is None.
+
+    Blank rows and repeated headers are passed over, and comments and totals become a caveat. A row
+    with checksums becomes a finding, or raises MbsnapError if its tick is blank or a bad number.
+    """
+    heading = header.names[header.clock]
+    remarks = 0
+    unplaced: dict[int, str] = {}  # what stands for the tick, by line
+    for line, (row, tick) in enumerate(zip(rows, ticks, strict=True), header.line + 1):
+        if tick is not None:
             continue
-        if _COMMENT.match(rows[at][0].strip()):
+        cell = row[header.clock] if header.clock < len(row) else ""
+        text = cell.strip()
+        filled = [other for other in row if other.strip()]
+        if not filled or text.lower() == heading.lower():
+            continue
+        if _COMMENT.match(row[0].strip()):
             remarks += 1
-        elif not cell or re.search(r"\d", cell):
-            cause = f"{heading} is {quoted(cell[:40])}, which is no whole number"
-            raise MbsnapError(cause, place=f"line {first_line + at}")
-        elif filled == 1 or _TOTAL.search(cell):
+        elif not text or re.search(r"\d", text):
+            cause = f"{heading} is {quoted(text[:40])}, which is no whole number"
+            raise MbsnapError(cause, place=f"line {line}")
+        elif len(filled) == 1 or _TOTAL.search(text):
             remarks += 1
         else:
-            unplaced.append(at)
+            unplaced[line] = cell
     if remarks:
         log.caveats.append(f"{plural(remarks, 'row')} of {log.file} had no {heading}")
     if unplaced:
-        line, cell = first_line + unplaced[0], quoted(cells[unplaced[0]][:40])
-        message = f"line {line} has checksums, but its {heading} is {cell}; mend or delete that row"
+        line = min(unplaced)
+        shown = quoted(unplaced[line][:40])
+        message = (
+            f"line {line} has checksums, but its {heading} is {shown}; mend or delete that row"
+        )
         log.findings.append(
             finding("not-compared", log.file, "", message, line=line, count=len(unplaced))
         )
-    return [one for one in ticks if one is not None], [one is not None for one in ticks]
 
 
-def _tick(cell: str) -> int | None:
-    try:
-        return int(cell if cell.isdecimal() else _ungrouped(_trimmed(cell)))
-    except ValueError:
-        return None
-
-
-def _as_written(sums: list[str], name: str, ticks: list[int]) -> list[str]:
-    """Without what a spreadsheet adds to a number."""
-    if "".join(sums).replace("-", "").isalnum():
-        return sums
-    cells = list(map(_trimmed, sums))
-    # 1.234 may be a fraction, unless a number such as 1.234.567 shows what the point is for.
-    separators = {found[1] for found in map(_SURELY_GROUPED.match, sums) if found}
-    sums = [
-        cell.replace(",", ".")
-        if (found := MAYBE_GROUPED.fullmatch(cell)) and found[1] not in separators
-        else _ungrouped(cell)
-        for cell in cells
-    ]
-    for tick, cell in compress(zip(ticks, sums, strict=True), map(_ROUNDED.fullmatch, sums)):
-        cause = f"a spreadsheet has rounded this checksum to {cell}; use the game's own file"
-        raise MbsnapError(cause, place=f"{name} of frame {tick}")
-    return sums
-
-
-def _trimmed(cell: str) -> str:
-    """Return a number without the quotes, spaces and .00 around it."""
-    cell = cell.strip().strip("'\"=+").replace("\u2212", "-")
-    return whole[1] if (whole := _WHOLE.fullmatch(cell)) else cell
-
-
-def _ungrouped(cell: str) -> str:
-    return re.sub(r"[^-0-9]", "", cell) if _GROUPED.fullmatch(cell) else cell.replace(",", ".")
+def _are_row_numbers(cells: list[str]) -> bool:
+    """Return whether a column just counts the rows from 0 or 1, as those that pandas and R add."""
+    numbers = [cell.strip() for cell in cells]
+    return any(numbers == [*map(str, range(first, first + len(cells)))] for first in (0, 1))

@@ -10,6 +10,7 @@ from mbsnap.settings.run import Settings
 
 
 def read_log(file: str, settings: Settings) -> Log:
+    """Return the checksums in a file: by the line pattern if that finds any, or as a table."""
     pattern = LinePattern(settings.line_pattern) if settings.line_pattern else None
     text = _text_of(file, settings)
     log = Log(file, is_cut=not text.endswith("\n"))
@@ -27,7 +28,10 @@ def read_log(file: str, settings: Settings) -> Log:
 
 
 def holds_checksums(file: str, settings: Settings) -> bool:
-    """Return False for a file that is named like a log, but has no table or line of checksums."""
+    """Return whether a file that is named like a log has a table or any line of checksums.
+
+    The other files in a peer's folder are then not taken for its log.
+    """
     try:
         text = _text_of(file, settings)
     except MbsnapError:
@@ -40,6 +44,7 @@ def holds_checksums(file: str, settings: Settings) -> bool:
 
 
 def _text_of(file: str, settings: Settings) -> str:
+    """Return a log's text with plain line feeds. A few stray bytes do not make it unreadable."""
     data = read_file(file, settings.reading.max_size)
     text = decode(data, settings.reading.encoding, lenient=True).text
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

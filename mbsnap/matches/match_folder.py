@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 
 from mbsnap.files import is_folder, is_recording
 from mbsnap.inputs.paths import is_excluded
@@ -37,11 +38,12 @@ class Listing:
 
     @property
     def peers(self) -> list[str]:
+        """Return the entries that hold the folder's main kind of evidence."""
         return [entry for entry, holdings in self.held.items() if self.kind in holdings]
 
     @property
     def subfolders(self) -> list[str]:
-        """Those that may hold a match or a peer."""
+        """Return the folders and zips in it that may hold a match or a peer."""
         return [
             entry
             for entry, files in self.files.items()
@@ -61,6 +63,10 @@ class Listing:
         yield from _outside_the_zip(self.folder, settings)
 
     def _may_be_evidence(self, file: str) -> bool:
+        """Return whether a file that cannot be read as it is might hold a peer's frames.
+
+        Examples: `Client2.7z`, `Client2.mbrec.part`, and `Client2.txt` among tables of checksums.
+        """
         name = os.path.basename(file).lower()
         return (
             _is_archive(name)
@@ -70,6 +76,7 @@ class Listing:
 
 
 def listing_of(folder: str, settings: Settings) -> Listing:
+    """Return what lies directly in a folder or zip, and what evidence each such entry holds."""
     files: dict[str, list[str]] = {}
     for file in files_of(folder, settings):
         name = name_within(folder, file).split(os.sep)[0]
@@ -95,6 +102,7 @@ def zips_with(kind: Kind, files: Iterable[str], settings: Settings) -> Iterator[
 
 
 def _is_archive(file: str) -> bool:
+    """Return whether a file is named like an archive, of a kind that mbsnap reads or not."""
     return file.lower().endswith(_ARCHIVES)
 
 
@@ -107,7 +115,11 @@ def _names_in(folder: str) -> list[str]:
 
 
 def _is_named_like_a_client(entry: str) -> bool:
-    """A client that wrote no frame must not pass for one that agrees."""
+    """Return whether an entry is named like a client's folder, log or crash dump.
+
+    An empty `Client2/`, or a lone `Client2.dmp`, is a client that wrote no frame. It must not pass
+    for one that agrees.
+    """
     name = os.path.basename(entry)
     if "." in name and not is_folder(entry):
         return bool(_CLIENT_FILE.fullmatch(name))
@@ -117,9 +129,10 @@ def _is_named_like_a_client(entry: str) -> bool:
 def _outside_the_zip(folder: str, settings: Settings) -> Iterator[str]:
     """Yield what a zip holds under a name like ../Client2.mbrec, to which no path leads."""
     zipped = in_zip(folder)
-    for name in zipped.names() if zipped else ():
+    if not zipped:
+        return
+    for name in zipped.names():
         steps = name.split("/")
         if ".." in steps and not is_excluded(name, settings.exclude):
-            named = [step for step in steps if step != ".."]
-            end = steps.index(named[0]) + 1 if named else len(steps)
-            yield os.path.join(folder, *steps[:end])
+            ups = len(list(takewhile(lambda step: step == "..", steps)))
+            yield os.path.join(folder, *steps[: ups + 1])

@@ -19,15 +19,17 @@ from operator import not_
 from statistics import median_low
 from typing import NamedTuple
 
-_SAMPLES = 200  # of the lines that fit
+_FIRST_SAMPLES, _SPREAD_SAMPLES = 20, 200  # of the lines that fit, to learn how they are written
 _GROUPS = "frame", "hexframe", "name", "checksum"
 _LABEL = re.compile(r"[A-Za-z_]*[^A-Za-z_]*$")
+_LONGEST_LABEL = 80  # characters
 _VALUE = re.compile(r"[=\d]")
-_PROSE = re.compile(r"\b[A-Za-z]+,? [A-Za-z]+\b(?![=:])")
-_NUMBER = {
+_PROSE = re.compile(r"\b[A-Za-z]+,? [A-Za-z]+\b(?![=:])")  # two plain words in a row
+_NUMBER = {  # by base
     10: re.compile(r"\d{1,3}(?:[,.'\s]\d{3})+\b|\d{1,18}"),
     16: re.compile(r"(?:0x)?[0-9a-fA-F]{1,16}"),
 }
+_NOTHING = "(?!)"  # a regular expression that never matches
 
 
 class _Form(NamedTuple):
@@ -39,6 +41,34 @@ class _Form(NamedTuple):
     starts_with_frame: bool
 
 
+class _LoggedTicks:
+    """The ticks at which a log has checksums. They are only sorted if a line is in doubt."""
+
+    def __init__(self, ticks: Sequence[int]) -> None:
+        self._as_read = ticks
+
+    @cached_property
+    def _ticks(self) -> list[int]:
+        """Return each tick once, in order."""
+        return sorted(set(self._as_read))
+
+    @cached_property
+    def _usual_step(self) -> int:
+        """Return how many ticks usually lie between one checksum and the next."""
+        gaps = [later - earlier for earlier, later in pairwise(self._ticks)]
+        return median_low(gaps) if gaps else 1
+
+    def is_due(self, tick: int) -> bool:
+        """Return whether a checksum should have come by this tick, and has not."""
+        earlier = bisect_right(self._ticks, tick)
+        if earlier == 0:
+            return False
+        since = tick - self._ticks[earlier - 1]
+        if earlier == len(self._ticks):  # a game may say something in a tick that it never ends
+            return since > self._usual_step
+        return since >= self._usual_step
+
+
 def near_misses(
     lines: Sequence[str],
     by_line: Sequence[Sized],
@@ -46,97 +76,89 @@ def near_misses(
     ticks: Sequence[int],
     base: int,
 ) -> Iterator[int]:
-    """Yield the positions of the near misses, given each line's matches and the ticks in those."""
-    matched = list(compress(lines, by_line))
-    samples = [*matched[:20], *matched[:: len(matched) // _SAMPLES + 1]]
-    forms = list(dict.fromkeys(_form(match) for line in samples if (match := regex.search(line))))
-    yield from _with_a_further_checksum(lines, by_line, matched, forms[0].label)
+    """Yield the positions of the lines that may hold a checksum which `regex` has not read.
 
-    is_suspect = re.compile("|".join(dict.fromkeys(f"^{form.start}" for form in forms))).match
+    `by_line` has its matches in each line, and `ticks` the frames in those, written in `base`.
+    """
+    fitting = list(compress(lines, by_line))
+    samples = [*fitting[:_FIRST_SAMPLES], *fitting[:: len(fitting) // _SPREAD_SAMPLES + 1]]
+    forms = list(dict.fromkeys(map(_form_of, filter(None, map(regex.search, samples)))))
+    yield from _with_a_further_checksum(lines, by_line, fitting, forms[0].label)
+
+    begins_alike = re.compile("|".join(dict.fromkeys(f"^{form.start}" for form in forms))).match
     both_labels = dict.fromkeys(form.both_labels for form in forms if form.both_labels)
-    has_both_labels = re.compile("|".join(both_labels) or "(?!)").search
-    schedule = _Schedule(ticks)
+    has_both_labels = re.compile("|".join(both_labels) or _NOTHING).search
+    logged = _LoggedTicks(ticks)
     # A crash may have cut off the last line, which is empty otherwise.
-    for at in compress(range(len(lines) - 1), map(not_, by_line)):
-        line = lines[at]
+    unfitting = compress(range(len(lines) - 1), map(not_, by_line))
+    for position in unfitting:
+        line = lines[position]
         if has_both_labels(line) or (
-            is_suspect(line)
-            and any(_fails_after_its_start(line, form, schedule, base) for form in forms)
+            begins_alike(line) and any(_is_meant_as(form, line, logged, base) for form in forms)
         ):
-            yield at
+            yield position
 
 
 def _with_a_further_checksum(
-    lines: Sequence[str], by_line: Sequence[Sized], matched: list[str], label: str
+    lines: Sequence[str], by_line: Sequence[Sized], fitting: list[str], label: str
 ) -> Iterator[int]:
-    """Yield the lines that fit, and have a checksum's label more often than they fit."""
-    if any(map(str.isalpha, label)) and "\n".join(matched).count(label) > sum(map(len, by_line)):
-        for at, matches in enumerate(by_line):
-            if matches and lines[at].count(label) > len(matches):
-                yield at
+    """Yield the positions of the lines that have a checksum's `label` more often than they fit.
+
+    `fitting` are the lines with any match. One count over all of those usually settles it.
+    """
+    if not _has_a_word(label) or "\n".join(fitting).count(label) <= sum(map(len, by_line)):
+        return
+    for position, matches in enumerate(by_line):
+        if matches and lines[position].count(label) > len(matches):
+            yield position
 
 
-def _fails_after_its_start(line: str, form: _Form, schedule: "_Schedule", base: int) -> bool:
-    if not (lead := re.match(form.start, line)):
+def _is_meant_as(form: _Form, line: str, logged: _LoggedTicks, base: int) -> bool:
+    """Return whether a line that the pattern misses seems meant as a checksum line of this form.
+
+    It must begin as those do. Then it must have their label, or a value in a tick that was due.
+    """
+    start = re.match(form.start, line)
+    if not start:
         return False
-    rest = line[lead.end() :].lstrip()
-    number = _NUMBER[base].match(rest) if form.starts_with_frame else None
-    if not (number or any(map(str.isalpha, lead[0]))):  # any line begins like that
+    rest = line[start.end() :].lstrip()
+    tick = _NUMBER[base].match(rest) if form.starts_with_frame else None
+    if not (tick or _has_a_word(start[0])):  # any line begins like that
         return False
-    if re.search(_loosely(form.label), rest):
+    if re.search(_with_any_numbers(form.label), rest):
         return True
-    if not number or _PROSE.search(rest, number.end()) or not _VALUE.search(rest, number.end()):
+    if not tick or _PROSE.search(rest, tick.end()) or not _VALUE.search(rest, tick.end()):
         return False
-    return schedule.is_due(int(re.sub(r"\W", "", number[0]), base))
+    return logged.is_due(int(re.sub(r"\W", "", tick[0]), base))
 
 
-def _form(match: re.Match[str]) -> _Form:
-    groups = (group for group in _GROUPS if group in match.re.groupindex and match[group])
-    in_order = sorted(groups, key=match.start)
-    if not in_order:
-        return _Form("(?!)", "", "", False)
-    before_last = (
-        match.string[match.end(in_order[-2]) : match.start(in_order[-1])] if in_order[1:] else ""
-    )
-    before_first = match.string[: match.start(in_order[0])]
-    first_label, label = map(_label_at_the_end_of, (before_first, before_last))
+def _form_of(match: re.Match[str]) -> _Form:
+    """Return how a line is written around the groups that the pattern has found in it."""
+    groups = [group for group in _GROUPS if group in match.re.groupindex and match[group]]
+    if not groups:
+        return _Form(_NOTHING, label="", both_labels="", starts_with_frame=False)
+    groups.sort(key=match.start)
+    line = match.string
+    before_first = line[: match.start(groups[0])]
+    before_last = line[match.end(groups[-2]) : match.start(groups[-1])] if len(groups) > 1 else ""
+    first_label, label = _label_at_the_end_of(before_first), _label_at_the_end_of(before_last)
     both_labels = ""
-    if all(any(map(str.isalpha, text)) for text in (first_label, label)):
-        both_labels = rf"{_loosely(first_label)}\s*\d.*{_loosely(label)}"
-    return _Form(_loosely(before_first), label, both_labels, in_order[0].endswith("frame"))
+    if _has_a_word(first_label) and _has_a_word(label):
+        both_labels = rf"{_with_any_numbers(first_label)}\s*\d.*{_with_any_numbers(label)}"
+    return _Form(_with_any_numbers(before_first), label, both_labels, groups[0].endswith("frame"))
 
 
 def _label_at_the_end_of(text: str) -> str:
-    """Return its last word and what follows that, such as `Sum=`."""
-    label = _LABEL.search(text[-80:])
+    """Return a text's last word and what follows that, such as `Sum=`."""
+    label = _LABEL.search(text[-_LONGEST_LABEL:])
     return label[0] if label else ""
 
 
-def _loosely(text: str) -> str:
+def _has_a_word(text: str) -> bool:
+    """Return whether a text has any letter, and so says more than punctuation does."""
+    return any(map(str.isalpha, text))
+
+
+def _with_any_numbers(text: str) -> str:
     """Return a regular expression for this text with any other numbers, as in a time stamp."""
     return r"\s*\d+".join(map(re.escape, re.split(r"\s*\d+", text)))
-
-
-class _Schedule:
-    """The ticks at which a log has checksums."""
-
-    def __init__(self, ticks: Sequence[int]) -> None:
-        self._as_read = ticks
-
-    @cached_property
-    def _ticks(self) -> list[int]:
-        return sorted(set(self._as_read))
-
-    @cached_property
-    def _step(self) -> int:
-        gaps = [later - earlier for earlier, later in pairwise(self._ticks)]
-        return median_low(gaps) if gaps else 1
-
-    def is_due(self, tick: int) -> bool:
-        """Return whether a checksum should have come by this tick, and has not."""
-        at = bisect_right(self._ticks, tick)
-        if at == 0:
-            return False
-        since = tick - self._ticks[at - 1]
-        # A game may well say something in the tick that it does not finish.
-        return since > self._step if at == len(self._ticks) else since >= self._step

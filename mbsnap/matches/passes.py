@@ -1,6 +1,7 @@
 """Which passes through a tick must agree. A tick has several when it runs again after a resync."""
 
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 from math import inf
 
 Pair = tuple[int, int]  # a client's pass and the server's
@@ -10,23 +11,28 @@ def passes_that_must_agree(ours: int, theirs: int, has_joined_since: bool) -> li
     """Return groups of pairs, given each peer's number of passes. One pair of each must be equal.
 
     As many passes pair in order. Otherwise the last ones must agree, and each earlier one must
-    equal some pass of the other peer's. One that `has_joined_since` never saw the server's.
+    equal some pass of the other peer's. A client that `has_joined_since` the server's earlier
+    passes never saw those, and need not match them.
     """
     if ours == theirs:
-        return [[(at, at)] for at in range(ours)]
-    groups = [[(mine, other) for other in range(theirs)] for mine in range(ours - 1)]
+        return [[(both, both)] for both in range(ours)]
+    groups = [[(own, servers) for servers in range(theirs)] for own in range(ours - 1)]
     if not has_joined_since:
-        groups += [[(mine, other) for mine in range(ours)] for other in range(theirs - 1)]
+        groups += [[(own, servers) for own in range(ours)] for servers in range(theirs - 1)]
     return [*groups, [(ours - 1, theirs - 1)]]
 
 
 def end_of_join(
     ticks: Sequence[int], servers_first: int, server_has_more_passes: Callable[[int], bool]
 ) -> float:
-    """Return the last of a client's first ticks that the server ran before it joined, and again."""
+    """Return the last of a client's first `ticks` that the server ran before it joined, and again.
+
+    Example: at tick 50 the server goes back to 45 to let a client in. It has then run 45 to 49
+    twice and the client once, so this is 49. It is -inf for a client that did not join so.
+    """
     end = -inf
-    for tick in ticks if ticks[0] > servers_first else ():
-        if not server_has_more_passes(tick):
-            break
-        end = tick
+    has_joined_late = ticks[0] > servers_first
+    if has_joined_late:
+        for tick in takewhile(server_has_more_passes, ticks):
+            end = tick
     return end

@@ -15,9 +15,10 @@ from mbsnap.settings.run import Settings
 from mbsnap.zips import in_zip
 
 Kind = Literal["recording", "dumps", "log"]
-Holdings = dict[Kind, list[str]]  # one peer's files
+Holdings = dict[Kind, list[str]]  # one peer's files, by the kind of evidence in them
 KINDS: tuple[Kind, ...] = "recording", "dumps", "log"  # those that say the most first
-TEXTS = ".log", ".txt"
+TEXTS = ".log", ".txt"  # the extensions of a game's own log
+# The extensions of files that are no dumps, even with a number in their name.
 _NO_DUMPS = (*TABLES, ".log", ".mbrec", ".png", ".jpg", ".bmp", ".mp4", ".dmp", ".html", ".ini")
 _BACKUP = "*-backup-*"  # of an earlier match, as Unreal names old logs and the recorder old files
 
@@ -37,10 +38,12 @@ class Peers:
 
     @property
     def clients(self) -> list[str]:
+        """Return the peers that are compared with the server."""
         return [peer for peer in self.files if peer != self.server or self.has_itself_as_client]
 
     @property
     def logs(self) -> list[str]:
+        """Return each peer's checksum log, or an empty list if they hold other evidence."""
         return [files[0] for files in self.files.values()] if self.kind == "log" else []
 
     def with_server(self, owner: str) -> "Peers":
@@ -55,6 +58,7 @@ class Peers:
         return self._frames
 
     def _read(self) -> dict[str, FrameSource]:
+        """Return each peer's frames from its files. A kind's reader is imported only if needed."""
         settings = self.settings
         if self.kind == "dumps":
             return read_dump_folders(self.files, settings)
@@ -85,19 +89,30 @@ def files_of(peer: str, settings: Settings) -> list[str]:
 
 
 def is_backup(name: str) -> bool:
+    """Return whether a file is left from an earlier match, as `Game-backup-2026.01.05.log` is."""
     return fnmatch(name.lower(), _BACKUP)
 
 
 def by_kind(peer: str, files: list[str], settings: Settings) -> Holdings:
-    """A file that is a peer by itself is a recording or a log, whatever its name."""
+    """Return a peer's files by the kind of evidence that their names suggest.
+
+    A file that is a peer by itself is a recording or a log, whatever its name.
+    """
     if files == [peer]:
         return {"recording" if is_recording(peer) else "log": files}
     logs = [file for file in files if is_log(file, settings)]
-    others = (file for file in files if not file.lower().endswith(_NO_DUMPS))
-    dumps = [file for file in others if moment_of(file, settings.frame_pattern)]
-    found = [*filter(is_recording, files)], [] if dumps == logs[:1] else dumps, logs
-    return {kind: some for kind, some in zip(KINDS, found, strict=True) if some}
+    dumps = [
+        file
+        for file in files
+        if not file.lower().endswith(_NO_DUMPS) and moment_of(file, settings.frame_pattern)
+    ]
+    if len(dumps) == 1 and dumps[0] == next(iter(logs), None):  # Client1.txt is not frame 1
+        dumps = []
+    holdings: Holdings = {"recording": [*filter(is_recording, files)], "dumps": dumps, "log": logs}
+    return {kind: its_files for kind, its_files in holdings.items() if its_files}
 
 
 def is_log(file: str, settings: Settings) -> bool:
-    return file.lower().endswith(TABLES + TEXTS if settings.line_pattern else TABLES)
+    """Return whether a file is named like a table, or like a game's log under a line pattern."""
+    extensions = TABLES + TEXTS if settings.line_pattern else TABLES
+    return file.lower().endswith(extensions)
