@@ -4,7 +4,9 @@ A ULP (unit in the last place) is the step from one float to the next.
 """
 
 from collections.abc import Iterator
+from itertools import compress
 from math import isclose
+from typing import NamedTuple
 
 from mbsnap.comparison.scalars import ulps_apart
 from mbsnap.diagnoses.evidence import DiffEvidence, Sign
@@ -19,6 +21,14 @@ _USUAL_FACTOR = 1000  # the most that a float is taken to be multiplied by: a sp
 _MOST_SEARCHED = 1000  # errors, for a 32-bit float to name
 
 
+class _Drift(NamedTuple):
+    """Some errors in floats, sorted into causes and effects."""
+
+    roots: list[Finding]  # those in a float's last bits
+    most_ulps: int  # of those
+    knock_ons: int  # how many others are further off, but by no more than those could cause
+
+
 def float_drift(evidence: DiffEvidence) -> Iterator[Sign]:
     """Yield a sign if every error is a float's last bits, or as small as those could cause.
 
@@ -29,34 +39,38 @@ def float_drift(evidence: DiffEvidence) -> Iterator[Sign]:
     # The first few usually settle it, and there may be millions.
     if not errors or not all(error.ulps and _is_tiny(error) for error in errors[:FIRST_FEW]):
         return
-    ulps = [error.ulps or 0 for error in errors]
-    if not min(ulps):
+    drift = _drift_in(errors)
+    if not drift:
         return
-
-    roots, knock_ons = errors, 0
-    if max(ulps) > _FEW_ULPS:
-        if not all(map(_is_tiny, errors)):
-            return
-        as_floats = list(map(_ulps_as_32_bit_floats, errors))
-        roots = [error for error, apart in zip(errors, as_floats, strict=True) if apart]
-        if not roots:
-            return
-        knock_ons = sum(
-            1
-            for as_float, as_stored in zip(as_floats, ulps, strict=True)
-            if not as_float and as_stored > _FEW_ULPS
-        )
-        ulps = [apart for apart in as_floats if apart]
-
     # Drift begins in a 32-bit float more often than in the doubles that it feeds.
-    roots = roots[:_MOST_SEARCHED]
-    roots = [root for root in roots if _ulps_as_32_bit_floats(root)] or roots
-    seen = f"{plural(len(errors) - knock_ons, 'value')} off by at most {plural(max(ulps), 'ULP')}"
-    if knock_ons:
-        seen += f", and {knock_ons:,} more by as little as that can cause"
+    candidates = drift.roots[:_MOST_SEARCHED]
+    roots = list(filter(_ulps_as_32_bit_floats, candidates)) or candidates
+    values = plural(len(errors) - drift.knock_ons, "value")
+    seen = f"{values} off by at most {plural(drift.most_ulps, 'ULP')}"
+    if drift.knock_ons:
+        seen += f", and {drift.knock_ons:,} more by as little as that can cause"
     path = roots[0].path
     message = f"only float drift: {seen}; look at the arithmetic behind {path}"
     yield Sign(len(errors), message, {"path": path}, roots)
+
+
+def _drift_in(errors: list[Finding]) -> _Drift | None:
+    """Return which errors are in a float's last bits, or None unless those explain all the rest."""
+    ulps = [error.ulps or 0 for error in errors]
+    if not min(ulps):
+        return None
+    if max(ulps) <= _FEW_ULPS:
+        return _Drift(errors, max(ulps), knock_ons=0)
+    if not all(map(_is_tiny, errors)):
+        return None
+    as_floats = list(map(_ulps_as_32_bit_floats, errors))
+    roots = list(compress(errors, as_floats))
+    knock_ons = [
+        as_stored
+        for as_stored, as_float in zip(ulps, as_floats, strict=True)
+        if as_stored > _FEW_ULPS and not as_float
+    ]
+    return _Drift(roots, max(as_floats), len(knock_ons)) if roots else None
 
 
 def _ulps_as_32_bit_floats(error: Finding) -> int:

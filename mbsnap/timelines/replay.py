@@ -64,20 +64,12 @@ class Replay:
         was_glanced_at = bool(verdict.errors) and not (begins_episode or track.follows_to_end)
         values_went_unread = has_values and was_glanced_at and ours.glance_skips_values
 
-        remarks = []
-        if checkpoint:
-            remarks.append(f"This is the state after {checkpoint}.")
-        if checkpoint != last_checkpoint:
-            remarks.append("Later checkpoints were not compared.")
-        if values_went_unread:
-            remarks.append("Only checksums were compared; --all compares its values.")
-        if verdict.diff.baselined:
-            remarks.append(f"The baseline hides {plural(verdict.diff.baselined, 'finding')}.")
+        remark = _remark(checkpoint, last_checkpoint, values_went_unread, verdict.diff.baselined)
         read = None
         if has_values and not values_went_unread:  # or a map would show unnamed entities as healthy
             read = partial(self._match.open, track.client, number, checkpoint, self._settings)
         left_out = len(findings) - len(kept)
-        return Run(verdict.stretch, len(verdict.errors), kept, left_out, read, " ".join(remarks))
+        return Run(verdict.stretch, len(verdict.errors), kept, left_out, read, remark)
 
     def _as_many_as_fit(self, findings: list[Finding]) -> list[Finding]:
         """Return small copies of as many findings as one frame's share of the budget holds."""
@@ -108,6 +100,25 @@ class Replay:
         if not track.is_followed and frame > track.compared[-1]:
             return "only --all compares it"
         return self._match.source.why_not_compared
+
+
+def _remark(
+    checkpoint: str, last_checkpoint: str, values_went_unread: bool, baselined: int | None
+) -> str:
+    """Return the sentences that say what was compared of a frame, or "" if that is plain.
+
+    `checkpoint` is the one that the page shows, and `baselined` counts what a baseline hides there.
+    """
+    sentences = []
+    if checkpoint:
+        sentences.append(f"This is the state after {checkpoint}.")
+    if checkpoint != last_checkpoint:
+        sentences.append("Later checkpoints were not compared.")
+    if values_went_unread:
+        sentences.append("Only checksums were compared; --all compares its values.")
+    if baselined:
+        sentences.append(f"The baseline hides {plural(baselined, 'finding')}.")
+    return " ".join(sentences)
 
 
 def each_member_in_turn(findings: list[Finding]) -> Iterator[Finding]:
