@@ -1,1 +1,5 @@
-"""Types: their model, their JSON Schema form, and the headers that they come from."""
+"""Schemas: from C++ headers to JSON Schema, and from that to the types of a snapshot's values.
+
+Start at `headers` to generate a schema, at `load` to use one, and at `evolution` to compare two.
+`redirects` and `moves` hold what a user says about an upgrade.
+"""

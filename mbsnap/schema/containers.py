@@ -1,61 +1,84 @@
-"""The standard keywords by which a generated schema admits a container's canonical forms."""
+"""The standard keywords with which a generated schema admits each form of a container.
 
-from typing import Any
+A container's usual form is a JSON array, or an object for a map. There are rarer ones too:
 
+    {"$removed": [1], "$items": [2]}     a set or a map that removes keys from its default
+    [{"key": 3, "value": 7}]             a C array with gaps
+"""
+
+from mbsnap.schema.vocabulary import Json
 from mbsnap.values.names import ITEMS, REMOVED
 from mbsnap.values.wire import FIXED_ARRAY
 
-Json = dict[str, Any]
+CONTAINERS = ("TArray", "TSet", "TMap", FIXED_ARRAY)
+
 _INDEX = {"type": "integer", "minimum": 0}
 
 
 def item_of(node: Json) -> Json | bool:
-    """The schema of a container's items or values."""
-    standard = "additionalProperties" if node.get("x-unreal-type") == "TMap" else "items"
-    item: Json | bool = (
-        node["x-unreal-item"] if "x-unreal-item" in node else node.get(standard, True)
-    )
+    """Return the schema of a container's items or a map's values. True admits any value."""
+    if "x-unreal-item" in node:
+        keyword = "x-unreal-item"
+    else:
+        keyword = "additionalProperties" if node.get("x-unreal-type") == "TMap" else "items"
+    item: Json | bool = node.get(keyword, True)
     return item
 
 
 def keywords_for(
-    kind: str, item: Json | bool, key: Json | bool = True, *, usual_form_only: bool = False
+    container: str, item: Json | bool, key: Json | bool = True, *, usual_form_only: bool = False
 ) -> Json:
-    """The usual form leaves out the sets and maps that remove keys, and C arrays with gaps."""
-    if kind == "TMap":
-        usual: Json = {
+    """Return the keywords for one of CONTAINERS, given the schemas of its items and a map's keys.
+
+    `usual_form_only` leaves out the sets and maps that remove keys, and C arrays with gaps.
+    """
+    if container == "TMap":
+        as_map: Json = {
             "type": ["object", "array"],
             "additionalProperties": item,
             "items": _entry(key, item),
         }
-        return usual if usual_form_only else usual | _with_removed(key, usual)
-    usual = {"type": "array", "items": item}
-    if kind == "TSet" and not usual_form_only:
-        return usual | {"type": ["array", "object"]} | _with_removed(item, usual)
-    if kind == FIXED_ARRAY and not usual_form_only:
-        return usual | {"items": {"anyOf": [item, _entry(_INDEX, item)]}, "x-unreal-item": item}
-    is_bytes = kind == "TArray" and isinstance(item, dict) and item.get("x-unreal-type") == "uint8"
-    return usual | {"type": ["array", "object"]} if is_bytes else usual
+        return as_map if usual_form_only else as_map | _removing_keys(key, as_map)
+    as_array: Json = {"type": "array", "items": item}
+    if container == "TArray":
+        is_bytes = isinstance(item, dict) and item.get("x-unreal-type") == "uint8"
+        return as_array | {"type": ["array", "object"]} if is_bytes else as_array
+    if usual_form_only:
+        return as_array
+    if container == "TSet":
+        return as_array | {"type": ["array", "object"]} | _removing_keys(item, as_array)
+    return as_array | {"items": {"anyOf": [item, _entry(_INDEX, item)]}, "x-unreal-item": item}
 
 
 def _entry(key: Json | bool, value: Json | bool) -> Json:
+    """Return the schema of one {"key": ..., "value": ...} entry, from those of its two parts."""
     return {"type": "object", "properties": {"key": key, "value": value}}
 
 
-def _with_removed(key: Json | bool, items: Json) -> Json:
-    return {"properties": {REMOVED: {"type": "array", "items": key}, ITEMS: items}}
+def _removing_keys(key: Json | bool, usual_form: Json) -> Json:
+    """Return the keywords of a set or map that lists removed keys, beside items in `usual_form`."""
+    return {"properties": {REMOVED: {"type": "array", "items": key}, ITEMS: usual_form}}
 
 
 def implied_keywords(node: Json) -> list[str]:
-    """Those that are as they were generated, and so say no more than the Unreal type does."""
-    kind = node.get("x-unreal-type")
-    if kind == "FInstancedStruct":
+    """Return the keywords of a container's node that are just as the generator writes them.
+
+    They say no more than the node's Unreal type does, so they need no check of their own.
+    """
+    unreal_type = node.get("x-unreal-type", "")
+    if unreal_type == "FInstancedStruct":
         return ["type"] if node.get("type") == ["object", "string"] else []
-    if kind not in ("TArray", "TSet", "TMap", FIXED_ARRAY) or "prefixItems" in node:
+    if unreal_type not in CONTAINERS or "prefixItems" in node:
         return []
     item, key = item_of(node), node.get("x-unreal-key", True)
-    generated = [keywords_for(str(kind), item, key, usual_form_only=only) for only in (True, False)]
-    implied = [name for name in node if any(one.get(name, ()) == node[name] for one in generated)]
+    # Version 1 schemas, and deeply nested containers, have only the usual form.
+    forms = [keywords_for(unreal_type, item, key, usual_form_only=only) for only in (True, False)]
+    implied = [
+        keyword
+        for keyword, value in node.items()
+        if any(keyword in form and form[keyword] == value for form in forms)
+    ]
+    # What additionalProperties applies to depends on these two.
     if "patternProperties" in node or ("properties" in node and "properties" not in implied):
-        return [name for name in implied if name != "additionalProperties"]
+        return [keyword for keyword in implied if keyword != "additionalProperties"]
     return implied

@@ -1,4 +1,11 @@
-"""In a save, a map or a set is a change to the class's default: keys removed, entries added."""
+"""Maps and sets as a save game holds them: as a delta, which is a change to the class's default.
+
+    the default      {A: 1, B: 2}
+    the save         removes A, and adds {C: 3}
+    the game holds   {B: 2, C: 3}
+
+The default is the `base` of the container's type.
+"""
 
 from collections.abc import Hashable
 from dataclasses import replace
@@ -11,17 +18,23 @@ from mbsnap.values.names import ITEMS, REMOVED
 from mbsnap.values.spelling import as_map, lists_removed_keys
 from mbsnap.values.wire_types import as_written
 
+_Entry = tuple[Value, ...]  # a map's key and value, or a set's key alone
+
 
 @lru_cache(maxsize=256)
 def as_saved(type_: Type) -> Type:
-    """A save's root, with each such default in its type. The items of a container have none."""
+    """Return a save's root type, with each map's and set's default as the `base` of its type.
+
+    A save holds those as changes to that default. The items of a container have no such default.
+    """
     if not isinstance(type_, StructType):
         return type_
-    members = {key: _as_saved(member) for key, member in type_.members.items()}
+    members = {key: _member_as_saved(member) for key, member in type_.members.items()}
     return type_ if members == type_.members else replace(type_, members=members)
 
 
-def _as_saved(member: Member) -> Member:
+def _member_as_saved(member: Member) -> Member:
+    """Return a member whose maps and sets have their non-empty defaults as their types' `base`."""
     type_ = as_saved(member.type)
     if type_.name in ("TMap", "TSet") and member.is_defaulted and member.default:
         type_ = replace(type_, base=as_written(member.default_value, type_, str, binary=True))
@@ -29,56 +42,81 @@ def _as_saved(member: Member) -> Member:
 
 
 def whole(value: Value, type_: Type, schema: Definitions) -> Value:
-    """What the game holds once it has loaded this value."""
+    """Return the map or set that the game holds once it has applied a saved change to the default.
+
+    The default is `type_.base`. A value that is no such change comes back as it is.
+    """
     if lists_removed_keys(value) and isinstance(value, Struct):
         removed, added = value.get(REMOVED), value.get(ITEMS)
     elif value.codec.is_delta(value):
         removed, added = List.of([]), value
     else:
         return value
-    added = added and (as_map(added) if isinstance(type_, MapType) else added)
+    if added and isinstance(type_, MapType):
+        added = as_map(added)
     if not (type_.base and isinstance(removed, List) and isinstance(added, List | Map)):
         return value
-    gone = set(_keys(removed.items, type_, schema))
-    entries = {key: one for key, one in _entries(type_.base, type_, schema) if key not in gone}
+    removed_keys = set(_comparable_keys(removed.items, type_, schema))
+    defaults = _entries(type_.base, type_, schema)
+    entries = {key: entry for key, entry in defaults.items() if key not in removed_keys}
     entries |= _entries(added, type_, schema)
     codec = Codec(added.codec.form, value.codec.type, value.codec.source)
-    return _container(list(entries.values()), added, codec)
+    return _container(list(entries.values()), like=added, codec=codec)
 
 
 def as_delta(value: Value, type_: Type, schema: Definitions) -> Value:
-    """A new value as a save must hold it, so that the game ends up with just that."""
+    """Return a new value as a save must hold it, for the game to end up with exactly that value.
+
+    Each map or set in it whose type has a default (`base`) becomes a change to that default.
+    """
     if isinstance(type_, StructType) and isinstance(value, Struct) and not value.end:
-        members = {key: as_delta(one, type_.child(key)[1], schema) for key, one in value.members()}
-        is_same = list(members.values()) == list(value.values)
-        return value if is_same else Struct.of(members, value.codec)
-    if not (type_.base and isinstance(value, List | Map)) or value.codec.replaces_default(value):
-        return value
-    old, new = (dict(_entries(one, type_, schema)) for one in (type_.base, value))
-    if len(value.columns[0]) - len(new) > len(type_.base.columns[0]) - len(old):
+        members = {
+            key: as_delta(member, type_.child(key)[1], schema) for key, member in value.members()
+        }
+        is_unchanged = list(members.values()) == list(value.values)
+        return value if is_unchanged else Struct.of(members, value.codec)
+    if type_.base and isinstance(value, List | Map) and not value.codec.replaces_default(value):
+        return _change_from(type_.base, value, type_, schema)
+    return value
+
+
+def _change_from(default: Value, value: List | Map, type_: Type, schema: Definitions) -> Value:
+    """Return the change that turns a `default` map or set into `value`.
+
+    It holds the new and altered entries, in a struct with the removed keys if there are any.
+    """
+    old, new = _entries(default, type_, schema), _entries(value, type_, schema)
+    repeated_keys = len(value.columns[0]) - len(new)
+    repeated_in_default = len(default.columns[0]) - len(old)
+    if repeated_keys > repeated_in_default:
         return value  # with its equal keys, for which the edit is refused
 
-    def content(entry: tuple[Value, ...]) -> str:
-        return repr(canonical_column(Column.of(entry[1:]), type_.item_type, schema))
+    def content(entry: _Entry) -> str:
+        """Return the value of a map's entry as text to compare. It is the same for all of a set."""
+        _key, *values = entry
+        return repr(canonical_column(Column.of(values), type_.item_type, schema))
 
     changed = [new[key] for key in new if key not in old or content(old[key]) != content(new[key])]
-    items = _container(changed, value, Codec(value.codec.form, value.codec.type))
+    items = _container(changed, like=value, codec=Codec(value.codec.form, value.codec.type))
     removed = List.of(entry[0] for key, entry in old.items() if key not in new)
     return Struct.of({REMOVED: removed, ITEMS: items}, items.codec) if removed.items else items
 
 
-def _keys(keys: Column, type_: Type, schema: Definitions) -> list[Hashable]:
+def _comparable_keys(keys: Column, type_: Type, schema: Definitions) -> list[Hashable]:
+    """Return the keys of a map or set of `type_` as text without letter case, as Unreal's are."""
     key_type = type_.item_type if isinstance(type_, ArrayType) else type_.key_type
     return [repr(key).lower() for key in canonical_column(keys, key_type, schema)]
 
 
-def _entries(
-    value: Value, type_: Type, schema: Definitions
-) -> list[tuple[Hashable, tuple[Value, ...]]]:
-    parts = zip(*value.columns, strict=True)
-    return list(zip(_keys(value.columns[0], type_, schema), parts, strict=True))
+def _entries(container: Value, type_: Type, schema: Definitions) -> dict[Hashable, _Entry]:
+    """Return the entries of a map or set by comparable key. Of equal keys, the last one counts."""
+    keys = _comparable_keys(container.columns[0], type_, schema)
+    return dict(zip(keys, zip(*container.columns, strict=True), strict=True))
 
 
-def _container(entries: list[tuple[Value, ...]], like: Value, codec: Codec) -> Value:
-    keys, values = (Column.of(entry[side] for entry in entries) for side in (0, -1))
-    return Map(keys, values, codec) if isinstance(like, Map) else List(keys, codec)
+def _container(entries: list[_Entry], *, like: Value, codec: Codec) -> Value:
+    """Return the entries as a Map if `like` is one, and otherwise as a set's List of keys."""
+    keys = Column.of(entry[0] for entry in entries)
+    if isinstance(like, Map):
+        return Map(keys, Column.of(entry[-1] for entry in entries), codec)
+    return List(keys, codec)

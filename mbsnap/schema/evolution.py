@@ -1,366 +1,370 @@
-"""Whether files written under one schema still load, and mean the same, under another."""
+"""Finds out whether files written under one schema still load, and mean the same, under another."""
 
-import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from mbsnap.errors import near_names
 from mbsnap.findings import Finding, finding
-from mbsnap.schema.containers import item_of
+from mbsnap.schema.changed_defaults import ChangedDefault, as_text, changed_defaults
 from mbsnap.schema.headers import stock
-from mbsnap.schema.redirects import Redirects, redirect_line, reflected_name, renamed_type
+from mbsnap.schema.pairing import (
+    Pairing,
+    enumerators_of,
+    first_known,
+    flags_of,
+    is_saved,
+    kind_of,
+    members_of,
+)
+from mbsnap.schema.redirects import Redirects, redirect_line, reflected_name
 from mbsnap.schema.tightening import tightened
-from mbsnap.schema.vocabulary import NEVER_SAVED, ref_target
-
-Json = dict[str, Any]
+from mbsnap.schema.vocabulary import Json, ref_target
+from mbsnap.values.declared import UNKNOWN
 
 _CORE_PACKAGES = ("/Script/CoreUObject", "/Script/GameplayTags")
-_NEVER_SAVED = set(NEVER_SAVED)
-_UNKNOWN: Any = object()
+
+
+class _Place(NamedTuple):
+    """Where a change lies: in a type itself, or in one of its members or enumerators."""
+
+    type_name: str
+    member: str | None = None  # it may go on into a default, as in Limits.Radius
+
+    def __str__(self) -> str:
+        """Return the place as a finding's path: FUnit, or FUnit.Health."""
+        return self.type_name if self.member is None else f"{self.type_name}.{self.member}"
+
+
+class _Change(NamedTuple):
+    """One difference between the releases, which becomes a finding unless a base has it too."""
+
+    rule: str
+    place: _Place
+    message: str
+    old: Any = UNKNOWN  # the report has each of these facts that is given
+    new: Any = UNKNOWN
+    evidence: Json | None = None
+    redirect: str | None = None  # the line of an ini file that would settle it
+
+    @property
+    def can_be_inherited(self) -> bool:
+        """Return whether a derived type would show this change too: one to members or bases."""
+        return self.place.member is not None or self.rule == "undefined-type"
+
+    @property
+    def identity(self) -> tuple[str, str | None, str]:
+        """Return a key that is equal for the same change, whichever type it was found in."""
+        return self.rule, self.place.member, repr((self.old, self.new, self.evidence))
+
+    def as_finding(self, file: str) -> Finding:
+        """Return the change as a finding about `file`, the new release."""
+        details = {} if self.old is UNKNOWN else {"old": self.old, "new": self.new}
+        if self.evidence:
+            details["evidence"] = self.evidence
+        if self.redirect:
+            details["redirect"] = self.redirect
+        return finding(self.rule, file, str(self.place), self.message, **details)
 
 
 def compare_schemas(old: Json, new: Json, redirects: Redirects, file: str) -> list[Finding]:
-    comparison = _Comparison(old, new, redirects, file)
-    return [*comparison.roots(ref_target(old), ref_target(new)), *comparison.run()]
+    """Return a finding, in `file`, for each change from an old schema to a new one.
+
+    A rename that `redirects` declare is no change.
+    """
+    pairing = Pairing(old, new, redirects)
+    changes = [
+        *_root_changes(pairing, ref_target(old), ref_target(new)),
+        *_changes_to_old_types(pairing),
+        *_added_types(pairing),
+    ]
+    return [change.as_finding(file) for change in changes]
 
 
-class _Comparison:
-    def __init__(self, old: Json, new: Json, redirects: Redirects, file: str) -> None:
-        self._old, self._new = _defined(old.get("$defs", {})), _defined(new.get("$defs", {}))
-        self._redirects = redirects
-        self._file = file
-        self._successors = {
-            name: _match(self._new, *self._type_steps(name), name) for name in self._old
-        }
-        self._added = [name for name in self._new if name not in self._successors.values()]
+def _root_changes(pairing: Pairing, old_root: str, new_root: str) -> Iterator[_Change]:
+    """Yield a change if both schemas name a root, and the old one has not become the new one."""
+    if old_root and new_root and pairing.new_type_name(old_root).lower() != new_root.lower():
+        message = f"the root was {old_root} and is now {new_root}"
+        yield _Change("member-retyped", _Place(old_root), message, old_root, new_root)
 
-    def roots(self, old: str, new: str) -> Iterator[Finding]:
-        if old and new and self._current(old).lower() != new.lower():
-            message = f"the root was {old} and is now {new}"
-            yield self._finding("member-retyped", old, message, old=old, new=new)
 
-    def run(self) -> Iterator[Finding]:
-        found = {name: list(self._type(name)) for name in self._old}
-        for name, findings in found.items():
-            # A change to an inherited member is reported once, in the base.
-            bases = self._old[name].get("x-unreal-bases", [])
-            inherited = {_essence(item) for base in bases for item in found.get(base, [])}
-            for item in findings:
-                own = "." not in item.path and item.rule != "undefined-type"
-                if own or _essence(item) not in inherited:
-                    yield item
-        for name in self._added:
-            if not _is_engine(name, self._new[name]):
-                yield self._finding("member-added", name, f"a new {_kind(self._new[name])}")
+def _changes_to_old_types(pairing: Pairing) -> Iterator[_Change]:
+    """Yield the changes to every old type. One to an inherited member comes once, in the base."""
+    by_type = {name: list(_type_changes(pairing, name)) for name in pairing.old}
+    for name, changes in by_type.items():
+        bases = pairing.old[name].get("x-unreal-bases", [])
+        in_bases = {change.identity for base in bases for change in by_type.get(base, [])}
+        for change in changes:
+            if not (change.can_be_inherited and change.identity in in_bases):
+                yield change
 
-    def _finding(self, rule: str, path: str, message: str, **details: Any) -> Finding:
-        return finding(rule, self._file, path, message, **details)
 
-    def _lost(
-        self, rule: str, path: str, message: str, line: str | None, **details: Any
-    ) -> Finding:
-        if line:
-            message += f"; if it was renamed, add {line}"
-            details["redirect"] = line
-        return self._finding(rule, path, message, **details)
+def _added_types(pairing: Pairing) -> Iterator[_Change]:
+    """Yield a note for each of the project's types that only the new schema has."""
+    for name in pairing.added_types:
+        if not _is_engine(name, pairing.new[name]):
+            yield _Change("member-added", _Place(name), f"a new {kind_of(pairing.new[name])}")
 
-    def _type_steps(self, name: str) -> list[str]:
-        reflected = reflected_name(name)
-        return [name.removesuffix(reflected) + new for new in self._redirects.type_steps(reflected)]
 
-    def _chain(self, path: str, steps: list[str], current: str, line: str) -> Iterator[Finding]:
-        old = path.rpartition(".")[2]
-        if steps and current.lower() not in (old.lower(), steps[0].lower()):
-            message = f"Unreal follows no chain, so {old} stops at {steps[0]} and is lost"
-            message += f"; in place of its redirect, write {line}"
-            yield self._finding("redirect-chain", path, message, redirect=line)
+def _type_changes(pairing: Pairing, name: str) -> Iterator[_Change]:
+    """Yield every change to the old struct, class or enum of this name."""
+    old, successor, place = pairing.old[name], pairing.successors[name], _Place(name)
+    if not successor:
+        if not _is_engine(name, old):
+            yield _removed_type(pairing, name)
+        return
+    new = pairing.new[successor]
+    direct_line = _type_redirect_line(pairing, name, successor)
+    yield from _redirect_chain(place, pairing.type_steps(name), successor, direct_line)
+    old_kind, new_kind = kind_of(old), kind_of(new)
+    if old_kind != new_kind:
+        yield _Change("member-retyped", place, f"{old_kind} became {new_kind}", old_kind, new_kind)
+    elif old_kind == "enum":
+        yield from _enum_changes(pairing, name, successor)
+    elif not _is_engine(name, old):
+        yield from _lost_undefined_base(pairing, name, successor)
+        yield from _tightening(place, old | {"properties": {}}, new | {"properties": {}})
+        yield from _StructComparison(pairing, name, successor).changes()
 
-    def _current(self, old_type: str) -> str:
-        return self._successors.get(old_type) or renamed_type(old_type, self._redirects)
 
-    def _type(self, name: str) -> Iterator[Finding]:
-        old, successor = self._old[name], self._successors[name]
-        if successor:
-            line = _type_line(name, old, successor, self._new[successor])
-            yield from self._chain(name, self._type_steps(name), successor, line)
-        if not successor:
-            if not _is_engine(name, old):
-                yield self._removed_type(name)
-        elif (was := _kind(old)) != (now := _kind(self._new[successor])):
-            yield self._finding("member-retyped", name, f"{was} became {now}", old=was, new=now)
-        elif was == "enum":
-            if old.get("x-unreal-flags") and not self._new[successor].get("x-unreal-flags"):
-                message = "it no longer holds flags, so a saved combination of them is invalid"
-                yield self._finding("enum-changed", name, message, old="flags", new=None)
-            yield from self._enum(name, successor)
-        elif not _is_engine(name, old):
-            yield from self._undefined_base(name, successor)
-            own = (one | {"properties": {}} for one in (old, self._new[successor]))
-            yield from self._tightened(name, *own)
-            yield from self._struct(name, successor)
+def _removed_type(pairing: Pairing, name: str) -> _Change:
+    """Return the change for an old type that is gone, with a redirect if it seems to be renamed.
 
-    def _tightened(self, path: str, old: Json, new: Json) -> Iterator[Finding]:
-        if keywords := list(tightened(old, new)):
-            message = f"old files may no longer be valid, since this changed: {', '.join(keywords)}"
-            yield self._finding("member-retyped", path, message, evidence={"keywords": keywords})
+    If FOld {A, B} is gone and FNew {A, B} is the only new type with those names, it may be that.
+    """
+    old = pairing.old[name]
+    names = _inner_names(old)
+    alike = [added for added in pairing.added_types if _inner_names(pairing.new[added]) == names]
+    line = _type_redirect_line(pairing, name, alike[0]) if names and len(alike) == 1 else None
+    message = f"the new schema lacks this {kind_of(old)}"
+    if kind_of(old) == "enum":
+        change = _Change("enum-changed", _Place(name), message, old=enumerators_of(old), new=None)
+    else:
+        change = _Change("member-removed", _Place(name), message)
+    return _suggesting(change, line)
 
-    def _removed_type(self, name: str) -> Finding:
-        old = self._old[name]
-        kind, line = _kind(old), None
-        alike = [added for added in self._added if _names(self._new[added]) == _names(old)]
-        if len(alike) == 1 and _names(old):
-            line = _type_line(name, old, alike[0], self._new[alike[0]])
-        message = f"the new schema lacks this {kind}"
-        if kind == "enum":
-            return self._lost("enum-changed", name, message, line, old=_values(old), new=None)
-        return self._lost("member-removed", name, message, line)
 
-    def _undefined_base(self, name: str, successor: str) -> Iterator[Finding]:
-        old, kept = self._old[name], self._new[successor].get("x-unreal-bases", [])
-        for base in old.get("x-unreal-bases", [])[-1:] if old.get("x-unreal-open") else []:
-            if not _match(dict.fromkeys(kept), self._current(base)):
-                message = (
-                    f"{base} is no longer a base, and is undefined: old files may lose its members"
-                )
-                yield self._finding("undefined-type", name, message)
+def _lost_undefined_base(pairing: Pairing, name: str, successor: str) -> Iterator[_Change]:
+    """Yield a note if an old struct had a base that is not defined, and its successor lacks it."""
+    old_bases = pairing.old[name].get("x-unreal-bases")
+    if not (old_bases and pairing.old[name].get("x-unreal-open")):
+        return
+    base, new_bases = old_bases[-1], pairing.new[successor].get("x-unreal-bases", [])
+    if not first_known(new_bases, pairing.new_type_name(base)):
+        message = f"{base} is no longer a base, and is undefined: old files may lose its members"
+        yield _Change("undefined-type", _Place(name), message)
 
-    def _enum(self, name: str, successor: str) -> Iterator[Finding]:
-        old, new = _values(self._old[name]), _values(self._new[successor])
-        pairs = {value: self._enumerator(successor, value) for value in old}
-        added = [value for value in new if value not in pairs.values()]
-        owner = _path(successor, self._new[successor])
-        for value, current in pairs.items():
-            path, number = f"{name}.{value}", old[value]
-            if current:
-                steps = self._redirects.enumerator_steps(successor, value)
-                yield from self._chain(path, steps, current, _value_line(owner, value, current))
-            if not current:
-                alike = next((a for a in added if number is not None and new[a] == number), None)
-                line = _value_line(owner, value, alike or "")
-                was, message = "unknown" if number is None else number, "the enumerator is gone"
-                yield self._lost("enum-changed", path, message, alike and line, old=was, new=None)
-            elif number is not None and number != new[current]:
-                now = "unknown" if new[current] is None else new[current]
-                message = f"its number was {number} and is now {now}"
-                yield self._finding("enum-changed", path, message, old=number, new=now)
-        for value in added:
-            yield self._finding("member-added", f"{successor}.{value}", "a new enumerator")
 
-    def _enumerator(self, enum: str, value: str) -> str | None:
-        return _match(
-            _values(self._new[enum]), value, *self._redirects.enumerator_steps(enum, value)
-        )
+def _enum_changes(pairing: Pairing, name: str, successor: str) -> Iterator[_Change]:
+    """Yield the changes from an old enum to its successor: flags, names and numbers."""
+    old, new = pairing.old[name], pairing.new[successor]
+    if old.get("x-unreal-flags") and not new.get("x-unreal-flags"):
+        message = "it no longer holds flags, so a saved combination of them is invalid"
+        yield _Change("enum-changed", _Place(name), message, old="flags", new=None)
+    old_numbers, new_numbers = enumerators_of(old), enumerators_of(new)
+    new_names = {old_name: pairing.enumerator(successor, old_name) for old_name in old_numbers}
+    added = {key: number for key, number in new_numbers.items() if key not in new_names.values()}
+    enum_path = _unreal_path(successor, new)
+    for old_name, new_name in new_names.items():
+        place, number = _Place(name, old_name), old_numbers[old_name]
+        if not new_name:
+            yield _removed_enumerator(place, number, added, enum_path)
+            continue
+        steps = pairing.redirects.enumerator_steps(successor, old_name)
+        direct_line = _enumerator_redirect_line(enum_path, old_name, new_name)
+        yield from _redirect_chain(place, steps, new_name, direct_line)
+        if number is not None and number != new_numbers[new_name]:
+            now = "unknown" if new_numbers[new_name] is None else new_numbers[new_name]
+            message = f"its number was {number} and is now {now}"
+            yield _Change("enum-changed", place, message, old=number, new=now)
+    for new_name in added:
+        yield _Change("member-added", _Place(successor, new_name), "a new enumerator")
 
-    def _member(self, struct: str, name: str) -> str | None:
-        """As in migrate, a name that is still declared is not redirected."""
-        return _match(
-            self._new[struct].get("properties", {}), name, *self._member_steps(struct, name)
-        )
 
-    def _member_steps(self, struct: str, name: str) -> list[str]:
-        owners = [struct, *self._new[struct].get("x-unreal-bases", [])]
-        return self._redirects.member_steps(owners, name)
+def _removed_enumerator(
+    place: _Place, number: int | None, added: dict[str, int | None], enum_path: str
+) -> _Change:
+    """Return the change for an enumerator that is gone, with a redirect if it seems to be renamed.
 
-    def _struct(self, name: str, successor: str) -> Iterator[Finding]:
-        old, new = _members(self._old[name]), _members(self._new[successor])
-        pairs = {member: self._member(successor, member) for member in old}
-        added = [member for member in new if member not in pairs.values()]
-        unclaimed, package = list(added), self._new[successor].get("x-unreal-package", "")
-        saved = [member for member in old if not _flags(old[member]) & _NEVER_SAVED]
-        yield from self._reused_members(name, successor, saved)
-        for member, current in pairs.items():
-            path, was = f"{name}.{member}", self._spelling(old[member], old=True)
-            if not current:
-                if old[member].get("x-unreal-deprecated"):
-                    continue  # Unreal never saves it
-                alike = [other for other in unclaimed if self._spelling(new[other]) == was]
-                line = None
-                if alike:
-                    guess = (near_names(member, alike) or alike)[0]
-                    unclaimed.remove(guess)
-                    line = redirect_line(successor, member, guess, package)
-                yield self._lost("member-removed", path, "old files lose this member", line)
-            elif member in saved and (flags := _flags(new[current]) - _flags(old[member])):
-                where = "" if flags & _NEVER_SAVED else " outside the editor"
-                message = f"it is now {' and '.join(sorted(flags))}, so its value is lost{where}"
-                yield self._finding("member-removed", path, message)
-            elif was != (now := self._spelling(new[current])):
-                yield self._finding("member-retyped", path, f"{was} became {now}", old=was, new=now)
-            else:
-                yield from self._tightened(path, old[member], new[current])
-                defaults = _default(old[member]), _default(new[current])
-                yield from self._defaults(path, old[member], *defaults)
-            if current and member in saved and member.lower() != current.lower():
-                steps, direct = (
-                    self._member_steps(successor, member),
-                    redirect_line(successor, member, current, package),
-                )
-                yield from self._chain(path, steps, current, direct)
-                for rival in [
-                    other for other in saved if other != member and pairs[other] == current
-                ][:1]:
-                    message = f"old files hold both {member} and {rival}, and both become {current}"
-                    yield self._finding("redirect-conflict", path, message)
-        for member in added:
-            default = new[member].get("default", _UNKNOWN)
-            effect = "its default is unknown"
-            if default is not _UNKNOWN:
-                effect = f"old files get {_shown(default)}"
-            message = f"a new {self._spelling(new[member])}; {effect}"
-            yield self._finding("member-added", f"{successor}.{member}", message)
+    If `Move = 0` is gone and `MoveTo = 0` is among the `added` ones, it may be that. `enum_path`
+    is the new enum's name in a redirect.
+    """
+    change = _Change("enum-changed", place, "the enumerator is gone", old=number, new=None)
+    if number is None:
+        return change._replace(old="unknown")
+    for new_name, new_number in added.items():
+        if new_number == number:
+            line = _enumerator_redirect_line(enum_path, str(place.member), new_name)
+            return _suggesting(change, line)
+    return change
 
-    def _reused_members(self, name: str, successor: str, saved: list[str]) -> Iterator[Finding]:
-        """Report each redirect that old files need, and whose old name is declared again."""
-        owners = [successor, *self._new[successor].get("x-unreal-bases", [])]
-        declared = list(_members(self._new[successor]))
-        had = dict.fromkeys(saved)
-        for old, new, _ in self._redirects.reused_members(owners, declared):
+
+class _StructComparison:
+    """Compares the members of one old struct or class with those of its successor."""
+
+    def __init__(self, pairing: Pairing, name: str, successor: str) -> None:
+        """Pair the members of the old struct `name` with those of the new struct `successor`."""
+        self._pairing, self._name, self._successor = pairing, name, successor
+        self._old, self._new = members_of(pairing.old[name]), members_of(pairing.new[successor])
+        self._package = pairing.new[successor].get("x-unreal-package", "")
+        # The new name of each old member, or None if it is gone.
+        self._new_names = {member: pairing.member(successor, member) for member in self._old}
+        self._saved = [member for member, node in self._old.items() if is_saved(node)]
+        self._added = [member for member in self._new if member not in self._new_names.values()]
+        self._unclaimed = list(self._added)  # not yet suggested as the new name of an old member
+
+    def changes(self) -> Iterator[_Change]:
+        """Yield the changes to each old member in order, and then a note for each new one."""
+        yield from self._reused_names()
+        for member, new_name in self._new_names.items():
+            if new_name:
+                yield from self._kept(member, new_name)
+                if member in self._saved and member.lower() != new_name.lower():
+                    yield from self._redirect_faults(member, new_name)
+            elif not self._old[member].get("x-unreal-deprecated"):  # Unreal never saves those
+                yield self._removed(member)
+        yield from map(self._addition, self._added)
+
+    def _reused_names(self) -> Iterator[_Change]:
+        """Yield a conflict for each redirect that old files need, if its old name is in use again.
+
+        With Speed redirected to MaxSpeed and a new member Speed, a file's Speed could be either.
+        """
+        owners = self._pairing.owners(self._successor)
+        for reused in self._pairing.redirects.reused_members(owners, list(self._new)):
+            member = first_known(self._saved, reused.old)
             # If the old release had both names, the redirect dates from before it.
-            if (member := _match(had, old)) and not _match(had, new):
+            if member and not first_known(self._saved, reused.new):
                 message = (
-                    f"it is redirected to {new} but is also declared, so a file may be of either "
-                    "layout; give the new member another name, or migrate old files with --move"
+                    f"it is redirected to {reused.new} but is also declared, so a file may be of "
+                    "either layout; give the new member another name, or migrate old files with "
+                    "--move"
                 )
-                path, evidence = f"{name}.{member}", {"redirected_to": new}
-                yield self._finding("redirect-conflict", path, message, evidence=evidence)
+                place, evidence = _Place(self._name, member), {"redirected_to": reused.new}
+                yield _Change("redirect-conflict", place, message, evidence=evidence)
 
-    def _spelling(self, node: Json, old: bool = False) -> str:
-        """A type as C++ would put it. An `old` one gets its new names."""
-        name = str(node.get("x-unreal-type", node.get("type", "any")))
-        if target := ref_target(node):
-            if old:
-                target = self._current(target)
-            return f"TEnumAsByte<{target}>" if name == "TEnumAsByte" else target
-        parts = node.get("x-unreal-key"), item_of(node)
-        inner = [self._spelling(part, old) for part in parts if isinstance(part, dict)]
-        if name == "fixed-array" and inner:
-            return f"{inner[0]}[{node.get('maxItems', '')}]"
-        return f"{name}<{', '.join(inner)}>" if inner else name
+    def _removed(self, member: str) -> _Change:
+        """Return the change for an old member that is gone, with a redirect if it seems renamed.
 
-    def _defaults(self, path: str, node: Json, old: Any, new: Any) -> Iterator[Finding]:
-        """`node` is the type in the old schema."""
-        name = ref_target(node)
-        successor = self._successors.get(name)
-        if old is _UNKNOWN:
-            if new is not _UNKNOWN:
-                message = f"the default was unknown and is now {_shown(new)}"
-                message += ", so old files that omit the member may change meaning"
-                yield self._finding("unknown-default", path, message, old=None, new=new)
-        elif successor and isinstance(old, dict) and isinstance(new, dict):
-            yield from self._struct_defaults(path, name, successor, old, new)
-        elif isinstance(old, list | dict) and (items := _paired_items(node, old, new)):
-            for step, *item in items:
-                yield from self._defaults(path + step, *item)
-        elif _shown(self._comparable(node, old, True)) != _shown(self._comparable(node, new)):
-            message = f"the default was {_shown(old)} and is now {_shown(new)}"
-            now = None if new is _UNKNOWN else new
-            message += ", so old files that omit the member change meaning"
-            yield self._finding("default-changed", path, message, old=old, new=now)
+        If `float Timer` is gone and `float StuckTimer` is new, it may be that. Among several new
+        members of its type, the nearest name is suggested, and each only once.
+        """
+        change = _Change("member-removed", _Place(self._name, member), "old files lose this member")
+        old_type = self._pairing.spelling(self._old[member], is_old=True)
+        alike = [
+            added
+            for added in self._unclaimed
+            if self._pairing.spelling(self._new[added]) == old_type
+        ]
+        if not alike:
+            return change
+        guess = (near_names(member, alike) or alike)[0]
+        self._unclaimed.remove(guess)
+        return _suggesting(change, redirect_line(self._successor, member, guess, self._package))
 
-    def _struct_defaults(
-        self, path: str, name: str, successor: str, old: Json, new: Json
-    ) -> Iterator[Finding]:
-        for member, node in _members(self._old[name]).items():
-            current = self._member(successor, member)
-            now = _members(self._new[successor]).get(current or "")
-            if not current or not now or self._spelling(node, True) != self._spelling(now):
-                continue
-            if _flags(node) or _flags(now):
-                continue  # a struct's default leaves it out
-            # A change to the struct's own default is reported once, in the struct.
-            step = f"{path}.{member}"
-            own = list(self._defaults(step, node, _default(node), _default(now)))
-            values = old.get(member, _UNKNOWN), new.get(current, _UNKNOWN)
-            yield from (item for item in self._defaults(step, node, *values) if item not in own)
+    def _kept(self, member: str, new_name: str) -> Iterator[_Change]:
+        """Yield the changes to an old member that lives on: its flags, type, limits or default."""
+        old, new, place = self._old[member], self._new[new_name], _Place(self._name, member)
+        old_type, new_type = self._pairing.spelling(old, is_old=True), self._pairing.spelling(new)
+        new_flags = flags_of(new) - flags_of(old)
+        if is_saved(old) and new_flags:
+            where = " outside the editor" if is_saved(new) else ""
+            message = f"it is now {' and '.join(sorted(new_flags))}, so its value is lost{where}"
+            yield _Change("member-removed", place, message)
+        elif old_type != new_type:
+            message = f"{old_type} became {new_type}"
+            yield _Change("member-retyped", place, message, old_type, new_type)
+        else:
+            yield from _tightening(place, old, new)
+            for default in changed_defaults(self._pairing, member, old, new):
+                yield _default_change(self._name, default)
 
-    def _comparable(self, node: Json, value: Any, old: bool = False) -> Any:
-        successor = self._successors.get(ref_target(node))
-        if isinstance(value, str) and successor:
-            return ((old and self._enumerator(successor, value)) or value).lower()
-        if isinstance(value, str) and node.get("x-unreal-type") == "FName":
-            return value.lower()
-        return float(value) if type(value) is int and node.get("type") == "number" else value
+    def _redirect_faults(self, member: str, new_name: str) -> Iterator[_Change]:
+        """Yield a change if a renamed member needs a chain of redirects, or shares its new name."""
+        place = _Place(self._name, member)
+        steps = self._pairing.member_steps(self._successor, member)
+        direct_line = redirect_line(self._successor, member, new_name, self._package)
+        yield from _redirect_chain(place, steps, new_name, direct_line)
+        for rival in self._saved:
+            if rival != member and self._new_names[rival] == new_name:
+                message = f"old files hold both {member} and {rival}, and both become {new_name}"
+                yield _Change("redirect-conflict", place, message)
+                return
 
-
-def _paired_items(node: Json, old: Any, new: Any) -> list[tuple[str, Json, Any, Any]]:
-    """The path step, type and two values of each item, when two containers line up."""
-    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        item = node.get("x-unreal-item") or node.get("items", {})
-        return [(f"[{at}]", item, old[at], new[at]) for at in range(len(old))]
-    if isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
-        parts, other = _members(node), node.get("additionalProperties") or {}
-        return [(f"[{_shown(key)}]", parts.get(key, other), old[key], new[key]) for key in old]
-    return []
+    def _addition(self, member: str) -> _Change:
+        """Return the note for a new member, which says what value old files get for it."""
+        node = self._new[member]
+        if "default" in node:
+            effect = f"old files get {as_text(node['default'])}"
+        else:
+            effect = "its default is unknown"
+        message = f"a new {self._pairing.spelling(node)}; {effect}"
+        return _Change("member-added", _Place(self._successor, member), message)
 
 
-def _defined(definitions: Json) -> Json:
-    return {
-        name: definition
-        for name, definition in definitions.items()
-        if isinstance(definition, dict) and _kind(definition) != "unknown"
-    }
+def _default_change(struct: str, default: ChangedDefault) -> _Change:
+    """Return the change for a default in a struct: an error, or a note if the old was unknown."""
+    place = _Place(struct, default.path)
+    message = f"the default was {as_text(default.old)} and is now {as_text(default.new)}"
+    if default.old is UNKNOWN:
+        message += ", so old files that omit the member may change meaning"
+        return _Change("unknown-default", place, message, old=None, new=default.new)
+    message += ", so old files that omit the member change meaning"
+    new = None if default.new is UNKNOWN else default.new
+    return _Change("default-changed", place, message, old=default.old, new=new)
 
 
-def _match(known: Json, *names: str | None) -> str | None:
-    """The known spelling of the first name that is known. Unreal's names ignore case."""
-    for name in filter(None, names):
-        if name in known:
-            return name
-        if found := next((other for other in known if other.lower() == name.lower()), None):
-            return found
-    return None
+def _tightening(place: _Place, old: Json, new: Json) -> Iterator[_Change]:
+    """Yield a change if a new node has keywords that may refuse what the old one admitted."""
+    if keywords := list(tightened(old, new)):
+        message = f"old files may no longer be valid, since this changed: {', '.join(keywords)}"
+        yield _Change("member-retyped", place, message, evidence={"keywords": keywords})
 
 
-def _kind(definition: Json) -> str:
-    return str(definition.get("x-unreal-kind", "enum" if "enum" in definition else "struct"))
+def _redirect_chain(
+    place: _Place, steps: list[str], new_name: str, direct_line: str
+) -> Iterator[_Change]:
+    """Yield a warning if the old name at `place` needs several redirects to become `new_name`.
+
+    Of the `steps` from A to B to C, Unreal takes only the first. `direct_line` redirects A to C.
+    """
+    old_name = place.member or place.type_name
+    if steps and new_name.lower() not in (old_name.lower(), steps[0].lower()):
+        message = f"Unreal follows no chain, so {old_name} stops at {steps[0]} and is lost"
+        message += f"; in place of its redirect, write {direct_line}"
+        yield _Change("redirect-chain", place, message, redirect=direct_line)
+
+
+def _suggesting(loss: _Change, line: str | None) -> _Change:
+    """Return a loss with the advice to add this redirect `line`, or as it is if that is None."""
+    if not line:
+        return loss
+    return loss._replace(message=f"{loss.message}; if it was renamed, add {line}", redirect=line)
 
 
 def _is_engine(name: str, definition: Json) -> bool:
+    """Return whether a type is one that mbsnap supplies for the engine, and so is not compared."""
     # The rest of /Script/Engine comes from sources, and so is compared.
     package = definition.get("x-unreal-package", "")
     return package in _CORE_PACKAGES or f"{package}.{name}" in stock.HEADERS
 
 
-def _members(definition: Json) -> dict[str, Json]:
-    members = definition.get("properties", {})
-    return {name: node if isinstance(node, dict) else {} for name, node in members.items()}
+def _inner_names(definition: Json) -> set[str]:
+    """Return the names of a struct's members, or of an enum's enumerators."""
+    return {*members_of(definition), *enumerators_of(definition)}
 
 
-def _flags(member: Json) -> set[str]:
-    return {flag for flag in (*_NEVER_SAVED, "editor-only") if member.get(f"x-unreal-{flag}")}
-
-
-def _values(enum: Json) -> Json:
-    return dict(enum.get("x-unreal-values") or dict.fromkeys(map(str, enum.get("enum", []))))
-
-
-def _names(definition: Json) -> set[str]:
-    return {*_members(definition), *_values(definition)}
-
-
-def _default(node: Json) -> Any:
-    return node.get("default", node.get("x-unreal-partial-default", _UNKNOWN))
-
-
-def _path(name: str, definition: Json) -> str:
+def _unreal_path(name: str, definition: Json) -> str:
+    """Return a type as a redirect names it: /Script/Game.Unit, or Unit if it has no package."""
     return f"{definition.get('x-unreal-package', '')}.{reflected_name(name)}".lstrip(".")
 
 
-def _type_line(name: str, old: Json, successor: str, new: Json) -> str:
-    before, after = _path(name, old), _path(successor, new)
-    return f'+{_kind(old).title()}Redirects=(OldName="{before}",NewName="{after}")'
+def _type_redirect_line(pairing: Pairing, old_name: str, new_name: str) -> str:
+    """Return the line of an ini file that redirects an old type to a new one."""
+    old, new = pairing.old[old_name], pairing.new[new_name]
+    old_path, new_path = _unreal_path(old_name, old), _unreal_path(new_name, new)
+    return f'+{kind_of(old).title()}Redirects=(OldName="{old_path}",NewName="{new_path}")'
 
 
-def _value_line(enum: str, old: str, new: str) -> str:
-    return f'+EnumRedirects=(OldName="{enum}",ValueChanges=(("{old}","{new}")))'
-
-
-def _shown(value: Any) -> str:
-    """As text, in which 0.0 and -0.0 differ."""
-    return "unknown" if value is _UNKNOWN else json.dumps(value, ensure_ascii=False)
-
-
-def _essence(item: Finding) -> tuple[str, str, str]:
-    """Return what a change is, whichever type it was found in."""
-    facts = [item.details.get(key) for key in ("old", "new", "evidence")]
-    return item.rule, item.path.partition(".")[2], repr(facts)
+def _enumerator_redirect_line(enum_path: str, old_name: str, new_name: str) -> str:
+    """Return the line of an ini file that renames one enumerator of an enum."""
+    return f'+EnumRedirects=(OldName="{enum_path}",ValueChanges=(("{old_name}","{new_name}")))'

@@ -1,41 +1,41 @@
 """Finds the limits that someone has added to a generated schema, so that none is erased unseen.
 
-The sources may have changed since the file was written, so comparing it with a new one would not
-tell. But the generator's keywords follow from each node's Unreal type, and any other is by hand.
+    "Ammo": {"type": "integer", "minimum": 0, "maximum": 99, "x-unreal-type": "uint8"}
+
+The generator gives every uint8 the maximum 255, so this 99 was written by hand. Comparing the file
+with a new schema would not show that, since the sources may have changed too.
 """
 
 import json
 import os
-from typing import Any
 
 from mbsnap.errors import MbsnapError
 from mbsnap.files import read_file
-from mbsnap.schema.containers import keywords_for
+from mbsnap.schema.containers import CONTAINERS, keywords_for
 from mbsnap.schema.headers.engine import INTEGER_RANGES
 from mbsnap.schema.headers.overlay import overlay_of
 from mbsnap.schema.limits import read_limits
-from mbsnap.schema.vocabulary import assertions
+from mbsnap.schema.vocabulary import Json, assertions, without
 from mbsnap.values.wire import FIXED_ARRAY
 
-Json = dict[str, Any]
-
-_CONTAINERS = ("TArray", "TSet", "TMap", FIXED_ARRAY)
 # These check nothing, but C++ cannot express them either.
 _ANNOTATIONS = ("x-unreal-identity", "x-unreal-enum", "x-unreal-labels", "x-unreal-refilled")
 
 
 def refuse_to_erase_limits(schema_file: str, limits_file: str | None) -> None:
-    """Raise an error if the schema has limits by hand that the file of limits lacks."""
-    by_hand = limits_by_hand(_parsed(schema_file))
+    """Raise an error if a schema has limits added by hand that the config's file of limits lacks.
+
+    `schema generate` calls this before it replaces the schema.
+    """
+    by_hand = _limits_by_hand(_read_leniently(schema_file))
     if by_hand and limits_file and os.path.exists(limits_file):
-        by_hand = _not_in(by_hand, read_limits(limits_file))
+        by_hand = _missing_from(by_hand, read_limits(limits_file))
     if not by_hand:
         return
-    step = (
-        f"add this to {limits_file}"
-        if limits_file
-        else 'put limits = "limits.json" in mbsnap.toml, and this in that file'
-    )
+    if limits_file:
+        step = f"add this to {limits_file}"
+    else:
+        step = 'put limits = "limits.json" in mbsnap.toml, and this in that file'
     cause = (
         "it has limits that were added by hand, so it was not replaced. To discard them, "
         f"delete it. To keep them, {step}: {json.dumps(by_hand, ensure_ascii=False)}"
@@ -43,14 +43,16 @@ def refuse_to_erase_limits(schema_file: str, limits_file: str | None) -> None:
     raise MbsnapError(cause, schema_file)
 
 
-def limits_by_hand(schema: Json) -> Json:
-    """Return them in the form of a file of limits."""
-    limits = {keyword: value for keyword, value in assertions(schema).items() if keyword != "$ref"}
-    by_type = {name: _of_type(name, node) for name, node in _nodes(schema, "$defs").items()}
-    return limits | _filled({"$defs": _filled(by_type)})
+def _limits_by_hand(schema: Json) -> Json:
+    """Return a schema's keywords that the generator did not write, shaped as a file of limits."""
+    of_root = without(assertions(schema), "$ref")
+    definitions = _named_nodes(schema, "$defs")
+    by_type = {name: _limits_of_type(name, node) for name, node in definitions.items()}
+    return of_root | _non_empty({"$defs": _non_empty(by_type)})
 
 
-def _of_type(name: str, node: Json) -> Json:
+def _limits_of_type(name: str, node: Json) -> Json:
+    """Return the keywords added by hand to the definition of a struct or enum, members included."""
     kind, overlay = node.get("x-unreal-kind"), overlay_of(name)
     if kind is None:  # the whole definition is by hand
         return node
@@ -60,38 +62,56 @@ def _of_type(name: str, node: Json) -> Json:
     if identity := overlay.get("identity"):
         generated |= {"x-unreal-identity": identity, "required": [identity]}
     by_member = {
-        member: _of_member(inner, overlay.get("members", {}).get(member, {}))
-        for member, inner in _nodes(node, "properties").items()
+        member: _limits_of_member(member_node, overlay.get("members", {}).get(member, {}))
+        for member, member_node in _named_nodes(node, "properties").items()
     }
-    return _added(node, generated) | _filled({"properties": _filled(by_member)})
+    return _added(node, generated) | _non_empty({"properties": _non_empty(by_member)})
 
 
-def _of_member(node: Json, overlay: Json) -> Json:
-    kind = node.get("x-unreal-type")
-    if kind is None and "$ref" not in node:  # the whole member is by hand
+def _limits_of_member(node: Json, overlay: Json) -> Json:
+    """Return the keywords added by hand to a member's node, and to those of its items and keys.
+
+    `overlay` has the keywords that mbsnap's own overlay.json gives this member.
+    """
+    if node.get("x-unreal-type") is None and "$ref" not in node:  # the whole member is by hand
         return node
-    generated = {keyword: node.get(keyword) for keyword in ("$ref", "type")} | overlay
+    by_part = {keyword: _limits_of_member(part, {}) for keyword, part in _parts(node).items()}
+    return _added(node, _generated_keywords(node, overlay)) | _non_empty(by_part)
+
+
+def _generated_keywords(node: Json, overlay: Json) -> Json:
+    """Return the keywords that the generator gives a member of this node's Unreal type.
+
+    Where the type does not decide a keyword's value, the node's own value is trusted. `overlay` has
+    the keywords that mbsnap's own overlay.json gives this member.
+    """
+
+    def trusted(*keywords: str) -> Json:
+        """Return the node's own values of these keywords, with None for any that it lacks."""
+        return {keyword: node.get(keyword) for keyword in keywords}
+
+    unreal_type = node.get("x-unreal-type")
+    generated = trusted("$ref", "type") | overlay
     if "x-unreal-labels" in overlay:  # these follow the project's own copy of that enum
-        generated |= {keyword: node.get(keyword) for keyword in ("enum", "x-unreal-labels")}
-    if kind in ("float", "double"):
+        generated |= trusted("enum", "x-unreal-labels")
+    if unreal_type in ("float", "double"):
         generated["type"] = "number"
-    elif kind in INTEGER_RANGES:
-        generated["minimum"], generated["maximum"] = INTEGER_RANGES[kind]
-    elif kind in _CONTAINERS:
-        generated |= {keyword: node.get(keyword) for keyword in keywords_for(kind, True)}
-        if kind == FIXED_ARRAY:
-            generated["maxItems"] = node.get("maxItems")
-    by_part = {keyword: _of_member(part, {}) for keyword, part in _parts(node).items()}
-    return _added(node, generated) | _filled(by_part)
+    elif unreal_type in INTEGER_RANGES:
+        generated["minimum"], generated["maximum"] = INTEGER_RANGES[unreal_type]
+    elif unreal_type in CONTAINERS:
+        generated |= trusted(*keywords_for(unreal_type, item=True))
+        if unreal_type == FIXED_ARRAY:
+            generated |= trusted("maxItems")
+    return generated
 
 
 def _parts(node: Json) -> dict[str, Json]:
     """Return the schemas of a container's items and keys, by the keyword that takes limits."""
-    kind = node.get("x-unreal-type")
+    unreal_type = node.get("x-unreal-type")
     parts = {keyword: node.get(keyword) for keyword in ("x-unreal-key", "x-unreal-item")}
-    if kind == "TMap":
+    if unreal_type == "TMap":
         parts["additionalProperties"] = node.get("additionalProperties")
-    elif kind in _CONTAINERS:
+    elif unreal_type in CONTAINERS:
         parts["items"] = items = node.get("items")
         if isinstance(items, dict) and "x-unreal-item" in node and items.get("anyOf"):
             parts["items"] = items["anyOf"][0]  # the other choice is for a C array with gaps
@@ -99,24 +119,29 @@ def _parts(node: Json) -> dict[str, Json]:
 
 
 def _added(node: Json, generated: Json) -> Json:
-    said = assertions(node) | {
-        keyword: node[keyword] for keyword in _ANNOTATIONS if keyword in node
+    """Return the keywords of a node that could be limits, and that differ from `generated`."""
+    annotations = {keyword: node[keyword] for keyword in _ANNOTATIONS if keyword in node}
+    keywords = assertions(node) | annotations
+    return {
+        keyword: value for keyword, value in keywords.items() if generated.get(keyword) != value
     }
-    return {keyword: value for keyword, value in said.items() if generated.get(keyword) != value}
 
 
-def _not_in(by_hand: Json, limits: Json) -> Json:
-    """A keyword that the file of limits has with another value has been moved, and then changed."""
+def _missing_from(by_hand: Json, limits: Json) -> Json:
+    """Return the part of `by_hand` whose keywords a file of `limits` lacks.
+
+    A keyword that it has with another value is not missing: it was moved there, and then changed.
+    """
     missing = {}
     for key, value in by_hand.items():
         if key not in limits:
             missing[key] = value
         elif isinstance(value, dict) and isinstance(limits[key], dict):
-            missing |= _filled({key: _not_in(value, limits[key])})
+            missing |= _non_empty({key: _missing_from(value, limits[key])})
     return missing
 
 
-def _nodes(node: Json, keyword: str) -> dict[str, Json]:
+def _named_nodes(node: Json, keyword: str) -> dict[str, Json]:
     """Return the named schemas under a keyword, with `false` as the object that means the same."""
     named = node.get(keyword)
     if not isinstance(named, dict):
@@ -128,11 +153,13 @@ def _nodes(node: Json, keyword: str) -> dict[str, Json]:
     }
 
 
-def _filled(named: dict[str, Json]) -> Json:
-    return {name: limits for name, limits in named.items() if limits}
+def _non_empty(by_name: dict[str, Json]) -> Json:
+    """Return the entries that hold any limits, so that the advice shows no empty objects."""
+    return {name: limits for name, limits in by_name.items() if limits}
 
 
-def _parsed(file: str) -> Json:
+def _read_leniently(file: str) -> Json:
+    """Return the JSON object in a file, or {} if it holds anything else."""
     data = read_file(file)
     try:
         schema = json.loads(data)

@@ -1,314 +1,331 @@
-"""Unreal's CoreRedirects: the renames that an ini file declares."""
+"""Unreal's CoreRedirects: the renames that an ini file declares.
+
+[CoreRedirects]
++PropertyRedirects=(OldName="Task.Timer",NewName="StuckTimer")
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 from mbsnap.errors import MbsnapError, suggestion
 from mbsnap.formats.text import STRAY
+from mbsnap.schema.redirect_chains import (
+    Redirect,
+    ReusedName,
+    follow,
+    reused_names,
+    split_last_name,
+)
 from mbsnap.schema.source_text import read_text
 
-_KINDS = ("property", "struct", "class", "enum", "package")
-_IGNORED_KINDS = ("function", "object", "asset")
+_TYPE_KINDS = ("struct", "class", "enum", "package")
+_KINDS = ("property", *_TYPE_KINDS)
+_IGNORED_KINDS = ("function", "object", "asset")  # Unreal has these, but they rename no data
 _KEYS = [f"{kind.title()}Redirects" for kind in (*_KINDS, *_IGNORED_KINDS)]
+
 _SECTION = re.compile(r"\[[^\[\]\",]+\]\s*(?:(?:;|//|#).*)?")
-_ENTRY = re.compile(r"([-+.!]?)\s*(\w+?)Redirects\b\s*(.*)", re.IGNORECASE)
+_ENTRY = re.compile(
+    r"(?P<operation>[-+.!]?)\s*(?P<kind>\w+?)Redirects\b\s*(?P<arguments>.*)", re.IGNORECASE
+)
 _ARGUMENTS = re.compile(r'=\s*\(((?:"[^"]*"|[^";])*)\)\s*(?:(?:;|//|#).*)?')
 _WORD = r'(?:"[^"]*"|[^\s,()"=]+)'
 _PAIR = rf"\(\s*({_WORD})\s*,\s*({_WORD})\s*\)"
 # Published ini files omit the bracket that ends a final list of ValueChanges.
-_FIELD = re.compile(rf"\s*(\w+)\s*=\s*({_WORD}|\((?:\s*{_PAIR}\s*,?)*\s*(?:\)|$))\s*(?:,\s*|$)")
+_FIELD = re.compile(
+    rf"\s*(?P<name>\w+)\s*=\s*(?P<value>{_WORD}|\((?:\s*{_PAIR}\s*,?)*\s*(?:\)|$))\s*(?:,\s*|$)"
+)
 
 NESTED = "{} is a nested path, and a redirect can only rename; use `mbsnap migrate --move`"
-Declared = Callable[[str], bool]
+
+_IsDeclared = Callable[[str], bool]  # tells whether the current schema has a name
 
 
-def _never(name: str) -> bool:
+def _nothing_is_declared(name: str) -> bool:
+    """Return False for every name, as the test of a caller that has no schema."""
     return False
 
 
-@dataclass(frozen=True)
-class _Redirect:
-    kind: str  # one of _KINDS, or "value" for an enumerator
-    package: str  # this and the owner are empty when any will do
-    owner: str
-    old: str
-    new: str
-    new_package: str
-    pattern: str  # of the part of a name that is replaced; empty for all of it
-    file: str
-    line: int
-
-    def renamed(self, name: str) -> str | None:
-        if self.pattern:
-            result, count = re.subn(self.pattern, lambda _: self.new, name, count=1, flags=re.I)
-            return result if count else None
-        return self.new if name.lower() == self.old.lower() else None
-
-    def specificity(self) -> tuple[bool, bool, bool]:
-        return not self.pattern, bool(self.owner), bool(self.package)
-
-
-class ReusedName(NamedTuple):
-    """A declared name that a redirect leads from, and the declared name that it leads to."""
-
-    old: str
-    new: str
-    is_swap: bool  # further redirects lead back, so the old layout had the same names
-
-
 class Redirects:
-    def __init__(self, redirects: Iterable[_Redirect] = ()) -> None:
-        self._all = sorted(redirects, key=_Redirect.specificity, reverse=True)
-        self._types: dict[tuple[str, str], list[str]] = {}
-        self._owned: dict[tuple[str, tuple[str, ...]], list[_Redirect]] = {}
+    """The renames of some ini files, which give old types, members and enumerators new names."""
+
+    def __init__(self, redirects: Iterable[Redirect] = ()) -> None:
+        """Hold these redirects. Where several apply, the most specific wins, and then the first."""
+        self._all = sorted(redirects, key=Redirect.specificity, reverse=True)
+        self._type_steps: dict[tuple[str, str], list[str]] = {}
+        self._by_owners: dict[tuple[str, tuple[str, ...]], list[Redirect]] = {}
 
     @classmethod
     def load(cls, paths: Iterable[str], encoding: str | None = None) -> "Redirects":
-        return cls(redirect for path in paths for redirect in _read(path, encoding))
+        """Return the redirects of these ini files. `encoding` is for any that is not Unicode."""
+        return cls(redirect for path in paths for redirect in _read_file(path, encoding))
 
     def __bool__(self) -> bool:
+        """Return whether there is any redirect."""
         return bool(self._all)
 
-    def member(self, owners: Sequence[str], name: str, declared: Declared = _never) -> str | None:
-        """A property's new name. `owners` are the C++ names of its struct and that one's bases."""
-        return None if declared(name) else _last(self.member_steps(owners, name), declared)
+    def member(
+        self, owners: Sequence[str], name: str, declared: _IsDeclared = _nothing_is_declared
+    ) -> str | None:
+        """Return a member's new name, or None if it has no redirect or is still `declared`.
 
-    def enumerator(self, enum: str, value: str, declared: Declared = _never) -> str | None:
-        """An enumerator's new short name. `enum` is the enum's old or new name."""
-        return None if declared(value) else _last(self.enumerator_steps(enum, value), declared)
+        `owners` are the C++ names of its struct and that one's bases.
+        """
+        return None if declared(name) else _end_of_chain(self.member_steps(owners, name), declared)
+
+    def enumerator(
+        self, enum: str, value: str, declared: _IsDeclared = _nothing_is_declared
+    ) -> str | None:
+        """Return an enumerator's new name, or None if it has no redirect or is still `declared`.
+
+        `enum` is the enum's old or new name, and `value` is the enumerator without that prefix.
+        """
+        if declared(value):
+            return None
+        return _end_of_chain(self.enumerator_steps(enum, value), declared)
+
+    def type_path(self, path: str, kind: str = "") -> str | None:
+        """Return the new form of "/Script/Game.Task" or "Task", or None if it has no redirect.
+
+        A `kind`, such as "struct", leaves out the redirects of other kinds of type.
+        """
+        return _end_of_chain(self.type_steps(path, kind), _nothing_is_declared)
+
+    def member_steps(self, owners: Sequence[str], name: str) -> list[str]:
+        """Return each name along a member's chain of redirects. Unreal takes only the first step.
+
+        `owners` are the C++ names of its struct and that one's bases.
+        """
+        return follow(name, self._of_members(owners), Redirect.renamed)
+
+    def enumerator_steps(self, enum: str, value: str) -> list[str]:
+        """Return each name along the chain of redirects from an enum's enumerator `value`."""
+        _, enum_name = split_last_name(enum)
+        return follow(value, self._inside("value", (enum_name,)), Redirect.renamed)
+
+    def type_steps(self, path: str, kind: str = "") -> list[str]:
+        """Return each form along the chain of redirects from "/Script/Game.Task" or "Task".
+
+        A `kind`, such as "struct", leaves out the redirects of other kinds of type.
+        """
+        if (path, kind) not in self._type_steps:
+            kinds = (kind, "package") if kind else _TYPE_KINDS
+            candidates = [redirect for redirect in self._all if redirect.kind in kinds]
+            candidates.sort(key=lambda redirect: redirect.kind == "package")  # those come last
+            self._type_steps[path, kind] = follow(path, candidates, Redirect.renamed_type)
+        return self._type_steps[path, kind]
 
     def reused_members(self, owners: Sequence[str], declared: Sequence[str]) -> list[ReusedName]:
         """Return the redirects that `member` passes over because their old name is declared."""
-        return _reused(declared, lambda name: self.member_steps(owners, name))
+        return reused_names(declared, lambda name: self.member_steps(owners, name))
 
     def reused_enumerators(self, enum: str, declared: Sequence[str]) -> list[ReusedName]:
         """Return the redirects that `enumerator` passes over because their old name is declared."""
-        return _reused(declared, lambda name: self.enumerator_steps(enum, name))
-
-    def type_path(self, path: str, kind: str = "") -> str | None:
-        """The new spelling of "/Script/Game.OldTask" or "OldTask", in the same form."""
-        return _last(self.type_steps(path, kind))
-
-    def member_steps(self, owners: Sequence[str], name: str) -> list[str]:
-        """Each name along a chain of redirects. Unreal takes only the first step."""
-        return _follow(name, self._of("property", tuple(map(reflected_name, owners))))
+        return reused_names(declared, lambda name: self.enumerator_steps(enum, name))
 
     def new_owner(self, owners: Sequence[str], name: str) -> str:
-        """What a property's new name has before its last part."""
-        found = (
-            one
-            for one in self._of("property", tuple(map(reflected_name, owners)))
-            if one.renamed(name)
-        )
-        return _split(next((one.new_package for one in found), ""))[1]
+        """Return the part before a member's new name: "Shape" for NewName="Shape.Radius", or "".
 
-    def enumerator_steps(self, enum: str, value: str) -> list[str]:
-        return _follow(value, self._of("value", (_split(enum)[1],)))
+        It should be a struct. If it is a member, the redirect is an attempt at a move.
+        """
+        for redirect in self._of_members(owners):
+            if redirect.renamed(name):
+                _, owner = split_last_name(redirect.new_prefix)
+                return owner
+        return ""
 
-    def type_steps(self, path: str, kind: str = "") -> list[str]:
-        if (path, kind) not in self._types:
-            kinds = (kind, "package") if kind else _KINDS[1:]
-            candidates = [item for item in self._all if item.kind in kinds]
-            candidates.sort(key=lambda item: item.kind == "package")
-            self._types[path, kind] = _follow(path, candidates, _renamed_type)
-        return self._types[path, kind]
+    def _of_members(self, owners: Sequence[str]) -> list[Redirect]:
+        """Return the redirects for members of a struct, given its C++ name and its bases'."""
+        return self._inside("property", tuple(map(reflected_name, owners)))
 
-    def _of(self, kind: str, owners: tuple[str, ...]) -> list[_Redirect]:
-        """The redirects for members of these owners under any of their names, nearest first."""
-        if (kind, owners) not in self._owned:
-            self._owned[kind, owners] = [
-                item
-                for owner in map(self._latest, (*owners, ""))
-                for item in self._all
-                if item.kind == kind and self._latest(item.owner) == owner
+    def _inside(self, kind: str, owners: tuple[str, ...]) -> list[Redirect]:
+        """Return the redirects of one `kind` for names inside these types, in the owners' order.
+
+        A redirect may call its owner by an old or a new name. Those with no owner come last.
+        """
+        if (kind, owners) not in self._by_owners:
+            self._by_owners[kind, owners] = [
+                redirect
+                for owner in map(self._latest_name, (*owners, ""))
+                for redirect in self._all
+                if redirect.kind == kind and self._latest_name(redirect.owner) == owner
             ]
-        return self._owned[kind, owners]
+        return self._by_owners[kind, owners]
 
-    def _latest(self, type_name: str) -> str:
+    def _latest_name(self, type_name: str) -> str:
+        """Return a type's name after all redirects, in lower case, by which to compare owners."""
         return (self.type_path(type_name) or type_name).lower()
 
 
 def reflected_name(cpp_name: str) -> str:
-    """Structs and classes lose their prefix; enums keep theirs."""
+    """Return the name that Unreal knows a type by: FUnit is Unit, but an enum keeps its E."""
     return cpp_name[1:] if cpp_name.startswith(("F", "U", "A")) else cpp_name
 
 
 def renamed_type(name: str, redirects: Redirects) -> str:
-    """The C++ name that redirects give to a struct, class or enum."""
+    """Return the C++ name that redirects give a struct, class or enum, which may be its own."""
     reflected = reflected_name(name)
     return name.removesuffix(reflected) + (redirects.type_path(reflected) or reflected)
 
 
 def redirect_line(struct: str, old: str, new: str, package: str = "") -> str:
+    """Return the line of an ini file that renames a struct's member from `old` to `new`."""
     owner = "".join(f"{part}." for part in (package, reflected_name(struct)) if part)
     return f'+PropertyRedirects=(OldName="{owner}{old}",NewName="{owner}{new}")'
 
 
-def _last(steps: list[str], declared: Declared = _never) -> str | None:
-    """A chain ends at the first name that the schema declares."""
+def _end_of_chain(steps: list[str], declared: _IsDeclared) -> str | None:
+    """Return the first of a chain's names that is `declared`, else its last, or None if empty."""
     return next(filter(declared, steps), steps[-1]) if steps else None
 
 
-def _reused(declared: Sequence[str], steps_from: Callable[[str], list[str]]) -> list[ReusedName]:
-    spellings = {name.lower(): name for name in declared}
-    targets = {}
-    for name in declared:
-        reached = [
-            spellings[step.lower()] for step in steps_from(name) if step.lower() in spellings
-        ]
-        if reached:
-            targets[name] = reached[0]
-
-    def leads_back(start: str) -> bool:
-        name: str | None = start
-        for _ in targets:
-            name = targets.get(name or "")
-            if name == start:
-                return True
-        return False
-
-    return [ReusedName(old, new, leads_back(old)) for old, new in targets.items()]
+def _read_file(file: str, encoding: str | None) -> list[Redirect]:
+    """Return the redirects of one ini file. Raise, with the line, at any that is malformed."""
+    redirects: list[Redirect] = []
+    for number, line in _redirect_lines(read_text(Path(file), encoding).text, file):
+        try:
+            redirects = _after_line(redirects, line)
+        except MbsnapError as error:
+            raise MbsnapError(error.cause, file, f"line {number}") from None
+    return redirects
 
 
-def _follow(
-    name: str,
-    redirects: list[_Redirect],
-    rename: Callable[[_Redirect, str], str | None] = _Redirect.renamed,
-) -> list[str]:
-    chain = [name]
-    remaining = list(redirects)
-    while True:
-        steps = ((item, rename(item, chain[-1])) for item in remaining)
-        step = next(((item, new) for item, new in steps if new), None)
-        if not step:
-            return chain[1:]
-        item, new = step
-        # A rename that keeps the name only moves the owner. A substring may match its own result.
-        if item.pattern or new.lower() == chain[-1].lower():
-            remaining.remove(item)
-        if new.lower() in map(str.lower, chain[:-1]):
-            return chain[1:2]  # a cycle has no end, so it gets the one step that Unreal takes
-        if new.lower() != chain[-1].lower():
-            chain.append(new)
+def _redirect_lines(text: str, file: str) -> Iterator[tuple[int, str]]:
+    """Yield the number and text of each line in an ini file's [CoreRedirects] sections.
 
-
-def _renamed_type(item: _Redirect, path: str) -> str | None:
-    package, name = _split(path)
-    if item.kind == "package":
-        moved = item.renamed(package) if package else None
-        return f"{moved}.{name}" if moved else None
-    new = item.renamed(name)
-    if not new or not package:
-        return new
-    if item.package.lower() not in ("", package.lower()):
-        return None
-    return f"{item.new_package or package}.{new}"
-
-
-def _split(path: str) -> tuple[str, str]:
-    """What precedes the last name of a path, and that name."""
-    before, _, name = path.replace("::", ".").replace(":", ".").rpartition(".")
-    return before, name
-
-
-def _read(file: str, encoding: str | None) -> Iterator[_Redirect]:
-    found: list[_Redirect] = []
-    section, pending, first_stray = "", "", 0
-    for number, line in enumerate(read_text(Path(file), encoding)[0].split("\n"), 1):
-        line, pending = pending + line.strip(), ""
+    A line that ends in a backslash is joined to the next. Raise if a redirect lies where Unreal
+    would ignore it, or if the text is no ini file.
+    """
+    section, unfinished, first_line_outside = "", "", 0
+    for number, raw_line in enumerate(text.split("\n"), 1):
+        line, unfinished = unfinished + raw_line.strip(), ""
         if not line or line.startswith((";", "#", "//")):
             continue
-        if _SECTION.fullmatch(line) or (section and line.startswith("[")):
+        if _is_heading(line, section):
             section = line[1:].partition("]")[0].strip().lower() or section
         elif section != "coreredirects":
-            first_stray = first_stray or number
-            # Other sections have keys of the same form, so only a misspelt one is refused.
-            if _ENTRY.fullmatch(line) and (not section or "redirect" in section):
-                cause = "this redirect is ignored here; put the line [CoreRedirects] above it"
-                raise MbsnapError(cause, file, f"line {number}")
+            first_line_outside = first_line_outside or number
+            _refuse_misplaced_redirect(line, section, file, number)
         elif line.endswith("\\"):
-            pending = line.rstrip("\\")
+            unfinished = line.rstrip("\\")
         else:
-            found = _applied(found, line, file, number)
-    if pending:
-        found = _applied(found, pending, file, number)
-    if first_stray and not section:
-        cause = (
-            "this is no ini file: it has no [section]; name one such as Config/DefaultEngine.ini"
-        )
-        raise MbsnapError(cause, file, f"line {first_stray}")
-    yield from found
+            yield number, line
+    if unfinished:
+        yield number, unfinished
+    if first_line_outside and not section:
+        advice = "name one such as Config/DefaultEngine.ini"
+        cause = f"this is no ini file: it has no [section]; {advice}"
+        raise MbsnapError(cause, file, f"line {first_line_outside}")
 
 
-def _applied(found: list[_Redirect], line: str, file: str, number: int) -> list[_Redirect]:
-    """The redirects after one more line: + adds, - removes and ! clears."""
+def _is_heading(line: str, section: str) -> bool:
+    """Return whether a line starts a section. `section` is the current one, or "" before any.
+
+    The first must be well formed, so that a JSON array is not taken for an ini file.
+    """
+    return line.startswith("[") if section else bool(_SECTION.fullmatch(line))
+
+
+def _refuse_misplaced_redirect(line: str, section: str, file: str, number: int) -> None:
+    """Raise if a line outside [CoreRedirects] is a redirect that was surely meant to be in it.
+
+    That is one before any section, or under a misspelt heading such as [CoreRedirect]. Other
+    sections have keys of the same form, for other purposes.
+    """
+    if _ENTRY.fullmatch(line) and (not section or "redirect" in section):
+        cause = "this redirect is ignored here; put the line [CoreRedirects] above it"
+        raise MbsnapError(cause, file, f"line {number}")
+
+
+def _after_line(redirects: list[Redirect], line: str) -> list[Redirect]:
+    """Return a file's redirects after one more line: + adds, - removes and ! clears a kind."""
     entry = _ENTRY.fullmatch(line)
     if not entry:
-        cause = 'expected a redirect such as +PropertyRedirects=(OldName="A",NewName="B")'
-        raise MbsnapError(cause, file, f"line {number}")
-    operation, kind = entry[1], entry[2].lower()
+        example = '+PropertyRedirects=(OldName="A",NewName="B")'
+        raise MbsnapError(f"expected a redirect such as {example}")
+    kind = entry["kind"].lower()
     if kind in _IGNORED_KINDS:
-        return found
+        return redirects
     if STRAY in line:
-        cause = "this redirect is not Unicode; name the file's code page with --encoding"
-        raise MbsnapError(cause, file, f"line {number}")
+        raise MbsnapError("this redirect is not Unicode; name the file's code page with --encoding")
     if kind not in _KINDS:
-        key = f"{entry[2]}Redirects"
+        key = f"{entry['kind']}Redirects"
         advice = suggestion(key, _KEYS) or f"; use one of {', '.join(_KEYS)}"
-        raise MbsnapError(f"Unreal has no {key} in [CoreRedirects]{advice}", file, f"line {number}")
-    if operation == "!":
-        return [item for item in found if item.kind.replace("value", "enum") != kind]
+        raise MbsnapError(f"Unreal has no {key} in [CoreRedirects]{advice}")
+    if entry["operation"] == "!":
+        cleared = ("enum", "value") if kind == "enum" else (kind,)
+        return [redirect for redirect in redirects if redirect.kind not in cleared]
     try:
-        listed = list(_redirects(kind, _fields(entry[3]), file, number))
+        listed = list(_entry_redirects(kind, _fields(entry["arguments"])))
     except ValueError as error:
-        raise MbsnapError(f"malformed redirect: {error}", file, f"line {number}") from None
-    if operation == "-":
-        return [item for item in found if replace(item, line=number) not in listed]
-    return found + listed
+        raise MbsnapError(f"malformed redirect: {error}") from None
+    if entry["operation"] == "-":
+        return [redirect for redirect in redirects if redirect not in listed]
+    return redirects + listed
 
 
 def _fields(text: str) -> dict[str, str]:
+    """Return the values in `=(OldName="A",NewName=B)` by lower-case name, or raise ValueError."""
     arguments = _ARGUMENTS.fullmatch(text)
     if not arguments:
         raise ValueError("expected =(...) with every bracket and quote closed")
     fields, rest = {}, arguments[1].strip()
     while rest:
-        if not (field := _FIELD.match(rest)):
+        field = _FIELD.match(rest)
+        if not field:
             raise ValueError(f"expected Name=Value at `{rest}`")
-        fields[field[1].lower()] = _unquoted(field[2])
+        fields[field["name"].lower()] = _unquoted(field["value"])
         rest = rest[field.end() :]
     return fields
 
 
 def _unquoted(word: str) -> str:
+    """Return a value from an ini file without its double quotes, or the spaces inside them."""
     return word.strip('"').strip()
 
 
-def _redirects(kind: str, fields: dict[str, str], file: str, line: int) -> Iterator[_Redirect]:
+def _is_true(fields: dict[str, str], name: str) -> bool:
+    """Return whether a redirect's fields have the lower-case `name`, set to true."""
+    return fields.get(name, "").lower() == "true"
+
+
+def _entry_redirects(kind: str, fields: dict[str, str]) -> Iterator[Redirect]:
+    """Yield the redirects of one line: its own rename, and one for each pair in ValueChanges.
+
+    `fields` are the line's values by lower-case name. Raise ValueError if they make no redirect.
+    """
     old_path, new_path = fields.get("oldname", ""), fields.get("newname", "")
-    wildcard = fields.get("matchwildcard", "").lower() == "true"
-    (package, old), (new_package, new) = (
-        _split(old_path.strip(".") if wildcard else old_path),
-        _split(new_path),
-    )
+    if _is_true(fields, "matchwildcard"):
+        old_path = old_path.strip(".")
+    package, old = split_last_name(old_path)
+    new_prefix, new = split_last_name(new_path)
     if not old:
         raise ValueError("it has no OldName")
-    if kind == "property" and "." in re.sub(r"^/[^.]*\.", "", new_package):
+    if kind == "property" and "." in re.sub(r"^/[^.]*\.", "", new_prefix):  # after any package
         raise ValueError(NESTED.format(new_path))
     if not new and not fields.keys() & {"valuechanges", "removed", "overrideclassname"}:
         raise ValueError("it has no NewName")
     owner = ""
-    if kind == "property":
-        package, owner = (package, "") if re.fullmatch(r"/[^.]*", package) else _split(package)
-    pattern = re.escape(old) if fields.get("matchsubstring", "").lower() == "true" else ""
-    if wildcard and "..." in old_path:
-        start = "" if f"...{old}" in old_path or old_path.startswith("...") else "^"
-        pattern = start + re.escape(old) + ("" if old_path.endswith("...") else "$")
-    if new and fields.get("instanceonly", "").lower() != "true":
-        yield _Redirect(kind, package, owner, old, new, new_package, pattern, file, line)
+    if kind == "property" and not re.fullmatch(r"/[^.]*", package):  # it is more than a package
+        package, owner = split_last_name(package)
+    if new and not _is_true(fields, "instanceonly"):
+        yield Redirect(kind, package, owner, old, new, new_prefix, _name_pattern(old, fields))
     for pair in re.findall(_PAIR, fields.get("valuechanges", "")):
-        before, after = (_split(_unquoted(word))[1] for word in pair)
-        yield _Redirect("value", package, old, before, after, "", "", file, line)
+        (_, before), (_, after) = (split_last_name(_unquoted(word)) for word in pair)
+        yield Redirect(
+            "value", package, owner=old, old=before, new=after, new_prefix="", pattern=""
+        )
+
+
+def _name_pattern(old: str, fields: dict[str, str]) -> str:
+    """Return the regex for the part `old` of the names that a redirect matches, or "" for all.
+
+    With MatchWildcard, `Ox...` matches a start, `...Ox` an end, and `...Ox...` any part, as
+    MatchSubstring does.
+    """
+    written = fields.get("oldname", "")
+    if _is_true(fields, "matchwildcard") and "..." in written:
+        start = "" if f"...{old}" in written or written.startswith("...") else "^"
+        end = "" if written.endswith("...") else "$"
+        return start + re.escape(old) + end
+    return re.escape(old) if _is_true(fields, "matchsubstring") else ""

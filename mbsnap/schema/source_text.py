@@ -11,12 +11,17 @@ _BACKSLASH_AFTER_NON_ASCII = re.compile(r"(?<=[^\0-\x7f])\\")
 
 
 class SourceText(NamedTuple):
+    """The decoded contents of a header or an ini file."""
+
     text: str  # with \n for every line end
-    has_stray_bytes: bool
+    has_stray_bytes: bool  # some bytes did not decode, and became STRAY
 
 
 def read_text(path: Path, encoding: str | None) -> SourceText:
-    """Read a file as editors save it. Bytes that do not decode become STRAY."""
+    """Return the text of a file in Unicode, or else in `encoding`, as editors save it.
+
+    Bytes that do not decode become the character STRAY, since they are usually in comments.
+    """
     try:
         data = path.read_bytes()
     except OSError as error:

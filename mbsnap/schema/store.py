@@ -2,28 +2,29 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 from mbsnap.errors import MbsnapError
 from mbsnap.files import read_file
-from mbsnap.schema.vocabulary import assertions
+from mbsnap.schema.vocabulary import Json, assertions, without
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel holds the folder inside the package, a checkout beside it.
 SCHEMAS = _PACKAGE / "schemas" if (_PACKAGE / "schemas").is_dir() else _PACKAGE.parent / "schemas"
-SCHEMA_VERSION = 2
+SCHEMA_VERSION = 2  # what `schema generate` writes as x-unreal-schema-version
 
 
-def read_builtin() -> dict[str, Any]:
-    schema: dict[str, Any] = json.loads((SCHEMAS / "massbattle.schema.json").read_bytes())
+def read_builtin() -> Json:
+    """Return a new copy of the built-in schema, which describes MassBattle's task records."""
+    schema: Json = json.loads((SCHEMAS / "massbattle.schema.json").read_bytes())
     return schema
 
 
-def read_schema(
-    path: str, advice: str = "make one with `mbsnap schema generate`"
-) -> dict[str, Any]:
-    """Return the schema in a file, checked against the metaschema. `advice` is for other JSON."""
-    import jsonschema_rs
+def read_schema(path: str, advice: str = "make one with `mbsnap schema generate`") -> Json:
+    """Return the JSON Schema in a file, or raise an error that says why it is none.
+
+    `advice` ends the error for a file that holds some other JSON, such as a snapshot.
+    """
+    import jsonschema_rs  # slow to import, and most runs name no schema
 
     try:
         schema = json.loads(read_file(path))
@@ -37,7 +38,7 @@ def read_schema(
     if schema.get("x-unreal-schema-version", SCHEMA_VERSION) not in range(1, SCHEMA_VERSION + 1):
         raise MbsnapError("a later mbsnap wrote this schema; upgrade mbsnap", path)
     # Without $schema the check is Draft 2020-12's, and nothing is ever downloaded.
-    body = {keyword: value for keyword, value in schema.items() if keyword != "$schema"}
+    body = without(schema, "$schema")
     if not jsonschema_rs.meta.is_valid(body):
         _explain_invalid(body, path)
     return schema
@@ -52,7 +53,11 @@ def is_version_1(schema: object) -> bool:
     return isinstance(schema, dict) and schema.get("x-unreal-schema-version") == 1
 
 
-def _explain_invalid(schema: dict[str, Any], path: str) -> None:
+def _explain_invalid(schema: Json, path: str) -> None:
+    """Raise an error that says where the schema from the file `path` breaks the metaschema.
+
+    The slower jsonschema package has the last word, since it explains a fault well.
+    """
     from jsonschema import Draft202012Validator, SchemaError
 
     try:

@@ -1,42 +1,58 @@
-"""The keywords, written by hand, with which a later schema may refuse what an earlier one took."""
+"""Finds the keywords, written by hand, with which a new schema may refuse what an old one took."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from mbsnap.schema.containers import implied_keywords, item_of
-from mbsnap.schema.vocabulary import assertions
-
-Json = dict[str, Any]
+from mbsnap.schema.vocabulary import Json, assertions, without
 
 
-def tightened(old: Any, new: Any) -> Iterator[str]:
-    """References and Unreal types are compared elsewhere. A change that cannot be judged counts."""
+def tightened(old: Json | bool, new: Json | bool) -> Iterator[str]:
+    """Yield the keywords that may be stricter in a new node than in the old, as a message has them.
+
+    `"maximum": 99` in place of 255 gives "maximum", or "maximum of Ammo" in a member. A change that
+    cannot be judged counts. References and Unreal types do not, since they are compared elsewhere.
+    """
     if not (isinstance(old, dict) and isinstance(new, dict)):
-        yield from ["its schema"] if old != new and new is not True else []
+        if old != new and new is not True:
+            yield "its schema"
         return
-    skipped = {"$ref", *implied_keywords(new), *(["type"] if "x-unreal-type" in new else [])}
+    skipped = ["$ref", *implied_keywords(new)]
+    if "x-unreal-type" in new:
+        skipped.append("type")
     if "items" in skipped:
         yield from tightened(item_of(old), item_of(new))
-    for keyword, now in assertions(new).items():
-        was = old.get(keyword)
-        if keyword in skipped or was == now or _is_looser(keyword, was, now):
-            continue
-        if keyword == "properties" and isinstance(was, dict):
-            for name, member in now.items():
-                yield from (f"{one} of {name}" for one in tightened(was.get(name, member), member))
-        elif keyword == "items" and was is not None:
-            yield from tightened(was, now)
-        else:
-            yield keyword
+    for keyword, new_value in without(assertions(new), *skipped).items():
+        yield from _tightened_keyword(keyword, old.get(keyword), new_value)
 
 
-def _is_looser(keyword: str, was: Any, now: Any) -> bool:
-    if was is None:
-        return now is True or now == []
+def _tightened_keyword(keyword: str, old: Any, new: Any) -> Iterator[str]:
+    """Yield the keyword, or those inside it, if its `new` value may be stricter than the `old`.
+
+    `old` is None if the old schema lacked the keyword.
+    """
+    if old == new or _is_looser(keyword, old, new):
+        return
+    if keyword == "properties" and isinstance(old, dict):
+        for name, member in new.items():
+            for inner_keyword in tightened(old.get(name, member), member):
+                yield f"{inner_keyword} of {name}"
+    elif keyword == "items" and old is not None:
+        yield from tightened(old, new)
+    else:
+        yield keyword
+
+
+def _is_looser(keyword: str, old: Any, new: Any) -> bool:
+    """Return whether a keyword's `new` value surely admits all that its `old` one, or None, did."""
+    if old is None:
+        return new is True or new == []
     if keyword == "enum":
-        return all(one in now for one in was)
+        return all(value in new for value in old)
     if keyword == "required":
-        return set(now) <= set(was)
+        return set(new) <= set(old)
     if keyword.startswith(("min", "exclusiveMin")):
-        return bool(now <= was)
-    return keyword.startswith(("max", "exclusiveMax")) and bool(now >= was)
+        return bool(new <= old)
+    if keyword.startswith(("max", "exclusiveMax")):
+        return bool(new >= old)
+    return False

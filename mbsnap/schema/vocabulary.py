@@ -1,4 +1,8 @@
-"""The keywords of Draft 2020-12. One that cannot be applied is refused, never passed over."""
+"""The keywords of JSON Schema Draft 2020-12. One that cannot be applied is refused, not ignored.
+
+Throughout this package, a *node* is the JSON object that describes one value, at any depth of a
+schema.
+"""
 
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
@@ -9,7 +13,8 @@ from mbsnap.errors import MbsnapError, suggestion
 
 Json = dict[str, Any]
 
-NEVER_SAVED = "transient", "deprecated", "never-saved"  # a member's flags, each after x-unreal-
+# The flags of a member that Unreal never writes. Each is a keyword once `x-unreal-` precedes it.
+NEVER_SAVED = "transient", "deprecated", "never-saved"
 
 _ONE_SCHEMA = {
     "items", "contains", "additionalProperties", "propertyNames", "not", "if", "then", "else",
@@ -17,6 +22,9 @@ _ONE_SCHEMA = {
 }  # fmt: skip
 _SCHEMA_LISTS = {"prefixItems", "allOf", "anyOf", "oneOf"}
 _SCHEMA_MAPS = {"properties", "patternProperties", "dependentSchemas"}
+_HOLD_ONE_NODE = _ONE_SCHEMA | {"x-unreal-key", "x-unreal-item"}
+_HOLD_SEVERAL_NODES = _SCHEMA_LISTS | _SCHEMA_MAPS | {"$defs", "definitions"}
+# The keywords that can make a value invalid, and those that only describe it.
 _ASSERTIONS = _ONE_SCHEMA | _SCHEMA_LISTS | _SCHEMA_MAPS | {
     "$ref", "type", "enum", "const", "multipleOf", "maximum", "exclusiveMaximum", "minimum",
     "exclusiveMinimum", "maxLength", "minLength", "pattern", "maxItems", "minItems", "uniqueItems",
@@ -26,90 +34,117 @@ _ANNOTATIONS = {
     "$schema", "$id", "$anchor", "$comment", "$defs", "definitions", "title", "description",
     "default", "deprecated", "readOnly", "writeOnly", "examples", "format",
 }  # fmt: skip
+# Keywords that mbsnap cannot apply, with what to do instead.
 _REFUSED = {
     "$dynamicRef": "use $ref",
     "$recursiveRef": "use $ref",
     "additionalItems": "use prefixItems and items",
     "dependencies": "use dependentRequired or dependentSchemas",
 }
+_TYPO_LIKENESS = 0.85  # from 0 to 1: an unknown word this like a keyword is taken for a slip
 
 
 def assertions(node: Json) -> Json:
+    """Return the keywords of a node that can make a value invalid, with their values."""
     return {keyword: value for keyword, value in node.items() if keyword in _ASSERTIONS}
 
 
+def without(node: Json, *keywords: str) -> Json:
+    """Return a shallow copy of a node that lacks these keywords."""
+    return {keyword: value for keyword, value in node.items() if keyword not in keywords}
+
+
 def is_keyword(word: str) -> bool:
+    """Return whether a word is a keyword that mbsnap supports, or an extension such as x-note."""
     return word in _ASSERTIONS or word in _ANNOTATIONS or word.startswith("x-")
 
 
+def ref_target(node: Json) -> str:
+    """Return the name of the type that a node's `$ref` points to, or "" if it has no `$ref`."""
+    return str(node.get("$ref", "")).rpartition("/")[2]
+
+
 def target_of(reference: str, document: Json) -> Any:
-    """Raises LookupError when a JSON pointer leads to no schema."""
+    """Return the schema at a JSON pointer such as #/$defs/FUnit, or raise LookupError."""
     node: Any = document
     for token in unquote(reference).split("/")[1:]:
         key = token.replace("~1", "/").replace("~0", "~")
-        if not isinstance(node, dict | list):
+        if isinstance(node, dict):
+            node = node[key]
+        elif isinstance(node, list) and key.isdecimal():
+            node = node[int(key)]
+        else:
             raise LookupError(reference)
-        node = (
-            node[int(key) if key.isdecimal() else len(node)]
-            if isinstance(node, list)
-            else node[key]
-        )
     if not isinstance(node, dict | bool):
         raise LookupError(reference)
     return node
 
 
 def check_keywords(schema: Json, document: Json, file: str) -> None:
-    """`document` is the schema with the built-in definitions, to which it may refer."""
+    """Raise an error if the schema from `file` has a keyword or `$ref` that cannot be applied.
+
+    Its references are looked up in `document`, which also has the built-in definitions.
+    """
     graph = TopologicalSorter[str]()
-    for place, node in _subschemas(schema, "#"):
+    for pointer, node in _all_nodes(schema, "#"):
         if cause := next(_faults(node, document), None):
-            raise MbsnapError(cause, file, place)
-        if others := list(_applied_in_place(node, place)):
-            graph.add(place, *others)
+            raise MbsnapError(cause, file, pointer)
+        if others := list(_applied_to_same_value(node, pointer)):
+            graph.add(pointer, *others)
     try:
         graph.prepare()
     except CycleError as error:
-        raise MbsnapError(f"{min(error.args[1])} refers to itself", file) from None
+        _, cycle = error.args
+        raise MbsnapError(f"{min(cycle)} refers to itself", file) from None
 
 
-def _applied_in_place(node: Json, place: str) -> Iterator[str]:
-    """The schemas that apply to the very same value, so that a loop of them has no end."""
+def _applied_to_same_value(node: Json, pointer: str) -> Iterator[str]:
+    """Yield a pointer to each schema that the node at `pointer` applies to its very own value.
+
+    `$ref` and `allOf` do that, and `items` does not. A loop of such schemas would never end.
+    """
     if "$ref" in node:
         yield unquote(node["$ref"])
-    yield from (f"{place}/{key}" for key in ("not", "if", "then", "else") if key in node)
+    for keyword in ("not", "if", "then", "else"):
+        if keyword in node:
+            yield f"{pointer}/{keyword}"
     for keyword in ("allOf", "anyOf", "oneOf", "dependentSchemas"):
-        schemas = node.get(keyword, ())
-        keys = schemas if isinstance(schemas, dict) else range(len(schemas))
-        yield from (f"{place}/{keyword}/{key}" for key in keys)
+        for key in _by_key(node.get(keyword, [])):
+            yield f"{pointer}/{keyword}/{key}"
 
 
-def _subschemas(node: object, place: str) -> Iterator[tuple[str, Json]]:
+def _all_nodes(node: object, pointer: str) -> Iterator[tuple[str, Json]]:
+    """Yield the node at a JSON pointer and every node below it, each after its own pointer."""
     if not isinstance(node, dict):
         return
-    yield place, node
+    yield pointer, node
     for keyword, value in node.items():
-        if keyword in _ONE_SCHEMA or keyword in ("x-unreal-key", "x-unreal-item"):
-            yield from _subschemas(value, f"{place}/{keyword}")
-        elif (
-            keyword in _SCHEMA_LISTS
-            or keyword in _SCHEMA_MAPS
-            or keyword in ("$defs", "definitions")
-        ):
-            for key, child in value.items() if isinstance(value, dict) else enumerate(value):
-                yield from _subschemas(child, f"{place}/{keyword}/{key}")
+        if keyword in _HOLD_ONE_NODE:
+            yield from _all_nodes(value, f"{pointer}/{keyword}")
+        elif keyword in _HOLD_SEVERAL_NODES:
+            for key, child in _by_key(value).items():
+                yield from _all_nodes(child, f"{pointer}/{keyword}/{key}")
+
+
+def _by_key(nodes: Json | list[Any]) -> dict[Any, Any]:
+    """Return a map or a list of nodes as a dict, by their names or else by their positions."""
+    return nodes if isinstance(nodes, dict) else dict(enumerate(nodes))
 
 
 def _faults(node: Json, document: Json) -> Iterator[str]:
+    """Yield a message for each part of one node that could not be applied as its author meant.
+
+    `maximun` is one such: it looks like a keyword, but a validator would pass over it.
+    """
     for keyword in node:
         if keyword in _REFUSED:
             yield f"{keyword} cannot be applied; {_REFUSED[keyword]}"
         elif keyword == "$id":
             yield "an $id below the root cannot be applied; remove it"
         elif not is_keyword(keyword):
-            from difflib import get_close_matches
+            from difflib import get_close_matches  # slow to import, and seldom needed
 
-            for near in get_close_matches(keyword, _ASSERTIONS, 1, cutoff=0.85):
+            for near in get_close_matches(keyword, _ASSERTIONS, 1, cutoff=_TYPO_LIKENESS):
                 yield f"{keyword} is no keyword, and would check nothing; did you mean {near}?"
     if (reference := node.get("$ref")) is not None:
         yield from _reference_faults(reference, document)
@@ -119,15 +154,12 @@ def _faults(node: Json, document: Json) -> Iterator[str]:
 
 
 def _reference_faults(reference: str, document: Json) -> Iterator[str]:
+    """Yield a message if a `$ref` does not point to a schema inside `document`."""
     if reference != "#" and not reference.startswith("#/"):
         yield f"$ref {reference} is not followed; use a pointer such as #/$defs/NAME"
         return
     try:
         target_of(reference, document)
     except LookupError:
-        near = suggestion(reference.rpartition("/")[2], document["$defs"])
-        yield f"{reference} is not defined{near}"
-
-
-def ref_target(node: Json) -> str:
-    return str(node.get("$ref", "")).rpartition("/")[2]
+        hint = suggestion(reference.rpartition("/")[2], document["$defs"])
+        yield f"{reference} is not defined{hint}"

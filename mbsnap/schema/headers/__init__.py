@@ -1,52 +1,49 @@
-"""JSON Schema from Unreal C++ headers."""
+"""Generates a JSON Schema from Unreal C++ headers.
+
+The work goes through these modules, each of which builds on those before it:
+
+    files, source, directives    find the files, and mask their comments, strings and #if 0
+    scan, members, functions     find types by their macros, and parse each declaration alone
+    index                        looks all that up by name, with `engine` and `stock` as the engine
+    constants, numbers, values   evaluate expressions
+    statements, construction     follow constructors, to learn each member's default
+    defaults, definitions        write the schema
+"""
 
 import json
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from mbsnap.errors import MbsnapError, suggestion
 from mbsnap.findings import Finding, finding
 from mbsnap.schema.headers.definitions import Definitions
 from mbsnap.schema.headers.engine import UNSAVED_BASES, UNSAVED_ENDINGS
 from mbsnap.schema.headers.index import Index, is_engine
+from mbsnap.schema.headers.scan import Declaration
 from mbsnap.schema.store import SCHEMA_VERSION
+from mbsnap.schema.vocabulary import Json
 
 
 def generate(
     sources: Sequence[str],
     root: str | None,
     *,
-    saves: bool = False,
+    with_save_classes: bool = False,
     encoding: str | None = None,
-) -> tuple[dict[str, Any], list[Finding]]:
-    """The schema of some headers and source trees, and notes on what they leave unknown.
+) -> tuple[Json, list[Finding]]:
+    """Return the schema of some headers and source trees, and notes on what they leave unknown.
 
-    Without a root it holds every struct and enum; `saves` adds every class that may be a save
-    game or a player state, as one with an undefined base may.
+    With a `root`, it holds that type and all that it reaches. Without one it holds every struct
+    and enum, and `with_save_classes` adds each class that may be a save game or a player state.
     """
-    schema: dict[str, Any] = {
+    index, place = Index(sources, encoding), ", ".join(sources)
+    schema: Json = {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "x-unreal-schema-version": SCHEMA_VERSION,
     }
-    index, place = Index(sources, encoding), ", ".join(sources)
-    declared = [item for item in index.declarations() if not is_engine(item)]
     if root is None:
-        names = [item.name for item in declared if item.kind != "class"]
-        if saves:
-            bases = ((one, index.lineage(one)[-1].base) for one in declared if one.kind == "class")
-            names += (
-                item.name
-                for item, base in bases
-                if base not in UNSAVED_BASES and not base.endswith(UNSAVED_ENDINGS)
-            )
-        if not names:
-            advice = "; name a UCLASS with --root" if declared else ""
-            raise MbsnapError(f"no USTRUCT or UENUM found{advice}", place)
+        names = _all_type_names(index, with_save_classes, place)
     else:
-        roots = [item.name for item in declared if item.kind != "enum"]
-        if root not in roots:
-            hint = suggestion(root, roots, 3)
-            raise MbsnapError(f"no USTRUCT or UCLASS is named {root}{hint}", place)
+        _require_root(index, root, place)
         names = [root]
         schema["$ref"] = f"#/$defs/{root}"
     definitions = Definitions(index)
@@ -54,13 +51,54 @@ def generate(
         schema["$defs"] = definitions.build(names)
     except RecursionError:
         raise MbsnapError("a type or an initialiser is nested too deeply", place) from None
-    notes = list(definitions.notes.values())
-    for source, at in index.unowned_properties:
-        line = source.line(at)
-        message = f"line {line}: this UPROPERTY is in no USTRUCT or UCLASS, so it is not reflected"
-        notes.append(finding("undefined-type", source.file, "", message, line=line))
+    notes = [*definitions.notes, *_unowned_property_notes(index)]
     return schema, sorted(notes, key=lambda note: (note.file, note.details["line"], note.path))
 
 
-def render(schema: dict[str, Any]) -> str:
+def render(schema: Json) -> str:
+    """Return the text of a schema's file, which is the same on every machine."""
     return json.dumps(schema, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def _project_types(index: Index) -> list[Declaration]:
+    """Return the reflected types that the project declares, without the engine's."""
+    return [declaration for declaration in index.declarations() if not is_engine(declaration)]
+
+
+def _all_type_names(index: Index, with_save_classes: bool, place: str) -> list[str]:
+    """Return the types of a schema that has no root. If there are none, raise at `place`."""
+    types = _project_types(index)
+    names = [declaration.name for declaration in types if declaration.kind != "class"]
+    if with_save_classes:
+        classes = [declaration for declaration in types if declaration.kind == "class"]
+        names += [uclass.name for uclass in classes if _may_be_saved(index, uclass)]
+    if not names:
+        advice = "; name a UCLASS with --root" if types else ""
+        raise MbsnapError(f"no USTRUCT or UENUM found{advice}", place)
+    return names
+
+
+def _may_be_saved(index: Index, uclass: Declaration) -> bool:
+    """Return whether a class may be a save game or a player state, judging by its engine base.
+
+    A class under USaveGame may be, and so may one under an unfamiliar base. One under AActor or
+    UMassProcessor is not.
+    """
+    base = index.lineage(uclass)[-1].base
+    return base not in UNSAVED_BASES and not base.endswith(UNSAVED_ENDINGS)
+
+
+def _require_root(index: Index, root: str, place: str) -> None:
+    """Raise an error at `place` unless the project has a struct or class named `root`."""
+    names = [type_.name for type_ in _project_types(index) if type_.kind != "enum"]
+    if root not in names:
+        hint = suggestion(root, names, 3)
+        raise MbsnapError(f"no USTRUCT or UCLASS is named {root}{hint}", place)
+
+
+def _unowned_property_notes(index: Index) -> Iterator[Finding]:
+    """Yield a note for each UPROPERTY that lies in no reflected type, and so is in no schema."""
+    for source, position in index.unowned_properties:
+        line = source.line(position)
+        message = f"line {line}: this UPROPERTY is in no USTRUCT or UCLASS, so it is not reflected"
+        yield finding("undefined-type", source.file, "", message, line=line)

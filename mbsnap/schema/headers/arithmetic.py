@@ -10,98 +10,126 @@ from typing import Any
 from mbsnap.schema.headers.engine import INTEGER_RANGES
 
 Number = int | float
-NUMERIC = {"bool", "float", "double", *INTEGER_RANGES}
+NUMERIC = {"bool", "float", "double", *INTEGER_RANGES}  # the names of C++'s number types
 
-_INTEGER = re.compile(r"([+-]?)(0x[0-9a-f]+|0b[01]+|\d+)([ul]*)")
-_REAL = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)(f?)")
-_ANY: dict[str, Callable[[Any, Any], Any]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-}
-_REALS = {**_ANY, "/": operator.truediv}
-_INTEGERS: dict[str, Callable[[Any, Any], Any]] = {
-    **_ANY,
-    "/": lambda a, b: abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1),
-    "%": lambda a, b: abs(a) % abs(b) * (-1 if a < 0 else 1),
-    "|": operator.or_,
-    "&": operator.and_,
-    "^": operator.xor,
-    "<<": lambda a, b: a << b if 0 <= b < 64 else None,
-    ">>": lambda a, b: a >> b if 0 <= b < 64 else None,
-}
+_INTEGER_LITERAL = re.compile(r"([+-]?)(0x[0-9a-f]+|0b[01]+|\d+)([ul]*)")
+_REAL_LITERAL = re.compile(r"(?P<digits>[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)(?P<suffix>f?)")
+_WIDEST_BITS = 64  # a shift by this many or more is undefined
+_FLOAT_DIGITS = 9  # enough to tell any two 32-bit floats apart
 
 
 class Single(float):
     """A 32-bit float."""
 
     def shortest(self) -> float:
-        """The value in the fewest digits that narrow back to it."""
-        candidates = (float(f"{self:.{digits}g}") for digits in range(1, 10))
+        """Return the number with the fewest digits that narrows back to this one, such as 0.1."""
+        candidates = (float(f"{self:.{digits}g}") for digits in range(1, _FLOAT_DIGITS + 1))
         return next(value for value in candidates if convert(value, "float") == self)
 
 
 class Unsigned(int):
-    """Wraps below zero, at a width that is not tracked, so such a result is unknown."""
+    """An unsigned integer. Its width is not tracked, so a result that would wrap is unknown."""
+
+
+def _quotient(left: int, right: int) -> int:
+    """Return `left / right` as C++ computes it, rounded towards zero."""
+    size = abs(left) // abs(right)
+    return size if (left < 0) == (right < 0) else -size
+
+
+def _remainder(left: int, right: int) -> int:
+    """Return `left % right` as C++ computes it, with the sign of `left`."""
+    size = abs(left) % abs(right)
+    return -size if left < 0 else size
+
+
+_Operators = dict[str, Callable[[Any, Any], Any]]
+_COMMON_OPERATORS: _Operators = {"+": operator.add, "-": operator.sub, "*": operator.mul}
+_REAL_OPERATORS: _Operators = {**_COMMON_OPERATORS, "/": operator.truediv}
+_INTEGER_OPERATORS: _Operators = {
+    **_COMMON_OPERATORS,
+    "/": _quotient,
+    "%": _remainder,
+    "|": operator.or_,
+    "&": operator.and_,
+    "^": operator.xor,
+    "<<": lambda value, bits: value << bits if 0 <= bits < _WIDEST_BITS else None,
+    ">>": lambda value, bits: value >> bits if 0 <= bits < _WIDEST_BITS else None,
+}
 
 
 def literal(spelling: str) -> Number | None:
+    """Return the value of a C++ literal such as `0x1Fu` or `1.5f`, or None if it is unreadable."""
     spelling = spelling.lower().replace("'", "")
-    if whole := _INTEGER.fullmatch(spelling):
-        sign, digits, suffix = whole.groups()
-        if not re.fullmatch(r"0\d+", digits):
-            value = int(digits, 0)
-        elif re.fullmatch(r"[0-7]+", digits):
-            value = int(digits, 8)
-        else:
+    if integer := _INTEGER_LITERAL.fullmatch(spelling):
+        sign, digits, suffix = integer.groups()
+        is_octal = re.fullmatch(r"0\d+", digits)
+        if is_octal and not re.fullmatch(r"[0-7]+", digits):
             return None
+        value = int(digits, 8 if is_octal else 0)
         return unary(sign or "+", Unsigned(value) if "u" in suffix else value)
-    real = _REAL.fullmatch(spelling)
-    return convert(float(real[1]), "float" if real[2] else "double") if real else None
+    if real := _REAL_LITERAL.fullmatch(spelling):
+        return convert(float(real["digits"]), "float" if real["suffix"] else "double")
+    return None
 
 
 def convert(value: Number | None, type_name: str) -> Number | None:
+    """Return a number cast to a C++ number type, or None if it is unknown or does not fit."""
     if value is None:
         return None
     if type_name == "bool":
         return bool(value)
     if type_name in INTEGER_RANGES:
-        low, high = INTEGER_RANGES[type_name]
-        if isinstance(value, float) and not low <= int(value) <= high:
-            return None
-        wrapped = (int(value) - low) % (high - low + 1) + low
-        return Unsigned(wrapped) if type_name in ("uint32", "uint64") else wrapped
+        return _to_integer(value, type_name)
     try:
-        real = (
-            Single(*struct.unpack("<f", struct.pack("<f", value)))
-            if type_name == "float"
-            else float(value)
-        )
+        if type_name == "float":
+            real: float = Single(*struct.unpack("<f", struct.pack("<f", value)))
+        else:
+            real = float(value)
     except OverflowError:
         return None
     return real if math.isfinite(real) else None
 
 
-def unary(sign: str, value: Number | None) -> Number | None:
-    if value is None or sign == "+":
+def _to_integer(value: Number, type_name: str) -> int | None:
+    """Return a number cast to an integer type. An integer wraps; a real out of range gives None."""
+    low, high = INTEGER_RANGES[type_name]
+    if isinstance(value, float) and not low <= int(value) <= high:
+        return None
+    wrapped = (int(value) - low) % (high - low + 1) + low
+    # In arithmetic, C++ promotes the narrower unsigned types to a signed int.
+    return Unsigned(wrapped) if type_name in ("uint32", "uint64") else wrapped
+
+
+def unary(symbol: str, value: Number | None) -> Number | None:
+    """Return the result of C++'s `+`, `-`, `!` or `~` on a value, or None if it is unknown."""
+    if value is None or symbol == "+":
         return value
-    if sign == "!":
+    if symbol == "!":
         return not value
     if isinstance(value, float):
-        return type(value)(-value) if sign == "-" else None
-    return binary("-", 0 if sign == "-" else -1, value)
+        return type(value)(-value) if symbol == "-" else None
+    return binary("-", 0 if symbol == "-" else -1, value)  # ~x is -1 - x
 
 
-def binary(sign: str, left: Number | None, right: Number | None) -> Number | None:
-    if left is None or right is None or (sign in "/%" and not right):
+def binary(symbol: str, left: Number | None, right: Number | None) -> Number | None:
+    """Return the result of a C++ operator such as `*` or `<<`, or None if it cannot be known."""
+    if left is None or right is None or (symbol in ("/", "%") and right == 0):
         return None
     kinds = {type(left), type(right)}
     if kinds & {float, Single}:
-        width = "double" if float in kinds else "float"
-        if sign not in _REALS:
-            return None
-        return convert(_REALS[sign](convert(left, width), convert(right, width)), width)
-    result: int | None = _INTEGERS[sign](left, right) if sign in _INTEGERS else None
+        return _real_result(symbol, left, right, "double" if float in kinds else "float")
+    if symbol not in _INTEGER_OPERATORS:
+        return None
+    result: int | None = _INTEGER_OPERATORS[symbol](left, right)
     if result is None or Unsigned not in kinds:
         return result
     return Unsigned(result) if min(left, right, result) >= 0 else None
+
+
+def _real_result(symbol: str, left: Number, right: Number, type_name: str) -> Number | None:
+    """Return an operator's result, computed as "float" or "double", or None if it has none."""
+    if symbol not in _REAL_OPERATORS:
+        return None
+    result = _REAL_OPERATORS[symbol](convert(left, type_name), convert(right, type_name))
+    return convert(result, type_name)

@@ -1,95 +1,128 @@
-"""Named constants: const and constexpr variables, and macros without parameters."""
+"""Looks up named constants: const and constexpr variables, and macros without parameters."""
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 from tree_sitter import Node
 
 from mbsnap.schema.headers import syntax
 from mbsnap.schema.headers.index import Index
-from mbsnap.schema.headers.source import Source
+from mbsnap.schema.headers.source import Source, is_cpp_file
 from mbsnap.schema.headers.syntax import CppType
+
+_NOWHERE = -1  # a position that no #if is around
+
+
+class Variable(NamedTuple):
+    """A parameter, a local or a member, as an expression sees it."""
+
+    type: CppType
+    value: Any
 
 
 @dataclass(frozen=True)
 class Scope:
-    """Where an expression stands: what its names can mean."""
+    """Where an expression stands, which decides what its names mean."""
 
     source: Source
     owners: tuple[str, ...] = ()  # the types and namespaces around it, nearest first
-    variables: Mapping[str, tuple[CppType, Any]] = field(default_factory=dict)
+    variables: Mapping[str, Variable] = field(default_factory=dict)
     expanding: frozenset[str] = frozenset()  # constants being evaluated, to stop a cycle
 
 
 @dataclass
 class Constant:
+    """A constant's expression, with the scope in which to evaluate it."""
+
     type: CppType | None  # None for a macro or auto
     value: Node
     scope: Scope
 
 
+@dataclass
+class _Definition:
+    """One place that defines a constant. Several may, in other files or under #ifs."""
+
+    name: str  # with the namespaces and types around it
+    type: str  # empty for a macro
+    code: str  # of its value
+    source: Source
+    is_conditional: bool  # an #if decides it, or a part of it
+    is_shared: bool  # other files can see it
+
+
 def find_constant(index: Index, name: str, scope: Scope) -> Constant | None:
-    """The constant that `name` means, unless the sources leave any doubt."""
+    """Return the constant that `name` means in a scope, or None if there is none or any doubt."""
     if name in scope.expanding:
         return None
-    short = name.rpartition("::")[2]
-    found = [item for source in index.defining(short) for item in _definitions(source, short)]
-    for wanted in (*(f"{owner}::{name}" for owner in scope.owners), name):
-        visible = [
-            item
-            for item in found
-            if item.name == wanted and (item.shared or item.source is scope.source)
-        ]
-        if visible:
-            return _constant(visible, scope, name)
+    short_name = name.rpartition("::")[2]
+    visible = [
+        definition
+        for source in index.sources_defining(short_name)
+        for definition in (*_macros(source, short_name), *_variables(source, short_name))
+        if definition.is_shared or source is scope.source
+    ]
+    for full_name in (*(f"{owner}::{name}" for owner in scope.owners), name):
+        if definitions := [definition for definition in visible if definition.name == full_name]:
+            return _agreed_constant(definitions, replace(scope, expanding=scope.expanding | {name}))
     return None
 
 
-@dataclass
-class _Definition:
-    name: str
-    type: str
-    code: str
-    source: Source
-    conditional: bool  # an #if decides it, or a part of it
-    shared: bool  # other files can see it
+def _agreed_constant(definitions: list[_Definition], used_in: Scope) -> Constant | None:
+    """Return the constant that the definitions of one name give, for use in the scope `used_in`.
 
-
-def _constant(definitions: list[_Definition], scope: Scope, name: str) -> Constant | None:
+    Return None if they disagree, depend on an #if, or cannot be parsed.
+    """
     first = definitions[0]
-    doubtful = any(
-        (item.type, item.code) != (first.type, first.code) or item.conditional
-        for item in definitions
-    )
-    value = None if doubtful else syntax.parse_expression(first.code)
-    expanding = scope.expanding | {name}
+    for other in definitions:
+        if other.is_conditional or (other.type, other.code) != (first.type, first.code):
+            return None
+    value = syntax.parse_expression(first.code)
     if not value:
         return None
     if not first.type:
         # A macro is pasted as text, so an operator beside it could split an unbracketed sum.
-        if value.type in ("binary_expression", "conditional_expression"):
-            return None
-        return Constant(None, value, Scope(scope.source, scope.owners, scope.variables, expanding))
-    parts = first.name.split("::")
-    owners = tuple("::".join(parts[:count]) for count in range(len(parts) - 1, 0, -1))
+        could_split = value.type in ("binary_expression", "conditional_expression")
+        return None if could_split else Constant(None, value, used_in)
     cpp_type = None if first.type == "auto" else syntax.named_type(first.type)
-    return Constant(cpp_type, value, Scope(first.source, owners, {}, expanding))
+    owners = syntax.enclosing_scopes(first.name)
+    return Constant(cpp_type, value, Scope(first.source, owners, expanding=used_in.expanding))
 
 
-def _definitions(source: Source, name: str) -> Iterator[_Definition]:
-    in_header = not source.file.lower().endswith(".cpp")
-    for at, definition in source.defines.get(name, ()):
-        if macro := re.fullmatch(r"\s+(.+)", definition):
-            yield _Definition(name, "", macro[1], source, bool(source.conditions(at)), in_header)
-    for match in source.constants.get(name, ()):
-        scopes = source.scopes(match.start())
-        end = None if scopes is None else source.statement_end(match.end())
-        if scopes is None or end is None:
+def _macros(source: Source, name: str) -> Iterator[_Definition]:
+    """Yield each #define of a name in a file that has a value and no parameters."""
+    for define in source.defines.get(name, ()):
+        if value := re.fullmatch(r"\s+(.+)", define.text):
+            yield _Definition(
+                name,
+                type="",
+                code=value[1],
+                source=source,
+                is_conditional=bool(source.conditions(define.position)),
+                is_shared=not is_cpp_file(source.file),
+            )
+
+
+def _variables(source: Source, short_name: str) -> Iterator[_Definition]:
+    """Yield each const or constexpr variable of this name in a file, outside any function."""
+    for head in source.constants.get(short_name, ()):
+        scopes = source.scopes(head.start())
+        if scopes is None:
             continue
-        code = source.code[match.end() : end].strip()
-        code = f"{{{code[1:-1]}}}" if code.startswith("(") else code.removeprefix("=").strip()
-        full = "::".join([*scopes, match[2]])
-        conditional = bool(source.added_conditions(-1, match.start(), end))
-        yield _Definition(full, match[1], code, source, conditional, in_header or "::" in match[2])
+        end = source.statement_end(head.end())
+        if end is None:
+            continue
+        code = source.code[head.end() : end].strip()
+        # Alone, `(1, 2)` would parse as the comma operator, so it becomes `{1, 2}`.
+        code = "{" + code[1:-1] + "}" if code.startswith("(") else code.removeprefix("=").strip()
+        yield _Definition(
+            name="::".join([*scopes, head["name"]]),
+            type=head["type"],
+            code=code,
+            source=source,
+            is_conditional=bool(source.added_conditions(head.start(), end, beyond=_NOWHERE)),
+            # `const int32 FUnit::Max = 3;` in a .cpp defines what a header declares.
+            is_shared=not is_cpp_file(source.file) or "::" in head["name"],
+        )

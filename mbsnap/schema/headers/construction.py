@@ -1,194 +1,306 @@
-"""What a newly made struct holds: its initialisers, then its constructor, run on paper."""
+"""Works out what a newly made struct holds, by following C++'s order on paper.
+
+That order is the base, then each member's initialiser, then the constructor's body. Several
+functions take `zeroed`, which says whether the memory starts as zeros, as a UObject's does. If it
+does not, a number that nothing initialises is unknown.
+"""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
 from tree_sitter import Node
 
 from mbsnap.schema.headers import syntax
-from mbsnap.schema.headers.constants import Scope
-from mbsnap.schema.headers.draft import Draft
+from mbsnap.schema.headers.constants import Scope, Variable
+from mbsnap.schema.headers.draft import Draft, State, agreed, by_member, seeing_members
 from mbsnap.schema.headers.functions import OBJECT_INITIALIZER, Function
 from mbsnap.schema.headers.index import Index
-from mbsnap.schema.headers.members import is_editor_data, unreflected_data
+from mbsnap.schema.headers.members import Property, is_editor_data
 from mbsnap.schema.headers.scan import Declaration
-from mbsnap.schema.headers.statements import BUILD_DEPENDENT, Statements, agreed
-from mbsnap.schema.headers.syntax import CppType, child, text
-from mbsnap.schema.headers.values import Unknown, Values, unevaluable, unknowns
+from mbsnap.schema.headers.statements import Statements
+from mbsnap.schema.headers.syntax import child, text
+from mbsnap.schema.headers.unknown import BUILD_DEPENDENT, Unknown, unevaluable, unknowns
+from mbsnap.schema.headers.unreflected import possible_unreflected_data
+from mbsnap.schema.headers.values import Values
 
-Variables = dict[str, tuple[CppType, Any]]
+# A declaration's initialiser. The braces of a nested type have semicolons, and so do not match.
+_INITIALISER = re.compile(r"[={][^;]*$")
 
-_GIVEN = re.compile(r"[={][^;]*$")  # a declaration's initialiser; a nested type has semicolons
+
+@dataclass
+class _InitialiserList:
+    """The `: Base(1), Member{2}` of a constructor, by the name of each base or member."""
+
+    brackets: dict[str, Node] = field(default_factory=dict)  # each with its arguments
+    conditions: dict[str, list[str]] = field(default_factory=dict)  # of the #ifs that decide each
+
+    @classmethod
+    def of(cls, constructor: Function | None) -> "_InitialiserList":
+        """Return a constructor's list, which is empty for one that the compiler writes."""
+        listed = cls()
+        if not (constructor and constructor.definition):
+            return listed
+        for part in constructor.definition.named_children:
+            if part.type == "field_initializer_list":
+                for entry in part.named_children:
+                    name = syntax.name_of(entry.named_children[0])
+                    listed.brackets[name] = entry.named_children[-1]
+                    listed.conditions.setdefault(name, []).extend(constructor.conditions(entry))
+        return listed
+
+    def depends_on_build(self, member: Property) -> bool:
+        """Return whether an #if decides a member's entry, in the builds that have the member."""
+        conditions = self.conditions.get(member.name, [])
+        if "editor-only" in member.flags:
+            return not all(map(is_editor_data, conditions))
+        return bool(conditions)
 
 
 class Construction:
+    """Makes structs on paper. Each result is a dict of values by member, or an Unknown."""
+
     def __init__(self, index: Index) -> None:
+        """Prepare to make any struct or class of `index`."""
         self._index = index
         self.values = Values(index, self._construct)
-        self.statements = Statements(self.values)
-        self._unreflected_data = cache(unreflected_data)
-        self._running: set[tuple[Declaration, Function | None]] = set()
+        self._statements = Statements(self.values)
+        self._unreflected_data = cache(possible_unreflected_data)
+        self._running: set[tuple[Declaration, Function | None]] = set()  # to stop a recursion
         self._defaults: dict[tuple[Declaration, bool], Any] = {}
 
-    def scope(self, owner: Declaration) -> Scope:
-        return Scope(owner.source, tuple(item.name for item in self._index.lineage(owner)))
+    def scope(self, struct: Declaration) -> Scope:
+        """Return the scope of a struct's body, where its own and its bases' names are visible."""
+        return Scope(struct.source, self._index.lineage_names(struct))
 
-    def default(self, owner: Declaration, zeroed: bool) -> Any:
-        if (owner, zeroed) not in self._defaults:
-            self._defaults[owner, zeroed] = self._overload(owner, [], self.scope(owner), zeroed)
-        return self._defaults[owner, zeroed]
+    def default(self, struct: Declaration, *, zeroed: bool) -> Any:
+        """Return what a struct holds when made without arguments, in `zeroed` memory or not."""
+        if (struct, zeroed) not in self._defaults:
+            self._defaults[struct, zeroed] = self._without_arguments(struct, zeroed)
+        return self._defaults[struct, zeroed]
 
-    def new_object(self, owner: Declaration) -> Any:
-        """Unreal zeroes an object's memory, constructs it, and calls PostInitProperties."""
-        draft = Draft(self.statements.spread(owner, self.default(owner, zeroed=True)))
-        if self.statements.call(owner, self._index.lineage(owner), "PostInitProperties", draft):
+    def new_object(self, uclass: Declaration) -> Any:
+        """Return what a new object of a UCLASS holds, or an Unknown.
+
+        Unreal zeroes its memory, constructs it, and calls PostInitProperties.
+        """
+        draft = Draft(self._by_member(uclass, self.default(uclass, zeroed=True)))
+        if self._statements.call(uclass, self._index.lineage(uclass), "PostInitProperties", draft):
             return dict(draft)
         return Unknown("PostInitProperties cannot be followed")
 
-    def _construct(self, owner: Declaration, given: list[Node], scope: Scope, zeroed: bool) -> Any:
-        return self._overload(owner, given, scope, zeroed) if given else self.default(owner, zeroed)
+    def _by_member(self, struct: Declaration, value: Any) -> State:
+        """Return a struct's value as a new dict. If it is Unknown as a whole, so is each member."""
+        return by_member(value, self._index.members(struct))
 
-    def _overload(self, owner: Declaration, given: list[Node], scope: Scope, zeroed: bool) -> Any:
-        """Types of expressions are not tracked, so all constructors that fit must agree."""
-        written = self._index.functions(owner, owner.name)
-        fitting = [constructor for constructor in written if constructor.accepts(len(given))]
-        if not given and not fitting:
-            return self._run(owner, None, {}, zeroed)
-        if not written:
-            return self._aggregate(owner, given, scope)
-        bound = [
-            (constructor, self._bind(owner, constructor, given, scope)) for constructor in fitting
+    def _construct(
+        self, struct: Declaration, arguments: list[Node], scope: Scope, *, zeroed: bool
+    ) -> Any:
+        """Return the value of `struct(arguments)`, with the arguments evaluated in `scope`."""
+        if arguments:
+            return self._with_arguments(struct, arguments, scope, zeroed)
+        return self.default(struct, zeroed=zeroed)
+
+    def _without_arguments(self, struct: Declaration, zeroed: bool) -> Any:
+        """Return what a struct's default constructor makes.
+
+        Under #ifs, builds may have different ones, or none. A member is known where they agree.
+        """
+        constructors = self._index.functions(struct, struct.name)
+        fitting = [constructor for constructor in constructors if constructor.accepts(0)]
+        results = []
+        for constructor in fitting:
+            parameters = self._bind(struct, constructor, [], self.scope(struct))
+            results.append(self._run(struct, constructor, parameters, zeroed))
+        if all(constructor.is_conditional for constructor in fitting):
+            results.append(self._run(struct, None, {}, zeroed))
+        if _are_all_equal(results):
+            return results[0]
+        states = [self._by_member(struct, result) for result in results]
+        return agreed(states, Unknown(f"the build decides which constructor makes a {struct.name}"))
+
+    def _with_arguments(
+        self, struct: Declaration, arguments: list[Node], scope: Scope, zeroed: bool
+    ) -> Any:
+        """Return the value of `struct(arguments)`, for one argument or more, or an Unknown.
+
+        The types of expressions are not tracked. So every constructor is run whose parameters can
+        take the arguments, and they must all agree.
+        """
+        constructors = self._index.functions(struct, struct.name)
+        if not constructors:
+            return self._aggregate(struct, arguments, scope)
+        calls = [
+            (constructor, self._bind(struct, constructor, arguments, scope))
+            for constructor in constructors
+            if constructor.accepts(len(arguments))
         ]
         results = [
-            self._run(owner, constructor, variables, zeroed)
-            for constructor, variables in bound
-            if not given or not unknowns([value for _, value in variables.values()])
+            self._run(struct, constructor, variables, zeroed)
+            for constructor, variables in calls
+            if not unknowns([variable.value for variable in variables.values()])
         ]
-        if not given and all(constructor.conditional for constructor in fitting):
-            results.append(self._run(owner, None, {}, zeroed))
-        if results and all(repr(result) == repr(results[0]) for result in results):
-            return results[0]
-        if given:
-            return unevaluable(*given)
-        states = [self.statements.spread(owner, result) for result in results]
-        return agreed(states, Unknown(f"the build decides which constructor makes a {owner.name}"))
+        return results[0] if results and _are_all_equal(results) else unevaluable(*arguments)
 
     def _bind(
-        self, owner: Declaration, constructor: Function, given: list[Node], scope: Scope
-    ) -> Variables:
-        variables: Variables = {}
-        for position, parameter in enumerate(constructor.parameters):
+        self, struct: Declaration, constructor: Function, arguments: list[Node], scope: Scope
+    ) -> dict[str, Variable]:
+        """Return a constructor's parameters by name, with the values of a call made in `scope`."""
+        variables = {}
+        for number, parameter in enumerate(constructor.parameters):
             value = None
-            if position < len(given):
-                value = self.values.evaluate(given[position], parameter.type, scope)
+            if number < len(arguments):
+                value = self.values.evaluate(arguments[number], parameter.type, scope)
             elif parameter.default and parameter.type != OBJECT_INITIALIZER:
-                value = self.values.evaluate(parameter.default, parameter.type, self.scope(owner))
-            variables[parameter.name or str(position)] = (parameter.type, value)
+                value = self.values.evaluate(parameter.default, parameter.type, self.scope(struct))
+            variables[parameter.name or str(number)] = Variable(parameter.type, value)
         return variables
 
-    def _aggregate(self, owner: Declaration, given: list[Node], scope: Scope) -> Any:
-        state, members = self.default(owner, True), self._index.properties(owner)
-        if isinstance(state, Unknown):
-            return unevaluable(*given)
-        state, by_name = dict(state), {member.name: member for member in members}
-        for position, item in enumerate(given):
+    def _aggregate(self, struct: Declaration, items: list[Node], scope: Scope) -> Any:
+        """Return the value of `{1, 2}` or `{.B = 2}` for a struct with no constructor, or Unknown.
+
+        Each item sets one member, and the others keep their defaults.
+        """
+        default = self.default(struct, zeroed=True)
+        if isinstance(default, Unknown):
+            return unevaluable(*items)
+        state, members = dict(default), self._index.own_members(struct)
+        by_name = {member.name: member for member in members}
+        # A base, or a member without UPROPERTY, would take some of the positions.
+        has_known_positions = not struct.base and not self._unreflected_data(struct)
+        for number, item in enumerate(items):
+            member, value_node = None, item
             if item.type == "initializer_pair":
                 member = by_name.get(text(child(item, "designator")).lstrip(". "))
-                item = child(item, "value")
-            elif position >= len(members) or owner.base or self._unreflected_data(owner):
-                member = None
-            else:
-                member = members[position]
+                value_node = child(item, "value")
+            elif has_known_positions and number < len(members):
+                member = members[number]
             if not member:
-                return unevaluable(*given)
-            state[member.name] = self.values.evaluate(item, member.type, scope)
+                return unevaluable(*items)
+            state[member.name] = self.values.evaluate(value_node, member.type, scope)
         # A lone value of unknown type may be a whole struct to copy.
-        lone = len(given) == 1 and given[0].type != "initializer_pair"
-        return unevaluable(*given) if lone and unknowns(state[members[0].name]) else state
+        is_lone_value = len(items) == 1 and items[0].type != "initializer_pair"
+        return unevaluable(*items) if is_lone_value and unknowns(state[members[0].name]) else state
 
     def _run(
         self,
-        owner: Declaration,
+        struct: Declaration,
         constructor: Function | None,
-        variables: Variables,
+        parameters: dict[str, Variable],
         zeroed: bool,
     ) -> Any:
+        """Return what one constructor makes with these `parameters`, or an Unknown.
+
+        None stands for the constructor that the compiler writes.
+        """
         if constructor and constructor.obstacle:
             return Unknown(constructor.obstacle)
-        if (owner, constructor) in self._running:
-            return Unknown(f"making a {owner.name} needs another {owner.name}")
-        self._running.add((owner, constructor))
-        scope = replace(self.scope(owner), variables=variables)
+        if (struct, constructor) in self._running:
+            return Unknown(f"making a {struct.name} needs another {struct.name}")
+        self._running.add((struct, constructor))
+        source = constructor.source if constructor else struct.source
+        scope = replace(self.scope(struct), source=source, variables=parameters)
+        draft = self._initialise(struct, _InitialiserList.of(constructor), scope, zeroed)
         if constructor:
-            scope = replace(scope, source=constructor.source)
-        draft = self._initialise(owner, constructor, scope, zeroed)
-        if constructor:
-            self.statements.execute(owner, constructor, draft, scope)
-        self._running.remove((owner, constructor))
+            self._statements.execute(struct, constructor, draft, scope)
+        self._running.remove((struct, constructor))
         return dict(draft)
 
     def _initialise(
-        self, owner: Declaration, constructor: Function | None, scope: Scope, zeroed: bool
+        self, struct: Declaration, listed: _InitialiserList, scope: Scope, zeroed: bool
     ) -> Draft:
-        listed, conditions = _initialiser_list(constructor)
-        if conditions.get(owner.name):
-            return Draft(self.statements.spread(owner, BUILD_DEPENDENT))
-        if owner.name in listed:
-            delegated = self._overload(owner, listed[owner.name].named_children, scope, zeroed)
-            return Draft(self.statements.spread(owner, delegated))
-        draft = Draft({})
-        for base in self._index.lineage(owner)[1:2]:
-            call = listed.get(base.name) or listed.get("Super")
-            given = call.named_children if call else []
-            if any("Initializer" in text(argument) for argument in given):
-                given = []
-            draft.update(self.statements.spread(base, self._construct(base, given, scope, zeroed)))
-            if conditions.get(base.name) or conditions.get("Super"):
-                draft.update(self.statements.spread(base, BUILD_DEPENDENT))
-        # A member with no initialiser may keep what an earlier one wrote into it.
-        written = Draft(dict.fromkeys(self._index.members(owner)))
-        for member in self._index.properties(owner):
-            node = listed.get(member.name) or member.initialiser
-            where = self.statements.with_members(
-                owner, draft, scope if member.name in listed else self.scope(owner)
-            )
-            editor_only = "editor-only" in member.flags
-            if any(
-                not (editor_only and is_editor_data(c)) for c in conditions.get(member.name, ())
-            ):
-                value = BUILD_DEPENDENT
-            elif member.obstacle and member.name not in listed:
-                value = Unknown(member.obstacle)
-            elif node:
-                value = self.values.evaluate(node, member.type, where)
+        """Return a struct's values as they are when a constructor's body starts.
+
+        `listed` is that constructor's initialiser list, and `scope` has its parameters.
+        """
+        if struct.name in listed.brackets:
+            return Draft(self._by_member(struct, self._delegate(struct, listed, scope, zeroed)))
+        draft = Draft(self._base_values(struct, listed, scope, zeroed))
+        # A member with no initialiser keeps any Unknown that an earlier one's wrote into it.
+        overwritten = Draft(dict.fromkeys(self._index.members(struct)))
+        for member in self._index.own_members(struct):
+            node = listed.brackets.get(member.name) or member.initialiser
+            if node or member.obstacle:
+                value = self._explicit_value(member, listed, scope, draft)
+                if unknowns(value):
+                    code = syntax.without_strings(node) if node else member.code
+                    self._statements.forget_touched(struct, code, draft, overwritten)
             else:
-                value = written[member.name] or self.values.initial(member.type, where, zeroed)
-            if unknowns(value) and (node or member.obstacle):
-                code = syntax.without_strings(node) if node else member.code
-                self.statements.disturb(owner, code, draft, written)
+                value = overwritten[member.name] or self._implicit_value(member, draft, zeroed)
             draft.update({member.name: value})
-        reflected = {owner.base, "Super", *draft}
-        others = [
-            syntax.without_strings(item) for name, item in listed.items() if name not in reflected
-        ]
-        others += (
-            found[0] for code in self._unreflected_data(owner) if (found := _GIVEN.search(code))
-        )
-        for code in others:
-            self.statements.disturb(owner, code, draft)
+        for code in self._unreflected_initialisers(struct, listed, draft):
+            self._statements.forget_touched(struct, code, draft)
         return draft
 
+    def _delegate(
+        self, struct: Declaration, listed: _InitialiserList, scope: Scope, zeroed: bool
+    ) -> Any:
+        """Return what the constructor makes that another calls, as in `FUnit() : FUnit(1) {}`."""
+        if listed.conditions[struct.name]:
+            return BUILD_DEPENDENT
+        if arguments := listed.brackets[struct.name].named_children:
+            return self._with_arguments(struct, arguments, scope, zeroed)
+        return self._without_arguments(struct, zeroed)
 
-def _initialiser_list(constructor: Function | None) -> tuple[dict[str, Node], dict[str, list[str]]]:
-    """The arguments, and the #if conditions that decide them, by member or base."""
-    listed: dict[str, Node] = {}
-    conditions: dict[str, list[str]] = {}
-    if constructor and constructor.definition:
-        for part in constructor.definition.named_children:
-            for item in part.named_children if part.type == "field_initializer_list" else []:
-                name = syntax.name_of(item.named_children[0])
-                listed[name] = item.named_children[-1]
-                conditions.setdefault(name, []).extend(constructor.conditions(item))
-    return listed, conditions
+    def _base_values(
+        self, struct: Declaration, listed: _InitialiserList, scope: Scope, zeroed: bool
+    ) -> State:
+        """Return the inherited members as the base's constructor leaves them, or {} if no base."""
+        _, *bases = self._index.lineage(struct)
+        if not bases:
+            return {}
+        base = bases[0]
+        brackets = listed.brackets.get(base.name) or listed.brackets.get("Super")
+        arguments = brackets.named_children if brackets else []
+        if any("Initializer" in text(argument) for argument in arguments):
+            arguments = []  # `Super(ObjectInitializer)` runs a class's default constructor
+        values = self._by_member(base, self._construct(base, arguments, scope, zeroed=zeroed))
+        if listed.conditions.get(base.name) or listed.conditions.get("Super"):
+            return values | self._by_member(base, BUILD_DEPENDENT)
+        return values
+
+    def _explicit_value(
+        self, member: Property, listed: _InitialiserList, scope: Scope, draft: Draft
+    ) -> Any:
+        """Return a member's value from a constructor's list, or else from its own initialiser.
+
+        It must have one of them. `scope` is the constructor's, and `draft` has the earlier members.
+        """
+        members = self._index.members(member.owner)
+        if listed.depends_on_build(member):
+            return BUILD_DEPENDENT
+        if brackets := listed.brackets.get(member.name):
+            scope = seeing_members(scope, members, draft)
+            return self.values.evaluate(brackets, member.type, scope)
+        if member.obstacle:
+            return Unknown(member.obstacle)
+        assert member.initialiser
+        scope = seeing_members(self.scope(member.owner), members, draft)
+        return self.values.evaluate(member.initialiser, member.type, scope)
+
+    def _implicit_value(self, member: Property, draft: Draft, zeroed: bool) -> Any:
+        """Return the value of a member that nothing initialises. `draft` has the earlier ones."""
+        scope = seeing_members(self.scope(member.owner), self._index.members(member.owner), draft)
+        return self.values.initial(member.type, scope, zeroed=zeroed)
+
+    def _unreflected_initialisers(
+        self, struct: Declaration, listed: _InitialiserList, draft: Draft
+    ) -> list[str]:
+        """Return the code that initialises the parts of a struct that Unreal does not reflect.
+
+        Their values do not matter, but the code may change the reflected members in `draft`.
+        """
+        reflected = {struct.base, "Super", *draft}
+        in_list = [
+            syntax.without_strings(brackets)
+            for name, brackets in listed.brackets.items()
+            if name not in reflected
+        ]
+        in_body = map(_INITIALISER.search, self._unreflected_data(struct))
+        return in_list + [initialiser[0] for initialiser in in_body if initialiser]
+
+
+def _are_all_equal(values: list[Any]) -> bool:
+    """Return whether some values are all the same as text, in which 0.0 and -0.0 differ."""
+    return all(repr(value) == repr(values[0]) for value in values[1:])

@@ -1,4 +1,4 @@
-"""The JSON Schema of each struct and enum, with notes on what the sources leave unknown."""
+"""Writes the JSON Schema of each struct and enum, with notes on what the sources leave unknown."""
 
 from collections.abc import Iterable
 from functools import cache, partial
@@ -6,23 +6,23 @@ from pathlib import Path
 from typing import Any
 
 from mbsnap.findings import Finding, finding
-from mbsnap.schema.containers import keywords_for
+from mbsnap.schema.containers import CONTAINERS, keywords_for
 from mbsnap.schema.headers import engine, syntax
-from mbsnap.schema.headers.arithmetic import Single
 from mbsnap.schema.headers.constants import Scope
 from mbsnap.schema.headers.construction import Construction
+from mbsnap.schema.headers.defaults import Defaults
 from mbsnap.schema.headers.files import Modules
-from mbsnap.schema.headers.index import Index, is_engine
+from mbsnap.schema.headers.index import Index, is_engine, is_native
 from mbsnap.schema.headers.members import Property
 from mbsnap.schema.headers.overlay import apply_overlay, overlay_enums
 from mbsnap.schema.headers.scan import Declaration
 from mbsnap.schema.headers.syntax import CppType
+from mbsnap.schema.headers.unknown import UNDEFINED, unknowns
 from mbsnap.schema.headers.unreflected import unreflected_members
-from mbsnap.schema.headers.values import UNDEFINED, Unknown, unknowns
 from mbsnap.schema.store import SCHEMAS
+from mbsnap.schema.vocabulary import Json
 
-Json = dict[str, Any]
-
+# The `type` keyword of each Unreal type that needs no other.
 _JSON_TYPES: dict[str, str | list[str]] = {
     "bool": "boolean",
     **dict.fromkeys(("float", "double"), "number"),
@@ -34,222 +34,215 @@ _JSON_TYPES: dict[str, str | list[str]] = {
     "object": ["string", "object", "null"],
     "FInstancedStruct": ["object", "string"],
 }
+_FLAGS_SPECIFIERS = {"flags", "bitflags", "meta.bitflags"}  # each makes an enum's values combine
 
 
 class Definitions:
-    """Builds `$defs` for some names and for all that they reach."""
+    """Builds a schema's `$defs`, for some types and for all that they reach."""
 
     def __init__(self, index: Index) -> None:
+        """Prepare to describe the types of `index`."""
         self._index = index
         self._construction = Construction(index)
         self._values = self._construction.values
-        self._unreflected_members = cache(partial(unreflected_members, index.defining))
+        self._defaults = Defaults(index, self._construction)
+        self._unreflected_members = cache(partial(unreflected_members, index.sources_defining))
         self._modules = Modules()
-        self._wanted: list[str] = []
-        self._holds_any_struct = False
-        self.notes: dict[tuple[str, str, str], Finding] = {}
+        self._wanted: list[str] = []  # the types that have been reached, and may not be built yet
+        self._wants_every_struct = False
+        self._notes: dict[tuple[str, str, int, str], Finding] = {}
+
+    @property
+    def notes(self) -> list[Finding]:
+        """Return the notes on what the sources leave unknown, in the types built so far."""
+        return list(self._notes.values())
 
     def build(self, names: Iterable[str]) -> Json:
-        built: Json = {}
+        """Return the definitions of these types and of every type that they use, sorted by name."""
+        definitions: Json = {}
         self._wanted = list(names)
         while self._wanted:
             name = self._wanted.pop()
-            if name not in built:
-                built[name] = self._definition(name)
-        for name, definition in built.items():
-            apply_overlay(name, definition, built)
-        return dict(sorted(built.items()))
+            if name not in definitions:
+                definitions[name] = self._definition(name)
+        for name in definitions:
+            apply_overlay(name, definitions)
+        return dict(sorted(definitions.items()))
 
     def _definition(self, name: str) -> Json:
+        """Return the schema of a named type. One that the sources lack accepts any value."""
         declaration = self._index.find(name)
         if not declaration:
             return {"x-unreal-kind": "unknown"}
         return self._enum(declaration) if declaration.kind == "enum" else self._struct(declaration)
 
-    def _enum(self, enum: Declaration) -> Json:
-        values = self._values.numbers.enumerators(enum)
-        is_flags = enum.specifiers & {"flags", "bitflags", "meta.bitflags"}
-        return {
-            **({} if is_flags else {"type": "string", "enum": list(values)}),
-            **_heading(enum, self._modules),
-            **({"x-unreal-flags": True} if is_flags else {}),
-            **({} if enum.scoped else {"x-unreal-unscoped": True}),
-            "x-unreal-values": values,
-            "x-unreal-underlying": syntax.named_type(enum.base).name,
+    def _heading(self, declaration: Declaration) -> Json:
+        """Return a definition's kind, and its description and package where it has them."""
+        heading = {
+            "x-unreal-kind": declaration.kind,
+            "description": declaration.description,
+            "x-unreal-package": self._package(declaration),
         }
+        return {keyword: value for keyword, value in heading.items() if value}
+
+    def _package(self, declaration: Declaration) -> str:
+        """Return a type's package, such as /Script/Game, or "" if it is not known."""
+        file = declaration.source.file
+        if is_engine(declaration):
+            return file.partition(".")[0]  # a stand-in's file is named `package.struct`
+        is_built_in = Path(file).resolve().is_relative_to(SCHEMAS.resolve())
+        return "" if is_built_in else self._modules.package(Path(file))
+
+    def _enum(self, enum: Declaration) -> Json:
+        """Return an enum's schema. One of flags lists no allowed values, since they combine."""
+        numbers = self._values.numbers.enumerators(enum)
+        if enum.specifiers & _FLAGS_SPECIFIERS:
+            definition = {**self._heading(enum), "x-unreal-flags": True}
+        else:
+            definition = {"type": "string", "enum": list(numbers), **self._heading(enum)}
+        if not enum.scoped:
+            definition["x-unreal-unscoped"] = True
+        definition["x-unreal-values"] = numbers
+        definition["x-unreal-underlying"] = syntax.named_type(enum.base).name
+        return definition
 
     def _struct(self, struct: Declaration) -> Json:
+        """Return the schema of a struct or class, with its inherited members."""
         self._index.require_finite(struct)
-        definition = {"type": "object", **_heading(struct, self._modules)}
-        if bases := [item.base for item in self._index.lineage(struct) if item.base]:
+        definition = {"type": "object", **self._heading(struct)}
+        if bases := [owner.base for owner in self._index.lineage(struct) if owner.base]:
             definition["x-unreal-bases"] = bases
         if base := self._index.undefined_base(struct):
             definition["x-unreal-open"] = True
             cause = f"its base {base} is not defined in these sources, so it may have more members"
-            self._note("undefined-type", struct, struct.at, struct.name, cause)
-        if is_engine(struct) and "native" in struct.specifiers:
+            self._note("undefined-type", struct, struct.position, struct.name, cause)
+        if is_native(struct):
             definition["x-unreal-native"] = True
-        if names := self._unreflected(struct):
-            definition["x-unreal-unreflected"] = names
+        if unreflected := self._unreflected(struct):
+            definition["x-unreal-unreflected"] = unreflected
         self._wanted += filter(self._index.find, overlay_enums(struct.name))
-        defaults = self._construction.statements.spread(struct, self._default(struct))
-        members = self._index.members(struct)
-        definition["properties"] = {
-            # A deprecated member keeps its suffix only beside a live one of the same name.
-            member.name
-            if member.reflected_name in members
-            else member.reflected_name: self._member(struct, member, defaults[member.name])
-            for member in members.values()
-        }
+        definition["properties"] = self._properties(struct)
         return definition
 
     def _unreflected(self, struct: Declaration) -> list[str]:
+        """Return a struct's own and inherited data members without UPROPERTY, and note each."""
         names = []
         for owner in self._index.lineage(struct):
-            for name, at in self._unreflected_members(owner).items():
+            for name, position in self._unreflected_members(owner).items():
                 names.append(name)
                 cause = "it has no UPROPERTY, so Unreal's serialisers leave it out"
-                self._note("unreflected-member", owner, at, f"{owner.name}.{name}", cause)
+                self._note("unreflected-member", owner, position, f"{owner.name}.{name}", cause)
         return list(dict.fromkeys(names))
 
-    def _default(self, struct: Declaration) -> Any:
-        """Unreal makes its native structs with ForceInit."""
-        if struct.kind == "class":
-            return self._construction.new_object(struct)
-        if is_engine(struct) and "native" in struct.specifiers:
-            argument = syntax.parse_expression("{ForceInit}")
-            assert argument is not None
-            return self._values.evaluate(argument, CppType(struct.name), Scope(struct.source))
-        return self._construction.default(struct, zeroed=False)
+    def _properties(self, struct: Declaration) -> Json:
+        """Return the schema of each of a struct's members, by the name that files give it."""
+        members, defaults = self._index.members(struct), self._defaults.of_members(struct)
+        properties = {}
+        for name, member in members.items():
+            # A deprecated member keeps its suffix only beside a live one of the same name.
+            key = name if member.reflected_name in members else member.reflected_name
+            properties[key] = self._member(struct, member, defaults[name])
+        return properties
 
-    def _member(self, struct: Declaration, member: Property, value: Any) -> Json:
+    def _member(self, struct: Declaration, member: Property, default: Any) -> Json:
+        """Return the schema of a struct's member with its `default`, and note what is unknown."""
         undefined: list[str] = []
         node = self._type(member.type, self._construction.scope(member.owner), undefined)
         if member.description:
             node["description"] = member.description
-        if member.configured and struct.kind == "class":
-            value = Unknown("an ini file may set it")
-        default = self._canonical(value, member.type)
-        missing = unknowns(default)
-        declaration = self._values.declaration(member.type)
-        if not missing and default is not None:
+        if default is not None and not unknowns(default):
             node["default"] = default
-        elif declaration and declaration.kind != "enum":
-            node["x-unreal-partial-default"] = self._known_part(default, declaration)
+        elif inner := self._values.struct_of(member.type):
+            node["x-unreal-partial-default"] = self._defaults.known_part(default, inner)
         node.update({f"x-unreal-{flag}": True for flag in member.flags})
+        self._note_unknowns(struct, member, default, undefined)
+        return node
+
+    def _note_unknowns(
+        self, struct: Declaration, member: Property, default: Any, undefined: list[str]
+    ) -> None:
+        """Note each `undefined` type that a member uses, or else why its `default` is unknown."""
         path = f"{struct.name}.{member.reflected_name}"
         for name in dict.fromkeys(undefined):
             cause = f"{name} is not defined in these sources, so any value passes"
-            self._note("undefined-type", member.owner, member.at, path, cause)
-        causes = [unknown.cause for unknown in missing if unknown is not UNDEFINED]
-        # An undefined type is noted once, where it is used, and not again for its default.
-        if causes and not (undefined or member.type.name in engine.OPAQUE or is_engine(struct)):
+            self._note("undefined-type", member.owner, member.position, path, cause)
+        if undefined or member.type.name in engine.OPAQUE or is_engine(struct):
+            return
+        # An undefined type deeper down is noted where it is used, and not again here.
+        if causes := [unknown.cause for unknown in unknowns(default) if unknown is not UNDEFINED]:
             cause = f"the default is unknown: {causes[0]}"
-            self._note("unknown-default", member.owner, member.at, path, cause)
-        return node
+            self._note("unknown-default", member.owner, member.position, path, cause)
 
     def _type(self, cpp_type: CppType, scope: Scope, undefined: list[str]) -> Json:
+        """Return the schema of a C++ type, and add any type that the sources lack to `undefined`.
+
+        `scope` is where the size of a C array is evaluated.
+        """
         name = cpp_type.name
-        inner = [self._type(argument, scope, undefined) for argument in cpp_type.arguments]
-        node: Json = {}
-        # Unreal allows no such nesting, and each level repeats the one below.
-        is_deep = any(one.arguments for outer in cpp_type.arguments for one in outer.arguments)
+        arguments = [self._type(argument, scope, undefined) for argument in cpp_type.arguments]
+        keywords: Json = {}
         if name in engine.INTEGER_RANGES:
             low, high = engine.INTEGER_RANGES[name]
-            node = {"type": "integer", "minimum": low, "maximum": high}
+            keywords = {"type": "integer", "minimum": low, "maximum": high}
         elif name in _JSON_TYPES:
-            node = {"type": _JSON_TYPES[name]}
+            keywords = {"type": _JSON_TYPES[name]}
             if name == "FInstancedStruct":
                 self._want_every_struct()
-        elif name in ("TArray", "TSet", "fixed-array"):
-            node = keywords_for(name, inner[0], usual_form_only=is_deep)
-            if size := self._values.size(cpp_type, scope):
-                node["maxItems"] = size
-        elif name == "TMap":
-            key, value = inner
-            node = keywords_for(name, value, key, usual_form_only=is_deep) | {"x-unreal-key": key}
+        elif name in CONTAINERS:
+            keywords = self._container(cpp_type, arguments, scope)
         elif name == "TOptional":
-            node = {"x-unreal-item": inner[0]}
+            keywords = {"x-unreal-item": arguments[0]}
         elif name == "TEnumAsByte":
-            node = inner[0]
+            keywords = arguments[0]
         elif self._index.find(name) or not (cpp_type.is_template or name in self._index.delegates):
-            self._wanted.append(name)
-            if not self._index.find(name):
-                if name not in engine.OPAQUE:
-                    undefined.append(name)
-                elif name == "FInstancedStructContainer":
-                    self._want_every_struct()
-            return {"$ref": f"#/$defs/{name}"}
+            return self._reference(name, undefined)
         else:
             undefined.append(name)
-        return {**node, "x-unreal-type": name}
+        return {**keywords, "x-unreal-type": name}
+
+    def _container(self, cpp_type: CppType, arguments: list[Json], scope: Scope) -> Json:
+        """Return the keywords of an array, set or map. `arguments` are its key and item schemas."""
+        # The rarer forms repeat the item's schema, which would multiply at each level of nesting.
+        # Unreal does not allow such nesting anyway.
+        is_deep = any(inner.arguments for outer in cpp_type.arguments for inner in outer.arguments)
+        if cpp_type.name == "TMap":
+            key, item = arguments
+            return keywords_for("TMap", item, key, usual_form_only=is_deep) | {"x-unreal-key": key}
+        keywords = keywords_for(cpp_type.name, arguments[0], usual_form_only=is_deep)
+        if size := self._values.array_size(cpp_type, scope):
+            keywords["maxItems"] = size
+        return keywords
+
+    def _reference(self, name: str, undefined: list[str]) -> Json:
+        """Return a `$ref` to a named type, and queue that type to be built.
+
+        If the sources lack it, and it is no known engine type, it is added to `undefined`.
+        """
+        self._wanted.append(name)
+        if not self._index.find(name):
+            if name not in engine.OPAQUE:
+                undefined.append(name)
+            elif name == "FInstancedStructContainer":
+                self._want_every_struct()
+        return {"$ref": f"#/$defs/{name}"}
 
     def _want_every_struct(self) -> None:
-        if not self._holds_any_struct:
-            self._holds_any_struct = True
-            declared = self._index.declarations()
-            self._wanted += (d.name for d in declared if d.kind == "struct" and not is_engine(d))
+        """Queue all of the project's structs to be built, since an instanced struct may be any."""
+        if not self._wants_every_struct:
+            self._wants_every_struct = True
+            self._wanted += (
+                declaration.name
+                for declaration in self._index.declarations()
+                if declaration.kind == "struct" and not is_engine(declaration)
+            )
 
-    def _canonical(self, value: Any, cpp_type: CppType) -> Any:
-        """The value as `convert` writes it, without the members that a healthy file may lack."""
-        declaration = self._values.declaration(cpp_type)
-        if isinstance(value, Single):
-            return value.shortest()
-        if not isinstance(value, dict | list):
-            return int(value) if isinstance(value, int) and not isinstance(value, bool) else value
-        if cpp_type.name == "TMap":
-            key, item = cpp_type.arguments
-            if isinstance(value, dict):
-                return {name: self._canonical(held, item) for name, held in value.items()}
-            return [
-                {"key": self._canonical(e["key"], key), "value": self._canonical(e["value"], item)}
-                for e in value
-            ]
-        if cpp_type.name == "TOptional":
-            return self._canonical(value, cpp_type.arguments[0])
-        if isinstance(value, list):
-            return [self._canonical(item, cpp_type.arguments[0]) for item in value]
-        if not declaration:
-            return dict(value)
-        members = {
-            member.name: self._canonical(value[member.name], member.type)
-            for member in self._index.members(declaration).values()
-            if not member.flags and value[member.name] is not None
-        }
-        return {**members, "": UNDEFINED} if self._index.undefined_base(declaration) else members
+    def _note(self, rule: str, owner: Declaration, position: int, path: str, cause: str) -> None:
+        """Record a note about `path`, such as FUnit.Health, at a position in the type `owner`.
 
-    def _known_part(self, value: Any, struct: Declaration) -> Json:
-        known: Json = {}
-        for member in [] if isinstance(value, Unknown) else self._index.members(struct).values():
-            if member.name not in value:
-                continue
-            held, inner = value[member.name], self._values.declaration(member.type)
-            if not unknowns(held):
-                known[member.name] = held
-            elif inner and inner.kind != "enum":
-                known[member.name] = self._known_part(held, inner)
-        return known
-
-    def _note(self, rule: str, owner: Declaration, at: int, path: str, cause: str) -> None:
-        """An inherited member is noted once, under the type that declares it where possible."""
-        file, line = owner.source.file, owner.source.line(at)
-        note = finding(rule, file, path, f"line {line}: {cause}", line=line)
+        An inherited member is noted once, under the type that declares it where possible.
+        """
+        file, line = owner.source.file, owner.source.line(position)
         struct, _, member = path.partition(".")
-        key = (file, member or struct, note.message)
-        if key not in self.notes or struct == owner.name:
-            self.notes[key] = note
-
-
-def _heading(declaration: Declaration, modules: Modules) -> Json:
-    file = declaration.source.file
-    if is_engine(declaration):
-        package = file.partition(".")[0]
-    else:
-        built_in = Path(file).resolve().is_relative_to(SCHEMAS.resolve())
-        package = "" if built_in else modules.package(Path(file))
-    heading = {
-        "x-unreal-kind": declaration.kind,
-        "description": declaration.description,
-        "x-unreal-package": package,
-    }
-    return {key: value for key, value in heading.items() if value}
+        key = (file, member or struct, line, cause)
+        if key not in self._notes or struct == owner.name:
+            self._notes[key] = finding(rule, file, path, f"line {line}: {cause}", line=line)

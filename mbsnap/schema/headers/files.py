@@ -1,4 +1,4 @@
-"""Finding the files of a source tree."""
+"""Finds the files of a source tree, and the Unreal module that each belongs to."""
 
 import glob
 import os
@@ -10,70 +10,88 @@ from mbsnap.errors import MbsnapError
 
 _SUFFIXES = (".h", ".hpp", ".cpp")
 _SKIPPED_FOLDERS = {"Binaries", "DerivedDataCache", "Intermediate", "Saved", "ThirdParty"}
-_MODULE_RULES = ".build.cs"
+_BUILD_FILE_SUFFIX = ".Build.cs"  # Game.Build.cs makes its folder the module Game
 
 
 def is_source(path: str) -> bool:
-    """Whether the path is a folder or a C++ file, as opposed to a schema."""
+    """Return whether the path is a folder or a C++ file, as opposed to a schema."""
     return os.path.isdir(path) or path.lower().endswith(_SUFFIXES)
 
 
-def matches(pattern: str) -> list[str]:
-    """What a shell would make of it, since those of Windows leave that to the program."""
-    found = [] if os.path.lexists(pattern) else sorted(glob.glob(pattern, recursive=True))
-    return found or [pattern]
+def expand_glob(pattern: str) -> list[str]:
+    """Return the paths that a glob matches, or else the pattern itself, as a Unix shell does.
+
+    The shells of Windows leave this to the program.
+    """
+    if os.path.lexists(pattern):
+        return [pattern]
+    return sorted(glob.glob(pattern, recursive=True)) or [pattern]
 
 
 def find_files(sources: Sequence[str]) -> list[Path]:
-    """The headers and .cpp files, each once. A header named alone brings its own .cpp."""
-    found: list[Path] = []
+    """Return the headers and .cpp files that some folders, files or globs name, each once.
+
+    A header that is named by itself brings its own .cpp, which may hold its constructors.
+    """
+    files: list[Path] = []
     modules = Modules()
-    for path in (Path(match) for source in sources for match in matches(source)):
+    for path in (Path(match) for source in sources for match in expand_glob(source)):
         if path.is_dir():
-            found += _walk(path)
+            files += _walk(path)
         elif path.exists():
-            found += [path, *modules.implementations(path)]
+            files += [path, *modules.cpp_files_of(path)]
         else:
             raise MbsnapError("no such file or folder", str(path))
-    return list({path.resolve(): path for path in found}.values())
+    return list({path.resolve(): path for path in files}.values())
 
 
 def _walk(folder: Path) -> Iterator[Path]:
+    """Yield the C++ files below a folder in a fixed order, without build output or dot-folders."""
+
     def refuse(error: OSError) -> None:
+        """Raise an error for a folder that cannot be listed, which os.walk would pass over."""
         raise MbsnapError(f"cannot be read: {error.strerror}", str(error.filename))
 
-    for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = sorted(f for f in folders if f not in _SKIPPED_FOLDERS and f[0] != ".")
+    for parent, subfolders, names in os.walk(folder, onerror=refuse):
+        subfolders[:] = sorted(
+            name for name in subfolders if name not in _SKIPPED_FOLDERS and not name.startswith(".")
+        )
         paths = (Path(parent, name) for name in sorted(names))
         yield from (path for path in paths if path.suffix.lower() in _SUFFIXES)
 
 
 class Modules:
-    """The Unreal module around a header. Each folder is listed once, whatever it holds."""
+    """Finds the Unreal module around a header. Each folder is listed once, whatever it holds."""
 
     def __init__(self) -> None:
-        self._rules = cache(self._find_rules)
-        self._files = cache(_files_by_name)
+        """Start with empty caches, which last as long as this object."""
+        self._build_file = cache(self._find_build_file)
+        self._files_by_name = cache(_files_by_name)
 
-    def implementations(self, header: Path) -> list[Path]:
+    def cpp_files_of(self, header: Path) -> list[Path]:
+        """Return the .cpp of the same name beside a header, or else any in the header's module."""
         beside = header.with_suffix(".cpp")
         if beside.is_file():
             return [beside]
-        rules = self._rules(header.resolve().parent)
-        return self._files(rules.parent).get(beside.name, []) if rules else []
+        build_file = self._build_file(header.resolve().parent)
+        return self._files_by_name(build_file.parent).get(beside.name, []) if build_file else []
 
     def package(self, header: Path) -> str:
-        """Its script package, or "" when nothing tells."""
-        rules = self._rules(header.resolve().parent)
-        return f"/Script/{rules.name[: -len(_MODULE_RULES)]}" if rules else ""
+        """Return the package of a header's types, such as /Script/Game, or "" outside a module."""
+        build_file = self._build_file(header.resolve().parent)
+        return f"/Script/{build_file.name[: -len(_BUILD_FILE_SUFFIX)]}" if build_file else ""
 
-    def _find_rules(self, folder: Path) -> Path | None:
-        rules = min(folder.glob("*.[Bb]uild.cs"), default=None)
-        return rules if rules or folder == folder.parent else self._rules(folder.parent)
+    def _find_build_file(self, folder: Path) -> Path | None:
+        """Return the nearest *.Build.cs in or above a folder, or None if it is in no module."""
+        if build_file := min(folder.glob("*.[Bb]uild.cs"), default=None):
+            return build_file
+        is_root = folder == folder.parent
+        return None if is_root else self._build_file(folder.parent)
 
 
 def _files_by_name(folder: Path) -> dict[str, list[Path]]:
-    found: dict[str, list[Path]] = {}
+    """Return the paths of the C++ files below a folder, by file name."""
+    by_name: dict[str, list[Path]] = {}
     for path in _walk(folder):
-        found.setdefault(path.name, []).append(path)
-    return found
+        by_name.setdefault(path.name, []).append(path)
+    return by_name

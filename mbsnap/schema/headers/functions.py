@@ -1,83 +1,108 @@
-"""Constructors and the methods that they call, in a header or in a .cpp file."""
+"""Finds constructors and the methods that they call, in a header or in a .cpp file."""
 
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from tree_sitter import Node
 
 from mbsnap.schema.headers import syntax
 from mbsnap.schema.headers.scan import Declaration
-from mbsnap.schema.headers.source import Source, grouped
+from mbsnap.schema.headers.source import Source, matches_by
 from mbsnap.schema.headers.syntax import CppType
 
-OBJECT_INITIALIZER = CppType("FObjectInitializer")
+OBJECT_INITIALIZER = CppType("FObjectInitializer")  # the parameter that Unreal itself passes
 
 # What precedes a declared name: not the `~` of a destructor, nor the `=` of an initialiser.
 _BEFORE_NAME = r"(?:^|[^\s~=,:]|(?:public|protected|private)\s*:)\s*+(?<!operator )"
-_DECLARED = re.compile(rf"{_BEFORE_NAME}\b(\w++)\s*(?=\()")
+_DECLARED = re.compile(rf"{_BEFORE_NAME}\b(?P<name>\w++)\s*(?=\()")
 _QUALIFIED = re.compile(r"\b(?P<owner>\w++)\s*::\s*(?P<name>\w++)\s*\(")
-_AFTER_PARAMETERS = re.compile(r"(?:\s*(?:noexcept|override|final))*\s*(=\s*\w+|[:{;]|const\b)")
+_AFTER_PARAMETERS = re.compile(
+    r"(?:\s*(?:noexcept|override|final))*\s*(?P<token>=\s*\w+|[:{;]|const\b)"
+)
 _STATIC = re.compile(r"\bstatic\b[^;(){}]*$")
 _OPENING = re.compile(r"[({]")
-_DECLARED_ONLY = "declared only"
-_STAND_IN_HEAD = "S()"
+_DECLARED_ONLY = "declared only"  # a function's obstacle, until its definition is found
+_STAND_IN_HEAD = "S()"  # is parsed in place of a definition's name and parameters
 
 
 @dataclass
 class Parameter:
-    name: str
+    """A parameter of a constructor or method."""
+
+    name: str  # empty if it has none
     type: CppType
     default: Node | None
+
+    @property
+    def is_required(self) -> bool:
+        """Return whether a caller must pass it. Unreal passes an FObjectInitializer itself."""
+        return not self.default and self.type != OBJECT_INITIALIZER
 
 
 @dataclass(eq=False)
 class Function:
-    """With neither `definition` nor `obstacle`, it is one that the compiler writes."""
+    """A constructor or method. With neither `definition` nor `obstacle`, it is `= default`."""
 
     parameters: list[Parameter]
     source: Source
-    definition: Node | None = None
-    at: int = 0
-    obstacle: str = ""  # why its effect cannot be known
-    head: int = 0  # the position of its name
+    definition: Node | None = None  # its initialiser list and body
+    definition_position: int = 0  # where the first character of that node would be in the source
+    name_position: int = 0
+    obstacle: str = ""  # why its effect cannot be known, if it cannot
     owner: Declaration | None = None
-    conditional: bool = False  # some builds lack it
-    static: bool = False
+    is_conditional: bool = False  # it is under an #if, so some builds lack it
+    is_static: bool = False
+
+    @property
+    def parameter_types(self) -> list[CppType]:
+        """Return the types of its parameters, which tell it from its overloads."""
+        return [parameter.type for parameter in self.parameters]
 
     def accepts(self, count: int) -> bool:
-        needed = sum(not p.default and p.type != OBJECT_INITIALIZER for p in self.parameters)
-        return needed <= count <= len(self.parameters)
+        """Return whether it can be called with this many arguments."""
+        required = [parameter for parameter in self.parameters if parameter.is_required]
+        return len(required) <= count <= len(self.parameters)
 
     def conditions(self, node: Node) -> list[str]:
-        """The #if conditions inside the function that decide `node`, or a part of it."""
+        """Return the #if conditions inside the function that decide `node`, or a part of it."""
         assert self.definition is not None
-        offset = node.start_byte - self.definition.start_byte
-        start = self.at + offset - bisect_left(self._continuation_bytes, offset)
+        byte_offset = node.start_byte - self.definition.start_byte
+        offset = byte_offset - bisect_left(self._continuation_bytes, byte_offset)
+        start = self.definition_position + offset
         end = start + len(syntax.text(node)) - 1
-        return self.source.added_conditions(self.head, start, end)
+        return self.source.added_conditions(start, end, beyond=self.name_position)
 
     @cached_property
     def _continuation_bytes(self) -> list[int]:
-        """The parser counts bytes of UTF-8, and a source counts characters."""
+        """Return the offset of each byte in the definition's UTF-8 that starts no character.
+
+        The parser counts bytes and a Source counts characters, so these are the difference.
+        """
         assert self.definition is not None
         return [byte.start() for byte in re.finditer(rb"[\x80-\xbf]", self.definition.text or b"")]
 
 
+class _Head(NamedTuple):
+    """The place of a function's name in its type's body, before the function is parsed."""
+
+    source: Source
+    position: int
+    is_conditional: bool
+    is_static: bool
+
+
 def qualified_names(source: Source) -> dict[str, list[re.Match[str]]]:
-    """Each `Owner::Name(` of a file, by owner."""
-    return grouped(_QUALIFIED.finditer(source.mask), "owner")
+    """Return each `Owner::Name(` of a file by owner, since it may start a method's definition."""
+    return matches_by(_QUALIFIED.finditer(source.mask), "owner")
 
 
 class Functions:
-    """A type's constructors and methods, each parsed when it is first asked for.
-
-    `expansions` are the macros in the type's body, and `elsewhere` the places that may define
-    what the header only declares.
-    """
+    """A type's constructors and methods, each parsed only when it is asked for."""
 
     def __init__(
         self,
@@ -85,115 +110,168 @@ class Functions:
         expansions: Iterable[Source],
         elsewhere: Iterable[tuple[Source, re.Match[str]]],
     ) -> None:
+        """Note where the functions of `owner` are.
+
+        `expansions` are the texts of the macros in its body. `elsewhere` has each `Owner::Name(`
+        with its file, which may define what the body only declares.
+        """
         self._owner = owner
-        self._declared: dict[str, list[tuple[Source, int, bool, bool]]] = defaultdict(list)
-        self._generated: list[Function] = []
-        bodies = [(owner.source, *owner.body), *((text, 0, len(text.text)) for text in expansions)]
-        for source, start, end in bodies:
-            outline, previous = source.outline(start, end), 0
-            for match in _DECLARED.finditer(outline):
-                at = start + match.start(1)
-                conditional = bool(source.added_conditions(start, at, at))
-                static = bool(_STATIC.search(outline, previous, match.start(1)))
-                self._declared[match[1]].append((source, at, conditional, static))
-                previous = match.end()
-            if "GENERATED_UCLASS_BODY" in outline:
-                parameters = [Parameter("", OBJECT_INITIALIZER, None)]
-                self._generated.append(Function(parameters, source, obstacle=_DECLARED_ONLY))
-        self._defined: dict[str, list[tuple[Source, int]]] = defaultdict(list)
+        self._heads: dict[str, list[_Head]] = defaultdict(list)
+        self._generated_constructors: list[Function] = []
+        self._note_heads(owner.source, *owner.body)
+        for expansion in expansions:
+            self._note_heads(expansion, 0, len(expansion.text))
+        self._elsewhere: dict[str, list[tuple[Source, int]]] = defaultdict(list)
         for source, match in elsewhere:
-            self._defined[match["name"]].append((source, match.start("name")))
+            self._elsewhere[match["name"]].append((source, match.start("name")))
+
+    def _note_heads(self, source: Source, start: int, end: int) -> None:
+        """Record where each function is declared in a stretch of the type's body."""
+        outline, previous_end = source.outline(start, end), 0
+        for match in _DECLARED.finditer(outline):
+            position = start + match.start("name")
+            is_conditional = bool(source.added_conditions(position, position, beyond=start))
+            is_static = bool(_STATIC.search(outline, previous_end, match.start("name")))
+            self._heads[match["name"]].append(_Head(source, position, is_conditional, is_static))
+            previous_end = match.end()
+        if "GENERATED_UCLASS_BODY" in outline:  # this old macro declares a constructor
+            parameters = [Parameter("", OBJECT_INITIALIZER, default=None)]
+            constructor = Function(parameters, source, obstacle=_DECLARED_ONLY)
+            self._generated_constructors.append(constructor)
 
     def named(self, name: str) -> list[Function]:
-        """The overloads that can change the object."""
-        declared = [
-            replace(function, conditional=conditional, static=static)
-            for source, at, conditional, static in self._declared[name]
-            for function in _read(source, at)
-        ]
-        if name == self._owner.name:
-            declared += self._generated
+        """Return the overloads of this name, with their definitions, except const or deleted ones.
+
+        The type's own name gives its constructors.
+        """
+        declared = self._declarations(name)
         defined = [
             function
-            for source, at in self._defined[name]
-            for function in _read(source, at)
-            if function.obstacle != _DECLARED_ONLY
+            for source, position in self._elsewhere[name]
+            if (function := _read_function(source, position))
+            and function.obstacle != _DECLARED_ONLY
         ]
-        title = f"{self._owner.name}::{name}"
-        joined = (
-            _joined(f, defined, title) if f.obstacle == _DECLARED_ONLY else f for f in declared
-        )
-        return [replace(function, owner=self._owner) for function in joined]
+        overloads = []
+        for function in declared:
+            if function.obstacle == _DECLARED_ONLY:
+                function = _with_definition(function, defined, f"{self._owner.name}::{name}")
+            overloads.append(replace(function, owner=self._owner))
+        return overloads
+
+    def _declarations(self, name: str) -> list[Function]:
+        """Return the functions of this name as the type's body has them, defined there or not."""
+        declared = [
+            replace(function, is_conditional=head.is_conditional, is_static=head.is_static)
+            for head in self._heads[name]
+            if (function := _read_function(head.source, head.position))
+        ]
+        if name == self._owner.name:
+            declared += self._generated_constructors
+        return declared
 
 
-def _joined(declared: Function, defined: list[Function], title: str) -> Function:
-    types = [parameter.type for parameter in declared.parameters]
-    matches = [f for f in defined if [parameter.type for parameter in f.parameters] == types]
-    if len(matches) != 1:
-        where = "is defined more than once" if matches else "is not defined in these sources"
-        return replace(declared, obstacle=f"{title} {where}")
-    pairs = zip(matches[0].parameters, declared.parameters, strict=True)
-    parameters = [replace(p, default=d.default) for p, d in pairs]
+def _with_definition(declared: Function, defined: list[Function], full_name: str) -> Function:
+    """Return a declared function, joined to the one of `defined` that has its parameter types.
+
+    Without exactly one such definition, the function gets an obstacle that names `full_name`.
+    """
+    fitting = [other for other in defined if other.parameter_types == declared.parameter_types]
+    if len(fitting) != 1:
+        problem = "is defined more than once" if fitting else "is not defined in these sources"
+        return replace(declared, obstacle=f"{full_name} {problem}")
+    [definition] = fitting
+    # The body uses the definition's names, but only the declaration has the default arguments.
+    parameters = [
+        replace(parameter, default=as_declared.default)
+        for parameter, as_declared in zip(definition.parameters, declared.parameters, strict=True)
+    ]
     return replace(
-        matches[0], parameters=parameters, conditional=declared.conditional, static=declared.static
+        definition,
+        parameters=parameters,
+        is_conditional=declared.is_conditional,
+        is_static=declared.is_static,
     )
 
 
-def _read(source: Source, at: int) -> Iterator[Function]:
-    """The function whose name is here, unless it is deleted or const."""
-    opening = source.mask.index("(", at)
+def _read_function(source: Source, position: int) -> Function | None:
+    """Return the function whose name is at a position, or None if it is deleted or const.
+
+    Neither of those can change a member. One that cannot be parsed comes back with an obstacle.
+    """
+    opening = source.mask.index("(", position)
     closing = source.after_bracket(opening)
     following = _AFTER_PARAMETERS.match(source.mask, closing)
-    if following and following[1].endswith(("delete", "const")):
-        return
-    parameters = _parameters(source.code[opening:closing])
-    unreadable = f"{source.mask[at:opening].strip()}() cannot be parsed"
+    if following and following["token"].endswith(("delete", "const")):
+        return None
+    parameters = _read_parameters(source.code[opening:closing])
+    unreadable = f"{source.mask[position:opening].strip()}() cannot be parsed"
     if parameters is None or not following:
-        # With a parameter that has no default, it is at least not the default constructor.
-        parts = source.mask[opening + 1 : closing - 1].split(",")
-        count = len(parts) if parts[0].strip() and "=" not in parts[0] else 0
-        yield Function([Parameter("", CppType(""), None)] * count, source, obstacle=unreadable)
-    elif following[1] in ":{":
-        start = following.start(1)
-        node = syntax.parse_member(_STAND_IN_HEAD + source.code[start : _end(source, start)])
-        obstacle = "" if node else unreadable
-        yield Function(parameters, source, node, start - len(_STAND_IN_HEAD), obstacle, at)
-    else:
-        defaulted = following[1].endswith("default")
-        yield Function(parameters, source, obstacle="" if defaulted else _DECLARED_ONLY)
+        parameters = _stand_in_parameters(source.mask[opening + 1 : closing - 1])
+        return Function(parameters, source, obstacle=unreadable)
+    if following["token"] not in (":", "{"):
+        is_defaulted = following["token"].endswith("default")
+        return Function(parameters, source, obstacle="" if is_defaulted else _DECLARED_ONLY)
+    start = following.start("token")
+    code = source.code[start : _definition_end(source, start)]
+    definition = syntax.parse_member(_STAND_IN_HEAD + code)
+    return Function(
+        parameters,
+        source,
+        definition,
+        definition_position=start - len(_STAND_IN_HEAD),
+        name_position=position,
+        obstacle="" if definition else unreadable,
+    )
 
 
-def _end(source: Source, at: int) -> int:
-    """The end of a definition, from the colon of its initialiser list or its opening brace."""
-    while not source.mask.startswith("{", at):
-        opening = _OPENING.search(source.mask, at)
+def _stand_in_parameters(code: str) -> list[Parameter]:
+    """Return nameless parameters for a list that cannot be parsed, one for each part of `code`.
+
+    If the first has no default, that at least shows that this is not the default constructor.
+    Otherwise it may be, and so it gets no parameters.
+    """
+    parts = code.split(",")
+    if not parts[0].strip() or "=" in parts[0]:
+        return []
+    return [Parameter("", CppType(""), default=None)] * len(parts)
+
+
+def _definition_end(source: Source, position: int) -> int:
+    """Return where a function's body ends, from its initialiser list's colon or its own brace."""
+    while not source.mask.startswith("{", position):
+        opening = _OPENING.search(source.mask, position)  # of the next entry in the list
         if not opening:
             return len(source.mask)
-        at = source.after_bracket(opening.start())
-        while source.mask[at : at + 1].isspace():
-            at += 1
-    return source.after_bracket(at)
+        position = source.after_bracket(opening.start())
+        while source.mask[position : position + 1].isspace():
+            position += 1
+    return source.after_bracket(position)
 
 
-def _parameters(code: str) -> list[Parameter] | None:
-    # The grammar has no braced default argument, so it is given as a compound literal.
-    node = syntax.parse_member(f"void f{re.sub(r'=[ ]*[{]', '= Braced{', code)};")
+def _read_parameters(code: str) -> list[Parameter] | None:
+    """Return the parameters in a list such as `(int32 A, float B = 1)`, or None if unreadable."""
+    # The grammar has no braced default argument, so `= {1}` is parsed as `= Braced{1}`.
+    code = re.sub(r"=[ ]*[{]", "= Braced{", code)
+    node = syntax.parse_member(f"void f{code};")
     signature = node.child_by_field_name("declarator") if node else None
     if not signature or signature.type != "function_declarator":
         return None
-    found = []
-    for item in syntax.child(signature, "parameters").named_children:
-        type_node = item.child_by_field_name("type")
-        if not type_node:
-            return None
-        try:
-            base = syntax.read_type(type_node)
-            name, cpp_type = syntax.declared(base, item.child_by_field_name("declarator"))
-        except syntax.MalformedType:
-            return None
-        default = item.child_by_field_name("default_value")
-        if default and syntax.text(default).startswith("Braced{"):
-            default = syntax.child(default, "value")
-        if cpp_type.name != "void":
-            found.append(Parameter(name, cpp_type, default))
-    return found
+    nodes = syntax.child(signature, "parameters").named_children
+    try:
+        parameters = [_read_parameter(node) for node in nodes]
+    except syntax.MalformedType:
+        return None
+    return [parameter for parameter in parameters if parameter.type.name != "void"]
+
+
+def _read_parameter(node: Node) -> Parameter:
+    """Return the parameter that a node declares. Raise MalformedType if its type is unreadable."""
+    type_node = node.child_by_field_name("type")
+    if not type_node:
+        raise syntax.MalformedType("a parameter has no type")
+    base = syntax.read_type(type_node)
+    name, cpp_type = syntax.read_declarator(base, node.child_by_field_name("declarator"))
+    default = node.child_by_field_name("default_value")
+    if default and syntax.text(default).startswith("Braced{"):  # see _read_parameters
+        default = syntax.child(default, "value")
+    return Parameter(name, cpp_type, default)

@@ -10,12 +10,13 @@ from mbsnap.schema.headers.files import find_files
 from mbsnap.schema.headers.functions import Function, Functions, qualified_names
 from mbsnap.schema.headers.members import Property, read_properties, unowned_properties
 from mbsnap.schema.headers.scan import Declaration, scan
-from mbsnap.schema.headers.source import Source
+from mbsnap.schema.headers.source import Source, is_cpp_file
 from mbsnap.schema.source_text import read_text
 
 _REFLECTED = re.compile(r"U(?:STRUCT|CLASS|ENUM|PROPERTY)\s*\(")
 _DELEGATE = re.compile(r"DECLARE_DYNAMIC_\w+\s*\(\s*(?:[^,()]+,\s*)??(F\w+)\s*[,)]")
-# Loose on purpose: they only choose the files that are worth masking.
+# These capture the name of a type whose method is defined, of a constant, and of a macro. They
+# are loose on purpose, since they only choose the files that are worth masking.
 _DEFINITIONS = (
     # The second branch passes over a run of calls, which would be searched again from each one.
     re.compile(
@@ -28,114 +29,160 @@ _DEFINITIONS = (
 
 
 class Index:
+    """The types, members and functions of a project's sources, and of the engine's stand-ins."""
+
     def __init__(self, sources: Sequence[str], encoding: str | None) -> None:
-        self._texts = dict(engine.HEADERS)
-        self._has_stray_bytes: dict[str, bool] = {}
-        for path in find_files(sources):
-            self._texts[str(path)], self._has_stray_bytes[str(path)] = read_text(path, encoding)
-        self.source = cache(self._source)
-        self.properties = cache(read_properties)
-        self.functions = cache(self._functions)
+        """Read some folders, files or globs, and find the reflected types in them."""
+        # Each of these does its work once for each argument.
+        self.source = cache(self._mask_file)
         self.find = cache(self._find)
+        self.own_members = cache(read_properties)
         self.members = cache(self._members)
-        self._functions_of = cache(self._read_functions)
+        self.functions = cache(self._functions)
+        self._functions_of = cache(self._locate_functions)
         self._qualified_names = cache(qualified_names)
-        self._finite: set[Declaration] = set()
-        self.delegates: set[str] = set()
-        self.unowned_properties: list[tuple[Source, int]] = []
-        self._defining: dict[str, list[str]] = defaultdict(list)
+
+        self.texts = dict(engine.HEADERS)  # by file
+        self.delegates: set[str] = set()  # the names of delegate types
+        self.unowned_properties: list[tuple[Source, int]] = []  # each in no reflected type
+        self._has_stray_bytes: dict[str, bool] = {}
+        self._files_defining: dict[str, list[str]] = defaultdict(list)
         self._declared: dict[str, list[Declaration]] = defaultdict(list)
-        for file, text in self._texts.items():
+        self._unscanned_stock: dict[str, str] = {}  # the file of each engine struct not yet used
+        self._known_finite: set[Declaration] = set()
+
+        for path in find_files(sources):
+            self.texts[str(path)], self._has_stray_bytes[str(path)] = read_text(path, encoding)
+        for file in self.texts:
             self._note_definitions(file)
-            self.delegates.update(_DELEGATE.findall(text))
-            if _REFLECTED.search(text) and not file.lower().endswith(".cpp"):
-                declarations = list(scan(self.source(file)))
-                self.unowned_properties += unowned_properties(self.source(file), declarations)
-                for declaration in declarations:
-                    self._declared[declaration.name].append(declaration)
-        self._unscanned: dict[str, str] = {}
-        for file, text in stock.HEADERS.items():
-            name = file.partition(".")[2]
-            if name not in self._declared:
-                self._texts[file], self._unscanned[name] = text, file
-                self._note_definitions(file)
+            self._note_types(file)
+        self._add_stock_structs()
 
     def _note_definitions(self, file: str) -> None:
-        text = self._texts[file]
+        """Record the constants and macros that a file may define, and the types of its methods."""
+        text = self.texts[file]
         for name in {name for pattern in _DEFINITIONS for name in pattern.findall(text)}:
-            self._defining[name].append(file)
+            self._files_defining[name].append(file)
 
-    def _source(self, file: str) -> Source:
-        return Source(file, self._texts[file], self._has_stray_bytes.get(file, False))
+    def _note_types(self, file: str) -> None:
+        """Record a file's delegates, its reflected types, and any UPROPERTY outside those."""
+        text = self.texts[file]
+        self.delegates.update(_DELEGATE.findall(text))
+        if is_cpp_file(file) or not _REFLECTED.search(text):
+            return
+        source = self.source(file)
+        declarations = list(scan(source))
+        for position in unowned_properties(source, declarations):
+            self.unowned_properties.append((source, position))
+        for declaration in declarations:
+            self._declared[declaration.name].append(declaration)
 
-    def files_matching(self, pattern: re.Pattern[str]) -> list[tuple[str, list[str]]]:
-        return [(file, pattern.findall(text)) for file, text in self._texts.items()]
+    def _add_stock_structs(self) -> None:
+        """Make the engine's structs findable, except any that the sources define themselves."""
+        for file, text in stock.HEADERS.items():
+            _package, _, name = file.partition(".")
+            if name not in self._declared:
+                self.texts[file] = text
+                self._unscanned_stock[name] = file
+                self._note_definitions(file)
 
-    def _read_functions(self, owner: Declaration) -> Functions:
+    def _mask_file(self, file: str) -> Source:
+        """Return a file in the form that can be searched, with comments and strings masked."""
+        return Source(file, self.texts[file], self._has_stray_bytes.get(file, False))
+
+    def _locate_functions(self, owner: Declaration) -> Functions:
+        """Return a type's functions, from its body, the macros in that, and any other file."""
         elsewhere = (
             (source, match)
-            for source in self.defining(owner.name)
+            for source in self.sources_defining(owner.name)
             for match in self._qualified_names(source).get(owner.name, ())
         )
-        expansions = macros.expansions(self.defining, owner.source, *owner.body)
+        expansions = macros.expansions(self.sources_defining, owner.source, *owner.body)
         return Functions(owner, expansions, elsewhere)
 
     def _functions(self, owner: Declaration, name: str) -> list[Function]:
+        """Return the non-const overloads of a name that a type itself declares."""
         return self._functions_of(owner).named(name)
 
-    def defining(self, name: str) -> list[Source]:
-        """The files that may define a constant or macro, or functions of a type, of this name."""
-        return [self.source(file) for file in self._defining.get(name, ())]
+    def sources_defining(self, name: str) -> list[Source]:
+        """Return the files that may define a constant, a macro or a type's methods, by its name."""
+        return [self.source(file) for file in self._files_defining.get(name, ())]
+
+    def is_macro(self, name: str) -> bool:
+        """Return whether any of the sources has a #define of this name."""
+        return bool(macros.definitions(self.sources_defining, name))
 
     def declarations(self) -> list[Declaration]:
-        return [found[-1] for _, found in sorted(self._declared.items())]
+        """Return one declaration of each reflected type that has been scanned, sorted by name."""
+        return [copies[-1] for _, copies in sorted(self._declared.items())]
 
     def _find(self, name: str) -> Declaration | None:
-        if file := self._unscanned.pop(name, None):
+        """Return the reflected type of this name, the project's before the engine's, or None.
+
+        Raise if the project defines it twice in different ways.
+        """
+        if file := self._unscanned_stock.pop(name, None):
             self._declared[name] += scan(self.source(file))
-        found = self._declared.get(name, [])
-        own = [declaration for declaration in found if not is_engine(declaration)]
-        for other in own[1:]:
-            if other.code != own[0].code:
-                first = f"{own[0].source.file} line {own[0].source.line(own[0].at)}"
-                raise other.source.error(
-                    other.at, f"{name} is defined differently in {first}; name only one of them"
-                )
-        return next(iter(own or found), None)
+        copies = self._declared.get(name, [])
+        own = [declaration for declaration in copies if not is_engine(declaration)]
+        if not own:
+            return copies[0] if copies else None
+        first, *others = own
+        for other in others:
+            if other.words != first.words:
+                place = f"{first.source.file} line {first.source.line(first.position)}"
+                cause = f"{name} is defined differently in {place}; name only one of them"
+                raise other.source.error(other.position, cause)
+        return first
 
     def lineage(self, declaration: Declaration) -> list[Declaration]:
-        """The type and those of its bases that are defined, nearest first."""
-        line = [declaration]
-        while (base := self.find(line[-1].base)) and base.kind != "enum":
-            if base in line:
-                raise base.source.error(base.at, f"{base.name} inherits from itself")
-            line.append(base)
-        return line
+        """Return a type and then its bases, nearest first, as far as the sources define them."""
+        lineage = [declaration]
+        while (base := self.find(lineage[-1].base)) and base.kind != "enum":
+            if base in lineage:
+                raise base.source.error(base.position, f"{base.name} inherits from itself")
+            lineage.append(base)
+        return lineage
+
+    def lineage_names(self, declaration: Declaration) -> tuple[str, ...]:
+        """Return the names of a type and of its defined bases, nearest first."""
+        return tuple(ancestor.name for ancestor in self.lineage(declaration))
 
     def undefined_base(self, declaration: Declaration) -> str:
-        """The base that may hold members which the sources do not show, or ""."""
+        """Return the name of a base that may hold members which the sources do not show, or ""."""
         base = self.lineage(declaration)[-1].base
         return "" if base in engine.EMPTY_BASES else base
 
     def _members(self, declaration: Declaration) -> dict[str, Property]:
-        """Own members first, then inherited ones, as Unreal writes them."""
-        found: dict[str, Property] = {}
+        """Return a type's members by name: its own, then inherited ones, as Unreal writes them."""
+        members: dict[str, Property] = {}
         for owner in self.lineage(declaration):
-            for member in self.properties(owner):
-                found.setdefault(member.name, member)
-        return found
+            for member in self.own_members(owner):
+                members.setdefault(member.name, member)
+        return members
 
     def require_finite(self, struct: Declaration, holders: tuple[Declaration, ...] = ()) -> None:
-        """Refuse a struct that holds itself by value, as a compiler does."""
-        for member in [] if struct in self._finite else self.members(struct).values():
+        """Raise if a struct holds itself by value, as a compiler would.
+
+        `holders` are the structs through which the search has come to this one.
+        """
+        if struct in self._known_finite:
+            return
+        for member in self.members(struct).values():
             inner = self.find(member.type.name)
             if inner and inner.kind != "enum":
                 if inner in (*holders, struct):
                     cause = f"{inner.name} contains itself through {member.name}"
-                    raise member.owner.source.error(member.at, cause)
+                    raise member.owner.source.error(member.position, cause)
                 self.require_finite(inner, (*holders, struct))
-        self._finite.add(struct)
+        self._known_finite.add(struct)
 
 
 def is_engine(declaration: Declaration) -> bool:
+    """Return whether a type is one of mbsnap's stand-ins for the engine's, not the project's."""
     return declaration.source.file in engine.HEADERS or declaration.source.file in stock.HEADERS
+
+
+def is_native(declaration: Declaration) -> bool:
+    """Return whether a type is an engine struct, such as FVector, that is saved without tags."""
+    return is_engine(declaration) and "native" in declaration.specifiers

@@ -1,60 +1,82 @@
-"""Expanding the project macros in a type's body, since one may write its constructors."""
+"""Expands a project's macros in a type's body, since one may write constructors or members."""
 
 import re
 from collections.abc import Callable, Iterator
 
 from mbsnap.schema.headers.source import Source
+from mbsnap.schema.headers.spans import has_balanced_brackets
 
-_USE = re.compile(r"\b([A-Z][A-Z0-9]*_[A-Z0-9_]+)\b\s*(\()?")
-DEEPEST = 4
+# By convention, a macro's name is in capitals and has an underscore.
+_USE = re.compile(r"\b(?P<name>[A-Z][A-Z0-9]*_[A-Z0-9_]+)\b\s*(?P<opening>\()?")
+# A string, which stays as it is, or a word, perhaps after the # that puts it in quotes.
+_REPLACEABLE = re.compile(r'"[^"]*"|(?P<quoting>(?<!#)#\s*)?(?P<word>\w+)')
 
-Defining = Callable[[str], list[Source]]
+MAX_DEPTH = 4  # levels of macros within macros, so that a recursive one ends
+
+SourcesDefining = Callable[[str], list[Source]]  # gives the files that may define a name
 
 
-def definitions(defining: Defining, name: str) -> list[str]:
-    """What follows the name in each #define of it."""
-    return [text for source in defining(name) for _, text in source.defines.get(name, ())]
+def definitions(sources_defining: SourcesDefining, name: str) -> list[str]:
+    """Return what follows the name in each #define of a macro. A name that is no macro has none."""
+    sources = sources_defining(name)
+    return [define.text for source in sources for define in source.defines.get(name, ())]
 
 
 def expansions(
-    defining: Defining, source: Source, start: int, end: int, depth: int = 0
+    sources_defining: SourcesDefining, source: Source, start: int, end: int, depth: int = 0
 ) -> Iterator[Source]:
-    """The text of each macro used outside brackets, and of the macros that those use."""
-    for expanded in expanded_once(defining, source, start, end):
-        yield expanded
-        if depth < DEEPEST:
-            yield from expansions(defining, expanded, 0, len(expanded.text), depth + 1)
+    """Yield the expansion of each macro used from `start` to `end`, and of those that they use."""
+    for expansion in direct_expansions(sources_defining, source, start, end):
+        yield expansion
+        if depth < MAX_DEPTH:
+            yield from expansions(sources_defining, expansion, 0, len(expansion.text), depth + 1)
 
 
-def expanded_once(defining: Defining, source: Source, start: int, end: int) -> Iterator[Source]:
-    """A macro's text comes once for each definition that it has."""
+def direct_expansions(
+    sources_defining: SourcesDefining, source: Source, start: int, end: int
+) -> Iterator[Source]:
+    """Yield the expansion of each macro used from `start` to `end` outside brackets.
+
+    A macro with several definitions gives one for each. Those, and a macro used under an #if, are
+    wrapped in an #if, so that what they declare counts as depending on the build.
+    """
     for use in _USE.finditer(source.outline(start, end)):
-        variants, at = dict.fromkeys(definitions(defining, use[1])), start + use.start()
-        conditional = len(variants) > 1 or source.added_conditions(start, at, at)
+        variants = dict.fromkeys(definitions(sources_defining, use["name"]))
+        position = start + use.start()
+        is_under_if = bool(source.added_conditions(position, position, beyond=start))
         for definition in variants:
-            arguments = _arguments(source, start + use.start(2)) if use[2] else []
-            text = _substituted(definition, arguments)
-            expanded = Source(source.file, f"#if {use[1]}\n{text}\n#endif" if conditional else text)
-            if all(expanded.mask.count(a) == expanded.mask.count(b) for a, b in ("{}", "()")):
-                yield expanded
+            arguments = _arguments(source, start + use.start("opening")) if use["opening"] else []
+            text = _substitute(definition, arguments)
+            if is_under_if or len(variants) > 1:
+                text = f"#if {use['name']}\n{text}\n#endif"
+            expansion = Source(source.file, text)
+            if has_balanced_brackets(expansion.mask):
+                yield expansion
 
 
 def _arguments(source: Source, opening: int) -> list[str]:
+    """Return the code of each argument of the macro whose bracket is at `opening`."""
     start, end = opening + 1, source.after_bracket(opening) - 1
-    spans = (item.span() for item in re.finditer(r"[^,]+", source.outline(start, end)))
-    return [source.code[start + first : start + last].strip() for first, last in spans]
+    code = source.code[start:end]
+    arguments = re.finditer(r"[^,]+", source.outline(start, end))
+    return [code[argument.start() : argument.end()].strip() for argument in arguments]
 
 
-def _substituted(definition: str, arguments: list[str]) -> str:
+def _substitute(definition: str, arguments: list[str]) -> str:
+    """Return a macro's text with `arguments` in place of its parameters, and # and ## applied.
+
+    `definition` is what follows the name in its #define, such as `(T) F##T() {}`.
+    """
     parameters, body = "", definition
     if definition.startswith("("):
         parameters, _, body = definition[1:].partition(")")
-    given = dict(zip(re.findall(r"\w+", parameters), arguments, strict=False))
+    by_parameter = dict(zip(re.findall(r"\w+", parameters), arguments, strict=False))
 
-    def replaced(word: re.Match[str]) -> str:
-        if word[2] not in given:
-            return word[0]
-        return f'"{given[word[2]]}"' if word[1] else given[word[2]]
+    def replacement(token: re.Match[str]) -> str:
+        """Return the argument for a token that names a parameter, and any other token as it is."""
+        if token["word"] not in by_parameter:
+            return token[0]
+        argument = by_parameter[token["word"]]
+        return f'"{argument}"' if token["quoting"] else argument
 
-    body = re.sub(r'"[^"]*"|((?<!#)#\s*)?(\w+)', replaced, body)
-    return re.sub(r"\s*##\s*", "", body)
+    return re.sub(r"\s*##\s*", "", _REPLACEABLE.sub(replacement, body))

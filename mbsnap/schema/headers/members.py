@@ -1,170 +1,207 @@
-"""The UPROPERTY members of a struct or class, and the enumerators of an enum."""
+"""Reads the UPROPERTY members of a struct or class, and the enumerators of an enum."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from tree_sitter import Node
 
 from mbsnap.schema.headers import syntax
 from mbsnap.schema.headers.scan import Declaration
-from mbsnap.schema.headers.source import Source, Span, blank
+from mbsnap.schema.headers.source import Source
+from mbsnap.schema.headers.spans import Span, blank
 from mbsnap.schema.headers.syntax import CppType
 
 _PROPERTY = re.compile(r"\bUPROPERTY\s*\(")
-_LEADING_MACRO = re.compile(r"\s*(?:\[\[.*?\]\]|(?:[A-Z][A-Z0-9]*_[A-Z0-9_]+|alignas)\b\s*(\()?)")
-_BIT_WIDTH = re.compile(r"^[^={]*?(?<!:)(:\s*\d+)")
+# What may come between UPROPERTY(...) and the type, such as UE_DEPRECATED(...) or [[nodiscard]].
+_LEADING_MACRO = re.compile(
+    r"\s*(?:\[\[.*?\]\]|(?:[A-Z][A-Z0-9]*_[A-Z0-9_]+|alignas)\b\s*(?P<opening>\()?)"
+)
+_BITFIELD = re.compile(r"^[^={]*?(?<!:)(?P<width>:\s*\d+)")
+_ENUMERATOR = re.compile(r"(?P<name>\w+)\s*(?:=(?P<value>.+))?", re.DOTALL)
 _ENUMERATOR_MACRO = re.compile(r"\b(?:UMETA|UE_DEPRECATED\w*)\s*\(")
-_EDITOR_ONLY = re.compile(r"(?:^|&&)[\s(]*WITH_EDITOR(?:ONLY_DATA)?\b")
-_NOT_DATA = re.compile(r"\b(?:UPROPERTY|static|using|typedef|friend|enum|operator)\b|^[^=]*\(")
-_NO_STATEMENT = re.compile(r"\bGENERATED_\w+\s*\(\s*\)|\b\w+:(?!:)")
-_FUNCTION_BODY = re.compile(r"\)[\w\s]*\{\s*\}(?!\s*;)")
+_NEEDS_EDITOR = re.compile(r"(?:^|&&)[\s(]*WITH_EDITOR(?:ONLY_DATA)?\b")
 
 
 @dataclass(eq=False)
 class Property:
+    """A member that has a UPROPERTY."""
+
     name: str  # as C++ spells it
     type: CppType
     initialiser: Node | None
-    owner: Declaration
-    at: int
+    owner: Declaration  # the type that declares it
+    position: int
     description: str
-    flags: list[str]  # of transient, deprecated, editor-only and never-saved
-    configured: bool  # an ini file may set it
-    obstacle: str  # why its initialiser cannot be used
+    flags: list[str]  # why a file may lack it: transient, never-saved, deprecated, editor-only
+    is_config: bool  # an ini file may set it
+    obstacle: str  # why its initialiser cannot be used, if it cannot
     code: str  # the declaration, without the contents of strings
 
     @property
     def reflected_name(self) -> str:
+        """Return the name that Unreal knows the member by, which lacks any _DEPRECATED."""
         return self.name.removesuffix("_DEPRECATED")
 
 
 @dataclass
 class Enumerator:
+    """One name in an enum's body."""
+
     name: str
-    value: Node | None
-    doubtful: bool  # an #if decides a part of its value
-    conditional: bool  # under an #if, so those that follow it have no fixed number
+    value: Node | None  # what follows its =, if anything does
+    is_doubtful: bool  # an #if decides a part of its value
+    is_conditional: bool  # it is under an #if, so those that follow it have no fixed number
 
 
-def is_editor_only(condition: str) -> bool:
-    return bool(_EDITOR_ONLY.search(condition))
+class _Field(NamedTuple):
+    """One of the names in a declaration such as `int32 A = 1, B;`."""
+
+    name: str
+    type: CppType
+    initialiser: Node | None = None
 
 
 def is_editor_data(condition: str) -> bool:
-    """Whether the condition holds wherever editor-only members exist."""
+    """Return whether an #if's condition holds in exactly the builds with editor-only members."""
     return condition.strip("() ") == "WITH_EDITORONLY_DATA"
 
 
 def read_properties(owner: Declaration) -> list[Property]:
-    source = owner.source
-    found: dict[str, Property] = {}
-    for macro in _PROPERTY.finditer(source.mask, *owner.body):
-        for member in _read_property(owner, macro.start(), macro.end()):
-            if found.setdefault(member.name.lower(), member) is not member:
-                raise source.error(member.at, f"{owner.name} declares {member.name} twice")
-    return list(found.values())
+    """Return the UPROPERTY members that a struct or class itself declares, in order.
+
+    Raise if two names differ only in letter case, since Unreal does not tell them apart.
+    """
+    by_name: dict[str, Property] = {}
+    for macro in _PROPERTY.finditer(owner.source.mask, *owner.body):
+        for member in _read_property(owner, macro):
+            if member.name.lower() in by_name:
+                cause = f"{owner.name} declares {member.name} twice"
+                raise owner.source.error(member.position, cause)
+            by_name[member.name.lower()] = member
+    return list(by_name.values())
 
 
-def unowned_properties(source: Source, declarations: list[Declaration]) -> list[tuple[Source, int]]:
-    """Each UPROPERTY that Unreal does not reflect: in a macro, or outside any reflected type."""
-    outside = blank(source.mask, [declaration.body for declaration in declarations])
-    defines = (item for variants in source.defines.values() for item in variants)
-    in_macros = [at for at, definition in defines if _PROPERTY.search(definition)]
-    return [(source, at) for at in (*in_macros, *(m.start() for m in _PROPERTY.finditer(outside)))]
+def unowned_properties(source: Source, declarations: list[Declaration]) -> list[int]:
+    """Return the position of each UPROPERTY that is in a #define or outside all `declarations`.
+
+    Unreal does not reflect such a member, which its author may not expect.
+    """
+    defines = (define for variants in source.defines.values() for define in variants)
+    in_defines = [define.position for define in defines if _PROPERTY.search(define.text)]
+    outside_types = blank(source.mask, [declaration.body for declaration in declarations])
+    return in_defines + [macro.start() for macro in _PROPERTY.finditer(outside_types)]
 
 
-def _read_property(owner: Declaration, at: int, specifiers_at: int) -> Iterator[Property]:
-    source = owner.source
-    start = source.after_macro(specifiers_at - 1)
-    specifiers = source.specifiers(specifiers_at - 1)
+def _read_property(owner: Declaration, macro: re.Match[str]) -> Iterator[Property]:
+    """Yield the members that one UPROPERTY marks. `macro` is the match of `UPROPERTY(`."""
+    source, opening = owner.source, macro.end() - 1
+    specifiers = source.specifiers(opening)
+    start, end = _declaration_span(source, source.after_macro(opening))
+    # The grammar fails on a bitfield with an initialiser, so the width is left out.
+    bitfield = _BITFIELD.match(source.mask[start:end])
+    code = blank(source.code[start:end], [bitfield.span("width")] if bitfield else [])
+    fields, obstacle = _parse_fields(source, code, start)
+    if source.added_conditions(start, end, beyond=macro.start()):
+        obstacle = "an #if decides its initialiser"
+    for name, cpp_type, initialiser in fields:
+        yield Property(
+            name,
+            CppType("bool") if bitfield else cpp_type,
+            initialiser,
+            owner,
+            position=start,
+            description=source.description(macro.start(), end),
+            flags=_flags(name, specifiers, source.conditions(macro.start())),
+            is_config=bool(specifiers & {"config", "globalconfig"}),
+            obstacle=obstacle,
+            code=source.mask[start:end],
+        )
+
+
+def _declaration_span(source: Source, start: int) -> Span:
+    """Return the span from a member's type to its semicolon. `start` is just after UPROPERTY()."""
     while macro := _LEADING_MACRO.match(source.mask, start):
-        start = source.after_bracket(macro.start(1)) if macro[1] else macro.end()
+        start = source.after_bracket(macro.start("opening")) if macro["opening"] else macro.end()
     while source.mask[start].isspace():
         start += 1
     end = source.statement_end(start)
     if end is None or _PROPERTY.search(source.mask, start, end):
         raise source.error(start, "this UPROPERTY's declaration does not end with a semicolon")
-    width = _BIT_WIDTH.match(source.mask[start:end])
-    code = blank(source.code[start:end], [width.span(1)] if width else [])
-    obstacle = "an #if decides its initialiser" if source.added_conditions(at, start, end) else ""
+    return start, end
+
+
+def _flags(name: str, specifiers: set[str], conditions: list[str]) -> list[str]:
+    """Return why a file may lack a member, from its name, its UPROPERTY and the #ifs around it."""
+    flags = {
+        "transient": "transient" in specifiers,
+        "never-saved": "skipserialization" in specifiers,
+        "deprecated": name.endswith("_DEPRECATED"),
+        "editor-only": any(map(_NEEDS_EDITOR.search, conditions)),
+    }
+    return [flag for flag, is_set in flags.items() if is_set]
+
+
+def _parse_fields(source: Source, code: str, start: int) -> tuple[list[_Field], str]:
+    """Return the fields that `code` declares, and why their initialisers were left out, or "".
+
+    `code` is the declaration at `start` in `source`. An initialiser that cannot be parsed only
+    costs a default, but a type or name that cannot be parsed is an error.
+    """
+    node, obstacle = syntax.parse_member(f"{code};"), ""
+    if not node:
+        initialisers = _initialiser_spans(source.outline(start, start + len(code)))
+        node = syntax.parse_member(f"{blank(code, initialisers)};")
+        obstacle = "its initialiser cannot be parsed"
     try:
-        node = syntax.parse_member(f"{code};")
-        if not node:
-            obstacle = obstacle or "its initialiser cannot be parsed"
-            node = syntax.parse_member(f"{blank(code, _initialisers(source.outline(start, end)))};")
-        fields = _fields(node)
+        return _fields(node), obstacle
     except syntax.MalformedType as error:
         raise source.error(start, f"cannot parse `{' '.join(code.split())}`: {error}") from None
-    for name, cpp_type, initialiser in fields:
-        flags = {
-            "transient": "transient" in specifiers,
-            "never-saved": "skipserialization" in specifiers,
-            "deprecated": name.endswith("_DEPRECATED"),
-            "editor-only": any(map(is_editor_only, source.conditions(at))),
-        }
-        yield Property(
-            name,
-            CppType("bool") if width else cpp_type,
-            initialiser,
-            owner,
-            start,
-            source.description(at, end),
-            [flag for flag, is_set in flags.items() if is_set],
-            bool(specifiers & {"config", "globalconfig"}),
-            obstacle,
-            source.mask[start:end],
-        )
 
 
-def _initialisers(outline: str) -> list[Span]:
-    """Where each initialiser lies. A comma between template arguments does not end one."""
+def _initialiser_spans(outline: str) -> list[Span]:
+    """Return where each initialiser lies in a declaration whose brackets have been emptied."""
+    # A comma between template arguments does not end one.
     while templates := [match.span() for match in re.finditer(r"<[^<>=]*>", outline)]:
         outline = blank(outline, templates)
     return [match.span() for match in re.finditer(r"[={][^,]*", outline)]
 
 
-def _fields(node: Node | None) -> list[tuple[str, CppType, Node | None]]:
+def _fields(node: Node | None) -> list[_Field]:
+    """Return each name that a parsed declaration declares. Raise MalformedType if it has none."""
     if not node or node.type != "field_declaration" or not node.child_by_field_name("declarator"):
         raise syntax.MalformedType("expected a type, a name and perhaps an initialiser")
     base = syntax.read_type(syntax.child(node, "type"))
-    fields: list[tuple[str, CppType, Node | None]] = []
-    for position, part in enumerate(node.children):
-        role = node.field_name_for_child(position)
+    fields: list[_Field] = []
+    for number, part in enumerate(node.children):
+        role = node.field_name_for_child(number)
         if role == "declarator":
-            fields.append((*syntax.declared(base, part), None))
+            name, cpp_type = syntax.read_declarator(base, part)
+            fields.append(_Field(name, cpp_type))
         elif role == "default_value":
-            fields[-1] = (*fields[-1][:2], part)
+            fields[-1] = fields[-1]._replace(initialiser=part)
     return fields
 
 
-def unreflected_data(owner: Declaration) -> list[str]:
-    """The declarations of the data members that have no UPROPERTY."""
-    outline, mask = owner.source.outline(*owner.body), owner.source.mask[slice(*owner.body)]
-    outline = blank(outline, [match.span() for match in _NO_STATEMENT.finditer(outline)])
-    outline = _FUNCTION_BODY.sub(lambda body: ";".rjust(len(body[0])), outline)
-    return [
-        mask[slice(*part.span())]
-        for part in re.finditer(r"\w[^;]*", outline)
-        if not _NOT_DATA.search(part[0])
-    ]
-
-
 def read_enumerators(enum: Declaration) -> Iterator[Enumerator]:
+    """Yield the enumerators of an enum in order. Raise at one that cannot be parsed."""
     source, (start, end) = enum.source, enum.body
-    code = blank(source.code[start:end], list(_enumerator_macros(source, start, end)))
+    body = blank(source.code[start:end], list(_enumerator_macros(source, start, end)))
     for item in re.finditer(r"[^,\s][^,]*", source.outline(start, end)):
-        words, at = code[slice(*item.span())], start + item.start()
-        parts = re.fullmatch(r"(\w+)\s*(?:=(.+))?", words.strip(), re.DOTALL)
-        value = syntax.parse_expression(parts[2]) if parts and parts[2] else None
-        doubtful = bool(source.added_conditions(at, at, at + len(words.rstrip())))
-        if not parts or (parts[2] and not value and not doubtful):
-            raise source.error(at, f"cannot parse the enumerator `{' '.join(words.split())}`")
-        yield Enumerator(
-            parts[1], value, doubtful, source.conditions(at) != source.conditions(enum.at)
-        )
+        code, position = body[item.start() : item.end()], start + item.start()
+        code_end = position + len(code.rstrip())
+        is_doubtful = bool(source.added_conditions(position, code_end, beyond=position))
+        parts = _ENUMERATOR.fullmatch(code.strip())
+        value = syntax.parse_expression(parts["value"]) if parts and parts["value"] else None
+        # The branches of an #if, run together, need not make an expression.
+        if not parts or (parts["value"] and not value and not is_doubtful):
+            raise source.error(position, f"cannot parse the enumerator `{' '.join(code.split())}`")
+        is_conditional = source.conditions(position) != source.conditions(enum.position)
+        yield Enumerator(parts["name"], value, is_doubtful, is_conditional)
 
 
 def _enumerator_macros(source: Source, start: int, end: int) -> Iterator[Span]:
+    """Yield the span of each UMETA(...) or UE_DEPRECATED(...) in an enum, counted from `start`."""
     for macro in _ENUMERATOR_MACRO.finditer(source.mask, start, end):
         yield macro.start() - start, source.after_bracket(macro.end() - 1) - start

@@ -1,4 +1,4 @@
-"""Evaluating numeric expressions and the numbers of enumerators."""
+"""Evaluates numeric expressions, and the numbers of enumerators."""
 
 import re
 
@@ -13,53 +13,62 @@ from mbsnap.schema.headers.plain_enums import PlainEnums
 from mbsnap.schema.headers.scan import Declaration
 from mbsnap.schema.headers.syntax import child, text
 
-_LIMIT = re.compile(r"TNumericLimits<(\w+)>::(Max|Min|Lowest)")
-_LIMIT_NAMES = {"float": "flt", "double": "dbl"}
-
-
-def _outwards(name: str) -> tuple[str, ...]:
-    parts = name.split("::")
-    return tuple("::".join(parts[:count]) for count in range(len(parts), 0, -1))
+_NUMERIC_LIMIT = re.compile(r"TNumericLimits<(?P<type>\w+)>::(?P<limit>Max|Min|Lowest)")
+_LARGEST_REALS = {"float": "MAX_flt", "double": "MAX_dbl"}  # the engine's constants
 
 
 class Numbers:
+    """Works out the numbers that C++ expressions give. None stands for an unknown one."""
+
     def __init__(self, index: Index) -> None:
+        """Prepare to look up names among the constants and enums of `index`."""
         self._index = index
-        self._plain = PlainEnums(index)
-        self._enums: dict[Declaration, dict[str, int | None]] = {}
-        self._unscoped: dict[str, list[Declaration]] = {}  # by each word of their bodies
+        self._plain_enums = PlainEnums(index)
+        self._enumerators: dict[Declaration, dict[str, int | None]] = {}
+        # The UENUMs whose enumerators need no prefix, by each word of their bodies.
+        self._unscoped_enums: dict[str, list[Declaration]] = {}
         for enum in index.declarations():
-            for word in () if enum.scoped else set(re.findall(r"\w+", " ".join(enum.code))):
-                self._unscoped.setdefault(word, []).append(enum)
+            if not enum.scoped:
+                for word in set(re.findall(r"\w+", " ".join(enum.words))):
+                    self._unscoped_enums.setdefault(word, []).append(enum)
 
     def enumerators(self, enum: Declaration) -> dict[str, int | None]:
-        if enum not in self._enums:
-            # Filled as it goes, since an enumerator may name an earlier one.
-            values = self._enums[enum] = {}
-            following: Number | None = 0
-            for item in read_enumerators(enum):
-                if item.doubtful:
-                    following = None
-                elif item.value:
-                    following = self.evaluate(item.value, Scope(enum.source, _outwards(enum.name)))
-                number = int(following) if isinstance(following, int) else None
-                values[item.name] = number if values.get(item.name, number) == number else None
-                following = None if number is None or item.conditional else number + 1
-        return self._enums[enum]
+        """Return the number of each of an enum's enumerators by name, or None where unknown."""
+        if enum in self._enumerators:
+            return self._enumerators[enum]
+        # It is cached while it fills, since an enumerator may name an earlier one.
+        numbers = self._enumerators[enum] = {}
+        scope = Scope(enum.source, owners=(enum.name, *syntax.enclosing_scopes(enum.name)))
+        next_number: int | None = 0
+        for enumerator in read_enumerators(enum):
+            if enumerator.is_doubtful:
+                number = None
+            elif enumerator.value:
+                value = self.evaluate(enumerator.value, scope)
+                number = int(value) if isinstance(value, int) else None
+            else:
+                number = next_number
+            # Two branches of an #if may give one name different numbers.
+            is_disputed = numbers.get(enumerator.name, number) != number
+            numbers[enumerator.name] = None if is_disputed else number
+            next_number = None if number is None or enumerator.is_conditional else number + 1
+        return numbers
 
-    def enumerator(self, name: str, scope: Scope) -> tuple[Declaration, str] | None:
-        """The enum and short name that `E::V`, `E::Type::V` or a bare `V` refers to."""
-        owner, _, short = name.rpartition("::")
-        names = [owner.removesuffix("::Type")] if owner else scope.owners
-        for enum in (
-            *map(self._index.find, names),
-            *(() if owner else self._unscoped.get(short, ())),
-        ):
-            if enum and enum.kind == "enum" and short in self.enumerators(enum):
-                return enum, short
+    def enum_of(self, name: str, scope: Scope) -> Declaration | None:
+        """Return the UENUM that has the enumerator `E::V`, `E::Type::V` or a bare `V`, or None."""
+        prefix, _, short_name = name.rpartition("::")
+        if prefix:
+            candidates = [self._index.find(prefix.removesuffix("::Type"))]
+        else:
+            candidates = [self._index.find(owner) for owner in scope.owners]
+            candidates += self._unscoped_enums.get(short_name, ())
+        for enum in candidates:
+            if enum and enum.kind == "enum" and short_name in self.enumerators(enum):
+                return enum
         return None
 
     def evaluate(self, node: Node, scope: Scope) -> Number | None:
+        """Return the number that an expression gives in a scope, or None if it cannot be known."""
         match node.type:
             case "number_literal":
                 return arithmetic.literal(text(node))
@@ -68,7 +77,7 @@ class Numbers:
             case "char_literal":
                 return ord(text(node)[1]) if re.fullmatch(r"'[ -~]'", text(node)) else None
             case "parenthesized_expression" | "initializer_list" | "argument_list":
-                return self._only(node.named_children, scope)
+                return self._in_brackets(node.named_children, scope)
             case "unary_expression":
                 operand = self.evaluate(child(node, "argument"), scope)
                 return arithmetic.unary(text(child(node, "operator")), operand)
@@ -76,52 +85,70 @@ class Numbers:
                 return self._binary(node, scope)
             case "identifier" | "qualified_identifier":
                 return self._named(syntax.name_of(node), scope)
-        call = syntax.call_parts(node)
-        return self._call(*call, scope) if call else None
+        call = syntax.as_call(node)
+        return self._call(call, scope) if call else None
 
-    def _only(self, nodes: list[Node], scope: Scope) -> Number | None:
+    def _in_brackets(self, nodes: list[Node], scope: Scope) -> Number | None:
+        """Return the number that brackets around `nodes` give: 0 if empty, and None for several."""
         if not nodes:
             return 0
         return self.evaluate(nodes[0], scope) if len(nodes) == 1 else None
 
     def _binary(self, node: Node, scope: Scope) -> Number | None:
-        left, sign, right = child(node, "left"), text(child(node, "operator")), child(node, "right")
-        second = self.evaluate(right, scope)
+        """Return the value of an expression such as `A * 2`, or None if it cannot be known."""
+        left, right = child(node, "left"), child(node, "right")
+        symbol = text(child(node, "operator"))
+        right_value = self.evaluate(right, scope)
         # The grammar reads the cast in `(int32)-1` as a subtraction.
-        if (cast := text(left).strip("() ")) in NUMERIC and right.type == "number_literal":
-            return (
-                arithmetic.convert(arithmetic.unary(sign, second), cast) if sign in "+-" else None
-            )
-        return arithmetic.binary(sign, self.evaluate(left, scope), second)
+        cast_type = text(left).strip("() ")
+        if cast_type in NUMERIC and right.type == "number_literal":
+            if symbol not in ("+", "-"):
+                return None
+            return arithmetic.convert(arithmetic.unary(symbol, right_value), cast_type)
+        return arithmetic.binary(symbol, self.evaluate(left, scope), right_value)
 
     def _named(self, name: str, scope: Scope) -> Number | None:
+        """Return the number that a variable, constant or enumerator holds, or None if unknown.
+
+        As in C++, the nearest meaning of the name wins.
+        """
         if name in scope.variables:
-            value = scope.variables[name][1]
+            value = scope.variables[name].value
             return value if isinstance(value, int | float) else None
         for owner in scope.owners:
-            if enums := self._plain.declaring(f"{owner}::{name}", scope.source):
+            if enums := self._plain_enums.declaring(f"{owner}::{name}", scope.source):
                 return self._agreed_number(enums, name)
         if constant := find_constant(self._index, name, scope):
             value = self.evaluate(constant.value, constant.scope)
-            return self._converted(value, constant.type.name) if constant.type else value
-        found = self.enumerator(name, scope)
-        enums = [found[0]] if found else self._plain.declaring(name, scope.source)
-        return self._agreed_number(enums, name)
+            return self._cast(value, constant.type.name) if constant.type else value
+        if enum := self.enum_of(name, scope):
+            return self._agreed_number([enum], name)
+        return self._agreed_number(self._plain_enums.declaring(name, scope.source), name)
 
     def _agreed_number(self, enums: list[Declaration], name: str) -> int | None:
-        numbers = {self.enumerators(enum).get(name.rpartition("::")[2]) for enum in enums}
+        """Return the number that all these enums give an enumerator, or else None."""
+        short_name = name.rpartition("::")[2]
+        numbers = {self.enumerators(enum).get(short_name) for enum in enums}
         return numbers.pop() if len(numbers) == 1 else None
 
-    def _call(self, callee: str, arguments: list[Node], scope: Scope) -> Number | None:
-        if limit := _LIMIT.fullmatch(callee):
-            name = syntax.named_type(limit[1]).name
-            if name not in _LIMIT_NAMES:
-                return self._named(f"{'MAX' if limit[2] == 'Max' else 'MIN'}_{name}", scope)
-            largest = self._named(f"MAX_{_LIMIT_NAMES[name]}", scope)
-            return {"Max": largest, "Lowest": arithmetic.unary("-", largest)}.get(limit[2])
-        return self._converted(self._only(arguments, scope), syntax.named_type(callee).name)
+    def _call(self, call: syntax.Call, scope: Scope) -> Number | None:
+        """Return the value of a cast or of `TNumericLimits<T>::Max()`. Other calls give None."""
+        if match := _NUMERIC_LIMIT.fullmatch(call.callee):
+            return self._numeric_limit(syntax.named_type(match["type"]).name, match["limit"], scope)
+        operand = self._in_brackets(call.arguments, scope)
+        return self._cast(operand, syntax.named_type(call.callee).name)
 
-    def _converted(self, value: Number | None, type_name: str) -> Number | None:
+    def _numeric_limit(self, type_name: str, limit: str, scope: Scope) -> Number | None:
+        """Return a number type's "Max", "Min" or "Lowest" value, or None if it is not known."""
+        if type_name not in _LARGEST_REALS:
+            return self._named(f"MAX_{type_name}" if limit == "Max" else f"MIN_{type_name}", scope)
+        largest = self._named(_LARGEST_REALS[type_name], scope)
+        if limit == "Lowest":
+            return arithmetic.unary("-", largest)
+        return largest if limit == "Max" else None  # a real's Min is its smallest above zero
+
+    def _cast(self, value: Number | None, type_name: str) -> Number | None:
+        """Return a value cast to a number type or an enum, or None for any other type."""
         enum = self._index.find(type_name)
         if enum and enum.kind == "enum":
             type_name = syntax.named_type(enum.base).name

@@ -1,60 +1,79 @@
-"""Enums without UENUM. They are no types of a schema, but initialisers use their numbers."""
+"""Finds enums without UENUM. They are no types of a schema, but initialisers use their numbers.
+
+namespace EShelf { enum Type { Low, High, Count }; }
+UPROPERTY() int32 Pots[EShelf::Count];
+"""
 
 import re
 from collections import defaultdict
 from functools import cache, cached_property
 
 from mbsnap.errors import MbsnapError
-from mbsnap.schema.headers import macros
 from mbsnap.schema.headers.index import Index
 from mbsnap.schema.headers.members import read_enumerators
 from mbsnap.schema.headers.scan import Declaration
-from mbsnap.schema.headers.source import Source
+from mbsnap.schema.headers.source import Source, is_cpp_file
 
-_HEAD = re.compile(r"\benum\b\s*+(class\b|struct\b)?\s*+(\w*+)\s*+(?::[\w\s:]+)?\{")
+_HEAD = re.compile(
+    r"\benum\b\s*+(?P<scoped>class\b|struct\b)?\s*+(?P<name>\w*+)\s*+(?::[\w\s:]+)?\{"
+)
 _BODY = re.compile(r"\benum\b[^;{}]*+\{([^}]*)")  # loose: it only chooses the files to mask
 
 
 class PlainEnums:
-    def __init__(self, index: Index) -> None:
-        self._index = index
-        self._in_file = cache(self._read)
+    """Looks up enumerators in every enum of the sources, whether or not it has a UENUM."""
 
-    def declaring(self, name: str, user: Source) -> list[Declaration]:
-        """The enums, as seen from `user`, with an enumerator of this full name."""
+    def __init__(self, index: Index) -> None:
+        """Search the files of `index`, each only when an enumerator may be in it."""
+        self._index = index
+        self._enums_in = cache(self._read_file)
+
+    def declaring(self, name: str, used_in: Source) -> list[Declaration]:
+        """Return the enums that the file `used_in` can see, with an enumerator of a full name."""
+        short_name = name.rpartition("::")[2]
         return [
             enum
-            for file in self._files.get(name.rpartition("::")[2], ())
-            if file == user.file or not file.lower().endswith(".cpp")
-            for enum in self._in_file(file).get(name, ())
+            for file in self._files_by_word.get(short_name, ())
+            if file == used_in.file or not is_cpp_file(file)
+            for enum in self._enums_in(file).get(name, ())
         ]
 
     @cached_property
-    def _files(self) -> dict[str, list[str]]:
+    def _files_by_word(self) -> dict[str, list[str]]:
+        """Return, for each word, the files that have it in an enum's body."""
         files = defaultdict(list)
-        for file, bodies in self._index.files_matching(_BODY):
-            for word in set(re.findall(r"\w+", " ".join(bodies))):
+        for file, text in self._index.texts.items():
+            for word in set(re.findall(r"\w+", " ".join(_BODY.findall(text)))):
                 files[word].append(file)
         return files
 
-    def _read(self, file: str) -> dict[str, list[Declaration]]:
-        source, found = self._index.source(file), defaultdict(list)
+    def _read_file(self, file: str) -> dict[str, list[Declaration]]:
+        """Return a file's enums by each full name of their enumerators, such as `EShelf::Low`.
+
+        An enum in a function or under an #if is left out.
+        """
+        source = self._index.source(file)
+        by_enumerator = defaultdict(list)
         for head in _HEAD.finditer(source.mask):
             scopes = source.scopes(head.start())
             if scopes is None or source.conditions(head.start()):
                 continue
-            full = "::".join(filter(None, [*scopes, head[2]]))
+            enum_name = "::".join(filter(None, [*scopes, head["name"]]))
             try:
                 body = (head.end(), source.after_bracket(head.end() - 1) - 1)
-                enum = Declaration("enum", full, source, head.start(), body, set())
-                names = [item.name for item in read_enumerators(enum)]
+                enum = Declaration("enum", enum_name, source, head.start(), body, specifiers=set())
+                names = [enumerator.name for enumerator in read_enumerators(enum)]
             except MbsnapError:
                 continue  # Unreal does not parse it either, so it may hold anything
-            # A macro or an #include may stand for any number of enumerators.
-            if "#include" not in source.text[slice(*body)] and not any(
-                macros.definitions(self._index.defining, name) for name in names
-            ):
-                for prefix in {full} if head[1] else {full, "::".join(scopes)}:
-                    for name in names:
-                        found[f"{prefix}::{name}".removeprefix("::")].append(enum)
-        return found
+            if self._may_have_more(enum, names):
+                continue
+            prefixes = {enum_name} if head["scoped"] else {enum_name, "::".join(scopes)}
+            for prefix in prefixes:
+                for name in names:
+                    by_enumerator[f"{prefix}::{name}".removeprefix("::")].append(enum)
+        return by_enumerator
+
+    def _may_have_more(self, enum: Declaration, names: list[str]) -> bool:
+        """Return whether an #include, or a macro among `names`, may add enumerators to an enum."""
+        start, end = enum.body
+        return "#include" in enum.source.text[start:end] or any(map(self._index.is_macro, names))

@@ -1,16 +1,14 @@
 """The two schemas that `schema diff` compares, each from a file or from source."""
 
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mbsnap.errors import MbsnapError
 from mbsnap.schema.headers import generate
-from mbsnap.schema.headers.files import is_source, matches
+from mbsnap.schema.headers.files import expand_glob, is_source
 from mbsnap.schema.redirects import Redirects, renamed_type
 from mbsnap.schema.store import read_schema
-from mbsnap.schema.vocabulary import ref_target
-
-Json = dict[str, Any]
+from mbsnap.schema.vocabulary import Json, ref_target
 
 
 class Release(NamedTuple):
@@ -22,7 +20,7 @@ class Release(NamedTuple):
 
 def read_release(argument: str) -> Release:
     """Return the release that an argument names, with its schema if it names a schema file."""
-    file, *others = matches(argument)
+    file, *others = expand_glob(argument)
     if all(map(is_source, (file, *others))):
         return Release(argument, schema=None)
     if others:
@@ -47,8 +45,8 @@ def schemas_to_compare(
         return old.schema, _generate_with_root(new.path, root, encoding)
     if new.schema:
         return _generate_with_root(old.path, ref_target(new.schema), encoding), new.schema
-    old_schema, _ = generate([old.path], None, saves=True, encoding=encoding)
-    new_schema, _ = generate([new.path], None, saves=True, encoding=encoding)
+    old_schema, _ = generate([old.path], None, with_save_classes=True, encoding=encoding)
+    new_schema, _ = generate([new.path], None, with_save_classes=True, encoding=encoding)
     return old_schema, new_schema
 
 
@@ -61,5 +59,5 @@ def _generate_with_root(source: str, root: str, encoding: str | None) -> Json:
         with suppress(MbsnapError):  # any other error comes up again below
             schema, _ = generate([source], root, encoding=encoding)
             return schema
-    schema, _ = generate([source], None, saves=bool(root), encoding=encoding)
+    schema, _ = generate([source], None, with_save_classes=bool(root), encoding=encoding)
     return schema

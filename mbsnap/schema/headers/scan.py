@@ -1,18 +1,23 @@
-"""Finding the reflected types of a header, by their macros and brackets."""
+"""Finds the reflected types of a header, by their macros and brackets."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mbsnap.schema.headers.source import Source
+from mbsnap.schema.headers.spans import Span
 
-_MACRO = re.compile(r"\bU(STRUCT|CLASS|ENUM)\s*\(")
+_MACRO = re.compile(r"\bU(?P<kind>STRUCT|CLASS|ENUM)\s*\(")
+# What a type's head may hold besides its name and bases, such as UE_DEPRECATED(...).
 _DECORATION = re.compile(r"\b(?:[A-Z][A-Z0-9_]+|alignas)\s*\(\s*\)|\[\[.*?\]\]|\bfinal\b")
-_RECORD_HEAD = re.compile(r"\s*(?:struct|class)\s+(?:\w+\s+)*?(\w+)\s*(?::([^;]+))?")
-_ENUM_HEAD = re.compile(
-    r"\s*(enum\s+class|enum\s+struct|enum|namespace)\s+(?:\w+_API\s+)?(\w+)\s*(?::([\w\s]+))?"
+_STRUCT_HEAD = re.compile(
+    r"\s*(?:struct|class)\s+(?:\w+\s+)*?(?P<name>\w+)\s*(?::(?P<bases>[^;]+))?"
 )
-_NAMESPACED_ENUM = re.compile(r"\s*enum\s+\w+\s*(?::([\w\s]+))?\{")
+_ENUM_HEAD = re.compile(
+    r"\s*(?P<keyword>enum\s+class|enum\s+struct|enum|namespace)\s+(?:\w+_API\s+)?(?P<name>\w+)"
+    r"\s*(?::(?P<base>[\w\s]+))?"
+)
+_NAMESPACED_ENUM = re.compile(r"\s*enum\s+\w+\s*(?::(?P<base>[\w\s]+))?\{")
 
 
 @dataclass(eq=False)
@@ -22,46 +27,75 @@ class Declaration:
     kind: str  # struct, class or enum
     name: str
     source: Source
-    at: int
-    body: tuple[int, int]  # between the braces
-    specifiers: set[str]
-    base: str = ""  # an enum's underlying type
+    position: int  # of its macro
+    body: Span  # between the braces
+    specifiers: set[str]  # the lower-case names in its macro
+    base: str = ""  # its first base, or an enum's underlying type
     scoped: bool = True  # enumerators need the enum's name
 
     @property
     def description(self) -> str:
-        return self.source.description(self.at, self.at)
+        """Return the comment above the type, or "" if it has none."""
+        return self.source.description(self.position, self.position)
 
     @property
-    def code(self) -> list[str]:
-        return [self.base, *self.source.code[slice(*self.body)].split()]
+    def words(self) -> list[str]:
+        """Return its base and its body's code, split at spaces, so that layout does not count."""
+        start, end = self.body
+        return [self.base, *self.source.code[start:end].split()]
 
 
 def scan(source: Source) -> Iterator[Declaration]:
+    """Yield each USTRUCT, UCLASS and UENUM of a file. Raise if a macro marks no such type."""
     for macro in _MACRO.finditer(source.mask):
-        kind, at = macro[1].lower(), macro.start()
+        kind = macro["kind"].lower()
         start = source.after_macro(macro.end() - 1)
         brace = source.mask.find("{", start)
-        head = _DECORATION.sub(" ", source.outline(start, brace)) if brace >= 0 else ""
-        match = (_ENUM_HEAD if kind == "enum" else _RECORD_HEAD).fullmatch(head)
-        if not match:
-            raise source.error(at, f"U{macro[1]} is not followed by the {kind}'s definition")
+        head_text = _DECORATION.sub(" ", source.outline(start, brace)) if brace >= 0 else ""
+        head = (_ENUM_HEAD if kind == "enum" else _STRUCT_HEAD).fullmatch(head_text)
+        if not head:
+            cause = f"U{macro['kind']} is not followed by the {kind}'s definition"
+            raise source.error(macro.start(), cause)
         if kind == "enum":
-            keyword, name, base = match.groups()
-            if keyword == "namespace":
-                inner = _NAMESPACED_ENUM.match(source.mask, brace + 1)
-                if not inner:
-                    raise source.error(at, f"namespace {name} does not start with an enum")
-                base, brace = inner[1], inner.end() - 1
-            base = base or ("uint8" if keyword in ("enum", "namespace") else "int32")
+            base, brace = _enum_base_and_brace(source, head, brace, macro.start())
         else:
-            keyword, name, base = kind, match[1], _first_base(match[2] or "")
-        body = (brace + 1, source.after_bracket(brace) - 1)
-        specifiers = source.specifiers(macro.end() - 1)
-        yield Declaration(kind, name, source, at, body, specifiers, base.strip(), keyword != "enum")
+            base = _first_base(head["bases"] or "")
+        yield Declaration(
+            kind,
+            head["name"],
+            source,
+            position=macro.start(),
+            body=(brace + 1, source.after_bracket(brace) - 1),
+            specifiers=source.specifiers(macro.end() - 1),
+            base=base,
+            scoped=kind != "enum" or head["keyword"] != "enum",
+        )
+
+
+def _enum_base_and_brace(
+    source: Source, head: re.Match[str], brace: int, macro_position: int
+) -> tuple[str, int]:
+    """Return an enum's underlying type, and the position of the brace before its enumerators.
+
+    `head` is what lies between UENUM(...) and the first `brace`. In the old form
+    `namespace EKind { enum Type { ... } }`, the enumerators follow a second brace.
+    """
+    base = head["base"]
+    if head["keyword"] == "namespace":
+        inner = _NAMESPACED_ENUM.match(source.mask, brace + 1)
+        if not inner:
+            cause = f"namespace {head['name']} does not start with an enum"
+            raise source.error(macro_position, cause)
+        base, brace = inner["base"], inner.end() - 1
+    if not base:
+        base = "uint8" if head["keyword"] in ("enum", "namespace") else "int32"
+    return base.strip(), brace
 
 
 def _first_base(bases: str) -> str:
-    """Unreal reflects the first base alone; the others are interfaces and mixins."""
+    """Return the first name in a list of bases such as `public FA, public IB`, or "".
+
+    Unreal reflects the first base alone. The others are interfaces and mixins.
+    """
     name = re.search(r"[\w:]+", re.sub(r"\b(public|protected|private|virtual)\b", "", bases))
     return name[0] if name else ""

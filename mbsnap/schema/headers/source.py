@@ -7,222 +7,243 @@ from functools import cached_property
 
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.text import STRAY
-from mbsnap.schema.headers.nesting import Nesting, Region
+from mbsnap.schema.headers.directives import Directives
+from mbsnap.schema.headers.spans import Nesting, Region, Span, blank
 
-_TOKEN = re.compile(
+# A comment, a raw string, a string or a character. A quote after a digit is a separator: 1'000.
+_COMMENT_OR_LITERAL = re.compile(
     r"""(?=[/"'R])(?:(?P<comment>//(?:\\\n|[^\n])*|/\*.*?(?:\*/|\Z))
     |R"(?P<fence>\w*)\(.*?\)(?P=fence)"
     |"(?:\\.|[^"\\\n])*"
     |(?<![0-9A-Fa-f])'(?:\\.|[^'\\\n])*')""",
     re.DOTALL | re.VERBOSE,
 )
-_DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w*)((?:\\\n|[^\n])*)", re.MULTILINE)
 _BRACKET = re.compile(r"[(){}]")
-_STATEMENT_PART = re.compile(r"[(){};]")
-_SPECIFIER = re.compile(r"(?:^|,)\s*(\w+)(?:\s*=?\s*(\())?")
+_BRACKET_OR_SEMICOLON = re.compile(r"[(){};]")
+_SPECIFIER = re.compile(r"(?:^|,)\s*(?P<name>\w+)(?:\s*=?\s*(?P<opening>\())?")
+# What comes before the brace of a namespace, a struct or a class.
 _SCOPE_HEAD = re.compile(
-    r"\bnamespace\s*([\w:]*)\s*$|\b(?:struct|class)\s+(?:\w+_API\s+)?(\w+)[^()]*$"
+    r"\bnamespace\s*(?P<namespace>[\w:]*)\s*$"
+    r"|\b(?:struct|class)\s+(?:\w+_API\s+)?(?P<type>\w+)[^()]*$"
 )
-_CONSTANT = re.compile(r"\bconst(?:expr)?\s+([\w:]+)\s+((?:\w+::)*(?P<short>\w+))\s*(?=[={(])")
-_CODE = "()"  # the label of a block that is no namespace or type
+_CONSTANT = re.compile(
+    r"\bconst(?:expr)?\s+(?P<type>[\w:]+)\s+(?P<name>(?:\w+::)*(?P<short>\w+))\s*(?=[={(])"
+)
+_NO_SCOPE = "()"  # the label of a block that is no namespace or type
 _AT_MOST_A_LINE_END = re.compile(r"[^\S\n]*+\n?[^\S\n]*+")
 _REST_OF_LINE = re.compile(r"[ \t;]*+")
-
-Span = tuple[int, int]
-
-
-def blank(text: str, spans: list[Span]) -> str:
-    """Spaces in place of the spans, so that every other character keeps its position."""
-    pieces, done = [], 0
-    for start, end in sorted(spans):
-        if end > done:
-            start = max(start, done)
-            pieces += [text[done:start], " " * (end - start)]
-            done = end
-    return "".join([*pieces, text[done:]])
-
-
-def grouped(matches: Iterable[re.Match[str]], group: str) -> dict[str, list[re.Match[str]]]:
-    """One search then serves for every name."""
-    found: dict[str, list[re.Match[str]]] = {}
-    for match in matches:
-        found.setdefault(match[group], []).append(match)
-    return found
+_COMMENT_MARKS = re.compile(r"^\s*[/*]+[!<]*|\*+$")
 
 
 class Source:
-    """`code` is the text without comments, directives and dead branches; `mask` also has no
-    string contents. All three share their positions."""
+    """A C++ file in three forms, in which each character keeps its position.
+
+    text    FString Name = "a;b"; // note
+    code    FString Name = "a;b";           no comments, directives or branches of `#if 0`
+    mask    FString Name = "   ";           nor the contents of strings
+
+    Searches run on the mask, where every bracket and semicolon is a real one.
+    """
 
     def __init__(self, file: str, text: str, has_stray_bytes: bool = False) -> None:
+        """Mask a file's text. `has_stray_bytes` says that some of its bytes did not decode."""
         self.file = file
         self.text = text
-        self._comments: list[Span] = []
-        strings: list[Span] = []
-        for token in _TOKEN.finditer(text):
+        self._comments, literals = self._find_comments_and_literals()
+        code = blank(text, self._comments)
+        mask = blank(code, literals)
+        if has_stray_bytes:
+            code = _distrust_literals(code, mask)
+        directives = Directives(code, mask)
+        self.defines = directives.defines
+        self._branches = Nesting(directives.undecided)
+        self.code = blank(code, directives.hidden)
+        self.mask = blank(mask, directives.hidden)
+
+    def _find_comments_and_literals(self) -> tuple[list[Span], list[Span]]:
+        """Return the spans of the comments, and of what lies between each literal's quotes."""
+        comments, literals = [], []
+        for token in _COMMENT_OR_LITERAL.finditer(self.text):
             if token[0].startswith("/*") and not token[0].endswith("*/"):
                 raise self.error(token.start(), "the comment here is never closed")
             if token["comment"]:
-                self._comments.append(token.span())
+                comments.append(token.span())
             else:
-                strings.append((token.start() + 1, token.end() - 1))
-        code = blank(text, self._comments)
-        mask = blank(code, strings)
-        if has_stray_bytes:
-            # Text in a code page can be valid UTF-8 by chance, so no literal of this file is
-            # trusted beyond ASCII. The literals are what the mask has blanked.
-            code = re.sub(r"[^\0-\x7f]", lambda c: STRAY if mask[c.start()] == " " else c[0], code)
-        self._undecided: list[Region] = []
-        self.defines: dict[str, list[tuple[int, str]]] = {}  # the place, and what follows the name
-        hidden = self._preprocess(code, mask)
-        self._branches = Nesting(self._undecided)
-        self.code = blank(code, hidden)
-        self.mask = blank(mask, hidden)
+                literals.append((token.start() + 1, token.end() - 1))
+        return comments, literals
 
-    def _preprocess(self, code: str, mask: str) -> list[Span]:
-        hidden: list[Span] = []
-        groups: list[list[Region]] = []
-        for directive in _DIRECTIVE.finditer(mask):
-            hidden.append(directive.span())
-            word, rest = directive[1], directive[2].strip()
-            if word == "define":
-                definition = code[directive.start(2) : directive.end()]
-                definition = definition.replace("\\\n", " ").strip()
-                name = re.split(r"\W", definition, maxsplit=1)[0]
-                found = (directive.start(), definition.removeprefix(name))
-                self.defines.setdefault(name, []).append(found)
-            elif word in ("if", "ifdef", "ifndef"):
-                groups.append([Region(f"!{rest}" if word == "ifndef" else rest, directive.end())])
-            elif word in ("elif", "else", "endif") and groups:
-                groups[-1][-1].end = directive.start()
-                if word == "endif":
-                    hidden += self._dead_branches(groups.pop(), mask)
-                else:
-                    groups[-1].append(Region(rest or "else", directive.end()))
-        return hidden
+    def conditions(self, position: int) -> list[str]:
+        """Return the conditions of the #ifs around a position, outermost first."""
+        return [branch.label for branch in self._branches.around(position)]
 
-    def _dead_branches(self, group: list[Region], mask: str) -> list[Span]:
-        live = [branch for branch in group if branch.label != "0"]
-        if live:
-            first = live[0]
-            body = mask[first.start : first.end]
-            certain = first.label in ("1", "else")
-            # Branches that each open the same bracket cannot all stay.
-            if certain or any(body.count(a) != body.count(b) for a, b in ("{}", "()")):
-                live = [first]
-            if not certain:
-                self._undecided += live
-        return [(branch.start, branch.end) for branch in group if branch not in live]
+    def added_conditions(self, start: int, end: int, *, beyond: int) -> list[str]:
+        """Return the #if conditions around any part of a span, but not around position `beyond`.
 
-    def conditions(self, at: int) -> list[str]:
-        """The #if conditions around a position."""
-        return [branch.label for branch in self._branches.touching(at, at)]
-
-    def added_conditions(self, outer: int, start: int, end: int) -> list[str]:
-        """The #if conditions around any part of a span that are not also around `outer`."""
+        These are the #ifs that decide the span, in a build that has the code at `beyond`.
+        """
         branches = self._branches.touching(start, end)
-        return [branch.label for branch in branches if not branch.holds(outer)]
+        return [branch.label for branch in branches if not branch.holds(beyond)]
 
-    def line(self, at: int) -> int:
-        return bisect_left(self._line_ends, at) + 1
+    def line(self, position: int) -> int:
+        """Return the number of the line that holds a position, counting from 1."""
+        return bisect_left(self._line_ends, position) + 1
 
     @cached_property
     def _line_ends(self) -> list[int]:
-        return [end.start() for end in re.finditer("\n", self.text)]
+        """Return the position of every line break, in order."""
+        return [line_end.start() for line_end in re.finditer("\n", self.text)]
 
-    def error(self, at: int, cause: str) -> MbsnapError:
-        return MbsnapError(cause, self.file, f"line {self.line(at)}")
+    def error(self, position: int, cause: str) -> MbsnapError:
+        """Return an error, for the caller to raise, that names this file and a position's line."""
+        return MbsnapError(cause, self.file, f"line {self.line(position)}")
 
     def after_bracket(self, opening: int) -> int:
-        """The position after the bracket that closes the one at `opening`."""
-        opened = [opening]
+        """Return the position after the bracket that closes the one at `opening`, or raise."""
+        still_open = [opening]
         for bracket in _BRACKET.finditer(self.mask, opening + 1):
             if bracket[0] in "({":
-                opened.append(bracket.start())
-            elif self.mask[opened[-1]] + bracket[0] not in ("()", "{}"):
-                if bracket[0] == ")":
-                    raise self.error(bracket.start(), "the ) here closes nothing")
-                break
-            else:
-                opened.pop()
-                if not opened:
+                still_open.append(bracket.start())
+            elif self.mask[still_open[-1]] + bracket[0] in ("()", "{}"):
+                still_open.pop()
+                if not still_open:
                     return bracket.end()
-        raise self.error(opened[-1], f"the {self.mask[opened[-1]]} here is never closed")
+            elif bracket[0] == ")":
+                raise self.error(bracket.start(), "the ) here closes nothing")
+            else:
+                break
+        unclosed = still_open[-1]
+        raise self.error(unclosed, f"the {self.mask[unclosed]} here is never closed")
 
     def after_macro(self, opening: int) -> int:
-        """The start of what a reflection macro marks. Unreal allows a semicolon between them."""
-        at = self.after_bracket(opening)
-        while self.mask[at : at + 1] in (" ", "\t", "\n", ";"):
-            at += 1
-        return at
+        """Return where the declaration starts that a macro such as UPROPERTY(...) marks.
 
-    def statement_end(self, at: int) -> int | None:
-        """The position of the next semicolon at this depth."""
-        while (part := _STATEMENT_PART.search(self.mask, at)) and part[0] in "({":
-            at = self.after_bracket(part.start())
-        return part.start() if part and part[0] == ";" else None
+        `opening` is the position of the macro's bracket. Unreal allows a semicolon after a macro.
+        """
+        position = self.after_bracket(opening)
+        while self.mask[position : position + 1] in (" ", "\t", "\n", ";"):
+            position += 1
+        return position
+
+    def statement_end(self, position: int) -> int | None:
+        """Return the position of the next semicolon outside brackets, or None if the block ends."""
+        while mark := _BRACKET_OR_SEMICOLON.search(self.mask, position):
+            if mark[0] not in "({":
+                return mark.start() if mark[0] == ";" else None
+            position = self.after_bracket(mark.start())
+        return None
 
     def outline(self, start: int, end: int) -> str:
-        """The mask from start to end, with the contents of every bracket blanked."""
-        inner, at = [], start
-        while bracket := _BRACKET.search(self.mask, at, end):
-            at = self.after_bracket(bracket.start()) if bracket[0] in "({" else bracket.end()
-            inner.append((bracket.end() - start, max(at - 1, bracket.end()) - start))
-        return blank(self.mask[start:end], inner)
+        """Return the mask from `start` to `end`, with the contents of every bracket blanked.
+
+        `F(a, b), G{c}` becomes `F(    ), G{ }`, so that a search sees only the outermost level.
+        """
+        contents, position = [], start
+        while bracket := _BRACKET.search(self.mask, position, end):
+            position = bracket.end()
+            if bracket[0] in "({":
+                position = self.after_bracket(bracket.start())
+                contents.append((bracket.end() - start, position - 1 - start))
+        return blank(self.mask[start:end], contents)
 
     def specifiers(self, opening: int) -> set[str]:
-        """The lower-case names in a macro's brackets, without values. Metadata is `meta.name`."""
+        """Return the lower-case names in the macro whose bracket is at `opening`, without values.
+
+        `UENUM(Flags, meta=(Bitflags))` gives flags, meta and meta.bitflags.
+        """
         start, end = opening + 1, self.after_bracket(opening) - 1
         names = set()
-        for item in _SPECIFIER.finditer(self.outline(start, end)):
-            names.add(name := item[1].lower())
-            if name == "meta" and item[2]:
-                names |= {f"meta.{key}" for key in self.specifiers(start + item.start(2))}
+        for specifier in _SPECIFIER.finditer(self.outline(start, end)):
+            name = specifier["name"].lower()
+            names.add(name)
+            if name == "meta" and specifier["opening"]:
+                keys = self.specifiers(start + specifier.start("opening"))
+                names |= {f"meta.{key}" for key in keys}
         return names
 
     @cached_property
     def constants(self) -> dict[str, list[re.Match[str]]]:
-        """By short name: the type, the name as written and the start of the value."""
-        return grouped(_CONSTANT.finditer(self.mask), "short")
+        """Return the head of each const or constexpr definition, by the last part of its name.
 
-    def scopes(self, at: int) -> list[str] | None:
-        """The namespaces and types around a position; None in a function or parentheses."""
-        names = [block.label for block in self._blocks.touching(at, at)]
-        return None if _CODE in names else [name for name in names if name]
+        A match has the groups `type` and `name`, and ends where the constant's initialiser starts.
+        """
+        return matches_by(_CONSTANT.finditer(self.mask), "short")
+
+    def scopes(self, position: int) -> list[str] | None:
+        """Return the names of the namespaces and types around a position, outermost first.
+
+        Return None inside a function or parentheses, where a declaration is only a local one.
+        """
+        labels = [block.label for block in self._blocks.around(position)]
+        return None if _NO_SCOPE in labels else [label for label in labels if label]
 
     @cached_property
     def _blocks(self) -> Nesting:
-        blocks, head = [], 0
-        opened: list[Region] = []
-        for part in _STATEMENT_PART.finditer(self.mask):
-            if part[0] in "({":
-                scope = (
-                    _SCOPE_HEAD.search(self.mask, head, part.start()) if part[0] == "{" else None
-                )
-                opened.append(Region((scope[1] or scope[2] or "") if scope else _CODE, part.end()))
-            elif part[0] in ")}" and opened:
-                opened[-1].end = part.start()
-                blocks.append(opened.pop())
-            head = part.end()
+        """Return every pair of brackets, labelled with the namespace or type whose body it is."""
+        blocks: list[Region] = []
+        still_open: list[Region] = []
+        head_start = 0
+        for mark in _BRACKET_OR_SEMICOLON.finditer(self.mask):
+            if mark[0] == "(":
+                still_open.append(Region(_NO_SCOPE, mark.end()))
+            elif mark[0] == "{":
+                head = _SCOPE_HEAD.search(self.mask, head_start, mark.start())
+                label = (head["namespace"] or head["type"] or "") if head else _NO_SCOPE
+                still_open.append(Region(label, mark.end()))
+            elif mark[0] in ")}" and still_open:
+                still_open[-1].end = mark.start()
+                blocks.append(still_open.pop())
+            head_start = mark.end()
         return Nesting(blocks)
 
     def description(self, start: int, end: int) -> str:
-        """The comment right above a declaration, or else the one that ends its last line."""
-        comments: list[str] = []
-        for position in reversed(range(bisect_right(self._comments, (start, start)))):
-            first, last = self._comments[position]
-            if not _AT_MOST_A_LINE_END.fullmatch(self.text, last, start):
-                break
-            if self.text[self.text.rfind("\n", 0, first) + 1 : first].strip():
-                break  # it ends a line of code
-            comments.insert(0, self.text[first:last])
-            start = first
-        if not comments:
-            following = bisect_right(self._comments, (end, end))
-            comments = [
-                self.text[first:last]
-                for first, last in self._comments[following : following + 1]
-                if _REST_OF_LINE.fullmatch(self.text, end, first)
-            ]
+        """Return the comment of the declaration from `start` to `end`, as one line, or "".
+
+        That is the comment right above it, or else the one that ends its last line.
+        """
+        comments = self._comments_above(start) or self._comments_after(end)
         lines = (line for comment in comments for line in comment.removesuffix("*/").split("\n"))
-        return " ".join(" ".join(re.sub(r"^\s*[/*]+[!<]*|\*+$", "", x) for x in lines).split())
+        return " ".join(word for line in lines for word in _COMMENT_MARKS.sub("", line).split())
+
+    def _comments_above(self, position: int) -> list[str]:
+        """Return the comments that lead up to a position, with no empty line or code between."""
+        comments: list[str] = []
+        for number in reversed(range(bisect_right(self._comments, (position, position)))):
+            start, end = self._comments[number]
+            if not _AT_MOST_A_LINE_END.fullmatch(self.text, end, position):
+                break
+            line_start = self.text.rfind("\n", 0, start) + 1
+            if self.text[line_start:start].strip():
+                break  # it ends a line of code, and describes that
+            comments.insert(0, self.text[start:end])
+            position = start
+        return comments
+
+    def _comments_after(self, position: int) -> list[str]:
+        """Return, as a list of one or none, the comment that follows a position on its line."""
+        number = bisect_right(self._comments, (position, position))
+        if number == len(self._comments):
+            return []
+        start, end = self._comments[number]
+        return [self.text[start:end]] if _REST_OF_LINE.fullmatch(self.text, position, start) else []
+
+
+def _distrust_literals(code: str, mask: str) -> str:
+    """Return the code with STRAY, the mark of an undecoded byte, for all non-ASCII in literals.
+
+    Text in a code page can be valid UTF-8 by chance, so a file with some stray bytes is not
+    trusted beyond ASCII. The literals are what `mask` has blanked.
+    """
+    return re.sub(r"[^\0-\x7f]", lambda char: STRAY if mask[char.start()] == " " else char[0], code)
+
+
+def matches_by(matches: Iterable[re.Match[str]], group: str) -> dict[str, list[re.Match[str]]]:
+    """Return the matches by the text of one group, so that one search serves for every name."""
+    by_text: dict[str, list[re.Match[str]]] = {}
+    for match in matches:
+        by_text.setdefault(match[group], []).append(match)
+    return by_text
+
+
+def is_cpp_file(file: str) -> bool:
+    """Return whether a file is a .cpp, whose declarations other files cannot see."""
+    return file.lower().endswith(".cpp")

@@ -1,203 +1,292 @@
-"""Following a constructor's body. What cannot be followed makes what it may touch unknown."""
+"""Follows a constructor's body. What cannot be followed makes what it may touch unknown.
+
+Health = 100;          an assignment is followed
+Reset();               and so is a method without arguments
+Armour += 5;           any other statement makes the members that it mentions unknown
+Register(this);        and one that could reach any member makes them all unknown
+"""
 
 import re
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from tree_sitter import Node
 
-from mbsnap.schema.headers import macros, syntax
-from mbsnap.schema.headers.constants import Scope
-from mbsnap.schema.headers.draft import EVERY_MEMBER, Draft, Visible
+from mbsnap.schema.headers import syntax
+from mbsnap.schema.headers.constants import Scope, Variable
+from mbsnap.schema.headers.draft import (
+    EVERY_MEMBER,
+    Draft,
+    State,
+    agreed,
+    by_member,
+    seeing_members,
+)
 from mbsnap.schema.headers.functions import Function
 from mbsnap.schema.headers.members import is_editor_data
 from mbsnap.schema.headers.scan import Declaration
 from mbsnap.schema.headers.syntax import CppType, child, text
-from mbsnap.schema.headers.values import Unknown, Values, unevaluable, unknowns
+from mbsnap.schema.headers.unknown import BUILD_DEPENDENT, Unknown, unevaluable, unknowns
+from mbsnap.schema.headers.values import Values
 
-State = dict[str, Any]  # a struct's values by member
-
-BUILD_DEPENDENT = Unknown("an #if decides its value")
-
-_CALLED = r"(?=\s*(?:<[^;]*>\s*)?\()"
-_OWN_QUALIFIER = re.compile(rf"\b(?:[FUA][A-Z]\w*|Super|ThisClass)::(?=\w+{_CALLED})|\bthis\s*->")
-_OWN_CALL = re.compile(rf"(?<![\w.:])(?<!->)(\w+){_CALLED}|^(\w+)\s*;")
-_PLAIN_CALL = re.compile(r"(?:this->|(\w+)::)?(\w+)\(\);")
-# A raw write that starts at one member may run on into the next.
+_IS_CALLED = r"(?=\s*(?:<[^;]*>\s*)?\()"
+# The `Super::`, `FUnit::` or `this->` that may stand before a call of the type's own method.
+_OWN_QUALIFIER = re.compile(
+    rf"\b(?:[FUA][A-Z]\w*|Super|ThisClass)::(?=\w+{_IS_CALLED})|\bthis\s*->"
+)
+# A call on no other object, or a lone word, which may be a macro.
+_OWN_CALL = re.compile(rf"(?<![\w.:])(?<!->)(\w+){_IS_CALLED}|^(\w+)\s*;")
+_PLAIN_CALL = re.compile(r"(?:this->|(?P<qualifier>\w+)::)?(?P<name>\w+)\(\);")
+# `this` as a value, or a raw write, which starts at one member and may run on into the next.
 _ALL_OF_THIS = re.compile(r"\bthis\b(?!\s*->)|\b[Mm]em(?:zero|set|cpy|move)\s*\(\s*&[^;]*,")
+_MAY_MAKE_ALIAS = re.compile(r"[&*\[]")  # a reference, a pointer or a lambda
+_LONGEST_QUOTE = 60  # characters of a statement that a note shows
 
 
 class Statements:
+    """Applies the bodies of constructors and methods to the draft of a struct."""
+
     def __init__(self, values: Values) -> None:
+        """Evaluate the right side of each assignment with `values`."""
         self._values = values
         self._index = values.index
-        self._running: set[Function] = set()
+        self._running: set[Function] = set()  # to stop a recursion
 
-    def spread(self, owner: Declaration, value: Any) -> State:
-        """A struct's value by member, even when it is unknown as a whole."""
-        if isinstance(value, Unknown):
-            return dict.fromkeys(self._index.members(owner), value)
-        return dict(value)
+    def execute(self, struct: Declaration, function: Function, draft: Draft, scope: Scope) -> None:
+        """Change `draft`, the values of a `struct`, as the body of `function` would.
 
-    def with_members(self, owner: Declaration, draft: Draft, scope: Scope) -> Scope:
-        return replace(scope, variables=Visible(scope.variables, self._index.members(owner), draft))
-
-    def execute(self, owner: Declaration, function: Function, draft: Draft, scope: Scope) -> None:
+        `scope` holds the function's arguments.
+        """
         if not function.definition:
             return
         self._running.add(function)
-        certain = True
         variables = dict(scope.variables)
         scope = replace(scope, variables=variables)
-        aliases: dict[str, set[str]] = {}  # what a reference, pointer or lambda may reach
+        aliases: dict[str, set[str]] = {}  # the members that each local may give access to
+        may_have_returned = False
         for statement in child(function.definition, "body").named_children:
             words, conditions = syntax.identifiers(statement), function.conditions(statement)
-            reached = {name for word in words for name in aliases.get(word, ())}
+            aliased = {name for word in words for name in aliases.get(word, ())}
             changes = None
-            if certain and not reached and all(map(is_editor_data, conditions)):
-                changes = self._follow(owner, function, statement, draft, scope)
+            if not may_have_returned and not aliased and all(map(is_editor_data, conditions)):
+                changes = self._follow(struct, function, statement, draft, scope)
             if changes is None:
-                code, effect = syntax.without_strings(statement), _effect(text(statement))
-                touched = reached | self._touched(owner, code, {w for w in words if w in draft})
-                draft.forget(touched, effect)
-                if re.search(r"[&*\[]", code):
-                    aliases |= dict.fromkeys(_declared_names(statement), touched)
-                # Locals, and parameters that may have changed, hide constants of the same name.
-                hidden = words & variables.keys() | _declared_names(statement)
-                variables |= dict.fromkeys(hidden, (CppType(""), effect))
+                code = syntax.without_strings(statement)
+                mentioned = {word for word in words if word in draft}
+                touched = aliased | self._touched(struct, code, mentioned)
+                _give_up_on(statement, touched, draft, variables, aliases)
             elif conditions:
-                members = self._index.members(owner)
-                editor = {n: changes[n] for n in changes if "editor-only" in members[n].flags}
-                draft.update(agreed([changes, draft], BUILD_DEPENDENT) | editor)
+                draft.update(self._in_editor_builds(struct, changes, draft))
             else:
                 draft.update(changes)
-            certain = certain and "return" not in words
+            may_have_returned = may_have_returned or "return" in words
         self._running.remove(function)
 
-    def call(self, owner: Declaration, lineage: list[Declaration], name: str, draft: Draft) -> bool:
-        """Run the nearest `name()` in `lineage`. False, with nothing changed, if that fails."""
-        match self._methods(lineage, name):
-            case []:
-                return True
-            case [Function(parameters=[], obstacle="", owner=Declaration() as home) as method] if (
-                method not in self._running
-            ):
-                scope = Scope(method.source, tuple(item.name for item in self._index.lineage(home)))
-                if not method.conditional:
-                    self.execute(owner, method, draft, scope)
-                    return True
-                after, without = Draft(draft), Draft(draft)
-                self.execute(owner, method, after, scope)
-                if self.call(owner, self._index.lineage(home)[1:], name, without):
-                    draft.update(agreed([after, without], BUILD_DEPENDENT))
-                    return True
-        return False
+    def _in_editor_builds(self, struct: Declaration, changes: State, draft: Draft) -> State:
+        """Return what to store in `draft` for `changes` under `#if WITH_EDITORONLY_DATA`.
 
-    def disturb(self, owner: Declaration, initialiser: str, *drafts: Draft) -> None:
-        """Allow for the effects of an initialiser that cannot be evaluated."""
-        touched = self._touched(owner, initialiser, set(re.findall(r"(?<![\w.:])\w+", initialiser)))
+        An editor-only member takes its new value. Any other that changes depends on the build.
+        """
+        members = self._index.members(struct)
+        editor_only = {
+            name: value for name, value in changes.items() if "editor-only" in members[name].flags
+        }
+        return agreed([changes, draft], BUILD_DEPENDENT) | editor_only
+
+    def call(
+        self, struct: Declaration, lineage: list[Declaration], name: str, draft: Draft
+    ) -> bool:
+        """Apply the method `name()` to `draft`, from the first type in `lineage` that declares it.
+
+        Return False, with nothing changed, if it cannot be followed. If no type declares it, it is
+        taken to be the engine's and to change nothing.
+        """
+        methods = self._nearest_methods(lineage, name)
+        if not methods:
+            return True
+        method, *overloads = methods
+        if overloads or method.parameters or method.obstacle or method in self._running:
+            return False
+        assert method.owner
+        scope = Scope(method.source, self._index.lineage_names(method.owner))
+        if not method.is_conditional:
+            self.execute(struct, method, draft, scope)
+            return True
+        # A build that lacks this override runs a base's method instead.
+        with_override, without_override = Draft(draft), Draft(draft)
+        self.execute(struct, method, with_override, scope)
+        _, *bases = self._index.lineage(method.owner)
+        if not self.call(struct, bases, name, without_override):
+            return False
+        draft.update(agreed([with_override, without_override], BUILD_DEPENDENT))
+        return True
+
+    def forget_touched(self, struct: Declaration, initialiser: str, *drafts: Draft) -> None:
+        """Make unknown, in each draft, the members that an initialiser's code may have changed.
+
+        This is for one that cannot be evaluated, such as `Id = Next(Counter)`.
+        """
+        mentioned = set(re.findall(r"(?<![\w.:])\w+", initialiser))
+        touched = self._touched(struct, initialiser, mentioned)
         for draft in drafts:
-            draft.forget(touched, _effect(initialiser))
+            draft.forget(touched, _doubt_from(initialiser))
 
-    def _touched(self, owner: Declaration, code: str, mentioned: set[str]) -> set[str]:
-        return {EVERY_MEMBER} if self._may_change_anything(owner, code) else mentioned
+    def _touched(self, struct: Declaration, code: str, mentioned: set[str]) -> set[str]:
+        """Return the members that some code may change: those `mentioned`, or else EVERY_MEMBER."""
+        return {EVERY_MEMBER} if self._may_change_anything(struct, code) else mentioned
 
     def _follow(
-        self, owner: Declaration, function: Function, statement: Node, draft: Draft, scope: Scope
+        self, struct: Declaration, function: Function, statement: Node, draft: Draft, scope: Scope
     ) -> State | None:
-        """The changes that the caller has yet to make, or None if it cannot be followed."""
+        """Follow one statement of `function`, if it is an assignment or a call without arguments.
+
+        Return the changes that have yet to be made to `draft`, or None if it cannot be followed.
+        """
         if call := _PLAIN_CALL.fullmatch(syntax.name_of(statement)):
-            (qualifier, name), lineage = call.groups(), self._index.lineage(owner)
-            home, methods = (
-                self._index.lineage(function.owner or owner),
-                self._methods(lineage, name),
-            )
-            if qualifier in ("Super", home[0].base):
-                lineage = home[1:]
-            # An override and a method that only hides another look alike.
-            elif qualifier or not methods or methods != self._methods(home, name):
+            lineage = self._lineage_to_search(struct, function, call["qualifier"], call["name"])
+            if lineage is None:
                 return None
             if not function.conditions(statement):
-                return {} if self.call(owner, lineage, name, draft) else None
-            trial = Draft(draft)
-            return dict(trial) if self.call(owner, lineage, name, trial) else None
+                return {} if self.call(struct, lineage, call["name"], draft) else None
+            trial = Draft(draft)  # only some builds make the call
+            return dict(trial) if self.call(struct, lineage, call["name"], trial) else None
         if statement.type == "expression_statement" and statement.named_children:
-            return self._assign(owner, statement.named_children[0], draft, scope)
+            return self._assign(struct, statement.named_children[0], draft, scope)
         return None
 
-    def _methods(self, lineage: list[Declaration], name: str) -> list[Function]:
-        found = (self._index.functions(item, name) for item in lineage if item.name != name)
-        return next(filter(None, found), [])
+    def _lineage_to_search(
+        self, struct: Declaration, caller: Function, qualifier: str | None, name: str
+    ) -> list[Declaration] | None:
+        """Return the types in which to look for the method that `caller` runs on a `struct`.
 
-    def _may_change_anything(self, owner: Declaration, code: str) -> bool:
-        """Whether it hands out `this`, or calls one of the type's methods or a project macro."""
-        calls = _OWN_CALL.findall(_OWN_QUALIFIER.sub(" ", code))
-        called, lineage = (
-            {name for names in calls for name in names if name},
-            self._index.lineage(owner),
-        )
-        return bool(_ALL_OF_THIS.search(code)) or any(
-            any(not method.static for method in self._methods(lineage, name))
-            or macros.definitions(self._index.defining, name)
-            for name in called - {"TEXT"}
-        )
-
-    def _assign(self, owner: Declaration, node: Node, draft: Draft, scope: Scope) -> State | None:
-        """The changes of `A = B.C = value`, or None for any other expression."""
-        targets = []
-        while node.type == "assignment_expression" and text(child(node, "operator")) == "=":
-            targets.append(syntax.name_of(child(node, "left")))
-            node = child(node, "right")
-        paths = [target.removeprefix("this->").split(".") for target in targets]
-        types = {self._type_at(owner, path) for path in paths}
-        shadowed = any(target.split(".")[0] in scope.variables for target in targets)
-        cpp_type = types.pop() if len(types) == 1 else None
-        if not cpp_type or shadowed:
+        The call is `qualifier::name()` or `name()`. Return None if the method is in doubt.
+        """
+        lineage = self._index.lineage(struct)
+        caller_type, *caller_bases = self._index.lineage(caller.owner or struct)
+        methods = self._nearest_methods(lineage, name)
+        if qualifier in ("Super", caller_type.base):
+            return caller_bases
+        if qualifier or not methods:
             return None
-        value = self._values.evaluate(node, cpp_type, self.with_members(owner, draft, scope))
+        # If a derived type has the name too, it may override the method, or only hide it.
+        is_redeclared = methods != self._nearest_methods([caller_type, *caller_bases], name)
+        return None if is_redeclared else lineage
+
+    def _nearest_methods(self, lineage: list[Declaration], name: str) -> list[Function]:
+        """Return the overloads of a method in the first type of `lineage` that has any, or []."""
+        for owner in lineage:
+            is_constructor = owner.name == name
+            if not is_constructor and (methods := self._index.functions(owner, name)):
+                return methods
+        return []
+
+    def _may_change_anything(self, struct: Declaration, code: str) -> bool:
+        """Return whether some code could change members of a struct that it does not mention.
+
+        `Register(this)` could, and so could a call of a non-static method or of a project's macro.
+        """
+        if _ALL_OF_THIS.search(code):
+            return True
+        calls = _OWN_CALL.findall(_OWN_QUALIFIER.sub(" ", code))
+        names = {called or lone_word for called, lone_word in calls} - {"TEXT"}
+        lineage = self._index.lineage(struct)
+        return any(
+            any(not method.is_static for method in self._nearest_methods(lineage, name))
+            or self._index.is_macro(name)
+            for name in names
+        )
+
+    def _assign(self, struct: Declaration, node: Node, draft: Draft, scope: Scope) -> State | None:
+        """Return the new values of the members that `A = B.C = value` sets in a struct's `draft`.
+
+        Return None if `node` is any other expression, or may do more than that.
+        """
+        targets, value_node = _split_assignment(node)
+        paths = [target.removeprefix("this->").split(".") for target in targets]
+        types = {self._type_at(struct, path) for path in paths}
+        cpp_type = types.pop() if len(types) == 1 else None
+        sets_a_local = any(target.split(".")[0] in scope.variables for target in targets)
+        if not cpp_type or sets_a_local:
+            return None
+        scope = seeing_members(scope, self._index.members(struct), draft)
+        value = self._values.evaluate(value_node, cpp_type, scope)
         changes: State = {}
         if unknowns(value):
-            if self._may_change_anything(owner, syntax.without_strings(node)):
+            if self._may_change_anything(struct, syntax.without_strings(value_node)):
                 return None
             # What cannot be evaluated may also change the members that it mentions.
-            touched = (name for name in syntax.identifiers(node) if name in draft)
-            changes = dict.fromkeys(touched, unevaluable(node))
+            mentioned = (name for name in syntax.identifiers(value_node) if name in draft)
+            changes = dict.fromkeys(mentioned, unevaluable(value_node))
         for path in paths:
-            held = changes.get(path[0], draft[path[0]])
-            changes[path[0]] = self._stored(owner, held, path, value)
+            member = path[0]
+            before = changes.get(member, draft[member])
+            changes[member] = self._after_storing(struct, before, path, value)
         return changes
 
-    def _type_at(self, owner: Declaration | None, path: list[str]) -> CppType | None:
-        members = self._index.members(owner) if owner and owner.kind != "enum" else {}
-        found = members[path[0]].type if path[0] in members else None
-        if found and path[1:]:
-            return self._type_at(self._index.find(found.name), path[1:])
-        return found
+    def _type_at(self, struct: Declaration | None, path: list[str]) -> CppType | None:
+        """Return the type of the member that a path of names reaches from a struct, or None."""
+        if not struct or struct.kind == "enum":
+            return None
+        name, *rest = path
+        member = self._index.members(struct).get(name)
+        if not member:
+            return None
+        return self._type_at(self._index.find(member.type.name), rest) if rest else member.type
 
-    def _stored(self, owner: Declaration, held: Any, path: list[str], value: Any) -> Any:
-        """What the member that starts `path`, and now holds `held`, holds afterwards."""
-        inner = self._index.find(self._index.members(owner)[path[0]].type.name)
-        if not inner or not path[1:]:
+    def _after_storing(self, struct: Declaration, before: Any, path: list[str], value: Any) -> Any:
+        """Return what a struct's member `path[0]` holds once `value` is stored at the whole path.
+
+        `before` is what that member held. For `Stores.Bread = 12`, it is all of Stores.
+        """
+        name, *rest = path
+        inner = self._index.find(self._index.members(struct)[name].type.name)
+        if not inner or not rest:
             return value
-        state = self.spread(inner, held)
-        state[path[1]] = self._stored(inner, state[path[1]], path[1:], value)
+        state = by_member(before, self._index.members(inner))
+        state[rest[0]] = self._after_storing(inner, state[rest[0]], rest, value)
         return state
 
 
-def agreed(states: Sequence[Mapping[str, Any]], doubt: Unknown) -> State:
-    """The values that are the same whichever of the states comes about."""
-    return {
-        name: value if all(repr(other[name]) == repr(value) for other in states) else doubt
-        for name, value in states[0].items()
-    }
+def _give_up_on(
+    statement: Node,
+    touched: set[str],
+    draft: Draft,
+    variables: dict[str, Variable],
+    aliases: dict[str, set[str]],
+) -> None:
+    """Allow for a statement that cannot be followed, and that may change the members `touched`.
+
+    Those become unknown in `draft`, as do the function's `variables` that it declares or mentions.
+    A local such as `int32& Ref = Health` goes into `aliases`, since its uses touch them again.
+    """
+    doubt, new_locals = _doubt_from(text(statement)), _declared_names(statement)
+    draft.forget(touched, doubt)
+    if _MAY_MAKE_ALIAS.search(syntax.without_strings(statement)):
+        aliases.update(dict.fromkeys(new_locals, touched))
+    # An unknown local must still hide a constant of the same name.
+    mentioned = syntax.identifiers(statement) & variables.keys()
+    variables.update(dict.fromkeys(mentioned | new_locals, Variable(CppType(""), doubt)))
 
 
-def _effect(code: str) -> Unknown:
+def _split_assignment(node: Node) -> tuple[list[str], Node]:
+    """Return the targets of `A = B.C = value`, and the value. Other expressions have no targets."""
+    targets = []
+    while node.type == "assignment_expression" and text(child(node, "operator")) == "=":
+        targets.append(syntax.name_of(child(node, "left")))
+        node = child(node, "right")
+    return targets, node
+
+
+def _doubt_from(code: str) -> Unknown:
+    """Return the Unknown for a member that this code may change, which quotes the code's start."""
     line = " ".join(code.split())
-    return Unknown(f"making it runs `{line[:60]}{'...' if line[60:] else ''}`")
+    if len(line) > _LONGEST_QUOTE:
+        line = line[:_LONGEST_QUOTE] + "..."
+    return Unknown(f"making it runs `{line}`")
 
 
 def _declared_names(statement: Node) -> set[str]:
+    """Return the locals that a statement declares: `int32 A = 1, *B;` gives A and B."""
     declarators = statement.children_by_field_name("declarator")
-    return {name for item in declarators for name in re.findall(r"\w+", text(item))[:1]}
+    first_words = (re.search(r"\w+", text(declarator)) for declarator in declarators)
+    return {word[0] for word in first_words if word}

@@ -1,16 +1,27 @@
-"""The engine's own structs, restated as C++ for the same parser.
+"""The engine's own structs, restated as C++ for the same parser that reads a project's.
 
-Members are in wire order. A constructor with an empty body leaves its members unset. One whose
-effect is not certain is left out or only declared, so that what it makes stays unknown.
+Members are in the order in which they are saved. A constructor with an empty body leaves its
+members unset. One whose effect is not certain is left out or only declared, so that what it makes
+stays unknown.
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
-Members = dict[str, str]  # the type of each
-Struct = tuple[str, str]  # the name and the code
+_Members = dict[str, str]  # the C++ type of each member, by name
+_Arguments = dict[str, str]  # the code between the brackets that initialise each name
 
-_CORE = "/Script/CoreUObject"
+
+class _Struct(NamedTuple):
+    """An engine struct, with the C++ that stands in for its header."""
+
+    name: str
+    code: str
+
+
+# The real type of FVector, FVector3f and FVector3d, by the letter that ends the name.
 _REALS = {"": "double", "f": "float", "d": "double"}
+# The integer type of FIntPoint, FInt64Point and so on, by the start of the name.
 _INTEGERS = {
     "Int": "int32", "Int32": "int32", "Int64": "int64",
     "Uint": "uint32", "Uint32": "uint32", "Uint64": "uint64",
@@ -31,175 +42,227 @@ _DIRECTIONS = {
     "YAxisVector": "0, 1, 0",
     "ZAxisVector": "0, 0, 1",
 }
+_COLOURS = {
+    "White": "{full}, {full}, {full}",
+    "Black": "0, 0, 0",
+    "Red": "{full}, 0, 0",
+    "Green": "0, {full}, 0",
+    "Blue": "0, 0, {full}",
+    "Yellow": "{full}, {full}, 0",
+    "Transparent": "0, 0, 0, 0",
+}
+_ENTITY_HANDLE = """USTRUCT() struct FMassEntityHandle {
+    UPROPERTY(Transient) int32 Index = 0; UPROPERTY(Transient) int32 SerialNumber = 0; };"""
 
 
-def _colours(full: int) -> dict[str, str]:
-    channels = {"White": "111", "Black": "000", "Red": "100", "Green": "010", "Blue": "001"}
-    colours = {
-        name: ", ".join(str(full * int(bit)) for bit in bits)
-        for name, bits in {**channels, "Yellow": "110"}.items()
+def _members(cpp_type: str, names: str) -> _Members:
+    """Return members that all have one type, from their names with spaces between: "X Y Z"."""
+    return dict.fromkeys(names.split(), cpp_type)
+
+
+def _zeros(members: _Members) -> _Arguments:
+    """Return the argument that zeroes each member: ForceInit for a struct, and 0 for a number."""
+    return {
+        name: "ForceInit" if cpp_type.startswith("F") else "0" for name, cpp_type in members.items()
     }
-    return {**colours, "Transparent": "0, 0, 0, 0"}
 
 
-def _all(kind: str, names: str) -> Members:
-    return dict.fromkeys(names.split(), kind)
+def _constructor(struct: str, parameters: str, arguments: _Arguments) -> str:
+    """Return the C++ of a constructor that only has an initialiser list: `F(int A) : X(A) {}`."""
+    listed = ", ".join(f"{member}({argument})" for member, argument in arguments.items())
+    return f"{struct}({parameters}) : {listed} {{}}"
 
 
-def _zeros(members: Members) -> dict[str, str]:
-    return {member: "ForceInit" if kind[0] == "F" else "0" for member, kind in members.items()}
+def _memberwise_constructor(struct: str, members: _Members, **fixed: str) -> str:
+    """Return the C++ of a constructor that takes each of `members`, and sets the `fixed` ones."""
+    parameters = ", ".join(f"{cpp_type} In{name}" for name, cpp_type in members.items())
+    return _constructor(struct, parameters, {name: f"In{name}" for name in members} | fixed)
 
 
-def _constructor(name: str, parameters: str, values: dict[str, str]) -> str:
-    listed = ", ".join(f"{member}({value})" for member, value in values.items())
-    return f"{name}({parameters}) : {listed} {{}}"
+def _forcing_constructors(struct: str, members: _Members, **nonzero: str) -> str:
+    """Return the C++ of the constructors that take ForceInit and ForceInitToZero.
 
-
-def _taking(name: str, members: Members, **fixed: str) -> str:
-    """A constructor with a parameter for each of `members`, which also sets the `fixed` ones."""
-    parameters = ", ".join(f"{kind} In{member}" for member, kind in members.items())
-    return _constructor(name, parameters, {member: f"In{member}" for member in members} | fixed)
-
-
-def _forced(name: str, members: Members, **nonzero: str) -> str:
-    """The constructors that take ForceInit and ForceInitToZero."""
-    zeros = _zeros(members)
-    return _constructor(name, "EForceInit", zeros | nonzero) + _constructor(
-        name, "EForceZero", zeros
-    )
+    Both zero every member, except that the first gives the `nonzero` ones their values.
+    """
+    force_init = _constructor(struct, "EForceInit", _zeros(members) | nonzero)
+    return force_init + _constructor(struct, "EForceZero", _zeros(members))
 
 
 def _struct(
     name: str,
-    members: Members,
+    members: _Members,
     *constructors: str,
-    constants: dict[str, str] | None = None,
+    constants: _Arguments | None = None,
     native: bool = True,
-) -> Struct:
-    parts = [
-        *(f"UPROPERTY() {kind} {member};" for member, kind in members.items()),
-        *constructors,
-        *(f"static const {name} {key}{{{value}}};" for key, value in (constants or {}).items()),
+) -> _Struct:
+    """Return a USTRUCT with these members, constructors and static constants of its own type.
+
+    A `native` one is saved without tags. `Native` is mbsnap's own specifier for that.
+    """
+    parts = [f"UPROPERTY() {cpp_type} {member};" for member, cpp_type in members.items()]
+    parts += constructors
+    for constant, arguments in (constants or {}).items():
+        parts.append(f"static const {name} {constant}{{{arguments}}};")
+    specifier = "Native" if native else ""
+    return _Struct(name, f"USTRUCT({specifier}) struct {name} {{ {' '.join(parts)} }};")
+
+
+def _unset_struct(
+    name: str,
+    members: _Members,
+    *constructors: str,
+    constants: _Arguments | None = None,
+    native: bool = True,
+) -> _Struct:
+    """Return a struct that stays unset unless it is given ForceInit or a value for each member.
+
+    `constructors` are any that it has besides those.
+    """
+    usual = [
+        f"{name}() {{}}",
+        _forcing_constructors(name, members),
+        _memberwise_constructor(name, members),
     ]
-    return name, f"USTRUCT({'Native' if native else ''}) struct {name} {{ {' '.join(parts)} }};"
+    return _struct(name, members, *usual, *constructors, constants=constants, native=native)
 
 
-def _plain(
-    name: str, members: Members, *constructors: str, native: bool = True, **constants: str
-) -> Struct:
-    """A struct that is unset unless it is given ForceInit or arguments."""
-    unset, forced = f"{name}() {{}}", _forced(name, members)
-    return _struct(name, members, unset, forced, *constructors, constants=constants, native=native)
+def _initialised_struct(
+    name: str, members: _Members, *constructors: str, **nonzero: str
+) -> _Struct:
+    """Return a struct whose default constructor zeroes every member but the `nonzero` ones."""
+    arguments = _zeros(members) | nonzero
+    usual = [_constructor(name, tag, arguments) for tag in ("", "EForceInit", "EForceZero")]
+    return _struct(name, members, *usual, *constructors)
 
 
-def _initialised(name: str, members: Members, *constructors: str, **nonzero: str) -> Struct:
-    """A struct whose default constructor sets every member, as ForceInit does."""
-    values = _zeros(members) | nonzero
-    made = (_constructor(name, tag, values) for tag in ("", "EForceInit", "EForceZero"))
-    return _struct(name, members, *made, *constructors)
+def _vector(name: str, scalar: str, axes: str, constants: _Arguments) -> _Struct:
+    """Return a struct with one `scalar` for each of `axes`, which a single number can also fill."""
+    filling = _constructor(name, f"{scalar} All", dict.fromkeys(axes.split(), "All"))
+    return _unset_struct(name, _members(scalar, axes), filling, constants=constants)
 
 
-def _vector(name: str, scalar: str, axes: str, **constants: str) -> Struct:
-    members = _all(scalar, axes)
-    filled = _constructor(name, f"{scalar} All", _all("All", axes))
-    return _plain(name, members, _taking(name, members), filled, native=True, **constants)
-
-
-def _colour(name: str, scalar: str, order: str, full: int) -> Struct:
+def _colour(name: str, scalar: str, channels: str, full: int) -> _Struct:
+    """Return a colour that saves its `channels` in this order, each from 0 to `full`."""
+    members = _members(scalar, channels)
     parameters = f"{scalar} InR, {scalar} InG, {scalar} InB, {scalar} InA = {full}"
-    taking = _constructor(name, parameters, {channel: f"In{channel}" for channel in "RGBA"})
-    return _plain(name, _all(scalar, order), taking, native=True, **_colours(full))
+    return _struct(
+        name,
+        members,
+        f"{name}() {{}}",
+        _forcing_constructors(name, members),
+        _constructor(name, parameters, {channel: f"In{channel}" for channel in "RGBA"}),
+        constants={colour: arguments.format(full=full) for colour, arguments in _COLOURS.items()},
+    )
 
 
-def _transform(name: str, quat: str, vector: str, native: bool) -> Struct:
-    members = {
+def _quaternion(name: str, real: str) -> _Struct:
+    """Return a form of FQuat, which ForceInit makes the identity and not all zeros."""
+    members = _members(real, "X Y Z W")
+    return _struct(
+        name,
+        members,
+        f"{name}() {{}}",
+        _forcing_constructors(name, members, W="1"),
+        _memberwise_constructor(name, members),
+        constants={"Identity": "0, 0, 0, 1"},
+    )
+
+
+def _vector4(name: str, real: str) -> _Struct:
+    """Return a form of FVector4, whose default is unknown since it has changed between releases."""
+    members = _members(real, "X Y Z W")
+    forcing = _forcing_constructors(name, members)
+    return _struct(name, members, f"{name}();", forcing, _memberwise_constructor(name, members))
+
+
+def _transform(name: str, quat: str, vector: str, native: bool) -> _Struct:
+    """Return a form of FTransform, made of these types. It starts as the identity."""
+    identity = {
         "Rotation": f"{quat}::Identity",
         "Translation": f"{vector}::ZeroVector",
         "Scale3D": f"{vector}::OneVector",
     }
-    parts = f"{quat} R, {vector} T, {vector} S = {vector}::OneVector"
-    return _struct(
-        name,
-        {"Rotation": quat, "Translation": vector, "Scale3D": vector},
-        *(_constructor(name, tag, members) for tag in (("", "EForceInit") if native else ("",))),
-        _constructor(name, f"{vector} T", members | {"Translation": "T"}),
-        _constructor(name, f"{quat} R", members | {"Rotation": "R"}),
-        _constructor(name, parts, dict(zip(members, "RTS", strict=True))),
-        constants={"Identity": ""},
-        native=native,
-    )
+    constructors = [_constructor(name, "", identity)]
+    if native:
+        constructors.append(_constructor(name, "EForceInit", identity))
+    all_parts = f"{quat} R, {vector} T, {vector} S = {vector}::OneVector"
+    constructors += [
+        _constructor(name, f"{vector} T", identity | {"Translation": "T"}),
+        _constructor(name, f"{quat} R", identity | {"Rotation": "R"}),
+        _constructor(name, all_parts, {"Rotation": "R", "Translation": "T", "Scale3D": "S"}),
+    ]
+    members = {"Rotation": quat, "Translation": vector, "Scale3D": vector}
+    return _struct(name, members, *constructors, constants={"Identity": ""}, native=native)
 
 
-def _box(name: str, corner: str, flag: str) -> Struct:
-    corners = _all(corner, "Min Max")
-    return _plain(name, corners | {flag: "bool"}, _taking(name, corners, **{flag: "true"}))
+def _box(name: str, corner_type: str, valid_flag: str) -> _Struct:
+    """Return a form of FBox, whose member `valid_flag` is true once it is given two corners."""
+    corners = _members(corner_type, "Min Max")
+    members = corners | {valid_flag: "bool"}
+    from_corners = _memberwise_constructor(name, corners, **{valid_flag: "true"})
+    forcing = _forcing_constructors(name, members)
+    return _struct(name, members, f"{name}() {{}}", forcing, from_corners)
 
 
-def _geometry(width: str, real: str) -> Iterator[Struct]:
-    """The structs that come in three forms, such as FQuat, FQuat4f and FQuat4d."""
-    three, four, sixteen = (width and f"{size}{width}" for size in (3, 4, 44))
+def _geometry(letter: str, real: str) -> Iterator[_Struct]:
+    """Yield one form of the structs that have three, such as FQuat, FQuat4f and FQuat4d.
+
+    `letter` ends that form's names, and is "", "f" or "d". `real` is the type of its numbers.
+    """
+    three, four, four_by_four = (f"{size}{letter}" if letter else "" for size in (3, 4, 44))
     vector, quat, plane = f"FVector{three}", f"FQuat{four}", f"FPlane{four}"
-    xyzw = _all(real, "X Y Z W")
-    yield _vector(vector, real, "X Y Z", **_DIRECTIONS)
-    yield _vector(f"FRotator{three}", real, "Pitch Yaw Roll", ZeroRotator="0")
-    yield _plain(plane, xyzw, _taking(plane, xyzw))
-    yield _struct(
-        quat,
-        xyzw,
-        f"{quat}() {{}}",
-        _forced(quat, xyzw, W="1"),
-        _taking(quat, xyzw),
-        constants={"Identity": "0, 0, 0, 1"},
-    )
-    # What its default constructor sets has changed between releases.
-    name = f"FVector4{width}"
-    yield _struct(name, xyzw, f"{name}();", _forced(name, xyzw), _taking(name, xyzw))
-    yield _transform(f"FTransform{three}", quat, vector, native=bool(width))
+    yield _vector(vector, real, "X Y Z", _DIRECTIONS)
+    yield _vector(f"FRotator{three}", real, "Pitch Yaw Roll", {"ZeroRotator": "0"})
+    yield _unset_struct(plane, _members(real, "X Y Z W"))
+    yield _quaternion(quat, real)
+    yield _vector4(f"FVector4{letter}", real)
+    yield _transform(f"FTransform{three}", quat, vector, native=bool(letter))
     yield _box(f"FBox{three}", vector, "IsValid")
-    name, members = f"FSphere{three}", {"Center": vector, "W": real}
-    yield _plain(name, members, _taking(name, members))
+    yield _unset_struct(f"FSphere{three}", {"Center": vector, "W": real})
     # The constructor with arguments normalises the direction, so it is left out.
-    yield _initialised(f"FRay{three}", _all(vector, "Origin Direction"), Direction="0, 0, 1")
-    name, members = f"FMatrix{sixteen}", _all(plane, "XPlane YPlane ZPlane WPlane")
+    ray = _members(vector, "Origin Direction")
+    yield _initialised_struct(f"FRay{three}", ray, Direction="0, 0, 1")
+    rows = _members(plane, "XPlane YPlane ZPlane WPlane")
     identity = "{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}, {0, 0, 0, 1}"
-    yield _plain(name, members, _taking(name, members), Identity=identity)
+    yield _unset_struct(f"FMatrix{four_by_four}", rows, constants={"Identity": identity})
 
 
-def _grid(prefix: str, scalar: str) -> Iterator[Struct]:
-    constants = {"ZeroValue": "0"} | ({"NoneValue": "-1"} if scalar.startswith("int") else {})
+def _integer_geometry(prefix: str, scalar: str) -> Iterator[_Struct]:
+    """Yield the point, vectors and rectangle of one integer type: "Int64" gives FInt64Point."""
+    constants = {"ZeroValue": "0"}
+    if scalar.startswith("int"):
+        constants["NoneValue"] = "-1"
     for shape, axes in _INTEGER_SHAPES.items():
-        yield _vector(f"F{prefix}{shape}", scalar, axes, **constants)
-    name, corners = f"F{prefix}Rect", _all(f"F{prefix}Point", "Min Max")
+        yield _vector(f"F{prefix}{shape}", scalar, axes, constants)
+    name, corners = f"F{prefix}Rect", _members(f"F{prefix}Point", "Min Max")
     edges = ", ".join(f"{scalar} {edge}" for edge in ("X0", "Y0", "X1", "Y1"))
     from_edges = _constructor(name, edges, {"Min": "X0, Y0", "Max": "X1, Y1"})
-    yield _initialised(name, corners, _taking(name, corners), from_edges)
+    yield _initialised_struct(name, corners, _memberwise_constructor(name, corners), from_edges)
 
 
-def _core() -> Iterator[Struct]:
-    for width, real in _REALS.items():
-        yield from _geometry(width, real)
+def _core_structs() -> Iterator[_Struct]:
+    """Yield the structs of the engine's package CoreUObject."""
+    for letter, real in _REALS.items():
+        yield from _geometry(letter, real)
     for prefix, scalar in _INTEGERS.items():
-        yield from _grid(prefix, scalar)
-    for size, real in (("2D", "double"), ("2f", "float")):
-        yield _vector(f"FVector{size}", real, "X Y", ZeroVector="0", UnitVector="1")
-        yield _box(f"FBox{size}", f"FVector{size}", "bIsValid")
+        yield from _integer_geometry(prefix, scalar)
+    for ending, real in (("2D", "double"), ("2f", "float")):
+        yield _vector(f"FVector{ending}", real, "X Y", {"ZeroVector": "0", "UnitVector": "1"})
+        yield _box(f"FBox{ending}", f"FVector{ending}", "bIsValid")
     for name, members in (
-        ("FTwoVectors", _all("FVector", "v1 v2")),
+        ("FTwoVectors", _members("FVector", "v1 v2")),
         ("FFrameNumber", {"Value": "int32"}),
     ):
-        yield _initialised(name, members, _taking(name, members))
-    yield _colour("FLinearColor", "float", "R G B A", 1)
-    yield _colour("FColor", "uint8", "B G R A", 255)
+        yield _initialised_struct(name, members, _memberwise_constructor(name, members))
+    yield _colour("FLinearColor", "float", "R G B A", full=1)
+    yield _colour("FColor", "uint8", "B G R A", full=255)
 
 
-_XYZ = _all("double", "X Y Z")
-_HANDLE = """USTRUCT() struct FMassEntityHandle {
-    UPROPERTY(Transient) int32 Index = 0; UPROPERTY(Transient) int32 SerialNumber = 0; };"""
 _PACKAGES = {
-    "": [("FMassEntityHandle", _HANDLE)],  # its package differs between releases
-    "/Script/CoreUObject": list(_core()),
+    "": [_Struct("FMassEntityHandle", _ENTITY_HANDLE)],  # its package differs between releases
+    "/Script/CoreUObject": list(_core_structs()),
     "/Script/Engine": [
-        _plain(name, _XYZ, _taking(name, _XYZ), native=False) for name in QUANTIZED_VECTORS
+        _unset_struct(name, _members("double", "X Y Z"), native=False) for name in QUANTIZED_VECTORS
     ],
     "/Script/GameplayTags": [
         _struct(

@@ -1,13 +1,15 @@
-"""tree-sitter on small slices of C++. Whole Unreal headers defeat it."""
+"""Parses small slices of C++ with tree-sitter, since whole Unreal headers defeat it."""
 
 import re
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import tree_sitter_cpp
 from tree_sitter import Language, Node, Parser
 
 _PARSER = Parser(Language(tree_sitter_cpp.language()))
 
+# The schema's name for each type that C++ spells in another way.
 _ALIASES = {
     "int": "int32",
     "signed": "int32",
@@ -18,85 +20,108 @@ _ALIASES = {
     **dict.fromkeys(("TObjectPtr", "TWeakObjectPtr", "TSubclassOf"), "object"),
     **dict.fromkeys(("TSoftObjectPtr", "TSoftClassPtr"), "soft-object"),
 }
+# How many of a template's arguments a schema needs. Later ones, such as an allocator, do not count.
 _ARGUMENT_COUNTS = {"TArray": 1, "TSet": 1, "TOptional": 1, "TEnumAsByte": 1, "TMap": 2}
 
 
 @dataclass(frozen=True)
 class CppType:
-    """`name` is the schema's x-unreal-type, or the name of a struct or enum."""
+    """The type of a member, a parameter or a constant."""
 
-    name: str
-    arguments: tuple["CppType", ...] = ()
-    size: Node | None = None  # of a fixed array
+    name: str  # the schema's x-unreal-type, or the name of a struct or enum
+    arguments: tuple["CppType", ...] = ()  # the types of a container's keys and items
+    size: Node | None = None  # the expression between a C array's brackets
     is_template: bool = field(default=False, compare=False)
 
 
+class Call(NamedTuple):
+    """A call `F(a)`, a braced construction `T{a}` or a cast `(T)a`, which all act alike here."""
+
+    callee: str  # the function or the type
+    arguments: list[Node]
+
+
+class Declarator(NamedTuple):
+    """A declared name, with its whole type."""
+
+    name: str  # empty for an unnamed parameter or a template's argument
+    type: CppType
+
+
 class MalformedType(Exception):
-    pass
+    """A declaration parses, but has no type that a UPROPERTY could have."""
 
 
 def text(node: Node) -> str:
+    """Return the code that a node was parsed from."""
     return (node.text or b"").decode()
 
 
 def name_of(node: Node) -> str:
+    """Return a node's code without spaces or a leading `::`, so that it can be looked up."""
     return re.sub(r"\s+", "", text(node)).removeprefix("::")
 
 
 def child(node: Node, role: str) -> Node:
-    """A part that the grammar guarantees, once the slice has parsed without error."""
-    found = node.child_by_field_name(role)
-    assert found is not None
-    return found
-
-
-def parse(code: str) -> Node | None:
-    """The one declaration in `code`, or None when it is not that."""
-    root = _PARSER.parse(code.encode()).root_node
-    return root.named_children[0] if root.named_child_count == 1 and not root.has_error else None
+    """Return the part of a node that has a role, such as "left", which the grammar guarantees."""
+    part = node.child_by_field_name(role)
+    assert part is not None
+    return part
 
 
 def parse_member(code: str) -> Node | None:
-    struct = parse(f"struct S {{ {code} }};")
-    members = child(struct, "body").named_children if struct else []
+    """Return the syntax tree of a struct's member, or None unless `code` is exactly one of them."""
+    root = _PARSER.parse(f"struct S {{ {code} }};".encode()).root_node
+    if root.has_error or root.named_child_count != 1:
+        return None
+    members = child(root.named_children[0], "body").named_children
     return members[0] if len(members) == 1 else None
 
 
 def parse_expression(code: str) -> Node | None:
+    """Return the syntax tree of an expression or braced list, or None unless `code` is just one."""
     member = parse_member(f"int x = {code};")
     values = member.children_by_field_name("default_value") if member else []
     return values[0] if len(values) == 1 else None
 
 
 def named_type(spelling: str) -> CppType:
-    """The type that a spelling names, less any template arguments."""
+    """Return the type that a spelling such as `::EKind::Type` names, less template arguments."""
     name = " ".join(spelling.partition("<")[0].split()).removeprefix("::").removesuffix("::Type")
     return CppType(_ALIASES.get(name, name))
 
 
-def call_parts(node: Node) -> tuple[str, list[Node]] | None:
-    """The callee and arguments of `F(a)`, and the type and operand of `T{a}` or any cast."""
+def as_call(node: Node) -> Call | None:
+    """Return the callee and arguments of `F(a)`, `T{a}` or a cast; None for other expressions."""
     if node.type == "call_expression":
         callee = re.sub(r"^static_cast<(.*)>$", r"\1", name_of(child(node, "function")))
-        return callee, child(node, "arguments").named_children
+        return Call(callee, child(node, "arguments").named_children)
     if node.type == "compound_literal_expression":
-        return name_of(child(node, "type")), child(node, "value").named_children
+        return Call(name_of(child(node, "type")), child(node, "value").named_children)
     if node.type == "cast_expression":
-        return text(child(node, "type")), [child(node, "value")]
+        return Call(text(child(node, "type")), [child(node, "value")])
     return None
 
 
 def read_type(node: Node) -> CppType:
-    if node.type == "type_descriptor":
-        return declared(read_type(child(node, "type")), node.child_by_field_name("declarator"))[1]
+    """Return the type that a node such as `TArray<FUnit*>` spells, or raise MalformedType."""
+    if node.type == "type_descriptor":  # a template's argument
+        base = read_type(child(node, "type"))
+        return read_declarator(base, node.child_by_field_name("declarator")).type
     if node.type in ("class_specifier", "struct_specifier", "enum_specifier"):
         if node.child_by_field_name("body"):
             raise MalformedType("a type cannot be defined inside a UPROPERTY")
         return read_type(child(node, "name"))
-    if node.type not in ("template_type", "template_function"):
-        if named_type(text(node)).name in _ARGUMENT_COUNTS:
-            raise MalformedType(f"expected {named_type(text(node)).name}<...>")
-        return named_type(text(node))
+    if node.type in ("template_type", "template_function"):
+        return _read_template(node)
+    cpp_type = named_type(text(node))
+    if cpp_type.name in _ARGUMENT_COUNTS:
+        raise MalformedType(f"expected {cpp_type.name}<...>")
+    return cpp_type
+
+
+def _read_template(node: Node) -> CppType:
+    """Return the type of a node such as `TMap<FName, int32>`, with the arguments that count."""
     name = text(child(node, "name"))
     count = _ARGUMENT_COUNTS.get(name, 0)
     arguments = child(node, "arguments").named_children[:count]
@@ -105,26 +130,37 @@ def read_type(node: Node) -> CppType:
     return CppType(_ALIASES.get(name, name), tuple(map(read_type, arguments)), is_template=True)
 
 
-def declared(base: CppType, declarator: Node | None) -> tuple[str, CppType]:
-    """The name and full type that a declarator such as `*Items[4]` gives."""
+def read_declarator(base: CppType, declarator: Node | None) -> Declarator:
+    """Return the name and whole type that a declarator such as `*Items[4]` gives after `base`.
+
+    Raise MalformedType if it declares no data, as a function's does.
+    """
     if declarator is None:
-        return "", base
+        return Declarator("", base)
     if declarator.type in ("identifier", "field_identifier"):
-        return text(declarator), base
+        return Declarator(text(declarator), base)
     inner = declarator.child_by_field_name("declarator")
     if declarator.type.endswith("pointer_declarator"):
-        return declared(CppType("object"), inner)
+        return read_declarator(CppType("object"), inner)
     if declarator.type.endswith("reference_declarator"):
-        return declared(base, next(iter(declarator.named_children), None))
+        return read_declarator(base, next(iter(declarator.named_children), None))
     if declarator.type == "array_declarator":
         size = declarator.child_by_field_name("size")
-        return declared(CppType("fixed-array", (base,), size), inner)
+        return read_declarator(CppType("fixed-array", (base,), size), inner)
     raise MalformedType("this is not a data member")
 
 
 def without_strings(node: Node) -> str:
+    """Return a node's code without its string literals, whose words would look like names."""
     return re.sub(r'"(?:\\.|[^"\\])*"', "", text(node))
 
 
 def identifiers(node: Node) -> set[str]:
+    """Return every word in a node's code outside strings: names, but also keywords and numbers."""
     return set(re.findall(r"\w+", without_strings(node)))
+
+
+def enclosing_scopes(name: str) -> tuple[str, ...]:
+    """Return the scopes around a qualified name, nearest first: `A::B::C` gives `A::B` and `A`."""
+    parts = name.split("::")
+    return tuple("::".join(parts[:count]) for count in range(len(parts) - 1, 0, -1))

@@ -1,74 +1,185 @@
-"""The names of the data members that have no UPROPERTY."""
+"""Finds the data members that have no UPROPERTY.
+
+    USTRUCT() struct FHeat { UPROPERTY() int32 Peak; float Drift = 0, Lag; void Stoke(); };
+
+Drift and Lag are in no snapshot, so equal files may hide different state. A type's body may hold
+any C++, which the parser would often refuse, so this module goes by patterns in its outline: the
+body with the contents of every bracket blanked.
+"""
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from mbsnap.schema.headers.macros import DEEPEST, Defining, expanded_once
+from mbsnap.schema.headers.macros import MAX_DEPTH, SourcesDefining, direct_expansions
 from mbsnap.schema.headers.scan import Declaration
-from mbsnap.schema.headers.source import Source, blank
+from mbsnap.schema.headers.source import Source
+from mbsnap.schema.headers.spans import Span, blank
 
-_NOISE = re.compile(r"\b(?:public|protected|private)\s*:(?!:)|\[\[.*?\]\]")
+_ACCESS_OR_ATTRIBUTE = re.compile(r"\b(?:public|protected|private)\s*:(?!:)|\[\[.*?\]\]")
 # Macros need no semicolon. One that only a name follows is a type, as SIZE_T is.
-_MACROS = re.compile(
+_LEADING_MACROS = re.compile(
     r"(?:\s*+(?:(?!decltype)\w++\s*+\(\s*+\)(?!\s*\()"
     r"|[A-Z][A-Z0-9]*_[A-Z0-9_]+\b(?![\s*&]*+\w+\s*[;=,:{\[])))*\s*"
 )
-_TYPE_BODY = re.compile(
+_NESTED_TYPE = re.compile(
     r"(?:enum(?:\s+class|\s+struct)?|struct|class|union)\b\s*(?:alignas\(\s*\)\s*)?"
-    r"(?:\w+_API\s+)?(\w*)(?:\s+final)?\s*(?::(?!:)[^{;]*)?(\{\s*\})"
+    r"(?:\w+_API\s+)?(?P<name>\w*)(?:\s+final)?\s*(?::(?!:)[^{;]*)?(?P<braces>\{\s*\})"
 )
-_END = re.compile(r";|\}(?=\s*+[\w~])|\bPURE_VIRTUAL\s*\(\s*\)|\Z")
+_STATEMENT_END = re.compile(r";|\}(?=\s*+[\w~])|\bPURE_VIRTUAL\s*\(\s*\)|\Z")
 _NOT_DATA = re.compile(r"\b(?:static|using|typedef|friend|template|operator)\b")
 _QUALIFIER = re.compile(
     r"\b(?:const|volatile|mutable|override|final|noexcept|struct|class|enum|union)\b"
     r"|(?:\b\w++\s*+)?::|(?<=decltype)\s*\(\s*\)"
 )
-_FUNCTION_POINTER = re.compile(r"[\w\s:*&]+\([\w\s:]*\*\s*(\w+)\s*\)\s*\(")
+_FUNCTION_POINTER = re.compile(r"[\w\s:*&]+\([\w\s:]*\*\s*(?P<name>\w+)\s*\)\s*\(")
+
+# The rougher patterns of `possible_unreflected_data`.
+_LABEL_OR_GENERATED_BODY = re.compile(r"\bGENERATED_\w+\s*\(\s*\)|\b\w+:(?!:)")
+_FUNCTION_BODY = re.compile(r"\)[\w\s]*\{\s*\}(?!\s*;)")
+_REFLECTED_OR_NOT_DATA = re.compile(
+    r"\b(?:UPROPERTY|static|using|typedef|friend|enum|operator)\b|^[^=]*\("
+)
 
 
-def unreflected_members(defining: Defining, owner: Declaration) -> dict[str, int]:
-    """The position of each."""
-    return dict(_members(defining, owner.source, *owner.body, 0))
+class _Statement(NamedTuple):
+    """One statement of a type's body. Its positions are those of the file."""
+
+    start: int  # where the previous statement ended
+    macros: str  # the macros and spaces that come first
+    code: str  # the outline of what follows them, and follows any nested type's braces
+    end: int
+    has_nested_type: bool  # it defines a struct, class, union or enum
+    anonymous_body: Span | None  # the body of a `union { ... };`, whose members are the type's
+
+    @property
+    def after_macros(self) -> int:
+        """Return the position at which the declaration itself starts."""
+        return self.start + len(self.macros)
+
+    @property
+    def has_uproperty(self) -> bool:
+        """Return whether a UPROPERTY macro is a part of the statement."""
+        return "UPROPERTY" in self.macros + self.code
+
+
+def unreflected_members(sources_defining: SourcesDefining, owner: Declaration) -> dict[str, int]:
+    """Return the position of each data member without UPROPERTY that a type declares, by name."""
+    return dict(_members(sources_defining, owner.source, owner.body, macro_depth=0))
 
 
 def _members(
-    defining: Defining, source: Source, start: int, end: int, depth: int
+    sources_defining: SourcesDefining, source: Source, body: Span, macro_depth: int
 ) -> Iterator[tuple[str, int]]:
+    """Yield the name and position of each data member without UPROPERTY in a stretch of code.
+
+    `macro_depth` counts the macros that were expanded to reach this code. Unreal does not reflect
+    a UPROPERTY that a macro writes, so inside one every data member counts.
+    """
+    reflects = macro_depth == 0
+    for statement in _statements(source, body, reflects):
+        if macro_depth < MAX_DEPTH:
+            yield from _members_from_macros(sources_defining, source, statement, macro_depth)
+        if reflects and statement.has_uproperty:
+            continue
+        if statement.anonymous_body:
+            yield from _members(sources_defining, source, statement.anonymous_body, macro_depth)
+        else:
+            yield from ((name, statement.after_macros) for name in _data_names(source, statement))
+
+
+def _members_from_macros(
+    sources_defining: SourcesDefining, source: Source, statement: _Statement, macro_depth: int
+) -> Iterator[tuple[str, int]]:
+    """Yield each data member that the macros before a statement write, at the first macro."""
+    start, end = statement.start, statement.after_macros
+    first_macro = end - len(statement.macros.lstrip())
+    for expansion in direct_expansions(sources_defining, source, start, end):
+        whole = (0, len(expansion.text))
+        for name, _ in _members(sources_defining, expansion, whole, macro_depth + 1):
+            yield name, first_macro
+
+
+def _statements(source: Source, body: Span, reflects: bool) -> Iterator[_Statement]:
+    """Yield the statements of a type's body.
+
+    If Unreal `reflects` this code, the member after `UPROPERTY();` is passed over, since Unreal
+    allows that semicolon.
+    """
+    start, end = body
     outline = source.outline(start, end)
-    outline, at = blank(outline, [noise.span() for noise in _NOISE.finditer(outline)]), 0
-    while at < len(outline):
-        lead = _MACROS.match(outline, at)
-        assert lead
-        first = start + lead.end()
-        for expanded in (
-            expanded_once(defining, source, start + at, first) if depth < DEEPEST else ()
-        ):
-            inner = _members(defining, expanded, 0, len(expanded.text), depth + 1)
-            yield from ((name, first - len(lead[0].lstrip())) for name, _ in inner)
-        nested = _TYPE_BODY.match(outline, lead.end())
-        stop = _END.search(outline, nested.end() if nested else lead.end())
-        assert stop
-        code, at = outline[nested.end() if nested else lead.end() : stop.start()], stop.end()
-        # Unreal does not reflect a UPROPERTY that a macro writes.
-        if not depth and "UPROPERTY" in lead[0] + code:
-            if not code:  # Unreal allows a semicolon after the macro
-                at = outline.find(";", at) + 1 or len(outline)
-        elif nested and not nested[1] and not code.strip() and not nested[0].startswith("enum"):
-            opening, closing = nested.span(2)
-            yield from _members(defining, source, start + opening + 1, start + closing - 1, depth)
-        elif not _NOT_DATA.search(code.partition("=")[0]):
-            pointer = _FUNCTION_POINTER.match(source.mask, first, start + at)
-            names = [pointer[1]] if pointer else _names(f"Nested {code}" if nested else code)
-            yield from ((name, first) for name in names)
+    outline = blank(outline, [match.span() for match in _ACCESS_OR_ATTRIBUTE.finditer(outline)])
+    offset = 0
+    while offset < len(outline):
+        statement = _read_statement(outline, offset, start)
+        yield statement
+        offset = statement.end - start
+        if reflects and statement.has_uproperty and not statement.code:
+            semicolon = outline.find(";", offset)
+            offset = semicolon + 1 if semicolon >= 0 else len(outline)
 
 
-def _names(declaration: str) -> Iterator[str]:
-    count = 1
-    while count:
-        declaration, count = re.subn(r"<[^<>=]*>|\[[^\[\]]*\]", " ", declaration)
-    for position, part in enumerate(_QUALIFIER.sub(" ", declaration).split(",")):
+def _read_statement(outline: str, offset: int, outline_start: int) -> _Statement:
+    """Return the statement at `offset` in an outline, which starts at `outline_start` in a file."""
+    macros = _LEADING_MACROS.match(outline, offset)
+    assert macros  # it also matches nothing
+    nested = _NESTED_TYPE.match(outline, macros.end())
+    code_start = nested.end() if nested else macros.end()
+    ending = _STATEMENT_END.search(outline, code_start)
+    assert ending  # it also matches the end of the text
+    code = outline[code_start : ending.start()]
+    anonymous_body = None
+    if nested and not nested["name"] and not code.strip() and not nested[0].startswith("enum"):
+        opening, closing = nested.span("braces")
+        anonymous_body = (outline_start + opening + 1, outline_start + closing - 1)
+    return _Statement(
+        start=outline_start + offset,
+        macros=macros[0],
+        code=code,
+        end=outline_start + ending.end(),
+        has_nested_type=bool(nested),
+        anonymous_body=anonymous_body,
+    )
+
+
+def _data_names(source: Source, statement: _Statement) -> list[str]:
+    """Return the data members that a statement declares: none for a method, alias or static."""
+    if _NOT_DATA.search(statement.code.partition("=")[0]):
+        return []
+    if pointer := _FUNCTION_POINTER.match(source.mask, statement.after_macros, statement.end):
+        return [pointer["name"]]
+    # In `struct FLog { } Log;` the code lacks a type, so it is given one.
+    declaration = f"Nested {statement.code}" if statement.has_nested_type else statement.code
+    return list(_declared_names(declaration))
+
+
+def _declared_names(declaration: str) -> Iterator[str]:
+    """Yield the variables of a declaration: `TMap<K, V> A, *B[2] = {}` gives A and B."""
+    removed = 1
+    while removed:  # template arguments and array sizes, from the innermost outwards
+        declaration, removed = re.subn(r"<[^<>=]*>|\[[^\[\]]*\]", " ", declaration)
+    for number, part in enumerate(_QUALIFIER.sub(" ", declaration).split(",")):
         declarator = re.split(r"[={:]", part)[0]
         words = re.findall(r"\w+", declarator)
-        if "(" in declarator or len(words) < (1 if position else 2):
+        least_words = 2 if number == 0 else 1  # only the first has the type before its name
+        if "(" in declarator or len(words) < least_words:
             return
         yield words[-1]
+
+
+def possible_unreflected_data(owner: Declaration) -> list[str]:
+    """Return the code of each statement in a type that may declare data without UPROPERTY.
+
+    `float Drift = Reset();` is one. Such a member takes a place in a braced list of values, and
+    its initialiser may change other members. A false alarm only makes a default unknown, so this
+    is rougher than `unreflected_members`.
+    """
+    start, end = owner.body
+    outline, mask = owner.source.outline(start, end), owner.source.mask[start:end]
+    outline = blank(outline, [match.span() for match in _LABEL_OR_GENERATED_BODY.finditer(outline)])
+    outline = _FUNCTION_BODY.sub(lambda body: ";".rjust(len(body[0])), outline)
+    return [
+        mask[statement.start() : statement.end()]
+        for statement in re.finditer(r"\w[^;]*", outline)
+        if not _REFLECTED_OR_NOT_DATA.search(statement[0])
+    ]

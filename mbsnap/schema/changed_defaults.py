@@ -1,0 +1,124 @@
+"""Finds the defaults that differ between two releases.
+
+Unreal omits a member that is at its default, so a new default changes what an old file means.
+"""
+
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from mbsnap.schema.pairing import Pairing, flags_of, members_of
+from mbsnap.schema.vocabulary import Json, ref_target
+from mbsnap.values.declared import UNKNOWN
+
+
+class ChangedDefault(NamedTuple):
+    """A default, or a part of one, that is not what it was. Either value may be UNKNOWN."""
+
+    path: str  # from the member down, such as Limits.Radius or Steps[0]
+    old: Any
+    new: Any
+
+    @property
+    def identity(self) -> tuple[str, str, str]:
+        """Return a key that is equal for the same change. Unlike `==`, it tells 0.0 from -0.0."""
+        return self.path, as_text(self.old), as_text(self.new)
+
+
+class _Defaults(NamedTuple):
+    """The old and new default at one path, which have yet to be compared."""
+
+    path: str
+    node: Json  # the type there, in the old schema
+    old: Any
+    new: Any
+
+
+def changed_defaults(
+    pairing: Pairing, name: str, old_node: Json, new_node: Json
+) -> Iterator[ChangedDefault]:
+    """Yield each part of the member `name` whose default differs between its old and new nodes."""
+    return _changes(pairing, _Defaults(name, old_node, _default(old_node), _default(new_node)))
+
+
+def _changes(pairing: Pairing, defaults: _Defaults) -> Iterator[ChangedDefault]:
+    """Yield the smallest parts in which two defaults differ, going into structs and containers."""
+    path, node, old, new = defaults
+    successor = pairing.successors.get(ref_target(node))
+    if old is UNKNOWN:
+        if new is not UNKNOWN:
+            yield ChangedDefault(path, old, new)
+    elif successor and isinstance(old, dict) and isinstance(new, dict):
+        yield from _struct_changes(pairing, defaults, successor)
+    elif items := _paired_items(defaults):
+        for item in items:
+            yield from _changes(pairing, item)
+    elif _meaning(pairing, node, old, is_old=True) != _meaning(pairing, node, new, is_old=False):
+        yield ChangedDefault(path, old, new)
+
+
+def _struct_changes(
+    pairing: Pairing, defaults: _Defaults, successor: str
+) -> Iterator[ChangedDefault]:
+    """Yield the changes in two defaults of a struct, which the new schema calls `successor`.
+
+    A change that only follows the struct's own default is left out, since it is reported there.
+    """
+    new_members = members_of(pairing.new[successor])
+    for name, old_node in members_of(pairing.old[ref_target(defaults.node)]).items():
+        new_name = pairing.member(successor, name)
+        new_node = new_members.get(new_name or "")
+        if not new_node or pairing.spelling(old_node, is_old=True) != pairing.spelling(new_node):
+            continue
+        if flags_of(old_node) or flags_of(new_node):
+            continue  # a struct's default leaves it out
+        path = f"{defaults.path}.{name}"
+        own = {change.identity for change in changed_defaults(pairing, path, old_node, new_node)}
+        old, new = defaults.old.get(name, UNKNOWN), defaults.new.get(new_name, UNKNOWN)
+        for change in _changes(pairing, _Defaults(path, old_node, old, new)):
+            if change.identity not in own:
+                yield change
+
+
+def _paired_items(defaults: _Defaults) -> list[_Defaults]:
+    """Return the items of two lists of one length, or of two maps with the same keys, or []."""
+    path, node, old, new = defaults
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        item = node.get("x-unreal-item") or node.get("items", {})
+        return [
+            _Defaults(f"{path}[{index}]", item, old[index], new[index]) for index in range(len(old))
+        ]
+    if isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
+        members, item = members_of(node), node.get("additionalProperties") or {}
+        return [
+            _Defaults(f"{path}[{as_text(key)}]", members.get(key, item), old[key], new[key])
+            for key in old
+        ]
+    return []
+
+
+def _meaning(pairing: Pairing, node: Json, value: Any, *, is_old: bool) -> str:
+    """Return a value of the old type `node` as text, in which equal meanings are spelled alike.
+
+    Names ignore letter case, 1 is 1.0 in a real, and an old enumerator gets its new name.
+    """
+    successor = pairing.successors.get(ref_target(node))
+    if isinstance(value, str) and successor:
+        if is_old:
+            value = pairing.enumerator(successor, value) or value
+        value = value.lower()
+    elif isinstance(value, str) and node.get("x-unreal-type") == "FName":
+        value = value.lower()
+    elif type(value) is int and node.get("type") == "number":
+        value = float(value)
+    return as_text(value)
+
+
+def _default(node: Json) -> Any:
+    """Return a member's default, or the known part of it, or UNKNOWN."""
+    return node.get("default", node.get("x-unreal-partial-default", UNKNOWN))
+
+
+def as_text(default: Any) -> str:
+    """Return a default as JSON, in which 0.0 and -0.0 differ, or the bare word "unknown"."""
+    return "unknown" if default is UNKNOWN else json.dumps(default, ensure_ascii=False)

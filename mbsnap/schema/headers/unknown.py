@@ -1,0 +1,37 @@
+"""The stand-in for a default, or a part of one, that the sources do not reveal."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tree_sitter import Node
+
+from mbsnap.formats.text import STRAY
+from mbsnap.schema.headers import syntax
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """A value that cannot be worked out. Its `cause` goes into the `unknown-default` note."""
+
+    cause: str
+
+
+UNSET = Unknown("nothing initialises it")
+UNDEFINED = Unknown("it holds a type that is not defined")
+BUILD_DEPENDENT = Unknown("an #if decides its value")
+
+
+def unevaluable(*nodes: Node) -> Unknown:
+    """Return the Unknown for some expressions that cannot be evaluated, with a cause to show."""
+    code = " ".join(", ".join(map(syntax.text, nodes)).split())
+    if STRAY in code:
+        return Unknown("its text could not be decoded; name the file's code page with --encoding")
+    return Unknown(f"cannot evaluate `{code}`")
+
+
+def unknowns(value: Any) -> list[Unknown]:
+    """Return every Unknown in a value, at any depth. A value that is wholly known has none."""
+    if isinstance(value, dict | list):
+        items = value.values() if isinstance(value, dict) else value
+        return [unknown for item in items for unknown in unknowns(item)]
+    return [value] if isinstance(value, Unknown) else []

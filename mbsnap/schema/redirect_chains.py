@@ -1,0 +1,115 @@
+"""One redirect, and where a chain of them leads: A to B, and then B to C."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+@dataclass(frozen=True)
+class Redirect:
+    """One rename that an ini file declares."""
+
+    kind: str  # property, struct, class, enum or package, or "value" for an enumerator
+    package: str  # this and the owner are empty when any will do
+    owner: str  # the struct of a property, or the enum of an enumerator
+    old: str
+    new: str
+    new_prefix: str  # what NewName has before its last part: a package, an owner or both
+    pattern: str  # the regex of the part of a name that is replaced, or empty for all of it
+
+    def renamed(self, name: str) -> str | None:
+        """Return the name that this redirect gives `name`, or None if it does not apply to it."""
+        if self.pattern:
+            result, count = re.subn(self.pattern, lambda _: self.new, name, count=1, flags=re.I)
+            return result if count else None
+        return self.new if name.lower() == self.old.lower() else None
+
+    def renamed_type(self, path: str) -> str | None:
+        """Return the new form of "/Script/Game.Task" or "Task", or None if this does not apply."""
+        package, name = split_last_name(path)
+        if self.kind == "package":
+            new_package = self.renamed(package) if package else None
+            return f"{new_package}.{name}" if new_package else None
+        new_name = self.renamed(name)
+        if not new_name or not package:
+            return new_name
+        if self.package.lower() not in ("", package.lower()):
+            return None
+        return f"{self.new_prefix or package}.{new_name}"
+
+    def specificity(self) -> tuple[bool, bool, bool]:
+        """Return a sort key that is highest for a whole name, then an owner, then a package."""
+        return not self.pattern, bool(self.owner), bool(self.package)
+
+
+class ReusedName(NamedTuple):
+    """A declared name that a redirect leads from, and the declared name that it leads to."""
+
+    old: str
+    new: str
+    is_swap: bool  # further redirects lead back, so the old layout had the same names
+
+
+def follow(
+    name: str, redirects: list[Redirect], rename: Callable[[Redirect, str], str | None]
+) -> list[str]:
+    """Return each name that a chain of redirects gives `name` in turn, or [] if none applies.
+
+    `rename` applies one redirect, and the first that gives a name is taken. A cycle has no end, so
+    it gives only the one step that Unreal takes.
+    """
+    steps: list[str] = []
+    current, earlier = name, set[str]()
+    remaining = list(redirects)
+    while True:
+        for redirect in remaining:
+            if new := rename(redirect, current):
+                break
+        else:
+            return steps
+        if new.lower() in earlier:
+            return [steps[0]]
+        keeps_name = new.lower() == current.lower()  # it only moves the owner
+        if keeps_name or redirect.pattern:  # either could match its own result for ever
+            remaining.remove(redirect)
+        if not keeps_name:
+            earlier.add(current.lower())
+            steps.append(new)
+            current = new
+
+
+def reused_names(
+    declared: Sequence[str], steps_from: Callable[[str], list[str]]
+) -> list[ReusedName]:
+    """Return each `declared` name that redirects lead from to another declared name.
+
+    With Speed redirected to MaxSpeed and both declared, a file's Speed could be either.
+    `steps_from` gives the chain of redirects from a name.
+    """
+    spellings = {name.lower(): name for name in declared}
+    targets = {}
+    for name in declared:
+        for step in steps_from(name):
+            if step.lower() in spellings:
+                targets[name] = spellings[step.lower()]
+                break
+    return [ReusedName(old, new, _leads_back(old, targets)) for old, new in targets.items()]
+
+
+def _leads_back(start: str, targets: dict[str, str]) -> bool:
+    """Return whether going from a name to its target, again and again, comes back to `start`."""
+    name = start
+    for _ in targets:  # no cycle is longer
+        if name not in targets:
+            return False
+        name = targets[name]
+        if name == start:
+            return True
+    return False
+
+
+def split_last_name(path: str) -> tuple[str, str]:
+    """Return what precedes a path's last name, and that name: `A.B::C` gives `A.B` and `C`."""
+    prefix, _, name = path.replace("::", ".").replace(":", ".").rpartition(".")
+    return prefix, name
