@@ -1,9 +1,12 @@
 """Each diagnosis has a case that fires and a near miss that does not."""
 
+import re
+
 import pytest
 
+from mbsnap.diagnoses.table import TABLE
 from synthetic.battle import agent, next_f32, task
-from tests.support import diff, run
+from tests.support import ROOT, diff, run
 
 
 def squad(task_id=1, uids=(1, 2, 3), **members):
@@ -47,3 +50,11 @@ def test_diagnosis(client, server, expected, tmp_path):
     assert {entry["id"]: entry["count"] for entry in diagnosis} == expected
     text = run("diff", tmp_path / "client", tmp_path / "server").out
     assert text.splitlines()[1].startswith("Diagnosis") == bool(expected)
+
+
+def test_the_manual_explains_every_diagnosis_and_no_other():
+    manual = (ROOT / "docs/rules.md").read_text("utf-8")
+    section = manual.partition("### Diagnoses")[2].partition("\n## ")[0]
+    assert set(re.findall(r"^\| `([a-z-]+)` \|", section, re.MULTILINE)) == {
+        row.id for row in TABLE
+    }
