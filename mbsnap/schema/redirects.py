@@ -1,7 +1,9 @@
 """Unreal's CoreRedirects: the renames that an ini file declares.
 
-[CoreRedirects]
-+PropertyRedirects=(OldName="Task.Timer",NewName="StuckTimer")
+This one renames the member Timer of FTask:
+
+    [CoreRedirects]
+    +PropertyRedirects=(OldName="Task.Timer",NewName="StuckTimer")
 """
 
 import re

@@ -20,7 +20,9 @@ def test_what_the_header_says(tmp_path):
     notes = {one["path"]: one for one in result.findings}
     assert (notes["FHeat.Lag"]["rule"], notes["FHeat.Lag"]["line"]) == ("unreflected-member", 6)
     assert "undefined-type" not in result.rules
-    assert "default" not in members["Clay"] and "--encoding" in notes["FKiln.Clay"]["message"]
+    assert "default" not in members["Clay"]
+    advice = "could not be decoded; name the file's code page with --encoding"
+    assert advice in notes["FKiln.Clay"]["message"]
     assert result.summary["files_written"] == 1
     assert check("schema", "generate", KILN, "-o", out).summary["files_written"] == 0
     assert '"default": "Grès"' in run("schema", "generate", KILN, "--encoding", "cp1252").out

@@ -111,6 +111,15 @@ def test_a_redirect_hides_no_other_change(compare):
     assert (changed.rule, changed.details) == ("default-changed", {"old": 0.0, "new": 2.0})
 
 
+@pytest.mark.parametrize(
+    ("owners_radius", "paths"),
+    [("0.f", ["FLimits.Radius"]), ("-0.f", ["FLimits.Radius", "FTask.Limits.Radius"])],
+)
+def test_an_owners_default_is_reported_unless_it_follows_the_structs(compare, owners_radius, paths):
+    changes = compare({"Radius = 1.f": "Radius = 0.f", "Limits;": f"Limits{{{owners_radius}}};"})
+    assert [change.path for change in changes] == paths
+
+
 def test_an_addition_of_another_type_is_not_taken_for_a_rename(compare):
     removed, added = compare({"float Timer = 0.f": "int32 Ticks = 4"})
     assert "Redirects" not in removed.message

@@ -1,7 +1,9 @@
-"""Finds enums without UENUM. They are no types of a schema, but initialisers use their numbers.
+"""Finds enums without UENUM.
 
-namespace EShelf { enum Type { Low, High, Count }; }
-UPROPERTY() int32 Pots[EShelf::Count];
+They are no types of a schema, but initialisers and array sizes use their numbers:
+
+    namespace EShelf { enum Type { Low, High, Count }; }
+    UPROPERTY() int32 Pots[EShelf::Count];
 """
 
 import re

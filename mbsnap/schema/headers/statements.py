@@ -1,9 +1,11 @@
-"""Follows a constructor's body. What cannot be followed makes what it may touch unknown.
+"""Follows a constructor's body.
 
-Health = 100;          an assignment is followed
-Reset();               and so is a method without arguments
-Armour += 5;           any other statement makes the members that it mentions unknown
-Register(this);        and one that could reach any member makes them all unknown
+A statement that cannot be followed makes unknown whatever it may touch:
+
+    Health = 100;          an assignment is followed
+    Reset();               and so is a method without arguments
+    Armour += 5;           any other statement makes the members that it mentions unknown
+    Register(this);        and one that could reach any member makes them all unknown
 """
 
 import re
