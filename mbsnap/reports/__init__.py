@@ -1,4 +1,8 @@
-"""A module for each output format."""
+"""Turns a command's result into a report.
+
+Each output format is a module with a function `render`, and has its name in `Format`. The other
+modules here word the parts of a report, and `page/` has all that only the HTML page needs.
+"""
 
 from enum import StrEnum
 from importlib import import_module
@@ -8,6 +12,8 @@ from mbsnap.settings.run import Settings
 
 
 class Format(StrEnum):
+    """An output format. Its value is the name of its module."""
+
     text = "text"
     json = "json"
     junit = "junit"
@@ -17,6 +23,11 @@ class Format(StrEnum):
 
 
 def render(format: str, result: Result, settings: Settings) -> str:
-    """Only the page needs the settings, since it goes back to the snapshots to draw them."""
-    module = import_module(f"mbsnap.reports.{format}")
-    return str(module.render(result, settings) if format == "html" else module.render(result))
+    """Return the whole report on a result, in one of the formats that `Format` names.
+
+    Only the HTML page needs the settings, since it goes back to the snapshots to draw them.
+    """
+    module = import_module(f"mbsnap.reports.{format}")  # a run loads only the formats that it uses
+    if format == Format.html:
+        return str(module.render(result, settings))
+    return str(module.render(result))

@@ -1,35 +1,47 @@
-"""A triage in words."""
+"""A triage in words: its headline, the remarks below that, and the table of bugs."""
 
 from collections.abc import Iterator
 
-from mbsnap.reports.frames import Line, table
+from mbsnap.reports.lines import Line, table, unwrapped
 from mbsnap.results.triage import Bug, TriageResult
 from mbsnap.values.paths import short_member
 from mbsnap.wording import plural
 
-RULES = "desync", "healed-desync", "unexplained-desync"  # whose findings these lines stand for
-_MOST_UNEXPLAINED = 20
+# The text report does not list the findings of these rules, as `bug_lines` has told of them.
+RULES = "desync", "healed-desync", "unexplained-desync"
+_MOST_UNEXPLAINED = 20  # matches with only checksums that are listed
 
 
 def root_of(bug: Bug) -> str:
+    """Return where a bug begins, in a few words such as "Health.Current after Combat"."""
     root = f"{short_member(bug.root)} {bug.qualifier}".strip()
-    return root + f" after {bug.checkpoint}" * bool(bug.checkpoint)
+    return f"{root} after {bug.checkpoint}" if bug.checkpoint else root
+
+
+def marks_of(bug: Bug) -> list[str]:
+    """Return the words that follow a bug's name: "healed", "known", both or neither."""
+    marks = {"healed": bug.is_healed, "known": bug.is_known}
+    return [word for word, applies in marks.items() if applies]
 
 
 def headline(result: TriageResult) -> str:
-    bugs = [one for one in result.bugs if one.matches]
-    known = sum(one.is_known for one in bugs)
-    desynced = len({name for one in bugs for name in one.matches})
-    found = f"{plural(len(bugs), 'bug')} in {desynced:,} of " if bugs else "No bug named in "
+    """Return what a triage comes to, such as "2 bugs in 3 of 5 matches, 1 new"."""
+    all_matches = plural(result.matches, "match")
     if result.in_sync == result.matches:
-        return f"No divergence in {plural(result.matches, 'match')}"
-    if bugs and result.baselined is not None:
-        return f"{found}{plural(result.matches, 'match')}, {len(bugs) - known or 'none'} new"
-    return found + plural(result.matches, "match")
+        return f"No divergence in {all_matches}"
+    bugs = _occurring(result)
+    if not bugs:
+        return f"No bug named in {all_matches}"
+    text = f"{plural(len(bugs), 'bug')} in {len(_matches_with_bugs(result)):,} of {all_matches}"
+    if result.baselined is None:
+        return text
+    new = sum(not bug.is_known for bug in bugs)
+    return f"{text}, {new or 'none'} new"
 
 
 def remarks(result: TriageResult) -> Iterator[str]:
-    with_bugs = {name for bug in result.bugs for name in bug.matches}
+    """Yield sentences on the matches without a bug, and on the baseline's bugs that are gone."""
+    with_bugs = _matches_with_bugs(result)
     only_checksums = set(result.only_checksums) - with_bugs
     counts = {
         "in sync": result.in_sync,
@@ -37,35 +49,35 @@ def remarks(result: TriageResult) -> Iterator[str]:
         "not fully compared": len(set(result.not_compared) - with_bugs - only_checksums),
         "unreadable": len(result.unreadable),
     }
-    if sum(counts.values()) > 0 and result.in_sync < result.matches:
-        yield "Other matches: " + ", ".join(f"{n:,} {kind}" for kind, n in counts.items() if n)
-    # Any such match may have the bug.
-    if not (result.only_checksums or result.not_compared or result.unreadable):
+    others = [f"{count:,} {kind}" for kind, count in counts.items() if count]
+    if others and result.in_sync < result.matches:
+        yield f"Other matches: {', '.join(others)}"
+
+    may_hide_a_bug = result.only_checksums or result.not_compared or result.unreadable
+    if not may_hide_a_bug:
         for bug in result.bugs:
             if not bug.matches:
                 yield f"No longer occurs: {bug.id} {root_of(bug)}".rstrip()
 
 
-def marks_of(bug: Bug) -> list[str]:
-    """Return the words that follow a bug's name."""
-    marks = {"healed": bug.is_healed, "known": bug.is_known}
-    return [word for word, applies in marks.items() if applies]
-
-
 def bug_lines(result: TriageResult) -> Iterator[Line]:
-    bugs = [bug for bug in result.bugs if bug.matches]
+    """Yield the table of bugs, each with a command to run, and then the unexplained matches."""
+    bugs = _occurring(result)
     rows = [[f"{len(bug.matches):,}", bug.id, root_of(bug)] for bug in bugs]
-    heading, *lines = table(["Matches", "Cause and id", "Root"], rows)
+    heading, *texts = table(["Matches", "Cause and id", "Root"], rows)
     if bugs:
-        yield from (("", "", 0), (heading, "bold", 0))
-    for bug, line in zip(bugs, lines, strict=True):
-        marked = f"{line} ({', '.join(marks)})" if (marks := marks_of(bug)) else line
-        yield marked, "path" if bug.is_known else "path red", 0
-        yield bug.command, "path", len("Matches  ")
+        yield Line()
+        yield Line(heading, "bold")
+    for bug, text in zip(bugs, texts, strict=True):
+        if marks := marks_of(bug):
+            text += f" ({', '.join(marks)})"
+        yield Line(text, "" if bug.is_known else "red", may_wrap=False)
+        yield Line(bug.command, indent=len("Matches  "), may_wrap=False)
     yield from _unexplained_lines(result)
 
 
 def _unexplained_lines(result: TriageResult) -> Iterator[Line]:
+    """Yield a list of the matches whose checksums show a desync but no cause, if there are any."""
     rows = [
         [found.file, found.message]
         for found in result.findings
@@ -73,8 +85,19 @@ def _unexplained_lines(result: TriageResult) -> Iterator[Line]:
     ]
     if not rows:
         return
-    yield from (("", "", 0), ("Only checksums, which name no cause", "bold", 0))
-    _, *lines = table(["", ""], rows[:_MOST_UNEXPLAINED])
-    yield from ((line, "path", 2) for line in lines)
+    yield Line()
+    yield Line("Only checksums, which name no cause", "bold")
+    _, *texts = table(["", ""], rows[:_MOST_UNEXPLAINED])
+    yield from unwrapped(texts, indent=2)
     if more := rows[_MOST_UNEXPLAINED:]:
-        yield f"... {len(more):,} more; --format json lists all", "dim", 2
+        yield Line(f"... {len(more):,} more; --format json lists all", "dim", indent=2)
+
+
+def _occurring(result: TriageResult) -> list[Bug]:
+    """Return the bugs that some match has, which leaves out those that only the baseline has."""
+    return [bug for bug in result.bugs if bug.matches]
+
+
+def _matches_with_bugs(result: TriageResult) -> set[str]:
+    """Return the names of the matches in which at least one bug occurs."""
+    return {match for bug in result.bugs for match in bug.matches}

@@ -1,4 +1,4 @@
-"""A timeline's episodes in words."""
+"""A timeline's episodes in words. An episode is a run of frames in which one client differs."""
 
 from collections import defaultdict
 
@@ -7,46 +7,9 @@ from mbsnap.results.episodes import BLIP, Episode, Note
 from mbsnap.results.timeline import Followed, TimelineResult
 from mbsnap.wording import cut, plural, span_of
 
-_PER_CLIENT = 3  # episodes
-_NOTE_LENGTH = 200
-
-
-def episode_diagnoses(result: TimelineResult) -> list[str]:
-    """Blips get theirs only if nothing lasts."""
-    episodes = [one for one in result.episodes if one.is_lasting] or result.episodes
-    firsts: dict[str, Episode] = {}
-    for episode in episodes:
-        for one in episode.diagnoses:
-            firsts.setdefault(one.message, episode)
-    if len({one.first_frame for one in result.episodes}) == 1 and len(firsts) <= len(
-        episodes[0].diagnoses
-    ):
-        return [f"Diagnosis: {message}" for message in firsts]
-    return [
-        f"Diagnosis: {at.client}, frame {at.first_frame}: {text}" for text, at in firsts.items()
-    ]
-
-
-def reference_lines(result: TimelineResult) -> list[str]:
-    """Return the line that says which peer stands in for the server, if one does."""
-    if not (reference := result.reference):
-        return []
-    why = "the others agree with it most" if reference.is_by_agreement else "it is first by name"
-    return [f"No peer is named like a server, so {reference.peer} stands in for one, as {why}"]
-
-
-def note_lines(episode: Episode, subject: str = "It") -> list[str]:
-    """Return what the recorders noted near an episode, which `subject` stands for."""
-    lines = []
-    for one in episode.notes:
-        gap = episode.first_frame - one.frame
-        when = f"{plural(abs(gap), 'tick')} {'after' if gap > 0 else 'before'}"
-        lines.append(f"{subject} begins {when if gap else 'in the tick of'} {noted(one)}")
-    return lines
-
-
-def noted(note: Note) -> str:
-    return f"{cut(note.text, _NOTE_LENGTH)} ({note.file})"
+MOST_DIAGNOSES = 10  # at the top of a report
+_MOST_EPISODES = 3  # that one client's story tells
+_LONGEST_NOTE = 200  # characters
 
 
 def stories(result: TimelineResult) -> list[str]:
@@ -56,54 +19,121 @@ def stories(result: TimelineResult) -> list[str]:
         lead = result.lead_first[0]
         is_first = lead.first_frame == result.first_divergent_frame
         notes = note_lines(lead, "It" if is_first else "The lasting one")
-    return [*episode_diagnoses(result)[:10], *notes, *client_lines(result)]
+    return [*_diagnosis_lines(result)[:MOST_DIAGNOSES], *notes, *_client_lines(result)]
 
 
-def client_lines(result: TimelineResult) -> list[str]:
+def _diagnosis_lines(result: TimelineResult) -> list[str]:
+    """Return a line for each distinct diagnosis of the lasting episodes, or else of the brief ones.
+
+    Unless all episodes tell the same story, a line names the client and frame that first show it.
+    """
+    episodes = [episode for episode in result.episodes if episode.is_lasting] or result.episodes
+    first_showing: dict[str, Episode] = {}  # by message
+    for episode in episodes:
+        for diagnosis in episode.diagnoses:
+            first_showing.setdefault(diagnosis.message, episode)
+    begin_together = len({episode.first_frame for episode in result.episodes}) == 1
+    if begin_together and len(first_showing) <= len(episodes[0].diagnoses):
+        return [f"Diagnosis: {message}" for message in first_showing]
+    return [
+        f"Diagnosis: {episode.client}, frame {episode.first_frame}: {message}"
+        for message, episode in first_showing.items()
+    ]
+
+
+def reference_lines(result: TimelineResult) -> list[str]:
+    """Return the line that says which peer stands in for the server, or no line if none does."""
+    reference = result.reference
+    if not reference:
+        return []
+    why = "the others agree with it most" if reference.is_by_agreement else "it is first by name"
+    return [f"No peer is named like a server, so {reference.peer} stands in for one, as {why}"]
+
+
+def note_lines(episode: Episode, subject: str = "It") -> list[str]:
+    """Return a sentence for each note that the game recorded near the start of an episode.
+
+    An example is "It begins 2 ticks after Reconnect (Client.mbrec)", where "It" is the `subject`.
+    """
+    lines = []
+    for note in episode.notes:
+        gap = episode.first_frame - note.frame
+        when = "in the tick of"
+        if gap:
+            when = f"{plural(abs(gap), 'tick')} {'after' if gap > 0 else 'before'}"
+        lines.append(f"{subject} begins {when} {note_text(note)}")
+    return lines
+
+
+def note_text(note: Note) -> str:
+    """Return what the game noted, cut short if it is long, with the recording that holds it."""
+    return f"{cut(note.text, _LONGEST_NOTE)} ({note.file})"
+
+
+def _client_lines(result: TimelineResult) -> list[str]:
+    """Return a sentence on how each client fares, or none if a lone client agrees throughout."""
     if not result.episodes and len(result.followed) < 2:
         return []
-    episodes = defaultdict(list)
-    for one in result.episodes:
-        episodes[one.client].append(one)
+    by_client = defaultdict(list)
+    for episode in result.episodes:
+        by_client[episode.client].append(episode)
     return [
-        f"{client} {client_story(episodes[client], followed, result.follows_to_end)}"
+        f"{client} {client_story(by_client[client], followed, result.follows_to_end)}"
         for client, followed in result.followed.items()
     ]
 
 
 def client_story(episodes: list[Episode], followed: Followed, follows_to_end: bool) -> str:
+    """Return the words after a client's name that tell its episodes, or that it has none.
+
+    An example is "differs in frame 7 and heals at 8; agrees from 8 to 90". `follows_to_end` is
+    whether the run compared on to the last frame, as with --all.
+    """
     if followed.last is None:
         return "could not be compared"
     if not episodes:
         return f"agrees in {plural(followed.frames, 'frame')}, up to {followed.last}"
-    shown = sorted(episodes, key=lambda one: not one.is_lasting)[:_PER_CLIENT]
-    shown.sort(key=lambda one: one.first_frame)
-    parts = [episode_story(one, follows_to_end) for one in shown]
-    if more := len(episodes) - len(shown):
-        parts.append(f"has {plural(more, 'more episode')}")
-    if (healed := episodes[-1].healed_at) is not None and healed != followed.last:
-        parts.append(f"agrees from {healed} to {followed.last}")
+    lasting_first = sorted(episodes, key=lambda episode: not episode.is_lasting)
+    told = sorted(lasting_first[:_MOST_EPISODES], key=lambda episode: episode.first_frame)
+    parts = [episode_story(episode, follows_to_end) for episode in told]
+    if untold := len(episodes) - len(told):
+        parts.append(f"has {plural(untold, 'more episode')}")
+    healed_at = episodes[-1].healed_at
+    if healed_at is not None and healed_at != followed.last:
+        parts.append(f"agrees from {healed_at} to {followed.last}")
     return "; ".join(parts)
 
 
-def episode_story(one: Episode, follows_to_end: bool) -> str:
-    first, last = one.first_frame, one.last_frame
-    if one.healed_at is not None:
-        return f"differs in {span_of(first, last)} and heals at {one.healed_at}"
-    if one.may_go_on:
+def episode_story(episode: Episode, follows_to_end: bool) -> str:
+    """Return the words after a client's name that say when an episode begins and how it ends.
+
+    `follows_to_end` is whether the run compared on to the last frame, as with --all.
+    """
+    first, last = episode.first_frame, episode.last_frame
+    if episode.healed_at is not None:
+        return f"differs in {span_of(first, last)} and heals at {episode.healed_at}"
+    if episode.may_go_on:
         return f"differs from frame {first} to {last}, and sums cannot judge what follows"
     if first == last:
         return f"differs in frame {first}, the last that was compared"
-    if one.length > BLIP and not follows_to_end:
+    if episode.length > BLIP and not follows_to_end:
         return f"differs from frame {first}, and still at {last}"
     return f"differs from frame {first} to the end, at {last}"
 
 
 def capture_advice(result: TimelineResult) -> list[str]:
-    if not result.episodes or not (span := (lead := result.lead_first[0]).recapture):
+    """Return a line on how to get the values with which the leading episode began.
+
+    Return no line if there is no episode, or if those values are at hand.
+    """
+    if not result.episodes:
         return []
-    frames = f"the frames before {span[1]}" if lead.may_begin_earlier else span_of(*span)
-    if lead.may_begin_earlier or any(is_recording(one.file) for one in lead.findings):
+    lead = result.lead_first[0]
+    if not lead.recapture:
+        return []
+    first, last = lead.recapture
+    frames = f"the frames before {last}" if lead.may_begin_earlier else span_of(first, last)
+    if lead.may_begin_earlier or any(is_recording(found.file) for found in lead.findings):
         return [f"Only sums were kept of {frames}; for values, flush sooner or keep more frames"]
     if lead.has_values:
         return [f"The dumps are sparse; capture {frames} again to find the first that differs"]

@@ -2,12 +2,20 @@
 
 import re
 
-# Runners obey these anywhere in a line, or at its start.
-_COMMAND = re.compile(r"(?<=#)#(?=(?:vso)?\[)|^(\s*):(?=:)")
+# One character of what CI runners obey: ##[ and ##vso[ anywhere, and :: at the start of a line.
+_COMMAND = re.compile(r"(?<=#)#(?=(?:vso)?\[)|^(?P<indent>\s*):(?=:)")
 
 
 def visible(text: str) -> str:
-    """Control characters and lone surrogates as escapes."""
+    r"""Return the text with escapes for whatever a terminal or a CI runner would act on.
+
+    A line break becomes \n, and ::error becomes \x3a:error. A lone surrogate is escaped too.
+    """
     if not text.isprintable():
         text = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-    return _COMMAND.sub(lambda match: f"{match[1] or ''}\\x{ord(match[0][-1]):02x}", text)
+    return _COMMAND.sub(_defused, text)
+
+
+def _defused(command: re.Match[str]) -> str:
+    """Return the matched start of a runner's command, with its last character as an escape."""
+    return f"{command['indent'] or ''}\\x{ord(command[0][-1]):02x}"

@@ -4,98 +4,123 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
+from mbsnap.reports.lines import Line, table, unwrapped
 from mbsnap.results.episodes import Spread
 from mbsnap.results.timeline import ComparedFrame, TimelineResult, Watched
 from mbsnap.wording import plural, span_of
 
-_RUNS, _EPISODES, _MEMBERS, _PATHS = 12, 3, 12, 20
-Line = tuple[str, str, int]  # its text, style and indent
+# How much the text shows. The JSON report has all.
+_MOST_RUNS = 12  # of frames that differ, or that agree
+_MOST_EPISODES = 3  # whose spread is listed
+_MOST_MEMBERS = 12  # of one episode's spread, or of one large watched value
+_MOST_PATHS = 20  # that are watched
+
+_ByFrameAndPeer = dict[int, dict[str, Watched]]  # what one watched path holds
 
 
 def timeline_lines(result: TimelineResult) -> Iterator[Line]:
-    if result.follows_to_end and result.divergent_frames + len(result.healed_frames) > 1:
-        yield from () if result.has_checksums else _runs(result.frames)
+    """Yield the parts of the text report that --all and --watch add to a timeline."""
     if result.follows_to_end:
-        episodes = [one for one in result.lead_first if len(one.spread) > 1]
-        for one in episodes[:_EPISODES]:
-            whose = f": {one.client}, from frame {one.first_frame}" * (len(result.episodes) > 1)
-            yield from _spread(list(one.spread.values()), whose)
-    yield from _watch(result.watched or [])
+        has_a_course = result.divergent_frames + len(result.healed_frames) > 1
+        if has_a_course and not result.has_checksums:
+            yield from _run_lines(result.frames)
+        spreading = [episode for episode in result.lead_first if len(episode.spread) > 1]
+        for episode in spreading[:_MOST_EPISODES]:
+            title = "Members in the order in which they began to differ"
+            if len(result.episodes) > 1:
+                title += f": {episode.client}, from frame {episode.first_frame}"
+            yield from _spread_lines(title, list(episode.spread.values()))
+    yield from _watch_lines(result.watched or [])
 
 
-def _runs(frames: list[ComparedFrame]) -> Iterator[Line]:
-    yield "", "", 0
-    runs = [list(run) for _, run in groupby(frames, lambda row: bool(row.differences))]
-    for index, run in enumerate(runs[:_RUNS]):
-        first, last, counts = run[0].number, run[-1].number, [row.differences for row in run]
-        span = span_of(first, last)
+def _run_lines(frames: list[ComparedFrame]) -> Iterator[Line]:
+    """Yield a line for each run of frames that all differ or all agree."""
+    yield Line()
+    runs = [list(run) for _, run in groupby(frames, lambda frame: bool(frame.differences))]
+    for index, run in enumerate(runs[:_MOST_RUNS]):
+        span = span_of(run[0].number, run[-1].number)
+        counts = [frame.differences for frame in run]
         if not counts[0]:
-            yield f"{span}: {'healed' if index else 'the same'}", "green", 2
+            yield Line(f"{span}: {'healed' if index else 'the same'}", "green", indent=2)
         elif len(run) == 1:
-            yield f"{span}: {plural(counts[0], 'difference')}", "red", 2
+            yield Line(f"{span}: {plural(counts[0], 'difference')}", "red", indent=2)
         else:
             growth = f"{counts[0]:,} at first, {max(counts):,} at most, {counts[-1]:,} at last"
-            yield f"{span}: differences are {growth}", "red", 2
-    if len(runs) > _RUNS:
-        yield f"... {len(runs) - _RUNS:,} more runs; --format json lists every frame", "dim", 2
+            yield Line(f"{span}: differences are {growth}", "red", indent=2)
+    if more := runs[_MOST_RUNS:]:
+        yield Line(f"... {len(more):,} more runs; --format json lists every frame", "dim", indent=2)
 
 
-def _spread(spread: list[Spread], whose: str) -> Iterator[Line]:
-    yield "", "", 0
-    yield f"Members in the order in which they began to differ{whose}", "bold", 0
+def _spread_lines(title: str, spread: list[Spread]) -> Iterator[Line]:
+    """Yield a table of the members that an episode has reached, each with its first frame."""
+    yield Line()
+    yield Line(title, "bold")
     rows = [[str(row.first_frame), f"{row.differences:,}", row.member] for row in spread]
-    yield from ((line, "path", 2) for line in table(["frame", "count", "member"], rows[:_MEMBERS]))
-    if len(rows) > _MEMBERS:
-        yield f"... {len(rows) - _MEMBERS:,} more; --format json lists all", "dim", 2
+    yield from unwrapped(table(["frame", "count", "member"], rows[:_MOST_MEMBERS]), indent=2)
+    if more := rows[_MOST_MEMBERS:]:
+        yield Line(f"... {len(more):,} more; --format json lists all", "dim", indent=2)
 
 
-def _watch(watched: list[Watched]) -> Iterator[Line]:
+def _watch_lines(watched: list[Watched]) -> Iterator[Line]:
+    """Yield, for each path that --watch has selected, a table of what it holds in each frame."""
     peers = list(dict.fromkeys(row.peer for row in watched))
-    by_path: dict[str, dict[int, dict[str, Watched]]] = defaultdict(lambda: defaultdict(dict))
+    by_path: dict[str, _ByFrameAndPeer] = defaultdict(lambda: defaultdict(dict))
     for row in watched:
         by_path[row.path][row.frame][row.peer] = row
-    for path, frames in list(by_path.items())[:_PATHS]:
-        yield from (("", "", 0), (path, "path", 0))
-        watched = [row for seen in frames.values() for row in seen.values()]
-        if any(row.members is not None for row in watched):
-            yield from ((line, "path", 2) for line in _by_member(watched, len(peers) > 1))
-            continue
-        rows = [
-            [str(frame), next(iter(seen.values())).server.text]
-            + [_marked(seen[peer]) if peer in seen else "" for peer in peers]
-            for frame, seen in frames.items()
-        ]
-        heading = ["frame", "server", *(peers if peers[1:] else ["client"])]
-        yield from ((line, "path", 2) for line in table(heading, rows))
-    if len(by_path) > _PATHS:
-        yield f"... {len(by_path) - _PATHS:,} more paths; --format json lists all", "dim", 0
+    for path, frames in list(by_path.items())[:_MOST_PATHS]:
+        yield Line()
+        yield Line(path, may_wrap=False)
+        rows = [row for by_peer in frames.values() for row in by_peer.values()]
+        is_large = any(row.members is not None for row in rows)
+        if is_large:
+            yield from unwrapped(_difference_table(rows, names_peers=len(peers) > 1), indent=2)
+        else:
+            yield from unwrapped(_value_table(frames, peers), indent=2)
+    if len(by_path) > _MOST_PATHS:
+        yield Line(f"... {len(by_path) - _MOST_PATHS:,} more paths; --format json lists all", "dim")
 
 
-def _by_member(watched: list[Watched], names_peers: bool) -> Iterator[str]:
+def _value_table(frames: _ByFrameAndPeer, peers: list[str]) -> Iterator[str]:
+    """Yield a table of one watched value, with a row for each frame and a column for each peer."""
     rows = []
-    in_turn = sorted(watched, key=lambda one: one.peer)
-    for (peer, lines), alike in groupby(in_turn, lambda one: (one.peer, differences_in(one))):
-        frames = [one.frame for one in alike]
-        lead = [span_of(frames[0], frames[-1]).partition(" ")[2], peer][: 1 + names_peers]
-        more = [f"... {len(lines) - _MEMBERS:,} more"] * (len(lines) > _MEMBERS)
-        for at, line in enumerate([*lines[:_MEMBERS], *more]):
-            rows.append([*([""] * len(lead) if at else lead), line])
-    return table(["frame", *["client"] * names_peers, "differences"], rows)
+    for frame, by_peer in frames.items():
+        server = next(iter(by_peer.values())).server.text
+        clients = [_client_cell(by_peer[peer]) if peer in by_peer else "" for peer in peers]
+        rows.append([str(frame), server, *clients])
+    client_headings = peers if len(peers) > 1 else ["client"]
+    return table(["frame", "server", *client_headings], rows)
+
+
+def _client_cell(row: Watched) -> str:
+    """Return the client's watched value as text, with a mark if the server's is another."""
+    return f"{row.client.text}  * differs" if row.differs else row.client.text
+
+
+def _difference_table(watched: list[Watched], names_peers: bool) -> Iterator[str]:
+    """Yield a table of how one watched value differs, for a value that is too large to print.
+
+    Neighbouring frames that differ in the same way share their rows. With `names_peers`, a column
+    says which client each row is about.
+    """
+    rows = []
+    by_peer = sorted(watched, key=lambda row: row.peer)
+    for (peer, differences), alike in groupby(by_peer, lambda row: (row.peer, differences_in(row))):
+        frames = [row.frame for row in alike]
+        _, _, span = span_of(frames[0], frames[-1]).partition(" ")
+        labels = [span, peer] if names_peers else [span]
+        first, *rest = differences[:_MOST_MEMBERS]
+        if more := differences[_MOST_MEMBERS:]:
+            rest.append(f"... {len(more):,} more")
+        rows.append([*labels, first])
+        rows += ([*[""] * len(labels), difference] for difference in rest)
+    headings = ["frame", "client"] if names_peers else ["frame"]
+    return table([*headings, "differences"], rows)
 
 
 def differences_in(row: Watched) -> list[str]:
+    """Return a line for each way in which a watched value differs, or one to say it does not."""
     if row.members:
         return [f"{member}: {how}" if member else how for member, how in row.members]
     if row.is_excused:
         return ["only hidden members differ"]
     return [f"client {row.client.text}, server {row.server.text}" if row.differs else "the same"]
-
-
-def _marked(row: Watched) -> str:
-    return f"{row.client.text}  * differs" if row.differs else row.client.text
-
-
-def table(heading: list[str], rows: list[list[str]]) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
-    for row in (heading, *rows):
-        yield "  ".join(map(str.ljust, row, widths)).rstrip()

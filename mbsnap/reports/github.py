@@ -4,38 +4,34 @@ import os
 
 from mbsnap.findings import Finding
 from mbsnap.reports.escape import visible
-from mbsnap.reports.grouping import described, gravest_first
+from mbsnap.reports.grouping import gravest_lines, path_and_message
 from mbsnap.reports.verdict import remarks, verdict
 from mbsnap.results.base import Result
-from mbsnap.wording import plural
 
-_LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
-_MOST = 1000
-_DATA = {ord("%"): "%25", ord("\r"): "%0D", ord("\n"): "%0A"}
-_PROPERTY = _DATA | {ord(":"): "%3A", ord(","): "%2C"}
+_LEVELS = {"error": "error", "warning": "warning", "note": "notice"}  # by severity
+_MOST_ANNOTATIONS = 1000
+_MESSAGE_ESCAPES = {ord("%"): "%25", ord("\r"): "%0D", ord("\n"): "%0A"}
+_PROPERTY_ESCAPES = _MESSAGE_ESCAPES | {ord(":"): "%3A", ord(","): "%2C"}
 
 
 def render(result: Result) -> str:
-    lines = list(map(_annotation, gravest_first(result.findings)[:_MOST]))
-    if len(result.findings) > _MOST:
-        lines.append(
-            f"{plural(len(result.findings) - _MOST, 'more finding')}; --format json lists all"
-        )
-    return "".join(
-        f"{line}\n" for line in [*lines, *map(visible, [verdict(result), *remarks(result)])]
-    )
+    """Return an annotation for each finding, the gravest first, and the verdict for the log."""
+    annotations = gravest_lines(result.findings, _annotation, _MOST_ANNOTATIONS)
+    summary = map(visible, [verdict(result), *remarks(result)])
+    return "".join(f"{line}\n" for line in [*annotations, *summary])
 
 
-def _annotation(one: Finding) -> str:
+def _annotation(found: Finding) -> str:
+    """Return the workflow command for a finding: ::error file=a.json,title=changed::Tick: ..."""
     properties = {
-        "file": one.file.replace(os.sep, "/"),
-        "line": one.details.get("line"),
-        "title": one.rule,
+        "file": found.file.replace(os.sep, "/"),
+        "line": found.details.get("line"),
+        "title": found.rule,
     }
     listed = ",".join(
-        f"{key}={visible(str(value).translate(_PROPERTY))}"
+        f"{key}={visible(str(value).translate(_PROPERTY_ESCAPES))}"
         for key, value in properties.items()
         if value
     )
-    message = f"{one.path}{': ' * bool(one.path)}{described(one)}"
-    return f"::{_LEVELS[one.severity]} {listed}::{visible(message.translate(_DATA))}"
+    message = visible(path_and_message(found).translate(_MESSAGE_ESCAPES))
+    return f"::{_LEVELS[found.severity]} {listed}::{message}"

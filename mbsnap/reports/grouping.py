@@ -1,54 +1,86 @@
-"""Findings grouped by file and member, the gravest and the furthest off first."""
+"""Groups, orders and words the findings, for all the formats that list them."""
 
 from collections import defaultdict
+from collections.abc import Callable, Hashable
 
 from mbsnap.comparison.divergence import error_of
-from mbsnap.findings import Finding
+from mbsnap.findings import SEVERITIES, Finding
 from mbsnap.wording import plural
 
-_ORDER = {"error": 0, "warning": 1, "note": 2}
+_SEVERITY_RANKS = {severity: rank for rank, severity in enumerate(SEVERITIES)}
 
 
 def by_file(findings: list[Finding]) -> dict[str, list[Finding]]:
+    """Return each file's findings, in their order. A file without findings is not a key."""
     files = defaultdict(list)
-    for one in findings:
-        files[one.file].append(one)
+    for found in findings:
+        files[found.file].append(found)
     return files
 
 
-def gravest_first(findings: list[Finding]) -> list[Finding]:
-    return sorted(findings, key=_gravity)
-
-
-def _gravity(one: Finding) -> tuple[int, bool]:
-    return _ORDER[one.severity], one.rule != "unreadable"
-
-
 def by_member(findings: list[Finding]) -> list[list[Finding]]:
+    """Return the findings in groups, one for each file, rule and member, such as Units[*].Health.
+
+    The gravest groups come first, and among those the likeliest causes of a desync. Within a
+    group, the numbers that are furthest off come first.
+    """
     groups = defaultdict(list)
-    for one in findings:
-        groups[one.file, one.severity, one.rule, one.group].append(one)
+    for found in findings:
+        groups[found.file, found.severity, found.rule, found.group].append(found)
     for group in groups.values():
         group.sort(key=error_of, reverse=True)
-    return sorted(groups.values(), key=lambda group: (_gravity(group[0]), group[0].cause_rank()))
+    return sorted(groups.values(), key=lambda group: (gravity(group[0]), group[0].cause_rank()))
 
 
-def summed(findings: list[Finding]) -> list[Finding]:
-    """With one note, and no file, for a note that several files have."""
-    alike = defaultdict(list)
-    for one in findings:
-        alike[(one.rule, one.group, one.message) if one.severity == "note" else id(one)].append(one)
-    result = []
-    for key, group in alike.items():
-        if isinstance(key, tuple) and len(files := {one.file for one in group}) > 1:
-            records = plural(sum(one.details.get("count", 1) for one in group), "record")
-            message = f"{key[2]} ({records + ' in ' if key[1] else ''}{len(files):,} files)"
-            group = [Finding(key[0], "note", "", key[1], message)]
-        result += group
-    return result
+def gravity(found: Finding) -> tuple[int, bool]:
+    """Return a sort key that puts unreadable files first, and then errors, warnings and notes."""
+    return _SEVERITY_RANKS[found.severity], found.rule != "unreadable"
 
 
-def described(one: Finding) -> str:
-    """The message, with the number of records that it stands for."""
-    count = one.details.get("count", 1)
-    return f"{one.message} ({count:,} records)" if count > 1 and "[*]" in one.path else one.message
+def gravest_lines(findings: list[Finding], word: Callable[[Finding], str], most: int) -> list[str]:
+    """Return the line that `word` makes of each of the `most` gravest findings.
+
+    If there are more findings, a last line counts them.
+    """
+    lines = list(map(word, sorted(findings, key=gravity)[:most]))
+    if len(findings) > most:
+        lines.append(f"{plural(len(findings) - most, 'more finding')}; --format json lists all")
+    return lines
+
+
+def with_notes_summed(findings: list[Finding]) -> list[Finding]:
+    """Return the findings, with each note that several files have in common made into one.
+
+    Migrating 200 files would otherwise say 200 times that the same member was filled in.
+    """
+    groups: dict[Hashable, list[Finding]] = defaultdict(list)
+    for position, found in enumerate(findings):
+        key = (found.rule, found.group, found.message) if found.severity == "note" else position
+        groups[key].append(found)
+    summed = []
+    for group in groups.values():
+        files = {found.file for found in group}
+        summed += [_summed_note(group, len(files))] if len(files) > 1 else group
+    return summed
+
+
+def _summed_note(notes: list[Finding], file_count: int) -> Finding:
+    """Return one note, of no file, that stands for equal notes and counts their records."""
+    first = notes[0]
+    extent = f"{file_count:,} files"
+    if first.group:
+        extent = f"{plural(sum(note.count for note in notes), 'record')} in {extent}"
+    message = f"{first.message} ({extent})"
+    return Finding(first.rule, "note", file="", path=first.group, message=message)
+
+
+def described(found: Finding) -> str:
+    """Return a finding's message, with the number of records if it stands for several."""
+    if found.count > 1 and "[*]" in found.path:
+        return f"{found.message} ({found.count:,} records)"
+    return found.message
+
+
+def path_and_message(found: Finding) -> str:
+    """Return a finding on one line, as in "Tick: client 5, server 6". It may have no path."""
+    return f"{found.path}: {described(found)}" if found.path else described(found)

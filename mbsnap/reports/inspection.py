@@ -1,145 +1,207 @@
 """The top of inspect's text: what the file is, its tasks, the merge tree and typed values."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from io import StringIO
 from typing import Any
 
 from mbsnap.formats.document import TITLES
 from mbsnap.reports.escape import visible
+from mbsnap.reports.lines import Line, unwrapped
+from mbsnap.results.base import Table
 from mbsnap.results.inspection import InspectResult
+from mbsnap.snapshot import Snapshot
 from mbsnap.values.outline import Outline
 from mbsnap.wording import plural
 
-_TASK_ROWS, _TASK_ROWS_BESIDE_ENTITIES, _MERGES = 12, 3, 4
-_FRAGMENTS, _MEMBERS = 16, 25
+# How many rows the text shows, so that it fits about one screen. The JSON report has all.
+_MOST_TASKS = 12
+_MOST_TASKS_BESIDE_ENTITIES = 3  # where there are too many to show below the table of fragments
+_MOST_EXECUTORS = 4
+_MOST_SHELLS = 12  # of one executor
+_MOST_FRAGMENTS = 16
+_MOST_MEMBERS = 25
+
+_TASK_HEADINGS = "Task", "Type", "Goal", "Agents", "Failed", "Role", "Template"
+_NUMBER_HEADINGS = "Task", "Agents", "Failed"
+_UNOPENED = "= an object with", "= a list of", "= a map of"  # how an outline sums up a container
 
 
-def inspection_lines(result: InspectResult, width: int) -> Iterator[tuple[str, str]]:
-    """Each line with its style."""
-    yield result.files[0], "bold"
-    yield from ((line, "") for line in describe_file(result))
-    total = len(result.snapshot.source.data)
+def inspection_lines(result: InspectResult, width: int) -> Iterator[Line]:
+    """Yield all that `inspect` prints above the verdict, for a terminal of `width` columns."""
+    yield Line(result.files[0], "bold")
+    yield from map(Line, describe_file(result))
+    total_bytes = len(result.snapshot.source.data)
     if result.size_table:
-        yield from _shares(result.size_table(), "member", total, _MEMBERS)
+        yield from _share_lines(result.size_table(), "member", total_bytes, _MOST_MEMBERS)
         if not result.is_drilled:
             return
     if result.fragment_table:
-        yield from _shares(result.fragment_table(), "type", total, _FRAGMENTS)
-    if result.task_table and (tasks := result.task_table()):
-        yield "", ""
-        is_crowded = result.fragment_table and len(tasks) > _TASK_ROWS // 2
-        rows = _TASK_ROWS_BESIDE_ENTITIES if is_crowded else _TASK_ROWS
-        yield from ((line, "path") for line in _task_table(tasks, width, rows))
-        if not is_crowded and result.merge_tree and (merges := result.merge_tree()):
-            yield from (("", ""), ("Merge tree", "bold"))
-            for executor in merges[:_MERGES]:
-                yield from ((line, "path") for line in _tree(_merge_node(executor, True)))
-            if len(merges) > _MERGES:
-                yield f"... {len(merges) - _MERGES:,} more; --format json lists all", "dim"
-    closed = False
-    for root in result.outline():
-        yield "", ""
-        for line in _tree(root):
-            closed |= "= an object with" in line or "= a list of" in line or "= a map of" in line
-            yield line, "path"
-    hints = ["--path PATH opens a value; `mbsnap convert` prints them all"] if closed else []
-    if not result.snapshot.document.is_checked:
-        hints.append("Long lists were not read to their ends; --format json checks every byte")
-    if hints:
-        yield "", ""
-        yield from ((hint, "dim") for hint in hints)
+        yield from _share_lines(result.fragment_table(), "type", total_bytes, _MOST_FRAGMENTS)
+    yield from _task_lines(result, width)
+    yield from _outline_lines(result)
 
 
 def describe_file(result: InspectResult) -> Iterator[str]:
-    snapshot, document = result.snapshot, result.snapshot.document
+    """Yield two or three lines on an inspected file: its format, any class, and what it holds."""
+    yield _format_line(result.snapshot)
+    save = result.snapshot.document.save
+    if save and save.class_path:
+        yield f"Class {save.class_path}"
+    yield _contents_line(result)
+
+
+def _format_line(snapshot: Snapshot) -> str:
+    """Return a line that names a file's format, header and encoding, and what it is wrapped in."""
+    document = snapshot.document
     parts = ["One frame" if "a recording" in document.layers else TITLES[snapshot.format]]
     if document.tags:
         parts.append(f"{document.tags} tags")
         parts.append(f"GVAS save from {document.save.engine}" if document.save else "no header")
-    parts += [document.encoding] if document.encoding else []
-    yield ", ".join(parts + [f"in {wrapper}" for wrapper in reversed(document.layers)])
-    if document.save and document.save.class_path:
-        yield f"Class {document.save.class_path}"
-    counts = (result.tasks, "task"), (result.agents, "agent"), (result.shells, "shell")
-    parts = [plural(*one) for one in counts] if result.tasks else ["No task records"]
+    if document.encoding:
+        parts.append(document.encoding)
+    parts += [f"in {wrapper}" for wrapper in reversed(document.layers)]
+    return ", ".join(parts)
+
+
+def _contents_line(result: InspectResult) -> str:
+    """Return a line that counts what a file holds, such as "5 tasks, 15 agents, 2 shells"."""
+    parts = []
     if result.entities is not None:
-        parts = [plural(result.entities, "entity"), *(part.lower() for part in parts)]
+        parts.append(plural(result.entities, "entity"))
+    if result.tasks:
+        parts.append(plural(result.tasks, "task"))
+        parts.append(plural(result.agents, "agent"))
+        parts.append(plural(result.shells, "shell"))
+    else:
+        parts.append("no task records" if parts else "No task records")
     if result.is_old is not None:
         parts.append("old layout (see `mbsnap migrate`)" if result.is_old else "current layout")
-    rest = (snapshot.raw_values, "raw value"), (len(document.trailer), "trailer byte")
-    yield ", ".join(parts + [plural(*one) for one in rest if one[0]])
+    if raw_values := result.snapshot.raw_values:
+        parts.append(plural(raw_values, "raw value"))
+    if trailer := result.snapshot.document.trailer:
+        parts.append(plural(len(trailer), "trailer byte"))
+    return ", ".join(parts)
 
 
-def _shares(
-    rows: list[dict[str, Any]], key: str, total: int, most: int
-) -> Iterator[tuple[str, str]]:
-    yield "", ""
-    yield f"{'Count':>9}  {'Bytes':>11}  Share  {'Fragment' if key == 'type' else 'Member'}", "bold"
+def _share_lines(rows: Table, name_key: str, total_bytes: int, most: int) -> Iterator[Line]:
+    """Yield a table of how many of a file's bytes each fragment or member takes.
+
+    Each row has a count, its bytes, and a name under `name_key`, which is "type" or "member".
+    """
+    noun = "Fragment" if name_key == "type" else "Member"
+    yield Line()
+    yield Line(f"{'Count':>9}  {'Bytes':>11}  Share  {noun}", "bold")
     for row in rows[:most]:
-        yield (
-            f"{row['count']:>9,}  {row['bytes']:>11,}  {row['bytes'] / total:>5.0%}  {row[key]}",
-            "path",
-        )
-    if len(rows) > most:
-        yield f"... {len(rows) - most:,} more; --format json lists all", "dim"
+        numbers = f"{row['count']:>9,}  {row['bytes']:>11,}  {row['bytes'] / total_bytes:>5.0%}"
+        yield Line(f"{numbers}  {row[name_key]}", may_wrap=False)
+    if more := rows[most:]:
+        yield Line(f"... {len(more):,} more; --format json lists all", "dim")
 
 
-def _task_table(tasks: list[dict[str, Any]], width: int, most: int) -> Iterator[str]:
+def _task_lines(result: InspectResult, width: int) -> Iterator[Line]:
+    """Yield the table of tasks and, if there is room, the merge tree; nothing without tasks."""
+    tasks = result.task_table() if result.task_table else []
+    if not tasks:
+        return
+    is_crowded = result.fragment_table is not None and len(tasks) > _MOST_TASKS // 2
+    most = _MOST_TASKS_BESIDE_ENTITIES if is_crowded else _MOST_TASKS
+    yield Line()
+    yield from unwrapped(_task_table(tasks[:most], width))
+    if more := tasks[most:]:
+        text = f"... {len(more):,} more; --task ID shows one, --format json lists all"
+        yield Line(text, may_wrap=False)
+    if result.merge_tree and not is_crowded:
+        yield from _merge_lines(result.merge_tree())
+
+
+def _task_table(tasks: Table, width: int) -> list[str]:
+    """Return the lines of a table of these tasks, in ASCII and at most `width` columns wide."""
+    # Importing rich is slow, and most reports do without it.
+    import rich.table
     from rich import box
     from rich.console import Console
-    from rich.table import Table
     from rich.text import Text
 
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for heading in ("Task", "Type", "Goal", "Agents", "Failed", "Role", "Template"):
-        number = heading in ("Task", "Agents", "Failed")
+    table = rich.table.Table(
+        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
+    )
+    for heading in _TASK_HEADINGS:
         table.add_column(
             heading,
-            justify="right" if number else "left",
+            justify="right" if heading in _NUMBER_HEADINGS else "left",
             overflow="fold",
             no_wrap=heading != "Template",
         )
-    for task in tasks[:most]:
-        goal = f"UID {task['target']}" if task["type"] == "ChaseAttack" else task["goal_type"]
-        template = (
-            "" if task["template"] in ("", "None") else str(task["template"]).rpartition(".")[2]
-        )
-        cells = (
-            task["id"],
-            task["type"],
-            goal,
-            task["agents"],
-            task["failed"],
-            task["role"] or "",
-            template,
-        )
-        table.add_row(*(Text("?" if cell is None else visible(str(cell))) for cell in cells))
+    for task in tasks:
+        table.add_row(*map(Text, _task_cells(task)))
     output = StringIO()
     Console(file=output, width=width, color_system=None, legacy_windows=False).print(table)
-    yield from (line.replace("─", "-").rstrip() for line in output.getvalue().splitlines())
-    if len(tasks) > most:
-        yield f"... {len(tasks) - most:,} more; --task ID shows one, --format json lists all"
+    return [line.replace("─", "-").rstrip() for line in output.getvalue().splitlines()]
 
 
-def _merge_node(task: dict[str, Any], is_executor: bool) -> Outline:
+def _task_cells(task: dict[str, Any]) -> list[str]:
+    """Return a task's text under each heading of the table, with "?" for a value it lacks."""
+    goal = f"UID {task['target']}" if task["type"] == "ChaseAttack" else task["goal_type"]
+    has_template = task["template"] not in ("", "None")
+    template = str(task["template"]).rpartition(".")[2] if has_template else ""
+    role = task["role"] or ""
+    cells = task["id"], task["type"], goal, task["agents"], task["failed"], role, template
+    return ["?" if cell is None else visible(str(cell)) for cell in cells]
+
+
+def _merge_lines(executors: Table) -> Iterator[Line]:
+    """Yield a tree for each task that others were merged into, or nothing if there is none."""
+    if not executors:
+        return
+    yield Line()
+    yield Line("Merge tree", "bold")
+    for executor in executors[:_MOST_EXECUTORS]:
+        yield from unwrapped(_tree(_merge_outline(executor, is_executor=True)))
+    if more := executors[_MOST_EXECUTORS:]:
+        yield Line(f"... {len(more):,} more; --format json lists all", "dim")
+
+
+def _merge_outline(task: dict[str, Any], is_executor: bool) -> Outline:
+    """Return a task of the merge tree as an outline, over the shells that were merged into it."""
     agents = plural(task["agents"], "agent")
-    name = (
-        f"executor {task['id']}: {agents} of its own"
-        if is_executor
-        else f"shell {task['id']}: {agents}"
-    )
-    below = [_merge_node(shell, False) for shell in task["shells"][:_TASK_ROWS]]
-    if len(task["shells"]) > _TASK_ROWS:
-        below.append(Outline(f"... {len(task['shells']) - _TASK_ROWS:,} more"))
-    return Outline(name, children=below)
+    name = f"shell {task['id']}: {agents}"
+    if is_executor:
+        name = f"executor {task['id']}: {agents} of its own"
+    shells = task["shells"]
+    children = [_merge_outline(shell, is_executor=False) for shell in shells[:_MOST_SHELLS]]
+    if more := shells[_MOST_SHELLS:]:
+        children.append(Outline(f"... {len(more):,} more"))
+    return Outline(name, children=children)
 
 
-def _tree(node: Outline, lead: str = "", indent: str = "") -> Iterable[str]:
-    """ASCII guides, which every console and code page can show."""
-    typed = f": {node.type}" if node.type else ""
-    yield f"{lead}{node.name}{typed}" + (f" = {node.value}" if node.value else "")
-    for below in node.children:
-        last = below is node.children[-1]
-        yield from _tree(
-            below, indent + ("`- " if last else "|- "), indent + ("   " if last else "|  ")
-        )
+def _outline_lines(result: InspectResult) -> Iterator[Line]:
+    """Yield the inspected values as trees, and then hints on how to see what these leave out."""
+    has_unopened_value = False
+    for root in result.outline():
+        yield Line()
+        for text in _tree(root):
+            has_unopened_value |= any(words in text for words in _UNOPENED)
+            yield Line(text, may_wrap=False)
+    hints = []
+    if has_unopened_value:
+        hints.append("--path PATH opens a value; `mbsnap convert` prints them all")
+    if not result.snapshot.document.is_checked:
+        hints.append("Long lists were not read to their ends; --format json checks every byte")
+    if hints:
+        yield Line()
+        yield from (Line(hint, "dim") for hint in hints)
+
+
+def _tree(node: Outline, lead: str = "", indent: str = "") -> Iterator[str]:
+    """Yield a line for the node and each one below it, with guides in ASCII for any console.
+
+    `lead` goes before the node's own line, and `indent` before those of all that is below it.
+    """
+    type_ = f": {node.type}" if node.type else ""
+    value = f" = {node.value}" if node.value else ""
+    yield f"{lead}{node.name}{type_}{value}"
+    for child in node.children:
+        if child is node.children[-1]:
+            yield from _tree(child, lead=f"{indent}`- ", indent=f"{indent}   ")
+        else:
+            yield from _tree(child, lead=f"{indent}|- ", indent=f"{indent}|  ")

@@ -1,65 +1,84 @@
 """JUnit XML, for GitLab and Jenkins: a test case per file, or per bug."""
 
+from collections.abc import Collection
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from mbsnap.findings import Finding
 from mbsnap.reports.escape import visible
-from mbsnap.reports.grouping import described, gravest_first
+from mbsnap.reports.grouping import gravest_lines, gravity, path_and_message
 from mbsnap.reports.verdict import remarks, verdict
 from mbsnap.results.base import Result
-from mbsnap.results.triage import TriageResult
-from mbsnap.wording import plural
+from mbsnap.results.triage import Bug, TriageResult
 
-_PER_FILE = 1000
+_MOST_PER_CASE = 1000  # findings
 
 
 def render(result: Result) -> str:
-    name = f"mbsnap {result.command}"
-    root = Element("testsuites", name=name)
-    suite = SubElement(root, "testsuite", name=name)
-    files: dict[str, list[Finding]] = {file: [] for file in result.files}
-    bugs = [one for one in result.bugs if one.best] if isinstance(result, TriageResult) else []
-    files |= {one.id: [] for one in bugs}
-    for one in result.findings:
-        files.setdefault(one.details.get("bug", one.file), []).append(one)
-    known = {one.id: one for one in bugs if one.is_known}
-    for key, findings in (files := files or {name: []}).items():
-        title, file = (visible(one or name) for one in (key, findings[0].file if findings else key))
+    """Return an XML document with one test suite, in which a known bug's case is skipped."""
+    suite_name = f"mbsnap {result.command}"
+    root = Element("testsuites", name=suite_name)
+    suite = SubElement(root, "testsuite", name=suite_name)
+    known_bugs = {bug.id: bug for bug in _bugs_that_occur(result) if bug.is_known}
+    cases = _findings_by_case(result) or {suite_name: []}
+    for name, findings in cases.items():
+        file = findings[0].file if findings else name
         case = SubElement(
-            suite, "testcase", classname=name.replace(" ", "."), name=title, file=file
+            suite,
+            "testcase",
+            classname=suite_name.replace(" ", "."),
+            name=visible(name or suite_name),
+            file=visible(file or suite_name),
         )
-        if key in known:
-            SubElement(case, "skipped", message=visible(f"a known bug; run {known[key].command}"))
-        unread = [one for one in findings if one.rule == "unreadable"]
-        failed = unread or [one for one in findings if one.severity in result.failing]
-        if failed:
-            first = gravest_first(failed)[0]
-            message = _line(first) + (f" (and {len(failed) - 1:,} more)" if len(failed) > 1 else "")
-            outcome = SubElement(
-                case, "error" if unread else "failure", type=first.rule, message=message
-            )
-            outcome.text = _listing(findings)
-        elif findings:
-            SubElement(case, "system-out").text = _listing(findings)
-    SubElement(suite, "system-out").text = "\n".join(
-        map(visible, [verdict(result), *remarks(result)])
-    )
+        if bug := known_bugs.get(name):
+            SubElement(case, "skipped", message=visible(f"a known bug; run {bug.command}"))
+        if findings:
+            case.append(_outcome(findings, result.failing))
+    summary = map(visible, [verdict(result), *remarks(result)])
+    SubElement(suite, "system-out").text = "\n".join(summary)
     for element in (root, suite):
-        element.set("tests", str(len(files)))
+        element.set("tests", str(len(cases)))
         element.set("failures", str(len(suite.findall("testcase/failure"))))
         element.set("errors", str(len(suite.findall("testcase/error"))))
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root).decode("ascii")}\n'
 
 
-def _line(one: Finding) -> str:
-    return visible(f"{one.severity} {one.rule}: {one.path}{': ' * bool(one.path)}{described(one)}")
+def _bugs_that_occur(result: Result) -> list[Bug]:
+    """Return the bugs that a triage has seen in some match. Any other result has none."""
+    if not isinstance(result, TriageResult):
+        return []
+    return [bug for bug in result.bugs if bug.best]
 
 
-def _listing(findings: list[Finding]) -> str:
-    lines = list(map(_line, gravest_first(findings)[:_PER_FILE]))
-    if len(findings) > _PER_FILE:
-        lines.append(
-            f"{plural(len(findings) - _PER_FILE, 'more finding')}; --format json lists all"
-        )
-    return "\n".join(lines)
+def _findings_by_case(result: Result) -> dict[str, list[Finding]]:
+    """Return the findings of each test case, by its name: a file's, or else a bug's id."""
+    cases: dict[str, list[Finding]] = {file: [] for file in result.files}
+    cases |= {bug.id: [] for bug in _bugs_that_occur(result)}
+    for found in result.findings:
+        cases.setdefault(found.details.get("bug", found.file), []).append(found)
+    return cases
+
+
+def _outcome(findings: list[Finding], failing: Collection[str]) -> Element:
+    """Return the element that lists a test case's findings, and says whether it passed.
+
+    It is an <error> for an unreadable file, a <failure> if some finding has a severity among
+    `failing`, and otherwise mere output.
+    """
+    unreadable = [found for found in findings if found.rule == "unreadable"]
+    failures = unreadable or [found for found in findings if found.severity in failing]
+    if failures:
+        gravest = min(failures, key=gravity)
+        message = _line(gravest)
+        if len(failures) > 1:
+            message += f" (and {len(failures) - 1:,} more)"
+        outcome = Element("error" if unreadable else "failure", type=gravest.rule, message=message)
+    else:
+        outcome = Element("system-out")
+    outcome.text = "\n".join(gravest_lines(findings, _line, _MOST_PER_CASE))
+    return outcome
+
+
+def _line(found: Finding) -> str:
+    """Return a finding on one line, such as "error changed: Tick: client 5, server 6"."""
+    return visible(f"{found.severity} {found.rule}: {path_and_message(found)}")

@@ -2,34 +2,45 @@
 
 import re
 
+from mbsnap.findings import Finding
 from mbsnap.reports.escape import visible
 from mbsnap.reports.grouping import by_member, described
 from mbsnap.reports.verdict import remarks, verdict
 from mbsnap.results.base import Result
 from mbsnap.wording import cut, plural
 
-# A job summary may hold 1 MiB.
-_GROUPS, _PER_GROUP, _LONGEST_CELL = 100, 5, 400
-_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
+# These keep the report within the 1 MiB that a job summary may hold.
+_MOST_MEMBERS = 100
+_MOST_PER_MEMBER = 5  # findings
+_LONGEST_TEXT = 400  # characters
+
+# Markdown's own signs, and then those that would make a link of a mention or an address.
+_SPECIAL = re.compile(r"[\\`*_\[\]|~$#!<>&]|@|:(?=//)|(?<=www)\.")
+_HTML_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 
 
 def render(result: Result) -> str:
-    lines = [f"### mbsnap {result.command}", "", f"**{_text(verdict(result))}**", ""]
-    if notes := remarks(result):
-        lines += [*(f"- {_text(remark)}" for remark in notes), ""]
-    shown = [one for group in by_member(result.findings)[:_GROUPS] for one in group[:_PER_GROUP]]
+    """Return the verdict, the remarks, and a table of each member's worst findings."""
+    lines = [f"### mbsnap {result.command}", "", f"**{_escaped(verdict(result))}**", ""]
+    if bullets := [f"- {_escaped(remark)}" for remark in remarks(result)]:
+        lines += [*bullets, ""]
+    groups = by_member(result.findings)[:_MOST_MEMBERS]
+    shown = [found for group in groups for found in group[:_MOST_PER_MEMBER]]
     if shown:
         lines += ["| Severity | Rule | File | Path | Message |", "|---|---|---|---|---|"]
-    for one in shown:
-        cells = one.severity, one.rule, _text(one.file), _text(one.path), _text(described(one))
-        lines.append(f"| {' | '.join(cells)} |")
-    if rest := len(result.findings) - len(shown):
-        lines += ["", f"{plural(rest, 'more finding')}; `--format json` lists all."]
+        lines += map(_row, shown)
+    if left_out := len(result.findings) - len(shown):
+        lines += ["", f"{plural(left_out, 'more finding')}; `--format json` lists all."]
     return "\n".join(lines).rstrip() + "\n"
 
 
-def _text(text: str) -> str:
-    text = visible(cut(text, _LONGEST_CELL))
-    # The last three would make links of addresses and mentions.
-    special = r"[\\`*_\[\]|~$#!<>&]|@|:(?=//)|(?<=www)\."
-    return re.sub(special, lambda match: _ENTITIES.get(match[0], f"\\{match[0]}"), text)
+def _row(found: Finding) -> str:
+    """Return a finding as a row of the table: its severity, rule, file, path and message."""
+    texts = map(_escaped, [found.file, found.path, described(found)])
+    return f"| {' | '.join([found.severity, found.rule, *texts])} |"
+
+
+def _escaped(text: str) -> str:
+    """Return the text, cut short if it is long, so that Markdown shows it and acts on nothing."""
+    text = visible(cut(text, _LONGEST_TEXT))
+    return _SPECIAL.sub(lambda sign: _HTML_ENTITIES.get(sign[0], f"\\{sign[0]}"), text)

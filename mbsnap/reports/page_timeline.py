@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from mbsnap.reports.episodes import client_story, noted
+from mbsnap.reports.episodes import client_story, note_text
 from mbsnap.reports.escape import visible
 from mbsnap.reports.frames import differences_in
 from mbsnap.reports.page_findings import listing
@@ -114,7 +114,7 @@ def _lane(lane: Lane, result: TimelineResult, contents: dict[int, int]) -> dict[
             | {"healed": None if one.healed_at is None else place(one.healed_at)}
             for one in episodes
         ],
-        "notes": sorted([place(one.frame), visible(noted(one))] for one in notes),
+        "notes": sorted([place(one.frame), visible(note_text(one))] for one in notes),
     }
 
 

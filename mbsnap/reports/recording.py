@@ -2,31 +2,43 @@
 
 from collections.abc import Iterator
 from textwrap import shorten
+from typing import Any
 
 from mbsnap.results.inspection import RecordingResult
 from mbsnap.wording import plural, runs_of
 
-_TYPES, _NOTES = 20, 8
+# How much the text shows. The JSON report has all.
+_MOST_TYPES = 20
+_MOST_NOTES = 8
+_LONGEST_NOTE = 200  # characters
+_LONGEST_CHECKPOINT_LIST = 300  # characters
 
 
 def recording_lines(result: RecordingResult) -> Iterator[str]:
-    frames, whole = result.frames, result.whole_frames
-    sums = f"sums of {plural(len(frames), 'frame')}" + (f": {runs_of(frames)}" if frames else "")
+    """Yield what `inspect` says of a recording: its frames, checkpoints, types and notes."""
+    sums = f"sums of {plural(len(result.frames), 'frame')}"
+    if result.frames:
+        sums += f": {runs_of(result.frames)}"
     yield f"A recording, version {result.version}, with the {sums}"
-    if whole:
+    if whole := result.whole_frames:
         yield f"Whole: {runs_of(whole)}. Name one as in {result.files[0]}@{whole[-1]}"
     else:
         yield "No frame is whole; the game writes those with Flush"
     if result.checkpoints:
-        yield f"Checkpoints: {shorten(', '.join(result.checkpoints), 300)}"
-    for one in result.types[:_TYPES]:
-        parts = [plural(one["entities"], "entity") + " at the end"]
-        parts.append(plural(len(one["members"]), "member") if one["members"] else "no members")
-        parts += [
-            f"{plural(size, 'byte')} undescribed" for size in [one["undescribed_bytes"]] if size
-        ]
-        yield f"{one['name']}: {'a blob' if one['is_blob'] else ', '.join(parts)}"
-    for note in result.notes[:_NOTES]:
-        yield f"Note at frame {note.frame}: {note.text[:200]}"
-    if more := len(result.types[_TYPES:]) + len(result.notes[_NOTES:]):
+        yield f"Checkpoints: {shorten(', '.join(result.checkpoints), _LONGEST_CHECKPOINT_LIST)}"
+    yield from map(_type_line, result.types[:_MOST_TYPES])
+    for note in result.notes[:_MOST_NOTES]:
+        yield f"Note at frame {note.frame}: {note.text[:_LONGEST_NOTE]}"
+    if more := len(result.types[_MOST_TYPES:]) + len(result.notes[_MOST_NOTES:]):
         yield f"... {more:,} more types and notes; --format json lists all"
+
+
+def _type_line(row: dict[str, Any]) -> str:
+    """Return a row of the table of recorded types, as "Body: 40 entities at the end, 6 members"."""
+    if row["is_blob"]:
+        return f"{row['name']}: a blob"
+    parts = [f"{plural(row['entities'], 'entity')} at the end"]
+    parts.append(plural(len(row["members"]), "member") if row["members"] else "no members")
+    if row["undescribed_bytes"]:
+        parts.append(f"{plural(row['undescribed_bytes'], 'byte')} undescribed")
+    return f"{row['name']}: {', '.join(parts)}"

@@ -4,87 +4,110 @@ from typing import NamedTuple
 
 from mbsnap.findings import SEVERITIES
 from mbsnap.reports import bugs
-from mbsnap.reports.episodes import capture_advice, reference_lines, stories
+from mbsnap.reports.episodes import MOST_DIAGNOSES, capture_advice, reference_lines, stories
 from mbsnap.reports.recording import recording_lines
 from mbsnap.results.base import DiffResult, Result, WriteResult
+from mbsnap.results.episodes import Episode
 from mbsnap.results.inspection import RecordingResult
 from mbsnap.results.timeline import TimelineResult
 from mbsnap.results.triage import TriageResult
 from mbsnap.wording import first_after, plural
 
+_MOST_EARLY_ENDS = 3  # peers that a verdict names for stopping before the others
+_MOST_CAVEATS = 10
 
-class _Words(NamedTuple):
+
+class _Outcomes(NamedTuple):
+    """The words with which one command's verdict begins."""
+
     passed: str
     passed_with_hidden: str
     failed: str
 
 
-_WORDS = {
-    "validate": _Words("Valid", "No other errors", "Invalid"),
-    "inspect": _Words("No errors", "No other errors", "Invalid"),
-    "diff": _Words("No errors", "No other differences", "Different"),
-    "reconnect": _Words("Nothing lost", "Nothing else lost", "State lost"),
-    "schema diff": _Words(
+_OUTCOMES = {
+    "validate": _Outcomes("Valid", "No other errors", "Invalid"),
+    "inspect": _Outcomes("No errors", "No other errors", "Invalid"),
+    "diff": _Outcomes("No errors", "No other differences", "Different"),
+    "reconnect": _Outcomes("Nothing lost", "Nothing else lost", "State lost"),
+    "schema diff": _Outcomes(
         "Old snapshots still load",
         "No new breaks; some are hidden",
         "Old snapshots will not load as they were",
     ),
-    "schema generate": _Words("Up to date", "No other findings", "Stale"),
+    "schema generate": _Outcomes("Up to date", "No other findings", "Stale"),
 }
 
 
 def verdict(result: Result) -> str:
-    if isinstance(result, TriageResult):  # whose findings are what its words count
-        return _headline(result)
+    """Return a report's first line, such as "Different: a.json against b.json (2 errors)"."""
+    if isinstance(result, TriageResult):
+        # It needs no totals, since its findings are the bugs that its headline counts.
+        warning = "Incomplete" if result.unreadable else _warning(result)
+        return _joined(warning, bugs.headline(result))
+    if isinstance(result, TimelineResult):
+        headline = _timeline_headline(result)
+    else:
+        headline = _joined(_outcome(result), _subject(result))
+    totals = _totals(result)
+    return f"{headline} ({', '.join(totals)})" if totals else headline
+
+
+def _joined(*parts: str) -> str:
+    """Return the parts that are not empty, with a colon between each and the next."""
+    return ": ".join(filter(None, parts))
+
+
+def _totals(result: Result) -> list[str]:
+    """Return the counts that follow a verdict, such as "2 errors" and "5 hidden", but no zero."""
     counts = result.severities()
-    totals = [plural(counts[kind], kind) for kind in SEVERITIES if counts[kind]]
+    totals = [plural(counts[severity], severity) for severity in SEVERITIES if counts[severity]]
     if result.hidden:
         totals.append(f"{result.hidden:,} hidden")
-    if isinstance(result, DiffResult) and (dangling := result.dangling_handles):
-        totals.append(
-            f"{plural(dangling, 'handle')} {'names' if dangling == 1 else 'name'} no entity"
-        )
-    return _headline(result) + (f" ({', '.join(totals)})" if totals else "")
+    if isinstance(result, DiffResult) and result.dangling_handles:
+        verb = "names" if result.dangling_handles == 1 else "name"
+        totals.append(f"{plural(result.dangling_handles, 'handle')} {verb} no entity")
+    return totals
 
 
-def _headline(result: Result) -> str:
-    lead = "Failed on warnings: " if result.ok and result.failures else ""
+def _warning(result: Result) -> str:
+    """Return why a run fails although it has found no real fault, or "" if that is not so."""
     if result.is_only_unchecked and not isinstance(result, WriteResult):
-        lead = "Not fully compared: " if result.command != "validate" else "Not fully checked: "
-    if isinstance(result, TimelineResult):
-        if result.unreadable:
-            return f"Incomplete: {_timeline(result)}" if result.frames else "Could not run"
-        return lead + _timeline(result)
-    if isinstance(result, TriageResult):
-        return ("Incomplete: " if result.unreadable else lead) + bugs.headline(result)
+        return "Not fully checked" if result.command == "validate" else "Not fully compared"
+    return "Failed on warnings" if result.ok and result.failures else ""
+
+
+def _outcome(result: Result) -> str:
+    """Return the verdict's first words, such as "Valid", for all but a timeline and a triage."""
     if result.unreadable:
-        word = "Incomplete" if len(result.files) > 1 else "Could not run"
-    elif isinstance(result, WriteResult) and (done := _written(result)):
-        word = lead + done
-    else:
-        word = lead.removesuffix(": ") or _word(result)
-    subject = _subject(result)
-    return f"{word}: {subject}" if subject else word
-
-
-def _word(result: Result) -> str:
-    words = _WORDS[result.command]
+        return "Incomplete" if len(result.files) > 1 else "Could not run"
+    if isinstance(result, WriteResult) and (done := _what_was_written(result)):
+        return _joined(_warning(result), done)
+    if warning := _warning(result):
+        return warning
+    outcomes = _OUTCOMES[result.command]
     if not result.ok:
-        return words.failed
-    if result.command == "diff" and (result.findings or not result.hidden):
-        return words.passed if result.findings else "Identical"
-    return words.passed_with_hidden if result.hidden else words.passed
+        return outcomes.failed
+    if result.command == "diff" and result.findings:
+        return outcomes.passed  # there are other differences, though none is an error
+    if result.hidden:
+        return outcomes.passed_with_hidden
+    return "Identical" if result.command == "diff" else outcomes.passed
 
 
 def _subject(result: Result) -> str:
+    """Return what a verdict is about: the file or the pair by name, or counts of many files."""
     if len(result.files) > 1:
         failed, unreadable = result.bad_files()
         return f"{len(result.files):,} files checked, {failed:,} failed, {unreadable:,} unreadable"
-    server = result.server_file if isinstance(result, DiffResult) else None
-    return "".join(result.files) + (f" against {server}" if server else "")
+    file = result.files[0] if result.files else ""
+    if isinstance(result, DiffResult) and result.server_file:
+        return f"{file} against {result.server_file}"
+    return file
 
 
-def _written(result: WriteResult) -> str:
+def _what_was_written(result: WriteResult) -> str:
+    """Return what a command that writes has done, such as "Migrated 3"; "" if it only checked."""
     if result.command == "edit":
         return "Edited" if result.changed else "Nothing to change"
     if result.command != "migrate":
@@ -96,78 +119,118 @@ def _written(result: WriteResult) -> str:
     count = f" {result.changed:,}" if len(result.files) > 1 else ""
     if result.written:
         return f"Migrated{count}"
-    needed = any(one.rule == "needs-migration" for one in result.findings)
-    return "Needs migration" if needed else f"Would migrate{count}"
+    is_a_check = any(found.rule == "needs-migration" for found in result.findings)
+    return "Needs migration" if is_a_check else f"Would migrate{count}"
 
 
-def _timeline(result: TimelineResult) -> str:
-    new = "new " if result.baselined else ""
-    if not result.episodes:
-        parts = [f"No {new}divergence in {plural(result.frames_compared, 'frame')}"]
-        ends = [f"{peer} ends early, at frame {end}" for peer, end in result.early_ends.items()]
-        parts += ends[:3]
-        if left := result.frames_not_compared:
-            parts.append(f"{plural(left, 'frame')} {'was' if left == 1 else 'were'} not compared")
-        if result.unjudged:
-            parts.append(f"sums cannot judge {plural(result.unjudged, 'member')}")
-        if any(one.rule == "layout-differs" for one in result.failures):
-            parts.append("the peers' layouts differ")
-        return "; ".join(parts)
-    lead = result.lead_first[0]
-    where = f"frame {lead.first_frame}{first_after(lead.checkpoint)}"
-    if (first := result.episodes[0]).first_frame < lead.first_frame:
-        blip = f"frame {first.first_frame}{first_after(first.checkpoint)}"
-        return f"Diverges at {blip} and heals; the first lasting divergence is at {where}"
-    if lead.may_begin_earlier:
-        since = "the start" if lead.matched_at is None else f"frame {lead.matched_at + 1}"
-        before = f"it may have begun as early as {since}"
-    elif lead.matched_at is None:
-        before = "no earlier frame matches"
-    elif lead.is_lasting or lead.healed_at is None:
-        before = f"frame {lead.matched_at} is the last that matches"
-    else:
-        before = f"frame {lead.matched_at} matches, and so does {lead.healed_at}"
-    return f"Diverges at {where}; {before}" + (", but for known faults" if new else "")
+def _timeline_headline(result: TimelineResult) -> str:
+    """Return a timeline's verdict without its totals: where it diverges, or that it does not."""
+    if result.unreadable and not result.frames:
+        return "Could not run"
+    warning = "Incomplete" if result.unreadable else _warning(result)
+    return _joined(warning, _divergence(result) if result.episodes else _agreement(result))
+
+
+def _agreement(result: TimelineResult) -> str:
+    """Return the verdict on a timeline that does not diverge, with all that limits this claim."""
+    divergence = "new divergence" if result.baselined else "divergence"
+    parts = [f"No {divergence} in {plural(result.frames_compared, 'frame')}"]
+    ends = [f"{peer} ends early, at frame {end}" for peer, end in result.early_ends.items()]
+    parts += ends[:_MOST_EARLY_ENDS]
+    if skipped := result.frames_not_compared:
+        parts.append(f"{plural(skipped, 'frame')} {'was' if skipped == 1 else 'were'} not compared")
+    if result.unjudged:
+        parts.append(f"sums cannot judge {plural(result.unjudged, 'member')}")
+    if any(found.rule == "layout-differs" for found in result.failures):
+        parts.append("the peers' layouts differ")
+    return "; ".join(parts)
+
+
+def _divergence(result: TimelineResult) -> str:
+    """Return the verdict on a timeline that diverges: where it first does, and where for good."""
+    first, lead = result.episodes[0], result.lead_first[0]
+    if first.first_frame < lead.first_frame:
+        return (
+            f"Diverges at {_start_of(first)} and heals; "
+            f"the first lasting divergence is at {_start_of(lead)}"
+        )
+    text = f"Diverges at {_start_of(lead)}; {_what_matches_before(lead)}"
+    return f"{text}, but for known faults" if result.baselined else text
+
+
+def _start_of(episode: Episode) -> str:
+    """Return where a client begins to differ, such as "frame 7, first after Physics"."""
+    return f"frame {episode.first_frame}{first_after(episode.checkpoint)}"
+
+
+def _what_matches_before(episode: Episode) -> str:
+    """Return a clause on the frames before an episode, as "frame 6 is the last that matches"."""
+    if episode.may_begin_earlier:
+        since = "the start" if episode.matched_at is None else f"frame {episode.matched_at + 1}"
+        return f"it may have begun as early as {since}"
+    if episode.matched_at is None:
+        return "no earlier frame matches"
+    if episode.is_lasting or episode.healed_at is None:
+        return f"frame {episode.matched_at} is the last that matches"
+    return f"frame {episode.matched_at} matches, and so does {episode.healed_at}"
 
 
 def remarks(result: Result) -> list[str]:
-    """Sentences for the top of a report: the diagnosis, how each peer fares, the caveats."""
+    """Return the sentences below the verdict: diagnoses, how each peer fares, and the caveats."""
     lines = []
     if isinstance(result, TimelineResult):
-        lines = [*reference_lines(result), *stories(result)]
-        # Of clients that part at different times, one frame's groups would mislead.
-        starts = {one.first_frame for one in result.episodes}
-        if (
-            result.groups
-            and len(starts) == 1
-            and sum(map(len, result.groups)) > len(result.followed)
-        ):
-            lines += _peers(result.groups, result, f" in frame {result.first_divergent_frame}")
-        lines += capture_advice(result)
+        lines = _timeline_remarks(result)
     elif isinstance(result, TriageResult):
         lines = list(bugs.remarks(result))
     elif isinstance(result, RecordingResult):
         lines = list(recording_lines(result))
     elif isinstance(result, DiffResult):
-        lines = _peers(result.groups, result) if result.groups else []
-        diagnoses = result.diagnoses or []
-        several = len({*result.files, *(one.file for one in diagnoses if one.file)}) > 1
-        for one in diagnoses[:10]:
-            lines.append(f"Diagnosis: {one.file + ': ' if several else ''}{one.message}")
-    return lines + [f"Not fully seen: {caveat}" for caveat in (result.caveats or [])[:10]]
+        lines = [*_who_agrees(result), *_diagnosis_lines(result)]
+    caveats = result.caveats or []
+    return lines + [f"Not fully seen: {caveat}" for caveat in caveats[:_MOST_CAVEATS]]
 
 
-def _peers(groups: list[list[str]], result: DiffResult, when: str = "") -> list[str]:
-    """The server is the first of the first group."""
-    odd, rest = result.odd_one, when + " (of those that could be read)" * bool(result.unreadable)
-    if len(groups) == 1:
-        return [f"All clients agree with the server{rest}"] if len(groups[0]) > 2 else []
-    if odd == groups[0][0]:
-        return [f"All clients agree with each other against the server{rest}"]
-    if odd:
-        return [f"The odd one is {odd}; the other clients agree with the server{rest}"]
-    (_, *loyal), *others = groups
-    lines = [f"The server agrees with {', '.join(loyal) or 'no client'}{rest}"]
-    lines += [f"{', '.join(one)} agree with each other{when}" for one in others if one[1:]]
-    alone = [one[0] for one in others if not one[1:]]
-    return lines + [f"No other peer agrees with {' or with '.join(alone)}{when}"] * bool(alone)
+def _timeline_remarks(result: TimelineResult) -> list[str]:
+    """Return a timeline's sentences below the verdict, from the diagnoses to what to do next."""
+    lines = [*reference_lines(result), *stories(result)]
+    # Of clients that part at different times, one frame's groups would mislead.
+    begin_together = len({episode.first_frame for episode in result.episodes}) == 1
+    grouped_peers = sum(map(len, result.groups or []))
+    has_every_client = grouped_peers > len(result.followed)  # and the server
+    if begin_together and has_every_client:
+        lines += _who_agrees(result, when=f" in frame {result.first_divergent_frame}")
+    return lines + capture_advice(result)
+
+
+def _diagnosis_lines(result: DiffResult) -> list[str]:
+    """Return a line for each of a diff's diagnoses, which names its client if there are several."""
+    diagnoses = result.diagnoses or []
+    clients = {*result.files, *(diagnosis.file for diagnosis in diagnoses if diagnosis.file)}
+    shown = diagnoses[:MOST_DIAGNOSES]
+    if len(clients) > 1:
+        return [f"Diagnosis: {diagnosis.file}: {diagnosis.message}" for diagnosis in shown]
+    return [f"Diagnosis: {diagnosis.message}" for diagnosis in shown]
+
+
+def _who_agrees(result: DiffResult, when: str = "") -> list[str]:
+    """Return sentences on which peers agree with each other, or none if that is plain anyway.
+
+    `when` ends each sentence, as " in frame 7" does.
+    """
+    if not result.groups:
+        return []
+    (server, *loyal_clients), *other_groups = result.groups
+    ending = f"{when} (of those that could be read)" if result.unreadable else when
+    if not other_groups:
+        return [f"All clients agree with the server{ending}"] if len(loyal_clients) > 1 else []
+    if result.odd_one == server:
+        return [f"All clients agree with each other against the server{ending}"]
+    if odd := result.odd_one:
+        return [f"The odd one is {odd}; the other clients agree with the server{ending}"]
+    lines = [f"The server agrees with {', '.join(loyal_clients) or 'no client'}{ending}"]
+    for group in other_groups:
+        if len(group) > 1:
+            lines.append(f"{', '.join(group)} agree with each other{when}")
+    if alone := [group[0] for group in other_groups if len(group) == 1]:
+        lines.append(f"No other peer agrees with {' or with '.join(alone)}{when}")
+    return lines
