@@ -32,6 +32,7 @@ def test_a_literal_with_stray_bytes_is_an_unknown_default(encoding, word, tmp_pa
     header = write(tmp_path / "Town.h", text.encode(encoding))
 
     def defaults(*flags):
+        """Return each member's default in the schema that is generated with these flags."""
         schema = json.loads(run("schema", "generate", header, *flags).data)
         members = schema["$defs"]["FTown"]["properties"]
         return {name: member.get("default") for name, member in members.items()}

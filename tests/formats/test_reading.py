@@ -2,9 +2,12 @@
 
 import codecs
 import gzip
+import io
 import json
+import math
 import struct
 import zlib
+from functools import partial
 
 import lz4.block
 import msgpack
@@ -15,68 +18,84 @@ from synthetic import encode
 from synthetic.battle import battle, task, without
 from tests.support import FIXTURES, check, diff, memory_cap, refused, run, write
 
+# The codes by which Unreal's compressed records name their algorithm.
+OODLE, ZLIB, GZIP, LZ4 = 2, 3, 4, 5
+CHUNK_SIZE = 4096
 PACKERS = {
-    3: zlib.compress,
-    4: gzip.compress,
-    5: lambda data: lz4.block.compress(data, store_size=False),
+    ZLIB: zlib.compress,
+    GZIP: gzip.compress,
+    LZ4: lambda data: lz4.block.compress(data, store_size=False),
 }
 UNPACKERS = {
-    3: zlib.decompress,
-    4: gzip.decompress,
-    5: lambda data: lz4.block.decompress(data, 4096),
+    ZLIB: zlib.decompress,
+    GZIP: gzip.decompress,
+    LZ4: lambda data: lz4.block.decompress(data, CHUNK_SIZE),
 }
+SIZES = struct.Struct("<qq")  # packed and plain
+
+
+def pieces(data, size):
+    """Return the data cut into pieces of `size` bytes."""
+    return [data[start : start + size] for start in range(0, len(data), size)]
+
+
+def record_header(version, algorithm):
+    """Return the start of a compressed record. Only version 2 names its algorithm."""
+    if version == 2:
+        return struct.pack("<IIqB", 0x9E2A83C1, 0x22222222, CHUNK_SIZE, algorithm)
+    return struct.pack("<IIq", 0x9E2A83C1, 0, CHUNK_SIZE)
 
 
 def chunked(data, version, algorithm, pack=None):
-    """A record for each 8,192 bytes, in chunks of 4,096, after the length of a saved array."""
-    data, records = encode.i32(len(data)) + data, b""
-    for start in range(0, len(data), 8192):
-        plain = [data[at : at + 4096] for at in range(start, min(start + 8192, len(data)), 4096)]
+    """Return the data, after its length, as Unreal's compressed records of two chunks each.
+
+    `pack` stands in for the algorithm's own compressor.
+    """
+    records = b""
+    for content in pieces(encode.i32(len(data)) + data, 2 * CHUNK_SIZE):
+        plain = pieces(content, CHUNK_SIZE)
         packed = list(map(pack or PACKERS[algorithm], plain))
-        records += struct.pack("<IIq", 0x9E2A83C1, 0x22222222 * (version == 2), 4096) + bytes(
-            [algorithm]
-        ) * (version == 2)
-        records += struct.pack("<qq", sum(map(len, packed)), sum(map(len, plain)))
-        records += b"".join(
-            struct.pack("<qq", len(a), len(b)) for a, b in zip(packed, plain, strict=True)
-        ) + b"".join(packed)
+        records += record_header(version, algorithm)
+        records += SIZES.pack(sum(map(len, packed)), len(content))
+        records += b"".join(map(SIZES.pack, map(len, packed), map(len, plain)))
+        records += b"".join(packed)
     return records
 
 
 def unchunked(data, version, algorithm):
-    plain, at = b"", 0
-    while at < len(data):
-        assert (
-            data[at : at + 16 + (version == 2)]
-            == chunked(b"", version, algorithm)[: 16 + (version == 2)]
-        )
-        at += 32 + (version == 2)
-        count = -(-struct.unpack_from("<q", data, at - 8)[0] // 4096)
-        sizes, at = struct.unpack_from(f"<{2 * count}q", data, at)[::2], at + 16 * count
-        for size in sizes:
-            plain, at = plain + UNPACKERS[algorithm](data[at : at + size]), at + size
+    """Return the data in records like those of `chunked`, and assert that their headers are so."""
+    header = record_header(version, algorithm)
+    stream, plain = io.BytesIO(data), b""
+    while stream.tell() < len(data):
+        assert stream.read(len(header)) == header
+        _, plain_total = SIZES.unpack(stream.read(SIZES.size))
+        chunk_count = math.ceil(plain_total / CHUNK_SIZE)
+        for packed_size, _ in SIZES.iter_unpack(stream.read(SIZES.size * chunk_count)):
+            plain += UNPACKERS[algorithm](stream.read(packed_size))
     assert plain[:4] == encode.i32(len(plain) - 4)
     return plain[4:]
 
 
+# How to wrap data in each way, and how to unwrap it again.
 WRAPPERS = {
     "gzip": (gzip.compress, gzip.decompress),
     "zlib": (zlib.compress, zlib.decompress),
     "zstd": (zstandard.compress, zstandard.decompress),
     **{
-        f"chunked-v{v}-{a}": (
-            lambda data, v=v, a=a: chunked(data, v, a),
-            lambda data, v=v, a=a: unchunked(data, v, a),
+        f"chunked-v{version}-{algorithm}": (
+            partial(chunked, version=version, algorithm=algorithm),
+            partial(unchunked, version=version, algorithm=algorithm),
         )
-        for v in (1, 2)
-        for a in PACKERS
+        for version in (1, 2)
+        for algorithm in PACKERS
     },
 }
 
 
 @pytest.mark.parametrize("name", WRAPPERS)
 def test_compression_is_found_and_written_back(name, tmp_path):
-    (wrap, unwrap), current = WRAPPERS[name], battle(40, 2)
+    wrap, unwrap = WRAPPERS[name]
+    current = battle(40, 2)
     file = write(tmp_path / "save", b"HEAD" + wrap(encode.legacy(without(current))))
     assert run("migrate", file, "--in-place", "--offset", 4).code == 0
     new = file.read_bytes()
@@ -101,6 +120,7 @@ def test_compression_is_found_and_written_back(name, tmp_path):
 )
 def test_text_encodings_are_read_and_kept(mark, encoding, name, flags, tmp_path):
     def saved(value):
+        """Return the value as Unreal's JSON on Windows, in this encoding."""
         return mark + encode.unreal_json(value, "\r\n").decode().encode(encoding)
 
     current = [task(1, FlowFieldPath=name)]
@@ -120,19 +140,21 @@ def test_a_pipe_gets_utf8_when_its_code_page_cannot_hold_the_text(tmp_path):
         assert "快照" in run(*command, env={"PYTHONIOENCODING": "cp437"}).data.decode()
 
 
-def test_standard_input():
+def test_a_dash_reads_standard_input():
     result = check(
         "diff", "-", FIXTURES / "server.json", stdin=(FIXTURES / "server.bin").read_bytes()
     )
     assert (result.code, result.findings) == (0, [])
 
 
+END = encode.string("None")
 SERVER = encode.modern(battle(4, 2))
 HUGE_ARRAY = (
     encode.Tagged().tag("A", ("ArrayProperty", ("IntProperty",)), 8)
     + b"\xff\xff\xff\x7f"
     + bytes(4)
 )
+# Data that holds no snapshot, and words that its error must have.
 BAD = {
     "empty": (b"", ["empty"]),
     "blank": (b"\xef\xbb\xbf \r\n", ["empty"]),
@@ -162,10 +184,10 @@ BAD = {
     "SerializeBin": (struct.pack("<i3d", 7, 1.5, 2.5, 3.5), ["SerializeBin", "dump the payload"]),
     "own header": (b"\1\2\3\4\5\6" + SERVER, ["--offset 6"]),
     "Oodle": (b"\x8c\x06" + bytes(range(60)), ["Oodle", "dump the payload"]),
-    "Oodle v1": (chunked(b"x", 1, 2, lambda data: b"\x8c\x06\xff\xff"), ["Oodle"]),
-    "Oodle v2": (chunked(b"x", 2, 2, bytes), ["Oodle"]),
+    "Oodle v1": (chunked(b"x", 1, OODLE, lambda data: b"\x8c\x06\xff\xff"), ["Oodle"]),
+    "Oodle v2": (chunked(b"x", 2, OODLE, bytes), ["Oodle"]),
     "MessagePack count": (b"\xdd\x80\0\0\0", ["2,147,483,648"]),
-    "binary count": (HUGE_ARRAY + encode.string("None"), ["2,147,483,647", "in A"]),
+    "binary count": (HUGE_ARRAY + END, ["2,147,483,647", "in A"]),
 }
 
 
@@ -179,30 +201,32 @@ def test_bad_input_names_the_file_place_and_cause(data, words, tmp_path):
 @pytest.mark.parametrize(
     "command", ["inspect", "validate", "convert", "diff x", "reconnect x", "migrate --check"]
 )
-def test_a_missing_path(command):
+def test_a_missing_file_is_refused(command):
     refused(run(*command.split(), "absent.json"), "no such file")
 
 
 def nested_tags(depth):
+    """Return a dump in which a struct holds a struct, and so on for `depth` levels."""
     tagged = encode.Tagged(new_tags=True)
-    size = len(tagged.tag("A", ("StructProperty", ("A",)), 0)) + 9
-    tags = (
-        tagged.tag("A", ("StructProperty", ("A",)), size * level + 9)
-        for level in reversed(range(depth))
-    )
-    return b"".join(tags) + encode.string("None") * (depth + 1)
+    kind = ("StructProperty", ("A",))
+    level_size = len(tagged.tag("A", kind, 0)) + len(END)
+    sizes = (level_size * levels_below + len(END) for levels_below in reversed(range(depth)))
+    return b"".join(tagged.tag("A", kind, size) for size in sizes) + END * (depth + 1)
 
 
 def empty_records(count):
+    """Return a dump with one array of `count` structs that have no members."""
     kind = ("ArrayProperty", ("StructProperty", ("Empty",)))
-    tag = encode.Tagged(new_tags=True).tag("A", kind, 4 + 9 * count)
-    return tag + encode.i32(count) + encode.string("None") * (count + 1)
+    tag = encode.Tagged(new_tags=True).tag("A", kind, 4 + len(END) * count)
+    return tag + encode.i32(count) + END * (count + 1)
 
 
 def bomb(compressor):
+    """Return 528 MiB of zeros, just over the size limit, packed by a streaming compressor."""
     return b"".join(compressor.compress(bytes(1 << 24)) for _ in range(33)) + compressor.flush()
 
 
+# How to make a file that passes a limit, and words that its error must have.
 HOSTILE = {
     "deep JSON": (lambda: b"[" * 100_000, "128 levels"),
     "deep JSON after a number": (lambda: b"[1," * 200 + b"1" + b"]" * 200, "128 levels"),
@@ -252,16 +276,16 @@ def test_legacy_maps_inside_one_another_are_each_tried_once(tmp_path):
     body, kind = encode.legacy({"A": 1}), ("MapProperty", ("StructProperty",), ("StructProperty",))
     for _ in range(20):
         entries = encode.i32(0) + encode.i32(1) + body + bytes(32)
-        body = encode.Tagged().tag("M", kind, len(entries)) + entries + encode.string("None")
+        body = encode.Tagged().tag("M", kind, len(entries)) + entries + END
     assert check("inspect", write(tmp_path / "maps", body), timeout=60).summary["raw_values"] == 20
 
 
-def test_max_size():
+def test_a_file_over_the_size_limit_is_refused():
     refused(run("validate", FIXTURES / "server.json", "--max-size", "1k"), "--max-size")
 
 
 def test_a_control_byte_is_no_part_of_the_first_names_length(tmp_path):
-    """With it, the length reads as 512, and one of these saves has a type's name just that far."""
+    """A zero byte and a length of 2 read as 512, and one of these saves has a type that far on."""
     for size in range(434, 442):
         members = {"A": 1, "S": "x" * size, "Z": 2}
         file = write(tmp_path / "save", encode.gvas(members, new_tags=True))

@@ -23,8 +23,14 @@ from tests.support.tagged_layouts import LAYOUTS as OTHER_LAYOUTS
 RELEASED = ROOT / "tests/data/released"
 
 
+def dump_of(name):
+    """Return a dump whose one member, A, has the layout of this name."""
+    style, kind, data, _ = LAYOUTS[name]
+    return member(style, kind, data) + END
+
+
 @pytest.mark.parametrize(("style", "kind", "data", "expected"), LAYOUTS.values(), ids=LAYOUTS)
-def test_decoded(style, kind, data, expected, tmp_path):
+def test_each_type_is_decoded_and_equals_its_conversion(style, kind, data, expected, tmp_path):
     file = write(tmp_path / "body", member(style, kind, data) + END)
     converted = json.loads(run("convert", file).data)
     assert converted == {"A": expected}
@@ -32,7 +38,7 @@ def test_decoded(style, kind, data, expected, tmp_path):
 
 
 @pytest.mark.parametrize(("style", "kind", "data", "_"), [*LAYOUTS.values(), *OTHER_LAYOUTS])
-def test_written_as_read(style, kind, data, _, tmp_path):
+def test_each_type_is_written_as_it_was_read(style, kind, data, _, tmp_path):
     body = member(style, kind, data) + END
     root = mbsnap.load(write(tmp_path / "body", body)).document.value
     assert root.codec.write(root) == body
@@ -41,7 +47,7 @@ def test_written_as_read(style, kind, data, _, tmp_path):
 @pytest.mark.parametrize(("valid", "rules"), [(True, []), (1, []), (False, ["changed"])])
 def test_the_valid_byte_of_a_box_is_a_bool(valid, rules, tmp_path):
     text = {"a": {"min": axes(1, 2, 3), "max": axes(4, 5, 6), "isValid": valid}}
-    assert diff(tmp_path, text, member(*LAYOUTS["Box"][:3]) + END).rules == rules
+    assert diff(tmp_path, text, dump_of("Box")).rules == rules
 
 
 @pytest.mark.parametrize(
@@ -51,8 +57,8 @@ def test_the_valid_byte_of_a_box_is_a_bool(valid, rules, tmp_path):
         ({"a": "abc"}, []),
         ({"a": "STEAM:abc"}, ["changed"]),
         ({"a": "INVALID"}, ["changed"]),
-        (member(*LAYOUTS["padded id"][:3]) + END, []),
-        (member(*LAYOUTS["named id"][:3]) + END, ["changed"]),
+        (dump_of("padded id"), []),
+        (dump_of("named id"), ["changed"]),
     ],
 )
 def test_one_id_in_a_save_a_dump_and_json(other, rules, tmp_path):
@@ -89,21 +95,16 @@ CELLS = """USTRUCT() struct FCamp { GENERATED_BODY()
 
 
 def land(camp, yaw=2.0):
+    """Return a legacy dump of FLand, with one entry in each of its maps and in its set."""
     unnamed = ("StructProperty",)
-    one = i32(0) + i32(1)
+    one_entry = i32(0) + i32(1)  # after no removed keys
+    camps = one_entry + counting("2i") + legacy(camp)
+    wells = one_entry + counting("3d")
+    winds = one_entry + i32(7) + struct.pack("<3d", 1, yaw, 3)
     return (
-        member(
-            LEGACY, ("MapProperty", unnamed, unnamed), one + counting("2i") + legacy(camp), "Camps"
-        )
-        + LEGACY.tag("Wells", ("SetProperty", unnamed), 32)
-        + one
-        + counting("3d")
-        + member(
-            LEGACY,
-            ("MapProperty", ("IntProperty",), unnamed),
-            one + i32(7) + struct.pack("<3d", 1, yaw, 3),
-            "Winds",
-        )
+        member(LEGACY, ("MapProperty", unnamed, unnamed), camps, "Camps")
+        + member(LEGACY, ("SetProperty", unnamed), wells, "Wells")
+        + member(LEGACY, ("MapProperty", ("IntProperty",), unnamed), winds, "Winds")
         + END
     )
 
@@ -117,10 +118,8 @@ def test_legacy_maps_and_sets_take_their_structs_from_the_schema(tmp_path):
         "Wells": [axes(1, 2, 3)],
         "Winds": [{"key": 7, "value": {"Pitch": 1, "Yaw": 2, "Roll": 3}}],
     }
-    assert (
-        "3 values could not"
-        in check("diff", tmp_path / "client", tmp_path / "server").summary["caveats"][0]
-    )
+    without_schema = check("diff", tmp_path / "client", tmp_path / "server")
+    assert "3 values could not" in without_schema.summary["caveats"][0]
     old = write(tmp_path / "old", land({"Tents": 4}))
     assert run("migrate", old, "--in-place", *flags).code == 0
     assert old.read_bytes() == land(camp)
@@ -132,13 +131,12 @@ def test_a_byte_array_with_only_the_end_mark_and_a_trailer_is_an_empty_body(tmp_
 
 
 def stock_body():
-    names = "Transform3f", "Box", "Sphere", "IntRect", "UTF-8", "saved id"
-    return (
-        b"".join(
-            member(MODERN, *LAYOUTS[name][1:3], name=f"M{at}") for at, name in enumerate(names)
-        )
-        + END
-    )
+    """Return the dump that the first release converted to stock-types.json."""
+    body = b""
+    for number, name in enumerate(["Transform3f", "Box", "Sphere", "IntRect", "UTF-8", "saved id"]):
+        _, kind, data, _ = LAYOUTS[name]
+        body += member(MODERN, kind, data, name=f"M{number}")
+    return body + END
 
 
 def test_what_the_first_release_converted_still_equals_its_source(tmp_path):

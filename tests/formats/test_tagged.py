@@ -15,11 +15,12 @@ from tests.support.tagged_layouts import (
 
 
 def converted(folder, data):
+    """Return the parsed JSON that `convert` makes of these tagged members and an end mark."""
     return json.loads(run("convert", write(folder / "body", data + string("None"))).data)
 
 
 @pytest.mark.parametrize(("style", "kind", "data", "expected"), LAYOUTS)
-def test_layouts(style, kind, data, expected, tmp_path):
+def test_each_layout_is_decoded(style, kind, data, expected, tmp_path):
     assert converted(tmp_path, style.tag("A", kind, len(data)) + data) == {"A": expected}
 
 
@@ -27,7 +28,7 @@ def test_layouts(style, kind, data, expected, tmp_path):
 @pytest.mark.parametrize(
     ("indexes", "expected"), [((0, 1), [0, 10]), ((2,), [{"key": 2, "value": 20}])]
 )
-def test_c_arrays(style, indexes, expected, tmp_path):
+def test_a_c_array_is_a_list_or_with_gaps_a_map(style, indexes, expected, tmp_path):
     tags = b"".join(style.tag("A", INT, 4, index=index) + i32(index * 10) for index in indexes)
     assert converted(tmp_path, tags) == {"A": expected}
 

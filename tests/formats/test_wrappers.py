@@ -15,46 +15,56 @@ from synthetic import encode
 from synthetic.battle import battle, without
 from tests.support import check, memory_cap, refused, run, write
 
-NEW, OLD = encode.legacy(battle(40, 2)), encode.legacy(without(battle(40, 2)))
+OLD = encode.legacy(without(battle(40, 2)))  # it lacks some members
+NEW = encode.legacy(battle(40, 2))  # which `migrate` adds
 
 
 def migrated(folder, data):
+    """Return the bytes of a file with this data, once `migrate` has rewritten it in place."""
     file = write(folder / "save", data)
     assert run("migrate", file, "--in-place").code == 0
     return file.read_bytes()
 
 
-def member(header, data):
+def gzip_member(header, data):
+    """Return the data as one gzip member with exactly this header."""
     return header + zlib.compress(data, wbits=-15) + struct.pack("<II", zlib.crc32(data), len(data))
 
 
 def skippable(number, data):
+    """Return a frame of zstd or LZ4 that holds no payload. `number`, 0 to 15, ends its magic."""
     return struct.pack("<II", 0x184D2A50 + number, len(data)) + data
 
 
 def test_every_gzip_header_and_the_padding_are_kept(tmp_path):
+    # The first has an extra field, a name, a comment and a checksum. The second has only a name.
     first = b"\x1f\x8b\x08\x1f\1\2\3\4\0\x0b" + b"\x07\0Lv\3\0a\0b" + b"level.sav\0round 3\0"
     first += struct.pack("<H", zlib.crc32(first) & 0xFFFF)
     second = b"\x1f\x8b\x08\x08\5\6\7\x08\0\3rest.sav\0"
-    new = migrated(tmp_path, member(first, OLD[:500]) + member(second, OLD[500:]) + bytes(700))
-    assert new == member(first, NEW[:500]) + member(second, NEW[500:]) + bytes(700)
+    new = migrated(
+        tmp_path, gzip_member(first, OLD[:500]) + gzip_member(second, OLD[500:]) + bytes(700)
+    )
+    assert new == gzip_member(first, NEW[:500]) + gzip_member(second, NEW[500:]) + bytes(700)
     assert gzip.decompress(new) == NEW
 
 
 def test_bgzip_members_state_their_new_sizes(tmp_path):
     def block(data):
+        """Return the data as a bgzip member, whose header gives its own size less one."""
         start = b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0"
-        return member(start + struct.pack("<H", len(member(start, data)) + 1), data)
+        return gzip_member(start + struct.pack("<H", len(gzip_member(start, data)) + 1), data)
 
     assert migrated(tmp_path, block(OLD) + block(b"")) == block(NEW) + block(b"")
 
 
-def parallel(data):
+def pzstd_frames(data):
+    """Return the data as pzstd writes it: zstd frames, each after a skippable one with its size."""
     frames = map(zstandard.compress, (data[:900], data[900:]))
     return b"".join(skippable(0, encode.i32(len(frame))) + frame for frame in frames)
 
 
 def seekable(data):
+    """Return the data as two zstd frames, and then the table of their sizes for seeking."""
     frames = [(zstandard.compress(part), len(part)) for part in (data[:900], data[900:])]
     table = b"".join(struct.pack("<II", len(frame), size) for frame, size in frames)
     footer = struct.pack("<IBI", 2, 0, 0x8F92EAB1)
@@ -62,6 +72,7 @@ def seekable(data):
 
 
 def legacy_lz4(data):
+    """Return the data as one frame of LZ4's first format."""
     block = lz4.block.compress(data, store_size=False)
     return b"\x02\x21\x4c\x18" + encode.i32(len(block)) + block
 
@@ -71,7 +82,7 @@ FORMS = {
         skippable(3, b"a") + zstandard.compress(data) + skippable(0, b"four")
     ),
     "zstd checksum": zstandard.ZstdCompressor(write_checksum=True).compress,
-    "pzstd": parallel,
+    "pzstd": pzstd_frames,
     "seekable zstd": seekable,
     "LZ4": lz4.frame.compress,
     "LZ4 options": lambda data: (
@@ -100,6 +111,7 @@ def test_a_tool_reads_back_what_it_wrote(command, tmp_path):
         pytest.skip(f"{command.split()[0]} is not on PATH")
 
     def tool(data, *flags):
+        """Return what the compression tool writes when it is given this data."""
         words = [*command.split(), "-c", *flags]
         return subprocess.run(words, input=data, capture_output=True, check=True).stdout
 
@@ -124,7 +136,7 @@ def test_the_advised_offset_works(body, tmp_path):
 
 
 def early_int(name, value):
-    """Before GVAS, a tag had no flag for a property's GUID."""
+    """Return an int32 member of an early save, whose tag has no flag for a property's GUID."""
     return encode.string(name) + encode.string("IntProperty") + struct.pack("<3i", 4, 0, value)
 
 

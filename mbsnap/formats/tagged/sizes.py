@@ -20,7 +20,7 @@ _FEW_ROWS = 8
 
 
 class _Growth(NamedTuple):
-    """By how many bytes a set of patches lengthens each stretch of a file."""
+    """The bytes that a set of patches adds to a file, as running totals along the file."""
 
     places: list[int]  # at which each patch counts, in order
     totals: list[int]  # of the growth before each of those, and then of all of it
