@@ -174,6 +174,10 @@ BAD = {
     "key twice, far on": (b"[" + b'{"a": [1]},' * 40 + b'{"a": 1, "a": 2}]', ["duplicate key"]),
     "MessagePack key twice": (b"\x82\xa1a\x01\xa1a\x02", ["byte 0", "duplicate key"]),
     "tag twice": (encode.Tagged().member("A", 1) + encode.legacy({"A": 2}), ["duplicate key"]),
+    "GUID flag": (
+        encode.Tagged().member("A", 1) + encode.Tagged().tag("B", ("IntProperty",), 0)[:-1] + b"\7",
+        ["not a property tag", "damaged"],
+    ),
     "LFS": (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\n", ["Git LFS pointer"]),
     "log line": (b'[2026.01.01-10.00.00:000][  5]LogTemp: {"a": 1}', ["log line", "column 40"]),
     "Chinese log line": ('日志: {"a": 1}'.encode(), ["log line"]),

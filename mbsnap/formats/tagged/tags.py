@@ -125,7 +125,7 @@ def _read_property_guid(cursor: Cursor) -> bytes:
     """Return the GUID that a legacy tag's next byte announces, or no bytes if it announces none."""
     has_guid = cursor.byte()
     if has_guid > 1:
-        cursor.take(-1)
+        raise Misfit("this is not a property tag")
     return cursor.take(16) if has_guid else b""
 
 
