@@ -1,4 +1,8 @@
-"""Walks two values together and reports where they differ. Only what differs is opened."""
+"""Walks the client's snapshot and the server's together, and logs where they differ.
+
+Equal bytes under equal codecs are equal values, so only what may differ is opened. Throughout this
+package, `ours` is the client's and `theirs` is the server's.
+"""
 
 from collections.abc import Sequence
 
@@ -6,7 +10,7 @@ from mbsnap import shortcuts
 from mbsnap.comparison.alignment import Differing
 from mbsnap.comparison.handles import Handles
 from mbsnap.comparison.hidden_entities import hidden_fragments
-from mbsnap.comparison.lists import ListPairer
+from mbsnap.comparison.lists import ListPairer, Paired
 from mbsnap.comparison.log import CLIENT, SERVER, DifferenceLog, Wording
 from mbsnap.comparison.lone_records import LoneRecord, LoneRecords
 from mbsnap.comparison.maps import as_keys, paired_entries
@@ -29,6 +33,7 @@ from mbsnap.values.model import (
     Column,
     List,
     Map,
+    Pair,
     Raw,
     Scalar,
     Struct,
@@ -42,298 +47,373 @@ from mbsnap.values.steps import Steps
 from mbsnap.values.wire import FIXED_ARRAY, conflict
 
 _NUMBERS = (int, float)
+_TOO_MANY_FRAGMENTS = 64  # a list this long is not taken for one entity's fragments
 
 
 class Policy:
-    """What a command makes of differences. This one reports them as they are."""
+    """What a command makes of differences. This base reports them as they are.
+
+    A subclass can word them in its own way, or step in at each member of a struct.
+    """
 
     wording = Wording()
 
     def member(
         self,
         comparer: "Comparer",
-        a: Value | None,
-        b: Value | None,
+        ours: Value | None,
+        theirs: Value | None,
         member: Member,
         holder: Struct,
         path: Path,
     ) -> None:
-        """A member that may differ, or that one side lacks. `holder` is the server's struct."""
-        comparer.member(a, b, member, path)
+        """Have the comparer log how the client's value of a member differs from the server's.
+
+        A value is None on a side that lacks the member. `holder` is the server's struct.
+        """
+        comparer.member(ours, theirs, member, path)
 
 
-def same(a: Value, b: Value, type_: Type, client: Snapshot, server: Snapshot) -> bool:
-    return not Comparer(client, server, Comparison()).differ(a, b, type_, ())
+def same(ours: Value, theirs: Value, type_: Type, client: Snapshot, server: Snapshot) -> bool:
+    """Return whether a value from `client` equals one from `server`, with nothing hidden."""
+    return not Comparer(client, server, Comparison()).differ(ours, theirs, type_, ())
 
 
 class Comparer:
+    """Decides what differs between two snapshots, and tells its `log`.
+
+    Call `compare` on the values of interest, then `settle`, and take the findings from
+    `log.finish()`.
+    """
+
     def __init__(
         self, client: Snapshot, server: Snapshot, settings: Comparison, policy: Policy | None = None
     ) -> None:
-        self.client, self.server, self.schema, self.settings = (
-            client,
-            server,
-            server.schema,
-            settings,
-        )
+        """Prepare to compare two snapshots. With --handle, this reads each entity's own handle."""
+        self.client, self.server = client, server
+        self.schema, self.settings = server.schema, settings
         self.policy = policy or Policy()
-        self.handles = Handles() if settings.handles else None
-        self.log = DifferenceLog(client, server, settings, self.policy.wording, self.handles)
-        self._pair_with(self.handles)
-        self.idle_handles: list[Pattern] = []  # the patterns that match nothing
+        self.log = DifferenceLog(client, server, settings, self.policy.wording)
+        self.authority = client.source.authority, server.source.authority
+        self.owner: Label = None  # the id of the record being compared, such as a task's
+        self.met_rounded = False  # some value was rounded text, which may hide a difference
+        self.idle_handles: list[Pattern] = []  # the --handle patterns that match nothing
+        self._is_text_and_binary = sorted(self.authority) == [0, RECORDED]
+        self._is_lazy = not (client.document.is_checked and server.document.is_checked)
+        self._lone_records = LoneRecords(self.schema)
+
+        self._use_handles(Handles() if settings.handles else None)
         if self.handles:
             self.idle_handles = read_handles(self.handles, (client, server), self.pairer)
-            if len(self.idle_handles) == len(settings.handles):  # so their numbers must count
-                self._pair_with(None)
-        self.authority = client.source.authority, server.source.authority
-        self.is_text_and_binary = sorted(self.authority) == [0, RECORDED]
-        self.is_lazy = not (client.document.is_checked and server.document.is_checked)
-        self.owner: Label = None  # the id of the record being compared
-        self.lone_records = LoneRecords(self.schema)
-        self.met_rounded = False
+            if len(self.idle_handles) == len(settings.handles):
+                self._use_handles(None)  # no entity is known, so handles' numbers must count
 
-    def _pair_with(self, handles: Handles | None) -> None:
+    def _use_handles(self, handles: Handles | None) -> None:
+        """Set up the helpers to compare handles by the entities they name, or else as numbers."""
         self.handles = self.log.handles = handles
         self.differing: Differing = handles.differing if handles else Column.differing
         self.packer = Packer(self.settings, self.schema, handles)
         are_recorded = is_recorded(self.client) and is_recorded(self.server)
         self.pairer = ListPairer(
-            self.settings, self.packer, self.differing, self.log.used, are_recorded
+            self.settings, self.packer, self.differing, self.log.excuses.used, are_recorded
         )
 
-    def same(self, a: Value, b: Value, type_: Type) -> bool:
-        return same(a, b, type_, self.client, self.server)
+    def same(self, ours: Value, theirs: Value, type_: Type) -> bool:
+        """Return whether a client's value equals a server's, hiding nothing and logging nothing."""
+        return same(ours, theirs, type_, self.client, self.server)
 
-    def differ(self, a: Value, b: Value, type_: Type, path: Path) -> bool:
-        """For a comparer that only answers questions: this forgets what it found before."""
-        self.log.findings.clear()
-        self.log.absences.clear()
-        self.log.lone.clear()
-        self.lone_records = LoneRecords(self.schema)
-        self.compare(a, b, type_, path)
-        differences = (one for one in self.log.findings if one.rule != "type-differs")
-        return bool(any(differences) or self.log.absences or self.lone_records)
+    def differ(self, ours: Value, theirs: Value, type_: Type, path: Path) -> bool:
+        """Return whether a client's value differs from a server's in more than its recorded type.
+
+        This first forgets all that was found before, so the log then holds only these differences.
+        """
+        self.log.forget()
+        self._lone_records = LoneRecords(self.schema)
+        self.compare(ours, theirs, type_, path)
+        has_findings = any(found.rule != "type-differs" for found in self.log.findings)
+        return bool(has_findings or self.log.absences or self._lone_records)
 
     def settle(self) -> None:
-        """Pair the records that moved, and check what was reported without being opened."""
-        while self.lone_records:
-            lone_records, self.lone_records = self.lone_records, LoneRecords(self.schema)
-            for a, b in lone_records.moves():
-                message = self.policy.wording.change.format(
-                    f"has it in task {a.owner}", f"in task {b.owner}"
-                )
-                self.log.report("moved", b.path, message, client=a.owner, server=b.owner)
-                self.owner = b.label
-                self.compare(a.value, b.value, b.type, b.path)
-            for side, record in lone_records.rest():
+        """Log the records that had no partner in their own list. Call it after the last `compare`.
+
+        It also raises if a value that was reported without being opened turns out to be damaged.
+        """
+        while self._lone_records:  # comparing a record that moved may turn up more
+            waiting, self._lone_records = self._lone_records, LoneRecords(self.schema)
+            for ours, theirs in waiting.moves():
+                self.log.moved(ours.owner, theirs.owner, theirs.path)
+                self.owner = theirs.label
+                self.compare(ours.value, theirs.value, theirs.type, theirs.path)
+            for side, record in waiting.rest():
                 self.log.unpaired(side, record.path, record.value, record.type, "record")
-        if self.is_lazy:
+        if self._is_lazy:
             for _, batch in sort_values(range(len(self.log.unopened)), self.log.unopened):
                 check(batch)
 
-    def compare(self, a: Value, b: Value, declared: Type, path: Path) -> None:
-        if a.codec.signature is not b.codec.signature and (
-            labels := conflict(a.codec.type, b.codec.type)
+    def compare(self, ours: Value, theirs: Value, declared: Type, path: Path) -> None:
+        """Log every difference between the client's value at `path` and the server's.
+
+        `declared` is the type that the schema gives them, or OPEN if it gives none.
+        """
+        if ours.codec.signature is not theirs.codec.signature and (
+            type_names := conflict(ours.codec.type, theirs.codec.type)
         ):
-            self.log.types_differ(labels, path)
-        if type(a) is type(b) is Scalar:
-            if declared is OPEN and type(a.value) in _NUMBERS and type(b.value) in _NUMBERS:
-                self.scalars(a, b, OPEN, path)
+            self.log.types_differ(type_names, path)
+
+        # The commonest scalars need no respelling, and are settled first to save time.
+        if type(ours) is type(theirs) is Scalar:
+            content = ours.value
+            if declared is OPEN and type(content) in _NUMBERS and type(theirs.value) in _NUMBERS:
+                self._scalars(ours, theirs, OPEN, path)
                 return
-            if (
-                type(a.value) is str
-                and a.value == b.value
-                and not (self.handles and a.value[-1:] == ")")
-            ):
-                return  # though only one file may declare it to be text
-        a, type_ = resolve(a, declared, self.schema)
-        b, servers_type = resolve(b, declared, self.schema)
-        type_ = type_ if servers_type is OPEN else servers_type
+            if type(content) is str and content == theirs.value:
+                may_hold_handle = self.handles and content.endswith(")")  # as a struct's text
+                if not may_hold_handle:
+                    return
+
+        ours, our_type = resolve(ours, declared, self.schema)
+        theirs, their_type = resolve(theirs, declared, self.schema)
+        type_ = our_type if their_type is OPEN else their_type
         if (
-            type(a) is not Scalar
-            or type(b) is not Scalar
-            or bytes in (type(a.value), type(b.value))
+            type(ours) is not Scalar
+            or type(theirs) is not Scalar
+            or bytes in (type(ours.value), type(theirs.value))
         ):
-            if self.is_lazy and len(path) >= MAX_DEPTH and a.columns:
-                raise a.codec.source.error(a.start, TOO_DEEP)
-            if type(a) is not type(b) or a.codec.form == "net-id":
-                a, b = coerce_shape(a, b), coerce_shape(b, a)
-            if self.containers(a, b, type_, path):
+            if self._is_lazy and len(path) >= MAX_DEPTH and ours.columns:
+                raise ours.codec.source.error(ours.start, TOO_DEEP)
+            if type(ours) is not type(theirs) or ours.codec.form == "net-id":
+                ours, theirs = coerce_shape(ours, theirs), coerce_shape(theirs, ours)
+            if self._containers(ours, theirs, type_, path):
                 return
-        if isinstance(a, Scalar) and isinstance(b, Scalar):
-            self.scalars(a, b, type_, path)
+        if isinstance(ours, Scalar) and isinstance(theirs, Scalar):
+            self._scalars(ours, theirs, type_, path)
         else:
-            self.log.unopened += a, b
-            self.log.changed(Change(a, b), type_, path)
+            self.log.unopened += ours, theirs
+            self.log.changed(Change(ours, theirs), type_, path)
 
-    def scalars(self, a: Scalar, b: Scalar, type_: Type, path: Path) -> None:
-        if a.codec.form == "rounded" or b.codec.form == "rounded":
+    def _scalars(self, ours: Scalar, theirs: Scalar, type_: Type, path: Path) -> None:
+        """Log a change if two scalars differ, unless one is merely the other as JSON rounds it."""
+        if ours.codec.form == "rounded" or theirs.codec.form == "rounded":
             self.met_rounded = True
-        if change := compare_scalars(a, b, isinstance(type_, ScalarType), self.authority):
-            if self.is_text_and_binary and is_rounded_text_of(
-                *((b, a) if self.authority[CLIENT] else (a, b))
-            ):
+        change = compare_scalars(ours, theirs, isinstance(type_, ScalarType), self.authority)
+        if change is None:
+            return
+        if self._is_text_and_binary:
+            written, recorded = (theirs, ours) if self.authority[CLIENT] else (ours, theirs)
+            if is_rounded_text_of(written, recorded):
                 self.met_rounded = True
-            else:
-                self.log.changed(change, type_, path)
+                return
+        self.log.changed(change, type_, path)
 
-    def containers(self, a: Value, b: Value, type_: Type, path: Path) -> bool:
-        """False when the two are not the same kind of container."""
-        if isinstance(a, Struct) and isinstance(b, Struct):
-            if not (self.handles and self.as_handles(self.handles, a, b, path)):
-                self.structs(a, b, type_, path)
-        elif isinstance(a, Map) and isinstance(b, Map):
-            self.maps(a, b, (type_.key_type, type_.item_type), path)
-        elif isinstance(a, Raw) and isinstance(b, Raw):
-            self.raws(a, b, path)
+    def _containers(self, ours: Value, theirs: Value, type_: Type, path: Path) -> bool:
+        """Compare two structs, maps, sets, lists or runs of bytes, and return True.
+
+        Return False, and log nothing, if the two values are not both of one of those kinds.
+        """
+        if isinstance(ours, Struct) and isinstance(theirs, Struct):
+            if not (self.handles and self._as_handles(self.handles, ours, theirs, path)):
+                self._structs(ours, theirs, type_, path)
+        elif isinstance(ours, Map) and isinstance(theirs, Map):
+            self._maps(ours, theirs, type_.key_type, type_.item_type, path)
+        elif isinstance(ours, Raw) and isinstance(theirs, Raw):
+            self._raws(ours, theirs, path)
         elif (
-            (isinstance(a, Scalar) or (isinstance(type_, ArrayType) and type_.is_bytes))
-            and (ours := as_bytes(a)) is not None
-            and (theirs := as_bytes(b)) is not None
+            (isinstance(ours, Scalar) or (isinstance(type_, ArrayType) and type_.is_bytes))
+            and (our_bytes := as_bytes(ours)) is not None
+            and (their_bytes := as_bytes(theirs)) is not None
         ):
-            self.log.blobs(ours, theirs, path)
-        elif not (isinstance(a, List) and isinstance(b, List)):
+            self.log.blobs(our_bytes, their_bytes, path)
+        elif not (isinstance(ours, List) and isinstance(theirs, List)):
             return False
-        elif type_.name == "TSet" or "set" in (a.codec.form, b.codec.form):
-            self.maps(as_keys(a), as_keys(b), (type_.item_type, None), path)
+        elif type_.name == "TSet" or "set" in (ours.codec.form, theirs.codec.form):
+            self._maps(as_keys(ours), as_keys(theirs), type_.item_type, None, path)
         else:
-            is_fixed = FIXED_ARRAY in (type_.name, a.codec.type.name, b.codec.type.name)
-            self.lists(a.items, b.items, type_.item_type, path, is_fixed)
+            is_fixed = FIXED_ARRAY in (type_.name, ours.codec.type.name, theirs.codec.type.name)
+            self._lists(ours.items, theirs.items, type_.item_type, path, is_fixed)
         return True
 
-    def as_handles(self, handles: Handles, a: Struct, b: Struct, path: Path) -> bool:
-        """False unless they are handles, or JSON objects that have handles for keys."""
-        ours, theirs = handles.entity(CLIENT, a), handles.entity(SERVER, b)
-        if ours or theirs:  # only then is a lone Index a handle, with its zero left out
-            ours, theirs = (
-                ours or handles.entity(CLIENT, a, is_sure=True),
-                theirs or handles.entity(SERVER, b, is_sure=True),
-            )
-        if ours and theirs:
-            self.log.entities(ours, theirs, path)
+    def _as_handles(self, handles: Handles, ours: Struct, theirs: Struct, path: Path) -> bool:
+        """Compare two handles by the entities that they name, and return True.
+
+        Do the same for JSON objects whose keys are handles. Return False for any other structs.
+        """
+        our_entity, their_entity = handles.entity(CLIENT, ours), handles.entity(SERVER, theirs)
+        if our_entity or their_entity:  # then {"Index": 3} is a handle too, with its zero left out
+            our_entity = our_entity or handles.entity(CLIENT, ours, is_sure=True)
+            their_entity = their_entity or handles.entity(SERVER, theirs, is_sure=True)
+        if our_entity and their_entity:
+            self.log.entities(our_entity, their_entity, path)
             return True
-        key = next(iter(a.names or b.names), "")
-        if key[:1] != "(" or not handles.in_data(CLIENT, key):
+        first_key = next(iter(ours.names or theirs.names), "")
+        if not (first_key.startswith("(") and handles.in_data(CLIENT, first_key)):
             return False
-        maps = (Map(Column.of(map(Scalar, one.names)), one.values) for one in (a, b))
-        self.maps(next(maps), next(maps), (OPEN, OPEN), path)
+        self._maps(_members_as_map(ours), _members_as_map(theirs), OPEN, OPEN, path)
         return True
 
-    def maps(self, a: Map, b: Map, types: tuple[Type, Type | None], path: Path) -> None:
-        for entry in paired_entries(a, b, types, path, self.pairer, self.log):
+    def _maps(
+        self, ours: Map, theirs: Map, key_type: Type, value_type: Type | None, path: Path
+    ) -> None:
+        """Log the differences between two maps, or between two sets if `value_type` is None."""
+        types = key_type, value_type
+        for entry in paired_entries(ours, theirs, types, path, self.pairer, self.log):
             self.compare(*entry)
 
-    def raws(self, a: Raw, b: Raw, path: Path) -> None:
-        if (ours := content_of(a)) != (theirs := content_of(b)):
-            self.log.blobs(ours, theirs, path)
-        elif a.label != b.label:
-            self.log.changed(Change(a, b), OPEN, path)
-        elif a.data == b.data and a.end and b.end and a.codec.signature is b.codec.signature:
+    def _raws(self, ours: Raw, theirs: Raw, path: Path) -> None:
+        """Log how two values that could not be decoded differ: in their bytes, or their types."""
+        our_content, their_content = content_of(ours), content_of(theirs)
+        are_from_like_files = (
+            ours.end and theirs.end and ours.codec.signature is theirs.codec.signature
+        )
+        if our_content != their_content:
+            self.log.blobs(our_content, their_content, path)
+        elif ours.label != theirs.label:
+            self.log.changed(Change(ours, theirs), OPEN, path)
+        elif are_from_like_files and ours.data == theirs.data:
             # A legacy array's count lies outside its data.
-            self.log.blobs(a.codec.data[a.start : a.end], b.codec.data[b.start : b.end], path)
+            our_bytes = ours.codec.data[ours.start : ours.end]
+            self.log.blobs(our_bytes, theirs.codec.data[theirs.start : theirs.end], path)
 
-    def structs(self, a: Struct, b: Struct, type_: Type, path: Path) -> None:
-        (pairs, lone), declared = pair_members(a.shape.names, b.shape.names, type_)
-        for i, j in self.differing(a.values, b.values, pairs):
-            if j != b.shape.type_at or not name_one_type(a.values[i], b.values[j]):
-                member, step = declared[SERVER][j]
-                self.policy.member(self, a.values[i], b.values[j], member, b, (*path, step))
-        for j in lone[SERVER]:
-            member, step = declared[SERVER][j]
-            self.policy.member(self, None, b.values[j], member, b, (*path, step))
-        for i in lone[CLIENT]:
-            member, step = declared[CLIENT][i]
-            self.policy.member(self, a.values[i], None, member, b, (*path, step))
+    def _structs(self, ours: Struct, theirs: Struct, type_: Type, path: Path) -> None:
+        """Hand the policy each member of two structs that may differ, or that only one has."""
+        (pairs, lone), declared = pair_members(ours.shape.names, theirs.shape.names, type_)
+        for our_index, their_index in self.differing(ours.values, theirs.values, pairs):
+            our_value, their_value = ours.values[our_index], theirs.values[their_index]
+            if their_index == theirs.shape.type_at and name_one_type(our_value, their_value):
+                continue
+            member, step = declared[SERVER][their_index]
+            self.policy.member(self, our_value, their_value, member, theirs, (*path, step))
+        for index in lone[SERVER]:
+            member, step = declared[SERVER][index]
+            self.policy.member(self, None, theirs.values[index], member, theirs, (*path, step))
+        for index in lone[CLIENT]:
+            member, step = declared[CLIENT][index]
+            self.policy.member(self, ours.values[index], None, member, theirs, (*path, step))
 
-    def member(self, a: Value | None, b: Value | None, member: Member, path: Path) -> None:
+    def member(self, ours: Value | None, theirs: Value | None, member: Member, path: Path) -> None:
+        """Log the differences between the client's value of a struct's member and the server's.
+
+        A value is None on a side that lacks the member. If files leave it out at its default, that
+        default stands in.
+        """
         if member.is_defaulted:
-            a, b = a or member.default_value, b or member.default_value
-        if not (a and b) and self.settings.hides_parts and self.holds_fragments(a or b):
-            a, b = a or List.of([]), b or List.of([])  # each fragment can then be hidden by itself
-        if a and b:
-            if (
-                member.refilled
-                and isinstance(a, List)
-                and isinstance(b, List)
-                and bool(a.items) != bool(b.items)
-            ):
-                self.log.refilled(len(a.items), len(b.items), path)
+            ours, theirs = ours or member.default_value, theirs or member.default_value
+        is_one_sided = not (ours and theirs)
+        if is_one_sided and self.settings.hides_parts and self._holds_fragments(ours or theirs):
+            # Against an empty list, each fragment can be hidden by itself.
+            ours, theirs = ours or List.of([]), theirs or List.of([])
+        if ours and theirs:
+            if member.refilled and _is_just_one_empty(ours, theirs):
+                self.log.refilled(len(ours.columns[0]), len(theirs.columns[0]), path)
             else:
-                self.compare(a, b, member.type, path)
-        elif value := a or b:
-            side = CLIENT if a else SERVER
+                self.compare(ours, theirs, member.type, path)
+        elif value := ours or theirs:
+            side = CLIENT if ours else SERVER
             self.log.unopened.append(value)
             # An unset TOptional is null in a binary file, and absent from Unreal's JSON.
             if not is_null(value) or self.authority[side] != RECORDED:
                 self.log.absent(side, path, value, member.type)
 
-    def holds_fragments(self, value: Value | None) -> bool:
-        items = value.items if isinstance(value, List) else ()
-        return 0 < len(items) < 64 and all(type_path(one, self.schema) for one in items)
+    def _holds_fragments(self, value: Value | None) -> bool:
+        """Return whether a value is a short list of structs that each name their own type."""
+        if not (isinstance(value, List) and 0 < len(value.items) < _TOO_MANY_FRAGMENTS):
+            return False
+        return all(type_path(item, self.schema) for item in value.items)
 
-    def lists(self, a: Column, b: Column, type_: Type, path: Path, is_fixed: bool = False) -> None:
-        if not is_fixed and (displaced := self.pairer.displaced(a, b, type_, path)):
-            self.log.permuted(a, b, type_, displaced, path)
+    def _lists(self, ours: Column, theirs: Column, type_: Type, path: Path, is_fixed: bool) -> None:
+        """Log how two lists differ: in their order, in paired items, and in items without partners.
+
+        `type_` is the items' type. `is_fixed` marks a C array, whose items never change places.
+        """
+        if not is_fixed and (displaced := self.pairer.displaced(ours, theirs, type_, path)):
+            self.log.permuted(ours, theirs, type_, displaced, path)
             return
-        steps, pairing, may_be_reordered, why, is_permuted, _ = self.pairer.pair(
-            a, b, type_, path, is_fixed
-        )
-        name = steps[SERVER].name
-        if may_be_reordered:
-            self.log.order(pairing.pairs, path)
-        elif is_permuted:
-            self.log.permuted(a, b, type_, [j for i, j in pairing.pairs if i != j], path)
+        paired = self.pairer.pair(ours, theirs, type_, path, is_fixed)
+        pairs, steps = paired.pairing.pairs, paired.steps[SERVER]
+        if paired.may_be_reordered:
+            self.log.order(pairs, path)
+        elif paired.is_permuted:
+            displaced = [
+                their_index for our_index, their_index in pairs if our_index != their_index
+            ]
+            self.log.permuted(ours, theirs, type_, displaced, path)
+
+        # Records with a declared id, such as tasks and their agents, may move between lists.
+        tracked = type_ if isinstance(type_, StructType) and steps.name == type_.identity else None
         owner = self.owner
-        tracked = type_ if isinstance(type_, StructType) and name == type_.identity else None
-        self.items(
-            a, b, self.differing(a, b, pairing.pairs), type_, path, steps[SERVER], bool(tracked)
-        )
+        unproved = self.differing(ours, theirs, pairs)
+        self._paired_items(ours, theirs, unproved, type_, path, steps, are_owners=bool(tracked))
         self.owner = owner
-        for side, items in enumerate((a, b)):
-            for index in pairing.lone[side]:
-                place = (*path, steps[side][index])
+        for side, items in enumerate((ours, theirs)):
+            for index in paired.pairing.lone[side]:
                 if tracked:
-                    self.lone_records.add(side, LoneRecord(place, items[index], tracked, owner))
+                    place = (*path, paired.steps[side][index])
+                    self._lone_records.add(side, LoneRecord(place, items[index], tracked, owner))
                 else:
-                    has_id = steps[side].ids[index] is not None
-                    if not has_id and self.hides_entity(items[index], type_, path):
-                        continue
-                    noun = "record" if has_id else "record, which has no id," if name else "item"
-                    self.log.unpaired(side, place, items[index], type_, noun, why)
+                    self._lone_item(side, index, items[index], type_, path, paired)
 
-    def hides_entity(self, item: Value, type_: Type, list_path: Path) -> bool:
-        """Count an entity without an id as hidden, and return True, if all its fragments are."""
-        if fragments := hidden_fragments(item, type_, list_path, self.packer):
-            self.log.hidden += 1
-            for fragment in fragments:
-                self.log.used.update(self.log.hiding.ignoring(fragment))
-        return bool(fragments)
-
-    def items(
+    def _paired_items(
         self,
-        a: Column,
-        b: Column,
-        pairs: Sequence[tuple[int, int]],
+        ours: Column,
+        theirs: Column,
+        pairs: Sequence[Pair],
         type_: Type,
         path: Path,
         steps: Steps,
-        tracked: bool,
+        are_owners: bool,
     ) -> None:
-        """Paired items that may differ."""
+        """Compare the items at each pair of positions in the client's list and the server's.
+
+        `steps` names the server's items. With `are_owners`, each item's id is `self.owner` while
+        that item is compared. Many pairs are first narrowed to the members that may differ.
+        """
         # The narrower passes over the members between, where another policy may have a say.
         may_narrow = type(self.policy) is Policy and len(path) + LEVELS < MAX_DEPTH
         if not (may_narrow and shortcuts.enabled and len(pairs) >= MIN_ROWS):
-            for i, j in pairs:
-                self.owner = steps.ids[j] if tracked else self.owner
-                self.compare(a[i], b[j], type_, (*path, steps[j]))
+            for our_index, their_index in pairs:
+                if are_owners:
+                    self.owner = steps.ids[their_index]
+                place = (*path, steps[their_index])
+                self.compare(ours[our_index], theirs[their_index], type_, place)
             return
         narrower = Narrower(self.pairer, self.settings.may_have_keys_below(path))
-        last, record = -1, path
-        for number, ours, theirs, member, below in narrower.leads(a, b, pairs, type_):
-            if number != last:
-                last, j = number, pairs[number][1]
-                self.owner, record = steps.ids[j] if tracked else self.owner, (*path, steps[j])
+        leads = narrower.leads(ours, theirs, pairs, type_)
+        current_number, item_path = -1, path
+        for number, our_value, their_value, member, below in leads:
+            if number != current_number:
+                current_number, their_index = number, pairs[number][SERVER]
+                item_path = (*path, steps[their_index])
+                if are_owners:
+                    self.owner = steps.ids[their_index]
             if member.refilled:
-                self.member(ours, theirs, member, record + below)
+                self.member(our_value, their_value, member, item_path + below)
             else:
-                self.compare(ours, theirs, member.type, record + below)
+                self.compare(our_value, their_value, member.type, item_path + below)
+
+    def _lone_item(
+        self, side: int, index: int, item: Value, type_: Type, list_path: Path, paired: Paired
+    ) -> None:
+        """Log the item at `index` in one side's list, for which `paired` has no partner.
+
+        An entity without an id only counts as hidden, if all its fragments are ignored.
+        """
+        steps = paired.steps[side]
+        if steps.ids[index] is not None:
+            noun = "record"
+        elif fragments := hidden_fragments(item, type_, list_path, self.packer):
+            self.log.excuses.hide_entity(fragments)
+            return
+        else:
+            noun = "record, which has no id," if paired.steps[SERVER].name else "item"
+        self.log.unpaired(side, (*list_path, steps[index]), item, type_, noun, paired.why)
+
+
+def _members_as_map(struct: Struct) -> Map:
+    """Return a struct as a map from its members' names, since JSON spells a map as an object."""
+    return Map(Column.of(map(Scalar, struct.names)), struct.values)
+
+
+def _is_just_one_empty(one: Value, other: Value) -> bool:
+    """Return whether both values are lists, of which exactly one has no items."""
+    if not (isinstance(one, List) and isinstance(other, List)):
+        return False
+    return bool(one.items) != bool(other.items)

@@ -77,7 +77,7 @@ def _compare_trailers(log: DifferenceLog, client: Document, server: Document) ->
 
 def _unused(comparer: Comparer) -> Iterator[Finding]:
     """The patterns that name nothing in either file: most likely typing errors."""
-    used, file, settings = comparer.log.used, comparer.client.file, comparer.settings
+    used, file, settings = comparer.log.excuses.used, comparer.client.file, comparer.settings
     may_hold = cache(partial(_may_hold, snapshot=comparer.server))
     names_something = partial(_names_something, comparer=comparer, server_may_hold=may_hold)
     for pattern in (*settings.ignore, *settings.any_order, *dict(settings.bits)):

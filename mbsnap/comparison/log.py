@@ -1,284 +1,297 @@
-"""Words differences as findings, and hides those that the user has excused."""
+"""Turns the differences that the comparer meets into findings, unless the user has excused them."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import groupby
+from operator import ne
 from typing import Any, NamedTuple
 
+from mbsnap.comparison import phrases
 from mbsnap.comparison.absences import Layouts
 from mbsnap.comparison.concealment import IGNORED, Concealer
 from mbsnap.comparison.evidence import digest, locate
+from mbsnap.comparison.excuses import Excuses
 from mbsnap.comparison.handles import NO_ENTITY, UNSET, Entity, Handles
-from mbsnap.comparison.scalars import Change, differ_only_by_pie_prefix, flipped_bits
-from mbsnap.comparison.settings import Comparison, HidingPatterns
+from mbsnap.comparison.scalars import Change, differ_only_by_pie_prefix
+from mbsnap.comparison.settings import Comparison
 from mbsnap.comparison.shapes import fingerprint
 from mbsnap.findings import Finding, finding_at, worded_later
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.batches import integers
 from mbsnap.values.canonical import canonical, canonical_column
 from mbsnap.values.declared import OPEN, Type
-from mbsnap.values.describe import brief, brief_float
-from mbsnap.values.model import MAX_DEPTH, Column, Pair, Scalar, Struct, Value
+from mbsnap.values.describe import brief
+from mbsnap.values.model import Column, Pair, Scalar, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE, UNDESCRIBED
-from mbsnap.values.paths import (
-    ANY_ITEM,
-    Path,
-    by_fragment,
-    general,
-    member_step,
-    position_step,
-    printed,
-    with_fragments,
-)
+from mbsnap.values.paths import Label, Path, by_fragment, general, printed, with_fragments
 from mbsnap.values.spelling import resolve
-from mbsnap.wording import plural
 
-CLIENT, SERVER = 0, 1
+CLIENT, SERVER = 0, 1  # a `side`, which indexes anything that is held for both
 KEYS = "client", "server"  # in rule ids and reports, whatever a message calls the sides
 PADDING_OR_STATE = "this is padding, or a member that was not described to the recorder"
-_BLOCK = 4096
-_MOST_RECORDS, _LARGEST_RECORD = 1000, 65536  # on one side only, whose values are given
+
+_SCHEMA_ADVICE = "; if it was left out at its default, --schema would give the value"
 _SHORT_LIST = 16  # items that a message shows
-_MANY_ULPS = 10**6  # past this the count tells a reader nothing
+# Limits on the values that findings hold of what only one side has, to keep reports small.
+_MOST_RECORDS = 1000
+_LARGEST_RECORD = 65536  # bytes
+_LARGEST_MEMBER = 4096  # bytes
 
 
 class Wording(NamedTuple):
-    sides: tuple[str, str] = KEYS
-    change: str = "client {0}, server {1}"
+    """What messages call the two sides."""
+
+    sides: tuple[str, str] = KEYS  # as in "on the client side only"
+    change: str = "client {0}, server {1}"  # takes the client's value, and then the server's
     peers: tuple[str, str] = KEYS  # the sides as nouns
 
 
 class Absence(NamedTuple):
+    """A member that one side's record has, and the other's lacks."""
+
     path: Path
     value: Value
     type: Type
 
 
-class _Lone(NamedTuple):
-    found: Finding
+class _UnreadRecord(NamedTuple):
+    """A record on one side only, whose value is added to its finding at the end, in bulk."""
+
+    finding: Finding
     side: int
     value: Value
     type: Type
 
 
-def _is_spelled_out(value: Value) -> bool:
-    """Whether a brief description may give what it holds, and not just its type or size."""
-    if isinstance(value, Struct):
-        return not value.struct_type and all(isinstance(held, Scalar) for held in value.values)
-    return isinstance(value, Scalar)
-
-
-def _distance(ours: object, theirs: object, delta: float | None, ulps: int) -> str:
-    steps = f", {plural(ulps, 'ULP')}" if ulps < _MANY_ULPS else ""
-    return " (the sign of zero)" if ours == theirs else f" (delta {delta:.3g}{steps})"
-
-
-def _floats_differ(wording: str, are_narrow: tuple[bool, bool], details: dict[str, Any]) -> str:
-    x, y, delta, ulps = (details[key] for key in (*KEYS, "delta", "ulps"))
-    return wording.format(*map(brief_float, (x, y), are_narrow)) + _distance(x, y, delta, ulps)
-
-
 class DifferenceLog:
-    """The client's values are `a` throughout, and the server's `b`."""
+    """Collects the findings of one comparison. It has a method for each kind of difference."""
 
     def __init__(
-        self,
-        client: Snapshot,
-        server: Snapshot,
-        settings: Comparison,
-        wording: Wording,
-        handles: Handles | None,
+        self, client: Snapshot, server: Snapshot, settings: Comparison, wording: Wording
     ) -> None:
-        self.handles, self.hiding = handles, HidingPatterns(settings)
-        self.concealer = Concealer(settings.ignore)
         self.client, self.server, self.settings, self.wording = client, server, settings, wording
         self.schema, self.file = server.schema, client.file
+        self.handles: Handles | None = None  # the comparer sets them, with --handle
+        self.excuses = Excuses(settings, self.schema)
+        self.hiding = self.excuses.patterns
         self.findings: list[Finding] = []
+        # By the side that has the member, and the member's path with its items made wildcards.
         self.absences: dict[tuple[int, Path], list[Absence]] = defaultdict(list)
-        self.lone: list[_Lone] = []
-        self.retyped: set[Path] = set()
-        self.hidden = 0
-        self.unopened: list[Value] = []  # without a partner, and so not read
-        self.dangling = 0  # handles that name no entity on either side
-        self.dangling_at: tuple[list[tuple[Path, Pair]], ...] = [], []  # the same, for each side
-        self.used: set[str] = set()  # the patterns that took effect
-        self._float_wordings = [  # by whether each side's float has 32 bits
-            [partial(_floats_differ, wording.change, (ours, theirs)) for theirs in (False, True)]
-            for ours in (False, True)
-        ]
+        self.unopened: list[Value] = []  # values that had no partner, and so were not read
+        self.dangling = 0  # how many pairs of handles name no entity on either side
+        self.dangling_at: tuple[list[tuple[Path, Pair]], ...] = [], []  # those, for each side
+        self._concealer = Concealer(settings.ignore)
+        self._unread_records: list[_UnreadRecord] = []
+        self._retyped: set[Path] = set()  # the members whose types were reported to differ
+        self._float_wordings = phrases.float_wordings(wording.change)
+
+    @property
+    def hidden(self) -> int:
+        """Return how many differences have been excused so far."""
+        return self.excuses.hidden
+
+    def forget(self) -> None:
+        """Drop the differences that were logged so far, to be ready for another question."""
+        self.findings.clear()
+        self.absences.clear()
+        self._unread_records.clear()
 
     def report(self, rule: str, path: Path, message: str, **details: object) -> Finding | None:
-        if self.settings.ignore and self._ignores(path):
+        """Add a finding and return it, or return None if its path is ignored."""
+        if self.settings.ignore and self.excuses.ignores(path):
             return None
-        self.findings.append(found := finding_at(rule, self.file, path, message, **details))
+        found = finding_at(rule, self.file, path, message, **details)
+        self.findings.append(found)
         return found
 
-    def _ignores(self, path: Path) -> bool:
-        if patterns := self.hiding.ignoring(path):
-            self.used.update(patterns)
-            self.hidden += 1
-        return bool(patterns)
-
-    def _ignores_items(self, path: Path, positions: list[int]) -> bool:
-        if self._ignores((*path, ANY_ITEM)):
-            return True
-        # Nothing counts as hidden until every item is known to be.
-        if not all(self.hiding.ignoring((*path, position_step(at))) for at in positions):
-            return False
-        return all(self._ignores((*path, position_step(at))) for at in positions)
-
     def brief(self, value: Value, type_: Type, path: Path) -> str:
-        """Describe a value for a message, without anything in it that is ignored."""
-        if self.concealer and _is_spelled_out(value):
+        """Return a few words for the value at a path, without anything in it that is ignored."""
+        if self._concealer and _is_spelled_out(value):
             data = canonical(value, type_, self.schema)
-            if (shown := self.concealer.concealed(data, path)) is not data:
+            shown = self._concealer.concealed(data, path)
+            if shown is not data:
                 return IGNORED if shown == IGNORED else "an object with ignored members"
         return brief(value, type_)
 
+    def values(self, ours: Value, theirs: Value, type_: Type) -> dict[str, Any]:
+        """Return a finding's details for two values: each as plain data, under its side's key."""
+        if (
+            type(ours) is type(theirs) is Scalar
+            and type(ours.value) is not str
+            and type(theirs.value) is not str
+        ):
+            return {"client": ours.value, "server": theirs.value}
+        return {
+            "client": canonical(ours, type_, self.schema),
+            "server": canonical(theirs, type_, self.schema),
+        }
+
     def changed(self, change: Change, type_: Type, path: Path) -> None:
-        a, b, tolerable, delta, ulps = change
-        if tolerable and self.settings.tolerances:
-            limit = self.settings.tolerance(path)
-            if limit and delta is not None and abs(delta) <= limit:
-                self.hidden += 1
+        """Log that the two sides have different values at a path, unless that is excused."""
+        ours, theirs, is_tolerable, delta, ulps = change
+        settings, bits = self.settings, None
+        if is_tolerable:
+            if settings.tolerances and self.excuses.tolerates(delta, path):
                 return
-        bits = self._shown_bits(a, b, type_, path) if self.settings.bits and not tolerable else None
-        if bits == 0 or (self.settings.ignore and self._ignores(path)):
+        elif settings.bits:
+            bits = self.excuses.shown_bits(ours, theirs, type_, path)
+        if bits == 0 or (settings.ignore and self.excuses.ignores(path)):
             return
         if (
             ulps is not None
-            and type(a) is type(b) is Scalar
-            and type(a.value) is type(b.value) is float
+            and type(ours) is type(theirs) is Scalar
+            and type(ours.value) is type(theirs.value) is float
         ):
-            floats = {"client": a.value, "server": b.value, "delta": delta, "ulps": ulps}
-            word = self._float_wordings[a.codec.form == "float32"][b.codec.form == "float32"]
-            self.findings.append(worded_later("changed", self.file, path, word, floats))
-            return
-        rule, details = "changed", self.values(a, b, type_)
-        message = self.wording.change.format(self.brief(a, type_, path), self.brief(b, type_, path))
+            # Drift changes floats by the million, so their messages wait until they are read.
+            details = {"client": ours.value, "server": theirs.value, "delta": delta, "ulps": ulps}
+            wordings = self._float_wordings[ours.codec.form == "float32"]
+            word = wordings[theirs.codec.form == "float32"]
+            self.findings.append(worded_later("changed", self.file, path, word, details))
+        else:
+            self.findings.append(self._worded_change(change, bits, type_, path))
+
+    def _worded_change(self, change: Change, bits: int | None, type_: Type, path: Path) -> Finding:
+        """Return the finding for a change. `bits` are those that differ outside a mask, if any."""
+        ours, theirs, _, delta, ulps = change
+        rule, details = "changed", self.values(ours, theirs, type_)
+        message = self.wording.change.format(
+            self.brief(ours, type_, path), self.brief(theirs, type_, path)
+        )
         if path and path[-1].name.startswith(UNDESCRIBED):
             rule, message = "undescribed-bytes", f"{message}; {PADDING_OR_STATE}"
         elif bits:
             message += f" (in the bits {bits:#x})"
             details["bits"] = bits
         elif ulps is not None:
-            message += _distance(details["client"], details["server"], delta, ulps)
+            message += phrases.distance(details["client"], details["server"], delta, ulps)
             details["delta"], details["ulps"] = delta, ulps
         elif delta is not None:
             message += f" (delta {delta:.3g})"
             details["delta"] = delta
-        elif differ_only_by_pie_prefix(a, b):
+        elif differ_only_by_pie_prefix(ours, theirs):
             rule, message = "pie-prefix", f"{message}; only the editor's prefix differs"
-        self.findings.append(finding_at(rule, self.file, path, message, **details))
+        return finding_at(rule, self.file, path, message, **details)
 
-    def _shown_bits(self, a: Value, b: Value, type_: Type, path: Path) -> int | None:
-        """Of an integer that has hidden bits: the others that differ."""
-        mask = self.hiding.mask(path)
-        if mask is None or not (flips := flipped_bits(a, b, type_)):
-            return None
-        self.hidden += not flips & ~mask
-        return flips & ~mask
+    def entities(self, ours: Entity, theirs: Entity, path: Path) -> None:
+        """Log a change if the two handles at a path name different entities.
 
-    def entities(self, a: Entity, b: Entity, path: Path) -> None:
-        """What two handles name."""
-        if a.token != b.token:
-            message = self.wording.change.format(a.text, b.text)
-            self.report("changed", path, message, client=a.id, server=b.id, is_handle=True)
-        elif a.token == NO_ENTITY:
-            differs = fingerprint(a.id) != fingerprint(b.id)
-            self.hidden += differs
-            # Equal numbers say nothing, unless the peers number their entities alike.
-            is_unseen = differs or not (self.handles and self.handles.are_alike)
-            if is_unseen and not self.hiding.ignoring(path):
-                self.dangling += 1
-                for dangling, entity in zip(self.dangling_at, (a, b), strict=True):
-                    if entity.handle:
-                        dangling.append((path, entity.handle))
-
-    def values(self, a: Value, b: Value, type_: Type) -> dict[str, Any]:
-        if type(a) is type(b) is Scalar and type(a.value) is not str and type(b.value) is not str:
-            return {"client": a.value, "server": b.value}
-        return {
-            "client": canonical(a, type_, self.schema),
-            "server": canonical(b, type_, self.schema),
-        }
-
-    def blobs(self, a: bytes, b: bytes, path: Path) -> None:
-        if a == b:
+        If neither names any entity, they count as equal, and are noted as dangling.
+        """
+        if ours.token != theirs.token:
+            message = self.wording.change.format(ours.text, theirs.text)
+            self.report("changed", path, message, client=ours.id, server=theirs.id, is_handle=True)
             return
-        offset, evidence = locate(a, b)
-        ours, theirs = (data[offset : offset + 8].hex(" ") for data in (a, b))
-        shown = f"{ours or 'ends'} (of {len(a):,})", f"{theirs or 'ends'} (of {len(b):,})"
-        message = f"bytes first differ at offset {offset:,}: {self.wording.change.format(*shown)}"
-        self.report(
-            "changed", path, message, client=ours, server=theirs, offset=offset, evidence=evidence
-        )
+        if ours.token != NO_ENTITY:
+            return
+        if fingerprint(ours.id) != fingerprint(theirs.id):
+            self.excuses.hidden += 1
+        elif self.handles and self.handles.are_alike:
+            return  # equal numbers prove it, as the peers number their entities alike
+        if not self.hiding.ignoring(path):
+            self.dangling += 1
+            for dangling, entity in zip(self.dangling_at, (ours, theirs), strict=True):
+                if entity.handle:
+                    dangling.append((path, entity.handle))
 
-    def types_differ(self, labels: tuple[str, str], path: Path) -> None:
-        """Once for a member, however many records and items it has."""
+    def blobs(self, ours: bytes, theirs: bytes, path: Path) -> None:
+        """Log where two runs of bytes first differ, if they do."""
+        if ours == theirs:
+            return
+        offset, evidence = locate(ours, theirs)
+        our_hex, their_hex = phrases.bytes_from(ours, offset), phrases.bytes_from(theirs, offset)
+        shown = self.wording.change.format(
+            f"{our_hex or 'ends'} (of {len(ours):,})", f"{their_hex or 'ends'} (of {len(theirs):,})"
+        )
+        message = f"bytes first differ at offset {offset:,}: {shown}"
+        details = {"client": our_hex, "server": their_hex, "offset": offset, "evidence": evidence}
+        self.report("changed", path, message, **details)
+
+    def types_differ(self, type_names: tuple[str, str], path: Path) -> None:
+        """Log that the two files record these types for a member, once for all its records."""
         member = by_fragment(path)
         while member and member[-1].kind != "member":
             member = member[:-1]
-        if member not in self.retyped and not self._ignores(path):
-            self.retyped.add(member)
-            what = "type" if path else "save class"
-            message = f"the recorded {what} differs: {self.wording.change.format(*labels)}"
-            self.report("type-differs", member, message, client=labels[0], server=labels[1])
+        if member in self._retyped or self.excuses.ignores(path):
+            return
+        self._retyped.add(member)
+        ours, theirs = type_names
+        what = "type" if path else "save class"
+        message = f"the recorded {what} differs: {self.wording.change.format(ours, theirs)}"
+        self.report("type-differs", member, message, client=ours, server=theirs)
 
-    def refilled(self, client: int, server: int, path: Path) -> None:
-        empty = self.wording.sides[SERVER if client else CLIENT]
+    def refilled(self, our_length: int, their_length: int, path: Path) -> None:
+        """Log that a list which the game fills again by itself is empty on just one side."""
+        empty = self.wording.sides[SERVER if our_length else CLIENT]
         message = f"empty on the {empty} side only, as after a rebuild"
-        self.report("locations-refilled", path, message, client=client, server=server)
+        self.report("locations-refilled", path, message, client=our_length, server=their_length)
 
-    def order(self, pairs: Sequence[tuple[int, int]], path: Path) -> None:
-        positions = [i for i, _ in pairs]
-        if positions == (ordered := sorted(positions)):
-            return
-        if excuses := self.settings.unordered(path):
-            self.used.update(excuses)
-            self.hidden += 1
-        else:
-            count = sum(map(int.__ne__, positions, ordered))
-            message = f"the same items in another order; {count:,} are displaced"
-            self.report("reordered", path, message, evidence={"displaced": count})
+    def moved(self, our_task: Label, their_task: Label, path: Path) -> None:
+        """Log that a record, such as an agent, is in tasks with different ids on the two sides."""
+        message = self.wording.change.format(f"has it in task {our_task}", f"in task {their_task}")
+        self.report("moved", path, message, client=our_task, server=their_task)
 
-    def permuted(self, a: Column, b: Column, type_: Type, positions: list[int], path: Path) -> None:
-        """Two lists whose items have no ids, and are the same but for their order."""
-        if self.settings.ignore and self._ignores_items(path, positions):
+    def order(self, pairs: Sequence[Pair], path: Path) -> None:
+        """Log it if the items that were paired by id or key are in another order on the client.
+
+        Each pair is a client's position and a server's, and they come in the server's order.
+        """
+        positions = [our_index for our_index, _ in pairs]
+        ordered = sorted(positions)
+        if positions != ordered and not self.excuses.allows_any_order(path):
+            displaced = sum(map(ne, positions, ordered))
+            message = f"the same items in another order; {displaced:,} are displaced"
+            self.report("reordered", path, message, evidence={"displaced": displaced})
+
+    def permuted(
+        self, ours: Column, theirs: Column, type_: Type, displaced: list[int], path: Path
+    ) -> None:
+        """Log one change for two lists whose items have no ids, and differ only in their order.
+
+        `type_` is the items' type, and `displaced` has the positions at which the lists differ.
+        """
+        if self.settings.ignore and self.excuses.ignores_items(path, displaced):
             return
-        displaced = len(positions)
-        ours, theirs = (
-            list((type_ is OPEN and integers(items)) or canonical_column(items, type_, self.schema))
-            for items in (a, b)
-        )
-        kinds = set(map(type, ours))
-        shown_ours, shown_theirs = (self.concealer.concealed(side, path) for side in (ours, theirs))
-        is_whole = shown_ours is ours and shown_theirs is theirs
-        if is_whole and len(ours) <= _SHORT_LIST and kinds.isdisjoint((dict, list)):
-            if kinds == {int} and not getattr(type_, "labels", None):
-                shown = ": " + self.wording.change.format(ours, theirs)
-            else:
-                lists = (
-                    ", ".join(brief(resolve(one, type_, self.schema)[0], type_) for one in items)
-                    for items in (a, b)
-                )
-                shown = ": " + self.wording.change.format(*(f"[{items}]" for items in lists))
-            details = {"client": ours, "server": theirs, "evidence": {"displaced": displaced}}
+        our_data, their_data = self._as_data(ours, type_), self._as_data(theirs, type_)
+        our_shown = self._concealer.concealed(our_data, path)
+        their_shown = self._concealer.concealed(their_data, path)
+        is_whole = our_shown is our_data and their_shown is their_data
+        kinds = set(map(type, our_data))
+        message = "the same items in another order"
+        evidence: dict[str, object] = {"displaced": len(displaced)}
+        if not (is_whole and len(our_data) <= _SHORT_LIST and kinds.isdisjoint((dict, list))):
+            evidence["digest"] = digest(repr((our_shown, their_shown)).encode())
+            message += f"; {len(displaced):,} are displaced"
+            self.report("changed", path, message, evidence=evidence)
+            return
+        if kinds == {int} and not getattr(type_, "labels", None):  # Python's own text is quickest
+            shown = self.wording.change.format(our_data, their_data)
         else:
-            shown, orders = (
-                f"; {displaced:,} are displaced",
-                repr((shown_ours, shown_theirs)).encode(),
+            shown = self.wording.change.format(
+                self._listed(ours, type_), self._listed(theirs, type_)
             )
-            details = {"evidence": {"displaced": displaced, "digest": digest(orders)}}
-        self.report("changed", path, f"the same items in another order{shown}", **details)
+        message += f": {shown}"
+        self.report("changed", path, message, client=our_data, server=their_data, evidence=evidence)
+
+    def _as_data(self, items: Column, type_: Type) -> list[object]:
+        """Return a list's items, which have the type `type_`, as plain Python data."""
+        if type_ is OPEN and (numbers := integers(items)):
+            return list(numbers)
+        return list(canonical_column(items, type_, self.schema))
+
+    def _listed(self, items: Column, type_: Type) -> str:
+        """Return a short list's items as text for a message, such as [Archer, Knight]."""
+        briefs = (brief(resolve(item, type_, self.schema)[0], type_) for item in items)
+        return f"[{', '.join(briefs)}]"
 
     def unpaired(
         self, side: int, path: Path, value: Value, type_: Type, noun: str, why: str = ""
     ) -> None:
-        """An item, record or key that one side lacks."""
+        """Log an item, record or key that only this side has.
+
+        The message calls it by `noun`, shows its value if that is "item", and ends with `why`.
+        """
         self.unopened.append(value)
-        if self.settings.ignore and self._ignores(path):
+        if self.settings.ignore and self.excuses.ignores(path):
             return
         value, type_ = resolve(value, type_, self.schema)
         if noun == "item" and (entity := self.handles and self.handles.entity(side, value)):
@@ -286,91 +299,100 @@ class DifferenceLog:
             return
         shown = f": {self.brief(value, type_, path)}" if noun == "item" else ""
         message = f"this {noun} is on the {self.wording.sides[side]} side only{shown}{why}"
-        is_small = isinstance(value, Scalar) and type(value.value) is not bytes
-        details = {KEYS[side]: canonical(value, type_, self.schema)} if is_small else {}
-        if not is_small and noun != "record":  # which its id does not identify
-            data = self.concealer.concealed(canonical(value, type_, self.schema), path)
+        details: dict[str, object] = {}
+        if isinstance(value, Scalar) and type(value.value) is not bytes:
+            details[KEYS[side]] = canonical(value, type_, self.schema)
+        elif noun != "record":  # it has no id by which a baseline could know it
+            data = self._concealer.concealed(canonical(value, type_, self.schema), path)
             details["evidence"] = {"digest": digest(repr(data).encode())}
         found = self.report(f"only-on-{KEYS[side]}", path, message, **details)
-        is_small = isinstance(value, Struct) and value.end - value.start <= _LARGEST_RECORD
-        if found and is_small and len(self.lone) < _MOST_RECORDS:
-            self.lone.append(_Lone(found, side, value, type_))
+        is_small_record = isinstance(value, Struct) and value.end - value.start <= _LARGEST_RECORD
+        if found and is_small_record and len(self._unread_records) < _MOST_RECORDS:
+            self._unread_records.append(_UnreadRecord(found, side, value, type_))
 
     def unpaired_handle(
         self, side: int, path: Path, entity: Entity, noun: str, why: str = ""
     ) -> None:
+        """Log a handle to `entity` that only this side has. `noun` is "item" or "key"."""
         message = f"this {noun} is on the {self.wording.sides[side]} side only: {entity.text}{why}"
         self.report(f"only-on-{KEYS[side]}", path, message, **{KEYS[side]: entity.id})
 
     def absent(self, side: int, path: Path, value: Value, type_: Type) -> None:
-        """A member that only this side's record has. For bits and handles, the other's is 0."""
+        """Note a member that only this side's record has, unless it is hidden or an unset handle.
+
+        Its finding waits for `finish`, since one may do for all the records that have the member.
+        """
         if self.handles and self.handles.entity(side, value) is UNSET:
             return
-        if not self._hides_all_of(value, type_, path):
+        if not self.excuses.hides_all_of(value, type_, path):
             self.absences[side, by_fragment(path)].append(Absence(path, value, type_))
 
-    def _hides_all_of(self, value: Value, type_: Type, path: Path) -> bool:
-        """A struct is left out once all its members are at their defaults, so each counts alone."""
-        if not self.settings.hides_parts:
-            return False
-        if self._shown_bits(value, Scalar(0), type_, path) == 0 or self._ignores(path):
-            return True
-        struct, type_ = resolve(value, type_, self.schema)
-        if not (isinstance(struct, Struct) and struct.names and len(path) < MAX_DEPTH):
-            return False
-        members = ((one, *type_.child(key)) for key, one in struct.members())
-        return all(
-            self._hides_all_of(one, held, (*path, member_step(name))) for one, name, held in members
-        )
-
     def finish(self) -> list[Finding]:
-        alike = groupby(self.lone, lambda one: (one.side, id(one.type)))
-        for some in (list(group) for _, group in alike):
-            values = Column.of(one.value for one in some)
-            for one, data in zip(
-                some, canonical_column(values, some[0].type, self.schema), strict=True
-            ):
-                one.found.details[KEYS[one.side]] = data
+        """Return all the findings, with their values filled in and anything ignored masked."""
+        self._read_records()
         findings = [*self.findings, *self._absent_members()]
-        if self.concealer:
+        if self._concealer:
             for found in findings:
-                self._conceal_values(found)
+                for key in KEYS:
+                    if isinstance(data := found.details.get(key), dict | list | str):
+                        found.details[key] = self._concealer.concealed(data, found.steps)
         return findings
 
-    def _conceal_values(self, found: Finding) -> None:
-        for key in KEYS:
-            if isinstance(data := found.details.get(key), dict | list | str):
-                found.details[key] = self.concealer.concealed(data, found.steps)
+    def _read_records(self) -> None:
+        """Fill in the value of each record that only one side has, reading like ones at once."""
+        runs = groupby(self._unread_records, lambda record: (record.side, id(record.type)))
+        for _, run in runs:
+            records = list(run)
+            values = Column.of(record.value for record in records)
+            all_data = canonical_column(values, records[0].type, self.schema)
+            for record, data in zip(records, all_data, strict=True):
+                record.finding.details[KEYS[record.side]] = data
 
     def _absent_members(self) -> Iterator[Finding]:
-        """One finding for a member that a side's layout lacks, or else one for each record."""
+        """Yield one finding for a member that a side's layout lacks, or else one per record."""
         layouts = Layouts(self.client, self.server)
+        advice = "" if self.schema.file else _SCHEMA_ADVICE
         for (side, pattern), absences in self.absences.items():
-            types = [
+            fragment_types = [
                 step.label for step in pattern if step.kind == "item" and step.name == STRUCT_TYPE
             ]
-            rule, owner = f"only-on-{KEYS[side]}", f" of {types[-1]}" if types else ""
+            owner = f" of {fragment_types[-1]}" if fragment_types else ""
             message = f"this member{owner} is on the {self.wording.sides[side]} side only"
-            advice = (
-                ""
-                if self.schema.file
-                else "; if it was left out at its default, --schema would give the value"
-            )
             if len(absences) > 1 and layouts.differ(side, pattern):
-                paths = {with_fragments(one.path) for one in absences}
-                path, text = (
-                    paths.pop() if len(paths) == 1 else pattern,
-                    message + (advice if types else ""),
-                )
-                whole = finding_at(rule, self.file, path, text, count=len(absences))
-                whole.path = printed(general(path))  # by which baselines know it
-                yield whole
-                continue
-            for path, found, declared in absences:
-                value, type_ = resolve(found, declared, self.schema)
-                is_small = value.end - value.start <= _BLOCK
-                details = {KEYS[side]: canonical(value, type_, self.schema)} if is_small else {}
-                shown = f"{message}: {self.brief(value, type_, path)}{advice}"
-                if entity := self.handles and self.handles.entity(side, value):
-                    details, shown = {KEYS[side]: entity.id}, f"{message}: {entity.text}{advice}"
-                yield finding_at(rule, self.file, path, shown, **details, count=1)
+                message += advice if fragment_types else ""
+                yield self._absent_from_layout(side, pattern, absences, message)
+            else:
+                for absence in absences:
+                    yield self._absent_from_record(side, absence, message, advice)
+
+    def _absent_from_layout(
+        self, side: int, pattern: Path, absences: list[Absence], message: str
+    ) -> Finding:
+        """Return the one finding for a member that all this side's records have, and no others."""
+        paths = {with_fragments(absence.path) for absence in absences}
+        path = paths.pop() if len(paths) == 1 else pattern
+        found = finding_at(f"only-on-{KEYS[side]}", self.file, path, message, count=len(absences))
+        found.path = printed(general(path))  # by which baselines know it
+        return found
+
+    def _absent_from_record(self, side: int, absence: Absence, lead: str, advice: str) -> Finding:
+        """Return the finding for a member of one record that only this side has.
+
+        Its message shows the value between the texts `lead` and `advice`.
+        """
+        value, type_ = resolve(absence.value, absence.type, self.schema)
+        details: dict[str, object] = {}
+        if value.end - value.start <= _LARGEST_MEMBER:
+            details[KEYS[side]] = canonical(value, type_, self.schema)
+        shown = self.brief(value, type_, absence.path)
+        if entity := self.handles and self.handles.entity(side, value):
+            details[KEYS[side]], shown = entity.id, entity.text
+        rule, message = f"only-on-{KEYS[side]}", f"{lead}: {shown}{advice}"
+        return finding_at(rule, self.file, absence.path, message, **details, count=1)
+
+
+def _is_spelled_out(value: Value) -> bool:
+    """Return whether a brief description may give what a value holds, not just its type or size."""
+    if isinstance(value, Struct):
+        return not value.struct_type and all(isinstance(held, Scalar) for held in value.values)
+    return isinstance(value, Scalar)

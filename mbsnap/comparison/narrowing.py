@@ -1,18 +1,23 @@
 """A shortcut for the comparer: one pass over many records finds the members that may differ.
 
-It reports nothing. What it cannot show to be equal it hands back, as a lead, to be compared.
+Say that 10,000 entities each differ in Health.Current. The comparer would open every entity and
+every fragment to find that. The narrower reads each member as a column, drops those that it can
+prove equal, and hands back the 10,000 pairs of floats as leads.
+
+It reports nothing, and it gives up wherever comparing takes more than looking inside. What it
+cannot show to be equal becomes a lead, for the comparer to decide.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import compress, repeat
+from collections.abc import Iterator, Sequence
+from itertools import compress, count, repeat
 from math import copysign
 from operator import itemgetter, ne, not_
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from mbsnap.comparison.lists import ListPairer
+from mbsnap.comparison.paired_batches import PairedBatches, Selection, in_batches, picked
 from mbsnap.comparison.pairing import name_one_type, pair_members
-from mbsnap.values.batches import MIN_ROWS, Batch, batches_of
+from mbsnap.values.batches import MIN_ROWS
 from mbsnap.values.declared import OPEN, Member, ScalarType, Type
 from mbsnap.values.model import Column, List, Pair, Plain, Scalar, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE
@@ -21,211 +26,262 @@ from mbsnap.values.spelling import type_as_found
 from mbsnap.values.steps import Steps, fragment_steps, item_steps
 from mbsnap.values.wire import FIXED_ARRAY, conflict
 
-LEVELS = 12  # that it descends
-_LONGEST = 64  # items in a list that it descends. A longer one gets a pass of its own
-_AT_ONCE = 2500  # pairs that are held open
+LEVELS = 12  # how far below a record the narrower descends
+_LONGEST = 64  # items in a list that it descends into. A longer one gets a pass of its own
+_AT_ONCE = 2500  # pairs of records that are held open at a time, to bound the memory
 
-T = TypeVar("T")
-# The number of a pair of records, both values, and the steps from the records to them.
+# Two values that may differ: the number of their pair of records, the client's value, the server's,
+# their member, and the steps from the records to them. It is a plain tuple so that zip can make it.
 Lead = tuple[int, Value, Value, Member, Path]
-_Side = tuple[Column | Batch, Sequence[int]]  # values, and which of them
-
-
-class _Pairs(NamedTuple):
-    """Pairs of values that lie in one batch on each side."""
-
-    a: Batch
-    b: Batch
-    a_rows: Sequence[int]
-    b_rows: Sequence[int]
-    records: Sequence[int]  # that they are in
-
-    def only(self, some: Sequence[int]) -> "_Pairs":
-        return _Pairs(self.a, self.b, *(_picked(column, some) for column in self[2:]))
+_record_of = itemgetter(0)
 
 
 class _Level(NamedTuple):
-    leads: list[Lead]  # where it puts them
+    """The place inside the records that the narrower has come to."""
+
+    leads: list[Lead]  # where the leads of all levels are collected
     member: Member
-    steps: Path | None  # None where it only matters which records may differ
+    steps: Path | None  # from a record to here. None if it only matters which records may differ
     depth: int = 0
 
     def below(self, member: Member, step: Step) -> "_Level":
+        """Return the level one step further in, whose values are those of `member`."""
         steps = None if self.steps is None else (*self.steps, step)
         return _Level(self.leads, member, steps, self.depth + 1)
 
-    def hand_over(self, pairs: _Pairs) -> None:
-        if pairs.records:
-            is_named = self.steps is not None
-            ours = pairs.a.copies(pairs.a_rows) if is_named else repeat(pairs.a.sample)
-            theirs = pairs.b.copies(pairs.b_rows) if is_named else repeat(pairs.b.sample)
-            member, steps = repeat(self.member), repeat(self.steps or ())
-            self.leads.extend(zip(pairs.records, ours, theirs, member, steps, strict=False))
+    def hand_over(self, pairs: PairedBatches) -> None:
+        """Add each of these pairs of values to the leads, for the comparer to decide."""
+        if not pairs.records:
+            return
+        needs_values = self.steps is not None  # or else a sample stands in, and no row is read
+        ours = pairs.ours.copies(pairs.our_rows) if needs_values else repeat(pairs.ours.sample)
+        theirs = (
+            pairs.theirs.copies(pairs.their_rows) if needs_values else repeat(pairs.theirs.sample)
+        )
+        member, steps = repeat(self.member), repeat(self.steps or ())
+        self.leads.extend(zip(pairs.records, ours, theirs, member, steps, strict=False))
 
 
 class Narrower:
+    """Finds the values that may differ inside the paired records of two lists."""
+
     def __init__(self, pairer: ListPairer, keys_may_apply: bool) -> None:
-        self.pairer, self.schema, self.handles = pairer, pairer.schema, pairer.packer.handles
-        self.keys_may_apply = keys_may_apply  # the user's, to lists inside the records
+        """`keys_may_apply` says that a user's --key may name a list inside the records."""
+        self._pairer, self._schema, self._handles = pairer, pairer.schema, pairer.packer.handles
+        self._keys_may_apply = keys_may_apply
+        # The steps to the fragments of entities that have the same types, by those types' codecs.
         self._archetypes: dict[tuple[object, ...], Steps] = {}
 
-    def leads(self, a: Column, b: Column, pairs: Sequence[Pair], type_: Type) -> Iterator[Lead]:
-        """In the order in which the comparer would come to them."""
-        # A column that is already in batches has nothing more to open.
-        at_once = len(pairs) if a.batches or b.batches else _AT_ONCE
-        for first in range(0, len(pairs), at_once):
-            ours, theirs = zip(*pairs[first : first + at_once], strict=True)
-            level = _Level([], Member("", type_), ())
-            self._values((a, ours), (b, theirs), range(first, first + len(ours)), level)
-            yield from sorted(level.leads, key=itemgetter(0))
+    def leads(
+        self, ours: Column, theirs: Column, pairs: Sequence[Pair], type_: Type
+    ) -> Iterator[Lead]:
+        """Yield the values that may differ, in the order in which the comparer would meet them.
 
-    def _values(self, a: _Side, b: _Side, records: Sequence[int], level: _Level) -> None:
-        if level.depth and isinstance(a[0], Column) and isinstance(b[0], Column):
-            every = zip(a[1], b[1], strict=True)
-            unproved = [i for i, _ in self.pairer.differing(a[0], b[0], every)]
-            a, b, records = (a[0], unproved), (b[0], unproved), _picked(records, unproved)
-        for pairs in _in_batches(a, b, records):
+        Each pair is a position in the client's list and one in the server's, and `type_` is the
+        type of their records. A lead begins with the index of its pair.
+        """
+        # A column that is already in batches has nothing more to open.
+        at_once = len(pairs) if ours.batches or theirs.batches else _AT_ONCE
+        for first in range(0, len(pairs), at_once):
+            our_indexes, their_indexes = zip(*pairs[first : first + at_once], strict=True)
+            records = range(first, first + len(our_indexes))
+            level = _Level(leads=[], member=Member("", type_), steps=())
+            self._values((ours, our_indexes), (theirs, their_indexes), records, level)
+            yield from sorted(level.leads, key=_record_of)
+
+    def _values(
+        self, ours: Selection, theirs: Selection, records: Sequence[int], level: _Level
+    ) -> None:
+        """Add to `level` the leads in values of any kinds, one pair from each of `records`."""
+        (our_values, our_indexes), (their_values, their_indexes) = ours, theirs
+        # At the top, the comparer has already dropped the records whose bytes are equal.
+        if level.depth and isinstance(our_values, Column) and isinstance(their_values, Column):
+            every_pair = zip(our_indexes, their_indexes, strict=True)
+            differing = self._pairer.differing(our_values, their_values, every_pair)
+            unproved = [index for index, _ in differing]  # such columns are in step with `records`
+            ours, theirs = (our_values, unproved), (their_values, unproved)
+            records = picked(records, unproved)
+        for pairs in in_batches(ours, theirs, records):
             self._batches(pairs, level)
 
-    def _batches(self, pairs: _Pairs, level: _Level) -> None:
-        x, y, declared = pairs.a.sample, pairs.b.sample, level.member.type
+    def _batches(self, pairs: PairedBatches, level: _Level) -> None:
+        """Add the leads in pairs of like values to `level`, descending where that is safe."""
+        ours, theirs, declared = pairs.ours.sample, pairs.theirs.sample, level.member.type
         is_worth_it = len(pairs.records) >= MIN_ROWS and level.depth < LEVELS
-        if not is_worth_it or conflict(x.codec.type, y.codec.type):
-            pass
-        elif isinstance(x, Scalar) and isinstance(y, Scalar):
-            if self._are_as_they_seem(x, y, declared):
-                ours = _picked(pairs.a.scalars(), pairs.a_rows)
-                pairs = pairs.only(self._unequal(ours, _picked(pairs.b.scalars(), pairs.b_rows)))
-        elif type_ := self._common_type(pairs.a, pairs.b, declared):
-            if isinstance(x, List) and isinstance(y, List):
-                return self._lists(pairs, type_, level)
-            if isinstance(x, Struct) and isinstance(y, Struct) and self._are_plain(x, y, type_):
-                return self._structs(pairs, x, y, type_, level)
-        return level.hand_over(pairs)
-
-    def _common_type(self, a: Batch, b: Batch, declared: Type) -> Type | None:
-        """None where the comparer would first respell either side."""
-        ours, theirs = (type_as_found(one, declared, self.schema) for one in (a, b))
-        return ours and theirs and (ours if theirs is OPEN else theirs)
-
-    def _are_as_they_seem(self, a: Scalar, b: Scalar, declared: Type) -> bool:
-        """Whether scalars like these are the same if Python takes them for equal."""
-        forms, kinds = (a.codec.form, b.codec.form), (type(a.value), type(b.value))
-        if bytes in kinds or kinds.count(bool) == 1 or "rounded" in forms:
-            return False
-        is_double = isinstance(declared, ScalarType) and declared.kind == "double"
-        return forms.count("double") != 1 or declared is OPEN or is_double
-
-    def _unequal(self, a: Sequence[Plain], b: Sequence[Plain]) -> Sequence[int]:
-        everyone = range(len(a))
-        hits = set(compress(everyone, map(ne, a, b)))
-        if isinstance(a[0], str) and self.handles:  # a struct as text may hold one
-            hits.update(at for at in everyone if str(a[at])[-1:] == ")")
-        if 0 in a and float in {*map(type, a), *map(type, b)}:  # Python takes -0 for 0
-            zeros = (at for at in compress(everyone, map(not_, a)) if a[at] == b[at] == 0)
-            hits.update(at for at in zeros if copysign(1, a[at]) != copysign(1, b[at]))  # type: ignore[arg-type]
-        return sorted(hits)
-
-    def _are_plain(self, a: Struct, b: Struct, type_: Type) -> bool:
-        """Whether comparing them is no more than comparing their members."""
-        return not (
-            any(pair_members(a.names, b.names, type_).pairing.lone)
-            or a.codec.form == "net-id"
-            or (self.handles and (self.handles.may_be_one(a) or self.handles.may_be_one(b)))
-        )
-
-    def _structs(self, pairs: _Pairs, x: Struct, y: Struct, type_: Type, level: _Level) -> None:
-        (members, _), (_, declared) = pair_members(x.names, y.names, type_)
-        ours, theirs = pairs.a.by_position(pairs.a_rows), pairs.b.by_position(pairs.b_rows)
-        for i, j in members:
-            if j != y.shape.type_at or not name_one_type(x.values[i], y.values[j]):
-                self._values(ours[i], theirs[j], pairs.records, level.below(*declared[j]))
-
-    def _lists(self, pairs: _Pairs, type_: Type, level: _Level) -> None:
-        ours = _picked(pairs.a.lengths(), pairs.a_rows)
-        lengths = zip(ours, _picked(pairs.b.lengths(), pairs.b_rows), strict=True)
-        for (length, other), some in _grouped(pairs, lengths):
-            if length == other <= _LONGEST and len(some.records) >= MIN_ROWS:
-                self._lists_of_one_length(some, length, type_, level)
-            else:
-                level.hand_over(some)
-
-    def _lists_of_one_length(self, pairs: _Pairs, length: int, type_: Type, level: _Level) -> None:
-        """Lists whose items are equal in step are equal. Of others, only fragments pair in step."""
-        x, y = pairs.a[pairs.a_rows[0]], pairs.b[pairs.b_rows[0]]
-        if x.codec.signature is not y.codec.signature or pairs.b.is_uniform:  # no bytes have told
-            trial = level._replace(leads=[], steps=None)
-            self._items(pairs, type_, (ANY_ITEM,) * length, trial)
-            hit = set(map(itemgetter(0), trial.leads))
-            pairs = pairs.only([at for at, record in enumerate(pairs.records) if record in hit])
-        first = next(iter(y.columns[0]), None)
-        if (
-            level.steps is None
-            or self.keys_may_apply
-            or not (isinstance(first, Struct) and first.struct_type)
-            or "set" in (x.codec.form, y.codec.form)
-            or {"TSet", FIXED_ARRAY} & {type_.name, x.codec.type.name, y.codec.type.name}
-        ):
+        if not is_worth_it or conflict(ours.codec.type, theirs.codec.type):
             level.hand_over(pairs)
             return
-        lists = zip(pairs.a.copies(pairs.a_rows), pairs.b.copies(pairs.b_rows), strict=True)
-        steps = (self._fragments(a.columns[0], b.columns[0], type_.item_type) for a, b in lists)
-        for fragments, some in _grouped(pairs, steps):
-            if fragments and len(some.records) >= MIN_ROWS:
-                self._items(some, type_, tuple(map(fragments.__getitem__, range(length))), level)
-            else:
-                level.hand_over(some)
+        if isinstance(ours, Scalar) and isinstance(theirs, Scalar):
+            if _is_equality_enough(ours, theirs, declared):
+                pairs = self._unequal_scalars(pairs)
+            level.hand_over(pairs)
+            return
+        type_ = self._common_type(pairs, declared)
+        if type_ and isinstance(ours, List) and isinstance(theirs, List):
+            self._lists(pairs, type_, level)
+        elif (
+            type_
+            and isinstance(ours, Struct)
+            and isinstance(theirs, Struct)
+            and self._are_plain(ours, theirs, type_)
+        ):
+            self._structs(pairs, ours, theirs, type_, level)
+        else:
+            level.hand_over(pairs)
 
-    def _items(self, pairs: _Pairs, type_: Type, steps: Path, level: _Level) -> None:
-        ours, theirs = pairs.a.by_position(pairs.a_rows), pairs.b.by_position(pairs.b_rows)
-        for step, a, b in zip(steps, ours, theirs, strict=True):
-            self._values(a, b, pairs.records, level.below(Member("", type_.item_type), step))
-
-    def _fragments(self, a: Column, b: Column, type_: Type) -> Steps | None:
-        """If both lists hold the same fragments in the same order. An archetype shares these."""
-        if known := self._archetypes.get(archetypes := (type_, *a.codecs, *b.codecs)):
-            return known
-        ours, theirs = item_steps([a, b], type_, self.schema)
-        if theirs.name != STRUCT_TYPE or ours.keys != theirs.keys or not theirs.are_distinct:
+    def _common_type(self, pairs: PairedBatches, declared: Type) -> Type | None:
+        """Return the type that applies to both batches, or None if either may need respelling."""
+        our_type = type_as_found(pairs.ours, declared, self._schema)
+        their_type = type_as_found(pairs.theirs, declared, self._schema)
+        if not (our_type and their_type):
             return None
-        self.pairer.met_fragments = True
-        if fragment_steps(a) and fragment_steps(b):  # the codecs alone have settled it
-            self._archetypes[archetypes] = theirs
-        return theirs
+        return our_type if their_type is OPEN else their_type
+
+    def _unequal_scalars(self, pairs: PairedBatches) -> PairedBatches:
+        """Return the pairs of scalars that are unequal, or may differ in spite of being equal."""
+        ours = picked(pairs.ours.scalars(), pairs.our_rows)
+        theirs = picked(pairs.theirs.scalars(), pairs.their_rows)
+        everyone = range(len(ours))
+        unproved = set(compress(everyone, map(ne, ours, theirs)))
+        if isinstance(ours[0], str) and self._handles:  # a struct as text may hold a handle
+            unproved.update(index for index in everyone if str(ours[index]).endswith(")"))
+        unproved.update(_zeros_of_unlike_sign(ours, theirs))
+        return pairs if len(unproved) == len(everyone) else pairs.only(sorted(unproved))
+
+    def _are_plain(self, ours: Struct, theirs: Struct, type_: Type) -> bool:
+        """Return whether comparing structs like these is no more than comparing their members.
+
+        It is more if one has a member that the other lacks, or if they are net ids or handles.
+        """
+        has_lone_members = any(pair_members(ours.names, theirs.names, type_).pairing.lone)
+        if has_lone_members or ours.codec.form == "net-id":
+            return False
+        handles = self._handles
+        return not (handles and (handles.may_be_one(ours) or handles.may_be_one(theirs)))
+
+    def _structs(
+        self, pairs: PairedBatches, ours: Struct, theirs: Struct, type_: Type, level: _Level
+    ) -> None:
+        """Add the leads in each member of paired structs. `ours` and `theirs` are their samples."""
+        (members, _), (_, declared) = pair_members(ours.names, theirs.names, type_)
+        our_members = pairs.ours.by_position(pairs.our_rows)
+        their_members = pairs.theirs.by_position(pairs.their_rows)
+        for our_index, their_index in members:
+            is_type_path = their_index == theirs.shape.type_at
+            if is_type_path and name_one_type(ours.values[our_index], theirs.values[their_index]):
+                continue
+            below = level.below(*declared[their_index])
+            self._values(our_members[our_index], their_members[their_index], pairs.records, below)
+
+    def _lists(self, pairs: PairedBatches, type_: Type, level: _Level) -> None:
+        """Add the leads in paired lists, descending into short ones that are of the same length."""
+        our_lengths = picked(pairs.ours.lengths(), pairs.our_rows)
+        their_lengths = picked(pairs.theirs.lengths(), pairs.their_rows)
+        lengths = zip(our_lengths, their_lengths, strict=True)
+        for (our_length, their_length), group in pairs.grouped_by(lengths):
+            if our_length == their_length <= _LONGEST and len(group.records) >= MIN_ROWS:
+                self._lists_of_one_length(group, our_length, type_, level)
+            else:
+                level.hand_over(group)
+
+    def _lists_of_one_length(
+        self, pairs: PairedBatches, length: int, type_: Type, level: _Level
+    ) -> None:
+        """Add the leads in paired lists that all have `length` items.
+
+        Lists whose items are equal, position by position, are dropped. Of the others, only lists of
+        fragments are descended into, since any other items must first be paired by the comparer.
+        """
+        ours, theirs = pairs.ours[pairs.our_rows[0]], pairs.theirs[pairs.their_rows[0]]
+        bytes_have_told = (
+            ours.codec.signature is theirs.codec.signature and not pairs.theirs.is_uniform
+        )
+        if not bytes_have_told:
+            trial = level._replace(leads=[], steps=None)
+            self._items(pairs, type_, (ANY_ITEM,) * length, trial)
+            unproved = set(map(_record_of, trial.leads))
+            pairs = pairs.only([*compress(count(), map(unproved.__contains__, pairs.records))])
+        if (
+            level.steps is None
+            or self._keys_may_apply
+            or not _may_be_fragments(ours, theirs, type_)
+        ):
+            level.hand_over(pairs)
+        else:
+            self._fragment_lists(pairs, length, type_, level)
+
+    def _fragment_lists(
+        self, pairs: PairedBatches, length: int, type_: Type, level: _Level
+    ) -> None:
+        """Add the leads in paired lists of `length` fragments, for each set of types in turn."""
+        our_lists = pairs.ours.copies(pairs.our_rows)
+        their_lists = pairs.theirs.copies(pairs.their_rows)
+        steps_of_each = (
+            self._fragment_steps(ours.columns[0], theirs.columns[0], type_.item_type)
+            for ours, theirs in zip(our_lists, their_lists, strict=True)
+        )
+        for steps, group in pairs.grouped_by(steps_of_each):
+            if steps and len(group.records) >= MIN_ROWS:
+                self._items(group, type_, tuple(map(steps.__getitem__, range(length))), level)
+            else:
+                level.hand_over(group)
+
+    def _items(self, pairs: PairedBatches, type_: Type, steps: Path, level: _Level) -> None:
+        """Add the leads in paired lists, position by position. `steps` names each position."""
+        our_items = pairs.ours.by_position(pairs.our_rows)
+        their_items = pairs.theirs.by_position(pairs.their_rows)
+        item = Member("", type_.item_type)
+        for step, ours, theirs in zip(steps, our_items, their_items, strict=True):
+            self._values(ours, theirs, pairs.records, level.below(item, step))
+
+    def _fragment_steps(self, ours: Column, theirs: Column, type_: Type) -> Steps | None:
+        """Return the steps to two lists' fragments, or None unless their types agree in order.
+
+        Lists of the same types get the very same object, by which the caller groups them.
+        """
+        archetype = (type_, *ours.codecs, *theirs.codecs)
+        if known := self._archetypes.get(archetype):
+            return known
+        our_steps, their_steps = item_steps([ours, theirs], type_, self._schema)
+        are_in_step = their_steps.name == STRUCT_TYPE and our_steps.keys == their_steps.keys
+        if not (are_in_step and their_steps.are_distinct):
+            return None
+        self._pairer.met_fragments = True
+        if fragment_steps(ours) and fragment_steps(theirs):  # the codecs alone have settled it
+            self._archetypes[archetype] = their_steps
+        return their_steps
 
 
-def _in_batches(a: _Side, b: _Side, records: Sequence[int]) -> Iterator[_Pairs]:
-    ours, theirs = _batched(*a), _batched(*b)
-    if len(ours) == len(theirs) == 1:
-        yield _Pairs(ours[0][1], theirs[0][1], ours[0][2], theirs[0][2], records)
-        return
-    homes = {
-        at: (batch, row) for ats, batch, rows in theirs for at, row in zip(ats, rows, strict=True)
-    }
-    for ats, batch, rows in ours:
-        partners, their_rows = zip(*map(homes.__getitem__, ats), strict=True)
-        mixed = _Pairs(batch, batch, rows, their_rows, _picked(records, ats))
-        yield from (some._replace(b=partner) for partner, some in _grouped(mixed, partners))
+def _is_equality_enough(ours: Scalar, theirs: Scalar, declared: Type) -> bool:
+    """Return whether scalars like these two are the same wherever Python's == says so.
+
+    They need not be if one is bytes that may be decoded, a bool beside a number, rounded text, or a
+    double beside a number that its declared type would narrow.
+    """
+    forms, kinds = (ours.codec.form, theirs.codec.form), (type(ours.value), type(theirs.value))
+    if bytes in kinds or kinds.count(bool) == 1 or "rounded" in forms:
+        return False
+    is_declared_double = isinstance(declared, ScalarType) and declared.kind == "double"
+    return forms.count("double") != 1 or declared is OPEN or is_declared_double
 
 
-def _batched(
-    values: Column | Batch, rows: Sequence[int]
-) -> list[tuple[Sequence[int], Batch, Sequence[int]]]:
-    """For each batch: which of `rows` lie in it, and where."""
-    if isinstance(values, Column):
-        if len(values.batches or ()) != 1:
-            batches = batches_of(values.take(rows))
-            return [(ats, batch, range(len(batch))) for ats, batch in batches]
-        values = batches_of(values)[0][1]
-    return [(range(len(rows)), values, rows)] if rows else []
+def _zeros_of_unlike_sign(ours: Sequence[Plain], theirs: Sequence[Plain]) -> list[int]:
+    """Return the indexes at which one side has 0 and the other -0, which Python takes for equal."""
+    if not (0 in ours and float in {*map(type, ours), *map(type, theirs)}):
+        return []
+    return [
+        index
+        for index in compress(count(), map(not_, ours))
+        if ours[index] == theirs[index] == 0
+        and copysign(1, ours[index]) != copysign(1, theirs[index])  # type: ignore[arg-type]
+    ]
 
 
-def _grouped(pairs: _Pairs, keys: Iterable[T]) -> Iterator[tuple[T, _Pairs]]:
-    groups: dict[T, list[int]] = defaultdict(list)
-    for at, key in enumerate(keys):
-        groups[key].append(at)
-    return ((key, pairs.only(some)) for key, some in groups.items())
-
-
-def _picked(values: Sequence[T], rows: Sequence[int]) -> Sequence[T]:
-    return values if rows == range(len(values)) else [values[row] for row in rows]
+def _may_be_fragments(ours: Value, theirs: Value, type_: Type) -> bool:
+    """Return whether two lists are no sets or C arrays, and the server's begins with a fragment."""
+    first = next(iter(theirs.columns[0]), None)
+    if not (isinstance(first, Struct) and first.struct_type):
+        return False
+    type_names = {type_.name, ours.codec.type.name, theirs.codec.type.name}
+    is_set = "set" in (ours.codec.form, theirs.codec.form) or "TSet" in type_names
+    return not is_set and FIXED_ARRAY not in type_names

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from mbsnap.comparison.content_pairing import Side, pair_by_content
+from mbsnap.comparison.log import CLIENT, SERVER
 from mbsnap.comparison.packing import Leaves, Packer
 from mbsnap.comparison.pairing import Pairing, pairing_of
 from mbsnap.snapshot import Snapshot
@@ -30,22 +31,24 @@ class _Candidates(NamedTuple):
 
 
 def is_recorded(snapshot: Snapshot) -> bool:
-    """Return whether it is a whole frame of a recording, such as Server.mbrec@112."""
+    """Return whether a snapshot is a whole frame of a recording, such as Server.mbrec@112."""
     return ".mbrec@" in snapshot.file.lower()
 
 
 def is_entity_list(path: Path) -> bool:
+    """Return whether a list at this path, in a recorded frame, is the list of all its entities."""
     return path == (_ENTITIES,)
 
 
 def is_fragment_list(path: Path) -> bool:
+    """Return whether a list at this path, in a recorded frame, is Entities[...].Fragments."""
     return len(path) == 3 and path[0] == _ENTITIES
 
 
 def entity_steps(entities: Column, type_: Type, packer: Packer) -> Steps:
     """Return the steps that name recorded entities: by id, or by position for the id -1."""
     ids = Steps.by(ENTITY_ID, entities, type_, packer.schema).ids
-    without_id = [at for at, id_ in enumerate(ids) if id_ == NO_ID]
+    without_id = [position for position, id_ in enumerate(ids) if id_ == NO_ID]
     return Steps(ENTITY_ID, [None if id_ == NO_ID else id_ for id_ in ids], without_id)
 
 
@@ -61,51 +64,72 @@ def fragment_steps(fragments: Column, type_: Type, packer: Packer) -> Steps:
 
 
 class RowPairer:
-    """Pairs the items of one list of a recorded frame with those of the server's."""
+    """Pairs the items of one list of a client's recorded frame with those of the server's."""
 
-    def __init__(self, client: Column, server: Column, type_: Type, path: Path, packer: Packer):
+    def __init__(
+        self, client: Column, server: Column, type_: Type, path: Path, packer: Packer
+    ) -> None:
+        """Hold each side's items of the list at `path`. `type_` is the items' type."""
         self._lists, self._type, self._path, self._packer = (client, server), type_, path, packer
 
     def entities(self, steps: Sequence[Steps]) -> Pairing:
-        """Pair by id. An entity without one is a single fragment, and pairs within its type."""
-        clients = {id_: at for at, id_ in enumerate(steps[0].ids) if id_ is not None}
-        pairs = [(clients[id_], at) for at, id_ in enumerate(steps[1].ids) if id_ in clients]
-        rows = self._leaves(_Candidates(list(steps[0].loose), list(steps[1].loose)), self._packer)
-        type_places = [{at: _types_in(leaves) for at, leaves in side.items()} for side in rows]
-        for candidates in _grouped(type_places):
+        """Return the pairing of two lists of entities by the ids in each side's `steps`.
+
+        An entity without an id is a single fragment, and pairs by content within its type.
+        """
+        ours, theirs = steps
+        our_positions = {id_: index for index, id_ in enumerate(ours.ids) if id_ is not None}
+        pairs = [
+            (our_positions[id_], index)
+            for index, id_ in enumerate(theirs.ids)
+            if id_ in our_positions
+        ]
+        rows = self._contents(_Candidates(list(ours.loose), list(theirs.loose)), self._packer)
+        types = [{index: _types_in(leaves) for index, leaves in side.items()} for side in rows]
+        for candidates in _grouped(types):
             pairs += self._by_content(candidates, rows)
         return pairing_of(pairs, *map(len, self._lists))
 
     def fragments(self, steps: Sequence[Steps]) -> Pairing:
-        """Pair by type, and by content where a type has several rows."""
+        """Return the pairing of one entity's fragments by the types in each side's `steps`.
+
+        Where a type has several rows, those pair by their content.
+        """
         pairs: list[Pair] = []
         for candidates in _grouped([dict(enumerate(side.ids)) for side in steps]):
             if len(candidates.client) == len(candidates.server) == 1:
                 pairs.append((candidates.client[0], candidates.server[0]))
             else:
-                pairs += self._by_content(candidates, self._leaves(candidates, self._packer))
+                pairs += self._by_content(candidates, self._contents(candidates, self._packer))
         return pairing_of(pairs, *map(len, self._lists))
 
     def _by_content(self, candidates: _Candidates, rows: list[Side]) -> list[Pair]:
+        """Return the pairs of positions of the candidates that are most alike.
+
+        `rows` has each side's contents by position. If some members are known to differ anyway,
+        the rows that agree in all their other members pair first.
+        """
         settings = self._packer.hiding.settings
         groups = [candidates]
-        if settings.volatile:  # first among the rows that agree in all their other members
+        if settings.volatile:
             stable = replace(settings, ignore=(*settings.ignore, *settings.volatile))
             packer = Packer(stable, self._packer.schema, None)
-            groups = [*_grouped(self._leaves(candidates, packer)), candidates]
+            groups = [*_grouped(self._contents(candidates, packer)), candidates]
         pairs: list[Pair] = []
-        waiting = [set(positions) for positions in candidates]
+        our_waiting, their_waiting = set(candidates.client), set(candidates.server)
         for group in groups:
-            ours, theirs = (
-                {at: rows[side][at] for at in group[side] if at in waiting[side]} for side in (0, 1)
-            )
+            ours = {index: rows[CLIENT][index] for index in group.client if index in our_waiting}
+            theirs = {
+                index: rows[SERVER][index] for index in group.server if index in their_waiting
+            }
             for client, server in pair_by_content(ours, theirs, (), settings.widest_tolerance):
-                waiting[0].remove(client)
-                waiting[1].remove(server)
+                our_waiting.remove(client)
+                their_waiting.remove(server)
                 pairs.append((client, server))
         return pairs
 
-    def _leaves(self, candidates: _Candidates, packer: Packer) -> list[Side]:
+    def _contents(self, candidates: _Candidates, packer: Packer) -> list[Side]:
+        """Return, for each side, the scalars in each candidate row that `packer` does not hide."""
         return [
             packer.leaves(side, self._lists[side], positions, self._type, self._path)
             if positions
@@ -115,13 +139,14 @@ class RowPairer:
 
 
 def _types_in(leaves: Leaves) -> Hashable:
+    """Return the set of the fragment types that are named among an entity's scalars."""
     return frozenset(value for place, value in leaves if place.endswith(fold(STRUCT_TYPE)))
 
 
 def _grouped(keys: Sequence[Mapping[int, Hashable]]) -> list[_Candidates]:
-    """Return the rows that have the same key, given each side's keys by position."""
+    """Return the groups of rows that have the same key, given each side's keys by position."""
     groups: dict[Hashable, _Candidates] = defaultdict(lambda: _Candidates([], []))
     for side, by_position in enumerate(keys):
-        for at, key in by_position.items():
-            groups[key][side].append(at)
+        for position, key in by_position.items():
+            groups[key][side].append(position)
     return list(groups.values())

@@ -1,4 +1,8 @@
-"""Whether two scalars are the same, bit for bit, and how they differ."""
+"""Decides whether two scalars are the same, bit for bit, and measures how they differ.
+
+Floats compare by their bits, at their recorded or declared width. So 0 differs from -0, and a NaN
+equals any NaN.
+"""
 
 import re
 import struct
@@ -12,15 +16,22 @@ from mbsnap.values.names import short_name
 from mbsnap.values.spelling import NON_FINITE, number
 from mbsnap.values.wire import TEXT_FORMS
 
-PIE_PREFIX = re.compile(r"UEDPIE_\d+_", re.IGNORECASE)
-_CLASS_QUOTED = re.compile(r"[\w/.]+'\"?(/.*?)\"?'")
-_TIMESPAN = re.compile(r"([-+])(?:(\d{1,9})\.)?(\d\d):(\d\d):(\d\d)\.(\d+)")
-_BITS = {
-    True: (struct.Struct("<2f"), struct.Struct("<2i"), 1 << 31),
-    False: (struct.Struct("<2d"), struct.Struct("<2q"), 1 << 63),
-}
+PIE_PREFIX = re.compile(r"UEDPIE_\d+_", re.IGNORECASE)  # on a level that is played in the editor
+_CLASS_QUOTED = re.compile(r"[\w/.]+'\"?(/.*?)\"?'")  # such as Texture2D'/Game/Icon.Icon'
+_TIMESPAN = re.compile(
+    r"(?P<sign>[-+])(?:(?P<days>\d{1,9})\.)?"
+    r"(?P<hours>\d\d):(?P<minutes>\d\d):(?P<seconds>\d\d)\.(?P<fraction>\d+)"
+)
+_TICKS_IN_SECOND = 10**7
+_LATEST_TICKS = 3 * 10**18  # in the year 9507, so that a datetime can hold it
+_EXACT_IN_DOUBLE = 1 << 53  # a double holds every integer below this
 
-Authority = tuple[int, int]  # of the client's source, and of the server's
+# For each width: how to pack two floats, how to unpack those bytes as integers, and the sign bit.
+_SINGLE_BITS = struct.Struct("<2f").pack, struct.Struct("<2i").unpack, 1 << 31
+_DOUBLE_BITS = struct.Struct("<2d").pack, struct.Struct("<2q").unpack, 1 << 63
+
+# How far the client's file and the server's can be trusted on types, from 0 up to RECORDED.
+Authority = tuple[int, int]
 
 
 class Change(NamedTuple):
@@ -28,141 +39,214 @@ class Change(NamedTuple):
 
     client: Value
     server: Value
-    tolerable: bool = False
-    delta: float | None = None
-    ulps: int | None = None
+    is_tolerable: bool = False  # they are finite floats, so a tolerance may hide the change
+    delta: float | None = None  # the client's number minus the server's
+    ulps: int | None = None  # how many steps from one float to the next lie between them
 
 
-def compare_scalars(a: Scalar, b: Scalar, typed: bool, authority: Authority) -> Change | None:
-    if type(a.value) is str and type(b.value) is str:
-        return None if _same_text(a.value, b.value, a, b) else Change(a, b)
-    if type(a.value) is str or type(b.value) is str:
-        a, b = (
-            _as_number(a, b, not typed and authority[1] > authority[0]),
-            _as_number(b, a, not typed and authority[0] > authority[1]),
+def compare_scalars(
+    ours: Scalar, theirs: Scalar, is_typed: bool, authority: Authority
+) -> Change | None:
+    """Return how the client's scalar differs from the server's, or None if they are the same.
+
+    `is_typed` says that a schema gave both their type. Without one, the file with the higher
+    `authority` decides whether they are numbers, and of what width.
+    """
+    own, other = ours.value, theirs.value
+    if type(own) is str or type(other) is str:
+        if type(own) is str and type(other) is str:
+            return None if _is_same_text(own, other, ours, theirs) else Change(ours, theirs)
+        our_authority, their_authority = authority
+        ours, theirs = (
+            _as_number(ours, theirs, not is_typed and their_authority > our_authority),
+            _as_number(theirs, ours, not is_typed and our_authority > their_authority),
         )
-    x, y = a.value, b.value
-    if (type(x) is float or type(x) is int) and (type(y) is float or type(y) is int):
-        return _compare_numbers(a, b, x, y, typed, authority)
-    is_flag = "flag" in (a.codec.form, b.codec.form)
-    return None if x is y or (is_flag and x == y) else Change(a, b)
+        own, other = ours.value, theirs.value
+    if (type(own) is float or type(own) is int) and (type(other) is float or type(other) is int):
+        return _compare_numbers(ours, theirs, own, other, is_typed, authority)
+    is_flag = "flag" in (ours.codec.form, theirs.codec.form)  # a bool that may be written as 1
+    return None if own is other or (is_flag and own == other) else Change(ours, theirs)
 
 
-def _as_number(value: Scalar, other: Scalar, recorded: bool) -> Scalar:
-    """Text stands for a number where the other file records one, and for a non-finite anywhere."""
-    if type(text := value.value) is not str or type(other.value) not in (int, float):
+def _as_number(value: Scalar, other: Scalar, trusts_other: bool) -> Scalar:
+    """Return text as the number that it spells if `other` is a number, or else as it is.
+
+    "NaN" and "Infinity" always count as numbers. "12" does only with `trusts_other`, which says
+    that the other's file knows more about types.
+    """
+    text = value.value
+    if type(text) is not str or type(other.value) not in (int, float):
         return value
     if value.codec.form in TEXT_FORMS:
         return value
-    return Scalar(
-        number(text, type(other.value) is int) if recorded else NON_FINITE.get(text, text)
-    )
-
-
-def _kind(a: Scalar, b: Scalar, x: float, y: float, authority: Authority) -> tuple[bool, bool]:
-    """For numbers with no schema: whether they are 32-bit floats, and whether integers."""
-    most = max(authority)
-    recorded = [one for one, rank in zip((a, b), authority, strict=True) if rank == most > 0]
-    floats = [one for one in recorded if type(one.value) is float]
-    if most == RECORDED and len(floats) < len(recorded):
-        return False, True
-    if floats:
-        return all(one.codec.form == "float32" for one in recorded), False
-    return False, all(type(one) is int or one.is_integer() for one in (x, y))
+    if trusts_other:
+        return Scalar(number(text, integral=type(other.value) is int))
+    return Scalar(NON_FINITE.get(text, text))
 
 
 def _compare_numbers(
-    a: Scalar, b: Scalar, x: float, y: float, typed: bool, authority: Authority
+    ours: Scalar, theirs: Scalar, own: float, other: float, is_typed: bool, authority: Authority
 ) -> Change | None:
-    forms = a.codec.form, b.codec.form
-    if forms[0] == forms[1] in ("float32", "double"):
-        single, integral = forms[0] == "float32", False
-    elif typed:
-        single = "float32" in forms and "double" not in forms
-        integral = type(x) is int or type(y) is int
+    """Return how two numbers differ at their common width, or None if they are the same there.
+
+    `own` is the number in the client's scalar, `ours`, and `other` that in the server's. Their
+    width comes from the schema if `is_typed`, and else from the file with the higher `authority`.
+    """
+    our_form, their_form = forms = ours.codec.form, theirs.codec.form
+    if our_form == their_form and our_form in ("float32", "double"):
+        is_single, is_integral = our_form == "float32", False
     else:
-        single, integral = _kind(a, b, x, y, authority)
-    if "rounded" in forms and not (typed and integral):
-        return None if f"{x:.6f}" == f"{y:.6f}" else Change(a, b, True, x - y)
-    if single and not integral and forms[0] != forms[1]:
-        a, b = Scalar(x := narrow(x), FLOAT32), Scalar(y := narrow(y), FLOAT32)
-    elif not single and "float32" in forms:  # show the digits in which they differ
-        a, b = Scalar(x), Scalar(y)
-    if x == y:
-        signed = x == 0 and copysign(1, x) != copysign(1, y)
-        return Change(a, b, True, 0.0, 0) if signed else None
-    if type(x) is int and type(y) is int and integral:
-        return Change(a, b)
-    if not (isfinite(x) and isfinite(y)):
-        return None if isnan(x) and isnan(y) else Change(a, b)
-    single = single and not integral
-    return Change(a, b, not integral, x - y, ulps_apart(x, y, single))
+        if is_typed:
+            is_single = "float32" in forms and "double" not in forms
+            is_integral = type(own) is int or type(other) is int
+        else:
+            is_single, is_integral = _untyped_kind(ours, theirs, own, other, authority)
+        if "rounded" in forms and not (is_typed and is_integral):
+            if f"{own:.6f}" == f"{other:.6f}":
+                return None
+            return Change(ours, theirs, is_tolerable=True, delta=own - other)
+        if is_single and not is_integral:
+            own, other = narrow(own), narrow(other)
+            ours, theirs = Scalar(own, FLOAT32), Scalar(other, FLOAT32)
+        elif not is_single and "float32" in forms:
+            ours, theirs = Scalar(own), Scalar(other)  # so that the digits that differ are shown
 
-
-def flipped_bits(a: Value, b: Value, type_: Type) -> int | None:
-    """Those in which two integers differ, at their recorded or declared width."""
-    x, y = (one.value if isinstance(one, Scalar) else None for one in (a, b))
-    if not (isinstance(x, int | float) and isinstance(y, int | float)) or bool in (
-        type(x),
-        type(y),
-    ):
+    if own == other:
+        if own == 0 and copysign(1, own) != copysign(1, other):
+            return Change(ours, theirs, is_tolerable=True, delta=0.0, ulps=0)
         return None
-    if x % 1 or y % 1:  # which holds for a non-finite too
-        return None
-    flips = int(x) ^ int(y)
-    declared = re.fullmatch(r"u?int(\d+)", type_.name)
-    size = max(a.codec.size or 0, b.codec.size or 0) or (int(declared[1]) // 8 if declared else 0)
-    size = size or (4 if max(int(x).bit_length(), int(y).bit_length()) <= 32 else 8)
-    return flips if flips >= 0 else flips % (1 << 8 * size) or None
+    if is_integral and type(own) is int and type(other) is int:
+        return Change(ours, theirs)
+    if not (isfinite(own) and isfinite(other)):
+        return None if isnan(own) and isnan(other) else Change(ours, theirs)
+    ulps = ulps_apart(own, other, is_single and not is_integral)
+    # Drift makes millions of these, and this is twice as quick as Change(...).
+    return tuple.__new__(Change, (ours, theirs, not is_integral, own - other, ulps))
 
 
-def ulps_apart(x: float, y: float, single: bool) -> int:
-    """How far apart two floats are in the row of all floats of their width."""
-    as_floats, as_integers, sign = _BITS[single]
-    ours, theirs = as_integers.unpack(as_floats.pack(x, y))
-    ulps: int = abs(ours - theirs) if (ours < 0) == (theirs < 0) else ours + theirs + sign
+def _untyped_kind(
+    ours: Scalar, theirs: Scalar, own: float, other: float, authority: Authority
+) -> tuple[bool, bool]:
+    """Return whether two numbers that have no schema are 32-bit floats, and whether integers.
+
+    Example: JSON's 0.1 beside a binary file's 32-bit float is one too, since the file with the
+    higher `authority` decides. `own` and `other` are the numbers inside the two scalars.
+    """
+    highest = max(authority)
+    ranked = zip((ours, theirs), authority, strict=True)
+    trusted = [scalar for scalar, rank in ranked if rank == highest > 0]
+    floats = [scalar for scalar in trusted if type(scalar.value) is float]
+    if highest == RECORDED and len(floats) < len(trusted):
+        return False, True
+    if floats:
+        return all(scalar.codec.form == "float32" for scalar in trusted), False
+    return False, all(type(value) is int or value.is_integer() for value in (own, other))
+
+
+def ulps_apart(one: float, other: float, single: bool) -> int:
+    """Return how many steps from one float to the next lie between two finite floats.
+
+    They count as 32-bit floats if `single`, and else as doubles. Neighbours are 1 apart.
+    """
+    pack_floats, unpack_integers, sign_bit = _SINGLE_BITS if single else _DOUBLE_BITS
+    bits, other_bits = unpack_integers(pack_floats(one, other))
+    have_one_sign = (bits < 0) == (other_bits < 0)
+    ulps: int = abs(bits - other_bits) if have_one_sign else bits + other_bits + sign_bit
     return ulps
 
 
-def _same_text(x: str, y: str, a: Value, b: Value) -> bool:
-    if x == y:
+def flipped_bits(one: Value, other: Value, type_: Type) -> int | None:
+    """Return a mask of the bits in which two integers differ, or None unless both are integers.
+
+    If just one is negative, the mask is cut to their width, and is None if nothing is left of it.
+    """
+    integer, other_integer = _as_integer(one), _as_integer(other)
+    if integer is None or other_integer is None:
+        return None
+    flips = integer ^ other_integer
+    if flips >= 0:
+        return flips
+    size = max(one.codec.size or 0, other.codec.size or 0) or _declared_size(type_)
+    if not size:
+        size = 4 if max(integer.bit_length(), other_integer.bit_length()) <= 32 else 8
+    return flips % (1 << 8 * size) or None
+
+
+def _as_integer(value: Value) -> int | None:
+    """Return the whole number in a scalar such as 3 or 3.0, or None for any other value."""
+    content = value.value if isinstance(value, Scalar) else None
+    if not isinstance(content, int | float) or type(content) is bool:
+        return None
+    return None if content % 1 else int(content)  # the remainder of a non-finite is NaN
+
+
+def _declared_size(type_: Type) -> int:
+    """Return the size in bytes of an integer type such as uint16, or 0 for any other type."""
+    match = re.fullmatch(r"u?int(\d+)", type_.name)
+    return int(match[1]) // 8 if match else 0
+
+
+def _is_same_text(our_text: str, their_text: str, ours: Value, theirs: Value) -> bool:
+    """Return whether two texts are the same, given the values from which they come.
+
+    If either value is recorded as a name or an enum, letter case does not count. An enum may also
+    lack its scope on one side, as Archer does beside EKind::Archer.
+    """
+    if our_text == their_text:
         return True
-    forms = a.codec.form, b.codec.form
-    if "enum" in forms and ("::" not in x or "::" not in y):
-        return _name(short_name(x)) == _name(short_name(y))
-    return ("name" in forms or "enum" in forms) and _name(x) == _name(y)
+    forms = ours.codec.form, theirs.codec.form
+    if "enum" in forms and ("::" not in our_text or "::" not in their_text):
+        return _as_name(short_name(our_text)) == _as_name(short_name(their_text))
+    return ("name" in forms or "enum" in forms) and _as_name(our_text) == _as_name(their_text)
 
 
-def _name(text: str) -> str:
-    quoted = _CLASS_QUOTED.fullmatch(text)
-    return (quoted[1] if quoted else text or "None").lower()
+def _as_name(text: str) -> str:
+    """Return text as names compare: in lower case, with no class around a path, and "" as none."""
+    if quoted := _CLASS_QUOTED.fullmatch(text):
+        return quoted[1].lower()
+    return text.lower() or "none"
+
+
+def differ_only_by_pie_prefix(one: Value, other: Value) -> bool:
+    """Return whether two values are texts that are the same without the editor's prefixes.
+
+    Example: /Game/UEDPIE_0_Arena and /Game/UEDPIE_1_Arena, from two players in one editor.
+    """
+    text, other_text = text_of(one), text_of(other)
+    if text is None or other_text is None:
+        return False
+    return _is_same_text(PIE_PREFIX.sub("", text), PIE_PREFIX.sub("", other_text), one, other)
 
 
 def is_rounded_text_of(written: Scalar, recorded: Scalar) -> bool:
-    """Unreal's JSON has a date to the second, and an int64 or uint64 as a signed double."""
-    text, exact = written.value, recorded.value
+    """Return whether a value in JSON is what Unreal writes, with a loss, for a binary file's.
+
+    Unreal's JSON has a date only to the second, and an int64 or uint64 as a signed double. So
+    9007199254740992.0 may stand for 9007199254740993.
+    """
+    shown, exact = written.value, recorded.value
     if type(exact) is not int:
         return False
     if recorded.codec.form == "ticks":
-        return type(text) is str and _is_time_of(text, exact)
-    if abs(exact) < 1 << 53 or type(text) not in (int, float):
+        return type(shown) is str and _is_time_of(shown, exact)
+    if abs(exact) < _EXACT_IN_DOUBLE or type(shown) not in (int, float) or shown == exact:
         return False
     signed = exact - (1 << 64) if exact >= 1 << 63 else exact
-    return text != exact and (text == signed or (type(text) is float and text == float(signed)))
+    return shown == signed or (type(shown) is float and shown == float(signed))
 
 
 def _is_time_of(text: str, ticks: int) -> bool:
+    """Return whether text such as +01:30:00.000 or 2024.05.17-13.30.00 spells these ticks.
+
+    A tick is 100 nanoseconds. Only the digits that the text has are checked.
+    """
     if span := _TIMESPAN.fullmatch(text):
-        days, hours, minutes, seconds = (int(part or 0) for part in span.groups()[1:5])
-        whole = ((days * 24 + hours) * 60 + minutes) * 60 + seconds
-        digits = f"{abs(ticks) % 10**7:07}00"
-        same_sign = (span[1] == "-") == (ticks < 0)
-        return same_sign and abs(ticks) // 10**7 == whole and digits.startswith(span[6])
-    moment = datetime.min + timedelta(seconds=min(max(ticks, 0), 3 * 10**18) // 10**7)
+        hours = int(span["days"] or 0) * 24 + int(span["hours"])
+        written_seconds = (hours * 60 + int(span["minutes"])) * 60 + int(span["seconds"])
+        seconds, fraction = divmod(abs(ticks), _TICKS_IN_SECOND)
+        has_same_sign = (span["sign"] == "-") == (ticks < 0)
+        has_same_fraction = f"{fraction:07}00".startswith(span["fraction"])
+        return has_same_sign and seconds == written_seconds and has_same_fraction
+    seconds = min(max(ticks, 0), _LATEST_TICKS) // _TICKS_IN_SECOND
+    moment = datetime.min + timedelta(seconds=seconds)
     return text == f"{moment.year:04}.{moment:%m.%d-%H.%M.%S}"
-
-
-def differ_only_by_pie_prefix(a: Value, b: Value) -> bool:
-    if (x := text_of(a)) is None or (y := text_of(b)) is None:
-        return False
-    return _same_text(PIE_PREFIX.sub("", x), PIE_PREFIX.sub("", y), a, b)

@@ -1,0 +1,95 @@
+"""Decides which differences the user has excused, and counts them for the report's verdict."""
+
+from collections.abc import Iterable, Sequence
+
+from mbsnap.comparison.scalars import flipped_bits
+from mbsnap.comparison.settings import Comparison, HidingPatterns
+from mbsnap.values.declared import Definitions, Type
+from mbsnap.values.model import MAX_DEPTH, Scalar, Struct, Value
+from mbsnap.values.paths import ANY_ITEM, Path, member_step, position_step
+from mbsnap.values.spelling import resolve
+
+
+class Excuses:
+    """Applies tolerances, ignore patterns and masks of bits to the differences that are found.
+
+    Ask only about a real difference, since each one that is excused counts as hidden.
+    """
+
+    def __init__(self, settings: Comparison, schema: Definitions) -> None:
+        self._settings, self._schema = settings, schema
+        self.patterns = HidingPatterns(settings)
+        self.hidden = 0  # how many differences were excused
+        self.used: set[str] = set()  # the text of each pattern that took effect
+
+    def ignores(self, path: Path) -> bool:
+        """Return whether an ignore pattern covers the difference at a path. If so, count it."""
+        patterns = self.patterns.ignoring(path)
+        if patterns:
+            self.used.update(patterns)
+            self.hidden += 1
+        return bool(patterns)
+
+    def ignores_items(self, list_path: Path, positions: Sequence[int]) -> bool:
+        """Return whether the list's items at all these positions are ignored. If so, count them."""
+        if self.ignores((*list_path, ANY_ITEM)):
+            return True
+        # Nothing counts as hidden until every item is known to be.
+        if not all(self.patterns.ignoring((*list_path, position_step(n))) for n in positions):
+            return False
+        return all(self.ignores((*list_path, position_step(n))) for n in positions)
+
+    def allows_any_order(self, list_path: Path) -> bool:
+        """Return whether a list that is in another order may have any order. If so, count it."""
+        patterns = self._settings.unordered(list_path)
+        if patterns:
+            self.used.update(patterns)
+            self.hidden += 1
+        return bool(patterns)
+
+    def tolerates(self, delta: float | None, path: Path) -> bool:
+        """Return whether floats that are `delta` apart are within a tolerance. If so, count it."""
+        limit = self._settings.tolerance(path)
+        if limit and delta is not None and abs(delta) <= limit:
+            self.hidden += 1
+            return True
+        return False
+
+    def shown_bits(self, one: Value, other: Value, type_: Type, path: Path) -> int | None:
+        """Return the bits in which two integers differ, without those that a mask hides.
+
+        It is 0, and counts as hidden, if the mask hides them all. It is None if no mask covers the
+        path, or if the values are not two different integers.
+        """
+        mask = self.patterns.mask(path)
+        if mask is None or not (flips := flipped_bits(one, other, type_)):
+            return None
+        shown = flips & ~mask
+        if not shown:
+            self.hidden += 1
+        return shown
+
+    def hides_all_of(self, value: Value, type_: Type, path: Path) -> bool:
+        """Return whether all of a member that only one side has is hidden, counting what is.
+
+        A file leaves out a struct once all its members are at their defaults, so it is enough that
+        each of those is hidden. For a mask of bits, the other side's value counts as 0.
+        """
+        if not self._settings.hides_parts:
+            return False
+        if self.shown_bits(value, Scalar(0), type_, path) == 0 or self.ignores(path):
+            return True
+        struct, type_ = resolve(value, type_, self._schema)
+        if not (isinstance(struct, Struct) and struct.names and len(path) < MAX_DEPTH):
+            return False
+        for key, member in struct.members():
+            name, member_type = type_.child(key)
+            if not self.hides_all_of(member, member_type, (*path, member_step(name))):
+                return False
+        return True
+
+    def hide_entity(self, fragments: Iterable[Path]) -> None:
+        """Count one entity as hidden, given the paths of its fragments, which are all ignored."""
+        self.hidden += 1
+        for fragment in fragments:
+            self.used.update(self.patterns.ignoring(fragment))

@@ -1,0 +1,94 @@
+"""Sorts pairs of values so that each group lies in one batch of the client's and of the server's.
+
+All the pairs in such a group have one kind, type and shape on each side, so a question about the
+first pair answers it for the rest.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+from mbsnap.values.batches import Batch, batches_of
+from mbsnap.values.model import Column
+
+T = TypeVar("T")
+
+# Some values of one side: a column or batch, and the indexes in it that are meant.
+Selection = tuple[Column | Batch, Sequence[int]]
+
+
+class PairedBatches(NamedTuple):
+    """Pairs of values that lie in one batch on each side. Each sequence has an entry per pair."""
+
+    ours: Batch
+    theirs: Batch
+    our_rows: Sequence[int]
+    their_rows: Sequence[int]
+    records: Sequence[int]  # the number of the pair of records in which each pair of values lies
+
+    def only(self, indexes: Sequence[int]) -> "PairedBatches":
+        """Return just the pairs at these indexes."""
+        return PairedBatches(
+            self.ours,
+            self.theirs,
+            picked(self.our_rows, indexes),
+            picked(self.their_rows, indexes),
+            picked(self.records, indexes),
+        )
+
+    def grouped_by(self, keys: Iterable[T]) -> Iterator[tuple[T, "PairedBatches"]]:
+        """Yield each distinct key with the pairs that have it, given one key for each pair."""
+        groups: dict[T, list[int]] = defaultdict(list)
+        for index, key in enumerate(keys):
+            groups[key].append(index)
+        for key, indexes in groups.items():
+            yield key, self if len(groups) == 1 else self.only(indexes)
+
+
+class _Share(NamedTuple):
+    """Those of a selection's values that lie in one batch."""
+
+    indexes: Sequence[int]  # in the selection
+    batch: Batch
+    rows: Sequence[int]  # of the same values, in the batch
+
+
+def in_batches(
+    ours: Selection, theirs: Selection, records: Sequence[int]
+) -> Iterator[PairedBatches]:
+    """Yield the pairs of values, grouped by the client's batch and the server's that they lie in.
+
+    The two selections pair in order, and `records` has the number of each pair's records.
+    """
+    our_shares, their_shares = _shares(*ours), _shares(*theirs)
+    if len(our_shares) == len(their_shares) == 1:
+        [own], [other] = our_shares, their_shares
+        yield PairedBatches(own.batch, other.batch, own.rows, other.rows, records)
+        return
+    their_homes = {
+        index: (batch, row)
+        for indexes, batch, rows in their_shares
+        for index, row in zip(indexes, rows, strict=True)
+    }
+    for indexes, batch, rows in our_shares:
+        their_batches, their_rows = zip(*map(their_homes.__getitem__, indexes), strict=True)
+        # The server's batch is filled in once the pairs are grouped by it.
+        mixed = PairedBatches(batch, batch, rows, their_rows, picked(records, indexes))
+        for their_batch, group in mixed.grouped_by(their_batches):
+            yield group._replace(theirs=their_batch)
+
+
+def _shares(values: Column | Batch, indexes: Sequence[int]) -> list[_Share]:
+    """Return the values at these indexes, sorted into batches. The list is empty without any."""
+    if isinstance(values, Column):
+        is_one_batch_already = len(values.batches or ()) == 1
+        if not is_one_batch_already:
+            batches = batches_of(values.take(indexes))
+            return [_Share(among, batch, range(len(batch))) for among, batch in batches]
+        [(_, values)] = batches_of(values)
+    return [_Share(range(len(indexes)), values, indexes)] if indexes else []
+
+
+def picked(values: Sequence[T], indexes: Sequence[int]) -> Sequence[T]:
+    """Return the values at these indexes. A range over all of them costs no copy."""
+    return values if indexes == range(len(values)) else [values[index] for index in indexes]
