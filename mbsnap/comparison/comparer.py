@@ -13,7 +13,7 @@ from mbsnap.comparison.hidden_entities import hidden_fragments
 from mbsnap.comparison.lists import ListPairer, Paired
 from mbsnap.comparison.log import CLIENT, SERVER, DifferenceLog, Wording
 from mbsnap.comparison.lone_records import LoneRecord, LoneRecords
-from mbsnap.comparison.maps import as_keys, paired_entries
+from mbsnap.comparison.maps import MapEntries, as_keys
 from mbsnap.comparison.narrowing import LEVELS, Narrower
 from mbsnap.comparison.own_handles import read_handles
 from mbsnap.comparison.packing import Packer
@@ -254,8 +254,8 @@ class Comparer:
         self, ours: Map, theirs: Map, key_type: Type, value_type: Type | None, path: Path
     ) -> None:
         """Log the differences between two maps, or between two sets if `value_type` is None."""
-        types = key_type, value_type
-        for entry in paired_entries(ours, theirs, types, path, self.pairer, self.log):
+        entries = MapEntries(key_type, value_type, path, self.pairer, self.log)
+        for entry in entries.to_compare(ours, theirs):
             self.compare(*entry)
 
     def _raws(self, ours: Raw, theirs: Raw, path: Path) -> None:

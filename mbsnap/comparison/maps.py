@@ -1,6 +1,6 @@
 """Pairs the entries of two maps or sets by their keys."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 
 from mbsnap.comparison.handles import Entity
 from mbsnap.comparison.lists import ListPairer
@@ -9,60 +9,105 @@ from mbsnap.comparison.pairing import pair_keys
 from mbsnap.comparison.shapes import key_from_text
 from mbsnap.values.canonical import key_step
 from mbsnap.values.declared import OPEN, Type
-from mbsnap.values.model import Column, List, Map, Scalar, Value, text_of
+from mbsnap.values.model import Column, List, Map, Pair, Scalar, Value, text_of
 from mbsnap.values.paths import Path
 from mbsnap.values.spelling import resolve
 from mbsnap.values.steps import numbered
 
 _NULL = Scalar(None)
 
+# What the comparer is still to compare: the client's value, the server's, their type and path.
+ToCompare = tuple[Value, Value, Type, Path]
+
 
 def as_keys(set_: List) -> Map:
+    """Return a set as a map from each of its items to null, so that it compares as maps do."""
     return Map(set_.items, Column.of([_NULL] * len(set_.items)))
 
 
-def paired_entries(
-    a: Map,
-    b: Map,
-    types: tuple[Type, Type | None],
-    path: Path,
-    pairer: ListPairer,
-    log: DifferenceLog,
-) -> Iterator[tuple[Value, Value, Type, Path]]:
-    """The keys and values that are still to be compared. A set has no type for its values."""
-    key_type, value_type, is_map, schema = types[0], types[1] or OPEN, bool(types[1]), log.schema
+class MapEntries:
+    """Pairs the entries of the client's map or set at one path with those of the server's."""
 
-    def entity(side: int, key: Value) -> Entity | None:
-        return log.handles.of_key(side, key) if log.handles else None
+    def __init__(
+        self,
+        key_type: Type,
+        value_type: Type | None,
+        path: Path,
+        pairer: ListPairer,
+        log: DifferenceLog,
+    ) -> None:
+        """`value_type` is None for a set, whose items are the keys."""
+        self._key_type, self._value_type = key_type, value_type or OPEN
+        self._is_set = value_type is None
+        self._path, self._pairer, self._log, self._schema = path, pairer, log, log.schema
 
-    def paired_as(side: int, key: Value) -> Hashable:
-        named = entity(side, key)
-        return (Entity, named.token) if named else pairer.packer.pack_key(side, key, key_type)
+    def to_compare(self, ours: Map, theirs: Map) -> Iterator[ToCompare]:
+        """Yield the paired keys and values that may differ, for the comparer to decide.
 
-    keys = (numbered([paired_as(side, key) for key in one.keys]) for side, one in enumerate((a, b)))
-    pairs, lone = pair_keys(*keys)
-    if not is_map or (log.client.source.authority and log.server.source.authority):
-        # A JSON object's order means nothing.
-        log.order(pairs, path)
-    differing = {
-        *pairer.differing(a.keys, b.keys, pairs),
-        *pairer.differing(a.values, b.values, pairs),
-    }
-    for i, j in (pair for pair in pairs if pair in differing):
-        ours, theirs = (resolve(key, key_type, schema)[0] for key in (a.keys[i], b.keys[j]))
-        place = (*path, key_step(theirs, key_type, schema))
-        if (x := entity(CLIENT, ours)) and (y := entity(SERVER, theirs)):
-            log.entities(x, y, place)
+        On the way, this logs a difference in order, and each key that only one side has.
+        """
+        pairs, lone = pair_keys(
+            self._pairing_keys(CLIENT, ours), self._pairing_keys(SERVER, theirs)
+        )
+        log = self._log
+        is_either_json = not (log.client.source.authority and log.server.source.authority)
+        if self._is_set or not is_either_json:  # a JSON object's order means nothing
+            log.order(pairs, self._path)
+        differing = {
+            *self._pairer.differing(ours.keys, theirs.keys, pairs),
+            *self._pairer.differing(ours.values, theirs.values, pairs),
+        }
+        for pair in filter(differing.__contains__, pairs):
+            yield from self._paired_entry(ours, theirs, pair)
+        for side, entries in enumerate((ours, theirs)):
+            for index in lone[side]:
+                self._log_lone_entry(side, entries.keys[index], entries.values[index])
+
+    def _pairing_keys(self, side: int, entries: Map) -> Sequence[Hashable]:
+        """Return what each key of one side's map pairs by: the entity it names, or its content."""
+        packer = self._pairer.packer
+        return numbered(
+            [
+                (Entity, entity.token)
+                if (entity := self._entity(side, key))
+                else packer.pack_key(side, key, self._key_type)
+                for key in entries.keys
+            ]
+        )
+
+    def _paired_entry(self, ours: Map, theirs: Map, pair: Pair) -> Iterator[ToCompare]:
+        """Yield the keys of the entries at a pair of positions, and then their values.
+
+        Keys can pair and still differ, such as in a float's last bits. Two handles are not yielded,
+        but logged here by the entities that they name.
+        """
+        our_index, their_index = pair
+        our_key, _ = resolve(ours.keys[our_index], self._key_type, self._schema)
+        their_key, _ = resolve(theirs.keys[their_index], self._key_type, self._schema)
+        path = (*self._path, key_step(their_key, self._key_type, self._schema))
+        our_entity = self._entity(CLIENT, our_key)
+        if our_entity and (their_entity := self._entity(SERVER, their_key)):
+            self._log.entities(our_entity, their_entity, path)
         else:
-            if is_map and (text_of(ours) is None) != (text_of(theirs) is None):
-                ours, theirs = key_from_text(ours, theirs), key_from_text(theirs, ours)
-            yield ours, theirs, key_type, place
-        yield a.values[i], b.values[j], value_type, place
-    for side, entries in enumerate((a, b)):
-        for index in lone[side]:
-            place = (*path, key_step(entries.keys[index], key_type, schema))
-            if named := entity(side, entries.keys[index]):
-                log.unopened.append(entries.values[index])
-                log.unpaired_handle(side, place, named, "key")
-            else:
-                log.unpaired(side, place, entries.values[index], value_type, "key")
+            is_just_one_text = (text_of(our_key) is None) != (text_of(their_key) is None)
+            if is_just_one_text and not self._is_set:
+                our_key, their_key = (
+                    key_from_text(our_key, their_key),
+                    key_from_text(their_key, our_key),
+                )
+            yield our_key, their_key, self._key_type, path
+        yield ours.values[our_index], theirs.values[their_index], self._value_type, path
+
+    def _log_lone_entry(self, side: int, key: Value, value: Value) -> None:
+        """Log an entry whose key only this side's map has."""
+        path = (*self._path, key_step(key, self._key_type, self._schema))
+        if entity := self._entity(side, key):
+            self._log.unopened.append(value)
+            self._log.unpaired_handle(side, path, entity, "key")
+        else:
+            self._log.unpaired(side, path, value, self._value_type, "key")
+
+    def _entity(self, side: int, key: Value) -> Entity | None:
+        """Return what one side's key names, or None if it is no handle or --handle is not given."""
+        handles = self._log.handles
+        return handles.of_key(side, key) if handles else None

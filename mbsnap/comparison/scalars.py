@@ -63,7 +63,10 @@ def compare_scalars(
         )
         own, other = ours.value, theirs.value
     if (type(own) is float or type(own) is int) and (type(other) is float or type(other) is int):
-        return _compare_numbers(ours, theirs, own, other, is_typed, authority)
+        form = ours.codec.form
+        if form == theirs.codec.form and form in ("float32", "double"):
+            return _compare_numbers(ours, theirs, own, other, form == "float32", is_integral=False)
+        return _compare_at_common_width(ours, theirs, own, other, is_typed, authority)
     is_flag = "flag" in (ours.codec.form, theirs.codec.form)  # a bool that may be written as 1
     return None if own is other or (is_flag and own == other) else Change(ours, theirs)
 
@@ -84,33 +87,40 @@ def _as_number(value: Scalar, other: Scalar, trusts_other: bool) -> Scalar:
     return Scalar(NON_FINITE.get(text, text))
 
 
-def _compare_numbers(
+def _compare_at_common_width(
     ours: Scalar, theirs: Scalar, own: float, other: float, is_typed: bool, authority: Authority
 ) -> Change | None:
-    """Return how two numbers differ at their common width, or None if they are the same there.
+    """Return how two numbers differ once they have one width, or None if they are then the same.
 
-    `own` is the number in the client's scalar, `ours`, and `other` that in the server's. Their
-    width comes from the schema if `is_typed`, and else from the file with the higher `authority`.
+    `own` is the number in the client's scalar, `ours`, and `other` that in the server's. The width
+    comes from the schema if `is_typed`, and else from the file with the higher `authority`.
     """
-    our_form, their_form = forms = ours.codec.form, theirs.codec.form
-    if our_form == their_form and our_form in ("float32", "double"):
-        is_single, is_integral = our_form == "float32", False
+    forms = ours.codec.form, theirs.codec.form
+    if is_typed:
+        is_single = "float32" in forms and "double" not in forms
+        is_integral = type(own) is int or type(other) is int
     else:
-        if is_typed:
-            is_single = "float32" in forms and "double" not in forms
-            is_integral = type(own) is int or type(other) is int
-        else:
-            is_single, is_integral = _untyped_kind(ours, theirs, own, other, authority)
-        if "rounded" in forms and not (is_typed and is_integral):
-            if f"{own:.6f}" == f"{other:.6f}":
-                return None
-            return Change(ours, theirs, is_tolerable=True, delta=own - other)
-        if is_single and not is_integral:
-            own, other = narrow(own), narrow(other)
-            ours, theirs = Scalar(own, FLOAT32), Scalar(other, FLOAT32)
-        elif not is_single and "float32" in forms:
-            ours, theirs = Scalar(own), Scalar(other)  # so that the digits that differ are shown
+        is_single, is_integral = _untyped_kind(ours, theirs, own, other, authority)
+    if "rounded" in forms and not (is_typed and is_integral):
+        if f"{own:.6f}" == f"{other:.6f}":
+            return None
+        return Change(ours, theirs, is_tolerable=True, delta=own - other)
+    if is_single and not is_integral:
+        own, other = narrow(own), narrow(other)
+        ours, theirs = Scalar(own, FLOAT32), Scalar(other, FLOAT32)
+    elif not is_single and "float32" in forms:
+        ours, theirs = Scalar(own), Scalar(other)  # so that the digits that differ are shown
+    return _compare_numbers(ours, theirs, own, other, is_single and not is_integral, is_integral)
 
+
+def _compare_numbers(
+    ours: Scalar, theirs: Scalar, own: float, other: float, is_single: bool, is_integral: bool
+) -> Change | None:
+    """Return how two numbers of one width differ, or None if they are the same, bit for bit.
+
+    `own` is the number in the client's scalar, `ours`, and `other` that in the server's. They are
+    32-bit floats if `is_single`. If `is_integral`, they stand for integers, which never drift.
+    """
     if own == other:
         if own == 0 and copysign(1, own) != copysign(1, other):
             return Change(ours, theirs, is_tolerable=True, delta=0.0, ulps=0)
@@ -119,8 +129,8 @@ def _compare_numbers(
         return Change(ours, theirs)
     if not (isfinite(own) and isfinite(other)):
         return None if isnan(own) and isnan(other) else Change(ours, theirs)
-    ulps = ulps_apart(own, other, is_single and not is_integral)
-    # Drift makes millions of these, and this is twice as quick as Change(...).
+    ulps = ulps_apart(own, other, is_single)
+    # Drift makes millions of these, so this skips the slow constructor of a named tuple.
     return tuple.__new__(Change, (ours, theirs, not is_integral, own - other, ulps))
 
 
