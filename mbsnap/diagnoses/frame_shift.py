@@ -139,14 +139,14 @@ class _Impatient(Policy):
     def member(
         self,
         comparer: Comparer,
-        a: Value | None,
-        b: Value | None,
+        ours: Value | None,
+        theirs: Value | None,
         member: Member,
         holder: Struct,
         path: Path,
     ) -> None:
         """Compare a member's two values as usual, and raise _StateDiffers if state differs."""
-        comparer.member(a, b, member, path)
+        comparer.member(ours, theirs, member, path)
         findings = comparer.log.findings
         if findings and _is_in_state(findings[-1]):
             raise _StateDiffers
