@@ -1,10 +1,13 @@
-"""--set, --remove and --keep. Every path names a place in the file as it was."""
+"""Plans the options of the edit command: --set, --remove and --keep.
+
+Every path names a place in the file as it was, so the order of the options does not matter.
+"""
 
 import json
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
-from functools import cache, partial
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from mbsnap.counted_findings import CountedFindings
@@ -27,23 +30,31 @@ from mbsnap.values.selection import follow, holders, select
 from mbsnap.values.spelling import NON_FINITE
 from mbsnap.values.wire import TEXT_FORMS
 
-# The way to a place. Absent members all have the same position, so each step has its name too.
+# The way from the root to a place. Each step is a position and a member's name, or "" for an item.
+# The name is needed because all the absent members of a struct have the same position.
 Address = tuple[tuple[int, str], ...]
 
 
 class Request(NamedTuple):
-    sets: Sequence[tuple[Pattern, str]] = ()
+    """The options of one edit command."""
+
+    sets: Sequence[tuple[Pattern, str]] = ()  # each path, with its new value as it was typed
     removals: Sequence[Pattern] = ()
-    keeps: Sequence[Pattern] = ()
+    keeps: Sequence[Pattern] = ()  # items, whose lists lose all others
 
 
 class Plan:
+    """The edits that carry out a request, and the findings that tell the user what they did."""
+
     def __init__(self, snapshot: Snapshot, request: Request) -> None:
-        self.snapshot, self.edits = snapshot, Edits(snapshot.document)
+        """Plan the whole request into `edits`, or raise an error if any option cannot be met."""
+        self.snapshot = snapshot
+        self.edits = Edits(snapshot.document)
         self._counted = CountedFindings(snapshot.file, by_fragment=True)
         self._merger = Merger(snapshot, self.edits)
-        self._gone: set[Address] = set()
-        self._set: list[Place] = []
+        self._removed: set[Address] = set()
+        self._assigned: list[Place] = []
+
         refuse_damage(snapshot, [*request.removals, *request.keeps, *dict(request.sets)])
         self._remove(request.removals)
         self._keep(request.keeps)
@@ -51,60 +62,64 @@ class Plan:
         self._merger.finish()
 
     def _remove(self, patterns: Sequence[Pattern]) -> None:
+        """Plan each --remove. Raise an error for a pattern that names nothing in the file."""
         root, file = self.snapshot.root, self.snapshot.file
         for pattern in patterns:
-            self._gone |= set(map(_address, follow([root], pattern.steps, file, "--remove")))
+            self._removed.update(map(_address, follow([root], pattern.steps, file, "--remove")))
             if not remove_matching(self._merger, self._counted, root.group, pattern):
                 cause = f"{pattern.text} is not in the file, so it cannot be removed"
                 raise MbsnapError(cause, file, "--remove")
 
     def _keep(self, patterns: Sequence[Pattern]) -> None:
-        for holder, kept in _kept(self.snapshot, patterns):
-            if others := set(range(holder.size)) - kept:
-                self._merger.remove(holder, others)
-                self._gone |= {(*way, (at, "")) for way in [_address(holder)] for at in others}
-                message = f"keeps {len(kept):,} of {holder.size:,} items"
-                self._counted.add("dropped", holder.group, [], message, [holder.row])
+        """Plan --keep: each list or map that the patterns pick from loses its other items."""
+        for holder, kept in _kept_positions(self.snapshot, patterns):
+            others = set(range(holder.size)) - kept
+            if not others:
+                continue
+            self._merger.remove(holder, others)
+            address = _address(holder)
+            self._removed.update((*address, (position, "")) for position in others)
+            message = f"keeps {len(kept):,} of {holder.size:,} items"
+            self._counted.add("dropped", holder.group, [], message, [holder.row])
 
     def _assign(self, sets: Sequence[tuple[Pattern, str]]) -> None:
+        """Plan each --set, given as a path and the typed value. What is removed is passed over."""
         root, file = self.snapshot.root, self.snapshot.file
-        chosen = [
+        assignments = [
             (place, text)
             for pattern, text in sets
             for place in follow([root], pattern.steps, file, "--set")
         ]
-        ways = [_address(place) for place, _ in chosen]
-        if len(taken := set(ways)) < len(ways) or any(
-            way[:end] in taken for way in taken | self._gone for end in range(len(way))
-        ):
-            raise MbsnapError("another option changes the same value; keep one", file, "--set")
-        for (place, text), way in zip(chosen, ways, strict=True):
-            if not any(way[: end + 1] in self._gone for end in range(len(way))):
+        addresses = [_address(place) for place, _ in assignments]
+        self._refuse_overlaps(addresses)
+        for (place, text), address in zip(assignments, addresses, strict=True):
+            if self._removed.isdisjoint((address, *_addresses_above(address))):
                 self._merger.assign(place, _parsed(text, place))
-                self._set.append(place)
+                self._assigned.append(place)
+
+    def _refuse_overlaps(self, addresses: Sequence[Address]) -> None:
+        """Raise an error if --set names a place twice, or one that holds another option's place."""
+        assigned = set(addresses)
+        is_set_twice = len(assigned) < len(addresses)
+        above_changes = (
+            outer for address in assigned | self._removed for outer in _addresses_above(address)
+        )
+        if is_set_twice or not assigned.isdisjoint(above_changes):
+            cause = "another option changes the same value; keep one"
+            raise MbsnapError(cause, self.snapshot.file, "--set")
 
     def findings(self, after: Snapshot) -> list[Finding]:
-        """Each new value is as the edited file holds it, which may not be as it was typed."""
-        removed: dict[Address, list[int]] = defaultdict(list)
-        for way in sorted(self._gone):
-            removed[way[:-1]].append(way[-1][0])
+        """Return a finding for each value that has changed, and then those for the removals.
 
-        @cache
-        def pair(place: Place) -> tuple[Place, Place]:
-            """It and what it became; or the nearest above it that is still there."""
-            if not (parent := place.parent):
-                return place, after.root
-            old, new = pair(parent)
-            at = place.group.position(place.row)
-            step = f"[{at - bisect_left(removed[_address(parent)], at)}]"
-            step = place.path[-1].text if isinstance(parent.value, Struct) else step
-            found = select([new], [step]) if old == parent else []
-            return (place, found[0]) if found else (old, new)
-
+        New values are taken from `after`, the edited file, which may hold them otherwise than they
+        were typed: a 32-bit float is rounded, for one.
+        """
+        counterparts = _Counterparts(after, self._removed)
         findings = []
-        for old, new in map(pair, self._set):
-            was, now = (strict(canonical(one.value, one.type, after.schema)) for one in (old, new))
-            if repr(was) != repr(now):
+        for old, new in map(counterparts.of, self._assigned):
+            was = strict(canonical(old.value, old.type, after.schema))
+            now = strict(canonical(new.value, new.type, after.schema))
+            if repr(was) != repr(now):  # == would take -0 for 0
                 message = f"{brief(old.value, old.type)} becomes {brief(new.value, new.type)}"
                 findings.append(
                     finding_at("edited", after.file, old.path, message, old=was, new=now)
@@ -112,57 +127,116 @@ class Plan:
         return [*findings, *self._counted.findings()]
 
 
+class _Counterparts:
+    """Finds the places of a file again after its edit, when removals may have shifted them."""
+
+    def __init__(self, after: Snapshot, removed: Iterable[Address]) -> None:
+        """Prepare to search the edited file `after`, given what the edit removed from the old."""
+        self._new_root = after.root
+        self._known: dict[Place, tuple[Place, Place]] = {}
+        self._removed_from: dict[Address, list[int]] = defaultdict(list)
+        for *holder, (position, _name) in sorted(removed):
+            self._removed_from[tuple(holder)].append(position)
+
+    def of(self, place: Place) -> tuple[Place, Place]:
+        """Return a place of the old file, and the same place in the edited one.
+
+        If the edited file lacks it, return that pair for the nearest place above it instead.
+        """
+        parent = place.parent
+        if parent is None:
+            return place, self._new_root
+        if parent not in self._known:
+            self._known[parent] = self.of(parent)
+        old_outer, new_outer = self._known[parent]
+        if old_outer == parent and (found := select([new_outer], [self._new_step(parent, place)])):
+            return place, found[0]
+        return old_outer, new_outer
+
+    def _new_step(self, parent: Place, place: Place) -> str:
+        """Return the step from a parent to its part in the edited file, such as ".Hp" or "[2]"."""
+        if isinstance(parent.value, Struct):
+            return place.path[-1].text
+        position = place.group.position(place.row)
+        removed_before = bisect_left(self._removed_from[_address(parent)], position)
+        return f"[{position - removed_before}]"
+
+
 def _address(place: Place) -> Address:
+    """Return the position and the name of each step from the root to this place."""
     names = (group.key or "" for group in place.group.lineage()[1:])
     return tuple(zip(place.order, names, strict=True))
 
 
-def _kept(snapshot: Snapshot, patterns: Sequence[Pattern]) -> list[tuple[Place, set[int]]]:
-    """Each list that a pattern picks from, with the positions that any of them names."""
-    lists: dict[tuple[int, ...], Place] = {}
+def _addresses_above(address: Address) -> Iterator[Address]:
+    """Yield the address of each container around a place, from the root inwards."""
+    return (address[:length] for length in range(len(address)))
+
+
+def _kept_positions(
+    snapshot: Snapshot, patterns: Sequence[Pattern]
+) -> list[tuple[Place, set[int]]]:
+    """Return each list or map that a --keep picks from, with the positions that any --keep names.
+
+    The set is empty for a list in which nothing matches. A pattern with ** would empty every list
+    in the file that way, so it picks only from those that have a match.
+    """
+    containers: dict[tuple[int, ...], Place] = {}  # both by the container's order in the file
     kept: dict[tuple[int, ...], set[int]] = defaultdict(set)
     for pattern in patterns:
-        for place in follow([snapshot.root], pattern.steps, snapshot.file, "--keep"):
-            if not (place.parent and isinstance(place.parent.value, List | Map)):
-                cause = f"{printed(place.path)} is no item, such as Entities[UniqueID=7]"
+        for item in follow([snapshot.root], pattern.steps, snapshot.file, "--keep"):
+            if not (item.parent and isinstance(item.parent.value, List | Map)):
+                cause = f"{printed(item.path)} is no item, such as Entities[UniqueID=7]"
                 raise MbsnapError(cause, snapshot.file, "--keep")
-            kept[place.order[:-1]].add(place.order[-1])
-        places = (
-            one
-            for group in holders(snapshot.root.group, pattern.steps[:-1])
-            for one in group.places()
-        )
-        lists |= {
-            one.order: one
-            for one in places
-            if isinstance(one.value, List | Map)
-            and ("**" not in pattern.steps or one.order in kept)
-        }
-    return [(place, kept[order]) for order, place in lists.items()]
-
-
-def _object(members: list[tuple[str, object]], place: Place) -> dict[str, object]:
-    if repeat := first_repeat([name for name, _ in members]):
-        raise Unfit(repeat[1], place.path)
-    return dict(members)
+            kept[item.order[:-1]].add(item.order[-1])
+        needs_match = "**" in pattern.steps
+        for group in holders(snapshot.root.group, pattern.steps[:-1]):
+            for place in group.places():
+                if isinstance(place.value, List | Map) and (not needs_match or place.order in kept):
+                    containers[place.order] = place
+    return [(place, kept[order]) for order, place in containers.items()]
 
 
 def _parsed(text: str, place: Place) -> object:
-    """JSON, or else bare text. Where text belongs, 12 is text too."""
+    """Return the data that the value typed after --set stands for at this place.
+
+    It is read as JSON, or else taken as bare text. Where text belongs, `Name=12` sets "12".
+    """
     try:
         data = json.loads(
             text,
-            parse_constant=str,
-            parse_int=lambda one: -0.0 if one == "-0" else int(one),
-            object_pairs_hook=partial(_object, place=place),
+            parse_constant=str,  # canonical data spells NaN and the infinities as words
+            parse_int=_parsed_integer,
+            object_pairs_hook=partial(_object_without_repeats, place=place),
         )
     except (ValueError, RecursionError):
         return text
+    return text if _takes_only_text(place) and not isinstance(data, str) else data
+
+
+def _parsed_integer(digits: str) -> float:
+    """Return the number that a JSON integer spells. Only a float can keep the sign of -0."""
+    return -0.0 if digits == "-0" else int(digits)
+
+
+def _object_without_repeats(members: list[tuple[str, object]], place: Place) -> dict[str, object]:
+    """Return the members of a typed JSON object, or raise Unfit at `place` if a name repeats."""
+    if repeat := first_repeat([name for name, _ in members]):
+        _position, cause = repeat
+        raise Unfit(cause, place.path)
+    return dict(members)
+
+
+def _takes_only_text(place: Place) -> bool:
+    """Return whether the place holds real text, such as "Bob", so that a typed 12 is text too.
+
+    "NaN" in an untyped file is taken for a number, and an enum can be set by its number.
+    """
     value, type_ = place.value, place.type
-    old = text_of(value)
-    is_number = old in NON_FINITE and type_ is OPEN and value.codec.form not in TEXT_FORMS
-    is_text = old is not None and not is_number
-    is_enum = value.codec.form == "enum" or (
-        isinstance(type_, ScalarType) and type_.kind not in ("string", "name")
-    )
-    return text if is_text and not is_enum and not isinstance(data, str) else data
+    old_text = text_of(value)
+    if old_text is None:
+        return False
+    is_number = old_text in NON_FINITE and type_ is OPEN and value.codec.form not in TEXT_FORMS
+    is_enum = value.codec.form == "enum"
+    is_declared_otherwise = isinstance(type_, ScalarType) and type_.kind not in ("string", "name")
+    return not (is_number or is_enum or is_declared_otherwise)

@@ -1,18 +1,19 @@
-"""Changes to a document, independent of its format."""
+"""Collects the changes to a document, whatever its format, until they are spliced in.
+
+A value can lie in three kinds of place, and each is edited in its own way:
+
+- In the file's own bytes, where the change is planned directly.
+- In a body, which is a byte array that holds encoded values. It has a `Source` of its own.
+- In a struct that is written as text, such as "(X=1,Y=2)". All changes to one text are gathered,
+  and then the string is replaced once.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import chain
-from typing import TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 
-from mbsnap.editing.text_structs import (
-    Change,
-    Route,
-    edited_text,
-    exported,
-    spelled,
-    spelled_change,
-)
+from mbsnap.editing.text_spelling import TextChange, change_in_text_form, exported, in_text_form
+from mbsnap.editing.text_structs import Route, edited_text
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import Document
 from mbsnap.formats.editor import editor_of
@@ -30,204 +31,308 @@ from mbsnap.values.spelling import lists_removed_keys
 from mbsnap.values.wire import FIXED_ARRAY
 
 NOT_EDITABLE = "lies in a struct that has a fixed layout, and cannot be edited"
-E = TypeVar("E", StructEdit, ListEdit)
-_TextChanges = dict[Route, tuple[Change, Type]]  # each with the type of what it changes
+
+# For fewer than one row in this many, reading each is quicker than listing where all rows start.
+_FEW_ROWS = 8
+
+ContainerEdit = TypeVar("ContainerEdit", StructEdit, ListEdit)
+
+
+class _GroupEdit(NamedTuple):
+    """One edit that serves several structs of a group."""
+
+    group: Group
+    rows: Sequence[int]
+    edit: StructEdit
+
+
+class _TypedChange(NamedTuple):
+    """A change inside a struct that is written as text, with the type of what it changes."""
+
+    change: TextChange
+    declared: Type
+
+
+class _EditedText(NamedTuple):
+    """A string that spells a struct, and the changes to the values inside it."""
+
+    place: Place
+    changes: dict[Route, _TypedChange]
 
 
 class Edits:
+    """The changes to one document. Nothing is written until they are passed to `splice`."""
+
     def __init__(self, document: Document) -> None:
+        """Start with no changes to the document."""
         self.document = document
         self._planned: dict[Source, list[Planned]] = defaultdict(list)
-        self._added: dict[tuple[object, ...], tuple[Group, Sequence[int], StructEdit]] = {}
-        self._extents: dict[Group, tuple[int, int]] = {}
-        self._touched: list[tuple[Group, Sequence[int]]] = []
-        self._single: dict[tuple[Source, int, int], StructEdit | ListEdit] = {}
-        self._texts: dict[tuple[int, ...], tuple[Place, _TextChanges]] = {}  # by the place of each
+        self._edited_rows: list[tuple[Group, Sequence[int]]] = []
+        # The edit of each single container, by its source, start and end.
+        self._single_edits: dict[tuple[Source, int, int], StructEdit | ListEdit] = {}
+        self._group_extents: dict[Group, tuple[int, int]] = {}
+        # These two wait until `planned` is read, since more may be added to them.
+        self._group_edits: dict[tuple[object, ...], _GroupEdit] = {}
+        self._texts: dict[tuple[int, ...], _EditedText] = {}  # by the order of their places
 
     def __bool__(self) -> bool:
-        return bool(self._added or self._planned or self._texts)
+        """Return whether any change has been asked for."""
+        return bool(self._group_edits or self._planned or self._texts)
 
-    @property
-    def planned(self) -> dict[Source, list[Planned]]:
-        while self._texts:  # the innermost first, as one may be quoted in another
-            for order in sorted(self._texts, key=len, reverse=True):
-                self._plan_text(*self._texts.pop(order))
-        added, self._added = list(self._added.values()), {}
-        claims = [(group.sample.codec.source, _starts(group, rows)) for group, rows, _ in added]
-        counts: dict[Source, Counter[int]] = defaultdict(Counter)
-        for source, starts in chain(claims, ((key[0], key[1:2]) for key in self._single if added)):
-            counts[source].update(starts)
-        for (group, rows, edit), (source, starts) in zip(added, claims, strict=True):
-            if all(count == 1 for count in map(counts[source].get, starts)):
-                self._plan_group(group, rows, edit)
-            else:
-                for row in rows:
-                    _add(self.of(Place(group, row), StructEdit), edit, group.type)
-        return self._planned
+    # What can be edited
 
-    def _plan_text(self, place: Place, typed: _TextChanges) -> None:
-        old, schema = place.as_found, place.group.schema
+    def lies_in_file(self, value: Value) -> bool:
+        """Return whether the value has bytes of its own in the file, or in a byte array of it."""
+        *_, outermost = value.codec.source.outward()
+        return outermost is self.document.source and bool(value.end)
+
+    def can_edit(self, value: Value) -> bool:
+        """Return whether a scalar can be replaced in place, or a container gain and lose parts."""
+        if value.codec.source is TEXT:
+            return True
+        if not self.lies_in_file(value):
+            return False
+        return not value.columns or editor_of(value.codec.source).can_change(value)
+
+    def refusal(self, place: Place, cause: str) -> MbsnapError:
+        """Return the error to raise when the value at this place cannot be edited as asked."""
+        return MbsnapError(cause, self.document.file, printed(place.path))
+
+    # Asking for changes
+
+    def change(self, group: Group, edit: StructEdit, rows: Sequence[int] | None = None) -> None:
+        """Apply one edit to the structs in these rows of the group, or to all if `rows` is None.
+
+        It is added to any edit that they have already.
+        """
+        rows = range(len(group)) if rows is None or len(rows) == len(group) else tuple(rows)
+        source = group.sample.codec.source
+        if source is TEXT:
+            self._change_each_row(group, rows, edit)
+            return
+        # Two walks of a file make different groups of the same structs, so bytes identify them.
+        key = source, self._extent_of(group), len(group), rows
+        if key not in self._group_edits:
+            self._group_edits[key] = _GroupEdit(group, rows, StructEdit())
+        _extend_edit(self._group_edits[key].edit, edit, group.type)
+
+    def _change_each_row(self, group: Group, rows: Sequence[int], edit: StructEdit) -> None:
+        """Add the edit to each struct's own, for rows that cannot share one."""
+        for row in rows:
+            _extend_edit(self.edit_of(Place(group, row), StructEdit), edit, group.type)
+
+    def _extent_of(self, group: Group) -> tuple[int, int]:
+        """Return the byte where the group's first value starts, and that where its last ends."""
+        if group not in self._group_extents:
+            # The sample would not do, since other groups may have the same one.
+            self._group_extents[group] = group.batch[0].start, group.batch[len(group) - 1].end
+        return self._group_extents[group]
+
+    def edit_of(
+        self, place: Place, kind: type[ContainerEdit], value: Value | None = None
+    ) -> ContainerEdit:
+        """Return the edit of the struct or list at this place, for the caller to add to.
+
+        The first call makes an empty one of this `kind`. Pass `value` to edit the container as
+        the file spells it, such as the JSON object that stands for a map.
+        """
+        value = value or place.value
+        if value.codec.source is TEXT:
+            text, route = self._enclosing_text(place)
+            typed = text.changes.setdefault(route, _TypedChange(kind(), place.type))
+            return cast(ContainerEdit, typed.change)
+        key = value.codec.source, value.start, value.end
+        if key not in self._single_edits:
+            self._single_edits[key] = kind()
+            self._plan(Planned(value, self._single_edits[key]), place)
+        return cast(ContainerEdit, self._single_edits[key])
+
+    def replace(self, place: Place, new: Value) -> None:
+        """Put a new value of the same type in the place of the old one."""
+        old, parent = place.as_found, place.parent
+        if parent is None:
+            raise MbsnapError("the root cannot be replaced by another kind of value")
+        if place.is_absent:
+            raise self.refusal(place, "it is left out at its default; give it a value with --set")
+        declared = place.group.declared
+        new = as_delta(new, declared, place.group.schema)
+        is_quoted = text_of(old) and not is_bare(old)
+        if is_quoted and place.value.codec.source is TEXT and isinstance(new, Struct):
+            new = self._as_text(place, new, declared)
+        if old.codec.source is TEXT:
+            text, route = self._enclosing_text(parent)
+            text.changes[(*route, *_steps_in_text(place))] = _TypedChange(new, declared)
+        else:
+            self._replace_bytes(place, parent, old, new)
+
+    def _replace_bytes(self, place: Place, parent: Place, old: Value, new: Value) -> None:
+        """Plan new bytes for the `old` value at a place, or for its parent if it has no bytes."""
+        position = place.group.position(place.row)
+        column = parent.value.columns[0 if place.group.part.is_key else -1]
+        # The slot is the room that the parent gives it, which for an optional is more than its own.
+        slot = column.codecs[position], column.starts[position], column.ends[position]
+        has_slot = column.ends[position] != 0
+        if self.lies_in_file(old):
+            where = slot if has_slot else (old.codec, old.start, old.end)
+            self._plan(Planned(old, Replacement(new, *where)), place)
+        elif has_slot:  # an item of a long list of numbers, which was decoded without offsets
+            old = column.codecs[position].read(column.starts[position], column.ends[position])
+            self._plan(Planned(old, Replacement(new, old.codec, old.start, old.end)), place)
+        else:
+            self.replace(parent, _with_part(parent.value, position, new))
+
+    def insert_item(self, place: Place, before: int, item: Value) -> None:
+        """Add an item to the list at this place, in front of the old item at position `before`.
+
+        Among instanced structs that are written as text, the new one becomes text too.
+        """
+        if isinstance(item, Struct) and item.struct_type and holds_text(place.value):
+            item = self._as_text(place, item, place.type.item_type)
+        self.edit_of(place, ListEdit).inserts.append((before, item))
+
+    def remove(self, holder: Place, positions: Iterable[int]) -> None:
+        """Remove the members, items or entries at these positions of a container."""
+        value = holder.value
+        if not self.can_edit(value):
+            found = holder.as_found
+            is_json_map = isinstance(value, Map) and isinstance(found, Struct | List)
+            if not (is_json_map and self.can_edit(found)):
+                self._require_resizable(holder)
+                self.replace(holder, without_positions(value, set(positions)))
+                return
+            value = found
+        if isinstance(value, Struct):
+            names = (value.names[position] for position in positions)
+            self.edit_of(holder, StructEdit, value).removals.update(names)
+        else:
+            self.edit_of(holder, ListEdit, value).removals.update(positions)
+
+    def _require_resizable(self, place: Place) -> None:
+        """Raise an error unless the container may be replaced by one that has fewer parts."""
+        value = place.value
+        if place.parent and lists_removed_keys(place.parent.value):
+            cause = "this container removes keys from its default; use --set on it"
+            raise self.refusal(place, cause)
+        if isinstance(value, Struct) or value.codec.type.name == FIXED_ARRAY:
+            raise self.refusal(place, "it has a fixed layout, so it can lose no part")
+
+    def _enclosing_text(self, place: Place) -> tuple[_EditedText, Route]:
+        """Return the nearest string that spells the value at a place, and the route down to it."""
+        route: Route = ()
+        while not (text_of(place.as_found) and place.value.columns) and place.parent:
+            route, place = (*_steps_in_text(place), *route), place.parent
+        return self._texts.setdefault(place.order, _EditedText(place, {})), route
+
+    def _as_text(self, place: Place, struct: Struct, declared: Type) -> Scalar:
+        """Return a new struct as a string such as "(X=1,Y=2)". Any error names the place."""
         try:
-            changes = {route: spelled_change(*one, schema) for route, one in typed.items()}
-            text = edited_text(text_of(old) or "", changes)
-            self.replace(place, (is_bare(old) and parse_instanced(text)) or Scalar(text))
+            return Scalar(exported(in_text_form(struct, declared, place.group.schema)))
         except MbsnapError as error:
             raise self.refusal(place, error.cause) from None
 
-    def change(self, group: Group, edit: StructEdit, rows: Sequence[int] | None = None) -> None:
-        """Add to the edits of all of the group's structs, or of some."""
-        rows = range(len(group)) if rows is None or len(rows) == len(group) else tuple(rows)
-        if group.sample.codec.source is TEXT:
-            for row in rows:
-                _add(self.of(Place(group, row), StructEdit), edit, group.type)
-            return
-        if group not in self._extents:  # not its sample's, which other tables share
-            self._extents[group] = group.batch[0].start, group.batch[len(group) - 1].end
-        key = group.sample.codec.source, self._extents[group], len(group), rows
-        _add(self._added.setdefault(key, (group, rows, StructEdit()))[2], edit, group.type)
+    # Joining two steps of a migration, so that the file is spliced once for both
 
     def changed_names(self) -> set[str] | None:
-        """In lower case. None if more than members change."""
-        edits = [edit for _, _, edit in self._added.values()]
+        """Return the lower-case names of the members that are added, removed or renamed.
+
+        Return None if anything else changes, such as a value, a list or a recorded type.
+        """
+        edits = [waiting.edit for waiting in self._group_edits.values()]
         if self._planned or self._texts or any(edit.type_paths for edit in edits):
             return None
-        return {
-            name.lower()
-            for edit in edits
-            for name in (
-                *edit.removals,
-                *edit.renames,
-                *edit.renames.values(),
-                *(one.name for one in edit.inserts),
-            )
-        }
-
-    def absorb(self, other: "Edits") -> None:
-        """Edits that change only members."""
-        for group, rows, edit in other._added.values():
-            self.change(group, edit, rows)
+        names: list[str] = []
+        for edit in edits:
+            names += edit.removals
+            names += edit.renames.keys()
+            names += edit.renames.values()
+            names += (insert.name for insert in edit.inserts)
+        return set(map(str.lower, names))
 
     def takes_containers(self) -> bool:
-        """Whether it inserts any from the file, in which other edits would be lost."""
+        """Return whether any new member holds a container that is taken from the file.
+
+        Such a container is copied as it stands, so other edits inside it would be lost.
+        """
         return any(
-            not one.varying and _holds_container(one.value)
-            for _, _, edit in self._added.values()
-            for one in edit.inserts
+            not insert.varying and _holds_container_of_file(insert.value)
+            for waiting in self._group_edits.values()
+            for insert in waiting.edit.inserts
         )
 
-    def lies_in_file(self, value: Value) -> bool:
-        """Directly, or in a byte array."""
-        *_, source = value.codec.source.outward()
-        return source is self.document.source and bool(value.end)
+    def absorb(self, other: "Edits") -> None:
+        """Take over the changes of `other`, which must only add, remove or rename members."""
+        for group, rows, edit in other._group_edits.values():
+            self.change(group, edit, rows)
 
-    def can_edit(self, value: Value) -> bool:
-        """For a container, whether it can gain and lose parts."""
-        return value.codec.source is TEXT or (
-            self.lies_in_file(value)
-            and (not value.columns or editor_of(value.codec.source).can_change(value))
-        )
+    # The finished plan
+
+    @property
+    def planned(self) -> dict[Source, list[Planned]]:
+        """Return every change, by the bytes that it applies to: the file's or a byte array's.
+
+        This settles the changes that were waiting, so read it once all have been asked for.
+        """
+        while self._texts:  # the innermost first, since one may be quoted in another
+            for order in sorted(self._texts, key=len, reverse=True):
+                self._plan_text(self._texts.pop(order))
+        if self._group_edits:
+            self._plan_group_edits()
+        return self._planned
+
+    def _plan_text(self, text: _EditedText) -> None:
+        """Plan to replace a string that spells a struct by one that has all of its changes."""
+        place = text.place
+        old, schema = place.as_found, place.group.schema
+        try:
+            changes = {
+                route: change_in_text_form(change, declared, schema)
+                for route, (change, declared) in text.changes.items()
+            }
+            new_text = edited_text(text_of(old) or "", changes)
+            unquoted = parse_instanced(new_text) if is_bare(old) else None
+            self.replace(place, unquoted or Scalar(new_text))
+        except MbsnapError as error:
+            raise self.refusal(place, error.cause) from None
+
+    def _plan_group_edits(self) -> None:
+        """Plan the waiting edits of groups, so that each struct ends up with a single edit.
+
+        An edit that shares a struct with another is merged into its structs' own edits.
+        """
+        waiting, self._group_edits = list(self._group_edits.values()), {}
+        claims = [(group.sample.codec.source, _starts(group, rows)) for group, rows, _ in waiting]
+        edits_by_start: dict[Source, Counter[int]] = defaultdict(Counter)
+        for source, starts in claims:
+            edits_by_start[source].update(starts)
+        for source, start, _end in self._single_edits:
+            edits_by_start[source][start] += 1
+        for (group, rows, edit), (source, starts) in zip(waiting, claims, strict=True):
+            if all(count == 1 for count in map(edits_by_start[source].get, starts)):
+                self._plan_group(group, rows, edit)
+            else:
+                self._change_each_row(group, rows, edit)
 
     def _plan_group(self, group: Group, rows: Sequence[int], edit: StructEdit) -> None:
+        """Plan an edit for these rows: just once, if they are a whole batch of one byte layout."""
         batch = group.batch
         if len(rows) == len(group) and (offsets := batch.offsets):
             self._plan(Planned(batch.sample, edit, batch, offsets))
         else:
             for row in rows:
                 self._plan(Planned(batch[row], edit))
-        self._touched.append((group, rows))
-
-    def of(self, place: Place, kind: type[E], value: Value | None = None) -> E:
-        """The edit of one struct or list, to be added to."""
-        value = value or place.value
-        if value.codec.source is TEXT:
-            changes, route = self._in_text(place)
-            return cast(E, changes.setdefault(route, (kind(), place.type))[0])
-        if (key := (value.codec.source, value.start, value.end)) not in self._single:
-            self._single[key] = kind()
-            self._plan(Planned(value, self._single[key]), place)
-        return cast(E, self._single[key])
-
-    def _in_text(self, place: Place) -> tuple[_TextChanges, Route]:
-        """The changes to the nearest text at or above the place, and the way from there to it."""
-        route: Route = ()
-        while not (text_of(place.as_found) and place.value.columns) and place.parent:
-            route, place = (*_text_steps(place), *route), place.parent
-        return self._texts.setdefault(place.order, (place, {}))[1], route
-
-    def replace(self, place: Place, new: Value) -> None:
-        """With a value of the same type."""
-        old, parent, position = place.as_found, place.parent, place.group.position(place.row)
-        if parent is None:
-            raise MbsnapError("the root cannot be replaced by another kind of value")
-        if place.is_absent:
-            raise self.refusal(place, "it is left out at its default; give it a value with --set")
-        new = as_delta(new, place.group.declared, place.group.schema)
-        column = parent.value.columns[0 if place.group.part.is_key else -1]
-        is_quoted = text_of(old) and not is_bare(old)
-        if is_quoted and place.value.codec.source is TEXT and isinstance(new, Struct):
-            new = self._as_text(place, new, place.group.declared)
-        if old.codec.source is TEXT:
-            changes, route = self._in_text(parent)
-            changes[(*route, *_text_steps(place))] = new, place.group.declared
-        elif self.lies_in_file(old):
-            slot = column.codecs[position], column.starts[position], column.ends[position]
-            own = old.codec, old.start, old.end
-            self._plan(Planned(old, Replacement(new, *(slot if slot[2] else own))), place)
-        elif column.ends[position]:  # a long list of numbers, which was decoded at once
-            old = column.codecs[position].read(column.starts[position], column.ends[position])
-            self._plan(Planned(old, Replacement(new, old.codec, old.start, old.end)), place)
-        else:
-            self.replace(parent, _with(parent.value, position, new))
-
-    def insert_item(self, place: Place, before: int, item: Value) -> None:
-        """Among instanced structs that are text, a new one is text too."""
-        if isinstance(item, Struct) and item.struct_type and holds_text(place.value):
-            item = self._as_text(place, item, place.type.item_type)
-        self.of(place, ListEdit).inserts.append((before, item))
-
-    def _as_text(self, place: Place, struct: Struct, declared: Type) -> Scalar:
-        try:
-            return Scalar(exported(spelled(struct, declared, place.group.schema)))
-        except MbsnapError as error:
-            raise self.refusal(place, error.cause) from None
-
-    def remove(self, holder: Place, positions: Iterable[int]) -> None:
-        value = holder.value
-        if not self.can_edit(value):
-            found = holder.as_found
-            if isinstance(value, Map) and isinstance(found, Struct | List) and self.can_edit(found):
-                value = found  # a map, as JSON spells it
-            else:
-                self._require_resizable(holder)
-                self.replace(holder, without_positions(value, set(positions)))
-                return
-        if isinstance(value, Struct):
-            self.of(holder, StructEdit, value).removals.update(value.names[at] for at in positions)
-        else:
-            self.of(holder, ListEdit, value).removals.update(positions)
-
-    def _require_resizable(self, place: Place) -> None:
-        value = place.value
-        if place.parent and lists_removed_keys(place.parent.value):
-            raise self.refusal(
-                place, "this container removes keys from its default; use --set on it"
-            )
-        if isinstance(value, Struct) or value.codec.type.name == FIXED_ARRAY:
-            raise self.refusal(place, "it has a fixed layout, so it can lose no part")
-
-    def refusal(self, place: Place, cause: str) -> MbsnapError:
-        return MbsnapError(cause, self.document.file, printed(place.path))
+        self._edited_rows.append((group, rows))
 
     def _plan(self, planned: Planned, place: Place | None = None) -> None:
+        """Add a change to the plan. Without a `place`, the caller notes which rows it edits."""
         source = planned.value.codec.source
         self._planned[source].append(planned)
-        for outer in source.outward():
+        for outer in source.outward():  # whatever holds an edited byte array changes too
             self._planned.setdefault(outer, [])
         if place:
-            self._touched.append((place.group, [place.row]))
+            self._edited_rows.append((place.group, [place.row]))
 
     def bodies(self) -> dict[Source, list[Source]]:
-        """The edited byte arrays, by what holds them."""
+        """Return the byte arrays that have edits inside them, by the source that holds each."""
         bodies = defaultdict(list)
         for source in self.planned:
             if source.held_in is not None:
@@ -235,59 +340,71 @@ class Edits:
         return bodies
 
     def ancestors(self) -> dict[Source, list[Ancestors]]:
-        """What holds an edited value. A binary file has sizes in these, and only they change."""
-        found: dict[Batch, Ancestors] = {}
-        for group, rows in self._touched if self.planned else ():
+        """Return the containers that hold an edited value at any depth, by their source.
+
+        A binary file records the sizes of its values, and only those in these containers change.
+        """
+        by_source: dict[Source, list[Ancestors]] = defaultdict(list)
+        if not self.planned:  # reading it also completes the edited rows
+            return by_source
+        by_batch: dict[Batch, Ancestors] = {}
+        for group, rows in self._edited_rows:
             while rows and (parent := group.parent) is not None:
-                known = found.setdefault(parent.batch, Ancestors(parent.batch, set(), set()))
+                known = by_batch.setdefault(parent.batch, Ancestors(parent.batch, set(), set()))
                 known.positions.add(group.position(rows[0]))
+                # Climb on only from the rows that no earlier edit has climbed from.
                 group, rows = parent, list(set(group.owners(rows)) - known.rows)
                 known.rows.update(rows)
-        by_source = defaultdict(list)
-        for batch, one in found.items():
-            by_source[batch.sample.codec.source].append(one)
+        for batch, ancestors in by_batch.items():
+            by_source[batch.sample.codec.source].append(ancestors)
         return by_source
 
 
-def _add(edit: StructEdit, more: StructEdit, struct: Type) -> None:
-    """New members that follow the same one go in the order of their declaration."""
-    is_first = not edit.inserts
+def _extend_edit(edit: StructEdit, more: StructEdit, struct: Type) -> None:
+    """Add `more` to an edit, and keep new members in the order that the struct declares."""
+    had_inserts = bool(edit.inserts)
     edit.add(more)
-    if isinstance(struct, StructType) and more.inserts and not is_first:
-        order: dict[Member | None, int] = {
-            one: at for at, one in enumerate(struct.members.values())
+    if had_inserts and more.inserts and isinstance(struct, StructType):
+        ranks: dict[Member | None, int] = {
+            member: rank for rank, member in enumerate(struct.members.values())
         }
-        edit.inserts.sort(key=lambda insert: order.get(struct.member(insert.name), len(order)))
+        edit.inserts.sort(key=lambda insert: ranks.get(struct.member(insert.name), len(ranks)))
 
 
-def _text_steps(place: Place) -> Route:
-    """From its parent. A map's entry is a pair in text, and so takes two."""
+def _steps_in_text(place: Place) -> Route:
+    """Return the positions that lead from a place's parent to it, in a struct written as text.
+
+    Text spells a map as a list of pairs, ((Key,Value),...), so a key or a value takes two steps.
+    """
     group, parent = place.group, place.parent
-    is_in_pair = parent and isinstance(parent.group.sample, Map) and type(parent.as_found) is List
     position = group.position(place.row)
-    return (position, int(not group.part.is_key)) if is_in_pair else (position,)
+    if parent and isinstance(parent.group.sample, Map) and type(parent.as_found) is List:
+        return position, 0 if group.part.is_key else 1
+    return (position,)
 
 
 def _starts(group: Group, rows: Sequence[int]) -> list[int]:
-    if len(rows) * 8 < len(group):
+    """Return the byte at which the value in each of these rows starts."""
+    if len(rows) * _FEW_ROWS < len(group):
         return [group.batch[row].start for row in rows]
     return list(map(group.batch.starts().__getitem__, rows))
 
 
-def _holds_container(value: Value) -> bool:
-    parts = (part for column in value.columns for part in column)
-    return bool(value.end and value.columns) or any(map(_holds_container, parts))
+def _holds_container_of_file(value: Value) -> bool:
+    """Return whether the value is or holds a container that was read, and not made in memory."""
+    if value.end and value.columns:
+        return True
+    return any(_holds_container_of_file(part) for column in value.columns for part in column)
 
 
-def _with(container: Value, position: int, new: Value) -> Value:
-    column = container.columns[-1].take(range(len(container.columns[-1])))
-    column = Column(
-        [*column.codecs[:position], Held(new), *column.codecs[position + 1 :]],
-        column.starts,
-        column.ends,
-    )
+def _with_part(container: Value, position: int, new: Value) -> Value:
+    """Return a copy of the container with a new member, item or map value at this position."""
+    old_parts = container.columns[-1].take(range(len(container.columns[-1])))
+    codecs = list(old_parts.codecs)
+    codecs[position] = Held(new)
+    parts = Column(codecs, old_parts.starts, old_parts.ends)
     if isinstance(container, Struct):
-        return Struct(container.shape, column, container.codec, container.start)
+        return Struct(container.shape, parts, container.codec, container.start)
     if isinstance(container, Map):
-        return Map(container.keys, column, container.codec, container.start)
-    return List(column, container.codec, container.start)
+        return Map(container.keys, parts, container.codec, container.start)
+    return List(parts, container.codec, container.start)

@@ -1,44 +1,76 @@
 """Keeps an edit from giving a map or a set two equal keys, of which the game would lose one."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from mbsnap.errors import MbsnapError
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.canonical import canonical_column, strict
+from mbsnap.values.declared import Type
 from mbsnap.values.model import List, Map, Struct, Value
 from mbsnap.values.names import ITEMS
 from mbsnap.values.paths import printed
-from mbsnap.values.places import Place
+from mbsnap.values.places import Group, Place
 from mbsnap.values.spelling import lists_removed_keys
 from mbsnap.wording import quoted
 
 
+class _RepeatedKey(NamedTuple):
+    """A key that equals an earlier one of the same map or set."""
+
+    container: Place
+    key: object
+
+
 def refuse_equal_keys(before: Snapshot, after: Snapshot) -> None:
-    """Those that the file had already may stay."""
-    if (found := list(_repeats(after))) and len(found) > len(known := list(_repeats(before))):
-        paths = {place.path for place, _ in known}
-        place, key = next((one for one in found if one[0].path not in paths), found[-1])
-        case = " in any letter case" if isinstance(key, str) else ""
-        cause = f"it would hold the key {quoted(key)} twice{case}; nothing was written"
-        raise MbsnapError(cause, before.file, printed(place.path))
+    """Raise an error if a file's maps and sets repeat more keys after an edit than before it."""
+    repeats = list(_repeated_keys(after))
+    if not repeats:
+        return
+    old_repeats = list(_repeated_keys(before))
+    if len(repeats) <= len(old_repeats):
+        return
+    old_paths = {repeat.container.path for repeat in old_repeats}
+    new_repeats = (repeat for repeat in repeats if repeat.container.path not in old_paths)
+    container, key = next(new_repeats, repeats[-1])
+    case = " in any letter case" if isinstance(key, str) else ""
+    cause = f"it would hold the key {quoted(key)} twice{case}; nothing was written"
+    raise MbsnapError(cause, before.file, printed(container.path))
 
 
-def _repeats(snapshot: Snapshot) -> Iterator[tuple[Place, object]]:
+def _repeated_keys(snapshot: Snapshot) -> Iterator[_RepeatedKey]:
+    """Yield each key in the file that its map or set has already, in any letter case."""
     for group in snapshot.root.group.walk():
-        sample, type_ = group.sample, group.type
-        is_set = isinstance(sample, List) and (sample.codec.form == "set" or type_.name == "TSet")
-        for place in group.places() if is_set or isinstance(sample, Map) else ():
-            seen: set[Hashable] = set()
-            key_type = type_.item_type if is_set else type_.key_type
-            for key in canonical_column(_stored(place).columns[0], key_type, snapshot.schema):
-                if (folded := repr(key).lower()) in seen:
-                    yield place, strict(key)
+        key_type = _key_type(group)
+        if key_type is None:
+            continue
+        for place in group.places():
+            seen: set[str] = set()
+            keys = _stored_entries(place).columns[0]
+            for key in canonical_column(keys, key_type, snapshot.schema):
+                folded = repr(key).lower()
+                if folded in seen:
+                    yield _RepeatedKey(place, strict(key))
                 seen.add(folded)
 
 
-def _stored(place: Place) -> Value:
-    """Of a change to a default, the entries that it adds. Loading them would merge equal keys."""
-    found: Value | None = place.as_found if place.type.base else None
-    if isinstance(found, Struct) and lists_removed_keys(found):
-        found = found.get(ITEMS)
-    return found if isinstance(found, List | Map) else place.value
+def _key_type(group: Group) -> Type | None:
+    """Return the type of the keys of a group of maps or sets, or None for any other group."""
+    sample, type_ = group.sample, group.type
+    if isinstance(sample, List) and (sample.codec.form == "set" or type_.name == "TSet"):
+        return type_.item_type
+    return type_.key_type if isinstance(sample, Map) else None
+
+
+def _stored_entries(place: Place) -> Value:
+    """Return the entries that the file itself lists for a map or a set.
+
+    A save may hold one as a change to its default. Its loaded value would not do then, because
+    applying the change merges equal keys.
+    """
+    if not place.type.base:
+        return place.value
+    stored: Value | None = place.as_found
+    if isinstance(stored, Struct) and lists_removed_keys(stored):
+        stored = stored.get(ITEMS)
+    return stored if isinstance(stored, List | Map) else place.value

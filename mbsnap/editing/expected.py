@@ -1,123 +1,194 @@
-"""What one container should look like after its edit."""
+"""Checks that one container looks as it should after its edit.
+
+`readback.py` walks the file, and asks here about each container: which old parts should be where,
+and whether the new parts are as planned.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import cast
+from operator import itemgetter
 
 from mbsnap.formats.editor import Editor
 from mbsnap.formats.patch import Change, Insert, ListEdit, Replacement, StructEdit
 from mbsnap.values.batches import Batch, batches_of
 from mbsnap.values.model import Column, Scalar, Struct, Value
 
-Holds = Callable[[Value, Value], bool]  # whether a value read back is the one that was planned
-Positions = Sequence[int | None]  # of each old part in the new container
+# Where each old part stands in the new container, or None for one that is removed.
+Positions = Sequence[int | None]
+
 _NO_EDIT = StructEdit()
 
 
 class Expected:
-    def __init__(self, holds: Holds, editor: Editor) -> None:
-        self.holds, self.editor = holds, editor
-        self._members = lru_cache(maxsize=256)(_member_positions)
+    """Knows what each kind of change should make of a container, in one format."""
 
-    def positions(self, old: Value, new: Value, change: Change | None) -> Positions | None:
-        """None when the new container has other parts than it should."""
+    def __init__(self, is_planned_value: Callable[[Value, Value], bool], editor: Editor) -> None:
+        """Take the format's editor, and a test of a value read back against the planned one."""
+        self.is_planned_value = is_planned_value
+        self._editor = editor
+        self._member_positions = lru_cache(maxsize=256)(_member_positions)
+
+    def new_positions(self, old: Value, new: Value, change: Change | None) -> Positions | None:
+        """Return where each part of the old container should stand in the new one.
+
+        Return None if the new one does not have the parts that the change, or none, should leave.
+        """
         if isinstance(old, Struct) and isinstance(new, Struct):
-            is_planned = change is None or isinstance(change, StructEdit)
-            positions = self._members(old.names, new.names, change) if is_planned else None
-            edit = cast(StructEdit, change) or _NO_EDIT
-            is_right = positions is not None and self.editor.are_tags_right(old, new, edit)
-            return positions if is_right else None
+            edit = change or _NO_EDIT
+            if not isinstance(edit, StructEdit):
+                return None
+            positions = self._member_positions(old.names, new.names, edit)
+            if positions is None or not self._editor.are_tags_right(old, new, edit):
+                return None
+            return positions
         if type(old) is not type(new) or not old.columns or isinstance(change, Replacement):
             return None
-        size = len(old.columns[0])
-        if not isinstance(change, ListEdit):
-            return range(size) if size == len(new.columns[0]) else None
-        order = item_order(size, change)
-        kept = {part: at for at, part in enumerate(order) if isinstance(part, int)}
-        return list(map(kept.get, range(size))) if len(order) == len(new.columns[0]) else None
+        old_size, new_size = len(old.columns[0]), len(new.columns[0])
+        if isinstance(change, ListEdit):
+            return _item_positions(old_size, new_size, change)
+        return range(old_size) if old_size == new_size else None
 
-    def are_inserted(
-        self, change: Change | None, starts: Sequence[int], news: Sequence[Value]
+    def have_inserts(
+        self, change: Change | None, old_starts: Sequence[int], containers: Sequence[Value]
     ) -> bool:
-        """`starts` are those of the old containers."""
+        """Return whether the new containers hold all that their common change inserts.
+
+        `old_starts` has the byte at which each of them started before the edit.
+        """
         if isinstance(change, ListEdit) and change.inserts:
-            items = news[0].columns[0]
-            order = item_order(len(items) - len(change.inserts) + len(change.removals), change)
-            return all(
-                isinstance(one, int) or self.holds(items[at], one) for at, one in enumerate(order)
-            )
-        for insert in change.inserts if isinstance(change, StructEdit) else ():
-            found = [
-                (new.values, new.names.index(insert.name))
-                for new in news
-                if isinstance(new, Struct)
-            ]
-            column = Column(
-                [values.codecs[at] for values, at in found],
-                [values.starts[at] for values, at in found],
-                [values.ends[at] for values, at in found],
-            )
-            for rows, batch in batches_of(column):
-                own = [starts[row] for row in rows]
-                is_right = batch.is_uniform and self._fills(insert, own, batch)
-                if not (is_right or all(map(self._is_inserted, [insert] * len(own), own, batch))):
+            return self._has_new_items(containers[0], change)  # no two lists share an edit
+        if isinstance(change, StructEdit):
+            for insert in change.inserts:
+                if not self._have_new_member(containers, old_starts, insert):
                     return False
         return True
 
-    def are_in_uniform(self, change: Change | None, old: Batch, new: Batch) -> bool:
-        if not (isinstance(change, StructEdit) and isinstance(new.sample, Struct)):
-            return change is None
-        names = new.sample.names
+    def _has_new_items(self, new_list: Value, edit: ListEdit) -> bool:
+        """Return whether a list that was read back has each inserted item in its place."""
+        items = new_list.columns[0]
+        old_size = len(items) - len(edit.inserts) + len(edit.removals)
         return all(
-            self._fills(
-                one,
-                old.starts() if one.varying else [0],
-                new.below(names.index(one.name)),
-            )
-            for one in change.inserts
+            isinstance(planned, int) or self.is_planned_value(items[position], planned)
+            for position, planned in enumerate(item_order(old_size, edit))
         )
 
-    def _is_inserted(self, insert: Insert, start: int, found: Value) -> bool:
-        if not (varying := insert.varying):
-            return self.holds(found, insert.value)
-        placeholder, varying.value = varying.value, varying.numbers[start]
-        is_right = self.holds(found, insert.value)
+    def _have_new_member(
+        self, structs: Sequence[Value], old_starts: Sequence[int], insert: Insert
+    ) -> bool:
+        """Return whether each struct that was read back has the inserted member, as planned.
+
+        `old_starts` has the byte at which each struct started before the edit.
+        """
+        for rows, members in batches_of(_member_column(structs, insert.name)):
+            starts = [old_starts[row] for row in rows]
+            if members.is_uniform and self._are_all_inserted(insert, starts, members):
+                continue
+            if not all(map(self._is_inserted, [insert] * len(starts), starts, members)):
+                return False
+        return True
+
+    def uniform_batch_has_inserts(self, change: Change | None, old: Batch, new: Batch) -> bool:
+        """Return whether each row of `new`, a batch of one byte layout, has the new members.
+
+        Only a change to structs can be checked this way, so any other change gives False.
+        """
+        if not (isinstance(change, StructEdit) and isinstance(new.sample, Struct)):
+            return change is None
+        for insert in change.inserts:
+            starts = old.starts() if insert.varying else [0]  # they only serve to look up numbers
+            members = new.below(new.sample.names.index(insert.name))
+            if not self._are_all_inserted(insert, starts, members):
+                return False
+        return True
+
+    def _is_inserted(self, insert: Insert, old_start: int, found: Value) -> bool:
+        """Return whether `found` is the new member planned for the struct at byte `old_start`."""
+        varying = insert.varying
+        if not varying:
+            return self.is_planned_value(found, insert.value)
+        # The planned value holds a placeholder, which stands for this struct's number meanwhile.
+        placeholder, varying.value = varying.value, varying.numbers[old_start]
+        is_right = self.is_planned_value(found, insert.value)
         varying.value = placeholder
         return is_right
 
-    def _fills(self, insert: Insert, starts: Sequence[int], batch: Batch) -> bool:
-        """The first row is as planned, and the others differ from it only in their own numbers."""
+    def _are_all_inserted(self, insert: Insert, old_starts: Sequence[int], members: Batch) -> bool:
+        """Return whether the new members of many structs, all of one byte layout, are as planned.
 
-        def is_like_first(value: Value, column: Batch) -> bool:
-            if insert.varying and value is insert.varying:
-                numbers = [insert.varying.numbers[start] for start in starts]
-                return isinstance(column.sample, Scalar) and repr(numbers) == repr(
-                    list(column.scalars())
-                )
-            if insert.varying and isinstance(value, Struct):
-                return all(
-                    is_like_first(one, column.below(at)) for at, one in enumerate(value.values)
-                )
-            return column.is_constant
+        Only the first is compared in full. The others must equal it, but for their own numbers.
+        """
+        if not self._is_inserted(insert, old_starts[0], members[0]):
+            return False
+        return _differ_only_as_planned(members, insert.value, insert, old_starts)
 
-        return self._is_inserted(insert, starts[0], batch[0]) and is_like_first(insert.value, batch)
+
+def _differ_only_as_planned(
+    found: Batch, planned: Value, insert: Insert, old_starts: Sequence[int]
+) -> bool:
+    """Return whether the rows are all equal, but for a number that the insert gives each struct.
+
+    `planned` is the part of the inserted value that `found` was read back for. `old_starts` has the
+    byte at which each row's struct started, by which its number is known.
+    """
+    varying = insert.varying
+    if varying and planned is varying:
+        numbers = [varying.numbers[start] for start in old_starts]
+        return isinstance(found.sample, Scalar) and repr(numbers) == repr(list(found.scalars()))
+    if varying and isinstance(planned, Struct):
+        return all(
+            _differ_only_as_planned(found.below(position), member, insert, old_starts)
+            for position, member in enumerate(planned.values)
+        )
+    return found.is_constant
+
+
+def _member_column(structs: Sequence[Value], name: str) -> Column:
+    """Return the member of this name from each struct, without reading any of them."""
+    slots = [
+        (struct.values, struct.names.index(name))
+        for struct in structs
+        if isinstance(struct, Struct)
+    ]
+    return Column(
+        [members.codecs[position] for members, position in slots],
+        [members.starts[position] for members, position in slots],
+        [members.ends[position] for members, position in slots],
+    )
 
 
 def _member_positions(
-    old: tuple[str, ...], new: tuple[str, ...], edit: StructEdit | None
+    old_names: tuple[str, ...], new_names: tuple[str, ...], edit: StructEdit
 ) -> Positions | None:
-    edit = edit or _NO_EDIT
-    added = {insert.name for insert in edit.inserts}
-    before = [at for at, name in enumerate(old) if name not in edit.removals]
-    after = [at for at, name in enumerate(new) if name not in added]
-    names = [edit.renames.get(old[at], old[at]) for at in before]
-    if names != [new[at] for at in after] or len(new) != len(before) + len(edit.inserts):
+    """Return each old member's new position, or None if the edit would not give `new_names`."""
+    inserted = {insert.name for insert in edit.inserts}
+    kept_from = [position for position, name in enumerate(old_names) if name not in edit.removals]
+    kept_to = [position for position, name in enumerate(new_names) if name not in inserted]
+    kept_names = [old_names[position] for position in kept_from]
+    expected_names = [edit.renames.get(name, name) for name in kept_names]
+    if expected_names != [new_names[position] for position in kept_to]:
         return None
-    return list(map(dict(zip(before, after, strict=True)).get, range(len(old))))
+    if len(new_names) != len(kept_from) + len(edit.inserts):
+        return None
+    new_positions = dict(zip(kept_from, kept_to, strict=True))
+    return list(map(new_positions.get, range(len(old_names))))
 
 
-def item_order(size: int, edit: ListEdit) -> list[int | Value]:
-    """The new list: an old position, or an inserted value."""
-    kept = [(at, 1, at) for at in range(size) if at not in edit.removals]
-    parts: list[tuple[int, int, int | Value]] = [*((at, 0, one) for at, one in edit.inserts), *kept]
-    return [part[2] for part in sorted(parts, key=lambda part: part[:2])]
+def _item_positions(old_size: int, new_size: int, edit: ListEdit) -> Positions | None:
+    """Return each old item's new position, or None if the edit would not give `new_size` items."""
+    order = item_order(old_size, edit)
+    if len(order) != new_size:
+        return None
+    new_positions = {old: new for new, old in enumerate(order) if isinstance(old, int)}
+    return list(map(new_positions.get, range(old_size)))
+
+
+def item_order(old_size: int, edit: ListEdit) -> list[int | Value]:
+    """Return the items of an edited list: the old position of each kept one, or else its value.
+
+    Of three items, removing item 0 and inserting X before item 2 gives [1, X, 2].
+    """
+    kept = [(position, position) for position in range(old_size) if position not in edit.removals]
+    placed: list[tuple[int, int | Value]] = [*edit.inserts, *kept]
+    # The sort is stable, so the inserts at a position stay in front of the old item there.
+    placed.sort(key=itemgetter(0))
+    return [item for _position, item in placed]

@@ -1,4 +1,10 @@
-"""What tells an item of an edited list again: its id, its type, or else its content."""
+"""Recognises the items of a list in its edited copy: by id and type, or else by content.
+
+    old  [{"UniqueID": 7, "Hp": 90}, {"UniqueID": 8, "Hp": 12}]
+    new  [{"UniqueID": 8, "Hp": 50}]
+
+Here item 7 is removed and item 8 gets a new Hp, so the rest of item 8 keeps its bytes.
+"""
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
@@ -8,30 +14,43 @@ from mbsnap.formats.maker import type_of
 from mbsnap.values.model import Pair
 from mbsnap.values.names import fold
 
-_IDS = "uniqueid", "mytaskid"
+_ID_NAMES = "uniqueid", "mytaskid"
+_ANONYMOUS = "", None  # the type and id of an item that has neither
 
 
-def matched(old: Sequence[object], new: Sequence[object]) -> Iterator[Pair]:
-    """An item of another type is a new one."""
-    for i, j in align_keys(_keys(old), _keys(new)):
-        if type_of(old[i]) == type_of(new[j]):
-            yield i, j
+def matched_items(old: Sequence[object], new: Sequence[object]) -> Iterator[Pair]:
+    """Yield the old and the new position of each item that two lists of canonical data share.
+
+    An instanced struct whose type has changed counts as a new item.
+    """
+    for old_position, new_position in align_keys(_keys(old), _keys(new)):
+        if type_of(old[old_position]) == type_of(new[new_position]):
+            yield old_position, new_position
 
 
 def _keys(items: Sequence[object]) -> list[Hashable]:
-    keys = [(type_of(one), _id_of(one)) for one in items]
-    counts = Counter(keys)
+    """Return what identifies each item: its type and id if they are unique, or else its content."""
+    identities = [(type_of(item), _id_of(item)) for item in items]
+    counts = Counter(identities)
     return [
-        key if counts[key] == 1 and key != ("", None) else repr(one)
-        for key, one in zip(keys, items, strict=True)
+        identity if counts[identity] == 1 and identity != _ANONYMOUS else repr(item)
+        for identity, item in zip(identities, items, strict=True)
     ]
 
 
-def _id_of(record: object) -> Hashable:
-    """Its own, or one in a fragment."""
+def _id_of(record: object) -> int | None:
+    """Return a record's entity id or task id, which may lie in a fragment; or None without one."""
     if not isinstance(record, dict):
         return None
-    lists = (one for one in record.values() if isinstance(one, list) and one and type_of(one[0]))
-    holders = (record, *(one for items in lists for one in items if isinstance(one, dict)))
-    ids = (one for holder in holders for name, one in holder.items() if fold(name) in _IDS)
-    return next((one for one in ids if type(one) is int), None)
+    for holder in (record, *_fragments_of(record)):
+        for name, value in holder.items():
+            if type(value) is int and fold(name) in _ID_NAMES:
+                return value
+    return None
+
+
+def _fragments_of(record: dict[str, object]) -> Iterator[dict[str, object]]:
+    """Yield the structs in each of a record's lists that starts with an instanced struct."""
+    for member in record.values():
+        if isinstance(member, list) and member and type_of(member[0]):
+            yield from (item for item in member if isinstance(item, dict))

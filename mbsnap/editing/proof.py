@@ -1,6 +1,7 @@
 """Reads edited data back, before it replaces anything."""
 
 from dataclasses import replace
+from functools import partial
 
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.settings import Comparison
@@ -20,20 +21,17 @@ from mbsnap.values.wire import conflict
 def read_back(
     old: Snapshot, edits: Edits, options: ReadOptions, file: str, data: bytes | None = None
 ) -> Document:
-    def holds(source: Source, found: Value, inserted: Value) -> bool:
-        if found.codec.guessed and inserted.codec.type.name:
-            found = read_as(found, inserted.codec.type) or found
-        is_sound = inserted.end or editor_of(source).is_sound(found, source)
-        if not is_sound or conflict(found.codec.type, inserted.codec.type):
-            return False
-        return not comparer.differ(found, inserted, OPEN, ())
+    """Return the edited document, once it has proved to be `old` with just these edits.
 
+    It is read from `data`, or else from `file`. Raise an error if it is not as planned.
+    """
     comparer = Comparer(old, old, Comparison())
     comparer.authority = old.source.authority, RECORDED  # a new value knows its types
     try:
         # Lazily, since each byte is either equal to one that was checked, or read to compare it.
         new = read_document(file, replace(options, lazy_from=0), data)
-        is_as_planned = ReadBack(edits, old.source, holds, edits.bodies()).matches(new.value)
+        check = ReadBack(edits, old.source, partial(_is_planned_value, comparer), edits.bodies())
+        is_as_planned = check.matches(new.value)
     except MbsnapError as error:
         cause = f"the new data cannot be read back ({error.cause}); nothing was written"
         raise MbsnapError(cause, old.file) from None
@@ -41,3 +39,18 @@ def read_back(
         cause = "the new data did not read back as planned, so nothing was written"
         raise MbsnapError(f"{cause}; please report this", old.file)
     return new
+
+
+def _is_planned_value(comparer: Comparer, source: Source, found: Value, planned: Value) -> bool:
+    """Return whether a value that was read back has the type and content of the planned one.
+
+    `source` holds the old bytes that it was spliced into.
+    """
+    if found.codec.guessed and planned.codec.type.name:
+        found = read_as(found, planned.codec.type) or found
+    is_copied = bool(planned.end)  # from the file, along with the types that it records
+    if not (is_copied or editor_of(source).is_sound(found, source)):
+        return False
+    if conflict(found.codec.type, planned.codec.type):
+        return False
+    return not comparer.differ(found, planned, OPEN, ())

@@ -1,10 +1,15 @@
-"""Proves that edited bytes read back as the old values with just the planned edits."""
+"""Proves that edited bytes read back as the old values with just the planned edits.
+
+It walks the old and the new values side by side. Two shortcuts keep that quick: a value with equal
+bytes and no planned edit is not opened, and many records of one shape are checked as a batch. A
+batch that fails is checked again value by value, so only that check can reject a file.
+"""
 
 from array import array
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, compress, islice, repeat
 from operator import lt
 from typing import cast
@@ -14,181 +19,281 @@ from mbsnap.editing.edits import Edits
 from mbsnap.editing.expected import Expected, Positions
 from mbsnap.formats.editor import editor_of
 from mbsnap.formats.embedded import body_of, read_as
-from mbsnap.formats.patch import Change, Replacement
-from mbsnap.values.batches import MIN_ROWS, Batch, batches_of
+from mbsnap.formats.patch import Change, Planned, Replacement
+from mbsnap.values.batches import MIN_ROWS, Batch, Part, batches_of
 from mbsnap.values.model import Column, List, Raw, Scalar, Source, Struct, Value
 
-_KEYED = ("MapProperty", "SetProperty")
+_MAPS_AND_SETS = ("MapProperty", "SetProperty")
 _PROBES = 64  # the first values of a column, which tell whether edits are common in it
+
+_RowsByChange = dict[Change | None, list[int]]
 
 
 class ReadBack:
-    """For the file's own bytes, or those of one byte array."""
+    """Checks the edits to one source: the file's own bytes, or those of one byte array in it."""
 
     def __init__(
         self,
         edits: Edits,
         source: Source,
-        holds: Callable[[Source, Value, Value], bool],
-        holders: dict[Source, list[Source]],
+        is_planned_value: Callable[[Source, Value, Value], bool],
+        bodies: dict[Source, list[Source]],
     ) -> None:
-        self.edits, self.source, self.expected = (
-            edits,
-            source,
-            Expected(partial(holds, source), editor_of(source)),
+        """Prepare to check the edits that lie in `source`, the old bytes.
+
+        `is_planned_value` is given the source, a value that was read back and the planned one.
+        `bodies` is the result of `edits.bodies()`: the edited byte arrays, by what holds them.
+        """
+        self._edits, self._source = edits, source
+        self._is_planned_value, self._all_bodies = is_planned_value, bodies
+        self._expected = Expected(partial(is_planned_value, source), editor_of(source))
+        self._plans = edits.planned[source]
+        self._bodies = {body.held_in.start: body for body in bodies[source] if body.held_in}
+
+        # A mark is the offset of something that must be looked at. The end of the data is one too,
+        # so that every search finds a mark.
+        other_marks = [*self._bodies, len(source.data)]
+        self._marks, self._plan_indexes = _sorted_marks(self._plans, other_marks)
+        single_starts = (planned.starts for planned in self._plans if planned.batch is None)
+        self._marks_outside_batches = sorted(chain(other_marks, *single_starts))
+
+    def matches(self, new_root: Value) -> bool:
+        """Return whether the root that was read back is the old one with just the planned edits."""
+        old_root = self._source.root
+        assert old_root
+        has_same_trailer = (
+            old_root.codec.data[old_root.end :] == new_root.codec.data[new_root.end :]
         )
-        self.holds = holds
-        self.bodies = {one.held_in.start: one for one in holders[source] if one.held_in}
-        self.planned, self.holders = edits.planned[source], holders
-        # Where each edited value starts, and which edit it gets. A byte array gets none.
-        count, others = len(self.planned) + 1, [*self.bodies, len(source.data)]
-        coded = [start * count + at for at, one in enumerate(self.planned) for start in one.starts]
-        coded += ((start + 1) * count - 1 for start in others)
-        coded.sort()
-        self.marks = array("q", [one // count for one in coded])
-        self.edit_at = array("i", [one % count for one in coded])
-        singles = (one.starts for one in self.planned if one.batch is None)
-        self.singles = sorted(chain(others, *singles))
-        self._maps: dict[int, Value] | None = None
+        return has_same_trailer and self._values_match(old_root, new_root)
 
-    def matches(self, new: Value) -> bool:
-        old = self.source.root
-        assert old
-        if old.codec.data[old.end :] != new.codec.data[new.end :]:
-            return False
-        return self.values_match(old, new)
-
-    def change_of(self, value: Value) -> Change | None:
-        at = bisect_left(self.marks, value.start)
-        while value.end and self.marks[at] == value.start and self.edit_at[at] < len(self.planned):
-            planned, at = self.planned[self.edit_at[at]], at + 1
-            # A value may start where its first part does.
+    def _change_of(self, value: Value) -> Change | None:
+        """Return the change planned for this old value itself, or None if it has none."""
+        if not value.end:  # it has no bytes of its own
+            return None
+        mark = bisect_left(self._marks, value.start)
+        while self._marks[mark] == value.start and self._plan_indexes[mark] < len(self._plans):
+            planned = self._plans[self._plan_indexes[mark]]
+            # A value may start where its first part does, so the start alone does not settle it.
             if planned.value.end == value.end or (planned.batch is not None and value.columns):
                 return planned.change
+            mark += 1
         return None
 
-    def values_match(self, old: Value, new: Value) -> bool:
-        if body := self.bodies.get(old.start) if old.end else None:
-            return ReadBack(self.edits, body, self.holds, self.holders).matches(body_of(new))
+    # Value by value
+
+    def _values_match(self, old: Value, new: Value) -> bool:
+        """Return whether `new` is `old` with just the edits planned for it and for its parts."""
+        if old.end and (body := self._bodies.get(old.start)):
+            inner = ReadBack(self._edits, body, self._is_planned_value, self._all_bodies)
+            return inner.matches(body_of(new))
         if isinstance(old, List) and isinstance(new, Scalar) and new.value == b"":
             new = List.of([])  # a legacy array of enums, once it is empty, looks like one of bytes
         if old.codec.guessed:
-            old, new = self.as_declared(old, new)
-        if isinstance(change := self.change_of(old), Replacement):
-            return self.expected.holds(new, change.value)
+            old, new = self._read_as_planned(old, new)
+        change = self._change_of(old)
+        if isinstance(change, Replacement):
+            return self._expected.is_planned_value(new, change.value)
         if isinstance(old, Scalar) and isinstance(new, Scalar):
-            return repr(old.value) == repr(new.value)
+            return repr(old.value) == repr(new.value)  # == would take -0 for 0, and never match NaN
         if isinstance(old, Raw):
             return isinstance(new, Raw) and old.data == new.data
-        positions = self.expected.positions(old, new, change)
-        if positions is None or not self.expected.are_inserted(change, [old.start], [new]):
+        positions = self._expected.new_positions(old, new, change)
+        if positions is None or not self._expected.have_inserts(change, [old.start], [new]):
             return False
         return all(
-            self.columns_match(a, b, positions)
-            for a, b in zip(old.columns, new.columns, strict=True)
+            self._columns_match(old_column, new_column, positions)
+            for old_column, new_column in zip(old.columns, new.columns, strict=True)
         )
 
-    def declared_maps(self) -> dict[int, Value]:
-        if self._maps is None:
-            ancestors = self.edits.ancestors()[self.source]
-            holders = (batch[row] for batch, rows, _ in ancestors for row in rows)
-            changed = *holders, *(one.value for one in self.planned)
-            self._maps = {one.start: one for one in changed if one.codec.type.name in _KEYED}
-        return self._maps
+    def _read_as_planned(self, old: Value, new: Value) -> tuple[Value, Value]:
+        """Return both versions of a container, read with the types that its edit was planned by.
 
-    def as_declared(self, old: Value, new: Value) -> tuple[Value, Value]:
-        """Legacy maps that were read with a schema's types must be read so again."""
-        if not (declared := self.declared_maps().get(old.start)):
+        A legacy map or set does not name its structs, so the plan may have had them from a schema.
+        """
+        typed = self._edited_maps.get(old.start)
+        if typed is None:
             return old, new
-        return read_as(old, declared.codec.type) or old, read_as(new, declared.codec.type) or new
+        return read_as(old, typed.codec.type) or old, read_as(new, typed.codec.type) or new
 
-    def columns_match(self, old: Column, new: Column, positions: Positions) -> bool:
-        unproved = self.unproved(old, new) if isinstance(positions, range) else range(len(old))
-        pairs = [(i, j) for i in unproved if (j := positions[i]) is not None]
-        # Equal bytes need no opening, but where an edit was planned.
-        partners = dict(old.differing(new, pairs))
-        if len(partners) < len(pairs):
-            bounds = ([side[i] for i, _ in pairs] for side in (old.starts, old.ends))
-            partners.update(compress(pairs, _holding(self.marks, *bounds)))
-        return all(self.values_match(old[i], new[j]) for i, j in partners.items())
+    @cached_property
+    def _edited_maps(self) -> dict[int, Value]:
+        """Return the old maps and sets that are edited or hold an edit, by their first byte."""
+        holders = (
+            ancestors.batch[row]
+            for ancestors in self._edits.ancestors()[self._source]
+            for row in ancestors.rows
+        )
+        edited = chain(holders, (planned.value for planned in self._plans))
+        return {value.start: value for value in edited if value.codec.type.name in _MAPS_AND_SETS}
 
-    def unproved(self, old: Column, new: Column) -> Sequence[int]:
-        """Where edits are common, the new values are sorted just as any later walk needs them."""
-        is_long = shortcuts.enabled and MIN_ROWS <= len(old) <= len(self.marks) * MIN_ROWS
-        if not (is_long and any(islice(_holding(self.marks, old.starts, old.ends), _PROBES))):
+    def _columns_match(self, old: Column, new: Column, positions: Positions) -> bool:
+        """Return whether each old value that stays matches the new one at its `positions` entry."""
+        is_in_place = isinstance(positions, range)
+        unproved = self._unproved_by_batches(old, new) if is_in_place else range(len(old))
+        pairs = [(index, moved) for index in unproved if (moved := positions[index]) is not None]
+        to_open = dict(old.differing(new, pairs))
+        if len(to_open) < len(pairs):
+            # Equal bytes are no proof where an edit was planned, as it may have been left out.
+            starts = [old.starts[index] for index, _ in pairs]
+            ends = [old.ends[index] for index, _ in pairs]
+            to_open.update(compress(pairs, _hold_marks(self._marks, starts, ends)))
+        return all(self._values_match(old[index], new[moved]) for index, moved in to_open.items())
+
+    # Batch by batch
+
+    def _unproved_by_batches(self, old: Column, new: Column) -> Sequence[int]:
+        """Check two equally long columns in batches, and return the positions that this leaves.
+
+        The new column keeps its batches, so a later walk of the file need not sort it again.
+        """
+        if not self._is_worth_batching(old):
             return range(len(old))
-        news = {indexes[0]: (indexes, batch) for indexes, batch in batches_of(new)}
-        rest: list[int] = []
-        for indexes, batch in batches_of(old):
-            theirs = news.get(indexes[0])
-            is_paired = theirs and list(theirs[0]) == list(indexes)
-            rest += () if theirs and is_paired and self.batches_match(batch, theirs[1]) else indexes
-        return rest
+        new_batches = {indexes[0]: (indexes, batch) for indexes, batch in batches_of(new)}
+        unproved: list[int] = []
+        for indexes, old_batch in batches_of(old):
+            if indexes[0] in new_batches:
+                new_indexes, new_batch = new_batches[indexes[0]]
+                if list(new_indexes) == list(indexes) and self._batches_match(old_batch, new_batch):
+                    continue
+            unproved += indexes
+        return unproved
 
-    def batches_match(self, old: Batch, new: Batch) -> bool:
-        """Row for row. False also when only each value by itself can tell."""
+    def _is_worth_batching(self, column: Column) -> bool:
+        """Return whether an old column is long, and edits seem common in it."""
+        if not (shortcuts.enabled and MIN_ROWS <= len(column) <= len(self._marks) * MIN_ROWS):
+            return False
+        return any(islice(_hold_marks(self._marks, column.starts, column.ends), _PROBES))
+
+    def _batches_match(self, old: Batch, new: Batch) -> bool:
+        """Return whether each new row is the old one with just its planned edits.
+
+        False may also mean that only a check of each value by itself can tell.
+        """
         if old.is_uniform or new.is_uniform:
-            return old.is_uniform and new.is_uniform and self.uniform_match(old, new)
+            return old.is_uniform and new.is_uniform and self._uniform_batches_match(old, new)
         sample, starts = old.sample, old.starts()
-        if not sample.columns or sample.codec.guessed or not self.bodies.keys().isdisjoint(starts):
+        if not sample.columns or sample.codec.guessed or not self._bodies.keys().isdisjoint(starts):
             return False
-        by_change: dict[Change | None, list[int]] = defaultdict(list)
-        for row, change in enumerate(map(self.change_of, old)):
-            by_change[change].append(row)
-        found = [
-            self.expected.positions(old[row], new[row], change)
-            for change, rows in by_change.items()
-            for row in (rows if self.source.has_inner_tags else rows[:1])
-        ]
-        if (positions := found[0]) is None or found.count(positions) < len(found):
+        rows_by_change: _RowsByChange = defaultdict(list)
+        for row, change in enumerate(map(self._change_of, old)):
+            rows_by_change[change].append(row)
+        parts = self._paired_parts(old, new, rows_by_change)
+        if parts is None or not self._rows_have_inserts(new, starts, rows_by_change):
             return False
-        if isinstance(sample, Struct):
-            parts = [
-                (old.member(i), new.member(j)) for i, j in enumerate(positions) if j is not None
+        return all(
+            self._columns_match(
+                cast(Column, old_part.column),
+                cast(Column, new_part.column),
+                range(len(old_part.owners)),
+            )
+            for old_part, new_part in parts
+        )
+
+    def _paired_parts(
+        self, old: Batch, new: Batch, rows_by_change: _RowsByChange
+    ) -> list[tuple[Part, Part]] | None:
+        """Return each column of members or items of the old batch, with its match in the new one.
+
+        Return None if the rows' changes do not all leave the old parts at the same positions.
+        """
+        outcomes = []
+        for change, rows in rows_by_change.items():
+            # One row speaks for all with its change, unless their inner tags may differ.
+            telling_rows = rows if self._source.has_inner_tags else [rows[0]]
+            outcomes += [
+                self._expected.new_positions(old[row], new[row], change) for row in telling_rows
             ]
-        elif list(by_change) == [None] and old.lengths() == new.lengths():
-            parts = list(zip(old.parts, new.parts, strict=True))
-        else:
-            return False
-        return all(
-            self.expected.are_inserted(
-                change, [starts[row] for row in rows], [new[row] for row in rows]
-            )
-            for change, rows in by_change.items()
-            if change
-        ) and all(
-            self.columns_match(cast(Column, a.column), cast(Column, b.column), range(len(a.owners)))
-            for a, b in parts
-        )
+        positions = outcomes[0]
+        if positions is None or outcomes.count(positions) < len(outcomes):
+            return None
+        if isinstance(old.sample, Struct):
+            return [
+                (old.member(position), new.member(moved))
+                for position, moved in enumerate(positions)
+                if moved is not None
+            ]
+        is_unedited = list(rows_by_change) == [None]
+        if is_unedited and old.lengths() == new.lengths():
+            return list(zip(old.parts, new.parts, strict=True))
+        return None
 
-    def uniform_match(self, old: Batch, new: Batch) -> bool:
-        """Whether every row has had the edit that was planned for the batch, and no other."""
+    def _rows_have_inserts(
+        self, new: Batch, old_starts: Sequence[int], rows_by_change: _RowsByChange
+    ) -> bool:
+        """Return whether each row that was read back holds all that its change inserts."""
+        for change, rows in rows_by_change.items():
+            if change is None:
+                continue
+            starts, containers = [old_starts[row] for row in rows], [new[row] for row in rows]
+            if not self._expected.have_inserts(change, starts, containers):
+                return False
+        return True
+
+    def _uniform_batches_match(self, old: Batch, new: Batch) -> bool:
+        """Return whether each row has had just the edits that were planned for its whole batch.
+
+        Both batches are uniform: their rows have one byte layout, and differ only in scalars.
+        """
         assert old.offsets
-        last, spans = old[-1], map(old.offsets, (old.sample.start, old.sample.end))
-        return not any(_holding(self.singles, *spans)) and self.below_match(old, new, last)
+        starts, ends = old.offsets(old.sample.start), old.offsets(old.sample.end)
+        has_edits_of_single_rows = any(_hold_marks(self._marks_outside_batches, starts, ends))
+        return not has_edits_of_single_rows and self._uniform_parts_match(old, new, old[-1])
 
-    def below_match(self, old: Batch, new: Batch, row: Value) -> bool:
-        ours, theirs = old.sample, new.sample
-        if isinstance(ours, Scalar) and isinstance(theirs, Scalar):
+    def _uniform_parts_match(self, old: Batch, new: Batch, old_value: Value) -> bool:
+        """Return whether two uniform batches match at every depth, given their common edits.
+
+        `old_value` is one real row of `old`, by which the edit that all rows share is looked up.
+        """
+        old_sample, new_sample = old.sample, new.sample
+        if isinstance(old_sample, Scalar) and isinstance(new_sample, Scalar):
             return old.has_scalars_of(new)
-        if not ours.columns:
-            return isinstance(ours, Raw) and isinstance(theirs, Raw) and ours.data == theirs.data
-        change = self.change_of(row) if isinstance(ours, Struct) else None
-        positions = self.expected.positions(ours, theirs, change)
-        if positions is None or not self.expected.are_in_uniform(change, old, new):
-            return False
-        return all(
-            self.below_match(
-                below := old.below(i, side),
-                new.below(j, side),
-                row.columns[side][i] if below.sample.columns else row,
+        if not old_sample.columns:
+            return (
+                isinstance(old_sample, Raw)
+                and isinstance(new_sample, Raw)
+                and old_sample.data == new_sample.data
             )
-            for side in range(len(ours.columns))
-            for i, j in enumerate(positions)
-            if j is not None
-        )
+        change = self._change_of(old_value) if isinstance(old_sample, Struct) else None
+        positions = self._expected.new_positions(old_sample, new_sample, change)
+        if positions is None or not self._expected.uniform_batch_has_inserts(change, old, new):
+            return False
+        for side in range(len(old_sample.columns)):  # a map has two: its keys and its values
+            for position, moved in enumerate(positions):
+                if moved is None:
+                    continue
+                old_part, new_part = old.below(position, side), new.below(moved, side)
+                # Only a container's edit is looked up, so a scalar need not be read.
+                inner = old_value.columns[side][position] if old_part.sample.columns else old_value
+                if not self._uniform_parts_match(old_part, new_part, inner):
+                    return False
+        return True
 
 
-def _holding(marks: Sequence[int], starts: Iterable[int], ends: Iterable[int]) -> Iterator[bool]:
-    """Whether each range holds a mark. The last mark is the end of the data."""
-    return map(lt, map(marks.__getitem__, map(bisect_left, repeat(marks), starts)), ends)
+def _sorted_marks(
+    plans: Sequence[Planned], other_marks: Sequence[int]
+) -> tuple[Sequence[int], Sequence[int]]:
+    """Return the sorted offsets of all edited values and `other_marks`, and the plan of each.
+
+    A plan is given as its index in `plans`. One of the other marks gets `len(plans)`.
+    """
+    # There may be a mark for each record, so each is sorted as one integer and not as a pair.
+    no_plan = len(plans)
+    base = no_plan + 1
+    packed = [
+        start * base + index for index, planned in enumerate(plans) for start in planned.starts
+    ]
+    packed += (start * base + no_plan for start in other_marks)
+    packed.sort()
+    offsets = array("q", [number // base for number in packed])
+    plan_indexes = array("i", [number % base for number in packed])
+    return offsets, plan_indexes
+
+
+def _hold_marks(marks: Sequence[int], starts: Iterable[int], ends: Iterable[int]) -> Iterator[bool]:
+    """Yield for each range of bytes whether one of the sorted offsets in `marks` lies in it.
+
+    The last mark must be the end of the data.
+    """
+    # map keeps this loop over every value out of Python.
+    next_marks = map(marks.__getitem__, map(bisect_left, repeat(marks), starts))
+    return map(lt, next_marks, ends)

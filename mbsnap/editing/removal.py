@@ -1,10 +1,10 @@
-"""Plans the removal of whatever a pattern names, or of all else in a list."""
+"""Plans the removal of whatever a pattern names, for `edit --remove` and `migrate --drop`."""
 
 from collections import defaultdict
 from collections.abc import Callable
 
 from mbsnap.counted_findings import CountedFindings
-from mbsnap.editing.merging import Merger, may_lie_in_change
+from mbsnap.editing.merging import Merger, may_lie_in_delta
 from mbsnap.formats.patch import StructEdit
 from mbsnap.values.declared import Type
 from mbsnap.values.model import Struct
@@ -15,11 +15,15 @@ from mbsnap.values.selection import holders, matching
 
 
 def parts_named(holder: Group, step: str) -> list[Group]:
-    """Those that the file has. A fragment's type is no member."""
+    """Return the members or items that one step of a path, such as ".Hp", names in these values.
+
+    Only what the file has counts, so an absent member does not. Nor does a fragment's type.
+    """
     return [
-        one
-        for one in matching(holder, [step])
-        if one.parent and one.parent.sample is holder.sample and one.key != STRUCT_TYPE
+        part
+        for part in matching(holder, [step])
+        # An absent member is found below a copy of the holder, which has another sample.
+        if part.parent and part.parent.sample is holder.sample and part.key != STRUCT_TYPE
     ]
 
 
@@ -30,25 +34,40 @@ def remove_matching(
     pattern: Pattern,
     keep: Callable[[Type, str], bool] | None = None,
 ) -> bool:
-    """Return False when nothing is removed. Some removals wait for the merger to finish.
+    """Plan to remove all that the pattern names, and report it. Return whether there is any.
 
-    `keep` is given a struct's type and a member's name, and can spare that member.
+    `keep` is given a struct's type and a member's name, and returns True to spare that member.
+    Some removals wait for `merger.finish`.
     """
-    is_used, edits = False, merger.edits
+    removes_any = False
     for holder in holders(root, pattern.steps[:-1]):
-        positions: dict[int, list[int]] = defaultdict(list)
-        for part in parts_named(holder, pattern.steps[-1]):
-            if keep and part.key and keep(holder.type, part.key):
-                continue
-            is_used = True
+        parts = parts_named(holder, pattern.steps[-1])
+        if keep:
+            parts = [part for part in parts if not (part.key and keep(holder.type, part.key))]
+        for part in parts:
             counted.add("dropped", part, [], "is removed")
-            for row in range(len(part)):
-                positions[part.owner(row)].append(part.position(row))
-        sample, is_free = holder.sample, positions and not may_lie_in_change(holder)
-        if is_free and isinstance(sample, Struct) and edits.can_edit(sample):
-            names = {sample.names[at] for at in next(iter(positions.values()))}
-            edits.change(holder, StructEdit(removals=names))
-        else:
-            for row, some in positions.items():
-                merger.remove(Place(holder, row), some)
-    return is_used
+        if parts:
+            _remove_parts(merger, holder, parts)
+            removes_any = True
+    return removes_any
+
+
+def _remove_parts(merger: Merger, holder: Group, parts: list[Group]) -> None:
+    """Plan to remove `parts` from the containers of `holder`, with one edit for all if possible."""
+    positions_by_row: dict[int, list[int]] = defaultdict(list)
+    for part in parts:
+        for row in range(len(part)):
+            positions_by_row[part.owner(row)].append(part.position(row))
+    sample = holder.sample
+    if (
+        isinstance(sample, Struct)
+        and not may_lie_in_delta(holder)
+        and merger.edits.can_edit(sample)
+    ):
+        # The structs of a group have the same members, so any one stands for them all.
+        positions = next(iter(positions_by_row.values()))
+        names = {sample.names[position] for position in positions}
+        merger.edits.change(holder, StructEdit(removals=names))
+    else:
+        for row, positions in positions_by_row.items():
+            merger.remove(Place(holder, row), positions)

@@ -1,4 +1,9 @@
-"""Puts edits into a document's own bytes. What is not edited is never encoded again."""
+"""Puts edits into a document's own bytes. What is not edited is never encoded again.
+
+Each format's editor turns a change into patches, which are ranges of old bytes with their new
+bytes. A large migration has a patch for each record, so here they are plain `Ranked` tuples that
+sort as they are: (start, end, size of the edited value, sequence within its edit, new bytes).
+"""
 
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -13,26 +18,26 @@ from mbsnap.formats.editor import Editor, editor_of
 from mbsnap.formats.patch import ListEdit, Patch, Planned, Ranked, Replacement, StructEdit
 from mbsnap.values.model import Scalar, Source, Struct
 
-_WHOLE = -1  # the sequence of a patch that replaces a value
+_WHOLE_VALUE = -1  # the sequence of a patch that replaces a value
 
 
 def splice(edits: Edits) -> bytes:
-    """The whole file with the edits made, wrapped as it was."""
+    """Return the bytes of the whole file with the edits made, compressed and wrapped as it was."""
     document, bodies = edits.document, edits.bodies()
-    ancestors = cache(edits.ancestors)
+    ancestors = cache(edits.ancestors)  # worked out only for a format that records sizes
 
     def spliced(source: Source) -> bytes:
-        planned = list(edits.planned[source])
+        """Return the new bytes of the file's payload or of a byte array, inner arrays included."""
+        plans = list(edits.planned[source])
         for body in bodies[source]:
-            old = body.held_in
-            assert old
-            new = Replacement(Scalar(spliced(body)), old.codec, old.start, old.end)
-            planned.append(Planned(old, new))
+            array = body.held_in
+            assert array
+            new_array = Replacement(Scalar(spliced(body)), array.codec, array.start, array.end)
+            plans.append(Planned(array, new_array))
         editor = editor_of(source)
-        patches = editor.with_sizes(
-            _without_overlaps(_in_order(planned, editor)), planned, lambda: ancestors()[source]
-        )
-        return gather(_pieces(source.data, patches))
+        patches = _without_overlaps(_sorted_patches(plans, editor))
+        with_sizes = editor.with_sizes(patches, plans, lambda: ancestors()[source])
+        return gather(_pieces(source.data, with_sizes))
 
     try:
         return document.wrapped(spliced(document.source))
@@ -40,78 +45,94 @@ def splice(edits: Edits) -> bytes:
         raise MbsnapError(error.cause, document.file, error.place) from None
 
 
-def _in_order(planned: list[Planned], editor: Editor) -> Iterator[Ranked]:
-    """Edits whose values interleave are sorted together, so that few patches are held at once."""
+def _sorted_patches(plans: list[Planned], editor: Editor) -> Iterator[Ranked]:
+    """Yield the patches of all the planned changes, in the order of the file.
+
+    Only changes whose values interleave are sorted together, so that few patches are held at once.
+    """
     pending: list[Ranked] = []
-    reach = 0
-    for start, end, one in sorted(((*one.extent, one) for one in planned), key=itemgetter(0)):
-        if start >= reach:
+    pending_end = 0
+    extents = ((*planned.extent, planned) for planned in plans)
+    for start, end, planned in sorted(extents, key=itemgetter(0)):
+        if start >= pending_end:
             yield from sorted(pending)
             pending.clear()
-        reach = max(reach, end)
-        pending += _ranked(one, editor)
+        pending_end = max(pending_end, end)
+        pending += _patches_of(planned, editor)
     yield from sorted(pending)
 
 
-def _ranked(planned: Planned, editor: Editor) -> Iterable[Ranked]:
-    value, change, batch, offsets = planned
+def _patches_of(planned: Planned, editor: Editor) -> Iterable[Ranked]:
+    """Return the patches that make one planned change, in every row that it stands for."""
+    value, change = planned.value, planned.change
+    size = value.end - value.start
     if isinstance(change, StructEdit):
         patches = list(editor.struct_patches(cast(Struct, value), change))
     elif isinstance(change, ListEdit):
         patches = list(editor.list_patches(value, change))
     else:
-        new = editor.replaced(value, change)
-        return [(change.start, change.end, value.end - value.start, _WHOLE, new)]
-    size = value.end - value.start
-    if batch is None:
-        return [
-            (
-                one.start,
-                one.end,
-                size,
-                at,
-                next(_filled(one, [value.start])) if one.varying else one.new,
-            )
-            for at, one in enumerate(patches)
-        ]
-    places = {at: offsets(at) for at in {at for patch in patches for at in patch[:2]}}
+        return [(change.start, change.end, size, _WHOLE_VALUE, editor.replaced(value, change))]
+    if planned.batch is not None:
+        return _repeated_for_rows(planned, patches, size)
+    ranked = []
+    for sequence, patch in enumerate(patches):
+        new = next(_with_own_numbers(patch, [value.start])) if patch.varying else patch.new
+        ranked.append((patch.start, patch.end, size, sequence, new))
+    return ranked
+
+
+def _repeated_for_rows(planned: Planned, patches: list[Patch], size: int) -> Iterator[Ranked]:
+    """Yield a copy of each patch for each row of a batch, moved to where that row lies.
+
+    The patches were made for the batch's sample, which is `size` bytes long.
+    """
+    bounds = {bound for patch in patches for bound in (patch.start, patch.end)}
+    in_each_row = {bound: planned.offsets(bound) for bound in bounds}
+    # zip makes the tuples without a step of Python for each row.
     return chain.from_iterable(
         zip(
-            places[one.start],
-            places[one.end],
+            in_each_row[patch.start],
+            in_each_row[patch.end],
             repeat(size),
-            repeat(at),
-            _filled(one, planned.starts) if one.varying else repeat(one.new),
+            repeat(sequence),
+            _with_own_numbers(patch, planned.starts) if patch.varying else repeat(patch.new),
         )
-        for at, one in enumerate(patches)
+        for sequence, patch in enumerate(patches)
     )
 
 
-def _filled(patch: Patch, starts: Iterable[int]) -> Iterator[bytes]:
-    """The patch of each struct, with that struct's own number for the placeholder."""
+def _with_own_numbers(patch: Patch, starts: Iterable[int]) -> Iterator[bytes]:
+    """Yield a patch's new bytes for the struct at each start, with that struct's own number.
+
+    The patch holds a placeholder where the number belongs.
+    """
     assert patch.varying and isinstance(patch.varying.value, int | float)
     pack, numbers = patch.varying.pack, patch.varying.numbers
-    before, _, after = patch.new.rpartition(pack(patch.varying.value))
+    before, _placeholder, after = patch.new.rpartition(pack(patch.varying.value))
     return (before + pack(numbers[start]) + after for start in starts)
 
 
 def _without_overlaps(patches: Iterable[Ranked]) -> Iterator[Ranked]:
-    """Without those that lie inside a part that is removed."""
-    at, sequence = 0, 0
+    """Yield the sorted patches, but for those inside a part that an earlier one removes.
+
+    Raise an error for one inside a value that is replaced, since its change would be lost.
+    """
+    last_end, last_sequence = 0, 0
     for patch in patches:
-        if patch[0] >= at:
-            _, at, _, sequence, _ = patch
+        start, end, _size, sequence, _new = patch
+        if start >= last_end:
+            last_end, last_sequence = end, sequence
             yield patch
-        elif sequence == _WHOLE:
-            raise MbsnapError(
-                "two changes meet in a value that is written whole; make one at a time"
-            )
+        elif last_sequence == _WHOLE_VALUE:
+            cause = "two changes meet in a value that is written whole; make one at a time"
+            raise MbsnapError(cause)
 
 
 def _pieces(data: bytes, patches: Iterable[Ranked]) -> Iterator[bytes | memoryview]:
-    view, at = memoryview(data), 0
-    for start, end, _, _, new in patches:
-        yield view[at:start]
+    """Yield the patched data in pieces: the old bytes between the sorted patches, and the new."""
+    view, copied_to = memoryview(data), 0
+    for start, end, _size, _sequence, new in patches:
+        yield view[copied_to:start]
         yield new
-        at = end
-    yield view[at:]
+        copied_to = end
+    yield view[copied_to:]

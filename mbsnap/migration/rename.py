@@ -125,7 +125,7 @@ class _Renamer:
                     self.counted.add("renamed", group, [], f"{old} becomes {new}", [place.row])
                     renames[old] = standardize(new) if old[:1].islower() else new
             if renames and isinstance(written, Struct):
-                self.edits.of(place, StructEdit, written).renames |= renames
+                self.edits.edit_of(place, StructEdit, written).renames |= renames
 
     def struct(self, group: Group, sample: Struct, spell: Spell) -> None:
         type_ = self.current_type(group, sample)
