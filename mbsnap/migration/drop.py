@@ -1,5 +1,10 @@
 """Removes the members and fragments that a user names.
 
+With --drop "Units[*].Timer":
+
+    before  {"Units": [{"Hp": 5, "Timer": 0.2}]}
+    after   {"Units": [{"Hp": 5}]}
+
 A member that the schema declares is kept. A drop in the config applies to every file, so it would
 otherwise replace the value of a current file with the default.
 """
@@ -22,25 +27,31 @@ from mbsnap.values.selection import holders
 
 
 def plan_drops(snapshot: Snapshot, patterns: Sequence[Pattern]) -> tuple[Edits, list[Finding]]:
-    if snapshot.source.is_save:  # paths name what the game would load
+    """Return the edits that remove what the patterns name, and the findings that report them.
+
+    A pattern that removes nothing gets an `unused-drop` finding.
+    """
+    if snapshot.source.is_save:  # paths name what the game would load, class defaults included
         snapshot = replace(snapshot, type=as_saved(snapshot.type))
-    edits, counted = Edits(snapshot.document), CountedFindings(snapshot.file, by_fragment=True)
+    edits = Edits(snapshot.document)
+    counted = CountedFindings(snapshot.file, by_fragment=True)
     merger, root = Merger(snapshot, edits), snapshot.root.group
-    notes = []
+    unused = []
     for pattern in patterns:
         if not remove_matching(merger, counted, root, pattern, keep=snapshot.schema.saves):
             message = _why_unused(root, pattern)
-            notes.append(finding("unused-drop", snapshot.file, "", message, pattern=pattern.text))
+            unused.append(finding("unused-drop", snapshot.file, "", message, pattern=pattern.text))
     try:
         merger.finish()
     except Unfit as error:
         raise MbsnapError(error.cause, snapshot.file, printed(error.path)) from None
-    return edits, [*counted.findings(), *notes]
+    return edits, [*counted.findings(), *unused]
 
 
 def _why_unused(root: Group, pattern: Pattern) -> str:
-    *way, last = pattern.steps
-    if any(parts_named(holder, last) for holder in holders(root, way)):
+    """Return the message for a --drop that removed nothing from the file with this root."""
+    *steps_to_holder, last_step = pattern.steps
+    if any(parts_named(holder, last_step) for holder in holders(root, steps_to_holder)):
         return (
             f"--drop {pattern.text} matches only what the schema declares, which is kept; "
             "to remove it anyway, use `mbsnap edit --remove`"

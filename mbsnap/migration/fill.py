@@ -1,7 +1,12 @@
-"""The last step of a migration, which needs no word from the user.
+"""Gives each absent member its known default: the last step, which needs no word from the user.
 
-It gives each absent member its known default, and each number its declared type. Where the file may
-mean something else than it seems to, it reports an error instead.
+Once the struct has gained `int32 Armor = 10`:
+
+    before  {"Hp": 5}
+    after   {"Hp": 5, "Armor": 10}
+
+The same walk gives each number its declared type (`retype.py`). Where the file may mean something
+other than it seems to, it reports an error instead.
 """
 
 from functools import lru_cache
@@ -31,95 +36,133 @@ if TYPE_CHECKING:
 
 
 class Filler:
+    """One pass over a snapshot that plans its defaults and its new number types, into `edits`.
+
+    `is_complete` is False if a retyped map holds structs. Those are not looked into, so the caller
+    must make the edits and then run another pass.
+    """
+
     def __init__(self, snapshot: Snapshot, redirects: "Redirects | None") -> None:
-        self.snapshot, self.schema, self.redirects = snapshot, snapshot.schema, redirects
-        self.edits, self.counted = Edits(snapshot.document), CountedFindings(snapshot.file)
-        self.spelling = FileSpelling(snapshot.root.group)
-        self.stranded = StrandedValues()
-        self.is_complete = True  # unless a retyped map holds structs, which wait for another pass
-        self.visit(snapshot.root.group, str)
-        self.stranded.report(self.counted)
+        """Walk the snapshot. `redirects` are applied already, and serve to spot reused names."""
+        self.edits = Edits(snapshot.document)
+        self.is_complete = True
+        self._file, self._schema, self._redirects = snapshot.file, snapshot.schema, redirects
+        self._counted = CountedFindings(snapshot.file)
+        self._spelling = FileSpelling(snapshot.root.group)
+        self._stranded = StrandedValues()
+
+        self._visit(snapshot.root.group, spell=str)
+        self._stranded.report(self._counted)
 
     def findings(self) -> list[Finding]:
-        return self.counted.findings()
+        """Return a finding for each kind of planned change, and any errors that forbid them."""
+        return self._counted.findings()
 
-    def visit(self, group: Group, spell: Spell) -> None:
-        declared, sample, struct = group.declared, group.sample, group.type
-        if self.redirects:
+    def _visit(self, group: Group, spell: Spell) -> None:
+        """Plan the changes to these values and to all below them.
+
+        `spell` writes a declared name in the letter case of the structs around them.
+        """
+        if self._redirects:
+            # Imported here, so that a migration without redirects does not load their parser.
             from mbsnap.migration.reused_names import report_reused_names
 
-            report_reused_names(group, self.redirects, self.counted)
-        # Only a user's schema has types for what lies below an untyped value.
-        if isinstance(declared, ScalarType) or (type(declared) is Type and not self.schema.file):
+            report_reused_names(group, self._redirects, self._counted)
+        if not self._may_hold_declared_structs(group.declared):
             return
+        sample, struct = group.sample, group.type
         if isinstance(sample, Struct) and isinstance(struct, StructType):
-            if keeps_names(sample):
-                spell = str
-            elif struct.name:
-                spell = spelling_among(sample.names, struct, spell)
-            self.stranded.note(group, sample, struct)
+            spell = _spelling_in(sample, struct, spell)
+            self._stranded.note(group, sample, struct)
             if message := explain_other_members(sample, struct):
-                self.counted.add("schema", group, [], message)
-            elif not group.is_sparse:
-                self.fill(group, sample, struct, spell)
-        may_retype = self.may_retype_members(group)
+                self._counted.add("schema", group, [], message)
+            elif not group.is_sparse:  # the engine itself leaves out the defaults of those
+                self._fill(group, sample, struct, spell)
+        may_retype = self._may_retype_members(group)
         for child in group.children():
-            if may_retype and retype(self.edits, self.counted, child):
-                self.is_complete &= not _holds_tagged_structs(child.declared)
-            else:
-                self.visit(child, spell)
+            is_retyped = may_retype and retype(self.edits, self._counted, child)
+            if not is_retyped:
+                self._visit(child, spell)
+            elif _holds_tagged_structs(child.declared):
+                self.is_complete = False
 
-    def may_retype_members(self, group: Group) -> bool:
-        """The built-in types are our reading of a manual, and no reason to rewrite a number."""
+    def _may_hold_declared_structs(self, declared: Type) -> bool:
+        """Return whether a value of this type may be or hold a struct that the schema declares."""
+        if type(declared) is Type:  # only a user's schema has types for what lies in an untyped one
+            return bool(self._schema.file)
+        return not isinstance(declared, ScalarType)
+
+    def _may_retype_members(self, group: Group) -> bool:
+        """Return whether these are editable binary structs, of a type that the user's schema has.
+
+        The built-in types are our reading of a manual, and no reason to rewrite a number.
+        """
         sample = group.sample
         return (
             isinstance(sample, Struct)
             and sample.codec.source.records_types
-            and group.type.name in self.schema.own
+            and group.type.name in self._schema.own
             and self.edits.can_edit(sample)
         )
 
-    def fill(self, group: Group, sample: Struct, struct: StructType, spell: Spell) -> None:
+    def _fill(self, group: Group, sample: Struct, struct: StructType, spell: Spell) -> None:
+        """Plan to give each struct of the group, all like `sample`, the defaults that it lacks."""
         is_binary = sample.codec.source.records_types
         inserts = []
-        for member, insert in _inserts(sample.names, struct, spell, is_binary).items():
+        for member, insert in _default_inserts(sample.names, struct, spell, is_binary).items():
             step = member_step(member.name)
             if not self.edits.can_edit(sample):
-                place = printed((*group.paths([0])[0], step))
-                raise MbsnapError(f"this absent member {NOT_EDITABLE}", self.snapshot.file, place)
+                path = printed((*group.paths([0])[0], step))
+                raise MbsnapError(f"this absent member {NOT_EDITABLE}", self._file, path)
             message = f"gets its default, {brief(member.default_value, member.type)}"
-            self.counted.add("filled", group, [step], message)
+            self._counted.add("filled", group, [step], message)
             if _has_class_defaults(group):
-                value = as_delta(insert.value, as_saved(struct).child(member.name)[1], self.schema)
+                _, saved_type = as_saved(struct).child(member.name)
+                value = as_delta(insert.value, saved_type, self._schema)
             else:
-                value = self.spelling.respelled(insert.value, member.type, holder=sample)
+                value = self._spelling.respelled(insert.value, member.type, holder=sample)
             inserts.append(insert._replace(value=value))
         if inserts:
             self.edits.change(group, StructEdit(inserts))
 
 
+def _spelling_in(record: Struct, struct: StructType, outer: Spell) -> Spell:
+    """Return how this record spells declared names, given how the one around it does."""
+    if keeps_names(record):
+        return str
+    return spelling_among(record.names, struct, outer) if struct.name else outer
+
+
 def _holds_tagged_structs(container: Type) -> bool:
+    """Return whether a container's keys or items are structs that can gain and lose members."""
     parts = container.key_type, container.item_type
     return any(isinstance(part, StructType) and not part.native for part in parts)
 
 
 def _has_class_defaults(group: Group) -> bool:
-    """Whether it is a save's root, or lies in that through plain structs alone."""
+    """Return whether these structs are a save's root, or lie in it through structs alone.
+
+    The game loads such a struct over its class's defaults, so a map or set in it must be written as
+    a change to its default.
+    """
     return all(
-        one.sample.codec.source.is_save and type(one.sample) is Struct for one in group.lineage()
+        outer.sample.codec.source.is_save and type(outer.sample) is Struct
+        for outer in group.lineage()
     )
 
 
 @lru_cache(maxsize=1024)
-def _inserts(
-    names: tuple[str, ...], struct: StructType, spell: Spell, binary: bool
+def _default_inserts(
+    names: tuple[str, ...], struct: StructType, spell: Spell, is_binary: bool
 ) -> dict[Member, Insert]:
+    """Return an insert for each member with a known default that a record of these names lacks."""
+    absent, _unknown = mismatch(names, struct)
     return {
         member: Insert(
-            spell(member.name),
-            as_written(member.default_value, member.type, spell, binary),
-            preceding(names, struct, member.name),
+            name=spell(member.name),
+            value=as_written(member.default_value, member.type, spell, is_binary),
+            after=preceding(names, struct, member.name),
         )
-        for member in mismatch(names, struct)[0]
+        for member in absent
         if member.is_defaulted
     }

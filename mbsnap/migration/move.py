@@ -1,271 +1,323 @@
-"""Moves a value to another place in its record, and makes any parent that it needs there."""
+"""Moves a value to another place in its record, and makes any parent that it needs there.
+
+With --move "Units[*].Speed=Units[*].Motion.Max":
+
+    before  {"Units": [{"Hp": 5, "Speed": 600}]}
+    after   {"Units": [{"Hp": 5, "Motion": {"Max": 600}}]}
+
+A move may also wrap a member in a struct of the same name (Speed=Speed.Max), or unwrap one
+(Speed.Max=Speed). Running a move a second time changes nothing.
+
+The old place of a value is called its source here, and the new place its target.
+"""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import cast
 
 from mbsnap.comparison.comparer import same
 from mbsnap.counted_findings import CountedFindings
 from mbsnap.editing.edits import NOT_EDITABLE, Edits
-from mbsnap.editing.removal import parts_named
 from mbsnap.findings import Finding, finding
 from mbsnap.formats.file_spelling import FileSpelling
 from mbsnap.formats.patch import Insert, StructEdit
+from mbsnap.migration.move_pairing import levels_below, paired_anchors, starts_with
 from mbsnap.migration.numbers import insert_numbers
-from mbsnap.migration.parents import Parents, UnknownType
+from mbsnap.migration.parents import CannotMakeParent, Parents
 from mbsnap.schema.moves import Move
 from mbsnap.snapshot import Snapshot
+from mbsnap.values.declared import Type
 from mbsnap.values.describe import brief
 from mbsnap.values.model import List, Struct, Value
 from mbsnap.values.naming import preceding
 from mbsnap.values.paths import Pattern, is_member_step, member_name, printed
 from mbsnap.values.places import Group, Place
-from mbsnap.values.records import Numbered
-from mbsnap.values.selection import holders, matching, selects_any
+from mbsnap.values.selection import selects_any
 
-Level = list[Numbered]  # the places that some steps lead to. A number stands for one move
-
-
-class _Source(NamedTuple):
-    group: Group
-    row: int
+_Arrivals = dict[int, Place]  # for some rows of a group, the source of the value that each gets
 
 
 def plan_move(snapshot: Snapshot, move: Move, later: Sequence[Move]) -> tuple[Edits, list[Finding]]:
-    # A move that makes room for a later one has been made, if that one has.
-    followers = [one.source.steps for one in later if _is_same(one.target, move.source)]
-    if not followers or any(selects_any(snapshot.root.group, steps) for steps in followers):
-        is_final = not any(_is_same(one.source, move.target) for one in later)
-        mover = _Mover(snapshot, move, is_final, makes_room=bool(followers))
+    """Return the edits that make one move, and the findings that report it or its conflicts.
+
+    `later` are the moves that follow it. A move with nothing to do gets an `unused-move` finding.
+    """
+    # In "B=C" and then "A=B", the first makes room for the second. A file without A has had both,
+    # so its B must stay.
+    followers = [other for other in later if _is_same_path(other.target, move.source)]
+    is_already_made = bool(followers) and not any(
+        selects_any(snapshot.root.group, follower.source.steps) for follower in followers
+    )
+    if not is_already_made:
+        is_final = not any(_is_same_path(other.source, move.target) for other in later)
+        mover = _Mover(snapshot, move, is_final=is_final, makes_room=bool(followers))
+        mover.plan()
         if findings := mover.counted.findings():
             return mover.edits, findings
     pattern = f"{move.source.text}={move.target.text}"
     message = f"--move {pattern} matches nothing that has to move"
-    note = finding("unused-move", snapshot.file, "", message, pattern=pattern)
-    return Edits(snapshot.document), [note]
+    unused = finding("unused-move", snapshot.file, "", message, pattern=pattern)
+    return Edits(snapshot.document), [unused]
 
 
-def _is_same(a: Pattern, b: Pattern) -> bool:
-    return a.text.lower() == b.text.lower()
+def _is_same_path(one: Pattern, other: Pattern) -> bool:
+    """Return whether two patterns are spelled the same, in any letter case."""
+    return one.text.lower() == other.text.lower()
 
 
 class _Mover:
-    def __init__(self, snapshot: Snapshot, move: Move, is_final: bool, makes_room: bool) -> None:
-        self.snapshot, self.move = snapshot, move
-        self.is_final, self.makes_room = is_final, makes_room
-        self.spelling = FileSpelling(snapshot.root.group)
-        self.edits, self.counted = (
-            Edits(snapshot.document),
-            CountedFindings(snapshot.file, by_fragment=True),
-        )
-        old, new = (side.steps[count:] for side, count in zip(move, move.anchors, strict=True))
-        sources, targets = self.anchors()
-        # A member may become a struct that holds it, or the other way round.
-        self.wraps = sources is targets and _starts_with(new, old)
-        self.unwraps = sources is targets and _starts_with(old, new)
-        self.waiting = {
-            number: _Source(group, row)
-            for group, numbers in _levels(sources, old)[-1]
-            if self.is_old(group, new[len(old) :])
-            for row, number in enumerate(numbers)
-        }
-        self.moved: dict[Group, list[int]] = defaultdict(list)
-        levels = (
-            _levels(targets, new[: len(old) - 1] if self.wraps else new) if self.waiting else []
-        )
-        for depth, level in reversed(list(enumerate(levels))):
-            for group, numbers in level:
-                rows = {
-                    row: self.waiting.pop(one)
-                    for row, one in enumerate(numbers)
-                    if one in self.waiting
-                }
-                if rows and depth < len(new):
-                    self.into(group, rows, new[depth:])
-                elif rows:
-                    self.onto(group, rows)
-        for source in self.waiting.values():
-            self.conflict(source, f"nothing at {move.target.text} pairs with it")
-        for group, taken in self.moved.items():
-            self.take_out(group, taken)
+    """Plans one move into `edits`, and reports it and any conflicts in `counted`."""
 
-    def anchors(self) -> tuple[Level, Level]:
-        """What the wildcards match in each path, numbered alike where they pair."""
-        old, new = (
-            side.steps[:count] for side, count in zip(self.move, self.move.anchors, strict=True)
-        )
-        root, level, count = self.snapshot.root.group, [], 0
-        if [*map(str.lower, old)] == [*map(str.lower, new)]:
-            for group in holders(root, old):
-                level.append(Numbered(group, range(count, count := count + len(group))))
-            return level, level
-        known: dict[tuple[str, ...], int] = {}
+    def __init__(self, snapshot: Snapshot, move: Move, *, is_final: bool, makes_room: bool) -> None:
+        """Pair the records that the move applies to.
 
-        def numbered(steps: list[str]) -> Iterator[Numbered]:
-            for group in matching(root, steps):
-                keys = (
-                    tuple(
-                        step.text.lower()
-                        for step, own in zip(path, steps, strict=True)
-                        if own == "[*]"
-                    )
-                    for path in group.paths(range(len(group)))
-                )
-                yield Numbered(group, [known.setdefault(key, len(known)) for key in keys])
+        `is_final` says that no later move takes the value on, so its target must be declared.
+        `makes_room` says that a later move puts another value where this one was.
+        """
+        self.edits = Edits(snapshot.document)
+        self.counted = CountedFindings(snapshot.file, by_fragment=True)
+        self._snapshot, self._move = snapshot, move
+        self._is_final, self._makes_room = is_final, makes_room
+        self._spelling = FileSpelling(snapshot.root.group)
+        self._moved_rows: dict[Group, list[int]] = defaultdict(list)  # of the sources
 
-        return list(numbered(old)), list(numbered(new))
+        self._old_anchors, self._new_anchors = paired_anchors(snapshot.root.group, move)
+        old_length, new_length = move.anchors
+        self._old_steps = move.source.steps[old_length:]  # both lead on from the anchors
+        self._new_steps = move.target.steps[new_length:]
+        shares_anchors = self._old_anchors is self._new_anchors
+        self._wraps = shares_anchors and starts_with(self._new_steps, self._old_steps)
+        self._unwraps = shares_anchors and starts_with(self._old_steps, self._new_steps)
 
-    def is_old(self, group: Group, inner: Sequence[str]) -> bool:
-        """Not what an earlier run has moved there, so that a second run changes nothing."""
-        if self.wraps and isinstance(group.sample, Struct):
-            return group.sample.get(member_name(inner[0])) is None
-        return self.unwraps or not self.move.target.names(group.fragment_pattern)
+    def plan(self) -> None:
+        """Find the values to move, put each in its new place, and take it out of the old one."""
+        waiting = self._sources()
+        if waiting:
+            self._deliver(waiting)
+        for source in waiting.values():
+            self._conflict(source, f"nothing at {self._move.target.text} pairs with it")
+        for group, rows in self._moved_rows.items():
+            self._take_out(group, sorted(rows))
 
-    def conflict(self, source: _Source, message: str) -> None:
+    def _conflict(self, source: Place, message: str) -> None:
+        """Report why the value at this place cannot move. The file is then left as it is."""
         self.counted.add("move-conflict", source.group, [], message, [source.row])
 
-    def into(self, holder: Group, rows: dict[int, _Source], steps: Sequence[str]) -> None:
-        """The first of the steps leads to nothing yet."""
-        sample, parents = holder.sample, Parents(holder, self.spelling)
-        is_member = isinstance(sample, Struct) and is_member_step(steps[0])
-        if not (is_member or isinstance(sample, List)):
-            for source in rows.values():
-                self.conflict(
-                    source, f"{printed(holder.fragment_pattern)} cannot hold a {steps[0]}"
-                )
+    # Finding the values
+
+    def _sources(self) -> dict[int, Place]:
+        """Return the place of each value that has to move, by the number of its anchor."""
+        return {
+            number: Place(group, row)
+            for group, numbers in levels_below(self._old_anchors, self._old_steps)[-1]
+            if self._has_yet_to_move(group)
+            for row, number in enumerate(numbers)
+        }
+
+    def _has_yet_to_move(self, group: Group) -> bool:
+        """Return whether values at the old path must move, and are not an earlier run's result."""
+        if self._wraps and isinstance(group.sample, Struct):
+            inner_step = self._new_steps[len(self._old_steps)]
+            return group.sample.get(member_name(inner_step)) is None
+        return self._unwraps or not self._move.target.names(group.fragment_pattern)
+
+    # Putting them in their new places
+
+    def _deliver(self, waiting: dict[int, Place]) -> None:
+        """Plan each value's new place, from as far along the new path as its record already goes.
+
+        `waiting` has the sources by their anchors' numbers. Those without a partner are left in it.
+        """
+        steps = self._new_steps
+        # The member that is wrapped is no parent to go into. It is replaced, in its holder.
+        existing_steps = steps[: len(self._old_steps) - 1] if self._wraps else steps
+        levels = levels_below(self._new_anchors, existing_steps)
+        for depth in reversed(range(len(levels))):
+            for group, numbers in levels[depth]:
+                arrivals = {
+                    row: waiting.pop(number)
+                    for row, number in enumerate(numbers)
+                    if number in waiting
+                }
+                if not arrivals:
+                    continue
+                if depth < len(steps):
+                    self._move_into(group, arrivals, steps[depth:])
+                else:
+                    self._move_onto(group, arrivals)
+
+    def _move_into(self, holder: Group, arrivals: _Arrivals, steps: Sequence[str]) -> None:
+        """Plan to give rows of `holder` a new member or fragment with their arriving value inside.
+
+        `steps` are the rest of the new path, from the holder down to the value.
+        """
+        sample, parents = holder.sample, Parents(holder, self._spelling)
+        takes_member = isinstance(sample, Struct) and is_member_step(steps[0])
+        if not (takes_member or isinstance(sample, List)):
+            message = f"{printed(holder.fragment_pattern)} cannot hold a {steps[0]}"
+            for source in arrivals.values():
+                self._conflict(source, message)
             return
+        first_holder = Place(holder, next(iter(arrivals)))
         if not self.edits.can_edit(sample):
-            raise self.edits.refusal(
-                Place(holder, next(iter(rows))), f"the new place {NOT_EDITABLE}"
-            )
+            raise self.edits.refusal(first_holder, f"the new place {NOT_EDITABLE}")
         try:
-            if self.is_final:
+            if self._is_final:
                 parents.require_declared(holder.type, steps)
             if isinstance(sample, Struct):
-                self.insert(holder, sample, rows, steps, parents)
+                self._set_member(holder, arrivals, steps, parents)
             else:
-                for row, source in rows.items():
-                    item = parents.item(steps, self.taken(source))
-                    place = Place(holder, row)
-                    self.edits.insert_item(place, place.size, item)
-        except UnknownType as error:
-            raise self.edits.refusal(Place(holder, next(iter(rows))), str(error)) from None
+                self._append_fragment(holder, arrivals, steps, parents)
+        except CannotMakeParent as error:
+            raise self.edits.refusal(first_holder, str(error)) from None
 
-    def insert(
-        self,
-        holder: Group,
-        sample: Struct,
-        rows: dict[int, _Source],
-        steps: Sequence[str],
-        parents: Parents,
+    def _append_fragment(
+        self, lists: Group, arrivals: _Arrivals, steps: Sequence[str], parents: Parents
     ) -> None:
-        name, type_ = holder.type.child(member_name(steps[0]))
+        """Plan to end each list with a new fragment, in which `steps` lead to its value."""
+        for row, source in arrivals.items():
+            fragment = parents.fragment_around(steps, self._take(source))
+            place = Place(lists, row)
+            self.edits.insert_item(place, before=place.size, item=fragment)
+
+    def _set_member(
+        self, holder: Group, arrivals: _Arrivals, steps: Sequence[str], parents: Parents
+    ) -> None:
+        """Plan to write the member that the first step names, in some of the structs of `holder`.
+
+        The other steps lead from that member to the arriving value. An old member of that name is
+        replaced.
+        """
+        sample = cast(Struct, holder.sample)
+        name, member_type = holder.type.child(member_name(steps[0]))
         position = sample.shape.find(name)
-        key = parents.spell(name) if position is None else sample.names[position]
-        after = preceding(sample.names, holder.type, name) if position is None else key
-        removals = set() if position is None else {key}
+        if position is None:
+            key, after = parents.spell(name), preceding(sample.names, holder.type, name)
+            removals = set()
+        else:
+            key = after = sample.names[position]
+            removals = {key}
 
-        def insert(leaf: Value) -> Insert:
-            return Insert(key, parents.around(type_, steps[1:], leaf), after)
+        def member_holding(value: Value) -> Insert:
+            """Return the new member, with any parents that the moved value needs around it."""
+            return Insert(key, parents.around(member_type, steps[1:], value), after)
 
-        by_group: dict[Group, dict[int, int]] = defaultdict(dict)
-        for row, source in rows.items():
-            by_group[source.group][row] = source.row
-        for group, some in by_group.items():
-            if (
-                group.sample.columns
-                and group.sample.codec.source.dialect != sample.codec.source.dialect
-            ):
-                cause = "only a number, bool or text can move between bodies of different formats"
-                raise self.edits.refusal(Place(group, next(iter(some.values()))), cause)
-            if parents.takes_any_number(type_, steps[1:], Place(group)):
-                found = group.batch.scalars()
-                numbers = {row: found[at] for row, at in some.items()}
-                insert_numbers(self.edits, holder, numbers, group.sample.codec, insert, removals)  # type: ignore[arg-type]
-                self.moved[group] += some.values()
+        for sources, source_rows in _by_source_group(arrivals).items():
+            self._require_same_format(Place(sources, next(iter(source_rows.values()))), sample)
+            if parents.can_share_one_edit(member_type, steps[1:], Place(sources)):
+                scalars = cast(Sequence[float], sources.batch.scalars())
+                numbers = {row: scalars[source_row] for row, source_row in source_rows.items()}
+                codec = sources.sample.codec
+                insert_numbers(self.edits, holder, numbers, codec, member_holding, removals)
+                self._moved_rows[sources] += source_rows.values()
             else:
-                for row, at in some.items():
-                    inserts = [insert(self.taken(_Source(group, at)))]
-                    self.edits.change(holder, StructEdit(inserts, removals=removals), [row])
+                for row, source_row in source_rows.items():
+                    insert = member_holding(self._take(Place(sources, source_row)))
+                    self.edits.change(holder, StructEdit([insert], removals=removals), [row])
 
-    def onto(self, target: Group, rows: dict[int, _Source]) -> None:
-        """Both places hold a value. The new one must be at its default, or equal to the old."""
-        holder, free = target.parent, {}
+    def _require_same_format(self, source: Place, new_holder: Struct) -> None:
+        """Raise an error if a container would move into bytes that are encoded in another way."""
+        sample = source.group.sample
+        if sample.columns and sample.codec.source.dialect != new_holder.codec.source.dialect:
+            cause = "only a number, bool or text can move between bodies of different formats"
+            raise self.edits.refusal(source, cause)
+
+    def _move_onto(self, targets: Group, arrivals: _Arrivals) -> None:
+        """Plan to replace the values that some rows of `targets` hold, where that is safe."""
+        holder = targets.parent
         assert holder and isinstance(holder.sample, Struct)
-        for row, source in rows.items():
-            place = Place(target, row)
-            if self.may_replace(place, source):
-                if self.edits.can_edit(holder.sample):
-                    free[target.owner(row)] = source
-                else:
-                    self.edits.replace(place, self.taken(source))
-        if free:
-            parents = Parents(holder, self.spelling)
-            self.insert(holder, holder.sample, free, self.move.target.steps[-1:], parents)
+        arrivals_in_holder: _Arrivals = {}
+        for row, source in arrivals.items():
+            target = Place(targets, row)
+            if not self._may_replace(target, source):
+                continue
+            if self.edits.can_edit(holder.sample):
+                arrivals_in_holder[targets.owner(row)] = source
+            else:
+                self.edits.replace(target, self._take(source))
+        if arrivals_in_holder:
+            last_step = self._move.target.steps[-1]
+            self._set_member(
+                holder, arrivals_in_holder, [last_step], Parents(holder, self._spelling)
+            )
 
-    def may_replace(self, place: Place, source: _Source) -> bool:
-        old, new = Place(*source).value, place.value
-        if self.unwraps:
-            around = Place(*source).group.lineage()[len(place.group.lineage()) - 1 : -1]
-            if all(len(one.sample.columns[0]) == 1 for one in around):
-                return True
-            self.conflict(source, f"{printed(place.path)} has other members, which would be lost")
-            return False
-        is_same = partial(same, type_=place.type, client=self.snapshot, server=self.snapshot)
-        if _is_default(source.group, old, is_same):
+    def _may_replace(self, target: Place, source: Place) -> bool:
+        """Return whether the source's value should replace the one that the target holds.
+
+        It does if the target is at its default or equal to it. Where both values may matter, a
+        conflict is reported.
+        """
+        if self._unwraps:
+            return self._may_unwrap(target, source)
+        moving, present = source.value, target.value
+        if self._is_default(source.group, moving, target.type):
             # A member that is still declared gets its default back, which must not move again.
             return False
-        target = printed(place.group.fragment_pattern)
-        if self.is_still_saved(source.group) and not self.makes_room:
-            cause = f"it is still declared, and the file has {target} too, so it may be current"
-            self.conflict(source, f"{cause}; leave the move out, or use `mbsnap edit --set`")
+        target_path = printed(target.group.fragment_pattern)
+        if self._is_still_declared(source.group) and not self._makes_room:
+            cause = (
+                f"it is still declared, and the file has {target_path} too, so it may be current"
+            )
+            self._conflict(source, f"{cause}; leave the move out, or use `mbsnap edit --set`")
             return False
-        if _is_default(place.group, new, is_same) or is_same(new, old):
+        if self._is_default(target.group, present, target.type):
             return True
-        holdings = f"it holds {brief(old)} and {target} holds {brief(new)}"
-        self.conflict(source, f"{holdings}; remove the wrong one")
+        if self._are_equal(present, moving, target.type):
+            return True
+        holdings = f"it holds {brief(moving)} and {target_path} holds {brief(present)}"
+        self._conflict(source, f"{holdings}; remove the wrong one")
         return False
 
-    def is_still_saved(self, member: Group) -> bool:
-        assert member.parent and member.key
-        return self.snapshot.schema.saves(member.parent.type, member.key)
+    def _may_unwrap(self, wrapper: Place, source: Place) -> bool:
+        """Return whether the wrapper holds nothing but the source. If not, report a conflict."""
+        wrapper_depth = len(wrapper.group.lineage()) - 1
+        around_source = source.group.lineage()[wrapper_depth:-1]
+        if all(len(group.sample.columns[0]) == 1 for group in around_source):
+            return True
+        self._conflict(source, f"{printed(wrapper.path)} has other members, which would be lost")
+        return False
 
-    def taken(self, source: _Source) -> Value:
-        self.moved[source.group].append(source.row)
-        return Place(*source).as_recorded
+    def _is_default(self, members: Group, value: Value, type_: Type) -> bool:
+        """Return whether a value of this group equals its member's known default, as a `type_`."""
+        if not (members.parent and members.key):
+            return False
+        member = members.parent.type.member(members.key)
+        if member is None or not member.is_defaulted:
+            return False
+        return self._are_equal(value, member.default_value, type_)
 
-    def take_out(self, group: Group, rows: list[int]) -> None:
-        holder, rows = group.parent, sorted(rows)
-        assert holder and group.key
+    def _are_equal(self, one: Value, other: Value, type_: Type) -> bool:
+        """Return whether a diff would find no difference between two values of this type."""
+        return same(one, other, type_, self._snapshot, self._snapshot)
+
+    def _is_still_declared(self, members: Group) -> bool:
+        """Return whether a current file would have this member too, according to the schema."""
+        assert members.parent and members.key
+        return self._snapshot.schema.saves(members.parent.type, members.key)
+
+    # Taking them out of their old places
+
+    def _take(self, source: Place) -> Value:
+        """Return the value to write in the new place, and note that it leaves the old one."""
+        self._moved_rows[source.group].append(source.row)
+        return source.as_recorded
+
+    def _take_out(self, sources: Group, rows: list[int]) -> None:
+        """Plan to remove the moved values in these rows from their old structs, and report them."""
+        holder = sources.parent
+        assert holder and sources.key
         if not self.edits.can_edit(holder.sample):
-            raise self.edits.refusal(Place(group, rows[0]), f"the value {NOT_EDITABLE}")
-        if not (self.wraps or self.unwraps):
-            self.edits.change(
-                holder, StructEdit(removals={group.key}), list(map(group.owner, rows))
-            )
-        self.counted.add("relocated", group, [], f"moves to {self.move.target.text}", rows)
+            raise self.edits.refusal(Place(sources, rows[0]), f"the value {NOT_EDITABLE}")
+        is_overwritten = self._wraps or self._unwraps
+        if not is_overwritten:
+            holder_rows = list(map(sources.owner, rows))
+            self.edits.change(holder, StructEdit(removals={sources.key}), holder_rows)
+        self.counted.add("relocated", sources, [], f"moves to {self._move.target.text}", rows)
 
 
-def _is_default(group: Group, value: Value, is_same: Callable[[Value, Value], bool]) -> bool:
-    member = group.parent.type.member(group.key) if group.parent and group.key else None
-    return bool(member and member.is_defaulted and is_same(value, member.default_value))
-
-
-def _starts_with(steps: Sequence[str], start: Sequence[str]) -> bool:
-    return [*map(str.lower, steps[: len(start)])] == [*map(str.lower, start)]
-
-
-def _levels(start: Level, steps: Sequence[str]) -> list[Level]:
-    levels = [start]
-    for step in steps:
-        parts = (
-            (part, numbers) for group, numbers in levels[-1] for part in parts_named(group, step)
-        )
-        levels.append(
-            [
-                Numbered(part, [numbers[part.owner(row)] for row in range(len(part))])
-                for part, numbers in parts
-            ]
-        )
-    return levels
+def _by_source_group(arrivals: _Arrivals) -> dict[Group, dict[int, int]]:
+    """Return for each group that values come from: the source's row, by the row that it goes to."""
+    by_group: dict[Group, dict[int, int]] = defaultdict(dict)
+    for row, source in arrivals.items():
+        by_group[source.group][row] = source.row
+    return by_group

@@ -1,4 +1,8 @@
-"""Gives many structs a member that holds a number of their own, with one edit."""
+"""Gives many binary structs a member that holds a number of their own, with one edit.
+
+Moving or retyping a number in 10,000 entities would otherwise encode 10,000 members. Here one is
+encoded with a placeholder, and splicing puts each struct's number in its place.
+"""
 
 from collections.abc import Callable
 from math import isnan
@@ -13,21 +17,24 @@ from mbsnap.values.places import Group
 
 def insert_numbers(
     edits: Edits,
-    group: Group,
+    structs: Group,
     numbers: dict[int, float],
     codec: Codec,
-    insert: Callable[[Value], Insert],
+    member_holding: Callable[[Value], Insert],
     removals: set[str],
 ) -> None:
-    """`numbers` are by row. `insert` puts one into a member, and `codec` is a binary number's."""
-    varying = editor_of(codec.source).varying(codec) if shortcuts.enabled else None
-    if not varying or any(map(isnan, numbers.values())):
+    """Plan to give some structs a new member with their number, and to remove `removals` there.
+
+    `numbers` are by the struct's row, and `codec` is their binary type. `member_holding` returns
+    the new member for a given number.
+    """
+    placeholder = editor_of(codec.source).varying(codec) if shortcuts.enabled else None
+    if not placeholder or any(map(isnan, numbers.values())):
         for row, number in numbers.items():
-            edits.change(
-                group, StructEdit([insert(Scalar(number, codec))], removals=removals), [row]
-            )
+            insert = member_holding(Scalar(number, codec))
+            edits.change(structs, StructEdit([insert], removals=removals), [row])
         return
-    starts = group.batch.starts()
-    varying.numbers = {starts[row]: number for row, number in numbers.items()}
-    edit = StructEdit([insert(varying)._replace(varying=varying)], removals=removals)
-    edits.change(group, edit, list(numbers))
+    starts = structs.batch.starts()
+    placeholder.numbers = {starts[row]: number for row, number in numbers.items()}
+    insert = member_holding(placeholder)._replace(varying=placeholder)
+    edits.change(structs, StructEdit([insert], removals=removals), list(numbers))

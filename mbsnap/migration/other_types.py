@@ -6,14 +6,7 @@ heading. A binary file records each type. In other formats only a struct's membe
 
 from mbsnap.formats.embedded import is_engine_struct
 from mbsnap.migration.stranded_values import possible_renames
-from mbsnap.values.declared import (
-    ArrayType,
-    MapType,
-    OptionalType,
-    StructType,
-    Type,
-    mismatch,
-)
+from mbsnap.values.declared import ArrayType, MapType, OptionalType, StructType, Type, mismatch
 from mbsnap.values.describe import type_name
 from mbsnap.values.model import Struct
 from mbsnap.values.wire import FIXED_ARRAY, NUMBERS, WireType, label
@@ -23,19 +16,27 @@ from mbsnap.values.wire_types import wire_type
 _UNAMBIGUOUS_TAGS = (NUMBERS.keys() - {"ByteProperty"}) | {
     f"{kind}Property" for kind in ("Str", "Name", "Text", "Enum", "Struct", "Array", "Set", "Map")
 }
+_MEMBERS_SHOWN = 6  # in a message
 
 
 def explain_other_members(record: Struct, struct: StructType) -> str | None:
-    """Return an error's message if the record's members show it to be another struct."""
+    """Return an error's message if the record's members show it to be another struct, or else None.
+
+    It catches {"Pitch": 0, "Yaw": 90, "Roll": 0} where a struct of X, Y, Z and W is declared.
+    """
     absent, unknown = mismatch(record.names, struct)
     if not unknown or possible_renames(record.names, struct):
         return None
-    names_its_type = record.struct_type or (struct.name and _names(record.codec.type, struct))
-    shares_nothing = bool(absent) and len(unknown) == len(record.names) and not names_its_type
-    # The engine's own structs never gain or lose a member.
-    if not (struct.native or shares_nothing):
+    is_tagged_as_declared = struct.name and _is_tag_of(record.codec.type, struct)
+    names_its_type = record.struct_type or is_tagged_as_declared
+    shares_no_member = bool(absent) and len(unknown) == len(record.names)
+    # The engine's own structs never gain or lose a member, so for those one unknown name is enough.
+    is_other_struct = struct.native or (shares_no_member and not names_its_type)
+    if not is_other_struct:
         return None
-    members = ", ".join(record.names[:6]) + (", ..." if len(record.names) > 6 else "")
+    members = ", ".join(record.names[:_MEMBERS_SHOWN])
+    if len(record.names) > _MEMBERS_SHOWN:
+        members += ", ..."
     return (
         f"it has the members {members}, so it is of another type than {struct.name or 'declared'}; "
         "convert it with `mbsnap edit --set`, or --drop the members that are obsolete"
@@ -43,8 +44,11 @@ def explain_other_members(record: Struct, struct: StructType) -> str | None:
 
 
 def explain_other_tag(recorded: WireType, declared: Type) -> str | None:
-    """Return an error's message if a binary member's tag names another type."""
-    if not _differ(recorded, declared):
+    """Return an error's message if a binary member's tag names another type, or else None.
+
+    It catches an IntProperty where an FString is declared.
+    """
+    if not _is_other_type(recorded, declared):
         return None
     return (
         f"the file holds {label(recorded)}, which migrate cannot convert to {type_name(declared)}; "
@@ -52,18 +56,21 @@ def explain_other_tag(recorded: WireType, declared: Type) -> str | None:
     )
 
 
-def _names(recorded: WireType, struct: StructType) -> bool:
+def _is_tag_of(recorded: WireType, struct: StructType) -> bool:
+    """Return whether the type that a binary file records has the name of this declared struct."""
     return recorded.struct_name.lower() == wire_type(struct).struct_name.lower()
 
 
-def _differ(recorded: WireType, declared: Type) -> bool:
+def _is_other_type(recorded: WireType, declared: Type) -> bool:
+    """Return whether a recorded type surely contradicts the declared one; in doubt, False."""
     # A C array may show as its first element, and an optional as its value.
     if recorded.name in (FIXED_ARRAY, "OptionalProperty") and recorded.children:
-        return _differ(recorded.children[0], declared)
+        return _is_other_type(recorded.children[0], declared)
     if isinstance(declared, OptionalType):
-        return _differ(recorded, declared.item)
+        return _is_other_type(recorded, declared.item)
     if declared.name == FIXED_ARRAY:
-        return _differ(recorded, declared.item_type)
+        return _is_other_type(recorded, declared.item_type)
+
     expected = wire_type(declared)
     is_undefined = type(declared) is Type
     if is_undefined or not {recorded.name, expected.name} <= _UNAMBIGUOUS_TAGS:
@@ -71,11 +78,18 @@ def _differ(recorded: WireType, declared: Type) -> bool:
     if recorded.name != expected.name:
         return True
     if isinstance(declared, StructType):
-        # A game's own struct may only have been renamed, so its members decide.
-        has_fixed_layout = declared.native or is_engine_struct(recorded.struct_name)
-        return has_fixed_layout and recorded.struct_name != "" and not _names(recorded, declared)
+        return _is_other_struct(recorded, declared)
     if isinstance(declared, MapType):
-        return any(map(_differ, recorded.children, (declared.key, declared.value)))
+        return any(map(_is_other_type, recorded.children, (declared.key, declared.value)))
     if isinstance(declared, ArrayType):
-        return any(map(_differ, recorded.children, (declared.item,)))
+        return any(map(_is_other_type, recorded.children, (declared.item,)))
     return False
+
+
+def _is_other_struct(recorded: WireType, declared: StructType) -> bool:
+    """Return whether a struct's tag surely names another struct, such as Rotator for FQuat.
+
+    A game's own struct may only have been renamed, so one of the two must be the engine's.
+    """
+    has_fixed_layout = declared.native or is_engine_struct(recorded.struct_name)
+    return has_fixed_layout and recorded.struct_name != "" and not _is_tag_of(recorded, declared)

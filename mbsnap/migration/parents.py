@@ -1,4 +1,7 @@
-"""Makes the structs and fragments that a moved value needs around it, from their defaults."""
+"""Makes the structs and fragments that a moved value needs around it, from their defaults.
+
+To move 600 to Motion.Max in a record that has no Motion, this makes {"Min": 0, "Max": 600}.
+"""
 
 import re
 from collections.abc import Sequence
@@ -14,87 +17,123 @@ from mbsnap.values.places import Group, Place
 from mbsnap.values.routes import type_path
 from mbsnap.values.wire_types import as_written, wire_type
 
-_FRAGMENT = re.compile(rf"\[{STRUCT_TYPE}=(\w+)\]", re.IGNORECASE)
+_FRAGMENT_STEP = re.compile(rf"\[{STRUCT_TYPE}=(\w+)\]", re.IGNORECASE)
 
 
-class UnknownType(Exception):
-    pass
+class CannotMakeParent(Exception):
+    """The new path of a move leads through something that is unknown. The message says what."""
 
 
 class Parents:
+    """Makes the new values that go into one group of structs or lists."""
+
     def __init__(self, holder: Group, spelling: FileSpelling) -> None:
-        self.holder, self.schema, self.spelling = holder, holder.schema, spelling
-        self.spell = spelling_at(holder)
-        self.is_binary = holder.sample.codec.source.records_types
+        """Prepare to make values for `holder`, in the format and the style of its file."""
+        self.spell = spelling_at(holder)  # writes a declared name in the file's letter case
+        self._holder, self._schema, self._spelling = holder, holder.schema, spelling
+        self._is_binary = holder.sample.codec.source.records_types
 
     def require_declared(self, type_: Type, steps: Sequence[str]) -> None:
-        """A mistyped name would strand the value."""
+        """Raise CannotMakeParent if the steps, from a value of this type, leave the user's schema.
+
+        A mistyped name would put the value where the game never reads it.
+        """
         for step in steps:
-            name = member_name(step)
-            if fragment := _FRAGMENT.fullmatch(step):
-                if (type_ := self.schema.instanced(fragment[1])) is OPEN and self.schema.own:
-                    near = suggestion(fragment[1], (one[1:] for one in self.schema.own))
-                    raise UnknownType(f"the schema has no fragment {fragment[1]}{near}")
-            elif (
-                isinstance(type_, StructType)
-                and type_.name in self.schema.own
-                and not (type_.open or type_.member(name))
-            ):
-                near = suggestion(name, (one.name for one in type_.members.values()))
-                raise UnknownType(f"{type_.name} has no member {name} to move a value to{near}")
+            if fragment := _FRAGMENT_STEP.fullmatch(step):
+                type_ = self._declared_fragment(fragment[1])
             else:
-                type_ = type_.child(name)[1]
+                type_ = self._declared_member(type_, member_name(step))
 
-    def around(self, type_: Type, steps: Sequence[str], leaf: Value) -> Value:
-        """A value of this type that has the leaf at the end of the steps."""
+    def _declared_fragment(self, name: str) -> Type:
+        """Return the type of the named fragment. Raise an error if the user's schema lacks it."""
+        type_ = self._schema.instanced(name)
+        if type_ is OPEN and self._schema.own:
+            near = suggestion(name, (cpp_name[1:] for cpp_name in self._schema.own))
+            raise CannotMakeParent(f"the schema has no fragment {name}{near}")
+        return type_
+
+    def _declared_member(self, struct: Type, name: str) -> Type:
+        """Return the type of the named member. Raise an error if a user's struct cannot have it."""
+        may_have_it = struct.name not in self._schema.own or struct.member(name)
+        if isinstance(struct, StructType) and not (may_have_it or struct.open):
+            near = suggestion(name, (member.name for member in struct.members.values()))
+            raise CannotMakeParent(f"{struct.name} has no member {name} to move a value to{near}")
+        _, member_type = struct.child(name)
+        return member_type
+
+    def around(self, type_: Type, steps: Sequence[str], moved: Value) -> Value:
+        """Return a new value of this type, in which the steps lead to the `moved` value."""
         if not steps:
-            return leaf
+            return moved
         if is_member_step(steps[0]):
-            struct = Struct.of(self.members(type_, steps, leaf), Codec(wire=wire_type(type_)))
-            return self.spelling.respelled(struct, type_, self.holder.sample)
-        return List.of([self.item(steps, leaf)], Codec(wire=wire_type(type_)))
+            members = self._members_around(type_, steps, moved)
+            struct = Struct.of(members, Codec(wire=wire_type(type_)))
+            return self._spelling.respelled(struct, type_, self._holder.sample)
+        return List.of([self.fragment_around(steps, moved)], Codec(wire=wire_type(type_)))
 
-    def members(self, type_: Type, steps: Sequence[str], leaf: Value) -> dict[str, Value]:
-        name, inner = type_.child(member_name(steps[0]))
-        if self.is_binary and not (isinstance(type_, StructType) and type_.name):
-            raise UnknownType(f"the struct that is to hold {name} has no known type; pass --schema")
-        members = {
-            one.name: self.default(one) if one.name != name else leaf
-            for one in (type_.members.values() if isinstance(type_, StructType) else ())
-            if one.name == name or (one.is_defaulted and not one.optional)
-        }
-        members[name] = self.around(inner, steps[1:], leaf)
+    def fragment_around(self, steps: Sequence[str], moved: Value) -> Value:
+        """Return a new fragment of the type in the first step. The others lead to `moved` in it."""
+        fragment = _FRAGMENT_STEP.fullmatch(steps[0])
+        if not fragment:
+            raise CannotMakeParent(f"there is no {steps[0]} here, and only a fragment can be made")
+        typed_name = fragment[1]
+        struct = self._schema.instanced(typed_name)
+        package = getattr(struct, "package", "") or self._package_of_neighbours()
+        if not package:
+            raise CannotMakeParent(
+                f"the package of {typed_name} is not known; generate --schema from its module"
+            )
+        name = struct.name[1:] or typed_name  # a path has no F in front of the name
+        path = Scalar(f"{package}.{name}", NAME)
+        return Struct.of({STRUCT_TYPE: path, **self._members_around(struct, steps[1:], moved)})
+
+    def _members_around(self, type_: Type, steps: Sequence[str], moved: Value) -> dict[str, Value]:
+        """Return the members of a new struct: its defaults, and the one that leads to `moved`."""
+        name, member_type = type_.child(member_name(steps[0]))
+        if self._is_binary and not (isinstance(type_, StructType) and type_.name):
+            cause = f"the struct that is to hold {name} has no known type; pass --schema"
+            raise CannotMakeParent(cause)
+        members: dict[str, Value] = {}
+        if isinstance(type_, StructType):
+            for member in type_.members.values():
+                if member.name == name:
+                    members[name] = moved  # keeps its declared position
+                elif member.is_defaulted and not member.optional:
+                    members[member.name] = self._default(member)
+        members[name] = self.around(member_type, steps[1:], moved)
         return {self.spell(key): value for key, value in members.items()}
 
-    def default(self, member: Member) -> Value:
-        value = as_written(member.default_value, member.type, self.spell, self.is_binary)
-        return self.spelling.respelled(value, member.type, self.holder.sample)
+    def _default(self, member: Member) -> Value:
+        """Return the member's default, as this file would write it."""
+        value = as_written(member.default_value, member.type, self.spell, self._is_binary)
+        return self._spelling.respelled(value, member.type, self._holder.sample)
 
-    def item(self, steps: Sequence[str], leaf: Value) -> Value:
-        if not (wanted := _FRAGMENT.fullmatch(steps[0])):
-            raise UnknownType(f"there is no {steps[0]} here, and only a fragment can be made")
-        struct = self.schema.instanced(wanted[1])
-        if not (package := getattr(struct, "package", "") or self.package()):
-            raise UnknownType(
-                f"the package of {wanted[1]} is not known; generate --schema from its module"
-            )
-        path = Scalar(f"{package}.{struct.name[1:] or wanted[1]}", NAME)
-        return Struct.of({STRUCT_TYPE: path, **self.members(struct, steps[1:], leaf)})
+    def _package_of_neighbours(self) -> str:
+        """Return the package of the first fragment in the holder's lists that has one, or else "".
 
-    def package(self) -> str:
-        """That of the fragments beside it."""
-        lists = (one for one in self.holder.batch if isinstance(one, List))
-        paths = (type_path(item, self.schema) or "" for one in lists for item in one.items)
-        return next(filter(None, (path.rpartition(".")[0] for path in paths)), "")
+        Beside /Script/Game.Health, a new Motion is taken to be /Script/Game.Motion.
+        """
+        for fragments in self._holder.batch:
+            if not isinstance(fragments, List):
+                continue
+            for fragment in fragments.items:
+                package, _, _name = (type_path(fragment, self._schema) or "").rpartition(".")
+                if package:
+                    return package
+        return ""
 
-    def takes_any_number(self, type_: Type, steps: Sequence[str], first: Place) -> bool:
-        """Whether the value is a binary number that keeps its own tag at the end of the steps."""
+    def can_share_one_edit(self, type_: Type, steps: Sequence[str], source: Place) -> bool:
+        """Return whether all values like that at `source` can be moved with a single edit.
+
+        They must be binary numbers that keep a tag of their own in the new place, to which the
+        steps lead from a value of `type_`.
+        """
         for step in steps:
             if not is_member_step(step) or getattr(type_, "native", False):
                 return False
-            type_ = type_.child(member_name(step))[1]
+            _, type_ = type_.child(member_name(step))
         # An optional stays one, unless its new place is declared as a number.
-        sample = first.as_found if isinstance(type_, ScalarType) else first.as_recorded
+        sample = source.as_found if isinstance(type_, ScalarType) else source.as_recorded
         is_number = isinstance(sample, Scalar) and type(sample.value) in (int, float)
-        is_plain = bool(sample.codec.type.name) and not sample.codec.type.children
-        return self.is_binary and is_number and is_plain and type_.name != "TOptional"
+        has_plain_tag = bool(sample.codec.type.name) and not sample.codec.type.children
+        return self._is_binary and is_number and has_plain_tag and type_.name != "TOptional"

@@ -1,8 +1,17 @@
-"""Applies CoreRedirects: renamed members, types and enum values."""
+"""Applies CoreRedirects: renamed members, types and enum values.
+
+With Hp redirected to Health, OldAim to Aim and Idle to Resting:
+
+    before  {"_structType": "/Script/Game.OldAim", "Hp": 5, "State": "EState::Idle"}
+    after   {"_structType": "/Script/Game.Aim", "Health": 5, "State": "EState::Resting"}
+
+A binary file also names structs and enums in the tags of its members, and those are renamed too.
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from mbsnap.comparison.comparer import same
 from mbsnap.counted_findings import CountedFindings
@@ -24,41 +33,49 @@ from mbsnap.values.places import Group, Place
 from mbsnap.values.wire import TEXT_FORMS, short_type_name
 
 
+class _Key(NamedTuple):
+    """A map's key as the file has it, and what a redirect makes of it, if any applies."""
+
+    old: str
+    new: str | None
+
+
 def plan_renames(snapshot: Snapshot, redirects: Redirects) -> tuple[Edits, list[Finding]]:
+    """Return the edits that apply the redirects, and findings that report them or any conflicts."""
     renamer = _Renamer(snapshot, redirects)
-    renamer.visit(snapshot.root.group, str)
+    renamer.visit(snapshot.root.group, spell=str)
     return renamer.edits, renamer.counted.findings()
 
 
-def _recorded_enum(value: Value) -> str | None:
-    """Its name, which a legacy container leaves empty."""
-    wire = value.codec.type
-    return "".join(one.name for one in wire.children[:1]) if value.codec.form == "enum" else None
-
-
-def _may_be_enum(type_: Type, recorded: str | None) -> bool:
-    return isinstance(type_, EnumType) or recorded is not None or type_ is OPEN
-
-
 class _Renamer:
+    """Walks a snapshot, plans its renames into `edits`, and reports them in `counted`."""
+
     def __init__(self, snapshot: Snapshot, redirects: Redirects) -> None:
-        self.snapshot, self.schema, self.redirects = snapshot, snapshot.schema, redirects
-        self.edits, self.counted = Edits(snapshot.document), CountedFindings(snapshot.file)
-        self.type_paths: dict[str, str] = {}  # the new ones, by the name that tags give
+        """Prepare to apply the redirects to this snapshot."""
+        self.edits = Edits(snapshot.document)
+        self.counted = CountedFindings(snapshot.file)
+        self._snapshot, self._schema, self._redirects = snapshot, snapshot.schema, redirects
+        self._reported_types: set[str] = set()  # by the old name that tags give
 
     def visit(self, group: Group, spell: Spell) -> None:
+        """Plan the renames in these values and in all below them.
+
+        `spell` writes a declared name in the letter case of the structs around them.
+        """
         sample = group.sample
         if isinstance(sample, Struct):
-            self.struct(group, sample, spell)
+            self._visit_structs(group, sample, spell)
             return
-        if text_of(sample) is not None and not (group.part.is_key and not sample.end):
-            self.enumerators(group)
+        is_key_of_object = group.part.is_key and not sample.end  # renamed with its map
+        if text_of(sample) is not None and not is_key_of_object:
+            self._rename_texts(group)
         elif isinstance(sample, Map):
-            self.keys(group)
+            for place in group.places():
+                self._rename_keys(place)
         for child in group.children():
             self.visit(child, spell)
 
-    def note(
+    def _report(
         self,
         rule: str,
         group: Group,
@@ -66,154 +83,241 @@ class _Renamer:
         message: str,
         rows: Sequence[int] | None = None,
     ) -> None:
-        holder = group.sample
-        if not self.edits.can_edit(holder):
+        """Add a finding for some rows of a group, or all. Raise an error if they cannot be edited.
+
+        `below` leads on from the group's values to the member that the finding is about.
+        """
+        if not self.edits.can_edit(group.sample):
             cause = f"a redirect applies here ({message}), but the value {NOT_EDITABLE}"
-            path = group.paths([rows[0] if rows else 0])[0]
-            raise MbsnapError(cause, self.snapshot.file, printed((*path, *below)))
+            [path] = group.paths([rows[0] if rows else 0])
+            raise MbsnapError(cause, self._snapshot.file, printed((*path, *below)))
         self.counted.add(rule, group, below, message, rows)
 
-    def enumerators(self, group: Group) -> None:
-        recorded, by_text = _recorded_enum(group.sample), defaultdict(list)
-        if not _may_be_enum(group.type, recorded):
+    # Enum values
+
+    def _rename_texts(self, group: Group) -> None:
+        """Plan to replace each string of the group that is a redirected enum value or type path."""
+        recorded_enum = _recorded_enum(group.sample)
+        if not _may_be_enum(group.type, recorded_enum):
             return
+        rows_by_text = defaultdict(list)
         for row, text in enumerate(group.batch.scalars()):
-            by_text[str(text)].append(row)
-        for text, rows in by_text.items():
-            is_tag = is_type_path(text) and group.sample.codec.form not in TEXT_FORMS
-            new = (
-                self.redirects.type_path(text, "struct")
-                if is_tag
-                else self.enumerator(text, group.type, recorded)
-            )
+            rows_by_text[str(text)].append(row)
+        for old, rows in rows_by_text.items():
+            # An instanced struct without members is written as its type's path alone.
+            if is_type_path(old) and group.sample.codec.form not in TEXT_FORMS:
+                new = self._redirects.type_path(old, "struct")
+            else:
+                new = self._new_enum_value(old, group.type, recorded_enum)
             if new:
-                self.note("renamed", group, [], f"{text} becomes {new}", rows)
+                self._report("renamed", group, [], f"{old} becomes {new}", rows)
                 for row in rows:
                     self.edits.replace(Place(group, row), Scalar(new))
 
-    def enumerator(self, text: str, type_: Type, recorded: str | None = None) -> str | None:
-        if "|" in text:  # a flags enum's
-            old = re.split(r"(\s*\|\s*)", text)
-            flags = [
-                flag if "|" in flag else self.enumerator(flag, type_, recorded) or flag
-                for flag in old
-            ]
-            return None if flags == old else "".join(flags)
+    def _rename_keys(self, place: Place) -> None:
+        """Plan new keys for a map that is a JSON object, and report keys of any map that collide.
+
+        Other maps hold their keys as values, which are renamed when they are visited.
+        """
+        group, written = place.group, place.as_found
+        renames = {}
+        first_keys: dict[str, _Key] = {}  # by the short name that each ends up with
+        for key in place.value.columns[0]:
+            old = text_of(key)
+            if old is None:
+                continue
+            new = self._new_enum_value(old, group.type.key_type, _recorded_enum(key))
+            first = first_keys.setdefault(short_name(new or old).lower(), _Key(old, new))
+            if first.old != old and (new or first.new):
+                message = f"the keys {first.old} and {old} both become {new or old}; remove one"
+                self.counted.add("redirect-conflict", group, [], message, [place.row])
+            elif new and isinstance(written, Struct):
+                self.counted.add("renamed", group, [], f"{old} becomes {new}", [place.row])
+                renames[old] = standardize(new) if old[:1].islower() else new
+        if renames:
+            self.edits.edit_of(place, StructEdit, written).renames |= renames
+
+    def _new_enum_value(self, text: str, type_: Type, recorded_enum: str | None) -> str | None:
+        """Return the new form of a value such as "EState::Idle" or "A | B", or None if it stays.
+
+        Its enum is known from the declared type, from the text, or from a binary file's tag.
+        """
+        if "|" in text:
+            return self._new_flags(text, type_, recorded_enum)
         scope, _, name = text.rpartition("::")
-        enum = type_.name if isinstance(type_, EnumType) else scope or recorded
-        if not enum or not _may_be_enum(type_, recorded):
+        enum = type_.name if isinstance(type_, EnumType) else scope or recorded_enum
+        if not enum or not _may_be_enum(type_, recorded_enum):
             return None
         declared = type_.spellings if isinstance(type_, EnumType) else ()
-        name = self.redirects.enumerator(enum, name, lambda one: one.lower() in declared) or name
-        new = f"{self.redirects.type_path(scope, 'enum') or scope}::{name}" if scope else name
+        new = self._redirects.enumerator(enum, name, lambda word: word.lower() in declared) or name
+        if scope:
+            new = f"{self._redirects.type_path(scope, 'enum') or scope}::{new}"
         return None if new == text else new
 
-    def keys(self, group: Group) -> None:
-        """Two must not become one. Only those of a JSON object are not values, to be visited."""
-        for place in group.places():
-            written, renames = place.as_found, {}
-            taken: dict[str, tuple[str, str | None]] = {}
-            for key in place.value.columns[0]:
-                if (old := text_of(key)) is None:
-                    continue
-                new = self.enumerator(old, group.type.key_type, _recorded_enum(key))
-                rival, was_renamed = taken.setdefault(short_name(new or old).lower(), (old, new))
-                if rival != old and (new or was_renamed):
-                    message = f"the keys {rival} and {old} both become {new or old}; remove one"
-                    self.counted.add("redirect-conflict", group, [], message, [place.row])
-                elif new and isinstance(written, Struct):
-                    self.counted.add("renamed", group, [], f"{old} becomes {new}", [place.row])
-                    renames[old] = standardize(new) if old[:1].islower() else new
-            if renames and isinstance(written, Struct):
-                self.edits.edit_of(place, StructEdit, written).renames |= renames
+    def _new_flags(self, text: str, type_: Type, recorded_enum: str | None) -> str | None:
+        """Return flags such as "A | B" with each one redirected, or None if they all stay."""
+        old_pieces = re.split(r"(\s*\|\s*)", text)  # the separators keep their spaces
+        new_pieces = [
+            piece if "|" in piece else self._new_enum_value(piece, type_, recorded_enum) or piece
+            for piece in old_pieces
+        ]
+        return None if new_pieces == old_pieces else "".join(new_pieces)
 
-    def struct(self, group: Group, sample: Struct, spell: Spell) -> None:
-        type_ = self.current_type(group, sample)
+    # Structs
+
+    def _visit_structs(self, group: Group, sample: Struct, spell: Spell) -> None:
+        """Plan the new type and member names of a group of structs, and visit their members."""
+        type_ = self._rename_instanced_type(group, sample)
         spell = str if keeps_names(sample) else spelling_among(sample.names, type_, spell)
-        names = self.new_names(sample, type_)
-        renames = {old: spell(new) for old, new in names.items()}
-        edit = StructEdit(renames=renames, type_paths=self.tag_types(group))
-        for old, new in names.items():
-            rivals = [key for key in names if names[key].lower() == new.lower()]
-            if rivals[0] != old:
-                message = f"{old} and another old name both become {new}; remove the wrong one"
-                self.note("redirect-conflict", group, [member_step(new)], message)
-            else:
-                self.note("renamed", group, [member_step(new)], f"takes over the value of {old}")
+        new_names = self._new_member_names(sample, type_)
+        edit = StructEdit(
+            renames={old: spell(new) for old, new in new_names.items()},
+            type_paths=self._new_types_in_tags(group),
+        )
+        for old, new in new_names.items():
+            self._report_member_rename(group, old, new_names)
             rival = sample.shape.find(new)
-            if rival is not None and sample.names[rival] not in names:  # as in a swap
-                self.require_spare(group, old, new, type_)
+            # In a swap, the member that has the new name is renamed itself.
+            if rival is not None and sample.names[rival] not in new_names:
+                self._report_lost_values(group, old, new, type_)
                 edit.removals.add(sample.names[rival])
         if edit.renames or edit.type_paths:
             self.edits.change(group, edit)
+
         for key, part in zip(sample.names, group.batch.parts, strict=True):
-            if key not in edit.removals and key != STRUCT_TYPE:
-                name, declared = type_.child(names.get(key, key))
-                holder = group.renamed(key, name) if key in names else group
-                for child in holder.below(part, declared):
-                    self.visit(child, spell)
+            if key in edit.removals or key == STRUCT_TYPE:
+                continue
+            # A renamed member is visited with its new type, and reported under its new name.
+            name, declared = type_.child(new_names.get(key, key))
+            holder = group.renamed(key, name) if key in new_names else group
+            for child in holder.below(part, declared):
+                self.visit(child, spell)
 
-    def current_type(self, group: Group, sample: Struct) -> Type:
-        """With an instanced struct's path redirected."""
-        path = sample.struct_type
-        if not (path and (steps := self.redirects.type_steps(path, "struct"))):
+    def _rename_instanced_type(self, group: Group, sample: Struct) -> Type:
+        """Plan any new path for a group of instanced structs, and return the type they will have.
+
+        A chain of redirects is followed to the first type that the schema has, or else to its end.
+        """
+        old_path = sample.struct_type
+        chain = self._redirects.type_steps(old_path, "struct") if old_path else []
+        if not chain:
             return group.type
-        new = next((one for one in steps if self.schema.instanced(one) is not OPEN), steps[-1])
+        declared_paths = (path for path in chain if self._schema.instanced(path) is not OPEN)
+        new_path = next(declared_paths, chain[-1])
         for paths in group.member(STRUCT_TYPE):
-            self.note("renamed", paths, [], f"{path} becomes {new}")
+            self._report("renamed", paths, [], f"{old_path} becomes {new_path}")
             for place in paths.places():
-                self.edits.replace(place, Scalar(new))
-        return self.schema.instanced(new)
+                self.edits.replace(place, Scalar(new_path))
+        return self._schema.instanced(new_path)
 
-    def new_names(self, sample: Struct, type_: Type) -> dict[str, str]:
-        owners = (type_.name, *type_.bases) if isinstance(type_, StructType) and type_.name else ()
-        if not owners and (recorded := sample.struct_type or sample.codec.type.struct_name):
-            owners = (f"F{short_type_name(self.redirects.type_path(recorded) or recorded)}",)
+    def _new_member_names(self, record: Struct, type_: Type) -> dict[str, str]:
+        """Return the new name of each redirected member of a record, by its name in the file.
 
-        def declares(name: str) -> bool:
-            return bool((member := type_.member(name)) and member.name)
+        Raise an error for a redirect into a nested struct, which takes a --move.
+        """
+        owners = self._owner_names(record, type_)
 
-        names = {}
-        for key in sample.names:
-            new = self.redirects.member(owners, key, declares)
-            owner = "" if declares(key) or not type_.name else self.redirects.new_owner(owners, key)
-            if declares(owner) and f"f{owner}".lower() not in map(str.lower, owners):
-                raise MbsnapError(
-                    NESTED.format(f"the redirect of {key} to {owner}"), self.snapshot.file
-                )
+        def is_declared(name: str) -> bool:
+            """Return whether the record's current type has a member of this name."""
+            member = type_.member(name)
+            return bool(member and member.name)
+
+        new_names = {}
+        for key in record.names:
+            new = self._redirects.member(owners, key, is_declared)
+            is_unknown = type_.name and not is_declared(key)
+            # In NewName="Motion.Max", Motion should be the struct's own type and not its member.
+            new_owner = self._redirects.new_owner(owners, key) if is_unknown else ""
+            if is_declared(new_owner) and f"f{new_owner}".lower() not in map(str.lower, owners):
+                cause = NESTED.format(f"the redirect of {key} to {new_owner}")
+                raise MbsnapError(cause, self._snapshot.file)
             if new and new.lower() != key.lower():
-                names[key] = type_.child(new)[0]
-        return names
+                new_names[key], _ = type_.child(new)
+        return new_names
 
-    def require_spare(self, group: Group, old: str, new: str, type_: Type) -> None:
-        """Where both names are present, the new one must be at its default or equal to the old."""
-        member, member_type = type_.member(new), type_.child(new)[1]
+    def _owner_names(self, record: Struct, type_: Type) -> tuple[str, ...]:
+        """Return the C++ names of a record's struct and its bases, by which redirects name members.
+
+        Without a declared type, the name that the file records serves. With neither there are none.
+        """
+        if isinstance(type_, StructType) and type_.name:
+            return type_.name, *type_.bases
+        recorded = record.struct_type or record.codec.type.struct_name
+        if not recorded:
+            return ()
+        return (f"F{short_type_name(self._redirects.type_path(recorded) or recorded)}",)
+
+    def _report_member_rename(self, group: Group, old: str, new_names: dict[str, str]) -> None:
+        """Report the rename of the member `old`, or a conflict if an earlier one gets its name."""
+        new = new_names[old]
+        first_claimant = next(key for key, name in new_names.items() if name.lower() == new.lower())
+        if first_claimant == old:
+            self._report("renamed", group, [member_step(new)], f"takes over the value of {old}")
+        else:
+            message = f"{old} and another old name both become {new}; remove the wrong one"
+            self._report("redirect-conflict", group, [member_step(new)], message)
+
+    def _report_lost_values(self, group: Group, old: str, new: str, type_: Type) -> None:
+        """Report a conflict for each struct in which renaming `old` would overwrite a real value.
+
+        These structs have both names. The one called `new` may go if it is at its default, or equal
+        to the other.
+        """
+        member = type_.member(new)
+        _, member_type = type_.child(new)
         defaults = [member.default_value] if member and member.default is not UNKNOWN else []
         for row, struct in enumerate(group.batch):
             assert isinstance(struct, Struct)
-            kept, rival = struct.get(old) or Scalar(None), struct.get(new) or Scalar(None)
-            if not any(
-                same(rival, one, member_type, self.snapshot, self.snapshot)
-                for one in [*defaults, kept]
-            ):
-                holdings = f"{old} holds {brief(kept)} and {new} holds {brief(rival)}"
+            kept, overwritten = struct.get(old) or Scalar(None), struct.get(new) or Scalar(None)
+            is_spare = any(
+                same(overwritten, harmless, member_type, self._snapshot, self._snapshot)
+                for harmless in [*defaults, kept]
+            )
+            if not is_spare:
+                holdings = f"{old} holds {brief(kept)} and {new} holds {brief(overwritten)}"
                 message = f"{holdings}; remove the wrong one"
-                self.note("redirect-conflict", group, [member_step(new)], message, [row])
+                self._report("redirect-conflict", group, [member_step(new)], message, [row])
 
-    def tag_types(self, group: Group) -> Mapping[str, str]:
-        """The new paths of the structs and enums that the group's tags name."""
+    def _new_types_in_tags(self, group: Group) -> Mapping[str, str]:
+        """Return the new path of each redirected struct or enum that the group's binary tags name.
+
+        The keys are the old names. Each is reported the first time that it occurs in the file.
+        """
+        new_paths = {}
+        for name, package in self._types_in_tags(group):
+            new_path = self._redirects.type_path(f"{package}.{name}" if package else name)
+            if not new_path:
+                continue
+            new_paths[name] = new_path
+            if name not in self._reported_types:
+                self._reported_types.add(name)
+                message = f"the type {name} becomes {new_path}"
+                self.counted.add("renamed", self._snapshot.root.group, [], message)
+        return new_paths
+
+    def _types_in_tags(self, group: Group) -> list[tuple[str, str]]:
+        """Return the name and package of each struct and enum that these structs' tags name."""
         source = group.sample.codec.source
         if not (source.records_types and self.edits.lies_in_file(group.sample)):
-            return {}
+            return []
         # Only a legacy container's inner tag can differ between structs of one shape.
-        is_alike = group.batch.is_uniform or not source.has_inner_tags
-        structs = [group.sample] if is_alike else group.batch
-        paths, type_names = {}, editor_of(source).type_names
-        for name, package in dict.fromkeys(one for struct in structs for one in type_names(struct)):
-            if new := self.redirects.type_path(f"{package}.{name}" if package else name):
-                if name not in self.type_paths:
-                    self.counted.add(
-                        "renamed", self.snapshot.root.group, [], f"the type {name} becomes {new}"
-                    )
-                paths[name] = self.type_paths[name] = new
-        return paths
+        are_alike = group.batch.is_uniform or not source.has_inner_tags
+        structs = [group.sample] if are_alike else group.batch
+        type_names = editor_of(source).type_names
+        return list(dict.fromkeys(named for struct in structs for named in type_names(struct)))
+
+
+def _recorded_enum(value: Value) -> str | None:
+    """Return the enum that a binary value's tag names, or None if it is not recorded as an enum.
+
+    The name is empty in a legacy container, which leaves it out.
+    """
+    if value.codec.form != "enum":
+        return None
+    parameters = value.codec.type.children
+    return parameters[0].name if parameters else ""
+
+
+def _may_be_enum(type_: Type, recorded_enum: str | None) -> bool:
+    """Return whether a string may be an enum's value: it is declared or recorded so, or untyped."""
+    return isinstance(type_, EnumType) or recorded_enum is not None or type_ is OPEN

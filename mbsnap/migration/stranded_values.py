@@ -1,12 +1,18 @@
-"""Values that an upgrade would strand: unknown members that look like absent ones.
+"""Finds the values that an upgrade would strand: unknown members that look like absent ones.
 
-Filling the absent member would put its default beside the real value, and the game would load the
-default.
+Once `Speed` has become `MaxSpeed` without a redirect, filling in defaults would do this:
+
+    before  {"Speed": 600}
+    after   {"Speed": 600, "MaxSpeed": 0}
+
+The game would load the default, and lose the real value. So the file is refused instead, with the
+redirect or the --move that would keep it.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 from mbsnap.counted_findings import CountedFindings
 from mbsnap.errors import near_names
@@ -19,91 +25,159 @@ from mbsnap.values.places import Group
 from mbsnap.values.wire import conflict
 from mbsnap.values.wire_types import wire_type
 
-_KINDS = {"bool": (bool,), "int": (int,), "float": (int, float), "double": (int, float)}
+# What a scalar of each declared kind may be read as. Any other kind is text.
+_PYTHON_TYPES = {"bool": (bool,), "int": (int,), "float": (int, float), "double": (int, float)}
+_LONGEST_PATH = 16  # in steps; it ends the search of a struct that holds its own type
+_SHORTEST_TELLING_NAME = 4  # a shorter one, such as X or Max, is part of too many others
+
+_NameInRecord = tuple[Path, str]  # the list item that a member lies in, and its folded name
+
+
+class _Records(NamedTuple):
+    """A group of structs, with one of them and their declared type."""
+
+    group: Group
+    sample: Struct
+    struct: StructType
+
+
+class _Absence(NamedTuple):
+    """The declared members that the structs at one path lack."""
+
+    holder: Path
+    struct: StructType
+    members: tuple[Member, ...]
+
+
+class _PossibleMove(NamedTuple):
+    """A value that is in the unknown member `key` of some structs, and may belong elsewhere."""
+
+    group: Group
+    key: str
+    old_path: Path  # that member, or one inside it
+    new_path: Path
 
 
 class StrandedValues:
+    """Collects a file's unknown and absent members, and then reports those that may be the same."""
+
     def __init__(self) -> None:
-        self._unknown: list[tuple[Group, Struct, StructType]] = []
-        self._absent: dict[tuple[Path, StructType, tuple[Member, ...]], None] = {}
+        """Start with nothing noted."""
+        self._with_unknown_members: list[_Records] = []
+        self._absences: dict[_Absence, None] = {}  # a set that keeps its order
 
     def note(self, group: Group, sample: Struct, struct: StructType) -> None:
+        """Note how a group of structs, all like `sample`, differs from its declared type."""
         absent, unknown = mismatch(sample.names, struct)
         if unknown:
-            self._unknown.append((group, sample, struct))
+            self._with_unknown_members.append(_Records(group, sample, struct))
         if absent:
-            self._absent[group.fragment_pattern, struct, tuple(absent)] = None
+            self._absences[_Absence(group.fragment_pattern, struct, tuple(absent))] = None
 
     def report(self, counted: CountedFindings) -> None:
-        """Add a finding for each such member, once the whole file has been noted."""
-        for group, sample, struct in self._unknown:
+        """Add a finding for each member that may have been renamed or moved, once all are noted."""
+        for group, sample, struct in self._with_unknown_members:
             for key, new_name in possible_renames(sample.names, struct).items():
                 line = _redirect_line(struct, key, new_name)
-                advice = f"{_if_obsolete(group, key)}; if so, pass --redirects with {line}"
+                advice = f"{_advice_to_drop(group, key)}; if so, pass --redirects with {line}"
                 message = f"may be the old name of {new_name}; {advice}"
                 counted.add("possible-rename", group, [member_step(key)], message)
-        for group, key, old, new in self._possible_moves():
-            advice = f"{_if_obsolete(group, key)}; if so, pass {move_flag(old, new)}"
-            message = f"its value may belong in {printed(new)}; {advice}"
+        for group, key, old_path, new_path in self._possible_moves():
+            advice = f"{_advice_to_drop(group, key)}; if so, pass {move_flag(old_path, new_path)}"
+            message = f"its value may belong in {printed(new_path)}; {advice}"
             counted.add("possible-move", group, [member_step(key)], message)
 
-    def _possible_moves(self) -> Iterator[tuple[Group, str, Path, Path]]:
-        """Yield each unknown member that holds such a value, with the old and the new path."""
-        defaulted: dict[tuple[Path, str], dict[Path, Type]] = defaultdict(dict)
-        for holder, _, members in self._absent if self._unknown else ():
-            for path, type_ in (one for member in members for one in _declared(holder, member)):
-                defaulted[record_of(path), fold(path[-1].name)][path] = type_
-        for group, sample, struct in self._unknown:
-            for name in mismatch(sample.names, struct)[1]:
-                below = (*group.fragment_pattern, member_step(name))
-                for path, value in _found(below, sample.values[sample.names.index(name)]):
-                    places = defaulted[record_of(path), fold(path[-1].name)]
-                    for new in [one for one in places if _fits(value, places[one])][:1]:
-                        yield group, name, path, new
+    def _possible_moves(self) -> Iterator[_PossibleMove]:
+        """Yield each unknown value whose name and type fit an absent member of the same record.
+
+        It catches an unknown Units[*].Speed beside an absent Units[*].Motion.Speed.
+        """
+        if not self._with_unknown_members:
+            return
+        vacancies = self._vacancies()
+        for group, sample, struct in self._with_unknown_members:
+            _absent, unknown = mismatch(sample.names, struct)
+            for key in unknown:
+                member_path = (*group.fragment_pattern, member_step(key))
+                member = sample.values[sample.names.index(key)]
+                for old_path, value in _values_within(member_path, member):
+                    for new_path, declared in vacancies[_name_in_record(old_path)].items():
+                        if _fits(value, declared):
+                            yield _PossibleMove(group, key, old_path, new_path)
+                            break
+
+    def _vacancies(self) -> dict[_NameInRecord, dict[Path, Type]]:
+        """Return the path and type of all that is absent, by its record and its own name."""
+        vacancies: dict[_NameInRecord, dict[Path, Type]] = defaultdict(dict)
+        for absence in self._absences:
+            for member in absence.members:
+                for path, type_ in _declared_within(absence.holder, member):
+                    vacancies[_name_in_record(path)][path] = type_
+        return vacancies
 
 
 @lru_cache(maxsize=1024)
 def possible_renames(keys: tuple[str, ...], struct: StructType) -> dict[str, str]:
-    """Return each unknown key that is like an absent member's name, with that name."""
+    """Return each of a record's unknown keys that is like an absent member's name, with that name.
+
+    It catches a near spelling, such as Helth for Health, and a part, such as Speed for MaxSpeed.
+    """
     absent, unknown = mismatch(keys, struct)
-    lacking = [member.name for member in absent]
+    absent_names = [member.name for member in absent]
     renames = {}
     for key in unknown:
-        containing = [name for name in lacking if len(key) > 3 and key.lower() in name.lower()]
-        if candidates := near_names(key, lacking) or containing:
+        candidates = near_names(key, absent_names)
+        if not candidates and len(key) >= _SHORTEST_TELLING_NAME:
+            candidates = [name for name in absent_names if key.lower() in name.lower()]
+        if candidates:
             renames[key] = candidates[0]
     return renames
 
 
 def _redirect_line(struct: StructType, key: str, new_name: str) -> str:
-    from mbsnap.schema.redirects import redirect_line
+    """Return the line of CoreRedirects that would rename the member `key` of this struct."""
+    from mbsnap.schema.redirects import redirect_line  # not loaded by a run that has no use for it
 
+    # JSON may have lowered the first letter, but a bool such as bAlive is declared that way.
     is_bool_name = key[0] == "b" and key[1:2].isupper()
     old_name = key if is_bool_name else key[0].upper() + key[1:]
     return redirect_line(struct.name, old_name, new_name, struct.package)
 
 
-def _if_obsolete(group: Group, key: str) -> str:
+def _advice_to_drop(group: Group, key: str) -> str:
+    """Return the words that tell a user how to remove this member, if it is simply obsolete."""
     return f'if not, pass --drop "{printed((*group.fragment_pattern, member_step(key)))}"'
 
 
-def _declared(holder: Path, member: Member) -> Iterator[tuple[Path, Type]]:
-    yield (path := (*holder, member_step(member.name))), member.type
-    if isinstance(member.type, StructType) and not member.type.native and len(path) < 16:
+def _name_in_record(path: Path) -> _NameInRecord:
+    """Return a key that is equal for members of one name anywhere in the same list item."""
+    return record_of(path), fold(path[-1].name)
+
+
+def _declared_within(holder: Path, member: Member) -> Iterator[tuple[Path, Type]]:
+    """Yield the path and type of a member of the struct at `holder`, and of each member in it."""
+    path = (*holder, member_step(member.name))
+    yield path, member.type
+    if isinstance(member.type, StructType) and not member.type.native and len(path) < _LONGEST_PATH:
         for inner in member.type.members.values():
-            yield from _declared(path, inner)
+            yield from _declared_within(path, inner)
 
 
-def _found(path: Path, value: Value) -> Iterator[tuple[Path, Value]]:
+def _values_within(path: Path, value: Value) -> Iterator[tuple[Path, Value]]:
+    """Yield a value and each member in it, with their paths. An FVector and the like stay whole."""
     yield path, value
     if isinstance(value, Struct) and value.codec.form != "native":
         for name, inner in value.members():
-            yield from _found((*path, member_step(name)), inner)
+            yield from _values_within((*path, member_step(name)), inner)
 
 
 def _fits(value: Value, declared: Type) -> bool:
+    """Return whether the value could be of this type: by its binary tag, or else by its kind."""
     if value.codec.type.name:
         return not conflict(value.codec.type, wire_type(declared))
     if isinstance(declared, ScalarType):
-        return isinstance(value, Scalar) and type(value.value) in _KINDS.get(declared.kind, (str,))
-    return isinstance(value, Struct) if isinstance(declared, StructType) else bool(value.columns)
+        python_types = _PYTHON_TYPES.get(declared.kind, (str,))
+        return isinstance(value, Scalar) and type(value.value) in python_types
+    if isinstance(declared, StructType):
+        return isinstance(value, Struct)
+    return bool(value.columns)

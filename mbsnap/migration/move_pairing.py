@@ -1,0 +1,85 @@
+"""Pairs the old and the new places of a move, by what its wildcards match.
+
+In --move "Units[*].Hp=Stats[*].Health", the Hp of Units[UniqueID=7] belongs in Stats[UniqueID=7].
+Those two records are anchors, and they get the same number. Every place below an anchor takes its
+number, so a value moves to the place that has the same number as it has.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from mbsnap.editing.removal import parts_named
+from mbsnap.schema.moves import Move
+from mbsnap.values.paths import Path
+from mbsnap.values.places import Group
+from mbsnap.values.records import Numbered
+from mbsnap.values.selection import holders, matching
+
+Level = list[Numbered]  # the places that some steps lead to, each with its anchor's number
+
+
+def paired_anchors(root: Group, move: Move) -> tuple[Level, Level]:
+    """Return what the move's old and new path match up to their last wildcards, numbered to pair.
+
+    If both paths start alike up to there, the two results are the same list.
+    """
+    old_length, new_length = move.anchors
+    old_steps, new_steps = move.source.steps[:old_length], move.target.steps[:new_length]
+    if _lowered(old_steps) == _lowered(new_steps):
+        anchors = list(_numbered_in_turn(root, old_steps))
+        return anchors, anchors
+    numbers: dict[tuple[str, ...], int] = {}
+    old_anchors = list(_numbered_by_wildcards(root, old_steps, numbers))
+    new_anchors = list(_numbered_by_wildcards(root, new_steps, numbers))
+    return old_anchors, new_anchors
+
+
+def _numbered_in_turn(root: Group, steps: Sequence[str]) -> Iterator[Numbered]:
+    """Yield the groups that the steps lead to, with their places numbered from 0."""
+    first = 0
+    for group in holders(root, steps):
+        yield Numbered(group, range(first, first + len(group)))
+        first += len(group)
+
+
+def _numbered_by_wildcards(
+    root: Group, steps: Sequence[str], numbers: dict[tuple[str, ...], int]
+) -> Iterator[Numbered]:
+    """Yield the groups that the steps lead to, with places numbered by what each [*] matched.
+
+    `numbers` has those that were given out so far, and gains the new ones.
+    """
+    for group in matching(root, steps):
+        keys = (_wildcard_matches(path, steps) for path in group.paths(range(len(group))))
+        yield Numbered(group, [numbers.setdefault(key, len(numbers)) for key in keys])
+
+
+def _wildcard_matches(path: Path, pattern_steps: Sequence[str]) -> tuple[str, ...]:
+    """Return the steps of a path that stand where the pattern has [*], such as "[uniqueid=7]"."""
+    return tuple(
+        step.text.lower()
+        for step, pattern_step in zip(path, pattern_steps, strict=True)
+        if pattern_step == "[*]"
+    )
+
+
+def levels_below(anchors: Level, steps: Sequence[str]) -> list[Level]:
+    """Return the anchors, and then the places that the file has after each of the steps in turn."""
+    levels = [anchors]
+    for step in steps:
+        level = [
+            Numbered(part, [numbers[part.owner(row)] for row in range(len(part))])
+            for group, numbers in levels[-1]
+            for part in parts_named(group, step)
+        ]
+        levels.append(level)
+    return levels
+
+
+def starts_with(steps: Sequence[str], start: Sequence[str]) -> bool:
+    """Return whether a path's steps begin with those of `start`, in any letter case."""
+    return _lowered(steps[: len(start)]) == _lowered(start)
+
+
+def _lowered(steps: Sequence[str]) -> list[str]:
+    """Return the steps of a path in lower case, since Unreal's names ignore case."""
+    return [step.lower() for step in steps]

@@ -1,0 +1,184 @@
+"""Converts binary numbers, and whatever holds them, to another width without changing a value.
+
+A width is the type that a number is stored as: an int32 or an int64, a float or a double. Some of
+the engine's structs come in several widths too, such as FVector and FVector3f.
+"""
+
+import re
+from math import copysign, isfinite, isnan
+
+from mbsnap.formats.editor import editor_of
+from mbsnap.values.declared import OptionalType, StructType, Type, mismatch
+from mbsnap.values.describe import brief
+from mbsnap.values.model import (
+    Codec,
+    Column,
+    List,
+    Map,
+    Scalar,
+    Source,
+    Struct,
+    Value,
+    is_null,
+    narrow,
+)
+from mbsnap.values.names import ITEMS, REMOVED
+from mbsnap.values.wire import CONTAINERS, FIXED_ARRAY, NUMBERS, WireType
+from mbsnap.values.wire_types import as_written, wire_type
+
+# Each pattern matches the names of one engine struct in all of its widths.
+_STRUCTS_WITH_WIDTHS = (
+    *(f"{name}(3[fd])?" for name in ("Vector", "Rotator", "Box", "Sphere", "Ray", "Transform")),
+    *(f"{name}2[Dfd]" for name in ("Vector", "Box")),
+    *(f"{name}(4[fd])?" for name in ("Quat", "Plane")),
+    "Vector4[fd]?",
+    "Matrix(44[fd])?",
+    *(f"(Int|Uint)(32|64)?{name}" for name in ("Point", "Vector", "Vector2", "Vector4", "Rect")),
+)
+
+
+class Inexact(Exception):
+    """The new type cannot hold a value exactly. The message is that value, in brief."""
+
+
+def is_number(wire: WireType) -> bool:
+    """Return whether a binary type is an integer or a float, and not a bool or an enum's byte."""
+    return wire.name in NUMBERS and wire.name != "BoolProperty" and not wire.children
+
+
+def _has_widths(wire: WireType) -> bool:
+    """Return whether a binary type is a number, or an engine struct with several widths."""
+    name = wire.struct_name
+    return is_number(wire) or any(re.fullmatch(pattern, name) for pattern in _STRUCTS_WITH_WIDTHS)
+
+
+def _is_container(wire: WireType) -> bool:
+    """Return whether a binary type holds other values, as a container or as a C array."""
+    return wire.name in CONTAINERS or wire.name == FIXED_ARRAY
+
+
+def _is_struct_in_other_width(recorded: WireType, declared: WireType) -> bool:
+    """Return whether these are two widths of one engine struct, such as Vector3f and Vector."""
+    old, new = recorded.struct_name, declared.struct_name
+    return old != new and any(
+        re.fullmatch(pattern, old) and re.fullmatch(pattern, new)
+        for pattern in _STRUCTS_WITH_WIDTHS
+    )
+
+
+def with_declared_widths(recorded: WireType, declared: WireType) -> WireType:
+    """Return the recorded type, with each number and each engine struct as wide as declared.
+
+    Whatever else differs between the two stays as it is recorded.
+    """
+    are_numbers = is_number(recorded) and is_number(declared)
+    if are_numbers or _is_struct_in_other_width(recorded, declared):
+        return declared
+    if declared.name == FIXED_ARRAY and recorded.name != FIXED_ARRAY:  # its first element alone
+        return with_declared_widths(recorded, declared.children[0])
+    if _is_container(recorded) and recorded.name == declared.name and recorded.children:
+        parts = map(with_declared_widths, recorded.children, declared.children)
+        return WireType(recorded.name, tuple(parts))
+    return recorded
+
+
+def exactly(number: object, wire: WireType) -> float:
+    """Return the number as the binary type `wire` holds it. Raise Inexact if that would change it.
+
+    The range of an integer is not checked, since validation has done that.
+    """
+    if not isinstance(number, int | float):
+        raise Inexact(repr(number))
+    code = NUMBERS[wire.name]  # as the struct module has it: f is a float, and d a double
+    if code in "fd":
+        result = narrow(number) if code == "f" else float(number)
+        if result == number or isnan(number):
+            return result
+    elif isfinite(number) and number == int(number):
+        is_negative_zero = number == 0 and copysign(1, number) < 0
+        if not is_negative_zero:
+            return int(number)
+    raise Inexact(brief(Scalar(number)))
+
+
+def converted(value: Value, wire: WireType, declared: Type, source: Source) -> Value:
+    """Return a new value of the binary type `wire` that equals the given one, or raise Inexact.
+
+    `declared` is the schema's type for it, and `source` the bytes that it will be written into.
+    """
+    if declared.name == FIXED_ARRAY and wire.name != FIXED_ARRAY:  # its first element alone
+        return converted(value.columns[0][0], wire, declared.item_type, source)
+    if isinstance(declared, OptionalType) and wire.name == "OptionalProperty":
+        if is_null(value):
+            return Scalar(None, Codec(wire=wire))
+        held = converted(value, wire.children[0], declared.item, source)
+        held.codec = Codec(held.codec.form, wire)
+        return held
+    if isinstance(value, Scalar) and is_number(wire):
+        form = editor_of(source).number_codec(source, wire).form
+        return Scalar(exactly(value.value, wire), Codec(form, wire))
+    if isinstance(value, Struct) and isinstance(declared, StructType):
+        return _converted_struct(value, declared, source)
+    if _is_container(wire):
+        return _converted_container(value, wire, declared, source)
+    raise Inexact(brief(value))
+
+
+def _converted_struct(value: Struct, declared: StructType, source: Source) -> Struct:
+    """Return an engine struct in its declared width, or raise Inexact if its members do not fit."""
+    _absent, unknown = mismatch(value.names, declared)
+    if unknown:
+        raise Inexact(brief(value))
+    members = {}
+    for member in declared.members.values():
+        old, wire = value.get(member.name), wire_type(member.type)
+        if old is None:  # a transform is tagged, and so may leave out its defaults
+            if not member.is_defaulted:
+                raise Inexact(f"{brief(value)} without {member.name}")
+            members[member.name] = as_written(member.default_value, member.type, str, binary=True)
+        elif _has_widths(wire):
+            members[member.name] = converted(old, wire, member.type, source)
+        else:
+            members[member.name] = old
+    return Struct.of(members, Codec(wire=wire_type(declared)))
+
+
+def _converted_container(value: Value, wire: WireType, declared: Type, source: Source) -> Value:
+    """Return an array, set or map with its keys and items as wide as `wire` has them.
+
+    Raise Inexact if any of them would change.
+    """
+
+    def new_keys(keys: Column) -> Column:
+        """Return the keys of a map, or those of a set, in their new width."""
+        key_type = declared.key_type if wire.name == "MapProperty" else declared.item_type
+        return _converted_column(keys, wire.children[0], key_type, source)
+
+    def new_items(items: Column) -> Column:
+        """Return the items of a list, or the values of a map, in their new width."""
+        return _converted_column(items, wire.children[-1], declared.item_type, source)
+
+    codec = Codec(wire=wire)
+    if isinstance(value, Map):
+        is_c_array_with_gaps = wire.name == FIXED_ARRAY  # whose keys are positions
+        keys = value.keys if is_c_array_with_gaps else new_keys(value.keys)
+        return Map(keys, new_items(value.values), codec)
+    if isinstance(value, List):
+        return List(new_items(value.items), codec)
+    if isinstance(value, Struct) and value.names == (REMOVED, ITEMS):  # a change to a default
+        removed, added = value.values
+        parts = {
+            REMOVED: List(new_keys(removed.columns[0])),
+            ITEMS: _converted_container(added, wire, declared, source),
+        }
+        return Struct.of(parts, codec)
+    if isinstance(value, Scalar) and isinstance(value.value, bytes):  # an array of uint8
+        return List(new_items(Column.of(map(Scalar, value.value))), codec)
+    raise Inexact(brief(value))
+
+
+def _converted_column(values: Column, wire: WireType, declared: Type, source: Source) -> Column:
+    """Return each value converted to the binary type `wire`, if that is one with widths."""
+    if not _has_widths(wire):
+        return values
+    return Column.of(converted(value, wire, declared, source) for value in values)
