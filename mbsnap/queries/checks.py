@@ -1,89 +1,109 @@
 """A project's own rules: each row that a check's SQL returns is a finding."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from mbsnap.comparison.settings import Comparison
 from mbsnap.errors import MbsnapError, suggestion
 from mbsnap.findings import Check, Finding, finding
 from mbsnap.queries.database import Database, connected
-from mbsnap.queries.results import as_json, as_text
-from mbsnap.queries.statement import Needs, Statement, parse
+from mbsnap.queries.results import Row, as_json, as_text
+from mbsnap.queries.rows import PROVENANCE
+from mbsnap.queries.statement import NamedTable, Needs, Statement, parse
 from mbsnap.snapshot import Snapshot
 
-_PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
-_SHOWN = 6  # columns, in a finding whose check has no message
+_PLACEHOLDER = re.compile(r"\{([^{}]+)\}")  # a column's name in a check's message
+_COLUMNS_SHOWN = 6  # in a finding whose check has no message
 
 
 def run_checks(
     snapshot: Snapshot, checks: Sequence[Check], settings: Comparison, frame: int | None
 ) -> tuple[list[Finding], bool]:
-    """Return the findings, and whether the file has any table that they read."""
-    check = checks[0]
+    """Run the checks on one file. Return the findings, and whether it has any table that they read.
+
+    `frame` is the value of the column _frame. An error names the check that caused it.
+    """
     findings: list[Finding] = []
+    check = checks[0]  # always the one that was last worked on, for an error to name
     try:
         with connected(is_large=False) as connection:
             statements = []
             for check in checks:
                 statements.append(parse(connection, check.sql))
-            # A finding shows no list unless its message asks for it, so * does not decode them.
-            words = " ".join(["_path", *(f"{one.sql} {one.message}".lower() for one in checks)])
-            tables = {
-                key: name for one in statements for key, name in (one.needs.tables or {}).items()
-            }
-            whole = frozenset(name for one in statements for name in one.by_row)
-            starred = frozenset(name for one in statements for name in one.needs.whole)
-            needs = Needs(tables, whole, words, starred)
+            needs = _needs_of_all(checks, statements)
             database = Database(connection, needs, snapshot.schema, settings)
             database.add(snapshot, frame)
-            has_any = bool(database.tables)
+            has_any_table = bool(database.tables)  # before the schema adds its empty ones
             database.finish(snapshot)
             for check, statement in zip(checks, statements, strict=True):
-                findings += _findings(database, check, statement, snapshot.file)
+                findings += _run_check(database, check, statement, snapshot.file)
     except MbsnapError as error:
-        culprit = next(
-            (one for one in checks if error.place and error.place.lower() in one.sql.lower()), check
-        )
+        culprit = _check_that_names(error.place, checks) or check
         raise MbsnapError(error.message, snapshot.file, f"check {culprit.id}") from None
     for rounding in database.roundings():
         message = f"{rounding}, and the checks did not see them; give it a type with --schema"
         findings.append(finding("not-compared", snapshot.file, "", message))
-    return findings, has_any
+    return findings, has_any_table
 
 
-def _findings(
-    database: Database, check: Check, statement: Statement, file: str
-) -> Iterator[Finding]:
+def _needs_of_all(checks: Sequence[Check], statements: Sequence[Statement]) -> Needs:
+    """Return the tables and columns that any of the checks needs, given their parsed SQL.
+
+    A finding shows no list unless its message asks for it, so here * does not decode lists.
+    """
+    tables: dict[str, NamedTable] = {}
+    for statement in statements:
+        tables |= statement.needs.tables or {}
+    return Needs(
+        tables,
+        whole=frozenset(name for statement in statements for name in statement.by_row),
+        words=" ".join(["_path", *(f"{check.sql} {check.message}".lower() for check in checks)]),
+        starred=frozenset(name for statement in statements for name in statement.needs.whole),
+    )
+
+
+def _check_that_names(table: str | None, checks: Sequence[Check]) -> Check | None:
+    """Return the first check whose SQL mentions the table that an error is about, or else None."""
+    if not table:
+        return None
+    return next((check for check in checks if table.lower() in check.sql.lower()), None)
+
+
+def _run_check(database: Database, check: Check, statement: Statement, file: str) -> list[Finding]:
+    """Return a finding for each row that the check's SQL gives.
+
+    Raise an error if its message has a placeholder that is no column of the result.
+    """
     columns, rows = database.run(check.sql, statement)
     for name in _PLACEHOLDER.findall(check.message):
         if name.lower() not in map(str.lower, columns):
             near = suggestion(name, columns, 3)
             raise MbsnapError(f"its message has {{{name}}}, which is no column of its result{near}")
-    return (
-        _finding(check, dict(reversed(list(zip(columns, row, strict=True)))), file) for row in rows
-    )
+    return [_finding(check, columns, row, file) for row in rows]
 
 
-def _finding(check: Check, backwards: dict[str, object], file: str) -> Finding:
-    """Of two columns with one name, as in a join, the first counts."""
-    folded = {name.lower(): one for name, one in backwards.items()}
-    values = {
-        name: as_json(one)
-        for name, one in reversed(backwards.items())
-        if name not in ("_file", "_path", "_frame")
+def _finding(check: Check, columns: Sequence[str], row: Row, file: str) -> Finding:
+    """Return the finding for one row of a check's result, with that row as its evidence."""
+    # Of two columns with one name, as in a join, the first counts. So it is entered last.
+    last_to_first = dict(zip(reversed(columns), reversed(row), strict=True))
+    by_lower_name = {name.lower(): value for name, value in last_to_first.items()}
+    evidence = {
+        name: as_json(value)
+        for name, value in reversed(last_to_first.items())
+        if name not in PROVENANCE
     }
-    shown = [
-        f"{name} = {as_text(one)}"
-        for name, one in values.items()
-        if not isinstance(one, dict | list)
-    ]
-    message = _PLACEHOLDER.sub(lambda match: as_text(folded[match[1].lower()]), check.message)
-    message = message or ", ".join(shown[:_SHOWN]) or "the check returned this row"
+    message = _PLACEHOLDER.sub(lambda name: as_text(by_lower_name[name[1].lower()]), check.message)
+    path = str(by_lower_name.get("_path") or "")
     return Finding(
-        check.id,
-        check.severity,
-        file,
-        str(folded.get("_path") or ""),
-        message,
-        {"evidence": values},
+        check.id, check.severity, file, path, message or _summary(evidence), {"evidence": evidence}
     )
+
+
+def _summary(evidence: dict[str, object]) -> str:
+    """Return the message of a check that has none: the row's first few plain values."""
+    shown = [
+        f"{name} = {as_text(value)}"
+        for name, value in evidence.items()
+        if not isinstance(value, dict | list)
+    ]
+    return ", ".join(shown[:_COLUMNS_SHOWN]) or "the check returned this row"

@@ -1,8 +1,15 @@
-"""The SQL type of a column, from the schema and from all the values that it has held."""
+"""The SQL type of a column, from the schema and from all the values that it has held.
+
+1, 2            BIGINT
+1, 2.5, "NaN"   DOUBLE
+{"X": 1.5}      STRUCT(X DOUBLE)
+1, [2]          JSON, since no one type holds both
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
+from types import NoneType
 from typing import Any
 
 from mbsnap.queries.maps import MANY_NAMES
@@ -12,8 +19,9 @@ from mbsnap.values.spelling import NON_FINITE
 
 MOST_FIELDS = 256  # an object with more is a map, and stays JSON
 _MOST_LEAVES = 4096  # in a map of records as a STRUCT; each costs DuckDB about 30 KB
-_DEEPEST = 32
-_DECLARED = {
+_DEEPEST = 32  # levels of nesting that get types of their own
+_LARGEST_EXACT_IN_DOUBLE = 1 << 53
+_PYTHON_TYPES = {  # by a scalar's declared kind
     "bool": bool,
     "flag": bool,
     "int": int,
@@ -29,115 +37,191 @@ class _NumberWord:
 
 
 class ColumnType:
+    """What is known so far of the type of a column, of a part of one, or of a table's whole row.
+
+    `kinds` are the Python types that it has held. Objects have their members' types in `fields`,
+    and lists that of their items in `item`.
+    """
+
     def __init__(self, name: str = "", depth: int = 0) -> None:
+        """Start with no values seen. `depth` is 0 for a table's row, and 1 for a column."""
         self.name, self.depth = name or "_", depth
         self.kinds: set[type] = set()
-        self.least, self.most = 0, 0
         self.fields: dict[str, ColumnType] = {}  # by lower-case name
         self.item: ColumnType | None = None
+        self._least, self._most = 0, 0  # of its integers
 
     def field(self, name: str) -> "ColumnType":
+        """Return the type of the member of this name, in any letter case. A new one is added."""
         key = name.lower() or "_"
-        return self.fields.get(key) or self.fields.setdefault(key, ColumnType(name, self.depth + 1))
+        if key not in self.fields:
+            self.fields[key] = ColumnType(name, self.depth + 1)
+        return self.fields[key]
 
-    def items(self) -> "ColumnType":
-        self.item = self.item or ColumnType(depth=self.depth + 1)
+    def item_type(self) -> "ColumnType":
+        """Return the type of its lists' items, and add one if it has none yet."""
+        if self.item is None:
+            self.item = ColumnType(depth=self.depth + 1)
         return self.item
 
+    # Learning
+
     def declare(
-        self, type_: Type, is_id: Callable[[StructType], bool], outer: tuple[Type, ...] = ()
+        self, type_: Type, is_handle: Callable[[StructType], bool], outer: tuple[Type, ...] = ()
     ) -> None:
+        """Take in what the schema declares, so that a column has its type even without values.
+
+        `is_handle` tells the structs that are shown as an entity's id. `outer` has the structs
+        around this one, so that a type which holds itself comes to an end.
+        """
         if isinstance(type_, OptionalType):
-            self.declare(type_.item, is_id, outer)
-        elif isinstance(type_, ScalarType) and type_.kind in _DECLARED:
-            self.kinds.add(_DECLARED[type_.kind])
+            self.declare(type_.item, is_handle, outer)
+        elif isinstance(type_, ScalarType) and type_.kind in _PYTHON_TYPES:
+            self.kinds.add(_PYTHON_TYPES[type_.kind])
         elif isinstance(type_, ArrayType) and not type_.is_bytes:
             self.kinds.add(list)
-            self.items().declare(type_.item, is_id, outer)
+            self.item_type().declare(type_.item, is_handle, outer)
         elif isinstance(type_, MapType):
             self.kinds.add(list)
-            self.items().kinds.add(dict)
-            self.items().field("key").declare(type_.key, is_id, outer)
-            self.items().field("value").declare(type_.value, is_id, outer)
-        elif isinstance(type_, StructType) and self.depth and is_id(type_):
+            entry = self.item_type()
+            entry.kinds.add(dict)
+            entry.field("key").declare(type_.key, is_handle, outer)
+            entry.field("value").declare(type_.value, is_handle, outer)
+        elif isinstance(type_, StructType):
+            self._declare_struct(type_, is_handle, outer)
+
+    def _declare_struct(
+        self, struct: StructType, is_handle: Callable[[StructType], bool], outer: tuple[Type, ...]
+    ) -> None:
+        """Take in a declared struct that lies in those of `outer`: as an id, or by its members."""
+        if self.depth > 0 and is_handle(struct):
             self.kinds.add(int)
-        elif isinstance(type_, StructType) and type_ not in outer and self.depth < _DEEPEST:
+        elif struct not in outer and self.depth < _DEEPEST:
             self.kinds.add(dict)
-            for member in (one for one in type_.members.values() if one.name):
-                self.field(member.name).declare(member.type, is_id, (*outer, type_))
+            for member in struct.members.values():
+                if member.name:
+                    self.field(member.name).declare(member.type, is_handle, (*outer, struct))
 
     def absorb(self, values: Sequence[Any], source: Source) -> None:
-        """It respells their keys as the first file had them."""
-        kinds = {float if issubclass(kind, float) else kind for kind in set(map(type, values))} - {
-            type(None)
-        }
-        if (
-            str in kinds
-            and not source.records_types
-            and all(one in NON_FINITE for one in values if type(one) is str)
-        ):
-            # A file with real floats needs no such words, but keeps them if converted from JSON.
-            kinds = kinds - {str} | {_NumberWord if source.records_widths else float}
-        self.kinds |= {list if kind is bytes else kind for kind in kinds}
+        """Widen the type until it holds these values, which were read from `source`.
+
+        The keys of objects among them are changed in place, to the letter case that came first.
+        """
+        kinds = _kinds_of(values, source)
+        self.kinds |= kinds
         if int in kinds:
-            numbers = [one for one in values if type(one) is int]
-            self.least, self.most = min(self.least, *numbers), max(self.most, *numbers)
-        if kinds & {list, bytes} and self.depth < _DEEPEST:
-            lists = (one for one in values if isinstance(one, list | bytes))
-            self.items().absorb(list(chain.from_iterable(lists)), source)
-        if dict in kinds and self.depth < _DEEPEST:
-            self._absorb_objects([one for one in values if type(one) is dict], source)
+            integers = [value for value in values if type(value) is int]
+            self._least, self._most = min(self._least, *integers), max(self._most, *integers)
+        if self.depth >= _DEEPEST:
+            return
+        if list in kinds:
+            lists = (value for value in values if isinstance(value, list | bytes))
+            self.item_type().absorb(list(chain.from_iterable(lists)), source)
+        if dict in kinds:
+            self._absorb_objects([value for value in values if type(value) is dict], source)
 
     def _absorb_objects(self, objects: list[dict[str, Any]], source: Source) -> None:
-        members: dict[str, list[Any]] = defaultdict(list)
-        for one in objects:
-            for key, value in one.items():
-                members[key].append(value)
-        for key, values in members.items():
-            if self.depth and len(self.fields) > MOST_FIELDS:
+        """Widen each field's type by the objects' members, and respell their keys as the fields."""
+        values_by_key: dict[str, list[Any]] = defaultdict(list)
+        for members in objects:
+            for key, value in members.items():
+                values_by_key[key].append(value)
+        for key, values in values_by_key.items():
+            if self._has_too_many_fields:
                 return
             field = self.field(key)
             field.absorb(values, source)
-            for one in objects if key != field.name else ():
-                if key in one:
-                    one[field.name] = one.pop(key)
+            if key != field.name:
+                for members in objects:
+                    if key in members:
+                        members[field.name] = members.pop(key)
+
+    @property
+    def _has_too_many_fields(self) -> bool:
+        """Return whether its objects are too wide for a STRUCT. A table's own row never is."""
+        return self.depth > 0 and len(self.fields) > MOST_FIELDS
 
     def limit_maps(self) -> int:
-        """Make JSON of each map of records that is too wide. Gives the number of leaves left."""
+        """Turn each map in it that is too wide for a STRUCT into JSON. Return the leaves left.
+
+        A leaf is a part without parts of its own, and DuckDB needs memory for each. An object of
+        8 or more members that are all objects, such as {"Bob": {...}, "Eve": {...}}, is a map.
+        """
         fields = self.fields.values()
-        leaves = sum(one.limit_maps() for one in chain(fields, filter(None, [self.item])))
-        is_map = len(fields) >= MANY_NAMES and all(one.kinds <= {dict} for one in fields)
+        leaves = sum(field.limit_maps() for field in fields)
+        if self.item:
+            leaves += self.item.limit_maps()
+        is_map = len(fields) >= MANY_NAMES and all(field.kinds <= {dict} for field in fields)
         if len(fields) > MOST_FIELDS or (is_map and leaves > _MOST_LEAVES):
-            self.kinds.add(list)
+            self.kinds.add(list)  # what is both an object and a list can only be JSON
             return 1
         return leaves or 1
 
-    def rounded(self) -> Iterator[str]:
-        """The names of the parts that hold an integer too large for the doubles that they are."""
-        if max(-self.least, self.most) > 1 << 53 and self.structure() == "DOUBLE":
+    # The result
+
+    def rounded_parts(self) -> Iterator[str]:
+        """Yield the path of each part that is a DOUBLE but holds an integer too large for one.
+
+        A path is such as ".Stats.Id", and empty for the column itself.
+        """
+        if self._largest_magnitude > _LARGEST_EXACT_IN_DOUBLE and self.structure() == "DOUBLE":
             yield ""
-        yield from self.item.rounded() if self.item else ()
+        if self.item:
+            yield from self.item.rounded_parts()
         for field in self.fields.values():
-            yield from (f".{field.name}{below}" for below in field.rounded())
+            yield from (f".{field.name}{below}" for below in field.rounded_parts())
 
     def structure(self) -> object:
-        """As DuckDB's from_json takes it."""
-        if (
-            self.kinds == {dict}
-            and self.fields
-            and (len(self.fields) <= MOST_FIELDS or not self.depth)
-        ):
+        """Return the type as DuckDB's from_json takes it: "BIGINT", say, or {"Xs": ["DOUBLE"]}."""
+        if self.kinds == {dict} and not self.fields:
+            return "VARCHAR"  # as JSON, it would seem to have any member
+        if self.kinds == {dict} and not self._has_too_many_fields:
             return {field.name: field.structure() for field in self.fields.values()}
         if self.kinds == {list} and self.item:
             return [self.item.structure()]
-        if self.kinds == {int} and max(-self.least, self.most) < 1 << 127:
-            if self.least >= -(1 << 63) and self.most < 1 << 63:
-                return "BIGINT"
-            return "UBIGINT" if self.least >= 0 and self.most < 1 << 64 else "HUGEINT"
+        if not self.kinds or dict in self.kinds or list in self.kinds:
+            return "JSON"
+        return self._scalar_type()
+
+    def _scalar_type(self) -> str:
+        """Return the name of the SQL type for a column that has held nothing but scalars."""
         if self.kinds == {bool}:
             return "BOOLEAN"
-        if self.kinds - {_NumberWord} and self.kinds <= {int, float, _NumberWord}:
+        if self.kinds == {int} and self._largest_magnitude < 1 << 127:
+            if self._least >= -(1 << 63) and self._most < 1 << 63:
+                return "BIGINT"
+            return "UBIGINT" if self._least >= 0 and self._most < 1 << 64 else "HUGEINT"
+        has_numbers = int in self.kinds or float in self.kinds
+        if has_numbers and self.kinds <= {int, float, _NumberWord}:
             return "DOUBLE"
-        if self.kinds == {dict} and not self.fields:
-            return "VARCHAR"  # as JSON, it would seem to have any member
-        return "VARCHAR" if self.kinds and self.kinds.isdisjoint((dict, list)) else "JSON"
+        return "VARCHAR"
+
+    @property
+    def _largest_magnitude(self) -> int:
+        """Return how far from 0 its integers have reached, in either direction."""
+        return max(-self._least, self._most)
+
+
+def _kinds_of(values: Sequence[Any], source: Source) -> set[type]:
+    """Return the Python types among values that were read from `source`, as a column counts them.
+
+    Null has no say, and bytes are a list. Strings that are all words such as "NaN" are numbers in
+    JSON, which has no other way to write those.
+    """
+    kinds: set[type] = set()
+    for kind in set(map(type, values)) - {NoneType}:
+        if issubclass(kind, float):
+            kinds.add(float)
+        elif kind is bytes:
+            kinds.add(list)
+        elif kind is str and not source.records_types and _are_all_number_words(values):
+            # A file with real floats needs no such words, but keeps them if converted from JSON.
+            kinds.add(_NumberWord if source.records_widths else float)
+        else:
+            kinds.add(kind)
+    return kinds
+
+
+def _are_all_number_words(values: Sequence[Any]) -> bool:
+    """Return whether each string among the values spells NaN or an infinity."""
+    return all(value in NON_FINITE for value in values if type(value) is str)

@@ -1,13 +1,13 @@
 """A DuckDB that holds the tables which some queries need, and can reach nothing else."""
 
-import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, partial
-from itertools import count, repeat
-from tempfile import SpooledTemporaryFile, TemporaryDirectory
+from operator import itemgetter
+from tempfile import TemporaryDirectory
 
 import duckdb
 
@@ -15,12 +15,15 @@ from mbsnap import shortcuts
 from mbsnap.comparison.handles import USUAL_NAMES
 from mbsnap.comparison.settings import Comparison
 from mbsnap.errors import MbsnapError, suggestion
-from mbsnap.queries.columns import MOST_FIELDS, ColumnType
+from mbsnap.queries.columns import MOST_FIELDS
+from mbsnap.queries.declared_tables import DeclaredTable, declared_tables
 from mbsnap.queries.maps import KEY
 from mbsnap.queries.results import Row
-from mbsnap.queries.rows import PROVENANCE, Columns, Rows
+from mbsnap.queries.rows import RowMaker, TableRow, as_rows
+from mbsnap.queries.staging import StagedTable, json_for_duckdb, without_surrogates
 from mbsnap.queries.statement import Needs, Statement
-from mbsnap.queries.tables import OWN_TABLES, Name, declared_tables, records
+from mbsnap.queries.table_names import OWN_TABLES, TableName
+from mbsnap.queries.tables import records
 from mbsnap.schema.load import Schema
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.declared import StructType
@@ -28,28 +31,31 @@ from mbsnap.values.model import List, Value
 from mbsnap.values.paths import printed
 from mbsnap.values.places import Group
 
-MEMORY = "256MB"  # past this, DuckDB works on disk
-_ROWS_AT_ONCE = 8192
-_BULKY = 16384  # bytes, in a member
-_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
+_MEMORY_LIMIT = "256MB"  # past this, DuckDB works on disk
+_ROWS_AT_ONCE = 8192  # that are stored, or fetched, in one step
+_BULKY_MEMBER = 16384  # bytes; a larger member is decoded only if the query may use it
+_NO_EXTENSIONS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "allow_community_extensions": False,
 }
 
+_OrderedRow = tuple[tuple[int, ...], TableRow]  # a row, after a key that sorts it as in its file
+
 
 @contextmanager
 def connected(is_large: bool, output: str | None = None) -> Iterator[duckdb.DuckDBPyConnection]:
-    """`output` is the one file that it may write."""
+    """Yield a new, empty DuckDB whose SQL can reach no file, network, extension or setting.
+
+    A large one keeps its tables in a temporary file, with a limit on memory. `output` is the one
+    file that it may write.
+    """
     with TemporaryDirectory(prefix="mbsnap-") as folder:
-        limits = {"memory_limit": MEMORY, "threads": "2"} if is_large else {}
-        file, spill = (
-            os.path.join(folder, "tables") if is_large else ":memory:",
-            os.path.join(folder, "spill"),
-        )
-        with duckdb.connect(
-            file, config=_SETTINGS | limits | {"temp_directory": spill}
-        ) as connection:
+        config = _NO_EXTENSIONS | {"temp_directory": os.path.join(folder, "spill")}
+        if is_large:
+            config |= {"memory_limit": _MEMORY_LIMIT, "threads": "2"}
+        file = os.path.join(folder, "tables") if is_large else ":memory:"
+        with duckdb.connect(file, config=config) as connection:
             if output:
                 connection.execute("set allowed_paths = ?", [[output]])
             connection.execute("set enable_external_access = false")
@@ -59,19 +65,10 @@ def connected(is_large: bool, output: str | None = None) -> Iterator[duckdb.Duck
             yield connection
 
 
-class _Table:
-    def __init__(self, name: Name, spelling: str, number: int) -> None:
-        self.name, self.spelling, self.number = name, spelling, number
-        self.row, self.count = ColumnType(), 0
-        self.row.kinds.add(dict)
-        self.members: set[str] = set()  # that have been decoded
-        self.chunks = SpooledTemporaryFile(1 << 23)  # noqa: SIM115
-
-
 class Database:
-    """Rows wait as JSON until every file has had its say on their types.
+    """The tables of some snapshots. Call `add` for each file, then `finish`, and then run SQL.
 
-    With no query, and so with all tables, they are counted and typed but not kept.
+    If all tables are only to be listed, their rows are counted and typed but not kept.
     """
 
     def __init__(
@@ -81,218 +78,242 @@ class Database:
         schema: Schema,
         settings: Comparison,
     ) -> None:
-        self.connection, self.needs, self.schema, self.settings = (
-            connection,
-            needs,
-            schema,
-            settings,
-        )
-        self.tables: dict[str, _Table] = {}
+        """Prepare to load what `needs` names. `settings` give the --key and --handle options."""
+        self.tables: dict[str, StagedTable] = {}  # by lower-case name
+        self._connection, self._needs = connection, needs
+        self._schema, self._settings = schema, settings
+        self._is_listing = needs.tables is None
         connection.execute("create schema _stage")
 
+    # Reading the files
+
     def add(self, snapshot: Snapshot, frame: int | None) -> None:
-        rows, waiting = (
-            Rows(snapshot, self.settings),
-            dict[_Table, list[tuple[object, dict[str, object]]]](),
-        )
-        for name, group in records(snapshot, self.needs):
-            for table in (self._table(name, one) for one in name.wanted_as(self.needs)):
-                if group:
-                    if not table.count:
-                        table.row.declare(group.type, self.is_handle)
-                    some, columns = self._columns(table, group, rows)
-                    made = _as_rows(columns, len(some), snapshot.file, frame)
-                    waiting.setdefault(table, []).extend(zip(group.orders(some), made, strict=True))
-                    table.count += len(group)
-        for table, ordered in waiting.items():
-            ordered.sort(key=lambda pair: pair[0])  # type: ignore[arg-type, return-value]
-            for at in range(0, len(ordered), _ROWS_AT_ONCE):
-                chunk = [row for _, row in ordered[at : at + _ROWS_AT_ONCE]]
-                table.row.absorb(chunk, snapshot.source)
-                if self.needs.tables is not None:
-                    table.chunks.write(_as_json(chunk).encode() + b"\n")
+        """Add one file's records to the tables that are needed. `frame` is their column _frame."""
+        maker = RowMaker(snapshot, self._settings)
+        gathered: dict[StagedTable, list[_OrderedRow]] = defaultdict(list)
+        for name, group in records(snapshot, self._needs):
+            for spelling in name.wanted_as(self._needs):
+                table = self._table_for_records(name, spelling)
+                if group is None:
+                    continue
+                if not table.row_count:
+                    table.row_type.declare(group.type, self._is_handle)
+                gathered[table] += self._rows_of(table, group, maker, frame)
+                table.row_count += len(group)
+        for table, ordered_rows in gathered.items():
+            ordered_rows.sort(key=itemgetter(0))
+            for start in range(0, len(ordered_rows), _ROWS_AT_ONCE):
+                rows = [row for _order, row in ordered_rows[start : start + _ROWS_AT_ONCE]]
+                table.row_type.absorb(rows, snapshot.source)
+                if not self._is_listing:
+                    table.keep(rows)
 
-    def _columns(self, table: _Table, group: Group, rows: Rows) -> tuple[Sequence[int], Columns]:
-        if self.needs.tables is None:
-            return rows.telling_columns(group)
-        every, columns = range(len(group)), rows.columns(group, partial(self._is_wanted, table))
-        if self.needs.column(table.spelling.lower(), "_path"):
-            columns["_path"] = list(map(printed, group.paths(every)))
-        return every, columns
+    def _table(self, name: TableName, spelling: str) -> StagedTable:
+        """Return the table that SQL knows by this spelling, and add it as `name` if it is new."""
+        key = spelling.lower()
+        if key not in self.tables:
+            self.tables[key] = StagedTable(name, spelling, number=len(self.tables))
+        return self.tables[key]
 
-    def _is_wanted(self, table: _Table, name: str, sample: Value) -> bool:
-        """What is costly is decoded only if the query can use it; the rest helps suggest names."""
-        is_list = isinstance(sample, List)
-        is_costly = len(table.members) > MOST_FIELDS or sample.end - sample.start > _BULKY
-        if is_list or (is_costly and shortcuts.enabled):
-            return self.needs.column(table.spelling.lower(), name, is_list)
-        table.members.add(name)
-        return True
+    def _table_for_records(self, name: TableName, spelling: str) -> StagedTable:
+        """Return the table for records of this name, where a list and a struct may share one.
 
-    def is_handle(self, type_: StructType) -> bool:
-        return bool(self.settings.handles) and tuple(type_.members) in USUAL_NAMES
-
-    def _table(self, name: Name, spelling: str) -> _Table:
-        table = self.tables.setdefault(spelling.lower(), _Table(name, spelling, len(self.tables)))
+        In a listing, the second of those gets a suffix. For a query, an error asks which.
+        """
+        table = self._table(name, spelling)
         if table.name.kind == name.kind:
             return table
-        if self.needs.tables is None:
-            return self._table(name, name.spellings[-1])
+        if self._is_listing:
+            return self._table_for_records(name, name.spellings[-1])
         raise MbsnapError(
             f"{spelling} is both a list and a struct; say {spelling}_list or {spelling}_struct"
         )
 
+    def _rows_of(
+        self, table: StagedTable, group: Group, maker: RowMaker, frame: int | None
+    ) -> Iterator[_OrderedRow]:
+        """Return a group's records as rows of the table, each after its order in the file.
+
+        A listing takes only the few that settle the columns' types.
+        """
+        if self._is_listing:
+            indexes, columns = maker.columns_for_types(group)
+        else:
+            indexes = range(len(group))
+            columns = maker.columns(group, partial(self._should_decode, table))
+            if self._needs.may_use_column(table.spelling.lower(), "_path"):
+                columns["_path"] = list(map(printed, group.paths(indexes)))
+        rows = as_rows(columns, len(indexes), maker.file, frame)
+        return zip(group.orders(indexes), rows, strict=True)
+
+    def _should_decode(self, table: StagedTable, name: str, sample: Value) -> bool:
+        """Return whether the member with this name and sample value becomes a column of the table.
+
+        A costly one does only if the query may use it. Cheap ones always do, and are noted, so that
+        an error can suggest their names.
+        """
+        is_list = isinstance(sample, List)
+        is_table_wide = len(table.cheap_members) > MOST_FIELDS
+        is_costly = is_table_wide or sample.end - sample.start > _BULKY_MEMBER
+        if is_list or (is_costly and shortcuts.enabled):
+            return self._needs.may_use_column(table.spelling.lower(), name, is_list)
+        table.cheap_members.add(name)
+        return True
+
+    def _is_handle(self, struct: StructType) -> bool:
+        """Return whether --handle is on and this struct is one, to be shown as its entity's id."""
+        return bool(self._settings.handles) and tuple(struct.members) in USUAL_NAMES
+
+    # Creating the tables
+
     def finish(self, snapshot: Snapshot) -> None:
-        """`snapshot` is one that can suggest a name for an unknown table."""
-        for name, type_, ids, key_type in declared_tables(self.schema):
-            for spelling in (
-                name.wanted_as(self.needs) if self.needs.tables or name.kind == "own" else ()
-            ):
-                table = self.tables.setdefault(
-                    spelling.lower(), _Table(name, spelling, len(self.tables))
-                )
-                if not table.count and not table.row.fields:
-                    table.row.declare(type_, self.is_handle)
-                    for id_ in ids:
-                        table.row.field(id_).kinds.add(int)
-                    if key_type and KEY in self.needs.words:
-                        table.row.field(KEY).declare(key_type, self.is_handle)
-        for key, typed in (self.needs.tables or {}).items():
-            if key not in self.tables and not typed.endswith("?"):
-                raise self._unknown(typed, snapshot)
+        """Create the tables, once all files are added. Raise an error if the SQL names another.
+
+        `snapshot` is any of the files, and serves to suggest a name in that error.
+        """
+        for declared in declared_tables(self._schema):
+            # A listing shows only what the files have, and the tables that always exist.
+            if self._needs.tables or declared.name.kind == "own":
+                for spelling in declared.name.wanted_as(self._needs):
+                    self._declare_if_empty(self._table(declared.name, spelling), declared)
+        for key, named in (self._needs.tables or {}).items():
+            if key not in self.tables and not named.is_defined_by_query:
+                raise self._unknown_table(named.typed, snapshot)
         for table in self.tables.values():
-            self._settle(table)
-            if self.needs.tables is not None:
-                self._create(table)
+            table.settle_types(self._needs.words)
+            if not self._is_listing:
+                table.create(self._connection)
+
+    def _declare_if_empty(self, table: StagedTable, declared: DeclaredTable) -> None:
+        """Give a table without rows or columns those that the schema declares, so that SQL runs."""
+        if table.row_count or table.columns:
+            return
+        table.row_type.declare(declared.type, self._is_handle)
+        for name in declared.ids:
+            table.row_type.field(name).kinds.add(int)
+        if declared.key_type and KEY in self._needs.words:
+            table.row_type.field(KEY).declare(declared.key_type, self._is_handle)
+
+    def _unknown_table(self, name: str, snapshot: Snapshot) -> MbsnapError:
+        """Return the error for a table that does not exist, with near names from this snapshot."""
+        known = {table.spellings[0] for table, _group in records(snapshot, Needs(tables=None))}
+        if self._schema.file:
+            known.update(table.name.spellings[0] for table in declared_tables(self._schema))
+        known.update(OWN_TABLES)
+        near = suggestion(name, known, 3) or "; see `mbsnap query --tables`"
+        cause = f"there is no such table{near}"
+        if not self._schema.file:
+            cause += ". With --schema, a declared table that the file lacks is empty"
+        return MbsnapError(cause.replace("?.", "?"), place=name)  # a suggestion ends its sentence
+
+    # What the finished tables hold
 
     def listing(self) -> list[tuple[str, int, list[tuple[str, str]]]]:
-        """Each table's name, its number of rows, and its columns with their types."""
+        """Return each table's name, its number of rows, and its columns with their SQL types."""
 
         @cache
         def sql_type(structure: str) -> str:
-            result = self.connection.execute("select typeof(from_json('null', ?))", [structure])
-            return str(result.fetchall()[0][0])
+            """Return DuckDB's name for the type that from_json makes of this structure."""
+            result = self._connection.execute("select typeof(from_json('null', ?))", [structure])
+            [(name,)] = result.fetchall()
+            return str(name)
 
-        def columns(row: ColumnType) -> list[tuple[str, str]]:
-            fields = row.fields.values()
-            return [(_valid(one.name), sql_type(_as_json(one.structure()))) for one in fields]
-
-        return [(one.spelling, one.count, columns(one.row)) for one in self.tables.values()]
+        tables = []
+        for table in self.tables.values():
+            columns = [
+                (without_surrogates(column.name), sql_type(json_for_duckdb(column.structure())))
+                for column in table.columns.values()
+            ]
+            tables.append((table.spelling, table.row_count, columns))
+        return tables
 
     def roundings(self) -> list[str]:
-        """Say which columns that are in use do not hold the files' exact values."""
+        """Return a message for each column in use that does not hold the files' exact integers."""
         return [
             f"{table.spelling}.{column.name}{part} is a DOUBLE, so integers past 2^53 are rounded"
             for name, table in self.tables.items()
-            for column in table.row.fields.values()
-            for part in column.rounded()
-            if self.needs.column(name, column.name)
+            for column in table.columns.values()
+            for part in column.rounded_parts()
+            if self._needs.may_use_column(name, column.name)
         ]
 
-    def _unknown(self, name: str, snapshot: Snapshot) -> MbsnapError:
-        found = (one.spellings[0] for one, _ in records(snapshot, Needs(None)))
-        known = {
-            *found,
-            *(one.name.spellings[0] for one in declared_tables(self.schema) if self.schema.file),
-            *OWN_TABLES,
-        }
-        advice = (
-            ""
-            if self.schema.file
-            else ". With --schema, a declared table that the file lacks is empty"
-        )
-        near = suggestion(name, known, 3) or "; see `mbsnap query --tables`"
-        return MbsnapError(f"there is no such table{near}{advice}".replace("?.", "?"), place=name)
-
-    def _settle(self, table: _Table) -> None:
-        for name, kind in PROVENANCE.items():
-            table.row.fields[name] = column = table.row.fields.pop(name, ColumnType(name, 1))
-            column.kinds = {kind}
-        for name, column in table.row.fields.items():
-            if name not in self.needs.words:
-                column.limit_maps()
-
-    def _create(self, table: _Table) -> None:
-        structure = _as_json([table.row.structure()])
-        rows, name = (
-            "select unnest(r) from (select unnest(from_json($1::VARCHAR, $2)) as r)",
-            f"_stage.t{table.number}",
-        )
-        self.connection.execute(f"create table {name} as {rows}", ["[]", structure])
-        with table.chunks as chunks:
-            chunks.seek(0)
-            for chunk in chunks:
-                self.connection.execute(f"insert into {name} {rows}", [chunk.decode(), structure])
-        self.connection.table(name).create_view(table.spelling)
+    # Running SQL
 
     def run(self, sql: str, statement: Statement) -> tuple[list[str], Iterator[Row]]:
-        """The result's columns and rows."""
+        """Run the SQL, which `statement` was parsed from. Return its column names and its rows.
+
+        The rows are fetched as they are read, so read them before running anything else.
+        """
         self._require_columns(statement)
         with self.explained():
-            result = self.connection.execute(sql)
-            return [column[0] for column in result.description or ()], self._rows(
-                result.fetchmany(_ROWS_AT_ONCE)
-            )
+            result = self._connection.execute(sql)
+            names = [name for name, *_ in result.description or ()]
+            return names, self._all_rows(result.fetchmany(_ROWS_AT_ONCE))
 
-    def _rows(self, rows: list[Row]) -> Iterator[Row]:
+    def _all_rows(self, first_rows: list[Row]) -> Iterator[Row]:
+        """Yield the rows that have been fetched, and then the rest of the last query's result."""
+        rows = first_rows
         while rows:
             yield from rows
             with self.explained():
-                rows = self.connection.fetchmany(_ROWS_AT_ONCE)
+                rows = self._connection.fetchmany(_ROWS_AT_ONCE)
 
     def export(self, sql: str, statement: Statement, file: str) -> None:
+        """Run the SQL, which `statement` was parsed from, and write its result as Parquet."""
         self._require_columns(statement)
         with self.explained():
-            result = self.connection.sql(sql)
-            columns = map(_for_parquet, count(1), result.columns, map(str, result.types))
+            result = self._connection.sql(sql)
+            typed_names = zip(result.columns, result.types, strict=True)
+            columns = [
+                _parquet_column(number, name, str(type_))
+                for number, (name, type_) in enumerate(typed_names, start=1)
+            ]
             result.project(", ".join(columns)).write_parquet(file, use_tmp_file=False)
 
     def _require_columns(self, statement: Statement) -> None:
-        """SQL would take a column that a subquery's table lacks from the outer query instead."""
-        for name, column in statement.lookups:
-            table = self.tables.get(name.lower())
-            if (
-                table
-                and column.lower() not in table.row.fields
-                and not (self.needs.tables or {})[name.lower()].endswith("?")
-            ):
-                near = suggestion(column, (one.name for one in table.row.fields.values()), 3)
-                raise MbsnapError(f"{table.spelling} has no column {column}{near}{self.advice}")
+        """Raise an error if a subquery `in (select COLUMN from TABLE)` names a column it lacks.
+
+        SQL would take that column from the outer query instead, and a check would always pass.
+        """
+        named_tables = self._needs.tables or {}
+        for table_name, column in statement.lookups:
+            table = self.tables.get(table_name.lower())
+            if table is None or column.lower() in table.columns:
+                continue
+            if not named_tables[table_name.lower()].is_defined_by_query:
+                near = suggestion(column, (known.name for known in table.columns.values()), 3)
+                cause = f"{table.spelling} has no column {column}{near}{self._schema_advice}"
+                raise MbsnapError(cause)
 
     @property
-    def advice(self) -> str:
-        return "" if self.schema.file else " (a member that no record has needs --schema)"
+    def _schema_advice(self) -> str:
+        """Return the words to add to an error about an unknown column, or none with a schema."""
+        return "" if self._schema.file else " (a member that no record has needs --schema)"
 
     @contextmanager
     def explained(self) -> Iterator[None]:
+        """Turn any DuckDB error in the block into an MbsnapError of one line."""
         try:
             yield
         except duckdb.Error as error:
-            cause = " ".join(re.split(r"\n+LINE \d+:", str(error))[0].split())
-            is_name = isinstance(error, duckdb.BinderException) and re.search(
-                "not found|not have", cause
-            )
-            raise MbsnapError(cause + (self.advice if is_name else "")) from None
+            without_quoted_sql = re.split(r"\n+LINE \d+:", str(error))[0]
+            cause = " ".join(without_quoted_sql.split())
+            # DuckDB has no class of error for an unknown name, so its words must tell.
+            if isinstance(error, duckdb.BinderException) and re.search("not found|not have", cause):
+                cause += self._schema_advice
+            raise MbsnapError(cause) from None
 
 
-def _as_json(data: object) -> str:
-    return _valid(json.dumps(data, ensure_ascii=False, default=list))
+def _parquet_column(number: int, name: str, sql_type: str) -> str:
+    """Return the SQL that selects a result's column, counted from 1, for writing to Parquet.
 
-
-def _valid(text: str) -> str:
-    """DuckDB takes no lone surrogate."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
-
-
-def _for_parquet(number: int, name: str, type_: str) -> str:
-    """Parquet has no 128-bit integer, as a sum is, and DuckDB would round it to a double."""
-    exact = re.sub(r'("[^"]*")|\bU?HUGEINT\b(?! )', lambda it: it[1] or "DECIMAL(38, 0)", type_)
-    column = f"#{number}" if exact == type_ else f"#{number}::{exact}"
-    return '{} as "{}"'.format(column, name.replace('"', '""'))
-
-
-def _as_rows(
-    columns: Columns, size: int, file: str, frame: int | None
-) -> Sequence[dict[str, object]]:
-    columns = columns | {"_file": [file] * size, "_frame": [frame] * size}
-    return list(map(dict, map(zip, repeat(columns), zip(*columns.values(), strict=True))))
+    Parquet has no 128-bit integer, as a sum is, and DuckDB would round it to a double. So it is
+    cast to a decimal.
+    """
+    # A struct's field may be called HUGEINT too: in quotes, or with a space and its type after it.
+    exact_type = re.sub(
+        r'("[^"]*")|\bU?HUGEINT\b(?! )', lambda match: match[1] or "DECIMAL(38, 0)", sql_type
+    )
+    column = f"#{number}" if exact_type == sql_type else f"#{number}::{exact_type}"
+    quoted_name = name.replace('"', '""')
+    return f'{column} as "{quoted_name}"'

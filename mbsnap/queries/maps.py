@@ -1,4 +1,12 @@
-"""Maps of records, which JSON and MessagePack may spell as objects or as lists of pairs."""
+"""Finds maps of records, which JSON and MessagePack may spell as objects or as lists of pairs.
+
+Without a schema, an object does not say whether it is a map or a struct:
+
+    {"7": {"Hp": 90}, "8": {"Hp": 12}}       a map, whose two entries become rows
+    {"Head": {"Hp": 90}, "Leg": {"Hp": 12}}  a struct, whose members become columns
+
+The first has ids for keys. With other keys it takes at least 8 entries to be a map.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,93 +18,120 @@ from mbsnap.values.declared import OPEN
 from mbsnap.values.model import Column, List, Map, Scalar, Struct, Value, is_null
 from mbsnap.values.places import Group
 
-KEY, OUTER_KEY = "_key", "_outer_key"
+KEY = "_key"  # the column for a record's key in the nearest map around it
+OUTER_KEY = "_outer_key"  # and that for its key in the next map out
 MANY_NAMES = 8  # fewer are a struct's members
 
 _is_integer = re.compile(r"0|-?[1-9][0-9]{0,19}").fullmatch
+# An integer, a GUID, or a struct as text, such as (Index=4,Serial=1).
 _is_id = re.compile(r"-?[0-9]+|\{?[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){6}\}?|\(\w+=.*\)").fullmatch
 
 
-class Objects(Group):
-    """Objects that are walked as maps, so that their entries form batches."""
+class ObjectMaps(Group):
+    """A group of objects that are walked as maps, so that their entries form batches."""
 
     __slots__ = ()
 
     def step(self, row: int, position: int) -> paths.Step:
-        """As other commands print it."""
+        """Return the step to an entry as that to a member, since other commands print it so."""
         key = self.batch[row].columns[0][position]
-        assert isinstance(key, _Key)
+        assert isinstance(key, _MemberName)
         return paths.member_step(str(key.value))
 
 
-class _Key(Scalar):
+class _MemberName(Scalar):
+    """The name of an object's member, which stands in as a map's key."""
+
     __slots__ = ()
 
 
 def with_maps(group: Group) -> Iterator[Group]:
-    """The group, or its objects that are maps of records and then its others."""
+    """Yield the group, split in two if some of its untyped objects are maps of records.
+
+    Those come first, as an ObjectMaps, and any others follow.
+    """
     sample = group.sample
     is_untyped = group.type is OPEN and not sample.codec.source.records_types
     if not (is_untyped and isinstance(sample, Struct) and _may_be_maps(group.batch, sample)):
         yield group
         return
-    keys = Column.of(map(_Key, sample.names))
+    keys = Column.of(map(_MemberName, sample.names))
     maps: dict[int, Value] = {}
-    others: dict[int, Value] = {}
-    for row, one in zip(group.rows, group.batch, strict=True):
-        if _is_map(sample.names, one.columns[0]):
-            maps[row] = Map(keys, one.columns[0], one.codec, one.start, one.end)
+    structs: dict[int, Value] = {}
+    for row, value in zip(group.rows, group.batch, strict=True):
+        members = value.columns[0]
+        if _is_map(sample.names, members):
+            maps[row] = Map(keys, members, value.codec, value.start, value.end)
         else:
-            others[row] = one
-    for kind, values in ((Objects, maps), (Group, others)):
-        if values:
-            batch = Batch.of(list(values.values()))
-            yield kind(
-                batch, group.declared, OPEN, group.schema, group.parent, group.part, [*values]
-            )
+            structs[row] = value
+    if maps:
+        yield _part_of(group, maps, ObjectMaps)
+    if structs:
+        yield _part_of(group, structs, Group)
+
+
+def _part_of(group: Group, values: dict[int, Value], kind: type[Group]) -> Group:
+    """Return a group of this kind for some of an untyped group's `rows`, with a value for each."""
+    batch = Batch.of(list(values.values()))
+    return kind(batch, group.declared, OPEN, group.schema, group.parent, group.part, list(values))
 
 
 def _may_be_maps(batch: Batch, sample: Struct) -> bool:
-    """Whether any of these objects may be a map of records."""
+    """Return whether any of these objects may be a map of records, going by one sample."""
     names = sample.names
-    if not names or sample.struct_type or (len(names) < MANY_NAMES and not _are_ids(names)):
+    if not names or sample.struct_type:
+        return False
+    if len(names) < MANY_NAMES and not _are_ids(names):
         return False
     return not batch.is_uniform or _is_map(names, sample.values)
 
 
 def _is_map(names: Sequence[str], values: Column) -> bool:
+    """Return whether an object with many names, or with ids for names, is a map of records.
+
+    It catches {"7": {"Hp": 90}, "8": null}. Every value must be an object or null. Unless the names
+    are ids, the objects must also share a member, as {"Bob": {"Hp": 1}, "Eve": {"Hp": 2}} do.
+    """
     shapes = set()
     for value in values:
         if isinstance(value, Struct):
             shapes.add(value.shape)
         elif not is_null(value):
             return False
-    if not shapes or _are_ids(names):
-        return bool(shapes)
+    if not shapes:
+        return False
+    if _are_ids(names):
+        return True
     members = [set(map(str.lower, shape.names)) for shape in shapes if shape.names]
-    shared = set.intersection(*members) if members else ()
-    return not all(map(_is_id, shared))  # a struct of several maps may have an id in each
+    shared = set.intersection(*members) if members else set()
+    # A shared id does not count, since a struct of several maps may have the same key in each.
+    return any(not _is_id(name) for name in shared)
 
 
 def _are_ids(names: Sequence[str]) -> bool:
+    """Return whether each name is an integer, a GUID or a struct as text, and so no member's."""
     return all(map(_is_id, names))
 
 
-def keys(maps: Group, row: int) -> Sequence[object]:
-    """Of one map. An object's are text, which may spell integers or structs."""
-    column = maps.batch[row].columns[0]
-    found = canonical_column(column, maps.type.key_type, maps.schema)
-    if isinstance(maps, Objects):
-        texts = list(map(str, found))
-        if all(map(_is_integer, texts)):
-            return list(map(int, texts))
-        if all(structs := list(map(export_text.parse_struct, texts))):
-            return canonical_column(Column.of(filter(None, structs)), OPEN, maps.schema)
-    return found
+def keys_of(maps: Group, row: int) -> Sequence[object]:
+    """Return the keys of the map in this row, as plain data.
+
+    An object's keys are text. If all of them spell integers, or all structs, they become those.
+    """
+    keys = canonical_column(maps.batch[row].columns[0], maps.type.key_type, maps.schema)
+    if not isinstance(maps, ObjectMaps):
+        return keys
+    texts = list(map(str, keys))
+    if all(map(_is_integer, texts)):
+        return list(map(int, texts))
+    structs = [struct for struct in map(export_text.parse_struct, texts) if struct]
+    if len(structs) == len(texts):
+        return canonical_column(Column.of(structs), OPEN, maps.schema)
+    return keys
 
 
 def are_pairs(group: Group) -> bool:
-    """Whether these are a map's entries as `convert` writes them."""
+    """Return whether these are a map's entries as `convert` lists them: {"key": 7, "value": {}}."""
     sample, parent = group.sample, group.parent
     is_item = parent is not None and isinstance(parent.sample, List)
     return is_item and isinstance(sample, Struct) and sample.names == ("key", "value")

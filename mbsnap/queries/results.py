@@ -1,4 +1,4 @@
-"""A query's rows as text, JSON or CSV, a few at a time."""
+"""Spells a query's result as text, JSON or CSV, a row at a time, to keep memory low."""
 
 import csv
 import json
@@ -7,73 +7,77 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from io import StringIO
 from itertools import chain, islice
+from types import NoneType
 from typing import Any
 
 from mbsnap.values.canonical import strict
 from mbsnap.wording import plural
 
-Row = tuple[Any, ...]
-_MEASURED = 1000  # rows that set the widths of a text table's columns
+Row = tuple[Any, ...]  # of a result, as DuckDB gives it
+
+_MEASURED_ROWS = 1000  # the first ones, which set the widths of a text table's columns
+_WIDEST_COLUMN = 60  # characters; a longer value pushes the rest of its row to the right
 
 
 def as_json(value: object) -> object:
+    """Return a value from DuckDB as data that JSON can hold. A date or the like becomes text."""
     if isinstance(value, dict):
-        return {str(key): as_json(one) for key, one in value.items()}
+        return {str(key): as_json(member) for key, member in value.items()}
     if isinstance(value, list | tuple):
         return list(map(as_json, value))
     if isinstance(value, Decimal):
         return int(value) if value == value.to_integral_value() else float(value)
-    return strict(value) if isinstance(value, int | float | str | bytes | None) else str(value)
+    if isinstance(value, int | float | str | bytes | None):
+        return strict(value)
+    return str(value)
 
 
 def as_text(value: object) -> str:
+    """Return a value from DuckDB as people read it: NULL, a string without quotes, or else JSON."""
     data = as_json(value)
-    return (
-        "NULL"
-        if data is None
-        else data
-        if isinstance(data, str)
-        else json.dumps(data, ensure_ascii=False)
-    )
+    if data is None:
+        return "NULL"
+    return data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:
-    """A join repeats some."""
-    seen, keys = Counter[str](), []
+    """Return the column names with repeats numbered, as a join needs: Id, Id become Id, Id_1."""
+    seen: Counter[str] = Counter()
+    distinct = []
     for name in names:
-        keys.append(f"{name}_{seen[name]}" if seen[name] else name)
+        distinct.append(f"{name}_{seen[name]}" if seen[name] else name)
         seen[name] += 1
-    return keys
+    return distinct
 
 
 def json_lines(names: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
+    """Yield the pieces of a JSON list that has an object for each row, keyed by column name."""
     keys = distinct_names(names)
-    lead = "["
+    is_first = True
     for row in rows:
-        # A CI runner takes ##[ for a command.
-        yield (
-            lead
-            + "\n"
-            + json.dumps(dict(zip(keys, map(as_json, row), strict=True))).replace("##", "#\\u0023")
-        )
-        lead = ","
-    yield "[]\n" if lead == "[" else "\n]\n"
+        text = json.dumps(dict(zip(keys, map(as_json, row), strict=True)))
+        text = text.replace("##", "#\\u0023")  # a CI runner takes ##[ for a command
+        yield f"[\n{text}" if is_first else f",\n{text}"
+        is_first = False
+    yield "[]\n" if is_first else "\n]\n"
 
 
 def csv_lines(names: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
-    writer = csv.writer(line := StringIO(), lineterminator="\r\n")
+    """Yield the lines of a CSV file: the column names, and then each row."""
+    line = StringIO()
+    writer = csv.writer(line, lineterminator="\r\n")
     for row in chain([names], rows):
         line.seek(0)
         line.truncate()
-        writer.writerow(map(_cell, row))
+        writer.writerow(map(_csv_cell, row))
         yield line.getvalue()
 
 
-def _cell(value: object) -> str:
-    """A spreadsheet would run text that starts like a formula."""
+def _csv_cell(value: object) -> str:
+    """Return the text of a cell. A string that a spreadsheet would run, such as =A1, gets a '."""
     text = "" if value is None else as_text(value)
     is_formula = isinstance(value, str) and (
-        text.lstrip()[:1] in tuple("=+-@") or text[:1] in ("\t", "\r")
+        text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
     )
     return f"'{text}" if is_formula else text
 
@@ -81,28 +85,36 @@ def _cell(value: object) -> str:
 def text_lines(
     names: Sequence[str], rows: Iterable[Row], visible: Callable[[str], str]
 ) -> Iterator[str]:
-    rows = iter(rows)
-    first, count = list(islice(rows, _MEASURED)), 0
+    """Yield the lines of a table for people: a heading, the rows, and their count.
+
+    `visible` makes a cell's text safe to print. Columns of numbers are aligned to the right.
+    """
 
     def cells(row: Sequence[object]) -> list[str]:
-        return [visible(as_text(one)) for one in row]
+        """Return the printable text of each value in the row."""
+        return [visible(as_text(value)) for value in row]
 
-    widths = [
-        min(max(map(len, column)), 60) for column in zip(*map(cells, [names, *first]), strict=True)
-    ]
-    numeric = [
-        all(type(row[at]) in (int, float, type(None)) for row in first) for at in range(len(names))
+    rows = iter(rows)
+    first_rows = list(islice(rows, _MEASURED_ROWS))
+    columns = zip(*map(cells, [names, *first_rows]), strict=True)
+    widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in columns]
+    are_numbers = [
+        all(type(row[index]) in (int, float, NoneType) for row in first_rows)
+        for index in range(len(names))
     ]
 
     def line(texts: list[str]) -> str:
-        aligned = (
-            text.rjust(width) if right else text.ljust(width)
-            for text, width, right in zip(texts, widths, numeric, strict=True)
+        """Return one line of the table, with each text padded to its column's width."""
+        padded = (
+            text.rjust(width) if is_number else text.ljust(width)
+            for text, width, is_number in zip(texts, widths, are_numbers, strict=True)
         )
-        return "  ".join(aligned).rstrip() + "\n"
+        return "  ".join(padded).rstrip() + "\n"
 
-    yield from (line(cells(names)), line(["-" * width for width in widths]))
-    for row in chain(first, rows):
+    yield line(cells(names))
+    yield line(["-" * width for width in widths])
+    count = 0
+    for row in chain(first_rows, rows):
         count += 1
         yield line(cells(row))
     yield f"({plural(count, 'row')})\n"

@@ -1,7 +1,6 @@
-"""What a query asks for, as DuckDB's own parser sees it."""
+"""What a query asks for, as DuckDB's own parser sees it. Nothing else needs to be decoded."""
 
 import json
-import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -9,77 +8,136 @@ from duckdb import DuckDBPyConnection
 
 from mbsnap.errors import MbsnapError
 
-Node = dict[str, Any]
+Node = dict[str, Any]  # of the syntax tree, as DuckDB's json_serialize_sql gives it
+
+
+class NamedTable(NamedTuple):
+    """A table that the SQL reads from."""
+
+    typed: str  # its name, in the user's letter case
+    is_defined_by_query: bool  # by a WITH, which may also read a real table of that name
 
 
 class Needs(NamedTuple):
-    """Names are in lower case."""
+    """The tables and columns that must be loaded. All names are in lower case."""
 
-    tables: dict[str, str] | None  # as they are typed; None for all
+    tables: dict[str, NamedTable] | None  # None when all tables are listed, and no query is run
     whole: frozenset[str] = frozenset()  # the tables of which every column is used
-    words: str = ""  # in which any other column that is used must occur
+    words: str = ""  # text in which the name of any other column that is used must occur
     starred: frozenset[str] = frozenset()  # the tables of which all but the lists are used
 
-    def column(self, table: str, name: str, is_list: bool = True) -> bool:
+    def may_use_column(self, table: str, name: str, is_list: bool = True) -> bool:
+        """Return whether the SQL may use this column. It errs on the side of True."""
         is_whole = table in self.whole or (table in self.starred and not is_list)
         return self.tables is None or is_whole or name.lower() in self.words
 
 
+class Lookup(NamedTuple):
+    """A subquery such as `in (select COLUMN from TABLE)`."""
+
+    table: str
+    column: str
+
+
 class Statement(NamedTuple):
+    """What is known of one SELECT before it is run."""
+
     needs: Needs
     by_row: frozenset[str]  # the tables whose columns are used otherwise than by name or by *
-    lookups: list[tuple[str, str]]  # each table and column of a (select COLUMN from TABLE)
+    lookups: list[Lookup]
 
 
 def parse(connection: DuckDBPyConnection, sql: str) -> Statement:
+    """Return what the SQL needs, without running it. Raise an error unless it is one SELECT."""
+    tree = _syntax_tree(connection, sql)
+    nodes = list(_nodes(tree))
+    starred = _tables_under_star(nodes)
+    by_row = _tables_used_as_values(nodes)
+    has_columns_pattern = any(node.get("class") == "STAR" and node.get("columns") for node in nodes)
+    if has_columns_pattern:  # COLUMNS('...') picks columns without naming them
+        by_row |= starred
+    words = sql.lower().replace('""', '"')  # a quoted name doubles its quotes
+    needs = Needs(_named_tables(nodes), whole=frozenset(starred | by_row), words=words)
+    return Statement(needs, by_row=frozenset(by_row), lookups=list(_lookups(nodes)))
+
+
+def _syntax_tree(connection: DuckDBPyConnection, sql: str) -> Node:
+    """Return DuckDB's syntax tree of the SQL. Raise an error unless it is one valid SELECT."""
     [(text,)] = connection.execute("select json_serialize_sql(?::VARCHAR)", [sql]).fetchall()
-    tree = json.loads(text)
+    tree: Node = json.loads(text)
     if tree["error"] and tree["error_type"] == "parser":
         raise MbsnapError(f"invalid SQL: {tree['error_message']}")
     if tree["error"] or len(tree["statements"]) != 1:
         raise MbsnapError("the SQL must be one SELECT statement")
-    nodes = list(_nodes(tree))
-    own = {one["key"].lower() for node in nodes for one in node.get("cte_map", {}).get("map", ())}
-    tables = {one["table_name"].lower(): one["table_name"] for one in _tables(tree)}
-    names = {one["column_names"][-1].lower() for one in nodes if one.get("class") == "COLUMN_REF"}
-    selects = [node for node in nodes if node.get("type") == "SELECT_NODE"]
-    starred = (node["from_table"] for node in selects if _has_star(node))
-    whole = {one["table_name"].lower() for source in starred for one in _tables(source)}
-    # A table's name or alias stands for its whole row.
-    by_row = {
-        one["table_name"].lower()
-        for one in _tables(tree)
-        if (one.get("alias") or one["table_name"]).lower() in names
+    return tree
+
+
+def _named_tables(nodes: list[Node]) -> dict[str, NamedTable]:
+    """Return each table that these nodes of a syntax tree read from, by its lower-case name."""
+    defined = {
+        definition["key"].lower()
+        for node in nodes
+        for definition in node.get("cte_map", {}).get("map", ())
     }
-    if any(node.get("columns") for node in nodes if node.get("class") == "STAR"):
-        by_row |= whole
-    lookups = [
-        (node["from_table"]["table_name"], column["column_names"][0])
-        for node in (one["subquery"]["node"] for one in nodes if one.get("subquery_type") == "ANY")
-        if node.get("from_table", {}).get("type") == "BASE_TABLE"
-        for column in _nodes(node["select_list"])
-        if len(column.get("column_names", ())) == 1
-    ]
-    # A WITH may reuse the name of the table that it reads.
-    tables = {key: name + "?" * (key in own) for key, name in tables.items()}
-    needs = Needs(tables, frozenset(whole | by_row), re.sub('""', '"', sql.lower()))
-    return Statement(needs, frozenset(by_row), lookups)
+    names = [node["table_name"] for node in nodes if _is_table(node)]
+    return {name.lower(): NamedTable(name, name.lower() in defined) for name in names}
+
+
+def _tables_under_star(nodes: list[Node]) -> set[str]:
+    """Return the lower-case name of each table in the FROM of a SELECT that has a *."""
+    selects = (node for node in nodes if node.get("type") == "SELECT_NODE" and _has_star(node))
+    return {
+        node["table_name"].lower()
+        for select in selects
+        for node in _nodes(select["from_table"])
+        if _is_table(node)
+    }
+
+
+def _tables_used_as_values(nodes: list[Node]) -> set[str]:
+    """Return the lower-case name of each table whose name or alias stands for its whole row.
+
+    It catches `select h from Health h`.
+    """
+    column_names = {
+        node["column_names"][-1].lower() for node in nodes if node.get("class") == "COLUMN_REF"
+    }
+    return {
+        table["table_name"].lower()
+        for table in filter(_is_table, nodes)
+        if (table.get("alias") or table["table_name"]).lower() in column_names
+    }
+
+
+def _lookups(nodes: list[Node]) -> Iterator[Lookup]:
+    """Yield each column that a subquery `in (select COLUMN from TABLE)` names without its table."""
+    subqueries = (node["subquery"]["node"] for node in nodes if node.get("subquery_type") == "ANY")
+    for select in subqueries:
+        if not _is_table(select.get("from_table", {})):
+            continue
+        for node in _nodes(select["select_list"]):
+            names = node.get("column_names", ())
+            if len(names) == 1:
+                yield Lookup(select["from_table"]["table_name"], names[0])
 
 
 def _nodes(tree: object) -> Iterator[Node]:
+    """Yield every node in a part of a syntax tree, each before those inside it."""
     if isinstance(tree, dict):
         yield tree
-    for child in (
-        tree.values() if isinstance(tree, dict) else tree if isinstance(tree, list) else ()
-    ):
-        yield from _nodes(child)
+        for child in tree.values():
+            yield from _nodes(child)
+    elif isinstance(tree, list):
+        for child in tree:
+            yield from _nodes(child)
 
 
-def _tables(tree: object) -> Iterator[Node]:
-    return (node for node in _nodes(tree) if node.get("type") == "BASE_TABLE")
+def _is_table(node: Node) -> bool:
+    """Return whether a node of a syntax tree names a table, and is no join or subquery."""
+    return node.get("type") == "BASE_TABLE"
 
 
 def _has_star(select: Node) -> bool:
-    """Outside its subqueries' own FROM."""
-    parts = {key: value for key, value in select.items() if key not in ("from_table", "cte_map")}
-    return any(node.get("class") in ("STAR", "POSITIONAL_REFERENCE") for node in _nodes(parts))
+    """Return whether a SELECT has a * or a position such as #1, outside its FROM and its WITH."""
+    clauses = {key: value for key, value in select.items() if key not in ("from_table", "cte_map")}
+    return any(node.get("class") in ("STAR", "POSITIONAL_REFERENCE") for node in _nodes(clauses))

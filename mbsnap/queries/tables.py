@@ -1,239 +1,205 @@
-"""Which tables a snapshot or its schema has, and the records of each."""
+"""Finds which tables a snapshot has, and the records of each.
+
+    {"Entities": [{"UniqueID": 7, "Fragments": [{"_structType": "/Script/Game.Health", "Hp": 9}]}]}
+
+This file has the tables root, Entities and Health, with one row each. Fragments is no table, since
+a record's instanced structs go into the tables of their types.
+"""
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cache
-from itertools import compress, count, repeat
-from operator import lt
 from typing import Literal, NamedTuple
 
-from mbsnap import shortcuts
 from mbsnap.comparison.shapes import is_vector
 from mbsnap.formats.embedded import is_engine_struct
-from mbsnap.massbattle.tasks import AGENT, TASK, struct
-from mbsnap.queries.maps import Objects, with_maps
+from mbsnap.massbattle.tasks import TASK, struct
+from mbsnap.queries.maps import ObjectMaps, with_maps
 from mbsnap.queries.statement import Needs
-from mbsnap.schema.load import Schema
+from mbsnap.queries.table_names import OWN_TABLES, TableName, struct_table
+from mbsnap.queries.word_filter import WordFilter
 from mbsnap.snapshot import Snapshot
-from mbsnap.values.batches import Part, sort_values
-from mbsnap.values.declared import OPEN, ArrayType, MapType, OptionalType, StructType, Type
-from mbsnap.values.model import Column, List, Map, Source, Struct, Value
+from mbsnap.values.batches import Part
+from mbsnap.values.declared import OPEN, StructType
+from mbsnap.values.model import List, Map, Struct
 from mbsnap.values.names import ITEMS
 from mbsnap.values.places import Group
-from mbsnap.values.steps import ENTITY_ID
-from mbsnap.values.wire import short_type_name
-from mbsnap.values.word_search import spellings
 
-OWN_TABLES = "root", "tasks", "agents"
-Kind = Literal["own", "list", "struct", "map"]
+# What a value is to the MassBattle plugin: its list of tasks, a task, that task's list of agents,
+# or an agent. Any other value has None.
+_Role = Literal["tasks", "task", "agents", "agent"] | None
 
 
-class Name(NamedTuple):
-    plain: str
-    kind: Kind
+class TableRecords(NamedTuple):
+    """Some of a table's records."""
 
-    @property
-    def spellings(self) -> list[str]:
-        """The usual one first. A suffix tells apart a list and a struct of one name."""
-        if self.kind == "own":
-            return [self.plain]
-        if self.kind == "map":
-            return [f"{self.plain}_map"]
-        return [self.plain, f"{self.plain}_{self.kind}"][self.plain.lower() in OWN_TABLES :]
-
-    def wanted_as(self, needs: Needs) -> list[str]:
-        if needs.tables is None:
-            return self.spellings[:1]
-        return [one for one in self.spellings if one.lower() in needs.tables]
+    table: TableName
+    group: Group | None  # None for an empty list or map, which makes a table without rows
 
 
-class Declared(NamedTuple):
-    name: Name
-    type: Type
-    ids: tuple[str, ...]  # of the records around it
-    key: Type | None = None  # of the map that holds it, or that may
+def records(snapshot: Snapshot, needs: Needs) -> Iterator[TableRecords]:
+    """Yield the snapshot's groups of records, each with its table. Unneeded ones may be left out.
+
+    A map's table goes by the plain name, as a list's does, unless that is taken. A query can always
+    name it with _map.
+    """
+    all_records = list(_RecordSearch(snapshot, needs).from_root())
+    taken = {table.plain.lower() for table, group in all_records if group and table.kind != "map"}
+    taken.update(OWN_TABLES, (cpp_name[1:].lower() for cpp_name in snapshot.schema.own))
+    for table, group in all_records:
+        gets_plain_name = table.kind == "map" and table.plain.lower() not in taken
+        if gets_plain_name:
+            yield TableRecords(TableName(table.plain, "list"), group)
+        if not gets_plain_name or needs.tables is not None:
+            yield TableRecords(table, group)
 
 
-def struct_table(path: str) -> Name:
-    return Name(re.sub(r"^F(?=[A-Z][a-z])", "", short_type_name(path)), "struct")
+class _RecordSearch:
+    """Walks one snapshot for records. What cannot hold a needed table is not opened."""
 
+    def __init__(self, snapshot: Snapshot, needs: Needs) -> None:
+        """Prepare to search the snapshot for the tables in `needs`."""
+        self._root, self._needs = snapshot.root.group, needs
+        self._task_type = struct(snapshot.schema, TASK)
+        self._task_list_orders = {place.order for place in snapshot.task_lists}
+        # The names of members and types that the needed tables are named after.
+        self._words = [
+            re.sub("_(list|struct|map)$", "", name)
+            for name in needs.tables or ()
+            if name not in OWN_TABLES
+        ]
+        self._filter = WordFilter(self._words)
 
-def records(snapshot: Snapshot, needs: Needs) -> Iterator[tuple[Name, Group | None]]:
-    """None for an empty list or map. A map is named as a list is, unless that name is taken."""
-    found = list(_records(snapshot, needs))
-    taken = {name.plain.lower() for name, group in found if group and name.kind != "map"}
-    taken |= {*OWN_TABLES, *(name[1:].lower() for name in snapshot.schema.own)}
-    for name, group in found:
-        is_free = name.kind == "map" and name.plain.lower() not in taken
-        if is_free:
-            yield Name(name.plain, "list"), group
-        if not is_free or needs.tables is not None:
-            yield name, group
+    def from_root(self) -> Iterator[TableRecords]:
+        """Yield all the records that are found in the file, starting with its root."""
+        root, tables = self._root, [TableName("root", "own")]
+        is_single_task = () in self._task_list_orders and isinstance(root.sample, Struct)
+        if is_single_task:
+            return self._visit(root, [*tables, TableName("tasks", "own")], "task")
+        return self._visit(root, tables, self._role_of(root, outer=None))
 
+    def _visit(self, group: Group, tables: list[TableName], role: _Role) -> Iterator[TableRecords]:
+        """Yield the group for each of `tables` if its values are records, and then those below.
 
-def _records(snapshot: Snapshot, needs: Needs) -> Iterator[tuple[Name, Group | None]]:
-    """What cannot hold a table that is needed is not opened."""
-    task_lists = {one.order for one in snapshot.task_lists}
-    words = [
-        re.sub("_(list|struct|map)$", "", name)
-        for name in needs.tables or ()
-        if name not in OWN_TABLES
-    ]
-    task_type, needles = struct(snapshot.schema, TASK), spellings(tuple(words))
-
-    @cache
-    def occurrences(source: Source) -> list[int]:
-        lowered = source.data.lower()
-        return sorted(
-            hit.start() for one in needles for hit in re.finditer(re.escape(one), lowered)
-        )
-
-    may_hide_names = cache(lambda source: source.may_hide_names(0, len(source.data)))
-
-    def narrowed(part: Part) -> Part:
-        column = part.column
-        if needs.tables is None or not isinstance(column, Column) or len(column) < 64:
-            return part
-        source = column.codecs[0].source
-        if not (all(column.ends) and needles and shortcuts.enabled) or may_hide_names(source):
-            return part
-        hits, starts, ends = [*occurrences(source), len(source.data)], column.starts, column.ends
-        following = map(hits.__getitem__, map(bisect_left, repeat(hits), starts))
-        kept = list(compress(count(), map(lt, following, ends)))
-        positions = (
-            part.positions
-            if isinstance(part.positions, int)
-            else [part.positions[at] for at in kept]
-        )
-        some = column.take(kept)
-        if some and not some.codecs[0].struct_type and _has_lists(some[0]):  # too unlike for tables
-            some.batches = sort_values(range(len(some)), some)
-        return Part(some, [part.owners[at] for at in kept], positions, part.is_key)
-
-    def visit(group: Group, names: list[Name], role: str) -> Iterator[tuple[Name, Group | None]]:
-        """`role` says that it is a task, or the list of tasks or of agents."""
+        Instanced structs go into the table of their type too, unless they are tasks or agents.
+        """
         sample = group.sample
         if isinstance(sample, Struct) and not (sample.codec.form == "native" or is_vector(sample)):
-            yield from ((name, group) for name in names)
+            for table in tables:
+                yield TableRecords(table, group)
             if sample.struct_type and role not in ("task", "agent"):
-                yield struct_table(sample.struct_type), group
-        for some in with_maps(group):
-            yield from descend(some, role)
+                yield TableRecords(struct_table(sample.struct_type), group)
+        for containers in with_maps(group):
+            yield from self._visit_parts(containers, role)
 
-    def descend(group: Group, role: str) -> Iterator[tuple[Name, Group | None]]:
+    def _visit_parts(self, group: Group, role: _Role) -> Iterator[TableRecords]:
+        """Yield the records that lie anywhere inside a group of structs, lists or maps."""
+        item_tables = _tables_of_items(group, role)
+        if item_tables and not any(group.batch.lengths()) and _may_hold_records(group):
+            for table in item_tables:
+                yield TableRecords(table, None)
+        for part in self._parts_to_open(group, item_tables, role):
+            for child in group.below(part):
+                if not child.sample.columns:
+                    continue
+                is_fragment = not role and self._are_fragments(child, holder=group)
+                tables = [] if part.is_key or is_fragment else item_tables
+                yield from self._visit(child, tables, self._role_of(child, outer=role))
+
+    def _parts_to_open(
+        self, group: Group, item_tables: list[TableName], role: _Role
+    ) -> Iterator[Part]:
+        """Yield the group's columns of members or items, less what cannot hold a needed table.
+
+        `item_tables` are the tables that its items would be rows of.
+        """
         sample = group.sample
-        below: list[Name] = []
-        if isinstance(sample, List | Map):
-            below = [Name(role, "own")] if role and isinstance(sample, List) else _names(group)
-            if not any(group.batch.lengths()) and _may_hold_records(group):
-                yield from ((name, None) for name in below)
-        leads_to_tasks = role or any(
-            order[: len(group.pattern)] == group.orders([0])[0] for order in task_lists
+        needs_all = (
+            role is not None
+            or self._leads_to_tasks(group)
+            or any(map(self._may_be_needed, item_tables))
+            or self._needs.tables is None
         )
-        is_whole = leads_to_tasks or any(
-            name.plain.lower() in words or name.wanted_as(needs) for name in below
-        )
-        for part in group.batch.parts if words or is_whole or needs.tables is None else ():
-            # A member's name lies outside the bytes of its value.
-            key = sample.names[part.position(0)].lower() if isinstance(sample, Struct) else ""
-            is_named = any(word in key for word in words)
-            if part.is_key and isinstance(group, Objects):
+        if not (needs_all or self._words):
+            return
+        for part in group.batch.parts:
+            if part.is_key and isinstance(group, ObjectMaps):
                 continue
-            for child in group.below(part if is_whole or is_named else narrowed(part)):
-                if child.sample.columns:
-                    is_fragment = (
-                        isinstance(child.sample, Struct)
-                        and child.sample.struct_type
-                        and _is_nested(group, needs)
-                    )
-                    is_row = not (part.is_key or (is_fragment and not role))
-                    yield from visit(child, below if is_row else [], role_of(child, role))
+            # A member's name lies outside the bytes of its value, where the filter would miss it.
+            name = sample.names[part.position(0)].lower() if isinstance(sample, Struct) else ""
+            if needs_all or any(word in name for word in self._words):
+                yield part
+            else:
+                yield self._filter.narrowed(part)
 
-    def role_of(group: Group, outer: str) -> str:
-        if outer in ("tasks", "agents"):
-            return outer[:-1]
-        if outer == "task":
-            return "agents" if (group.key or "").lower() == "trackedagents" else ""
-        holds_tasks = (
-            group.type.item_type.name == task_type.name or group.orders([0])[0] in task_lists
+    def _may_be_needed(self, table: TableName) -> bool:
+        """Return whether the query names this table, with any suffix or none."""
+        return table.plain.lower() in self._words or bool(table.wanted_as(self._needs))
+
+    def _leads_to_tasks(self, group: Group) -> bool:
+        """Return whether the group's first value is, or holds, one of the file's lists of tasks."""
+        return any(
+            order[: len(group.pattern)] == group.orders([0])[0] for order in self._task_list_orders
         )
-        return "tasks" if task_lists and isinstance(group.sample, List) and holds_tasks else ""
 
-    root = snapshot.root.group
-    if () in task_lists and isinstance(root.sample, Struct):
-        return visit(root, [Name("root", "own"), Name("tasks", "own")], "task")
-    return visit(root, [Name("root", "own")], role_of(root, ""))
+    def _are_fragments(self, items: Group, holder: Group) -> bool:
+        """Return whether the holder's items are instanced structs within another container's item.
+
+        Those are only rows of their types' tables. Where that other container is an object taken
+        for a map, a query can still name the holder's table, though a listing leaves it out.
+        """
+        if not (isinstance(items.sample, Struct) and items.sample.struct_type):
+            return False
+        is_listing = self._needs.tables is None
+        return any(
+            isinstance(outer.sample, List | Map) and (is_listing or type(outer) is not ObjectMaps)
+            for outer in holder.lineage()[:-1]
+        )
+
+    def _role_of(self, group: Group, outer: _Role) -> _Role:
+        """Return which part of the task records these are, if any. `outer` is their holder's."""
+        if outer == "tasks":
+            return "task"
+        if outer == "agents":
+            return "agent"
+        if outer == "task":
+            return "agents" if (group.key or "").lower() == "trackedagents" else None
+        if not (self._task_list_orders and isinstance(group.sample, List)):
+            return None
+        is_declared_so = group.type.item_type.name == self._task_type.name
+        return "tasks" if is_declared_so or group.orders([0])[0] in self._task_list_orders else None
 
 
-def _has_lists(record: Value) -> bool:
-    parts = record.values if isinstance(record, Struct) else [record]
-    return any(isinstance(one, List) for one in parts)
+def _tables_of_items(group: Group, role: _Role) -> list[TableName]:
+    """Return the table for the records in these lists or maps, or none for any other values.
 
-
-def _names(group: Group) -> list[Name]:
-    """Of the table of a list's or a map's records."""
+    A container that is itself an item has no name, and so no table.
+    """
+    if not isinstance(group.sample, List | Map):
+        return []
     is_map = isinstance(group.sample, Map)
-    if is_map and group.key == ITEMS and group.parent:
+    if role and not is_map:
+        return [TableName(role, "own")]
+    if is_map and group.key == ITEMS and group.parent:  # a save's change to a map's default
         group = group.parent
     if group.parent is None:
-        return [Name("root", "map" if is_map else "own")]
-    return [Name(group.pattern[-1].name, "map" if is_map else "list")] if group.key else []
+        return [TableName("root", "map" if is_map else "own")]
+    if not group.key:
+        return []
+    return [TableName(group.pattern[-1].name, "map" if is_map else "list")]
 
 
-def _is_nested(items: Group, needs: Needs) -> bool:
-    """Inside an object, a list of fragments is not listed, but a query may still name it."""
-    return any(
-        isinstance(one.sample, List | Map) and (needs.tables is None or type(one) is not Objects)
-        for one in items.lineage()[:-1]
-    )
+def _may_hold_records(containers: Group) -> bool:
+    """Return whether these empty lists or maps are meant for records, and so make an empty table.
 
-
-def _may_hold_records(items: Group) -> bool:
-    recorded, declared = items.sample.codec.type.children, items.type.item_type
+    The declared type tells, or else the recorded one. With neither, a list is taken to be, as in
+    {"Units": []}, and a map is not.
+    """
+    declared = containers.type.item_type
     if declared is not OPEN:
         return isinstance(declared, StructType) and not declared.native
-    if isinstance(items.sample, Map) and not recorded:
-        return False
-    name = recorded[-1 if isinstance(items.sample, Map) else 0].struct_name if recorded else None
-    return name is None or not (name == "" or is_engine_struct(name))
-
-
-def declared_tables(schema: Schema) -> Iterator[Declared]:
-    seen: set[Type] = set()
-    maps: list[Declared] = []
-
-    def lists(type_: Type, ids: tuple[str, ...]) -> Iterator[Declared]:
-        if isinstance(type_, StructType) and type_ not in seen:
-            seen.add(type_)
-            ids += tuple(name for name in schema.identities if type_.member(name))
-            for member in type_.members.values():
-                held = member.type.item if isinstance(member.type, OptionalType) else member.type
-                item = held.item if isinstance(held, ArrayType) else OPEN
-                if (
-                    isinstance(held, MapType)
-                    and isinstance(one := held.value, StructType)
-                    and not one.native
-                ):
-                    maps.append(Declared(Name(member.name, "map"), one, ids, held.key))
-                if (
-                    isinstance(item, StructType)
-                    and not item.native
-                    and item.name not in (TASK, AGENT)
-                ):
-                    yield Declared(Name(member.name, "list"), item, ids)
-                yield from lists(held if item is OPEN else item, ids)
-
-    yield Declared(Name("root", "own"), schema.root or OPEN, ())
-    yield Declared(Name("tasks", "own"), struct(schema, TASK), ())
-    yield Declared(Name("agents", "own"), struct(schema, AGENT), ("MyTaskID",))
-    for type_ in (schema.root or OPEN, struct(schema, TASK)):
-        yield from lists(type_, ())
-    for name in sorted(schema.own - {TASK, AGENT}):
-        if isinstance(type_ := schema.named(name), StructType) and not type_.native:
-            key = maps[0].key if maps else None
-            yield Declared(Name(name[1:], "struct"), type_, (ENTITY_ID,), key)
-            yield from lists(type_, (ENTITY_ID,))
-    for one in maps:  # last, so that they take no other table's name; this adds those inside
-        yield from (one, one._replace(name=Name(one.name.plain, "list")))
-        yield from lists(one.type, one.ids)
+    is_map = isinstance(containers.sample, Map)
+    recorded = containers.sample.codec.type.children
+    if not recorded:
+        return not is_map
+    struct_name = recorded[-1 if is_map else 0].struct_name
+    return struct_name != "" and not is_engine_struct(struct_name)

@@ -1,6 +1,7 @@
-"""The few values that settle a table's columns and their types, so that the rest can be skipped.
+"""Picks the few values that settle a table's columns and their types, so the rest can be skipped.
 
-They are the first of each group, and the scalars that can widen a type.
+Of 10,000 records with an integer Hp, `query --tables` needs only three: the first, and those with
+the least and the greatest Hp. Even of those, a part that cannot widen a type is replaced by null.
 """
 
 from collections import defaultdict
@@ -16,84 +17,125 @@ from mbsnap.values.places import Group
 from mbsnap.values.spelling import NON_FINITE
 
 _LEFT_OUT = Scalar(None)  # a null has no say on a type
-Parts = dict[tuple[bool, int], Value]  # by whether each is a key, and its position
+
+_Samples = dict[int, Value]  # by their rows in a group
+_Parts = dict[tuple[bool, int], Value]  # of one container, by (is a map's key, position)
 
 
 class TypeSamples:
+    """Picks the samples of one snapshot's groups. Nested records are searched only once."""
+
     def __init__(self) -> None:
-        self._known: dict[tuple[Batch, Type], dict[int, Value]] = {}
+        """Start with no group searched."""
+        self._known: dict[tuple[Batch, Type], _Samples] = {}
 
     def of(self, group: Group, ids: Iterable[Sequence[object]]) -> tuple[list[int], Batch]:
-        """Some of its rows, and their records with only the parts that count."""
-        kept = self._thinned(group)
-        rows = sorted({*kept, *(row for column in ids for row in _telling(column))})
-        return rows, Batch.of([kept.get(row) or _assembled(group.sample, {}) for row in rows])
+        """Return the rows that settle the group's types, and their records cut down to what counts.
 
-    def _thinned(self, group: Group) -> dict[int, Value]:
+        `ids` are further columns, with a value for each row, whose types must be settled too.
+        """
+        samples = self._samples(group)
+        rows = sorted({*samples, *(row for column in ids for row in _widening_rows(column))})
+        return rows, Batch.of([samples.get(row) or _assembled(group.sample, {}) for row in rows])
+
+    def _samples(self, group: Group) -> _Samples:
+        """Return the group's first value and each that can widen a type, cut down to that."""
         batch, sample = group.batch, group.sample
         if isinstance(sample, Scalar):
-            is_plain = group.type is OPEN
-            scalars = (
-                batch.scalars() if is_plain else canonical_batch(batch, group.type, group.schema)
-            )
-            rows = list({0, *_telling(scalars)})
-            return dict(zip(rows, batch.copies(rows), strict=True))
+            return _scalar_samples(group)
         if not sample.columns:
             return {0: batch[0]}
         if _depends_on_all_parts(group):
             return dict(enumerate(batch))
         if (batch, group.type) not in self._known:
-            parts: dict[int, Parts] = defaultdict(dict, {0: {}})
-            for child in group.children():
-                for row, value in self._nested(child).items():
-                    parts[child.owner(row)][child.part.is_key, child.position(row)] = value
-            self._known[batch, group.type] = {
-                row: _assembled(sample, some) for row, some in parts.items()
-            }
+            self._known[batch, group.type] = self._container_samples(group)
         return self._known[batch, group.type]
 
-    def _nested(self, group: Group) -> dict[int, Value]:
-        """An object of many members is JSON whatever they hold, unless they become columns."""
-        sample = group.sample
-        if isinstance(sample, Struct) and len(sample.names) > MOST_FIELDS and group.key != "value":
-            return {0: _assembled(sample, {})}
-        return self._thinned(group)
+    def _container_samples(self, group: Group) -> _Samples:
+        """Return the first container and each that holds a sample, with only the samples in it."""
+        parts_by_row: dict[int, _Parts] = defaultdict(dict, {0: {}})
+        for child in group.children():
+            if _is_too_wide_for_types(child):
+                samples = {0: _assembled(child.sample, {})}
+            else:
+                samples = self._samples(child)
+            for row, value in samples.items():
+                parts_by_row[child.owner(row)][child.part.is_key, child.position(row)] = value
+        return {row: _assembled(group.sample, parts) for row, parts in parts_by_row.items()}
+
+
+def _scalar_samples(group: Group) -> _Samples:
+    """Return the first of a group of scalars, and those that can widen its column's type."""
+    batch = group.batch
+    if group.type is OPEN:
+        scalars: Sequence[object] = batch.scalars()
+    else:
+        scalars = canonical_batch(batch, group.type, group.schema)
+    rows = list({0, *_widening_rows(scalars)})
+    return dict(zip(rows, batch.copies(rows), strict=True))
+
+
+def _is_too_wide_for_types(nested: Group) -> bool:
+    """Return whether these are objects of so many members that they are JSON, whatever they hold.
+
+    The "value" of a map's entry is excepted, since its members become columns.
+    """
+    sample = nested.sample
+    return isinstance(sample, Struct) and len(sample.names) > MOST_FIELDS and nested.key != "value"
 
 
 def _depends_on_all_parts(group: Group) -> bool:
-    """Text keys become fields, and a misfit list might fit its type if it were shorter."""
+    """Return whether leaving out any part of these containers could change their type.
+
+    Each text key of an untyped map becomes a field. A list that does not fit its declared type,
+    such as four numbers for an FVector, might fit it if it were shorter.
+    """
     if isinstance(group.sample, Map) and group.type.key_type is OPEN:
-        keys = (batch for part in group.batch.parts if part.is_key for _, batch in part.batches)
+        batches = (batch for part in group.batch.parts if part.is_key for _, batch in part.batches)
         return any(
-            isinstance(one.sample, Scalar) and str in map(type, one.scalars()) for one in keys
+            isinstance(keys.sample, Scalar) and str in map(type, keys.scalars()) for keys in batches
         )
     return isinstance(group.sample, List) and group.type is OPEN and group.declared is not OPEN
 
 
-def _assembled(sample: Value, parts: Parts) -> Value:
+def _assembled(sample: Value, parts: _Parts) -> Value:
+    """Return a container of the sample's kind that has just these parts.
+
+    A struct keeps its type and all of its names, with null for each member that is not given.
+    """
+
     def column(positions: Iterable[int], of_keys: bool = False) -> Column:
-        return Column.of(parts.get((of_keys, at), _LEFT_OUT) for at in positions)
+        """Return the given values or keys at these positions, with null for any that is missing."""
+        return Column.of(parts.get((of_keys, position), _LEFT_OUT) for position in positions)
 
     if isinstance(sample, Struct):
-        if (at := sample.shape.type_at) is not None:
-            parts.setdefault((False, at), Scalar(sample.struct_type))
+        if sample.shape.type_at is not None:
+            parts.setdefault((False, sample.shape.type_at), Scalar(sample.struct_type))
         return Struct(sample.shape, column(range(len(sample.names))))
-    positions = sorted({at for _, at in parts})
+    positions = sorted({position for _is_key, position in parts})
     if isinstance(sample, Map):
         return Map(column(positions, of_keys=True), column(positions))
     return List(column(positions))
 
 
-def _telling(values: Sequence[Any]) -> Iterator[int]:
+def _widening_rows(values: Sequence[Any]) -> Iterator[int]:
+    """Yield the rows of the few plain values that give a column the same type as all of them do.
+
+    Those are the least and the greatest integer or byte string, a text that is no word for a
+    number, every object and list, and one value of each other kind.
+    """
     kinds = set(map(type, values))
     for kind in kinds:
         rows: Sequence[int] = range(len(values))
         if len(kinds) > 1:
             rows = [row for row in rows if type(values[row]) is kind]
         if kind in (int, bytes):
-            some = values if len(kinds) == 1 else [values[row] for row in rows]
-            yield from (rows[some.index(min(some))], rows[some.index(max(some))])
+            of_kind = values if len(kinds) == 1 else [values[row] for row in rows]
+            yield rows[of_kind.index(min(of_kind))]
+            yield rows[of_kind.index(max(of_kind))]
         elif kind is str:
             yield next((row for row in rows if values[row] not in NON_FINITE), rows[0])
+        elif kind in (dict, list):
+            yield from rows
         else:
-            yield from rows if kind in (dict, list) else rows[:1]
+            yield rows[0]

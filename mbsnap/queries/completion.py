@@ -1,0 +1,95 @@
+"""Completes a file's data into the form that SQL sees, whichever way the file has written it.
+
+an absent member     gets its default
+a handle             becomes its entity's id, with --handle
+a declared map       becomes [{"key": ..., "value": ...}, ...]
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+from mbsnap.comparison.handles import NO_ENTITY, Handles
+from mbsnap.comparison.settings import Comparison
+from mbsnap.snapshot import Snapshot
+from mbsnap.values.canonical import canonical
+from mbsnap.values.declared import OPEN, MapType, Member, OptionalType, ScalarType, StructType, Type
+from mbsnap.values.names import STRUCT_TYPE
+from mbsnap.values.steps import NO_ID
+
+_SERVER = 1  # a side of a comparison; here both are the same file
+
+
+class Completer:
+    """Completes the plain data that is read from one snapshot."""
+
+    def __init__(self, snapshot: Snapshot, settings: Comparison) -> None:
+        """Prepare for this snapshot's data. `settings` say whether handles are followed."""
+        self._snapshot, self._schema, self._settings = snapshot, snapshot.schema, settings
+
+    @cached_property
+    def handles(self) -> Handles | None:
+        """Return what tells the entity that a handle names, or None without --handle."""
+        if not self._settings.handles:
+            return None
+        from mbsnap.comparison.comparer import Comparer  # slow to import, and seldom needed
+
+        return Comparer(self._snapshot, self._snapshot, self._settings).handles
+
+    def default_of(self, member: Member) -> object:
+        """Return a member's known default as plain data, which has yet to be completed."""
+        return canonical(member.default_value, member.type, self._schema)
+
+    def column(self, values: Sequence[object], type_: Type) -> Sequence[object]:
+        """Return plain values of one type with defaults filled in, and handles and maps respelled.
+
+        Where none of those can occur, the values are returned without a look at them.
+        """
+        if isinstance(type_, ScalarType) or getattr(type_, "native", False):
+            return values
+        if not self.handles and not self._schema.file and type_ is OPEN:
+            return values
+        return [self._completed(value, type_) for value in values]
+
+    def _completed(self, data: object, type_: Type) -> object:
+        """Return the data with defaults for absent members, ids for handles and maps as entries."""
+        if isinstance(type_, OptionalType):
+            type_ = type_.item
+        if self.handles and (entity := self.handles.in_data(_SERVER, data)):
+            if entity.token == NO_ENTITY:
+                return None
+            return NO_ID if entity.is_anonymous else entity.id
+        if isinstance(type_, MapType) and isinstance(data, dict | list):
+            return self._completed_entries(data, type_)
+        if isinstance(data, list):
+            return [self._completed(item, type_.item_type) for item in data]
+        if isinstance(data, dict):
+            return self._completed_struct(data, type_)
+        return data
+
+    def _completed_entries(self, data: dict[str, Any] | list[Any], map_type: MapType) -> object:
+        """Return a list of completed pairs for a map, which is an object or a list of pairs."""
+        entries: Iterable[Iterable[object]]
+        if isinstance(data, dict):
+            entries = data.items()
+        else:
+            entries = (pair.values() for pair in data if isinstance(pair, dict))
+        return [
+            {
+                "key": self._completed(key, map_type.key),
+                "value": self._completed(value, map_type.value),
+            }
+            for key, value in entries
+        ]
+
+    def _completed_struct(self, data: dict[str, Any], type_: Type) -> dict[str, object]:
+        """Return a struct with its absent members at their defaults, and each member completed."""
+        if isinstance(path := data.get(STRUCT_TYPE), str):
+            type_ = self._schema.instanced(path)
+        if isinstance(type_, StructType):
+            data = data | {
+                member.name: self.default_of(member)
+                for member in type_.members.values()
+                if member.is_defaulted and member.name not in data
+            }
+        return {name: self._completed(value, type_.child(name)[1]) for name, value in data.items()}

@@ -1,0 +1,80 @@
+"""The tables that a schema declares. One that no file has is empty, and so is no error in SQL."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, TypeGuard
+
+from mbsnap.massbattle.tasks import AGENT, TASK, struct
+from mbsnap.queries.table_names import TableName
+from mbsnap.schema.load import Schema
+from mbsnap.values.declared import OPEN, ArrayType, MapType, OptionalType, StructType, Type
+from mbsnap.values.steps import ENTITY_ID
+
+
+class DeclaredTable(NamedTuple):
+    """A table that the schema has a type for."""
+
+    name: TableName
+    type: Type  # of its records
+    ids: tuple[str, ...] = ()  # the columns that it gets from the records around it
+    key_type: Type | None = None  # of the map that holds its records, or that may
+
+
+def declared_tables(schema: Schema) -> Iterator[DeclaredTable]:
+    """Yield each table that the schema declares. Of two with one name, the first is meant."""
+    root, task = schema.root or OPEN, struct(schema, TASK)
+    yield DeclaredTable(TableName("root", "own"), root)
+    yield DeclaredTable(TableName("tasks", "own"), task)
+    yield DeclaredTable(TableName("agents", "own"), struct(schema, AGENT), ids=("MyTaskID",))
+
+    search = _ContainerSearch(schema)
+    yield from search.lists_in(root, ids=())
+    yield from search.lists_in(task, ids=())
+    for cpp_name in sorted(schema.own - {TASK, AGENT}):
+        type_ = schema.named(cpp_name)
+        if _is_record(type_):
+            # Any struct may be a fragment of an entity, and that entity may lie in a map.
+            key_type = search.maps[0].key_type if search.maps else None
+            yield DeclaredTable(TableName(cpp_name[1:], "struct"), type_, (ENTITY_ID,), key_type)
+            yield from search.lists_in(type_, ids=(ENTITY_ID,))
+
+    # Maps come last, so that they take no other table's name. Searching one may append more.
+    for table in search.maps:
+        yield table
+        yield table._replace(name=TableName(table.name.plain, "list"))
+        yield from search.lists_in(table.type, table.ids)
+
+
+class _ContainerSearch:
+    """Searches a schema's structs, each only once, for the lists and maps that hold records."""
+
+    def __init__(self, schema: Schema) -> None:
+        """Start with none of the schema's structs searched."""
+        self.maps: list[DeclaredTable] = []
+        self._schema = schema
+        self._searched: set[Type] = set()
+
+    def lists_in(self, type_: Type, ids: tuple[str, ...]) -> Iterator[DeclaredTable]:
+        """Yield a table for each list of records in a struct, and add those of maps to `maps`.
+
+        `ids` are the names of the ids that the records around the struct have.
+        """
+        if not isinstance(type_, StructType) or type_ in self._searched:
+            return
+        self._searched.add(type_)
+        ids += tuple(name for name in self._schema.identities if type_.member(name))
+        for member in type_.members.values():
+            held = member.type.item if isinstance(member.type, OptionalType) else member.type
+            if isinstance(held, MapType) and _is_record(held.value):
+                name = TableName(member.name, "map")
+                self.maps.append(DeclaredTable(name, held.value, ids, key_type=held.key))
+            elif isinstance(held, ArrayType):
+                if _is_record(held.item) and held.item.name not in (TASK, AGENT):
+                    yield DeclaredTable(TableName(member.name, "list"), held.item, ids)
+                yield from self.lists_in(held.item, ids)
+            else:
+                yield from self.lists_in(held, ids)
+
+
+def _is_record(type_: Type | None) -> TypeGuard[StructType]:
+    """Return whether values of this type make rows: structs do, but for an FVector and the like."""
+    return isinstance(type_, StructType) and not type_.native

@@ -1,0 +1,76 @@
+"""Holds a table's rows as JSON, until every file has had its say on the types of its columns."""
+
+import json
+from collections.abc import Sequence
+from tempfile import SpooledTemporaryFile
+
+from duckdb import DuckDBPyConnection
+
+from mbsnap.queries.columns import ColumnType
+from mbsnap.queries.rows import PROVENANCE, TableRow
+from mbsnap.queries.table_names import TableName
+
+_BYTES_IN_MEMORY = 1 << 23  # for each table; the rest of its rows wait on disk
+# $1 is a JSON list of rows, and $2 its type.
+_ROWS_FROM_JSON = "select unnest(r) from (select unnest(from_json($1::VARCHAR, $2)) as r)"
+
+
+class StagedTable:
+    """A table that is being gathered from the files."""
+
+    def __init__(self, name: TableName, spelling: str, number: int) -> None:
+        """Start an empty table. SQL knows it as `spelling`, and `number` is unique to it."""
+        self.name, self.spelling = name, spelling
+        self.row_type = ColumnType()
+        self.row_type.kinds.add(dict)
+        self.row_count = 0
+        self.cheap_members: set[str] = set()  # decoded whether the query uses them or not
+        self._stored_as = f"_stage.t{number}"
+        # Each line has a list of rows. It is closed by `create`.
+        self._chunks = SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
+
+    @property
+    def columns(self) -> dict[str, ColumnType]:
+        """Return the type of each column so far, by its name in lower case."""
+        return self.row_type.fields
+
+    def keep(self, rows: Sequence[TableRow]) -> None:
+        """Store these rows until the table is created."""
+        self._chunks.write(json_for_duckdb(rows).encode() + b"\n")
+
+    def settle_types(self, query_words: str) -> None:
+        """Give the columns their final order and types, once all files are in.
+
+        _file, _path and _frame come last. Wide maps become JSON, unless their column's name occurs
+        in `query_words`, the lower-case text of the query.
+        """
+        for name, kind in PROVENANCE.items():
+            column = self.columns.pop(name, ColumnType(name, depth=1))
+            column.kinds = {kind}
+            self.columns[name] = column
+        for name, column in self.columns.items():
+            if name not in query_words:
+                column.limit_maps()
+
+    def create(self, connection: DuckDBPyConnection) -> None:
+        """Load the stored rows into DuckDB, where SQL can then name the table."""
+        structure = json_for_duckdb([self.row_type.structure()])
+        table = self._stored_as
+        connection.execute(f"create table {table} as {_ROWS_FROM_JSON}", ["[]", structure])
+        with self._chunks as chunks:
+            chunks.seek(0)
+            for chunk in chunks:
+                rows = chunk.decode()
+                connection.execute(f"insert into {table} {_ROWS_FROM_JSON}", [rows, structure])
+        # The name comes from a snapshot, so it is never put into SQL text.
+        connection.table(table).create_view(self.spelling)
+
+
+def json_for_duckdb(data: object) -> str:
+    """Return the data as one line of JSON that DuckDB accepts. Bytes become a list of numbers."""
+    return without_surrogates(json.dumps(data, ensure_ascii=False, default=list))
+
+
+def without_surrogates(text: str) -> str:
+    """Return the text with a question mark for each lone surrogate, which DuckDB would refuse."""
+    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -1,0 +1,43 @@
+"""The names by which SQL knows a snapshot's tables."""
+
+import re
+from typing import Literal, NamedTuple
+
+from mbsnap.queries.statement import Needs
+from mbsnap.values.wire import short_type_name
+
+OWN_TABLES = "root", "tasks", "agents"  # they always exist, and no file gives them their names
+
+# A table is one of mbsnap's own, or is named after a list, an instanced struct's type or a map.
+TableKind = Literal["own", "list", "struct", "map"]
+
+
+class TableName(NamedTuple):
+    """A table's plain name, such as Health, and the kind of thing that it is named after."""
+
+    plain: str
+    kind: TableKind
+
+    @property
+    def spellings(self) -> list[str]:
+        """Return the names that SQL may use for it, the usual one first: Health, Health_struct.
+
+        The suffix tells apart tables that would share a name.
+        """
+        if self.kind == "own":
+            return [self.plain]
+        with_suffix = f"{self.plain}_{self.kind}"
+        if self.kind == "map" or self.plain.lower() in OWN_TABLES:
+            return [with_suffix]
+        return [self.plain, with_suffix]
+
+    def wanted_as(self, needs: Needs) -> list[str]:
+        """Return those of its spellings that the query uses, or the usual one for a listing."""
+        if needs.tables is None:
+            return [self.spellings[0]]
+        return [spelling for spelling in self.spellings if spelling.lower() in needs.tables]
+
+
+def struct_table(type_path: str) -> TableName:
+    """Return the table of an instanced struct's type: Health for /Script/Game.Health or FHealth."""
+    return TableName(re.sub(r"^F(?=[A-Z][a-z])", "", short_type_name(type_path)), "struct")

@@ -1,0 +1,73 @@
+"""Skips the values of a long list that cannot hold a table, by a search of the file's bytes.
+
+A table is named after a member or a type, and a file spells those names out. So for
+`select * from Health`, an entity whose bytes do not contain "health" is never opened.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Sequence
+from functools import cache
+from itertools import compress, count, repeat
+from operator import lt
+
+from mbsnap import shortcuts
+from mbsnap.values.batches import Part, sort_values
+from mbsnap.values.model import Column, List, Source, Struct, Value
+from mbsnap.values.word_search import spellings
+
+_WORTH_FILTERING = 64  # values; fewer are simply opened
+
+
+class WordFilter:
+    """Keeps the values whose bytes contain one of some words, in any letter case."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        """Prepare to search for these lower-case words. With none, nothing is ever skipped."""
+        self._needles = spellings(tuple(words))
+        self._hits_in = cache(self._find_hits)
+
+    def narrowed(self, part: Part) -> Part:
+        """Return the column of members or items, less the values known to contain no word."""
+        column = part.column
+        if not isinstance(column, Column) or len(column) < _WORTH_FILTERING:
+            return part
+        all_have_bytes = all(column.ends)
+        if not (all_have_bytes and self._needles and shortcuts.enabled):
+            return part
+        hits = self._hits_in(column.codecs[0].source)
+        if hits is None:
+            return part
+        # A value is kept if the next hit from its start lies before its end. map keeps this quick.
+        next_hits = map(hits.__getitem__, map(bisect_left, repeat(hits), column.starts))
+        return _only(part, column, list(compress(count(), map(lt, next_hits, column.ends))))
+
+    def _find_hits(self, source: Source) -> list[int] | None:
+        """Return the sorted offsets of the words in the source's bytes, and then that of their end.
+
+        Return None if the source may hold a name without spelling it out.
+        """
+        if source.may_hide_names(0, len(source.data)):
+            return None
+        lowered = source.data.lower()
+        hits = (hit for needle in self._needles for hit in re.finditer(re.escape(needle), lowered))
+        return [*sorted(hit.start() for hit in hits), len(source.data)]
+
+
+def _only(part: Part, column: Column, indexes: list[int]) -> Part:
+    """Return the part, whose values are in `column`, with only those at these indexes."""
+    kept = column.take(indexes)
+    if kept and not kept.codecs[0].struct_type and _has_lists(kept[0]):
+        # Such records seldom share a byte layout, so the search for one is skipped.
+        kept.batches = sort_values(range(len(kept)), kept)
+    positions = part.positions
+    if not isinstance(positions, int):
+        positions = [positions[index] for index in indexes]
+    return Part(kept, [part.owners[index] for index in indexes], positions, part.is_key)
+
+
+def _has_lists(record: Value) -> bool:
+    """Return whether the value is a list, or a struct with a list among its own members."""
+    if isinstance(record, Struct):
+        return any(isinstance(member, List) for member in record.values)
+    return isinstance(record, List)
