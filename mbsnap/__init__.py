@@ -25,6 +25,7 @@ __all__ = [
     "validate",
 ]
 
+# Where the names are that api.py does not define.
 _MODULES = {
     "Finding": "findings",
     "MbsnapError": "errors",
@@ -33,7 +34,7 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
-    """Import on first use, so that each command starts with only what it needs."""
+    """Return a public name, imported on first use so that a command loads only what it needs."""
     if name not in __all__:
         raise AttributeError(f"module 'mbsnap' has no attribute {name!r}")
     return getattr(import_module(f"mbsnap.{_MODULES.get(name, 'api')}"), name)

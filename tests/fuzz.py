@@ -13,7 +13,7 @@ EVERY_FORM = Path(__file__).parent / "data/released/version1.mbrec"
 def snapshots(data):
     """Each step may refuse the data cleanly, but the steps may not contradict each other."""
     import mbsnap
-    from mbsnap.commands.inspect import inspect
+    from mbsnap.commands.inspect import Question, inspect_snapshot
     from mbsnap.formats.document import ReadOptions
     from mbsnap.formats.json import writer as json_writer
     from mbsnap.inputs.loading import read_snapshot
@@ -27,7 +27,7 @@ def snapshots(data):
         )
 
     def show(snapshot):
-        text.render(inspect(snapshot, None, None, [], False, Settings().comparison))
+        text.render(inspect_snapshot(snapshot, Question(), Settings().comparison))
 
     def findings(*sides):
         return repr(mbsnap.diff(*sides).findings)

@@ -60,7 +60,7 @@ def disturbed(payload, rng):
 
 
 def read(data, way, schema=None):
-    return read_snapshot("file", Settings(schema, reading=WAYS[way]), data)
+    return read_snapshot("file", Settings(schema_file=schema, reading=WAYS[way]), data)
 
 
 def test_fragments_become_tables():

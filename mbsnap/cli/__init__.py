@@ -1,4 +1,8 @@
-"""The command line. Each command parses, calls and renders; errors become exit codes here."""
+"""The command line. Each command parses, calls and renders; errors become exit codes here.
+
+A command's docstring is its text in --help. It imports its work only when it runs, so that --help
+starts quickly.
+"""
 
 import gc
 import os
@@ -10,16 +14,17 @@ from typing import Annotated
 import typer
 
 from mbsnap import __version__
-from mbsnap.cli.command import Command, CommandWithoutMap
+from mbsnap.cli.command import Command
 from mbsnap.cli.help import GROUPS, Commands
 from mbsnap.errors import MbsnapError, internal_error
 
 COMMANDS = tuple(name for names in GROUPS.values() for name in names)
-_DRAW_A_MAP = ("inspect", "validate", "diff", "timeline", "triage", "reconnect")
-_INTERRUPTED = 130
+_COULD_NOT_RUN = 2
+_INTERRUPTED = 130  # as a shell gives for Ctrl+C
 
 
 def _print_version(wanted: bool) -> None:
+    """Print the version and exit, if --version was given."""
     if wanted:
         print(f"mbsnap {__version__}")
         raise typer.Exit
@@ -38,7 +43,7 @@ def _root(
 
 
 def build_app(only: str = "") -> typer.Typer:
-    """With `only`, the other commands are left out, which saves their imports."""
+    """Return the typer app. If `only` names a command, it has no other, which saves imports."""
     app = typer.Typer(
         cls=Commands,
         no_args_is_help=True,
@@ -47,20 +52,21 @@ def build_app(only: str = "") -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_root)
-    for name in [only] if only in COMMANDS else COMMANDS:
+    names = [only] if only in COMMANDS else COMMANDS
+    for name in names:
         module = import_module(f"mbsnap.cli.{name}")
-        kind = Command if name in _DRAW_A_MAP else CommandWithoutMap
         if name == "schema":
             for subcommand in module.app.registered_commands:
-                subcommand.cls = kind
+                subcommand.cls = Command
             app.add_typer(module.app, name=name)
         else:
-            app.command(name, cls=kind)(getattr(module, name))
+            app.command(name, cls=Command)(getattr(module, name))
     return app
 
 
 def main() -> None:
-    sys.setrecursionlimit(3000)  # each of 128 levels takes several calls
+    """Run the command in sys.argv and exit. Any error becomes one line, and the exit code 2."""
+    sys.setrecursionlimit(3000)  # each of a snapshot's 128 levels takes several calls
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # closed, or started by pythonw
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
@@ -81,21 +87,23 @@ def main() -> None:
 
 
 def _run() -> int:
+    """Run the command in sys.argv, and return its exit code."""
     try:
-        app = build_app(sys.argv[1] if sys.argv[1:] else "")
+        app = build_app(sys.argv[1] if len(sys.argv) > 1 else "")
         gc.freeze()  # so that no collection between files walks the modules
         # The commands expand globs themselves, and a path pattern is not one.
         app(prog_name="mbsnap", windows_expand_args=False)
     except SystemExit as stop:
         if isinstance(stop.code, int):
             return stop.code
-        return 2 if stop.code else 0
+        return _COULD_NOT_RUN if stop.code else 0
     return 0
 
 
 def _complain(message: str) -> int:
-    from mbsnap.cli.output import warn
+    """Print why the command could not run, if standard error is open, and return the exit code."""
+    from mbsnap.cli.streams import warn
 
     with suppress(OSError):
         warn(message)
-    return 2
+    return _COULD_NOT_RUN

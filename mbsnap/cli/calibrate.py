@@ -1,36 +1,35 @@
+"""The arguments and flags of `mbsnap calibrate`."""
+
 import os
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
-from mbsnap.cli.options import Comparing, Exclude, FramePattern, Reading, with_option_groups
-from mbsnap.cli.output import emit, emit_text, progress, warn
+from mbsnap.cli.flags import Flags, with_flags
+from mbsnap.cli.streams import emit, emit_text, progress, warn
 from mbsnap.files import CONFIG_NAME, is_folder, read_file, write_file
-from mbsnap.formats.text import decode
+from mbsnap.formats.text import Decoded, decode
 from mbsnap.inputs.paths import only_match
+from mbsnap.settings.options import Comparing, Reading
 from mbsnap.settings.run import Settings
 from mbsnap.wording import plural
 
 if TYPE_CHECKING:
     from mbsnap.commands.calibrate.calibration import Calibration, OutOfSync
 
-_SHOWN = 5
+_MOST_FAULTS = 5  # that are printed of a match that is out of sync
 
 
-@with_option_groups
+@with_flags("frame_pattern", "exclude", Comparing, Reading)
 def calibrate(
     client: Annotated[
         str, Argument(metavar="CLIENT", help="A snapshot, a recording, or a folder of frames.")
     ],
     server: Annotated[str, Argument(metavar="SERVER", help="The same, from the server.")],
-    comparing: Comparing,
-    reading: Reading,
+    flags: Flags,
     write: Annotated[
         bool, Option("--write", help="Add to mbsnap.toml, or create it, instead of printing.")
     ] = False,
-    frame_pattern: FramePattern = None,
-    exclude: Exclude = None,
 ) -> None:
     """Learn what differs between healthy peers, and hide it.
 
@@ -38,70 +37,87 @@ def calibrate(
     mbsnap calibrate Good/Client Good/Server --write
     mbsnap calibrate client.bin server.bin --schema game.schema.json
     """
-    from mbsnap.commands.calibrate import learning as calibrating
+    from mbsnap.commands.calibrate import learning
     from mbsnap.commands.calibrate.calibration import OutOfSync
-    from mbsnap.commands.calibrate.config_text import (
-        FLUSH_ADVICE,
-        needs_flushes,
-        proposals,
-        refuse_changed_settings,
-    )
 
     client, server = only_match(client), only_match(server)
-    exist = all(is_folder(peer) or os.path.exists(peer) for peer in (client, server))
-    if exist and is_folder(client) != is_folder(server):
+    both_exist = all(is_folder(peer) or os.path.exists(peer) for peer in (client, server))
+    if both_exist and is_folder(client) != is_folder(server):
         raise BadParameter("give two files or two folders")
-    if write and reading.no_config:
-        raise BadParameter("--write adds to the config, so it cannot go with --no-config")
-    target = reading.config
-    if write and target and not os.path.exists(target):
-        reading = replace(reading, config=None, no_config=True)
-    settings = reading.settings(comparing, exclude, frame_pattern=frame_pattern)
-    if write and (config := settings.config_file):
-        refuse_changed_settings(decode(read_file(config)).text, os.path.dirname(config), settings)
+    target, settings = _config_to_write(flags) if write else (None, flags.settings())
     try:
-        calibration = calibrating.calibrate(client, server, settings, progress)
+        calibration = learning.calibrate(client, server, settings, progress)
     except OutOfSync as stop:
         _say_why(stop)
         raise Exit(1) from None
-    if write:
-        _write(settings.config_file or target or CONFIG_NAME, calibration, settings)
-    else:
-        _print(calibration, settings)
+    _put_config(calibration, settings, target)
+    has_doubts = _warn_of_limits(calibration, settings)
+    raise Exit(1 if has_doubts else 0)
+
+
+def _config_to_write(flags: Flags) -> tuple[str, Settings]:
+    """Return the config that --write adds to or creates, and the settings to calibrate with.
+
+    Raise an error if a flag would replace a setting that the config has.
+    """
+    from mbsnap.commands.calibrate.config_text import refuse_changed_settings
+
+    if flags.typed.get("no_config"):
+        raise BadParameter("--write adds to the config, so it cannot go with --no-config")
+    named = flags.typed.get("config_file")
+    if named and not os.path.exists(named):
+        return named, flags.settings(config_file=None, no_config=True)
+    settings = flags.settings()
+    if file := settings.config_file:
+        refuse_changed_settings(_config_text(file).text, os.path.dirname(file), settings)
+    return file or CONFIG_NAME, settings
+
+
+def _config_text(file: str | None) -> Decoded:
+    """Return a config's text with its encoding. With no file, the text is empty."""
+    return decode(read_file(file) if file else b"")
+
+
+def _put_config(calibration: "Calibration", settings: Settings, target: str | None) -> None:
+    """Add what was learned to the config `target`, or print the whole config if that is None.
+
+    The file is read only now, so that edits made during a long calibration are kept. It also keeps
+    its encoding and its line ends.
+    """
+    from mbsnap.commands.calibrate.config_text import amended
+
+    is_new = target is not None and not os.path.exists(target)
+    old = _config_text(None if is_new else target or settings.config_file)
+    folder = os.path.dirname(target) if target else ""
+    new = amended(old.text.replace("\r\n", "\n"), folder, calibration, settings)
+    if target is None:
+        emit(new.encode())
+        return
+    if "\r\n" in old.text:
+        new = new.replace("\n", "\r\n")
+    if new == old.text:
+        emit_text(f"Nothing to add to {target}\n")
+        return
+    write_file(target, old.wrapper.wrap(new.encode()))
+    emit_text(f"{'Added to' if old.text else 'Wrote'} {target}. Review each line of it.\n")
+
+
+def _warn_of_limits(calibration: "Calibration", settings: Settings) -> bool:
+    """Print what the user must still do, and return whether any line is left for them to judge."""
+    from mbsnap.commands.calibrate.config_text import FLUSH_ADVICE, needs_flushes, proposals
+
     if needs_flushes(calibration, settings):
         warn(" ".join(FLUSH_ADVICE))
     doubtful = [line for line in proposals(calibration) if line.is_doubtful]
     for line in doubtful:
         warn(f"{line.path} {line.comment}; if it is harmless, remove the # before its line")
-    raise Exit(1 if doubtful else 0)
+    return bool(doubtful)
 
 
 def _say_why(stop: "OutOfSync") -> None:
+    """Print where a match that should be healthy is out of sync, with its first differences."""
     where = "" if stop.frame is None else f" at frame {stop.frame}"
     count = plural(len(stop.faults), "difference")
     warn(f"the match is not in sync{where}: {count} in ids, tasks, entities, the tick or a seed")
-    for fault in stop.faults[:_SHOWN]:
+    for fault in stop.faults[:_MOST_FAULTS]:
         warn(f"{fault.path or fault.file}: {fault.message}")
-
-
-def _print(calibration: "Calibration", settings: Settings) -> None:
-    from mbsnap.commands.calibrate.config_text import amended
-
-    text = decode(read_file(settings.config_file)).text if settings.config_file else ""
-    emit(amended(text.replace("\r\n", "\n"), "", calibration, settings).encode())
-
-
-def _write(file: str, calibration: "Calibration", settings: Settings) -> None:
-    """Add to the config, in the encoding and with the line ends that it has."""
-    from mbsnap.commands.calibrate.config_text import amended
-
-    decoded = decode(read_file(file) if os.path.exists(file) else b"")
-    old = decoded.text
-    new = amended(old.replace("\r\n", "\n"), os.path.dirname(file), calibration, settings)
-    if "\r\n" in old:
-        new = new.replace("\n", "\r\n")
-    if new == old:
-        emit_text(f"Nothing to add to {file}\n")
-        return
-    write_file(file, decoded.wrapper.wrap(new.encode()))
-    emit_text(f"{'Added to' if old else 'Wrote'} {file}. Review each line of it.\n")

@@ -10,6 +10,7 @@ class Command(TyperCommand):
     """A command that refuses a second value for an option, where typer would drop the first."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Parse the arguments as typer does, unless one option has been given two values."""
         if not ctx.resilient_parsing:  # as it is while a shell completes a word
             _, _, given = self.make_parser(ctx).parse_args(list(args))
             for option, times in Counter(given).items():
@@ -19,13 +20,6 @@ class Command(TyperCommand):
         return super().parse_args(ctx, args)
 
 
-class CommandWithoutMap(Command):
-    """A command whose HTML page draws no entities, and so has no use for --position."""
-
-    def __init__(self, **arguments: Any) -> None:
-        super().__init__(**arguments)
-        self.params = [option for option in self.params if option.name != "position"]
-
-
 def _takes_one_value(parameter: object) -> bool:
+    """Return whether a command's parameter is an option that is neither repeatable nor a switch."""
     return isinstance(parameter, TyperOption) and not (parameter.multiple or parameter.is_flag)

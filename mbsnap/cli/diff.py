@@ -1,23 +1,29 @@
+"""The arguments and flags of `mbsnap diff`."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Annotated
 
 from typer import Argument, BadParameter
 
-from mbsnap.cli.options import Comparing, Exclude, Jobs, Output, Reading, with_option_groups
-from mbsnap.cli.output import deliver, progress, sifter
-from mbsnap.files import is_folder, real_path
+from mbsnap.cli.flags import Flags, with_flags
+from mbsnap.cli.options import Jobs, Output
+from mbsnap.cli.output import deliver, sifter
+from mbsnap.cli.streams import progress
+from mbsnap.files import STDIN, is_folder, real_path
+from mbsnap.inputs.paths import distinct, expand, is_batch, matches
 from mbsnap.results.base import Result
+from mbsnap.settings.options import Comparing, Reading
 
 
-@with_option_groups
+@with_flags("exclude", "jobs", Comparing, Reading, Output, "position")
 def diff(
     paths: Annotated[
         list[str],
         Argument(metavar="CLIENT... SERVER", help="Files in any formats, or two folders."),
     ],
-    comparing: Comparing,
-    reading: Reading,
+    flags: Flags,
     output: Output,
-    exclude: Exclude = None,
     jobs: Jobs = 1,
 ) -> None:
     """Show which task, entity and member differ from the server.
@@ -29,30 +35,43 @@ def diff(
     """
     from mbsnap.commands.diff import diff_files, diff_folders, diff_peers
     from mbsnap.inputs.batch import attempt
-    from mbsnap.inputs.paths import distinct, expand, is_batch, matches
 
-    # A glob of clients' files waits for the excludes.
-    words = matches(paths)
-    paths = words if is_folder(words[-1]) else [*paths[:-1], *matches(paths[-1:])]
-    *clients, server = paths
-    folders = sum(map(is_folder, paths))
-    if not clients or paths.count("-") > 1 or (folders and (folders, len(paths)) != (2, 2)):
+    clients, server = _clients_and_server(paths)
+    settings = flags.settings()
+    sift = sifter(output, settings)
+    work: Callable[[], Result]
+    if is_folder(server):
+        work = partial(diff_folders, clients[0], server, settings, jobs, progress)
+    else:
+        clients = _client_files(clients, server, settings.exclude)
+        if len(clients) == 1:
+            work = partial(attempt, "diff", diff_files, clients[0], server, settings)
+        else:
+            work = partial(attempt, "diff", diff_peers, server, clients, settings)
+    deliver(work, output, sift, paths=paths)
+
+
+def _clients_and_server(paths: list[str]) -> tuple[list[str], str]:
+    """Return the clients' paths and the server's. Raise unless they are files, or two folders.
+
+    A glob of clients' files is left as it is, since it must wait for the config's `exclude`.
+    """
+    peers = matches(paths)
+    if not is_folder(peers[-1]):
+        peers = [*paths[:-1], *matches([paths[-1]])]
+    *clients, server = peers
+    folders = [peer for peer in peers if is_folder(peer)]
+    are_two_folders = len(folders) == len(peers) == 2
+    if not clients or peers.count(STDIN) > 1 or (folders and not are_two_folders):
         raise BadParameter("give one or more clients' files and then the server's, or two folders")
-    sift = sifter(output, reading.settings(comparing, exclude))
-    settings = sift.settings
-    if not folders and any(is_batch([client]) for client in clients):
-        found = [one.file for one in expand(clients, settings.exclude)]
-        clients = [one for one in found if real_path(one) != real_path(server)]
+    return clients, server
+
+
+def _client_files(clients: list[str], server: str, exclude: Sequence[str]) -> list[str]:
+    """Return each client's file once. If there are globs, the server's file is not among them."""
+    if any(is_batch([client]) for client in clients):
+        files = [source.file for source in expand(clients, exclude)]
+        clients = [file for file in files if real_path(file) != real_path(server)]
         if not clients:
             raise BadParameter("only the server's file matches the clients' pattern")
-
-    clients = distinct(clients)
-
-    def work() -> Result:
-        if folders:
-            return diff_folders(clients[0], server, settings, jobs, progress)
-        if len(clients) == 1:
-            return attempt("diff", diff_files, clients[0], server, settings)
-        return attempt("diff", lambda file: diff_peers(clients, file, settings), server)
-
-    deliver(work, output, settings, sift)
+    return distinct(clients)

@@ -1,19 +1,24 @@
+"""The arguments and flags of `mbsnap edit`."""
+
+from functools import partial
 from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from mbsnap.cli.options import Backup, Force, InPlace, Output, Reading, with_option_groups
-from mbsnap.cli.output import deliver, settings_files
+from mbsnap.cli.flags import Flags, with_flags
+from mbsnap.cli.options import Backup, Force, InPlace, Output
+from mbsnap.cli.output import deliver, settings_files, sifter
 from mbsnap.cli.overwrites import refuse_other_inputs
 from mbsnap.files import backup_names
 from mbsnap.inputs.paths import only_match
+from mbsnap.settings.options import Reading
 from mbsnap.values.paths import Pattern, split_assignment
 
 
-@with_option_groups
+@with_flags(Reading, Output)
 def edit(
     file: Annotated[str, Argument(metavar="FILE", help="A snapshot or save, or -.")],
-    reading: Reading,
+    flags: Flags,
     output: Output,
     sets: Annotated[
         list[str] | None,
@@ -38,31 +43,35 @@ def edit(
     mbsnap edit server.bin -o small.bin --keep "Entities[UniqueID=7]"
     """
     from mbsnap.commands.edit import edit_file
-    from mbsnap.commands.writing import Destination
     from mbsnap.editing.by_hand import Request
+    from mbsnap.editing.writing import Destination
     from mbsnap.inputs.batch import attempt
 
-    if (out is not None) == in_place or out in ("-", ""):
+    has_one_destination = (out is not None) != in_place
+    if not has_one_destination or out in ("-", ""):
         raise BadParameter("give either -o with a file's name, or --in-place")
     if backup and not in_place:
         raise BadParameter("--backup goes with --in-place")
     if not (sets or remove or keep):
         raise BadParameter("say what to change, with --set, --remove or --keep")
-    pairs = list(map(split_assignment, sets or ()))
-    if any(path == text for (path, _), text in zip(pairs, sets or (), strict=True)):
-        raise BadParameter("write it as PATH=VALUE, as in Tick=1300", param_hint="--set")
     request = Request(
-        [(Pattern(path), value) for path, value in pairs],
-        *([*map(Pattern, paths or ())] for paths in (remove, keep)),
+        sets=[_assignment(text) for text in sets or ()],
+        removals=[Pattern(path) for path in remove or ()],
+        keeps=[Pattern(path) for path in keep or ()],
     )
-    file, settings = only_match(file), reading.settings()
+    source, settings = only_match(file), flags.settings()
+    writes = list(backup_names(source)) if backup else []
     if out:
-        refuse_other_inputs({file: out}, settings_files(settings, output.baseline))
-    to, writes = Destination(out, in_place, force, backup), [*filter(None, [out])]
-    writes += backup_names(file) if backup else ()
-    deliver(
-        lambda: attempt("edit", edit_file, file, request, to, settings),
-        output,
-        settings,
-        writes=writes,
-    )
+        refuse_other_inputs({source: out}, settings_files(settings, output.baseline))
+        writes.append(out)
+    to = Destination(output=out, in_place=in_place, force=force, backup=backup)
+    work = partial(attempt, "edit", edit_file, source, request, to, settings)
+    deliver(work, output, sifter(output, settings), paths=[file], writes=writes)
+
+
+def _assignment(text: str) -> tuple[Pattern, str]:
+    """Return the path and the value's text in a --set, such as Tick=1300. It may end at the =."""
+    path, value = split_assignment(text)
+    if path == text:
+        raise BadParameter("write it as PATH=VALUE, as in Tick=1300", param_hint="--set")
+    return Pattern(path), value

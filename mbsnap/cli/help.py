@@ -12,20 +12,26 @@ GROUPS = {
 
 
 class Commands(TyperGroup):
+    """The program's top level, which lists its commands under the titles of `GROUPS`."""
+
     def __init__(self, **arguments: Any) -> None:
+        """Give each subcommand, such as `schema diff`, its whole summary for the list in --help."""
         super().__init__(**arguments)
         for group in self.commands.values():
             for command in getattr(group, "commands", {}).values():
                 command.short_help = _summary(command)  # which is wrapped, and never cut
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """Write the list of commands to the help's `formatter`, in a section for each group."""
         width = max(map(len, self.commands))
         for title, names in GROUPS.items():
             known = (name for name in names if name in self.commands)
-            if rows := [(name.ljust(width), _summary(self.commands[name])) for name in known]:
+            rows = [(name.ljust(width), _summary(self.commands[name])) for name in known]
+            if rows:
                 with formatter.section(title):
                     formatter.write_dl(rows)
 
 
 def _summary(command: Any) -> str:
+    """Return the first line of a command's help."""
     return str(command.help or "").partition("\n")[0]

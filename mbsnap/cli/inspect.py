@@ -1,19 +1,21 @@
+"""The arguments and flags of `mbsnap inspect`."""
+
+from functools import partial
 from typing import Annotated
 
 from typer import Argument, Option
 
-from mbsnap.cli.options import Comparing, Handle, Output, Reading, with_option_groups
-from mbsnap.cli.output import deliver
-from mbsnap.files import is_recording
-from mbsnap.formats.document import LAZY_FROM
+from mbsnap.cli.flags import Flags, with_flags
+from mbsnap.cli.options import Output
+from mbsnap.cli.output import deliver, sifter
 from mbsnap.inputs.paths import only_match
-from mbsnap.results.base import Result
+from mbsnap.settings.options import Reading
 
 
-@with_option_groups
+@with_flags("handle", Reading, Output, "position")
 def inspect(
     file: Annotated[str, Argument(metavar="FILE", help="A snapshot, save or recording, or -.")],
-    reading: Reading,
+    flags: Flags,
     output: Output,
     task: Annotated[
         int | None, Option(metavar="ID", help="Show the task with this MyTaskID.")
@@ -25,7 +27,6 @@ def inspect(
         list[str] | None, Option("--path", metavar="PATH", help="Show what is here. Repeatable.")
     ] = None,
     sizes: Annotated[bool, Option("--sizes", help="Rank the members by their bytes.")] = False,
-    handle: Handle = None,
 ) -> None:
     """Show what a file is and what it holds.
 
@@ -36,22 +37,11 @@ def inspect(
     mbsnap inspect Server.mbrec@112 --agent 42
     mbsnap inspect server.json --path "TaskRecords[*].TemplateKey"
     """
-    from mbsnap.commands import inspect as inspecting
+    from mbsnap.commands.inspect import Question, inspect_file
     from mbsnap.inputs.batch import attempt
-    from mbsnap.inputs.loading import open_snapshot
 
-    file, settings = only_match(file), reading.settings(Comparing(handle=handle))
-
-    # The other formats give the number of raw values, and a schema is checked everywhere anyway.
-    lazy = output.format == "text" and not output.files and not (settings.schema_file or sizes)
-
-    def work(name: str) -> Result:
-        if is_recording(name) and not (path or sizes or (task, agent) != (None, None)):
-            from mbsnap.recordings.overview import overview
-            from mbsnap.recordings.recording import Recording
-
-            return overview(Recording(name, settings.reading.max_size))
-        snapshot = open_snapshot(name, settings, lazy_from=LAZY_FROM if lazy else None)
-        return inspecting.inspect(snapshot, task, agent, path or [], sizes, settings.comparison)
-
-    deliver(lambda: attempt("inspect", work, file), output, settings)
+    source, settings = only_match(file), flags.settings()
+    question = Question(task=task, agent=agent, paths=path or (), sizes=sizes)
+    only_text = output.formats == ["text"]
+    work = partial(attempt, "inspect", inspect_file, source, question, settings, only_text)
+    deliver(work, output, sifter(output, settings), paths=[file])

@@ -1,29 +1,26 @@
+"""The arguments and flags of `mbsnap migrate`."""
+
 import os
+from functools import partial
 from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from mbsnap.cli.options import (
-    Backup,
-    Exclude,
-    Force,
-    InPlace,
-    Jobs,
-    Moves,
-    Output,
-    Reading,
-    with_option_groups,
-)
-from mbsnap.cli.output import deliver, progress, settings_files, sifter
+from mbsnap.cli.flags import Flags, with_flags
+from mbsnap.cli.options import Backup, Force, InPlace, Jobs, Output
+from mbsnap.cli.output import deliver, settings_files, sifter
 from mbsnap.cli.overwrites import refuse_other_inputs
+from mbsnap.cli.streams import progress
 from mbsnap.files import backup_names
+from mbsnap.inputs.paths import Input, expand, is_batch
 from mbsnap.results.base import WriteResult
+from mbsnap.settings.options import Migrating, Reading
 
 
-@with_option_groups
+@with_flags(Migrating, "backup", "force", "exclude", "jobs", Reading, Output)
 def migrate(
     paths: Annotated[list[str], Argument(metavar="PATH...", help="Files, folders, globs, or -.")],
-    reading: Reading,
+    flags: Flags,
     output: Output,
     out: Annotated[
         str | None,
@@ -32,14 +29,8 @@ def migrate(
     in_place: InPlace = False,
     check: Annotated[bool, Option("--check", help="Exit 1 if a file would change.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Report what would change.")] = False,
-    move: Moves = None,
-    drop: Annotated[
-        list[str] | None,
-        Option(metavar="PATTERN", help="Remove obsolete members or fragments. Repeatable."),
-    ] = None,
     backup: Backup = False,
     force: Force = False,
-    exclude: Exclude = None,
     jobs: Jobs = 1,
 ) -> None:
     """Bring old snapshots up to date, and change nothing else.
@@ -50,35 +41,38 @@ def migrate(
     mbsnap migrate Archive --check --redirects DefaultEngine.ini
     mbsnap migrate old.bin -o new.bin --move "Units[*].Size=Units[*].Body.Size"
     """
-    from mbsnap.commands.migrate import BLOCKING, STRANDED, migrate_file, mirror
-    from mbsnap.commands.writing import Destination
+    from mbsnap.commands.migrate import BLOCKING, STRANDED, migrate_file
+    from mbsnap.editing.writing import Destination
     from mbsnap.inputs.batch import run_each
-    from mbsnap.inputs.paths import expand, is_batch
 
-    if sum([out is not None, in_place, check, dry_run]) != 1:
+    modes = [out is not None, in_place, check, dry_run]
+    if modes.count(True) != 1:
         raise BadParameter("give exactly one of -o OUT, --in-place, --check and --dry-run")
     if backup and not in_place:
         raise BadParameter("--backup goes with --in-place")
     if out in ("-", ""):
         raise BadParameter("-o names a file or folder; standard output carries the report")
-    settings = reading.settings(exclude=exclude, moves=move, drops=drop)
-    inputs = expand(paths, settings.exclude, [*output.own_files(), *filter(None, [out])])
-    outputs = [out] * len(inputs)
-    if out and (is_batch(paths) or os.path.isdir(out) or out.endswith(("/", os.sep))):
-        outputs = [*mirror(inputs, out)]
-    work = [
-        (one.file, Destination(target, in_place, force, backup, check))
-        for one, target in zip(inputs, outputs, strict=True)
-    ]
-    targets = {file: to.output for file, to in work if to.output}
+    settings = flags.settings()
+    named_outputs = [out] if out else []
+    inputs = expand(paths, settings.exclude, [*output.own_files(), *named_outputs])
+    targets = _targets(inputs, out, is_batch(paths)) if out else {}
     refuse_other_inputs(targets, settings_files(settings, output.baseline))
-    backups = [name for one in inputs if backup for name in backup_names(one.file)]
+    writes = list(targets.values())
+    if backup:
+        writes += [name for source in inputs for name in backup_names(source.file)]
+
+    destination = partial(Destination, in_place=in_place, force=force, backup=backup, check=check)
+    files = [(source.file, destination(output=targets.get(source.file))) for source in inputs]
+    work = partial(run_each, WriteResult("migrate"), migrate_file, files, settings, jobs, progress)
     # A file that had to be left alone is a failure, whatever excuses its faults.
-    sift = sifter(output, settings, STRANDED if check else BLOCKING)
-    deliver(
-        lambda: run_each(WriteResult("migrate"), migrate_file, work, settings, jobs, progress),
-        output,
-        settings,
-        sift,
-        [*targets.values(), *backups],
-    )
+    sift = sifter(output, settings, kept=STRANDED if check else BLOCKING)
+    deliver(work, output, sift, paths=[*paths, *named_outputs], writes=writes)
+
+
+def _targets(inputs: list[Input], out: str, may_be_several: bool) -> dict[str, str]:
+    """Return the file to write for each input's file: `out` itself, or one in that folder."""
+    from mbsnap.commands.migrate import mirror
+
+    is_a_folder = may_be_several or os.path.isdir(out) or out.endswith(("/", os.sep))
+    targets = mirror(inputs, out) if is_a_folder else [out]
+    return {source.file: target for source, target in zip(inputs, targets, strict=True)}

@@ -1,50 +1,44 @@
-"""Writes reports and progress, and turns a report into an exit code."""
+"""Runs a command's work, writes its reports, and turns its result into an exit code."""
 
-import errno
-import os
-import stat
 import sys
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from io import TextIOWrapper
-from typing import Any, NoReturn, TextIO
+from typing import NoReturn
 
 import typer
 
 from mbsnap.cli.options import Output
 from mbsnap.cli.overwrites import refuse_baseline, refuse_inputs, refuse_outputs
-from mbsnap.errors import MbsnapError
+from mbsnap.cli.streams import emit, emit_text, is_saved_apart, is_terminal, warn
 from mbsnap.files import write_file
 from mbsnap.reports import render
-from mbsnap.reports.escape import visible
 from mbsnap.results.base import Result
 from mbsnap.settings.config import find_config
 from mbsnap.settings.run import Settings
 from mbsnap.settings.sifting import Sifter
 
+# The severities that fail a run, by the value of --fail-on.
 _FAILING = {"error": {"error"}, "warning": {"error", "warning"}, "never": set()}
 
 
 def sifter(output: Output, settings: Settings, kept: Collection[str] = ()) -> Sifter:
-    """Its settings are the ones to compare with, since a baseline has a say in them."""
+    """Return what applies the config's severities and any --baseline, but not to rules `kept`."""
     if not output.baseline:
-        return Sifter(settings, None, kept)
-    from mbsnap.cli.baseline import Baseline
+        return Sifter(settings, kept=kept)
+    from mbsnap.settings.baseline import Baseline  # most runs have no use for it
 
-    baseline = Baseline(output.baseline)
-    comparison = replace(settings.comparison, itemized=baseline.itemized)
-    return Sifter(replace(settings, comparison=comparison), baseline.new, kept)
+    return Sifter(settings, baseline=Baseline(output.baseline).new, kept=kept)
 
 
 def settings_files(settings: Settings, baseline: str | None = None) -> list[str]:
-    """What a run reads besides its snapshots."""
+    """Return the files besides its snapshots that a run must not replace, such as its config."""
     named = (
         settings.schema_file,
         settings.limits_file,
         *settings.redirect_files,
         baseline,
         settings.config_file,
-        find_config(),
+        find_config(),  # even if this run does not read it
     )
     return [file for file in named if file]
 
@@ -52,54 +46,63 @@ def settings_files(settings: Settings, baseline: str | None = None) -> list[str]
 def deliver(
     work: Callable[[], Result],
     output: Output,
-    settings: Settings,
-    sift: Sifter | None = None,
-    writes: Iterable[str] | None = None,
+    sift: Sifter,
+    *,
+    paths: Sequence[str],
+    writes: Sequence[str] = (),
+    renews_baseline: bool = False,
 ) -> NoReturn:
-    """Do the work, once all that could stop its report has been checked, and exit.
+    """Do a command's work, write its reports, and exit with the code that its findings call for.
 
-    `writes` are the files that the work may write, if that is more than the one that -o names.
+    First refuse any report that would replace one of the `paths` that the user named, or a file
+    that the work `writes`. `renews_baseline` says that the JSON report holds all that the baseline
+    does, and so may replace it.
     """
-    sift = sift or sifter(output, settings)
-    reports, out = [file for _, file in output.files], [output.out] if output.out else []
-    refuse_outputs(reports, out if writes is None else writes)
-    lossy = [file for name, file in output.files if name != "json" or not output.renews_baseline]
-    refuse_baseline(lossy, output.baseline)
-    inputs = [*output.arguments, *out, *settings_files(settings, output.baseline)]
-    refuse_inputs(reports, inputs, settings.reading)
-    sift(result := work())
+    settings = sift.settings
+    reports = [report.file for report in output.report_files]
+    refuse_outputs(reports, writes)
+    lacking_the_baseline = [
+        report.file
+        for report in output.report_files
+        if not (renews_baseline and report.format == "json")
+    ]
+    refuse_baseline(lacking_the_baseline, output.baseline)
+    refuse_inputs(reports, [*paths, *settings_files(settings, output.baseline)], settings.reading)
+
+    result = work()
+    sift(result)
     refuse_inputs(reports, result.files, settings.reading)
-    result.failing = failing = _FAILING["never" if result.command == "inspect" else output.fail_on]
-    settings = replace(settings, position=output.position or settings.position)
+    result.failing = _FAILING["never" if result.command == "inspect" else output.fail_on]
+    _write_reports(result, output, settings)
+    raise typer.Exit(_exit_code(result))
+
+
+def _write_reports(result: Result, output: Output, settings: Settings) -> None:
+    """Write a result to each --report and to standard output, and warn of unreadable files."""
     on_terminal = output.format == "text" and is_terminal(sys.stdout)
-    for one in () if on_terminal else result.unreadable:
-        warn(f"{one.file}: {one.message}")
-    for name, file in output.files:
-        write_file(file, render(name, result, settings).encode("utf-8", "backslashreplace"))
+    if not on_terminal:
+        for found in result.unreadable:
+            warn(f"{found.file}: {found.message}")
+    for report in output.report_files:
+        write_file(report.file, _as_utf8(render(report.format, result, settings)))
     if on_terminal:
         from mbsnap.reports.text import show
 
         show(result)
     elif output.format == "text":
-        shown = result if _is_saved_apart() else _without_reasons(result)
+        shown = result if is_saved_apart() else _without_reasons(result)
         emit_text(render("text", shown, settings))
     else:
-        emit(render(output.format, result, settings).encode("utf-8", "backslashreplace"))
-    has_failed = any(one.severity in failing for one in result.findings)
-    raise typer.Exit(2 if result.unreadable else int(has_failed))
+        emit(_as_utf8(render(output.format, result, settings)))
 
 
-def _is_saved_apart() -> bool:
-    """Whether standard output is a file of its own, whose reader will not see standard error."""
-    try:
-        out, err = os.fstat(sys.stdout.fileno()), os.fstat(sys.stderr.fileno())
-    except (OSError, ValueError):
-        return False
-    return stat.S_ISREG(out.st_mode) and not os.path.samestat(out, err)
+def _as_utf8(report: str) -> bytes:
+    """Return a report in UTF-8, with an escape for each character that is no valid Unicode."""
+    return report.encode("utf-8", "backslashreplace")
 
 
 def _without_reasons(result: Result) -> Result:
-    """Leave out why files are unreadable, since a log or a screen shows both streams."""
+    """Return a result that does not say why files are unreadable, as standard error has said it."""
     findings = [
         replace(found, message="the reason is on standard error")
         if found.rule == "unreadable"
@@ -109,50 +112,8 @@ def _without_reasons(result: Result) -> Result:
     return replace(result, findings=findings)
 
 
-def emit(data: bytes) -> None:
-    """Write to standard output. A reader that has gone changes neither the exit code nor stderr."""
-    try:
-        sys.stdout.buffer.write(data)
-        sys.stdout.buffer.flush()
-    except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second
-            raise MbsnapError(f"cannot write to standard output: {error.strerror}") from None
-
-
-def emit_text(text: str) -> None:
-    emit(text.encode(_encoding_for(text, sys.stdout), "backslashreplace"))
-
-
-def warn(message: str) -> None:
-    line = f"mbsnap: {visible(message)}"
-    if isinstance(sys.stderr, TextIOWrapper) and not is_terminal(sys.stderr):
-        sys.stderr.reconfigure(encoding=_encoding_for(line, sys.stderr), errors="backslashreplace")
-    print(line, file=sys.stderr)
-
-
-def _encoding_for(text: str, pipe: TextIO) -> str:
-    """The pipe's own, which its reader expects, unless that cannot hold the text."""
-    try:
-        text.encode(pipe.encoding)
-    except UnicodeEncodeError:
-        return "utf-8"
-    return pipe.encoding
-
-
-def is_terminal(stream: TextIO) -> bool:
-    """On Windows, isatty() is true of NUL too. Only a console has a size."""
-    try:
-        os.get_terminal_size(stream.fileno())
-    except (OSError, ValueError):
-        return False
-    return stream.isatty()
-
-
-def progress(items: Iterable[Any], count: int) -> Iterable[Any]:
-    if not is_terminal(sys.stderr):
-        return items
-    from rich.console import Console
-    from rich.progress import track
-
-    return track(items, "Working", total=count, console=Console(stderr=True), transient=True)
+def _exit_code(result: Result) -> int:
+    """Return 2 if a file was unreadable, or else 1 if a finding fails the run, or else 0."""
+    if result.unreadable:
+        return 2
+    return 1 if any(found.severity in result.failing for found in result.findings) else 0

@@ -13,7 +13,10 @@ _OUR_JSON = re.compile(rb'\s*\{\s*"report_version"')
 
 
 def refuse_outputs(reports: Sequence[str], outputs: Iterable[str]) -> None:
-    """Each report needs a place of its own, apart from the `outputs` and their folders."""
+    """Raise MbsnapError unless each report can be written to a place of its own.
+
+    It must lie apart from the other reports, and from the `outputs` that the run itself writes.
+    """
     if not reports:
         return
     taken = dict.fromkeys(map(real_path, outputs), "this run also writes")
@@ -30,38 +33,48 @@ def refuse_outputs(reports: Sequence[str], outputs: Iterable[str]) -> None:
 
 
 def refuse_baseline(reports: Sequence[str], baseline: str | None) -> None:
-    """The new report would lack all that the baseline hid."""
+    """Raise MbsnapError if a report would replace the baseline, and so lose all that it hid."""
     if baseline and real_path(baseline) in map(real_path, reports):
         cause = "--report would overwrite the baseline; to renew it, leave --baseline out"
         raise MbsnapError(cause, baseline)
 
 
 def refuse_inputs(reports: Sequence[str], inputs: Sequence[str], reading: ReadOptions) -> None:
-    """In a folder or glob of `inputs`, only snapshots count: an earlier report may lie there."""
+    """Raise MbsnapError if a report would replace one of the `inputs`, or a file in one of them.
+
+    In a folder or glob only snapshots count, since an earlier report may lie there.
+    """
     for file in filter(os.path.isfile, reports):
-        if _OUR_JSON.match(data := read_file(file)):
+        data = read_file(file)
+        if _OUR_JSON.match(data):
             continue
         target = real_path(file)
         if target in map(real_path, inputs) or (
-            any(_is_within(target, real_path(one)) for one in matches(inputs))
+            any(_is_within(target, real_path(path)) for path in matches(inputs))
             and _is_snapshot(data, reading)
         ):
             raise MbsnapError("--report would overwrite this input; name another file", file)
 
 
 def refuse_other_inputs(outputs: Mapping[str, str], others: Iterable[str]) -> None:
-    """`outputs` are by their input, which alone each of them may replace."""
+    """Raise MbsnapError if an output would replace a file that the run reads, but for its own.
+
+    `outputs` are by the input that each is made from, and `others` are any further files it reads.
+    """
     read = set(map(real_path, [*outputs, *others]))
     for source, output in outputs.items():
-        if (target := real_path(output)) in read and target != real_path(source):
+        target = real_path(output)
+        if target in read and target != real_path(source):
             raise MbsnapError("-o would overwrite this input; name another place", output)
 
 
 def _is_within(path: str, outer: str) -> bool:
+    """Return whether a path is `outer` itself, or lies below it."""
     return os.path.join(path, "").startswith(os.path.join(outer, ""))
 
 
 def _is_snapshot(data: bytes, reading: ReadOptions) -> bool:
+    """Return whether the bytes can be read as a snapshot, in any format."""
     from mbsnap.formats.detect import read_document
 
     try:

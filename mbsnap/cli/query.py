@@ -1,56 +1,53 @@
+"""The arguments and flags of `mbsnap query`."""
+
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from itertools import islice
 from textwrap import fill
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from mbsnap.cli.options import (
-    Comparing,
-    Exclude,
-    Force,
-    FramePattern,
-    Handle,
-    Key,
-    Reading,
-    with_option_groups,
-)
-from mbsnap.cli.output import emit, emit_text, progress, settings_files, warn
+from mbsnap.cli.flags import Flags, with_flags
+from mbsnap.cli.options import Force
+from mbsnap.cli.output import settings_files
 from mbsnap.cli.overwrites import refuse_other_inputs
+from mbsnap.cli.streams import emit, emit_text, progress, warn
 from mbsnap.files import refuse_overwrite
 from mbsnap.inputs.paths import expand
 from mbsnap.reports.escape import visible
+from mbsnap.settings.options import Reading
 from mbsnap.wording import plural
 
+_LINES_AT_ONCE = 4096  # in one write, since a write for each row would be slow
+_LONGEST_TYPE = 40  # characters, in the list of tables
 
-class Format(StrEnum):
+
+class RowFormat(StrEnum):
+    """The ways to print a query's rows."""
+
     text = "text"
     json = "json"
     csv = "csv"
 
 
-@with_option_groups
+@with_flags("keys", "handle", "frame_pattern", "exclude", Reading)
 def query(
     words: Annotated[
         list[str], Argument(metavar="SQL PATH...", help="A SELECT, then files, folders or globs.")
     ],
-    reading: Reading,
+    flags: Flags,
     tables: Annotated[
         bool, Option("--tables", help="List the tables and columns; give no SQL.")
     ] = False,
-    format: Annotated[Format, Option(help="The rows on standard output.")] = Format.text,
+    format: Annotated[RowFormat, Option(help="The rows on standard output.")] = RowFormat.text,
     out: Annotated[
         str | None,
         Option("-o", "--output", metavar="OUT.parquet", help="Write the rows as Parquet."),
     ] = None,
     force: Force = False,
-    key: Key = None,
-    handle: Handle = None,
-    frame_pattern: FramePattern = None,
-    exclude: Exclude = None,
 ) -> None:
     """Ask snapshots anything, in DuckDB's SQL.
 
@@ -58,56 +55,65 @@ def query(
     mbsnap query --tables server.bin
     mbsnap query "select UniqueID from Health where Current < 0" Dumps
     """
-    from mbsnap.commands import query as querying
-    from mbsnap.queries import results
+    from mbsnap.commands.query import export_parquet, list_tables, queried
 
     sql, paths = ("", words) if tables else (words[0], words[1:])
     if not paths:
         raise BadParameter("give the SQL, and then the files")
     if out is not None and (tables or not out.lower().endswith(".parquet")):
         raise BadParameter("it takes a query's rows, and must end in .parquet", param_hint="-o")
-    pattern = None if tables else frame_pattern
-    settings = reading.settings(Comparing(key=key, handle=handle), exclude, frame_pattern=pattern)
-    inputs = [one.file for one in expand(paths, settings.exclude, [out] if out else [])]
+    settings = flags.settings(frame_pattern=None) if tables else flags.settings()
+    inputs = [source.file for source in expand(paths, settings.exclude, [out] if out else [])]
     if out:
         refuse_other_inputs({"": out}, [*inputs, *settings_files(settings)])
         if not force:
             refuse_overwrite(out)
-        querying.export(sql, inputs, settings, progress, warn, out)
-    elif tables and format == Format.text:
-        emit_text(
-            "".join(_described(*one) for one in querying.table_list(inputs, settings, progress))
-        )
+        export_parquet(sql, inputs, settings, progress, warn, out)
     elif tables:
-        listed = querying.table_list(inputs, settings, progress)
-        rows = ((table, *column) for table, _, columns in listed for column in columns)
-        _emit(getattr(results, f"{format}_lines")(("table", "column", "type"), rows), format)
+        _print_tables(list_tables(inputs, settings, progress), format)
     else:
-        with querying.queried(sql, inputs, settings, progress, warn) as result:
-            is_text = format == Format.text
-            _emit(
-                results.text_lines(*result, visible)
-                if is_text
-                else getattr(results, f"{format}_lines")(*result),
-                format,
-            )
+        with queried(sql, inputs, settings, progress, warn) as (names, rows):
+            _print_rows(names, rows, format)
 
 
-def _described(table: str, count: int, columns: Iterable[tuple[str, str]]) -> str:
-    """A nested type is cut short; --format json has it whole."""
-    listed = ", ".join(
-        f"{name}\0{type_ if len(type_) <= 40 else type_[:37] + '...'}".replace(" ", "\0")
-        for name, type_ in columns
-    )
+def _print_tables(tables: list[tuple[str, int, list[tuple[str, str]]]], format: RowFormat) -> None:
+    """Print each table's name, number of rows and typed columns, or for programs a row a column."""
+    if format == RowFormat.text:
+        emit_text("".join(_described(table, count, columns) for table, count, columns in tables))
+    else:
+        rows = ((table, *column) for table, _, columns in tables for column in columns)
+        _print_rows(("table", "column", "type"), rows, format)
+
+
+def _described(table: str, row_count: int, columns: Iterable[tuple[str, str]]) -> str:
+    """Return a table's heading, and below it its columns' names and types, wrapped to fit."""
+    # NUL stands in for each space inside a column, so that lines break only between columns.
+    listed = ", ".join(f"{name} {_shortened(type_)}".replace(" ", "\0") for name, type_ in columns)
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 80
     lines = fill(listed, width, initial_indent="  ", subsequent_indent="  ", break_long_words=False)
     body = "\n".join(visible(line.replace("\0", " ")) for line in lines.split("\n"))
-    return f"{visible(table)} ({plural(count, 'row')})\n{body}\n"
+    return f"{visible(table)} ({plural(row_count, 'row')})\n{body}\n"
 
 
-def _emit(lines: Iterator[str], format: Format) -> None:
-    while text := "".join(islice(lines, 4096)):
-        if format == Format.text:
+def _shortened(sql_type: str) -> str:
+    """Return a column's type, cut short if it is a long nested one. --format json has it whole."""
+    if len(sql_type) <= _LONGEST_TYPE:
+        return sql_type
+    return sql_type[: _LONGEST_TYPE - len("...")] + "..."
+
+
+def _print_rows(names: Sequence[str], rows: Iterable[tuple[Any, ...]], format: RowFormat) -> None:
+    """Print rows as they come, under their columns' `names`. JSON and CSV are always UTF-8."""
+    from mbsnap.queries.results import csv_lines, json_lines, text_lines
+
+    if format == RowFormat.text:
+        lines = text_lines(names, rows, visible)
+    elif format == RowFormat.json:
+        lines = json_lines(names, rows)
+    else:
+        lines = csv_lines(names, rows)
+    while text := "".join(islice(lines, _LINES_AT_ONCE)):
+        if format == RowFormat.text:
             emit_text(text)
         else:
             emit(text.encode(errors="backslashreplace"))

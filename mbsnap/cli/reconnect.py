@@ -1,21 +1,24 @@
+"""The arguments and flags of `mbsnap reconnect`."""
+
 from typing import Annotated
 
 from typer import Argument, Option
 
-from mbsnap.cli.options import Comparing, Output, Reading, with_option_groups
+from mbsnap.cli.flags import Flags, with_flags
+from mbsnap.cli.options import Output
 from mbsnap.cli.output import deliver, sifter
 from mbsnap.inputs.paths import only_match
 from mbsnap.results.base import Result
+from mbsnap.settings.options import Comparing, Reading
 
 
-@with_option_groups
+@with_flags(Comparing, Reading, Output, "position")
 def reconnect(
     before: Annotated[
         str, Argument(metavar="BEFORE", help="Tasks or player states before the drop.")
     ],
     after: Annotated[str, Argument(metavar="AFTER", help="The same, right after the rebuild.")],
-    comparing: Comparing,
-    reading: Reading,
+    flags: Flags,
     output: Output,
     players: Annotated[
         str | None, Option(metavar="PATH", help="Where the player states are, if there is doubt.")
@@ -27,16 +30,14 @@ def reconnect(
     mbsnap reconnect payload.bin rebuilt.bin
     mbsnap reconnect logout.json login.json --schema player.schema.json
     """
+    from mbsnap.commands.reconnect import reconnect_files
     from mbsnap.inputs.batch import attempt
-    from mbsnap.inputs.loading import open_snapshot
-    from mbsnap.reconnects import report as rules
 
-    before, after = only_match(before), only_match(after)
-    sift = sifter(output, reading.settings(comparing))
-    settings = sift.settings
+    old, new = only_match(before), only_match(after)
+    settings = flags.settings()
 
-    def work(file: str) -> Result:
-        old, new = open_snapshot(before, settings), open_snapshot(file, settings)
-        return rules.reconnect(old, new, settings.comparison, players)
+    def work() -> Result:
+        """Return what was lost. An error that names no file is put down to the later one."""
+        return attempt("reconnect", lambda file: reconnect_files(old, file, settings, players), new)
 
-    deliver(lambda: attempt("reconnect", work, after), output, settings, sift)
+    deliver(work, output, sifter(output, settings), paths=[before, after])

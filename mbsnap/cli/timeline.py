@@ -1,15 +1,21 @@
+"""The arguments and flags of `mbsnap timeline`."""
+
+from functools import partial
 from typing import Annotated
 
 from typer import Argument
 
-from mbsnap.cli.following import Following
-from mbsnap.cli.options import Comparing, Jobs, Output, Reading, with_option_groups
-from mbsnap.cli.output import deliver, progress, sifter
+from mbsnap.cli.flags import Flags, with_flags
+from mbsnap.cli.options import Jobs, Output
+from mbsnap.cli.output import deliver, sifter
+from mbsnap.cli.streams import progress
 from mbsnap.files import real_path
 from mbsnap.inputs.paths import matches
+from mbsnap.settings.options import MATCH_GROUPS
+from mbsnap.settings.scope import Scope
 
 
-@with_option_groups
+@with_flags(*MATCH_GROUPS, Output, "position")
 def timeline(
     peers: Annotated[
         list[str],
@@ -18,9 +24,7 @@ def timeline(
             help="Recordings, folders of dumps or checksum logs; or one folder or zip of those.",
         ),
     ],
-    following: Following,
-    comparing: Comparing,
-    reading: Reading,
+    flags: Flags,
     output: Output,
     jobs: Jobs = 1,
 ) -> None:
@@ -33,15 +37,23 @@ def timeline(
     mbsnap timeline client1.csv client2.csv server.csv
     mbsnap timeline Client Server --watch "Entities[UniqueID=42].Flags"
     """
-    from mbsnap.commands.timeline import open_match
-    from mbsnap.commands.timeline import timeline as scan
+    from mbsnap.commands.timeline import follow_match, open_match
 
-    sift, scope = sifter(output, following.settings(reading, comparing)), following.scope()
-    *firsts, last = matches(peers)
-    firsts = [one for one in firsts if real_path(one) != real_path(last)] or firsts
-    match = open_match([*firsts, last], scope, sift.settings)
-    output.arguments += match.logs
-    makes_page = "html" in (output.format, *(name for name, _ in output.files))
-    deliver(
-        lambda: scan(match, scope, sift, jobs, progress, makes_page), output, sift.settings, sift
+    settings = flags.settings()
+    scope, sift = Scope.of(settings), sifter(output, settings)
+    match = open_match(_expanded(peers), scope, settings)
+    makes_page = "html" in output.formats
+    work = partial(
+        follow_match, match, scope, sift, jobs=jobs, progress=progress, makes_page=makes_page
     )
+    deliver(work, output, sift, paths=[*peers, *match.logs])
+
+
+def _expanded(peers: list[str]) -> list[str]:
+    """Return the peers' paths with globs expanded, and with the last one, the server, only once.
+
+    In `Dumps/* Dumps/Server` the glob matches the server too. It stays a client if it is the only.
+    """
+    *clients, server = matches(peers)
+    others = [client for client in clients if real_path(client) != real_path(server)]
+    return [*(others or clients), server]

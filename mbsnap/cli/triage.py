@@ -1,25 +1,26 @@
+"""The arguments and flags of `mbsnap triage`."""
+
 from functools import partial
 from typing import Annotated
 
 from typer import Argument
 
-from mbsnap.cli.following import Following
-from mbsnap.cli.options import Comparing, Jobs, Output, Reading, with_option_groups
-from mbsnap.cli.output import deliver, progress
-from mbsnap.commands.pasting import command_line
-from mbsnap.findings import Finding
+from mbsnap.cli.flags import Flags, with_flags
+from mbsnap.cli.options import Jobs, Output
+from mbsnap.cli.output import deliver
+from mbsnap.cli.streams import progress
+from mbsnap.settings.choices import timeline_flags
+from mbsnap.settings.options import MATCH_GROUPS
 from mbsnap.settings.sifting import Sifter
 
 
-@with_option_groups
+@with_flags(*MATCH_GROUPS, Output, "position")
 def triage(
     matches: Annotated[
         list[str],
         Argument(metavar="MATCH...", help="Folders or zips, each with the peers of one match."),
     ],
-    following: Following,
-    comparing: Comparing,
-    reading: Reading,
+    flags: Flags,
     output: Output,
     jobs: Jobs = 1,
 ) -> None:
@@ -29,27 +30,17 @@ def triage(
     mbsnap triage Nightly/*.zip --jobs 0
     mbsnap triage Nightly/*.zip --baseline known-bugs.json --report html=bugs.html
     """
-    from mbsnap.cli.baseline import known_bugs
-    from mbsnap.commands.triage import triage as group
+    from mbsnap.commands.triage import find_bugs
+    from mbsnap.settings.baseline import known_bugs
 
-    settings, scope = following.settings(reading, comparing), following.scope()
-    known = known_bugs(output.baseline) if output.baseline else None
-    by_id = {bug.id: bug for bug in known or ()}
-
-    def is_known(found: Finding) -> bool:
-        bug = by_id.get(found.details.get("bug", ""))
-        return bug is not None and bug.excuses(is_healed=found.rule == "healed-desync")
-
-    def new(findings: list[Finding]) -> list[Finding]:
-        return [found for found in findings if not is_known(found)]
-
-    given = {
-        name: value
-        for options in (following, comparing, reading)
-        for name, value in vars(options).items()
-        if value != getattr(type(options), name)
-    }
-    command = partial(command_line, "timeline", given)
-    output.renews_baseline = True
-    work = partial(group, matches, scope, settings, command, known, jobs, progress)
-    deliver(work, output, settings, Sifter(settings, None if known is None else new))
+    settings = flags.settings()
+    work = partial(
+        find_bugs,
+        matches,
+        settings,
+        flags=timeline_flags(flags.typed),
+        known=known_bugs(output.baseline) if output.baseline else None,
+        jobs=jobs,
+        progress=progress,
+    )
+    deliver(work, output, Sifter(settings), paths=matches, renews_baseline=True)

@@ -1,30 +1,25 @@
+"""The arguments and flags of `mbsnap validate`."""
+
+from functools import partial
 from typing import Annotated
 
 from typer import Argument
 
-from mbsnap.cli.options import (
-    Comparing,
-    Exclude,
-    Handle,
-    Jobs,
-    Key,
-    Output,
-    Reading,
-    with_option_groups,
-)
-from mbsnap.cli.output import deliver, progress
+from mbsnap.cli.flags import Flags, with_flags
+from mbsnap.cli.options import Jobs, Output
+from mbsnap.cli.output import deliver, sifter
+from mbsnap.cli.streams import progress
+from mbsnap.inputs.paths import expand
 from mbsnap.results.base import Result
+from mbsnap.settings.options import Reading
 
 
-@with_option_groups
+@with_flags("exclude", "jobs", "keys", "handle", Reading, Output, "position")
 def validate(
     paths: Annotated[list[str], Argument(metavar="PATH...", help="Files, folders, globs, or -.")],
-    reading: Reading,
+    flags: Flags,
     output: Output,
-    exclude: Exclude = None,
     jobs: Jobs = 1,
-    key: Key = None,
-    handle: Handle = None,
 ) -> None:
     """Check the schema, every rule, and the project's own checks.
 
@@ -34,12 +29,8 @@ def validate(
     """
     from mbsnap.commands.validate import validate_file
     from mbsnap.inputs.batch import run_each
-    from mbsnap.inputs.paths import expand
 
-    settings = reading.settings(Comparing(key=key, handle=handle), exclude)
-    work = [(one.file,) for one in expand(paths, settings.exclude, output.own_files())]
-    deliver(
-        lambda: run_each(Result("validate"), validate_file, work, settings, jobs, progress),
-        output,
-        settings,
-    )
+    settings = flags.settings()
+    files = [(source.file,) for source in expand(paths, settings.exclude, output.own_files())]
+    work = partial(run_each, Result("validate"), validate_file, files, settings, jobs, progress)
+    deliver(work, output, sifter(output, settings), paths=paths)

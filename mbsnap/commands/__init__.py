@@ -1,1 +1,1 @@
-"""Each command's work, from file names to a result. Nothing here prints."""
+"""A module for each command's work, from file names to a result. Nothing here prints."""

@@ -1,4 +1,4 @@
-"""diff: two files, several clients against a server, or two folders."""
+"""The diff command: two files, several clients against a server, or two folders."""
 
 import gc
 import os
@@ -8,24 +8,18 @@ from functools import partial
 
 from mbsnap.diagnoses.table import diagnosed
 from mbsnap.errors import MbsnapError
+from mbsnap.files import STDIN
 from mbsnap.findings import finding
 from mbsnap.formats.document import LAZY_FROM
-from mbsnap.inputs.batch import Progress, attempt, merge, run_each
+from mbsnap.inputs.batch import Progress, attempt, run_each
 from mbsnap.inputs.loading import open_snapshot
 from mbsnap.inputs.paths import in_natural_order, walk
 from mbsnap.matches.peer_groups import PeerGroups, faults_of
 from mbsnap.results.base import DiffResult, Opener, Result
+from mbsnap.results.merging import merge
 from mbsnap.settings.run import Settings
 from mbsnap.snapshot import Snapshot
 from mbsnap.snapshot_diff import compare_snapshots
-
-
-def diff_files(client: str, server: str, settings: Settings) -> DiffResult:
-    return diff_snapshots(_lazily(client, settings), _lazily(server, settings), settings)
-
-
-def _lazily(file: str, settings: Settings) -> Snapshot:
-    return open_snapshot(file, settings, lazy_from=LAZY_FROM)
 
 
 def diff_snapshots(client: Snapshot, server: Snapshot, settings: Settings) -> DiffResult:
@@ -35,34 +29,42 @@ def diff_snapshots(client: Snapshot, server: Snapshot, settings: Settings) -> Di
     return result
 
 
-def diff_peers(clients: Sequence[str], server_name: str, settings: Settings) -> DiffResult:
-    """Each client against the server, and which of them all agree."""
-    server = _lazily(server_name, settings)
-    differing: dict[str, Opener] = {}
+def diff_files(client: str, server: str, settings: Settings) -> DiffResult:
+    """Return how the snapshots in two files differ, with diagnoses."""
+    return diff_snapshots(_open_lazily(client, settings), _open_lazily(server, settings), settings)
 
-    def read_again(name: str) -> list[Snapshot]:
-        return [_lazily(name, settings), server]
+
+def diff_peers(server_file: str, client_files: Sequence[str], settings: Settings) -> DiffResult:
+    """Return how each client differs from the server, and which of all the peers agree."""
+    server = _open_lazily(server_file, settings)
+    differing: dict[str, Opener] = {}  # by client
+
+    def read_again(client_file: str) -> list[Snapshot]:
+        """Return a client's snapshot and the server's, for the HTML page to draw."""
+        return [_open_lazily(client_file, settings), server]
 
     def differ(one: Snapshot, other: Snapshot) -> bool:
+        """Return whether two clients differ in anything that the settings do not hide."""
         return bool(faults_of(compare_snapshots(one, other, settings.comparison).result, settings))
 
-    groups = PeerGroups(server_name, server, differ)
+    groups = PeerGroups(server_file, server, differ)
 
-    def place(name: str) -> Result:
+    def add_client(client_file: str) -> Result:
+        """Return a client's diff with the server, and put it with the peers that it agrees with."""
         gc.collect(0)  # the last client, unless it leads a group
-        client = _lazily(name, settings)
+        client = _open_lazily(client_file, settings)
         result = diff_snapshots(client, server, settings)
-        snapshots = result.drawn.pop("")
-        groups.add(name, client, faults := faults_of(result, settings), client.source.data)
-        if not faults:
-            return result
-        # Holding every client would take memory, but a pipe can be read only once.
-        is_pipe = name == "-" or (os.path.exists(name) and not os.path.isfile(client.file))
-        differing[name] = snapshots if is_pipe else partial(read_again, name)
+        both_snapshots = result.drawn.pop("")
+        faults = faults_of(result, settings)
+        groups.add(client_file, client, faults, client.source.data)
+        if faults:
+            # Holding every client would take memory, but a pipe can be read only once.
+            is_pipe = _is_pipe(client_file)
+            differing[client_file] = both_snapshots if is_pipe else partial(read_again, client_file)
         return result
 
-    total = DiffResult("diff", server_file=server_name)
-    merge(total, (attempt("diff", place, client) for client in clients))
+    total = DiffResult("diff", server_file=server_file)
+    merge(total, (attempt("diff", add_client, client_file) for client_file in client_files))
     total.drawn = differing or {"": lambda: [server]}
     total.groups = groups.names
     return total
@@ -71,45 +73,67 @@ def diff_peers(clients: Sequence[str], server_name: str, settings: Settings) -> 
 def diff_folders(
     client: str, server: str, settings: Settings, jobs: int, progress: Progress
 ) -> DiffResult:
-    ours, theirs = (
-        {os.path.relpath(file, folder): file for file in walk(folder, settings.exclude)}
-        for folder in (client, server)
-    )
-    pairs = _take_pairs(ours, theirs)
+    """Return how the files in a client's folder differ from those of like names in the server's.
+
+    A file that only one folder has is a finding. `jobs` is the most processes to use.
+    """
+    client_files, server_files = _files_in(client, settings), _files_in(server, settings)
+    pairs = _take_pairs(client_files, server_files)
     if not pairs:
-        raise MbsnapError(
-            f"no file is in both {client} and {server}, so there is nothing to compare"
-        )
-    pairs.sort(key=lambda pair: in_natural_order(pair[0]))
+        cause = f"no file is in both {client} and {server}, so there is nothing to compare"
+        raise MbsnapError(cause)
     result = DiffResult("diff", server_file=server)
-    run_each(result, diff_files, pairs, settings, jobs, progress)
-    for side, lone in (("client", ours), ("server", theirs)):
+    work = [(file, pairs[file]) for file in sorted(pairs, key=in_natural_order)]
+    run_each(result, diff_files, work, settings, jobs, progress)
+    for side, lone in (("client", client_files), ("server", server_files)):
         message = f"this file is in the {side} folder only"
         result.findings += [finding(f"only-on-{side}", file, "", message) for file in lone.values()]
         result.files += lone.values()
     return result
 
 
-def _take_pairs(ours: dict[str, str], theirs: dict[str, str]) -> list[tuple[str, str]]:
-    """By name, or else without the extension; then in any case, unless a folder has both."""
+def _open_lazily(file: str, settings: Settings) -> Snapshot:
+    """Return a file's snapshot. A large one is checked only where the diff looks."""
+    return open_snapshot(file, settings, lazy_from=LAZY_FROM)
+
+
+def _is_pipe(file: str) -> bool:
+    """Return whether a name stands for something that can be read only once."""
+    return file == STDIN or (os.path.exists(file) and not os.path.isfile(file))
+
+
+def _files_in(folder: str, settings: Settings) -> dict[str, str]:
+    """Return the files in a folder that are not excluded, by their paths within it."""
+    return {os.path.relpath(file, folder): file for file in walk(folder, settings.exclude)}
+
+
+def _take_pairs(client_files: dict[str, str], server_files: dict[str, str]) -> dict[str, str]:
+    """Return the server's file for each client's file that has one, and remove both from the dicts.
+
+    12.json pairs with 12.json, or else with 12.bin. Then letter case is ignored, so that Tasks.bin
+    pairs with tasks.bin, unless a folder has both. The dicts are by the paths within the folders.
+    """
     ambiguous = {
         name
-        for names in (ours, theirs)
+        for names in (client_files, server_files)
         for name, count in Counter(map(str.lower, names)).items()
         if count > 1
     }
 
     def folded(name: str) -> str:
+        """Return a name in lower case, unless only its case tells it from another."""
         return name if name.lower() in ambiguous else name.lower()
 
     def stem(name: str) -> str:
+        """Return a name without its extension."""
         return os.path.splitext(name)[0]
 
-    keys: list[Callable[[str], str]] = [str, stem, folded, lambda name: stem(folded(name))]
-    pairs = []
-    for key in keys:
-        twins = {key(name): name for name in theirs}
-        for name in list(ours):
-            if (twin := twins.pop(key(name), None)) is not None:
-                pairs.append((ours.pop(name), theirs.pop(twin)))
+    ever_looser: list[Callable[[str], str]] = [str, stem, folded, lambda name: stem(folded(name))]
+    pairs = {}
+    for key in ever_looser:
+        twins = {key(name): name for name in server_files}
+        for name in list(client_files):
+            twin = twins.pop(key(name), None)
+            if twin is not None:
+                pairs[client_files.pop(name)] = server_files.pop(twin)
     return pairs

@@ -1,18 +1,23 @@
 """The inspect command: what a file is and what it holds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from mbsnap.comparison.handles import NO_ENTITY, Entity
 from mbsnap.comparison.settings import Comparison
 from mbsnap.entities.search import find_entities
 from mbsnap.entities.size_tables import fragment_table, member_sizes
 from mbsnap.errors import NotFound
+from mbsnap.files import is_recording
 from mbsnap.findings import Finding
+from mbsnap.formats.document import LAZY_FROM
+from mbsnap.inputs.loading import open_snapshot
 from mbsnap.massbattle import rules, summary
 from mbsnap.massbattle.battle import Battle
-from mbsnap.results.base import Table
+from mbsnap.results.base import Result, Table
 from mbsnap.results.inspection import InspectResult
+from mbsnap.settings.run import Settings
 from mbsnap.snapshot import Snapshot
 from mbsnap.unreflected import unreflected_caveats
 from mbsnap.values.batches import Batch
@@ -24,133 +29,218 @@ from mbsnap.values.places import Group, Place
 from mbsnap.values.selection import follow, select, without
 from mbsnap.values.steps import ENTITY_ID
 
-_OVERVIEW_LINES, _ENVELOPE_LINES, _MOST_SHOWN = 60, 6, 50
-
+_OVERVIEW_LINES = 60  # in the outline of one value
+_ENVELOPE_LINES = 6  # in the outline of what surrounds the tasks
+_MOST_OUTLINES = 50  # of the values that a path matches
+_MOST_TASK_IDS = 10  # that an error offers in place of a wrong one
 
 Namer = Callable[[Value], Entity | None]  # the entity that a value names, if it is a handle
 
 
-def inspect(
-    snapshot: Snapshot,
-    task: int | None,
-    agent: int | None,
-    paths: list[str],
-    sizes: bool,
-    comparison: Comparison,
+class Question(NamedTuple):
+    """What the user wants to see of a file. With nothing set, it is an overview."""
+
+    task: int | None = None  # a MyTaskID
+    agent: int | None = None  # a UniqueID
+    paths: Sequence[str] = ()  # from the task or agent, if there is one
+    sizes: bool = False
+
+    @property
+    def picks_places(self) -> bool:
+        """Return whether it asks for certain values, and not for the file as a whole."""
+        return bool(self.paths) or self.task is not None or self.agent is not None
+
+
+def inspect_file(file: str, question: Question, settings: Settings, only_text: bool) -> Result:
+    """Return what a snapshot or recording holds. `only_text` says that no other report is wanted.
+
+    The other formats give the number of raw values, for which all of a large file must be read.
+    """
+    if is_recording(file) and not (question.picks_places or question.sizes):
+        from mbsnap.recordings.overview import overview
+        from mbsnap.recordings.recording import Recording
+
+        return overview(Recording(file, settings.reading.max_size))
+    reads_everything = settings.schema_file or question.sizes or not only_text
+    snapshot = open_snapshot(file, settings, lazy_from=None if reads_everything else LAZY_FROM)
+    return inspect_snapshot(snapshot, question, settings.comparison)
+
+
+def inspect_snapshot(
+    snapshot: Snapshot, question: Question, comparison: Comparison
 ) -> InspectResult:
+    """Return a snapshot's counts, and the tables and outlines that answer the question.
+
+    Those are functions, so that a report pays only for what it shows. `comparison` gives handles.
+    """
     battle = Battle(snapshot)
-    findings, caveats = (
-        rules.validate(battle),
-        [*snapshot.caveats(), *unreflected_caveats(snapshot)],
-    )
-    is_old = any(one.rule == "missing-member" and one.severity == "warning" for one in findings)
-    result = InspectResult(
-        "inspect",
-        findings,
-        [snapshot.file],
-        caveats=caveats,
-        drawn={"": lambda: [snapshot]},
-        snapshot=snapshot,
-        is_old=is_old if snapshot.task_lists or snapshot.schema.root else None,
-        tasks=battle.tasks.count,
-        agents=battle.starts[-1],
-        shells=sum(map(bool, battle.of_tasks("bMergedShell"))),
-        is_drilled=bool(paths) or (task, agent) != (None, None),
-        size_table=partial(member_sizes, snapshot) if sizes else None,
-    )
-    lists = () if result.is_drilled else find_entities(snapshot)
-    if worlds := [one for one in lists if one.fragment_lists]:
-        result.entities = sum(len(one.items) for one in worlds)
+    result = _counted(battle, question)
+    entity_lists = () if question.picks_places else find_entities(snapshot)
+    worlds = [entities for entities in entity_lists if entities.fragment_lists]
+    if worlds:
+        result.entities = sum(len(world.items) for world in worlds)
         result.fragment_table = partial(fragment_table, snapshot, worlds)
-    # An overview of a world shows no entity, and need not read them all for the config's sake.
-    is_idle = worlds and comparison.handles_may_be_absent
-    named = _namer(snapshot, Comparison() if is_idle else comparison, caveats)
-    if snapshot.task_lists and not result.is_drilled:
+        if comparison.handles_may_be_absent:
+            # An overview of a world shows no entity, and need not read them all for the config.
+            comparison = Comparison()
+    name_entity = _namer(snapshot, comparison, result)
+
+    if snapshot.task_lists and not question.picks_places:
         result.task_table = partial(summary.task_table, battle)
         result.merge_tree = partial(summary.merge_tree, battle)
-        result.outline = partial(_envelope, snapshot, 0 if worlds else _ENVELOPE_LINES, named)
+        result.outline = partial(_envelope, snapshot, 0 if worlds else _ENVELOPE_LINES, name_entity)
         return result
-    places = _drill(battle, task, agent, paths) if result.is_drilled else [snapshot.root]
-    result.findings = list(_concerning(findings, places))
-    result.matches = partial(_matches, places, named)
-    result.outline = lambda: _envelope(snapshot, 0, named) if worlds else _outlines(places, named)
+    places = _picked_places(battle, question) if question.picks_places else [snapshot.root]
+    result.findings = _findings_within(places, result.findings)
+    result.matches = partial(_table_of_values, places, name_entity)
+    if worlds:
+        result.outline = partial(_envelope, snapshot, 0, name_entity)
+    else:
+        result.outline = partial(_outlines, places, name_entity)
     return result
 
 
-def _namer(snapshot: Snapshot, comparison: Comparison, caveats: list[str]) -> Namer:
-    handles = None
-    try:
-        if comparison.handles:
-            from mbsnap.comparison.comparer import Comparer
+def _counted(battle: Battle, question: Question) -> InspectResult:
+    """Return the result that every inspection starts from: findings, caveats and counts."""
+    snapshot, findings = battle.snapshot, rules.validate(battle)
+    has_known_layout = snapshot.task_lists or snapshot.schema.root
+    lacks_members = any(
+        found.rule == "missing-member" and found.severity == "warning" for found in findings
+    )
+    return InspectResult(
+        "inspect",
+        findings,
+        [snapshot.file],
+        caveats=[*snapshot.caveats(), *unreflected_caveats(snapshot)],
+        drawn={"": lambda: [snapshot]},
+        snapshot=snapshot,
+        is_old=lacks_members if has_known_layout else None,
+        tasks=battle.tasks.count,
+        agents=battle.starts[-1],
+        shells=sum(map(bool, battle.of_tasks("bMergedShell"))),
+        is_drilled=question.picks_places,
+        size_table=partial(member_sizes, snapshot) if question.sizes else None,
+    )
 
+
+def _namer(snapshot: Snapshot, comparison: Comparison, result: Result) -> Namer:
+    """Return a function that gives the entity which a handle names, and None for other values.
+
+    If the config's handles do not fit this file, it names nothing, and `result` gets a caveat.
+    """
+    handles = None
+    if comparison.handles:
+        from mbsnap.comparison.comparer import Comparer  # most inspections have no use for it
+
+        try:
             handles = Comparer(snapshot, snapshot, comparison).handles
-    except NotFound as error:
-        if not comparison.handles_may_be_absent:
-            raise
-        caveats.append(f"handles are shown as numbers: {error.cause}")
+        except NotFound as error:
+            if not comparison.handles_may_be_absent:
+                raise
+            caveat = f"handles are shown as numbers: {error.cause}"
+            result.caveats = [*(result.caveats or ()), caveat]
     return lambda value: handles.entity(1, value) if handles else None
 
 
-def _matches(places: list[Place], named: Namer) -> Table:
+def _picked_places(battle: Battle, question: Question) -> list[Place]:
+    """Return the values that a question's task, agent and paths pick, or raise NotFound."""
+    if question.agent is not None:
+        places = _agent_places(battle, question.agent, question.task)
+    elif question.task is not None:
+        places = list(map(battle.tasks.place, _task_positions(battle, question.task)))
+    else:
+        places = [battle.snapshot.root]
+    if not question.paths:
+        return places
     return [
-        {"path": printed(one.path), "value": canonical(one.value, one.type, one.group.schema)}
-        | ({"entity": _id_of(entity)} if (entity := named(one.value)) else {})
-        for one in places
+        place
+        for path in question.paths
+        for place in follow(places, Pattern(path).steps, battle.snapshot.file, "--path")
     ]
 
 
-def _id_of(entity: Entity) -> object:
-    return None if entity.token == NO_ENTITY else entity.id
+def _task_positions(battle: Battle, task: int) -> list[int]:
+    """Return the positions of the tasks whose MyTaskID is `task`. Raise NotFound if none has it."""
+    task_ids = battle.of_tasks("MyTaskID")
+    positions = [position for position, task_id in enumerate(task_ids) if task_id == task]
+    if not positions:
+        known = ", ".join(map(str, task_ids[:_MOST_TASK_IDS])) or "none"
+        if len(task_ids) > _MOST_TASK_IDS:
+            known += ", ..."
+        raise NotFound(f"no task has MyTaskID {task}; the file has {known}", battle.snapshot.file)
+    return positions
 
 
-def _concerning(findings: list[Finding], places: list[Place]) -> Iterator[Finding]:
-    shown = {place.path for place in places} if findings else set()
-    for one in findings:
-        if any(one.steps[:length] in shown for length in range(len(one.steps) + 1)):
-            yield one
+def _agent_places(battle: Battle, agent: int, task: int | None) -> list[Place]:
+    """Return the agents and entities whose UniqueID is `agent`. Raise NotFound if there are none.
+
+    With a `task`, which is a MyTaskID, that task must track the agent.
+    """
+    holders = None if task is None else _task_positions(battle, task)
+    agents = zip(battle.of_agents("UniqueID"), battle.holders, strict=True)
+    places = [
+        battle.agents.place(position)
+        for position, (unique_id, holder) in enumerate(agents)
+        if unique_id == agent and (holders is None or holder in holders)
+    ]
+    entity_lists = []
+    if places or task is None:
+        entity_lists = [entities.place for entities in find_entities(battle.snapshot)]
+        places += select(entity_lists, [f"[{ENTITY_ID}={agent}]"])
+    if not places:
+        who = "no task tracks" if task is None else f"task {task} does not track"
+        more = ", and no entity has that id" if entity_lists else ""
+        raise NotFound(f"{who} an agent with UniqueID {agent}{more}", battle.snapshot.file)
+    return places
 
 
-def _envelope(snapshot: Snapshot, lines: int, named: Namer) -> list[Outline]:
+def _findings_within(places: list[Place], findings: list[Finding]) -> list[Finding]:
+    """Return the findings that lie at or below one of the places."""
+    if not findings:
+        return []  # which saves making each place's path
+    shown = {place.path for place in places}
+    return [
+        found
+        for found in findings
+        if any(found.steps[:length] in shown for length in range(len(found.steps) + 1))
+    ]
+
+
+def _table_of_values(places: list[Place], name_entity: Namer) -> Table:
+    """Return a row for each place with its path and value, and for a handle its entity's id."""
+    rows: Table = []
+    for place in places:
+        value = canonical(place.value, place.type, place.group.schema)
+        row = {"path": printed(place.path), "value": value}
+        if entity := name_entity(place.value):
+            row["entity"] = None if entity.token == NO_ENTITY else entity.id
+        rows.append(row)
+    return rows
+
+
+def _envelope(snapshot: Snapshot, lines: int, name_entity: Namer) -> list[Outline]:
+    """Return the outline of all that surrounds a snapshot's first task list, if anything does."""
     rest = Batch.of([without(snapshot.root, snapshot.task_lists[:1])])
     place = Place(Group.root(rest, snapshot.type, snapshot.schema))
-    return [_outline(place, "Envelope", lines, named)] if place.size else []
+    return [_outline(place, "Envelope", lines, name_entity)] if place.size else []
 
 
-def _outline(place: Place, name: str, lines: int, named: Namer) -> Outline:
+def _outlines(places: list[Place], name_entity: Namer) -> Iterator[Outline]:
+    """Yield the outlines of the first places, and then one line that counts any others."""
+    for place in places[:_MOST_OUTLINES]:
+        yield _outline(place, printed(place.path) or "(root)", _OVERVIEW_LINES, name_entity)
+    if len(places) > _MOST_OUTLINES:
+        yield Outline(f"... {len(places) - _MOST_OUTLINES:,} more matches")
+
+
+def _outline(place: Place, title: str, lines: int, name_entity: Namer) -> Outline:
+    """Return the value at a place as a tree of about `lines` lines, with its handles' targets."""
+
     def target(value: Value) -> str:
-        entity = named(value)
-        return "" if not entity else NO_ENTITY if entity.token == NO_ENTITY else entity.text
+        """Return the words for the entity that a handle names, or "" if the value is no handle."""
+        entity = name_entity(value)
+        if not entity:
+            return ""
+        return NO_ENTITY if entity.token == NO_ENTITY else entity.text
 
-    return outline(place, name, lines, target)
-
-
-def _outlines(places: list[Place], named: Namer) -> Iterator[Outline]:
-    for place in places[:_MOST_SHOWN]:
-        yield _outline(place, printed(place.path) or "(root)", _OVERVIEW_LINES, named)
-    if len(places) > _MOST_SHOWN:
-        yield Outline(f"... {len(places) - _MOST_SHOWN:,} more matches")
-
-
-def _drill(battle: Battle, task: int | None, agent: int | None, paths: list[str]) -> list[Place]:
-    """--path is taken from the task or agent when one is given."""
-    file, task_ids = battle.snapshot.file, battle.of_tasks("MyTaskID")
-    places = [battle.snapshot.root]
-    tasks = {at for at, one in enumerate(task_ids) if task in (None, one)}
-    if task is not None and not (places := list(map(battle.tasks.place, sorted(tasks)))):
-        known = ", ".join(map(str, task_ids[:10])) + (", ..." if len(task_ids) > 10 else "")
-        raise NotFound(f"no task has MyTaskID {task}; the file has {known or 'none'}", file)
-    if agent is not None:
-        agents = enumerate(zip(battle.of_agents("UniqueID"), battle.holders, strict=True))
-        places = [
-            battle.agents.place(at)
-            for at, (uid, holder) in agents
-            if uid == agent and holder in tasks
-        ]
-        lists = [one.place for one in find_entities(battle.snapshot) if places or task is None]
-        places += select(lists, [f"[{ENTITY_ID}={agent}]"])
-        if not places:
-            scope = "no task tracks" if task is None else f"task {task} does not track"
-            more = ", and no entity has that id" if lists else ""
-            raise NotFound(f"{scope} an agent with UniqueID {agent}{more}", file)
-    found = (one for path in paths for one in follow(places, Pattern(path).steps, file, "--path"))
-    return list(found) if paths else places
+    return outline(place, title, lines, target)

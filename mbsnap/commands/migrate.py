@@ -5,12 +5,13 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from mbsnap import files, shortcuts
-from mbsnap.commands.writing import Destination, header_notes, write
 from mbsnap.editing.edits import Edits
 from mbsnap.editing.proof import read_back
 from mbsnap.editing.splice import splice
+from mbsnap.editing.writing import Destination, header_notes, write
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, finding_at
 from mbsnap.formats.header_checksums import find_checksums, with_checksums
@@ -19,6 +20,7 @@ from mbsnap.inputs.paths import Input
 from mbsnap.massbattle.tasks import require_checkable
 from mbsnap.migration.fill import Filler
 from mbsnap.results.base import WriteResult
+from mbsnap.schema.moves import Move
 from mbsnap.settings.run import Settings
 from mbsnap.snapshot import Snapshot
 from mbsnap.validation.structure import check_structure
@@ -28,124 +30,204 @@ from mbsnap.values.paths import Pattern
 STRANDED = ("possible-rename", "possible-move")
 # A file with one of these errors is left alone.
 BLOCKING = ("schema", "damaged", "missing-id", "redirect-conflict", "move-conflict", *STRANDED)
+# The notes that each tell of a change to the file.
 _CHANGES = ("renamed", "relocated", "retyped", "dropped", "filled")
-_PLAIN_STEP = re.compile(r"\.\w+|\[_structType=\w+\]").fullmatch
+# A member or a fragment, by its name and with no wildcard.
+_PLAIN_STEP = re.compile(r"\.\w+|\[_structType=\w+\]")
 
-Stage = Callable[[Snapshot], tuple[Edits, list[Finding]]]
+
+class _Stage(NamedTuple):
+    """One step of rearranging a file: the redirects, one move, or the drops."""
+
+    plan: Callable[[Snapshot], tuple[Edits, list[Finding]]]
+    patterns: Sequence[Pattern]  # the paths that it looks at
+
+
+class _Draft:
+    """A file on its way to the new layout. Each pass replaces its bytes, which frees the old."""
+
+    def __init__(self, file: str, settings: Settings) -> None:
+        """Read the file as it is stored, and note what is needed of it after it has changed."""
+        self.settings = settings
+        self.data = files.read_file(file, settings.reading.max_size)
+        self.snapshot = read_snapshot(file, settings, self.data, as_stored=True)
+        self.pending = Edits(self.snapshot.document)  # planned, but not yet in the data
+        self.old_digest = hash(self.data)
+        self.old_header = self.snapshot.document.header
+        self.checksums = find_checksums(self.snapshot.document, self.data)
+
+    @property
+    def is_changed(self) -> bool:
+        """Return whether it differs from the file that was read, or will by its pending edits."""
+        return bool(self.pending) or hash(self.data) != self.old_digest
+
+    def apply_pending(self) -> None:
+        """Make the pending edits in one pass over the data, and read the result back."""
+        self.data, self.snapshot = edited(self.snapshot, self.pending, self.settings)
+        self.pending = Edits(self.snapshot.document)
 
 
 def mirror(inputs: Sequence[Input], folder: str) -> list[str]:
-    """Each input's place in the output folder. Files that share a name keep their folders."""
-    names = [one.relative for one in inputs]
+    """Return each input's place in the output folder. Files of one name keep their folders."""
+    names = [source.relative for source in inputs]
     if len(set(map(os.path.normcase, names))) < len(names):
-        paths = [os.path.abspath(one.file) for one in inputs]
+        paths = [os.path.abspath(source.file) for source in inputs]
         try:
-            names = [os.path.relpath(path, os.path.commonpath(paths)) for path in paths]
+            common = os.path.commonpath(paths)
         except ValueError:
-            raise MbsnapError(
-                "files on different drives share a name; migrate them apart"
-            ) from None
+            cause = "files on different drives share a name; migrate them apart"
+            raise MbsnapError(cause) from None
+        names = [os.path.relpath(path, common) for path in paths]
     if os.path.isfile(folder):
         raise MbsnapError("with several inputs -o names a folder, and this is a file", folder)
     return [os.path.join(folder, name) for name in names]
 
 
 def migrate_file(file: str, to: Destination, settings: Settings) -> WriteResult:
+    """Bring a file up to date and write it to its destination. Return the changes as findings.
+
+    A file with a blocking error is left alone, and the result then has only those errors.
+    """
     to.require_free(file)
-    data = files.read_file(file, settings.reading.max_size)
-    digest, snapshot = hash(data), read_snapshot(file, settings, data, as_stored=True)
-    header, checksums = snapshot.document.header, find_checksums(snapshot.document, data)
-    data, snapshot, findings = _rearranged(data, snapshot, settings)
+    draft = _Draft(file, settings)
+    findings = _rearrange(draft)
     if findings:
         gc.collect(0)  # the file as it was
-    if snapshot.task_lists or settings.schema.root or not (settings.moves or settings.drops):
-        require_checkable(snapshot)
-    faults = check_structure(snapshot)
-    while not _blocking(findings + faults):
-        filler = Filler(snapshot, settings.redirects)
-        findings += filler.findings()
-        if filler.is_complete or _blocking(findings):
-            break
-        data, snapshot = edited(snapshot, filler.edits, settings)
+    # Moves and drops are work enough for a file whose types are unknown.
+    if draft.snapshot.task_lists or settings.schema.root or not (settings.moves or settings.drops):
+        require_checkable(draft.snapshot)
+    faults = check_structure(draft.snapshot)
+    if not _blocking(findings + faults):
+        findings += _fill(draft)
     if blocking := _blocking(findings + faults):
         return WriteResult("migrate", blocking, [file], caveats=[], refused=1)
-    findings += (one for one in faults if one.rule == "unknown-type")
-    edits = filler.edits
-    changed = bool(edits) or hash(data) != digest
-    if not changed:
+    findings += (fault for fault in faults if fault.rule == "unknown-type")
+
+    is_changed = draft.is_changed
+    if not is_changed:
         findings = [found for found in findings if found.rule not in _CHANGES]
-    target = to.target(file, changed)
-    if not to.check and (changed or target):
-        if checksums and edits:  # they need the finished data
-            data, snapshot = edited(snapshot, edits, settings)
-            edits = Edits(snapshot.document)
-        data = with_checksums(checksums, snapshot.document, data)
-        produce = partial(splice, edits) if edits else data.__bytes__
-        prove = partial(read_back, snapshot, edits, settings.reading)
-        written = write(produce, prove, file, target, to, digest)
-        if changed:
-            findings += header_notes(file, header, written.header, checksums)
+    target = to.target(file, is_changed)
     if to.check:
-        findings = [_needed(one) if one.rule in _CHANGES else one for one in findings]
-    findings += snapshot.unread()
+        findings = [_as_needed(found) if found.rule in _CHANGES else found for found in findings]
+    elif is_changed:
+        findings += _write(draft, file, target, to)
+    elif target:
+        _write(draft, file, target, to)
+    findings += draft.snapshot.unread()
     return WriteResult(
-        "migrate", findings, [file], caveats=[], changed=int(changed), written=int(bool(target))
+        "migrate", findings, [file], caveats=[], changed=int(is_changed), written=int(bool(target))
     )
 
 
-def _rearranged(
-    data: bytes, snapshot: Snapshot, settings: Settings
-) -> tuple[bytes, Snapshot, list[Finding]]:
-    """After the redirects, moves and drops, or as many as went without a conflict."""
+def _rearrange(draft: _Draft) -> list[Finding]:
+    """Make the redirects, moves and drops, up to the first conflict, and return their findings."""
     findings: list[Finding] = []
-    pending = Edits(snapshot.document)
-    for stage, patterns in _stages(settings):
-        edits, found = (
-            stage(snapshot) if not pending or _are_apart(pending, patterns) else (None, [])
-        )
-        if pending and (edits is None or edits.changed_names() is None or edits.takes_containers()):
-            data, snapshot = edited(snapshot, pending, settings)
-            pending, (edits, found) = Edits(snapshot.document), stage(snapshot)
-        assert edits is not None
-        findings += found
-        if _blocking(found):
+    for stage in _stages(draft.settings):
+        edits, of_stage = _plan(stage, draft)
+        findings += of_stage
+        if _blocking(of_stage):
             break
-        if pending:
-            pending.absorb(edits)
+        if draft.pending:
+            draft.pending.absorb(edits)
         else:
-            pending = edits
-    if pending:
-        data, snapshot = edited(snapshot, pending, settings)
-    return data, snapshot, findings
+            draft.pending = edits
+    if draft.pending:
+        draft.apply_pending()
+    return findings
 
 
-def _stages(settings: Settings) -> Iterator[tuple[Stage, Sequence[Pattern]]]:
-    """Those before the file is validated. Retyping comes last, where it cannot fail on a drop."""
+def _stages(settings: Settings) -> Iterator[_Stage]:
+    """Yield the steps that come before a file is validated: redirects, each move, then drops.
+
+    Retyping comes after them all, where it cannot fail on a member that is dropped.
+    """
     if settings.redirects:
-        yield partial(plan_redirects, settings=settings), ()
-    for at, move in enumerate(settings.moves):
-        from mbsnap.migration.move import plan_move
-
-        plan = partial(plan_move, move=move, later=settings.moves[at + 1 :])
-        yield (lambda snapshot: plan(with_root(snapshot))), move  # noqa: B023
+        yield _Stage(partial(plan_redirects, settings=settings), patterns=())
+    for position, move in enumerate(settings.moves):
+        later = settings.moves[position + 1 :]
+        yield _Stage(partial(_plan_move, move=move, later=later), patterns=move)
     if settings.drops:
         from mbsnap.migration.drop import plan_drops
 
-        yield partial(plan_drops, patterns=settings.drops), settings.drops
+        yield _Stage(partial(plan_drops, patterns=settings.drops), patterns=settings.drops)
+
+
+def _plan_move(
+    snapshot: Snapshot, move: Move, later: Sequence[Move]
+) -> tuple[Edits, list[Finding]]:
+    """Return the edits and findings of one move. `later` are the moves that will follow it."""
+    from mbsnap.migration.move import plan_move
+
+    return plan_move(with_root(snapshot), move=move, later=later)
+
+
+def _plan(stage: _Stage, draft: _Draft) -> tuple[Edits, list[Finding]]:
+    """Return a stage's edits and findings, planned so that they can join the pending edits.
+
+    If the two could affect each other, the pending ones are applied first. Otherwise they share
+    one pass over the file, which saves time.
+    """
+    if not draft.pending:
+        return stage.plan(draft.snapshot)
+    if _are_apart(draft.pending, stage.patterns):
+        edits, findings = stage.plan(draft.snapshot)
+        changes_only_members = edits.changed_names() is not None
+        if changes_only_members and not edits.takes_containers():
+            return edits, findings
+    draft.apply_pending()
+    return stage.plan(draft.snapshot)
 
 
 def _are_apart(edits: Edits, patterns: Sequence[Pattern]) -> bool:
-    """Whether the patterns match the same before the edits as after, so that one pass does both."""
-    names = edits.changed_names() if shortcuts.enabled else None
+    """Return whether the patterns surely match the same before the edits as after them."""
+    changed_names = edits.changed_names() if shortcuts.enabled else None
+    if changed_names is None:
+        return False
     steps = [step for pattern in patterns for step in pattern.steps if step != "[*]"]
-    is_plain = all(_PLAIN_STEP(step) for step in steps)
-    return is_plain and names is not None and names.isdisjoint(step[1:].lower() for step in steps)
+    names = (step[1:].lower() for step in steps)  # without the dot
+    return all(map(_PLAIN_STEP.fullmatch, steps)) and changed_names.isdisjoint(names)
+
+
+def _fill(draft: _Draft) -> list[Finding]:
+    """Retype members and fill in missing ones, pass after pass, and return the findings.
+
+    The last pass's edits are left pending, to be made as the file is written.
+    """
+    findings: list[Finding] = []
+    while True:
+        filler = Filler(draft.snapshot, draft.settings.redirects)
+        findings += filler.findings()
+        draft.pending = filler.edits
+        if filler.is_complete or _blocking(findings):
+            return findings
+        draft.apply_pending()
+
+
+def _write(draft: _Draft, file: str, target: str | None, to: Destination) -> list[Finding]:
+    """Write the draft of `file` to `target`, and return notes on the game's own header.
+
+    With no target, the draft is only read back.
+    """
+    if draft.checksums and draft.pending:  # they need the finished data
+        draft.apply_pending()
+    draft.data = with_checksums(draft.checksums, draft.snapshot.document, draft.data)
+    written = write(
+        produce=lambda: splice(draft.pending) if draft.pending else draft.data,
+        prove=partial(read_back, draft.snapshot, draft.pending, draft.settings.reading),
+        file=file,
+        target=target,
+        to=to,
+        digest=draft.old_digest,
+    )
+    return header_notes(file, draft.old_header, written.header, draft.checksums)
 
 
 def _blocking(findings: list[Finding]) -> list[Finding]:
-    return [one for one in findings if one.rule in BLOCKING]
+    """Return the findings for which a file must be left alone."""
+    return [found for found in findings if found.rule in BLOCKING]
 
 
-def _needed(change: Finding) -> Finding:
+def _as_needed(change: Finding) -> Finding:
+    """Return the note of a change as the error that --check gives for it."""
     message = f"needs `mbsnap migrate`: {change.message}"
     return finding_at("needs-migration", change.file, change.steps, message, **change.details)

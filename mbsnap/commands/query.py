@@ -15,8 +15,37 @@ from mbsnap.queries.statement import Needs, Statement, parse
 from mbsnap.settings.run import Settings
 from mbsnap.validation.damage import refuse_damage
 
-Result = tuple[Sequence[str], Iterator[Row]]
-Warn = Callable[[str], None]
+Warn = Callable[[str], None]  # tells the user of something that the tables lack
+
+
+@contextmanager
+def queried(
+    sql: str, inputs: Sequence[str], settings: Settings, progress: Progress, warn: Warn
+) -> Iterator[tuple[Sequence[str], Iterator[Row]]]:
+    """Run a SELECT on the files in `inputs`, and yield its columns' names and its rows.
+
+    The rows are fetched as they are read, so read them inside the `with` block.
+    """
+    with _loaded(sql, inputs, settings, progress, warn) as (database, statement):
+        yield database.run(sql, statement)
+
+
+def export_parquet(
+    sql: str, inputs: Sequence[str], settings: Settings, progress: Progress, warn: Warn, output: str
+) -> None:
+    """Run a SELECT on the files in `inputs`, and write all its rows to `output` or none."""
+    with files.staged(output, b"") as (temporary, commit):
+        with _loaded(sql, inputs, settings, progress, warn, temporary) as (database, statement):
+            database.export(sql, statement, temporary)
+        commit()
+
+
+def list_tables(
+    inputs: Sequence[str], settings: Settings, progress: Progress
+) -> list[tuple[str, int, list[tuple[str, str]]]]:
+    """Return the files' tables: each one's name, its number of rows, and its columns with types."""
+    with _loaded(None, inputs, settings, progress, warn=lambda _: None) as (database, _):
+        return database.listing()
 
 
 @contextmanager
@@ -28,18 +57,24 @@ def _loaded(
     warn: Warn,
     output: str | None = None,
 ) -> Iterator[tuple[Database, Statement]]:
-    with connected(len(inputs) > 1, output) as connection:
-        statement = (
-            Statement(Needs(None), frozenset(), []) if sql is None else parse(connection, sql)
-        )
+    """Yield a database with as much of the files as the SQL needs, and the SQL as it was parsed.
+
+    With no SQL, every table is loaded. `output` is a file that the database may write.
+    """
+    has_several = len(inputs) > 1
+    with connected(has_several, output) as connection:
+        if sql is None:
+            statement = Statement(Needs(tables=None), by_row=frozenset(), lookups=[])
+        else:
+            statement = parse(connection, sql)
         database = Database(connection, statement.needs, settings.schema, settings.comparison)
-        for file in progress(inputs, len(inputs)) if inputs[1:] else inputs:
+        for file in progress(inputs, len(inputs)) if has_several else inputs:
             snapshot = open_snapshot(file, settings, lazy_from=LAZY_FROM)
             database.add(snapshot, frame_of(file, settings.frame_pattern))
             refuse_damage(snapshot)
             for unread in snapshot.unread():
                 warn(f"{file}: {unread.message}")
-            if file != inputs[-1]:
+            if file != inputs[-1]:  # so that only one snapshot is in memory at a time
                 del snapshot
                 gc.collect(0)
         with database.explained():
@@ -47,40 +82,3 @@ def _loaded(
         for rounding in database.roundings():
             warn(rounding)
         yield database, statement
-
-
-@contextmanager
-def queried(
-    sql: str,
-    inputs: Sequence[str],
-    settings: Settings,
-    progress: Progress,
-    warn: Warn,
-) -> Iterator[Result]:
-    with _loaded(sql, inputs, settings, progress, warn) as (database, statement):
-        yield database.run(sql, statement)
-
-
-def export(
-    sql: str,
-    inputs: Sequence[str],
-    settings: Settings,
-    progress: Progress,
-    warn: Warn,
-    output: str,
-) -> None:
-    with files.staged(output, b"") as (temporary, commit):
-        with _loaded(sql, inputs, settings, progress, warn, temporary) as (
-            database,
-            statement,
-        ):
-            database.export(sql, statement, temporary)
-        commit()
-
-
-def table_list(
-    inputs: Sequence[str], settings: Settings, progress: Progress
-) -> list[tuple[str, int, list[tuple[str, str]]]]:
-    """Each table's name, its number of rows, and its columns with their types."""
-    with _loaded(None, inputs, settings, progress, lambda _: None) as (database, _):
-        return database.listing()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding, finding
-from mbsnap.inputs.batch import Progress
+from mbsnap.inputs.batch import Progress, quietly
 from mbsnap.matches.finding_peers import find_peers
 from mbsnap.matches.match import Match, NothingInSpan
 from mbsnap.matches.peers import Peers
@@ -30,11 +30,15 @@ class WholeMatch:
 
     @property
     def logs(self) -> list[str]:
+        """Return the checksum logs among the match's files, which no report may replace."""
         return [file for match in (self.main, *self.others) for file in match.logs]
 
 
 def open_match(paths: Sequence[str], scope: Scope, settings: Settings) -> WholeMatch:
-    """Find the peers at these paths, and pair their frames."""
+    """Return the match at these paths, with its peers found and their frames paired.
+
+    Raise MbsnapError if its main evidence cannot be paired, or the paths hold several matches.
+    """
     try:
         lineup = find_peers(paths, scope.server, settings)
         reference = None
@@ -58,20 +62,41 @@ def open_match(paths: Sequence[str], scope: Scope, settings: Settings) -> WholeM
     return whole
 
 
-def timeline(
-    whole: WholeMatch, scope: Scope, sift: Sifter, jobs: int, progress: Progress, makes_page: bool
+def follow_match(
+    whole: WholeMatch,
+    scope: Scope,
+    sift: Sifter,
+    *,
+    jobs: int = 1,
+    progress: Progress = quietly,
+    makes_page: bool = False,
 ) -> TimelineResult:
-    """Return where each client differs from the server, and why."""
-    result = scan_whole_match(whole, scope, sift, jobs, progress, makes_page)
+    """Return where each client differs from the server, and why, as `timeline` reports it.
+
+    `jobs` is the most processes to use. With `makes_page`, the result also keeps what an HTML page
+    shows of each frame.
+    """
+    result = scan_whole_match(
+        whole, scope, sift, jobs=jobs, progress=progress, makes_page=makes_page
+    )
     if result.caveat_of_no_decoding:
         result.caveats = [result.caveat_of_no_decoding, *(result.caveats or ())]
     return result
 
 
 def scan_whole_match(
-    whole: WholeMatch, scope: Scope, sift: Sifter, jobs: int, progress: Progress, makes_page: bool
+    whole: WholeMatch,
+    scope: Scope,
+    sift: Sifter,
+    *,
+    jobs: int = 1,
+    progress: Progress = quietly,
+    makes_page: bool = False,
 ) -> TimelineResult:
-    """Scan each kind of evidence that a match has, and return the results as one."""
+    """Scan each kind of evidence that a match has, such as dumps and logs, and join the results.
+
+    `jobs` is the most processes to use, and `makes_page` keeps what an HTML page would show.
+    """
     result = scan(whole.main, scope, sift, jobs, progress, makes_page)
     result.findings += desyncs_beyond_the_server(whole.main, result, sift.settings)
     # Watched paths and handles are those of the main evidence.
@@ -92,6 +117,7 @@ def scan_whole_match(
 
 
 def _could_not_compare(peers: Peers, error: MbsnapError) -> Finding:
+    """Return the finding for further evidence, such as logs beside dumps, that `error` stopped."""
     what = {"recording": "recordings", "dumps": "dumps", "log": "logs"}[peers.kind]
     message = f"the {what} were not compared: {error.message}"
     return finding("not-compared", error.file or peers.server, "", message)

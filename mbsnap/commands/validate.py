@@ -17,6 +17,7 @@ from mbsnap.values.word_search import may_hold_word
 
 
 def validate_file(file: str, settings: Settings) -> Result:
+    """Return the faults in a file. A conflict with the redirects is one, and hides any others."""
     try:
         snapshot = open_snapshot(file, settings)
     except RedirectConflict as error:
@@ -26,7 +27,12 @@ def validate_file(file: str, settings: Settings) -> Result:
 
 
 def validate_snapshot(snapshot: Snapshot, settings: Settings) -> Result:
-    checked, has_tables = _checks(snapshot, settings) if settings.checks else ([], False)
+    """Return a snapshot's faults by the schema, the rules and the project's own checks.
+
+    Raise MbsnapError if none of those applies to it, so that it cannot pass unchecked.
+    """
+    of_checks, has_tables = _own_checks(snapshot, settings) if settings.checks else ([], False)
+    # The project's checks are enough for a file whose types are unknown.
     if snapshot.task_lists or snapshot.schema.root or not has_tables:
         require_checkable(snapshot)
     battle = Battle(snapshot)
@@ -34,16 +40,16 @@ def validate_snapshot(snapshot: Snapshot, settings: Settings) -> Result:
     unchecked, skipped = skipped_rules(battle)
     return Result(
         "validate",
-        [*findings, *unchecked, *checked],
+        [*findings, *unchecked, *of_checks],
         [snapshot.file],
         caveats=[*snapshot.caveats(), *unreflected_caveats(snapshot), *skipped],
         drawn={"": lambda: [snapshot]},
     )
 
 
-def _checks(snapshot: Snapshot, settings: Settings) -> tuple[list[Finding], bool]:
+def _own_checks(snapshot: Snapshot, settings: Settings) -> tuple[list[Finding], bool]:
     """Return the findings of the project's checks, and whether they had anything to work on."""
-    from mbsnap.queries.checks import run_checks
+    from mbsnap.queries.checks import run_checks  # DuckDB is slow to import
 
     # A dump of tasks alone has no handles, and is no reason to refuse the project's `handle`.
     has_handles = may_hold_word(snapshot.document.value, ["serial"])

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from mbsnap.errors import MbsnapError
 
+# Such as .bin or .json.gz. It begins with a letter, so the 112 of Server.112 is none.
 EXTENSION = re.compile(r"(?:\.[a-z]\w*)(?:\.(?:gz|zst|zlib|lz4|z))?$", re.IGNORECASE)
 _LAST_NUMBER = re.compile(r"([0-9]+)[^0-9]*$")
 _CHECKPOINT = re.compile(
@@ -14,12 +15,15 @@ _CHECKPOINT = re.compile(
 
 
 class Moment(NamedTuple):
+    """When a dump was taken: in which frame, and at which of that frame's checkpoints, if any."""
+
     frame: int
     order: tuple[int, ...] = ()  # among the frame's checkpoints
-    name: str = ""
+    name: str = ""  # the checkpoint's
 
 
 def compiled(pattern: str, option: str) -> re.Pattern[str]:
+    """Return a user's regular expression, compiled. If it is none, the error names `option`."""
     try:
         return re.compile(pattern)
     except re.error as error:
@@ -27,39 +31,60 @@ def compiled(pattern: str, option: str) -> re.Pattern[str]:
 
 
 def moment_of(file: str, pattern: str | None) -> Moment | None:
+    """Return the moment that a file's name gives, or None if it has no frame number.
+
+    Client2_112.bin is frame 112, by its last number. `pattern` is the user's --frame-pattern, which
+    replaces that guess. With named groups it may find a checkpoint too, and may match the folders.
+    """
     name = os.path.basename(file)
     if not pattern:
-        found = _LAST_NUMBER.search(EXTENSION.sub("", name))
-    elif (regex := compiled(pattern, "--frame-pattern")).groups == 1:
-        found = regex.search(name)
-    elif "frame" in regex.groupindex:
-        return _from_groups(regex.search(name) or regex.search(file.replace(os.sep, "/")))
-    else:
-        raise MbsnapError(
-            r"--frame-pattern needs one group around the number, as in frame_(\d+), "
-            r"or named ones, as in (?P<frame>\d+)-(?P<order>\d+)-(?P<name>\w+)"
-        )
-    return Moment(int(found[1])) if found and _is_number(found[1]) else None
+        return _from_one_group(_LAST_NUMBER.search(EXTENSION.sub("", name)))
+    regex = compiled(pattern, "--frame-pattern")
+    if regex.groups == 1:
+        return _from_one_group(regex.search(name))
+    if "frame" in regex.groupindex:
+        return _from_named_groups(regex.search(name) or regex.search(file.replace(os.sep, "/")))
+    raise MbsnapError(
+        r"--frame-pattern needs one group around the number, as in frame_(\d+), "
+        r"or named ones, as in (?P<frame>\d+)-(?P<order>\d+)-(?P<name>\w+)"
+    )
 
 
 def frame_of(file: str, pattern: str | None) -> int | None:
-    return (moment := moment_of(file, pattern)) and moment.frame
+    """Return the frame number in a file's name, or None. `pattern` is any --frame-pattern."""
+    moment = moment_of(file, pattern)
+    return moment.frame if moment else None
 
 
 def checkpoint_of(file: str) -> Moment | None:
-    """For a name like 112_3_Movement.bin or 112/3_Movement.bin."""
-    return _from_groups(_CHECKPOINT.search(EXTENSION.sub("", file).replace(os.sep, "/")))
+    """Return the moment of a file that is named like a checkpoint, or None for any other.
+
+    112_3_Movement.bin and 112/3_Movement.bin are both Movement, the third checkpoint of frame 112.
+    """
+    return _from_named_groups(_CHECKPOINT.search(EXTENSION.sub("", file).replace(os.sep, "/")))
 
 
-def _from_groups(found: re.Match[str] | None) -> Moment | None:
-    """Of the groups beside the frame's, numbers give the order and words the name."""
-    if not (found and _is_number(found["frame"])):
+def _from_one_group(match: re.Match[str] | None) -> Moment | None:
+    """Return the frame in a match's only group, or None without a match or a number there."""
+    return Moment(int(match[1])) if match and _is_number(match[1]) else None
+
+
+def _from_named_groups(match: re.Match[str] | None) -> Moment | None:
+    """Return the moment in a match's groups, or None without a match or a number in `frame`.
+
+    Of the other groups, numbers give the order and words the name. A name such as 3Movement gives
+    the order too, if no group does.
+    """
+    if not (match and _is_number(match["frame"])):
         return None
-    rest = [text for group, text in found.groupdict().items() if text and group != "frame"]
-    words = [text for text in rest if not _is_number(text)]
-    numbers = [*filter(_is_number, rest)] or re.findall(r"^[0-9]+", "".join(words[:1]))
-    return Moment(int(found["frame"]), tuple(map(int, numbers)), " ".join(words or numbers))
+    others = [text for group, text in match.groupdict().items() if text and group != "frame"]
+    words = [text for text in others if not _is_number(text)]
+    numbers = [text for text in others if _is_number(text)]
+    if words and not numbers:
+        numbers = re.findall(r"^[0-9]+", words[0])
+    return Moment(int(match["frame"]), tuple(map(int, numbers)), " ".join(words or numbers))
 
 
 def _is_number(text: str | None) -> bool:
-    return (text or "").removeprefix("-").isdecimal()
+    """Return whether a group's text is a whole number, which may be negative."""
+    return text is not None and text.removeprefix("-").isdecimal()

@@ -19,6 +19,11 @@ if TYPE_CHECKING:
 def _read(
     file: str, settings: Settings, data: bytes | None, lazy_from: int | None = None
 ) -> Document:
+    """Return the document in a file, or in a recording's frame such as Server.mbrec@112.
+
+    `data` is the file's bytes, if they have been read. A payload of `lazy_from` bytes or more is
+    checked only where it is looked at.
+    """
     reading = (
         settings.reading if lazy_from is None else replace(settings.reading, lazy_from=lazy_from)
     )
@@ -38,6 +43,10 @@ def _read(
 def read_snapshot(
     file: str, settings: Settings, data: bytes | None = None, as_stored: bool = False
 ) -> Snapshot:
+    """Return the snapshot in a file, with no redirects applied. `data` is its bytes, if at hand.
+
+    A save stores maps and sets as changes to their defaults, and `as_stored` leaves them so.
+    """
     document = _read(file, settings, data)
     return bind(document, settings.schema, settings.tasks, as_stored)
 
@@ -45,17 +54,22 @@ def read_snapshot(
 def open_snapshot(
     file: str, settings: Settings, data: bytes | None = None, lazy_from: int | None = None
 ) -> Snapshot:
-    """The snapshot as it would be after the redirects. A lazy one is checked as it is used."""
+    """Return the snapshot in a file, as it would be after the user's redirects.
+
+    `data` is the file's bytes, if they have been read. Without redirects, a payload of `lazy_from`
+    bytes or more is checked only where it is looked at.
+    """
     if not settings.redirects:
         return bind(_read(file, settings, data, lazy_from), settings.schema, settings.tasks)
     snapshot = read_snapshot(file, settings, data, as_stored=True)
     edits, findings = plan_redirects(snapshot, settings)
-    for conflict in (one for one in findings if one.rule == "redirect-conflict"):
-        raise RedirectConflict(conflict.message, file, conflict.path)
+    for found in findings:
+        if found.rule == "redirect-conflict":
+            raise RedirectConflict(found.message, file, found.path)
     if edits:
-        snapshot = edited(snapshot, edits, settings, as_stored=False)[1]
+        _, snapshot = edited(snapshot, edits, settings, as_stored=False)
         snapshot.document.check()
-    elif snapshot.source.is_save:
+    elif snapshot.source.is_save:  # whose maps and sets are still as it stores them
         snapshot = bind(snapshot.document, settings.schema, settings.tasks)
     return snapshot
 
@@ -65,13 +79,17 @@ class RedirectConflict(MbsnapError):
 
 
 def with_root(snapshot: Snapshot) -> Snapshot:
-    """With the schema's root even if they share no member, as each may be renamed or moved."""
+    """Return the snapshot with the schema's root as its type, if it has no type yet.
+
+    The two may share no member until the redirects and moves have been made.
+    """
     root = snapshot.schema.root
     return replace(snapshot, type=root) if root and snapshot.type is OPEN else snapshot
 
 
 def plan_redirects(snapshot: Snapshot, settings: Settings) -> tuple["Edits", list[Finding]]:
-    from mbsnap.migration.rename import plan_renames
+    """Return the edits that the settings' redirects ask of a snapshot, and findings on them."""
+    from mbsnap.migration.rename import plan_renames  # most runs have no use for it
 
     assert settings.redirects
     return plan_renames(with_root(snapshot), settings.redirects)
@@ -80,12 +98,17 @@ def plan_redirects(snapshot: Snapshot, settings: Settings) -> tuple["Edits", lis
 def edited(
     snapshot: Snapshot, edits: "Edits", settings: Settings, as_stored: bool = True
 ) -> tuple[bytes, Snapshot]:
-    """The file's new bytes, and what they have been read back as."""
+    """Return a snapshot's bytes with the edits made, and the snapshot that they read back as.
+
+    Nothing is written. `as_stored` leaves a save's maps and sets as changes to their defaults.
+    """
+    # Most runs edit nothing, and so do not import these.
     from mbsnap.editing.equal_keys import refuse_equal_keys
     from mbsnap.editing.proof import read_back
     from mbsnap.editing.splice import splice
 
-    document = read_back(snapshot, edits, settings.reading, snapshot.file, data := splice(edits))
+    data = splice(edits)
+    document = read_back(snapshot, edits, settings.reading, snapshot.file, data)
     try:
         after = bind(document, settings.schema, settings.tasks, as_stored)
     except MbsnapError:  # the array that --tasks names is gone

@@ -11,11 +11,13 @@ from mbsnap.errors import MbsnapError
 from mbsnap.files import CONFIG_NAME, is_folder, real_path
 from mbsnap.zips import in_zip
 
-_BACKUPS = (".bak", ".orig", "~")
+_BACKUPS = (".bak", ".orig", "~")  # the endings of their names
 _WILDCARD = re.compile(r"[*?[]")
 
 
 class Input(NamedTuple):
+    """A file to work on."""
+
     file: str
     relative: str  # its place in a folder that mirrors the inputs
 
@@ -23,100 +25,148 @@ class Input(NamedTuple):
 def expand(
     paths: Sequence[str], exclude: Sequence[str], outputs: Sequence[str] = ()
 ) -> list[Input]:
-    """In the order given, each file once. A path that is missing stays, to be reported.
+    """Return the files that some files, folders and globs stand for, in order and each once.
 
-    What a walk or a glob finds at or below one of the `outputs` is left out.
+    A file that is named directly always stays, even a missing one, which is reported later. What a
+    folder or glob holds is left out if a glob in `exclude` matches it, or if it lies at or below
+    one of the run's own `outputs`. Raise MbsnapError rather than leave nothing to check.
     """
-    found: dict[str, Input] = {}
+    by_real_path: dict[str, Input] = {}
     for path in paths:
-        if is_folder(path):
-            inputs = [Input(file, os.path.relpath(file, path)) for file in walk(path, exclude)]
-        elif _is_glob(path) and (wildcard := _WILDCARD.search(path)):
-            inputs = list(_globbed(path, os.path.dirname(path[: wildcard.start()]), exclude))
-        else:
-            inputs = [Input(path, os.path.basename(path))]
+        inputs = _inputs_at(path, exclude)
         if not inputs:
             raise MbsnapError("no file matched, so there is nothing to check", path)
-        own = tuple(_below(one) for one in outputs if not _below(path).startswith(_below(one)))
-        for one in inputs:
-            if one.file == path or not (
-                is_excluded(one.file, exclude) or _below(one.file).startswith(own)
-            ):
-                found.setdefault(real_path(one.file), one)
-    if not found:
+        # An output that holds the whole path cannot count, or nothing would be left.
+        own = tuple(
+            prefix for prefix in map(_as_prefix, outputs) if not _as_prefix(path).startswith(prefix)
+        )
+        for candidate in inputs:
+            file = candidate.file
+            if file == path or not (is_excluded(file, exclude) or _as_prefix(file).startswith(own)):
+                by_real_path.setdefault(real_path(file), candidate)
+    if not by_real_path:
         raise MbsnapError("every file is excluded, so there is nothing to check")
-    return list(found.values())
-
-
-def in_natural_order(path: str) -> list[str | int]:
-    """A sort key under which 99.bin comes before 100.bin."""
-    parts = re.split(r"([0-9]{1,200})", path)
-    return [*(int(part) if at % 2 else part for at, part in enumerate(parts)), -1, path]
-
-
-def distinct(paths: Sequence[str]) -> list[str]:
-    """Each file or folder once, as it was first spelled."""
-    firsts: dict[str, str] = {}
-    for path in paths:
-        firsts.setdefault(real_path(path), path)
-    return list(firsts.values())
-
-
-def _below(path: str) -> str:
-    return os.path.join(real_path(path), "")
-
-
-def _glob(pattern: str) -> list[str]:
-    return sorted(glob.glob(pattern, recursive=True), key=in_natural_order)
-
-
-def _is_glob(path: str) -> bool:
-    return _WILDCARD.search(path) is not None and not (os.path.lexists(path) or in_zip(path))
+    return list(by_real_path.values())
 
 
 def is_batch(paths: Sequence[str]) -> bool:
+    """Return whether the paths may stand for several files, as a folder or a glob does."""
     return len(paths) > 1 or _is_glob(paths[0]) or is_folder(paths[0])
 
 
 def matches(paths: Sequence[str]) -> list[str]:
-    """The paths as a Unix shell passes them on. Windows shells leave globs to the program."""
-    found = []
+    """Return the paths with globs expanded as by a Unix shell. One that matches nothing stays.
+
+    Windows shells leave globs to the program.
+    """
+    expanded = []
     for path in paths:
-        found += (_is_glob(path) and _glob(path)) or [path]
-    return found
+        matched = _glob(path) if _is_glob(path) else []
+        expanded += matched or [path]
+    return expanded
 
 
 def only_match(path: str) -> str:
+    """Return the one file that a path or glob names. Raise MbsnapError if it matches several."""
     first, *others = matches([path])
     if others:
         raise MbsnapError(f"this matches both {first} and {others[0]}; name one file", path)
     return first
 
 
-def _globbed(pattern: str, base: str, exclude: Sequence[str]) -> Iterator[Input]:
-    for match in _glob(pattern):
-        if is_folder(match):
-            files = walk(match, exclude)
-        else:
-            files = [match] if pattern.endswith(_BACKUPS) or not _skipped(match) else []
-        yield from (Input(file, os.path.relpath(file, base or ".")) for file in files)
+def distinct(paths: Sequence[str]) -> list[str]:
+    """Return each file or folder once, as it was first spelled."""
+    firsts: dict[str, str] = {}
+    for path in paths:
+        firsts.setdefault(real_path(path), path)
+    return list(firsts.values())
 
 
 def walk(folder: str, exclude: Sequence[str]) -> list[str]:
+    """Return the files at any depth in a folder or zip, but for those that `exclude` matches.
+
+    Hidden files and folders, backups and mbsnap.toml are left out too.
+    """
     if zipped := in_zip(folder):
         names = (name.split("/") for name in sorted(zipped.names(), key=in_natural_order))
         files = [
             os.path.join(folder, *steps)
             for steps in names
-            if not any(step[:1] in ("", ".") for step in steps)
+            if all(step and not step.startswith(".") for step in steps)
         ]
     else:
-        files = _on_disk(folder)
-    return [file for file in files if not _skipped(file) and not is_excluded(file, exclude)]
+        files = _walk_on_disk(folder)
+    return [file for file in files if not _is_skipped(file) and not is_excluded(file, exclude)]
 
 
-def _on_disk(folder: str) -> list[str]:
+def is_excluded(file: str, exclude: Sequence[str]) -> bool:
+    """Return whether one of the globs in `exclude` matches any run of whole steps in a file's path.
+
+    So Scratch, *.log and Saved/Scratch each exclude Game/Saved/Scratch/a.log. An absolute glob is
+    also tried on the file's absolute path.
+    """
+    if not exclude:
+        return False
+    patterns = [
+        _slashed(pattern).removeprefix("./").removeprefix("**/").rstrip("/") for pattern in exclude
+    ]
+    steps = _slashed(os.path.normpath(file)).split("/")
+    runs = {"/".join(steps[start:end]) for end in range(len(steps) + 1) for start in range(end)}
+    if any(fnmatchcase(run, pattern) for pattern in patterns for run in runs):
+        return True
+    absolute = _slashed(os.path.abspath(file)) + "/"
+    return any(fnmatchcase(absolute, f"{pattern}/*") for pattern in filter(os.path.isabs, patterns))
+
+
+def in_natural_order(path: str) -> list[str | int]:
+    """Return a sort key under which 99.bin comes before 100.bin."""
+    parts = re.split(r"([0-9]{1,200})", path)  # text and digits in turn
+    key = [int(part) if position % 2 else part for position, part in enumerate(parts)]
+    # The path itself decides between 1.bin and 01.bin. The -1 stands where a longer key has digits.
+    return [*key, -1, path]
+
+
+def _inputs_at(path: str, exclude: Sequence[str]) -> list[Input]:
+    """Return the files in a folder, or those that a glob matches, or else the path itself."""
+    if is_folder(path):
+        return [Input(file, os.path.relpath(file, path)) for file in walk(path, exclude)]
+    if _is_glob(path):
+        before_the_wildcard = _WILDCARD.split(path)[0]
+        base = os.path.dirname(before_the_wildcard) or "."
+        return [Input(file, os.path.relpath(file, base)) for file in _globbed(path, exclude)]
+    return [Input(path, os.path.basename(path))]
+
+
+def _globbed(pattern: str, exclude: Sequence[str]) -> Iterator[str]:
+    """Yield the files that a glob matches, and those in the folders that it matches.
+
+    Backups are left out, unless the glob asks for them by their ending.
+    """
+    for match in _glob(pattern):
+        if is_folder(match):
+            yield from walk(match, exclude)
+        elif pattern.endswith(_BACKUPS) or not _is_skipped(match):
+            yield match
+
+
+def _glob(pattern: str) -> list[str]:
+    """Return the files and folders that a glob matches, with numbers sorted as numbers."""
+    return sorted(glob.glob(pattern, recursive=True), key=in_natural_order)
+
+
+def _is_glob(path: str) -> bool:
+    """Return whether a path has a wildcard, and is not the very name of a file such as M[1].zip."""
+    return _WILDCARD.search(path) is not None and not (os.path.lexists(path) or in_zip(path))
+
+
+def _walk_on_disk(folder: str) -> list[str]:
+    """Return the files at any depth in a folder, outside hidden folders.
+
+    Links are followed, but not back into a folder that has been walked.
+    """
+
     def fail(error: OSError) -> None:
+        """Raise for a folder that cannot be listed, which os.walk would pass over in silence."""
         raise MbsnapError(f"cannot list the folder: {error.strerror}", error.filename)
 
     files, seen = [], set()
@@ -125,29 +175,23 @@ def _on_disk(folder: str) -> list[str]:
         folders[:] = (
             name
             for name in sorted(folders, key=in_natural_order)
-            if name[0] != "." and os.path.realpath(os.path.join(parent, name)) not in seen
+            if not name.startswith(".") and os.path.realpath(os.path.join(parent, name)) not in seen
         )
         files += [os.path.join(parent, name) for name in sorted(names, key=in_natural_order)]
     return files
 
 
-def _skipped(file: str) -> bool:
+def _is_skipped(file: str) -> bool:
+    """Return whether a file is by its name no snapshot: it is hidden, a backup or the config."""
     name = os.path.basename(file)
-    return name[0] == "." or name.endswith(_BACKUPS) or name == CONFIG_NAME
+    return name.startswith(".") or name.endswith(_BACKUPS) or name == CONFIG_NAME
 
 
-def is_excluded(file: str, exclude: Sequence[str]) -> bool:
-    """A glob excludes a file when it matches any run of whole steps in the file's path."""
-    if not exclude:
-        return False
-    steps = _slashed(os.path.normpath(file)).split("/")
-    runs = {"/".join(steps[start:end]) for end in range(len(steps) + 1) for start in range(end)}
-    globs = [_slashed(one).removeprefix("./").removeprefix("**/").rstrip("/") for one in exclude]
-    whole = _slashed(os.path.abspath(file)) + "/"
-    return any(fnmatchcase(run, one) for one in globs for run in runs) or any(
-        fnmatchcase(whole, f"{one}/*") for one in globs if os.path.isabs(one)
-    )
+def _as_prefix(path: str) -> str:
+    """Return a real path with a separator at its end, which begins every path at or below it."""
+    return os.path.join(real_path(path), "")
 
 
 def _slashed(path: str) -> str:
+    """Return a path with forward slashes, and in lower case where the system ignores case."""
     return os.path.normcase(path).replace("\\", "/")

@@ -1,70 +1,83 @@
-"""Makes the settings of a run from what its caller chose, and from the config for the rest."""
+"""Makes the settings of a run from what its caller has chosen, and from the config for the rest."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 from mbsnap.comparison.settings import Comparison, tolerances
-from mbsnap.findings import Check
 from mbsnap.formats.document import ReadOptions
-from mbsnap.schema.moves import Move, drop_pattern
 from mbsnap.settings.config import read_config
+from mbsnap.settings.options import MATCH_GROUPS, OPTIONS, Comparing, flags_of
 from mbsnap.settings.run import Settings
 from mbsnap.values.paths import Pattern, split
 
-Pairs = Sequence[tuple[str, str]]
+
+def settings_from(chosen: Mapping[str, Any]) -> Settings:
+    """Return the settings for the values that flags or keywords gave, which are by attribute.
+
+    An option that was not chosen has the config's value, or else its default. The config is read
+    only if `config_file` is among the chosen. Raise MbsnapError for a value that is not valid.
+    """
+    config_file = chosen.get("config_file")
+    values = {} if config_file is None else read_config(config_file)
+    for attribute, value in chosen.items():
+        if _is_blank(value):
+            continue
+        option = OPTIONS[attribute]
+        option.kind.check(value)
+        if option.adds_to_config:
+            value = (*value, *values.get(attribute, ()))
+        values[attribute] = value
+    settings = Settings(**values)
+    return replace(
+        settings,
+        reading=ReadOptions(
+            encoding=settings.encoding, offset=settings.offset, max_size=settings.max_size
+        ),
+        comparison=_comparison(settings, handles_may_be_absent=not chosen.get("handle")),
+    )
 
 
-@dataclass
-class Choices:
-    """A command's flags, or a function's arguments. Each replaces the config's value."""
+def _is_blank(value: object) -> bool:
+    """Return whether a value is None or empty, and so leaves the config's. 0 and False do not."""
+    return value is None or (isinstance(value, str | tuple) and not value)
 
-    config: str | None = None
-    schema: str | None = None
-    redirects: Sequence[str] = ()
-    tasks: str | None = None
-    reading: ReadOptions = field(default_factory=ReadOptions)
-    exclude: Sequence[str] = ()
-    moves: Pairs = ()
-    drop: Sequence[str] = ()
-    tolerance: float | None = None
-    ignore: Sequence[str] = ()
-    handle: Sequence[str] = ()
-    frame_pattern: str | None = None
-    line_pattern: str | None = None
-    # These two add to the config's.
-    also_ignore: Sequence[str] = ()
-    keys: Pairs = ()
 
-    def settings(self) -> Settings:
-        config = {} if self.config is None else read_config(self.config)
-        keys = [*self.keys, *config.get("keys", {}).items()]
-        for _, member in keys:
-            split(member)
-        comparison = Comparison(
-            tolerances(config.get("tolerance", 0) if self.tolerance is None else self.tolerance),
-            tuple(map(Pattern, [*(self.ignore or config.get("ignore", ())), *self.also_ignore])),
-            tuple((Pattern(path), member) for path, member in keys),
-            tuple(map(Pattern, self.handle or config.get("handle", ()))),
-            tuple(
-                (Pattern(path), int(bits)) for path, bits in config.get("ignore_bits", {}).items()
-            ),
-            tuple(map(Pattern, config.get("ignore_order", ()))),
-            handles_may_be_absent=not self.handle,
-        )
-        return Settings(
-            self.schema or config.get("schema"),
-            tuple(self.redirects or config.get("redirects", ())),
-            self.tasks,
-            self.reading,
-            comparison,
-            tuple(self.exclude or config.get("exclude", ())),
-            config.get("severity", {}),
-            tuple(Move.of(*one) for one in self.moves or config.get("moves", {}).items()),
-            tuple(map(drop_pattern, self.drop or config.get("drop", ()))),
-            config.get("position"),
-            tuple(Check(**one) for one in config.get("check", ())),
-            self.config,
-            self.frame_pattern,
-            self.line_pattern or config.get("line_pattern"),
-            limits_file=config.get("limits"),
-        )
+def _comparison(options: Comparing, handles_may_be_absent: bool) -> Comparison:
+    """Return the options for comparing as the comparer takes them, with their paths parsed.
+
+    `handles_may_be_absent` is for the config's handles, which also serve files without entities.
+    """
+    for _, member in options.keys:
+        split(member)  # raises if it is no path
+    return Comparison(
+        tolerances=tolerances(options.tolerance or 0),
+        ignore=tuple(map(Pattern, [*options.ignore, *options.also_ignore])),
+        keys=tuple((Pattern(path), member) for path, member in options.keys),
+        handles=tuple(map(Pattern, options.handle)),
+        bits=tuple((Pattern(path), mask) for path, mask in options.ignore_bits.items()),
+        any_order=tuple(map(Pattern, options.ignore_order)),
+        handles_may_be_absent=handles_may_be_absent,
+    )
+
+
+def timeline_flags(typed: Mapping[str, Any]) -> list[str]:
+    """Return the words that give `mbsnap timeline` the same options as this run has.
+
+    `typed` holds the values that were chosen, by attribute, in the form that their flags take.
+    So {"shift": 2, "ignore": ["A", "B"]} gives --shift 2 --ignore A --ignore B.
+    """
+    words: list[str] = []
+    for option in flags_of(*MATCH_GROUPS):
+        if option.attribute not in typed:
+            continue
+        given = typed[option.attribute]
+        # A default is worth repeating only where it sets the config's value aside.
+        if given == option.kind.to_flag(option.default) and not option.in_config:
+            continue
+        for value in given if isinstance(given, list) else [given]:
+            if value is True:
+                words.append(option.flag)
+            elif value is not None and value is not False:
+                words += [option.flag, str(value)]
+    return words

@@ -1,80 +1,70 @@
 """Finds, reads and checks mbsnap.toml."""
 
 import glob
-import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mbsnap.errors import MbsnapError, suggestion
 from mbsnap.files import CONFIG_NAME, read_file
-from mbsnap.findings import RULES
+from mbsnap.findings import RULES, Check
 from mbsnap.formats.text import decode
-from mbsnap.schema.moves import Move, drop_pattern
-from mbsnap.schema.store import SCHEMAS
-from mbsnap.values.paths import split
+from mbsnap.settings.config_schema import KEYS, config_schema
+from mbsnap.settings.kinds import GLOBS, Kind
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
 
 _BACKSLASH = "in double quotes a backslash starts an escape, so use / or single quotes"
 
 
 def find_config() -> str | None:
-    """The nearest one at or above the working folder."""
+    """Return the nearest mbsnap.toml in the working folder or above it, or None if none is."""
     folder = os.getcwd()
-    while not os.path.isfile(file := os.path.join(folder, CONFIG_NAME)):
+    while not os.path.isfile(os.path.join(folder, CONFIG_NAME)):
         if os.path.dirname(folder) == folder:
             return None
         folder = os.path.dirname(folder)
-    return os.path.relpath(file)
+    return os.path.relpath(os.path.join(folder, CONFIG_NAME))
 
 
 def read_config(file: str) -> dict[str, Any]:
-    """The config, with its file names and globs as seen from the working folder."""
+    """Return the values that a config sets, by their attributes in the settings.
+
+    Its file names and globs are given as seen from the working folder. Any fault in it raises an
+    MbsnapError that names the file.
+    """
+    values = {}
     try:
         config = _parse(read_file(file))
         _check_structure(config)
-        for key in ("redirects", "exclude", "ignore", "ignore_order", "handle", "drop"):
-            value = config.get(key, [])
-            config[key] = [value] if isinstance(value, str) else value
-        _check_names(config)
+        for key, written in config.items():
+            kind = KEYS[key].kind
+            value = kind.from_config(written)
+            kind.check(value)
+            values[KEYS[key].attribute] = _from_here(value, kind, os.path.dirname(file))
+        _check_rule_ids(values.get("checks", ()), rated=values.get("severity", ()))
     except MbsnapError as error:
         raise MbsnapError(error.cause, file, error.place) from None
-    folder = os.path.dirname(file)
-
-    def beside(name: str) -> str:
-        return os.path.join(folder, name.replace("\\", os.sep))
-
-    config["exclude"] += [rest for one in config["exclude"] for rest in _continued(one, folder)]
-    config["redirects"] = [*map(beside, config["redirects"])]
-    for key in ("schema", "limits"):
-        if key in config:
-            config[key] = beside(config[key])
-    return config
-
-
-def _continued(pattern: str, folder: str) -> Iterator[str]:
-    """Absolute globs for a pattern whose first steps lead to the working folder."""
-    top = Path(os.path.abspath(folder))
-    here = Path.cwd().relative_to(top).parts if Path.cwd().is_relative_to(top) else ()
-    steps = pattern.replace("\\", "/").removeprefix("./").rstrip("/").split("/")
-    for count in range(1, min(len(steps) - 1, len(here)) + 1):
-        if all(map(fnmatch, here[-count:], steps[:count])):
-            yield os.path.join(glob.escape(os.getcwd()), *steps[count:])
+    return values
 
 
 def _parse(data: bytes) -> dict[str, Any]:
-    import tomllib
+    """Return the keys and values in a TOML file's bytes. Raise MbsnapError if it is not TOML."""
+    import tomllib  # a run without a config has no use for it
 
     try:
-        text = decode(data)[0]
+        text = decode(data).text
     except MbsnapError as error:
         raise MbsnapError("the text is not UTF-8; save it as UTF-8", place=error.place) from None
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         cause = f"invalid TOML: {error}"
+    # If it parses without its backslashes, the fault is likely a Windows path.
     with suppress(tomllib.TOMLDecodeError):
         tomllib.loads(text.replace("\\", "/"))
         cause += f"; {_BACKSLASH}"
@@ -82,47 +72,84 @@ def _parse(data: bytes) -> dict[str, Any]:
 
 
 def _check_structure(config: dict[str, Any]) -> None:
-    """jsonschema is slow to import, so it sees only what jsonschema-rs does not pass."""
+    """Raise MbsnapError if a parsed config has an unknown key, or a value of the wrong form."""
     import jsonschema_rs
 
-    schema = json.loads((SCHEMAS / "config.schema.json").read_bytes())
+    schema = config_schema()
     with suppress(ValueError):  # for a value that JSON lacks, such as a date
         if jsonschema_rs.is_valid(schema, config):
             return
+    # This one is slow to import, so it sees only what jsonschema-rs does not pass.
     from jsonschema import Draft202012Validator
 
-    known = schema["properties"]
     for error in Draft202012Validator(schema).iter_errors(config):
-        if not error.path:
-            unknown = next(key for key in config if key not in known)
-            near = suggestion(unknown, known) or f"; the keys are {', '.join(known)}"
-            raise MbsnapError(f"unknown key {unknown}{near}")
-        key, last, found = error.path[0], error.path[-1], repr(error.instance)
-        if len(error.path) > 1 and isinstance(last, str):
-            found = f"{last} = {found}"
-        if error.validator == "not" and isinstance(error.instance, str):
-            found += f"; {_BACKSLASH}"
-        raise MbsnapError(f"{key} must be {known[key]['title']}; found {found}")
+        raise MbsnapError(_wrong_value(error) if error.path else _unknown_key(config))
 
 
-def _check_names(config: dict[str, Any]) -> None:
-    """Path syntax and rule ids, which are defined in code."""
-    for paths in map(
-        config.get, ("ignore", "ignore_bits", "ignore_order", "handle", "keys", "tolerance")
-    ):
-        for path in paths if isinstance(paths, list | dict) else ():
-            split(path)
-    split(config.get("position", "Location"))
-    for move in config.get("moves", {}).items():
-        Move.of(*move)
-    list(map(drop_pattern, config["drop"]))
+def _unknown_key(config: dict[str, Any]) -> str:
+    """Return the message for a config's first unknown key, with the nearest key or all of them."""
+    unknown = next(key for key in config if key not in KEYS)
+    advice = suggestion(unknown, KEYS) or f"; the keys are {', '.join(sorted(KEYS))}"
+    return f"unknown key {unknown}{advice}"
+
+
+def _wrong_value(error: "ValidationError") -> str:
+    """Return the message for a value that the config's schema refuses: what its key must be."""
+    key, *inner_steps = error.path
+    found = repr(error.instance)
+    if inner_steps and isinstance(inner_steps[-1], str):
+        found = f"{inner_steps[-1]} = {found}"
+    has_control_character = error.validator == "not" and isinstance(error.instance, str)
+    if has_control_character:
+        found += f"; {_BACKSLASH}"
+    return f"{key} must be {KEYS[str(key)].kind.must_be}; found {found}"
+
+
+def _check_rule_ids(checks: Iterable[Check], rated: Iterable[str]) -> None:
+    """Raise MbsnapError if a check's id is taken, or `rated` names a rule that cannot be rated.
+
+    `rated` are the rule ids under [severity], which may be those of the config's own checks.
+    """
     rules = list(RULES)
-    for check in config.get("check", ()):
-        if check["id"] in rules:
-            raise MbsnapError(f"another rule has the id {check['id']}", place="check")
-        rules.append(check["id"])
-    for rule in config.get("severity", {}):
+    for check in checks:
+        if check.id in rules:
+            raise MbsnapError(f"another rule has the id {check.id}", place="check")
+        rules.append(check.id)
+    for rule in rated:
         if rule == "unreadable":
             raise MbsnapError("unreadable is always an error", place="severity")
         if rule not in rules:
             raise MbsnapError(f"unknown rule {rule}{suggestion(rule, rules)}", place="severity")
+
+
+def _from_here(value: Any, kind: Kind, folder: str) -> Any:
+    """Return the value of a config in `folder` so that it holds in the working folder too.
+
+    Only file names and globs change, since those are written as seen from the config.
+    """
+    if kind is GLOBS:
+        return (*value, *(rest for pattern in value for rest in _continued(pattern, folder)))
+    if not kind.names_files:
+        return value
+    if isinstance(value, str):
+        return _in_folder(value, folder)
+    return tuple(_in_folder(name, folder) for name in value)
+
+
+def _in_folder(name: str, folder: str) -> str:
+    """Return the path of a file that is named relative to `folder`, with either kind of slash."""
+    return os.path.join(folder, name.replace("\\", os.sep))
+
+
+def _continued(pattern: str, folder: str) -> Iterator[str]:
+    """Yield absolute globs for a pattern whose first steps lead down to the working folder.
+
+    If the config in `folder` excludes Saved/Logs and the user works in Saved, the paths that
+    mbsnap sees begin at Logs. So this yields the absolute path of Saved/Logs.
+    """
+    top = Path(os.path.abspath(folder))
+    here = Path.cwd().relative_to(top).parts if Path.cwd().is_relative_to(top) else ()
+    steps = pattern.replace("\\", "/").removeprefix("./").rstrip("/").split("/")
+    for count in range(1, min(len(steps) - 1, len(here)) + 1):
+        if all(map(fnmatch, here[-count:], steps[:count])):
+            yield os.path.join(glob.escape(os.getcwd()), *steps[count:])

@@ -9,19 +9,21 @@ from mbsnap.settings.run import Settings
 
 
 class Sifter(NamedTuple):
-    """Applies the config's severities and a baseline, to all but the rules that are `kept`."""
+    """Applies the config's severities and a baseline to a result, when it is called with one."""
 
     settings: Settings
-    baseline: Callable[[list[Finding]], list[Finding]] | None = None  # gives those that are new
-    kept: Collection[str] = ()
+    baseline: Callable[[list[Finding]], list[Finding]] | None = None  # returns those that are new
+    kept: Collection[str] = ()  # the rules that nothing may excuse, besides `unreadable`
 
     def __call__(self, result: Result) -> None:
+        """Rate the result's findings, remove those that are off or known, and count them in it."""
         kept = {"unreadable", *self.kept}
-        rest = [one for one in result.findings if one.rule not in kept]
-        shown = self.settings.rated(rest)
+        excusable = [found for found in result.findings if found.rule not in kept]
+        shown = self.settings.rated(excusable)
         if self.baseline:
-            rated, shown = len(shown), self.baseline(shown)
-            result.baselined = (result.baselined or 0) + rated - len(shown)
-        if len(shown) < len(rest):
-            result.hidden += len(rest) - len(shown)
-            result.findings = [one for one in result.findings if one.rule in kept] + shown
+            new = self.baseline(shown)
+            result.baselined = (result.baselined or 0) + len(shown) - len(new)
+            shown = new
+        if len(shown) < len(excusable):
+            result.hidden += len(excusable) - len(shown)
+            result.findings = [found for found in result.findings if found.rule in kept] + shown

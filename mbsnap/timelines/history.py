@@ -1,8 +1,8 @@
 """All that a scan has seen so far, a frame at a time."""
 
 from mbsnap.findings import Finding
-from mbsnap.inputs.batch import UnusedPatterns
 from mbsnap.results.base import UNCHECKED, DiffResult, Result
+from mbsnap.results.merging import UnusedPatterns
 from mbsnap.results.timeline import ComparedFrame, Watched
 from mbsnap.settings.sifting import Sifter
 from mbsnap.timelines.comparing import ClientOutcome, FrameOutcome

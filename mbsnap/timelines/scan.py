@@ -10,7 +10,8 @@ from math import inf
 
 from mbsnap.errors import NotFound
 from mbsnap.findings import Finding, finding
-from mbsnap.inputs.batch import Progress, in_order, processes
+from mbsnap.inputs.batch import Progress
+from mbsnap.inputs.pool import in_order, processes
 from mbsnap.matches.frame_numbers import in_all, in_any
 from mbsnap.matches.frames import Survey
 from mbsnap.matches.match import Match

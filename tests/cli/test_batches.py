@@ -172,7 +172,7 @@ def test_files_in_the_config_are_beside_it(tmp_path):
         ("tolerance = -1", "from 0 up"),
         ("ignore = ['a[']", "not a path"),
         ("schema = ", "invalid TOML"),
-        ("zzz = 1", "the keys are schema, redirects"),
+        ("zzz = 1", "the keys are check, drop, exclude"),
         ("schema = 2030-01-02", "schema must be a file name"),
         ("tolerance = nan", "found nan"),
         ("tolerance = true", "found True"),

@@ -141,12 +141,13 @@ def test_a_baseline_hides_no_fault_that_has_changed(command, server, known, wors
     assert check(*arguments).code == 1
 
 
-def test_a_baseline_of_the_first_release_still_hides_what_it_recorded():
+def test_a_baseline_of_the_first_release_opens_and_its_findings_without_evidence_are_new():
     baseline = ROOT / "tests/data/released/invalid.baseline.json"
-    result = check(
-        "validate", "invalid", "--fail-on", "warning", "--baseline", baseline, cwd=FIXTURES
-    )
-    assert (result.code, result.findings, result.summary["baselined"]) == (0, [], 20)
+    command = "validate", "invalid", "--fail-on", "warning"
+    everything = check(*command, cwd=FIXTURES).findings
+    result = check(*command, "--baseline", baseline, cwd=FIXTURES)
+    assert result.findings == [found for found in everything if "evidence" in found]
+    assert (result.code, len(result.findings), result.summary["baselined"]) == (1, 13, 7)
 
 
 @pytest.mark.parametrize("name", ["text", "markdown", "github", "junit", "html"])

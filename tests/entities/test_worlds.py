@@ -68,21 +68,15 @@ def test_one_record_that_has_it_is_seen_among_identical_ones(tmp_path):
     assert len(diff(tmp_path, encode.modern(client), encode.modern(LARGE)).findings) == 599
 
 
-def test_a_baseline_of_the_first_release_still_hides_absent_members(tmp_path):
+def test_absent_members_that_the_first_releases_baseline_counted_together_are_new(tmp_path):
     server = world(6)
     write(tmp_path / "server", encode.modern(sparse(server)))
-    arguments = (
-        "diff",
-        "client",
-        "server",
-        "--baseline",
-        ROOT / "tests/data/released/absent.baseline.json",
-    )
-    for dead, code in (([1, 2], 0), ([1, 2, 3], 1)):
-        write(
-            tmp_path / "client", encode.modern(sparse(changed(server, dead, "Health", Current=0.0)))
-        )
-        assert check(*arguments, cwd=tmp_path).code == code
+    client = changed(server, [1, 2], "Health", Current=0.0)
+    write(tmp_path / "client", encode.modern(sparse(client)))
+    command, baseline = ("diff", "client", "server"), "tests/data/released/absent.baseline.json"
+    result = check(*command, "--baseline", ROOT / baseline, cwd=tmp_path)
+    assert (result.code, result.summary["baselined"]) == (1, 0)
+    assert result.findings == check(*command, cwd=tmp_path).findings
 
 
 @pytest.mark.parametrize("name", encode.ENCODERS)

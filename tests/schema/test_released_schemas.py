@@ -158,12 +158,13 @@ def test_the_second_releases_config_and_baseline_still_hide():
     assert check(*command, "--baseline", SECOND / "diff.baseline.json", cwd=hunt).findings == []
 
 
-def test_the_second_releases_baseline_of_lists_in_another_order(tmp_path):
+def test_reordered_lists_that_the_second_releases_baseline_had_by_item_are_new(tmp_path):
     shutil.copytree(SECOND, tmp_path, dirs_exist_ok=True)
     command = "diff", "order-client.json", "order-server.json", "--baseline"
-    assert check(*command, "order.baseline.json", cwd=tmp_path).findings == []
+    result = check(*command, "order.baseline.json", cwd=tmp_path)
+    assert (result.code, len(result.findings), result.summary["baselined"]) == (1, 3, 0)
     write(tmp_path / "today.json", check(*command[:-1], cwd=tmp_path).data)
     assert check(*command, "today.json", cwd=tmp_path).summary["baselined"] == 3
     client = tmp_path / "order-client.json"
     write(client, client.read_text().replace("3, 1, 2", "2, 3, 1"))
-    assert run(*command, "order.baseline.json", cwd=tmp_path).code == 1
+    assert run(*command, "today.json", cwd=tmp_path).code == 1

@@ -10,7 +10,7 @@ import pytest
 from junitparser import JUnitXml
 
 import mbsnap
-from mbsnap.commands.pasting import windows_quote
+from mbsnap.shell import windows_quote
 from synthetic.hunts import CAUSES, CONFIG, hunt, zipped
 from tests.support import FIXTURES, ROOT, check, refused, run, write
 from tests.support.frames import match_of, night

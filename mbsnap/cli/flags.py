@@ -1,0 +1,126 @@
+"""Makes the options in `settings/options.py` flags of the commands."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+from mbsnap.cli.options import Output
+from mbsnap.inputs.paths import matches, only_match
+from mbsnap.settings.choices import settings_from
+from mbsnap.settings.config import find_config
+from mbsnap.settings.declaring import Option
+from mbsnap.settings.options import OPTIONS, flags_of
+from mbsnap.settings.run import Settings
+
+Command = Callable[..., None]
+
+
+@dataclass(frozen=True)
+class Flags:
+    """The shared options that the user gave to a command."""
+
+    typed: Mapping[str, Any]  # as typer has read them, by their attributes in the settings
+
+    def settings(self, **instead: Any) -> Settings:
+        """Return the settings that these flags and the config give.
+
+        `instead` has values, by attribute, that count in place of the flags'.
+        """
+        typed = {**self.typed, **instead}
+        if typed.get("config_file") is not None and typed.get("no_config"):
+            raise typer.BadParameter("give either --config or --no-config")
+        chosen = {
+            attribute: _value_of(OPTIONS[attribute], given)
+            for attribute, given in typed.items()
+            if given is not None
+        }
+        if "config_file" not in chosen and not chosen.get("no_config"):
+            chosen["config_file"] = find_config()
+        return settings_from(chosen)
+
+
+def with_flags(*listed: type | str) -> Callable[[Command], Command]:
+    """Return a decorator that gives a command the shared options, in its parameter `flags`.
+
+    `listed` has groups of options and the attributes of single ones, in the order of --help. It
+    may also have `Output`, which fills the parameter `output`. The command's own parameters come
+    first in --help, unless their names are listed too.
+    """
+
+    def decorate(command: Command) -> Command:
+        """Return the command with a signature that has a parameter for each flag, for typer."""
+        own = dict(inspect.signature(command).parameters)
+        del own["flags"]
+        own.pop("output", None)
+        parameters = [parameter for name, parameter in own.items() if name not in listed]
+        shared: list[Option] = []
+        for part in listed:
+            if part is Output:
+                parameters += inspect.signature(Output).parameters.values()
+            elif isinstance(part, str) and part in own:
+                parameters.append(own[part])
+            else:
+                shared += flags_of(part)
+                parameters += map(_as_parameter, flags_of(part))
+
+        @wraps(command)
+        def run(context: typer.Context, **values: Any) -> None:
+            """Call the command with typer's values, of which the shared ones are bundled."""
+            arguments = {name: values[name] for name in own}
+            given = [option.attribute for option in shared if _was_given(option, context)]
+            arguments["flags"] = Flags({attribute: values[attribute] for attribute in given})
+            if Output in listed:
+                of_output = {field.name: values[field.name] for field in fields(Output)}
+                arguments["output"] = Output(**of_output)
+            command(**arguments)
+
+        _set_signature(run, parameters)
+        return run
+
+    return decorate
+
+
+def _as_parameter(option: Option) -> inspect.Parameter:
+    """Return the parameter from which typer makes an option's flag."""
+    flag = typer.Option(
+        option.flag,
+        metavar=option.metavar,
+        help=option.help,
+        min=option.kind.minimum,
+        show_default=option.shows_default,
+    )
+    default = option.kind.to_flag(option.default)
+    return inspect.Parameter(
+        option.attribute,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=None if default == [] else default,
+        annotation=Annotated[option.kind.flag_type, flag],
+    )
+
+
+def _set_signature(function: Command, parameters: list[inspect.Parameter]) -> None:
+    """Make a function show these parameters to typer, after one for typer's `context`."""
+    context = inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)
+    by_keyword = [context, *(parameter.replace(kind=context.kind) for parameter in parameters)]
+    function.__signature__ = inspect.Signature(by_keyword)  # type: ignore[attr-defined]
+    function.__annotations__ = {parameter.name: parameter.annotation for parameter in by_keyword}
+
+
+def _was_given(option: Option, context: typer.Context) -> bool:
+    """Return whether the user typed an option's flag. Then even its default beats the config."""
+    source = context.get_parameter_source(option.attribute)
+    return source is not None and source.name == "COMMANDLINE"
+
+
+def _value_of(option: Option, given: Any) -> Any:
+    """Return what typer has read for a flag as the settings hold it, or raise a usage error."""
+    if option.kind.names_files and given:
+        given = only_match(given) if isinstance(given, str) else matches(given)
+    try:
+        return option.kind.from_flag(given)
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint=option.flag) from None

@@ -1,0 +1,40 @@
+"""The convert command: a snapshot as JSON or MessagePack, or edited JSON in its original format."""
+
+from collections.abc import Callable
+
+from mbsnap.files import read_file
+from mbsnap.formats.detect import read_document
+from mbsnap.formats.document import ReadOptions
+from mbsnap.inputs.loading import open_snapshot, read_snapshot
+from mbsnap.settings.run import Settings
+from mbsnap.values.canonical import plain, strict
+
+
+def plain_values(file: str, settings: Settings, warn: Callable[[str], None]) -> object:
+    """Return a file's snapshot as dicts, lists and scalars, and `warn` of what they lack."""
+    snapshot = open_snapshot(file, settings)
+    for unread in snapshot.unread():
+        warn(f"{file}: {unread.message}")
+    if snapshot.document.has_text_structs():
+        warn(f"{file}: some structs are text with six decimals; the output is no more exact")
+    return snapshot.to_python()
+
+
+def written_like(file: str, original: str, settings: Settings) -> tuple[bytes, list[str]]:
+    """Return the bytes of `original`, edited to hold the values in `file`, and notes for the user.
+
+    The notes are on the game's own header.
+    """
+    # A plain conversion has no use for the editing code.
+    from mbsnap.commands.edit import apply_edits, blaming
+    from mbsnap.editing.edits import Edits
+    from mbsnap.editing.merging import Merger
+
+    wanted = read_document(file, ReadOptions(max_size=settings.reading.max_size))
+    data = read_file(original, settings.reading.max_size)
+    snapshot = read_snapshot(original, settings, data)
+    merger = Merger(snapshot, Edits(snapshot.document))
+    with blaming(file):
+        merger.merge(snapshot.root, strict(snapshot.to_python()), strict(plain(wanted.value)))
+    new = apply_edits(snapshot, merger.edits, data, settings, blamed=file)
+    return new.data, [note.message for note in new.notes]

@@ -1,0 +1,52 @@
+"""Joins the results of many files or frames into one."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from mbsnap.findings import Finding
+from mbsnap.results.base import Result
+
+Total = TypeVar("Total", bound=Result)
+
+
+def merge(total: Total, results: Iterable[Result]) -> Total:
+    """Add each result's findings and counts to `total`, and return it. Caveats are kept once."""
+    unused = UnusedPatterns()
+    for result in results:
+        unused.take_from(result)
+        total.findings += result.findings
+        total.add(result)
+    total.findings += unused.notes()
+    if total.caveats:
+        total.caveats = list(dict.fromkeys(total.caveats))
+    return total
+
+
+class UnusedPatterns:
+    """The notes on a user's patterns that match nothing. One holds only if every file has it."""
+
+    def __init__(self) -> None:
+        """Begin with no result seen."""
+        self._notes: dict[tuple[str, str], Finding] | None = None  # by rule and pattern
+
+    def take_from(self, result: Result) -> None:
+        """Take such notes out of a result, and forget the patterns that it has found a use for."""
+        notes = list(filter(_is_of_an_unused_pattern, result.findings))
+        if notes:
+            result.findings = [
+                found for found in result.findings if not _is_of_an_unused_pattern(found)
+            ]
+        was_looked_at = result.caveats is not None
+        if was_looked_at:
+            unused = {(note.rule, note.details["pattern"]): note for note in notes}
+            so_far = unused if self._notes is None else self._notes
+            self._notes = {key: note for key, note in so_far.items() if key in unused}
+
+    def notes(self) -> list[Finding]:
+        """Return one note for each pattern that matched nothing in any result so far."""
+        return list(self._notes.values()) if self._notes else []
+
+
+def _is_of_an_unused_pattern(found: Finding) -> bool:
+    """Return whether a finding says that a pattern, such as one of --ignore, matched nothing."""
+    return found.rule.startswith("unused-")
