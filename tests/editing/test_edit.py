@@ -55,8 +55,8 @@ def test_keep_and_remove(encoder, tmp_path):
     new = copy.deepcopy(old := world(40))
     new["Entities"] = [new["Entities"][uid] for uid in (7, 30)]
     del new["Tick"]
-    for one in new["Entities"]:
-        one["Fragments"].remove(find_fragment(one, "Naming"))
+    for entity in new["Entities"]:
+        entity["Fragments"].remove(find_fragment(entity, "Naming"))
     find_fragment(new["Entities"][0], "Health")["Current"] = 0.5
     flags = "--keep", "Entities[UniqueID=7]", "--keep", "Entities[30]", "--remove", "Tick"
     flags += (
@@ -133,32 +133,47 @@ def test_json_keeps_its_comments_and_layout(tmp_path):
     )
 
 
+RANDOM_EDITS = (
+    "new float",
+    "new text",
+    "inserted number",
+    "appended struct",
+    "removed entity",
+    "copied entity",
+    "flipped bool",
+    "inserted fragment",
+    "removed member",
+)
+
+
 def change_at_random(payload, rng):
-    """Edits whose types the file's other values give."""
+    """Make a dozen edits to a world, in place. The file's other values give the type of each."""
     entities = payload["Entities"]
     for _ in range(12):
-        one = rng.choice(entities)
-        choice, stacks = rng.randrange(9), find_fragment(one, "Debuffing")["Stacks"]
-        if choice == 0:
-            find_fragment(one, "Health")["Current"] = f32(rng.random())
-        elif choice == 1:
-            find_fragment(one, "Naming")["Callsign"] = "ü" * rng.randrange(40)
-        elif choice == 2:
-            stacks.insert(rng.randint(0, len(stacks)), rng.randrange(1 << 20))
-        elif choice == 3:
-            find_fragment(one, "Debuffing")["SlowCausers"].append({"Index": 5, "Serial": 6})
-        elif choice == 4:
-            entities.remove(one)
-        elif choice == 5:
-            entities.insert(
-                rng.randrange(len(entities)), copy.deepcopy(one) | {"UniqueID": rng.randrange(999)}
-            )
-        elif choice == 6:
-            find_fragment(one, "Moving")["bMovingToGoal"] ^= True
-        elif choice == 7:
-            one["Fragments"].insert(rng.randrange(10), fragment("Team", index=rng.randrange(9)))
-        else:
-            find_fragment(one, "Statistics").pop("Kills", None)
+        entity = rng.choice(entities)
+        debuffs = find_fragment(entity, "Debuffing")
+        match rng.choice(RANDOM_EDITS):
+            case "new float":
+                find_fragment(entity, "Health")["Current"] = f32(rng.random())
+            case "new text":
+                find_fragment(entity, "Naming")["Callsign"] = "ü" * rng.randrange(40)
+            case "inserted number":
+                stacks = debuffs["Stacks"]
+                stacks.insert(rng.randint(0, len(stacks)), rng.randrange(1 << 20))
+            case "appended struct":
+                debuffs["SlowCausers"].append({"Index": 5, "Serial": 6})
+            case "removed entity":
+                entities.remove(entity)
+            case "copied entity":
+                position = rng.randrange(len(entities))
+                entities.insert(position, copy.deepcopy(entity) | {"UniqueID": rng.randrange(999)})
+            case "flipped bool":
+                find_fragment(entity, "Moving")["bMovingToGoal"] ^= True
+            case "inserted fragment":
+                position = rng.randrange(10)
+                entity["Fragments"].insert(position, fragment("Team", index=rng.randrange(9)))
+            case "removed member":
+                find_fragment(entity, "Statistics").pop("Kills", None)
 
 
 @every_format
@@ -193,14 +208,15 @@ def test_a_new_type_comes_from_the_schema(encoder, tmp_path):
 @pytest.mark.parametrize(("style", "kind", "data", "_"), LAYOUTS.values(), ids=list(LAYOUTS))
 def test_a_new_member_of_each_stock_type_is_like_its_sibling(style, kind, data, _, tmp_path):
     def items(*bodies):
+        """Return a binary file whose array L has two structs with these bodies."""
         held = b"".join(body + END for body in bodies)
         item = ("StructProperty", ("Item", ("/Script/Demo",)))
         inner = b"" if style.new_tags else style.tag("L", item, len(held))
         return member(style, ("ArrayProperty", item), encode.i32(2) + inner + held, "L") + END
 
-    one = member(style, kind, data)
-    wanted = run("convert", write(tmp_path / "want", items(one, one))).data
-    written = write(tmp_path / "written", like(tmp_path, items(one, b""), wanted))
+    sibling = member(style, kind, data)
+    wanted = run("convert", write(tmp_path / "want", items(sibling, sibling))).data
+    written = write(tmp_path / "written", like(tmp_path, items(sibling, b""), wanted))
     assert run("convert", written).data == wanted
 
 
@@ -220,8 +236,10 @@ def test_an_engine_file_goes_there_and_back(name, tmp_path):
         for path, value in leaves(new)
         if isinstance(value, str) and len(value) != 32 and not {"key", "$raw", "$type"} & set(path)
     ]
-    deepest = sorted(texts, key=len)[-1:]
-    for path in deepest if len(old) > 500_000 else dict.fromkeys([*texts[:1], *deepest]):
+    first, deepest = texts[:1], sorted(texts, key=len)[-1:]  # both are empty without any text
+    is_slow_to_edit = len(old) > 500_000
+    paths = deepest if is_slow_to_edit else dict.fromkeys([*first, *deepest])
+    for path in paths:
         parent = new = json.loads(converted)
         for step in path[:-1]:
             parent = parent[step]
@@ -235,8 +253,11 @@ def test_an_engine_file_goes_there_and_back(name, tmp_path):
 @pytest.mark.parametrize("name", BODIES)
 def test_every_container_of_an_engine_file_can_shrink(name, tmp_path):
     def halved(value):
+        """Return the data with each list cut to about half, but for a text's arguments."""
         if isinstance(value, dict):
-            return {key: one if key == "arguments" else halved(one) for key, one in value.items()}
+            return {
+                key: part if key == "arguments" else halved(part) for key, part in value.items()
+            }
         return list(map(halved, value[: len(value) // 2 + 1])) if isinstance(value, list) else value
 
     old, whole = (
@@ -252,11 +273,9 @@ def test_another_parser_reads_an_edited_save(tmp_path):
     from palworld_save_tools.gvas import GvasFile
 
     old = (ENGINE_FILES / "ue5.1_unicode.sav").read_bytes()
-    path, _ = next(
-        one
-        for one in leaves(json.loads(run("convert", ENGINE_FILES / "ue5.1_unicode.sav").data))
-        if isinstance(one[1], str) and len(one[1]) != 32
-    )
+    values = leaves(json.loads(run("convert", ENGINE_FILES / "ue5.1_unicode.sav").data))
+    guid_length = 32
+    path = next(path for path, leaf in values if isinstance(leaf, str) and len(leaf) != guid_length)
     written = edited(tmp_path, old, "--set", f"{'.'.join(path)}=a far longer text, ünd wide")[1]
     value = {"value": GvasFile.read(written).properties}
     for step in path:
@@ -277,6 +296,7 @@ def test_containers_that_read_back_in_another_form(tmp_path):
     tags, i32 = encode.Tagged(), encode.i32
 
     def payload(enums, removed):
+        """Return a legacy file with an array of enums, and a set that removes these keys."""
         array = i32(len(enums)) + b"".join(map(encode.string, enums))
         keys = i32(len(removed)) + b"".join(map(i32, removed)) + i32(1) + i32(9)
         return (
@@ -290,9 +310,9 @@ def test_containers_that_read_back_in_another_form(tmp_path):
 
 
 def with_guests(*guests):
-    """A container has all the paths, and then all the bodies."""
-    paths = [encode.string(one["_structType"]) for one in guests]
-    bodies = [encode.modern({"Count": one["Count"]}) for one in guests]
+    """Return a file with an instanced container: all the guests' paths, and then their bodies."""
+    paths = [encode.string(guest["_structType"]) for guest in guests]
+    bodies = [encode.modern({"Count": guest["Count"]}) for guest in guests]
     sized = (encode.i32(len(body)) + body for body in bodies)
     data = b"".join([b"\0", encode.i32(len(guests)), *paths, *sized])
     kind = "StructProperty", ("InstancedStructContainer", ("/Script/CoreUObject",))

@@ -26,6 +26,7 @@ TICKS = 638400000000000123
 
 
 def refusal(folder, old, *flags):
+    """Return the result of an edit in place, which must leave the file as it was."""
     file = write(folder / "old", old)
     result = run("edit", file, "--in-place", *flags)
     assert file.read_bytes() == (
@@ -36,11 +37,16 @@ def refusal(folder, old, *flags):
 
 def test_an_id_that_only_refers_to_an_entity(tmp_path):
     def world(hp):
-        idents = {"UniqueID": 1}, {"Leader": {"UniqueID": 2}}, {"UniqueID": 2}
-        both = zip(idents, (101, 100, hp), strict=True)
+        """Return entity 1, an entity that only follows entity 2, and entity 2 with this HP."""
+        entities = [
+            ({"UniqueID": 1}, 101),
+            ({"Leader": {"UniqueID": 2}}, 100),
+            ({"UniqueID": 2}, hp),
+        ]
         return {
             "Entities": [
-                {"Fragments": [fragment("Ident", **one), fragment("V", HP=n)]} for one, n in both
+                {"Fragments": [fragment("Ident", **ident), fragment("V", HP=points)]}
+                for ident, points in entities
             ]
         }
 
@@ -79,7 +85,7 @@ def test_equal_keys_are_never_written(flag, tmp_path):
     refused(refusal(tmp_path, encode.modern(old), "--set", flag), flag[:3], "key")
 
 
-def test_nor_by_like_or_a_redirect(tmp_path):
+def test_equal_keys_are_not_written_by_like_or_by_a_redirect(tmp_path):
     files = (
         write(tmp_path / "new", {"Ids": [1, 1]}),
         write(tmp_path / "old", encode.modern({"Ids": keyed([1])})),
@@ -130,7 +136,7 @@ def test_a_note_gives_the_value_as_stored(tmp_path):
     result, new = edited(
         tmp_path, '{"Speed": "NaN", "Name": "12"}', "--set", "Speed=2.5", "--set", "Name=13"
     )
-    assert (new, [one["new"] for one in result.findings]) == (
+    assert (new, [note["new"] for note in result.findings]) == (
         b'{"Speed": 2.5, "Name": "13"}',
         [2.5, "13"],
     )
@@ -146,7 +152,7 @@ def test_a_note_gives_the_value_as_stored(tmp_path):
 @pytest.mark.parametrize("command", ["edit", "migrate", "convert"])
 def test_sizes_in_a_skipped_header_follow_the_data(command, code, tmp_path):
     def header(packed, plain):
-        lead = [b"abc"] * ("s" in code)
+        lead = [b"abc"] if "s" in code else []
         return struct.pack(code, *lead, len(plain)) + i32(7) + i32(len(packed))
 
     plain = b'{"Points": 0, "Unused": "some more text"}'
@@ -188,16 +194,19 @@ UCLASS() class USlot : public USaveGame { GENERATED_BODY()
 
 
 def save(**members):
+    """Return a save of engine 5.6 that has Gold and these members."""
     engine = ENGINES["5.6"]
     return engine.file(engine.body({"Gold": 5} | members)[:-9])
 
 
 def ammo(entries, *removed):
+    """Return the map Ammo as a save holds it: entries that are added, and keys that are removed."""
     return keyed(entries, removed, like={"": 0})
 
 
 @pytest.fixture
 def saves(tmp_path):
+    """Return the flags for a schema in which a map and a set have class defaults."""
     write(tmp_path / "Demo/Demo.Build.cs", "")
     return schema_of(tmp_path / "Demo", SAVE, "--root", "USlot")
 
@@ -239,7 +248,7 @@ def test_a_saves_map_is_a_change_to_its_default(old, flags, new, saves, tmp_path
     assert edited(tmp_path, save(**old), *flags, *saves)[1] == save(**new)
 
 
-def test_it_reads_as_the_game_would_load_it(saves, tmp_path):
+def test_a_saves_map_reads_as_the_game_would_load_it(saves, tmp_path):
     delta = save(Ammo=ammo({"Rocket": 3}, "shell"))
     loaded = {"Gold": 5, "Ammo": {"Bullet": 30, "Rocket": 3}}
     assert diff(tmp_path, loaded, delta, *saves).findings == []
@@ -253,7 +262,7 @@ def test_it_reads_as_the_game_would_load_it(saves, tmp_path):
     assert diff(tmp_path, dump, loaded, *saves).places == [("only-on-server", 'Ammo["Bullet"]')]
 
 
-def test_migrate_fills_it_with_no_change(saves, tmp_path):
+def test_migrate_fills_a_saves_map_with_an_empty_change(saves, tmp_path):
     file = write(tmp_path / "save", save())
     assert run("migrate", file, "--in-place", *saves).code == 0
     assert file.read_bytes() == save(Ammo=ammo({}), Kit={"Slots": keyed([], like=[0])})
@@ -274,7 +283,7 @@ def test_a_map_that_is_left_out_loses_no_key(saves, tmp_path):
     ],
 )
 @pytest.mark.parametrize("old", [{}, {"Ammo": ammo({"Rocket": 3}), "Kit": {"Slots": keyed([3])}}])
-def test_nor_does_a_change_to_a_default_merge_equal_keys(old, flag, saves, tmp_path):
+def test_a_change_to_a_default_does_not_merge_equal_keys(old, flag, saves, tmp_path):
     refused(refusal(tmp_path, save(**old), "--set", flag, *saves), flag[:3], "twice")
 
 
@@ -289,7 +298,7 @@ def test_nor_does_a_change_to_a_default_merge_equal_keys(old, flag, saves, tmp_p
 def test_migrate_drops_what_the_game_would_load(drops, new, saves, tmp_path):
     kit = {"Slots": keyed([3])}
     file = write(tmp_path / "save", save(Ammo=ammo({"Rocket": 3, "Mine": 1}, "Shell"), Kit=kit))
-    flags = *saves, *(f"--drop={one}" for one in drops)
+    flags = *saves, *(f"--drop={drop}" for drop in drops)
     assert set(check("migrate", file, "--in-place", *flags).rules) == {"dropped"}
     assert file.read_bytes() == save(Ammo=new, Kit=kit)
     assert check("migrate", file, "--check", *flags).code == 0
@@ -335,7 +344,7 @@ def test_absent_members_are_not_one_place(flags, new, tmp_path):
 
 def test_large_integers_that_went_through_doubles(tmp_path):
     def dump(times, named, by_time):
-        records = [{"At": one} for one in times]
+        records = [{"At": time} for time in times]
         return encode.modern({"L": times, "R": records, "M": keyed(named), "K": keyed(by_time)})
 
     a, b, c = TICKS, TICKS + 1000, TICKS + 5000
@@ -356,7 +365,7 @@ def test_instanced_structs_that_the_engine_wrote(tmp_path):
     old = (ENGINE_FILES / "ue5_headerless_instanced.bin").read_bytes()
     data = json.loads(run("convert", write(tmp_path / "old", old)).data)
     first, second = data["CustomPayload"].values()
-    assert [one["_structType"] for one in (first, second)] == list(data["CustomPayload"])
+    assert [payload["_structType"] for payload in (first, second)] == list(data["CustomPayload"])
     assert (first["m_SlotName"], second["m_MapName"]) == ("G1R-002", "MainMap")
     assert check("inspect", tmp_path / "old").summary["raw_values"] == 0
     assert (diff(tmp_path, data, old).findings, like(tmp_path, old, data)) == ([], old)
@@ -377,12 +386,21 @@ def test_instanced_structs_that_the_engine_wrote(tmp_path):
 
 
 def _declared(members):
+    """Return the C++ declarations for the members of the engine-written instanced struct."""
+
     def cpp(name, value):
+        """Return the C++ type of a member, by its name or else by its value."""
         kinds = {bool: "bool", int: "int32", float: "double", str: "FString", list: "TArray<uint8>"}
         is_object = name.endswith(("Preset", "Settings"))
-        return "FDateTime" if name == "m_Date" else "UObject*" if is_object else kinds[type(value)]
+        if name == "m_Date":
+            return "FDateTime"
+        return "UObject*" if is_object else kinds[type(value)]
 
-    return " ".join(f"UPROPERTY() {cpp(*one)} {one[0]};" for one in list(members.items())[1:])
+    return " ".join(
+        f"UPROPERTY() {cpp(name, value)} {name};"
+        for name, value in members.items()
+        if name != "_structType"
+    )
 
 
 @pytest.mark.parametrize("encoder", [encode.modern, encode.legacy])

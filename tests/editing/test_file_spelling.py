@@ -53,12 +53,14 @@ def schema(tmp_path_factory):
 
 
 def migrated(folder, old, *flags):
+    """Return the bytes that a successful migration in place leaves."""
     result = run("migrate", write(folder / "trip", old), "--in-place", *flags)
     assert result.code == 0, result.out
     return (folder / "trip").read_bytes()
 
 
 def start_of(trip):
+    """Return an old trip, with only the members that show how the file spells values."""
     return {"Home": trip["Home"], "Gait": trip["Gait"]}
 
 

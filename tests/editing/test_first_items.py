@@ -21,11 +21,12 @@ both_tags = pytest.mark.parametrize("new_tags", [False, True], ids=["legacy", "m
 
 
 def with_version_byte(value):
-    """The header of a synthetic save lacks the custom version that does away with the byte."""
+    """Return an instanced struct with a version byte, which a synthetic save's header asks for."""
     return Typed(INSTANCED, lambda tags, name: b"\0" + tags.struct("InstancedStruct", value))
 
 
 def save(new_tags, fragments=(), named=None, **others):
+    """Return a save with these Fragments, this map Named, and any other members before them."""
     members = {
         "Fragments": list(fragments),
         "Named": keyed(named or {}, like={"": with_version_byte({})}),

@@ -10,26 +10,27 @@ from synthetic.upgrade import NEW_HEADER, release
 from synthetic.world import find_fragment, fragment
 from tests.support import schema_of, write
 
+# Each of these spoils one entity, as a faulty splice might.
 FAULTS = {
-    "left out": lambda one: one.pop("Morale"),
-    "wrong default": lambda one: one.update(Morale=4),
-    "extra member": lambda one: one.update(Extra=1),
-    "id": lambda one: one.update(UniqueID=999),
-    "nested": lambda one: one["Handle"].update(Serial=7),
-    "edited fragment": lambda one: find_fragment(one, "Health").update(Current=0.5),
-    "retyped number": lambda one: find_fragment(one, "Health").update(Limit=101.0),
-    "other fragment": lambda one: find_fragment(one, "Locating")["Location"].update(Z=-90.0),
-    "bool": lambda one: (moving := find_fragment(one, "Moving")).update(
+    "left out": lambda entity: entity.pop("Morale"),
+    "wrong default": lambda entity: entity.update(Morale=4),
+    "extra member": lambda entity: entity.update(Extra=1),
+    "id": lambda entity: entity.update(UniqueID=999),
+    "nested": lambda entity: entity["Handle"].update(Serial=7),
+    "edited fragment": lambda entity: find_fragment(entity, "Health").update(Current=0.5),
+    "retyped number": lambda entity: find_fragment(entity, "Health").update(Limit=101.0),
+    "other fragment": lambda entity: find_fragment(entity, "Locating")["Location"].update(Z=-90.0),
+    "bool": lambda entity: (moving := find_fragment(entity, "Moving")).update(
         bMovingToGoal=not moving["bMovingToGoal"]
     ),
-    "text": lambda one: (naming := find_fragment(one, "Naming")).update(
+    "text": lambda entity: (naming := find_fragment(entity, "Naming")).update(
         Mesh=naming["Mesh"].lower()
     ),
-    "list": lambda one: find_fragment(one, "Debuffing")["Stacks"].append(1),
-    "order": lambda one: one["Fragments"].reverse(),
-    "lost fragment": lambda one: one["Fragments"].pop(),
-    "new fragment": lambda one: one["Fragments"].append(fragment("AgentTag")),
-    "fragment type": lambda one: find_fragment(one, "AgentTag").update(fragment("DyingTag")),
+    "list": lambda entity: find_fragment(entity, "Debuffing")["Stacks"].append(1),
+    "order": lambda entity: entity["Fragments"].reverse(),
+    "lost fragment": lambda entity: entity["Fragments"].pop(),
+    "new fragment": lambda entity: entity["Fragments"].append(fragment("AgentTag")),
+    "fragment type": lambda entity: find_fragment(entity, "AgentTag").update(fragment("DyingTag")),
 }
 
 
@@ -44,15 +45,16 @@ def schema(tmp_path_factory):
 @pytest.mark.parametrize("name", ["json", "msgpack", "legacy", "modern"])
 def test_any_unplanned_change_is_caught(name, rows, schema, tmp_path, monkeypatch):
     old, encoder = copy.deepcopy(new := release(42, is_new=True)), encode.ENCODERS[name]
-    for one in old["Entities"]:
-        del one["Morale"]
+    for entity in old["Entities"]:
+        del entity["Morale"]
         if name in ("legacy", "modern"):
-            find_fragment(one, "Health")["Limit"] = int(find_fragment(one, "Health")["Limit"])
+            find_fragment(entity, "Health")["Limit"] = int(find_fragment(entity, "Health")["Limit"])
     file = write(tmp_path / "old", encoder(old))
 
     def is_written(fault):
-        for one in (spliced := copy.deepcopy(new))["Entities"][rows]:
-            fault(one)
+        """Return whether migrate writes the file when its splice has this fault in `rows`."""
+        for entity in (spliced := copy.deepcopy(new))["Entities"][rows]:
+            fault(entity)
         monkeypatch.setattr("mbsnap.commands.migrate.splice", lambda _: encoder(spliced))
         try:
             mbsnap.migrate(file, tmp_path / "new", schema=schema, force=True)
@@ -61,15 +63,17 @@ def test_any_unplanned_change_is_caught(name, rows, schema, tmp_path, monkeypatc
             return False
         return True
 
-    assert is_written(lambda one: None)
+    assert is_written(lambda entity: None)
     assert [kind for kind, fault in FAULTS.items() if is_written(fault)] == []
 
 
 def first(old, new):
+    """Return a function that replaces the first occurrence of `old` in some bytes."""
     return lambda data: data.replace(old, new, 1)
 
 
 def last(old, new):
+    """Return a function that replaces the last occurrence of `old` in some bytes."""
     return lambda data: new.join(data.rsplit(old, 1))
 
 
@@ -105,8 +109,8 @@ def last(old, new):
 )
 def test_a_wrong_tag_is_caught(name, spoil, schema, tmp_path, monkeypatch):
     old, encoder = copy.deepcopy(new := release(42, is_new=True)), encode.ENCODERS[name]
-    for one in old["Entities"]:
-        del one["Morale"]
+    for entity in old["Entities"]:
+        del entity["Morale"]
     assert spoil(encoder(new)) != encoder(new)
     monkeypatch.setattr("mbsnap.commands.migrate.splice", lambda _: spoil(encoder(new)))
     with pytest.raises(mbsnap.MbsnapError, match="did not read back"):

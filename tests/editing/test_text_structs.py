@@ -28,6 +28,7 @@ USTRUCT() struct FRoot { GENERATED_BODY()
 
 
 def as_json(*parts):
+    """Return a JSON file with these Parts, and its slashes escaped."""
     return json.dumps({"Parts": parts}, ensure_ascii=False).replace("/", "\\/").encode()
 
 

@@ -11,7 +11,7 @@ from tests.support import run, write
 
 
 def _types():
-    """Each alone, and in each container, with seeded keys for the maps."""
+    """Return every type alone and in each container, with seeded keys for the maps."""
     rng = random.Random(17)
     holders = engines.array_of, engines.optional_of, engines.c_array_of
     return [
@@ -28,9 +28,11 @@ every_engine = pytest.mark.parametrize("engine", ENGINES.values(), ids=list(ENGI
 
 @pytest.fixture(scope="module")
 def schema(tmp_path_factory):
+    """Return the schema of a save that has Gold, and then a member of each of the TYPES."""
     folder = tmp_path_factory.mktemp("source") / "Demo"
     members = "".join(
-        f"UPROPERTY() {one.cpp} {name}{'[2]' * bool(one.length)};\n" for name, one in TYPES.items()
+        f"UPROPERTY() {type_.cpp} {name}{'[2]' if type_.length else ''};\n"
+        for name, type_ in TYPES.items()
     )
     members = f"GENERATED_BODY() UPROPERTY() int32 Gold; {members}"
     root = f"UCLASS() class USlot : public USaveGame {{ {members} }};"
@@ -40,12 +42,12 @@ def schema(tmp_path_factory):
 
 
 def wrong_members(engine, written, values):
+    """Return the members that are not written as the engine would, or ["order"] for that alone."""
     expected = {name: engine.tagged(name, TYPES[name], value) for name, value in values.items()}
     if written == engine.file(engine.tagged("Gold", INT, 5) + b"".join(expected.values())):
         return []
-    return [(name, TYPES[name].cpp) for name in values if expected[name] not in written] or [
-        "order"
-    ]
+    wrong = [(name, TYPES[name].cpp) for name in values if expected[name] not in written]
+    return wrong or ["order"]
 
 
 @pytest.fixture
@@ -65,6 +67,7 @@ def test_convert_like(engine, sample, old, schema, tmp_path):
 
 
 def with_defaults(schema):
+    """Return the names of the members that migrate can fill: those with a known default."""
     members = json.loads(schema.read_bytes())["$defs"]["USlot"]["properties"]
     return [
         name for name in TYPES if "default" in members[name] and "TOptional" not in TYPES[name].cpp

@@ -1,3 +1,5 @@
+"""Filling in defaults, and the ways in which migrate writes or refuses a file."""
+
 import json
 
 import msgpack
@@ -12,6 +14,7 @@ from tests.support import FIXTURES, check, refused, run, write
 
 
 def migrated(folder, data, *flags):
+    """Return the bytes that a successful migration of the data writes."""
     result = run("migrate", write(folder / "old", data), "-o", folder / "new", "--force", *flags)
     assert result.code == 0, result.out
     return (folder / "new").read_bytes()
@@ -35,8 +38,8 @@ def test_an_old_file_becomes_the_bytes_of_a_current_one(name, agents, tmp_path):
 def test_every_kind_of_member_lands_at_its_declared_place(encoder, tmp_path):
     current = {
         "TaskRecords": [
-            task(one, [agent(one * 20 + uid) for uid in range(9)], TemplateKey="None")
-            for one in (1, 2)
+            task(task_id, [agent(task_id * 20 + uid) for uid in range(9)], TemplateKey="None")
+            for task_id in (1, 2)
         ]
     }
     kept = {
@@ -81,7 +84,7 @@ def test_an_independent_parser_reads_what_we_write(tmp_path):
 def test_reports_what_it_filled_and_check_gates(tmp_path):
     old = write(tmp_path / "old.json", (FIXTURES / "old.json").read_bytes())
     dry = check("migrate", old, "--dry-run")
-    assert (dry.code, {one["path"].split(".")[-1]: one["count"] for one in dry.findings}) == (
+    assert (dry.code, {note["path"].split(".")[-1]: note["count"] for note in dry.findings}) == (
         0,
         {"bMergedShell": 4, "ExecutorTaskID": 4, "OriginTaskID": 15},
     )
@@ -101,6 +104,7 @@ def test_reports_what_it_filled_and_check_gates(tmp_path):
 
 def test_nothing_else_changes(tmp_path):
     def text(members):
+        """Return a compact task with one agent, and with numbers spelled as mbsnap would not."""
         whole = json.dumps(task(1, ["@"], Mine={"k": [1e-7]}), separators=(",", ":"))
         return (
             whole.replace('"@"', json.dumps(members, separators=(",", ":")))
@@ -142,7 +146,7 @@ def test_a_msgpack_map_that_outgrows_its_header(tmp_path):
 
 @pytest.mark.parametrize("encoder", [encode.unreal_json, encode.packed, encode.modern])
 def test_long_lists_whose_records_gain_lists(encoder, tmp_path):
-    current = {"TaskRecords": [task(one, TemplateKey="None") for one in range(12)]}
+    current = {"TaskRecords": [task(task_id, TemplateKey="None") for task_id in range(12)]}
     lists = [name for name, value in task(1).items() if value == []]
     current = without(current, ["Visualization", "CustomPaths"])
     old = without(current, [*lists, "TaskType"])

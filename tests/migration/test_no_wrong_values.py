@@ -24,11 +24,13 @@ binary_formats = pytest.mark.parametrize("encoder", [encode.legacy, encode.moder
 
 
 def header(members, before=""):
+    """Return a header whose FSave has the members, split at ";", after the text `before`."""
     declarations = "".join(f"UPROPERTY() {member};" for member in members.split(";"))
     return f"{before} USTRUCT() struct FSave {{ {declarations} }};"
 
 
 def schema(folder, members, before=""):
+    """Return the flags for a schema whose root has these members; see `header`."""
     return schema_of(folder, header(members, before), "--root", "FSave")
 
 
@@ -67,6 +69,8 @@ def advised(error, flag):
 
 
 class TestDrops:
+    """A drop never removes a member that a current file has."""
+
     @every_format
     def test_a_declared_member_is_kept(self, encoder, tmp_path):
         old = encoder({"Ammo": 7})
@@ -102,6 +106,8 @@ class TestDrops:
 
 
 class TestOtherTypes:
+    """A value of another type is refused, and not filled up with the new type's defaults."""
+
     @untyped_formats
     @pytest.mark.parametrize(
         ("declared", "held"),
@@ -157,6 +163,8 @@ class TestOtherTypes:
 
 
 class TestReusedNames:
+    """A name that is both redirected and declared leaves open which layout a file has."""
+
     MEMBERS = "int32 MaxSpeed = 0; int32 Speed = 0"
 
     @pytest.fixture
@@ -206,8 +214,11 @@ class TestReusedNames:
 
 
 class TestLikelyOldNames:
+    """An unknown member that looks like an absent one is refused, with advice that works."""
+
     @staticmethod
     def with_old_name(name):
+        """Return a skirmish in which each agent's bIsSuspended has this name, and is true."""
         payload = skirmish()
         for agent in all_agents(payload):
             members = [(name if key == "bIsSuspended" else key, agent[key]) for key in agent]
@@ -248,16 +259,19 @@ class TestLikelyOldNames:
 
 
 def native(name, code, *numbers):
+    """Return an engine struct of this name, whose numbers are packed by a struct module code."""
     kind = "StructProperty", (name, ("/Script/CoreUObject",))
     return Typed(kind, lambda tags, member: struct.pack(f"<{code}", *numbers))
 
 
 def c_array(tags, value):
+    """Return the member P as a C array that holds the value twice."""
     data = value.write(tags, "P")
     return b"".join(tags.tag("P", value.kind, len(data), index=at) + data for at in (0, 1))
 
 
 def optional(tags, value):
+    """Return the member P as an optional that is set to the value."""
     data = i32(1) + (value.write(tags, "P") if tags.new_tags else tags.member("Value", value))
     return tags.tag("P", ("OptionalProperty", value.kind), len(data)) + data
 
@@ -279,6 +293,8 @@ WIDTHS = {
 
 @pytest.mark.parametrize("tags", [Tagged(), Tagged(new_tags=True)], ids=["legacy", "modern"])
 class TestStructWidths:
+    """The engine's structs change their width, as from FVector to FVector3f, but no value."""
+
     @pytest.mark.parametrize("holder", HOLDERS)
     @pytest.mark.parametrize("pair", WIDTHS.values(), ids=list(WIDTHS))
     def test_a_struct_is_retyped_both_ways(self, pair, holder, tags, tmp_path):

@@ -24,7 +24,10 @@ def repeated(flag, values):
 
 @pytest.fixture(scope="module")
 def flags(tmp_path_factory):
-    def of(header, names, moves, drops):
+    """Return the flags that migrate a world "up" to the new release, and "down" again."""
+
+    def towards(header, names, moves, drops):
+        """Return the flags for one direction: --schema, --redirects, the moves and the drops."""
         folder = tmp_path_factory.mktemp("release")
         return (
             *schema_of(folder, header, "--root", "FWorld"),
@@ -35,8 +38,8 @@ def flags(tmp_path_factory):
 
     back = [move[::-1] for move in MOVES.items()]
     return {
-        "up": of(NEW_HEADER, ("Frags", "Kills"), MOVES.items(), ["Legacy"]),
-        "down": of(OLD_HEADER, ("Kills", "Frags"), back, ["Collider", "Morale"]),
+        "up": towards(NEW_HEADER, ("Frags", "Kills"), MOVES.items(), ["Legacy"]),
+        "down": towards(OLD_HEADER, ("Kills", "Frags"), back, ["Collider", "Morale"]),
     }
 
 
@@ -51,9 +54,11 @@ def test_a_world_goes_up_and_back(name, entities, flags, tmp_path):
     file, is_binary = write(tmp_path / "world", old), name not in ("json", "unreal-json", "msgpack")
     needed = check("migrate", file, "--check", *flags["up"])
     result = check("migrate", file, "--in-place", *flags["up"])
-    rules = ["dropped", "filled", "relocated", "relocated", "renamed", *["retyped"] * is_binary]
+    rules = ["dropped", "filled", "relocated", "relocated", "renamed"]
+    if is_binary:
+        rules.append("retyped")
     assert (result.rules, needed.rules) == (rules, ["needs-migration"] * len(rules))
-    assert {one["count"] for one in result.findings} == {entities}
+    assert {note["count"] for note in result.findings} == {entities}
     assert file.read_bytes() == new if is_binary else data(file) == data(write(tmp_path / "n", new))
     again = check("migrate", file, "--check", *flags["up"])
     assert (again.code, set(again.rules)) == (0, {"unused-move", "unused-drop"})
@@ -68,7 +73,9 @@ def test_a_stranded_value_gets_the_flag_to_paste(encoder, flags, tmp_path):
     assert (result.code, file.read_bytes()) == (1, encoder(release(3, is_new=False)))
     found = result.findings
     pasted = [
-        one["message"].partition("--move ")[2] for one in found if one["rule"] == "possible-move"
+        error["message"].partition("--move ")[2]
+        for error in found
+        if error["rule"] == "possible-move"
     ]
     assert [text.lower() for text in pasted] == [
         f'"{old}={new}"'.lower() for old, new in MOVES.items()
@@ -78,7 +85,7 @@ def test_a_stranded_value_gets_the_flag_to_paste(encoder, flags, tmp_path):
         file,
         "--in-place",
         *flags["up"][:4],
-        *repeated("--move", (one[1:-1] for one in pasted)),
+        *repeated("--move", (quoted[1:-1] for quoted in pasted)),
     )
     entity = json.loads(run("convert", file, *flags["up"][:2]).data)["Entities"][1]
     assert (entity["Collider"]["Radius"], "Radius" in entity) == (31.25, False)
@@ -90,9 +97,9 @@ def test_schema_diff_suggests_the_moves_and_takes_them(is_rooted, flags, tmp_pat
     sides = (flags["down"][1], flags["up"][1]) if is_rooted else headers
     found = check("schema", "diff", *sides).findings
     pasted = [
-        one["message"].partition("--move ")[2][1:-1]
-        for one in found
-        if one["rule"] == "possible-move"
+        change["message"].partition("--move ")[2][1:-1]
+        for change in found
+        if change["rule"] == "possible-move"
     ]
     assert not is_rooted or pasted == list(map("=".join, MOVES.items()))
     for moves in (pasted, map("=".join, MOVES.items())):
@@ -114,6 +121,7 @@ HEADER = """USTRUCT() struct FBody { UPROPERTY() int32 Size = 4; UPROPERTY() int
 
 
 def migrated(folder, old, *flags, header=HEADER):
+    """Migrate in place, by the header's schema if there is one. Return the result and the bytes."""
     file = write(folder / "file", old)
     schema = schema_of(folder, header, "--root", "FUnit") if header else ()
     result = check("migrate", file, "--in-place", *flags, *schema)
@@ -168,9 +176,8 @@ def test_any_value_moves_between_lists(encoder, value, tmp_path, monkeypatch):
         "A": [{"UniqueID": n} for n in (1, 2)],
         "B": [{"UniqueID": n, "LongerName": value} for n in (2, 1)],
     }
-    assert migrated(tmp_path, encoder(old), "--move", "A[*].M=B[*].LongerName", header="")[
-        1
-    ] == encoder(new)
+    _, written = migrated(tmp_path, encoder(old), "--move", "A[*].M=B[*].LongerName", header="")
+    assert written == encoder(new)
 
 
 def test_a_binary_parent_needs_a_schema(tmp_path):
@@ -209,6 +216,7 @@ CODES = {
 
 
 def holding(style, container, number, value):
+    """Return the binary member A, declared as `container`, with the value as such a number."""
     kind, data = (f"{CODES[number][0]}Property",), struct.pack("<" + CODES[number][1], value)
     name = ("NameProperty",)
     own = (*kind, ("None",)) if number == "uint8" and not style.new_tags else kind
@@ -234,7 +242,9 @@ def holding(style, container, number, value):
 )
 def test_retyping(style, container, old, new, tmp_path):
     header = f"USTRUCT() struct FUnit {{ UPROPERTY() {container.format(new)}; }};"
-    before, after = (holding(style, container, one, 75) + string("None") for one in (old, new))
+    before, after = (
+        holding(style, container, number, 75) + string("None") for number in (old, new)
+    )
     result, written = migrated(tmp_path, before, header=header)
     assert (result.rules, written) == (["retyped"], after)
 
@@ -323,15 +333,17 @@ def test_a_drop_reaches_each_of_several_lists_of_one_size_and_shape(encoder, tmp
 
 
 def irregular(entities, is_new):
-    """Entities of several shapes, whose members vary in size."""
+    """Return a world with entities of several shapes, whose members vary in size."""
     payload, rng = release(entities, is_new), random.Random(1)
-    for one in payload["Entities"]:
-        rng.shuffle(fragments := one["Fragments"])
+    for entity in payload["Entities"]:
+        rng.shuffle(fragments := entity["Fragments"])
         for name in rng.sample(["Health", "Moving", "Debuffing", "Statistics"], rng.randrange(3)):
-            fragments.remove(find_fragment(one, name))
-        find_fragment(one, "Naming")["Callsign"] = rng.choice(["", "é", "战" * rng.randrange(99)])
+            fragments.remove(find_fragment(entity, name))
+        find_fragment(entity, "Naming")["Callsign"] = rng.choice(
+            ["", "é", "战" * rng.randrange(99)]
+        )
         if rng.random() < 0.3:
-            one |= {"bElite": rng.random() < 0.5, "Motto": "x" * rng.randrange(99)}
+            entity |= {"bElite": rng.random() < 0.5, "Motto": "x" * rng.randrange(99)}
     return payload
 
 
@@ -347,7 +359,9 @@ def test_an_irregular_world_goes_up_and_back(encoder, flags, tmp_path):
 @pytest.mark.parametrize("empty", [0, 1, 19], ids=["first", "second", "last"])
 def test_a_drop_reaches_legacy_lists_of_which_one_is_empty(empty, tmp_path):
     def units(**more):
-        slots = ([{"Count": 1, **more}] * (at != empty) * (at + 1) for at in range(20))
+        """Return 20 units with ever more slots, but for one that has none."""
+        slots = [[{"Count": 1, **more}] * length for length in range(1, 21)]
+        slots[empty] = []
         return encode.legacy({"Units": [{"Slots": some, "Level": 2} for some in slots]})
 
     old, drop = write(tmp_path / "old", units(Junk=1)), "Units[*].Slots[*].Junk"
@@ -359,6 +373,7 @@ class WithOptionals(Tagged):
     """Legacy tags, with each Spare or Reserve in an optional that is set."""
 
     def member(self, name, value):
+        """Return a tagged member, which is wrapped in an optional if it has one of those names."""
         if name not in ("Spare", "Reserve"):
             return super().member(name, value)
         data = i32(1) + super().member("Value", value)

@@ -30,8 +30,6 @@ DEFAULTS = {
 }
 RETYPES = {"int32": "double", "FVector": "FVector3f"}
 DESCRIBED = ["keep", "add", "remove", "drop", "needless drop", "rename", "move", "retype"]
-# After one of these, migrate cannot know where the value belongs.
-UNDESCRIBED = ["respell", "untold move", "reuse", "other type"]
 
 
 @dataclass
@@ -46,6 +44,7 @@ class Plan:
     flags: list = field(default_factory=list)
 
     def add(self, change, name, other_name, kind):
+        """Add a member of type `kind` that undergoes one change. A rename gives `other_name`."""
         if change != "add":
             self.old[name], self.fates[name] = kind, (name,)
         if change in ("keep", "add", "needless drop"):
@@ -74,7 +73,10 @@ class Plan:
                 self.old[name], self.new[name] = "FRotator", "FQuat"
 
     def header(self):
+        """Return the C++ header of the new release."""
+
         def members(types):
+            """Return the declarations of members with these types, each with its default."""
             return "".join(
                 f"UPROPERTY() {kind} {name} = {DEFAULTS[kind]};"
                 if kind in DEFAULTS
@@ -89,7 +91,7 @@ class Plan:
 
 
 def random_value(rng, kind):
-    """Return one that is no default, and that a float holds exactly."""
+    """Return a value of this C++ type that is no default, and that a float holds exactly."""
     number = rng.randrange(2, 9999)
     if kind in ("FVector", "FRotator"):
         names = "XYZ" if kind == "FVector" else ["Pitch", "Yaw", "Roll"]
@@ -123,12 +125,26 @@ FORMATS = {
 }
 
 
-@pytest.mark.parametrize("seed", range(32))
-def test_no_value_is_lost(seed, tmp_path):
+# After one of these changes, migrate cannot know where the value belongs. Other seeds get none.
+SEEDS_BY_UNDESCRIBED_CHANGE = {
+    "respell": (0, 12, 24),
+    "untold move": (3, 15, 27),
+    "reuse": (6, 18, 30),
+    "other type": (9, 21),
+}
+UNDESCRIBED_BY_SEED = {
+    seed: change for change, seeds in SEEDS_BY_UNDESCRIBED_CHANGE.items() for seed in seeds
+}
+SCENARIOS = [(seed, UNDESCRIBED_BY_SEED.get(seed)) for seed in range(32)]
+
+
+@pytest.mark.parametrize(("seed", "undescribed"), SCENARIOS)
+def test_no_value_is_lost(seed, undescribed, tmp_path):
     rng, plan = random.Random(seed), Plan()
     changes = rng.choices(DESCRIBED, k=rng.randrange(2, 7))
-    if must_refuse := seed % 3 == 0:
-        changes.append(UNDESCRIBED[seed // 3 % len(UNDESCRIBED)])
+    must_refuse = undescribed is not None
+    if must_refuse:
+        changes.append(undescribed)
     rng.shuffle(changes)
     names = iter(rng.sample(NAMES, len(NAMES)))
     for change in changes:
