@@ -68,7 +68,8 @@ def _loaded(
         else:
             statement = parse(connection, sql)
         database = Database(connection, statement.needs, settings.schema, settings.comparison)
-        for file in progress(inputs, len(inputs)) if has_several else inputs:
+        with_progress = progress(inputs, len(inputs)) if has_several else inputs
+        for file in with_progress:
             snapshot = open_snapshot(file, settings, lazy_from=LAZY_FROM)
             database.add(snapshot, frame_of(file, settings.frame_pattern))
             refuse_damage(snapshot)

@@ -21,9 +21,9 @@ def settings_from(chosen: Mapping[str, Any]) -> Settings:
     config_file = chosen.get("config_file")
     values = {} if config_file is None else read_config(config_file)
     for attribute, value in chosen.items():
-        if _is_blank(value):
-            continue
         option = OPTIONS[attribute]
+        if option.in_config and _is_blank(value):
+            continue
         option.kind.check(value)
         if option.adds_to_config:
             value = (*value, *values.get(attribute, ()))
@@ -75,7 +75,8 @@ def timeline_flags(typed: Mapping[str, Any]) -> list[str]:
         # A default is worth repeating only where it sets the config's value aside.
         if given == option.kind.to_flag(option.default) and not option.in_config:
             continue
-        for value in given if isinstance(given, list) else [given]:
+        values = given if isinstance(given, list) else [given]
+        for value in values:
             if value is True:
                 words.append(option.flag)
             elif value is not None and value is not False:

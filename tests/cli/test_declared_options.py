@@ -171,6 +171,18 @@ def test_triage_repeats_a_default_only_where_it_sets_the_config_aside(tmp_path):
     assert shlex.split(bug["command"]) == ["mbsnap", "timeline", "match", "--tolerance", "0.0"]
 
 
+def test_an_empty_keyword_leaves_the_configs_value_and_zero_replaces_it(tmp_path):
+    config = write(tmp_path / "loose.toml", 'tolerance = 1.0\nignore = "A"')
+    settings = settings_of(mbsnap.diff, "a", "b", config=config, tolerance=0, ignore=[])
+    assert (settings.tolerance, settings.ignore) == (0, ("A",))
+
+
+def test_an_empty_flag_counts_where_the_config_has_no_key_to_fall_back_on():
+    """An unset variable in a script must not turn into a search that passes."""
+    settings = settings_of(run, "timeline", "a", "--server=", "--tasks=")
+    assert (settings.server_name, settings.tasks) == ("", "")
+
+
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_a_keyword_that_a_function_does_not_list_is_a_type_error(name):
     for keyword in ("tolerence", "no_config", "position", "keywords"):
