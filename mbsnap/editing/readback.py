@@ -73,8 +73,10 @@ class ReadBack:
         mark = bisect_left(self._marks, value.start)
         while self._marks[mark] == value.start and self._plan_indexes[mark] < len(self._plans):
             planned = self._plans[self._plan_indexes[mark]]
-            # A value may start where its first part does, so the start alone does not settle it.
-            if planned.value.end == value.end or (planned.batch is not None and value.columns):
+            # A value may start where its first part does, and even end with it, as FFrameNumber.
+            is_same_kind = bool(planned.value.columns) == bool(value.columns)
+            is_same_value = planned.value.end == value.end and is_same_kind
+            if is_same_value or (planned.batch is not None and value.columns):
                 return planned.change
             mark += 1
         return None

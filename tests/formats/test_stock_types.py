@@ -155,3 +155,10 @@ def test_a_legacy_key_that_looks_like_the_start_of_a_tag(tmp_path):
         USTRUCT() struct FGrid { UPROPERTY() TMap<FIntPoint, FCell> A; };"""
     converted = run("convert", file, *schema_of(tmp_path, header, "--root", "FGrid")).data
     assert json.loads(converted) == {"A": [{"key": axes(10, 1), "value": {"Q": 3}}]}
+
+
+def test_the_only_member_of_a_native_struct_can_be_set(tmp_path):
+    """The struct and its member have the very same bytes, which must not confuse the read-back."""
+    file = write(tmp_path / "body", dump_of("FrameNumber"))
+    assert run("edit", file, "--set", "A.Value=3", "--in-place").code == 0
+    assert file.read_bytes() == member(MODERN, of("FrameNumber"), i32(3)) + END
