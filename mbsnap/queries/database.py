@@ -123,6 +123,8 @@ class Database:
         table = self._table(name, spelling)
         if table.name.kind == name.kind:
             return table
+        if spelling == name.spellings[-1]:  # a member is itself named like Foo_map
+            raise MbsnapError(f"two tables would be named {spelling}; rename one of their members")
         if self._is_listing:
             return self._table_for_records(name, name.spellings[-1])
         raise MbsnapError(

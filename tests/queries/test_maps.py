@@ -6,7 +6,7 @@ import pytest
 
 from synthetic import encode
 from synthetic.world import fragment
-from tests.support import both_ways, run, schema_of, write
+from tests.support import both_ways, refused, run, schema_of, write
 from tests.support.queries import checked, columns_of, rows
 
 
@@ -123,3 +123,9 @@ def test_wide_objects_fit_in_an_archives_memory(tmp_path):
     assert rows("select sum(Stat59) n from Army", *files) == [{"n": 249 * 250}]
     assert [json.loads(row["Army"]) for row in rows("from root", *files)] == [army] * 2
     assert rows('select Army."7".Stat3 from root', files[0]) == [{"Stat3": 7}]
+
+
+def test_a_listing_says_when_even_the_suffixed_name_is_taken(tmp_path):
+    payload = {"Foo_map": [{"A": 1}], "Foo": {"1": {"A": 1}}, "X": {"Foo": [{"B": 1}]}}
+    file = write(tmp_path / "snapshot.json", payload)
+    refused(run("query", "--tables", file), "Foo_map", "two tables")
