@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import imports from "eslint-plugin-import";
 import globals from "globals";
 
-// mbsnap/reports/page/__init__.py joins the modules, and reads only the plainest forms.
+// mbsnap/reports/page/bundle.py joins the modules, and reads only the plainest forms.
 const otherForms = [
   "ImportDefaultSpecifier, ImportNamespaceSpecifier, ImportExpression",
   "ImportDeclaration[specifiers.length=0]",

@@ -3,29 +3,44 @@
 from collections.abc import Iterator
 
 from mbsnap.comparison.comparer import Comparer
-from mbsnap.entities.search import find_entities, in_each, own_handle
+from mbsnap.entities.search import Entities, find_entities, in_each, own_handle
 from mbsnap.findings import Finding, finding_at
+from mbsnap.snapshot import Snapshot
 from mbsnap.values.paths import Pattern
 
 
 def unnamed_handles(comparer: Comparer) -> Iterator[Finding]:
-    """Two handles that name no known entity count as equal, so a wrong target would pass."""
-    log, patterns = comparer.log, set()
+    """Yield an error for each list of entities that --handle leaves out, but that handles name.
+
+    With only --handle Units[*].Handle, a unit's target among the Buildings names no known entity.
+    Two such handles count as equal, so a wrong target would pass. The comparer must have finished.
+    """
+    log, advised = comparer.log, set()
     for snapshot, dangling in zip((comparer.client, comparer.server), log.dangling_at, strict=True):
         if not dangling:
             continue
-        for entities in find_entities(snapshot):
+        for entities in _lists_left_out(snapshot, comparer):
             path = entities.place.path
-            if comparer.pairer.holds_entities(path) or log.hiding.ignoring(path):
-                continue
             own = own_handle([entities.items], entities.place.type.item_type, comparer.schema)
-            if not own or (pattern := in_each(path, own[0])) in patterns:
+            if not own:
                 continue
-            is_own = Pattern(pattern).names
-            if any(handle in own[1] and not is_own(place) for place, handle in dangling):
-                patterns.add(pattern)
+            pattern = in_each(path, own.route)
+            is_own_place = Pattern(pattern).names
+            is_referred_to = any(
+                handle in own.handles and not is_own_place(place) for place, handle in dangling
+            )
+            if is_referred_to and pattern not in advised:
+                advised.add(pattern)
                 message = (
                     "handles that name these entities were not compared; "
                     f'also pass --handle "{pattern}"'
                 )
                 yield finding_at("not-compared", log.file, path, message)
+
+
+def _lists_left_out(snapshot: Snapshot, comparer: Comparer) -> Iterator[Entities]:
+    """Yield the snapshot's lists of entities that neither --handle names nor --ignore hides."""
+    for entities in find_entities(snapshot):
+        path = entities.place.path
+        if not (comparer.pairer.holds_entities(path) or comparer.log.hiding.ignoring(path)):
+            yield entities

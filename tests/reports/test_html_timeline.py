@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from mbsnap.reports import page_scenes
+from mbsnap.reports.page import scenes as page_scenes
 from synthetic import encode
 from synthetic.battle import vector
 from synthetic.world import fragment

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from mbsnap.reports import page_values
+from mbsnap.reports.page import values as page_values
 from synthetic import encode
 from synthetic.battle import vector
 from synthetic.world import as_peer, find_fragment, fragment, world
@@ -83,7 +83,7 @@ def test_a_long_list_does_not_crowd_out_its_difference(show, tmp_path):
 
 
 def test_values_keep_to_their_budget_and_spare_the_marked(show, tmp_path, monkeypatch):
-    monkeypatch.setattr(page_values, "_FIRST", budget := 5000)
+    monkeypatch.setattr(page_values, "_FIRST_BUDGET", budget := 5000)
     html = diff_of(tmp_path, army(*[5] * 299, 6), army(*[5] * 300))
     assert (
         budget * 0.8

@@ -1,30 +1,12 @@
-"""The HTML report's template, style and JavaScript modules, as text to put in the page."""
+"""All that only the HTML page needs: its data, and the script and styles that show this.
 
-import re
-from graphlib import TopologicalSorter
-from importlib.resources import files
+`report_data.py` is the way in. The data is made of these parts, which the script calls the same:
 
-# eslint.config.js holds the modules to these two forms.
-_IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./(\w+)\.js";$', re.MULTILINE)
-_EXPORT = re.compile(r"^export (?=(?:const|function|class) (\w+))", re.MULTILINE)
+    content  the findings and scenes of the whole report, of one client's frame, or of a bug
+    scene    one client and the server in one frame, as a map with up to two layers
+    layer    the entities where they stand, or the agents of task records at their goals
+    unit     an entity or an agent, in a layer
+    side     the client or the server. A scene of a single snapshot has just one
 
-
-def source(name: str) -> str:
-    return (files(__name__) / name).read_text("ascii")
-
-
-def script() -> str:
-    """All modules as one script, since a page's inline modules cannot import each other."""
-    names = sorted(one.name for one in files(__name__).iterdir() if one.name.endswith(".js"))
-    modules = {name.removesuffix(".js"): source(name) for name in names}
-    imports = {name: [one[2] for one in _IMPORT.finditer(text)] for name, text in modules.items()}
-    order = TopologicalSorter(imports).static_order()
-    return "".join(_as_function(name, modules[name]) for name in order)
-
-
-def _as_function(name: str, module: str) -> str:
-    """A function gives the module its own scope, and returns its exports."""
-    exports = ", ".join(_EXPORT.findall(module))
-    body = _IMPORT.sub(lambda one: f"const {one[1].replace(' as ', ': ')} = {one[2]}_js;", module)
-    body = _EXPORT.sub("", body)
-    return f"const {name}_js = (() => {{\n{body}return {{ {exports} }};\n}})();\n"
+`browser/` has the template, the styles and the script's modules, which `bundle.py` joins.
+"""

@@ -1,0 +1,253 @@
+"""What an entity or agent holds on each side, as the cells of the page's table of values.
+
+A cell is one text where the sides agree. Otherwise it is a list of the client's text, the server's,
+and whether a finding tells of that difference. A side that lacks the value has None for its text.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby, zip_longest
+from typing import Any, NamedTuple
+
+from mbsnap.comparison.concealment import BODY, IGNORED, Concealer
+from mbsnap.comparison.handles import Handles
+from mbsnap.findings import Finding
+from mbsnap.reports.escape import visible
+from mbsnap.values.canonical import Float32, canonical_column
+from mbsnap.values.declared import Definitions
+from mbsnap.values.describe import brief_float
+from mbsnap.values.model import Column
+from mbsnap.values.names import STRUCT_TYPE
+from mbsnap.values.paths import id_step
+from mbsnap.values.records import Sides
+from mbsnap.values.steps import ENTITY_ID, NO_ID
+from mbsnap.values.wire import short_type_name
+from mbsnap.wording import cut, plural, quoted
+
+_MOST_ROWS = 300  # of one record
+_LONGEST_TEXT = 200  # characters in a cell
+_CONTEXT = 20  # characters that two long texts keep before the first that differs
+_MOST_ITEMS_IN_A_CELL = 16  # a longer list gets a row for each item
+_RECORDS_AT_ONCE = 32  # they convert far quicker together
+_PRESENT = "present"  # the text of a struct with no members, such as a tag
+
+# The names on the way from a record to one of its values, in lower case: ("fragments", "health",
+# "current"). It ties a row of the table to the findings about that value.
+_Key = tuple[str, ...]
+
+
+class Wanted(NamedTuple):
+    """An entity or agent whose values the page is to hold, with the findings about it."""
+
+    record: Sides
+    findings: Sequence[Finding]
+
+
+class _Leaf(NamedTuple):
+    """A value that takes one row of the table, as one side has it."""
+
+    name: str  # such as Health.Current
+    key: _Key
+    text: str
+
+
+class Cells:
+    """Makes the cells of one scene's records. Ignored values are concealed, and handles named."""
+
+    def __init__(self, schema: Definitions, handles: Handles | None, concealer: Concealer) -> None:
+        self._schema, self._handles, self._concealer = schema, handles, concealer
+
+    def of(self, all_wanted: Sequence[Wanted]) -> Iterator[dict[str, Any]]:
+        """Yield each record's cells, by the names of their rows.
+
+        Records are read only a few ahead, so a caller that runs out of room wastes little.
+        """
+        for start in range(0, len(all_wanted), _RECORDS_AT_ONCE):
+            some = all_wanted[start : start + _RECORDS_AT_ONCE]
+            for _, of_one_type in groupby(some, lambda wanted: wanted.record.type):
+                yield from self._of_one_type(list(of_one_type))
+
+    def _of_one_type(self, all_wanted: list[Wanted]) -> Iterator[dict[str, Any]]:
+        """Yield the cells of each of these records, which have one type and convert together."""
+        values = [wanted.record.values() for wanted in all_wanted]
+        present = Column.of(value for sides in values for value in sides if value)
+        converted = iter(canonical_column(present, all_wanted[0].record.type, self._schema))
+        for wanted, sides in zip(all_wanted, values, strict=True):
+            path = wanted.record.path
+            data = [
+                self._concealer.concealed(next(converted), path) if value else None
+                for value in sides
+            ]
+            yield _within_limit(self._cells(data, wanted))
+
+    def _cells(self, sides: list[object], wanted: Wanted) -> dict[str, Any]:
+        """Return one record's cells by name, given each side's plain data, or None if absent.
+
+        The rows are in the server's order and spelling, and those that only the client has follow.
+        """
+        leaves = [self._leaves_by_name(side, data) for side, data in enumerate(sides)]
+        depth = len(wanted.record.path)
+        told_keys = {
+            _key_of(found, depth) for found in wanted.findings if found.rule != "reordered"
+        }
+        cells: dict[str, Any] = {}
+        for name, leaf in (leaves[-1] | leaves[0] | leaves[-1]).items():
+            texts = [side[name].text if name in side else None for side in leaves]
+            shown = _shortened(texts)
+            if texts[0] == texts[-1]:
+                cells[visible(leaf.name)] = shown[0]
+            else:
+                is_told = any(all(map(_may_be_same_step, key, leaf.key)) for key in told_keys)
+                cells[visible(leaf.name)] = [*shown, is_told]
+        return cells
+
+    def _leaves_by_name(self, side: int, data: object) -> dict[str, _Leaf]:
+        """Return the rows of one side's record, by their names in lower case. None has no rows."""
+        if data is None:
+            return {}
+        return {leaf.name.lower(): leaf for leaf in self._leaves(side, data, name="", key=())}
+
+    def _leaves(self, side: int, data: object, name: str, key: _Key) -> Iterator[_Leaf]:
+        """Yield a row for this data, or for each value inside it if it does not fit one cell.
+
+        `name` and `key` lead from the record to the data, and `side` is the index of its snapshot.
+        """
+        text = self._text(side, data)
+        if text is not None:
+            yield _Leaf(name.removeprefix(".") or "(all)", key, text)
+        elif isinstance(data, dict):
+            for member, value in data.items():
+                if member != STRUCT_TYPE:
+                    below = name + self._member_step(side, member)
+                    yield from self._leaves(side, value, below, (*key, member.lower()))
+        elif isinstance(data, list):
+            for item, below, key_step in _named_items(data, name):
+                yield from self._leaves(side, item, below, (*key, key_step))
+
+    def _member_step(self, side: int, member: str) -> str:
+        """Return a member as a step of a row's name. A key that is a handle shows as its entity."""
+        if self._handles and (entity := self._handles.in_data(side, member)):
+            return f".{entity.text}"
+        needs_quotes = "." in member or "[" in member
+        return f"[{quoted(member)}]" if needs_quotes else f".{member}"
+
+    def _text(self, side: int, data: object) -> str | None:
+        """Return one side's plain data as the text of a cell, or None if it takes several rows."""
+        if data == IGNORED or (isinstance(data, dict) and data.get(BODY) == IGNORED):
+            return IGNORED
+        if isinstance(data, float):
+            return brief_float(data, isinstance(data, Float32))
+        if isinstance(data, dict):
+            if self._handles and (entity := self._handles.in_data(side, data)):
+                return entity.text
+            has_members = bool(data.keys() - {STRUCT_TYPE})
+            return None if has_members else _PRESENT
+        if isinstance(data, list):
+            return self._list_text(side, data)
+        if isinstance(data, bytes):
+            return data.hex(" ") or "no bytes"
+        return str(data) if type(data) is int else quoted(data)
+
+    def _list_text(self, side: int, items: list[object]) -> str | None:
+        """Return a short list of simple values as text, such as [1, 2]; None for any other list."""
+        if len(items) > _MOST_ITEMS_IN_A_CELL:
+            return None
+        texts = []
+        for item in items:
+            text = self._text(side, item)
+            if text is None or text in (_PRESENT, IGNORED):
+                return None
+            texts.append(text)
+        return f"[{', '.join(texts)}]"
+
+
+def _named_items(items: list[object], list_name: str) -> Iterator[tuple[object, str, str]]:
+    """Yield each item of a list, with its name in the table and its step in a key.
+
+    A fragment goes by its type, so that Fragments[0] is just Health. Any other item goes by its
+    UniqueID, and by its position if it has none or repeats an earlier one.
+    """
+    taken = set()
+    before_type = "" if list_name.lower() == ".fragments" else list_name
+    for position, item in enumerate(items):
+        type_path = item.get(STRUCT_TYPE) if isinstance(item, dict) else None
+        if isinstance(type_path, str) and (type_name := short_type_name(type_path)) not in taken:
+            taken.add(type_name)
+            yield item, f"{before_type}.{type_name}", type_name.lower()
+            continue
+        step = _id_step(item)
+        if not step or step in taken:
+            step = f"[{position}]"
+        taken.add(step)
+        yield item, list_name + step, step.lower()
+
+
+def _id_step(item: object) -> str:
+    """Return the step to a list's item by its id, such as [UniqueID=7], or "" if it has none."""
+    if isinstance(item, dict):
+        for name, value in item.items():
+            if name.lower() == ENTITY_ID.lower() and type(value) is int and value != NO_ID:
+                return id_step(ENTITY_ID, value).text
+    return ""
+
+
+def _shortened(texts: list[str | None]) -> list[str | None]:
+    """Return each side's text, or None, cut to fit a cell.
+
+    Long texts that differ only far in are shown from just before that, or they would look alike.
+    """
+    start = 0
+    if texts[0] != texts[-1]:
+        pairs = zip_longest(texts[0] or "", texts[-1] or "")
+        parting = next((index for index, (one, other) in enumerate(pairs) if one != other), 0)
+        if parting >= _LONGEST_TEXT:
+            start = parting - _CONTEXT
+    lead = "..." if start else ""
+    return [text and visible(lead + cut(text[start:], _LONGEST_TEXT)) for text in texts]
+
+
+def _within_limit(cells: dict[str, Any]) -> dict[str, Any]:
+    """Return a record's cells, or if there are too many the most telling and a count of the rest.
+
+    Those that a finding tells of stay first, and then the others that differ.
+    """
+    if len(cells) <= _MOST_ROWS:
+        return cells
+
+    def rank(name: str) -> tuple[bool, bool]:
+        """Return a sort key under which a told difference comes first, and an equal value last."""
+        differs = isinstance(cells[name], list)
+        is_told = differs and cells[name][-1]
+        return not is_told, not differs
+
+    kept = set(sorted(cells, key=rank)[:_MOST_ROWS])
+    rest = plural(len(cells) - _MOST_ROWS, "more value")
+    return {name: cell for name, cell in cells.items() if name in kept} | {"...": rest}
+
+
+def _key_of(found: Finding, depth: int) -> _Key:
+    """Return the key of the value that a finding is about, within a record `depth` steps down.
+
+    It stops early where the table may name the rest differently, and then covers all below it.
+    """
+    key = []
+    for step in found.steps[depth:]:
+        if step.kind == "entry":
+            break  # each side may spell a map's key in its own way
+        if step.kind == "member":
+            key.append(step.name.lower())
+        elif step.name == STRUCT_TYPE:
+            key.append(str(step.label).lower())
+        elif step.name or found.rule == "changed":
+            key.append(step.text.lower())
+        else:
+            break  # an item on one side only moves all those after it
+    return tuple(key)
+
+
+def _may_be_same_step(one: str, other: str) -> bool:
+    """Return whether a step of a finding's key may name what a step of a row's key does.
+
+    A finding may have [name=bow] for an item that the table has as [2], or the other way round.
+    """
+    are_items = one.startswith("[") and other.startswith("[")
+    return one == other or (are_items and ("=" in one) != ("=" in other))

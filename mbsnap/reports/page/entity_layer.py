@@ -1,0 +1,186 @@
+"""The entities on the page's map: where each stands on each side, and its findings."""
+
+from collections.abc import Collection, Mapping
+from functools import partial
+from math import ceil
+
+from mbsnap.entities.search import in_each
+from mbsnap.reports.page.agent_layer import NO_AGENT, Agent
+from mbsnap.reports.page.paired_entities import EntityAt, PairedEntities, paired_entities
+from mbsnap.reports.page.positions import NO_POSITION, Locator, Position, has_x_and_y, path_along
+from mbsnap.reports.page.units import CLIENT, SERVER, Layer, SceneSource, State, Unit
+from mbsnap.values.paths import ANY_ITEM, Path
+from mbsnap.values.records import Sides
+from mbsnap.values.routes import Route
+
+_MOST_UNPLACED = 1000  # of a list without positions, whose entities are there only for their values
+_ONE_SIDED_RULES = "only-on-client", "only-on-server"
+
+_Marks = dict[EntityAt, list[int]]  # each entity's findings, by their positions in the page's list
+
+
+class DrawnEntities:
+    """Makes a scene's `layer` of entities.
+
+    An entity with findings is always in it, with a state for each side. One without has only the
+    server's state, and may be thinned out.
+    """
+
+    def __init__(
+        self,
+        source: SceneSource,
+        locator: Locator,
+        agents: Mapping[str, Agent],
+        most_unmarked: float,
+        followed: Collection[str],
+    ) -> None:
+        """Draw about `most_unmarked` entities without findings, and all whose ids are `followed`.
+
+        `agents` has, by UniqueID, what the task records say of an entity.
+        """
+        self._source, self._locator = source, locator
+        self._agents, self._followed = agents, followed
+        self.vectors: list[str] = []  # the paths of the positions. Empty if there can be no map
+        self.conceals_positions = False  # whether --ignore covers some entity's X or Y
+        self.findings_by_agent: dict[str, list[int]] = {}  # its entity's own, by UniqueID
+
+        all_paired = list(paired_entities(source, locator))
+        count = sum(len(paired.items[SERVER]) for paired in all_paired)
+        stride = max(ceil(count / most_unmarked), 1)
+        self.layer = Layer(units=[], count=count, stride=stride, thinned_ids=[])
+        for paired in all_paired:
+            self._add(paired)
+        if self.conceals_positions and not self._has_a_position():
+            self.vectors = []
+
+    def _has_a_position(self) -> bool:
+        """Return whether any entity of the layer can be drawn, on any side."""
+        states = (state for unit in self.layer.units for state in unit.states if state)
+        return any(has_x_and_y(coordinates) for _, *coordinates in states)
+
+    def _add(self, paired: PairedEntities) -> None:
+        """Add the entities of one list or map to the layer, as far as they are to be drawn."""
+        routes = self._routes_to_positions(paired)
+        marks = self._marks(paired)
+        self.layer.count += sum(entity.side == CLIENT for entity in marks)
+        unmarked = self._thinned(paired, has_positions=bool(routes))
+        # The client's own entities come first, and then the server's.
+        entities = sorted({*marks, *unmarked}, key=lambda at: (at.side == SERVER, at.position))
+
+        # The server is read first, so that its routes to a position are preferred.
+        on_server = [entity.position for entity in entities if entity.side == SERVER]
+        positions = {SERVER: self._positions(paired, SERVER, on_server, routes)}
+        if self._source.is_compared:
+            partners = (
+                paired.on_each_side(entity)[CLIENT] for entity in entities if entity in marks
+            )
+            on_client = [position for position in partners if position is not None]
+            positions[CLIENT] = self._positions(paired, CLIENT, on_client, routes)
+        self.vectors += (in_each(paired.path, route) for route in routes)
+        self.layer.units += (
+            self._unit(paired, entity, marks.get(entity, []), positions) for entity in entities
+        )
+
+    def _routes_to_positions(self, paired: PairedEntities) -> list[Route]:
+        """Return the routes from an entity to its position: the server's, or else the client's."""
+        for holder, items in reversed(list(zip(paired.holders, paired.items, strict=True))):
+            if holder and (routes := self._locator.routes(holder, items)):
+                return routes
+        return []
+
+    def _thinned(self, paired: PairedEntities, has_positions: bool) -> list[EntityAt]:
+        """Return the server's entities that are drawn even without findings.
+
+        They are one in each stride, and those that are followed. If some are left out, the layer
+        keeps the ids of all, so that the page can still say which exist.
+        """
+        count = len(paired.items[SERVER])
+        end = count if has_positions else min(count, _MOST_UNPLACED)
+        kept = set(range(0, end, self.layer.stride))
+        if len(kept) < count:
+            ids = [paired.id_of(EntityAt(SERVER, position)) for position in range(count)]
+            self.layer.thinned_ids += ids
+            kept.update(position for position, id_ in enumerate(ids) if id_ in self._followed)
+        return [EntityAt(SERVER, position) for position in kept]
+
+    def _positions(
+        self, paired: PairedEntities, side: int, wanted: list[int], routes: list[Route]
+    ) -> dict[int, Position]:
+        """Return where the `wanted` entities of one side stand, by their positions in its list."""
+        holder = paired.holders[side]
+        return self._locator.positions(holder, paired.items[side], wanted, routes) if holder else {}
+
+    def _unit(
+        self,
+        paired: PairedEntities,
+        entity: EntityAt,
+        findings: list[int],
+        positions: dict[int, dict[int, Position]],
+    ) -> Unit:
+        """Return an entity as a unit. `positions` has, for each side, where its entities stand."""
+        # Only patterns need the exact step, which takes time to work out.
+        path = (*paired.path, paired.step_to(entity) if self._source.concealer else ANY_ITEM)
+        tasks = self._agent(paired, entity).tasks
+        indexes: dict[int, int | None] = {SERVER: entity.position}
+        if findings and self._source.is_compared:
+            indexes = dict(zip((CLIENT, SERVER), paired.on_each_side(entity), strict=True))
+        states: list[State | None] = [
+            None if index is None else [tasks[side], *self._shown(positions[side].get(index), path)]
+            for side, index in indexes.items()
+        ]
+        record = Sides(partial(paired.values, entity), paired.type, path)
+        id_ = paired.id_of(entity)
+        if id_ is None:
+            return Unit(paired.path_of(entity), states, findings, record, is_path=True)
+        return Unit(id_, states, findings, record)
+
+    def _shown(self, position: Position | None, entity: Path) -> list[object]:
+        """Return the X, Y and Z that the page may show of an entity: None for each that is hidden.
+
+        All three are None for an entity without a position.
+        """
+        if position is None:
+            return NO_POSITION
+        if not self._source.concealer:
+            return position.coordinates
+        vector = path_along(entity, position.route)
+        shown = self._source.concealer.position(position.coordinates, vector)
+        if has_x_and_y(position.coordinates) and not has_x_and_y(shown):
+            self.conceals_positions = True
+        return shown
+
+    def _marks(self, paired: PairedEntities) -> _Marks:
+        """Return the findings of each entity that has any: its own, its list's and its agent's."""
+        marks = paired.findings_by_entity()
+        if not all(paired.holders) and (of_the_list := self._one_sided_findings(paired.path)):
+            side = SERVER if paired.holders[SERVER] else CLIENT
+            for position in range(len(paired.items[side])):
+                marks[EntityAt(side, position)] = of_the_list
+        if self._agents:
+            self._share_with_agents(paired, marks)
+        return marks
+
+    def _one_sided_findings(self, path: Path) -> list[int]:
+        """Return the findings which say that only one side has this path, or what holds it."""
+        return [
+            index
+            for index, found in self._source.own_findings.items()
+            if found.rule in _ONE_SIDED_RULES
+            and found.steps
+            and found.steps == path[: len(found.steps)]
+        ]
+
+    def _share_with_agents(self, paired: PairedEntities, marks: _Marks) -> None:
+        """Note each entity's findings for its agent, and add each agent's to the `marks`."""
+        for entity, findings in marks.items():
+            self.findings_by_agent.setdefault(paired.unique_id(entity), []).extend(findings)
+        on_server = (EntityAt(SERVER, position) for position in range(len(paired.items[SERVER])))
+        for entity in {*marks, *on_server}:
+            if agents_findings := self._agent(paired, entity).findings:
+                marks[entity] = sorted({*marks.get(entity, ()), *agents_findings})
+
+    def _agent(self, paired: PairedEntities, entity: EntityAt) -> Agent:
+        """Return what the task records say of an entity, which is NO_AGENT if no task lists it."""
+        if not self._agents:  # so that no UniqueID need be read
+            return NO_AGENT
+        return self._agents.get(paired.unique_id(entity), NO_AGENT)

@@ -1,0 +1,82 @@
+"""Finds the entities that the page draws, which a map or a JSON object may hold by key too."""
+
+from itertools import islice
+
+from mbsnap.entities.search import Entities, EntitySearch
+from mbsnap.reports.page.positions import Locator
+from mbsnap.snapshot import Snapshot
+from mbsnap.values.model import Column, Struct, Value
+from mbsnap.values.names import is_id_key
+from mbsnap.values.paths import member_name
+from mbsnap.values.places import Place
+from mbsnap.values.routes import Route, routes_in
+
+_MOST_CHECKED = 8  # members of an object that must each plainly be an entity
+
+
+def entities_to_draw(snapshot: Snapshot, locator: Locator) -> list[Entities]:
+    """Return each list, map or object of entities in a snapshot.
+
+    Records that have nothing but a position, as in {"17": {"Location": ...}}, may be spawn points.
+    So they count only if no surer entities have a position.
+    """
+    candidates = list(_KeyedSearch(snapshot, locator).below(snapshot.root))
+    certain = [entities for entities in candidates if entities.is_certain]
+    if len(certain) == len(candidates):
+        return certain
+    has_positions = any(locator.routes(entities.place, entities.items) for entities in certain)
+    return certain if has_positions else candidates
+
+
+class _KeyedSearch(EntitySearch):
+    """A search that also takes a map or a JSON object for entities."""
+
+    def __init__(self, snapshot: Snapshot, locator: Locator) -> None:
+        super().__init__(snapshot, further_words=locator.names)
+        self._locator = locator
+
+    def held_by_key(self, place: Place) -> Entities | None:
+        """Return the map or object at this place as entities, or None if it holds none.
+
+        {"17": {"UniqueID": 4}} does, and {"17": {"Location": ...}} may. {"Start": {"Location":
+        ...}} does not, since its key is no id.
+        """
+        value, type_ = place.value, place.type.item_type
+        records = value.columns[-1]
+        has_plain_names = isinstance(value, Struct) and not all(map(is_id_key, value.names))
+        if has_plain_names and not self._are_plainly_entities(records):
+            return None
+        some = self.sample_of(records)
+        if self.are_fragments(some):
+            return None
+        fragment_lists = _own_routes(routes_in(some, type_, self.schema, self.holds_fragments))
+        if fragment_lists or _own_routes(routes_in(some, type_, self.schema, self.is_id)):
+            return Entities(place, fragment_lists)
+        if _own_routes(self._locator.routes(place, records)):
+            return Entities(place, fragment_lists=[], is_certain=False)
+        return None
+
+    def _are_plainly_entities(self, records: Column) -> bool:
+        """Return whether there are several records, and the first few are all plainly entities.
+
+        Keys such as Hero and Boss could be any struct's members, so they need stronger evidence.
+        """
+        firsts = islice(records, _MOST_CHECKED)
+        return len(records) > 1 and all(map(self._is_plainly_an_entity, firsts))
+
+    def _is_plainly_an_entity(self, record: Value) -> bool:
+        """Return whether it is a struct with a UniqueID or a list of fragments directly in it."""
+        return isinstance(record, Struct) and any(
+            self.is_id(name, value) or self.holds_fragments(name, value)
+            for name, value in record.members()
+        )
+
+
+def _own_routes(routes: list[Route]) -> list[Route]:
+    """Return the routes that do not pass through a key that is an id.
+
+    In {"1": {"Units": {"17": {"Location": ...}}}}, the position is unit 17's, and not level 1's.
+    """
+    return [
+        route for route in routes if not any(is_id_key(member_name(step)) for step in route[:-1])
+    ]

@@ -1,0 +1,121 @@
+"""Asks the comparer which of the client's agents is which of the server's.
+
+It goes the way of a diff: first the tasks, then the agents of each two tasks, and last the agents
+that are left over, which may have moved to another task.
+"""
+
+from typing import NamedTuple
+
+from mbsnap.comparison.comparer import Comparer
+from mbsnap.comparison.lone_records import LoneRecord, LoneRecords
+from mbsnap.massbattle.battle import Battle
+from mbsnap.values.model import Column
+from mbsnap.values.paths import Label, Path, Step, member_step
+
+_AGENTS = member_step("TrackedAgents")
+_NO_ITEMS = Column.of(())
+
+
+class AgentAt(NamedTuple):
+    """An agent as one side has it."""
+
+    number: int  # among all of that side's agents, through its tasks in order
+    path: Path  # as the findings spell it
+
+
+Partners = tuple[AgentAt | None, AgentAt | None]  # the client's and the server's; None if absent
+_Tasks = tuple[int | None, int | None]  # one task's position on each side; None if absent
+
+
+def paired_agents(client: Battle, server: Battle, comparer: Comparer) -> list[Partners]:
+    """Return each of the server's agents with its partner, and then those of the client alone."""
+    return _AgentPairer(client, server, comparer).partners()
+
+
+class _AgentPairer:
+    """Collects the comparer's pairing of two battles' agents. Side 0 is the client."""
+
+    def __init__(self, client: Battle, server: Battle, comparer: Comparer) -> None:
+        self._battles, self._pairer = (client, server), comparer.pairer
+        self._agent_lists = [battle.tasks.member(_AGENTS.name) for battle in self._battles]
+        self._agents: tuple[dict[int, AgentAt], ...] = {}, {}  # each side's, by number
+        self._partners: dict[int, int] = {}  # the client's number, by the server's
+        self._lone = LoneRecords(comparer.schema)
+        self._lone_numbers: dict[int, int] = {}  # by the `id()` of each record in `_lone`
+
+    def partners(self) -> list[Partners]:
+        """Pair all agents, and return them in the server's order with the client's own last."""
+        self._pair_tasks()
+        for ours, theirs in self._lone.moves():
+            self._partners[self._lone_numbers[id(theirs)]] = self._lone_numbers[id(ours)]
+        unpaired, servers = self._agents
+        rows: list[Partners] = [
+            (unpaired.pop(self._partners[number]) if number in self._partners else None, agent)
+            for number, agent in sorted(servers.items())
+        ]
+        return rows + [(agent, None) for _, agent in sorted(unpaired.items())]
+
+    def _pair_tasks(self) -> None:
+        """Pair the tasks as the comparer does, and go through the agents of each."""
+        client, server = self._battles
+        if client.is_fragment and server.is_fragment:  # each file is one task, whatever its id
+            self._pair_agents((0, 0), server.path, owner=None)
+            return
+        root = server.path if server.place else client.path
+        paired = self._pairer.pair(_task_list(client), _task_list(server), server.task_type, root)
+        # An agent can only be said to have moved between tasks that go by their own ids.
+        has_owners = paired.steps[1].name == server.task_type.identity
+        client_steps, server_steps = paired.steps
+        only_clients, only_servers = paired.pairing.lone
+        tasks: list[tuple[_Tasks, Step]] = [
+            *(((ours, theirs), server_steps[theirs]) for ours, theirs in paired.pairing.pairs),
+            *(((ours, None), client_steps[ours]) for ours in only_clients),
+            *(((None, theirs), server_steps[theirs]) for theirs in only_servers),
+        ]
+        for positions, step in tasks:
+            self._pair_agents(positions, (*root, step), step.label if has_owners else None)
+
+    def _pair_agents(self, tasks: _Tasks, path: Path, owner: Label) -> None:
+        """Pair the agents of one task, and hold back those that have no partner in it.
+
+        `tasks` has the task's position on each side, or None. It is at `path`, and `owner` is its
+        id, or None if its agents cannot have moved.
+        """
+        lists = [self._agent_list(side, task) for side, task in enumerate(tasks)]
+        if not any(lists):
+            return
+        type_, path = self._battles[1].agent_type, (*path, _AGENTS)
+        paired = self._pairer.pair(lists[0], lists[1], type_, path)
+        firsts = [
+            0 if task is None else battle.starts[task]
+            for battle, task in zip(self._battles, tasks, strict=True)
+        ]
+        for ours, theirs in paired.pairing.pairs:
+            agent_path = (*path, paired.steps[1][theirs])
+            ours, theirs = firsts[0] + ours, firsts[1] + theirs
+            self._agents[0][ours] = AgentAt(ours, agent_path)
+            self._agents[1][theirs] = AgentAt(theirs, agent_path)
+            self._partners[theirs] = ours
+        may_have_moved = owner is not None and paired.steps[1].name == type_.identity
+        for side, positions in enumerate(paired.pairing.lone):
+            for position in positions:
+                agent = AgentAt(firsts[side] + position, (*path, paired.steps[side][position]))
+                self._agents[side][agent.number] = agent
+                if may_have_moved:
+                    record = LoneRecord(agent.path, lists[side][position], type_, owner)
+                    self._lone.add(side, record)
+                    self._lone_numbers[id(record)] = agent.number
+
+    def _agent_list(self, side: int, task: int | None) -> Column:
+        """Return the agents of the task at this position on one side, unread. None has none."""
+        if task is None or not self._battles[side].agent_counts[task]:
+            return _NO_ITEMS
+        return self._agent_lists[side].place(task).value.columns[0]
+
+
+def _task_list(battle: Battle) -> Column:
+    """Return a battle's tasks, unread. A file that is one task is compared as a list of one."""
+    if not (battle.place and battle.tasks.count):
+        return _NO_ITEMS
+    value = battle.place.value
+    return Column.of([value]) if battle.is_fragment else value.columns[0]

@@ -1,0 +1,43 @@
+"""A result as the data that the page's script reads."""
+
+from typing import Any
+
+from mbsnap.reports.page.finding_rows import file_verdicts, listing
+from mbsnap.reports.page.scenes import Scenes, no_scene
+from mbsnap.reports.page.stories import triage_data
+from mbsnap.reports.page.timeline import timeline_data
+from mbsnap.results.base import Result
+from mbsnap.results.timeline import TimelineResult
+from mbsnap.results.triage import TriageResult
+from mbsnap.settings.run import Settings
+
+_COMMANDS_WITH_MAPS = "diff", "inspect", "reconnect", "validate"  # besides timeline and triage
+
+
+def report_data(result: Result, settings: Settings) -> dict[str, Any]:
+    """Return all that the page shows below its header, as plain data for JSON.
+
+    A timeline and a triage have forms of their own. Any other result has its findings, a scene
+    for each client and, if it is of several files, a verdict on each.
+    """
+    if isinstance(result, TimelineResult):
+        return timeline_data(result, settings)
+    if isinstance(result, TriageResult):
+        return triage_data(result, settings)
+    listed = listing(result.findings, result)
+    data: dict[str, Any] = {"findings": listed.rows}
+    if len(result.files) > 1:
+        data["files"] = file_verdicts(result)
+    scenes = Scenes(result, settings, count=len(result.drawn))
+    drawn = [scenes.make(client, read, listed.findings) for client, read in result.drawn.items()]
+    data["scenes"] = drawn or [no_scene(_why_no_snapshot(result))]
+    return data
+
+
+def _why_no_snapshot(result: Result) -> str:
+    """Return the words after "No map:" for a result that holds no snapshot to draw."""
+    if result.command not in _COMMANDS_WITH_MAPS:
+        return f"{result.command} does not draw one"
+    if len(result.files) > 1:
+        return f"this is a batch; run {result.command} on one of its files"
+    return "a snapshot could not be read"

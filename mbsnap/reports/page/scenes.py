@@ -1,0 +1,155 @@
+"""The page's maps: entities where they stand and agents at their goals, within a budget."""
+
+import gc
+from collections.abc import Sequence
+from math import inf
+from typing import Any
+
+from mbsnap.comparison.comparer import Comparer
+from mbsnap.comparison.concealment import Concealer
+from mbsnap.comparison.settings import Comparison
+from mbsnap.entities.positions import USUAL_NAMES
+from mbsnap.errors import MbsnapError
+from mbsnap.findings import Finding
+from mbsnap.reconnects.addresses import Addresses
+from mbsnap.reports.escape import visible
+from mbsnap.reports.page.agent_layer import Agents
+from mbsnap.reports.page.cells import Cells
+from mbsnap.reports.page.entity_layer import DrawnEntities
+from mbsnap.reports.page.finding_rows import with_steps
+from mbsnap.reports.page.positions import Locator
+from mbsnap.reports.page.units import CLIENT, SERVER, SceneSource
+from mbsnap.reports.page.values import Values, size_of
+from mbsnap.results.base import DiffResult, Opener, Result
+from mbsnap.results.triage import TriageResult
+from mbsnap.settings.run import Settings
+from mbsnap.snapshot import Snapshot
+
+# Bytes for maps. Values have a budget of their own.
+_BUDGET = 12_000_000  # of all scenes but the first
+_LEAST_SHARE = 40_000  # of one of those, while the budget lasts
+_DOT_BYTES = 80  # of a unit without findings. One with findings has two states, and takes double
+
+_FEWEST_DOTS = 200  # units without findings that a scene has room for, whatever its share
+
+
+class Scenes:
+    """Makes a page's `count` scenes, one after another. Each is the map of a client in one frame.
+
+    The first is whole. The others share a budget, and are thinned out to fit it.
+    """
+
+    def __init__(self, result: Result, settings: Settings, count: int) -> None:
+        self._position = settings.position
+        self._comparison = settings.comparison
+        self._concealer = Concealer(settings.comparison.ignore)
+        self._is_reconnect = result.command == "reconnect"
+        # With findings hidden, an entity that the page does not show may yet be on the client.
+        compares = isinstance(result, DiffResult | TriageResult)
+        self._hides_findings = bool(result.baselined or (compares and self._comparison.ignore))
+
+        self._values = Values()
+        self._scenes_left, self._bytes_left = count, _BUDGET
+        self._is_first = True
+
+    def make(self, client: str, read: Opener | None, findings: Sequence[Finding]) -> dict[str, Any]:
+        """Return the next scene, or one that only says why there is no map.
+
+        `read` opens its snapshots, and is None for a frame that has only checksums. `findings`
+        are those that the page lists beside it, in that order.
+        """
+        if read is None:
+            return no_scene("only checksums were kept of this frame")
+        is_first, self._is_first = self._is_first, False
+        scene = None
+        if is_first:
+            scene = self._read_and_draw(read, findings, most_unmarked=inf)
+        elif self._bytes_left >= _LEAST_SHARE:
+            scene = self._read_and_draw(read, findings, self._room_for_dots(client, findings))
+            self._bytes_left -= size_of(scene | {"values": 0})
+        if scene is None or self._bytes_left < 0:
+            scene = no_scene(f"the page's {_BUDGET // 10**6} MB for further maps are spent")
+        self._scenes_left -= 1
+        return scene | {"client": visible(client)}
+
+    def _room_for_dots(self, client: str, findings: Sequence[Finding]) -> float:
+        """Return how many units without findings fit the next scene, beside those with some."""
+        share = max(self._bytes_left // self._scenes_left, _LEAST_SHARE)
+        marks = sum(found.file.startswith(client) for found in findings)
+        return max(share / _DOT_BYTES - 2 * marks, _FEWEST_DOTS)
+
+    def _read_and_draw(
+        self, read: Opener, findings: Sequence[Finding], most_unmarked: float
+    ) -> dict[str, Any]:
+        """Return the scene of the snapshots that `read` opens, or why they cannot be read."""
+        try:
+            scene = self._draw(self._source(read(), findings), most_unmarked)
+        except MbsnapError as error:  # damage in bytes that the comparison had no need to read
+            scene = no_scene(f"{error.file} cannot be read: {error.cause}")
+        gc.collect(0)  # frees its snapshots, as the program runs without automatic collection
+        return scene
+
+    def _source(self, snapshots: Sequence[Snapshot], findings: Sequence[Finding]) -> SceneSource:
+        """Return all that a scene of these snapshots is made from."""
+        comparison = self._comparison
+        if len(snapshots) == 1:  # only the keys have a say, in the steps that patterns match
+            comparison = Comparison(keys=comparison.keys)
+        comparer = Comparer(snapshots[CLIENT], snapshots[SERVER], comparison)
+        return SceneSource(snapshots, list(map(with_steps, findings)), comparer, self._concealer)
+
+    def _draw(self, source: SceneSource, most_unmarked: float) -> dict[str, Any]:
+        """Return a scene with all units that have findings, and about `most_unmarked` others."""
+        followed = self._values.followed
+        agents = Agents(source)
+        room_for_entities = most_unmarked / 2 if agents.units else most_unmarked
+        locator = Locator(self._position, source.schema)
+        entities = DrawnEntities(source, locator, agents.by_id(), room_for_entities, followed)
+        agents.add_findings(entities.findings_by_agent)
+        room_for_agents = most_unmarked / 2 if entities.vectors else most_unmarked
+        both = {"entities": entities.layer, "agents": agents.layer(room_for_agents, followed)}
+        layers = {kind: layer for kind, layer in both.items() if layer.units}
+
+        layer_data = {kind: layer.data() for kind, layer in layers.items()}
+        if "entities" in layers:
+            layer_data["entities"]["vectors"] = list(map(visible, entities.vectors))
+        cells = Cells(source.schema, source.comparer.handles, self._concealer)
+        values = self._values.of_scene(layers, source.findings, cells, self._scenes_left)
+        content = {"layers": layer_data, "values": values}
+        if self._is_reconnect:
+            after, before = source.snapshots
+            content = Addresses(before, after).hidden(content)
+        return {
+            "sides": self._sides(source),
+            **content,
+            "merges": agents.merge_trees(),
+            "hides": self._hides_findings,
+            "why": visible(self._why_no_entities(entities, has_agents=bool(agents.units))),
+        }
+
+    def _sides(self, source: SceneSource) -> list[dict[str, str]]:
+        """Return each side's name on the page, and its file. A lone snapshot needs no name."""
+        names = [""]
+        if source.is_compared:
+            names = ["after", "before"] if self._is_reconnect else ["client", "server"]
+        return [
+            {"name": name, "file": visible(snapshot.file)}
+            for name, snapshot in zip(names, source.snapshots, strict=True)
+        ]
+
+    def _why_no_entities(self, entities: DrawnEntities, has_agents: bool) -> str:
+        """Return why a scene has no map of entities; "" if it has one, or has only agents."""
+        if entities.vectors:
+            return ""
+        if entities.conceals_positions:
+            return "the entities' positions are ignored; name another vector with --position"
+        if self._position:
+            return f"the position {self._position} matches no vector in any entity"
+        if entities.layer.count:
+            names = f"{', '.join(USUAL_NAMES[:-1])} or {USUAL_NAMES[-1]}"
+            return f"no entity has a vector called {names}; name one with --position"
+        return "" if has_agents else "the snapshot has no list of entities, and no task has agents"
+
+
+def no_scene(why: str) -> dict[str, Any]:
+    """Return a scene without a map, for which the page prints "No map:" and then `why`."""
+    return {"client": "", "sides": [], "layers": {}, "merges": [], "why": visible(why)}

@@ -1,0 +1,62 @@
+"""An episode, and a triage's bugs, as the page's script reads them."""
+
+from typing import Any
+
+from mbsnap.comparison.divergence import Divergence
+from mbsnap.reports.bugs import marks_of, root_of
+from mbsnap.reports.episodes import episode_story, note_lines
+from mbsnap.reports.escape import visible
+from mbsnap.reports.page.finding_rows import listing
+from mbsnap.reports.page.scenes import Scenes
+from mbsnap.results.episodes import Episode
+from mbsnap.results.triage import Bug, Sighting, TriageResult
+from mbsnap.settings.run import Settings
+from mbsnap.wording import first_after
+
+_MOST_MEMBERS = 100  # in the order of spread
+
+
+def story(episode: Episode, follows_to_end: bool) -> dict[str, Any]:
+    """Return the card that tells an episode: its title, diagnoses, notes, suspects and spread.
+
+    `follows_to_end` is whether the run compared on to the last frame, as with --all.
+    """
+    course = episode_story(episode, follows_to_end)
+    suspects = Divergence(episode.findings).suspects()
+    spread = list(episode.spread.values())
+    return {
+        "title": visible(f"{episode.client} {course}{first_after(episode.checkpoint)}"),
+        "diagnosis": [visible(diagnosis.message) for diagnosis in episode.diagnoses],
+        "notes": list(map(visible, note_lines(episode))),
+        "suspects": [visible(str(suspect.id)) for suspect in suspects],
+        "spread": [
+            [visible(row.member), str(row.first_frame), row.differences]
+            for row in spread[:_MOST_MEMBERS]
+        ],
+        "spreadLeftOut": len(spread[_MOST_MEMBERS:]),
+    }
+
+
+def triage_data(result: TriageResult, settings: Settings) -> dict[str, Any]:
+    """Return a triage for the page: each bug that occurs, and the findings that are of no bug."""
+    scenes = Scenes(result, settings, count=len(result.drawn))
+    bugs = [_bug_data(bug, bug.best, result, scenes) for bug in result.bugs if bug.best]
+    others = [found for found in result.findings if "bug" not in found.details]
+    return {"bugs": bugs, "others": listing(others, result).rows}
+
+
+def _bug_data(bug: Bug, best: Sighting, result: TriageResult, scenes: Scenes) -> dict[str, Any]:
+    """Return a bug for the page, with the first frame that differs in its `best` match."""
+    episode = best.episode
+    listed = listing(episode.findings, result)
+    scene = scenes.make(episode.client, result.drawn.get(bug.id), listed.findings)
+    return {
+        "id": visible(bug.id),
+        "root": visible(root_of(bug)),
+        "marks": marks_of(bug),
+        "matches": list(map(visible, bug.matches)),
+        "command": visible(bug.command),
+        "frame": str(episode.first_frame),
+        "story": story(episode, follows_to_end=False),
+        "content": {"findings": listed.rows, "leftOut": best.left_out, "scenes": [scene]},
+    }

@@ -1,0 +1,104 @@
+"""What a scene is made from, and the units and layers that are made of that."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from mbsnap.comparison.comparer import Comparer
+from mbsnap.comparison.concealment import Concealer
+from mbsnap.findings import Finding
+from mbsnap.reports.escape import visible
+from mbsnap.snapshot import Snapshot
+from mbsnap.values.declared import Definitions
+from mbsnap.values.records import Sides
+
+# Indexes into any list that has an item for each side. With one snapshot, both give that one.
+CLIENT, SERVER = 0, -1
+
+_MOST_ID_RUNS = 1000
+_EXACT_IN_JAVASCRIPT = re.compile(r"-?[0-9]{1,15}")
+
+# Where one side has a unit: its task's id or None, and then X, Y and Z. A coordinate is a number,
+# the name of one that is not finite, or None if it is unknown or ignored.
+State = list[Any]
+
+
+@dataclass
+class SceneSource:
+    """One snapshot, or a client's and the server's, with what the run has found in them."""
+
+    snapshots: Sequence[Snapshot]
+    findings: Sequence[Finding]  # in the page's order. A unit refers to them by position
+    comparer: Comparer  # under the run's settings. It says which record is which across the sides
+    concealer: Concealer
+
+    @property
+    def is_compared(self) -> bool:
+        """Return whether there are two sides, a client and the server."""
+        return len(self.snapshots) > 1
+
+    @property
+    def schema(self) -> Definitions:
+        """Return the schema, which is the same for both sides."""
+        return self.snapshots[SERVER].schema
+
+    @cached_property
+    def own_findings(self) -> dict[int, Finding]:
+        """Return the findings about this scene's client and no other, by their positions."""
+        file = self.snapshots[CLIENT].file
+        return {index: found for index, found in enumerate(self.findings) if found.file == file}
+
+
+@dataclass(slots=True)
+class Unit:
+    """An entity or an agent on the map."""
+
+    id: str  # as text, since JavaScript would round a large integer
+    states: list[State | None]  # on each side, or None where it is absent; or one for both sides
+    findings: list[int]  # their positions in the page's list
+    record: Sides  # to read its values from, if the page has room for them
+    is_path: bool = False  # it has no id, so that `id` is its path
+
+    def row(self) -> list[Any]:
+        """Return it as the page's script reads it. Only a unit without an id has a fourth cell."""
+        row = [visible(self.id), self.states, self.findings]
+        return [*row, True] if self.is_path else row
+
+
+@dataclass
+class Layer:
+    """The entities or the agents of a scene, or as many of them as the page has room for."""
+
+    units: list[Unit]
+    count: int  # of all, including those that have no unit
+    stride: int  # one in so many of those without findings is drawn
+    thinned_ids: list[str | None]  # of all in each list that was thinned. None for no id
+
+    def data(self) -> dict[str, Any]:
+        """Return it as the page's script reads it."""
+        return {
+            "rows": [unit.row() for unit in self.units],
+            "count": self.count,
+            "stride": self.stride,
+            "ids": _id_runs(self.thinned_ids),
+        }
+
+
+def _id_runs(ids: Sequence[str | None]) -> list[list[int]] | None:
+    """Return the first and last of each run of ids: 1, 2, 3 and 7 give [1, 3] and [7, 7].
+
+    The page can then say that a unit exists although it is not drawn. The result is None if some
+    id is no integer, or if the runs are too many to be brief.
+    """
+    known = [id_ for id_ in ids if id_ is not None]
+    if not all(map(_EXACT_IN_JAVASCRIPT.fullmatch, known)):
+        return None
+    runs: list[list[int]] = []
+    for number in sorted(set(map(int, known))):
+        if runs and runs[-1][-1] == number - 1:
+            runs[-1][-1] = number
+        else:
+            runs.append([number, number])
+    return runs if len(runs) <= _MOST_ID_RUNS else None

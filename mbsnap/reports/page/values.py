@@ -1,0 +1,125 @@
+"""Chooses the entities and agents whose values a page holds, within a budget."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from math import inf
+from typing import Any
+
+from mbsnap.errors import MbsnapError
+from mbsnap.findings import Finding
+from mbsnap.reports.page.cells import Cells, Wanted
+from mbsnap.reports.page.units import Layer, Unit
+
+# Bytes for values.
+_FIRST_BUDGET = 1_000_000  # of the first scene. No other gets more
+_FURTHER_BUDGET = 4_000_000  # of all the others together
+_LEAST_SHARE = 20_000  # of one of those, while the budget lasts
+
+# Units without findings whose values a layer holds. Each takes about a millisecond.
+_FIRST_UNMARKED = 500
+_FURTHER_UNMARKED = 50
+
+_MOST_FOLLOWED = 100
+_MOST_FOLLOWED_PER_LAYER = 10
+_FOLLOWED_RANK = 2.5  # after the units that have a member's first two findings
+
+
+class Values:
+    """Gives out the page's room for values, one scene after another."""
+
+    def __init__(self) -> None:
+        # The ids of the first units to have findings. Later scenes keep these, so that a reader
+        # can follow them through the frames.
+        self.followed: set[str] = set()
+        self._bytes_left = _FURTHER_BUDGET
+        self._is_first = True
+
+    def of_scene(
+        self, layers: dict[str, Layer], findings: Sequence[Finding], cells: Cells, scenes_left: int
+    ) -> dict[str, Any]:
+        """Return the values of as many units as this scene's share holds, by the kind of layer.
+
+        `scenes_left` counts this scene too. The smaller layer goes first, and the other gets what
+        it leaves.
+        """
+        is_first, self._is_first = self._is_first, False
+        if is_first:
+            room, most_unmarked = _FIRST_BUDGET, _FIRST_UNMARKED
+        else:
+            even_share = max(self._bytes_left // scenes_left, _LEAST_SHARE)
+            room = min(even_share, self._bytes_left, _FIRST_BUDGET)
+            most_unmarked = _FURTHER_UNMARKED
+        values: dict[str, Any] = {}
+        for kind in sorted(layers, key=lambda kind: len(layers[kind].units)):
+            units = layers[kind].units
+            wanted = {
+                row: Wanted(units[row].record, [findings[index] for index in units[row].findings])
+                for row in self._rows_by_worth(units, findings, most_unmarked)
+            }
+            layers_left = len(layers) - len(values)
+            values[kind] = _as_many_as_fit(wanted, cells, room // layers_left)
+            spent = size_of(values[kind])
+            room -= spent
+            if not is_first:
+                self._bytes_left -= spent
+        return values
+
+    def _rows_by_worth(
+        self, units: list[Unit], findings: Sequence[Finding], most_unmarked: int
+    ) -> list[int]:
+        """Return the positions of the units whose values are wanted, the most useful first.
+
+        Those with each member's first two findings lead. Then come those that are followed, all
+        others with findings, and `most_unmarked` without. The leaders are followed from now on.
+        """
+        finding_ranks = _ranks_within_members(findings)
+        ranks = []
+        for unit in units:
+            rank = _FOLLOWED_RANK if unit.id in self.followed else inf
+            if unit.findings:
+                rank = min(rank, *(finding_ranks[index] for index in unit.findings))
+            ranks.append(rank)
+        rows = sorted(range(len(units)), key=ranks.__getitem__)
+        leaders = [units[row].id for row in rows[:_MOST_FOLLOWED_PER_LAYER] if units[row].findings]
+        self.followed.update(leaders[: _MOST_FOLLOWED - len(self.followed)])
+        ranked_count = len(ranks) - ranks.count(inf)
+        return rows[: ranked_count + most_unmarked]
+
+
+def _ranks_within_members(findings: Sequence[Finding]) -> list[int]:
+    """Return, for each finding, 1 if it is the first of its rule and member, 2 if the next, etc."""
+    ranks, counts = [], Counter[tuple[str, str]]()
+    for found in findings:
+        counts[found.rule, found.group] += 1
+        ranks.append(counts[found.rule, found.group])
+    return ranks
+
+
+def _as_many_as_fit(wanted: dict[int, Wanted], cells: Cells, room: int) -> dict[str, Any]:
+    """Return the values of the first wanted units that fit in `room` bytes, under their rows.
+
+    Most units have the same names for their values, so "names" has each list of names once. An
+    entry of "records" is the position of such a list, and a cell for each name in it.
+    """
+    if room <= 0:
+        return {"names": [], "records": {}}
+    name_lists: dict[tuple[str, ...], int] = {}  # with the position of each
+    records = {}
+    with suppress(MbsnapError):  # damage in bytes that the comparison had no need to read
+        for row, by_name in zip(wanted, cells.of(list(wanted.values())), strict=True):
+            names = tuple(by_name)
+            record = [name_lists.get(names, len(name_lists)), list(by_name.values())]
+            new_names = () if names in name_lists else names
+            room -= size_of([str(row), new_names, record])
+            if room < 0:
+                break
+            name_lists.setdefault(names, len(name_lists))
+            records[row] = record
+    return {"names": list(name_lists), "records": records}
+
+
+def size_of(data: object) -> int:
+    """Return how many bytes of the page this data takes, as JSON."""
+    return len(json.dumps(data, separators=(",", ":")))
