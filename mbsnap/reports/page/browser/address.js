@@ -1,25 +1,33 @@
 // Keeps the page's state in its address, so that it lasts through a reload and can be shared.
 
-const BURST = 30; // browsers refuse a flood of new addresses, as from a drag
-let [written, timer] = [0];
-setInterval(() => (written = 0), 10_000);
+// Browsers refuse a flood of new addresses, as from a drag. Past this many, writes are put off.
+const MOST_WRITES_IN_A_ROW = 30;
+const ROW_MILLISECONDS = 10_000;
+const DELAY_MILLISECONDS = 200;
 
-// The defaults say which names there are, and which of them are true or false.
+let recentWrites = 0;
+let delayedWrite;
+setInterval(() => (recentWrites = 0), ROW_MILLISECONDS);
+
+// Returns the state that the address holds. `defaults` has each name with its usual value, which
+// also shows whether it is text or a boolean.
 export function readAddress(defaults) {
   const given = new URLSearchParams(location.hash.slice(1));
-  const read = ([name, usual]) => {
+  const state = { ...defaults };
+  for (const [name, usual] of Object.entries(defaults)) {
     const text = given.get(name);
-    return [name, text === null ? usual : typeof usual === "boolean" ? text === "true" : text];
-  };
-  return Object.fromEntries(Object.entries(defaults).map(read));
+    if (text !== null) state[name] = typeof usual === "boolean" ? text === "true" : text;
+  }
+  return state;
 }
 
+// Puts the parts of the state that differ from their defaults in the address.
 export function writeAddress(state, defaults) {
   const changed = Object.entries(state).filter(([name, value]) => value !== defaults[name]);
   const hash = String(new URLSearchParams(changed));
-  clearTimeout(timer);
+  clearTimeout(delayedWrite);
   if (hash === location.hash.slice(1)) return;
   const write = () => history.replaceState(null, "", `#${hash}`);
-  if (written++ < BURST) write();
-  else timer = setTimeout(write, 200);
+  if (recentWrites++ < MOST_WRITES_IN_A_ROW) write();
+  else delayedWrite = setTimeout(write, DELAY_MILLISECONDS);
 }

@@ -1,18 +1,21 @@
-// All the frames that any peer has, in order. A frame is text, and a place is its index.
+// All the frames that any peer has, in order. A frame's number is text, since it may be too large
+// for a JavaScript number. A place is a frame's index on the axis.
 
-export function makeAxis(ticks) {
-  const frames = ticks.flatMap(([first, step, count]) =>
-    Array.from({ length: count }, (_, at) => BigInt(first) + BigInt(step) * BigInt(at)),
+// Returns the axis for series of frames, each of which is a first frame, a step and a count.
+export function makeAxis(series) {
+  const frames = series.flatMap(([first, step, count]) =>
+    Array.from({ length: count }, (_, index) => BigInt(first) + BigInt(step) * BigInt(index)),
   );
 
-  // Of the nearest frame, or undefined for text that is no number.
+  // Returns the place of the frame nearest to a typed number, or undefined for any other text.
   function placeOf(text) {
     if (!/^\s*-?\d[\d,]*\s*$/.test(text)) return undefined;
     const wanted = BigInt(text.replaceAll(",", ""));
     const after = frames.findIndex((frame) => frame >= wanted);
     if (after < 0) return frames.length - 1;
-    return after && wanted - frames[after - 1] < frames[after] - wanted ? after - 1 : after;
+    const isEarlierNearer = after > 0 && wanted - frames[after - 1] < frames[after] - wanted;
+    return isEarlierNearer ? after - 1 : after;
   }
 
-  return { length: frames.length, frameAt: (at) => String(frames[at]), placeOf };
+  return { length: frames.length, frameAt: (place) => String(frames[place]), placeOf };
 }

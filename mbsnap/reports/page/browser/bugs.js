@@ -4,8 +4,9 @@ import { button, byId, element, plural, showText } from "./dom.js";
 import { noScene } from "./model.js";
 import { showStory } from "./story.js";
 
-const FEW = 10;
+const MOST_OPEN_MATCHES = 10; // a longer list of matches begins folded
 
+// Shows the list of bugs, and returns the source of content for main.js.
 export function makeBugs(bugs, { go, goToUnit }) {
   const buttons = bugs.map(({ id, root, matches, marks }) => {
     const node = button("", () => go({ bug: id, id: "", member: "", page: "1" }));
@@ -16,18 +17,19 @@ export function makeBugs(bugs, { go, goToUnit }) {
     );
     return node;
   });
-  byId("bug-list").append(...buttons.map((one) => element("li", {}, [one])));
+  byId("bug-list").append(...buttons.map((node) => element("li", {}, [node])));
   byId("top").hidden = byId("bugs").hidden = !bugs.length;
   document.querySelector("main").hidden = !bugs.length;
 
+  // Tells the bug that the state names, or else the first, and returns its content.
   function show(state) {
     const bug = bugs.find(({ id }) => id === state.bug) ?? bugs[0];
     if (!bug) return { findings: [], scenes: [noScene("no bug was found")] };
-    buttons.forEach((node, at) => (node.ariaPressed = bugs[at] === bug));
+    buttons.forEach((node, index) => (node.ariaPressed = bugs[index] === bug));
     showStory({ ...bug.story, title: bug.id }, { onSuspect: goToUnit }, [
       element("p", {}, [element("b", {}, ["Best match: "]), bug.story.title]),
       element("code", { id: "command" }, [bug.command]),
-      element("details", { id: "matches", open: bug.matches.length <= FEW }, [
+      element("details", { id: "matches", open: bug.matches.length <= MOST_OPEN_MATCHES }, [
         element("summary", {}, [plural(bug.matches.length, "match", "matches")]),
         bug.matches.join(", "),
       ]),

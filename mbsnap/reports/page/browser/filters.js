@@ -5,11 +5,31 @@ import { unitName } from "./model.js";
 import { searchFor } from "./search.js";
 
 const SEVERITIES = ["error", "warning", "note"];
+const MOST_FILE_ROWS = 7; // that show without scrolling
 
+// Fills the menu of a batch's files, each with its verdict. It stays hidden without files.
+function listFiles(menu, files) {
+  menu.append(new Option(`All ${withCommas(files.length)} files`, ""));
+  for (const { file, verdict, totals } of files) {
+    const text = totals ? `${verdict}: ${file} (${totals})` : `${verdict}: ${file}`;
+    menu.append(element("option", { value: file, className: verdict }, [text]));
+  }
+  menu.size = Math.min(files.length + 1, MOST_FILE_ROWS);
+  byId("files").hidden = !files.length;
+}
+
+// Sets up the controls, and returns the function that applies them to some content. `onChange`
+// takes what the user has changed in `state`, and `onUnit` a unit that a search has offered.
 // The controls are always set from `state`, so they cannot disagree with the list.
 export function makeFilters(state, files, onChange, onUnit) {
-  const [search, rule, file] = ["search", "rule", "file"].map(byId);
-  const change = (values) => (Object.assign(state, values, { page: "1" }), onChange(values));
+  const [searchBox, ruleMenu, fileMenu] = ["search", "rule", "file"].map(byId);
+
+  // Takes new values into the state, and goes back to the list's first page.
+  function change(values) {
+    Object.assign(state, values, { page: "1" });
+    onChange(values);
+  }
+
   const boxes = SEVERITIES.map((severity) => {
     const box = element("input", { type: "checkbox", autocomplete: "off" });
     box.onchange = () => change({ [severity]: box.checked });
@@ -17,55 +37,64 @@ export function makeFilters(state, files, onChange, onUnit) {
     byId("severities").append(label);
     return { severity, box, label };
   });
-  search.oninput = () => change({ search: search.value, member: "" });
-  rule.onchange = () => change({ rule: rule.value, member: "" });
-  file.onchange = () => change({ file: file.value, member: "" });
-  byId("all-members").onclick = () => (change({ member: "" }), search.focus());
-  file.append(new Option(`All ${withCommas(files.length)} files`, ""));
-  for (const { file: value, verdict, totals } of files) {
-    const text = `${verdict}: ${value}${totals && ` (${totals})`}`;
-    file.append(element("option", { value, className: verdict }, [text]));
-  }
-  file.size = Math.min(files.length + 1, 7);
-  byId("files").hidden = !files.length;
+  searchBox.oninput = () => change({ search: searchBox.value, member: "" });
+  ruleMenu.onchange = () => change({ rule: ruleMenu.value, member: "" });
+  fileMenu.onchange = () => change({ file: fileMenu.value, member: "" });
+  byId("all-members").onclick = () => {
+    change({ member: "" });
+    searchBox.focus();
+  };
+  listFiles(fileMenu, files);
 
-  // Gives the findings that pass. A control's counts follow all the other controls.
-  return function filter(content, scene) {
-    const { test: isFound, note, unit, another } = searchFor(state.search, content, scene);
+  // Says how the search was read, with a button for what it offers.
+  function showSearchNote({ note, unit, another }) {
     byId("search-note").hidden = !note;
     byId("search-note").replaceChildren(
       `${note} `,
       unit ? button(`Show ${unitName(unit)}`, () => onUnit(unit)) : "",
       another ? button(another.label, () => change({ search: another.search })) : "",
     );
-    const found = content.findings.filter(
-      (one) =>
-        (!state.file || one.file === state.file) &&
-        (!state.member || one.group.key === state.member) &&
-        isFound(one),
-    );
-    const hasRule = (one) => !state.rule || one.rule === state.rule;
-    const hasSeverity = (one) => state[one.severity];
-    const bySeverity = groupBy(found.filter(hasRule), (one) => one.severity);
+  }
+
+  // Shows a box for each severity among `all` findings, with its number of `counted` ones.
+  function showSeverities(all, counted) {
+    const bySeverity = groupBy(counted, (finding) => finding.severity);
     for (const { severity, box, label } of boxes) {
       box.checked = state[severity];
       label.lastChild.textContent = ` ${plural(bySeverity.get(severity)?.length ?? 0, severity)}`;
-      label.hidden = !content.findings.some((one) => one.severity === severity);
+      label.hidden = !all.some((finding) => finding.severity === severity);
     }
-    const byRule = groupBy(found.filter(hasSeverity), (one) => one.rule);
-    const rules = new Set([...content.findings.map((one) => one.rule), state.rule].filter(Boolean));
-    const option = (name) =>
-      new Option(`${name} (${withCommas(byRule.get(name)?.length ?? 0)})`, name);
-    rule.replaceChildren(new Option("All rules", ""), ...[...rules].map(option));
-    [rule.value, file.value] = [state.rule, state.file];
-    if (search.value !== state.search) search.value = state.search;
-    byId("all-members").hidden = !state.member;
-    byId("filters").hidden = !(
-      content.findings.length ||
-      scene.layers.length ||
-      state.search ||
-      state.member
+  }
+
+  // Offers each rule among `all` findings, and the chosen one, with its number of `counted` ones.
+  function showRules(all, counted) {
+    const byRule = groupBy(counted, (finding) => finding.rule);
+    const rules = new Set([...all.map((finding) => finding.rule), state.rule].filter(Boolean));
+    const option = (rule) =>
+      new Option(`${rule} (${withCommas(byRule.get(rule)?.length ?? 0)})`, rule);
+    ruleMenu.replaceChildren(new Option("All rules", ""), ...[...rules].map(option));
+    ruleMenu.value = state.rule;
+  }
+
+  // Returns the findings that pass, and updates the controls. Each one's counts follow the others.
+  return function filter(content, scene) {
+    const search = searchFor(state.search, content, scene);
+    const hasFile = (finding) => !state.file || finding.file === state.file;
+    const hasMember = (finding) => !state.member || finding.group.key === state.member;
+    const hasRule = (finding) => !state.rule || finding.rule === state.rule;
+    const hasSeverity = (finding) => state[finding.severity];
+    const found = content.findings.filter(
+      (finding) => hasFile(finding) && hasMember(finding) && search.test(finding),
     );
-    return found.filter((one) => hasRule(one) && hasSeverity(one));
+
+    showSearchNote(search);
+    showSeverities(content.findings, found.filter(hasRule));
+    showRules(content.findings, found.filter(hasSeverity));
+    fileMenu.value = state.file;
+    if (searchBox.value !== state.search) searchBox.value = state.search;
+    byId("all-members").hidden = !state.member;
+    const isSearchable = content.findings.length || scene.layers.length;
+    byId("filters").hidden = !(isSearchable || state.search || state.member);
+    return found.filter((finding) => hasRule(finding) && hasSeverity(finding));
   };
 }

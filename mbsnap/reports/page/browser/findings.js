@@ -13,15 +13,16 @@ import {
 } from "./dom.js";
 import { subjectName } from "./model.js";
 
-const PAGE_SIZE = 100;
-const PREVIEW = 5; // of a member that has many findings, while there are other members
+const PAGE_SIZE = 100; // findings
+const PREVIEW = 5; // findings that are listed of a member with many, while there are other members
 
-// As the text report has it: from the last fragment or list on.
+// Returns the end of a member's path, from its last fragment or list on, as the text report does.
 export function memberName(member) {
   const inside = member.replace(/.*\[_structType=([^\]]*)]/, "[*].$1");
   return inside.split("[*].").at(-1);
 }
 
+// Returns a finding as a list item. `action` is a button or label to put before it, if any.
 export function findingItem({ severity, rule, file, path, message }, action) {
   return element("li", { className: severity }, [
     action,
@@ -32,64 +33,73 @@ export function findingItem({ severity, rule, file, path, message }, action) {
   ]);
 }
 
-// Those that belong to no frame or bug.
+// Shows the findings that belong to no frame or bug, in a box that is folded unless `isOpen`.
 export function showOthers(findings, isOpen) {
   const [summary, list] = byId("others").children;
-  const rules = [...groupBy(findings, (one) => `${one.severity} ${one.rule}`)];
+  const rules = [...groupBy(findings, (finding) => `${finding.severity} ${finding.rule}`)];
   const counts = rules.map(([rule, { length }]) => `${rule} (${withCommas(length)})`);
   summary.textContent = `Other findings: ${counts.join(", ")}`;
-  for (const one of findings) list.append(findingItem(one));
+  for (const finding of findings) list.append(findingItem(finding));
   Object.assign(byId("others"), { hidden: !findings.length, open: isOpen });
 }
 
-// The list is one tab stop, and arrow keys move between its buttons.
+// Sets up the list, which is one tab stop: arrow keys move between its buttons. `unitOf` gives a
+// finding's unit, if any. The callbacks take a chosen finding, a member's key and a page number.
 export function makeList({ unitOf, onSelect, onMember, onPage }) {
   const [list, page] = ["list", "page"].map(byId);
-  let [rows, groups, marked, buttons] = [[], new Map(), new Set(), new Map()];
-  let matching, total;
+  let groups = new Map(); // the findings that pass the filters, by member
+  let rows = []; // those of them that are listed, on any page
+  let marked = new Set(); // those of the selected unit
+  let buttons = new Map(); // by finding, on this page
+  let matchCount, totalCount;
 
   const rowButton = (text, onclick) => button(text, onclick, { tabIndex: -1 });
   const isCut = (group) => groups.size > 1 && groups.get(group).length > 2 * PREVIEW;
 
+  // Returns the heading for a finding's member, with a button to list all if only a few are.
   function heading({ severity, rule, group }) {
     const { length } = groups.get(group);
     const name = memberName(group.member) || rule;
-    const showAll = () => (onMember(group.key), list.querySelector("[tabindex='0']")?.focus());
+    const showAll = () => {
+      onMember(group.key);
+      list.querySelector("[tabindex='0']")?.focus();
+    };
     return element("li", { className: `member ${severity}` }, [
       isCut(group) && rowButton(`Show all ${withCommas(length)}`, showAll),
       element("h3", {}, [length > 1 ? `${name}, ${withCommas(length)} times` : name]),
     ]);
   }
 
-  function item(one) {
-    const unit = unitOf(one);
-    if (unit)
-      buttons.set(
-        one,
-        rowButton(subjectName(one, unit), () => onSelect(one)),
-      );
-    const name = !unit && subjectName(one);
-    const label = name && element("span", { className: "subject muted" }, [name]);
-    const node = findingItem(one, buttons.get(one) ?? label);
-    if (marked.has(one)) node.ariaCurrent = "true";
+  // Returns a finding's item, which names its subject: on a button, if that is on the map.
+  function item(finding) {
+    const unit = unitOf(finding);
+    const name = subjectName(finding, unit);
+    const subject = unit
+      ? rowButton(name, () => onSelect(finding))
+      : name && element("span", { className: "subject muted" }, [name]);
+    if (unit) buttons.set(finding, subject);
+    const node = findingItem(finding, subject);
+    if (marked.has(finding)) node.ariaCurrent = "true";
     return node;
   }
 
+  // Makes this button the only one in the list that the Tab key reaches.
   function makeTabStop(chosen) {
-    for (const one of list.querySelectorAll("button")) one.tabIndex = one === chosen ? 0 : -1;
+    for (const node of list.querySelectorAll("button")) node.tabIndex = node === chosen ? 0 : -1;
   }
 
+  // Shows the page with this number, or the nearest that exists, and says how much of all that is.
   function turnTo(number) {
     const pages = Math.max(Math.ceil(rows.length / PAGE_SIZE), 1);
     const current = clamp(Math.trunc(number) || 1, 1, pages);
     const start = (current - 1) * PAGE_SIZE;
     const shown = rows.slice(start, start + PAGE_SIZE);
-    const hasHeadings = matching > groups.size;
+    const hasHeadings = matchCount > groups.size;
     buttons = new Map();
     list.replaceChildren(
-      ...shown.flatMap((one, at) => {
-        const isFirst = hasHeadings && one.group !== shown[at - 1]?.group;
-        return isFirst ? [heading(one), item(one)] : [item(one)];
+      ...shown.flatMap((finding, index) => {
+        const isFirst = hasHeadings && finding.group !== shown[index - 1]?.group;
+        return isFirst ? [heading(finding), item(finding)] : [item(finding)];
       }),
     );
     makeTabStop(list.querySelector("[aria-current] button") ?? list.querySelector("button"));
@@ -99,24 +109,28 @@ export function makeList({ unitOf, onSelect, onMember, onPage }) {
     byId("pager").hidden = pages === 1;
     let part =
       pages > 1 ? `${withCommas(start + 1)} to ${withCommas(start + shown.length)} of ` : "";
-    if (rows.length < matching) part = `${withCommas(shown.length)} shown of `;
-    const rest = total - matching;
+    if (rows.length < matchCount) part = `${withCommas(shown.length)} shown of `;
+    const rest = totalCount - matchCount;
     byId("shown").textContent =
-      part + plural(matching, "finding") + (rest ? ` (${withCommas(rest)} filtered out)` : "");
+      part + plural(matchCount, "finding") + (rest ? ` (${withCommas(rest)} filtered out)` : "");
   }
 
-  // `selected` are marked. With `reveal`, the list turns to `chosen` or else to the first of them.
+  // Returns the findings to list: only a preview of a member with many, but always the `extra` one.
+  function rowsWith(extra) {
+    return [...groups].flatMap(([group, all]) =>
+      isCut(group) ? all.filter((finding, index) => index < PREVIEW || finding === extra) : all,
+    );
+  }
+
+  // Lists the `matches`, out of `count` findings, at the page with this `number`. The `selected`
+  // ones are marked. With `reveal`, the list turns to `chosen`, or else to the first of those.
   function show(matches, count, number, { selected, chosen, reveal }) {
-    [matching, total, marked] = [matches.length, count, new Set(selected)];
-    groups = groupBy(matches, (one) => one.group);
-    const withAlso = (extra) =>
-      [...groups].flatMap(([group, all]) =>
-        isCut(group) ? all.filter((one, at) => at < PREVIEW || one === extra) : all,
-      );
-    rows = withAlso(chosen);
-    const isMarked = (one) => marked.has(one);
+    [matchCount, totalCount, marked] = [matches.length, count, new Set(selected)];
+    groups = groupBy(matches, (finding) => finding.group);
+    rows = rowsWith(chosen);
+    const isMarked = (finding) => marked.has(finding);
     const target = rows.includes(chosen) ? chosen : (rows.find(isMarked) ?? matches.find(isMarked));
-    rows = withAlso(target);
+    rows = rowsWith(target);
     const { scrollTop } = list;
     list.hidden = !rows.length;
     const turns = reveal && target;
@@ -126,12 +140,13 @@ export function makeList({ unitOf, onSelect, onMember, onPage }) {
     if (!buttons.has(target)) return;
     makeTabStop(buttons.get(target));
     // Not scrollIntoView, which would also scroll the window away from the map.
-    const [row, box] = [buttons.get(target), list].map((it) => it.getBoundingClientRect());
+    const [row, box] = [buttons.get(target), list].map((node) => node.getBoundingClientRect());
     if (reveal && (row.bottom < box.top || row.top > box.bottom)) {
       list.scrollTop += row.top - box.top - 40;
     }
   }
 
+  // Turns so many pages on from the one in the box, and scrolls to its top.
   function turnBy(step) {
     turnTo(page.valueAsNumber + step);
     list.scrollTop = 0;
@@ -141,8 +156,10 @@ export function makeList({ unitOf, onSelect, onMember, onPage }) {
   list.addEventListener("focusin", ({ target }) => target !== list && makeTabStop(target));
   list.onkeydown = (event) => {
     const all = [...list.querySelectorAll("button")];
-    const at = all.indexOf(event.target);
-    const next = { ArrowUp: at - 1, ArrowDown: at + 1, Home: 0, End: all.length - 1 }[event.key];
+    const index = all.indexOf(event.target);
+    const next = { ArrowUp: index - 1, ArrowDown: index + 1, Home: 0, End: all.length - 1 }[
+      event.key
+    ];
     if (!all[next]) return;
     event.preventDefault();
     all[next].focus();

@@ -3,15 +3,17 @@
 import { byId, element, plural, showText, withCommas } from "./dom.js";
 import { memberName } from "./findings.js";
 
+// Fills a menu with choices, each a value and its text. A menu with no real choice is hidden.
 function setMenu(id, choices, chosen) {
   const select = byId(id);
   select.replaceChildren(...choices.map(([value, text]) => new Option(text, value)));
   Object.assign(select, { value: chosen, hidden: choices.length < 2 });
 }
 
-// Everything around the canvas: what it shows, what else it can show, and what it cannot.
+// Writes all around the canvas: what it shows, what else it can show, and what it cannot. `matches`
+// are the findings that pass the filters, and `marked` are the units that have one of those.
 export function describeMap({ scenes, leftOut }, scene, layer, marked, matches) {
-  const drawn = scene.layers.filter((one) => one.points.length || one === layer);
+  const drawn = scene.layers.filter((other) => other.points.length || other === layer);
   const clients = scenes.map(({ client }) => [client, client]);
   const layers = drawn.map(({ kind, title }) => [kind, title]);
   setMenu("client", clients, scene.client);
@@ -27,23 +29,22 @@ export function describeMap({ scenes, leftOut }, scene, layer, marked, matches) 
   showText("map-summary", layer ? summary(layer, marked, matches, leftOut) : "");
 }
 
+// Returns the elements that say what a layer's crosses, rings and dots stand for.
 function legend({ scene, vectors = [], tasks }) {
   const key = (className, sign, text, title) =>
     element("span", { title }, [element("b", { className }, [sign]), ` ${text}`]);
   const [client, server] = scene.sides;
+  const dot = vectors.map(memberName).join(" or ") || "a goal";
   const colours = [...tasks.keys()].some(Boolean) ? ", coloured by task" : "";
   return [
     key("cross", "\u2715", server ? client.name : "has findings", client.file),
     server ? key("", "\u25ef", server.name, server.file) : "",
-    key(
-      "muted",
-      "\u25cf",
-      (vectors.map(memberName).join(" or ") || "a goal") + colours,
-      vectors.join("\n"),
-    ),
+    key("muted", "\u25cf", dot + colours, vectors.join("\n")),
   ];
 }
 
+// Returns sentences that count a layer's units, and own up to what its map does not show.
+// `isPartial` says that the page has left out some of this frame's findings.
 function summary(layer, marked, matches, isPartial) {
   const { kind, noun, vector, units, points, count, stride, isCompared } = layer;
   const filtered = units.filter((unit) => unit.findings.length).length - marked.length;
@@ -54,12 +55,15 @@ function summary(layer, marked, matches, isPartial) {
       (isCompared ? "diverged" : "with findings") +
       (filtered ? ` (${withCommas(filtered)} more filtered out).` : "."),
   ];
-  const warned = marked.filter((unit) => unit.findings.every((one) => one.severity !== "error"));
-  if (isCompared && warned.length)
+  const warned = marked.filter((unit) =>
+    unit.findings.every(({ severity }) => severity !== "error"),
+  );
+  if (isCompared && warned.length) {
     sentences.push(`No error on ${withCommas(warned.length)} of them.`);
+  }
+  const isOfThisClient = (file) => !file || file === layer.scene.sides[0].file;
   const unmarked = matches.filter(
-    ({ severity, file, units }) =>
-      severity === "error" && !units.length && (!file || file === layer.scene.sides[0].file),
+    ({ severity, file, units }) => severity === "error" && !units.length && isOfThisClient(file),
   ).length;
   if (unmarked) {
     sentences.push(
@@ -67,10 +71,11 @@ function summary(layer, marked, matches, isPartial) {
     );
   }
   if (!points.length) return sentences.join(" ");
-  if (undrawable)
+  if (undrawable) {
     sentences.push(
       `${withCommas(undrawable)} with a ${vector.toLowerCase()} that cannot be drawn.`,
     );
+  }
   if (stride > 1) sentences.push(`To keep the page small, 1 in ${stride} of the others is drawn.`);
   return [...sentences, "Drag to pan, scroll to zoom."].join(" ");
 }

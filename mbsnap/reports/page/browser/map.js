@@ -6,45 +6,53 @@ import { unitName } from "./model.js";
 import { View } from "./view.js";
 
 const CLICK_RADIUS = 12; // pixels
+const LEAST_DRAG = 4; // pixels. A press that travels less is a click
 
-// The canvas and its controls. `onPick` takes the unit that was clicked, if any.
+// Sets up the canvas and its controls. `onPick` takes the unit that was clicked, if any.
 export function makeMap(onPick) {
   const canvas = byId("canvas");
   const view = new View();
-  let layer, marked, selected, fitted, frame, drag;
+  let layer, marked, selected, fittedKind, pendingRedraw, drag;
 
+  // Paints the map before the browser's next frame, and only once however often it is asked.
   function redraw() {
-    cancelAnimationFrame(frame);
-    frame = requestAnimationFrame(
-      () => measure() && drawMap(canvas, view, layer, marked, selected),
-    );
+    cancelAnimationFrame(pendingRedraw);
+    pendingRedraw = requestAnimationFrame(() => {
+      if (measure()) drawMap(canvas, view, layer, marked, selected);
+    });
   }
 
-  // The view stays put from frame to frame and from client to client.
+  // Gives the view the size of the canvas, and returns whether that is visible. The view is fitted
+  // only to a new kind of layer, so it stays put from frame to frame and from client to client.
   function measure() {
     [view.width, view.height] = [canvas.clientWidth, canvas.clientHeight];
-    if (view.width && fitted !== layer.kind) view.fit(layer.points);
-    if (view.width) fitted = layer.kind;
-    return view.width;
+    if (!view.width) return false;
+    if (fittedKind !== layer.kind) view.fit(layer.points);
+    fittedKind = layer.kind;
+    return true;
   }
 
+  // Centres the view on the selected unit, if that can be drawn. With `closeIn`, it also zooms in.
   function goToSelected(closeIn) {
-    const spot = layer && measure() && selected?.spots.find((one) => one.drawable);
+    if (!layer || !measure()) return;
+    const spot = selected?.spots.find(({ drawable }) => drawable);
     if (!spot) return;
     [view.x, view.y] = [spot.x, spot.y];
     if (closeIn) view.closeIn(spot, layer.points);
   }
 
-  // A mark covers the dots around it, so it comes before them.
+  // Returns the unit under the pointer, or undefined. A mark covers the dots around it, so it
+  // comes before them.
   function unitAt({ offsetX, offsetY }) {
+    // Returns the unit of the nearest of these spots, or undefined if none is within reach.
     function nearest(spots) {
-      let [found, least] = [undefined, CLICK_RADIUS];
+      let [unit, least] = [undefined, CLICK_RADIUS];
       for (const spot of spots) {
         const [x, y] = view.pixels(spot);
         const distance = Math.hypot(x - offsetX, y - offsetY);
-        if (distance < least) [found, least] = [spot.unit, distance];
+        if (distance < least) [unit, least] = [spot.unit, distance];
       }
-      return found;
+      return unit;
     }
     return (
       nearest(marked.flatMap((unit) => unit.spots.filter((spot) => spot.drawable))) ??
@@ -52,6 +60,7 @@ export function makeMap(onPick) {
     );
   }
 
+  // Shows a tip on the unit under the pointer. Without an event, it hides the tip.
   function hover(event) {
     const [unit, tip] = [event && unitAt(event), byId("hover")];
     tip.hidden = !unit;
@@ -62,8 +71,9 @@ export function makeMap(onPick) {
     tip.style.top = `${event.clientY - 34}px`;
   }
 
+  // Zooms around the selected unit if that is in view, and otherwise around the centre.
   const zoom = (factor) =>
-    view.zoom(factor, selected?.spots.find((one) => view.shows(one)) ?? view);
+    view.zoom(factor, selected?.spots.find((spot) => view.shows(spot)) ?? view);
   const keys = {
     ArrowLeft: () => view.pan(-50, 0),
     ArrowRight: () => view.pan(50, 0),
@@ -74,12 +84,11 @@ export function makeMap(onPick) {
     "-": () => zoom(0.5),
     0: () => view.fit(layer.points),
   };
-  for (const [id, key] of [
-    ["zoom-in", "+"],
-    ["zoom-out", "-"],
-    ["fit", "0"],
-  ]) {
-    byId(id).onclick = () => (keys[key](), redraw());
+  for (const [id, key] of Object.entries({ "zoom-in": "+", "zoom-out": "-", fit: "0" })) {
+    byId(id).onclick = () => {
+      keys[key]();
+      redraw();
+    };
   }
   canvas.onkeydown = (event) => {
     if (!keys[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;
@@ -109,13 +118,14 @@ export function makeMap(onPick) {
     drag = { x, y, travel: drag.travel + Math.hypot(drag.x - x, drag.y - y) };
     redraw();
   };
-  canvas.onpointerup = (event) => drag?.travel < 4 && onPick(unitAt(event));
+  canvas.onpointerup = (event) => drag?.travel < LEAST_DRAG && onPick(unitAt(event));
   canvas.onlostpointercapture = () => (drag = undefined);
   new ResizeObserver(redraw).observe(canvas);
   matchMedia("(prefers-color-scheme: dark)").onchange = redraw;
 
-  function show(...shown) {
-    [layer, marked, selected] = shown;
+  // Shows a layer with its marked units and the selected one. A layer without spots is hidden.
+  function show(newLayer, newMarked, newSelected) {
+    [layer, marked, selected] = [newLayer, newMarked, newSelected];
     for (const id of ["canvas", "zooming"]) byId(id).hidden = !layer?.points.length;
     redraw();
   }

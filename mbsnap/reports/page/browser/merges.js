@@ -2,6 +2,7 @@
 
 import { byId, element, plural, swatch } from "./dom.js";
 
+// Returns a nested list of tasks, each over the shells that were merged into it.
 function mergeList(tasks, areExecutors) {
   const items = tasks.map(({ id, agents, shells }) =>
     element("li", {}, [
@@ -15,11 +16,12 @@ function mergeList(tasks, areExecutors) {
   return element("ul", {}, items);
 }
 
-// One tree when the sides agree, or else one for each.
+// Shows a scene's merged tasks: one tree if the sides agree, or else one for each.
 export function showMerges({ merges: trees, sides }) {
   byId("trees").replaceChildren();
   const agree = JSON.stringify(trees[0]) === JSON.stringify(trees.at(-1));
-  for (const [side, tree] of (agree ? trees.slice(0, 1) : trees).entries()) {
+  const shown = agree ? trees.slice(0, 1) : trees;
+  for (const [side, tree] of shown.entries()) {
     const caption = agree ? "The same on both sides" : sides[side].name;
     byId("trees").append(
       element("div", {}, [

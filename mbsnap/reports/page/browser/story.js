@@ -3,9 +3,12 @@
 import { breakable, button, byId, element, plural, withWholeNumbers } from "./dom.js";
 import { memberName } from "./findings.js";
 
+// Returns a paragraph that begins with a label in bold.
 const line = (label, children, id = "") =>
   element("p", id ? { id } : {}, [element("b", {}, [`${label}: `]), ...children]);
 
+// Returns the list of members in the order in which they began to differ. With `onFrame`, each has
+// a button to its first frame.
 function spreadList({ spread, spreadLeftOut }, onFrame) {
   const items = spread.map(([member, frame, count]) =>
     element("li", { title: member }, [
@@ -21,6 +24,7 @@ function spreadList({ spread, spreadLeftOut }, onFrame) {
   ]);
 }
 
+// Fills the card with an episode's story. The elements in `lead` go directly below its title.
 export function showStory(story, { onSuspect, onFrame }, lead = []) {
   const { title, diagnosis = [], notes = [], suspects = [], spread = [] } = story;
   const buttons = suspects.map((id) => button(id, () => onSuspect(id)));

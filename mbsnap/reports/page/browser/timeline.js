@@ -7,66 +7,77 @@ import { noScene } from "./model.js";
 import { showStory } from "./story.js";
 import { showWatch } from "./watch.js";
 
-const runAt = (lane, at) => lane.runs.find(({ end }) => at < end);
+// Returns the run of a lane that holds a place, which is a frame's index on the axis.
+const runAt = (lane, place) => lane.runs.find(({ end }) => place < end);
 
-// The one that it is in, or else the last before, or else the first.
-const episodeAt = ({ episodes }, at) => episodes.findLast((one) => one.at <= at) ?? episodes[0];
+// Returns the last episode of a lane to begin by this place, or else its first, if it has any.
+const episodeAt = ({ episodes }, place) =>
+  episodes.findLast(({ at }) => at <= place) ?? episodes[0];
 
+// Returns the words after "No map:" for a run of frames that has no scene.
 function whyNoMap({ isGap, state, hasValues }) {
   if (isGap) return `this frame was not compared; ${state}`;
   if (!hasValues) return "only checksums were compared in this frame";
   return "of the frames that match, only those near a divergence are drawn";
 }
 
+// Shows the lanes and their controls, and returns the source of content for main.js.
 export function makeTimeline(timeline, { go, goToUnit }) {
   const { contents, opensAt, shift } = timeline;
   const axis = makeAxis(timeline.ticks);
-  const lanes = timeline.lanes.map((one) => ({ ...one, runs: readRuns(one.runs) }));
+  const lanes = timeline.lanes.map((data) => ({ ...data, runs: readRuns(data.runs) }));
   const [slider, box, readout] = ["frame", "frame-box", "frame-readout"].map(byId);
   const followWatch = showWatch(timeline);
-  let lane, at, told;
+  let lane, at; // the chosen lane, and the chosen place in it
+  let told; // the episode, or else the lane, that the card tells
 
+  // Turns the page to a place in a lane, which is the chosen one unless another is given.
   function goTo(place, { client } = lane) {
     if (place !== at || client !== lane.client) go({ client, frame: axis.frameAt(place) });
   }
 
+  // Returns a line on one frame of a lane, such as "Frame 7: 2 differences".
   function frameText(shown, place) {
     const { state, isGap, remark } = runAt(shown, place);
-    const text = isGap ? state : state ? plural(state, "difference") : "the same";
-    const notes = shown.notes.filter(([one]) => one === place).map(([, note]) => note);
+    let text = state;
+    if (!isGap) text = state ? plural(state, "difference") : "the same";
+    const notes = shown.notes.filter(([notedAt]) => notedAt === place).map(([, note]) => note);
     const whose = lanes.length > 1 ? ` (${shown.client})` : "";
     const line = [`Frame ${axis.frameAt(place)}: ${text}${whose}`, ...notes].join("; ");
     return remark ? `${line}. ${remark}` : line;
   }
 
-  // A client that agrees here opens at the episode that its card tells.
+  // Turns to another lane: at the same frame if it differs there, and otherwise at an episode.
   function choose(chosen) {
     const { state, isGap } = runAt(chosen, at);
     goTo(state && !isGap ? at : (episodeAt(chosen, at)?.at ?? at), chosen);
   }
 
-  const most = (runs) => runs.reduce((peak, one) => Math.max(peak, one.isGap ? 0 : one.state), 1);
-  const peak = most(lanes.flatMap(({ runs }) => runs));
-  const drawn = lanes.map((one) =>
-    makeLane(one, axis, peak, {
-      onChoose: () => choose(one),
-      onPlace: (place) => goTo(place, one),
+  const compared = lanes.flatMap(({ runs }) => runs).filter(({ isGap }) => !isGap);
+  const peak = compared.reduce((most, { state }) => Math.max(most, state), 1);
+  const drawn = lanes.map((each) =>
+    makeLane(each, axis, peak, {
+      onChoose: () => choose(each),
+      onPlace: (place) => goTo(place, each),
       onHover: (place) =>
-        (readout.value = place === undefined ? slider.ariaValueText : frameText(one, place)),
+        (readout.value = place === undefined ? slider.ariaValueText : frameText(each, place)),
     }),
   );
   byId("lanes").prepend(...drawn.map(({ node }) => node));
 
-  // Over all the lanes: by frame, and in one frame from the top.
-  const orderOf = (place, one) => place * lanes.length + lanes.indexOf(one);
-  const starts = lanes.flatMap((one) => one.episodes.map((episode) => [episode.at, one]));
-  starts.sort((a, b) => orderOf(...a) - orderOf(...b));
+  // The place and lane at which each episode begins: by frame, and in one frame from the top.
+  const orderOf = (place, itsLane) => place * lanes.length + lanes.indexOf(itsLane);
+  const starts = lanes.flatMap((each) => each.episodes.map((episode) => [episode.at, each]));
+  starts.sort((one, other) => orderOf(...one) - orderOf(...other));
+
+  // Points the buttons at the previous, next and last start of an episode, or disables them.
   function setSteps() {
-    const side = (start) => orderOf(...start) - orderOf(at, lane);
+    const distance = (start) => orderOf(...start) - orderOf(at, lane);
+    const last = starts.at(-1);
     const steps = {
-      "step-back": starts.findLast((one) => side(one) < 0),
-      "step-on": starts.find((one) => side(one) > 0),
-      "step-last": starts.slice(-1).find(side),
+      "step-back": starts.findLast((start) => distance(start) < 0),
+      "step-on": starts.find((start) => distance(start) > 0),
+      "step-last": last && distance(last) !== 0 ? last : undefined,
     };
     for (const [id, start] of Object.entries(steps)) {
       Object.assign(byId(id), { disabled: !start, onclick: () => goTo(...start) });
@@ -87,24 +98,28 @@ export function makeTimeline(timeline, { go, goToUnit }) {
   byId("top").hidden = byId("timeline").hidden = false;
   for (const line of document.querySelectorAll(".told")) line.hidden = true;
 
+  // Has the card tell the chosen frame's episode, unless it does already.
   function tell() {
     const episode = episodeAt(lane, at);
     if (told === (episode ?? lane)) return;
     told = episode ?? lane;
     showStory(episode ?? { title: `${lane.client} ${lane.summary}` }, {
-      onSuspect: (id) => (goTo(episode.at), goToUnit(id)),
+      onSuspect: (id) => {
+        goTo(episode.at);
+        goToUnit(id);
+      },
       onFrame: (frame) => goTo(axis.placeOf(frame)),
     });
   }
 
+  // Returns what a reader should know about the findings of a run, or "" if there is nothing.
   function frameNote(run, { leftOut }) {
+    const differsInSeveral = !run.isGap && run.state > 0 && run.length > 1;
     const [first, last] = [run.start, run.end - 1].map(axis.frameAt);
     const notes = [
       run.isGap ? `${frameText(lane, at)}.` : run.remark,
       shift !== "0" && `On the server, this is frame ${BigInt(axis.frameAt(at)) + BigInt(shift)}.`,
-      !run.isGap &&
-        run.state &&
-        run.length > 1 &&
+      differsInSeveral &&
         `The same checksums differ in frames ${first} to ${last}. These findings are of ${first}.`,
       leftOut &&
         `Left out to keep the page small: ${plural(leftOut, "more finding")}, with their marks. ` +
@@ -113,6 +128,7 @@ export function makeTimeline(timeline, { go, goToUnit }) {
     return notes.filter(Boolean).join(" ");
   }
 
+  // Turns the controls to the client and frame that the state names, and returns that content.
   function show(state) {
     const named = (name) => lanes.find(({ client }) => client === name);
     lane = named(state.client) ?? named(opensAt.client);
@@ -121,7 +137,7 @@ export function makeTimeline(timeline, { go, goToUnit }) {
     const content = contents[run.content] ?? { findings: [], scenes: [] };
     readout.value = slider.ariaValueText = frameText(lane, at);
     [slider.value, box.value] = [at, frame];
-    drawn.forEach((one, index) => one.show(at, lanes[index] === lane));
+    drawn.forEach(({ show }, index) => show(at, lanes[index] === lane));
     byId("findings-title").textContent = `Findings in frame ${frame}`;
     showText("frame-note", frameNote(run, content));
     setSteps();
@@ -130,10 +146,11 @@ export function makeTimeline(timeline, { go, goToUnit }) {
     return content.scenes.length ? content : { ...content, scenes: [noScene(whyNoMap(run))] };
   }
 
-  // A button to the nearest frame whose map has this id, by preference an earlier one.
+  // Returns a button to the nearest frame whose map has this id, by preference an earlier one; or
+  // undefined if no map of this lane has it.
   function sighting(id) {
     const has = ({ layers }) =>
-      Object.values(layers).some(({ rows }) => rows.some(([one]) => one === id));
+      Object.values(layers).some(({ rows }) => rows.some(([rowId]) => rowId === id));
     const isSeen = (run) => contents[run.content]?.scenes.some(has);
     const before = lane.runs.findLast((run) => run.start < at && isSeen(run));
     const run = before ?? lane.runs.find(isSeen);

@@ -2,10 +2,11 @@
 
 import { clamp } from "./dom.js";
 
-const MARGIN = 36;
-const CROWD = 150;
+const MARGIN = 36; // pixels around a fitted world
+const CROWD = 150; // about so many spots stay in view after closing in on one
 
-// Seen from above in Unreal's left-handed axes: X to the right, Y down.
+// The world seen from above, in Unreal's left-handed axes: X to the right, Y down. `x` and `y` are
+// at the centre, `scale` is pixels for one unit of the world, and the size is in pixels.
 export class View {
   x = 0;
   y = 0;
@@ -13,6 +14,7 @@ export class View {
   width = 0;
   height = 0;
 
+  // Returns how far from the left and the top of the canvas a point of the world is.
   pixels({ x, y }) {
     return [
       (x - this.x) * this.scale + this.width / 2,
@@ -20,11 +22,13 @@ export class View {
     ];
   }
 
+  // Returns the point of the world that is so many pixels from the left and the top.
   spotAt(left, top) {
     const [x, y] = [left - this.width / 2, top - this.height / 2];
     return { x: this.x + x / this.scale, y: this.y + y / this.scale };
   }
 
+  // Returns whether a spot is in view. One that is missing or cannot be drawn is not.
   shows(spot) {
     return (
       spot?.drawable &&
@@ -33,11 +37,13 @@ export class View {
     );
   }
 
+  // Moves the view by so many pixels.
   pan(right, down) {
     this.x += right / this.scale;
     this.y += down / this.scale;
   }
 
+  // Magnifies the view, while the `fixed` point of the world stays where it is on the canvas.
   zoom(factor, fixed) {
     const scale = clamp(this.scale * factor, 1e-30, 1e4);
     this.x = fixed.x + ((this.x - fixed.x) * this.scale) / scale;
@@ -45,13 +51,14 @@ export class View {
     this.scale = scale;
   }
 
-  // In a crowd, near enough to tell it from its neighbours.
+  // Zooms in on a spot in a crowd of `points`, far enough to tell it from its neighbours.
   closeIn(spot, points) {
-    const away = (one) => Math.hypot(one.x - spot.x, one.y - spot.y);
+    const away = ({ x, y }) => Math.hypot(x - spot.x, y - spot.y);
     const reach = Float64Array.from(points, away).sort()[CROWD];
     if (reach) this.zoom(Math.max(this.height / 2 / reach / this.scale, 1), spot);
   }
 
+  // Centres and scales the view so that it shows these points.
   fit(points) {
     const [[left, right], [top, bottom]] = ["x", "y"].map((axis) => extent(points, axis));
     this.x = (left + right) / 2;
@@ -64,7 +71,8 @@ export class View {
   }
 }
 
-// Without wild values, one of which would shrink the battle to a dot.
+// Returns the least and greatest coordinate of the points along an axis, leaving out wild ones. A
+// single goal at 1e20 would otherwise shrink the battle to a dot.
 function extent(points, axis) {
   const values = Float64Array.from(points.map((spot) => spot[axis])).sort();
   if (!values.length) return [0, 0];
