@@ -1,4 +1,8 @@
-"""Tells a member that one side's layout lacks from one that some records leave out."""
+"""Tells a member that one side's layout lacks from one that some records leave out.
+
+If a newer build adds Health.Shield, all its entities have that member and none of the older build's
+do. That is one difference. A Shield that a few entities leave out is one for each of them.
+"""
 
 from collections.abc import Iterator
 from functools import cache
@@ -13,25 +17,41 @@ from mbsnap.values.wire import short_type_name
 
 
 class Layouts:
-    def __init__(self, *sides: Snapshot) -> None:
-        self._sides = sides
+    """Finds which members the records of two snapshots have, and remembers it."""
+
+    def __init__(self, client: Snapshot, server: Snapshot) -> None:
+        self._sides = client, server
         self._shapes = cache(self._find_shapes)
 
     def differ(self, having: int, pattern: Path) -> bool:
-        """Whether every record there has the member on one side, and none has on the other."""
-        return all(
-            (shape.find(pattern[-1].name) is not None) == (side == having)
-            for most in (FIRST_FEW, None)
-            for side in (0, 1)
-            for shape in self._shapes(side, pattern[:-1], most)
-        )
+        """Return whether all records on the side `having` have a member, and none on the other.
+
+        `pattern` is the member's path, with wildcards for items.
+        """
+        records, name = pattern[:-1], pattern[-1].name
+        for most in (FIRST_FEW, None):  # a glance mostly says no, and spares reading them all
+            for side in range(len(self._sides)):
+                for shape in self._shapes(side, records, most):
+                    has_member = shape.find(name) is not None
+                    if has_member != (side == having):
+                        return False
+        return True
 
     def _find_shapes(self, side: int, pattern: Path, most: int | None) -> set[Shape]:
+        """Return each set of member names that one side's structs at a path with wildcards have.
+
+        Only the first `most` items of each list are looked at, or all if it is None.
+        """
         groups = groups_at(self._sides[side].root.group, pattern, most)
         return {group.sample.shape for group in groups if isinstance(group.sample, Struct)}
 
 
 def groups_at(group: Group, pattern: Path, most: int | None) -> Iterator[Group]:
+    """Yield the groups of like values that a path with wildcards leads to, from `group`.
+
+    A step to an item takes all items, or all fragments of the type that it names. Only the first
+    `most` items of each list are looked at, or all if it is None.
+    """
     if not pattern:
         yield group
         return
@@ -40,14 +60,14 @@ def groups_at(group: Group, pattern: Path, most: int | None) -> Iterator[Group]:
         children = group.member(step.name)
     else:
         children = group.beginning(most).children()
+    picks_by_type = step.kind != "member" and step.name == STRUCT_TYPE
     for child in children:
-        is_wanted = (
-            step.kind == "member" or step.name != STRUCT_TYPE or _is_of(child, str(step.label))
-        )
+        is_wanted = not picks_by_type or _are_fragments_of(child, str(step.label))
         if is_wanted and not child.part.is_key:
             yield from groups_at(child, pattern[1:], most)
 
 
-def _is_of(group: Group, type_name: str) -> bool:
-    path = group.sample.struct_type if isinstance(group.sample, Struct) else None
-    return short_type_name(path or "").lower() == type_name.lower()
+def _are_fragments_of(group: Group, type_name: str) -> bool:
+    """Return whether a group's values are structs that name this type, in any letter case."""
+    type_path = group.sample.struct_type if isinstance(group.sample, Struct) else None
+    return short_type_name(type_path or "").lower() == type_name.lower()

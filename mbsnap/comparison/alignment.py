@@ -1,114 +1,165 @@
-"""Aligns two lists in order, so that one insertion is one difference, or one edit."""
+"""Aligns two lists in order, so that one insertion is one difference, or one edit.
+
+By position, [9, 1, 2, 3] differs from [1, 2, 3] in every item. Aligned, only the 9 has no partner.
+"""
 
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import pairwise
+from operator import ne
+from typing import NamedTuple
 
 from mbsnap.comparison.pairing import Pairing, in_step
 from mbsnap.values.model import Column, Pair, Value
 
-LONGEST_ALIGNED = 500  # items between the common ends; the time can grow with the square of this
+_LONGEST_ALIGNED = 500  # items between the common ends; the time can grow with the square of this
+_FEW_CHANGES = 2  # differences by position, which a removal and an insertion could not better
 
-Pack = Callable[[int, Value], Hashable]  # takes the side. Items that it pairs are still compared
+# Gives a key that is equal for items which look the same. Items that it pairs are still compared.
+Pack = Callable[[Value], Hashable]
+# Gives those of some pairs of positions in two columns whose values may differ, by their bytes.
 Differing = Callable[[Column, Column, Iterable[Pair]], list[Pair]]
+_Lone = tuple[list[int], list[int]]  # the positions without a partner, in each of two lists
 
 
-def align(a: Column, b: Column, pack: Pack, differing: Differing) -> Pairing:
-    if len(a) == len(b) and len(differing(a, b, in_step(len(a)).pairs)) <= 2:
-        return in_step(len(a))  # a removal and an insertion would be no fewer
-    ours, theirs = cache(lambda at: pack(0, a[at])), cache(lambda at: pack(1, b[at]))
+class _Keys(NamedTuple):
+    """One list, as keys that are worked out only when they are needed."""
 
-    def is_same(i: int, j: int) -> bool:
-        return not differing(a, b, [(i, j)]) or ours(i) == theirs(j)
-
-    return with_lone(len(a), len(b), *_lone((len(a), len(b)), (ours, theirs), is_same))
+    size: int
+    at: Callable[[int], Hashable]
 
 
-def align_keys(a: Sequence[Hashable], b: Sequence[Hashable]) -> Iterator[Pair]:
-    """Of any length: the keys that each list has once cut both into short stretches."""
-    counts_a, counts_b = Counter(a), Counter(b)
-    sole = {key: i for i, key in enumerate(a) if counts_a[key] == counts_b[key] == 1}
-    anchors = _ascending([(sole[key], j) for j, key in enumerate(b) if key in sole])
-    for (i, j), end in pairwise([(-1, -1), *anchors, (len(a), len(b))]):
-        if (ours := a[i + 1 : end[0]]) and (theirs := b[j + 1 : end[1]]):
-            pairs, lone = _stretch(ours, theirs)
-            # Beside an insertion or a removal, nothing says which item a changed one was.
-            sure = ((x, y) for x, y in pairs if ours[x] == theirs[y] or not any(lone))
-            yield from ((i + 1 + x, j + 1 + y) for x, y in sure)
-        if end[0] < len(a):
-            yield end
+def align(
+    ours: Column, theirs: Column, pack_ours: Pack, pack_theirs: Pack, differing: Differing
+) -> Pairing:
+    """Return a pairing of two lists without ids that keeps their order and has few differences.
+
+    `differing` proves items equal by their bytes. Where it cannot, the `pack` functions give the
+    keys by which each side's items are matched.
+    """
+    if len(ours) == len(theirs):
+        by_position = in_step(len(ours))
+        if len(differing(ours, theirs, by_position.pairs)) <= _FEW_CHANGES:
+            return by_position
+    our_keys = _Keys(len(ours), cache(lambda index: pack_ours(ours[index])))
+    their_keys = _Keys(len(theirs), cache(lambda index: pack_theirs(theirs[index])))
+
+    def is_same(our_index: int, their_index: int) -> bool:
+        """Return whether the items at these positions have equal bytes, or else equal keys."""
+        if not differing(ours, theirs, [(our_index, their_index)]):
+            return True
+        return our_keys.at(our_index) == their_keys.at(their_index)
+
+    return with_lone(len(ours), len(theirs), *_lone_positions(our_keys, their_keys, is_same))
 
 
-def _stretch(a: Sequence[Hashable], b: Sequence[Hashable]) -> Pairing:
-    lone = _lone((len(a), len(b)), (a.__getitem__, b.__getitem__), lambda i, j: a[i] == b[j])
-    return with_lone(len(a), len(b), *lone)
+def align_keys(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[Pair]:
+    """Yield, in order, the old position and the new of each item that was kept or edited in place.
+
+    The lists may be of any length. Keys that each has just once serve as anchors, which cut both
+    into short stretches.
+    """
+    old_counts, new_counts = Counter(old), Counter(new)
+    unique = {
+        key: index for index, key in enumerate(old) if old_counts[key] == new_counts[key] == 1
+    }
+    anchors = _ascending([(unique[key], index) for index, key in enumerate(new) if key in unique])
+    bounds = [(-1, -1), *anchors, (len(old), len(new))]
+    for (old_anchor, new_anchor), (old_end, new_end) in pairwise(bounds):
+        old_start, new_start = old_anchor + 1, new_anchor + 1
+        if old_start < old_end and new_start < new_end:
+            for old_index, new_index in _sure_pairs(old[old_start:old_end], new[new_start:new_end]):
+                yield old_start + old_index, new_start + new_index
+        if old_end < len(old):
+            yield old_end, new_end
 
 
-def _lone(
-    sizes: Pair, keys: Sequence[Callable[[int], Hashable]], is_same: Callable[[int, int], bool]
-) -> tuple[list[int], list[int]]:
-    """The positions on each side that get no partner."""
-    first, (last_a, last_b) = 0, sizes
-    while first < min(last_a, last_b) and is_same(first, first):
-        first += 1
-    while first < min(last_a, last_b) and is_same(last_a - 1, last_b - 1):
-        last_a, last_b = last_a - 1, last_b - 1
-    shorter = min(last_a, last_b)
-    if first < shorter and max(last_a, last_b) - first <= LONGEST_ALIGNED:
+def _sure_pairs(old: Sequence[Hashable], new: Sequence[Hashable]) -> Sequence[Pair]:
+    """Return the pairs of positions in two short lists of keys that are surely the same item.
+
+    Beside an insertion or a removal, nothing says which item a changed one was. Only equal keys
+    pair then.
+    """
+
+    def is_same(old_index: int, new_index: int) -> bool:
+        """Return whether the keys at these positions are equal."""
+        return old[old_index] == new[new_index]
+
+    old_keys, new_keys = _Keys(len(old), old.__getitem__), _Keys(len(new), new.__getitem__)
+    pairs, lone = with_lone(len(old), len(new), *_lone_positions(old_keys, new_keys, is_same))
+    return [pair for pair in pairs if is_same(*pair)] if any(lone) else pairs
+
+
+def _lone_positions(one: _Keys, other: _Keys, is_same: Callable[[int, int], bool]) -> _Lone:
+    """Return the positions in each of two lists that get no partner.
+
+    `is_same` takes a position in each, and strips the ends that they share. If what lies between is
+    too long, or aligning it does not help, it pairs by position and the longer list's rest is lone.
+    """
+    start, end, other_end = 0, one.size, other.size
+    while start < min(end, other_end) and is_same(start, start):
+        start += 1
+    while start < min(end, other_end) and is_same(end - 1, other_end - 1):
+        end, other_end = end - 1, other_end - 1
+    shorter_end = min(end, other_end)
+    if start < shorter_end and max(end, other_end) - start <= _LONGEST_ALIGNED:
         codes: dict[Hashable, int] = {}
-        middles = (
-            tuple(codes.setdefault(key(at), len(codes)) for at in range(first, last))
-            for key, last in zip(keys, (last_a, last_b), strict=True)
+        middle, other_middle = (
+            tuple(codes.setdefault(keys.at(index), len(codes)) for index in range(start, stop))
+            for keys, stop in ((one, end), (other, other_end))
         )
-        if found := _removed_and_added(*middles):
-            return [first + at for at in found[0]], [first + at for at in found[1]]
-    return list(range(shorter, last_a)), list(range(shorter, last_b))
+        if edits := _removed_and_added(middle, other_middle):
+            removed, added = edits
+            return [start + index for index in removed], [start + index for index in added]
+    return list(range(shorter_end, end)), list(range(shorter_end, other_end))
 
 
 def _ascending(pairs: list[Pair]) -> list[Pair]:
-    """The longest run of them that is in order on both sides."""
-    tails: list[int] = []
-    ranks = []
-    for i, _ in pairs:
-        ranks.append(rank := bisect_left(tails, i))
-        tails[rank : rank + 1] = [i]
-    run: list[Pair] = []
+    """Return the longest selection of the pairs in which the first positions ascend.
+
+    The second positions already do, so these are the most that are in order in both lists.
+    """
+    least_ends: list[int] = []  # for each length of run, the least position that ends such a run
+    ranks = []  # for each pair, how many come before it in the longest run that it ends
+    for position, _ in pairs:
+        rank = bisect_left(least_ends, position)
+        least_ends[rank : rank + 1] = [position]  # which appends, for a run longer than any yet
+        ranks.append(rank)
+    backwards: list[Pair] = []
     for pair, rank in zip(reversed(pairs), reversed(ranks), strict=True):
-        if rank == len(tails) - 1 - len(run):
-            run.append(pair)
-    return run[::-1]
+        if rank == len(least_ends) - 1 - len(backwards):
+            backwards.append(pair)
+    return backwards[::-1]
 
 
-def with_lone(size_a: int, size_b: int, lone_a: list[int], lone_b: list[int]) -> Pairing:
-    """All the other items pair in order."""
-    rest_a, rest_b = (
-        sorted(set(range(size_a)) - set(lone_a)),
-        sorted(set(range(size_b)) - set(lone_b)),
-    )
-    return Pairing(list(zip(rest_a, rest_b, strict=True)), (lone_a, lone_b))
+def with_lone(size: int, other_size: int, lone: list[int], other_lone: list[int]) -> Pairing:
+    """Return the pairing, in order, of two lists of these sizes, without their lone positions."""
+    rest = sorted(set(range(size)) - set(lone))
+    other_rest = sorted(set(range(other_size)) - set(other_lone))
+    return Pairing(list(zip(rest, other_rest, strict=True)), (lone, other_lone))
 
 
 @lru_cache(maxsize=1024)
-def _removed_and_added(
-    a: tuple[int, ...], b: tuple[int, ...]
-) -> tuple[list[int], list[int]] | None:
-    """DeepDiff gets codes in place of values, since it takes -0 for 0 and NaN for a change."""
-    if set(a).isdisjoint(b):
-        return None
-    from deepdiff import DeepDiff
+def _removed_and_added(old: tuple[int, ...], new: tuple[int, ...]) -> _Lone | None:
+    """Return the positions that DeepDiff finds removed from `old`, and those added in `new`.
 
-    tree = DeepDiff(list(a), list(b), view="tree")
-    removed, added = (
-        sorted(
-            level.path(output_format="list")[0] for level in tree.get(f"iterable_item_{kind}", ())
-        )
-        for kind in ("removed", "added")
-    )
-    if len(a) - len(removed) != len(b) - len(added):
+    Return None unless that leaves fewer differences than pairing by position does. The lists hold
+    codes in place of values, since DeepDiff takes -0 for 0 and NaN for a change.
+    """
+    if set(old).isdisjoint(new):
         return None
-    pairs = with_lone(len(a), len(b), removed, added).pairs
-    differences = len(removed) + len(added) + sum(a[i] != b[j] for i, j in pairs)
-    by_position = abs(len(a) - len(b)) + sum(map(int.__ne__, a, b))
-    return (removed, added) if differences < by_position else None
+    from deepdiff import DeepDiff  # slow to import
+
+    tree = DeepDiff(list(old), list(new), view="tree")
+    removed, added = (
+        sorted(level.path(output_format="list")[0] for level in tree.get(kind, ()))
+        for kind in ("iterable_item_removed", "iterable_item_added")
+    )
+    if len(old) - len(removed) != len(new) - len(added):
+        return None
+    pairs = with_lone(len(old), len(new), removed, added).pairs
+    changed = sum(old[old_index] != new[new_index] for old_index, new_index in pairs)
+    by_position = abs(len(old) - len(new)) + sum(map(ne, old, new))
+    return (removed, added) if len(removed) + len(added) + changed < by_position else None

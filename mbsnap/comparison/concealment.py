@@ -12,6 +12,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from operator import is_
+from typing import TypeGuard
 
 from mbsnap.comparison.packing import item_step
 from mbsnap.values import export_text
@@ -32,9 +33,11 @@ from mbsnap.wording import quoted
 IGNORED = "<ignored>"
 BODY = "$value"  # holds IGNORED in an ignored fragment, which keeps its type
 
-# For each pattern that fits the way so far, the steps that it has left.
+# For each pattern that fits the way so far, the steps that it has left. Inside `Units`, what is
+# left of Units[*].Token is ("[*]", ".Token").
 _Rests = frozenset[tuple[str, ...]]
-_BY_ID = re.compile(r'\["?(?P<name>[^="]+)"?=(?P<label>.*?)(?:#\d+)?\]', re.DOTALL)
+_COVERED = ()  # the rest of a pattern that has been matched to its end
+_BY_ID = re.compile(r'\["?(?P<name>[^="]+)"?=(?P<label>.*?)(?:#\d+)?\]', re.DOTALL)  # [UniqueID=7]
 
 
 class Concealer:
@@ -47,10 +50,13 @@ class Concealer:
         return bool(self._at_root)
 
     def concealed(self, data: object, path: Path) -> object:
-        """Return the canonical data at a path, as the very same object if none of it is ignored."""
+        """Return the plain data that lies at a path, with "<ignored>" for each ignored part.
+
+        It is the very same object if none of it is ignored.
+        """
         rests = self._at_root
         for step in path:
-            if not rests or () in rests:
+            if not rests or _COVERED in rests:
                 break
             rests = _after(rests, (step.text,))
         return _concealed(data, rests)
@@ -64,18 +70,19 @@ class Concealer:
 
 
 def _with_empty_stars(rests: Iterable[tuple[str, ...]]) -> _Rests:
-    """Add what is left when a leading ** stands for no step at all."""
-    found = set()
+    """Return these patterns' steps, and also each without a leading **, which may match no step."""
+    all_rests = set()
     for rest in rests:
-        found.add(rest)
-        while rest[:1] == ("**",):
-            found.add(rest := rest[1:])
-    return frozenset(found)
+        all_rests.add(rest)
+        while rest and rest[0] == "**":
+            rest = rest[1:]
+            all_rests.add(rest)
+    return frozenset(all_rests)
 
 
 @lru_cache(maxsize=4096)
 def _after(rests: _Rests, spellings: tuple[str, ...]) -> _Rests:
-    """Take one step, which may be spelled in any of these ways."""
+    """Return what is left of the patterns that fit one more step, in any of its `spellings`."""
     left = []
     for rest in rests:
         if rest[0] == "**":
@@ -86,15 +93,19 @@ def _after(rests: _Rests, spellings: tuple[str, ...]) -> _Rests:
 
 
 def _concealed(data: object, rests: _Rests) -> object:
+    """Return plain data with "<ignored>" for each part that the patterns' remaining steps cover.
+
+    It is the very same object if they cover nothing. A struct as text is looked into as well.
+    """
     if not rests:
         return data
-    if () in rests:
+    if _COVERED in rests:
         return IGNORED
     if isinstance(data, dict):
-        members = {name: _member(name, value, rests) for name, value in data.items()}
+        members = {name: _concealed_member(name, value, rests) for name, value in data.items()}
         return data if all(map(is_, members.values(), data.values())) else members
     if isinstance(data, list):
-        items = [_item(at, item, rests) for at, item in enumerate(data)]
+        items = [_concealed_item(position, item, rests) for position, item in enumerate(data)]
         return data if all(map(is_, items, data)) else items
     if (
         isinstance(data, str)
@@ -107,41 +118,57 @@ def _concealed(data: object, rests: _Rests) -> object:
     return data
 
 
-def _member(name: str, value: object, rests: _Rests) -> object:
+def _concealed_member(name: str, value: object, rests: _Rests) -> object:
+    """Return the value of an object's member or key, with its ignored parts replaced.
+
+    `rests` are the patterns' steps from the object on. A fragment's type always shows.
+    """
     if name == STRUCT_TYPE:
         return value
     return _concealed(value, _after(rests, (member_step(name).text, key_step(name).text)))
 
 
-def _item(position: int, item: object, rests: _Rests) -> object:
+def _concealed_item(position: int, item: object, rests: _Rests) -> object:
+    """Return a list's item with its ignored parts replaced. An ignored fragment keeps its type.
+
+    `rests` are the patterns' steps from the list on.
+    """
     below = _after(rests, (position_step(position).text, *_other_steps(item, rests)))
-    if isinstance(item, dict) and () in below and STRUCT_TYPE in item:
-        return {STRUCT_TYPE: item[STRUCT_TYPE], BODY: IGNORED}
-    if isinstance(item, dict) and () not in below and _is_entry(item):
+    if _COVERED in below:
+        if isinstance(item, dict) and STRUCT_TYPE in item:
+            return {STRUCT_TYPE: item[STRUCT_TYPE], BODY: IGNORED}
+    elif _is_entry(item):  # whose value a path reaches without a step to "value"
         value = _concealed(item["value"], below)
-        item = item if value is item["value"] else item | {"value": value}
+        if value is not item["value"]:
+            item = item | {"value": value}
     return _concealed(item, below)
 
 
-def _is_entry(item: object) -> bool:
-    """Whether it may be an entry of a map whose keys are not text."""
+def _is_entry(item: object) -> TypeGuard[dict[str, object]]:
+    """Return whether an item may be an entry of a map whose keys are not text."""
     return isinstance(item, dict) and item.keys() == {"key", "value"}
 
 
 def _other_steps(item: object, rests: _Rests) -> Iterator[str]:
-    """Yield the steps, besides its position, by which a pattern may pick an item."""
+    """Yield the steps, besides its position, by which the patterns in `rests` may pick an item.
+
+    Those are by its type, as the key of a map or set, and by an id that it holds.
+    """
     if (by_type := item_step(item)) is not ANY_ITEM:
         yield by_type.text
     for step in {rest[0] for rest in rests}:
-        if step.startswith('["'):  # the key of a map or set
-            key = strict(item["key"] if isinstance(item, dict) and _is_entry(item) else item)
+        if step.startswith('["'):
+            key = strict(item["key"] if _is_entry(item) else item)
             yield key_step(key if isinstance(key, str) else quoted(key)).text
         if (by_id := _BY_ID.fullmatch(step)) and _has_id(item, by_id["name"], by_id["label"]):
             yield step
 
 
 def _has_id(data: object, name: str, label: str) -> bool:
-    """Whether a record has this id: as its own member, or else anywhere inside."""
+    """Return whether a step [name=label] may pick a record, which is given as plain data.
+
+    The record's own member of that name decides. Without one, any that lies deeper inside will do.
+    """
     if isinstance(data, list):
         return any(_has_id(item, name, label) for item in data)
     if not isinstance(data, dict):
@@ -154,6 +181,7 @@ def _has_id(data: object, name: str, label: str) -> bool:
 
 
 def _as_label(value: object) -> str:
+    """Return an id as a path spells it: "7" for 7.0, and "Archer" for EKind::Archer."""
     if isinstance(value, dict) and len(value) == 1:  # such as a gameplay tag
         return _as_label(*value.values())
     if isinstance(value, float) and value.is_integer():

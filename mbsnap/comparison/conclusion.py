@@ -1,11 +1,12 @@
 """Ends a comparison: its findings, what it could not see, and the patterns that did nothing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache, partial
 
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.evidence import locate
 from mbsnap.comparison.log import DifferenceLog
+from mbsnap.comparison.settings import ListKey
 from mbsnap.findings import Finding, finding
 from mbsnap.formats.document import TITLES, Document
 from mbsnap.results.base import UNCHECKED, DiffResult
@@ -17,108 +18,113 @@ from mbsnap.values.selection import full_path, selects_any
 from mbsnap.values.word_search import may_hold_word
 from mbsnap.wording import plural
 
-_Test = Callable[[Pattern], bool]
 _CAVEATS = {"lossy-input", "pie-prefix", "locations-refilled", *UNCHECKED}
 
 
 def is_caveat(found: Finding) -> bool:
-    """Whether it says how far a comparison can be trusted, and not that state differs."""
+    """Return whether a finding says how far a comparison can be trusted, not that state differs."""
     is_tasks_alone = found.rule == "task-array-differs" and found.severity == "note"
     return found.rule in _CAVEATS or found.rule.startswith("unused-") or is_tasks_alone
 
 
 def conclude(comparer: Comparer, command: str) -> DiffResult:
-    log, sides = comparer.log, (comparer.client, comparer.server)
+    """Return the result of a command such as "diff", once its comparer has seen all the values."""
+    log, client, server = comparer.log, comparer.client, comparer.server
     comparer.settle()
-    _compare_trailers(log, *(side.document for side in sides))
+    _compare_trailers(log, client.document, server.document)
     caveats = [
-        *dict.fromkeys(one for side in sides for one in side.caveats()),
-        *unreflected_caveats(*sides),
+        *dict.fromkeys([*client.caveats(), *server.caveats()]),
+        *unreflected_caveats(client, server),
     ]
-    rounded = [side.file for side in sides if side.document.has_text_structs()]
-    if rounded or comparer.met_rounded:
-        files = " and ".join(dict.fromkeys(rounded)) or "the input"
+    rounded_files = [side.file for side in (client, server) if side.document.has_text_structs()]
+    if rounded_files or comparer.met_rounded:
         caveats.append("some values are rounded text; structs have six decimals")
-        log.report(
-            "lossy-input", (), f"values in {files} are rounded text, which hides drift; dump binary"
-        )
+        files = " and ".join(dict.fromkeys(rounded_files)) or "the input"
+        message = f"values in {files} are rounded text, which hides drift; dump binary"
+        log.report("lossy-input", (), message)
     findings = [
         *log.finish(),
-        *(one for side in sides for one in side.unread()),
-        *_unused(comparer),
+        *client.unread(),
+        *server.unread(),
+        *_UnusedPatterns(comparer).findings(),
     ]
     return DiffResult(
-        command,
-        findings,
-        [comparer.client.file],
-        log.hidden,
-        caveats,
-        dangling_handles=log.dangling,
+        command, findings, [client.file], log.hidden, caveats, dangling_handles=log.dangling
     )
 
 
 def _compare_trailers(log: DifferenceLog, client: Document, server: Document) -> None:
-    """An object's body ends in zeros that a struct's lacks, so those alone are no difference."""
-    a, b = client.trailer, server.trailer
-    if a == b or not (any(a) or any(b)):
+    """Log it if the bytes after two files' properties differ, or only one format can hold them.
+
+    An object's body ends in zeros that a struct's lacks, so zeros alone are no difference.
+    """
+    ours, theirs = client.trailer, server.trailer
+    if ours == theirs or not (any(ours) or any(theirs)):
         return
     if client.source.records_types and server.source.records_types:
-        message = f"the {len(a):,} and {len(b):,} bytes after the properties differ"
-        log.report("trailer-differs", (), message, evidence=locate(a, b)[1])
+        _, evidence = locate(ours, theirs)
+        message = f"the {len(ours):,} and {len(theirs):,} bytes after the properties differ"
+        log.report("trailer-differs", (), message, evidence=evidence)
         return
-    binary, other = (client, server) if a else (server, client)
+    binary, other = (client, server) if ours else (server, client)
     if not binary.has_second_body:  # which has a finding of its own
         message = (
-            f"{binary.file} has {plural(len(a or b), 'byte')} after its properties, which "
+            f"{binary.file} has {plural(len(binary.trailer), 'byte')} after its properties, which "
             f"{TITLES[other.source.format]} cannot hold; compare two binary files"
         )
         log.report("not-compared", (), message)
 
 
-def _unused(comparer: Comparer) -> Iterator[Finding]:
-    """The patterns that name nothing in either file: most likely typing errors."""
-    used, file, settings = comparer.log.excuses.used, comparer.client.file, comparer.settings
-    may_hold = cache(partial(_may_hold, snapshot=comparer.server))
-    names_something = partial(_names_something, comparer=comparer, server_may_hold=may_hold)
-    for pattern in (*settings.ignore, *settings.any_order, *dict(settings.bits)):
-        if pattern.text not in (*used, ROOT) and not names_something(pattern):
-            hint = _hint(pattern, comparer.server, may_hold)
-            yield finding(
-                "unused-ignore",
-                file,
-                "",
-                f"the ignore pattern {pattern.text} matches nothing{hint}",
-                pattern=pattern.text,
-            )
-    for pattern in comparer.idle_handles:
-        message = f"the handle {pattern.text} matches nothing"
-        yield finding("unused-handle", file, "", message, pattern=pattern.text)
-    for pattern, member in settings.keys:
-        items = Pattern(f"{pattern.text.removesuffix('[*]')}[*]{''.join(split(member))}")
-        if f"{pattern.text}={member}" not in used and not names_something(items):
-            message = f"no list at {pattern.text} has items with a member {member}"
-            yield finding("unused-key", file, "", message, pattern=f"{pattern.text}={member}")
+class _UnusedPatterns:
+    """Finds the user's patterns that name nothing in either file, and so are likely mistyped."""
 
+    def __init__(self, comparer: Comparer) -> None:
+        self._comparer = comparer
+        self._server_may_hold = cache(partial(_may_hold, snapshot=comparer.server))
 
-def _hint(pattern: Pattern, snapshot: Snapshot, may_hold: _Test) -> str:
-    if may_hold(pattern) and (path := full_path(snapshot.root.group, pattern.steps)):
-        return f"; did you mean {path}?"
-    return f"; **.{pattern.text} matches at any depth" if len(pattern.steps) == 1 else ""
+    def findings(self) -> Iterator[Finding]:
+        """Yield a note for each pattern to ignore, each handle and each key that names nothing."""
+        comparer = self._comparer
+        used, file, settings = comparer.log.excuses.used, comparer.client.file, comparer.settings
+        for pattern in (*settings.ignore, *settings.any_order, *dict(settings.bits)):
+            if pattern.text not in (*used, ROOT) and not self._names_something(pattern):
+                message = f"the ignore pattern {pattern.text} matches nothing{self._hint(pattern)}"
+                yield finding("unused-ignore", file, "", message, pattern=pattern.text)
+        for pattern in comparer.idle_handles:
+            message = f"the handle {pattern.text} matches nothing"
+            yield finding("unused-handle", file, "", message, pattern=pattern.text)
+        for lists, member in settings.keys:
+            key = ListKey(lists, member)
+            ids = Pattern(f"{lists.text.removesuffix('[*]')}[*]{''.join(split(member))}")
+            if key.text not in used and not self._names_something(ids):
+                message = f"no list at {lists.text} has items with a member {member}"
+                yield finding("unused-key", file, "", message, pattern=key.text)
 
+    def _names_something(self, pattern: Pattern) -> bool:
+        """Return whether a pattern names a place in either file, trying the cheap tests first."""
+        sides = self._comparer.server, self._comparer.client
+        if any(selects_any(side.root.group, pattern.steps, FIRST_FEW) for side in sides):
+            return True
+        if not self._comparer.log.unopened and not self._server_may_hold(pattern):
+            return False  # a name that only the client has would have been without a partner
+        return any(
+            _may_hold(pattern, side) and selects_any(side.root.group, pattern.steps)
+            for side in sides
+        )
 
-def _names_something(pattern: Pattern, comparer: Comparer, server_may_hold: _Test) -> bool:
-    sides = comparer.server, comparer.client
-    if any(selects_any(side.root.group, pattern.steps, FIRST_FEW) for side in sides):
-        return True
-    if not comparer.log.unopened and not server_may_hold(pattern):
-        return False  # a name that only the client has would have been without a partner
-    return any(
-        _may_hold(pattern, side) and selects_any(side.root.group, pattern.steps) for side in sides
-    )
+    def _hint(self, pattern: Pattern) -> str:
+        """Return a clause that suggests what was meant by a pattern that names nothing, or ""."""
+        root = self._comparer.server.root.group
+        if self._server_may_hold(pattern) and (path := full_path(root, pattern.steps)):
+            return f"; did you mean {path}?"
+        return f"; **.{pattern.text} matches at any depth" if len(pattern.steps) == 1 else ""
 
 
 def _may_hold(pattern: Pattern, snapshot: Snapshot) -> bool:
-    """A file that has not been opened whole is spared that when it lacks a name in the pattern."""
+    """Return False if a file's bytes lack a name in the pattern, which spares opening it whole.
+
+    A file that has already been opened whole is not searched, and gives True.
+    """
     if snapshot.document.is_checked:
         return True
     names = (word for word in reversed(pattern.words) if not snapshot.schema.may_imply(word))

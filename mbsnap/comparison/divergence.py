@@ -1,6 +1,11 @@
-"""Which members and entities some errors lie in, and which entities are furthest off."""
+"""Which members and entities some errors lie in, and which entities are furthest off.
+
+A desync that has spread gives thousands of errors. If 10,000 units are each off by 0.001 and unit 7
+is off by 50, the fault most likely began in unit 7, which is then the first suspect.
+"""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from heapq import nlargest
@@ -12,173 +17,270 @@ from mbsnap.values.names import STRUCT_TYPE, is_id_key
 from mbsnap.values.paths import ANY_ITEM, Label, Path, Step, grouped, printed
 from mbsnap.values.steps import ENTITY_ID
 
-WIDE = 100  # entities
-MOST_SUSPECTS = 10
-_OUTLIER = 10  # times the typical error
-_FEWEST_FOR_A_MEDIAN = 5
-_WORST_LOOKED_AT = 100  # of each member. One entity may have many, in a list
+WIDE = 100  # entities that must differ for a report to sum them up, and not list them
+_MOST_SUSPECTS = 10
+_OUTLIER = 10  # times the typical error, from which an error stands out
+_FEWEST_FOR_A_MEDIAN = 5  # errors in a member
+_SAMPLED = 100  # errors in a member, whose values show how large its values typically are
+_WORST_LOOKED_AT = 100  # errors of each member. One entity may have many, in a list
+_LONGEST_NUMBER = 19  # digits in a key that is given as a number
 
 
 @dataclass
 class Differences:
     """The errors of one rule in one member."""
 
-    member: str
+    member: str  # its path, with wildcards
     findings: list[Finding]
-    depth: int | None  # of the step that picks the record
+    depth: int | None  # the index of the path's step that picks the record, or None outside any
 
     @property
     def is_one_sided(self) -> bool:
+        """Return whether these errors are of whole records that only one side has."""
         return is_lone(self.findings[0])
 
     @cached_property
     def deltas(self) -> list[float]:
-        """Empty unless all are finite floats."""
+        """Return each error's client value minus its server value, or [] unless all are floats."""
         try:
-            return [one.details["delta"] for one in self.findings]
+            return [error.details["delta"] for error in self.findings]  # quicker than .delta
         except KeyError:
             return []
 
     def floats_apart(self) -> list["Differences"]:
-        """One NaN must not turn all the member's differences into exact changes."""
-        floats = [] if self.deltas else [one for one in self.findings if "ulps" in one.details]
+        """Return itself, or two parts if most errors are of finite floats: the rest, and those.
+
+        Otherwise one NaN would turn all the member's differences into exact changes.
+        """
+        if self.deltas:
+            return [self]
+        floats = [error for error in self.findings if "ulps" in error.details]
         if len(floats) * 2 <= len(self.findings):
             return [self]
-        rest = [one for one in self.findings if "ulps" not in one.details]
+        rest = [error for error in self.findings if error.ulps is None]
         return [replace(self, findings=rest), replace(self, findings=floats)]
 
     def records(self) -> list[Step]:
-        return [] if (at := self.depth) is None else [one.steps[at] for one in self.findings]
+        """Return the step to each error's record, such as [UniqueID=7], or [] outside records."""
+        depth = self.depth
+        return [] if depth is None else [error.steps[depth] for error in self.findings]
 
 
 class Suspect(NamedTuple):
+    """An entity in which a desync may have begun."""
+
     id: Label
     finding: Finding  # the one that says most
     times_typical: float | None  # its error, against that of the member in others
 
 
 class Divergence:
+    """The errors among some findings, sorted by member.
+
+    `groups` has the errors of each rule and path with wildcards. `members` has the same with the
+    keys of a map of records made wildcards too, and the likeliest cause comes first.
+    """
+
     def __init__(self, findings: list[Finding]) -> None:
         groups: dict[tuple[str, str], list[Finding]] = defaultdict(list)
-        for one in findings:
-            if one.severity == "error" and one.rule != "unreadable":
-                groups[one.rule, one.group].append(one)
-        self.groups = list(groups.values())  # in which the keys of maps are still apart
+        for found in findings:
+            if found.severity == "error" and found.rule != "unreadable":
+                groups[found.rule, found.group].append(found)
+        self.groups = list(groups.values())
+
         members: dict[tuple[str, str, int | None], Differences] = {}
-        for (rule, member), group in groups.items():
-            steps = group[0].steps
-            if (at := record_depth(steps)) is not None and steps[at].kind != "item":
-                member = grouped((*steps[:at], ANY_ITEM, *steps[at + 1 :]))
-            members.setdefault((rule, member, at), Differences(member, [], at)).findings += group
-        parts = (part for one in members.values() for part in one.floats_apart())
-        self.members = sorted(parts, key=lambda one: one.findings[0].cause_rank())
+        for (rule, member), errors in groups.items():
+            steps = errors[0].steps
+            depth = record_depth(steps)
+            if depth is not None and steps[depth].kind != "item":  # a key picks the record
+                member = grouped((*steps[:depth], ANY_ITEM, *steps[depth + 1 :]))
+            key = rule, member, depth
+            members.setdefault(key, Differences(member, [], depth)).findings.extend(errors)
+        parts = (part for whole in members.values() for part in whole.floats_apart())
+        self.members = sorted(parts, key=lambda part: part.findings[0].cause_rank())
 
     @cached_property
-    def _of_entities(self) -> list[Differences]:
-        picks = ((one, one.findings[0].steps[one.depth or 0 :][:1]) for one in self.members)
-        return [one for one, step in picks if one.depth is not None and step[0].name != "MyTaskID"]
+    def _members_of_entities(self) -> list[Differences]:
+        """Return those of `members` that lie in a record which is not a task."""
+        return [
+            member
+            for member in self.members
+            if member.depth is not None
+            and member.findings[0].steps[member.depth].name != "MyTaskID"
+        ]
 
     @cached_property
     def entities(self) -> set[Step]:
-        return set().union(*(one.records() for one in self._of_entities)) - {ANY_ITEM}
+        """Return the step, such as [UniqueID=7], to each entity that has an error."""
+        records = (member.records() for member in self._members_of_entities)
+        return set().union(*records) - {ANY_ITEM}
 
     def suspects(self) -> list[Suspect]:
-        """Those on one side only, those with the rarest exact changes, then by their floats."""
-        rarity: dict[Step, float] = defaultdict(float)
-        shown: dict[Step, tuple[Finding, int]] = {}
-        for member in sorted(self._of_entities, key=_rarest_first):
-            if not member.deltas:
-                weight = inf if member.is_one_sided else 1 / len(member.findings)
-                for step, one in zip(member.records(), member.findings, strict=True):
-                    rarity[step] += weight
-                    shown.setdefault(step, (one, member.depth or 0))
-        excess: dict[Step, float] = {}
-        ratios: dict[Step, float | None] = {}
-        for times, is_measured, one, depth in self._outliers():
-            if (step := one.steps[depth]) not in excess:
-                excess[step] = times
-                # It says more than a change that hundreds share.
-                if is_measured and times >= _OUTLIER and rarity[step] < 1 / WIDE:
-                    rarity[step], shown[step] = 1 / WIDE, (one, depth)
-                if shown.setdefault(step, (one, depth))[0] is one and is_measured:
-                    ratios[step] = times
-        candidates = [step for step in shown if step.name] or [*filter(ANY_ITEM.__ne__, shown)]
-        ranked = nlargest(
-            MOST_SUSPECTS, candidates, key=lambda step: (rarity.get(step, 0), excess.get(step, 0))
-        )
-        return [Suspect(_id(*shown[step]), shown[step][0], ratios.get(step)) for step in ranked]
+        """Return the few entities in which the fault most likely began, the likeliest first.
 
-    def _outliers(self) -> list[tuple[float, bool, Finding, int]]:
-        """The worst numbers first, with how many times the typical error each is off."""
-        typical: dict[str, float] = {}
-        shares = []
-        errors = [
-            (one, list(map(abs, one.deltas) if one.deltas else map(error_of, one.findings)))
-            for one in self._of_entities
-        ]
-        for member, sizes in errors:
-            if len(sizes) >= _FEWEST_FOR_A_MEDIAN and 0 < (median := _median(sizes)) < inf:
-                typical[member.member] = median
-                if member.deltas:
-                    shares.append(median / _median(list(map(_magnitude, member.findings[:100]))))
-        # A member that few entities differ in has no typical error, but what the others suggest.
-        share, found = _median(shares or [1.0]), []
-        for member, sizes in errors:
-            usual = typical.get(member.member)
-            for at in nlargest(_WORST_LOOKED_AT, range(len(sizes)), key=sizes.__getitem__):
-                one = member.findings[at]
-                times = sizes[at] / (usual or share * _magnitude(one) or 1.0)
-                found.append(
-                    (times, bool(usual and "delta" in one.details), one, member.depth or 0)
-                )
-        return sorted(found, key=lambda entry: -entry[0])
+        Those on one side only lead. Next come those with the rarest exact changes, and then those
+        whose floats are furthest off.
+        """
+        ranking = _Ranking()
+        for member in sorted(self._members_of_entities, key=_rarest_first):
+            if not member.deltas:
+                ranking.add_exact_changes(member)
+        for outlier in _outliers(self._members_of_entities):
+            ranking.add_outlier(outlier)
+        return ranking.leaders()
+
+
+class _Outlier(NamedTuple):
+    """One of the largest errors in a member."""
+
+    times_typical: float
+    is_measured: bool  # it is a float, and the typical error is its own member's, not an estimate
+    error: Finding
+    depth: int  # the index of the path's step that picks the entity
+
+
+class _Ranking:
+    """Weighs the errors of each entity, which is known by the step that picks it."""
+
+    def __init__(self) -> None:
+        self._rarity: dict[Step, float] = defaultdict(float)  # higher for changes that few share
+        self._excess: dict[Step, float] = {}  # its worst number, in times the typical error
+        self._shown: dict[Step, tuple[Finding, int]] = {}  # its most telling error, and the depth
+        self._times_typical: dict[Step, float] = {}  # of that error, if it was measured
+
+    def add_exact_changes(self, member: Differences) -> None:
+        """Count a member's errors against their entities, more heavily the fewer there are.
+
+        An entity is shown with the first error that is added for it.
+        """
+        weight = inf if member.is_one_sided else 1 / len(member.findings)
+        rarity, shown, depth = self._rarity, self._shown, member.depth or 0
+        for entity, error in zip(member.records(), member.findings, strict=True):
+            rarity[entity] += weight
+            shown.setdefault(entity, (error, depth))
+
+    def add_outlier(self, outlier: _Outlier) -> None:
+        """Count a large error against its entity, unless that has one. Add the worst first."""
+        times, is_measured, error, depth = outlier
+        entity = error.steps[depth]
+        if entity in self._excess:
+            return
+        self._excess[entity] = times
+        # A float that stands out says more than an exact change that hundreds share.
+        if is_measured and times >= _OUTLIER and self._rarity[entity] < 1 / WIDE:
+            self._rarity[entity], self._shown[entity] = 1 / WIDE, (error, depth)
+        shown_error, _ = self._shown.setdefault(entity, (error, depth))
+        if is_measured and shown_error is error:
+            self._times_typical[entity] = times
+
+    def leaders(self) -> list[Suspect]:
+        """Return the first few suspects. Entities without an id count only if none has one."""
+        rarity, excess = self._rarity, self._excess
+        with_id = [entity for entity in self._shown if entity.name]
+        candidates = with_id or [entity for entity in self._shown if entity != ANY_ITEM]
+        suspects = []
+        for entity in nlargest(
+            _MOST_SUSPECTS, candidates, key=lambda step: (rarity.get(step, 0), excess.get(step, 0))
+        ):
+            error, depth = self._shown[entity]
+            suspects.append(Suspect(_id(error, depth), error, self._times_typical.get(entity)))
+        return suspects
+
+
+def _outliers(members: Sequence[Differences]) -> list[_Outlier]:
+    """Return each member's largest errors, sorted by how many times its typical error they are.
+
+    Example: 0.5 where most are off by 0.001 comes before 20 where most are off by 10. A member with
+    too few errors to have a typical one is taken to be off by the same share as the others.
+    """
+    sized = [(member, _error_sizes(member)) for member in members]
+    typical: dict[str, float] = {}
+    shares = []  # for each member of floats, its typical error over its typical value
+    for member, sizes in sized:
+        if len(sizes) >= _FEWEST_FOR_A_MEDIAN and 0 < (median := _median(sizes)) < inf:
+            typical[member.member] = median
+            if member.deltas:
+                shares.append(median / _median(list(map(_magnitude, member.findings[:_SAMPLED]))))
+    share = _median(shares or [1.0])
+    outliers = []
+    for member, sizes in sized:
+        usual = typical.get(member.member)
+        for index in nlargest(_WORST_LOOKED_AT, range(len(sizes)), key=sizes.__getitem__):
+            error = member.findings[index]
+            times = sizes[index] / (usual or share * _magnitude(error) or 1.0)
+            is_measured = usual is not None and error.delta is not None
+            outliers.append(_Outlier(times, is_measured, error, member.depth or 0))
+    return sorted(outliers, key=lambda outlier: -outlier.times_typical)
+
+
+def _error_sizes(member: Differences) -> list[float]:
+    """Return how far apart the two numbers of each of a member's errors are, or 0 without any."""
+    return list(map(abs, member.deltas) if member.deltas else map(error_of, member.findings))
 
 
 def error_of(found: Finding) -> float:
-    """How far apart its two numbers are, or 0 if it has none that can be near or far."""
-    details = found.details
+    """Return how far apart a finding's two numbers are, which is infinite if one is a NaN.
+
+    It is 0 if there are no numbers that can be near or far, as for text, flags and random seeds.
+    """
+    details = found.details  # this is a sort key for every finding, so it spares the properties
     if (delta := details.get("delta")) is not None:
         return float(abs(delta))
-    ours, theirs = details.get("client"), details.get("server")
-    if {type(ours), type(theirs)} <= {int, float} and "bits" not in details:
-        gap = abs(details["client"] - details["server"])
-        return 0 if found.is_of_a_seed else gap if type(gap) is int or isfinite(gap) else inf
-    return 0
+    are_numbers = {type(details.get("client")), type(details.get("server"))} <= {int, float}
+    if not are_numbers or "bits" in details or found.is_of_a_seed:
+        return 0
+    gap: float = abs(details["client"] - details["server"])
+    return gap if type(gap) is int or isfinite(gap) else inf
 
 
 def _magnitude(found: Finding) -> float:
-    values = (found.details.get(side) for side in ("client", "server"))
-    sizes = [abs(one) for one in values if isinstance(one, int | float) and abs(one) < inf]
+    """Return the larger size of a finding's two finite numbers, or 1 in place of 0 or none."""
+    values = found.client_value, found.server_value
+    sizes = [abs(value) for value in values if isinstance(value, int | float) and abs(value) < inf]
     return max(sizes, default=0) or 1.0
 
 
 def _median(values: list[float]) -> float:
+    """Return the middle of some numbers, or the higher of the two in the middle."""
     return sorted(values)[len(values) // 2]
 
 
 def _rarest_first(member: Differences) -> tuple[bool, int]:
+    """Return a sort key that puts records on one side only first, and then the fewest errors."""
     return not member.is_one_sided, len(member.findings)
 
 
 def is_lone(found: Finding) -> bool:
-    """Whether a whole record is on one side only."""
+    """Return whether a finding says that a whole record is on one side only."""
     return found.rule.startswith("only-on-") and record_depth(found.steps) == len(found.steps) - 1
 
 
 def record_depth(path: Path) -> int | None:
-    """By preference an entity's id, any other id, or else the first position or key."""
-    picks = [
-        at
-        for at, step in enumerate(path)
-        if step.name != STRUCT_TYPE and (step.kind != "member" or (at and is_id_key(step.name)))
-    ]
-    named = [at for at in picks if path[at].label is not None]
-    entities = [at for at in named if path[at].name.lower() == ENTITY_ID.lower()]
-    return next(iter(entities or named or picks), None)
+    """Return the index of the step that picks the record a path lies in, or None if there is none.
+
+    Example: it is 3 for Squads[Name=A].Units[UniqueID=7].Path[2]. An entity's id comes before any
+    other id, and that before the first position or key.
+    """
+    picks = [depth for depth, step in enumerate(path) if _picks_a_record(step, depth)]
+    by_id = [depth for depth in picks if path[depth].label is not None]
+    by_entity_id = [depth for depth in by_id if path[depth].name.lower() == ENTITY_ID.lower()]
+    return next(iter(by_entity_id or by_id or picks), None)
+
+
+def _picks_a_record(step: Step, depth: int) -> bool:
+    """Return whether the step at this index of a path picks one of many, and is not to a fragment.
+
+    Below the root, a member that is named like an id does, since JSON spells a map as an object.
+    """
+    if step.name == STRUCT_TYPE:
+        return False
+    return step.kind != "member" or (depth > 0 and is_id_key(step.name))
 
 
 def _id(found: Finding, depth: int) -> Label:
+    """Return the id or key in the finding's step at `depth`, or the path of an item without one."""
     step = found.steps[depth]
     if step.kind == "item":
         return step.label if step.name else printed(found.steps[: depth + 1])
-    return int(step.name) if step.name.isdecimal() and len(step.name) < 20 else step.name
+    is_number = step.name.isdecimal() and len(step.name) <= _LONGEST_NUMBER
+    return int(step.name) if is_number else step.name

@@ -1,22 +1,31 @@
 """What identifies a difference too large to show, so that a baseline hides only that one."""
 
-_BLOCK = 4096
+_BLOCK = 4096  # bytes that are compared at once, in search of the first difference
 
 
 def digest(data: bytes) -> str:
-    from hashlib import sha256
+    """Return 16 hex digits that stand for these bytes in a report."""
+    from hashlib import sha256  # slow to import, and seldom needed
 
     return sha256(data).hexdigest()[:16]
 
 
-def locate(a: bytes, b: bytes) -> tuple[int, dict[str, object]]:
-    """The first offset at which two blobs differ, and the evidence of all that do."""
-    size = max(len(a), len(b))
+def locate(one: bytes, other: bytes) -> tuple[int, dict[str, object]]:
+    """Return the first offset at which two runs of bytes differ, and a finding's `evidence`.
+
+    The evidence has both sizes, how many bytes differ, and a digest of the bits that do. The two
+    must not be equal.
+    """
     offset = 0
-    for step in (_BLOCK, 1):
-        while a[offset : offset + step] == b[offset : offset + step]:
-            offset += step
-    flips = (int.from_bytes(a, "little") ^ int.from_bytes(b, "little")).to_bytes(size, "little")
-    shared = min(len(a), len(b))
-    differing = size - flips.count(0, 0, shared)
-    return offset, {"sizes": [len(a), len(b)], "differing": differing, "digest": digest(flips)}
+    for stride in (_BLOCK, 1):
+        while one[offset : offset + stride] == other[offset : offset + stride]:
+            offset += stride
+    shorter, longer = sorted((len(one), len(other)))
+    flipped = int.from_bytes(one, "little") ^ int.from_bytes(other, "little")
+    flips = flipped.to_bytes(longer, "little")
+    differing = longer - flips.count(0, 0, shorter)
+    return offset, {
+        "sizes": [len(one), len(other)],
+        "differing": differing,
+        "digest": digest(flips),
+    }

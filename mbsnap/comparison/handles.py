@@ -1,10 +1,14 @@
-"""Entity handles, which each peer numbers in its own way, as the entities that they name."""
+"""Entity handles, which each peer numbers in its own way, as the entities that they name.
+
+Unit 7 may have the handle {"Index": 3, "Serial": 1} on the client, and {"Index": 9, "Serial": 4} on
+the server. Two targets that hold those handles are equal. Two that hold the same numbers are not.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from mbsnap.values import export_text
 from mbsnap.values.canonical import plain
@@ -14,8 +18,9 @@ from mbsnap.values.names import fold
 from mbsnap.values.routes import Found
 from mbsnap.values.word_search import spellings
 
-# MassAPI's spelling, and the engine's.
+# The names of a handle's two members, in lower case: MassAPI's spelling, and the engine's.
 USUAL_NAMES = ("index", "serial"), ("index", "serialnumber")
+_SPOILT = 0xFF  # a byte that no member's name has
 
 
 class Entity(NamedTuple):
@@ -23,128 +28,185 @@ class Entity(NamedTuple):
 
     token: Hashable  # alike on both sides for one entity
     id: object  # for reports
-    text: str
+    text: str  # for messages
     is_anonymous: bool = False  # it has no id, so only its content can pair it
-    handle: Pair | None = None  # the numbers of one that names no entity
+    handle: Pair | None = None  # the numbers of a handle that names no entity
 
 
 UNSET = Entity("unset", None, "unset")
-NO_ENTITY = "no entity"
+NO_ENTITY = "no entity"  # the token of a handle that is set, and that no entity owns
 
 
 def numbers(
     value: Value | None, names: Sequence[tuple[str, str]] = USUAL_NAMES, least: int = 2
 ) -> Pair | None:
-    """Of a struct with just one of these pairs of members. With `least`, zeros may be left out."""
+    """Return the index and serial of a struct that is shaped like a handle, or else None.
+
+    Its members must be integers with one of the pairs of `names`. It must have at least `least` of
+    them, and one that is left out is 0.
+    """
     if not isinstance(value, Struct) or not least <= len(value.names) <= 2:
         return None
     if value.names and not any(fold(value.names[0]) in pair for pair in names):
-        return None
-    held = {fold(name): one.value for name, one in value.members() if type(one) is Scalar}
-    return _numbers(held, names) if len(held) == len(value.names) else None
+        return None  # which spares most structs the reading of their members
+    scalars = {fold(name): held.value for name, held in value.members() if type(held) is Scalar}
+    return _index_and_serial(scalars, names) if len(scalars) == len(value.names) else None
 
 
-def _numbers(held: Mapping[str, object], names: Sequence[tuple[str, str]]) -> Pair | None:
-    for first, second in names:
-        if held.keys() <= {first, second}:
-            index, serial = held.get(first, 0), held.get(second, 0)
+def _index_and_serial(
+    members: Mapping[str, object], names: Sequence[tuple[str, str]]
+) -> Pair | None:
+    """Return the two whole numbers in members that have one of the pairs of `names`, or None.
+
+    A member that is left out is 0.
+    """
+    for index_name, serial_name in names:
+        if members.keys() <= {index_name, serial_name}:
+            index, serial = members.get(index_name, 0), members.get(serial_name, 0)
             if type(index) is type(serial) is int:
                 return index, serial
-            if all(type(one) in (int, float) and one % 1 == 0 for one in (index, serial)):  # type: ignore[operator]
-                return int(index), int(serial)  # type: ignore[call-overload]
+            if _is_whole(index) and _is_whole(serial):
+                return int(index), int(serial)
     return None
 
 
+def _is_whole(number: object) -> TypeGuard[float]:
+    """Return whether something is a number such as 3 or 3.0. A bool is not."""
+    return type(number) is int or (type(number) is float and number.is_integer())
+
+
 def owned(pairs: Sequence[Pair | None]) -> list[Pair | None]:
-    """Entities' own handles, without the unset ones: two zeros, or a zero in one that repeats."""
-    halves = Counter(pair for pair in pairs if pair and not all(pair))
-    return [pair if pair and any(pair) and halves[pair] < 2 else None for pair in pairs]
+    """Return the numbers of each entity's own handle, with None for those that are unset.
+
+    (0, 0) is always unset. One with a single zero, such as (0, 5), is unset if it is repeated.
+    """
+    with_a_zero = Counter(pair for pair in pairs if pair and not all(pair))
+    return [pair if pair and any(pair) and with_a_zero[pair] < 2 else None for pair in pairs]
 
 
 class Handles:
+    """Knows which entity owns each handle on each side. `read_handles` fills it in.
+
+    A `side` is 0 for the client and 1 for the server.
+    """
+
     def __init__(self) -> None:
-        self.names = list(USUAL_NAMES)
-        self.entities: tuple[dict[Pair, Entity], ...] = {}, {}  # the client's, and the server's
+        self.names = list(USUAL_NAMES)  # and any others that the entities' own handles have
+        self.entities: tuple[dict[Pair, Entity], ...] = {}, {}  # for each side, by their handles
         self.sample: Found | None = None  # one of the client's own handles
-        self.struct_names = {""}  # of the own handles, as binary files record them
+        self.struct_names = {""}  # the types of the own handles, as binary files record them
         self._translations: dict[Source, bytes | bytearray] = {}
 
     def entity(self, side: int, value: Value, is_sure: bool = False) -> Entity | None:
-        """None for a value that is no handle.
+        """Return what a value on one side names, which may be UNSET, or None if it is no handle.
 
-        One that leaves out a zero is a handle only if that `is_sure`, or if an entity owns it.
+        A struct that leaves out a zero, such as {"Index": 3}, counts as a handle only if an entity
+        owns it, or if the caller `is_sure` that it is one.
         """
-        if (pair := numbers(value, self.names, least=0)) is None:
+        pair = numbers(value, self.names, least=0)
+        if pair is None:
             return None
-        known = self.entities[side].get(pair)
-        is_typed_so = value.codec.type.struct_name in self.struct_names
-        if not (is_sure or len(value.columns[0]) == 2 or (known and is_typed_so)):
+        owner = self.entities[side].get(pair)
+        has_both_members = len(value.columns[0]) == 2
+        has_a_handles_type = value.codec.type.struct_name in self.struct_names
+        if not (is_sure or has_both_members or (owner and has_a_handles_type)):
             return None
-        if known or not all(pair):
-            return known or UNSET
+        if owner:
+            return owner
+        if not all(pair):
+            return UNSET
         return Entity(NO_ENTITY, plain(value), f"{NO_ENTITY} {brief(value)}", handle=pair)
 
     def of_key(self, side: int, key: Value) -> Entity | None:
-        """JSON makes text of a map's keys."""
+        """Return what a map's key on one side names, or None if it is no handle.
+
+        The key may be text such as "(Index=3,Serial=1)", since JSON has no other keys.
+        """
         return self.entity(side, export_text.parse_struct(text_of(key) or "") or key)
 
     def in_data(self, side: int, data: object) -> Entity | None:
-        """For a canonical value, or a key's text."""
+        """Return what a handle in plain data names, or None if the data is no handle.
+
+        It may be a dict such as {"Index": 3, "Serial": 1}, or that struct as text.
+        """
         if isinstance(data, str):
-            return self.of_key(side, Scalar(data)) if data[:1] == "(" else None
+            return self.of_key(side, Scalar(data)) if data.startswith("(") else None
         if not isinstance(data, dict) or len(data) > 2:
             return None
-        pair = _numbers({fold(name): one for name, one in data.items()}, self.names)
-        if pair is None or (known := self.entities[side].get(pair)) or len(data) < 2:
-            return pair and known
+        pair = _index_and_serial({fold(name): held for name, held in data.items()}, self.names)
+        if pair is None:
+            return None
+        if owner := self.entities[side].get(pair):
+            return owner
+        if len(data) < 2:
+            return None
         return Entity(NO_ENTITY, data, NO_ENTITY) if all(pair) else UNSET
 
     @cached_property
     def are_alike(self) -> bool:
-        """Whether both sides give each entity the same handle."""
-        ours, theirs = ({pair: one.token for pair, one in side.items()} for side in self.entities)
+        """Return whether both sides give each entity the same handle."""
+        ours, theirs = (
+            {pair: entity.token for pair, entity in side.items()} for side in self.entities
+        )
         return ours == theirs
 
     @cached_property
-    def words(self) -> tuple[str, ...]:
-        """Every handle that is set has one of these in a member's name."""
-        has_lone_index = any(not serial for side in self.entities for _, serial in side)
-        words = {word for names in self.names for word in names[not has_lone_index :]}
+    def _words(self) -> tuple[str, ...]:
+        """Return some words, one of which is in a member's name in every handle that is set."""
+        words = {serial_name for _, serial_name in self.names}
+        may_lack_serial = any(not serial for side in self.entities for _, serial in side)
+        if may_lack_serial:  # since a file may leave out a zero
+            words |= {index_name for index_name, _ in self.names}
         return tuple(words - {"serialnumber"})  # which "serial" finds too
 
     def may_be_one(self, struct: Struct) -> bool:
-        """Or an object that has handles for keys, by its members' names alone."""
+        """Return whether a struct's member names fit a handle, or a map with handles as keys."""
         names = set(map(fold, struct.names))
-        return any(names.issubset(pair) for pair in self.names) or struct.names[0][:1] == "("
+        return any(map(names.issubset, self.names)) or struct.names[0].startswith("(")
 
-    def differing(self, a: Column, b: Column, pairs: Iterable[Pair]) -> list[Pair]:
-        """Equal bytes prove nothing of a handle, unless they are first translated."""
-        source = next((one.source for one in a.codecs if one.source is not NOWHERE), NOWHERE)
+    def differing(self, ours: Column, theirs: Column, pairs: Iterable[Pair]) -> list[Pair]:
+        """Return the pairs of positions in two columns whose values may differ, by their bytes.
+
+        Equal bytes prove nothing of a handle, so the client's are first translated to the server's.
+        """
+        sources = (codec.source for codec in ours.codecs if codec.source is not NOWHERE)
+        source = next(sources, NOWHERE)
         if source not in self._translations:
             self._translations[source] = self._translated(source)
-        return a.differing(b, pairs, self._translations[source])
+        return ours.differing(theirs, pairs, self._translations[source])
 
     def _translated(self, source: Source) -> bytes | bytearray:
-        """The client's bytes with the server's handles. The rest are spoilt, and so get opened."""
+        """Return the client's bytes with each handle either made the server's, or spoilt.
+
+        What holds a spoilt handle equals nothing, and so gets opened. If handles cannot be found by
+        their members' names, the result is empty, and everything gets opened.
+        """
         if self.are_alike:
             return source.data
-        needles = spellings(self.words)
+        needles = spellings(self._words)
         if source.may_hide_names(0, len(source.data)) or not needles:
             return b""
         copy, lowered = bytearray(source.data), source.data.lower()
         for needle in needles:
             for mention in re.finditer(re.escape(needle), lowered):
-                copy[mention.start()] = 0xFF
+                copy[mention.start()] = _SPOILT
+        for offset, patch in self._patches(source):
+            copy[offset : offset + len(patch)] = patch
+        return copy
+
+    def _patches(self, source: Source) -> Iterable[tuple[int, bytes]]:
+        """Return offsets in the client's bytes, each with the server's handle to write there."""
+        sample = self.sample
+        if not sample or sample.position is None or source is not sample.holder.codec.source:
+            return ()
         ours, theirs = self.entities
-        by_token = {one.token: pair for pair, one in theirs.items()}
+        their_handles = {entity.token: pair for pair, entity in theirs.items()}
 
         def translate(pair: Pair) -> Pair | None:
+            """Return the server's numbers for what a client's handle names, or None without any."""
             if pair in ours:
-                return by_token.get(ours[pair].token)
-            return None if all(pair) or pair in theirs else pair
+                return their_handles.get(ours[pair].token)
+            is_unset_on_both = not all(pair) and pair not in theirs
+            return pair if is_unset_on_both else None
 
-        own = self.sample
-        if own and own.position is not None and source is own.holder.codec.source:
-            for at, new in source.rewritten_pairs(own.holder, own.position, translate):
-                copy[at : at + len(new)] = new
-        return copy
+        return source.rewritten_pairs(sample.holder, sample.position, translate)

@@ -15,7 +15,10 @@ from mbsnap.values.steps import ENTITY_ID
 
 
 def hidden_fragments(entity: Value, type_: Type, list_path: Path, packer: Packer) -> list[Path]:
-    """Return the paths of an entity's fragments if it holds nothing else that shows, or else []."""
+    """Return the paths of an entity's fragments if nothing of the entity shows, or else [].
+
+    That is so if each fragment is ignored, and so is each other member but its id and handles.
+    """
     if not (packer.hiding.settings.ignore and isinstance(entity, Struct)):
         return []
     fragments = fragments_of(canonical(entity, type_, packer.schema), list_path, packer.hiding)
@@ -23,9 +26,14 @@ def hidden_fragments(entity: Value, type_: Type, list_path: Path, packer: Packer
 
 
 def fragments_of(entity: object, list_path: Path, hiding: HidingPatterns) -> list[Path]:
-    """Return the paths of a canonical entity's fragments, or [] if other state shows in it too."""
+    """Return the paths of the fragments of an entity in plain data, from the list at `list_path`.
+
+    Return [] if it has other state too: a member that is neither ignored, nor its id or a handle.
+    """
+    if not isinstance(entity, dict):
+        return []
     fragments: list[Path] = []
-    for name, value in entity.items() if isinstance(entity, dict) else ():
+    for name, value in entity.items():
         path = (*list_path, ANY_ITEM, member_step(name))
         if _is_fragment_list(value):
             fragments += [(*path, item_step(fragment)) for fragment in value]
@@ -35,10 +43,12 @@ def fragments_of(entity: object, list_path: Path, hiding: HidingPatterns) -> lis
 
 
 def _is_fragment_list(value: object) -> bool:
+    """Return whether plain data is a list, even an empty one, of structs that name their types."""
     return isinstance(value, list) and all(
         isinstance(item, dict) and STRUCT_TYPE in item for item in value
     )
 
 
 def _only_names_the_entity(member: str) -> bool:
+    """Return whether a member's name is UniqueID or ends in Handle, and so stands for no state."""
     return fold(member) == fold(ENTITY_ID) or fold(member).endswith("handle")

@@ -1,4 +1,8 @@
-"""Decides which item of a client's list is which of the server's."""
+"""Decides which item of a client's list is which of the server's.
+
+Items pair by their ids, and fragments by their types. Entities without an id pair by their content.
+Any other list is either the same items in another order, or is aligned in order.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,7 +15,8 @@ from mbsnap.comparison import recorded_rows
 from mbsnap.comparison.alignment import Differing, align, with_lone
 from mbsnap.comparison.content_pairing import pair_by_content, pair_equal
 from mbsnap.comparison.hidden_entities import hidden_fragments
-from mbsnap.comparison.packing import Packer
+from mbsnap.comparison.log import CLIENT, SERVER
+from mbsnap.comparison.packing import Leaves, Packer
 from mbsnap.comparison.pairing import Pairing, in_step, pair_keys, pairing_of
 from mbsnap.comparison.settings import Comparison
 from mbsnap.values.batches import integers
@@ -22,15 +27,18 @@ from mbsnap.values.paths import ANY_ITEM, Path, printed
 from mbsnap.values.steps import ENTITY_ID, Steps, item_steps, keyed_steps
 from mbsnap.wording import plural
 
-_MOST_KEYED = 16
+_MOST_KEYED = 16  # lists of records that are kept for diagnoses, besides the latest
+_INSERTIONS_SHOWN = 5  # positions in a message
 
 
 class Paired(NamedTuple):
-    steps: Sequence[Steps]
+    """How the items of a client's list and a server's pair, and what to call them."""
+
+    steps: Sequence[Steps]  # for each side, the path step to each item
     pairing: Pairing
-    may_be_reordered: bool = False
+    may_be_reordered: bool = False  # the pairs may be out of order, which is then a warning
     why: str = ""  # a clause for the items that have no partner
-    is_permuted: bool = False  # the items have no ids, so their order is state
+    is_permuted: bool = False  # items without ids have changed places, and their order is state
     lookalikes: Sequence[int] = ()  # the server's entities without an id that may be equal
 
 
@@ -39,11 +47,16 @@ class KeyedLists(NamedTuple):
 
     items: tuple[Column, Column]
     steps: Sequence[Steps]
-    type: Type
+    type: Type  # of the items
     path: Path
 
 
 class ListPairer:
+    """Pairs the lists of two snapshots.
+
+    Its methods take the client's items and the server's, the items' type and the list's path.
+    """
+
     def __init__(
         self,
         settings: Comparison,
@@ -52,139 +65,228 @@ class ListPairer:
         used: set[str],
         are_recorded: bool,
     ) -> None:
-        self.are_recorded = are_recorded  # both snapshots are whole frames of recordings
+        """`used` collects the text of each --key that takes effect.
+
+        `are_recorded` says that both snapshots are whole frames of recordings.
+        """
         self.settings, self.packer, self.schema = settings, packer, packer.schema
-        self.differing, self.used = differing, used
-        self.met_fragments = False
+        self.differing, self.used, self.are_recorded = differing, used, are_recorded
+        self.met_fragments = False  # some list was paired by its items' types
         self.keyed: list[KeyedLists] = []
-        self.entity_lists: set[str] = set()  # the paths of those that --handle names
-        self.entity_depth = -1  # the most steps in any of those
-        # What was worked out for those, and is needed again.
-        self._steps: dict[tuple[Column, Column], Sequence[Steps]] = {}
-        self._paired: dict[tuple[Column, Column], Paired] = {}
+        self._entity_lists: set[str] = set()  # the lower-case paths of those that --handle names
+        self._entity_depth = -1  # the most steps in any of those
+        # Those lists are paired to read their handles, and again to be compared.
+        self._known_steps: dict[tuple[Column, Column], Sequence[Steps]] = {}
+        self._known_pairings: dict[tuple[Column, Column], Paired] = {}
+
+    def add_entity_list(self, path: Path) -> None:
+        """Note that --handle names the list at this path, so that its items are entities."""
+        self._entity_lists.add(printed(path).lower())
+        self._entity_depth = max(self._entity_depth, len(path))
 
     def holds_entities(self, path: Path) -> bool:
-        return bool(self.entity_lists) and printed(path).lower() in self.entity_lists
+        """Return whether --handle names the list at this path as one of entities."""
+        return bool(self._entity_lists) and printed(path).lower() in self._entity_lists
 
-    def steps(self, a: Column, b: Column, type_: Type, path: Path) -> Sequence[Steps]:
-        """By the member that the user names, or else by the lists' own."""
-        if steps := self._steps.get((a, b)):
+    def steps(self, ours: Column, theirs: Column, type_: Type, path: Path) -> Sequence[Steps]:
+        """Return the path steps to each side's items: by the user's --key, or by their own ids."""
+        if steps := self._known_steps.get((ours, theirs)):
             return steps
         key = self.settings.key(path) if self.settings.keys else None
-        if key and (steps := keyed_steps([a, b], key[1], type_, self.schema)):
-            self.used.add(f"{key[0].text}={key[1]}")
-        steps = steps or self._own_steps(a, b, type_, path)
-        if len(path) <= self.entity_depth and self.holds_entities(path):
-            self._steps[a, b] = steps
+        if key and (steps := keyed_steps([ours, theirs], key.member, type_, self.schema)):
+            self.used.add(key.text)
+        steps = steps or self._own_steps(ours, theirs, type_, path)
+        if len(path) <= self._entity_depth and self.holds_entities(path):
+            self._known_steps[ours, theirs] = steps
         return steps
 
-    def _own_steps(self, a: Column, b: Column, type_: Type, path: Path) -> Sequence[Steps]:
+    def _own_steps(self, ours: Column, theirs: Column, type_: Type, path: Path) -> Sequence[Steps]:
+        """Return the path steps to each side's items, by the ids, types or positions they have."""
+        lists = [ours, theirs]
         if self.are_recorded and recorded_rows.is_entity_list(path):
-            return [recorded_rows.entity_steps(side, type_, self.packer) for side in (a, b)]
+            return [recorded_rows.entity_steps(items, type_, self.packer) for items in lists]
         if self.are_recorded and recorded_rows.is_fragment_list(path):
-            return [recorded_rows.fragment_steps(side, type_, self.packer) for side in (a, b)]
-        steps = item_steps([a, b], type_, self.schema)
-        if steps[1].name == ENTITY_ID and _may_be_fragments(path):
+            return [recorded_rows.fragment_steps(items, type_, self.packer) for items in lists]
+        steps = item_steps(lists, type_, self.schema)
+        if steps[SERVER].name == ENTITY_ID and _may_be_fragments(path):
             # A fragment may repeat its entity's id, and is still known by its type.
-            by_type = [Steps.by(STRUCT_TYPE, side, type_, self.schema) for side in (a, b)]
+            by_type = [Steps.by(STRUCT_TYPE, items, type_, self.schema) for items in lists]
             if all(side.are_distinct for side in by_type):
                 return by_type
         return steps
 
-    def displaced(self, a: Column, b: Column, type_: Type, path: Path) -> list[int]:
-        """Where the integers differ, if both lists hold just the same ones."""
-        if not (len(a) == len(b) and (type_ is OPEN or _holds_integers(type_))):
-            return []
-        if not (ours := integers(a)) or sorted(ours) != sorted(theirs := integers(b)):
-            return []
-        is_excused = (self.settings.any_order and self.settings.unordered(path)) or (
-            self.settings.bits and self.packer.hiding.mask((*path, ANY_ITEM)) is not None
-        )
-        if is_excused or self.settings.is_itemized(path):
-            return []
-        return list(compress(count(), map(ne, ours, theirs)))
+    def displaced(self, ours: Column, theirs: Column, type_: Type, path: Path) -> list[int]:
+        """Return the positions at which two lists of just the same integers differ.
 
-    def pair(self, a: Column, b: Column, type_: Type, path: Path, is_fixed: bool = False) -> Paired:
-        if paired := self._paired.get((a, b)):
+        Example: [1, 2, 3] and [2, 1, 3] give [0, 1]. This is a quick test before `pair`. It gives
+        [] for any other lists, and for those whose order or bits a setting may excuse.
+        """
+        if len(ours) != len(theirs) or not (type_ is OPEN or _is_integer(type_)):
+            return []
+        our_numbers = integers(ours)
+        their_numbers = integers(theirs) if our_numbers else ()
+        if not our_numbers or sorted(our_numbers) != sorted(their_numbers):
+            return []
+        settings = self.settings
+        may_have_any_order = settings.any_order and settings.unordered(path)
+        has_hidden_bits = settings.bits and self.packer.hiding.mask((*path, ANY_ITEM)) is not None
+        if may_have_any_order or has_hidden_bits or settings.is_itemized(path):
+            return []
+        return list(compress(count(), map(ne, our_numbers, their_numbers)))
+
+    def pair(
+        self, ours: Column, theirs: Column, type_: Type, path: Path, is_fixed: bool = False
+    ) -> Paired:
+        """Return how the items of the client's list pair with the server's.
+
+        `type_` is the items' type. `is_fixed` marks a C array, whose items pair by position unless
+        they have ids.
+        """
+        if paired := self._known_pairings.get((ours, theirs)):
             return paired
-        ours, theirs = steps = self.steps(a, b, type_, path)
-        self.met_fragments |= theirs.name == STRUCT_TYPE
-        is_outermost = all(step.kind == "member" for step in path)
-        if is_outermost and theirs.name != STRUCT_TYPE and not getattr(type_, "identity", ""):
-            self.keyed = [one for one in self.keyed if one.path != path][:_MOST_KEYED]
-            self.keyed.append(KeyedLists((a, b), steps, type_, path))
-        if self.are_recorded and recorded_rows.is_fragment_list(path):
-            rows = recorded_rows.RowPairer(a, b, type_, path, self.packer)
-            return Paired(steps, rows.fragments(steps))
-        if self.are_recorded and recorded_rows.is_entity_list(path) and not self.settings.key(path):
-            rows = recorded_rows.RowPairer(a, b, type_, path, self.packer)
-            return Paired(steps, rows.entities(steps))
-        is_unordered = not theirs.name and (
+        our_steps, their_steps = steps = self.steps(ours, theirs, type_, path)
+        if their_steps.name == STRUCT_TYPE:
+            self.met_fragments = True
+        elif all(step.kind == "member" for step in path) and not getattr(type_, "identity", ""):
+            self._keep_for_diagnoses(KeyedLists((ours, theirs), steps, type_, path))
+
+        if self.are_recorded:
+            rows = recorded_rows.RowPairer(ours, theirs, type_, path, self.packer)
+            if recorded_rows.is_fragment_list(path):
+                return Paired(steps, rows.fragments(steps))
+            if recorded_rows.is_entity_list(path) and not self.settings.key(path):
+                return Paired(steps, rows.entities(steps))
+        is_unordered = not their_steps.name and (
             self.holds_entities(path) or self.settings.unordered(path)
         )
-        if ours.loose or theirs.loose or is_unordered:
-            paired = self._with_loose(a, b, steps, type_, path)
-            self._paired |= {(a, b): paired} if (a, b) in self._steps else {}
+        if our_steps.loose or their_steps.loose or is_unordered:
+            paired = self._by_id_or_content(ours, theirs, steps, type_, path)
+            if (ours, theirs) in self._known_steps:
+                self._known_pairings[ours, theirs] = paired
             return paired
-        if theirs.name:
-            return Paired(steps, pair_keys(ours.keys, theirs.keys), ours.keys != theirs.keys)
-        is_by_item = is_fixed or self.settings.is_itemized(path)
-        if not is_by_item and (pairs := self._equal_pairs(a, b, type_, path)):
+        if their_steps.name:
+            pairing = pair_keys(our_steps.keys, their_steps.keys)
+            return Paired(steps, pairing, may_be_reordered=our_steps.keys != their_steps.keys)
+        if is_fixed:
+            return Paired(steps, _by_position(len(ours), len(theirs)))
+        return self._without_ids(ours, theirs, steps, type_, path)
+
+    def _keep_for_diagnoses(self, lists: KeyedLists) -> None:
+        """Add two lists to `keyed`, in place of any earlier ones at the same path."""
+        others = [known for known in self.keyed if known.path != lists.path]
+        self.keyed = [*others[:_MOST_KEYED], lists]
+
+    def _without_ids(
+        self, ours: Column, theirs: Column, steps: Sequence[Steps], type_: Type, path: Path
+    ) -> Paired:
+        """Return how two lists pair whose items have no ids, and whose order is state.
+
+        They are the same items in another order, or else they are aligned around insertions.
+        """
+        if not self.settings.is_itemized(path) and (
+            pairs := self._permutation(ours, theirs, type_, path)
+        ):
             return Paired(steps, Pairing(pairs, ((), ())), is_permuted=any(starmap(ne, pairs)))
-        if is_fixed or (len(a) == len(b) and self.settings.tolerances):
-            rests = ([*range(min(len(a), len(b)), len(side))] for side in (a, b))
-            return Paired(steps, with_lone(len(a), len(b), *rests))
-        pairing = align(a, b, partial(self.packer.pack, type_=type_, path=path), self.differing)
+        if len(ours) == len(theirs) and self.settings.tolerances:
+            # Drift that the tolerance hides could look like an insertion and a removal.
+            return Paired(steps, _by_position(len(ours), len(theirs)))
+        pack_ours = partial(self.packer.pack, CLIENT, type_=type_, path=path)
+        pack_theirs = partial(self.packer.pack, SERVER, type_=type_, path=path)
+        pairing = align(ours, theirs, pack_ours, pack_theirs, self.differing)
         return Paired(steps, pairing, why=_insertions(pairing))
 
-    def _equal_pairs(self, a: Column, b: Column, type_: Type, path: Path) -> list[Pair] | None:
-        """If both lists hold just the same items, in whatever order."""
-        if len(a) != len(b) or len(unequal := self.differing(a, b, in_step(len(a)).pairs)) < 2:
-            return None
-        positions = [i for i, _ in unequal]
-        mine, servers = (
-            self.packer.leaves(side, items, positions, type_, path)
-            for side, items in enumerate((a, b))
-        )
-        moved = [mine[at] ^ servers[at] for at in positions if mine[at] != servers[at]]
-        if self.settings.tolerances and any(isinstance(x, float) for one in moved for _, x in one):
-            return None  # two that are near may have changed places by chance
-        if len(moved) == 2 and self.settings.itemizes_swaps and all(at for at, _ in moved[0]):
-            return None  # of just two records, it says more to name the members that differ
-        partners = {j: i for i, j in pair_equal(mine, servers, unequal)}
-        return None if mine else [(partners.get(j, j), j) for j in range(len(b))]
+    def _permutation(
+        self, ours: Column, theirs: Column, type_: Type, path: Path
+    ) -> list[Pair] | None:
+        """Return the positions of equal items, if two lists hold just the same ones in any order.
 
-    def _with_loose(
-        self, a: Column, b: Column, steps: Sequence[Steps], type_: Type, path: Path
+        Example: [A, B, C] against [B, C, A]. Return None if they do not, if at most one position
+        differs, or if it is better to report the differences position by position.
+        """
+        if len(ours) != len(theirs):
+            return None
+        unproved = self.differing(ours, theirs, in_step(len(ours)).pairs)
+        if len(unproved) < 2:
+            return None
+        positions = [index for index, _ in unproved]
+        our_items = self.packer.leaves(CLIENT, ours, positions, type_, path)
+        their_items = self.packer.leaves(SERVER, theirs, positions, type_, path)
+        changes = [
+            our_items[index] ^ their_items[index]
+            for index in positions
+            if our_items[index] != their_items[index]
+        ]
+        if self.settings.tolerances and any(map(_has_a_float, changes)):
+            return None  # two that are near may have changed places by chance
+        is_swap_of_records = len(changes) == 2 and all(place for place, _ in changes[0])
+        if is_swap_of_records and self.settings.itemizes_swaps:
+            return None  # of just two records, it says more to name the members that differ
+        equal_pairs = pair_equal(our_items, their_items, unproved)
+        if our_items:  # some are left, which have no equal
+            return None
+        partners = {their_index: our_index for our_index, their_index in equal_pairs}
+        return [(partners.get(index, index), index) for index in range(len(theirs))]
+
+    def _by_id_or_content(
+        self, ours: Column, theirs: Column, steps: Sequence[Steps], type_: Type, path: Path
     ) -> Paired:
-        """By id those that have one, and the others by their content."""
-        loose = [list(one.loose if one.name else range(len(one.ids))) for one in steps]
-        by_id = pair_keys(*(one.keys if one.name else () for one in steps)).pairs
-        pairs = [(i, j) for i, j in by_id if steps[1].ids[j] is not None]
-        in_order, lookalikes = list(zip(*loose, strict=False)), []
+        """Return how two lists in any order pair: by id if an item has one, or else by content."""
+        our_steps, their_steps = steps
+        by_key = pair_keys(*(side.keys if side.name else () for side in steps)).pairs
+        pairs = [pair for pair in by_key if their_steps.ids[pair[SERVER]] is not None]
+        our_rest, their_rest = _positions_without_id(our_steps), _positions_without_id(their_steps)
+        in_order = list(zip(our_rest, their_rest, strict=False))
         if not self.packer.handles:  # whose translation must wait for this pairing
-            pairs += set(in_order).difference(a.differing(b, in_order))
-        taken = [{pair[side] for pair in pairs} for side in (0, 1)]
-        rest = [[at for at in loose[side] if at not in taken[side]] for side in (0, 1)]
-        if all(rest) and self.settings.ignore:
+            pairs += set(in_order).difference(ours.differing(theirs, in_order))
+        our_rest, their_rest = _unpaired(our_rest, their_rest, pairs)
+
+        if our_rest and their_rest and self.settings.ignore:
             # Or a hidden spark would pair with the projectile that the other side has left over.
-            hidden = [
-                dict.fromkeys(
-                    at for at in some if hidden_fragments(items[at], type_, path, self.packer)
-                )
-                for items, some in zip((a, b), rest, strict=True)
-            ]
-            pairs += zip(*hidden, strict=False)
-            rest = [[at for at in rest[side] if at not in hidden[side]] for side in (0, 1)]
-        if all(rest):
-            mine, servers = (
-                self.packer.leaves(n, one, rest[n], type_, path) for n, one in enumerate((a, b))
-            )
-            counts = Counter(servers.values())
-            lookalikes = [at for at, leaves in servers.items() if counts[leaves] > 1]
-            pairs += pair_by_content(mine, servers, in_order, self.settings.widest_tolerance)
-        pairing = pairing_of(pairs, len(a), len(b))
-        return Paired(steps, pairing, True, lookalikes=lookalikes)
+            our_hidden = self._hidden_entities(ours, our_rest, type_, path)
+            their_hidden = self._hidden_entities(theirs, their_rest, type_, path)
+            pairs += zip(our_hidden, their_hidden, strict=False)
+            our_rest = sorted(set(our_rest).difference(our_hidden))
+            their_rest = sorted(set(their_rest).difference(their_hidden))
+
+        lookalikes = []
+        if our_rest and their_rest:
+            our_items = self.packer.leaves(CLIENT, ours, our_rest, type_, path)
+            their_items = self.packer.leaves(SERVER, theirs, their_rest, type_, path)
+            counts = Counter(their_items.values())
+            lookalikes = [index for index, leaves in their_items.items() if counts[leaves] > 1]
+            tolerance = self.settings.widest_tolerance
+            pairs += pair_by_content(our_items, their_items, in_order, tolerance)
+        pairing = pairing_of(pairs, len(ours), len(theirs))
+        return Paired(steps, pairing, may_be_reordered=True, lookalikes=lookalikes)
+
+    def _hidden_entities(
+        self, items: Column, positions: list[int], type_: Type, path: Path
+    ) -> list[int]:
+        """Return those of these positions in a list whose entities have only ignored fragments."""
+        return [
+            index for index in positions if hidden_fragments(items[index], type_, path, self.packer)
+        ]
+
+
+def _positions_without_id(steps: Steps) -> list[int]:
+    """Return the positions of a list's items that have no id, which is all of them without ids."""
+    return list(steps.loose if steps.name else range(len(steps.ids)))
+
+
+def _unpaired(ours: list[int], theirs: list[int], pairs: list[Pair]) -> tuple[list[int], list[int]]:
+    """Return the client's positions and the server's, without those that are in the pairs."""
+    our_taken, their_taken = {pair[CLIENT] for pair in pairs}, {pair[SERVER] for pair in pairs}
+    return (
+        [index for index in ours if index not in our_taken],
+        [index for index in theirs if index not in their_taken],
+    )
+
+
+def _by_position(our_length: int, their_length: int) -> Pairing:
+    """Return the pairing by position of lists of these lengths. The longer one's rest is lone."""
+    shared = min(our_length, their_length)
+    our_rest, their_rest = list(range(shared, our_length)), list(range(shared, their_length))
+    return with_lone(our_length, their_length, our_rest, their_rest)
 
 
 def _may_be_fragments(path: Path) -> bool:
@@ -193,14 +295,25 @@ def _may_be_fragments(path: Path) -> bool:
     return is_in_entity or (bool(path) and path[-1].name.lower().endswith("fragments"))
 
 
-def _holds_integers(type_: Type) -> bool:
+def _is_integer(type_: Type) -> bool:
+    """Return whether a declared type is a plain integer, which an enum is not."""
     return type(type_) is ScalarType and type_.kind == "int"
 
 
+def _has_a_float(leaves: Leaves) -> bool:
+    """Return whether any of these scalars, each of which comes after its place, is a float."""
+    return any(isinstance(value, float) for _, value in leaves)
+
+
 def _insertions(pairing: Pairing) -> str:
-    """A clause for the items whose presence on one side moved those after them."""
-    lone = pairing.lone[0] or pairing.lone[1]
-    if all(pairing.lone) or not lone or lone[0] >= len(pairing.pairs):
+    """Return a clause such as " (1 item inserted at [4])", for items that shifted those after them.
+
+    It is "" unless just one side has items without a partner, and not all of those are at its end.
+    """
+    our_lone, their_lone = pairing.lone
+    lone = our_lone or their_lone
+    if not lone or (our_lone and their_lone) or lone[0] >= len(pairing.pairs):
         return ""
-    positions = ", ".join(f"[{position}]" for position in lone[:5]) + (", ..." if lone[5:] else "")
-    return f" ({plural(len(lone), 'item')} inserted at {positions})"
+    positions = ", ".join(f"[{position}]" for position in lone[:_INSERTIONS_SHOWN])
+    more = ", ..." if len(lone) > _INSERTIONS_SHOWN else ""
+    return f" ({plural(len(lone), 'item')} inserted at {positions}{more})"

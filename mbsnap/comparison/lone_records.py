@@ -1,4 +1,8 @@
-"""Holds back the records that have no partner in their list, as they may have moved to another."""
+"""Holds back the records that have no partner in their list, as they may have moved to another.
+
+If the client has agent 7 in task 1, and the server has it in task 2, that is one agent that moved,
+and not two that are each on one side only.
+"""
 
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterator
@@ -11,20 +15,27 @@ from mbsnap.values.steps import Steps
 
 
 class LoneRecord(NamedTuple):
+    """A record of a type with a declared id, for which the other side's list has no partner."""
+
     path: Path
     value: Value
     type: StructType
     owner: Label  # the id of the record that holds it
-    implied: bool = False  # its owner has no partner either, and that finding covers it
+    is_implied: bool = False  # its owner has no partner either, and that finding covers it
 
     @property
     def label(self) -> Label:
+        """Return the record's own id, or None if it has none."""
         return self.path[-1].label
 
 
 class LoneRecords:
+    """Each side's records that still lack a partner. It is false while none has been added."""
+
     def __init__(self, schema: Definitions) -> None:
         self._schema = schema
+        # For each side, by type and id. Those that cannot have moved are under the side's number,
+        # which the other side has no key to match.
         self._sides: list[dict[Hashable, deque[LoneRecord]]] = [
             defaultdict(deque),
             defaultdict(deque),
@@ -34,33 +45,42 @@ class LoneRecords:
         return any(self._sides)
 
     def add(self, side: int, record: LoneRecord) -> None:
-        unset = record.type.members[record.type.identity.lower()].default
-        if record.label not in (None, unset) and record.owner is not None:
+        """Hold back one side's record. If it cannot have moved, hold those inside it too.
+
+        It can have moved only if its id is set and another record owns it, as a task owns an agent.
+        """
+        unset_id = record.type.members[record.type.identity.lower()].default
+        if record.label not in (None, unset_id) and record.owner is not None:
             self._sides[side][record.type.name, record.label].append(record)
             return
-        # This record cannot have moved, but those inside it can.
         self._sides[side][side].append(record)
+        for inner in self._records_in(record):
+            self.add(side, inner)
+
+    def _records_in(self, record: LoneRecord) -> Iterator[LoneRecord]:
+        """Yield the records with a declared id in a record's own lists, such as a task's agents."""
+        if not isinstance(record.value, Struct):
+            return
         for member in record.type.members.values():
-            item = member.type.item_type
-            if not (
-                isinstance(item, StructType) and item.identity and isinstance(record.value, Struct)
-            ):
+            item_type = member.type.item_type
+            if not (isinstance(item_type, StructType) and item_type.identity):
                 continue
-            if isinstance(held := record.value.get(member.name), List):
-                steps = Steps.by(item.identity, held.items, item, self._schema)
-                for at, value in enumerate(held.items):
-                    path = (*record.path, member_step(member.name), steps[at])
-                    self.add(side, LoneRecord(path, value, item, record.label, implied=True))
+            held = record.value.get(member.name)
+            if isinstance(held, List):
+                steps = Steps.by(item_type.identity, held.items, item_type, self._schema)
+                for index, item in enumerate(held.items):
+                    path = (*record.path, member_step(member.name), steps[index])
+                    yield LoneRecord(path, item, item_type, owner=record.label, is_implied=True)
 
     def moves(self) -> Iterator[tuple[LoneRecord, LoneRecord]]:
-        """Takes out each client's record that has a partner, with that partner."""
-        clients, servers = self._sides
-        for key, candidates in servers.items():
-            while candidates and clients.get(key):
-                yield clients[key].popleft(), candidates.popleft()
+        """Take out and yield each client's record with a server's of the same type and id."""
+        ours, theirs = self._sides
+        for key, candidates in theirs.items():
+            while candidates and ours.get(key):
+                yield ours[key].popleft(), candidates.popleft()
 
     def rest(self) -> Iterator[tuple[int, LoneRecord]]:
+        """Yield the side and record of each that is left, unless its owner's finding covers it."""
         for side, groups in enumerate(self._sides):
-            yield from (
-                (side, one) for group in groups.values() for one in group if not one.implied
-            )
+            for records in groups.values():
+                yield from ((side, record) for record in records if not record.is_implied)

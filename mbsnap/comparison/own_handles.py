@@ -1,15 +1,19 @@
-"""Reads each entity's own handle, on both sides, from where --handle says that it is."""
+"""Reads each entity's own handle, on both sides, from where --handle says that it is.
+
+`--handle Entities[*].Handle` says that the items of `Entities` are entities, and that each has its
+own handle in `Handle`. Any other handle with those numbers then names that entity.
+"""
 
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from mbsnap.comparison.handles import Entity, Handles, numbers, owned
 from mbsnap.comparison.lists import ListPairer
-from mbsnap.comparison.packing import Packer
+from mbsnap.comparison.log import CLIENT, SERVER
 from mbsnap.errors import NotFound
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.canonical import canonical_column
-from mbsnap.values.declared import OPEN, Type
+from mbsnap.values.declared import Type
 from mbsnap.values.describe import brief
 from mbsnap.values.model import Column, List, Pair, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE, fold
@@ -19,149 +23,217 @@ from mbsnap.values.routes import Follower, Route
 from mbsnap.values.selection import select, selects_any
 from mbsnap.values.steps import Repeat, Steps
 
+_OwnHandles = list[Pair | None]  # for each entity in a list, its handle's numbers if it has any
 
-class _Lists(NamedTuple):
-    """The entities at one path, on each side."""
+
+class _EntityLists(NamedTuple):
+    """The client's list of entities at one path, and the server's."""
 
     path: Path
-    places: list[Place | None]
-    route: Route
+    ours: Column  # empty on a side that has no list there
+    theirs: Column
+    type: Type  # of the entities
+    route: Route  # from an entity to its own handle
 
 
 def read_handles(handles: Handles, sides: Sequence[Snapshot], pairer: ListPairer) -> list[Pattern]:
-    """Gives the patterns that match nothing, if the settings allow for that."""
-    settings, idle, to_pair = pairer.settings, [], []
-    for pattern in settings.handles:
-        found, met, has_items = _entity_lists(pattern, sides), False, False
-        for path, places, route in found:
-            a, b = (place.value.columns[0] if place else Column.of([]) for place in places)
-            type_ = next((place.type.item_type for place in reversed(places) if place), OPEN)
-            owners = []
-            for side, items in enumerate((a, b)):
-                follower = Follower(route, type_, sides[-1].schema)
-                values = follower.column(items)
-                owners.append(owned([_own(one, handles, pattern, sides[side]) for one in values]))
-                if first := follower.first:
-                    handles.sample = handles.sample or (None if side else first)
-                    handles.struct_names.add(first.value.codec.type.struct_name)
-                    met = True
-            has_items = has_items or bool(a or b)
-            if met or not has_items:
-                pairer.entity_lists.add(printed(path).lower())
-                pairer.entity_depth = max(pairer.entity_depth, len(path))
-                for side, steps in enumerate(pairer.steps(a, b, type_, path)):
-                    _register(handles.entities[side], owners[side], path, steps, sides[side])
-                to_pair.append((a, b, type_, path, owners))
-        if not found or (has_items and not met):
-            if not settings.handles_may_be_absent:
-                advice = "name each entity's own handle, as in Entities[*].Handle"
-                cause = f"{pattern.text} matches nothing; {advice}"
-                if not found and selects_any(sides[-1].root.group, pattern.steps):
-                    cause = f"{pattern.text} has no [*] over a list (a map will not do); {advice}"
-                raise NotFound(cause, sides[-1].file, "--handle")
-            idle.append(pattern)
-    for a, b, type_, path, owners in to_pair:
-        paired = pairer.pair(a, b, type_, path)
-        _adopt_partners(handles.entities[0], owners[0], paired.pairing.pairs, path)
-        twins = _twins(handles, pairer.packer, b, paired.lookalikes, type_, path)
-        for entities in handles.entities if twins else ():
-            entities |= {
-                pair: one._replace(token=twins[one.token])
-                for pair, one in entities.items()
-                if one.token in twins
-            }
+    """Fill in `handles` from the client's snapshot and the server's. Return the idle patterns.
+
+    Those are the --handle patterns that match nothing. Unless the settings allow for that, such a
+    pattern raises NotFound.
+    """
+    reader = _Reader(handles, sides, pairer)
+    idle = [pattern for pattern in pairer.settings.handles if not reader.read(pattern)]
+    reader.pair_anonymous_entities()
     return idle
 
 
-def _twins(
-    handles: Handles, packer: Packer, items: Column, some: Sequence[int], type_: Type, path: Path
-) -> dict[Hashable, Hashable]:
-    """The server's entities without an id that are one target: equal in every bit that shows."""
+class _Reader:
+    """Registers the entities of two snapshots under their own handles."""
 
-    def targets(data: object) -> Iterator[Hashable]:
-        if entity := handles.in_data(1, data):
-            yield from [entity.token] if entity.is_anonymous else ()
+    def __init__(self, handles: Handles, sides: Sequence[Snapshot], pairer: ListPairer) -> None:
+        self._handles, self._sides, self._pairer = handles, sides, pairer
+        self._registered: list[tuple[_EntityLists, _OwnHandles]] = []  # with the client's handles
+
+    def read(self, pattern: Pattern) -> bool:
+        """Register the entities whose handles a pattern names. Return False if it matches nothing.
+
+        Lists that are all empty count as a match. If a match is required, this raises without one.
+        """
+        all_lists = _entity_lists(pattern, self._sides)
+        met_a_handle = met_an_entity = False
+        for lists in all_lists:
+            ours, is_on_client = self._own_handles(CLIENT, lists.ours, lists, pattern)
+            theirs, is_on_server = self._own_handles(SERVER, lists.theirs, lists, pattern)
+            met_a_handle = met_a_handle or is_on_client or is_on_server
+            met_an_entity = met_an_entity or bool(lists.ours or lists.theirs)
+            if met_a_handle or not met_an_entity:
+                self._pairer.add_entity_list(lists.path)
+                steps = self._pairer.steps(lists.ours, lists.theirs, lists.type, lists.path)
+                self._register(CLIENT, ours, lists.path, steps[CLIENT])
+                self._register(SERVER, theirs, lists.path, steps[SERVER])
+                self._registered.append((lists, ours))
+        matches = bool(all_lists) and (met_a_handle or not met_an_entity)
+        if not (matches or self._pairer.settings.handles_may_be_absent):
+            raise _matches_nothing(pattern, self._sides[SERVER], found_lists=bool(all_lists))
+        return matches
+
+    def _own_handles(
+        self, side: int, entities: Column, lists: _EntityLists, pattern: Pattern
+    ) -> tuple[_OwnHandles, bool]:
+        """Return the own handle of each of one side's entities, and whether any has that member."""
+        handles = self._handles
+        follower = Follower(lists.route, lists.type, self._sides[SERVER].schema)
+        pairs = [
+            None if value is None else self._numbers_in(value, side, pattern)
+            for value in follower.column(entities)
+        ]
+        if first := follower.first:
+            handles.struct_names.add(first.value.codec.type.struct_name)
+            if side == CLIENT and not handles.sample:
+                handles.sample = first
+        return owned(pairs), first is not None
+
+    def _numbers_in(self, value: Value, side: int, pattern: Pattern) -> Pair:
+        """Return the two integers of an own handle that `pattern` led to, or raise if it is none.
+
+        Unusual names of its members, such as Slot and Generation, then count for all handles.
+        """
+        known_names = self._handles.names
+        if pair := numbers(value, known_names, least=0):
+            return pair
+        if isinstance(value, Struct) and len(value.names) == 2 and value.codec.form != "native":
+            names = fold(value.names[0]), fold(value.names[1])
+            if pair := numbers(value, [names]):
+                known_names.append(names)
+                return pair
+        cause = f"{pattern.text} holds {brief(value)}, and a handle is a struct of two integers"
+        raise NotFound(cause, self._sides[side].file, "--handle")
+
+    def _register(self, side: int, own_handles: _OwnHandles, path: Path, steps: Steps) -> None:
+        """Record the owner of each handle in one side's list at `path`. Raise if two share one."""
+        entities = self._handles.entities[side]
+        id_space = printed(general(path)).lower()  # ids in unrelated lists name other entities
+        have_ids = steps.name not in (None, STRUCT_TYPE)
+        for index, pair in enumerate(own_handles):
+            if pair is None:
+                continue
+            label, key = steps.ids[index] if have_ids else None, steps.keys[index]
+            if label is None:
+                place = printed((*path, steps[index]))
+                entity = Entity(_token_at(path, index), place, place, is_anonymous=True)
+            else:
+                repeat = f"#{key.occurrence}" if type(key) is Repeat else ""
+                entity = Entity((id_space, key), label, f"entity {label}{repeat}")
+            if pair in entities:
+                both = f"{entities[pair].text} and {entity.text}"
+                cause = f"{both} have the same handle {pair}, so --handle names no entity's own"
+                raise NotFound(cause, self._sides[side].file, printed((*path, steps[index])))
+            entities[pair] = entity
+
+    def pair_anonymous_entities(self) -> None:
+        """Give entities without an id that pair by content one token, so their handles match."""
+        for lists, our_handles in self._registered:
+            paired = self._pairer.pair(lists.ours, lists.theirs, lists.type, lists.path)
+            self._adopt_partners(our_handles, paired.pairing.pairs, lists.path)
+            if shared_tokens := self._tokens_of_twins(lists, paired.lookalikes):
+                for entities in self._handles.entities:
+                    entities |= {
+                        pair: entity._replace(token=shared_tokens[entity.token])
+                        for pair, entity in entities.items()
+                        if entity.token in shared_tokens
+                    }
+
+    def _adopt_partners(self, our_handles: _OwnHandles, pairs: Sequence[Pair], path: Path) -> None:
+        """Give each client's entity without an id the token of the server's that it pairs with.
+
+        `pairs` are positions in the two lists at `path`. One without a partner gets a token that
+        matches nothing.
+        """
+        entities, partners = self._handles.entities[CLIENT], dict(pairs)
+        for index, pair in enumerate(our_handles):
+            if pair in entities and (entity := entities[pair]).is_anonymous:
+                has_partner = index in partners
+                token = _token_at(path, partners[index]) if has_partner else ("lone", entity.token)
+                entities[pair] = entity._replace(token=token)
+
+    def _tokens_of_twins(
+        self, lists: _EntityLists, positions: Sequence[int]
+    ) -> dict[Hashable, Hashable]:
+        """Map the token of the server's entity at each position to that of the first equal to it.
+
+        Example: two arrows without an id are equal in every bit that shows. Nothing says which is
+        which, so a handle to either counts as a handle to the first.
+        """
+        packer = self._pairer.packer
+        all_data = canonical_column(lists.theirs.take(positions), lists.type, packer.schema)
+        first_with: dict[Hashable, Hashable] = {}
+        shared_tokens: dict[Hashable, Hashable] = {}
+        for index, data in zip(positions, all_data, strict=True):
+            token = _token_at(lists.path, index)
+            # Its shown content does not tell one target without an id from another.
+            targets = [None if target == token else target for target in self._targets_in(data)]
+            content = repr(packer.shown(SERVER, data, lists.path)), tuple(targets)
+            shared_tokens[token] = first_with.setdefault(content, token)
+        return shared_tokens
+
+    def _targets_in(self, data: object) -> Iterator[Hashable]:
+        """Yield the token of each entity without an id that a handle in the server's data names."""
+        if entity := self._handles.in_data(SERVER, data):
+            if entity.is_anonymous:
+                yield entity.token
         elif isinstance(data, dict | list):
-            for part in (*data, *data.values()) if isinstance(data, dict) else data:
-                yield from targets(part)
-
-    firsts: dict[Hashable, Hashable] = {}
-    twins: dict[Hashable, Hashable] = {}
-    for at, data in zip(
-        some, canonical_column(items.take(some), type_, packer.schema), strict=True
-    ):
-        own = _position(path, at)
-        others = tuple(None if token == own else token for token in targets(data))
-        twins[own] = firsts.setdefault((repr(packer.shown(1, data, path)), others), own)
-    return twins
+            parts = [*data.keys(), *data.values()] if isinstance(data, dict) else data
+            for part in parts:
+                yield from self._targets_in(part)
 
 
-def _entity_lists(pattern: Pattern, sides: Sequence[Snapshot]) -> list[_Lists]:
-    """Those at the pattern's last [*] that is not a choice among fragments."""
+def _entity_lists(pattern: Pattern, sides: Sequence[Snapshot]) -> list[_EntityLists]:
+    """Return the lists of entities in a --handle pattern, or [] if neither side has any.
+
+    They are at its last [*] that is not a choice among fragments. For the pattern
+    Entities[*].Fragments[*].Handle, that is `Entities`.
+    """
     steps = pattern.steps
-    for at in (at for at in reversed(range(len(steps) - 1)) if steps[at] == "[*]"):
-        found: dict[str, _Lists] = {}
+    wildcards = [depth for depth, step in enumerate(steps[:-1]) if step == "[*]"]
+    for depth in reversed(wildcards):
+        by_path: dict[str, dict[int, Place]] = {}  # the list that each side has there
         for side, snapshot in enumerate(sides):
-            for place in select([snapshot.root], steps[:at]):
+            for place in select([snapshot.root], steps[:depth]):
                 if isinstance(place.value, List):
-                    lists = _Lists(place.path, [None, None], tuple(steps[at + 1 :]))
-                    found.setdefault(printed(place.path).lower(), lists).places[side] = place
-        filled = (one for lists in found.values() for one in lists.places if one and one.size)
-        is_outermost = "[*]" not in steps[:at]
-        if found and (is_outermost or not any(map(_holds_fragments, filled))):
-            return list(found.values())
+                    by_path.setdefault(printed(place.path).lower(), {})[side] = place
+        places = (place for by_side in by_path.values() for place in by_side.values())
+        is_outermost = depth == wildcards[0]
+        if by_path and (is_outermost or not any(map(_holds_fragments, places))):
+            route = tuple(steps[depth + 1 :])
+            return [_side_by_side(by_side, route) for by_side in by_path.values()]
     return []
 
 
+def _side_by_side(by_side: dict[int, Place], route: Route) -> _EntityLists:
+    """Return the lists that one side or both have at a path, with the route to their handles."""
+    ours, theirs = (
+        by_side[side].value.columns[0] if side in by_side else Column.of([])
+        for side in (CLIENT, SERVER)
+    )
+    places = list(by_side.values())  # the client spells the path, and the server gives the type
+    return _EntityLists(places[0].path, ours, theirs, places[-1].type.item_type, route)
+
+
 def _holds_fragments(place: Place) -> bool:
-    return place.group.step(place.row, 0).name == STRUCT_TYPE
+    """Return whether the list at a place has items, and they are known by their types."""
+    return bool(place.size) and place.group.step(place.row, 0).name == STRUCT_TYPE
 
 
-def _own(value: Value | None, handles: Handles, pattern: Pattern, side: Snapshot) -> Pair | None:
-    if value is None:
-        return None
-    if (pair := numbers(value, handles.names, least=0)) is not None:
-        return pair
-    if isinstance(value, Struct) and len(value.names) == 2 and value.codec.form != "native":
-        names = fold(value.names[0]), fold(value.names[1])
-        if (pair := numbers(value, [names])) is not None:
-            handles.names.append(names)
-            return pair
-    cause = f"{pattern.text} holds {brief(value)}, and a handle is a struct of two integers"
-    raise NotFound(cause, side.file, "--handle")
+def _token_at(list_path: Path, position: int) -> tuple[str, str, int]:
+    """Return the token that stands for an entity without an id, made from where it is."""
+    return "at", printed(list_path).lower(), position
 
 
-def _register(
-    entities: dict[Pair, Entity], own: list[Pair | None], path: Path, steps: Steps, side: Snapshot
-) -> None:
-    space, is_named = printed(general(path)).lower(), steps.name not in (None, STRUCT_TYPE)
-    for at, pair in enumerate(own):
-        if pair is None:
-            continue
-        label, key = steps.ids[at] if is_named else None, steps.keys[at]
-        if label is None:
-            place = printed((*path, steps[at]))
-            entity = Entity(_position(path, at), place, place, is_anonymous=True)
-        else:
-            repeat = f"#{key.occurrence}" if type(key) is Repeat else ""
-            entity = Entity((space, key), label, f"entity {label}{repeat}")
-        if pair in entities:
-            both = f"{entities[pair].text} and {entity.text}"
-            cause = f"{both} have the same handle {pair}, so --handle names no entity's own"
-            raise NotFound(cause, side.file, printed((*path, steps[at])))
-        entities[pair] = entity
-
-
-def _position(path: Path, at: int) -> tuple[str, str, int]:
-    return "at", printed(path).lower(), at
-
-
-def _adopt_partners(
-    entities: dict[Pair, Entity], own: list[Pair | None], pairs: Sequence[Pair], path: Path
-) -> None:
-    """A client's entity that has no id is the server's that it pairs with."""
-    partners = dict(pairs)
-    for at, pair in enumerate(own):
-        if pair in entities and (entity := entities[pair]).is_anonymous:
-            token = _position(path, partners[at]) if at in partners else ("lone", entity.token)
-            entities[pair] = entity._replace(token=token)
+def _matches_nothing(pattern: Pattern, server: Snapshot, found_lists: bool) -> NotFound:
+    """Return the error for a --handle pattern that leads to no handle, in lists or without any."""
+    fault = "matches nothing"
+    if not found_lists and selects_any(server.root.group, pattern.steps):
+        fault = "has no [*] over a list (a map will not do)"
+    advice = "name each entity's own handle, as in Entities[*].Handle"
+    return NotFound(f"{pattern.text} {fault}; {advice}", server.file, "--handle")

@@ -1,4 +1,7 @@
-"""Packs the content of an item that has no id into a key, without what the user has hidden."""
+"""Packs the content of an item that has no id into a key, without what the user has hidden.
+
+Such keys only decide which items pair. The comparer still compares each pair, bit for bit.
+"""
 
 import json
 from collections.abc import Hashable, Iterator, Sequence
@@ -13,75 +16,103 @@ from mbsnap.values.names import STRUCT_TYPE, fold
 from mbsnap.values.paths import ANY_ITEM, Path, Step, id_step, member_step
 from mbsnap.values.wire import short_type_name
 
-Leaves = frozenset[tuple[str, Hashable]]  # each scalar, after its place in the item
+# Each scalar in an item, after its place there. {"At": {"X": 1.5}} has the one leaf (".at.x", 1.5).
+Leaves = frozenset[tuple[str, Hashable]]
 
 
 class Packer:
+    """Makes the keys by which items pair. A `side` is 0 for the client and 1 for the server."""
+
     def __init__(self, settings: Comparison, schema: Definitions, handles: Handles | None) -> None:
         self.schema, self.handles = schema, handles
         self.hiding = HidingPatterns(settings)
-        self.keeps_all = not (handles or settings.hides_parts)
+        self._keeps_all = not (handles or settings.hides_parts)
 
     def pack(self, side: int, item: Value, type_: Type, path: Path) -> Hashable:
-        """`path` is its list's."""
+        """Return a key for an item of the list at `path`, which its other spellings share."""
         return fingerprint(self.shown(side, canonical(item, type_, self.schema), path))
 
     def pack_key(self, side: int, key: Value, type_: Type) -> Hashable:
+        """Return what a map's key pairs by, which its spellings in other formats share."""
         data = canonical(key, type_, self.schema)
         return fingerprint(self._kept(side, data, ()) if self.handles else data)
 
     def leaves(
         self, side: int, items: Column, positions: Sequence[int], type_: Type, path: Path
     ) -> dict[int, Leaves]:
-        data = canonical_column(items.take(positions), type_, self.schema)
-        found = (frozenset(_leaves(self.shown(side, one, path), "")) for one in data)
-        return dict(zip(positions, found, strict=True))
+        """Return the scalars that show in some items of the list at `path`, by their positions."""
+        all_data = canonical_column(items.take(positions), type_, self.schema)
+        return {
+            position: frozenset(_leaves(self.shown(side, data, path), ""))
+            for position, data in zip(positions, all_data, strict=True)
+        }
 
     def shown(self, side: int, data: object, path: Path) -> object:
-        """An item's canonical data without its hidden parts, and with ids for its handles."""
-        return data if self.keeps_all else self._kept(side, data, (*path, item_step(data)))
+        """Return the plain data of an item of the list at `path`, without its hidden parts.
+
+        Each handle in it is replaced by a name for its entity.
+        """
+        return data if self._keeps_all else self._kept(side, data, (*path, item_step(data)))
 
     def _kept(self, side: int, data: object, path: Path) -> object:
-        if name := self._entity(side, data):
-            return name
+        """Return the plain data at `path` without hidden parts or bits, and with handles named."""
+        if entity_name := self._entity_name(side, data):
+            return entity_name
         if isinstance(data, dict):
-            members = ((name, one, (*path, member_step(name))) for name, one in data.items())
+            members = ((name, held, (*path, member_step(name))) for name, held in data.items())
             return {
-                self._entity(side, name) or name: self._kept(side, one, at)
-                for name, one, at in members
-                if not self.hiding.ignoring(at)
+                self._entity_name(side, name) or name: self._kept(side, held, place)
+                for name, held, place in members
+                if not self.hiding.ignoring(place)
             }
         if isinstance(data, list):
-            items = ((one, (*path, item_step(one))) for one in data)
-            return [self._kept(side, one, at) for one, at in items if not self.hiding.ignoring(at)]
-        return data & ~(self.hiding.mask(path) or 0) if type(data) is int else data
+            items = ((item, (*path, item_step(item))) for item in data)
+            return [
+                self._kept(side, item, place)
+                for item, place in items
+                if not self.hiding.ignoring(place)
+            ]
+        if type(data) is int and (mask := self.hiding.mask(path)):
+            return data & ~mask
+        return data
 
-    def _entity(self, side: int, data: object) -> str | None:
+    def _entity_name(self, side: int, data: object) -> str | None:
+        """Return a name, alike on both sides, for what a handle names, or None for other data.
+
+        Entities without an id all get one name, since they are yet to be paired.
+        """
         if entity := self.handles and self.handles.in_data(side, data):
             return "an entity" if entity.is_anonymous else f"entity {entity.token}"
         return None
 
 
 def item_step(item: object) -> Step:
-    """Return the step to an item in canonical form: its type if it is a fragment, or else [*]."""
-    path = item.get(STRUCT_TYPE) if isinstance(item, dict) else None
-    return id_step(STRUCT_TYPE, short_type_name(path)) if isinstance(path, str) else ANY_ITEM
+    """Return the step to an item in plain data: by its type if it is a fragment, or else [*]."""
+    type_path = item.get(STRUCT_TYPE) if isinstance(item, dict) else None
+    if not isinstance(type_path, str):
+        return ANY_ITEM
+    return id_step(STRUCT_TYPE, short_type_name(type_path))
 
 
 def _leaves(data: object, place: str) -> Iterator[tuple[str, Hashable]]:
+    """Yield each scalar in plain data after its place, such as ".at.x", which starts with `place`.
+
+    A fragment's place has its type and not its position, so the order of fragments does not count.
+    """
     if isinstance(data, dict):
-        for name, one in data.items():
-            held = short_type_name(str(one)) if name == STRUCT_TYPE else one
+        for name, member in data.items():
+            held = short_type_name(str(member)) if name == STRUCT_TYPE else member
             yield from _leaves(held, f"{place}.{fold(name)}")
     elif isinstance(data, list):
-        for at, one in enumerate(data):
-            yield from _leaves(one, f"{place}[{item_step(one).label or at}]")
-    elif type(data) is bool or data != data or (data == 0 and str(data)[0] == "-"):
-        yield place, json.dumps(data)  # Python takes true for 1, -0 for 0, and NaN for nothing
+        for position, item in enumerate(data):
+            yield from _leaves(item, f"{place}[{item_step(item).label or position}]")
+    elif type(data) is bool or data != data or (data == 0 and str(data).startswith("-")):
+        # A bool, a NaN or -0 goes as text. Python takes true for 1, -0 for 0, and NaN for nothing.
+        yield place, json.dumps(data)
     else:
         yield place, data
 
 
 def loosened(leaves: Leaves) -> Leaves:
-    """As any format may spell them: to six decimals, and in any letter case."""
+    """Return an item's scalars as any format may spell them: to six decimals, and in lower case."""
     return frozenset((place, fingerprint(value)) for place, value in leaves)

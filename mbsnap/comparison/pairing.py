@@ -2,78 +2,98 @@
 
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 from mbsnap.values.declared import Member, Type
-from mbsnap.values.model import Value, text_of
+from mbsnap.values.model import Pair, Value, text_of
 from mbsnap.values.names import fold
 from mbsnap.values.paths import Step, member_step
 from mbsnap.values.wire import short_type_name
 
 
 class Pairing(NamedTuple):
-    pairs: Sequence[tuple[int, int]]  # of positions, in the server's order
-    lone: tuple[Sequence[int], Sequence[int]]  # the client's, and the server's
+    """Which of the client's items or members goes with which of the server's, by position."""
+
+    pairs: Sequence[Pair]  # a client's position and a server's, in the server's order
+    lone: tuple[Sequence[int], Sequence[int]]  # without a partner: the client's, and the server's
 
 
 def in_step(count: int) -> Pairing:
-    return _SHORT[count] if count < len(_SHORT) else _in_step(count)
+    """Return the pairing, first with first and so on, of two lists that each have `count` items."""
+    return _SHORT_IN_STEP[count] if count < len(_SHORT_IN_STEP) else _new_in_step(count)
 
 
-def _in_step(count: int) -> Pairing:
+def _new_in_step(count: int) -> Pairing:
+    """Return a new pairing of each position below `count` with itself."""
     return Pairing(list(zip(range(count), range(count), strict=True)), ((), ()))
 
 
-_SHORT = list(map(_in_step, range(32)))
+_SHORT_IN_STEP = list(map(_new_in_step, range(32)))  # made once, as every entity needs some
 
 
-def pair_keys(a: Sequence[Hashable], b: Sequence[Hashable]) -> Pairing:
-    if a == b:
-        return in_step(len(a))
-    unmatched = {key: index for index, key in enumerate(a)}
-    pairs, lone = [], []
-    for j, key in enumerate(b):
+def pair_keys(ours: Sequence[Hashable], theirs: Sequence[Hashable]) -> Pairing:
+    """Return the pairing of the items that have equal keys. Each side's keys must be distinct."""
+    if ours == theirs:
+        return in_step(len(ours))
+    unmatched = {key: index for index, key in enumerate(ours)}
+    pairs, their_lone = [], []
+    for their_index, key in enumerate(theirs):
         if key in unmatched:
-            pairs.append((unmatched.pop(key), j))
+            pairs.append((unmatched.pop(key), their_index))
         else:
-            lone.append(j)
-    return Pairing(pairs, (list(unmatched.values()), lone))
+            their_lone.append(their_index)
+    return Pairing(pairs, (list(unmatched.values()), their_lone))
 
 
-def pairing_of(pairs: Sequence[tuple[int, int]], clients: int, servers: int) -> Pairing:
+def pairing_of(pairs: Sequence[Pair], our_length: int, their_length: int) -> Pairing:
     """Return the pairing of two lists of these lengths in which only `pairs` have partners."""
-    lone_clients = sorted(set(range(clients)).difference(client for client, _ in pairs))
-    lone_servers = sorted(set(range(servers)).difference(server for _, server in pairs))
-    return Pairing(sorted(pairs, key=lambda pair: pair[1]), (lone_clients, lone_servers))
+    our_lone = sorted(set(range(our_length)).difference(index for index, _ in pairs))
+    their_lone = sorted(set(range(their_length)).difference(index for _, index in pairs))
+    return Pairing(sorted(pairs, key=itemgetter(1)), (our_lone, their_lone))
 
 
 class Members(NamedTuple):
+    """How the members of a client's struct and a server's pair, and what each is declared as."""
+
     pairing: Pairing
     declared: tuple[list[tuple[Member, Step]], ...]  # for each side, by position
 
 
 @lru_cache(maxsize=4096)
-def pair_members(a: tuple[str, ...], b: tuple[str, ...], type_: Type) -> Members:
-    unmatched = {key.lower(): at for at, key in enumerate(a)}
-    partners = [unmatched.pop(key.lower(), None) for key in b]
-    # Only one side may have a Blueprint suffix: two suffixes are two members.
-    suffixed = {fold(key): key for key in unmatched}
-    for j, key in enumerate(b):
-        if partners[j] is None:
-            partners[j] = unmatched.pop(suffixed.get(key.lower(), fold(key)), None)
-    pairs = [(i, j) for j, i in enumerate(partners) if i is not None]
-    lone = list(unmatched.values()), [j for j, i in enumerate(partners) if i is None]
-    declared = (
-        [
-            (type_.member(key) or Member("", type_.child(key)[1]), member_step(type_.child(key)[0]))
-            for key in side
-        ]
-        for side in (a, b)
-    )
-    return Members(Pairing(pairs, lone), tuple(declared))
+def pair_members(ours: tuple[str, ...], theirs: tuple[str, ...], type_: Type) -> Members:
+    """Return how two structs of a type pair, given the names of the client's and server's members.
+
+    Letter case does not count. A name with the suffix that Blueprints add pairs with the bare name,
+    but two different suffixes are two members.
+    """
+    unmatched = {name.lower(): index for index, name in enumerate(ours)}
+    partners = [unmatched.pop(name.lower(), None) for name in theirs]
+    by_bare_name = {fold(name): name for name in unmatched}
+    pairs, their_lone = [], []
+    for their_index, (name, partner) in enumerate(zip(theirs, partners, strict=True)):
+        if partner is None:
+            partner = unmatched.pop(by_bare_name.get(name.lower(), fold(name)), None)
+        if partner is None:
+            their_lone.append(their_index)
+        else:
+            pairs.append((partner, their_index))
+    declared = tuple([_declared(type_, name) for name in names] for names in (ours, theirs))
+    return Members(Pairing(pairs, (list(unmatched.values()), their_lone)), declared)
 
 
-def name_one_type(a: Value, b: Value) -> bool:
-    """Whether two paths of an instanced struct's type differ in their packages at most."""
-    ours, theirs = (short_type_name(text_of(one) or "").lower() for one in (a, b))
-    return bool(text_of(a) and text_of(b)) and ours == theirs
+def _declared(type_: Type, name: str) -> tuple[Member, Step]:
+    """Return a type's member of this name, or a nameless one if it has none, and the step to it."""
+    spelling, member_type = type_.child(name)
+    return type_.member(name) or Member("", member_type), member_step(spelling)
+
+
+def name_one_type(one: Value, other: Value) -> bool:
+    """Return whether two values are paths of one struct type, whatever their packages.
+
+    /Script/Game.Health and /Script/Core.Health are. Anything but text gives False.
+    """
+    path, other_path = text_of(one), text_of(other)
+    if not (path and other_path):
+        return False
+    return short_type_name(path).lower() == short_type_name(other_path).lower()

@@ -4,89 +4,128 @@ from dataclasses import dataclass
 from functools import reduce
 from math import inf
 from operator import or_
+from typing import NamedTuple
 
 from mbsnap.errors import MbsnapError
 from mbsnap.values.paths import Path, Pattern, position_step, printed, with_fragments
 
 
+class ListKey(NamedTuple):
+    """A user's --key: the member by which the items of some lists pair."""
+
+    lists: Pattern
+    member: str  # its name, or its path from an item
+
+    @property
+    def text(self) -> str:
+        """Return the key as the user writes it, such as Squads=Name."""
+        return f"{self.lists.text}={self.member}"
+
+
 @dataclass(frozen=True)
 class Comparison:
+    """How to pair items, and which differences to hide. By default, none is hidden."""
+
     tolerances: tuple[tuple[Pattern, float], ...] = ()  # the first that covers a path applies
     ignore: tuple[Pattern, ...] = ()
-    keys: tuple[tuple[Pattern, str], ...] = ()
-    handles: tuple[Pattern, ...] = ()  # each entity's own
-    bits: tuple[tuple[Pattern, int], ...] = ()  # to hide
+    keys: tuple[tuple[Pattern, str], ...] = ()  # lists, and the member by which their items pair
+    handles: tuple[Pattern, ...] = ()  # where each entity has its own handle
+    bits: tuple[tuple[Pattern, int], ...] = ()  # integers, and a mask of the bits to hide in them
     any_order: tuple[Pattern, ...] = ()  # lists whose order each peer may choose
     handles_may_be_absent: bool = False  # a project's config serves files without entities too
-    itemizes_swaps: bool = True  # calibrate must know them for a matter of order
+    # Two records without ids that change places are reported by the members that differ. Calibrate
+    # turns this off, since it must see that only their order does.
+    itemizes_swaps: bool = True
     itemized: frozenset[str] = frozenset()  # lists, in lower case, that a baseline knows by item
     volatile: tuple[Pattern, ...] = ()  # members that differ anyway, and so mislead a pairing
 
     @property
     def widest_tolerance(self) -> float:
+        """Return the largest tolerance that applies anywhere, or 0 if there is none."""
         return max((limit for _, limit in self.tolerances), default=0.0)
 
     @property
     def hides_parts(self) -> bool:
+        """Return whether any pattern ignores a value, or some of an integer's bits."""
         return bool(self.ignore or self.bits)
 
     def tolerance(self, path: Path) -> float:
+        """Return how far two floats at a path may be apart and still be hidden, or 0 for none."""
         return next((limit for pattern, limit in self.tolerances if pattern.covers(path)), 0.0)
 
     def unordered(self, path: Path) -> list[str]:
-        """The patterns that let this list have any order."""
-        return [one.text for one in self.any_order if one.names(path)]
+        """Return the text of each pattern that lets the list at a path have any order."""
+        return [pattern.text for pattern in self.any_order if pattern.names(path)]
 
     def is_itemized(self, path: Path) -> bool:
+        """Return whether an old baseline needs the list at a path to be reported item by item."""
         return bool(self.itemized) and printed(path).lower() in self.itemized
 
     def may_have_keys_below(self, path: Path) -> bool:
-        return any("**" in one.steps or len(one.steps) > len(path) for one, _ in self.keys)
+        """Return whether any --key may name a list that lies deeper than this path."""
+        return any("**" in lists.steps or len(lists.steps) > len(path) for lists, _ in self.keys)
 
-    def key(self, path: Path) -> tuple[Pattern, str] | None:
-        return next(
-            (
-                key
-                for key in self.keys
-                if key[0].names(path) or key[0].names((*path, position_step(0)))
-            ),
-            None,
-        )
+    def key(self, path: Path) -> ListKey | None:
+        """Return the first --key that names the list at a path or its items, or else None."""
+        for lists, member in self.keys:
+            if lists.names(path) or lists.names((*path, position_step(0))):
+                return ListKey(lists, member)
+        return None
 
 
 class HidingPatterns:
-    """Which patterns cover a path. That is worked out once for each member."""
+    """Finds the patterns that ignore a path or mask its bits, mostly just once for each member."""
 
     def __init__(self, settings: Comparison) -> None:
         self.settings, self._masks = settings, dict(settings.bits)
         patterns = *settings.ignore, *self._masks
-        self._specific = [one for one in patterns if not one.is_general]
-        self._general = [one for one in patterns if one.is_general]
-        self._known: dict[Path, list[Pattern]] = {}
-
-    def _covering(self, path: Path) -> list[Pattern]:
-        if (member := with_fragments(path)) not in self._known:
-            self._known[member] = [one for one in self._general if one.covers(member)]
-        return self._known[member] + [one for one in self._specific if one.covers(path)]
+        # A general pattern picks no position or id, so its answer holds for every record.
+        self._general = [pattern for pattern in patterns if pattern.is_general]
+        self._specific = [pattern for pattern in patterns if not pattern.is_general]
+        self._general_by_member: dict[Path, list[Pattern]] = {}
 
     def ignoring(self, path: Path) -> list[str]:
-        covering = self._covering(path) if self.settings.ignore else ()
-        return [one.text for one in covering if one not in self._masks]
+        """Return the text of each pattern that ignores a path, or something above it."""
+        if not self.settings.ignore:
+            return []
+        return [pattern.text for pattern in self._covering(path) if pattern not in self._masks]
 
     def mask(self, path: Path) -> int | None:
-        covering = self._covering(path) if self._masks else ()
-        masks = [self._masks[one] for one in covering if one in self._masks]
+        """Return all the bits that are hidden in an integer at a path, or None without a mask."""
+        if not self._masks:
+            return None
+        masks = [self._masks[pattern] for pattern in self._covering(path) if pattern in self._masks]
         return reduce(or_, masks) if masks else None
 
-
-def is_tolerance(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < inf
+    def _covering(self, path: Path) -> list[Pattern]:
+        """Return the patterns, whether to ignore or to mask, that name a path or one above it."""
+        member = with_fragments(path)
+        general = self._general_by_member.get(member)
+        if general is None:
+            general = [pattern for pattern in self._general if pattern.covers(member)]
+            self._general_by_member[member] = general
+        return general + [pattern for pattern in self._specific if pattern.covers(path)]
 
 
 def tolerances(limits: float | dict[str, float]) -> tuple[tuple[Pattern, float], ...]:
-    """The patterns with the most steps come first, so the specific wins over the general."""
-    by_path = limits if isinstance(limits, dict) else {"**": limits} if limits else {}
-    if not all(map(is_tolerance, by_path.values())):
+    """Return each pattern with its limit, from one limit for all floats or a table by path.
+
+    The patterns with the most steps come first, so that the specific wins over the general. Raise
+    if a limit is negative or no finite number.
+    """
+    if not isinstance(limits, dict):
+        limits = {"**": limits} if limits else {}
+    if not all(map(_is_tolerance, limits.values())):
         raise MbsnapError("--tolerance must be a finite number from 0 up")
-    pairs = [(Pattern(path), limit) for path, limit in by_path.items()]
-    return tuple(sorted(pairs, key=lambda pair: -sum(step != "**" for step in pair[0].steps)))
+    patterns = sorted(map(Pattern, limits), key=_exact_steps, reverse=True)
+    return tuple((pattern, limits[pattern.text]) for pattern in patterns)
+
+
+def _is_tolerance(value: object) -> bool:
+    """Return whether a value from a flag or the config is a finite number from 0 up."""
+    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < inf
+
+
+def _exact_steps(pattern: Pattern) -> int:
+    """Return how many steps a pattern has, not counting any `**`."""
+    return len(pattern.steps) - pattern.steps.count("**")

@@ -1,4 +1,8 @@
-"""Brings two untyped values to one shape where formats spell the same thing differently."""
+"""Brings two untyped values to one shape where formats spell the same thing differently.
+
+A binary file has a vector as {X, Y, Z}, where MessagePack may have [1, 2, 3]. Without a schema,
+only the other side's value says that the list is a vector.
+"""
 
 import re
 from collections.abc import Hashable
@@ -12,127 +16,176 @@ from mbsnap.values.names import STRUCT_TYPE, fold, short_name
 from mbsnap.values.spelling import as_bytes, as_map, number
 from mbsnap.values.wire import short_type_name, struct_type
 
-VECTORS = {("x", "y"), ("x", "y", "z"), ("x", "y", "z", "w"), ("pitch", "yaw", "roll")}
+_VECTOR_MEMBERS = {("x", "y"), ("x", "y", "z"), ("x", "y", "z", "w"), ("pitch", "yaw", "roll")}
+_VECTOR_TYPES = {2: "Vector2D", 3: "Vector", 4: "Vector4"}  # by how many members they have
 _SIX_DECIMALS = re.compile(r"-?[0-9]{1,30}\.[0-9]{6}")
-_PLAIN_TEXT = {"flags", "invariant", "namespace", "key", "source"}
+_PLAIN_TEXT = {"flags", "invariant", "namespace", "key", "source"}  # an unformatted FText's members
+_BOOLS = {"true": True, "false": False}
 
 
 def is_vector(struct: Struct) -> bool:
-    return tuple(map(str.lower, struct.names)) in VECTORS
+    """Return whether a struct has just the members of a vector or rotator, such as X, Y and Z."""
+    return tuple(map(str.lower, struct.names)) in _VECTOR_MEMBERS
 
 
 def coerce_shape(value: Value, other: Value) -> Value:
-    """`value` in the shape of `other`, if it is another spelling of that shape."""
+    """Return `value` in the shape of `other` if it is another spelling of that, or else as it is.
+
+    Example: [1, 2, 3] beside {"X": 1, "Y": 2, "Z": 4} becomes a struct, so that only Z differs.
+    """
     if isinstance(value, Raw):
         return _decoded_like(value, other) or value
-    is_bytes = isinstance(other, Scalar) and type(other.value) is bytes
-    if value.codec.form == "nothing" and (is_bytes or isinstance(other, List | Map)):
+    is_other_bytes = isinstance(other, Scalar) and type(other.value) is bytes
+    if value.codec.form == "nothing" and (is_other_bytes or isinstance(other, List | Map)):
         value = List.of([])
     if isinstance(other, Map):
         return as_map(value) or value
-    if is_bytes:
-        return value if (data := as_bytes(value)) is None else Scalar(data)
+    if is_other_bytes:
+        data = as_bytes(value)
+        return value if data is None else Scalar(data)
     if isinstance(other, Struct):
         return _as_struct(value, other) or value
-    if isinstance(value, Struct) and (text := text_of(other)) is not None:
+    if not isinstance(value, Struct):
+        return value
+    if (text := text_of(other)) is not None:
         return _as_text(value, text) or value
-    if isinstance(value, Struct) and isinstance(other, List):
+    if isinstance(other, List):
         return _as_tag_names(value, other) or value
     return value
 
 
 def _decoded_like(raw: Raw, other: Value) -> Value | None:
-    """A legacy map's struct, or what was converted when its type could not be decoded."""
+    """Return undecoded bytes read as the type that the other side's value has, or else None.
+
+    They may be what `convert` wrote for a type that it could not decode, or a vector in a legacy
+    map, which does not record its structs' types.
+    """
     if isinstance(other, Raw):
         return None
-    if not raw.end and other.codec.type.name:
+    is_converted = not raw.end  # it was made from text, and has no bytes in a file
+    if is_converted and other.codec.type.name:
         return read_as(raw, other.codec.type)
     if raw.label == "struct" and isinstance(other, Struct) and is_vector(other):
-        vector = read_as(
-            raw, struct_type({2: "Vector2D", 3: "Vector", 4: "Vector4"}[len(other.names)])
-        )
+        vector = read_as(raw, struct_type(_VECTOR_TYPES[len(other.names)]))
         return Struct(other.shape, vector.values) if isinstance(vector, Struct) else None
     return None
 
 
 def _as_struct(value: Value, other: Struct) -> Struct | None:
+    """Return a value as a struct like `other`, or None if it spells none.
+
+    Examples: [1, 2, 3] for a vector, "/Script/Game.Tag" for a fragment that has no members, and
+    "None" for an empty struct.
+    """
     if isinstance(value, List) and len(value.items) == len(other.names):
-        fits = other.codec.form == "native" or is_vector(other)
-        return Struct(other.shape, value.items) if fits else None
+        has_fixed_order = other.codec.form == "native" or is_vector(other)
+        return Struct(other.shape, value.items) if has_fixed_order else None
     if isinstance(value, Struct) and value.codec.form == "net-id":
-        subsystem, id_ = other.get("Type"), value.get("Id")
-        # A dump has only a number for the subsystem that a save names.
-        is_numbered = text_of(value.get("Type")) is None and text_of(subsystem) is not None
-        return (
-            Struct.of({"Type": subsystem, "Id": id_}) if is_numbered and subsystem and id_ else None
-        )
+        return _with_named_subsystem(value, other)
     text = text_of(value) or ""
     if other.struct_type and export_text.is_type_path(text):
         return Struct.of({STRUCT_TYPE: value})
     return Struct.of({}) if text == "None" and not other.names else None
 
 
-def _as_text(value: Struct, other: str) -> Value | None:
-    """What Unreal's JSON has in its place."""
-    if value.codec.form == "text" and set(value.names) <= _PLAIN_TEXT:
-        return value.get("source") or value.get("invariant") or Scalar("")
-    if value.codec.form == "net-id":
-        subsystem, id_ = text_of(value.get("Type")), text_of(value.get("Id"))
-        if not id_:
-            return Scalar("INVALID" if other else "", NAME)
-        # The default subsystem is left out, and a dump has only a number for it.
-        prefix = subsystem or other.partition(":")[0]
-        return Scalar(id_ if other.lower() == id_.lower() else f"{prefix}:{id_}", NAME)
-    if value.codec.type.struct_name == "PrimaryAssetId" and len(value.names) == 2:
-        kind, name = value.values
+def _with_named_subsystem(net_id: Struct, other: Struct) -> Struct | None:
+    """Return a player's net id with the other's online subsystem, if only the other names one.
+
+    A dump has just a number for the subsystem that a save names. Return None in any other case.
+    """
+    subsystem, id_ = other.get("Type"), net_id.get("Id")
+    is_numbered = text_of(net_id.get("Type")) is None and text_of(subsystem) is not None
+    if not (is_numbered and subsystem and id_):
+        return None
+    return Struct.of({"Type": subsystem, "Id": id_})
+
+
+def _as_text(struct: Struct, other: str) -> Value | None:
+    """Return the string that Unreal's JSON has for an FText, a net id or a primary asset id.
+
+    Return None for any other struct. `other` is the string on the other side.
+    """
+    if struct.codec.form == "text" and set(struct.names) <= _PLAIN_TEXT:
+        return struct.get("source") or struct.get("invariant") or Scalar("")
+    if struct.codec.form == "net-id":
+        return Scalar(_net_id_text(struct, other), NAME)
+    if struct.codec.type.struct_name == "PrimaryAssetId" and len(struct.names) == 2:
+        kind, name = struct.values
         kind_name = text_of(kind.get("Name")) if isinstance(kind, Struct) else None
         return Scalar(f"{kind_name}:{text_of(name)}".replace("None:None", ""), NAME)
     return None
 
 
-def _as_tag_names(value: Struct, other: List) -> List | None:
-    tags = value.get("GameplayTags")
-    if not isinstance(tags, List) or len(value.names) > 2:
+def _net_id_text(net_id: Struct, other: str) -> str:
+    """Return a player's net id as text such as Steam:123, spelled as `other` is where it may vary.
+
+    Text leaves out the default subsystem, and a dump has only a number for it.
+    """
+    subsystem, id_ = text_of(net_id.get("Type")), text_of(net_id.get("Id"))
+    if not id_:
+        return "INVALID" if other else ""
+    if other.lower() == id_.lower():
+        return id_
+    other_subsystem, _, _ = other.partition(":")
+    return f"{subsystem or other_subsystem}:{id_}"
+
+
+def _as_tag_names(container: Struct, other: List) -> List | None:
+    """Return a gameplay tag container as a list of names if `other` is one, or else None.
+
+    Example: {"GameplayTags": [{"TagName": "Unit.Archer"}]} becomes ["Unit.Archer"].
+    """
+    tags = container.get("GameplayTags")
+    if not isinstance(tags, List) or len(container.names) > 2:  # the second is ParentTags
         return None
     names = [tag.get("TagName") if isinstance(tag, Struct) else None for tag in tags.items]
-    if all(names) and all(tag.codec.form == "name" for tag in other.items):
+    if all(names) and all(item.codec.form == "name" for item in other.items):
         return List.of(filter(None, names))
     return None
 
 
 def key_from_text(key: Value, other: Value) -> Value:
-    """JSON makes text of every key, with six decimals of a float."""
-    if (text := text_of(key)) is None:
+    """Return a map's key that is text as the kind of value that `other` is, if it spells one.
+
+    JSON makes text of every key: "true", "7" or "(X=1,Y=2)". A float has only six decimals there,
+    so it is marked as rounded unless it equals the other's exactly.
+    """
+    text = text_of(key)
+    if text is None:
         return key
     if not isinstance(other, Scalar):
         return export_text.parse_struct(text) or key
     if type(other.value) is bool:
-        return Scalar({"true": True, "false": False}.get(text.lower(), text))
-    found = number(text, integral=type(other.value) is int)
-    if type(found) is not float:
-        return Scalar(found)
-    exact = narrow(found) if other.codec.form == "float32" else found
-    return (
-        Scalar(exact, other.codec) if exact == other.value else Scalar(found, export_text.ROUNDED)
-    )
+        return Scalar(_BOOLS.get(text.lower(), text))
+    parsed = number(text, integral=type(other.value) is int)
+    if type(parsed) is not float:
+        return Scalar(parsed)
+    at_its_width = narrow(parsed) if other.codec.form == "float32" else parsed
+    if at_its_width == other.value:
+        return Scalar(at_its_width, other.codec)
+    return Scalar(parsed, export_text.ROUNDED)
 
 
-def fingerprint(key: object) -> Hashable:
-    """What pairs a canonical value with its other spellings. Pairs are still compared."""
-    if isinstance(key, str):
-        if (members := export_text.parse_struct(key)) is not None:
-            return fingerprint(plain(members))
-        if not _SIX_DECIMALS.fullmatch(key):
-            return PIE_PREFIX.sub("", short_name(key or "None")).lower()
-        key = float(key)
-    if isinstance(key, dict):
-        members_ = ((fold(name), item) for name, item in key.items())
+def fingerprint(data: object) -> Hashable:
+    """Return a key that plain data shares with its spellings in other formats, to pair it by.
+
+    Example: 2, 2.0 and "2.000000" share one, and so do "EKind::Archer" and "archer". Different
+    values may too, so what it pairs must still be compared.
+    """
+    if isinstance(data, str):
+        if (struct := export_text.parse_struct(data)) is not None:
+            return fingerprint(plain(struct))
+        if not _SIX_DECIMALS.fullmatch(data):
+            return PIE_PREFIX.sub("", short_name(data or "None")).lower()
+        data = float(data)
+    if isinstance(data, dict):
+        members = ((fold(name), held) for name, held in data.items())
         return frozenset(
-            (name, fingerprint(short_type_name(str(item)) if name == STRUCT_TYPE.lower() else item))
-            for name, item in members_
+            (name, fingerprint(short_type_name(str(held)) if name == STRUCT_TYPE.lower() else held))
+            for name, held in members
         )
-    if isinstance(key, list | bytes):
-        return tuple(map(fingerprint, key))
-    if isinstance(key, float):  # JSON's keys have six decimals
-        key = int(key) if key.is_integer() else f"{key:.6f}"
-    return str(key).lower()
+    if isinstance(data, list | bytes):
+        return tuple(map(fingerprint, data))
+    if isinstance(data, float):  # JSON's keys have six decimals
+        data = int(data) if data.is_integer() else f"{data:.6f}"
+    return str(data).lower()

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.massbattle.tasks import TASK, is_one_record, struct, with_tasks
 from mbsnap.schema.deltas import as_saved
+from mbsnap.snapshot import Snapshot
 from mbsnap.values.declared import OPEN, ArrayType
-from mbsnap.values.model import List
+from mbsnap.values.model import List, Value
 from mbsnap.values.paths import printed
 from mbsnap.values.places import Place
 from mbsnap.values.selection import without
@@ -15,36 +16,56 @@ from mbsnap.values.selection import without
 def compare_payloads(
     comparer: Comparer, left_out: tuple[Sequence[Place], Sequence[Place]] = ((), ())
 ) -> None:
-    """`left_out` are places on each side that the caller compares by itself."""
+    """Have the comparer log every difference between its two snapshots.
+
+    If each has one list of tasks, those are compared even when they lie at different paths.
+    `left_out` has the client's places and the server's that the caller compares by itself.
+    """
     client, server, schema = comparer.client, comparer.server, comparer.schema
-    ours, theirs = client.task_lists, server.task_lists
-    root = as_saved(server.type) if client.source.is_save else server.type
-    type_ = with_tasks(root, ours, schema)
-    if len(ours) == len(theirs) == 1 and _address(ours[0]) != _address(theirs[0]):
-        a, b = (List.of([one.value]) if is_one_record(one) else one.value for one in ours + theirs)
-        comparer.compare(a, b, ArrayType("TArray", item=struct(schema, TASK)), theirs[0].path)
-        _report_addresses(comparer, ours[0], theirs[0])
-        left_out = [*left_out[0], *ours], [*left_out[1], *theirs]
-        type_ = root if theirs[0].path else OPEN
-    comparer.compare(
-        without(client.root, left_out[0]), without(server.root, left_out[1]), type_, ()
+    our_left_out, their_left_out = left_out
+    our_lists, their_lists = client.task_lists, server.task_lists
+    root_type = as_saved(server.type) if client.source.is_save else server.type
+    type_ = with_tasks(root_type, our_lists, schema)
+    if len(our_lists) == len(their_lists) == 1 and not _lie_alike(*our_lists, *their_lists):
+        [our_tasks], [their_tasks] = our_lists, their_lists
+        list_type = ArrayType("TArray", item=struct(schema, TASK))
+        comparer.compare(_as_list(our_tasks), _as_list(their_tasks), list_type, their_tasks.path)
+        _report_different_paths(comparer, our_tasks, their_tasks)
+        our_left_out, their_left_out = [*our_left_out, our_tasks], [*their_left_out, their_tasks]
+        type_ = root_type if their_tasks.path else OPEN
+    ours, theirs = without(client.root, our_left_out), without(server.root, their_left_out)
+    comparer.compare(ours, theirs, type_, ())
+
+
+def _lie_alike(one: Place, other: Place) -> bool:
+    """Return whether two files' tasks have the same path, and are both a list or both one task."""
+    have_one_path = printed(one.path).lower() == printed(other.path).lower()
+    return have_one_path and is_one_record(one) == is_one_record(other)
+
+
+def _as_list(tasks: Place) -> Value:
+    """Return a file's list of tasks, or a list of just its task if the file is one task alone."""
+    return List.of([tasks.value]) if is_one_record(tasks) else tasks.value
+
+
+def _report_different_paths(comparer: Comparer, ours: Place, theirs: Place) -> None:
+    """Log it if the client's tasks lie at another path than the server's.
+
+    Whose tasks they are may be part of the state. It is only a note if either file holds nothing
+    but its tasks, since that file cannot say.
+    """
+    our_path, their_path = printed(ours.path), printed(theirs.path)
+    if our_path.lower() == their_path.lower():
+        return
+    shown = comparer.policy.wording.change.format(our_path or "the root", their_path or "the root")
+    message = f"the tasks are in different places ({shown}), and were compared all the same"
+    found = comparer.log.report(
+        "task-array-differs", theirs.path, message, client=our_path, server=their_path
     )
+    if found and (_holds_only(comparer.client, ours) or _holds_only(comparer.server, theirs)):
+        found.severity = "note"
 
 
-def _report_addresses(comparer: Comparer, ours: Place, theirs: Place) -> None:
-    """Whose tasks they are may be part of the state. A file of tasks alone cannot say."""
-    client, server = (printed(place.path) for place in (ours, theirs))
-    if client.lower() != server.lower():
-        shown = comparer.policy.wording.change.format(client or "the root", server or "the root")
-        message = f"the tasks are in different places ({shown}), and were compared all the same"
-        sides = (comparer.client, ours), (comparer.server, theirs)
-        is_alone = any(not without(side.root, [tasks]).columns[0] for side, tasks in sides)
-        found = comparer.log.report(
-            "task-array-differs", theirs.path, message, client=client, server=server
-        )
-        if found and is_alone:
-            found.severity = "note"
-
-
-def _address(tasks: Place) -> tuple[bool, str]:
-    return is_one_record(tasks), printed(tasks.path).lower()
+def _holds_only(snapshot: Snapshot, tasks: Place) -> bool:
+    """Return whether nothing is left of a snapshot once its tasks are taken out."""
+    return not without(snapshot.root, [tasks]).columns[0]
