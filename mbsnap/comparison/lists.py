@@ -130,7 +130,7 @@ class ListPairer:
         settings = self.settings
         may_have_any_order = settings.any_order and settings.unordered(path)
         has_hidden_bits = settings.bits and self.packer.hiding.mask((*path, ANY_ITEM)) is not None
-        if may_have_any_order or has_hidden_bits or settings.is_itemized(path):
+        if may_have_any_order or has_hidden_bits:
             return []
         return list(compress(count(), map(ne, our_numbers, their_numbers)))
 
@@ -183,9 +183,7 @@ class ListPairer:
 
         They are the same items in another order, or else they are aligned around insertions.
         """
-        if not self.settings.is_itemized(path) and (
-            pairs := self._permutation(ours, theirs, type_, path)
-        ):
+        if pairs := self._permutation(ours, theirs, type_, path):
             return Paired(steps, Pairing(pairs, ((), ())), is_permuted=any(starmap(ne, pairs)))
         if len(ours) == len(theirs) and self.settings.tolerances:
             # Drift that the tolerance hides could look like an insertion and a removal.

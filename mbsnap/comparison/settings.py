@@ -7,7 +7,7 @@ from operator import or_
 from typing import NamedTuple
 
 from mbsnap.errors import MbsnapError
-from mbsnap.values.paths import Path, Pattern, position_step, printed, with_fragments
+from mbsnap.values.paths import Path, Pattern, position_step, with_fragments
 
 
 class ListKey(NamedTuple):
@@ -36,7 +36,6 @@ class Comparison:
     # Two records without ids that change places are reported by the members that differ. Calibrate
     # turns this off, since it must see that only their order does.
     itemizes_swaps: bool = True
-    itemized: frozenset[str] = frozenset()  # lists, in lower case, that a baseline knows by item
     volatile: tuple[Pattern, ...] = ()  # members that differ anyway, and so mislead a pairing
 
     @property
@@ -56,10 +55,6 @@ class Comparison:
     def unordered(self, path: Path) -> list[str]:
         """Return the text of each pattern that lets the list at a path have any order."""
         return [pattern.text for pattern in self.any_order if pattern.names(path)]
-
-    def is_itemized(self, path: Path) -> bool:
-        """Return whether an old baseline needs the list at a path to be reported item by item."""
-        return bool(self.itemized) and printed(path).lower() in self.itemized
 
     def may_have_keys_below(self, path: Path) -> bool:
         """Return whether any --key may name a list that lies deeper than this path."""
