@@ -61,7 +61,7 @@ def test_an_excused_member_makes_no_insertion(config, tmp_path):
 
 
 def test_an_insertion_among_items_that_all_differ_in_an_ignored_member(tmp_path):
-    client = [one | {"Glow": 1} for one in [*POINTS[:4], NEW, *POINTS[4:]]]
-    server = [one | {"Glow": 2} for one in POINTS]
+    client = [point | {"Glow": 1} for point in [*POINTS[:4], NEW, *POINTS[4:]]]
+    server = [point | {"Glow": 2} for point in POINTS]
     result = diff(tmp_path, {"A": client}, {"A": server}, "--ignore", "A[*].Glow")
     assert (result.places, result.summary["hidden"]) == ([("only-on-client", "A[4]")], 30)

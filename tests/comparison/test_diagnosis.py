@@ -10,10 +10,12 @@ from tests.support import ROOT, diff, run
 
 
 def squad(task_id=1, uids=(1, 2, 3), **members):
+    """Return a task whose agents have these ids, and all have these members."""
     return task(task_id, [agent(uid, **members) for uid in uids])
 
 
 def timers(*values):
+    """Return a list of one task, with an agent for each of these values of a float timer."""
     return [task(1, [agent(uid, StuckCheckTimer=value) for uid, value in enumerate(values)])]
 
 

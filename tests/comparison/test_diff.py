@@ -1,3 +1,5 @@
+"""What `diff` takes for a difference, and what for another spelling of the same."""
+
 import copy
 import json
 import math
@@ -25,6 +27,7 @@ AGENT = "[MyTaskID=1].TrackedAgents[UniqueID=5]"
 
 
 def one_agent(**members):
+    """Return a list of one task with just agent 5, whose path is AGENT."""
     return [task(1, [agent(5, **members)])]
 
 
@@ -32,8 +35,13 @@ def test_the_desynced_fixture():
     result = check("diff", FIXTURES / "client.json", FIXTURES / "server.bin")
     assert result.code == 1
     assert [
-        (one["rule"], one["path"].removeprefix("TaskRecords"), one.get("client"), one.get("server"))
-        for one in result.findings
+        (
+            found["rule"],
+            found["path"].removeprefix("TaskRecords"),
+            found.get("client"),
+            found.get("server"),
+        )
+        for found in result.findings
     ][1:] == [
         ("reordered", "[MyTaskID=5].TrackedAgents", None, None),
         ("changed", "[MyTaskID=5].TrackedAgents[UniqueID=21].ResolvedGoalLocation.Z", -0.0, 0.0),
@@ -198,12 +206,12 @@ def test_a_recorded_type_governs_both_files(tmp_path):
 
 def test_every_printed_path_works_in_ignore_and_path():
     files = FIXTURES / "client.json", FIXTURES / "server.json"
-    paths = [one["path"] for one in check("diff", *files).findings]
+    paths = [entry["path"] for entry in check("diff", *files).findings]
     result = check("diff", *files, *(f"--ignore={path.upper()}" for path in paths))
     assert (result.code, result.findings, result.summary["hidden"]) == (0, [], 5)
     for path in paths:
         assert [
-            one["path"] for one in check("inspect", files[1], "--path", path).report["matches"]
+            entry["path"] for entry in check("inspect", files[1], "--path", path).report["matches"]
         ] == [path]
 
 
@@ -225,6 +233,7 @@ def test_ignore_patterns(pattern, hidden, unused):
 
 def test_key_pairs_a_list_inside_a_keyed_list(tmp_path):
     def squads(*units):
+        """Return a snapshot of one squad, with a unit for each name and hit points."""
         return {
             "Squads": [{"UniqueID": 1, "Units": [{"Name": name, "Hp": hp} for name, hp in units]}]
         }
@@ -244,6 +253,7 @@ def test_an_insertion_in_an_untyped_list_is_explained(tmp_path):
 
 def test_fragments_in_the_older_json_form_are_lossy(tmp_path):
     def older(health):
+        """Return a snapshot whose one fragment is text, as older engines write it."""
         return {
             "Fragments": [
                 f'/Script/Demo.Life(Health={health},Tag="a,b)",Mode=Fast,At=(X=1.000000))'
@@ -281,6 +291,7 @@ def test_byte_arrays_are_looked_into_or_compared_by_offset(tmp_path):
 
 def test_an_undecodable_value_is_still_compared(tmp_path):
     def body(data):
+        """Return a binary file with these bytes as a struct of an unknown type."""
         tagged = encode.Tagged(new_tags=True)
         return (
             tagged.tag("Odd", ("StructProperty", ("Secret",)), len(data)) + data + tagged.body({})
@@ -340,11 +351,13 @@ def test_several_clients(ticks, odd, sentence, tmp_path):
 
 
 def tagged(kind, data):
+    """Return a binary file whose one member, A, has this property type and these bytes."""
     style = encode.Tagged(new_tags=True)
     return style.tag("A", kind, len(data)) + data + style.body({})
 
 
 def native(name, number):
+    """Return a binary file whose member A is an engine struct of one int64, such as a date."""
     return tagged(("StructProperty", (name,)), struct.pack("<q", number))
 
 
@@ -408,6 +421,7 @@ def test_two_snapshots_in_one_binary_file_are_pointed_out(tmp_path):
 
 def test_byte_arrays_are_looked_into_only_so_deep(tmp_path):
     def nested(value):
+        """Return the value inside 300 serialised structs, each a byte array in the next."""
         for _ in range(300):
             value = encode.legacy({"A": value})
         return value

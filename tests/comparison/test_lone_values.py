@@ -7,13 +7,14 @@ from tests.support import check, diff, run, write
 
 
 def units(*ids, gold=5):
+    """Return a snapshot with a unit for each id."""
     return {"Units": [{"UniqueID": uid, "Gold": gold, "Bag": {"Keys": [uid]}} for uid in ids]}
 
 
 @pytest.mark.parametrize("encoder", [encode.plain_json, encode.packed, encode.modern])
 def test_each_side_carries_its_own(encoder, tmp_path):
     found = diff(tmp_path, encoder(units(1, 2)), encoder(units(1, 3))).findings
-    assert [(one["rule"], one.get("client"), one.get("server")) for one in found] == [
+    assert [(entry["rule"], entry.get("client"), entry.get("server")) for entry in found] == [
         ("only-on-client", {"UniqueID": 2, "Gold": 5, "Bag": {"Keys": [2]}}, None),
         ("only-on-server", None, {"UniqueID": 3, "Gold": 5, "Bag": {"Keys": [3]}}),
     ]
@@ -21,7 +22,7 @@ def test_each_side_carries_its_own(encoder, tmp_path):
 
 def test_the_first_thousand_have_theirs(tmp_path):
     found = diff(tmp_path, units(*range(1003)), units(0)).findings
-    assert ["client" in one for one in found] == [True] * 1000 + [False] * 2
+    assert ["client" in entry for entry in found] == [True] * 1000 + [False] * 2
 
 
 @pytest.mark.parametrize("encoder", [encode.plain_json, encode.packed, encode.modern])
@@ -44,11 +45,11 @@ def test_a_baseline_knows_it_by_its_id(is_old, tmp_path):
 def test_watching_a_whole_entity_gives_the_members_that_differ(tmp_path):
     for frame in range(1, 6):
         for peer in ("client", "server"):
-            one = {"UniqueID": 1, "Name": "x" * 50, "Look": 0, "Bag": {"Gold": 5, "Wood": 5}}
+            unit = {"UniqueID": 1, "Name": "x" * 50, "Look": 0, "Bag": {"Gold": 5, "Wood": 5}}
             if peer == "client" and frame > 2:
-                one["Look"] = frame
-                one["Bag"] = {"Gold": 6, "Wood": 7} if frame == 4 else one["Bag"]
-            held = [one] * ((peer, frame) != ("client", 5))
+                unit["Look"] = frame
+                unit["Bag"] = {"Gold": 6, "Wood": 7} if frame == 4 else unit["Bag"]
+            held = [] if (peer, frame) == ("client", 5) else [unit]
             write(tmp_path / f"{peer}/{frame}.json", {"Units": [{"UniqueID": 0}, *held]})
     words = "timeline", "client", "server", "--watch", "Units[UniqueID=1]", "--ignore", "**.Look"
     assert (
@@ -64,4 +65,4 @@ Units[UniqueID=1]
         in run(*words, cwd=tmp_path).out
     )
     rows = check(*words, cwd=tmp_path).summary["watch"]
-    assert [one["differs_in"] for one in rows] == [[], [], [], ["Bag.Gold", "Bag.Wood"], []]
+    assert [row["differs_in"] for row in rows] == [[], [], [], ["Bag.Gold", "Bag.Wood"], []]

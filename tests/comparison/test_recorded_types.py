@@ -13,18 +13,22 @@ END = string("None")
 
 
 def of(name, package="/Script/Demo"):
+    """Return the property type of the struct with this name."""
     return "StructProperty", (name, (package,))
 
 
 def enum(name, underlying="ByteProperty"):
+    """Return the property type of the enum with this name."""
     return "EnumProperty", (name, ("/Script/Demo",)), (underlying,)
 
 
 def body(kind, data, style=MODERN):
+    """Return a binary file whose one member, A, has this property type and these bytes."""
     return style.tag("A", kind, len(data)) + data + END
 
 
 def array(kind, count, data):
+    """Return a binary file whose member A claims `count` items of a type, in these bytes."""
     return body(("ArrayProperty", kind), i32(count) + data)
 
 
@@ -110,6 +114,8 @@ def test_equal_bytes_of_other_types_or_counts_differ(count, tmp_path):
 
 def test_a_retyped_member_of_many_fragments_is_one_warning(tmp_path):
     def world(shield):
+        """Return 30 entities whose Shield has this value, and the type that it implies."""
+
         def fragments(uid):
             return [
                 {"_structType": "/Script/M.Life", "Shield": shield},

@@ -17,11 +17,15 @@ ENCODERS = [encode.plain_json, encode.unreal_json, encode.packed, encode.legacy,
 
 
 def errors(result):
-    found = (one for one in result.findings if one["severity"] == "error")
-    return [(one["rule"], one["path"], one.get("client"), one.get("server")) for one in found]
+    """Return the rule, path, client's value and server's value of each error in a result."""
+    found = (error for error in result.findings if error["severity"] == "error")
+    return [
+        (error["rule"], error["path"], error.get("client"), error.get("server")) for error in found
+    ]
 
 
 def configured(folder, config, client, server, *flags):
+    """Return the result of a diff of two payloads in a folder that has this mbsnap.toml."""
     write(folder / "mbsnap.toml", config)
     files = write(folder / "client", client), write(folder / "server", server)
     return check("diff", *files, *flags, cwd=folder)
@@ -61,7 +65,9 @@ def test_ids_in_two_places_are_used_only_if_they_agree(tmp_path):
         tmp_path, payload(lambda uid: -2 * uid, 2, 1), payload(lambda uid: -2 * uid, 1, 2)
     )
     assert result.code == 1
-    [advice] = (one["message"] for one in result.summary["diagnosis"] if one["id"] == "several-ids")
+    [advice] = (
+        entry["message"] for entry in result.summary["diagnosis"] if entry["id"] == "several-ids"
+    )
     assert '--key "Entities=Fragments[_structType=Determinism].UniqueID"' in advice
 
 
@@ -118,13 +124,13 @@ def test_unset_and_stale_handles(encoder, ours, theirs, expected, hidden, tmp_pa
         for index, target in ((5, ours), (6, theirs))
     )
     result = diff(tmp_path, client, server, *HANDLE)
-    assert ([one[2:] for one in errors(result)], result.summary["hidden"]) == (expected, hidden)
+    assert ([error[2:] for error in errors(result)], result.summary["hidden"]) == (expected, hidden)
 
 
 @pytest.mark.parametrize("encoder", ENCODERS)
 def test_handles_in_a_list(encoder, tmp_path):
     def payload(first, *causers):
-        slowed = fragment("Debuffing", SlowCausers=[handle(first + one) for one in causers])
+        slowed = fragment("Debuffing", SlowCausers=[handle(first + uid) for uid in causers])
         return encoder(of(entity(0, first, slowed), *(entity(n, first + n) for n in (1, 2, 3))))
 
     assert diff(tmp_path, payload(10, 1, 2, 3), payload(11, 1, 2, 3), *HANDLE).findings == []
@@ -133,6 +139,10 @@ def test_handles_in_a_list(encoder, tmp_path):
 
 
 def keyed(style, first, threats):
+    """Return three entities and a map from their handles to `threats`, in a style of file.
+
+    Each entity's handle has the index `first` plus its id.
+    """
     entities = of(*(entity(uid, first + uid) for uid in (1, 2, 3)))
     if style == "json":
         keys = (f"(Index={first + uid},Serial=1)" for uid in threats)
@@ -149,6 +159,7 @@ def keyed(style, first, threats):
 @pytest.mark.parametrize("client", ["json", "legacy", "modern"])
 def test_handles_as_keys(client, server, tmp_path):
     def found(threats):
+        """Return the errors of a client with these threats, by id, against {1: 5, 2: 6}."""
         result = diff(
             tmp_path, keyed(client, 10, threats), keyed(server, 11, {1: 5, 2: 6}), *HANDLE
         )
@@ -225,14 +236,21 @@ def test_a_world_with_no_entities_yet(tmp_path):
     [(0x11, 0x21, [], 1), (0x13, 0x21, [0x02], 0), (1, 1, [], 0), (0x10 - 2**31, 0, [2**31], 0)],
 )
 def test_hidden_bits(encoder, ours, theirs, bits, hidden, tmp_path):
-    client, server = (encoder(of(entity(1, 1, fragment("F", Flags=one)))) for one in (ours, theirs))
+    client, server = (
+        encoder(of(entity(1, 1, fragment("F", Flags=flags)))) for flags in (ours, theirs)
+    )
     result = configured(tmp_path, '[ignore_bits]\n"**.Flags" = 0x30', client, server)
-    assert ([one["bits"] for one in result.findings], result.summary["hidden"]) == (bits, hidden)
+    assert ([found["bits"] for found in result.findings], result.summary["hidden"]) == (
+        bits,
+        hidden,
+    )
 
 
 def test_hidden_bits_of_a_member_that_is_left_out(tmp_path):
     def found(flags):
-        client, server = (of(entity(1, 1, fragment("F", **one))) for one in ({"Flags": flags}, {}))
+        client, server = (
+            of(entity(1, 1, fragment("F", **members))) for members in ({"Flags": flags}, {})
+        )
         return configured(tmp_path, '[ignore_bits]\n"**.Flags" = 0x30', client, server).rules
 
     assert (found(0x10), found(0x11)) == ([], ["only-on-client"])
@@ -262,11 +280,11 @@ def test_a_wrong_setting(config, tmp_path):
 def test_every_format_finds_the_same_wrong_targets(trim, seed, tmp_path):
     rng, payload = random.Random(seed), world(60, seed)
     changed, expected = copy.deepcopy(payload), set()
-    for one in rng.sample(changed["Entities"], 5):
-        tracing = find_fragment(one, "Tracing")
+    for unit in rng.sample(changed["Entities"], 5):
+        tracing = find_fragment(unit, "Tracing")
         was = tracing["TraceResult"]["Index"]
         tracing["TraceResult"] = handle(was % 60 + 1)
-        expected.add((at(one["UniqueID"], "Tracing.TraceResult"), was % 60))
+        expected.add((at(unit["UniqueID"], "Tracing.TraceResult"), was % 60))
     client, server = trim(as_peer(changed, 2)), trim(as_peer(payload, 1))
     flags = *HANDLE, "--ignore", "**[_structType=Visualizing]"
     for encoder in (encode.packed, encode.legacy, encode.modern):
@@ -278,7 +296,7 @@ def test_the_python_api_takes_a_path_as_key(tmp_path):
     client, server = of(entity(2, 2), entity(1, 1)), of(entity(1, 1), entity(2, 2))
     files = write(tmp_path / "client", client), write(tmp_path / "server", server)
     report = mbsnap.diff(*files, keys={"Entities": "Handle.Index"})
-    assert [one.rule for one in report.findings] == ["reordered"]
+    assert [found.rule for found in report.findings] == ["reordered"]
 
 
 def test_inspect_gives_a_world_on_one_screen(tmp_path):
@@ -288,7 +306,7 @@ def test_inspect_gives_a_world_on_one_screen(tmp_path):
     assert len(lines) <= 36 and max(map(len, lines[1:])) <= 80
     assert lines[2].startswith("600 entities, 30 tasks")
     rows = {row["type"]: row for row in check("inspect", file).report["fragments"]}
-    dying = sum("DyingTag" in str(one) for one in payload["Entities"])
+    dying = sum("DyingTag" in str(unit) for unit in payload["Entities"])
     team = Tagged(new_tags=True).struct("InstancedStruct", fragment("Team", index=0))
     assert (rows["DyingTag"]["count"], rows["Team"]["bytes"]) == (dying, 600 * len(team))
 
@@ -298,12 +316,14 @@ def test_inspect_gives_a_world_on_one_screen(tmp_path):
 def test_sizes(encoder, count, tmp_path):
     payload = of(*(entity(uid, 1, fragment("Naming", Motto="x" * 500)) for uid in range(count)))
     sizes = check("inspect", write(tmp_path / "w", encoder(payload)), "--sizes").report["sizes"]
-    one = len(encoder({"Motto": "x" * 500})) - len(encoder({}))
+    size = len(encoder({"Motto": "x" * 500})) - len(encoder({}))
+    if encoder is encode.modern:
+        size += 4  # the fragment's size comes first
     assert [row["member"] for row in sizes[:2]] == ["Entities", "Entities[*].Fragments"]
     assert sizes[2] == {
         "member": "Entities[*].Fragments[_structType=Naming].Motto",
         "count": count,
-        "bytes": count * (one + 4 * (encoder is encode.modern)),  # the fragment's size comes first
+        "bytes": count * size,
     }
 
 
@@ -312,7 +332,7 @@ def test_an_agent_beside_its_entity_and_several_paths(tmp_path):
     file = write(tmp_path / "world", encode.modern(payload))
 
     def paths(*flags):
-        return [one["path"] for one in check("inspect", file, *flags).report["matches"]]
+        return [match["path"] for match in check("inspect", file, *flags).report["matches"]]
 
     agent_path = "TaskRecords[MyTaskID=9].TrackedAgents[UniqueID=4]"
     assert paths("--agent", 4) == [agent_path, "Entities[UniqueID=4]"]
@@ -327,12 +347,12 @@ def test_reconnect_on_entities_alone(tmp_path):
     assert run("reconnect", before, write(tmp_path / "after", rebuilt), *HANDLE).code == 0
     lossy = write(tmp_path / "after", of(entity(1, 7, target=8, hp=0), entity(2, 8, hp=0)))
     result = check("reconnect", before, lossy, *HANDLE)
-    assert [one[:2] for one in errors(result)] == [
+    assert [entry[:2] for entry in errors(result)] == [
         ("changed", at(1, "Vitals.Hp")),
         ("changed", at(2, "Vitals.Hp")),
         ("only-on-server", "Entities[UniqueID=3]"),
     ]
-    assert [one["id"] for one in result.summary["diagnosis"]] == ["member-at-default"]
+    assert [entry["id"] for entry in result.summary["diagnosis"]] == ["member-at-default"]
 
 
 def test_a_default_id_that_is_left_out(tmp_path):
@@ -373,8 +393,9 @@ def test_an_ignored_tag_in_a_list_that_the_other_side_leaves_out(tmp_path):
 
 def test_entities_are_one_target_only_when_equal_in_every_bit(tmp_path):
     def arrows(target, *rest):
+        """Return an arrow without an id for each list of fragments, and a unit aimed at one."""
         return of(
-            *(entity(None, at + 1, *one) for at, one in enumerate(rest)),
+            *(entity(None, at + 1, *parts) for at, parts in enumerate(rest)),
             entity(5, 9, target=target),
         )
 
@@ -397,21 +418,22 @@ def test_entities_are_one_target_only_when_equal_in_every_bit(tmp_path):
 def test_a_handle_that_an_entity_owns_is_never_unset(encoder, own, is_sparse, tmp_path):
     def pair(numbers):
         named = dict(zip(("Index", "Serial"), numbers, strict=True))
-        return {name: one for name, one in named.items() if one or not is_sparse}
+        return {name: number for name, number in named.items() if number or not is_sparse}
 
     def peer(first, second, target):
+        """Return entities 7 and 8 with these own handles, which both aim at `target`."""
         handles = {7: first, 8: second}
         return encoder(
             of(
                 *(
-                    {"UniqueID": uid, "Handle": pair(one), "TraceResult": pair(target)}
-                    for uid, one in handles.items()
+                    {"UniqueID": uid, "Handle": pair(numbers), "TraceResult": pair(target)}
+                    for uid, numbers in handles.items()
                 )
             )
         )
 
     def targets(client, server):
-        return [one[2:] for one in errors(diff(tmp_path, client, server, *HANDLE))]
+        return [error[2:] for error in errors(diff(tmp_path, client, server, *HANDLE))]
 
     assert targets(peer(own, (5, 5), own), peer((4, 4), (5, 5), (4, 4))) == []
     assert targets(peer(own, (5, 5), (0, 0)), peer(own, (5, 5), own)) == [(None, 7)] * 2
@@ -437,7 +459,7 @@ def test_a_permutation_is_one_difference(encoder, order, tmp_path):
     ("patterns", "code"), [(["L"], 0), (["L[*]"], 0), (["L[0]", "L[1]"], 0), (["L[0]", "L[2]"], 1)]
 )
 def test_ignoring_the_displaced_items_hides_a_permutation(items, patterns, code, tmp_path):
-    swapped, flags = [items[1], items[0], items[2]], (f"--ignore={one}" for one in patterns)
+    swapped, flags = [items[1], items[0], items[2]], (f"--ignore={pattern}" for pattern in patterns)
     assert diff(tmp_path, {"L": swapped}, {"L": items}, *flags).code == code
 
 
@@ -446,7 +468,9 @@ def test_a_key_that_applies_at_two_depths(tmp_path):
         parts = [fragment("Gun", Name="left", Heat=heat), fragment("Shield", Name="right")]
         return encode.modern({"Units": [{"Name": f"u{at}", "Parts": parts} for at in range(20)]})
 
-    paths = [one["path"] for one in diff(tmp_path, army(1), army(2), "--key", "**=Name").findings]
+    paths = [
+        found["path"] for found in diff(tmp_path, army(1), army(2), "--key", "**=Name").findings
+    ]
     assert paths == [f"Units[Name=u{at}].Parts[Name=left].Heat" for at in range(20)]
 
 

@@ -13,10 +13,12 @@ LARGE = world(600, tasks=3)  # over 1 MiB as binary, so it is read lazily
 
 
 def path(uid, fragment, member):
+    """Return the printed path to a member of an entity's fragment."""
     return f"Entities[UniqueID={uid}].Fragments[_structType={fragment}].{member}"
 
 
 def changed(payload, uids, fragment, **members):
+    """Return a copy of a world in which these entities' fragment has these members."""
     payload = copy.deepcopy(payload)
     for uid in uids:
         find_fragment(payload["Entities"][uid], fragment).update(members)
@@ -32,15 +34,15 @@ def schema(tmp_path_factory):
 def test_health_that_fell_to_its_default(encoder, schema, tmp_path):
     server = changed(world(40), [3, 30], "Health", Current=12.5)
     files = [
-        encoder(sparse(one)) for one in (changed(server, [3, 30], "Health", Current=0.0), server)
+        encoder(sparse(side)) for side in (changed(server, [3, 30], "Health", Current=0.0), server)
     ]
     found = diff(tmp_path, *files).findings
-    assert [(one["rule"], one["path"], one["server"]) for one in found] == [
+    assert [(entry["rule"], entry["path"], entry["server"]) for entry in found] == [
         ("only-on-server", path(uid, "Health", "Current"), 12.5) for uid in (3, 30)
     ]
     assert all(word in found[0]["message"] for word in ("Health", "12.5", "--schema"))
     typed = diff(tmp_path, *files, *schema).findings
-    assert [(one["rule"], one["client"], one["server"]) for one in typed] == [
+    assert [(entry["rule"], entry["client"], entry["server"]) for entry in typed] == [
         ("changed", 0, 12.5)
     ] * 2
 
@@ -49,7 +51,7 @@ def test_a_member_that_only_some_records_of_the_other_side_have(tmp_path):
     client = changed(world(5), range(5), "Moving", CurrentVelocity=vector())
     server = changed(client, [1, 2], "Moving", CurrentVelocity=vector(4.0))
     found = diff(tmp_path, encode.modern(sparse(client)), encode.modern(sparse(server))).findings
-    assert [(one["path"], one["server"]) for one in found] == [
+    assert [(entry["path"], entry["server"]) for entry in found] == [
         (path(uid, "Moving", "CurrentVelocity"), vector(4)) for uid in (1, 2)
     ]
 
@@ -84,19 +86,22 @@ def test_absent_members_that_the_first_releases_baseline_counted_together_are_ne
 def test_a_world_is_valid_and_a_fault_in_it_is_found(name, trim, schema, tmp_path):
     faulty = changed(world(200), [177], "Health", Maximum=float("inf"))
     result = check("validate", write(tmp_path / "w", encode.ENCODERS[name](trim(faulty))), *schema)
-    errors = [(one["rule"], one["path"]) for one in result.findings if one["severity"] == "error"]
+    errors = [
+        (found["rule"], found["path"]) for found in result.findings if found["severity"] == "error"
+    ]
     assert errors == [("non-finite", path(177, "Health", "Maximum"))]
 
 
 def test_every_entity_different_in_one_member(tmp_path):
     client = copy.deepcopy(LARGE)
-    for health in (find_fragment(one, "Health") for one in client["Entities"]):
+    for health in (find_fragment(entity, "Health") for entity in client["Entities"]):
         health["Current"] = next_f32(health["Current"])
     find_fragment(client["Entities"][300], "Team")["index"] = 7
     expected = [path(uid, "Health", "Current") for uid in range(600)]
     expected.insert(301, path(300, "Team", "index"))
     assert [
-        one["path"] for one in diff(tmp_path, encode.modern(client), encode.modern(LARGE)).findings
+        found["path"]
+        for found in diff(tmp_path, encode.modern(client), encode.modern(LARGE)).findings
     ] == expected
 
 
@@ -107,7 +112,7 @@ def test_a_large_file_that_is_cut_off_is_refused(encoder, tmp_path):
 
 
 def damaged(uid):
-    """With a wild size in one entity's Kills."""
+    """Return the large world as a binary file, with a wild size in this entity's Kills."""
     data, kills = (
         encode.modern(changed(LARGE, [uid], "Statistics", Kills=0x7ABBCCDD)),
         encode.i32(0x7ABBCCDD),
@@ -156,6 +161,8 @@ def test_ignore_patterns_in_a_large_file(pattern, unused, tmp_path):
 
 def test_a_pattern_may_name_an_unset_optional_that_only_the_client_has(tmp_path):
     class WithUnset(encode.Tagged):
+        """Writes None as a TOptional<int32> that is not set."""
+
         def member(self, name, value):
             unset = self.tag(name, ("OptionalProperty", ("IntProperty",)), 4) + bytes(4)
             return unset if value is None else super().member(name, value)
@@ -183,8 +190,8 @@ def test_tasks_inside_a_byte_array_of_a_large_json_file(tmp_path):
 @pytest.mark.parametrize("command", [["validate"], ["migrate", "--check"]])
 def test_a_fragment_that_the_schema_lacks(encoder, command, tmp_path):
     payload = world(3)
-    for one in payload["Entities"]:
-        one["Fragments"].append({"_structType": "/Script/OtherPlugin.Extra"})
+    for entity in payload["Entities"]:
+        entity["Fragments"].append({"_structType": "/Script/OtherPlugin.Extra"})
     flags = schema_of(tmp_path, HEADER.replace("FHealth", "FVitals"), "--root", "FWorld")
     [found] = check(*command, write(tmp_path / "old", encoder(payload)), *flags).findings
     assert (found["rule"], found["severity"], found["count"]) == ("unknown-type", "warning", 3)
