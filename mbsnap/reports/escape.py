@@ -13,6 +13,8 @@ def visible(text: str) -> str:
     """
     if not text.isprintable():
         text = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    if "##" not in text and "::" not in text:  # as in nearly all, which this spares the search
+        return text
     return _COMMAND.sub(_defused, text)
 
 

@@ -15,7 +15,7 @@ from mbsnap.reports.escape import visible
 from mbsnap.values.canonical import Float32, canonical_column
 from mbsnap.values.declared import Definitions
 from mbsnap.values.describe import brief_float
-from mbsnap.values.model import Column
+from mbsnap.values.model import Column, Value
 from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.paths import id_step
 from mbsnap.values.records import Sides
@@ -27,7 +27,7 @@ _MOST_ROWS = 300  # of one record
 _LONGEST_TEXT = 200  # characters in a cell
 _CONTEXT = 20  # characters that two long texts keep before the first that differs
 _MOST_ITEMS_IN_A_CELL = 16  # a longer list gets a row for each item
-_RECORDS_AT_ONCE = 32  # they convert far quicker together
+_FIRST_PORTION = 64  # records that are converted together
 _PRESENT = "present"  # the text of a struct with no members, such as a tag
 
 # The names on the way from a record to one of its values, in lower case: ("fragments", "health",
@@ -59,16 +59,18 @@ class Cells:
     def of(self, all_wanted: Sequence[Wanted]) -> Iterator[dict[str, Any]]:
         """Yield each record's cells, by the names of their rows.
 
-        Records are read only a few ahead, so a caller that runs out of room wastes little.
+        Records convert far quicker together, but the caller may run out of room at any one. So
+        they are read in portions that double, and at most about half of the work is wasted.
         """
-        for start in range(0, len(all_wanted), _RECORDS_AT_ONCE):
-            some = all_wanted[start : start + _RECORDS_AT_ONCE]
-            for _, of_one_type in groupby(some, lambda wanted: wanted.record.type):
+        start, size = 0, _FIRST_PORTION
+        while portion := all_wanted[start : start + size]:
+            for _, of_one_type in groupby(portion, lambda wanted: wanted.record.type):
                 yield from self._of_one_type(list(of_one_type))
+            start, size = start + size, size * 2
 
     def _of_one_type(self, all_wanted: list[Wanted]) -> Iterator[dict[str, Any]]:
         """Yield the cells of each of these records, which have one type and convert together."""
-        values = [wanted.record.values() for wanted in all_wanted]
+        values = [self._sides_to_read(wanted.record) for wanted in all_wanted]
         present = Column.of(value for sides in values for value in sides if value)
         converted = iter(canonical_column(present, all_wanted[0].record.type, self._schema))
         for wanted, sides in zip(all_wanted, values, strict=True):
@@ -79,25 +81,34 @@ class Cells:
             ]
             yield _within_limit(self._cells(data, wanted))
 
+    def _sides_to_read(self, record: Sides) -> list[Value | None]:
+        """Return a record's value on each side, or just one if it is the very same on both."""
+        values = record.values()
+        # With handles, the same numbers may name a different entity on each side.
+        is_shared = values[0] is values[-1] and not self._handles
+        return [values[0]] if is_shared else values
+
     def _cells(self, sides: list[object], wanted: Wanted) -> dict[str, Any]:
         """Return one record's cells by name, given each side's plain data, or None if absent.
 
         The rows are in the server's order and spelling, and those that only the client has follow.
         """
         leaves = [self._leaves_by_name(side, data) for side, data in enumerate(sides)]
+        if len(leaves) == 1:
+            return {visible(leaf.name): _shown(leaf.text) for leaf in leaves[0].values()}
+        client, server = leaves
         depth = len(wanted.record.path)
         told_keys = {
             _key_of(found, depth) for found in wanted.findings if found.rule != "reordered"
         }
         cells: dict[str, Any] = {}
-        for name, leaf in (leaves[-1] | leaves[0] | leaves[-1]).items():
-            texts = [side[name].text if name in side else None for side in leaves]
-            shown = _shortened(texts)
-            if texts[0] == texts[-1]:
-                cells[visible(leaf.name)] = shown[0]
+        for name, leaf in (server | client | server).items():
+            ours, theirs = (side[name].text if name in side else None for side in leaves)
+            if ours == theirs:
+                cells[visible(leaf.name)] = _shown(leaf.text)
             else:
                 is_told = any(all(map(_may_be_same_step, key, leaf.key)) for key in told_keys)
-                cells[visible(leaf.name)] = [*shown, is_told]
+                cells[visible(leaf.name)] = [*_shown_apart(ours, theirs), is_told]
         return cells
 
     def _leaves_by_name(self, side: int, data: object) -> dict[str, _Leaf]:
@@ -190,19 +201,21 @@ def _id_step(item: object) -> str:
     return ""
 
 
-def _shortened(texts: list[str | None]) -> list[str | None]:
-    """Return each side's text, or None, cut to fit a cell.
+def _shown(text: str) -> str:
+    """Return a value's text cut to fit a cell, with escapes for what cannot be printed."""
+    return visible(cut(text, _LONGEST_TEXT))
+
+
+def _shown_apart(ours: str | None, theirs: str | None) -> list[str | None]:
+    """Return two texts that differ, each cut to fit a cell. None, for an absent value, stays None.
 
     Long texts that differ only far in are shown from just before that, or they would look alike.
     """
-    start = 0
-    if texts[0] != texts[-1]:
-        pairs = zip_longest(texts[0] or "", texts[-1] or "")
-        parting = next((index for index, (one, other) in enumerate(pairs) if one != other), 0)
-        if parting >= _LONGEST_TEXT:
-            start = parting - _CONTEXT
-    lead = "..." if start else ""
-    return [text and visible(lead + cut(text[start:], _LONGEST_TEXT)) for text in texts]
+    pairs = zip_longest(ours or "", theirs or "")
+    parting = next((index for index, (one, other) in enumerate(pairs) if one != other), 0)
+    if parting < _LONGEST_TEXT:
+        return [text and _shown(text) for text in (ours, theirs)]
+    return [text and f"...{_shown(text[parting - _CONTEXT :])}" for text in (ours, theirs)]
 
 
 def _within_limit(cells: dict[str, Any]) -> dict[str, Any]:

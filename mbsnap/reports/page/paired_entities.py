@@ -53,9 +53,10 @@ class PairedEntities(ABC):
     def items(self) -> list[Column]:
         """Return each side's entities, unread. A side that lacks the list or map has none."""
 
+    @property
     @abstractmethod
-    def id_of(self, entity: EntityAt) -> str | None:
-        """Return what the findings call an entity, or None if they go by its position."""
+    def ids(self) -> list[Sequence[str | None]]:
+        """Return what the findings call each entity of each side; None if they go by position."""
 
     @abstractmethod
     def step_to(self, entity: EntityAt) -> Step:
@@ -102,9 +103,18 @@ class PairedEntities(ABC):
         return by_entity
 
     def values(self, entity: EntityAt) -> list[Value | None]:
-        """Read an entity on each side, and return its values, with None where a side lacks it."""
-        positions = zip(self.items, self.on_each_side(entity), strict=True)
-        return [None if position is None else items[position] for items, position in positions]
+        """Read an entity on each side, and return its values, with None where a side lacks it.
+
+        If both sides have the same bytes, it is read once and returned twice.
+        """
+        positions = self.on_each_side(entity)
+        ours, theirs = positions[CLIENT], positions[SERVER]
+        if ours is not None and theirs is not None:
+            client, server = self.items[CLIENT], self.items[SERVER]
+            if not client.differing(server, [(ours, theirs)]):
+                return [server[theirs]] * len(positions)
+        sides = zip(self.items, positions, strict=True)
+        return [None if position is None else items[position] for items, position in sides]
 
     def on_each_side(self, entity: EntityAt) -> list[int | None]:
         """Return an entity's position among each side's entities, or None where a side lacks it."""
@@ -155,9 +165,10 @@ class _PairedList(PairedEntities):
             return list(self._steps)
         return self._steps_by(ENTITY_ID)
 
-    def id_of(self, entity: EntityAt) -> str | None:
-        """Return the id in the step to an entity, such as "7" for [UniqueID=7]; or else None."""
-        return _id_text(self._steps[entity.side].ids[entity.position])
+    @cached_property
+    def ids(self) -> list[Sequence[str | None]]:
+        """Return each side's ids as its steps have them: "7" for [UniqueID=7], and None for [7]."""
+        return [list(map(_id_text, steps.ids)) for steps in self._steps]
 
     def step_to(self, entity: EntityAt) -> Step:
         """Return the comparer's step to an entity, such as [UniqueID=7] or [3]."""
@@ -207,9 +218,10 @@ class _PairedMap(PairedEntities):
         key_type, schema = self._holder_type.key_type, self._source.schema
         return [[key_step(key, key_type, schema) for key in map_.keys] for map_ in self._maps]
 
-    def id_of(self, entity: EntityAt) -> str:
-        """Return an entity's key as text."""
-        return self.step_to(entity).name
+    @cached_property
+    def ids(self) -> list[Sequence[str | None]]:
+        """Return each side's keys as text."""
+        return [[step.name for step in steps] for steps in self._steps]
 
     def step_to(self, entity: EntityAt) -> Step:
         """Return the step to an entity by its key, such as ["17"]."""
@@ -217,7 +229,7 @@ class _PairedMap(PairedEntities):
 
     def unique_id(self, entity: EntityAt) -> str:
         """Return an entity's UniqueID, or else its key, which stands in for a missing one."""
-        return super().unique_id(entity) or self.id_of(entity)
+        return super().unique_id(entity) or self.step_to(entity).name
 
     def _position_of(self, side: int, step: Step) -> int | None:
         """Return where a side has the key that ["17"] or .Hero names, or None if it lacks that."""
