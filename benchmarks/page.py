@@ -18,23 +18,27 @@ from playwright.sync_api import sync_playwright
 from synthetic import encode
 from synthetic.world import find_fragment, world
 
-ENTITIES, RUNS = 40_000, 5
+ENTITIES = 40_000
+RUNS = 5  # of opening each page, of which the median counts
 PAINTED = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
 
 
 def timed(work, *arguments):
+    """Call `work` with these arguments, and return the seconds that it took."""
     start = perf_counter()
     work(*arguments)
     return perf_counter() - start
 
 
 def write_page(folder):
+    """Have mbsnap diff client.bin against server.bin in the folder, and write page.html there."""
     command = [sys.executable, "-m", "mbsnap", "diff", folder / "client.bin", folder / "server.bin"]
     flags = ["--no-config", "--fail-on=never", f"--report=html={folder / 'page.html'}"]
     subprocess.run([*command, *flags], stdout=subprocess.DEVNULL, check=True)
 
 
 def use(page, file):
+    """Open a report in a tab, select its first finding's entity, and wait for the paint."""
     page.goto(file.as_uri())
     page.locator("#list li:not(.member) button").first.click()
     page.wait_for_selector("#agent h3")
@@ -42,6 +46,7 @@ def use(page, file):
 
 
 def measure(browser, folder):
+    """Write and open the page of the folder's two worlds, and return its figures in words."""
     making, file, times = timed(write_page, folder), folder / "page.html", []
     for _ in range(RUNS):
         with browser.new_page() as page:
@@ -51,14 +56,15 @@ def measure(browser, folder):
 
 
 def main(folder):
+    """Print the figures for a world in which a few entities have moved, and then all of them."""
     payload = world(ENTITIES)
     (folder / "server.bin").write_bytes(encode.modern(payload))
     with sync_playwright() as playwright:
         executable = shutil.which(os.environ.get("MBSNAP_CHROMIUM", "chromium"))
         browser = playwright.chromium.launch(executable_path=executable)
         for diverged in (20, ENTITIES):
-            for one in payload["Entities"][:diverged]:
-                find_fragment(one, "Locating")["Location"]["X"] += 300
+            for entity in payload["Entities"][:diverged]:
+                find_fragment(entity, "Locating")["Location"]["X"] += 300
             (folder / "client.bin").write_bytes(encode.modern(payload))
             print(f"{diverged:,} of {ENTITIES:,} diverged: {measure(browser, folder)}")
 

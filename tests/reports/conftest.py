@@ -6,16 +6,14 @@ import shutil
 import pytest
 
 from tests.support import write
-from tests.support.page import (
-    painted,
-)
+from tests.support.page import painted
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 
 @pytest.fixture(scope="package")
 def tab():
-    """Shared, since opening one takes longer than most tests do."""
+    """Yield a browser tab. Tests share it, since opening one takes longer than most of them do."""
     missing = pytest.fail if os.environ.get("MBSNAP_REQUIRE_TOOLS") == "1" else pytest.skip
     try:
         from playwright.sync_api import sync_playwright
@@ -32,7 +30,7 @@ def tab():
 
 @pytest.fixture
 def show(tab, tmp_path):
-    """Opens a report. Any request, script error or policy violation fails the test."""
+    """Yield a way to open a report. A request, error or policy violation fails the test."""
     file, problems = tmp_path / "report.html", []
     listeners = {
         "request": lambda request: request.url == file.as_uri() or problems.append(request.url),
@@ -45,6 +43,7 @@ def show(tab, tmp_path):
         tab.on(event, listener)
 
     def show(html):
+        """Open this page in the tab, and return the tab."""
         tab.goto(write(file, html).as_uri())
         painted(tab)
         return tab

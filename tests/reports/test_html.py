@@ -31,7 +31,7 @@ from tests.support.page import (
 
 
 def marked(html):
-    """The rules of each agent that has findings."""
+    """Return the rules of each agent that has findings, by its id."""
     data = data_of(html)
     return {
         uid: [data["findings"][number][1] for number in numbers]

@@ -21,12 +21,13 @@ from tests.support.page import (
 def noisy(agents):
     """Every agent differs in one member, by a float that has 20 among its digits."""
     client, server = battle(agents, 3), battle(agents, 3)
-    for one in all_agents(client):
-        one["ResolvedGoalLocation"]["Z"] = 1203.205
+    for record in all_agents(client):
+        record["ResolvedGoalLocation"]["Z"] = 1203.205
     return client, server
 
 
 def focused(page):
+    """Return the id, or else the text, of the element that has the keyboard."""
     return page.evaluate("document.activeElement.id || document.activeElement.textContent")
 
 
@@ -44,7 +45,7 @@ def test_an_id_finds_only_that_agent(show, tmp_path):
 
 
 def ids(html):
-    """The entity and the task of each finding, by its path."""
+    """Return the entity and the task of each finding, by its path."""
     return {row[3]: row[5:7] for row in data_of(html)["findings"]}
 
 
@@ -112,8 +113,8 @@ def test_a_batch_lists_its_files_to_choose_from(show, tmp_path):
     payload = battle(200, 2)
     write(tmp_path / "in/good.json", payload)
     write(tmp_path / "in/broken.json", "{")
-    for one in all_agents(payload):
-        one["GoalIndex"] = "x"
+    for record in all_agents(payload):
+        record["GoalIndex"] = "x"
     write(tmp_path / "in/noisy.json", payload)
     page = show(page_of("validate", "broken.json", "good.json", "noisy.json", cwd=tmp_path / "in"))
     files = page.get_by_label("File", exact=True)
@@ -177,7 +178,7 @@ def test_the_maps_controls_take_the_keyboard(show):
 def test_a_narrow_window_has_the_findings_first(show):
     page = show(page_of(*DESYNC))
     page.set_viewport_size({"width": 900, "height": 700})
-    first, canvas = (page.locator(one).first.bounding_box() for one in ("#list li", "#canvas"))
+    first, canvas = (page.locator(part).first.bounding_box() for part in ("#list li", "#canvas"))
     assert first["y"] < 350 and first["y"] < canvas["y"]
 
 

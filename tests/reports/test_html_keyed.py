@@ -21,8 +21,10 @@ from tests.support.page import (
 
 
 def by_key(payload):
-    """The records keep no id of their own."""
-    return payload | {"Entities": {one.pop("UniqueID"): one for one in payload["Entities"]}}
+    """Return a world with its entities under their ids, which the records no longer hold."""
+    return payload | {
+        "Entities": {entity.pop("UniqueID"): entity for entity in payload["Entities"]}
+    }
 
 
 def location(payload, key):
@@ -42,13 +44,13 @@ def as_object(payload):
 
 
 def with_text_fragments(payload):
-    def text(one):
-        axes = ",".join(f"{axis}={value:.6f}" for axis, value in one["Location"].items())
-        return f"{one['_structType']}(Location=({axes}))"
+    def text(locating):
+        axes = ",".join(f"{axis}={value:.6f}" for axis, value in locating["Location"].items())
+        return f"{locating['_structType']}(Location=({axes}))"
 
     entities = {
-        key: {"Fragments": [text(find_fragment(one, "Locating")), "/Script/Game.Team(index=1)"]}
-        for key, one in payload["Entities"].items()
+        key: {"Fragments": [text(find_fragment(entity, "Locating")), "/Script/Game.Team(index=1)"]}
+        for key, entity in payload["Entities"].items()
     }
     return as_object({"Entities": entities})
 
@@ -66,9 +68,9 @@ def diff_of(folder, client, server, *flags):
 
 
 def drawn(html):
-    """Each entity's X, on both sides if it is marked."""
+    """Return each entity's X by its id: on both sides if it is marked, or else the server's."""
     layer = data_of(html)["scenes"][0]["layers"].get("entities", {"rows": []})
-    return {key: [one and one[1] for one in states] for key, states, *_ in layer["rows"]}
+    return {key: [state and state[1] for state in states] for key, states, *_ in layer["rows"]}
 
 
 def at(x, **members):

@@ -23,12 +23,13 @@ from tests.support.page import (
 
 
 def dump(frame, hurt=(), moved=(), count=6, name=None):
+    """Return a frame in which the entities with these ids have lost health, or have moved."""
     entities = [
         {
             "UniqueID": uid,
             **({"Long" * 100: name} if name else {}),
-            "Health": 100 - frame - 50 * (uid in hurt),
-            "Location": vector(100 * uid + 7 * (uid in moved), frame),
+            "Health": (50 if uid in hurt else 100) - frame,
+            "Location": vector(100 * uid + (7 if uid in moved else 0), frame),
         }
         for uid in range(count)
     ]
@@ -47,6 +48,7 @@ def match(tmp_path):
 
 
 def frames_in(page, kind, count, lane=0):
+    """Return the places, among the first `count`, that a lane's bars of this kind cover."""
     covers = "(bars, x) => bars.isPointInFill(new DOMPoint(x + 0.5, 99))"
     bars = page.locator(f".strip .{kind}").nth(lane)
     return [at for at in range(count) if bars.evaluate(covers, at)]
@@ -123,8 +125,8 @@ def test_without_all_a_lane_ends_where_the_comparison_does(show, tmp_path):
 def three_clients(folder, *flags):
     """a has a blip in 4 and lacks 14. b hurts one entity from 12, and moves another from 14."""
     for frame in range(30):
-        b = dump(frame, [2] * (frame >= 12), [3] * (frame >= 14))
-        peers = {"a": dump(frame, moved=[1] * (frame == 4)), "b": b, "c": dump(frame)}
+        b = dump(frame, hurt=[2] if frame >= 12 else [], moved=[3] if frame >= 14 else [])
+        peers = {"a": dump(frame, moved=[1] if frame == 4 else []), "b": b, "c": dump(frame)}
         for peer, data in peers.items():
             if (peer, frame) != ("a", 14):
                 write(folder / f"Clients/{peer}/{frame}.bin", data)
@@ -140,7 +142,7 @@ def test_choosing_a_lane_sets_the_whole_page_to_that_client(show, tmp_path):
         suspects = page.locator("#suspects button").all_inner_texts()
         return page.inner_text("#story h2"), suspects, paths(page, "#spread"), paths(page)
 
-    assert page.locator(".lane .name").all_inner_texts() == [f"Clients/{one}" for one in "abc"]
+    assert page.locator(".lane .name").all_inner_texts() == [f"Clients/{name}" for name in "abc"]
     assert story() == (
         "Clients/b differs from frame 12 to the end, at 29",
         ["2"],
@@ -213,7 +215,7 @@ def test_following_an_entity_past_its_death(show, tmp_path):
         count = 6 if frame < 3 else 5
         write(
             tmp_path / f"client/{frame}.bin",
-            dump(frame, [1] * (frame > 0), count=min(count, 7 - frame)),
+            dump(frame, hurt=[1] if frame > 0 else [], count=min(count, 7 - frame)),
         )
         write(tmp_path / f"server/{frame}.bin", dump(frame, count=count))
     page = show(page_of("timeline", "client", "server", cwd=tmp_path))
@@ -229,14 +231,16 @@ def test_following_an_entity_past_its_death(show, tmp_path):
 def test_following_an_entity_moves_the_map_alone(show, tmp_path):
     page = show(three_clients(tmp_path, "--all"))
     page.set_viewport_size({"width": 1280, "height": 720})
-    parts = [page.locator(one) for one in ("#frame", "#canvas", "#panel", "#list li >> nth=0")]
-    before = [one.bounding_box() for one in parts]
-    assert all(one["y"] + one["height"] <= 720 for one in before)
+    parts = [
+        page.locator(selector) for selector in ("#frame", "#canvas", "#panel", "#list li >> nth=0")
+    ]
+    before = [part.bounding_box() for part in parts]
+    assert all(box["y"] + box["height"] <= 720 for box in before)
     page.get_by_role("button", name="Entity 2").click()
-    assert [one.bounding_box() for one in parts] == before
+    assert [part.bounding_box() for part in parts] == before
     for frame in (13, 29):
         scrub(page, frame)
-        assert [one.bounding_box() for one in parts[:3]] == before[:3]
+        assert [part.bounding_box() for part in parts[:3]] == before[:3]
         page.locator("#canvas").hover()  # its centre
         assert page.inner_text("#hover") == "Entity 2: 1 finding"
 
@@ -282,7 +286,7 @@ def test_findings_keep_to_their_budget_and_spare_a_rare_member(show, tmp_path):
     sides = dump(0, [499], count=500, name="a"), dump(0, count=500, name="b")
     html = long_match(tmp_path, 40, *sides)
     data = data_of(html)
-    first, *kept = [one["findings"] for one in data["timeline"]["contents"]]
+    first, *kept = [content["findings"] for content in data["timeline"]["contents"]]
     assert len(first) == 501 and 5e6 < len(json.dumps(kept)) < 6.1e6
     page = show(html)
     scrub(page, 39)
@@ -294,7 +298,9 @@ def test_findings_keep_to_their_budget_and_spare_a_rare_member(show, tmp_path):
 def test_maps_keep_to_their_budget_and_spare_the_marks(show, tmp_path, monkeypatch):
     monkeypatch.setattr(page_scenes, "_BUDGET", budget := 600_000)  # the real one needs 80 frames
     html = long_match(tmp_path, 4, dump(0, [2999], count=3000), dump(0, count=3000))
-    further = [one["scenes"][0]["layers"] for one in data_of(html)["timeline"]["contents"][1:]]
+    further = [
+        content["scenes"][0]["layers"] for content in data_of(html)["timeline"]["contents"][1:]
+    ]
     assert budget / 4 < len(json.dumps(further)) < budget
     page = show(html)
     assert "is drawn" not in page.inner_text("#map-summary")
@@ -382,7 +388,7 @@ def test_both_sides_are_shown_at_one_checkpoint_which_is_named(show, tmp_path):
                 write(tmp_path / f"client/{frame}_{order}_{name}.bin", own)
     arguments = "timeline", "client", "server", "--all", "--watch", "Entities[UniqueID=1].Health"
     summary = run(*arguments, "--format", "json", cwd=tmp_path).summary
-    assert [one["healed"] for one in summary["episodes"]] == [False]
+    assert [episode["healed"] for episode in summary["episodes"]] == [False]
     page = show(page_of(*arguments, cwd=tmp_path))
     choose(page, 1)
     assert ["Health", "29", "79"] in values(page)
@@ -411,5 +417,5 @@ def test_the_chosen_lane_is_in_sight(show, tmp_path):
         write(tmp_path / f"{peer}.csv", f"tick,sum\n1,a\n2,{peer == 'client9'}\n")
     page = show(page_of("timeline", ".", cwd=tmp_path))
     lane = page.locator(".name[aria-pressed=true] + .strip").bounding_box()
-    top, scale = (page.locator(one).bounding_box()["y"] for one in ("#lanes", "#scale"))
+    top, scale = (page.locator(selector).bounding_box()["y"] for selector in ("#lanes", "#scale"))
     assert top <= lane["y"] and lane["y"] + lane["height"] <= scale + 1

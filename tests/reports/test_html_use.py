@@ -68,7 +68,7 @@ def test_a_healthy_id_is_told_from_one_that_does_not_exist(search):
 
 def test_the_ring_of_a_mark_in_a_crowd_belongs_to_it(show, tmp_path):
     middle = 101 * 50 + 50
-    page = show(diff_of(tmp_path, *(crowd(one, 101**2, 101) for one in ({middle: 1}, {}))))
+    page = show(diff_of(tmp_path, *(crowd(healths, 101**2, 101) for healths in ({middle: 1}, {}))))
     box, name = page.locator("#canvas").bounding_box(), f"Entity {middle}: 1 finding"
     x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
     for angle in range(0, 360, 45):
@@ -107,12 +107,12 @@ def test_the_list_fills_a_tall_window(show, tmp_path):
 
 def test_no_number_breaks_in_a_window_of_400_pixels(show, tmp_path):
     numbers = -1.2345678901234567e-05, -123456.78901234567
-    page = show(diff_of(tmp_path, *(crowd({1: one}) for one in numbers)))
+    page = show(diff_of(tmp_path, *(crowd({1: number}) for number in numbers)))
     page.set_viewport_size({"width": 400, "height": 700})
     page.get_by_role("button", name="Entity 1").click()
     painted(page)
     for number in map(repr, numbers):
-        lines = "all => all.map(one => one.getClientRects().length)"
+        lines = "all => all.map(node => node.getClientRects().length)"
         assert page.get_by_text(number, exact=True).evaluate_all(lines) == [1, 1, 1]
     assert page.locator("#panel").evaluate("it => it.scrollWidth <= it.clientWidth")
     assert page.evaluate("[scrollY, document.documentElement.scrollWidth]") == [0, 400]

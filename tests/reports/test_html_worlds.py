@@ -32,12 +32,14 @@ def diff_of(folder, client, server, *flags, encoder=encode.modern):
 
 
 def drifted(server, at):
+    """Return a copy of a world in which the entity at this position has moved 500 along X."""
     client = copy.deepcopy(server)
     location(client, at)["X"] += 500
     return client
 
 
 def position(page, axis="X"):
+    """Return each side's coordinate of the selected entity."""
     return list(map(float, agent_row(page, f"Position {axis}")))
 
 
@@ -97,8 +99,8 @@ def test_an_entity_on_one_side_is_absent_from_the_other(show, tmp_path):
 
 def test_an_entity_without_an_id_is_found_in_a_peers_own_order(show, tmp_path):
     payload = world(30)
-    for one in payload["Entities"][:5]:
-        one["UniqueID"] = -1
+    for entity in payload["Entities"][:5]:
+        entity["UniqueID"] = -1
     client, server = as_peer(drifted(payload, 2), 1), as_peer(payload, 2)
     x = location(payload, 2)["X"]
     at = next(at for at in range(30) if location(server, at)["X"] == x)
@@ -111,8 +113,8 @@ def test_an_entity_without_an_id_is_found_in_a_peers_own_order(show, tmp_path):
 
 def test_entities_go_by_the_id_that_the_user_names(show, tmp_path):
     server = world(10)
-    for one in server["Entities"]:
-        one["Fragments"].append(fragment("Net", Tag=f"{HOSTILE}{one['UniqueID']}"))
+    for entity in server["Entities"]:
+        entity["Fragments"].append(fragment("Net", Tag=f"{HOSTILE}{entity['UniqueID']}"))
     client = drifted(server, 4)
     client["Entities"].reverse()
     key = "Entities=Fragments[_structType=Net].Tag"
@@ -123,6 +125,7 @@ def test_entities_go_by_the_id_that_the_user_names(show, tmp_path):
 
 
 def first_spot(html):
+    """Return the X, Y and Z of the first entity on a page's map."""
     return data_of(html)["scenes"][0]["layers"]["entities"]["rows"][0][1][0][1:]
 
 
@@ -239,8 +242,8 @@ def test_a_task_list_on_one_side_is_not_counted_as_agreement(show, tmp_path):
 
 def test_the_count_owns_up_to_errors_that_mark_nothing(show, tmp_path):
     client, server = world(5), world(5)
-    for one in client["Entities"]:
-        del find_fragment(one, "Health")["Maximum"]
+    for entity in client["Entities"]:
+        del find_fragment(entity, "Health")["Maximum"]
     page = show(diff_of(tmp_path, client, server))
     assert "0 diverged. Not marked: 1 error about no single entity." in page.inner_text(
         "#map-summary"

@@ -44,7 +44,7 @@ def test_junit_reads_back(level, failures):
         run("validate", *files, "--format", "junit", "--fail-on", level, cwd=FIXTURES).data
     )
     assert (suite.tests, suite.failures, suite.errors) == (4, failures, 1)
-    outcomes = {case.name: [type(one) for one in case.result] for case in suite}
+    outcomes = {case.name: [type(outcome) for outcome in case.result] for case in suite}
     assert [outcomes[name] for name in files] == [
         [],
         [Failure] * (failures - 1),
