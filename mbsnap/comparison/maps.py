@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from mbsnap.comparison.handles import Entity
 from mbsnap.comparison.lists import ListPairer
 from mbsnap.comparison.log import CLIENT, SERVER, DifferenceLog
-from mbsnap.comparison.pairing import pair_keys
+from mbsnap.comparison.pairing import Pairing, pair_keys
 from mbsnap.comparison.shapes import key_from_text
 from mbsnap.values.canonical import key_step
 from mbsnap.values.declared import OPEN, Type
@@ -41,14 +41,16 @@ class MapEntries:
         self._is_set = value_type is None
         self._path, self._pairer, self._log, self._schema = path, pairer, log, log.schema
 
+    def pairing(self, ours: Map, theirs: Map) -> Pairing:
+        """Return which entries of the client's map are which of the server's. Nothing is logged."""
+        return pair_keys(self._pairing_keys(CLIENT, ours), self._pairing_keys(SERVER, theirs))
+
     def to_compare(self, ours: Map, theirs: Map) -> Iterator[ToCompare]:
         """Yield the paired keys and values that may differ, for the comparer to decide.
 
         On the way, this logs a difference in order, and each key that only one side has.
         """
-        pairs, lone = pair_keys(
-            self._pairing_keys(CLIENT, ours), self._pairing_keys(SERVER, theirs)
-        )
+        pairs, lone = self.pairing(ours, theirs)
         log = self._log
         is_either_json = not (log.client.source.authority and log.server.source.authority)
         if self._is_set or not is_either_json:  # a JSON object's order means nothing

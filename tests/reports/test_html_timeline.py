@@ -384,7 +384,8 @@ def test_both_sides_are_shown_at_one_checkpoint_which_is_named(show, tmp_path):
         for order, name in enumerate(("Move", "Combat", "Spawn")):
             write(tmp_path / f"server/{frame}_{order}_{name}.bin", dump(frame * 10 + order))
             if frame < 3 or not order:
-                own = dump(frame * 10 + order, [1] * (frame > 1 and order > 0))
+                hurt = [1] if frame > 1 and order > 0 else []
+                own = dump(frame * 10 + order, hurt)
                 write(tmp_path / f"client/{frame}_{order}_{name}.bin", own)
     arguments = "timeline", "client", "server", "--all", "--watch", "Entities[UniqueID=1].Health"
     summary = run(*arguments, "--format", "json", cwd=tmp_path).summary
@@ -402,7 +403,7 @@ def test_both_sides_are_shown_at_one_checkpoint_which_is_named(show, tmp_path):
 
 def test_a_shift_and_a_baseline_are_told_of(show, tmp_path):
     for frame in range(3):
-        write(tmp_path / f"client/{frame}.bin", dump(frame, [1] * (frame == 1)))
+        write(tmp_path / f"client/{frame}.bin", dump(frame, [1] if frame == 1 else []))
         write(tmp_path / f"server/{frame + 100}.bin", dump(frame))
     arguments = "timeline", "client", "server", "--shift", "100"
     run(*arguments, "--report", "json=old.json", cwd=tmp_path)

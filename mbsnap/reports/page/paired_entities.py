@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from mbsnap.comparison.maps import MapEntries
 from mbsnap.comparison.pairing import Pairing, pair_members
 from mbsnap.reports.page.entity_search import entities_to_draw
 from mbsnap.reports.page.positions import Locator
@@ -252,19 +253,9 @@ class _PairedMap(PairedEntities):
             has_handles_for_keys = comparer.handles and comparer.handles.in_data(CLIENT, first_key)
             if not has_handles_for_keys:
                 return pair_members(client.names, server.names, self._holder_type).pairing
-        from mbsnap.comparison.pairing import pair_keys
-        from mbsnap.values.steps import numbered
-
-        def paired_as(side: int, key: Value) -> object:
-            named = comparer.handles and comparer.handles.of_key(side, key)
-            return (
-                named.token
-                if named
-                else comparer.packer.pack_key(side, key, self._holder_type.key_type)
-            )
-
-        keys = ([paired_as(side, key) for key in one.keys] for side, one in enumerate(self._maps))
-        return pair_keys(*map(numbered, keys))
+        key_type = self._holder_type.key_type
+        entries = MapEntries(key_type, self.type, self.path, comparer.pairer, comparer.log)
+        return entries.pairing(*self._maps)
 
 
 def paired_entities(source: SceneSource, locator: Locator) -> Iterator[PairedEntities]:
