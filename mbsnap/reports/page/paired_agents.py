@@ -9,6 +9,7 @@ from typing import NamedTuple
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.lone_records import LoneRecord, LoneRecords
 from mbsnap.massbattle.battle import Battle
+from mbsnap.reports.page.units import CLIENT, SERVER
 from mbsnap.values.model import Column
 from mbsnap.values.paths import Label, Path, Step, member_step
 
@@ -33,7 +34,7 @@ def paired_agents(client: Battle, server: Battle, comparer: Comparer) -> list[Pa
 
 
 class _AgentPairer:
-    """Collects the comparer's pairing of two battles' agents. Side 0 is the client."""
+    """Collects the comparer's pairing of two battles' agents."""
 
     def __init__(self, client: Battle, server: Battle, comparer: Comparer) -> None:
         self._battles, self._pairer = (client, server), comparer.pairer
@@ -63,9 +64,9 @@ class _AgentPairer:
             return
         root = server.path if server.place else client.path
         paired = self._pairer.pair(_task_list(client), _task_list(server), server.task_type, root)
-        # An agent can only be said to have moved between tasks that go by their own ids.
-        has_owners = paired.steps[1].name == server.task_type.identity
         client_steps, server_steps = paired.steps
+        # An agent can only be said to have moved between tasks that go by their own ids.
+        has_owners = server_steps.name == server.task_type.identity
         only_clients, only_servers = paired.pairing.lone
         tasks: list[tuple[_Tasks, Step]] = [
             *(((ours, theirs), server_steps[theirs]) for ours, theirs in paired.pairing.pairs),
@@ -84,23 +85,26 @@ class _AgentPairer:
         lists = [self._agent_list(side, task) for side, task in enumerate(tasks)]
         if not any(lists):
             return
-        type_, path = self._battles[1].agent_type, (*path, _AGENTS)
-        paired = self._pairer.pair(lists[0], lists[1], type_, path)
-        firsts = [
+        type_, list_path = self._battles[SERVER].agent_type, (*path, _AGENTS)
+        paired = self._pairer.pair(lists[CLIENT], lists[SERVER], type_, list_path)
+        first_numbers = [
             0 if task is None else battle.starts[task]
             for battle, task in zip(self._battles, tasks, strict=True)
         ]
+
+        def keep(side: int, position: int, step: Step) -> AgentAt:
+            """Keep the agent at this position in one side's list, and return it."""
+            agent = AgentAt(first_numbers[side] + position, (*list_path, step))
+            self._agents[side][agent.number] = agent
+            return agent
+
         for ours, theirs in paired.pairing.pairs:
-            agent_path = (*path, paired.steps[1][theirs])
-            ours, theirs = firsts[0] + ours, firsts[1] + theirs
-            self._agents[0][ours] = AgentAt(ours, agent_path)
-            self._agents[1][theirs] = AgentAt(theirs, agent_path)
-            self._partners[theirs] = ours
-        may_have_moved = owner is not None and paired.steps[1].name == type_.identity
+            step = paired.steps[SERVER][theirs]
+            self._partners[keep(SERVER, theirs, step).number] = keep(CLIENT, ours, step).number
+        may_have_moved = owner is not None and paired.steps[SERVER].name == type_.identity
         for side, positions in enumerate(paired.pairing.lone):
             for position in positions:
-                agent = AgentAt(firsts[side] + position, (*path, paired.steps[side][position]))
-                self._agents[side][agent.number] = agent
+                agent = keep(side, position, paired.steps[side][position])
                 if may_have_moved:
                     record = LoneRecord(agent.path, lists[side][position], type_, owner)
                     self._lone.add(side, record)
