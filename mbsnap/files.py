@@ -5,41 +5,48 @@ import stat
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import count
+from typing import NamedTuple
 
 from mbsnap.errors import MbsnapError
 from mbsnap.zips import in_zip
 
-MAX_SIZE = 512 << 20
+MAX_SIZE = 512 << 20  # bytes: the default of --max-size
 CONFIG_NAME = "mbsnap.toml"
 STDIN = "-"
 TABLES = ".csv", ".tsv"  # the extensions of checksum logs that need no line pattern
-_BUFFERS = bytearray(1 << 17), bytearray(1 << 17)  # small enough to stay in the cache
+# For comparing two files a piece at a time. They are small enough to stay in the cache.
+_BUFFERS = bytearray(1 << 17), bytearray(1 << 17)
 
 
 def too_large(limit: int) -> str:
+    """Return the message for data that has more bytes than `limit`, which --max-size sets."""
     size = f"{limit >> 20} MiB" if limit % (1 << 20) == 0 else f"{limit:,} bytes"
     return f"the data is larger than the limit of {size}; raise --max-size if that is expected"
 
 
 def is_folder(path: str) -> bool:
-    """A zip is one, and so is a folder inside it."""
+    """Return whether a path is a folder on disk, a whole zip, or a folder inside a zip."""
     if zipped := in_zip(path):
         return not zipped.inner or (not zipped.is_file() and bool(zipped.names()))
     return os.path.isdir(path)
 
 
 def is_recording(path: str) -> bool:
+    """Return whether a path is named like a flight recorder's file. The file is not opened."""
     return path.lower().endswith(".mbrec")
 
 
 def size_of(path: str) -> int:
+    """Return a file's size in bytes, unpacked if it is in a zip. Raise OSError if it is absent."""
     zipped = in_zip(path)
     return zipped.size() if zipped and zipped.is_file() else os.path.getsize(path)
 
 
 @contextmanager
 def reading(path: str) -> Iterator[None]:
+    """Turn an OSError in the block into an MbsnapError that says why `path` cannot be read."""
     try:
         yield
     except (FileNotFoundError, NotADirectoryError):
@@ -49,6 +56,10 @@ def reading(path: str) -> Iterator[None]:
 
 
 def read_file(path: str, limit: int = MAX_SIZE) -> bytes:
+    """Return the bytes of a file on disk or in a zip, or of standard input if the path is `-`.
+
+    Raise MbsnapError if it cannot be read, or has more bytes than `limit`.
+    """
     with reading(path):
         if path == STDIN:
             data = sys.stdin.buffer.read(limit + 1)
@@ -61,6 +72,7 @@ def read_file(path: str, limit: int = MAX_SIZE) -> bytes:
             data = zipped.read()
         else:
             with open(path, "rb") as file:
+                # A pipe or a device states no size, and may never end.
                 data = file.read() if os.path.isfile(path) else file.read(limit + 1)
     if len(data) > limit:
         raise MbsnapError(too_large(limit), path)
@@ -68,37 +80,49 @@ def read_file(path: str, limit: int = MAX_SIZE) -> bytes:
 
 
 def real_path(path: str) -> str:
-    """One spelling for all paths that lead to a file."""
+    """Return the one spelling that all paths to a file share, so that they can be compared."""
     return os.path.normcase(os.path.realpath(path))
 
 
-def same_bytes(first: str, second: str, limit: int) -> bool:
-    """Whether two files are equal and not empty. One that cannot be read equals nothing."""
-    ours, theirs = _BUFFERS
+def same_bytes(one: str, other: str, limit: int) -> bool:
+    """Return whether two files are equal and not empty. One that cannot be read equals nothing.
+
+    A file in a zip is read whole, and so cannot be read if it has more bytes than `limit`.
+    """
     try:
-        if in_zip(first) or in_zip(second):
-            return b"" != read_file(first, limit) == read_file(second, limit)
-        with open(first, "rb", buffering=0) as a, open(second, "rb", buffering=0) as b:
-            while (size := a.readinto(ours)) == b.readinto(theirs):
-                if not size:
-                    return a.tell() > 0
-                if not ours.startswith(memoryview(theirs)[:size]):
-                    break
+        if in_zip(one) or in_zip(other):
+            data = read_file(one, limit)
+            return bool(data) and data == read_file(other, limit)
+        return _same_bytes_on_disk(one, other)
     except (OSError, MbsnapError):
-        pass
-    return False
+        return False
+
+
+def _same_bytes_on_disk(one: str, other: str) -> bool:
+    """Return whether two files are equal and not empty, without holding either in memory."""
+    piece, other_piece = _BUFFERS
+    with open(one, "rb", buffering=0) as file, open(other, "rb", buffering=0) as other_file:
+        while True:
+            size = file.readinto(piece)
+            if size != other_file.readinto(other_piece):
+                return False
+            if not size:
+                return file.tell() > 0
+            if not piece.startswith(memoryview(other_piece)[:size]):  # which copies nothing
+                return False
 
 
 def refuse_overwrite(path: str) -> None:
+    """Raise MbsnapError, with the advice to pass --force, if a file already lies at this path."""
     if os.path.isfile(path):
         raise MbsnapError("the file exists; pass --force to overwrite it", path)
 
 
 def refuse_read_only(path: str) -> None:
-    """Refuse a file that is read-only, as Perforce leaves those that are not checked out.
+    """Raise MbsnapError if a file is read-only, as Perforce leaves those not checked out.
 
-    The system would not: on POSIX a rename needs only a writable folder, and root may write any
-    file.
+    The system would let it be replaced: on POSIX a rename needs only a writable folder, and root
+    may write any file.
     """
     if not os.path.isfile(path):
         return
@@ -108,25 +132,38 @@ def refuse_read_only(path: str) -> None:
 
 
 def is_device(path: str) -> bool:
-    """A pipe or a device is written to, never replaced."""
+    """Return whether a path exists but is no plain file, as a pipe is. It is never replaced."""
     return os.path.exists(path) and not os.path.isfile(path)
 
 
 def write_file(path: str, data: bytes, like: str | None = None) -> None:
-    """Replace the file atomically. A new one takes the permissions of `like`, but is writable."""
+    """Write a file so that a fault leaves all of the old one or all of the new.
+
+    A new file takes the permissions of the file `like`, but is writable. A pipe or a device is
+    simply written to.
+    """
     if is_device(path):
         with _writing(path), open(path, "wb") as device:
             device.write(data)
         return
-    with staged(path, data, like) as (_, commit):
-        commit()
+    with staged(path, data, like) as new_file:
+        new_file.commit()
+
+
+class Staged(NamedTuple):
+    """New data that is safely on disk, but has not yet replaced its file."""
+
+    temporary: str  # the file that holds it for now
+    commit: Callable[[], None]  # moves it into place
 
 
 @contextmanager
-def staged(
-    path: str, data: bytes, like: str | None = None
-) -> Iterator[tuple[str, Callable[[], None]]]:
-    """Put the data on disk beside `path`. Yields that file, and the call that moves it in."""
+def staged(path: str, data: bytes, like: str | None = None) -> Iterator[Staged]:
+    """Write the data to a temporary file beside `path`, which the block may check and commit.
+
+    Unless it is committed, the temporary file is removed and `path` stays as it was. A new file
+    takes the permissions of the file `like`.
+    """
     if in_zip(path):
         raise MbsnapError("mbsnap writes neither into a zip nor over one; name another file", path)
     if is_recording(path) and os.path.exists(path):
@@ -143,46 +180,51 @@ def staged(
                 if os.path.exists(target):
                     _copy_access(target, temporary)
                 elif like and like != STDIN:
-                    _copy_access(like, temporary, stat.S_IWUSR)
+                    _copy_access(like, temporary, extra_mode=stat.S_IWUSR)
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
-            del data
-            yield temporary, lambda: _replace(temporary, target, path)
+            del data  # the block may need the memory, to read the file back
+            yield Staged(temporary, partial(_replace, temporary, target, path))
         finally:
             _remove(temporary)
 
 
 def _remove(path: str) -> None:
+    """Delete a file if that is possible, and otherwise do nothing."""
     with suppress(OSError):
         os.chmod(path, stat.S_IWRITE)  # Windows does not delete read-only files
         os.unlink(path)
 
 
 def backup_names(path: str) -> Iterator[str]:
-    """PATH.bak, PATH.2.bak and so on, up to the first that is free."""
+    """Yield PATH.bak, PATH.2.bak and so on: the backups that exist, then the first free name."""
     for number in count(1):
-        yield (name := f"{path}.{number}.bak" if number > 1 else f"{path}.bak")
+        name = f"{path}.{number}.bak" if number > 1 else f"{path}.bak"
+        yield name
         if not os.path.lexists(name):
             return
 
 
 @contextmanager
 def backed_up(path: str, data: bytes) -> Iterator[None]:
-    """Keep the file's `data` while it is replaced, and afterwards if that worked."""
-    made = _back_up(path, data)
+    """Make a backup of a file, whose bytes are `data`, before the block replaces that file.
+
+    If the block fails and leaves the file as it was, the new backup is removed again.
+    """
+    new_backup = _back_up(path, data)
     try:
         yield
     except (MbsnapError, OSError):
-        if made and _holds(path, data):
-            _remove(made)
+        if new_backup and _holds(path, data):
+            _remove(new_backup)
         raise
-    if not made:  # another run's, which may have failed since and taken it away
+    if not new_backup:  # it was another run's, which may have failed since and taken it away
         _back_up(path, data)
 
 
 def _back_up(path: str, data: bytes) -> str | None:
-    """The new backup, or None when one holds the data already. None is ever replaced."""
+    """Write `data` under a file's next backup name and return that, or None if a backup has it."""
     *earlier, free = backup_names(path)
     if any(_holds(name, data) for name in earlier):
         return None
@@ -191,31 +233,35 @@ def _back_up(path: str, data: bytes) -> str | None:
 
 
 def _holds(path: str, data: bytes) -> bool:
+    """Return whether a file exists and has exactly these bytes."""
     same_size = os.path.isfile(path) and os.path.getsize(path) == len(data)
     return same_size and read_file(path, len(data)) == data
 
 
 @contextmanager
 def _writing(path: str) -> Iterator[None]:
+    """Turn an OSError in the block into an MbsnapError that says why `path` cannot be written."""
     try:
         yield
-    except BrokenPipeError:
+    except BrokenPipeError:  # the reader has left, as `head` does, which is no fault
         raise
     except OSError as error:
         raise MbsnapError(f"cannot write it: {error.strerror}; nothing was changed", path) from None
 
 
-def _copy_access(source: str, target: str, also: int = 0) -> None:
+def _copy_access(source: str, target: str, extra_mode: int = 0) -> None:
+    """Give `target` the owner and permissions of `source`, and `extra_mode`, as far as allowed."""
     status = os.stat(source)
     # Some file systems have no owners or modes, and only root may give a file away.
     if sys.platform != "win32":
         with suppress(OSError):
             os.chown(target, status.st_uid, status.st_gid)
     with suppress(OSError):
-        os.chmod(target, stat.S_IMODE(status.st_mode) | also)
+        os.chmod(target, stat.S_IMODE(status.st_mode) | extra_mode)
 
 
 def _replace(temporary: str, target: str, shown: str) -> None:
+    """Rename a file over `target`, and flush that to disk. An error calls the target `shown`."""
     try:
         os.replace(temporary, target)
     except PermissionError as error:

@@ -2,131 +2,175 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import lru_cache
 from io import BytesIO
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from mbsnap.errors import MbsnapError
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # zipfile is slow to import, and most runs meet no zip
     from zipfile import ZipFile, ZipInfo
 
-_ENCRYPTED = 1
-_MOST_NESTED = 512 << 20  # bytes of the zips in a zip, which are held in memory
+_ENCRYPTED = 1  # a bit in an entry's flags
+_MOST_NESTED = 512 << 20  # bytes of all the zips inside a zip, which are held in memory
+_SIGNATURE = b"PK"  # how every zip starts
 
 
 class _Index(NamedTuple):
+    """A zip's table of contents. Names have forward slashes."""
+
     archive: "ZipFile"
-    entries: "dict[str, ZipInfo]"  # the files by name, with forward slashes
+    entries: "dict[str, ZipInfo]"  # the files, by name
     folders: list[str]
+    data: bytes = b""  # all of the zip, if it lies inside another
+
+
+class _Version(NamedTuple):
+    """A zip on disk as it is now, so that a cache notices when the zip is replaced."""
+
+    path: str
+    modified: int
     size: int
 
 
 class InZip(NamedTuple):
+    """A file or folder inside a zip, which need not exist.
+
+    `All.zip/Match.zip/Client/1.bin` is `InZip("All.zip", "Client/1.bin", nested="Match.zip")`.
+    """
+
     archive: str  # the zip on disk
     inner: str  # with forward slashes, and empty for the whole zip
     nested: str = ""  # the zip inside the archive that `inner` lies in, if there is one
 
     def names(self) -> list[str]:
-        """Of the files at any depth in this folder, as seen from it."""
+        """Return the files at any depth in this folder, as paths that start from it."""
         return self._below(self._index().entries)
 
     def folder_names(self) -> list[str]:
-        """Return the folders that the zip lists by themselves, as it must an empty one."""
+        """Return the folders in this one that the zip lists by themselves, as it must if empty."""
         return self._below(self._index().folders)
 
-    def _below(self, names: Iterable[str]) -> list[str]:
-        lead = self.inner + "/" if self.inner else ""
-        return [name[len(lead) :] for name in names if name.startswith(lead)]
-
     def is_file(self) -> bool:
+        """Return whether the zip holds a file of this name."""
         return self.inner in self._index().entries
 
-    def size(self) -> int:
-        """As the zip states it. No more than that is ever unpacked."""
+    def entry(self) -> "ZipInfo":
+        """Return what the zip says of this file, which must exist. Raise if it is encrypted."""
         entry = self._index().entries[self.inner]
         if entry.flag_bits & _ENCRYPTED:
             cause = "the zip is encrypted; unpack it, or zip it again without a password"
             raise MbsnapError(cause, self._path(""))
-        return entry.file_size
+        return entry
+
+    def size(self) -> int:
+        """Return this file's size as the zip states it. No more than that is ever unpacked."""
+        return self.entry().file_size
 
     def read(self, most: int | None = None) -> bytes:
-        """Return the file's bytes, or just so many of its first."""
-        index, size = self._index(), self.size()
-        with _explained(self._path(self.inner)), ExitStack() as stack:
-            if not self.nested:
-                # Opened for each read, so that workers share no position and Windows keeps no lock.
-                index.archive.fp = stack.enter_context(open(self.archive, "rb"))
-            with index.archive.open(index.entries[self.inner]) as entry:
-                return entry.read(most or size + 1)
+        """Return this file's bytes, or just the first `most` of them."""
+        archive, entry = self._index().archive, self.entry()
+        with self.explaining_errors(), self.open_archive() as file:
+            archive.fp = file
+            with archive.open(entry) as stream:
+                # Reading past the end makes zipfile check the file's checksum.
+                return stream.read(most or entry.file_size + 1)
+
+    def open_archive(self) -> BinaryIO:
+        """Open the zip that directly holds this file, as plain bytes.
+
+        Each reader opens its own, so that workers share no position and Windows keeps no lock.
+        """
+        return BytesIO(self._index().data) if self.nested else open(self.archive, "rb")
+
+    @contextmanager
+    def explaining_errors(self) -> Iterator[None]:
+        """Turn any error in unpacking this file into an MbsnapError that names it."""
+        with _explaining_errors(self._path(self.inner)):
+            yield
+
+    def _below(self, names: Iterable[str]) -> list[str]:
+        """Return those of a zip's names that lie in this folder, without the folder's own name."""
+        lead = self.inner + "/" if self.inner else ""
+        return [name.removeprefix(lead) for name in names if name.startswith(lead)]
 
     def _path(self, inner: str) -> str:
+        """Return the path that a user would type for `inner`, in the same zip as this file."""
         return os.path.join(self.archive, *filter(None, f"{self.nested}/{inner}".split("/")))
 
     def _index(self) -> _Index:
-        with _explained(self.archive):
+        """Return the table of contents of the zip that directly holds this file. It is cached."""
+        with _explaining_errors(self.archive):
             status = os.stat(self.archive)
-            version = os.path.abspath(self.archive), status.st_mtime_ns, status.st_size
+            version = _Version(os.path.abspath(self.archive), status.st_mtime_ns, status.st_size)
             if not self.nested:
-                return _read_index(*version)
-        unpacked = _nested_zips(*version)
+                return _index_on_disk(version)
+        unpacked = _nested_zips(version)
         if self.nested not in unpacked:
-            outer = InZip(self.archive, self.nested)
-            if outer.size() + sum(index.size for index in unpacked.values()) > _MOST_NESTED:
-                cause = f"the zips in it are larger than {_MOST_NESTED >> 20} MiB; unpack it"
-                raise MbsnapError(cause, self.archive)
-            data = outer.read()
-            with _explained(self._path("")):
-                unpacked[self.nested] = _index_of(BytesIO(data), len(data))
+            held = sum(len(index.data) for index in unpacked.values())
+            unpacked[self.nested] = self._unpack_nested(room=_MOST_NESTED - held)
         return unpacked[self.nested]
+
+    def _unpack_nested(self, room: int) -> _Index:
+        """Unpack the nested zip and return its index. Raise if it exceeds `room` bytes."""
+        nested = InZip(self.archive, self.nested)
+        if nested.size() > room:
+            cause = f"the zips in it are larger than {_MOST_NESTED >> 20} MiB; unpack it"
+            raise MbsnapError(cause, self.archive)
+        data = nested.read()
+        with _explaining_errors(self._path("")):
+            return _read_index(BytesIO(data))._replace(data=data)
 
 
 def in_zip(path: str) -> InZip | None:
-    """None unless the path is a zip, or leads through one."""
-    head, steps = os.path.normpath(path), list[str]()
+    """Return where in a zip a path leads, or None if it is no zip and leads through none."""
+    head = os.path.normpath(path)
+    steps: list[str] = []
     while ".zip" in head.lower():
         if head.lower().endswith(".zip") and os.path.isfile(head):
-            return None if not steps and _is_snapshot(head) else _inside(head, steps)
+            return _inside(head, steps) if steps or _starts_as_zip(head) else None
         head, step = os.path.split(head)
-        steps.insert(0, step)
         if not step:
             break
+        steps.insert(0, step)
     return None
 
 
 def _inside(archive: str, steps: list[str]) -> InZip:
-    """Follow the steps into a zip, and on into a zip that it holds, but no deeper."""
+    """Return the place that a path's steps reach in a zip. They may enter one more zip in it."""
     for count, step in enumerate(steps, 1):
         if step.lower().endswith(".zip"):
             nested = InZip(archive, "/".join(steps[:count]))
-            if nested.is_file() and nested.read(2) == b"PK":
+            if nested.is_file() and nested.read(len(_SIGNATURE)) == _SIGNATURE:
                 return InZip(archive, "/".join(steps[count:]), nested.inner)
     return InZip(archive, "/".join(steps))
 
 
-def _is_snapshot(file: str) -> bool:
-    """A game may well call a zlib or gzip stream .zip."""
-    with _explained(file), open(file, "rb") as stream:
-        return stream.read(2) != b"PK"
+def _starts_as_zip(file: str) -> bool:
+    """Return whether a file really is a zip, since a game may well call a zlib stream .zip."""
+    with _explaining_errors(file), open(file, "rb") as stream:
+        return stream.read(len(_SIGNATURE)) == _SIGNATURE
 
 
 @lru_cache(maxsize=32)
-def _read_index(path: str, _modified: int, size: int) -> _Index:
-    with open(path, "rb") as file:
-        return _index_of(file, size)
+def _index_on_disk(version: _Version) -> _Index:
+    """Return the table of contents of a zip on disk. It is read once for each version."""
+    with open(version.path, "rb") as file:
+        return _read_index(file)
 
 
 @lru_cache(maxsize=1)
-def _nested_zips(*_outer_version: object) -> dict[str, _Index]:
-    """Return where the zips inside one zip are kept in memory, until another zip has its turn."""
+def _nested_zips(_outer: _Version) -> dict[str, _Index]:
+    """Return the dict that keeps one zip's inner zips by name, until another zip has its turn."""
     return {}
 
 
-def _index_of(file: BinaryIO, size: int) -> _Index:
+def _read_index(file: BinaryIO) -> _Index:
+    """Return an open zip's table of contents. Raise ValueError if two files have one name."""
     from zipfile import ZipFile
 
-    index = _Index(ZipFile(file), {}, [], size)
+    index = _Index(ZipFile(file), entries={}, folders=[])
     for entry in index.archive.infolist():
         # Windows PowerShell writes backslashes.
         name = entry.filename.replace("\\", "/").removeprefix("./").lstrip("/")
@@ -140,10 +184,11 @@ def _index_of(file: BinaryIO, size: int) -> _Index:
 
 
 @contextmanager
-def _explained(path: str) -> Iterator[None]:
+def _explaining_errors(path: str) -> Iterator[None]:
+    """Turn any error in reading a zip into an MbsnapError about `path`, with what to do."""
     try:
         yield
-    except MemoryError:
+    except (MemoryError, MbsnapError):
         raise
     except NotImplementedError as error:
         cause = f"this kind of zip cannot be read ({error}); zip it again with Deflate"

@@ -104,7 +104,7 @@ def _put_config(calibration: "Calibration", settings: Settings, target: str | No
 
 def _warn_of_limits(calibration: "Calibration", settings: Settings) -> bool:
     """Print what the user must still do, and return whether any line is left for them to judge."""
-    from mbsnap.commands.calibrate.config_text import FLUSH_ADVICE, needs_flushes, proposals
+    from mbsnap.commands.calibrate.proposals import FLUSH_ADVICE, needs_flushes, proposals
 
     if needs_flushes(calibration, settings):
         warn(" ".join(FLUSH_ADVICE))

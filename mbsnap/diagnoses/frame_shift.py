@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import islice
 
+from mbsnap import shortcuts
 from mbsnap.comparison.comparer import Comparer, Policy
 from mbsnap.diagnoses.evidence import EpisodeEvidence, Sign
 from mbsnap.diagnoses.member_roles import is_of_a_clock
@@ -116,6 +117,8 @@ class _ShiftTrial:
         ours, theirs = self._match.captures(self._client, number, self._episode.checkpoint, shift)
         if not (ours.has_values and theirs.has_values):
             return ours.compare(theirs, settings, lambda side: side.open(settings)).result.findings
+        if shortcuts.enabled and ours.surely_differs_in_entities(theirs, settings):
+            raise _StateDiffers
         if ours.name not in self._opened:
             self._opened[ours.name] = ours.open(settings, lazy_from=0)
         server = theirs.open(settings, lazy_from=0)

@@ -28,13 +28,13 @@ def _read(
         settings.reading if lazy_from is None else replace(settings.reading, lazy_from=lazy_from)
     )
     if ".mbrec" in file.lower():
+        from mbsnap.recordings.columns import read_frame
         from mbsnap.recordings.frame_paths import moment_at
         from mbsnap.recordings.whole_frames import as_msgpack
 
-        if data is None and (found := moment_at(file, reading.max_size)):
-            document = read_document(
-                file, replace(reading, offset=0), as_msgpack(*found, settings.schema)
-            )
+        if data is None and (moment := moment_at(file, reading.max_size)):
+            data = as_msgpack(read_frame(moment), moment.recording, settings.schema)
+            document = read_document(file, replace(reading, offset=0), data)
             document.wrappers.append(Wrapper("a recording", bytes))
             return document
     return read_document(file, reading, data)

@@ -50,9 +50,20 @@ class Capture(ABC):
         """
         return False
 
+    def surely_differs_in_entities(self, server: Self, settings: Settings) -> bool:
+        """Return True if it can tell without decoding that their values have an error in an entity.
+
+        This is a shortcut. False only means that they must be compared.
+        """
+        return False
+
     @abstractmethod
     def compare(self, server: Self, settings: Settings, read: Read) -> Diff:
         """Return how it differs from the server's capture, in as much detail as both hold."""
+
+    def compare_without_diagnosis(self, server: Self, settings: Settings, read: Read) -> Diff:
+        """Return what `compare` finds, but perhaps with a comparer that no diagnosis could use."""
+        return self.compare(server, settings, read)
 
     def glance(self, server: Self, settings: Settings, read: Read) -> Diff:
         """Return enough of a comparison to tell if an episode goes on, and in which members."""

@@ -10,13 +10,11 @@ from mbsnap.findings import Finding
 from mbsnap.formats.document import LAZY_FROM
 from mbsnap.matches.frame_numbers import outside
 from mbsnap.matches.frames import Capture, Frame, FrameSource, Read, Survey
-from mbsnap.matches.recorded_passes import Difference, Rivals, Tick
+from mbsnap.matches.recorded_passes import Difference, RecordingPair, Rivals
 from mbsnap.matches.recorded_survey import Surveyor
 from mbsnap.recordings.frame_paths import path_of
-from mbsnap.recordings.pairing import Pairing, Use, path_key
-from mbsnap.recordings.recording import Recording
-from mbsnap.recordings.shared_ids import types_with_unlike_rows
-from mbsnap.recordings.sum_findings import Sums
+from mbsnap.recordings.pairing import SHOWN, ColumnPairing, Use
+from mbsnap.recordings.recording import RecordedMoment, Recording
 from mbsnap.recordings.type_names import with_names
 from mbsnap.results.base import DiffResult
 from mbsnap.results.episodes import Note
@@ -35,22 +33,58 @@ def read_recordings(files: Mapping[str, str], settings: Settings) -> dict[str, F
 
 
 class Recorded(FrameSource):
+    """One peer's frames by tick, from its recording."""
+
     def __init__(self, recording: Recording, settings: Settings) -> None:
         self.recording, self._settings = recording, settings
-        self._pairings: dict[str, Pairing] = {}
+        self._pairings: dict[Recording, ColumnPairing] = {}  # by the server's recording
+        self._pairs: dict[tuple[Recording, int], RecordingPair] = {}  # by that, and the shift
 
     def __getitem__(self, number: int) -> Frame:
-        moments = self.recording.moments_at(number)
-        parts = {name: _Moment(self, number, name, passes) for name, passes in moments.items()}
-        return Frame(parts, is_partial=number in self.recording.partial_ticks)
+        """Return the frame of a tick, with a capture for each checkpoint. No sums are read yet."""
+        captures = {
+            checkpoint: _RecordedCapture(self, number, checkpoint, passes)
+            for checkpoint, passes in self.recording.moments.passes(number).items()
+        }
+        return Frame(captures, is_partial=number in self.recording.partial_ticks)
 
     def __iter__(self) -> Iterator[int]:
-        return iter(self.recording.numbers)
+        return iter(self.recording.moments.ticks)
 
     def __len__(self) -> int:
-        return len(self.recording.numbers)
+        return len(self.recording.moments.ticks)
+
+    def beside(self, server: "Recorded", shift: int) -> RecordingPair:
+        """Return its recording beside the server's, whose tick N + `shift` goes with its tick N."""
+        ours, theirs = self.recording, server.recording
+        if theirs not in self._pairings:
+            comparison, severity = self._settings.comparison, self._settings.severity
+            self._pairings[theirs] = ColumnPairing(ours, theirs, comparison, severity)
+        if (theirs, shift) not in self._pairs:
+            self._pairs[theirs, shift] = RecordingPair(ours, theirs, self._pairings[theirs], shift)
+        return self._pairs[theirs, shift]
+
+    def survey(self, server: Self, numbers: list[int], shift: int, settings: Settings) -> Survey:
+        """Return a survey of these ticks by their sums, which are read as its marks are taken."""
+        return Surveyor(self.beside(server, shift), numbers).survey
+
+    def cannot_judge(self, server: Self, number: int, shift: int, members: list[str]) -> bool:
+        """Return whether one of these members has sums that differ in a tick, and no values there.
+
+        That is no error under a setting such as a tolerance, which sums cannot apply.
+        """
+        unsure_keys = (
+            column.key
+            for _, difference in self.beside(server, shift).tick(number).likeliest()
+            for column in difference.columns
+            if column.use is Use.unsure and not difference.is_whole
+        )
+        # A member may lie inside such a column, as a list's item or a blob's member does.
+        leads = tuple(key + separator for key in unsure_keys for separator in ".[")
+        return any(f"{member.lower()}.".startswith(leads) for member in members)
 
     def notes_within(self, first: int, last: int) -> list[Note]:
+        """Return what the game told its recorder from one tick to another, both included."""
         notes, frame = self.recording.notes, attrgetter("frame")
         return notes[bisect_left(notes, first, key=frame) : bisect_right(notes, last, key=frame)]
 
@@ -59,92 +93,105 @@ class Recorded(FrameSource):
         unexplained = outside([number for run in runs for number in run], self.recording.gaps())
         return super().missing_frames(peer, [unexplained])
 
-    def pairing(self, server: "Recorded") -> Pairing:
-        if (file := server.recording.file) not in self._pairings:
-            self._pairings[file] = Pairing(
-                self.recording, server.recording, self._settings.comparison, self._settings.severity
-            )
-        return self._pairings[file]
 
-    def tick(self, number: int, server: "Recorded", servers_number: int) -> Tick:
-        """Return one of its ticks beside one of the server's."""
-        sides = (self.recording, number), (server.recording, servers_number)
-        return Tick(*sides, self.pairing(server))
-
-    def cannot_judge(self, server: Self, number: int, shift: int, members: list[str]) -> bool:
-        unsure = (
-            path_key(column.path)
-            for _, difference in self.tick(number, server, number + shift).likeliest()
-            for column in difference.columns
-            if column.use is Use.unsure and not difference.is_whole
-        )
-        leads = tuple(path + separator for path in unsure for separator in ".[")
-        return any(f"{member.lower()}.".startswith(leads) for member in members)
-
-    def survey(self, server: Self, numbers: list[int], shift: int, settings: Settings) -> Survey:
-        pairing = self.pairing(server)
-        return Surveyor(self.recording, server.recording, pairing, numbers, shift).survey
-
-
-class _Moment(Capture):
-    """A frame or one of its checkpoints, in every pass that was recorded."""
+class _RecordedCapture(Capture):
+    """The end of a tick or a checkpoint in it, in every pass that one peer has recorded."""
 
     glance_skips_values = True
 
     def __init__(self, peer: Recorded, number: int, checkpoint: str, passes: list[int]) -> None:
+        """Stand for a checkpoint of the tick `number`. `passes` are its moments."""
         self.peer, self.number, self.checkpoint = peer, number, checkpoint
-        self._held = [moment for moment in passes if moment in peer.recording.held]
-        self.has_values = bool(self._held)
-        self.name = path_of(peer.recording, self._held[-1]) if self._held else peer.recording.file
+        recording = peer.recording
+        whole = [moment for moment in passes if moment in recording.whole_frames]
+        self._last_whole = RecordedMoment(recording, whole[-1]) if whole else None
+        self.has_values = bool(whole)
+        self.name = path_of(self._last_whole) if self._last_whole else recording.file
 
     def is_large(self) -> bool:
+        """Return whether it has values, since a whole frame may hold a whole world."""
         return self.has_values
 
     def open(self, settings: Settings, lazy_from: int = LAZY_FROM) -> Snapshot:
-        if not self.has_values:
+        """Return the values of its last pass that is whole, or raise MbsnapError if none is."""
+        if not self._last_whole:
             return super().open(settings)
-        from mbsnap.matches.recorded_values import open_moment
+        from mbsnap.matches.recorded_values import open_frame  # which sums alone never need
 
-        return open_moment((self.peer.recording, self._held[-1]), settings, lazy_from)
+        return open_frame(self._last_whole, settings, lazy_from)
+
+    def surely_differs_in_entities(self, server: Self, settings: Settings) -> bool:
+        """Return True if the sums show an error in an entity, between the passes that `open` gives.
+
+        Sums know nothing of what a schema, a redirect, a key or a handle may make of the values.
+        """
+        comparison = settings.comparison
+        may_reinterpret = (
+            settings.schema_file or settings.redirect_files or comparison.keys or comparison.handles
+        )
+        if may_reinterpret or not (self._last_whole and server._last_whole):
+            return False
+        pair = self._pair_with(server)
+        judged = pair.difference(self._last_whole.moment, server._last_whole.moment).judged
+        # Two texts may differ in just the editor's prefix, which is no error.
+        return any(column.is_of_entities or column.holds_numbers for column in judged)
 
     def compare(self, server: Self, settings: Settings, read: Read) -> Diff:
-        """Return the result of the first pass that equals none of its rivals, or the last's."""
-        pairing, diff = self.peer.pairing(server.peer), Diff(DiffResult("timeline"))
+        """Return how it differs from the server's, by values where both have them, else by sums."""
+        return self._first_diff_to_fail(server, settings, is_for_diagnosis=True)
+
+    def compare_without_diagnosis(self, server: Self, settings: Settings, read: Read) -> Diff:
+        """Return what `compare` finds, for which only the entities that differ are opened."""
+        return self._first_diff_to_fail(server, settings, is_for_diagnosis=False)
+
+    def glance(self, server: Self, settings: Settings, read: Read) -> Diff:
+        """Return the errors that the sums show, or else the full comparison if they show none."""
+        for likeliest, *_ in self._passes(server):
+            if likeliest.judged:
+                return _diff_of_sums(likeliest)
+        return self.compare_without_diagnosis(server, settings, read)
+
+    def _first_diff_to_fail(self, server: Self, settings: Settings, is_for_diagnosis: bool) -> Diff:
+        """Return the diff of the first pass that equals none of its rivals, or else of the last."""
+        pair, diff = self._pair_with(server), Diff(DiffResult("timeline"))
         for rivals in self._passes(server):
             for difference in rivals:
-                diff = _by_values_if_held(difference, pairing, settings)
+                diff = _fullest_diff(difference, pair, settings, is_for_diagnosis)
                 if diff.result.ok:
                     break
-            else:
+            if not diff.result.ok:
                 break
         return diff
 
-    def glance(self, server: Self, settings: Settings, read: Read) -> Diff:
-        for likeliest, *_ in self._passes(server):
-            if likeliest.judged:
-                return _by_sums(likeliest)
-        return self.compare(server, settings, read)
+    def _pair_with(self, server: Self) -> RecordingPair:
+        """Return the two peers' recordings, shifted so that these captures' ticks go together."""
+        return self.peer.beside(server.peer, server.number - self.number)
 
-    def _passes(self, server: "_Moment") -> list[Rivals]:
+    def _passes(self, server: Self) -> list[Rivals]:
+        """Return each pass of this checkpoint beside the other peer's passes that it may equal."""
         if self.checkpoint != server.checkpoint:
             raise MbsnapError("the peers have no checkpoint in common in this frame", self.name)
-        return self.peer.tick(self.number, server.peer, server.number).passes(self.checkpoint)
+        return self._pair_with(server).tick(self.number).passes(self.checkpoint)
 
 
-def _by_sums(difference: Difference) -> Diff:
+def _diff_of_sums(difference: Difference) -> Diff:
+    """Return the errors that two moments' sums show for certain, which may be none."""
     judged = difference.judged
-    return Diff(
-        DiffResult("timeline", list(Sums(*difference.sides).findings(judged)) if judged else [])
-    )
+    findings = list(difference.sums().findings(judged)) if judged else []
+    return Diff(DiffResult("timeline", findings))
 
 
-def _by_values_if_held(difference: Difference, pairing: Pairing, settings: Settings) -> Diff:
+def _fullest_diff(
+    difference: Difference, pair: RecordingPair, settings: Settings, is_for_diagnosis: bool
+) -> Diff:
+    """Return the diff of two moments' values if both are whole, and otherwise of their sums."""
     if not difference.is_whole:
-        return _by_sums(difference)
-    telling = [column for column in difference.columns if column.use in (Use.judged, Use.unsure)]
-    telling += types_with_unlike_rows(*difference.sides, pairing)
-    if not telling:
+        return _diff_of_sums(difference)
+    columns = [column for column in difference.columns if column.use in SHOWN]
+    swapped = pair.swap_finder.types_with_unlike_rows(difference.client, difference.server)
+    if not (columns or swapped):
         return Diff(DiffResult("timeline"))
-    from mbsnap.matches.recorded_values import diff_moments
+    from mbsnap.matches.recorded_values import diff_frames  # which a healthy match seldom needs
 
-    return diff_moments(difference.sides, pairing, telling, settings)
+    telling = difference._replace(columns=columns + swapped)
+    return diff_frames(telling, pair.columns, settings, is_for_diagnosis)

@@ -1,92 +1,97 @@
 """Compares two whole frames of recordings, as far as their sums differ."""
 
-import struct
-from collections import Counter
 from dataclasses import replace
 
 from mbsnap import shortcuts
-from mbsnap.comparison.settings import Comparison, HidingPatterns
+from mbsnap.findings import Finding
+from mbsnap.formats.document import LAZY_FROM
 from mbsnap.inputs.loading import open_snapshot
-from mbsnap.recordings.columns import numbers_in, read_rows
+from mbsnap.matches.recorded_passes import Difference
+from mbsnap.recordings.columns import WholeFrame, read_frame
 from mbsnap.recordings.frame_paths import path_of
-from mbsnap.recordings.layouts import ANY_ENTITY, Form, Layout, Member
-from mbsnap.recordings.pairing import Column, Pairing, Use, path_key
-from mbsnap.recordings.sum_findings import Moment
-from mbsnap.recordings.whole_frames import Wanted, as_msgpack
-from mbsnap.results.base import DiffResult
+from mbsnap.recordings.layouts import ANY_ENTITY
+from mbsnap.recordings.narrowing import FrameNarrower, can_narrow
+from mbsnap.recordings.pairing import SHOWN, ColumnPairing
+from mbsnap.recordings.recording import RecordedMoment
+from mbsnap.recordings.whole_frames import as_msgpack
 from mbsnap.settings.run import Settings
 from mbsnap.snapshot import Snapshot
 from mbsnap.snapshot_diff import Diff, compare_snapshots
 
+Frames = tuple[WholeFrame, WholeFrame]  # the client's and the server's
 
-def open_moment(
-    moment: Moment, settings: Settings, lazy_from: int, wanted: Wanted = lambda *_: True
+
+def open_frame(
+    recorded: RecordedMoment,
+    settings: Settings,
+    lazy_from: int = LAZY_FROM,
+    part: WholeFrame | None = None,
 ) -> Snapshot:
+    """Return a moment's whole frame as a snapshot, or just a `part` that has been read of it.
+
+    One of at least `lazy_from` bytes is decoded only as far as it is looked at.
+    """
     if settings.reading.offset:  # which is for the game's own files
         settings = replace(settings, reading=replace(settings.reading, offset=0))
-    data = as_msgpack(*moment, settings.schema, wanted)
-    return open_snapshot(path_of(*moment), settings, data, lazy_from)
+    data = as_msgpack(part or read_frame(recorded), recorded.recording, settings.schema)
+    return open_snapshot(path_of(recorded), settings, data, lazy_from)
 
 
-def diff_moments(
-    sides: tuple[Moment, Moment], pairing: Pairing, differing: list[Column], settings: Settings
+def diff_frames(
+    difference: Difference, pairing: ColumnPairing, settings: Settings, is_for_diagnosis: bool
 ) -> Diff:
-    """Of the types whose sums differ, without what is hidden or what a peer lacks."""
-    if shortcuts.enabled and (hidden := _all_excused(sides, differing, settings.comparison)):
-        return Diff(DiffResult("timeline", hidden=hidden, caveats=[]))
-    shown = {path_key(one.path) for one in pairing.columns if one.use in (Use.judged, Use.unsure)}
-    types = {path_key(one.path[:4]) for one in differing}
-    are_all_wanted = path_key(ANY_ENTITY) in types or not shortcuts.enabled
+    """Return how two whole frames differ, without what is hidden or what a peer's types lack.
 
-    def wanted(layout: Layout, member: Member | None) -> bool:
-        key = path_key(layout.path_of(member) if member else layout.path)
-        return key in shown and (bool(member) or are_all_wanted or key in types)
+    Only the types of the difference's columns are compared. If the diff `is_for_diagnosis` and has
+    findings, its comparer has those types in all entities, and otherwise perhaps in just a few.
+    """
+    entities_differ = pairing.entities in difference.columns
+    wanted = {column.key for column in pairing.columns if column.use in SHOWN}
+    if shortcuts.enabled and not entities_differ:
+        types = {column.type_key for column in difference.columns}
+        wanted &= {column.key for column in pairing.columns if column.type_key in types}
+    frames = read_frame(difference.client, wanted), read_frame(difference.server, wanted)
 
-    client, server = (open_moment(side, settings, 0, wanted) for side in sides)
-    diff = compare_snapshots(client, server, settings.comparison)
-    result = diff.result
-    result.findings = [one for one in result.findings if not one.rule.startswith("unused-")]
+    layouts = [rows.layout for frame in frames for rows in frame.types.values()]
+    may_narrow = shortcuts.enabled and not entities_differ
+    needs_all_entities = is_for_diagnosis and difference.judged
+    if may_narrow and not needs_all_entities and can_narrow(layouts, settings.comparison):
+        narrower = FrameNarrower(frames, pairing, set(difference.columns), settings.comparison)
+        if diff := _narrowed_diff(narrower, difference, settings, is_for_diagnosis):
+            return diff
+    return _diff(frames, difference, settings)
+
+
+def _narrowed_diff(
+    narrower: FrameNarrower, difference: Difference, settings: Settings, is_for_diagnosis: bool
+) -> Diff | None:
+    """Return the diff of two frames from just the rows that may differ, or None if it needs all."""
+    narrower.keep_every_certain_row()
+    client, server, left_out = narrower.excerpts()
+    diff = _diff((client, server), difference, settings)
+    if diff.result.findings and is_for_diagnosis:
+        return None
+    if narrower.widen_for(diff.result.findings, has_redirects=bool(settings.redirect_files)):
+        client, server, left_out = narrower.excerpts()
+        diff = _diff((client, server), difference, settings)
+    if any(map(_names_an_entity_by_position, diff.result.findings)):
+        return None
+    diff.result.hidden += left_out.total()  # as their stand-ins were
     return diff
 
 
-def _all_excused(
-    sides: tuple[Moment, Moment], differing: list[Column], settings: Comparison
-) -> int:
-    """How many numbers differ, if all do so only in hidden bits or within a tolerance; or else 0.
+def _names_an_entity_by_position(found: Finding) -> bool:
+    """Return whether a finding is of an entity without an id, whose path counts those before it."""
+    path = found.steps
+    return len(path) > 1 and path[0] == ANY_ENTITY[0] and not path[1].name
 
-    Healthy peers' frames are like that, and a diff of each would take seconds.
-    """
-    if any(one.use is not Use.unsure for one in differing) or not all(
-        pattern.is_general for pattern, _ in settings.tolerances
-    ):
-        return 0
-    frames = [
-        {
-            path_key(layout.path_of(member)): (member, ids, column)
-            for layout, ids, columns in read_rows(*side)
-            for member, column in zip(layout.members, columns, strict=True)
-        }
-        for side in sides
-    ]
-    hidden, masks = 0, HidingPatterns(settings)
-    for path in (one.path for one in differing):
-        values, bits = [], []
-        for member, ids, column in filter(None, (frame.get(path_key(path)) for frame in frames)):
-            if member.form != Form.value or not isinstance(column, bytes):
-                return 0
-            unsigned = numbers_in(
-                column, {1: "B", 2: "H", 4: "I", 8: "Q"}[struct.calcsize(member.code)]
-            )
-            is_float, kept = member.code in "fd", ~(masks.mask(path) or 0)
-            numbers = numbers_in(column, member.code) if is_float else map(kept.__and__, unsigned)
-            values.append(sorted(zip(ids, numbers, strict=True)))
-            bits.append(Counter(zip(ids, unsigned, strict=True)))
-        if len(values) != 2 or len(values[0]) != len(values[1]):
-            return 0
-        limit = settings.tolerance(path) if is_float else 0
-        if is_float and not limit:
-            return 0
-        if not all(i == j and abs(a - b) <= limit for (i, a), (j, b) in zip(*values, strict=True)):
-            return 0
-        hidden += (bits[0] - bits[1]).total()
-    return hidden
+
+def _diff(frames: Frames, difference: Difference, settings: Settings) -> Diff:
+    """Return the comparer's diff of what has been read of a difference's two moments."""
+    client = open_frame(difference.client, settings, lazy_from=0, part=frames[0])
+    server = open_frame(difference.server, settings, lazy_from=0, part=frames[1])
+    diff = compare_snapshots(client, server, settings.comparison)
+    # A pattern that matches nothing here may well match what was left out.
+    findings = diff.result.findings
+    diff.result.findings = [found for found in findings if not found.rule.startswith("unused-")]
+    return diff

@@ -1,122 +1,177 @@
-"""Reads a frame that a recording holds whole: each type's ids, and a column for each member."""
+"""Reads a whole frame as the recorder stores it: each type's ids, and a column for each member."""
 
-import struct
-from collections.abc import Sequence
+from array import array
+from collections.abc import Container, Iterator, Sequence
+from contextlib import contextmanager
+from io import SEEK_CUR, BytesIO
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from mbsnap.errors import MbsnapError
 from mbsnap.files import too_large
-from mbsnap.formats import streams
-from mbsnap.recordings.layouts import Form, Layout, Member
-from mbsnap.recordings.recording import Held, Recording
+from mbsnap.recordings.layouts import Layout, RecordedMember
+from mbsnap.recordings.recording import RecordedMoment
+from mbsnap.recordings.records import FRAME_HEAD, FrameRecord
 
-_NONE, _LZ4_BLOCK = 0, 1
+_UNCOMPRESSED, _LZ4_BLOCK = 0, 1  # any other compression says what it is in its first bytes
+_NUMBER = 4  # bytes in an id, a count or a size
+_UNSIGNED = {1: "B", 2: "H", 4: "I", 8: "Q"}  # the array module's codes, by size
 
 
-class Rows(NamedTuple):
+class MemberColumn(NamedTuple):
+    """One member's value in each row of its type."""
+
+    member: RecordedMember
+    data: bytes | list[bytes]  # all the values together, or each row's if they vary in size
+
+    def cells(self) -> Sequence[int] | Sequence[bytes]:
+        """Return something for each row that is equal where the values' bytes are."""
+        if isinstance(self.data, list):
+            return self.data
+        width = self.member.width or 1
+        if width in _UNSIGNED:
+            return array(_UNSIGNED[width], self.data)
+        return [self.data[start : start + width] for start in range(0, len(self.data), width)]
+
+    def only(self, rows: Sequence[int]) -> "MemberColumn":
+        """Return the column of just these rows."""
+        data, width = self.data, self.member.width or 1
+        if isinstance(data, list):
+            return self._replace(data=[data[row] for row in rows])
+        return self._replace(data=b"".join([data[row * width : (row + 1) * width] for row in rows]))
+
+
+class TypeRows(NamedTuple):
+    """One type in a whole frame. It has a row for each fragment, in no particular order."""
+
     layout: Layout
-    ids: tuple[int, ...]
-    columns: list[Sequence[bytes] | bytes]
+    ids: "array[int]"  # of each row's entity
+    columns: dict[str, MemberColumn]  # by the member's key, for those that were asked for
+
+    def only(self, rows: Sequence[int]) -> "TypeRows":
+        """Return just these rows."""
+        columns = {key: column.only(rows) for key, column in self.columns.items()}
+        return TypeRows(self.layout, array("i", map(self.ids.__getitem__, rows)), columns)
 
 
-class _Cursor:
-    def __init__(self, data: bytes) -> None:
-        self._data, self.at = data, 0
+class WholeFrame(NamedTuple):
+    """A whole frame, or a part of one."""
+
+    types: dict[str, TypeRows]  # by key
+    # The ids of the types that are left out, whose entities exist all the same. Types that are on
+    # the same entities have one entry.
+    other_ids: list[Sequence[int]]
+
+
+def read_frame(recorded: RecordedMoment, wanted: Container[str] | None = None) -> WholeFrame:
+    """Return a moment's whole frame, or raise MbsnapError if that is damaged.
+
+    `wanted` has the keys of the types and members to read, or is None for all. Other values are
+    passed over, and a member is read only if its type is wanted too.
+    """
+    types, other_ids = {}, {}
+    with _frame_reader(recorded) as reader:
+        for layout in recorded.recording.layouts:
+            if reader.is_at_end:  # this type was added later
+                break
+            ids = reader.take(_NUMBER * int.from_bytes(reader.take(_NUMBER), "little"))
+            count = len(ids) // _NUMBER
+            if wanted is None or layout.key in wanted:
+                columns = _read_columns(reader, layout, count, wanted)
+                types[layout.key] = TypeRows(layout, array("i", ids), columns)
+                continue
+            _read_columns(reader, layout, count, wanted=())
+            if not layout.is_blob:
+                other_ids[ids] = array("i", ids)
+        if not reader.is_at_end:
+            raise ValueError("it has more types than were described")
+    return WholeFrame(types, list(other_ids.values()))
+
+
+class _FrameReader:
+    """Goes forwards through a frame's bytes, and raises ValueError rather than pass its end."""
+
+    def __init__(self, stream: BinaryIO, size: int) -> None:
+        self._stream, self._left = stream, size
 
     @property
-    def is_done(self) -> bool:
-        return self.at == len(self._data)
-
-    def skip(self, size: int) -> None:
-        if self.at + size > len(self._data):
-            raise ValueError("it ends too soon")
-        self.at += size
+    def is_at_end(self) -> bool:
+        """Return whether every byte of the frame has been taken or skipped."""
+        return not self._left
 
     def take(self, size: int) -> bytes:
-        self.skip(size)
-        return self._data[self.at - size : self.at]
+        """Return the next `size` bytes."""
+        data = self._stream.read(min(size, self._left))
+        if len(data) < size:
+            raise ValueError("it ends too soon")
+        self._left -= size
+        return data
 
-    def numbers(self, code: str, count: int) -> tuple[int, ...]:
-        return numbers_in(self.take(count * struct.calcsize(code)), code)
+    def skip(self, size: int) -> None:
+        """Pass over the next `size` bytes, without reading them from the file."""
+        if size > self._left:
+            raise ValueError("it ends too soon")
+        self._stream.seek(size, SEEK_CUR)
+        self._left -= size
 
 
-def read_rows(recording: Recording, moment: int) -> list[Rows]:
-    frame, types = recording.held[moment], []
+@contextmanager
+def _frame_reader(recorded: RecordedMoment) -> Iterator[_FrameReader]:
+    """Give the block a reader of a moment's frame, and report a ValueError in it as damage."""
+    recording = recorded.recording
+    frame = recording.whole_frames[recorded.moment]
+    size = frame.head.unpacked_size
+    if size > recording.limit:
+        raise MbsnapError(too_large(recording.limit), recording.file, f"byte {frame.place.start}")
     try:
-        cursor = _Cursor(_unpacked(recording, frame))
-        for layout in recording.layouts:
-            if not cursor.is_done:  # or else the type was added later
-                ids = cursor.numbers("i", cursor.numbers("I", 1)[0])
-                types.append(
-                    Rows(layout, ids, [_column(cursor, one, len(ids)) for one in layout.members])
-                )
-        if not cursor.is_done:
-            raise ValueError("it has more types than were described")
+        with recording.record_file.payload(frame.place) as (stream, stored_size):
+            stream.seek(FRAME_HEAD.size, SEEK_CUR)
+            stored_size -= FRAME_HEAD.size
+            if frame.head.compression != _UNCOMPRESSED:
+                data = _decompressed(stream.read(stored_size), frame.head)
+                stream, stored_size = BytesIO(data), len(data)
+            if stored_size != size:
+                raise ValueError("it does not unpack; check the recorder's compressor")
+            yield _FrameReader(stream, size)
     except ValueError as error:
-        raise recording.damaged(frame.at, str(error)) from None
-    return types
+        raise recording.record_file.damaged(frame.place.start, str(error)) from None
 
 
-def read_ids(recording: Recording, moment: int) -> list[tuple[Layout, bytes]]:
-    """Return each type's ids as packed int32, which is far quicker than reading its rows."""
-    frame, types = recording.held[moment], []
+def _decompressed(data: bytes, head: FrameRecord) -> bytes:
+    """Return the bytes of a compressed frame that has this head, or none if they do not unpack."""
+    from lz4 import block  # which a recording without compression need not wait for
+
+    from mbsnap.formats import streams
+
     try:
-        cursor = _Cursor(_unpacked(recording, frame))
-        for layout in recording.layouts:
-            if not cursor.is_done:
-                [count] = cursor.numbers("I", 1)
-                types.append((layout, cursor.take(4 * count)))
-                for member in layout.members:
-                    width = _width(member)
-                    cursor.skip(count * width if width else sum(cursor.numbers("I", count)))
-    except ValueError as error:
-        raise recording.damaged(frame.at, str(error)) from None
-    return types
+        if head.compression == _LZ4_BLOCK:
+            return bytes(block.decompress(data, uncompressed_size=head.unpacked_size))
+        return streams.read(data, head.unpacked_size)[0] if streams.MAGIC.match(data) else b""
+    except (block.LZ4BlockError, MbsnapError):
+        return b""
 
 
-def cells_of(column: Sequence[bytes] | bytes, positions: list[int], rows: int) -> list[bytes]:
-    """Return the bytes at these positions, of a column that has this many rows."""
-    if not isinstance(column, bytes):
-        return [column[at] for at in positions]
-    width = len(column) // rows if rows else 0
-    return [column[at * width : (at + 1) * width] for at in positions]
+def _read_columns(
+    reader: _FrameReader, layout: Layout, count: int, wanted: Container[str] | None
+) -> dict[str, MemberColumn]:
+    """Move past the values of a type with `count` rows, and return the wanted columns by key."""
+    is_any_wanted = wanted is None or any(map(wanted.__contains__, layout.member_keys))
+    if not is_any_wanted and layout.row_size is not None:  # as for most types, so in one step
+        reader.skip(count * layout.row_size)
+        return {}
+    columns = {}
+    for key, member in zip(layout.member_keys, layout.members, strict=True):
+        width = member.width
+        sizes = [] if width else array("I", reader.take(_NUMBER * count))
+        total = count * width if width else sum(sizes)
+        if wanted is not None and key not in wanted:
+            reader.skip(total)
+            continue
+        data = reader.take(total)
+        columns[key] = MemberColumn(member, data if width else _split(data, sizes))
+    return columns
 
 
-def _unpacked(recording: Recording, frame: Held) -> bytes:
-    data = recording.stored(frame)
-    if frame.size > recording.limit:
-        raise MbsnapError(too_large(recording.limit), recording.file, f"byte {frame.at}")
-    if frame.compression != _NONE:
-        from lz4 import block
-
-        try:
-            if frame.compression == _LZ4_BLOCK:
-                data = block.decompress(data, uncompressed_size=frame.size)
-            else:
-                data = streams.read(data, frame.size)[0] if streams.MAGIC.match(data) else b""
-        except (block.LZ4BlockError, MbsnapError):
-            data = b""
-    if len(data) != frame.size:
-        raise ValueError("it does not unpack; check the recorder's compressor")
-    return data
-
-
-def _column(cursor: _Cursor, member: Member, count: int) -> Sequence[bytes] | bytes:
-    """All its values together, or each row's where they vary in size."""
-    if width := _width(member):
-        return cursor.take(count * width)
-    ends = list(accumulate(cursor.numbers("I", count), initial=0))
-    data = cursor.take(ends[-1])
-    return [data[start:end] for start, end in pairwise(ends)]
-
-
-def _width(member: Member) -> int | None:
-    """Return the size of each of its values, or None if that varies."""
-    if member.form == Form.undescribed:
-        return member.size
-    return struct.calcsize(member.code) if member.form in (Form.value, Form.handle) else None
-
-
-def numbers_in(data: bytes, code: str) -> tuple[int, ...]:
-    return struct.unpack_from(f"<{len(data) // struct.calcsize(code)}{code}", data)
+def _split(data: bytes, sizes: Sequence[int]) -> list[bytes]:
+    """Return some bytes cut into pieces of these sizes."""
+    return [data[start:end] for start, end in pairwise(accumulate(sizes, initial=0))]

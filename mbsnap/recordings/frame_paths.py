@@ -1,44 +1,78 @@
-"""Paths that name one frame of a recording: Server.mbrec@112, or Server.mbrec@112~2.Movement."""
+"""Paths that name one whole frame of a recording.
+
+`Server.mbrec@112` is the end of tick 112, and `Server.mbrec@112.Movement` a checkpoint in it. If
+that tick was run several times, `Server.mbrec@112~2.Movement` is the checkpoint's second pass.
+"""
 
 import re
 
 from mbsnap.errors import MbsnapError
-from mbsnap.recordings.recording import Recording, open_recording
+from mbsnap.recordings.recording import RecordedMoment, Recording, open_recording
 from mbsnap.wording import runs_of
 
 _PATH = re.compile(
-    r"(.*?\.mbrec)(?:@(-?[0-9]{1,19})(?:~([1-9][0-9]{0,8}))?(?:\.(.*))?)?",
+    r"(?P<file>.*?\.mbrec)"
+    r"(?:@(?P<tick>-?[0-9]{1,19})(?:~(?P<pass>[1-9][0-9]{0,8}))?(?:\.(?P<checkpoint>.*))?)?",
     re.IGNORECASE | re.DOTALL,
 )
 
 
-def path_of(recording: Recording, moment: int) -> str:
-    moments = recording.moments_at(tick := recording.ticks[moment])
-    checkpoint, passes = next(pair for pair in moments.items() if moment in pair[1])
-    which = f"~{passes.index(moment) + 1}" if passes[1:] else ""
-    return f"{recording.file}@{tick}{which}{'.' * bool(checkpoint)}{checkpoint}"
+def path_of(recorded: RecordedMoment) -> str:
+    """Return the path by which a user can name a moment, such as `Server.mbrec@112.Movement`."""
+    recording, moment = recorded
+    tick = recording.moments.tick_of(moment)
+    checkpoints = recording.moments.passes(tick)
+    checkpoint = next(name for name, passes in checkpoints.items() if moment in passes)
+    passes = checkpoints[checkpoint]
+    path = f"{recording.file}@{tick}"
+    if len(passes) > 1:
+        path += f"~{passes.index(moment) + 1}"
+    return f"{path}.{checkpoint}" if checkpoint else path
 
 
-def moment_at(path: str, limit: int) -> tuple[Recording, int] | None:
-    """None if the path names no recording. Without more, a tick is its last that is held."""
-    if not (found := _PATH.fullmatch(path)):
+def moment_at(path: str, limit: int) -> RecordedMoment | None:
+    """Return the whole frame that a path names, or None if it is not the path of a recording.
+
+    Without a checkpoint it is the tick's last one, and without a pass the last that is whole. Raise
+    MbsnapError if there is no such frame, or if a record has more bytes than `limit`.
+    """
+    parts = _PATH.fullmatch(path)
+    if not parts:
         return None
-    file, tick, which, checkpoint = found.groups()
+    file = parts["file"]
     recording = open_recording(file, limit)
-    held = recording.held_ticks
-    holds = f"it holds {runs_of(held)} whole" if held else "it holds no whole frame, only sums"
-    if tick is None:
-        example = f", as in {file}@{held[-1]}" if held else ""
+    whole_ticks = recording.whole_ticks
+    holds = "it holds no whole frame, only sums"
+    if whole_ticks:
+        holds = f"it holds {runs_of(whole_ticks)} whole"
+    if parts["tick"] is None:
+        example = f", as in {file}@{whole_ticks[-1]}" if whole_ticks else ""
         raise MbsnapError(f"this is a recording, so name one frame{example}; {holds}", file)
-    moments = recording.moments_at(int(tick))
-    if moments and checkpoint is not None and checkpoint not in moments:
-        cause = (
-            f"it has no checkpoint {checkpoint}, but {', '.join(filter(None, moments)) or 'none'}"
-        )
-        raise MbsnapError(cause, file, f"frame {tick}")
-    passes = moments.get([*moments, ""][len(moments) - 1] if checkpoint is None else checkpoint, [])
-    passes = passes[int(which) - 1 :][:1] if which else passes
-    if not (whole := [one for one in passes if one in recording.held]):
+
+    passes = _passes_of(recording, parts["tick"], parts["checkpoint"])
+    if parts["pass"]:
+        number = int(parts["pass"])
+        passes = passes[number - 1 : number]
+    whole = [moment for moment in passes if moment in recording.whole_frames]
+    if not whole:
         why = "only its sums were kept" if passes else "it was not recorded"
-        raise MbsnapError(f"this frame is not held, as {why}; {holds}", file, f"frame {tick}")
-    return recording, whole[-1]
+        cause = f"this frame is not held, as {why}; {holds}"
+        raise MbsnapError(cause, file, f"frame {parts['tick']}")
+    return RecordedMoment(recording, whole[-1])
+
+
+def _passes_of(recording: Recording, tick: str, checkpoint: str | None) -> list[int]:
+    """Return the moments of a checkpoint in a tick as the user typed them, or of its last for None.
+
+    There are none if the tick was not recorded. Raise MbsnapError if it lacks that checkpoint.
+    """
+    checkpoints = recording.moments.passes(int(tick))
+    if not checkpoints:
+        return []
+    if checkpoint is None:
+        return [*checkpoints.values()][-1]
+    if checkpoint not in checkpoints:
+        names = ", ".join(filter(None, checkpoints)) or "none"
+        cause = f"it has no checkpoint {checkpoint}, but {names}"
+        raise MbsnapError(cause, recording.file, f"frame {tick}")
+    return checkpoints[checkpoint]

@@ -1,100 +1,130 @@
-"""A recording's types, and the paths that their members have in reports."""
+"""The types that a game has described to its recorder, and their paths in reports."""
 
 import struct
+from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from typing import NamedTuple
 
-from mbsnap.values.names import STRUCT_TYPE, UNDESCRIBED, fold
-from mbsnap.values.paths import ANY_ITEM, Path, id_step, member_step
+from mbsnap.values.names import STRUCT_TYPE
+from mbsnap.values.paths import ANY_ITEM, Path, id_step, member_step, printed
 
 ENTITIES, FRAGMENTS = "Entities", "Fragments"
 ANY_ENTITY: Path = member_step(ENTITIES), ANY_ITEM
-CODES = "?bBhHiIqQfd"  # of each kind, for the struct module
-_KINDS = "bool int8 uint8 int16 uint16 int32 uint32 int64 uint64 float double"
-_MEMBER = struct.Struct("<BBII")
-_DEEPEST = 32
+
+# Each kind of number by its code in the struct module, in the order in which files number them.
+KINDS = {
+    "?": "bool",
+    "b": "int8",
+    "B": "uint8",
+    "h": "int16",
+    "H": "uint16",
+    "i": "int32",
+    "I": "uint32",
+    "q": "int64",
+    "Q": "uint64",
+    "f": "float",
+    "d": "double",
+}
+INTEGER_CODES, FLOAT_CODES = "bBhHiIqQ", "fd"
+
+# The columns of sums come in pairs like this: the sums of some ids, and then their count. The
+# first pair is of all entities, and each type's columns start with another.
+ENTITY_IDS_COLUMN, ENTITY_COUNT_COLUMN = 0, 1
+ID_COLUMNS = 2
 
 
 class Form(IntEnum):
-    value, handle, list, text, undescribed, blob = range(6)
+    """What a member holds, and so how it is stored. The numbers are those in the file."""
+
+    value = 0  # a number or a bool
+    handle = 1  # a reference to an entity, stored as that entity's id
+    list = 2
+    text = 3
+    undescribed = 4  # up to four bytes that no described member covers, such as padding
+    blob = 5  # state that belongs to no entity, as the only member of a type
 
 
-class Member(NamedTuple):
-    names: tuple[str, ...]  # from the type down, through nested structs
+class RecordedMember(NamedTuple):
+    """A part of a type that has its own sums and values. A nested struct has one for each leaf."""
+
+    names: tuple[str, ...]  # from the type down, such as ("Location", "X")
     form: Form
-    kind: int
-    offset: int
-    size: int
-
-    @property
-    def code(self) -> str:
-        return CODES[self.kind]
+    code: str  # the kind of its value or its items, as a key of KINDS
+    offset: int  # in the game's struct
+    size: int  # in the game's struct
 
     @property
     def label(self) -> str:
-        kind = _KINDS.split()[self.kind]
-        return {Form.value: kind, Form.list: f"list of {kind}"}.get(self.form, self.form.name)
+        """Return what it holds in words, such as `int32`, `list of float` or `text`."""
+        if self.form == Form.value:
+            return KINDS[self.code]
+        return f"list of {KINDS[self.code]}" if self.form == Form.list else self.form.name
+
+    @property
+    def width(self) -> int | None:
+        """Return how many bytes each of its values takes in a whole frame, or None if it varies."""
+        if self.form == Form.undescribed:
+            return self.size
+        return struct.calcsize(self.code) if self.form in (Form.value, Form.handle) else None
 
 
-class Layout(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """One type in one recording: a kind of fragment that entities may have, or else a blob."""
+
     name: str  # in paths
     full_name: str  # as the game gave it
-    size: int
-    members: list[Member]
-    column: int  # the first of its sums: of its ids, then their count, then its members
+    size: int  # of the game's struct
+    members: list[RecordedMember]
+    ids_column: int  # the first of its columns of sums
+
+    @property
+    def count_column(self) -> int:
+        """Return the column of sums that holds how many rows the type has."""
+        return self.ids_column + 1
+
+    @property
+    def member_columns(self) -> range:
+        """Return the column of sums of each member, in order."""
+        first = self.ids_column + ID_COLUMNS
+        return range(first, first + len(self.members))
 
     @property
     def is_blob(self) -> bool:
+        """Return whether it is state outside all entities, which is recorded as plain bytes."""
         return bool(self.members) and self.members[0].form == Form.blob
 
-    @property
+    @cached_property
     def path(self) -> Path:
+        """Return its path: `Entities[*].Fragments[_structType=Health]`, or a blob's `Rules`."""
         if self.is_blob:
             return (member_step(self.name),)
         return *ANY_ENTITY, member_step(FRAGMENTS), id_step(STRUCT_TYPE, self.name)
 
-    def path_of(self, member: Member) -> Path:
-        return (*self.path, *map(member_step, () if self.is_blob else member.names))
+    @cached_property
+    def key(self) -> str:
+        """Return the text by which it pairs with the same type in another recording."""
+        return path_key(self.path)
+
+    @cached_property
+    def member_keys(self) -> list[str]:
+        """Return the text by which each member pairs with its like in another recording."""
+        return [path_key(self.path_of(member)) for member in self.members]
+
+    @cached_property
+    def row_size(self) -> int | None:
+        """Return the bytes of all members of one row in a whole frame, or None if that varies."""
+        widths = [member.width for member in self.members]
+        return None if None in widths else sum(filter(None, widths))
+
+    def path_of(self, member: RecordedMember) -> Path:
+        """Return the path of one of its members, in any entity. A blob's is the blob's own."""
+        if self.is_blob:
+            return self.path
+        return *self.path, *map(member_step, member.names)
 
 
-def read_layout(data: bytes, column: int) -> Layout:
-    """Decode a TYPE record. Raises ValueError or struct.error on nonsense."""
-    name, at = _text(data, 0)
-    [size], at = struct.unpack_from("<I", data, at), at + 4
-    members, leaves, structs = (
-        [],
-        set[tuple[str, ...]]({(fold(STRUCT_TYPE),)}),
-        set[tuple[str, ...]](),
-    )
-    while at < len(data):
-        member_name, at = _text(data, at)
-        form, kind, offset, width = _MEMBER.unpack_from(data, at)
-        at += _MEMBER.size
-        if kind >= len(CODES) or (form == Form.undescribed and not 1 <= width <= 4):
-            raise ValueError(f"the member {member_name} has an unknown kind")
-        member_name = f"{UNDESCRIBED}{offset}" if form == Form.undescribed else member_name
-        names = _free_names(member_name, leaves, structs)
-        members.append(Member(names, Form(form), kind, offset, width))
-    if members[1:] and any(one.form == Form.blob for one in members):
-        raise ValueError("a blob has members")
-    return Layout(name, name, size, members, column)
-
-
-def _free_names(
-    name: str, leaves: set[tuple[str, ...]], structs: set[tuple[str, ...]]
-) -> tuple[str, ...]:
-    """A name that was given twice gets a number, so that neither member hides the other."""
-    names = tuple(name.split(".", _DEEPEST))
-    while True:
-        key = tuple(map(fold, names))
-        outer = {key[:end] for end in range(1, len(key))}
-        if key not in leaves and key not in structs and leaves.isdisjoint(outer):
-            leaves.add(key)
-            structs.update(outer)
-            return names
-        names = (f"{'_'.join(names)}_{len(leaves)}",)
-
-
-def _text(data: bytes, at: int) -> tuple[str, int]:
-    [size] = struct.unpack_from("<I", data, at)
-    return data[at + 4 : at + 4 + size].decode(errors="backslashreplace"), at + 4 + size
+def path_key(path: Path) -> str:
+    """Return a path as text in lower case, by which peers' types and members are paired."""
+    return printed(path).lower()

@@ -1,38 +1,39 @@
-"""What inspect says of a whole recording."""
+"""What `inspect` says of a whole recording."""
 
-from mbsnap.recordings.layouts import Form
-from mbsnap.recordings.recording import VERSION, Recording
+from mbsnap.recordings.layouts import Form, Layout
+from mbsnap.recordings.record_file import VERSION
+from mbsnap.recordings.recording import Recording
 from mbsnap.results.inspection import RecordingResult
 
 
 def overview(recording: Recording) -> RecordingResult:
-    row = recording.row(len(recording.ticks) - 1) if recording.ticks else []
-    types = []
-    for layout in recording.layouts:
-        members = [one for one in layout.members if one.form != Form.undescribed]
-        undescribed = sum(one.size for one in layout.members if one.form == Form.undescribed)
-        types.append(
-            {
-                "name": layout.name,
-                "is_blob": layout.is_blob,
-                "entities": row[layout.column + 1] if row else 0,
-                "members": [] if layout.is_blob else [".".join(one.names) for one in members],
-                "undescribed_bytes": undescribed,
-            }
-        )
-    names = b"".join(dict.fromkeys(block.moments[1] for block in recording.blocks))
+    """Return a recording's frames, checkpoints, types and notes, and warnings of what it lacks."""
+    moments = recording.moments
+    last_sums = recording.row(len(moments) - 1) if moments else None
     return RecordingResult(
         "inspect",
         list(recording.findings()),
         [recording.file],
         version=VERSION,
-        frames=recording.numbers,
-        checkpoints=[
-            one.decode(errors="backslashreplace")
-            for one in dict.fromkeys(names.split(b"\0"))
-            if one
+        frames=list(moments.ticks),
+        checkpoints=moments.checkpoints,
+        whole_frames=recording.whole_ticks,
+        types=[
+            _row_for_type(layout, last_sums[layout.count_column] if last_sums else 0)
+            for layout in recording.layouts
         ],
-        whole_frames=recording.held_ticks,
-        types=types,
         notes=recording.notes,
     )
+
+
+def _row_for_type(layout: Layout, entities: int) -> dict[str, object]:
+    """Return a type's row in the report, given how many entities have it when the match ends."""
+    described = [member for member in layout.members if member.form != Form.undescribed]
+    undescribed = [member for member in layout.members if member.form == Form.undescribed]
+    return {
+        "name": layout.name,
+        "is_blob": layout.is_blob,
+        "entities": entities,
+        "members": [] if layout.is_blob else [".".join(member.names) for member in described],
+        "undescribed_bytes": sum(member.size for member in undescribed),
+    }

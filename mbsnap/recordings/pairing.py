@@ -1,37 +1,94 @@
 """Pairs two recordings' columns of sums, and says what each can judge under the user's settings."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property, lru_cache
+from itertools import compress
+from operator import ne
 from typing import NamedTuple
 
 from mbsnap.comparison.log import KEYS
 from mbsnap.comparison.settings import Comparison
 from mbsnap.findings import Finding, finding_at
-from mbsnap.recordings.layouts import ANY_ENTITY, Form, Layout, Member
+from mbsnap.recordings.layouts import (
+    ANY_ENTITY,
+    ENTITY_IDS_COLUMN,
+    FLOAT_CODES,
+    INTEGER_CODES,
+    Form,
+    Layout,
+    RecordedMember,
+    path_key,
+)
 from mbsnap.recordings.recording import Recording
-from mbsnap.recordings.sums import with_no_id
-from mbsnap.values.paths import ANY_ITEM, Path, Pattern, printed
-
-ABSENT = -1  # a column that a peer lacks, which reads as 0
+from mbsnap.recordings.sum_algebra import with_no_id
+from mbsnap.recordings.sums import ABSENT, ColumnRun
+from mbsnap.values.paths import ANY_ITEM, Path, Pattern
 
 
 class Use(Enum):
-    judged = auto()
-    hidden = auto()
-    unsure = auto()  # its sums may differ in nothing but what is hidden
-    undescribed = auto()
+    """What it means if a column's sums differ."""
+
+    judged = auto()  # a difference, for certain
+    hidden = auto()  # nothing, since the user ignores the whole member
+    unsure = auto()  # perhaps nothing, since a setting such as a tolerance hides some differences
+    undescribed = auto()  # a warning, since the bytes may be padding
 
 
-class Column(NamedTuple):
+SHOWN = Use.judged, Use.unsure  # the columns whose values a timeline compares
+
+
+@dataclass(frozen=True, eq=False)
+class PairedColumn:
+    """A column of sums on the client and its like on the server.
+
+    It sums one of four things: the ids of all entities, the ids that have a type, a member of a
+    type, or a blob.
+    """
+
     path: Path
-    ours: int
+    ours: int  # its number in the client's recording, or ABSENT
     theirs: int
     use: Use
-    why: str  # the setting that makes it unsure
-    ids: int | None  # of a member: the position of its type's column, which sums the ids
+    why: str  # the setting that makes it unsure, or else empty
+    member: RecordedMember | None = None  # as the server describes it. None for a column of ids
+    type_ids: "PairedColumn | None" = None  # for a member of a type: the column of that type's ids
+
+    @property
+    def is_of_entities(self) -> bool:
+        """Return whether it sums the ids of all entities."""
+        return self.path == ANY_ENTITY
+
+    @property
+    def is_of_a_type(self) -> bool:
+        """Return whether it sums the ids of the entities that have one type."""
+        return self.member is None and not self.is_of_entities
+
+    @property
+    def is_of_a_blob(self) -> bool:
+        """Return whether it sums a blob, which lies beside the entities and not inside them."""
+        return self.member is not None and self.member.form == Form.blob
+
+    @property
+    def holds_numbers(self) -> bool:
+        """Return whether it sums a member that is one number, bool or handle in each row."""
+        return self.member is not None and self.member.form in (Form.value, Form.handle)
+
+    @cached_property
+    def key(self) -> str:
+        """Return its path as text, as a layout has it for the type or the member."""
+        return path_key(self.path)
+
+    @property
+    def type_key(self) -> str:
+        """Return the key of the type or blob that it belongs to."""
+        return (self.type_ids or self).key
 
 
-class Pairing:
+class ColumnPairing:
+    """Which column of a client's sums is which of the server's. They are paired by name."""
+
     def __init__(
         self,
         client: Recording,
@@ -39,126 +96,237 @@ class Pairing:
         settings: Comparison,
         severity: Mapping[str, str],
     ) -> None:
-        # The members of a type are not seen while it is one-sided, so that must not pass unsaid.
-        self._excuses_lone = any(
-            severity.get(f"only-on-{side}", "error") != "error" for side in KEYS
+        """Pair the columns. `severity` is the level that the user gave each rule, if any."""
+        self._uses, self._file = _Uses(settings, severity), client.file
+        self.findings: list[Finding] = []  # of types that the peers describe differently
+        self.has_unlike_layouts = False  # even where the user ignores that
+        self.entities = self._column(ANY_ENTITY, ENTITY_IDS_COLUMN, ENTITY_IDS_COLUMN)
+        self.columns = [self.entities]
+        ours = {layout.key: layout for layout in client.layouts}
+        theirs = {layout.key: layout for layout in server.layouts}
+        for key, layout in (ours | theirs).items():
+            self._add_type(layout, ours.get(key), theirs.get(key))
+        self._our_numbers = [column.ours for column in self.columns]
+        self._their_numbers = [column.theirs for column in self.columns]
+
+    def differing(self, ours: list[int], theirs: list[int]) -> list[PairedColumn]:
+        """Return the columns that differ between a row of the client's sums and the server's.
+
+        Where a type is on other entities, its members' sums say nothing, and are left out.
+        """
+        our_sums = map(ours.__getitem__, self._our_numbers)
+        their_sums = map(theirs.__getitem__, self._their_numbers)
+        unequal = dict.fromkeys(compress(self.columns, map(ne, our_sums, their_sums)))
+        if not entities_differ(ours[ENTITY_IDS_COLUMN], theirs[ENTITY_IDS_COLUMN]):
+            unequal.pop(self.entities, None)
+        return [column for column in unequal if column.type_ids not in unequal]
+
+    @cached_property
+    def by_numbers(self) -> dict[tuple[int, int], PairedColumn]:
+        """Return the columns by their numbers on the client and on the server."""
+        return {(column.ours, column.theirs): column for column in self.columns}
+
+    def _column(
+        self,
+        path: Path,
+        ours: int,
+        theirs: int,
+        member: RecordedMember | None = None,
+        type_ids: PairedColumn | None = None,
+    ) -> PairedColumn:
+        """Return the pair of two numbered columns, with its use. Those of ids have no `member`."""
+        return PairedColumn(path, ours, theirs, *self._uses.of(path, member), member, type_ids)
+
+    def _add_type(self, layout: Layout, ours: Layout | None, theirs: Layout | None) -> None:
+        """Add the columns of a type or blob, which the client or the server may lack."""
+        if layout.is_blob:
+            blob = self._column(
+                layout.path,
+                ours=ours.member_columns[0] if ours else ABSENT,
+                theirs=theirs.member_columns[0] if theirs else ABSENT,
+                member=layout.members[0],
+            )
+            self.columns.append(blob)
+            return
+        type_ids = self._column(
+            layout.path,
+            ours=ours.ids_column if ours else ABSENT,
+            theirs=theirs.ids_column if theirs else ABSENT,
         )
-        self.settings, self.findings = settings, list[Finding]()
-        self.ends_of_join: dict[int, float] = {}  # by shift; see timelines/passes.py
-        self.columns = [Column(ANY_ENTITY, 0, 0, *self._use(ANY_ENTITY, None), None)]
-        ours, theirs = _by_path(client), _by_path(server)
-        for key, (layout, _) in (ours | theirs).items():
-            (mine, i), (servers, j) = (side.get(key, (layout, ABSENT)) for side in (ours, theirs))
-            ids = None if layout.is_blob else len(self.columns)
-            if not layout.is_blob:
-                self.columns.append(Column(layout.path, i, j, *self._use(layout.path, None), None))
-            if ABSENT in (i, j) and not layout.is_blob:
+        self.columns.append(type_ids)
+        if ours and theirs:
+            self._add_members(ours, theirs, type_ids)
+
+    def _add_members(self, ours: Layout, theirs: Layout, type_ids: PairedColumn) -> None:
+        """Add a column for each member that both peers' type has, and findings for the others."""
+        is_alike = _shape(ours) == _shape(theirs)
+        our_numbers = dict(zip(map(_name_and_kind, ours.members), ours.member_columns, strict=True))
+        for member, their_number in zip(theirs.members, theirs.member_columns, strict=True):
+            our_number = our_numbers.get(_name_and_kind(member))
+            # In another layout, the undescribed bytes at one offset are not the same thing.
+            if our_number is not None and (is_alike or member.form != Form.undescribed):
+                path = theirs.path_of(member)
+                self.columns.append(self._column(path, our_number, their_number, member, type_ids))
+        if not is_alike:
+            self.has_unlike_layouts = True
+            self.findings += self._layout_findings(ours, theirs)
+
+    def _layout_findings(self, ours: Layout, theirs: Layout) -> Iterator[Finding]:
+        """Yield an error for each member that differs in kind, or a warning if only offsets do."""
+        our_members, their_members = _described_members(ours), _described_members(theirs)
+        kinds_differ = False
+        for key, member in (our_members | their_members).items():
+            our_label = our_members[key].label if key in our_members else "no such member"
+            their_label = their_members[key].label if key in their_members else "no such member"
+            if our_label == their_label:
                 continue
-            positions = {_key(one): at for at, one in enumerate(mine.members)}
-            is_alike = _shape(mine) == _shape(servers)
-            for at, member in enumerate(servers.members):
-                if _key(member) in positions and (is_alike or member.form != Form.undescribed):
-                    path = layout.path_of(member)
-                    own = ABSENT if i == ABSENT else i + 2 + positions[_key(member)]
-                    other = ABSENT if j == ABSENT else j + 2 + at
-                    self.columns.append(Column(path, own, other, *self._use(path, member), ids))
-            if not is_alike:
-                self.findings += self._layouts_differ(mine, servers, client.file)
-
-    def differing(self, ours: list[int], theirs: list[int]) -> list[Column]:
-        """Where the entities that have a type differ, its members' sums say nothing."""
-        columns = self.columns
-        found = [one for one in columns if ours[one.ours] != theirs[one.theirs]]
-        # The id -1 is no entity. Its rows differ under their own types, which may be hidden.
-        if ours[0] != theirs[0] and (
-            with_no_id(ours[0]) == theirs[0] or with_no_id(theirs[0]) == ours[0]
-        ):
-            del found[0]
-        return [
-            one
-            for one in found
-            if one.ids is None or ours[columns[one.ids].ours] == theirs[columns[one.ids].theirs]
-        ]
-
-    def _use(self, path: Path, member: Member | None) -> tuple[Use, str]:
-        settings, form = self.settings, member.form if member else None
-        if any(one.is_general and one.covers(path) for one in settings.ignore):
-            return Use.hidden, ""
-        if form == Form.undescribed:
-            return Use.undescribed, ""
-        if self._excuses_lone and not member:
-            return Use.unsure, "a lowered severity"
-        code = member.code if member and form != Form.text else " "
-        tolerated = [pattern for pattern, limit in settings.tolerances if limit]
-        for why, patterns, applies in (
-            ("ignore", settings.ignore, True),
-            ("ignore_bits", dict(settings.bits), code in "bBhHiIqQ"),
-            ("ignore_order", settings.any_order, form == Form.list),
-            ("a tolerance", tolerated, code in "fd"),
-        ):
-            for pattern in map(_for_any_item, patterns):
-                if form == Form.blob:
-                    reaches = pattern.covers(path) or any(
-                        one.names(path) for one in pattern.heads()
-                    )
-                elif why == "ignore_order":
-                    reaches = applies and pattern.names(path)
-                else:
-                    reaches = applies and pattern.covers(
-                        (*path, ANY_ITEM) if form == Form.list else path
-                    )
-                if reaches:
-                    return Use.unsure, why
-        return Use.judged, ""
-
-    def _layouts_differ(self, ours: Layout, theirs: Layout, file: str) -> Iterator[Finding]:
-        sides = [
-            {
-                path_key(layout.path_of(one)): one
-                for one in layout.members
-                if one.form != Form.undescribed
-            }
-            for layout in (ours, theirs)
-        ]
-        is_said = False
-        for key, member in (sides[0] | sides[1]).items():
-            labels = [side[key].label if key in side else "no such member" for side in sides]
-            if labels[0] != labels[1]:
-                is_said, path = True, theirs.path_of(member)
-                if self._use(path, member)[0] is not Use.hidden:
-                    message = "client has {}, server {}, so it was not compared".format(*labels)
-                    yield finding_at("layout-differs", file, path, f"{message}; use one build")
-        if not is_said and self._use(theirs.path, None)[0] is not Use.hidden:
+            kinds_differ, path = True, theirs.path_of(member)
+            if self._uses.of(path, member).use is not Use.hidden:
+                message = (
+                    f"client has {our_label}, server {their_label}, so it was not compared; "
+                    "use one build"
+                )
+                yield finding_at("layout-differs", self._file, path, message)
+        if not kinds_differ and self._uses.of(theirs.path, None).use is not Use.hidden:
             sizes = f"client {ours.size} bytes, server {theirs.size}"
             message = f"its members lie at other offsets ({sizes}), so only they were compared"
-            found = finding_at("layout-differs", file, theirs.path, message)
-            found.severity = "warning"
-            yield found
+            warning = finding_at("layout-differs", self._file, theirs.path, message)
+            warning.severity = "warning"
+            yield warning
 
 
-def path_key(path: Path) -> str:
-    """Return what pairs a type or a member with the other peer's."""
-    return printed(path).lower()
+@lru_cache(maxsize=64)
+def entities_differ(ours: int, theirs: int) -> bool:
+    """Return whether two sums of all entities' ids show that one peer has an entity more.
+
+    The id -1 is no entity. Its rows differ under their own types, which the user may hide.
+    """
+    return ours != theirs and with_no_id(ours) != theirs and with_no_id(theirs) != ours
 
 
-def _by_path(recording: Recording) -> dict[str, tuple[Layout, int]]:
-    """Each type, and its first column."""
-    return {path_key(one.path): (one, one.column) for one in recording.layouts}
+def column_runs(columns: Iterable[PairedColumn]) -> list[ColumnRun]:
+    """Return these columns as few runs, in each of which they follow each other on both sides."""
+    numbers = []
+    for column in columns:
+        numbers.append((column.ours, column.theirs))
+        # A count follows its type's ids. It differs only if they do, and would break the run.
+        if column.is_of_a_type and ABSENT not in numbers[-1]:
+            numbers.append((column.ours + 1, column.theirs + 1))
+    runs: list[ColumnRun] = []
+    for ours, theirs in sorted(numbers):
+        last = runs[-1] if runs else ColumnRun(ABSENT, ABSENT, 0)
+        follows_last = (ours, theirs) == (last.ours + last.length, last.theirs + last.length)
+        if follows_last and ABSENT not in (last.ours, last.theirs):
+            runs[-1] = last._replace(length=last.length + 1)
+        else:
+            runs.append(ColumnRun(ours, theirs, 1))
+    return runs
 
 
-def _key(member: Member) -> tuple[str, str]:
+class _UseAndReason(NamedTuple):
+    """What a difference in a column means, and which setting makes that unsure, if one does."""
+
+    use: Use
+    why: str = ""
+
+
+class _Uses:
+    """Works out from the user's settings what a difference in each column's sums would mean."""
+
+    def __init__(self, settings: Comparison, severity: Mapping[str, str]) -> None:
+        self._general_ignores = [pattern for pattern in settings.ignore if pattern.is_general]
+        # The members of a type are not seen while it is one-sided, so that must not pass unsaid.
+        self._excuses_lone_records = any(
+            severity.get(f"only-on-{side}", "error") != "error" for side in KEYS
+        )
+        self._ignore = _for_any_item(settings.ignore)
+        self._bits = _for_any_item(dict(settings.bits))
+        self._any_order = _for_any_item(settings.any_order)
+        self._tolerated = _for_any_item(pattern for pattern, limit in settings.tolerances if limit)
+
+    def of(self, path: Path, member: RecordedMember | None) -> _UseAndReason:
+        """Return the use of the column for the member at a path, or for None of the ids there."""
+        if any(pattern.covers(path) for pattern in self._general_ignores):
+            return _UseAndReason(Use.hidden)
+        if not member:
+            if self._excuses_lone_records:
+                return _UseAndReason(Use.unsure, "a lowered severity")
+            why = "ignore" if _any_covers(self._ignore, path) else ""
+        elif member.form == Form.undescribed:
+            return _UseAndReason(Use.undescribed)
+        elif member.form == Form.blob:
+            why = self._setting_inside_blob(path)
+        else:
+            why = self._setting_for_member(path, member)
+        return _UseAndReason(Use.unsure if why else Use.judged, why)
+
+    def _setting_for_member(self, path: Path, member: RecordedMember) -> str:
+        """Return the name of a setting that may hide some of a member's differences, or ""."""
+        is_list, holds_numbers = member.form == Form.list, member.form != Form.text
+        value_path = (*path, ANY_ITEM) if is_list else path
+        if _any_covers(self._ignore, value_path):
+            return "ignore"
+        if holds_numbers and member.code in INTEGER_CODES and _any_covers(self._bits, value_path):
+            return "ignore_bits"
+        if is_list and any(pattern.names(path) for pattern in self._any_order):
+            return "ignore_order"
+        if (
+            holds_numbers
+            and member.code in FLOAT_CODES
+            and _any_covers(self._tolerated, value_path)
+        ):
+            return "a tolerance"
+        return ""
+
+    def _setting_inside_blob(self, path: Path) -> str:
+        """Return the name of a setting that may apply to anything in a blob, or ""."""
+        by_name = {
+            "ignore": self._ignore,
+            "ignore_bits": self._bits,
+            "ignore_order": self._any_order,
+            "a tolerance": self._tolerated,
+        }
+        for name, patterns in by_name.items():
+            heads = (head for pattern in patterns for head in pattern.heads())
+            if _any_covers(patterns, path) or any(head.names(path) for head in heads):
+                return name
+        return ""
+
+
+def _any_covers(patterns: Sequence[Pattern], path: Path) -> bool:
+    """Return whether one of the patterns names this path, or one above it."""
+    return any(pattern.covers(path) for pattern in patterns)
+
+
+def _for_any_item(patterns: Iterable[Pattern]) -> list[Pattern]:
+    """Return the patterns with [*] for each id or position, since a sum is of all entities.
+
+    `Entities[UniqueID=7].**.Near[1]` becomes `Entities[*].**.Near[*]`.
+    """
+
+    def widened(step: str) -> str:
+        """Return one step of a pattern as text that can be joined, with [*] if it picks an item."""
+        if step == "**":
+            return ".**"
+        return step if step[0] == "." or Pattern(step).is_general else "[*]"
+
+    return [
+        pattern if pattern.is_general else Pattern("".join(map(widened, pattern.steps)))
+        for pattern in patterns
+    ]
+
+
+def _name_and_kind(member: RecordedMember) -> tuple[str, str]:
+    """Return what two peers' members must have in common for their sums to be compared."""
     return ".".join(member.names).lower(), member.label
 
 
 def _shape(layout: Layout) -> set[tuple[object, ...]]:
-    return (
-        set() if layout.is_blob else {(_key(one), one.offset, one.size) for one in layout.members}
-    )
+    """Return each member's name, kind and place, which are all equal in one build of a game."""
+    return {(_name_and_kind(member), member.offset, member.size) for member in layout.members}
 
 
-def _for_any_item(pattern: Pattern) -> Pattern:
-    steps = (
-        ".**" if step == "**" else step if step[0] == "." or Pattern(step).is_general else "[*]"
-        for step in pattern.steps
-    )
-    return pattern if pattern.is_general else Pattern("".join(steps))
+def _described_members(layout: Layout) -> dict[str, RecordedMember]:
+    """Return a type's members by key, without its undescribed bytes."""
+    members = zip(layout.member_keys, layout.members, strict=True)
+    return {key: member for key, member in members if member.form != Form.undescribed}

@@ -5,62 +5,76 @@ Damage, each member still has the same values under the same ids, and so the sam
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import compress
 
-from mbsnap.recordings.columns import Rows, cells_of, read_ids, read_rows
-from mbsnap.recordings.pairing import Column, Pairing, Use, path_key
-from mbsnap.recordings.sum_findings import Moment
+from mbsnap.recordings.columns import TypeRows, read_frame
+from mbsnap.recordings.pairing import ColumnPairing, PairedColumn, Use
+from mbsnap.recordings.recording import RecordedMoment
 
 
-def types_with_unlike_rows(client: Moment, server: Moment, pairing: Pairing) -> list[Column]:
-    """Return the id columns of the types whose rows with a shared id differ in two whole frames."""
-    shown: dict[Column, set[str]] = defaultdict(set)  # each type's members that are compared
-    for column in pairing.columns:
-        if column.ids is not None and column.use in (Use.judged, Use.unsure):
-            shown[pairing.columns[column.ids]].add(path_key(column.path))
-    # A swap needs two members. Where the peers' ids differ, their sums have said so.
-    types = {path_key(ids.path): ids for ids, members in shown.items() if len(members) > 1}
-    shared = _shared_ids(client, types) if types else {}
-    if not shared:
-        return []
-    ours, theirs = (
-        {
-            key: _rows_with(shared[key], rows, shown[types[key]])
-            for rows in read_rows(*side)
-            if (key := path_key(rows.layout.path)) in shared
-        }
-        for side in (client, server)
-    )
-    return [types[key] for key in shared if ours[key] != theirs.get(key)]
+class SwapFinder:
+    """Looks for such swaps in the whole frames of one client and the server."""
+
+    def __init__(self, pairing: ColumnPairing, uses: Collection[Use]) -> None:
+        """Prepare to look among the members whose columns have one of these uses."""
+        members: dict[PairedColumn, list[str]] = defaultdict(list)
+        for column in pairing.columns:
+            if column.type_ids and column.use in uses:
+                members[column.type_ids].append(column.key)
+        # Each type's members by key, under the column of its ids. A swap needs two members.
+        self._members = {type_ids: keys for type_ids, keys in members.items() if len(keys) > 1}
+        # Most types have the same entities as some other type, and as in the frame before.
+        self._last_repeats: dict[bytes, set[int]] = {}
+
+    def types_with_unlike_rows(
+        self, client: RecordedMoment, server: RecordedMoment
+    ) -> list[PairedColumn]:
+        """Return the id columns of the types whose rows with a shared id differ in two frames.
+
+        The server's frame is read only if the client's has such rows. Where the peers' ids differ,
+        their sums have said so.
+        """
+        shared = self._shared_ids(client) if self._members else {}
+        if not shared:
+            return []
+        wanted = {key for type_ids in shared for key in (type_ids.key, *self._members[type_ids])}
+        ours, theirs = read_frame(client, wanted).types, read_frame(server, wanted).types
+        return [
+            type_ids
+            for type_ids, ids in shared.items()
+            if type_ids.key not in theirs
+            or _rows_with(ids, ours[type_ids.key]) != _rows_with(ids, theirs[type_ids.key])
+        ]
+
+    def _shared_ids(self, client: RecordedMoment) -> dict[PairedColumn, set[int]]:
+        """Return the ids that several rows have in a frame, for each type that has any such."""
+        types = read_frame(client, {type_ids.key for type_ids in self._members}).types
+        known, self._last_repeats = self._last_repeats, {}
+        shared = {}
+        for type_ids in self._members:
+            if type_ids.key not in types:
+                continue
+            ids = types[type_ids.key].ids
+            packed = ids.tobytes()
+            if packed not in known:
+                known[packed] = repeated_ids(ids)
+            repeats = self._last_repeats[packed] = known[packed]
+            if repeats:
+                shared[type_ids] = repeats
+        return shared
 
 
-def _shared_ids(moment: Moment, types: Collection[str]) -> dict[str, set[int]]:
-    """Return the ids that several rows have, for each of these types that has any."""
-    shared = {}
-    by_bytes: dict[bytes, set[int]] = {}  # most types have the same entities
-    for layout, ids in read_ids(*moment):
-        if (key := path_key(layout.path)) not in types:
-            continue
-        if ids not in by_bytes:
-            by_bytes[ids] = _repeated(memoryview(ids).cast("i").tolist())
-        if by_bytes[ids]:
-            shared[key] = by_bytes[ids]
-    return shared
-
-
-def _repeated(ids: list[int]) -> set[int]:
-    if len(set(ids)) == len(ids):
+def repeated_ids(ids: Sequence[int]) -> set[int]:
+    """Return the ids that occur more than once."""
+    if len(set(ids)) == len(ids):  # as usual, and quicker to find out than the counts
         return set()
-    return {id_ for id_, count in Counter(ids).items() if count > 1}
+    return {entity_id for entity_id, count in Counter(ids).items() if count > 1}
 
 
-def _rows_with(ids: set[int], rows: Rows, members: set[str]) -> Counter[tuple[object, ...]]:
-    """Return each row that has one of these ids, as its id and the bytes of these members."""
-    by_key = {
-        path_key(rows.layout.path_of(member)): column
-        for member, column in zip(rows.layout.members, rows.columns, strict=True)
-    }
+def _rows_with(ids: set[int], rows: TypeRows) -> Counter[tuple[object, ...]]:
+    """Return how often each row with one of these ids occurs, as its id and its members' cells."""
     positions = list(compress(range(len(rows.ids)), map(ids.__contains__, rows.ids)))
-    cells = [cells_of(by_key[key], positions, len(rows.ids)) for key in sorted(members)]
-    return Counter(zip([rows.ids[at] for at in positions], *cells, strict=True))
+    some = rows.only(positions)
+    cells = [some.columns[key].cells() for key in sorted(some.columns)]
+    return Counter(zip(some.ids, *cells, strict=True))

@@ -3,90 +3,121 @@
 from collections.abc import Iterator
 
 from mbsnap.findings import Finding, finding_at
-from mbsnap.recordings.layouts import ANY_ENTITY
-from mbsnap.recordings.pairing import ABSENT, Column
-from mbsnap.recordings.recording import Recording
-from mbsnap.recordings.sums import WIDEST, named_entity, with_no_id
+from mbsnap.recordings.layouts import ENTITY_COUNT_COLUMN, ENTITY_IDS_COLUMN
+from mbsnap.recordings.pairing import PairedColumn
+from mbsnap.recordings.recording import RecordedMoment
+from mbsnap.recordings.sum_algebra import WIDEST, named_entity, with_no_id
+from mbsnap.recordings.sums import ABSENT
 from mbsnap.values.paths import ANY_ITEM, Path, id_step
 from mbsnap.values.steps import ENTITY_ID, NO_ID
 from mbsnap.wording import plural
 
-Moment = tuple[Recording, int]
 
+class SumsSideBySide:
+    """A client's sums and the server's at one moment each, and what they show of entities."""
 
-class Sums:
-    def __init__(self, client: Moment, server: Moment) -> None:
-        self.file = client[0].file
-        self.ours, self.theirs = (recording.row(moment) for recording, moment in (client, server))
-        blocks = [recording.place(moment)[0] for recording, moment in (client, server)]
-        self._ids = min(one.least_id for one in blocks), max(one.most_id for one in blocks)
-        if self.ours[0] != self.theirs[0] and self._ids[0] <= NO_ID:
+    def __init__(self, client: RecordedMoment, server: RecordedMoment) -> None:
+        self._file = client.recording.file
+        self._ours = client.recording.row(client.moment)
+        self._theirs = server.recording.row(server.moment)
+        blocks = [
+            recording.sums_of(recording.moments.block_of(moment))
+            for recording, moment in (client, server)
+        ]
+        self._least_id = min(block.least_id for block in blocks)
+        self._greatest_id = max(block.greatest_id for block in blocks)
+        ids_differ = self._ours[ENTITY_IDS_COLUMN] != self._theirs[ENTITY_IDS_COLUMN]
+        if ids_differ and self._least_id <= NO_ID:
             self._look_past_rows_without_id()
 
-    def _look_past_rows_without_id(self) -> None:
-        """Count the id -1 on both sides if only one has it, and a lone entity then gets a name."""
-        for row, other in ((self.ours, self.theirs), (self.theirs, self.ours)):
-            ids, count = with_no_id(row[0]), row[1] + 1
-            lone = named_entity(ids, other[0], *self._ids)
-            if abs(count - other[1]) == 1 and lone not in (None, NO_ID):
-                row[0], row[1] = ids, count
-                return
+    def of(self, column: PairedColumn) -> tuple[int, int]:
+        """Return the client's sums and the server's in one column. A side that lacks it has 0."""
+        return self._ours[column.ours], self._theirs[column.theirs]
 
-    def findings(self, differing: list[Column]) -> Iterator[Finding]:
-        lone = [self._entity(one) for one in differing if one.path == ANY_ENTITY]
+    def findings(self, differing: list[PairedColumn]) -> Iterator[Finding]:
+        """Yield the errors for some columns whose sums differ, naming the entity where they can."""
+        entities = next((column for column in differing if column.is_of_entities), None)
         for column in differing:
-            sums = self.ours[column.ours], self.theirs[column.theirs]
-            if ANY_ITEM not in column.path and not all(sums):
-                side = "client" if sums[0] else "server"
-                yield finding_at(
-                    f"only-on-{side}",
-                    self.file,
-                    column.path,
-                    f"this blob is on the {side} side only",
-                )
-            elif column.ids is not None or ANY_ITEM not in column.path:
+            if column.is_of_a_blob:
+                yield self._of_blob(column)
+            elif column.type_ids:
                 yield self.changed("changed", column)
-            # A lone entity's fragments are lone as well.
-            elif (
-                column.path == ANY_ENTITY
-                or not lone
-                or (None not in (lone[0], other := self._entity(column)) and other != lone[0])
-            ):
+            elif column is entities or not self._may_be_part_of(entities, column):
                 yield from self._one_sided(column)
 
-    def changed(self, rule: str, column: Column, why: str = "") -> Finding:
+    def changed(self, rule: str, column: PairedColumn, remark: str = "") -> Finding:
+        """Return a finding that a member's or a blob's sums differ. `remark` ends its message."""
         path = self.path(column)
-        which = ""
-        if ANY_ITEM in path:
-            is_wide = self._ids[1] - self._ids[0] > WIDEST
-            which = (
-                ", and the ids are too far apart to name one"
-                if is_wide
-                else ", and do not single out an entity"
-            )
-        evidence = {
-            "sums": [f"{self.ours[column.ours]:016x}", f"{self.theirs[column.theirs]:016x}"]
-        }
-        return finding_at(rule, self.file, path, f"its sums differ{which}{why}", evidence=evidence)
+        message = "its sums differ"
+        if ANY_ITEM in path and self._greatest_id - self._least_id > WIDEST:
+            message += ", and the ids are too far apart to name one"
+        elif ANY_ITEM in path:
+            message += ", and do not single out an entity"
+        sums = [f"{side:016x}" for side in self.of(column)]
+        return finding_at(rule, self._file, path, message + remark, evidence={"sums": sums})
 
-    def _one_sided(self, column: Column) -> Iterator[Finding]:
-        sides = (self.ours, column.ours), (self.theirs, column.theirs)
-        ours, theirs = (0 if at == ABSENT else row[at + 1] for row, at in sides)
-        path = self.path(column) if abs(ours - theirs) == 1 else column.path
-        what = "record" if column.path == ANY_ENTITY else "fragment"
-        for side, lead in (("client", ours - theirs), ("server", theirs - ours)):
-            if lead >= 0:
-                counts = f"client has {plural(ours, what)}, server {theirs:,}"
-                message = f"some are on the {side} side only ({counts})"
-                message = (
-                    message if path == column.path else f"this {what} is on the {side} side only"
-                )
-                yield finding_at(f"only-on-{side}", self.file, path, message)
-
-    def _entity(self, column: Column) -> int | None:
-        return named_entity(self.ours[column.ours], self.theirs[column.theirs], *self._ids)
-
-    def path(self, column: Column) -> Path:
-        if ANY_ITEM not in column.path or (found := self._entity(column)) in (None, NO_ID):
+    def path(self, column: PairedColumn) -> Path:
+        """Return a column's path, with an entity's id in place of [*] if the sums name just one."""
+        entity = None if column.is_of_a_blob else self._entity(column)
+        if entity is None or entity == NO_ID:
             return column.path
-        return column.path[0], id_step(ENTITY_ID, found), *column.path[2:]
+        entity_list, _any_item, *below = column.path
+        return entity_list, id_step(ENTITY_ID, entity), *below
+
+    def _entity(self, column: PairedColumn) -> int | None:
+        """Return the id of the one entity that would explain a column's sums, or None."""
+        return named_entity(*self.of(column), self._least_id, self._greatest_id)
+
+    def _may_be_part_of(self, entities: PairedColumn | None, type_ids: PairedColumn) -> bool:
+        """Return whether a type may be on one side only just because a whole entity is.
+
+        `entities` is the column of all ids if that differs, and otherwise None.
+        """
+        if not entities:
+            return False
+        lone_entity, its_entity = self._entity(entities), self._entity(type_ids)
+        return lone_entity is None or its_entity is None or its_entity == lone_entity
+
+    def _of_blob(self, column: PairedColumn) -> Finding:
+        """Return the error for a blob whose sums differ. They are 0 on a side that lacks it."""
+        ours, theirs = self.of(column)
+        if ours and theirs:
+            return self.changed("changed", column)
+        side = "client" if ours else "server"
+        message = f"this blob is on the {side} side only"
+        return finding_at(f"only-on-{side}", self._file, column.path, message)
+
+    def _one_sided(self, ids: PairedColumn) -> Iterator[Finding]:
+        """Yield an error for each side that surely has entities or fragments that the other lacks.
+
+        That is the side with more of them, or both if they have as many.
+        """
+        ours, theirs = _count_after(self._ours, ids.ours), _count_after(self._theirs, ids.theirs)
+        path = self.path(ids) if abs(ours - theirs) == 1 else ids.path
+        noun = "record" if ids.is_of_entities else "fragment"
+        for side, surplus in (("client", ours - theirs), ("server", theirs - ours)):
+            if surplus < 0:
+                continue
+            if path == ids.path:
+                counts = f"client has {plural(ours, noun)}, server {theirs:,}"
+                message = f"some are on the {side} side only ({counts})"
+            else:
+                message = f"this {noun} is on the {side} side only"
+            yield finding_at(f"only-on-{side}", self._file, path, message)
+
+    def _look_past_rows_without_id(self) -> None:
+        """Count the id -1 on both sides if only one has it, so that a lone entity gets its name.
+
+        A client with a spark (-1) and the extra unit 9 differs by two ids, which would name nobody.
+        """
+        for row, other in ((self._ours, self._theirs), (self._theirs, self._ours)):
+            ids, count = with_no_id(row[ENTITY_IDS_COLUMN]), row[ENTITY_COUNT_COLUMN] + 1
+            lone = named_entity(ids, other[ENTITY_IDS_COLUMN], self._least_id, self._greatest_id)
+            if abs(count - other[ENTITY_COUNT_COLUMN]) == 1 and lone not in (None, NO_ID):
+                row[ENTITY_IDS_COLUMN], row[ENTITY_COUNT_COLUMN] = ids, count
+                return
+
+
+def _count_after(row: list[int], ids_column: int) -> int:
+    """Return how many ids a column of a row of sums holds, which the next column says."""
+    return 0 if ids_column == ABSENT else row[ids_column + 1]

@@ -1,84 +1,183 @@
-"""A block of sums: for up to 64 moments, two for each member."""
+"""A table of sums, with a column for each member and a row for each of up to 64 moments.
+
+A cell holds a member's two 32-bit sums as one number. Only the changes are stored. A column that
+reads 0, 0, 7, 7, 9 has the mask 0b10100, with a bit for each moment of change, and the sums 7 and
+9. All the masks come first, and then the sums, a column at a time.
+"""
 
 import struct
 from array import array
-from functools import cached_property
-from itertools import accumulate
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
+from itertools import accumulate, chain, groupby, pairwise, repeat
+from operator import sub
+from typing import NamedTuple
 
-_HEAD = struct.Struct("<QIIii")
-_WORD = 1 << 32
-WIDEST = 1 << 20  # ids. Over more, a wrong one would fit too often
+# The number of a column that a recording lacks altogether. As an index it reaches the last 0 of a
+# padded row, and as the start of a slice of one column it gives nothing.
+ABSENT = -1
+
+_CELL = 8  # bytes in a mask, and in a pair of sums
+_COUNTED_TOGETHER = 64  # columns; finding where one's sums start counts the bits of at most so many
+_PLANNED_TOGETHER = 8  # columns: so few that their masks recur, and a plan for them is used again
 
 
-class Block:
-    """Raises ValueError or struct.error on nonsense."""
+class ColumnRun(NamedTuple):
+    """Some columns that follow each other in two tables, and so can be compared at once."""
 
-    def __init__(self, data: bytes, most_columns: int) -> None:
-        self.serial, count, columns, self.least_id, self.most_id = _HEAD.unpack_from(data)
-        start = _HEAD.size + 8 * count
-        self._masks = data[start : start + 8 * columns]
-        end = start + 8 * (columns + _bits(self._masks))
-        self._values = data[start + 8 * columns : end]
-        self.moments = data[_HEAD.size : start], data[end:]  # the ticks, and the checkpoints
-        if (
-            not 0 < count <= 64
-            or columns > most_columns
-            or data[end:].count(0) != count
-            or data[-1]
-        ):
-            raise ValueError("its sizes do not add up")
+    ours: int  # the first of them in one table
+    theirs: int  # and in the other
+    length: int
 
-    def stored(self, start: int, end: int) -> tuple[bytes, bytes]:
-        """Some columns. Of two blocks with the same moments, equal bytes mean equal sums."""
-        masks, skipped = self._masks[8 * start : 8 * end], _bits(self._masks[: 8 * start])
-        return masks.rstrip(b"\0"), self._values[8 * skipped : 8 * (skipped + _bits(masks))]
 
-    def row(self, at: int) -> list[int]:
-        """Each column's two sums as one number. Those that it lacks are 0."""
-        (columns, values), so_far = self._opened, (2 << at) - 1
+class SumsTable:
+    """The sums of one block. A column that it lacks is 0 at every moment."""
+
+    def __init__(self, masks: bytes, sums: bytes, moments: int) -> None:
+        self._masks, self._sums, self.moments = masks, sums, moments
+
+    @staticmethod
+    def read(data: bytes, start: int, columns: int, moments: int) -> tuple["SumsTable", int]:
+        """Return the table of this size that lies at `start` in the data, and where it ends."""
+        sums_start = start + _CELL * columns
+        masks = data[start:sums_start]
+        end = sums_start + _CELL * _set_bits(masks)
+        return SumsTable(masks, data[sums_start:end], moments), end
+
+    @property
+    def columns(self) -> int:
+        """Return how many columns it stores. Those of types that were added later are missing."""
+        return len(self._masks) // _CELL
+
+    def row(self, moment: int) -> list[int]:
+        """Return each column's sums at one moment, which counts from the table's first."""
+        columns, sums = self._unpacked
+        so_far = (2 << moment) - 1
         return [
-            values[start + changes] if (changes := (mask & so_far).bit_count()) else 0
-            for mask, start in columns
+            sums[before + changes] if (changes := (mask & so_far).bit_count()) else 0
+            for mask, before in columns
         ]
 
+    def column(self, column: int) -> list[int]:
+        """Return one column's sums at each moment."""
+        mask, sums = self._stored(column, column + 1)
+        lengths = _steady_lengths(int.from_bytes(mask, "little"), self.moments)
+        return list(chain.from_iterable(map(repeat, (0, *array("Q", sums)), lengths)))
+
+    def is_always_zero(self, column: int) -> bool:
+        """Return whether a column is 0 at every moment, as it is for a type that no entity has."""
+        return not any(self._masks[_CELL * column : _CELL * (column + 1)])
+
+    def unequal_columns(
+        self, other: "SumsTable", runs: Iterable[ColumnRun]
+    ) -> Iterator[tuple[int, int]]:
+        """Yield the pairs of columns in these runs that the two tables store as different bytes.
+
+        The tables must have the same moments. All other pairs then have equal sums throughout.
+        """
+        for ours, theirs, length in runs:
+            if self._stored(ours, ours + length) == other._stored(theirs, theirs + length):
+                continue
+            if length == 1:
+                yield ours, theirs
+                continue
+            half = length // 2
+            first = ColumnRun(ours, theirs, half)
+            second = ColumnRun(ours + half, theirs + half, length - half)
+            yield from self.unequal_columns(other, (first, second))
+
+    def only(self, wanted: int) -> "SumsTable":
+        """Return a table of just the moments whose bits are set in `wanted`.
+
+        This lines up two peers' tables where one has a checkpoint that the other lacks.
+        """
+        if wanted == (1 << self.moments) - 1:
+            return self
+        if not self._masks:
+            return SumsTable(b"", b"", wanted.bit_count())
+        # There are hundreds of columns in each of thousands of tables, so no loop here is Python's.
+        groups = _group_splitter(len(self._masks)).unpack(self._masks)
+        masks, formats = zip(*map(_plan_for_group, groups, repeat(wanted)), strict=True)
+        sums = struct.Struct("".join(formats)).unpack(self._sums)
+        return SumsTable(b"".join(masks), b"".join(sums), wanted.bit_count())
+
+    def _stored(self, first: int, end: int) -> tuple[bytes, bytes]:
+        """Return the masks and the sums of a range of columns, as bytes that can be compared."""
+        masks = self._masks[_CELL * first : _CELL * end].rstrip(b"\0")  # as if it lacked those
+        if not masks:
+            return b"", b""
+        return masks, self._sums[self._sums_start(first) : self._sums_start(end)]
+
+    def _sums_start(self, column: int) -> int:
+        """Return the byte at which a column's sums start among all the sums."""
+        if column >= self.columns:
+            return len(self._sums)
+        group, within = divmod(column, _COUNTED_TOGETHER)
+        changes = _set_bits(self._masks[_CELL * (column - within) : _CELL * column])
+        return _CELL * (changes + (self._changes_before_groups[group] if group else 0))
+
     @cached_property
-    def _opened(self) -> tuple[list[tuple[int, int]], "array[int]"]:
+    def _changes_before_groups(self) -> list[int]:
+        """Return how many sums are stored before each group of columns that is counted together."""
+        size = _CELL * _COUNTED_TOGETHER
+        groups = (self._masks[start : start + size] for start in range(0, len(self._masks), size))
+        return list(accumulate(map(_set_bits, groups), initial=0))
+
+    @cached_property
+    def _unpacked(self) -> tuple[list[tuple[int, int]], "array[int]"]:
+        """Return each column's mask with the index just before its first sum, and all the sums."""
         masks = array("Q", self._masks)
-        starts = accumulate(map(int.bit_count, masks), initial=-1)
-        return list(zip(masks, starts, strict=False)), array("Q", self._values)
-
-    def close(self) -> None:
-        self.__dict__.pop("_opened", None)
+        befores = accumulate(map(int.bit_count, masks), initial=-1)
+        return list(zip(masks, befores, strict=False)), array("Q", self._sums)
 
 
-def _bits(data: bytes) -> int:
+def _set_bits(data: bytes) -> int:
+    """Return how many bits are set in some bytes."""
     return int.from_bytes(data).bit_count()
 
 
-def _mix(value: int) -> int:
-    """Hash as `Detail::Mix` in the recorder does."""
-    value = (value ^ value >> 32) * 0x9E3779B97F4A7C15 % _WORD**2
-    return (value ^ value >> 29) * 0xBF58476D1CE4E5B9 % _WORD**2
+def _positions_of_bits(mask: int) -> list[int]:
+    """Return the positions of the bits that are set in a mask: [2, 4] for 0b10100."""
+    return [position for position in range(mask.bit_length()) if mask >> position & 1]
 
 
-def with_no_id(ids: int) -> int:
-    """Return the sums of a frame's distinct ids, as they would be with -1 among those."""
-    hashed = _mix(_mix(_WORD - 1 + 0x94D049BB133111EB))
-    share = (hashed ^ hashed >> 32) % _WORD
-    return (ids + share) % _WORD | ((ids >> 32) - share) % _WORD << 32
+@lru_cache(maxsize=4096)
+def _steady_lengths(mask: int, moments: int) -> tuple[int, ...]:
+    """Return for how many moments a column is still 0, and then keeps each of its stored sums."""
+    changes = [min(position, moments) for position in _positions_of_bits(mask)]
+    return tuple(map(sub, (*changes, moments), (0, *changes)))
 
 
-def differ_only_without_id(ours: int, theirs: int) -> bool:
-    """Return whether two sums that differ do so only in rows with the id -1."""
-    return ((ours - theirs) + (ours >> 32) - (theirs >> 32)) % _WORD == 0
+@lru_cache(maxsize=8)
+def _group_splitter(size: int) -> struct.Struct:
+    """Return a format that splits `size` bytes of masks into groups, to be planned together."""
+    whole_groups, rest = divmod(size, _CELL * _PLANNED_TOGETHER)
+    return struct.Struct(f"{_CELL * _PLANNED_TOGETHER}s" * whole_groups + f"{rest}s")
 
 
-def named_entity(ours: int, theirs: int, least: int, most: int) -> int | None:
-    """The one id in that range by which two pairs of sums could differ, if there is just one."""
-    plain, by_id = (ours - theirs) % _WORD, ((ours >> 32) - (theirs >> 32)) % _WORD
-    even = plain & -plain  # plain * id = by_id has this many solutions, evenly spread, or none
-    if not plain or by_id % even or most - least > WIDEST:
-        return None
-    step = _WORD // even
-    first = least + (by_id // even * pow(plain // even, -1, step) - least) % step
-    return first if first <= most < first + step else None
+@lru_cache(maxsize=8192)
+def _plan_for_group(masks: bytes, wanted: int) -> tuple[bytes, str]:
+    """Return how to cut some columns with these masks down to the `wanted` moments.
+
+    That is their new masks, and a struct format that takes the sums to keep and skips the others.
+    """
+    plans = [_plan_for_column(mask, wanted) for mask in array("Q", masks)]
+    codes = groupby("".join([codes for _, codes in plans]))
+    sums_format = "".join([f"{_CELL * len(list(run))}{code}" for code, run in codes])
+    return array("Q", [mask for mask, _ in plans]).tobytes(), sums_format
+
+
+@lru_cache(maxsize=8192)
+def _plan_for_column(mask: int, wanted: int) -> tuple[int, str]:
+    """Return a column's mask among the `wanted` moments, and a letter for each of its stored sums.
+
+    That is `s` for a sum to keep, or `x` for one that is in force at none of those moments.
+    """
+    new_mask, codes = 0, ""
+    for change, next_change in pairwise([*_positions_of_bits(mask), 8 * _CELL]):
+        wanted_earlier = (wanted & (1 << change) - 1).bit_count()
+        is_ever_seen = (wanted & (1 << next_change) - 1).bit_count() > wanted_earlier
+        if is_ever_seen:
+            new_mask |= 1 << wanted_earlier
+        codes += "s" if is_ever_seen else "x"
+    return new_mask, codes

@@ -1,8 +1,15 @@
-"""Turns a frame that a recording holds whole into MessagePack, which every command reads."""
+"""Turns a whole frame of a recording into MessagePack, which every command can read.
+
+    {"Entities": [{"UniqueID": 7, "Fragments": [{"_structType": ..., "Health": 90.5}]}], ...}
+
+Blobs stand beside `Entities`. Each number keeps its own width, so all rows of a type have one
+shape, and most have one size.
+"""
 
 import struct
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import repeat
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import groupby, repeat
 
 from msgpack import Packer, packb
 
@@ -10,105 +17,186 @@ from mbsnap.errors import MbsnapError
 from mbsnap.files import too_large
 from mbsnap.formats.detect import read_document
 from mbsnap.formats.document import ReadOptions
-from mbsnap.formats.writers import Target
-from mbsnap.recordings.columns import numbers_in, read_rows
-from mbsnap.recordings.layouts import ENTITIES, FRAGMENTS, Form, Layout, Member
+from mbsnap.recordings.columns import MemberColumn, TypeRows, WholeFrame
+from mbsnap.recordings.layouts import ENTITIES, FRAGMENTS, Form
 from mbsnap.recordings.recording import Recording
 from mbsnap.values.canonical import canonical_batch
 from mbsnap.values.declared import OPEN, Definitions
 from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.steps import ENTITY_ID, NO_ID
 
-Cells = Iterable[bytes]  # one for each row
-Tree = dict[str, "Tree | Cells"]
-Wanted = Callable[[Layout, Member | None], bool]  # with None, the type itself
+# A piece of every row of a type: the same bytes for all, or else a member's value in each.
+_Piece = bytes | MemberColumn
+_Struct = dict[str, "_Struct | _Piece"]
+
+# The byte that stands before each kind of number.
 _MARKERS = dict(zip("bBhHiIqQfd", b"\xd0\xcc\xd1\xcd\xd2\xce\xd3\xcf\xca\xcb", strict=True))
+_AS_BOOL = b"\xc2" + b"\xc3" * 255  # for bytes.translate
+_LONGEST_SHORT_LIST = 15  # items, which its first byte can count
+_BEFORE_ID: bytes = b"\x82" + packb(ENTITY_ID) + bytes([_MARKERS["i"]])
+_AFTER_ID: bytes = packb(FRAGMENTS)
 
 
-def as_msgpack(
-    recording: Recording, moment: int, schema: Definitions, wanted: Wanted = lambda *_: True
-) -> bytes:
-    """Return a whole frame as MessagePack, with the entities in the order of their ids.
+def as_msgpack(frame: WholeFrame, recording: Recording, schema: Definitions) -> bytes:
+    """Return a frame of this recording as MessagePack. The schema helps to decode its blobs.
 
-    Nothing says which rows of a repeated id belong together, so they are all one entity's. Each
-    row with the id -1 is an entity by itself.
+    Raise MbsnapError if the names that each row repeats would pass the recording's size limit.
     """
-    types = read_rows(recording, moment)
-    if sum(len(one.ids) * _size_of_names(one.layout) for one in types) > recording.limit:
+    types = sorted(frame.types.values(), key=lambda rows: rows.layout.name)
+    if sum(map(_size_of_names, types)) > recording.limit:
         raise MbsnapError(too_large(recording.limit), recording.file)
-    fragments: dict[int, list[bytes]] = {}  # by id
-    loose, blobs = list[bytes](), dict[str, bytes]()
-    for layout, ids, columns in sorted(types, key=lambda one: one[0].name):
-        if layout.is_blob:
-            assert not isinstance(columns[0], bytes)
-            parts = [_blob(one, schema) for one in columns[0] if wanted(layout, None)]
-            blobs |= {layout.name: _list(parts) if parts[1:] else parts[0]} if parts else {}
+    fragment_types = [rows for rows in types if not rows.layout.is_blob]
+    members = {ENTITIES: _entity_list(fragment_types, frame.other_ids)}
+    for rows in types:
+        if rows.layout.is_blob and rows.ids:
+            members[rows.layout.name] = [_blob(rows, schema)]
+    pieces = [Packer().pack_map_header(len(members))]
+    for name, its_pieces in members.items():
+        pieces += packb(name), *its_pieces
+    return b"".join(pieces)
+
+
+def _size_of_names(rows: TypeRows) -> int:
+    """Return about how many bytes a type's and its members' names take, over all its rows."""
+    names = (name for column in rows.columns.values() for name in column.member.names)
+    return len(rows.ids) * (len(rows.layout.name) + sum(map(len, names)))
+
+
+def _entity_list(types: list[TypeRows], other_ids: Iterable[Iterable[int]]) -> list[bytes]:
+    """Return the pieces of the list of entities, in the order of their ids.
+
+    Nothing says which rows of a repeated id belong together, so they are all one entity's. Each row
+    with the id -1 is an entity by itself, at the end. Those in `other_ids` may have no fragments.
+    """
+    fragments: dict[int, list[bytes]] = defaultdict(list)
+    for rows in types:
+        packed: Iterable[tuple[int, bytes]] = zip(rows.ids, _packed_rows(rows), strict=True)
+        if len(set(rows.ids)) < len(rows.ids):
+            packed = sorted(packed)  # so that the order in which a peer added them does not count
+        for entity_id, fragment in packed:
+            fragments[entity_id].append(fragment)
+    without_id = fragments.pop(NO_ID, [])
+    ids = sorted(set(fragments).union(*other_ids) - {NO_ID})
+
+    pieces = [_list_head(len(ids) + len(without_id))]
+    for entity_id in ids:
+        its_fragments = fragments[entity_id]
+        pieces.append(_entity_head(entity_id, len(its_fragments)))
+        pieces += its_fragments
+    head = _entity_head(NO_ID, 1)
+    return pieces + [head + fragment for fragment in without_id]
+
+
+def _entity_head(entity_id: int, fragments: int) -> bytes:
+    """Return an entity as MessagePack, up to the first of so many fragments."""
+    return _BEFORE_ID + entity_id.to_bytes(4, signed=True) + _AFTER_ID + _list_head(fragments)
+
+
+def _list_head(length: int) -> bytes:
+    """Return what stands before the items of a list of this length."""
+    if length <= _LONGEST_SHORT_LIST:
+        return (0x90 | length).to_bytes()
+    return b"\xdd" + length.to_bytes(4)
+
+
+def _packed_rows(rows: TypeRows) -> Iterable[bytes]:
+    """Return each row of a type as a fragment in MessagePack, which names that type."""
+    fragment: _Struct = {STRUCT_TYPE: packb(f"/Script/Recorded.{rows.layout.name}")}
+    for column in rows.columns.values():
+        *outer_names, name = column.member.names
+        holder = fragment
+        for outer_name in outer_names:
+            inner = holder.setdefault(outer_name, {})
+            assert isinstance(inner, dict), "no member has the name of a nested struct"
+            holder = inner
+        holder[name] = column
+
+    parts: list[Iterable[bytes]] = []  # each has some bytes for every row
+    for has_one_size, pieces in groupby(_pieces_of(fragment), _has_one_size):
+        if has_one_size:
+            parts.append(_interleaved(list(pieces), len(rows.ids)))
+        else:
+            parts += [_varying_values(piece) for piece in pieces if not isinstance(piece, bytes)]
+    return parts[0] if len(parts) == 1 else map(b"".join, zip(*parts, strict=True))
+
+
+def _pieces_of(members: _Struct) -> Iterator[_Piece]:
+    """Yield the pieces that make up a struct in MessagePack, in order."""
+    yield Packer().pack_map_header(len(members))
+    for name, value in members.items():
+        yield packb(name)
+        if isinstance(value, dict):
+            yield from _pieces_of(value)
+        else:
+            yield value
+
+
+def _has_one_size(piece: _Piece) -> bool:
+    """Return whether a piece is as long in every row, as a number is and a text is not."""
+    return isinstance(piece, bytes) or piece.member.width is not None
+
+
+def _interleaved(pieces: list[_Piece], count: int) -> tuple[bytes, ...]:
+    """Return `count` rows that are made of these pieces, none of which varies in size.
+
+    All rows start as one template. Each byte of each member is then copied into all of them with
+    one slice, which is ten times as quick as packing each value.
+    """
+    template = bytearray()
+    byte_columns: dict[int, bytes] = {}  # by position in the template: that byte of every row
+    for piece in pieces:
+        if isinstance(piece, bytes):
+            template += piece
             continue
-        rows = _rows(layout, columns, wanted) if wanted(layout, None) else repeat(b"")
-        for id_, row in sorted(zip(ids, rows, strict=False)):
-            holder = loose if id_ == NO_ID else fragments.setdefault(id_, [])
-            if row:
-                holder.append(row)
-    entities = sorted(fragments.items())
-    entities += ((NO_ID, [row]) for row in loose)
-    head, middle = b"\x82" + packb(ENTITY_ID) + b"\xd2", packb(FRAGMENTS)
-    records = [head + id_.to_bytes(4, signed=True) + middle + _list(rows) for id_, rows in entities]
-    members = {ENTITIES: _list(records)} | blobs
-    parts = [part for name, data in members.items() for part in (packb(name), data)]
-    return b"".join([Packer().pack_map_header(len(members)), *parts])
+        member, data, width = piece.member, piece.data, piece.member.width
+        assert isinstance(data, bytes) and width
+        code = "I" if member.form == Form.undescribed else member.code
+        if code == "?":
+            template.append(0)
+            data = data.translate(_AS_BOOL)
+        else:
+            template += bytes([_MARKERS[code]]) + bytes(struct.calcsize(code))
+        for byte in range(width):  # MessagePack has the lowest byte last
+            byte_columns[len(template) - 1 - byte] = data[byte::width]
+
+    rows = template * count
+    for position, byte_column in byte_columns.items():
+        rows[position :: len(template)] = byte_column
+    return struct.Struct(f"{len(template)}s" * count).unpack(rows)
 
 
-def _size_of_names(layout: Layout) -> int:
-    return len(layout.name) + sum(len(name) for one in layout.members for name in one.names)
+def _varying_values(column: MemberColumn) -> Iterator[bytes]:
+    """Yield each row's value of a list or a text as MessagePack."""
+    assert isinstance(column.data, list)
+    for data in column.data:
+        if column.member.form == Form.list:
+            yield _number_list(data, column.member.code)
+        else:
+            yield packb(data.decode(errors="backslashreplace"))
 
 
-def _rows(
-    layout: Layout, columns: list[Sequence[bytes] | bytes], wanted: Wanted
-) -> Iterator[bytes]:
-    tree: Tree = {STRUCT_TYPE: repeat(packb(f"/Script/Recorded.{layout.name}"))}
-    for member, column in zip(layout.members, columns, strict=True):
-        if wanted(layout, member):
-            holder = tree
-            for name in member.names[:-1]:
-                inner = holder.setdefault(name, {})
-                assert isinstance(inner, dict)
-                holder = inner
-            holder[member.names[-1]] = _cells(member, column)
-    return map(b"".join, zip(*_parts(tree), strict=False))
-
-
-def _parts(tree: Tree) -> Iterator[Cells]:
-    yield repeat(Packer().pack_map_header(len(tree)))
-    for name, below in tree.items():
-        yield repeat(packb(name))
-        yield from _parts(below) if isinstance(below, dict) else [below]
-
-
-def _cells(member: Member, column: Sequence[bytes] | bytes) -> Cells:
-    if not isinstance(column, bytes):
-        if member.form == Form.list:
-            return (_list(list(_packed(one, member.code))) for one in column)
-        return (packb(one.decode(errors="backslashreplace")) for one in column)
-    if member.form != Form.undescribed:
-        return _packed(column, member.code)
-    pieces = (column[at : at + member.size] for at in range(0, len(column), member.size))
-    return (b"\xce" + one.ljust(4, b"\0")[::-1] for one in pieces)
-
-
-def _packed(data: bytes, code: str) -> Cells:
-    """Each number at its own width, so that all rows of a type have one shape."""
+def _number_list(data: bytes, code: str) -> bytes:
+    """Return packed numbers of the kind that this struct code names, as a list in MessagePack."""
     if code == "?":
-        return (b"\xc3" if one else b"\xc2" for one in data)
-    return map(struct.Struct(f">B{code}").pack, repeat(_MARKERS[code]), numbers_in(data, code))
+        return _list_head(len(data)) + data.translate(_AS_BOOL)
+    length = len(data) // struct.calcsize(code)
+    numbers = struct.unpack_from(f"<{length}{code}", data)
+    items = map(struct.pack, repeat(f">B{code}"), repeat(_MARKERS[code]), numbers)
+    return _list_head(length) + b"".join(items)
 
 
-def _list(items: list[bytes]) -> bytes:
-    count = len(items)
-    return (bytes([0x90 | count]) if count < 16 else b"\xdd" + count.to_bytes(4)) + b"".join(items)
+def _blob(rows: TypeRows, schema: Definitions) -> bytes:
+    """Return a blob as MessagePack, or a list of them if the game added it more than once."""
+    [column] = rows.columns.values()
+    assert isinstance(column.data, list)
+    blobs = [_decoded_blob(data, schema) for data in column.data]
+    return blobs[0] if len(blobs) == 1 else _list_head(len(blobs)) + b"".join(blobs)
 
 
-def _blob(data: bytes, schema: Definitions) -> bytes:
-    """Its members, or else its bytes."""
+def _decoded_blob(data: bytes, schema: Definitions) -> bytes:
+    """Return a blob's members as MessagePack, or else its bytes if it is no snapshot throughout."""
+    from mbsnap.formats.writers import Target  # which only a frame with a blob must wait for
+
     try:
         document = read_document("", ReadOptions(), data)
         if not any(document.trailer):

@@ -136,7 +136,7 @@ class _FramePair:
             return diagnosed(ours.compare(theirs, settings, self._read))
         if self._task.may_glance:
             return ours.glance(theirs, settings, self._read).result
-        return ours.compare(theirs, settings, self._read).result
+        return ours.compare_without_diagnosis(theirs, settings, self._read).result
 
     def _refuse(self, _file: str) -> Result:
         """Raise MbsnapError to say that the two frames have no checkpoint in common."""

@@ -98,6 +98,9 @@ class Schedule:
                 yield _Stretch(numbers[0], client, numbers)
                 if not self._is_wanted(client):
                     return
+                # It is still wanted, so this mark may be harmless, as a checkpoint of its own is.
+                if length == longest and longest > BLIP:
+                    longest *= 2
 
     def _longest_stretch(self, client: str, differs: bool) -> int | None:
         """Return how many frames with one mark the first may stand for, or None for all."""

@@ -5,128 +5,132 @@ They cover the whole match, but cannot show which bits or items of a member diff
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Self
+from enum import Enum, auto
 
-from mbsnap.commands.calibrate.calibration import Calibration, Evidence, OutOfSync, Spawn
-from mbsnap.errors import MbsnapError
-from mbsnap.formats.document import LAZY_FROM
-from mbsnap.matches.frames import Capture, Read
-from mbsnap.matches.match import Match
-from mbsnap.matches.recorded import Recorded
-from mbsnap.matches.recorded_passes import Difference
-from mbsnap.matches.recorded_values import open_moment
-from mbsnap.recordings.frame_paths import path_of
-from mbsnap.recordings.layouts import ANY_ENTITY
-from mbsnap.recordings.pairing import Column, Use
-from mbsnap.recordings.sum_findings import Moment, Sums
-from mbsnap.recordings.sums import differ_only_without_id
-from mbsnap.settings.run import Settings
-from mbsnap.snapshot import Snapshot
-from mbsnap.snapshot_diff import Diff, compare_snapshots
-from mbsnap.timelines.gaps import EVERY_FRAME_PARTIAL
-from mbsnap.values.paths import Path, Pattern, printed
+from mbsnap.commands.calibrate.calibration import Calibration, OutOfSync, Spawn
+from mbsnap.commands.calibrate.variations import Variation
+from mbsnap.matches.recorded_passes import Difference, RecordingPair
+from mbsnap.matches.recorded_sweep import Leg, Sweep, UnequalSums
+from mbsnap.recordings.moments import END_OF_TICK
+from mbsnap.recordings.pairing import PairedColumn, Use
+from mbsnap.recordings.sum_algebra import differ_only_without_id
+from mbsnap.values.paths import Path
+
+_TELLING = Use.judged, Use.undescribed  # the columns that no setting of the user's applies to
 
 
-class _WholeMoment(Capture):
-    has_values = True
+class _Meaning(Enum):
+    """What it means for a healthy match that a column's sums differ."""
 
-    def __init__(self, moment: Moment) -> None:
-        self._moment, self.name = moment, path_of(*moment)
-
-    def open(self, settings: Settings, lazy_from: int = LAZY_FROM) -> Snapshot:
-        return open_moment(self._moment, settings, lazy_from)
-
-    def compare(self, server: Self, settings: Settings, read: Read) -> Diff:
-        return compare_snapshots(read(self), read(server), settings.comparison)
+    cosmetic = auto()
+    spawn = auto()  # one peer has entities without an id, of a type that the other never has
+    desync = auto()
 
 
-class RecordedMatch:
-    """The recordings of one client and the server."""
+def learn_from_sums(pair: RecordingPair, numbers: list[int], calibration: Calibration) -> None:
+    """Add what the sums of these ticks show to a calibration that has seen the whole frames.
 
-    def __init__(self, match: Match) -> None:
-        [client] = match.clients
-        ours, theirs = match.frames[client], match.frames[match.server]
-        assert isinstance(ours, Recorded) and isinstance(theirs, Recorded)
-        self._client, self._server, self._pairing = ours, theirs, ours.pairing(theirs)
-        self._both_have: dict[Column, bool] = {}
-        for found in self._pairing.findings:
-            if found.severity == "error":
-                raise MbsnapError(f"{found.path}: {found.message}", client)
-        partial = ours.recording.partial_ticks | theirs.recording.partial_ticks
-        self._numbers = [
-            number
-            for number in match.shared[client]
-            if number not in partial or "" in ours.tick(number, theirs, number).checkpoints
-        ]
-        if not self._numbers:
-            raise MbsnapError(EVERY_FRAME_PARTIAL, client)
+    That is every tick in which its members differ, and the members that differ only outside the
+    whole frames. Raise OutOfSync for an entity on one side only, or a blob that no frame explains.
+    """
+    learnt = calibration.members | calibration.orders
+    ticks_by_path = _SumsScan(pair, calibration).ticks_by_path(numbers)
+    for path, variation in learnt.items():
+        within = [ticks for other, ticks in ticks_by_path.items() if _covers(path, other)]
+        if within:
+            variation.frames = variation.frames.union(*within)
+        else:  # as for one member in a blob, of which the blob's sums say nothing
+            variation.visible_in = list(calibration.frames)
+    for path, ticks in ticks_by_path.items():
+        if not any(_covers(path, other) or _covers(other, path) for other in learnt):
+            calibration.members[path] = Variation(len(ticks), ticks, flipped_bits=None)
+    calibration.frames = dict.fromkeys(numbers)
 
-    def _differences(self, numbers: list[int]) -> Iterator[tuple[int, Difference]]:
-        for number in numbers:
-            tick = self._client.tick(number, self._server, number)
-            for checkpoint, difference in tick.likeliest():
-                # Before anything is hidden, a checkpoint of a partial tick may pair with any.
-                if not (checkpoint and tick.is_partial):
-                    yield number, difference
 
-    def whole_moments(self) -> Iterator[tuple[int, Capture, Capture, tuple[Pattern, ...]]]:
-        """Yield each frame that both hold whole, with the members whose sums differ in it."""
-        held = set(self._client.recording.held_ticks)
-        for number, difference in self._differences([at for at in self._numbers if at in held]):
-            if difference.is_whole:
-                members = (column for column in difference.columns if column.ids is not None)
-                volatile = tuple(Pattern(printed(column.path)) for column in members)
-                ours, theirs = map(_WholeMoment, difference.sides)
-                yield number, ours, theirs, volatile
+def differences_in(pair: RecordingPair, number: int) -> Iterator[Difference]:
+    """Yield how the sums differ at each moment of a tick that surely is the same on both peers."""
+    tick = pair.tick(number)
+    for checkpoint, difference in tick.likeliest():
+        # Before anything is hidden, a checkpoint of a partial tick may pair with any of its name.
+        if checkpoint == END_OF_TICK or not tick.is_partial:
+            yield difference
 
-    def add_sums(self, calibration: Calibration) -> None:
-        """Add what differs only outside the whole frames, and say when the rest differs too."""
-        learnt = calibration.members | calibration.orders
-        differing: dict[Path, set[int]] = defaultdict(set)
-        for number, difference in self._differences(self._numbers):
-            for column in difference.columns:
-                if column.use in (Use.judged, Use.undescribed):
-                    if column.ids is None:
-                        self._check_one_sided(column, number, difference, calibration)
-                    differing[column.path].add(number)
-        for path, evidence in learnt.items():
-            # The sums of a blob say nothing of one member in it.
-            if within := [frames for other, frames in differing.items() if _covers(path, other)]:
-                evidence.frames = evidence.frames.union(*within)
-            else:
-                evidence.among = list(calibration.frames)
-        for path, frames in differing.items():
-            if not any(_covers(path, other) or _covers(other, path) for other in learnt):
-                calibration.members[path] = Evidence(len(frames), set(frames), flips=None)
-        calibration.frames = dict.fromkeys(self._numbers)
-        calibration.is_of_recordings = True
 
-    def _check_one_sided(
-        self, column: Column, number: int, difference: Difference, calibration: Calibration
-    ) -> None:
-        """Raise OutOfSync for an entity on one side only, or a blob that no frame explains."""
-        sums = Sums(*difference.sides)
-        if column.path == ANY_ENTITY:
-            is_cosmetic = False
-        elif len(column.path) == 1:
-            learnt = calibration.members | calibration.orders
-            is_cosmetic = any(_covers(column.path, path) for path in learnt)
-        elif differ_only_without_id(sums.ours[column.ours], sums.theirs[column.theirs]):
-            is_cosmetic = not self._both_ever_have(column)
-            if is_cosmetic and column.path not in calibration.spawns:
-                calibration.spawns[column.path] = Spawn(next(sums.findings([column])), number)
-        else:
-            is_cosmetic = True  # a fragment of an entity that both have
-        if not is_cosmetic:
-            raise OutOfSync(number, list(sums.findings([column])))
+class _SumsScan:
+    """Finds in which ticks each column differs, and stops at what no healthy match has."""
 
-    def _both_ever_have(self, column: Column) -> bool:
-        """Return whether each peer has the type at some moment. Finding out reads every block."""
-        if column not in self._both_have:
-            ours, theirs = self._client.recording, self._server.recording
-            self._both_have[column] = ours.ever_has(column.ours) and theirs.ever_has(column.theirs)
-        return self._both_have[column]
+    def __init__(self, pair: RecordingPair, calibration: Calibration) -> None:
+        self._pair, self._spawns = pair, calibration.spawns
+        self._learnt = [*calibration.members, *calibration.orders]
+        self._ticks_by_path: dict[Path, set[int]] = defaultdict(set)
+        self._both_have: dict[PairedColumn, bool] = {}
+
+    def ticks_by_path(self, numbers: list[int]) -> dict[Path, set[int]]:
+        """Return the ticks among these in which each path differs, the first to do so first."""
+        sweep = Sweep(self._pair)
+        sweep.watch([column for column in self._pair.columns.columns if column.use in _TELLING])
+        for leg in sweep.legs(numbers):
+            if not self._add_at_once(leg, sweep):
+                for number in leg.numbers:
+                    self._add_tick(number)
+        return self._ticks_by_path
+
+    def _add_at_once(self, leg: Leg, sweep: Sweep) -> bool:
+        """Add a leg's ticks and return True, unless it needs a closer look for something new."""
+        if not leg.plan:
+            return False
+        differences = list(sweep.differences(leg))
+        if not all(map(self._is_nothing_new, differences)):
+            return False
+        for unequal in differences:
+            self._ticks_by_path[unequal.column.path].update(unequal.ticks)
+        return True
+
+    def _is_nothing_new(self, unequal: UnequalSums) -> bool:
+        """Return whether a column has differed before, and these sums are as harmless as those."""
+        column = unequal.column
+        if column.path not in self._ticks_by_path:
+            return False
+        sums = set(zip(unequal.ours, unequal.theirs, strict=True))
+        meanings = {self._meaning(column, ours, theirs) for ours, theirs in sums}
+        is_new_spawn = _Meaning.spawn in meanings and column.path not in self._spawns
+        return not is_new_spawn and _Meaning.desync not in meanings
+
+    def _add_tick(self, number: int) -> None:
+        """Note the columns that differ in one tick, and any new spawn; or raise OutOfSync."""
+        for difference in differences_in(self._pair, number):
+            columns = [column for column in difference.columns if column.use in _TELLING]
+            if not columns:
+                continue
+            sums = difference.sums()
+            for column in columns:
+                meaning = self._meaning(column, *sums.of(column))
+                if meaning is _Meaning.desync:
+                    raise OutOfSync(number, list(sums.findings([column])))
+                if meaning is _Meaning.spawn and column.path not in self._spawns:
+                    self._spawns[column.path] = Spawn(next(sums.findings([column])), number)
+                self._ticks_by_path[column.path].add(number)
+
+    def _meaning(self, column: PairedColumn, ours: int, theirs: int) -> _Meaning:
+        """Return what it means that a column has these two sums, which differ."""
+        if column.is_of_entities:
+            return _Meaning.desync
+        if column.is_of_a_blob:
+            is_explained = any(_covers(column.path, path) for path in self._learnt)
+            return _Meaning.cosmetic if is_explained else _Meaning.desync
+        if column.is_of_a_type and differ_only_without_id(ours, theirs):
+            return _Meaning.desync if self._both_ever_have(column) else _Meaning.spawn
+        return _Meaning.cosmetic  # a member, or a fragment of an entity that both have
+
+    def _both_ever_have(self, type_ids: PairedColumn) -> bool:
+        """Return whether each peer has a type at some moment. Finding out may read every block."""
+        if type_ids not in self._both_have:
+            client, server = self._pair.client, self._pair.server
+            both_have = client.ever_has(type_ids.ours) and server.ever_has(type_ids.theirs)
+            self._both_have[type_ids] = both_have
+        return self._both_have[type_ids]
 
 
 def _covers(outer: Path, inner: Path) -> bool:
+    """Return whether one path is another, or lies above it."""
     return inner[: len(outer)] == outer

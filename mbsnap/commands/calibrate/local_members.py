@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from mbsnap.comparison.absences import groups_at
 from mbsnap.comparison.handles import numbers
@@ -10,82 +11,135 @@ from mbsnap.entities.search import entity_maps
 from mbsnap.findings import Finding
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.batches import FIRST_FEW
+from mbsnap.values.canonical import canonical
 from mbsnap.values.export_text import parse_struct
 from mbsnap.values.model import List, Struct, Value, from_python
 from mbsnap.values.paths import ANY_ITEM, Path, Step, member_step, with_fragments
+from mbsnap.values.places import Place
+from mbsnap.values.selection import select
 
 _ANY_MEMBER = Step(".*", "member", "*")
+_AXES = "x", "y", "z", "w"
+
+
+class MemberToHide(NamedTuple):
+    """A path with wildcards that would hide a difference."""
+
+    path: Path
+    lone_value: object = None  # what it holds, if the other side lacks it
 
 
 class LocalMembers:
+    """Turns the findings between two snapshots into members that each peer may keep to itself."""
+
     def __init__(self, client: Snapshot, server: Snapshot) -> None:
-        self.sides = client, server
-        self.entity_maps = {path for side in self.sides for path in entity_maps(side)}
+        self._sides = {"client": client, "server": server}
+        self._entity_maps = {path for side in (client, server) for path in entity_maps(side)}
         self._samples: dict[Path, list[Value]] = {}
+        self._lists: dict[tuple[str, Path], list[Place]] = {}  # by side and path: one, or none
 
     def pattern(self, path: Path) -> Path:
-        """With wildcards for what names an entity or an item, but for the types of fragments."""
+        """Return a path with wildcards for whatever names an entity or an item, but not a fragment.
+
+        `Units[UniqueID=7].Fragments[_structType=Look].Blend` keeps its `Look`, and loses its 7. A
+        map's key stays, unless it is an entity's id or handle.
+        """
         steps = list(with_fragments(path))
-        for at, step in enumerate(steps):
-            is_id = path[:at] in self.entity_maps
-            if step.kind == "entry" and (is_id or _holds_handle(_as_key(step.name))):
-                steps[at] = ANY_ITEM
+        for depth, step in enumerate(steps):
+            is_id = path[:depth] in self._entity_maps
+            if step.kind == "entry" and (is_id or _holds_handle(_as_struct_key(step.name))):
+                steps[depth] = ANY_ITEM
             elif is_id and step.name.removeprefix("-").isdecimal():  # a map, as JSON spells it
-                steps[at] = _ANY_MEMBER
+                steps[depth] = _ANY_MEMBER
         return tuple(steps)
 
-    def of(self, found: Finding) -> Iterator[tuple[Path, object]]:
-        """Each member that differs. With it, its value if the other side has none."""
+    def to_hide(self, found: Finding) -> Iterator[MemberToHide]:
+        """Yield the members that must be hidden to be rid of a finding. That is usually one."""
         member = self.pattern(found.steps)
         if found.rule == "changed":
-            yield self._whole(member), None
+            yield MemberToHide(self._widened(member))
         else:
-            yield from self._lone(member, found.details.get("client", found.details.get("server")))
+            lone_value = found.details.get("client", found.details.get("server"))
+            yield from self._leaves_of_lone(member, lone_value)
 
-    def _lone(self, member: Path, data: object) -> Iterator[tuple[Path, object]]:
-        """A struct may be left out for being at its default, and have other members elsewhere."""
-        if (
-            isinstance(data, dict)
-            and data
-            and member[-1].kind == "member"
-            and self._is_record(member)
-        ):
-            for name, one in data.items():
-                yield from self._lone((*member, member_step(name)), one)
+    def lone_item(self, found: Finding) -> object:
+        """Return as plain data the item that a finding says only one side has, or None if unknown.
+
+        Its path must end in a position. Only the first thousand such findings hold their values, so
+        an item of a list outside all other lists is then looked up.
+        """
+        side = found.rule.removeprefix("only-on-")
+        *steps, item = found.steps
+        if side in found.details or any(step.kind != "member" for step in steps):
+            return found.details.get(side)
+        snapshot, key = self._sides[side], (side, tuple(steps))
+        if key not in self._lists:
+            self._lists[key] = select([snapshot.root], [step.text for step in steps])
+        position = item.text.strip("[]")
+        for place in self._lists[key]:
+            if isinstance(place.value, List) and position.isdecimal():
+                value = place.value.items[int(position)]
+                return canonical(value, place.type.item_type, snapshot.schema)
+        return None
+
+    def _leaves_of_lone(self, member: Path, data: object) -> Iterator[MemberToHide]:
+        """Yield a member that one side lacks, or each of its own members if it is a plain struct.
+
+        A file may leave out a struct that is at its default. `Look: {Blend: 0.5}` on one side then
+        shows that `Look.Blend` differs, and says nothing of the rest of `Look`.
+        """
+        has_members = isinstance(data, dict) and data and member[-1].kind == "member"
+        if isinstance(data, dict) and has_members and self._is_plain_struct(member):
+            for name, value in data.items():
+                yield from self._leaves_of_lone((*member, member_step(name)), value)
         else:
-            yield self._whole(member), data
+            yield MemberToHide(self._widened(member), data)
 
-    def _whole(self, member: Path) -> Path:
-        """A vector, list or set is hidden whole, since another match moves other parts of it."""
-        if member[1:] and (member[-1].kind == "entry" or member[-1].name.lower() in tuple("xyzw")):
-            holders = self._samples_at(member[:-1])
-            is_vector_or_set = (
-                isinstance(one, List) or (isinstance(one, Struct) and is_vector(one))
-                for one in holders
-            )
-            if holders and member[-2].kind != "item" and all(is_vector_or_set):
-                member = member[:-1]
+    def _widened(self, member: Path) -> Path:
+        """Return the vector, list or set that a member is part of, or else the member itself.
+
+        `Offset.X` gives `Offset`, since another match may move other parts of it.
+        """
+        if self._is_part_of_vector_or_set(member):
+            member = member[:-1]
         while member and member[-1] == ANY_ITEM:
             member = member[:-1]
         return member
 
-    def _is_record(self, member: Path) -> bool:
-        return all(
-            isinstance(one, Struct) and not one.struct_type for one in self._samples_at(member)
+    def _is_part_of_vector_or_set(self, member: Path) -> bool:
+        """Return whether a path ends in one axis of a vector, or in one key of a set."""
+        if len(member) < 2 or member[-2].kind == "item":
+            return False
+        if member[-1].kind != "entry" and member[-1].name.lower() not in _AXES:
+            return False
+        holders = self._samples_at(member[:-1])
+        return bool(holders) and all(
+            isinstance(holder, List) or (isinstance(holder, Struct) and is_vector(holder))
+            for holder in holders
         )
 
+    def _is_plain_struct(self, member: Path) -> bool:
+        """Return whether a member is always a struct, and no fragment, which names its type."""
+        samples = self._samples_at(member)
+        return all(isinstance(sample, Struct) and not sample.struct_type for sample in samples)
+
     def _samples_at(self, member: Path) -> list[Value]:
+        """Return a value of each shape that either side has at a path with wildcards.
+
+        The first few items of each list are searched first, and all only if that finds nothing.
+        """
         for most in (FIRST_FEW, None):
             if not self._samples.get(member):
-                groups = (
-                    one for side in self.sides for one in groups_at(side.root.group, member, most)
-                )
-                self._samples[member] = [group.sample for group in groups]
+                self._samples[member] = [
+                    group.sample
+                    for side in self._sides.values()
+                    for group in groups_at(side.root.group, member, most)
+                ]
         return self._samples[member]
 
 
-def _as_key(name: str) -> Value | None:
-    """A path spells a struct key as JSON, or as the text that the file has."""
+def _as_struct_key(name: str) -> Value | None:
+    """Return the map key that a path spells as JSON or as Unreal's text, or else None."""
     try:
         return from_python(json.loads(name))
     except (ValueError, RecursionError):
@@ -93,4 +147,5 @@ def _as_key(name: str) -> Value | None:
 
 
 def _holds_handle(key: Value | None) -> bool:
+    """Return whether a map's key is an entity's handle, or a struct with one at any depth."""
     return isinstance(key, Struct) and bool(numbers(key) or any(map(_holds_handle, key.values)))

@@ -1,0 +1,137 @@
+"""What calibrate learns from two recordings: first from their whole frames, then from their sums.
+
+Only values show which bits of a member differ, or that a list is just in another order. The sums
+say which frames and types are worth opening for that.
+"""
+
+import gc
+from collections.abc import Iterator
+
+from mbsnap import shortcuts
+from mbsnap.commands.calibrate.calibration import Calibration, Lesson, OutOfSync
+from mbsnap.commands.calibrate.comparing import lesson_of
+from mbsnap.commands.calibrate.from_sums import differences_in, learn_from_sums
+from mbsnap.errors import MbsnapError
+from mbsnap.inputs.batch import Progress
+from mbsnap.matches.match import Match
+from mbsnap.matches.recorded import Recorded
+from mbsnap.matches.recorded_passes import Difference, RecordingPair
+from mbsnap.matches.recorded_values import open_frame
+from mbsnap.recordings.columns import WholeFrame, read_frame
+from mbsnap.recordings.moments import END_OF_TICK
+from mbsnap.recordings.narrowing import FrameNarrower, can_narrow
+from mbsnap.recordings.pairing import SHOWN, Use
+from mbsnap.recordings.shared_ids import SwapFinder
+from mbsnap.settings.run import Settings
+from mbsnap.timelines.gaps import EVERY_FRAME_PARTIAL
+from mbsnap.values.paths import Pattern, printed
+
+
+def learn_from_recordings(match: Match, settings: Settings, progress: Progress) -> Calibration:
+    """Return what differs between the recordings of a match's one client and its server.
+
+    Raise OutOfSync for a desync, and MbsnapError if they cannot be compared.
+    """
+    [client] = match.clients
+    ours, theirs = match.frames[client], match.source
+    assert isinstance(ours, Recorded) and isinstance(theirs, Recorded)
+    pair = ours.beside(theirs, shift=0)
+    for found in pair.columns.findings:
+        if found.severity == "error":
+            raise MbsnapError(f"{found.path}: {found.message}", client)
+    numbers = [
+        number
+        for number in match.shared[client]
+        if number not in pair.partial_ticks or END_OF_TICK in pair.tick(number).checkpoints
+    ]
+    if not numbers:
+        raise MbsnapError(EVERY_FRAME_PARTIAL, client)
+
+    calibration = Calibration(settings.comparison)
+    calibration.is_of_recordings = True
+    learner, whole = _FrameLearner(pair, calibration, settings), list(_whole_frames(pair, numbers))
+    for number, difference in progress(whole, len(whole)):
+        gc.collect(0)  # the last frame's snapshots
+        learner.learn(number, difference)
+    learn_from_sums(pair, numbers, calibration)
+    return calibration
+
+
+def _whole_frames(pair: RecordingPair, numbers: list[int]) -> Iterator[tuple[int, Difference]]:
+    """Yield each moment in these ticks whose values both peers have, after its tick's number."""
+    for number in filter(pair.whole_ticks.__contains__, numbers):
+        for difference in differences_in(pair, number):
+            if difference.is_whole:
+                yield number, difference
+
+
+class _FrameLearner:
+    """Teaches a calibration what differs in whole frames, and opens as little of them as it can."""
+
+    def __init__(self, pair: RecordingPair, calibration: Calibration, settings: Settings) -> None:
+        self._pairing, self._calibration, self._settings = pair.columns, calibration, settings
+        self._swap_finder = SwapFinder(pair.columns, (*SHOWN, Use.undescribed))
+        self._layouts = [*pair.client.layouts, *pair.server.layouts]
+        self._may_narrow = (
+            shortcuts.enabled
+            and not pair.columns.has_unlike_layouts  # or a member may be on one side, with no sums
+            and can_narrow(self._layouts, settings.comparison)
+        )
+        # A caveat names the schema's unrecorded members, of every type that a frame has.
+        self._needs_every_type = bool(settings.schema_file and settings.schema.unreflected)
+
+    def learn(self, number: int, difference: Difference) -> None:
+        """Learn from the two whole frames of a moment in this tick, or raise OutOfSync."""
+        if self._may_narrow and self._pairing.entities not in difference.columns:
+            try:
+                self._learn_from_excerpts(number, difference)
+                return
+            except OutOfSync:
+                pass  # it will be raised again, with every fault and not just their stand-ins
+        frames = read_frame(difference.client), read_frame(difference.server)
+        self._calibration.add(self._lesson(number, difference, *frames))
+
+    def _learn_from_excerpts(self, number: int, difference: Difference) -> None:
+        """Learn all that the whole frames would teach, from a few rows of the types that differ."""
+        swapped = self._swap_finder.types_with_unlike_rows(difference.client, difference.server)
+        differing = {*difference.columns, *swapped}
+        types = {column.type_key for column in differing if column.use is not Use.hidden}
+        # A blob may hold tasks and handles, which count even where it does not differ.
+        wanted = {
+            key
+            for layout in self._layouts
+            if layout.key in types or layout.is_blob or self._needs_every_type
+            for key in (layout.key, *layout.member_keys)
+        }
+        if not wanted:
+            self._calibration.frames[number] = None
+            return
+
+        frames = read_frame(difference.client, wanted), read_frame(difference.server, wanted)
+        narrower = FrameNarrower(frames, self._pairing, differing, self._settings.comparison)
+        if self._needs_every_type:
+            narrower.keep_a_row_of_every_type()
+        lesson = self._lesson_of_excerpts(number, difference, narrower)
+        if narrower.widen_for(lesson.findings, has_redirects=bool(self._settings.redirect_files)):
+            lesson = self._lesson_of_excerpts(number, difference, narrower)
+        self._calibration.add(lesson)
+
+    def _lesson_of_excerpts(
+        self, number: int, difference: Difference, narrower: FrameNarrower
+    ) -> Lesson:
+        """Return how the rows differ that a narrower keeps, and how many like them it left out."""
+        client, server, left_out = narrower.excerpts()
+        lesson = self._lesson(number, difference, client, server)
+        # A pattern that matches nothing here may well match what was left out.
+        findings = [found for found in lesson.findings if not found.rule.startswith("unused-")]
+        return lesson._replace(findings=findings, left_out=left_out)
+
+    def _lesson(
+        self, number: int, difference: Difference, client: WholeFrame, server: WholeFrame
+    ) -> Lesson:
+        """Return how two frames differ, given all or a part of each."""
+        ours = open_frame(difference.client, self._settings, part=client)
+        theirs = open_frame(difference.server, self._settings, part=server)
+        members = (column for column in difference.columns if column.type_ids)
+        volatile = tuple(Pattern(printed(column.path)) for column in members)
+        return lesson_of(ours, theirs, number, self._calibration, self._settings, volatile)

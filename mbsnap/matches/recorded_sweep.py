@@ -1,0 +1,207 @@
+"""A shortcut through two recordings: compares their sums a block at a time, and not by the tick.
+
+An hour has 108,000 ticks of several hundred sums each. Blocks with the same moments can be compared
+as bytes, and only the columns that then differ are unpacked.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import compress
+from operator import and_, eq, ne
+from typing import NamedTuple
+
+from mbsnap import shortcuts
+from mbsnap.matches.recorded_passes import RecordingPair
+from mbsnap.recordings.moments import Block
+from mbsnap.recordings.pairing import PairedColumn, column_runs, entities_differ
+from mbsnap.recordings.sums import SumsTable
+
+_MOST_PLANS = 256  # that are remembered. A game with a steady rhythm of checkpoints needs a few
+
+
+class UnequalSums(NamedTuple):
+    """Some moments at which one column differs: the tick of each, and both peers' sums in it."""
+
+    column: PairedColumn
+    ticks: list[int]
+    ours: list[int]
+    theirs: list[int]
+
+
+@dataclass
+class _Segment:
+    """Pairs of moments that lie in one block on each side, in the same order."""
+
+    our_block: int  # an index among the leg's blocks
+    their_block: int
+    our_moments: int = 0  # a bit for each, by its position in the block
+    their_moments: int = 0
+    ticks: list[int] = field(default_factory=list)  # of each pair, as an index among the leg's
+
+
+class _Plan(NamedTuple):
+    """How the moments of some ticks pair. It serves all legs whose blocks have the same rhythm."""
+
+    segments: list[_Segment]
+    unlike_checkpoints: list[Hashable]  # for each tick, as `Tick` gives it
+
+
+class Leg(NamedTuple):
+    """Ticks in a row whose sums lie in the same few blocks."""
+
+    numbers: list[int]
+    our_blocks: list[Block]
+    their_blocks: list[Block]
+    plan: _Plan | None  # or else they must be compared a tick at a time
+
+
+class Sweep:
+    """Goes through a client's ticks and the server's in legs."""
+
+    def __init__(self, pair: RecordingPair) -> None:
+        self._pair = pair
+        self._plans: dict[Hashable, _Plan | None] = {}
+        self.watch(pair.columns.columns)
+
+    def watch(self, columns: Collection[PairedColumn]) -> None:
+        """From now on, look for differences in just these columns. At first it watches them all."""
+        self._watched = set(columns)
+        self._runs = column_runs(columns)
+
+    def legs(self, numbers: list[int]) -> Iterator[Leg]:
+        """Yield these ticks in legs, in order. Both peers must have each of them.
+
+        A leg has no plan if one of its ticks is partial or was run again, or without shortcuts.
+        """
+        if not numbers:
+            return
+        pair = self._pair
+        for span in pair.client.moments.spans(numbers[0], numbers[-1]):
+            some = numbers[bisect_left(numbers, span.first) : bisect_right(numbers, span.last)]
+            if not some:
+                continue
+            their_spans = pair.server.moments.spans(some[0] + pair.shift, some[-1] + pair.shift)
+            their_blocks = [block for their_span in their_spans for block in their_span.blocks]
+            leg = Leg(some, span.blocks, their_blocks, plan=None)
+            is_plain = shortcuts.enabled and pair.partial_ticks.isdisjoint(some)
+            yield leg._replace(plan=self._plan_for(leg)) if is_plain else leg
+
+    def differences(self, leg: Leg) -> Iterator[UnequalSums]:
+        """Yield where the watched columns differ in a leg that has a plan. A column may recur.
+
+        These are the same that `ColumnPairing.differing` finds, a moment at a time.
+        """
+        assert leg.plan
+        client, server, by_numbers = (
+            self._pair.client,
+            self._pair.server,
+            self._pair.columns.by_numbers,
+        )
+        for segment in leg.plan.segments:
+            our_block = client.sums_of(leg.our_blocks[segment.our_block])
+            their_block = server.sums_of(leg.their_blocks[segment.their_block])
+            ours = our_block.table.only(segment.our_moments)
+            theirs = their_block.table.only(segment.their_moments)
+            for numbers in ours.unequal_columns(theirs, self._runs):
+                column = by_numbers.get(numbers)  # or else it is a count
+                if column in self._watched:
+                    ticks = map(leg.numbers.__getitem__, segment.ticks)
+                    yield from _unequal_sums(column, ticks, ours, theirs)
+
+    def _plan_for(self, leg: Leg) -> _Plan | None:
+        """Return how a leg's moments pair, which is seldom new; or None if a tick was run again."""
+        first, last = leg.numbers[0], leg.numbers[-1]
+        has_every_tick = last - first + 1 == len(leg.numbers)
+        key = (
+            len(leg.numbers) if has_every_tick else tuple(tick - first for tick in leg.numbers),
+            _rhythms(leg.our_blocks, first),
+            _rhythms(leg.their_blocks, first + self._pair.shift),
+        )
+        if key not in self._plans:
+            if len(self._plans) == _MOST_PLANS:
+                self._plans.clear()
+            self._plans[key] = self._new_plan(leg)
+        return self._plans[key]
+
+    def _new_plan(self, leg: Leg) -> _Plan | None:
+        """Work out how a leg's moments pair, or return None if one of its ticks was run again."""
+        plan = _Plan([], [])
+        our_places, their_places = _places(leg.our_blocks), _places(leg.their_blocks)
+        for index, number in enumerate(leg.numbers):
+            tick = self._pair.tick(number)
+            plan.unlike_checkpoints.append(tick.unlike_checkpoints)
+            for checkpoint in tick.checkpoints:
+                ours, theirs = tick.ours[checkpoint], tick.theirs[checkpoint]
+                if len(ours) > 1 or len(theirs) > 1:
+                    return None
+                _add_pair(plan.segments, our_places[ours[0]], their_places[theirs[0]], index)
+        return plan
+
+
+class _Place(NamedTuple):
+    """Where a moment lies among some blocks."""
+
+    block: int  # an index among them
+    bit: int  # for its position in that block
+
+
+def _rhythms(blocks: list[Block], tick: int) -> Hashable:
+    """Return all that decides which moments some blocks hold, with their ticks counted from one."""
+    first_moment = blocks[0].first_moment
+    return tuple(
+        [
+            (block.first_moment - first_moment, block.least_tick - tick, block.rhythm)
+            for block in blocks
+        ]
+    )
+
+
+def _places(blocks: list[Block]) -> dict[int, _Place]:
+    """Return where each moment of some blocks lies among them."""
+    return {
+        block.first_moment + position: _Place(index, 1 << position)
+        for index, block in enumerate(blocks)
+        for position in range(len(block.rhythm.ticks))
+    }
+
+
+def _add_pair(segments: list[_Segment], ours: _Place, theirs: _Place, tick: int) -> None:
+    """Add a pair of moments to the last segment if it follows on in both blocks, or begin one."""
+    last = segments[-1] if segments else None
+    if not (
+        last
+        and (last.our_block, last.their_block) == (ours.block, theirs.block)
+        and ours.bit > last.our_moments
+        and theirs.bit > last.their_moments
+    ):
+        last = _Segment(ours.block, theirs.block)
+        segments.append(last)
+    last.our_moments |= ours.bit
+    last.their_moments |= theirs.bit
+    last.ticks.append(tick)
+
+
+def _unequal_sums(
+    column: PairedColumn, ticks: Iterable[int], ours: SumsTable, theirs: SumsTable
+) -> Iterator[UnequalSums]:
+    """Yield the moments at which a column differs in two tables, if there are any.
+
+    The tables have the same moments, which lie in these ticks.
+    """
+    ids = column.type_ids
+    # A member's sums say nothing while its type is on other entities.
+    can_tell = list(map(eq, ours.column(ids.ours), theirs.column(ids.theirs))) if ids else None
+    if can_tell is not None and not any(can_tell):
+        return
+    our_sums, their_sums = ours.column(column.ours), theirs.column(column.theirs)
+    differs = list(map(entities_differ if column.is_of_entities else ne, our_sums, their_sums))
+    if can_tell is not None:
+        differs = list(map(and_, differs, can_tell))
+    if any(differs):
+        yield UnequalSums(
+            column,
+            ticks=list(compress(ticks, differs)),
+            ours=list(compress(our_sums, differs)),
+            theirs=list(compress(their_sums, differs)),
+        )

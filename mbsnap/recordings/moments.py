@@ -1,0 +1,195 @@
+"""Which tick and checkpoint each moment of a recording is, and which block holds its sums.
+
+A moment is the end of a tick, or a named checkpoint within one. Moments are numbered from 0 in the
+order in which they were recorded. Their ticks usually rise, but go back after a resync.
+
+An hour has 100,000 moments or more, so nothing here is kept for each of them.
+"""
+
+from array import array
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from math import inf
+from operator import attrgetter
+from typing import NamedTuple
+
+from mbsnap.recordings.record_file import RecordPlace
+from mbsnap.recordings.records import SumsRecord
+
+END_OF_TICK = ""  # the name of the checkpoint that has none
+Passes = dict[str, list[int]]  # a tick's moments by checkpoint: one for each time that it was run
+
+
+class Rhythm(NamedTuple):
+    """The moments of a block, wherever in the match it lies. Most blocks share one of a few."""
+
+    ticks: tuple[int, ...]  # each moment's, counted from the block's least tick
+    checkpoints: tuple[str, ...]
+
+
+class Block(NamedTuple):
+    """A record with the sums of up to 64 moments in a row. The sums stay in the file."""
+
+    place: RecordPlace
+    serial: int  # of its first moment. Unlike a moment's number, this counts lost moments too
+    first_moment: int
+    least_tick: int
+    rhythm: Rhythm
+
+    @property
+    def greatest_tick(self) -> int:
+        """Return the highest tick among its moments, which need not be that of the last."""
+        return self.least_tick + max(self.rhythm.ticks)
+
+
+class TickSpan(NamedTuple):
+    """A range of ticks, and the blocks that hold all their moments and no others."""
+
+    first: int
+    last: int
+    blocks: list[Block]  # in the order of the file
+
+
+class Moments:
+    """The index of one recording's moments. All blocks must be added before it is asked."""
+
+    def __init__(self) -> None:
+        self.blocks: list[Block] = []
+        self._count = 0
+        self._rhythms: dict[tuple[tuple[int, ...], bytes], Rhythm] = {}
+        self._last_span: TickSpan | None = None
+        self._last_spans_moments: dict[int, list[tuple[int, str]]] = {}
+
+    def add(self, place: RecordPlace, record: SumsRecord) -> None:
+        """Take in the file's next block, which lies at `place`."""
+        least = min(record.ticks)
+        ticks = tuple([tick - least for tick in record.ticks])
+        rhythm = self._rhythms.get((ticks, record.checkpoints))
+        if not rhythm:
+            names = record.checkpoints[:-1].decode(errors="backslashreplace").split("\0")
+            rhythm = self._rhythms[ticks, record.checkpoints] = Rhythm(ticks, tuple(names))
+        self.blocks.append(Block(place, record.serial, self._count, least, rhythm))
+        self._count += len(ticks)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def block_of(self, moment: int) -> Block:
+        """Return the block that holds a moment's sums."""
+        return self.blocks[bisect_right(self.blocks, moment, key=attrgetter("first_moment")) - 1]
+
+    def tick_of(self, moment: int) -> int:
+        """Return the tick in which a moment was recorded."""
+        block = self.block_of(moment)
+        return block.least_tick + block.rhythm.ticks[moment - block.first_moment]
+
+    def with_serial(self, serial: int) -> int | None:
+        """Return the moment that the recorder gave this serial number, or None if it was lost."""
+        index = bisect_right(self.blocks, serial, key=attrgetter("serial")) - 1
+        if index < 0:
+            return None
+        block = self.blocks[index]
+        position = serial - block.serial
+        return block.first_moment + position if 0 <= position < len(block.rhythm.ticks) else None
+
+    def least_tick_from(self, moment: int) -> float:
+        """Return the lowest tick of this moment and all later ones, or infinity past the last."""
+        if moment >= self._count:
+            return inf
+        block = self.block_of(moment)
+        least = block.least_tick + min(block.rhythm.ticks[moment - block.first_moment :])
+        later = (other.least_tick for other in self.blocks if other.first_moment > moment)
+        return min(least, min(later, default=least))
+
+    @property
+    def checkpoints(self) -> list[str]:
+        """Return the name of every checkpoint, in the order in which they first occur."""
+        names = (name for rhythm in self._rhythms.values() for name in rhythm.checkpoints)
+        return [name for name in dict.fromkeys(names) if name != END_OF_TICK]
+
+    @cached_property
+    def ticks(self) -> Sequence[int]:
+        """Return every tick that has a moment, in rising order and once each."""
+        ticks = array("q")
+        for span in self.spans():
+            distinct = {
+                block.least_tick + tick for block in span.blocks for tick in set(block.rhythm.ticks)
+            }
+            ticks.extend(sorted(distinct))
+        return ticks
+
+    def spans(self, first: float = -inf, last: float = inf) -> Iterator[TickSpan]:
+        """Yield the spans that reach into a range of ticks, in rising order. None overlap."""
+        blocks, starts, last_ticks = self._span_index
+        for index in range(bisect_left(last_ticks, first), len(last_ticks)):
+            its_blocks = blocks[starts[index] : starts[index + 1]]
+            first_tick = its_blocks[0].least_tick
+            if first_tick > last:
+                return
+            yield TickSpan(first_tick, last_ticks[index], sorted(its_blocks))
+
+    def passes(self, tick: int) -> Passes:
+        """Return a tick's moments by checkpoint, with the tick's end last. It may have none.
+
+        A checkpoint has several moments if the tick was run again. One that recurs within a single
+        run of the tick gets a number instead, as in `Move#2`.
+        """
+        passes: Passes = {}
+        seen_in_pass, previous = Counter[str](), -1
+        for moment, name in self._in_tick(tick):
+            starts_a_pass = moment != previous + 1 or END_OF_TICK in seen_in_pass
+            if starts_a_pass:
+                seen_in_pass.clear()
+            seen_in_pass[name] += 1
+            count, previous = seen_in_pass[name], moment
+            passes.setdefault(f"{name}#{count}" if count > 1 else name, []).append(moment)
+        if END_OF_TICK in passes:
+            passes[END_OF_TICK] = passes.pop(END_OF_TICK)
+        return passes
+
+    def times_run(self, tick: int) -> int:
+        """Return how many times a tick was run, which is 0 if it was not recorded."""
+        return max(map(len, self.passes(tick).values()), default=0)
+
+    def namesakes_of(self, moment: int) -> list[int]:
+        """Return a moment, and the others in its tick that have its checkpoint's name, in order."""
+        names = dict(self._in_tick(self.tick_of(moment)))
+        return [other for other, name in names.items() if name == names[moment]]
+
+    def _in_tick(self, tick: int) -> list[tuple[int, str]]:
+        """Return each moment of a tick with its checkpoint's name, in the order of recording."""
+        span = self._last_span
+        if not (span and span.first <= tick <= span.last):
+            # Neighbouring ticks are usually asked for next, so sort out the whole span.
+            self._last_span = span = next(self.spans(tick, tick), None)
+            self._last_spans_moments = _moments_by_tick(span.blocks if span else [])
+        return self._last_spans_moments.get(tick, [])
+
+    @cached_property
+    def _span_index(self) -> tuple[list[Block], Sequence[int], Sequence[int]]:
+        """Return the blocks by rising tick, where each span starts among them, and its last tick.
+
+        The starts have one more item, which is where the last span ends.
+        """
+        blocks = sorted(self.blocks, key=attrgetter("least_tick"))
+        starts, last_ticks = array("q"), array("q")
+        for index, block in enumerate(blocks):
+            if last_ticks and block.least_tick <= last_ticks[-1]:
+                last_ticks[-1] = max(last_ticks[-1], block.greatest_tick)
+            else:
+                starts.append(index)
+                last_ticks.append(block.greatest_tick)
+        starts.append(len(blocks))
+        return blocks, starts, last_ticks
+
+
+def _moments_by_tick(blocks: list[Block]) -> dict[int, list[tuple[int, str]]]:
+    """Return the moments of some blocks by tick, each with its checkpoint's name."""
+    by_tick: dict[int, list[tuple[int, str]]] = {}
+    for block in blocks:
+        moments = enumerate(block.rhythm.checkpoints, block.first_moment)
+        for tick, named_moment in zip(block.rhythm.ticks, moments, strict=True):
+            by_tick.setdefault(block.least_tick + tick, []).append(named_moment)
+    return by_tick

@@ -1,0 +1,303 @@
+"""A shortcut for comparing two whole frames: their columns show which few rows the comparer needs.
+
+Rows are paired by id, and each member is compared as one column of bytes. Equal rows are left out.
+So are those that differ just as a stand-in does, and these are only counted. What is left of a
+frame of 10,000 entities is often a handful, and the comparer then judges those as it does any.
+"""
+
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import compress, count
+from operator import ne
+from typing import NamedTuple
+
+from mbsnap.comparison.settings import Comparison
+from mbsnap.findings import Finding
+from mbsnap.recordings import stand_ins
+from mbsnap.recordings.columns import MemberColumn, TypeRows, WholeFrame
+from mbsnap.recordings.layouts import ANY_ENTITY, FRAGMENTS, INTEGER_CODES, Form, Layout, path_key
+from mbsnap.recordings.pairing import ColumnPairing, PairedColumn, Use
+from mbsnap.recordings.shared_ids import repeated_ids
+from mbsnap.values.names import fold
+from mbsnap.values.paths import Path, id_step, member_step, with_fragments
+from mbsnap.values.steps import ENTITY_ID, NO_ID
+
+
+class Likeness(NamedTuple):
+    """A way in which many rows can differ alike."""
+
+    path: Path  # of the member, or of the type if the rows are on one side only
+    is_of_order: bool = False  # the member is a list, with the same items in another order
+
+
+@dataclass
+class _Suspects:
+    """Rows of one type that may differ in one way. The comparer must see some or all of them."""
+
+    column: PairedColumn
+    # Rows that are paired have the same index in both lists. Rows on one side only leave one empty.
+    our_rows: list[int]
+    their_rows: list[int]
+    stand_ins: list[int] | None = None  # the indexes of those that will do, or None for all
+    is_of_order: bool = False
+
+    def needed(self, rows: Sequence[int]) -> Iterable[int]:
+        """Return those that the comparer must see, of either `our_rows` or `their_rows`."""
+        return map(rows.__getitem__, self.stand_ins) if self.stand_ins and rows else rows
+
+
+class _RowPairing(NamedTuple):
+    """Which of a type's rows on the client is which on the server, as far as ids can tell."""
+
+    paired: tuple[list[int], list[int]]  # the two rows of one entity have the same index
+    shared: tuple[list[int], list[int]]  # both sides have their id, and one has it several times
+    lone: tuple[list[int], list[int]]  # the other side lacks their id
+
+
+class Excerpts(NamedTuple):
+    """What the comparer must see of two frames, and how many differences it will thereby miss."""
+
+    client: WholeFrame
+    server: WholeFrame
+    left_out: Counter[Likeness]
+
+
+def can_narrow(layouts: Iterable[Layout], settings: Comparison) -> bool:
+    """Return whether each entity of these types compares the same without the other entities.
+
+    That is not so if the user pairs them by some other key, or if a handle may refer to them.
+    """
+    entity_list = ANY_ENTITY[:1]
+    if settings.key(entity_list) or settings.key((*ANY_ENTITY, member_step(FRAGMENTS))):
+        return False
+    return not any(_may_hold_a_handle(layout, settings) for layout in layouts)
+
+
+def _may_hold_a_handle(layout: Layout, settings: Comparison) -> bool:
+    """Return whether a type has a struct like `{Index, Serial}`, or one that --handle names.
+
+    A handle that the game described as such does not count, since it is recorded as an id.
+    """
+    for member in layout.members:
+        if len(member.names) > 1 and fold(member.names[-1]).startswith("serial"):
+            return True
+        if any(handle.covers(layout.path_of(member)) for handle in settings.handles):
+            return True
+    return False
+
+
+class FrameNarrower:
+    """Cuts a client's whole frame and the server's down to the rows that the comparer must see."""
+
+    def __init__(
+        self,
+        frames: tuple[WholeFrame, WholeFrame],
+        pairing: ColumnPairing,
+        differing: Collection[PairedColumn],
+        settings: Comparison,
+    ) -> None:
+        """Find the rows that may differ, given the columns whose sums do.
+
+        Both frames must have the same entities, and `can_narrow` must hold for their types.
+        """
+        self._frames, self._settings = frames, settings
+        self._suspects: list[_Suspects] = []
+        self._row_pairings: dict[tuple[bytes, bytes], _RowPairing] = {}  # by the two sides' ids
+        self._members: dict[PairedColumn, list[PairedColumn]] = defaultdict(list)  # by type
+        for column in pairing.columns:
+            # The sums of a type's members say nothing while the type is on other entities.
+            may_differ = column in differing or column.type_ids in differing
+            if column.type_ids and may_differ and column.use is not Use.hidden:
+                self._members[column.type_ids].append(column)
+        self._types = [
+            column
+            for column in pairing.columns
+            if any(column.key in frame.types for frame in frames) and column.is_of_a_type
+        ]
+        for type_ids in self._types:
+            self._suspects += self._suspects_in_type(type_ids)
+
+    def excerpts(self) -> Excerpts:
+        """Return both frames with just the rows that the comparer must see, and all their blobs."""
+        our_rows: dict[str, set[int]] = defaultdict(set)  # by type
+        their_rows: dict[str, set[int]] = defaultdict(set)
+        for suspects in self._suspects:
+            our_rows[suspects.column.type_key].update(suspects.needed(suspects.our_rows))
+            their_rows[suspects.column.type_key].update(suspects.needed(suspects.their_rows))
+
+        left_out = Counter[Likeness]()
+        for suspects in self._suspects:
+            if suspects.stand_ins:
+                rows = suspects.our_rows or suspects.their_rows
+                kept = (our_rows if suspects.our_rows else their_rows)[suspects.column.type_key]
+                likeness = Likeness(suspects.column.path, suspects.is_of_order)
+                left_out[likeness] += len(rows) - len(kept.intersection(rows))
+
+        ours, theirs = map(_only, self._frames, (our_rows, their_rows))
+        # An entity stays on both sides, even if the only fragment that is kept of it is on one.
+        ids: list[Sequence[int]] = [
+            rows.ids for rows in (*ours.values(), *theirs.values()) if not rows.layout.is_blob
+        ]
+        return Excerpts(WholeFrame(ours, ids), WholeFrame(theirs, ids), left_out)
+
+    def keep_every_certain_row(self) -> None:
+        """Let no row stand in for others that surely differ, for a caller who lists them all."""
+        for suspects in self._suspects:
+            if suspects.column.use is not Use.unsure:
+                suspects.stand_ins = None
+
+    def keep_a_row_of_every_type(self) -> None:
+        """Keep one pair of equal rows too, of each type in the frames, so that all types show."""
+        for type_ids in self._types:
+            our_rows, their_rows = self._row_pairing(type_ids).paired
+            if our_rows:
+                self._suspects.append(_Suspects(type_ids, [our_rows[0]], [their_rows[0]]))
+
+    def widen_for(self, findings: list[Finding], has_redirects: bool) -> bool:
+        """Keep every row of the members whose stand-ins the settings turned out not to excuse.
+
+        `findings` are those of the last excerpts. If the run `has_redirects`, which rename members,
+        any finding may be of any member. Return whether new excerpts must now be compared.
+        """
+        keys = {path_key(with_fragments(found.steps)) for found in findings}
+        was_widened = False
+        for suspects in self._suspects:
+            if not suspects.stand_ins or suspects.column.use is not Use.unsure:
+                continue
+            if any(has_redirects or key.startswith(suspects.column.key) for key in keys):
+                suspects.stand_ins, was_widened = None, True
+        return was_widened
+
+    def _suspects_in_type(self, type_ids: PairedColumn) -> Iterator[_Suspects]:
+        """Yield the rows that may differ in the type that has this column of ids."""
+        ours, theirs = (frame.types.get(type_ids.key) for frame in self._frames)
+        rows = self._row_pairing(type_ids)
+        yield _Suspects(type_ids, *rows.shared)  # which the comparer pairs by their content
+        for lone in _by_having_an_id(ours, rows.lone[0]):
+            yield _Suspects(type_ids, lone, [], None if type_ids.use is Use.unsure else [0])
+        for lone in _by_having_an_id(theirs, rows.lone[1]):
+            yield _Suspects(type_ids, [], lone, None if type_ids.use is Use.unsure else [0])
+        if not (ours and theirs):
+            return
+        for column in self._members[type_ids]:
+            if column.key in ours.columns and column.key in theirs.columns:
+                for suspects in _suspects_in_member(column, ours, theirs, rows):
+                    if not self._stand_ins_are_typical(suspects, ours):
+                        suspects.stand_ins = None
+                    yield suspects
+
+    def _row_pairing(self, type_ids: PairedColumn) -> _RowPairing:
+        """Return how a type's rows pair. Types that are on the same entities share the work."""
+        sides = (frame.types.get(type_ids.key) for frame in self._frames)
+        ours, theirs = (rows.ids if rows else array("i") for rows in sides)
+        key = ours.tobytes(), theirs.tobytes()
+        if key not in self._row_pairings:
+            self._row_pairings[key] = _pair_rows(ours.tolist(), theirs.tolist())
+        return self._row_pairings[key]
+
+    def _stand_ins_are_typical(self, suspects: _Suspects, ours: TypeRows) -> bool:
+        """Return False if a setting for particular entities may set the stand-ins apart.
+
+        With `Entities[UniqueID=7]` ignored, entity 7 would excuse every entity that it stood for.
+        """
+        settings = self._settings
+        if not (suspects.stand_ins and suspects.column.use is Use.unsure):
+            return True
+        if not all(pattern.is_general for pattern, _ in settings.tolerances):
+            return False
+        hiding = *settings.ignore, *dict(settings.bits), *settings.any_order
+        particular = [pattern for pattern in hiding if not pattern.is_general]
+        entity_list, _any_item, *below = suspects.column.path
+        paths = (
+            (entity_list, id_step(ENTITY_ID, ours.ids[row]), *below)
+            for row in suspects.needed(suspects.our_rows)
+        )
+        return not any(pattern.covers(path) for path in paths for pattern in particular)
+
+
+def _pair_rows(our_ids: list[int], their_ids: list[int]) -> _RowPairing:
+    """Return how the rows with these ids pair. Each group is in the order of its ids.
+
+    A group's first row is thus the one that a full comparison would come to first.
+    """
+    our_row_of, their_row_of = dict(zip(our_ids, count())), dict(zip(their_ids, count()))
+    on_both_sides = our_row_of.keys() & their_row_of.keys()
+    ambiguous = repeated_ids(our_ids) | repeated_ids(their_ids) | {NO_ID}
+    shared, paired = on_both_sides & ambiguous, sorted(on_both_sides - ambiguous)
+    return _RowPairing(
+        paired=(
+            list(map(our_row_of.__getitem__, paired)),
+            list(map(their_row_of.__getitem__, paired)),
+        ),
+        shared=(_rows_with(shared, our_ids), _rows_with(shared, their_ids)),
+        lone=(
+            _rows_with(our_row_of.keys() - on_both_sides, our_ids),
+            _rows_with(their_row_of.keys() - on_both_sides, their_ids),
+        ),
+    )
+
+
+def _rows_with(wanted: set[int], ids: list[int]) -> list[int]:
+    """Return the positions of the ids that are among the wanted ones, in the order of those ids."""
+    if not wanted:
+        return []
+    return sorted(compress(count(), map(wanted.__contains__, ids)), key=ids.__getitem__)
+
+
+def _by_having_an_id(rows: TypeRows | None, some: list[int]) -> list[list[int]]:
+    """Return some rows of a type in up to two groups: those with a real id, and those with -1."""
+    if not rows:
+        return []
+    with_id = [row for row in some if rows.ids[row] != NO_ID]
+    without_id = [row for row in some if rows.ids[row] == NO_ID]
+    return [group for group in (with_id, without_id) if group]
+
+
+def _suspects_in_member(
+    column: PairedColumn, ours: TypeRows, theirs: TypeRows, rows: _RowPairing
+) -> Iterator[_Suspects]:
+    """Yield the paired rows whose bytes differ in one member, with stand-ins where some will do."""
+    our_values, their_values = ours.columns[column.key], theirs.columns[column.key]
+    our_cells = map(our_values.cells().__getitem__, rows.paired[0])
+    their_cells = map(their_values.cells().__getitem__, rows.paired[1])
+    differs = list(map(ne, our_cells, their_cells))
+    our_rows, their_rows = (list(compress(side, differs)) for side in rows.paired)
+    if not our_rows:
+        return
+    member = our_values.member
+    is_integer_list = member.form == Form.list and member.code in INTEGER_CODES
+    if member.width:
+        chosen = stand_ins.for_numbers(our_values, our_rows, their_values, their_rows)
+        yield _Suspects(column, our_rows, their_rows, chosen)
+    elif is_integer_list and (column.use is Use.judged or column.why == "ignore_order"):
+        yield from _split_by_order(
+            _Suspects(column, our_rows, their_rows), our_values, their_values
+        )
+    else:
+        yield _Suspects(column, our_rows, their_rows)
+
+
+def _split_by_order(lists: _Suspects, ours: MemberColumn, theirs: MemberColumn) -> list[_Suspects]:
+    """Return rows whose integer lists differ in two groups: just in their order, and in more."""
+    assert isinstance(ours.data, list) and isinstance(theirs.data, list)
+    reordered = _Suspects(lists.column, [], [], stand_ins=[0], is_of_order=True)
+    changed = _Suspects(lists.column, [], [])
+    for our_row, their_row in zip(lists.our_rows, lists.their_rows, strict=True):
+        is_reordered = stand_ins.are_reordered(
+            ours.data[our_row], theirs.data[their_row], ours.member.code
+        )
+        group = reordered if is_reordered else changed
+        group.our_rows.append(our_row)
+        group.their_rows.append(their_row)
+    return [group for group in (reordered, changed) if group.our_rows]
+
+
+def _only(frame: WholeFrame, kept: dict[str, set[int]]) -> dict[str, TypeRows]:
+    """Return a frame's types by key, each with just the rows that `kept` has. Blobs stay whole."""
+    return {
+        key: rows if rows.layout.is_blob else rows.only(sorted(kept[key]))
+        for key, rows in frame.types.items()
+        if rows.layout.is_blob or kept[key]
+    }

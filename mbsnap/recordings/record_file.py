@@ -1,0 +1,151 @@
+"""A recording as a file of records: each one's frame of tag, size and checksums."""
+
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO, NamedTuple
+from zlib import crc32
+
+from mbsnap.errors import MbsnapError
+from mbsnap.files import reading, too_large
+from mbsnap.recordings.records import Record, reader_for
+from mbsnap.zips import in_zip
+
+VERSION = 1
+_MAGIC = b"MBREC\r\n\x1a"
+_FILE_HEAD_SIZE = len(_MAGIC) + 4  # the version follows
+_RECORD_HEAD = struct.Struct("<4sIII")  # tag, the payload's size and CRC-32, the CRC-32 of those
+_PIECE = 1 << 18  # bytes to check at once, which are few enough to stay in the processor's cache
+
+
+class RecordPlace(NamedTuple):
+    """Where a record lies in its file, so that it can be read again."""
+
+    start: int
+    head_checksum: int  # which tells whether it is still the same record
+
+
+class RecordFile:
+    """A recording on disk or in a zip. It is open only while it is being read."""
+
+    def __init__(self, path: str, limit: int) -> None:
+        """Prepare to read a file, in which no record may have more bytes than `limit`."""
+        self.path, self.limit = path, limit
+        self.sound_size = 0  # where the last whole record ends, once all have been read
+        self.has_torn_end = False  # whether part of another follows it
+        self._zipped = None
+        if place := in_zip(path):
+            from mbsnap.recordings.zipped import ZippedFile  # which most runs never need
+
+            self._zipped = ZippedFile(path, place, limit)
+
+    def records(self) -> Iterator[tuple[RecordPlace, Record]]:
+        """Yield every record in order, up to where the file ends or is cut off.
+
+        Each one's checksums are checked first. Raise MbsnapError for any damage.
+        """
+        with self._opened() as stream:
+            try:
+                self._check_file_head(stream.read(_FILE_HEAD_SIZE))
+                self.sound_size = _FILE_HEAD_SIZE
+                while placed_record := self._next_record(stream):
+                    yield placed_record
+                self.has_torn_end = stream.tell() > self.sound_size
+            except MbsnapError:
+                while self._zipped and stream.read(_PIECE):
+                    pass  # if the zip itself is damaged, this raises an error that says so
+                raise
+
+    @contextmanager
+    def payload(self, place: RecordPlace) -> Iterator[tuple[BinaryIO, int]]:
+        """Give the block a stream at the start of a record's payload, and that payload's size.
+
+        Its checksum has been checked before, so the block may read just the parts that it needs.
+        """
+        with self._opened() as stream:
+            stream.seek(place.start)
+            head = stream.read(_RECORD_HEAD.size).ljust(_RECORD_HEAD.size, b"\0")
+            _, size, _, head_checksum = _RECORD_HEAD.unpack(head)
+            if head_checksum != place.head_checksum:
+                raise self.changed()
+            yield stream, size
+
+    def damaged(self, start: int, why: str) -> MbsnapError:
+        """Return the error for the record that starts at this byte. `why` says what is wrong."""
+        cause = f"a record is damaged ({why}); copy the file again"
+        return MbsnapError(cause, self.path, f"byte {start}")
+
+    def changed(self) -> MbsnapError:
+        """Return the error for a record that is no longer what it was when it was first read."""
+        return MbsnapError("it has changed while it was read; run this again", self.path)
+
+    @contextmanager
+    def _opened(self) -> Iterator[BinaryIO]:
+        """Give the block a stream of the file from its start, and close that afterwards."""
+        with (
+            reading(self.path),
+            self._zipped.opened() if self._zipped else open(self.path, "rb") as stream,
+        ):
+            yield stream
+
+    def _check_file_head(self, head: bytes) -> None:
+        """Raise MbsnapError unless a file's first bytes are those of a recording of our version."""
+        if len(head) < _FILE_HEAD_SIZE or not head.startswith(_MAGIC):
+            raise MbsnapError("this is no recording, or its start is damaged", self.path, "byte 0")
+        version = int.from_bytes(head[len(_MAGIC) :], "little")
+        if version != VERSION:
+            cause = (
+                f"its format is version {version}, and this mbsnap reads {VERSION}; upgrade mbsnap"
+            )
+            raise MbsnapError(cause, self.path, f"byte {len(_MAGIC)}")
+
+    def _next_record(self, stream: BinaryIO) -> tuple[RecordPlace, Record] | None:
+        """Check and return the record after the last sound one, or None if the file ends in it."""
+        start = self.sound_size
+        head = stream.read(_RECORD_HEAD.size)
+        if len(head) < _RECORD_HEAD.size:
+            return None
+        tag, size, checksum, head_checksum = _RECORD_HEAD.unpack(head)
+        if crc32(head[:-4]) != head_checksum:
+            self._refuse_unless_zeros_follow(stream, len(head))
+            return None
+        if size > self.limit:
+            raise MbsnapError(too_large(self.limit), self.path, f"byte {start}")
+
+        reader = reader_for(tag)
+        needed = stream.read(size if reader.needs is None else min(size, reader.needs))
+        actual_checksum = _checksum_of_next(stream, size - len(needed), crc32(needed))
+        if actual_checksum is None:
+            return None
+        if actual_checksum != checksum:
+            self._refuse_unless_zeros_follow(stream, size)
+            return None
+        try:
+            record = reader.read(needed)
+        except (ValueError, struct.error) as error:
+            raise self.damaged(start, str(error)) from None
+        self.sound_size += len(head) + size
+        return RecordPlace(start, head_checksum), record
+
+    def _refuse_unless_zeros_follow(self, stream: BinaryIO, size: int) -> None:
+        """Raise for the last `size` bytes, whose checksum is wrong, unless the file ends in zeros.
+
+        After a power cut, a file may have its full length, with zeros for all that was not yet
+        written. They must start within those bytes.
+        """
+        least_zeros = _RECORD_HEAD.size
+        stream.seek(stream.tell() - least_zeros)
+        pieces = iter(lambda: stream.read(_PIECE), b"")
+        if size < least_zeros or any(piece.strip(b"\0") for piece in pieces):
+            raise self.damaged(self.sound_size, "its checksum is wrong")
+
+
+def _checksum_of_next(stream: BinaryIO, size: int, checksum: int) -> int | None:
+    """Return a CRC-32 continued over a stream's next `size` bytes, or None if it has fewer."""
+    while size:
+        piece = stream.read(min(size, _PIECE))
+        if not piece:
+            return None
+        checksum = crc32(piece, checksum)
+        size -= len(piece)
+    return checksum
