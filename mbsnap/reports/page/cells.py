@@ -113,26 +113,30 @@ class Cells:
 
     def _leaves_by_name(self, side: int, data: object) -> dict[str, _Leaf]:
         """Return the rows of one side's record, by their names in lower case. None has no rows."""
-        if data is None:
-            return {}
-        return {leaf.name.lower(): leaf for leaf in self._leaves(side, data, name="", key=())}
+        leaves: dict[str, _Leaf] = {}
+        if data is not None:
+            self._add_leaves(leaves, side, data, name="", key=())
+        return leaves
 
-    def _leaves(self, side: int, data: object, name: str, key: _Key) -> Iterator[_Leaf]:
-        """Yield a row for this data, or for each value inside it if it does not fit one cell.
+    def _add_leaves(
+        self, leaves: dict[str, _Leaf], side: int, data: object, name: str, key: _Key
+    ) -> None:
+        """Add a row to `leaves` for this data, or for each value inside it if it fits no cell.
 
         `name` and `key` lead from the record to the data, and `side` is the index of its snapshot.
         """
         text = self._text(side, data)
         if text is not None:
-            yield _Leaf(name.removeprefix(".") or "(all)", key, text)
+            name = name.removeprefix(".") or "(all)"
+            leaves[name.lower()] = _Leaf(name, key, text)
         elif isinstance(data, dict):
             for member, value in data.items():
                 if member != STRUCT_TYPE:
                     below = name + self._member_step(side, member)
-                    yield from self._leaves(side, value, below, (*key, member.lower()))
+                    self._add_leaves(leaves, side, value, below, (*key, member.lower()))
         elif isinstance(data, list):
             for item, below, key_step in _named_items(data, name):
-                yield from self._leaves(side, item, below, (*key, key_step))
+                self._add_leaves(leaves, side, item, below, (*key, key_step))
 
     def _member_step(self, side: int, member: str) -> str:
         """Return a member as a step of a row's name. A key that is a handle shows as its entity."""
@@ -143,10 +147,12 @@ class Cells:
 
     def _text(self, side: int, data: object) -> str | None:
         """Return one side's plain data as the text of a cell, or None if it takes several rows."""
-        if data == IGNORED or (isinstance(data, dict) and data.get(BODY) == IGNORED):
-            return IGNORED
         if isinstance(data, float):
             return brief_float(data, isinstance(data, Float32))
+        if type(data) is int:
+            return str(data)
+        if data == IGNORED or (isinstance(data, dict) and data.get(BODY) == IGNORED):
+            return IGNORED
         if isinstance(data, dict):
             if self._handles and (entity := self._handles.in_data(side, data)):
                 return entity.text
@@ -156,7 +162,7 @@ class Cells:
             return self._list_text(side, data)
         if isinstance(data, bytes):
             return data.hex(" ") or "no bytes"
-        return str(data) if type(data) is int else quoted(data)
+        return quoted(data)
 
     def _list_text(self, side: int, items: list[object]) -> str | None:
         """Return a short list of simple values as text, such as [1, 2]; None for any other list."""

@@ -83,9 +83,12 @@ class DrawnEntities:
 
     def _routes_to_positions(self, paired: PairedEntities) -> list[Route]:
         """Return the routes from an entity to its position: the server's, or else the client's."""
-        for holder, items in reversed(list(zip(paired.holders, paired.items, strict=True))):
-            if holder and (routes := self._locator.routes(holder, items)):
-                return routes
+        client, server = paired.holders[CLIENT], paired.holders[SERVER]
+        if server and (routes := self._locator.routes(server, paired.items[SERVER])):
+            return routes
+        if client and self._source.is_compared:
+            # A search that finds nothing reads every byte, so it skips what the server has too.
+            return self._locator.routes(client, paired.unlike_the_servers())
         return []
 
     def _thinned(self, paired: PairedEntities, has_positions: bool) -> list[EntityAt]:

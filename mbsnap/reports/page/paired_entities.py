@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from mbsnap.comparison.lists import Paired
 from mbsnap.comparison.maps import MapEntries
 from mbsnap.comparison.pairing import Pairing, pair_members
 from mbsnap.reports.page.entity_search import entities_to_draw
@@ -67,8 +68,9 @@ class PairedEntities(ABC):
     def _position_of(self, side: int, step: Step) -> int | None:
         """Return where a side has the entity that a step of a finding's path names, or None."""
 
+    @property
     @abstractmethod
-    def _comparers_pairing(self) -> Pairing:
+    def _pairing(self) -> Pairing:
         """Return how the comparer pairs the client's entities with the server's."""
 
     def path_of(self, entity: EntityAt) -> str:
@@ -117,6 +119,13 @@ class PairedEntities(ABC):
         sides = zip(self.items, positions, strict=True)
         return [None if position is None else items[position] for items, position in sides]
 
+    def unlike_the_servers(self) -> Column:
+        """Return the client's entities that have no partner, or other bytes than their partner."""
+        client, server = self.items
+        pairing = self._pairing
+        differing = [ours for ours, _ in client.differing(server, pairing.pairs)]
+        return client.take(sorted([*differing, *pairing.lone[CLIENT]]))
+
     def on_each_side(self, entity: EntityAt) -> list[int | None]:
         """Return an entity's position among each side's entities, or None where a side lacks it."""
         if not self._source.is_compared:
@@ -128,7 +137,7 @@ class PairedEntities(ABC):
     @cached_property
     def _partners(self) -> dict[int, int]:
         """Return the client's position of each entity that both sides have, by the server's."""
-        return {server: client for client, server in self._comparers_pairing().pairs}
+        return {server: client for client, server in self._pairing.pairs}
 
 
 class _PairedList(PairedEntities):
@@ -142,8 +151,10 @@ class _PairedList(PairedEntities):
     @cached_property
     def _comparers_steps(self) -> Sequence[Steps]:
         """Return the steps by which the comparer names each side's entities, --key included."""
-        pairer = self._source.comparer.pairer
-        return pairer.steps(self.items[CLIENT], self.items[SERVER], self.type, self.path)
+        if self._source.is_compared:
+            return self._paired.steps
+        [items] = self.items
+        return self._source.comparer.pairer.steps(items, items, self.type, self.path)
 
     @cached_property
     def _steps(self) -> Sequence[Steps]:
@@ -190,13 +201,19 @@ class _PairedList(PairedEntities):
             for steps in self._steps
         ]
 
-    def _comparers_pairing(self) -> Pairing:
-        """Return how the comparer pairs the two lists: by id, and otherwise by content."""
+    @cached_property
+    def _paired(self) -> Paired:
+        """Return how the comparer names and pairs the two lists: by id, or else by content."""
         wire_types = [holder.value.codec.type.name for holder in self.holders if holder]
         is_fixed = FIXED_ARRAY in (self._holder_type.name, *wire_types)
         client, server = self.items
         pairer = self._source.comparer.pairer
-        return pairer.pair(client, server, self.type, self.path, is_fixed).pairing
+        return pairer.pair(client, server, self.type, self.path, is_fixed)
+
+    @property
+    def _pairing(self) -> Pairing:
+        """Return which items of the two lists the comparer takes for the same entity."""
+        return self._paired.pairing
 
 
 class _PairedMap(PairedEntities):
@@ -244,7 +261,8 @@ class _PairedMap(PairedEntities):
             for steps in self._steps
         ]
 
-    def _comparers_pairing(self) -> Pairing:
+    @cached_property
+    def _pairing(self) -> Pairing:
         """Return how the comparer pairs the keys: as members' names in objects, or as a map's."""
         comparer = self._source.comparer
         client, server = (holder.value if holder else None for holder in self.holders)

@@ -12,6 +12,7 @@ from mbsnap.values.names import fold
 from mbsnap.values.places import Place
 from mbsnap.values.routes import Follower, Route, routes_in, samples
 from mbsnap.values.spelling import scalar
+from mbsnap.values.word_search import range_may_hold_word
 
 NO_POSITION: list[object] = [None] * 3
 
@@ -50,6 +51,8 @@ class Locator:
         They are all that end as the pattern does, or else the shortest to a vector of the
         likeliest name. `holder` is the list, map or object that the entities are in.
         """
+        if not self._may_have_a_name(entities):
+            return []
         if self._ending is None:
             for name in self.names:
                 if routes := self._routes_to_vectors(holder, entities, name):
@@ -61,6 +64,13 @@ class Locator:
             for route in self._routes_to_vectors(holder, entities, self.names[0])
             if self._ending.names(path_along(any_entity, route))
         ]
+
+    def _may_have_a_name(self, entities: Column) -> bool:
+        """Return False if the entities' bytes hold none of the names, which one pass can tell."""
+        if not entities:
+            return False
+        start, end = entities.starts[0], entities.ends[-1]
+        return range_may_hold_word(entities.codecs[0], start, end, self.names)
 
     def _routes_to_vectors(self, holder: Place, entities: Column, name: str) -> list[Route]:
         """Return the routes to vectors of this name in a sample of the entities, shortest first."""
