@@ -91,6 +91,7 @@ class Schedule:
         """Yield a client's frames in runs that have one mark in its survey, while it is wanted."""
         survey, start = self._surveys[client], 0
         for mark, marks in groupby(survey.marks):
+            run_start = survey.numbers[start]
             longest = self._longest_stretch(client, differs=bool(mark))
             while length := len(list(islice(marks, longest))):
                 numbers = survey.numbers[start : start + length]
@@ -98,9 +99,13 @@ class Schedule:
                 yield _Stretch(numbers[0], client, numbers)
                 if not self._is_wanted(client):
                     return
-                # It is still wanted, so this mark may be harmless, as a checkpoint of its own is.
-                if length == longest and longest > BLIP:
-                    longest *= 2
+                if longest == BLIP + 1 and self._has_passed(client, run_start):
+                    longest = None  # the mark is harmless, as a checkpoint of its own is
+
+    def _has_passed(self, client: str, number: int) -> bool:
+        """Return whether a client has been compared as far as this frame, and is in no episode."""
+        track = self._tracks[client]
+        return bool(track.compared) and track.compared[-1] >= number and track.parting is None
 
     def _longest_stretch(self, client: str, differs: bool) -> int | None:
         """Return how many frames with one mark the first may stand for, or None for all."""
