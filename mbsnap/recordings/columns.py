@@ -1,11 +1,13 @@
 """Reads a whole frame as the recorder stores it: each type's ids, and a column for each member."""
 
+import struct
 from array import array
 from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from io import SEEK_CUR, BytesIO
 from itertools import accumulate, pairwise
-from typing import BinaryIO, NamedTuple
+from operator import itemgetter
+from typing import BinaryIO, Literal, NamedTuple
 
 from mbsnap.errors import MbsnapError
 from mbsnap.files import too_large
@@ -15,7 +17,8 @@ from mbsnap.recordings.records import FRAME_HEAD, FrameRecord
 
 _UNCOMPRESSED, _LZ4_BLOCK = 0, 1  # any other compression says what it is in its first bytes
 _NUMBER = 4  # bytes in an id, a count or a size
-_UNSIGNED = {1: "B", 2: "H", 4: "I", 8: "Q"}  # the array module's codes, by size
+# The code of an unsigned integer in the array and struct modules, by its size.
+_UNSIGNED: dict[int, Literal["B", "H", "I", "Q"]] = {1: "B", 2: "H", 4: "I", 8: "Q"}
 
 
 class MemberColumn(NamedTuple):
@@ -35,10 +38,9 @@ class MemberColumn(NamedTuple):
 
     def only(self, rows: Sequence[int]) -> "MemberColumn":
         """Return the column of just these rows."""
-        data, width = self.data, self.member.width or 1
-        if isinstance(data, list):
-            return self._replace(data=[data[row] for row in rows])
-        return self._replace(data=b"".join([data[row * width : (row + 1) * width] for row in rows]))
+        if isinstance(self.data, list):
+            return self._replace(data=list(map(self.data.__getitem__, rows)))
+        return self._replace(data=_values_in(self.data, self.member.width or 1, rows))
 
 
 class TypeRows(NamedTuple):
@@ -51,7 +53,9 @@ class TypeRows(NamedTuple):
     def only(self, rows: Sequence[int]) -> "TypeRows":
         """Return just these rows."""
         columns = {key: column.only(rows) for key, column in self.columns.items()}
-        return TypeRows(self.layout, array("i", map(self.ids.__getitem__, rows)), columns)
+        return TypeRows(
+            self.layout, array("i", _values_in(self.ids.tobytes(), _NUMBER, rows)), columns
+        )
 
 
 class WholeFrame(NamedTuple):
@@ -175,3 +179,13 @@ def _read_columns(
 def _split(data: bytes, sizes: Sequence[int]) -> list[bytes]:
     """Return some bytes cut into pieces of these sizes."""
     return [data[start:end] for start, end in pairwise(accumulate(sizes, initial=0))]
+
+
+def _values_in(data: bytes, width: int, rows: Sequence[int]) -> bytes:
+    """Return the values in these rows of a column, in which each takes `width` bytes."""
+    if isinstance(rows, range) and rows.step == 1:
+        return data[rows.start * width : rows.stop * width]
+    if width in _UNSIGNED and len(rows) > 1:  # several times as quick as slicing out each value
+        code = _UNSIGNED[width]
+        return struct.pack(f"{len(rows)}{code}", *itemgetter(*rows)(memoryview(data).cast(code)))
+    return b"".join([data[row * width : (row + 1) * width] for row in rows])

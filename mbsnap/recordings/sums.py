@@ -5,11 +5,12 @@ reads 0, 0, 7, 7, 9 has the mask 0b10100, with a bit for each moment of change, 
 9. All the masks come first, and then the sums, a column at a time.
 """
 
+import re
 import struct
 from array import array
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
-from itertools import accumulate, chain, groupby, pairwise, repeat
+from itertools import accumulate, chain, pairwise, repeat
 from operator import sub
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ ABSENT = -1
 _CELL = 8  # bytes in a mask, and in a pair of sums
 _COUNTED_TOGETHER = 64  # columns; finding where one's sums start counts the bits of at most so many
 _PLANNED_TOGETHER = 8  # columns: so few that their masks recur, and a plan for them is used again
+_RUNS_OF_ONE_CODE = re.compile("s+|x+").findall
 
 
 class ColumnRun(NamedTuple):
@@ -138,7 +140,12 @@ def _set_bits(data: bytes) -> int:
 
 def _positions_of_bits(mask: int) -> list[int]:
     """Return the positions of the bits that are set in a mask: [2, 4] for 0b10100."""
-    return [position for position in range(mask.bit_length()) if mask >> position & 1]
+    positions = []
+    while mask:
+        lowest = mask & -mask
+        positions.append(lowest.bit_length() - 1)
+        mask ^= lowest
+    return positions
 
 
 @lru_cache(maxsize=4096)
@@ -161,9 +168,9 @@ def _plan_for_group(masks: bytes, wanted: int) -> tuple[bytes, str]:
 
     That is their new masks, and a struct format that takes the sums to keep and skips the others.
     """
-    plans = [_plan_for_column(mask, wanted) for mask in array("Q", masks)]
-    codes = groupby("".join([codes for _, codes in plans]))
-    sums_format = "".join([f"{_CELL * len(list(run))}{code}" for code, run in codes])
+    plans = list(map(_plan_for_column, array("Q", masks), repeat(wanted)))
+    runs = _RUNS_OF_ONE_CODE("".join([codes for _, codes in plans]))
+    sums_format = "".join([f"{_CELL * len(run)}{run[0]}" for run in runs])
     return array("Q", [mask for mask, _ in plans]).tobytes(), sums_format
 
 

@@ -8,24 +8,27 @@ shape, and most have one size.
 
 import struct
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import groupby, repeat
+from collections.abc import Iterable, Iterator, Set
+from itertools import compress, count, groupby, repeat
+from operator import not_
 
 from msgpack import Packer, packb
 
+from mbsnap import shortcuts
 from mbsnap.errors import MbsnapError
 from mbsnap.files import too_large
 from mbsnap.formats.detect import read_document
 from mbsnap.formats.document import ReadOptions
+from mbsnap.recordings.archetypes import Archetype, large_archetypes
 from mbsnap.recordings.columns import MemberColumn, TypeRows, WholeFrame
-from mbsnap.recordings.layouts import ENTITIES, FRAGMENTS, Form
+from mbsnap.recordings.layouts import ENTITIES, FRAGMENTS, Form, RecordedMember
 from mbsnap.recordings.recording import Recording
 from mbsnap.values.canonical import canonical_batch
 from mbsnap.values.declared import OPEN, Definitions
 from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.steps import ENTITY_ID, NO_ID
 
-# A piece of every row of a type: the same bytes for all, or else a member's value in each.
+# A piece of every row of a type or an archetype: the same bytes in all, or a member's values.
 _Piece = bytes | MemberColumn
 _Struct = dict[str, "_Struct | _Piece"]
 
@@ -33,8 +36,10 @@ _Struct = dict[str, "_Struct | _Piece"]
 _MARKERS = dict(zip("bBhHiIqQfd", b"\xd0\xcc\xd1\xcd\xd2\xce\xd3\xcf\xca\xcb", strict=True))
 _AS_BOOL = b"\xc2" + b"\xc3" * 255  # for bytes.translate
 _LONGEST_SHORT_LIST = 15  # items, which its first byte can count
-_BEFORE_ID: bytes = b"\x82" + packb(ENTITY_ID) + bytes([_MARKERS["i"]])
+_BEFORE_ID: bytes = b"\x82" + packb(ENTITY_ID)
 _AFTER_ID: bytes = packb(FRAGMENTS)
+_PACKED_ID = struct.Struct(">Bi")  # with its marker
+_ID_MEMBER = RecordedMember((ENTITY_ID,), Form.value, code="i", offset=0, size=4)
 
 
 def as_msgpack(frame: WholeFrame, recording: Recording, schema: Definitions) -> bytes:
@@ -68,28 +73,53 @@ def _entity_list(types: list[TypeRows], other_ids: Iterable[Iterable[int]]) -> l
     Nothing says which rows of a repeated id belong together, so they are all one entity's. Each row
     with the id -1 is an entity by itself, at the end. Those in `other_ids` may have no fragments.
     """
-    fragments: dict[int, list[bytes]] = defaultdict(list)
+    entities: dict[int, bytes] = {}
+    if shortcuts.enabled:
+        for archetype in large_archetypes(types):
+            entities.update(zip(archetype.ids, _packed_entities(archetype), strict=True))
+    fragments = _fragments_by_id(types, but_for=entities.keys())
+    without_id = [_entity(NO_ID, [fragment]) for fragment in fragments.pop(NO_ID, [])]
+    for entity_id in set(fragments).union(*other_ids) - entities.keys() - {NO_ID}:
+        entities[entity_id] = _entity(entity_id, fragments.get(entity_id, []))
+    with_id = map(entities.__getitem__, sorted(entities))
+    return [_list_head(len(entities) + len(without_id)), *with_id, *without_id]
+
+
+def _fragments_by_id(types: list[TypeRows], but_for: Set[int]) -> dict[int, list[bytes]]:
+    """Return the fragments that each id has among these types, unless it is one of `but_for`."""
+    fragments = defaultdict(list)
+    rows_left: dict[bytes, list[int]] = {}  # for each distinct column of ids
     for rows in types:
-        packed: Iterable[tuple[int, bytes]] = zip(rows.ids, _packed_rows(rows), strict=True)
+        if but_for:
+            ids = rows.ids.tobytes()
+            if ids not in rows_left:
+                is_left = map(not_, map(but_for.__contains__, rows.ids))
+                rows_left[ids] = list(compress(count(), is_left))
+            rows = rows.only(rows_left[ids])
+        if not rows.ids:
+            continue
+        packed: Iterable[tuple[int, bytes]]
+        packed = zip(rows.ids, _rows(_fragment_pieces(rows), len(rows.ids)), strict=True)
         if len(set(rows.ids)) < len(rows.ids):
             packed = sorted(packed)  # so that the order in which a peer added them does not count
         for entity_id, fragment in packed:
             fragments[entity_id].append(fragment)
-    without_id = fragments.pop(NO_ID, [])
-    ids = sorted(set(fragments).union(*other_ids) - {NO_ID})
-
-    pieces = [_list_head(len(ids) + len(without_id))]
-    for entity_id in ids:
-        its_fragments = fragments[entity_id]
-        pieces.append(_entity_head(entity_id, len(its_fragments)))
-        pieces += its_fragments
-    head = _entity_head(NO_ID, 1)
-    return pieces + [head + fragment for fragment in without_id]
+    return fragments
 
 
-def _entity_head(entity_id: int, fragments: int) -> bytes:
-    """Return an entity as MessagePack, up to the first of so many fragments."""
-    return _BEFORE_ID + entity_id.to_bytes(4, signed=True) + _AFTER_ID + _list_head(fragments)
+def _entity(entity_id: int, fragments: list[bytes]) -> bytes:
+    """Return one entity as MessagePack, given its fragments."""
+    packed_id = _PACKED_ID.pack(_MARKERS["i"], entity_id)
+    return b"".join([_BEFORE_ID, packed_id, _AFTER_ID, _list_head(len(fragments)), *fragments])
+
+
+def _packed_entities(archetype: Archetype) -> Iterable[bytes]:
+    """Return each entity of an archetype as MessagePack, just as `_entity` would."""
+    ids = MemberColumn(_ID_MEMBER, archetype.ids.tobytes())
+    pieces: list[_Piece] = [_BEFORE_ID, ids, _AFTER_ID, _list_head(len(archetype.types))]
+    for rows in archetype.types:
+        pieces += _fragment_pieces(rows)
+    return _rows(pieces, len(archetype.ids))
 
 
 def _list_head(length: int) -> bytes:
@@ -99,8 +129,8 @@ def _list_head(length: int) -> bytes:
     return b"\xdd" + length.to_bytes(4)
 
 
-def _packed_rows(rows: TypeRows) -> Iterable[bytes]:
-    """Return each row of a type as a fragment in MessagePack, which names that type."""
+def _fragment_pieces(rows: TypeRows) -> Iterator[_Piece]:
+    """Return the pieces that make each row of a type a fragment, which names that type."""
     fragment: _Struct = {STRUCT_TYPE: packb(f"/Script/Recorded.{rows.layout.name}")}
     for column in rows.columns.values():
         *outer_names, name = column.member.names
@@ -110,13 +140,17 @@ def _packed_rows(rows: TypeRows) -> Iterable[bytes]:
             assert isinstance(inner, dict), "no member has the name of a nested struct"
             holder = inner
         holder[name] = column
+    return _pieces_of(fragment)
 
+
+def _rows(pieces: Iterable[_Piece], length: int) -> Iterable[bytes]:
+    """Return the bytes of `length` rows, each of which is made of these pieces."""
     parts: list[Iterable[bytes]] = []  # each has some bytes for every row
-    for has_one_size, pieces in groupby(_pieces_of(fragment), _has_one_size):
+    for has_one_size, run in groupby(pieces, _has_one_size):
         if has_one_size:
-            parts.append(_interleaved(list(pieces), len(rows.ids)))
+            parts.append(_interleaved(run, length))
         else:
-            parts += [_varying_values(piece) for piece in pieces if not isinstance(piece, bytes)]
+            parts += [_varying_values(piece) for piece in run if not isinstance(piece, bytes)]
     return parts[0] if len(parts) == 1 else map(b"".join, zip(*parts, strict=True))
 
 
@@ -136,8 +170,8 @@ def _has_one_size(piece: _Piece) -> bool:
     return isinstance(piece, bytes) or piece.member.width is not None
 
 
-def _interleaved(pieces: list[_Piece], count: int) -> tuple[bytes, ...]:
-    """Return `count` rows that are made of these pieces, none of which varies in size.
+def _interleaved(pieces: Iterable[_Piece], length: int) -> tuple[bytes, ...]:
+    """Return `length` rows that are made of these pieces, none of which varies in size.
 
     All rows start as one template. Each byte of each member is then copied into all of them with
     one slice, which is ten times as quick as packing each value.
@@ -159,10 +193,10 @@ def _interleaved(pieces: list[_Piece], count: int) -> tuple[bytes, ...]:
         for byte in range(width):  # MessagePack has the lowest byte last
             byte_columns[len(template) - 1 - byte] = data[byte::width]
 
-    rows = template * count
+    rows = template * length
     for position, byte_column in byte_columns.items():
         rows[position :: len(template)] = byte_column
-    return struct.Struct(f"{len(template)}s" * count).unpack(rows)
+    return struct.Struct(f"{len(template)}s" * length).unpack(rows)
 
 
 def _varying_values(column: MemberColumn) -> Iterator[bytes]:
