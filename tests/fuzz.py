@@ -83,27 +83,37 @@ def sources(data):
         Pattern(data[:40].decode("latin-1")).covers((member_step("A"), id_step("B", 1)))
 
 
+def with_right_checksums(data):
+    """Return a recording's bytes with each record's size and checksums made to fit its payload."""
+    mended, start = bytearray(data[:12]), 12
+    while start + 16 <= len(data):
+        tag, size = struct.unpack_from("<4sI", data, start)
+        payload = data[start + 16 : start + 16 + size]
+        head = tag + struct.pack("<II", len(payload), zlib.crc32(payload))
+        mended += head + struct.pack("<I", zlib.crc32(head)) + payload
+        start += 16 + len(payload)
+    return mended + data[start:]
+
+
 def recordings(data):
-    """Its records get their right checksums, or nothing would pass those."""
+    """Read the data as a recording in every way. Its checksums are mended, or none would pass."""
     import mbsnap
     from mbsnap.recordings.overview import overview
     from mbsnap.recordings.recording import Recording
     from mbsnap.reports import text
 
-    mended, at = bytearray(data[:12]), 12
-    while at + 16 <= len(data):
-        payload = data[at + 16 :][: int.from_bytes(data[at + 4 : at + 8], "little")]
-        head = data[at : at + 4] + struct.pack("<II", len(payload), zlib.crc32(payload))
-        mended += head + struct.pack("<I", zlib.crc32(head)) + payload
-        at += 16 + len(payload)
     with tempfile.TemporaryDirectory() as folder, suppress(mbsnap.MbsnapError):
-        (file := Path(folder, "a.mbrec")).write_bytes(mended + data[at:])
-        text.render(result := overview(Recording(str(file), 1 << 20)))
+        file = Path(folder, "a.mbrec")
+        file.write_bytes(with_right_checksums(data))
+        result = overview(Recording(str(file), 1 << 20))
+        text.render(result)
         for tick in result.whole_frames[:2]:
             with suppress(mbsnap.MbsnapError):
                 mbsnap.load(f"{file}@{tick}", max_size=1 << 20).to_python()
         assert mbsnap.timeline([file], file).summary["episodes"] == []
         mbsnap.timeline([file], EVERY_FORM, all=True).render()
+        # Under a tolerance, whole frames are first narrowed by their columns.
+        mbsnap.timeline([file], EVERY_FORM, tolerance=0.5).render()
 
 
 def seeds(target):
