@@ -87,7 +87,7 @@ class Surveyor:
         return (tick.unlike_checkpoints, *judged) if judged else tick.unlike_checkpoints
 
     def _watch(self, columns: set[PairedColumn]) -> None:
-        """From now on, take an interest in just these columns."""
+        """Make these the only columns whose differences are of interest."""
         self._watched = columns
         self._sweep.watch(columns)
 

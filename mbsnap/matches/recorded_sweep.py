@@ -65,7 +65,7 @@ class Sweep:
         self.watch(pair.columns.columns)
 
     def watch(self, columns: Collection[PairedColumn]) -> None:
-        """From now on, look for differences in just these columns. At first it watches them all."""
+        """Have `differences` look at just these columns from now on. At first it looks at all."""
         self._watched = set(columns)
         self._runs = column_runs(columns)
 

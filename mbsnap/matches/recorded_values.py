@@ -17,6 +17,7 @@ from mbsnap.recordings.whole_frames import as_msgpack
 from mbsnap.settings.run import Settings
 from mbsnap.snapshot import Snapshot
 from mbsnap.snapshot_diff import Diff, compare_snapshots
+from mbsnap.values.steps import NO_ID
 
 Frames = tuple[WholeFrame, WholeFrame]  # the client's and the server's
 
@@ -45,21 +46,42 @@ def diff_frames(
     Only the types of the difference's columns are compared. If the diff `is_for_diagnosis` and has
     findings, its comparer has those types in all entities, and otherwise perhaps in just a few.
     """
-    entities_differ = pairing.entities in difference.columns
-    wanted = {column.key for column in pairing.columns if column.use in SHOWN}
-    if shortcuts.enabled and not entities_differ:
-        types = {column.type_key for column in difference.columns}
-        wanted &= {column.key for column in pairing.columns if column.type_key in types}
-    frames = read_frame(difference.client, wanted), read_frame(difference.server, wanted)
+    if not shortcuts.enabled or pairing.entities in difference.columns:
+        every_type = {column.type_key for column in pairing.columns}
+        return _diff(_read_types(every_type, difference, pairing), difference, settings)
 
+    types = {column.type_key for column in difference.columns}
+    frames, diff = _read_types(types, difference, pairing), None
     layouts = [rows.layout for frame in frames for rows in frame.types.values()]
-    may_narrow = shortcuts.enabled and not entities_differ
     needs_all_entities = is_for_diagnosis and difference.judged
-    if may_narrow and not needs_all_entities and can_narrow(layouts, settings.comparison):
+    if not needs_all_entities and can_narrow(layouts, settings.comparison):
         narrower = FrameNarrower(frames, pairing, set(difference.columns), settings.comparison)
-        if diff := _narrowed_diff(narrower, difference, settings, is_for_diagnosis):
-            return diff
-    return _diff(frames, difference, settings)
+        diff = _narrowed_diff(narrower, difference, settings, is_for_diagnosis)
+    diff = diff or _diff(frames, difference, settings)
+
+    if any(map(_names_an_entity_by_position, diff.result.findings)):
+        # Its position counts the entities without an id that are of other types, too.
+        with_those = types | _types_with_rows_without_id(difference, pairing)
+        if with_those != types:
+            return _diff(_read_types(with_those, difference, pairing), difference, settings)
+    return diff
+
+
+def _read_types(types: set[str], difference: Difference, pairing: ColumnPairing) -> Frames:
+    """Return the types with these keys from a difference's two frames, without what is hidden."""
+    wanted = {
+        column.key for column in pairing.columns if column.use in SHOWN and column.type_key in types
+    }
+    return read_frame(difference.client, wanted), read_frame(difference.server, wanted)
+
+
+def _types_with_rows_without_id(difference: Difference, pairing: ColumnPairing) -> set[str]:
+    """Return the keys of the shown types that have a row with the id -1 in either frame."""
+    shown = {
+        column.key for column in pairing.columns if column.is_of_a_type and column.use in SHOWN
+    }
+    frames = read_frame(difference.client, shown), read_frame(difference.server, shown)
+    return {key for frame in frames for key, rows in frame.types.items() if NO_ID in rows.ids}
 
 
 def _narrowed_diff(

@@ -128,9 +128,9 @@ def _frame_reader(recorded: RecordedMoment) -> Iterator[_FrameReader]:
     if size > recording.limit:
         raise MbsnapError(too_large(recording.limit), recording.file, f"byte {frame.place.start}")
     try:
-        with recording.record_file.payload(frame.place) as (stream, stored_size):
+        with recording.record_file.payload_stream(frame.place) as stream:
             stream.seek(FRAME_HEAD.size, SEEK_CUR)
-            stored_size -= FRAME_HEAD.size
+            stored_size = frame.place.size - FRAME_HEAD.size
             if frame.head.compression != _UNCOMPRESSED:
                 data = _decompressed(stream.read(stored_size), frame.head)
                 stream, stored_size = BytesIO(data), len(data)

@@ -27,6 +27,7 @@ class Rhythm(NamedTuple):
 
     ticks: tuple[int, ...]  # each moment's, counted from the block's least tick
     checkpoints: tuple[str, ...]
+    distinct_ticks: tuple[int, ...]  # the same ticks in rising order, and once each
 
 
 class Block(NamedTuple):
@@ -41,7 +42,7 @@ class Block(NamedTuple):
     @property
     def greatest_tick(self) -> int:
         """Return the highest tick among its moments, which need not be that of the last."""
-        return self.least_tick + max(self.rhythm.ticks)
+        return self.least_tick + self.rhythm.distinct_ticks[-1]
 
 
 class TickSpan(NamedTuple):
@@ -50,6 +51,14 @@ class TickSpan(NamedTuple):
     first: int
     last: int
     blocks: list[Block]  # in the order of the file
+
+
+class _SpanIndex(NamedTuple):
+    """All the spans of a recording, in less memory than a TickSpan for each would take."""
+
+    blocks: list[Block]  # by their least tick
+    starts: Sequence[int]  # where each span starts among them, and then where the last one ends
+    last_ticks: Sequence[int]  # of each span
 
 
 class Moments:
@@ -69,7 +78,8 @@ class Moments:
         rhythm = self._rhythms.get((ticks, record.checkpoints))
         if not rhythm:
             names = record.checkpoints[:-1].decode(errors="backslashreplace").split("\0")
-            rhythm = self._rhythms[ticks, record.checkpoints] = Rhythm(ticks, tuple(names))
+            rhythm = Rhythm(ticks, tuple(names), tuple(sorted(set(ticks))))
+            self._rhythms[ticks, record.checkpoints] = rhythm
         self.blocks.append(Block(place, record.serial, self._count, least, rhythm))
         self._count += len(ticks)
 
@@ -113,11 +123,13 @@ class Moments:
     def ticks(self) -> Sequence[int]:
         """Return every tick that has a moment, in rising order and once each."""
         ticks = array("q")
-        for span in self.spans():
-            distinct = {
-                block.least_tick + tick for block in span.blocks for tick in set(block.rhythm.ticks)
-            }
-            ticks.extend(sorted(distinct))
+        for block in self._span_index.blocks:
+            own_ticks = [block.least_tick + tick for tick in block.rhythm.distinct_ticks]
+            if ticks and block.least_tick <= ticks[-1]:  # it overlaps the blocks before it
+                overlap = bisect_left(ticks, block.least_tick)
+                own_ticks = sorted({*ticks[overlap:], *own_ticks})
+                del ticks[overlap:]
+            ticks.fromlist(own_ticks)
         return ticks
 
     def spans(self, first: float = -inf, last: float = inf) -> Iterator[TickSpan]:
@@ -168,11 +180,8 @@ class Moments:
         return self._last_spans_moments.get(tick, [])
 
     @cached_property
-    def _span_index(self) -> tuple[list[Block], Sequence[int], Sequence[int]]:
-        """Return the blocks by rising tick, where each span starts among them, and its last tick.
-
-        The starts have one more item, which is where the last span ends.
-        """
+    def _span_index(self) -> _SpanIndex:
+        """Return the blocks sorted into spans. Those whose ticks overlap are in one span."""
         blocks = sorted(self.blocks, key=attrgetter("least_tick"))
         starts, last_ticks = array("q"), array("q")
         for index, block in enumerate(blocks):
@@ -182,7 +191,7 @@ class Moments:
                 starts.append(index)
                 last_ticks.append(block.greatest_tick)
         starts.append(len(blocks))
-        return blocks, starts, last_ticks
+        return _SpanIndex(blocks, starts, last_ticks)
 
 
 def _moments_by_tick(blocks: list[Block]) -> dict[int, list[tuple[int, str]]]:

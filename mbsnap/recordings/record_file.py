@@ -16,12 +16,14 @@ _MAGIC = b"MBREC\r\n\x1a"
 _FILE_HEAD_SIZE = len(_MAGIC) + 4  # the version follows
 _RECORD_HEAD = struct.Struct("<4sIII")  # tag, the payload's size and CRC-32, the CRC-32 of those
 _PIECE = 1 << 18  # bytes to check at once, which are few enough to stay in the processor's cache
+_READ_AHEAD = 1 << 16  # bytes, so that a run of small records need not each open the file
 
 
 class RecordPlace(NamedTuple):
     """Where a record lies in its file, so that it can be read again."""
 
     start: int
+    size: int  # of its payload
     head_checksum: int  # which tells whether it is still the same record
 
 
@@ -33,6 +35,7 @@ class RecordFile:
         self.path, self.limit = path, limit
         self.sound_size = 0  # where the last whole record ends, once all have been read
         self.has_torn_end = False  # whether part of another follows it
+        self._window_start, self._window = 0, b""  # the bytes that were last read again
         self._zipped = None
         if place := in_zip(path):
             from mbsnap.recordings.zipped import ZippedFile  # which most runs never need
@@ -56,19 +59,25 @@ class RecordFile:
                     pass  # if the zip itself is damaged, this raises an error that says so
                 raise
 
-    @contextmanager
-    def payload(self, place: RecordPlace) -> Iterator[tuple[BinaryIO, int]]:
-        """Give the block a stream at the start of a record's payload, and that payload's size.
+    def payload(self, place: RecordPlace) -> bytes:
+        """Return the payload of a record that has been checked before."""
+        length = _RECORD_HEAD.size + place.size
+        start = place.start - self._window_start
+        if start < 0 or start + length > len(self._window):
+            with self._opened() as stream:
+                stream.seek(place.start)
+                self._window = stream.read(max(length, _READ_AHEAD))
+            self._window_start, start = place.start, 0
+        self._check_unchanged(self._window[start : start + _RECORD_HEAD.size], place)
+        return self._window[start + _RECORD_HEAD.size : start + length]
 
-        Its checksum has been checked before, so the block may read just the parts that it needs.
-        """
+    @contextmanager
+    def payload_stream(self, place: RecordPlace) -> Iterator[BinaryIO]:
+        """Give the block a stream at the start of a record's payload, to read parts of it."""
         with self._opened() as stream:
             stream.seek(place.start)
-            head = stream.read(_RECORD_HEAD.size).ljust(_RECORD_HEAD.size, b"\0")
-            _, size, _, head_checksum = _RECORD_HEAD.unpack(head)
-            if head_checksum != place.head_checksum:
-                raise self.changed()
-            yield stream, size
+            self._check_unchanged(stream.read(_RECORD_HEAD.size), place)
+            yield stream
 
     def damaged(self, start: int, why: str) -> MbsnapError:
         """Return the error for the record that starts at this byte. `why` says what is wrong."""
@@ -87,6 +96,11 @@ class RecordFile:
             self._zipped.opened() if self._zipped else open(self.path, "rb") as stream,
         ):
             yield stream
+
+    def _check_unchanged(self, head: bytes, place: RecordPlace) -> None:
+        """Raise MbsnapError unless the bytes just read at a place are still that record's head."""
+        if crc32(head[:-4]) != place.head_checksum:
+            raise self.changed()
 
     def _check_file_head(self, head: bytes) -> None:
         """Raise MbsnapError unless a file's first bytes are those of a recording of our version."""
@@ -125,7 +139,7 @@ class RecordFile:
         except (ValueError, struct.error) as error:
             raise self.damaged(start, str(error)) from None
         self.sound_size += len(head) + size
-        return RecordPlace(start, head_checksum), record
+        return RecordPlace(start, size, head_checksum), record
 
     def _refuse_unless_zeros_follow(self, stream: BinaryIO, size: int) -> None:
         """Raise for the last `size` bytes, whose checksum is wrong, unless the file ends in zeros.

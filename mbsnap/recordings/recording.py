@@ -134,11 +134,10 @@ class Recording:
         if block.place not in at_hand:
             if len(at_hand) == _BLOCKS_AT_HAND:
                 del at_hand[next(iter(at_hand))]
-            with self.record_file.payload(block.place) as (stream, size):
-                try:
-                    at_hand[block.place] = SumsRecord.read(stream.read(size))
-                except (ValueError, struct.error):
-                    raise self.record_file.changed() from None
+            try:
+                at_hand[block.place] = SumsRecord.read(self.record_file.payload(block.place))
+            except (ValueError, struct.error):
+                raise self.record_file.changed() from None
         return at_hand[block.place]
 
     def row(self, moment: int) -> list[int]:

@@ -19,7 +19,6 @@ from typing import NamedTuple
 ABSENT = -1
 
 _CELL = 8  # bytes in a mask, and in a pair of sums
-_COUNTED_TOGETHER = 64  # columns; finding where one's sums start counts the bits of at most so many
 _PLANNED_TOGETHER = 8  # columns: so few that their masks recur, and a plan for them is used again
 _RUNS_OF_ONE_CODE = re.compile("s+|x+").findall
 
@@ -37,6 +36,7 @@ class SumsTable:
 
     def __init__(self, masks: bytes, sums: bytes, moments: int) -> None:
         self._masks, self._sums, self.moments = masks, sums, moments
+        self._last_end = 0, 0  # a column, and the byte at which its sums start
 
     @staticmethod
     def read(data: bytes, start: int, columns: int, moments: int) -> tuple["SumsTable", int]:
@@ -108,22 +108,13 @@ class SumsTable:
         masks = self._masks[_CELL * first : _CELL * end].rstrip(b"\0")  # as if it lacked those
         if not masks:
             return b"", b""
-        return masks, self._sums[self._sums_start(first) : self._sums_start(end)]
-
-    def _sums_start(self, column: int) -> int:
-        """Return the byte at which a column's sums start among all the sums."""
-        if column >= self.columns:
-            return len(self._sums)
-        group, within = divmod(column, _COUNTED_TOGETHER)
-        changes = _set_bits(self._masks[_CELL * (column - within) : _CELL * column])
-        return _CELL * (changes + (self._changes_before_groups[group] if group else 0))
-
-    @cached_property
-    def _changes_before_groups(self) -> list[int]:
-        """Return how many sums are stored before each group of columns that is counted together."""
-        size = _CELL * _COUNTED_TOGETHER
-        groups = (self._masks[start : start + size] for start in range(0, len(self._masks), size))
-        return list(accumulate(map(_set_bits, groups), initial=0))
+        # Ranges are mostly asked for in order, so count on from the last one if possible.
+        column, start = self._last_end if self._last_end[0] <= first else (0, 0)
+        if column < first:
+            start += _CELL * _set_bits(self._masks[_CELL * column : _CELL * first])
+        stop = start + _CELL * _set_bits(masks)
+        self._last_end = end, stop
+        return masks, self._sums[start:stop]
 
     @cached_property
     def _unpacked(self) -> tuple[list[tuple[int, int]], "array[int]"]:

@@ -113,3 +113,15 @@ def test_a_fragment_that_repeats_its_entitys_id_goes_by_its_type(record, tmp_pat
         {"Entities": [entity(7, fragment("Health", UniqueID=7, Value=value))]} for value in (6, 5)
     )
     assert diff(tmp_path, *dumps).places == places
+
+
+@pytest.mark.parametrize(("other", "code"), [("Spark", 0), ("Shot", 1)])
+def test_calibrate_judges_a_lone_entity_after_a_thousand_lone_fragments(other, code, tmp_path):
+    """Only the first thousand findings hold their values, so calibrate must look this one up."""
+    shot = entity(-1, fragment("Shot", Damage=1))
+    units = [entity(number, fragment("Unit", Hp=50)) for number in range(1001)]
+    dressed = [entity(number, fragment("Unit", Hp=50), fragment("Look")) for number in range(1001)]
+    client = write(tmp_path / "client", {"Entities": [*dressed, shot, entity(-1, fragment(other))]})
+    server = write(tmp_path / "server", {"Entities": [*units, shot]})
+    result = run("calibrate", client, server)
+    assert (result.code, "_structType=Spark" in result.out) == (code, code == 0)
