@@ -101,7 +101,7 @@ class DrawnEntities:
         end = count if has_positions else min(count, _MOST_UNPLACED)
         kept = set(range(0, end, self.layer.stride))
         if len(kept) < count:
-            ids = paired.ids[SERVER]
+            ids = paired.servers_ids()
             self.layer.thinned_ids += ids
             kept.update(position for position, id_ in enumerate(ids) if id_ in self._followed)
         return [EntityAt(SERVER, position) for position in kept]
@@ -132,7 +132,7 @@ class DrawnEntities:
             for side, index in indexes.items()
         ]
         record = Sides(partial(paired.values, entity), paired.type, path)
-        id_ = paired.ids[entity.side][entity.position]
+        id_ = paired.id_of(entity)
         if id_ is None:
             return Unit(paired.path_of(entity), states, findings, record, is_path=True)
         return Unit(id_, states, findings, record)

@@ -55,10 +55,13 @@ class PairedEntities(ABC):
     def items(self) -> list[Column]:
         """Return each side's entities, unread. A side that lacks the list or map has none."""
 
-    @property
     @abstractmethod
-    def ids(self) -> list[Sequence[str | None]]:
-        """Return what the findings call each entity of each side; None if they go by position."""
+    def id_of(self, entity: EntityAt) -> str | None:
+        """Return what the findings call an entity, or None if they go by its position."""
+
+    @abstractmethod
+    def servers_ids(self) -> list[str | None]:
+        """Return what `id_of` would for each of the server's entities, but far quicker."""
 
     @abstractmethod
     def step_to(self, entity: EntityAt) -> Step:
@@ -177,10 +180,13 @@ class _PairedList(PairedEntities):
             return list(self._steps)
         return self._steps_by(ENTITY_ID)
 
-    @cached_property
-    def ids(self) -> list[Sequence[str | None]]:
-        """Return each side's ids as its steps have them: "7" for [UniqueID=7], and None for [7]."""
-        return [list(map(_id_text, steps.ids)) for steps in self._steps]
+    def id_of(self, entity: EntityAt) -> str | None:
+        """Return the id in the step to an entity: "7" for [UniqueID=7], and None for [7]."""
+        return _id_text(self._steps[entity.side].ids[entity.position])
+
+    def servers_ids(self) -> list[str | None]:
+        """Return the id in the step to each of the server's entities, or None where it has none."""
+        return list(map(_id_text, self._steps[SERVER].ids))
 
     def step_to(self, entity: EntityAt) -> Step:
         """Return the comparer's step to an entity, such as [UniqueID=7] or [3]."""
@@ -236,10 +242,13 @@ class _PairedMap(PairedEntities):
         key_type, schema = self._holder_type.key_type, self._source.schema
         return [[key_step(key, key_type, schema) for key in map_.keys] for map_ in self._maps]
 
-    @cached_property
-    def ids(self) -> list[Sequence[str | None]]:
-        """Return each side's keys as text."""
-        return [[step.name for step in steps] for steps in self._steps]
+    def id_of(self, entity: EntityAt) -> str:
+        """Return an entity's key as text."""
+        return self.step_to(entity).name
+
+    def servers_ids(self) -> list[str | None]:
+        """Return the keys of the server's map as text."""
+        return [step.name for step in self._steps[SERVER]]
 
     def step_to(self, entity: EntityAt) -> Step:
         """Return the step to an entity by its key, such as ["17"]."""
@@ -247,7 +256,7 @@ class _PairedMap(PairedEntities):
 
     def unique_id(self, entity: EntityAt) -> str:
         """Return an entity's UniqueID, or else its key, which stands in for a missing one."""
-        return super().unique_id(entity) or self.step_to(entity).name
+        return super().unique_id(entity) or self.id_of(entity)
 
     def _position_of(self, side: int, step: Step) -> int | None:
         """Return where a side has the key that ["17"] or .Hero names, or None if it lacks that."""
