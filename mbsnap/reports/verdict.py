@@ -155,7 +155,10 @@ def _divergence(result: TimelineResult) -> str:
             f"the first lasting divergence is at {_start_of(lead)}"
         )
     text = f"Diverges at {_start_of(lead)}; {_what_matches_before(lead)}"
-    return f"{text}, but for known faults" if result.baselined else text
+    known_from = result.first_baselined_frame
+    if known_from is not None and known_from <= lead.first_frame:
+        return f"{text}, but for known faults"
+    return text
 
 
 def _start_of(episode: Episode) -> str:

@@ -95,6 +95,7 @@ class TimelineResult(DiffResult):
     followed: dict[str, Followed] = field(default_factory=dict)  # by client
     early_ends: dict[str, int] = field(default_factory=dict)  # the last frame, by peer
     unjudged: int = 0  # members whose sums differ, perhaps only in what the user hides
+    first_baselined_frame: int | None = None  # the first in which a baseline hid a finding
     has_checksums: bool = False  # so that a row may stand for many frames, and one file for all
     caveat_of_no_decoding: str | None = None  # if no frame had to be opened, and that is notable
 
@@ -202,6 +203,10 @@ class TimelineResult(DiffResult):
         self.followed |= other.followed
         self.early_ends |= other.early_ends
         self.unjudged += other.unjudged
+        baselined = {self.first_baselined_frame, other.first_baselined_frame}
+        self.first_baselined_frame = min(
+            (frame for frame in baselined if frame is not None), default=None
+        )
         self.has_checksums |= other.has_checksums
         self.caveat_of_no_decoding = self.caveat_of_no_decoding or other.caveat_of_no_decoding
 

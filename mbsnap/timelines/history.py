@@ -20,6 +20,7 @@ class History:
         self.rows: list[ComparedFrame] = []
         self.watched: list[Watched] = []
         self.counts = DiffResult("timeline")  # of what was hidden, with the caveats
+        self.first_baselined_frame: int | None = None
         self.unused = UnusedPatterns()
         # By client: the files that could not be read, after some client had diverged.
         self.passed_over: dict[str, list[Finding]] = {client: [] for client in clients}
@@ -50,6 +51,8 @@ class History:
         verdict = self._judge(compared)
         diff = verdict.diff
         self.counts.add_counts(diff)
+        if diff.baselined and self.first_baselined_frame is None:
+            self.first_baselined_frame = verdict.stretch[0]
         if diff.unreadable:
             self._add_unreadable(track.client, verdict)
             return verdict
@@ -110,8 +113,8 @@ class History:
             if track.latest and track.latest.stretch[-1] >= number
         }
         differing = [client for client, count in errors.items() if count]
-        # A frame that a diverged client lacks says nothing about that client.
-        is_any_diverged = any(track.parting and track.is_followed for track in self.tracks.values())
+        # A frame says nothing about a diverged client that lacks it, or is no longer followed.
+        is_any_diverged = any(track.parting for track in self.tracks.values())
         if differing or (errors and not is_any_diverged):
             self.rows.append(ComparedFrame(number, sum(errors.values()), differing))
 

@@ -116,6 +116,7 @@ def _what_was_compared(match: Match, history: History, surveys: Iterable[Survey]
             peer: match.own_number(peer, last) for peer, last in last_frames.items() if last < end
         },
         has_checksums=not match.source.has_file_per_frame,
+        first_baselined_frame=history.first_baselined_frame,
         frames=history.rows,
     )
     result.add_counts(history.counts)

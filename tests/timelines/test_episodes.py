@@ -48,8 +48,22 @@ def test_the_summary_counts_every_frame_that_was_compared(tmp_path):
         "odd_one": "a",
     }
     assert {key: result.summary[key] for key in expected} == expected
-    assert [row["frame"] for row in result.report["frames"]] == [*range(100, 140)]
+    # A row for a later frame would say that nothing differs in it.
+    assert [row["frame"] for row in result.report["frames"]] == [*range(100, 123)]
     assert "spread" not in result.summary
+
+
+@pytest.mark.parametrize(("known", "remark"), [(102, ", but for known faults"), (112, "")])
+def test_only_earlier_known_faults_limit_what_matches(known, remark, tmp_path):
+    baseline = check("timeline", *peers(tmp_path, a=[known]), cwd=tmp_path).data
+    names = peers(tmp_path, a=[known], b=range(110, 140))
+    result = run(
+        "timeline", *names, "--baseline", write(tmp_path / "known", baseline), cwd=tmp_path
+    )
+    verdict = (
+        f"Diverges at frame 110; frame 109 is the last that matches{remark} (1 error, 1 hidden)"
+    )
+    assert result.out.splitlines()[0] == verdict
 
 
 @pytest.mark.parametrize(
