@@ -152,7 +152,10 @@ class _RecordedCapture(Capture):
         return self.compare_without_diagnosis(server, settings, read)
 
     def _first_diff_to_fail(self, server: Self, settings: Settings, is_for_diagnosis: bool) -> Diff:
-        """Return the diff of the first pass that equals none of its rivals, or else of the last."""
+        """Return the diff of this checkpoint's first pass that has an error, or else its last.
+
+        A pass that may stand beside several of the server's fails only if it equals none of them.
+        """
         pair, diff = self._pair_with(server), Diff(DiffResult("timeline"))
         for rivals in self._passes(server):
             for difference in rivals:

@@ -57,7 +57,7 @@ class Leg(NamedTuple):
 
 
 class Sweep:
-    """Goes through a client's ticks and the server's in legs."""
+    """Goes through a client's ticks and the server's in legs, which are runs of about 24 ticks."""
 
     def __init__(self, pair: RecordingPair) -> None:
         self._pair = pair
@@ -70,7 +70,7 @@ class Sweep:
         self._runs = column_runs(columns)
 
     def legs(self, numbers: list[int]) -> Iterator[Leg]:
-        """Yield these ticks in legs, in order. Both peers must have each of them.
+        """Yield these ticks in order, in legs that share blocks of sums. Both peers must have each.
 
         A leg has no plan if one of its ticks is partial or was run again, or without shortcuts.
         """
@@ -93,24 +93,20 @@ class Sweep:
         These are the same that `ColumnPairing.differing` finds, a moment at a time.
         """
         assert leg.plan
-        client, server, by_numbers = (
-            self._pair.client,
-            self._pair.server,
-            self._pair.columns.by_numbers,
-        )
+        client, server = self._pair.client, self._pair.server
         for segment in leg.plan.segments:
             our_block = client.sums_of(leg.our_blocks[segment.our_block])
             their_block = server.sums_of(leg.their_blocks[segment.their_block])
             ours = our_block.table.only(segment.our_moments)
             theirs = their_block.table.only(segment.their_moments)
             for numbers in ours.unequal_columns(theirs, self._runs):
-                column = by_numbers.get(numbers)  # or else it is a count
+                column = self._pair.columns.by_numbers.get(numbers)  # or else it is a count
                 if column in self._watched:
                     ticks = map(leg.numbers.__getitem__, segment.ticks)
                     yield from _unequal_sums(column, ticks, ours, theirs)
 
     def _plan_for(self, leg: Leg) -> _Plan | None:
-        """Return how a leg's moments pair, which is seldom new; or None if a tick was run again."""
+        """Return how a leg's moments pair, or None if a tick was run again. Plans are cached."""
         first, last = leg.numbers[0], leg.numbers[-1]
         has_every_tick = last - first + 1 == len(leg.numbers)
         key = (
@@ -147,7 +143,7 @@ class _Place(NamedTuple):
 
 
 def _rhythms(blocks: list[Block], tick: int) -> Hashable:
-    """Return all that decides which moments some blocks hold, with their ticks counted from one."""
+    """Return a key that is equal for runs of blocks with the same moments, seen from `tick`."""
     first_moment = blocks[0].first_moment
     return tuple(
         [

@@ -87,7 +87,10 @@ def _types_with_rows_without_id(difference: Difference, pairing: ColumnPairing) 
 def _narrowed_diff(
     narrower: FrameNarrower, difference: Difference, settings: Settings, is_for_diagnosis: bool
 ) -> Diff | None:
-    """Return the diff of two frames from just the rows that may differ, or None if it needs all."""
+    """Return the diff of two frames from just the rows that the narrower keeps, or None.
+
+    It is None if findings need the other entities too: to be diagnosed, or to be numbered.
+    """
     narrower.keep_every_certain_row()
     client, server, left_out = narrower.excerpts()
     diff = _diff((client, server), difference, settings)

@@ -44,7 +44,7 @@ class _Suspects:
     is_of_order: bool = False
 
     def needed(self, rows: Sequence[int]) -> Iterable[int]:
-        """Return those that the comparer must see, of either `our_rows` or `their_rows`."""
+        """Return which of `rows` the comparer must see. They are `our_rows` or `their_rows`."""
         return map(rows.__getitem__, self.stand_ins) if self.stand_ins and rows else rows
 
 
@@ -143,7 +143,10 @@ class FrameNarrower:
         return Excerpts(WholeFrame(ours, ids), WholeFrame(theirs, ids), left_out)
 
     def keep_every_certain_row(self) -> None:
-        """Let no row stand in for others that surely differ, for a caller who lists them all."""
+        """Keep every row whose difference no setting can excuse, and not just its stand-in.
+
+        A timeline must report each such row, whereas calibrate only counts them.
+        """
         for suspects in self._suspects:
             if suspects.column.use is not Use.unsure:
                 suspects.stand_ins = None
@@ -258,7 +261,10 @@ def _by_having_an_id(rows: TypeRows | None, some: list[int]) -> list[list[int]]:
 def _suspects_in_member(
     column: PairedColumn, ours: TypeRows, theirs: TypeRows, rows: _RowPairing
 ) -> Iterator[_Suspects]:
-    """Yield the paired rows whose bytes differ in one member, with stand-ins where some will do."""
+    """Yield the paired rows of a type whose bytes differ in the member that `column` sums.
+
+    Among numbers and reordered lists, a few stand in for the rest. Other rows must all be seen.
+    """
     our_values, their_values = ours.columns[column.key], theirs.columns[column.key]
     our_cells = map(our_values.cells().__getitem__, rows.paired[0])
     their_cells = map(their_values.cells().__getitem__, rows.paired[1])
@@ -272,9 +278,8 @@ def _suspects_in_member(
         chosen = stand_ins.for_numbers(our_values, our_rows, their_values, their_rows)
         yield _Suspects(column, our_rows, their_rows, chosen)
     elif is_integer_list and (column.use is Use.judged or column.why == "ignore_order"):
-        yield from _split_by_order(
-            _Suspects(column, our_rows, their_rows), our_values, their_values
-        )
+        lists = _Suspects(column, our_rows, their_rows)
+        yield from _split_by_order(lists, our_values, their_values)
     else:
         yield _Suspects(column, our_rows, their_rows)
 
