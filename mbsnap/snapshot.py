@@ -22,11 +22,12 @@ class Snapshot:
     type: Type  # of the root
     task_lists: list[Place]  # each a list, or one record when that is the whole file
     tasks_were_named: bool = False  # by the user, and not found by a search
+    stands_for: str = ""  # another file with the same contents, which then need not be read
 
     @property
     def file(self) -> str:
-        """Return the name of the file that it was read from."""
-        return self.document.file
+        """Return the name of the file that it was read from, or that it stands for."""
+        return self.stands_for or self.document.file
 
     @property
     def format(self) -> str:

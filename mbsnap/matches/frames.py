@@ -50,6 +50,13 @@ class Capture(ABC):
         """
         return False
 
+    def surely_opens_alike(self, server: Self, settings: Settings) -> bool:
+        """Return True if it can tell without decoding that `open` gives both the same values.
+
+        This is a shortcut. False only means that both must be opened.
+        """
+        return False
+
     def surely_differs_in_entities(self, server: Self, settings: Settings) -> bool:
         """Return True if it can tell without decoding that their values have an error in an entity.
 

@@ -1,5 +1,8 @@
 """Which frames of the clients and the server belong together."""
 
+from dataclasses import replace
+
+from mbsnap import shortcuts
 from mbsnap.errors import MbsnapError
 from mbsnap.matches.frame_numbers import in_all, in_any, within
 from mbsnap.matches.frames import Capture, Frame, FrameSource, side_by_side
@@ -70,8 +73,15 @@ class Match:
         return side_by_side(self.frames[client][number], servers_frame, checkpoint)
 
     def open(self, client: str, number: int, checkpoint: str, settings: Settings) -> list[Snapshot]:
-        """Return the client's snapshot and the server's, at one checkpoint of a frame."""
-        return [capture.open(settings) for capture in self.captures(client, number, checkpoint)]
+        """Return the client's snapshot and the server's, at one checkpoint of a frame.
+
+        Where both surely have the same values, as before a desync, only the server's is read.
+        """
+        ours, theirs = self.captures(client, number, checkpoint)
+        if shortcuts.enabled and ours.surely_opens_alike(theirs, settings):
+            server = theirs.open(settings)
+            return [replace(server, stands_for=ours.name), server]
+        return [ours.open(settings), theirs.open(settings)]
 
     def notes(self, client: str, first: int, last: int) -> list[Note]:
         """Return what a client and the server noted from one frame to another, in order.

@@ -120,6 +120,24 @@ class _RecordedCapture(Capture):
 
         return open_frame(self._last_whole, settings, lazy_from)
 
+    def surely_opens_alike(self, server: Self, settings: Settings) -> bool:
+        """Return True if both whole frames have the same types, and all their sums are equal.
+
+        That includes the sums of what the user hides. Rows that share an id are compared too.
+        """
+        ours, theirs = self._last_whole, server._last_whole
+        if not (ours and theirs):
+            return False
+        our_types, their_types = (
+            [(layout.name, layout.members) for layout in side.recording.layouts]
+            for side in (ours, theirs)
+        )
+        if our_types != their_types:
+            return False
+        if ours.recording.row(ours.moment) != theirs.recording.row(theirs.moment):
+            return False
+        return not self._pair_with(server).swap_finder.types_with_unlike_rows(ours, theirs)
+
     def surely_differs_in_entities(self, server: Self, settings: Settings) -> bool:
         """Return True if the sums show an error in an entity, between the passes that `open` gives.
 

@@ -420,3 +420,12 @@ def test_the_chosen_lane_is_in_sight(show, tmp_path):
     lane = page.locator(".name[aria-pressed=true] + .strip").bounding_box()
     top, scale = (page.locator(selector).bounding_box()["y"] for selector in ("#lanes", "#scale"))
     assert top <= lane["y"] and lane["y"] + lane["height"] <= scale + 1
+
+
+def test_a_frame_that_is_opened_once_gives_the_same_page():
+    arguments = "timeline", "box2d", "--all", "--format=html"
+    plain = run(*arguments, cwd=FIXTURES, env={"MBSNAP_NO_SHORTCUTS": "1"})
+    quick = run(*arguments, cwd=FIXTURES)
+    assert (
+        data_of(quick.data)["timeline"]["contents"] == data_of(plain.data)["timeline"]["contents"]
+    )
