@@ -52,15 +52,22 @@ def read_snapshot(
 
 
 def open_snapshot(
-    file: str, settings: Settings, data: bytes | None = None, lazy_from: int | None = None
+    file: str,
+    settings: Settings,
+    data: bytes | None = None,
+    lazy_from: int | None = None,
+    all_text: bytes | None = None,
 ) -> Snapshot:
     """Return the snapshot in a file, as it would be after the user's redirects.
 
     `data` is the file's bytes, if they have been read. Without redirects, a payload of `lazy_from`
-    bytes or more is checked only where it is looked at.
+    bytes or more is checked only where it is looked at. A caller that has made the data itself may
+    give `all_text`, each name and text in it, so that no search for a name must read the rest.
     """
     if not settings.redirects:
-        return bind(_read(file, settings, data, lazy_from), settings.schema, settings.tasks)
+        document = _read(file, settings, data, lazy_from)
+        document.source.all_text = all_text
+        return bind(document, settings.schema, settings.tasks)
     snapshot = read_snapshot(file, settings, data, as_stored=True)
     edits, findings = plan_redirects(snapshot, settings)
     for found in findings:

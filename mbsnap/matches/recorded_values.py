@@ -13,7 +13,7 @@ from mbsnap.recordings.layouts import ANY_ENTITY
 from mbsnap.recordings.narrowing import FrameNarrower, can_narrow
 from mbsnap.recordings.pairing import SHOWN, ColumnPairing
 from mbsnap.recordings.recording import RecordedMoment
-from mbsnap.recordings.whole_frames import as_msgpack
+from mbsnap.recordings.whole_frames import all_text_of, as_msgpack
 from mbsnap.settings.run import Settings
 from mbsnap.snapshot import Snapshot
 from mbsnap.snapshot_diff import Diff, compare_snapshots
@@ -34,8 +34,9 @@ def open_frame(
     """
     if settings.reading.offset:  # which is for the game's own files
         settings = replace(settings, reading=replace(settings.reading, offset=0))
-    data = as_msgpack(part or read_frame(recorded), recorded.recording, settings.schema)
-    return open_snapshot(path_of(recorded), settings, data, lazy_from)
+    frame = part or read_frame(recorded)
+    data = as_msgpack(frame, recorded.recording, settings.schema)
+    return open_snapshot(path_of(recorded), settings, data, lazy_from, all_text_of(frame))
 
 
 def diff_frames(

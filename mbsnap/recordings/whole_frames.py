@@ -61,6 +61,34 @@ def as_msgpack(frame: WholeFrame, recording: Recording, schema: Definitions) -> 
     return b"".join(pieces)
 
 
+def all_text_of(frame: WholeFrame) -> bytes | None:
+    """Return each name and text that `as_msgpack` writes for a frame, in lower case.
+
+    It is None if the frame has a blob, whose names only decoding can tell.
+    """
+    names = {ENTITIES, ENTITY_ID, FRAGMENTS, STRUCT_TYPE}
+    texts: list[bytes] = []
+    for rows in frame.types.values():
+        if rows.layout.is_blob:
+            return None
+        names.add(_type_path(rows))
+        for column in rows.columns.values():
+            names.update(column.member.names)
+            if column.member.form == Form.text and isinstance(column.data, list):
+                texts += map(_packed_text, set(column.data))
+    return b" ".join([*map(str.encode, names), *texts]).lower()
+
+
+def _type_path(rows: TypeRows) -> str:
+    """Return the path by which a fragment names its type, as one of Unreal's would."""
+    return f"/Script/Recorded.{rows.layout.name}"
+
+
+def _packed_text(data: bytes) -> bytes:
+    """Return a recorded text as MessagePack. A byte that is not UTF-8 shows as an escape."""
+    return bytes(packb(data.decode(errors="backslashreplace")))
+
+
 def _size_of_names(rows: TypeRows) -> int:
     """Return about how many bytes a type's and its members' names take, over all its rows."""
     names = (name for column in rows.columns.values() for name in column.member.names)
@@ -131,7 +159,7 @@ def _list_head(length: int) -> bytes:
 
 def _fragment_pieces(rows: TypeRows) -> Iterator[_Piece]:
     """Return the pieces that make each row of a type a fragment, which names that type."""
-    fragment: _Struct = {STRUCT_TYPE: packb(f"/Script/Recorded.{rows.layout.name}")}
+    fragment: _Struct = {STRUCT_TYPE: packb(_type_path(rows))}
     for column in rows.columns.values():
         *outer_names, name = column.member.names
         holder = fragment
@@ -206,7 +234,7 @@ def _varying_values(column: MemberColumn) -> Iterator[bytes]:
         if column.member.form == Form.list:
             yield _number_list(data, column.member.code)
         else:
-            yield packb(data.decode(errors="backslashreplace"))
+            yield _packed_text(data)
 
 
 def _number_list(data: bytes, code: str) -> bytes:

@@ -54,6 +54,7 @@ class Source:
     held_in: "Value | None" = None  # the byte array, in another source, that these bytes are
     is_save = False  # it is a save game, whose maps and sets may be changes to their defaults
     has_inner_tags = False  # two structs of one shape may still record different types inside
+    all_text: bytes | None = None  # each name and text in it, in lower case, if its maker has said
     may_be_damaged = False  # the reading so far has met damage, here or in a byte array inside
 
     def __init__(self, data: bytes = b"", dialect: Hashable = "") -> None:

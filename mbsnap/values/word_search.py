@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
+from mbsnap import shortcuts
 from mbsnap.values.model import Codec, Value
 
 _CHUNK = 1 << 18  # bytes that are copied and searched at a time
@@ -26,6 +27,9 @@ def range_may_hold_word(codec: Codec, start: int, end: int, words: Sequence[str]
     if not (end and words and all(map(str.isascii, words))):
         return True
     needles = list(map(str.encode, words))
+    all_text = codec.source.all_text
+    if shortcuts.enabled and all_text is not None and not any(map(all_text.__contains__, needles)):
+        return False
     overlap = 2 * max(map(len, words))  # for a UTF-16 word that lies across two chunks
     for offset in range(start, end, _CHUNK):
         # Without its zeros, UTF-16 text reads as ASCII.

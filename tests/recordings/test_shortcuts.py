@@ -11,6 +11,7 @@ from mbsnap.recordings.recording import Recording
 from tests.recordings.game import unit
 from tests.recordings.varied_match import VariedMatch
 from tests.support import both_ways, check, run, write
+from tests.support.page import data_of
 
 SEEDS = range(int(os.environ.get("MBSNAP_MATCHES", 60)))
 PEERS = "Client.mbrec", "Server.mbrec"
@@ -31,8 +32,9 @@ def test_a_few_rows_of_a_whole_frame_stand_for_all(seed, program, tmp_path):
     assert_same_both_ways(tmp_path, "--all")
 
 
-@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 5])
-def test_blocks_of_sums_compare_as_their_ticks_do(seed, program, tmp_path):
+@pytest.mark.parametrize("whole_ticks", [0, 1], ids=["only sums", "a whole tick"])
+@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 10])
+def test_blocks_of_sums_compare_as_their_ticks_do(seed, whole_ticks, program, tmp_path):
     """With four checkpoints, a block ends within a tick, and elsewhere on each peer."""
     usual = ["AI", "Move", "Hit", ""]
     clients, servers = random.Random(seed).choice(
@@ -43,10 +45,19 @@ def test_blocks_of_sums_compare_as_their_ticks_do(seed, program, tmp_path):
             (["Move", "AI", "Hit", ""], usual),
         ]
     )
-    VariedMatch(seed, entities=3, ticks=75, whole_ticks=seed % 2).record(
-        program, tmp_path, clients, servers
-    )
+    match = VariedMatch(seed, entities=3, ticks=75, whole_ticks=whole_ticks)
+    match.record(program, tmp_path, clients, servers)
     assert_same_both_ways(tmp_path)
+
+
+@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 5])
+def test_a_page_draws_the_same_frames(seed, program, tmp_path):
+    """Equal frames are opened once, and a search for a position goes by the types' names."""
+    VariedMatch(seed).record(program, tmp_path)
+    arguments = "timeline", *PEERS, "--all", "--format=html"
+    pages = both_ways(lambda: run(*arguments, cwd=tmp_path))
+    quick, plain = (data_of(page.data)["timeline"]["contents"] for page in pages)
+    assert quick == plain
 
 
 @pytest.mark.parametrize("seed", range(4))
