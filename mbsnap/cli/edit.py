@@ -43,7 +43,7 @@ def edit(
     mbsnap edit server.bin -o small.bin --keep "Entities[UniqueID=7]"
     """
     from mbsnap.commands.edit import edit_file
-    from mbsnap.editing.by_hand import Request
+    from mbsnap.editing.by_hand import EditRequest
     from mbsnap.editing.writing import Destination
     from mbsnap.inputs.batch import attempt
 
@@ -54,7 +54,7 @@ def edit(
         raise BadParameter("--backup goes with --in-place")
     if not (sets or remove or keep):
         raise BadParameter("say what to change, with --set, --remove or --keep")
-    request = Request(
+    request = EditRequest(
         sets=[_assignment(text) for text in sets or ()],
         removals=[Pattern(path) for path in remove or ()],
         keeps=[Pattern(path) for path in keep or ()],

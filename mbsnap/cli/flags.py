@@ -16,7 +16,7 @@ from mbsnap.settings.declaring import Option
 from mbsnap.settings.options import OPTIONS, flags_of
 from mbsnap.settings.run import Settings
 
-Command = Callable[..., None]
+CommandFunction = Callable[..., None]
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Flags:
         return settings_from(chosen)
 
 
-def with_flags(*listed: type | str) -> Callable[[Command], Command]:
+def with_flags(*listed: type | str) -> Callable[[CommandFunction], CommandFunction]:
     """Return a decorator that gives a command the shared options, in its parameter `flags`.
 
     `listed` has groups of options and the attributes of single ones, in the order of --help. It
@@ -51,7 +51,7 @@ def with_flags(*listed: type | str) -> Callable[[Command], Command]:
     first in --help, unless their names are listed too.
     """
 
-    def decorate(command: Command) -> Command:
+    def decorate(command: CommandFunction) -> CommandFunction:
         """Return the command with a signature that has a parameter for each flag, for typer."""
         own = dict(inspect.signature(command).parameters)
         del own["flags"]
@@ -102,7 +102,7 @@ def _as_parameter(option: Option) -> inspect.Parameter:
     )
 
 
-def _set_signature(function: Command, parameters: list[inspect.Parameter]) -> None:
+def _set_signature(function: CommandFunction, parameters: list[inspect.Parameter]) -> None:
     """Make a function show these parameters to typer, after one for typer's `context`."""
     context = inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)
     by_keyword = [context, *(parameter.replace(kind=context.kind) for parameter in parameters)]

@@ -7,7 +7,7 @@ from mbsnap.formats.detect import read_document
 from mbsnap.formats.document import ReadOptions
 from mbsnap.inputs.loading import open_snapshot, read_snapshot
 from mbsnap.settings.run import Settings
-from mbsnap.values.canonical import plain, strict
+from mbsnap.values.canonical import as_strict_json, plain
 
 
 def plain_values(file: str, settings: Settings, warn: Callable[[str], None]) -> object:
@@ -35,6 +35,8 @@ def written_like(file: str, original: str, settings: Settings) -> tuple[bytes, l
     snapshot = read_snapshot(original, settings, data)
     merger = Merger(snapshot, Edits(snapshot.document))
     with blaming(file):
-        merger.merge(snapshot.root, strict(snapshot.to_python()), strict(plain(wanted.value)))
+        merger.merge(
+            snapshot.root, as_strict_json(snapshot.to_python()), as_strict_json(plain(wanted.value))
+        )
     new = apply_edits(snapshot, merger.edits, data, settings, blamed=file)
     return new.data, [note.message for note in new.notes]

@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from mbsnap import files
-from mbsnap.editing.by_hand import Plan, Request
+from mbsnap.editing.by_hand import EditPlan, EditRequest
 from mbsnap.editing.edits import Edits
 from mbsnap.editing.proof import read_back
 from mbsnap.editing.writing import Destination, header_notes, write
@@ -31,13 +31,13 @@ class Changed(NamedTuple):
     notes: list[Finding]  # on the game's own header
 
 
-def edit_file(file: str, request: Request, to: Destination, settings: Settings) -> WriteResult:
+def edit_file(file: str, request: EditRequest, to: Destination, settings: Settings) -> WriteResult:
     """Make the requested edits to a file, write it to its destination, and return what changed."""
     to.require_free(file)
     data = files.read_file(file, settings.reading.max_size)
     snapshot = read_snapshot(file, settings, data)
     with blaming(file):
-        plan = Plan(snapshot, request)
+        plan = EditPlan(snapshot, request)
     new = apply_edits(snapshot, plan.edits, data, settings, blamed=file)
     is_changed = new.data != data
     target = to.target(file, is_changed)

@@ -10,7 +10,7 @@ from mbsnap.inputs.batch import Progress
 from mbsnap.inputs.frame_names import frame_of
 from mbsnap.inputs.loading import open_snapshot
 from mbsnap.queries.database import Database, connected
-from mbsnap.queries.results import Row
+from mbsnap.queries.results import ResultRow
 from mbsnap.queries.statement import Needs, Statement, parse
 from mbsnap.settings.run import Settings
 from mbsnap.validation.damage import refuse_damage
@@ -21,7 +21,7 @@ Warn = Callable[[str], None]  # tells the user of something that the tables lack
 @contextmanager
 def queried(
     sql: str, inputs: Sequence[str], settings: Settings, progress: Progress, warn: Warn
-) -> Iterator[tuple[Sequence[str], Iterator[Row]]]:
+) -> Iterator[tuple[Sequence[str], Iterator[ResultRow]]]:
     """Run a SELECT on the files in `inputs`, and yield its columns' names and its rows.
 
     The rows are fetched as they are read, so read them inside the `with` block.

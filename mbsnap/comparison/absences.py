@@ -16,7 +16,7 @@ from mbsnap.values.places import Group
 from mbsnap.values.wire import short_type_name
 
 
-class Layouts:
+class KnownMembers:
     """Finds which members the records of two snapshots have, and remembers it."""
 
     def __init__(self, client: Snapshot, server: Snapshot) -> None:

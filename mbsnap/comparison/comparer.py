@@ -19,12 +19,12 @@ from mbsnap.comparison.own_handles import read_handles
 from mbsnap.comparison.packing import Packer
 from mbsnap.comparison.pairing import name_one_type, pair_members
 from mbsnap.comparison.recorded_rows import is_recorded
-from mbsnap.comparison.scalars import Change, compare_scalars, is_rounded_text_of
+from mbsnap.comparison.scalars import ScalarChange, compare_scalars, is_rounded_text_of
 from mbsnap.comparison.settings import Comparison
 from mbsnap.comparison.shapes import coerce_shape
-from mbsnap.formats.embedded import content_of
+from mbsnap.formats.embedded import comparable_bytes
 from mbsnap.snapshot import Snapshot
-from mbsnap.values.batches import MIN_ROWS, check, sort_values
+from mbsnap.values.batches import MIN_ROWS, read_all, sort_values
 from mbsnap.values.declared import OPEN, ArrayType, Member, ScalarType, StructType, Type
 from mbsnap.values.model import (
     MAX_DEPTH,
@@ -148,7 +148,7 @@ class Comparer:
                 self.log.unpaired(side, record.path, record.value, record.type, "record")
         if self._is_lazy:
             for _, batch in sort_values(range(len(self.log.unopened)), self.log.unopened):
-                check(batch)
+                read_all(batch)
 
     def compare(self, ours: Value, theirs: Value, declared: Type, path: Path) -> None:
         """Log every difference between the client's value at `path` and the server's.
@@ -189,7 +189,7 @@ class Comparer:
             self._scalars(ours, theirs, type_, path)
         else:
             self.log.unopened += ours, theirs
-            self.log.changed(Change(ours, theirs), type_, path)
+            self.log.changed(ScalarChange(ours, theirs), type_, path)
 
     def _scalars(self, ours: Scalar, theirs: Scalar, type_: Type, path: Path) -> None:
         """Log a change if two scalars differ, unless one is merely the other as JSON rounds it."""
@@ -260,14 +260,14 @@ class Comparer:
 
     def _raws(self, ours: Raw, theirs: Raw, path: Path) -> None:
         """Log how two values that could not be decoded differ: in their bytes, or their types."""
-        our_content, their_content = content_of(ours), content_of(theirs)
+        our_content, their_content = comparable_bytes(ours), comparable_bytes(theirs)
         are_from_like_files = (
             ours.end and theirs.end and ours.codec.signature is theirs.codec.signature
         )
         if our_content != their_content:
             self.log.blobs(our_content, their_content, path)
         elif ours.label != theirs.label:
-            self.log.changed(Change(ours, theirs), OPEN, path)
+            self.log.changed(ScalarChange(ours, theirs), OPEN, path)
         elif are_from_like_files and ours.data == theirs.data:
             # A legacy array's count lies outside its data.
             our_bytes = ours.codec.data[ours.start : ours.end]

@@ -16,7 +16,7 @@ from typing import TypeGuard
 
 from mbsnap.comparison.packing import item_step
 from mbsnap.values import export_text
-from mbsnap.values.canonical import plain, strict
+from mbsnap.values.canonical import as_strict_json, plain
 from mbsnap.values.names import STRUCT_TYPE, fold, short_name
 from mbsnap.values.paths import (
     ANY_ITEM,
@@ -158,7 +158,7 @@ def _other_steps(item: object, rests: _Rests) -> Iterator[str]:
         yield by_type.text
     for step in {rest[0] for rest in rests}:
         if step.startswith('["'):
-            key = strict(item["key"] if _is_entry(item) else item)
+            key = as_strict_json(item["key"] if _is_entry(item) else item)
             yield key_step(key if isinstance(key, str) else quoted(key)).text
         if (by_id := _BY_ID.fullmatch(step)) and _has_id(item, by_id["name"], by_id["label"]):
             yield step

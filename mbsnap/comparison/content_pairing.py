@@ -16,11 +16,11 @@ _MOST_RANKED = 40_000  # pairs of items, up to which each item is held against e
 _MOST_NEAR = 64  # of the client's items that are tried for each of the server's, under a tolerance
 _FRACTION_WEIGHT = 1e3  # how much more a shared fraction says than another value that is as rare
 
-Side = dict[int, Leaves]  # the scalars in each of one side's items, by the item's position
+LeavesByItem = dict[int, Leaves]  # the scalars in each of one side's items, by the item's position
 
 
 def pair_by_content(
-    ours: Side, theirs: Side, in_step: Iterable[Pair], tolerance: float
+    ours: LeavesByItem, theirs: LeavesByItem, in_step: Iterable[Pair], tolerance: float
 ) -> list[Pair]:
     """Return as many pairs of positions as the shorter side has items. This uses up both sides.
 
@@ -33,7 +33,7 @@ def pair_by_content(
     return pairs + _pair_alike(ours, theirs)
 
 
-def pair_equal(ours: Side, theirs: Side, in_step: Iterable[Pair]) -> list[Pair]:
+def pair_equal(ours: LeavesByItem, theirs: LeavesByItem, in_step: Iterable[Pair]) -> list[Pair]:
     """Return the pairs of positions whose items are just the same, and take them out of the sides.
 
     The pairs in `in_step` are tried first, so that an item does not swap with its twin.
@@ -46,7 +46,7 @@ def pair_equal(ours: Side, theirs: Side, in_step: Iterable[Pair]) -> list[Pair]:
     return _take(ours, theirs, staying) + _take(ours, theirs, _equal(ours, theirs))
 
 
-def _pair_alike(ours: Side, theirs: Side) -> list[Pair]:
+def _pair_alike(ours: LeavesByItem, theirs: LeavesByItem) -> list[Pair]:
     """Return pairs of positions for all the items that are left, from the surest guess down.
 
     Values count as equal here if formats may spell them alike, such as floats to six decimals.
@@ -60,7 +60,7 @@ def _pair_alike(ours: Side, theirs: Side) -> list[Pair]:
     return pairs
 
 
-def _take(ours: Side, theirs: Side, proposals: Iterable[Pair]) -> list[Pair]:
+def _take(ours: LeavesByItem, theirs: LeavesByItem, proposals: Iterable[Pair]) -> list[Pair]:
     """Return each proposed pair whose items are both still free, and take them out of the sides."""
     taken = []
     for our_index, their_index in list(proposals):  # a generator may be reading the sides
@@ -70,7 +70,7 @@ def _take(ours: Side, theirs: Side, proposals: Iterable[Pair]) -> list[Pair]:
     return taken
 
 
-def _equal(ours: Side, theirs: Side) -> Iterator[Pair]:
+def _equal(ours: LeavesByItem, theirs: LeavesByItem) -> Iterator[Pair]:
     """Yield the pairs of positions whose items are equal. Several equal items pair in order."""
     waiting: dict[Leaves, deque[int]] = defaultdict(deque)
     for our_index, leaves in ours.items():
@@ -80,7 +80,7 @@ def _equal(ours: Side, theirs: Side) -> Iterator[Pair]:
             yield twins.popleft(), their_index
 
 
-def _near(ours: Side, theirs: Side, tolerance: float) -> list[Pair]:
+def _near(ours: LeavesByItem, theirs: LeavesByItem, tolerance: float) -> list[Pair]:
     """Return the pairs that differ only in floats, and by at most the tolerance, nearest first.
 
     Example: shots at X 1.0 and 7.0 that have drifted to 1.00001 and 7.00001 share no value with
@@ -111,7 +111,7 @@ def _split_off_floats(leaves: Leaves) -> tuple[Leaves, list[float]]:
     return blanked, [value for _, value in floats]
 
 
-def _by_rare_values(ours: Side, theirs: Side) -> list[Pair]:
+def _by_rare_values(ours: LeavesByItem, theirs: LeavesByItem) -> list[Pair]:
     """Return the pairs of items that alone share some value, those that share the most first.
 
     Example: just one shot on each side has X 7.25, so those two are likely one shot. This is the
@@ -128,13 +128,13 @@ def _by_rare_values(ours: Side, theirs: Side) -> list[Pair]:
     return sorted(votes, key=lambda pair: (-votes[pair], pair))
 
 
-def _sole_owners(side: Side) -> dict[Hashable, int]:
+def _sole_owners(side: LeavesByItem) -> dict[Hashable, int]:
     """Return each scalar, with its place, that only one item has, and that item's position."""
     counts = Counter(leaf for leaves in side.values() for leaf in leaves)
     return {leaf: index for index, leaves in side.items() for leaf in leaves if counts[leaf] == 1}
 
 
-def _by_shared_values(ours: Side, theirs: Side) -> Iterator[Pair]:
+def _by_shared_values(ours: LeavesByItem, theirs: LeavesByItem) -> Iterator[Pair]:
     """Yield every pair of positions, those whose items share the most telling values first.
 
     Example: two shots with the same X of 7.25 come before two that only share a flag which half of
@@ -167,6 +167,6 @@ def _is_fraction(value: Hashable) -> bool:
     return "." in text and text[-1].isdigit()
 
 
-def _in_order(ours: Side, theirs: Side) -> Iterator[Pair]:
+def _in_order(ours: LeavesByItem, theirs: LeavesByItem) -> Iterator[Pair]:
     """Yield the positions of both sides' first items, then their second, and so on."""
     return zip(ours, theirs, strict=False)

@@ -41,7 +41,7 @@ class Excuses:
 
     def allows_any_order(self, list_path: Path) -> bool:
         """Return whether a list that is in another order may have any order. If so, count it."""
-        patterns = self._settings.unordered(list_path)
+        patterns = self._settings.patterns_allowing_any_order(list_path)
         if patterns:
             self.used.update(patterns)
             self.hidden += 1

@@ -16,7 +16,7 @@ from mbsnap.values.describe import brief
 from mbsnap.values.model import NOWHERE, Column, Pair, Scalar, Source, Struct, Value, text_of
 from mbsnap.values.names import fold
 from mbsnap.values.routes import Found
-from mbsnap.values.word_search import spellings
+from mbsnap.values.word_search import encoded_words
 
 # The names of a handle's two members, in lower case: MassAPI's spelling, and the engine's.
 USUAL_NAMES = ("index", "serial"), ("index", "serialnumber")
@@ -183,7 +183,7 @@ class Handles:
         """
         if self.are_alike:
             return source.data
-        needles = spellings(self._words)
+        needles = encoded_words(self._words)
         if source.may_hide_names(0, len(source.data)) or not needles:
             return b""
         copy, lowered = bytearray(source.data), source.data.lower()

@@ -128,7 +128,7 @@ class ListPairer:
         if not our_numbers or sorted(our_numbers) != sorted(their_numbers):
             return []
         settings = self.settings
-        may_have_any_order = settings.any_order and settings.unordered(path)
+        may_have_any_order = settings.any_order and settings.patterns_allowing_any_order(path)
         has_hidden_bits = settings.bits and self.packer.hiding.mask((*path, ANY_ITEM)) is not None
         if may_have_any_order or has_hidden_bits:
             return []
@@ -157,7 +157,7 @@ class ListPairer:
             if recorded_rows.is_entity_list(path) and not self.settings.key(path):
                 return Paired(steps, rows.entities(steps))
         is_unordered = not their_steps.name and (
-            self.holds_entities(path) or self.settings.unordered(path)
+            self.holds_entities(path) or self.settings.patterns_allowing_any_order(path)
         )
         if our_steps.loose or their_steps.loose or is_unordered:
             paired = self._by_id_or_content(ours, theirs, steps, type_, path)

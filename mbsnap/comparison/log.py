@@ -7,12 +7,12 @@ from operator import ne
 from typing import Any, NamedTuple
 
 from mbsnap.comparison import phrases
-from mbsnap.comparison.absences import Layouts
+from mbsnap.comparison.absences import KnownMembers
 from mbsnap.comparison.concealment import IGNORED, Concealer
 from mbsnap.comparison.evidence import digest, locate
 from mbsnap.comparison.excuses import Excuses
 from mbsnap.comparison.handles import NO_ENTITY, UNSET, Entity, Handles
-from mbsnap.comparison.scalars import Change, differ_only_by_pie_prefix
+from mbsnap.comparison.scalars import ScalarChange, differ_only_by_pie_prefix
 from mbsnap.comparison.settings import Comparison
 from mbsnap.comparison.shapes import fingerprint
 from mbsnap.findings import Finding, finding_at, worded_later
@@ -23,7 +23,14 @@ from mbsnap.values.declared import OPEN, Type
 from mbsnap.values.describe import brief
 from mbsnap.values.model import Column, Pair, Scalar, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE, UNDESCRIBED
-from mbsnap.values.paths import Label, Path, by_fragment, general, printed, with_fragments
+from mbsnap.values.paths import (
+    Label,
+    Path,
+    printed,
+    without_ids,
+    without_ids_keeping_types,
+    without_ids_or_keys,
+)
 from mbsnap.values.spelling import resolve
 
 CLIENT, SERVER = 0, 1  # a `side`, which indexes anything that is held for both
@@ -126,7 +133,7 @@ class DifferenceLog:
             "server": canonical(theirs, type_, self.schema),
         }
 
-    def changed(self, change: Change, type_: Type, path: Path) -> None:
+    def changed(self, change: ScalarChange, type_: Type, path: Path) -> None:
         """Log that the two sides have different values at a path, unless that is excused."""
         ours, theirs, is_tolerable, delta, ulps = change
         settings, bits = self.settings, None
@@ -150,7 +157,9 @@ class DifferenceLog:
         else:
             self.findings.append(self._worded_change(change, bits, type_, path))
 
-    def _worded_change(self, change: Change, bits: int | None, type_: Type, path: Path) -> Finding:
+    def _worded_change(
+        self, change: ScalarChange, bits: int | None, type_: Type, path: Path
+    ) -> Finding:
         """Return the finding for a change. `bits` are those that differ outside a mask, if any."""
         ours, theirs, _, delta, ulps = change
         rule, details = "changed", self.values(ours, theirs, type_)
@@ -208,7 +217,7 @@ class DifferenceLog:
 
     def types_differ(self, type_names: tuple[str, str], path: Path) -> None:
         """Log that the two files record these types for a member, once for all its records."""
-        member = by_fragment(path)
+        member = without_ids_or_keys(path)
         while member and member[-1].kind != "member":
             member = member[:-1]
         if member in self._retyped or self.excuses.ignores(path):
@@ -325,7 +334,7 @@ class DifferenceLog:
         if self.handles and self.handles.entity(side, value) is UNSET:
             return
         if not self.excuses.hides_all_of(value, type_, path):
-            self.absences[side, by_fragment(path)].append(Absence(path, value, type_))
+            self.absences[side, without_ids_or_keys(path)].append(Absence(path, value, type_))
 
     def finish(self) -> list[Finding]:
         """Return all the findings, with their values filled in and anything ignored masked."""
@@ -350,7 +359,7 @@ class DifferenceLog:
 
     def _absent_members(self) -> Iterator[Finding]:
         """Yield one finding for a member that a side's layout lacks, or else one per record."""
-        layouts = Layouts(self.client, self.server)
+        layouts = KnownMembers(self.client, self.server)
         advice = "" if self.schema.file else _SCHEMA_ADVICE
         for (side, pattern), absences in self.absences.items():
             fragment_types = [
@@ -369,10 +378,10 @@ class DifferenceLog:
         self, side: int, pattern: Path, absences: list[Absence], message: str
     ) -> Finding:
         """Return the one finding for a member that all this side's records have, and no others."""
-        paths = {with_fragments(absence.path) for absence in absences}
+        paths = {without_ids_keeping_types(absence.path) for absence in absences}
         path = paths.pop() if len(paths) == 1 else pattern
         found = finding_at(f"only-on-{KEYS[side]}", self.file, path, message, count=len(absences))
-        found.path = printed(general(path))  # by which baselines know it
+        found.path = printed(without_ids(path))  # by which baselines know it
         return found
 
     def _absent_from_record(self, side: int, absence: Absence, lead: str, advice: str) -> Finding:

@@ -17,7 +17,7 @@ from mbsnap.values.declared import Type
 from mbsnap.values.describe import brief
 from mbsnap.values.model import Column, List, Pair, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE, fold
-from mbsnap.values.paths import Path, Pattern, general, printed
+from mbsnap.values.paths import Path, Pattern, printed, without_ids
 from mbsnap.values.places import Place
 from mbsnap.values.routes import Follower, Route
 from mbsnap.values.selection import select, selects_any
@@ -113,7 +113,7 @@ class _Reader:
     def _register(self, side: int, own_handles: _OwnHandles, path: Path, steps: Steps) -> None:
         """Record the owner of each handle in one side's list at `path`. Raise if two share one."""
         entities = self._handles.entities[side]
-        id_space = printed(general(path)).lower()  # ids in unrelated lists name other entities
+        id_space = printed(without_ids(path)).lower()  # ids in unrelated lists name other entities
         have_ids = steps.name not in (None, STRUCT_TYPE)
         for index, pair in enumerate(own_handles):
             if pair is None:

@@ -9,7 +9,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from mbsnap.comparison.content_pairing import Side, pair_by_content
+from mbsnap.comparison.content_pairing import LeavesByItem, pair_by_content
 from mbsnap.comparison.log import CLIENT, SERVER
 from mbsnap.comparison.packing import Leaves, Packer
 from mbsnap.comparison.pairing import Pairing, pairing_of
@@ -103,7 +103,7 @@ class RowPairer:
                 pairs += self._by_content(candidates, self._contents(candidates, self._packer))
         return pairing_of(pairs, *map(len, self._lists))
 
-    def _by_content(self, candidates: _Candidates, rows: list[Side]) -> list[Pair]:
+    def _by_content(self, candidates: _Candidates, rows: list[LeavesByItem]) -> list[Pair]:
         """Return the pairs of positions of the candidates that are most alike.
 
         `rows` has each side's contents by position. If some members are known to differ anyway,
@@ -128,7 +128,7 @@ class RowPairer:
                 pairs.append((client, server))
         return pairs
 
-    def _contents(self, candidates: _Candidates, packer: Packer) -> list[Side]:
+    def _contents(self, candidates: _Candidates, packer: Packer) -> list[LeavesByItem]:
         """Return, for each side, the scalars in each candidate row that `packer` does not hide."""
         return [
             packer.leaves(side, self._lists[side], positions, self._type, self._path)

@@ -34,7 +34,7 @@ _DOUBLE_BITS = struct.Struct("<2d").pack, struct.Struct("<2q").unpack, 1 << 63
 Authority = tuple[int, int]
 
 
-class Change(NamedTuple):
+class ScalarChange(NamedTuple):
     """Two values that differ, each at the width at which they were compared."""
 
     client: Value
@@ -46,7 +46,7 @@ class Change(NamedTuple):
 
 def compare_scalars(
     ours: Scalar, theirs: Scalar, is_typed: bool, authority: Authority
-) -> Change | None:
+) -> ScalarChange | None:
     """Return how the client's scalar differs from the server's, or None if they are the same.
 
     `is_typed` says that a schema gave both their type. Without one, the file with the higher
@@ -55,7 +55,7 @@ def compare_scalars(
     own, other = ours.value, theirs.value
     if type(own) is str or type(other) is str:
         if type(own) is str and type(other) is str:
-            return None if _is_same_text(own, other, ours, theirs) else Change(ours, theirs)
+            return None if _is_same_text(own, other, ours, theirs) else ScalarChange(ours, theirs)
         our_authority, their_authority = authority
         ours, theirs = (
             _as_number(ours, theirs, not is_typed and their_authority > our_authority),
@@ -68,7 +68,7 @@ def compare_scalars(
             return _compare_numbers(ours, theirs, own, other, form == "float32", is_integral=False)
         return _compare_at_common_width(ours, theirs, own, other, is_typed, authority)
     is_flag = "flag" in (ours.codec.form, theirs.codec.form)  # a bool that may be written as 1
-    return None if own is other or (is_flag and own == other) else Change(ours, theirs)
+    return None if own is other or (is_flag and own == other) else ScalarChange(ours, theirs)
 
 
 def _as_number(value: Scalar, other: Scalar, trusts_other: bool) -> Scalar:
@@ -89,7 +89,7 @@ def _as_number(value: Scalar, other: Scalar, trusts_other: bool) -> Scalar:
 
 def _compare_at_common_width(
     ours: Scalar, theirs: Scalar, own: float, other: float, is_typed: bool, authority: Authority
-) -> Change | None:
+) -> ScalarChange | None:
     """Return how two numbers differ once they have one width, or None if they are then the same.
 
     `own` is the number in the client's scalar, `ours`, and `other` that in the server's. The width
@@ -104,7 +104,7 @@ def _compare_at_common_width(
     if "rounded" in forms and not (is_typed and is_integral):
         if f"{own:.6f}" == f"{other:.6f}":
             return None
-        return Change(ours, theirs, is_tolerable=True, delta=own - other)
+        return ScalarChange(ours, theirs, is_tolerable=True, delta=own - other)
     if is_single and not is_integral:
         own, other = narrow(own), narrow(other)
         ours, theirs = Scalar(own, FLOAT32), Scalar(other, FLOAT32)
@@ -115,7 +115,7 @@ def _compare_at_common_width(
 
 def _compare_numbers(
     ours: Scalar, theirs: Scalar, own: float, other: float, is_single: bool, is_integral: bool
-) -> Change | None:
+) -> ScalarChange | None:
     """Return how two numbers of one width differ, or None if they are the same, bit for bit.
 
     `own` is the number in the client's scalar, `ours`, and `other` that in the server's. They are
@@ -123,15 +123,15 @@ def _compare_numbers(
     """
     if own == other:
         if own == 0 and copysign(1, own) != copysign(1, other):
-            return Change(ours, theirs, is_tolerable=True, delta=0.0, ulps=0)
+            return ScalarChange(ours, theirs, is_tolerable=True, delta=0.0, ulps=0)
         return None
     if is_integral and type(own) is int and type(other) is int:
-        return Change(ours, theirs)
+        return ScalarChange(ours, theirs)
     if not (isfinite(own) and isfinite(other)):
-        return None if isnan(own) and isnan(other) else Change(ours, theirs)
+        return None if isnan(own) and isnan(other) else ScalarChange(ours, theirs)
     ulps = ulps_apart(own, other, is_single)
     # Drift makes millions of these, so this skips the slow constructor of a named tuple.
-    return tuple.__new__(Change, (ours, theirs, not is_integral, own - other, ulps))
+    return tuple.__new__(ScalarChange, (ours, theirs, not is_integral, own - other, ulps))
 
 
 def _untyped_kind(

@@ -7,7 +7,7 @@ from operator import or_
 from typing import NamedTuple
 
 from mbsnap.errors import MbsnapError
-from mbsnap.values.paths import Path, Pattern, position_step, with_fragments
+from mbsnap.values.paths import Path, Pattern, position_step, without_ids_keeping_types
 
 
 class ListKey(NamedTuple):
@@ -52,7 +52,7 @@ class Comparison:
         """Return how far two floats at a path may be apart and still be hidden, or 0 for none."""
         return next((limit for pattern, limit in self.tolerances if pattern.covers(path)), 0.0)
 
-    def unordered(self, path: Path) -> list[str]:
+    def patterns_allowing_any_order(self, path: Path) -> list[str]:
         """Return the text of each pattern that lets the list at a path have any order."""
         return [pattern.text for pattern in self.any_order if pattern.names(path)]
 
@@ -94,7 +94,7 @@ class HidingPatterns:
 
     def _covering(self, path: Path) -> list[Pattern]:
         """Return the patterns, whether to ignore or to mask, that name a path or one above it."""
-        member = with_fragments(path)
+        member = without_ids_keeping_types(path)
         general = self._general_by_member.get(member)
         if general is None:
             general = [pattern for pattern in self._general if pattern.covers(member)]

@@ -16,7 +16,7 @@ from mbsnap.massbattle.battle import Battle
 from mbsnap.values.batches import FIRST_FEW
 from mbsnap.values.model import Struct, Value
 from mbsnap.values.names import STRUCT_TYPE
-from mbsnap.values.paths import Path, by_fragment
+from mbsnap.values.paths import Path, without_ids_or_keys
 from mbsnap.values.places import Group
 from mbsnap.values.selection import matching
 from mbsnap.values.zero import is_zero
@@ -92,7 +92,7 @@ def _errors_by_fragment_member(evidence: DiffEvidence) -> dict[Path, list[Findin
         ]
         if fragment_depths:
             member_depth = fragment_depths[-1] + 1
-            members[by_fragment(steps[: member_depth + 1])] += group
+            members[without_ids_or_keys(steps[: member_depth + 1])] += group
     return members
 
 

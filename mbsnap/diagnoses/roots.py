@@ -15,7 +15,7 @@ from mbsnap.diagnoses.member_roles import is_of_a_choice
 from mbsnap.entities.positions import USUAL_NAMES
 from mbsnap.findings import Diagnosis, Finding
 from mbsnap.results.episodes import Episode
-from mbsnap.values.paths import ANY_ITEM, by_fragment, printed, short_member
+from mbsnap.values.paths import ANY_ITEM, printed, short_member, without_ids_or_keys
 
 # Which part of a vector, handle or list differs is a matter of chance.
 _PART = re.compile(r"(\.([xyzw]|pitch|yaw|roll|index|serial(number)?)|\[\*])+$", re.IGNORECASE)
@@ -99,7 +99,7 @@ def _member_after_a_flicker(first: Finding, episode: Episode) -> str | None:
 
     A member that heals may be harmless, and so does not tell two bugs apart. Otherwise it is None.
     """
-    if printed(by_fragment(first.steps)) not in episode.healed_before:
+    if printed(without_ids_or_keys(first.steps)) not in episode.healed_before:
         return None
     for member in episode.spread:
         if member not in episode.healed_before:
@@ -164,4 +164,4 @@ def _member_of(error: Finding) -> str:
     for depth, step in enumerate(error.steps):
         if depth == depth_of_record or (step.kind == "member" and _ID.fullmatch(step.name)):
             steps[depth] = ANY_ITEM
-    return _PART.sub("", printed(by_fragment(tuple(steps))))
+    return _PART.sub("", printed(without_ids_or_keys(tuple(steps))))

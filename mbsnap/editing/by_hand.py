@@ -19,7 +19,7 @@ from mbsnap.findings import Finding, finding_at
 from mbsnap.formats.maker import Unfit
 from mbsnap.snapshot import Snapshot
 from mbsnap.validation.damage import refuse_damage
-from mbsnap.values.canonical import canonical, strict
+from mbsnap.values.canonical import as_strict_json, canonical
 from mbsnap.values.declared import OPEN, ScalarType
 from mbsnap.values.describe import brief
 from mbsnap.values.model import List, Map, Struct, text_of
@@ -35,7 +35,7 @@ from mbsnap.values.wire import TEXT_FORMS
 Address = tuple[tuple[int, str], ...]
 
 
-class Request(NamedTuple):
+class EditRequest(NamedTuple):
     """The options of one edit command."""
 
     sets: Sequence[tuple[Pattern, str]] = ()  # each path, with its new value as it was typed
@@ -43,10 +43,10 @@ class Request(NamedTuple):
     keeps: Sequence[Pattern] = ()  # items, whose lists lose all others
 
 
-class Plan:
+class EditPlan:
     """The edits that carry out a request, and the findings that tell the user what they did."""
 
-    def __init__(self, snapshot: Snapshot, request: Request) -> None:
+    def __init__(self, snapshot: Snapshot, request: EditRequest) -> None:
         """Plan the whole request into `edits`, or raise an error if any option cannot be met."""
         self.snapshot = snapshot
         self.edits = Edits(snapshot.document)
@@ -117,8 +117,8 @@ class Plan:
         counterparts = _Counterparts(after, self._removed)
         findings = []
         for old, new in map(counterparts.of, self._assigned):
-            was = strict(canonical(old.value, old.type, after.schema))
-            now = strict(canonical(new.value, new.type, after.schema))
+            was = as_strict_json(canonical(old.value, old.type, after.schema))
+            now = as_strict_json(canonical(new.value, new.type, after.schema))
             if repr(was) != repr(now):  # == would take -0 for 0
                 message = f"{brief(old.value, old.type)} becomes {brief(new.value, new.type)}"
                 findings.append(

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeVar, cast
 
 from mbsnap.editing.text_spelling import TextChange, change_in_text_form, exported, in_text_form
-from mbsnap.editing.text_structs import Route, edited_text
+from mbsnap.editing.text_structs import TextRoute, edited_text
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import Document
 from mbsnap.formats.editor import editor_of
@@ -57,7 +57,7 @@ class _EditedText(NamedTuple):
     """A string that spells a struct, and the changes to the values inside it."""
 
     place: Place
-    changes: dict[Route, _TypedChange]
+    changes: dict[TextRoute, _TypedChange]
 
 
 class Edits:
@@ -216,9 +216,9 @@ class Edits:
         if isinstance(value, Struct) or value.codec.type.name == FIXED_ARRAY:
             raise self.refusal(place, "it has a fixed layout, so it can lose no part")
 
-    def _enclosing_text(self, place: Place) -> tuple[_EditedText, Route]:
+    def _enclosing_text(self, place: Place) -> tuple[_EditedText, TextRoute]:
         """Return the nearest string that spells the value at a place, and the route down to it."""
-        route: Route = ()
+        route: TextRoute = ()
         while not (text_of(place.as_found) and place.value.columns) and place.parent:
             route, place = (*_steps_in_text(place), *route), place.parent
         return self._texts.setdefault(place.order, _EditedText(place, {})), route
@@ -371,7 +371,7 @@ def _extend_edit(edit: StructEdit, more: StructEdit, struct: Type) -> None:
         edit.inserts.sort(key=lambda insert: ranks.get(struct.member(insert.name), len(ranks)))
 
 
-def _steps_in_text(place: Place) -> Route:
+def _steps_in_text(place: Place) -> TextRoute:
     """Return the positions that lead from a place's parent to it, in a struct written as text.
 
     Text spells a map as a list of pairs, ((Key,Value),...), so a key or a value takes two steps.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mbsnap.errors import MbsnapError
 from mbsnap.snapshot import Snapshot
-from mbsnap.values.canonical import canonical_column, strict
+from mbsnap.values.canonical import as_strict_json, canonical_column
 from mbsnap.values.declared import Type
 from mbsnap.values.model import List, Map, Struct, Value
 from mbsnap.values.names import ITEMS
@@ -50,7 +50,7 @@ def _repeated_keys(snapshot: Snapshot) -> Iterator[_RepeatedKey]:
             for key in canonical_column(keys, key_type, snapshot.schema):
                 folded = repr(key).lower()
                 if folded in seen:
-                    yield _RepeatedKey(place, strict(key))
+                    yield _RepeatedKey(place, as_strict_json(key))
                 seen.add(folded)
 
 

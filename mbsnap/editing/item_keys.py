@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
 from mbsnap.comparison.alignment import align_keys
-from mbsnap.formats.maker import type_of
+from mbsnap.formats.maker import instanced_type_name
 from mbsnap.values.model import Pair
 from mbsnap.values.names import fold
 
@@ -24,13 +24,13 @@ def matched_items(old: Sequence[object], new: Sequence[object]) -> Iterator[Pair
     An instanced struct whose type has changed counts as a new item.
     """
     for old_position, new_position in align_keys(_keys(old), _keys(new)):
-        if type_of(old[old_position]) == type_of(new[new_position]):
+        if instanced_type_name(old[old_position]) == instanced_type_name(new[new_position]):
             yield old_position, new_position
 
 
 def _keys(items: Sequence[object]) -> list[Hashable]:
     """Return what identifies each item: its type and id if they are unique, or else its content."""
-    identities = [(type_of(item), _id_of(item)) for item in items]
+    identities = [(instanced_type_name(item), _id_of(item)) for item in items]
     counts = Counter(identities)
     return [
         identity if counts[identity] == 1 and identity != _ANONYMOUS else repr(item)
@@ -52,5 +52,5 @@ def _id_of(record: object) -> int | None:
 def _fragments_of(record: dict[str, object]) -> Iterator[dict[str, object]]:
     """Yield the structs in each of a record's lists that starts with an instanced struct."""
     for member in record.values():
-        if isinstance(member, list) and member and type_of(member[0]):
+        if isinstance(member, list) and member and instanced_type_name(member[0]):
             yield from (item for item in member if isinstance(item, dict))

@@ -17,11 +17,11 @@ from mbsnap.editing.edits import Edits
 from mbsnap.editing.item_keys import matched_items
 from mbsnap.editing.large_integers import is_large, unrounded
 from mbsnap.formats.editor import editor_of
-from mbsnap.formats.maker import Maker, Unfit, entries_of, type_of
+from mbsnap.formats.maker import Maker, Unfit, entries_of, instanced_type_name
 from mbsnap.formats.patch import Insert, ListEdit, StructEdit
 from mbsnap.schema.deltas import as_delta
 from mbsnap.snapshot import Snapshot
-from mbsnap.values.canonical import canonical, strict
+from mbsnap.values.canonical import as_strict_json, canonical
 from mbsnap.values.model import List, Map, Pair, Source, Struct, Value
 from mbsnap.values.names import STRUCT_TYPE
 from mbsnap.values.naming import preceding
@@ -122,7 +122,9 @@ class Merger:
     def _merge_parts(self, place: Place, value: Value, old: object, new: object) -> bool:
         """Edit a container part by part. Return False if the value must be replaced instead."""
         if isinstance(value, Struct) and isinstance(old, dict) and isinstance(new, dict):
-            return type_of(old) == type_of(new) and self._merge_members(place, value, old, new)
+            return instanced_type_name(old) == instanced_type_name(new) and self._merge_members(
+                place, value, old, new
+            )
         if isinstance(value, List) and isinstance(old, list) and isinstance(new, list):
             return self._merge_items(place, value, old, new)
         if isinstance(value, Map) and isinstance(new, dict | list):
@@ -178,7 +180,9 @@ class Merger:
 
     def _merge_items(self, place: Place, value: List, old: list[object], new: list[object]) -> bool:
         """Edit a list item by item. Return False if it must be replaced whole instead."""
-        if _records_item_types_apart(value) and list(map(type_of, old)) != list(map(type_of, new)):
+        if _records_item_types_apart(value) and list(map(instanced_type_name, old)) != list(
+            map(instanced_type_name, new)
+        ):
             return False
         old_texts, new_texts = list(map(repr, old)), list(map(repr, new))
         pairs = list(matched_items(old, new))
@@ -238,7 +242,7 @@ class Merger:
 
     def _data_at(self, place: Place) -> object:
         """Return what the place holds before any edit, as canonical data."""
-        return strict(canonical(place.value, place.type, self.schema))
+        return as_strict_json(canonical(place.value, place.type, self.schema))
 
 
 def may_lie_in_delta(group: Group) -> bool:

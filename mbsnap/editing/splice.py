@@ -1,8 +1,8 @@
 """Puts edits into a document's own bytes. What is not edited is never encoded again.
 
 Each format's editor turns a change into patches, which are ranges of old bytes with their new
-bytes. A large migration has a patch for each record, so here they are plain `Ranked` tuples that
-sort as they are: (start, end, size of the edited value, sequence within its edit, new bytes).
+bytes. A large migration has a patch for each record, so here they are plain `RankedPatch` tuples
+that sort as they are: (start, end, size of the edited value, sequence within its edit, new bytes).
 """
 
 from collections.abc import Iterable, Iterator
@@ -15,7 +15,7 @@ from mbsnap.editing.edits import Edits
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.document import gather
 from mbsnap.formats.editor import Editor, editor_of
-from mbsnap.formats.patch import ListEdit, Patch, Planned, Ranked, Replacement, StructEdit
+from mbsnap.formats.patch import ListEdit, Patch, Planned, RankedPatch, Replacement, StructEdit
 from mbsnap.values.model import Scalar, Source, Struct
 
 _WHOLE_VALUE = -1  # the sequence of a patch that replaces a value
@@ -45,12 +45,12 @@ def splice(edits: Edits) -> bytes:
         raise MbsnapError(error.cause, document.file, error.place) from None
 
 
-def _sorted_patches(plans: list[Planned], editor: Editor) -> Iterator[Ranked]:
+def _sorted_patches(plans: list[Planned], editor: Editor) -> Iterator[RankedPatch]:
     """Yield the patches of all the planned changes, in the order of the file.
 
     Only changes whose values interleave are sorted together, so that few patches are held at once.
     """
-    pending: list[Ranked] = []
+    pending: list[RankedPatch] = []
     pending_end = 0
     extents = ((*planned.extent, planned) for planned in plans)
     for start, end, planned in sorted(extents, key=itemgetter(0)):
@@ -62,7 +62,7 @@ def _sorted_patches(plans: list[Planned], editor: Editor) -> Iterator[Ranked]:
     yield from sorted(pending)
 
 
-def _patches_of(planned: Planned, editor: Editor) -> Iterable[Ranked]:
+def _patches_of(planned: Planned, editor: Editor) -> Iterable[RankedPatch]:
     """Return the patches that make one planned change, in every row that it stands for."""
     value, change = planned.value, planned.change
     size = value.end - value.start
@@ -81,7 +81,7 @@ def _patches_of(planned: Planned, editor: Editor) -> Iterable[Ranked]:
     return ranked
 
 
-def _repeated_for_rows(planned: Planned, patches: list[Patch], size: int) -> Iterator[Ranked]:
+def _repeated_for_rows(planned: Planned, patches: list[Patch], size: int) -> Iterator[RankedPatch]:
     """Yield a copy of each patch for each row of a batch, moved to where that row lies.
 
     The patches were made for the batch's sample, which is `size` bytes long.
@@ -112,7 +112,7 @@ def _with_own_numbers(patch: Patch, starts: Iterable[int]) -> Iterator[bytes]:
     return (before + pack(numbers[start]) + after for start in starts)
 
 
-def _without_overlaps(patches: Iterable[Ranked]) -> Iterator[Ranked]:
+def _without_overlaps(patches: Iterable[RankedPatch]) -> Iterator[RankedPatch]:
     """Yield the sorted patches, but for those inside a part that an earlier one removes.
 
     Raise an error for one inside a value that is replaced, since its change would be lost.
@@ -128,7 +128,7 @@ def _without_overlaps(patches: Iterable[Ranked]) -> Iterator[Ranked]:
             raise MbsnapError(cause)
 
 
-def _pieces(data: bytes, patches: Iterable[Ranked]) -> Iterator[bytes | memoryview]:
+def _pieces(data: bytes, patches: Iterable[RankedPatch]) -> Iterator[bytes | memoryview]:
     """Yield the patched data in pieces: the old bytes between the sorted patches, and the new."""
     view, copied_to = memoryview(data), 0
     for start, end, _size, _sequence, new in patches:

@@ -14,12 +14,12 @@ from mbsnap.editing.text_spelling import TextChange, exported, exported_member
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.patch import ListEdit, StructEdit
 from mbsnap.values import export_text
-from mbsnap.values.export_text import Layouts, Part
+from mbsnap.values.export_text import PartsByValue, TextPart
 from mbsnap.values.model import List, Map, Scalar, Struct, Value, text_of
 from mbsnap.values.names import STRUCT_TYPE
 
-Route = tuple[int, ...]  # the positions that lead from the whole text to a value in it
-Changes = dict[Route, TextChange]
+TextRoute = tuple[int, ...]  # the positions that lead from the whole text to a value in it
+Changes = dict[TextRoute, TextChange]
 
 
 def edited_text(text: str, changes: Changes) -> str:
@@ -29,12 +29,12 @@ def edited_text(text: str, changes: Changes) -> str:
     """
     is_path_alone = not text.endswith(")")  # an instanced struct without members
     text = export_text.with_brackets(text)
-    layouts: Layouts = {}
+    layouts: PartsByValue = {}
     old = export_text.parse(text, layouts)
     assert old
 
     writer = _Writer(text, layouts, changes)
-    new_text = writer.write(Part("", 0, old, 0, len(text)), ())
+    new_text = writer.write(TextPart("", 0, old, 0, len(text)), ())
 
     new = export_text.parse(new_text)
     if writer.has_missed_any or not new or _content(new) != _content(_expected(old, (), changes)):
@@ -45,11 +45,11 @@ def edited_text(text: str, changes: Changes) -> str:
 class _Writer:
     """Writes a struct's new text, and copies from the old text all that has no change."""
 
-    def __init__(self, text: str, layouts: Layouts, changes: Changes) -> None:
+    def __init__(self, text: str, layouts: PartsByValue, changes: Changes) -> None:
         """Take the old text, where each part lies in it, and the changes to make."""
         self._text, self._layouts = text, layouts
         self._waiting = dict(changes)
-        self._removed: set[Route] = set()
+        self._removed: set[TextRoute] = set()
         self._changed_or_above = {outer for route in changes for outer in _routes_down_to(route)}
 
     @property
@@ -57,7 +57,7 @@ class _Writer:
         """Return whether any change has not been made, other than inside a removed part."""
         return any(self._removed.isdisjoint(_routes_down_to(route)) for route in self._waiting)
 
-    def write(self, part: Part, route: Route) -> str:
+    def write(self, part: TextPart, route: TextRoute) -> str:
         """Return the new text of the value in one part of the old text, which `route` leads to."""
         change = self._waiting.pop(route, None)
         if isinstance(change, Value):
@@ -79,7 +79,7 @@ class _Writer:
         return f"({','.join(pieces)})" if pieces else ""  # an empty list is written as nothing
 
     def _members(
-        self, struct: Struct, parts: list[Part], route: Route, edit: StructEdit
+        self, struct: Struct, parts: list[TextPart], route: TextRoute, edit: StructEdit
     ) -> Iterator[str]:
         """Yield the text of each member of the edited struct, after its type's path if it has one.
 
@@ -103,7 +103,7 @@ class _Writer:
             if part is last_parts[part.name]:
                 yield from _members_inserted_after(part.name, struct, edit)
 
-    def _items(self, parts: list[Part], route: Route, edit: ListEdit) -> Iterator[str]:
+    def _items(self, parts: list[TextPart], route: TextRoute, edit: ListEdit) -> Iterator[str]:
         """Yield the text of each item of the edited list. `parts` say where the old items lie."""
         self._removed.update((*route, position) for position in edit.removals)
         for item in item_order(len(parts), edit):
@@ -123,7 +123,7 @@ def _members_inserted_after(name: str | None, struct: Struct, edit: StructEdit) 
     ]
 
 
-def _routes_down_to(route: Route) -> Iterator[Route]:
+def _routes_down_to(route: TextRoute) -> Iterator[TextRoute]:
     """Yield each beginning of the route, from the empty one to the whole."""
     return (route[:length] for length in range(len(route) + 1))
 
@@ -143,7 +143,7 @@ def _content(value: Value) -> object:
     return [_content(item) for column in value.columns for item in column]
 
 
-def _expected(old: Value, route: Route, changes: Changes) -> Value:
+def _expected(old: Value, route: TextRoute, changes: Changes) -> Value:
     """Return what the changes should make of the old value, which `route` leads to.
 
     This works on values and not on characters, so that it can check the writer.

@@ -10,7 +10,7 @@ from mbsnap.snapshot import Snapshot
 from mbsnap.values.declared import OPEN, Definitions, StructType, Type
 from mbsnap.values.model import Column, List, Pair, Scalar, Struct, Value
 from mbsnap.values.names import fold
-from mbsnap.values.paths import ANY_ITEM, Path, general, printed
+from mbsnap.values.paths import ANY_ITEM, Path, printed, without_ids
 from mbsnap.values.places import Place
 from mbsnap.values.routes import Follower, Route, routes_in, samples, type_path
 from mbsnap.values.steps import ENTITY_ID
@@ -155,7 +155,7 @@ def entity_maps(snapshot: Snapshot) -> Iterator[Path]:
 
 def in_each(entities: Path, route: Route) -> str:
     """Return the pattern for one place in every entity of a list, such as Entities[*].Handle."""
-    return printed((*general(entities), ANY_ITEM)) + "".join(route)
+    return printed((*without_ids(entities), ANY_ITEM)) + "".join(route)
 
 
 def own_handle(lists: Sequence[Column], type_: Type, schema: Definitions) -> OwnHandle | None:

@@ -10,7 +10,7 @@ from mbsnap.errors import MbsnapError
 from mbsnap.files import MAX_SIZE
 from mbsnap.formats.game_header import GameHeader
 from mbsnap.values import export_text
-from mbsnap.values.batches import FIRST_FEW, Batch, check
+from mbsnap.values.batches import FIRST_FEW, Batch, read_all
 from mbsnap.values.model import Source, Value
 
 # Each format's name for people. The order counts: the format that keeps least of a value is first.
@@ -119,7 +119,7 @@ class Document:
 
         Unless `whole` is set, only the first few items of each list are read.
         """
-        self.raw_values = check(self.batch, None if whole else FIRST_FEW)
+        self.raw_values = read_all(self.batch, None if whole else FIRST_FEW)
         self.is_checked = whole
 
     def has_text_structs(self) -> bool:

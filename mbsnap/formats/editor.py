@@ -9,7 +9,7 @@ from mbsnap.formats.patch import (
     ListEdit,
     Patch,
     Planned,
-    Ranked,
+    RankedPatch,
     Replacement,
     StructEdit,
     Varying,
@@ -45,10 +45,10 @@ class Editor:
 
     def with_sizes(
         self,
-        patches: Iterable[Ranked],
+        patches: Iterable[RankedPatch],
         planned: list[Planned],
         ancestors: Callable[[], list[Ancestors]],
-    ) -> Iterable[Ranked]:
+    ) -> Iterable[RankedPatch]:
         """Return the patches in order, with more for the size fields that measure edited bytes.
 
         `planned` has the changes that the patches make, and `ancestors` gives the values that

@@ -73,7 +73,7 @@ def read_as(value: Value, wire: WireType) -> Value | None:
     return reread(value, wire)
 
 
-def content_of(raw: Raw) -> bytes:
+def comparable_bytes(raw: Raw) -> bytes:
     """Return the bytes by which to compare an undecoded value.
 
     A MessagePack extension loses its header, whose width is up to the writer.

@@ -23,7 +23,7 @@ from mbsnap.values.naming import holds_text, keeps_names
 from mbsnap.values.places import Group, Place
 from mbsnap.values.spelling import as_bytes, scalar
 
-Kind = Literal["engine struct", "enum", "byte array"]
+SpelledKind = Literal["engine struct", "enum", "byte array"]
 Spelling = Literal["object", "list", "name", "number", "binary"]
 
 
@@ -81,7 +81,7 @@ class FileSpelling:
             return Struct.of(members, value.codec)
         return value
 
-    def _usual(self, kind: Kind, type_name: str) -> Spelling | None:
+    def _usual(self, kind: SpelledKind, type_name: str) -> Spelling | None:
         """Return the file's commonest spelling of this very type, or else of its kind.
 
         A file with its vectors as lists gets a list for its first rotator too. None means that the
@@ -92,9 +92,9 @@ class FileSpelling:
         return counts.most_common(1)[0][0] if counts else None
 
     @cached_property
-    def _counts(self) -> dict[Kind, dict[str, Counter[Spelling]]]:
+    def _counts(self) -> dict[SpelledKind, dict[str, Counter[Spelling]]]:
         """Return how often the file has each spelling, by kind and then by the name of the type."""
-        counts: dict[Kind, dict[str, Counter[Spelling]]] = defaultdict(dict)
+        counts: dict[SpelledKind, dict[str, Counter[Spelling]]] = defaultdict(dict)
         waiting = [self._root]
         while waiting:
             group = waiting.pop()
@@ -113,7 +113,7 @@ class FileSpelling:
         return type(group.type) is not Type or bool(self._schema.own)
 
 
-def _kind_of(declared: Type) -> Kind | None:
+def _kind_of(declared: Type) -> SpelledKind | None:
     """Return which kind of type with several spellings this is, or None if it has only one."""
     if isinstance(declared, StructType) and declared.native:
         return "engine struct"
@@ -124,7 +124,7 @@ def _kind_of(declared: Type) -> Kind | None:
     return None
 
 
-def _spelling_of(value: Value, kind: Kind) -> Spelling | None:
+def _spelling_of(value: Value, kind: SpelledKind) -> Spelling | None:
     """Return how a value of this kind is spelled, or None if that spelling is not known."""
     content = value.value if isinstance(value, Scalar) else None
     if kind == "enum":

@@ -116,7 +116,7 @@ def entries_of(data: object, path: Path) -> list[tuple[object, object]]:
     raise unfit(data, 'an object, or a list of {"key": ..., "value": ...}', path)
 
 
-def type_of(data: object) -> str:
+def instanced_type_name(data: object) -> str:
     """Return the type that an instanced struct's data names, or "" for any other data.
 
     The name is short and in lower case: "health" for {"_structType": "/Script/Game.Health"}.
@@ -130,7 +130,7 @@ def own_type(data: object, declared: Type, schema: Definitions) -> Type:
 
     An instanced struct names its own type, and an optional has the type of what it holds.
     """
-    if name := type_of(data):
+    if name := instanced_type_name(data):
         return schema.instanced(name)
     return declared.item if isinstance(declared, OptionalType) else declared
 
@@ -140,7 +140,7 @@ def like_item(data: object, items: Column) -> Value | None:
 
     An instanced struct needs a sibling of its own type. Any other data goes by the first item.
     """
-    wanted = type_of(data)
+    wanted = instanced_type_name(data)
     for position in range(min(len(items), _MOST_SIBLINGS if wanted else 1)):
         item = items[position]
         path = item.struct_type if isinstance(item, Struct) else None

@@ -82,7 +82,7 @@ class Patch(NamedTuple):
 #     (start, end, the size of the edited value, its number among that value's patches, new bytes)
 # The size puts the inner of two patches at one place first, for a struct that ends just where its
 # parent gains a member. It is a plain tuple because a migration makes one or more for every record.
-Ranked = tuple[int, int, int, int, bytes]
+RankedPatch = tuple[int, int, int, int, bytes]
 
 
 class Planned(NamedTuple):

@@ -14,7 +14,7 @@ from itertools import compress, repeat
 from operator import methodcaller
 
 from mbsnap.values.model import MAX_RECORDS, Plain, Scalar
-from mbsnap.values.templates import Rows, Sample, Template, TemplateSource, shifted
+from mbsnap.values.templates import Sample, Template, TemplateRows, TemplateSource, shifted
 
 _MOST_TEMPLATES = 256  # a file with more has too few repeats to repay compiling them
 _ROWS_AT_ONCE = 1024  # whose match objects are held in memory together
@@ -81,7 +81,9 @@ class _Pattern(Template):
         """Return whether the record that begins at this byte matches the pattern."""
         return self.regex.match(self.source.data, start) is not None
 
-    def match(self, starts: Sequence[int], ends: Sequence[int]) -> tuple[Sequence[bool], Rows]:
+    def match(
+        self, starts: Sequence[int], ends: Sequence[int]
+    ) -> tuple[Sequence[bool], TemplateRows]:
         """Return whether each record with these bounds matches, and the rows of those that do."""
         # This runs for every record in the file, so `map` keeps the loops out of Python.
         join = self.source.separator.join
@@ -113,7 +115,7 @@ class _Pattern(Template):
         return map(self.regex.match, repeat(self.source.data), starts)
 
 
-class _PatternRows(Rows):
+class _PatternRows(TemplateRows):
     """The records that match one pattern. A `leaf`, a scalar of the sample, names a column."""
 
     def __init__(

@@ -41,7 +41,7 @@ _NEXT_FRAME_SIZE = b"\x50\x2a\x4d\x18\x04\0\0\0"  # pzstd puts this and a size b
 _SEEK_TABLE, _SEEK_TABLE_END = b"\x5e\x2a\x4d\x18", b"\xb1\xea\x92\x8f"
 
 
-class Frame(NamedTuple):
+class CompressedFrame(NamedTuple):
     """What is remembered of one frame of a compressed file, to write another like it."""
 
     kind: str  # the name of a group in MAGIC, or "padding"
@@ -50,7 +50,7 @@ class Frame(NamedTuple):
     packed_size: int = 0
 
 
-def label(frames: Sequence[Frame]) -> str:
+def label(frames: Sequence[CompressedFrame]) -> str:
     """Return the name of these frames' compression for people, such as "zstd and LZ4"."""
     names = [
         "LZ4" if frame.kind == "legacy" else frame.kind
@@ -60,7 +60,7 @@ def label(frames: Sequence[Frame]) -> str:
     return " and ".join(dict.fromkeys(names)) or "skippable frames"
 
 
-def read(data: bytes, limit: int, base: int = 0) -> tuple[bytes, list[Frame]]:
+def read(data: bytes, limit: int, base: int = 0) -> tuple[bytes, list[CompressedFrame]]:
     """Return the unpacked payload of compressed data, and the frames that held it.
 
     Raise if the payload passes `limit` bytes. `base` is where the data lies in its file.
@@ -87,7 +87,7 @@ class _FrameReader:
         self._pieces: list[bytes] = []  # of the payload
         self._payload_size = 0
 
-    def read(self) -> tuple[bytes, list[Frame]]:
+    def read(self) -> tuple[bytes, list[CompressedFrame]]:
         """Return the whole payload, and a description of each frame in the data."""
         frames = []
         while self._at < len(self._data):
@@ -95,7 +95,9 @@ class _FrameReader:
             magic = MAGIC.match(self._data, start)
             kind = str(magic.lastgroup) if magic else "padding"
             header = self._read_frame(kind)
-            frames.append(Frame(kind, header, self._payload_size - size_before, self._at - start))
+            frames.append(
+                CompressedFrame(kind, header, self._payload_size - size_before, self._at - start)
+            )
         return b"".join(self._pieces), frames
 
     def _read_frame(self, kind: str) -> bytes:
@@ -199,7 +201,7 @@ def _gzip_header_end(data: bytes, start: int) -> int:
     return end
 
 
-def write(frames: Sequence[Frame], payload: bytes) -> bytes:
+def write(frames: Sequence[CompressedFrame], payload: bytes) -> bytes:
     """Return a new payload, compressed into frames like those that were read.
 
     Each frame takes as much of the payload as it held before, and the last takes the rest.
@@ -238,7 +240,7 @@ def cut(data: bytes, size: int) -> list[bytes]:
     return [data[start : start + size] for start in range(0, len(data), size)]
 
 
-def _pack(frame: Frame, data: bytes) -> bytes:
+def _pack(frame: CompressedFrame, data: bytes) -> bytes:
     """Return the data compressed with the algorithm and the settings of a frame that was read."""
     header = frame.header
     match frame.kind:

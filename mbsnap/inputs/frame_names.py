@@ -14,7 +14,7 @@ _CHECKPOINT = re.compile(
 )
 
 
-class Moment(NamedTuple):
+class DumpMoment(NamedTuple):
     """When a dump was taken: in which frame, and at which of that frame's checkpoints, if any."""
 
     frame: int
@@ -30,7 +30,7 @@ def compiled(pattern: str, option: str) -> re.Pattern[str]:
         raise MbsnapError(f"{option} is not a regular expression: {error}") from None
 
 
-def moment_of(file: str, pattern: str | None) -> Moment | None:
+def moment_of(file: str, pattern: str | None) -> DumpMoment | None:
     """Return the moment that a file's name gives, or None if it has no frame number.
 
     Client2_112.bin is frame 112, by its last number. `pattern` is the user's --frame-pattern, which
@@ -56,7 +56,7 @@ def frame_of(file: str, pattern: str | None) -> int | None:
     return moment.frame if moment else None
 
 
-def checkpoint_of(file: str) -> Moment | None:
+def checkpoint_of(file: str) -> DumpMoment | None:
     """Return the moment of a file that is named like a checkpoint, or None for any other.
 
     112_3_Movement.bin and 112/3_Movement.bin are both Movement, the third checkpoint of frame 112.
@@ -64,12 +64,12 @@ def checkpoint_of(file: str) -> Moment | None:
     return _from_named_groups(_CHECKPOINT.search(EXTENSION.sub("", file).replace(os.sep, "/")))
 
 
-def _from_one_group(match: re.Match[str] | None) -> Moment | None:
+def _from_one_group(match: re.Match[str] | None) -> DumpMoment | None:
     """Return the frame in a match's only group, or None without a match or a number there."""
-    return Moment(int(match[1])) if match and _is_number(match[1]) else None
+    return DumpMoment(int(match[1])) if match and _is_number(match[1]) else None
 
 
-def _from_named_groups(match: re.Match[str] | None) -> Moment | None:
+def _from_named_groups(match: re.Match[str] | None) -> DumpMoment | None:
     """Return the moment in a match's groups, or None without a match or a number in `frame`.
 
     Of the other groups, numbers give the order and words the name. A name such as 3Movement gives
@@ -82,7 +82,7 @@ def _from_named_groups(match: re.Match[str] | None) -> Moment | None:
     numbers = [text for text in others if _is_number(text)]
     if words and not numbers:
         numbers = re.findall(r"^[0-9]+", words[0])
-    return Moment(int(match["frame"]), tuple(map(int, numbers)), " ".join(words or numbers))
+    return DumpMoment(int(match["frame"]), tuple(map(int, numbers)), " ".join(words or numbers))
 
 
 def _is_number(text: str | None) -> bool:

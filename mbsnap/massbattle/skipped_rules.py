@@ -2,7 +2,7 @@
 
 from mbsnap.findings import Finding, finding_at
 from mbsnap.massbattle.battle import Battle
-from mbsnap.values.paths import general
+from mbsnap.values.paths import without_ids
 
 # The members that the rules read, of each task and of each agent.
 _TASK_MEMBERS = (
@@ -33,7 +33,7 @@ def skipped_rules(battle: Battle) -> tuple[list[Finding], list[str]]:
                     f"{name} was not fully checked, since the schema's {type_.name} "
                     "lacks it; generate the schema from the headers that wrote this file"
                 )
-                path = general(held[0].group.pattern)
+                path = without_ids(held[0].group.pattern)
                 findings.append(finding_at("not-compared", battle.snapshot.file, path, message))
             else:
                 never_held.append(name)

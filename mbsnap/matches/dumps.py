@@ -12,7 +12,7 @@ from mbsnap.files import read_file, same_bytes, size_of, too_large
 from mbsnap.findings import Finding, finding
 from mbsnap.formats.detect import exactness
 from mbsnap.formats.document import LAZY_FROM
-from mbsnap.inputs.frame_names import EXTENSION, Moment, checkpoint_of, moment_of
+from mbsnap.inputs.frame_names import EXTENSION, DumpMoment, checkpoint_of, moment_of
 from mbsnap.inputs.loading import open_snapshot
 from mbsnap.matches.frames import Capture, Frame, FrameSource, Read, Survey, numbered_in_turn
 from mbsnap.settings.run import Settings
@@ -20,7 +20,9 @@ from mbsnap.snapshot import Snapshot
 from mbsnap.snapshot_diff import Diff, compare_snapshots
 from mbsnap.zips import in_zip
 
-_Listing = dict[Moment, list[str]]  # a folder's files, by the frame and checkpoint in their names
+_Listing = dict[
+    DumpMoment, list[str]
+]  # a folder's files, by the frame and checkpoint in their names
 
 
 class Dump(Capture):
@@ -156,7 +158,7 @@ def _by_checkpoint(folder: str, listing: _Listing, pattern: str | None) -> _List
     return refined
 
 
-def _frame_of(moments: list[Moment], listing: _Listing) -> Frame:
+def _frame_of(moments: list[DumpMoment], listing: _Listing) -> Frame:
     """Return the frame of one tick's dumps, or raise MbsnapError if their order is in doubt."""
     number = moments[0].frame
     for first, second in pairwise(moments):

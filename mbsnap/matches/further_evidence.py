@@ -15,7 +15,7 @@ from mbsnap.formats.document import LAZY_FROM
 from mbsnap.inputs.loading import open_snapshot
 from mbsnap.matches.dumps import name_within
 from mbsnap.matches.lineup import Lineup, is_server, peer_name
-from mbsnap.matches.peers import Holdings, Kind, Peers
+from mbsnap.matches.peers import EvidenceKind, Holdings, Peers
 from mbsnap.settings.run import Settings
 
 _NO_EVIDENCE = {"savegames", "config", "crashes", "screenshots", "profiling"}  # folders in Saved
@@ -45,7 +45,7 @@ class _Holder(NamedTuple):
 def add_further_evidence(lineup: Lineup, entries: list[Entry]) -> None:
     """Add each kind of evidence that two peers hold to the lineup, and report the rest."""
     main = lineup.main
-    groups: dict[tuple[Kind, str], list[_Holder]] = defaultdict(list)
+    groups: dict[tuple[EvidenceKind, str], list[_Holder]] = defaultdict(list)
     for entry in entries:
         for kind, files in entry.holdings.items():
             if kind != main.kind or entry.path not in main.files:
@@ -67,7 +67,9 @@ def add_further_evidence(lineup: Lineup, entries: list[Entry]) -> None:
             lineup.leave_out(holder.name)
 
 
-def _holders(entry: Entry, kind: Kind, files: list[str], lineup: Lineup) -> Iterator[_Holder]:
+def _holders(
+    entry: Entry, kind: EvidenceKind, files: list[str], lineup: Lineup
+) -> Iterator[_Holder]:
     """Yield the peers whose evidence an entry's files of one kind are: usually one, or none.
 
     Each gets a name that the entry's other kinds of evidence do not have.
@@ -143,7 +145,7 @@ def _extension(file: str) -> str:
     return os.path.splitext(file)[1].lower()
 
 
-def _as_peers(kind: Kind, holders: list[_Holder], main: Peers) -> Peers:
+def _as_peers(kind: EvidenceKind, holders: list[_Holder], main: Peers) -> Peers:
     """Return the holders of one further kind of evidence as peers that can be compared.
 
     Their server is the `main` peers' if it is among them, or else one named so, or else the first.

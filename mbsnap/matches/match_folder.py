@@ -12,8 +12,8 @@ from mbsnap.matches.dumps import name_within
 from mbsnap.matches.peers import (
     KINDS,
     TEXTS,
+    EvidenceKind,
     Holdings,
-    Kind,
     by_kind,
     files_of,
     is_backup,
@@ -34,7 +34,7 @@ class Listing:
     folder: str
     files: dict[str, list[str]]  # by entry: itself, or all that lies below it
     held: dict[str, Holdings]  # by entry, of those that hold any evidence
-    kind: Kind | None  # the one that says the most, of those that two entries hold
+    kind: EvidenceKind | None  # the one that says the most, of those that two entries hold
 
     @property
     def peers(self) -> list[str]:
@@ -94,7 +94,7 @@ def listing_of(folder: str, settings: Settings) -> Listing:
     return Listing(folder, files, held, kind)
 
 
-def zips_with(kind: Kind, files: Iterable[str], settings: Settings) -> Iterator[str]:
+def zips_with(kind: EvidenceKind, files: Iterable[str], settings: Settings) -> Iterator[str]:
     """Yield the zips among these files that hold this kind of evidence, or are too deep to tell."""
     for file in sorted(file for file in files if file.lower().endswith(".zip")):
         if not is_folder(file) or kind in by_kind(file, files_of(file, settings), settings):

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from itertools import takewhile
 from math import inf
 
-Pair = tuple[int, int]  # a client's pass and the server's
+PassPair = tuple[int, int]  # a client's pass and the server's
 
 
-def passes_that_must_agree(ours: int, theirs: int, has_joined_since: bool) -> list[list[Pair]]:
+def passes_that_must_agree(ours: int, theirs: int, has_joined_since: bool) -> list[list[PassPair]]:
     """Return groups of pairs, given each peer's number of passes. One pair of each must be equal.
 
     As many passes pair in order. Otherwise the last ones must agree, and each earlier one must

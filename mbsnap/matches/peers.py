@@ -14,9 +14,9 @@ from mbsnap.matches.frames import FrameSource
 from mbsnap.settings.run import Settings
 from mbsnap.zips import in_zip
 
-Kind = Literal["recording", "dumps", "log"]
-Holdings = dict[Kind, list[str]]  # one peer's files, by the kind of evidence in them
-KINDS: tuple[Kind, ...] = "recording", "dumps", "log"  # those that say the most first
+EvidenceKind = Literal["recording", "dumps", "log"]
+Holdings = dict[EvidenceKind, list[str]]  # one peer's files, by the kind of evidence in them
+KINDS: tuple[EvidenceKind, ...] = "recording", "dumps", "log"  # those that say the most first
 TEXTS = ".log", ".txt"  # the extensions of a game's own log
 # The extensions of files that are no dumps, even with a number in their name.
 _NO_DUMPS = (*TABLES, ".log", ".mbrec", ".png", ".jpg", ".bmp", ".mp4", ".dmp", ".html", ".ini")
@@ -27,7 +27,7 @@ _BACKUP = "*-backup-*"  # of an earlier match, as Unreal names old logs and the 
 class Peers:
     """Peers that all hold one kind of evidence, and so can be compared."""
 
-    kind: Kind
+    kind: EvidenceKind
     files: dict[str, list[str]]  # by peer
     server: str
     settings: Settings

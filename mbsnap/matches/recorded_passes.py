@@ -9,7 +9,7 @@ from collections.abc import Hashable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from mbsnap.matches.passes import Pair, end_of_join, passes_that_must_agree
+from mbsnap.matches.passes import PassPair, end_of_join, passes_that_must_agree
 from mbsnap.recordings.moments import END_OF_TICK
 from mbsnap.recordings.pairing import SHOWN, ColumnPairing, PairedColumn, Use
 from mbsnap.recordings.recording import RecordedMoment, Recording
@@ -144,7 +144,7 @@ class Tick:
         has_its_end = [*complete_tick][-1] in self.checkpoints
         return has_its_end or any(difference.judged for _, difference in self.likeliest())
 
-    def _moments_to_compare(self, checkpoint: str) -> list[list[Pair]]:
+    def _moments_to_compare(self, checkpoint: str) -> list[list[PassPair]]:
         """Return groups of (client's moment, server's moment). One pair of each must be equal."""
         ours, theirs = self.ours[checkpoint], self.theirs[checkpoint]
         if self._client_is_partial and self._server_is_partial:  # only the end is surely one moment

@@ -20,7 +20,7 @@ from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding
 from mbsnap.formats.editor import editor_of
 from mbsnap.formats.patch import StructEdit
-from mbsnap.schema.redirects import NESTED, Redirects
+from mbsnap.schema.redirects import NESTED_PATH_MESSAGE, Redirects
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.declared import OPEN, UNKNOWN, EnumType, StructType, Type
 from mbsnap.values.describe import brief
@@ -229,7 +229,7 @@ class _Renamer:
             # In NewName="Motion.Max", Motion should be the struct's own type and not its member.
             new_owner = self._redirects.new_owner(owners, key) if is_unknown else ""
             if is_declared(new_owner) and f"f{new_owner}".lower() not in map(str.lower, owners):
-                cause = NESTED.format(f"the redirect of {key} to {new_owner}")
+                cause = NESTED_PATH_MESSAGE.format(f"the redirect of {key} to {new_owner}")
                 raise MbsnapError(cause, self._snapshot.file)
             if new and new.lower() != key.lower():
                 new_names[key], _ = type_.child(new)

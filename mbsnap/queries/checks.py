@@ -7,7 +7,7 @@ from mbsnap.comparison.settings import Comparison
 from mbsnap.errors import MbsnapError, suggestion
 from mbsnap.findings import Check, Finding, finding
 from mbsnap.queries.database import Database, connected
-from mbsnap.queries.results import Row, as_json, as_text
+from mbsnap.queries.results import ResultRow, as_json, as_text
 from mbsnap.queries.rows import PROVENANCE
 from mbsnap.queries.statement import NamedTable, Needs, Statement, parse
 from mbsnap.snapshot import Snapshot
@@ -82,7 +82,7 @@ def _run_check(database: Database, check: Check, statement: Statement, file: str
     return [_finding(check, columns, row, file) for row in rows]
 
 
-def _finding(check: Check, columns: Sequence[str], row: Row, file: str) -> Finding:
+def _finding(check: Check, columns: Sequence[str], row: ResultRow, file: str) -> Finding:
     """Return the finding for one row of a check's result, with that row as its evidence."""
     # Of two columns with one name, as in a join, the first counts. So it is entered last.
     last_to_first = dict(zip(reversed(columns), reversed(row), strict=True))

@@ -18,7 +18,7 @@ from mbsnap.errors import MbsnapError, suggestion
 from mbsnap.queries.columns import MOST_FIELDS
 from mbsnap.queries.declared_tables import DeclaredTable, declared_tables
 from mbsnap.queries.maps import KEY
-from mbsnap.queries.results import Row
+from mbsnap.queries.results import ResultRow
 from mbsnap.queries.rows import RowMaker, TableRow, as_rows
 from mbsnap.queries.staging import StagedTable, json_for_duckdb, without_surrogates
 from mbsnap.queries.statement import Needs, Statement
@@ -241,7 +241,7 @@ class Database:
 
     # Running SQL
 
-    def run(self, sql: str, statement: Statement) -> tuple[list[str], Iterator[Row]]:
+    def run(self, sql: str, statement: Statement) -> tuple[list[str], Iterator[ResultRow]]:
         """Run the SQL, which `statement` was parsed from. Return its column names and its rows.
 
         The rows are fetched as they are read, so read them before running anything else.
@@ -252,7 +252,7 @@ class Database:
             names = [name for name, *_ in result.description or ()]
             return names, self._all_rows(result.fetchmany(_ROWS_AT_ONCE))
 
-    def _all_rows(self, first_rows: list[Row]) -> Iterator[Row]:
+    def _all_rows(self, first_rows: list[ResultRow]) -> Iterator[ResultRow]:
         """Yield the rows that have been fetched, and then the rest of the last query's result."""
         rows = first_rows
         while rows:

@@ -10,10 +10,10 @@ from itertools import chain, islice
 from types import NoneType
 from typing import Any
 
-from mbsnap.values.canonical import strict
+from mbsnap.values.canonical import as_strict_json
 from mbsnap.wording import plural
 
-Row = tuple[Any, ...]  # of a result, as DuckDB gives it
+ResultRow = tuple[Any, ...]  # of a result, as DuckDB gives it
 
 _MEASURED_ROWS = 1000  # the first ones, which set the widths of a text table's columns
 _WIDEST_COLUMN = 60  # characters; a longer value pushes the rest of its row to the right
@@ -28,7 +28,7 @@ def as_json(value: object) -> object:
     if isinstance(value, Decimal):
         return int(value) if value == value.to_integral_value() else float(value)
     if isinstance(value, int | float | str | bytes | None):
-        return strict(value)
+        return as_strict_json(value)
     return str(value)
 
 
@@ -50,7 +50,7 @@ def distinct_names(names: Sequence[str]) -> list[str]:
     return distinct
 
 
-def json_lines(names: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
+def json_lines(names: Sequence[str], rows: Iterable[ResultRow]) -> Iterator[str]:
     """Yield the pieces of a JSON list that has an object for each row, keyed by column name."""
     keys = distinct_names(names)
     is_first = True
@@ -62,7 +62,7 @@ def json_lines(names: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
     yield "[]\n" if is_first else "\n]\n"
 
 
-def csv_lines(names: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
+def csv_lines(names: Sequence[str], rows: Iterable[ResultRow]) -> Iterator[str]:
     """Yield the lines of a CSV file: the column names, and then each row."""
     line = StringIO()
     writer = csv.writer(line, lineterminator="\r\n")
@@ -83,7 +83,7 @@ def _csv_cell(value: object) -> str:
 
 
 def text_lines(
-    names: Sequence[str], rows: Iterable[Row], visible: Callable[[str], str]
+    names: Sequence[str], rows: Iterable[ResultRow], visible: Callable[[str], str]
 ) -> Iterator[str]:
     """Yield the lines of a table for people: a heading, the rows, and their count.
 

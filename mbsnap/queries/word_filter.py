@@ -14,7 +14,7 @@ from operator import lt
 from mbsnap import shortcuts
 from mbsnap.values.batches import Part, sort_values
 from mbsnap.values.model import Column, List, Source, Struct, Value
-from mbsnap.values.word_search import spellings
+from mbsnap.values.word_search import encoded_words
 
 _WORTH_FILTERING = 64  # values; fewer are simply opened
 
@@ -24,7 +24,7 @@ class WordFilter:
 
     def __init__(self, words: Sequence[str]) -> None:
         """Prepare to search for these lower-case words. With none, nothing is ever skipped."""
-        self._needles = spellings(tuple(words))
+        self._needles = encoded_words(tuple(words))
         self._hits_in = cache(self._find_hits)
 
     def narrowed(self, part: Part) -> Part:

@@ -21,7 +21,7 @@ from mbsnap.recordings.layouts import ANY_ENTITY, FRAGMENTS, INTEGER_CODES, Form
 from mbsnap.recordings.pairing import ColumnPairing, PairedColumn, Use
 from mbsnap.recordings.shared_ids import repeated_ids
 from mbsnap.values.names import fold
-from mbsnap.values.paths import Path, id_step, member_step, with_fragments
+from mbsnap.values.paths import Path, id_step, member_step, without_ids_keeping_types
 from mbsnap.values.steps import ENTITY_ID, NO_ID
 
 
@@ -164,7 +164,7 @@ class FrameNarrower:
         `findings` are those of the last excerpts. If the run `has_redirects`, which rename members,
         any finding may be of any member. Return whether new excerpts must now be compared.
         """
-        keys = {path_key(with_fragments(found.steps)) for found in findings}
+        keys = {path_key(without_ids_keeping_types(found.steps)) for found in findings}
         was_widened = False
         for suspects in self._suspects:
             if not suspects.stand_ins or suspects.column.use is not Use.unsure:

@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from mbsnap.schema.pairing import Pairing, flags_of, members_of
+from mbsnap.schema.pairing import ReleasePairing, flags_of, members_of
 from mbsnap.schema.vocabulary import Json, ref_target
 from mbsnap.values.declared import UNKNOWN
 
@@ -35,13 +35,13 @@ class _Defaults(NamedTuple):
 
 
 def changed_defaults(
-    pairing: Pairing, name: str, old_node: Json, new_node: Json
+    pairing: ReleasePairing, name: str, old_node: Json, new_node: Json
 ) -> Iterator[ChangedDefault]:
     """Yield each part of the member `name` whose default differs between its old and new nodes."""
     return _changes(pairing, _Defaults(name, old_node, _default(old_node), _default(new_node)))
 
 
-def _changes(pairing: Pairing, defaults: _Defaults) -> Iterator[ChangedDefault]:
+def _changes(pairing: ReleasePairing, defaults: _Defaults) -> Iterator[ChangedDefault]:
     """Yield the smallest parts in which two defaults differ, going into structs and containers."""
     path, node, old, new = defaults
     successor = pairing.successors.get(ref_target(node))
@@ -58,7 +58,7 @@ def _changes(pairing: Pairing, defaults: _Defaults) -> Iterator[ChangedDefault]:
 
 
 def _struct_changes(
-    pairing: Pairing, defaults: _Defaults, successor: str
+    pairing: ReleasePairing, defaults: _Defaults, successor: str
 ) -> Iterator[ChangedDefault]:
     """Yield the changes in two defaults of a struct, which the new schema calls `successor`.
 
@@ -97,7 +97,7 @@ def _paired_items(defaults: _Defaults) -> list[_Defaults]:
     return []
 
 
-def _meaning(pairing: Pairing, node: Json, value: Any, *, is_old: bool) -> str:
+def _meaning(pairing: ReleasePairing, node: Json, value: Any, *, is_old: bool) -> str:
     """Return a value of the old type `node` as text, in which equal meanings are spelled alike.
 
     Names ignore letter case, 1 is 1.0 in a real, and an old enumerator gets its new name.

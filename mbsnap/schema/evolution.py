@@ -8,7 +8,7 @@ from mbsnap.findings import Finding, finding
 from mbsnap.schema.changed_defaults import ChangedDefault, as_text, changed_defaults
 from mbsnap.schema.headers import stock
 from mbsnap.schema.pairing import (
-    Pairing,
+    ReleasePairing,
     enumerators_of,
     first_known,
     flags_of,
@@ -71,7 +71,7 @@ def compare_schemas(old: Json, new: Json, redirects: Redirects, file: str) -> li
 
     A rename that `redirects` declare is no change.
     """
-    pairing = Pairing(old, new, redirects)
+    pairing = ReleasePairing(old, new, redirects)
     changes = [
         *_root_changes(pairing, ref_target(old), ref_target(new)),
         *_changes_to_old_types(pairing),
@@ -80,14 +80,14 @@ def compare_schemas(old: Json, new: Json, redirects: Redirects, file: str) -> li
     return [change.as_finding(file) for change in changes]
 
 
-def _root_changes(pairing: Pairing, old_root: str, new_root: str) -> Iterator[_Change]:
+def _root_changes(pairing: ReleasePairing, old_root: str, new_root: str) -> Iterator[_Change]:
     """Yield a change if both schemas name a root, and the old one has not become the new one."""
     if old_root and new_root and pairing.new_type_name(old_root).lower() != new_root.lower():
         message = f"the root was {old_root} and is now {new_root}"
         yield _Change("member-retyped", _Place(old_root), message, old_root, new_root)
 
 
-def _changes_to_old_types(pairing: Pairing) -> Iterator[_Change]:
+def _changes_to_old_types(pairing: ReleasePairing) -> Iterator[_Change]:
     """Yield the changes to every old type. One to an inherited member comes once, in the base."""
     by_type = {name: list(_type_changes(pairing, name)) for name in pairing.old}
     for name, changes in by_type.items():
@@ -98,14 +98,14 @@ def _changes_to_old_types(pairing: Pairing) -> Iterator[_Change]:
                 yield change
 
 
-def _added_types(pairing: Pairing) -> Iterator[_Change]:
+def _added_types(pairing: ReleasePairing) -> Iterator[_Change]:
     """Yield a note for each of the project's types that only the new schema has."""
     for name in pairing.added_types:
         if not _is_engine(name, pairing.new[name]):
             yield _Change("member-added", _Place(name), f"a new {kind_of(pairing.new[name])}")
 
 
-def _type_changes(pairing: Pairing, name: str) -> Iterator[_Change]:
+def _type_changes(pairing: ReleasePairing, name: str) -> Iterator[_Change]:
     """Yield every change to the old struct, class or enum of this name."""
     old, successor, place = pairing.old[name], pairing.successors[name], _Place(name)
     if not successor:
@@ -126,7 +126,7 @@ def _type_changes(pairing: Pairing, name: str) -> Iterator[_Change]:
         yield from _StructComparison(pairing, name, successor).changes()
 
 
-def _removed_type(pairing: Pairing, name: str) -> _Change:
+def _removed_type(pairing: ReleasePairing, name: str) -> _Change:
     """Return the change for an old type that is gone, with a redirect if it seems to be renamed.
 
     If FOld {A, B} is gone and FNew {A, B} is the only new type with those names, it may be that.
@@ -143,7 +143,7 @@ def _removed_type(pairing: Pairing, name: str) -> _Change:
     return _suggesting(change, line)
 
 
-def _lost_undefined_base(pairing: Pairing, name: str, successor: str) -> Iterator[_Change]:
+def _lost_undefined_base(pairing: ReleasePairing, name: str, successor: str) -> Iterator[_Change]:
     """Yield a note if an old struct had a base that is not defined, and its successor lacks it."""
     old_bases = pairing.old[name].get("x-unreal-bases")
     if not (old_bases and pairing.old[name].get("x-unreal-open")):
@@ -154,7 +154,7 @@ def _lost_undefined_base(pairing: Pairing, name: str, successor: str) -> Iterato
         yield _Change("undefined-type", _Place(name), message)
 
 
-def _enum_changes(pairing: Pairing, name: str, successor: str) -> Iterator[_Change]:
+def _enum_changes(pairing: ReleasePairing, name: str, successor: str) -> Iterator[_Change]:
     """Yield the changes from an old enum to its successor: flags, names and numbers."""
     old, new = pairing.old[name], pairing.new[successor]
     if old.get("x-unreal-flags") and not new.get("x-unreal-flags"):
@@ -201,7 +201,7 @@ def _removed_enumerator(
 class _StructComparison:
     """Compares the members of one old struct or class with those of its successor."""
 
-    def __init__(self, pairing: Pairing, name: str, successor: str) -> None:
+    def __init__(self, pairing: ReleasePairing, name: str, successor: str) -> None:
         """Pair the members of the old struct `name` with those of the new struct `successor`."""
         self._pairing, self._name, self._successor = pairing, name, successor
         self._old, self._new = members_of(pairing.old[name]), members_of(pairing.new[successor])
@@ -358,7 +358,7 @@ def _unreal_path(name: str, definition: Json) -> str:
     return f"{definition.get('x-unreal-package', '')}.{reflected_name(name)}".lstrip(".")
 
 
-def _type_redirect_line(pairing: Pairing, old_name: str, new_name: str) -> str:
+def _type_redirect_line(pairing: ReleasePairing, old_name: str, new_name: str) -> str:
     """Return the line of an ini file that redirects an old type to a new one."""
     old, new = pairing.old[old_name], pairing.new[new_name]
     old_path, new_path = _unreal_path(old_name, old), _unreal_path(new_name, new)

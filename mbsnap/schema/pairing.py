@@ -10,7 +10,7 @@ from mbsnap.schema.redirects import Redirects, reflected_name, renamed_type
 from mbsnap.schema.vocabulary import NEVER_SAVED, Json, ref_target
 
 
-class Pairing:
+class ReleasePairing:
     """The definitions of two releases, and what became of each name in the old one."""
 
     def __init__(self, old_schema: Json, new_schema: Json, redirects: Redirects) -> None:

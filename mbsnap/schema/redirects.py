@@ -38,7 +38,9 @@ _FIELD = re.compile(
     rf"\s*(?P<name>\w+)\s*=\s*(?P<value>{_WORD}|\((?:\s*{_PAIR}\s*,?)*\s*(?:\)|$))\s*(?:,\s*|$)"
 )
 
-NESTED = "{} is a nested path, and a redirect can only rename; use `mbsnap migrate --move`"
+NESTED_PATH_MESSAGE = (
+    "{} is a nested path, and a redirect can only rename; use `mbsnap migrate --move`"
+)
 
 _IsDeclared = Callable[[str], bool]  # tells whether the current schema has a name
 
@@ -304,7 +306,7 @@ def _entry_redirects(kind: str, fields: dict[str, str]) -> Iterator[Redirect]:
     if not old:
         raise ValueError("it has no OldName")
     if kind == "property" and "." in re.sub(r"^/[^.]*\.", "", new_prefix):  # after any package
-        raise ValueError(NESTED.format(new_path))
+        raise ValueError(NESTED_PATH_MESSAGE.format(new_path))
     if not new and not fields.keys() & {"valuechanges", "removed", "overrideclassname"}:
         raise ValueError("it has no NewName")
     owner = ""

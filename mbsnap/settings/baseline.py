@@ -12,7 +12,7 @@ from mbsnap.files import read_file
 from mbsnap.findings import Finding
 from mbsnap.formats.text import decode
 from mbsnap.results.triage import Bug
-from mbsnap.values.canonical import strict
+from mbsnap.values.canonical import as_strict_json
 
 # The details that tell one finding from another at the same place.
 _VALUE_KEYS = "client", "server", "found", "old", "new", "frame", "evidence"
@@ -104,7 +104,7 @@ def _identity(rule: str, file: str, path: str, details: Mapping[str, Any]) -> _I
     sides = [side for side in ("client", "server") if side in details]
     if len(sides) == 1 and isinstance(details[sides[0]], dict) and "count" not in details:
         values[sides[0]] = None  # a record on one side only is known by its id or digest
-    as_json = json.dumps(strict(list(values.values())))
+    as_json = json.dumps(as_strict_json(list(values.values())))
     return _Identity(rule, _absolute(file, os.getcwd()), path.lower(), as_json)
 
 

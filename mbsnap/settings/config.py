@@ -13,7 +13,7 @@ from mbsnap.files import CONFIG_NAME, read_file
 from mbsnap.findings import RULES, Check
 from mbsnap.formats.text import decode
 from mbsnap.settings.config_schema import KEYS, config_schema
-from mbsnap.settings.kinds import GLOBS, Kind
+from mbsnap.settings.kinds import GLOBS, OptionKind
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
@@ -122,7 +122,7 @@ def _check_rule_ids(checks: Iterable[Check], rated: Iterable[str]) -> None:
             raise MbsnapError(f"unknown rule {rule}{suggestion(rule, rules)}", place="severity")
 
 
-def _from_here(value: Any, kind: Kind, folder: str) -> Any:
+def _from_here(value: Any, kind: OptionKind, folder: str) -> Any:
     """Return the value of a config in `folder` so that it holds in the working folder too.
 
     Only file names and globs change, since those are written as seen from the config.

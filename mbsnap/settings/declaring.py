@@ -3,14 +3,14 @@
 from dataclasses import dataclass, fields, replace
 from typing import Any, get_args
 
-from mbsnap.settings.kinds import Kind
+from mbsnap.settings.kinds import OptionKind
 
 
 @dataclass(frozen=True)
 class Option:
     """The ways in which a user can set one attribute of the settings."""
 
-    kind: Kind
+    kind: OptionKind
     help: str = ""  # the flag's. Without it, the option is no flag and no keyword
     metavar: str | None = None  # what stands for the value in --help
     shows_default: bool = True  # in --help

@@ -34,7 +34,7 @@ def _unchanged(value: Any) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Kind:
+class OptionKind:
     """How one kind of value is written as a flag, as a keyword of the API, and in the config.
 
     Each `from_` function returns the value for the settings, and each `to_` function goes back.
@@ -161,14 +161,14 @@ _SOME_TEXT = {"type": "string", "minLength": 1}
 
 # Single values.
 
-SWITCH = Kind(
+SWITCH = OptionKind(
     flag_type=bool,
     keyword_type=bool,
     from_keyword=bool,
     json_schema={"type": "boolean"},
     must_be="true or false",
 )
-INTEGER = Kind(
+INTEGER = OptionKind(
     flag_type=int,
     keyword_type=int,
     json_schema={"type": "integer"},
@@ -181,10 +181,12 @@ COUNT = replace(
     json_schema={"type": "integer", "minimum": 0},
     must_be="a whole number from 0 up",
 )
-TEXT = Kind(flag_type=str | None, keyword_type=str | None, json_schema=_SOME_TEXT, must_be="text")
+TEXT = OptionKind(
+    flag_type=str | None, keyword_type=str | None, json_schema=_SOME_TEXT, must_be="text"
+)
 REGEX = replace(TEXT, must_be="a regular expression, in single quotes")
 PATH = replace(TEXT, must_be="a path", check=split)  # in a snapshot
-FILE = Kind(
+FILE = OptionKind(
     flag_type=str | None,
     keyword_type=StrPath | None,
     from_keyword=as_text,
@@ -195,7 +197,7 @@ FILE = Kind(
 
 # Lists. The flag is repeated, and a keyword or the config may give one text in place of a list.
 
-TEXTS = Kind(
+TEXTS = OptionKind(
     flag_type=list[str] | None,
     from_flag=tuple,
     to_flag=list,
@@ -213,15 +215,15 @@ FILES = replace(GLOBS, keyword_type=Several, must_be="a list of file names", nam
 
 HANDLES = replace(PATHS, must_be="a path, or a list of paths")
 DROPS = replace(PATHS, check=lambda paths: [drop_pattern(path) for path in paths])
-SIZE = Kind(flag_type=str, from_flag=_size_of_flag, to_flag=_size_as_flag, keyword_type=int)
-FRAMES = Kind(
+SIZE = OptionKind(flag_type=str, from_flag=_size_of_flag, to_flag=_size_as_flag, keyword_type=int)
+FRAMES = OptionKind(
     flag_type=str,
     from_flag=_frames_of_flag,
     to_flag=_frames_as_flag,
     keyword_type=FrameRange,
     from_keyword=_frames_of_keyword,
 )
-TOLERANCE = Kind(
+TOLERANCE = OptionKind(
     flag_type=float | None,
     keyword_type=float | None,
     json_schema={
@@ -232,7 +234,7 @@ TOLERANCE = Kind(
     must_be='a number from 0 up, or a table of "PATH" = NUMBER, with each path in quotes',
     check=_check_tolerance,
 )
-_PAIRS = Kind(
+_PAIRS = OptionKind(
     flag_type=list[str] | None,
     to_flag=lambda pairs: [f"{left}={right}" for left, right in pairs],
     keyword_type=Mapping[str, str] | None,
@@ -256,7 +258,7 @@ MOVES = replace(
 
 # Kinds that only the config has.
 
-MASKS = Kind(
+MASKS = OptionKind(
     json_schema={
         "type": "object",
         "additionalProperties": {"type": "integer", "minimum": 0, "maximum": (1 << 64) - 1},
@@ -265,11 +267,11 @@ MASKS = Kind(
     from_config=lambda masks: {path: int(mask) for path, mask in masks.items()},
     check=_check_paths,
 )
-SEVERITY_BY_RULE = Kind(
+SEVERITY_BY_RULE = OptionKind(
     json_schema={"type": "object", "additionalProperties": {"enum": [*SEVERITIES, "off"]}},
     must_be="a table of RULE = one of error, warning, note, off",
 )
-CHECKS = Kind(
+CHECKS = OptionKind(
     json_schema={
         "type": "array",
         "items": {

@@ -13,7 +13,7 @@ from mbsnap.matches.match import Match
 from mbsnap.results.timeline import Lane, Run
 from mbsnap.settings.run import Settings
 from mbsnap.timelines.track import Track, Verdict
-from mbsnap.values.paths import with_fragments
+from mbsnap.values.paths import without_ids_keeping_types
 from mbsnap.wording import plural
 
 # All in bytes of the page.
@@ -129,7 +129,7 @@ def each_member_in_turn(findings: list[Finding]) -> Iterator[Finding]:
     """
     by_member = defaultdict(list)
     for found in findings:
-        by_member[found.file, found.rule, with_fragments(found.steps)].append(found)
+        by_member[found.file, found.rule, without_ids_keeping_types(found.steps)].append(found)
     groups = sorted(
         by_member.values(), key=lambda group: (group[0].severity != "error", group[0].cause_rank())
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mbsnap.findings import Finding
 from mbsnap.results.base import DiffResult
 from mbsnap.results.episodes import BLIP, Spread, add_to_spread
-from mbsnap.values.paths import by_fragment, printed
+from mbsnap.values.paths import printed, without_ids_or_keys
 
 _JUST_BEFORE = 5  # frames: how long before an episode a list's order may part, and be blamed
 _SEVERAL = 3  # how many blips make a pattern
@@ -133,7 +133,7 @@ def _spread_of(verdict: Verdict) -> list[Spread]:
         by_member.setdefault((error.rule, error.group), []).append(error)
     return [
         Spread(
-            member=printed(by_fragment(errors[0].steps)),
+            member=printed(without_ids_or_keys(errors[0].steps)),
             first_frame=verdict.stretch[0],
             differences=sum(error.count for error in errors) * len(verdict.stretch),
         )

@@ -8,7 +8,7 @@ from mbsnap.comparison.settings import Comparison
 from mbsnap.findings import Finding
 from mbsnap.results.timeline import Seen, Watched
 from mbsnap.snapshot import Snapshot
-from mbsnap.values.canonical import canonical, strict
+from mbsnap.values.canonical import as_strict_json, canonical
 from mbsnap.values.describe import brief
 from mbsnap.values.model import List
 from mbsnap.values.names import STRUCT_TYPE
@@ -102,7 +102,7 @@ class _Watcher:
         shown = data
         if isinstance(data, dict):
             shown = {name: value for name, value in data.items() if name != STRUCT_TYPE}
-        text = quoted(strict(shown))
+        text = quoted(as_strict_json(shown))
         return Seen(data, text if len(text) <= _LONGEST else _LARGE)
 
     def _servers_path(self, place: Place) -> Path:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from mbsnap.errors import MbsnapError, suggestion
 from mbsnap.schema.load import Schema
 from mbsnap.values.batches import Batch
-from mbsnap.values.canonical import canonical, strict
+from mbsnap.values.canonical import as_strict_json, canonical
 from mbsnap.values.declared import EnumType, ScalarType, StructType, Type
 from mbsnap.values.describe import brief, type_name
 from mbsnap.values.model import Scalar, Value, from_python, text_of
@@ -147,8 +147,8 @@ class ColumnValidator:
     def _as_json(self, value: Value) -> object:
         """Return the value as the validators take it: no subclasses, and only what JSON holds."""
         if isinstance(value, Scalar) and value.codec.form != "enum":
-            return strict(value.value)
-        data = json.loads(json.dumps(strict(canonical(value, self.type, self.schema))))
+            return as_strict_json(value.value)
+        data = json.loads(json.dumps(as_strict_json(canonical(value, self.type, self.schema))))
         if isinstance(self.type, StructType) and isinstance(data, dict):
             data.pop(STRUCT_TYPE, None)  # which is no member of the struct that it names
         return data

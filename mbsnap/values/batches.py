@@ -26,14 +26,14 @@ from mbsnap.values.model import (
     Struct,
     Value,
 )
-from mbsnap.values.tabulation import Match, tabulate
-from mbsnap.values.templates import Rows, Sample
+from mbsnap.values.tabulation import TemplateFit, tabulate
+from mbsnap.values.templates import Sample, TemplateRows
 
 MIN_ROWS = 16  # in a table; fewer values are quicker to read one by one
 LONG_LIST = 128  # items, from which a list is sorted by itself and not with its neighbours' items
 FIRST_FEW = 15  # items to glance at: too few for a table, whose template would cost time
 
-Sorted = list[tuple[Sequence[int], "Batch"]]  # each batch, after its positions in the column
+SortedBatches = list[tuple[Sequence[int], "Batch"]]  # each batch, after its positions in the column
 Offsets = Callable[[int], Sequence[int]]  # where a place in a batch's sample lies in each row
 
 
@@ -63,7 +63,7 @@ class Part:
         return self.positions if isinstance(self.positions, int) else self.positions[index]
 
     @property
-    def batches(self) -> Sorted:
+    def batches(self) -> SortedBatches:
         """Return the part's values sorted into batches, each after its indexes in the part."""
         column = self.column
         return batches_of(column) if isinstance(column, Column) else [(self.owners, column)]
@@ -257,13 +257,13 @@ class _Table(Batch):
     __slots__ = ("_read", "node", "rows")
     is_uniform = True
 
-    def __init__(self, node: Sample, rows: Rows, read: Callable[[int], Value]) -> None:
+    def __init__(self, node: Sample, rows: TemplateRows, read: Callable[[int], Value]) -> None:
         """Stand for one `node` of the template's sample. `read` opens that value in one row."""
         super().__init__(node.value)
         self.node, self.rows, self._read = node, rows, read
 
     @staticmethod
-    def matched(column: Column, match: Match) -> "_Table":
+    def matched(column: Column, match: TemplateFit) -> "_Table":
         """Return the table of those records in the column that fit one template."""
         # The column will hold this table, so the table holds a twin: a cycle would never be freed.
         twin, indexes = Column(column.codecs, column.starts, column.ends), match.indexes
@@ -428,7 +428,7 @@ def integers(column: Column) -> Sequence[int]:
     return numbers
 
 
-def batches_of(column: Column) -> Sorted:
+def batches_of(column: Column) -> SortedBatches:
     """Return the column's values sorted into batches, each after its positions in the column.
 
     Records that fit a template form tables, and the others are read. The column keeps the result.
@@ -437,11 +437,11 @@ def batches_of(column: Column) -> Sorted:
         matches, rest = tabulate(column, MIN_ROWS)
         tables = [(match.indexes, _Table.matched(column, match)) for match in matches]
         column.batches = [*tables, *sort_values(rest, map(column.__getitem__, rest))]
-    batches: Sorted = column.batches
+    batches: SortedBatches = column.batches
     return batches
 
 
-def sort_values(indexes: Iterable[int], values: Iterable[Value]) -> Sorted:
+def sort_values(indexes: Iterable[int], values: Iterable[Value]) -> SortedBatches:
     """Return these values sorted into batches, each after the `indexes` that its values have."""
     alike: dict[Hashable, tuple[list[int], list[Value]]] = defaultdict(lambda: ([], []))
     for index, value in zip(indexes, values, strict=True):
@@ -528,7 +528,7 @@ def as_entries(batch: Batch) -> Batch | None:
     return _Opened([List(wide.columns[0], wide.codec, wide.start, wide.end) for wide in batch])
 
 
-def check(batch: Batch, most: int | None = None, depth: int = 1) -> int:
+def read_all(batch: Batch, most: int | None = None, depth: int = 1) -> int:
     """Read every byte below the batch, so that any damage shows. Return how many values are raw.
 
     With `most`, only that many items of each list are read. `depth` is how deeply the batch is
@@ -542,4 +542,4 @@ def check(batch: Batch, most: int | None = None, depth: int = 1) -> int:
     if isinstance(batch, _Table) and depth + batch.node.height <= MAX_DEPTH:
         return batch.node.raw_values * len(batch)  # its sample was read in full, and each row fits
     parts = beginning(as_entries(batch) or batch, most).parts
-    return sum(check(below, most, depth + 1) for part in parts for _, below in part.batches)
+    return sum(read_all(below, most, depth + 1) for part in parts for _, below in part.batches)

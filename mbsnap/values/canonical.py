@@ -74,21 +74,21 @@ def plain_leaf(value: Value) -> object:
     return _canonical_scalar(value) if isinstance(value, Scalar) else plain(value)
 
 
-def strict(value: object) -> object:
+def as_strict_json(value: object) -> object:
     """Return canonical data as strict JSON can hold it: NaN as "NaN", and bytes as a list."""
     if isinstance(value, float):
         return value if isfinite(value) else json.dumps(value)
     if isinstance(value, dict):
-        return {key: strict(item) for key, item in value.items()}
+        return {key: as_strict_json(item) for key, item in value.items()}
     if isinstance(value, list):
         is_strict = len(value) > _WORTH_SCANNING and set(map(type, value)) == {int}
-        return value if is_strict else [strict(item) for item in value]
+        return value if is_strict else [as_strict_json(item) for item in value]
     return list(value) if isinstance(value, bytes) else value
 
 
 def key_step(key: Value, type_: Type, schema: Definitions) -> paths.Step:
     """Return the path step to a map's entry, such as ["Archer"]. `type_` is that of the key."""
-    data = strict(canonical(key, type_, schema))
+    data = as_strict_json(canonical(key, type_, schema))
     return paths.key_step(data if isinstance(data, str) else quoted(data))
 
 

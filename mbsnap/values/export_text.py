@@ -36,7 +36,7 @@ _BARE = Codec("plain", source=TEXT)
 _QUOTED_TEXT = Codec("plain", source=TEXT)
 
 
-class Part(NamedTuple):
+class TextPart(NamedTuple):
     """Where a member, an element of a C array or an item lies in the text."""
 
     name: str  # empty for an item
@@ -46,7 +46,9 @@ class Part(NamedTuple):
     end: int
 
 
-Layouts = dict[Value, list[Part]]  # the parts of each struct and list, for editing the text
+PartsByValue = dict[
+    Value, list[TextPart]
+]  # the parts of each struct and list, for editing the text
 
 
 def occurs_in(data: bytes) -> bool:
@@ -100,7 +102,7 @@ def parse_struct(text: str) -> Struct | None:
     return parse(text) if text.startswith("(") else None
 
 
-def parse(text: str, layouts: Layouts | None = None) -> Struct | None:
+def parse(text: str, layouts: PartsByValue | None = None) -> Struct | None:
     """Return the struct that the text spells, or None if it is not exactly one struct.
 
     If `layouts` is given, it is filled in with where each part lies in the text.
@@ -112,7 +114,9 @@ def parse(text: str, layouts: Layouts | None = None) -> Struct | None:
     return value if end == len(text) and isinstance(value, Struct) else None
 
 
-def _parse_value(text: str, start: int, depth: int, layouts: Layouts | None) -> tuple[Value, int]:
+def _parse_value(
+    text: str, start: int, depth: int, layouts: PartsByValue | None
+) -> tuple[Value, int]:
     """Return the value at `start` and the offset after it. Raise ValueError if it is malformed.
 
     `depth` counts the brackets around it, and `layouts`, if given, collects where parts lie.
@@ -122,7 +126,7 @@ def _parse_value(text: str, start: int, depth: int, layouts: Layouts | None) -> 
     if opening := _TYPED_OPENING.match(text, start):
         path_start, path_end = opening.span("path")
         path = Scalar(opening["path"], _NAME)
-        type_part = Part(STRUCT_TYPE, path_start, path, path_start, path_end)
+        type_part = TextPart(STRUCT_TYPE, path_start, path, path_start, path_end)
         return _parse_brackets(text, opening.end(), depth + 1, layouts, type_part)
     atom = _ATOM.match(text, start)
     assert atom, "it matches the empty string too"
@@ -146,7 +150,7 @@ def _bare_value(word: str) -> Value:
 
 
 def _parse_brackets(
-    text: str, at: int, depth: int, layouts: Layouts | None, type_part: Part | None = None
+    text: str, at: int, depth: int, layouts: PartsByValue | None, type_part: TextPart | None = None
 ) -> tuple[Value, int]:
     """Return the struct or list whose contents begin at `at`, and the offset after its bracket.
 
@@ -167,7 +171,7 @@ def _parse_brackets(
         value_start = key.end() if key else start
         value, at = _parse_value(text, value_start, depth, layouts)
         if layouts is not None:
-            parts.append(Part(name, start, value, value_start, at))
+            parts.append(TextPart(name, start, value, value_start, at))
         if not key:
             items.append(value)
         elif name.lower() not in lower_names and index in (None, "0"):

@@ -13,7 +13,7 @@ from mbsnap import shortcuts
 from mbsnap.errors import MbsnapError
 from mbsnap.values import paths
 from mbsnap.values.names import Shape, shape_of
-from mbsnap.values.wire import UNRECORDED, Form, WireType
+from mbsnap.values.wire import UNRECORDED, WireForm, WireType
 
 MAX_DEPTH = 128
 TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels; the file is probably damaged"
@@ -128,7 +128,7 @@ class Codec:
     guessed = False  # the file does not name all the structs in it, so their layout is a guess
 
     def __init__(
-        self, form: Form = "plain", wire: WireType = UNRECORDED, source: Source = NOWHERE
+        self, form: WireForm = "plain", wire: WireType = UNRECORDED, source: Source = NOWHERE
     ) -> None:
         self.form = form
         self.type = wire

@@ -111,19 +111,19 @@ def short_member(member: str) -> str:
     return re.sub(r".*\[_structType=([^]]*)]", r"[*].\1", member).rpartition("[*].")[2]
 
 
-def general(path: Path) -> Path:
+def without_ids(path: Path) -> Path:
     """Return the path with every step to an item made [*], so that it fits every record."""
     return tuple([ANY_ITEM if step.kind == "item" else step for step in path])
 
 
-def with_fragments(path: Path) -> Path:
+def without_ids_keeping_types(path: Path) -> Path:
     """Return the path with positions and ids made [*]. Fragments' types and map keys stay."""
     return tuple(
         [ANY_ITEM if step.kind == "item" and step.name != STRUCT_TYPE else step for step in path]
     )
 
 
-def by_fragment(path: Path) -> Path:
+def without_ids_or_keys(path: Path) -> Path:
     """Return the path with positions, ids and map keys made [*]. Fragments' types stay."""
     return tuple(
         [step if step.kind == "member" or step.name == STRUCT_TYPE else ANY_ITEM for step in path]

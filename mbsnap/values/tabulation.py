@@ -14,7 +14,7 @@ from typing import NamedTuple
 from mbsnap import shortcuts
 from mbsnap.values.model import Codec, Column, Scalar, Struct, Value
 from mbsnap.values.names import shape_of
-from mbsnap.values.templates import Rows, Sample, Template, TemplateSource
+from mbsnap.values.templates import Sample, Template, TemplateRows, TemplateSource
 
 _MOST_VALUES = 56  # in a sample; larger records seldom repeat exactly
 _MOST_MISSES = 8  # templates that fit few records, after which a codec's records are given up on
@@ -22,17 +22,17 @@ _SMALL_SHARE = 32  # less than one in this many records is few
 _ROWS_PER_VALUE = 4  # that a table of few records needs, for each value in its sample
 
 
-class Match(NamedTuple):
+class TemplateFit(NamedTuple):
     """The records of a column that fit one template."""
 
     indexes: Sequence[int]  # their positions in the column
     sample: Sample
-    rows: Rows
+    rows: TemplateRows
 
 
 def tabulate(
     column: Column, min_rows: int, *, up_to: str | None = None, stop_at_miss: bool = False
-) -> tuple[list[Match], Sequence[int]]:
+) -> tuple[list[TemplateFit], Sequence[int]]:
     """Return each set of at least `min_rows` records that fit a template, and where the rest are.
 
     With `up_to`, records need only be alike as far as the member of that name. `stop_at_miss` is
@@ -41,7 +41,7 @@ def tabulate(
     source = column.codecs[0].source if len(column) >= min_rows else None
     if not (isinstance(source, TemplateSource) and shortcuts.enabled):
         return [], range(len(column))
-    matches: list[Match] = []
+    matches: list[TemplateFit] = []
     unmatched: list[int] = []
     misses: Counter[Codec] = Counter()
     most_misses = 0 if stop_at_miss else _MOST_MISSES
@@ -66,7 +66,7 @@ def tabulate(
 
 def _match(
     template: Template | None, column: Column, indexes: Sequence[int], min_rows: int
-) -> tuple[Match | None, Sequence[int]]:
+) -> tuple[TemplateFit | None, Sequence[int]]:
     """Try the template on the records at `indexes`. Return those that fit, and the rest's indexes.
 
     The match is None if there is no template, or if it fits fewer than `min_rows`.
@@ -77,8 +77,8 @@ def _match(
     if len(rows.starts) < min_rows:
         return None, indexes
     if len(rows.starts) == len(indexes):
-        return Match(indexes, template.sample, rows), ()
-    match = Match(list(compress(indexes, fits)), template.sample, rows)
+        return TemplateFit(indexes, template.sample, rows), ()
+    match = TemplateFit(list(compress(indexes, fits)), template.sample, rows)
     return match, list(compress(indexes, map(not_, fits)))
 
 

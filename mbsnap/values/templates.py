@@ -86,7 +86,7 @@ class Sample:
                     yield from part.scalars()
 
 
-class Rows(ABC):
+class TemplateRows(ABC):
     """The records that fit a template, read a column at a time.
 
     A column is named by its `leaf`: the scalar that stands at that place in the sample.
@@ -122,7 +122,9 @@ class Template(ABC):
         """Return whether the record at this byte offset is like the sample."""
 
     @abstractmethod
-    def match(self, starts: Sequence[int], ends: Sequence[int]) -> tuple[Sequence[bool], Rows]:
+    def match(
+        self, starts: Sequence[int], ends: Sequence[int]
+    ) -> tuple[Sequence[bool], TemplateRows]:
         """Return whether each record in these byte ranges fits, and the rows of those that do."""
 
 

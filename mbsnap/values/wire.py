@@ -16,7 +16,7 @@ _LABELS = {  # C++ names, where they are not just the property's name in lower c
 }  # fmt: skip
 
 # How a value is spelled and compared, where its content alone does not say.
-Form = Literal[
+WireForm = Literal[
     "plain",
     "float32",
     "double",  # a schema that calls it a float must not hide its last bits

@@ -40,7 +40,7 @@ def range_may_hold_word(codec: Codec, start: int, end: int, words: Sequence[str]
 
 
 @lru_cache(maxsize=256)
-def spellings(words: tuple[str, ...]) -> list[bytes]:
+def encoded_words(words: tuple[str, ...]) -> list[bytes]:
     """Return the bytes of each word in ASCII and in UTF-16, to search a file for.
 
     The list is empty if any word is not ASCII, since that word has too many spellings.

@@ -10,7 +10,7 @@ from mbsnap.comparison.hidden_entities import fragments_of
 from mbsnap.comparison.settings import Comparison, HidingPatterns
 from mbsnap.findings import Finding
 from mbsnap.recordings.narrowing import Likeness
-from mbsnap.values.paths import Path, with_fragments
+from mbsnap.values.paths import Path, without_ids_keeping_types
 
 
 class OutOfSync(Exception):
@@ -129,5 +129,5 @@ def _add_to(
     variation.add(found, lesson.frame, lone_value)
     if lesson.left_out:
         variation.count += lesson.left_out.pop(
-            Likeness(with_fragments(found.steps), is_of_order), 0
+            Likeness(without_ids_keeping_types(found.steps), is_of_order), 0
         )

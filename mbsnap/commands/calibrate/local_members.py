@@ -14,7 +14,7 @@ from mbsnap.values.batches import FIRST_FEW
 from mbsnap.values.canonical import canonical
 from mbsnap.values.export_text import parse_struct
 from mbsnap.values.model import List, Struct, Value, from_python
-from mbsnap.values.paths import ANY_ITEM, Path, Step, member_step, with_fragments
+from mbsnap.values.paths import ANY_ITEM, Path, Step, member_step, without_ids_keeping_types
 from mbsnap.values.places import Place
 from mbsnap.values.selection import select
 
@@ -44,7 +44,7 @@ class LocalMembers:
         `Units[UniqueID=7].Fragments[_structType=Look].Blend` keeps its `Look`, and loses its 7. A
         map's key stays, unless it is an entity's id or handle.
         """
-        steps = list(with_fragments(path))
+        steps = list(without_ids_keeping_types(path))
         for depth, step in enumerate(steps):
             is_id = path[:depth] in self._entity_maps
             if step.kind == "entry" and (is_id or _holds_handle(_as_struct_key(step.name))):

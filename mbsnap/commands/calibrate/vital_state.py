@@ -12,7 +12,7 @@ from mbsnap.findings import Finding
 from mbsnap.snapshot import Snapshot
 from mbsnap.values.model import Pair
 from mbsnap.values.names import STRUCT_TYPE, fold
-from mbsnap.values.paths import ANY_ITEM, Path, general, printed, split
+from mbsnap.values.paths import ANY_ITEM, Path, printed, split, without_ids
 from mbsnap.values.steps import ENTITY_ID, id_routes
 from mbsnap.values.word_search import may_hold_word
 
@@ -93,7 +93,7 @@ class VitalState:
 
     def _holds_vital_place(self, member: Path) -> bool:
         """Return whether a member is an entity in a map, or is or holds a place known as vital."""
-        if printed((*general(member[:-1]), ANY_ITEM)).lower() in self._vital:
+        if printed((*without_ids(member[:-1]), ANY_ITEM)).lower() in self._vital:
             return True
         text = printed(member).lower()
         return any(_covers(text, place) for place in self._vital | self._tasks)
@@ -145,7 +145,7 @@ def _holds_vital_name(data: object, is_outside_lists: bool) -> bool:
 
 def _general_text(path: Path) -> str:
     """Return a path as text in lower case, with [*] for every item."""
-    return printed(general(path)).lower()
+    return printed(without_ids(path)).lower()
 
 
 def _covers(outer: str, inner: str) -> bool:

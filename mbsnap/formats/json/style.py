@@ -4,7 +4,7 @@ import json
 import re
 from typing import NamedTuple
 
-from mbsnap.values.canonical import plain_leaf, strict
+from mbsnap.values.canonical import as_strict_json, plain_leaf
 from mbsnap.values.model import List, Map, Source, Struct, Value, from_python, text_of
 
 _LONGEST_LINE = 400  # bytes to look back for a line break; minified JSON has none
@@ -81,7 +81,7 @@ class Style(NamedTuple):
 
     def _leaf_text(self, value: Value) -> bytes:
         """Return the JSON of a scalar or a raw value, with numbers as Unreal prints them."""
-        data = strict(plain_leaf(value))
+        data = as_strict_json(plain_leaf(value))
         if isinstance(data, list | dict):  # a byte array, or a raw value
             return self.text(from_python(data))
         text = json.dumps(data)

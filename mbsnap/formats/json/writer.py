@@ -3,14 +3,14 @@
 import json
 import re
 
-from mbsnap.values.canonical import strict
+from mbsnap.values.canonical import as_strict_json
 
 
 def dumps(value: object) -> bytes:
     """Return plain Python data as indented JSON, in ASCII so that no code page can alter it."""
     import msgspec
 
-    text = json.dumps(strict(value), allow_nan=False)
+    text = json.dumps(as_strict_json(value), allow_nan=False)
     try:
         text = msgspec.json.format(text, indent=2)  # many times faster than json's own indent
     except (msgspec.DecodeError, RecursionError):

@@ -20,7 +20,7 @@ from mbsnap.formats.tagged.header import Dialect, Habits
 from mbsnap.formats.tagged.tags import Tag
 from mbsnap.values.model import Codec, Column, Plain, Raw, Scalar, Value
 from mbsnap.values.templates import TemplateSource
-from mbsnap.values.wire import FIXED_ARRAY, UNRECORDED, Form, WireType, label
+from mbsnap.values.wire import FIXED_ARRAY, UNRECORDED, WireForm, WireType, label
 
 T = TypeVar("T")
 V = TypeVar("V", bound=Value)
@@ -47,7 +47,7 @@ class TaggedCodec(Codec):
     is_native = False  # the engine serialises it by hand, which a 5.4+ tag announces with a flag
 
     def __init__(
-        self, source: "TaggedSource", wire: WireType = UNRECORDED, form: Form = "plain"
+        self, source: "TaggedSource", wire: WireType = UNRECORDED, form: WireForm = "plain"
     ) -> None:
         super().__init__(form, wire, source)
 
@@ -213,7 +213,7 @@ class TaggedSource(TemplateSource):
         self.habits = habits or Habits()
         self.is_save = habits is not None
         self.has_inner_tags = not dialect.new_tags
-        self._assembled: dict[tuple[Form, WireType], Codec] = {}
+        self._assembled: dict[tuple[WireForm, WireType], Codec] = {}
 
     @abstractmethod
     def codec(self, wire: WireType) -> Choice:
@@ -231,7 +231,7 @@ class TaggedSource(TemplateSource):
         """Return the codec for a C array of this type, which is gathered from a tag per element."""
         return self.assembled("plain", WireType(FIXED_ARRAY, (element,)))
 
-    def assembled(self, form: Form, wire: WireType = UNRECORDED) -> Codec:
+    def assembled(self, form: WireForm, wire: WireType = UNRECORDED) -> Codec:
         """Return the codec for a value that is put together from others, and so has no layout.
 
         The same arguments give the same object, so that such values fall into one batch.

@@ -4,7 +4,7 @@ from mbsnap.errors import MbsnapError
 from mbsnap.formats.tagged.codec import TaggedCodec, TaggedSource
 from mbsnap.formats.tagged.cursor import INT32, Cursor, Misfit
 from mbsnap.formats.tagged.properties import PropertyList
-from mbsnap.formats.tagged.scalars import Number
+from mbsnap.formats.tagged.scalars import NumberCodec
 from mbsnap.formats.tagged.vague_types import UNNAMED_STRUCT
 from mbsnap.values.batches import MIN_ROWS, are_uniform
 from mbsnap.values.model import (
@@ -43,7 +43,7 @@ class Array(TaggedCodec):
     def read(self, start: int, limit: int) -> Value:
         """Return the array at `start` as a list, with its items located but not yet read."""
         count = self.read_count(start, limit, is_certain=self._is_certain)
-        if count > MAX_RECORDS and not isinstance(self.item, Number):
+        if count > MAX_RECORDS and not isinstance(self.item, NumberCodec):
             raise self.source.error(start, TOO_MANY)
         first = start + self.items_at
         items = self._uniform_records(first, limit, count) if count >= MIN_ROWS else None

@@ -14,7 +14,7 @@ from mbsnap.formats.tagged.legacy_containers import ArrayWithInnerTag
 from mbsnap.formats.tagged.located_tags import property_list, tags_of
 from mbsnap.formats.tagged.maker import TaggedMaker
 from mbsnap.formats.tagged.properties import PropertyList
-from mbsnap.formats.tagged.scalars import BoolInTag, Number
+from mbsnap.formats.tagged.scalars import BoolInTag, NumberCodec
 from mbsnap.formats.tagged.slots import item_codec
 from mbsnap.formats.tagged.stream import Stream
 from mbsnap.formats.tagged.tags import Tag
@@ -106,7 +106,7 @@ class TaggedEditor(Editor):
 
     def varying(self, number: Codec) -> Varying | None:
         """Return a placeholder for this codec's numbers, or None if they are too short to find."""
-        if not isinstance(number, Number) or number.packing.size < _SHORTEST_PLACEHOLDER:
+        if not isinstance(number, NumberCodec) or number.packing.size < _SHORTEST_PLACEHOLDER:
             return None
         varying = Varying(number.packing.unpack_from(_PLACEHOLDER)[0], number)
         varying.pack = number.packing.pack

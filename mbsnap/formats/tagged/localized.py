@@ -6,7 +6,7 @@ from mbsnap.formats.tagged.codec import TaggedCodec, TaggedSource
 from mbsnap.formats.tagged.containers import Array
 from mbsnap.formats.tagged.cursor import INT32, Misfit
 from mbsnap.formats.tagged.natives import Fields
-from mbsnap.formats.tagged.scalars import Number, String
+from mbsnap.formats.tagged.scalars import NumberCodec, String
 from mbsnap.values.model import Column, List, Scalar, Struct, Value, text_of
 from mbsnap.values.wire import UNRECORDED, WireType
 
@@ -123,7 +123,7 @@ class _Argument(TaggedCodec):
     def __init__(self, source: TaggedSource, integer_code: str, text: Text) -> None:
         """Take the `struct` code of a signed integer argument, and the codec of a text one."""
         super().__init__(source)
-        numbers = [Number(source, code) for code in (integer_code, "Q", "f", "d")]
+        numbers = [NumberCodec(source, code) for code in (integer_code, "Q", "f", "d")]
         self._kinds: list[TaggedCodec] = [*numbers, text]  # by the byte
 
     def read(self, start: int, limit: int) -> Value:
@@ -148,7 +148,7 @@ class _NumberOptions(TaggedCodec):
         """Lay out the options as one or two bool32, a byte and four int32, all read as numbers."""
         super().__init__(source)
         codes = "iibiiii" if source.dialect.always_sign else "ibiiii"
-        options = {str(position): Number(source, code) for position, code in enumerate(codes)}
+        options = {str(position): NumberCodec(source, code) for position, code in enumerate(codes)}
         self._options = Fields(source, options)
 
     def read(self, start: int, limit: int) -> Value:

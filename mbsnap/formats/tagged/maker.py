@@ -8,10 +8,10 @@ from mbsnap.formats.maker import (
     Maker,
     Unfit,
     entries_of,
+    instanced_type_name,
     like_item,
     own_type,
     raw_bytes,
-    type_of,
     unfit,
 )
 from mbsnap.formats.tagged.codec import TaggedCodec
@@ -29,7 +29,7 @@ from mbsnap.formats.tagged.properties import PropertyList
 from mbsnap.formats.tagged.scalar_maker import OPAQUE_FORMS, make_scalar
 from mbsnap.formats.tagged.slots import Slot, item_codec, layout_for, slot_codec
 from mbsnap.formats.tagged.stream import Stream
-from mbsnap.values.canonical import canonical_column, plain, strict
+from mbsnap.values.canonical import as_strict_json, canonical_column, plain
 from mbsnap.values.declared import Type
 from mbsnap.values.model import (
     NAME,
@@ -151,7 +151,7 @@ class TaggedMaker(Maker):
 
         Unlike the data itself, a repr can be looked up, and tells 1 from 1.0 and from true.
         """
-        canonical_items = strict(list(canonical_column(items, declared, self.schema)))
+        canonical_items = as_strict_json(list(canonical_column(items, declared, self.schema)))
         assert isinstance(canonical_items, list)
         return {repr(item): position for position, item in enumerate(canonical_items)}
 
@@ -218,7 +218,7 @@ class TaggedMaker(Maker):
         codec = Codec("instanced", layout.type)
         if not data:
             return Struct.of({}, codec)
-        type_name = type_of(data)
+        type_name = instanced_type_name(data)
         type_path = str(data[STRUCT_TYPE]) if type_name else ""
         if "/" not in type_path:
             wanted = f"an object with a {STRUCT_TYPE} such as /Script/Game.Health"
@@ -308,4 +308,4 @@ def _is_unchanged_opaque(old: Value, data: object) -> bool:
 
     Such a value is kept, since its bytes hold more than its canonical data does.
     """
-    return old.codec.form in OPAQUE_FORMS and repr(strict(plain(old))) == repr(data)
+    return old.codec.form in OPAQUE_FORMS and repr(as_strict_json(plain(old))) == repr(data)

@@ -4,25 +4,25 @@ from collections.abc import Mapping
 from itertools import accumulate
 
 from mbsnap.formats.tagged.codec import TaggedCodec, TaggedSource
-from mbsnap.formats.tagged.scalars import Number
+from mbsnap.formats.tagged.scalars import NumberCodec
 from mbsnap.values.model import Column, Struct, Value
 from mbsnap.values.names import shape_of
-from mbsnap.values.wire import NUMBERS, UNRECORDED, Form, WireType, struct_type
+from mbsnap.values.wire import NUMBERS, UNRECORDED, WireForm, WireType, struct_type
 
 # The type of each member of a native struct, by its name and in the order of the bytes. A type is
 # a code of Python's struct module, or REAL, or the name of another native struct.
-Members = dict[str, str]
+NativeMembers = dict[str, str]
 
 REAL = "r"  # a float before large world coordinates, and a double since
 _NUMBER_TYPES = {code: WireType(name) for name, code in NUMBERS.items()}
 
 
-def _each(names: str, member_type: str) -> Members:
+def _each(names: str, member_type: str) -> NativeMembers:
     """Return members of one type, from their names with spaces between them, as in "X Y Z"."""
     return dict.fromkeys(names.split(), member_type)
 
 
-_REAL_STRUCTS: dict[str, Members] = {
+_REAL_STRUCTS: dict[str, NativeMembers] = {
     "Vector": _each("X Y Z", REAL),
     "Vector2D": _each("X Y", REAL),
     "Vector4": _each("X Y Z W", REAL),
@@ -43,7 +43,7 @@ _FIXED_WIDTH_STEMS = {
 }  # fmt: skip
 
 
-def _fixed_width_structs(code: str) -> dict[str, Members]:
+def _fixed_width_structs(code: str) -> dict[str, NativeMembers]:
     """Return the structs of floats for the code "f", such as Vector3f, or of doubles for "d"."""
     twins = {REAL: code} | {name: stem + code for name, stem in _FIXED_WIDTH_STEMS.items()}
     structs = {
@@ -55,7 +55,7 @@ def _fixed_width_structs(code: str) -> dict[str, Members]:
     return structs | {f"Transform3{code}": transform}
 
 
-def _integer_structs(prefix: str, code: str) -> dict[str, Members]:
+def _integer_structs(prefix: str, code: str) -> dict[str, NativeMembers]:
     """Return the structs of integers with one `struct` code, such as IntPoint for "Int"."""
     return {
         f"{prefix}Point": _each("X Y", code),
@@ -69,7 +69,7 @@ def _integer_structs(prefix: str, code: str) -> dict[str, Members]:
 # These are native in Unreal 4, and property lists since.
 _QUANTIZED = {f"Vector_NetQuantize{kind}" for kind in ("", "10", "100", "Normal")}
 
-NATIVES: dict[str, Members] = {
+NATIVES: dict[str, NativeMembers] = {
     **_REAL_STRUCTS,
     **_fixed_width_structs("f"),
     **_fixed_width_structs("d"),
@@ -103,7 +103,7 @@ class Fields(TaggedCodec):
         source: TaggedSource,
         members: Mapping[str, TaggedCodec],
         wire: WireType = UNRECORDED,
-        form: Form = "plain",
+        form: WireForm = "plain",
     ) -> None:
         """Take the codec of each member by its name, in the order of the bytes."""
         super().__init__(source, wire, form)
@@ -145,7 +145,7 @@ class Native(Fields):
             if member_type in NATIVES:
                 return Native(source, member_type, real, is_recorded=False)
             code = real if member_type == REAL else member_type
-            return Number(source, code, form="flag" if code == "?" else "plain")
+            return NumberCodec(source, code, form="flag" if code == "?" else "plain")
 
         self._real = real if has_reals(name) else ""
         # The width is part of the type, so that a diff sees when two files disagree on it.

@@ -12,7 +12,7 @@ from itertools import compress
 
 from mbsnap.formats.tagged.codec import WHOLE_BYTE, TaggedCodec
 from mbsnap.values.model import Plain, Scalar
-from mbsnap.values.templates import Rows, Sample, Template, shifted
+from mbsnap.values.templates import Sample, Template, TemplateRows, shifted
 
 # A plane is the byte that each record has at one offset. These are by each offset that may vary.
 Planes = dict[int, bytearray]
@@ -71,7 +71,9 @@ class FixedTemplate(Template):
         """Return whether the record at byte `start` equals the sample in all but its scalars."""
         return self._blank(self.copy_records([start])) == self._blank_sample
 
-    def match(self, starts: Sequence[int], ends: Sequence[int]) -> tuple[Sequence[bool], Rows]:
+    def match(
+        self, starts: Sequence[int], ends: Sequence[int]
+    ) -> tuple[Sequence[bool], TemplateRows]:
         """Return whether each record at these starts fits the sample, and the rows that do."""
         block, blank_sample = self.copy_records(starts), self._blank_sample
         # Scattered records are slow to gather a second time, so their scalars are kept now.
@@ -83,7 +85,7 @@ class FixedTemplate(Template):
         return fits, _FixedRows(self, array("q", compress(starts, fits)), planes={})
 
 
-class _FixedRows(Rows):
+class _FixedRows(TemplateRows):
     """The records that fit one template. A `leaf`, a scalar of the sample, names a column."""
 
     def __init__(self, template: FixedTemplate, starts: Sequence[int], planes: Planes) -> None:

@@ -5,7 +5,7 @@ from string import hexdigits
 from mbsnap.formats.maker import as_byte_string, as_number, require_exact, unfit
 from mbsnap.formats.tagged.codec import Choice
 from mbsnap.formats.tagged.localized import Text, literal_members
-from mbsnap.formats.tagged.scalars import BoolInTag, Bytes, Guid, Number, UnnamedStruct
+from mbsnap.formats.tagged.scalars import BoolInTag, Bytes, Guid, NumberCodec, UnnamedStruct
 from mbsnap.formats.tagged.slots import Slot
 from mbsnap.values.declared import EnumType
 from mbsnap.values.model import Codec, Scalar, Struct, Value, from_python, text_of
@@ -18,11 +18,11 @@ OPAQUE_FORMS = ("text", "net-id")  # they show as structs, but not all that thei
 def make_scalar(data: object, layout: Codec, slot: Slot) -> Value:
     """Return the data as a value in a layout that is no container, or raise Unfit for the slot."""
     unplaced = Codec(layout.form, layout.type)  # records the type, but belongs to no stream
-    if isinstance(layout, BoolInTag) or (isinstance(layout, Number) and layout.code == "?"):
+    if isinstance(layout, BoolInTag) or (isinstance(layout, NumberCodec) and layout.code == "?"):
         if not isinstance(data, bool):
             raise unfit(data, "true or false", slot.path)
         return Scalar(data, unplaced)
-    if isinstance(layout, Number):
+    if isinstance(layout, NumberCodec):
         return Scalar(_as_number_of(layout, data, slot.path), layout)
     if isinstance(layout, Bytes):
         return Scalar(as_byte_string(data, slot.path), unplaced)
@@ -39,7 +39,7 @@ def make_scalar(data: object, layout: Codec, slot: Slot) -> Value:
     return Scalar(_scoped(text, layout, slot) if layout.form == "enum" else text, unplaced)
 
 
-def _as_number_of(layout: Number, data: object, path: Path) -> float:
+def _as_number_of(layout: NumberCodec, data: object, path: Path) -> float:
     """Return the data as a float or an integer that this layout can hold, or raise Unfit."""
     if layout.code in ("f", "d"):
         return float(as_number(data, is_narrow=layout.code == "f", path=path))

@@ -17,17 +17,17 @@ from mbsnap.formats.tagged.cursor import (
 )
 from mbsnap.formats.tagged.header import starts_property_list
 from mbsnap.values.model import Plain, Raw, Scalar, Value
-from mbsnap.values.wire import UNRECORDED, Form, WireType
+from mbsnap.values.wire import UNRECORDED, WireForm, WireType
 
-_FLOAT_FORMS: dict[str, Form] = {"f": "float32", "d": "double"}
+_FLOAT_FORMS: dict[str, WireForm] = {"f": "float32", "d": "double"}
 _SIGN_BIT = 0x80  # in the last byte of a string's count, where it means UTF-16
 
 
-class Number(TaggedCodec):
+class NumberCodec(TaggedCodec):
     """The codec of an integer, a float, or a bool that takes a byte of its own."""
 
     def __init__(
-        self, source: TaggedSource, code: str, wire: WireType = UNRECORDED, form: Form = "plain"
+        self, source: TaggedSource, code: str, wire: WireType = UNRECORDED, form: WireForm = "plain"
     ) -> None:
         """Take the number's `code` in Python's struct module, such as "i" for an int32."""
         super().__init__(source, wire, _FLOAT_FORMS.get(code, form))
@@ -107,7 +107,7 @@ class String(TaggedCodec):
         self,
         source: TaggedSource,
         wire: WireType = UNRECORDED,
-        form: Form = "string",
+        form: WireForm = "string",
         pack: Callable[[str], bytes] = pack_string,
     ) -> None:
         """Take `pack`, which turns text into bytes in the usual spelling or in a particular one."""

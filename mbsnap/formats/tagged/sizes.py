@@ -7,7 +7,7 @@ from itertools import accumulate, chain
 from operator import itemgetter
 from typing import NamedTuple
 
-from mbsnap.formats.patch import Ancestors, ListEdit, Planned, Ranked, StructEdit
+from mbsnap.formats.patch import Ancestors, ListEdit, Planned, RankedPatch, StructEdit
 from mbsnap.formats.tagged.containers import Array
 from mbsnap.formats.tagged.cursor import INT32
 from mbsnap.formats.tagged.located_tags import SizeField, size_fields
@@ -30,8 +30,8 @@ class _Growth(NamedTuple):
 
 
 def with_sizes(
-    patches: Iterable[Ranked], planned: list[Planned], ancestors: Callable[[], list[Ancestors]]
-) -> list[Ranked]:
+    patches: Iterable[RankedPatch], planned: list[Planned], ancestors: Callable[[], list[Ancestors]]
+) -> list[RankedPatch]:
     """Return the patches in order, with one more for each size field whose bytes grow or shrink.
 
     `planned` has the changes that the patches make, and `ancestors` gives the values that hold
@@ -51,7 +51,7 @@ def with_sizes(
     return sorted([*patches, *size_patches.values()])
 
 
-def _growth_of(patches: list[Ranked], planned: list[Planned]) -> _Growth:
+def _growth_of(patches: list[RankedPatch], planned: list[Planned]) -> _Growth:
     """Return the running total of the bytes that these sorted patches add, for the size fields.
 
     A patch counts where it starts. But an item that is appended to a list starts just past the

@@ -8,7 +8,7 @@ from mbsnap.formats.tagged.instanced import InstancedOfType
 from mbsnap.formats.tagged.natives import Fields
 from mbsnap.formats.tagged.net_id import NetId
 from mbsnap.formats.tagged.properties import PropertyList
-from mbsnap.formats.tagged.scalars import Number, String
+from mbsnap.formats.tagged.scalars import NumberCodec, String
 from mbsnap.formats.tagged.stream import Stream
 from mbsnap.values.declared import Type
 from mbsnap.values.model import Codec, List, Map, Value
@@ -56,7 +56,7 @@ def layout_for(slot: Slot, stream: Stream) -> Codec:
     if isinstance(codec, InstancedOfType):  # the new value may name another type
         return stream.codec(codec.type).usual
     if not isinstance(codec, Choice) or not codec.layouts:
-        if like and not codec.type.name and isinstance(like.codec, Number):
+        if like and not codec.type.name and isinstance(like.codec, NumberCodec):
             return like.codec  # an FText's argument, which keeps its kind of number
         return codec
     if not (like and _shows_layout(like, codec, stream)):

@@ -19,7 +19,7 @@ from mbsnap.formats.tagged.scalars import (
     Bytes,
     CountedString,
     Guid,
-    Number,
+    NumberCodec,
     SoftPath,
     String,
     UnnamedStruct,
@@ -82,11 +82,11 @@ class Stream(SourceWithTags):
         """Return the layouts of a number, an enum, a name or a text, and none for other types."""
         kind = wire.name
         if wire == PLAIN_BYTE:  # a legacy container does not say whether it has an enum
-            return [Number(self, "B", wire), String(self, wire, "enum")]
+            return [NumberCodec(self, "B", wire), String(self, wire, "enum")]
         if kind in ("EnumProperty", "ByteProperty"):
             return [String(self, wire, "enum")]
         if kind in NUMBERS:
-            return [Number(self, NUMBERS[kind], wire)]
+            return [NumberCodec(self, NUMBERS[kind], wire)]
         if kind in _NAMES:
             return [String(self, wire, "name")]
         if kind == "StrProperty":
@@ -138,7 +138,7 @@ class Stream(SourceWithTags):
                 item = Instanced(self, UNRECORDED, has_version=False)
                 return [InstancedContainer(self, wire, item)]
             case "DateTime" | "Timespan":
-                return [Number(self, "q", wire, "ticks")]
+                return [NumberCodec(self, "q", wire, "ticks")]
             case "Guid":
                 return [Guid(self, wire, "name")]
             case "UniqueNetIdRepl":

@@ -10,9 +10,9 @@ from mbsnap.massbattle.battle import Battle
 from mbsnap.massbattle.summary import merge_tree
 from mbsnap.reports.page.paired_agents import AgentAt, paired_agents
 from mbsnap.reports.page.positions import coordinate
-from mbsnap.reports.page.units import CLIENT, SERVER, Layer, SceneSource, State, Unit
+from mbsnap.reports.page.units import CLIENT, SERVER, Layer, SceneSource, Unit, UnitState
 from mbsnap.values.batches import Batch
-from mbsnap.values.canonical import strict
+from mbsnap.values.canonical import as_strict_json
 from mbsnap.values.model import Scalar, Struct, Value
 from mbsnap.values.paths import Path, member_step
 from mbsnap.values.records import Records, Sides
@@ -121,7 +121,7 @@ class Agents:
         record = Sides(partial(self._values, row), self._battles[SERVER].agent_type, agent.path)
         return Unit(_id_text(self._unique_ids[side][agent.number]), states, findings, record)
 
-    def _shown(self, side: int, agent: AgentAt) -> State:
+    def _shown(self, side: int, agent: AgentAt) -> UnitState:
         """Return an agent's task and goal on one side, with None for an ignored coordinate."""
         state = self._states[side][agent.number]
         if not self._source.concealer:
@@ -145,7 +145,7 @@ def _row_that_holds(path: Path, rows_by_path: dict[Path, int]) -> list[int]:
     return []
 
 
-def _states(battle: Battle) -> list[State]:
+def _states(battle: Battle) -> list[UnitState]:
     """Return the state of each of a battle's agents: its task's id, and its goal's X, Y and Z."""
     task_ids = list(map(_id_text, battle.of_tasks("MyTaskID")))
     axes = (_goal_axis(battle.agents, axis) for axis in "XYZ")
@@ -170,7 +170,7 @@ def _coordinates(batch: Batch) -> Sequence[object]:
         return [None] * len(batch)
     codec = batch.sample.codec
     return [  # a float, as nearly all are, needs no Scalar made for it
-        strict(number) if type(number) is float else coordinate(Scalar(number, codec))
+        as_strict_json(number) if type(number) is float else coordinate(Scalar(number, codec))
         for number in batch.scalars()
     ]
 

@@ -35,7 +35,7 @@ _PRESENT = "present"  # the text of a struct with no members, such as a tag
 _Key = tuple[str, ...]
 
 
-class Wanted(NamedTuple):
+class WantedRecord(NamedTuple):
     """An entity or agent whose values the page is to hold, with the findings about it."""
 
     record: Sides
@@ -56,7 +56,7 @@ class Cells:
     def __init__(self, schema: Definitions, handles: Handles | None, concealer: Concealer) -> None:
         self._schema, self._handles, self._concealer = schema, handles, concealer
 
-    def of(self, all_wanted: Sequence[Wanted]) -> Iterator[dict[str, Any]]:
+    def of(self, all_wanted: Sequence[WantedRecord]) -> Iterator[dict[str, Any]]:
         """Yield each record's cells, by the names of their rows.
 
         Records convert far quicker together, but the caller may run out of room at any one. So
@@ -68,7 +68,7 @@ class Cells:
                 yield from self._of_one_type(list(of_one_type))
             start, size = start + size, size * 2
 
-    def _of_one_type(self, all_wanted: list[Wanted]) -> Iterator[dict[str, Any]]:
+    def _of_one_type(self, all_wanted: list[WantedRecord]) -> Iterator[dict[str, Any]]:
         """Yield the cells of each of these records, which have one type and convert together."""
         values = [self._sides_to_read(wanted.record) for wanted in all_wanted]
         present = Column.of(value for sides in values for value in sides if value)
@@ -88,7 +88,7 @@ class Cells:
         is_shared = values[0] is values[-1] and not self._handles
         return [values[0]] if is_shared else values
 
-    def _cells(self, sides: list[object], wanted: Wanted) -> dict[str, Any]:
+    def _cells(self, sides: list[object], wanted: WantedRecord) -> dict[str, Any]:
         """Return one record's cells by name, given each side's plain data, or None if absent.
 
         The rows are in the server's order and spelling, and those that only the client has follow.

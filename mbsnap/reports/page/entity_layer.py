@@ -8,7 +8,7 @@ from mbsnap.entities.search import in_each
 from mbsnap.reports.page.agent_layer import NO_AGENT, Agent
 from mbsnap.reports.page.paired_entities import EntityAt, PairedEntities, paired_entities
 from mbsnap.reports.page.positions import NO_POSITION, Locator, Position, has_x_and_y, path_along
-from mbsnap.reports.page.units import CLIENT, SERVER, Layer, SceneSource, State, Unit
+from mbsnap.reports.page.units import CLIENT, SERVER, Layer, SceneSource, Unit, UnitState
 from mbsnap.values.paths import ANY_ITEM, Path
 from mbsnap.values.records import Sides
 from mbsnap.values.routes import Route
@@ -127,7 +127,7 @@ class DrawnEntities:
         indexes: dict[int, int | None] = {SERVER: entity.position}
         if findings and self._source.is_compared:
             indexes = dict(zip((CLIENT, SERVER), paired.on_each_side(entity), strict=True))
-        states: list[State | None] = [
+        states: list[UnitState | None] = [
             None if index is None else [tasks[side], *self._shown(positions[side].get(index), path)]
             for side, index in indexes.items()
         ]

@@ -19,19 +19,19 @@ _ENTITY_ID, _TASK_ID = ENTITY_ID.lower(), "mytaskid"
 _ID_STEP = re.compile(r"\[(?P<name>\w+)=(?P<number>-?\d{1,20})?")
 
 
-class Listing(NamedTuple):
+class ListedFindings(NamedTuple):
     """Findings in the page's order, and the row of each. A scene refers to them by position."""
 
     findings: list[Finding]
     rows: list[list[str]]
 
 
-def listing(findings: list[Finding], result: Result) -> Listing:
+def listing(findings: list[Finding], result: Result) -> ListedFindings:
     """Return some of a result's findings a member at a time, as the text report has them.
 
     The first row of each member has that member's path as a further cell.
     """
-    listed = Listing(findings=[], rows=[])
+    listed = ListedFindings(findings=[], rows=[])
     for group in by_member(findings):
         rows = [_row(found, result) for found in group]
         rows[0].append(visible(group[0].group))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mbsnap.entities.positions import USUAL_NAMES
 from mbsnap.values import export_text, paths
-from mbsnap.values.canonical import strict
+from mbsnap.values.canonical import as_strict_json
 from mbsnap.values.declared import Definitions, ScalarType
 from mbsnap.values.model import Column, List, Scalar, Struct, Value, text_of
 from mbsnap.values.names import fold
@@ -135,4 +135,4 @@ def coordinate(value: Value | None) -> object:
     if not isinstance(value, Scalar):
         return None
     number = value.value if type(value.value) is float else scalar(value, _DOUBLE).value
-    return strict(number) if type(number) is float else None
+    return as_strict_json(number) if type(number) is float else None

@@ -22,7 +22,7 @@ _EXACT_IN_JAVASCRIPT = re.compile(r"-?[0-9]{1,15}")
 
 # Where one side has a unit: its task's id or None, and then X, Y and Z. A coordinate is a number,
 # the name of one that is not finite, or None if it is unknown or ignored.
-State = list[Any]
+UnitState = list[Any]
 
 
 @dataclass
@@ -56,7 +56,9 @@ class Unit:
     """An entity or an agent on the map."""
 
     id: str  # as text, since JavaScript would round a large integer
-    states: list[State | None]  # on each side, or None where it is absent; or one for both sides
+    states: list[
+        UnitState | None
+    ]  # on each side, or None where it is absent; or one for both sides
     findings: list[int]  # their positions in the page's list
     record: Sides  # to read its values from, if the page has room for them
     is_path: bool = False  # it has no id, so that `id` is its path

@@ -9,7 +9,7 @@ from typing import Any
 
 from mbsnap.errors import MbsnapError
 from mbsnap.findings import Finding
-from mbsnap.reports.page.cells import Cells, Wanted
+from mbsnap.reports.page.cells import Cells, WantedRecord
 from mbsnap.reports.page.units import Layer, Unit
 
 # Bytes for values.
@@ -55,7 +55,9 @@ class Values:
         for kind in sorted(layers, key=lambda kind: len(layers[kind].units)):
             units = layers[kind].units
             wanted = {
-                row: Wanted(units[row].record, [findings[index] for index in units[row].findings])
+                row: WantedRecord(
+                    units[row].record, [findings[index] for index in units[row].findings]
+                )
                 for row in self._rows_by_worth(units, findings, most_unmarked)
             }
             layers_left = len(layers) - len(values)
@@ -97,7 +99,7 @@ def _ranks_within_members(findings: Sequence[Finding]) -> list[int]:
     return ranks
 
 
-def _as_many_as_fit(wanted: dict[int, Wanted], cells: Cells, room: int) -> dict[str, Any]:
+def _as_many_as_fit(wanted: dict[int, WantedRecord], cells: Cells, room: int) -> dict[str, Any]:
     """Return the values of the first wanted units that fit in `room` bytes, under their rows.
 
     Most units have the same names for their values, so "names" has each list of names once. An

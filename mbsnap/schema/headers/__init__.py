@@ -15,7 +15,7 @@ from collections.abc import Iterator, Sequence
 
 from mbsnap.errors import MbsnapError, suggestion
 from mbsnap.findings import Finding, finding
-from mbsnap.schema.headers.definitions import Definitions
+from mbsnap.schema.headers.definitions import DefinitionsBuilder
 from mbsnap.schema.headers.engine import UNSAVED_BASES, UNSAVED_ENDINGS
 from mbsnap.schema.headers.index import Index, is_engine
 from mbsnap.schema.headers.scan import Declaration
@@ -46,7 +46,7 @@ def generate(
         _require_root(index, root, place)
         names = [root]
         schema["$ref"] = f"#/$defs/{root}"
-    definitions = Definitions(index)
+    definitions = DefinitionsBuilder(index)
     try:
         schema["$defs"] = definitions.build(names)
     except RecursionError:

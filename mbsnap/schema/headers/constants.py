@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from mbsnap.schema.headers import syntax
 from mbsnap.schema.headers.index import Index
-from mbsnap.schema.headers.source import Source, is_cpp_file
+from mbsnap.schema.headers.source import CppSource, is_cpp_file
 from mbsnap.schema.headers.syntax import CppType
 
 _NOWHERE = -1  # a position that no #if is around
@@ -23,10 +23,10 @@ class Variable(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Scope:
+class NameScope:
     """Where an expression stands, which decides what its names mean."""
 
-    source: Source
+    source: CppSource
     owners: tuple[str, ...] = ()  # the types and namespaces around it, nearest first
     variables: Mapping[str, Variable] = field(default_factory=dict)
     expanding: frozenset[str] = frozenset()  # constants being evaluated, to stop a cycle
@@ -38,7 +38,7 @@ class Constant:
 
     type: CppType | None  # None for a macro or auto
     value: Node
-    scope: Scope
+    scope: NameScope
 
 
 @dataclass
@@ -48,12 +48,12 @@ class _Definition:
     name: str  # with the namespaces and types around it
     type: str  # empty for a macro
     code: str  # of its value
-    source: Source
+    source: CppSource
     is_conditional: bool  # an #if decides it, or a part of it
     is_shared: bool  # other files can see it
 
 
-def find_constant(index: Index, name: str, scope: Scope) -> Constant | None:
+def find_constant(index: Index, name: str, scope: NameScope) -> Constant | None:
     """Return the constant that `name` means in a scope, or None if there is none or any doubt."""
     if name in scope.expanding:
         return None
@@ -70,7 +70,7 @@ def find_constant(index: Index, name: str, scope: Scope) -> Constant | None:
     return None
 
 
-def _agreed_constant(definitions: list[_Definition], used_in: Scope) -> Constant | None:
+def _agreed_constant(definitions: list[_Definition], used_in: NameScope) -> Constant | None:
     """Return the constant that the definitions of one name give, for use in the scope `used_in`.
 
     Return None if they disagree, depend on an #if, or cannot be parsed.
@@ -88,10 +88,10 @@ def _agreed_constant(definitions: list[_Definition], used_in: Scope) -> Constant
         return None if could_split else Constant(None, value, used_in)
     cpp_type = None if first.type == "auto" else syntax.named_type(first.type)
     owners = syntax.enclosing_scopes(first.name)
-    return Constant(cpp_type, value, Scope(first.source, owners, expanding=used_in.expanding))
+    return Constant(cpp_type, value, NameScope(first.source, owners, expanding=used_in.expanding))
 
 
-def _macros(source: Source, name: str) -> Iterator[_Definition]:
+def _macros(source: CppSource, name: str) -> Iterator[_Definition]:
     """Yield each #define of a name in a file that has a value and no parameters."""
     for define in source.defines.get(name, ()):
         if value := re.fullmatch(r"\s+(.+)", define.text):
@@ -105,7 +105,7 @@ def _macros(source: Source, name: str) -> Iterator[_Definition]:
             )
 
 
-def _variables(source: Source, short_name: str) -> Iterator[_Definition]:
+def _variables(source: CppSource, short_name: str) -> Iterator[_Definition]:
     """Yield each const or constexpr variable of this name in a file, outside any function."""
     for head in source.constants.get(short_name, ()):
         scopes = source.scopes(head.start())

@@ -13,8 +13,8 @@ from typing import Any
 from tree_sitter import Node
 
 from mbsnap.schema.headers import syntax
-from mbsnap.schema.headers.constants import Scope, Variable
-from mbsnap.schema.headers.draft import Draft, State, agreed, by_member, seeing_members
+from mbsnap.schema.headers.constants import NameScope, Variable
+from mbsnap.schema.headers.draft import Draft, MemberValues, agreed, by_member, seeing_members
 from mbsnap.schema.headers.functions import OBJECT_INITIALIZER, Function
 from mbsnap.schema.headers.index import Index
 from mbsnap.schema.headers.members import Property, is_editor_data
@@ -23,7 +23,7 @@ from mbsnap.schema.headers.statements import Statements
 from mbsnap.schema.headers.syntax import child, text
 from mbsnap.schema.headers.unknown import BUILD_DEPENDENT, Unknown, unevaluable, unknowns
 from mbsnap.schema.headers.unreflected import possible_unreflected_data
-from mbsnap.schema.headers.values import Values
+from mbsnap.schema.headers.values import Initialisers
 
 # A declaration's initialiser. The braces of a nested type have semicolons, and so do not match.
 _INITIALISER = re.compile(r"[={][^;]*$")
@@ -64,15 +64,15 @@ class Construction:
     def __init__(self, index: Index) -> None:
         """Prepare to make any struct or class of `index`."""
         self._index = index
-        self.values = Values(index, self._construct)
+        self.values = Initialisers(index, self._construct)
         self._statements = Statements(self.values)
         self._unreflected_data = cache(possible_unreflected_data)
         self._running: set[tuple[Declaration, Function | None]] = set()  # to stop a recursion
         self._defaults: dict[tuple[Declaration, bool], Any] = {}
 
-    def scope(self, struct: Declaration) -> Scope:
+    def scope(self, struct: Declaration) -> NameScope:
         """Return the scope of a struct's body, where its own and its bases' names are visible."""
-        return Scope(struct.source, self._index.lineage_names(struct))
+        return NameScope(struct.source, self._index.lineage_names(struct))
 
     def default(self, struct: Declaration, *, zeroed: bool) -> Any:
         """Return what a struct holds when made without arguments, in `zeroed` memory or not."""
@@ -90,12 +90,12 @@ class Construction:
             return dict(draft)
         return Unknown("PostInitProperties cannot be followed")
 
-    def _by_member(self, struct: Declaration, value: Any) -> State:
+    def _by_member(self, struct: Declaration, value: Any) -> MemberValues:
         """Return a struct's value as a new dict. If it is Unknown as a whole, so is each member."""
         return by_member(value, self._index.members(struct))
 
     def _construct(
-        self, struct: Declaration, arguments: list[Node], scope: Scope, *, zeroed: bool
+        self, struct: Declaration, arguments: list[Node], scope: NameScope, *, zeroed: bool
     ) -> Any:
         """Return the value of `struct(arguments)`, with the arguments evaluated in `scope`."""
         if arguments:
@@ -121,7 +121,7 @@ class Construction:
         return agreed(states, Unknown(f"the build decides which constructor makes a {struct.name}"))
 
     def _with_arguments(
-        self, struct: Declaration, arguments: list[Node], scope: Scope, zeroed: bool
+        self, struct: Declaration, arguments: list[Node], scope: NameScope, zeroed: bool
     ) -> Any:
         """Return the value of `struct(arguments)`, for one argument or more, or an Unknown.
 
@@ -144,7 +144,7 @@ class Construction:
         return results[0] if results and _are_all_equal(results) else unevaluable(*arguments)
 
     def _bind(
-        self, struct: Declaration, constructor: Function, arguments: list[Node], scope: Scope
+        self, struct: Declaration, constructor: Function, arguments: list[Node], scope: NameScope
     ) -> dict[str, Variable]:
         """Return a constructor's parameters by name, with the values of a call made in `scope`."""
         variables = {}
@@ -157,7 +157,7 @@ class Construction:
             variables[parameter.name or str(number)] = Variable(parameter.type, value)
         return variables
 
-    def _aggregate(self, struct: Declaration, items: list[Node], scope: Scope) -> Any:
+    def _aggregate(self, struct: Declaration, items: list[Node], scope: NameScope) -> Any:
         """Return the value of `{1, 2}` or `{.B = 2}` for a struct with no constructor, or Unknown.
 
         Each item sets one member, and the others keep their defaults.
@@ -208,7 +208,7 @@ class Construction:
         return dict(draft)
 
     def _initialise(
-        self, struct: Declaration, listed: _InitialiserList, scope: Scope, zeroed: bool
+        self, struct: Declaration, listed: _InitialiserList, scope: NameScope, zeroed: bool
     ) -> Draft:
         """Return a struct's values as they are when a constructor's body starts.
 
@@ -234,7 +234,7 @@ class Construction:
         return draft
 
     def _delegate(
-        self, struct: Declaration, listed: _InitialiserList, scope: Scope, zeroed: bool
+        self, struct: Declaration, listed: _InitialiserList, scope: NameScope, zeroed: bool
     ) -> Any:
         """Return what the constructor makes that another calls, as in `FUnit() : FUnit(1) {}`."""
         if listed.conditions[struct.name]:
@@ -244,8 +244,8 @@ class Construction:
         return self._without_arguments(struct, zeroed)
 
     def _base_values(
-        self, struct: Declaration, listed: _InitialiserList, scope: Scope, zeroed: bool
-    ) -> State:
+        self, struct: Declaration, listed: _InitialiserList, scope: NameScope, zeroed: bool
+    ) -> MemberValues:
         """Return the inherited members as the base's constructor leaves them, or {} if no base."""
         _, *bases = self._index.lineage(struct)
         if not bases:
@@ -261,7 +261,7 @@ class Construction:
         return values
 
     def _explicit_value(
-        self, member: Property, listed: _InitialiserList, scope: Scope, draft: Draft
+        self, member: Property, listed: _InitialiserList, scope: NameScope, draft: Draft
     ) -> Any:
         """Return a member's value from a constructor's list, or else from its own initialiser.
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from mbsnap.schema.headers import syntax
 from mbsnap.schema.headers.arithmetic import Single
-from mbsnap.schema.headers.constants import Scope
+from mbsnap.schema.headers.constants import NameScope
 from mbsnap.schema.headers.construction import Construction
-from mbsnap.schema.headers.draft import State, by_member
+from mbsnap.schema.headers.draft import MemberValues, by_member
 from mbsnap.schema.headers.index import Index, is_native
 from mbsnap.schema.headers.scan import Declaration
 from mbsnap.schema.headers.syntax import CppType
@@ -23,7 +23,7 @@ class Defaults:
         self._construction = construction
         self._values = construction.values
 
-    def of_members(self, struct: Declaration) -> State:
+    def of_members(self, struct: Declaration) -> MemberValues:
         """Return the default of each member of a struct or class, by its C++ name.
 
         Any part of a default may be an Unknown, and an unset TOptional is None.
@@ -45,7 +45,7 @@ class Defaults:
         if is_native(struct):
             force_init = syntax.parse_expression("{ForceInit}")
             assert force_init is not None
-            return self._values.evaluate(force_init, CppType(struct.name), Scope(struct.source))
+            return self._values.evaluate(force_init, CppType(struct.name), NameScope(struct.source))
         return self._construction.default(struct, zeroed=False)
 
     def _canonical(self, value: Any, cpp_type: CppType) -> Any:
@@ -74,7 +74,7 @@ class Defaults:
             for entry in entries
         ]
 
-    def _canonical_struct(self, values: State, struct: Declaration) -> Json:
+    def _canonical_struct(self, values: MemberValues, struct: Declaration) -> Json:
         """Return a struct in the canonical form, without the members that a file may lack."""
         canonical = {
             name: self._canonical(values[name], member.type)

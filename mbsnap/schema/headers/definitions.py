@@ -8,7 +8,7 @@ from typing import Any
 from mbsnap.findings import Finding, finding
 from mbsnap.schema.containers import CONTAINERS, keywords_for
 from mbsnap.schema.headers import engine, syntax
-from mbsnap.schema.headers.constants import Scope
+from mbsnap.schema.headers.constants import NameScope
 from mbsnap.schema.headers.construction import Construction
 from mbsnap.schema.headers.defaults import Defaults
 from mbsnap.schema.headers.files import Modules
@@ -37,7 +37,7 @@ _JSON_TYPES: dict[str, str | list[str]] = {
 _FLAGS_SPECIFIERS = {"flags", "bitflags", "meta.bitflags"}  # each makes an enum's values combine
 
 
-class Definitions:
+class DefinitionsBuilder:
     """Builds a schema's `$defs`, for some types and for all that they reach."""
 
     def __init__(self, index: Index) -> None:
@@ -173,7 +173,7 @@ class Definitions:
             cause = f"the default is unknown: {causes[0]}"
             self._note("unknown-default", member.owner, member.position, path, cause)
 
-    def _type(self, cpp_type: CppType, scope: Scope, undefined: list[str]) -> Json:
+    def _type(self, cpp_type: CppType, scope: NameScope, undefined: list[str]) -> Json:
         """Return the schema of a C++ type, and add any type that the sources lack to `undefined`.
 
         `scope` is where the size of a C array is evaluated.
@@ -200,7 +200,7 @@ class Definitions:
             undefined.append(name)
         return {**keywords, "x-unreal-type": name}
 
-    def _container(self, cpp_type: CppType, arguments: list[Json], scope: Scope) -> Json:
+    def _container(self, cpp_type: CppType, arguments: list[Json], scope: NameScope) -> Json:
         """Return the keywords of an array, set or map. `arguments` are its key and item schemas."""
         # The rarer forms repeat the item's schema, which would multiply at each level of nesting.
         # Unreal does not allow such nesting anyway.

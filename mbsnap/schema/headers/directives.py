@@ -7,7 +7,7 @@ stay in the code, and whatever they decide is treated as unknown.
 import re
 from typing import NamedTuple
 
-from mbsnap.schema.headers.spans import Region, Span, has_balanced_brackets
+from mbsnap.schema.headers.spans import Region, TextSpan, has_balanced_brackets
 
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(?P<word>\w*)(?P<rest>(?:\\\n|[^\n])*)", re.MULTILINE)
 
@@ -25,7 +25,7 @@ class Directives:
     def __init__(self, code: str, mask: str) -> None:
         """Read `code`, which has no comments. `mask` is the same with its strings blanked."""
         self.defines: dict[str, list[Define]] = {}  # by the macro's name
-        self.hidden: list[Span] = []  # the directives themselves, and branches to leave out
+        self.hidden: list[TextSpan] = []  # the directives themselves, and branches to leave out
         self.undecided: list[Region] = []  # branches that the build decides, labelled by condition
         open_ifs: list[list[Region]] = []  # the branches so far of each #if that has not ended
         for directive in _DIRECTIVE.finditer(mask):

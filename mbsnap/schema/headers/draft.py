@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from mbsnap.schema.headers.constants import Scope, Variable
+from mbsnap.schema.headers.constants import NameScope, Variable
 from mbsnap.schema.headers.members import Property
 from mbsnap.schema.headers.unknown import UNSET, Unknown
 
-State = dict[str, Any]  # a struct's values, by the member's C++ name
+MemberValues = dict[str, Any]  # a struct's values, by the member's C++ name
 
 EVERY_MEMBER = "*"  # stands for all names in `Draft.forget`
 
@@ -74,17 +74,17 @@ class _VisibleVariables(Mapping[str, Variable]):
         return len({*self._members, *self._own})
 
 
-def seeing_members(scope: Scope, members: dict[str, Property], draft: Draft) -> Scope:
+def seeing_members(scope: NameScope, members: dict[str, Property], draft: Draft) -> NameScope:
     """Return a scope in which expressions can also read `members`, with the values of `draft`."""
     return replace(scope, variables=_VisibleVariables(scope.variables, members, draft))
 
 
-def by_member(value: Any, members: dict[str, Property]) -> State:
+def by_member(value: Any, members: dict[str, Property]) -> MemberValues:
     """Return a struct's value as a new dict. If it is Unknown as a whole, so is each member."""
     return dict.fromkeys(members, value) if isinstance(value, Unknown) else dict(value)
 
 
-def agreed(states: Sequence[Mapping[str, Any]], doubt: Unknown) -> State:
+def agreed(states: Sequence[Mapping[str, Any]], doubt: Unknown) -> MemberValues:
     """Return the first state's members, with `doubt` for each value that another state disputes.
 
     Values are compared as text, in which 0.0 and -0.0 differ.

@@ -12,7 +12,7 @@ from tree_sitter import Node
 
 from mbsnap.schema.headers import syntax
 from mbsnap.schema.headers.scan import Declaration
-from mbsnap.schema.headers.source import Source, matches_by
+from mbsnap.schema.headers.source import CppSource, matches_by
 from mbsnap.schema.headers.syntax import CppType
 
 OBJECT_INITIALIZER = CppType("FObjectInitializer")  # the parameter that Unreal itself passes
@@ -49,7 +49,7 @@ class Function:
     """A constructor or method. With neither `definition` nor `obstacle`, it is `= default`."""
 
     parameters: list[Parameter]
-    source: Source
+    source: CppSource
     definition: Node | None = None  # its initialiser list and body
     definition_position: int = 0  # where the first character of that node would be in the source
     name_position: int = 0
@@ -81,7 +81,7 @@ class Function:
     def _continuation_bytes(self) -> list[int]:
         """Return the offset of each byte in the definition's UTF-8 that starts no character.
 
-        The parser counts bytes and a Source counts characters, so these are the difference.
+        The parser counts bytes and a CppSource characters, so these are the difference.
         """
         assert self.definition is not None
         return [byte.start() for byte in re.finditer(rb"[\x80-\xbf]", self.definition.text or b"")]
@@ -90,13 +90,13 @@ class Function:
 class _Head(NamedTuple):
     """The place of a function's name in its type's body, before the function is parsed."""
 
-    source: Source
+    source: CppSource
     position: int
     is_conditional: bool
     is_static: bool
 
 
-def qualified_names(source: Source) -> dict[str, list[re.Match[str]]]:
+def qualified_names(source: CppSource) -> dict[str, list[re.Match[str]]]:
     """Return each `Owner::Name(` of a file by owner, since it may start a method's definition."""
     return matches_by(_QUALIFIED.finditer(source.mask), "owner")
 
@@ -107,8 +107,8 @@ class Functions:
     def __init__(
         self,
         owner: Declaration,
-        expansions: Iterable[Source],
-        elsewhere: Iterable[tuple[Source, re.Match[str]]],
+        expansions: Iterable[CppSource],
+        elsewhere: Iterable[tuple[CppSource, re.Match[str]]],
     ) -> None:
         """Note where the functions of `owner` are.
 
@@ -121,11 +121,11 @@ class Functions:
         self._note_heads(owner.source, *owner.body)
         for expansion in expansions:
             self._note_heads(expansion, 0, len(expansion.text))
-        self._elsewhere: dict[str, list[tuple[Source, int]]] = defaultdict(list)
+        self._elsewhere: dict[str, list[tuple[CppSource, int]]] = defaultdict(list)
         for source, match in elsewhere:
             self._elsewhere[match["name"]].append((source, match.start("name")))
 
-    def _note_heads(self, source: Source, start: int, end: int) -> None:
+    def _note_heads(self, source: CppSource, start: int, end: int) -> None:
         """Record where each function is declared in a stretch of the type's body."""
         outline, previous_end = source.outline(start, end), 0
         for match in _DECLARED.finditer(outline):
@@ -193,7 +193,7 @@ def _with_definition(declared: Function, defined: list[Function], full_name: str
     )
 
 
-def _read_function(source: Source, position: int) -> Function | None:
+def _read_function(source: CppSource, position: int) -> Function | None:
     """Return the function whose name is at a position, or None if it is deleted or const.
 
     Neither of those can change a member. One that cannot be parsed comes back with an obstacle.
@@ -236,7 +236,7 @@ def _stand_in_parameters(code: str) -> list[Parameter]:
     return [Parameter("", CppType(""), default=None)] * len(parts)
 
 
-def _definition_end(source: Source, position: int) -> int:
+def _definition_end(source: CppSource, position: int) -> int:
     """Return where a function's body ends, from its initialiser list's colon or its own brace."""
     while not source.mask.startswith("{", position):
         opening = _OPENING.search(source.mask, position)  # of the next entry in the list

@@ -10,7 +10,7 @@ from mbsnap.schema.headers.files import find_files
 from mbsnap.schema.headers.functions import Function, Functions, qualified_names
 from mbsnap.schema.headers.members import Property, read_properties, unowned_properties
 from mbsnap.schema.headers.scan import Declaration, scan
-from mbsnap.schema.headers.source import Source, is_cpp_file
+from mbsnap.schema.headers.source import CppSource, is_cpp_file
 from mbsnap.schema.source_text import read_text
 
 _REFLECTED = re.compile(r"U(?:STRUCT|CLASS|ENUM|PROPERTY)\s*\(")
@@ -44,7 +44,7 @@ class Index:
 
         self.texts = dict(engine.HEADERS)  # by file
         self.delegates: set[str] = set()  # the names of delegate types
-        self.unowned_properties: list[tuple[Source, int]] = []  # each in no reflected type
+        self.unowned_properties: list[tuple[CppSource, int]] = []  # each in no reflected type
         self._has_stray_bytes: dict[str, bool] = {}
         self._files_defining: dict[str, list[str]] = defaultdict(list)
         self._declared: dict[str, list[Declaration]] = defaultdict(list)
@@ -86,9 +86,9 @@ class Index:
                 self._unscanned_stock[name] = file
                 self._note_definitions(file)
 
-    def _mask_file(self, file: str) -> Source:
+    def _mask_file(self, file: str) -> CppSource:
         """Return a file in the form that can be searched, with comments and strings masked."""
-        return Source(file, self.texts[file], self._has_stray_bytes.get(file, False))
+        return CppSource(file, self.texts[file], self._has_stray_bytes.get(file, False))
 
     def _locate_functions(self, owner: Declaration) -> Functions:
         """Return a type's functions, from its body, the macros in that, and any other file."""
@@ -104,7 +104,7 @@ class Index:
         """Return the non-const overloads of a name that a type itself declares."""
         return self._functions_of(owner).named(name)
 
-    def sources_defining(self, name: str) -> list[Source]:
+    def sources_defining(self, name: str) -> list[CppSource]:
         """Return the files that may define a constant, a macro or a type's methods, by its name."""
         return [self.source(file) for file in self._files_defining.get(name, ())]
 

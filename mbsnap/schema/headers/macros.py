@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-from mbsnap.schema.headers.source import Source
+from mbsnap.schema.headers.source import CppSource
 from mbsnap.schema.headers.spans import has_balanced_brackets
 
 # By convention, a macro's name is in capitals and has an underscore.
@@ -13,7 +13,7 @@ _REPLACEABLE = re.compile(r'"[^"]*"|(?P<quoting>(?<!#)#\s*)?(?P<word>\w+)')
 
 MAX_DEPTH = 4  # levels of macros within macros, so that a recursive one ends
 
-SourcesDefining = Callable[[str], list[Source]]  # gives the files that may define a name
+SourcesDefining = Callable[[str], list[CppSource]]  # gives the files that may define a name
 
 
 def definitions(sources_defining: SourcesDefining, name: str) -> list[str]:
@@ -23,8 +23,8 @@ def definitions(sources_defining: SourcesDefining, name: str) -> list[str]:
 
 
 def expansions(
-    sources_defining: SourcesDefining, source: Source, start: int, end: int, depth: int = 0
-) -> Iterator[Source]:
+    sources_defining: SourcesDefining, source: CppSource, start: int, end: int, depth: int = 0
+) -> Iterator[CppSource]:
     """Yield the expansion of each macro used from `start` to `end`, and of those that they use."""
     for expansion in direct_expansions(sources_defining, source, start, end):
         yield expansion
@@ -33,8 +33,8 @@ def expansions(
 
 
 def direct_expansions(
-    sources_defining: SourcesDefining, source: Source, start: int, end: int
-) -> Iterator[Source]:
+    sources_defining: SourcesDefining, source: CppSource, start: int, end: int
+) -> Iterator[CppSource]:
     """Yield the expansion of each macro used from `start` to `end` outside brackets.
 
     A macro with several definitions gives one for each. Those, and a macro used under an #if, are
@@ -49,12 +49,12 @@ def direct_expansions(
             text = _substitute(definition, arguments)
             if is_under_if or len(variants) > 1:
                 text = f"#if {use['name']}\n{text}\n#endif"
-            expansion = Source(source.file, text)
+            expansion = CppSource(source.file, text)
             if has_balanced_brackets(expansion.mask):
                 yield expansion
 
 
-def _arguments(source: Source, opening: int) -> list[str]:
+def _arguments(source: CppSource, opening: int) -> list[str]:
     """Return the code of each argument of the macro whose bracket is at `opening`."""
     start, end = opening + 1, source.after_bracket(opening) - 1
     code = source.code[start:end]

@@ -9,8 +9,8 @@ from tree_sitter import Node
 
 from mbsnap.schema.headers import syntax
 from mbsnap.schema.headers.scan import Declaration
-from mbsnap.schema.headers.source import Source
-from mbsnap.schema.headers.spans import Span, blank
+from mbsnap.schema.headers.source import CppSource
+from mbsnap.schema.headers.spans import TextSpan, blank
 from mbsnap.schema.headers.syntax import CppType
 
 _PROPERTY = re.compile(r"\bUPROPERTY\s*\(")
@@ -83,7 +83,7 @@ def read_properties(owner: Declaration) -> list[Property]:
     return list(by_name.values())
 
 
-def unowned_properties(source: Source, declarations: list[Declaration]) -> list[int]:
+def unowned_properties(source: CppSource, declarations: list[Declaration]) -> list[int]:
     """Return the position of each UPROPERTY that is in a #define or outside all `declarations`.
 
     Unreal does not reflect such a member, which its author may not expect.
@@ -120,7 +120,7 @@ def _read_property(owner: Declaration, macro: re.Match[str]) -> Iterator[Propert
         )
 
 
-def _declaration_span(source: Source, start: int) -> Span:
+def _declaration_span(source: CppSource, start: int) -> TextSpan:
     """Return the span from a member's type to its semicolon. `start` is just after UPROPERTY()."""
     while macro := _LEADING_MACRO.match(source.mask, start):
         start = source.after_bracket(macro.start("opening")) if macro["opening"] else macro.end()
@@ -143,7 +143,7 @@ def _flags(name: str, specifiers: set[str], conditions: list[str]) -> list[str]:
     return [flag for flag, is_set in flags.items() if is_set]
 
 
-def _parse_fields(source: Source, code: str, start: int) -> tuple[list[_Field], str]:
+def _parse_fields(source: CppSource, code: str, start: int) -> tuple[list[_Field], str]:
     """Return the fields that `code` declares, and why their initialisers were left out, or "".
 
     `code` is the declaration at `start` in `source`. An initialiser that cannot be parsed only
@@ -160,7 +160,7 @@ def _parse_fields(source: Source, code: str, start: int) -> tuple[list[_Field], 
         raise source.error(start, f"cannot parse `{' '.join(code.split())}`: {error}") from None
 
 
-def _initialiser_spans(outline: str) -> list[Span]:
+def _initialiser_spans(outline: str) -> list[TextSpan]:
     """Return where each initialiser lies in a declaration whose brackets have been emptied."""
     # A comma between template arguments does not end one.
     while templates := [match.span() for match in re.finditer(r"<[^<>=]*>", outline)]:
@@ -201,7 +201,7 @@ def read_enumerators(enum: Declaration) -> Iterator[Enumerator]:
         yield Enumerator(parts["name"], value, is_doubtful, is_conditional)
 
 
-def _enumerator_macros(source: Source, start: int, end: int) -> Iterator[Span]:
+def _enumerator_macros(source: CppSource, start: int, end: int) -> Iterator[TextSpan]:
     """Yield the span of each UMETA(...) or UE_DEPRECATED(...) in an enum, counted from `start`."""
     for macro in _ENUMERATOR_MACRO.finditer(source.mask, start, end):
         yield macro.start() - start, source.after_bracket(macro.end() - 1) - start

@@ -6,7 +6,7 @@ from tree_sitter import Node
 
 from mbsnap.schema.headers import arithmetic, syntax
 from mbsnap.schema.headers.arithmetic import NUMERIC, Number
-from mbsnap.schema.headers.constants import Scope, find_constant
+from mbsnap.schema.headers.constants import NameScope, find_constant
 from mbsnap.schema.headers.index import Index
 from mbsnap.schema.headers.members import read_enumerators
 from mbsnap.schema.headers.plain_enums import PlainEnums
@@ -38,7 +38,7 @@ class Numbers:
             return self._enumerators[enum]
         # It is cached while it fills, since an enumerator may name an earlier one.
         numbers = self._enumerators[enum] = {}
-        scope = Scope(enum.source, owners=(enum.name, *syntax.enclosing_scopes(enum.name)))
+        scope = NameScope(enum.source, owners=(enum.name, *syntax.enclosing_scopes(enum.name)))
         next_number: int | None = 0
         for enumerator in read_enumerators(enum):
             if enumerator.is_doubtful:
@@ -54,7 +54,7 @@ class Numbers:
             next_number = None if number is None or enumerator.is_conditional else number + 1
         return numbers
 
-    def enum_of(self, name: str, scope: Scope) -> Declaration | None:
+    def enum_of(self, name: str, scope: NameScope) -> Declaration | None:
         """Return the UENUM that has the enumerator `E::V`, `E::Type::V` or a bare `V`, or None."""
         prefix, _, short_name = name.rpartition("::")
         if prefix:
@@ -67,7 +67,7 @@ class Numbers:
                 return enum
         return None
 
-    def evaluate(self, node: Node, scope: Scope) -> Number | None:
+    def evaluate(self, node: Node, scope: NameScope) -> Number | None:
         """Return the number that an expression gives in a scope, or None if it cannot be known."""
         match node.type:
             case "number_literal":
@@ -88,13 +88,13 @@ class Numbers:
         call = syntax.as_call(node)
         return self._call(call, scope) if call else None
 
-    def _in_brackets(self, nodes: list[Node], scope: Scope) -> Number | None:
+    def _in_brackets(self, nodes: list[Node], scope: NameScope) -> Number | None:
         """Return the number that brackets around `nodes` give: 0 if empty, and None for several."""
         if not nodes:
             return 0
         return self.evaluate(nodes[0], scope) if len(nodes) == 1 else None
 
-    def _binary(self, node: Node, scope: Scope) -> Number | None:
+    def _binary(self, node: Node, scope: NameScope) -> Number | None:
         """Return the value of an expression such as `A * 2`, or None if it cannot be known."""
         left, right = child(node, "left"), child(node, "right")
         symbol = text(child(node, "operator"))
@@ -107,7 +107,7 @@ class Numbers:
             return arithmetic.convert(arithmetic.unary(symbol, right_value), cast_type)
         return arithmetic.binary(symbol, self.evaluate(left, scope), right_value)
 
-    def _named(self, name: str, scope: Scope) -> Number | None:
+    def _named(self, name: str, scope: NameScope) -> Number | None:
         """Return the number that a variable, constant or enumerator holds, or None if unknown.
 
         As in C++, the nearest meaning of the name wins.
@@ -131,14 +131,14 @@ class Numbers:
         numbers = {self.enumerators(enum).get(short_name) for enum in enums}
         return numbers.pop() if len(numbers) == 1 else None
 
-    def _call(self, call: syntax.Call, scope: Scope) -> Number | None:
+    def _call(self, call: syntax.Call, scope: NameScope) -> Number | None:
         """Return the value of a cast or of `TNumericLimits<T>::Max()`. Other calls give None."""
         if match := _NUMERIC_LIMIT.fullmatch(call.callee):
             return self._numeric_limit(syntax.named_type(match["type"]).name, match["limit"], scope)
         operand = self._in_brackets(call.arguments, scope)
         return self._cast(operand, syntax.named_type(call.callee).name)
 
-    def _numeric_limit(self, type_name: str, limit: str, scope: Scope) -> Number | None:
+    def _numeric_limit(self, type_name: str, limit: str, scope: NameScope) -> Number | None:
         """Return a number type's "Max", "Min" or "Lowest" value, or None if it is not known."""
         if type_name not in _LARGEST_REALS:
             return self._named(f"MAX_{type_name}" if limit == "Max" else f"MIN_{type_name}", scope)

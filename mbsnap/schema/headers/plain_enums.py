@@ -14,7 +14,7 @@ from mbsnap.errors import MbsnapError
 from mbsnap.schema.headers.index import Index
 from mbsnap.schema.headers.members import read_enumerators
 from mbsnap.schema.headers.scan import Declaration
-from mbsnap.schema.headers.source import Source, is_cpp_file
+from mbsnap.schema.headers.source import CppSource, is_cpp_file
 
 _HEAD = re.compile(
     r"\benum\b\s*+(?P<scoped>class\b|struct\b)?\s*+(?P<name>\w*+)\s*+(?::[\w\s:]+)?\{"
@@ -30,7 +30,7 @@ class PlainEnums:
         self._index = index
         self._enums_in = cache(self._read_file)
 
-    def declaring(self, name: str, used_in: Source) -> list[Declaration]:
+    def declaring(self, name: str, used_in: CppSource) -> list[Declaration]:
         """Return the enums that the file `used_in` can see, with an enumerator of a full name."""
         short_name = name.rpartition("::")[2]
         return [

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mbsnap.schema.headers.source import Source
-from mbsnap.schema.headers.spans import Span
+from mbsnap.schema.headers.source import CppSource
+from mbsnap.schema.headers.spans import TextSpan
 
 _MACRO = re.compile(r"\bU(?P<kind>STRUCT|CLASS|ENUM)\s*\(")
 # What a type's head may hold besides its name and bases, such as UE_DEPRECATED(...).
@@ -26,9 +26,9 @@ class Declaration:
 
     kind: str  # struct, class or enum
     name: str
-    source: Source
+    source: CppSource
     position: int  # of its macro
-    body: Span  # between the braces
+    body: TextSpan  # between the braces
     specifiers: set[str]  # the lower-case names in its macro
     base: str = ""  # its first base, or an enum's underlying type
     scoped: bool = True  # enumerators need the enum's name
@@ -45,7 +45,7 @@ class Declaration:
         return [self.base, *self.source.code[start:end].split()]
 
 
-def scan(source: Source) -> Iterator[Declaration]:
+def scan(source: CppSource) -> Iterator[Declaration]:
     """Yield each USTRUCT, UCLASS and UENUM of a file. Raise if a macro marks no such type."""
     for macro in _MACRO.finditer(source.mask):
         kind = macro["kind"].lower()
@@ -73,7 +73,7 @@ def scan(source: Source) -> Iterator[Declaration]:
 
 
 def _enum_base_and_brace(
-    source: Source, head: re.Match[str], brace: int, macro_position: int
+    source: CppSource, head: re.Match[str], brace: int, macro_position: int
 ) -> tuple[str, int]:
     """Return an enum's underlying type, and the position of the brace before its enumerators.
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from mbsnap.errors import MbsnapError
 from mbsnap.formats.text import STRAY
 from mbsnap.schema.headers.directives import Directives
-from mbsnap.schema.headers.spans import Nesting, Region, Span, blank
+from mbsnap.schema.headers.spans import Nesting, Region, TextSpan, blank
 
 # A comment, a raw string, a string or a character. A quote after a digit is a separator: 1'000.
 _COMMENT_OR_LITERAL = re.compile(
@@ -35,7 +35,7 @@ _REST_OF_LINE = re.compile(r"[ \t;]*+")
 _COMMENT_MARKS = re.compile(r"^\s*[/*]+[!<]*|\*+$")
 
 
-class Source:
+class CppSource:
     """A C++ file in three forms, in which each character keeps its position.
 
     text    FString Name = "a;b"; // note
@@ -60,7 +60,7 @@ class Source:
         self.code = blank(code, directives.hidden)
         self.mask = blank(mask, directives.hidden)
 
-    def _find_comments_and_literals(self) -> tuple[list[Span], list[Span]]:
+    def _find_comments_and_literals(self) -> tuple[list[TextSpan], list[TextSpan]]:
         """Return the spans of the comments, and of what lies between each literal's quotes."""
         comments, literals = [], []
         for token in _COMMENT_OR_LITERAL.finditer(self.text):

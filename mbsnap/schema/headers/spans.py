@@ -4,10 +4,10 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-Span = tuple[int, int]  # a start and an end, as in a slice
+TextSpan = tuple[int, int]  # a start and an end, as in a slice
 
 
-def blank(text: str, spans: list[Span]) -> str:
+def blank(text: str, spans: list[TextSpan]) -> str:
     """Return the text with spaces in place of the spans, so that the rest keeps its positions."""
     pieces, copied_to = [], 0
     for start, end in sorted(spans):

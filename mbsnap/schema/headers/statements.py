@@ -15,11 +15,11 @@ from typing import Any
 from tree_sitter import Node
 
 from mbsnap.schema.headers import syntax
-from mbsnap.schema.headers.constants import Scope, Variable
+from mbsnap.schema.headers.constants import NameScope, Variable
 from mbsnap.schema.headers.draft import (
     EVERY_MEMBER,
     Draft,
-    State,
+    MemberValues,
     agreed,
     by_member,
     seeing_members,
@@ -29,7 +29,7 @@ from mbsnap.schema.headers.members import is_editor_data
 from mbsnap.schema.headers.scan import Declaration
 from mbsnap.schema.headers.syntax import CppType, child, text
 from mbsnap.schema.headers.unknown import BUILD_DEPENDENT, Unknown, unevaluable, unknowns
-from mbsnap.schema.headers.values import Values
+from mbsnap.schema.headers.values import Initialisers
 
 _IS_CALLED = r"(?=\s*(?:<[^;]*>\s*)?\()"
 # The `Super::`, `FUnit::` or `this->` that may stand before a call of the type's own method.
@@ -48,13 +48,15 @@ _LONGEST_QUOTE = 60  # characters of a statement that a note shows
 class Statements:
     """Applies the bodies of constructors and methods to the draft of a struct."""
 
-    def __init__(self, values: Values) -> None:
+    def __init__(self, values: Initialisers) -> None:
         """Evaluate the right side of each assignment with `values`."""
         self._values = values
         self._index = values.index
         self._running: set[Function] = set()  # to stop a recursion
 
-    def execute(self, struct: Declaration, function: Function, draft: Draft, scope: Scope) -> None:
+    def execute(
+        self, struct: Declaration, function: Function, draft: Draft, scope: NameScope
+    ) -> None:
         """Change `draft`, the values of a `struct`, as the body of `function` would.
 
         `scope` holds the function's arguments.
@@ -84,7 +86,9 @@ class Statements:
             may_have_returned = may_have_returned or "return" in words
         self._running.remove(function)
 
-    def _in_editor_builds(self, struct: Declaration, changes: State, draft: Draft) -> State:
+    def _in_editor_builds(
+        self, struct: Declaration, changes: MemberValues, draft: Draft
+    ) -> MemberValues:
         """Return what to store in `draft` for `changes` under `#if WITH_EDITORONLY_DATA`.
 
         An editor-only member takes its new value. Any other that changes depends on the build.
@@ -110,7 +114,7 @@ class Statements:
         if overloads or method.parameters or method.obstacle or method in self._running:
             return False
         assert method.owner
-        scope = Scope(method.source, self._index.lineage_names(method.owner))
+        scope = NameScope(method.source, self._index.lineage_names(method.owner))
         if not method.is_conditional:
             self.execute(struct, method, draft, scope)
             return True
@@ -138,8 +142,13 @@ class Statements:
         return {EVERY_MEMBER} if self._may_change_anything(struct, code) else mentioned
 
     def _follow(
-        self, struct: Declaration, function: Function, statement: Node, draft: Draft, scope: Scope
-    ) -> State | None:
+        self,
+        struct: Declaration,
+        function: Function,
+        statement: Node,
+        draft: Draft,
+        scope: NameScope,
+    ) -> MemberValues | None:
         """Follow one statement of `function`, if it is an assignment or a call without arguments.
 
         Return the changes that have yet to be made to `draft`, or None if it cannot be followed.
@@ -198,7 +207,9 @@ class Statements:
             for name in names
         )
 
-    def _assign(self, struct: Declaration, node: Node, draft: Draft, scope: Scope) -> State | None:
+    def _assign(
+        self, struct: Declaration, node: Node, draft: Draft, scope: NameScope
+    ) -> MemberValues | None:
         """Return the new values of the members that `A = B.C = value` sets in a struct's `draft`.
 
         Return None if `node` is any other expression, or may do more than that.
@@ -212,7 +223,7 @@ class Statements:
             return None
         scope = seeing_members(scope, self._index.members(struct), draft)
         value = self._values.evaluate(value_node, cpp_type, scope)
-        changes: State = {}
+        changes: MemberValues = {}
         if unknowns(value):
             if self._may_change_anything(struct, syntax.without_strings(value_node)):
                 return None

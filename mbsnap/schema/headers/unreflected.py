@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from mbsnap.schema.headers.macros import MAX_DEPTH, SourcesDefining, direct_expansions
 from mbsnap.schema.headers.scan import Declaration
-from mbsnap.schema.headers.source import Source
-from mbsnap.schema.headers.spans import Span, blank
+from mbsnap.schema.headers.source import CppSource
+from mbsnap.schema.headers.spans import TextSpan, blank
 
 _ACCESS_OR_ATTRIBUTE = re.compile(r"\b(?:public|protected|private)\s*:(?!:)|\[\[.*?\]\]")
 # Macros need no semicolon. One that only a name follows is a type, as SIZE_T is.
@@ -50,7 +50,7 @@ class _Statement(NamedTuple):
     code: str  # the outline of what follows them, and follows any nested type's braces
     end: int
     has_nested_type: bool  # it defines a struct, class, union or enum
-    anonymous_body: Span | None  # the body of a `union { ... };`, whose members are the type's
+    anonymous_body: TextSpan | None  # the body of a `union { ... };`, whose members are the type's
 
     @property
     def after_macros(self) -> int:
@@ -69,7 +69,7 @@ def unreflected_members(sources_defining: SourcesDefining, owner: Declaration) -
 
 
 def _members(
-    sources_defining: SourcesDefining, source: Source, body: Span, macro_depth: int
+    sources_defining: SourcesDefining, source: CppSource, body: TextSpan, macro_depth: int
 ) -> Iterator[tuple[str, int]]:
     """Yield the name and position of each data member without UPROPERTY in a stretch of code.
 
@@ -89,7 +89,7 @@ def _members(
 
 
 def _members_from_macros(
-    sources_defining: SourcesDefining, source: Source, statement: _Statement, macro_depth: int
+    sources_defining: SourcesDefining, source: CppSource, statement: _Statement, macro_depth: int
 ) -> Iterator[tuple[str, int]]:
     """Yield each data member that the macros before a statement write, at the first macro."""
     start, end = statement.start, statement.after_macros
@@ -100,7 +100,7 @@ def _members_from_macros(
             yield name, first_macro
 
 
-def _statements(source: Source, body: Span, reflects: bool) -> Iterator[_Statement]:
+def _statements(source: CppSource, body: TextSpan, reflects: bool) -> Iterator[_Statement]:
     """Yield the statements of a type's body.
 
     If Unreal `reflects` this code, the member after `UPROPERTY();` is passed over, since Unreal
@@ -142,7 +142,7 @@ def _read_statement(outline: str, offset: int, outline_start: int) -> _Statement
     )
 
 
-def _data_names(source: Source, statement: _Statement) -> list[str]:
+def _data_names(source: CppSource, statement: _Statement) -> list[str]:
     """Return the data members that a statement declares: none for a method, alias or static."""
     if _NOT_DATA.search(statement.code.partition("=")[0]):
         return []

@@ -12,7 +12,7 @@ from tree_sitter import Node
 from mbsnap.formats.text import STRAY
 from mbsnap.schema.headers import arithmetic, engine, stock, syntax
 from mbsnap.schema.headers.arithmetic import NUMERIC
-from mbsnap.schema.headers.constants import Scope, find_constant
+from mbsnap.schema.headers.constants import NameScope, find_constant
 from mbsnap.schema.headers.index import Index, is_engine
 from mbsnap.schema.headers.numbers import Numbers
 from mbsnap.schema.headers.scan import Declaration
@@ -55,12 +55,12 @@ class Construct(Protocol):
     """The way to run a struct's constructors, which in turn need values."""
 
     def __call__(
-        self, struct: Declaration, arguments: list[Node], scope: Scope, *, zeroed: bool
+        self, struct: Declaration, arguments: list[Node], scope: NameScope, *, zeroed: bool
     ) -> Any:
         """Return the value of `struct(arguments)`, in memory that starts as `zeroed` or not."""
 
 
-class Values:
+class Initialisers:
     """Evaluates initialisers for a given type, such as `{1, 2}` for a TArray<int32>."""
 
     def __init__(self, index: Index, construct: Construct) -> None:
@@ -78,12 +78,12 @@ class Values:
         declaration = self.declaration(cpp_type)
         return declaration if declaration and declaration.kind != "enum" else None
 
-    def array_size(self, array: CppType, scope: Scope) -> int | None:
+    def array_size(self, array: CppType, scope: NameScope) -> int | None:
         """Return how many items a C array has, or None if that is unknown or it is no C array."""
         size = self.numbers.evaluate(array.size, scope) if array.size else None
         return int(size) if isinstance(size, int) and size > 0 else None
 
-    def initial(self, cpp_type: CppType, scope: Scope, *, zeroed: bool) -> Any:
+    def initial(self, cpp_type: CppType, scope: NameScope, *, zeroed: bool) -> Any:
         """Return a type's value without an initialiser, in memory that is `zeroed` or not."""
         name, declaration = cpp_type.name, self.declaration(cpp_type)
         if name == "TMap":
@@ -100,7 +100,7 @@ class Values:
             return self._enumerator_numbered(0, declaration) if zeroed else UNSET
         return self._construct(declaration, [], scope, zeroed=zeroed)
 
-    def evaluate(self, node: Node, cpp_type: CppType, scope: Scope) -> Any:
+    def evaluate(self, node: Node, cpp_type: CppType, scope: NameScope) -> Any:
         """Return the value that the expression `node` gives to a type, or an Unknown."""
         cpp_type = _without_enum_as_byte(cpp_type)
         name, spelling = cpp_type.name, syntax.name_of(node)
@@ -118,7 +118,7 @@ class Values:
         value = self._named(spelling, cpp_type, scope) if "identifier" in node.type else None
         return self._computed(node, cpp_type, scope) if value is None else value
 
-    def _from_arguments(self, arguments: list[Node], cpp_type: CppType, scope: Scope) -> Any:
+    def _from_arguments(self, arguments: list[Node], cpp_type: CppType, scope: NameScope) -> Any:
         """Return the value of `T(arguments)` or `T{arguments}`, or an Unknown."""
         if struct := self.struct_of(cpp_type):
             return self._struct_from_arguments(arguments, struct, cpp_type, scope)
@@ -135,7 +135,7 @@ class Values:
         return self.evaluate(arguments[0], cpp_type, scope)
 
     def _struct_from_arguments(
-        self, arguments: list[Node], struct: Declaration, cpp_type: CppType, scope: Scope
+        self, arguments: list[Node], struct: Declaration, cpp_type: CppType, scope: NameScope
     ) -> Any:
         """Return the value of `FStruct(arguments)`: a copy of a lone argument, or a new struct."""
         if len(arguments) == 1 and arguments[0].type != "initializer_list":
@@ -150,14 +150,14 @@ class Values:
         )
         return self._construct(struct, arguments, scope, zeroed=not has_written_constructor)
 
-    def _guid(self, arguments: list[Node], scope: Scope) -> str | Unknown:
+    def _guid(self, arguments: list[Node], scope: NameScope) -> str | Unknown:
         """Return the 32 hex digits of `FGuid(A, B, C, D)`, or an Unknown if any argument is one."""
         words = [self.evaluate(argument, CppType("uint32"), scope) for argument in arguments]
         if unknown_words := unknowns(words):
             return unknown_words[0]
         return "".join(f"{word:08X}" for word in words)
 
-    def _named(self, name: str, cpp_type: CppType, scope: Scope) -> Any:
+    def _named(self, name: str, cpp_type: CppType, scope: NameScope) -> Any:
         """Return the value of a variable, constant or enumerator, or None if none has this type."""
         if name in scope.variables:
             variable = scope.variables[name]
@@ -169,7 +169,7 @@ class Values:
         enum = self.numbers.enum_of(name, scope)
         return name.rpartition("::")[2] if enum and enum.name == cpp_type.name else None
 
-    def _computed(self, node: Node, cpp_type: CppType, scope: Scope) -> Any:
+    def _computed(self, node: Node, cpp_type: CppType, scope: NameScope) -> Any:
         """Return the value that a call, cast, operator or string gives a type, or an Unknown."""
         name, declaration = cpp_type.name, self.declaration(cpp_type)
         call = syntax.as_call(node) or _NO_CALL
@@ -189,7 +189,9 @@ class Values:
             return self._string(node, call, cpp_type, scope)
         return unevaluable(node)
 
-    def _computed_enumerator(self, node: Node, call: Call, enum: Declaration, scope: Scope) -> Any:
+    def _computed_enumerator(
+        self, node: Node, call: Call, enum: Declaration, scope: NameScope
+    ) -> Any:
         """Return the enumerator that `EKind(2)` or `EKind::A | EKind::B` gives, or an Unknown."""
         is_cast = syntax.named_type(call.callee).name == enum.name
         is_combination = node.type == "binary_expression" and enum.name in syntax.text(node)
@@ -199,7 +201,7 @@ class Values:
                 return self._enumerator_numbered(number, enum)
         return unevaluable(node)
 
-    def _engine_struct(self, node: Node, call: Call, struct: Declaration, scope: Scope) -> Any:
+    def _engine_struct(self, node: Node, call: Call, struct: Declaration, scope: NameScope) -> Any:
         """Return an engine struct that is converted from another type, or made as by `Zero()`.
 
         Any other expression gives an Unknown.
@@ -214,7 +216,7 @@ class Values:
         value = self._named(f"{struct.name}::{constant}", CppType(struct.name), scope)
         return value or unevaluable(node)
 
-    def _string(self, node: Node, call: Call, cpp_type: CppType, scope: Scope) -> Any:
+    def _string(self, node: Node, call: Call, cpp_type: CppType, scope: NameScope) -> Any:
         """Return the text that `"a"` or `TEXT("a")` gives a string, name or path, or an Unknown."""
         if call.callee in _STRING_WRAPPERS and len(call.arguments) == 1:
             return self.evaluate(call.arguments[0], cpp_type, scope)
@@ -225,7 +227,7 @@ class Values:
             return unevaluable(node)
         return string or _EMPTY[cpp_type.name]
 
-    def _scaled(self, node: Node, cpp_type: CppType, scope: Scope) -> Any:
+    def _scaled(self, node: Node, cpp_type: CppType, scope: NameScope) -> Any:
         """Return the value of `Vector * number`, or an Unknown for any other binary expression."""
         vector = self.evaluate(syntax.child(node, "left"), cpp_type, scope)
         factor = self.numbers.evaluate(syntax.child(node, "right"), scope)
@@ -234,7 +236,7 @@ class Values:
         scaled = {axis: arithmetic.binary("*", value, factor) for axis, value in vector.items()}
         return unevaluable(node) if None in scaled.values() else scaled
 
-    def _braced(self, items: list[Node], cpp_type: CppType, scope: Scope) -> Any:
+    def _braced(self, items: list[Node], cpp_type: CppType, scope: NameScope) -> Any:
         """Return the value of `{items}`: a container of them, or a value constructed from them."""
         if cpp_type.name == "TMap":
             return self._map(items, cpp_type, scope)
@@ -245,7 +247,7 @@ class Values:
         values = [self.evaluate(item, cpp_type.arguments[0], scope) for item in items]
         return _distinct(values) if cpp_type.name == "TSet" else values
 
-    def _map(self, pairs: list[Node], cpp_type: CppType, scope: Scope) -> Any:
+    def _map(self, pairs: list[Node], cpp_type: CppType, scope: NameScope) -> Any:
         """Return the TMap with these `{key, value}` pairs, or an Unknown if any key is unknown.
 
         It is a dict if its keys are strings, and otherwise a list of {"key": ..., "value": ...}.
@@ -264,7 +266,9 @@ class Values:
             return {entry["key"]: entry["value"] for entry in entries.values()}
         return list(entries.values())
 
-    def _fixed_array(self, items: list[Node], array: CppType, scope: Scope, *, zeroed: bool) -> Any:
+    def _fixed_array(
+        self, items: list[Node], array: CppType, scope: NameScope, *, zeroed: bool
+    ) -> Any:
         """Return a C array that starts with `items`. The rest is `zeroed` or left as it was."""
         size, item_type = self.array_size(array, scope), array.arguments[0]
         if size is None or not len(items) <= size <= _LONGEST_FIXED_ARRAY:
