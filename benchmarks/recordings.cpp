@@ -22,8 +22,11 @@ namespace
     {
         // Read the arguments that follow FILE.
         explicit FPeer(const std::vector<std::string>& Words)
-            : Entities(std::stoi(Words[0])), Ticks(std::stoi(Words[1])), Checkpoints(std::stoi(Words[2])),
-              WholeFrames(std::stoul(Words[3])), FaultTick(std::stoi(Words[4]))
+            : Entities(std::stoi(Words[0])),
+              Ticks(std::stoi(Words[1])),
+              Checkpoints(std::stoi(Words[2])),
+              WholeFrames(std::stoul(Words[3])),
+              FaultTick(std::stoi(Words[4]))
         {
             const std::set<std::string> Traits(Words.begin() + 5, Words.end());
             bIsBusy = Traits.count("busy") != 0;
