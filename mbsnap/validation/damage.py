@@ -12,9 +12,10 @@ from mbsnap.values.selection import holders
 
 
 def damage(snapshot: Snapshot) -> list[Finding]:
-    """Return a finding for each damaged value, in the file's order.
+    """Return a problem to report for each value of a known type whose bytes do not decode.
 
-    The file is searched only if the reading so far has met some damage.
+    They come in the file's order. The file is searched only if the reading so far has met some such
+    damage, so call this after the values have been read.
     """
     if not snapshot.source.may_be_damaged:
         return []
@@ -22,9 +23,10 @@ def damage(snapshot: Snapshot) -> list[Finding]:
 
 
 def refuse_damage(snapshot: Snapshot, patterns: Iterable[Pattern] | None = None) -> None:
-    """Raise an error for the first damaged value, since a result without it could be wrong.
+    """Raise an error if a value's bytes do not decode, since a query or edit could be wrong.
 
-    With `patterns`, damage counts only if it may hide a place that they name.
+    With `patterns`, the paths that the user asked for, damage counts only if it lies on the way to
+    a value that they name.
     """
     findings = damage(snapshot)
     if findings and patterns is not None:
@@ -36,7 +38,11 @@ def refuse_damage(snapshot: Snapshot, patterns: Iterable[Pattern] | None = None)
 
 
 def _damage_among(groups: Iterable[Group], file: str) -> list[Finding]:
-    """Return a finding for each damaged value in these very groups, in the file's order."""
+    """Return a problem to report for each value in `groups` whose bytes are damaged, in file order.
+
+    Each group is a set of alike values, and what is nested inside them is not searched. `file` is
+    the snapshot's name, for the report.
+    """
     raw_groups = (group for group in groups if isinstance(group.sample, Raw))
     places = (place for group in raw_groups for place in group.places())
     findings = []

@@ -44,6 +44,11 @@ class ColumnValidator:
     """Checks values against the JSON Schema keywords of one type. Get one from `validator_of`."""
 
     def __init__(self, type_: Type, schema: Schema) -> None:
+        """Prepare to check many values against the JSON Schema keywords of `type_`.
+
+        `schema` is where the type is declared, and resolves its references. A quick test of a whole
+        list of scalars is compiled here, since most values are valid.
+        """
         self.type = type_
         self.schema = schema
         self._kind = type_.kind if isinstance(type_, ScalarType) else None
@@ -56,16 +61,27 @@ class ColumnValidator:
 
     @cached_property
     def _value_validator(self) -> Any:
-        """Return a jsonschema-rs validator that checks one value against all the keywords."""
+        """Return a jsonschema-rs validator of one value against the type's JSON Schema keywords.
+
+        It is compiled on first use, since most scalars pass a quicker test in bulk and never need
+        it.
+        """
         return self._compile(self.type.keywords)
 
     @cached_property
     def _keyword_tests(self) -> list[Callable[[Any], bool]]:
-        """Return, for each of the type's keywords, a test of whether a value meets that one."""
+        """Return, for each of the type's JSON Schema keywords, a test of whether a value meets it.
+
+        Invalid values that fail the same keywords can then share one explanation, which is slow to
+        make.
+        """
         return [self._compile({key: value}).is_valid for key, value in self.type.keywords.items()]
 
     def _compile(self, keywords: dict[str, Any]) -> Any:
-        """Return a jsonschema-rs validator for these keywords, or raise if they are invalid."""
+        """Return a jsonschema-rs validator for JSON Schema keywords, such as {"minimum": 0}.
+
+        Raise an error that names the user's schema file if they are not valid JSON Schema.
+        """
         import jsonschema_rs  # slow to import, and most commands never need it
 
         # Inside the schema's document, so that references resolve as they were written.
@@ -80,7 +96,10 @@ class ColumnValidator:
             raise MbsnapError(cause, self.schema.file) from None
 
     def faults(self, batch: Batch) -> dict[int, Fault]:
-        """Return the fault of each row that has one, by its row."""
+        """Check a batch of alike values against the type's JSON Schema keywords, for `validate`.
+
+        Return what is wrong with each invalid value, by its index in the batch.
+        """
         if not isinstance(batch.sample, Scalar):
             return {row: fault for row, fault in enumerate(map(self._fault, batch)) if fault}
         codec, scalars = batch.sample.codec, batch.scalars()
@@ -95,7 +114,12 @@ class ColumnValidator:
         return {row: fault for row, fault in enumerate(map(judged.get, keys)) if fault}
 
     def _are_all_valid(self, scalars: Sequence[Any]) -> bool:
-        """Return True if every value is valid just as it stands. False calls for a closer look."""
+        """Return True if a quick test shows that all these values meet the type's
+        keywords.
+
+        That settles most of a snapshot. False is not final: the caller then converts each value to
+        its declared type, and checks it alone.
+        """
         try:
             if not self._screen(scalars):
                 return False
@@ -106,7 +130,11 @@ class ColumnValidator:
         return not overflows
 
     def _fault(self, found: Value) -> Fault | None:
-        """Return what is wrong with one value as its file spells it, or None if it is valid."""
+        """Return how one value breaks the type's JSON Schema keywords, or None if it is valid.
+
+        `found` is the value as its file spells it. The result has the message for the user, such as
+        "expected int32 of at least 0, found -5". A number that is NaN or infinite is a fault too.
+        """
         value = scalar(found, self.type) if isinstance(found, Scalar) else found
         is_number = self._kind in ("int", "float", "double") or _BOUNDS & self.type.keywords.keys()
         if is_number and _is_non_finite(value):
@@ -132,7 +160,11 @@ class ColumnValidator:
         return Fault("schema", f"expected {expected}, found {shown}{advice}", shown)
 
     def _container_fault(self, data: object) -> Fault:
-        """Return one fault for an invalid container: its first error, with a count of the rest."""
+        """Return what to report about a struct, list or map that breaks its JSON Schema keywords.
+
+        `data` is the container as JSON data, and must be invalid. The message has its first error
+        and a count of the rest, so that one container does not flood the report.
+        """
         errors = list(self._value_validator.iter_errors(data))
         first, *others = errors
         more = f"; and {plural(len(others), 'more fault')}" if others else ""
@@ -145,7 +177,10 @@ class ColumnValidator:
         )
 
     def _as_json(self, value: Value) -> object:
-        """Return the value as the validators take it: no subclasses, and only what JSON holds."""
+        """Return a snapshot's value as the JSON Schema validators take it.
+
+        They accept only what JSON can hold, and no subclasses of Python's own types.
+        """
         if isinstance(value, Scalar) and value.codec.form != "enum":
             return as_strict_json(value.value)
         data = json.loads(json.dumps(as_strict_json(canonical(value, self.type, self.schema))))
@@ -154,9 +189,10 @@ class ColumnValidator:
         return data
 
     def _expectation(self, data: Any) -> str:
-        """Return what was expected instead of this data, such as "int32 of at least 0".
+        """Return what the type expects instead of this JSON value, such as "int32 of at least 0".
 
-        The reference validator decides, and "" means that it finds the data valid.
+        The words go into the message for the user. The slow `jsonschema` library decides which
+        keyword is broken, and "" means that it finds the value valid.
         """
         from jsonschema import Draft202012Validator  # slow to import, and needed only for a fault
 
@@ -171,7 +207,10 @@ class ColumnValidator:
 
 
 def _demand(type_: Type, keyword: object, argument: Any) -> str:
-    """Return in words what a type's keyword demands: "int32 of at least 0" for a minimum of 0."""
+    """Return in words what a JSON Schema keyword demands, to follow "expected" in a message.
+
+    For the `type_` int32, the `keyword` minimum and its `argument` 0 give "int32 of at least 0".
+    """
     if keyword == "enum":
         return _one_of(argument, type_)
     name = type_name(type_)
@@ -186,27 +225,34 @@ def _demand(type_: Type, keyword: object, argument: Any) -> str:
 
 
 def _one_of(values: Sequence[object], type_: Type) -> str:
-    """Return the allowed values for a message, as "one of Fire, Ice". A long list is cut short."""
+    """Return the allowed values for a message, as "one of Fire, Ice". A long list is cut short.
+
+    `type_` is the type that the schema declares for them, which lets an enum's values show by name.
+    """
     shown = [brief(from_python(value), type_) for value in values[:_MOST_CHOICES]]
     more = ", ..." if len(values) > _MOST_CHOICES else ""
     return f"one of {', '.join(shown)}{more}"
 
 
 def _meeting(type_: Type) -> str:
-    """Return what a type expects by quoting its keywords, for when nothing plainer can be said."""
+    """Return "a value that meets" and the type's JSON Schema keywords, for a validation message.
+
+    It follows "expected" when nothing plainer can be said about what is wrong.
+    """
     keywords = json.dumps(type_.keywords, ensure_ascii=False)
     return f"a value that meets {keywords[:_LONGEST_KEYWORDS]}"
 
 
 def _is_non_finite(value: Value) -> bool:
-    """Return whether the value is a NaN or an infinity."""
+    """Return whether the value is a NaN or an infinity, which validation reports in any number."""
     return isinstance(value, Scalar) and type(value.value) is float and not isfinite(value.value)
 
 
 def _non_finite_fault(found: Value, declared: Value) -> Fault:
-    """Return the fault of a NaN or an infinity, given the value as found and as its type holds it.
+    """Return what to report about a number that is a NaN or an infinity.
 
-    A finite number in the file may become infinite when it is narrowed to a float.
+    `found` is the value as the file has it, and `declared` the same value converted to its declared
+    type. Both are needed, since a finite number may overflow when it is narrowed to a float.
     """
     overflows = text_of(found) is None and not _is_non_finite(found)
     cause = f"{brief(found)} overflows a float" if overflows else f"is {brief(declared)}"
@@ -216,7 +262,10 @@ def _non_finite_fault(found: Value, declared: Value) -> Fault:
 
 @lru_cache(maxsize=256)
 def _enum_advice(name: str, enum: EnumType) -> str:
-    """Return a clause to add to the message about a name that the enum lacks, or "" if none."""
+    """Return a hint for the message about a value, `name`, that the enum lacks, or "" if none.
+
+    It suggests a similar name, or explains where "None" comes from.
+    """
     if name == "None":
         return "; Unreal writes None for a number outside the enum"
     return suggestion(name, enum.values)

@@ -43,9 +43,10 @@ class _Faulty(NamedTuple):
 
 
 def check_structure(snapshot: Snapshot) -> list[Finding]:
-    """Return all the ways in which the snapshot breaks its schema.
+    """Return all the ways in which the snapshot breaks its schema, as problems to report.
 
-    Damage comes first, then faults of single values, faults counted over many, and unknown types.
+    Bytes that do not decode come first, then faults of single values, then faults that are reported
+    once with a count, and last struct types that the schema lacks.
     """
     checker = _Checker(snapshot)
     checker.check(snapshot.root.group)
@@ -59,7 +60,11 @@ def check_structure(snapshot: Snapshot) -> list[Finding]:
 
 
 def _in_file_order(faulty: list[_Faulty]) -> list[Finding]:
-    """Return the findings of all these groups, sorted by where their values lie in the file."""
+    """Return validation's findings, the problems to report, sorted by where they lie in the file.
+
+    Values are checked in groups of alike ones, and so out of order. Each entry of `faulty` is such
+    a group, the indexes of its invalid values, and a finding for each of those.
+    """
     findings = [finding for entry in faulty for finding in entry.findings]
     # Groups that are in order among themselves need no key for each finding.
     ends = [order for group, rows, _ in faulty for order in group.orders([rows[0], rows[-1]])]
@@ -73,6 +78,7 @@ class _Checker:
     """Walks one snapshot against its schema, and collects the faults."""
 
     def __init__(self, snapshot: Snapshot) -> None:
+        """Prepare to check one snapshot against its schema, with no faults collected yet."""
         self.file = snapshot.file
         self.schema = snapshot.schema
         self.faulty: list[_Faulty] = []  # faults that get a finding for each value
@@ -80,7 +86,11 @@ class _Checker:
         self.visited: list[Group] = []  # all that a user's schema was applied to
 
     def check(self, group: Group) -> None:
-        """Collect the faults of this group's values, and of all that lies below them."""
+        """Check a group of alike values, and all that is nested in them, against the schema.
+
+        Faults are collected in `self.faulty` and `self.counted`. Given the top of a file, this
+        validates all of it.
+        """
         if is_damaged(group.sample):
             return  # which is reported as damage
         if self.schema.file:
@@ -102,12 +112,18 @@ class _Checker:
             self.check(child)
 
     def _check_keywords(self, group: Group, type_: Type) -> None:
-        """Report each of the group's values that breaks the type's JSON Schema keywords."""
+        """Report each of a group of alike values that breaks the JSON Schema keywords of `type_`.
+
+        These are the limits that the schema sets on a type, such as a minimum or an enum's values.
+        """
         if type_.keywords:
             self._report(group, validator_of(type_, self.schema).faults(group.batch))
 
     def _report_wrong_kind(self, group: Group, declared: Type) -> None:
-        """Report every value of a group that is not the declared kind, such as a list for a map."""
+        """Report a group of alike values as the wrong kind of thing, such as a list for a map.
+
+        `declared` is the type that the schema expects. Each value gets its own message.
+        """
         expected = type_name(declared) or "an object"
         faults = {
             row: Fault("schema", f"expected {expected}, found {shown}", shown)
@@ -116,7 +132,12 @@ class _Checker:
         self._report(group, faults)
 
     def _report(self, group: Group, faults: Mapping[int, Fault], *below: Step) -> None:
-        """Keep a finding for each fault, given by its row. `below` extends each row's path."""
+        """Turn the faults in a group of alike values into findings, the problems a user sees.
+
+        `faults` says what is wrong with each invalid value, by its index in `group`. `below`
+        extends each value's path, to point at a member that it lacks. The findings go into
+        `self.faulty`.
+        """
         if not faults:
             return
         rows = list(faults)
@@ -133,9 +154,10 @@ class _Checker:
         self.faulty.append(_Faulty(group, rows, findings))
 
     def _check_members(self, group: Group, names: tuple[str, ...], struct: StructType) -> None:
-        """Report the members that the group's structs have and should not, or lack.
+        """Report the undeclared members and the missing members of a group of alike structs.
 
-        `names` are the members that they have.
+        `names` are the members that they all have, and `struct` is their type in the schema. An
+        undeclared one is reported once, with a count and a guess at what was meant.
         """
         absent, unknown = mismatch(names, struct)
         rule = "schema" if struct.closed else "unknown-member"
@@ -148,7 +170,12 @@ class _Checker:
             self._report_absent(group, member, struct)
 
     def _report_absent(self, group: Group, member: Member, struct: StructType) -> None:
-        """Report a member that all the group's structs lack, as gravely as its loss deserves."""
+        """Report a member that the type `struct` declares, and all the structs in `group`
+        lack.
+
+        How gravely depends on the member. A missing id is reported for each struct, and anything
+        else once with a count, or not at all where the engine itself leaves out defaults.
+        """
         step = member_step(member.name)
         if member.name == struct.identity:
             message = f"{member.name} is absent, so the record cannot be matched or rebuilt"
@@ -168,9 +195,11 @@ class _Checker:
 
 
 def _path_inside(place: Place, keys: Sequence[str | int]) -> Path:
-    """Return the path that a validator's names and positions lead to from the place.
+    """Return the path to report for a fault that a JSON Schema validator found inside a container.
 
-    They describe the canonical form, so the path ends early where the file cannot follow them.
+    `place` is the container's location, and `keys` are the names and positions that lead from it to
+    the fault. They describe the value as converted to JSON, so the path ends early where the file's
+    own form cannot follow them.
     """
     for key in keys:
         step = f"[{key}]" if isinstance(key, int) else key_step(key).text
@@ -182,7 +211,10 @@ def _path_inside(place: Place, keys: Sequence[str | int]) -> Path:
 
 
 def _declared_types(group: Group) -> Iterator[Type]:
-    """Yield the group's declared type and, for an optional that is set, the type that it holds."""
+    """Yield the schema's types that a group of alike values must be checked against.
+
+    That is their declared type and, for an optional that is set, the type that it holds.
+    """
     declared = group.declared
     yield declared
     while isinstance(declared, OptionalType) and not is_null(group.sample):
@@ -191,7 +223,11 @@ def _declared_types(group: Group) -> Iterator[Type]:
 
 
 def _is_right_kind(group: Group, declared: Type) -> bool:
-    """Return whether the group's values spell the kind of struct, list or map that is declared."""
+    """Return whether a group of alike values are the `declared` kind of struct, list or map.
+
+    Any form that a file may use for it counts, such as a struct as text. If they are not,
+    validation reports that and looks no deeper.
+    """
     sample = group.sample
     if isinstance(declared, InstancedType):
         if text_of(sample):  # as text, one without members is its type's path alone

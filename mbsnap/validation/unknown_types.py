@@ -27,10 +27,11 @@ class _Use(NamedTuple):
 
 
 def unknown_types(snapshot: Snapshot, groups: Sequence[Group]) -> list[Finding]:
-    """Return findings for the instanced structs in `groups` whose type the schema should have.
+    """Return a problem to report for each FInstancedStruct type that the schema wrongly lacks.
 
-    /Script/Game.OldHealth is reported if the schema has other structs of /Script/Game and not this
-    one. A package that the schema does not cover may belong to a plugin, and is left alone.
+    The game would not load such a struct. `groups` are the sets of alike values that validation
+    visited. /Script/Game.OldHealth is reported if the schema has other structs of /Script/Game. A
+    package that the schema does not cover may belong to a plugin, and is left alone.
     """
     schema = snapshot.schema
     uses: dict[str, list[_Use]] = defaultdict(list)
@@ -56,10 +57,11 @@ def unknown_types(snapshot: Snapshot, groups: Sequence[Group]) -> list[Finding]:
 def _covered_packages(
     schema: Schema, structs: Iterable[StructType], recorded_paths: Iterable[str]
 ) -> set[str]:
-    """Return the packages of which the schema should have every struct.
+    """Return the packages, such as /Script/Game, of which the schema should have every struct.
 
-    They are those of its own `structs`, but for the engine's. A struct whose header lies in no
-    module has no package, so the type paths that the file records are asked for it.
+    An unknown type is reported only in these. They are the packages of `structs`, which the user's
+    schema defines, but for the engine's. A struct whose header lies in no module has no package, so
+    it is looked up in `recorded_paths`, the full type paths that the snapshot has.
     """
     declared = {
         struct.package
@@ -73,10 +75,11 @@ def _covered_packages(
 
 
 def _named_types(group: Group, schema: Schema) -> Iterator[tuple[str, Sequence[int]]]:
-    """Yield each type path that the group's values name, with the rows that name it.
+    """Yield each type that the FInstancedStructs in `group` name, with those structs' indexes.
 
-    A schema with a root has every struct only where it declares an instanced one, so under such a
-    schema nothing is yielded for other places.
+    `group` is a set of alike values, and the caller checks each type path against the schema. A
+    schema that declares the file's top-level type (`root`) has every struct only where it declares
+    an FInstancedStruct, so under such a schema nothing is yielded for other values.
     """
     sample, declared = group.sample, group.declared
     if isinstance(declared, OptionalType):
@@ -97,9 +100,10 @@ def _package(path: str) -> str:
 
 
 def _message(path: str, group: Group, candidates: Sequence[StructType]) -> str:
-    """Return the message for an unknown type, with a redirect if a candidate may be its new name.
+    """Return the message for a struct type, such as /Script/Game.Old, that the schema lacks.
 
-    `group` holds values of the type, and `candidates` are the structs that the file does not use.
+    `path` is that type, and `group` holds values of it. `candidates` are the schema's structs that
+    the file does not use. If one may be its new name, the message offers an Unreal redirect line.
     """
     name = short_type_name(path)
     message = f"the schema has no struct {name}, so the game would not load it"
@@ -111,10 +115,11 @@ def _message(path: str, group: Group, candidates: Sequence[StructType]) -> str:
 
 
 def _new_names(name: str, group: Group, candidates: Sequence[StructType]) -> list[str]:
-    """Return the names of the candidates that the struct `name` may have become, likeliest first.
+    """Return guesses at the new name of a struct type, `name`, that the schema lacks, best first.
 
-    For Health(Current, Maximum), a Vitality with both members comes before a mere HealthBar.
-    `group` holds values of the struct, and shows its members.
+    They are for a "did you mean" hint. `candidates` are the schema's structs that the file does not
+    use. `group` holds values of the old type, and shows its members: for Health(Current, Maximum),
+    a Vitality with both members comes before a mere HealthBar.
     """
     # A file has a struct's name without its F, and its members after _structType.
     names = [struct.name[1:] for struct in candidates]

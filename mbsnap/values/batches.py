@@ -53,18 +53,31 @@ class Part:
         positions: int | Sequence[int],
         is_key: bool = False,
     ) -> None:
+        """Hold values taken from inside many alike containers, so they can be processed at once.
+
+        `column` has the values. For each, `owners` has the index of the container that it came
+        from, and `positions` where it stands in that one; a single number serves for all. `is_key`
+        says that they are the keys of maps.
+        """
         self.column = column
         self.owners = owners  # for each value, the row of the batch that holds it
         self.positions = positions  # where each stands in its owner, or one position for all
         self.is_key = is_key  # they are the keys of maps
 
     def position(self, index: int) -> int:
-        """Return where the part's value at `index` stands in the container that holds it."""
+        """Return where the value at `index` stands in the struct, list or map that it came from.
+
+        A part pools values from many containers, and this is needed to work out one value's path.
+        """
         return self.positions if isinstance(self.positions, int) else self.positions[index]
 
     @property
     def batches(self) -> SortedBatches:
-        """Return the part's values sorted into batches, each after its indexes in the part."""
+        """Return its values sorted into batches, sets of alike values that are processed at once.
+
+        Each entry is the indexes of a batch's values in this part, and the batch. A walk over a
+        snapshot goes down a level this way.
+        """
         column = self.column
         return batches_of(column) if isinstance(column, Column) else [(self.owners, column)]
 
@@ -85,90 +98,134 @@ class Batch(ABC):
 
     @staticmethod
     def of(values: Sequence[Value]) -> "Batch":
-        """Return a batch of these values. There must be at least one, and they must be alike."""
+        """Return these values as a batch, for code that processes many alike values at once.
+
+        There must be at least one, and all must have one kind, type and set of member names.
+        """
         return _Opened(values)
 
     def __init__(self, sample: Value) -> None:
+        """Start a batch: values of one kind and type, which are processed together for speed.
+
+        `sample` is one value that stands for them all in questions about type and member names.
+        Subclasses hold the values themselves.
+        """
         self.sample = sample  # like each of its values, but for their scalars and lengths
         self._parts: list[Part] | None = None
 
     @abstractmethod
-    def __len__(self) -> int: ...
+    def __len__(self) -> int:
+        """Return how many values the batch holds."""
 
     @abstractmethod
-    def __getitem__(self, row: int) -> Value: ...
+    def __getitem__(self, row: int) -> Value:
+        """Return the batch's value at the index `row`, decoding it if need be."""
 
     def __iter__(self) -> Iterator[Value]:
+        """Yield each of the batch's values, in order."""
         return map(self.__getitem__, range(len(self)))
 
     @abstractmethod
     def scalars(self) -> Sequence[Plain]:
-        """Return each row's Python value. This must be a batch of scalars."""
+        """Return all the batch's values as plain Python numbers, strings and so on, in order.
+
+        They must be scalars. Checking or converting them in bulk is far quicker than one by one.
+        """
 
     def copies(self, rows: Sequence[int]) -> Iterable[Value]:
-        """Return the values of these rows, for a caller that does not need their byte ranges.
+        """Return the values at the indexes `rows`, for a caller that needs only their content.
 
-        That can be much quicker than indexing the batch.
+        They may lack their byte ranges in the file, which lets a subclass make them much more
+        quickly than indexing the batch would.
         """
         return map(self.__getitem__, rows)
 
     @property
     def offsets(self) -> Offsets | None:
-        """Return a function from an offset in the sample to that in each row, if it is uniform."""
+        """Return a function that finds a byte of the example value (`sample`) in every value.
+
+        It maps one file offset to many, so an edit planned for one value can be repeated for all.
+        Only a batch whose values share a byte layout has one, so this base returns None.
+        """
         return None
 
     @property
     def is_constant(self) -> bool:
-        """Return whether every row is known to hold just what the sample does."""
+        """Return whether all the values are known to be equal, so that checking one is enough.
+
+        This base class cannot tell without reading them, and says False.
+        """
         return False
 
     @property
     def may_hold_lists(self) -> bool:
-        """Return False if it is known that no row is or holds a list, so a search can skip it."""
+        """Return False only if it is known that none of the values is or contains a list.
+
+        The search for the plugin's task lists can then skip them all. This base class cannot tell.
+        """
         return True
 
     def has_scalars_of(self, other: "Batch") -> bool:
-        """Return whether two batches of scalars are the same, row for row and bit for bit."""
+        """Return whether this batch and `other` hold the same scalars, in order and bit for bit.
+
+        After an edit, the new file is read back and checked against the old one with this.
+        """
         # As text, since == takes 0.0 for -0.0, 1 for True, and no NaN for itself.
         return repr(list(self.scalars())) == repr(list(other.scalars()))
 
     def below(self, position: int, side: int = -1) -> "Batch":
-        """Return the batch of what stands at this position in each row. This must be uniform.
+        """Return the member or item at `position` of every value, as a new batch.
 
-        `side` picks one of each value's columns. It matters only for maps, where 0 is the keys.
+        This reads one member of many structs at once. It works only if all the values have one
+        layout (`is_uniform`). `side` matters only for maps: 0 takes a key, and the default a value.
         """
         raise NotImplementedError
 
     def by_position(self, rows: Sequence[int]) -> list[tuple["Column | Batch", Sequence[int]]]:
-        """Return what these rows hold first, second and so on.
+        """Regroup the contents of the values at the indexes `rows` by their position inside.
 
-        The rows are structs, or lists of one length. For each position, the result has some values
-        and the indexes among them that belong to `rows`.
+        The values are structs, or lists of one length. Entry n of the result has a sequence of nth
+        members or items, and the indexes in it that belong to `rows`. A diff can then compare one
+        member of many structs at once.
         """
         columns = _transposed([self[row].columns[0] for row in rows])
         return [(column, range(len(rows))) for column in columns]
 
     def starts(self) -> Sequence[int]:
-        """Return the byte offset at which each row starts."""
+        """Return the byte offset in the file at which each of the batch's values starts."""
         return [value.start for value in self]
 
     def lengths(self) -> Sequence[int]:
-        """Return how many members, items or entries each row has. The rows must be containers."""
+        """Return how many members, items or entries each value has. They must be containers.
+
+        Here all are as long as `sample`, the value that stands for them. A subclass whose lists may
+        vary overrides this.
+        """
         return [len(self.sample.columns[0])] * len(self)
 
     @property
     def parts(self) -> list[Part]:
-        """Return all that lies directly below the rows. Structs have a part for each member."""
+        """Return all that lies directly inside the batch's values, for a walk to go down a level.
+
+        Each `Part` pools contents from many of the values: one member of all the structs, or the
+        items, keys or values of lists and maps. Scalars have no parts. The result is kept.
+        """
         if self._parts is None:
             self._parts = list(self._split()) if self.sample.columns else []
         return self._parts
 
     def member(self, position: int) -> Part:
-        """Return the member at this position in each row. The rows must be structs."""
+        """Return the member at `position` of all the batch's structs, to be processed at once.
+
+        The `Part` holds that member's values, and which struct each came from.
+        """
         return self.parts[position]
 
     def _split(self) -> Iterator[Part]:
-        """Yield the parts below the rows. A subclass that can hold containers overrides this."""
+        """Yield the contents of the batch's values, pooled by member or item, for `parts` to keep.
+
+        Scalars have none. A subclass that can hold containers overrides this.
+        """
         return iter(())
 
 
@@ -178,25 +235,38 @@ class _Opened(Batch):
     __slots__ = ("values",)
 
     def __init__(self, values: Sequence[Value]) -> None:
+        """Hold alike values that are already decoded, so that they can be processed as a batch.
+
+        There must be at least one. The first stands for all in questions about type and members.
+        """
         super().__init__(values[0])
         self.values = values
 
     def __len__(self) -> int:
+        """Return how many values the batch holds."""
         return len(self.values)
 
     def __getitem__(self, row: int) -> Value:
+        """Return the batch's value at the index `row`, which is already decoded."""
         return self.values[row]
 
     def scalars(self) -> Sequence[Plain]:
-        """Return the Python value inside each row's Scalar."""
+        """Return the plain Python content of each value, for work in bulk. They must be scalars."""
         return list(map(attrgetter("value"), self.values))
 
     def lengths(self) -> Sequence[int]:
-        """Return each container's own length, since these need not match the sample's."""
+        """Return how many members, items or entries each of the batch's containers has.
+
+        Lists in one batch may differ in length, so each is measured.
+        """
         return [len(value.columns[0]) for value in self.values]
 
     def _split(self) -> Iterator[Part]:
-        """Yield a part for each member of structs, or the pooled contents of lists and maps."""
+        """Yield the contents of the batch's containers, pooled so that a walk can go on in bulk.
+
+        Structs give one `Part` for each member, with that member's value from all of them. Lists
+        give parts of their items, and maps give parts of their keys and then of their values.
+        """
         rows = range(len(self.values))
         sides = zip(*(value.columns for value in self.values), strict=True)
         for side, columns in enumerate(sides):
@@ -208,7 +278,11 @@ class _Opened(Batch):
 
 
 def _transposed(columns: Sequence[Column]) -> Iterator[Column]:
-    """Yield a column of the first value of each of these, one of their second, and so on."""
+    """Yield a sequence of the first value of each of `columns`, one of their second, and so on.
+
+    Given the members of many alike structs, this gives one sequence per member, to be processed at
+    once. The columns must have one length, and no value is decoded.
+    """
     codecs, starts, ends = _fields(columns)
     return map(
         Column, zip(*codecs, strict=True), zip(*starts, strict=True), zip(*ends, strict=True)
@@ -216,15 +290,20 @@ def _transposed(columns: Sequence[Column]) -> Iterator[Column]:
 
 
 def _fields(columns: Sequence[Column]) -> list[list[Sequence[Any]]]:
-    """Return three lists: each column's codecs, each one's starts, and each one's ends."""
+    """Take sequences of undecoded values apart, so that callers can regroup them without decoding.
+
+    The three lists have each sequence's readers (`codecs`), each one's start offsets, and each
+    one's end offsets.
+    """
     return [list(map(attrgetter(name), columns)) for name in ("codecs", "starts", "ends")]
 
 
 def _pooled(columns: Sequence[Column], is_key: bool) -> Iterator[Part]:
-    """Yield the contents of lists or maps, given one column for each row of their batch.
+    """Yield the contents of many lists or maps, with the short ones joined for work in bulk.
 
-    A long column is a part by itself. The short ones share a part, so that their values form a few
-    large batches. `is_key` says that the columns are the keys of maps.
+    `columns` has the contents of each container, and `is_key` says that these are maps' keys. A
+    long one gets a `Part` to itself, and the short ones share one. A part notes which container
+    each value came from, and its position there.
     """
     short_rows = []
     for row, size in enumerate(map(len, columns)):
@@ -258,30 +337,48 @@ class _Table(Batch):
     is_uniform = True
 
     def __init__(self, node: Sample, rows: TemplateRows, read: Callable[[int], Value]) -> None:
-        """Stand for one `node` of the template's sample. `read` opens that value in one row."""
+        """Stand for one value inside each of many records that share a byte layout.
+
+        `node` is that value in the example record from which the layout was learned. `rows` reads
+        scalars from all the records in bulk, without parsing them. `read` is the slow way: it
+        decodes the value in the record at one index.
+        """
         super().__init__(node.value)
         self.node, self.rows, self._read = node, rows, read
 
     @staticmethod
     def matched(column: Column, match: TemplateFit) -> "_Table":
-        """Return the table of those records in the column that fit one template."""
+        """Return a batch of those values of `column` that were found to share one byte layout.
+
+        `match` says which they are. The batch reads a member of all of them without parsing each.
+        """
         # The column will hold this table, so the table holds a twin: a cycle would never be freed.
         twin, indexes = Column(column.codecs, column.starts, column.ends), match.indexes
         return _Table(match.sample, match.rows, lambda row: twin[indexes[row]])
 
     def __len__(self) -> int:
+        """Return how many values the batch has: one in each record that shares its byte layout."""
         return len(self.rows.starts)
 
     def __getitem__(self, row: int) -> Value:
+        """Decode the batch's value at the index `row` by itself, which is the slow way."""
         return self._read(row)
 
     def scalars(self) -> Sequence[Plain]:
-        """Return each row's Python value, decoded as one column."""
+        """Return all the batch's values as plain Python data. They must be scalars.
+
+        The records that they lie in share a byte layout, so they are decoded at once, and no record
+        is parsed.
+        """
         assert isinstance(self.sample, Scalar)
         return self.rows.scalars(self.sample)
 
     def copies(self, rows: Sequence[int]) -> Iterable[Value]:
-        """Return these rows' values. Scalars and integer lists are built without opening a row."""
+        """Return the values at the indexes `rows`, for a caller that needs no byte ranges.
+
+        Scalars and lists of integers are then built from data that is decoded in bulk, which is
+        much quicker than parsing the records that they lie in. Anything else is parsed.
+        """
         sample = self.sample
         if isinstance(sample, Scalar) and type(sample.value) is not bytes:
             return map(Scalar, map(self.scalars().__getitem__, rows), repeat(sample.codec))
@@ -293,48 +390,72 @@ class _Table(Batch):
         return super().copies(rows)
 
     def _integer_lists(self, numbers: list[Any], rows: Sequence[int]) -> Iterator[Value]:
-        """Yield a List for each of these rows, where `numbers[row]` is that row's integers."""
+        """Yield the batch's lists at the indexes `rows`, built from integers decoded in bulk.
+
+        `numbers[row]` has the integers of one list. This spares parsing each list in the file.
+        """
         codec, item_codec = self.sample.codec, self.node.below[0][0].value.codec
 
         def read_items(row: int) -> Column:
-            """Return the row's items as read from the file, with their byte ranges."""
+            """Parse the list at the index `row`, for a caller that needs its items' byte ranges."""
             return self[row].columns[0]
 
         for row in rows:
             yield List(Integers(numbers[row], partial(read_items, row), item_codec), codec)
 
     def by_position(self, rows: Sequence[int]) -> list[tuple[Column | Batch, Sequence[int]]]:
-        """Return the whole table below each position, with `rows` to pick from it."""
+        """Return, for each member or item position, a batch of what all the values hold there.
+
+        A diff can then compare one member of many structs at once. Each batch comes whole, since
+        that costs nothing, beside `rows`: the indexes of the values that the caller wants.
+        """
         return [(self.below(position), rows) for position in range(len(self.node.below[0]))]
 
     @property
     def offsets(self) -> Offsets:
-        """Return a function from a byte offset in the sample to the matching one in each row."""
+        """Return a function that finds a byte of the example value (`sample`) in every value.
+
+        It maps one file offset to many, so an edit planned for one value can be repeated for all.
+        """
         return self.rows.offsets
 
     @property
     def may_hold_lists(self) -> bool:
-        """Return whether the sample may hold a list, which in a table speaks for every row."""
+        """Return whether the values may be or contain a list, so that a search must look inside.
+
+        They all share one layout, so the example value (`node`) answers for every one.
+        """
         return self.node.may_hold_lists
 
     def has_scalars_of(self, other: Batch) -> bool:
-        """Return whether two batches of scalars are the same. Two tables compare their bytes."""
+        """Return whether this batch and `other` hold the same scalars, in order and bit for bit.
+
+        An edited file is checked against the old one with this. If both batches can give their
+        bytes in bulk, those are compared and nothing is decoded.
+        """
         ours, theirs = self.sample, other.sample
         if isinstance(other, _Table) and isinstance(ours, Scalar) and isinstance(theirs, Scalar):
             return self.rows.packed(ours) == other.rows.packed(theirs)
         return super().has_scalars_of(other)
 
     def starts(self) -> Sequence[int]:
-        """Return the byte offset at which each row starts, without opening any."""
+        """Return the byte offset in the file at which each value starts, without decoding any."""
         return self.rows.offsets(self.sample.start)
 
     @property
     def is_constant(self) -> bool:
-        """Return whether each scalar of the sample has the same value in every row."""
+        """Return whether all the batch's values are equal, so that checking one is enough.
+
+        They share a layout with an example value (`node`), so only its scalars need comparing.
+        """
         return all(map(self.rows.is_constant, self.node.scalars()))
 
     def below(self, position: int, side: int = -1) -> "_Table":
-        """Return the table of what stands at this position in each row. Side 0 is a map's keys."""
+        """Return the member or item at `position` of every value, as a new batch.
+
+        This reaches one member of many structs without parsing any. `side` matters only for maps: 0
+        takes a key, and the default a value.
+        """
         read = self._read
         return _Table(
             self.node.below[side][position],
@@ -343,16 +464,27 @@ class _Table(Batch):
         )
 
     def member(self, position: int) -> Part:
-        """Return the member at this position in each row, without making the other parts."""
+        """Return the member at `position` of all the batch's structs, to be processed at once.
+
+        The `Part` holds that member's values, and which struct each came from. Unlike the base
+        class, this spends no time on the other members.
+        """
         return Part(self.below(position), range(len(self)), position)
 
     @property
     def parts(self) -> list[Part]:
-        """Return all that lies directly below the rows. It is not kept: a file has many tables."""
+        """Return the contents of the batch's values, pooled by position, for a walk to go down.
+
+        Unlike in the base class, the result is not kept, since a file has many such batches.
+        """
         return list(self._split())
 
     def _split(self) -> Iterator[Part]:
-        """Yield a part for each position in the sample, since even a table's lists are alike."""
+        """Yield a `Part` for each member, item, key or map value, with it from all the values.
+
+        A walk goes down a level in bulk this way. The values share one byte layout, so even lists
+        have one length, and can be split by position as structs are.
+        """
         rows = range(len(self))
         for side, samples in enumerate(self.node.below):
             is_key = isinstance(self.sample, Map) and side == 0
@@ -373,22 +505,35 @@ class Integers(Column):
     def __init__(
         self, numbers: Sequence[int], locate: Callable[[], Column], codec: Codec = PLAIN
     ) -> None:
-        """Hold the numbers. `locate` reads them the slow way, if their byte ranges are needed."""
+        """Hold a list's items as integers that were decoded at once, which is quick for long lists.
+
+        `locate` parses the same items one by one, and is called only if their byte ranges are
+        needed. `codec` is the reader whose type each item is given.
+        """
         # The base's slots stay unset, so that a use of one reaches __getattr__.
         self.numbers, self._locate, self._codec = numbers, locate, codec
 
     def __len__(self) -> int:
+        """Return how many integers it holds."""
         return len(self.numbers)
 
     def __getitem__(self, index: int) -> Value:
+        """Return the integer at this position as a snapshot value, without its byte range."""
         return Scalar(self.numbers[index], self._codec)
 
     def take(self, indexes: Sequence[int]) -> Column:
-        """Return a column of the integers at these positions, without their byte ranges."""
+        """Return a new sequence of just the integers at these positions, to filter or cut a list.
+
+        They lack their byte ranges, since finding those would mean parsing the list item by item.
+        """
         return Column.of(map(self.__getitem__, indexes))
 
     def __getattr__(self, name: str) -> object:
-        """Return `batches`, `codecs`, `starts` or `ends`, which are worked out only on demand."""
+        """Work out on demand an attribute of the base class that this one leaves unset for speed.
+
+        `batches` is all the integers as one batch, for work in bulk. `codecs`, `starts` and `ends`
+        are each item's reader and byte range, for which the list is parsed item by item, once.
+        """
         if name == "batches":
             return [(range(len(self)), _Decoded(self.numbers, self._codec))]
         located = self._locate()
@@ -402,22 +547,31 @@ class _Decoded(Batch):
     __slots__ = ("_numbers",)
 
     def __init__(self, numbers: Sequence[int], codec: Codec) -> None:
+        """Present integers that are already decoded as a batch, for code that works in bulk.
+
+        There must be at least one. `codec` is the reader whose recorded type they have.
+        """
         super().__init__(Scalar(numbers[0], codec))
         self._numbers = numbers
 
     def __len__(self) -> int:
+        """Return how many integers the batch holds."""
         return len(self._numbers)
 
     def __getitem__(self, row: int) -> Value:
+        """Return the integer at the index `row` as a snapshot value, without its byte range."""
         return Scalar(self._numbers[row], self.sample.codec)
 
     def scalars(self) -> Sequence[Plain]:
-        """Return the integers, which are already decoded."""
+        """Return all the batch's integers at once, for work in bulk. They are already decoded."""
         return self._numbers
 
 
 def integers(column: Column) -> Sequence[int]:
-    """Return the column's values if every one is an integer, or else an empty sequence."""
+    """Return a list's items as Python integers, or an empty sequence if any is something else.
+
+    Diffs and queries use it to handle a list of numbers, such as a byte array, in one go.
+    """
     if type(column) is Integers:
         return column.numbers
     numbers = []
@@ -429,9 +583,10 @@ def integers(column: Column) -> Sequence[int]:
 
 
 def batches_of(column: Column) -> SortedBatches:
-    """Return the column's values sorted into batches, each after its positions in the column.
+    """Sort a container's contents into batches: sets of alike values, to be processed at once.
 
-    Records that fit a template form tables, and the others are read. The column keeps the result.
+    Each entry is the positions of a batch's values in `column`, and the batch. Values that share a
+    byte layout are batched without being decoded. The result is cached on the column.
     """
     if column.batches is None:
         matches, rest = tabulate(column, MIN_ROWS)
@@ -442,7 +597,11 @@ def batches_of(column: Column) -> SortedBatches:
 
 
 def sort_values(indexes: Iterable[int], values: Iterable[Value]) -> SortedBatches:
-    """Return these values sorted into batches, each after the `indexes` that its values have."""
+    """Sort decoded values into batches: sets of one kind and type, to be processed at once.
+
+    `indexes` has the caller's number for each value. Each entry of the result is the numbers of a
+    batch's values and the batch, so that results can be put back in order.
+    """
     alike: dict[Hashable, tuple[list[int], list[Value]]] = defaultdict(lambda: ([], []))
     for index, value in zip(indexes, values, strict=True):
         batch_indexes, batch_values = alike[value.batch_key]
@@ -454,9 +613,10 @@ def sort_values(indexes: Iterable[int], values: Iterable[Value]) -> SortedBatche
 
 
 def are_uniform(column: Column) -> bool:
-    """Return whether all the column's values fit one template. If so, it keeps that batch.
+    """Return whether all the values in `column` share one byte layout, and cache their batch if so.
 
-    Unlike `batches_of`, this does not go on to read the values that do not fit.
+    The binary reader uses it to confirm that an array's structs are alike, without scanning each.
+    Too few values give False. Unlike `batches_of`, this does not go on to decode those that differ.
     """
     matches, rest = tabulate(column, MIN_ROWS, stop_at_miss=True)
     if len(matches) != 1 or rest:
@@ -467,10 +627,11 @@ def are_uniform(column: Column) -> bool:
 
 
 def leading_scalars(column: Column, name: str) -> Sequence[Plain]:
-    """Return the scalar member of this name in each record, such as its id, without opening them.
+    """Return the scalar member `name` of each struct in `column`, without parsing the structs.
 
-    Records need only be alike as far as that member. The result has None for each record where
-    that does not settle it, and the caller must read those.
+    This is the quick way to read the ids in a long list. The structs need only share a byte layout
+    as far as that member. The result has None for each one where that does not settle it, and the
+    caller must parse those.
     """
     if (known := _tabled_member(column, name)) is not None:
         return known.scalars()
@@ -486,7 +647,11 @@ def leading_scalars(column: Column, name: str) -> Sequence[Plain]:
 
 
 def _tabled_member(column: Column, name: str) -> Batch | None:
-    """Return the scalar member of this name, if the column is already one table, or else None."""
+    """Return the scalar member `name` of all the structs in `column`, if that takes no new work.
+
+    It takes none if they were already found to share one byte layout. Otherwise, or if they have no
+    such scalar, return None.
+    """
     if not column.batches or len(column.batches) != 1:
         return None
     [(_, table)] = column.batches
@@ -500,10 +665,10 @@ def _tabled_member(column: Column, name: str) -> Batch | None:
 
 
 def beginning(batch: Batch, most: int | None) -> Batch:
-    """Return the first `most` lists of a batch, each cut down to its first `most` items.
+    """Return the first `most` lists of a batch of alike values, each cut to its first `most` items.
 
-    These settle most questions that one example can. A batch of anything but lists comes back as
-    it is, and so does any batch when `most` is None.
+    A search or a check tries these before it pays for a whole file. A batch of anything but lists
+    comes back as it is, and so does any batch when `most` is None.
     """
     if most is None or not isinstance(batch.sample, List):
         return batch
@@ -516,10 +681,11 @@ def beginning(batch: Batch, most: int | None) -> Batch:
 
 
 def as_entries(batch: Batch) -> Batch | None:
-    """Return a batch of wide structs as lists of their members' values, or None for any other.
+    """Return a batch of structs with very many members as lists of those members' values.
 
-    An object keyed by id, such as {"17": ..., "18": ...}, would make a batch for each member. As a
-    list, it makes a few.
+    A walk handles each member of a struct separately, but a list's items in bulk. So an object
+    keyed by id, such as {"17": ..., "18": ...}, is far quicker to walk as a list. Return None for
+    any other batch.
     """
     sample = batch.sample
     is_wide = isinstance(sample, Struct) and len(sample.names) >= max(LONG_LIST, len(batch))
@@ -529,10 +695,11 @@ def as_entries(batch: Batch) -> Batch | None:
 
 
 def read_all(batch: Batch, most: int | None = None, depth: int = 1) -> int:
-    """Read every byte below the batch, so that any damage shows. Return how many values are raw.
+    """Decode all inside a batch of values, and return how many values stay as undecoded bytes.
 
-    With `most`, only that many items of each list are read. `depth` is how deeply the batch is
-    nested, and going past the limit is an error.
+    Files are decoded lazily, so this is what makes any damage raise an error. With `most`, only
+    that many items of each list are read. `depth` is how deeply the batch is nested, and going past
+    the limit is an error.
     """
     sample = batch.sample
     if isinstance(sample, Raw):

@@ -33,14 +33,22 @@ class Float32(float):
 
 
 def canonical(value: Value, type_: Type, schema: Definitions) -> object:
-    """Return the value as plain dicts, lists, bytes and scalars. No member is added or dropped."""
+    """Return a snapshot's value as plain dicts, lists, bytes and scalars, the same in any format.
+
+    That makes it fit to print, query or compare. `type_` is its type in `schema`, which gives
+    members and enum values their declared names. No member is added or dropped.
+    """
     if type(value) is Scalar and (isinstance(type_, ScalarType) or type(value.value) is float):
         return _canonical_scalar(scalar(value, type_))
     return canonical_batch(Batch.of([value]), type_, schema)[0]
 
 
 def canonical_batch(batch: Batch, declared: Type, schema: Definitions) -> Sequence[object]:
-    """Return each row of the batch in canonical form, as plain Python data."""
+    """Return a batch of alike values as plain Python data that is the same in any file format.
+
+    This is much quicker than converting them one by one. `declared` is their type in `schema`,
+    which gives members and enum values their declared names.
+    """
     results: list[object] = [None] * len(batch)
     for rows, resolved, type_ in resolve_batch(batch, declared, schema):
         if rows is None:  # the batch stayed in one piece
@@ -50,7 +58,11 @@ def canonical_batch(batch: Batch, declared: Type, schema: Definitions) -> Sequen
 
 
 def canonical_part(part: Part, type_: Type, schema: Definitions) -> Sequence[object]:
-    """Return each of the part's values in canonical form, converted a batch at a time."""
+    """Return values as plain Python data that is the same in any file format, in their order.
+
+    `part` pools them from many containers, as one member of many structs, and `type_` is the type
+    that `schema` declares for each. Alike values are converted together, for speed.
+    """
     results: list[object] = [None] * len(part.owners)
     for rows, batch in part.batches:
         if len(rows) == len(results):
@@ -60,22 +72,35 @@ def canonical_part(part: Part, type_: Type, schema: Definitions) -> Sequence[obj
 
 
 def canonical_column(column: Column, type_: Type, schema: Definitions) -> Sequence[object]:
-    """Return each of the column's values in canonical form. `type_` is the type of each."""
+    """Return a container's contents as plain Python data that is the same in any file format.
+
+    Map keys, for example, are compared in this form. `type_` is the type that `schema` declares for
+    each of the values in `column`.
+    """
     return canonical_part(Part(column, range(len(column)), 0), type_, schema)
 
 
 def plain(value: Value) -> object:
-    """Return the canonical form of a value that needs no schema."""
+    """Return a snapshot's value as plain dicts, lists, bytes and scalars, without using a schema.
+
+    It is for callers that have no declared type at hand. Members keep the file's names.
+    """
     return canonical(value, OPEN, _NoSchema())
 
 
 def plain_leaf(value: Value) -> object:
-    """Return a scalar or a raw value in canonical form. Text stays text, whatever it spells."""
+    """Return a scalar, or a value that could not be decoded, as Python data for a file's writer.
+
+    Unlike in `plain`, a string that spells a struct stays a string, so it is written unchanged.
+    """
     return _canonical_scalar(value) if isinstance(value, Scalar) else plain(value)
 
 
 def as_strict_json(value: object) -> object:
-    """Return canonical data as strict JSON can hold it: NaN as "NaN", and bytes as a list."""
+    """Return Python data as strict JSON can hold it: NaN as "NaN", and bytes as a list of numbers.
+
+    Snapshots can hold those, and infinities, but JSON output and JSON Schema validators cannot.
+    """
     if isinstance(value, float):
         return value if isfinite(value) else json.dumps(value)
     if isinstance(value, dict):
@@ -87,19 +112,30 @@ def as_strict_json(value: object) -> object:
 
 
 def key_step(key: Value, type_: Type, schema: Definitions) -> paths.Step:
-    """Return the path step to a map's entry, such as ["Archer"]. `type_` is that of the key."""
+    """Return the piece of a path that leads to the map entry with this key, such as ["Archer"].
+
+    `type_` is the type that `schema` declares for the key. With it, a key such as an enum's value
+    gives the same path in every file format.
+    """
     data = as_strict_json(canonical(key, type_, schema))
     return paths.key_step(data if isinstance(data, str) else quoted(data))
 
 
 def _scatter(results: list[object], rows: Sequence[int], values: Sequence[object]) -> None:
-    """Store each value in `results`, at the index that `rows` has for it."""
+    """Store each of `values` in `results`, at the index that `rows` has for it.
+
+    Values that were sorted by kind, to be converted together, get their first order back this way.
+    """
     for row, value in zip(rows, values, strict=True):
         results[row] = value
 
 
 def _convert(batch: Batch, type_: Type, schema: Definitions) -> Sequence[object]:
-    """Return each row as plain data, for a batch that is already in its usual spelling."""
+    """Return a batch of alike values as plain Python data, by the rule for their kind.
+
+    `type_` is their type in `schema`. Other spellings, such as a struct written as text, must
+    already have been parsed. Undecoded bytes become {"$raw": base64, "$type": name}.
+    """
     sample = batch.sample
     if isinstance(sample, Scalar):
         return _scalars(batch, type_)
@@ -116,7 +152,10 @@ def _convert(batch: Batch, type_: Type, schema: Definitions) -> Sequence[object]
 
 
 def _canonical_scalar(value: Scalar) -> Plain:
-    """Return the scalar's Python value, with a 32-bit float marked and an enum's name shortened."""
+    """Return a scalar's Python value for output, with EKind::Fire shortened to Fire.
+
+    A 32-bit float comes back as a `Float32`, so that MessagePack stores it in 32 bits again.
+    """
     content, form = value.value, value.codec.form
     if form == "float32" and type(content) is float:
         return Float32(content)
@@ -124,7 +163,11 @@ def _canonical_scalar(value: Scalar) -> Plain:
 
 
 def _scalars(batch: Batch, type_: Type) -> Sequence[Plain]:
-    """Return a batch of scalars in canonical form. Most need no work for each row."""
+    """Return a batch of alike scalars as Python values that are the same in any file format.
+
+    `type_` is what the schema declares, by which "2" becomes 2 for an int. Most batches need no
+    such change, and are returned without work for each value.
+    """
     contents, codec = batch.scalars(), batch.sample.codec
     if codec.form not in ("float32", "enum"):
         if not isinstance(type_, ScalarType):
@@ -137,7 +180,11 @@ def _scalars(batch: Batch, type_: Type) -> Sequence[Plain]:
 def _structs(
     batch: Batch, keys: tuple[str, ...], type_: Type, schema: Definitions
 ) -> Sequence[object]:
-    """Return a batch of structs, whose members the file calls `keys`, as dicts by declared name."""
+    """Return a batch of alike structs as plain dicts, with the member names that the schema has.
+
+    The result is then the same in any file format. `keys` are the names as the file spells them,
+    and `type_` is the structs' type in `schema`. Each member is converted for all structs at once.
+    """
     columns: dict[str, Sequence[object]] = {}
     for key, part in zip(keys, batch.parts, strict=True):
         name, member_type = type_.child(key)
@@ -149,9 +196,10 @@ def _structs(
 
 
 def _contents(batch: Batch, type_: Type, schema: Definitions, of_keys: bool) -> list[list[object]]:
-    """Return, for each list or map in the batch, its items or values in canonical form.
+    """Return the items of each list, or the values of each map, in a batch as plain Python data.
 
-    With `of_keys`, return each map's keys instead. `type_` is the type of what is asked for.
+    With `of_keys`, return each map's keys instead. `type_` is the type that `schema` declares for
+    what is asked for. The contents of all the containers are converted together, for speed.
     """
     contents: list[list[object]] = [[] for _ in range(len(batch))]
     for part in batch.parts:
@@ -162,7 +210,10 @@ def _contents(batch: Batch, type_: Type, schema: Definitions, of_keys: bool) -> 
 
 
 def _entries(keys: list[object], values: list[object]) -> object:
-    """Return a map as a dict if its keys are distinct strings, or else as a list of entries."""
+    """Return a map's keys and values as a dict if JSON allows, or else as a list of entries.
+
+    A dict needs keys that are strings, and distinct even when letter case is ignored.
+    """
     if len({key.lower() for key in keys if isinstance(key, str)}) == len(keys):
         return dict(zip(keys, values, strict=True))
     return [{"key": key, "value": item} for key, item in zip(keys, values, strict=True)]
@@ -175,13 +226,22 @@ class _NoSchema:
     own: set[str] = set()  # noqa: RUF012
 
     def instanced(self, path: str) -> Type:
-        """Return OPEN, since no struct is defined."""
+        """Return `OPEN`, no declared type, for any type path such as /Script/Game.Health.
+
+        This class stands in where values are converted without a schema, so it knows no structs.
+        """
         return OPEN
 
     def decode(self, value: Value, declared: Type) -> Value:
-        """Return the value as it is, without looking into its bytes."""
+        """Return the value as it is, since there is no schema to decode its bytes further.
+
+        A real schema would open a byte array, say, by its `declared` type.
+        """
         return value
 
     def whole(self, value: Value, declared: Type) -> Value:
-        """Return the value as it is, since no map or set has a default to complete it."""
+        """Return a map or set as it is, since there is no schema to complete it.
+
+        A save game may store only the changes to a default, which a real schema has in `declared`.
+        """
         return value

@@ -27,28 +27,46 @@ class Type:
     base: Value | None = field(default=None, kw_only=True)
 
     def with_keywords(self, keywords: dict[str, Any]) -> Self:
-        """Return a type like this one, whose values must meet these JSON Schema keywords too."""
+        """Return a type like this one, whose values must meet these JSON Schema keywords too.
+
+        A schema may add limits, such as {"minimum": 0}, where it uses a type. The original is left
+        unchanged for its other uses.
+        """
         if not keywords:
             return self
         combined = {"allOf": [self.keywords, keywords]} if self.keywords else keywords
         return replace(self, keywords=combined)
 
     def member(self, key: str) -> "Member | None":
-        """Return the declared member that a file's key names, or None. Only a struct has any."""
+        """Return None, since only a struct type declares members for a name (`key`) to match.
+
+        `StructType` overrides this, so callers can look up a member without checking the kind of
+        type.
+        """
         return None
 
     def child(self, key: str) -> tuple[str, "Type"]:
-        """Return a member's declared name and type. One that the schema lacks keeps its key."""
+        """Return the name and the type to use for the member that a file calls `key`.
+
+        Only a struct type declares members, and overrides this. Here the name stays as it is, and
+        the type is `OPEN`, which means that the schema says nothing about it.
+        """
         return key, OPEN
 
     @property
     def key_type(self) -> "Type":
-        """Return the type of a map's keys, or OPEN if this is no map."""
+        """Return the type of a map's keys. This is no map, so it is `OPEN`: no declared type.
+
+        `MapType` overrides this, so code that walks a snapshot can ask it of any type.
+        """
         return OPEN
 
     @property
     def item_type(self) -> "Type":
-        """Return the type of a list's items or a map's values, or OPEN if this is neither."""
+        """Return the type of a list's items or a map's values, here `OPEN`: no declared type.
+
+        List and map types override this, so code that walks a snapshot can ask it of any type.
+        """
         return OPEN
 
 
@@ -76,7 +94,11 @@ class EnumType(ScalarType):
 
     @cached_property
     def spellings(self) -> dict[str | float, str]:
-        """Return the declared names, keyed both by lower-case name and by number."""
+        """Return the enum's declared names, keyed both by lower-case name and by number.
+
+        One file may store 2 and another "fire", and this turns both into Fire. Of two names with
+        one number, the first wins.
+        """
         names: dict[str | float, str] = {name.lower(): name for name in self.values}
         for name, number in self.values.items():
             if number is not None:
@@ -144,12 +166,18 @@ class Member:
 
     @property
     def is_defaulted(self) -> bool:
-        """Return whether its absence means its default. That is never so for an id."""
+        """Return whether a file that leaves this member out can be read as holding its default.
+
+        The schema must know the default, and must not require the member, as it does an id.
+        """
         return self.default is not UNKNOWN and not self.required
 
     @cached_property
     def default_value(self) -> Value:
-        """Return its default as a value. The default must be known."""
+        """Return the member's default from the schema, as a value like those read from a file.
+
+        It stands in for the member where a file leaves that out. The default must be known.
+        """
         return from_python(self.default)
 
 
@@ -170,19 +198,29 @@ class StructType(Type):
 
     @classmethod
     def of(cls, types: dict[str, Type]) -> "StructType":
-        """Return an open struct that gives these types to some members, all of them optional.
+        """Return a struct type that gives these types to the members so named, and allows others.
 
-        The members have no declared name, so they keep the spelling that a file gives them.
+        It types part of a value that the schema has no struct for. The members are all optional and
+        have no declared name, so they keep the spelling that a file gives them.
         """
         members = {key.lower(): Member("", type_, optional=True) for key, type_ in types.items()}
         return cls(members=members, open=True)
 
     def member(self, key: str) -> Member | None:
-        """Return the member that a key names, in any case or with a Blueprint suffix, or None."""
+        """Return the declared member that a file calls `key`, or None if the struct has none.
+
+        Files spell names differently, so letter case is ignored, as is the suffix that a Blueprint
+        struct adds (Health_2_ and a GUID).
+        """
         return self.members.get(key.lower()) or self.members.get(fold(key))
 
     def child(self, key: str) -> tuple[str, Type]:
-        """Return a member's declared name and type. One that the schema lacks keeps its key."""
+        """Return the declared name and type of the member that a file calls `key`.
+
+        Paths and reports thus spell a member one way, whatever the file does. An undeclared member
+        keeps its key and gets the type `others`. _structType, in which a struct names its own type,
+        gets `OPEN`: no declared type.
+        """
         if member := self.member(key):
             return member.name or key, member.type
         return key, OPEN if key == STRUCT_TYPE else self.others
@@ -190,9 +228,11 @@ class StructType(Type):
 
 @lru_cache(maxsize=1024)
 def mismatch(keys: tuple[str, ...], struct: StructType) -> tuple[list[Member], list[str]]:
-    """Return the members that a record with these keys lacks, and the keys that its struct lacks.
+    """Return the declared members that are missing from `keys`, and the keys that are undeclared.
 
-    An optional member is never lacking, and an open struct accepts any key.
+    `keys` are the member names of a struct in a file, and `struct` is its type in the schema.
+    Validation reports both lists, and migration mends them. An optional member is never missing,
+    and a type marked `open` accepts any key.
     """
     member_by_key = {key: struct.member(key) for key in keys}
     present = set(member_by_key.values())
@@ -218,13 +258,28 @@ class Definitions(Protocol):
 
     @property
     def identities(self) -> list[str]:
-        """Return the names of the members that identify records, such as UniqueID."""
+        """Return the names of the members that the schema's structs use as ids, such as UniqueID.
+
+        A list's items are named in paths, and paired in a diff, by such a member.
+        """
 
     def instanced(self, path: str) -> Type:
-        """Return the struct that a path such as /Script/Game.Health names, or OPEN if none."""
+        """Return the schema's struct for a type path such as /Script/Game.Health.
+
+        An FInstancedStruct names its own type by such a path. If the schema lacks it, the result is
+        `OPEN`, which stands for no declared type.
+        """
 
     def decode(self, value: Value, declared: Type) -> Value:
-        """Return what a byte array, a raw value or a guessed container holds, or else the value."""
+        """Return the value decoded further with the schema's help, or as it is if that fails.
+
+        This opens a byte array that holds a struct, bytes of a type that the reader did not know,
+        or a container whose layout it had to guess. `declared` is the schema's type for the value.
+        """
 
     def whole(self, value: Value, declared: Type) -> Value:
-        """Return the whole of a map or set that a save holds as a change to `declared.base`."""
+        """Return the full map or set, given one that a save game stores as a change to a default.
+
+        `declared` is its type in the schema, and `declared.base` that default. The result is what
+        the game holds after loading. A value that is no such change comes back as it is.
+        """

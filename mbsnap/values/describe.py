@@ -23,7 +23,11 @@ _MOST_COMPONENTS = 4  # a struct of this many numbers, such as a quaternion, is 
 
 
 def brief(value: Value, type_: Type = OPEN) -> str:
-    """Return the value in a few words, such as 90.5, (X=1.0, Y=2.0) or "a list of 3 items"."""
+    """Return the value in a few words, such as 90.5, (X=1.0, Y=2.0) or "a list of 3 items".
+
+    Messages quote values this way. `type_` is what the schema declares it as, which lets an enum
+    show its name; `OPEN` stands for no declared type.
+    """
     if isinstance(value, Scalar):
         return _brief_scalar(value, type_)
     if isinstance(value, Raw):
@@ -36,7 +40,11 @@ def brief(value: Value, type_: Type = OPEN) -> str:
 
 
 def _brief_scalar(value: Scalar, type_: Type) -> str:
-    """Return a scalar for a message: text in quotes, an enum by name, and bytes as their count."""
+    """Return a scalar for a message: text in quotes, an enum by name, and bytes as their count.
+
+    `type_` is what the schema declares it as. That tells an enum's value from other text, and may
+    give a number a name, as in 2 (Fire).
+    """
     content = value.value
     if type(content) is float:
         return brief_float(content, value.codec.form == "float32")
@@ -52,7 +60,7 @@ def _brief_scalar(value: Scalar, type_: Type) -> str:
 
 
 def brief_float(number: float, is_narrow: bool) -> str:
-    """Return the fewest digits that still tell the float from its neighbours at its width.
+    """Return a float for a message, in the fewest digits that still tell it from its neighbours.
 
     `is_narrow` says that it was stored in 32 bits. Then 0.10000000149011612 is shown as 0.1.
     """
@@ -70,14 +78,22 @@ def brief_float(number: float, is_narrow: bool) -> str:
 
 
 def _brief_struct(value: Struct, type_: Type) -> str:
-    """Return a struct for a message: by the type it names, its few numbers, or its size."""
+    """Return a struct in a few words, for a message.
+
+    An FInstancedStruct shows the type that it names, a vector shows as (X=1.0, Y=2.0), and any
+    other as "an object with 5 members". `type_`, its type in the schema, spells the members' names.
+    """
     if value.shape.type_at is not None:
         return f"a {brief(value.values[value.shape.type_at])}"
     return _as_vector(value, type_) or f"an object with {plural(len(value.names), 'member')}"
 
 
 def _as_vector(value: Struct, type_: Type) -> str | None:
-    """Return a struct of a few numbers in full, such as (X=1.0, Y=2.0), or None for any other."""
+    """Return a struct of a few numbers in full, such as (X=1.0, Y=2.0), or None for any other.
+
+    It is short enough for a message to quote. `type_` is the struct's type in the schema, which
+    gives the members' names and the numbers' types.
+    """
     if not 0 < len(value.names) <= _MOST_COMPONENTS:
         return None
     components = []
@@ -89,7 +105,10 @@ def _as_vector(value: Struct, type_: Type) -> str | None:
 
 
 def type_name(type_: Type) -> str:
-    """Return a declared type as C++ spells it, such as TMap<FName, int32>, or "" if unnamed."""
+    """Return a schema's type as C++ spells it, such as TMap<FName, int32>, for messages.
+
+    A type without a name gives "", or ? inside a container.
+    """
     if isinstance(type_, MapType):
         return f"TMap<{type_name(type_.key) or '?'}, {type_name(type_.value) or '?'}>"
     if isinstance(type_, ArrayType | OptionalType):

@@ -52,34 +52,51 @@ PartsByValue = dict[
 
 
 def occurs_in(data: bytes) -> bool:
-    """Return whether a file's bytes seem to hold a struct as text, such as (X=1.500000,Y=0.0)."""
+    """Return whether a file's bytes seem to hold a struct as text, such as (X=1.500000,Y=0.0).
+
+    Unreal rounds the floats in such text to six decimals, which `diff` and `convert` point out.
+    """
     return b"=" in data and any(re.search(mark.encode(), data) for mark in _MARKS)
 
 
 def is_type_path(text: str) -> bool:
-    """Return whether the text is like /Script/Game.Tag, as a struct with no members is written."""
+    """Return whether the text is just the path of an Unreal type, such as /Script/Game.Tag.
+
+    An FInstancedStruct with no members is written so, and callers may then take it for a struct.
+    """
     return re.fullmatch(r"/Script/\w+\.\w+", text) is not None
 
 
 def may_be_instanced(text: str) -> bool:
-    """Return whether the text starts and ends as /Script/Game.Health(...) does: a cheap test."""
+    """Return whether non-empty text starts and ends as /Script/Game.Health(Value=1) does.
+
+    That is how Unreal writes an FInstancedStruct as text. This cheap test spares most strings the
+    parser.
+    """
     return text[:1] == "/" and text[-1] == ")"
 
 
 def is_instanced(text: str) -> bool:
-    """Return whether the text is a type's path and then brackets, whatever lies between those."""
+    """Return whether the text looks like an FInstancedStruct, as /Script/Game.Health(Value=1) does.
+
+    A type's path and then brackets are enough: what lies between those is not parsed.
+    """
     return _INSTANCED.fullmatch(text) is not None
 
 
 def is_bare(value: Value) -> bool:
-    """Return whether the value was parsed from a struct's text, where it had no quotes."""
+    """Return whether the value had no quotes in the struct's text that it was parsed from.
+
+    Archer in (Kind=Archer) is one. An edit asks, so that it writes the new value in the same style.
+    """
     return value.codec in (_ENUM, _BARE, _NAME)
 
 
 def as_word(text: str) -> Value | None:
-    """Return the text as a word without quotes, or None if it would then read as something else.
+    """Return the text as a value to write without quotes in a struct's text, as in (Kind=Archer).
 
-    Archer can go without quotes. 12 and True cannot, and nor can text with a comma in it.
+    Return None if it would then read as something else, so that an edit must quote it. That goes
+    for 12 and True, and for text with a comma in it.
     """
     if not _WORD.fullmatch(text):
         return None
@@ -88,24 +105,35 @@ def as_word(text: str) -> Value | None:
 
 
 def with_brackets(text: str) -> str:
-    """Return an instanced struct's text, with () added if it is its type's path alone."""
+    """Return an FInstancedStruct's text with () added if it is only a path like /Script/Game.Tag.
+
+    A struct without members is written so, and the parser needs the brackets.
+    """
     return text if text.endswith(")") else f"{text}()"
 
 
 def parse_instanced(text: str) -> Struct | None:
-    """Return the struct that text such as /Script/Game.Health(Value=1) spells, or else None."""
+    """Parse text such as /Script/Game.Health(Value=1) into a struct, or else return None.
+
+    Unreal writes an FInstancedStruct so in a string, and its members can be reached once it is
+    parsed.
+    """
     return parse(text) if is_instanced(text) else None
 
 
 def parse_struct(text: str) -> Struct | None:
-    """Return the struct that text without a type's path, such as (X=1,Y=2), spells, or None."""
+    """Parse text such as (X=1,Y=2), with no type's path, into a struct, or else return None.
+
+    Unreal may write a struct so in a string, and its members can be reached once it is parsed.
+    """
     return parse(text) if text.startswith("(") else None
 
 
 def parse(text: str, layouts: PartsByValue | None = None) -> Struct | None:
-    """Return the struct that the text spells, or None if it is not exactly one struct.
+    """Parse a struct in Unreal's text form, such as (X=1,Y=2), or return None if it is not one.
 
-    If `layouts` is given, it is filled in with where each part lies in the text.
+    If `layouts` is given, it is filled in with where each member and item lies in the text, so that
+    an edit can replace one and leave the rest alone.
     """
     try:
         value, end = _parse_value(text, 0, 0, layouts)
@@ -117,9 +145,11 @@ def parse(text: str, layouts: PartsByValue | None = None) -> Struct | None:
 def _parse_value(
     text: str, start: int, depth: int, layouts: PartsByValue | None
 ) -> tuple[Value, int]:
-    """Return the value at `start` and the offset after it. Raise ValueError if it is malformed.
+    """Parse one value of a struct's text, from offset `start`. Return it and the offset after it.
 
-    `depth` counts the brackets around it, and `layouts`, if given, collects where parts lie.
+    It may be nested brackets, a quoted string or a bare word. `depth` counts the brackets around
+    it, to limit nesting. `layouts`, if given, collects where members and items lie, for edits.
+    Raise ValueError if the text is malformed.
     """
     if text.startswith("(", start):
         return _parse_brackets(text, start + 1, depth + 1, layouts)
@@ -138,7 +168,10 @@ def _parse_value(
 
 
 def _bare_value(word: str) -> Value:
-    """Return what a word without quotes spells: a number, a bool, an enum's value, or text."""
+    """Return the value of an unquoted word in a struct's text, such as 1.5 in (X=1.5).
+
+    The text has no types, so the word's look decides: a number, a bool, an enum's value, or text.
+    """
     if number := _NUMBER.fullmatch(word):
         integer, real = number.groups()
         return Scalar(int(integer), _BARE) if integer else Scalar(float(real), ROUNDED)
@@ -152,10 +185,12 @@ def _bare_value(word: str) -> Value:
 def _parse_brackets(
     text: str, at: int, depth: int, layouts: PartsByValue | None, type_part: TextPart | None = None
 ) -> tuple[Value, int]:
-    """Return the struct or list whose contents begin at `at`, and the offset after its bracket.
+    """Parse one pair of brackets in Unreal's text: a struct like (X=1,Y=2), or a list like (A,B).
 
-    `type_part` is the type's path before an instanced struct's brackets. `layouts`, if given,
-    collects where the parts lie. Raise ValueError if the text is malformed, or `depth` too great.
+    `at` is the offset after the opening bracket. Return the value, and the offset after the closing
+    one. `type_part` is the path, such as /Script/Game.Health, if one came before the brackets.
+    `layouts`, if given, collects where members and items lie, for edits. Raise ValueError if the
+    text is malformed, or if `depth`, the count of open brackets, is too great.
     """
     if depth > MAX_DEPTH:
         raise ValueError("too deep")
@@ -196,9 +231,10 @@ def _parse_brackets(
 
 
 def _container(members: dict[str, Value], items: list[Value], has_type: bool) -> Value:
-    """Return what one pair of brackets held: a list of its items, or else a struct of its members.
+    """Return what one pair of brackets in Unreal's text held, as a list or a struct.
 
-    `has_type` says that a type's path came before them. Raise ValueError if they held both.
+    The parser has collected named `members`, as in (X=1), or unnamed `items`, as in (A,B). Raise
+    ValueError if it has both. `has_type` says that a type's path came first: an FInstancedStruct.
     """
     if members and items:
         raise ValueError("members beside items")

@@ -37,7 +37,11 @@ class Origin(NamedTuple):
     wrappers: str = ""
 
     def error(self, cause: str, place: str) -> MbsnapError:
-        """Return an error about a place in the payload, naming the file and any wrappers."""
+        """Return an error for the user that names the file and where in it the problem is.
+
+        `cause` says what is wrong. `place` says where, such as "byte 12", and may be empty. If the
+        file has wrappers such as gzip, the error says that this counts within the unwrapped data.
+        """
         if self.wrappers:
             place = f"{place or 'start'} of the payload (inside {self.wrappers})"
         return MbsnapError(cause, self.file, place)
@@ -58,7 +62,11 @@ class Source:
     may_be_damaged = False  # the reading so far has met damage, here or in a byte array inside
 
     def __init__(self, data: bytes = b"", dialect: Hashable = "") -> None:
-        """Hold the bytes. `dialect` is all else that decides their meaning, such as a version."""
+        """Hold the bytes that a snapshot's values are read from on demand.
+
+        `dialect` is all else that decides their meaning, such as a format's version. A diff takes
+        equal bytes for equal values only if their dialects are equal too.
+        """
         self.data = data
         self.dialect = dialect
         self.origin = Origin()
@@ -67,46 +75,66 @@ class Source:
         self.kept: dict[tuple[object, int], Value] = {}
 
     def outward(self) -> Iterator["Source"]:
-        """Yield this source, then the one that holds it as a byte array, and so on to the file."""
+        """Yield this run of bytes, then the one that holds it as a byte array, and so on.
+
+        A struct may be serialised into a byte array, which is then read as a `Source` of its own.
+        The last one yielded is the file's, which is how an edit tells what file a value lies in.
+        """
         yield self
         if self.held_in is not None:
             yield from self.held_in.codec.source.outward()
 
     @property
     def authority(self) -> int:
-        """Return how far its word on a type can be trusted, from 0 for JSON up to RECORDED.
+        """Return how far this format can be trusted on a value's type, from 0 up to RECORDED.
 
-        MessagePack lies between. It records widths, but its writer may widen what it was given.
+        JSON is 0, and a format that records both declared types and number widths is RECORDED.
+        MessagePack lies between: it records widths, but its writer may widen what it was given. A
+        diff of two formats uses the rank to decide whose types to believe.
         """
         if self.records_widths and self.records_types:
             return RECORDED
         return 1 if self.records_widths or self.records_types else 0
 
     def type_paths(self) -> list[str]:
-        """Return the full paths, such as /Script/Game.Health, of the types that it records."""
+        """Return the full paths, such as /Script/Game.Health, of the types that the file records.
+
+        Validation learns from them which packages the game's structs lie in. This base class, for
+        formats that record no types, returns none.
+        """
         return []
 
     def rewritten_pairs(
         self, holder: "Struct", position: int, rewrite: Callable[[Pair], Pair | None]
     ) -> Iterable[tuple[int, bytes]]:
-        """Return patches, each an offset and new bytes, that translate handles in bulk.
+        """Return patches, each an offset and new bytes, that renumber entity handles in bulk.
 
-        The member of `holder` at `position` is an example: a struct of two integers. `rewrite`
-        gives the new integers for each struct like it, or None to leave it. A format may skip any
-        of them, and this base skips all.
+        A handle is a struct of two integers, which differ between peers for one entity. A diff
+        patches a copy of the client's bytes, so that it can compare them with the server's
+        unparsed. The member of `holder` at `position` is an example of a handle, and `rewrite`
+        gives the new integers for each one like it, or None to leave it. A format may skip any, and
+        this base skips all.
         """
         return ()
 
     def may_hide_names(self, start: int, end: int) -> bool:
-        """Return whether this range may hold a name that a search of its bytes would miss."""
+        """Return whether this byte range may hold a name that a search of its bytes would miss.
+
+        Searches skip a value whose bytes lack the name that they want. A format that can encode a
+        name in some other way overrides this, so that such a value is parsed after all.
+        """
         return False
 
     def position(self, at: int) -> str:
-        """Return a byte offset in words, for an error."""
+        """Return the byte offset `at` as an error message shows it, such as "byte 120"."""
         return f"byte {at}"
 
     def error(self, at: int, cause: str) -> MbsnapError:
-        """Return an error about the byte at this offset, with the path to the value it lies in."""
+        """Return an error for a reader to raise about bad data at the byte offset `at`.
+
+        `cause` says what is wrong. The error adds the file, the offset and, once the top-level
+        value (`self.root`) is known, the path to the value there, so that the user can find it.
+        """
         # Finding the path reads values, and may meet the same fault. That error must not search.
         root, self.root = self.root, None
         path = paths.printed(tuple(_steps_to(root, at))[:_MOST_STEPS_IN_ERROR]) if root else ""
@@ -130,6 +158,12 @@ class Codec:
     def __init__(
         self, form: WireForm = "plain", wire: WireType = UNRECORDED, source: Source = NOWHERE
     ) -> None:
+        """Set up a reader for the values of one type that lie in the bytes of `source`.
+
+        `wire` is the type that the file records for them. `form` says how they are spelled and
+        compared where their content alone does not, such as "float32" or "enum". The defaults suit
+        a value that is made in memory.
+        """
         self.form = form
         self.type = wire
         self.source = source
@@ -139,15 +173,27 @@ class Codec:
         self.signature: object = sys.intern(repr((source.dialect, form, wire)))
 
     def read(self, start: int, limit: int) -> "Value":
-        """Return the value whose bytes begin at `start`, and end at `limit` or before it."""
+        """Decode the value whose bytes begin at offset `start`, and end at `limit` or before it.
+
+        Each file format implements this. Only one level is decoded: a container notes where its
+        contents lie, so that a command pays only for what it looks at.
+        """
         raise NotImplementedError
 
     def is_delta(self, value: "Value") -> bool:
-        """Return whether this map or set, which removes no key, adds to its class's default."""
+        """Return whether this map or set, which removes no key, only adds to its class's default.
+
+        A save game may store just that change, and the default's entries must then be merged in to
+        get what the game holds. This base class is for formats that always store the whole.
+        """
         return False
 
     def replaces_default(self, value: "Value") -> bool:
-        """Return whether this map or set is marked as whole, so that its default does not count."""
+        """Return whether this map or set is marked as whole, so that its default does not count.
+
+        A save game otherwise stores one as a change to its class's default, and an edit must write
+        it so. This base class is for formats that have no such mark.
+        """
         return False
 
 
@@ -172,15 +218,20 @@ class Value:
 
     @property
     def columns(self) -> tuple["Column", ...]:
-        """Return what lies directly inside: members, items, or keys and then values.
+        """Return the sequences of values directly inside: members, items, or keys and then values.
 
-        It is empty for a scalar or a raw value, so it also tells a container from those.
+        They let code walk any kind of container in one way. The result is empty for a scalar or for
+        undecoded bytes, so it also tells a container from those.
         """
         return ()
 
     @property
     def batch_key(self) -> tuple[object, ...]:
-        """Return a key that is equal for values which are alike enough to share a batch."""
+        """Return a key that is equal for values of one class that one reader (`codec`) decoded.
+
+        Values are sorted by it into batches, sets of alike values that are processed together for
+        speed.
+        """
         return self.codec, type(self)
 
 
@@ -190,12 +241,21 @@ class Scalar(Value):
     __slots__ = ("value",)
 
     def __init__(self, value: Plain, codec: Codec = PLAIN, start: int = 0, end: int = 0) -> None:
+        """Hold a null, bool, number, string or bytes from a snapshot, as a Python value.
+
+        `codec` is the reader that decoded it, and knows its recorded type. `start` and `end` are
+        its byte range in the file, which an edit replaces, or 0 for a value made in memory.
+        """
         self.value, self.codec = value, codec
         self.start, self.end = start, end
 
     @property
     def batch_key(self) -> tuple[object, ...]:
-        """Return a key that scalars share if they have one codec and one Python type."""
+        """Return a key that scalars share if they have one reader (`codec`) and one Python type.
+
+        Values are sorted by it into batches, sets of alike values that are processed together for
+        speed.
+        """
         return self.codec, type(self.value)
 
 
@@ -210,6 +270,11 @@ class Raw(Value):
     def __init__(
         self, label: str, data: bytes, codec: Codec = PLAIN, start: int = 0, end: int = 0
     ) -> None:
+        """Keep the bytes of a value that could not be decoded, so that they are not lost.
+
+        `label` names its type for messages, and `codec` is the reader that met it. `start` and
+        `end` are its byte range in the file. The reader sets `is_damaged` if it knew the type.
+        """
         self.label, self.data, self.codec = label, data, codec
         self.start, self.end = start, end
         self.is_damaged = False
@@ -223,12 +288,21 @@ class Struct(Value):
     def __init__(
         self, shape: Shape, values: "Column", codec: Codec = PLAIN, start: int = 0, end: int = 0
     ) -> None:
+        """Hold a struct from a snapshot: its members' names in `shape`, and their `values`.
+
+        `codec` is the reader that decoded it, and knows its recorded type. `start` and `end` are
+        its byte range in the file, which an edit replaces, or 0 for a struct made in memory.
+        """
         self.shape, self.values, self.codec = shape, values, codec
         self.start, self.end = start, end
 
     @staticmethod
     def of(members: Mapping[str, Value], codec: Codec = PLAIN) -> "Struct":
-        """Return a struct of these members, made in memory."""
+        """Return a struct of these members, by name, that is made in memory and lies in no file.
+
+        A schema's default or a parsed text becomes a value this way. `codec` reads nothing here,
+        and only carries the type that the struct should have.
+        """
         return Struct(shape_of(tuple(members)), Column.of(members.values()), codec)
 
     @property
@@ -238,17 +312,28 @@ class Struct(Value):
 
     @property
     def columns(self) -> tuple["Column", ...]:
-        """Return its one column, the members."""
+        """Return its members' values as the only entry of a tuple.
+
+        A map has two such sequences, keys and values, and the tuple lets code walk both alike.
+        """
         return (self.values,)
 
     @property
     def batch_key(self) -> tuple[object, ...]:
-        """Return a key that structs share if they have the same codec, names and named type."""
+        """Return a key that is equal for structs which can be processed together as one batch.
+
+        They must have one reader (`codec`) and the same member names (`shape`). If they name their
+        own type, as an FInstancedStruct does, that must be the same too.
+        """
         return self.codec, self.shape, self.struct_type
 
     @property
     def struct_type(self) -> str | None:
-        """Return the type that an instanced struct names, such as /Script/Game.Health, or None."""
+        """Return the type that an FInstancedStruct names, such as /Script/Game.Health, or None.
+
+        Such a struct may be of any type, so this is what finds its definition in the schema. An
+        ordinary struct gives None.
+        """
         if self.shape.type_at is None:
             return None
         return self.codec.struct_type or text_of(self.values[self.shape.type_at])
@@ -269,17 +354,29 @@ class List(Value):
     __slots__ = ("items",)
 
     def __init__(self, items: "Column", codec: Codec = PLAIN, start: int = 0, end: int = 0) -> None:
+        """Hold an array or a set from a snapshot, whose `items` are decoded only on demand.
+
+        `codec` is the reader that decoded it, and knows its recorded type. `start` and `end` are
+        its byte range in the file, which an edit replaces, or 0 for a list made in memory.
+        """
         self.items, self.codec = items, codec
         self.start, self.end = start, end
 
     @staticmethod
     def of(items: Iterable[Value], codec: Codec = PLAIN) -> "List":
-        """Return a list of these items, made in memory."""
+        """Return a list of these items that is made in memory and lies in no file.
+
+        A schema's default or a parsed text becomes a value this way. `codec` reads nothing here,
+        and only carries the type that the list should have.
+        """
         return List(Column.of(items), codec)
 
     @property
     def columns(self) -> tuple["Column", ...]:
-        """Return its one column, the items."""
+        """Return its items as the only entry of a tuple.
+
+        A map has two such sequences, keys and values, and the tuple lets code walk both alike.
+        """
         return (self.items,)
 
 
@@ -291,12 +388,17 @@ class Map(Value):
     def __init__(
         self, keys: "Column", values: "Column", codec: Codec = PLAIN, start: int = 0, end: int = 0
     ) -> None:
+        """Hold a map from a snapshot, as two sequences in which the nth key has the nth value.
+
+        `codec` is the reader that decoded it, and knows its recorded type. `start` and `end` are
+        its byte range in the file, which an edit replaces, or 0 for a map made in memory.
+        """
         self.keys, self.values, self.codec = keys, values, codec
         self.start, self.end = start, end
 
     @property
     def columns(self) -> tuple["Column", ...]:
-        """Return its two columns: the keys, and then the values."""
+        """Return its keys and then its values, for code that walks any kind of container."""
         return self.keys, self.values
 
 
@@ -313,21 +415,34 @@ class Column:
     __slots__ = ("batches", "codecs", "ends", "starts")
 
     def __init__(self, codecs: Sequence[Codec], starts: Sequence[int], ends: Sequence[int]) -> None:
+        """Hold a sequence of values without decoding them, so that large files open quickly.
+
+        The three arguments have an entry for each value: the reader that can decode it, and the
+        byte offsets at which it starts and ends.
+        """
         self.codecs, self.starts, self.ends = codecs, starts, ends
         self.batches: Any = None  # where batches_of keeps its result
 
     @staticmethod
     def of(values: Iterable[Value]) -> "Column":
-        """Return a column of values that are already at hand. Each has an empty range."""
+        """Return ready-made values as a `Column`, the sequence in which containers keep contents.
+
+        A column normally decodes its values from a file. These need no bytes, so each gets an empty
+        range and a stand-in reader that just hands it back.
+        """
         codecs = list(map(Held, values))
         nowhere = [0] * len(codecs)
         return Column(codecs, nowhere, nowhere)
 
     def __len__(self) -> int:
+        """Return how many values it holds, without decoding any."""
         return len(self.codecs)
 
     def __getitem__(self, index: int) -> Value:
-        """Read the value at this position. A large one is read only once, and then kept."""
+        """Decode the value at this position from the file's bytes, and return it.
+
+        A large value is decoded only once and then kept. A small one is quicker to decode again.
+        """
         codec, start, end = self.codecs[index], self.starts[index], self.ends[index]
         if end - start < _WORTH_KEEPING or codec.source is NOWHERE:
             return codec.read(start, end)
@@ -337,10 +452,14 @@ class Column:
         return kept[codec, start]
 
     def __iter__(self) -> Iterator[Value]:
+        """Yield its values in order, decoding each from the file's bytes as it is reached."""
         return map(self.__getitem__, range(len(self)))
 
     def take(self, indexes: Sequence[int]) -> "Column":
-        """Return a column of the values at these positions, without reading them."""
+        """Return a new sequence of just the values at these positions, without decoding them.
+
+        This is the cheap way to filter, shorten or reorder a container's contents.
+        """
         codecs, starts, ends = self.codecs, self.starts, self.ends
         return Column(
             [codecs[index] for index in indexes],
@@ -351,10 +470,11 @@ class Column:
     def differing(
         self, other: "Column", pairs: Iterable[Pair], data: bytes | bytearray | None = None
     ) -> list[Pair]:
-        """Return the pairs whose values may differ, since their types or their bytes do.
+        """Return those of `pairs` whose two values may differ, since their types or bytes do.
 
-        Each pair is a position in this column and one in `other`. No value is read. `data` stands
-        in for the bytes of this column's source, such as a copy with its handles translated.
+        Each pair is a position in this sequence of undecoded values and one in `other`. A diff
+        decodes only the pairs that come back, or all if speed shortcuts are off. `data` stands in
+        for this side's file, such as a copy whose entity handles have the other side's numbers.
         """
         if not shortcuts.enabled:
             return list(pairs)
@@ -379,11 +499,16 @@ class Held(Codec):
     source, data, view = NOWHERE, b"", memoryview(b"")
 
     def __init__(self, value: Value) -> None:
+        """Wrap a ready-made value as a reader that always returns it.
+
+        Containers keep a reader and a byte range for each value, and this lets them hold one that
+        lies in no file.
+        """
         # It has no bytes to compare, so only the very same value shares its signature.
         self.value = self.signature = value
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the held value, whatever the range."""
+        """Return the ready-made value that this reader wraps, ignoring the byte range."""
         return self.value
 
 
@@ -393,7 +518,10 @@ def is_damaged(value: Value) -> bool:
 
 
 def from_python(data: object) -> Value:
-    """Return a value made from JSON's dicts, lists and scalars, such as a schema's default."""
+    """Return JSON's dicts, lists and scalars as the `Value` objects that snapshots are made of.
+
+    A schema's default or a user's new value can then be compared and written like one from a file.
+    """
     if isinstance(data, dict):
         return Struct.of({name: from_python(item) for name, item in data.items()})
     if isinstance(data, list):
@@ -408,12 +536,15 @@ def text_of(value: Value | None) -> str | None:
 
 
 def is_null(value: Value) -> bool:
-    """Return whether the value is a null, such as an optional that is not set."""
+    """Return whether a snapshot's value is a null, such as an optional that is not set."""
     return type(value) is Scalar and value.value is None
 
 
 def narrow(number: float) -> float:
-    """Return the nearest 32-bit float, which is an infinity if the number is too large."""
+    """Return the nearest 32-bit float, which is an infinity if the number is too large.
+
+    A C++ float has 32 bits and a Python one 64, so this gives the number as the game holds it.
+    """
     try:
         narrowed: float = _FLOAT32.unpack(_FLOAT32.pack(float(number)))[0]
     except OverflowError:
@@ -422,7 +553,11 @@ def narrow(number: float) -> float:
 
 
 def _steps_to(value: Value, offset: int) -> Iterator[paths.Step]:
-    """Yield the steps from the value down to the byte at `offset`, as far as they can be read."""
+    """Yield the path from `value` down to the byte at `offset`, one member or item at a time.
+
+    An error about bad bytes uses it to say which value they lie in. The path ends early at anything
+    that cannot be read.
+    """
     while value.columns:
         column = value.columns[-1]
         holding = (

@@ -17,6 +17,10 @@ class Shape:
     """A struct's member names, in order. Records with the same members share one, by `shape_of`."""
 
     def __init__(self, names: tuple[str, ...]) -> None:
+        """Hold a struct's member names in order, to be shared by all structs with those members.
+
+        Two special members are looked for here, once, and not again in every struct.
+        """
         self.names = names
         self.may_be_raw = "$raw" in names  # as convert writes an undecoded value
         # The position of the member that names an instanced struct's type.
@@ -24,12 +28,18 @@ class Shape:
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        """Return the members' positions by lower-case name, with and without a Blueprint suffix."""
+        """Return each member's position by its lower-case name, so that lookups ignore case.
+
+        A name with the suffix that a Blueprint struct adds is listed both with and without it.
+        """
         folded = {fold(name): position for position, name in enumerate(self.names)}
         return folded | {name.lower(): position for position, name in enumerate(self.names)}
 
     def find(self, name: str) -> int | None:
-        """Return the position of the member, however this record spells it, or None if absent."""
+        """Return the position of the member `name` in the struct, or None if it has no such member.
+
+        Files spell names differently, so letter case and a Blueprint struct's suffix are ignored.
+        """
         return self._positions.get(name.lower())
 
 
@@ -38,21 +48,28 @@ shape_of = lru_cache(maxsize=4096)(Shape)
 
 @lru_cache(maxsize=4096)
 def fold(name: str) -> str:
-    """Return a member's name in lower case, and without the suffix that a Blueprint struct adds."""
+    """Return a member's name in lower case, and without the suffix that a Blueprint struct adds.
+
+    Files spell one member in several ways, so names are compared in this form.
+    """
     return _BLUEPRINT_SUFFIX.sub("", name.lower())
 
 
 def short_name(enumerator: str) -> str:
-    """Return an enum's value without the enum's name: Fire | Ice for EKind::Fire | EKind::Ice."""
+    """Return an enum's value without the enum's name: Fire | Ice for EKind::Fire | EKind::Ice.
+
+    Some formats write the enum's name and others do not, so values are compared and shown without.
+    """
     if "|" not in enumerator or "::" not in enumerator:
         return enumerator.rpartition("::")[2]
     return " | ".join(flag.rpartition("::")[2].strip() for flag in enumerator.split("|"))
 
 
 def first_repeat(names: Sequence[str]) -> tuple[int, str] | None:
-    """Return the position of the first name that repeats, in any case, and an error's words for it.
+    """Find the first of an object's member names that repeats an earlier one, in any letter case.
 
-    Return None if the names are all different.
+    Return its position and an error message, with which a file's reader refuses the object. Return
+    None if the names are all different.
     """
     seen: dict[str, str] = {}
     for position, name in enumerate(names):
@@ -65,8 +82,8 @@ def first_repeat(names: Sequence[str]) -> tuple[int, str] | None:
 
 
 def is_id_key(name: str) -> bool:
-    """Return whether a member's name looks like an id, and so like a map's key in JSON.
+    """Return whether a member's name looks like an id: 17, Archer_2, a GUID or (Index=1,Serial=2).
 
-    Examples are 17, Archer_2, a GUID and (Index=1,Serial=2).
+    JSON writes a map as an object, so this is how to guess that a member is really a map's entry.
     """
     return bool(re.fullmatch(r".*\d\)?|\{?[0-9a-f-]{32,36}}?", fold(name)))

@@ -13,12 +13,18 @@ Spell = Callable[[str], str]  # from a declared name to a file's key; `str` leav
 
 
 def _lower_first(name: str) -> str:
-    """Return the name with its first letter in lower case: uniqueID for UniqueID."""
+    """Return the name with its first letter in lower case: uniqueID for UniqueID.
+
+    It is one of the styles in which a file may spell its members' names.
+    """
     return name[:1].lower() + name[1:]
 
 
 def standardize(name: str) -> str:
-    """Return the name as Unreal's FJsonObjectConverter writes it: uniqueId for UniqueID."""
+    """Return the name as Unreal's FJsonObjectConverter writes it: uniqueId for UniqueID.
+
+    A member that is added to such a file, or renamed in it, must be spelled like the others.
+    """
     return _lower_first(name).replace("ID", "Id")
 
 
@@ -27,10 +33,11 @@ _STYLES: tuple[Spell, ...] = (str, standardize, _lower_first, str.lower, str.upp
 
 @lru_cache(maxsize=1024)
 def spelling_among(keys: tuple[str, ...], struct: Type, outer: Spell) -> Spell:
-    """Return the style in which an object with these keys spells its struct's declared names.
+    """Return a function that spells a new member's name in the style of an object's other `keys`.
 
-    The keys uniqueId and health, for UniqueID and Health, give `standardize`. It is the style that
-    explains most keys. `outer`, the enclosing object's style, wins a tie.
+    `struct` is the object's type in the schema. The keys uniqueId and health, for its UniqueID and
+    Health, give `standardize`. The style that explains most keys wins, and in a tie that is
+    `outer`, the enclosing object's style.
     """
     declared = {key: member.name for key in keys if (member := struct.member(key))}
     if not any(declared.values()):
@@ -44,21 +51,30 @@ def spelling_among(keys: tuple[str, ...], struct: Type, outer: Spell) -> Spell:
 
 
 def keeps_names(value: Value) -> bool:
-    """Return whether its members always have their declared names, as in binary and in text."""
+    """Return whether the value's format always spells members' names exactly as they are declared.
+
+    Binary files and Unreal's struct text do, so a new member needs no restyling there. JSON may
+    have uniqueId for UniqueID.
+    """
     return value.codec.source.records_types or value.codec.source is TEXT
 
 
 def holds_text(items: Value) -> bool:
-    """Return whether it is a list like ["/Script/Game.Health(Current=1)"], of structs as strings.
+    """Return whether the value is a list of structs as strings, like ["/Script/Game.Health(Hp=1)"].
 
-    The first item decides. A list that is itself inside such a string does not count.
+    A struct that an edit adds to it must be written as text too. The first item decides. A list
+    that is itself inside such a string does not count.
     """
     first = text_of(items.items[0]) if isinstance(items, List) and items.items else None
     return bool(first and items.codec.source is not TEXT and first.startswith("/"))
 
 
 def spelling_at(group: Group) -> Spell:
-    """Return the style for a new name in this group's values, as they and their holders show it."""
+    """Return a function that spells a new member's name in the file's style, such as uniqueId.
+
+    `group` is the alike values that an edit writes into. The style is inferred from the member
+    names of all that encloses them, from the top of the file down to their own.
+    """
     spell: Spell = str
     for level in group.lineage():
         if keeps_names(level.sample):
@@ -69,9 +85,10 @@ def spelling_at(group: Group) -> Spell:
 
 
 def preceding(names: Sequence[str], struct: Type, new: str) -> str | None:
-    """Return which of a record's `names` the member `new` should follow, or None to go first.
+    """Return which of a struct's member `names` an added member `new` should follow.
 
-    That is the nearest one that the struct declares before it. An undeclared member goes last.
+    That is the nearest one that its type in the schema, `struct`, declares before it, so that the
+    file keeps the declared order. None means that it goes first. An undeclared member goes last.
     """
     target = struct.member(new)
     if not (isinstance(struct, StructType) and target and target.name):

@@ -29,9 +29,10 @@ class Outline:
 
 
 def outline(place: Place, name: str, lines: int, target: Callable[[Value], str]) -> Outline:
-    """Return the place as a tree called `name`, of about `lines` lines. Shallow values open first.
+    """Return the tree that `inspect` prints for the value at `place`, in about `lines` lines.
 
-    `target` gives the name of what a value refers to, or "". A reference is not opened.
+    `name` is its title. Shallow values are expanded first. `target` gives the name of the entity
+    that a value refers to, or "" if none; a reference shows that name and is not expanded.
     """
     root = _node(name, place)
     waiting = deque([(root, place)])
@@ -58,7 +59,11 @@ def outline(place: Place, name: str, lines: int, target: Callable[[Value], str])
 
 
 def _is_shown_whole(place: Place) -> bool:
-    """Return whether all its children are shown, as a struct's members and fragments are."""
+    """Return whether `inspect` lists all the contents of the value at `place`, not just a few.
+
+    Unless there are very many, it does for a struct's members, and for a list whose items are named
+    by their struct types, as an entity's fragments are.
+    """
     size = place.size
     if size > _MOST_MEMBERS:
         return False
@@ -68,19 +73,28 @@ def _is_shown_whole(place: Place) -> bool:
 
 
 def _first_children(place: Place, count: int) -> Iterator[Place]:
-    """Yield the first `count` children, but for _structType, which the parent's line shows."""
+    """Yield the first `count` members or items of the value at `place`, for `inspect` to list.
+
+    The member _structType is skipped, since the value's own line already shows that type.
+    """
     value = place.value
     type_position = value.shape.type_at if isinstance(value, Struct) else None
     return (place.child(position) for position in range(count) if position != type_position)
 
 
 def _is_short_vector(node: Outline) -> bool:
-    """Return whether the line already shows all its numbers, as (X=1.0, Y=2.0), and has room to."""
+    """Return whether a line of `inspect`'s tree shows a whole vector, as (X=1.0, Y=2.0), and fits.
+
+    Its members then need no lines of their own.
+    """
     return node.value.startswith("(") and len(node.name + node.type + node.value) < _LINE
 
 
 def _node(name: str, place: Place) -> Outline:
-    """Return the line for one place, with its type and its value in brief, and no children yet."""
+    """Return the line of `inspect`'s tree for the value at `place`, labelled `name`.
+
+    It has the value's type and a short form of the value. The caller adds the lines below it.
+    """
     value = place.value
     if isinstance(value, Struct) and value.struct_type:
         members = len(value.names) - 1  # without _structType, which is shown as the line's type
@@ -95,7 +109,10 @@ def _node(name: str, place: Place) -> Outline:
 
 
 def _recorded_type_name(value: Value) -> str:
-    """Return the value's type as its file shows it, or "" if it does not. No schema is needed."""
+    """Return the value's type as its file shows it, or "" if it does not.
+
+    `inspect` falls back on this where the schema gives no type.
+    """
     if isinstance(value, Struct) and value.struct_type:
         return wire.short_type_name(value.struct_type)
     if value.codec.type.name:

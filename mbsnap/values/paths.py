@@ -42,24 +42,29 @@ ROOT = "$"  # the whole file, for an option that names a list
 
 @lru_cache(maxsize=4096)
 def member_step(name: str) -> Step:
-    """Return the step to a struct's member: .Health, or ["Hit points"] if it needs quotes."""
+    """Return the piece of a path that leads to a struct's member: .Health, or ["Hit points"].
+
+    A name that is no plain word is quoted, so that a printed path can be typed back as an option.
+    """
     return Step(f".{name}" if _PLAIN_NAME.fullmatch(name) else f"[{quoted(name)}]", "member", name)
 
 
 def key_step(key: str) -> Step:
-    """Return the step to a map's entry, such as ["Archer"]."""
+    """Return the piece of a path that leads to the map entry with this key, such as ["Archer"]."""
     return Step(f"[{quoted(key)}]", "entry", key)
 
 
 def position_step(position: int) -> Step:
-    """Return the step to a list's item by its position, such as [3]."""
+    """Return the piece of a path that leads to a list's item by its position, such as [3]."""
     return Step(f"[{position}]", "item")
 
 
 def id_step(member: str, label: Label, occurrence: int = 1) -> Step:
-    """Return the step to the item whose `member` has the id `label`, such as [UniqueID=8].
+    """Return the piece of a path that picks a list's item by its id, such as [UniqueID=8].
 
-    `occurrence` counts the items that share this id. The second is [UniqueID=8#2].
+    Unlike a position, that names the same item in any order. `member` is the member that holds the
+    id, and `label` its value. `occurrence` counts items that share it: the second is
+    [UniqueID=8#2].
     """
     if type(label) is int and occurrence == 1 and member.isidentifier():
         # The usual case, made twice as quickly as Step(...) would make it.
@@ -72,25 +77,35 @@ def id_step(member: str, label: Label, occurrence: int = 1) -> Step:
 
 
 def printed(path: Path) -> str:
-    """Return the path as reports print it, such as Units[UniqueID=8].Health. The root is ""."""
+    """Return the path to a value as reports print it, such as Units[UniqueID=8].Health.
+
+    The empty path, which is the whole file, gives "".
+    """
     return "".join([step.text for step in path]).removeprefix(".")
 
 
 def brief_path(path: Path) -> str:
-    """Return the path in print, with Fragments[_structType=Health].Current as Health.Current."""
+    """Return the path as short text, with Fragments[_structType=Health].Current as Health.Current.
+
+    A timeline names the differing members of a watched value this way, for easier reading.
+    """
     return re.sub(r"\.?\w*\[_structType=([^]]*)]", r".\1", printed(path)).removeprefix(".")
 
 
 def printed_in_general(path: Path) -> str:
-    """Return the path in print with every item as a wildcard, such as Units[*].Fragments[*].Hp."""
+    """Return the path as text with every list item as a wildcard, as in Units[*].Fragments[*].Hp.
+
+    This says which member a reported problem is about, whichever unit it was found in.
+    """
     texts = ["[*]" if kind == "item" else text for text, kind, _, _ in path]
     return "".join(texts).removeprefix(".")
 
 
 def grouped(path: Path) -> str:
-    """Return the path in print with positions and ids as wildcards, but fragments' types kept.
+    """Return the path as text with positions and ids as [*], but items' struct types kept.
 
-    Reports list findings under this text, such as Units[*].Fragments[_structType=Health].Current.
+    An example is Units[*].Fragments[_structType=Health].Current. Reports list problems under this
+    text, so that the same one in many units appears together.
     """
     texts = [
         "[*]" if kind == "item" and name != STRUCT_TYPE else text for text, kind, name, _ in path
@@ -99,39 +114,59 @@ def grouped(path: Path) -> str:
 
 
 def grouped_text(path: str) -> str:
-    """Return a printed path with positions and ids as [*]. Fragments' types and map keys stay."""
+    """Return a printed path with positions and ids as [*]. Items' struct types and map keys stay.
+
+    Reports list alike problems together under this text. It does what `grouped` does, for a path
+    that is at hand only as text.
+    """
     return re.sub(r'\[(?!_structType=|")[^]]*]', "[*]", path)
 
 
 def short_member(member: str) -> str:
-    """Return the end of a grouped path: from its fragment's type, or its innermost list, on.
+    """Return a short name for a report's heading, given a path with wildcards as text (`member`).
 
+    It starts at the last item's struct type, or after the innermost list. So
     Units[*].Fragments[_structType=Health].Current gives Health.Current, and Units[*].Hp gives Hp.
     """
     return re.sub(r".*\[_structType=([^]]*)]", r"[*].\1", member).rpartition("[*].")[2]
 
 
 def without_ids(path: Path) -> Path:
-    """Return the path with every step to an item made [*], so that it fits every record."""
+    """Return the path with every list item made [*]: Units[*].Hp for Units[UniqueID=8].Hp.
+
+    The result stands for that member in all the items, and so serves as a key for it.
+    """
     return tuple([ANY_ITEM if step.kind == "item" else step for step in path])
 
 
 def without_ids_keeping_types(path: Path) -> Path:
-    """Return the path with positions and ids made [*]. Fragments' types and map keys stay."""
+    """Return the path with positions and ids made [*], as one key for a member of many items.
+
+    Map keys stay, and so do struct types as in [_structType=Health], since members of one name in
+    two types are different things.
+    """
     return tuple(
         [ANY_ITEM if step.kind == "item" and step.name != STRUCT_TYPE else step for step in path]
     )
 
 
 def without_ids_or_keys(path: Path) -> Path:
-    """Return the path with positions, ids and map keys made [*]. Fragments' types stay."""
+    """Return the path with positions, ids and map keys made [*]. [_structType=Health] stays.
+
+    Differences in one member of many items or entries then have one path, and can be counted or
+    reported together.
+    """
     return tuple(
         [step if step.kind == "member" or step.name == STRUCT_TYPE else ANY_ITEM for step in path]
     )
 
 
 def split(pattern: str) -> list[str]:
-    """Return a pattern's steps, each `.Name`, `[...]` or `**`. Raise if the text is no path."""
+    """Split a path that a user typed into its steps: Units[*].Hp gives .Units, [*] and .Hp.
+
+    Each is `.Name`, `[...]` or `**`, which stands for any depth. Raise an error for the user if the
+    text is no path.
+    """
     below_root = pattern[1:] if pattern.startswith((f"{ROOT}.", f"{ROOT}[")) else pattern
     steps = _STEP.findall(below_root)
     if "".join(steps) != below_root or not steps:
@@ -143,7 +178,11 @@ def split(pattern: str) -> list[str]:
 
 @lru_cache(maxsize=1024)
 def step_regex(step: str) -> str:
-    """Return a regular expression for the printed steps that one step of a pattern matches."""
+    """Return a regular expression for one piece of a user's path pattern, such as .Hp*, [*] or **.
+
+    It matches the corresponding text of exact paths, such as .HpMax or [UniqueID=8], which is how
+    options with wildcards find their values.
+    """
     if step == "**":
         return rf"(?:{_BRACKET}|\.[^.\[]+)*"
     if step == "[*]":
@@ -162,23 +201,36 @@ def step_regex(step: str) -> str:
 
 
 def picks_by_type(step: str) -> bool:
-    """Return whether a pattern's step picks fragments by their type, as [_structType=Health]."""
+    """Return whether a piece of a user's path picks items by struct type, as [_structType=Health].
+
+    An entity's fragments are addressed so, and such a piece may have a wildcard in the type's name.
+    """
     return step.lower().startswith(_BY_TYPE)
 
 
 def picked_positions(step: str, size: int) -> range:
-    """Return the position that a step such as [3] picks among `size` items, or none if beyond."""
+    """Return the position that a piece of a user's path, such as [3], picks among `size` items.
+
+    It comes as a range for the caller to loop over, which is empty if the list is too short.
+    """
     position = int(step[1:-1][:18])  # Python refuses a very long number, and no list is so long
     return range(position, min(position + 1, size))
 
 
 def is_member_step(step: str) -> bool:
-    """Return whether a pattern's step names a member, as `.Name` or `["a.b"]` does."""
+    """Return whether a piece of a user's path names a member, as `.Name` or `["a.b"]`
+    does.
+
+    The other pieces pick a list's items or stand for any depth, as [3] and ** do.
+    """
     return step.startswith((".", '["'))
 
 
 def member_name(step: str) -> str:
-    """Return the name in a pattern's step, `.Name` or `["a.b"]`. Other steps come back whole."""
+    """Return the member's name in a piece of a user's path: Name for `.Name`, a.b for `["a.b"]`.
+
+    That is the name to look up in a struct. Other pieces, such as [3], come back whole.
+    """
     if step.startswith('["'):
         with suppress(ValueError):
             return str(json.loads(step[1:-1]))
@@ -186,9 +238,10 @@ def member_name(step: str) -> str:
 
 
 def split_assignment(text: str) -> tuple[str, str]:
-    """Return the two sides of PATH=VALUE, split at the first = outside brackets.
+    """Return the two sides of a command-line argument PATH=VALUE, split at the = outside brackets.
 
-    The right side is empty when there is no such sign.
+    A path such as Units[UniqueID=8].Hp has such signs of its own. The first one outside counts, and
+    the right side is empty when there is none.
     """
     left = re.match(rf"(?:{_BRACKET}|[^=\[])*", text)
     assert left, "it matches the empty string too"
@@ -208,7 +261,10 @@ class Pattern:
     """
 
     def __init__(self, text: str) -> None:
-        """Compile the pattern, and raise if the text is no path."""
+        """Compile a path with wildcards from a user's option, such as Units[*].Location.
+
+        Raise an error for the user if the text is no path.
+        """
         self.text = text
         self.steps = split(text)
         body = "".join(map(step_regex, self.steps))
@@ -220,24 +276,37 @@ class Pattern:
         self.words = [word for name in names for word in name.split("*") if word]
 
     def heads(self) -> list["Pattern"]:
-        """Return patterns for what lies on the way to its places: $, A and A[*] for A[*].B."""
+        """Return a pattern for each container on the way: $ (the file), A and A[*] for A[*].B.
+
+        They tell whether a user's setting may apply to something inside a given value.
+        """
         steps = [".**" if step == "**" else step for step in self.steps]
         return [Pattern("".join(steps[:end]) or ROOT) for end in range(len(steps))]
 
     def covers(self, path: Path) -> bool:
-        """Return whether it names this path or one above it."""
+        """Return whether this wildcard pattern matches the path, or that of a value which holds it.
+
+        So a setting for Units[*].Location also applies to Units[UniqueID=8].Location.X.
+        """
         text = "".join([step.text for step in path])
         return all(map(text.lower().__contains__, self.words)) and bool(self._regex.match(text))
 
     def names(self, path: Path) -> bool:
-        """Return whether it names this very path, and not just one above it."""
+        """Return whether this wildcard pattern matches the whole path, and not just its start.
+
+        Units[*] names Units[3] but not Units[3].Hp. This is for settings that mean one value, and
+        not all that lies inside it.
+        """
         if self.text == ROOT:
             return not path
         return self._regex.fullmatch("".join([step.text for step in path])) is not None
 
 
 def _picks_by_position_or_id(step: str) -> bool:
-    """Return whether a pattern's step is like [3] or [UniqueID=8], and so tells records apart."""
+    """Return whether a piece of a user's path picks one item, as [3] or [UniqueID=8] does.
+
+    A pattern without such a piece treats all of a list's items alike, so one test serves for all.
+    """
     if step[0] != "[":
         return False
     has_quoted_id_name = '"=' in step  # as in ["Unit id"=8], which starts like a map's key

@@ -46,6 +46,13 @@ class Group:
         part: Part,
         rows: Sequence[int],
     ) -> None:
+        """Tie a batch of alike values to their location and type, so a file can be walked in bulk.
+
+        `parent` is the group of the containers that hold them, or None at the top. `part` is the
+        pooled contents of those containers that they come from, and `rows` their indexes in it.
+        `declared` is the type that `schema` expects there. `type_` is the one that really applies,
+        such as the type that an FInstancedStruct names.
+        """
         self.batch, self.sample, self.schema = batch, batch.sample, schema
         self.declared = declared  # what its parent's type says
         self.type = type_  # what applies to the values; OPEN when they do not fit the declared one
@@ -56,20 +63,31 @@ class Group:
 
     @staticmethod
     def root(batch: Batch, declared: Type, schema: Definitions) -> "Group":
-        """Return the group at the top of a snapshot, given a batch of just its root value."""
+        """Return the group of just a snapshot's top-level value, from which every walk starts.
+
+        A group is alike values with their location and type. `batch` holds that one value, and
+        `declared` is its type in `schema`.
+        """
         [(_, resolved, type_)] = resolve_batch(batch, declared, schema)
         part = Part(Column.of(batch), owners=[0], positions=0)
         return Group(resolved, declared, type_, schema, parent=None, part=part, rows=[0])
 
     def __len__(self) -> int:
+        """Return how many values the group has."""
         return len(self.rows)
 
     def places(self) -> Iterator["Place"]:
-        """Yield the place of each row."""
+        """Yield each of the group's values as a `Place`, which knows its own path and parent.
+
+        This is for work that must go one value at a time, such as reporting or editing one.
+        """
         return (Place(self, row) for row in range(len(self)))
 
     def walk(self) -> Iterator["Group"]:
-        """Yield this group and every one below it, depth first."""
+        """Yield this group of alike values and every group nested inside them, depth first.
+
+        From the top, that visits a whole snapshot, with all of Units[*].Health, say, in one go.
+        """
         waiting = [self]
         while waiting:
             group = waiting.pop()
@@ -77,22 +95,27 @@ class Group:
             waiting += reversed(list(group.children()))
 
     def children(self) -> Iterator["Group"]:
-        """Yield the groups directly below: of members, of items, or of a map's keys and values."""
+        """Yield what lies directly inside this group's values, sorted into groups of alike values.
+
+        That is their members, their items, or maps' keys and values. A walk goes down a level so.
+        """
         for part in self.batch.parts:
             yield from self.below(part)
 
     def member(self, name: str) -> Iterator["Group"]:
-        """Yield the groups that hold this member of the rows, or none if they lack it.
+        """Yield the member `name` of all this group's structs, as groups of alike values.
 
-        There are several when the member's values are not all alike.
+        This reads a member such as Health in bulk. There are several groups if its values differ in
+        kind or type, and none if the structs lack it.
         """
         position = self.sample.shape.find(name) if isinstance(self.sample, Struct) else None
         return iter(()) if position is None else self.below(self.batch.member(position))
 
     def below(self, part: Part, declared: Type | None = None) -> Iterator["Group"]:
-        """Yield the groups that one part of this group's batch sorts into.
+        """Yield some contents of this group's values, sorted into typed groups of alike values.
 
-        `declared` overrides the type that this group's own type gives to the part's values.
+        This is how any walk goes down a level. `part` is the contents: one member of all the
+        structs, or items, keys or values. `declared` overrides the type that the schema gives them.
         """
         if declared is None:
             if isinstance(self.sample, Struct):
@@ -105,47 +128,73 @@ class Group:
                 yield Group(resolved, declared, type_, self.schema, self, part, rows)
 
     def beginning(self, most: int | None) -> "Group":
-        """Return a group of lists cut down to `most` lists of `most` items, for a quick look.
+        """Return this group of lists cut down to `most` lists of `most` items, for a quick look.
 
-        Any other group comes back as it is, and so does every group when `most` is None.
+        A search tries that before it pays for a whole file. A group of anything but lists comes
+        back as it is, and so does every group when `most` is None.
         """
         batch = beginning(self.batch, most)
         return self if batch is self.batch else self._with(batch, self.rows[: len(batch)])
 
     def only(self, row: int) -> "Group":
-        """Return a group of just this row, which keeps its path."""
+        """Return a group of just the value at the index `row`, which keeps its path and type.
+
+        Code that walks whole groups of alike values can then be run on a single one.
+        """
         return self if len(self) == 1 else self._with(Batch.of([self.batch[row]]), [self.rows[row]])
 
     def showing(self, sample: Value) -> "Group":
-        """Return a copy of the group, as if its values had the members of this sample."""
+        """Return a copy of this group of alike values, with `sample` as their representative.
+
+        Member names in paths come from the sample. So this lets a path name a member that the file
+        lacks, or that is being renamed.
+        """
         group = self._with(self.batch, self.rows)
         group.sample = sample
         return group
 
     def renamed(self, old: str, new: str) -> "Group":
-        """Return a copy of this group of structs, in whose paths the member `old` is `new`."""
+        """Return a copy of this group of structs, in whose paths the member `old` is called `new`.
+
+        A migration that renames a member goes on below it under the new name. No value changes.
+        """
         sample = self.sample
         assert isinstance(sample, Struct)
         names = tuple(new if name == old else name for name in sample.names)
         return self.showing(Struct(shape_of(names), sample.values, sample.codec))
 
     def _with(self, batch: Batch, rows: Sequence[int]) -> "Group":
-        """Return a group with this one's types and parent, but with other values and rows."""
+        """Return a copy of this group, with its location and types, that holds the values `batch`.
+
+        It is how a group is narrowed to some of its values. `rows` has the index of each in
+        `self.part`, the pooled contents of their containers, from which paths are worked out.
+        """
         return Group(batch, self.declared, self.type, self.schema, self.parent, self.part, rows)
 
     def lineage(self) -> list["Group"]:
-        """Return the groups from the root down to this one."""
+        """Return the groups of values that enclose these, from the file's top down to this one.
+
+        For Units[*].Health, they are the whole file, Units, Units[*] and Units[*].Health. Callers
+        use them to ask what a value lies inside.
+        """
         return [*self.parent.lineage(), self] if self.parent is not None else [self]
 
     @property
     def key(self) -> str | None:
-        """Return the name of the member that it is, as the file spells it, or None if no member."""
+        """Return the name of the struct member that these values are, as the file spells it.
+
+        For the group Units[*].Health, that may be "health". It is None for a list's items, a map's
+        entries and the top of the file.
+        """
         holder = None if self.parent is None else self.parent.sample
         return holder.names[self.part.position(0)] if isinstance(holder, Struct) else None
 
     @property
     def pattern(self) -> Path:
-        """Return the path that all its rows share, such as Units[*].Health."""
+        """Return the path that all the group's values share, such as Units[*].Health.
+
+        Items and map entries are wildcards, so it names them all at once, in a message or as a key.
+        """
         if self.parent is None:
             return ()
         step = paths.ANY_ITEM if self.key is None else self.parent.step(0, self.part.position(0))
@@ -153,10 +202,11 @@ class Group:
 
     @property
     def fragment_pattern(self) -> Path:
-        """Return the path that all its rows share, with each instanced item named by its type.
+        """Return the path that all the group's values share, with typed items named by their type.
 
-        An example is Units[*].Fragments[_structType=Health].Current. The items of a list that is
-        the whole file stay [*].
+        An example is Units[*].Fragments[_structType=Health].Current, which tells the user which of
+        an entity's fragments (FInstancedStructs) is meant. The items of a list that is the whole
+        file stay [*].
         """
         parent = self.parent
         if parent is None:
@@ -173,26 +223,43 @@ class Group:
     def is_sparse(self) -> bool:
         """Return whether a healthy file may leave out these structs' members at their defaults.
 
-        The engine does so in an instanced struct and in its members, but writes items whole.
+        Validation then reports no missing member. The engine does so in an FInstancedStruct and in
+        its members, but writes a list's items whole.
         """
         if self.sample.codec.form == "instanced":
             return True
         return self.parent is not None and self.key is not None and self.parent.is_sparse
 
     def owner(self, row: int) -> int:
-        """Return the row of the parent group that holds this row."""
+        """Return which container holds the group's value at the index `row`.
+
+        The result is an index into the parent group. It leads from one of Units[*].Health, say,
+        back up to its unit.
+        """
         return self.part.owners[self.rows[row]]
 
     def owners(self, rows: Iterable[int]) -> Iterator[int]:
-        """Yield, for each of these rows, the row of the parent group that holds it."""
+        """Yield which container holds each of the group's values at the indexes `rows`.
+
+        Each result is an index into the parent group. It leads from values of Units[*].Health, say,
+        back up to their units.
+        """
         return map(self.part.owners.__getitem__, map(self.rows.__getitem__, rows))
 
     def position(self, row: int) -> int:
-        """Return where this row stands among the members, items or entries of what holds it."""
+        """Return where the group's value at the index `row` stands in its struct, list or map.
+
+        A group pools alike values from many containers, so a path or an edit needs this to find
+        one.
+        """
         return self.part.position(self.rows[row])
 
     def orders(self, rows: Sequence[int]) -> list[tuple[int, ...]]:
-        """Return, for each row, its positions from the root down. They sort in the file's order."""
+        """Return keys that sort the group's values at the indexes `rows` into the file's order.
+
+        A key is the value's position in each container, from the top of the file down. Values are
+        visited in groups of alike ones, and reports restore the order with these.
+        """
         if self.parent is None:
             return [()] * len(rows)
         owners, positions = self._locate(rows)
@@ -203,7 +270,12 @@ class Group:
         ]
 
     def paths(self, rows: Sequence[int]) -> list[Path]:
-        """Return the exact path of each of these rows. Ask for many at once, to share the work."""
+        """Return the path, such as Units[UniqueID=8].Hp, of each value at the indexes
+        `rows`.
+
+        Paths are costly, and so made only for values that get reported. Ask for many at once, to
+        share the work.
+        """
         parent = self.parent
         if parent is None:
             return [()] * len(rows)
@@ -219,8 +291,9 @@ class Group:
         return [(*above[owner], step) for owner, step in zip(owners, steps, strict=False)]
 
     def _locate(self, rows: Sequence[int]) -> tuple[list[int], Iterable[int]]:
-        """Return the parent's row that holds each of these rows, and each one's position in it.
+        """Return which container holds each value at the indexes `rows`, and its position in that.
 
+        Paths are built upwards from these. A container is given as an index into the parent group.
         The positions repeat without end if they are all the same.
         """
         indexes = list(map(self.rows.__getitem__, rows))
@@ -231,7 +304,12 @@ class Group:
         return owners, map(positions.__getitem__, indexes)
 
     def step(self, row: int, position: int) -> Step:
-        """Return the path step from one row's value to what stands at this position in it."""
+        """Return the piece of a path, such as .Health or [UniqueID=8], that leads into a container.
+
+        The container is the group's value at the index `row`, and the piece leads to its member,
+        item or entry at `position`. Members get the schema's spelling, and items their id if they
+        have one.
+        """
         if isinstance(self.sample, Struct):
             name, _ = self.type.child(self.sample.names[position])
             return paths.member_step(name)
@@ -241,7 +319,11 @@ class Group:
         return self._item_steps(row)[position]
 
     def _item_steps(self, row: int) -> Steps:
-        """Return the steps to the items of the list in this row. The last answer is kept."""
+        """Return how paths name the items of the group's list at the index `row`, as [UniqueID=8].
+
+        Finding their ids is costly, and one list is often asked about again, so the last answer is
+        kept.
+        """
         if self._named is None or self._named[0] != row:
             [steps] = item_steps(self.batch[row].columns, self.type.item_type, self.schema)
             self._named = row, steps
@@ -262,21 +344,28 @@ class Place(NamedTuple):
 
     @property
     def value(self) -> Value:
-        """Return the value in its usual spelling, such as a Struct where the file has its text."""
+        """Return the value at this location in the snapshot, in the same form for any file format.
+
+        For example, the text (X=1,Y=2) that the schema declares as a vector comes back as a Struct.
+        """
         value, _ = resolve(self.group.batch[self.row], self.type, self.group.schema)
         return value
 
     @property
     def as_found(self) -> Value:
-        """Return the value just as its file spells it, which is what an edit must replace."""
+        """Return the value at this location just as its file spells it, which an edit must replace.
+
+        Unlike in `value`, a struct that is written as text stays a string.
+        """
         column, index = self.group.part.column, self.group.rows[self.row]
         return column[index]
 
     @property
     def as_recorded(self) -> Value:
-        """Return the value as found, with its full recorded type, to be written elsewhere.
+        """Return the value as its file has it, with the file's full type, for a migration to move.
 
-        A binary optional is read as the value inside it. Here it gets its optional type back.
+        A binary file's TOptional is read as just the value inside it. Here it gets its optional
+        type back, so that it is written elsewhere as what it was.
         """
         value, parent = self.as_found, self.parent
         if parent is None:
@@ -293,48 +382,65 @@ class Place(NamedTuple):
 
     @property
     def type(self) -> Type:
-        """Return the schema's type that applies to the value, or OPEN if none does."""
+        """Return the schema's type for the value at this location, or `OPEN` if it gives none."""
         return self.group.type
 
     @property
     def path(self) -> Path:
-        """Return its exact path from the root, such as Units[UniqueID=8].Health."""
+        """Return the path by which reports name this value, such as Units[UniqueID=8].Health."""
         return self.group.paths([self.row])[0]
 
     @property
     def order(self) -> tuple[int, ...]:
-        """Return its positions from the root down, which sort places in the file's order."""
+        """Return a key by which values sort in the file's order.
+
+        It is this value's position in each container, from the top of the file down.
+        """
         return self.group.orders([self.row])[0]
 
     @property
     def parent(self) -> "Place | None":
-        """Return the place of the container that holds it, or None for the root."""
+        """Return the location of the container that holds this value, or None at the top."""
         group = self.group
         return None if group.parent is None else Place(group.parent, group.owner(self.row))
 
     @property
     def is_absent(self) -> bool:
-        """Return whether it is a member that the file leaves out, and so holds its default."""
+        """Return whether this is a member that the file leaves out, and so holds its default.
+
+        A user's path may still name one, and an edit must then add it and not replace it. Such a
+        member is given a position after its struct's real ones.
+        """
         parent = self.parent
         return parent is not None and self.group.position(self.row) >= parent.size
 
     @property
     def size(self) -> int:
-        """Return how many members, items or entries it has, which is 0 for a scalar."""
+        """Return how many members, items or entries the value here has, which is 0 for a scalar."""
         columns = self.value.columns
         return len(columns[-1]) if columns else 0
 
     def named_by(self, steps: Steps) -> "Place":
-        """Return this place of a list, with `steps` to name its items in their paths."""
+        """Return a copy of this list's location, in whose paths the items are named by `steps`.
+
+        `steps` has a name for each item. A user's path such as Units[Kind=Archer] can then be
+        matched, though the items would usually be named by their ids.
+        """
         group = self.group.showing(self.group.sample)
         group._named = self.row, steps
         return Place(group, self.row)
 
     def child(self, position: int) -> "Place":
-        """Return the place of the member, item or map's value at this position in it."""
+        """Return the location of the member, item or map value at `position` inside this value.
+
+        Unlike the bare value, it knows its own path and its type in the schema.
+        """
         part = Part(self.value.columns[-1].take([position]), [self.row], position)
         return Place(next(self.group.below(part)))
 
     def descend(self, positions: Iterable[int]) -> "Place":
-        """Return the place that is reached by taking the child at each position in turn."""
+        """Return the location reached by taking the member or item at each position in turn.
+
+        It finds a nested value again, such as a task list, once the snapshot has new types.
+        """
         return reduce(Place.child, positions, self)

@@ -34,19 +34,31 @@ class Records:
     """
 
     def __init__(self, groups: list[Numbered], count: int) -> None:
+        """Hold `count` numbered values, such as a battle's agents, to read their members in bulk.
+
+        `groups` sorts them into sets of alike values, each with its values' numbers. A number that
+        is in no set stands for a missing value.
+        """
         self.groups = groups
         self.count = count
         self._places: list[Place | None] | None = None
 
     @staticmethod
     def at(place: Place | None) -> "Records":
-        """Return the place as the only record, number 0, or no records if it is None."""
+        """Return the value at `place` as a collection of one, number 0, or of none for None.
+
+        It is the start of a chain such as `Records.at(units).items().member("Health")`.
+        """
         if place is None:
             return Records([], count=0)
         return Records([Numbered(place.group.only(place.row), [0])], count=1)
 
     def member(self, name: str) -> "Records":
-        """Return this member of each record, under its number. One that lacks it is in no group."""
+        """Return the member `name` of each of these numbered structs, under the struct's number.
+
+        Several members can thus be read in bulk and still line up. A struct that lacks the member
+        leaves a gap at its number.
+        """
         members = []
         for group, numbers in self.groups:
             for child in group.member(name):
@@ -56,12 +68,18 @@ class Records:
         return Records(members, self.count)
 
     def sizes(self) -> list[int]:
-        """Return how many items each record has, which is 0 unless it is a list."""
+        """Return how many items each of these numbered values has, in order: 0 unless it is a list.
+
+        This tells which list each of the values from `items` belongs to.
+        """
         lengths = ((numbers, group.batch.lengths()) for group, numbers in self._lists())
         return self.gather(0, lengths)
 
     def items(self) -> "Records":
-        """Return the items of the records that are lists, numbered on from one list to the next."""
+        """Return the items of all those values that are lists, numbered on from list to list.
+
+        The agents of all tasks, for example, become one collection whose members are read in bulk.
+        """
         starts = [0, *accumulate(self.sizes())]
         items = [
             Numbered(child, _item_numbers(child, numbers, starts))
@@ -71,9 +89,10 @@ class Records:
         return Records(items, count=starts[-1])
 
     def gather(self, filler: T, pieces: Iterable[tuple[Sequence[int], Sequence[T]]]) -> list[T]:
-        """Return a list with a value for each record, in the order of their numbers.
+        """Return one list with a result for each numbered value, in the order of the numbers.
 
-        Each piece is a group's numbers with its values. A record in no piece gets `filler`.
+        Results are worked out for a set of alike values at a time. Each of `pieces` is such a set's
+        numbers and its results. A number that is in no piece gets `filler`.
         """
         column = [filler] * self.count
         for numbers, values in pieces:
@@ -85,7 +104,10 @@ class Records:
         return column
 
     def place(self, number: int) -> Place:
-        """Return the place of the record with this number, which must be in one of the groups."""
+        """Return where in the snapshot the value with this number is. It must not be missing.
+
+        Values are read in bulk by number, and this leads back to one of them, to report its path.
+        """
         if self._places is None:
             pieces = ((numbers, list(group.places())) for group, numbers in self.groups)
             self._places = self.gather(None, pieces)
@@ -94,24 +116,27 @@ class Records:
         return place
 
     def paths(self) -> list[Path]:
-        """Return each record's path, which is empty for a record that is in no group."""
+        """Return the path of each numbered value, in order, for a report to name it by.
+
+        A missing value, such as a member that its struct lacks, gets the empty path.
+        """
         pieces = ((numbers, group.paths(range(len(group)))) for group, numbers in self.groups)
         return self.gather((), pieces)
 
     def _lists(self) -> list[Numbered]:
-        """Return the groups whose records are lists."""
+        """Return the sets of alike values that are lists, with their numbers, to read items."""
         return [numbered for numbered in self.groups if isinstance(numbered.group.sample, List)]
 
 
 def _item_numbers(items: Group, list_numbers: Sequence[int], starts: list[int]) -> Sequence[int]:
-    """Return the number of each row of `items`, counting on from one list to the next.
+    """Return a number for each of some alike list items, counting on from one list to the next.
 
-    `list_numbers` numbers the rows of the parent group. `starts` has, by a list's number, the
-    number of its first item.
+    The items of many lists can then be read as one sequence. `list_numbers` has the number of each
+    list that `items` may come from. `starts` has, by a list's number, the number of its first item.
     """
 
     def number(row: int) -> int:
-        """Return an item's number: that of its list's first item, plus its position."""
+        """Return the number of the item at the index `row`, counting on across all lists."""
         return starts[list_numbers[items.owner(row)]] + items.position(row)
 
     run = range(number(0), number(-1) + 1)  # they ascend, so the ends tell if there is a gap

@@ -38,6 +38,11 @@ class Follower:
     """Follows one route in each item of a list. `type_` is the type of the items."""
 
     def __init__(self, route: Route, type_: Type, schema: Definitions) -> None:
+        """Prepare to fetch one nested member, such as an id, from each item of a list.
+
+        `route` is the path from an item to that member, in pieces such as ".Fragments",
+        "[_structType=Ident]" and ".UniqueID". `type_` is the items' type in `schema`.
+        """
         self.route, self.type, self.schema = route, type_, schema
         self.first: Found | None = None  # the first member that it has reached so far
         # Each step is prepared both ways, since it may meet a struct or a list.
@@ -45,16 +50,23 @@ class Follower:
         self._pickers = list(map(_picker, route))
 
     def column(self, items: Column) -> Iterator[Value | None]:
-        """Yield the value at the end of the route in each item, or None where it leads nowhere."""
+        """Yield one nested member of each of a list's items, such as its id, or else None.
+
+        `self.route` is the path from an item to that member. The first one found is kept in
+        `self.first`, from which callers learn the member's name and type.
+        """
         for item in items:
             found = self._follow(item, self.type, 0)
             self.first = self.first or found
             yield found.value if found else None
 
     def _follow(self, value: Value, type_: Type, depth: int) -> Found | None:
-        """Return the member that the route's steps from `depth` on lead to, or None.
+        """Return the member that the rest of the path `self.route` reaches in `value`, or
+        None.
 
-        A member that the file leaves out counts as its default.
+        This fetches something like an id from deep in a list's item. The path's first `depth`
+        pieces have led to `value`, whose declared type is `type_`. A member that the file leaves
+        out counts as its default.
         """
         value, type_ = resolve(value, type_, self.schema)
         is_last = depth + 1 == len(self.route)
@@ -78,9 +90,10 @@ class Follower:
 
 
 def _picker(step: str) -> _Picker:
-    """Return a function that gives the positions in a list of the items that this step names.
+    """Return a function that gives the positions of a list's items which one piece of a path names.
 
-    The step is [*], a position such as [2], or a type such as [_structType=Health].
+    `step` is [*], a position such as [2], or a struct type such as [_structType=Health]. It is
+    parsed once here, since the function then runs on a list in every entity.
     """
     if step == "[*]":
         return lambda items, _: range(len(items))
@@ -93,7 +106,10 @@ def _picker(step: str) -> _Picker:
     word = max(re.findall(r"\w+", type_name), key=len, default="")
 
     def pick_fragments(items: Column, schema: Definitions) -> Iterator[int]:
-        """Yield the positions of the instanced structs whose type the step names."""
+        """Yield the positions of the items whose struct type the path asks for, such as Health.
+
+        `items` are a list's FInstancedStructs, and `schema` helps to decode any that are bytes.
+        """
         for index, codec in enumerate(items.codecs):
             path = codec.struct_type
             if not path and (not shortcuts.enabled or _may_hold(items, index, word)):
@@ -105,9 +121,10 @@ def _picker(step: str) -> _Picker:
 
 
 def type_path(item: Value, schema: Definitions) -> str | None:
-    """Return the type that an instanced struct names, in any of its spellings, or else None.
+    """Return the type that an FInstancedStruct names, such as /Script/Game.Health, or else None.
 
-    An empty instanced struct gives the text "None", as Unreal writes it.
+    An entity's fragments are told apart by it. `item` may be a struct, its text, or bytes that
+    `schema` decodes. An empty one gives the text "None", as Unreal writes it.
     """
     item = expand(item, OPEN, schema)
     if isinstance(item, Struct):
@@ -117,12 +134,20 @@ def type_path(item: Value, schema: Definitions) -> str | None:
 
 
 def fragment_step(path: str) -> str:
-    """Return the printed step to a fragment: [_structType=Health] for /Script/Game.Health."""
+    """Return how a path picks an item by type: [_structType=Health] for
+    /Script/Game.Health.
+
+    An entity's fragments are addressed so, since each names its own struct type.
+    """
     return paths.id_step(STRUCT_TYPE, short_type_name(path)).text
 
 
 def samples(items: Column, word: str) -> Iterator[Value]:
-    """Yield a few items from all over the list, of those whose bytes hold the lower-case word."""
+    """Yield a few items from all over a list, of those whose bytes may hold the lower-case word.
+
+    They show where the items keep a member with that word in its name, such as an id, without the
+    whole list being parsed.
+    """
     if not items:
         return iter(())
     if not range_may_hold_word(items.codecs[0], items.starts[0], items.ends[-1], [word]):
@@ -135,21 +160,29 @@ def samples(items: Column, word: str) -> Iterator[Value]:
 
 
 def _may_hold(items: Column, index: int, word: str) -> bool:
-    """Return whether the item at this position may hold the lower-case word, without reading it."""
+    """Return whether the bytes of the list's item at `index` may hold the lower-case word.
+
+    False is certain, so a search for a name can skip that item without parsing it.
+    """
     return range_may_hold_word(items.codecs[index], items.starts[index], items.ends[index], [word])
 
 
 def routes_in(
     items: Iterable[Value], type_: Type, schema: Definitions, wanted: Wanted, word: str = ""
 ) -> list[Route]:
-    """Return the distinct routes from these items to members that are `wanted`, shortest first.
+    """Return the distinct paths from these list items down to the `wanted` members, shortest first.
 
-    A route goes through members and fragments, but through no other list. `word` is in every
-    wanted name, in lower case, so a fragment without it need not be read.
+    This finds where entities keep, say, an id or a position. `type_` is the items' type in
+    `schema`, and `wanted` tests a member's name and value. A path goes through members and lists of
+    FInstancedStructs, but no other list. `word` is in every wanted name, in lower case, so a struct
+    in such a list whose bytes lack it need not be parsed.
     """
 
     def search(value: Value, type_: Type, route: Route) -> Iterator[Route]:
-        """Yield the routes to wanted members inside this value, which `route` has led to."""
+        """Yield the path to each member inside `value` that the `wanted` test accepts.
+
+        `route` is the path so far, from a list's item to `value`, and `type_` its declared type.
+        """
         value, type_ = resolve(value, type_, schema)
         if isinstance(value, Struct) and len(route) < _DEEPEST:
             for key, member in value.members():
@@ -169,9 +202,10 @@ def routes_in(
 
 
 def _fragments_with(word: str, items: Column, schema: Definitions) -> Iterator[tuple[str, Value]]:
-    """Yield each instanced struct after its type's path, and stop at an item that is not one.
+    """Yield the type's path and the value of each FInstancedStruct in a list, to be searched.
 
-    One whose bytes show that it lacks the lower-case word may be left out.
+    The search is for a member with the lower-case `word` in its name, so an item whose bytes lack
+    that may be left out. It stops at an item of any other kind. `schema` helps to decode items.
     """
     for index, codec in enumerate(items.codecs):
         may_skip = word and codec.struct_type and shortcuts.enabled

@@ -23,16 +23,21 @@ _Matches = Callable[[str], object]  # whether a pattern's step matches a printed
 
 
 def select(starts: Iterable[Place], steps: Sequence[str]) -> list[Place]:
-    """Return every place that a pattern's steps lead to from `starts`, in the file's order."""
+    """Return the location of every value that a user's path pattern names, in the file's order.
+
+    `steps` are the pattern's pieces, such as [".Units", "[*]", ".Health"]. They are followed from
+    each of `starts`, which is often just the top of the file.
+    """
     groups = (group for start in starts for group in matching(start.group.only(start.row), steps))
     by_order = {place.order: place for group in groups for place in group.places()}
     return [by_order[order] for order in sorted(by_order)]
 
 
 def follow(starts: list[Place], steps: list[str], file: str, option: str) -> list[Place]:
-    """Return the places that a pattern's steps lead to, or raise NotFound if there are none.
+    """Return the locations that a user's path names below `starts`, or raise NotFound if none.
 
-    The error names the file and the option, says how far the steps lead, and suggests a fix.
+    `steps` are the path's pieces, such as [".Units", "[*]"]. The error names the snapshot's `file`
+    and the `option` that gave the path, says how far the path leads, and suggests a fix.
     """
     if places := select(starts, steps):
         return places
@@ -51,10 +56,11 @@ def follow(starts: list[Place], steps: list[str], file: str, option: str) -> lis
 
 
 def full_path(root: Group, steps: Sequence[str]) -> str | None:
-    """Return the pattern that a report's short name stands for, or None if nothing fits it.
+    """Return the full path to suggest when a user typed a report's short name, or else None.
 
-    Health.Current may give Entities[*].Fragments[_structType=Health].Current. A start that picks
-    items, such as Entities[UniqueID=7], is kept, and the name is looked for below it.
+    `steps` are the pieces of what was typed, and `root` is the top of the snapshot. Health.Current
+    may give Entities[*].Fragments[_structType=Health].Current. A start that picks items, such as
+    Entities[UniqueID=7], is kept, and the name is looked for below it.
     """
     if steps[0] == "**":
         steps = steps[1:]
@@ -73,9 +79,10 @@ def full_path(root: Group, steps: Sequence[str]) -> str | None:
 
 
 def _completed(head: Sequence[str], found: paths.Path, named: int) -> str:
-    """Return a pattern for the path `found`, which starts with the user's own steps `head`.
+    """Return the path to suggest to a user who typed only the start and the end of one.
 
-    The user also named its last `named` steps. Between the two, a member that looks like an id
+    `found` is the full path that was meant. `head` is the pieces that the user typed at its start,
+    and `named` counts those typed at its end. Between the two, a member that looks like an id
     becomes a wildcard.
     """
     below = found[len(head) :]
@@ -88,19 +95,28 @@ def _completed(head: Sequence[str], found: paths.Path, named: int) -> str:
 
 
 def selects_any(root: Group, steps: Sequence[str], most: int | None = None) -> bool:
-    """Return whether the steps lead to any place. `most` limits the items seen in each list."""
+    """Return whether a user's path pattern names anything below `root`, the top of a snapshot.
+
+    Callers use it to notice a setting that matches nothing. `steps` are the pattern's pieces, such
+    as [".Units", "[*]"]. `most`, if given, limits the items looked at in each list.
+    """
     return next(matching(root, steps, most), None) is not None
 
 
 def without(root: Place, places: Iterable[Place]) -> Value:
-    """Return the root's value with the places taken out."""
+    """Return a copy of a snapshot's top-level value, `root`, with the values at `places` taken out.
+
+    Commands use it to compare or show what is left, once parts such as the task list are dealt
+    with.
+    """
     return _without(root, [place.order for place in places])
 
 
 def _without(place: Place, targets: list[tuple[int, ...]]) -> Value:
-    """Return the place's value without the targets, each given as its positions from there down.
+    """Return a copy of the value at `place` with some nested values taken out, to leave the rest.
 
-    If the place itself is a target, an empty struct is left.
+    Each of `targets` is one of those, given as its position in each container from here down. If
+    the value itself is a target, an empty struct is left.
     """
     value = place.value
     if not targets:
@@ -119,9 +135,10 @@ def _without(place: Place, targets: list[tuple[int, ...]]) -> Value:
 
 
 def without_positions(value: Value, gone: Collection[int], parts: Column | None = None) -> Value:
-    """Return a copy of a container without the members, items or entries at the positions `gone`.
+    """Return a copy of a struct, list or map without its contents at the positions `gone`.
 
-    `parts`, if given, stands in for its members, its items or its entries' values.
+    This is what a removal leaves. `parts`, if given, stands in for its members, items or map
+    values, for a caller that has also changed some of those that stay.
     """
     kept = [position for position in range(len(value.columns[-1])) if position not in gone]
     rest = (value.columns[-1] if parts is None else parts).take(kept)
@@ -134,9 +151,11 @@ def without_positions(value: Value, gone: Collection[int], parts: Column | None 
 
 
 def matching(group: Group, steps: Sequence[str], most: int | None = None) -> Iterator[Group]:
-    """Yield the groups that a pattern's steps lead to from this one. With **, some may repeat.
+    """Yield the values that a user's path pattern names inside `group`, as groups of alike values.
 
-    With `most`, only that many items of each list are looked at.
+    `steps` are the pattern's pieces, such as [".Units", "[*]"]. Going a group at a time keeps large
+    files quick. With **, which means any depth, some may repeat. With `most`, only that many items
+    of each list are looked at.
     """
     if not steps:
         yield group
@@ -153,9 +172,10 @@ def matching(group: Group, steps: Sequence[str], most: int | None = None) -> Ite
 
 
 def holders(group: Group, steps: Sequence[str]) -> Iterator[Group]:
-    """Yield the groups that the first steps of a longer pattern lead to, and so may hold the rest.
+    """Yield the groups of alike values below `group` that the start of a user's path leads to.
 
-    Unlike in `matching`, a last ** goes to any depth.
+    `steps` are the path's first pieces, so these values may hold what the rest names, such as a
+    member to remove. Unlike in `matching`, a last ** goes to any depth.
     """
     if steps and steps[-1] == "**":
         return (below for start in matching(group, steps[:-1]) for below in start.walk())
@@ -163,7 +183,11 @@ def holders(group: Group, steps: Sequence[str]) -> Iterator[Group]:
 
 
 def _children(group: Group, step: str) -> Iterator[Group]:
-    """Yield the groups directly below a group of containers that one step of a pattern names."""
+    """Yield what one piece of a user's path, such as .Health or [*], names inside some containers.
+
+    `group` is the containers, which are all alike, and the results are groups of alike values too.
+    A pattern is followed by doing this for each `step` in turn.
+    """
     sample = group.sample
     matches = re.compile(paths.step_regex(step), re.IGNORECASE).fullmatch
     if isinstance(sample, Struct):
@@ -186,9 +210,11 @@ def _children(group: Group, step: str) -> Iterator[Group]:
 
 
 def _picked_items(place: Place, step: str, matches: _Matches) -> Iterator[Group]:
-    """Yield a group of one for each item or entry that the step picks in this one list or map.
+    """Yield the items or entries that a piece of a user's path picks in the list or map at `place`.
 
-    `matches` tests a printed step against that step.
+    `step` is that piece, such as [3] or [UniqueID=7], and `matches` tests an item's own piece of
+    path against it. Each result is a group of one value, from which the rest of the path is
+    followed.
     """
     holder = _named_for(step, place)
     if step[0] == "[" and step[1:-1].isdecimal():
@@ -201,10 +227,11 @@ def _picked_items(place: Place, step: str, matches: _Matches) -> Iterator[Group]
 
 
 def _fragments_at_once(group: Group, step: str, matches: _Matches) -> list[Group] | None:
-    """Return the fragments that a step such as [_structType=Health] picks in all a group's lists.
+    """Return the items that a `step` such as [_structType=Health] picks in the lists of `group`.
 
-    This is a shortcut. None means that it does not apply, and each list must be searched by itself.
-    `matches` tests a printed step against the step.
+    This is a shortcut for following a user's path through many entities at once. `matches` tests an
+    item's own piece of path against the step, and the results are groups of alike items. None means
+    that it does not apply, and each list must be searched by itself.
     """
     is_by_type = paths.picks_by_type(step) and "#" not in step
     are_several_lists = isinstance(group.sample, List) and len(group) > 1
@@ -222,9 +249,10 @@ def _fragments_at_once(group: Group, step: str, matches: _Matches) -> list[Group
 
 
 def _named_for(step: str, place: Place) -> Place:
-    """Return the list with its items named by the member that a step such as [Kind=Archer] uses.
+    """Return the list at `place`, with its items named by the member that `step` picks them by.
 
-    For any other step, or for a map, return the place as it is.
+    `step` is a piece of a user's path. For [Kind=Archer] to match, the items' own paths must use
+    Kind and not their usual id. For any other piece, or for a map, return the place as it is.
     """
     value, selector = place.value, _SELECTOR.fullmatch(step)
     if not (selector and isinstance(value, List)):
@@ -238,9 +266,10 @@ def _named_for(step: str, place: Place) -> Place:
 
 
 def _absent_member(group: Group, sample: Struct, name: str) -> Iterator[Group]:
-    """Yield a member that the group's structs lack, as its default, if the schema gives one.
+    """Yield the schema's default for the member `name`, as if each struct in `group` had it.
 
-    A finding may name such a member, and any printed path must work as an argument.
+    A report may name a member that the file leaves out, and any printed path must work as an
+    argument. `sample` is one of the structs, which all lack it. Without a default, yield nothing.
     """
     member = group.type.member(name)
     if not (member and member.name and member.is_defaulted):

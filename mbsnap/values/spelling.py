@@ -63,10 +63,12 @@ _LONGEST_PATH = 1024  # bytes, with its quotes and indentation
 
 
 def resolve(value: Value, type_: Type, schema: Definitions) -> tuple[Value, Type]:
-    """Return the value with its top level in the usual spelling, and the type that then applies.
+    """Return the value in one form whichever way its file wrote it, and the type that then applies.
 
-    The text "(X=1,Y=2,Z=3)", declared as a vector, comes back as a Struct. An instanced struct gets
-    the type that it names, and a container that does not fit its declared type gets OPEN.
+    Other code thus needs to know only that form. `type_` is what `schema` declares, and only the
+    top level is converted: the text "(X=1,Y=2,Z=3)", declared as a vector, comes back as a Struct.
+    An FInstancedStruct gets the type that it names, and a container that does not fit its declared
+    type gets `OPEN`, which stands for no type.
     """
     if type_ is OPEN:
         value = expand(value, OPEN, schema)
@@ -93,9 +95,11 @@ def resolve(value: Value, type_: Type, schema: Definitions) -> tuple[Value, Type
 def resolve_batch(
     batch: Batch, type_: Type, schema: Definitions
 ) -> Iterator[tuple[Sequence[int] | None, Batch, Type]]:
-    """Yield the batch in its usual spelling, as pieces: their rows, their values and their type.
+    """Yield a batch of alike values in their usual form, such as a struct where the file has text.
 
-    Usually nothing needs respelling, and the one piece is the batch itself, with None for its rows.
+    `type_` is what `schema` declares for them. Converting may make them unalike, so each result is
+    some indexes into `batch`, those values as a new batch, and the type that applies to them.
+    Usually nothing changes, and the one result is the batch itself, with None for its indexes.
     Scalars of a scalar type stay as they were found.
     """
     if actual := type_as_found(batch, type_, schema):
@@ -113,7 +117,11 @@ def resolve_batch(
 
 
 def type_as_found(batch: Batch, type_: Type, schema: Definitions) -> Type | None:
-    """Return the type that applies to the whole batch, or None if it may need respelling."""
+    """Return the type that applies to a whole batch of alike values, if they can be used as is.
+
+    `type_` is what `schema` declares for them. None means that some may need converting first, as a
+    struct written as text does, so the caller must go through them one by one.
+    """
     sample = batch.sample
     held = type_.item if isinstance(type_, OptionalType) else type_
     if type(sample) is Scalar and isinstance(held, ScalarType) and not is_null(sample):
@@ -125,9 +133,10 @@ def type_as_found(batch: Batch, type_: Type, schema: Definitions) -> Type | None
 
 
 def _spelling_may_vary(batch: Batch, type_: Type) -> bool:
-    """Return whether a row's content may decide its spelling, so the sample cannot speak for all.
+    """Return whether a batch's values must be checked one by one for standing for something else.
 
-    One string in a batch may be a struct as text, for example, while the others are just text.
+    One string may be a struct as text, for example, while the others are just text. If not, one
+    value (`batch.sample`) answers for all, which is far quicker. `type_` is their declared type.
     """
     sample = batch.sample
     if type(sample) is Scalar:
@@ -146,9 +155,10 @@ def _spelling_may_vary(batch: Batch, type_: Type) -> bool:
 
 
 def _list_spelling_may_vary(batch: Batch, type_: Type) -> bool:
-    """Return whether any list in the batch may spell something else, such as a vector or a map.
+    """Return whether any list in the batch may stand for something else, so each must be checked.
 
-    It may also be a list of structs as text, or the bytes of a serialised struct as numbers.
+    It may be a vector or a map, which the declared `type_` would show, a list of structs as text,
+    or the bytes of a serialised struct as numbers.
     """
     codec = batch.sample.codec
     if type_ is OPEN:
@@ -162,7 +172,11 @@ def _list_spelling_may_vary(batch: Batch, type_: Type) -> bool:
 
 
 def _may_list_text(batch: Batch) -> bool:
-    """Return False if a batch of lists can be seen, without reading its rows, to list no text."""
+    """Return whether any list in a batch of alike lists may hold structs that are written as text.
+
+    False spares the caller reading each list. It is known for a format that records types, and for
+    lists of one layout whose example (`sample`) does not start with a string.
+    """
     sample = batch.sample
     if sample.codec.source.records_types:
         return False
@@ -173,10 +187,10 @@ def _may_list_text(batch: Batch) -> bool:
 
 
 def _lists_text_fragments(value: Value) -> bool:
-    """Return whether a value with no declared type is a list of instanced structs as text.
+    """Return whether a value with no declared type is a list of FInstancedStructs written as text.
 
-    ["/Script/Game.Tag", "/Script/Game.Health(Current=1)"] is one. A path alone may be a class or
-    an object, so it takes an item with brackets to tell.
+    ["/Script/Game.Tag", "/Script/Game.Health(Current=1)"] is one, and all its items are then read
+    as structs. A path alone may be a class or an object, so it takes an item with brackets to tell.
     """
     if type(value) is not List or value.codec.source.records_types:
         return False
@@ -195,7 +209,8 @@ def _lists_text_fragments(value: Value) -> bool:
 def _may_be_bytes(value: Value) -> bool:
     """Return whether a list such as [5, 0, 0, 0, 78, ...] may be the bytes of a serialised struct.
 
-    A binary file has a type for byte arrays. Other formats may list the numbers.
+    This cheap test decides whether to try decoding it. A binary file has a type for byte arrays,
+    but other formats may list the numbers.
     """
     if type(value) is not List or len(value.items) < _SHORTEST_BODY or value.codec.type.name:
         return False
@@ -204,10 +219,10 @@ def _may_be_bytes(value: Value) -> bool:
 
 
 def expand(value: Value, type_: Type, schema: Definitions) -> Value:
-    """Return what is packed inside the value, or the value itself if nothing is.
+    """Return what is encoded inside the value, so that it can be walked, or else the value itself.
 
-    It unpacks an instanced struct as text, a serialised struct as bytes, and a raw value that
-    `type_` explains.
+    It unpacks an FInstancedStruct written as text, and a struct serialised into a byte array. It
+    also has `schema` decode bytes that the file's reader could not, by their declared `type_`.
     """
     if type(value) is Scalar:
         content = value.value
@@ -225,7 +240,11 @@ def expand(value: Value, type_: Type, schema: Definitions) -> Value:
 
 
 def _as_raw(value: Struct) -> Value:
-    """Return the raw value that `convert` wrote as {"$raw": ..., "$type": ...}, or the struct."""
+    """Turn {"$raw": base64, "$type": name} back into the undecoded bytes that it stands for.
+
+    `mbsnap convert` writes a value so when it cannot decode it. Any other struct comes back as it
+    is.
+    """
     data, label = text_of(value.get("$raw")), text_of(value.get("$type"))
     if data is None or label is None or len(value.names) != 2:
         return value
@@ -236,9 +255,10 @@ def _as_raw(value: Struct) -> Value:
 
 
 def _as_instanced(value: Scalar) -> Value:
-    """Return the struct that a scalar spells where an instanced struct belongs, or the scalar.
+    """Return the struct that a string spells where an FInstancedStruct is expected, or the scalar.
 
-    Only here do "None" and a type's path alone count as structs.
+    Only there do "None" and a type's path alone, such as /Script/Game.Tag, count as structs.
+    Anywhere else they may be ordinary text.
     """
     text = text_of(value)
     if text == "None":
@@ -249,9 +269,10 @@ def _as_instanced(value: Scalar) -> Value:
 
 
 def scalar(value: Scalar, type_: Type) -> Scalar:
-    """Return a number, name or enum as its declared type holds it, or as it is if it does not fit.
+    """Return a number, name or enum converted to `type_`, the type that the schema declares for it.
 
-    So "2" and 2.0 become 2 for an int, a float is narrowed to 32 bits, and an enum gets its name.
+    Files of different formats then agree: "2" and 2.0 become 2 for an int, a float is narrowed to
+    32 bits, and an enum gets its name. A value that does not fit stays, for validation to report.
     """
     if not isinstance(type_, ScalarType):
         return value
@@ -286,7 +307,12 @@ def scalar(value: Scalar, type_: Type) -> Scalar:
 
 
 def _enumerator(content: object, enum: EnumType) -> str | None:
-    """Return the declared name that 2, "fire" or "EKind::Fire" stands for, or None if none."""
+    """Return the enum's declared name for a file's value: Fire for 2, "fire" or
+    "EKind::Fire".
+
+    Formats store enums differently, and compare equal by this name. None means that it has no such
+    value.
+    """
     if type(content) is int or type(content) is float:
         return enum.spellings.get(content)
     if type(content) is not str:
@@ -298,9 +324,10 @@ def _enumerator(content: object, enum: EnumType) -> str | None:
 
 
 def _flags(text: str, enum: EnumType) -> str | None:
-    """Return flags such as "ice|fire" by their declared names and order, or None if one is unknown.
+    """Return a flags enum's text by its declared names and order: "Fire | Ice" for "ice|fire".
 
-    Text without a bar is "None", which is how Unreal saves zero.
+    Equal sets of flags then compare equal. Return None if a flag is unknown. Text without a bar
+    must be "None", which is how Unreal saves zero.
     """
     if "|" not in text:
         return enum.spellings.get("none") or enum.spellings.get(0)
@@ -311,7 +338,8 @@ def _flags(text: str, enum: EnumType) -> str | None:
 def number(text: str, integral: bool) -> int | float | str:
     """Return the number that the text spells, as Unreal's importer reads it, or else the text.
 
-    With `integral`, only an integer counts.
+    JSON may hold a declared number as a string, such as "2" or "NaN". With `integral`, only an
+    integer counts.
     """
     if integral:
         return int(text) if _INTEGER.fullmatch(text) else text
@@ -321,7 +349,8 @@ def number(text: str, integral: bool) -> int | float | str:
 def as_date(ticks: int) -> str | None:
     """Return an FDateTime's ticks as Unreal's text, such as 2024.05.17-13.30.00.
 
-    Return None if that text cannot hold them: they are out of range, or not a whole second.
+    An edit needs that where the file has its dates as text. Return None if the text cannot hold the
+    ticks: they are out of range, or not a whole second.
     """
     seconds, rest = divmod(ticks, _TICKS_IN_SECOND)
     if rest or not 0 <= ticks < _DATES_END:
@@ -331,7 +360,10 @@ def as_date(ticks: int) -> str | None:
 
 
 def as_bytes(value: Value) -> bytes | None:
-    """Return the bytes of a byte array or of a list of integers from 0 to 255, or else None."""
+    """Return the bytes of a byte array or of a list of integers from 0 to 255, or else None.
+
+    Formats store a TArray<uint8> in either way, and this lets callers compare or decode both alike.
+    """
     if type(value) is Scalar:
         return value.value if type(value.value) is bytes else None
     if type(value) is not List:
@@ -355,10 +387,10 @@ def as_bytes(value: Value) -> bytes | None:
 
 
 def as_map(value: Value) -> Map | None:
-    """Return the map that the value is or spells, or None if it spells none.
+    """Return the value as a `Map`, whichever way its format writes maps, or None if it is no map.
 
-    JSON spells one as an object, or as a list of {"key": ..., "value": ...}. A struct's text has a
-    list of pairs, such as ((1,A),(2,B)).
+    JSON has an object, or a list of {"key": ..., "value": ...}. Unreal's struct text has a list of
+    pairs, such as ((1,A),(2,B)). Callers then need to handle only one form.
     """
     if type(value) is Map:
         return value
@@ -380,7 +412,11 @@ def as_map(value: Value) -> Map | None:
 
 
 def _text_pairs(value: Value) -> list[Column] | None:
-    """Return each key and value of a map that was parsed from text like ((1,A),(2,B)), or None."""
+    """Return the [key, value] pairs of a map parsed from Unreal's text, like
+    ((1,A),(2,B)).
+
+    The parser cannot tell such a map from a list of lists. Return None for any other value.
+    """
     if value.codec.source is not export_text.TEXT or not value.columns:
         return None
     items = value.columns[0]
@@ -391,15 +427,19 @@ def _text_pairs(value: Value) -> list[Column] | None:
 
 
 def lists_removed_keys(value: Value) -> bool:
-    """Return whether it is a set or map spelled as {"$items": ..., "$removed": ...}.
+    """Return whether the value is a set or map in the form {"$items": ..., "$removed": ...}.
 
-    Unreal writes one so when it lacks keys that its default has.
+    Unreal lists the removed keys when one lacks keys that its default has. Callers must not take
+    that form for an ordinary struct.
     """
     return isinstance(value, Struct) and sorted(value.names) == [ITEMS, REMOVED]
 
 
 def _as_struct(value: Value, struct: StructType) -> Struct | None:
-    """Return the struct that the value is or spells, as "(X=1,Y=2)" or [1, 2] may, or else None."""
+    """Return a value that the schema declares as `struct` as a Struct, or None if it cannot be one.
+
+    A file may have the text "(X=1,Y=2)" instead or, for an engine struct such as a vector, [1, 2].
+    """
     if isinstance(value, Struct):
         return value
     text = text_of(value)
@@ -412,9 +452,10 @@ def _as_struct(value: Value, struct: StructType) -> Struct | None:
 
 
 def _as_container(value: Value, type_: ArrayType | MapType) -> tuple[Value, Type]:
-    """Return a declared list, set or map in its usual spelling, and the type that then applies.
+    """Return a value that the schema declares as a list, set or map (`type_`) in one common form.
 
-    A value that spells no such container comes back as it is, with OPEN.
+    Formats write these differently. The type that then applies comes with it. A value that is no
+    such container comes back as it is, with `OPEN` (no type), for validation to report.
     """
     if type_.name != "TArray" and lists_removed_keys(value):
         keys = ArrayType("TSet", item=type_.key if isinstance(type_, MapType) else type_.item)
@@ -426,7 +467,10 @@ def _as_container(value: Value, type_: ArrayType | MapType) -> tuple[Value, Type
 
 
 def _as_declared_map(value: Value, type_: MapType) -> Map | None:
-    """Return the map that the value spells, with any declared bool keys made bools, or None."""
+    """Return a value that the schema declares as the map `type_` as a Map, or None if it is none.
+
+    JSON's keys are always text, so keys that are declared as bools are turned back into bools.
+    """
     entries = as_map(value)
     if entries and isinstance(type_.key, ScalarType) and type_.key.kind == "bool":
         return Map(Column.of(map(_bool_key, entries.keys)), entries.values, entries.codec)
@@ -434,7 +478,11 @@ def _as_declared_map(value: Value, type_: MapType) -> Map | None:
 
 
 def _as_array(value: Value, type_: ArrayType) -> Value | None:
-    """Return a declared TArray, TSet or C array in its usual spelling, or None if it is none."""
+    """Return a value that the schema declares as a TArray, TSet or C array (`type_`) in one form.
+
+    Formats write these differently. The result is a list, except that a byte array may stay bytes,
+    and a C array with gaps is a map by index. None means that the value is no such thing.
+    """
     is_c_array = type_.name == FIXED_ARRAY
     if type(value) is List:
         if is_c_array and not type_.item.member("key") and value.items:
@@ -450,6 +498,9 @@ def _as_array(value: Value, type_: ArrayType) -> Value | None:
 
 
 def _bool_key(key: Value) -> Value:
-    """Return the key "true" or "false" as a bool, and any other as it is. JSON's keys are text."""
+    """Return the map key "true" or "false" as a bool, and any other key as it is.
+
+    JSON's keys are always text, even for a map whose keys are declared as bools.
+    """
     text = (text_of(key) or "").lower()
     return Scalar(_BOOLS[text]) if text in _BOOLS else key

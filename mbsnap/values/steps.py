@@ -45,6 +45,11 @@ class Steps:
     """
 
     def __init__(self, name: str | None, ids: Sequence[Label], loose: Sequence[int] = ()) -> None:
+        """Hold the ids of one list's items, by which paths name them and a diff pairs them.
+
+        `ids` has each item's id, or None. `name` is the member that they come from, or None to go
+        by position. `loose` has the positions of the entities that have no id.
+        """
         self.name = name  # of the member that holds the ids, or None to go by position
         self.ids = ids  # one for each item
         self.loose = loose  # the positions of the entities that have no id
@@ -52,16 +57,20 @@ class Steps:
 
     @staticmethod
     def by(name: str | None, items: Column, type_: Type, schema: Definitions) -> "Steps":
-        """Return steps that name the items by their member `name`, or by position if it is None.
+        """Read the member `name` of a list's items as their ids, to name and pair them by.
 
-        `type_` is the type of the items. The name _structType names them by their own types.
+        Paths then have pieces like [UniqueID=7]. None goes by position instead, and _structType by
+        the struct type that each item names. `type_` is the items' type in `schema`.
         """
         if name == STRUCT_TYPE:
             return _steps_for_types(tuple(_type_paths(items, schema)))
         return Steps(name, _member_ids(items, type_, name) if name else [None] * len(items))
 
     def __getitem__(self, index: int) -> Step:
-        """Return the step to the item at this position: by its id, or by position without one."""
+        """Return the piece of a path that names the list's item at `index`, such as [UniqueID=7].
+
+        An item without an id is named by position, as [1], and a repeated id as [UniqueID=7#2].
+        """
         label, key = self.ids[index], self.keys[index]
         if label is None or self.name is None:
             return paths.position_step(index)
@@ -71,17 +80,23 @@ class Steps:
 
     @cached_property
     def are_distinct(self) -> bool:
-        """Return whether every item has an id, and no two have the same."""
+        """Return whether every item of the list has an id, and no two have the same.
+
+        Only then do the ids alone say which item pairs with which in a diff.
+        """
         return None not in self.ids and Repeat not in map(type, self.keys)
 
 
 def item_steps(lists: Sequence[Column], type_: Type, schema: Definitions) -> list[Steps]:
-    """Return the steps to each list's items, all by the same member so that the lists can pair.
+    """Choose the ids by which paths name some lists' items, and a diff pairs them across the lists.
 
-    Units such as {"UniqueID": 7} get [UniqueID=7], a unit's fragments get [_structType=Health],
-    and numbers get [0]. `type_` is the type of the items. The first of these that works is taken:
-    the id that the type declares, the id of another type, the items' types if these vary, a
-    UniqueID anywhere inside, the items' types even if they repeat, and their positions.
+    `lists` has one list's items from each snapshot, and `type_` is their type in `schema`. Each
+    list gets a `Steps`, all by the same member: units get [UniqueID=7], a unit's fragments get
+    [_structType=Health], and numbers get [0].
+
+    The first of these that works is taken: the id that the type declares, the id of another type,
+    the items' types if these vary, a UniqueID anywhere inside, the items' types even if they
+    repeat, and their positions.
     """
     if isinstance(type_, StructType) and type_.identity:
         return _all_by(type_.identity, lists, type_, schema)
@@ -105,17 +120,22 @@ def item_steps(lists: Sequence[Column], type_: Type, schema: Definitions) -> lis
 def _all_by(
     name: str | None, lists: Sequence[Column], type_: Type, schema: Definitions
 ) -> list[Steps]:
-    """Return steps that name each list's items by the member `name`, or by position for None."""
+    """Return, for each list, the ids that its items have in the member `name`.
+
+    A diff pairs the lists' items by them, and paths show them, as [UniqueID=7]. None goes by
+    position instead. `type_` is the items' type in `schema`.
+    """
     return [Steps.by(name, items, type_, schema) for items in lists]
 
 
 def _identity_steps(
     lists: Sequence[Column], first: Value, last: Value, type_: Type, schema: Definitions
 ) -> list[Steps] | None:
-    """Return each list's steps by a member that the schema uses as an id elsewhere, or None.
+    """Return each list's item ids from a member that `schema` uses as an id elsewhere, or None.
 
-    Untyped records such as {"MyTaskID": 3} are named by MyTaskID, if each has a different one.
-    `first` and `last` are the ends of one list, and show which members are worth reading.
+    It lets a diff pair untyped structs such as {"MyTaskID": 3}, if each has a different one.
+    `type_` is the items' declared type. `first` and `last` are the ends of one list, and show which
+    members are worth reading.
     """
     if not (isinstance(first, Struct) and isinstance(last, Struct)):
         return None
@@ -134,9 +154,11 @@ def _identity_steps(
 
 
 def _type_steps(lists: Sequence[Column], type_: Type, schema: Definitions) -> list[Steps] | None:
-    """Return each list's steps by the items' types, or None unless all are instanced structs.
+    """Return each list's items named by their struct types, as [_structType=Health], or None.
 
-    The text "/Script/Game.Health" alone may name a class, so some item must be a real struct.
+    A diff pairs an entity's fragments so. All the items must be FInstancedStructs, and since the
+    text "/Script/Game.Health" alone may name a class, some item must be a real struct. `type_` is
+    the items' declared type in `schema`.
     """
     sides = _all_by(STRUCT_TYPE, lists, type_, schema)
     if any(None in steps.ids for steps in sides):
@@ -146,9 +168,10 @@ def _type_steps(lists: Sequence[Column], type_: Type, schema: Definitions) -> li
 
 
 def _are_mostly_distinct(steps: Steps) -> bool:
-    """Return whether there are over half as many different ids as items.
+    """Return whether a list has over half as many different ids (`steps.ids`) as it has items.
 
-    That holds for the types of one entity's fragments, and not for the types of many entities.
+    Here the ids are struct types, and this decides whether to pair items by them. It holds for one
+    entity's fragments, and not for a list of many entities.
     """
     return len(set(steps.ids)) * 2 > len(steps.ids)
 
@@ -156,10 +179,11 @@ def _are_mostly_distinct(steps: Steps) -> bool:
 def id_routes(
     lists: Sequence[Column], type_: Type, schema: Definitions, name: str = ENTITY_ID
 ) -> list[Route]:
-    """Return the routes from an item to its members called `name`, as a few sample items show.
+    """Return the paths from a list's item down to its members called `name`, which may be its id.
 
-    An example is .Fragments[_structType=Ident].UniqueID. If the items have such a member
-    directly, that is the only route.
+    An example is .Fragments[_structType=Ident].UniqueID. Only a few items of `lists` are searched,
+    and `type_` is their type in `schema`. If they have such a member directly, that is the only
+    path.
     """
     word = fold(name)
     some_items = (item for items in reversed(lists) for item in samples(items, word))
@@ -169,10 +193,11 @@ def id_routes(
 
 
 def _entity_steps(lists: Sequence[Column], type_: Type, schema: Definitions) -> list[Steps] | None:
-    """Return each list's steps by a UniqueID that lies anywhere in its items, or None.
+    """Return each list's item ids from a UniqueID that lies anywhere inside the items, or None.
 
-    An entity may keep it in Fragments[_structType=Ident].UniqueID. The result is None if there is
-    no such member, if several disagree, or if the values repeat too often to be ids.
+    A diff can then pair entities that keep it in, say, Fragments[_structType=Ident].UniqueID.
+    `type_` is the items' type in `schema`. The result is None if there is no such member, if
+    several disagree, or if the values repeat too often to be ids.
     """
     routes = id_routes(lists, type_, schema)
     if not routes:
@@ -190,9 +215,10 @@ def _entity_steps(lists: Sequence[Column], type_: Type, schema: Definitions) -> 
 def keyed_steps(
     lists: Sequence[Column], key: str, type_: Type, schema: Definitions
 ) -> list[Steps] | None:
-    """Return each list's steps by the member or path that a user gave as `key`.
+    """Return each list's item ids from the member or path `key`, which the user chose as the id.
 
-    Return None if no item has it.
+    A diff pairs the items by them, and paths show them. `type_` is the items' type in `schema`.
+    Return None if no item has that member.
     """
     if key.lower() == STRUCT_TYPE.lower():
         return _all_by(STRUCT_TYPE, lists, type_, schema)
@@ -204,10 +230,10 @@ def keyed_steps(
 
 
 def steps_by_name(name: str, items: Column, type_: Type, schema: Definitions) -> Steps:
-    """Return the steps against which a user's [NAME=id] is matched, wherever items have `name`.
+    """Return the ids of a list's items, against which a user's [NAME=id] in a path is matched.
 
-    For [UniqueID=7], an item's own UniqueID comes first. Failing that, it is the likeliest of the
-    UniqueID members that lie deeper inside it.
+    For [UniqueID=7], `name` is UniqueID, and an item's own member comes first. Failing that, it is
+    the likeliest of the UniqueID members deeper inside. `type_` is the items' type in `schema`.
     """
     direct = Steps.by(name, items, type_, schema)
     if name == STRUCT_TYPE or any(label is not None for label in direct.ids):
@@ -222,19 +248,21 @@ def steps_by_name(name: str, items: Column, type_: Type, schema: Definitions) ->
 
 
 def _likelihood(route: Route, steps: Steps) -> tuple[bool, bool, int]:
-    """Return a rank that is higher where the ids at `route` are likelier the items' own.
+    """Return a sort key that is higher where a nested member is likelier an entity's own id.
 
-    Fragments[_structType=Ident].UniqueID outranks Fragments[_structType=Ident].Leader.UniqueID. A
-    reference to another entity tends to repeat, and to lie in a struct of its own.
+    `route` is the path from an entity to the member, and `steps` has its values in one list. A
+    reference to another entity tends to repeat, and to lie in a struct of its own. So
+    Fragments[_structType=Ident].UniqueID outranks Fragments[_structType=Ident].Leader.UniqueID.
     """
     is_directly_in_fragment = len(route) > 1 and route[-2].startswith("[")
     return _seldom_repeat(steps), is_directly_in_fragment, len(set(steps.ids))
 
 
 def _seldom_repeat(steps: Steps) -> bool:
-    """Return whether the ids are distinct enough to be ids, leaving out items that have none.
+    """Return whether a member's values in a list (`steps.ids`) are distinct enough to be ids.
 
     Two entities in a hundred that share an id are a fault to be shown. Fifty show that it is no id.
+    Items without the member (`steps.loose`) do not count.
     """
     with_id = len(steps.ids) - len(steps.loose)
     return len(set(steps.ids) - {None}) >= _LEAST_DISTINCT * with_id
@@ -243,7 +271,11 @@ def _seldom_repeat(steps: Steps) -> bool:
 def _steps_at(
     lists: Sequence[Column], route: Route, type_: Type, schema: Definitions
 ) -> list[Steps] | None:
-    """Return each list's steps by the id at the end of `route`, or None if no item has one."""
+    """Return each list's item ids, read from the member that the path `route` leads to in an item.
+
+    A diff pairs the items by them, and paths show them. `type_` is the items' type in `schema`.
+    Return None if no item has an id there.
+    """
     follower = Follower(route, type_, schema)
     # The server's list is the last. It is read first, so that its spelling names the member.
     sides = [_ids_along(follower, items) for items in reversed(lists)]
@@ -258,7 +290,11 @@ def _steps_at(
 
 
 def _ids_along(follower: Follower, items: Column) -> list[Label]:
-    """Return the id at the end of the follower's route in each item, or None where it has none."""
+    """Return the id of each of a list's items, by which a diff pairs it, or None where it has none.
+
+    `follower` knows the path from an item to the member that holds the id, and fetches it. An id of
+    -1 means that none has been given yet.
+    """
     # Reading up to the first id tells the follower that member's name and type.
     next(filter(None, follower.column(items)), None)
     first = follower.first
@@ -273,9 +309,10 @@ def _ids_along(follower: Follower, items: Column) -> list[Label]:
 
 
 def fragment_steps(items: Column) -> Steps | None:
-    """Return steps by type if the codecs alone show several instanced structs of distinct types.
+    """Return a list's items named by struct type, as [_structType=Health], if none needs decoding.
 
-    Otherwise return None. This is the quick case, of a binary file, in which no item is read.
+    This is the quick way to pair an entity's fragments in a binary file, whose readers (`codecs`)
+    know the types. Return None unless they show several FInstancedStructs of distinct types.
     """
     if not (1 < len(items.codecs) < _MOST_FRAGMENTS and items.codecs[0].struct_type):
         return None
@@ -284,7 +321,10 @@ def fragment_steps(items: Column) -> Steps | None:
 
 
 def numbered(labels: Sequence[Hashable]) -> Sequence[Hashable]:
-    """Return a distinct key for each label: [7, 8, 7] gives [7, 8, Repeat(7, 2)]."""
+    """Return a distinct key for each id in `labels`: [7, 8, 7] gives [7, 8, Repeat(7, 2)].
+
+    A diff can then pair the second 7 of one list or map with the second 7 of the other.
+    """
     if len(set(labels)) == len(labels):
         return labels
     seen: Counter[Hashable] = Counter()
@@ -296,18 +336,27 @@ def numbered(labels: Sequence[Hashable]) -> Sequence[Hashable]:
 
 
 def _lower_case(labels: Sequence[Label]) -> Sequence[Label]:
-    """Return the ids with any text in lower case, since Unreal's names ignore it."""
+    """Return list items' ids with any text in lower case, for a diff to pair the items by.
+
+    Unreal's names ignore letter case, so Archer and archer are one id.
+    """
     if str not in set(map(type, labels)):
         return labels
     return [label.lower() if type(label) is str else label for label in labels]
 
 
 def _member_ids(items: Column, type_: Type, name: str) -> Sequence[Label]:
-    """Return the id that each item has in its member `name`, or None where it has none."""
+    """Return the id that each of a list's items has in its member `name`, or else None.
+
+    Paths name the items by these, and a diff pairs them. `type_` is the items' type in the schema.
+    """
     _, member_type = type_.child(name)
 
     def read(index: int) -> Label:
-        """Open the item at this position, and return its id or None."""
+        """Decode the list's item at `index`, and return the id in its member `name`, or None.
+
+        This is the slow way, for an id that could not be read in bulk.
+        """
         item = items[index]
         return _as_id(item.get(name), member_type) if isinstance(item, Struct) else None
 
@@ -317,9 +366,10 @@ def _member_ids(items: Column, type_: Type, name: str) -> Sequence[Label]:
 
 
 def _as_id(value: Value | None, type_: Type) -> Label:
-    """Return the value as an id that is the same in every format, or None if it cannot be one.
+    """Return a member's value as an id that is the same in every format, or None if it is no id.
 
-    So 7.0 gives 7, and EKind::Archer gives Archer.
+    So 7.0 gives 7 and EKind::Archer gives Archer, and a diff can pair the items of a JSON file with
+    those of a binary one. `type_` is the member's type in the schema.
     """
     if isinstance(value, Struct) and len(value.names) == 1:  # a handle, such as a gameplay tag
         return _as_id(value.values[0], OPEN)
@@ -336,7 +386,11 @@ def _as_id(value: Value | None, type_: Type) -> Label:
 
 
 def _type_paths(items: Column, schema: Definitions) -> list[str | None]:
-    """Return the type that each item names, or None for one that is no instanced struct."""
+    """Return the struct type that each of a list's items names, such as /Script/Game.Health.
+
+    An entity's fragments are paired by these. An item that is no FInstancedStruct gives None.
+    `schema` helps to decode one that is stored as bytes.
+    """
     return [
         codec.struct_type or type_path(items[index], schema)
         for index, codec in enumerate(items.codecs)
@@ -345,5 +399,9 @@ def _type_paths(items: Column, schema: Definitions) -> list[str | None]:
 
 @lru_cache(maxsize=1024)
 def _steps_for_types(type_paths: tuple[str | None, ...]) -> Steps:
-    """Return the steps to fragments of these types. Entities with the same types share them."""
+    """Return the names, such as [_structType=Health], that paths give to list items of these types.
+
+    `type_paths` has each item's type, such as /Script/Game.Health, or None to go by position. The
+    result is cached, since many entities have the same types of fragment.
+    """
     return Steps(STRUCT_TYPE, [path and short_type_name(path) for path in type_paths])

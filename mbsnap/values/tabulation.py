@@ -33,10 +33,11 @@ class TemplateFit(NamedTuple):
 def tabulate(
     column: Column, min_rows: int, *, up_to: str | None = None, stop_at_miss: bool = False
 ) -> tuple[list[TemplateFit], Sequence[int]]:
-    """Return each set of at least `min_rows` records that fit a template, and where the rest are.
+    """Find the sets of values in `column` that share a byte layout, and so can be read in bulk.
 
-    With `up_to`, records need only be alike as far as the member of that name. `stop_at_miss` is
-    for a caller that wants one table or none: it gives up when a template does not fit them all.
+    Return each set of at least `min_rows` values, and the positions of all the rest. With `up_to`,
+    structs need only be alike as far as the member of that name. `stop_at_miss` is for a caller
+    that wants one set or none: it gives up when a layout does not fit them all.
     """
     source = column.codecs[0].source if len(column) >= min_rows else None
     if not (isinstance(source, TemplateSource) and shortcuts.enabled):
@@ -67,9 +68,10 @@ def tabulate(
 def _match(
     template: Template | None, column: Column, indexes: Sequence[int], min_rows: int
 ) -> tuple[TemplateFit | None, Sequence[int]]:
-    """Try the template on the records at `indexes`. Return those that fit, and the rest's indexes.
+    """Test the values of `column` at `indexes` against a template, the byte layout of one example.
 
-    The match is None if there is no template, or if it fits fewer than `min_rows`.
+    Return the set that has this layout, which can be read in bulk, and the indexes of the rest. The
+    set is None if there is no template, or if it is under `min_rows` and so not worth having.
     """
     if template is None:
         return None, indexes
@@ -83,7 +85,11 @@ def _match(
 
 
 def _bounds(column: Column, indexes: Sequence[int]) -> tuple[Sequence[int], Sequence[int]]:
-    """Return the start offsets and the end offsets of the column's values at these positions."""
+    """Return the start offsets and the end offsets in the file of the values at `indexes`.
+
+    `column` is a container's undecoded contents. The ranges are wanted for testing many values
+    against a byte pattern at once.
+    """
     if len(indexes) == len(column):
         return column.starts, column.ends
     pick = itemgetter(*indexes)
@@ -93,10 +99,11 @@ def _bounds(column: Column, indexes: Sequence[int]) -> tuple[Sequence[int], Sequ
 def _candidates(
     column: Column, up_to: str | None, by_size: bool
 ) -> list[tuple[Hashable, Sequence[int]]]:
-    """Return the sets of positions whose values might fit one template, the largest set first.
+    """Split the values of `column` into sets that might share a byte layout, the largest first.
 
-    A set's values have one codec and, with `by_size`, one length. Each set comes after the key
-    that its templates are kept under: the codec, with either that length or `up_to`.
+    A layout is then tried only within a set, whose values have one reader (codec) and, with
+    `by_size`, one length. Each entry is a key to cache the set's layouts under, and its positions.
+    `up_to` only goes into that key: it names the member at which the layouts stop, if any.
     """
     codecs, starts, ends = column.codecs, column.starts, column.ends
     # Values that start at even steps have one length.
@@ -113,10 +120,11 @@ def _candidates(
 def _template_for_first(
     source: TemplateSource, column: Column, indexes: Sequence[int], key: Hashable, up_to: str | None
 ) -> Template | None:
-    """Return a template that fits the first of the records at `indexes`, or None if it has none.
+    """Return a template, a byte pattern, for the value of `column` at the first of `indexes`.
 
-    It is one that the source keeps under `key`, or else a new one. With `up_to`, it covers the
-    record only as far as the member of that name.
+    The values at the other indexes are then tested against it, to be read without parsing. It is
+    one that the file (`source`) has cached under `key`, or else a new one, or None if the value is
+    unsuitable. With `up_to`, it covers a struct only as far as the member of that name.
     """
     first = indexes[0]
     start = column.starts[first]
@@ -140,9 +148,10 @@ def _template_for_first(
 
 
 def _head(record: Value, name: str) -> Struct | None:
-    """Return the record cut off after the member of this name.
+    """Return a struct cut off after its member `name`, as an example of how such structs begin.
 
-    Return None unless that member is a scalar whose bytes end after those of the earlier ones.
+    Structs that begin alike can have that member, such as an id, read in bulk however they go on.
+    Return None unless it is a scalar whose bytes end after those of the earlier members.
     """
     if not isinstance(record, Struct):
         return None

@@ -15,7 +15,11 @@ _MOST_BYTES = 8192  # in a sample
 
 
 def shifted(places: Sequence[int], by: int) -> Sequence[int]:
-    """Return these byte offsets with `by` added to each. A range stays a range, which is free."""
+    """Return the byte offsets `places` with `by` added to each.
+
+    Given where many alike records start, this finds one member in all of them. A range stays a
+    range, which costs nothing.
+    """
     if isinstance(places, range):
         return range(places.start + by, places.stop + by, places.step)
     return [offset + by for offset in places] if by else places
@@ -28,12 +32,21 @@ class Sample:
     """
 
     def __init__(self, value: Value, below: list[list["Sample"]]) -> None:
+        """Hold a value of an example record, from which the byte layout of others is learned.
+
+        `below` has its decoded contents: one list of members or items, or for a map two, the keys
+        and the values. It is empty for a scalar.
+        """
         self.value = value
         self.below = below
 
     @staticmethod
     def of(value: Value, room: int) -> "Sample | None":
-        """Open the value in full. Return None if it is too large, or holds over `room` values."""
+        """Decode a value all the way down, as the example from which a byte layout is learned.
+
+        Other values with that layout then need no parsing. Return None if it has too many bytes to
+        be worth it, or holds more than `room` values at all depths.
+        """
         if value.end - value.start > _MOST_BYTES:
             return None
         root = Sample(value, [])
@@ -51,12 +64,19 @@ class Sample:
 
     @cached_property
     def height(self) -> int:
-        """Return how many levels of values lie below it, which is 0 for a scalar."""
+        """Return how many levels of values are nested inside this example value: 0 for a scalar.
+
+        The limit on nesting is checked with it, once for all the records that share its layout.
+        """
         return max((1 + part.height for column in self.below for part in column), default=0)
 
     @cached_property
     def may_hold_lists(self) -> bool:
-        """Return whether it is or holds a list or map, or text or bytes that might spell one."""
+        """Return whether this example value is or may contain a list or a map.
+
+        If not, a search for lists can skip all the records that share its layout. Text and bytes
+        count, since a list may be encoded in them.
+        """
         if isinstance(self.value, Scalar):
             return isinstance(self.value.value, str | bytes)
         if isinstance(self.value, Struct):
@@ -65,15 +85,20 @@ class Sample:
 
     @cached_property
     def raw_values(self) -> int:
-        """Return how many undecoded values it holds, at any depth and counting itself."""
+        """Return how many undecoded values this example holds, at any depth and counting itself.
+
+        Each record that shares its layout has as many, so a file's total needs no parsing of them.
+        """
         if isinstance(self.value, Raw):
             return 1
         return sum(part.raw_values for column in self.below for part in column)
 
     def scalars(self) -> Iterator[Scalar]:
-        """Yield the scalars that may vary between records of one template: its blanks.
+        """Yield the scalars in this example that may differ in other records of the same layout.
 
-        A map's keys and an instanced struct's type belong to the shape, and so are left out.
+        They are the blanks in the byte pattern that recognises such records. A map's keys and the
+        type that an FInstancedStruct names must match, and so are left out, as is a scalar that has
+        no bytes.
         """
         value = self.value
         if isinstance(value, Scalar) and value.end:
@@ -96,36 +121,64 @@ class TemplateRows(ABC):
 
     @abstractmethod
     def packed(self, leaf: Scalar) -> bytes:
-        """Return the bytes that all the records have in the place of the sample's `leaf`."""
+        """Return one scalar's bytes from all the records that share a byte layout, joined.
+
+        `leaf` is that scalar in the example record from which the layout was learned. Two such
+        results can be compared without decoding anything.
+        """
 
     @abstractmethod
     def scalars(self, leaf: Scalar) -> Sequence[Plain]:
-        """Return the value that each record has in the place of the sample's `leaf`."""
+        """Return one scalar's Python value in each of the records that share a byte layout.
+
+        `leaf` is that scalar in the example record from which the layout was learned. This reads a
+        member of them all, such as Health, without parsing any record.
+        """
 
     @abstractmethod
     def is_constant(self, leaf: Scalar) -> bool:
-        """Return whether every record has the same value there as the sample's `leaf`."""
+        """Return whether one scalar has the same value in all the records that share a byte layout.
+
+        `leaf` is that scalar in the example record from which the layout was learned. If so, a
+        caller need only check the example.
+        """
 
     @abstractmethod
     def offsets(self, at: int) -> Sequence[int]:
-        """Return each record's offset that matches offset `at`, between the sample's scalars."""
+        """Return where the example record's byte at offset `at` is in each record of its layout.
+
+        An edit planned for the example can then be repeated for all. `at` must not lie inside a
+        scalar, since those may vary in length.
+        """
 
 
 class Template(ABC):
     """Recognises, by their bytes, the records that differ from a sample only in their scalars."""
 
     def __init__(self, sample: Sample) -> None:
+        """Start a byte pattern that recognises records like `sample`, so they need no parsing.
+
+        `sample` is one record, fully decoded. The others may differ from it only in their scalars.
+        """
         self.sample = sample
 
     @abstractmethod
     def fits(self, start: int) -> bool:
-        """Return whether the record at this byte offset is like the sample."""
+        """Return whether the record at the byte offset `start` matches this byte pattern.
+
+        It does if it differs only in its scalars from the example that the pattern was made from.
+        This tells whether the pattern can be used again, before a new one is made.
+        """
 
     @abstractmethod
     def match(
         self, starts: Sequence[int], ends: Sequence[int]
     ) -> tuple[Sequence[bool], TemplateRows]:
-        """Return whether each record in these byte ranges fits, and the rows of those that do."""
+        """Test many records against this byte pattern, so that those which match need no parsing.
+
+        `starts` and `ends` are each record's byte range. Return whether each one matches, and an
+        object that reads the scalars of all the matching ones in bulk.
+        """
 
 
 class TemplateSource(Source, ABC):
@@ -134,9 +187,17 @@ class TemplateSource(Source, ABC):
     rows_have_one_size = False  # all the records that fit a template have its sample's length
 
     def __init__(self, data: bytes, dialect: Hashable) -> None:
+        """Hold a file's bytes, with a cache for the byte patterns of its repeated records.
+
+        `dialect` is all else that decides what the bytes mean, such as the format's version.
+        """
         super().__init__(data, dialect)
         self.templates: dict[Hashable, list[Template]] = {}
 
     @abstractmethod
     def template(self, sample: Sample) -> Template | None:
-        """Return a template for the values like this sample, or None if it cannot have one."""
+        """Return a byte pattern that recognises the records like `sample`, a fully decoded one.
+
+        Records that differ from it only in their scalars can then be read without parsing. Return
+        None if this format cannot make a pattern for it.
+        """

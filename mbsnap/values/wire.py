@@ -44,7 +44,11 @@ class WireType(NamedTuple):
 
     @property
     def struct_name(self) -> str:
-        """Return Vector for StructProperty(Vector), and "" for a type that names no struct."""
+        """Return the struct that this type from a file names: Vector for
+        StructProperty(Vector).
+
+        A type that names no struct gives "".
+        """
         return self.children[0].name if self.name == "StructProperty" and self.children else ""
 
 
@@ -52,17 +56,26 @@ UNRECORDED = WireType("")
 
 
 def struct_type(name: str, *details: WireType) -> WireType:
-    """Return the type StructProperty(name). `details` go below the name, as its package does."""
+    """Return StructProperty(name), the type that Unreal's binary tags record for a struct.
+
+    `details` are what a tag lists below the name, such as the struct's package.
+    """
     return WireType("StructProperty", (WireType(name, details),))
 
 
 def short_type_name(path: str) -> str:
-    """Return Health for /Script/Game.Health. Packages change between releases, and do not count."""
+    """Return a type's name without its package: Health for /Script/Game.Health.
+
+    Types are matched by this name, since packages change between releases.
+    """
     return path.rpartition(".")[2].rstrip("'\"")
 
 
 def label(wire: WireType) -> str:
-    """Return the type as C++ would roughly spell it, such as TArray<int32>."""
+    """Return a type that a binary file records as C++ would roughly spell it, for messages.
+
+    ArrayProperty(IntProperty) gives TArray<int32>.
+    """
     kind = wire.name.removesuffix("Property")
     if wire.name in CONTAINERS:
         return f"{_LABELS[kind]}<{', '.join(map(label, wire.children))}>"
@@ -72,9 +85,10 @@ def label(wire: WireType) -> str:
 
 
 def conflict(one: WireType, other: WireType) -> tuple[str, str] | None:
-    """Return both types in words if they contradict each other, or else None.
+    """Return the names of two types that files record if they contradict each other, or else None.
 
-    A detail that only one of them records is no contradiction.
+    A diff uses them to report that a member's type has changed, as from int32 to float. A detail
+    that only one of them records is no contradiction.
     """
     one, other = _unwrapped(one), _unwrapped(other)
     if not (one.name and other.name and _differ(one, other)):
@@ -85,23 +99,31 @@ def conflict(one: WireType, other: WireType) -> tuple[str, str] | None:
 
 
 def _unwrapped(wire: WireType) -> WireType:
-    """Return the type inside a C array or an optional, and any other type as it is.
+    """Return the type inside a C array or an optional, and any other recorded type as it is.
 
-    A C array may show as its first element, and an optional shows as its value.
+    A file may show a C array as its first element, and shows an optional as its value, so the
+    wrapper must not count when two files' types are compared.
     """
     is_wrapper = wire.name in (FIXED_ARRAY, "OptionalProperty")
     return wire.children[0] if is_wrapper and wire.children else wire
 
 
 def _differ(one: WireType, other: WireType) -> bool:
-    """Return whether two types differ in their names, or in a parameter that both record."""
+    """Return whether two types that files record differ in name, or in a parameter that both have.
+
+    TArray<int32> differs from TArray<float>. Letter case, packages and a parameter that only one
+    file records are ignored, so that a diff reports only real changes of type.
+    """
     if short_type_name(one.name).lower() != short_type_name(other.name).lower():
         return True
     return any(map(_differ, _parameters(one), _parameters(other)))
 
 
 def _parameters(wire: WireType) -> list[WireType]:
-    """Return the children that tell types apart, which a package or a struct's GUID does not."""
+    """Return the parameters of a file's recorded type that count when two types are compared.
+
+    A container's item types and a struct's name count. A package or a struct's GUID does not.
+    """
     if wire.name == "StructProperty":
         return list(wire.children[:1])
     if wire.name in ("EnumProperty", "ByteProperty"):  # one child is the enum's name
@@ -110,7 +132,10 @@ def _parameters(wire: WireType) -> list[WireType]:
 
 
 def _full_label(wire: WireType) -> str:
-    """Return the type with all its parameters, for when two types have the same short label."""
+    """Return a file's recorded type as text with all its parameters, such as an enum's width.
+
+    A message about two different types needs this when their short names are the same.
+    """
     details = ", ".join(map(_full_label, _parameters(wire)))
     if not wire.name.endswith("Property"):
         return f"{wire.name} of {details}" if details else wire.name

@@ -40,7 +40,12 @@ _PACKAGES = {
 
 @lru_cache(maxsize=1024)
 def wire_type(type_: Type) -> WireType:
-    """Return a declared type as a binary tag: TArray<int32> gives ArrayProperty(IntProperty)."""
+    """Return a schema's type as binary files have it: TArray<int32> as
+    ArrayProperty(IntProperty).
+
+    It is needed to write a new value into such a file, and to check a file's types against the
+    schema.
+    """
     kind = f"{_PROPERTIES.get(type_.name)}Property"
     if isinstance(type_, MapType):
         return WireType(kind, (wire_type(type_.key), wire_type(type_.value)))
@@ -66,19 +71,23 @@ def wire_type(type_: Type) -> WireType:
 
 
 def _in_package(name: str, package: str) -> WireType:
-    """Return a struct's or an enum's name as a tag has it, above its package if that is known."""
+    """Return a struct's or an enum's name as a binary file's tag records it, for writing one.
+
+    The `package`, such as /Script/Game, is nested below the name, unless it is unknown and empty.
+    """
     return WireType(name, (WireType(package),) if package else ())
 
 
 def as_written(default: Value, type_: Type, spell: Callable[[str], str], binary: bool) -> Value:
-    """Return a schema's default ready to be written into a file, with each part's type recorded.
+    """Return a schema's default with its types recorded, ready for writing into a file.
 
-    `spell` gives the file's spelling of a member's name. `binary` says that the file is tagged
-    binary, where enum values have their scope and a map's keys have their declared type.
+    `type_` is its declared type, and `spell` gives the file's spelling of a member's name. `binary`
+    says that the file is Unreal's tagged binary, where enum values have their scope (EKind::Fire)
+    and a map's keys have their declared type.
     """
 
     def each(column: Column, item_type: Type) -> Column:
-        """Return the column with each of its values ready to be written as `item_type`."""
+        """Return a default's items, keys or values, each made ready to write as `item_type`."""
         return Column.of(as_written(item, item_type, spell, binary) for item in column)
 
     codec = Codec(wire=wire_type(type_))
@@ -102,9 +111,11 @@ def as_written(default: Value, type_: Type, spell: Callable[[str], str], binary:
 def _members_as_written(
     default: Struct, struct: StructType, spell: Callable[[str], str], binary: bool
 ) -> dict[str, Value]:
-    """Return a default's members ready to be written, by the key that each gets in the file.
+    """Return the members of a default struct ready to write to a file, by the name that each gets.
 
-    Declared members come first, in the struct's order and respelled. Others keep their keys.
+    Those that the type `struct` declares come first, in its order, and `spell` puts their names in
+    the file's style. Others keep their names. `binary` says that the file is Unreal's tagged
+    binary, which spells enums and map keys in its own way.
     """
     members = {}
     for member in struct.members.values():

@@ -11,18 +11,20 @@ _LOWER = bytes(range(256)).lower()  # a table for bytes.translate
 
 
 def may_hold_word(value: Value, words: Sequence[str]) -> bool:
-    """Return whether the value may hold any of the lower-case words, in any letter case.
+    """Return whether the value's bytes may hold any of the lower-case words, in any letter case.
 
-    False is certain, so the value need not be opened.
+    A search for a member's name uses it to skip values without parsing them. False is certain, and
+    True only means that the value is worth a look.
     """
     return range_may_hold_word(value.codec, value.start, value.end, words)
 
 
 def range_may_hold_word(codec: Codec, start: int, end: int, words: Sequence[str]) -> bool:
-    """Return whether these bytes of the codec's source may hold any of the lower-case words.
+    """Return whether a byte range may hold any of the lower-case words, in any letter case.
 
-    False is certain. The answer is True wherever a search cannot tell: for a value that was made
-    in memory, for no words at all, and for a word that is not ASCII.
+    The range lies in the file that `codec` reads. False is certain, so a search for a name need not
+    parse it. The answer is True wherever the bytes cannot tell: for a value that was made in memory
+    (`end` is 0), for no words at all, and for a word that is not ASCII.
     """
     if not (end and words and all(map(str.isascii, words))):
         return True

@@ -17,6 +17,7 @@ def is_zero(value: Value) -> bool:
     """Return whether the value looks as if nothing has set it.
 
     Examples are 0, "", "None", "(X=0.0,Y=0.0)", an empty map, and a struct or list of such values.
+    Where the schema has no default for a member, this is the test for its being unset or reset.
     """
     if isinstance(value, Struct):
         return all(map(is_zero, value.values))
