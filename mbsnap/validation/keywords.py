@@ -114,8 +114,7 @@ class ColumnValidator:
         return {row: fault for row, fault in enumerate(map(judged.get, keys)) if fault}
 
     def _are_all_valid(self, scalars: Sequence[Any]) -> bool:
-        """Return True if a quick test shows that all these values meet the type's
-        keywords.
+        """Return True if a quick test shows that all these values meet the type's keywords.
 
         That settles most of a snapshot. False is not final: the caller then converts each value to
         its declared type, and checks it alone.

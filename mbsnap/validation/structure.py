@@ -170,8 +170,7 @@ class _Checker:
             self._report_absent(group, member, struct)
 
     def _report_absent(self, group: Group, member: Member, struct: StructType) -> None:
-        """Report a member that the type `struct` declares, and all the structs in `group`
-        lack.
+        """Report a member that the type `struct` declares, and all the structs in `group` lack.
 
         How gravely depends on the member. A missing id is reported for each struct, and anything
         else once with a count, or not at all where the engine itself leaves out defaults.

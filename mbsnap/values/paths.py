@@ -218,8 +218,7 @@ def picked_positions(step: str, size: int) -> range:
 
 
 def is_member_step(step: str) -> bool:
-    """Return whether a piece of a user's path names a member, as `.Name` or `["a.b"]`
-    does.
+    """Return whether a piece of a user's path names a member, as `.Name` or `["a.b"]` does.
 
     The other pieces pick a list's items or stand for any depth, as [3] and ** do.
     """

@@ -270,8 +270,7 @@ class Group:
         ]
 
     def paths(self, rows: Sequence[int]) -> list[Path]:
-        """Return the path, such as Units[UniqueID=8].Hp, of each value at the indexes
-        `rows`.
+        """Return the path, such as Units[UniqueID=8].Hp, of each value at the indexes `rows`.
 
         Paths are costly, and so made only for values that get reported. Ask for many at once, to
         share the work.

@@ -61,8 +61,7 @@ class Follower:
             yield found.value if found else None
 
     def _follow(self, value: Value, type_: Type, depth: int) -> Found | None:
-        """Return the member that the rest of the path `self.route` reaches in `value`, or
-        None.
+        """Return the member that the rest of the path `self.route` reaches in `value`, or None.
 
         This fetches something like an id from deep in a list's item. The path's first `depth`
         pieces have led to `value`, whose declared type is `type_`. A member that the file leaves
@@ -134,8 +133,7 @@ def type_path(item: Value, schema: Definitions) -> str | None:
 
 
 def fragment_step(path: str) -> str:
-    """Return how a path picks an item by type: [_structType=Health] for
-    /Script/Game.Health.
+    """Return how a path picks an item by type: [_structType=Health] for /Script/Game.Health.
 
     An entity's fragments are addressed so, since each names its own struct type.
     """

@@ -307,8 +307,7 @@ def scalar(value: Scalar, type_: Type) -> Scalar:
 
 
 def _enumerator(content: object, enum: EnumType) -> str | None:
-    """Return the enum's declared name for a file's value: Fire for 2, "fire" or
-    "EKind::Fire".
+    """Return the enum's declared name for a file's value: Fire for 2, "fire" or "EKind::Fire".
 
     Formats store enums differently, and compare equal by this name. None means that it has no such
     value.
@@ -412,8 +411,7 @@ def as_map(value: Value) -> Map | None:
 
 
 def _text_pairs(value: Value) -> list[Column] | None:
-    """Return the [key, value] pairs of a map parsed from Unreal's text, like
-    ((1,A),(2,B)).
+    """Return the [key, value] pairs of a map parsed from Unreal's text, like ((1,A),(2,B)).
 
     The parser cannot tell such a map from a list of lists. Return None for any other value.
     """

@@ -44,8 +44,7 @@ class WireType(NamedTuple):
 
     @property
     def struct_name(self) -> str:
-        """Return the struct that this type from a file names: Vector for
-        StructProperty(Vector).
+        """Return the struct that this type from a file names: Vector for StructProperty(Vector).
 
         A type that names no struct gives "".
         """

@@ -40,8 +40,7 @@ _PACKAGES = {
 
 @lru_cache(maxsize=1024)
 def wire_type(type_: Type) -> WireType:
-    """Return a schema's type as binary files have it: TArray<int32> as
-    ArrayProperty(IntProperty).
+    """Return a schema's type as binary files have it: TArray<int32> as ArrayProperty(IntProperty).
 
     It is needed to write a new value into such a file, and to check a file's types against the
     schema.
