@@ -23,9 +23,10 @@ class Format(StrEnum):
 
 
 def render(format: str, result: Result, settings: Settings) -> str:
-    """Return the whole report on a result, in one of the formats that `Format` names.
+    """Return the whole report on a command's result, as text to print or to write to a file.
 
-    Only the HTML page needs the settings, since it goes back to the snapshots to draw them.
+    `format` is one that `Format` names, such as "json". Only the HTML page needs the settings,
+    since it goes back to the snapshots to draw them.
     """
     module = import_module(f"mbsnap.reports.{format}")  # a run loads only the formats that it uses
     if format == Format.html:

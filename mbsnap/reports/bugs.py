@@ -13,19 +13,31 @@ _MOST_UNEXPLAINED = 20  # matches with only checksums that are listed
 
 
 def root_of(bug: Bug) -> str:
-    """Return where a bug begins, in a few words such as "Health.Current after Combat"."""
+    """Return where a desync bug begins, in a few words such as "Health.Current after Combat".
+
+    Triage reports name a bug so: by the member likeliest to be its cause, any words that tell it
+    from like bugs, and the checkpoint (a named point in the tick) at which it first differs.
+    """
     root = f"{short_member(bug.root)} {bug.qualifier}".strip()
     return f"{root} after {bug.checkpoint}" if bug.checkpoint else root
 
 
 def marks_of(bug: Bug) -> list[str]:
-    """Return the words that follow a bug's name: "healed", "known", both or neither."""
+    """Return the words that follow a bug's name in a triage: "healed", "known", both or neither.
+
+    A healed bug has caused only brief desyncs. A known one is in the user's baseline of accepted
+    bugs.
+    """
     marks = {"healed": bug.is_healed, "known": bug.is_known}
     return [word for word, applies in marks.items() if applies]
 
 
 def headline(result: TriageResult) -> str:
-    """Return what a triage comes to, such as "2 bugs in 3 of 5 matches, 1 new"."""
+    """Return the first line of `triage`'s report, such as "2 bugs in 3 of 5 matches, 1 new".
+
+    A bug is a group of desyncs with one cause. New ones are counted only if the user has given a
+    baseline of known bugs.
+    """
     all_matches = plural(result.matches, "match")
     if result.in_sync == result.matches:
         return f"No divergence in {all_matches}"
@@ -40,7 +52,11 @@ def headline(result: TriageResult) -> str:
 
 
 def remarks(result: TriageResult) -> Iterator[str]:
-    """Yield sentences on the matches without a bug, and on the baseline's bugs that are gone."""
+    """Yield the sentences below `triage`'s headline, on what its table of bugs does not show.
+
+    One counts the matches without a bug. Others name the bugs in the user's baseline of known ones
+    that no longer occur, but only if no match could be hiding them.
+    """
     with_bugs = _matches_with_bugs(result)
     only_checksums = set(result.only_checksums) - with_bugs
     counts = {
@@ -61,7 +77,11 @@ def remarks(result: TriageResult) -> Iterator[str]:
 
 
 def bug_lines(result: TriageResult) -> Iterator[Line]:
-    """Yield the table of bugs, each with a command to run, and then the unexplained matches."""
+    """Yield the body of `triage`'s text report: a table of the desync bugs that it has found.
+
+    Below each bug is a command that shows it in one match. A list of the matches that desynced with
+    no known cause comes last.
+    """
     bugs = _occurring(result)
     rows = [[f"{len(bug.matches):,}", bug.id, root_of(bug)] for bug in bugs]
     heading, *texts = table(["Matches", "Cause and id", "Root"], rows)
@@ -77,7 +97,11 @@ def bug_lines(result: TriageResult) -> Iterator[Line]:
 
 
 def _unexplained_lines(result: TriageResult) -> Iterator[Line]:
-    """Yield a list of the matches whose checksums show a desync but no cause, if there are any."""
+    """Yield the part of `triage`'s text that lists the matches with a desync but no known cause.
+
+    Only checksums show those desyncs, so they are in no row of the table of bugs. Without such a
+    match, nothing is yielded.
+    """
     rows = [
         [found.file, found.message]
         for found in result.findings
@@ -94,10 +118,13 @@ def _unexplained_lines(result: TriageResult) -> Iterator[Line]:
 
 
 def _occurring(result: TriageResult) -> list[Bug]:
-    """Return the bugs that some match has, which leaves out those that only the baseline has."""
+    """Return the desync bugs that some match of this run has, which the report counts and lists.
+
+    `result.bugs` also has those that are only in the user's baseline of known bugs.
+    """
     return [bug for bug in result.bugs if bug.matches]
 
 
 def _matches_with_bugs(result: TriageResult) -> set[str]:
-    """Return the names of the matches in which at least one bug occurs."""
+    """Return the names of the matches in which `triage` found a bug, for the report's counts."""
     return {match for bug in result.bugs for match in bug.matches}

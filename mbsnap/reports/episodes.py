@@ -13,7 +13,11 @@ _LONGEST_NOTE = 200  # characters
 
 
 def stories(result: TimelineResult) -> list[str]:
-    """Return the diagnoses, the notes near the first lasting episode, and each client's story."""
+    """Return the sentences that tell a timeline's desyncs, below the first line of its report.
+
+    They are the likely causes, what the game noted near the first lasting desync (or else the first
+    of all), and for each client the frames in which it differs or agrees.
+    """
     notes = []
     if result.episodes:
         lead = result.lead_first[0]
@@ -23,9 +27,10 @@ def stories(result: TimelineResult) -> list[str]:
 
 
 def _diagnosis_lines(result: TimelineResult) -> list[str]:
-    """Return a line for each distinct diagnosis of the lasting episodes, or else of the brief ones.
+    """Return a report line for each distinct diagnosis, or likely cause, of a timeline's desyncs.
 
-    Unless all episodes tell the same story, a line names the client and frame that first show it.
+    Brief desyncs count only if none lasts. Unless all begin together and have the same causes, a
+    line names the client and frame that first show it.
     """
     episodes = [episode for episode in result.episodes if episode.is_lasting] or result.episodes
     first_showing: dict[str, Episode] = {}  # by message
@@ -42,7 +47,10 @@ def _diagnosis_lines(result: TimelineResult) -> list[str]:
 
 
 def reference_lines(result: TimelineResult) -> list[str]:
-    """Return the line that says which peer stands in for the server, or no line if none does."""
+    """Return a report line that says which peer the others were compared with, and why that one.
+
+    The list is empty if the match has a real server, so that no peer had to stand in for it.
+    """
     reference = result.reference
     if not reference:
         return []
@@ -51,9 +59,10 @@ def reference_lines(result: TimelineResult) -> list[str]:
 
 
 def note_lines(episode: Episode, subject: str = "It") -> list[str]:
-    """Return a sentence for each note that the game recorded near the start of an episode.
+    """Return a sentence for each note that the game recorded near the start of a desync.
 
-    An example is "It begins 2 ticks after Reconnect (Client.mbrec)", where "It" is the `subject`.
+    Reports show them as hints at what set it off. An example is "It begins 2 ticks after Reconnect
+    (Client.mbrec)", where "It" is the `subject`.
     """
     lines = []
     for note in episode.notes:
@@ -66,12 +75,18 @@ def note_lines(episode: Episode, subject: str = "It") -> list[str]:
 
 
 def note_text(note: Note) -> str:
-    """Return what the game noted, cut short if it is long, with the recording that holds it."""
+    """Return a note that the game recorded as reports quote it: "Reconnect (Client.mbrec)".
+
+    A long text is cut short. The file is the recording that holds it.
+    """
     return f"{cut(note.text, _LONGEST_NOTE)} ({note.file})"
 
 
 def _client_lines(result: TimelineResult) -> list[str]:
-    """Return a sentence on how each client fares, or none if a lone client agrees throughout."""
+    """Return a report sentence for each client, on the frames in which it differs or agrees.
+
+    There is none if a lone client agrees throughout, since the report's first line says that.
+    """
     if not result.episodes and len(result.followed) < 2:
         return []
     by_client = defaultdict(list)
@@ -84,9 +99,10 @@ def _client_lines(result: TimelineResult) -> list[str]:
 
 
 def client_story(episodes: list[Episode], followed: Followed, follows_to_end: bool) -> str:
-    """Return the words after a client's name that tell its episodes, or that it has none.
+    """Return the words after a client's name in a report that say when it differs from the server.
 
-    An example is "differs in frame 7 and heals at 8; agrees from 8 to 90". `follows_to_end` is
+    An example is "differs in frame 7 and heals at 8; agrees from 8 to 90". `episodes` are its runs
+    of differing frames, in order, and `followed` says how far it was compared. `follows_to_end` is
     whether the run compared on to the last frame, as with --all.
     """
     if followed.last is None:
@@ -105,9 +121,10 @@ def client_story(episodes: list[Episode], followed: Followed, follows_to_end: bo
 
 
 def episode_story(episode: Episode, follows_to_end: bool) -> str:
-    """Return the words after a client's name that say when an episode begins and how it ends.
+    """Return the words after a client's name in a report that tell one run of differing frames.
 
-    `follows_to_end` is whether the run compared on to the last frame, as with --all.
+    An example is "differs in frame 7 and heals at 8". `follows_to_end` is whether the scan went on
+    to the last frame, as with --all, or stopped once a desync had lasted more than `BLIP` frames.
     """
     first, last = episode.first_frame, episode.last_frame
     if episode.healed_at is not None:
@@ -122,9 +139,10 @@ def episode_story(episode: Episode, follows_to_end: bool) -> str:
 
 
 def capture_advice(result: TimelineResult) -> list[str]:
-    """Return a line on how to get the values with which the leading episode began.
+    """Return a report line on which frames to save next time, to see the values as a desync begins.
 
-    Return no line if there is no episode, or if those values are at hand.
+    It is about the first lasting desync, or else the first of all. The list is empty if there is no
+    desync, if those values are at hand, or if no frame agreed before it.
     """
     if not result.episodes:
         return []

@@ -32,9 +32,10 @@ _ROOM_BESIDE_WIDE = _Room(groups=3, per_group=1)
 
 
 def finding_lines(result: Result) -> Iterator[Line]:
-    """Yield the findings that fit the text report, and a count of those that do not.
+    """Yield the text report's list of findings, file by file, and a count of those left out.
 
-    A file in which a great many entities differ gets a summary in place of its errors.
+    To stay readable it shows only the worst few for each struct member. A file in which a great
+    many entities differ gets a summary in place of its errors.
     """
     wide = _wide_files(result)
     room = _ROOM_IN_INSPECT if isinstance(result, InspectResult) else _USUAL_ROOM
@@ -63,7 +64,11 @@ def finding_lines(result: Result) -> Iterator[Line]:
 
 
 def _wide_files(result: Result) -> dict[str, Divergence]:
-    """Return the errors of each file in which too many entities differ to list them, by file."""
+    """Return the errors of each file in which at least `WIDE` entities differ, by file.
+
+    Those are too many to list, so the text report sums them up. A `Divergence` holds the errors
+    sorted by member. Only `diff` and `timeline` have such files.
+    """
     if isinstance(result, TimelineResult):
         parts = [episode.findings for episode in result.lead_first]
     elif isinstance(result, DiffResult) and result.command == "diff":
@@ -79,18 +84,28 @@ def _wide_files(result: Result) -> dict[str, Divergence]:
 
 
 def _leading_findings(result: Result) -> list[Finding]:
-    """Return the findings of the frame that a timeline's verdict leads with; otherwise none."""
+    """Return the differences with which a timeline's main desync begins, to be listed first.
+
+    That is the first lasting desync, or else the first of all. Any other result has none.
+    """
     if isinstance(result, TimelineResult) and result.episodes:
         return result.lead_first[0].findings
     return []
 
 
 def _groups_in_order(findings: list[Finding], leading: list[Finding]) -> list[_Group]:
-    """Return the findings by member, with unreadable files and the `leading` findings first."""
+    """Return the findings in groups of one file, rule and struct member, in the order to print.
+
+    The text report shows only the first groups. So unreadable files come first, along with the
+    `leading` findings, those with which a timeline's main desync begins.
+    """
     leading_ids = set(map(id, leading))
 
     def may_wait(group: _Group) -> bool:
-        """Return whether a group is neither of an unreadable file nor of the leading findings."""
+        """Return a sort key that is False for a group of like findings that must be printed first.
+
+        Those are about an unreadable file, or among the `leading` ones that begin the main desync.
+        """
         return group[0].rule != "unreadable" and id(group[0]) not in leading_ids
 
     leading_first = sorted(findings, key=lambda found: id(found) not in leading_ids)
@@ -100,10 +115,11 @@ def _groups_in_order(findings: list[Finding], leading: list[Finding]) -> list[_G
 def _file_lines(
     result: Result, file: str, wide: dict[str, Divergence], groups: list[_Group], per_group: int
 ) -> Iterator[Line]:
-    """Yield one file's part of the report: its name, and `per_group` findings of each group.
+    """Yield one file's part of the text report: its name, and `per_group` findings of each group.
 
-    If it is among the `wide` files, a summary comes first: a screen for the first such file, and a
-    line for any other.
+    Each of the `groups` is of one rule and struct member. `wide` has the errors of the files in
+    which too many entities differ to list. Such a file begins with a summary: a screen for the
+    first, and a line for any other.
     """
     yield Line()
     if [file] != result.files:  # or else the verdict has named it
@@ -121,9 +137,10 @@ def _file_lines(
 
 
 def _group_lines(group: _Group, most: int, names_frames: bool) -> Iterator[Line]:
-    """Yield a heading for one member's findings, and the path and message of the first `most`.
+    """Yield the text report's lines for a group of findings of one rule and struct member.
 
-    With `names_frames`, a message begins with its frame, unless the file's name has that.
+    They are a heading, and the path and message of the first `most`. With `names_frames`, a message
+    begins with its frame, unless the file's name has that.
     """
     yield Line(_heading(group), _COLOURS[group[0].severity])
     for found in group[:most]:
@@ -140,7 +157,10 @@ def _group_lines(group: _Group, most: int, names_frames: bool) -> Iterator[Line]
 
 
 def _heading(group: _Group) -> str:
-    """Return "error changed" for one finding, or "error changed: Health, 3 times" for several."""
+    """Return the text report's heading over a group of findings of one rule and struct member.
+
+    It is "error changed" for one finding, or "error changed: Health, 3 times" for several.
+    """
     first = group[0]
     heading = f"{first.severity} {first.rule}"
     if len(group) == 1:

@@ -19,7 +19,11 @@ _ByFrameAndPeer = dict[int, dict[str, Watched]]  # what one watched path holds
 
 
 def timeline_lines(result: TimelineResult) -> Iterator[Line]:
-    """Yield the parts of the text report that --all and --watch add to a timeline."""
+    """Yield the parts of `timeline`'s text report that --all and --watch add.
+
+    --all, which is `follows_to_end`, adds which frames differ, and the order in which each desync
+    reached the struct members. --watch adds a table of each watched value by frame.
+    """
     if result.follows_to_end:
         has_a_course = result.divergent_frames + len(result.healed_frames) > 1
         if has_a_course and not result.has_checksums:
@@ -34,7 +38,10 @@ def timeline_lines(result: TimelineResult) -> Iterator[Line]:
 
 
 def _run_lines(frames: list[ComparedFrame]) -> Iterator[Line]:
-    """Yield a line for each run of frames that all differ or all agree."""
+    """Yield a line for each run of frames that all differ from the server's, or all agree.
+
+    With --all, the text report shows so how a desync grows and heals, as in "frame 8: healed".
+    """
     yield Line()
     runs = [list(run) for _, run in groupby(frames, lambda frame: bool(frame.differences))]
     for index, run in enumerate(runs[:_MOST_RUNS]):
@@ -52,7 +59,11 @@ def _run_lines(frames: list[ComparedFrame]) -> Iterator[Line]:
 
 
 def _spread_lines(title: str, spread: list[Spread]) -> Iterator[Line]:
-    """Yield a table of the members that an episode has reached, each with its first frame."""
+    """Yield a table under `title` of how a desync has spread, for the text report with --all.
+
+    Each row of `spread` is a struct member, with the frame in which it first differed and the count
+    of its differences.
+    """
     yield Line()
     yield Line(title, "bold")
     rows = [[str(row.first_frame), f"{row.differences:,}", row.member] for row in spread]
@@ -62,7 +73,11 @@ def _spread_lines(title: str, spread: list[Spread]) -> Iterator[Line]:
 
 
 def _watch_lines(watched: list[Watched]) -> Iterator[Line]:
-    """Yield, for each path that --watch has selected, a table of what it holds in each frame."""
+    """Yield the text report's table for each path that --watch has selected, frame by frame.
+
+    Each item of `watched` is one path in one frame, on one client and the server. A value that is
+    too large to print gets a table of how it differs instead.
+    """
     peers = list(dict.fromkeys(row.peer for row in watched))
     by_path: dict[str, _ByFrameAndPeer] = defaultdict(lambda: defaultdict(dict))
     for row in watched:
@@ -81,7 +96,10 @@ def _watch_lines(watched: list[Watched]) -> Iterator[Line]:
 
 
 def _value_table(frames: _ByFrameAndPeer, peers: list[str]) -> Iterator[str]:
-    """Yield a table of one watched value, with a row for each frame and a column for each peer."""
+    """Yield the lines of a table of one --watch value, with a row per frame and a column per peer.
+
+    `frames` has the value by frame and then by client, and `peers` names all the clients.
+    """
     rows = []
     for frame, by_peer in frames.items():
         server = next(iter(by_peer.values())).server.text
@@ -92,15 +110,15 @@ def _value_table(frames: _ByFrameAndPeer, peers: list[str]) -> Iterator[str]:
 
 
 def _client_cell(row: Watched) -> str:
-    """Return the client's watched value as text, with a mark if the server's is another."""
+    """Return a client's cell in a --watch table: its value, marked if the server's differs."""
     return f"{row.client.text}  * differs" if row.differs else row.client.text
 
 
 def _difference_table(watched: list[Watched], names_peers: bool) -> Iterator[str]:
-    """Yield a table of how one watched value differs, for a value that is too large to print.
+    """Yield the lines of a table of how one --watch value differs, if it is too large to print.
 
-    Neighbouring frames that differ in the same way share their rows. With `names_peers`, a column
-    says which client each row is about.
+    `watched` has that value for each frame and client. Neighbouring frames that differ in the same
+    way share their rows. With `names_peers`, a column says which client each row is about.
     """
     rows = []
     by_peer = sorted(watched, key=lambda row: row.peer)
@@ -118,7 +136,11 @@ def _difference_table(watched: list[Watched], names_peers: bool) -> Iterator[str
 
 
 def differences_in(row: Watched) -> list[str]:
-    """Return a line for each way in which a watched value differs, or one to say it does not."""
+    """Return a line for each way in which a --watch value differs, or one to say that it does not.
+
+    `row` has the client's and the server's value in one frame. The text report and the HTML page
+    show these lines in place of a value that is too large to print.
+    """
     if row.members:
         return [f"{member}: {how}" if member else how for member, how in row.members]
     if row.is_excused:

@@ -15,14 +15,21 @@ _PROPERTY_ESCAPES = _MESSAGE_ESCAPES | {ord(":"): "%3A", ord(","): "%2C"}
 
 
 def render(result: Result) -> str:
-    """Return an annotation for each finding, the gravest first, and the verdict for the log."""
+    """Return a command's result as the lines that make GitHub Actions show annotations.
+
+    There is one for each finding, the gravest first. The report's summary follows as plain text,
+    for the job's log.
+    """
     annotations = gravest_lines(result.findings, _annotation, _MOST_ANNOTATIONS)
     summary = map(visible, [verdict(result), *remarks(result)])
     return "".join(f"{line}\n" for line in [*annotations, *summary])
 
 
 def _annotation(found: Finding) -> str:
-    """Return the workflow command for a finding: ::error file=a.json,title=changed::Tick: ..."""
+    """Return the line that makes GitHub Actions show a finding as an annotation.
+
+    An example is ::error file=a.json,title=changed::Tick: client 5, server 6
+    """
     properties = {
         "file": found.file.replace(os.sep, "/"),
         "line": found.details.get("line"),

@@ -11,7 +11,10 @@ _SEVERITY_RANKS = {severity: rank for rank, severity in enumerate(SEVERITIES)}
 
 
 def by_file(findings: list[Finding]) -> dict[str, list[Finding]]:
-    """Return each file's findings, in their order. A file without findings is not a key."""
+    """Return the findings by the file that each is about, in their order, to report file by file.
+
+    A file without findings is not a key.
+    """
     files = defaultdict(list)
     for found in findings:
         files[found.file].append(found)
@@ -21,8 +24,9 @@ def by_file(findings: list[Finding]) -> dict[str, list[Finding]]:
 def by_member(findings: list[Finding]) -> list[list[Finding]]:
     """Return the findings in groups, one for each file, rule and member, such as Units[*].Health.
 
-    The gravest groups come first, and among those the likeliest causes of a desync. Within a
-    group, the numbers that are furthest off come first.
+    A report can then show a few of each kind, however many units have the same fault. The gravest
+    groups come first, and among those the likeliest causes of a desync. Within a group, the numbers
+    that are furthest off come first.
     """
     groups = defaultdict(list)
     for found in findings:
@@ -33,14 +37,17 @@ def by_member(findings: list[Finding]) -> list[list[Finding]]:
 
 
 def gravity(found: Finding) -> tuple[int, bool]:
-    """Return a sort key that puts unreadable files first, and then errors, warnings and notes."""
+    """Return a sort key that puts unreadable files first, and then errors, warnings and notes.
+
+    A report with room for only some findings uses it to show those that matter most.
+    """
     return _SEVERITY_RANKS[found.severity], found.rule != "unreadable"
 
 
 def gravest_lines(findings: list[Finding], word: Callable[[Finding], str], most: int) -> list[str]:
-    """Return the line that `word` makes of each of the `most` gravest findings.
+    """Return a line for each of the `most` gravest findings, for a report that limits its size.
 
-    If there are more findings, a last line counts them.
+    `word` turns one finding into its line. If there are more findings, a last line counts them.
     """
     lines = list(map(word, sorted(findings, key=gravity)[:most]))
     if len(findings) > most:
@@ -65,7 +72,11 @@ def with_notes_summed(findings: list[Finding]) -> list[Finding]:
 
 
 def _summed_note(notes: list[Finding], file_count: int) -> Finding:
-    """Return one note, of no file, that stands for equal notes and counts their records."""
+    """Return one note, of no file, to print in place of equal notes from `file_count` files.
+
+    Its message ends with their extent, such as "(600 records in 200 files)", where a record is one
+    struct that a note is about.
+    """
     first = notes[0]
     extent = f"{file_count:,} files"
     if first.group:
@@ -75,12 +86,18 @@ def _summed_note(notes: list[Finding], file_count: int) -> Finding:
 
 
 def described(found: Finding) -> str:
-    """Return a finding's message, with the number of records if it stands for several."""
+    """Return a finding's message as reports print it, with a count if it stands for several.
+
+    A finding at a path such as Units[*].Health may sum up many items, and then gets "(40 records)".
+    """
     if found.count > 1 and "[*]" in found.path:
         return f"{found.message} ({found.count:,} records)"
     return found.message
 
 
 def path_and_message(found: Finding) -> str:
-    """Return a finding on one line, as in "Tick: client 5, server 6". It may have no path."""
+    """Return a finding as "Tick: client 5, server 6", for reports that give each one line.
+
+    One without a path is just its message.
+    """
     return f"{found.path}: {described(found)}" if found.path else described(found)

@@ -20,7 +20,10 @@ from mbsnap.settings.run import Settings
 
 
 def render(result: Result, settings: Settings) -> str:
-    """Return the whole page. The settings say how to read and pair the snapshots for its maps."""
+    """Return a command's result as one HTML page that works offline, for --format html.
+
+    The settings say how to read and pair the snapshots, whose entities the page draws on maps.
+    """
     style, script = browser_file("style.css"), joined_script()
     data = json.dumps(report_data(result, settings), separators=(",", ":"), allow_nan=False)
     counts = result.severities()
@@ -40,9 +43,10 @@ def render(result: Result, settings: Settings) -> str:
 
 
 def _remark_items(result: Result) -> str:
-    """Return the sentences below the verdict as <li> elements, which show without the script.
+    """Return the sentences below the page's headline as <li> elements, which need no script.
 
-    Those that a timeline's lanes tell too have the class "told", by which the script hides them.
+    A timeline's page tells some of them again beside each client's strip of frames, its lane. Those
+    have the class "told", by which the script hides them here.
     """
     lines = remarks(result)
     if isinstance(result, InspectResult):
@@ -56,5 +60,8 @@ def _remark_items(result: Result) -> str:
 
 
 def _policy_hash(source: str) -> str:
-    """Return the hash by which the page's content security policy allows a style or a script."""
+    """Return the hash by which the page's content security policy allows a style or a script.
+
+    `source` is the text of that inline element. The browser refuses any that has no such hash.
+    """
     return f"sha256-{b64encode(sha256(source.encode()).digest()).decode()}"

@@ -27,7 +27,11 @@ _UNOPENED = "= an object with", "= a list of", "= a map of"  # how an outline su
 
 
 def inspection_lines(result: InspectResult, width: int) -> Iterator[Line]:
-    """Yield all that `inspect` prints above the verdict, for a terminal of `width` columns."""
+    """Yield `inspect`'s text about a snapshot, for a terminal of `width` columns.
+
+    It has the file's format, tables of its sizes and tasks, and its values as trees, as far as the
+    result holds those. Any faults in the file are printed after this.
+    """
     yield Line(result.files[0], "bold")
     yield from map(Line, describe_file(result))
     total_bytes = len(result.snapshot.source.data)
@@ -42,7 +46,10 @@ def inspection_lines(result: InspectResult, width: int) -> Iterator[Line]:
 
 
 def describe_file(result: InspectResult) -> Iterator[str]:
-    """Yield two or three lines on an inspected file: its format, any class, and what it holds."""
+    """Yield two or three lines on an inspected file: its format, any class, and what it holds.
+
+    They head both the text and the HTML report of `inspect`.
+    """
     yield _format_line(result.snapshot)
     save = result.snapshot.document.save
     if save and save.class_path:
@@ -51,7 +58,10 @@ def describe_file(result: InspectResult) -> Iterator[str]:
 
 
 def _format_line(snapshot: Snapshot) -> str:
-    """Return a line that names a file's format, header and encoding, and what it is wrapped in."""
+    """Return a line that names a file's format, header and encoding, and what it is wrapped in.
+
+    `inspect` prints it below the file's name. A wrapper is a layer such as compression.
+    """
     document = snapshot.document
     parts = ["One frame" if "a recording" in document.layers else TITLES[snapshot.format]]
     if document.tags:
@@ -64,7 +74,11 @@ def _format_line(snapshot: Snapshot) -> str:
 
 
 def _contents_line(result: InspectResult) -> str:
-    """Return a line that counts what a file holds, such as "5 tasks, 15 agents, 2 shells"."""
+    """Return `inspect`'s line that counts what a file holds, as "5 tasks, 15 agents, 2 shells".
+
+    Agents are the units that carry out tasks, and a shell is a task whose agents were merged into
+    another. The line also says if the layout is old, and what was left undecoded.
+    """
     parts = []
     if result.entities is not None:
         parts.append(plural(result.entities, "entity"))
@@ -84,9 +98,10 @@ def _contents_line(result: InspectResult) -> str:
 
 
 def _share_lines(rows: Table, name_key: str, total_bytes: int, most: int) -> Iterator[Line]:
-    """Yield a table of how many of a file's bytes each fragment or member takes.
+    """Yield `inspect`'s table of which parts of a file take up its `total_bytes`.
 
-    Each row has a count, its bytes, and a name under `name_key`, which is "type" or "member".
+    Each row has a count, its bytes, and a name under `name_key`: "type" for a type of fragment (a
+    component of an entity), or "member" for a struct member. Only the first `most` are shown.
     """
     noun = "Fragment" if name_key == "type" else "Member"
     yield Line()
@@ -99,7 +114,10 @@ def _share_lines(rows: Table, name_key: str, total_bytes: int, most: int) -> Ite
 
 
 def _task_lines(result: InspectResult, width: int) -> Iterator[Line]:
-    """Yield the table of tasks and, if there is room, the merge tree; nothing without tasks."""
+    """Yield `inspect`'s table of a snapshot's tasks, `width` columns wide; nothing without tasks.
+
+    If the screen has room, a tree follows that shows which tasks were merged into which.
+    """
     tasks = result.task_table() if result.task_table else []
     if not tasks:
         return
@@ -115,7 +133,10 @@ def _task_lines(result: InspectResult, width: int) -> Iterator[Line]:
 
 
 def _task_table(tasks: Table, width: int) -> list[str]:
-    """Return the lines of a table of these tasks, in ASCII and at most `width` columns wide."""
+    """Return the lines of `inspect`'s table of tasks, in ASCII and at most `width` columns wide.
+
+    Each of `tasks` is a dict that sums up one of the snapshot's task records, and becomes a row.
+    """
     # Importing rich is slow, and most reports do without it.
     import rich.table
     from rich import box
@@ -140,7 +161,11 @@ def _task_table(tasks: Table, width: int) -> list[str]:
 
 
 def _task_cells(task: dict[str, Any]) -> list[str]:
-    """Return a task's text under each heading of the table, with "?" for a value it lacks."""
+    """Return the texts of one row in `inspect`'s table of tasks, with "?" for a missing value.
+
+    `task` sums up one of the snapshot's task records. The texts are in the order of
+    `_TASK_HEADINGS`.
+    """
     goal = f"UID {task['target']}" if task["type"] == "ChaseAttack" else task["goal_type"]
     has_template = task["template"] not in ("", "None")
     template = str(task["template"]).rpartition(".")[2] if has_template else ""
@@ -150,7 +175,10 @@ def _task_cells(task: dict[str, Any]) -> list[str]:
 
 
 def _merge_lines(executors: Table) -> Iterator[Line]:
-    """Yield a tree for each task that others were merged into, or nothing if there is none."""
+    """Yield `inspect`'s trees of which tasks were merged into which, or nothing if none were.
+
+    Each of the `executors` is a task that has taken over other tasks' agents, and heads one tree.
+    """
     if not executors:
         return
     yield Line()
@@ -162,7 +190,11 @@ def _merge_lines(executors: Table) -> Iterator[Line]:
 
 
 def _merge_outline(task: dict[str, Any], is_executor: bool) -> Outline:
-    """Return a task of the merge tree as an outline, over the shells that were merged into it."""
+    """Return a task and those merged into it, as a node of the tree that `inspect` prints.
+
+    A shell is a task whose agents another has taken over, and `task["shells"]` lists those.
+    `is_executor` is True for the top task, which runs them all.
+    """
     agents = plural(task["agents"], "agent")
     name = f"shell {task['id']}: {agents}"
     if is_executor:
@@ -175,7 +207,10 @@ def _merge_outline(task: dict[str, Any], is_executor: bool) -> Outline:
 
 
 def _outline_lines(result: InspectResult) -> Iterator[Line]:
-    """Yield the inspected values as trees, and then hints on how to see what these leave out."""
+    """Yield the snapshot's values as the trees that `inspect` prints, with names and types.
+
+    If a tree only sums up some container, or some bytes went unread, hints say how to see more.
+    """
     has_unopened_value = False
     for root in result.outline():
         yield Line()
@@ -196,6 +231,8 @@ def _tree(node: Outline, lead: str = "", indent: str = "") -> Iterator[str]:
     """Yield a line for the node and each one below it, with guides in ASCII for any console.
 
     `lead` goes before the node's own line, and `indent` before those of all that is below it.
+
+    `inspect` prints nested values and merged tasks this way.
     """
     type_ = f": {node.type}" if node.type else ""
     value = f" = {node.value}" if node.value else ""

@@ -21,7 +21,7 @@ Json = dict[str, Any]
 
 
 def render(result: Result) -> str:
-    """Return the whole report as strict JSON: its summary, every finding, and any tables."""
+    """Return a command's result as strict JSON for programs: summary, findings and any tables."""
     document = {
         "report_version": REPORT_VERSION,
         "command": result.command,
@@ -32,13 +32,19 @@ def render(result: Result) -> str:
 
 
 def _finding(found: Finding) -> Json:
-    """Return a finding as a JSON object: the keys that every finding has, and then its details."""
+    """Return a finding, one reported fault or difference, as an item of the report's "findings".
+
+    The keys that every finding has come first, and then those of its own rule.
+    """
     head = {"rule": found.rule, "severity": found.severity, "file": found.file, "path": found.path}
     return head | {"message": found.message} | found.details
 
 
 def summary(result: Result) -> Json:
-    """Return the report's "summary": counts of findings and files, and the command's own keys."""
+    """Return the JSON report's "summary": counts of findings and files, and the command's own keys.
+
+    Scripts read a run's outcome from it, and the Python API offers the same dict.
+    """
     counts = result.severities()
     keys: Json = {"errors": counts["error"], "warnings": counts["warning"], "notes": counts["note"]}
     keys["hidden"] = result.hidden
@@ -61,12 +67,18 @@ def summary(result: Result) -> Json:
 
 
 def _given(**values: Any) -> Json:
-    """Return these keys without those whose value is None, which the report leaves out."""
+    """Return the keyword arguments as a dict, without those whose value is None.
+
+    The JSON report uses it for optional keys, which are left out where they do not apply.
+    """
     return {key: value for key, value in values.items() if value is not None}
 
 
 def _writing_keys(result: WriteResult) -> Json:
-    """Return the summary's counts of files, as far as they apply to this command that writes."""
+    """Return the JSON summary's counts of files that were changed, written and refused.
+
+    They are for `migrate`, `edit` and `schema generate`. Each has only the keys that apply to it.
+    """
     return _given(
         files_changed=None if result.command == "schema generate" else result.changed,
         files_written=result.written,
@@ -75,7 +87,10 @@ def _writing_keys(result: WriteResult) -> Json:
 
 
 def _inspection_keys(result: InspectResult) -> Json:
-    """Return the summary's keys on an inspected snapshot: its format, and what it holds."""
+    """Return the keys that `inspect` adds to the JSON summary: a snapshot's format and contents.
+
+    schemas/report.schema.json describes each.
+    """
     snapshot, document = result.snapshot, result.snapshot.document
     layout = None
     if result.is_old is not None:
@@ -97,7 +112,11 @@ def _inspection_keys(result: InspectResult) -> Json:
 
 
 def _recording_keys(result: RecordingResult) -> Json:
-    """Return the summary's keys on an inspected recording: its frames, types and notes."""
+    """Return the keys that `inspect` adds to the JSON summary for a recording.
+
+    That is a peer's file of checksums for many frames, with the full values of a few "whole" ones.
+    The keys list its frames, the types that it covers, and the game's notes.
+    """
     recording = {
         "version": result.version,
         "first_frame": min(result.frames, default=None),
@@ -112,13 +131,20 @@ def _recording_keys(result: RecordingResult) -> Json:
 
 
 def _save_keys(save: Save) -> Json:
-    """Return the summary's keys from a save's header: the engine that wrote it, and its class."""
+    """Return what an Unreal save game's header says, for the JSON summary of `inspect`.
+
+    That is the build of the engine that wrote it, and the class that was saved.
+    """
     engine = {"engine": save.engine, "changelist": save.changelist, "branch": save.branch}
     return engine | {"class": save.class_path}
 
 
 def _diff_keys(result: DiffResult) -> Json:
-    """Return the summary's keys on a comparison: diagnoses, suspects, and which peers agree."""
+    """Return the keys that a comparison of peers adds to the JSON summary, as far as they apply.
+
+    They include the diagnoses (likely causes), the suspects (entities in which the desync may have
+    begun), and the groups of peers that agree with each other.
+    """
     keys = _given(
         diagnosis=result.diagnoses and list(map(_diagnosis, result.diagnoses)),
         suspects=_suspects(result) or None,
@@ -131,9 +157,10 @@ def _diff_keys(result: DiffResult) -> Json:
 
 
 def _suspects(result: DiffResult) -> list[Any]:
-    """Return the ids of the entities likeliest to be the cause, or none if several clients differ.
+    """Return the ids of the entities in which a desync likeliest began, for the JSON summary.
 
-    A timeline gives those of the episode that its verdict leads with.
+    A timeline gives those of its first lasting desync, or else of its first. A diff gives none if
+    several clients differ.
     """
     if isinstance(result, TimelineResult):
         return _suspect_ids(result.lead_first[0].findings) if result.episodes else []
@@ -142,12 +169,20 @@ def _suspects(result: DiffResult) -> list[Any]:
 
 
 def _suspect_ids(findings: list[Finding]) -> list[Any]:
-    """Return the ids of the entities that these findings put under most suspicion, worst first."""
+    """Return the ids of the few entities in which a desync likeliest began, the likeliest first.
+
+    `findings` are one client's differences from the server. The JSON report lists the ids as
+    "suspects", to tell the user where to look.
+    """
     return [suspect.id for suspect in Divergence(findings).suspects()]
 
 
 def _episode(episode: Episode) -> Json:
-    """Return a run of frames in which one client differs, as an item of "episodes"."""
+    """Return a run of frames in which one client differs from the server, for the JSON report.
+
+    It is an item of "episodes", and says when that desync happened, its likely causes, and how it
+    spread. schemas/report.schema.json describes each key.
+    """
     return {
         "client": episode.client,
         "first_frame": episode.first_frame,
@@ -163,7 +198,11 @@ def _episode(episode: Episode) -> Json:
 
 
 def _spread(rows: Iterable[Spread]) -> list[Json]:
-    """Return the members that began to differ, each with its first frame and its count."""
+    """Return the JSON report's "spread", which shows how a desync went from member to member.
+
+    Each row is a struct member, with the frame in which it first differed and its count of
+    differences.
+    """
     return [
         {"member": row.member, "first_frame": row.first_frame, "count": row.differences}
         for row in rows
@@ -171,7 +210,10 @@ def _spread(rows: Iterable[Spread]) -> list[Json]:
 
 
 def _diagnosis(diagnosis: Diagnosis) -> Json:
-    """Return a diagnosis as a JSON object: the keys that every one has, and then its details."""
+    """Return a diagnosis, a likely cause of a desync, as an object for the JSON report.
+
+    The keys that every one has come first, and then those of its own kind.
+    """
     keys = _given(
         file=diagnosis.file or None,
         id=diagnosis.id,
@@ -182,7 +224,11 @@ def _diagnosis(diagnosis: Diagnosis) -> Json:
 
 
 def _timeline_keys(result: TimelineResult) -> Json:
-    """Return the summary's keys on a timeline: where it diverges, and how much was compared."""
+    """Return the keys that `timeline` adds to the JSON summary.
+
+    They say in which frames clients differ from the server, and how much was compared.
+    schemas/report.schema.json describes each.
+    """
     checkpoint = result.episodes[0].checkpoint if result.episodes else ""
     watch = None if result.watched is None else list(map(_watched, result.watched))
     return {
@@ -204,7 +250,10 @@ def _timeline_keys(result: TimelineResult) -> Json:
 
 
 def _watched(row: Watched) -> Json:
-    """Return what a watched path holds in one frame, on a client and on the server."""
+    """Return a --watch path's value in one frame, on a client and the server, as a JSON object.
+
+    For a large value, "differs_in" names the members that differ.
+    """
     return {
         "frame": row.frame,
         "path": row.path,
@@ -216,7 +265,11 @@ def _watched(row: Watched) -> Json:
 
 
 def _triage_keys(result: TriageResult) -> Json:
-    """Return the summary's keys on a triage: its bugs, and how the matches without one fared."""
+    """Return the keys that `triage` adds to the JSON summary.
+
+    They are its bugs, each a group of desyncs with one cause, and how the other matches fared: in
+    sync, with only brief desyncs ("blips"), with only checksums to show one, or not fully compared.
+    """
     return {
         "bugs": list(map(_bug, result.bugs)),
         "matches_checked": result.matches,
@@ -228,7 +281,11 @@ def _triage_keys(result: TriageResult) -> Json:
 
 
 def _bug(bug: Bug) -> Json:
-    """Return a bug of a triage as an item of "bugs", which a later run can use as its baseline."""
+    """Return a bug, a group of desyncs with one cause, as an item of `triage`'s JSON report.
+
+    A later run can take that report as its baseline, to tell new bugs from known ones.
+    schemas/report.schema.json describes each key.
+    """
     return {
         "id": bug.id,
         "diagnosis": bug.cause,
@@ -243,7 +300,11 @@ def _bug(bug: Bug) -> Json:
 
 
 def _tables(result: Result) -> Json:
-    """Return the tables that follow the findings: a timeline's frames, or those of `inspect`."""
+    """Return the tables that follow the findings in the JSON report, by their keys.
+
+    A timeline has one of its frames, and `inspect` those that apply to the file and the options.
+    Other commands have none.
+    """
     if isinstance(result, TimelineResult):
         rows = [
             {"frame": frame.number, "differences": frame.differences, "clients": frame.clients}

@@ -14,7 +14,11 @@ _MOST_PER_CASE = 1000  # findings
 
 
 def render(result: Result) -> str:
-    """Return an XML document with one test suite, in which a known bug's case is skipped."""
+    """Return a command's result as JUnit XML, which CI servers show as test results.
+
+    There is a test case for each file, and for each desync bug that `triage` has found. That of a
+    bug which the user's baseline already knows is marked as skipped.
+    """
     suite_name = f"mbsnap {result.command}"
     root = Element("testsuites", name=suite_name)
     suite = SubElement(root, "testsuite", name=suite_name)
@@ -44,14 +48,20 @@ def render(result: Result) -> str:
 
 
 def _bugs_that_occur(result: Result) -> list[Bug]:
-    """Return the bugs that a triage has seen in some match. Any other result has none."""
+    """Return the desync bugs that `triage` has seen in some match, each to become a test case.
+
+    A bug that is only in the user's baseline has no `best` match. Other commands have no bugs.
+    """
     if not isinstance(result, TriageResult):
         return []
     return [bug for bug in result.bugs if bug.best]
 
 
 def _findings_by_case(result: Result) -> dict[str, list[Finding]]:
-    """Return the findings of each test case, by its name: a file's, or else a bug's id."""
+    """Return the findings of each JUnit test case, by its name: a file's, or a `triage` bug's id.
+
+    A file without findings has an empty list, so that it still shows as a test that passed.
+    """
     cases: dict[str, list[Finding]] = {file: [] for file in result.files}
     cases |= {bug.id: [] for bug in _bugs_that_occur(result)}
     for found in result.findings:
@@ -80,5 +90,5 @@ def _outcome(findings: list[Finding], failing: Collection[str]) -> Element:
 
 
 def _line(found: Finding) -> str:
-    """Return a finding on one line, such as "error changed: Tick: client 5, server 6"."""
+    """Return a finding as a line of a test case: "error changed: Tick: client 5, server 6"."""
     return visible(f"{found.severity} {found.rule}: {path_and_message(found)}")

@@ -14,12 +14,15 @@ class Line(NamedTuple):
 
 
 def unwrapped(texts: Iterable[str], indent: int = 0) -> Iterator[Line]:
-    """Yield each text as a line that is never broken to fit the terminal, as a table's rows are."""
+    """Yield each text as a line of the text report that is never broken to fit the terminal.
+
+    Wrapping would ruin a table's rows. `indent` is the number of spaces before each.
+    """
     return (Line(text, indent=indent, may_wrap=False) for text in texts)
 
 
 def table(heading: list[str], rows: list[list[str]]) -> Iterator[str]:
-    """Yield the heading and then each row as a line of text, with the columns lined up."""
+    """Yield the heading and then each row as a line with the columns lined up, for text reports."""
     widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
     for row in (heading, *rows):
         yield "  ".join(map(str.ljust, row, widths)).rstrip()

@@ -20,7 +20,11 @@ _HTML_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 
 
 def render(result: Result) -> str:
-    """Return the verdict, the remarks, and a table of each member's worst findings."""
+    """Return a command's result as Markdown, for a CI job's summary or a pull request.
+
+    It has the report's headline and the remarks below that, and then a table with the worst few
+    findings for each struct member.
+    """
     lines = [f"### mbsnap {result.command}", "", f"**{_escaped(verdict(result))}**", ""]
     if bullets := [f"- {_escaped(remark)}" for remark in remarks(result)]:
         lines += [*bullets, ""]
@@ -35,12 +39,15 @@ def render(result: Result) -> str:
 
 
 def _row(found: Finding) -> str:
-    """Return a finding as a row of the table: its severity, rule, file, path and message."""
+    """Return a finding as a row of the Markdown table: severity, rule, file, path and message."""
     texts = map(_escaped, [found.file, found.path, described(found)])
     return f"| {' | '.join([found.severity, found.rule, *texts])} |"
 
 
 def _escaped(text: str) -> str:
-    """Return the text, cut short if it is long, so that Markdown shows it and acts on nothing."""
+    """Return the text, cut short if it is long, so that Markdown shows it and acts on nothing.
+
+    Text from a snapshot could otherwise break the report's table, or become a link or a mention.
+    """
     text = visible(cut(text, _LONGEST_TEXT))
     return _SPECIAL.sub(lambda sign: _HTML_ENTITIES.get(sign[0], f"\\{sign[0]}"), text)

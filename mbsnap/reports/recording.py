@@ -15,7 +15,11 @@ _LONGEST_CHECKPOINT_LIST = 300  # characters
 
 
 def recording_lines(result: RecordingResult) -> Iterator[str]:
-    """Yield what `inspect` says of a recording: its frames, checkpoints, types and notes."""
+    """Yield the lines that `inspect` prints about a recording, a peer's record of many frames.
+
+    They say which frames have checksums ("sums") and which have all their values ("whole"), and
+    list its checkpoints (saved points within a tick), its types and the game's notes.
+    """
     sums = f"sums of {plural(len(result.frames), 'frame')}"
     if result.frames:
         sums += f": {runs_of(result.frames)}"
@@ -34,7 +38,11 @@ def recording_lines(result: RecordingResult) -> Iterator[str]:
 
 
 def _type_line(row: dict[str, Any]) -> str:
-    """Return a row of the table of recorded types, as "Body: 40 entities at the end, 6 members"."""
+    """Return `inspect`'s line on a recorded type: "Body: 40 entities at the end, 6 members".
+
+    `row` sums up that type. A blob is state that the game recorded as plain bytes, and undescribed
+    bytes are those that belong to no recorded member.
+    """
     if row["is_blob"]:
         return f"{row['name']}: a blob"
     parts = [f"{plural(row['entities'], 'entity')} at the end"]

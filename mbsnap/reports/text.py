@@ -17,12 +17,12 @@ _NARROWEST = 20  # columns that a wrapped line gets, however small the terminal 
 
 
 def render(result: Result) -> str:
-    """Return the report as plain text, with no colour and no wrapping, for a pipe or a file."""
+    """Return a command's report as plain text, with no colour or wrapping, for a pipe or a file."""
     return "".join(" " * line.indent + visible(line.text) + "\n" for line in lines(result))
 
 
 def show(result: Result) -> None:
-    """Print the report to the terminal, in colour and with its sentences wrapped to fit."""
+    """Print a command's report to the terminal, in colour and with its sentences wrapped to fit."""
     # Importing rich is slow, and a pipe does without it.
     from rich.console import Console
     from rich.text import Text
@@ -39,10 +39,11 @@ def show(result: Result) -> None:
 
 
 def lines(result: Result, width: int = 80) -> Iterator[Line]:
-    """Yield the whole report: the verdict, the remarks, the command's own tables, the findings.
+    """Yield the lines of a command's text report, which `render` joins and `show` prints.
 
-    `inspect` begins with what the file holds, in tables that fit `width` columns, and goes on only
-    if there is something to report.
+    The verdict, a one-line outcome, is followed by remarks on it, the command's own tables and the
+    findings. `inspect` begins with what the file holds, in tables that fit `width` columns, and
+    goes on only if there is something to report.
     """
     if isinstance(result, InspectResult):
         from mbsnap.reports.inspection import inspection_lines  # no other command needs it
@@ -64,7 +65,7 @@ def lines(result: Result, width: int = 80) -> Iterator[Line]:
 
 
 def _verdict_colour(result: Result) -> str:
-    """Return red for a result with errors, yellow for one with warnings, and otherwise green."""
+    """Return the colour of a report's first line: red for errors, yellow for warnings, or green."""
     if all(found.severity == "note" for found in result.findings):
         return "green"
     return "yellow" if result.ok else "red"

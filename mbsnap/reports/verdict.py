@@ -40,7 +40,10 @@ _OUTCOMES = {
 
 
 def verdict(result: Result) -> str:
-    """Return a report's first line, such as "Different: a.json against b.json (2 errors)"."""
+    """Return a report's first line, such as "Different: a.json against b.json (2 errors)".
+
+    It sums up any command's outcome, and every format but JSON shows it.
+    """
     if isinstance(result, TriageResult):
         # It needs no totals, since its findings are the bugs that its headline counts.
         warning = "Incomplete" if result.unreadable else _warning(result)
@@ -54,12 +57,16 @@ def verdict(result: Result) -> str:
 
 
 def _joined(*parts: str) -> str:
-    """Return the parts that are not empty, with a colon between each and the next."""
+    """Join the parts of a report's first line with colons, and leave out any empty ones."""
     return ": ".join(filter(None, parts))
 
 
 def _totals(result: Result) -> list[str]:
-    """Return the counts that follow a verdict, such as "2 errors" and "5 hidden", but no zero."""
+    """Return the counts that end a report's first line, such as "2 errors" and "5 hidden".
+
+    Hidden findings are those that the user's settings excuse, and a handle is a peer's reference to
+    an entity. A count of zero is left out.
+    """
     counts = result.severities()
     totals = [plural(counts[severity], severity) for severity in SEVERITIES if counts[severity]]
     if result.hidden:
@@ -71,14 +78,20 @@ def _totals(result: Result) -> list[str]:
 
 
 def _warning(result: Result) -> str:
-    """Return why a run fails although it has found no real fault, or "" if that is not so."""
+    """Return the words that begin a report if the run fails without a real fault, or else "".
+
+    Either its only errors say that some data went unchecked, or the user has made warnings fail it.
+    """
     if result.is_only_unchecked and not isinstance(result, WriteResult):
         return "Not fully checked" if result.command == "validate" else "Not fully compared"
     return "Failed on warnings" if result.ok and result.failures else ""
 
 
 def _outcome(result: Result) -> str:
-    """Return the verdict's first words, such as "Valid", for all but a timeline and a triage."""
+    """Return the words that begin a report's first line, such as "Valid" or "Different".
+
+    They depend on the command and on what it has found. `timeline` and `triage` word their own.
+    """
     if result.unreadable:
         return "Incomplete" if len(result.files) > 1 else "Could not run"
     if isinstance(result, WriteResult) and (done := _what_was_written(result)):
@@ -96,7 +109,10 @@ def _outcome(result: Result) -> str:
 
 
 def _subject(result: Result) -> str:
-    """Return what a verdict is about: the file or the pair by name, or counts of many files."""
+    """Return what a report's first line is about: a file or a pair by name, or counts of files.
+
+    It follows the outcome, as "a.json against b.json" follows "Different".
+    """
     if len(result.files) > 1:
         failed, unreadable = result.bad_files()
         return f"{len(result.files):,} files checked, {failed:,} failed, {unreadable:,} unreadable"
@@ -107,7 +123,10 @@ def _subject(result: Result) -> str:
 
 
 def _what_was_written(result: WriteResult) -> str:
-    """Return what a command that writes has done, such as "Migrated 3"; "" if it only checked."""
+    """Return the first words of the report of a command that writes files, such as "Migrated 3".
+
+    It is "" if `schema generate` wrote nothing, and the caller then says how its check went.
+    """
     if result.command == "edit":
         return "Edited" if result.changed else "Nothing to change"
     if result.command != "migrate":
@@ -124,7 +143,11 @@ def _what_was_written(result: WriteResult) -> str:
 
 
 def _timeline_headline(result: TimelineResult) -> str:
-    """Return a timeline's verdict without its totals: where it diverges, or that it does not."""
+    """Return the first line of `timeline`'s report, without the counts that end it.
+
+    It says in which frame a client first differs from the server, or that none does. A warning
+    comes before that if the run was incomplete.
+    """
     if result.unreadable and not result.frames:
         return "Could not run"
     warning = "Incomplete" if result.unreadable else _warning(result)
@@ -132,7 +155,11 @@ def _timeline_headline(result: TimelineResult) -> str:
 
 
 def _agreement(result: TimelineResult) -> str:
-    """Return the verdict on a timeline that does not diverge, with all that limits this claim."""
+    """Return the headline for a timeline in which no client differs: "No divergence in 90 frames".
+
+    All that limits this claim follows, so that it is not trusted too far: peers that end early,
+    frames not compared, members that checksums cannot judge, and unlike struct layouts.
+    """
     divergence = "new divergence" if result.baselined else "divergence"
     parts = [f"No {divergence} in {plural(result.frames_compared, 'frame')}"]
     ends = [f"{peer} ends early, at frame {end}" for peer, end in result.early_ends.items()]
@@ -147,7 +174,11 @@ def _agreement(result: TimelineResult) -> str:
 
 
 def _divergence(result: TimelineResult) -> str:
-    """Return the verdict on a timeline that diverges: where it first does, and where for good."""
+    """Return the headline for a timeline in which a client differs: "Diverges at frame 7; ...".
+
+    If that first desync heals and a later one lasts, it names both. Otherwise it goes on to the
+    last frame that matches, and says if a baseline of known faults hid any up to there.
+    """
     first, lead = result.episodes[0], result.lead_first[0]
     if first.first_frame < lead.first_frame:
         return (
@@ -162,12 +193,19 @@ def _divergence(result: TimelineResult) -> str:
 
 
 def _start_of(episode: Episode) -> str:
-    """Return where a client begins to differ, such as "frame 7, first after Physics"."""
+    """Return where a client's desync begins, for a headline: "frame 7, first after Physics".
+
+    "Physics" is the checkpoint, a named point in the tick, that first differs. There may be none.
+    """
     return f"frame {episode.first_frame}{first_after(episode.checkpoint)}"
 
 
 def _what_matches_before(episode: Episode) -> str:
-    """Return a clause on the frames before an episode, as "frame 6 is the last that matches"."""
+    """Return a headline's clause on the frames before a desync: "frame 6 is the last that matches".
+
+    It tells the user how far back the cause can lie. For a brief desync, it also names the frame in
+    which the client agrees again.
+    """
     if episode.may_begin_earlier:
         since = "the start" if episode.matched_at is None else f"frame {episode.matched_at + 1}"
         return f"it may have begun as early as {since}"
@@ -179,7 +217,11 @@ def _what_matches_before(episode: Episode) -> str:
 
 
 def remarks(result: Result) -> list[str]:
-    """Return the sentences below the verdict: diagnoses, how each peer fares, and the caveats."""
+    """Return the sentences that follow a report's first line, in every format but JSON.
+
+    Depending on the command, they give the likely causes of a desync, how each peer or match fares,
+    or what a recording holds. Caveats on data that was not fully seen come last.
+    """
     lines = []
     if isinstance(result, TimelineResult):
         lines = _timeline_remarks(result)
@@ -194,7 +236,11 @@ def remarks(result: Result) -> list[str]:
 
 
 def _timeline_remarks(result: TimelineResult) -> list[str]:
-    """Return a timeline's sentences below the verdict, from the diagnoses to what to do next."""
+    """Return the sentences that follow the first line of `timeline`'s report.
+
+    As far as they apply, they say which peer stood in for the server, the likely causes, when each
+    client differs, which peers agree with each other, and which frames to save next time.
+    """
     lines = [*reference_lines(result), *stories(result)]
     # Of clients that part at different times, one frame's groups would mislead.
     begin_together = len({episode.first_frame for episode in result.episodes}) == 1
@@ -206,7 +252,10 @@ def _timeline_remarks(result: TimelineResult) -> list[str]:
 
 
 def _diagnosis_lines(result: DiffResult) -> list[str]:
-    """Return a line for each of a diff's diagnoses, which names its client if there are several."""
+    """Return a report line for each diagnosis, or likely cause, of the differences in a diff.
+
+    If several clients were compared, each line names the file of the one that it is about.
+    """
     diagnoses = result.diagnoses or []
     clients = {*result.files, *(diagnosis.file for diagnosis in diagnoses if diagnosis.file)}
     shown = diagnoses[:MOST_DIAGNOSES]
@@ -216,9 +265,10 @@ def _diagnosis_lines(result: DiffResult) -> list[str]:
 
 
 def _who_agrees(result: DiffResult, when: str = "") -> list[str]:
-    """Return sentences on which peers agree with each other, or none if that is plain anyway.
+    """Return a report's sentences on which peers agree with each other, to show who is at fault.
 
-    `when` ends each sentence, as " in frame 7" does.
+    `result.groups` lists those that agree, with the server first. There is no sentence if that is
+    unknown, or if a lone client agrees. `when` ends each sentence, as " in frame 7" does.
     """
     if not result.groups:
         return []

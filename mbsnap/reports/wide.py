@@ -14,7 +14,11 @@ _LONGEST_ROW = 78  # characters in a row of the table of suspects, so that none 
 
 
 def wide_lines(divergence: Divergence) -> Iterator[Line]:
-    """Yield how many entities differ, in which members, and a table of the likeliest causes."""
+    """Yield the text report's summary of a client in which too many entities differ to list.
+
+    `divergence` has its errors, sorted by struct member. The lines say how many entities differ, in
+    which members, and in which entities the desync likeliest began.
+    """
     yield Line(_extent(divergence), "red")
     members = divergence.members
     count_width = len(f"{max(len(member.findings) for member in members):,}")
@@ -31,20 +35,31 @@ def wide_lines(divergence: Divergence) -> Iterator[Line]:
 
 
 def wide_summary(divergence: Divergence) -> Line:
-    """Return one line that says how many entities differ, and which are the likeliest causes."""
+    """Return one line on a client in which too many entities differ to list, from its errors.
+
+    It counts those entities, and names the suspects: the few in which the desync likeliest began.
+    The text report gives only the first such client a longer summary.
+    """
     suspects = ", ".join(str(suspect.id) for suspect in divergence.suspects())
     return Line(f"{_extent(divergence)}; suspects: {suspects}", "red")
 
 
 def _extent(divergence: Divergence) -> str:
-    """Return words such as "400 entities differ, in 3 members"."""
+    """Return words such as "400 entities differ, in 3 members", to begin a large desync's summary.
+
+    `divergence` has one client's errors, sorted by the struct member that they are in.
+    """
     members = {differences.member for differences in divergence.members}
     entities = plural(len(divergence.entities), "entity")
     return f"{entities} differ, in {plural(len(members), 'member')}"
 
 
 def _title(member: Differences) -> str:
-    """Return the path of a member that differs, or the whole finding if it is in no entity."""
+    """Return the label for one struct member's errors, in the summary of a large desync.
+
+    It is the member's path, with the rule unless that is "changed". A lone error outside any
+    entity, as in the tick, is given in full.
+    """
     first = member.findings[0]
     is_outside_records = member.depth is None
     if is_outside_records and len(member.findings) == 1:
@@ -53,7 +68,11 @@ def _title(member: Differences) -> str:
 
 
 def _row(suspect: Suspect) -> list[str]:
-    """Return a suspect's cells in the table: its id, the member that says most, and how far off."""
+    """Return a row of the table of suspects, the entities in which a large desync likeliest began.
+
+    The cells are the entity's id, the member of its most telling difference, and how far off that
+    is, also against the same member's typical error in other entities.
+    """
     found = suspect.finding
     is_whole_entity = found.steps[-1].label == suspect.id
     member = "" if is_whole_entity else short_member(found.group)

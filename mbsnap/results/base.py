@@ -28,18 +28,25 @@ class Result:
 
     @property
     def failures(self) -> list[Finding]:
-        """Return the findings that fail the run, and every error even under --fail-on never."""
+        """Return the findings (reported problems) for which a file counts as failed in reports.
+
+        They are those of a severity that --fail-on has put in `failing`, and every error, even
+        under --fail-on never.
+        """
         failing = {"error", *self.failing}
         return [found for found in self.findings if found.severity in failing]
 
     @property
     def ok(self) -> bool:
-        """Return whether no finding is an error."""
+        """Return whether the command found no error. Warnings and notes do not count against it."""
         return all(found.severity != "error" for found in self.findings)
 
     @property
     def is_only_unchecked(self) -> bool:
-        """Return whether it has errors, and they all say that something went unchecked."""
+        """Return whether there are errors, and they all just say that some data went unchecked.
+
+        The report then begins with "Not fully compared" or the like, and claims no real fault.
+        """
         rules = {found.rule for found in self.findings if found.severity == "error"}
         return bool(rules) and rules.issubset(UNCHECKED)
 
@@ -49,17 +56,21 @@ class Result:
         return [found for found in self.findings if found.rule == "unreadable"]
 
     def severities(self) -> Counter[Severity]:
-        """Return how many findings there are of each severity."""
+        """Return how many errors, warnings and notes were found, for the totals of a report."""
         return Counter(found.severity for found in self.findings)
 
     def bad_files(self) -> tuple[int, int]:
-        """Return how many files failed, and how many more could not be read."""
+        """Return how many files failed, and how many more were unreadable, for report totals."""
         unreadable = {found.file for found in self.unreadable}
         failed = {found.file for found in self.failures} - unreadable
         return len(failed), len(unreadable)
 
     def add_counts(self, other: "Result") -> None:
-        """Add another result's counts of what was hidden, and its caveats, to this one's."""
+        """Add another result's counts of hidden findings, and its caveats, to this one's.
+
+        A caveat is a sentence on data that was not fully seen, and `baselined` counts what the
+        user's baseline of known findings hid. One report can then cover many files or frames.
+        """
         self.hidden += other.hidden
         if other.caveats is not None:
             self.caveats = self.caveats or []
@@ -68,7 +79,10 @@ class Result:
             self.baselined = (self.baselined or 0) + other.baselined
 
     def add(self, other: "Result") -> None:
-        """Add another file's result to this total, but for its findings, which the caller sifts."""
+        """Add another file's name, counts and caveats to this total for a run over many files.
+
+        Its findings are left to the caller, which may first want to filter them.
+        """
         self.add_counts(other)
         self.files += other.files
 
@@ -82,7 +96,10 @@ class WriteResult(Result):
     refused: int = 0
 
     def add(self, other: Result) -> None:
-        """Add another file's result to this total, with its numbers of files."""
+        """Add another file's result to this total for a run that may write many files.
+
+        Beyond what `Result.add` does, it sums how many were changed, written and refused.
+        """
         super().add(other)
         if isinstance(other, WriteResult):
             self.changed += other.changed
@@ -101,20 +118,31 @@ class DiffResult(Result):
 
     @property
     def odd_one(self) -> str | None:
-        """Return the peer that stands alone while all the others, at least two, agree; or None."""
+        """Return the peer that stands alone while all the others, at least two, agree; or None.
+
+        `groups` lists the names of the peers that agree with each other. Reports name the odd one,
+        so that the user knows which machine to look at.
+        """
         if not self.groups or len(self.groups) != 2:
             return None
         alone = [group[0] for group in self.groups if len(group) == 1]
         return alone[0] if len(alone) == 1 else None
 
     def add_counts(self, other: Result) -> None:
-        """Add another result's counts and caveats to this one's, its dangling handles included."""
+        """Add another result's counts and caveats to this total for several clients or frames.
+
+        That includes its count of dangling handles: references that point to no entity.
+        """
         super().add_counts(other)
         if isinstance(other, DiffResult):
             self.dangling_handles += other.dangling_handles
 
     def add(self, other: Result) -> None:
-        """Add another client's result to this total. Each of its diagnoses names that client."""
+        """Add one client's result to this total for a diff of several clients.
+
+        Each diagnosis, a likely cause of the differences, is marked with that client's file, so
+        that the report can say whose it is.
+        """
         super().add(other)
         if isinstance(other, DiffResult) and other.diagnoses is not None:
             client = other.files[0]

@@ -26,7 +26,11 @@ class Spread(NamedTuple):
 
 
 def add_to_spread(spread: dict[str, Spread], more: Iterable[Spread]) -> None:
-    """Add later differences to a table by member. A member keeps the frame that it first had."""
+    """Add `more` differences to `spread`, the table of how far a desync has spread.
+
+    The table has, by a struct member's path, the frame in which it first differed and a count of
+    its differences. A member that is already there keeps its frame, and the counts add up.
+    """
     for row in more:
         if known := spread.get(row.member):
             row = known._replace(differences=known.differences + row.differences)
@@ -61,29 +65,40 @@ class Episode:
 
     @property
     def first_frame(self) -> int:
-        """Return the first frame in which the client differs."""
+        """Return the first of this run of frames in which a client differs from the server."""
         return self.frames[0]
 
     @property
     def last_frame(self) -> int:
-        """Return the last frame in which it was seen to differ. The episode may last longer."""
+        """Return the last frame in which the client was seen to differ from the server.
+
+        Reports give it as the episode's end, though the desync may go on in frames not compared.
+        """
         return self.frames[-1]
 
     @property
     def length(self) -> int:
-        """Return in how many frames it was seen to differ."""
+        """Return in how many compared frames the client was seen to differ from the server.
+
+        Diagnoses and reports use it to tell a brief desync from a long one.
+        """
         return len(self.frames)
 
     @property
     def errors(self) -> list[Finding]:
-        """Return the errors among the findings of its first frame."""
+        """Return the differences that count as errors in the first frame of this desync.
+
+        The search for its cause starts from these, and leaves warnings and notes aside.
+        """
         return [found for found in self.findings if found.severity == "error"]
 
     @property
     def recapture(self) -> tuple[int, int] | None:
-        """Return the first and last frame to capture again, to see the values with which it began.
+        """Return the first and last frame that the user should dump again to see this desync begin.
 
-        It is None if those values are at hand, or if no frame matched before it.
+        They run from just after `matched_at`, the last frame that agreed, to the first that
+        differs. It is None if the values of its very beginning are at hand, or no frame agreed
+        before it.
         """
         if self.matched_at is None:
             return None
@@ -93,9 +108,16 @@ class Episode:
         return self.matched_at + 1, self.first_frame
 
     def lasts_past(self, frame: int) -> bool:
-        """Return whether it has begun by this frame, and has not yet healed in it."""
+        """Return whether this desync has begun by the frame, and has not yet healed in it.
+
+        It heals at `healed_at`, where the client agrees with the server again, or never if that is
+        None. Callers learn from this whether the client is out of sync in a given frame.
+        """
         return self.first_frame <= frame and (self.healed_at is None or frame < self.healed_at)
 
     def overlaps(self, other: "Episode") -> bool:
-        """Return whether either episode begins while the other lasts."""
+        """Return whether either of two runs of differing frames begins while the other lasts.
+
+        `triage` takes an overlap for one desync that shows in both a peer's log and its dumps.
+        """
         return self.lasts_past(other.first_frame) or other.lasts_past(self.first_frame)

@@ -10,7 +10,11 @@ Total = TypeVar("Total", bound=Result)
 
 
 def merge(total: Total, results: Iterable[Result]) -> Total:
-    """Add each result's findings and counts to `total`, and return it. Caveats are kept once."""
+    """Add each result's findings and counts to `total`, and return it, to report on many files.
+
+    A caveat (a sentence on data that was not fully seen) is kept once. A note that a pattern, as of
+    --ignore, matched nothing is kept only if that is so in every file.
+    """
     unused = UnusedPatterns()
     for result in results:
         unused.take_from(result)
@@ -26,11 +30,15 @@ class UnusedPatterns:
     """The notes on a user's patterns that match nothing. One holds only if every file has it."""
 
     def __init__(self) -> None:
-        """Begin with no result seen."""
+        """Begin with no result seen, so that it is still open which patterns match nothing."""
         self._notes: dict[tuple[str, str], Finding] | None = None  # by rule and pattern
 
     def take_from(self, result: Result) -> None:
-        """Take such notes out of a result, and forget the patterns that it has found a use for."""
+        """Remove a result's notes that a user's pattern, as of --ignore, matched nothing.
+
+        Only the notes that every result so far has had are remembered, for `notes` to give at the
+        end: a pattern that matches in any one file or frame is not unused.
+        """
         notes = list(filter(_is_of_an_unused_pattern, result.findings))
         if notes:
             result.findings = [
@@ -43,10 +51,16 @@ class UnusedPatterns:
             self._notes = {key: note for key, note in so_far.items() if key in unused}
 
     def notes(self) -> list[Finding]:
-        """Return one note for each pattern that matched nothing in any result so far."""
+        """Return a note for each user's pattern, as of --ignore, that has matched in no result.
+
+        The report lists them, since such a pattern may be misspelled.
+        """
         return list(self._notes.values()) if self._notes else []
 
 
 def _is_of_an_unused_pattern(found: Finding) -> bool:
-    """Return whether a finding says that a pattern, such as one of --ignore, matched nothing."""
+    """Return whether a finding says that a pattern, such as one of --ignore, matched nothing.
+
+    Such a note holds for a run over many files only if every file has it.
+    """
     return found.rule.startswith("unused-")

@@ -68,7 +68,11 @@ class Watched(NamedTuple):
 
     @property
     def is_excused(self) -> bool:
-        """Return whether it is a large value that differs only in what the user has hidden."""
+        """Return whether this --watch value differs only in members that the user has hidden.
+
+        Reports then say so, and show no difference. It applies to a value that both sides have and
+        that is too large to print, for which `members` lists the differences that are not hidden.
+        """
         return self.differs and self.members == [] and Seen() not in (self.client, self.server)
 
 
@@ -106,39 +110,59 @@ class TimelineResult(DiffResult):
 
     @property
     def lead_first(self) -> list[Episode]:
-        """Return the episodes with those that last before the blips."""
+        """Return the episodes, the runs of frames in which a client differs, lasting ones first.
+
+        Reports lead with the first of these, since a desync that soon heals matters less.
+        """
         return sorted(self.episodes, key=lambda episode: not episode.is_lasting)
 
     @property
     def frames_compared(self) -> int:
-        """Return how many frames were compared for at least one client."""
+        """Return how many frames were compared with the server's for at least one client.
+
+        Reports quote it, as in "No divergence in 90 frames".
+        """
         return len(self.compared)
 
     @property
     def frames_not_compared(self) -> int:
-        """Return how many frames some peer has that were not compared for every client."""
+        """Return how many frames some peer has that were not compared for every client.
+
+        Reports give it so that "no divergence" does not claim more than was checked.
+        """
         return len(self.numbers) - len(self.compared_for_all)
 
     @property
     def divergent_frames(self) -> int:
-        """Return in how many frames some client was seen to differ."""
+        """Return in how many frames some client was seen to differ from the server, for reports.
+
+        An episode is one client's run of such frames. A frame that is in several counts once.
+        """
         return len(set().union(*(episode.frames for episode in self.episodes)))
 
     @property
     def first_divergent_frame(self) -> int | None:
-        """Return the first frame in which any client differs, or None if none does."""
+        """Return the first frame in which any client differs from the server, or None if none does.
+
+        Reports give it as the start of the desync. `episodes`, the runs of such frames, are sorted.
+        """
         return self.episodes[0].first_frame if self.episodes else None
 
     @property
     def first_lasting_frame(self) -> int | None:
-        """Return the frame in which the first lasting episode begins, or None if all are blips."""
+        """Return the frame in which the first lasting desync begins, or None if there is none.
+
+        The JSON report gives it beside the first frame that differs, which may belong to a blip: a
+        desync that heals within a few ticks.
+        """
         return next((episode.first_frame for episode in self.episodes if episode.is_lasting), None)
 
     @property
     def last_matching_frame(self) -> int | None:
-        """Return the last frame that agrees before the first that differs, or None if none does.
+        """Return the last frame that agrees with the server before the first desync, for reports.
 
-        It is of the clients that diverge first. Where none does, it is the last frame compared.
+        It is of the clients that diverge first, and None if no earlier frame of theirs agrees. If
+        no client diverges, it is the last frame compared.
         """
         if self.episodes:
             frames = [episode.matched_at for episode in self._first_episodes]
@@ -148,7 +172,11 @@ class TimelineResult(DiffResult):
 
     @property
     def recapture(self) -> tuple[int, int] | None:
-        """Return the frames to capture again, to see the first difference; or else None."""
+        """Return the first and last frame that the user should dump again to see the first desync.
+
+        The JSON report gives this advice. It is None if no client differs, if the values with which
+        the desync began are at hand, or if no frame agreed before it.
+        """
         for episode in self._first_episodes:
             if episode.matched_at == self.last_matching_frame:
                 return episode.recapture
@@ -156,7 +184,10 @@ class TimelineResult(DiffResult):
 
     @property
     def healed_frames(self) -> list[int]:
-        """Return the frames in which an episode heals and no other lasts, so that all agree."""
+        """Return the frames in which all clients agree with the server again, for reports.
+
+        In each, an episode (one client's run of differing frames) ends while no other goes on.
+        """
         ends = {episode.healed_at for episode in self.episodes if episode.healed_at is not None}
         healed, begun = [], []
         to_begin = self.episodes[::-1]
@@ -170,7 +201,10 @@ class TimelineResult(DiffResult):
 
     @property
     def spread(self) -> list[Spread]:
-        """Return each member that differs in any episode, in the order in which they began to."""
+        """Return each struct member that ever differs, with its first such frame and a count.
+
+        The earliest comes first, so the JSON report shows how the desyncs spread through the state.
+        """
         rows = (row for episode in self.episodes for row in episode.spread.values())
         spread: dict[str, Spread] = {}
         add_to_spread(spread, sorted(rows, key=attrgetter("first_frame")))
@@ -178,16 +212,26 @@ class TimelineResult(DiffResult):
 
     @property
     def _first_episodes(self) -> list[Episode]:
-        """Return the episodes that begin in the first frame that differs, one for each client."""
+        """Return the earliest runs of frames in which a client differs, one for each such client.
+
+        Several clients may diverge in one frame, and what is said of the first desync covers all.
+        """
         first = self.first_divergent_frame
         return [episode for episode in self.episodes if episode.first_frame == first]
 
     def diagnoses_of_episodes(self) -> list[Diagnosis]:
-        """Return every episode's diagnoses, with those of lasting episodes first."""
+        """Return the likely causes found for all the match's desyncs, as one list for the report.
+
+        Those of lasting desyncs come before those of brief ones, which matter less.
+        """
         return [diagnosis for episode in self.lead_first for diagnosis in episode.diagnoses]
 
     def join(self, other: "TimelineResult") -> None:
-        """Take in the timeline of further evidence of the same match, such as its logs."""
+        """Merge in the result of comparing another kind of file from the same match.
+
+        A match may have dumps, recordings and checksum logs. Each kind is scanned alone, and this
+        adds the desyncs, findings and counts of `other` to this result, so that one report has all.
+        """
         ours, theirs = self.first_divergent_frame, other.first_divergent_frame
         if theirs is not None and (ours is None or theirs < ours):
             self.groups = other.groups
@@ -216,7 +260,11 @@ class TimelineResult(DiffResult):
 
 
 def _joined_rows(*tables: list[ComparedFrame]) -> list[ComparedFrame]:
-    """Return one row for each frame, with the differences that it has in all these tables."""
+    """Merge tables of compared frames into one, with a row for each frame number, in order.
+
+    A match's dumps and its logs each give a table, but the report has only one. A merged row adds
+    up the differences, and lists the differing clients of all.
+    """
     joined = []
     for number, group in groupby(sorted(chain(*tables)), attrgetter("number")):
         rows = list(group)

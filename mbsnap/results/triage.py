@@ -33,7 +33,11 @@ class Bug:
     command: str = ""  # that follows the best match
 
     def excuses(self, is_healed: bool) -> bool:
-        """Return whether this bug of a baseline covers its return. A blip covers only blips."""
+        """Return whether this bug, from the user's baseline of known ones, is allowed to recur.
+
+        `is_healed` says that its desyncs in the new run were all brief and healed. A bug that was
+        known only as such a blip does not excuse a desync that lasts.
+        """
         return is_healed or not self.is_healed
 
 
@@ -50,7 +54,10 @@ class TriageResult(Result):
     not_compared: list[str] = field(default_factory=list)  # in part
 
     def add(self, other: Result) -> None:
-        """Add one match's result to this total, but for its bugs, which the caller merges."""
+        """Add one match's findings and counts to this total for a `triage` of many matches.
+
+        Its bugs are left to the caller, which merges those that several matches have in common.
+        """
         super().add(other)
         if isinstance(other, TriageResult):
             self.findings += other.findings

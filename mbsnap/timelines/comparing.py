@@ -60,7 +60,12 @@ class FrameOutcome:
 
 
 def compare_frame(task: FrameTask, settings: Settings) -> FrameOutcome:
-    """Compare each of the task's clients with the server, and read the watched values."""
+    """Compare clients with the server in one frame, and return the diffs and --watch values.
+
+    This is the unit of work of `timeline`, which another process may run. `task` has each peer's
+    frame and the paths to watch. A client whose `stretch` of frame numbers is empty is only
+    watched.
+    """
     outcome = FrameOutcome(task.number)
     read_server = _caching_reader(settings)
     for client, client_task in task.clients.items():
@@ -73,7 +78,10 @@ def compare_frame(task: FrameTask, settings: Settings) -> FrameOutcome:
 
 
 def _caching_reader(settings: Settings) -> Read:
-    """Return a function that opens a capture, and keeps its snapshot for the next call."""
+    """Return a function that opens a capture (a peer's stored state) as a snapshot, only once.
+
+    It keeps each snapshot, so that comparing and watching a frame do not decode it again.
+    """
     return cache(lambda capture: capture.open(settings))
 
 
@@ -83,13 +91,23 @@ class _FramePair:
     def __init__(
         self, task: FrameTask, client: ClientTask, settings: Settings, read_server: Read
     ) -> None:
+        """Prepare to compare one client with the server in one frame.
+
+        `task` has the server's frame and the options, and `client` the client's frame.
+        `read_server` opens the server's snapshots, and is shared by all clients so that each is
+        decoded once.
+        """
         self._task, self._settings = task, settings
         self._client, self._server = client.frame, task.server
         self._is_in_episode = client.is_in_episode
         self._read_client, self._read_server = _caching_reader(settings), read_server
 
     def diffs(self) -> dict[str, Result]:
-        """Return the diff of each checkpoint that both have, up to the first that differs."""
+        """Return how the client differs from the server at each checkpoint that both have, by name.
+
+        A checkpoint is a point in the tick at which the game saved its state. It stops at the first
+        that differs, which locates the desync, unless a baseline of known findings may excuse that.
+        """
         shared = [name for name in self._server.checkpoints if name in self._client.checkpoints]
         if not shared:
             return {
@@ -107,14 +125,22 @@ class _FramePair:
         return diffs
 
     def watch(self, client: str, outcome: FrameOutcome) -> None:
-        """Add the values at the watched paths to the outcome, if both frames have values."""
+        """Add to `outcome` what the client and the server hold at the paths given to --watch.
+
+        `client` is the client's name. The values are those at the last point in the tick that both
+        have saved. Nothing is added if either has only checksums there.
+        """
         from mbsnap.timelines.watch import watched_values  # which most runs never need
 
         checkpoint = last_in_common(self._client, self._server)
         ours, theirs = self._client.at(checkpoint), self._server.at(checkpoint)
 
         def add_values(_file: str) -> Result:
-            """Open both captures and add their values. `attempt` catches a bad file."""
+            """Open the client's and server's snapshot, and add the --watch values to `outcome`.
+
+            It takes an unused file name and returns an empty result only to suit `attempt`, which
+            turns an unreadable file into a finding.
+            """
             snapshots = self._read(ours), self._read(theirs)
             task, comparison = self._task, self._settings.comparison
             outcome.watched += watched_values(
@@ -126,7 +152,11 @@ class _FramePair:
             outcome.unreadable += attempt("timeline", add_values, ours.name).findings
 
     def _compare(self, _file: str, checkpoint: str) -> Result:
-        """Return the diff of one checkpoint, with diagnoses if it may begin an episode."""
+        """Return how the client differs from the server at a checkpoint, a named point in the tick.
+
+        Likely causes are looked for only if a desync may begin here. One that is already under way
+        gets a cheaper comparison. `_file` is unused; the caller, `attempt`, passes it to every job.
+        """
         ours, theirs = self._client.checkpoints[checkpoint], self._server.checkpoints[checkpoint]
         settings = self._settings
         may_skip = shortcuts.enabled and not self._task.must_decode
@@ -139,13 +169,21 @@ class _FramePair:
         return ours.compare_without_diagnosis(theirs, settings, self._read).result
 
     def _refuse(self, _file: str) -> Result:
-        """Raise MbsnapError to say that the two frames have no checkpoint in common."""
+        """Raise MbsnapError to say that the client's frame cannot be compared with the server's.
+
+        They share no checkpoint, a named point in the tick at which state was saved. This runs
+        under `attempt`, which passes the unused `_file` and turns the error into a finding.
+        """
         ours = _listed([*self._client.checkpoints], unnamed="(none)")
         theirs = _listed([*self._server.checkpoints], unnamed="(none)")
         raise MbsnapError(f"no checkpoint in common: it has {ours}, the server {theirs}")
 
     def _has_a_difference(self, diff: Result) -> bool:
-        """Return whether a diff shows a difference that is an error, as the user rates its rule."""
+        """Return whether a diff has a real difference that the user's severities make an error.
+
+        If so, the rest of the frame need not be compared. An error that only says that some data
+        went unchecked does not count.
+        """
         severity = self._settings.severity
         return any(
             found.rule not in UNCHECKED and severity.get(found.rule, found.severity) == "error"
@@ -153,13 +191,20 @@ class _FramePair:
         )
 
     def _read(self, capture: Capture) -> Snapshot:
-        """Return a capture's snapshot. The server's is opened once for all the clients."""
+        """Return the snapshot of a capture: the client's or server's stored state in this frame.
+
+        The server's goes through a cache that all clients share, so that it is decoded only once.
+        """
         is_servers = capture in self._server.checkpoints.values()
         return self._read_server(capture) if is_servers else self._read_client(capture)
 
 
 def _unlike_checkpoints(number: int, client: Frame, server: Frame) -> Iterator[Finding]:
-    """Yield findings if two frames differ in which checkpoints they have, or in their order."""
+    """Yield findings if two frames differ in which checkpoints they have, or in their order.
+
+    A checkpoint is a named point in the tick at which the game saved its state. Only those that
+    both peers have are compared, so the user must hear of the rest. `number` is the frame's.
+    """
     for one, other in ((client, server), (server, client)):
         if lacked := [name for name in other.checkpoints if name not in one.checkpoints]:
             message = f"frame {number} lacks the checkpoint {_listed(lacked)}"
@@ -183,5 +228,8 @@ def _unlike_checkpoints(number: int, client: Frame, server: Frame) -> Iterator[F
 
 
 def _listed(checkpoints: list[str], unnamed: str = "(end)") -> str:
-    """Return the first few checkpoints' names for a message, with a word for the unnamed one."""
+    """Return the first few names of checkpoints (saved points in a tick), joined for a message.
+
+    The one at the end of the tick has an empty name, and is shown as `unnamed`.
+    """
     return ", ".join(name or unnamed for name in checkpoints[:_MOST_NAMED])

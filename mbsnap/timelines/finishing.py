@@ -25,9 +25,11 @@ _MOST_NOTES = 3  # before an episode, and as many during it
 
 
 def finished_episodes(partings: list[Parting], match: Match, settings: Settings) -> list[Episode]:
-    """Return a diagnosed episode for each parting.
+    """Return the desyncs that a scan has found, each ready to report and with its likely causes.
 
-    Raise MbsnapError if one shows that its client belongs to another match.
+    A `Parting` is the scan's running record of frames in which one client differs from the server,
+    and an `Episode` is its final form. Raise MbsnapError if one shows that its client belongs to
+    another match.
     """
     all_evidence = [
         EpisodeEvidence(
@@ -47,7 +49,11 @@ def finished_episodes(partings: list[Parting], match: Match, settings: Settings)
 
 
 def _undiagnosed(parting: Parting, match: Match) -> Episode:
-    """Return a parting as an episode, with only the diagnoses of its first frame's diff."""
+    """Turn a scan's running record of one client's desync into the `Episode` that reports use.
+
+    This settles when it began and healed, and whether it counts as lasting. Its diagnoses (likely
+    causes) are so far only those of its first frame's diff; `_diagnosed` completes them.
+    """
     client, frames, first = parting.client, parting.frames, parting.first
     # A frame neither matches nor heals while sums cannot judge the episode's members in it.
     matched_at = _last_sure_match(parting, match)
@@ -76,7 +82,11 @@ def _undiagnosed(parting: Parting, match: Match) -> Episode:
 
 
 def _diagnosed(evidence: EpisodeEvidence) -> Episode:
-    """Return the evidence's episode with all its diagnoses, each naming the client's file."""
+    """Return a desync with all its diagnoses (likely causes), each naming the client's file.
+
+    `evidence` holds the episode, a run of frames in which one client differs, and the match, in
+    which a diagnosis may look at other frames. This is the last step before it is reported.
+    """
     episode = evidence.episode
     capture, _ = evidence.match.captures(episode.client, episode.first_frame, episode.checkpoint)
     diagnoses = [diagnosis._replace(file=capture.name) for diagnosis in diagnose_episode(evidence)]
@@ -84,7 +94,11 @@ def _diagnosed(evidence: EpisodeEvidence) -> Episode:
 
 
 def _last_sure_match(parting: Parting, match: Match) -> int | None:
-    """Return the last frame before a parting in which its members surely agreed, or None."""
+    """Return the last frame before a desync in which the client surely agreed, or None.
+
+    The report says that the desync, `parting`, began after this frame. Frames whose checksums could
+    not judge the members that later differ are skipped, since it may have begun in those.
+    """
     if parting.matched_at is None:
         return None
     shared = match.shared[parting.client]
@@ -95,13 +109,21 @@ def _last_sure_match(parting: Parting, match: Match) -> int | None:
 
 
 def _is_unjudged(number: int, parting: Parting, match: Match) -> bool:
-    """Return whether a parting's members may differ in a frame, though that had no error."""
+    """Return whether frame `number`, though it showed no error, may hide part of a desync.
+
+    A recording's checksums cannot always judge the struct members that differ in that desync, which
+    are the keys of `parting.spread`. Such a frame must not be reported as matching or healed.
+    """
     frames = match.frames[parting.client]
     return frames.cannot_judge(match.source, number, match.shift, [*parting.spread])
 
 
 def _notes_near(match: Match, client: str, first: int, end: int) -> list[Note]:
-    """Return the last few notes up to an episode's `first` frame, and the first few in it."""
+    """Return a few notes that the game recorded around a client's desync, such as "Reconnect".
+
+    The desync runs from frame `first` to `end`. They are the last few up to its start and the first
+    few after that, which the report shows as hints at what set it off.
+    """
     notes = match.notes(client, first - _NOTES_BEFORE, end)
     before = [note for note in notes if note.frame <= first]
     during = notes[len(before) :]
@@ -109,9 +131,10 @@ def _notes_near(match: Match, client: str, first: int, end: int) -> list[Note]:
 
 
 def agreeing_peers(episode: Episode, match: Match, settings: Settings) -> list[list[str]] | None:
-    """Return the groups of peers that agree where an episode begins, with the server's first.
+    """Return the peers' names, grouped by who agrees with whom in the first frame of a desync.
 
-    It is None unless several clients have that frame.
+    The server's group is first. Reports use the groups to name the peer that is the odd one out. It
+    is None unless several clients have that frame.
     """
     number, checkpoint = episode.first_frame, episode.checkpoint
     clients = [client for client in match.clients if match.has(client, number)]
@@ -121,11 +144,19 @@ def agreeing_peers(episode: Episode, match: Match, settings: Settings) -> list[l
 
     @cache
     def read_leader(leader: Capture) -> Snapshot:
-        """Return the snapshot of a group's first peer, which later clients are compared with."""
+        """Return the snapshot of the first peer in a group of peers that agree, opened only once.
+
+        `leader` is that peer's stored state. Each later client may be compared with it, to see
+        whether it belongs to the group.
+        """
         return leader.open(settings)
 
     def faults(capture: Capture, leader: Capture) -> frozenset[Hashable]:
-        """Return how a client's capture differs from that of a group's first peer."""
+        """Return the differences between two peers' stored states, as a set that is empty if none.
+
+        `capture` is a client's, and `leader` that of the first peer in a group of peers that agree.
+        `PeerGroups` goes by these sets to choose the client's group.
+        """
         if capture.surely_equals(leader, settings):
             return frozenset()
         diff = capture.compare(

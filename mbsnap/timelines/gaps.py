@@ -13,9 +13,10 @@ EVERY_FRAME_PARTIAL = "its recorder or the server's has dropped part of every fr
 
 
 def early_end(match: Match, client: str, judged: list[int]) -> Iterator[Finding]:
-    """Yield an error if a client's `judged` frames stop before half of its own, or the server's.
+    """Yield an error if comparing a client stops before half of its own frames, or the server's.
 
-    A client that leaves near the end passes. One whose files were cut off early must not.
+    `judged` has the numbers of the frames that could be compared, in order. A client that leaves
+    near the end passes. One whose files were cut off early must not pass as being in sync.
     """
     if not judged:
         yield finding("not-compared", client, "", EVERY_FRAME_PARTIAL)
@@ -35,7 +36,11 @@ def early_end(match: Match, client: str, judged: list[int]) -> Iterator[Finding]
 
 
 def missing_frames(match: Match) -> Iterator[Finding]:
-    """Yield warnings for the frames that a peer lacks and another has, under its own numbers."""
+    """Yield warnings for the frames that a peer lacks and another has, as those go uncompared.
+
+    They use the numbers in that peer's own files, which --shift may have set apart from the
+    others'.
+    """
     every_frame = in_any(match.numbers.values())
     for peer, numbers in match.numbers.items():
         if len(numbers) == len(every_frame):

@@ -27,9 +27,10 @@ class _Support(NamedTuple):
 
 
 def choose_reference(peers: Peers, scope: Scope, settings: Settings) -> Reference:
-    """Return the peer that most others agree with, and of those the one they agree with longest.
+    """Return the peer to compare the others with, in a match where none is named like a server.
 
-    It stands in for the server, in a match where no peer is named like one.
+    It is the one that most others agree with, and of those the one they agree with longest, as
+    trial scans show. Of two peers it is the first. `scope` has the frames that the user asked for.
     """
     names = list(peers.files)
     if len(names) == 2:
@@ -57,7 +58,8 @@ def desyncs_beyond_the_server(
 ) -> Iterator[Finding]:
     """Yield an error if clients that agree with the server differ before or after its frames.
 
-    Example: the server's dumps end with frame 500, and two clients part in frame 620.
+    `result` is their comparison with the server, which cannot see such a desync. Example: the
+    server's dumps end with frame 500, and two clients part in frame 620.
     """
     diverged = {episode.client for episode in result.episodes}
     healthy = [client for client in match.clients if client not in diverged]
@@ -86,6 +88,10 @@ def desyncs_beyond_the_server(
 
 
 def _episodes(peers: Peers, span: Span, shift: int, settings: Settings) -> list[Episode]:
-    """Return the episodes of a quiet trial scan of these peers, without any baseline."""
+    """Return the runs of frames in which a peer differs from `peers.server`, by a silent scan.
+
+    Callers use it to try out another peer as the server. `span` is the first and last frame, and
+    `shift` is added to a client's frame number to get the server's. No baseline hides anything.
+    """
     match = Match(peers, span, shift)
     return scan(match, Scope(), Sifter(settings), 1, quietly, makes_page=False).episodes

@@ -26,12 +26,22 @@ class Replay:
     """What a page shows of each frame that a scan compares."""
 
     def __init__(self, match: Match, tracks: dict[str, Track], settings: Settings) -> None:
+        """Begin to collect what the HTML page shows of each frame of a match, within a size budget.
+
+        `tracks` has each client's record of compared frames, which the scan keeps up to date.
+        `settings` is for opening snapshots again when the page draws them.
+        """
         self._match, self._tracks, self._settings = match, tracks, settings
         self._room, self._frames_left = _BUDGET, sum(map(len, match.shared.values()))
         self._runs: dict[str, list[Run]] = {client: [] for client in tracks}
 
     def add(self, verdicts: dict[str, Verdict]) -> None:
-        """Keep one frame's verdicts, by client, just after the clients' tracks have taken them."""
+        """Keep how each client compares with the server in one frame, for the HTML page.
+
+        `verdicts` has those comparisons, by client. Call it just after the clients' tracks (their
+        records of compared frames) have taken them, since it reads from those where a desync
+        begins.
+        """
         for client, verdict in verdicts.items():
             track = self._tracks[client]
             if verdict.diff.unreadable:
@@ -41,7 +51,11 @@ class Replay:
             self._runs[client].append(run)
 
     def lanes(self) -> Iterator[Lane]:
-        """Yield each client's runs of frames, with the notes that the game made along them."""
+        """Yield a lane for each client: its strip of frames in the HTML page's timeline.
+
+        A lane has the runs of frames that were compared, a function that says why any other frame
+        was not, and the notes that the game recorded along the way.
+        """
         match = self._match
         for client, runs in self._runs.items():
             numbers = match.numbers[client]
@@ -49,7 +63,11 @@ class Replay:
             yield Lane(client, runs, partial(self._why_not_compared, client), notes)
 
     def _run_of(self, track: Track, verdict: Verdict) -> Run:
-        """Return what the page shows of a stretch of frames that a track has just taken in."""
+        """Return what the HTML page shows of a client's frames in a row that compare alike.
+
+        `verdict` is their comparison, just added to `track`, the client's record. The `Run` has the
+        findings that fit the page, and a function that opens the snapshots if they can be drawn.
+        """
         number, findings = verdict.stretch[0], verdict.diff.findings
         begins_episode = track.parting is not None and track.parting.frames[0] == number
         # The report has an episode's first findings anyway, so those cost no more.
@@ -72,7 +90,11 @@ class Replay:
         return Run(verdict.stretch, len(verdict.errors), kept, left_out, read, remark)
 
     def _as_many_as_fit(self, findings: list[Finding]) -> list[Finding]:
-        """Return small copies of as many findings as one frame's share of the budget holds."""
+        """Return small copies of as many of one frame's findings as the HTML page has room for.
+
+        The frame gets a share of the bytes that are left, and what it uses is deducted. This keeps
+        the page of a long match, and the memory that it takes, from growing without limit.
+        """
         even_share = self._room // max(self._frames_left, 1)
         share = min(max(even_share, _LEAST_SHARE), self._room)
         if not share:
@@ -92,7 +114,7 @@ class Replay:
         return kept
 
     def _why_not_compared(self, client: str, frame: int) -> str:
-        """Return the reason why a frame is in none of a client's runs, for the page to show."""
+        """Return a few words for the HTML page on why a client was not compared in a frame."""
         for peer in (client, self._match.server):
             if not self._match.has(peer, frame):
                 return f"missing from {peer}"
@@ -105,9 +127,11 @@ class Replay:
 def _remark(
     checkpoint: str, last_checkpoint: str, values_went_unread: bool, baselined: int | None
 ) -> str:
-    """Return the sentences that say what was compared of a frame, or "" if that is plain.
+    """Return the HTML page's sentences on how much of a frame was compared, or "" if all was.
 
-    `checkpoint` is the one that the page shows, and `baselined` counts what a baseline hides there.
+    `checkpoint` names the point in the tick whose state the page shows ("" for the end), and
+    `last_checkpoint` the last that both peers saved. `values_went_unread` says that checksums were
+    compared in place of values. `baselined` counts the known findings that a baseline hides.
     """
     sentences = []
     if checkpoint:
@@ -122,10 +146,10 @@ def _remark(
 
 
 def each_member_in_turn(findings: list[Finding]) -> Iterator[Finding]:
-    """Yield the findings: each member's first, then each one's second, and so on.
+    """Yield the findings in turns: the first about each struct member, then the second, and so on.
 
-    When only some are kept, a noisy member then does not crowd out a rare one. Errors come first,
-    and among those the likeliest cause.
+    The HTML page and `triage` keep only so many, and a noisy member then does not crowd out a rare
+    one. Errors come first, and among those the likeliest cause of a desync.
     """
     by_member = defaultdict(list)
     for found in findings:

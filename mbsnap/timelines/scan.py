@@ -32,10 +32,12 @@ from mbsnap.values.paths import Pattern, split
 def scan(
     match: Match, scope: Scope, sift: Sifter, jobs: int, progress: Progress, makes_page: bool
 ) -> TimelineResult:
-    """Return the episodes in which a match's clients differ from the server, and what was compared.
+    """Compare a match's clients with the server frame by frame, and return where they differ.
 
-    `jobs` is the most processes to use. With `makes_page`, the result also keeps what an HTML page
-    shows of each frame.
+    This is the core of `timeline` and `triage`. `scope` has the paths to watch, and whether to go
+    on past a lasting desync. `sift` removes the findings that the user has excused. `jobs` is the
+    most processes to use. With `makes_page`, the result also keeps what an HTML page shows of each
+    frame.
     """
     settings = sift.settings
     if settings.schema_file or settings.limits_file or settings.redirect_files:
@@ -78,7 +80,11 @@ def scan(
 def _refuse_idle_watches(
     watch: tuple[str, ...], match: Match, history: History, settings: Settings
 ) -> None:
-    """Raise NotFound for a watched path that matched nothing in any frame, with a likely fix."""
+    """Raise NotFound for a --watch path that matched nothing in any frame, with a likely fix.
+
+    A typo would otherwise just show nothing. `watch` has the paths, and `history` is the finished
+    scan's record, with the values that it has seen and the frames that it has compared.
+    """
     seen = {row.pattern for row in history.watched}
     idle = [pattern for pattern in watch if pattern not in seen]
     if not idle or not history.rows:
@@ -99,7 +105,12 @@ def _refuse_idle_watches(
 
 
 def _what_was_compared(match: Match, history: History, surveys: Iterable[Survey]) -> TimelineResult:
-    """Return a result that has the scan's counts and its table of frames, but no findings yet."""
+    """Begin a timeline's result with how much was compared, but with no findings yet.
+
+    Reports need these counts and the table of frames to say how far they can be trusted. `history`
+    is the finished scan's record. `surveys` has the quick first pass over each client's frames, in
+    the clients' order, which knows of hidden differences in frames that were then skipped.
+    """
     compared = {client: track.compared for client, track in history.tracks.items()}
     last_frames = {peer: numbers[-1] for peer, numbers in match.numbers.items()}
     end = max(last_frames.values())
@@ -132,7 +143,12 @@ def _what_was_compared(match: Match, history: History, surveys: Iterable[Survey]
 def _add_findings(
     result: TimelineResult, match: Match, history: History, surveys: dict[str, Survey]
 ) -> None:
-    """Give a result its findings and caveats: its episodes', and all that went unchecked."""
+    """Fill in a timeline's findings and caveats: its desyncs' differences, and all that was missed.
+
+    `result` already has its desyncs. `history`, the scan's record, and `surveys`, each client's
+    quick first pass, know what went unchecked. A gap after a client has desynced for good changes
+    nothing, so it is no error.
+    """
     findings = [found for episode in result.episodes for found in episode.findings]
     findings += [*history.side_findings, *history.unused.notes()]
     if result.caveats is None and not findings:
@@ -155,13 +171,21 @@ def _add_findings(
 
 
 def _as_not_compared(unreadable: Finding) -> Finding:
-    """Return the finding for an unreadable file as one that fails the run, but does not stop it."""
+    """Return the finding for an unreadable file as a `not-compared` error.
+
+    It is for a file met after a desync was found. That still fails the run, but does not make it
+    exit with 2 as one that could not be done.
+    """
     message = f"{unreadable.message}; mend or --exclude this file"
     return finding("not-compared", unreadable.file, "", message, **unreadable.details)
 
 
 def _is_after_the_desync(found: Finding, client: str, episodes: list[Episode]) -> bool:
-    """Return whether a finding is of a frame left unchecked after the client parted for good."""
+    """Return whether a finding is of a frame left unchecked after the client desynced for good.
+
+    Such a gap cannot change the answer, so it is not reported as an error. `episodes` has all
+    clients' runs of frames that differ from the server's.
+    """
     if found.rule != "not-compared" or found.frame is None:
         return False
     lasting = (episode for episode in episodes if episode.healed_at is None)

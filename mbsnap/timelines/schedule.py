@@ -34,13 +34,21 @@ class Schedule:
         sift: Sifter,
         watch: tuple[str, ...],
     ) -> None:
+        """Prepare to choose which frames of a match need comparing.
+
+        By client, `surveys` has a quick first pass that shows which frames compare alike, and
+        `tracks` the record of what was compared, which the scan keeps up to date. `sift` has the
+        user's settings and any baseline of known findings. `watch` has the paths of --watch.
+        """
         self._match, self._surveys, self._tracks, self._watch = match, surveys, tracks, watch
         self._settings, self._has_baseline = sift.settings, bool(sift.baseline)
 
     def tasks(self, runs_ahead: bool) -> Iterator[FrameTask]:
-        """Yield the work for each frame in which some client's stretch begins, in order.
+        """Yield a task for each frame that must be compared with the server's, in order.
 
-        `runs_ahead` says that tasks are taken before the earlier ones' outcomes are in the tracks.
+        Of a stretch, a client's frames in a row that compare alike, only the first is compared.
+        `runs_ahead` says that tasks are taken before the earlier ones are finished, as with several
+        processes, so that what is known of a client may be out of date.
         """
         match, by_frame = self._match, attrgetter("first")
         in_order = merge(*map(self._stretches_of, match.clients), key=by_frame)
@@ -65,21 +73,33 @@ class Schedule:
             must_decode = False
 
     def is_done(self) -> bool:
-        """Return whether no client's further frames are wanted."""
+        """Return whether the scan can stop early, as no client's further frames need looking at."""
         return not any(map(self._is_wanted, self._tracks))
 
     def _is_wanted(self, client: str) -> bool:
-        """Return whether a client's further frames are to be compared, or at least watched."""
+        """Return whether the scan still needs a client's further frames.
+
+        It does until the client has surely desynced for good, and to the end with --all or --watch.
+        """
         return bool(self._watch) or self._tracks[client].is_followed
 
     def _settings_need_a_look(self) -> bool:
-        """Return whether handles or a schema could give findings even for identical snapshots."""
+        """Return whether the first frame must be decoded even if both sides have the same bytes.
+
+        With --handle, or a schema with members that Unreal does not reflect, even identical
+        snapshots can give findings.
+        """
         settings = self._settings
         has_unreflected = settings.schema_file and settings.schema.unreflected
         return bool(settings.comparison.handles or has_unreflected)
 
     def _client_task(self, stretch: _Stretch, runs_ahead: bool) -> ClientTask:
-        """Return what is to be done with a client where this stretch begins."""
+        """Return one client's part in the task of comparing a frame with the server's.
+
+        `stretch` has frames in a row that compare alike, so that its first stands for all. With
+        `runs_ahead`, earlier frames may be unfinished, so the task cannot claim that the client is
+        already in a desync, which would spare it the search for a cause.
+        """
         track = self._tracks[stretch.client]
         return ClientTask(
             frame=self._match.frames[stretch.client][stretch.first],
@@ -88,7 +108,12 @@ class Schedule:
         )
 
     def _stretches_of(self, client: str) -> Iterator[_Stretch]:
-        """Yield a client's frames in runs that have one mark in its survey, while it is wanted."""
+        """Yield a client's frames in stretches that compare alike, so that one stands for each.
+
+        The survey, a quick first pass, has given each frame a mark: false if it agrees with the
+        server, and equal where the same parts differ. This ends once the scan is done with the
+        client.
+        """
         survey, start = self._surveys[client], 0
         for mark, marks in groupby(survey.marks):
             run_start = survey.numbers[start]
@@ -103,12 +128,21 @@ class Schedule:
                     longest = None  # the mark is harmless, as a checkpoint of its own is
 
     def _has_passed(self, client: str, number: int) -> bool:
-        """Return whether a client has been compared as far as this frame, and is in no episode."""
+        """Return whether a client has been compared as far as frame `number`, and is now in sync.
+
+        If so, what a quick first pass saw differ in that frame is harmless, and the frames that
+        look the same can be skipped.
+        """
         track = self._tracks[client]
         return bool(track.compared) and track.compared[-1] >= number and track.parting is None
 
     def _longest_stretch(self, client: str, differs: bool) -> int | None:
-        """Return how many frames with one mark the first may stand for, or None for all."""
+        """Return how many like frames in a row one comparison may stand for, or None for no limit.
+
+        `differs` says that a quick first pass saw the client differ from the server in them.
+        Without --all, such frames are needed only until the desync has outlasted `BLIP`, and so is
+        lasting.
+        """
         if not shortcuts.enabled:
             return 1
         if not differs:

@@ -51,6 +51,10 @@ class Track:
     """One client's way through a match so far."""
 
     def __init__(self, client: str, follows_to_end: bool) -> None:
+        """Begin the record of how one client compares with the server, with no frame seen yet.
+
+        With `follows_to_end`, as for --all, it is still compared after it has desynced for good.
+        """
         self.client, self.follows_to_end = client, follows_to_end
         self.compared: list[int] = []  # frame numbers
         self.latest: Verdict | None = None  # as far as its stretch was taken in
@@ -61,12 +65,20 @@ class Track:
 
     @property
     def is_followed(self) -> bool:
-        """Return whether its next frames are wanted. They are not once an episode surely lasts."""
+        """Return whether the scan should go on comparing this client with the server.
+
+        To save time it stops once `parting`, the client's current desync, has more than `BLIP`
+        frames and so surely lasts. With `follows_to_end`, as for --all, it never stops.
+        """
         is_lasting = self.parting is not None and len(self.parting.frames) > BLIP
         return self.follows_to_end or not is_lasting
 
     def add(self, verdict: Verdict) -> Parting | None:
-        """Take in the next stretch of frames. Return the episode that it begins, or else None."""
+        """Record the client's next comparison with the server, to begin, extend or end a desync.
+
+        `verdict` has the errors, if any, of a stretch of frames that compare alike. Return the
+        `Parting`, the record of a desync, if a new one begins here, and otherwise None.
+        """
         self._note_disorder(verdict.diff.findings)
         begun = None
         if verdict.errors:
@@ -83,7 +95,11 @@ class Track:
         return begun
 
     def _note_disorder(self, findings: list[Finding]) -> None:
-        """Note which lists are in another order in the frame that is being added."""
+        """Note which lists are in another order than the server's in the frame that is being added.
+
+        `findings` are that frame's. A new order is only a warning, but if a desync follows soon
+        after, its diagnosis may blame that list.
+        """
         position = len(self.compared)
         for found in findings:
             if found.rule == "reordered":
@@ -92,7 +108,12 @@ class Track:
                 ).last = position
 
     def _begin(self, verdict: Verdict) -> Parting:
-        """Return the episode that begins with this verdict, with what came just before it."""
+        """Return a new `Parting`, the record of a run of frames in which this client differs.
+
+        `verdict` is the comparison of its first frame with the server's. For the later search for a
+        cause, it notes the last frame that agreed, the members that have differed and healed
+        before, and the lists whose order has only just come to differ.
+        """
         position = len(self.compared)
         reordered_since = {}
         for path, disorder in self._disorder.items():
@@ -112,14 +133,22 @@ class Track:
         )
 
     def _prolong(self, parting: Parting, verdict: Verdict) -> None:
-        """Add a stretch of frames that differ to the episode that the client is in."""
+        """Add further differing frames to `parting`, the record of the client's current desync.
+
+        `verdict` has those frames and their errors. This also notes whether the desync still looks
+        like several earlier ones that healed, so that it is not called lasting if the match ends in
+        it.
+        """
         parting.frames += verdict.stretch
         add_to_spread(parting.spread, _spread_of(verdict))
         is_as_short = len(parting.frames) <= self._longest_healed[0]
         parting.is_like_blips = is_as_short and self._healed_members.issuperset(parting.spread)
 
     def _heal(self, parting: Parting, frame: int) -> None:
-        """End the episode that the client is in, since it agrees again in this frame."""
+        """End `parting`, the client's current desync, as it agrees with the server in this frame.
+
+        Its length and the members that differed are remembered, to recognize later ones like it.
+        """
         parting.healed_at = frame
         self._longest_healed = sorted([*self._longest_healed, len(parting.frames)])[-_SEVERAL:]
         self._healed_members = self._healed_members.union(parting.spread)
@@ -127,7 +156,11 @@ class Track:
 
 
 def _spread_of(verdict: Verdict) -> list[Spread]:
-    """Return each member's differences over a verdict's stretch, the likeliest cause first."""
+    """Return a row for each struct member that differs, with its first frame and its count.
+
+    `verdict` has the errors of a stretch of frames that compare alike, so each counts once a frame.
+    The rows add up to the report's table of how a desync spreads. The likeliest cause is first.
+    """
     by_member: dict[tuple[str, str], list[Finding]] = {}
     for error in verdict.errors:
         by_member.setdefault((error.rule, error.group), []).append(error)

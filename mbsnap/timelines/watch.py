@@ -30,7 +30,11 @@ def watched_values(
     patterns: Sequence[str],
     comparison: Comparison,
 ) -> list[Watched]:
-    """Return a row for each place that the patterns select in either snapshot of one frame."""
+    """Return what a client and the server hold at the paths of --watch in one frame, for reports.
+
+    There is a row for each value that the `patterns` select in either snapshot. `peer` is the
+    client's name, and `comparison` has the user's settings on how to pair and what to ignore.
+    """
     watcher = _Watcher(client, server, comparison)
     rows = []
     for pattern in patterns:
@@ -51,6 +55,11 @@ class _Watcher:
     """Finds, shows and compares the watched values in a client's snapshot and the server's."""
 
     def __init__(self, client: Snapshot, server: Snapshot, comparison: Comparison) -> None:
+        """Prepare to read one frame's --watch values from a client's and the server's snapshot.
+
+        `comparison` has the user's settings. At first only those that say which entity is which
+        apply, since --watch shows a difference even if it is ignored.
+        """
         self._snapshots, self._comparison = (client, server), comparison
         hiding_nothing = Comparison(keys=comparison.keys, handles=comparison.handles)
         self._exact = Comparer(client, server, hiding_nothing)
@@ -58,24 +67,40 @@ class _Watcher:
 
     @cached_property
     def _excusing(self) -> Comparer:
-        """Return a comparer that hides what the user's settings do. Few watches need one."""
+        """Return a comparer of the two snapshots that hides what the user's settings ignore.
+
+        It is made on first use, as it is needed only to list the members in which large values
+        differ.
+        """
         return Comparer(*self._snapshots, self._comparison)
 
     def places(self, side: int, pattern: str) -> dict[str, Place]:
-        """Return the places that a pattern selects on one side, under keys that fit the other's."""
+        """Return the values that a --watch pattern selects on one side, with types and paths.
+
+        `side` is `_CLIENT` or `_SERVER`. Each key is the value's path on the server in lower case,
+        so that the caller can match up the two sides even if their lists are in different orders.
+        """
         places = select([self._snapshots[side].root], split(pattern))
         if side == _SERVER:
             return {printed(place.path).lower(): place for place in places}
         return {printed(self._servers_path(place)).lower(): place for place in places}
 
     def differ(self, ours: Place | None, theirs: Place | None) -> bool:
-        """Return whether the client's value and the server's differ at all. None is no value."""
+        """Return whether the client's watched value (`ours`) and the server's differ at all.
+
+        --watch marks even a difference that the user ignores. None stands for a side that has no
+        value at that path, which counts as differing.
+        """
         if not (ours and theirs):
             return True
         return self._exact.differ(ours.value, theirs.value, theirs.type, theirs.path)
 
     def members(self, ours: Place, theirs: Place) -> list[tuple[str, str]]:
-        """Return each member in which two large values differ, with words for how it does."""
+        """Return the path and a message for each member in which two watched values differ.
+
+        --watch lists these for a value too large to print. `ours` is the client's and `theirs` the
+        server's. Ignored members are left out, unless the watched value is itself ignored.
+        """
         # Of a whole entity, what healthy peers keep to themselves would bury the rest.
         is_itself_ignored = any(pattern.covers(theirs.path) for pattern in self._comparison.ignore)
         comparer = self._exact if is_itself_ignored else self._excusing
@@ -88,7 +113,11 @@ class _Watcher:
         ]
 
     def seen(self, side: int, place: Place | None) -> Seen:
-        """Return one side's value as data and as short text. A handle shows as its entity."""
+        """Return a watched value as plain data for JSON, and as short text for tables.
+
+        `side` is `_CLIENT` or `_SERVER`, and `place` has the value and its type, or is None if that
+        side lacks it. A handle, a peer's local reference to an entity, shows as the entity's id.
+        """
         if place is None:
             return Seen()
         handles = self._exact.handles
@@ -106,9 +135,11 @@ class _Watcher:
         return Seen(data, text if len(text) <= _LONGEST else _LARGE)
 
     def _servers_path(self, place: Place) -> Path:
-        """Return the path that a client's place has on the server.
+        """Return the path that the client's value at `place` has in the server's snapshot.
 
-        The two differ where entities without an id are in another order.
+        The two differ where entities without an id are in another order, and --watch must still
+        show the same entity on both sides. If the server lacks it, the path is one that matches
+        nothing.
         """
         path = place.path
         depth = next((depth for depth, step in enumerate(path) if step.kind == "item"), None)
@@ -123,7 +154,11 @@ class _Watcher:
         return (*list_path, step, *path[depth + 1 :])
 
     def _find_partners(self, path: Path) -> dict[int, int]:
-        """Return the server's position for each of the client's, in the list at this path."""
+        """Return the server's index for each of the client's items, in the list at this path.
+
+        They are paired as a diff would pair them, so that --watch shows the same entity on both
+        sides of a reordered list. The result is empty if a side has no such list.
+        """
         steps = [step.text for step in path]
         ours, theirs = (select([snapshot.root], steps) for snapshot in self._snapshots)
         if not (ours and theirs and isinstance(theirs[0].value, List)):

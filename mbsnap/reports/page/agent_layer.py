@@ -37,6 +37,11 @@ class Agents:
     """The agents in a scene's task records, as `units`. The server's come first, in its order."""
 
     def __init__(self, source: SceneSource) -> None:
+        """Collect the agents, the units that tasks command, for one map of the HTML page.
+
+        `source` has one snapshot, or a client's and the server's, and the findings about them. Each
+        agent becomes one of `units`, a dot with its task, its goal and its findings.
+        """
         self._source = source
         self._battles = [Battle(snapshot) for snapshot in source.snapshots]
         self._states = list(map(_states, self._battles))  # on each side, by the agent's number
@@ -46,7 +51,11 @@ class Agents:
         self.units = [self._unit(row, findings.get(index, [])) for index, row in enumerate(rows)]
 
     def by_id(self) -> dict[str, Agent]:
-        """Return each agent's tasks and findings by its UniqueID, for the entity that has it."""
+        """Return each agent's task on each side, and the indexes of its findings, by its UniqueID.
+
+        An agent is a task's record of an entity with the same UniqueID. The page's map of entities
+        uses this to show an entity's task, and to mark it when its agent differs.
+        """
         agents: dict[str, Agent] = {}
         for unit in self.units:
             tasks = [state[0] if state else None for state in unit.states]
@@ -55,12 +64,20 @@ class Agents:
         return agents
 
     def add_findings(self, of_entities: Mapping[str, list[int]]) -> None:
-        """Give each agent the findings of its entity too, which `of_entities` has by UniqueID."""
+        """Give each agent (a task's record of an entity) the findings about that entity too.
+
+        The page then marks both on its maps. `of_entities` has, by UniqueID, the indexes of each
+        entity's findings in the page's list.
+        """
         for unit in self.units:
             unit.findings = sorted({*unit.findings, *of_entities.get(unit.id, ())})
 
     def layer(self, most_unmarked: float, followed: Collection[str]) -> Layer:
-        """Return all agents that have findings or a `followed` id, and about so many others."""
+        """Return the agents (the units that tasks command) that the page's map has room to draw.
+
+        It keeps all that have findings, all whose ids are in `followed` so that the reader can
+        trace them through the frames, and an even sample of about `most_unmarked` others.
+        """
         stride = max(ceil(len(self.units) / most_unmarked), 1)
         kept = [
             unit
@@ -71,11 +88,18 @@ class Agents:
         return Layer(kept, len(self.units), stride, thinned_ids)
 
     def merge_trees(self) -> list[list[dict[str, Any]]]:
-        """Return, for each side, the tasks that others were merged into, with those below them."""
+        """Return, for each snapshot, the trees of which tasks were merged into which, for the page.
+
+        Each tree is a task that runs other tasks' agents, with those tasks under "shells".
+        """
         return [list(map(_with_text_ids, merge_tree(battle))) for battle in self._battles]
 
     def _rows(self) -> Sequence[_Row]:
-        """Return each agent on each side: as the comparer pairs them, if there are two."""
+        """Return a row for each agent in the tasks, with its index and path in each snapshot.
+
+        A row has None for a side that lacks the agent. A client's agents are paired with the
+        server's as the diff pairs them, so that the page's map agrees with the findings.
+        """
         if self._source.is_compared:
             client, server = self._battles
             return paired_agents(client, server, self._source.comparer)
@@ -83,10 +107,11 @@ class Agents:
         return [[AgentAt(number, path)] for number, path in enumerate(paths)]
 
     def _findings_by_row(self, rows: Sequence[_Row]) -> dict[int, list[int]]:
-        """Return the positions in the page's list of each agent's findings, by its row's index.
+        """Return the indexes of each agent's findings in the page's list, to mark it on the map.
 
-        A finding is an agent's if its path leads to or into that agent, or says that its whole
-        task is on one side only.
+        Each of `rows` is one agent's index and path on each side, and the keys are indexes into
+        `rows`. A finding is an agent's if its path leads to or into that agent, or says that its
+        whole task is on one side only.
         """
         agents_at: dict[int, dict[Path, int]] = {CLIENT: {}, SERVER: {}}  # each one's row, by path
         tasks_at: dict[int, dict[Path, list[int]]] = {CLIENT: {}, SERVER: {}}  # its agents' rows
@@ -111,7 +136,11 @@ class Agents:
         return by_row
 
     def _unit(self, row: _Row, findings: list[int]) -> Unit:
-        """Return an agent as a unit, with one state if the sides agree on its task and goal."""
+        """Return one agent as a `Unit`, a dot on the page's map with each side's task and goal.
+
+        `row` locates the agent in each snapshot, or has None, and `findings` are indexes into the
+        page's list. If the sides agree on task and goal, those are stored once to save room.
+        """
         states = [self._shown(side, agent) if agent else None for side, agent in enumerate(row)]
         if repr(states[CLIENT]) == repr(states[SERVER]):  # == would take -0.0 for 0.0
             states = [states[CLIENT]]
@@ -122,7 +151,11 @@ class Agents:
         return Unit(_id_text(self._unique_ids[side][agent.number]), states, findings, record)
 
     def _shown(self, side: int, agent: AgentAt) -> UnitState:
-        """Return an agent's task and goal on one side, with None for an ignored coordinate."""
+        """Return what the page shows of an agent: its task's id, and its goal's X, Y and Z.
+
+        `side` is the index of its snapshot. A coordinate that --ignore covers becomes None, so that
+        the page does not give it away.
+        """
         state = self._states[side][agent.number]
         if not self._source.concealer:
             return state
@@ -130,7 +163,11 @@ class Agents:
         return [task, *self._source.concealer.position(goal, (*agent.path, member_step(_GOAL)))]
 
     def _values(self, row: _Row) -> list[Value | None]:
-        """Read an agent's record on each side, and return them, with None where a side lacks it."""
+        """Read one agent's struct from each snapshot, for the page's table of its values.
+
+        `row` locates the agent in each. Both it and the result have None where a side lacks the
+        agent.
+        """
         return [
             battle.agents.place(agent.number).value if agent else None
             for battle, agent in zip(self._battles, row, strict=True)
@@ -138,7 +175,11 @@ class Agents:
 
 
 def _row_that_holds(path: Path, rows_by_path: dict[Path, int]) -> list[int]:
-    """Return a list of the one row whose agent this path leads into, or an empty list."""
+    """Return the index of the agent that a finding's path leads into, as a list of one or none.
+
+    `rows_by_path` has each agent's index by its path. This is how a finding about a member deep
+    inside an agent comes to mark that agent on the page's map.
+    """
     for depth in reversed(range(1, len(path))):
         if path[:depth] in rows_by_path:
             return [rows_by_path[path[:depth]]]
@@ -146,14 +187,21 @@ def _row_that_holds(path: Path, rows_by_path: dict[Path, int]) -> list[int]:
 
 
 def _states(battle: Battle) -> list[UnitState]:
-    """Return the state of each of a battle's agents: its task's id, and its goal's X, Y and Z."""
+    """Return, for each agent in a snapshot's tasks, its task's id and its goal's X, Y and Z.
+
+    `battle` reads those tasks and their agents. The page's map draws each agent at that goal.
+    """
     task_ids = list(map(_id_text, battle.of_tasks("MyTaskID")))
     axes = (_goal_axis(battle.agents, axis) for axis in "XYZ")
     return [[task_ids[task], *goal] for task, *goal in zip(battle.holders, *axes, strict=True)]
 
 
 def _goal_axis(agents: Records, axis: str) -> list[object]:
-    """Return one coordinate of every agent's goal: 0 where it is absent, and None if no number."""
+    """Return one coordinate of the location that each agent is heading for, for the page's map.
+
+    `axis` is "X", "Y" or "Z". An absent coordinate is 0, and one that is no number is None. Values
+    of one shape are read a group at a time, for speed.
+    """
     goals = agents.member(_GOAL)
     no_vectors = [
         (numbers, [None] * len(numbers))
@@ -165,7 +213,10 @@ def _goal_axis(agents: Records, axis: str) -> list[object]:
 
 
 def _coordinates(batch: Batch) -> Sequence[object]:
-    """Return each of these values as a float, as a name such as "NaN", or None if no number."""
+    """Return a batch of like values, such as many goals' X, as coordinates for the page's map.
+
+    Each is a float, a name such as "NaN" where JSON has no such number, or None if it is no number.
+    """
     if not isinstance(batch.sample, Scalar):
         return [None] * len(batch)
     codec = batch.sample.codec
@@ -176,10 +227,17 @@ def _coordinates(batch: Batch) -> Sequence[object]:
 
 
 def _id_text(id_: int | None) -> str:
-    """Return a task's or an agent's id as text, or "?" if it has no valid one."""
+    """Return a task's or an agent's id as text for the page, or "?" if it has no valid one.
+
+    Ids go to the page as text, since JavaScript would round a large integer.
+    """
     return "?" if id_ is None else str(id_)
 
 
 def _with_text_ids(task: dict[str, Any]) -> dict[str, Any]:
-    """Return a task of the merge tree with its id as text, and those of all the shells below it."""
+    """Return a copy of a tree of merged tasks with every id as text, for the page's script.
+
+    `task["shells"]` has the tasks that were merged into this one. JavaScript would round a large id
+    that came as a number.
+    """
     return task | {"id": _id_text(task["id"]), "shells": list(map(_with_text_ids, task["shells"]))}

@@ -12,7 +12,7 @@ _EXPORT = re.compile(r"^export (?=(?:const|function|class) (\w+))", re.MULTILINE
 
 
 def browser_file(name: str) -> str:
-    """Return the text of one of the page's source files, such as style.css."""
+    """Return the text of a file in browser/, such as style.css, to embed in the HTML report."""
     return (_FOLDER / name).read_text("ascii")
 
 
@@ -32,9 +32,10 @@ def joined_script() -> str:
 
 
 def _as_function(name: str, source: str) -> str:
-    """Return a module's source inside a function, which gives it a scope of its own.
+    """Return a JavaScript module's source inside a function, which gives it a scope of its own.
 
-    The exports of dom.js end up in a constant `dom_js`, from which later modules take them.
+    All modules can then share the page's one script. `name` is the file's without ".js": the
+    exports of dom.js end up in a constant `dom_js`, from which later modules take them.
     """
     exports = ", ".join(_EXPORT.findall(source))
     body = _EXPORT.sub("", _IMPORT.sub(_as_constants, source))
@@ -42,6 +43,9 @@ def _as_function(name: str, source: str) -> str:
 
 
 def _as_constants(statement: re.Match[str]) -> str:
-    """Return `const { byId } = dom_js;` in place of `import { byId } from "./dom.js";`."""
+    """Return `const { byId } = dom_js;` in place of a matched `import { byId } from "./dom.js";`.
+
+    The page's modules are joined into one script, where each one's exports are in such a constant.
+    """
     names = statement["names"].replace(" as ", ": ")
     return f"const {names} = {statement['module']}_js;"

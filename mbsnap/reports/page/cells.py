@@ -54,13 +54,19 @@ class Cells:
     """Makes the cells of one scene's records. Ignored values are concealed, and handles named."""
 
     def __init__(self, schema: Definitions, handles: Handles | None, concealer: Concealer) -> None:
+        """Prepare to word the values of entities and agents, for the HTML page's table.
+
+        `handles` turns a peer's local references into the entities that they name, and is None
+        without --handle. `concealer` blanks out the values that --ignore covers.
+        """
         self._schema, self._handles, self._concealer = schema, handles, concealer
 
     def of(self, all_wanted: Sequence[WantedRecord]) -> Iterator[dict[str, Any]]:
-        """Yield each record's cells, by the names of their rows.
+        """Yield the page's table of values for each wanted entity or agent, as cells by row name.
 
-        Records convert far quicker together, but the caller may run out of room at any one. So
-        they are read in portions that double, and at most about half of the work is wasted.
+        A cell has a value's text, or both sides' texts if they differ. Records convert far quicker
+        together, but the caller may run out of room at any one. So they are read in portions that
+        double, and at most about half of the work is wasted.
         """
         start, size = 0, _FIRST_PORTION
         while portion := all_wanted[start : start + size]:
@@ -69,7 +75,11 @@ class Cells:
             start, size = start + size, size * 2
 
     def _of_one_type(self, all_wanted: list[WantedRecord]) -> Iterator[dict[str, Any]]:
-        """Yield the cells of each of these records, which have one type and convert together."""
+        """Yield the page's table of values for each entity or agent, as cells by row name.
+
+        They must be of one type, so that all can be turned into plain data in one quick pass.
+        Ignored values are blanked out, and a table that is too long is cut down.
+        """
         values = [self._sides_to_read(wanted.record) for wanted in all_wanted]
         present = Column.of(value for sides in values for value in sides if value)
         converted = iter(canonical_column(present, all_wanted[0].record.type, self._schema))
@@ -82,15 +92,21 @@ class Cells:
             yield _within_limit(self._cells(data, wanted))
 
     def _sides_to_read(self, record: Sides) -> list[Value | None]:
-        """Return a record's value on each side, or just one if it is the very same on both."""
+        """Return an entity's or agent's value in each snapshot, with None where one lacks it.
+
+        If the client and the server have the very same value, it is returned just once, so that the
+        page's table does not convert it twice.
+        """
         values = record.values()
         # With handles, the same numbers may name a different entity on each side.
         is_shared = values[0] is values[-1] and not self._handles
         return [values[0]] if is_shared else values
 
     def _cells(self, sides: list[object], wanted: WantedRecord) -> dict[str, Any]:
-        """Return one record's cells by name, given each side's plain data, or None if absent.
+        """Return the page's table of one entity's or agent's values, as cells by row name.
 
+        `sides` has its plain data in each snapshot, or None, and `wanted` its findings. A cell is
+        one text, or where the sides differ [client's, server's, whether a finding reports that].
         The rows are in the server's order and spelling, and those that only the client has follow.
         """
         leaves = [self._leaves_by_name(side, data) for side, data in enumerate(sides)]
@@ -112,7 +128,11 @@ class Cells:
         return cells
 
     def _leaves_by_name(self, side: int, data: object) -> dict[str, _Leaf]:
-        """Return the rows of one side's record, by their names in lower case. None has no rows."""
+        """Flatten an entity's or agent's plain data into rows of the page's table of values.
+
+        The keys are names such as health.current, in lower case so that the client's rows match the
+        server's. `side` is the index of its snapshot. None, for an absent entity, gives no rows.
+        """
         leaves: dict[str, _Leaf] = {}
         if data is not None:
             self._add_leaves(leaves, side, data, name="", key=())
@@ -121,9 +141,10 @@ class Cells:
     def _add_leaves(
         self, leaves: dict[str, _Leaf], side: int, data: object, name: str, key: _Key
     ) -> None:
-        """Add a row to `leaves` for this data, or for each value inside it if it fits no cell.
+        """Add rows of the page's table to `leaves`: one for `data`, or for each value nested in it.
 
-        `name` and `key` lead from the record to the data, and `side` is the index of its snapshot.
+        `name` is the data's path within its entity, such as .Health.Current. `key` is the same as a
+        tuple in lower case, by which findings are matched to rows. `side` is its snapshot's index.
         """
         text = self._text(side, data)
         if text is not None:
@@ -139,14 +160,22 @@ class Cells:
                 self._add_leaves(leaves, side, item, below, (*key, key_step))
 
     def _member_step(self, side: int, member: str) -> str:
-        """Return a member as a step of a row's name. A key that is a handle shows as its entity."""
+        """Return what a member or map key adds to a row's name in the page's table: ".Health".
+
+        A key that is a handle, a peer's local reference to an entity, shows as that entity so that
+        both peers' rows match. `side` is the index of the snapshot that it is from.
+        """
         if self._handles and (entity := self._handles.in_data(side, member)):
             return f".{entity.text}"
         needs_quotes = "." in member or "[" in member
         return f"[{quoted(member)}]" if needs_quotes else f".{member}"
 
     def _text(self, side: int, data: object) -> str | None:
-        """Return one side's plain data as the text of a cell, or None if it takes several rows."""
+        """Return a plain value as one cell's text for the page's table, or None if it fits none.
+
+        A struct with members or a long list takes several rows. A handle, a peer's local reference,
+        shows as the entity that it names in the snapshot with the index `side`.
+        """
         if isinstance(data, float):
             return brief_float(data, isinstance(data, Float32))
         if type(data) is int:
@@ -165,7 +194,11 @@ class Cells:
         return quoted(data)
 
     def _list_text(self, side: int, items: list[object]) -> str | None:
-        """Return a short list of simple values as text, such as [1, 2]; None for any other list."""
+        """Return a short list of simple values as one cell of the page's table, such as [1, 2].
+
+        Any other list gives None, and gets a row for each item. `side` is the index of its
+        snapshot, in which any references to entities are looked up.
+        """
         if len(items) > _MOST_ITEMS_IN_A_CELL:
             return None
         texts = []
@@ -178,10 +211,11 @@ class Cells:
 
 
 def _named_items(items: list[object], list_name: str) -> Iterator[tuple[object, str, str]]:
-    """Yield each item of a list, with its name in the table and its step in a key.
+    """Yield each item of a list, with its row's name in the page's table and its own part of that.
 
-    A fragment goes by its type, so that Fragments[0] is just Health. Any other item goes by its
-    UniqueID, and by its position if it has none or repeats an earlier one.
+    That part is in lower case, for matching findings to rows. `list_name` is the list's own row
+    name. A fragment (an entity's component) goes by its type, so that Fragments[0] is just Health.
+    Any other item goes by its UniqueID, and by its index if it has none or repeats an earlier one.
     """
     taken = set()
     before_type = "" if list_name.lower() == ".fragments" else list_name
@@ -199,7 +233,11 @@ def _named_items(items: list[object], list_name: str) -> Iterator[tuple[object, 
 
 
 def _id_step(item: object) -> str:
-    """Return the step to a list's item by its id, such as [UniqueID=7], or "" if it has none."""
+    """Return the part of a path that names a list's item by its id, such as [UniqueID=7].
+
+    `item` is plain data, and the result is "" if it has no id. The page's table names rows this
+    way, so that both peers' items line up in any order.
+    """
     if isinstance(item, dict):
         for name, value in item.items():
             if name.lower() == ENTITY_ID.lower() and type(value) is int and value != NO_ID:
@@ -208,14 +246,15 @@ def _id_step(item: object) -> str:
 
 
 def _shown(text: str) -> str:
-    """Return a value's text cut to fit a cell, with escapes for what cannot be printed."""
+    """Return a value's text cut to fit the page's table, with unprintable characters escaped."""
     return visible(cut(text, _LONGEST_TEXT))
 
 
 def _shown_apart(ours: str | None, theirs: str | None) -> list[str | None]:
-    """Return two texts that differ, each cut to fit a cell. None, for an absent value, stays None.
+    """Return the client's and the server's differing texts, each cut to fit the page's table.
 
     Long texts that differ only far in are shown from just before that, or they would look alike.
+    None, for an absent value, stays None.
     """
     pairs = zip_longest(ours or "", theirs or "")
     parting = next((index for index, (one, other) in enumerate(pairs) if one != other), 0)
@@ -225,15 +264,20 @@ def _shown_apart(ours: str | None, theirs: str | None) -> list[str | None]:
 
 
 def _within_limit(cells: dict[str, Any]) -> dict[str, Any]:
-    """Return a record's cells, or if there are too many the most telling and a count of the rest.
+    """Return an entity's table of values, cut to `_MOST_ROWS` so that the page stays small.
 
-    Those that a finding tells of stay first, and then the others that differ.
+    `cells` has each row's cell by name. Differences that a finding reports are kept first, and then
+    the other differences. A last row counts what was dropped.
     """
     if len(cells) <= _MOST_ROWS:
         return cells
 
     def rank(name: str) -> tuple[bool, bool]:
-        """Return a sort key under which a told difference comes first, and an equal value last."""
+        """Return a sort key for the named row of a table that is too long, the most useful first.
+
+        A difference that a finding reports comes first, and an equal value last. A differing cell
+        is a list, whose last item says whether it is reported.
+        """
         differs = isinstance(cells[name], list)
         is_told = differs and cells[name][-1]
         return not is_told, not differs
@@ -244,9 +288,11 @@ def _within_limit(cells: dict[str, Any]) -> dict[str, Any]:
 
 
 def _key_of(found: Finding, depth: int) -> _Key:
-    """Return the key of the value that a finding is about, within a record `depth` steps down.
+    """Return a finding's path inside its entity or agent, such as ("health", "current").
 
-    It stops early where the table may name the rest differently, and then covers all below it.
+    The page's table matches this key to its rows, to show which differences are reported. `depth`
+    is the length of the entity's own path. The key stops early where the table may name the rest
+    differently, and then covers all below it.
     """
     key = []
     for step in found.steps[depth:]:
@@ -264,9 +310,10 @@ def _key_of(found: Finding, depth: int) -> _Key:
 
 
 def _may_be_same_step(one: str, other: str) -> bool:
-    """Return whether a step of a finding's key may name what a step of a row's key does.
+    """Return whether a part of a finding's path may name the same thing as that of a table row's.
 
-    A finding may have [name=bow] for an item that the table has as [2], or the other way round.
+    The page ties findings to its rows of values this way. Equality is not enough: a finding may
+    have [name=bow] for an item that the table has as [2], or the other way round.
     """
     are_items = one.startswith("[") and other.startswith("[")
     return one == other or (are_items and ("=" in one) != ("=" in other))

@@ -34,9 +34,11 @@ class DrawnEntities:
         most_unmarked: float,
         followed: Collection[str],
     ) -> None:
-        """Draw about `most_unmarked` entities without findings, and all whose ids are `followed`.
+        """Find the entities in `source`'s snapshots, and put those for the page's map in `layer`.
 
-        `agents` has, by UniqueID, what the task records say of an entity.
+        It has all with findings, all whose ids are `followed` through the frames, and about
+        `most_unmarked` others. `locator` finds where they stand. `agents` has, by UniqueID, the
+        task that commands an entity and the findings about it there.
         """
         self._source, self._locator = source, locator
         self._agents, self._followed = agents, followed
@@ -54,12 +56,19 @@ class DrawnEntities:
             self.vectors = []
 
     def _has_a_position(self) -> bool:
-        """Return whether any entity of the layer can be drawn, on any side."""
+        """Return whether any entity chosen for the page's map has an X and a Y, in any snapshot.
+
+        If --ignore has blanked out all of them, the page says so in place of an empty map.
+        """
         states = (state for unit in self.layer.units for state in unit.states if state)
         return any(has_x_and_y(coordinates) for _, *coordinates in states)
 
     def _add(self, paired: PairedEntities) -> None:
-        """Add the entities of one list or map to the layer, as far as they are to be drawn."""
+        """Add the entities of one list or map to those that the page draws, with their positions.
+
+        `paired` is that container on the client and the server. All entities with findings are
+        added, and a sample of the rest. The paths of their position vectors go to `vectors`.
+        """
         routes = self._routes_to_positions(paired)
         marks = self._marks(paired)
         self.layer.count += sum(entity.side == CLIENT for entity in marks)
@@ -82,7 +91,11 @@ class DrawnEntities:
         )
 
     def _routes_to_positions(self, paired: PairedEntities) -> list[Route]:
-        """Return the routes from an entity to its position: the server's, or else the client's."""
+        """Return the paths inside an entity that lead to its position vector, for the page's map.
+
+        `paired` is one list or map of entities on both sides. The server's are searched, and the
+        client's only if that finds nothing. An empty result means that they cannot be drawn.
+        """
         client, server = paired.holders[CLIENT], paired.holders[SERVER]
         if server and (routes := self._locator.routes(server, paired.items[SERVER])):
             return routes
@@ -92,10 +105,11 @@ class DrawnEntities:
         return []
 
     def _thinned(self, paired: PairedEntities, has_positions: bool) -> list[EntityAt]:
-        """Return the server's entities that are drawn even without findings.
+        """Return a sample of the server's entities in a list or map, to draw without findings.
 
-        They are one in each stride, and those that are followed. If some are left out, the layer
-        keeps the ids of all, so that the page can still say which exist.
+        It has every `stride`-th, to keep the page small, and those that the reader follows through
+        the frames. Without `has_positions`, it is taken from the first `_MOST_UNPLACED`. If some
+        are left out, the layer keeps the ids of all, so that the page can still say which exist.
         """
         count = len(paired.items[SERVER])
         end = count if has_positions else min(count, _MOST_UNPLACED)
@@ -109,7 +123,11 @@ class DrawnEntities:
     def _positions(
         self, paired: PairedEntities, side: int, wanted: list[int], routes: list[Route]
     ) -> dict[int, Position]:
-        """Return where the `wanted` entities of one side stand, by their positions in its list."""
+        """Return where some entities stand in the world, by their indexes, for the page's map.
+
+        `wanted` has indexes into the list or map `paired` on one `side`, CLIENT or SERVER. `routes`
+        are the paths inside an entity at which to look. An entity without a position is left out.
+        """
         holder = paired.holders[side]
         return self._locator.positions(holder, paired.items[side], wanted, routes) if holder else {}
 
@@ -120,7 +138,12 @@ class DrawnEntities:
         findings: list[int],
         positions: dict[int, dict[int, Position]],
     ) -> Unit:
-        """Return an entity as a unit. `positions` has, for each side, where its entities stand."""
+        """Return one entity of the list or map `paired` as a `Unit`, a dot on the page's map.
+
+        `findings` are indexes into the page's list. With any, the dot has a task and coordinates
+        for each side, and otherwise just the server's. `positions` has where the entities stand, by
+        side and then by index.
+        """
         # Only patterns need the exact step, which takes time to work out.
         path = (*paired.path, paired.step_to(entity) if self._source.concealer else ANY_ITEM)
         tasks = self._agent(paired, entity).tasks
@@ -138,9 +161,11 @@ class DrawnEntities:
         return Unit(id_, states, findings, record)
 
     def _shown(self, position: Position | None, entity: Path) -> list[object]:
-        """Return the X, Y and Z that the page may show of an entity: None for each that is hidden.
+        """Return the X, Y and Z that the page shows of an entity, with None for ignored ones.
 
-        All three are None for an entity without a position.
+        `entity` is its path, which the patterns are matched against. All three are None if it has
+        no `position`. If X or Y gets hidden, that is noted so that the page can explain a missing
+        map.
         """
         if position is None:
             return NO_POSITION
@@ -153,7 +178,12 @@ class DrawnEntities:
         return shown
 
     def _marks(self, paired: PairedEntities) -> _Marks:
-        """Return the findings of each entity that has any: its own, its list's and its agent's."""
+        """Return the findings of each entity in a list or map, to mark it on the page's map.
+
+        They are indexes into the page's list: the entity's own, any that say only one side has the
+        whole list, and those about its agent (a task's record of it). An entity without any is no
+        key.
+        """
         marks = paired.findings_by_entity()
         if not all(paired.holders) and (of_the_list := self._one_sided_findings(paired.path)):
             side = SERVER if paired.holders[SERVER] else CLIENT
@@ -164,7 +194,11 @@ class DrawnEntities:
         return marks
 
     def _one_sided_findings(self, path: Path) -> list[int]:
-        """Return the findings which say that only one side has this path, or what holds it."""
+        """Return the indexes of the findings that say one peer lacks this path, or what holds it.
+
+        A whole list of entities that is missing has just one finding, but the page's map must mark
+        each entity in it.
+        """
         return [
             index
             for index, found in self._source.own_findings.items()
@@ -174,7 +208,11 @@ class DrawnEntities:
         ]
 
     def _share_with_agents(self, paired: PairedEntities, marks: _Marks) -> None:
-        """Note each entity's findings for its agent, and add each agent's to the `marks`."""
+        """Share findings between entities and their agents (the tasks' records of them).
+
+        The page then marks both on its maps. `marks` has the indexes of the findings of each entity
+        in `paired`, and gains its agent's. The entity's own go to `findings_by_agent`.
+        """
         for entity, findings in marks.items():
             self.findings_by_agent.setdefault(paired.unique_id(entity), []).extend(findings)
         on_server = (EntityAt(SERVER, position) for position in range(len(paired.items[SERVER])))
@@ -183,7 +221,11 @@ class DrawnEntities:
                 marks[entity] = sorted({*marks.get(entity, ()), *agents_findings})
 
     def _agent(self, paired: PairedEntities, entity: EntityAt) -> Agent:
-        """Return what the task records say of an entity, which is NO_AGENT if no task lists it."""
+        """Return the task that commands an entity of `paired`, and the findings about it there.
+
+        The page shows those with the entity. They are looked up by its UniqueID, and the result is
+        NO_AGENT if no task lists it.
+        """
         if not self._agents:  # so that no UniqueID need be read
             return NO_AGENT
         return self._agents.get(paired.unique_id(entity), NO_AGENT)

@@ -15,10 +15,11 @@ _MOST_CHECKED = 8  # members of an object that must each plainly be an entity
 
 
 def entities_to_draw(snapshot: Snapshot, locator: Locator) -> list[Entities]:
-    """Return each list, map or object of entities in a snapshot.
+    """Return each list, map or object of entities in a snapshot, for the HTML page's map.
 
-    Records that have nothing but a position, as in {"17": {"Location": ...}}, may be spawn points.
-    So they count only if no surer entities have a position.
+    `locator` finds position vectors. Structs that have nothing but a position, as in {"17":
+    {"Location": ...}}, may be spawn points. So they count only if no surer entities have a
+    position.
     """
     candidates = list(_KeyedSearch(snapshot, locator).below(snapshot.root))
     certain = [entities for entities in candidates if entities.is_certain]
@@ -32,14 +33,19 @@ class _KeyedSearch(EntitySearch):
     """A search that also takes a map or a JSON object for entities."""
 
     def __init__(self, snapshot: Snapshot, locator: Locator) -> None:
+        """Prepare to search a snapshot for entities, including those in a map or a JSON object.
+
+        `locator` finds position vectors, which are one more sign that a struct is an entity.
+        """
         super().__init__(snapshot, further_words=locator.names)
         self._locator = locator
 
     def held_by_key(self, place: Place) -> Entities | None:
-        """Return the map or object at this place as entities, or None if it holds none.
+        """Return the map or object at `place` as entities for the page to draw, or else None.
 
-        {"17": {"UniqueID": 4}} does, and {"17": {"Location": ...}} may. {"Start": {"Location":
-        ...}} does not, since its key is no id.
+        An id or a list of fragments (components) shows an entity, and a position suggests one. So
+        {"17": {"UniqueID": 4}} holds entities, and {"17": {"Location": ...}} may. {"Start":
+        {"Location": ...}} does not, since its key is no id.
         """
         value, type_ = place.value, place.type.item_type
         records = value.columns[-1]
@@ -57,15 +63,20 @@ class _KeyedSearch(EntitySearch):
         return None
 
     def _are_plainly_entities(self, records: Column) -> bool:
-        """Return whether there are several records, and the first few are all plainly entities.
+        """Return whether an object has several values, and the first few are all plainly entities.
 
-        Keys such as Hero and Boss could be any struct's members, so they need stronger evidence.
+        `records` are those values. It is asked when the keys are names such as Hero and Boss, which
+        could be any struct's members, so that each value must have an id or fragments of its own.
         """
         firsts = islice(records, _MOST_CHECKED)
         return len(records) > 1 and all(map(self._is_plainly_an_entity, firsts))
 
     def _is_plainly_an_entity(self, record: Value) -> bool:
-        """Return whether it is a struct with a UniqueID or a list of fragments directly in it."""
+        """Return whether a value is a struct with a UniqueID or a list of fragments directly in it.
+
+        Fragments are an entity's components. This strict test keeps the page from drawing an
+        ordinary struct's members as entities.
+        """
         return isinstance(record, Struct) and any(
             self.is_id(name, value) or self.holds_fragments(name, value)
             for name, value in record.members()
@@ -73,9 +84,10 @@ class _KeyedSearch(EntitySearch):
 
 
 def _own_routes(routes: list[Route]) -> list[Route]:
-    """Return the routes that do not pass through a key that is an id.
+    """Return those paths inside a possible entity that do not pass through a key that is an id.
 
-    In {"1": {"Units": {"17": {"Location": ...}}}}, the position is unit 17's, and not level 1's.
+    What lies below such a key belongs to another entity, and does not make this one an entity. In
+    {"1": {"Units": {"17": {"Location": ...}}}}, the position is unit 17's, and not level 1's.
     """
     return [
         route for route in routes if not any(is_id_key(member_name(step)) for step in route[:-1])

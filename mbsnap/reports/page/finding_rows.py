@@ -27,9 +27,10 @@ class ListedFindings(NamedTuple):
 
 
 def listing(findings: list[Finding], result: Result) -> ListedFindings:
-    """Return some of a result's findings a member at a time, as the text report has them.
+    """Return some of a result's findings in the HTML page's order, with a table row for each.
 
-    The first row of each member has that member's path as a further cell.
+    They are grouped by struct member, as in the text report. The first row of each group has that
+    member's path as a further cell.
     """
     listed = ListedFindings(findings=[], rows=[])
     for group in by_member(findings):
@@ -41,9 +42,10 @@ def listing(findings: list[Finding], result: Result) -> ListedFindings:
 
 
 def _row(found: Finding, result: Result) -> list[str]:
-    """Return a finding's severity, rule, file, path, message, entity and task, all as text.
+    """Return a finding's row for the HTML page: severity, rule, file, path, message, entity, task.
 
-    The file is left empty if it is the result's only one, since the verdict names that.
+    The last two are the ids in its path, for the page's search. The file is left empty if it is the
+    result's only one, since the page's headline names that.
     """
     file = "" if [found.file] == result.files else found.file
     if "line" in found.details:
@@ -73,9 +75,10 @@ def _entity_and_task(path: paths.Path) -> tuple[str, str]:
 
 
 def with_steps(found: Finding) -> Finding:
-    """Return the finding with its path as steps, by parsing the path's text if it has none.
+    """Return the finding with `steps`, its path in parsed form, by parsing the text if it has none.
 
-    A project's own check gives only text, which may be no path at all. That one stays as it is.
+    The page needs them to tell which entity it is about. A project's own check gives only text,
+    which may be no path at all. Such a finding stays as it is.
     """
     if found.steps:
         return found
@@ -86,7 +89,10 @@ def with_steps(found: Finding) -> Finding:
 
 
 def _parsed_step(text: str) -> paths.Step:
-    """Return the step that prints as this text, such as .Health, ["Archer"] or [UniqueID=7]."""
+    """Parse one part of a printed path, such as .Health, ["Archer"] or [UniqueID=7], into a `Step`.
+
+    The page needs its name and id to tie a finding whose path is only text to an entity.
+    """
     if paths.is_member_step(text):
         name = paths.member_name(text)
         return paths.member_step(name) if text.startswith(".") else paths.key_step(name)
@@ -98,7 +104,11 @@ def _parsed_step(text: str) -> paths.Step:
 
 
 def file_verdicts(result: Result) -> list[dict[str, str]]:
-    """Return each file's name, verdict and counts of findings, with the worst files first."""
+    """Return the HTML page's table of the files in a run over several, the worst first.
+
+    A row has a file's name, whether it was unreadable, failed or passed, and its counts of
+    findings.
+    """
     findings_of = by_file(result.findings)
     failed = {found.file for found in result.failures}
     unreadable = {found.file for found in result.unreadable}

@@ -29,7 +29,11 @@ _Tasks = tuple[int | None, int | None]  # one task's position on each side; None
 
 
 def paired_agents(client: Battle, server: Battle, comparer: Comparer) -> list[Partners]:
-    """Return each of the server's agents with its partner, and then those of the client alone."""
+    """Return which of the client's agents (the units in its tasks) is which of the server's.
+
+    `comparer` decides, so that the page's map agrees with the diff. Each pair is (client's,
+    server's), with None for a side that lacks the agent. Those of the client alone come last.
+    """
     return _AgentPairer(client, server, comparer).partners()
 
 
@@ -37,6 +41,11 @@ class _AgentPairer:
     """Collects the comparer's pairing of two battles' agents."""
 
     def __init__(self, client: Battle, server: Battle, comparer: Comparer) -> None:
+        """Prepare to pair the agents in a client's tasks with those in the server's, for the page.
+
+        Each `Battle` reads one snapshot's tasks and agents. `comparer` is that of the two
+        snapshots, and decides which record is which.
+        """
         self._battles, self._pairer = (client, server), comparer.pairer
         self._agent_lists = [battle.tasks.member(_AGENTS.name) for battle in self._battles]
         self._agents: tuple[dict[int, AgentAt], ...] = {}, {}  # each side's, by number
@@ -45,7 +54,11 @@ class _AgentPairer:
         self._lone_numbers: dict[int, int] = {}  # by the `id()` of each record in `_lone`
 
     def partners(self) -> list[Partners]:
-        """Pair all agents, and return them in the server's order with the client's own last."""
+        """Return each agent (a unit in a task) as a pair of the client's and the server's, or None.
+
+        The page draws a pair as one dot. An agent that has moved to another task is still paired.
+        They are in the server's order, and those that only the client has come last.
+        """
         self._pair_tasks()
         for ours, theirs in self._lone.moves():
             self._partners[self._lone_numbers[id(theirs)]] = self._lone_numbers[id(ours)]
@@ -57,7 +70,11 @@ class _AgentPairer:
         return rows + [(agent, None) for _, agent in sorted(unpaired.items())]
 
     def _pair_tasks(self) -> None:
-        """Pair the tasks as the comparer does, and go through the agents of each."""
+        """Pair the client's tasks with the server's as a diff does, and then the agents in each.
+
+        A task that one side lacks is gone through too, since its agents may be in another there.
+        The pairs are stored for `partners` to return.
+        """
         client, server = self._battles
         if client.is_fragment and server.is_fragment:  # each file is one task, whatever its id
             self._pair_agents((0, 0), server.path, owner=None)
@@ -77,10 +94,11 @@ class _AgentPairer:
             self._pair_agents(positions, (*root, step), step.label if has_owners else None)
 
     def _pair_agents(self, tasks: _Tasks, path: Path, owner: Label) -> None:
-        """Pair the agents of one task, and hold back those that have no partner in it.
+        """Pair one task's agents on the client with those on the server, and store the pairs.
 
-        `tasks` has the task's position on each side, or None. It is at `path`, and `owner` is its
-        id, or None if its agents cannot have moved.
+        Those without a partner are set aside, as they may have moved to another task. `tasks` has
+        the task's index on each side, or None. It is at `path`, and `owner` is its id, or None if
+        its agents cannot have moved.
         """
         lists = [self._agent_list(side, task) for side, task in enumerate(tasks)]
         if not any(lists):
@@ -93,7 +111,12 @@ class _AgentPairer:
         ]
 
         def keep(side: int, position: int, step: Step) -> AgentAt:
-            """Keep the agent at this position in one side's list, and return it."""
+            """Record an agent of this task among all of one side's, and return its number and path.
+
+            `side` indexes the client or the server, and `position` is the agent's index in the
+            task's list. `step` ends its path, as [UniqueID=7] does, by which findings are later
+            matched to it.
+            """
             agent = AgentAt(first_numbers[side] + position, (*list_path, step))
             self._agents[side][agent.number] = agent
             return agent
@@ -111,14 +134,22 @@ class _AgentPairer:
                     self._lone_numbers[id(record)] = agent.number
 
     def _agent_list(self, side: int, task: int | None) -> Column:
-        """Return the agents of the task at this position on one side, unread. None has none."""
+        """Return one task's list of agents, not yet decoded, to pair with the other side's.
+
+        `side` indexes the client or the server, and `task` is the task's index there. None, for a
+        task that this side lacks, gives an empty list.
+        """
         if task is None or not self._battles[side].agent_counts[task]:
             return _NO_ITEMS
         return self._agent_lists[side].place(task).value.columns[0]
 
 
 def _task_list(battle: Battle) -> Column:
-    """Return a battle's tasks, unread. A file that is one task is compared as a list of one."""
+    """Return a snapshot's task records, not yet decoded, to pair with the other peer's.
+
+    `battle` says where they are, if anywhere. A file that is one task alone (`is_fragment`) is
+    compared as a list of one.
+    """
     if not (battle.place and battle.tasks.count):
         return _NO_ITEMS
     value = battle.place.value

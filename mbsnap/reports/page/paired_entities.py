@@ -38,7 +38,12 @@ class PairedEntities(ABC):
     """The entities at one path, on each side. A subclass is for a list, or for a map or object."""
 
     def __init__(self, holders: Sequence[Place | None], source: SceneSource) -> None:
-        """Take the list or map on each side, or None on a side that lacks it."""
+        """Take one list or map of entities as each snapshot has it, to match them up for the page.
+
+        `holders` has that container on the client and then the server, with None where it is
+        absent, or just one for a lone snapshot. Of the findings in `source`, those inside it are
+        kept.
+        """
         self.holders, self._source = holders, source
         place = holders[SERVER] or holders[CLIENT]
         assert place, "some side has it"
@@ -53,50 +58,87 @@ class PairedEntities(ABC):
     @property
     @abstractmethod
     def items(self) -> list[Column]:
-        """Return each side's entities, unread. A side that lacks the list or map has none."""
+        """Return the entities in this list or map, not yet decoded, for each snapshot on the page.
+
+        The client's come before the server's. A side that lacks the container has none.
+        """
 
     @abstractmethod
     def id_of(self, entity: EntityAt) -> str | None:
-        """Return what the findings call an entity, or None if they go by its position."""
+        """Return the id or key by which findings name an entity, which labels it on the page's map.
+
+        It is None if they go by its index in the list.
+        """
 
     @abstractmethod
     def servers_ids(self) -> list[str | None]:
-        """Return what `id_of` would for each of the server's entities, but far quicker."""
+        """Return the id of each of the server's entities, or None, far quicker than `id_of` would.
+
+        A page that draws only a sample keeps them all, so that it can still say which entities
+        exist.
+        """
 
     @abstractmethod
     def step_to(self, entity: EntityAt) -> Step:
-        """Return the step by which the user's patterns, as for --ignore, know an entity."""
+        """Return the last part of an entity's path, such as [UniqueID=7], as a diff spells it.
+
+        The page matches --ignore patterns against that path, to know which values to blank out.
+        """
 
     @abstractmethod
     def _position_of(self, side: int, step: Step) -> int | None:
-        """Return where a side has the entity that a step of a finding's path names, or None."""
+        """Return the index of the entity that `step` names on one side, or None if there is none.
+
+        `step` is a part of a finding's path, such as [UniqueID=7], and `side` is CLIENT or SERVER.
+        This is how a finding comes to mark its entity on the page's map.
+        """
 
     @property
     @abstractmethod
     def _pairing(self) -> Pairing:
-        """Return how the comparer pairs the client's entities with the server's."""
+        """Return which of the client's entities is which of the server's, as pairs of indexes.
+
+        It must be the diff's own pairing, so that the page's map cannot disagree with the findings.
+        """
 
     def path_of(self, entity: EntityAt) -> str:
-        """Return a name for an entity without an id, such as "Entities[3] of the client"."""
+        """Return the page's label for an entity without an id, such as "Entities[3] of the client".
+
+        The index is the server's, unless only the client has the entity.
+        """
         path = f"{printed(self.path)}[{entity.position}]"
         return f"{path} of the client" if entity.side == CLIENT else path
 
     def unique_id(self, entity: EntityAt) -> str:
-        """Return an entity's UniqueID, by which task records know it; or "" if it has none."""
+        """Return an entity's UniqueID as text, or "" if it has none.
+
+        Tasks list their entities by this id, so the page uses it to find an entity's task.
+        """
         return _id_text(self._unique_ids[entity.side].ids[entity.position]) or ""
 
     @cached_property
     def _unique_ids(self) -> list[Steps]:
-        """Return each side's steps to its entities by their UniqueID, wherever they keep that."""
+        """Return the UniqueID of every entity in this list or map, for each snapshot.
+
+        Each `Steps` has them as `ids`, by index, wherever inside an entity they are kept. The page
+        uses them to find an entity's task.
+        """
         return self._steps_by(ENTITY_ID)
 
     def _steps_by(self, member: str) -> list[Steps]:
-        """Return each side's steps to its entities, by the id that they have in this member."""
+        """Return each snapshot's names for the entities in paths, taking `member` for their id.
+
+        For "UniqueID", each `Steps` gives names such as [UniqueID=7], and has the bare `ids`. The
+        page matches findings and tasks to entities by these.
+        """
         schema = self._source.schema
         return [steps_by_name(member, items, self.type, schema) for items in self.items]
 
     def findings_by_entity(self) -> dict[EntityAt, list[int]]:
-        """Return the positions in the page's list of each entity's findings, if it has any."""
+        """Return the findings about each entity in this list or map, to mark it on the page's map.
+
+        They are indexes into the page's list of findings. An entity without any is no key.
+        """
         depth = len(self.path)
         by_entity = defaultdict(list)
         for index, found in self._findings.items():
@@ -109,9 +151,9 @@ class PairedEntities(ABC):
         return by_entity
 
     def values(self, entity: EntityAt) -> list[Value | None]:
-        """Read an entity on each side, and return its values, with None where a side lacks it.
+        """Decode one entity in each snapshot for the page's table, with None where a side lacks it.
 
-        If both sides have the same bytes, it is read once and returned twice.
+        If the client and the server have the same bytes, it is read once and returned twice.
         """
         positions = self.on_each_side(entity)
         ours, theirs = positions[CLIENT], positions[SERVER]
@@ -123,14 +165,21 @@ class PairedEntities(ABC):
         return [None if position is None else items[position] for items, position in sides]
 
     def unlike_the_servers(self) -> Column:
-        """Return the client's entities that have no partner, or other bytes than their partner."""
+        """Return the client's entities that the server lacks, or has with other bytes.
+
+        If the server's entities have no position vector, only these are worth searching for one.
+        """
         client, server = self.items
         pairing = self._pairing
         differing = [ours for ours, _ in client.differing(server, pairing.pairs)]
         return client.take(sorted([*differing, *pairing.lone[CLIENT]]))
 
     def on_each_side(self, entity: EntityAt) -> list[int | None]:
-        """Return an entity's position among each side's entities, or None where a side lacks it."""
+        """Return an entity's index on the client and on the server, or None where it is absent.
+
+        `entity` locates it on one side, and the page needs both to show them side by side. For a
+        lone snapshot, the list has just one index.
+        """
         if not self._source.is_compared:
             return [entity.position]
         if entity.side == CLIENT:
@@ -139,7 +188,10 @@ class PairedEntities(ABC):
 
     @cached_property
     def _partners(self) -> dict[int, int]:
-        """Return the client's position of each entity that both sides have, by the server's."""
+        """Return the client's index of each entity that both peers have, by the server's index.
+
+        The page goes through the server's entities, and looks up here what to show beside each.
+        """
         return {server: client for client, server in self._pairing.pairs}
 
 
@@ -148,12 +200,19 @@ class _PairedList(PairedEntities):
 
     @cached_property
     def items(self) -> list[Column]:
-        """Return the items of each side's list."""
+        """Return the entities in this list, not yet decoded, for each snapshot that the page shows.
+
+        `holders` has the list in each snapshot, or None, which gives no entities.
+        """
         return [holder.value.columns[0] if holder else _NO_ITEMS for holder in self.holders]
 
     @cached_property
     def _comparers_steps(self) -> Sequence[Steps]:
-        """Return the steps by which the comparer names each side's entities, --key included."""
+        """Return how a diff names each entity in paths, such as [UniqueID=7], for each snapshot.
+
+        That follows the user's --key. The page needs these names to match findings and --ignore
+        patterns to entities.
+        """
         if self._source.is_compared:
             return self._paired.steps
         [items] = self.items
@@ -161,9 +220,11 @@ class _PairedList(PairedEntities):
 
     @cached_property
     def _steps(self) -> Sequence[Steps]:
-        """Return the steps by which the findings name each side's entities.
+        """Return how the findings name each entity in paths, as [UniqueID=7], for each snapshot.
 
-        They are the comparer's if it made the findings. A project's own check may use any id.
+        The page labels entities and finds their findings by these names. They are the diff's if
+        that made the findings. A project's own check may use any id, so the findings' paths have
+        the last word.
         """
         if self._source.is_compared:
             steps = self._comparers_steps
@@ -175,25 +236,43 @@ class _PairedList(PairedEntities):
 
     @cached_property
     def _unique_ids(self) -> list[Steps]:
-        """Return the steps by UniqueID, which are usually at hand as those of the findings."""
+        """Return every entity's UniqueID for each snapshot, by which the page finds its task.
+
+        Each `Steps` has them as `ids`. Findings usually name entities by that id, and then the ids
+        that were read for those are used again.
+        """
         if self._steps[SERVER].name == ENTITY_ID:
             return list(self._steps)
         return self._steps_by(ENTITY_ID)
 
     def id_of(self, entity: EntityAt) -> str | None:
-        """Return the id in the step to an entity: "7" for [UniqueID=7], and None for [7]."""
+        """Return the id by which findings name an entity, which labels it on the page's map.
+
+        It is "7" if its path ends in [UniqueID=7], and None if in a bare index such as [7].
+        """
         return _id_text(self._steps[entity.side].ids[entity.position])
 
     def servers_ids(self) -> list[str | None]:
-        """Return the id in the step to each of the server's entities, or None where it has none."""
+        """Return the id of each of the server's entities as text, or None where it has none.
+
+        A page that draws only a sample keeps them all, so that it can still say which entities
+        exist.
+        """
         return list(map(_id_text, self._steps[SERVER].ids))
 
     def step_to(self, entity: EntityAt) -> Step:
-        """Return the comparer's step to an entity, such as [UniqueID=7] or [3]."""
+        """Return the last part of an entity's path as a diff spells it: [UniqueID=7] or [3].
+
+        The page matches --ignore patterns against that path, to know which values to blank out.
+        """
         return self._comparers_steps[entity.side][entity.position]
 
     def _position_of(self, side: int, step: Step) -> int | None:
-        """Return the position that [3] or [UniqueID=7] names in a side's list, or else None."""
+        """Return the index in one side's list of the entity that `step` names, or else None.
+
+        `step` is a part of a finding's path, such as [3] or [UniqueID=7], and `side` is CLIENT or
+        SERVER. This is how a finding comes to mark its entity on the page's map.
+        """
         if step.name:
             return self._positions_by_step[side].get(step.text.lower())
         digits = step.text[1:-1]
@@ -201,7 +280,10 @@ class _PairedList(PairedEntities):
 
     @cached_property
     def _positions_by_step(self) -> list[dict[str, int]]:
-        """Return, for each side, each entity's position by the text of its step in lower case."""
+        """Return, for each snapshot, each entity's index by its name in paths, as "[uniqueid=7]".
+
+        With this table in lower case, the entity that a finding is about is found without a search.
+        """
         return [
             {steps[position].text.lower(): position for position in range(len(steps.ids))}
             for steps in self._steps
@@ -209,7 +291,11 @@ class _PairedList(PairedEntities):
 
     @cached_property
     def _paired(self) -> Paired:
-        """Return how the comparer names and pairs the two lists: by id, or else by content."""
+        """Return how a diff pairs the client's list of entities with the server's, and names each.
+
+        It goes by id, or else by content. The page asks the diff's own pairer, so that its map
+        cannot disagree with the findings.
+        """
         wire_types = [holder.value.codec.type.name for holder in self.holders if holder]
         is_fixed = FIXED_ARRAY in (self._holder_type.name, *wire_types)
         client, server = self.items
@@ -218,7 +304,10 @@ class _PairedList(PairedEntities):
 
     @property
     def _pairing(self) -> Pairing:
-        """Return which items of the two lists the comparer takes for the same entity."""
+        """Return which items of the client's and the server's list a diff takes for one entity.
+
+        They are pairs of indexes, and the page draws each pair as one entity.
+        """
         return self._paired.pairing
 
 
@@ -227,44 +316,71 @@ class _PairedMap(PairedEntities):
 
     @cached_property
     def _maps(self) -> list[Map]:
-        """Return each side's holder as a map, which is empty if the side has no such thing."""
+        """Return the container of these entities in each snapshot as a `Map`, or an empty one.
+
+        `holders` has a map, a JSON object or None for each. As maps, the keys and values of all
+        three can be read in one way.
+        """
         maps = [as_map(holder.value) if holder else None for holder in self.holders]
         return [map_ or Map(_NO_ITEMS, _NO_ITEMS) for map_ in maps]
 
     @cached_property
     def items(self) -> list[Column]:
-        """Return the values of each side's map."""
+        """Return the entities for the page to draw, which are the map's values, for each snapshot.
+
+        They are not yet decoded. A snapshot that lacks the map has none.
+        """
         return [map_.values for map_ in self._maps]
 
     @cached_property
     def _steps(self) -> list[list[Step]]:
-        """Return the step to each entity on each side, such as ["17"]."""
+        """Return the last part of each entity's path, its key as in ["17"], for each snapshot.
+
+        The page labels entities by these, and matches findings and --ignore patterns to them.
+        """
         key_type, schema = self._holder_type.key_type, self._source.schema
         return [[key_step(key, key_type, schema) for key in map_.keys] for map_ in self._maps]
 
     def id_of(self, entity: EntityAt) -> str:
-        """Return an entity's key as text."""
+        """Return an entity's key in its map or JSON object as text, which labels it on the page."""
         return self.step_to(entity).name
 
     def servers_ids(self) -> list[str | None]:
-        """Return the keys of the server's map as text."""
+        """Return the keys of the server's map as text, which serve as its entities' ids.
+
+        A page that draws only a sample keeps them all, so that it can still say which entities
+        exist.
+        """
         return [step.name for step in self._steps[SERVER]]
 
     def step_to(self, entity: EntityAt) -> Step:
-        """Return the step to an entity by its key, such as ["17"]."""
+        """Return the last part of an entity's path, which is its key in the map, such as ["17"].
+
+        The page matches --ignore patterns against that path, to know which values to blank out.
+        """
         return self._steps[entity.side][entity.position]
 
     def unique_id(self, entity: EntityAt) -> str:
-        """Return an entity's UniqueID, or else its key, which stands in for a missing one."""
+        """Return an entity's UniqueID, or else its key, which stands in for a missing one.
+
+        Tasks list their entities by this id, so the page uses it to find an entity's task.
+        """
         return super().unique_id(entity) or self.id_of(entity)
 
     def _position_of(self, side: int, step: Step) -> int | None:
-        """Return where a side has the key that ["17"] or .Hero names, or None if it lacks that."""
+        """Return the index of the entity whose key ["17"] or .Hero names on one side, or else None.
+
+        `step` is that part of a finding's path, and `side` is CLIENT or SERVER. This is how a
+        finding comes to mark its entity on the page's map.
+        """
         return None if step.kind == "item" else self._positions_by_key[side].get(step.name.lower())
 
     @cached_property
     def _positions_by_key(self) -> list[dict[str, int]]:
-        """Return, for each side, each entity's position by its key in lower case."""
+        """Return, for each snapshot, each entity's index in the map by its key in lower case.
+
+        With this table, the entity that a finding is about is found without a search.
+        """
         return [
             {step.name.lower(): position for position, step in enumerate(steps)}
             for steps in self._steps
@@ -272,7 +388,12 @@ class _PairedMap(PairedEntities):
 
     @cached_property
     def _pairing(self) -> Pairing:
-        """Return how the comparer pairs the keys: as members' names in objects, or as a map's."""
+        """Return which of the client's keyed entities is which of the server's, as index pairs.
+
+        It pairs as a diff does, so that the page agrees with the findings. Two JSON objects go by
+        their members' names, unless those are handles (a peer's local references to entities). All
+        else pairs as maps do.
+        """
         comparer = self._source.comparer
         client, server = (holder.value if holder else None for holder in self.holders)
         if isinstance(client, Struct) and isinstance(server, Struct):
@@ -286,7 +407,11 @@ class _PairedMap(PairedEntities):
 
 
 def paired_entities(source: SceneSource, locator: Locator) -> Iterator[PairedEntities]:
-    """Yield each list, map or object of entities that any side has, with the other side's."""
+    """Yield each list, map or object of entities in a page's snapshots, matched across the sides.
+
+    `source` has a client's snapshot and the server's, or just one, and the page's map draws what
+    this yields. `locator` finds position vectors, which help to recognize entities.
+    """
     sides = [
         {
             _in_any_spelling(entities.place.path): entities.place
@@ -308,7 +433,11 @@ def paired_entities(source: SceneSource, locator: Locator) -> Iterator[PairedEnt
 
 
 def _member_at(place: Place, path: Path) -> Place | None:
-    """Return the place that a path of members leads to from this one, or None if it is absent."""
+    """Return the value that a path of struct members leads to from `place`, or None if absent.
+
+    A `Place` is a value with its type and path. Once one peer's entities are found, this looks up
+    the same container in the other's snapshot.
+    """
     for step in path:
         position = place.value.shape.find(step.name) if isinstance(place.value, Struct) else None
         if position is None:
@@ -318,10 +447,18 @@ def _member_at(place: Place, path: Path) -> Place | None:
 
 
 def _in_any_spelling(path: Path) -> tuple[str, ...]:
-    """Return a path as a key that is the same in any letter case, and for .Hero as for ["Hero"]."""
+    """Return a path as a key that is the same in any letter case, and for .Hero as for ["Hero"].
+
+    Two files may spell one path differently, and the page must still match their entities and
+    findings.
+    """
     return tuple([(step.text if step.kind == "item" else step.name).lower() for step in path])
 
 
 def _id_text(label: Label) -> str | None:
-    """Return an id as text, or None for no id and for the -1 of an entity that was given none."""
+    """Return an entity's id as text for the page, or None if it has none.
+
+    `label` is the id as a path holds it. `NO_ID`, the -1 of an entity that was given none, is no
+    id.
+    """
     return None if label in (None, NO_ID) else str(label)

@@ -35,6 +35,11 @@ class Locator:
     """
 
     def __init__(self, pattern: str | None, schema: Definitions) -> None:
+        """Prepare to find the vector that says where an entity stands, for the HTML page's map.
+
+        `pattern` is the user's --position, which the vector's path must end with. With None, the
+        usual names such as Location are tried.
+        """
         self._schema = schema
         self.names = [name.lower() for name in USUAL_NAMES]  # that the vector may have
         self._ending: paths.Pattern | None = None
@@ -46,10 +51,11 @@ class Locator:
             self._ending = paths.Pattern(f"**{ending}")
 
     def routes(self, holder: Place, entities: Column) -> list[Route]:
-        """Return the routes from an entity to its position, as a sample of these entities shows.
+        """Return the paths inside an entity that lead to its position, for the page's map.
 
-        They are all that end as the pattern does, or else the shortest to a vector of the
-        likeliest name. `holder` is the list, map or object that the entities are in.
+        A sample of the `entities` is searched, and `holder` is the list, map or object that they
+        are in. With --position, the result is all paths that end as it does. Otherwise it is the
+        shortest to a vector of the likeliest name. It is empty if there is none.
         """
         if not self._may_have_a_name(entities):
             return []
@@ -66,17 +72,28 @@ class Locator:
         ]
 
     def _may_have_a_name(self, entities: Column) -> bool:
-        """Return False if the entities' bytes hold none of the names, which one pass can tell."""
+        """Return False if the entities' bytes hold no name that a position vector may have.
+
+        One quick pass can tell that, and spares decoding them. True only means that they may.
+        """
         if not entities:
             return False
         start, end = entities.starts[0], entities.ends[-1]
         return range_may_hold_word(entities.codecs[0], start, end, self.names)
 
     def _routes_to_vectors(self, holder: Place, entities: Column, name: str) -> list[Route]:
-        """Return the routes to vectors of this name in a sample of the entities, shortest first."""
+        """Return the paths in an entity to possible positions called `name`, shortest first.
+
+        `name` is in lower case, or "" for any. Only a sample of the `entities` is searched, and
+        `holder`, the list or map that they are in, gives their type.
+        """
 
         def is_wanted(member: str, value: Value) -> bool:
-            """Return whether a member has the name, and is a vector that a map can show."""
+            """Return whether a struct member of this name and value may be an entity's position.
+
+            It must have the `name` that is searched for, and be a vector with the X and Y that a
+            map needs.
+            """
             return name in (_ANY_NAME, fold(member)) and has_x_and_y(_coordinates(value))
 
         return routes_in(samples(entities, name), holder.type.item_type, self._schema, is_wanted)
@@ -84,10 +101,11 @@ class Locator:
     def positions(
         self, holder: Place, entities: Column, indexes: Sequence[int], routes: list[Route]
     ) -> dict[int, Position]:
-        """Return the position of each entity at these indexes, by the first route that it has.
+        """Return where the `entities` at these indexes stand, by index, for the page's map.
 
-        One without a position is left out. If some have none of the `routes`, as a rare kind of
-        entity may not, those are searched too, and their routes are appended to that list.
+        `holder` is their list or map. `routes` are paths inside an entity to its position, tried in
+        turn. If some entities have none of them, as a rare kind may not, those are searched too,
+        and their routes are appended to that list. One without a position is left out.
         """
         positions: dict[int, Position] = {}
         unplaced = list(indexes)
@@ -105,12 +123,16 @@ class Locator:
 
 
 def path_along(entity: paths.Path, route: Route) -> paths.Path:
-    """Return an entity's path continued along a route, in a form that only patterns need."""
+    """Return the full path of a value inside an entity, to match the user's patterns against.
+
+    `entity` is the entity's path, and `route` the parts from there on, such as (".Location",).
+    Those are all marked as members, so the result is fit only for patterns, which go by the text.
+    """
     return (*entity, *(paths.Step(text, "member") for text in route))
 
 
 def has_x_and_y(coordinates: Sequence[object]) -> bool:
-    """Return whether the first two coordinates are known, which is all that a map needs."""
+    """Return whether a position's X and Y are not None, which is all that the page's map needs."""
     return None not in coordinates[:2]
 
 
@@ -131,7 +153,10 @@ def _coordinates(vector: Value) -> list[object]:
 
 
 def coordinate(value: Value | None) -> object:
-    """Return a value as a float, as a name such as "NaN" if not finite, or None if no number."""
+    """Return a vector's X, Y or Z as the page's map takes it, or None if it is absent or no number.
+
+    It is a float, or a name such as "NaN" if it is not finite, since JSON has no such numbers.
+    """
     if not isinstance(value, Scalar):
         return None
     number = value.value if type(value.value) is float else scalar(value, _DOUBLE).value

@@ -15,10 +15,11 @@ _COMMANDS_WITH_MAPS = "diff", "inspect", "reconnect", "validate"  # besides time
 
 
 def report_data(result: Result, settings: Settings) -> dict[str, Any]:
-    """Return all that the page shows below its header, as plain data for JSON.
+    """Return all that the HTML page shows below its header, as plain data for its script.
 
-    A timeline and a triage have forms of their own. Any other result has its findings, a scene
-    for each client and, if it is of several files, a verdict on each.
+    A timeline and a triage have forms of their own. Any other result has its findings, a scene (a
+    map of the entities) for each client and, if it is of several files, whether each passed. The
+    settings say how to pair and draw the snapshots.
     """
     if isinstance(result, TimelineResult):
         return timeline_data(result, settings)
@@ -35,7 +36,7 @@ def report_data(result: Result, settings: Settings) -> dict[str, Any]:
 
 
 def _why_no_snapshot(result: Result) -> str:
-    """Return the words after "No map:" for a result that holds no snapshot to draw."""
+    """Return the reason that the HTML page prints after "No map:" if it has no snapshot to draw."""
     if result.command not in _COMMANDS_WITH_MAPS:
         return f"{result.command} does not draw one"
     if len(result.files) > 1:

@@ -40,6 +40,10 @@ class Scenes:
     """
 
     def __init__(self, result: Result, settings: Settings, count: int) -> None:
+        """Prepare to make the `count` maps of a result's HTML page, which share a size budget.
+
+        The settings say where an entity keeps its position, how to pair entities, and what to hide.
+        """
         self._position = settings.position
         self._comparison = settings.comparison
         self._concealer = Concealer(settings.comparison.ignore)
@@ -53,10 +57,11 @@ class Scenes:
         self._is_first = True
 
     def make(self, client: str, read: Opener | None, findings: Sequence[Finding]) -> dict[str, Any]:
-        """Return the next scene, or one that only says why there is no map.
+        """Return the data for the page's next map of a client's entities, or for why there is none.
 
-        `read` opens its snapshots, and is None for a frame that has only checksums. `findings`
-        are those that the page lists beside it, in that order.
+        `read` opens its snapshots, and is None for a frame that has only checksums. `findings` are
+        those that the page lists beside it, in that order. The first map is whole, and later ones
+        are thinned out to fit the page's size budget.
         """
         if read is None:
             return no_scene("only checksums were kept of this frame")
@@ -73,7 +78,11 @@ class Scenes:
         return scene | {"client": visible(client)}
 
     def _room_for_dots(self, client: str, findings: Sequence[Finding]) -> float:
-        """Return how many units without findings fit the next scene, beside those with some."""
+        """Return how many entities and agents without findings the page's next map has room for.
+
+        The map gets a share of the bytes that are left. Those with findings are always drawn, so
+        this client's `findings` are paid for first.
+        """
         share = max(self._bytes_left // self._scenes_left, _LEAST_SHARE)
         marks = sum(found.file.startswith(client) for found in findings)
         return max(share / _DOT_BYTES - 2 * marks, _FEWEST_DOTS)
@@ -81,7 +90,11 @@ class Scenes:
     def _read_and_draw(
         self, read: Opener, findings: Sequence[Finding], most_unmarked: float
     ) -> dict[str, Any]:
-        """Return the scene of the snapshots that `read` opens, or why they cannot be read."""
+        """Open snapshots with `read`, and return the data for the page's map of them.
+
+        It marks the entities that the `findings` are about, and draws about `most_unmarked` others.
+        If a snapshot is damaged, the data only says so, and the rest of the page is still made.
+        """
         try:
             scene = self._draw(self._source(read(), findings), most_unmarked)
         except MbsnapError as error:  # damage in bytes that the comparison had no need to read
@@ -90,7 +103,11 @@ class Scenes:
         return scene
 
     def _source(self, snapshots: Sequence[Snapshot], findings: Sequence[Finding]) -> SceneSource:
-        """Return all that a scene of these snapshots is made from."""
+        """Bundle all that one map of the page is made from, for the code that draws its parts.
+
+        `snapshots` is a client's and the server's, or just one. They get a comparer, which says
+        which entity is which, and the findings get parsed paths, by which they mark entities.
+        """
         comparison = self._comparison
         if len(snapshots) == 1:  # only the keys have a say, in the steps that patterns match
             comparison = Comparison(keys=comparison.keys)
@@ -98,7 +115,11 @@ class Scenes:
         return SceneSource(snapshots, list(map(with_steps, findings)), comparer, self._concealer)
 
     def _draw(self, source: SceneSource, most_unmarked: float) -> dict[str, Any]:
-        """Return a scene with all units that have findings, and about `most_unmarked` others."""
+        """Return the data for one map of the page: entities, tasks' agents, and their values.
+
+        `source` has the snapshots and their findings. All entities and agents with findings are
+        drawn, and about `most_unmarked` others, to keep the page small.
+        """
         followed = self._values.followed
         agents = Agents(source)
         room_for_entities = most_unmarked / 2 if agents.units else most_unmarked
@@ -127,7 +148,11 @@ class Scenes:
         }
 
     def _sides(self, source: SceneSource) -> list[dict[str, str]]:
-        """Return each side's name on the page, and its file. A lone snapshot needs no name."""
+        """Return the label and the file of each snapshot in one of the page's maps.
+
+        The labels are "client" and "server", or "after" and "before" for `reconnect`. A lone
+        snapshot needs none.
+        """
         names = [""]
         if source.is_compared:
             names = ["after", "before"] if self._is_reconnect else ["client", "server"]
@@ -137,7 +162,11 @@ class Scenes:
         ]
 
     def _why_no_entities(self, entities: DrawnEntities, has_agents: bool) -> str:
-        """Return why a scene has no map of entities; "" if it has one, or has only agents."""
+        """Return the page's explanation of why it draws no entities, with any fix; or else "".
+
+        `entities` is what the search for them found. None is needed if they have positions, or if
+        there are no entities but `has_agents` says that tasks have units to draw instead.
+        """
         if entities.vectors:
             return ""
         if entities.conceals_positions:
@@ -151,5 +180,5 @@ class Scenes:
 
 
 def no_scene(why: str) -> dict[str, Any]:
-    """Return a scene without a map, for which the page prints "No map:" and then `why`."""
+    """Return the data that stands in for a map on the page, which prints "No map:" and `why`."""
     return {"client": "", "sides": [], "layers": {}, "merges": [], "why": visible(why)}

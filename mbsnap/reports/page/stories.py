@@ -17,9 +17,11 @@ _MOST_MEMBERS = 100  # in the order of spread
 
 
 def story(episode: Episode, follows_to_end: bool) -> dict[str, Any]:
-    """Return the card that tells an episode: its title, diagnoses, notes, suspects and spread.
+    """Return the data for the HTML page's card on an episode, a client's run of differing frames.
 
-    `follows_to_end` is whether the run compared on to the last frame, as with --all.
+    The card has the likely causes, the game's notes, the entities in which it may have begun, and
+    the order in which members came to differ. `follows_to_end` is whether the run compared on to
+    the last frame, as with --all.
     """
     course = episode_story(episode, follows_to_end)
     suspects = Divergence(episode.findings).suspects()
@@ -38,7 +40,10 @@ def story(episode: Episode, follows_to_end: bool) -> dict[str, Any]:
 
 
 def triage_data(result: TriageResult, settings: Settings) -> dict[str, Any]:
-    """Return a triage for the page: each bug that occurs, and the findings that are of no bug."""
+    """Return the data for `triage`'s HTML page: each bug that occurs, and all other findings.
+
+    A bug is a group of desyncs with one cause. The settings say how to draw the map of each.
+    """
     scenes = Scenes(result, settings, count=len(result.drawn))
     bugs = [_bug_data(bug, bug.best, result, scenes) for bug in result.bugs if bug.best]
     others = [found for found in result.findings if "bug" not in found.details]
@@ -46,7 +51,11 @@ def triage_data(result: TriageResult, settings: Settings) -> dict[str, Any]:
 
 
 def _bug_data(bug: Bug, best: Sighting, result: TriageResult, scenes: Scenes) -> dict[str, Any]:
-    """Return a bug for the page, with the first frame that differs in its `best` match."""
+    """Return the data for one bug, a group of desyncs with one cause, on `triage`'s HTML page.
+
+    `best` is its occurrence that is easiest to debug. The page shows the first frame that differs
+    there, with its findings and a map, which `scenes` makes within the page's size budget.
+    """
     episode = best.episode
     listed = listing(episode.findings, result)
     scene = scenes.make(episode.client, result.drawn.get(bug.id), listed.findings)

@@ -45,7 +45,7 @@ class _ClientRun(NamedTuple):
 
     @property
     def start(self) -> _ClientFrame:
-        """Return the client with the run's first frame."""
+        """Return the client's name and the first frame, which the page shows for all of these."""
         return _ClientFrame(self.client, self.run.numbers[0])
 
 
@@ -59,7 +59,12 @@ class _Series:
 
 
 def timeline_data(result: TimelineResult, settings: Settings) -> dict[str, Any]:
-    """Return a timeline for the page, and apart from it the findings that are of the whole run."""
+    """Return the data for `timeline`'s HTML page, which its script draws.
+
+    "timeline" has a lane (a strip of frames) for each client, the frames' findings and maps, and
+    any --watch values. "others" has the findings about the whole run. The settings are for the
+    maps.
+    """
     lanes = list(result.lanes())
     runs = [_ClientRun(lane.client, run) for lane in lanes for run in lane.runs]
     episode_starts = [
@@ -84,15 +89,20 @@ def timeline_data(result: TimelineResult, settings: Settings) -> dict[str, Any]:
 
 
 def _is_of_the_whole_run(found: Finding) -> bool:
-    """Return whether a finding belongs above the lanes, where it cannot be overlooked."""
+    """Return whether a finding goes at the top of `timeline`'s page, and not just under a frame.
+
+    Those of no frame, on an unused setting or on data that went unchecked must not be overlooked.
+    """
     is_of_a_setting = found.rule.startswith("unused-")
     return found.frame is None or found.rule in _RULES_OF_THE_RUN or is_of_a_setting
 
 
 def _worth_a_map(runs: list[_ClientRun], episode_starts: list[_ClientFrame]) -> list[_ClientRun]:
-    """Return the runs to draw, the most useful first: where episodes begin, and then the nearest.
+    """Return the runs that deserve one of the page's limited maps, the most useful first.
 
-    Only a limited number may be of frames that match, and a timeline without episodes gets none.
+    A run is a client's frames in a row that compare alike. Those at `episode_starts`, where desyncs
+    begin, come first, and then the nearest. Only a limited number may be of frames that match, and
+    a timeline without a desync gets none.
     """
     if not episode_starts:
         return []
@@ -100,7 +110,11 @@ def _worth_a_map(runs: list[_ClientRun], episode_starts: list[_ClientFrame]) -> 
     first_frames = sorted(start.frame for start in episode_starts)
 
     def rank(client_run: _ClientRun) -> tuple[int, int]:
-        """Return a sort key: how far a run is from any episode's start, and which one it begins."""
+        """Return a sort key that gives maps first to the frames nearest a desync's start.
+
+        It is the distance from the run's first frame to any such start. Ties go to a run that
+        itself begins a desync, in the report's order of those.
+        """
         start = client_run.start
         return _distance(start.frame, first_frames), episode_ranks.get(start, len(episode_ranks))
 
@@ -115,7 +129,10 @@ def _worth_a_map(runs: list[_ClientRun], episode_starts: list[_ClientFrame]) -> 
 
 
 def _distance(frame: int, others: list[int]) -> int:
-    """Return how far a frame is from the nearest of some ascending ones, or 0 if there is none."""
+    """Return how far a frame is from the nearest of `others`, which are sorted; 0 if there is none.
+
+    The page uses it to prefer the maps and notes that are near the start of a desync.
+    """
     after = bisect_left(others, frame)
     neighbours = others[max(after - 1, 0) : after + 1]
     return min((abs(frame - neighbour) for neighbour in neighbours), default=0)
@@ -124,9 +141,10 @@ def _distance(frame: int, others: list[int]) -> int:
 def _contents(
     runs: list[_ClientRun], drawn: list[_ClientRun], result: TimelineResult, settings: Settings
 ) -> dict[int, dict[str, Any]]:
-    """Return the findings and scenes of each run that has any, by the run's `id()`.
+    """Return the findings and map that the page shows for each run that has any, by its `id()`.
 
-    The `drawn` runs get a scene, in their order, since the first have the most room.
+    A run is a client's frames in a row that compare alike. Only the `drawn` ones get a map, or
+    scene. They get it in their order, since the first have the most room.
     """
     scenes = Scenes(result, settings, count=len(drawn))
     contents: dict[int, dict[str, Any]] = {}
@@ -145,6 +163,8 @@ def _as_series(numbers: Sequence[int]) -> list[list[str | int]]:
     """Return ascending frame numbers in brief: a first frame, a step and a count for each series.
 
     So 10, 20, 30 and 35 give ["10", "10", 3] and ["35", "0", 1].
+
+    This keeps the page of a long match small. Numbers go as text, lest JavaScript round them.
     """
     all_series: list[_Series] = []
     for number in numbers:
@@ -161,13 +181,18 @@ def _as_series(numbers: Sequence[int]) -> list[list[str | int]]:
 def _lane_data(
     lane: Lane, result: TimelineResult, content_indexes: dict[int, int]
 ) -> dict[str, Any]:
-    """Return one client's lane: its story, its runs of frames, its episodes and the game's notes.
+    """Return the data for one client's lane, its strip of frames on `timeline`'s HTML page.
 
-    `content_indexes` has, by a run's `id()`, the position of its findings among all contents.
+    It has a summary, the runs of frames that compare alike, the desyncs and the game's notes.
+    `content_indexes` says, by a run's `id()`, where the page's list of contents has its findings
+    and map.
     """
 
     def place(frame: int) -> int:
-        """Return the position of this frame, or of the nearest after it, among all frames."""
+        """Return the index of a frame among all the match's, at which the page puts a marker.
+
+        If no peer has that frame, it is the index of the next one, or else of the last.
+        """
         return min(bisect_left(result.numbers, frame), len(result.numbers) - 1)
 
     episodes = [episode for episode in result.episodes if episode.client == lane.client]
@@ -192,15 +217,20 @@ def _lane_data(
 def _run_rows(
     lane: Lane, numbers: Sequence[int], content_indexes: dict[int, int]
 ) -> Iterator[list[Any]]:
-    """Yield rows that cover all the frames in `numbers`, one for each run or gap of a lane.
+    """Yield the segments of one client's strip on the page, which cover all frames in `numbers`.
 
-    A gap has its length, and why it was not compared. A run has its length, its number of
-    differences, the position of its content or None, whether it has values, and a remark.
+    A gap has its length, and why it was not compared. A run, frames in a row that compare alike,
+    has its length, its number of differences, the index of its findings and map or None, whether it
+    has values, and a remark. `content_indexes` has those indexes by a run's `id()`.
     """
     run_indexes = {frame: index for index, run in enumerate(lane.runs) for frame in run.numbers}
 
     def run_or_reason(frame: int) -> int | str:
-        """Return the index of the run that a frame is in, or else why it was not compared."""
+        """Return the index of a frame's run of like frames, or else why it was not compared.
+
+        Neighbouring frames with the same answer become one segment of the client's strip on the
+        page.
+        """
         return run_indexes[frame] if frame in run_indexes else lane.why_not(frame)
 
     for key, frames in groupby(numbers, run_or_reason):

@@ -36,17 +36,20 @@ class SceneSource:
 
     @property
     def is_compared(self) -> bool:
-        """Return whether there are two sides, a client and the server."""
+        """Return whether the page's map compares a client with the server, or has one snapshot."""
         return len(self.snapshots) > 1
 
     @property
     def schema(self) -> Definitions:
-        """Return the schema, which is the same for both sides."""
+        """Return the type definitions for reading this map's snapshots, which all share them."""
         return self.snapshots[SERVER].schema
 
     @cached_property
     def own_findings(self) -> dict[int, Finding]:
-        """Return the findings about this scene's client and no other, by their positions."""
+        """Return the findings about this map's client, by their indexes in the page's whole list.
+
+        That list may cover several clients, and only this one's may mark entities on its map.
+        """
         file = self.snapshots[CLIENT].file
         return {index: found for index, found in enumerate(self.findings) if found.file == file}
 
@@ -64,7 +67,11 @@ class Unit:
     is_path: bool = False  # it has no id, so that `id` is its path
 
     def row(self) -> list[Any]:
-        """Return it as the page's script reads it. Only a unit without an id has a fourth cell."""
+        """Return this entity or agent as the compact list from which the page draws its dot.
+
+        It has the id, the task and coordinates on each side, and the indexes of its findings. A
+        fourth item, True, says that it has no id and its path stands in.
+        """
         row = [visible(self.id), self.states, self.findings]
         return [*row, True] if self.is_path else row
 
@@ -79,7 +86,11 @@ class Layer:
     thinned_ids: list[str | None]  # of all in each list that was thinned. None for no id
 
     def data(self) -> dict[str, Any]:
-        """Return it as the page's script reads it."""
+        """Return a map's entities, or its tasks' agents, as plain data for the page's script.
+
+        "rows" has those that are drawn, out of "count". Of those without findings, that is one in
+        "stride", and "ids" has ranges of ids so that the page can say which others exist.
+        """
         return {
             "rows": [unit.row() for unit in self.units],
             "count": self.count,
@@ -91,8 +102,8 @@ class Layer:
 def _id_runs(ids: Sequence[str | None]) -> list[list[int]] | None:
     """Return the first and last of each run of ids: 1, 2, 3 and 7 give [1, 3] and [7, 7].
 
-    The page can then say that a unit exists although it is not drawn. The result is None if some
-    id is no integer, or if the runs are too many to be brief.
+    In a few bytes, the page can then say that an entity exists although it is not drawn. None, for
+    no id, is skipped. The result is None if some id is no integer, or if the runs are too many.
     """
     known = [id_ for id_ in ids if id_ is not None]
     if not all(map(_EXACT_IN_JAVASCRIPT.fullmatch, known)):

@@ -30,6 +30,7 @@ class Values:
     """Gives out the page's room for values, one scene after another."""
 
     def __init__(self) -> None:
+        """Begin with all of the HTML page's budget of bytes for entities' values still unspent."""
         # The ids of the first units to have findings. Later scenes keep these, so that a reader
         # can follow them through the frames.
         self.followed: set[str] = set()
@@ -39,9 +40,11 @@ class Values:
     def of_scene(
         self, layers: dict[str, Layer], findings: Sequence[Finding], cells: Cells, scenes_left: int
     ) -> dict[str, Any]:
-        """Return the values of as many units as this scene's share holds, by the kind of layer.
+        """Return the tables of values for as many of a map's entities and agents as fit the page.
 
-        `scenes_left` counts this scene too. The smaller layer goes first, and the other gets what
+        `layers` and the result have the keys "entities" and "agents". `findings` decide which
+        matter most, and `cells` words their values. The bytes that are left are shared among
+        `scenes_left` maps, counting this one. The smaller layer goes first, and the other gets what
         it leaves.
         """
         is_first, self._is_first = self._is_first, False
@@ -71,10 +74,11 @@ class Values:
     def _rows_by_worth(
         self, units: list[Unit], findings: Sequence[Finding], most_unmarked: int
     ) -> list[int]:
-        """Return the positions of the units whose values are wanted, the most useful first.
+        """Return the indexes of the entities or agents whose values the page wants, best first.
 
-        Those with each member's first two findings lead. Then come those that are followed, all
-        others with findings, and `most_unmarked` without. The leaders are followed from now on.
+        Those with the first two `findings` about each struct member lead. Then come those that are
+        `followed` from earlier maps, all others with findings, and `most_unmarked` without. The
+        leaders are followed from now on, so that the reader can trace them through the frames.
         """
         finding_ranks = _ranks_within_members(findings)
         ranks = []
@@ -91,7 +95,11 @@ class Values:
 
 
 def _ranks_within_members(findings: Sequence[Finding]) -> list[int]:
-    """Return, for each finding, 1 if it is the first of its rule and member, 2 if the next, etc."""
+    """Return, for each finding, 1 if it is the first of its rule and member, 2 if the next, etc.
+
+    The page keeps the values of entities with low ranks first, so that every kind of difference has
+    an example before a common one has hundreds.
+    """
     ranks, counts = [], Counter[tuple[str, str]]()
     for found in findings:
         counts[found.rule, found.group] += 1
@@ -100,10 +108,11 @@ def _ranks_within_members(findings: Sequence[Finding]) -> list[int]:
 
 
 def _as_many_as_fit(wanted: dict[int, WantedRecord], cells: Cells, room: int) -> dict[str, Any]:
-    """Return the values of the first wanted units that fit in `room` bytes, under their rows.
+    """Return the page's tables of values for the first `wanted` entities that fit in `room` bytes.
 
-    Most units have the same names for their values, so "names" has each list of names once. An
-    entry of "records" is the position of such a list, and a cell for each name in it.
+    `wanted` and "records" go by an entity's or agent's index on the map, and `cells` words its
+    values. Most have the same names for their values, so "names" has each list of names once. An
+    entry of "records" is the index of such a list, and a cell for each name in it.
     """
     if room <= 0:
         return {"names": [], "records": {}}
@@ -123,5 +132,5 @@ def _as_many_as_fit(wanted: dict[int, WantedRecord], cells: Cells, room: int) ->
 
 
 def size_of(data: object) -> int:
-    """Return how many bytes of the page this data takes, as JSON."""
+    """Return how many bytes this data takes as JSON, to keep the HTML page within its budget."""
     return len(json.dumps(data, separators=(",", ":")))

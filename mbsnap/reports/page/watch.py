@@ -29,9 +29,10 @@ _Chart = dict[str, dict[int, _Point]]  # by peer, and then by frame
 
 
 def watch_data(watched: list[Watched], opening_frame: int) -> dict[str, Any]:
-    """Return each watched path with each peer's points, and how many values were left out.
+    """Return the data for the HTML page's charts of --watch values, and how many were left out.
 
-    Where not all fit, the paths that differ first stay, and the frames near `opening_frame`.
+    Each path gets a chart, with a point for each peer and frame. Where not all fit, the paths that
+    differ first stay, and the frames near `opening_frame`, which the page shows when it opens.
     """
     nearest_first = sorted(watched, key=lambda row: abs(row.frame - opening_frame))
     ranked = [row.path for row in watched if row.differs] + [row.path for row in nearest_first]
@@ -51,7 +52,10 @@ def watch_data(watched: list[Watched], opening_frame: int) -> dict[str, Any]:
 
 
 def _chart_rows(chart: _Chart) -> list[list[Any]]:
-    """Return each peer's name with its points in the order of their frames, the server first."""
+    """Return the chart of one --watch path as the page's script reads it: a line for each peer.
+
+    Each is the peer's name and its points in the order of their frames. The server's is first.
+    """
     return [
         [visible(peer), [points[frame] for frame in sorted(points)]]
         for peer, points in chart.items()
@@ -59,7 +63,11 @@ def _chart_rows(chart: _Chart) -> list[list[Any]]:
 
 
 def _client_point(row: Watched) -> _Point:
-    """Return the client's point. The text of a large value says which of its members differ."""
+    """Return a client's point in the page's chart of a --watch value, for one frame.
+
+    `row` has the client's and the server's value. For one that is too large to print, the point's
+    text says which of its members differ.
+    """
     point = _point(row.frame, row.client, differs=row.differs and not row.is_excused)
     if row.members or row.is_excused:
         differences = "\n".join(map(visible, differences_in(row)))
@@ -68,7 +76,11 @@ def _client_point(row: Watched) -> _Point:
 
 
 def _point(frame: int, seen: Seen, differs: bool) -> _Point:
-    """Return the point for what one side holds in a frame."""
+    """Return one peer's point in the page's chart of a --watch value, for one frame.
+
+    `seen` has the value and its text, and `differs` marks it as unlike the server's. A value that
+    is no number, or too large to plot, keeps only its text.
+    """
     value = seen.value
     is_drawable = isinstance(value, int | float) and abs(value) < _LARGEST_NUMBER
     return _Point(str(frame), visible(seen.text), value if is_drawable else None, differs)
