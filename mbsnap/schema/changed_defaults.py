@@ -21,7 +21,10 @@ class ChangedDefault(NamedTuple):
 
     @property
     def identity(self) -> tuple[str, str, str]:
-        """Return a key that is equal for the same change. Unlike `==`, it tells 0.0 from -0.0."""
+        """Return a key that is equal for the same change. Unlike `==`, it tells 0.0 from -0.0.
+
+        It lets a change that shows both in a struct and in a member of that type be reported once.
+        """
         return self.path, as_text(self.old), as_text(self.new)
 
 
@@ -37,12 +40,21 @@ class _Defaults(NamedTuple):
 def changed_defaults(
     pairing: ReleasePairing, name: str, old_node: Json, new_node: Json
 ) -> Iterator[ChangedDefault]:
-    """Yield each part of the member `name` whose default differs between its old and new nodes."""
+    """Yield each part of a struct member's default that differs between two releases.
+
+    Unreal omits a member at its default, so such a change alters what old files mean. The nodes are
+    the member's JSON Schema in each release, and its `name` starts each reported path. `pairing`
+    knows what was renamed between the two.
+    """
     return _changes(pairing, _Defaults(name, old_node, _default(old_node), _default(new_node)))
 
 
 def _changes(pairing: ReleasePairing, defaults: _Defaults) -> Iterator[ChangedDefault]:
-    """Yield the smallest parts in which two defaults differ, going into structs and containers."""
+    """Yield the smallest parts in which an old and a new default differ.
+
+    Going into structs and containers lets `schema diff` name Limits.Radius, and not all of Limits.
+    `pairing` knows what was renamed between the releases, so that a rename is no change.
+    """
     path, node, old, new = defaults
     successor = pairing.successors.get(ref_target(node))
     if old is UNKNOWN:
@@ -60,9 +72,10 @@ def _changes(pairing: ReleasePairing, defaults: _Defaults) -> Iterator[ChangedDe
 def _struct_changes(
     pairing: ReleasePairing, defaults: _Defaults, successor: str
 ) -> Iterator[ChangedDefault]:
-    """Yield the changes in two defaults of a struct, which the new schema calls `successor`.
+    """Yield the changes, member by member, between the old and new `defaults` of a struct value.
 
-    A change that only follows the struct's own default is left out, since it is reported there.
+    `successor` is the struct's name in the new schema, and `pairing` holds both schemas. A change
+    that only follows the struct's own default is left out, since it is reported there.
     """
     new_members = members_of(pairing.new[successor])
     for name, old_node in members_of(pairing.old[ref_target(defaults.node)]).items():
@@ -81,7 +94,11 @@ def _struct_changes(
 
 
 def _paired_items(defaults: _Defaults) -> list[_Defaults]:
-    """Return the items of two lists of one length, or of two maps with the same keys, or []."""
+    """Split an old and a new container default into pairs of items, to be compared one by one.
+
+    That takes two lists of one length, or two maps with the same keys. Any others give [], and are
+    compared whole.
+    """
     path, node, old, new = defaults
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         item = node.get("x-unreal-item") or node.get("items", {})
@@ -98,9 +115,10 @@ def _paired_items(defaults: _Defaults) -> list[_Defaults]:
 
 
 def _meaning(pairing: ReleasePairing, node: Json, value: Any, *, is_old: bool) -> str:
-    """Return a value of the old type `node` as text, in which equal meanings are spelled alike.
+    """Return a default `value` as text that is equal across two releases if it means the same.
 
-    Names ignore letter case, 1 is 1.0 in a real, and an old enumerator gets its new name.
+    Names ignore letter case, 1 is 1.0 in a real, and the old release's enumerator (`is_old`) gets
+    its new name from `pairing`. `node` is the JSON Schema of the value's type in the old release.
     """
     successor = pairing.successors.get(ref_target(node))
     if isinstance(value, str) and successor:
@@ -115,10 +133,17 @@ def _meaning(pairing: ReleasePairing, node: Json, value: Any, *, is_old: bool) -
 
 
 def _default(node: Json) -> Any:
-    """Return a member's default, or the known part of it, or UNKNOWN."""
+    """Return the default in a member's JSON Schema `node`, to compare with another release's.
+
+    If the C++ revealed only a part of it, that part is returned, and if nothing, UNKNOWN.
+    """
     return node.get("default", node.get("x-unreal-partial-default", UNKNOWN))
 
 
 def as_text(default: Any) -> str:
-    """Return a default as JSON, in which 0.0 and -0.0 differ, or the bare word "unknown"."""
+    """Return a member's default as JSON text, to quote in a message or to compare exactly.
+
+    As text, 0.0 and -0.0 differ. UNKNOWN, for a default that the schema lacks, gives the bare word
+    "unknown".
+    """
     return "unknown" if default is UNKNOWN else json.dumps(default, ensure_ascii=False)

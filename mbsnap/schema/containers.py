@@ -16,7 +16,11 @@ _INDEX = {"type": "integer", "minimum": 0}
 
 
 def item_of(node: Json) -> Json | bool:
-    """Return the schema of a container's items or a map's values. True admits any value."""
+    """Return the schema of the items, or a map's values, from a container's JSON Schema `node`.
+
+    Each kind of container keeps it under another keyword, which this spares callers from knowing.
+    True is the schema that admits any value.
+    """
     if "x-unreal-item" in node:
         keyword = "x-unreal-item"
     else:
@@ -28,9 +32,11 @@ def item_of(node: Json) -> Json | bool:
 def keywords_for(
     container: str, item: Json | bool, key: Json | bool = True, *, usual_form_only: bool = False
 ) -> Json:
-    """Return the keywords for one of CONTAINERS, given the schemas of its items and a map's keys.
+    """Return the JSON Schema keywords that a generated schema gives an Unreal container.
 
-    `usual_form_only` leaves out the sets and maps that remove keys, and C arrays with gaps.
+    `container` is "TArray", "TSet", "TMap" or FIXED_ARRAY (a C array). `item` and `key` are the
+    schemas of its items and a map's keys, where True admits anything. `usual_form_only` leaves out
+    the rarer ways to save one: a set or map that removes keys, and a C array with gaps.
     """
     if container == "TMap":
         as_map: Json = {
@@ -51,19 +57,27 @@ def keywords_for(
 
 
 def _entry(key: Json | bool, value: Json | bool) -> Json:
-    """Return the schema of one {"key": ..., "value": ...} entry, from those of its two parts."""
+    """Return the schema of a {"key": ..., "value": ...} object, from the schemas of its two parts.
+
+    A map written as a list is made of these, and so is a C array with gaps.
+    """
     return {"type": "object", "properties": {"key": key, "value": value}}
 
 
 def _removing_keys(key: Json | bool, usual_form: Json) -> Json:
-    """Return the keywords of a set or map that lists removed keys, beside items in `usual_form`."""
+    """Return the JSON Schema keywords that admit a set or map saved as a change to its default.
+
+    That looks like {"$removed": [1], "$items": [2]}. `key` is the schema of each removed key, and
+    `usual_form` that of the plain container under "$items".
+    """
     return {"properties": {REMOVED: {"type": "array", "items": key}, ITEMS: usual_form}}
 
 
 def implied_keywords(node: Json) -> list[str]:
-    """Return the keywords of a container's node that are just as the generator writes them.
+    """Return the keywords in a container's JSON Schema `node` that only restate its Unreal type.
 
-    They say no more than the node's Unreal type does, so they need no check of their own.
+    These are the ones that are just as `schema generate` writes them. They need no check of their
+    own, so validation and `schema diff` pass over them.
     """
     unreal_type = node.get("x-unreal-type", "")
     if unreal_type == "FInstancedStruct":

@@ -23,9 +23,11 @@ _Entry = tuple[Value, ...]  # a map's key and value, or a set's key alone
 
 @lru_cache(maxsize=256)
 def as_saved(type_: Type) -> Type:
-    """Return a save's root type, with each map's and set's default as the `base` of its type.
+    """Return a copy of a save game's type in which each map and set has its default as `base`.
 
-    A save holds those as changes to that default. The items of a container have no such default.
+    A save holds those containers only as changes to that default, so reading or editing one needs
+    it. The items of a container have no such default. If no member has one, `type_` itself is
+    returned.
     """
     if not isinstance(type_, StructType):
         return type_
@@ -34,7 +36,11 @@ def as_saved(type_: Type) -> Type:
 
 
 def _member_as_saved(member: Member) -> Member:
-    """Return a member whose maps and sets have their non-empty defaults as their types' `base`."""
+    """Return a struct's member with each non-empty map or set default in it as its type's `base`.
+
+    A save game holds such a container only as a change to the default, and `base` is where the code
+    that reads or edits it finds that default.
+    """
     type_ = as_saved(member.type)
     if type_.name in ("TMap", "TSet") and member.is_defaulted and member.default:
         type_ = replace(type_, base=as_written(member.default_value, type_, str, binary=True))
@@ -42,9 +48,11 @@ def _member_as_saved(member: Member) -> Member:
 
 
 def whole(value: Value, type_: Type, schema: Definitions) -> Value:
-    """Return the map or set that the game holds once it has applied a saved change to the default.
+    """Return the full map or set that the game holds after loading `value` from a save.
 
-    The default is `type_.base`. A value that is no such change comes back as it is.
+    A save holds only the keys removed from, and the entries added to, the default in `type_.base`,
+    but users want to see the result. A value that is no such change comes back as it is. `schema`
+    serves to compare keys.
     """
     if lists_removed_keys(value) and isinstance(value, Struct):
         removed, added = value.get(REMOVED), value.get(ITEMS)
@@ -67,7 +75,9 @@ def whole(value: Value, type_: Type, schema: Definitions) -> Value:
 def as_delta(value: Value, type_: Type, schema: Definitions) -> Value:
     """Return a new value as a save must hold it, for the game to end up with exactly that value.
 
-    Each map or set in it whose type has a default (`base`) becomes a change to that default.
+    The game loads a map or set as a change to its default, so each one that has a default (`base`)
+    in `type_`, the value's declared type, becomes such a change. `schema` serves to compare
+    entries.
     """
     if isinstance(type_, StructType) and isinstance(value, Struct) and not value.end:
         members = {
@@ -81,9 +91,10 @@ def as_delta(value: Value, type_: Type, schema: Definitions) -> Value:
 
 
 def _change_from(default: Value, value: List | Map, type_: Type, schema: Definitions) -> Value:
-    """Return the change that turns a `default` map or set into `value`.
+    """Return what a save must hold for the game to turn a `default` map or set into `value`.
 
-    It holds the new and altered entries, in a struct with the removed keys if there are any.
+    That is the new and altered entries, in a struct with the removed keys if there are any. The
+    container's declared `type_`, and `schema`, serve to compare entries.
     """
     old, new = _entries(default, type_, schema), _entries(value, type_, schema)
     repeated_keys = len(value.columns[0]) - len(new)
@@ -92,7 +103,10 @@ def _change_from(default: Value, value: List | Map, type_: Type, schema: Definit
         return value  # with its equal keys, for which the edit is refused
 
     def content(entry: _Entry) -> str:
-        """Return the value of a map's entry as text to compare. It is the same for all of a set."""
+        """Return the value of a (key, value) map entry as text, to tell whether it has changed.
+
+        A set's entries are keys alone, so they all give the same text.
+        """
         _key, *values = entry
         return repr(canonical_column(Column.of(values), type_.item_type, schema))
 
@@ -103,19 +117,31 @@ def _change_from(default: Value, value: List | Map, type_: Type, schema: Definit
 
 
 def _comparable_keys(keys: Column, type_: Type, schema: Definitions) -> list[Hashable]:
-    """Return the keys of a map or set of `type_` as text without letter case, as Unreal's are."""
+    """Return the `keys` of a map or set as text that is equal where Unreal sees the same key.
+
+    So letter case is dropped. This matches a save's entries with those of the container's default.
+    `type_` is the container's declared type in `schema`.
+    """
     key_type = type_.item_type if isinstance(type_, ArrayType) else type_.key_type
     return [repr(key).lower() for key in canonical_column(keys, key_type, schema)]
 
 
 def _entries(container: Value, type_: Type, schema: Definitions) -> dict[Hashable, _Entry]:
-    """Return the entries of a map or set by comparable key. Of equal keys, the last one counts."""
+    """Return the entries of a map or set by key, so that a save's can be matched with a default's.
+
+    An entry is (key, value), or (key,) in a set. Keys are compared without letter case, as the
+    container's declared `type_` in `schema` reads them. Of equal keys, the last one counts.
+    """
     keys = _comparable_keys(container.columns[0], type_, schema)
     return dict(zip(keys, zip(*container.columns, strict=True), strict=True))
 
 
 def _container(entries: list[_Entry], *, like: Value, codec: Codec) -> Value:
-    """Return the entries as a Map if `like` is one, and otherwise as a set's List of keys."""
+    """Build a map from (key, value) `entries` if `like` is a Map, or else a set's List of keys.
+
+    This makes a value again after a saved change has been applied or worked out. `codec` tells the
+    new value's type and file format.
+    """
     keys = Column.of(entry[0] for entry in entries)
     if isinstance(like, Map):
         return Map(keys, Column.of(entry[-1] for entry in entries), codec)

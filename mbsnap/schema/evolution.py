@@ -31,7 +31,7 @@ class _Place(NamedTuple):
     member: str | None = None  # it may go on into a default, as in Limits.Radius
 
     def __str__(self) -> str:
-        """Return the place as a finding's path: FUnit, or FUnit.Health."""
+        """Return this type or member as a report names it: FUnit, or FUnit.Health."""
         return self.type_name if self.member is None else f"{self.type_name}.{self.member}"
 
 
@@ -48,16 +48,25 @@ class _Change(NamedTuple):
 
     @property
     def can_be_inherited(self) -> bool:
-        """Return whether a derived type would show this change too: one to members or bases."""
+        """Return whether a derived type would show this change too: one to members or bases.
+
+        `schema diff` reports such a change only once, in the base type.
+        """
         return self.place.member is not None or self.rule == "undefined-type"
 
     @property
     def identity(self) -> tuple[str, str | None, str]:
-        """Return a key that is equal for the same change, whichever type it was found in."""
+        """Return a key that is equal for the same schema change, whichever type it was found in.
+
+        It shows that a derived type only repeats a change in its base, which is then reported once.
+        """
         return self.rule, self.place.member, repr((self.old, self.new, self.evidence))
 
     def as_finding(self, file: str) -> Finding:
-        """Return the change as a finding about `file`, the new release."""
+        """Return this schema change as a finding, one entry in the report of `schema diff`.
+
+        `file` is the new release's schema or source, which the entry is listed under.
+        """
         details = {} if self.old is UNKNOWN else {"old": self.old, "new": self.new}
         if self.evidence:
             details["evidence"] = self.evidence
@@ -67,9 +76,10 @@ class _Change(NamedTuple):
 
 
 def compare_schemas(old: Json, new: Json, redirects: Redirects, file: str) -> list[Finding]:
-    """Return a finding, in `file`, for each change from an old schema to a new one.
+    """Return a report entry for each change from an `old` release's JSON Schema to a `new` one.
 
-    A rename that `redirects` declare is no change.
+    `schema diff` tells users with these whether old files still load and mean the same. A rename
+    that Unreal's `redirects` declare is no change. `file` names the new release in the entries.
     """
     pairing = ReleasePairing(old, new, redirects)
     changes = [
@@ -81,14 +91,22 @@ def compare_schemas(old: Json, new: Json, redirects: Redirects, file: str) -> li
 
 
 def _root_changes(pairing: ReleasePairing, old_root: str, new_root: str) -> Iterator[_Change]:
-    """Yield a change if both schemas name a root, and the old one has not become the new one."""
+    """Yield a change if two releases' schemas differ in their root, the type of a whole file.
+
+    Old files would then be read as the wrong type. Each root is a C++ name, or "" if the schema has
+    none, which is no change. Nor is a rename that `pairing` knows of.
+    """
     if old_root and new_root and pairing.new_type_name(old_root).lower() != new_root.lower():
         message = f"the root was {old_root} and is now {new_root}"
         yield _Change("member-retyped", _Place(old_root), message, old_root, new_root)
 
 
 def _changes_to_old_types(pairing: ReleasePairing) -> Iterator[_Change]:
-    """Yield the changes to every old type. One to an inherited member comes once, in the base."""
+    """Yield the changes to every type of the old release, for `schema diff` to report.
+
+    `pairing` holds both releases' types. A change to an inherited member comes once, in the base,
+    and not again in each derived type.
+    """
     by_type = {name: list(_type_changes(pairing, name)) for name in pairing.old}
     for name, changes in by_type.items():
         bases = pairing.old[name].get("x-unreal-bases", [])
@@ -99,14 +117,20 @@ def _changes_to_old_types(pairing: ReleasePairing) -> Iterator[_Change]:
 
 
 def _added_types(pairing: ReleasePairing) -> Iterator[_Change]:
-    """Yield a note for each of the project's types that only the new schema has."""
+    """Yield a note for `schema diff` on each of the project's types that is new in this release.
+
+    `pairing` holds both releases' types. The engine's own are passed over.
+    """
     for name in pairing.added_types:
         if not _is_engine(name, pairing.new[name]):
             yield _Change("member-added", _Place(name), f"a new {kind_of(pairing.new[name])}")
 
 
 def _type_changes(pairing: ReleasePairing, name: str) -> Iterator[_Change]:
-    """Yield every change to the old struct, class or enum of this name."""
+    """Yield all that `schema diff` reports about the old release's struct, class or enum `name`.
+
+    `pairing` holds both releases' types, and tells which new one, if any, this has become.
+    """
     old, successor, place = pairing.old[name], pairing.successors[name], _Place(name)
     if not successor:
         if not _is_engine(name, old):
@@ -127,9 +151,10 @@ def _type_changes(pairing: ReleasePairing, name: str) -> Iterator[_Change]:
 
 
 def _removed_type(pairing: ReleasePairing, name: str) -> _Change:
-    """Return the change for an old type that is gone, with a redirect if it seems to be renamed.
+    """Return what `schema diff` reports for the old type `name`, which the new release lacks.
 
-    If FOld {A, B} is gone and FNew {A, B} is the only new type with those names, it may be that.
+    `pairing` holds both releases' types. If FOld {A, B} is gone and FNew {A, B} is the only new
+    type with those names, it may be a rename, so the ini line that would redirect it is suggested.
     """
     old = pairing.old[name]
     names = _inner_names(old)
@@ -144,7 +169,11 @@ def _removed_type(pairing: ReleasePairing, name: str) -> _Change:
 
 
 def _lost_undefined_base(pairing: ReleasePairing, name: str, successor: str) -> Iterator[_Change]:
-    """Yield a note if an old struct had a base that is not defined, and its successor lacks it."""
+    """Yield a note if the old struct `name` has lost a base that its sources did not define.
+
+    Such a base's members are unknown, so their loss would otherwise go unreported. `successor` is
+    the struct's new name, and `pairing` holds both releases' types.
+    """
     old_bases = pairing.old[name].get("x-unreal-bases")
     if not (old_bases and pairing.old[name].get("x-unreal-open")):
         return
@@ -155,7 +184,11 @@ def _lost_undefined_base(pairing: ReleasePairing, name: str, successor: str) -> 
 
 
 def _enum_changes(pairing: ReleasePairing, name: str, successor: str) -> Iterator[_Change]:
-    """Yield the changes from an old enum to its successor: flags, names and numbers."""
+    """Yield the changes to the old enum `name` for `schema diff`: to its names, numbers or flags.
+
+    These decide whether a saved value still means the same. `successor` is the enum's name in the
+    new release, and `pairing` holds both releases' types and the renames between them.
+    """
     old, new = pairing.old[name], pairing.new[successor]
     if old.get("x-unreal-flags") and not new.get("x-unreal-flags"):
         message = "it no longer holds flags, so a saved combination of them is invalid"
@@ -183,10 +216,11 @@ def _enum_changes(pairing: ReleasePairing, name: str, successor: str) -> Iterato
 def _removed_enumerator(
     place: _Place, number: int | None, added: dict[str, int | None], enum_path: str
 ) -> _Change:
-    """Return the change for an enumerator that is gone, with a redirect if it seems to be renamed.
+    """Return what `schema diff` reports for an enumerator that the new release lacks.
 
-    If `Move = 0` is gone and `MoveTo = 0` is among the `added` ones, it may be that. `enum_path`
-    is the new enum's name in a redirect.
+    `place` names it, and `number` was its value, or None if unknown. If `Move = 0` is gone and
+    `MoveTo = 0` is among the `added` ones, it may be a rename, so the ini line that would redirect
+    it is suggested. `enum_path` is the new enum's name in that line.
     """
     change = _Change("enum-changed", place, "the enumerator is gone", old=number, new=None)
     if number is None:
@@ -202,7 +236,11 @@ class _StructComparison:
     """Compares the members of one old struct or class with those of its successor."""
 
     def __init__(self, pairing: ReleasePairing, name: str, successor: str) -> None:
-        """Pair the members of the old struct `name` with those of the new struct `successor`."""
+        """Match the members of the old release's struct `name` with those of the new release's.
+
+        `successor` is what the struct is called there. `pairing` holds both releases' types and the
+        renames between them. `changes` then tells what differs.
+        """
         self._pairing, self._name, self._successor = pairing, name, successor
         self._old, self._new = members_of(pairing.old[name]), members_of(pairing.new[successor])
         self._package = pairing.new[successor].get("x-unreal-package", "")
@@ -213,7 +251,10 @@ class _StructComparison:
         self._unclaimed = list(self._added)  # not yet suggested as the new name of an old member
 
     def changes(self) -> Iterator[_Change]:
-        """Yield the changes to each old member in order, and then a note for each new one."""
+        """Yield all that `schema diff` reports about one struct's members across two releases.
+
+        The changes to each old member come in order, and then a note for each new member.
+        """
         yield from self._reused_names()
         for member, new_name in self._new_names.items():
             if new_name:
@@ -225,9 +266,10 @@ class _StructComparison:
         yield from map(self._addition, self._added)
 
     def _reused_names(self) -> Iterator[_Change]:
-        """Yield a conflict for each redirect that old files need, if its old name is in use again.
+        """Yield a conflict for each renamed member whose old name the new struct uses again.
 
-        With Speed redirected to MaxSpeed and a new member Speed, a file's Speed could be either.
+        With Speed redirected to MaxSpeed in an ini file, and a new member Speed, a file's Speed
+        could be either. Only the redirects that the old release's files need are considered.
         """
         owners = self._pairing.owners(self._successor)
         for reused in self._pairing.redirects.reused_members(owners, list(self._new)):
@@ -243,10 +285,11 @@ class _StructComparison:
                 yield _Change("redirect-conflict", place, message, evidence=evidence)
 
     def _removed(self, member: str) -> _Change:
-        """Return the change for an old member that is gone, with a redirect if it seems renamed.
+        """Return what `schema diff` reports for an old `member` that the new struct lacks.
 
-        If `float Timer` is gone and `float StuckTimer` is new, it may be that. Among several new
-        members of its type, the nearest name is suggested, and each only once.
+        If `float Timer` is gone and `float StuckTimer` is new, it may be a rename, so the ini line
+        that would redirect it is suggested. Among several new members of its type, the nearest name
+        is taken, and each only once.
         """
         change = _Change("member-removed", _Place(self._name, member), "old files lose this member")
         old_type = self._pairing.spelling(self._old[member], is_old=True)
@@ -262,7 +305,11 @@ class _StructComparison:
         return _suggesting(change, redirect_line(self._successor, member, guess, self._package))
 
     def _kept(self, member: str, new_name: str) -> Iterator[_Change]:
-        """Yield the changes to an old member that lives on: its flags, type, limits or default."""
+        """Yield the changes to an old `member` that the new struct still has, as `new_name`.
+
+        It may no longer be saved, or have another type, stricter limits or another default. Each
+        affects old files, so `schema diff` reports it.
+        """
         old, new, place = self._old[member], self._new[new_name], _Place(self._name, member)
         old_type, new_type = self._pairing.spelling(old, is_old=True), self._pairing.spelling(new)
         new_flags = flags_of(new) - flags_of(old)
@@ -279,7 +326,11 @@ class _StructComparison:
                 yield _default_change(self._name, default)
 
     def _redirect_faults(self, member: str, new_name: str) -> Iterator[_Change]:
-        """Yield a change if a renamed member needs a chain of redirects, or shares its new name."""
+        """Yield each reason why renaming the old `member` to `new_name` would lose data.
+
+        The rename may take a chain of ini redirects, which Unreal does not follow, or a second old
+        member may end up with the same new name.
+        """
         place = _Place(self._name, member)
         steps = self._pairing.member_steps(self._successor, member)
         direct_line = redirect_line(self._successor, member, new_name, self._package)
@@ -291,7 +342,7 @@ class _StructComparison:
                 return
 
     def _addition(self, member: str) -> _Change:
-        """Return the note for a new member, which says what value old files get for it."""
+        """Return `schema diff`'s note on a new `member`, which says what value old files get."""
         node = self._new[member]
         if "default" in node:
             effect = f"old files get {as_text(node['default'])}"
@@ -302,7 +353,11 @@ class _StructComparison:
 
 
 def _default_change(struct: str, default: ChangedDefault) -> _Change:
-    """Return the change for a default in a struct: an error, or a note if the old was unknown."""
+    """Return what `schema diff` reports for a changed `default` in the struct named `struct`.
+
+    Old files that omit the member now load another value. That is an error, or only a note if the
+    old default was unknown.
+    """
     place = _Place(struct, default.path)
     message = f"the default was {as_text(default.old)} and is now {as_text(default.new)}"
     if default.old is UNKNOWN:
@@ -314,7 +369,10 @@ def _default_change(struct: str, default: ChangedDefault) -> _Change:
 
 
 def _tightening(place: _Place, old: Json, new: Json) -> Iterator[_Change]:
-    """Yield a change if a new node has keywords that may refuse what the old one admitted."""
+    """Yield a change if the `new` JSON Schema of a type or member may refuse what the `old` took.
+
+    A lower `maximum`, for one, could make old files invalid. `place` names that type or member.
+    """
     if keywords := list(tightened(old, new)):
         message = f"old files may no longer be valid, since this changed: {', '.join(keywords)}"
         yield _Change("member-retyped", place, message, evidence={"keywords": keywords})
@@ -323,9 +381,11 @@ def _tightening(place: _Place, old: Json, new: Json) -> Iterator[_Change]:
 def _redirect_chain(
     place: _Place, steps: list[str], new_name: str, direct_line: str
 ) -> Iterator[_Change]:
-    """Yield a warning if the old name at `place` needs several redirects to become `new_name`.
+    """Yield a warning if a type, member or enumerator needs several redirects to get its new name.
 
-    Of the `steps` from A to B to C, Unreal takes only the first. `direct_line` redirects A to C.
+    `place` has its old name, and `steps` are the names that the ini file's renames give it in turn.
+    From A to B to C, Unreal takes only the first step, so the warning advises `direct_line`, the
+    ini line that redirects A straight to C.
     """
     old_name = place.member or place.type_name
     if steps and new_name.lower() not in (old_name.lower(), steps[0].lower()):
@@ -335,36 +395,57 @@ def _redirect_chain(
 
 
 def _suggesting(loss: _Change, line: str | None) -> _Change:
-    """Return a loss with the advice to add this redirect `line`, or as it is if that is None."""
+    """Return the report of a lost type, member or enumerator, with advice in case it was renamed.
+
+    `line` is the redirect that the user should then add to an ini file. If it is None, there is no
+    likely new name, and `loss` comes back as it is.
+    """
     if not line:
         return loss
     return loss._replace(message=f"{loss.message}; if it was renamed, add {line}", redirect=line)
 
 
 def _is_engine(name: str, definition: Json) -> bool:
-    """Return whether a type is one that mbsnap supplies for the engine, and so is not compared."""
+    """Return whether a schema's type is one of Unreal's own that mbsnap supplies, such as FVector.
+
+    `schema diff` leaves those out, since they are not the project's. `definition` is the JSON
+    Schema of the type `name`.
+    """
     # The rest of /Script/Engine comes from sources, and so is compared.
     package = definition.get("x-unreal-package", "")
     return package in _CORE_PACKAGES or f"{package}.{name}" in stock.HEADERS
 
 
 def _inner_names(definition: Json) -> set[str]:
-    """Return the names of a struct's members, or of an enum's enumerators."""
+    """Return the names of the members or enumerators in a struct's or enum's JSON Schema.
+
+    A removed type and a new one with the same such names may be one type that was renamed.
+    """
     return {*members_of(definition), *enumerators_of(definition)}
 
 
 def _unreal_path(name: str, definition: Json) -> str:
-    """Return a type as a redirect names it: /Script/Game.Unit, or Unit if it has no package."""
+    """Return a type's name as an ini redirect spells it, for advice that users can paste.
+
+    The C++ `name` FUnit gives /Script/Game.Unit, or just Unit if its JSON Schema `definition` has
+    no package.
+    """
     return f"{definition.get('x-unreal-package', '')}.{reflected_name(name)}".lstrip(".")
 
 
 def _type_redirect_line(pairing: ReleasePairing, old_name: str, new_name: str) -> str:
-    """Return the line of an ini file that redirects an old type to a new one."""
+    """Return the ini line that tells Unreal that the type `old_name` is now `new_name`.
+
+    `schema diff` suggests it to users. `pairing` holds both releases' types, with their packages.
+    """
     old, new = pairing.old[old_name], pairing.new[new_name]
     old_path, new_path = _unreal_path(old_name, old), _unreal_path(new_name, new)
     return f'+{kind_of(old).title()}Redirects=(OldName="{old_path}",NewName="{new_path}")'
 
 
 def _enumerator_redirect_line(enum_path: str, old_name: str, new_name: str) -> str:
-    """Return the line of an ini file that renames one enumerator of an enum."""
+    """Return the line of an ini file that renames one enumerator of an enum.
+
+    `schema diff` suggests it to users. `enum_path` is the enum's name, such as /Script/Game.EKind.
+    """
     return f'+EnumRedirects=(OldName="{enum_path}",ValueChanges=(("{old_name}","{new_name}")))'

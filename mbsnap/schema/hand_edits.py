@@ -23,9 +23,11 @@ _ANNOTATIONS = ("x-unreal-identity", "x-unreal-enum", "x-unreal-labels", "x-unre
 
 
 def refuse_to_erase_limits(schema_file: str, limits_file: str | None) -> None:
-    """Raise an error if a schema has limits added by hand that the config's file of limits lacks.
+    """Raise if replacing a schema would lose limits, such as a maximum, that were added by hand.
 
-    `schema generate` calls this before it replaces the schema.
+    `schema generate` calls this before it overwrites `schema_file`. Limits are safe once they are
+    also in `limits_file`, the separate file for them that the config names, or None if it names
+    none.
     """
     by_hand = _limits_by_hand(_read_leniently(schema_file))
     if by_hand and limits_file and os.path.exists(limits_file):
@@ -44,7 +46,11 @@ def refuse_to_erase_limits(schema_file: str, limits_file: str | None) -> None:
 
 
 def _limits_by_hand(schema: Json) -> Json:
-    """Return a schema's keywords that the generator did not write, shaped as a file of limits."""
+    """Return the keywords, such as a lower maximum, that were added by hand to a generated schema.
+
+    Generating it again would erase them. They keep the schema's shape, so that the user can paste
+    them into the separate file for such limits.
+    """
     of_root = without(assertions(schema), "$ref")
     definitions = _named_nodes(schema, "$defs")
     by_type = {name: _limits_of_type(name, node) for name, node in definitions.items()}
@@ -52,7 +58,11 @@ def _limits_by_hand(schema: Json) -> Json:
 
 
 def _limits_of_type(name: str, node: Json) -> Json:
-    """Return the keywords added by hand to the definition of a struct or enum, members included."""
+    """Return the keywords added by hand to the struct or enum `name`, or to its members.
+
+    `node` is its definition in a generated JSON Schema. Generating that again would erase them, so
+    the user is told first.
+    """
     kind, overlay = node.get("x-unreal-kind"), overlay_of(name)
     if kind is None:  # the whole definition is by hand
         return node
@@ -69,9 +79,10 @@ def _limits_of_type(name: str, node: Json) -> Json:
 
 
 def _limits_of_member(node: Json, overlay: Json) -> Json:
-    """Return the keywords added by hand to a member's node, and to those of its items and keys.
+    """Return the keywords added by hand to a member's JSON Schema `node`, or to its items and keys.
 
-    `overlay` has the keywords that mbsnap's own overlay.json gives this member.
+    Generating the schema again would erase them, so the user is told first. `overlay` has the
+    keywords that mbsnap's own overlay.json gives this member, which are not the user's.
     """
     if node.get("x-unreal-type") is None and "$ref" not in node:  # the whole member is by hand
         return node
@@ -80,14 +91,18 @@ def _limits_of_member(node: Json, overlay: Json) -> Json:
 
 
 def _generated_keywords(node: Json, overlay: Json) -> Json:
-    """Return the keywords that the generator gives a member of this node's Unreal type.
+    """Return the keywords that `schema generate` would write in a member's JSON Schema `node`.
 
-    Where the type does not decide a keyword's value, the node's own value is trusted. `overlay` has
-    the keywords that mbsnap's own overlay.json gives this member.
+    Any others there were added by hand. Where the member's Unreal type does not decide a keyword's
+    value, the node's own value is trusted. `overlay` has the keywords that mbsnap's own
+    overlay.json gives this member.
     """
 
     def trusted(*keywords: str) -> Json:
-        """Return the node's own values of these keywords, with None for any that it lacks."""
+        """Return these keywords as the member's schema has them, so none counts as a hand edit.
+
+        One that it lacks gets None.
+        """
         return {keyword: node.get(keyword) for keyword in keywords}
 
     unreal_type = node.get("x-unreal-type")
@@ -106,7 +121,11 @@ def _generated_keywords(node: Json, overlay: Json) -> Json:
 
 
 def _parts(node: Json) -> dict[str, Json]:
-    """Return the schemas of a container's items and keys, by the keyword that takes limits."""
+    """Return the schemas of the items and keys in a container's JSON Schema `node`, by keyword.
+
+    Users may have added limits to those by hand too, and each keyword is the one under which such
+    limits belong. A node that is no container gives {}.
+    """
     unreal_type = node.get("x-unreal-type")
     parts = {keyword: node.get(keyword) for keyword in ("x-unreal-key", "x-unreal-item")}
     if unreal_type == "TMap":
@@ -119,7 +138,11 @@ def _parts(node: Json) -> dict[str, Json]:
 
 
 def _added(node: Json, generated: Json) -> Json:
-    """Return the keywords of a node that could be limits, and that differ from `generated`."""
+    """Return the keywords that someone added to, or changed in, one `node` of a JSON Schema.
+
+    `generated` is what `schema generate` would write there. Only keywords worth keeping count:
+    those that check values, and a few of mbsnap's that C++ cannot express.
+    """
     annotations = {keyword: node[keyword] for keyword in _ANNOTATIONS if keyword in node}
     keywords = assertions(node) | annotations
     return {
@@ -128,9 +151,10 @@ def _added(node: Json, generated: Json) -> Json:
 
 
 def _missing_from(by_hand: Json, limits: Json) -> Json:
-    """Return the part of `by_hand` whose keywords a file of `limits` lacks.
+    """Return the keywords added `by_hand` to a schema that generating it again would lose.
 
-    A keyword that it has with another value is not missing: it was moved there, and then changed.
+    `limits` is the contents of the separate file that keeps such keywords safe. One that it has
+    with another value is not missing: it was moved there, and then changed.
     """
     missing = {}
     for key, value in by_hand.items():
@@ -142,7 +166,11 @@ def _missing_from(by_hand: Json, limits: Json) -> Json:
 
 
 def _named_nodes(node: Json, keyword: str) -> dict[str, Json]:
-    """Return the named schemas under a keyword, with `false` as the object that means the same."""
+    """Return the schemas under a `keyword` of a JSON Schema `node`, such as "properties", by name.
+
+    All come as objects, so that each can be searched for hand edits: `false` becomes {"not": {}},
+    which means the same, and anything else that is no object is left out.
+    """
     named = node.get(keyword)
     if not isinstance(named, dict):
         return {}
@@ -154,12 +182,18 @@ def _named_nodes(node: Json, keyword: str) -> dict[str, Json]:
 
 
 def _non_empty(by_name: dict[str, Json]) -> Json:
-    """Return the entries that hold any limits, so that the advice shows no empty objects."""
+    """Return a dict of hand-written schema keywords without its empty entries.
+
+    The user is shown these keywords to paste into a file, where empty objects would be clutter.
+    """
     return {name: limits for name, limits in by_name.items() if limits}
 
 
 def _read_leniently(file: str) -> Json:
-    """Return the JSON object in a file, or {} if it holds anything else."""
+    """Return the JSON object in a schema file, or {} if it holds anything else.
+
+    The file is only searched for hand edits before it is replaced, so being broken is no error.
+    """
     data = read_file(file)
     try:
         schema = json.loads(data)

@@ -28,7 +28,11 @@ _HOLD_A_SCHEMA = ("items", "additionalProperties", "x-unreal-item", "x-unreal-ke
 
 
 def read_limits(file: str) -> Json:
-    """Return the contents of a file of limits. Raise unless it is a schema with finite numbers."""
+    """Return the JSON in a file of limits: the checks, such as a maximum, that a project adds.
+
+    They lie outside the schema so as to survive its regeneration. Raise unless the file is itself a
+    JSON Schema, with finite numbers.
+    """
     limits = read_schema(file, advice=f"write limits as in {_EXAMPLE}")
     try:
         json.dumps(limits, allow_nan=False)
@@ -38,7 +42,11 @@ def read_limits(file: str) -> Json:
 
 
 def with_limits(schema: Json, file: str) -> Json:
-    """Return a copy of the schema that also has the keywords in a file of limits."""
+    """Return a copy of a JSON Schema with a project's own checks, such as a maximum, added.
+
+    They lie in a separate `file` of the schema's shape, so as to survive its regeneration. Raise if
+    one would check nothing, as after its member was renamed.
+    """
     limits = read_limits(file)
     check_keywords(limits, schema, file)
     merger = _Merger(schema["$defs"], file)
@@ -60,12 +68,20 @@ class _Merger:
     """Adds limits to a copy of a schema's definitions, and refuses any that would check nothing."""
 
     def __init__(self, definitions: Json, file: str) -> None:
-        """Start from a schema's `$defs`. `file` is the file of limits, which errors name."""
+        """Prepare to add a project's own checks, such as a maximum, to a schema's types.
+
+        `definitions` is the schema's `$defs`, which is copied. `file` holds the checks, and errors
+        name it.
+        """
         self.definitions = dict(definitions)
         self._file = file
 
     def add_to_type(self, name: str, limits: Json | bool, pointer: str) -> None:
-        """Add the limits at `pointer` in their file to a type, and to the types derived from it."""
+        """Add `limits`, a project's own JSON Schema checks, to the definition of the type `name`.
+
+        Those on members also go to the types derived from it. Raise if there is no such type.
+        `pointer` is where the limits lie in their file, for errors.
+        """
         self._require_known(name, self.definitions, "type", pointer)
         self.definitions[name] = self.merged(self.definitions[name], limits, pointer)
         if not (isinstance(limits, dict) and "properties" in limits):
@@ -77,9 +93,11 @@ class _Merger:
                 self.definitions[derived] = self.merged(definition, inherited, pointer)
 
     def merged(self, node: Json | bool, limits: Json | bool, pointer: str) -> Any:
-        """Return a copy of a schema's node, with the limits at `pointer` in their file added.
+        """Return a copy of a JSON Schema `node` with `limits`, a project's own checks, added.
 
-        Either may be a boolean schema: True admits any value, and False none.
+        Either may be a boolean schema: True admits any value, and False none. Raise if a limit
+        names a member that does not exist. `pointer` is where the limits lie in their file, for
+        errors.
         """
         if not isinstance(limits, dict):
             return node if limits else False
@@ -95,9 +113,10 @@ class _Merger:
         return result
 
     def _merged_keyword(self, node: Json, keyword: str, limit: Any, pointer: str) -> Any:
-        """Return the value of one of a node's keywords, once the `limit` at `pointer` is added.
+        """Return the value of a `keyword` in a JSON Schema `node`, with a user's `limit` added.
 
-        Limits on members or items, and `required`, add to the node's. Any other replaces it.
+        `limit` is that keyword's value in the project's file of extra checks, at `pointer`. Limits
+        on members or items, and `required`, add to the node's. Any other replaces it.
         """
         if keyword == "properties":
             members = dict(node.get(keyword, {}))
@@ -111,14 +130,22 @@ class _Merger:
         return limit
 
     def require_keywords(self, limits: Json, pointer: str) -> None:
-        """Raise if the limits at `pointer` have a key that is no keyword, such as a member."""
+        """Raise if a project's own checks, `limits`, have a key that is no JSON Schema keyword.
+
+        A member's name written outside "properties", for one, would silently check nothing.
+        `pointer` is where the limits lie in their file, for the error.
+        """
         for keyword in limits:
             if not is_keyword(keyword):
                 cause = f"{keyword} is no keyword, and would check nothing"
                 raise MbsnapError(f"{cause}; write limits as in {_EXAMPLE}", self._file, pointer)
 
     def _members_of(self, node: Json) -> Collection[str]:
-        """Return the member names of the struct that a node describes, if all are known, or ()."""
+        """Return the member names of the struct that a JSON Schema `node` describes or refers to.
+
+        A user's check on any other name can then be refused as a mistake. Return () if it is no
+        struct, or may have members that the schema does not list.
+        """
         struct = self.definitions.get(ref_target(node), node)
         if not isinstance(struct, dict) or struct.get("x-unreal-open"):
             return ()
@@ -126,7 +153,11 @@ class _Merger:
         return names
 
     def _require_known(self, name: str, known: Collection[str], noun: str, pointer: str) -> None:
-        """Raise an error at `pointer` unless a name is `known`. `noun` is "type" or "member"."""
+        """Raise if a user's extra check is for a `name` that is not `known` to the schema.
+
+        It would check nothing, as after a rename. `noun` is "type" or "member", and `pointer` is
+        where the check lies in its file; both go into the error.
+        """
         if name not in known:
             advice = suggestion(name, known) or "; rename or remove its limits, or check --schema"
             raise MbsnapError(f"the schema has no {noun} {name}{advice}", self._file, pointer)

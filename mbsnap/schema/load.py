@@ -17,7 +17,11 @@ _NEVER_SAVED_FLAGS = tuple(f"x-unreal-{flag}" for flag in NEVER_SAVED)
 
 
 def load_schema(path: str | None = None, limits_file: str | None = None) -> "Schema":
-    """Return the built-in definitions, replaced by those in the file, with any limits added."""
+    """Return the schema with which a run reads snapshots: mbsnap's built-in types, and the user's.
+
+    The types in the JSON Schema at `path` replace built-in ones of the same name. `limits_file`
+    adds a project's own checks, such as a maximum. Either is None if the user gave none.
+    """
     if not (path or limits_file):
         return _builtin()
     return Schema(read_schema(path) if path else {}, path or "", limits_file)
@@ -33,9 +37,10 @@ class Schema:
     """The types that snapshots are read with, and facts about them as a whole."""
 
     def __init__(self, document: Json, file: str, limits_file: str | None = None) -> None:
-        """Lay the user's JSON Schema `document`, from `file`, over the built-in definitions.
+        """Lay the user's JSON Schema `document`, from `file`, over mbsnap's built-in types.
 
-        Both are empty if the user gave none. Raise if a keyword or a limit cannot be applied.
+        Both are empty if the user gave none. `limits_file` adds a project's own checks, such as a
+        maximum. Raise if any keyword cannot be applied, so that none is silently ignored.
         """
         self.file, self.limits_file = file, limits_file
         self.definitions: Json = read_builtin()["$defs"]
@@ -60,19 +65,27 @@ class Schema:
         self.root = self._reader.root() if assertions(document) else None  # a whole file's type
 
     def _nodes(self) -> Iterator[Json]:
-        """Return the definitions, except any that is only `true` or `false`."""
+        """Return the JSON Schema object of each defined type, for searches across all types.
+
+        A definition that is only `true` or `false` has no keywords to search, and is left out.
+        """
         return (node for node in self.definitions.values() if isinstance(node, dict))
 
     @cached_property
     def unreflected(self) -> bool:
-        """Return whether any type has data members without UPROPERTY, which no snapshot shows."""
+        """Return whether any type has data members without UPROPERTY, which no snapshot shows.
+
+        If so, reports must warn that snapshots which look equal may hide different state.
+        """
         return any(node.get("x-unreal-unreflected") for node in self._nodes())
 
     @cached_property
     def without_package(self) -> list[str]:
-        """Return the user's generated types whose headers lie in no module, as files name them.
+        """Return the user's generated types whose Unreal package, such as /Script/Game, is unknown.
 
-        Their package is unknown. A file names an enum with its E, and any other without a prefix.
+        Their headers lie in no module, so callers learn the package from a snapshot that names one.
+        Hence they are spelled as files spell them: an enum with its E, and any other without a
+        prefix.
         """
         names = []
         for name in self.own:
@@ -84,16 +97,27 @@ class Schema:
 
     @cached_property
     def identities(self) -> list[str]:
-        """Return the names of the members that identify records, such as UniqueID, sorted."""
+        """Return the sorted names of the members that the schema marks as ids, such as UniqueID.
+
+        With these, an item in a list is known by its id, as in Units[UniqueID=8], and not by
+        position.
+        """
         keyword = "x-unreal-identity"
         return sorted({node[keyword] for node in self._nodes() if keyword in node})
 
     def named(self, name: str) -> Type:
-        """Return the type with a C++ name such as FUnit, which must be among the definitions."""
+        """Return the type with a C++ name such as FUnit, with which to read and check its values.
+
+        The schema must define that name.
+        """
         return self._reader.named(name)
 
     def instanced(self, path: str) -> Type:
-        """Return the struct that a path such as /Script/Game.Health names, or OPEN if unknown."""
+        """Return the schema's struct for a type path from a snapshot, such as /Script/Game.Health.
+
+        An FInstancedStruct may hold any struct, and says which by such a path. If the schema has no
+        such struct, return OPEN, the type that admits any value.
+        """
         if path not in self._by_path:
             name = self._by_reflected_name.get(short_type_name(path).lower())
             type_ = self.named(name) if name else OPEN
@@ -101,7 +125,10 @@ class Schema:
         return self._by_path[path]
 
     def saves(self, struct: Type, key: str) -> bool:
-        """Return whether a struct declares the member `key`, and Unreal writes it to files."""
+        """Return whether a struct declares the member `key`, and Unreal writes it to files.
+
+        `migrate` asks this to tell a member that current files still have from a leftover.
+        """
         member = struct.member(key)
         if not (member and member.name):
             return False
@@ -109,9 +136,11 @@ class Schema:
         return not (isinstance(node, dict) and any(map(node.get, _NEVER_SAVED_FLAGS)))
 
     def may_imply(self, word: str) -> bool:
-        """Return whether a path can hold this lower-case word although a file's bytes do not.
+        """Return whether a lower-case `word` may be in a member name that a file's bytes lack.
 
         That is so for a member that a file omits at its default, or that is saved without a name.
+        For such a word, a quick search of the file's bytes cannot prove that a user's path matches
+        nothing.
         """
         members = (name for node in self._nodes() for name in node.get("properties", ()))
         return any(word in name.lower() for name in (*members, *embedded.IMPLIED_NAMES))
@@ -120,10 +149,17 @@ class Schema:
     decode = staticmethod(embedded.decode)
 
     def whole(self, value: Value, declared: Type) -> Value:
-        """Return the map or set that results when a save's change is applied to its default."""
+        """Return the full map or set that the game holds after loading `value` from a save.
+
+        A save holds only a change to the default, which the `declared` type has, but users want to
+        see the result. A value that is no such change comes back as it is.
+        """
         return deltas.whole(value, declared, self)
 
 
 def _is_undefined(node: Json | bool) -> bool:
-    """Return whether a definition only stands for a type that the generator's sources lacked."""
+    """Return whether a type's JSON Schema `node` is only a placeholder for one that the C++ lacked.
+
+    Such a placeholder must not replace mbsnap's built-in definition of the same name.
+    """
     return isinstance(node, dict) and node.get("x-unreal-kind") == "unknown"

@@ -6,14 +6,18 @@ from mbsnap.values.declared import OPEN, ArrayType, Member, ScalarType, StructTy
 
 
 def says_nothing_of_shape(type_: Type) -> bool:
-    """Return whether a type is a scalar or only has keywords, so it gives no members or items."""
+    """Return whether a schema's type declares no members or items: it is a scalar, or only checks.
+
+    Where mbsnap's built-in schema describes the same value, it can then supply that structure.
+    """
     return type(type_) in (Type, ScalarType)
 
 
 def merged(own: Type, builtin: Type) -> Type:
-    """Return the built-in type of a place, with what the user's `own` schema says there added.
+    """Return one type for a value that both the user's `own` schema and the `builtin` one describe.
 
-    The user's type wins outright if it has another shape, or was generated from their headers.
+    The user's checks are added to the built-in type, so that both apply. The user's type wins
+    outright if it has another shape, or was generated from their headers.
     """
     if says_nothing_of_shape(own):
         return builtin.with_keywords(own.keywords)
@@ -25,9 +29,10 @@ def merged(own: Type, builtin: Type) -> Type:
 
 
 def _merged_struct(own: StructType, builtin: StructType) -> StructType:
-    """Return a built-in struct with the members and keywords of a hand-written one added.
+    """Return mbsnap's `builtin` struct with the members and checks of the user's `own` added.
 
-    If the user's `own` forbids other members, the built-in ones that it lacks are left out.
+    This is for a hand-written schema that describes the same value, so that both apply. If `own`
+    forbids other members, the built-in ones that it lacks are left out.
     """
     members = {
         key: _merged_member(own.members.get(key) or Member("", own.others), member)
@@ -41,6 +46,9 @@ def _merged_struct(own: StructType, builtin: StructType) -> StructType:
 
 
 def _merged_member(own: Member, builtin: Member) -> Member:
-    """Return a built-in member with the user's type merged in, required if either requires it."""
+    """Return one struct member from the user's `own` schema for it and mbsnap's `builtin` one.
+
+    The checks of both must apply, so their types are merged, and it is required if either says so.
+    """
     required = own.required or builtin.required
     return replace(builtin, type=merged(own.type, builtin.type), required=required)

@@ -15,7 +15,11 @@ class Move(NamedTuple):
 
     @staticmethod
     def of(source: str, target: str) -> "Move":
-        """Return the move between two paths that a user wrote, or raise if it is not possible."""
+        """Return the move that a user asks of `migrate` with `--move "SOURCE=TARGET"`.
+
+        Both are paths in a snapshot, such as Units[*].Radius. Raise unless they differ, and give
+        each old value exactly one new location.
+        """
         move = Move(Pattern(source), Pattern(target))
         cause = _why_impossible(move)
         if not cause and source.lower() == target.lower():
@@ -26,15 +30,19 @@ class Move(NamedTuple):
 
     @property
     def anchors(self) -> tuple[int, int]:
-        """Return how many steps of the source, and of the target, lead through its last wildcard.
+        """Return how many steps of the old path, and of the new, lead through its last wildcard.
 
-        Those steps pick the records, and the rest lead to the member inside each record.
+        `Units[*].Radius=Units[*].Shape.Radius` gives (2, 2). `migrate` splits the paths there: the
+        first part picks the items to pair, and the rest leads to the member inside each.
         """
         return len(_through_last_wildcard(self.source)), len(_through_last_wildcard(self.target))
 
 
 def _why_impossible(move: Move) -> str:
-    """Return why a move does not give each source value one target, or "" if it does."""
+    """Return why a user's `--move "OLD=NEW"` cannot be carried out, for an error, or "" if it can.
+
+    The two paths must give each old value exactly one new location.
+    """
     last_steps = move.source.steps[-1], move.target.steps[-1]
     if not all(is_member_step(step) and "*" not in step for step in last_steps):
         return "both paths must end in a member's name"
@@ -49,20 +57,28 @@ def _why_impossible(move: Move) -> str:
 
 
 def _through_last_wildcard(pattern: Pattern) -> Sequence[str]:
-    """Return a pattern's steps up to and including its last wildcard, or none if it has none."""
+    """Return the steps of a user's path up to and including its last wildcard, if it has any.
+
+    `Units[*].Shape.Radius` gives those of `Units[*]`. In a --move, that part picks the items whose
+    member is moved.
+    """
     lengths = (length for length, step in enumerate(pattern.steps, 1) if "*" in step)
     return pattern.steps[: max(lengths, default=0)]
 
 
 def _wildcards(steps: list[str]) -> set[str]:
-    """Return the distinct steps of a pattern that have a wildcard, such as `[*]` or `**`."""
+    """Return the distinct wildcards, such as `[*]` or `**`, among the `steps` of a user's path.
+
+    Comparing these shows whether the two paths of a --move can be paired item by item.
+    """
     return {step for step in steps if "*" in step}
 
 
 def drop_pattern(text: str) -> Pattern:
-    """Return the pattern that --drop was given. Raise if it ends in `**` or a position, as `[3]`.
+    """Parse the path that --drop was given, which names data for `migrate` to delete.
 
-    A drop is for what a layout no longer has, which is a member or a fragment.
+    A drop is for what a new release no longer has: a member, or a fragment (a struct that a list
+    holds by type). So raise if the path ends in `**` or in a position, such as `[3]`.
     """
     pattern = Pattern(text)
     last_step = pattern.steps[-1]
@@ -74,14 +90,19 @@ def drop_pattern(text: str) -> Pattern:
 
 
 def record_of(path: Path) -> Path:
-    """Return a path up to its last `[*]`, which is the record that it lies in, or () for the root.
+    """Return a path up to its last `[*]`, which is the list item that it lies in, or () if none.
 
-    A step that picks a fragment by its type is no `[*]`, so a fragment belongs to its entity.
+    `Units[*].Shape.Radius` gives `Units[*]`. A lost member is sought within the same item when a
+    --move is suggested. A step that picks one of an entity's structs by type is no `[*]`, so they
+    all count as that one entity.
     """
     lengths = (length for length, step in enumerate(path, 1) if step == ANY_ITEM)
     return path[: max(lengths, default=0)]
 
 
 def move_flag(old: Path, new: Path) -> str:
-    """Return the --move option from one path to another, in the double quotes of every shell."""
+    """Return `--move "OLD=NEW"` for two paths in a snapshot, as advice that users can paste.
+
+    Double quotes work in every shell.
+    """
     return f'--move "{printed(old)}={printed(new)}"'

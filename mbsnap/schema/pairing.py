@@ -14,7 +14,11 @@ class ReleasePairing:
     """The definitions of two releases, and what became of each name in the old one."""
 
     def __init__(self, old_schema: Json, new_schema: Json, redirects: Redirects) -> None:
-        """Pair the types that the two schemas define."""
+        """Work out which type in a new release's JSON Schema each type in the old one has become.
+
+        `schema diff` compares the types in these pairs. `redirects` are the renames that the
+        project's ini files declare.
+        """
         self.old, self.new = _definitions(old_schema), _definitions(new_schema)
         self.redirects = redirects
         # The new name of each old type, or None if it is gone.
@@ -24,40 +28,60 @@ class ReleasePairing:
         self.added_types = [name for name in self.new if name not in self.successors.values()]
 
     def type_steps(self, old_type: str) -> list[str]:
-        """Return the C++ names that a chain of redirects gives an old type in turn, or []."""
+        """Return the C++ names that the ini files' renames give an old type in turn, or [] if none.
+
+        With A redirected to B and B to C, FA gives [FB, FC]. The type is sought under these names
+        in the new release.
+        """
         reflected = reflected_name(old_type)
         prefix = old_type.removesuffix(reflected)
         return [prefix + step for step in self.redirects.type_steps(reflected)]
 
     def new_type_name(self, old_type: str) -> str:
-        """Return an old type's name in the new release, even if the new schema lacks the type."""
+        """Return an old type's C++ name in the new release, so that a rename is seen as no change.
+
+        The ini files' redirects apply even if the new schema lacks the type.
+        """
         return self.successors.get(old_type) or renamed_type(old_type, self.redirects)
 
     def owners(self, new_struct: str) -> list[str]:
-        """Return a new struct's name and its bases', since a redirect may name any of them."""
+        """Return the name of a struct in the new release, and those of its bases.
+
+        An ini redirect that renames one of its members may be declared on any of these.
+        """
         return [new_struct, *self.new[new_struct].get("x-unreal-bases", [])]
 
     def member_steps(self, new_struct: str, old_member: str) -> list[str]:
-        """Return the names that a chain of redirects gives an old member in turn, or []."""
+        """Return the names that the ini files' renames give an old member in turn, or [] if none.
+
+        With A redirected to B and B to C, A gives [B, C]. The member is sought under these names in
+        `new_struct`, which is its struct's name in the new release.
+        """
         return self.redirects.member_steps(self.owners(new_struct), old_member)
 
     def member(self, new_struct: str, old_member: str) -> str | None:
-        """Return the name that an old member has in a struct of the new schema, or None if gone.
+        """Return the name that an old release's member has in `new_struct`, or None if it is gone.
 
-        As in `migrate`, a name that is still declared is not redirected.
+        `schema diff` pairs members by this. The ini files' renames apply, except, as in `migrate`,
+        to a name that the new struct still declares.
         """
         declared = self.new[new_struct].get("properties", {})
         return first_known(declared, old_member, *self.member_steps(new_struct, old_member))
 
     def enumerator(self, new_enum: str, old_name: str) -> str | None:
-        """Return an old enumerator's name in an enum of the new schema, or None if it is gone."""
+        """Return what an old release's enumerator is called in `new_enum`, or None if it is gone.
+
+        `schema diff` pairs enumerators by this. The ini files' renames apply, except to a name that
+        the new enum still declares.
+        """
         steps = self.redirects.enumerator_steps(new_enum, old_name)
         return first_known(enumerators_of(self.new[new_enum]), old_name, *steps)
 
     def spelling(self, node: Json, *, is_old: bool = False) -> str:
-        """Return the type of a member's node as C++ spells it, such as `TArray<FUnit>`.
+        """Return the type in a member's JSON Schema `node` as C++ spells it: `TArray<FUnit>`.
 
-        A node of the old schema is spelled with the new names, so that the two can be compared.
+        `schema diff` compares and quotes types in this form. A node of the old release (`is_old`)
+        is spelled with the new names, so that a renamed type is no change.
         """
         name = str(node.get("x-unreal-type", node.get("type", "any")))
         if target := ref_target(node):
@@ -74,7 +98,10 @@ class ReleasePairing:
 
 
 def _definitions(schema: Json) -> dict[str, Json]:
-    """Return a schema's definitions by name, without the types that its sources left undefined."""
+    """Return the types of a JSON Schema that `schema diff` can compare, by name.
+
+    That leaves out the placeholders for types that the C++ sources used but did not define.
+    """
     return {
         name: definition
         for name, definition in schema.get("$defs", {}).items()
@@ -83,7 +110,11 @@ def _definitions(schema: Json) -> dict[str, Json]:
 
 
 def first_known(known: Collection[str], *names: str) -> str | None:
-    """Return the first of `names` that is `known` in any letter case, as spelled there, or None."""
+    """Return the first of `names` that is `known` in any letter case, as spelled there, or None.
+
+    Unreal's names ignore case, so this is how an old name, or one that it was renamed to, is found
+    in a new release.
+    """
     for name in filter(None, names):
         if name in known:
             return name
@@ -94,28 +125,44 @@ def first_known(known: Collection[str], *names: str) -> str | None:
 
 
 def kind_of(definition: Json) -> str:
-    """Return what a definition describes: "struct", "class", "enum" or "unknown"."""
+    """Return what a type's JSON Schema describes: "struct", "class", "enum" or "unknown".
+
+    `schema diff` chooses by this how to compare it. A hand-written one states no kind, so it is an
+    enum if it lists values, and otherwise a struct.
+    """
     return str(definition.get("x-unreal-kind", "enum" if "enum" in definition else "struct"))
 
 
 def members_of(definition: Json) -> dict[str, Json]:
-    """Return the node of each of a struct's members by name, with {} for a boolean schema."""
+    """Return the JSON Schema of each member in a struct's `definition`, by name.
+
+    One that is only `true` or `false` becomes {}, so that callers can look up keywords in any.
+    """
     members = definition.get("properties", {})
     return {name: node if isinstance(node, dict) else {} for name, node in members.items()}
 
 
 def enumerators_of(definition: Json) -> dict[str, int | None]:
-    """Return the number of each of an enum's enumerators by name, or None where it is unknown."""
+    """Return the number of each enumerator in an enum's JSON Schema, by name, for `schema diff`.
+
+    A number is None where it is unknown, as in a hand-written schema that lists only names.
+    """
     if numbers := definition.get("x-unreal-values"):
         return dict(numbers)
     return dict.fromkeys(map(str, definition.get("enum", [])))
 
 
 def flags_of(member: Json) -> set[str]:
-    """Return the reasons why a file may lack a member, such as "transient" or "editor-only"."""
+    """Return why a file may lack a member, such as "transient" or "editor-only", from its schema.
+
+    `schema diff` watches these, since a member that gains one loses its saved value.
+    """
     return {flag for flag in (*NEVER_SAVED, "editor-only") if member.get(f"x-unreal-{flag}")}
 
 
 def is_saved(member: Json) -> bool:
-    """Return whether Unreal writes a member to files, at least in the editor."""
+    """Return whether Unreal writes a member to files, at least in the editor, given its schema.
+
+    Only such a member has a value in old files that a new release could lose.
+    """
     return flags_of(member).isdisjoint(NEVER_SAVED)

@@ -19,14 +19,22 @@ class Redirect:
     pattern: str  # the regex of the part of a name that is replaced, or empty for all of it
 
     def renamed(self, name: str) -> str | None:
-        """Return the name that this redirect gives `name`, or None if it does not apply to it."""
+        """Return the new name that this rename from an ini file gives `name`, or None if none.
+
+        Letter case is ignored, as in Unreal. A wildcard or substring redirect has a `pattern`, and
+        replaces only the part that matches.
+        """
         if self.pattern:
             result, count = re.subn(self.pattern, lambda _: self.new, name, count=1, flags=re.I)
             return result if count else None
         return self.new if name.lower() == self.old.lower() else None
 
     def renamed_type(self, path: str) -> str | None:
-        """Return the new form of "/Script/Game.Task" or "Task", or None if this does not apply."""
+        """Return a type's `path` after this rename from an ini file, or None if it does not apply.
+
+        The path is as a snapshot names the type: "/Script/Game.Task" or just "Task". The redirect
+        may change its package, its name or both.
+        """
         package, name = split_last_name(path)
         if self.kind == "package":
             new_package = self.renamed(package) if package else None
@@ -39,7 +47,11 @@ class Redirect:
         return f"{self.new_prefix or package}.{new_name}"
 
     def specificity(self) -> tuple[bool, bool, bool]:
-        """Return a sort key that is highest for a whole name, then an owner, then a package."""
+        """Return a sort key by which the most specific of several ini renames for one name wins.
+
+        Matching the whole name counts most, then naming the struct or enum that owns it, then a
+        package.
+        """
         return not self.pattern, bool(self.owner), bool(self.package)
 
 
@@ -54,10 +66,11 @@ class ReusedName(NamedTuple):
 def follow(
     name: str, redirects: list[Redirect], rename: Callable[[Redirect, str], str | None]
 ) -> list[str]:
-    """Return each name that a chain of redirects gives `name` in turn, or [] if none applies.
+    """Return each name that a chain of ini renames gives `name` in turn, or [] if none applies.
 
-    `rename` applies one redirect, and the first that gives a name is taken. A cycle has no end, so
-    it gives only the one step that Unreal takes.
+    With A redirected to B and B to C, A gives [B, C], so a file from several releases ago can catch
+    up. `rename` applies one redirect, or gives None, and the first that gives a name is taken. A
+    cycle has no end, so it gives only the one step that Unreal takes.
     """
     steps: list[str] = []
     current, earlier = name, set[str]()
@@ -82,10 +95,11 @@ def follow(
 def reused_names(
     declared: Sequence[str], steps_from: Callable[[str], list[str]]
 ) -> list[ReusedName]:
-    """Return each `declared` name that redirects lead from to another declared name.
+    """Return each name that a type still declares, although ini redirects rename it to another.
 
-    With Speed redirected to MaxSpeed and both declared, a file's Speed could be either.
-    `steps_from` gives the chain of redirects from a name.
+    `declared` are the type's members or enumerators. With Speed redirected to MaxSpeed and both
+    declared, a file's Speed could be either, which is reported as a conflict. `steps_from` gives
+    the names that the redirects give a name in turn.
     """
     spellings = {name.lower(): name for name in declared}
     targets = {}
@@ -98,7 +112,11 @@ def reused_names(
 
 
 def _leads_back(start: str, targets: dict[str, str]) -> bool:
-    """Return whether going from a name to its target, again and again, comes back to `start`."""
+    """Return whether following renames from the name `start` comes back to it, as in a swap.
+
+    `targets` has the new name of each old one. After a swap, old and new files hold the same names,
+    so their names cannot tell them apart.
+    """
     name = start
     for _ in targets:  # no cycle is longer
         if name not in targets:
@@ -110,6 +128,10 @@ def _leads_back(start: str, targets: dict[str, str]) -> bool:
 
 
 def split_last_name(path: str) -> tuple[str, str]:
-    """Return what precedes a path's last name, and that name: `A.B::C` gives `A.B` and `C`."""
+    """Return what precedes a path's last name, and that name: `A.B::C` gives `A.B` and `C`.
+
+    This parts a name in an ini redirect from its package or owning type, whichever separator it
+    has.
+    """
     prefix, _, name = path.replace("::", ".").replace(":", ".").rpartition(".")
     return prefix, name

@@ -46,7 +46,10 @@ _IsDeclared = Callable[[str], bool]  # tells whether the current schema has a na
 
 
 def _nothing_is_declared(name: str) -> bool:
-    """Return False for every name, as the test of a caller that has no schema."""
+    """Return False for every name: the default answer to "does the current schema have this name?"
+
+    A caller with no schema gets this, so that each rename is followed to the end of its chain.
+    """
     return False
 
 
@@ -54,63 +57,81 @@ class Redirects:
     """The renames of some ini files, which give old types, members and enumerators new names."""
 
     def __init__(self, redirects: Iterable[Redirect] = ()) -> None:
-        """Hold these redirects. Where several apply, the most specific wins, and then the first."""
+        """Hold the renames from Unreal's [CoreRedirects], to look up old names in them.
+
+        Where several apply to one name, the most specific wins, and then the first.
+        """
         self._all = sorted(redirects, key=Redirect.specificity, reverse=True)
         self._type_steps: dict[tuple[str, str], list[str]] = {}
         self._by_owners: dict[tuple[str, tuple[str, ...]], list[Redirect]] = {}
 
     @classmethod
     def load(cls, paths: Iterable[str], encoding: str | None = None) -> "Redirects":
-        """Return the redirects of these ini files. `encoding` is for any that is not Unicode."""
+        """Read the [CoreRedirects] renames in these ini files, for `migrate` or `schema diff`.
+
+        `encoding` is the code page of any file that is not Unicode.
+        """
         return cls(redirect for path in paths for redirect in _read_file(path, encoding))
 
     def __bool__(self) -> bool:
-        """Return whether there is any redirect."""
+        """Return whether the ini files declare any rename at all."""
         return bool(self._all)
 
     def member(
         self, owners: Sequence[str], name: str, declared: _IsDeclared = _nothing_is_declared
     ) -> str | None:
-        """Return a member's new name, or None if it has no redirect or is still `declared`.
+        """Return the name to which `migrate` should rename the member `name`, or None to leave it.
 
-        `owners` are the C++ names of its struct and that one's bases.
+        `owners` are the C++ names of its struct and that one's bases. `declared` tells whether the
+        current schema has a name: such a name is not renamed, and a chain of renames stops at one.
         """
         return None if declared(name) else _end_of_chain(self.member_steps(owners, name), declared)
 
     def enumerator(
         self, enum: str, value: str, declared: _IsDeclared = _nothing_is_declared
     ) -> str | None:
-        """Return an enumerator's new name, or None if it has no redirect or is still `declared`.
+        """Return the new name that `migrate` gives the enumerator `value`, or None to leave it.
 
-        `enum` is the enum's old or new name, and `value` is the enumerator without that prefix.
+        `enum` is the enum's old or new name, and `value` lacks that prefix. `declared` tells
+        whether the current schema has a name: such a name is not renamed, and a chain of renames
+        stops at one.
         """
         if declared(value):
             return None
         return _end_of_chain(self.enumerator_steps(enum, value), declared)
 
     def type_path(self, path: str, kind: str = "") -> str | None:
-        """Return the new form of "/Script/Game.Task" or "Task", or None if it has no redirect.
+        """Return a type's `path` after all renames, or None if it has none, to update an old file.
 
-        A `kind`, such as "struct", leaves out the redirects of other kinds of type.
+        The path is "/Script/Game.Task" or just "Task". A `kind`, such as "struct", leaves out the
+        redirects of other kinds of type.
         """
         return _end_of_chain(self.type_steps(path, kind), _nothing_is_declared)
 
     def member_steps(self, owners: Sequence[str], name: str) -> list[str]:
-        """Return each name along a member's chain of redirects. Unreal takes only the first step.
+        """Return the names that the renames give the member `name` in turn, or [] if none applies.
 
-        `owners` are the C++ names of its struct and that one's bases.
+        With A redirected to B and B to C, A gives [B, C]. `migrate` follows such a chain, but
+        Unreal takes only the first step. `owners` are the C++ names of its struct and that one's
+        bases.
         """
         return follow(name, self._of_members(owners), Redirect.renamed)
 
     def enumerator_steps(self, enum: str, value: str) -> list[str]:
-        """Return each name along the chain of redirects from an enum's enumerator `value`."""
+        """Return the names that the renames give the enumerator `value` of `enum` in turn, or [].
+
+        With A redirected to B and B to C, A gives [B, C]. Callers seek its current name among
+        these.
+        """
         _, enum_name = split_last_name(enum)
         return follow(value, self._inside("value", (enum_name,)), Redirect.renamed)
 
     def type_steps(self, path: str, kind: str = "") -> list[str]:
-        """Return each form along the chain of redirects from "/Script/Game.Task" or "Task".
+        """Return the paths that the renames give a type in turn, to find its current one.
 
-        A `kind`, such as "struct", leaves out the redirects of other kinds of type.
+        `path` is "/Script/Game.Task" or just "Task". With A redirected to B and B to C, A gives [B,
+        C], and an unrenamed type []. A `kind`, such as "struct", leaves out the redirects of other
+        kinds.
         """
         if (path, kind) not in self._type_steps:
             kinds = (kind, "package") if kind else _TYPE_KINDS
@@ -120,17 +141,27 @@ class Redirects:
         return self._type_steps[path, kind]
 
     def reused_members(self, owners: Sequence[str], declared: Sequence[str]) -> list[ReusedName]:
-        """Return the redirects that `member` passes over because their old name is declared."""
+        """Return each of a struct's `declared` members that is also renamed to another of them.
+
+        A file's value under such a name could belong to either, so callers report a conflict.
+        `owners` are the C++ names of the struct and its bases.
+        """
         return reused_names(declared, lambda name: self.member_steps(owners, name))
 
     def reused_enumerators(self, enum: str, declared: Sequence[str]) -> list[ReusedName]:
-        """Return the redirects that `enumerator` passes over because their old name is declared."""
+        """Return each of an enum's `declared` enumerators that is also renamed to another of them.
+
+        Such a name in a file could mean either, so `migrate` reports a conflict. `enum` is the
+        enum's name.
+        """
         return reused_names(declared, lambda name: self.enumerator_steps(enum, name))
 
     def new_owner(self, owners: Sequence[str], name: str) -> str:
-        """Return the part before a member's new name: "Shape" for NewName="Shape.Radius", or "".
+        """Return what the redirect of the member `name` has before its new name, or "" if nothing.
 
-        It should be a struct. If it is a member, the redirect is an attempt at a move.
+        NewName="Shape.Radius" gives "Shape", which should be a struct. If it is a member, the
+        redirect attempts a move, and `migrate` refuses it. `owners` are the C++ names of the
+        member's struct and that one's bases.
         """
         for redirect in self._of_members(owners):
             if redirect.renamed(name):
@@ -139,13 +170,18 @@ class Redirects:
         return ""
 
     def _of_members(self, owners: Sequence[str]) -> list[Redirect]:
-        """Return the redirects for members of a struct, given its C++ name and its bases'."""
+        """Return the redirects that may rename a struct's members, in the order to try them.
+
+        `owners` are the C++ names of the struct and its bases, since a redirect may name any of
+        them.
+        """
         return self._inside("property", tuple(map(reflected_name, owners)))
 
     def _inside(self, kind: str, owners: tuple[str, ...]) -> list[Redirect]:
-        """Return the redirects of one `kind` for names inside these types, in the owners' order.
+        """Return the redirects that may rename something inside the types `owners`, in that order.
 
-        A redirect may call its owner by an old or a new name. Those with no owner come last.
+        `kind` is "property" for members, or "value" for enumerators. A redirect may call its type
+        by an old or a new name. Those that name no type apply to all, and so are tried last.
         """
         if (kind, owners) not in self._by_owners:
             self._by_owners[kind, owners] = [
@@ -157,7 +193,11 @@ class Redirects:
         return self._by_owners[kind, owners]
 
     def _latest_name(self, type_name: str) -> str:
-        """Return a type's name after all redirects, in lower case, by which to compare owners."""
+        """Return a type's name after all renames, in lower case.
+
+        A member's redirect may call its struct by an old or a new name, and this makes the two
+        equal.
+        """
         return (self.type_path(type_name) or type_name).lower()
 
 
@@ -167,24 +207,39 @@ def reflected_name(cpp_name: str) -> str:
 
 
 def renamed_type(name: str, redirects: Redirects) -> str:
-    """Return the C++ name that redirects give a struct, class or enum, which may be its own."""
+    """Return a struct's, class's or enum's C++ `name` after the ini renames, or as it is if none.
+
+    This finds an old type in a new schema. Redirects spell FUnit as Unit, so the prefix is taken
+    off and put back.
+    """
     reflected = reflected_name(name)
     return name.removesuffix(reflected) + (redirects.type_path(reflected) or reflected)
 
 
 def redirect_line(struct: str, old: str, new: str, package: str = "") -> str:
-    """Return the line of an ini file that renames a struct's member from `old` to `new`."""
+    """Return the line of an ini file that renames a struct's member from `old` to `new`.
+
+    mbsnap suggests it to users when a member seems renamed. `package`, such as /Script/Game, is ""
+    if unknown.
+    """
     owner = "".join(f"{part}." for part in (package, reflected_name(struct)) if part)
     return f'+PropertyRedirects=(OldName="{owner}{old}",NewName="{owner}{new}")'
 
 
 def _end_of_chain(steps: list[str], declared: _IsDeclared) -> str | None:
-    """Return the first of a chain's names that is `declared`, else its last, or None if empty."""
+    """Return the name to use out of `steps`, those that a chain of renames gives in turn.
+
+    That is the first that the current schema has, which `declared` tells, or else the last. With no
+    steps there is no rename, and the result is None.
+    """
     return next(filter(declared, steps), steps[-1]) if steps else None
 
 
 def _read_file(file: str, encoding: str | None) -> list[Redirect]:
-    """Return the redirects of one ini file. Raise, with the line, at any that is malformed."""
+    """Return the renames under [CoreRedirects] in one ini file, by which old names are updated.
+
+    `encoding` is its code page, if it is not Unicode. Raise, with the line, at a malformed one.
+    """
     redirects: list[Redirect] = []
     for number, line in _redirect_lines(read_text(Path(file), encoding).text, file):
         try:
@@ -195,10 +250,10 @@ def _read_file(file: str, encoding: str | None) -> list[Redirect]:
 
 
 def _redirect_lines(text: str, file: str) -> Iterator[tuple[int, str]]:
-    """Yield the number and text of each line in an ini file's [CoreRedirects] sections.
+    """Yield the number and text of each line under [CoreRedirects], where an ini file has renames.
 
-    A line that ends in a backslash is joined to the next. Raise if a redirect lies where Unreal
-    would ignore it, or if the text is no ini file.
+    A line that ends in a backslash is joined to the next. Raise, naming `file`, if a redirect lies
+    where Unreal would ignore it, or if the text is no ini file.
     """
     section, unfinished, first_line_outside = "", "", 0
     for number, raw_line in enumerate(text.split("\n"), 1):
@@ -223,18 +278,20 @@ def _redirect_lines(text: str, file: str) -> Iterator[tuple[int, str]]:
 
 
 def _is_heading(line: str, section: str) -> bool:
-    """Return whether a line starts a section. `section` is the current one, or "" before any.
+    """Return whether a line of an ini file is a heading, such as [CoreRedirects].
 
-    The first must be well formed, so that a JSON array is not taken for an ini file.
+    `section` is the current heading's name, or "" before any. The first heading must be well
+    formed, so that a JSON array is not taken for an ini file.
     """
     return line.startswith("[") if section else bool(_SECTION.fullmatch(line))
 
 
 def _refuse_misplaced_redirect(line: str, section: str, file: str, number: int) -> None:
-    """Raise if a line outside [CoreRedirects] is a redirect that was surely meant to be in it.
+    """Raise if an ini line outside [CoreRedirects] is a rename that was surely meant to be in it.
 
-    That is one before any section, or under a misspelt heading such as [CoreRedirect]. Other
-    sections have keys of the same form, for other purposes.
+    Unreal would ignore it. That is one before any `section` (then ""), or under a misspelt heading
+    such as [CoreRedirect]; other sections have keys of the same form, for other purposes. The error
+    names `file` and the line's `number`.
     """
     if _ENTRY.fullmatch(line) and (not section or "redirect" in section):
         cause = "this redirect is ignored here; put the line [CoreRedirects] above it"
@@ -242,7 +299,11 @@ def _refuse_misplaced_redirect(line: str, section: str, file: str, number: int) 
 
 
 def _after_line(redirects: list[Redirect], line: str) -> list[Redirect]:
-    """Return a file's redirects after one more line: + adds, - removes and ! clears a kind."""
+    """Return an ini file's renames so far, `redirects`, with one more [CoreRedirects] line applied.
+
+    As in Unreal, a line that starts with + adds, - removes, and ! clears all of its kind. Raise if
+    the line is malformed.
+    """
     entry = _ENTRY.fullmatch(line)
     if not entry:
         example = '+PropertyRedirects=(OldName="A",NewName="B")'
@@ -269,7 +330,10 @@ def _after_line(redirects: list[Redirect], line: str) -> list[Redirect]:
 
 
 def _fields(text: str) -> dict[str, str]:
-    """Return the values in `=(OldName="A",NewName=B)` by lower-case name, or raise ValueError."""
+    """Parse an ini redirect's `=(OldName="A",NewName=B)` into {"oldname": "A", "newname": "B"}.
+
+    The keys are in lower case, so that any spelling is found. Raise ValueError if it is malformed.
+    """
     arguments = _ARGUMENTS.fullmatch(text)
     if not arguments:
         raise ValueError("expected =(...) with every bracket and quote closed")
@@ -284,19 +348,26 @@ def _fields(text: str) -> dict[str, str]:
 
 
 def _unquoted(word: str) -> str:
-    """Return a value from an ini file without its double quotes, or the spaces inside them."""
+    """Return a value from an ini file without its double quotes, or the spaces inside them.
+
+    A redirect may write a name with or without quotes, and both must give the same name.
+    """
     return word.strip('"').strip()
 
 
 def _is_true(fields: dict[str, str], name: str) -> bool:
-    """Return whether a redirect's fields have the lower-case `name`, set to true."""
+    """Return whether a redirect in an ini file turns on an option, as `MatchWildcard=true` does.
+
+    `fields` are the line's values by lower-case name, so `name` must be in lower case too.
+    """
     return fields.get(name, "").lower() == "true"
 
 
 def _entry_redirects(kind: str, fields: dict[str, str]) -> Iterator[Redirect]:
-    """Yield the redirects of one line: its own rename, and one for each pair in ValueChanges.
+    """Yield the renames of one ini line: its own, and one per enumerator in ValueChanges.
 
-    `fields` are the line's values by lower-case name. Raise ValueError if they make no redirect.
+    `kind` is what it renames, such as "property" for +PropertyRedirects, and `fields` are its
+    values by lower-case name. Raise ValueError if they make no redirect.
     """
     old_path, new_path = fields.get("oldname", ""), fields.get("newname", "")
     if _is_true(fields, "matchwildcard"):
@@ -322,8 +393,9 @@ def _entry_redirects(kind: str, fields: dict[str, str]) -> Iterator[Redirect]:
 
 
 def _name_pattern(old: str, fields: dict[str, str]) -> str:
-    """Return the regex for the part `old` of the names that a redirect matches, or "" for all.
+    """Return the regex for the part of a name that an ini redirect replaces, or "" for all of it.
 
+    `fields` are the line's values by lower-case name, and `old` is its bare OldName, such as Ox.
     With MatchWildcard, `Ox...` matches a start, `...Ox` an end, and `...Ox...` any part, as
     MatchSubstring does.
     """

@@ -43,17 +43,26 @@ class _Place(NamedTuple):
 
     @property
     def is_member(self) -> bool:
-        """Return whether this is a member, as opposed to a struct as a whole."""
+        """Return whether this location in a file holds a member, and not a struct as a whole.
+
+        Only a member can be moved by --move, and only a member has its `type` filled in.
+        """
         return bool(self.type)
 
     @property
     def is_in_fragment(self) -> bool:
-        """Return whether the path goes through a fragment: an instanced struct in a list."""
+        """Return whether this location in a file lies in a fragment, an FInstancedStruct in a list.
+
+        Such a list could hold any struct, so real files need not have this location at all.
+        """
         return _is_in_fragment(self.path)
 
     @property
     def likeness(self) -> tuple[Path, str, str]:
-        """Return what a member keeps when it moves: the record around it, its name and its type."""
+        """Return what a member keeps when it moves: the list item around it, its name and its type.
+
+        If a lost member and a new one agree in this, `schema diff` suggests a --move between them.
+        """
         record = record_of(self.path)
         if not record and self.path[0].name == _ANYWHERE:
             record = (self.path[0],)
@@ -63,10 +72,11 @@ class _Place(NamedTuple):
 def after_upgrade(
     findings: list[Finding], old: Json, new: Json, upgrade: Upgrade, file: str
 ) -> Iterator[Finding]:
-    """Yield the findings of a schema diff, with the user's moves and drops taken into account.
+    """Yield the report entries of `schema diff`, allowing for the user's --move and --drop options.
 
-    A loss that one of those deals with is replaced by a finding that says so. Any other loss is
-    followed by advice, if the member may have moved. `file` names the `new` schema in findings.
+    `findings` are the changes from the `old` JSON Schema to the `new`, and `upgrade` has those
+    options. A lost member that one of them deals with gets an entry that says so instead. Any other
+    is followed by advice, if it may have moved. `file` names the new release in the entries.
     """
     if not any(map(_loses_value, findings)):
         yield from findings
@@ -84,7 +94,10 @@ def after_upgrade(
 
 
 def _loses_value(change: Finding) -> bool:
-    """Return whether a finding is about a member whose old value a move could save."""
+    """Return whether an entry of `schema diff` is about a member whose old value --move could save.
+
+    That is one that was removed, or whose name was both redirected and used again.
+    """
     is_reused_name = "redirected_to" in change.details.get("evidence", {})
     return change.rule == "member-removed" or is_reused_name
 
@@ -93,7 +106,11 @@ class _Relocations:
     """Works out where `migrate` would put the values of members that a new schema has lost."""
 
     def __init__(self, old: Json, new: Json, upgrade: Upgrade, file: str) -> None:
-        """Unfold an old and a new schema into the places that their files may have."""
+        """List every path at which files of an `old` and a `new` JSON Schema may hold each member.
+
+        `schema diff` finds lost members by name, but the user's moves and drops, in `upgrade`, name
+        paths, so this links the two. `file` names the new release in the report.
+        """
         self._upgrade, self._file = upgrade, file
         self._has_root = bool(old.get("$ref"))
         new_schema = Schema(new, file)
@@ -110,9 +127,10 @@ class _Relocations:
                 self._added[place.likeness].append(place)
 
     def outcome(self, name: str) -> Finding | None:
-        """Return what the moves and drops make of a lost member or struct, such as FUnit.Radius.
+        """Return a report entry on how a --move or --drop deals with a lost member or struct.
 
-        Return None unless they deal with it at every path where an old file must have it.
+        `name` is such as FUnit.Radius. Return None, so that the loss is still reported, unless they
+        deal with it at every path where an old file must have it.
         """
         outcomes = {place: self._outcome_at(place) for place in self._old_places[name]}
         for place, outcome in outcomes.items():
@@ -123,7 +141,11 @@ class _Relocations:
         return next(filter(None, outcomes.values()), None)
 
     def _outcome_at(self, place: _Place) -> Finding | None:
-        """Return a finding on how the value at one old place is dropped or moved, or else None."""
+        """Return a report entry on how the user's --move or --drop deals with one old value.
+
+        `place` is a path at which old files hold a member or struct that the new schema lacks. None
+        means that it is neither dropped nor moved to a member of the new schema, and so is lost.
+        """
         path, target = place.path, None
         if place.is_member:
             for move in self._upgrade.moves:
@@ -141,29 +163,36 @@ class _Relocations:
         return None
 
     def _is_dropped(self, path: Path, drop: Pattern) -> bool:
-        """Return whether a drop removes the value at a path, or something that holds it.
+        """Return whether `migrate`, given this --drop, would delete a file's value at `path`.
 
-        `migrate` keeps a member that the new schema still saves, even if a drop names it.
+        Dropping something that holds the value counts too. But `migrate` keeps a member that the
+        new schema still saves, even if a drop names it.
         """
         prefixes = (path[:length] for length in range(1, len(path) + 1))
         return any(_matches(drop, prefix) and not self._is_saved(prefix) for prefix in prefixes)
 
     def _is_saved(self, path: Path) -> bool:
-        """Return whether the new schema has a member at this path that Unreal writes."""
+        """Return whether the new schema has a member at this path that Unreal writes.
+
+        `migrate` keeps such a member even if a --drop names it.
+        """
         return any(place.is_saved and place.path == path for place in self._new_members)
 
     def _relocated(self, old: _Place, new: _Place) -> Finding:
-        """Return the finding for a moved member: a note, or an error if its type changes too."""
+        """Return what `schema diff` reports when a --move takes the member `old` to `new`.
+
+        It is a note, or an error if the two have different types.
+        """
         if old.type == new.type:
             return finding("relocated", self._file, old.name, f"moves to {new.name}")
         message = f"moves to {new.name}, and {old.type} became {new.type}"
         return finding("member-retyped", self._file, old.name, message, old=old.type, new=new.type)
 
     def possible_move(self, name: str) -> Finding | None:
-        """Return advice on where a lost member may have moved, or None if no new member is like it.
+        """Return a warning that suggests a --move for the lost member `name`, or None if none fits.
 
-        If `float Radius` is gone and the same record gains `float Shape.Radius`, it may be that.
-        Paths outside fragments are preferred, since any struct could be a fragment.
+        If `float Radius` is gone and the same list item gains `float Shape.Radius`, it may be that.
+        Paths through a list of FInstancedStruct come last, since any struct could be in one.
         """
         guesses = [
             (source, target)
@@ -182,19 +211,27 @@ class _Relocations:
 
 
 def _count_in_fragments(places: Sequence[_Place]) -> int:
-    """Return how many of some places lie in a fragment: an instanced struct in a list."""
+    """Return how many of these paths in a file lie in a fragment, an FInstancedStruct in a list.
+
+    Any struct could be a fragment, so such a location is only a guess. Of the moves that could be
+    suggested for a lost member, the one with the fewest at its two ends is chosen.
+    """
     return len([place for place in places if place.is_in_fragment])
 
 
 def _is_in_fragment(path: Path) -> bool:
-    """Return whether a path picks an item by its type, as `[_structType=Health]` does."""
+    """Return whether a path picks a list's item by its struct type, as `[_structType=Health]` does.
+
+    Such an item, a fragment, could be any struct, so the schema cannot tell if real files have it.
+    """
     return any(step.name == STRUCT_TYPE for step in path)
 
 
 def _matches(pattern: Pattern, path: Path) -> bool:
-    """Return whether the pattern of a move or drop names a path, which may have wildcards too.
+    """Return whether the `pattern` of a user's --move or --drop names a `path` from a schema.
 
-    A path from a schema without a root could lie anywhere, so it need only end the pattern.
+    The path may have wildcards too. One that starts with `**` comes from a schema with no type for
+    the whole file, and could lie anywhere, so it need only match the pattern's end.
     """
     first, *rest = path
     if first.name != _ANYWHERE:
@@ -207,29 +244,50 @@ class _Unfolder:
     """Lists the places at which a file of some schema may hold its structs and their members."""
 
     def __init__(self, schema: Schema, new_schema: Schema, redirects: Redirects) -> None:
-        """Unfold `schema`, with the names that `redirects` give its members in `new_schema`."""
+        """Prepare to list every path that files of `schema` may have, to match --move and --drop.
+
+        `migrate` applies those after the ini renames, so members get the names that `redirects`
+        give them in `new_schema`.
+        """
         self._schema, self._new_schema, self._redirects = schema, new_schema, redirects
         own_types = map(schema.named, sorted(schema.own))
         self._structs = [type_ for type_ in own_types if isinstance(type_, StructType)]
 
     def places(self) -> Iterator[_Place]:
-        """Return the places below the schema's root, up to _MOST_PLACES of them."""
+        """Return each path at which a file of this schema may hold a struct or a member.
+
+        The user's --move and --drop options are matched against these. Nested types multiply the
+        paths, so the list ends after _MOST_PLACES.
+        """
         root = self._schema.root
         return islice(self._below(root, ()) if root else self._without_root(), _MOST_PLACES)
 
     def _without_root(self) -> Iterator[_Place]:
-        """Yield the places of a schema with no root, where any struct is a record or a fragment."""
+        """Yield the paths of structs and members, for a schema with no type for a whole file.
+
+        Each struct could then lie anywhere, so its paths start with `**`: once for the struct
+        alone, and once as an item in a list of FInstancedStruct. --move and --drop are matched
+        against them.
+        """
         for struct in self._structs:
             yield from self._below(struct, (Step(".**", "item", _ANYWHERE, struct.name),))
         yield from self._fragments((Step(".**", "item", _ANYWHERE),))
 
     def _fragments(self, path: Path) -> Iterator[_Place]:
-        """Yield the places in a list of instanced structs at `path`, which may hold any struct."""
+        """Yield the possible paths of structs and members in a list of FInstancedStruct at `path`.
+
+        Its items, called fragments, may be any of the user's structs, so each is listed in turn, as
+        in `[_structType=Health]`. --move and --drop are matched against these paths.
+        """
         for struct in self._structs:
             yield from self._below(struct, (*path, id_step(STRUCT_TYPE, self._saved_name(struct))))
 
     def _below(self, type_: Type, path: Path) -> Iterator[_Place]:
-        """Yield the places in a value of this type that lies at `path`."""
+        """Yield the path of each struct and member inside a file's value of `type_` at `path`.
+
+        --move and --drop are matched against these. Types may hold themselves, so long paths are
+        cut off.
+        """
         if len(path) > _LONGEST_PATH:
             return
         if isinstance(type_, OptionalType):
@@ -243,7 +301,11 @@ class _Unfolder:
             yield from self._below(type_.item_type, (*path, ANY_ITEM))
 
     def _in_struct(self, struct: StructType, path: Path) -> Iterator[_Place]:
-        """Yield the place of a struct at `path`, and those of its members and all below them."""
+        """Yield the location of a file's struct at `path`, then those of its members at any depth.
+
+        --move and --drop are matched against these, so members get the names that they have after
+        renames.
+        """
         if path:
             yield _Place(path, struct.name)
         if struct.native:  # an engine struct such as FVector moves only as a whole
@@ -259,11 +321,17 @@ class _Unfolder:
             yield from self._below(member.type, member_path)
 
     def _saved_name(self, struct: StructType) -> str:
-        """Return the name that files give a struct after the redirects, which lacks C++'s F."""
+        """Return a struct's name in migrated files: after any rename, and without C++'s F.
+
+        A path picks a struct from a list by this name, as in `[_structType=Health]`.
+        """
         return renamed_type(struct.name, self._redirects)[1:]
 
     def _new_member_name(self, struct: StructType, name: str) -> str:
-        """Return the name that a struct's member has once `migrate` has applied the redirects."""
+        """Return what a struct's member `name` is called after `migrate` applies the ini renames.
+
+        Moves and drops come after those, so their paths use this name.
+        """
         successor = self._new_schema.instanced(self._saved_name(struct))
         owners = struct.name, *struct.bases
         new_name = self._redirects.member(owners, name, lambda key: bool(successor.member(key)))

@@ -18,9 +18,10 @@ class SourceText(NamedTuple):
 
 
 def read_text(path: Path, encoding: str | None) -> SourceText:
-    """Return the text of a file in Unicode, or else in `encoding`, as editors save it.
+    """Return the text of a C++ header or ini file, and whether any of its bytes did not decode.
 
-    Bytes that do not decode become the character STRAY, since they are usually in comments.
+    It is read as Unicode, or else in the code page `encoding`, as editors save it. Bad bytes become
+    the placeholder character STRAY and raise no error, since they are usually in comments.
     """
     try:
         data = path.read_bytes()

@@ -14,7 +14,10 @@ SCHEMA_VERSION = 2  # what `schema generate` writes as x-unreal-schema-version
 
 
 def read_builtin() -> Json:
-    """Return a new copy of the built-in schema, which describes MassBattle's task records."""
+    """Return a new copy of the JSON Schema that mbsnap ships, of MassBattle's saved tasks.
+
+    Every run starts from its types, and adds the user's to the copy.
+    """
     schema: Json = json.loads((SCHEMAS / "massbattle.schema.json").read_bytes())
     return schema
 
@@ -54,9 +57,10 @@ def is_version_1(schema: object) -> bool:
 
 
 def _explain_invalid(schema: Json, path: str) -> None:
-    """Raise an error that says where the schema from the file `path` breaks the metaschema.
+    """Raise an error that tells the user where the `schema` from the file `path` is no JSON Schema.
 
-    The slower jsonschema package has the last word, since it explains a fault well.
+    A fast check has already refused it. The slower jsonschema package explains a fault well, and
+    has the last word: if it finds none, nothing is raised.
     """
     from jsonschema import Draft202012Validator, SchemaError
 

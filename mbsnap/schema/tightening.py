@@ -8,10 +8,11 @@ from mbsnap.schema.vocabulary import Json, assertions, without
 
 
 def tightened(old: Json | bool, new: Json | bool) -> Iterator[str]:
-    """Yield the keywords that may be stricter in a new node than in the old, as a message has them.
+    """Yield the keywords by which a `new` JSON Schema may refuse values that the `old` one took.
 
-    `"maximum": 99` in place of 255 gives "maximum", or "maximum of Ammo" in a member. A change that
-    cannot be judged counts. References and Unreal types do not, since they are compared elsewhere.
+    `schema diff` quotes them: `"maximum": 99` in place of 255 gives "maximum", or "maximum of Ammo"
+    in a member. A change that cannot be judged counts. References and Unreal types do not, since
+    they are compared elsewhere.
     """
     if not (isinstance(old, dict) and isinstance(new, dict)):
         if old != new and new is not True:
@@ -27,9 +28,10 @@ def tightened(old: Json | bool, new: Json | bool) -> Iterator[str]:
 
 
 def _tightened_keyword(keyword: str, old: Any, new: Any) -> Iterator[str]:
-    """Yield the keyword, or those inside it, if its `new` value may be stricter than the `old`.
+    """Yield a JSON Schema `keyword`, or those inside it, if its `new` value may be stricter.
 
-    `old` is None if the old schema lacked the keyword.
+    `schema diff` warns that old files may then be invalid. `old` is its value in the old schema, or
+    None if that lacked the keyword.
     """
     if old == new or _is_looser(keyword, old, new):
         return
@@ -44,7 +46,10 @@ def _tightened_keyword(keyword: str, old: Any, new: Any) -> Iterator[str]:
 
 
 def _is_looser(keyword: str, old: Any, new: Any) -> bool:
-    """Return whether a keyword's `new` value surely admits all that its `old` one, or None, did."""
+    """Return whether a JSON Schema keyword's `new` value surely admits all that its `old` one did.
+
+    Old files then stay valid, so `schema diff` says nothing. `old` is None if the keyword is new.
+    """
     if old is None:
         return new is True or new == []
     if keyword == "enum":

@@ -45,7 +45,10 @@ class TypeReader:
     """Reads the types of one schema, each when it is first asked for."""
 
     def __init__(self, document: Json, file: str) -> None:
-        """Read from `document`, a whole schema with its `$defs`. Errors name `file`."""
+        """Prepare to turn a JSON Schema into the Type objects that read and check snapshots.
+
+        `document` is the whole schema, with its `$defs`. It came from `file`, which errors name.
+        """
         self._document, self._file = document, file
         self._types: dict[str, Type] = {}  # by reference, such as #/$defs/FUnit
         self._being_read: set[str] = set()
@@ -53,17 +56,22 @@ class TypeReader:
         self._pending_defaults: list[tuple[Member, Json]] = []
 
     def root(self) -> Type:
-        """Return the type of a whole file."""
+        """Return the type at the schema's top level, with which a whole snapshot is read."""
         return self._finished("#")
 
     def named(self, name: str) -> Type:
-        """Return the type of this name under `$defs`, which must have it."""
+        """Return the type with a name such as FUnit, with which to read and check its values.
+
+        The schema must define that name under `$defs`.
+        """
         return self._finished(_DEFINITIONS + name.replace("~", "~0").replace("/", "~1"))
 
     def _finished(self, reference: str) -> Type:
-        """Return the type at a JSON pointer, with each owner's defaults handed down to its members.
+        """Return the type at a JSON pointer such as #/$defs/FUnit, complete and ready for use.
 
-        That comes last, since types may refer to each other before they have all their members.
+        A member such as `FVector Goal{1, 2, 3}` gives its struct's members their own defaults.
+        Those are applied here, last, since types may refer to each other before they have all their
+        members.
         """
         type_ = self._referred(reference)
         while self._pending_defaults:
@@ -75,7 +83,11 @@ class TypeReader:
         return type_
 
     def _referred(self, reference: str) -> Type:
-        """Return the type at a JSON pointer, reading it only once. It may still be incomplete."""
+        """Return the type at a JSON pointer such as #/$defs/FUnit, reading it only the first time.
+
+        Every `$ref` to it thus shares one object, which may still be incomplete if types refer to
+        each other. Raise if the pointer only leads back to itself.
+        """
         if reference not in self._types:
             if reference in self._being_read:
                 raise MbsnapError(f"{reference} refers to itself", self._file)
@@ -85,16 +97,21 @@ class TypeReader:
         return self._types[reference]
 
     def _register(self, reference: str, type_: _SomeType) -> _SomeType:
-        """Record a type under its `reference`, if any, and return it.
+        """Remember a new type under `reference`, its JSON pointer in the schema, and return it.
 
-        This comes before its parts are read, since they may lead back to it.
+        This comes before its members or items are read, since they may refer back to it. A type
+        that no `$ref` led to has "" for a reference, and is not remembered.
         """
         if reference:
             self._types[reference] = type_
         return type_
 
     def _type(self, node: Json | bool, reference: str = "") -> Type:
-        """Return the type that a node describes. `reference` is any `$ref` that led to it."""
+        """Turn a JSON Schema `node` into the Type with which such a value is read and checked.
+
+        `reference` is the `$ref` that led to the node, such as #/$defs/FUnit, or "". The schema
+        `true` gives OPEN, which admits any value.
+        """
         if not isinstance(node, dict):
             return OPEN if node else Type(keywords={"not": {}})
         if "$ref" in node:
@@ -122,7 +139,11 @@ class TypeReader:
         return self._scalar(node, name, keywords)
 
     def _reference(self, node: Json) -> Type:
-        """Return the type that a node's `$ref` points to, with the node's other keywords added."""
+        """Return the type that the `$ref` in a JSON Schema `node` points to.
+
+        Any checks beside the `$ref`, such as a maximum, go on a copy, so that they do not affect
+        the type's other uses.
+        """
         target = self._referred(node["$ref"])
         if node.get("x-unreal-type") == "TEnumAsByte" and isinstance(target, EnumType):
             target = replace(target, as_byte=True)
@@ -133,9 +154,10 @@ class TypeReader:
         return target.with_keywords(beside)
 
     def _scalar(self, node: Json, name: str, keywords: Json) -> Type:
-        """Return the type of a node with no members or items, which has `keywords` to check.
+        """Return the type for a JSON Schema `node` with no members or items, such as a number's.
 
-        Without a JSON `type` it admits any value, and keeps the `name` of its definition.
+        `keywords` are its checks, which the type keeps for validation. Without a JSON `type` it
+        admits any value, and keeps `name`, its name under `$defs` if it has one.
         """
         unreal_type, json_type = node.get("x-unreal-type", ""), node.get("type")
         if json_type is None:
@@ -144,7 +166,10 @@ class TypeReader:
         return ScalarType(unreal_type or str(json_type), keywords, kind, self._labels(node))
 
     def _labels(self, node: Json) -> dict[int, str]:
-        """Return the name of each number, for an integer member that holds an enum, or else {}."""
+        """Return each number's name, if a JSON Schema `node` is for an integer that holds an enum.
+
+        Reports can then show a name for the number. Any other node gives {}.
+        """
         enum = self._document["$defs"].get(node.get("x-unreal-enum", ""), {})
         # Reversed, so that a number with several names keeps its first.
         enumerators = reversed(enum.get("x-unreal-values", {}).items())
@@ -152,7 +177,11 @@ class TypeReader:
         return labels or {int(key): name for key, name in node.get("x-unreal-labels", {}).items()}
 
     def _array(self, node: Json, reference: str, keywords: Json) -> ArrayType:
-        """Return the type of an array or set, leaving it those `keywords` that it cannot check."""
+        """Return the type for the JSON Schema `node` of an array or set, with its items' type.
+
+        `keywords` are the node's checks, of which it keeps for a general validator those that
+        mbsnap does not make itself. `reference` is the `$ref` that led here, or "".
+        """
         must_be_array = "type" in implied_keywords(node) or node.get("type") == "array"
         has_one_item_type = "prefixItems" not in node
         taken_over = ["type"] if must_be_array else []
@@ -166,7 +195,11 @@ class TypeReader:
         return array
 
     def _struct(self, node: Json, name: str, reference: str) -> StructType:
-        """Return the type of an object's node, with a member for each declared or required name."""
+        """Return the type for reading and checking the struct that a JSON Schema `node` describes.
+
+        It has a member for each declared or required name. `name` is its name under `$defs`, and
+        `reference` the `$ref` that led here; either may be "".
+        """
         has_patterns = "patternProperties" in node
         # With patterns, only a validator can tell which members are additional.
         others = True if has_patterns else node.get("additionalProperties", True)
@@ -195,7 +228,11 @@ class TypeReader:
         return struct
 
     def _member(self, name: str, node: Json | bool, *, is_required: bool) -> Member:
-        """Return the member that a node describes, with its default and flags."""
+        """Return the member `name`, with the type, default and flags in its JSON Schema `node`.
+
+        `is_required` says that the struct lists it under `required`. A default that is itself a
+        struct is queued, to be handed down to that struct's members once all types are complete.
+        """
         member = Member(name, self._type(node), required=is_required)
         keywords = node if isinstance(node, dict) else {}
         member.default = keywords.get("default", UNKNOWN)
@@ -209,14 +246,20 @@ class TypeReader:
 
 
 def _is_array(node: Json) -> bool:
-    """Return whether a node describes an array or set, by its Unreal type or else its keywords."""
+    """Return whether a JSON Schema `node` should be read as an array or set.
+
+    A generated node says so by its Unreal type, and a hand-written one by its standard keywords.
+    """
     if node.get("x-unreal-type") in ("TArray", "TSet", FIXED_ARRAY):
         return True
     return "properties" not in node and (node.get("type") == "array" or "items" in node)
 
 
 def _struct_keywords(node: Json) -> Json:
-    """Return the keywords of an object's node that its StructType leaves to a validator."""
+    """Return the checks in a struct's JSON Schema `node` that need a general validator.
+
+    mbsnap checks the type, the members and `required` itself, so those are left out.
+    """
     taken_over = ["required", "properties"]
     if node.get("type") == "object":
         taken_over.append("type")
@@ -229,9 +272,10 @@ def _struct_keywords(node: Json) -> Json:
 
 
 def _for_validator(keywords: Json, *taken_over: str) -> Json:
-    """Return the keywords that a validator must check, once a type has `taken_over` some.
+    """Return the JSON Schema `keywords` left for a general validator, without those `taken_over`.
 
-    unevaluatedProperties and unevaluatedItems depend on all the others, so with them all stay.
+    mbsnap checks those itself. But unevaluatedProperties and unevaluatedItems depend on all the
+    others, so with either of them all stay.
     """
     if keywords.keys() & {"unevaluatedProperties", "unevaluatedItems"}:
         return keywords
@@ -239,7 +283,7 @@ def _for_validator(keywords: Json, *taken_over: str) -> Json:
 
 
 def _enum(node: Json, name: str) -> EnumType:
-    """Return the type of a generated enum's definition."""
+    """Return the type for reading and checking the enum `name`, from its generated JSON Schema."""
     return EnumType(
         name,
         assertions(node),
@@ -252,10 +296,11 @@ def _enum(node: Json, name: str) -> EnumType:
 
 
 def _with_defaults(struct: Type, defaults: Json) -> Type:
-    """Return a copy of a struct whose members have the `defaults` that one owner gives them.
+    """Return a copy of a struct type with the `defaults`, by member name, of one use of it.
 
-    In `FVector Goal{1, 2, 3}`, X defaults to 1. A member that `defaults` lacks has none, unless a
-    file may lack it too. Any type but a struct comes back as it is.
+    In `FVector Goal{1, 2, 3}`, X defaults to 1, which is what a file that omits Goal.X means. A
+    member that `defaults` lacks has no known default, unless it is optional. Any type but a struct
+    comes back as it is.
     """
     if not isinstance(struct, StructType):
         return struct

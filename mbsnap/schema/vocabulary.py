@@ -45,27 +45,42 @@ _TYPO_LIKENESS = 0.85  # from 0 to 1: an unknown word this like a keyword is tak
 
 
 def assertions(node: Json) -> Json:
-    """Return the keywords of a node that can make a value invalid, with their values."""
+    """Return the keywords of a JSON Schema `node` that can make a value invalid, with their values.
+
+    Callers thus see what it checks, without descriptions, defaults and the like.
+    """
     return {keyword: value for keyword, value in node.items() if keyword in _ASSERTIONS}
 
 
 def without(node: Json, *keywords: str) -> Json:
-    """Return a shallow copy of a node that lacks these keywords."""
+    """Return a shallow copy of a JSON Schema object that lacks these keywords.
+
+    Schemas are shared, so keywords are set aside in a copy and never deleted in place.
+    """
     return {keyword: value for keyword, value in node.items() if keyword not in keywords}
 
 
 def is_keyword(word: str) -> bool:
-    """Return whether a word is a keyword that mbsnap supports, or an extension such as x-note."""
+    """Return whether a word is a JSON Schema keyword that mbsnap supports, or one such as x-note.
+
+    Any other word in a user's schema would check nothing, and may be a slip.
+    """
     return word in _ASSERTIONS or word in _ANNOTATIONS or word.startswith("x-")
 
 
 def ref_target(node: Json) -> str:
-    """Return the name of the type that a node's `$ref` points to, or "" if it has no `$ref`."""
+    """Return the name of the type that a JSON Schema `node` refers to, or "" if it has no `$ref`.
+
+    {"$ref": "#/$defs/FUnit"} gives FUnit, by which the type can be looked up or reported.
+    """
     return str(node.get("$ref", "")).rpartition("/")[2]
 
 
 def target_of(reference: str, document: Json) -> Any:
-    """Return the schema at a JSON pointer such as #/$defs/FUnit, or raise LookupError."""
+    """Follow a `$ref` such as #/$defs/FUnit in a JSON Schema `document`, and return what is there.
+
+    Raise LookupError if that is nothing, or no schema.
+    """
     node: Any = document
     for token in unquote(reference).split("/")[1:]:
         key = token.replace("~1", "/").replace("~0", "~")
@@ -81,9 +96,10 @@ def target_of(reference: str, document: Json) -> Any:
 
 
 def check_keywords(schema: Json, document: Json, file: str) -> None:
-    """Raise an error if the schema from `file` has a keyword or `$ref` that cannot be applied.
+    """Raise if a user's JSON Schema, from `file`, has a keyword or `$ref` that cannot be applied.
 
-    Its references are looked up in `document`, which also has the built-in definitions.
+    Ignoring it would let bad snapshots pass. References are looked up in `document`, the full
+    schema, which also has mbsnap's built-in types.
     """
     graph = TopologicalSorter[str]()
     for pointer, node in _all_nodes(schema, "#"):
@@ -99,9 +115,10 @@ def check_keywords(schema: Json, document: Json, file: str) -> None:
 
 
 def _applied_to_same_value(node: Json, pointer: str) -> Iterator[str]:
-    """Yield a pointer to each schema that the node at `pointer` applies to its very own value.
+    """Yield a JSON pointer to each schema that a `node` applies to its own value, not to a part.
 
-    `$ref` and `allOf` do that, and `items` does not. A loop of such schemas would never end.
+    `$ref` and `allOf` do that, and `items` does not. A loop of such schemas would make validation
+    endless, so the caller refuses one. `pointer` is where the node lies.
     """
     if "$ref" in node:
         yield unquote(node["$ref"])
@@ -114,7 +131,11 @@ def _applied_to_same_value(node: Json, pointer: str) -> Iterator[str]:
 
 
 def _all_nodes(node: object, pointer: str) -> Iterator[tuple[str, Json]]:
-    """Yield the node at a JSON pointer and every node below it, each after its own pointer."""
+    """Yield (JSON pointer, object) for a JSON Schema `node` and every schema nested in it.
+
+    `pointer` is the node's own. Each can then be checked for mistakes, with an error that says
+    where.
+    """
     if not isinstance(node, dict):
         return
     yield pointer, node
@@ -127,14 +148,18 @@ def _all_nodes(node: object, pointer: str) -> Iterator[tuple[str, Json]]:
 
 
 def _by_key(nodes: Json | list[Any]) -> dict[Any, Any]:
-    """Return a map or a list of nodes as a dict, by their names or else by their positions."""
+    """Return a JSON object or list of schemas as a dict, by name or else by position.
+
+    Keywords such as `properties` and `allOf` can then be walked alike, with keys for JSON pointers.
+    """
     return nodes if isinstance(nodes, dict) else dict(enumerate(nodes))
 
 
 def _faults(node: Json, document: Json) -> Iterator[str]:
-    """Yield a message for each part of one node that could not be applied as its author meant.
+    """Yield a message for each part of a user's JSON Schema `node` that would not work as meant.
 
-    `maximun` is one such: it looks like a keyword, but a validator would pass over it.
+    `maximun` is one such: it looks like a keyword, but a validator would pass over it. `document`
+    is the whole schema, in which a `$ref` must be found.
     """
     for keyword in node:
         if keyword in _REFUSED:
@@ -154,7 +179,10 @@ def _faults(node: Json, document: Json) -> Iterator[str]:
 
 
 def _reference_faults(reference: str, document: Json) -> Iterator[str]:
-    """Yield a message if a `$ref` does not point to a schema inside `document`."""
+    """Yield a message for the user if a `$ref` does not point into `document`, the whole schema.
+
+    mbsnap follows no other kind of reference, so it could not validate with this one.
+    """
     if reference != "#" and not reference.startswith("#/"):
         yield f"$ref {reference} is not followed; use a pointer such as #/$defs/NAME"
         return

@@ -30,10 +30,12 @@ def generate(
     with_save_classes: bool = False,
     encoding: str | None = None,
 ) -> tuple[Json, list[Finding]]:
-    """Return the schema of some headers and source trees, and notes on what they leave unknown.
+    """Return the JSON Schema of the types in some C++ source, and notes on what it leaves unknown.
 
-    With a `root`, it holds that type and all that it reaches. Without one it holds every struct
-    and enum, and `with_save_classes` adds each class that may be a save game or a player state.
+    `sources` are folders, files or globs, and `encoding` is for files that are not Unicode. With a
+    `root`, the type of a whole snapshot, the schema holds that type and all that it reaches.
+    Without one it holds every struct and enum, and `with_save_classes` adds each class that may be
+    a save game or a player state.
     """
     index, place = Index(sources, encoding), ", ".join(sources)
     schema: Json = {
@@ -56,17 +58,28 @@ def generate(
 
 
 def render(schema: Json) -> str:
-    """Return the text of a schema's file, which is the same on every machine."""
+    """Return the JSON text that `schema generate` writes to a schema's file.
+
+    It is the same on every machine, so that --check can compare it with a stored file.
+    """
     return json.dumps(schema, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
 
 def _project_types(index: Index) -> list[Declaration]:
-    """Return the reflected types that the project declares, without the engine's."""
+    """Return the USTRUCTs, UCLASSes and UENUMs of the user's C++, from which a schema starts.
+
+    `index` holds all that the sources declare. It also has engine types, which are left out.
+    """
     return [declaration for declaration in index.declarations() if not is_engine(declaration)]
 
 
 def _all_type_names(index: Index, with_save_classes: bool, place: str) -> list[str]:
-    """Return the types of a schema that has no root. If there are none, raise at `place`."""
+    """Return the names of the types to put in a schema when the user names no --root type.
+
+    These are all of the project's structs and enums in `index`, and `with_save_classes`, each class
+    that may be a save game or a player state. If there are none, raise an error that names `place`,
+    the sources.
+    """
     types = _project_types(index)
     names = [declaration.name for declaration in types if declaration.kind != "class"]
     if with_save_classes:
@@ -79,17 +92,20 @@ def _all_type_names(index: Index, with_save_classes: bool, place: str) -> list[s
 
 
 def _may_be_saved(index: Index, uclass: Declaration) -> bool:
-    """Return whether a class may be a save game or a player state, judging by its engine base.
+    """Return whether a class may be a save game or a player state, and so belongs in a schema.
 
-    A class under USaveGame may be, and so may one under an unfamiliar base. One under AActor or
-    UMassProcessor is not.
+    That is judged by its engine base, which is found through `index`. A class under USaveGame may
+    be, and so may one under an unfamiliar base. One under AActor or UMassProcessor is not.
     """
     base = index.lineage(uclass)[-1].base
     return base not in UNSAVED_BASES and not base.endswith(UNSAVED_ENDINGS)
 
 
 def _require_root(index: Index, root: str, place: str) -> None:
-    """Raise an error at `place` unless the project has a struct or class named `root`."""
+    """Raise unless the user's --root, the type of a whole snapshot, is a struct or class of theirs.
+
+    `index` holds what their C++ declares. `place` is the sources' paths, which the error names.
+    """
     names = [type_.name for type_ in _project_types(index) if type_.kind != "enum"]
     if root not in names:
         hint = suggestion(root, names, 3)
@@ -97,7 +113,10 @@ def _require_root(index: Index, root: str, place: str) -> None:
 
 
 def _unowned_property_notes(index: Index) -> Iterator[Finding]:
-    """Yield a note for each UPROPERTY that lies in no reflected type, and so is in no schema."""
+    """Yield a note for each UPROPERTY of the sources in `index` that is in no USTRUCT or UCLASS.
+
+    Such a member is in no schema, which would otherwise surprise the user.
+    """
     for source, position in index.unowned_properties:
         line = source.line(position)
         message = f"line {line}: this UPROPERTY is in no USTRUCT or UCLASS, so it is not reflected"

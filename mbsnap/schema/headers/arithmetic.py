@@ -22,7 +22,10 @@ class Single(float):
     """A 32-bit float."""
 
     def shortest(self) -> float:
-        """Return the number with the fewest digits that narrows back to this one, such as 0.1."""
+        """Return the number with the fewest digits that narrows back to this one, such as 0.1.
+
+        A schema shows a 32-bit default that way, and not as 0.10000000149011612.
+        """
         candidates = (float(f"{self:.{digits}g}") for digits in range(1, _FLOAT_DIGITS + 1))
         return next(value for value in candidates if convert(value, "float") == self)
 
@@ -32,13 +35,19 @@ class Unsigned(int):
 
 
 def _quotient(left: int, right: int) -> int:
-    """Return `left / right` as C++ computes it, rounded towards zero."""
+    """Return `left / right` as C++ computes it, rounded towards zero.
+
+    Python's `//` rounds down, which would get a header's negative constants wrong.
+    """
     size = abs(left) // abs(right)
     return size if (left < 0) == (right < 0) else -size
 
 
 def _remainder(left: int, right: int) -> int:
-    """Return `left % right` as C++ computes it, with the sign of `left`."""
+    """Return `left % right` as C++ computes it, with the sign of `left`.
+
+    Python's `%` takes the sign of `right`, which would get a header's negative constants wrong.
+    """
     size = abs(left) % abs(right)
     return -size if left < 0 else size
 
@@ -59,7 +68,11 @@ _INTEGER_OPERATORS: _Operators = {
 
 
 def literal(spelling: str) -> Number | None:
-    """Return the value of a C++ literal such as `0x1Fu` or `1.5f`, or None if it is unreadable."""
+    """Return the value of a C++ literal such as `0x1Fu` or `1.5f`, or None if it is unreadable.
+
+    Defaults in headers are computed from these. The result's class (Unsigned, Single) keeps the
+    suffix's meaning, so that later arithmetic matches C++.
+    """
     spelling = spelling.lower().replace("'", "")
     if integer := _INTEGER_LITERAL.fullmatch(spelling):
         sign, digits, suffix = integer.groups()
@@ -74,7 +87,11 @@ def literal(spelling: str) -> Number | None:
 
 
 def convert(value: Number | None, type_name: str) -> Number | None:
-    """Return a number cast to a C++ number type, or None if it is unknown or does not fit."""
+    """Return a number as a C++ cast to `type_name`, such as "uint8" or "float", would leave it.
+
+    A default from a header is thus what the game really stores. None, given or returned, is an
+    unknown number, as is one that does not fit.
+    """
     if value is None:
         return None
     if type_name == "bool":
@@ -92,7 +109,10 @@ def convert(value: Number | None, type_name: str) -> Number | None:
 
 
 def _to_integer(value: Number, type_name: str) -> int | None:
-    """Return a number cast to an integer type. An integer wraps; a real out of range gives None."""
+    """Return a number cast to a C++ integer type such as "uint8", to work out a header's default.
+
+    An integer wraps around. A real that is out of range gives None, for unknown.
+    """
     low, high = INTEGER_RANGES[type_name]
     if isinstance(value, float) and not low <= int(value) <= high:
         return None
@@ -102,7 +122,10 @@ def _to_integer(value: Number, type_name: str) -> int | None:
 
 
 def unary(symbol: str, value: Number | None) -> Number | None:
-    """Return the result of C++'s `+`, `-`, `!` or `~` on a value, or None if it is unknown."""
+    """Apply C++'s `+`, `-`, `!` or `~` to a number, to evaluate an expression in a header.
+
+    None, given or returned, is an unknown number.
+    """
     if value is None or symbol == "+":
         return value
     if symbol == "!":
@@ -113,7 +136,11 @@ def unary(symbol: str, value: Number | None) -> Number | None:
 
 
 def binary(symbol: str, left: Number | None, right: Number | None) -> Number | None:
-    """Return the result of a C++ operator such as `*` or `<<`, or None if it cannot be known."""
+    """Apply a C++ operator such as `*` or `<<` to two numbers, to evaluate a header's expression.
+
+    None, given or returned, is an unknown number. Division by zero gives that, as does an unsigned
+    result that would wrap.
+    """
     if left is None or right is None or (symbol in ("/", "%") and right == 0):
         return None
     kinds = {type(left), type(right)}
@@ -128,7 +155,11 @@ def binary(symbol: str, left: Number | None, right: Number | None) -> Number | N
 
 
 def _real_result(symbol: str, left: Number, right: Number, type_name: str) -> Number | None:
-    """Return an operator's result, computed as "float" or "double", or None if it has none."""
+    """Apply C++'s `+`, `-`, `*` or `/` in the precision `type_name`, which is "float" or "double".
+
+    Rounding as C++ does makes a header's default match the game's bit for bit. Any other operator,
+    or an overflow, gives None.
+    """
     if symbol not in _REAL_OPERATORS:
         return None
     result = _REAL_OPERATORS[symbol](convert(left, type_name), convert(right, type_name))

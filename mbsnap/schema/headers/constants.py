@@ -54,7 +54,11 @@ class _Definition:
 
 
 def find_constant(index: Index, name: str, scope: NameScope) -> Constant | None:
-    """Return the constant that `name` means in a scope, or None if there is none or any doubt."""
+    """Return the C++ constant or macro that `name` means, to evaluate a default that uses it.
+
+    `index` holds the project's sources, and `scope` tells the file, types and namespaces in which
+    the name is used. Return None if there is no such constant, or any doubt about its value.
+    """
     if name in scope.expanding:
         return None
     short_name = name.rpartition("::")[2]
@@ -71,9 +75,10 @@ def find_constant(index: Index, name: str, scope: NameScope) -> Constant | None:
 
 
 def _agreed_constant(definitions: list[_Definition], used_in: NameScope) -> Constant | None:
-    """Return the constant that the definitions of one name give, for use in the scope `used_in`.
+    """Return the one expression that all `definitions` of a C++ constant or macro give it.
 
-    Return None if they disagree, depend on an #if, or cannot be parsed.
+    Return None if they disagree, depend on an #if, or cannot be parsed, so that no default is
+    guessed. `used_in` is where the name is used, which is where a macro's text must be evaluated.
     """
     first = definitions[0]
     for other in definitions:
@@ -92,7 +97,10 @@ def _agreed_constant(definitions: list[_Definition], used_in: NameScope) -> Cons
 
 
 def _macros(source: CppSource, name: str) -> Iterator[_Definition]:
-    """Yield each #define of a name in a file that has a value and no parameters."""
+    """Yield each `#define NAME value` of this name in a C++ file, since a default may use it.
+
+    A macro with parameters, or with no value, is no constant and is left out.
+    """
     for define in source.defines.get(name, ()):
         if value := re.fullmatch(r"\s+(.+)", define.text):
             yield _Definition(
@@ -106,7 +114,10 @@ def _macros(source: CppSource, name: str) -> Iterator[_Definition]:
 
 
 def _variables(source: CppSource, short_name: str) -> Iterator[_Definition]:
-    """Yield each const or constexpr variable of this name in a file, outside any function."""
+    """Yield each const or constexpr variable of a name in a C++ file, since a default may use it.
+
+    `short_name` has no `Namespace::` before it. A local of some function is left out.
+    """
     for head in source.constants.get(short_name, ()):
         scopes = source.scopes(head.start())
         if scopes is None:

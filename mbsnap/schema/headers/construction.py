@@ -38,7 +38,10 @@ class _InitialiserList:
 
     @classmethod
     def of(cls, constructor: Function | None) -> "_InitialiserList":
-        """Return a constructor's list, which is empty for one that the compiler writes."""
+        """Read a C++ constructor's `: Base(1), Member{2}`, from which members get their defaults.
+
+        None stands for the constructor that the compiler writes, whose list is empty.
+        """
         listed = cls()
         if not (constructor and constructor.definition):
             return listed
@@ -51,7 +54,11 @@ class _InitialiserList:
         return listed
 
     def depends_on_build(self, member: Property) -> bool:
-        """Return whether an #if decides a member's entry, in the builds that have the member."""
+        """Return whether an #if decides a member's entry in a constructor's `: Member(1)` list.
+
+        Its default is then unknown. For an editor-only member, `#if WITH_EDITORONLY_DATA` does not
+        count, since every build that has the member has the entry too.
+        """
         conditions = self.conditions.get(member.name, [])
         if "editor-only" in member.flags:
             return not all(map(is_editor_data, conditions))
@@ -62,7 +69,10 @@ class Construction:
     """Makes structs on paper. Each result is a dict of values by member, or an Unknown."""
 
     def __init__(self, index: Index) -> None:
-        """Prepare to make any struct or class of `index`."""
+        """Prepare to work out what new structs hold, by reading their C++ constructors.
+
+        That gives a schema its defaults. `index` holds all that the project's sources declare.
+        """
         self._index = index
         self.values = Initialisers(index, self._construct)
         self._statements = Statements(self.values)
@@ -71,19 +81,28 @@ class Construction:
         self._defaults: dict[tuple[Declaration, bool], Any] = {}
 
     def scope(self, struct: Declaration) -> NameScope:
-        """Return the scope of a struct's body, where its own and its bases' names are visible."""
+        """Return the context in which to look up the C++ names that are used in a struct's body.
+
+        There, as in a member's initialiser, its own and its bases' constants need no prefix.
+        """
         return NameScope(struct.source, self._index.lineage_names(struct))
 
     def default(self, struct: Declaration, *, zeroed: bool) -> Any:
-        """Return what a struct holds when made without arguments, in `zeroed` memory or not."""
+        """Return the values, by member, that a C++ struct holds when it is made without arguments.
+
+        These become the schema's defaults. `zeroed` says whether the memory starts as zeros; if
+        not, a number that nothing initialises is unknown. Any value, or the whole result, may be an
+        Unknown.
+        """
         if (struct, zeroed) not in self._defaults:
             self._defaults[struct, zeroed] = self._without_arguments(struct, zeroed)
         return self._defaults[struct, zeroed]
 
     def new_object(self, uclass: Declaration) -> Any:
-        """Return what a new object of a UCLASS holds, or an Unknown.
+        """Return the values, by member, of a new object of a UCLASS: its schema's defaults.
 
-        Unreal zeroes its memory, constructs it, and calls PostInitProperties.
+        Unreal zeroes its memory, constructs it, and calls PostInitProperties. What cannot be worked
+        out from the C++ is an Unknown, which may be the whole result.
         """
         draft = Draft(self._by_member(uclass, self.default(uclass, zeroed=True)))
         if self._statements.call(uclass, self._index.lineage(uclass), "PostInitProperties", draft):
@@ -91,21 +110,30 @@ class Construction:
         return Unknown("PostInitProperties cannot be followed")
 
     def _by_member(self, struct: Declaration, value: Any) -> MemberValues:
-        """Return a struct's value as a new dict. If it is Unknown as a whole, so is each member."""
+        """Return a struct's worked-out `value` as a new dict by member, which can be changed.
+
+        If the value is an Unknown as a whole, because its C++ could not be followed, so is each
+        member.
+        """
         return by_member(value, self._index.members(struct))
 
     def _construct(
         self, struct: Declaration, arguments: list[Node], scope: NameScope, *, zeroed: bool
     ) -> Any:
-        """Return the value of `struct(arguments)`, with the arguments evaluated in `scope`."""
+        """Return the values, by member, that the C++ `FStruct(arguments)` makes, or an Unknown.
+
+        This serves a default that is itself a struct. `scope` tells what the names in the arguments
+        mean, and `zeroed` whether the memory starts as zeros.
+        """
         if arguments:
             return self._with_arguments(struct, arguments, scope, zeroed)
         return self.default(struct, zeroed=zeroed)
 
     def _without_arguments(self, struct: Declaration, zeroed: bool) -> Any:
-        """Return what a struct's default constructor makes.
+        """Return the member values that a struct's C++ default constructor gives, or an Unknown.
 
-        Under #ifs, builds may have different ones, or none. A member is known where they agree.
+        These are its defaults. Under #ifs, builds may have different constructors, or none, so a
+        member is known only where all agree. `zeroed` says whether the memory starts as zeros.
         """
         constructors = self._index.functions(struct, struct.name)
         fitting = [constructor for constructor in constructors if constructor.accepts(0)]
@@ -123,10 +151,11 @@ class Construction:
     def _with_arguments(
         self, struct: Declaration, arguments: list[Node], scope: NameScope, zeroed: bool
     ) -> Any:
-        """Return the value of `struct(arguments)`, for one argument or more, or an Unknown.
+        """Return the member values of a C++ default such as `FRange(1, 5)`, or an Unknown.
 
-        The types of expressions are not tracked. So every constructor is run whose parameters can
-        take the arguments, and they must all agree.
+        The types of expressions are not tracked. So every constructor that can take the one or more
+        `arguments` is followed, and all must agree. `scope` tells what the names in the arguments
+        mean, and `zeroed` whether the memory starts as zeros.
         """
         constructors = self._index.functions(struct, struct.name)
         if not constructors:
@@ -146,7 +175,12 @@ class Construction:
     def _bind(
         self, struct: Declaration, constructor: Function, arguments: list[Node], scope: NameScope
     ) -> dict[str, Variable]:
-        """Return a constructor's parameters by name, with the values of a call made in `scope`."""
+        """Return each parameter's type and value, by name, for one call of a C++ constructor.
+
+        The constructor's code is then followed with these. `arguments` are the call's C++
+        expressions, and `scope` tells what their names mean. A parameter beyond them takes its
+        default argument.
+        """
         variables = {}
         for number, parameter in enumerate(constructor.parameters):
             value = None
@@ -158,9 +192,11 @@ class Construction:
         return variables
 
     def _aggregate(self, struct: Declaration, items: list[Node], scope: NameScope) -> Any:
-        """Return the value of `{1, 2}` or `{.B = 2}` for a struct with no constructor, or Unknown.
+        """Return the member values that `{1, 2}` or `{.B = 2}` gives a struct with no constructor.
 
-        Each item sets one member, and the others keep their defaults.
+        Each of the `items` sets one member, and the others keep their defaults. `scope` tells what
+        the names in them mean. If it is not certain which member an item sets, the default is an
+        Unknown.
         """
         default = self.default(struct, zeroed=True)
         if isinstance(default, Unknown):
@@ -190,9 +226,11 @@ class Construction:
         parameters: dict[str, Variable],
         zeroed: bool,
     ) -> Any:
-        """Return what one constructor makes with these `parameters`, or an Unknown.
+        """Follow one C++ constructor, and return the values it gives by member, or an Unknown.
 
-        None stands for the constructor that the compiler writes.
+        This is how a schema's defaults are learned. A `constructor` of None is the one that the
+        compiler writes. `parameters` has its arguments' values, and `zeroed` says whether the
+        memory starts as zeros.
         """
         if constructor and constructor.obstacle:
             return Unknown(constructor.obstacle)
@@ -210,9 +248,11 @@ class Construction:
     def _initialise(
         self, struct: Declaration, listed: _InitialiserList, scope: NameScope, zeroed: bool
     ) -> Draft:
-        """Return a struct's values as they are when a constructor's body starts.
+        """Return the values that a struct's members have when a C++ constructor's body starts.
 
-        `listed` is that constructor's initialiser list, and `scope` has its parameters.
+        Following the body then gives the defaults. `listed` is the constructor's `: Base(1),
+        Member{2}`, `scope` has its parameters' values, and `zeroed` says whether the memory starts
+        as zeros.
         """
         if struct.name in listed.brackets:
             return Draft(self._by_member(struct, self._delegate(struct, listed, scope, zeroed)))
@@ -236,7 +276,12 @@ class Construction:
     def _delegate(
         self, struct: Declaration, listed: _InitialiserList, scope: NameScope, zeroed: bool
     ) -> Any:
-        """Return what the constructor makes that another calls, as in `FUnit() : FUnit(1) {}`."""
+        """Return the member values that the inner call in `FUnit() : FUnit(1) {}` gives.
+
+        The caller's body goes on from these to give the defaults. `listed` is the caller's
+        initialiser list, `scope` has its parameters' values, and `zeroed` says whether the memory
+        starts as zeros. If an #if decides the call, the result is an Unknown.
+        """
         if listed.conditions[struct.name]:
             return BUILD_DEPENDENT
         if arguments := listed.brackets[struct.name].named_children:
@@ -246,7 +291,12 @@ class Construction:
     def _base_values(
         self, struct: Declaration, listed: _InitialiserList, scope: NameScope, zeroed: bool
     ) -> MemberValues:
-        """Return the inherited members as the base's constructor leaves them, or {} if no base."""
+        """Return a struct's inherited members as its base's constructor leaves them, or {}.
+
+        This is the first step in working out its defaults. `listed` is its own constructor's `:
+        Base(1), Member{2}`, `scope` has that one's parameters, and `zeroed` says whether the memory
+        starts as zeros.
+        """
         _, *bases = self._index.lineage(struct)
         if not bases:
             return {}
@@ -263,9 +313,11 @@ class Construction:
     def _explicit_value(
         self, member: Property, listed: _InitialiserList, scope: NameScope, draft: Draft
     ) -> Any:
-        """Return a member's value from a constructor's list, or else from its own initialiser.
+        """Return the value that a C++ initialiser gives a member as its default, or an Unknown.
 
-        It must have one of them. `scope` is the constructor's, and `draft` has the earlier members.
+        An entry in `listed`, the constructor's `: Member(1)`, wins over the member's own `= 1`, and
+        it must have one of them. The expression may use the constructor's parameters, in `scope`,
+        and the values of the earlier members, in `draft`.
         """
         members = self._index.members(member.owner)
         if listed.depends_on_build(member):
@@ -280,16 +332,21 @@ class Construction:
         return self.values.evaluate(member.initialiser, member.type, scope)
 
     def _implicit_value(self, member: Property, draft: Draft, zeroed: bool) -> Any:
-        """Return the value of a member that nothing initialises. `draft` has the earlier ones."""
+        """Return the starting value of a member that no C++ initialises, towards its default.
+
+        A string is empty, for one, but a number is an Unknown unless the memory starts `zeroed`.
+        `draft` has the values of the struct's earlier members.
+        """
         scope = seeing_members(self.scope(member.owner), self._index.members(member.owner), draft)
         return self.values.initial(member.type, scope, zeroed=zeroed)
 
     def _unreflected_initialisers(
         self, struct: Declaration, listed: _InitialiserList, draft: Draft
     ) -> list[str]:
-        """Return the code that initialises the parts of a struct that Unreal does not reflect.
+        """Return the C++ that initialises the parts of a struct that have no UPROPERTY.
 
-        Their values do not matter, but the code may change the reflected members in `draft`.
+        Their values do not matter, but the code may change the UPROPERTY members, those in `draft`,
+        and so make their defaults unknown. `listed` is the constructor's `: Member(1)` list.
         """
         reflected = {struct.base, "Super", *draft}
         in_list = [
@@ -302,5 +359,9 @@ class Construction:
 
 
 def _are_all_equal(values: list[Any]) -> bool:
-    """Return whether some values are all the same as text, in which 0.0 and -0.0 differ."""
+    """Return whether the `values` that several possible constructors give are all the same.
+
+    If so, it does not matter which one runs. They are compared as text, in which 0.0 and -0.0
+    differ.
+    """
     return all(repr(value) == repr(values[0]) for value in values[1:])

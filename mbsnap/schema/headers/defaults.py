@@ -18,15 +18,19 @@ class Defaults:
     """Gives the defaults of members in the canonical form, which is the JSON of `convert`."""
 
     def __init__(self, index: Index, construction: Construction) -> None:
-        """Take the types from `index`, and their values from `construction`."""
+        """Prepare to give the defaults of C++ members as the JSON that a schema holds.
+
+        `index` has the types that the sources declare, and `construction` follows their
+        constructors.
+        """
         self._index = index
         self._construction = construction
         self._values = construction.values
 
     def of_members(self, struct: Declaration) -> MemberValues:
-        """Return the default of each member of a struct or class, by its C++ name.
+        """Return each member's default in a struct or class, by C++ name, as JSON for a schema.
 
-        Any part of a default may be an Unknown, and an unset TOptional is None.
+        Any part that the sources do not reveal is an Unknown, and an unset TOptional is None.
         """
         members = self._index.members(struct)
         values = by_member(self._new_value(struct), members)
@@ -39,7 +43,11 @@ class Defaults:
         return defaults
 
     def _new_value(self, struct: Declaration) -> Any:
-        """Return what a struct or class holds when Unreal makes one to load a file into."""
+        """Return the member values of a struct or class that Unreal makes to load a file into.
+
+        A member that the file omits keeps this value, so it is the default. Any part, or the whole,
+        is an Unknown if the C++ does not reveal it.
+        """
         if struct.kind == "class":
             return self._construction.new_object(struct)
         if is_native(struct):
@@ -49,7 +57,11 @@ class Defaults:
         return self._construction.default(struct, zeroed=False)
 
     def _canonical(self, value: Any, cpp_type: CppType) -> Any:
-        """Return an evaluated value of a type as `convert` would write it. Unknowns stay."""
+        """Return a `value` worked out from C++ as the JSON that `mbsnap convert` would write.
+
+        A schema holds defaults in that form, so that they compare with a snapshot's values. Any
+        Unknown, a part that could not be worked out, stays.
+        """
         if not isinstance(value, dict | list):
             return _plain_scalar(value)
         if cpp_type.name == "TMap":
@@ -62,7 +74,11 @@ class Defaults:
         return self._canonical_struct(value, struct) if struct else dict(value)
 
     def _canonical_map(self, entries: Json | list[Json], cpp_type: CppType) -> Json | list[Json]:
-        """Return a TMap in the canonical form: a dict, or a list of keys and values, as given."""
+        """Return a TMap's default with its contents as the JSON that a schema holds.
+
+        `entries` is a dict if the keys are strings, or else a list of {"key": ..., "value": ...},
+        and the result has the same shape. `cpp_type` is the map's type.
+        """
         key_type, value_type = cpp_type.arguments
         if isinstance(entries, dict):
             return {key: self._canonical(value, value_type) for key, value in entries.items()}
@@ -75,7 +91,11 @@ class Defaults:
         ]
 
     def _canonical_struct(self, values: MemberValues, struct: Declaration) -> Json:
-        """Return a struct in the canonical form, without the members that a file may lack."""
+        """Return a struct's member `values`, worked out from C++, as JSON for a schema's default.
+
+        The members that a file may lack, such as transient ones or an unset TOptional, are left
+        out.
+        """
         canonical = {
             name: self._canonical(values[name], member.type)
             for name, member in self._index.members(struct).items()
@@ -86,9 +106,10 @@ class Defaults:
         return canonical
 
     def known_part(self, default: Any, struct: Declaration) -> Json:
-        """Return a struct's partly unknown default with only the members that are known.
+        """Return a struct's `default` without the members whose value the C++ does not reveal.
 
-        An inner struct keeps its own known part. A container with any Unknown is left out whole.
+        The schema keeps this as a partial default. An inner struct keeps its own known part, but a
+        container with any Unknown in it is left out whole.
         """
         if isinstance(default, Unknown):
             return {}
@@ -104,7 +125,10 @@ class Defaults:
 
 
 def _plain_scalar(value: Any) -> Any:
-    """Return a scalar without its C++ width: a 32-bit float in its fewest digits, or an int."""
+    """Return a value worked out from C++ as a plain Python one, to write as a schema's default.
+
+    A 32-bit float (Single) gets its fewest digits, and an Unsigned becomes an int. Others stay.
+    """
     if isinstance(value, Single):
         return value.shortest()
     return int(value) if isinstance(value, int) and not isinstance(value, bool) else value

@@ -41,7 +41,10 @@ class DefinitionsBuilder:
     """Builds a schema's `$defs`, for some types and for all that they reach."""
 
     def __init__(self, index: Index) -> None:
-        """Prepare to describe the types of `index`."""
+        """Prepare to write the JSON Schema of the types in `index`, which the user's C++ declares.
+
+        `build` does the work, and `notes` then tells the user what the sources left unknown.
+        """
         self._index = index
         self._construction = Construction(index)
         self._values = self._construction.values
@@ -54,11 +57,17 @@ class DefinitionsBuilder:
 
     @property
     def notes(self) -> list[Finding]:
-        """Return the notes on what the sources leave unknown, in the types built so far."""
+        """Return the notes for the user on what the C++ leaves unknown in the types built so far.
+
+        `schema generate` reports these, such as an undefined type or a default it cannot work out.
+        """
         return list(self._notes.values())
 
     def build(self, names: Iterable[str]) -> Json:
-        """Return the definitions of these types and of every type that they use, sorted by name."""
+        """Return a schema's `$defs`: the JSON Schema of these C++ types and of all that they use.
+
+        They are sorted by name, so that the same sources always give the same file.
+        """
         definitions: Json = {}
         self._wanted = list(names)
         while self._wanted:
@@ -70,14 +79,20 @@ class DefinitionsBuilder:
         return dict(sorted(definitions.items()))
 
     def _definition(self, name: str) -> Json:
-        """Return the schema of a named type. One that the sources lack accepts any value."""
+        """Return the JSON Schema of the struct, class or enum `name`, for the schema's `$defs`.
+
+        A type that the C++ sources do not define gets a placeholder that accepts any value.
+        """
         declaration = self._index.find(name)
         if not declaration:
             return {"x-unreal-kind": "unknown"}
         return self._enum(declaration) if declaration.kind == "enum" else self._struct(declaration)
 
     def _heading(self, declaration: Declaration) -> Json:
-        """Return a definition's kind, and its description and package where it has them."""
+        """Return the JSON Schema keywords that structs, classes and enums all start with.
+
+        These are the type's kind, and its C++ comment and Unreal package where it has them.
+        """
         heading = {
             "x-unreal-kind": declaration.kind,
             "description": declaration.description,
@@ -86,7 +101,10 @@ class DefinitionsBuilder:
         return {keyword: value for keyword, value in heading.items() if value}
 
     def _package(self, declaration: Declaration) -> str:
-        """Return a type's package, such as /Script/Game, or "" if it is not known."""
+        """Return a C++ type's Unreal package, such as /Script/Game, or "" if it is not known.
+
+        The schema records it, since snapshots and ini redirects name a type with its package.
+        """
         file = declaration.source.file
         if is_engine(declaration):
             return file.partition(".")[0]  # a stand-in's file is named `package.struct`
@@ -94,7 +112,10 @@ class DefinitionsBuilder:
         return "" if is_built_in else self._modules.package(Path(file))
 
     def _enum(self, enum: Declaration) -> Json:
-        """Return an enum's schema. One of flags lists no allowed values, since they combine."""
+        """Return the JSON Schema of a UENUM, with the name and number of each enumerator.
+
+        An enum of flags lists no allowed values, since a file may hold any combination.
+        """
         numbers = self._values.numbers.enumerators(enum)
         if enum.specifiers & _FLAGS_SPECIFIERS:
             definition = {**self._heading(enum), "x-unreal-flags": True}
@@ -107,7 +128,11 @@ class DefinitionsBuilder:
         return definition
 
     def _struct(self, struct: Declaration) -> Json:
-        """Return the schema of a struct or class, with its inherited members."""
+        """Return the JSON Schema of a USTRUCT or UCLASS, with its inherited members, for `$defs`.
+
+        The types that it uses are queued to be built too, and the user gets a note on anything that
+        the sources leave unknown.
+        """
         self._index.require_finite(struct)
         definition = {"type": "object", **self._heading(struct)}
         if bases := [owner.base for owner in self._index.lineage(struct) if owner.base]:
@@ -125,7 +150,10 @@ class DefinitionsBuilder:
         return definition
 
     def _unreflected(self, struct: Declaration) -> list[str]:
-        """Return a struct's own and inherited data members without UPROPERTY, and note each."""
+        """Return the names of a struct's own and inherited data members that have no UPROPERTY.
+
+        No snapshot shows them, so the schema lists them, and the user gets a note on each.
+        """
         names = []
         for owner in self._index.lineage(struct):
             for name, position in self._unreflected_members(owner).items():
@@ -135,7 +163,10 @@ class DefinitionsBuilder:
         return list(dict.fromkeys(names))
 
     def _properties(self, struct: Declaration) -> Json:
-        """Return the schema of each of a struct's members, by the name that files give it."""
+        """Return the JSON Schema of each of a struct's members, by its name in snapshots.
+
+        That is its C++ name without any _DEPRECATED.
+        """
         members, defaults = self._index.members(struct), self._defaults.of_members(struct)
         properties = {}
         for name, member in members.items():
@@ -145,7 +176,11 @@ class DefinitionsBuilder:
         return properties
 
     def _member(self, struct: Declaration, member: Property, default: Any) -> Json:
-        """Return the schema of a struct's member with its `default`, and note what is unknown."""
+        """Return the JSON Schema of one member of a struct: its type, comment, `default` and flags.
+
+        Any part of the default that the C++ does not reveal is an Unknown. Such a default is left
+        out, or kept in part for a struct, and the user gets a note on why.
+        """
         undefined: list[str] = []
         node = self._type(member.type, self._construction.scope(member.owner), undefined)
         if member.description:
@@ -161,7 +196,11 @@ class DefinitionsBuilder:
     def _note_unknowns(
         self, struct: Declaration, member: Property, default: Any, undefined: list[str]
     ) -> None:
-        """Note each `undefined` type that a member uses, or else why its `default` is unknown."""
+        """Record notes that tell the user why the schema of a struct's member is incomplete.
+
+        There is one for each name in `undefined`, the types that it uses and the sources lack. With
+        none of those, there is one if any part of its `default` could not be worked out.
+        """
         path = f"{struct.name}.{member.reflected_name}"
         for name in dict.fromkeys(undefined):
             cause = f"{name} is not defined in these sources, so any value passes"
@@ -174,9 +213,10 @@ class DefinitionsBuilder:
             self._note("unknown-default", member.owner, member.position, path, cause)
 
     def _type(self, cpp_type: CppType, scope: NameScope, undefined: list[str]) -> Json:
-        """Return the schema of a C++ type, and add any type that the sources lack to `undefined`.
+        """Return the JSON Schema for values of a C++ type, such as a member's `TArray<int32>`.
 
-        `scope` is where the size of a C array is evaluated.
+        Any type in it that the sources lack is appended to `undefined`, for the caller to report.
+        `scope` tells what the names in a C array's size mean.
         """
         name = cpp_type.name
         arguments = [self._type(argument, scope, undefined) for argument in cpp_type.arguments]
@@ -201,7 +241,11 @@ class DefinitionsBuilder:
         return {**keywords, "x-unreal-type": name}
 
     def _container(self, cpp_type: CppType, arguments: list[Json], scope: NameScope) -> Json:
-        """Return the keywords of an array, set or map. `arguments` are its key and item schemas."""
+        """Return the JSON Schema keywords for a C++ array, set or map of type `cpp_type`.
+
+        `arguments` has the schema of its items, after that of its keys for a map. `scope` tells
+        what the names in a C array's size mean.
+        """
         # The rarer forms repeat the item's schema, which would multiply at each level of nesting.
         # Unreal does not allow such nesting anyway.
         is_deep = any(inner.arguments for outer in cpp_type.arguments for inner in outer.arguments)
@@ -214,9 +258,10 @@ class DefinitionsBuilder:
         return keywords
 
     def _reference(self, name: str, undefined: list[str]) -> Json:
-        """Return a `$ref` to a named type, and queue that type to be built.
+        """Return a JSON Schema `$ref` to the type `name`, and queue that type to be defined.
 
-        If the sources lack it, and it is no known engine type, it is added to `undefined`.
+        If the C++ sources lack it, and it is no known engine type, it is appended to `undefined`,
+        for the caller to report.
         """
         self._wanted.append(name)
         if not self._index.find(name):
@@ -227,7 +272,10 @@ class DefinitionsBuilder:
         return {"$ref": f"#/$defs/{name}"}
 
     def _want_every_struct(self) -> None:
-        """Queue all of the project's structs to be built, since an instanced struct may be any."""
+        """Queue all of the project's structs to be put in the schema, unless that is already done.
+
+        This is for a member such as an FInstancedStruct, which may hold any of them.
+        """
         if not self._wants_every_struct:
             self._wants_every_struct = True
             self._wanted += (
@@ -237,9 +285,11 @@ class DefinitionsBuilder:
             )
 
     def _note(self, rule: str, owner: Declaration, position: int, path: str, cause: str) -> None:
-        """Record a note about `path`, such as FUnit.Health, at a position in the type `owner`.
+        """Record a note for the user of `schema generate` about `path`, such as FUnit.Health.
 
-        An inherited member is noted once, under the type that declares it where possible.
+        `rule` is its kind, such as "unknown-default", and `cause` its text. It cites the line of
+        `position`, a character offset in the file of the type `owner`. An inherited member is noted
+        once, under the type that declares it where possible.
         """
         file, line = owner.source.file, owner.source.line(position)
         struct, _, member = path.partition(".")

@@ -23,7 +23,11 @@ class Directives:
     """What the preprocessor lines of one file say."""
 
     def __init__(self, code: str, mask: str) -> None:
-        """Read `code`, which has no comments. `mask` is the same with its strings blanked."""
+        """Read a C++ file's #defines and #ifs, to learn which code to skip and which is in doubt.
+
+        `code` is the file without comments. `mask` is the same with its strings blanked, so that no
+        text in one is taken for a directive.
+        """
         self.defines: dict[str, list[Define]] = {}  # by the macro's name
         self.hidden: list[TextSpan] = []  # the directives themselves, and branches to leave out
         self.undecided: list[Region] = []  # branches that the build decides, labelled by condition
@@ -45,13 +49,21 @@ class Directives:
                     branches.append(Region(rest or "else", directive.end()))
 
     def _add_define(self, position: int, line: str) -> None:
-        """Record the macro of the #define at `position`. `line` is what follows that word."""
+        """Record a #define by the macro's name, since a default or a struct's body may use it.
+
+        `position` is its offset in the file, and `line` is what follows the word "define".
+        """
         definition = line.replace("\\\n", " ").strip()
         name = re.split(r"\W", definition, maxsplit=1)[0]
         self.defines.setdefault(name, []).append(Define(position, definition.removeprefix(name)))
 
     def _sort_branches(self, branches: list[Region], mask: str) -> None:
-        """Add the branches of one whole #if to `hidden` or `undecided`, unless sure to be built."""
+        """Decide, for each branch of one whole #if, whether its code is to be read or skipped.
+
+        A branch that is never built, as under `#if 0`, goes into `hidden`. One that depends on the
+        build goes into `undecided`, which makes the defaults in it unknown. `mask` is the file's
+        text without comments and strings, in which brackets are counted.
+        """
         kept = [branch for branch in branches if branch.label != "0"]
         if kept:
             first = kept[0]

@@ -20,31 +20,45 @@ class Draft(Mapping[str, Any]):
     """
 
     def __init__(self, values: Mapping[str, Any]) -> None:
-        """Start with a copy of these values."""
+        """Start from a copy of a struct's `values` by member name.
+
+        They then change as its C++ constructor is followed, and end up as its defaults.
+        """
         self._names = dict.fromkeys(values)
         self._recent = dict(values)  # what has been set since everything was last forgotten
         self._others = UNSET  # the value of each member that is not in `_recent`
 
     def __getitem__(self, name: str) -> Any:
-        """Return a member's value, which is an Unknown if it has been forgotten."""
+        """Return a member's value at this point in the C++ constructor that is being followed.
+
+        It is an Unknown if code that could not be followed may have changed it.
+        """
         if name not in self._names:
             raise KeyError(name)
         return self._recent.get(name, self._others)
 
     def __iter__(self) -> Iterator[str]:
-        """Iterate over the names of the members that have been made so far."""
+        """Iterate over the names of the struct's members that its constructor has made so far."""
         return iter(self._names)
 
     def __len__(self) -> int:
+        """Return how many of the struct's members its constructor has made so far."""
         return len(self._names)
 
     def update(self, changes: Mapping[str, Any]) -> None:
-        """Set the values of these members, adding any that are new."""
+        """Store the values, by member name, that a step of a C++ constructor gives the struct.
+
+        A name that is new is added as a member.
+        """
         self._names.update(dict.fromkeys(changes))
         self._recent.update(changes)
 
     def forget(self, names: Collection[str], doubt: Unknown) -> None:
-        """Replace these members' values by `doubt`. A name that is no member is passed over."""
+        """Mark members' values as unknown, after C++ that cannot be followed may have set them.
+
+        `doubt` takes each one's place, and tells the user why. EVERY_MEMBER among `names` stands
+        for all, and a name that is no member is passed over.
+        """
         if EVERY_MEMBER in names:
             self._recent, self._others = {}, doubt
         else:
@@ -57,37 +71,55 @@ class _VisibleVariables(Mapping[str, Variable]):
     def __init__(
         self, own: Mapping[str, Variable], members: dict[str, Property], draft: Draft
     ) -> None:
-        """View a function's `own` variables over `members`, whose values are in `draft`."""
+        """Make one lookup of the names that a C++ expression in a constructor or method can read.
+
+        The function's `own` parameters and locals hide the struct's `members`, whose current values
+        are in `draft`.
+        """
         self._own, self._members, self._draft = own, members, draft
 
     def __getitem__(self, name: str) -> Variable:
-        """Return the function's own variable of this name, or else the member as it is now."""
+        """Return the type and current value of what a name means in a C++ constructor or method.
+
+        As in C++, a parameter or local hides a member of the same name.
+        """
         if name in self._own:
             return self._own[name]
         return Variable(self._members[name].type, self._draft.get(name, UNSET))
 
     def __iter__(self) -> Iterator[str]:
-        """Iterate over the names of the members and of the function's variables, each once."""
+        """Iterate over the distinct names that a C++ method sees: members, parameters, locals."""
         return iter({**self._members, **self._own})
 
     def __len__(self) -> int:
+        """Return how many distinct names a C++ method can read: members, parameters and locals."""
         return len({*self._members, *self._own})
 
 
 def seeing_members(scope: NameScope, members: dict[str, Property], draft: Draft) -> NameScope:
-    """Return a scope in which expressions can also read `members`, with the values of `draft`."""
+    """Return a copy of `scope`, the names that a C++ expression can use, with a struct's `members`.
+
+    This lets a default such as `Health = MaxHealth` be evaluated. `draft` has the values that the
+    constructor has given the members so far.
+    """
     return replace(scope, variables=_VisibleVariables(scope.variables, members, draft))
 
 
 def by_member(value: Any, members: dict[str, Property]) -> MemberValues:
-    """Return a struct's value as a new dict. If it is Unknown as a whole, so is each member."""
+    """Return a struct's worked-out `value` as a new dict by member, so that members can be changed.
+
+    If the value is an Unknown as a whole, because its C++ could not be followed, so is each of
+    `members`.
+    """
     return dict.fromkeys(members, value) if isinstance(value, Unknown) else dict(value)
 
 
 def agreed(states: Sequence[Mapping[str, Any]], doubt: Unknown) -> MemberValues:
-    """Return the first state's members, with `doubt` for each value that another state disputes.
+    """Merge the member values that a struct may have in different builds, keeping those that agree.
 
-    Values are compared as text, in which 0.0 and -0.0 differ.
+    Each of `states` is one possibility, and the first decides the names. A value that differs
+    becomes `doubt`, which says why that default is unknown. Values are compared as text, in which
+    0.0 and -0.0 differ.
     """
     return {
         name: value if all(repr(state[name]) == repr(value) for state in states) else doubt

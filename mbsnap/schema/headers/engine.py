@@ -81,7 +81,10 @@ _C_INTEGERS = {
 
 
 def _engine_constants() -> Iterator[str]:
-    """Yield C++ that defines the engine's common constants, such as UE_PI and MAX_int32."""
+    """Yield C++ that defines the engine's common constants, such as UE_PI and MAX_int32.
+
+    A project's defaults use these, and mbsnap must evaluate them without the engine's headers.
+    """
     yield _FIXED_CONSTANTS
     for prefix in ("", "UE_"):
         for name, value in _FLOAT_CONSTANTS.items():
@@ -91,7 +94,10 @@ def _engine_constants() -> Iterator[str]:
 
 
 def _c_limits() -> Iterator[str]:
-    """Yield C++ that defines C's limits, such as INT_MAX, by the engine's."""
+    """Yield C++ that defines C's limits, such as INT_MAX, in terms of Unreal's, such as MAX_int32.
+
+    A project's defaults may use these, and mbsnap must evaluate them without <climits>.
+    """
     for prefix, name in _C_INTEGERS.items():
         if not name.startswith("u"):
             yield f"constexpr {name} {prefix}_MIN = MIN_{name};"

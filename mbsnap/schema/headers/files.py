@@ -14,7 +14,10 @@ _BUILD_FILE_SUFFIX = ".Build.cs"  # Game.Build.cs makes its folder the module Ga
 
 
 def is_source(path: str) -> bool:
-    """Return whether the path is a folder or a C++ file, as opposed to a schema."""
+    """Return whether the path is a folder or a C++ file, as opposed to a schema.
+
+    `schema diff` takes either, and must first generate a schema from source.
+    """
     return os.path.isdir(path) or path.lower().endswith(_SUFFIXES)
 
 
@@ -46,7 +49,10 @@ def find_files(sources: Sequence[str]) -> list[Path]:
 
 
 def _walk(folder: Path) -> Iterator[Path]:
-    """Yield the C++ files below a folder in a fixed order, without build output or dot-folders."""
+    """Yield the C++ files below a folder in a fixed order, without build output or dot-folders.
+
+    These are read to generate a schema, which must come out the same on every machine.
+    """
 
     def refuse(error: OSError) -> None:
         """Raise an error for a folder that cannot be listed, which os.walk would pass over."""
@@ -64,12 +70,19 @@ class Modules:
     """Finds the Unreal module around a header. Each folder is listed once, whatever it holds."""
 
     def __init__(self) -> None:
-        """Start with empty caches, which last as long as this object."""
+        """Prepare to find the Unreal module that each header is in, by its *.Build.cs file.
+
+        Folder listings are cached for as long as this object lasts, since many headers share a
+        module.
+        """
         self._build_file = cache(self._find_build_file)
         self._files_by_name = cache(_files_by_name)
 
     def cpp_files_of(self, header: Path) -> list[Path]:
-        """Return the .cpp of the same name beside a header, or else any in the header's module."""
+        """Return the .cpp of the same name beside a header, or else any in the header's module.
+
+        It may hold the constructors that give the header's types their defaults.
+        """
         beside = header.with_suffix(".cpp")
         if beside.is_file():
             return [beside]
@@ -77,12 +90,18 @@ class Modules:
         return self._files_by_name(build_file.parent).get(beside.name, []) if build_file else []
 
     def package(self, header: Path) -> str:
-        """Return the package of a header's types, such as /Script/Game, or "" outside a module."""
+        """Return the Unreal package of a header's types, such as /Script/Game, for their schema.
+
+        It is named after the module's *.Build.cs. A header in no module gives "".
+        """
         build_file = self._build_file(header.resolve().parent)
         return f"/Script/{build_file.name[: -len(_BUILD_FILE_SUFFIX)]}" if build_file else ""
 
     def _find_build_file(self, folder: Path) -> Path | None:
-        """Return the nearest *.Build.cs in or above a folder, or None if it is in no module."""
+        """Return the nearest *.Build.cs in or above a folder, or None if it is in no module.
+
+        That file marks the top folder of an Unreal module, and gives the module its name.
+        """
         if build_file := min(folder.glob("*.[Bb]uild.cs"), default=None):
             return build_file
         is_root = folder == folder.parent
@@ -90,7 +109,10 @@ class Modules:
 
 
 def _files_by_name(folder: Path) -> dict[str, list[Path]]:
-    """Return the paths of the C++ files below a folder, by file name."""
+    """Return the paths of the C++ files below a folder, by file name.
+
+    This finds a header's .cpp when it lies in another folder of the same module.
+    """
     by_name: dict[str, list[Path]] = {}
     for path in _walk(folder):
         by_name.setdefault(path.name, []).append(path)

@@ -40,7 +40,11 @@ class Parameter:
 
     @property
     def is_required(self) -> bool:
-        """Return whether a caller must pass it. Unreal passes an FObjectInitializer itself."""
+        """Return whether a C++ call must pass this parameter, to tell which overloads it fits.
+
+        One with a default argument need not be passed, and Unreal passes an FObjectInitializer
+        itself.
+        """
         return not self.default and self.type != OBJECT_INITIALIZER
 
 
@@ -60,16 +64,26 @@ class Function:
 
     @property
     def parameter_types(self) -> list[CppType]:
-        """Return the types of its parameters, which tell it from its overloads."""
+        """Return the types of this C++ function's parameters, which tell it from its overloads.
+
+        A declaration in a header is matched with its definition by these.
+        """
         return [parameter.type for parameter in self.parameters]
 
     def accepts(self, count: int) -> bool:
-        """Return whether it can be called with this many arguments."""
+        """Return whether this C++ function can be called with `count` arguments.
+
+        This picks the constructors that a call may mean, such as the default one for 0.
+        """
         required = [parameter for parameter in self.parameters if parameter.is_required]
         return len(required) <= count <= len(self.parameters)
 
     def conditions(self, node: Node) -> list[str]:
-        """Return the #if conditions inside the function that decide `node`, or a part of it."""
+        """Return the conditions of the #ifs in this C++ function that decide any of `node`.
+
+        `node` is a parsed statement or initialiser of the function. If there are any, only some
+        builds run it, so the defaults that it sets are in doubt.
+        """
         assert self.definition is not None
         byte_offset = node.start_byte - self.definition.start_byte
         offset = byte_offset - bisect_left(self._continuation_bytes, byte_offset)
@@ -79,9 +93,10 @@ class Function:
 
     @cached_property
     def _continuation_bytes(self) -> list[int]:
-        """Return the offset of each byte in the definition's UTF-8 that starts no character.
+        """Return the offset of each byte in this C++ function's UTF-8 that starts no character.
 
-        The parser counts bytes and a CppSource characters, so these are the difference.
+        The parser counts bytes, but positions in a file count characters, so these convert between
+        them.
         """
         assert self.definition is not None
         return [byte.start() for byte in re.finditer(rb"[\x80-\xbf]", self.definition.text or b"")]
@@ -97,7 +112,10 @@ class _Head(NamedTuple):
 
 
 def qualified_names(source: CppSource) -> dict[str, list[re.Match[str]]]:
-    """Return each `Owner::Name(` of a file by owner, since it may start a method's definition."""
+    """Return a regex match for each `Owner::Name(` in a C++ file, by the name of the owning type.
+
+    Each may start a constructor or method that is defined outside its type, and that sets defaults.
+    """
     return matches_by(_QUALIFIED.finditer(source.mask), "owner")
 
 
@@ -110,10 +128,11 @@ class Functions:
         expansions: Iterable[CppSource],
         elsewhere: Iterable[tuple[CppSource, re.Match[str]]],
     ) -> None:
-        """Note where the functions of `owner` are.
+        """Note where the C++ constructors and methods of the type `owner` are, to parse later.
 
-        `expansions` are the texts of the macros in its body. `elsewhere` has each `Owner::Name(`
-        with its file, which may define what the body only declares.
+        They are needed to work out its defaults. `expansions` are the texts of the macros in its
+        body, which may declare more. `elsewhere` has each match of `Owner::Name(` with its file,
+        which may define what the body only declares.
         """
         self._owner = owner
         self._heads: dict[str, list[_Head]] = defaultdict(list)
@@ -126,7 +145,11 @@ class Functions:
             self._elsewhere[match["name"]].append((source, match.start("name")))
 
     def _note_heads(self, source: CppSource, start: int, end: int) -> None:
-        """Record where each function is declared in a stretch of the type's body."""
+        """Record the name and position of each function in a type's body, to parse it later.
+
+        The body lies from offset `start` to `end` in `source`, which is a file or a macro's
+        expansion.
+        """
         outline, previous_end = source.outline(start, end), 0
         for match in _DECLARED.finditer(outline):
             position = start + match.start("name")
@@ -140,9 +163,10 @@ class Functions:
             self._generated_constructors.append(constructor)
 
     def named(self, name: str) -> list[Function]:
-        """Return the overloads of this name, with their definitions, except const or deleted ones.
+        """Return the type's C++ functions of this name, whose code may set its defaults.
 
-        The type's own name gives its constructors.
+        The type's own name gives its constructors. Const and deleted overloads are left out, since
+        they change no member.
         """
         declared = self._declarations(name)
         defined = [
@@ -159,7 +183,11 @@ class Functions:
         return overloads
 
     def _declarations(self, name: str) -> list[Function]:
-        """Return the functions of this name as the type's body has them, defined there or not."""
+        """Parse and return the C++ functions of this name as the type's own body has them.
+
+        One that is only declared there has no code yet, so the caller seeks its definition
+        elsewhere.
+        """
         declared = [
             replace(function, is_conditional=head.is_conditional, is_static=head.is_static)
             for head in self._heads[name]
@@ -171,9 +199,10 @@ class Functions:
 
 
 def _with_definition(declared: Function, defined: list[Function], full_name: str) -> Function:
-    """Return a declared function, joined to the one of `defined` that has its parameter types.
+    """Return a C++ function that a header only `declared`, joined to the code that defines it.
 
-    Without exactly one such definition, the function gets an obstacle that names `full_name`.
+    That is the one of `defined` with the same parameter types. Without exactly one, the function
+    cannot be followed to learn defaults, and its `obstacle` tells the user so, by its `full_name`.
     """
     fitting = [other for other in defined if other.parameter_types == declared.parameter_types]
     if len(fitting) != 1:
@@ -194,9 +223,10 @@ def _with_definition(declared: Function, defined: list[Function], full_name: str
 
 
 def _read_function(source: CppSource, position: int) -> Function | None:
-    """Return the function whose name is at a position, or None if it is deleted or const.
+    """Parse the C++ function whose name is at offset `position`, to learn what members it sets.
 
-    Neither of those can change a member. One that cannot be parsed comes back with an obstacle.
+    Return None if it is deleted or const, since neither can change one. If it cannot be parsed or
+    is only declared, its `obstacle` says so.
     """
     opening = source.mask.index("(", position)
     closing = source.after_bracket(opening)
@@ -225,9 +255,9 @@ def _read_function(source: CppSource, position: int) -> Function | None:
 
 
 def _stand_in_parameters(code: str) -> list[Parameter]:
-    """Return nameless parameters for a list that cannot be parsed, one for each part of `code`.
+    """Return a placeholder for each part of a C++ parameter list, `code`, that cannot be parsed.
 
-    If the first has no default, that at least shows that this is not the default constructor.
+    If the first has no default, they at least show that this is not the default constructor.
     Otherwise it may be, and so it gets no parameters.
     """
     parts = code.split(",")
@@ -237,7 +267,10 @@ def _stand_in_parameters(code: str) -> list[Parameter]:
 
 
 def _definition_end(source: CppSource, position: int) -> int:
-    """Return where a function's body ends, from its initialiser list's colon or its own brace."""
+    """Return the offset just after a C++ function's body, so that it can be cut out and parsed.
+
+    `position` is that of the colon before its initialiser list, or of its opening brace.
+    """
     while not source.mask.startswith("{", position):
         opening = _OPENING.search(source.mask, position)  # of the next entry in the list
         if not opening:
@@ -249,7 +282,10 @@ def _definition_end(source: CppSource, position: int) -> int:
 
 
 def _read_parameters(code: str) -> list[Parameter] | None:
-    """Return the parameters in a list such as `(int32 A, float B = 1)`, or None if unreadable."""
+    """Parse a C++ parameter list such as `(int32 A, float B = 1)`, or return None if that fails.
+
+    A call's arguments are matched with these when a constructor is followed to learn defaults.
+    """
     # The grammar has no braced default argument, so `= {1}` is parsed as `= Braced{1}`.
     code = re.sub(r"=[ ]*[{]", "= Braced{", code)
     node = syntax.parse_member(f"void f{code};")
@@ -265,7 +301,10 @@ def _read_parameters(code: str) -> list[Parameter] | None:
 
 
 def _read_parameter(node: Node) -> Parameter:
-    """Return the parameter that a node declares. Raise MalformedType if its type is unreadable."""
+    """Return the name, type and default of one parsed C++ parameter, such as `float B = 1`.
+
+    A call's argument is later matched with it. Raise MalformedType if its type is unreadable.
+    """
     type_node = node.child_by_field_name("type")
     if not type_node:
         raise syntax.MalformedType("a parameter has no type")

@@ -32,7 +32,11 @@ class Index:
     """The types, members and functions of a project's sources, and of the engine's stand-ins."""
 
     def __init__(self, sources: Sequence[str], encoding: str | None) -> None:
-        """Read some folders, files or globs, and find the reflected types in them."""
+        """Read a project's C++ and note its types by name, in order to generate a schema.
+
+        `sources` are folders, files or globs. `encoding` is the code page of any file that is not
+        Unicode.
+        """
         # Each of these does its work once for each argument.
         self.source = cache(self._mask_file)
         self.find = cache(self._find)
@@ -59,13 +63,19 @@ class Index:
         self._add_stock_structs()
 
     def _note_definitions(self, file: str) -> None:
-        """Record the constants and macros that a file may define, and the types of its methods."""
+        """Record which constants, macros and types' methods a C++ file may define, by name.
+
+        A rough search is enough: it only lets later lookups skip the files that cannot matter.
+        """
         text = self.texts[file]
         for name in {name for pattern in _DEFINITIONS for name in pattern.findall(text)}:
             self._files_defining[name].append(file)
 
     def _note_types(self, file: str) -> None:
-        """Record a file's delegates, its reflected types, and any UPROPERTY outside those."""
+        """Record a header's USTRUCTs, UCLASSes, UENUMs and delegates, so they can be found by name.
+
+        Any UPROPERTY outside those types is recorded too, to tell the user that it is in no schema.
+        """
         text = self.texts[file]
         self.delegates.update(_DELEGATE.findall(text))
         if is_cpp_file(file) or not _REFLECTED.search(text):
@@ -78,7 +88,11 @@ class Index:
             self._declared[declaration.name].append(declaration)
 
     def _add_stock_structs(self) -> None:
-        """Make the engine's structs findable, except any that the sources define themselves."""
+        """Add mbsnap's own C++ for engine structs such as FVector, so that members can use them.
+
+        Users then need not supply the engine's headers. A struct that their sources do define is
+        skipped.
+        """
         for file, text in stock.HEADERS.items():
             _package, _, name = file.partition(".")
             if name not in self._declared:
@@ -87,11 +101,17 @@ class Index:
                 self._note_definitions(file)
 
     def _mask_file(self, file: str) -> CppSource:
-        """Return a file in the form that can be searched, with comments and strings masked."""
+        """Return a C++ file in the form that is searched, with comments and strings blanked.
+
+        A bracket or keyword in those is then never taken for code. `self.source` caches the result.
+        """
         return CppSource(file, self.texts[file], self._has_stray_bytes.get(file, False))
 
     def _locate_functions(self, owner: Declaration) -> Functions:
-        """Return a type's functions, from its body, the macros in that, and any other file."""
+        """Find the C++ constructors and methods of the type `owner`, which set its defaults.
+
+        They may lie in its body, in the macros that its body uses, or in any other file.
+        """
         elsewhere = (
             (source, match)
             for source in self.sources_defining(owner.name)
@@ -101,25 +121,40 @@ class Index:
         return Functions(owner, expansions, elsewhere)
 
     def _functions(self, owner: Declaration, name: str) -> list[Function]:
-        """Return the non-const overloads of a name that a type itself declares."""
+        """Return the C++ functions of this name that the type `owner` itself declares, parsed.
+
+        They are followed to learn its defaults, so const ones, which change nothing, are left out.
+        The type's own name gives its constructors.
+        """
         return self._functions_of(owner).named(name)
 
     def sources_defining(self, name: str) -> list[CppSource]:
-        """Return the files that may define a constant, a macro or a type's methods, by its name."""
+        """Return the C++ files that may define a constant, a macro or a type's methods, by `name`.
+
+        Callers search only these, and not the whole project. Some may turn out to have no such
+        definition.
+        """
         return [self.source(file) for file in self._files_defining.get(name, ())]
 
     def is_macro(self, name: str) -> bool:
-        """Return whether any of the sources has a #define of this name."""
+        """Return whether any of the sources has a #define of this name.
+
+        What looks like a call or an enumerator may then stand for any code, and cannot be trusted.
+        """
         return bool(macros.definitions(self.sources_defining, name))
 
     def declarations(self) -> list[Declaration]:
-        """Return one declaration of each reflected type that has been scanned, sorted by name."""
+        """Return each USTRUCT, UCLASS and UENUM found so far, once and sorted by name.
+
+        This is for callers that go through all of a project's types. An engine struct is among them
+        only once it has been looked up.
+        """
         return [copies[-1] for _, copies in sorted(self._declared.items())]
 
     def _find(self, name: str) -> Declaration | None:
-        """Return the reflected type of this name, the project's before the engine's, or None.
+        """Return the USTRUCT, UCLASS or UENUM `name`, the project's before the engine's, or None.
 
-        Raise if the project defines it twice in different ways.
+        Raise if the project defines it twice in different ways, since a schema can hold only one.
         """
         if file := self._unscanned_stock.pop(name, None):
             self._declared[name] += scan(self.source(file))
@@ -136,7 +171,11 @@ class Index:
         return first
 
     def lineage(self, declaration: Declaration) -> list[Declaration]:
-        """Return a type and then its bases, nearest first, as far as the sources define them."""
+        """Return a C++ type and then its bases, nearest first, as far as the sources define them.
+
+        Inherited members and methods are sought in this order. Raise if a type inherits from
+        itself.
+        """
         lineage = [declaration]
         while (base := self.find(lineage[-1].base)) and base.kind != "enum":
             if base in lineage:
@@ -145,16 +184,26 @@ class Index:
         return lineage
 
     def lineage_names(self, declaration: Declaration) -> tuple[str, ...]:
-        """Return the names of a type and of its defined bases, nearest first."""
+        """Return the names of a C++ type and of its bases in the sources, nearest first.
+
+        A constant that the type's code uses without a prefix is sought in these.
+        """
         return tuple(ancestor.name for ancestor in self.lineage(declaration))
 
     def undefined_base(self, declaration: Declaration) -> str:
-        """Return the name of a base that may hold members which the sources do not show, or ""."""
+        """Return the name of a base that may hold members which the sources do not show, or "".
+
+        The type's schema must then admit unlisted members. Engine bases that are known to add none,
+        such as UObject, do not count.
+        """
         base = self.lineage(declaration)[-1].base
         return "" if base in engine.EMPTY_BASES else base
 
     def _members(self, declaration: Declaration) -> dict[str, Property]:
-        """Return a type's members by name: its own, then inherited ones, as Unreal writes them."""
+        """Return all UPROPERTY members of a struct or class by name, which its schema must list.
+
+        Its own come first and then the inherited ones, the order in which Unreal writes them.
+        """
         members: dict[str, Property] = {}
         for owner in self.lineage(declaration):
             for member in self.own_members(owner):
@@ -162,9 +211,10 @@ class Index:
         return members
 
     def require_finite(self, struct: Declaration, holders: tuple[Declaration, ...] = ()) -> None:
-        """Raise if a struct holds itself by value, as a compiler would.
+        """Raise if a C++ struct contains itself by value, at any depth, as a compiler would.
 
-        `holders` are the structs through which the search has come to this one.
+        Working out its default would never end. `holders` are the outer structs through which this
+        search has come to it.
         """
         if struct in self._known_finite:
             return
@@ -179,10 +229,16 @@ class Index:
 
 
 def is_engine(declaration: Declaration) -> bool:
-    """Return whether a type is one of mbsnap's stand-ins for the engine's, not the project's."""
+    """Return whether a C++ type is one of Unreal's that mbsnap supplies itself, such as FVector.
+
+    Such a type goes into a schema only if one of the project's uses it.
+    """
     return declaration.source.file in engine.HEADERS or declaration.source.file in stock.HEADERS
 
 
 def is_native(declaration: Declaration) -> bool:
-    """Return whether a type is an engine struct, such as FVector, that is saved without tags."""
+    """Return whether a C++ type is an engine struct, such as FVector, that is saved without tags.
+
+    A binary file then holds its members' bare values, with no names, so the schema must mark it.
+    """
     return is_engine(declaration) and "native" in declaration.specifiers

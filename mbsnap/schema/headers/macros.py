@@ -17,7 +17,10 @@ SourcesDefining = Callable[[str], list[CppSource]]  # gives the files that may d
 
 
 def definitions(sources_defining: SourcesDefining, name: str) -> list[str]:
-    """Return what follows the name in each #define of a macro. A name that is no macro has none."""
+    """Return the parameters and text of each #define of the macro `name`, in order to expand it.
+
+    `sources_defining` gives the files that may define a name. A name that is no macro gives [].
+    """
     sources = sources_defining(name)
     return [define.text for source in sources for define in source.defines.get(name, ())]
 
@@ -25,7 +28,12 @@ def definitions(sources_defining: SourcesDefining, name: str) -> list[str]:
 def expansions(
     sources_defining: SourcesDefining, source: CppSource, start: int, end: int, depth: int = 0
 ) -> Iterator[CppSource]:
-    """Yield the expansion of each macro used from `start` to `end`, and of those that they use."""
+    """Yield the C++ that each macro in a type's body expands to, and that of macros within those.
+
+    A macro may write constructors. The body lies from offset `start` to `end` in `source`, and
+    `sources_defining` gives the files that may define a name. `depth` counts the levels so far, so
+    that a recursive macro ends.
+    """
     for expansion in direct_expansions(sources_defining, source, start, end):
         yield expansion
         if depth < MAX_DEPTH:
@@ -35,10 +43,12 @@ def expansions(
 def direct_expansions(
     sources_defining: SourcesDefining, source: CppSource, start: int, end: int
 ) -> Iterator[CppSource]:
-    """Yield the expansion of each macro used from `start` to `end` outside brackets.
+    """Yield the C++ that each macro in a type's body expands to, since it may declare members.
 
-    A macro with several definitions gives one for each. Those, and a macro used under an #if, are
-    wrapped in an #if, so that what they declare counts as depending on the build.
+    Only macros outside brackets, from offset `start` to `end` in `source`, count.
+    `sources_defining` gives the files that may define a name. A macro with several definitions
+    gives an expansion for each. Those, and a macro used under an #if, are wrapped in an #if, so
+    that what they declare counts as depending on the build.
     """
     for use in _USE.finditer(source.outline(start, end)):
         variants = dict.fromkeys(definitions(sources_defining, use["name"]))
@@ -55,7 +65,10 @@ def direct_expansions(
 
 
 def _arguments(source: CppSource, opening: int) -> list[str]:
-    """Return the code of each argument of the macro whose bracket is at `opening`."""
+    """Return the code of each argument in a use of a C++ macro, so that the macro can be expanded.
+
+    `opening` is the offset of its `(` in the file. A comma inside inner brackets splits nothing.
+    """
     start, end = opening + 1, source.after_bracket(opening) - 1
     code = source.code[start:end]
     arguments = re.finditer(r"[^,]+", source.outline(start, end))
@@ -63,9 +76,10 @@ def _arguments(source: CppSource, opening: int) -> list[str]:
 
 
 def _substitute(definition: str, arguments: list[str]) -> str:
-    """Return a macro's text with `arguments` in place of its parameters, and # and ## applied.
+    """Expand a C++ macro: put `arguments` in place of its parameters, and apply # and ##.
 
-    `definition` is what follows the name in its #define, such as `(T) F##T() {}`.
+    This reveals any members or constructors that it writes. `definition` is what follows the name
+    in its #define, such as `(T) F##T() {}`.
     """
     parameters, body = "", definition
     if definition.startswith("("):
@@ -73,7 +87,10 @@ def _substitute(definition: str, arguments: list[str]) -> str:
     by_parameter = dict(zip(re.findall(r"\w+", parameters), arguments, strict=False))
 
     def replacement(token: re.Match[str]) -> str:
-        """Return the argument for a token that names a parameter, and any other token as it is."""
+        """Return what one word or string in a macro's text becomes when the macro is expanded.
+
+        A parameter's name becomes its argument, in quotes if # precedes it. Anything else stays.
+        """
         if token["word"] not in by_parameter:
             return token[0]
         argument = by_parameter[token["word"]]

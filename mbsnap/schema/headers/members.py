@@ -41,7 +41,10 @@ class Property:
 
     @property
     def reflected_name(self) -> str:
-        """Return the name that Unreal knows the member by, which lacks any _DEPRECATED."""
+        """Return the name that Unreal knows the member by, which lacks any _DEPRECATED.
+
+        Snapshots use that name and not the C++ one, so the schema does too.
+        """
         return self.name.removesuffix("_DEPRECATED")
 
 
@@ -64,14 +67,18 @@ class _Field(NamedTuple):
 
 
 def is_editor_data(condition: str) -> bool:
-    """Return whether an #if's condition holds in exactly the builds with editor-only members."""
+    """Return whether an #if's condition holds in exactly the builds with editor-only members.
+
+    Code under such an #if still gives an editor-only member a certain default.
+    """
     return condition.strip("() ") == "WITH_EDITORONLY_DATA"
 
 
 def read_properties(owner: Declaration) -> list[Property]:
-    """Return the UPROPERTY members that a struct or class itself declares, in order.
+    """Parse the UPROPERTY members that the struct or class `owner` itself declares, for its schema.
 
-    Raise if two names differ only in letter case, since Unreal does not tell them apart.
+    They come in order. Raise if two names differ only in letter case, since Unreal does not tell
+    them apart.
     """
     by_name: dict[str, Property] = {}
     for macro in _PROPERTY.finditer(owner.source.mask, *owner.body):
@@ -84,9 +91,10 @@ def read_properties(owner: Declaration) -> list[Property]:
 
 
 def unowned_properties(source: CppSource, declarations: list[Declaration]) -> list[int]:
-    """Return the position of each UPROPERTY that is in a #define or outside all `declarations`.
+    """Return the offset of each UPROPERTY in a C++ file that is in a #define, or in no Unreal type.
 
-    Unreal does not reflect such a member, which its author may not expect.
+    `declarations` are the file's USTRUCTs, UCLASSes and UENUMs. Unreal does not reflect such a
+    member, which its author may not expect, so the user is told.
     """
     defines = (define for variants in source.defines.values() for define in variants)
     in_defines = [define.position for define in defines if _PROPERTY.search(define.text)]
@@ -95,7 +103,11 @@ def unowned_properties(source: CppSource, declarations: list[Declaration]) -> li
 
 
 def _read_property(owner: Declaration, macro: re.Match[str]) -> Iterator[Property]:
-    """Yield the members that one UPROPERTY marks. `macro` is the match of `UPROPERTY(`."""
+    """Yield each member that one UPROPERTY declares, with all that its schema needs to know.
+
+    `macro` is the regex match of `UPROPERTY(` in the file of the type `owner`. `int32 A, B;` gives
+    two.
+    """
     source, opening = owner.source, macro.end() - 1
     specifiers = source.specifiers(opening)
     start, end = _declaration_span(source, source.after_macro(opening))
@@ -121,7 +133,11 @@ def _read_property(owner: Declaration, macro: re.Match[str]) -> Iterator[Propert
 
 
 def _declaration_span(source: CppSource, start: int) -> TextSpan:
-    """Return the span from a member's type to its semicolon. `start` is just after UPROPERTY()."""
+    """Return the offsets from a C++ member's type to its semicolon, so that it can be parsed alone.
+
+    `start` is just after its UPROPERTY(...). Macros and attributes before the type are skipped.
+    Raise if the semicolon is missing.
+    """
     while macro := _LEADING_MACRO.match(source.mask, start):
         start = source.after_bracket(macro.start("opening")) if macro["opening"] else macro.end()
     while source.mask[start].isspace():
@@ -133,7 +149,11 @@ def _declaration_span(source: CppSource, start: int) -> TextSpan:
 
 
 def _flags(name: str, specifiers: set[str], conditions: list[str]) -> list[str]:
-    """Return why a file may lack a member, from its name, its UPROPERTY and the #ifs around it."""
+    """Return the reasons why a snapshot may lack a C++ member, such as "transient", for its schema.
+
+    They come from its `name`, the lower-case `specifiers` in its UPROPERTY(...), and the
+    `conditions` of the #ifs around it.
+    """
     flags = {
         "transient": "transient" in specifiers,
         "never-saved": "skipserialization" in specifiers,
@@ -144,10 +164,11 @@ def _flags(name: str, specifiers: set[str], conditions: list[str]) -> list[str]:
 
 
 def _parse_fields(source: CppSource, code: str, start: int) -> tuple[list[_Field], str]:
-    """Return the fields that `code` declares, and why their initialisers were left out, or "".
+    """Parse a C++ member declaration such as `int32 A = 1, B` into names, types and initialisers.
 
-    `code` is the declaration at `start` in `source`. An initialiser that cannot be parsed only
-    costs a default, but a type or name that cannot be parsed is an error.
+    Return those, and why the initialisers had to be left out, or "". One that cannot be parsed only
+    costs the schema a default, but a type or name that cannot be parsed is an error. `code` lies at
+    offset `start` in `source`.
     """
     node, obstacle = syntax.parse_member(f"{code};"), ""
     if not node:
@@ -161,7 +182,11 @@ def _parse_fields(source: CppSource, code: str, start: int) -> tuple[list[_Field
 
 
 def _initialiser_spans(outline: str) -> list[TextSpan]:
-    """Return where each initialiser lies in a declaration whose brackets have been emptied."""
+    """Return the start and end of each `= value` or `{value}` in a C++ member declaration.
+
+    If those defeat the parser, they are cut out so that the name and type can still be read.
+    `outline` is the declaration with the contents of its brackets blanked.
+    """
     # A comma between template arguments does not end one.
     while templates := [match.span() for match in re.finditer(r"<[^<>=]*>", outline)]:
         outline = blank(outline, templates)
@@ -169,7 +194,11 @@ def _initialiser_spans(outline: str) -> list[TextSpan]:
 
 
 def _fields(node: Node | None) -> list[_Field]:
-    """Return each name that a parsed declaration declares. Raise MalformedType if it has none."""
+    """Return the name, type and initialiser of each member in a parsed `int32 A = 1, B;`.
+
+    These go into the schema. Raise MalformedType if `node` declares no member, or is None because
+    parsing failed.
+    """
     if not node or node.type != "field_declaration" or not node.child_by_field_name("declarator"):
         raise syntax.MalformedType("expected a type, a name and perhaps an initialiser")
     base = syntax.read_type(syntax.child(node, "type"))
@@ -185,7 +214,10 @@ def _fields(node: Node | None) -> list[_Field]:
 
 
 def read_enumerators(enum: Declaration) -> Iterator[Enumerator]:
-    """Yield the enumerators of an enum in order. Raise at one that cannot be parsed."""
+    """Yield each name in a C++ enum in order, with any `= value`, so that it can be numbered.
+
+    Raise at one that cannot be parsed.
+    """
     source, (start, end) = enum.source, enum.body
     body = blank(source.code[start:end], list(_enumerator_macros(source, start, end)))
     for item in re.finditer(r"[^,\s][^,]*", source.outline(start, end)):
@@ -202,6 +234,10 @@ def read_enumerators(enum: Declaration) -> Iterator[Enumerator]:
 
 
 def _enumerator_macros(source: CppSource, start: int, end: int) -> Iterator[TextSpan]:
-    """Yield the span of each UMETA(...) or UE_DEPRECATED(...) in an enum, counted from `start`."""
+    """Yield the start and end of each UMETA(...) or UE_DEPRECATED(...) in an enum, to be cut out.
+
+    They would keep the enumerators from parsing. The enum's body lies from offset `start` to `end`
+    in `source`, and the results count from `start`.
+    """
     for macro in _ENUMERATOR_MACRO.finditer(source.mask, start, end):
         yield macro.start() - start, source.after_bracket(macro.end() - 1) - start

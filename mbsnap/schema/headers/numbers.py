@@ -21,7 +21,10 @@ class Numbers:
     """Works out the numbers that C++ expressions give. None stands for an unknown one."""
 
     def __init__(self, index: Index) -> None:
-        """Prepare to look up names among the constants and enums of `index`."""
+        """Prepare to evaluate the numbers in C++ defaults, enums and array sizes.
+
+        `index` holds the project's sources, among whose constants and enums names are looked up.
+        """
         self._index = index
         self._plain_enums = PlainEnums(index)
         self._enumerators: dict[Declaration, dict[str, int | None]] = {}
@@ -33,7 +36,10 @@ class Numbers:
                     self._unscoped_enums.setdefault(word, []).append(enum)
 
     def enumerators(self, enum: Declaration) -> dict[str, int | None]:
-        """Return the number of each of an enum's enumerators by name, or None where unknown."""
+        """Return the number of each enumerator of a C++ enum by name, for schemas and for defaults.
+
+        A number is None if it cannot be worked out, as when an #if decides it.
+        """
         if enum in self._enumerators:
             return self._enumerators[enum]
         # It is cached while it fills, since an enumerator may name an earlier one.
@@ -55,7 +61,11 @@ class Numbers:
         return numbers
 
     def enum_of(self, name: str, scope: NameScope) -> Declaration | None:
-        """Return the UENUM that has the enumerator `E::V`, `E::Type::V` or a bare `V`, or None."""
+        """Return the UENUM that has the enumerator `name`, so that a default can use it, or None.
+
+        The name may be `E::V`, `E::Type::V` or a bare `V`. For a bare one, `scope` tells which
+        types are around the expression.
+        """
         prefix, _, short_name = name.rpartition("::")
         if prefix:
             candidates = [self._index.find(prefix.removesuffix("::Type"))]
@@ -68,7 +78,10 @@ class Numbers:
         return None
 
     def evaluate(self, node: Node, scope: NameScope) -> Number | None:
-        """Return the number that an expression gives in a scope, or None if it cannot be known."""
+        """Return the number that a parsed C++ expression gives, or None if it cannot be known.
+
+        Defaults, enumerators and array sizes need this. `scope` tells what the names in it mean.
+        """
         match node.type:
             case "number_literal":
                 return arithmetic.literal(text(node))
@@ -89,13 +102,20 @@ class Numbers:
         return self._call(call, scope) if call else None
 
     def _in_brackets(self, nodes: list[Node], scope: NameScope) -> Number | None:
-        """Return the number that brackets around `nodes` give: 0 if empty, and None for several."""
+        """Return the number that C++ brackets such as `(5)` or `{5}` give, as in `int32 Count{5}`.
+
+        `nodes` are the parsed expressions inside, and `scope` tells what their names mean. Empty
+        brackets give 0. Several expressions, or an unknown one, give None.
+        """
         if not nodes:
             return 0
         return self.evaluate(nodes[0], scope) if len(nodes) == 1 else None
 
     def _binary(self, node: Node, scope: NameScope) -> Number | None:
-        """Return the value of an expression such as `A * 2`, or None if it cannot be known."""
+        """Return the value of a parsed C++ expression such as `A * 2`, as in a member's default.
+
+        `scope` tells what the names in it mean. None is a value that cannot be known.
+        """
         left, right = child(node, "left"), child(node, "right")
         symbol = text(child(node, "operator"))
         right_value = self.evaluate(right, scope)
@@ -108,9 +128,10 @@ class Numbers:
         return arithmetic.binary(symbol, self.evaluate(left, scope), right_value)
 
     def _named(self, name: str, scope: NameScope) -> Number | None:
-        """Return the number that a variable, constant or enumerator holds, or None if unknown.
+        """Return the number of a C++ variable, constant or enumerator in an expression, or None.
 
-        As in C++, the nearest meaning of the name wins.
+        None is an unknown one. `scope` tells which variables, types and namespaces are around the
+        expression: as in C++, the nearest meaning of the name wins.
         """
         if name in scope.variables:
             value = scope.variables[name].value
@@ -126,20 +147,30 @@ class Numbers:
         return self._agreed_number(self._plain_enums.declaring(name, scope.source), name)
 
     def _agreed_number(self, enums: list[Declaration], name: str) -> int | None:
-        """Return the number that all these enums give an enumerator, or else None."""
+        """Return the number of the enumerator `name`, if all the `enums` it may be from agree.
+
+        Otherwise return None, so that a default which uses it is unknown and not guessed.
+        """
         short_name = name.rpartition("::")[2]
         numbers = {self.enumerators(enum).get(short_name) for enum in enums}
         return numbers.pop() if len(numbers) == 1 else None
 
     def _call(self, call: syntax.Call, scope: NameScope) -> Number | None:
-        """Return the value of a cast or of `TNumericLimits<T>::Max()`. Other calls give None."""
+        """Return the number that a C++ cast or `TNumericLimits<T>::Max()` gives, as in a default.
+
+        `scope` tells what the names in its argument mean. Other calls give None, for unknown.
+        """
         if match := _NUMERIC_LIMIT.fullmatch(call.callee):
             return self._numeric_limit(syntax.named_type(match["type"]).name, match["limit"], scope)
         operand = self._in_brackets(call.arguments, scope)
         return self._cast(operand, syntax.named_type(call.callee).name)
 
     def _numeric_limit(self, type_name: str, limit: str, scope: NameScope) -> Number | None:
-        """Return a number type's "Max", "Min" or "Lowest" value, or None if it is not known."""
+        """Return the value of a C++ default `TNumericLimits<type_name>::limit()`, or None.
+
+        `limit` is "Max", "Min" or "Lowest". The value comes from an engine constant such as
+        MAX_int32, which is looked up from `scope`, where the expression stands.
+        """
         if type_name not in _LARGEST_REALS:
             return self._named(f"MAX_{type_name}" if limit == "Max" else f"MIN_{type_name}", scope)
         largest = self._named(_LARGEST_REALS[type_name], scope)
@@ -148,7 +179,11 @@ class Numbers:
         return largest if limit == "Max" else None  # a real's Min is its smallest above zero
 
     def _cast(self, value: Number | None, type_name: str) -> Number | None:
-        """Return a value cast to a number type or an enum, or None for any other type."""
+        """Return a number as a C++ cast to `type_name` leaves it, as in a default of `uint8(300)`.
+
+        An enum casts as its underlying type. Any other type that is no number gives None, which,
+        given or returned, is an unknown value.
+        """
         enum = self._index.find(type_name)
         if enum and enum.kind == "enum":
             type_name = syntax.named_type(enum.base).name

@@ -13,23 +13,38 @@ from mbsnap.schema.vocabulary import Json
 
 @cache
 def _read_overlay() -> Json:
-    """Return the contents of overlay.json: the facts to add, by the name of their struct."""
+    """Return mbsnap's own overlay.json: facts about MassBattle's structs that C++ cannot state.
+
+    They are by struct name, such as which member is its id, and are added to generated schemas.
+    """
     return dict(json.loads((SCHEMAS / "definitions" / "overlay.json").read_bytes()))
 
 
 def overlay_of(struct: str) -> Json:
-    """Return the struct's `identity` and the keywords of its `members`, or {} if it has none."""
+    """Return the facts that mbsnap adds to a struct's schema because C++ cannot state them, or {}.
+
+    They come from overlay.json: `identity` names the member that is the struct's id, and `members`
+    has extra keywords by member.
+    """
     return dict(_read_overlay().get(struct, {}))
 
 
 def overlay_enums(struct: str) -> list[str]:
-    """Return the enums that overlay.json says the struct's integer members hold."""
+    """Return the names of the enums that a struct's integer members really hold.
+
+    The C++ does not say so, but mbsnap's overlay.json does. The schema must include these enums to
+    name the numbers.
+    """
     members = overlay_of(struct).get("members", {}).values()
     return [member["x-unreal-enum"] for member in members if "x-unreal-enum" in member]
 
 
 def apply_overlay(name: str, definitions: Json) -> None:
-    """Add overlay.json's facts about the struct `name` to its entry in `definitions`, in place."""
+    """Add facts that C++ cannot state, such as which member is the id, to a struct's schema.
+
+    They come from mbsnap's overlay.json. `definitions` is a generated schema's `$defs`, whose entry
+    `name` is changed in place.
+    """
     overlay, definition = overlay_of(name), definitions[name]
     members = definition.get("properties", {})
     identity = overlay.get("identity")
@@ -48,9 +63,10 @@ def apply_overlay(name: str, definitions: Json) -> None:
 
 
 def _allow_enumerators(node: Json, enumerators: dict[str, int | None]) -> None:
-    """Give an integer member's schema the numbers and labels of the project's own copy of an enum.
+    """Limit the JSON Schema `node` of an integer that holds an enum to its numbers, and label them.
 
-    If an enumerator's number is unknown (None), the member may hold any number.
+    `enumerators` has the numbers by name from the project's own C++, which may differ from mbsnap's
+    copy. If any is unknown (None), the member may hold any number. The node is changed in place.
     """
     # Reversed, so that a number with several names keeps its first.
     labels = {number: label for label, number in reversed(enumerators.items())}

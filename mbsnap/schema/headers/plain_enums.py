@@ -26,12 +26,20 @@ class PlainEnums:
     """Looks up enumerators in every enum of the sources, whether or not it has a UENUM."""
 
     def __init__(self, index: Index) -> None:
-        """Search the files of `index`, each only when an enumerator may be in it."""
+        """Prepare to find C++ enums, even without UENUM, for use in defaults and array sizes.
+
+        `index` holds the project's files. Each is searched only when a wanted enumerator may be in
+        it.
+        """
         self._index = index
         self._enums_in = cache(self._read_file)
 
     def declaring(self, name: str, used_in: CppSource) -> list[Declaration]:
-        """Return the enums that the file `used_in` can see, with an enumerator of a full name."""
+        """Return the C++ enums that have an enumerator such as `EShelf::Low`, to learn its number.
+
+        `used_in` is the file that uses the `name`. It can see its own enums, and those of any
+        header.
+        """
         short_name = name.rpartition("::")[2]
         return [
             enum
@@ -42,7 +50,10 @@ class PlainEnums:
 
     @cached_property
     def _files_by_word(self) -> dict[str, list[str]]:
-        """Return, for each word, the files that have it in an enum's body."""
+        """Return, for each word, the C++ files that have it in an enum's body.
+
+        A search for an enumerator then needs to parse only those files.
+        """
         files = defaultdict(list)
         for file, text in self._index.texts.items():
             for word in set(re.findall(r"\w+", " ".join(_BODY.findall(text)))):
@@ -50,9 +61,10 @@ class PlainEnums:
         return files
 
     def _read_file(self, file: str) -> dict[str, list[Declaration]]:
-        """Return a file's enums by each full name of their enumerators, such as `EShelf::Low`.
+        """Return a C++ file's enums by each full name of their enumerators, such as `EShelf::Low`.
 
-        An enum in a function or under an #if is left out.
+        This gives the number of an enumerator that a default uses. An enum in a function or under
+        an #if is left out, as is one whose enumerators are not all known.
         """
         source = self._index.source(file)
         by_enumerator = defaultdict(list)
@@ -76,6 +88,9 @@ class PlainEnums:
         return by_enumerator
 
     def _may_have_more(self, enum: Declaration, names: list[str]) -> bool:
-        """Return whether an #include, or a macro among `names`, may add enumerators to an enum."""
+        """Return whether an #include or a macro may add to the enumerator `names` of a C++ enum.
+
+        The numbers of those that were read could then be wrong, so the enum is not used.
+        """
         start, end = enum.body
         return "#include" in enum.source.text[start:end] or any(map(self._index.is_macro, names))

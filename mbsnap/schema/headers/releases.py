@@ -19,7 +19,11 @@ class Release(NamedTuple):
 
 
 def read_release(argument: str) -> Release:
-    """Return the release that an argument names, with its schema if it names a schema file."""
+    """Return what one argument of `schema diff` names: a schema file, or C++ source.
+
+    A schema file is read now. For source, `schema` is None, since it has yet to be generated. Raise
+    if a glob matches several files that are not all source, or the schema has no types to compare.
+    """
     file, *others = expand_glob(argument)
     if all(map(is_source, (file, *others))):
         return Release(argument, schema=None)
@@ -34,9 +38,11 @@ def read_release(argument: str) -> Release:
 def schemas_to_compare(
     old: Release, new: Release, redirects: Redirects, encoding: str | None
 ) -> tuple[Json, Json]:
-    """Return the old and the new release's schemas, generating any that is given as source.
+    """Return the old and the new JSON Schema for `schema diff`, generating any given as C++ source.
 
-    Source takes the root of a schema file on the other side, so that both cover the same types.
+    Source takes the root (the type of a whole snapshot) of a schema file on the other side, so that
+    both cover the same types; `redirects` may have renamed it. `encoding` is for source that is not
+    Unicode.
     """
     if old.schema and new.schema:
         return old.schema, new.schema
@@ -51,9 +57,11 @@ def schemas_to_compare(
 
 
 def _generate_with_root(source: str, root: str, encoding: str | None) -> Json:
-    """Return the schema of `source` with this root, or of all its types if `root` is "".
+    """Generate, for `schema diff`, the schema of the type `root` and all that it uses.
 
-    A source that lacks the root gives all its types too, so that the loss becomes a finding.
+    `source` is the path of C++, in `encoding` if not Unicode. If `root` is "", all its types are
+    taken. So they are if it lacks the root, so that the loss is reported as a change and not an
+    error.
     """
     if root:
         with suppress(MbsnapError):  # any other error comes up again below

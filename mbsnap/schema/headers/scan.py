@@ -35,18 +35,24 @@ class Declaration:
 
     @property
     def description(self) -> str:
-        """Return the comment above the type, or "" if it has none."""
+        """Return the C++ comment above the type, which its schema repeats, or "" if it has none."""
         return self.source.description(self.position, self.position)
 
     @property
     def words(self) -> list[str]:
-        """Return its base and its body's code, split at spaces, so that layout does not count."""
+        """Return a C++ type's base and the code of its body, split at spaces.
+
+        Two definitions of one name are compared by these, so that layout and comments do not count.
+        """
         start, end = self.body
         return [self.base, *self.source.code[start:end].split()]
 
 
 def scan(source: CppSource) -> Iterator[Declaration]:
-    """Yield each USTRUCT, UCLASS and UENUM of a file. Raise if a macro marks no such type."""
+    """Yield each USTRUCT, UCLASS and UENUM of a C++ file: the types that a schema can describe.
+
+    Their bodies are located, but not yet parsed. Raise if no definition follows such a macro.
+    """
     for macro in _MACRO.finditer(source.mask):
         kind = macro["kind"].lower()
         start = source.after_macro(macro.end() - 1)
@@ -75,10 +81,11 @@ def scan(source: CppSource) -> Iterator[Declaration]:
 def _enum_base_and_brace(
     source: CppSource, head: re.Match[str], brace: int, macro_position: int
 ) -> tuple[str, int]:
-    """Return an enum's underlying type, and the position of the brace before its enumerators.
+    """Return a UENUM's underlying type, and the offset of the brace before its enumerators.
 
-    `head` is what lies between UENUM(...) and the first `brace`. In the old form
-    `namespace EKind { enum Type { ... } }`, the enumerators follow a second brace.
+    `head` is the match of what lies between UENUM(...) and the first `brace`. That is not always
+    the right one: in the old form `namespace EKind { enum Type { ... } }`, the enumerators follow a
+    second. An error cites `macro_position`, the offset of UENUM.
     """
     base = head["base"]
     if head["keyword"] == "namespace":

@@ -46,7 +46,12 @@ class CppSource:
     """
 
     def __init__(self, file: str, text: str, has_stray_bytes: bool = False) -> None:
-        """Mask a file's text. `has_stray_bytes` says that some of its bytes did not decode."""
+        """Prepare a C++ file's `text` for searching, in copies that keep each character's offset.
+
+        `code` has spaces for comments, directives and `#if 0` branches, and `mask` for the contents
+        of strings too, so that its brackets are all real. `has_stray_bytes` says that some of the
+        file did not decode, so non-ASCII text in its strings is not trusted.
+        """
         self.file = file
         self.text = text
         self._comments, literals = self._find_comments_and_literals()
@@ -61,7 +66,11 @@ class CppSource:
         self.mask = blank(mask, directives.hidden)
 
     def _find_comments_and_literals(self) -> tuple[list[TextSpan], list[TextSpan]]:
-        """Return the spans of the comments, and of what lies between each literal's quotes."""
+        """Return the start and end of each comment in the C++ file, and of each string's contents.
+
+        These get blanked, so that no search takes them for code. Character literals count as
+        strings. Raise if a comment is never closed.
+        """
         comments, literals = [], []
         for token in _COMMENT_OR_LITERAL.finditer(self.text):
             if token[0].startswith("/*") and not token[0].endswith("*/"):
@@ -73,32 +82,44 @@ class CppSource:
         return comments, literals
 
     def conditions(self, position: int) -> list[str]:
-        """Return the conditions of the #ifs around a position, outermost first."""
+        """Return the conditions of the #ifs around an offset in the C++ file, outermost first.
+
+        If there are any, such as WITH_EDITOR, only some builds have the code there.
+        """
         return [branch.label for branch in self._branches.around(position)]
 
     def added_conditions(self, start: int, end: int, *, beyond: int) -> list[str]:
-        """Return the #if conditions around any part of a span, but not around position `beyond`.
+        """Return the conditions of the #ifs that decide any C++ from offset `start` to `end`.
 
-        These are the #ifs that decide the span, in a build that has the code at `beyond`.
+        Those that also enclose the offset `beyond` are left out. With `beyond` at a member's
+        UPROPERTY, say, this tells whether the builds that have the member may differ in its
+        initialiser.
         """
         branches = self._branches.touching(start, end)
         return [branch.label for branch in branches if not branch.holds(beyond)]
 
     def line(self, position: int) -> int:
-        """Return the number of the line that holds a position, counting from 1."""
+        """Return the line number, from 1, of an offset in the file, for a message to cite."""
         return bisect_left(self._line_ends, position) + 1
 
     @cached_property
     def _line_ends(self) -> list[int]:
-        """Return the position of every line break, in order."""
+        """Return the offset of every line break in order, to give messages their line numbers."""
         return [line_end.start() for line_end in re.finditer("\n", self.text)]
 
     def error(self, position: int, cause: str) -> MbsnapError:
-        """Return an error, for the caller to raise, that names this file and a position's line."""
+        """Return an error, for the caller to raise, that shows the user a fault in their C++.
+
+        It has the message `cause`, this file, and the line of the character offset `position`.
+        """
         return MbsnapError(cause, self.file, f"line {self.line(position)}")
 
     def after_bracket(self, opening: int) -> int:
-        """Return the position after the bracket that closes the one at `opening`, or raise."""
+        """Return the offset after the bracket that closes the `(` or `{` at offset `opening`.
+
+        This is how a C++ body or argument list is skipped or cut out. Raise if the brackets do not
+        match.
+        """
         still_open = [opening]
         for bracket in _BRACKET.finditer(self.mask, opening + 1):
             if bracket[0] in "({":
@@ -115,9 +136,10 @@ class CppSource:
         raise self.error(unclosed, f"the {self.mask[unclosed]} here is never closed")
 
     def after_macro(self, opening: int) -> int:
-        """Return where the declaration starts that a macro such as UPROPERTY(...) marks.
+        """Return the offset of the C++ declaration that follows a macro such as UPROPERTY(...).
 
-        `opening` is the position of the macro's bracket. Unreal allows a semicolon after a macro.
+        That is where parsing of the member or type starts. `opening` is the offset of the macro's
+        `(`. Unreal allows a semicolon after a macro, so that is skipped too.
         """
         position = self.after_bracket(opening)
         while self.mask[position : position + 1] in (" ", "\t", "\n", ";"):
@@ -125,7 +147,11 @@ class CppSource:
         return position
 
     def statement_end(self, position: int) -> int | None:
-        """Return the position of the next semicolon outside brackets, or None if the block ends."""
+        """Return the offset of the semicolon that ends the C++ statement at offset `position`.
+
+        A declaration is cut out up to there to be parsed. Semicolons inside brackets do not count.
+        Return None if the enclosing block or the file ends first.
+        """
         while mark := _BRACKET_OR_SEMICOLON.search(self.mask, position):
             if mark[0] not in "({":
                 return mark.start() if mark[0] == ";" else None
@@ -133,9 +159,10 @@ class CppSource:
         return None
 
     def outline(self, start: int, end: int) -> str:
-        """Return the mask from `start` to `end`, with the contents of every bracket blanked.
+        """Return the C++ from offset `start` to `end`, with spaces for all that is inside brackets.
 
-        `F(a, b), G{c}` becomes `F(    ), G{ }`, so that a search sees only the outermost level.
+        `F(a, b), G{c}` becomes `F( ), G{ }`, so that a search sees only the outermost level.
+        Comments and strings are blank too, and every character keeps its position.
         """
         contents, position = [], start
         while bracket := _BRACKET.search(self.mask, position, end):
@@ -146,9 +173,10 @@ class CppSource:
         return blank(self.mask[start:end], contents)
 
     def specifiers(self, opening: int) -> set[str]:
-        """Return the lower-case names in the macro whose bracket is at `opening`, without values.
+        """Return the lower-case option names in an Unreal macro whose `(` is at offset `opening`.
 
-        `UENUM(Flags, meta=(Bitflags))` gives flags, meta and meta.bitflags.
+        `UENUM(Flags, meta=(Bitflags))` gives flags, meta and meta.bitflags; values are left out.
+        Some of these, such as Transient, decide how a type or member is saved.
         """
         start, end = opening + 1, self.after_bracket(opening) - 1
         names = set()
@@ -162,23 +190,29 @@ class CppSource:
 
     @cached_property
     def constants(self) -> dict[str, list[re.Match[str]]]:
-        """Return the head of each const or constexpr definition, by the last part of its name.
+        """Return regex matches of the file's const and constexpr variables, by unqualified name.
 
-        A match has the groups `type` and `name`, and ends where the constant's initialiser starts.
+        A default that uses a constant finds its value this way. A match has the groups `type` and
+        `name`, and ends where the constant's initialiser starts.
         """
         return matches_by(_CONSTANT.finditer(self.mask), "short")
 
     def scopes(self, position: int) -> list[str] | None:
-        """Return the names of the namespaces and types around a position, outermost first.
+        """Return the names of the C++ namespaces and types around an offset, outermost first.
 
-        Return None inside a function or parentheses, where a declaration is only a local one.
+        They give a constant or enum declared there its full name. Return None inside a function or
+        parentheses, where a declaration is only a local one.
         """
         labels = [block.label for block in self._blocks.around(position)]
         return None if _NO_SCOPE in labels else [label for label in labels if label]
 
     @cached_property
     def _blocks(self) -> Nesting:
-        """Return every pair of brackets, labelled with the namespace or type whose body it is."""
+        """Return each pair of brackets in the C++ file, labelled with its namespace or type.
+
+        This tells the full name of a constant or enum from its position. Other brackets, such as a
+        function's, are labelled _NO_SCOPE.
+        """
         blocks: list[Region] = []
         still_open: list[Region] = []
         head_start = 0
@@ -196,16 +230,20 @@ class CppSource:
         return Nesting(blocks)
 
     def description(self, start: int, end: int) -> str:
-        """Return the comment of the declaration from `start` to `end`, as one line, or "".
+        """Return the comment on the C++ declaration at offsets `start` to `end`, in a line, or "".
 
-        That is the comment right above it, or else the one that ends its last line.
+        That is the comment right above it, or else the one that ends its last line. It becomes the
+        type's or member's description in the schema.
         """
         comments = self._comments_above(start) or self._comments_after(end)
         lines = (line for comment in comments for line in comment.removesuffix("*/").split("\n"))
         return " ".join(word for line in lines for word in _COMMENT_MARKS.sub("", line).split())
 
     def _comments_above(self, position: int) -> list[str]:
-        """Return the comments that lead up to a position, with no empty line or code between."""
+        """Return the comments right above the C++ declaration at offset `position`, in order.
+
+        They become its description in the schema. An empty line or any code ends the run.
+        """
         comments: list[str] = []
         for number in reversed(range(bisect_right(self._comments, (position, position)))):
             start, end = self._comments[number]
@@ -219,7 +257,10 @@ class CppSource:
         return comments
 
     def _comments_after(self, position: int) -> list[str]:
-        """Return, as a list of one or none, the comment that follows a position on its line."""
+        """Return, as a list of one or none, the comment that ends the line after offset `position`.
+
+        In `int32 Ammo; // rounds left`, it becomes the member's description in the schema.
+        """
         number = bisect_right(self._comments, (position, position))
         if number == len(self._comments):
             return []
@@ -228,16 +269,19 @@ class CppSource:
 
 
 def _distrust_literals(code: str, mask: str) -> str:
-    """Return the code with STRAY, the mark of an undecoded byte, for all non-ASCII in literals.
+    """Return C++ `code` with each non-ASCII character in its strings marked as undecoded (STRAY).
 
-    Text in a code page can be valid UTF-8 by chance, so a file with some stray bytes is not
-    trusted beyond ASCII. The literals are what `mask` has blanked.
+    This is for a file in which some bytes did not decode. Text in a code page can be valid UTF-8 by
+    chance, and would give a wrong default. `mask` is the same code with its strings blanked.
     """
     return re.sub(r"[^\0-\x7f]", lambda char: STRAY if mask[char.start()] == " " else char[0], code)
 
 
 def matches_by(matches: Iterable[re.Match[str]], group: str) -> dict[str, list[re.Match[str]]]:
-    """Return the matches by the text of one group, so that one search serves for every name."""
+    """Sort regex matches into lists by the text that they captured in the named `group`.
+
+    One search of a C++ file then serves later lookups of every name.
+    """
     by_text: dict[str, list[re.Match[str]]] = {}
     for match in matches:
         by_text.setdefault(match[group], []).append(match)

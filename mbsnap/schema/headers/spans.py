@@ -8,7 +8,10 @@ TextSpan = tuple[int, int]  # a start and an end, as in a slice
 
 
 def blank(text: str, spans: list[TextSpan]) -> str:
-    """Return the text with spaces in place of the spans, so that the rest keeps its positions."""
+    """Return the text with spaces in place of each (start, end) span.
+
+    This hides parts of C++, such as comments, from a search, while the rest keeps its positions.
+    """
     pieces, copied_to = [], 0
     for start, end in sorted(spans):
         if end > copied_to:
@@ -19,7 +22,10 @@ def blank(text: str, spans: list[TextSpan]) -> str:
 
 
 def has_balanced_brackets(code: str) -> bool:
-    """Return whether the code closes as many braces and parentheses as it opens."""
+    """Return whether the code closes as many braces and parentheses as it opens.
+
+    An #if's branch or a macro's text that does not is only a piece of a declaration or block.
+    """
     return code.count("{") == code.count("}") and code.count("(") == code.count(")")
 
 
@@ -33,7 +39,7 @@ class Region:
     outer: "Region | None" = None  # the region directly around it, which Nesting sets
 
     def holds(self, position: int) -> bool:
-        """Return whether the character at this position is in the region."""
+        """Return whether an offset in a C++ file lies in this block or #if branch."""
         return self.start <= position < self.end
 
 
@@ -41,7 +47,10 @@ class Nesting:
     """Regions that lie inside one another, arranged so that they can be found by position."""
 
     def __init__(self, regions: Iterable[Region]) -> None:
-        """Sort the regions, and link each to the one around it."""
+        """Arrange stretches of a C++ file, such as blocks or #if branches, for lookup by position.
+
+        They are sorted by start, and each one's `outer` is set to the one directly around it.
+        """
         self._regions = sorted(regions, key=lambda region: region.start)
         self._starts = [region.start for region in self._regions]
         still_open: list[Region] = []
@@ -52,7 +61,10 @@ class Nesting:
             still_open.append(region)
 
     def around(self, position: int) -> list[Region]:
-        """Return the regions that hold a position, outermost first."""
+        """Return the stretches of a C++ file that enclose the offset `position`, outermost first.
+
+        This tells which #if branches, or which namespaces and types, a declaration lies in.
+        """
         started = bisect_right(self._starts, position)
         region = self._regions[started - 1] if started else None
         holding = []
@@ -63,6 +75,9 @@ class Nesting:
         return holding[::-1]
 
     def touching(self, start: int, end: int) -> list[Region]:
-        """Return the regions that hold any position from `start` to `end`, both included."""
+        """Return the stretches of a C++ file that hold any offset from `start` through `end`.
+
+        This tells which #if branches decide some part of a declaration.
+        """
         first, last = bisect_right(self._starts, start), bisect_right(self._starts, end)
         return self.around(start) + self._regions[first:last]

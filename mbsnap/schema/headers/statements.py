@@ -49,7 +49,10 @@ class Statements:
     """Applies the bodies of constructors and methods to the draft of a struct."""
 
     def __init__(self, values: Initialisers) -> None:
-        """Evaluate the right side of each assignment with `values`."""
+        """Prepare to follow the bodies of C++ constructors, to learn the defaults that they assign.
+
+        `values` evaluates the right side of each assignment, and knows the project's types.
+        """
         self._values = values
         self._index = values.index
         self._running: set[Function] = set()  # to stop a recursion
@@ -57,9 +60,10 @@ class Statements:
     def execute(
         self, struct: Declaration, function: Function, draft: Draft, scope: NameScope
     ) -> None:
-        """Change `draft`, the values of a `struct`, as the body of `function` would.
+        """Change `draft`, a struct's values by member, as the body of a C++ `function` would.
 
-        `scope` holds the function's arguments.
+        This learns the defaults that a constructor assigns. A statement that cannot be followed
+        makes unknown whatever it may touch. `scope` holds the function's arguments.
         """
         if not function.definition:
             return
@@ -89,9 +93,10 @@ class Statements:
     def _in_editor_builds(
         self, struct: Declaration, changes: MemberValues, draft: Draft
     ) -> MemberValues:
-        """Return what to store in `draft` for `changes` under `#if WITH_EDITORONLY_DATA`.
+        """Return the defaults that result when C++ under `#if WITH_EDITORONLY_DATA` sets members.
 
-        An editor-only member takes its new value. Any other that changes depends on the build.
+        `changes` has their new values and `draft` the struct's current ones. An editor-only member
+        takes its new value. Any other that changes depends on the build, and so becomes unknown.
         """
         members = self._index.members(struct)
         editor_only = {
@@ -102,10 +107,11 @@ class Statements:
     def call(
         self, struct: Declaration, lineage: list[Declaration], name: str, draft: Draft
     ) -> bool:
-        """Apply the method `name()` to `draft`, from the first type in `lineage` that declares it.
+        """Apply the C++ method `name()` to `draft`, a struct's values. Return True on success.
 
-        Return False, with nothing changed, if it cannot be followed. If no type declares it, it is
-        taken to be the engine's and to change nothing.
+        Constructors may set defaults through such a call. The method is that of the first type in
+        `lineage`, the types to search, that declares it. If none does, it is taken to be the
+        engine's and to change nothing. After False, `draft` is unchanged.
         """
         methods = self._nearest_methods(lineage, name)
         if not methods:
@@ -128,9 +134,10 @@ class Statements:
         return True
 
     def forget_touched(self, struct: Declaration, initialiser: str, *drafts: Draft) -> None:
-        """Make unknown, in each draft, the members that an initialiser's code may have changed.
+        """Mark as unknown the members of a struct that a C++ `initialiser` may have changed.
 
-        This is for one that cannot be evaluated, such as `Id = Next(Counter)`.
+        This is for one that cannot be evaluated, such as `Id = Next(Counter)`, so that no default
+        is guessed. Each of `drafts` holds the struct's values by member, and is changed in place.
         """
         mentioned = set(re.findall(r"(?<![\w.:])\w+", initialiser))
         touched = self._touched(struct, initialiser, mentioned)
@@ -138,7 +145,11 @@ class Statements:
             draft.forget(touched, _doubt_from(initialiser))
 
     def _touched(self, struct: Declaration, code: str, mentioned: set[str]) -> set[str]:
-        """Return the members that some code may change: those `mentioned`, or else EVERY_MEMBER."""
+        """Return the names of the members that C++ `code`, which cannot be followed, may change.
+
+        Their defaults become unknown. Usually they are the names `mentioned` in it, but code such
+        as `Register(this)` gives EVERY_MEMBER, which stands for all.
+        """
         return {EVERY_MEMBER} if self._may_change_anything(struct, code) else mentioned
 
     def _follow(
@@ -149,9 +160,11 @@ class Statements:
         draft: Draft,
         scope: NameScope,
     ) -> MemberValues | None:
-        """Follow one statement of `function`, if it is an assignment or a call without arguments.
+        """Follow one `statement` of a C++ constructor or method, to learn the defaults it sets.
 
-        Return the changes that have yet to be made to `draft`, or None if it cannot be followed.
+        Return the values yet to be stored in `draft`, the struct's values by member; a call outside
+        any #if stores its own. Return None unless it is an assignment, or a call without arguments,
+        that can be followed. `scope` holds the arguments and locals of `function`.
         """
         if call := _PLAIN_CALL.fullmatch(syntax.name_of(statement)):
             lineage = self._lineage_to_search(struct, function, call["qualifier"], call["name"])
@@ -168,9 +181,10 @@ class Statements:
     def _lineage_to_search(
         self, struct: Declaration, caller: Function, qualifier: str | None, name: str
     ) -> list[Declaration] | None:
-        """Return the types in which to look for the method that `caller` runs on a `struct`.
+        """Return the types, nearest first, in which to seek a C++ method that `caller` calls.
 
-        The call is `qualifier::name()` or `name()`. Return None if the method is in doubt.
+        The call is `qualifier::name()`, as with Super, or `name()`. Its method is then followed to
+        learn defaults, so return None if it is not certain which one would run.
         """
         lineage = self._index.lineage(struct)
         caller_type, *caller_bases = self._index.lineage(caller.owner or struct)
@@ -184,7 +198,11 @@ class Statements:
         return None if is_redeclared else lineage
 
     def _nearest_methods(self, lineage: list[Declaration], name: str) -> list[Function]:
-        """Return the overloads of a method in the first type of `lineage` that has any, or []."""
+        """Return the C++ methods that a call of `name` may mean, or [] if there are none.
+
+        `lineage` is a type and then its bases. As in C++, the first that has the name hides the
+        others.
+        """
         for owner in lineage:
             is_constructor = owner.name == name
             if not is_constructor and (methods := self._index.functions(owner, name)):
@@ -192,9 +210,11 @@ class Statements:
         return []
 
     def _may_change_anything(self, struct: Declaration, code: str) -> bool:
-        """Return whether some code could change members of a struct that it does not mention.
+        """Return whether some C++ `code` could change members of a struct that it does not mention.
 
         `Register(this)` could, and so could a call of a non-static method or of a project's macro.
+        If a constructor runs such code and it cannot be followed, all defaults set so far are
+        unknown.
         """
         if _ALL_OF_THIS.search(code):
             return True
@@ -210,9 +230,11 @@ class Statements:
     def _assign(
         self, struct: Declaration, node: Node, draft: Draft, scope: NameScope
     ) -> MemberValues | None:
-        """Return the new values of the members that `A = B.C = value` sets in a struct's `draft`.
+        """Return the new values, by member, that a constructor's `A = B.C = value` gives a struct.
 
-        Return None if `node` is any other expression, or may do more than that.
+        They become defaults. `draft` has the struct's values so far, and `scope` the function's
+        arguments and locals. Return None if `node` is any other expression, or may do more than
+        that.
         """
         targets, value_node = _split_assignment(node)
         paths = [target.removeprefix("this->").split(".") for target in targets]
@@ -237,7 +259,11 @@ class Statements:
         return changes
 
     def _type_at(self, struct: Declaration | None, path: list[str]) -> CppType | None:
-        """Return the type of the member that a path of names reaches from a struct, or None."""
+        """Return the C++ type of a struct's member at a `path` such as ["Stores", "Bread"].
+
+        A value that a constructor assigns there is evaluated as this type. Return None if there is
+        no such member, or `struct` is None.
+        """
         if not struct or struct.kind == "enum":
             return None
         name, *rest = path
@@ -247,9 +273,10 @@ class Statements:
         return self._type_at(self._index.find(member.type.name), rest) if rest else member.type
 
     def _after_storing(self, struct: Declaration, before: Any, path: list[str], value: Any) -> Any:
-        """Return what a struct's member `path[0]` holds once `value` is stored at the whole path.
+        """Return what the member `path[0]` holds once a constructor stores `value` at `path`.
 
-        `before` is what that member held. For `Stores.Bread = 12`, it is all of Stores.
+        For `Stores.Bread = 12` the path is ["Stores", "Bread"], and the result is all of Stores,
+        which is what its default needs. `before` is what Stores held, and is not changed.
         """
         name, *rest = path
         inner = self._index.find(self._index.members(struct)[name].type.name)
@@ -267,10 +294,12 @@ def _give_up_on(
     variables: dict[str, Variable],
     aliases: dict[str, set[str]],
 ) -> None:
-    """Allow for a statement that cannot be followed, and that may change the members `touched`.
+    """Mark as unknown all that a constructor's `statement`, which cannot be followed, may change.
 
-    Those become unknown in `draft`, as do the function's `variables` that it declares or mentions.
-    A local such as `int32& Ref = Health` goes into `aliases`, since its uses touch them again.
+    That keeps defaults from being guessed. It covers the members `touched`, in `draft`, the
+    struct's values, and those of the function's `variables` that it declares or mentions. A local
+    such as `int32& Ref = Health` goes into `aliases` with those members, since its uses touch them
+    again.
     """
     doubt, new_locals = _doubt_from(text(statement)), _declared_names(statement)
     draft.forget(touched, doubt)
@@ -282,7 +311,10 @@ def _give_up_on(
 
 
 def _split_assignment(node: Node) -> tuple[list[str], Node]:
-    """Return the targets of `A = B.C = value`, and the value. Other expressions have no targets."""
+    """Split a parsed C++ `A = B.C = value` into its targets, ["A", "B.C"], and the value's node.
+
+    This shows which members a constructor's statement sets. Any other expression has no targets.
+    """
     targets = []
     while node.type == "assignment_expression" and text(child(node, "operator")) == "=":
         targets.append(syntax.name_of(child(node, "left")))
@@ -291,7 +323,10 @@ def _split_assignment(node: Node) -> tuple[list[str], Node]:
 
 
 def _doubt_from(code: str) -> Unknown:
-    """Return the Unknown for a member that this code may change, which quotes the code's start."""
+    """Return the marker for a default that is unknown because this C++ `code` may change it.
+
+    It quotes the start of the code, so that the user's note can show the cause.
+    """
     line = " ".join(code.split())
     if len(line) > _LONGEST_QUOTE:
         line = line[:_LONGEST_QUOTE] + "..."
@@ -299,7 +334,11 @@ def _doubt_from(code: str) -> Unknown:
 
 
 def _declared_names(statement: Node) -> set[str]:
-    """Return the locals that a statement declares: `int32 A = 1, *B;` gives A and B."""
+    """Return the locals that a statement declares: `int32 A = 1, *B;` gives A and B.
+
+    When a constructor's statement cannot be followed, these are marked unknown, so that none is
+    taken for a member or constant of the same name.
+    """
     declarators = statement.children_by_field_name("declarator")
     first_words = (re.search(r"\w+", text(declarator)) for declarator in declarators)
     return {word[0] for word in first_words if word}

@@ -56,33 +56,48 @@ _ENTITY_HANDLE = """USTRUCT() struct FMassEntityHandle {
 
 
 def _members(cpp_type: str, names: str) -> _Members:
-    """Return members that all have one type, from their names with spaces between: "X Y Z"."""
+    """Return each member's C++ type by name, for an engine struct whose members share one type.
+
+    `names` has spaces between, as in "X Y Z", which keeps the descriptions of such structs short.
+    """
     return dict.fromkeys(names.split(), cpp_type)
 
 
 def _zeros(members: _Members) -> _Arguments:
-    """Return the argument that zeroes each member: ForceInit for a struct, and 0 for a number."""
+    """Return the C++ that zeroes each member, by name, for the constructor of an engine struct.
+
+    `members` has their types. A struct gets ForceInit, and a number 0.
+    """
     return {
         name: "ForceInit" if cpp_type.startswith("F") else "0" for name, cpp_type in members.items()
     }
 
 
 def _constructor(struct: str, parameters: str, arguments: _Arguments) -> str:
-    """Return the C++ of a constructor that only has an initialiser list: `F(int A) : X(A) {}`."""
+    """Return the C++ of a constructor that only has an initialiser list: `F(int A) : X(A) {}`.
+
+    mbsnap writes engine structs such as FVector this way, so that defaults which use them can be
+    evaluated. `parameters` is "int A" here, and `arguments` is {"X": "A"}.
+    """
     listed = ", ".join(f"{member}({argument})" for member, argument in arguments.items())
     return f"{struct}({parameters}) : {listed} {{}}"
 
 
 def _memberwise_constructor(struct: str, members: _Members, **fixed: str) -> str:
-    """Return the C++ of a constructor that takes each of `members`, and sets the `fixed` ones."""
+    """Return the C++ of an engine struct's constructor that takes a value for each of `members`.
+
+    It lets a default such as `FVector(1, 2, 3)` be evaluated. `members` has their types by name,
+    and `fixed` the C++ values of any others that it sets.
+    """
     parameters = ", ".join(f"{cpp_type} In{name}" for name, cpp_type in members.items())
     return _constructor(struct, parameters, {name: f"In{name}" for name in members} | fixed)
 
 
 def _forcing_constructors(struct: str, members: _Members, **nonzero: str) -> str:
-    """Return the C++ of the constructors that take ForceInit and ForceInitToZero.
+    """Return the C++ of an engine struct's constructors that take ForceInit and ForceInitToZero.
 
-    Both zero every member, except that the first gives the `nonzero` ones their values.
+    They let a default such as `FQuat(ForceInit)` be evaluated. Both zero all `members`, except that
+    the first gives the `nonzero` ones these C++ values.
     """
     force_init = _constructor(struct, "EForceInit", _zeros(members) | nonzero)
     return force_init + _constructor(struct, "EForceZero", _zeros(members))
@@ -95,9 +110,11 @@ def _struct(
     constants: _Arguments | None = None,
     native: bool = True,
 ) -> _Struct:
-    """Return a USTRUCT with these members, constructors and static constants of its own type.
+    """Return the C++ of a USTRUCT that stands in for the header of one of the engine's.
 
-    A `native` one is saved without tags. `Native` is mbsnap's own specifier for that.
+    `members` has their types by name, and `constructors` are C++. `constants` has the arguments of
+    each static constant of its own type, such as ZeroVector. A `native` struct is saved as bare
+    values, without tags; `Native` is mbsnap's own specifier for that.
     """
     parts = [f"UPROPERTY() {cpp_type} {member};" for member, cpp_type in members.items()]
     parts += constructors
@@ -114,9 +131,12 @@ def _unset_struct(
     constants: _Arguments | None = None,
     native: bool = True,
 ) -> _Struct:
-    """Return a struct that stays unset unless it is given ForceInit or a value for each member.
+    """Return stand-in C++ for an engine struct like FPlane, whose default constructor sets nothing.
 
-    `constructors` are any that it has besides those.
+    Its `members`, given as types by name, get values only from ForceInit, from one argument each,
+    or from the further `constructors`. `constants` has the arguments of its static constants, and
+    `native` says that it is saved without tags. Defaults that use the struct are evaluated from
+    this.
     """
     usual = [
         f"{name}() {{}}",
@@ -129,20 +149,33 @@ def _unset_struct(
 def _initialised_struct(
     name: str, members: _Members, *constructors: str, **nonzero: str
 ) -> _Struct:
-    """Return a struct whose default constructor zeroes every member but the `nonzero` ones."""
+    """Return stand-in C++ for an engine struct like FRay, whose default constructor sets it all.
+
+    That zeroes its `members`, given as types by name, except for the `nonzero` ones, which get
+    these C++ values. `constructors` are any further ones. Defaults that use the struct are
+    evaluated from this.
+    """
     arguments = _zeros(members) | nonzero
     usual = [_constructor(name, tag, arguments) for tag in ("", "EForceInit", "EForceZero")]
     return _struct(name, members, *usual, *constructors)
 
 
 def _vector(name: str, scalar: str, axes: str, constants: _Arguments) -> _Struct:
-    """Return a struct with one `scalar` for each of `axes`, which a single number can also fill."""
+    """Return stand-in C++ for an engine struct like FVector, so that defaults can use it.
+
+    It has a member of the type `scalar` for each of `axes`, such as "X Y Z", and a single number
+    can fill them all. `constants` has the arguments of its static constants, such as ZeroVector.
+    """
     filling = _constructor(name, f"{scalar} All", dict.fromkeys(axes.split(), "All"))
     return _unset_struct(name, _members(scalar, axes), filling, constants=constants)
 
 
 def _colour(name: str, scalar: str, channels: str, full: int) -> _Struct:
-    """Return a colour that saves its `channels` in this order, each from 0 to `full`."""
+    """Return stand-in C++ for FColor or FLinearColor, so that defaults such as Red can be read.
+
+    `channels`, such as "B G R A", are its members in the order in which they are saved. Each has
+    the type `scalar`, and runs from 0 to `full`.
+    """
     members = _members(scalar, channels)
     parameters = f"{scalar} InR, {scalar} InG, {scalar} InB, {scalar} InA = {full}"
     return _struct(
@@ -156,7 +189,10 @@ def _colour(name: str, scalar: str, channels: str, full: int) -> _Struct:
 
 
 def _quaternion(name: str, real: str) -> _Struct:
-    """Return a form of FQuat, which ForceInit makes the identity and not all zeros."""
+    """Return stand-in C++ for FQuat or a variant `name`, so that defaults can use it.
+
+    `real` is "float" or "double". ForceInit makes it the identity, and not all zeros.
+    """
     members = _members(real, "X Y Z W")
     return _struct(
         name,
@@ -169,14 +205,22 @@ def _quaternion(name: str, real: str) -> _Struct:
 
 
 def _vector4(name: str, real: str) -> _Struct:
-    """Return a form of FVector4, whose default is unknown since it has changed between releases."""
+    """Return stand-in C++ for FVector4 or a variant `name`, so that defaults can use it.
+
+    `real` is "float" or "double". What its default constructor makes has changed between Unreal's
+    releases, so that is only declared, and stays unknown.
+    """
     members = _members(real, "X Y Z W")
     forcing = _forcing_constructors(name, members)
     return _struct(name, members, f"{name}();", forcing, _memberwise_constructor(name, members))
 
 
 def _transform(name: str, quat: str, vector: str, native: bool) -> _Struct:
-    """Return a form of FTransform, made of these types. It starts as the identity."""
+    """Return stand-in C++ for FTransform or a variant `name`, so that defaults can use it.
+
+    `quat` and `vector` name the types of its parts, and it starts as the identity. `native` says
+    that it is saved as bare values, without tags.
+    """
     identity = {
         "Rotation": f"{quat}::Identity",
         "Translation": f"{vector}::ZeroVector",
@@ -196,7 +240,11 @@ def _transform(name: str, quat: str, vector: str, native: bool) -> _Struct:
 
 
 def _box(name: str, corner_type: str, valid_flag: str) -> _Struct:
-    """Return a form of FBox, whose member `valid_flag` is true once it is given two corners."""
+    """Return stand-in C++ for FBox or a variant `name`, so that defaults can use it.
+
+    Its Min and Max have `corner_type`. `valid_flag` names its bool member, which is true once it is
+    given two corners.
+    """
     corners = _members(corner_type, "Min Max")
     members = corners | {valid_flag: "bool"}
     from_corners = _memberwise_constructor(name, corners, **{valid_flag: "true"})
@@ -205,9 +253,11 @@ def _box(name: str, corner_type: str, valid_flag: str) -> _Struct:
 
 
 def _geometry(letter: str, real: str) -> Iterator[_Struct]:
-    """Yield one form of the structs that have three, such as FQuat, FQuat4f and FQuat4d.
+    """Yield stand-in C++ for the engine's vector, rotation and shape structs in one precision.
 
-    `letter` ends that form's names, and is "", "f" or "d". `real` is the type of its numbers.
+    Projects can then use them without the engine's headers. Each has three forms, such as FQuat,
+    FQuat4f and FQuat4d: `letter` ends the wanted form's names, and is "", "f" or "d". `real` is the
+    type of its numbers.
     """
     three, four, four_by_four = (f"{size}{letter}" if letter else "" for size in (3, 4, 44))
     vector, quat, plane = f"FVector{three}", f"FQuat{four}", f"FPlane{four}"
@@ -228,7 +278,11 @@ def _geometry(letter: str, real: str) -> Iterator[_Struct]:
 
 
 def _integer_geometry(prefix: str, scalar: str) -> Iterator[_Struct]:
-    """Yield the point, vectors and rectangle of one integer type: "Int64" gives FInt64Point."""
+    """Yield stand-in C++ for the engine's point, vectors and rectangle of one integer type.
+
+    Projects can then use them without the engine's headers. The `prefix` "Int64" gives FInt64Point
+    and so on, whose members have the type `scalar`.
+    """
     constants = {"ZeroValue": "0"}
     if scalar.startswith("int"):
         constants["NoneValue"] = "-1"
@@ -241,7 +295,10 @@ def _integer_geometry(prefix: str, scalar: str) -> Iterator[_Struct]:
 
 
 def _core_structs() -> Iterator[_Struct]:
-    """Yield the structs of the engine's package CoreUObject."""
+    """Yield stand-in C++ for the structs of Unreal's CoreUObject, such as FVector and FColor.
+
+    A schema can then be generated from a project's headers alone, without the engine's.
+    """
     for letter, real in _REALS.items():
         yield from _geometry(letter, real)
     for prefix, scalar in _INTEGERS.items():

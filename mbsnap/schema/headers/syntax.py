@@ -53,24 +53,31 @@ class MalformedType(Exception):
 
 
 def text(node: Node) -> str:
-    """Return the code that a node was parsed from."""
+    """Return the C++ that a syntax tree's node was parsed from, decoded from the parser's bytes."""
     return (node.text or b"").decode()
 
 
 def name_of(node: Node) -> str:
-    """Return a node's code without spaces or a leading `::`, so that it can be looked up."""
+    """Return a parsed C++ name without spaces or a leading `::`, so that it can be looked up."""
     return re.sub(r"\s+", "", text(node)).removeprefix("::")
 
 
 def child(node: Node, role: str) -> Node:
-    """Return the part of a node that has a role, such as "left", which the grammar guarantees."""
+    """Return the part of a C++ syntax tree's node that has a `role`, such as the "left" of `A + B`.
+
+    This is for parts that the grammar guarantees, and spares callers a check for None.
+    """
     part = node.child_by_field_name(role)
     assert part is not None
     return part
 
 
 def parse_member(code: str) -> Node | None:
-    """Return the syntax tree of a struct's member, or None unless `code` is exactly one of them."""
+    """Parse the C++ of one member of a struct, data or function, and return its syntax tree.
+
+    Whole Unreal headers defeat the parser, so members are parsed one by one. Return None unless
+    `code` is exactly one.
+    """
     root = _PARSER.parse(f"struct S {{ {code} }};".encode()).root_node
     if root.has_error or root.named_child_count != 1:
         return None
@@ -79,20 +86,29 @@ def parse_member(code: str) -> Node | None:
 
 
 def parse_expression(code: str) -> Node | None:
-    """Return the syntax tree of an expression or braced list, or None unless `code` is just one."""
+    """Parse a C++ expression or braced list, such as a constant's value, so it can be evaluated.
+
+    Return its syntax tree, or None unless `code` is exactly one.
+    """
     member = parse_member(f"int x = {code};")
     values = member.children_by_field_name("default_value") if member else []
     return values[0] if len(values) == 1 else None
 
 
 def named_type(spelling: str) -> CppType:
-    """Return the type that a spelling such as `::EKind::Type` names, less template arguments."""
+    """Return the type that a C++ spelling names, under the one name that a schema has for it.
+
+    `::EKind::Type` gives EKind, and `int` gives int32. Template arguments are dropped.
+    """
     name = " ".join(spelling.partition("<")[0].split()).removeprefix("::").removesuffix("::Type")
     return CppType(_ALIASES.get(name, name))
 
 
 def as_call(node: Node) -> Call | None:
-    """Return the callee and arguments of `F(a)`, `T{a}` or a cast; None for other expressions."""
+    """Return the function or type, and the arguments, of a parsed C++ `F(a)`, `T{a}` or cast.
+
+    Defaults are evaluated alike for all three. Any other expression gives None.
+    """
     if node.type == "call_expression":
         callee = re.sub(r"^static_cast<(.*)>$", r"\1", name_of(child(node, "function")))
         return Call(callee, child(node, "arguments").named_children)
@@ -104,7 +120,10 @@ def as_call(node: Node) -> Call | None:
 
 
 def read_type(node: Node) -> CppType:
-    """Return the type that a node such as `TArray<FUnit*>` spells, or raise MalformedType."""
+    """Return the type that parsed C++ such as `TArray<FUnit*>` spells, in the terms of a schema.
+
+    Raise MalformedType if no UPROPERTY could have it.
+    """
     if node.type == "type_descriptor":  # a template's argument
         base = read_type(child(node, "type"))
         return read_declarator(base, node.child_by_field_name("declarator")).type
@@ -121,7 +140,11 @@ def read_type(node: Node) -> CppType:
 
 
 def _read_template(node: Node) -> CppType:
-    """Return the type of a node such as `TMap<FName, int32>`, with the arguments that count."""
+    """Return the type that a parsed C++ template such as `TMap<FName, int32>` spells.
+
+    It keeps only the arguments that a schema needs, and not an allocator, say. Raise MalformedType
+    if one of those is missing.
+    """
     name = text(child(node, "name"))
     count = _ARGUMENT_COUNTS.get(name, 0)
     arguments = child(node, "arguments").named_children[:count]
@@ -131,9 +154,11 @@ def _read_template(node: Node) -> CppType:
 
 
 def read_declarator(base: CppType, declarator: Node | None) -> Declarator:
-    """Return the name and whole type that a declarator such as `*Items[4]` gives after `base`.
+    """Return the name and whole type of a C++ variable, from the two parts that declare it.
 
-    Raise MalformedType if it declares no data, as a function's does.
+    In `int32 Items[4]`, `base` is int32, and the `declarator` `Items[4]` makes it an array. A
+    pointer becomes an object reference, and None gives no name. Raise MalformedType if it declares
+    no data, as a function's does.
     """
     if declarator is None:
         return Declarator("", base)
@@ -151,16 +176,25 @@ def read_declarator(base: CppType, declarator: Node | None) -> Declarator:
 
 
 def without_strings(node: Node) -> str:
-    """Return a node's code without its string literals, whose words would look like names."""
+    """Return the code of parsed C++ without its string literals, to search it for members' names.
+
+    A word inside a string would otherwise look like one.
+    """
     return re.sub(r'"(?:\\.|[^"\\])*"', "", text(node))
 
 
 def identifiers(node: Node) -> set[str]:
-    """Return every word in a node's code outside strings: names, but also keywords and numbers."""
+    """Return every word of parsed C++ outside strings, to see which members a statement may touch.
+
+    That includes keywords and numbers as well as names.
+    """
     return set(re.findall(r"\w+", without_strings(node)))
 
 
 def enclosing_scopes(name: str) -> tuple[str, ...]:
-    """Return the scopes around a qualified name, nearest first: `A::B::C` gives `A::B` and `A`."""
+    """Return the scopes around a qualified name, nearest first: `A::B::C` gives `A::B` and `A`.
+
+    The names in a C++ constant's or enum's values are looked up in these, in this order.
+    """
     parts = name.split("::")
     return tuple("::".join(parts[:count]) for count in range(len(parts) - 1, 0, -1))

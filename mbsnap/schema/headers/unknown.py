@@ -22,7 +22,10 @@ BUILD_DEPENDENT = Unknown("an #if decides its value")
 
 
 def unevaluable(*nodes: Node) -> Unknown:
-    """Return the Unknown for some expressions that cannot be evaluated, with a cause to show."""
+    """Return the marker for a default that is unknown because these C++ expressions defeat mbsnap.
+
+    Its cause, which the user sees in a note, quotes them, or says that they did not decode.
+    """
     code = " ".join(", ".join(map(syntax.text, nodes)).split())
     if STRAY in code:
         return Unknown("its text could not be decoded; name the file's code page with --encoding")
@@ -30,7 +33,10 @@ def unevaluable(*nodes: Node) -> Unknown:
 
 
 def unknowns(value: Any) -> list[Unknown]:
-    """Return every Unknown in a value, at any depth. A value that is wholly known has none."""
+    """Return each Unknown, a part that could not be worked out from C++, at any depth of a default.
+
+    Only a default with none goes into a schema whole. Otherwise they tell the user why not.
+    """
     if isinstance(value, dict | list):
         items = value.values() if isinstance(value, dict) else value
         return [unknown for item in items for unknown in unknowns(item)]

@@ -54,27 +54,35 @@ class _Statement(NamedTuple):
 
     @property
     def after_macros(self) -> int:
-        """Return the position at which the declaration itself starts."""
+        """Return the file offset at which this C++ statement starts, after any leading macros.
+
+        That is where the name of a member is sought, and where a note about it points.
+        """
         return self.start + len(self.macros)
 
     @property
     def has_uproperty(self) -> bool:
-        """Return whether a UPROPERTY macro is a part of the statement."""
+        """Return whether this C++ statement has a UPROPERTY, which makes Unreal see its member."""
         return "UPROPERTY" in self.macros + self.code
 
 
 def unreflected_members(sources_defining: SourcesDefining, owner: Declaration) -> dict[str, int]:
-    """Return the position of each data member without UPROPERTY that a type declares, by name."""
+    """Return the file offset, by name, of each data member of the type `owner` without UPROPERTY.
+
+    No snapshot shows these, so users are warned of them. `sources_defining` gives the files that
+    may define a name, so that macros in the type can be expanded.
+    """
     return dict(_members(sources_defining, owner.source, owner.body, macro_depth=0))
 
 
 def _members(
     sources_defining: SourcesDefining, source: CppSource, body: TextSpan, macro_depth: int
 ) -> Iterator[tuple[str, int]]:
-    """Yield the name and position of each data member without UPROPERTY in a stretch of code.
+    """Yield the name and offset of each data member without UPROPERTY, which snapshots will miss.
 
-    `macro_depth` counts the macros that were expanded to reach this code. Unreal does not reflect
-    a UPROPERTY that a macro writes, so inside one every data member counts.
+    `body` is the start and end of the C++ to search in `source`. `sources_defining` gives the files
+    that may define a macro, and `macro_depth` counts those expanded to reach this code. Unreal does
+    not reflect a UPROPERTY that a macro writes, so inside one every data member counts.
     """
     reflects = macro_depth == 0
     for statement in _statements(source, body, reflects):
@@ -91,7 +99,12 @@ def _members(
 def _members_from_macros(
     sources_defining: SourcesDefining, source: CppSource, statement: _Statement, macro_depth: int
 ) -> Iterator[tuple[str, int]]:
-    """Yield each data member that the macros before a statement write, at the first macro."""
+    """Yield the name of each data member that the macros before a C++ statement write.
+
+    Unreal does not reflect these, so snapshots miss them. Each comes with the first macro's offset
+    in `source`. `sources_defining` gives the files that may define a macro, and `macro_depth`
+    counts those already expanded.
+    """
     start, end = statement.start, statement.after_macros
     first_macro = end - len(statement.macros.lstrip())
     for expansion in direct_expansions(sources_defining, source, start, end):
@@ -101,10 +114,11 @@ def _members_from_macros(
 
 
 def _statements(source: CppSource, body: TextSpan, reflects: bool) -> Iterator[_Statement]:
-    """Yield the statements of a type's body.
+    """Split a C++ type's body into statements, to search them for members without UPROPERTY.
 
-    If Unreal `reflects` this code, the member after `UPROPERTY();` is passed over, since Unreal
-    allows that semicolon.
+    `body` is its start and end in `source`. `reflects` is false for the text of a macro, where
+    Unreal ignores UPROPERTY. If it is true, the member after `UPROPERTY();` is passed over, since
+    Unreal allows that semicolon.
     """
     start, end = body
     outline = source.outline(start, end)
@@ -120,7 +134,11 @@ def _statements(source: CppSource, body: TextSpan, reflects: bool) -> Iterator[_
 
 
 def _read_statement(outline: str, offset: int, outline_start: int) -> _Statement:
-    """Return the statement at `offset` in an outline, which starts at `outline_start` in a file."""
+    """Return the one C++ statement at `offset` in a type's body, to see which members it declares.
+
+    `outline` is that body with the contents of its brackets blanked. It starts at `outline_start`
+    in the file, so that the result's positions can be the file's.
+    """
     macros = _LEADING_MACROS.match(outline, offset)
     assert macros  # it also matches nothing
     nested = _NESTED_TYPE.match(outline, macros.end())
@@ -143,7 +161,10 @@ def _read_statement(outline: str, offset: int, outline_start: int) -> _Statement
 
 
 def _data_names(source: CppSource, statement: _Statement) -> list[str]:
-    """Return the data members that a statement declares: none for a method, alias or static."""
+    """Return the names of the data members that one C++ statement of a type in `source` declares.
+
+    Without a UPROPERTY, these are state that snapshots miss. A method, alias or static gives none.
+    """
     if _NOT_DATA.search(statement.code.partition("=")[0]):
         return []
     if pointer := _FUNCTION_POINTER.match(source.mask, statement.after_macros, statement.end):
@@ -154,7 +175,11 @@ def _data_names(source: CppSource, statement: _Statement) -> list[str]:
 
 
 def _declared_names(declaration: str) -> Iterator[str]:
-    """Yield the variables of a declaration: `TMap<K, V> A, *B[2] = {}` gives A and B."""
+    """Yield the variables of a declaration: `TMap<K, V> A, *B[2] = {}` gives A and B.
+
+    This names the members that have no UPROPERTY. It goes by patterns, since such C++ may defeat
+    the parser. A function gives none.
+    """
     removed = 1
     while removed:  # template arguments and array sizes, from the innermost outwards
         declaration, removed = re.subn(r"<[^<>=]*>|\[[^\[\]]*\]", " ", declaration)
@@ -168,11 +193,11 @@ def _declared_names(declaration: str) -> Iterator[str]:
 
 
 def possible_unreflected_data(owner: Declaration) -> list[str]:
-    """Return the code of each statement in a type that may declare data without UPROPERTY.
+    """Return the C++ of each statement in the type `owner` that may declare data without UPROPERTY.
 
-    `float Drift = Reset();` is one. Such a member takes a place in a braced list of values, and
-    its initialiser may change other members. A false alarm only makes a default unknown, so this
-    is rougher than `unreflected_members`.
+    `float Drift = Reset();` is one. Defaults depend on these: such a member takes a position in a
+    braced list of values, and its initialiser may change other members. A false alarm only makes a
+    default unknown, so this search is a rough one.
     """
     start, end = owner.body
     outline, mask = owner.source.outline(start, end), owner.source.mask[start:end]

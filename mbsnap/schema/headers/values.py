@@ -57,34 +57,56 @@ class Construct(Protocol):
     def __call__(
         self, struct: Declaration, arguments: list[Node], scope: NameScope, *, zeroed: bool
     ) -> Any:
-        """Return the value of `struct(arguments)`, in memory that starts as `zeroed` or not."""
+        """Return the values, by member, that the C++ `FStruct(arguments)` makes, or an Unknown.
+
+        This serves a default that is itself a struct. `scope` tells what the names in the arguments
+        mean, and `zeroed` whether the memory starts as zeros.
+        """
 
 
 class Initialisers:
     """Evaluates initialisers for a given type, such as `{1, 2}` for a TArray<int32>."""
 
     def __init__(self, index: Index, construct: Construct) -> None:
-        """Look up names in `index`, and leave the making of structs to `construct`."""
+        """Prepare to evaluate C++ initialisers, such as `= {1, 2}`, for a schema's defaults.
+
+        `index` holds the project's types and constants. `construct` follows a struct's constructor,
+        for a value that is itself a struct.
+        """
         self.index = index
         self.numbers = Numbers(index)
         self._construct = construct
 
     def declaration(self, cpp_type: CppType) -> Declaration | None:
-        """Return the struct, class or enum that a type names, or None for any other type."""
+        """Return the USTRUCT, UCLASS or UENUM that a C++ type names, in order to read its body.
+
+        TEnumAsByte<E> gives E. Any other type, or one that the sources lack, gives None.
+        """
         return self.index.find(_without_enum_as_byte(cpp_type).name)
 
     def struct_of(self, cpp_type: CppType) -> Declaration | None:
-        """Return the struct or class that a type names, or None for any other type."""
+        """Return the USTRUCT or UCLASS that a C++ type names, or None for any other type.
+
+        Callers ask this since a struct's default is worked out member by member.
+        """
         declaration = self.declaration(cpp_type)
         return declaration if declaration and declaration.kind != "enum" else None
 
     def array_size(self, array: CppType, scope: NameScope) -> int | None:
-        """Return how many items a C array has, or None if that is unknown or it is no C array."""
+        """Return the length of a C array such as `int32 Pots[Count]`, for its schema and default.
+
+        `scope` tells what the names in its size mean. Return None if it is unknown, or `array` is
+        no C array.
+        """
         size = self.numbers.evaluate(array.size, scope) if array.size else None
         return int(size) if isinstance(size, int) and size > 0 else None
 
     def initial(self, cpp_type: CppType, scope: NameScope, *, zeroed: bool) -> Any:
-        """Return a type's value without an initialiser, in memory that is `zeroed` or not."""
+        """Return the default of a C++ member of this type that nothing initialises, as JSON data.
+
+        A string or container is empty. A number or enum is 0 if the memory starts `zeroed`, and
+        otherwise an Unknown. `scope` tells what the names in a C array's size mean.
+        """
         name, declaration = cpp_type.name, self.declaration(cpp_type)
         if name == "TMap":
             return self._map([], cpp_type, scope)
@@ -101,7 +123,11 @@ class Initialisers:
         return self._construct(declaration, [], scope, zeroed=zeroed)
 
     def evaluate(self, node: Node, cpp_type: CppType, scope: NameScope) -> Any:
-        """Return the value that the expression `node` gives to a type, or an Unknown."""
+        """Return the value, as JSON data, that a parsed C++ expression gives a `cpp_type`.
+
+        This is how an initialiser becomes a schema's default. `scope` tells what the names in it
+        mean. Any part that cannot be worked out is an Unknown, which says why.
+        """
         cpp_type = _without_enum_as_byte(cpp_type)
         name, spelling = cpp_type.name, syntax.name_of(node)
         if name in NUMERIC:
@@ -119,7 +145,10 @@ class Initialisers:
         return self._computed(node, cpp_type, scope) if value is None else value
 
     def _from_arguments(self, arguments: list[Node], cpp_type: CppType, scope: NameScope) -> Any:
-        """Return the value of `T(arguments)` or `T{arguments}`, or an Unknown."""
+        """Return the default that `T(arguments)` or `T{arguments}` gives, where T is `cpp_type`.
+
+        `scope` tells what the names in the arguments mean. What cannot be worked out is an Unknown.
+        """
         if struct := self.struct_of(cpp_type):
             return self._struct_from_arguments(arguments, struct, cpp_type, scope)
         if not arguments:
@@ -137,7 +166,12 @@ class Initialisers:
     def _struct_from_arguments(
         self, arguments: list[Node], struct: Declaration, cpp_type: CppType, scope: NameScope
     ) -> Any:
-        """Return the value of `FStruct(arguments)`: a copy of a lone argument, or a new struct."""
+        """Return the default, by member, that the C++ `FStruct(arguments)` gives, or an Unknown.
+
+        A lone argument of the same type is copied, and otherwise a constructor is followed.
+        `struct` is the declaration of `cpp_type`, and `scope` tells what the names in the arguments
+        mean.
+        """
         if len(arguments) == 1 and arguments[0].type != "initializer_list":
             copy = self.evaluate(arguments[0], cpp_type, scope)
             if not isinstance(copy, Unknown):
@@ -151,14 +185,22 @@ class Initialisers:
         return self._construct(struct, arguments, scope, zeroed=not has_written_constructor)
 
     def _guid(self, arguments: list[Node], scope: NameScope) -> str | Unknown:
-        """Return the 32 hex digits of `FGuid(A, B, C, D)`, or an Unknown if any argument is one."""
+        """Return a C++ default `FGuid(A, B, C, D)` as the 32 hex digits in which a schema holds it.
+
+        `scope` tells what the names in the four `arguments` mean. If one cannot be worked out, its
+        Unknown is returned.
+        """
         words = [self.evaluate(argument, CppType("uint32"), scope) for argument in arguments]
         if unknown_words := unknowns(words):
             return unknown_words[0]
         return "".join(f"{word:08X}" for word in words)
 
     def _named(self, name: str, cpp_type: CppType, scope: NameScope) -> Any:
-        """Return the value of a variable, constant or enumerator, or None if none has this type."""
+        """Return the value of the C++ variable, constant or enumerator `name` in a default.
+
+        `scope` tells where the name stands, and so what it means. Return None if it is nothing of
+        the wanted type, `cpp_type`, so that the caller can try to convert it.
+        """
         if name in scope.variables:
             variable = scope.variables[name]
             has_type = _without_enum_as_byte(variable.type).name == cpp_type.name
@@ -170,7 +212,11 @@ class Initialisers:
         return name.rpartition("::")[2] if enum and enum.name == cpp_type.name else None
 
     def _computed(self, node: Node, cpp_type: CppType, scope: NameScope) -> Any:
-        """Return the value that a call, cast, operator or string gives a type, or an Unknown."""
+        """Return the default that a parsed C++ call, cast, operator or string gives a `cpp_type`.
+
+        `scope` tells what the names in it mean. Only common forms are understood, and any other
+        gives an Unknown.
+        """
         name, declaration = cpp_type.name, self.declaration(cpp_type)
         call = syntax.as_call(node) or _NO_CALL
         if declaration and declaration.kind == "enum":
@@ -192,7 +238,12 @@ class Initialisers:
     def _computed_enumerator(
         self, node: Node, call: Call, enum: Declaration, scope: NameScope
     ) -> Any:
-        """Return the enumerator that `EKind(2)` or `EKind::A | EKind::B` gives, or an Unknown."""
+        """Return the enumerator's name for a default like `EKind(2)` or `EKind::A | EKind::B`.
+
+        `node` is the parsed C++, `call` its callee and arguments if it is a call or cast, and
+        `scope` tells what its names mean. Any other expression, or a number that `enum` does not
+        name, gives an Unknown.
+        """
         is_cast = syntax.named_type(call.callee).name == enum.name
         is_combination = node.type == "binary_expression" and enum.name in syntax.text(node)
         if is_cast or is_combination:
@@ -202,9 +253,11 @@ class Initialisers:
         return unevaluable(node)
 
     def _engine_struct(self, node: Node, call: Call, struct: Declaration, scope: NameScope) -> Any:
-        """Return an engine struct that is converted from another type, or made as by `Zero()`.
+        """Return an engine struct's default, made as by `FVector::Zero()` or from another type.
 
-        Any other expression gives an Unknown.
+        `FFrameNumber Start = 5` is such a conversion. `node` is the parsed C++, `call` its callee
+        and arguments if it is a call, and `scope` tells what its names mean. Any other expression
+        gives an Unknown.
         """
         if struct.name in stock.QUANTIZED_VECTORS:
             return self.evaluate(node, CppType("FVector"), scope)
@@ -217,7 +270,12 @@ class Initialisers:
         return value or unevaluable(node)
 
     def _string(self, node: Node, call: Call, cpp_type: CppType, scope: NameScope) -> Any:
-        """Return the text that `"a"` or `TEXT("a")` gives a string, name or path, or an Unknown."""
+        """Return the default that the C++ `"a"` or `TEXT("a")` gives a string, name or path member.
+
+        `node` is the parsed expression, `call` its callee and arguments if it is a call, and
+        `scope` tells what its names mean. Any other expression, or text that did not decode, gives
+        an Unknown.
+        """
         if call.callee in _STRING_WRAPPERS and len(call.arguments) == 1:
             return self.evaluate(call.arguments[0], cpp_type, scope)
         string = _literal_text(node)
@@ -228,7 +286,11 @@ class Initialisers:
         return string or _EMPTY[cpp_type.name]
 
     def _scaled(self, node: Node, cpp_type: CppType, scope: NameScope) -> Any:
-        """Return the value of `Vector * number`, or an Unknown for any other binary expression."""
+        """Return the value, by axis, of a parsed C++ default such as `FVector::UpVector * 100`.
+
+        `cpp_type` is the vector's type, and `scope` tells what the names mean. Any other operator,
+        or a side that cannot be worked out, gives an Unknown.
+        """
         vector = self.evaluate(syntax.child(node, "left"), cpp_type, scope)
         factor = self.numbers.evaluate(syntax.child(node, "right"), scope)
         if syntax.text(syntax.child(node, "operator")) != "*" or unknowns(vector):
@@ -237,7 +299,11 @@ class Initialisers:
         return unevaluable(node) if None in scaled.values() else scaled
 
     def _braced(self, items: list[Node], cpp_type: CppType, scope: NameScope) -> Any:
-        """Return the value of `{items}`: a container of them, or a value constructed from them."""
+        """Return the default that the C++ `{items}` gives a member of `cpp_type`, or an Unknown.
+
+        A container holds the items, and any other type is constructed from them. `scope` tells what
+        the names in them mean.
+        """
         if cpp_type.name == "TMap":
             return self._map(items, cpp_type, scope)
         if cpp_type.name == "fixed-array":
@@ -248,9 +314,11 @@ class Initialisers:
         return _distinct(values) if cpp_type.name == "TSet" else values
 
     def _map(self, pairs: list[Node], cpp_type: CppType, scope: NameScope) -> Any:
-        """Return the TMap with these `{key, value}` pairs, or an Unknown if any key is unknown.
+        """Return the default of a TMap, of `cpp_type`, from its C++ `{key, value}` pairs.
 
         It is a dict if its keys are strings, and otherwise a list of {"key": ..., "value": ...}.
+        `scope` tells what the names in the pairs mean. A key that cannot be worked out makes it all
+        an Unknown.
         """
         key_type, value_type = cpp_type.arguments
         entries = {}
@@ -269,7 +337,12 @@ class Initialisers:
     def _fixed_array(
         self, items: list[Node], array: CppType, scope: NameScope, *, zeroed: bool
     ) -> Any:
-        """Return a C array that starts with `items`. The rest is `zeroed` or left as it was."""
+        """Return the default of a C array, as a list, given the `items` in its C++ `{1, 2}`.
+
+        The rest get their type's starting value, which for numbers is 0 if `zeroed` and otherwise
+        an Unknown. So is the whole, if its size is unknown or too large. `scope` tells what names
+        mean.
+        """
         size, item_type = self.array_size(array, scope), array.arguments[0]
         if size is None or not len(items) <= size <= _LONGEST_FIXED_ARRAY:
             return Unknown("its size is unknown or too large")
@@ -277,7 +350,10 @@ class Initialisers:
         return given + [self.initial(item_type, scope, zeroed=zeroed)] * (size - len(given))
 
     def _enumerator_numbered(self, number: int, enum: Declaration) -> str | Unknown:
-        """Return the name of an enum's first enumerator with this number, or an Unknown."""
+        """Return the name of a C++ enum's first enumerator with this number, or else an Unknown.
+
+        A schema gives an enum's default by name, even where the C++ gives a number.
+        """
         for name, its_number in self.numbers.enumerators(enum).items():
             if its_number == number:
                 return name
@@ -285,12 +361,15 @@ class Initialisers:
 
 
 def _without_enum_as_byte(cpp_type: CppType) -> CppType:
-    """Return the enum in a TEnumAsByte<...>, and any other type as it is."""
+    """Return the enum in a TEnumAsByte<...>, and any other type as it is.
+
+    That wrapper makes no difference to a member's default, so both are evaluated alike.
+    """
     return cpp_type.arguments[0] if cpp_type.name == "TEnumAsByte" else cpp_type
 
 
 def _distinct(values: list[Any]) -> list[Any]:
-    """Return the values without repeats, in order, as a TSet holds them."""
+    """Return the `values` of a TSet's C++ initialiser without repeats, in order, as its default."""
     distinct: dict[Any, Any] = {}
     for value in values:
         hashable = repr(value) if isinstance(value, dict | list) else value
@@ -299,9 +378,10 @@ def _distinct(values: list[Any]) -> list[Any]:
 
 
 def _literal_text(node: Node) -> str | None:
-    """Return the text of one or more adjacent string literals.
+    """Return the text of one or more adjacent C++ string literals, for a string member's default.
 
-    Return None for any other expression, and for an escape that is not in _ESCAPES.
+    Return None if the parsed `node` is any other expression, or has a rare escape such as a hex
+    code.
     """
     literals = node.named_children if node.type == "concatenated_string" else [node]
     pieces = []
