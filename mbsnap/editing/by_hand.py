@@ -47,7 +47,11 @@ class EditPlan:
     """The edits that carry out a request, and the findings that tell the user what they did."""
 
     def __init__(self, snapshot: Snapshot, request: EditRequest) -> None:
-        """Plan the whole request into `edits`, or raise an error if any option cannot be met."""
+        """Work out the changes that the options of `mbsnap edit`, in `request`, ask of a snapshot.
+
+        They are collected in `self.edits` for the command to write, and nothing is written here.
+        Raise an error if any option cannot be met.
+        """
         self.snapshot = snapshot
         self.edits = Edits(snapshot.document)
         self._counted = CountedFindings(snapshot.file, by_fragment=True)
@@ -62,7 +66,11 @@ class EditPlan:
         self._merger.finish()
 
     def _remove(self, patterns: Sequence[Pattern]) -> None:
-        """Plan each --remove. Raise an error for a pattern that names nothing in the file."""
+        """Plan to remove whatever the paths after --remove match in the snapshot.
+
+        What goes is also noted, so that a --set of it can be passed over. Raise an error for a path
+        that names nothing in the file.
+        """
         root, file = self.snapshot.root, self.snapshot.file
         for pattern in patterns:
             self._removed.update(map(_address, follow([root], pattern.steps, file, "--remove")))
@@ -71,7 +79,11 @@ class EditPlan:
                 raise MbsnapError(cause, file, "--remove")
 
     def _keep(self, patterns: Sequence[Pattern]) -> None:
-        """Plan --keep: each list or map that the patterns pick from loses its other items."""
+        """Plan --keep: each list or map that these paths pick items from loses all its other items.
+
+        It lets a user cut a large file down, as with --keep "Entities[UniqueID=7]". Each list that
+        shrinks is reported, and what goes is noted, so that a --set of it can be passed over.
+        """
         for holder, kept in _kept_positions(self.snapshot, patterns):
             others = set(range(holder.size)) - kept
             if not others:
@@ -83,7 +95,11 @@ class EditPlan:
             self._counted.add("dropped", holder.group, [], message, [holder.row])
 
     def _assign(self, sets: Sequence[tuple[Pattern, str]]) -> None:
-        """Plan each --set, given as a path and the typed value. What is removed is passed over."""
+        """Plan to give new values to whatever the --set options match in the snapshot.
+
+        `sets` has each option's path, and its value as the user typed it. Call this after --remove
+        and --keep are planned, since a value that they take out is passed over.
+        """
         root, file = self.snapshot.root, self.snapshot.file
         assignments = [
             (place, text)
@@ -98,7 +114,12 @@ class EditPlan:
                 self._assigned.append(place)
 
     def _refuse_overlaps(self, addresses: Sequence[Address]) -> None:
-        """Raise an error if --set names a place twice, or one that holds another option's place."""
+        """Raise an error if --set names a value twice, or one in which another option changes a
+        part.
+
+        `addresses` has the location in the file of each value that is to be set. With an overlap,
+        the result would depend on the order of the options, which must not matter.
+        """
         assigned = set(addresses)
         is_set_twice = len(assigned) < len(addresses)
         above_changes = (
@@ -109,10 +130,10 @@ class EditPlan:
             raise MbsnapError(cause, self.snapshot.file, "--set")
 
     def findings(self, after: Snapshot) -> list[Finding]:
-        """Return a finding for each value that has changed, and then those for the removals.
+        """Return the notes that tell the user what the edit did: each changed value, then removals.
 
         New values are taken from `after`, the edited file, which may hold them otherwise than they
-        were typed: a 32-bit float is rounded, for one.
+        were typed: a 32-bit float is rounded, for one. A --set that changed nothing gets no note.
         """
         counterparts = _Counterparts(after, self._removed)
         findings = []
@@ -131,7 +152,11 @@ class _Counterparts:
     """Finds the places of a file again after its edit, when removals may have shifted them."""
 
     def __init__(self, after: Snapshot, removed: Iterable[Address]) -> None:
-        """Prepare to search the edited file `after`, given what the edit removed from the old."""
+        """Prepare to find values of the old file again in `after`, the edited one, to report them.
+
+        `removed` has the location in the old file of all that the edit took out. A removal shifts
+        the later items of its list, so their old positions must be corrected.
+        """
         self._new_root = after.root
         self._known: dict[Place, tuple[Place, Place]] = {}
         self._removed_from: dict[Address, list[int]] = defaultdict(list)
@@ -139,9 +164,11 @@ class _Counterparts:
             self._removed_from[tuple(holder)].append(position)
 
     def of(self, place: Place) -> tuple[Place, Place]:
-        """Return a place of the old file, and the same place in the edited one.
+        """Return a value of the old file and the same value in the edited one, each with its
+        location.
 
-        If the edited file lacks it, return that pair for the nearest place above it instead.
+        The report shows the pair as "90 becomes 50". If the edited file lacks the value at `place`,
+        return that pair for the nearest container around it instead.
         """
         parent = place.parent
         if parent is None:
@@ -154,7 +181,11 @@ class _Counterparts:
         return old_outer, new_outer
 
     def _new_step(self, parent: Place, place: Place) -> str:
-        """Return the step from a parent to its part in the edited file, such as ".Hp" or "[2]"."""
+        """Return the piece of path, such as ".Hp" or "[2]", that finds a value after the edit.
+
+        `place` is the value in the old file, and `parent` its container there. A member keeps its
+        name, while an item's index drops by the number of items that were removed before it.
+        """
         if isinstance(parent.value, Struct):
             return place.path[-1].text
         position = place.group.position(place.row)
@@ -163,23 +194,32 @@ class _Counterparts:
 
 
 def _address(place: Place) -> Address:
-    """Return the position and the name of each step from the root to this place."""
+    """Return a value's location as a key: the position and member name of each step from the root.
+
+    A list item has "" for its name. Two options that reach one value by different paths get equal
+    keys, which is how overlapping options are found.
+    """
     names = (group.key or "" for group in place.group.lineage()[1:])
     return tuple(zip(place.order, names, strict=True))
 
 
 def _addresses_above(address: Address) -> Iterator[Address]:
-    """Yield the address of each container around a place, from the root inwards."""
+    """Yield the location of each container around a value, from the root inwards.
+
+    An address is the steps from the root to a value, so these are its shorter beginnings. They tell
+    whether one option's value lies inside what another option sets or removes.
+    """
     return (address[:length] for length in range(len(address)))
 
 
 def _kept_positions(
     snapshot: Snapshot, patterns: Sequence[Pattern]
 ) -> list[tuple[Place, set[int]]]:
-    """Return each list or map that a --keep picks from, with the positions that any --keep names.
+    """Return each list or map that the --keep paths pick from, with the positions of items to keep.
 
-    The set is empty for a list in which nothing matches. A pattern with ** would empty every list
-    in the file that way, so it picks only from those that have a match.
+    The caller removes all other items. The set is empty for a list in which nothing matches. A
+    pattern with ** would empty every list in the file that way, so it picks only from those that
+    have a match. Raise an error if a path names something that is no item.
     """
     containers: dict[tuple[int, ...], Place] = {}  # both by the container's order in the file
     kept: dict[tuple[int, ...], set[int]] = defaultdict(set)
@@ -198,9 +238,10 @@ def _kept_positions(
 
 
 def _parsed(text: str, place: Place) -> object:
-    """Return the data that the value typed after --set stands for at this place.
+    """Return the plain Python data that `text`, a value typed after --set, stands for.
 
-    It is read as JSON, or else taken as bare text. Where text belongs, `Name=12` sets "12".
+    It is read as JSON, or else taken as bare text. `place` is the value that it will replace: where
+    that is text, `Name=12` sets "12" and not a number.
     """
     try:
         data = json.loads(
@@ -215,12 +256,19 @@ def _parsed(text: str, place: Place) -> object:
 
 
 def _parsed_integer(digits: str) -> float:
-    """Return the number that a JSON integer spells. Only a float can keep the sign of -0."""
+    """Return the number that a JSON integer in a --set value spells: an int, or -0.0 for "-0".
+
+    The JSON parser calls this in place of `int`, which would lose the sign of a negative zero.
+    """
     return -0.0 if digits == "-0" else int(digits)
 
 
 def _object_without_repeats(members: list[tuple[str, object]], place: Place) -> dict[str, object]:
-    """Return the members of a typed JSON object, or raise Unfit at `place` if a name repeats."""
+    """Return the name and value pairs of a JSON object in a --set value, as a dictionary.
+
+    Raise Unfit if a name repeats, where the JSON parser would silently keep the last. `place` is
+    the value that is being set, whose path the error shows.
+    """
     if repeat := first_repeat([name for name, _ in members]):
         _position, cause = repeat
         raise Unfit(cause, place.path)
@@ -228,9 +276,10 @@ def _object_without_repeats(members: list[tuple[str, object]], place: Place) -> 
 
 
 def _takes_only_text(place: Place) -> bool:
-    """Return whether the place holds real text, such as "Bob", so that a typed 12 is text too.
+    """Return whether the value that a --set replaces is real text, such as "Bob".
 
-    "NaN" in an untyped file is taken for a number, and an enum can be set by its number.
+    If so, a typed 12 becomes the text "12". Some strings do not count: "NaN" in an untyped file is
+    taken for a number, and an enum can be set by its number.
     """
     value, type_ = place.value, place.type
     old_text = text_of(value)

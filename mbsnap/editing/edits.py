@@ -64,7 +64,11 @@ class Edits:
     """The changes to one document. Nothing is written until they are passed to `splice`."""
 
     def __init__(self, document: Document) -> None:
-        """Start with no changes to the document."""
+        """Start an empty collection of changes to `document`, a parsed snapshot file.
+
+        The edit and migrate commands gather their changes here, and `splice` then makes them all in
+        one pass over the file's bytes.
+        """
         self.document = document
         self._planned: dict[Source, list[Planned]] = defaultdict(list)
         self._edited_rows: list[tuple[Group, Sequence[int]]] = []
@@ -76,18 +80,26 @@ class Edits:
         self._texts: dict[tuple[int, ...], _EditedText] = {}  # by the order of their places
 
     def __bool__(self) -> bool:
-        """Return whether any change has been asked for."""
+        """Return whether any change has been asked for, so that the file needs writing anew."""
         return bool(self._group_edits or self._planned or self._texts)
 
     # What can be edited
 
     def lies_in_file(self, value: Value) -> bool:
-        """Return whether the value has bytes of its own in the file, or in a byte array of it."""
+        """Return whether the value has bytes of its own in the file, or in a byte array of it.
+
+        Only then is there something to patch. A value that was made in memory, such as a default
+        from the schema, has none.
+        """
         *_, outermost = value.codec.source.outward()
         return outermost is self.document.source and bool(value.end)
 
     def can_edit(self, value: Value) -> bool:
-        """Return whether a scalar can be replaced in place, or a container gain and lose parts."""
+        """Return whether a scalar can be replaced in place, or a container gain and lose parts.
+
+        Planners ask first. If not, they replace a larger value whole or refuse, as for a new member
+        in a struct with a fixed binary layout. Anything in a struct written as text can be edited.
+        """
         if value.codec.source is TEXT:
             return True
         if not self.lies_in_file(value):
@@ -95,15 +107,19 @@ class Edits:
         return not value.columns or editor_of(value.codec.source).can_change(value)
 
     def refusal(self, place: Place, cause: str) -> MbsnapError:
-        """Return the error to raise when the value at this place cannot be edited as asked."""
+        """Return the error to raise when a value cannot be edited as asked.
+
+        It shows the user the file, the path of the value at `place`, and `cause` as the reason.
+        """
         return MbsnapError(cause, self.document.file, printed(place.path))
 
     # Asking for changes
 
     def change(self, group: Group, edit: StructEdit, rows: Sequence[int] | None = None) -> None:
-        """Apply one edit to the structs in these rows of the group, or to all if `rows` is None.
+        """Plan the same `edit` of members for many structs at once, on top of any that they have.
 
-        It is added to any edit that they have already.
+        `group` is the alike structs at one path, such as Units[*], and `rows` picks some by index,
+        or all if None. Sharing one edit keeps the migration of thousands of records quick.
         """
         rows = range(len(group)) if rows is None or len(rows) == len(group) else tuple(rows)
         source = group.sample.codec.source
@@ -117,12 +133,20 @@ class Edits:
         _extend_edit(self._group_edits[key].edit, edit, group.type)
 
     def _change_each_row(self, group: Group, rows: Sequence[int], edit: StructEdit) -> None:
-        """Add the edit to each struct's own, for rows that cannot share one."""
+        """Add the changes in `edit` to the separate edit of each of several structs.
+
+        `rows` are their indexes in `group`, the alike structs at one path. This is the slow way,
+        for structs that cannot share one edit: those written as text, or with other changes too.
+        """
         for row in rows:
             _extend_edit(self.edit_of(Place(group, row), StructEdit), edit, group.type)
 
     def _extent_of(self, group: Group) -> tuple[int, int]:
-        """Return the byte where the group's first value starts, and that where its last ends."""
+        """Return the byte offsets where a group of alike values starts and ends in the file.
+
+        Two walks of a file make separate Group objects for the same structs. The offsets show them
+        to be the same, so that their edits are joined. The answer is cached.
+        """
         if group not in self._group_extents:
             # The sample would not do, since other groups may have the same one.
             self._group_extents[group] = group.batch[0].start, group.batch[len(group) - 1].end
@@ -131,10 +155,11 @@ class Edits:
     def edit_of(
         self, place: Place, kind: type[ContainerEdit], value: Value | None = None
     ) -> ContainerEdit:
-        """Return the edit of the struct or list at this place, for the caller to add to.
+        """Return the pending changes of the struct or list at `place`, for the caller to add to.
 
-        The first call makes an empty one of this `kind`. Pass `value` to edit the container as
-        the file spells it, such as the JSON object that stands for a map.
+        A container has only one such edit, and the first call makes an empty one of the class
+        `kind`. Pass `value` to edit the container as the file spells it, such as the JSON object
+        that stands for a map.
         """
         value = value or place.value
         if value.codec.source is TEXT:
@@ -148,7 +173,13 @@ class Edits:
         return cast(ContainerEdit, self._single_edits[key])
 
     def replace(self, place: Place, new: Value) -> None:
-        """Put a new value of the same type in the place of the old one."""
+        """Plan to overwrite the value at `place`, a location in the file, with `new` of the same
+        type.
+
+        Both --set and renamed enum values end up here. The new value is adapted to how the file
+        holds the old, as in a struct written as text. Raise an error for the root, or for a member
+        that the file leaves out.
+        """
         old, parent = place.as_found, place.parent
         if parent is None:
             raise MbsnapError("the root cannot be replaced by another kind of value")
@@ -166,7 +197,12 @@ class Edits:
             self._replace_bytes(place, parent, old, new)
 
     def _replace_bytes(self, place: Place, parent: Place, old: Value, new: Value) -> None:
-        """Plan new bytes for the `old` value at a place, or for its parent if it has no bytes."""
+        """Plan to overwrite the bytes of `old`, the value at `place`, with those of `new`.
+
+        `parent` is its container, which knows the byte range that it takes up. A value that has no
+        bytes of its own cannot be patched, so the whole container is then replaced by a changed
+        copy.
+        """
         position = place.group.position(place.row)
         column = parent.value.columns[0 if place.group.part.is_key else -1]
         # The slot is the room that the parent gives it, which for an optional is more than its own.
@@ -182,16 +218,22 @@ class Edits:
             self.replace(parent, _with_part(parent.value, position, new))
 
     def insert_item(self, place: Place, before: int, item: Value) -> None:
-        """Add an item to the list at this place, in front of the old item at position `before`.
+        """Plan to add `item` to the list at `place`, in front of the old item at index `before`.
 
-        Among instanced structs that are written as text, the new one becomes text too.
+        An index equal to the list's length appends. If the list's structs are written as text, such
+        as "/Script/Game.Aim(X=1)", the new one becomes text too, to match them.
         """
         if isinstance(item, Struct) and item.struct_type and holds_text(place.value):
             item = self._as_text(place, item, place.type.item_type)
         self.edit_of(place, ListEdit).inserts.append((before, item))
 
     def remove(self, holder: Place, positions: Iterable[int]) -> None:
-        """Remove the members, items or entries at these positions of a container."""
+        """Plan to remove the members, items or map entries at these positions in `holder`.
+
+        `holder` is a container with its location in the file. Their bytes are cut out if its format
+        allows, and otherwise it is replaced by a copy without them. Raise an error if neither
+        works.
+        """
         value = holder.value
         if not self.can_edit(value):
             found = holder.as_found
@@ -208,7 +250,11 @@ class Edits:
             self.edit_of(holder, ListEdit, value).removals.update(positions)
 
     def _require_resizable(self, place: Place) -> None:
-        """Raise an error unless the container may be replaced by one that has fewer parts."""
+        """Raise an error unless the container at `place` may be replaced by one with fewer parts.
+
+        That is the last resort for a removal. It would spoil a struct or a C array of fixed layout,
+        and a map or set that a save holds as keys removed from its default.
+        """
         value = place.value
         if place.parent and lists_removed_keys(place.parent.value):
             cause = "this container removes keys from its default; use --set on it"
@@ -217,14 +263,22 @@ class Edits:
             raise self.refusal(place, "it has a fixed layout, so it can lose no part")
 
     def _enclosing_text(self, place: Place) -> tuple[_EditedText, TextRoute]:
-        """Return the nearest string that spells the value at a place, and the route down to it."""
+        """Return the pending edit of the nearest string, such as "(X=1,Y=2)", that spells a value.
+
+        With it come the positions that lead from the whole string down to the value at `place`. The
+        caller files its change under those, so that the string is rewritten once for all changes.
+        """
         route: TextRoute = ()
         while not (text_of(place.as_found) and place.value.columns) and place.parent:
             route, place = (*_steps_in_text(place), *route), place.parent
         return self._texts.setdefault(place.order, _EditedText(place, {})), route
 
     def _as_text(self, place: Place, struct: Struct, declared: Type) -> Scalar:
-        """Return a new struct as a string such as "(X=1,Y=2)". Any error names the place."""
+        """Return a new struct as a string such as "(X=1,Y=2)", for a file that holds it that way.
+
+        `declared` is its type in the schema, which decides how its members are spelled. `place` is
+        where it will go, and is only for an error to name.
+        """
         try:
             return Scalar(exported(in_text_form(struct, declared, place.group.schema)))
         except MbsnapError as error:
@@ -233,9 +287,10 @@ class Edits:
     # Joining two steps of a migration, so that the file is spliced once for both
 
     def changed_names(self) -> set[str] | None:
-        """Return the lower-case names of the members that are added, removed or renamed.
+        """Return the lower-case names of the members that these edits add, remove or rename.
 
-        Return None if anything else changes, such as a value, a list or a recorded type.
+        Return None if anything else changes, such as a value, a list or a recorded type. If its
+        next step touches none of the names, `migrate` can make both in one pass over the file.
         """
         edits = [waiting.edit for waiting in self._group_edits.values()]
         if self._planned or self._texts or any(edit.type_paths for edit in edits):
@@ -249,9 +304,10 @@ class Edits:
         return set(map(str.lower, names))
 
     def takes_containers(self) -> bool:
-        """Return whether any new member holds a container that is taken from the file.
+        """Return whether any new member holds a struct, list or map that is taken from the file.
 
-        Such a container is copied as it stands, so other edits inside it would be lost.
+        Such a container is copied as it stands, so other edits inside it would be lost. `migrate`
+        asks before it joins these edits to those of an earlier step.
         """
         return any(
             not insert.varying and _holds_container_of_file(insert.value)
@@ -260,7 +316,11 @@ class Edits:
         )
 
     def absorb(self, other: "Edits") -> None:
-        """Take over the changes of `other`, which must only add, remove or rename members."""
+        """Take over the changes of `other`, which must only add, remove or rename members.
+
+        `migrate` joins the edits of two steps this way, so that the file is rewritten once for
+        both.
+        """
         for group, rows, edit in other._group_edits.values():
             self.change(group, edit, rows)
 
@@ -268,9 +328,11 @@ class Edits:
 
     @property
     def planned(self) -> dict[Source, list[Planned]]:
-        """Return every change, by the bytes that it applies to: the file's or a byte array's.
+        """Return every change, listed under the bytes that it applies to: the file's or a byte
+        array's.
 
-        This settles the changes that were waiting, so read it once all have been asked for.
+        Writing the file and checking it afterwards both work from this. Reading it finalises the
+        changes that were held back to be combined, so read it once all have been asked for.
         """
         while self._texts:  # the innermost first, since one may be quoted in another
             for order in sorted(self._texts, key=len, reverse=True):
@@ -280,7 +342,11 @@ class Edits:
         return self._planned
 
     def _plan_text(self, text: _EditedText) -> None:
-        """Plan to replace a string that spells a struct by one that has all of its changes."""
+        """Plan to replace a string that spells a struct, such as "(X=1,Y=2)", by its edited form.
+
+        `text` has the string's location and all the changes that were gathered for values inside
+        it, so that it is rewritten only once. Raise an error if text cannot hold them.
+        """
         place = text.place
         old, schema = place.as_found, place.group.schema
         try:
@@ -295,9 +361,11 @@ class Edits:
             raise self.refusal(place, error.cause) from None
 
     def _plan_group_edits(self) -> None:
-        """Plan the waiting edits of groups, so that each struct ends up with a single edit.
+        """Move the held-back edits, each shared by many structs, into the final plan.
 
-        An edit that shares a struct with another is merged into its structs' own edits.
+        Each struct must end up with a single edit for its bytes to be patched. So a shared edit
+        that has a struct in common with any other is split up, and merged into its structs' own
+        edits.
         """
         waiting, self._group_edits = list(self._group_edits.values()), {}
         claims = [(group.sample.codec.source, _starts(group, rows)) for group, rows, _ in waiting]
@@ -313,7 +381,11 @@ class Edits:
                 self._change_each_row(group, rows, edit)
 
     def _plan_group(self, group: Group, rows: Sequence[int], edit: StructEdit) -> None:
-        """Plan an edit for these rows: just once, if they are a whole batch of one byte layout."""
+        """Add one `edit` to the final plan, for the structs at the indexes `rows` of `group`.
+
+        A group is the alike structs at one path. If all are edited and have one byte layout, a
+        single entry serves them, so the change is encoded only once. Otherwise each gets its own.
+        """
         batch = group.batch
         if len(rows) == len(group) and (offsets := batch.offsets):
             self._plan(Planned(batch.sample, edit, batch, offsets))
@@ -323,7 +395,11 @@ class Edits:
         self._edited_rows.append((group, rows))
 
     def _plan(self, planned: Planned, place: Place | None = None) -> None:
-        """Add a change to the plan. Without a `place`, the caller notes which rows it edits."""
+        """Add `planned`, a value with its change, to the final plan from which the file is patched.
+
+        `place` is where the value lies, and is noted so that the recorded sizes of the containers
+        around it can be corrected. Without one, the caller must note that in `_edited_rows`.
+        """
         source = planned.value.codec.source
         self._planned[source].append(planned)
         for outer in source.outward():  # whatever holds an edited byte array changes too
@@ -332,7 +408,12 @@ class Edits:
             self._edited_rows.append((place.group, [place.row]))
 
     def bodies(self) -> dict[Source, list[Source]]:
-        """Return the byte arrays that have edits inside them, by the source that holds each."""
+        """Return the byte arrays that have edits inside them, listed under the bytes that hold
+        each.
+
+        A body is a byte array whose content is itself encoded values. Writing and checking the file
+        use this to go into each, since it must be patched apart and then replaced as a whole.
+        """
         bodies = defaultdict(list)
         for source in self.planned:
             if source.held_in is not None:
@@ -340,9 +421,11 @@ class Edits:
         return bodies
 
     def ancestors(self) -> dict[Source, list[Ancestors]]:
-        """Return the containers that hold an edited value at any depth, by their source.
+        """Return the containers that hold an edited value at any depth, to have their sizes
+        corrected.
 
         A binary file records the sizes of its values, and only those in these containers change.
+        They are listed under the bytes that they lie in: the file's own, or a nested byte array's.
         """
         by_source: dict[Source, list[Ancestors]] = defaultdict(list)
         if not self.planned:  # reading it also completes the edited rows
@@ -361,7 +444,11 @@ class Edits:
 
 
 def _extend_edit(edit: StructEdit, more: StructEdit, struct: Type) -> None:
-    """Add `more` to an edit, and keep new members in the order that the struct declares."""
+    """Add the changes in `more` to `edit`, in place, since a struct can have only one edit.
+
+    `struct` is its type in the schema. New members are sorted as that declares them, so that their
+    order in the file does not depend on which was planned first.
+    """
     had_inserts = bool(edit.inserts)
     edit.add(more)
     if had_inserts and more.inserts and isinstance(struct, StructType):
@@ -372,9 +459,10 @@ def _extend_edit(edit: StructEdit, more: StructEdit, struct: Type) -> None:
 
 
 def _steps_in_text(place: Place) -> TextRoute:
-    """Return the positions that lead from a place's parent to it, in a struct written as text.
+    """Return the positions that lead to a value from its container, in a struct written as text.
 
-    Text spells a map as a list of pairs, ((Key,Value),...), so a key or a value takes two steps.
+    They say which part of a string such as "(X=1,Y=2)" to change for the value at `place`. That is
+    usually one position, but text spells a map as ((Key,Value),...), so a key or a value takes two.
     """
     group, parent = place.group, place.parent
     position = group.position(place.row)
@@ -384,21 +472,30 @@ def _steps_in_text(place: Place) -> TextRoute:
 
 
 def _starts(group: Group, rows: Sequence[int]) -> list[int]:
-    """Return the byte at which the value in each of these rows starts."""
+    """Return the byte offset of each value at the indexes `rows` in a group of alike values.
+
+    An offset identifies a struct, so these reveal two edits that apply to the same one.
+    """
     if len(rows) * _FEW_ROWS < len(group):
         return [group.batch[row].start for row in rows]
     return list(map(group.batch.starts().__getitem__, rows))
 
 
 def _holds_container_of_file(value: Value) -> bool:
-    """Return whether the value is or holds a container that was read, and not made in memory."""
+    """Return whether the value is or holds a container that was read, and not made in memory.
+
+    Such a container is written by copying its old bytes, which would miss any edit inside it.
+    """
     if value.end and value.columns:
         return True
     return any(_holds_container_of_file(part) for column in value.columns for part in column)
 
 
 def _with_part(container: Value, position: int, new: Value) -> Value:
-    """Return a copy of the container with a new member, item or map value at this position."""
+    """Return a copy of the container with `new` as its member, item or map value at this position.
+
+    A part that has no bytes of its own is changed by replacing its whole container with this copy.
+    """
     old_parts = container.columns[-1].take(range(len(container.columns[-1])))
     codecs = list(old_parts.codecs)
     codecs[position] = Held(new)

@@ -23,7 +23,11 @@ class _RepeatedKey(NamedTuple):
 
 
 def refuse_equal_keys(before: Snapshot, after: Snapshot) -> None:
-    """Raise an error if a file's maps and sets repeat more keys after an edit than before it."""
+    """Raise an error if a file's maps and sets repeat more keys after an edit than before it.
+
+    The game would load only one of two equal keys, so such an edit must not be written. Repeats
+    that the file had already are no reason to refuse.
+    """
     repeats = list(_repeated_keys(after))
     if not repeats:
         return
@@ -39,7 +43,10 @@ def refuse_equal_keys(before: Snapshot, after: Snapshot) -> None:
 
 
 def _repeated_keys(snapshot: Snapshot) -> Iterator[_RepeatedKey]:
-    """Yield each key in the file that its map or set has already, in any letter case."""
+    """Yield each key that repeats an earlier one of its map or set, along with that container.
+
+    Letter case is ignored. Counting these before and after an edit shows whether it made a new one.
+    """
     for group in snapshot.root.group.walk():
         key_type = _key_type(group)
         if key_type is None:
@@ -55,7 +62,11 @@ def _repeated_keys(snapshot: Snapshot) -> Iterator[_RepeatedKey]:
 
 
 def _key_type(group: Group) -> Type | None:
-    """Return the type of the keys of a group of maps or sets, or None for any other group."""
+    """Return the declared type of the keys if these values are maps or sets, or else None.
+
+    `group` is the alike values at one path, and a set's keys are its items. The search for repeated
+    keys reads them by this type, and skips a group that has None.
+    """
     sample, type_ = group.sample, group.type
     if isinstance(sample, List) and (sample.codec.form == "set" or type_.name == "TSet"):
         return type_.item_type
@@ -63,10 +74,10 @@ def _key_type(group: Group) -> Type | None:
 
 
 def _stored_entries(place: Place) -> Value:
-    """Return the entries that the file itself lists for a map or a set.
+    """Return the entries that the file itself lists for the map or set at `place`.
 
-    A save may hold one as a change to its default. Its loaded value would not do then, because
-    applying the change merges equal keys.
+    They are searched for repeated keys. A save may hold such a container as a change to its
+    default. Its loaded value would not do then, because applying the change merges equal keys.
     """
     if not place.type.base:
         return place.value

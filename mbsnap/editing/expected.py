@@ -23,15 +23,22 @@ class Expected:
     """Knows what each kind of change should make of a container, in one format."""
 
     def __init__(self, is_planned_value: Callable[[Value, Value], bool], editor: Editor) -> None:
-        """Take the format's editor, and a test of a value read back against the planned one."""
+        """Prepare to check that edited containers, once read back, look as they were planned.
+
+        `is_planned_value(found, planned)` tells whether a value that was read back equals the
+        intended one. `editor` is that of the file's format, and checks the tags of binary members.
+        """
         self.is_planned_value = is_planned_value
         self._editor = editor
         self._member_positions = lru_cache(maxsize=256)(_member_positions)
 
     def new_positions(self, old: Value, new: Value, change: Change | None) -> Positions | None:
-        """Return where each part of the old container should stand in the new one.
+        """Return the index that each member or item of `old` has in `new`, or None for a removed
+        one.
 
-        Return None if the new one does not have the parts that the change, or none, should leave.
+        `new` is the same container, read back after its planned `change`, which is None if it had
+        none. The caller then compares the parts pair by pair. The whole result is None if `new`
+        does not have the parts that it should, which means that the edit went wrong.
         """
         if isinstance(old, Struct) and isinstance(new, Struct):
             edit = change or _NO_EDIT
@@ -51,9 +58,11 @@ class Expected:
     def have_inserts(
         self, change: Change | None, old_starts: Sequence[int], containers: Sequence[Value]
     ) -> bool:
-        """Return whether the new containers hold all that their common change inserts.
+        """Return whether containers that were read back hold every member or item that was added.
 
-        `old_starts` has the byte at which each of them started before the edit.
+        This is part of checking an edited file before it is saved. `change` is the edit that they
+        all had, or None. `old_starts` has the byte at which each started before, by which a number
+        that was planned for that struct alone is looked up.
         """
         if isinstance(change, ListEdit) and change.inserts:
             return self._has_new_items(containers[0], change)  # no two lists share an edit
@@ -64,7 +73,11 @@ class Expected:
         return True
 
     def _has_new_items(self, new_list: Value, edit: ListEdit) -> bool:
-        """Return whether a list that was read back has each inserted item in its place."""
+        """Return whether a list has each item that `edit` inserts, with the right index and
+        content.
+
+        `new_list` was read back from the edited bytes, which are saved only if such checks pass.
+        """
         items = new_list.columns[0]
         old_size = len(items) - len(edit.inserts) + len(edit.removals)
         return all(
@@ -75,9 +88,10 @@ class Expected:
     def _have_new_member(
         self, structs: Sequence[Value], old_starts: Sequence[int], insert: Insert
     ) -> bool:
-        """Return whether each struct that was read back has the inserted member, as planned.
+        """Return whether each struct that was read back after an edit has the new member `insert`.
 
-        `old_starts` has the byte at which each struct started before the edit.
+        It must hold the planned value, or the file is not saved. That may include a number which
+        differs by struct, and is looked up by `old_starts`, the byte at which each started before.
         """
         for rows, members in batches_of(_member_column(structs, insert.name)):
             starts = [old_starts[row] for row in rows]
@@ -88,9 +102,11 @@ class Expected:
         return True
 
     def uniform_batch_has_inserts(self, change: Change | None, old: Batch, new: Batch) -> bool:
-        """Return whether each row of `new`, a batch of one byte layout, has the new members.
+        """Return whether many structs of one byte layout all have the members that `change` adds.
 
-        Only a change to structs can be checked this way, so any other change gives False.
+        `old` is the structs before the edit, and `new` the same ones read back. It is quicker than
+        checking each. No change gives True, and one that is not to structs gives False, since it
+        cannot be checked this way.
         """
         if not (isinstance(change, StructEdit) and isinstance(new.sample, Struct)):
             return change is None
@@ -102,7 +118,12 @@ class Expected:
         return True
 
     def _is_inserted(self, insert: Insert, old_start: int, found: Value) -> bool:
-        """Return whether `found` is the new member planned for the struct at byte `old_start`."""
+        """Return whether `found`, a member read back after an edit, has the value that `insert`
+        planned.
+
+        One insert may serve many structs, each with a number of its own. `old_start`, the byte at
+        which this struct started before the edit, picks its number.
+        """
         varying = insert.varying
         if not varying:
             return self.is_planned_value(found, insert.value)
@@ -113,9 +134,12 @@ class Expected:
         return is_right
 
     def _are_all_inserted(self, insert: Insert, old_starts: Sequence[int], members: Batch) -> bool:
-        """Return whether the new members of many structs, all of one byte layout, are as planned.
+        """Return whether `members`, the new member as read back from many structs, are all as
+        planned.
 
-        Only the first is compared in full. The others must equal it, but for their own numbers.
+        They have one byte layout, so to save time only the first is compared in full with `insert`.
+        The others must equal it, but for any number that is planned for each struct apart, which is
+        looked up by `old_starts`, the bytes at which the structs started before the edit.
         """
         if not self._is_inserted(insert, old_starts[0], members[0]):
             return False
@@ -125,10 +149,11 @@ class Expected:
 def _differ_only_as_planned(
     found: Batch, planned: Value, insert: Insert, old_starts: Sequence[int]
 ) -> bool:
-    """Return whether the rows are all equal, but for a number that the insert gives each struct.
+    """Return whether the values in `found` are all equal, but for a number planned for each struct.
 
-    `planned` is the part of the inserted value that `found` was read back for. `old_starts` has the
-    byte at which each row's struct started, by which its number is known.
+    It spares comparing each in full. They were read back from the structs that gained the member
+    `insert`, and `planned` is the part of its value that they stand for. `old_starts` has the byte
+    at which each struct started before the edit, by which its number is looked up.
     """
     varying = insert.varying
     if varying and planned is varying:
@@ -143,7 +168,10 @@ def _differ_only_as_planned(
 
 
 def _member_column(structs: Sequence[Value], name: str) -> Column:
-    """Return the member of this name from each struct, without reading any of them."""
+    """Return the member of this name from each struct, as byte ranges that are not yet decoded.
+
+    In that form, a member that an edit added to thousands of structs can be checked in bulk.
+    """
     slots = [
         (struct.values, struct.names.index(name))
         for struct in structs
@@ -159,7 +187,11 @@ def _member_column(structs: Sequence[Value], name: str) -> Column:
 def _member_positions(
     old_names: tuple[str, ...], new_names: tuple[str, ...], edit: StructEdit
 ) -> Positions | None:
-    """Return each old member's new position, or None if the edit would not give `new_names`."""
+    """Return each old member's index in an edited struct, or None for a member that is removed.
+
+    The names are the struct's before `edit` and as read back after it, and the indexes pair their
+    values for checking. The whole result is None if the edit should not have given `new_names`.
+    """
     inserted = {insert.name for insert in edit.inserts}
     kept_from = [position for position, name in enumerate(old_names) if name not in edit.removals]
     kept_to = [position for position, name in enumerate(new_names) if name not in inserted]
@@ -174,7 +206,11 @@ def _member_positions(
 
 
 def _item_positions(old_size: int, new_size: int, edit: ListEdit) -> Positions | None:
-    """Return each old item's new position, or None if the edit would not give `new_size` items."""
+    """Return each old item's index in an edited list, or None for an item that is removed.
+
+    The sizes are the list's before `edit` and as read back after it, and the indexes pair its items
+    for checking. The whole result is None if the edit should not have given `new_size` items.
+    """
     order = item_order(old_size, edit)
     if len(order) != new_size:
         return None
@@ -183,9 +219,10 @@ def _item_positions(old_size: int, new_size: int, edit: ListEdit) -> Positions |
 
 
 def item_order(old_size: int, edit: ListEdit) -> list[int | Value]:
-    """Return the items of an edited list: the old position of each kept one, or else its value.
+    """Return what a list of `old_size` items holds after the edit: old indexes, and new values.
 
-    Of three items, removing item 0 and inserting X before item 2 gives [1, X, 2].
+    Of three items, removing item 0 and inserting X before item 2 gives [1, X, 2]. A list in text is
+    written in this order, and any edited list is checked against it.
     """
     kept = [(position, position) for position in range(old_size) if position not in edit.removals]
     placed: list[tuple[int, int | Value]] = [*edit.inserts, *kept]

@@ -19,9 +19,11 @@ _ANONYMOUS = "", None  # the type and id of an item that has neither
 
 
 def matched_items(old: Sequence[object], new: Sequence[object]) -> Iterator[Pair]:
-    """Yield the old and the new position of each item that two lists of canonical data share.
+    """Yield the old and the new index of each item that a list and its edited copy share.
 
-    An instanced struct whose type has changed counts as a new item.
+    Both are plain JSON-like data, and items are recognised by id and type, or else by content. A
+    matched item is edited in place, and so keeps its other bytes. A struct that names its own type
+    counts as a new item if that type has changed.
     """
     for old_position, new_position in align_keys(_keys(old), _keys(new)):
         if instanced_type_name(old[old_position]) == instanced_type_name(new[new_position]):
@@ -29,7 +31,12 @@ def matched_items(old: Sequence[object], new: Sequence[object]) -> Iterator[Pair
 
 
 def _keys(items: Sequence[object]) -> list[Hashable]:
-    """Return what identifies each item: its type and id if they are unique, or else its content."""
+    """Return a key for each item of a list, by which it is recognised in an edited copy of the
+    list.
+
+    The key is the item's struct type and id, which survive a change to its other members. If it has
+    neither, or shares both with another item, the key is its whole content as text.
+    """
     identities = [(instanced_type_name(item), _id_of(item)) for item in items]
     counts = Counter(identities)
     return [
@@ -39,7 +46,11 @@ def _keys(items: Sequence[object]) -> list[Hashable]:
 
 
 def _id_of(record: object) -> int | None:
-    """Return a record's entity id or task id, which may lie in a fragment; or None without one."""
+    """Return the UniqueID or MyTaskID of a list item, given as plain data, or None if it has none.
+
+    The id tells which item is which after an edit. It may be a member of the item itself, or of one
+    of its fragments, the typed structs that an entity keeps in a list.
+    """
     if not isinstance(record, dict):
         return None
     for holder in (record, *_fragments_of(record)):
@@ -50,7 +61,11 @@ def _id_of(record: object) -> int | None:
 
 
 def _fragments_of(record: dict[str, object]) -> Iterator[dict[str, object]]:
-    """Yield the structs in each of a record's lists that starts with an instanced struct."""
+    """Yield an entity's fragments, the structs that hold its state, to be searched for its id.
+
+    `record` is the entity as plain data. Any of its lists counts as fragments if the first item is
+    a struct that names its own type.
+    """
     for member in record.values():
         if isinstance(member, list) and member and instanced_type_name(member[0]):
             yield from (item for item in member if isinstance(item, dict))

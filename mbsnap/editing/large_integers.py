@@ -11,14 +11,19 @@ _Originals = dict[tuple[_Names, float], set[int]]  # the integers that round to 
 
 
 def is_large(integer: int) -> bool:
-    """Return whether the integer fits 64 bits but is too large for a double to be sure to hold."""
+    """Return whether the integer fits 64 bits but is too large for a double to be sure to hold.
+
+    Such an id may come back rounded from a tool like JavaScript, which must not count as an edit.
+    """
     return 1 << 53 <= abs(integer) < 1 << 64
 
 
 def unrounded(new: object, old: object) -> object:
-    """Return the canonical data `new`, with the integers of `old` in place of rounded ones.
+    """Return the JSON-like data `new`, with rounded numbers restored to the integers of `old`.
 
-    A double is restored only if just one old integer of the same member rounds to it.
+    `new` is an edited copy of `old`, perhaps from a tool that holds every number as a double, and
+    its rounding must not change the file's ids. A double is restored only if just one old integer
+    of the same member rounds to it.
     """
     originals: _Originals = defaultdict(set)
     _collect_large_integers(old, (), originals)
@@ -26,7 +31,11 @@ def unrounded(new: object, old: object) -> object:
 
 
 def _collect_large_integers(data: object, names: _Names, originals: _Originals) -> None:
-    """Add each large integer in the data to `originals`. `names` lead to the data."""
+    """Add to `originals` each integer in JSON-like data that a double might round.
+
+    Each is filed under the member names that lead to it and its rounded value, so that the rounding
+    can be undone later. `names` are the members that lead from the top to `data`.
+    """
     if isinstance(data, dict):
         for name, member in data.items():
             _collect_large_integers(member, (*names, name), originals)
@@ -38,7 +47,12 @@ def _collect_large_integers(data: object, names: _Names, originals: _Originals) 
 
 
 def _restored(data: object, names: _Names, originals: _Originals) -> object:
-    """Return the data, which `names` lead to, with each double that has one original as that."""
+    """Return a copy of JSON-like data in which rounded doubles are their exact integers again.
+
+    `originals` has the file's large integers, by the member names that lead to them and their
+    rounded value, and `names` lead to `data`. A double that several integers round to stays as it
+    is.
+    """
     if isinstance(data, dict):
         return {name: _restored(member, (*names, name), originals) for name, member in data.items()}
     if isinstance(data, list):

@@ -54,16 +54,22 @@ class Merger:
     """Turns new content into edits. After `assign` or `remove`, call `finish`."""
 
     def __init__(self, snapshot: Snapshot, edits: Edits) -> None:
-        """Prepare to plan changes to the snapshot, which are added to `edits`."""
+        """Prepare to turn new content for a snapshot's values into the fewest edits, added to
+        `edits`.
+
+        Commands say only what a value should become, and all that stays the same keeps its bytes.
+        """
         self.snapshot, self.schema, self.edits = snapshot, snapshot.schema, edits
         self._makers: dict[Source, Maker] = {}
         self._rewrites: dict[_PlaceKey, _Rewrite] = {}
         self._removals: list[_Removal] = []
 
     def assign(self, place: Place, new: object) -> None:
-        """Plan to give a place new content, as canonical data.
+        """Plan to give the value at `place` the content `new`, plain JSON-like data, as --set asks.
 
-        Inside a value that must be written whole this waits for `finish`, as more may change there.
+        Some values can only be written whole: a member that the file leaves out, and a map or set
+        that is saved as a change to its default. A change inside one waits for `finish`, as more
+        may change there.
         """
         lineage = _lineage(place)
         for depth, outer in enumerate(lineage):
@@ -75,9 +81,10 @@ class Merger:
         self.merge(place, self._data_at(place), new)
 
     def remove(self, holder: Place, positions: Collection[int]) -> None:
-        """Plan to remove the parts at these positions of a container.
+        """Plan to remove the members or items at these positions of the container at `holder`.
 
-        If the container may lie in a value that must be written whole, this waits for `finish`.
+        A map or set that is saved as a change to its default may have to be written whole. A
+        removal that may lie in one waits for `finish`, when its other changes are known.
         """
         if may_lie_in_delta(holder.group):
             self._removals.append(_Removal(holder, positions))
@@ -85,7 +92,11 @@ class Merger:
             self.edits.remove(holder, positions)
 
     def finish(self) -> None:
-        """Plan what has been waiting: the removals, and then the values that are written whole."""
+        """Plan the changes that `assign` and `remove` held back. Call it after the last of those.
+
+        They lie in values that can only be written whole, such as a member that the file leaves
+        out, so each such value is written once, with all of its changes.
+        """
         self._finish_removals()
         for place, marked in self._rewrites.values():
             data = _without_gone(marked)
@@ -97,7 +108,12 @@ class Merger:
                 self.merge(place, self._data_at(place), data)
 
     def _finish_removals(self) -> None:
-        """Plan each waiting removal, as a cut in the bytes or as part of a rewritten map or set."""
+        """Plan the removals that `remove` held back, now that all other changes are known.
+
+        Each may lie in a delta, a map or set that is saved as a change to its default. If that is
+        rewritten anyway, or cannot be cut, the removal joins the rewrite. Otherwise bytes are cut
+        out.
+        """
         can_edit = self.edits.can_edit
         # Those that could be cut out come last, since another may have their container rewritten.
         removals = sorted(self._removals, key=lambda removal: can_edit(removal.holder.value))
@@ -110,7 +126,11 @@ class Merger:
                 self.edits.remove(holder, positions)
 
     def merge(self, place: Place, old: object, new: object) -> None:
-        """Plan the fewest edits that turn a place's content from `old` to `new`, canonical data."""
+        """Plan the fewest edits that turn the value at `place` from `old` into `new`.
+
+        Both are plain JSON-like data, and `old` is what the file holds now. A container is edited
+        part by part where it can be, so that the rest keeps its bytes, and is otherwise replaced.
+        """
         if _is_same(old, new):
             return
         value, is_delta = place.value, _is_delta(place)
@@ -120,7 +140,11 @@ class Merger:
             self._replace(place, new)
 
     def _merge_parts(self, place: Place, value: Value, old: object, new: object) -> bool:
-        """Edit a container part by part. Return False if the value must be replaced instead."""
+        """Plan edits to just the differing parts of `value`, the struct, list or map at `place`.
+
+        `old` and `new` are its present and its wanted content, as plain data. Return False if that
+        cannot be done, as for a scalar or a change of type, so the caller must replace it whole.
+        """
         if isinstance(value, Struct) and isinstance(old, dict) and isinstance(new, dict):
             return instanced_type_name(old) == instanced_type_name(new) and self._merge_members(
                 place, value, old, new
@@ -132,7 +156,12 @@ class Merger:
         return False
 
     def _replace(self, place: Place, data: object) -> None:
-        """Plan to replace the whole value at a place by one that is made from canonical data."""
+        """Plan to replace the whole value at `place` by one that is made from plain JSON-like
+        `data`.
+
+        This is for scalars, and for containers that cannot be edited part by part. Raise an error
+        for the root, and for an item whose type is stored outside its own bytes.
+        """
         parent = place.parent
         if parent is None:
             raise Unfit("the root must stay the kind of value that it is", ())
@@ -144,7 +173,12 @@ class Merger:
     def _merge_members(
         self, place: Place, struct: Struct, old: dict[str, object], new: dict[str, object]
     ) -> bool:
-        """Edit a struct member by member. Return False if it must be replaced whole instead."""
+        """Plan to add, remove and change members of the struct at `place`, so the rest keep their
+        bytes.
+
+        `old` and `new` are its present and its wanted members, as plain data. Return False, with
+        nothing planned, if its layout does not allow that and it must be replaced whole.
+        """
         old_members = list(old.values())
         positions = {name: struct.shape.find(name) for name in new}  # None for a new member
         removed = set(range(len(old_members))) - set(positions.values())
@@ -172,14 +206,23 @@ class Merger:
         return True
 
     def _add_member(self, place: Place, name: str, data: object, after: str | None) -> None:
-        """Give the struct at a place a new member, behind the member `after` or else first."""
+        """Plan to give the struct at `place` a member that it lacks, encoded in the file's format.
+
+        `data` is the member's content, as plain JSON-like data. It goes behind the member named
+        `after`, or first if that is None.
+        """
         name, value = self._maker(place.value).new_member(place, name, data)
         _, declared = place.type.child(name)
         insert = Insert(name, as_delta(value, declared, self.schema), after)
         self.edits.edit_of(place, StructEdit).inserts.append(insert)
 
     def _merge_items(self, place: Place, value: List, old: list[object], new: list[object]) -> bool:
-        """Edit a list item by item. Return False if it must be replaced whole instead."""
+        """Plan to insert, remove and change items of the list at `place`, so the rest keep their
+        bytes.
+
+        `value` is that list, and `old` and `new` are its present and its wanted items, as plain
+        data. Return False if its layout does not allow that, so it must be replaced whole.
+        """
         if _records_item_types_apart(value) and list(map(instanced_type_name, old)) != list(
             map(instanced_type_name, new)
         ):
@@ -202,10 +245,12 @@ class Merger:
     def _insert_and_remove_items(
         self, place: Place, value: List, pairs: list[Pair], old_texts: list[str], new: list[object]
     ) -> None:
-        """Remove a list's old items that are not in `pairs`, and insert the new ones that are not.
+        """Plan the insertions and removals that give `value`, the list at `place`, the items in
+        `new`.
 
-        `pairs` are the old and new positions of the items that stay. `old_texts` has the repr of
-        each old item, so that one which has only moved or been copied can keep its bytes.
+        `new` is plain data. `pairs` are the old and new indexes of the items that stay; all other
+        old items go, and all other new ones are inserted. `old_texts` has the repr of each old
+        item, so that one which has only moved or been copied can keep its bytes.
         """
         old_positions = {new_position: old_position for old_position, new_position in pairs}
         positions_by_text = {text: position for position, text in enumerate(old_texts)}
@@ -224,7 +269,12 @@ class Merger:
             self.edits.insert_item(place, before, item)
 
     def _merge_entries(self, place: Place, old: object, new: object) -> bool:
-        """Edit a map value by value. Return False if its keys change, so it must be replaced."""
+        """Plan edits to just the changed values of the map at `place`, so the rest keep their
+        bytes.
+
+        `old` and `new` are its present and its wanted content, as plain data. Return False if the
+        keys or their order differ, so the map must be replaced whole.
+        """
         old_entries, new_entries = entries_of(old, place.path), entries_of(new, place.path)
         if not _is_same([key for key, _ in old_entries], [key for key, _ in new_entries]):
             return False
@@ -234,27 +284,39 @@ class Merger:
         return True
 
     def _maker(self, holder: Value) -> Maker:
-        """Return what turns canonical data into new values, in the format of this container."""
+        """Return the object that turns plain data into new values for the container `holder`.
+
+        A new value must be encoded like the bytes around it, and a byte array in a file may have a
+        format of its own. So one maker is kept for the file, and one for each such array.
+        """
         source = holder.codec.source
         if source not in self._makers:
             self._makers[source] = editor_of(source).maker(self.snapshot.root, source)
         return self._makers[source]
 
     def _data_at(self, place: Place) -> object:
-        """Return what the place holds before any edit, as canonical data."""
+        """Return what the file holds at `place` before any edit, as plain JSON-like data.
+
+        New content comes in the same form, so the two can be compared to find what must change.
+        """
         return as_strict_json(canonical(place.value, place.type, self.schema))
 
 
 def may_lie_in_delta(group: Group) -> bool:
-    """Return whether the group's values are, or lie in, a map or a set that has a class default.
+    """Return whether these values are, or lie in, a map or a set that has a class default.
 
-    A save may hold such a container as a change to that default.
+    `group` is the alike values at one path. A save may hold such a container as a delta, a change
+    to that default, so a removal in it may need the container rewritten, and not just bytes cut.
     """
     return any(outer.type.base for outer in group.lineage())
 
 
 def _is_delta(place: Place) -> bool:
-    """Return whether the place holds a binary map or set as a change to its default."""
+    """Return whether a binary file holds the map or set at `place` as a change to its default.
+
+    The file then lists only what was removed and added, and not the content that the user sees. So
+    it cannot be edited entry by entry, and is written whole.
+    """
     value = place.value
     if not value.codec.source.records_types:
         return False
@@ -263,20 +325,29 @@ def _is_delta(place: Place) -> bool:
 
 
 def _key_of(place: Place) -> _PlaceKey:
-    """Return a key that is equal for one place, by whichever path it was reached."""
+    """Return a dictionary key for a location in the file, equal by whichever path it was reached.
+
+    Several changes to one value are gathered under it. It has the positions from the root and the
+    member's name, since all the members that a struct leaves out have the same position.
+    """
     return place.order, place.group.key
 
 
 def _lineage(place: Place) -> list[Place]:
-    """Return the places from the root down to this one."""
+    """Return the containers around the value at `place` from the root down, and then that value.
+
+    An edit searches them for one that can only be written whole.
+    """
     parent = place.parent
     return [*_lineage(parent), place] if parent else [place]
 
 
 def _with_part(data: Any, way: Sequence[Place], new: object) -> object:
-    """Return a copy of canonical data with `new` at the end of the way, a place for each step down.
+    """Return a copy of JSON-like `data` in which one nested part is replaced by `new`.
 
-    `new` may be _GONE. What is gone already stays so.
+    This gathers the changes to a value that will be written whole. `way` has the location of each
+    member or item on the way down to that part, and is empty for `data` itself. `new` may be _GONE,
+    which marks the part as removed. What is gone already stays so.
     """
     if data is _GONE:
         return data
@@ -298,7 +369,11 @@ def _with_part(data: Any, way: Sequence[Place], new: object) -> object:
 
 
 def _without_gone(data: object) -> object:
-    """Return the canonical data without the parts that are marked as removed, at any depth."""
+    """Return JSON-like data without the parts that are marked as removed by _GONE, at any depth.
+
+    The marks kept the other parts at their positions while changes were gathered, and must go
+    before the data is written.
+    """
     if isinstance(data, dict):
         return {name: _without_gone(part) for name, part in data.items() if part is not _GONE}
     if isinstance(data, list):
@@ -307,16 +382,21 @@ def _without_gone(data: object) -> object:
 
 
 def _records_item_types_apart(value: Value) -> bool:
-    """Return whether this is a list that writes each item's type outside the item's own bytes."""
+    """Return whether this is a list that writes each item's type outside the item's own bytes.
+
+    That is an FInstancedStructContainer. Replacing one item's bytes would leave its old type
+    behind, so a change of type needs the whole list written anew.
+    """
     return isinstance(value, List) and value.codec.type.struct_name == "InstancedStructContainer"
 
 
 def _changes_part_without_bytes(
     struct: Struct, old_members: list[object], new: dict[str, object]
 ) -> bool:
-    """Return whether `new` changes a member that has no bytes of its own to replace.
+    """Return whether the wanted members, `new`, change one that has no bytes of its own to replace.
 
-    Some parts of an FText or a net id are such. `old_members` has the struct's data, by position.
+    Some parts of an FText or a player's network id are such, and the struct must then be replaced
+    whole. `old_members` has its present members as plain data, by position.
     """
     if struct.codec.form not in ("text", "net-id"):
         return False
@@ -330,20 +410,28 @@ def _changes_part_without_bytes(
 
 
 def _is_tagged_c_array(struct: Struct, position: int) -> bool:
-    """Return whether this member is a binary C array, which has a tag for each element."""
+    """Return whether the struct's member at this position is a C array in a binary file.
+
+    Each element of one, such as `int32 Slots[4]`, is stored under a tag of its own. So to change
+    its length, the member is removed and added anew.
+    """
     is_binary = struct.codec.source.records_types
     return is_binary and struct.values[position].codec.type.name == FIXED_ARRAY
 
 
 def _are_lists_of_one_length(old: object, new: object) -> bool:
-    """Return whether both are lists, and equally long."""
+    """Return whether both are lists, and equally long.
+
+    Only then can a binary C array with the content `old` be edited into `new` element by element.
+    """
     return isinstance(old, list) and isinstance(new, list) and len(old) == len(new)
 
 
 def _is_same(old: object, new: object) -> bool:
-    """Return whether the canonical data `new` calls for no edit of `old`.
+    """Return whether `new` equals `old`, both plain JSON-like data, so that no edit is needed.
 
-    Unlike ==, this tells -0 from 0 and true from 1. A whole float may be typed without its .0.
+    Unlike ==, this tells -0 from 0 and true from 1. A whole float may be typed without its .0, and
+    a huge integer may have been rounded to a double.
     """
     if type(old) is float and type(new) is int:
         return repr(old) == repr(float(new)) and old == new

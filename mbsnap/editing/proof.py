@@ -21,9 +21,11 @@ from mbsnap.values.wire import conflict
 def read_back(
     old: Snapshot, edits: Edits, options: ReadOptions, file: str, data: bytes | None = None
 ) -> Document:
-    """Return the edited document, once it has proved to be `old` with just these edits.
+    """Parse an edited file, check that it is `old` with just these edits, and return it as parsed.
 
-    It is read from `data`, or else from `file`. Raise an error if it is not as planned.
+    This keeps a faulty edit from replacing a user's file: it raises an error if anything is not as
+    planned. The new bytes are `data`, or if that is None are read from `file`. `options` say how to
+    read them, as for the original.
     """
     comparer = Comparer(old, old, Comparison())
     comparer.authority = old.source.authority, RECORDED  # a new value knows its types
@@ -42,9 +44,10 @@ def read_back(
 
 
 def _is_planned_value(comparer: Comparer, source: Source, found: Value, planned: Value) -> bool:
-    """Return whether a value that was read back has the type and content of the planned one.
+    """Return whether `found`, read back from an edited file, has the type and content of `planned`.
 
-    `source` holds the old bytes that it was spliced into.
+    Each new value must pass before the file is saved. `comparer` compares the content as a diff
+    would. `source` is the old bytes that it was put into, whose format it must be well formed in.
     """
     if found.codec.guessed and planned.codec.type.name:
         found = read_as(found, planned.codec.type) or found

@@ -39,9 +39,11 @@ class ReadBack:
         is_planned_value: Callable[[Source, Value, Value], bool],
         bodies: dict[Source, list[Source]],
     ) -> None:
-        """Prepare to check the edits that lie in `source`, the old bytes.
+        """Prepare to check that the edits to some bytes came out as planned, before a file is
+        saved.
 
-        `is_planned_value` is given the source, a value that was read back and the planned one.
+        `source` is those bytes before the edit: the file's own, or a byte array's in it.
+        `is_planned_value(source, found, planned)` tells whether a new value was read back right.
         `bodies` is the result of `edits.bodies()`: the edited byte arrays, by what holds them.
         """
         self._edits, self._source = edits, source
@@ -58,7 +60,11 @@ class ReadBack:
         self._marks_outside_batches = sorted(chain(other_marks, *single_starts))
 
     def matches(self, new_root: Value) -> bool:
-        """Return whether the root that was read back is the old one with just the planned edits."""
+        """Return whether the edited data holds the old values with just the planned edits.
+
+        `new_root` is its top value, parsed from the new bytes. Any bytes after that must be
+        unchanged too. False means that the edit went wrong, and the file must not be saved.
+        """
         old_root = self._source.root
         assert old_root
         has_same_trailer = (
@@ -67,7 +73,11 @@ class ReadBack:
         return has_same_trailer and self._values_match(old_root, new_root)
 
     def _change_of(self, value: Value) -> Change | None:
-        """Return the change planned for this old value itself, or None if it has none."""
+        """Return the change planned for this value of the old file, or None if it has none.
+
+        The check of the edited file asks, to know what difference to expect. A change to one of its
+        parts does not count. It is looked up in `_marks`, the sorted byte offsets of all edits.
+        """
         if not value.end:  # it has no bytes of its own
             return None
         mark = bisect_left(self._marks, value.start)
@@ -84,7 +94,11 @@ class ReadBack:
     # Value by value
 
     def _values_match(self, old: Value, new: Value) -> bool:
-        """Return whether `new` is `old` with just the edits planned for it and for its parts."""
+        """Return whether `new` is `old` with just the edits planned for it and for its parts.
+
+        `old` is a value of the original file, and `new` the same one parsed from the edited bytes.
+        This is the recursive heart of the check that an edit must pass to be saved.
+        """
         if old.end and (body := self._bodies.get(old.start)):
             inner = ReadBack(self._edits, body, self._is_planned_value, self._all_bodies)
             return inner.matches(body_of(new))
@@ -108,9 +122,12 @@ class ReadBack:
         )
 
     def _read_as_planned(self, old: Value, new: Value) -> tuple[Value, Value]:
-        """Return both versions of a container, read with the types that its edit was planned by.
+        """Return a container from before and after an edit, decoded by the types that the edit
+        used.
 
-        A legacy map or set does not name its structs, so the plan may have had them from a schema.
+        In the older binary format a map or set does not name its structs, so a reader guesses,
+        while the edit may have had them from a schema. Both must be read its way to be checked. Any
+        other value comes back as it is.
         """
         typed = self._edited_maps.get(old.start)
         if typed is None:
@@ -119,7 +136,11 @@ class ReadBack:
 
     @cached_property
     def _edited_maps(self) -> dict[int, Value]:
-        """Return the old maps and sets that are edited or hold an edit, by their first byte."""
+        """Return the old maps and sets that are edited or hold an edit, by their first byte.
+
+        They carry the types that the edit was planned with. The check decodes by those where the
+        file does not record a container's types.
+        """
         holders = (
             ancestors.batch[row]
             for ancestors in self._edits.ancestors()[self._source]
@@ -129,7 +150,11 @@ class ReadBack:
         return {value.start: value for value in edited if value.codec.type.name in _MAPS_AND_SETS}
 
     def _columns_match(self, old: Column, new: Column, positions: Positions) -> bool:
-        """Return whether each old value that stays matches the new one at its `positions` entry."""
+        """Return whether the members or items of a container came through an edit as planned.
+
+        `old` and `new` are those parts before and after, and `positions` has each old one's new
+        index, or None if it is removed. A part with equal bytes and no planned edit is not decoded.
+        """
         is_in_place = isinstance(positions, range)
         unproved = self._unproved_by_batches(old, new) if is_in_place else range(len(old))
         pairs = [(index, moved) for index in unproved if (moved := positions[index]) is not None]
@@ -144,9 +169,12 @@ class ReadBack:
     # Batch by batch
 
     def _unproved_by_batches(self, old: Column, new: Column) -> Sequence[int]:
-        """Check two equally long columns in batches, and return the positions that this leaves.
+        """Check many values in bulk, and return the indexes of those that still need checking
+        singly.
 
-        The new column keeps its batches, so a later walk of the file need not sort it again.
+        `old` and `new` are a container's parts before and after an edit, in the same order. They
+        are sorted into batches of alike values, which is much quicker for a long list. `new` keeps
+        its batches, so a later walk of the file need not sort it again.
         """
         if not self._is_worth_batching(old):
             return range(len(old))
@@ -161,15 +189,21 @@ class ReadBack:
         return unproved
 
     def _is_worth_batching(self, column: Column) -> bool:
-        """Return whether an old column is long, and edits seem common in it."""
+        """Return whether these members or items of the old file are quicker to check in bulk.
+
+        That is so if there are many, and edits seem common among them. With few edits it is cheaper
+        to skip the values whose bytes are unchanged.
+        """
         if not (shortcuts.enabled and MIN_ROWS <= len(column) <= len(self._marks) * MIN_ROWS):
             return False
         return any(islice(_hold_marks(self._marks, column.starts, column.ends), _PROBES))
 
     def _batches_match(self, old: Batch, new: Batch) -> bool:
-        """Return whether each new row is the old one with just its planned edits.
+        """Return whether each value in `new` is its counterpart in `old` with just its planned
+        edits.
 
-        False may also mean that only a check of each value by itself can tell.
+        Both are batches, alike values that are checked together for speed, from before and after
+        the edit. False may also mean that only a check of each value by itself can tell.
         """
         if old.is_uniform or new.is_uniform:
             return old.is_uniform and new.is_uniform and self._uniform_batches_match(old, new)
@@ -194,9 +228,12 @@ class ReadBack:
     def _paired_parts(
         self, old: Batch, new: Batch, rows_by_change: _RowsByChange
     ) -> list[tuple[Part, Part]] | None:
-        """Return each column of members or items of the old batch, with its match in the new one.
+        """Pair each member of many alike containers with the same member after an edit, to check in
+        bulk.
 
-        Return None if the rows' changes do not all leave the old parts at the same positions.
+        `old` and `new` are the containers before and after, and `rows_by_change` has their indexes
+        by the change planned for them. A `Part` is one member across all of them, or all their
+        items. Return None if the changes do not all leave the old parts at the same positions.
         """
         outcomes = []
         for change, rows in rows_by_change.items():
@@ -222,7 +259,13 @@ class ReadBack:
     def _rows_have_inserts(
         self, new: Batch, old_starts: Sequence[int], rows_by_change: _RowsByChange
     ) -> bool:
-        """Return whether each row that was read back holds all that its change inserts."""
+        """Return whether each container in `new`, read back after an edit, has all that was added
+        to it.
+
+        `rows_by_change` has their indexes by the change planned for them, or None for no change, so
+        that those with one change are checked together. `old_starts` has each one's old byte
+        offset.
+        """
         for change, rows in rows_by_change.items():
             if change is None:
                 continue
@@ -232,9 +275,12 @@ class ReadBack:
         return True
 
     def _uniform_batches_match(self, old: Batch, new: Batch) -> bool:
-        """Return whether each row has had just the edits that were planned for its whole batch.
+        """Return whether many values have had just the edits that were planned for all of them
+        alike.
 
-        Both batches are uniform: their rows have one byte layout, and differ only in scalars.
+        `old` and `new` are the values before and after. Each is uniform: its values have one byte
+        layout and differ only in scalars, which allows the quickest check. If any value has an edit
+        of its own, return False, so that they are checked singly.
         """
         assert old.offsets
         starts, ends = old.offsets(old.sample.start), old.offsets(old.sample.end)
@@ -242,9 +288,12 @@ class ReadBack:
         return not has_edits_of_single_rows and self._uniform_parts_match(old, new, old[-1])
 
     def _uniform_parts_match(self, old: Batch, new: Batch, old_value: Value) -> bool:
-        """Return whether two uniform batches match at every depth, given their common edits.
+        """Return whether many values match their originals at every depth, given the edits they
+        share.
 
-        `old_value` is one real row of `old`, by which the edit that all rows share is looked up.
+        `old` and `new` are the values before and after. Each set has one byte layout, so structure
+        is checked on one example, and scalars in bulk. `old_value` is one of `old` as it lies in
+        the file, by whose offset the shared edit is looked up.
         """
         old_sample, new_sample = old.sample, new.sample
         if isinstance(old_sample, Scalar) and isinstance(new_sample, Scalar):
@@ -274,9 +323,10 @@ class ReadBack:
 def _sorted_marks(
     plans: Sequence[Planned], other_marks: Sequence[int]
 ) -> tuple[Sequence[int], Sequence[int]]:
-    """Return the sorted offsets of all edited values and `other_marks`, and the plan of each.
+    """Return the sorted byte offsets of all edited values, and for each its index in `plans`.
 
-    A plan is given as its index in `plans`. One of the other marks gets `len(plans)`.
+    With these, the check of an edited file finds a value's change by binary search. `other_marks`
+    are further offsets to include, which have no plan and get the index `len(plans)`.
     """
     # There may be a mark for each record, so each is sorted as one integer and not as a pair.
     no_plan = len(plans)
@@ -292,9 +342,10 @@ def _sorted_marks(
 
 
 def _hold_marks(marks: Sequence[int], starts: Iterable[int], ends: Iterable[int]) -> Iterator[bool]:
-    """Yield for each range of bytes whether one of the sorted offsets in `marks` lies in it.
+    """Yield for each range of bytes, from `starts` and `ends`, whether an edit lies in it.
 
-    The last mark must be the end of the data.
+    `marks` are the sorted offsets of the edits, and the last must be the end of the data. A value
+    with an edit in its range has to be decoded and checked, even if its bytes are unchanged.
     """
     # map keeps this loop over every value out of Python.
     next_marks = map(marks.__getitem__, map(bisect_left, repeat(marks), starts))

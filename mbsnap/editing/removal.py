@@ -15,9 +15,11 @@ from mbsnap.values.selection import holders, matching
 
 
 def parts_named(holder: Group, step: str) -> list[Group]:
-    """Return the members or items that one step of a path, such as ".Hp", names in these values.
+    """Return the members or items that one step of a path, such as ".Hp", names in some containers.
 
-    Only what the file has counts, so an absent member does not. Nor does a fragment's type.
+    `holder` is the alike containers at one path, and the result is grouped likewise. It is what can
+    be removed or moved, so a member that the file leaves out does not count, and nor does the
+    `_structType` that names a struct's type.
     """
     return [
         part
@@ -34,10 +36,11 @@ def remove_matching(
     pattern: Pattern,
     keep: Callable[[Type, str], bool] | None = None,
 ) -> bool:
-    """Plan to remove all that the pattern names, and report it. Return whether there is any.
+    """Plan to remove all that a --remove or --drop path matches. Return whether there is any.
 
-    `keep` is given a struct's type and a member's name, and returns True to spare that member.
-    Some removals wait for `merger.finish`.
+    The search starts at `root`, the top of the file. `merger` takes the removals, some of which
+    wait for its `finish`, and `counted` takes the notes for the user. `keep` is given a struct's
+    type and a member's name, and returns True to spare that member.
     """
     removes_any = False
     for holder in holders(root, pattern.steps[:-1]):
@@ -53,7 +56,11 @@ def remove_matching(
 
 
 def _remove_parts(merger: Merger, holder: Group, parts: list[Group]) -> None:
-    """Plan to remove `parts` from the containers of `holder`, with one edit for all if possible."""
+    """Plan, through `merger`, to remove the members or items in `parts` from their containers.
+
+    `holder` is those containers: the alike values at one path, such as Units[*]. Structs share one
+    edit where they can, which is much quicker than one for each.
+    """
     positions_by_row: dict[int, list[int]] = defaultdict(list)
     for part in parts:
         for row in range(len(part)):

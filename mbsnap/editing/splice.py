@@ -22,12 +22,20 @@ _WHOLE_VALUE = -1  # the sequence of a patch that replaces a value
 
 
 def splice(edits: Edits) -> bytes:
-    """Return the bytes of the whole file with the edits made, compressed and wrapped as it was."""
+    """Return the bytes of the whole file with the edits made, compressed and wrapped as it was.
+
+    Only the edited ranges are encoded anew. All else is copied from the old bytes, so it cannot be
+    altered on the way. Nothing is written to disk.
+    """
     document, bodies = edits.document, edits.bodies()
     ancestors = cache(edits.ancestors)  # worked out only for a format that records sizes
 
     def spliced(source: Source) -> bytes:
-        """Return the new bytes of the file's payload or of a byte array, inner arrays included."""
+        """Return the bytes of `source` with their planned edits made, and recorded sizes corrected.
+
+        `source` is the file's unwrapped data, or a byte array in it that holds encoded values.
+        Edited arrays inside it are done first, by recursion, and then replace the old ones.
+        """
         plans = list(edits.planned[source])
         for body in bodies[source]:
             array = body.held_in
@@ -46,9 +54,10 @@ def splice(edits: Edits) -> bytes:
 
 
 def _sorted_patches(plans: list[Planned], editor: Editor) -> Iterator[RankedPatch]:
-    """Yield the patches of all the planned changes, in the order of the file.
+    """Yield the patches for all planned changes in file order, so that one pass can apply them.
 
-    Only changes whose values interleave are sorted together, so that few patches are held at once.
+    A patch is a range of old bytes with its new bytes, and `editor` makes them for the file's
+    format. Only changes whose values interleave are sorted together, so that few are held at once.
     """
     pending: list[RankedPatch] = []
     pending_end = 0
@@ -63,7 +72,11 @@ def _sorted_patches(plans: list[Planned], editor: Editor) -> Iterator[RankedPatc
 
 
 def _patches_of(planned: Planned, editor: Editor) -> Iterable[RankedPatch]:
-    """Return the patches that make one planned change, in every row that it stands for."""
+    """Return the byte patches that make one planned change, in every value that it applies to.
+
+    `editor` encodes them for the file's format. Each is (start, end, size of the edited value,
+    sequence within the change, new bytes), so that sorting puts them in the order of writing.
+    """
     value, change = planned.value, planned.change
     size = value.end - value.start
     if isinstance(change, StructEdit):
@@ -82,9 +95,11 @@ def _patches_of(planned: Planned, editor: Editor) -> Iterable[RankedPatch]:
 
 
 def _repeated_for_rows(planned: Planned, patches: list[Patch], size: int) -> Iterator[RankedPatch]:
-    """Yield a copy of each patch for each row of a batch, moved to where that row lies.
+    """Yield a copy of each byte patch for each struct that `planned` changes, shifted to its
+    offset.
 
-    The patches were made for the batch's sample, which is `size` bytes long.
+    The structs have one byte layout, so the change is encoded only once: `patches` were made for
+    one example, which is `size` bytes long. That size goes into each copy, to help sort them.
     """
     bounds = {bound for patch in patches for bound in (patch.start, patch.end)}
     in_each_row = {bound: planned.offsets(bound) for bound in bounds}
@@ -102,9 +117,10 @@ def _repeated_for_rows(planned: Planned, patches: list[Patch], size: int) -> Ite
 
 
 def _with_own_numbers(patch: Patch, starts: Iterable[int]) -> Iterator[bytes]:
-    """Yield a patch's new bytes for the struct at each start, with that struct's own number.
+    """Yield a patch's new bytes once for each struct, with that struct's own number filled in.
 
-    The patch holds a placeholder where the number belongs.
+    The patch was encoded once for many structs, to save time, with a placeholder for the number.
+    `starts` are the structs' byte offsets in the old file, by which their numbers are looked up.
     """
     assert patch.varying and isinstance(patch.varying.value, int | float)
     pack, numbers = patch.varying.pack, patch.varying.numbers
@@ -113,8 +129,9 @@ def _with_own_numbers(patch: Patch, starts: Iterable[int]) -> Iterator[bytes]:
 
 
 def _without_overlaps(patches: Iterable[RankedPatch]) -> Iterator[RankedPatch]:
-    """Yield the sorted patches, but for those inside a part that an earlier one removes.
+    """Yield the sorted byte patches, but for those inside a range that an earlier one removes.
 
+    Patches can be applied only if they do not overlap, and a change to something removed is moot.
     Raise an error for one inside a value that is replaced, since its change would be lost.
     """
     last_end, last_sequence = 0, 0
@@ -129,7 +146,11 @@ def _without_overlaps(patches: Iterable[RankedPatch]) -> Iterator[RankedPatch]:
 
 
 def _pieces(data: bytes, patches: Iterable[RankedPatch]) -> Iterator[bytes | memoryview]:
-    """Yield the patched data in pieces: the old bytes between the sorted patches, and the new."""
+    """Yield the pieces that join into the edited data: old bytes and new ones in turn.
+
+    Each patch replaces a range of `data`, and they must be sorted and not overlap. The old bytes
+    come as views, so that a large file is not copied twice.
+    """
     view, copied_to = memoryview(data), 0
     for start, end, _size, _sequence, new in patches:
         yield view[copied_to:start]

@@ -31,9 +31,10 @@ _ESCAPES = str.maketrans(
 
 
 def change_in_text_form(change: TextChange, declared: Type, schema: Definitions) -> TextChange:
-    """Return the change with each new value ready to be written as text.
+    """Return the change with its new values prepared for a struct written as text, like "(X=1)".
 
-    `declared` is the type of the value that it changes.
+    `change` is an edit of a struct or a list, or a value that replaces the old one. `declared` is
+    the schema's type of what it changes, which decides such spellings as an enum without quotes.
     """
     if isinstance(change, StructEdit):
         members = [
@@ -51,9 +52,11 @@ def change_in_text_form(change: TextChange, declared: Type, schema: Definitions)
 
 
 def in_text_form(value: Value, declared: Type, schema: Definitions) -> Value:
-    """Return a new value with its maps, C arrays and unquoted words marked, for `exported`.
+    """Return a new value prepared for `exported` to write in Unreal's text form, such as (X=1,Y=2).
 
-    Only the declared type tells those from structs, lists and strings.
+    That form spells maps, C arrays and unquoted words such as enums in ways of their own, so those
+    are marked here. In a value from JSON, only `declared`, its type in the schema, tells them from
+    structs, lists and strings.
     """
     if value.codec.source is TEXT:
         return value
@@ -79,18 +82,30 @@ def in_text_form(value: Value, declared: Type, schema: Definitions) -> Value:
 
 
 def _member_in_text_form(name: str, value: Value, struct: Type, schema: Definitions) -> Value:
-    """Return the value of a struct's member, ready to be written as text."""
+    """Return a new value for the member `name`, prepared to be written in text such as "(X=1,Y=2)".
+
+    `struct` is the schema's type of the struct that holds it. That gives the member's type, which
+    decides its spelling, such as an enum without quotes.
+    """
     _, declared = struct.child(name)
     return in_text_form(value, declared, schema)
 
 
 def _column_in_text_form(values: Iterable[Value], declared: Type, schema: Definitions) -> Column:
-    """Return values of one declared type, each ready to be written as text."""
+    """Return a list's items, or a map's keys or values, prepared for Unreal's text form of structs.
+
+    `declared` is the schema's type of each, which decides its spelling, such as an enum without
+    quotes.
+    """
     return Column.of(in_text_form(value, declared, schema) for value in values)
 
 
 def _scalar_in_text_form(scalar: Scalar, declared: Type) -> Value:
-    """Return an enum, a date, a time span or a GUID as an unquoted word, and all else as it is."""
+    """Return an enum, a date, a time span or a GUID as an unquoted word, and all else as it is.
+
+    Unreal's text form of structs writes those bare, as in (Team=Red), and only `declared`, the
+    schema's type, tells them from strings. Raise an error for a date with a fraction of a second.
+    """
     type_ = declared.item if isinstance(declared, OptionalType) else declared
     content = scalar.value
     if type_.name == "FDateTime" and type(content) is int:
@@ -106,7 +121,8 @@ def _scalar_in_text_form(scalar: Scalar, declared: Type) -> Value:
 def exported(value: Value, replaces: Value | None = None) -> str:
     """Return the value as Unreal's ImportText takes it, such as (X=1.000000,Name="Bob").
 
-    If it `replaces` a word that had no quotes, a new word gets none either.
+    An edit writes new values this way into a struct that the file holds as text. `replaces` is the
+    old value there, if any: if that was a word without quotes, a new word gets none either.
     """
     if isinstance(value, Struct):
         members = (
@@ -130,7 +146,10 @@ def exported(value: Value, replaces: Value | None = None) -> str:
 
 
 def exported_member(name: str, value: Value) -> str:
-    """Return a member as "Name=value", or a C array as "Name[0]=first,Name[1]=second"."""
+    """Return a member as "Name=value", or a C array as "Name[0]=first,Name[1]=second".
+
+    That is how it stands between the brackets of a struct in Unreal's text form.
+    """
     if isinstance(value, List) and value.codec.type.name == FIXED_ARRAY:
         elements = (f"{name}[{index}]={exported(item)}" for index, item in enumerate(value.items))
         return ",".join(elements)
@@ -138,7 +157,10 @@ def exported_member(name: str, value: Value) -> str:
 
 
 def _exported_float(number: float) -> str:
-    """Return the number with six decimals, as Unreal writes it, or more if it needs them."""
+    """Return the number with six decimals, as Unreal writes it, or more if it needs them.
+
+    It goes into a struct that is written as text, and must read back as exactly the same number.
+    """
     six_decimals = f"{number:.6f}"
     if not isfinite(number) or float(six_decimals) == number:
         return six_decimals
@@ -146,10 +168,10 @@ def _exported_float(number: float) -> str:
 
 
 def _goes_without_quotes(text: str, value: Value, replaces: Value | None) -> bool:
-    """Return whether `text`, the content of a new value, is written as a bare word.
+    """Return whether `text`, the content of the new `value`, goes unquoted in a struct's text form.
 
-    In (Team=Red,Name="Bob"), a new Team is and a new Name is not. It must be a single word, and
-    either be an enum or replace a bare word.
+    In (Team=Red,Name="Bob"), a new Team does and a new Name does not. It must be a single word, and
+    either be an enum or replace an unquoted word. `replaces` is the old value, or None.
     """
     if export_text.as_word(text_of(replaces) or ""):  # a date or a GUID, say, but no INVTEXT("")
         is_word = export_text.as_word(text) is not None

@@ -23,9 +23,11 @@ Changes = dict[TextRoute, TextChange]
 
 
 def edited_text(text: str, changes: Changes) -> str:
-    """Return the text of a struct with the changes made.
+    """Return the text of a struct, such as "(X=1,Y=2)", with the changes made and the rest as it
+    was.
 
-    The result is parsed again, and an error is raised unless it holds just those changes.
+    `changes` has each new value or edit, under the positions that lead down to what it changes. The
+    result is parsed again, and an error is raised unless it holds just those changes.
     """
     is_path_alone = not text.endswith(")")  # an instanced struct without members
     text = export_text.with_brackets(text)
@@ -46,7 +48,12 @@ class _Writer:
     """Writes a struct's new text, and copies from the old text all that has no change."""
 
     def __init__(self, text: str, layouts: PartsByValue, changes: Changes) -> None:
-        """Take the old text, where each part lies in it, and the changes to make."""
+        """Prepare to rewrite `text`, a struct such as "(X=1,Y=2)", keeping all that does not
+        change.
+
+        `layouts` says for each parsed container where its members or items lie in the text.
+        `changes` has each new value or edit, under the positions that lead down to what it changes.
+        """
         self._text, self._layouts = text, layouts
         self._waiting = dict(changes)
         self._removed: set[TextRoute] = set()
@@ -54,11 +61,19 @@ class _Writer:
 
     @property
     def has_missed_any(self) -> bool:
-        """Return whether any change has not been made, other than inside a removed part."""
+        """Return whether `write` has left any change unmade, other than inside a removed part.
+
+        The caller then refuses the edit, where it would otherwise lose that change silently.
+        """
         return any(self._removed.isdisjoint(_routes_down_to(route)) for route in self._waiting)
 
     def write(self, part: TextPart, route: TextRoute) -> str:
-        """Return the new text of the value in one part of the old text, which `route` leads to."""
+        """Return the new text of one value in a struct such as "(X=1,Y=2)", with its changes made.
+
+        `part` is the old value and where it lies in the old text. `route` is the positions that
+        lead down to it, by which its changes are looked up. A value without any is copied as it
+        was.
+        """
         change = self._waiting.pop(route, None)
         if isinstance(change, Value):
             if part.name == STRUCT_TYPE:
@@ -81,9 +96,12 @@ class _Writer:
     def _members(
         self, struct: Struct, parts: list[TextPart], route: TextRoute, edit: StructEdit
     ) -> Iterator[str]:
-        """Yield the text of each member of the edited struct, after its type's path if it has one.
+        """Yield the text of each member, such as "Hp=5", that a struct has after `edit`, to be
+        joined.
 
-        `parts` say where the old members lie. A C array has a part for each element.
+        Its type's path comes first, if it has one. `parts` say where the old members lie in the
+        text, with one for each element of a C array. `route` is the positions that lead down to the
+        struct, by which changes inside its members are looked up.
         """
         element_indexes = {name: count() for name in struct.names}
         last_parts = {part.name: part for part in parts}
@@ -104,7 +122,11 @@ class _Writer:
                 yield from _members_inserted_after(part.name, struct, edit)
 
     def _items(self, parts: list[TextPart], route: TextRoute, edit: ListEdit) -> Iterator[str]:
-        """Yield the text of each item of the edited list. `parts` say where the old items lie."""
+        """Yield the text of each item that a list such as "(A,B)" has after `edit`, to be joined.
+
+        `parts` say where the old items lie in the text. `route` is the positions that lead down to
+        the list, by which changes inside its items are looked up.
+        """
         self._removed.update((*route, position) for position in edit.removals)
         for item in item_order(len(parts), edit):
             if isinstance(item, int):
@@ -114,7 +136,12 @@ class _Writer:
 
 
 def _members_inserted_after(name: str | None, struct: Struct, edit: StructEdit) -> list[str]:
-    """Return the text of each new member that follows the named one, or comes first for None."""
+    """Return the text, such as "Hp=5", of each member that `edit` adds right after the member
+    `name`.
+
+    With None for `name`, return those that come first. `struct` is the old struct, whose text is
+    being rewritten member by member.
+    """
     first = STRUCT_TYPE if struct.struct_type else None  # nothing can precede the type's path
     return [
         exported_member(insert.name, insert.value)
@@ -124,14 +151,19 @@ def _members_inserted_after(name: str | None, struct: Struct, edit: StructEdit) 
 
 
 def _routes_down_to(route: TextRoute) -> Iterator[TextRoute]:
-    """Yield each beginning of the route, from the empty one to the whole."""
+    """Yield each beginning of a route: (2, 0) gives (), (2,) and (2, 0).
+
+    A route is the positions that lead down to a value in a struct's text. So these name the value
+    and all containers around it, which must be rewritten if it changes.
+    """
     return (route[:length] for length in range(len(route) + 1))
 
 
 def _content(value: Value) -> object:
-    """Return a value as nested lists to compare, without the distinctions that text does not keep.
+    """Return a value as nested lists, so that edited text can be compared with what was intended.
 
-    Those are quotes, the kind of an empty container, and a map against a list of pairs.
+    They leave out the distinctions that a struct's text form does not keep: quotes, the kind of an
+    empty container, and a map against a list of pairs.
     """
     if isinstance(value, Scalar):
         return repr(value.value)
@@ -144,9 +176,10 @@ def _content(value: Value) -> object:
 
 
 def _expected(old: Value, route: TextRoute, changes: Changes) -> Value:
-    """Return what the changes should make of the old value, which `route` leads to.
+    """Return what the changes should make of `old`, a value parsed from a struct's text.
 
-    This works on values and not on characters, so that it can check the writer.
+    This works on values and not on characters, so that it can check the rewritten text. `route` is
+    the positions that lead down to `old`, and `changes` are keyed by such routes.
     """
     change = changes.get(route)
     if isinstance(change, Value):
@@ -166,7 +199,10 @@ def _expected(old: Value, route: TextRoute, changes: Changes) -> Value:
 
 
 def _edited_struct(names: tuple[str, ...], values: list[Value], edit: StructEdit) -> Struct:
-    """Return the struct that the edit makes of one with these names and values."""
+    """Return the struct that the edit makes of one with these member names and values.
+
+    Members are added, removed and renamed. A struct's rewritten text is checked against the result.
+    """
     members = {insert.name: insert.value for insert in edit.inserts if insert.after is None}
     for name, value in zip(names, values, strict=True):
         if name not in edit.removals:

@@ -24,14 +24,22 @@ class Destination:
     check: bool = False  # a change that the file needs is an error to report
 
     def require_free(self, file: str) -> None:
-        """Raise MbsnapError now if the changed `file` could not be put here afterwards."""
+        """Raise MbsnapError if the changed copy of the input `file` could not be written here.
+
+        Commands ask before they do the work. It catches --in-place on standard input, and an output
+        that exists already, without --force.
+        """
         if file == files.STDIN and self.in_place:
             raise MbsnapError("standard input cannot be changed in place; use -o", file)
         if self.output and not self.force:
             files.refuse_overwrite(self.output)
 
     def target(self, file: str, is_changed: bool) -> str | None:
-        """Return the name to write `file` under, or None if nothing is to be written."""
+        """Return the path to write the result for the input `file` to, or None to write nothing.
+
+        With --in-place that is `file` itself, but only if its content `is_changed`. Otherwise it is
+        the path from -o, if one was given.
+        """
         return file if self.in_place and is_changed else self.output
 
 
@@ -44,11 +52,12 @@ def write(
     to: Destination,
     digest: int,
 ) -> Document:
-    """Write the new bytes of `file` to `target`, and return what they have been read back as.
+    """Write the new bytes of the input `file` to `target` safely, and return them as parsed back.
 
     `produce` makes the bytes late, so that they need not stay in memory. `prove` takes a file's
-    name and perhaps its bytes, and raises unless they hold what they should. `digest` is the hash
-    of the bytes that `file` had when it was read.
+    name and perhaps its bytes, parses them, and raises unless they hold what they should. `to` has
+    the user's options, such as a backup. `digest` is the hash of the bytes that `file` had when it
+    was read, so that another program's change to it is not overwritten.
 
     With no target, do all but the writing, so that a dry run fails where a real one would.
     """
@@ -77,7 +86,12 @@ def write(
 def header_notes(
     file: str, old: GameHeader, new: GameHeader, checksums: list[Checksum]
 ) -> list[Finding]:
-    """Return notes on what became of the game's own header, in a file whose data has changed."""
+    """Return notes for the user on what an edit of `file` did to the game's own header.
+
+    That header precedes the snapshot's data, and `old` and `new` are it before and after. The notes
+    name each size field and each of `checksums` that was updated, and warn that other bytes were
+    kept, since they may depend on the data too.
+    """
     notes = [finding("resized", file, "", message) for message in old.changes(new)]
     for algorithm, start, _ in checksums:
         message = f"the {algorithm.name} at byte {start} of the skipped header follows the data"
