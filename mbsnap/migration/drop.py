@@ -27,9 +27,11 @@ from mbsnap.values.selection import holders
 
 
 def plan_drops(snapshot: Snapshot, patterns: Sequence[Pattern]) -> tuple[Edits, list[Finding]]:
-    """Return the edits that remove what the patterns name, and the findings that report them.
+    """Return the edits that remove what the paths of `migrate --drop` match, and notes for the
+    user.
 
-    A pattern that removes nothing gets an `unused-drop` finding.
+    A member that the schema declares is kept, so that a current file loses nothing. A path that
+    removes nothing gets an `unused-drop` note.
     """
     if snapshot.source.is_save:  # paths name what the game would load, class defaults included
         snapshot = replace(snapshot, type=as_saved(snapshot.type))
@@ -49,7 +51,11 @@ def plan_drops(snapshot: Snapshot, patterns: Sequence[Pattern]) -> tuple[Edits, 
 
 
 def _why_unused(root: Group, pattern: Pattern) -> str:
-    """Return the message for a --drop that removed nothing from the file with this root."""
+    """Return the message that tells a user why the --drop of this path removed nothing.
+
+    Either it matches nothing below `root`, the top of the file, or it matches only members that the
+    schema still declares, which are kept.
+    """
     *steps_to_holder, last_step = pattern.steps
     if any(parts_named(holder, last_step) for holder in holders(root, steps_to_holder)):
         return (

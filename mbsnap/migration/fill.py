@@ -43,7 +43,13 @@ class Filler:
     """
 
     def __init__(self, snapshot: Snapshot, redirects: "Redirects | None") -> None:
-        """Walk the snapshot. `redirects` are applied already, and serve to spot reused names."""
+        """Plan the last step of a migration: defaults for absent members, and numbers' declared
+        types.
+
+        The whole snapshot is walked now, and the changes are left in `self.edits`. `redirects` are
+        the project's renames, if any. They are applied already, and serve only to spot an old name
+        that the schema declares again.
+        """
         self.edits = Edits(snapshot.document)
         self.is_complete = True
         self._file, self._schema, self._redirects = snapshot.file, snapshot.schema, redirects
@@ -55,13 +61,18 @@ class Filler:
         self._stranded.report(self._counted)
 
     def findings(self) -> list[Finding]:
-        """Return a finding for each kind of planned change, and any errors that forbid them."""
+        """Return what to tell the user: a note for each kind of planned change, and any errors.
+
+        An error, such as a member that may have been renamed, makes `migrate` leave the file alone.
+        """
         return self._counted.findings()
 
     def _visit(self, group: Group, spell: Spell) -> None:
-        """Plan the changes to these values and to all below them.
+        """Plan the missing defaults and new number types for some values, and for all inside them.
 
-        `spell` writes a declared name in the letter case of the structs around them.
+        `group` is the alike values at one path, such as Units[*]. Whatever would make the changes
+        unsafe is reported on the way. `spell` writes a new member's name in the letter case of the
+        structs around it.
         """
         if self._redirects:
             # Imported here, so that a migration without redirects does not load their parser.
@@ -87,15 +98,20 @@ class Filler:
                 self.is_complete = False
 
     def _may_hold_declared_structs(self, declared: Type) -> bool:
-        """Return whether a value of this type may be or hold a struct that the schema declares."""
+        """Return whether a value of this type may be or hold a struct that the schema declares.
+
+        Only those can lack a member or have one of an outdated type, so the walk skips all else.
+        """
         if type(declared) is Type:  # only a user's schema has types for what lies in an untyped one
             return bool(self._schema.file)
         return not isinstance(declared, ScalarType)
 
     def _may_retype_members(self, group: Group) -> bool:
-        """Return whether these are editable binary structs, of a type that the user's schema has.
+        """Return whether the numbers in these values may be rewritten to their declared types.
 
-        The built-in types are our reading of a manual, and no reason to rewrite a number.
+        `group`, the alike values at one path, must be editable binary structs of a type that the
+        user's schema has. The built-in types are our reading of a manual, and no reason to rewrite
+        a number.
         """
         sample = group.sample
         return (
@@ -106,7 +122,13 @@ class Filler:
         )
 
     def _fill(self, group: Group, sample: Struct, struct: StructType, spell: Spell) -> None:
-        """Plan to give each struct of the group, all like `sample`, the defaults that it lacks."""
+        """Plan to add each member that some structs lack and that has a known default, and report
+        it.
+
+        `group` is those structs, which all have the members of `sample`, and `struct` is their type
+        in the schema. `spell` writes a new name in the file's letter case. Raise an error if they
+        have a fixed layout, which can gain no member.
+        """
         is_binary = sample.codec.source.records_types
         inserts = []
         for member, insert in _default_inserts(sample.names, struct, spell, is_binary).items():
@@ -127,23 +149,32 @@ class Filler:
 
 
 def _spelling_in(record: Struct, struct: StructType, outer: Spell) -> Spell:
-    """Return how this record spells declared names, given how the one around it does."""
+    """Return a function that writes a schema's member name in the letter case that `record` uses.
+
+    An added member should match its neighbours: `armor` beside `health`. `struct` is the record's
+    type in the schema, and `outer` is the function for the struct around it, which serves where the
+    record gives no clue.
+    """
     if keeps_names(record):
         return str
     return spelling_among(record.names, struct, outer) if struct.name else outer
 
 
 def _holds_tagged_structs(container: Type) -> bool:
-    """Return whether a container's keys or items are structs that can gain and lose members."""
+    """Return whether a container type's keys or items are structs that can gain and lose members.
+
+    An FVector and the like cannot. If such a container is retyped, the migration needs a second
+    pass to fill in the defaults of its structs.
+    """
     parts = container.key_type, container.item_type
     return any(isinstance(part, StructType) and not part.native for part in parts)
 
 
 def _has_class_defaults(group: Group) -> bool:
-    """Return whether these structs are a save's root, or lie in it through structs alone.
+    """Return whether these structs are a save game's root, or lie in it through structs alone.
 
-    The game loads such a struct over its class's defaults, so a map or set in it must be written as
-    a change to its default.
+    `group` is the alike structs at one path. The game loads such a struct over its class's
+    defaults, so a map or set that is added to it must be written as a change to its default.
     """
     return all(
         outer.sample.codec.source.is_save and type(outer.sample) is Struct
@@ -155,7 +186,11 @@ def _has_class_defaults(group: Group) -> bool:
 def _default_inserts(
     names: tuple[str, ...], struct: StructType, spell: Spell, is_binary: bool
 ) -> dict[Member, Insert]:
-    """Return an insert for each member with a known default that a record of these names lacks."""
+    """Return a new member for each one with a known default that a struct with these `names` lacks.
+
+    A migration adds them, each at its position in `struct`, the schema's type. `spell` writes a
+    name in the file's letter case, and `is_binary` says that the values are for a binary file.
+    """
     absent, _unknown = mismatch(names, struct)
     return {
         member: Insert(

@@ -38,9 +38,10 @@ _Arrivals = dict[int, Place]  # for some rows of a group, the source of the valu
 
 
 def plan_move(snapshot: Snapshot, move: Move, later: Sequence[Move]) -> tuple[Edits, list[Finding]]:
-    """Return the edits that make one move, and the findings that report it or its conflicts.
+    """Return the edits that carry out one --move OLD=NEW, and notes on it or on its conflicts.
 
-    `later` are the moves that follow it. A move with nothing to do gets an `unused-move` finding.
+    `later` are the moves that follow it, which matter in a chain such as B=C and then A=B. A move
+    with nothing to do gets an `unused-move` note.
     """
     # In "B=C" and then "A=B", the first makes room for the second. A file without A has had both,
     # so its B must stay.
@@ -61,7 +62,10 @@ def plan_move(snapshot: Snapshot, move: Move, later: Sequence[Move]) -> tuple[Ed
 
 
 def _is_same_path(one: Pattern, other: Pattern) -> bool:
-    """Return whether two patterns are spelled the same, in any letter case."""
+    """Return whether two paths from --move options are spelled the same, in any letter case.
+
+    This finds chains, in which one move's new path is another's old one.
+    """
     return one.text.lower() == other.text.lower()
 
 
@@ -69,10 +73,11 @@ class _Mover:
     """Plans one move into `edits`, and reports it and any conflicts in `counted`."""
 
     def __init__(self, snapshot: Snapshot, move: Move, *, is_final: bool, makes_room: bool) -> None:
-        """Pair the records that the move applies to.
+        """Prepare to plan one --move OLD=NEW, by pairing the records that its two paths lead
+        through.
 
-        `is_final` says that no later move takes the value on, so its target must be declared.
-        `makes_room` says that a later move puts another value where this one was.
+        `is_final` says that no later move takes the value on, so the schema must declare its new
+        path. `makes_room` says that a later move puts another value where this one was.
         """
         self.edits = Edits(snapshot.document)
         self.counted = CountedFindings(snapshot.file, by_fragment=True)
@@ -90,7 +95,12 @@ class _Mover:
         self._unwraps = shares_anchors and starts_with(self._old_steps, self._new_steps)
 
     def plan(self) -> None:
-        """Find the values to move, put each in its new place, and take it out of the old one."""
+        """Plan the whole --move: find the values, put each at its new path, and remove it from the
+        old.
+
+        The changes go into `self.edits`, and the notes and conflicts for the user into
+        `self.counted`.
+        """
         waiting = self._sources()
         if waiting:
             self._deliver(waiting)
@@ -100,13 +110,21 @@ class _Mover:
             self._take_out(group, sorted(rows))
 
     def _conflict(self, source: Place, message: str) -> None:
-        """Report why the value at this place cannot move. The file is then left as it is."""
+        """Report that the value at `source` cannot move, with `message` as the reason.
+
+        That is an error, so `migrate` then leaves the whole file as it is.
+        """
         self.counted.add("move-conflict", source.group, [], message, [source.row])
 
     # Finding the values
 
     def _sources(self) -> dict[int, Place]:
-        """Return the place of each value that has to move, by the number of its anchor."""
+        """Return each value at the old path of the --move that has yet to move, by its anchor's
+        number.
+
+        An anchor is the record that the path's last wildcard matches, such as one unit of Units[*].
+        The record that is to receive the value has the same number, which is how they are paired.
+        """
         return {
             number: Place(group, row)
             for group, numbers in levels_below(self._old_anchors, self._old_steps)[-1]
@@ -115,7 +133,12 @@ class _Mover:
         }
 
     def _has_yet_to_move(self, group: Group) -> bool:
-        """Return whether values at the old path must move, and are not an earlier run's result."""
+        """Return whether the alike values in `group`, found at a --move's old path, still have to
+        move.
+
+        Running a move twice must change nothing, so an earlier run's result gives False. After
+        Speed=Speed.Max, for one, there is still a Speed, but it is a struct that has Max.
+        """
         if self._wraps and isinstance(group.sample, Struct):
             inner_step = self._new_steps[len(self._old_steps)]
             return group.sample.get(member_name(inner_step)) is None
@@ -124,9 +147,12 @@ class _Mover:
     # Putting them in their new places
 
     def _deliver(self, waiting: dict[int, Place]) -> None:
-        """Plan each value's new place, from as far along the new path as its record already goes.
+        """Plan to write each moving value at the new path, making whatever part of that path is
+        missing.
 
-        `waiting` has the sources by their anchors' numbers. Those without a partner are left in it.
+        `waiting` has the values, each under the number that pairs it with the record that is to
+        receive it. They are taken out as they are dealt with, so any that are left have no such
+        record.
         """
         steps = self._new_steps
         # The member that is wrapped is no parent to go into. It is replaced, in its holder.
@@ -147,9 +173,11 @@ class _Mover:
                     self._move_onto(group, arrivals)
 
     def _move_into(self, holder: Group, arrivals: _Arrivals, steps: Sequence[str]) -> None:
-        """Plan to give rows of `holder` a new member or fragment with their arriving value inside.
+        """Plan to put moving values into containers that lack the rest of the --move's new path.
 
-        `steps` are the rest of the new path, from the holder down to the value.
+        `holder` is those alike structs or lists, and `arrivals` has the value for each by its index
+        there. `steps` are the missing rest of the path: a struct gains a member for it, and a list
+        a new typed struct. Where that cannot be, report a conflict or raise an error.
         """
         sample, parents = holder.sample, Parents(holder, self._spelling)
         takes_member = isinstance(sample, Struct) and is_member_step(steps[0])
@@ -174,7 +202,12 @@ class _Mover:
     def _append_fragment(
         self, lists: Group, arrivals: _Arrivals, steps: Sequence[str], parents: Parents
     ) -> None:
-        """Plan to end each list with a new fragment, in which `steps` lead to its value."""
+        """Plan to append a new fragment, a struct that names its type, to hold each moving value.
+
+        It is for entities that lack the fragment which a --move leads into. `arrivals` has the
+        value for each of `lists`, by index. `steps` name the fragment's type and then the members
+        down to the value, and `parents` builds it with defaults for the rest.
+        """
         for row, source in arrivals.items():
             fragment = parents.fragment_around(steps, self._take(source))
             place = Place(lists, row)
@@ -183,10 +216,12 @@ class _Mover:
     def _set_member(
         self, holder: Group, arrivals: _Arrivals, steps: Sequence[str], parents: Parents
     ) -> None:
-        """Plan to write the member that the first step names, in some of the structs of `holder`.
+        """Plan to write moving values into a member of some structs, replacing any of the same
+        name.
 
-        The other steps lead from that member to the arriving value. An old member of that name is
-        replaced.
+        `holder` is the alike structs, and `arrivals` has the value for each by its index there. The
+        first of `steps`, the rest of the --move's new path, names the member. The others lead on to
+        the value, through new structs that `parents` builds.
         """
         sample = cast(Struct, holder.sample)
         name, member_type = holder.type.child(member_name(steps[0]))
@@ -199,7 +234,11 @@ class _Mover:
             removals = {key}
 
         def member_holding(value: Value) -> Insert:
-            """Return the new member, with any parents that the moved value needs around it."""
+            """Return the member to insert for one moved value, wrapped in any structs that its path
+            needs.
+
+            For a move to Motion.Max, 600 gives the member Motion with {"Min": 0, "Max": 600}.
+            """
             return Insert(key, parents.around(member_type, steps[1:], value), after)
 
         for sources, source_rows in _by_source_group(arrivals).items():
@@ -216,14 +255,23 @@ class _Mover:
                     self.edits.change(holder, StructEdit([insert], removals=removals), [row])
 
     def _require_same_format(self, source: Place, new_holder: Struct) -> None:
-        """Raise an error if a container would move into bytes that are encoded in another way."""
+        """Raise an error if the value at `source` is a container that `new_holder` encodes
+        otherwise.
+
+        `new_holder` is the struct that it moves into. A byte array in a file may have a format of
+        its own, and a container moves by having its bytes copied, so only scalars can cross over.
+        """
         sample = source.group.sample
         if sample.columns and sample.codec.source.dialect != new_holder.codec.source.dialect:
             cause = "only a number, bool or text can move between bodies of different formats"
             raise self.edits.refusal(source, cause)
 
     def _move_onto(self, targets: Group, arrivals: _Arrivals) -> None:
-        """Plan to replace the values that some rows of `targets` hold, where that is safe."""
+        """Plan to overwrite the values that are already at a --move's new path, where that is safe.
+
+        `targets` are those values, and `arrivals` has the moving value for each by its index there.
+        One that may matter is left alone.
+        """
         holder = targets.parent
         assert holder and isinstance(holder.sample, Struct)
         arrivals_in_holder: _Arrivals = {}
@@ -242,10 +290,10 @@ class _Mover:
             )
 
     def _may_replace(self, target: Place, source: Place) -> bool:
-        """Return whether the source's value should replace the one that the target holds.
+        """Return whether the moving value at `source` should overwrite the one already at `target`.
 
-        It does if the target is at its default or equal to it. Where both values may matter, a
-        conflict is reported.
+        It should if the target is at its default or equal to it, so that nothing is lost. A source
+        that is itself at its default stays. Where both values may matter, a conflict is reported.
         """
         if self._unwraps:
             return self._may_unwrap(target, source)
@@ -269,7 +317,12 @@ class _Mover:
         return False
 
     def _may_unwrap(self, wrapper: Place, source: Place) -> bool:
-        """Return whether the wrapper holds nothing but the source. If not, report a conflict."""
+        """Return whether the struct at `wrapper` holds nothing but the value at `source`, at any
+        depth.
+
+        A move such as Speed.Max=Speed replaces the struct by that value, and would lose any other
+        member. If there is one, a conflict is reported too.
+        """
         wrapper_depth = len(wrapper.group.lineage()) - 1
         around_source = source.group.lineage()[wrapper_depth:-1]
         if all(len(group.sample.columns[0]) == 1 for group in around_source):
@@ -278,7 +331,12 @@ class _Mover:
         return False
 
     def _is_default(self, members: Group, value: Value, type_: Type) -> bool:
-        """Return whether a value of this group equals its member's known default, as a `type_`."""
+        """Return whether `value` is the schema's default for its member, so a move need not
+        preserve it.
+
+        `members` is that member across alike structs, and tells which one it is. The two are
+        compared as values of `type_`. Without a known default, return False.
+        """
         if not (members.parent and members.key):
             return False
         member = members.parent.type.member(members.key)
@@ -287,23 +345,42 @@ class _Mover:
         return self._are_equal(value, member.default_value, type_)
 
     def _are_equal(self, one: Value, other: Value, type_: Type) -> bool:
-        """Return whether a diff would find no difference between two values of this type."""
+        """Return whether a diff would find no difference between two values of the schema's
+        `type_`.
+
+        A move uses this to tell whether overwriting a value would lose anything.
+        """
         return same(one, other, type_, self._snapshot, self._snapshot)
 
     def _is_still_declared(self, members: Group) -> bool:
-        """Return whether a current file would have this member too, according to the schema."""
+        """Return whether the schema says that a current file has this member too.
+
+        `members` is the member at a --move's old path, across alike structs. If it is still
+        declared, finding it does not prove that the file is old, so moving it could spoil a current
+        one.
+        """
         assert members.parent and members.key
         return self._snapshot.schema.saves(members.parent.type, members.key)
 
     # Taking them out of their old places
 
     def _take(self, source: Place) -> Value:
-        """Return the value to write in the new place, and note that it leaves the old one."""
+        """Return the value at `source` to write at its new path, and note it for removal from the
+        old.
+
+        It keeps the type that the file records for it. `plan` removes all noted values at the end.
+        """
         self._moved_rows[source.group].append(source.row)
         return source.as_recorded
 
     def _take_out(self, sources: Group, rows: list[int]) -> None:
-        """Plan to remove the moved values in these rows from their old structs, and report them."""
+        """Plan to remove moved values from their old structs, and tell the user that they have
+        moved.
+
+        `sources` is the member at the old path across alike structs, and `rows` are the indexes of
+        those that moved. A move such as Speed=Speed.Max overwrites the old member, so it removes
+        nothing.
+        """
         holder = sources.parent
         assert holder and sources.key
         if not self.edits.can_edit(holder.sample):
@@ -316,7 +393,12 @@ class _Mover:
 
 
 def _by_source_group(arrivals: _Arrivals) -> dict[Group, dict[int, int]]:
-    """Return for each group that values come from: the source's row, by the row that it goes to."""
+    """Sort moving values by the group of alike values that they come from, so each can share an
+    edit.
+
+    `arrivals` has each value by the index of the struct that receives it. Under each group, the
+    result maps that index to the value's own index in the group.
+    """
     by_group: dict[Group, dict[int, int]] = defaultdict(dict)
     for row, source in arrivals.items():
         by_group[source.group][row] = source.row

@@ -18,8 +18,11 @@ Level = list[Numbered]  # the places that some steps lead to, each with its anch
 
 
 def paired_anchors(root: Group, move: Move) -> tuple[Level, Level]:
-    """Return what the move's old and new path match up to their last wildcards, numbered to pair.
+    """Return the records that a --move takes values from and those it gives them to, numbered to
+    pair.
 
+    These anchors are what its old and new path match below `root`, the top of the file, up to their
+    last wildcards. In Units[*].Hp=Stats[*].Health, the unit and the stats of one id get one number.
     If both paths start alike up to there, the two results are the same list.
     """
     old_length, new_length = move.anchors
@@ -34,7 +37,11 @@ def paired_anchors(root: Group, move: Move) -> tuple[Level, Level]:
 
 
 def _numbered_in_turn(root: Group, steps: Sequence[str]) -> Iterator[Numbered]:
-    """Yield the groups that the steps lead to, with their places numbered from 0."""
+    """Yield the groups of alike records that a path's steps match from `root`, numbered 0, 1, 2...
+
+    This serves a --move whose values stay within their records, where a number need only tell one
+    record from another.
+    """
     first = 0
     for group in holders(root, steps):
         yield Numbered(group, range(first, first + len(group)))
@@ -44,9 +51,11 @@ def _numbered_in_turn(root: Group, steps: Sequence[str]) -> Iterator[Numbered]:
 def _numbered_by_wildcards(
     root: Group, steps: Sequence[str], numbers: dict[tuple[str, ...], int]
 ) -> Iterator[Numbered]:
-    """Yield the groups that the steps lead to, with places numbered by what each [*] matched.
+    """Yield the groups of alike records that a path's steps match from `root`, numbered to pair.
 
-    `numbers` has those that were given out so far, and gains the new ones.
+    A number stands for what each [*] matched, so a --move pairs Units[UniqueID=7] with
+    Stats[UniqueID=7]. `numbers` is shared by its two paths: it has those given out so far, and
+    gains the new ones.
     """
     for group in matching(root, steps):
         keys = (_wildcard_matches(path, steps) for path in group.paths(range(len(group))))
@@ -54,7 +63,11 @@ def _numbered_by_wildcards(
 
 
 def _wildcard_matches(path: Path, pattern_steps: Sequence[str]) -> tuple[str, ...]:
-    """Return the steps of a path that stand where the pattern has [*], such as "[uniqueid=7]"."""
+    """Return the steps of a path that stand where the pattern has [*], such as "[uniqueid=7]".
+
+    They are in lower case. A --move pairs a record on its old path with the one on its new path
+    that gives the same result.
+    """
     return tuple(
         step.text.lower()
         for step, pattern_step in zip(path, pattern_steps, strict=True)
@@ -63,7 +76,12 @@ def _wildcard_matches(path: Path, pattern_steps: Sequence[str]) -> tuple[str, ..
 
 
 def levels_below(anchors: Level, steps: Sequence[str]) -> list[Level]:
-    """Return the anchors, and then the places that the file has after each of the steps in turn."""
+    """Follow a path's steps down from some records, and return what the file has at each depth.
+
+    Entry 0 is `anchors`, the numbered records that a --move pairs, and entry n is what lies n steps
+    below them, each value with its record's number. This finds the values to move, and how much of
+    their new path exists already.
+    """
     levels = [anchors]
     for step in steps:
         level = [
@@ -76,7 +94,10 @@ def levels_below(anchors: Level, steps: Sequence[str]) -> list[Level]:
 
 
 def starts_with(steps: Sequence[str], start: Sequence[str]) -> bool:
-    """Return whether a path's steps begin with those of `start`, in any letter case."""
+    """Return whether a path's steps begin with those of `start`, in any letter case.
+
+    It spots a --move that wraps a value or unwraps one, such as Speed=Speed.Max.
+    """
     return _lowered(steps[: len(start)]) == _lowered(start)
 
 

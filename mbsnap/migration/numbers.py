@@ -23,10 +23,11 @@ def insert_numbers(
     member_holding: Callable[[Value], Insert],
     removals: set[str],
 ) -> None:
-    """Plan to give some structs a new member with their number, and to remove `removals` there.
+    """Plan to give many binary structs a new member, each with its own number, in one shared edit.
 
-    `numbers` are by the struct's row, and `codec` is their binary type. `member_holding` returns
-    the new member for a given number.
+    That is far quicker than encoding each, when a migration moves or retypes a number. `numbers`
+    are keyed by index in `structs`, and `codec` is their binary type. `member_holding` returns the
+    new member for a given number, and `removals` names old members to take out of the same structs.
     """
     placeholder = editor_of(codec.source).varying(codec) if shortcuts.enabled else None
     if not placeholder or any(map(isnan, numbers.values())):

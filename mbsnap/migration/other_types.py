@@ -20,9 +20,11 @@ _MEMBERS_SHOWN = 6  # in a message
 
 
 def explain_other_members(record: Struct, struct: StructType) -> str | None:
-    """Return an error's message if the record's members show it to be another struct, or else None.
+    """Return an error's message if a struct's members show it to be of another type, or else None.
 
-    It catches {"Pitch": 0, "Yaw": 90, "Roll": 0} where a struct of X, Y, Z and W is declared.
+    `record` is from the file, and `struct` is what the schema declares there. It catches {"Pitch":
+    0, "Yaw": 90, "Roll": 0} where X, Y, Z and W are declared, since filling in those defaults would
+    lose the real value.
     """
     absent, unknown = mismatch(record.names, struct)
     if not unknown or possible_renames(record.names, struct):
@@ -44,9 +46,10 @@ def explain_other_members(record: Struct, struct: StructType) -> str | None:
 
 
 def explain_other_tag(recorded: WireType, declared: Type) -> str | None:
-    """Return an error's message if a binary member's tag names another type, or else None.
+    """Return an error's message if a binary file records another type than declared, or else None.
 
-    It catches an IntProperty where an FString is declared.
+    `recorded` is the type in a member's tag, and `declared` the schema's. It catches an IntProperty
+    where an FString is declared, which `migrate` cannot convert and so refuses.
     """
     if not _is_other_type(recorded, declared):
         return None
@@ -57,12 +60,19 @@ def explain_other_tag(recorded: WireType, declared: Type) -> str | None:
 
 
 def _is_tag_of(recorded: WireType, struct: StructType) -> bool:
-    """Return whether the type that a binary file records has the name of this declared struct."""
+    """Return whether the type that a binary file records has the name of this declared struct.
+
+    Letter case is ignored. A migration asks, to tell an outdated struct from one of another type.
+    """
     return recorded.struct_name.lower() == wire_type(struct).struct_name.lower()
 
 
 def _is_other_type(recorded: WireType, declared: Type) -> bool:
-    """Return whether a recorded type surely contradicts the declared one; in doubt, False."""
+    """Return whether the type that a binary file records surely contradicts the schema's.
+
+    Containers are compared by what they hold too. True makes `migrate` refuse the file, so any
+    doubt gives False.
+    """
     # A C array may show as its first element, and an optional as its value.
     if recorded.name in (FIXED_ARRAY, "OptionalProperty") and recorded.children:
         return _is_other_type(recorded.children[0], declared)
@@ -87,9 +97,11 @@ def _is_other_type(recorded: WireType, declared: Type) -> bool:
 
 
 def _is_other_struct(recorded: WireType, declared: StructType) -> bool:
-    """Return whether a struct's tag surely names another struct, such as Rotator for FQuat.
+    """Return whether a binary file surely records another struct than declared, as Rotator for
+    FQuat.
 
-    A game's own struct may only have been renamed, so one of the two must be the engine's.
+    `migrate` cannot convert such a value. A game's own struct may only have been renamed, so one of
+    the two must be the engine's.
     """
     has_fixed_layout = declared.native or is_engine_struct(recorded.struct_name)
     return has_fixed_layout and recorded.struct_name != "" and not _is_tag_of(recorded, declared)

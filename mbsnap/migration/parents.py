@@ -28,15 +28,21 @@ class Parents:
     """Makes the new values that go into one group of structs or lists."""
 
     def __init__(self, holder: Group, spelling: FileSpelling) -> None:
-        """Prepare to make values for `holder`, in the format and the style of its file."""
+        """Prepare to build the structs that a --move's new path needs and the file lacks.
+
+        `holder` is the alike structs or lists that they will go into. `spelling` knows how this
+        file writes values, so that the new ones match its style.
+        """
         self.spell = spelling_at(holder)  # writes a declared name in the file's letter case
         self._holder, self._schema, self._spelling = holder, holder.schema, spelling
         self._is_binary = holder.sample.codec.source.records_types
 
     def require_declared(self, type_: Type, steps: Sequence[str]) -> None:
-        """Raise CannotMakeParent if the steps, from a value of this type, leave the user's schema.
+        """Raise CannotMakeParent if a --move's new path names something that the user's schema
+        lacks.
 
-        A mistyped name would put the value where the game never reads it.
+        `steps` are the rest of that path, such as ".Motion" and ".Max", from a value of `type_`. A
+        mistyped name would put the value where the game never reads it.
         """
         for step in steps:
             if fragment := _FRAGMENT_STEP.fullmatch(step):
@@ -45,7 +51,11 @@ class Parents:
                 type_ = self._declared_member(type_, member_name(step))
 
     def _declared_fragment(self, name: str) -> Type:
-        """Return the type of the named fragment. Raise an error if the user's schema lacks it."""
+        """Return the schema's type for a fragment, one of an entity's structs, that a --move names.
+
+        Raise CannotMakeParent, with a near name, if the user's schema lacks it, since it is likely
+        mistyped. Without such a schema, an unknown name gives `OPEN`, for no declared type.
+        """
         type_ = self._schema.instanced(name)
         if type_ is OPEN and self._schema.own:
             near = suggestion(name, (cpp_name[1:] for cpp_name in self._schema.own))
@@ -53,7 +63,12 @@ class Parents:
         return type_
 
     def _declared_member(self, struct: Type, name: str) -> Type:
-        """Return the type of the named member. Raise an error if a user's struct cannot have it."""
+        """Return the schema's type for the member `name` of `struct`, as a --move's new path names
+        it.
+
+        Raise CannotMakeParent, with a near name, if the user's schema says that the struct cannot
+        have it, since the game would never read a value there.
+        """
         may_have_it = struct.name not in self._schema.own or struct.member(name)
         if isinstance(struct, StructType) and not (may_have_it or struct.open):
             near = suggestion(name, (member.name for member in struct.members.values()))
@@ -62,7 +77,13 @@ class Parents:
         return member_type
 
     def around(self, type_: Type, steps: Sequence[str], moved: Value) -> Value:
-        """Return a new value of this type, in which the steps lead to the `moved` value."""
+        """Return `moved` wrapped in the new structs or lists that the rest of a --move's path
+        needs.
+
+        `type_` is the schema's type of the outermost, and `steps` lead from that down to the value.
+        With ".Max", 600 gives {"Min": 0, "Max": 600}, where Min is a default. With no steps,
+        `moved` comes back as it is.
+        """
         if not steps:
             return moved
         if is_member_step(steps[0]):
@@ -72,7 +93,13 @@ class Parents:
         return List.of([self.fragment_around(steps, moved)], Codec(wire=wire_type(type_)))
 
     def fragment_around(self, steps: Sequence[str], moved: Value) -> Value:
-        """Return a new fragment of the type in the first step. The others lead to `moved` in it."""
+        """Return a new fragment, a struct that names its own type, to hold the value `moved`.
+
+        It is for an entity that lacks the fragment which a --move leads into. The first of `steps`
+        names the type, as in "[_structType=Motion]", and the others lead to the value. Other
+        members get their defaults. Raise CannotMakeParent if the type's full path cannot be worked
+        out.
+        """
         fragment = _FRAGMENT_STEP.fullmatch(steps[0])
         if not fragment:
             raise CannotMakeParent(f"there is no {steps[0]} here, and only a fragment can be made")
@@ -88,7 +115,13 @@ class Parents:
         return Struct.of({STRUCT_TYPE: path, **self._members_around(struct, steps[1:], moved)})
 
     def _members_around(self, type_: Type, steps: Sequence[str], moved: Value) -> dict[str, Value]:
-        """Return the members of a new struct: its defaults, and the one that leads to `moved`."""
+        """Return the members, by name, of a new struct of `type_` that is built to hold a moved
+        value.
+
+        The first of `steps` names the member that is or holds `moved`, and the others lead on to
+        it. The rest get their known defaults. Raise CannotMakeParent if a binary file needs the
+        struct's type and it is unknown.
+        """
         name, member_type = type_.child(member_name(steps[0]))
         if self._is_binary and not (isinstance(type_, StructType) and type_.name):
             cause = f"the struct that is to hold {name} has no known type; pass --schema"
@@ -104,14 +137,20 @@ class Parents:
         return {self.spell(key): value for key, value in members.items()}
 
     def _default(self, member: Member) -> Value:
-        """Return the member's default, as this file would write it."""
+        """Return the schema's default for a member, in the format and style of the file being
+        migrated.
+
+        A struct that is built to hold a moved value gets these for its other members.
+        """
         value = as_written(member.default_value, member.type, self.spell, self._is_binary)
         return self._spelling.respelled(value, member.type, self._holder.sample)
 
     def _package_of_neighbours(self) -> str:
-        """Return the package of the first fragment in the holder's lists that has one, or else "".
+        """Guess the package for a new struct's type from the lists that it will join, or return "".
 
-        Beside /Script/Game.Health, a new Motion is taken to be /Script/Game.Motion.
+        A fragment, one of an entity's structs, must name its type in full, and the schema may not
+        give the package. The first one in those lists serves: beside /Script/Game.Health, a new
+        Motion is taken to be /Script/Game.Motion.
         """
         for fragments in self._holder.batch:
             if not isinstance(fragments, List):
@@ -123,10 +162,12 @@ class Parents:
         return ""
 
     def can_share_one_edit(self, type_: Type, steps: Sequence[str], source: Place) -> bool:
-        """Return whether all values like that at `source` can be moved with a single edit.
+        """Return whether all values like that at `source` can be moved with one edit, which is
+        quicker.
 
-        They must be binary numbers that keep a tag of their own in the new place, to which the
-        steps lead from a value of `type_`.
+        Such an edit is encoded once and has each number patched in. So they must be binary numbers
+        that are still stored as members with a tag of their own at the new path. `steps` are the
+        rest of that path, from a value of `type_`.
         """
         for step in steps:
             if not is_member_step(step) or getattr(type_, "native", False):

@@ -41,7 +41,11 @@ class _Key(NamedTuple):
 
 
 def plan_renames(snapshot: Snapshot, redirects: Redirects) -> tuple[Edits, list[Finding]]:
-    """Return the edits that apply the redirects, and findings that report them or any conflicts."""
+    """Return the edits that give a snapshot's members, types and enum values their new names.
+
+    `redirects` are the project's CoreRedirects, Unreal's list of renames. With the edits come notes
+    for the user on each rename, and errors for any that would lose a value.
+    """
     renamer = _Renamer(snapshot, redirects)
     renamer.visit(snapshot.root.group, spell=str)
     return renamer.edits, renamer.counted.findings()
@@ -51,16 +55,23 @@ class _Renamer:
     """Walks a snapshot, plans its renames into `edits`, and reports them in `counted`."""
 
     def __init__(self, snapshot: Snapshot, redirects: Redirects) -> None:
-        """Prepare to apply the redirects to this snapshot."""
+        """Prepare to apply `redirects`, a project's renames of members, types and enums, to a
+        snapshot.
+
+        `visit` then collects the changes in `self.edits`, and the notes for the user in
+        `self.counted`.
+        """
         self.edits = Edits(snapshot.document)
         self.counted = CountedFindings(snapshot.file)
         self._snapshot, self._schema, self._redirects = snapshot, snapshot.schema, redirects
         self._reported_types: set[str] = set()  # by the old name that tags give
 
     def visit(self, group: Group, spell: Spell) -> None:
-        """Plan the renames in these values and in all below them.
+        """Plan the renames that the project's redirects ask for in some values, and in all inside
+        them.
 
-        `spell` writes a declared name in the letter case of the structs around them.
+        `group` is the alike values at one path, such as Units[*]. `spell` writes a new member name
+        in the letter case of the structs around it.
         """
         sample = group.sample
         if isinstance(sample, Struct):
@@ -83,9 +94,12 @@ class _Renamer:
         message: str,
         rows: Sequence[int] | None = None,
     ) -> None:
-        """Add a finding for some rows of a group, or all. Raise an error if they cannot be edited.
+        """Tell the user of a rename or a conflict, or raise an error if the values cannot be
+        edited.
 
-        `below` leads on from the group's values to the member that the finding is about.
+        `rule` is the kind of note, such as "renamed". It is about `group`, the alike values at one
+        path, or just those at the indexes `rows`. `below` is the path on from them to the member in
+        question, and is empty for the values themselves.
         """
         if not self.edits.can_edit(group.sample):
             cause = f"a redirect applies here ({message}), but the value {NOT_EDITABLE}"
@@ -96,7 +110,11 @@ class _Renamer:
     # Enum values
 
     def _rename_texts(self, group: Group) -> None:
-        """Plan to replace each string of the group that is a redirected enum value or type path."""
+        """Plan to replace each string that is the old name of a renamed enum value or struct type.
+
+        `group` is the strings at one path, such as Units[*].State, where "EState::Idle" may become
+        "EState::Resting". Strings that are declared as plain text are left alone.
+        """
         recorded_enum = _recorded_enum(group.sample)
         if not _may_be_enum(group.type, recorded_enum):
             return
@@ -115,9 +133,11 @@ class _Renamer:
                     self.edits.replace(Place(group, row), Scalar(new))
 
     def _rename_keys(self, place: Place) -> None:
-        """Plan new keys for a map that is a JSON object, and report keys of any map that collide.
+        """Plan new names for the keys of the map at `place` that are renamed enum values.
 
-        Other maps hold their keys as values, which are renamed when they are visited.
+        Only a map written as a JSON object is edited here. Others hold their keys as values, which
+        are renamed when they are visited. For any map, two keys that would get one name are
+        reported as a conflict.
         """
         group, written = place.group, place.as_found
         renames = {}
@@ -138,9 +158,11 @@ class _Renamer:
             self.edits.edit_of(place, StructEdit, written).renames |= renames
 
     def _new_enum_value(self, text: str, type_: Type, recorded_enum: str | None) -> str | None:
-        """Return the new form of a value such as "EState::Idle" or "A | B", or None if it stays.
+        """Return what the redirects rename a value like "EState::Idle" or "A | B" to, or None if it
+        stays.
 
-        Its enum is known from the declared type, from the text, or from a binary file's tag.
+        Its enum is known from `type_`, the schema's type for it, or from the text itself, or from
+        `recorded_enum`, the name that a binary file stores with it, which is None if there is none.
         """
         if "|" in text:
             return self._new_flags(text, type_, recorded_enum)
@@ -155,7 +177,12 @@ class _Renamer:
         return None if new == text else new
 
     def _new_flags(self, text: str, type_: Type, recorded_enum: str | None) -> str | None:
-        """Return flags such as "A | B" with each one redirected, or None if they all stay."""
+        """Return enum flags such as "A | B" with each one renamed by the redirects, or None if all
+        stay.
+
+        Their enum is known from `type_`, the schema's type for them, or from `recorded_enum`, the
+        name that a binary file stores with them, if any. The spacing is kept.
+        """
         old_pieces = re.split(r"(\s*\|\s*)", text)  # the separators keep their spaces
         new_pieces = [
             piece if "|" in piece else self._new_enum_value(piece, type_, recorded_enum) or piece
@@ -166,7 +193,12 @@ class _Renamer:
     # Structs
 
     def _visit_structs(self, group: Group, sample: Struct, spell: Spell) -> None:
-        """Plan the new type and member names of a group of structs, and visit their members."""
+        """Plan the renames of some structs' types and members, and then those inside their members.
+
+        `group` is the structs at one path, which all have the members of `sample`. `spell` writes a
+        new name in the letter case of the structs around them. A member that has the new name
+        already is removed, with a conflict if that would lose a value.
+        """
         type_ = self._rename_instanced_type(group, sample)
         spell = str if keeps_names(sample) else spelling_among(sample.names, type_, spell)
         new_names = self._new_member_names(sample, type_)
@@ -194,9 +226,12 @@ class _Renamer:
                 self.visit(child, spell)
 
     def _rename_instanced_type(self, group: Group, sample: Struct) -> Type:
-        """Plan any new path for a group of instanced structs, and return the type they will have.
+        """Plan any rename of the type that these structs name, and return the type they will then
+        have.
 
-        A chain of redirects is followed to the first type that the schema has, or else to its end.
+        `group` is alike structs, and `sample` one of them, which may name a type like
+        /Script/Game.Aim. A chain of redirects is followed to the first type that the schema has, or
+        else to its end. The caller needs the result to look up the renames of their members.
         """
         old_path = sample.struct_type
         chain = self._redirects.type_steps(old_path, "struct") if old_path else []
@@ -211,14 +246,19 @@ class _Renamer:
         return self._schema.instanced(new_path)
 
     def _new_member_names(self, record: Struct, type_: Type) -> dict[str, str]:
-        """Return the new name of each redirected member of a record, by its name in the file.
+        """Return the new name of each member of a struct that a redirect renames, by its old name.
 
-        Raise an error for a redirect into a nested struct, which takes a --move.
+        `record` is the struct in the file, and `type_` its current type in the schema. Raise an
+        error for a redirect into a nested struct, which takes a --move.
         """
         owners = self._owner_names(record, type_)
 
         def is_declared(name: str) -> bool:
-            """Return whether the record's current type has a member of this name."""
+            """Return whether the schema's type for the struct being renamed has a member of this
+            name.
+
+            The redirects need this to tell a current name from an outdated one.
+            """
             member = type_.member(name)
             return bool(member and member.name)
 
@@ -236,9 +276,11 @@ class _Renamer:
         return new_names
 
     def _owner_names(self, record: Struct, type_: Type) -> tuple[str, ...]:
-        """Return the C++ names of a record's struct and its bases, by which redirects name members.
+        """Return the C++ names of a struct and its bases, under which its members' redirects are
+        listed.
 
-        Without a declared type, the name that the file records serves. With neither there are none.
+        They come from `type_`, its type in the schema, or else from the type that the file records
+        for `record`, the struct itself. With neither there are none.
         """
         if isinstance(type_, StructType) and type_.name:
             return type_.name, *type_.bases
@@ -248,7 +290,11 @@ class _Renamer:
         return (f"F{short_type_name(self._redirects.type_path(recorded) or recorded)}",)
 
     def _report_member_rename(self, group: Group, old: str, new_names: dict[str, str]) -> None:
-        """Report the rename of the member `old`, or a conflict if an earlier one gets its name."""
+        """Tell the user that the member `old` is renamed in the alike structs of `group`.
+
+        `new_names` has all their renames, by old name. If an earlier member gets the same new name,
+        a conflict is reported instead, since one of the two values would be lost.
+        """
         new = new_names[old]
         first_claimant = next(key for key, name in new_names.items() if name.lower() == new.lower())
         if first_claimant == old:
@@ -258,10 +304,11 @@ class _Renamer:
             self._report("redirect-conflict", group, [member_step(new)], message)
 
     def _report_lost_values(self, group: Group, old: str, new: str, type_: Type) -> None:
-        """Report a conflict for each struct in which renaming `old` would overwrite a real value.
+        """Report a conflict for each struct in which renaming `old` to `new` would overwrite a
+        value.
 
-        These structs have both names. The one called `new` may go if it is at its default, or equal
-        to the other.
+        The structs in `group`, whose type in the schema is `type_`, have members of both names. The
+        one called `new` may go without a conflict if it is at its default, or equal to the other.
         """
         member = type_.member(new)
         _, member_type = type_.child(new)
@@ -279,9 +326,12 @@ class _Renamer:
                 self._report("redirect-conflict", group, [member_step(new)], message, [row])
 
     def _new_types_in_tags(self, group: Group) -> Mapping[str, str]:
-        """Return the new path of each redirected struct or enum that the group's binary tags name.
+        """Return the new path of each renamed struct or enum that these structs' members are typed
+        as.
 
-        The keys are the old names. Each is reported the first time that it occurs in the file.
+        A binary file names a member's type in its tag, which must follow the redirects too. `group`
+        is the alike structs at one path, and the result's keys are the old names. Each is reported
+        the first time that it occurs in the file.
         """
         new_paths = {}
         for name, package in self._types_in_tags(group):
@@ -296,7 +346,12 @@ class _Renamer:
         return new_paths
 
     def _types_in_tags(self, group: Group) -> list[tuple[str, str]]:
-        """Return the name and package of each struct and enum that these structs' tags name."""
+        """Return the name and package of each struct and enum type that these structs' members
+        record.
+
+        A binary file stores those in a tag before each member, where a redirect may have to rename
+        them. `group` is the alike structs at one path. Other formats give an empty list.
+        """
         source = group.sample.codec.source
         if not (source.records_types and self.edits.lies_in_file(group.sample)):
             return []
@@ -308,9 +363,10 @@ class _Renamer:
 
 
 def _recorded_enum(value: Value) -> str | None:
-    """Return the enum that a binary value's tag names, or None if it is not recorded as an enum.
+    """Return the name of the enum that a binary file stores with a value, or None if it is no enum.
 
-    The name is empty in a legacy container, which leaves it out.
+    Its redirects can be found by that, even without a schema. The name is empty in a container of
+    the older binary format, which leaves it out.
     """
     if value.codec.form != "enum":
         return None
@@ -319,5 +375,9 @@ def _recorded_enum(value: Value) -> str | None:
 
 
 def _may_be_enum(type_: Type, recorded_enum: str | None) -> bool:
-    """Return whether a string may be an enum's value: it is declared or recorded so, or untyped."""
+    """Return whether a string may be an enum's value, so that redirects of enums apply to it.
+
+    It may if `type_`, its type in the schema, is an enum or is `OPEN` for undeclared. It also may
+    if a binary file stores it as one, in which case `recorded_enum` is not None.
+    """
     return isinstance(type_, EnumType) or recorded_enum is not None or type_ is OPEN

@@ -26,9 +26,11 @@ from mbsnap.values.wire_types import wire_type
 
 
 def retype(edits: Edits, counted: CountedFindings, member: Group) -> bool:
-    """Plan the declared type for one member of some binary structs, or report why it cannot be.
+    """Plan to rewrite a binary member in the number type that is now declared, as float to double.
 
-    Return False if it has that type already, so that there is nothing to plan or report.
+    `member` is that member across alike structs. The changes go into `edits`, and notes for the
+    user into `counted`, with errors for what cannot be converted. Return False if it has that type
+    already, so that there is nothing to plan or report.
     """
     holder = member.parent
     assert holder
@@ -45,7 +47,12 @@ def retype(edits: Edits, counted: CountedFindings, member: Group) -> bool:
         return True
 
     def report_inexact(holder_row: int, error: Inexact) -> None:
-        """Report that the member of the struct in this row does not fit the new type."""
+        """Report an error for a value that its member's new number type cannot hold, like 1.5 in an
+        int.
+
+        `holder_row` is the index of its struct among those being retyped, and `error` quotes the
+        value.
+        """
         message = f"it is now {label(new_type)}, which cannot hold {error} exactly"
         counted.add("schema", holder, [step], message, [holder_row])
 
@@ -62,16 +69,22 @@ def _rewrite_values(
     new_type: WireType,
     report_inexact: Callable[[int, Inexact], None],
 ) -> None:
-    """Plan to write each value of a member again as `new_type`, and report those that cannot be.
+    """Plan, in `edits`, to write a member of many structs again in the binary type `new_type`.
 
-    `holder_rows` has the row of each value's struct, which is what `report_inexact` is given.
+    `member` is its values, whose declared type has changed, and `holder_rows` has the index of each
+    one's struct. For a value that the new type cannot hold exactly, `report_inexact` is called with
+    that index.
     """
     holder, name = member.parent, member.key
     assert holder and name
     source = holder.sample.codec.source
 
     def replacement(value: Value) -> Insert:
-        """Return the member with its new value, to stand where the removed one was."""
+        """Return the member being retyped with `value` as its converted content, ready to insert.
+
+        A type is changed by removing the member and inserting it after itself, which keeps its
+        position.
+        """
         return Insert(name, value, after=name)
 
     # Plain numbers are taken as a column, and share one edit. Any other value needs its own.
@@ -93,7 +106,11 @@ def _rewrite_values(
 
 
 def _recorded_type(member: Group) -> WireType:
-    """Return the type in a binary member's tag, with any struct names that a legacy tag omits."""
+    """Return the type that a binary file stores for a member, to compare with the declared one.
+
+    `member` is that member across alike structs. In the older format a container's tag omits the
+    names of its structs, so those are added from how it was decoded.
+    """
     assert member.parent
     slots, position = member.parent.sample.columns[0], member.position(0)
     has_slot = slots.ends[position] != 0

@@ -18,7 +18,11 @@ _BY_HAND = "correct any old file with `mbsnap edit --set`, and then remove the r
 
 
 def report_reused_names(group: Group, redirects: Redirects, counted: CountedFindings) -> None:
-    """Add a conflict for each member or enum value here that is both redirected and declared."""
+    """Add an error to `counted` for each name here that is renamed away and yet still declared.
+
+    If Speed is redirected to MaxSpeed and the schema has a new Speed, a file's Speed could be
+    either, so `migrate` must refuse it. `group` is the alike structs or enum values at one path.
+    """
     if isinstance(group.sample, Struct) and isinstance(group.type, StructType):
         _report_members(group, group.sample, group.type, redirects, counted)
     elif text_of(group.sample) is not None and isinstance(group.type, EnumType):
@@ -28,9 +32,11 @@ def report_reused_names(group: Group, redirects: Redirects, counted: CountedFind
 def _report_members(
     group: Group, record: Struct, struct: StructType, redirects: Redirects, counted: CountedFindings
 ) -> None:
-    """Add a conflict for each reused member name that leaves open whether these structs are old.
+    """Add an error to `counted` for each member here that is renamed away and yet still declared.
 
-    `record` is one of the group's structs, which all have the same members.
+    Such a name leaves open whether the file is old or current, so the error advises on both.
+    `group` is the structs at one path, which all have the members of `record`, and `struct` is
+    their type in the schema.
     """
     owners = (struct.name, *struct.bases) if struct.name else ()
     declared = [member.name for member in struct.members.values() if member.name]
@@ -52,7 +58,11 @@ def _report_members(
 def _report_enumerators(
     group: Group, enum: EnumType, redirects: Redirects, counted: CountedFindings
 ) -> None:
-    """Add a conflict for the group's enum values that use a name both redirected and declared."""
+    """Add an error to `counted` for enum values whose name is renamed away and yet still declared.
+
+    Such a value could have its old meaning or its new one, so `migrate` must not guess. `group` is
+    the values at one path, and `enum` is their type in the schema.
+    """
     for old, new, _is_swap in redirects.reused_enumerators(enum.name, list(enum.values)):
         rows = [
             row
@@ -65,5 +75,8 @@ def _report_enumerators(
 
 
 def _enumerators_in(text: str) -> list[str]:
-    """Return the short names in an enum's value, in lower case: "EAim::Up | Left" has two."""
+    """Return the bare, lower-case names in an enum's value: "EAim::Up | Left" gives up and left.
+
+    In that form they can be compared with the old name in a redirect.
+    """
     return [short_name(flag.strip()).lower() for flag in text.split("|")]

@@ -62,12 +62,21 @@ class StrandedValues:
     """Collects a file's unknown and absent members, and then reports those that may be the same."""
 
     def __init__(self) -> None:
-        """Start with nothing noted."""
+        """Start with no unknown or absent members noted; `note` adds them as a file is walked.
+
+        An unknown member that looks like an absent one may hold a value that a migration would
+        strand.
+        """
         self._with_unknown_members: list[_Records] = []
         self._absences: dict[_Absence, None] = {}  # a set that keeps its order
 
     def note(self, group: Group, sample: Struct, struct: StructType) -> None:
-        """Note how a group of structs, all like `sample`, differs from its declared type."""
+        """Note which members some structs lack or have in excess, against `struct`, the schema's
+        type.
+
+        `group` is the structs at one path, which all have the members of `sample`. `report` later
+        matches the excess ones with the absent, to find values that were renamed or moved.
+        """
         absent, unknown = mismatch(sample.names, struct)
         if unknown:
             self._with_unknown_members.append(_Records(group, sample, struct))
@@ -75,7 +84,12 @@ class StrandedValues:
             self._absences[_Absence(group.fragment_pattern, struct, tuple(absent))] = None
 
     def report(self, counted: CountedFindings) -> None:
-        """Add a finding for each member that may have been renamed or moved, once all are noted."""
+        """Add an error to `counted` for each unknown member that may be an absent one, renamed or
+        moved.
+
+        Filling in the absent one's default would lose the real value, so each error gives the
+        redirect or --move that would keep it. Call this once `note` has seen the whole file.
+        """
         for group, sample, struct in self._with_unknown_members:
             for key, new_name in possible_renames(sample.names, struct).items():
                 line = _redirect_line(struct, key, new_name)
@@ -88,9 +102,12 @@ class StrandedValues:
             counted.add("possible-move", group, [member_step(key)], message)
 
     def _possible_moves(self) -> Iterator[_PossibleMove]:
-        """Yield each unknown value whose name and type fit an absent member of the same record.
+        """Yield each undeclared value whose name and type suit an absent member of the same list
+        item.
 
-        It catches an unknown Units[*].Speed beside an absent Units[*].Motion.Speed.
+        It catches an unknown Units[*].Speed beside an absent Units[*].Motion.Speed, among the
+        structs that `note` was given. The user is then told of the --move that would keep the
+        value.
         """
         if not self._with_unknown_members:
             return
@@ -107,7 +124,12 @@ class StrandedValues:
                             break
 
     def _vacancies(self) -> dict[_NameInRecord, dict[Path, Type]]:
-        """Return the path and type of all that is absent, by its record and its own name."""
+        """Return the path and type of each declared member that the file lacks, and of all inside
+        those.
+
+        They are where an undeclared value may belong. To look that up, they are keyed by the list
+        item that they lie in, such as Units[*], and their own name.
+        """
         vacancies: dict[_NameInRecord, dict[Path, Type]] = defaultdict(dict)
         for absence in self._absences:
             for member in absence.members:
@@ -118,9 +140,11 @@ class StrandedValues:
 
 @lru_cache(maxsize=1024)
 def possible_renames(keys: tuple[str, ...], struct: StructType) -> dict[str, str]:
-    """Return each of a record's unknown keys that is like an absent member's name, with that name.
+    """Return each undeclared member that may be an absent one's old name, mapped to that new name.
 
-    It catches a near spelling, such as Helth for Health, and a part, such as Speed for MaxSpeed.
+    `keys` are a struct's member names in the file, and `struct` is its type in the schema. It
+    catches a near spelling, such as Helth for Health, and a part, such as Speed for MaxSpeed, so
+    that `migrate` can ask for a redirect and not lose the value.
     """
     absent, unknown = mismatch(keys, struct)
     absent_names = [member.name for member in absent]
@@ -135,7 +159,10 @@ def possible_renames(keys: tuple[str, ...], struct: StructType) -> dict[str, str
 
 
 def _redirect_line(struct: StructType, key: str, new_name: str) -> str:
-    """Return the line of CoreRedirects that would rename the member `key` of this struct."""
+    """Return the line of Unreal's CoreRedirects that renames a struct's member `key` to `new_name`.
+
+    An error about a possible rename shows it, for the user to copy. `key` is as the file spells it.
+    """
     from mbsnap.schema.redirects import redirect_line  # not loaded by a run that has no use for it
 
     # JSON may have lowered the first letter, but a bool such as bAlive is declared that way.
@@ -145,17 +172,29 @@ def _redirect_line(struct: StructType, key: str, new_name: str) -> str:
 
 
 def _advice_to_drop(group: Group, key: str) -> str:
-    """Return the words that tell a user how to remove this member, if it is simply obsolete."""
+    """Return the advice 'if not, pass --drop "PATH"' for the member `key` of the structs in
+    `group`.
+
+    It follows an error's guess that the member was renamed or moved, in case it is simply obsolete.
+    """
     return f'if not, pass --drop "{printed((*group.fragment_pattern, member_step(key)))}"'
 
 
 def _name_in_record(path: Path) -> _NameInRecord:
-    """Return a key that is equal for members of one name anywhere in the same list item."""
+    """Return a key that is equal for members of one name anywhere in the same list item.
+
+    The paths Units[*].Speed and Units[*].Motion.Speed get one key, which is how an undeclared
+    member is matched with the absent one that it may have moved to.
+    """
     return record_of(path), fold(path[-1].name)
 
 
 def _declared_within(holder: Path, member: Member) -> Iterator[tuple[Path, Type]]:
-    """Yield the path and type of a member of the struct at `holder`, and of each member in it."""
+    """Yield the path and type of a declared member, and of each member nested in it.
+
+    `holder` is the path of the struct that lacks it. Any of these may be where a value that the
+    schema does not know belongs. An FVector and the like stay whole.
+    """
     path = (*holder, member_step(member.name))
     yield path, member.type
     if isinstance(member.type, StructType) and not member.type.native and len(path) < _LONGEST_PATH:
@@ -164,7 +203,11 @@ def _declared_within(holder: Path, member: Member) -> Iterator[tuple[Path, Type]
 
 
 def _values_within(path: Path, value: Value) -> Iterator[tuple[Path, Value]]:
-    """Yield a value and each member in it, with their paths. An FVector and the like stay whole."""
+    """Yield the value at `path` and each member nested in it, with their paths.
+
+    The value is one that the schema does not know, and any of these may belong in an absent member.
+    An FVector and the like stay whole.
+    """
     yield path, value
     if isinstance(value, Struct) and value.codec.form != "native":
         for name, inner in value.members():
@@ -172,7 +215,11 @@ def _values_within(path: Path, value: Value) -> Iterator[tuple[Path, Value]]:
 
 
 def _fits(value: Value, declared: Type) -> bool:
-    """Return whether the value could be of this type: by its binary tag, or else by its kind."""
+    """Return whether a value from the file could be of the schema's type `declared`.
+
+    A --move is suggested only to a member that could hold it. The type that a binary file records
+    decides, or else the value's kind, such as number, text or struct.
+    """
     if value.codec.type.name:
         return not conflict(value.codec.type, wire_type(declared))
     if isinstance(declared, ScalarType):

@@ -42,23 +42,36 @@ class Inexact(Exception):
 
 
 def is_number(wire: WireType) -> bool:
-    """Return whether a binary type is an integer or a float, and not a bool or an enum's byte."""
+    """Return whether a type in a binary file is an integer or a float, and no bool or enum's byte.
+
+    A migration can convert such a number to another type, such as int32 to int64.
+    """
     return wire.name in NUMBERS and wire.name != "BoolProperty" and not wire.children
 
 
 def _has_widths(wire: WireType) -> bool:
-    """Return whether a binary type is a number, or an engine struct with several widths."""
+    """Return whether a type in a binary file comes in several widths that a migration can convert.
+
+    Numbers do, as float and double, and so do some engine structs, as FVector3f and FVector.
+    """
     name = wire.struct_name
     return is_number(wire) or any(re.fullmatch(pattern, name) for pattern in _STRUCTS_WITH_WIDTHS)
 
 
 def _is_container(wire: WireType) -> bool:
-    """Return whether a binary type holds other values, as a container or as a C array."""
+    """Return whether a type in a binary file holds other values, as a container or as a C array.
+
+    The numbers inside one may need converting when its declared type has changed.
+    """
     return wire.name in CONTAINERS or wire.name == FIXED_ARRAY
 
 
 def _is_struct_in_other_width(recorded: WireType, declared: WireType) -> bool:
-    """Return whether these are two widths of one engine struct, such as Vector3f and Vector."""
+    """Return whether these are two widths of one engine struct, such as Vector3f and Vector.
+
+    `recorded` is the type in the file, and `declared` the schema's. They then differ only in how
+    their numbers are stored, so a migration can convert one to the other.
+    """
     old, new = recorded.struct_name, declared.struct_name
     return old != new and any(
         re.fullmatch(pattern, old) and re.fullmatch(pattern, new)
@@ -67,9 +80,10 @@ def _is_struct_in_other_width(recorded: WireType, declared: WireType) -> bool:
 
 
 def with_declared_widths(recorded: WireType, declared: WireType) -> WireType:
-    """Return the recorded type, with each number and each engine struct as wide as declared.
+    """Return the type to convert a member to: the file's, with numbers as wide as the schema's.
 
-    Whatever else differs between the two stays as it is recorded.
+    `recorded` is the file's type, and `declared` the schema's. An array of float becomes one of
+    double, say, and Vector3f becomes Vector. Whatever else differs stays as it is recorded.
     """
     are_numbers = is_number(recorded) and is_number(declared)
     if are_numbers or _is_struct_in_other_width(recorded, declared):
@@ -85,7 +99,8 @@ def with_declared_widths(recorded: WireType, declared: WireType) -> WireType:
 def exactly(number: object, wire: WireType) -> float:
     """Return the number as the binary type `wire` holds it. Raise Inexact if that would change it.
 
-    The range of an integer is not checked, since validation has done that.
+    A migration must not alter a value whose type it changes: 2.0 can become an int32, and 1.5
+    cannot. The range of an integer is not checked, since validation has done that.
     """
     if not isinstance(number, int | float):
         raise Inexact(repr(number))
@@ -102,9 +117,11 @@ def exactly(number: object, wire: WireType) -> float:
 
 
 def converted(value: Value, wire: WireType, declared: Type, source: Source) -> Value:
-    """Return a new value of the binary type `wire` that equals the given one, or raise Inexact.
+    """Return an equal value in the binary type `wire`, such as doubles for floats, or raise
+    Inexact.
 
-    `declared` is the schema's type for it, and `source` the bytes that it will be written into.
+    A migration writes it in place of a member whose type has changed. `declared` is the schema's
+    type for it, and `source` the bytes that it will be written into, which decide its encoding.
     """
     if declared.name == FIXED_ARRAY and wire.name != FIXED_ARRAY:  # its first element alone
         return converted(value.columns[0][0], wire, declared.item_type, source)
@@ -125,7 +142,11 @@ def converted(value: Value, wire: WireType, declared: Type, source: Source) -> V
 
 
 def _converted_struct(value: Struct, declared: StructType, source: Source) -> Struct:
-    """Return an engine struct in its declared width, or raise Inexact if its members do not fit."""
+    """Return an engine struct converted to the `declared` variant, such as FVector3f to FVector.
+
+    `source` is the bytes that it will be written into, which decide its encoding. Raise Inexact if
+    a number would change, or if its members are not those of the declared struct.
+    """
     _absent, unknown = mismatch(value.names, declared)
     if unknown:
         raise Inexact(brief(value))
@@ -144,18 +165,22 @@ def _converted_struct(value: Struct, declared: StructType, source: Source) -> St
 
 
 def _converted_container(value: Value, wire: WireType, declared: Type, source: Source) -> Value:
-    """Return an array, set or map with its keys and items as wide as `wire` has them.
+    """Return an array, set or map with its numbers converted to those of the binary type `wire`.
 
-    Raise Inexact if any of them would change.
+    A migration needs it when TArray<float> becomes TArray<double>, say. `declared` is the schema's
+    type for it, and `source` the bytes that it will be written into. Raise Inexact if any key or
+    item would change.
     """
 
     def new_keys(keys: Column) -> Column:
-        """Return the keys of a map, or those of a set, in their new width."""
+        """Return the keys of the map or set being converted, in the number type now declared for
+        them.
+        """
         key_type = declared.key_type if wire.name == "MapProperty" else declared.item_type
         return _converted_column(keys, wire.children[0], key_type, source)
 
     def new_items(items: Column) -> Column:
-        """Return the items of a list, or the values of a map, in their new width."""
+        """Return the list items or map values being converted, in the number type now declared."""
         return _converted_column(items, wire.children[-1], declared.item_type, source)
 
     codec = Codec(wire=wire)
@@ -178,7 +203,12 @@ def _converted_container(value: Value, wire: WireType, declared: Type, source: S
 
 
 def _converted_column(values: Column, wire: WireType, declared: Type, source: Source) -> Column:
-    """Return each value converted to the binary type `wire`, if that is one with widths."""
+    """Return a container's keys or items, each converted to the binary type `wire`, or raise
+    Inexact.
+
+    Only numbers and engine structs such as FVector are converted, and others come back as they are.
+    `declared` is the schema's type of each, and `source` the bytes that they will be written into.
+    """
     if not _has_widths(wire):
         return values
     return Column.of(converted(value, wire, declared, source) for value in values)
