@@ -114,8 +114,7 @@ class EditPlan:
                 self._assigned.append(place)
 
     def _refuse_overlaps(self, addresses: Sequence[Address]) -> None:
-        """Raise an error if --set names a value twice, or one in which another option changes a
-        part.
+        """Raise an error if --set names a value twice, or one that another option edits inside.
 
         `addresses` has the location in the file of each value that is to be set. With an overlap,
         the result would depend on the order of the options, which must not matter.
@@ -164,8 +163,7 @@ class _Counterparts:
             self._removed_from[tuple(holder)].append(position)
 
     def of(self, place: Place) -> tuple[Place, Place]:
-        """Return a value of the old file and the same value in the edited one, each with its
-        location.
+        """Return a value of the old file and the same one after the edit, with their locations.
 
         The report shows the pair as "90 becomes 50". If the edited file lacks the value at `place`,
         return that pair for the nearest container around it instead.

@@ -173,8 +173,7 @@ class Edits:
         return cast(ContainerEdit, self._single_edits[key])
 
     def replace(self, place: Place, new: Value) -> None:
-        """Plan to overwrite the value at `place`, a location in the file, with `new` of the same
-        type.
+        """Plan to overwrite the value at `place` in the file with `new`, of the same type.
 
         Both --set and renamed enum values end up here. The new value is adapted to how the file
         holds the old, as in a struct written as text. Raise an error for the root, or for a member
@@ -328,8 +327,7 @@ class Edits:
 
     @property
     def planned(self) -> dict[Source, list[Planned]]:
-        """Return every change, listed under the bytes that it applies to: the file's or a byte
-        array's.
+        """Return every change, keyed by the bytes it applies to: the file's or a byte array's.
 
         Writing the file and checking it afterwards both work from this. Reading it finalises the
         changes that were held back to be combined, so read it once all have been asked for.
@@ -408,8 +406,7 @@ class Edits:
             self._edited_rows.append((place.group, [place.row]))
 
     def bodies(self) -> dict[Source, list[Source]]:
-        """Return the byte arrays that have edits inside them, listed under the bytes that hold
-        each.
+        """Return the byte arrays that have edits inside, keyed by the bytes that hold each.
 
         A body is a byte array whose content is itself encoded values. Writing and checking the file
         use this to go into each, since it must be patched apart and then replaced as a whole.
@@ -421,8 +418,7 @@ class Edits:
         return bodies
 
     def ancestors(self) -> dict[Source, list[Ancestors]]:
-        """Return the containers that hold an edited value at any depth, to have their sizes
-        corrected.
+        """Return the containers around each edited value, so their sizes can be corrected.
 
         A binary file records the sizes of its values, and only those in these containers change.
         They are listed under the bytes that they lie in: the file's own, or a nested byte array's.

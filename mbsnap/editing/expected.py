@@ -33,8 +33,7 @@ class Expected:
         self._member_positions = lru_cache(maxsize=256)(_member_positions)
 
     def new_positions(self, old: Value, new: Value, change: Change | None) -> Positions | None:
-        """Return the index that each member or item of `old` has in `new`, or None for a removed
-        one.
+        """Return the index in `new` of each member or item of `old`, or None for a removed one.
 
         `new` is the same container, read back after its planned `change`, which is None if it had
         none. The caller then compares the parts pair by pair. The whole result is None if `new`
@@ -73,8 +72,7 @@ class Expected:
         return True
 
     def _has_new_items(self, new_list: Value, edit: ListEdit) -> bool:
-        """Return whether a list has each item that `edit` inserts, with the right index and
-        content.
+        """Return whether a list has each item that `edit` inserts, at the right index.
 
         `new_list` was read back from the edited bytes, which are saved only if such checks pass.
         """
@@ -118,8 +116,7 @@ class Expected:
         return True
 
     def _is_inserted(self, insert: Insert, old_start: int, found: Value) -> bool:
-        """Return whether `found`, a member read back after an edit, has the value that `insert`
-        planned.
+        """Return whether `found`, a member read back after an edit, is as `insert` planned.
 
         One insert may serve many structs, each with a number of its own. `old_start`, the byte at
         which this struct started before the edit, picks its number.
@@ -134,8 +131,7 @@ class Expected:
         return is_right
 
     def _are_all_inserted(self, insert: Insert, old_starts: Sequence[int], members: Batch) -> bool:
-        """Return whether `members`, the new member as read back from many structs, are all as
-        planned.
+        """Return whether `members`, a new member read back from many structs, are as planned.
 
         They have one byte layout, so to save time only the first is compared in full with `insert`.
         The others must equal it, but for any number that is planned for each struct apart, which is

@@ -31,8 +31,7 @@ def matched_items(old: Sequence[object], new: Sequence[object]) -> Iterator[Pair
 
 
 def _keys(items: Sequence[object]) -> list[Hashable]:
-    """Return a key for each item of a list, by which it is recognised in an edited copy of the
-    list.
+    """Return a key for each item of a list, to recognise it by in an edited copy of the list.
 
     The key is the item's struct type and id, which survive a change to its other members. If it has
     neither, or shares both with another item, the key is its whole content as text.

@@ -54,8 +54,7 @@ class Merger:
     """Turns new content into edits. After `assign` or `remove`, call `finish`."""
 
     def __init__(self, snapshot: Snapshot, edits: Edits) -> None:
-        """Prepare to turn new content for a snapshot's values into the fewest edits, added to
-        `edits`.
+        """Prepare to turn new content for a snapshot into the fewest edits, added to `edits`.
 
         Commands say only what a value should become, and all that stays the same keeps its bytes.
         """
@@ -156,8 +155,7 @@ class Merger:
         return False
 
     def _replace(self, place: Place, data: object) -> None:
-        """Plan to replace the whole value at `place` by one that is made from plain JSON-like
-        `data`.
+        """Plan to replace the whole value at `place` by one made from JSON-like `data`.
 
         This is for scalars, and for containers that cannot be edited part by part. Raise an error
         for the root, and for an item whose type is stored outside its own bytes.
@@ -173,8 +171,7 @@ class Merger:
     def _merge_members(
         self, place: Place, struct: Struct, old: dict[str, object], new: dict[str, object]
     ) -> bool:
-        """Plan to add, remove and change members of the struct at `place`, so the rest keep their
-        bytes.
+        """Plan to edit the struct at `place` member by member, so the rest keeps its bytes.
 
         `old` and `new` are its present and its wanted members, as plain data. Return False, with
         nothing planned, if its layout does not allow that and it must be replaced whole.
@@ -217,8 +214,7 @@ class Merger:
         self.edits.edit_of(place, StructEdit).inserts.append(insert)
 
     def _merge_items(self, place: Place, value: List, old: list[object], new: list[object]) -> bool:
-        """Plan to insert, remove and change items of the list at `place`, so the rest keep their
-        bytes.
+        """Plan to edit the list at `place` item by item, so the rest keeps its bytes.
 
         `value` is that list, and `old` and `new` are its present and its wanted items, as plain
         data. Return False if its layout does not allow that, so it must be replaced whole.
@@ -245,8 +241,7 @@ class Merger:
     def _insert_and_remove_items(
         self, place: Place, value: List, pairs: list[Pair], old_texts: list[str], new: list[object]
     ) -> None:
-        """Plan the insertions and removals that give `value`, the list at `place`, the items in
-        `new`.
+        """Plan to insert and remove items, so that `value`, the list at `place`, becomes `new`.
 
         `new` is plain data. `pairs` are the old and new indexes of the items that stay; all other
         old items go, and all other new ones are inserted. `old_texts` has the repr of each old
@@ -269,8 +264,7 @@ class Merger:
             self.edits.insert_item(place, before, item)
 
     def _merge_entries(self, place: Place, old: object, new: object) -> bool:
-        """Plan edits to just the changed values of the map at `place`, so the rest keep their
-        bytes.
+        """Plan to edit the map at `place` value by value, so the rest keeps its bytes.
 
         `old` and `new` are its present and its wanted content, as plain data. Return False if the
         keys or their order differ, so the map must be replaced whole.

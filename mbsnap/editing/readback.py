@@ -39,8 +39,7 @@ class ReadBack:
         is_planned_value: Callable[[Source, Value, Value], bool],
         bodies: dict[Source, list[Source]],
     ) -> None:
-        """Prepare to check that the edits to some bytes came out as planned, before a file is
-        saved.
+        """Prepare to check that the edits to some bytes came out as planned, before saving.
 
         `source` is those bytes before the edit: the file's own, or a byte array's in it.
         `is_planned_value(source, found, planned)` tells whether a new value was read back right.
@@ -122,8 +121,7 @@ class ReadBack:
         )
 
     def _read_as_planned(self, old: Value, new: Value) -> tuple[Value, Value]:
-        """Return a container from before and after an edit, decoded by the types that the edit
-        used.
+        """Return a container from before and after an edit, decoded by the edit's own types.
 
         In the older binary format a map or set does not name its structs, so a reader guesses,
         while the edit may have had them from a schema. Both must be read its way to be checked. Any
@@ -169,8 +167,7 @@ class ReadBack:
     # Batch by batch
 
     def _unproved_by_batches(self, old: Column, new: Column) -> Sequence[int]:
-        """Check many values in bulk, and return the indexes of those that still need checking
-        singly.
+        """Check many values in bulk, and return the indexes of those left to check singly.
 
         `old` and `new` are a container's parts before and after an edit, in the same order. They
         are sorted into batches of alike values, which is much quicker for a long list. `new` keeps
@@ -199,8 +196,7 @@ class ReadBack:
         return any(islice(_hold_marks(self._marks, column.starts, column.ends), _PROBES))
 
     def _batches_match(self, old: Batch, new: Batch) -> bool:
-        """Return whether each value in `new` is its counterpart in `old` with just its planned
-        edits.
+        """Return whether each value in `new` is that in `old` with just its planned edits.
 
         Both are batches, alike values that are checked together for speed, from before and after
         the edit. False may also mean that only a check of each value by itself can tell.
@@ -228,8 +224,7 @@ class ReadBack:
     def _paired_parts(
         self, old: Batch, new: Batch, rows_by_change: _RowsByChange
     ) -> list[tuple[Part, Part]] | None:
-        """Pair each member of many alike containers with the same member after an edit, to check in
-        bulk.
+        """Pair each member of many containers with itself after an edit, to check in bulk.
 
         `old` and `new` are the containers before and after, and `rows_by_change` has their indexes
         by the change planned for them. A `Part` is one member across all of them, or all their
@@ -259,8 +254,7 @@ class ReadBack:
     def _rows_have_inserts(
         self, new: Batch, old_starts: Sequence[int], rows_by_change: _RowsByChange
     ) -> bool:
-        """Return whether each container in `new`, read back after an edit, has all that was added
-        to it.
+        """Return whether each container in `new`, read back after an edit, has its additions.
 
         `rows_by_change` has their indexes by the change planned for them, or None for no change, so
         that those with one change are checked together. `old_starts` has each one's old byte
@@ -275,8 +269,7 @@ class ReadBack:
         return True
 
     def _uniform_batches_match(self, old: Batch, new: Batch) -> bool:
-        """Return whether many values have had just the edits that were planned for all of them
-        alike.
+        """Return whether many values have had just the edits that were planned for them all.
 
         `old` and `new` are the values before and after. Each is uniform: its values have one byte
         layout and differ only in scalars, which allows the quickest check. If any value has an edit
@@ -288,8 +281,7 @@ class ReadBack:
         return not has_edits_of_single_rows and self._uniform_parts_match(old, new, old[-1])
 
     def _uniform_parts_match(self, old: Batch, new: Batch, old_value: Value) -> bool:
-        """Return whether many values match their originals at every depth, given the edits they
-        share.
+        """Return whether many values match their originals throughout, but for shared edits.
 
         `old` and `new` are the values before and after. Each set has one byte layout, so structure
         is checked on one example, and scalars in bulk. `old_value` is one of `old` as it lies in

@@ -95,8 +95,7 @@ def _patches_of(planned: Planned, editor: Editor) -> Iterable[RankedPatch]:
 
 
 def _repeated_for_rows(planned: Planned, patches: list[Patch], size: int) -> Iterator[RankedPatch]:
-    """Yield a copy of each byte patch for each struct that `planned` changes, shifted to its
-    offset.
+    """Yield a copy of each byte patch for each struct that `planned` changes, at its offset.
 
     The structs have one byte layout, so the change is encoded only once: `patches` were made for
     one example, which is `size` bytes long. That size goes into each copy, to help sort them.

@@ -23,8 +23,7 @@ Changes = dict[TextRoute, TextChange]
 
 
 def edited_text(text: str, changes: Changes) -> str:
-    """Return the text of a struct, such as "(X=1,Y=2)", with the changes made and the rest as it
-    was.
+    """Return a struct's text, such as "(X=1,Y=2)", with the changes made and the rest as it was.
 
     `changes` has each new value or edit, under the positions that lead down to what it changes. The
     result is parsed again, and an error is raised unless it holds just those changes.
@@ -48,8 +47,7 @@ class _Writer:
     """Writes a struct's new text, and copies from the old text all that has no change."""
 
     def __init__(self, text: str, layouts: PartsByValue, changes: Changes) -> None:
-        """Prepare to rewrite `text`, a struct such as "(X=1,Y=2)", keeping all that does not
-        change.
+        """Prepare to rewrite just the changed parts of `text`, a struct such as "(X=1,Y=2)".
 
         `layouts` says for each parsed container where its members or items lie in the text.
         `changes` has each new value or edit, under the positions that lead down to what it changes.
@@ -96,8 +94,7 @@ class _Writer:
     def _members(
         self, struct: Struct, parts: list[TextPart], route: TextRoute, edit: StructEdit
     ) -> Iterator[str]:
-        """Yield the text of each member, such as "Hp=5", that a struct has after `edit`, to be
-        joined.
+        """Yield the text, such as "Hp=5", of each member a struct has after `edit`, to be joined.
 
         Its type's path comes first, if it has one. `parts` say where the old members lie in the
         text, with one for each element of a C array. `route` is the positions that lead down to the
@@ -136,8 +133,7 @@ class _Writer:
 
 
 def _members_inserted_after(name: str | None, struct: Struct, edit: StructEdit) -> list[str]:
-    """Return the text, such as "Hp=5", of each member that `edit` adds right after the member
-    `name`.
+    """Return the text, such as "Hp=5", of each member that `edit` adds after the member `name`.
 
     With None for `name`, return those that come first. `struct` is the old struct, whose text is
     being rewritten member by member.

@@ -27,8 +27,7 @@ from mbsnap.values.selection import holders
 
 
 def plan_drops(snapshot: Snapshot, patterns: Sequence[Pattern]) -> tuple[Edits, list[Finding]]:
-    """Return the edits that remove what the paths of `migrate --drop` match, and notes for the
-    user.
+    """Return the edits that remove what the paths of `migrate --drop` match, and notes on them.
 
     A member that the schema declares is kept, so that a current file loses nothing. A path that
     removes nothing gets an `unused-drop` note.

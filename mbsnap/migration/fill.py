@@ -43,8 +43,7 @@ class Filler:
     """
 
     def __init__(self, snapshot: Snapshot, redirects: "Redirects | None") -> None:
-        """Plan the last step of a migration: defaults for absent members, and numbers' declared
-        types.
+        """Plan a migration's last step: absent members' defaults, and numbers' declared types.
 
         The whole snapshot is walked now, and the changes are left in `self.edits`. `redirects` are
         the project's renames, if any. They are applied already, and serve only to spot an old name
@@ -122,8 +121,7 @@ class Filler:
         )
 
     def _fill(self, group: Group, sample: Struct, struct: StructType, spell: Spell) -> None:
-        """Plan to add each member that some structs lack and that has a known default, and report
-        it.
+        """Plan and report the addition of each member with a known default that structs lack.
 
         `group` is those structs, which all have the members of `sample`, and `struct` is their type
         in the schema. `spell` writes a new name in the file's letter case. Raise an error if they

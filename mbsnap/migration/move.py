@@ -73,8 +73,7 @@ class _Mover:
     """Plans one move into `edits`, and reports it and any conflicts in `counted`."""
 
     def __init__(self, snapshot: Snapshot, move: Move, *, is_final: bool, makes_room: bool) -> None:
-        """Prepare to plan one --move OLD=NEW, by pairing the records that its two paths lead
-        through.
+        """Prepare to plan one --move OLD=NEW, by pairing the records on its two paths.
 
         `is_final` says that no later move takes the value on, so the schema must declare its new
         path. `makes_room` says that a later move puts another value where this one was.
@@ -95,8 +94,7 @@ class _Mover:
         self._unwraps = shares_anchors and starts_with(self._old_steps, self._new_steps)
 
     def plan(self) -> None:
-        """Plan the whole --move: find the values, put each at its new path, and remove it from the
-        old.
+        """Plan the whole --move: put each value at its new path, and remove it from the old.
 
         The changes go into `self.edits`, and the notes and conflicts for the user into
         `self.counted`.
@@ -119,8 +117,7 @@ class _Mover:
     # Finding the values
 
     def _sources(self) -> dict[int, Place]:
-        """Return each value at the old path of the --move that has yet to move, by its anchor's
-        number.
+        """Return each value at the --move's old path that has yet to move, by its anchor's number.
 
         An anchor is the record that the path's last wildcard matches, such as one unit of Units[*].
         The record that is to receive the value has the same number, which is how they are paired.
@@ -133,8 +130,7 @@ class _Mover:
         }
 
     def _has_yet_to_move(self, group: Group) -> bool:
-        """Return whether the alike values in `group`, found at a --move's old path, still have to
-        move.
+        """Return whether the alike values in `group`, at a --move's old path, have yet to move.
 
         Running a move twice must change nothing, so an earlier run's result gives False. After
         Speed=Speed.Max, for one, there is still a Speed, but it is a struct that has Max.
@@ -147,8 +143,7 @@ class _Mover:
     # Putting them in their new places
 
     def _deliver(self, waiting: dict[int, Place]) -> None:
-        """Plan to write each moving value at the new path, making whatever part of that path is
-        missing.
+        """Plan to write each moving value at the new path, making any missing part of that path.
 
         `waiting` has the values, each under the number that pairs it with the record that is to
         receive it. They are taken out as they are dealt with, so any that are left have no such
@@ -216,8 +211,7 @@ class _Mover:
     def _set_member(
         self, holder: Group, arrivals: _Arrivals, steps: Sequence[str], parents: Parents
     ) -> None:
-        """Plan to write moving values into a member of some structs, replacing any of the same
-        name.
+        """Plan to write moving values into a member of some structs, replacing any old one.
 
         `holder` is the alike structs, and `arrivals` has the value for each by its index there. The
         first of `steps`, the rest of the --move's new path, names the member. The others lead on to
@@ -234,8 +228,7 @@ class _Mover:
             removals = {key}
 
         def member_holding(value: Value) -> Insert:
-            """Return the member to insert for one moved value, wrapped in any structs that its path
-            needs.
+            """Return the member to insert for one moved value, inside any structs it needs.
 
             For a move to Motion.Max, 600 gives the member Motion with {"Min": 0, "Max": 600}.
             """
@@ -255,8 +248,7 @@ class _Mover:
                     self.edits.change(holder, StructEdit([insert], removals=removals), [row])
 
     def _require_same_format(self, source: Place, new_holder: Struct) -> None:
-        """Raise an error if the value at `source` is a container that `new_holder` encodes
-        otherwise.
+        """Raise an error if the container at `source` is in another format than `new_holder`.
 
         `new_holder` is the struct that it moves into. A byte array in a file may have a format of
         its own, and a container moves by having its bytes copied, so only scalars can cross over.
@@ -317,8 +309,7 @@ class _Mover:
         return False
 
     def _may_unwrap(self, wrapper: Place, source: Place) -> bool:
-        """Return whether the struct at `wrapper` holds nothing but the value at `source`, at any
-        depth.
+        """Return whether the struct at `wrapper` holds nothing but the value at `source`.
 
         A move such as Speed.Max=Speed replaces the struct by that value, and would lose any other
         member. If there is one, a conflict is reported too.
@@ -331,8 +322,7 @@ class _Mover:
         return False
 
     def _is_default(self, members: Group, value: Value, type_: Type) -> bool:
-        """Return whether `value` is the schema's default for its member, so a move need not
-        preserve it.
+        """Return whether `value` is its member's declared default, which a move need not keep.
 
         `members` is that member across alike structs, and tells which one it is. The two are
         compared as values of `type_`. Without a known default, return False.
@@ -345,8 +335,7 @@ class _Mover:
         return self._are_equal(value, member.default_value, type_)
 
     def _are_equal(self, one: Value, other: Value, type_: Type) -> bool:
-        """Return whether a diff would find no difference between two values of the schema's
-        `type_`.
+        """Return whether a diff would find two values of the schema's `type_` equal.
 
         A move uses this to tell whether overwriting a value would lose anything.
         """
@@ -365,8 +354,7 @@ class _Mover:
     # Taking them out of their old places
 
     def _take(self, source: Place) -> Value:
-        """Return the value at `source` to write at its new path, and note it for removal from the
-        old.
+        """Return the value at `source` to write at its new path, and note it for removal.
 
         It keeps the type that the file records for it. `plan` removes all noted values at the end.
         """
@@ -374,8 +362,7 @@ class _Mover:
         return source.as_recorded
 
     def _take_out(self, sources: Group, rows: list[int]) -> None:
-        """Plan to remove moved values from their old structs, and tell the user that they have
-        moved.
+        """Plan to remove moved values from their old structs, and report that they have moved.
 
         `sources` is the member at the old path across alike structs, and `rows` are the indexes of
         those that moved. A move such as Speed=Speed.Max overwrites the old member, so it removes
@@ -393,8 +380,7 @@ class _Mover:
 
 
 def _by_source_group(arrivals: _Arrivals) -> dict[Group, dict[int, int]]:
-    """Sort moving values by the group of alike values that they come from, so each can share an
-    edit.
+    """Sort moving values by the group of alike values they come from, which may share an edit.
 
     `arrivals` has each value by the index of the struct that receives it. Under each group, the
     result maps that index to the value's own index in the group.

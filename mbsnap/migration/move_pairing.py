@@ -18,8 +18,7 @@ Level = list[Numbered]  # the places that some steps lead to, each with its anch
 
 
 def paired_anchors(root: Group, move: Move) -> tuple[Level, Level]:
-    """Return the records that a --move takes values from and those it gives them to, numbered to
-    pair.
+    """Return the records that a --move takes values from and gives them to, numbered to pair.
 
     These anchors are what its old and new path match below `root`, the top of the file, up to their
     last wildcards. In Units[*].Hp=Stats[*].Health, the unit and the stats of one id get one number.

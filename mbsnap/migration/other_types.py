@@ -97,8 +97,7 @@ def _is_other_type(recorded: WireType, declared: Type) -> bool:
 
 
 def _is_other_struct(recorded: WireType, declared: StructType) -> bool:
-    """Return whether a binary file surely records another struct than declared, as Rotator for
-    FQuat.
+    """Return whether a file surely records another struct than declared, as Rotator for FQuat.
 
     `migrate` cannot convert such a value. A game's own struct may only have been renamed, so one of
     the two must be the engine's.

@@ -38,8 +38,7 @@ class Parents:
         self._is_binary = holder.sample.codec.source.records_types
 
     def require_declared(self, type_: Type, steps: Sequence[str]) -> None:
-        """Raise CannotMakeParent if a --move's new path names something that the user's schema
-        lacks.
+        """Raise CannotMakeParent if a --move's new path names what the user's schema lacks.
 
         `steps` are the rest of that path, such as ".Motion" and ".Max", from a value of `type_`. A
         mistyped name would put the value where the game never reads it.
@@ -63,8 +62,7 @@ class Parents:
         return type_
 
     def _declared_member(self, struct: Type, name: str) -> Type:
-        """Return the schema's type for the member `name` of `struct`, as a --move's new path names
-        it.
+        """Return the schema's type for the member `name` of `struct`, on a --move's new path.
 
         Raise CannotMakeParent, with a near name, if the user's schema says that the struct cannot
         have it, since the game would never read a value there.
@@ -77,8 +75,7 @@ class Parents:
         return member_type
 
     def around(self, type_: Type, steps: Sequence[str], moved: Value) -> Value:
-        """Return `moved` wrapped in the new structs or lists that the rest of a --move's path
-        needs.
+        """Return `moved` wrapped in the new structs or lists that a --move's path needs.
 
         `type_` is the schema's type of the outermost, and `steps` lead from that down to the value.
         With ".Max", 600 gives {"Min": 0, "Max": 600}, where Min is a default. With no steps,
@@ -115,8 +112,7 @@ class Parents:
         return Struct.of({STRUCT_TYPE: path, **self._members_around(struct, steps[1:], moved)})
 
     def _members_around(self, type_: Type, steps: Sequence[str], moved: Value) -> dict[str, Value]:
-        """Return the members, by name, of a new struct of `type_` that is built to hold a moved
-        value.
+        """Return the members, by name, of a new struct of `type_` that holds a moved value.
 
         The first of `steps` names the member that is or holds `moved`, and the others lead on to
         it. The rest get their known defaults. Raise CannotMakeParent if a binary file needs the
@@ -137,8 +133,7 @@ class Parents:
         return {self.spell(key): value for key, value in members.items()}
 
     def _default(self, member: Member) -> Value:
-        """Return the schema's default for a member, in the format and style of the file being
-        migrated.
+        """Return the schema's default for a member, in the format and style of this file.
 
         A struct that is built to hold a moved value gets these for its other members.
         """
@@ -162,8 +157,7 @@ class Parents:
         return ""
 
     def can_share_one_edit(self, type_: Type, steps: Sequence[str], source: Place) -> bool:
-        """Return whether all values like that at `source` can be moved with one edit, which is
-        quicker.
+        """Return whether all values like that at `source` can move in one quick, shared edit.
 
         Such an edit is encoded once and has each number patched in. So they must be binary numbers
         that are still stored as members with a tag of their own at the new path. `steps` are the

@@ -55,8 +55,7 @@ class _Renamer:
     """Walks a snapshot, plans its renames into `edits`, and reports them in `counted`."""
 
     def __init__(self, snapshot: Snapshot, redirects: Redirects) -> None:
-        """Prepare to apply `redirects`, a project's renames of members, types and enums, to a
-        snapshot.
+        """Prepare to apply `redirects`, a project's list of renames, to a snapshot.
 
         `visit` then collects the changes in `self.edits`, and the notes for the user in
         `self.counted`.
@@ -67,8 +66,7 @@ class _Renamer:
         self._reported_types: set[str] = set()  # by the old name that tags give
 
     def visit(self, group: Group, spell: Spell) -> None:
-        """Plan the renames that the project's redirects ask for in some values, and in all inside
-        them.
+        """Plan the renames that the project's redirects ask for in some values, at any depth.
 
         `group` is the alike values at one path, such as Units[*]. `spell` writes a new member name
         in the letter case of the structs around it.
@@ -94,8 +92,7 @@ class _Renamer:
         message: str,
         rows: Sequence[int] | None = None,
     ) -> None:
-        """Tell the user of a rename or a conflict, or raise an error if the values cannot be
-        edited.
+        """Report a rename or a conflict, or raise an error if the values cannot be edited.
 
         `rule` is the kind of note, such as "renamed". It is about `group`, the alike values at one
         path, or just those at the indexes `rows`. `below` is the path on from them to the member in
@@ -158,8 +155,7 @@ class _Renamer:
             self.edits.edit_of(place, StructEdit, written).renames |= renames
 
     def _new_enum_value(self, text: str, type_: Type, recorded_enum: str | None) -> str | None:
-        """Return what the redirects rename a value like "EState::Idle" or "A | B" to, or None if it
-        stays.
+        """Return the renamed form of a value like "EState::Idle" or "A | B", or None if it stays.
 
         Its enum is known from `type_`, the schema's type for it, or from the text itself, or from
         `recorded_enum`, the name that a binary file stores with it, which is None if there is none.
@@ -177,8 +173,7 @@ class _Renamer:
         return None if new == text else new
 
     def _new_flags(self, text: str, type_: Type, recorded_enum: str | None) -> str | None:
-        """Return enum flags such as "A | B" with each one renamed by the redirects, or None if all
-        stay.
+        """Return enum flags such as "A | B" with the project's renames made, or None if all stay.
 
         Their enum is known from `type_`, the schema's type for them, or from `recorded_enum`, the
         name that a binary file stores with them, if any. The spacing is kept.
@@ -226,8 +221,7 @@ class _Renamer:
                 self.visit(child, spell)
 
     def _rename_instanced_type(self, group: Group, sample: Struct) -> Type:
-        """Plan any rename of the type that these structs name, and return the type they will then
-        have.
+        """Plan any rename of the type that these structs name, and return their type after it.
 
         `group` is alike structs, and `sample` one of them, which may name a type like
         /Script/Game.Aim. A chain of redirects is followed to the first type that the schema has, or
@@ -254,8 +248,7 @@ class _Renamer:
         owners = self._owner_names(record, type_)
 
         def is_declared(name: str) -> bool:
-            """Return whether the schema's type for the struct being renamed has a member of this
-            name.
+            """Return whether the schema gives the struct being renamed a member of this name.
 
             The redirects need this to tell a current name from an outdated one.
             """
@@ -276,8 +269,7 @@ class _Renamer:
         return new_names
 
     def _owner_names(self, record: Struct, type_: Type) -> tuple[str, ...]:
-        """Return the C++ names of a struct and its bases, under which its members' redirects are
-        listed.
+        """Return the C++ names of a struct and its bases, to look up its members' renames by.
 
         They come from `type_`, its type in the schema, or else from the type that the file records
         for `record`, the struct itself. With neither there are none.
@@ -304,8 +296,7 @@ class _Renamer:
             self._report("redirect-conflict", group, [member_step(new)], message)
 
     def _report_lost_values(self, group: Group, old: str, new: str, type_: Type) -> None:
-        """Report a conflict for each struct in which renaming `old` to `new` would overwrite a
-        value.
+        """Report a conflict for each struct in which renaming `old` to `new` would lose a value.
 
         The structs in `group`, whose type in the schema is `type_`, have members of both names. The
         one called `new` may go without a conflict if it is at its default, or equal to the other.
@@ -326,8 +317,7 @@ class _Renamer:
                 self._report("redirect-conflict", group, [member_step(new)], message, [row])
 
     def _new_types_in_tags(self, group: Group) -> Mapping[str, str]:
-        """Return the new path of each renamed struct or enum that these structs' members are typed
-        as.
+        """Return the new path of each renamed struct or enum type of these structs' members.
 
         A binary file names a member's type in its tag, which must follow the redirects too. `group`
         is the alike structs at one path, and the result's keys are the old names. Each is reported
@@ -346,8 +336,7 @@ class _Renamer:
         return new_paths
 
     def _types_in_tags(self, group: Group) -> list[tuple[str, str]]:
-        """Return the name and package of each struct and enum type that these structs' members
-        record.
+        """Return the name and package of each struct and enum type of these structs' members.
 
         A binary file stores those in a tag before each member, where a redirect may have to rename
         them. `group` is the alike structs at one path. Other formats give an empty list.

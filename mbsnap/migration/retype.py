@@ -47,8 +47,7 @@ def retype(edits: Edits, counted: CountedFindings, member: Group) -> bool:
         return True
 
     def report_inexact(holder_row: int, error: Inexact) -> None:
-        """Report an error for a value that its member's new number type cannot hold, like 1.5 in an
-        int.
+        """Report an error for a value that its new number type cannot hold, like 1.5 in an int.
 
         `holder_row` is the index of its struct among those being retyped, and `error` quotes the
         value.

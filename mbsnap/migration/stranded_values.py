@@ -71,8 +71,7 @@ class StrandedValues:
         self._absences: dict[_Absence, None] = {}  # a set that keeps its order
 
     def note(self, group: Group, sample: Struct, struct: StructType) -> None:
-        """Note which members some structs lack or have in excess, against `struct`, the schema's
-        type.
+        """Note the members that some structs lack or have in excess of `struct`, their type.
 
         `group` is the structs at one path, which all have the members of `sample`. `report` later
         matches the excess ones with the absent, to find values that were renamed or moved.
@@ -84,8 +83,7 @@ class StrandedValues:
             self._absences[_Absence(group.fragment_pattern, struct, tuple(absent))] = None
 
     def report(self, counted: CountedFindings) -> None:
-        """Add an error to `counted` for each unknown member that may be an absent one, renamed or
-        moved.
+        """Add an error to `counted` for each unknown member that may have been renamed or moved.
 
         Filling in the absent one's default would lose the real value, so each error gives the
         redirect or --move that would keep it. Call this once `note` has seen the whole file.
@@ -102,8 +100,7 @@ class StrandedValues:
             counted.add("possible-move", group, [member_step(key)], message)
 
     def _possible_moves(self) -> Iterator[_PossibleMove]:
-        """Yield each undeclared value whose name and type suit an absent member of the same list
-        item.
+        """Yield each undeclared value whose name and type suit an absent member near it.
 
         It catches an unknown Units[*].Speed beside an absent Units[*].Motion.Speed, among the
         structs that `note` was given. The user is then told of the --move that would keep the
@@ -124,8 +121,7 @@ class StrandedValues:
                             break
 
     def _vacancies(self) -> dict[_NameInRecord, dict[Path, Type]]:
-        """Return the path and type of each declared member that the file lacks, and of all inside
-        those.
+        """Return the path and type of each declared member that the file lacks, nested ones too.
 
         They are where an undeclared value may belong. To look that up, they are keyed by the list
         item that they lie in, such as Units[*], and their own name.
@@ -172,8 +168,7 @@ def _redirect_line(struct: StructType, key: str, new_name: str) -> str:
 
 
 def _advice_to_drop(group: Group, key: str) -> str:
-    """Return the advice 'if not, pass --drop "PATH"' for the member `key` of the structs in
-    `group`.
+    """Return the advice 'if not, pass --drop "PATH"' for the member `key` of these structs.
 
     It follows an error's guess that the member was renamed or moved, in case it is simply obsolete.
     """

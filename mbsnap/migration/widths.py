@@ -117,8 +117,7 @@ def exactly(number: object, wire: WireType) -> float:
 
 
 def converted(value: Value, wire: WireType, declared: Type, source: Source) -> Value:
-    """Return an equal value in the binary type `wire`, such as doubles for floats, or raise
-    Inexact.
+    """Return an equal value in the binary type `wire`, as doubles for floats, or raise Inexact.
 
     A migration writes it in place of a member whose type has changed. `declared` is the schema's
     type for it, and `source` the bytes that it will be written into, which decide its encoding.
@@ -173,9 +172,7 @@ def _converted_container(value: Value, wire: WireType, declared: Type, source: S
     """
 
     def new_keys(keys: Column) -> Column:
-        """Return the keys of the map or set being converted, in the number type now declared for
-        them.
-        """
+        """Return the keys of the map or set being migrated, in their new number type."""
         key_type = declared.key_type if wire.name == "MapProperty" else declared.item_type
         return _converted_column(keys, wire.children[0], key_type, source)
 
@@ -203,8 +200,7 @@ def _converted_container(value: Value, wire: WireType, declared: Type, source: S
 
 
 def _converted_column(values: Column, wire: WireType, declared: Type, source: Source) -> Column:
-    """Return a container's keys or items, each converted to the binary type `wire`, or raise
-    Inexact.
+    """Return a container's keys or items converted to the binary type `wire`, or raise Inexact.
 
     Only numbers and engine structs such as FVector are converted, and others come back as they are.
     `declared` is the schema's type of each, and `source` the bytes that they will be written into.

@@ -19,9 +19,11 @@ _COLUMNS_SHOWN = 6  # in a finding whose check has no message
 def run_checks(
     snapshot: Snapshot, checks: Sequence[Check], settings: Comparison, frame: int | None
 ) -> tuple[list[Finding], bool]:
-    """Run the checks on one file. Return the findings, and whether it has any table that they read.
+    """Run a project's SQL rules on a snapshot, for `validate`. Each row returned is a problem.
 
-    `frame` is the value of the column _frame. An error names the check that caused it.
+    Return those problems, and whether the file has any table that the checks read. `settings` give
+    --key and --handle, and `frame` is the file's frame number, if known, for the column _frame. An
+    error names the check that caused it.
     """
     findings: list[Finding] = []
     check = checks[0]  # always the one that was last worked on, for an error to name
@@ -47,9 +49,10 @@ def run_checks(
 
 
 def _needs_of_all(checks: Sequence[Check], statements: Sequence[Statement]) -> Needs:
-    """Return the tables and columns that any of the checks needs, given their parsed SQL.
+    """Return the tables and columns that any of a project's SQL checks uses, to load only those.
 
-    A finding shows no list unless its message asks for it, so here * does not decode lists.
+    `statements` has each check's parsed SQL. A check's report shows no list unless its message asks
+    for it, so here * does not decode lists.
     """
     tables: dict[str, NamedTable] = {}
     for statement in statements:
@@ -63,16 +66,21 @@ def _needs_of_all(checks: Sequence[Check], statements: Sequence[Statement]) -> N
 
 
 def _check_that_names(table: str | None, checks: Sequence[Check]) -> Check | None:
-    """Return the first check whose SQL mentions the table that an error is about, or else None."""
+    """Return the first check whose SQL mentions the table that an error is about, or else None.
+
+    The tables of all checks are loaded together, so this is how an error finds the check to blame.
+    `table` is None if the error names none.
+    """
     if not table:
         return None
     return next((check for check in checks if table.lower() in check.sql.lower()), None)
 
 
 def _run_check(database: Database, check: Check, statement: Statement, file: str) -> list[Finding]:
-    """Return a finding for each row that the check's SQL gives.
+    """Run one of a project's SQL checks, and return a problem to report for each row of its result.
 
-    Raise an error if its message has a placeholder that is no column of the result.
+    `database` holds the tables of the snapshot named `file`, and `statement` is the check's parsed
+    SQL. Raise an error if its message has a {placeholder} that is no column of the result.
     """
     columns, rows = database.run(check.sql, statement)
     for name in _PLACEHOLDER.findall(check.message):
@@ -83,7 +91,11 @@ def _run_check(database: Database, check: Check, statement: Statement, file: str
 
 
 def _finding(check: Check, columns: Sequence[str], row: ResultRow, file: str) -> Finding:
-    """Return the finding for one row of a check's result, with that row as its evidence."""
+    """Return the problem to report in `file` for one row that a project's SQL check returned.
+
+    `columns` names the row's values. They fill the {placeholders} in the check's message and are
+    attached as evidence, and a column _path says where in the file the problem is.
+    """
     # Of two columns with one name, as in a join, the first counts. So it is entered last.
     last_to_first = dict(zip(reversed(columns), reversed(row), strict=True))
     by_lower_name = {name.lower(): value for name, value in last_to_first.items()}
@@ -100,7 +112,10 @@ def _finding(check: Check, columns: Sequence[str], row: ResultRow, file: str) ->
 
 
 def _summary(evidence: dict[str, object]) -> str:
-    """Return the message of a check that has none: the row's first few plain values."""
+    """Return a message such as "UniqueID = 7, Hp = -3", for a SQL check that has none of its own.
+
+    `evidence` is the row that the check returned, by column. Its first few plain values are shown.
+    """
     shown = [
         f"{name} = {as_text(value)}"
         for name, value in evidence.items()

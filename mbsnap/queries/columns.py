@@ -44,7 +44,10 @@ class ColumnType:
     """
 
     def __init__(self, name: str = "", depth: int = 0) -> None:
-        """Start with no values seen. `depth` is 0 for a table's row, and 1 for a column."""
+        """Start to work out the SQL type of the column or nested field `name`, with no values seen.
+
+        `depth` is how deeply it is nested: 0 for a table's whole row, 1 for a column, and so on.
+        """
         self.name, self.depth = name or "_", depth
         self.kinds: set[type] = set()
         self.fields: dict[str, ColumnType] = {}  # by lower-case name
@@ -52,14 +55,20 @@ class ColumnType:
         self._least, self._most = 0, 0  # of its integers
 
     def field(self, name: str) -> "ColumnType":
-        """Return the type of the member of this name, in any letter case. A new one is added."""
+        """Return what is known of the SQL type of the member `name`, adding it if it is new.
+
+        The fields of a table's row are its columns. Letter case is ignored, as it is in SQL.
+        """
         key = name.lower() or "_"
         if key not in self.fields:
             self.fields[key] = ColumnType(name, self.depth + 1)
         return self.fields[key]
 
     def item_type(self) -> "ColumnType":
-        """Return the type of its lists' items, and add one if it has none yet."""
+        """Return what is known of the SQL type of the items in this column's lists.
+
+        The first call makes a blank one, which the schema and the files' values then fill in.
+        """
         if self.item is None:
             self.item = ColumnType(depth=self.depth + 1)
         return self.item
@@ -69,10 +78,10 @@ class ColumnType:
     def declare(
         self, type_: Type, is_handle: Callable[[StructType], bool], outer: tuple[Type, ...] = ()
     ) -> None:
-        """Take in what the schema declares, so that a column has its type even without values.
+        """Take in the schema's `type_`, so that this column has a SQL type even without values.
 
-        `is_handle` tells the structs that are shown as an entity's id. `outer` has the structs
-        around this one, so that a type which holds itself comes to an end.
+        `is_handle` tells which structs refer to an entity, and so are shown as its integer id.
+        `outer` has the structs around this one, so that a type which holds itself comes to an end.
         """
         if isinstance(type_, OptionalType):
             self.declare(type_.item, is_handle, outer)
@@ -93,7 +102,11 @@ class ColumnType:
     def _declare_struct(
         self, struct: StructType, is_handle: Callable[[StructType], bool], outer: tuple[Type, ...]
     ) -> None:
-        """Take in a declared struct that lies in those of `outer`: as an id, or by its members."""
+        """Give this column a field for each member of a schema's struct, so SQL can name them all.
+
+        A struct that `is_handle` accepts refers to an entity, and becomes its integer id instead.
+        `outer` has the structs around this one, so that a type which holds itself comes to an end.
+        """
         if self.depth > 0 and is_handle(struct):
             self.kinds.add(int)
         elif struct not in outer and self.depth < _DEEPEST:
@@ -103,9 +116,11 @@ class ColumnType:
                     self.field(member.name).declare(member.type, is_handle, (*outer, struct))
 
     def absorb(self, values: Sequence[Any], source: Source) -> None:
-        """Widen the type until it holds these values, which were read from `source`.
+        """Widen this column's SQL type until it can hold these plain values too.
 
-        The keys of objects among them are changed in place, to the letter case that came first.
+        Every file's values pass through here before the table is created. `source` is the data that
+        they were read from, whose format says whether "NaN" is a number. The keys of objects among
+        them are changed in place, to the letter case that came first.
         """
         kinds = _kinds_of(values, source)
         self.kinds |= kinds
@@ -121,7 +136,12 @@ class ColumnType:
             self._absorb_objects([value for value in values if type(value) is dict], source)
 
     def _absorb_objects(self, objects: list[dict[str, Any]], source: Source) -> None:
-        """Widen each field's type by the objects' members, and respell their keys as the fields."""
+        """Widen the SQL type of each of this column's fields to hold the members of these objects.
+
+        Their keys are changed in place to the fields' letter case, so that "hp" and "Hp" load into
+        one field. `source` is the data that they were read from, whose format says if "NaN" is a
+        number.
+        """
         values_by_key: dict[str, list[Any]] = defaultdict(list)
         for members in objects:
             for key, value in members.items():
@@ -138,14 +158,18 @@ class ColumnType:
 
     @property
     def _has_too_many_fields(self) -> bool:
-        """Return whether its objects are too wide for a STRUCT. A table's own row never is."""
+        """Return whether this column's objects are too wide for a SQL STRUCT, and so stay JSON.
+
+        Such an object is taken for a map. A table's own row may have any number of columns.
+        """
         return self.depth > 0 and len(self.fields) > MOST_FIELDS
 
     def limit_maps(self) -> int:
-        """Turn each map in it that is too wide for a STRUCT into JSON. Return the leaves left.
+        """Make each map in this column that is too wide for a STRUCT plain JSON, to save memory.
 
-        A leaf is a part without parts of its own, and DuckDB needs memory for each. An object of
-        8 or more members that are all objects, such as {"Bob": {...}, "Eve": {...}}, is a map.
+        Return how many leaves are left, for the recursion: a leaf is a part without parts of its
+        own, and DuckDB needs memory for each. An object of 8 or more members that are all objects,
+        such as {"Bob": {...}, "Eve": {...}}, is a map.
         """
         fields = self.fields.values()
         leaves = sum(field.limit_maps() for field in fields)
@@ -160,9 +184,10 @@ class ColumnType:
     # The result
 
     def rounded_parts(self) -> Iterator[str]:
-        """Yield the path of each part that is a DOUBLE but holds an integer too large for one.
+        """Yield the path of each DOUBLE in this column that has an integer too large for one.
 
-        A path is such as ".Stats.Id", and empty for the column itself.
+        The user is warned of those, since SQL sees them rounded. A path is such as ".Stats.Id", and
+        empty for the column itself.
         """
         if self._largest_magnitude > _LARGEST_EXACT_IN_DOUBLE and self.structure() == "DOUBLE":
             yield ""
@@ -172,7 +197,11 @@ class ColumnType:
             yield from (f".{field.name}{below}" for below in field.rounded_parts())
 
     def structure(self) -> object:
-        """Return the type as DuckDB's from_json takes it: "BIGINT", say, or {"Xs": ["DOUBLE"]}."""
+        """Return the SQL type that holds all values seen, such as "BIGINT" or {"Xs": ["DOUBLE"]}.
+
+        That is the form in which DuckDB's from_json takes it, to load the rows. Values that no one
+        type holds, such as numbers and lists, give "JSON".
+        """
         if self.kinds == {dict} and not self.fields:
             return "VARCHAR"  # as JSON, it would seem to have any member
         if self.kinds == {dict} and not self._has_too_many_fields:
@@ -184,7 +213,11 @@ class ColumnType:
         return self._scalar_type()
 
     def _scalar_type(self) -> str:
-        """Return the name of the SQL type for a column that has held nothing but scalars."""
+        """Return the SQL type, such as "BIGINT", for a column that has held nothing but scalars.
+
+        It goes by the Python types and the range of integers seen so far. Integers among floats
+        give DOUBLE, and any other mix gives VARCHAR.
+        """
         if self.kinds == {bool}:
             return "BOOLEAN"
         if self.kinds == {int} and self._largest_magnitude < 1 << 127:
@@ -198,15 +231,18 @@ class ColumnType:
 
     @property
     def _largest_magnitude(self) -> int:
-        """Return how far from 0 its integers have reached, in either direction."""
+        """Return the largest absolute value among the integers that this column has held.
+
+        It tells whether a SQL type can hold them all exactly.
+        """
         return max(-self._least, self._most)
 
 
 def _kinds_of(values: Sequence[Any], source: Source) -> set[type]:
-    """Return the Python types among values that were read from `source`, as a column counts them.
+    """Return the Python types among a column's values, from which its SQL type is chosen.
 
-    Null has no say, and bytes are a list. Strings that are all words such as "NaN" are numbers in
-    JSON, which has no other way to write those.
+    Null has no say, and bytes are a list. Strings that are all words such as "NaN" count as numbers
+    if `source`, the data that they were read from, is JSON, which has no other way to write those.
     """
     kinds: set[type] = set()
     for kind in set(map(type, values)) - {NoneType}:
@@ -223,5 +259,8 @@ def _kinds_of(values: Sequence[Any], source: Source) -> set[type]:
 
 
 def _are_all_number_words(values: Sequence[Any]) -> bool:
-    """Return whether each string among the values spells NaN or an infinity."""
+    """Return whether each string among the values spells NaN or an infinity.
+
+    JSON can write those floats only as strings, which should not make a column of numbers text.
+    """
     return all(value in NON_FINITE for value in values if type(value) is str)

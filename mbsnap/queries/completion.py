@@ -24,12 +24,20 @@ class Completer:
     """Completes the plain data that is read from one snapshot."""
 
     def __init__(self, snapshot: Snapshot, settings: Comparison) -> None:
-        """Prepare for this snapshot's data. `settings` say whether handles are followed."""
+        """Prepare to put a snapshot's data into the form that SQL sees, with defaults filled in.
+
+        `settings` say whether handles, the references to entities, become those entities' ids
+        (--handle).
+        """
         self._snapshot, self._schema, self._settings = snapshot, snapshot.schema, settings
 
     @cached_property
     def handles(self) -> Handles | None:
-        """Return what tells the entity that a handle names, or None without --handle."""
+        """Return the lookup from a handle, a reference to an entity, to the entity itself.
+
+        With it, SQL sees the entity's id in place of the handle, and can join on it. It is None
+        unless the user passed --handle.
+        """
         if not self._settings.handles:
             return None
         from mbsnap.comparison.comparer import Comparer  # slow to import, and seldom needed
@@ -37,13 +45,19 @@ class Completer:
         return Comparer(self._snapshot, self._snapshot, self._settings).handles
 
     def default_of(self, member: Member) -> object:
-        """Return a member's known default as plain data, which has yet to be completed."""
+        """Return a member's declared default as plain data, for SQL to see where it is absent.
+
+        Maps and handles inside it are not yet in their SQL form, so it must be completed like any
+        value.
+        """
         return canonical(member.default_value, member.type, self._schema)
 
     def column(self, values: Sequence[object], type_: Type) -> Sequence[object]:
-        """Return plain values of one type with defaults filled in, and handles and maps respelled.
+        """Return a column's plain values as SQL should see them, however the file has written them.
 
-        Where none of those can occur, the values are returned without a look at them.
+        `type_` is their type in the schema. Absent members get their defaults, maps become lists of
+        key and value, and with --handle a reference to an entity becomes its id. Where none of
+        those can occur, the values are returned without a look at them.
         """
         if isinstance(type_, ScalarType) or getattr(type_, "native", False):
             return values
@@ -52,7 +66,11 @@ class Completer:
         return [self._completed(value, type_) for value in values]
 
     def _completed(self, data: object, type_: Type) -> object:
-        """Return the data with defaults for absent members, ids for handles and maps as entries."""
+        """Return one plain value, of the schema's `type_`, as SQL should see it at every depth.
+
+        Absent members get their defaults, and a map becomes a list of key and value. With --handle,
+        a reference to an entity becomes its id, or None if it names no entity.
+        """
         if isinstance(type_, OptionalType):
             type_ = type_.item
         if self.handles and (entity := self.handles.in_data(_SERVER, data)):
@@ -68,7 +86,11 @@ class Completer:
         return data
 
     def _completed_entries(self, data: dict[str, Any] | list[Any], map_type: MapType) -> object:
-        """Return a list of completed pairs for a map, which is an object or a list of pairs."""
+        """Return a map as [{"key": ..., "value": ...}, ...], the one form that SQL sees.
+
+        `data` is the map as an object or as a list of pairs. `map_type`, from the schema, has the
+        types by which its keys and values are put into their SQL form too.
+        """
         entries: Iterable[Iterable[object]]
         if isinstance(data, dict):
             entries = data.items()
@@ -83,7 +105,11 @@ class Completer:
         ]
 
     def _completed_struct(self, data: dict[str, Any], type_: Type) -> dict[str, object]:
-        """Return a struct with its absent members at their defaults, and each member completed."""
+        """Return a struct's plain data with its absent members at their defaults, for SQL to see.
+
+        `type_` is its type in the schema, unless the struct names its own. Each member is put into
+        its SQL form in turn.
+        """
         if isinstance(path := data.get(STRUCT_TYPE), str):
             type_ = self._schema.instanced(path)
         if isinstance(type_, StructType):

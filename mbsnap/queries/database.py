@@ -47,8 +47,9 @@ _OrderedRow = tuple[tuple[int, ...], TableRow]  # a row, after a key that sorts 
 def connected(is_large: bool, output: str | None = None) -> Iterator[duckdb.DuckDBPyConnection]:
     """Yield a new, empty DuckDB whose SQL can reach no file, network, extension or setting.
 
-    A large one keeps its tables in a temporary file, with a limit on memory. `output` is the one
-    file that it may write.
+    Queries and a project's checks run in it. With `is_large`, as for several snapshots, it keeps
+    its tables in a temporary file, with a limit on memory. `output` is the one file that it may
+    write.
     """
     with TemporaryDirectory(prefix="mbsnap-") as folder:
         config = _NO_EXTENSIONS | {"temp_directory": os.path.join(folder, "spill")}
@@ -78,7 +79,12 @@ class Database:
         schema: Schema,
         settings: Comparison,
     ) -> None:
-        """Prepare to load what `needs` names. `settings` give the --key and --handle options."""
+        """Prepare to load snapshots into an empty DuckDB as tables, for SQL to run on.
+
+        `needs` names the tables and columns that the SQL uses, so that the rest is skipped.
+        `schema` gives columns their declared types, and `settings` give the --key and --handle
+        options.
+        """
         self.tables: dict[str, StagedTable] = {}  # by lower-case name
         self._connection, self._needs = connection, needs
         self._schema, self._settings = schema, settings
@@ -88,7 +94,11 @@ class Database:
     # Reading the files
 
     def add(self, snapshot: Snapshot, frame: int | None) -> None:
-        """Add one file's records to the tables that are needed. `frame` is their column _frame."""
+        """Gather one snapshot's structs as rows of the tables that the SQL needs, in file order.
+
+        `frame` is the file's frame number, if known, for the column _frame. The rows only reach
+        DuckDB in `finish`, since a later file may still widen a column's type.
+        """
         maker = RowMaker(snapshot, self._settings)
         gathered: dict[StagedTable, list[_OrderedRow]] = defaultdict(list)
         for name, group in records(snapshot, self._needs):
@@ -109,16 +119,22 @@ class Database:
                     table.keep(rows)
 
     def _table(self, name: TableName, spelling: str) -> StagedTable:
-        """Return the table that SQL knows by this spelling, and add it as `name` if it is new."""
+        """Return the table being gathered under the SQL name `spelling`, and start it if it is new.
+
+        All files add to the same one, whatever the letter case. `name` says what a new table stands
+        for, such as the struct Health, which SQL may spell as Health or Health_struct.
+        """
         key = spelling.lower()
         if key not in self.tables:
             self.tables[key] = StagedTable(name, spelling, number=len(self.tables))
         return self.tables[key]
 
     def _table_for_records(self, name: TableName, spelling: str) -> StagedTable:
-        """Return the table for records of this name, where a list and a struct may share one.
+        """Return the table to add rows to, and deal with a list and a struct type of the same name.
 
-        In a listing, the second of those gets a suffix. For a query, an error asks which.
+        `name` says where the rows come from, such as the list Health, and `spelling` is what SQL
+        calls the table. If the other kind has that spelling already, `query --tables` gives this
+        one a suffix, as in Health_list. For a query, an error asks which is meant.
         """
         table = self._table(name, spelling)
         if table.name.kind == name.kind:
@@ -134,9 +150,10 @@ class Database:
     def _rows_of(
         self, table: StagedTable, group: Group, maker: RowMaker, frame: int | None
     ) -> Iterator[_OrderedRow]:
-        """Return a group's records as rows of the table, each after its order in the file.
+        """Return the alike structs in `group` as rows for `table`, each after a key to sort by.
 
-        A listing takes only the few that settle the columns' types.
+        `maker` decodes them, and `frame` is the value of their column _frame. For `query --tables`,
+        which shows no rows, only the few that settle the columns' types are decoded.
         """
         if self._is_listing:
             indexes, columns = maker.columns_for_types(group)
@@ -149,10 +166,11 @@ class Database:
         return zip(group.orders(indexes), rows, strict=True)
 
     def _should_decode(self, table: StagedTable, name: str, sample: Value) -> bool:
-        """Return whether the member with this name and sample value becomes a column of the table.
+        """Return whether the member `name` of a table's structs is worth decoding into a column.
 
-        A costly one does only if the query may use it. Cheap ones always do, and are noted, so that
-        an error can suggest their names.
+        `sample` is one of its values, and shows the cost. A list or a bulky member is decoded only
+        if the query may use it. Cheap ones always are, and are noted, so that an error can suggest
+        them.
         """
         is_list = isinstance(sample, List)
         is_table_wide = len(table.cheap_members) > MOST_FIELDS
@@ -163,15 +181,21 @@ class Database:
         return True
 
     def _is_handle(self, struct: StructType) -> bool:
-        """Return whether --handle is on and this struct is one, to be shown as its entity's id."""
+        """Return whether --handle is on and this struct type is a handle, a reference to an entity.
+
+        Its member names tell. A column of handles holds the entities' ids, so its SQL type is
+        integer.
+        """
         return bool(self._settings.handles) and tuple(struct.members) in USUAL_NAMES
 
     # Creating the tables
 
     def finish(self, snapshot: Snapshot) -> None:
-        """Create the tables, once all files are added. Raise an error if the SQL names another.
+        """Create the tables in DuckDB, once all files are added, so that SQL can run.
 
-        `snapshot` is any of the files, and serves to suggest a name in that error.
+        A table that the schema declares and no file has is empty. Raise an error if the SQL names
+        any other unknown one. `snapshot` is any of the files, and serves to suggest a name in that
+        error.
         """
         for declared in declared_tables(self._schema):
             # A listing shows only what the files have, and the tables that always exist.
@@ -187,7 +211,12 @@ class Database:
                 table.create(self._connection)
 
     def _declare_if_empty(self, table: StagedTable, declared: DeclaredTable) -> None:
-        """Give a table without rows or columns those that the schema declares, so that SQL runs."""
+        """Give a table that has no rows or columns the columns that the schema declares for it.
+
+        `declared` has those: its struct's members, and the ids and map key from the structs around
+        it. A query on something that these files happen to lack then returns nothing, and does not
+        fail.
+        """
         if table.row_count or table.columns:
             return
         table.row_type.declare(declared.type, self._is_handle)
@@ -197,7 +226,10 @@ class Database:
             table.row_type.field(KEY).declare(declared.key_type, self._is_handle)
 
     def _unknown_table(self, name: str, snapshot: Snapshot) -> MbsnapError:
-        """Return the error for a table that does not exist, with near names from this snapshot."""
+        """Return the error for SQL that reads from `name`, a table that does not exist.
+
+        It suggests near names, from the tables of this snapshot and those that the schema declares.
+        """
         known = {table.spellings[0] for table, _group in records(snapshot, Needs(tables=None))}
         if self._schema.file:
             known.update(table.name.spellings[0] for table in declared_tables(self._schema))
@@ -211,11 +243,18 @@ class Database:
     # What the finished tables hold
 
     def listing(self) -> list[tuple[str, int, list[tuple[str, str]]]]:
-        """Return each table's name, its number of rows, and its columns with their SQL types."""
+        """Return each table's name, its number of rows, and its columns with their SQL types.
+
+        This is what `mbsnap query --tables` shows.
+        """
 
         @cache
         def sql_type(structure: str) -> str:
-            """Return DuckDB's name for the type that from_json makes of this structure."""
+            """Return a column's SQL type, such as STRUCT(X DOUBLE), for the list of tables.
+
+            `structure` is the type as JSON, such as {"X": "DOUBLE"}, which DuckDB's from_json
+            takes.
+            """
             result = self._connection.execute("select typeof(from_json('null', ?))", [structure])
             [(name,)] = result.fetchall()
             return str(name)
@@ -230,7 +269,10 @@ class Database:
         return tables
 
     def roundings(self) -> list[str]:
-        """Return a message for each column in use that does not hold the files' exact integers."""
+        """Return a warning for each column that the SQL may use and that rounds integers.
+
+        A column of both floats and integers is a DOUBLE, in which two ids past 2^53 may look equal.
+        """
         return [
             f"{table.spelling}.{column.name}{part} is a DOUBLE, so integers past 2^53 are rounded"
             for name, table in self.tables.items()
@@ -242,9 +284,10 @@ class Database:
     # Running SQL
 
     def run(self, sql: str, statement: Statement) -> tuple[list[str], Iterator[ResultRow]]:
-        """Run the SQL, which `statement` was parsed from. Return its column names and its rows.
+        """Run a user's SELECT on the loaded tables, and return its column names and its rows.
 
-        The rows are fetched as they are read, so read them before running anything else.
+        `statement` is the same SQL as parsed, and is checked for a mistyped column first. The rows
+        are fetched as they are read, so read them before running anything else.
         """
         self._require_columns(statement)
         with self.explained():
@@ -253,7 +296,10 @@ class Database:
             return names, self._all_rows(result.fetchmany(_ROWS_AT_ONCE))
 
     def _all_rows(self, first_rows: list[ResultRow]) -> Iterator[ResultRow]:
-        """Yield the rows that have been fetched, and then the rest of the last query's result."""
+        """Yield `first_rows`, fetched already, and then the rest of the last query's result.
+
+        The rest is fetched a few thousand rows at a time, so a large result is never all in memory.
+        """
         rows = first_rows
         while rows:
             yield from rows
@@ -261,7 +307,10 @@ class Database:
                 rows = self._connection.fetchmany(_ROWS_AT_ONCE)
 
     def export(self, sql: str, statement: Statement, file: str) -> None:
-        """Run the SQL, which `statement` was parsed from, and write its result as Parquet."""
+        """Run a user's SELECT on the loaded tables, and write its result to `file` as Parquet.
+
+        `statement` is the same SQL as parsed, and is checked for a mistyped column first.
+        """
         self._require_columns(statement)
         with self.explained():
             result = self._connection.sql(sql)
@@ -273,9 +322,10 @@ class Database:
             result.project(", ".join(columns)).write_parquet(file, use_tmp_file=False)
 
     def _require_columns(self, statement: Statement) -> None:
-        """Raise an error if a subquery `in (select COLUMN from TABLE)` names a column it lacks.
+        """Raise an error if a subquery `in (select COLUMN from TABLE)` names a missing column.
 
-        SQL would take that column from the outer query instead, and a check would always pass.
+        `statement` is the user's parsed SQL. DuckDB would take a mistyped column from the outer
+        query instead, and a check would always pass.
         """
         named_tables = self._needs.tables or {}
         for table_name, column in statement.lookups:
@@ -289,12 +339,18 @@ class Database:
 
     @property
     def _schema_advice(self) -> str:
-        """Return the words to add to an error about an unknown column, or none with a schema."""
+        """Return a hint about --schema for an error on an unknown column, or "" with a schema.
+
+        Without one, a member that no file has is no column, even if its name is spelled right.
+        """
         return "" if self._schema.file else " (a member that no record has needs --schema)"
 
     @contextmanager
     def explained(self) -> Iterator[None]:
-        """Turn any DuckDB error in the block into an MbsnapError of one line."""
+        """Turn any DuckDB error in the block into an MbsnapError of one line.
+
+        The user then sees a mistake in their SQL as a message, and not as a traceback.
+        """
         try:
             yield
         except duckdb.Error as error:
@@ -307,10 +363,11 @@ class Database:
 
 
 def _parquet_column(number: int, name: str, sql_type: str) -> str:
-    """Return the SQL that selects a result's column, counted from 1, for writing to Parquet.
+    """Return the SQL that selects one column of a query's result, for writing to Parquet.
 
-    Parquet has no 128-bit integer, as a sum is, and DuckDB would round it to a double. So it is
-    cast to a decimal.
+    `number` is its position from 1, and `name` and `sql_type` are as the result has them. Parquet
+    has no 128-bit integer, as a sum is, and DuckDB would round it to a double. So it is cast to a
+    decimal.
     """
     # A struct's field may be called HUGEINT too: in quotes, or with a space and its type after it.
     exact_type = re.sub(

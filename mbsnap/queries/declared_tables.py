@@ -20,7 +20,11 @@ class DeclaredTable(NamedTuple):
 
 
 def declared_tables(schema: Schema) -> Iterator[DeclaredTable]:
-    """Yield each table that the schema declares. Of two with one name, the first is meant."""
+    """Yield each SQL table that a snapshot of this schema could have, with its rows' type.
+
+    One that the files lack can then be empty, and no error in a query. Of two with one name, the
+    first is meant.
+    """
     root, task = schema.root or OPEN, struct(schema, TASK)
     yield DeclaredTable(TableName("root", "own"), root)
     yield DeclaredTable(TableName("tasks", "own"), task)
@@ -48,15 +52,19 @@ class _ContainerSearch:
     """Searches a schema's structs, each only once, for the lists and maps that hold records."""
 
     def __init__(self, schema: Schema) -> None:
-        """Start with none of the schema's structs searched."""
+        """Prepare to search the schema's structs for lists and maps that would be SQL tables.
+
+        Each struct is searched only once. The tables of maps gather in `self.maps`.
+        """
         self.maps: list[DeclaredTable] = []
         self._schema = schema
         self._searched: set[Type] = set()
 
     def lists_in(self, type_: Type, ids: tuple[str, ...]) -> Iterator[DeclaredTable]:
-        """Yield a table for each list of records in a struct, and add those of maps to `maps`.
+        """Yield a SQL table for each list of structs that is declared in `type_`, at any depth.
 
-        `ids` are the names of the ids that the records around the struct have.
+        `ids` names the id members of the structs around it, such as UniqueID, which become columns
+        too. Tables for maps go into `self.maps` instead, so that they can be named last.
         """
         if not isinstance(type_, StructType) or type_ in self._searched:
             return
@@ -76,5 +84,8 @@ class _ContainerSearch:
 
 
 def _is_record(type_: Type | None) -> TypeGuard[StructType]:
-    """Return whether values of this type make rows: structs do, but for an FVector and the like."""
+    """Return whether values of this declared type become rows of a SQL table of their own.
+
+    Structs do, but for the engine's fixed ones such as FVector, which are only values in a column.
+    """
     return isinstance(type_, StructType) and not type_.native

@@ -33,7 +33,11 @@ class ObjectMaps(Group):
     __slots__ = ()
 
     def step(self, row: int, position: int) -> paths.Step:
-        """Return the step to an entry as that to a member, since other commands print it so."""
+        """Return the piece of path that names an entry of a JSON object which is treated as a map.
+
+        `row` picks the object among this group's, and `position` its entry. It is written as a
+        member, such as .Bob, so that the column _path agrees with what other commands print.
+        """
         key = self.batch[row].columns[0][position]
         assert isinstance(key, _MemberName)
         return paths.member_step(str(key.value))
@@ -46,9 +50,10 @@ class _MemberName(Scalar):
 
 
 def with_maps(group: Group) -> Iterator[Group]:
-    """Yield the group, split in two if some of its untyped objects are maps of records.
+    """Yield a group of alike values, with the JSON objects that are really maps set apart as such.
 
-    Those come first, as an ObjectMaps, and any others follow.
+    Without a schema, {"7": {"Hp": 90}, "8": {"Hp": 12}} is read as a struct, but its entries should
+    be rows of a SQL table. Such objects come first, as an ObjectMaps, and any others follow.
     """
     sample = group.sample
     is_untyped = group.type is OPEN and not sample.codec.source.records_types
@@ -71,13 +76,21 @@ def with_maps(group: Group) -> Iterator[Group]:
 
 
 def _part_of(group: Group, values: dict[int, Value], kind: type[Group]) -> Group:
-    """Return a group of this kind for some of an untyped group's `rows`, with a value for each."""
+    """Return a new group, of the class `kind`, for some of the values of `group`, with their paths.
+
+    It serves to split untyped objects into maps and structs. `values` has the value for each one
+    that is taken, keyed by its entry in `group.rows`.
+    """
     batch = Batch.of(list(values.values()))
     return kind(batch, group.declared, OPEN, group.schema, group.parent, group.part, list(values))
 
 
 def _may_be_maps(batch: Batch, sample: Struct) -> bool:
-    """Return whether any of these objects may be a map of records, going by one sample."""
+    """Return whether any of the alike objects in `batch` may be a map whose values are structs.
+
+    Only `sample`, one of them, is looked at, so that ordinary structs need not each be opened. A
+    map has many member names, or ids for names.
+    """
     names = sample.names
     if not names or sample.struct_type:
         return False
@@ -87,10 +100,11 @@ def _may_be_maps(batch: Batch, sample: Struct) -> bool:
 
 
 def _is_map(names: Sequence[str], values: Column) -> bool:
-    """Return whether an object with many names, or with ids for names, is a map of records.
+    """Return whether an untyped object is really a map of structs, whose entries are SQL rows.
 
-    It catches {"7": {"Hp": 90}, "8": null}. Every value must be an object or null. Unless the names
-    are ids, the objects must also share a member, as {"Bob": {"Hp": 1}, "Eve": {"Hp": 2}} do.
+    `names` and `values` are its members, and the names are known to be many, or ids. It catches
+    {"7": {"Hp": 90}, "8": null}. Every value must be an object or null. Unless the names are ids,
+    the objects must also share a member, as {"Bob": {"Hp": 1}, "Eve": {"Hp": 2}} do.
     """
     shapes = set()
     for value in values:
@@ -109,14 +123,18 @@ def _is_map(names: Sequence[str], values: Column) -> bool:
 
 
 def _are_ids(names: Sequence[str]) -> bool:
-    """Return whether each name is an integer, a GUID or a struct as text, and so no member's."""
+    """Return whether each of a JSON object's keys is an integer, a GUID or a struct as text.
+
+    No member of a struct has such a name, so they show that the object is a map.
+    """
     return all(map(_is_id, names))
 
 
 def keys_of(maps: Group, row: int) -> Sequence[object]:
-    """Return the keys of the map in this row, as plain data.
+    """Return the keys of one map as plain data, for the column _key of its entries' table.
 
-    An object's keys are text. If all of them spell integers, or all structs, they become those.
+    `row` is its index in `maps`, the alike maps at one path. A JSON object's keys are text. If all
+    of them spell integers, or all structs, they become those.
     """
     keys = canonical_column(maps.batch[row].columns[0], maps.type.key_type, maps.schema)
     if not isinstance(maps, ObjectMaps):
@@ -131,7 +149,11 @@ def keys_of(maps: Group, row: int) -> Sequence[object]:
 
 
 def are_pairs(group: Group) -> bool:
-    """Return whether these are a map's entries as `convert` lists them: {"key": 7, "value": {}}."""
+    """Return whether these list items are a map's entries, such as {"key": 7, "value": {"Hp": 90}}.
+
+    `group` is the alike values at one path. `mbsnap convert` lists a map that way, and SQL should
+    still see the key and the value's members as columns.
+    """
     sample, parent = group.sample, group.parent
     is_item = parent is not None and isinstance(parent.sample, List)
     return is_item and isinstance(sample, Struct) and sample.names == ("key", "value")

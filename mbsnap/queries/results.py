@@ -20,7 +20,10 @@ _WIDEST_COLUMN = 60  # characters; a longer value pushes the rest of its row to 
 
 
 def as_json(value: object) -> object:
-    """Return a value from DuckDB as data that JSON can hold. A date or the like becomes text."""
+    """Return a value from DuckDB as data that JSON can hold. A date or the like becomes text.
+
+    A query's output and the reports of a project's checks show their values in this form.
+    """
     if isinstance(value, dict):
         return {str(key): as_json(member) for key, member in value.items()}
     if isinstance(value, list | tuple):
@@ -33,7 +36,10 @@ def as_json(value: object) -> object:
 
 
 def as_text(value: object) -> str:
-    """Return a value from DuckDB as people read it: NULL, a string without quotes, or else JSON."""
+    """Return a value from DuckDB as people read it: NULL, a string without quotes, or else JSON.
+
+    It is the text of a cell in a query's output, or of a {placeholder} in a check's message.
+    """
     data = as_json(value)
     if data is None:
         return "NULL"
@@ -41,7 +47,10 @@ def as_text(value: object) -> str:
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:
-    """Return the column names with repeats numbered, as a join needs: Id, Id become Id, Id_1."""
+    """Return the column names with repeats numbered, as a join needs: Id, Id become Id, Id_1.
+
+    A result's rows can then be dictionaries by column name, without one value hiding another.
+    """
     seen: Counter[str] = Counter()
     distinct = []
     for name in names:
@@ -51,7 +60,11 @@ def distinct_names(names: Sequence[str]) -> list[str]:
 
 
 def json_lines(names: Sequence[str], rows: Iterable[ResultRow]) -> Iterator[str]:
-    """Yield the pieces of a JSON list that has an object for each row, keyed by column name."""
+    """Yield a query's result as pieces of JSON text: a list with an object for each row.
+
+    The column `names` are the objects' keys. A piece comes for each row, so a large result can be
+    printed without being held in memory.
+    """
     keys = distinct_names(names)
     is_first = True
     for row in rows:
@@ -63,7 +76,10 @@ def json_lines(names: Sequence[str], rows: Iterable[ResultRow]) -> Iterator[str]
 
 
 def csv_lines(names: Sequence[str], rows: Iterable[ResultRow]) -> Iterator[str]:
-    """Yield the lines of a CSV file: the column names, and then each row."""
+    """Yield a query's result as the lines of a CSV file: the column `names`, and then each row.
+
+    They come one at a time, so a large result can be printed without being held in memory.
+    """
     line = StringIO()
     writer = csv.writer(line, lineterminator="\r\n")
     for row in chain([names], rows):
@@ -74,7 +90,10 @@ def csv_lines(names: Sequence[str], rows: Iterable[ResultRow]) -> Iterator[str]:
 
 
 def _csv_cell(value: object) -> str:
-    """Return the text of a cell. A string that a spreadsheet would run, such as =A1, gets a '."""
+    """Return a value of a query's result as the text of a CSV cell, which is empty for NULL.
+
+    A string that a spreadsheet would run as a formula, such as =A1, gets a ' in front.
+    """
     text = "" if value is None else as_text(value)
     is_formula = isinstance(value, str) and (
         text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
@@ -85,13 +104,15 @@ def _csv_cell(value: object) -> str:
 def text_lines(
     names: Sequence[str], rows: Iterable[ResultRow], visible: Callable[[str], str]
 ) -> Iterator[str]:
-    """Yield the lines of a table for people: a heading, the rows, and their count.
+    """Yield a query's result as the lines of a table for people: heading, rows and their count.
 
-    `visible` makes a cell's text safe to print. Columns of numbers are aligned to the right.
+    `names` are the columns', and `visible` makes a cell's text safe to print. Columns of numbers
+    are aligned to the right. Only the first rows set the widths, so the rest need not be held in
+    memory.
     """
 
     def cells(row: Sequence[object]) -> list[str]:
-        """Return the printable text of each value in the row."""
+        """Return each value in a row of a query's result as text that is safe to print."""
         return [visible(as_text(value)) for value in row]
 
     rows = iter(rows)
@@ -104,7 +125,10 @@ def text_lines(
     ]
 
     def line(texts: list[str]) -> str:
-        """Return one line of the table, with each text padded to its column's width."""
+        """Return one line of the printed table, with each cell's text padded to its column's width.
+
+        Numbers are aligned to the right, and all else to the left.
+        """
         padded = (
             text.rjust(width) if is_number else text.ljust(width)
             for text, width, is_number in zip(texts, widths, are_numbers, strict=True)

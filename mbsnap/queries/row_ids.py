@@ -29,7 +29,11 @@ class RowIds:
     """Works out the id columns for the groups of one snapshot, each only once."""
 
     def __init__(self, snapshot: Snapshot, settings: Comparison, completer: Completer) -> None:
-        """Prepare for this snapshot. `settings` name any further ids, from --key."""
+        """Prepare to work out the id columns by which a snapshot's SQL tables can be joined.
+
+        `settings` name any further id members, from --key. `completer` puts map keys into the form
+        that SQL sees.
+        """
         self._schema, self._settings, self._completer = snapshot.schema, settings, completer
         self._known: dict[Group, TableColumns] = {}
         # Each of these is asked for once for every item, and is the same for a whole container.
@@ -37,20 +41,33 @@ class RowIds:
         self._ids_in_list = cache(self._find_ids_in_list)
 
     def of(self, group: Group) -> TableColumns:
-        """Return the ids and map keys of the group's values, and of the records around them."""
+        """Return the id columns for some structs, such as UniqueID and _key, with a value for each.
+
+        `group` is the alike structs at one path. They get their own ids and map keys and those of
+        the structs around them, so that SQL can join a nested row to its entity. The answer is
+        cached.
+        """
         if group not in self._known:
             parent = group.parent
             self._known[group] = self._ids_below(parent, group) if parent else self._root_ids(group)
         return self._known[group]
 
     def _root_ids(self, root: Group) -> TableColumns:
-        """Return the id of a file that is itself a record, such as a single task; or no column."""
+        """Return the id column for the top value of a file, such as {"MyTaskID": [3]}, or else {}.
+
+        There is one if the file is itself a struct with an id, such as a single task. The SQL rows
+        of all that is inside it inherit that id.
+        """
         name = root.type.identity if isinstance(root.type, StructType) else ""
         value = root.sample.get(name) if isinstance(root.sample, Struct) else None
         return {name: [canonical(value, OPEN, self._schema)]} if name and value else {}
 
     def _ids_below(self, parent: Group, group: Group) -> TableColumns:
-        """Return the ids that a group inherits from its parent, and its own if it has records."""
+        """Return the id columns for the alike values in `group`, whose containers are `parent`.
+
+        Each value inherits its container's ids, so that SQL can join the two. A struct that is an
+        item of a list or map adds its own ids, and its map key as _key.
+        """
         owners, sample = list(group.owners(range(len(group)))), group.sample
         ids: TableColumns = {
             name: [values[owner] for owner in owners] for name, values in self.of(parent).items()
@@ -74,20 +91,29 @@ class RowIds:
         return ids
 
     def _entry_keys(self, maps: Group, entries: Group, owners: list[int]) -> Sequence[object]:
-        """Return the key of each of these map values. `owners` has the row of each one's map."""
+        """Return the map key of each value in `entries`, for the SQL column _key.
+
+        `maps` are the alike maps that hold them, and `owners` has the index of each one's map
+        there.
+        """
         return [
             self._keys_of_map(maps, owner)[entries.position(row)]
             for row, owner in enumerate(owners)
         ]
 
     def _find_keys_of_map(self, maps: Group, row: int) -> Sequence[object]:
-        """Return all the keys of the map in this row, as SQL sees them."""
+        """Return all the keys of one map, in the form that the SQL column _key shows them.
+
+        `row` is its index in `maps`, the alike maps at one path. Callers go through a cache of
+        this, since each entry asks.
+        """
         return self._completer.column(keys_of(maps, row), maps.type.key_type)
 
     def _pair_keys(self, pairs: Group) -> Sequence[object]:
-        """Return the key of each {"key", "value"} pair whose value is a record, and else None.
+        """Return the SQL column _key for map entries that are listed as {"key": ..., "value": ...}.
 
-        The result is empty if no value is a record.
+        `pairs` are those entries. One whose value is no struct gets None. The result is empty if no
+        value is a struct, and then there is no such column.
         """
         rows_with_records: set[int] = set()
         for values in pairs.member("value"):
@@ -101,9 +127,10 @@ class RowIds:
         return [key if row in rows_with_records else None for row, key in enumerate(keys)]
 
     def _may_have_ids(self, lists: Group) -> bool:
-        """Return False if no item of these lists can have an id, which saves searching each list.
+        """Return False if no item of these alike lists can have an id member, such as UniqueID.
 
-        That is known only where all the lists have one layout, and there is no --key.
+        That saves searching each list for its SQL id columns. It is known only where all the lists
+        have one byte layout and there is no --key, so True just means that they must be searched.
         """
         if self._settings.keys or not lists.batch.is_uniform:
             return True
@@ -112,7 +139,11 @@ class RowIds:
         return any(shape.find(name) is not None for shape in shapes for name in names)
 
     def _own_ids(self, lists: Group, items: Group, owners: list[int]) -> dict[str, list[Label]]:
-        """Return a column for each id that these items have. `owners` has each one's list's row."""
+        """Return a SQL column for each id that these items have themselves, such as UniqueID.
+
+        `items` are alike structs that lie in `lists`, and `owners` has the index of each one's list
+        there. An item that lacks the id gets NO_ID, and not NULL.
+        """
         columns: dict[str, list[Label]] = {}
         for row, owner in enumerate(owners):
             for steps in self._ids_in_list(lists, owner):
@@ -127,9 +158,10 @@ class RowIds:
         return columns
 
     def _find_ids_in_list(self, lists: Group, row: int) -> list[Steps]:
-        """Return each id that any item of the list in this row has, with every item's value of it.
+        """Return each kind of id that the items of one list have, to become SQL columns.
 
-        The schema's ids come first, and then that of a --key.
+        `row` is the list's index in `lists`. Each `Steps` has an id's name, such as UniqueID, and
+        every item's value of it. The schema's ids come first, and then that of a --key.
         """
         items, item_type = lists.batch[row].columns[-1], lists.type.item_type
         by_key = self._ids_by_key_option(lists, row)
@@ -148,7 +180,11 @@ class RowIds:
         ]
 
     def _ids_by_key_option(self, lists: Group, row: int) -> list[Steps]:
-        """Return the ids that a --key gives the items of the list in this row; none without one."""
+        """Return the id that the user's --key names for one list's items, to become a SQL column.
+
+        `row` is the list's index in `lists`. The `Steps` has the id's name and every item's value
+        of it. The result is empty if no --key applies to this list.
+        """
         key = self._settings.key(lists.paths([row])[0]) if self._settings.keys else None
         if not key:
             return []

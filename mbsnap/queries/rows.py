@@ -29,7 +29,11 @@ class RowMaker:
     """Decodes the records of one snapshot into columns, a group of like records at a time."""
 
     def __init__(self, snapshot: Snapshot, settings: Comparison) -> None:
-        """Prepare for this snapshot. `settings` give the --key and --handle options."""
+        """Prepare to decode a snapshot's structs into the columns of SQL tables.
+
+        `settings` give --key, which adds id columns, and --handle, which shows references to
+        entities as their ids.
+        """
         self.file = snapshot.file
         self._schema = snapshot.schema
         self._completer = Completer(snapshot, settings)
@@ -37,11 +41,19 @@ class RowMaker:
         self._type_samples = TypeSamples()
 
     def columns(self, group: Group, is_wanted: IsWanted) -> TableColumns:
-        """Return the ids of all the group's records, and the members that `is_wanted` accepts."""
+        """Return the alike structs in `group` as SQL columns by name, each with a value per struct.
+
+        The columns are their ids and their members. `is_wanted` is given a member's name and one of
+        its values, and returns False to skip decoding a member that the query does not use.
+        """
         return self._columns(group, group.batch, self._ids.of(group), is_wanted)
 
     def columns_for_types(self, group: Group) -> tuple[Sequence[int], TableColumns]:
-        """Return enough of the group's rows to settle every column's type, and what they hold."""
+        """Return the indexes and columns of the few structs that settle a table's SQL types.
+
+        `group` is the alike structs at one path. `query --tables` shows only types and counts, so
+        it need not decode the rest.
+        """
         rows: Sequence[int] = range(len(group))
         batch, ids = group.batch, self._ids.of(group)
         # With --handle no row can be skipped, since any handle may name an id of another type.
@@ -53,9 +65,11 @@ class RowMaker:
     def _columns(
         self, group: Group, batch: Batch, ids: TableColumns, is_wanted: IsWanted
     ) -> TableColumns:
-        """Return the `ids` and then the wanted members of a batch of the group's records.
+        """Return the SQL columns for some structs: the id columns in `ids`, and then their members.
 
-        A member hides an outer record's id of the same name.
+        `batch` is the structs to decode, all or some of `group`, which knows their declared type.
+        `is_wanted` picks the members, and absent ones get their defaults. A member hides an outer
+        struct's id of the same name.
         """
         members = self._present_members(group, batch, is_wanted)
         members |= self._absent_members(group, len(batch))
@@ -64,8 +78,9 @@ class RowMaker:
         return {name: values for name, values in ids.items() if name.lower() not in taken} | members
 
     def _present_members(self, group: Group, batch: Batch, is_wanted: IsWanted) -> TableColumns:
-        """Return a column for each wanted member that this batch of the group's records has.
+        """Return a SQL column for each member that some structs have and `is_wanted` accepts.
 
+        `batch` is the structs to decode, all or some of `group`, which knows their names and type.
         For a map's {"key", "value"} pairs, the members of the values are columns too.
         """
         assert isinstance(group.sample, Struct)
@@ -83,7 +98,11 @@ class RowMaker:
         return columns
 
     def _absent_members(self, group: Group, row_count: int) -> TableColumns:
-        """Return a column of its known default for each member that the group's records lack."""
+        """Return a SQL column for each member that the alike structs in `group` leave out.
+
+        Each repeats the schema's default `row_count` times, so that a query sees that and not NULL.
+        A member without a known default gets no column.
+        """
         sample, struct = group.sample, group.type
         assert isinstance(sample, Struct)
         if not isinstance(struct, StructType):
@@ -97,7 +116,11 @@ class RowMaker:
 
 
 def as_rows(columns: TableColumns, count: int, file: str, frame: int | None) -> list[TableRow]:
-    """Return the `count` rows that the columns hold, each with its _file and _frame."""
+    """Turn `columns`, which each have `count` values, into that many rows for a SQL table.
+
+    Each row also gets the snapshot's name as _file and its frame number as _frame, so that a query
+    over several files can tell them apart.
+    """
     columns = columns | {"_file": [file] * count, "_frame": [frame] * count}
     values_by_row = zip(*columns.values(), strict=True)
     # This is dict(zip(columns, values)) for each row, without a step of Python for each.
@@ -105,7 +128,10 @@ def as_rows(columns: TableColumns, count: int, file: str, frame: int | None) -> 
 
 
 def _rename_reserved(members: TableColumns, reserved: Collection[str]) -> None:
-    """Add underscores to each member that has a reserved name, such as _path, until it is free."""
+    """Add underscores, in place, to the name of each column in `members` that is `reserved`.
+
+    mbsnap adds columns of its own, such as _path, so a file's member of that name becomes _path_.
+    """
     taken = set(map(str.lower, members))
     for name in [name for name in members if name.lower() in reserved]:
         new_name = f"{name}_"
@@ -115,9 +141,10 @@ def _rename_reserved(members: TableColumns, reserved: Collection[str]) -> None:
 
 
 def _members_of_records(values: Sequence[Any]) -> TableColumns:
-    """Return a column for each member of the records among a map's values, with None for gaps.
+    """Return a SQL column for each member of the structs among a map's values, with None for gaps.
 
-    A member whose name would hide the entry's own key or value is left out, and so is the type.
+    `values` are plain data, and a query can then say Hp for value.Hp. A member whose name would
+    hide the entry's own key or value is left out, and so is the struct's type name.
     """
     spellings: dict[str, str] = {}  # both by lower-case name
     columns: dict[str, list[object]] = {}

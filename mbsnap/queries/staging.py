@@ -19,7 +19,11 @@ class StagedTable:
     """A table that is being gathered from the files."""
 
     def __init__(self, name: TableName, spelling: str, number: int) -> None:
-        """Start an empty table. SQL knows it as `spelling`, and `number` is unique to it."""
+        """Start an empty table, whose rows wait as JSON until its column types are settled.
+
+        `name` says what it stands for, such as the struct Health, and `spelling` is what SQL calls
+        it, such as Health_struct. `number` is unique to it, and names its storage in DuckDB.
+        """
         self.name, self.spelling = name, spelling
         self.row_type = ColumnType()
         self.row_type.kinds.add(dict)
@@ -31,18 +35,24 @@ class StagedTable:
 
     @property
     def columns(self) -> dict[str, ColumnType]:
-        """Return the type of each column so far, by its name in lower case."""
+        """Return what the files so far have shown of each column's SQL type, by lower-case name.
+
+        It is the table's own dictionary, so changing it changes the table that will be created.
+        """
         return self.row_type.fields
 
     def keep(self, rows: Sequence[TableRow]) -> None:
-        """Store these rows until the table is created."""
+        """Store these rows as JSON, in memory or on disk, until `create` loads them into DuckDB.
+
+        They must wait, because a later file may still change a column's type.
+        """
         self._chunks.write(json_for_duckdb(rows).encode() + b"\n")
 
     def settle_types(self, query_words: str) -> None:
-        """Give the columns their final order and types, once all files are in.
+        """Give the table's columns their final order and SQL types, once all files are in.
 
-        _file, _path and _frame come last. Wide maps become JSON, unless their column's name occurs
-        in `query_words`, the lower-case text of the query.
+        _file, _path and _frame come last. Wide maps become JSON, to save memory, unless their
+        column's name occurs in `query_words`, the lower-case text of the query.
         """
         for name, kind in PROVENANCE.items():
             column = self.columns.pop(name, ColumnType(name, depth=1))
@@ -53,7 +63,10 @@ class StagedTable:
                 column.limit_maps()
 
     def create(self, connection: DuckDBPyConnection) -> None:
-        """Load the stored rows into DuckDB, where SQL can then name the table."""
+        """Create this table in DuckDB with the rows that `keep` stored, so that SQL can read it.
+
+        Call it once, when all files are in and the column types are final.
+        """
         structure = json_for_duckdb([self.row_type.structure()])
         table = self._stored_as
         connection.execute(f"create table {table} as {_ROWS_FROM_JSON}", ["[]", structure])
@@ -67,7 +80,10 @@ class StagedTable:
 
 
 def json_for_duckdb(data: object) -> str:
-    """Return the data as one line of JSON that DuckDB accepts. Bytes become a list of numbers."""
+    """Return plain data as one line of JSON that DuckDB accepts. Bytes become a list of numbers.
+
+    A table's rows and their types are both handed to DuckDB in this form.
+    """
     return without_surrogates(json.dumps(data, ensure_ascii=False, default=list))
 
 

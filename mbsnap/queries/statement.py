@@ -27,7 +27,11 @@ class Needs(NamedTuple):
     starred: frozenset[str] = frozenset()  # the tables of which all but the lists are used
 
     def may_use_column(self, table: str, name: str, is_list: bool = True) -> bool:
-        """Return whether the SQL may use this column. It errs on the side of True."""
+        """Return whether the SQL may use the column `name` of `table`, so that it must be decoded.
+
+        It errs on the side of True. `table` is in lower case. `is_list` says that the column may
+        hold lists, which the * of a project's check does not ask for.
+        """
         is_whole = table in self.whole or (table in self.starred and not is_list)
         return self.tables is None or is_whole or name.lower() in self.words
 
@@ -48,7 +52,11 @@ class Statement(NamedTuple):
 
 
 def parse(connection: DuckDBPyConnection, sql: str) -> Statement:
-    """Return what the SQL needs, without running it. Raise an error unless it is one SELECT."""
+    """Return which tables and columns a user's SQL uses, so that only those need be loaded.
+
+    `connection` lends DuckDB's parser, and the SQL is not run. Raise an error unless it is one
+    SELECT.
+    """
     tree = _syntax_tree(connection, sql)
     nodes = list(_nodes(tree))
     starred = _tables_under_star(nodes)
@@ -62,7 +70,10 @@ def parse(connection: DuckDBPyConnection, sql: str) -> Statement:
 
 
 def _syntax_tree(connection: DuckDBPyConnection, sql: str) -> Node:
-    """Return DuckDB's syntax tree of the SQL. Raise an error unless it is one valid SELECT."""
+    """Return DuckDB's syntax tree of the SQL. Raise an error unless it is one valid SELECT.
+
+    The SQL is not run. Its tree is searched for the tables and columns that must be loaded.
+    """
     [(text,)] = connection.execute("select json_serialize_sql(?::VARCHAR)", [sql]).fetchall()
     tree: Node = json.loads(text)
     if tree["error"] and tree["error_type"] == "parser":
@@ -73,7 +84,11 @@ def _syntax_tree(connection: DuckDBPyConnection, sql: str) -> Node:
 
 
 def _named_tables(nodes: list[Node]) -> dict[str, NamedTable]:
-    """Return each table that these nodes of a syntax tree read from, by its lower-case name."""
+    """Return each table that a query reads from, by its lower-case name, so that it can be loaded.
+
+    `nodes` are all those of its syntax tree. A name that a WITH defines is marked, since it need
+    not be a table of the snapshot.
+    """
     defined = {
         definition["key"].lower()
         for node in nodes
@@ -84,7 +99,11 @@ def _named_tables(nodes: list[Node]) -> dict[str, NamedTable]:
 
 
 def _tables_under_star(nodes: list[Node]) -> set[str]:
-    """Return the lower-case name of each table in the FROM of a SELECT that has a *."""
+    """Return the lower-case name of each table in the FROM of a SELECT that has a *.
+
+    `nodes` are all those of the query's syntax tree. A * uses columns without naming them, so those
+    of these tables must be decoded even though the query never mentions them.
+    """
     selects = (node for node in nodes if node.get("type") == "SELECT_NODE" and _has_star(node))
     return {
         node["table_name"].lower()
@@ -97,7 +116,8 @@ def _tables_under_star(nodes: list[Node]) -> set[str]:
 def _tables_used_as_values(nodes: list[Node]) -> set[str]:
     """Return the lower-case name of each table whose name or alias stands for its whole row.
 
-    It catches `select h from Health h`.
+    It catches `select h from Health h`, for which every column must be decoded, though none is
+    named. `nodes` are all those of the query's syntax tree.
     """
     column_names = {
         node["column_names"][-1].lower() for node in nodes if node.get("class") == "COLUMN_REF"
@@ -110,7 +130,11 @@ def _tables_used_as_values(nodes: list[Node]) -> set[str]:
 
 
 def _lookups(nodes: list[Node]) -> Iterator[Lookup]:
-    """Yield each column that a subquery `in (select COLUMN from TABLE)` names without its table."""
+    """Yield each column that a subquery `in (select COLUMN from TABLE)` names without its table.
+
+    `nodes` are all those of the query's syntax tree. Each such column is later checked to exist,
+    since SQL would silently take a mistyped one from the outer query.
+    """
     subqueries = (node["subquery"]["node"] for node in nodes if node.get("subquery_type") == "ANY")
     for select in subqueries:
         if not _is_table(select.get("from_table", {})):
@@ -122,7 +146,10 @@ def _lookups(nodes: list[Node]) -> Iterator[Lookup]:
 
 
 def _nodes(tree: object) -> Iterator[Node]:
-    """Yield every node in a part of a syntax tree, each before those inside it."""
+    """Yield every node, a dictionary, in a query's syntax tree or a part of it, outer ones first.
+
+    The searches for the tables and columns that the query uses then need no recursion of their own.
+    """
     if isinstance(tree, dict):
         yield tree
         for child in tree.values():
@@ -133,11 +160,17 @@ def _nodes(tree: object) -> Iterator[Node]:
 
 
 def _is_table(node: Node) -> bool:
-    """Return whether a node of a syntax tree names a table, and is no join or subquery."""
+    """Return whether a node of a query's syntax tree names a table, and is no join or subquery.
+
+    Those are the tables that have to be loaded from the snapshots.
+    """
     return node.get("type") == "BASE_TABLE"
 
 
 def _has_star(select: Node) -> bool:
-    """Return whether a SELECT has a * or a position such as #1, outside its FROM and its WITH."""
+    """Return whether a parsed SELECT has a * or a position such as #1, outside FROM and WITH.
+
+    Either uses columns without naming them, so the query's words do not tell which to decode.
+    """
     clauses = {key: value for key, value in select.items() if key not in ("from_table", "cte_map")}
     return any(node.get("class") in ("STAR", "POSITIONAL_REFERENCE") for node in _nodes(clauses))

@@ -20,9 +20,10 @@ class TableName(NamedTuple):
 
     @property
     def spellings(self) -> list[str]:
-        """Return the names that SQL may use for it, the usual one first: Health, Health_struct.
+        """Return this table's names in SQL, the usual one first: Health, Health_struct.
 
-        The suffix tells apart tables that would share a name.
+        The suffix says whether it is named after a list, a struct type or a map, and so tells apart
+        tables that would share a name.
         """
         if self.kind == "own":
             return [self.plain]
@@ -32,12 +33,19 @@ class TableName(NamedTuple):
         return [self.plain, with_suffix]
 
     def wanted_as(self, needs: Needs) -> list[str]:
-        """Return those of its spellings that the query uses, or the usual one for a listing."""
+        """Return the names, such as Health or Health_struct, under which this table must be loaded.
+
+        `needs` has the tables that the query reads, and the result is empty if this is none of
+        them. For `query --tables`, which lists all, it is the usual name.
+        """
         if needs.tables is None:
             return [self.spellings[0]]
         return [spelling for spelling in self.spellings if spelling.lower() in needs.tables]
 
 
 def struct_table(type_path: str) -> TableName:
-    """Return the table of an instanced struct's type: Health for /Script/Game.Health or FHealth."""
+    """Return the name of the SQL table that gathers all structs which name this as their type.
+
+    Both /Script/Game.Health and FHealth give Health, so that a user can `select * from Health`.
+    """
     return TableName(re.sub(r"^F(?=[A-Z][a-z])", "", short_type_name(type_path)), "struct")

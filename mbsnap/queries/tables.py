@@ -37,10 +37,11 @@ class TableRecords(NamedTuple):
 
 
 def records(snapshot: Snapshot, needs: Needs) -> Iterator[TableRecords]:
-    """Yield the snapshot's groups of records, each with its table. Unneeded ones may be left out.
+    """Yield the structs of a snapshot that become SQL rows, in alike groups, each with its table.
 
-    A map's table goes by the plain name, as a list's does, unless that is taken. A query can always
-    name it with _map.
+    `needs` has the tables that the query reads, and others may be left out. A map's table goes by
+    its member's plain name, as a list's does, unless that is taken. A query can always name it with
+    _map.
     """
     all_records = list(_RecordSearch(snapshot, needs).from_root())
     taken = {table.plain.lower() for table, group in all_records if group and table.kind != "map"}
@@ -57,7 +58,11 @@ class _RecordSearch:
     """Walks one snapshot for records. What cannot hold a needed table is not opened."""
 
     def __init__(self, snapshot: Snapshot, needs: Needs) -> None:
-        """Prepare to search the snapshot for the tables in `needs`."""
+        """Prepare to search a snapshot for the structs that become rows of SQL tables.
+
+        `needs` has the tables that the query reads. They are named after members and types, so a
+        part of the file that lacks those words can be skipped.
+        """
         self._root, self._needs = snapshot.root.group, needs
         self._task_type = struct(snapshot.schema, TASK)
         self._task_list_orders = {place.order for place in snapshot.task_lists}
@@ -70,7 +75,11 @@ class _RecordSearch:
         self._filter = WordFilter(self._words)
 
     def from_root(self) -> Iterator[TableRecords]:
-        """Yield all the records that are found in the file, starting with its root."""
+        """Yield each group of alike structs in the file that become SQL rows, with their table.
+
+        The search starts at the file's top value, which goes into the table `root`, and also into
+        `tasks` if the file is a single MassBattle task.
+        """
         root, tables = self._root, [TableName("root", "own")]
         is_single_task = () in self._task_list_orders and isinstance(root.sample, Struct)
         if is_single_task:
@@ -78,9 +87,11 @@ class _RecordSearch:
         return self._visit(root, tables, self._role_of(root, outer=None))
 
     def _visit(self, group: Group, tables: list[TableName], role: _Role) -> Iterator[TableRecords]:
-        """Yield the group for each of `tables` if its values are records, and then those below.
+        """Yield the alike values in `group` as rows of each of `tables`, then the rows in them.
 
-        Instanced structs go into the table of their type too, unless they are tasks or agents.
+        Only structs make rows, and vectors and the like do not. A struct that names its own type
+        goes into that type's table too, unless it is a MassBattle task or agent. `role` says
+        whether these are tasks, agents or a list of either, and is None otherwise.
         """
         sample = group.sample
         if isinstance(sample, Struct) and not (sample.codec.form == "native" or is_vector(sample)):
@@ -92,7 +103,12 @@ class _RecordSearch:
             yield from self._visit_parts(containers, role)
 
     def _visit_parts(self, group: Group, role: _Role) -> Iterator[TableRecords]:
-        """Yield the records that lie anywhere inside a group of structs, lists or maps."""
+        """Yield the structs inside some containers that become SQL rows, with their tables.
+
+        `group` is the alike structs, lists or maps at one path. `role` says whether they are
+        MassBattle tasks, agents or a list of either, or None. An empty list may yield a table
+        without rows.
+        """
         item_tables = _tables_of_items(group, role)
         if item_tables and not any(group.batch.lengths()) and _may_hold_records(group):
             for table in item_tables:
@@ -108,9 +124,12 @@ class _RecordSearch:
     def _parts_to_open(
         self, group: Group, item_tables: list[TableName], role: _Role
     ) -> Iterator[Part]:
-        """Yield the group's columns of members or items, less what cannot hold a needed table.
+        """Yield the members or items of some containers that may hold rows the query reads.
 
-        `item_tables` are the tables that its items would be rows of.
+        Skipping the rest saves decoding it. `group` is the alike containers, and a `Part` is one
+        member across them, or all their items. `item_tables` are the tables that those items would
+        be rows of. `role` is None unless they are MassBattle tasks, agents or their lists, which
+        are never skipped.
         """
         sample = group.sample
         needs_all = (
@@ -132,20 +151,29 @@ class _RecordSearch:
                 yield self._filter.narrowed(part)
 
     def _may_be_needed(self, table: TableName) -> bool:
-        """Return whether the query names this table, with any suffix or none."""
+        """Return whether the query names this table, with a suffix such as _list or without one.
+
+        If so, none of the items that would be its rows may be skipped.
+        """
         return table.plain.lower() in self._words or bool(table.wanted_as(self._needs))
 
     def _leads_to_tasks(self, group: Group) -> bool:
-        """Return whether the group's first value is, or holds, one of the file's lists of tasks."""
+        """Return whether the first value in `group` is, or holds, one of the file's lists of tasks.
+
+        Those MassBattle tasks fill the tables `tasks` and `agents` whatever their member is called,
+        so the search must not skip the way to them.
+        """
         return any(
             order[: len(group.pattern)] == group.orders([0])[0] for order in self._task_list_orders
         )
 
     def _are_fragments(self, items: Group, holder: Group) -> bool:
-        """Return whether the holder's items are instanced structs within another container's item.
+        """Return whether `items` are fragments: self-typed structs in a list within an item.
 
-        Those are only rows of their types' tables. Where that other container is an object taken
-        for a map, a query can still name the holder's table, though a listing leaves it out.
+        `holder` is their lists, such as Entities[*].Fragments. They are only rows of their types'
+        tables, such as Health, and not of one named after the list. Where the outer container is an
+        object taken for a map, a query can still name the list's table, though `query --tables`
+        leaves it out.
         """
         if not (isinstance(items.sample, Struct) and items.sample.struct_type):
             return False
@@ -156,7 +184,11 @@ class _RecordSearch:
         )
 
     def _role_of(self, group: Group, outer: _Role) -> _Role:
-        """Return which part of the task records these are, if any. `outer` is their holder's."""
+        """Return what the values in `group` are to MassBattle: "tasks", "task", "agents", "agent".
+
+        The plurals are the lists, and anything else gives None. `outer` is the same answer for
+        their container. It decides what goes into the SQL tables `tasks` and `agents`.
+        """
         if outer == "tasks":
             return "task"
         if outer == "agents":
@@ -170,9 +202,10 @@ class _RecordSearch:
 
 
 def _tables_of_items(group: Group, role: _Role) -> list[TableName]:
-    """Return the table for the records in these lists or maps, or none for any other values.
+    """Return the SQL table for the items of the lists or maps in `group`, as a list of one or none.
 
-    A container that is itself an item has no name, and so no table.
+    It is named after their member, or after `role` if that says they are MassBattle's "tasks" or
+    "agents". Other values have none, and nor has a container that is itself an item, with no name.
     """
     if not isinstance(group.sample, List | Map):
         return []
@@ -189,10 +222,10 @@ def _tables_of_items(group: Group, role: _Role) -> list[TableName]:
 
 
 def _may_hold_records(containers: Group) -> bool:
-    """Return whether these empty lists or maps are meant for records, and so make an empty table.
+    """Return whether these empty lists or maps are meant for structs, and so make a SQL table.
 
-    The declared type tells, or else the recorded one. With neither, a list is taken to be, as in
-    {"Units": []}, and a map is not.
+    A query on them then gives no rows, and no error. The schema's type tells, or else the one that
+    the file records. With neither, a list is taken to be, as in {"Units": []}, and a map is not.
     """
     declared = containers.type.item_type
     if declared is not OPEN:

@@ -26,20 +26,30 @@ class TypeSamples:
     """Picks the samples of one snapshot's groups. Nested records are searched only once."""
 
     def __init__(self) -> None:
-        """Start with no group searched."""
+        """Start an empty cache of the few values that settle the types in `query --tables`.
+
+        Nested structs are rows of their own table and part of an outer one, and are searched only
+        once.
+        """
         self._known: dict[tuple[Batch, Type], _Samples] = {}
 
     def of(self, group: Group, ids: Iterable[Sequence[object]]) -> tuple[list[int], Batch]:
-        """Return the rows that settle the group's types, and their records cut down to what counts.
+        """Return the indexes and trimmed copies of the few structs that settle a table's types.
 
-        `ids` are further columns, with a value for each row, whose types must be settled too.
+        `query --tables` decodes only those of `group`, the alike structs at one path. The copies
+        keep just the parts that affect a type. `ids` are further columns, with a value for each
+        struct, whose types must be settled too.
         """
         samples = self._samples(group)
         rows = sorted({*samples, *(row for column in ids for row in _widening_rows(column))})
         return rows, Batch.of([samples.get(row) or _assembled(group.sample, {}) for row in rows])
 
     def _samples(self, group: Group) -> _Samples:
-        """Return the group's first value and each that can widen a type, cut down to that."""
+        """Return, by index, the few of the alike values in `group` that decide their SQL type.
+
+        Those are the first, and each that can widen the type, such as the greatest integer.
+        Containers are trimmed to the parts that matter, so that listing the tables decodes little.
+        """
         batch, sample = group.batch, group.sample
         if isinstance(sample, Scalar):
             return _scalar_samples(group)
@@ -52,7 +62,11 @@ class TypeSamples:
         return self._known[batch, group.type]
 
     def _container_samples(self, group: Group) -> _Samples:
-        """Return the first container and each that holds a sample, with only the samples in it."""
+        """Return, by index, trimmed copies of the containers that decide this group's SQL type.
+
+        Those are the first, and each that holds a value which can widen a type, such as the
+        greatest Hp. Only such values stay in the copies, so that listing the tables decodes little.
+        """
         parts_by_row: dict[int, _Parts] = defaultdict(dict, {0: {}})
         for child in group.children():
             if _is_too_wide_for_types(child):
@@ -65,7 +79,11 @@ class TypeSamples:
 
 
 def _scalar_samples(group: Group) -> _Samples:
-    """Return the first of a group of scalars, and those that can widen its column's type."""
+    """Return, by index, the few of the scalars in `group` that give the same SQL type as all do.
+
+    Those are the first, and such as the least and the greatest integer. Listing tables skips the
+    rest.
+    """
     batch = group.batch
     if group.type is OPEN:
         scalars: Sequence[object] = batch.scalars()
@@ -76,19 +94,21 @@ def _scalar_samples(group: Group) -> _Samples:
 
 
 def _is_too_wide_for_types(nested: Group) -> bool:
-    """Return whether these are objects of so many members that they are JSON, whatever they hold.
+    """Return whether the objects in `nested` have so many members that SQL holds them as JSON.
 
-    The "value" of a map's entry is excepted, since its members become columns.
+    Their content then affects no column's type, and need not be searched. The "value" of a map's
+    entry is excepted, since its members become columns.
     """
     sample = nested.sample
     return isinstance(sample, Struct) and len(sample.names) > MOST_FIELDS and nested.key != "value"
 
 
 def _depends_on_all_parts(group: Group) -> bool:
-    """Return whether leaving out any part of these containers could change their type.
+    """Return whether leaving out any part of the containers in `group` could change their SQL type.
 
-    Each text key of an untyped map becomes a field. A list that does not fit its declared type,
-    such as four numbers for an FVector, might fit it if it were shorter.
+    If so, listing the tables must decode them whole. Each text key of an untyped map becomes a
+    field. A list that does not fit its declared type, such as four numbers for an FVector, might
+    fit it if it were shorter.
     """
     if isinstance(group.sample, Map) and group.type.key_type is OPEN:
         batches = (batch for part in group.batch.parts if part.is_key for _, batch in part.batches)
@@ -99,13 +119,18 @@ def _depends_on_all_parts(group: Group) -> bool:
 
 
 def _assembled(sample: Value, parts: _Parts) -> Value:
-    """Return a container of the sample's kind that has just these parts.
+    """Return a trimmed container, of the same kind as `sample`, that holds just these parts.
 
-    A struct keeps its type and all of its names, with null for each member that is not given.
+    It stands in for a real one when SQL column types are worked out, and is quicker to decode.
+    `parts` are keyed by whether each is a map's key, and its position. A struct keeps its type and
+    all of its names, with null for each member that is not given.
     """
 
     def column(positions: Iterable[int], of_keys: bool = False) -> Column:
-        """Return the given values or keys at these positions, with null for any that is missing."""
+        """Return the kept parts at these positions, or else null, to fill a trimmed container.
+
+        A null has no say on a SQL type. With `of_keys`, a map's keys are taken and not its values.
+        """
         return Column.of(parts.get((of_keys, position), _LEFT_OUT) for position in positions)
 
     if isinstance(sample, Struct):
@@ -119,10 +144,10 @@ def _assembled(sample: Value, parts: _Parts) -> Value:
 
 
 def _widening_rows(values: Sequence[Any]) -> Iterator[int]:
-    """Yield the rows of the few plain values that give a column the same type as all of them do.
+    """Yield the indexes of the few plain values that give a column the same SQL type as all do.
 
-    Those are the least and the greatest integer or byte string, a text that is no word for a
-    number, every object and list, and one value of each other kind.
+    Listing the tables can then skip the rest. They are the least and the greatest integer or byte
+    string, a text that is no word such as "NaN", every object and list, and one of each other kind.
     """
     kinds = set(map(type, values))
     for kind in kinds:

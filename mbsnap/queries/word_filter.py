@@ -23,12 +23,20 @@ class WordFilter:
     """Keeps the values whose bytes contain one of some words, in any letter case."""
 
     def __init__(self, words: Sequence[str]) -> None:
-        """Prepare to search for these lower-case words. With none, nothing is ever skipped."""
+        """Prepare to search a file's bytes for these lower-case words, a query's table names.
+
+        A value that contains none holds no row of theirs, and can be skipped. With no words,
+        nothing ever is.
+        """
         self._needles = encoded_words(tuple(words))
         self._hits_in = cache(self._find_hits)
 
     def narrowed(self, part: Part) -> Part:
-        """Return the column of members or items, less the values known to contain no word."""
+        """Return `part` without the values whose bytes contain none of the query's table names.
+
+        A `Part` is the items of some lists, or one member across many structs. What is left out
+        need not be decoded. If the values are few, or their bytes cannot tell, it comes back whole.
+        """
         column = part.column
         if not isinstance(column, Column) or len(column) < _WORTH_FILTERING:
             return part
@@ -43,9 +51,11 @@ class WordFilter:
         return _only(part, column, list(compress(count(), map(lt, next_hits, column.ends))))
 
     def _find_hits(self, source: Source) -> list[int] | None:
-        """Return the sorted offsets of the words in the source's bytes, and then that of their end.
+        """Return the sorted offsets of the query's table names in the bytes of `source`.
 
-        Return None if the source may hold a name without spelling it out.
+        A value with no offset in its range can be skipped. The length of the data comes last, so
+        that every search finds an offset. Return None if the data may hold a name without spelling
+        it out.
         """
         if source.may_hide_names(0, len(source.data)):
             return None
@@ -55,7 +65,11 @@ class WordFilter:
 
 
 def _only(part: Part, column: Column, indexes: list[int]) -> Part:
-    """Return the part, whose values are in `column`, with only those at these indexes."""
+    """Return a copy of `part` with only the values at these indexes, which a query has to decode.
+
+    A `Part` is the items of some lists, or one member across many structs, and `column` is its
+    values. Each kept one still knows its container and position, so its path stays right.
+    """
     kept = column.take(indexes)
     if kept and not kept.codecs[0].struct_type and _has_lists(kept[0]):
         # Such records seldom share a byte layout, so the search for one is skipped.
@@ -67,7 +81,10 @@ def _only(part: Part, column: Column, indexes: list[int]) -> Part:
 
 
 def _has_lists(record: Value) -> bool:
-    """Return whether the value is a list, or a struct with a list among its own members."""
+    """Return whether the value is a list, or a struct with a list among its own members.
+
+    Such values vary in length, so it is not worth looking for a byte layout that many share.
+    """
     if isinstance(record, Struct):
         return any(isinstance(member, List) for member in record.values)
     return isinstance(record, List)

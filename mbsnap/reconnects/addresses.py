@@ -26,7 +26,10 @@ class Addresses:
     """
 
     def __init__(self, before: Snapshot, after: Snapshot) -> None:
-        """Collect the addresses in both snapshots, and number them in the order of appearance."""
+        """Collect players' network addresses from both snapshots, to hide them in reports.
+
+        Each gets a stand-in name such as <address 2>, numbered in the order of appearance.
+        """
         addresses = dict.fromkeys(chain(_addresses_in(before), _addresses_in(after)))
         self._names = {text: f"<address {number}>" for number, text in enumerate(addresses, 1)}
         longest_first = "|".join(map(re.escape, sorted(addresses, key=len, reverse=True)))
@@ -34,7 +37,10 @@ class Addresses:
         self._occurrence = re.compile(rf"(?<!\d)(?:{longest_first})(?!\d)")
 
     def hide_in(self, result: DiffResult) -> None:
-        """Replace each address in a result's findings and diagnoses with its name, in place."""
+        """Mask each network address in a reconnect's report, in place, as <address 2> or so.
+
+        Reports tend to end up as CI artifacts, where players' addresses do not belong.
+        """
         if not self._names:
             return
         result.findings = list(map(self._hidden_finding, result.findings))
@@ -47,7 +53,11 @@ class Addresses:
             ]
 
     def hidden(self, data: Any) -> Any:
-        """Return text, or plain data that holds some, with each address replaced by its name."""
+        """Return text, or plain data that holds some, with players' network addresses masked.
+
+        Each becomes a name such as <address 2>, so a report can be shared and still show which
+        agree.
+        """
         if not self._names:
             return data
         if isinstance(data, str):
@@ -59,7 +69,11 @@ class Addresses:
         return data
 
     def _hidden_finding(self, finding: Finding) -> Finding:
-        """Return a copy of a finding with no address in its path, message or details."""
+        """Return a copy of one reported problem with network addresses masked, for sharing.
+
+        That covers its path, message and details, and any hash from which an address could be
+        guessed.
+        """
         details = self.hidden(finding.details)
         true_values = finding.details.get("client"), finding.details.get("server")
         shown_values = details.get("client"), details.get("server")
@@ -72,16 +86,20 @@ class Addresses:
         return Finding(finding.rule, finding.severity, finding.file, path, message, details, steps)
 
     def _hidden_step(self, step: Step) -> Step:
-        """Return a copy of a step in a path with no address in it, as a map's key may be one."""
+        """Return a copy of one step of a reported path, with any player's network address masked.
+
+        A step names a member, an item or a map's key, and a key may be an address.
+        """
         return step._replace(
             text=self.hidden(step.text), name=self.hidden(step.name), label=self.hidden(step.label)
         )
 
 
 def _addresses_in(snapshot: Snapshot) -> Iterator[str]:
-    """Yield each text in or below a member that is named as an address, without its port.
+    """Yield each network address in a snapshot, without its port, so that reports can mask it.
 
-    {"LastIp": "10.0.0.1:7777"} gives 10.0.0.1, which is then hidden with any port.
+    An address is any text in or below a member that is named like one. {"LastIp": "10.0.0.1:7777"}
+    gives 10.0.0.1, which is then hidden with any port.
     """
     for group in snapshot.root.group.walk():
         member_names = (step.name for step in group.pattern if step.kind == "member")
@@ -94,6 +112,9 @@ def _addresses_in(snapshot: Snapshot) -> Iterator[str]:
 
 
 def _is_named_as_an_address(name: str) -> bool:
-    """Return whether a member's name suggests an address: LastIp or HostIPv4 does, Ship not."""
+    """Return whether a member's name suggests a network address: LastIp or HostIPv4 does, Ship not.
+
+    The text in such a member is masked in reports, for the players' privacy.
+    """
     words = words_of(re.sub(r"(?i)ipv[46]", "Ip", name))
     return name.lower().endswith("address") or not _ADDRESS_WORDS.isdisjoint(words)

@@ -30,9 +30,10 @@ class LossPolicy(Policy, ABC):
 
     @abstractmethod
     def loss(self, path: Path, is_reset: bool, was_set: bool) -> Loss | None:
-        """Return the loss that a change to the member at `path` would be, or None if it is none.
+        """Return how to report a member's change across a reconnect as a loss, or None if none.
 
-        `was_set` says that it was not at its default before, and `is_reset` that it also is now.
+        Subclasses decide this for tasks and for players. `path` leads to the member. `was_set` says
+        that it was not at its default before, and `is_reset` that it has also gone back to it.
         """
 
     def member(
@@ -44,9 +45,11 @@ class LossPolicy(Policy, ABC):
         holder: Struct,
         path: Path,
     ) -> None:
-        """Report a member of the struct `holder` if it was lost, or else compare it as usual.
+        """Report a member as lost if a reconnect wiped it, or else let `comparer` diff it.
 
-        None stands for a side that lacks the member, which is the same as having its default.
+        The comparer calls this for each member of a struct, `holder`. `after` and `before` are its
+        values around the reconnect, `member` its declaration, and `path` its location. None stands
+        for a file that lacks it, which is the same as having its default.
         """
         was_set = not _is_at_default(comparer, before, member)
         is_set = not _is_at_default(comparer, after, member)
@@ -64,7 +67,11 @@ class LossPolicy(Policy, ABC):
 
 
 def _is_at_default(comparer: Comparer, value: Value | None, member: Member) -> bool:
-    """Return whether a member's value is absent or its default. An unknown default is zero."""
+    """Return whether `value` is the default of the declared `member`, as `comparer` judges it.
+
+    One that goes back to its default across a reconnect was probably lost. None, for an absent
+    member, counts as the default, and an unknown default is taken to be zero.
+    """
     if value is None:
         return True
     if member.default is UNKNOWN:
@@ -75,9 +82,11 @@ def _is_at_default(comparer: Comparer, value: Value | None, member: Member) -> b
 def _report_loss(
     comparer: Comparer, loss: Loss, after: Value | None, before: Value, member: Member, path: Path
 ) -> None:
-    """Add a finding to the comparer's log, as in "was true and is now false: <consequence>".
+    """Report the member at `path` as lost: "was true and is now false: <consequence>".
 
-    `after` is None where the later file lacks the member, which then shows as its default.
+    It goes into the comparer's log, and `loss` gives its rule and that consequence. `before` and
+    `after` are the values of the declared `member`. `after` is None where the later file lacks it,
+    and then shows as its default.
     """
     log = comparer.log
     if after is None:

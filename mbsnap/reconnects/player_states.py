@@ -18,10 +18,11 @@ _MOST_ARRAYS_NAMED = 4  # in the message about several arrays of players
 
 
 def find_players(snapshot: Snapshot, path: str | None) -> Place | None:
-    """Return the array of player states, the root if the file is one state, or None for neither.
+    """Return where a snapshot keeps its player states, to check what they lost in a reconnect.
 
-    `path` is the one from --players, which replaces the search. Raise if it names no array, or if
-    several arrays hold players.
+    That is an array of them, the root if the file is one state, or None for neither. `path` is the
+    one from --players, which replaces the search. Raise if it names no array, or if several arrays
+    hold players.
     """
     try:
         if path is None:
@@ -41,7 +42,7 @@ def find_players(snapshot: Snapshot, path: str | None) -> Place | None:
 
 
 def _is_player(record: Struct) -> bool:
-    """Return whether a record's members look like those of an APlayerState.
+    """Return whether a struct's members look like an APlayerState's, to find players in a snapshot.
 
     {"PlayerId": 3, "UniqueId": "STEAM:76"} does. {"PlayerId": 3, "UniqueID": 76} does not: an
     entity may name its player too, but its UniqueID is a number.
@@ -58,17 +59,20 @@ def _is_player(record: Struct) -> bool:
 
 
 def player_states(players: Place | None) -> Column:
-    """Return the states at the place that `find_players` gave: none, one alone, or an array's."""
+    """Return a snapshot's player states as one sequence, so that callers can treat all files alike.
+
+    `players` is what `find_players` gave: an array of states, a single state, or None for none.
+    """
     if players is None:
         return Column.of([])
     return Column.of([players.value] if is_one_record(players) else players.value.columns[0])
 
 
 def player_type(players: Place, snapshot: Snapshot) -> Type:
-    """Return the struct that gives these player states their defaults, or else the open type.
+    """Return the schema's type for the player states at `players`, or `OPEN` if it has none.
 
-    It is what the schema declares at that place, or else the schema's root, provided that it shares
-    a member with the states.
+    Its defaults tell which members a reconnect has reset. It is what the schema declares at that
+    place, or else the schema's root, provided that it shares a member with the states.
     """
     declared = players.type if is_one_record(players) else players.type.item_type
     names = {
@@ -84,14 +88,18 @@ def player_type(players: Place, snapshot: Snapshot) -> Type:
 
 
 def member_of(value: Value, name: str) -> Value | None:
-    """Return a value's member of this name, or None if it lacks one or is no struct."""
+    """Return a value's member of this name, or None if it lacks one or is no struct.
+
+    Player states are read through this, since a file may lack any of their members.
+    """
     return value.get(name) if isinstance(value, Struct) else None
 
 
 def is_same_player(returning: Value, kept_copy: Value) -> bool:
     """Return whether a player who logs in would get a state that the server kept at a logout.
 
-    This follows AGameMode::FindInactivePlayer. A valid UniqueId decides. Without one, the network
+    This pairs `returning`, a state from after a reconnect, with `kept_copy`, one from before. It
+    follows AGameMode::FindInactivePlayer: a valid UniqueId decides. Without one, the network
     address and the name must both match, in any letter case.
     """
     new_id, kept_id = _net_id(returning), _net_id(kept_copy)
@@ -116,7 +124,11 @@ class _NetId(NamedTuple):
 
 
 def _net_id(player: Value) -> _NetId:
-    """Return a player's UniqueId, from {"Type": "STEAM", "Id": "76"}, "STEAM:76" or just "76"."""
+    """Return a player state's UniqueId as its online subsystem and its id, both in lower case.
+
+    A file may have {"Type": "STEAM", "Id": "76"}, "STEAM:76" or just "76". In one form, ids can be
+    compared to recognise a player who reconnects.
+    """
     unique_id = member_of(player, "UniqueId")
     if unique_id is not None and member_of(unique_id, "Id") is not None:
         subsystem = text_of(member_of(unique_id, "Type")) or ""
@@ -129,6 +141,9 @@ def _net_id(player: Value) -> _NetId:
 
 
 def _lower_text(record: Value, name: str) -> str:
-    """Return a record's member as lower-case text, which is empty if it is absent or zero."""
+    """Return a struct's member `name` as lower-case text, which is empty if it is absent or zero.
+
+    Players' ids, names and addresses are compared in this form, to recognise one who reconnects.
+    """
     value = member_of(record, name)
     return "" if value is None or is_zero(value) else str(plain(value)).lower()

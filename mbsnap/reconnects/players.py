@@ -30,14 +30,19 @@ class PlayerPolicy(LossPolicy):
     """Pairs the players from before and after a reconnect, and has a comparer name their losses."""
 
     def __init__(self) -> None:
-        """Start with no player in hand. Both fields describe the one that is being compared."""
+        """Prepare to compare players' states from before and after a reconnect, one at a time.
+
+        Both fields describe the player being compared, and are set anew for each.
+        """
         self._was_restored = True  # whether the player got the state that the server had kept
         self._player_path: Path = ()
 
     def compare(self, comparer: Comparer, after: Place | None, before: Place) -> None:
-        """Report what each player of `before` has lost, and then each player who is new.
+        """Pair the players from before and after a reconnect, and report what each has lost.
 
-        The places are those of the player states, and `after` is None if its file has none.
+        `before` and `after` are where the two files keep their player states, and `after` is None
+        if its file has none. A player who is gone, ambiguous or new is reported too. `comparer`
+        diffs each pair, and its log takes the reports.
         """
         log, type_ = comparer.log, player_type(before, comparer.server)
         copies, returning = player_states(before), player_states(after)
@@ -70,7 +75,12 @@ class PlayerPolicy(LossPolicy):
     def _compare_player(
         self, comparer: Comparer, after: Value, before: Value, type_: Type, path: Path
     ) -> None:
-        """Compare one player's two states, and report if the later one was not restored at all."""
+        """Report what one player lost between the states from `before` and `after` a reconnect.
+
+        A state that was not restored at all gets one error that says so. `comparer` then diffs the
+        two as the schema's `type_`, and reports under `path`, the player's location in the earlier
+        file.
+        """
         changes = _changes_to_kept_members(comparer, after, before, type_, path)
         self._was_restored, self._player_path = not changes, path
         if changes:
@@ -81,10 +91,11 @@ class PlayerPolicy(LossPolicy):
         comparer.compare(after, before, type_, path)
 
     def loss(self, path: Path, is_reset: bool, was_set: bool) -> Loss | None:
-        """Return the loss if a player's member at `path` is back at its default, or else None.
+        """Return how to report a player's member that a reconnect reset, or None if it is no loss.
 
-        There is none for a member that any login may change, or for a player who was not restored
-        at all, since one finding covers that.
+        `is_reset` says that the member at `path` went back to its default, and `was_set` is not
+        needed here. It is no loss if any login may change it, or if the player was not restored at
+        all, since one error covers that.
         """
         is_players_own = len(path) == len(self._player_path) + 1
         may_change = is_players_own and fold(path[-1].name) in _MAY_CHANGE
@@ -101,7 +112,12 @@ class PlayerPolicy(LossPolicy):
         holder: Struct,
         path: Path,
     ) -> None:
-        """Look for a loss in a player's member, unless `player-not-restored` has told of it."""
+        """Check a member of a player's state for loss in a reconnect, unless already reported.
+
+        The error for a player who was not restored tells of PlayerId and StartTime, so those are
+        then skipped. `comparer` calls this with the values `after` and `before`, or None if absent,
+        of the declared `member` at `path` in the struct `holder`.
+        """
         is_reported = not self._was_restored and (
             path[-1].name.lower().endswith(("playerid", "starttime"))
         )
@@ -110,12 +126,19 @@ class PlayerPolicy(LossPolicy):
 
 
 def _player_path(players: Place, step: Step) -> Path:
-    """Return the path to the player at this step into an array, or the root's if there is none."""
+    """Return the path under which one player's losses are reported, such as Players[PlayerId=3].
+
+    `players` is where the file keeps its player states, and `step` picks one. If the file is a
+    single state, the path is empty.
+    """
     return () if is_one_record(players) else (*players.path, step)
 
 
 def _called(player: Value, path: Path, log: DifferenceLog) -> str:
-    """Return what a message calls the player at `path`: by name if it has one, or "this player"."""
+    """Return what a message calls a player: by the name in their state, or else "this player".
+
+    `path` is that state's location, and `log`, the report being written, quotes the name.
+    """
     name = member_of(player, "PlayerNamePrivate")
     if name is None or is_zero(name):
         return "this player"
@@ -127,7 +150,9 @@ def _changes_to_kept_members(
 ) -> list[str]:
     """Return a phrase such as "PlayerId went from 3 to 9" for each sign of a fresh player state.
 
-    `after` and `before` are one player's states. The list is empty if the player was restored.
+    A restored player keeps PlayerId and StartTime across a reconnect, so for one the list is empty.
+    `after` and `before` are the player's states, of the schema's `type_` and at `path`, and
+    `comparer` judges what is equal.
     """
     changes = []
     for name in _KEPT_BY_THE_COPY:

@@ -41,18 +41,27 @@ class _Dump(NamedTuple):
 
     @property
     def player_places(self) -> list[Place]:
-        """Return the place of the player states in a list, which is empty if there are none."""
+        """Return the location of this file's player states as a list of one, or [] if it has none.
+
+        Players are compared apart, and this is the form in which they are left out of all else.
+        """
         return [self.players] if self.players else []
 
     def entity_lists(self) -> list[Place]:
-        """Return the lists of entities, without the player states, which can look like some."""
+        """Return where this file's lists of entities are, which a reconnect must leave intact.
+
+        The player states can look like such a list, but are compared apart, and so are left out.
+        """
         lists = [entities.place for entities in find_entities(self.snapshot)]
         if self.players is None:
             return lists
         return [place for place in lists if place.order != self.players.order]
 
     def holds_only_tasks(self) -> bool:
-        """Return whether the file has task records and, apart from player states, nothing else."""
+        """Return whether this file has MassBattle's tasks and nothing else but player states.
+
+        If the other file around the reconnect has more, the rest was not lost, but just not dumped.
+        """
         for tasks in self.snapshot.task_lists:
             rest = without(self.snapshot.root, [*self.player_places, tasks])
             if not rest.columns[0]:
@@ -63,10 +72,11 @@ class _Dump(NamedTuple):
 def reconnect(
     before: Snapshot, after: Snapshot, settings: Comparison, players_path: str | None
 ) -> DiffResult:
-    """Return what tasks, entities and players lost between the dumps around a reconnect.
+    """Return a report of what tasks, entities and players lost across a reconnect.
 
-    `players_path` is the path from --players, or None to search for the player states. Raise if
-    `before` holds nothing that could be lost.
+    It is the work of `mbsnap reconnect`. `settings` are the diff's options, such as what to ignore.
+    `players_path` is the path from --players, or None to search for the player states. Network
+    addresses are masked. Raise if `before` holds nothing that could be lost.
     """
     old = _Dump(before, find_players(before, players_path))
     new = _Dump(after, find_players(after, players_path))
@@ -88,14 +98,18 @@ def reconnect(
 
 
 def _is_bare_empty_array(records: Place) -> bool:
-    """Return whether a list is empty and is its whole file, as in a file that holds just `[]`."""
+    """Return whether the list at `records` is empty and is its whole file, which holds just `[]`.
+
+    Such a file could be a list of tasks or of players, so the caller has to decide which.
+    """
     return not (records.size or records.path)
 
 
 def _settle_bare_array(dump: _Dump, has_tasks: bool) -> _Dump:
-    """Return a dump that takes a bare `[]` for either tasks or players, where it passed for both.
+    """Return `dump`, a file from around a reconnect, with a bare `[]` taken as tasks or as players.
 
-    It stands for tasks if either file clearly has some, as `has_tasks` says, and else for players.
+    A file of just `[]` passes for both. It stands for tasks if either file clearly has some, as
+    `has_tasks` says, and else for players.
     """
     if not has_tasks:
         return dump._replace(snapshot=replace(dump.snapshot, task_lists=[]))
@@ -107,10 +121,11 @@ def _settle_bare_array(dump: _Dump, has_tasks: bool) -> _Dump:
 def _compare_all_but_players(
     old: _Dump, new: _Dump, entity_lists: list[Place], settings: Comparison
 ) -> DiffResult:
-    """Return the losses of tasks, and the differences in all else but the player states.
+    """Return a report of what a reconnect lost or changed in everything but the player states.
 
-    `entity_lists` are those of the earlier dump, `old`. A difference that the dumps may have in
-    a healthy game becomes a note.
+    `old` and `new` are the files from before and after, `entity_lists` are the lists of entities in
+    `old`, and `settings` are the diff's options. Players are paired by rules of their own, later. A
+    difference that a healthy game may have becomes a note, and not an error.
     """
     policy = TaskPolicy(old.snapshot)
     comparer = Comparer(new.snapshot, old.snapshot, settings, policy)
@@ -139,9 +154,10 @@ def _compare_all_but_players(
 
 
 def _add_player_losses(result: DiffResult, old: _Dump, new: _Dump, settings: Comparison) -> None:
-    """Add to `result` what the players of the earlier dump, `old`, have lost in the later one.
+    """Add to the report in `result` what players lost between `old` and `new`, around a reconnect.
 
-    Their other differences become notes. Nothing is added if `old` has no player states.
+    Their other differences become notes, and `settings` are the diff's options. Nothing is added if
+    `old`, the earlier file, has no player states.
     """
     if old.players is None:
         return
@@ -159,7 +175,10 @@ def _add_player_losses(result: DiffResult, old: _Dump, new: _Dump, settings: Com
 
 
 def _soften(finding: Finding) -> None:
-    """Make an error a note, unless its rule tells of a loss or of something left unchecked."""
+    """Turn a reported error into a note, in place, since a game may move on during a reconnect.
+
+    It stays an error if its rule tells of a loss, or of something left unchecked.
+    """
     if finding.severity == "error" and finding.rule not in _ALWAYS_ERRORS:
         finding.severity = "note"
 
@@ -167,9 +186,10 @@ def _soften(finding: Finding) -> None:
 def _entities_not_compared(
     entity_lists: list[Place], tasks_only: Snapshot, log: DifferenceLog
 ) -> Iterator[Finding]:
-    """Yield an error for each list of entities that the other file, `tasks_only`, cannot match.
+    """Yield an error for each of one file's `entity_lists`, since the other file holds only tasks.
 
-    A list that the user ignores gets none.
+    Otherwise a reconnect would pass with its entities unchecked. `tasks_only` is that other file.
+    `log`, the diff's report, knows which lists the user ignores, and those get no error.
     """
     for place in entity_lists:
         if not log.hiding.ignoring((*place.path, ANY_ITEM)):
@@ -181,10 +201,11 @@ def _entities_not_compared(
 
 
 def _is_gone_or_zeroed(finding: Finding) -> bool:
-    """Return whether a difference looks like lost state rather than a game that has moved on.
+    """Return whether a difference across a reconnect looks like lost state, and so stays an error.
 
-    A Score that goes from 7 to 0 does, and so does a vanished Match.Score. A Tick that goes from
-    7 to 90 does not, nor does a top-level member that the later dump leaves out.
+    A Score that goes from 7 to 0 does, and so does a vanished Match.Score. A Tick that goes from 7
+    to 90 does not, nor does a top-level member that the later file leaves out. In `finding`,
+    "client" is the later file and "server" the earlier.
     """
     if finding.rule == "changed":
         return finding.details.get("client") in (0, "", "None")
@@ -192,7 +213,11 @@ def _is_gone_or_zeroed(finding: Finding) -> bool:
 
 
 def _is_inside(finding: Finding, lists: list[Place]) -> bool:
-    """Return whether a finding is about any of these lists, or about something in one."""
+    """Return whether a reported difference is about any of these lists, or about something in one.
+
+    Across a reconnect, one inside the lists of entities or tasks stays an error, while others may
+    become notes.
+    """
     steps = finding.steps
     for place in lists:
         path = place.path

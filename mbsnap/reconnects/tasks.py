@@ -14,14 +14,19 @@ class TaskPolicy(LossPolicy):
     """Has a comparer name what tasks and their agents lost when a client rebuilt them."""
 
     def __init__(self, before: Snapshot) -> None:
-        """Note where the snapshot from before the reconnect keeps its tasks."""
+        """Prepare to judge what MassBattle's tasks lost in a reconnect, given the file `before`.
+
+        It notes where that file keeps its tasks, since only members inside them count as lost.
+        """
         self.is_one_task = any(map(is_one_record, before.task_lists))
         self._task_list_paths = {printed(tasks.path).lower() for tasks in before.task_lists}
 
     def loss(self, path: Path, is_reset: bool, was_set: bool) -> Loss | None:
-        """Return the loss that a change to a task's or agent's member would be, or None.
+        """Return how to report a change to a task's or agent's member as a loss, or None if none.
 
-        Any change to a TemplateKey that was set is one. Others must be back at their default.
+        The member at `path` decides which consequence the user is told of. `was_set` says that it
+        was not at its default before the reconnect, and `is_reset` that it has gone back to it. Any
+        change to a TemplateKey that was set is a loss; other members must be reset.
         """
         name = path[-1].name
         if name == "TemplateKey" and was_set:
@@ -43,9 +48,11 @@ class TaskPolicy(LossPolicy):
         holder: Struct,
         path: Path,
     ) -> None:
-        """Look for a loss in a member inside a task, and compare any other member as usual.
+        """Check a member of a MassBattle task for loss in a reconnect, and diff any other as usual.
 
-        Outside the tasks, the payload's defaults are not public. None stands for an absent member.
+        Outside the tasks, the plugin's defaults are not public, so a reset cannot be told.
+        `comparer` calls this with the values `after` and `before`, or None if absent, of the
+        declared `member` at `path` in the struct `holder`.
         """
         is_inside_a_task = self.is_one_task or comparer.owner is not None
         if not is_inside_a_task:
@@ -60,12 +67,20 @@ class TaskPolicy(LossPolicy):
 
 
 def _is_absent_or_empty(value: Value | None) -> bool:
-    """Return whether a member is absent, which None stands for, or is a list without items."""
+    """Return whether a member is absent, which None stands for, or is a list without items.
+
+    A list that was so before a reconnect may be filled by the rebuild, which is not worth
+    reporting.
+    """
     return value is None or (isinstance(value, List) and not value.items)
 
 
 def name_lost_tasks(findings: list[Finding]) -> None:
-    """Turn each finding of a task that only the earlier file has into `task-lost`, in place."""
+    """Relabel each reported difference that is a task gone after a reconnect as `task-lost`.
+
+    The diff only says that one file lacks an item, while the new message says what that breaks. In
+    `findings`, "server" stands for the earlier file.
+    """
     for finding in findings:
         if finding.rule != "only-on-server" or not finding.steps:
             continue
