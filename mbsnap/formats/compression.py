@@ -34,7 +34,7 @@ _SIZES = struct.Struct("<qq")  # packed and plain
 
 
 def decompress(data: bytes, limit: int) -> tuple[bytes, Wrapper] | None:
-    """Return the unpacked data, and a wrapper that packs new data in the same way.
+    """Return a compressed snapshot unpacked, and a `Wrapper` that packs edited data the same way.
 
     Return None if the data is not compressed. Raise if it unpacks to more than `limit` bytes.
     """
@@ -58,6 +58,7 @@ class _ChunkedReader:
     """Unpacks a file of Unreal's compressed records, which follow one another."""
 
     def __init__(self, data: bytes, limit: int) -> None:
+        """Prepare to unpack a compressed file's `data`, into no more than `limit` bytes."""
         self._data = data
         self._limit = limit
         self._room = limit  # how many more plain bytes the limit allows
@@ -66,7 +67,11 @@ class _ChunkedReader:
         self._chunks: list[bytes] = []
 
     def read(self) -> tuple[bytes, Wrapper]:
-        """Return the content of all the records, and a wrapper that writes records like them."""
+        """Unpack the whole file, and return its content with a `Wrapper` that can pack it again.
+
+        The file is a run of records, each a header and compressed chunks. The wrapper writes
+        records like them, so that an edited snapshot is compressed as the game did it.
+        """
         record_sizes = []
         while self._at < len(self._data):
             header = self._read_header()
@@ -78,7 +83,11 @@ class _ChunkedReader:
         return b"".join(self._chunks), Wrapper(label, wrap)
 
     def _read_header(self) -> _RecordHeader:
-        """Return the header of the next record, and note the algorithm if it names one."""
+        """Move past the header of the file's next compressed record, and return it.
+
+        It gives the chunk size that unpacking needs. A version 2 header also names the algorithm,
+        which is noted on the reader. Raise if no record starts here.
+        """
         start = self._at
         if self._take(4) != CHUNKED_MAGIC:
             raise self._error("bytes after the last compressed record; the file is damaged")
@@ -93,7 +102,11 @@ class _ChunkedReader:
         return _RecordHeader(self._data[start : self._at], version, chunk_size)
 
     def _read_algorithm(self) -> str:
-        """Return the lower-case name of the algorithm that a version 2 header gives."""
+        """Move past the algorithm field of a version 2 compression header, and return its name.
+
+        The name is in lower case, such as "zlib", and decides how the chunks are unpacked. The
+        field is a one-byte code, or else 0 and then the name as a string.
+        """
         code = self._take(1)[0]
         if code:
             return _ALGORITHMS.get(code, f"number {code}")
@@ -101,7 +114,11 @@ class _ChunkedReader:
         return self._take(name_size)[:-1].decode("latin-1").lower()
 
     def _read_chunks(self, chunk_size: int) -> int:
-        """Unpack and keep the chunks that follow a record's header, and return their plain size."""
+        """Unpack the compressed chunks after the header just read, and return their unpacked size.
+
+        Their content is kept, to be joined into the snapshot. `chunk_size` is the unpacked size of
+        a full chunk, from that header. Raise if the sizes do not add up, or pass the size limit.
+        """
         packed_total, plain_total = _SIZES.unpack(self._take(_SIZES.size))
         if plain_total > self._room:
             raise self._error(f"once decompressed, {too_large(self._limit)}")
@@ -121,14 +138,17 @@ class _ChunkedReader:
         return int(plain_total)
 
     def _take(self, size: int) -> bytes:
-        """Return the next `size` bytes and move past them, or raise if the file ends first."""
+        """Return the compressed file's next `size` bytes, and move past them.
+
+        Every read goes through here, so that a file which is cut off raises a clear error.
+        """
         if not 0 <= size <= len(self._data) - self._at:
             raise self._error("a compressed record is cut off; get the file again")
         self._at += size
         return self._data[self._at - size : self._at]
 
     def _error(self, cause: str) -> MbsnapError:
-        """Return an error that names the byte which reading has reached."""
+        """Return an error for the user with `cause` and the byte that unpacking has reached."""
         return MbsnapError(cause, place=f"byte {self._at}")
 
 
@@ -145,9 +165,10 @@ def _guess_algorithm(chunk: bytes) -> str:
 
 
 def _unpack_chunk(chunk: bytes, plain_size: int, algorithm: str, start: int) -> bytes:
-    """Return a chunk's content, which must be `plain_size` bytes long.
+    """Return the content of one chunk of an Unreal-compressed file, unpacked with `algorithm`.
 
-    `start` is where the chunk lies in its file, for errors.
+    Raise unless it is `plain_size` bytes long, as the file says it is, and for Oodle, which has no
+    open decoder. `start` is where the chunk lies in its file, for errors.
     """
     place = f"byte {start}"
     if algorithm in ("zlib", "gzip"):
@@ -173,7 +194,10 @@ def _unpack_chunk(chunk: bytes, plain_size: int, algorithm: str, start: int) -> 
 
 
 def _pack_chunk(chunk: bytes, algorithm: str) -> bytes:
-    """Return one chunk compressed with "lz4", "gzip" or "zlib", or unchanged for "none"."""
+    """Return one chunk compressed with "lz4", "gzip" or "zlib", or unchanged for "none".
+
+    An edited snapshot is packed again, chunk by chunk, with the algorithm that its file had.
+    """
     if algorithm == "lz4":
         import lz4.block
 
@@ -187,9 +211,10 @@ def _pack_chunk(chunk: bytes, algorithm: str) -> bytes:
 def _write_records(
     header: _RecordHeader, algorithm: str, record_size: int | None, payload: bytes
 ) -> bytes:
-    """Return the payload as Unreal's compressed records, each of which starts with `header`.
+    """Return an edited snapshot, `payload`, compressed in Unreal's chunked format as it was read.
 
-    A record takes `record_size` bytes of the payload. With None, one record takes all of it.
+    The result is a run of records: each is the old file's `header`, a table of sizes, and chunks
+    packed with `algorithm`. A record takes `record_size` bytes of the payload, or all for None.
     """
     pieces: list[bytes] = []
     for content in streams.cut(payload, record_size or len(payload)):

@@ -27,15 +27,20 @@ _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1a]")  # one that text does not h
 
 
 def read_document(file: str, options: ReadOptions, data: bytes | None = None) -> Document:
-    """Return the document in a file of any format, or raise an error that says why there is none.
+    """Read a snapshot file of any format, or raise an error that says why it cannot be read.
 
-    If `data` is given, it stands for the file's content, and `file` is only a name for errors.
+    Any header and compression come off first, as `options` (the user's --offset, size limit and so
+    on) allow. If `data` is given, it stands for the file's content, and `file` is only a name for
+    errors.
     """
     header = b""
     wrappers: list[Wrapper] = []
 
     def origin() -> Origin:
-        """Return the file's name and the layers that have come off so far, for errors."""
+        """Return the file's name and the layers, such as gzip, that have been taken off so far.
+
+        An error names them, since its byte offset counts in the unpacked data and not in the file.
+        """
         return Origin(file, ", ".join(describe_layers(header, wrappers)))
 
     try:
@@ -63,9 +68,11 @@ def read_document(file: str, options: ReadOptions, data: bytes | None = None) ->
 
 
 def exactness(file: str, data: bytes, options: ReadOptions) -> int:
-    """Return a rank for the format of a file's data: the higher, the more of a value it keeps.
+    """Return a rank for a snapshot's format: the higher, the more it records about each value.
 
-    It decides which file to read when a frame was dumped in several formats.
+    JSON is 0, MessagePack 1 and tagged binary 2. It decides which file to read when a frame was
+    dumped in several formats. `data` is the content of `file`, which is named only in errors, and
+    `options` say how to unpack it.
     """
     try:
         _, body = _split_header(data, options)
@@ -75,7 +82,10 @@ def exactness(file: str, data: bytes, options: ReadOptions) -> int:
 
 
 def _format_of(payload: bytes) -> Literal["json", "msgpack", "tagged"]:
-    """Return the format that a payload's first bytes show. What is not binary counts as JSON."""
+    """Return the format that an unpacked snapshot's first bytes show, to choose its reader.
+
+    "tagged" is Unreal's binary tagged properties. What is neither binary format counts as JSON.
+    """
     if is_tagged(payload):
         return "tagged"
     return "msgpack" if _MSGPACK_CONTAINER.match(payload) else "json"
@@ -112,9 +122,10 @@ def _has_no_header(data: bytes, options: ReadOptions) -> bool:
 
 
 def _unwrap_once(data: bytes, options: ReadOptions, depth: int) -> tuple[bytes, Wrapper] | None:
-    """Return the content of the outermost wrapper and that wrapper, or None for a bare payload.
+    """Take one layer of compression, or a length prefix, off a snapshot's data.
 
-    `depth` is how many wrappers have come off already.
+    Return what was inside, and a `Wrapper` that can put the layer back after an edit. Return None
+    if no layer is left. `depth` is how many have come off already, and `options` limit the size.
     """
     if is_tagged(data):
         return None
@@ -126,7 +137,10 @@ def _unwrap_once(data: bytes, options: ReadOptions, depth: int) -> tuple[bytes, 
 
 
 def _payload_of(data: bytes, options: ReadOptions) -> bytes:
-    """Return the data with all its compression and length prefixes taken off."""
+    """Return the snapshot inside the data, with all compression and length prefixes taken off.
+
+    It serves trial reads, which need not put the layers back. `options` limit the unpacked size.
+    """
     depth = 0
     while unwrapped := _unwrap_once(data, options, depth):
         data, _ = unwrapped
@@ -135,12 +149,20 @@ def _payload_of(data: bytes, options: ReadOptions) -> bytes:
 
 
 def _require_readable(data: bytes, options: ReadOptions) -> None:
-    """Raise MbsnapError unless the data, once unwrapped, reads as a snapshot to its last byte."""
+    """Raise MbsnapError unless the data, once unpacked, reads as a snapshot to its last byte.
+
+    It tests a guess at where a game's own header ends, before an error advises that --offset.
+    `options` are the user's settings for reading, such as the size limit.
+    """
     _parse(_payload_of(data, options), options).check()
 
 
 def _parse(payload: bytes, options: ReadOptions) -> Document:
-    """Return the document in an unwrapped payload. Only the reader for its format is imported."""
+    """Read an unpacked snapshot with the reader for its format, or raise if none can read it.
+
+    Only that reader is imported, which keeps start-up quick. `options` give the code page for JSON
+    that is not Unicode.
+    """
     match _format_of(payload):
         case "tagged":
             from mbsnap.formats.tagged.reader import read as read_tagged
@@ -158,7 +180,11 @@ def _parse(payload: bytes, options: ReadOptions) -> Document:
 
 
 def _parse_text(payload: bytes, options: ReadOptions) -> Document:
-    """Return the document in JSON of any encoding, or raise an error that says what else it is."""
+    """Read an unpacked snapshot as JSON in any encoding, or raise an error that says what it is.
+
+    It is the last resort for data in neither binary format. `options` give the code page of text
+    that is not Unicode. The result remembers the encoding, so that an edit is saved in it.
+    """
     from mbsnap.formats.json.reader import read
 
     if not text.starts_as_unicode(payload) and not _starts_as_text(payload):
@@ -178,6 +204,8 @@ def _starts_as_text(data: bytes) -> bool:
     """Return whether the first bytes look like text, as a log line's do and a packed int's do not.
 
     They must start as ASCII or as valid UTF-8, and hold no control bytes unless they open JSON.
+
+    An unreadable file gets different advice for text than for binary data.
     """
     head = data[:32]
     is_readable = head[:1].isascii() or text.STRAY not in head.decode(errors="replace")[:8]

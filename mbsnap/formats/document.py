@@ -54,13 +54,20 @@ class Save(NamedTuple):
 
 
 def describe_layers(header: bytes, wrappers: Iterable[Wrapper]) -> list[str]:
-    """Return a name for each layer around a payload, such as ["4-byte header", "gzip"]."""
+    """Return a name for each layer around a snapshot, such as ["4-byte header", "gzip"].
+
+    Errors and reports show them. `header` is the game's own bytes in front, which may be empty, and
+    `wrappers` are the layers inside it, such as compression, outermost first.
+    """
     labels = [wrapper.label for wrapper in wrappers]
     return [f"{len(header)}-byte header", *labels] if header else labels
 
 
 def gather(pieces: Iterable[bytes | memoryview]) -> bytes:
-    """Return the pieces joined. Unlike `bytes.join`, this never holds them all at once."""
+    """Return the pieces of bytes joined, without holding them all at once as `bytes.join` does.
+
+    That saves memory when a large edited file is put together from many small pieces.
+    """
     output = BytesIO()
     output.writelines(pieces)
     return output.getvalue()
@@ -83,30 +90,41 @@ class Document:
     raw_values: int = 0  # how many of the values that were checked could not be decoded
 
     def __post_init__(self) -> None:
-        """Tell the source its root, from which its errors find the path to a byte."""
+        """Tell `source`, the file's bytes, which value is the root of the snapshot.
+
+        An error about some byte can then also name the member in which that byte lies.
+        """
         self.source.root = self.value
 
     @property
     def file(self) -> str:
-        """Return the name of the file that the document was read from."""
+        """Return the name of the file that the snapshot was read from, for messages."""
         return self.source.origin.file
 
     @cached_property
     def batch(self) -> Batch:
-        """Return the root as a batch of one value.
+        """Return the snapshot's root value as a batch, a set of like values that are read together.
 
-        Every walk starts from this batch, so that the values below it are sorted only once.
+        Every walk over the snapshot starts from this one, so that the values below the root are
+        sorted into batches only once.
         """
         return Batch.of([self.value])
 
     @property
     def layers(self) -> list[str]:
-        """Return the names of the header and the wrappers, outermost first, but no encoding."""
+        """Return the names of the layers around the snapshot, such as ["4-byte header", "gzip"].
+
+        Reports show them. The outermost comes first, and a text encoding is left out.
+        """
         labels = describe_layers(self.header.data, self.wrappers)
         return [label for label in labels if label != self.encoding]
 
     def wrapped(self, payload: bytes) -> bytes:
-        """Return the whole file for a new payload, inside this file's wrappers and header."""
+        """Return the whole file to save for `payload`, the bytes of the snapshot after an edit.
+
+        They get this file's text encoding and compression again. Any header of the game's own goes
+        in front, with its size fields corrected.
+        """
         data = payload
         sizes = [len(data)]  # of each layer, outermost first
         for wrapper in reversed(self.wrappers):
@@ -115,13 +133,17 @@ class Document:
         return self.header.with_sizes(sizes) + data if self.header.data else data
 
     def check(self, whole: bool = True) -> None:
-        """Read the values, to raise for any damage and to count those that cannot be decoded.
+        """Read the snapshot's values now, so that damage raises an error before any work is done.
 
-        Unless `whole` is set, only the first few items of each list are read.
+        Those that cannot be decoded are counted in `raw_values`. Unless `whole` is set, only the
+        first few items of each list are read, which is far quicker for a large file.
         """
         self.raw_values = read_all(self.batch, None if whole else FIRST_FEW)
         self.is_checked = whole
 
     def has_text_structs(self) -> bool:
-        """Return whether any struct is written as text, like (X=1.500000), with rounded floats."""
+        """Return whether any struct is written as text, like (X=1.500000), with rounded floats.
+
+        `diff` and `convert` tell the user so, since the rounding can hide a small difference.
+        """
         return not self.source.records_types and export_text.occurs_in(self.source.data)

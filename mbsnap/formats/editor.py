@@ -28,19 +28,34 @@ class Editor:
     maker = Maker  # builds the new values that this format can write
 
     def struct_patches(self, struct: Struct, edit: StructEdit) -> Iterator[Patch]:
-        """Yield the patches that insert, rename and remove a struct's members as the edit says."""
+        """Yield the byte changes that insert, rename and remove a struct's members as `edit` says.
+
+        Each format implements this, so that an edit leaves the rest of the file's bytes as they
+        were.
+        """
         raise NotImplementedError
 
     def list_patches(self, items: Value, edit: ListEdit) -> Iterator[Patch]:
-        """Yield the patches that insert and remove a list's items, or remove a map's entries."""
+        """Yield the byte changes that insert and remove a list's items, or remove a map's entries.
+
+        `items` is that list or map, and `edit` gives the positions and any new values. Each format
+        implements this, so that an edit leaves the rest of the file's bytes as they were.
+        """
         raise NotImplementedError
 
     def replaced(self, old: Value, new: Replacement) -> bytes:
-        """Return the bytes of the new value, to stand in the file where the old one does."""
+        """Return the bytes to write over the value `old`, for an edit that sets it to `new.value`.
+
+        `new` also has the old value's byte range, and the codec that writes its type. Each format
+        implements this in its own encoding.
+        """
         raise NotImplementedError
 
     def can_change(self, container: Value) -> bool:
-        """Return whether a container can gain or lose parts without being replaced whole."""
+        """Return whether a struct, list or map can gain or lose parts by patching the file's bytes.
+
+        If not, an edit must replace the whole container. Only tagged binary ever says no.
+        """
         return True
 
     def with_sizes(
@@ -49,47 +64,62 @@ class Editor:
         planned: list[Planned],
         ancestors: Callable[[], list[Ancestors]],
     ) -> Iterable[RankedPatch]:
-        """Return the patches in order, with more for the size fields that measure edited bytes.
+        """Return an edit's sorted byte `patches`, with more that correct the file's size fields.
 
-        `planned` has the changes that the patches make, and `ancestors` gives the values that
-        hold those. A format without size fields has nothing to add.
+        `planned` has the changes to values that the patches make, and `ancestors` gives the
+        containers around those, whose sizes may change. This default, for a format without size
+        fields, adds nothing.
         """
         return patches
 
     def are_tags_right(self, old: Struct, new: Struct, edit: StructEdit) -> bool:
-        """Return whether `new`, read back after the edit of `old`, records the planned types."""
+        """Return whether an edited struct's tags, which record its members' types, are as planned.
+
+        `new` is the struct `old` after `edit`, read back to check the file before it is saved. This
+        default is for formats without tags, where nothing can be wrong.
+        """
         return True
 
     def is_sound(self, new: Value, old: Source) -> bool:
-        """Return whether a new value, once read back, records its types as the engine would.
+        """Return whether a value that an edit wrote records its types as Unreal would.
 
-        `old` is the file before the edit, which shows how the engine records them.
+        `new` is that value, read back to check the file before it is saved. `old` is the file
+        before the edit, which shows how the engine records types. This default is for formats that
+        record none.
         """
         return True
 
     def type_names(self, struct: Value) -> Iterable[tuple[str, str]]:
-        """Return the name and the package of each struct or enum that a struct's members record.
+        """Return the name and package of each struct or enum recorded for a struct's members.
 
-        The package is empty where the file gives none.
+        A migration looks among them for types that were renamed. The package is empty where the
+        file gives none. This default is for formats that record no types.
         """
         return ()
 
     def number_codec(self, source: Source, wire: WireType) -> Codec:
-        """Return the codec with which a binary source writes numbers of the type `wire`."""
+        """Return the reader and writer for numbers of the type `wire` in the binary file `source`.
+
+        `wire` is a type as Unreal records it, such as FloatProperty. A migration needs this to give
+        a member another number type. Only a format that records types implements it.
+        """
         raise NotImplementedError
 
     def varying(self, number: Codec) -> Varying | None:
-        """Return a placeholder for this codec's numbers, so that one patch can serve many structs.
+        """Return a placeholder number, so one byte patch can serve many structs in a migration.
 
-        Return None if its bytes would not stand out in a patch. Each struct then needs its own.
+        `number` is the codec that writes it. Each struct's own number later replaces the
+        placeholder's bytes. None, the default, means that those would not stand out in a patch, so
+        each struct needs its own.
         """
         return None
 
 
 def editor_of(source: Source) -> Editor:
-    """Return the editor for a source's format, which is imported only now that it is needed.
+    """Return the editor that turns edits into byte changes for the format of the file `source`.
 
-    Values that lie in no file have no format, and get the base class.
+    Its module is imported only now that it is needed. Values that lie in no file have no format,
+    and get the base class.
     """
     if not source.format:
         return Editor()

@@ -20,10 +20,11 @@ IMPLIED_NAMES = """x y z w pitch yaw roll r g b a min max isvalid bisvalid cente
 
 
 def decode(value: Value, declared: Type) -> Value:
-    """Return what a value holds that its file does not describe, or else the value itself.
+    """Return what an opaque value really holds, so that it can be inspected and compared.
 
-    A byte array may hold tagged properties. A raw value, and a legacy map whose structs had to be
-    guessed, can be read by the type that the schema declares.
+    A byte array may hold a whole object as tagged properties. Undecoded (`Raw`) bytes, and a map
+    from before Unreal 5.4 whose structs had to be guessed, can be read by the type that the schema
+    has `declared`. Any other value comes back as it is.
     """
     if isinstance(value, Raw) or value.codec.guessed:
         is_untyped = type(declared) is Type
@@ -40,9 +41,10 @@ def decode(value: Value, declared: Type) -> Value:
 
 
 def _open_byte_array(array: Value, data: bytes) -> Value:
-    """Return the tagged properties in `data`, the content of `array`, or else the array itself.
+    """Return the object that a game serialised into a byte array, or else the array itself.
 
-    Their source is told which array holds it, so that edits can be written back there.
+    `data` is the content of `array`, and is read as tagged properties so that its members can be
+    inspected. The result notes which array holds it, so that edits can be written back there.
     """
     from mbsnap.formats.tagged.reader import look_into
 
@@ -53,9 +55,10 @@ def _open_byte_array(array: Value, data: bytes) -> Value:
 
 
 def body_of(array: Value) -> Value:
-    """Return the tagged properties in a byte array that is known to hold some.
+    """Return the struct in a byte array that is known to hold Unreal's tagged properties.
 
-    Unlike `decode`, this also opens one that an edit has left without members.
+    It serves to check an edit inside such an array. Unlike `decode`, this also opens one that the
+    edit has left without members.
     """
     from mbsnap.formats.tagged.reader import read
 
@@ -64,9 +67,10 @@ def body_of(array: Value) -> Value:
 
 
 def read_as(value: Value, wire: WireType) -> Value | None:
-    """Return the value's bytes decoded as the type `wire`, or None if they do not fit it.
+    """Return a value's bytes decoded again as the Unreal type `wire`, or None if they do not fit.
 
-    Only a value in tagged binary, or a raw one that was converted from there, has such bytes.
+    It helps when the file says too little of a type, and a schema or the other file in a diff knows
+    more. Only a value in tagged binary, or a raw one that was converted from there, has such bytes.
     """
     from mbsnap.formats.tagged.reader import reread
 
@@ -74,7 +78,7 @@ def read_as(value: Value, wire: WireType) -> Value | None:
 
 
 def comparable_bytes(raw: Raw) -> bytes:
-    """Return the bytes by which to compare an undecoded value.
+    """Return the bytes by which a diff compares a value that could not be decoded.
 
     A MessagePack extension loses its header, whose width is up to the writer.
     """
@@ -84,16 +88,21 @@ def comparable_bytes(raw: Raw) -> bytes:
 
 
 def is_engine_struct(name: str) -> bool:
-    """Return whether the engine writes the struct of this name without tags, as it does Vector."""
+    """Return whether Unreal writes the struct of this name in a layout of its own, as for Vector.
+
+    Such a struct has no tags to name its members, so migrations and queries treat it apart from a
+    game's own structs.
+    """
     from mbsnap.formats.tagged.natives import NATIVES
 
     return name in NATIVES or name == "InstancedStruct"
 
 
 def _as_declared(value: Value, declared: WireType) -> Value:
-    """Return the value read again by the schema's type, or unchanged if that does not fit.
+    """Return a value decoded again by the schema's type, or unchanged if `declared` does not fit.
 
-    A legacy map or set does not name its structs, and a converted file may hold raw values.
+    The schema supplies what the file leaves out: a map or set from before Unreal 5.4 does not name
+    its structs, and a converted file may hold undecoded (`Raw`) bytes.
     """
     recorded = value.codec.type
     if value.codec.guessed and recorded.name == declared.name:
@@ -108,9 +117,11 @@ def _as_declared(value: Value, declared: WireType) -> Value:
 
 
 def _label_allows(raw_label: str, wire: WireType) -> bool:
-    """Return whether a raw value with this label, such as "TMap<int32, struct>", may be a `wire`.
+    """Return whether undecoded bytes may be of the type `wire`, which the schema declares for them.
 
-    Only the kind of a container counts, and the label "struct" fits any struct.
+    `raw_label` is what the file calls their type, such as "TMap<int32, struct>". Only the kind of a
+    container counts, and "struct" fits any struct. This keeps bytes from being decoded as an
+    unrelated type.
     """
     if wire.name in CONTAINERS:
         return raw_label.partition("<")[0] == label(wire).partition("<")[0]

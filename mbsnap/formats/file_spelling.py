@@ -31,22 +31,33 @@ class FileSpelling:
     """The spellings that one file uses, which are counted when a new value first needs them."""
 
     def __init__(self, root: Group) -> None:
+        """Prepare to learn how one file writes its vectors, enums and byte arrays.
+
+        `root` is the top of its snapshot, with the schema. New values are then written the same
+        way.
+        """
         self._root = root
         self._schema: Definitions = root.schema
 
     def respelled(
         self, value: Value, declared: Type, holder: Value, replaces: Value | None = None
     ) -> Value:
-        """Return `value`, a new part of the container `holder`, as this file would spell it.
+        """Return a new value as this file would write it, such as a vector as a list or an object.
 
-        It follows the value that it `replaces`, or else the file's others of the `declared` type.
+        A game's reader may take only the form that it writes. `holder` is the container that gets
+        the value. The form is that of the value which it `replaces`, or else of the file's others
+        of the schema's `declared` type.
         """
         if keeps_names(holder) or holds_text(holder):  # binary and text have one spelling each
             return value
         return self._respelled(value, declared, replaces)
 
     def _respelled(self, value: Value, declared: Type, replaces: Value | None = None) -> Value:
-        """Return a new value and all its parts, spelled like `replaces` or as is usual here."""
+        """Return a new value and its parts in the file's own forms, so that the game can read it.
+
+        A vector may be a list or an object, for example. The form is that of the value which it
+        `replaces`, if any, or else the file's usual one for the schema's `declared` type.
+        """
         if value.end:  # it comes from the file
             return value
         if isinstance(declared, OptionalType):
@@ -61,10 +72,17 @@ class FileSpelling:
         return _spelled(value, declared, spelling or self._usual(kind, declared.name))
 
     def _with_parts_respelled(self, value: Value, declared: Type) -> Value:
-        """Return a container with its members or items respelled. Any other value is unchanged."""
+        """Return a new container with each member or item in the file's own form for its type.
+
+        A vector inside it may become a list, for example, as the game's reader expects. `declared`
+        is the container's type in the schema. A value that is no container is unchanged.
+        """
 
         def items(column: Column) -> Column:
-            """Return a list's items or a map's values, each respelled."""
+            """Return a new list's items or map's values, each in the form that the file uses.
+
+            An enum becomes a name or a number, for example, as the game's reader expects.
+            """
             return Column.of(self._respelled(item, declared.item_type) for item in column)
 
         if isinstance(value, Map):
@@ -82,10 +100,11 @@ class FileSpelling:
         return value
 
     def _usual(self, kind: SpelledKind, type_name: str) -> Spelling | None:
-        """Return the file's commonest spelling of this very type, or else of its kind.
+        """Return the form, such as "list" or "object", in which the file mostly writes this type.
 
-        A file with its vectors as lists gets a list for its first rotator too. None means that the
-        file holds nothing of the kind.
+        New values are written so too. If the file has no `type_name`, others of its `kind` decide:
+        one with its vectors as lists gets a list for its first rotator. None means that it holds
+        nothing of the kind.
         """
         by_type = self._counts[kind]
         counts = by_type.get(type_name) or sum(by_type.values(), Counter[Spelling]())
@@ -93,7 +112,11 @@ class FileSpelling:
 
     @cached_property
     def _counts(self) -> dict[SpelledKind, dict[str, Counter[Spelling]]]:
-        """Return how often the file has each spelling, by kind and then by the name of the type."""
+        """Count how often the file writes each type in each form, such as FVector as a "list".
+
+        The counts are keyed by the kind of type, such as "enum", and then by the type's name. A new
+        value is written in the commonest form, which the game can surely read.
+        """
         counts: dict[SpelledKind, dict[str, Counter[Spelling]]] = defaultdict(dict)
         waiting = [self._root]
         while waiting:
@@ -106,15 +129,21 @@ class FileSpelling:
         return counts
 
     def _may_hold_typed_values(self, group: Group) -> bool:
-        """Return whether anything below these values can have a declared type, and so be counted.
+        """Return whether the schema could give a type to anything inside this group of like values.
 
-        Below an untyped value, only an instanced struct can, and only by a user's own schema.
+        If not, the count of how the file writes each type can skip them. Inside an untyped value,
+        only an instanced struct can have one, since it names its own, and only by a user's own
+        schema.
         """
         return type(group.type) is not Type or bool(self._schema.own)
 
 
 def _kind_of(declared: Type) -> SpelledKind | None:
-    """Return which kind of type with several spellings this is, or None if it has only one."""
+    """Return the kind of a schema type that files write in several forms, or None if it has one.
+
+    A vector may be an object or a list, an enum a name or a number, and a byte array a list or
+    binary. A new value of such a type must follow its file.
+    """
     if isinstance(declared, StructType) and declared.native:
         return "engine struct"
     if isinstance(declared, EnumType):
@@ -125,7 +154,11 @@ def _kind_of(declared: Type) -> SpelledKind | None:
 
 
 def _spelling_of(value: Value, kind: SpelledKind) -> Spelling | None:
-    """Return how a value of this kind is spelled, or None if that spelling is not known."""
+    """Return the form in which a file wrote this value, such as "name" or "number" for an enum.
+
+    New values of its type copy that form. `kind` says whether it is an enum, a byte array or an
+    engine struct such as a vector. None means that it has none of that kind's known forms.
+    """
     content = value.value if isinstance(value, Scalar) else None
     if kind == "enum":
         if isinstance(content, str):
@@ -139,7 +172,11 @@ def _spelling_of(value: Value, kind: SpelledKind) -> Spelling | None:
 
 
 def _spelled(value: Value, declared: Type, spelling: Spelling | None) -> Value:
-    """Return a value of the declared type in the given spelling, or as it is if it cannot be."""
+    """Return a new value in the form `spelling`, such as an enum as a "number" and not a "name".
+
+    That makes it match the file that it goes into. `declared` is its type in the schema. It comes
+    back as it is if `spelling` is None, or if it cannot take that form.
+    """
     if isinstance(declared, StructType):
         return _as_list(value, declared) if spelling == "list" else value
     if isinstance(declared, EnumType) and isinstance(value, Scalar):
@@ -158,9 +195,10 @@ def _spelled(value: Value, declared: Type, spelling: Spelling | None) -> Value:
 
 
 def _as_list(value: Value, struct: StructType) -> Value:
-    """Return a struct such as a vector as the list of its members, in their declared order.
+    """Return a struct such as a vector as the list of its members, for a file that writes it so.
 
-    A value that does not have exactly the declared members comes back as it is.
+    `struct` is its type in the schema, which gives their order. A value that does not have exactly
+    those members comes back as it is.
     """
     if not isinstance(value, Struct) or len(value.names) != len(struct.members):
         return value

@@ -16,10 +16,11 @@ class GameHeader(NamedTuple):
 
     @staticmethod
     def of(data: bytes, sizes: Iterable[int]) -> "GameHeader":
-        """Return the header with these bytes, in which size fields are recognised by their values.
+        """Return the header that a game put before its snapshot, with the size fields in it found.
 
-        Before 1,000 bytes of gzip, E8 03 00 00 is taken to be their size. `sizes` has the size of
-        what follows the header, and then of that with each wrapper taken off.
+        An edit must correct those. They are recognised in `data` by their values: before 1,000
+        bytes of gzip, E8 03 00 00 is taken to be their size. `sizes` has the size of what follows
+        the header, and then of that with each layer of compression taken off.
         """
         layers: dict[bytes, int] = {}  # by the bytes of their size
         for layer, size in enumerate(sizes):
@@ -37,14 +38,22 @@ class GameHeader(NamedTuple):
         return GameHeader(data, dict(sorted(fields.items())))
 
     def with_sizes(self, sizes: list[int]) -> bytes:
-        """Return the header's bytes for new data whose layers, outermost first, have `sizes`."""
+        """Return the game's header with its size fields corrected, to go before an edited snapshot.
+
+        `sizes` has the new size of all that follows the header, and then of that with each layer of
+        compression taken off.
+        """
         data = bytearray(self.data)
         for start, layer in self.fields.items():
             data[start : start + SIZE_BYTES] = sizes[layer].to_bytes(SIZE_BYTES, "little")
         return bytes(data)
 
     def changes(self, new: "GameHeader") -> list[str]:
-        """Return a message for each size field that has another value in the rewritten header."""
+        """Return a message for each size field of the game's header that an edit has changed.
+
+        `new` is the header as rewritten. The fields were only recognised by their values, so the
+        user is told of each change.
+        """
         messages = []
         for start in self.fields:
             was, now = self._size_at(start), new._size_at(start)
@@ -56,5 +65,8 @@ class GameHeader(NamedTuple):
         return messages
 
     def _size_at(self, start: int) -> int:
-        """Return the number in the size field that begins at this byte of the header."""
+        """Return the number in the size field that begins at this byte of the header.
+
+        The user is told its old and new value when an edit changes it.
+        """
         return int.from_bytes(self.data[start : start + SIZE_BYTES], "little")

@@ -32,12 +32,18 @@ class Checksum(NamedTuple):
 def _packed(
     checksum: Callable[[bytes], int], order: Literal["little", "big"], data: bytes
 ) -> bytes:
-    """Return a 32-bit checksum of the data as four bytes in the given order."""
+    """Return a 32-bit checksum of the data, such as CRC-32, as four bytes in the given byte order.
+
+    A game's header may hold it in either order, and must be updated when the data is edited.
+    """
     return checksum(data).to_bytes(4, order)
 
 
 def _digest(name: str, data: bytes) -> bytes:
-    """Return the data's digest by the hashlib algorithm of this name."""
+    """Return the data's digest by the hashlib algorithm of this name, such as "md5".
+
+    A game's header may hold such a digest of its snapshot, which an edit must then update.
+    """
     import hashlib  # only a file with a header needs it
 
     return hashlib.new(name, data, usedforsecurity=False).digest()
@@ -55,10 +61,10 @@ _ALGORITHMS = (
 
 
 def find_checksums(document: Document, file_data: bytes) -> list[Checksum]:
-    """Return the checksums in the header of a file that has not been edited, in their order.
+    """Return the checksums in a game's own file header, in order, so that an edit can update them.
 
     Four bytes of the header that equal the CRC-32 of the data after it are taken to be that CRC.
-    `file_data` is the whole file that `document` was read from.
+    `file_data` is the whole file that `document` was read from, before any edit.
     """
     header = document.header.data
     if not header:
@@ -74,9 +80,10 @@ def find_checksums(document: Document, file_data: bytes) -> list[Checksum]:
 
 
 def with_checksums(checksums: list[Checksum], document: Document, file_data: bytes) -> bytes:
-    """Return the data of an edited file, with each checksum in its header computed again.
+    """Return an edited file with the checksums in the game's own header computed again.
 
-    `document` was read from `file_data`, and `checksums` were found before the edit.
+    A game that verifies them would otherwise refuse it. `file_data` is the edited file, `document`
+    was read from it, and `checksums` were found before the edit.
     """
     if not checksums:
         return file_data
@@ -88,9 +95,11 @@ def with_checksums(checksums: list[Checksum], document: Document, file_data: byt
 
 
 def _layers(document: Document, file_data: bytes) -> list[bytes]:
-    """Return all that a checksum may cover: what follows the header, and each wrapper's content.
+    """Return each form of a snapshot that a checksum in the game's own header might cover.
 
-    The outermost comes first. The layers in between were not kept, so they are packed again.
+    First comes all of `file_data` after the header, and then that with each layer of compression
+    taken off. `document` was read from the file. It did not keep the layers in between, so they are
+    packed again.
     """
     outermost = file_data[len(document.header.data) :]
     if not document.wrappers:

@@ -51,19 +51,25 @@ class Unfit(Exception):
     """The user's data cannot be written at `path` in the snapshot, for the reason in `cause`."""
 
     def __init__(self, cause: str, path: Path) -> None:
+        """Record why a value that the user gave cannot be written, and its path in the snapshot."""
         self.cause = cause
         self.path = path
 
 
 def unfit(data: object, wanted: str, path: Path) -> Unfit:
-    """Return the error for data that is not what the place at `path` takes, such as "a number"."""
+    """Return the error for a value that the user wants to write, but which is of the wrong kind.
+
+    `wanted` says what is needed, such as "a number", and `path` where in the snapshot.
+    """
     return Unfit(f"{brief(from_python(data))} does not fit: it must be {wanted}", path)
 
 
 def as_number(data: object, is_narrow: bool, path: Path) -> float:
-    """Return the data as a number, rounded to 32 bits if `is_narrow`, or raise Unfit for `path`.
+    """Return a value that the user wants to write as a number, or raise Unfit if it is none.
 
-    The words for NaN and infinity count as numbers. A number too large for 32 bits is refused.
+    The words for NaN and infinity count as numbers. With `is_narrow`, it is rounded to a 32-bit
+    float, and refused if it is too large for one. The error names `path`, its place in the
+    snapshot.
     """
     number = NON_FINITE.get(data, data) if isinstance(data, str) else data
     if not isinstance(number, int | float) or isinstance(number, bool):
@@ -76,9 +82,10 @@ def as_number(data: object, is_narrow: bool, path: Path) -> float:
 
 
 def require_exact(data: object, path: Path) -> None:
-    """Raise Unfit if the data for an integer's place is a float too large to be exact, like 1e17.
+    """Raise Unfit if the user gave, for an integer, a float too large to be exact, like 1e17.
 
-    A tool that took the integer for a double may have rounded it.
+    A tool that took the integer for a double may have rounded it. The error names `path`, the
+    integer's place in the snapshot.
     """
     if isinstance(data, float) and _INEXACT_FROM <= abs(data) < inf:
         wanted = "an integer with all its digits, since a float this large is rounded"
@@ -86,7 +93,11 @@ def require_exact(data: object, path: Path) -> None:
 
 
 def as_byte_string(data: object, path: Path) -> bytes:
-    """Return a list of numbers from 0 to 255 as bytes, or raise Unfit for the place at `path`."""
+    """Return the list of numbers that the user gave for a byte array, as bytes.
+
+    Unless each is from 0 to 255, raise Unfit, which names `path`, the array's place in the
+    snapshot.
+    """
     if isinstance(data, list) and all(type(item) is int and 0 <= item < 256 for item in data):
         return bytes(data)
     raise unfit(data, "a list of numbers from 0 to 255", path)
@@ -95,7 +106,8 @@ def as_byte_string(data: object, path: Path) -> bytes:
 def raw_bytes(data: object, path: Path) -> bytes | None:
     """Return the bytes in a {"$raw": ..., "$type": ...} object, or None for any other data.
 
-    That is what `convert` writes for a value that it could not decode.
+    `convert` writes that for a value that it could not decode, and this lets an edit write it back.
+    Bad base64 raises Unfit, which names `path`, the value's place in the snapshot.
     """
     if not (isinstance(data, dict) and data.keys() == {"$raw", "$type"}):
         return None
@@ -106,7 +118,11 @@ def raw_bytes(data: object, path: Path) -> bytes | None:
 
 
 def entries_of(data: object, path: Path) -> list[tuple[object, object]]:
-    """Return each key and value of a map's data, in either of its spellings, or raise Unfit."""
+    """Return the keys and values of a map given as JSON data, for an edit to go through.
+
+    It may be an object, or a list of {"key": ..., "value": ...}. Anything else raises Unfit, which
+    names `path`, the map's place in the snapshot.
+    """
     if isinstance(data, dict):
         return list(data.items())
     if isinstance(data, list) and all(
@@ -117,18 +133,20 @@ def entries_of(data: object, path: Path) -> list[tuple[object, object]]:
 
 
 def instanced_type_name(data: object) -> str:
-    """Return the type that an instanced struct's data names, or "" for any other data.
+    """Return the type that an FInstancedStruct's JSON data names, or "" for any other data.
 
-    The name is short and in lower case: "health" for {"_structType": "/Script/Game.Health"}.
+    The name is short and in lower case, so that an edit can match old and new structs by type:
+    "health" for {"_structType": "/Script/Game.Health"}.
     """
     path = data.get(STRUCT_TYPE) if isinstance(data, dict) else None
     return short_type_name(path).lower() if isinstance(path, str) else ""
 
 
 def own_type(data: object, declared: Type, schema: Definitions) -> Type:
-    """Return the type by which to make data for a place that is `declared` so.
+    """Return the type against which to check a new value that the user gave as JSON `data`.
 
-    An instanced struct names its own type, and an optional has the type of what it holds.
+    That is the type which the schema has `declared` for its place, except that an instanced struct
+    names its own type, and an optional has the type of what it holds.
     """
     if name := instanced_type_name(data):
         return schema.instanced(name)
@@ -136,9 +154,11 @@ def own_type(data: object, declared: Type, schema: Definitions) -> Type:
 
 
 def like_item(data: object, items: Column) -> Value | None:
-    """Return one of a list's items from which a new item, `data`, can take its types, or None.
+    """Return one of a list's old `items` for a new item to copy its types from, or None.
 
-    An instanced struct needs a sibling of its own type. Any other data goes by the first item.
+    `data` is the new item as the user's JSON, which does not say how wide a number is. An instanced
+    struct, one that names its type, needs an item of that type. Any other data goes by the first
+    item.
     """
     wanted = instanced_type_name(data)
     for position in range(min(len(items), _MOST_SIBLINGS if wanted else 1)):
@@ -165,14 +185,22 @@ class Maker:
     """
 
     def __init__(self, root: Place, source: Source) -> None:
-        """Serve the snapshot at `root`, for values that are to be written into `source`."""
+        """Prepare to turn the user's JSON data into values for an edit of one snapshot.
+
+        `root` is the top of the snapshot, with its schema. `source` is the file's bytes, or a byte
+        array's, into which the values will be written.
+        """
         self.root = root
         self.schema = root.group.schema
         self._is_msgpack = source.records_widths
         self._spelling = FileSpelling(root.group)
 
     def replacement(self, place: Place, data: object) -> Value:
-        """Return the data as a value that can replace the one at `place`, which is not the root."""
+        """Return the user's JSON `data` as a value to write over an old one, as for `edit --set`.
+
+        `place` is the old value with its path and schema type, and is not the root. The new one
+        takes on its form. Raise Unfit if the data does not suit it.
+        """
         assert place.parent
         # A struct that the file has as text is made like its parsed form, and is printed later.
         is_text = place.value.codec.source is TEXT and isinstance(data, dict | list)
@@ -184,14 +212,22 @@ class Maker:
         return self._spelling.respelled(made, declared, place.parent.value, replaces=like)
 
     def new_member(self, holder: Place, name: str, data: object) -> tuple[str, Value]:
-        """Return the name, as the file would spell it, and the value of a member for `holder`."""
+        """Return the name and the value for a member that an edit adds to the struct at `holder`.
+
+        `data` is the value as the user's JSON. Both come back written as the file writes others.
+        Raise Unfit if the data does not suit the type that the schema declares.
+        """
         slot = _Slot(holder.value, holder.type, holder.path, spelling_at(holder.group))
         made = self._struct({name: data}, slot)
         _, declared = holder.type.child(name)
         return made.names[0], self._spelling.respelled(made.values[0], declared, holder.value)
 
     def new_item(self, holder: Place, data: object, position: int) -> Value:
-        """Return the data as a new item for the list at `holder`. Errors name its `position`."""
+        """Return the user's JSON `data` as an item that an edit adds to the list at `holder`.
+
+        It takes its form from the list's other items and the schema. If it does not suit them,
+        raise Unfit, which names `position`, its index.
+        """
         like = like_item(data, holder.value.columns[0])
         declared = holder.type.item_type
         path = (*holder.path, position_step(position))
@@ -199,7 +235,11 @@ class Maker:
         return self._spelling.respelled(made, declared, holder.value, replaces=like)
 
     def _make(self, data: object, slot: _Slot) -> Value:
-        """Return plain data of any kind as a value for the slot, or raise Unfit if it is wrong."""
+        """Return the user's JSON `data`, of any kind, as a value that an edit can write.
+
+        `slot` describes where it goes: the schema's type, the path, and `like`, a value that the
+        file has in such a place. Raise Unfit if the data suits neither that type nor that value.
+        """
         like, declared = slot.like, own_type(data, slot.type, self.schema)
         if isinstance(declared, StructType) and declared.native:
             # A vector may be a list, in the data or in the file. It is made as an object, and
@@ -223,14 +263,22 @@ class Maker:
         return self._new_scalar(data, declared, slot.path)
 
     def _map(self, data: object, like: Map, slot: _Slot) -> Map:
-        """Return the data as a map whose keys and values take their types from the map `like`."""
+        """Return the user's JSON `data` as a map that an edit can write, or raise Unfit.
+
+        Its keys and values copy their types from `like`, a map that the file has in such a place.
+        `slot` gives the schema's type for it, and its path for errors.
+        """
         entries = entries_of(data, slot.path)
         keys = self._column([key for key, _ in entries], like.keys, slot.type.key_type, slot)
         values = self._column([item for _, item in entries], like.values, slot.type.item_type, slot)
         return Map(keys, values)
 
     def _list(self, data: list[object], slot: _Slot) -> Value:
-        """Return the data as a list. A byte array that is new to MessagePack becomes its binary."""
+        """Return a list from the user's JSON as a value that an edit can write, or raise Unfit.
+
+        `slot` describes where it goes: the schema's type, and any list that the file has there for
+        the items to follow. A byte array that is new to MessagePack becomes its binary.
+        """
         is_byte_array = isinstance(slot.type, ArrayType) and slot.type.is_bytes
         if is_byte_array and self._is_msgpack and slot.like is None:
             return Scalar(as_byte_string(data, slot.path))
@@ -240,9 +288,10 @@ class Maker:
     def _column(
         self, items: Sequence[object], siblings: Column, declared: Type, holder: _Slot
     ) -> Column:
-        """Return the items, keys or values of a new container for `holder`, each as a value.
+        """Return the items, keys or values of a container in the user's JSON, as values to write.
 
-        `declared` is their type, and `siblings` are those that the file has in such a place.
+        `declared` is their type in the schema, and `siblings` are old ones in the file, whose types
+        they copy. `holder` describes where the container goes, for errors and the style of names.
         """
         values = []
         for position, data in enumerate(items):
@@ -252,7 +301,11 @@ class Maker:
         return Column.of(values)
 
     def _struct(self, data: dict[str, object], slot: _Slot) -> Struct:
-        """Return the data as a struct, whose members are named and typed as in the file."""
+        """Return an object from the user's JSON as a struct that an edit can write, or raise Unfit.
+
+        `slot` describes where it goes: the schema's type, and any struct that the file has there.
+        The members are named and typed like that struct's, so that the game still reads them.
+        """
         like = slot.like if isinstance(slot.like, Struct) else None
         declared = slot.type
         spell = spelling_among(like.names, declared, slot.spell) if like else slot.spell
@@ -265,7 +318,11 @@ class Maker:
         return Struct.of(members)
 
     def _new_scalar(self, data: object, declared: Type, path: Path) -> Value:
-        """Return the data as a scalar of the declared type, where the file has none to go by."""
+        """Return the user's number, text, bool or null as a value, where the file has none to copy.
+
+        Only the schema's `declared` type can guide the edit then: a float gets 32 bits in
+        MessagePack, and an integer must be exact. An error names `path`, the value's place.
+        """
         kind = declared.kind if isinstance(declared, ScalarType) else None
         if kind == "int":
             require_exact(data, path)
@@ -275,9 +332,10 @@ class Maker:
 
 
 def _key_for(name: str, like: Struct | None, struct: Type, spell: Spell) -> str:
-    """Return how to spell a member's name in the file: as the struct `like` does, if it has it.
+    """Return the key under which to write a member that the user named, so that it suits the file.
 
-    Otherwise `spell` puts a name that `struct` declares in the file's style, and others are kept.
+    If `like`, a struct in the file, has the member, its spelling is kept. Otherwise `spell` puts a
+    name that the schema's type `struct` declares in the file's style, and other names stay.
     """
     position = like.shape.find(name) if like else None
     if like and position is not None:
@@ -287,10 +345,10 @@ def _key_for(name: str, like: Struct | None, struct: Type, spell: Spell) -> str:
 
 
 def _scalar_like(data: object, like: Scalar, declared: Type, path: Path) -> Value:
-    """Return the data as a scalar to stand where the file has `like`, or raise Unfit.
+    """Return the user's JSON `data` as a value to write where the file has the scalar `like`.
 
-    Without a declared type, the data must be of the same kind as `like`. With one, most checks are
-    left to the validation of the edited file.
+    Without a type `declared` by the schema, it must be of the same kind as `like`, or Unfit is
+    raised for `path`. With one, most checks are left to the validation of the edited file.
     """
     old = like.value
     kind = declared.kind if isinstance(declared, ScalarType) else None
@@ -310,7 +368,11 @@ def _scalar_like(data: object, like: Scalar, declared: Type, path: Path) -> Valu
 
 
 def _number_like(data: object, like: Scalar, path: Path) -> Scalar:
-    """Return the data as a number of the same width as `like`, and as a float if that is one."""
+    """Return the user's `data` as a number to write where the file has the number `like`.
+
+    It gets the same width, and is a float if that is one, so that an edit keeps the type. If it is
+    no such number, raise Unfit, which names `path`.
+    """
     if like.codec.form == "float32":
         return Scalar(as_number(data, is_narrow=True, path=path), FLOAT32)
     number = as_number(data, is_narrow=False, path=path)
@@ -318,7 +380,11 @@ def _number_like(data: object, like: Scalar, path: Path) -> Scalar:
 
 
 def _require_container(data: object, like: Value, declared: Type, path: Path) -> None:
-    """Raise Unfit unless the data is null, or a container that can stand where `like` does."""
+    """Raise Unfit unless the user's JSON `data` can replace `like`, a container in the file.
+
+    It must be null or a container, so that a slip cannot put a number in a list's place. `declared`
+    is the schema's type there, and the error names `path`.
+    """
     if not isinstance(data, dict | list | None):
         raise unfit(data, "an object" if isinstance(like, Struct) else "a list", path)
     # In a struct that is written as text, only a declared type can turn one kind into the other.
@@ -331,9 +397,10 @@ def _require_container(data: object, like: Value, declared: Type, path: Path) ->
 
 
 def _as_time(data: object, old: str, path: Path) -> object:
-    """Return the data as text to replace `old`, a date or a time span, or raise Unfit.
+    """Return the user's `data` as text to replace `old`, a date or time span written as text.
 
     Text is kept. A count of ticks is spelled as a date, if `old` is one like 2024.01.31-12.00.00.
+    Anything else raises Unfit, which names `path`, the value's place.
     """
     ticks = int(data) if isinstance(data, str) and re.fullmatch(r"-?\d{1,30}", data) else data
     if isinstance(ticks, str):

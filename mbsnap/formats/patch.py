@@ -42,7 +42,10 @@ class StructEdit:
     type_paths: Mapping[str, str] = field(default_factory=dict)
 
     def add(self, other: "StructEdit") -> None:
-        """Take on the changes of another edit of the same struct. It wins where both rename."""
+        """Merge in the changes that `other` makes to the same struct, so that it is patched once.
+
+        Where both rename one member or type, `other` wins.
+        """
         self.inserts += other.inserts
         self.renames |= other.renames
         self.removals |= other.removals
@@ -95,12 +98,20 @@ class Planned(NamedTuple):
 
     @property
     def starts(self) -> Sequence[int]:
-        """Return the first byte of each value that is changed."""
+        """Return the offset in the file of each value that this planned edit changes.
+
+        That is one value, or a whole `batch` of like ones. A number that differs between the edited
+        structs is looked up by these offsets.
+        """
         return self.batch.starts() if self.batch else [self.value.start]
 
     @property
     def extent(self) -> tuple[int, int]:
-        """Return where the first of the changed values starts, and where the last one ends."""
+        """Return the range of the file's bytes that this planned edit touches, as start and end.
+
+        It covers one value, or a whole `batch` of like ones. Edits are put in the file's order by
+        it.
+        """
         if self.batch is None:
             return self.value.start, self.value.end
         return self.batch[0].start, self.batch[len(self.batch) - 1].end

@@ -22,10 +22,11 @@ _BYTES_AT_ONCE = 1 << 16  # that are counted before asking whether the answer is
 
 
 def may_have_too_many(data: bytes, openers: Iterable[int], least_size: int) -> bool:
-    """Return whether the data may hold more containers than the limit on records allows.
+    """Return whether a file may hold more objects and arrays than the limit, without parsing it.
 
-    Every byte among `openers` counts as a container, and each container takes at least
-    `least_size` bytes. The data is read only as far as it takes to rule that out.
+    It guards against a file that would exhaust memory. Every byte among `openers`, such as { and [,
+    counts as a container, and each takes at least `least_size` bytes. The data is read only as far
+    as it takes to rule that out.
     """
     other_bytes = bytes(set(range(256)).difference(openers))
     most_containers = len(data) / least_size
@@ -48,10 +49,18 @@ class PatternSource(TemplateSource):
 
     @abstractmethod
     def decode_column(self, packed: bytes, count: int) -> Sequence[Plain]:
-        """Return the values of `count` scalars, whose bytes `packed` joins with the separator."""
+        """Return the values of `count` numbers, bools or strings, decoded in one quick call.
+
+        They are one member's values in many like structs. `packed` has their bytes from the file,
+        joined by the format's `separator`.
+        """
 
     def template(self, sample: Sample) -> Template | None:
-        """Return a pattern for records like the sample, or None once the file has had too many."""
+        """Return a regular expression that recognises values laid out like `sample`, a parsed one.
+
+        Those that match need no parsing, which makes large files quick to read. Return None once
+        the file has asked for too many for compiling them to pay.
+        """
         self._templates_asked_for += 1
         return _Pattern(sample, self) if self._templates_asked_for <= _MOST_TEMPLATES else None
 
@@ -60,7 +69,12 @@ class _Pattern(Template):
     """A regular expression made of a sample's bytes, with a hole for each scalar that may vary."""
 
     def __init__(self, sample: Sample, source: PatternSource) -> None:
-        """Compile the pattern. A scalar of a kind that has no hole must be the same in each row."""
+        """Compile a regular expression for the values in the file `source` that are like `sample`.
+
+        Those then need no parsing. It is the sample's own bytes, with a group, a "hole", in place
+        of each number, bool or simple string. A scalar of any other kind must be the same in every
+        match.
+        """
         super().__init__(sample)
         self.source = source
         self.hole_ends: list[int] = []  # where each scalar that became a hole ends in the sample
@@ -78,13 +92,21 @@ class _Pattern(Template):
         self.regex = re.compile(pattern + rest, re.DOTALL)
 
     def fits(self, start: int) -> bool:
-        """Return whether the record that begins at this byte matches the pattern."""
+        """Return whether the value at byte `start` of the file matches this regular expression.
+
+        If so, it has the same members as the value that the pattern was made from, and needs no
+        parsing.
+        """
         return self.regex.match(self.source.data, start) is not None
 
     def match(
         self, starts: Sequence[int], ends: Sequence[int]
     ) -> tuple[Sequence[bool], TemplateRows]:
-        """Return whether each record with these bounds matches, and the rows of those that do."""
+        """Test many values against this regular expression, so that matching ones need no parsing.
+
+        `starts` and `ends` are their byte ranges in the file. Return whether each matches, and an
+        object that reads any one member of all the matching values at once.
+        """
         # This runs for every record in the file, so `map` keeps the loops out of Python.
         join = self.source.separator.join
         fits: list[bool] = []
@@ -107,11 +129,19 @@ class _Pattern(Template):
         return fits, _PatternRows(self, starts, ends, varying)
 
     def repeated(self, token: bytes, count: int) -> bytes:
-        """Return the bytes of a column that holds the same scalar `count` times."""
+        """Return the bytes of one scalar, `token`, `count` times over, joined by the separator.
+
+        That is what a member's collected bytes look like if it is the same in `count` structs, so
+        one comparison shows that it need not be decoded.
+        """
         return (token + self.source.separator) * (count - 1) + token
 
     def match_each(self, starts: Sequence[int]) -> Iterable[re.Match[bytes] | None]:
-        """Return the match at each of these bytes, or None where the record is different."""
+        """Return this regular expression's match at each of these file offsets, or None for a miss.
+
+        A match's groups are the numbers, bools and strings of the value there, found without
+        parsing.
+        """
         return map(self.regex.match, repeat(self.source.data), starts)
 
 
@@ -125,31 +155,50 @@ class _PatternRows(TemplateRows):
         ends: Sequence[int],
         varying: dict[int, bytes],
     ) -> None:
-        """Keep the rows' bounds, and the bytes of the columns that vary, by their leaf's end."""
+        """Hold the values that matched one regular expression, to read their members in bulk.
+
+        `starts` and `ends` are their byte ranges. `varying` has the joined bytes of each member
+        that differs among them, by where it ends in the sample, the value that `pattern` was made
+        from.
+        """
         self.starts = starts
         self._ends = ends
         self._pattern = pattern
         self._varying = varying
 
     def packed(self, leaf: Scalar) -> bytes:
-        """Return the bytes of this scalar of the sample in every row, joined by the separator."""
+        """Return the bytes that one member has in all these like values, joined by the separator.
+
+        `leaf` is that member in the sample, the one value that was parsed. A diff compares the
+        result with another file's, and so need not decode equal members.
+        """
         token = leaf.codec.data[leaf.start : leaf.end]
         return self._varying.get(leaf.end) or self._pattern.repeated(token, len(self.starts))
 
     def is_constant(self, leaf: Scalar) -> bool:
-        """Return whether every row has the same bytes for this scalar as the sample does."""
+        """Return whether one member has the same bytes in all these like values.
+
+        `leaf` is that member in the sample, the one value that was parsed, which can then stand for
+        all.
+        """
         return leaf.end not in self._varying
 
     def scalars(self, leaf: Scalar) -> Sequence[Plain]:
-        """Return the value that each row has in the place of this scalar of the sample."""
+        """Return what one member holds in each of these like values, such as every unit's health.
+
+        `leaf` is that member in the sample, the one value that was parsed. The others are decoded
+        in one call, which is far quicker than parsing each.
+        """
         if leaf.end not in self._varying:
             return [leaf.value] * len(self.starts)
         return self._pattern.source.decode_column(self._varying[leaf.end], len(self.starts))
 
     def offsets(self, at: int) -> Sequence[int]:
-        """Return where the sample's byte `at`, which lies between its scalars, is in each row.
+        """Return the offset in each of these like values that matches byte `at` of the sample.
 
-        Scalars vary in length, so a place between two holes is found by matching the rows again.
+        The sample is the one value that was parsed, so an edit planned on it can be made in all.
+        `at` must not be inside a scalar. Scalars vary in length, so a place between two is found by
+        matching again.
         """
         pattern, sample = self._pattern, self._pattern.sample.value
         holes_before = bisect_right(pattern.hole_ends, at)

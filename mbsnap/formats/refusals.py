@@ -46,7 +46,7 @@ def refuse_own_header(data: bytes, skipped: int | None, read: Callable[[bytes], 
         return
 
     def is_readable_from(offset: int) -> bool:
-        """Return whether the data from this byte on is a snapshot."""
+        """Return whether the data from this byte on is a snapshot, and so an --offset to advise."""
         try:
             read(data[offset:])
         except MbsnapError:
@@ -76,6 +76,8 @@ def _starts_after_header(data: bytes) -> Iterator[int]:
 
     These are where compressed data, JSON or tagged properties seem to begin. Of the last two only
     the first place counts, since a later start would leave members out.
+
+    Each is then tried, so that the error for an unreadable file can advise the right --offset.
     """
     first_binary = _BINARY_BYTE.search(data, 0, _LONGEST_HEADER)
     if not first_binary:
@@ -91,7 +93,11 @@ def _starts_after_header(data: bytes) -> Iterator[int]:
 
 
 def _starts_after_gvas(save: bytes) -> Iterator[int]:
-    """Yield where the data may go on, in a save whose game wrote something after the header."""
+    """Yield the offsets at which a snapshot may start, in a save with a game's own bytes in it.
+
+    Those follow GVAS, Unreal's save header, and make the file unreadable. Each offset is then
+    tried, so that the error can advise the right --offset.
+    """
     start = own_bytes_start(save)
     if start is None:
         return
@@ -104,15 +110,19 @@ def _starts_after_gvas(save: bytes) -> Iterator[int]:
 
 
 def _compressed_starts(data: bytes, start: int, end: int) -> Iterator[int]:
-    """Yield the first few offsets in this range at which compressed data seems to begin."""
+    """Yield the first few offsets in this range at which compressed data seems to begin.
+
+    A snapshot behind a game's own header may start at one, which an error can advise as --offset.
+    """
     for magic in islice(_COMPRESSED.finditer(data, start, end), _MOST_COMPRESSED_STARTS):
         yield magic.start()
 
 
 def _first_tagged(data: bytes, start: int, end: int) -> int | None:
-    """Return the first offset in this range at which a save or a list of tagged properties begins.
+    """Return the first offset in this range at which an Unreal save or tagged properties begin.
 
-    Return None if there is none, or only a bare end mark, which would read as an empty snapshot.
+    An error can then advise it as --offset. Return None if there is none, or only the "None" that
+    ends a property list, which would read as an empty snapshot.
     """
     for candidate in _MAYBE_TAGGED.finditer(data, start, end):
         offset = candidate.start()

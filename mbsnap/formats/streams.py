@@ -51,7 +51,10 @@ class CompressedFrame(NamedTuple):
 
 
 def label(frames: Sequence[CompressedFrame]) -> str:
-    """Return the name of these frames' compression for people, such as "zstd and LZ4"."""
+    """Return the name of a file's compression for reports, such as "gzip" or "zstd and LZ4".
+
+    `frames` are the separately compressed pieces that the file is made of.
+    """
     names = [
         "LZ4" if frame.kind == "legacy" else frame.kind
         for frame in frames
@@ -61,9 +64,11 @@ def label(frames: Sequence[CompressedFrame]) -> str:
 
 
 def read(data: bytes, limit: int, base: int = 0) -> tuple[bytes, list[CompressedFrame]]:
-    """Return the unpacked payload of compressed data, and the frames that held it.
+    """Unpack gzip, zlib, zstd or LZ4 data, and return its content and a note of each frame in it.
 
-    Raise if the payload passes `limit` bytes. `base` is where the data lies in its file.
+    A frame is one separately compressed piece, and the notes let `write` pack edited content alike.
+    Raise if the content passes `limit` bytes. `base` is where the data lies in its file, for
+    errors.
     """
     return _FrameReader(data, limit, base).read()
 
@@ -80,6 +85,10 @@ class _FrameReader:
     """Unpacks the frames of one compressed file, and stops at a limit on the payload's size."""
 
     def __init__(self, data: bytes, limit: int, base: int) -> None:
+        """Prepare to unpack compressed `data` into no more than `limit` bytes.
+
+        `base` is where the data lies in its file, so that errors name the right byte.
+        """
         self._data = data
         self._limit = limit
         self._base = base  # where the data lies in its file
@@ -88,7 +97,11 @@ class _FrameReader:
         self._payload_size = 0
 
     def read(self) -> tuple[bytes, list[CompressedFrame]]:
-        """Return the whole payload, and a description of each frame in the data."""
+        """Unpack all the data, and return its content and a note of each compressed frame in it.
+
+        A frame is one gzip, zlib, zstd or LZ4 piece. The notes let an edited snapshot be packed
+        alike.
+        """
         frames = []
         while self._at < len(self._data):
             start, size_before = self._at, self._payload_size
@@ -101,9 +114,11 @@ class _FrameReader:
         return b"".join(self._pieces), frames
 
     def _read_frame(self, kind: str) -> bytes:
-        """Move past the next frame and keep its payload.
+        """Unpack the next frame, one piece of a compressed file, and keep its content.
 
-        Return its header, or all of it if it is padding or a skippable frame.
+        `kind` is what its first bytes show, such as "gzip". Return its header, so that an edited
+        file can be packed alike. Padding and skippable frames have no content, and are returned
+        whole.
         """
         data, start = self._data, self._at
         if kind == "padding":
@@ -122,7 +137,11 @@ class _FrameReader:
         return data[start:end]
 
     def _inflate(self, kind: str) -> None:
-        """Unpack a gzip, zlib, zstd or LZ4 frame into the payload, and move to its end."""
+        """Unpack the file's next compressed frame, keep its content, and move to its end.
+
+        `kind` is "gzip", "zlib", "zstd" or "LZ4". It is fed in small steps, so that a file which
+        unpacks to too much is stopped early.
+        """
         stream, step, failure = _decompressor(kind)
         while not stream.eof:
             # Asking for one byte when none remains reports the data as cut off.
@@ -135,9 +154,10 @@ class _FrameReader:
         self._at -= len(stream.unused_data or b"")
 
     def _inflate_legacy(self) -> None:
-        """Unpack a frame of LZ4's first format into the payload, and move to its end.
+        """Unpack the file's next frame, which is in LZ4's legacy format, and keep its content.
 
-        It has no end mark, but the next magic number is too large to be a block's size.
+        Its blocks are walked by hand, and reading stops at its end. It has no end mark, but the
+        next frame's magic number is too large to be a block's size.
         """
         import lz4.block
 
@@ -153,26 +173,36 @@ class _FrameReader:
                 raise self._error("the LZ4 data is damaged; get the file again") from None
 
     def _take(self, count: int) -> bytes:
-        """Return the next `count` bytes and move past them, or raise if the data ends first."""
+        """Return the compressed data's next `count` bytes, and move past them.
+
+        Reads go through here so that a file which is cut off raises a clear error.
+        """
         if count > len(self._data) - self._at:
             raise self._error("the compressed data is cut off; get the file again")
         self._at += count
         return self._data[self._at - count : self._at]
 
     def _keep(self, piece: bytes) -> None:
-        """Add unpacked bytes to the payload, and raise if it has now passed the size limit."""
+        """Add newly unpacked bytes to the result, and raise if that has now passed the size limit.
+
+        The limit keeps a small compressed file from filling all memory.
+        """
         self._pieces.append(piece)
         self._payload_size += len(piece)
         if self._payload_size > self._limit:
             raise self._error(f"once decompressed, {too_large(self._limit)}")
 
     def _error(self, cause: str) -> MbsnapError:
-        """Return an error that names the byte of the file which reading has reached."""
+        """Return an error for the user with `cause` and the byte that unpacking has reached."""
         return MbsnapError(cause, place=f"near byte {self._base + self._at}")
 
 
 def _decompressor(kind: str) -> _Decompressor:
-    """Return a fresh decoder for a frame of this kind, importing only the library that it needs."""
+    """Return a new streaming decoder for a snapshot compressed as "zstd", "LZ4", "gzip" or "zlib".
+
+    With it come how many bytes to feed it at once, and what it raises for damage. Only the library
+    for this `kind` is imported.
+    """
     if kind == "zstd":
         import zstandard
 
@@ -187,7 +217,10 @@ def _decompressor(kind: str) -> _Decompressor:
 
 
 def _gzip_header_end(data: bytes, start: int) -> int:
-    """Return where the gzip header that begins at `start` ends, after its optional fields."""
+    """Return where the gzip header that begins at `start` ends, after its optional fields.
+
+    The header is kept, so that an edited file still has its original name and time stamp in it.
+    """
     flags = data[start + 3]
     end = start + _GZIP_FIXED_HEADER
     if flags & _GZIP_HAS_EXTRA:
@@ -202,9 +235,10 @@ def _gzip_header_end(data: bytes, start: int) -> int:
 
 
 def write(frames: Sequence[CompressedFrame], payload: bytes) -> bytes:
-    """Return a new payload, compressed into frames like those that were read.
+    """Return an edited snapshot, `payload`, compressed in the same way as the file that was read.
 
-    Each frame takes as much of the payload as it held before, and the last takes the rest.
+    `frames` describe that file's separately compressed pieces. Each takes as much of the payload as
+    it held before, and the last takes the rest.
     """
     last_with_payload = max(index for index, frame in enumerate(frames) if frame.size)
     written: list[bytes] = []
@@ -224,24 +258,36 @@ def write(frames: Sequence[CompressedFrame], payload: bytes) -> bytes:
 
 
 def _size_announcement(packed_size: int) -> bytes:
-    """Return the skippable frame by which pzstd gives the size of the frame after it."""
+    """Return the marker by which pzstd, the parallel zstd, gives the next compressed frame's size.
+
+    When an edit changes that frame's `packed_size`, the marker must change with it.
+    """
     return _NEXT_FRAME_SIZE + packed_size.to_bytes(4, "little")
 
 
 def _seek_table(sizes: Sequence[tuple[int, int]]) -> bytes:
-    """Return the frame that ends a seekable zstd file, from each frame's packed and plain size."""
+    """Return the index that ends a seekable zstd file, which must be made anew after an edit.
+
+    `sizes` has the packed and the unpacked size of each compressed frame before it.
+    """
     entries = b"".join(struct.pack("<II", packed, plain) for packed, plain in sizes)
     table = entries + struct.pack("<IB", len(sizes), 0) + _SEEK_TABLE_END
     return _SEEK_TABLE + len(table).to_bytes(4, "little") + table
 
 
 def cut(data: bytes, size: int) -> list[bytes]:
-    """Return the data in pieces of `size` bytes, of which the last may be shorter."""
+    """Return the data in pieces of `size` bytes, of which the last may be shorter.
+
+    Compression formats that work in blocks pack each piece separately.
+    """
     return [data[start : start + size] for start in range(0, len(data), size)]
 
 
 def _pack(frame: CompressedFrame, data: bytes) -> bytes:
-    """Return the data compressed with the algorithm and the settings of a frame that was read."""
+    """Return edited data compressed with the algorithm and settings that the original file had.
+
+    `frame` describes the compressed piece of that file which the result replaces.
+    """
     header = frame.header
     match frame.kind:
         case "gzip" if header.startswith(_BGZIP_FIELD, _GZIP_FIXED_HEADER):
@@ -265,7 +311,10 @@ def _pack(frame: CompressedFrame, data: bytes) -> bytes:
 
 
 def _pack_bgzip(header: bytes, data: bytes) -> bytes:
-    """Return the data as bgzip's small gzip members, each with `header` and its own size in it."""
+    """Return edited data compressed as bgzip does it, for a file that was read in that format.
+
+    That is a run of small gzip members. Each gets the old file's `header`, with its own size in it.
+    """
     size_at = _GZIP_FIXED_HEADER + len(_BGZIP_FIELD)
     members = []
     for block in cut(data, _BGZIP_BLOCK) or [b""]:
@@ -281,7 +330,10 @@ def _gzip_body(data: bytes) -> bytes:
 
 
 def _pack_lz4(header: bytes, data: bytes) -> bytes:
-    """Return the data as an LZ4 frame, with the options that an old frame's header gives."""
+    """Return edited data as an LZ4 frame, with the options in the original frame's `header`.
+
+    The file then keeps its block size, and its choice of checksums.
+    """
     import lz4.frame
 
     options = lz4.frame.get_frame_info(header)
@@ -297,7 +349,10 @@ def _pack_lz4(header: bytes, data: bytes) -> bytes:
 
 
 def _pack_legacy_lz4(header: bytes, data: bytes) -> bytes:
-    """Return the data in LZ4's first format: the magic number of `header`, then sized blocks."""
+    """Return edited data in LZ4's legacy format, for a file that was read in that format.
+
+    That is the magic number from the old file's `header`, and then blocks, each after its size.
+    """
     import lz4.block
 
     blocks = (lz4.block.compress(plain, store_size=False) for plain in cut(data, _LEGACY_BLOCK))

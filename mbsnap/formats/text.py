@@ -23,6 +23,8 @@ def starts_as_unicode(data: bytes) -> bool:
 
     It takes a byte order mark, or two printable ASCII characters in a wide encoding. Zero bytes
     alone prove nothing, since binary data has them too.
+
+    Without this test, JSON in UTF-16 would be refused as unknown binary data.
     """
     mark, name = _unicode_form(data)
     if mark:
@@ -31,10 +33,11 @@ def starts_as_unicode(data: bytes) -> bool:
 
 
 def decode(data: bytes, encoding: str | None = None, *, lenient: bool = False) -> Decoded:
-    """Return the text in data that is Unicode, or else in `encoding`. Raise for any other.
+    """Return a text file's content, with a way to encode new text as the file was.
 
-    `lenient` suits headers and logs, which have stray bytes in comments and chat. Each of those
-    becomes STRAY. Valid UTF-8 is taken as that, since one source tree may mix encodings.
+    The data must be Unicode, or else in the user's code page, `encoding`; raise for any other.
+    `lenient` suits C++ headers and logs, which have stray bytes in comments and chat. Each of those
+    becomes U+FFFD, and valid UTF-8 is taken as that, since one source tree may mix encodings.
     """
     mark, unicode_name = _unicode_form(data)
     if unicode_name:
@@ -70,9 +73,10 @@ def _why_undecodable(reason: str, unicode_name: str | None, encoding: str | None
 
 
 def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, Wrapper]:
-    """Return text as UTF-8, and a wrapper that turns UTF-8 back into the text's own encoding.
+    """Return a JSON file's text as UTF-8, which is all that the parser takes, and the way back.
 
-    `encoding` is the code page to use if the data is not Unicode.
+    The `Wrapper` restores the file's own encoding after an edit. `encoding` is the user's code
+    page, if any, for data that is not Unicode.
     """
     _, unicode_name = _unicode_form(data)
     if unicode_name is None and data.isascii():
@@ -82,7 +86,7 @@ def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, Wrapper]:
 
 
 def line_and_column(utf8: bytes, at: int) -> str:
-    """Return the place of byte `at` as an editor shows it, such as "line 2, column 10"."""
+    """Return the place of byte `at` in a text for an error message, such as "line 2, column 10"."""
     line = utf8.count(b"\n", 0, at) + 1
     line_start = utf8.rfind(b"\n", 0, at) + 1
     column = len(utf8[line_start:at].decode(errors="replace")) + 1
@@ -93,6 +97,8 @@ def _unicode_form(data: bytes) -> tuple[bytes, str | None]:
     """Return the data's byte order mark, if any, and the encoding that its first bytes show.
 
     The encoding is None for 8-bit text without a mark, which may be UTF-8 or a code page.
+
+    The mark is kept so that an edited file can be saved with it.
     """
     name: str = json.detect_encoding(data)
     if name == "utf-8":
@@ -105,7 +111,10 @@ def _unicode_form(data: bytes) -> tuple[bytes, str | None]:
 
 
 def _is_utf8(data: bytes) -> bool:
-    """Return whether all of the data is valid UTF-8."""
+    """Return whether all of the data is valid UTF-8.
+
+    A header or log that is gets read so, even if the user has named another code page.
+    """
     try:
         data.decode()
     except UnicodeDecodeError:
@@ -114,13 +123,17 @@ def _is_utf8(data: bytes) -> bool:
 
 
 def _wrapper(encoding: str, mark: bytes, is_reversible: bool) -> Wrapper:
-    """Return the wrapper that writes text in `encoding`, after the byte order mark `mark`.
+    """Return the `Wrapper` that saves edited text in its file's `encoding`, given it as UTF-8.
 
-    Unless `is_reversible`, it refuses to, since text that was not edited would change its bytes.
+    `mark` is the file's byte order mark, or empty. Unless the encoding `is_reversible` for this
+    file, saving is refused, since text that was not edited would change its bytes.
     """
 
     def encode(utf8: bytes) -> bytes:
-        """Return UTF-8 text in the file's own encoding."""
+        """Return edited UTF-8 text in its file's own encoding, with any byte order mark, to save.
+
+        Raise if that would also change the bytes of text that was not edited.
+        """
         if not is_reversible:
             raise MbsnapError(f"{encoding} would not give the same bytes back; save it as UTF-8")
         return mark + utf8.decode("utf-8", "surrogatepass").encode(encoding, "surrogatepass")

@@ -14,7 +14,10 @@ class Target(StrEnum):
 
     @staticmethod
     def for_file(name: str) -> "Target":
-        """Return the format that a file's extension asks for. Any unknown one means JSON."""
+        """Return the format that `convert` writes to a file of this name, if the user names none.
+
+        That is MessagePack for .msgpack and .mpk, and JSON for any other extension.
+        """
         is_packed = os.path.splitext(name)[1].lower() in (".msgpack", ".mpk")
         return Target.msgpack if is_packed else Target.json
 
@@ -25,11 +28,11 @@ class Target(StrEnum):
 
     @property
     def is_binary(self) -> bool:
-        """Return whether the format is bytes that cannot be shown as text."""
+        """Return whether this output format is binary, and so must not be printed to a terminal."""
         return self is Target.msgpack
 
     def dumps(self, value: object) -> bytes:
-        """Return a file in this format that holds `value`, which is plain Python data."""
+        """Return plain Python data, like a converted snapshot, as a file's bytes in this format."""
         from mbsnap.formats.json import writer as json_writer
         from mbsnap.formats.msgpack import writer as msgpack_writer
 

@@ -35,7 +35,11 @@ class JsonEditor(Editor):
     """Edits JSON, where the work is in the commas, the white space and the comments."""
 
     def replaced(self, old: Value, new: Replacement) -> bytes:
-        """Return the JSON of the new value, with the escapes, lines and spacing of the old one."""
+        """Return the JSON to write over the value `old`, for an edit that sets it to `new.value`.
+
+        It copies the old one's escapes, lines and spacing, so that the file changes as little as it
+        can.
+        """
         data = old.codec.data
         text = text_of(new.value)
         if text is not None and data.startswith(b'"', old.start):
@@ -43,7 +47,10 @@ class JsonEditor(Editor):
         return _style_of_replaced(old).text(new.value)
 
     def struct_patches(self, struct: Struct, edit: StructEdit) -> Iterator[Patch]:
-        """Yield the patches that rename, remove and insert an object's members as the edit says."""
+        """Yield the changes that rename, remove and add a JSON object's members as `edit` says.
+
+        The rest of the file, with its comments and layout, stays as it is.
+        """
         strict = _strict_text(struct)
         parts = []
         previous_end = struct.start
@@ -66,7 +73,10 @@ class JsonEditor(Editor):
         yield from _PartsEdit(struct, parts, removals, added, style).patches()
 
     def list_patches(self, items: Value, edit: ListEdit) -> Iterator[Patch]:
-        """Yield the patches that remove and insert an array's items as the edit says."""
+        """Yield the text changes that remove and add items in a JSON array, as `edit` says.
+
+        The rest of the file, with its comments and layout, stays as it is.
+        """
         strict, column = _strict_text(items), items.columns[0]
         parts = []
         previous_end = items.start
@@ -81,7 +91,10 @@ class JsonEditor(Editor):
 
 
 def _style_of_replaced(old: Value) -> Style:
-    """Return the style in which a value is written: over several lines, spaced, or compact."""
+    """Return how a value in a JSON file is laid out: over several lines, spaced, or compact.
+
+    An edit writes the value that replaces it in the same style.
+    """
     data, source = old.codec.data, old.codec.source
     if not old.columns:
         return Style(source)
@@ -106,14 +119,18 @@ def _string_like(old: bytes, text: str) -> bytes:
 
 
 def _strict_text(value: Value) -> bytes:
-    """Return the text of a value's JSON file, with its comments and trailing commas blanked."""
+    """Return the text of a value's JSON file, with its comments and trailing commas blanked.
+
+    Every offset is the same as in the file, so an edit can find keys and commas without tripping on
+    a comment.
+    """
     source = value.codec.source
     assert isinstance(source, JsonSource)
     return source.strict
 
 
 def _after_space(data: bytes, at: int) -> int:
-    """Return the first position from `at` on that holds no white space."""
+    """Return the first offset from `at` on that is not white space, to find the next JSON token."""
     space = _SPACE.match(data, at)
     return space.end() if space else at
 
@@ -129,7 +146,12 @@ class _PartsEdit:
         added: Mapping[int, list[bytes]],
         style: Style,
     ) -> None:
-        """Take the positions of the parts to remove, and new texts by the position they precede."""
+        """Prepare to remove and insert members or items in `container`, a JSON object or array.
+
+        `parts` locates those that it has, and `removals` are the indexes of those to go. `added`
+        has the JSON of the new ones, by the index that they precede. `style` gives the white space
+        between them.
+        """
         self._container = container
         self._data = container.codec.data
         self._parts = parts
@@ -142,7 +164,10 @@ class _PartsEdit:
         self._last_kept = kept[-1] if kept else len(parts) - 1
 
     def patches(self) -> Iterator[Patch]:
-        """Yield all the patches of the edit: for the removals, and then for the new parts."""
+        """Yield the text changes that remove and add members or items in one JSON object or array.
+
+        Commas are kept right, and comments stay. Brackets that end up empty are closed up.
+        """
         for position in sorted(self._removals):
             yield from self._remove(position)
         for previous, texts in self._added_after().items():
@@ -155,7 +180,11 @@ class _PartsEdit:
             yield from self._close_up()
 
     def _remove(self, position: int) -> Iterator[Patch]:
-        """Yield the patches that remove one part and a comma: the one after it, or else before."""
+        """Yield the changes that remove the member or item at this index from a JSON container.
+
+        One comma goes with it, so that the JSON stays valid: the one after it, or else the one
+        before. Raise if it holds a comment, which the user would lose.
+        """
         data, part = self._data, self._parts[position]
         if any(_STRING_OR_COMMENT.findall(data, part.start, part.end)):
             cause = f"{part.name} has to go, and holds a comment; move the comment out of it"
@@ -173,7 +202,11 @@ class _PartsEdit:
             yield Patch(part.lead, part.end, b"")
 
     def _added_after(self) -> dict[int | None, list[bytes]]:
-        """Return the new texts by the position of the kept part that they follow, or by None."""
+        """Return the JSON of the new members or items, by the index of the old one they follow.
+
+        An old one that is being removed cannot be followed, so the nearest kept one before it is.
+        The key None stands for the start of the object or array.
+        """
         added_after: dict[int | None, list[bytes]] = defaultdict(list)
         for position in sorted(self._added):
             kept = (
@@ -183,12 +216,19 @@ class _PartsEdit:
         return added_after
 
     def _insert_first(self, text: bytes) -> Patch:
-        """Return the patch that puts new parts at the start, with a comma if old ones follow."""
+        """Return the change that puts `text`, new members or items, first in a JSON container.
+
+        A comma follows it if any old ones stay.
+        """
         at = self._parts[0].start if self._parts else self._container.start + 1
         return Patch(at, at, text + b"," + self._gap if self._keeps_any else text)
 
     def _insert_after(self, position: int, text: bytes) -> Iterator[Patch]:
-        """Yield the patches that put new parts after a kept one and any comment on its line."""
+        """Yield the changes that put `text`, new JSON members or items, after that at `position`.
+
+        A comment at the end of that one's line stays with it, and the new text goes on the next
+        line.
+        """
         end = self._parts[position].end
         remark = _REMARK.match(self._data, end)
         if not remark or b"\n" not in self._gap:
@@ -201,7 +241,10 @@ class _PartsEdit:
         yield Patch(remark.end(), remark.end(), self._gap + text + comma)
 
     def _close_up(self) -> Iterator[Patch]:
-        """Yield the patches that take white space and a trailing comma out of emptied brackets."""
+        """Yield the changes that leave a bare {} or [] when an edit has emptied a JSON container.
+
+        They take out the white space and any trailing comma between the brackets.
+        """
         inside, first, last = self._container.start + 1, self._parts[0], self._parts[-1]
         if not self._data[inside : first.start].strip():
             yield Patch(inside, first.start, b"")

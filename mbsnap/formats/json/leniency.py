@@ -38,8 +38,9 @@ SURROGATE = rb"\\ud(?=[89a-fA-F])|\\uD(?=[89a-fA-F])|\xed(?=[\xa0-\xbf])"
 def strict_copy(data: bytes) -> bytes:
     """Return lenient JSON as strict JSON in which every value has the same place and length.
 
-    Comments and trailing commas become spaces, a non-finite number becomes a blank string, and a
-    surrogate becomes an ordinary character.
+    The fast parser takes only strict JSON, and finds the structure in this copy. Comments and
+    trailing commas become spaces, a bare nan or inf becomes a blank string, and a UTF-16 surrogate
+    becomes an ordinary character.
     """
     copy = bytearray(re.sub(SURROGATE, _without_surrogate, data))
     next_loose = re.compile(_NEXT_LOOSE, re.DOTALL).match
@@ -55,15 +56,19 @@ def strict_copy(data: bytes) -> bytes:
 
 
 def _without_surrogate(start: re.Match[bytes]) -> bytes:
-    """Return bytes of the same length for a surrogate's start, which make it a plain character."""
+    """Return bytes to replace the matched start of a UTF-16 surrogate, making it a plain character.
+
+    The JSON parser refuses a surrogate without a partner. The length is kept, so no offset moves.
+    """
     return b"\xee" if start[0] == b"\xed" else b"\\u0"
 
 
 def keys_and_brackets(strict: bytes, start: int) -> Iterator[tuple[int, re.Match[bytes]]]:
-    """Yield the depth after each key and bracket, and its match, in the container at `start`.
+    """Yield the nesting depth and match of each key and bracket in the JSON container at `start`.
 
-    The container's own keys are at depth 1. Group 1 of a match is a key with its quotes, and is
-    None for a bracket.
+    Errors use it to point at a repeated key or at too deep a nesting. `strict` is JSON without
+    comments. The container's own keys are at depth 1. Group 1 of a match is a key with its quotes,
+    and is None for a bracket.
     """
     tokens = re.compile(rb"(%s)(\s*:)?|[\[\]{}]" % STRING, re.DOTALL)
     depth = 0
@@ -78,9 +83,10 @@ def keys_and_brackets(strict: bytes, start: int) -> Iterator[tuple[int, re.Match
 
 
 def first_fault(data: bytes, strict: bytes, start: int) -> tuple[int, str]:
-    """Return the byte at which JSON that failed to decode goes wrong, and the cause in words.
+    """Return the byte at which JSON that failed to decode goes wrong, and the cause, for the user.
 
-    `strict` is the strict copy of `data`, and the root value begins at `start`.
+    `strict` is `data` with its comments and other leniencies blanked, and the root value begins at
+    `start`.
     """
     text = strict.decode("latin-1")  # so that positions are bytes
     decoder = json.JSONDecoder(object_pairs_hook=len, parse_int=len)  # the values are not needed

@@ -47,9 +47,10 @@ _LONGEST_INTEGER = 300  # characters; a longer one is read as a float
 
 
 def read(data: bytes) -> Document:
-    """Return the document in UTF-8 JSON, or raise an error that says where it is invalid.
+    """Return the snapshot in UTF-8 JSON, or raise an error that says where it is invalid.
 
-    The text is first tried as strict JSON, which most files are, to spare making a strict copy.
+    Comments, trailing commas and bare nan are allowed, by parsing a copy with those blanked. Most
+    files have none, so the text is first tried as it is.
     """
     source = JsonSource(data)
     if may_have_too_many(data, b"{[", least_size=2):
@@ -66,15 +67,16 @@ def read(data: bytes) -> Document:
 
 
 def _root_start(strict: bytes) -> int:
-    """Return where the root value of strict JSON begins, after any white space."""
+    """Return the offset at which parsing starts in JSON without comments: after any white space."""
     space = _match_space(strict)
     return space.end() if space else 0
 
 
 def _read_root(source: "JsonSource", strict: bytes) -> Document:
-    """Return the document in `source`, whose structure is taken from the strict text given.
+    """Return the snapshot in the JSON file `source`, with only its top level parsed so far.
 
-    Raise msgspec.DecodeError unless that text is one valid object or array.
+    `strict` is the file's text, or a copy with comments and the like blanked, and is kept for
+    finding its structure. Raise msgspec.DecodeError unless it is one valid object or array.
     """
     source.strict = strict
     start = _root_start(strict)
@@ -99,6 +101,7 @@ class JsonSource(PatternSource):
     separator = b","
 
     def __init__(self, data: bytes) -> None:
+        """Hold a JSON file's UTF-8 text, from which its values are read when they are asked for."""
         super().__init__(data, "json")
         self.strict = data  # or a strict copy of it, in which each value has the same place
 
@@ -107,9 +110,10 @@ class JsonSource(PatternSource):
         return line_and_column(self.data, at)
 
     def may_hide_names(self, start: int, end: int) -> bool:
-        """Return whether this byte range may hold a name that a search of the text would miss.
+        """Return whether this byte range may hold a name that a plain text search would miss.
 
-        A name may have an escaped letter, or lie in tagged properties that are a list of numbers.
+        If not, a search for a name can skip text that lacks it, unparsed. A name may have an
+        escaped letter, or lie in binary tagged properties that are written as a list of numbers.
         """
         return bool(
             _END_MARK_AS_NUMBERS.search(self.data, start, end)
@@ -117,7 +121,11 @@ class JsonSource(PatternSource):
         )
 
     def decode_column(self, packed: bytes, count: int) -> Sequence[Plain]:
-        """Return the values of scalars that are joined by commas, decoded as one array."""
+        """Return the values of the `count` JSON scalars that `packed` joins with commas.
+
+        They are one member's values in many like objects. Decoding them as one array is far quicker
+        than parsing each object.
+        """
         if b"-0" in packed and b'"' not in packed:  # as an integer, -0 would lose its sign
             packed = re.sub(rb"-0(?![.0-9eE])(?<![eE]-0)", b"-0.0", packed)
         try:
@@ -131,6 +139,7 @@ class _JsonCodec(Codec):
     """Reads any value of one JSON file, leaving the parts of a container unread."""
 
     def __init__(self, source: JsonSource) -> None:
+        """Prepare to read the values of the JSON file `source`, each when it is asked for."""
         super().__init__(source=source)
         self._strict = source.strict
         self._strict_view = memoryview(source.strict)
@@ -138,7 +147,11 @@ class _JsonCodec(Codec):
         self._shapes: dict[tuple[str, ...], tuple[Shape, list[Codec]]] = {}
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the value that fills the bytes from `start` to `limit`."""
+        """Return the JSON value that fills the file's bytes from `start` to `limit`.
+
+        An object's or array's parts are only located, so that a large file is parsed only where it
+        is looked at.
+        """
         lead = self.data[start]
         if lead == _OBJECT_LEAD:
             return self._read_object(start, limit)
@@ -177,18 +190,29 @@ class _JsonCodec(Codec):
         return Struct(shape, Column(codecs, starts, ends), self, start, end)
 
     def _name_of(self, key: re.Match[bytes]) -> str:
-        """Return a member's name from the file's own text, given its key's match in strict text."""
+        """Return a JSON member's name as the file has it, given the match whose group 1 is its key.
+
+        The match was made in a cleaned copy of the text, which has the same offsets but may have
+        altered the key's characters.
+        """
         return str(_decode_scalar(self.data[key.start(1) : key.end(1)]))
 
     def _repeated_key_error(self, start: int) -> Exception:
-        """Return an error that points at the first repeated key of the object at `start`."""
+        """Return an error that points at the first repeated key of the object at `start`.
+
+        Such a file is refused, since it is unclear which of the two values counts.
+        """
         tokens = leniency.keys_and_brackets(self._strict, start)
         keys = [token for depth, token in tokens if depth == 1 and token[1]]
         position, cause = first_repeat(list(map(self._name_of, keys))) or (0, "a key occurs twice")
         return self.source.error(keys[position].start(), cause)
 
     def _read_items(self, start: int, end: int) -> Column:
-        """Return the items of the array in this byte range, located but not yet read."""
+        """Return the items of the array in this byte range, located but not yet read.
+
+        Each is parsed only when it is asked for, so that a diff can skip those whose bytes are
+        equal.
+        """
         strict = self._strict
         sizes = list(map(len, _split_array(self._strict_view[start:end])))
         starts = array("q")
@@ -202,9 +226,10 @@ class _JsonCodec(Codec):
         return Column([self] * len(starts), starts, array("q", map(add, starts, sizes)))
 
     def _read_integers(self, start: int, end: int) -> Integers | None:
-        """Return the items of a long array of integers, such as bytes, decoded in one call.
+        """Return the items of the JSON array in this byte range, if it is a long one of integers.
 
-        Return None for any other array, and for one with -0, which would lose its sign.
+        They are decoded in one call, which makes byte arrays quick to read. Return None for any
+        other array, and for one with -0, which would lose its sign.
         """
         if end - start < 4 * LONG_LIST or not shortcuts.enabled:  # about four bytes to an item
             return None

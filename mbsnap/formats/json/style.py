@@ -11,7 +11,10 @@ _LONGEST_LINE = 400  # bytes to look back for a line break; minified JSON has no
 
 
 def _space_before(data: bytes, at: int) -> str:
-    """Return the spaces and tabs just before byte `at`, with the line break if they follow one."""
+    """Return the spaces and tabs just before byte `at`, with the line break if they follow one.
+
+    New JSON copies this white space, so that it is indented like its neighbours.
+    """
     start = at
     while start and data[start - 1] in b" \t":
         start -= 1
@@ -20,7 +23,10 @@ def _space_before(data: bytes, at: int) -> str:
 
 
 def line_opening(data: bytes, at: int) -> str:
-    """Return the line break and indent that open the line of byte `at`, or "" if none is near."""
+    """Return the line break and indent that open the line of byte `at`, or "" if none is near.
+
+    New or moved JSON is indented by it, to suit the lines around it.
+    """
     openings = re.findall(rb"\r?\n[ \t]*", data[max(at - _LONGEST_LINE, 0) : at])
     return str(openings[-1].decode()) if openings else ""
 
@@ -35,10 +41,11 @@ class Style(NamedTuple):
 
     @staticmethod
     def of(container: Value, part_start: int | None, value_start: int = 0) -> "Style":
-        """Return the style for new parts of an object or array, going by a part that it has.
+        """Return the white space for additions to a JSON object or array, so that they blend in.
 
-        `part_start` is where that member or item starts, or None if the container is empty. For a
-        member, `value_start` is where its value starts, which shows the spacing of the colon.
+        It is copied from the member or item at byte `part_start`, which is None if the container is
+        empty. For a member, `value_start` is where its value starts, which shows the spacing of the
+        colon.
         """
         source, data = container.codec.source, container.codec.data
         if part_start is None:
@@ -49,11 +56,17 @@ class Style(NamedTuple):
         return Style(source, gap, ": " if is_spaced else ":", indent)
 
     def member(self, name: str, value: Value) -> bytes:
-        """Return the JSON of one member of an object: its quoted name, a colon and its value."""
+        """Return the JSON of a member that an edit adds to an object: name, colon and value.
+
+        It has this style's white space, which was copied from its neighbours.
+        """
         return (json.dumps(name) + self.colon).encode() + self.text(value)
 
     def text(self, value: Value) -> bytes:
-        """Return the JSON of a value in this style. One from the file keeps its own text."""
+        """Return the JSON of a value that an edit writes, laid out like the text around it.
+
+        A value that is moved within the file keeps its own text, and is only indented anew.
+        """
         if value.end and value.codec.source is self.source:
             return self._moved_text(value)
         if isinstance(value, Map):
@@ -72,7 +85,10 @@ class Style(NamedTuple):
         return brackets % (b", " if self.gap else b",").join(parts)
 
     def _moved_text(self, value: Value) -> bytes:
-        """Return the file's own text for one of its values, indented for the place it moves to."""
+        """Return the file's own JSON for a value that an edit moves, indented for its new place.
+
+        Reusing the text keeps its comments, and the spelling of its numbers.
+        """
         text = self.source.data[value.start : value.end]
         old_opening = line_opening(self.source.data, value.start)
         if old_opening and "\n" in self.gap:
@@ -80,7 +96,10 @@ class Style(NamedTuple):
         return text
 
     def _leaf_text(self, value: Value) -> bytes:
-        """Return the JSON of a scalar or a raw value, with numbers as Unreal prints them."""
+        """Return the JSON that an edit writes for a number, text, bool, null or undecoded bytes.
+
+        Numbers come out as Unreal prints them, so 2.0 is 2.
+        """
         data = as_strict_json(plain_leaf(value))
         if isinstance(data, list | dict):  # a byte array, or a raw value
             return self.text(from_python(data))
@@ -90,9 +109,10 @@ class Style(NamedTuple):
 
 
 def _map_as_json(entries: Map) -> Value:
-    """Return a map as JSON can hold it: an object, if its keys are text and differ beyond case.
+    """Return a map as a struct or a list, since JSON has no maps and an edit must write one.
 
-    Any other becomes a list of {"key": ..., "value": ...}.
+    It becomes an object if its keys are text and differ in more than letter case. Any other becomes
+    a list of {"key": ..., "value": ...}.
     """
     names = [name for name in map(text_of, entries.keys) if name is not None]
     if len({name.lower() for name in names}) == len(entries.keys):

@@ -20,14 +20,21 @@ class MsgpackEditor(Editor):
     """Edits MessagePack, where a container has a count of its parts but no size to correct."""
 
     def replaced(self, old: Value, new: Replacement) -> bytes:
-        """Return the new value as MessagePack. A byte array that was a list stays a list."""
+        """Return the MessagePack to write over the value `old` when an edit sets it to `new.value`.
+
+        A byte array that was a list of numbers stays a list, as the game wrote it.
+        """
         value = new.value
         if isinstance(old, List) and isinstance(value, Scalar) and isinstance(value.value, bytes):
             return dumps(list(value.value))
         return _packed(value, old.codec.source)
 
     def struct_patches(self, struct: Struct, edit: StructEdit) -> Iterator[Patch]:
-        """Yield the patches for a struct's count, and for its renamed, removed and new members."""
+        """Yield the byte changes that rename, remove and insert a struct's members as `edit` says.
+
+        The struct is a MessagePack map, so the count in its header is corrected too. All other
+        bytes stay.
+        """
         growth = len(edit.inserts) - len(edit.removals)
         yield _count_patch(struct, growth, _PACKER.pack_map_header)
         _, key_start = read_header(struct.codec.data, struct.start)
@@ -44,7 +51,11 @@ class MsgpackEditor(Editor):
             yield Patch(at, at, dumps(insert.name) + _packed(insert.value, struct.codec.source))
 
     def list_patches(self, items: Value, edit: ListEdit) -> Iterator[Patch]:
-        """Yield the patches for the count of an array or a map, and its removed and new parts."""
+        """Yield the byte changes that remove and add parts of `items`, a MessagePack array or map.
+
+        `edit` gives their positions and any new values. The count in the header is corrected too,
+        and all other bytes stay.
+        """
         shortest = _PACKER.pack_map_header if isinstance(items, Map) else _PACKER.pack_array_header
         yield _count_patch(items, len(edit.inserts) - len(edit.removals), shortest)
         starts = [*items.columns[0].starts, items.end]
@@ -55,10 +66,10 @@ class MsgpackEditor(Editor):
 
 
 def _count_patch(container: Value, growth: int, shortest: Callable[[int], bytes]) -> Patch:
-    """Return the patch that adds `growth` to the count in a container's header.
+    """Return the byte change that corrects a MessagePack map's or array's count after an edit.
 
-    `shortest` packs the shortest header for a count. If the file's writer chose a wider header than
-    it needed, that width is kept.
+    `growth` is how many parts it gains, or loses if negative. `shortest` packs the shortest header
+    for a count. If the file's writer chose a wider header than it needed, that width is kept.
     """
     data, start = container.codec.data, container.start
     count, header_end = read_header(data, start)
@@ -71,7 +82,10 @@ def _count_patch(container: Value, growth: int, shortest: Callable[[int], bytes]
 
 
 def _packed(value: Value, source: Source) -> bytes:
-    """Return a value as MessagePack for the file `source`, whose own values keep their bytes."""
+    """Return the MessagePack of a value that an edit writes into the file `source`.
+
+    Any part that comes from that file keeps its bytes, so that moving it changes nothing in it.
+    """
     assert isinstance(source, MsgpackSource)
     if value.end and value.codec.source is source:
         return source.data[value.start : value.end]

@@ -11,9 +11,10 @@ EXTENSION_LEADS = frozenset([*_SIZE_WIDTHS, *_FIXED_SIZES])
 
 
 def type_and_data(token: bytes) -> bytes | None:
-    """Return an ext value's type byte and data, without the header, whose width may vary.
+    """Return the type byte and data of a MessagePack extension value, without its header.
 
-    Return None unless the bytes are exactly one ext value.
+    The header's width is up to the writer, so a diff must leave it out. Return None unless `token`
+    is the bytes of exactly one such value.
     """
     if not token or token[0] not in EXTENSION_LEADS:
         return None
@@ -23,9 +24,10 @@ def type_and_data(token: bytes) -> bytes | None:
 
 
 def converted_token(members: dict[str, object]) -> bytes | None:
-    """Return the ext value that `convert` wrote as this object, or None for any other object.
+    """Return the bytes of the MessagePack extension that this object stands for, or None if none.
 
-    Such an object is {"$raw": the bytes in base64, "$type": "MessagePack extension"}.
+    `convert` shows one as {"$raw": the bytes in base64, "$type": "MessagePack extension"}, and this
+    lets it be written as an extension again.
     """
     if len(members) != 2 or members.get("$type") != EXTENSION:
         return None

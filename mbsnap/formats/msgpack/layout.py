@@ -18,7 +18,10 @@ _READ_SIZE = 1 << 16  # bytes that the unpacker takes at once
 
 
 def read_header(data: bytes, start: int) -> tuple[int, int]:
-    """Return the count of the map or array at `start`, and where its first key or item begins."""
+    """Return the count of the MessagePack map or array at byte `start`, and where its parts begin.
+
+    Reading and editing both locate its parts from there, without decoding them.
+    """
     lead = data[start]
     if lead not in _COUNT_WIDTHS:
         return lead & 0x0F, start + 1
@@ -27,21 +30,28 @@ def read_header(data: bytes, start: int) -> tuple[int, int]:
 
 
 def array_header(count: int) -> bytes:
-    """Return a header that makes an array of the `count` values after it, in the widest form."""
+    """Return a MessagePack header that makes an array of the `count` values after it.
+
+    With it in front, a run of values is decoded in one call. It is always the widest form.
+    """
     return b"\xdd" + count.to_bytes(4)
 
 
 def has_too_many_records(data: bytes) -> bool:
-    """Return whether the data holds more maps and arrays than the limit on records allows.
+    """Return whether MessagePack data holds more maps and arrays than mbsnap's limit.
 
-    They are counted exactly only when enough of its bytes could start one.
+    Such a file is refused before it can exhaust memory. They are counted exactly only when enough
+    of its bytes could start one.
     """
     if not may_have_too_many(data, _CONTAINER_LEADS, least_size=1):
         return False
     containers = 0
 
     def count(_content: object) -> None:
-        """Count one container and drop its content. Raise to stop the unpacker at the limit."""
+        """Count one map or array that the MessagePack unpacker has read, and drop its content.
+
+        Raise OverflowError at the limit, to stop unpacking a file that is too large to be read.
+        """
         nonlocal containers
         containers += 1
         if containers > MAX_RECORDS:
@@ -55,7 +65,7 @@ def has_too_many_records(data: bytes) -> bool:
 
 
 def first_fault(data: bytes) -> tuple[int, str]:
-    """Return the byte at which data that failed to decode goes wrong, and the cause in words."""
+    """Return the byte at which undecodable MessagePack goes wrong, and the cause, for the user."""
     root_end = value_bounds(data, 0, 1)[-1]
     if 0 < root_end < len(data):
         cause = f"{len(data) - root_end:,} bytes after the MessagePack value"
@@ -79,9 +89,10 @@ def first_fault(data: bytes) -> tuple[int, str]:
 
 
 def value_bounds(data: bytes, start: int, count: int) -> list[int]:
-    """Return `start`, and then the end of each of the `count` values that follow it.
+    """Return `start`, and then the end of each of the `count` MessagePack values that follow it.
 
-    The list stops short at the first value that is damaged.
+    They are skipped and not decoded, which locates the parts of a large container cheaply. The list
+    stops short at the first value that is damaged, which locates the damage.
     """
     stream = BytesIO(data)
     stream.seek(start)

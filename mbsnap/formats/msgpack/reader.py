@@ -45,7 +45,7 @@ _split_array = msgspec.msgpack.Decoder(list[msgspec.Raw]).decode  # into its ite
 
 
 def read(data: bytes) -> Document:
-    """Return the document in MessagePack data, or raise an error that says where it is invalid."""
+    """Return the snapshot in MessagePack data, or raise an error that says where it is invalid."""
     source = MsgpackSource(data, "msgpack")
     if has_too_many_records(data):
         raise source.error(0, TOO_MANY)
@@ -71,7 +71,11 @@ class MsgpackSource(PatternSource):
     has_float32 = False  # among the values that have been read
 
     def decode_column(self, packed: bytes, count: int) -> Sequence[Plain]:
-        """Return the values of `count` scalars that follow one another, decoded as one array."""
+        """Return the values of the `count` MessagePack scalars that follow one another in `packed`.
+
+        They are one member's values in many like structs. Decoding them as one array is far quicker
+        than parsing each struct.
+        """
         column: list[Plain] = msgspec.msgpack.decode(array_header(count) + packed)
         return column
 
@@ -82,13 +86,18 @@ class _MsgpackCodec(Codec):
     source: MsgpackSource
 
     def __init__(self, source: MsgpackSource) -> None:
+        """Prepare to read the values of the MessagePack file `source`, each when asked for."""
         super().__init__(source=source)
         self._float32 = Codec("float32", source=source)
         # The shape and the members' codecs that like structs share, by the bytes of their keys.
         self._shapes: dict[tuple[bytes, ...], tuple[Shape, list[Codec]]] = {}
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the value that fills the bytes from `start` to `limit`."""
+        """Return the MessagePack value that fills the file's bytes from `start` to `limit`.
+
+        A map's or array's parts are only located, so that a large file is decoded only where it is
+        looked at.
+        """
         lead = self.data[start]
         if lead in MAP_LEADS:
             return self._read_map(start, limit)
@@ -109,7 +118,11 @@ class _MsgpackCodec(Codec):
         return Scalar(content, self._float32, start, limit)
 
     def _read_map(self, start: int, end: int) -> Struct | Map:
-        """Return the map in this byte range: a Struct if all its keys are text, or else a Map."""
+        """Return the map in this byte range: a Struct if all its keys are text, or else a Map.
+
+        MessagePack writes both alike. The values are only located, to be read when they are asked
+        for. Raise if a key repeats.
+        """
         count, first = read_header(self.data, start)
         if 2 * count > end - first:
             raise msgspec.DecodeError
@@ -138,7 +151,11 @@ class _MsgpackCodec(Codec):
         return Struct(shape, Column(codecs, value_starts, value_ends), self, start, end)
 
     def _refuse_repeats(self, keys: Column, map_start: int) -> None:
-        """Raise if two of a map's keys, which may be values of any kind, are equal."""
+        """Raise if two of a map's keys, which may be values of any kind, are equal.
+
+        It would be unclear which entry counts. The error names `map_start`, the map's offset in the
+        file.
+        """
         seen = set()
         for key in map(repr, map(plain, keys)):
             if key in seen:
@@ -153,9 +170,10 @@ class _MsgpackCodec(Codec):
         return Column([self] * (len(bounds) - 1), bounds[:-1], bounds[1:])
 
     def _read_integers(self, start: int, end: int) -> Integers | None:
-        """Return the items of a long array of integers, such as bytes, decoded in one call.
+        """Return the items of the array in this byte range, if it is a long one of integers.
 
-        Return None for any other array. Only one that starts with a small integer is tried.
+        They are decoded in one call, which makes byte arrays quick to read. Return None for any
+        other array. Only one that starts with a small integer is tried.
         """
         count, first = read_header(self.data, start)
         is_long = LONG_LIST <= count <= end - first

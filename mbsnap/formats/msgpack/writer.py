@@ -11,7 +11,7 @@ _FLOAT32_PACKER = msgpack.Packer(use_single_float=True)
 
 
 def dumps(value: object, keep_float32: bool = True) -> bytes:
-    """Return plain Python data as MessagePack.
+    """Return plain Python data as MessagePack, for `convert` or for a value that an edit writes.
 
     A number that was read from 32 bits is written in 32 again, unless `keep_float32` is off.
     """
@@ -20,7 +20,11 @@ def dumps(value: object, keep_float32: bool = True) -> bytes:
     output = bytearray()
 
     def write(item: object) -> None:
-        """Append one value, with all that it holds, to the output."""
+        """Append one plain Python value, with all that it holds, to the output as MessagePack.
+
+        Containers are walked by hand, so that each float keeps its width and an extension its
+        bytes.
+        """
         if isinstance(item, dict) and (extension := converted_token(item)):
             output.extend(extension)
         elif isinstance(item, dict):

@@ -49,10 +49,19 @@ class TaggedCodec(Codec):
     def __init__(
         self, source: "TaggedSource", wire: WireType = UNRECORDED, form: WireForm = "plain"
     ) -> None:
+        """Set up a reader and writer for one type in `source`, a file of Unreal's tagged binary.
+
+        `wire` is the type as the file records it, if it does. `form` says how its values are shown
+        and compared, such as "name" for text whose letter case does not count.
+        """
         super().__init__(form, wire, source)
 
     def skip(self, start: int, limit: int) -> int:
-        """Return where the value at `start` ends, or raise Misfit if that is past `limit`."""
+        """Return where the value of this type at byte `start` ends, to find what follows it.
+
+        Raise Misfit, which means that the bytes are not of this type, if it would pass byte
+        `limit`.
+        """
         if self.size is None:
             return self.read(start, limit).end
         if start + self.size > limit:
@@ -60,7 +69,11 @@ class TaggedCodec(Codec):
         return start + self.size
 
     def split(self, start: int, limit: int, count: int) -> Column:
-        """Return `count` values that follow one another from `start`, located but not yet read."""
+        """Locate `count` values of this type that follow one another from byte `start`.
+
+        They are a container's items, and each is read only when it is asked for. Raise Misfit if
+        they would pass byte `limit`.
+        """
         if size := self.size:
             end = start + size * count
             if end > limit:
@@ -75,46 +88,66 @@ class TaggedCodec(Codec):
         return Column([self] * count, bounds[:-1], bounds[1:])
 
     def write(self, value: Value) -> bytes:
-        """Return the value's bytes in this layout, without a tag, or raise if it does not fit."""
+        """Return the bytes an edit writes for a value of this type, or raise if it does not fit.
+
+        They leave out the tag, the name and type that go before a member. Each subclass implements
+        this.
+        """
         raise NotImplementedError
 
     def is_damage(self, start: int, limit: int) -> bool:
-        """Return whether these bytes, which fit no layout of the type, must be damaged.
+        """Return whether the bytes from `start` to `limit`, which did not decode, must be damaged.
 
-        False means that they may be sound, and written in a way of the game's own.
+        Damage is reported to the user. False means that they may be sound, and written in a way of
+        the game's own, as a reference to an object may be.
         """
         return not self.refers_to_object
 
     @property
     def refers_to_object(self) -> bool:
-        """Return whether the type refers to a UObject, which each archive writes in its own way."""
+        """Return whether this type refers to a UObject, which each archive writes in its own way.
+
+        Such a value is not reported as damaged just because it fails to decode.
+        """
         return bool(_OBJECT_REFERENCE.fullmatch(self.type.struct_name or self.type.name))
 
     @property
     def is_usual(self) -> bool:
-        """Return whether the stream writes the type in this layout, as far as it has shown."""
+        """Return whether this is how the file writes the type, as far as its values have shown.
+
+        Some types have several byte layouts, such as vectors of floats or of doubles, and an edit
+        writes a new value in the usual one. Subclasses for those override this.
+        """
         return True
 
     def hole(self, value: Scalar) -> Hole | None:
-        """Return the bytes of this scalar that may differ in records that are otherwise alike.
+        """Return the bytes of this scalar that can change without moving anything around it.
 
-        With None, a record is alike only if it has this very value.
+        Structs that differ only in such bytes are read in bulk, without parsing each. None, the
+        default, means that they must all have this very value.
         """
         return None
 
     def read_column(self, packed: bytes, size: int) -> Sequence[Plain]:
-        """Return the values of scalars that have a hole, from `size` bytes of `packed` each."""
+        """Return the values of this type that follow one another in `packed`, of `size` bytes each.
+
+        They are one member's values, cut out of many like structs to be decoded in one quick call.
+        Each subclass that overrides `hole` implements this.
+        """
         raise NotImplementedError
 
     def cursor(self, start: int, limit: int) -> Cursor:
-        """Return a cursor at `start` in the stream's data, which will not read past `limit`."""
+        """Return a cursor for reading a value's fields in turn, from byte `start` of the file.
+
+        It raises Misfit rather than read past byte `limit`.
+        """
         return Cursor(self.data, start, limit)
 
     def read_count(self, at: int, limit: int, *, is_certain: bool) -> int:
-        """Return the count of items at byte `at`, or raise if so many cannot fit before `limit`.
+        """Return a container's item count at byte `at`, or raise if so many cannot fit by `limit`.
 
-        If it `is_certain` that a count stands here, a wild one is damage to the file. Otherwise it
-        is a Misfit, and another layout may be tried.
+        If it `is_certain` that a count stands here, a wild one is reported as damage to the file.
+        Otherwise it raises Misfit, and another reading of the bytes may be tried.
         """
         if at + 4 > limit:
             raise TooShort(4, limit - at)
@@ -125,27 +158,38 @@ class TaggedCodec(Codec):
         raise self.source.error(at, f"{cause}; {DAMAGED}") if is_certain else Misfit(cause)
 
     def expect(self, value: Value | None, kind: type[V]) -> V:
-        """Return a value that is to be written, or raise unless it is a `kind`, such as List."""
+        """Return a value that an edit will write, or raise unless it is a `kind`, such as List.
+
+        The error tells the user that it does not fit this type. None, a missing member, raises too.
+        """
         if not isinstance(value, kind):
             raise self.cannot_write()
         return value
 
     def expect_content(self, value: Value | None, kind: type[T]) -> T:
-        """Return what a scalar to be written holds, or raise unless that is a `kind`, like str."""
+        """Return the content of a scalar that an edit will write, if it is a `kind`, like str.
+
+        For anything else, even None, raise an error that tells the user that it does not fit this
+        type.
+        """
         content = self.expect(value, Scalar).value
         if not isinstance(content, kind):
             raise self.cannot_write()
         return content
 
     def try_pack(self, pack: Callable[[T], bytes], content: T) -> bytes:
-        """Return `pack(content)`, or raise an error for the user if the content is out of range."""
+        """Return `pack(content)`, the bytes of a value that an edit writes.
+
+        If the content is out of range, such as 300 for a byte, raise an error for the user in place
+        of Python's own.
+        """
         try:
             return pack(content)
         except (struct.error, OverflowError, ValueError):
             raise self.cannot_write() from None
 
     def cannot_write(self) -> MbsnapError:
-        """Return the error for a value that does not fit this codec's type."""
+        """Return the error to show when an edit's new value does not fit the type in the file."""
         return MbsnapError(f"cannot write this value as a binary {label(self.type)}")
 
 
@@ -155,13 +199,22 @@ class Choice(TaggedCodec):
     def __init__(
         self, source: "TaggedSource", wire: WireType, layouts: Sequence[TaggedCodec]
     ) -> None:
+        """Set up a reader for the type `wire` in the file `source` that tries each of `layouts`.
+
+        Those read the ways in which the type may be written, such as a vector of doubles or of
+        floats, since the file does not always say which it used.
+        """
         super().__init__(source, wire)
         self.layouts = layouts  # the likeliest first; a type that is not known has none
         self.is_native = bool(layouts) and self.usual.is_native
         self.guessed = any(layout.guessed for layout in layouts)
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the value in the first layout that ends exactly at `limit`, or else as raw."""
+        """Return the value in the bytes from `start` to `limit`, trying each way to read its type.
+
+        The file does not always say which layout it used, so the first that ends exactly at `limit`
+        wins. If none does, the bytes come back as `Raw`, marked as damaged if they must be.
+        """
         for layout in self.layouts:
             try:
                 value = layout.read(start, limit)
@@ -179,11 +232,19 @@ class Choice(TaggedCodec):
         return raw
 
     def is_damage(self, start: int, limit: int) -> bool:
-        """Return whether any of the layouts takes these bytes, which fit none, for damage."""
+        """Return whether the bytes from `start` to `limit`, which did not decode, must be damaged.
+
+        They must if any of the type's possible layouts says so. Otherwise they may be a game's own
+        format, and are not reported as damage.
+        """
         return any(layout.is_damage(start, limit) for layout in self.layouts)
 
     def write(self, value: Value) -> bytes:
-        """Return the value's bytes in the layout that it was read with, or else the usual one."""
+        """Return the bytes that an edit writes for a value whose type has several possible layouts.
+
+        A value from the file keeps the layout that it was read with, and a new one gets the file's
+        usual one. Raise if it does not fit.
+        """
         if isinstance(value, Raw) and value.codec is self:
             return value.data
         if not self.layouts:
@@ -208,7 +269,11 @@ class TaggedSource(TemplateSource):
     has_second_body = False  # what follows its properties starts like more of them
 
     def __init__(self, data: bytes, dialect: Dialect, habits: Habits | None) -> None:
-        """Hold a stream's bytes. `habits` come from a save's header, and are None for a dump."""
+        """Hold the bytes of a file in tagged binary, and what it takes to read and edit them.
+
+        `dialect` is what the engine's version decides about their layout. `habits` say how to write
+        new values. They come from a save's header, and are None for a dump without one.
+        """
         super().__init__(data, dialect)
         self.habits = habits or Habits()
         self.is_save = habits is not None
@@ -217,14 +282,26 @@ class TaggedSource(TemplateSource):
 
     @abstractmethod
     def codec(self, wire: WireType) -> Choice:
-        """Return the stream's one codec for a type, which chooses among the type's layouts."""
+        """Return this file's one reader and writer for the type `wire`, such as IntProperty.
+
+        It chooses among the byte layouts that the type may have. Containers get their items'
+        readers here.
+        """
 
     @abstractmethod
     def codec_of_tag(self, tag: Tag) -> TaggedCodec:
-        """Return the codec for the value of a member that has this tag."""
+        """Return the reader and writer for the value after this tag, a member's name and type.
+
+        It differs from `codec` where the tag itself matters, as for a bool, which lies inside its
+        tag.
+        """
 
     def layouts(self, wire: WireType) -> list[TaggedCodec]:
-        """Return a codec for each way in which this type may be written, the likeliest first."""
+        """Return a reader for each way in which the type `wire` may be written, likeliest first.
+
+        A vector may hold doubles or floats, for example. A container must try each for its items,
+        which have no sizes of their own to tell by.
+        """
         return list(self.codec(wire).layouts)
 
     def fixed_array(self, element: WireType) -> Codec:
@@ -232,8 +309,10 @@ class TaggedSource(TemplateSource):
         return self.assembled("plain", WireType(FIXED_ARRAY, (element,)))
 
     def assembled(self, form: WireForm, wire: WireType = UNRECORDED) -> Codec:
-        """Return the codec for a value that is put together from others, and so has no layout.
+        """Return a codec that only labels a value put together from others, like a C array.
 
-        The same arguments give the same object, so that such values fall into one batch.
+        It reads nothing, but gives the value its type, `wire`, and `form`, the way it is compared.
+        The same arguments give the same object, so that such values count as alike and are handled
+        in bulk.
         """
         return self._assembled.setdefault((form, wire), Codec(form, wire, self))

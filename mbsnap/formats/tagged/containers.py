@@ -34,14 +34,21 @@ class Array(TaggedCodec):
     def __init__(
         self, source: TaggedSource, wire: WireType, item: TaggedCodec, *, is_certain: bool = True
     ) -> None:
-        """Take the items' codec. With `is_certain` off, a wild count is a misfit, not damage."""
+        """Set up a reader and writer for arrays of the type `wire` in the file `source`.
+
+        `item` reads each item. With `is_certain` off, the bytes may be no array at all, so a wild
+        count is a failed guess (Misfit) and not damage.
+        """
         super().__init__(source, wire)
         self.item = item
         self._is_certain = is_certain
         self.is_native = item.is_native or wire.name == "StructProperty"
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the array at `start` as a list, with its items located but not yet read."""
+        """Return the binary array at byte `start` as a list, which must end by byte `limit`.
+
+        Its items are only located, so that each is decoded only if it is asked for.
+        """
         count = self.read_count(start, limit, is_certain=self._is_certain)
         if count > MAX_RECORDS and not isinstance(self.item, NumberCodec):
             raise self.source.error(start, TOO_MANY)
@@ -52,9 +59,10 @@ class Array(TaggedCodec):
         return List(items, self, start, items.ends[-1] if count else first)
 
     def _uniform_records(self, first: int, limit: int, count: int) -> Column | None:
-        """Return the `count` structs from byte `first`, if all have the same tags and sizes.
+        """Locate an array's `count` structs quickly, if all have the same members and sizes.
 
-        Only one of those needs to be scanned. Return None for any other items.
+        They must fill the bytes from `first` to `limit`. Only one then needs to be scanned. Return
+        None for any other items, which must be located one by one.
         """
         if not isinstance(self.item, PropertyList):
             return None
@@ -67,15 +75,23 @@ class Array(TaggedCodec):
 
     @property
     def is_usual(self) -> bool:
-        """Return whether the stream writes the array's items in this layout, as far as it shows."""
+        """Return whether this array's item layout is the file's own, as far as it has shown.
+
+        Vectors may hold floats or doubles, for example, and an edit writes new arrays in the usual
+        way.
+        """
         return self.item.is_usual
 
     def is_damage(self, start: int, limit: int) -> bool:
-        """Return whether an array that did not decode must be damaged, judged by its items."""
+        """Return whether the array from byte `start` to `limit`, which did not decode, is damaged.
+
+        Its items' type decides. False means that the game may have written them in its own way, so
+        no damage is reported.
+        """
         return not self.refers_to_object and self.item.is_damage(start + self.items_at, limit)
 
     def write(self, value: Value) -> bytes:
-        """Return a list's bytes as an array: its count, and then each item."""
+        """Return the bytes that an edit writes for a list as an Unreal array: count and items."""
         items = self.expect(value, List).items
         return INT32.pack(len(items)) + b"".join(map(self.item.write, items))
 
@@ -84,12 +100,20 @@ class Optional(TaggedCodec):
     """The codec of a TOptional under a 5.4+ tag: a bool32, and then the value if that is true."""
 
     def __init__(self, source: TaggedSource, wire: WireType) -> None:
+        """Set up a reader and writer for a TOptional in `source`, a file from Unreal 5.4 or later.
+
+        `wire` is its recorded type, whose one child is the type that it may hold.
+        """
         super().__init__(source, wire)
         self._held = source.codec(wire.children[0])
         self.is_native = self._held.is_native
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the value that the optional at `start` holds, or a null if it is unset."""
+        """Return the value that the TOptional at byte `start` holds, or a null if it is unset.
+
+        A set one ends at byte `limit`. Raise Misfit if it does not decode, so that it is kept as
+        raw bytes.
+        """
         if not Cursor(self.data, start, limit).bool32():
             return Scalar(None, self, start, start + 4)
         value = self._held.read(start + 4, limit)
@@ -98,11 +122,15 @@ class Optional(TaggedCodec):
         return value
 
     def is_damage(self, start: int, limit: int) -> bool:
-        """Return whether an optional that did not decode must be damaged, judged by its value."""
+        """Return whether the TOptional from `start` to `limit`, which did not decode, is damaged.
+
+        The type that it holds decides. False means that the game may have written it in its own
+        way, so no damage is reported.
+        """
         return self._held.is_damage(start + 4, limit)
 
     def write(self, value: Value) -> bytes:
-        """Return the bytes of an optional that holds this value, or is unset for a null."""
+        """Return the bytes that an edit writes for a TOptional of this value, unset for a null."""
         return INT32.pack(0) if is_null(value) else INT32.pack(1) + self._held.write(value)
 
 
@@ -115,7 +143,10 @@ class SetOrMap(TaggedCodec):
     def __init__(
         self, source: TaggedSource, wire: WireType, key: TaggedCodec, value: TaggedCodec | None
     ) -> None:
-        """Take the codecs of the keys and of the values. A set has None for `value`."""
+        """Set up a reader and writer for sets or maps of the type `wire` in the file `source`.
+
+        `key` and `value` read the two halves of an entry. A set has None for `value`.
+        """
         super().__init__(source, wire, "plain" if value else "set")
         self.key = key
         self.value = value
@@ -124,9 +155,10 @@ class SetOrMap(TaggedCodec):
         self.guessed = UNNAMED_STRUCT in wire.children
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the set at `start` as a List, or the map as a Map.
+        """Return the TSet at byte `start` as a List, or the TMap as a Map. It must end by `limit`.
 
-        One that removes keys becomes a struct of two members, "$removed" and "$items".
+        Unreal may also list keys to remove from the class's default. One that does becomes a struct
+        of two members, "$removed" and "$items", so that both can be seen.
         """
         removed = Column.of([])
         if not self.data.startswith(_REPLACES_DEFAULT, start):
@@ -144,7 +176,11 @@ class SetOrMap(TaggedCodec):
         return whole
 
     def _read_entries(self, start: int, first: int, limit: int, count: int) -> List | Map:
-        """Return the `count` entries from byte `first`, as the set or map that began at `start`."""
+        """Return a set as a List or a map as a Map, with its `count` entries located but unread.
+
+        They lie from byte `first`, and must end by `limit`. `start` is where the container itself
+        begins, before its counts and any removed keys.
+        """
         if self.value is None:
             keys = self.key.split(first, limit, count)
             return List(keys, self, start, keys.ends[-1] if count else first)
@@ -159,22 +195,33 @@ class SetOrMap(TaggedCodec):
 
     @property
     def is_usual(self) -> bool:
-        """Return whether the stream writes both the keys and the values in these layouts."""
+        """Return whether this reader's key and value layouts are the ones that the file has shown.
+
+        Vectors may hold floats or doubles, for example, and an edit writes new entries in the usual
+        way.
+        """
         return all(part.is_usual for part in self._parts)
 
     def replaces_default(self, value: Value) -> bool:
-        """Return whether this set or map says that it is whole, by a removal count of -1."""
+        """Return whether this set or map is marked complete, by -1 for its count of removed keys.
+
+        Otherwise a save may hold only its changes to the class's default, whose entries count too.
+        """
         return self.data.startswith(_REPLACES_DEFAULT, value.start)
 
     def is_delta(self, value: Value) -> bool:
-        """Return whether this set or map only adds to its default, as in a save most of them do."""
+        """Return whether this set or map holds only what it adds to its class's default.
+
+        In a save most do, so their full content also needs the default's entries from the schema.
+        """
         return self.source.is_save and not self.replaces_default(value)
 
     def is_damage(self, start: int, limit: int) -> bool:
-        """Return whether a set or map that did not decode must be damaged.
+        """Return whether the set or map from `start` to `limit`, which did not decode, is damaged.
 
-        A TMap<int32, FString> must. One with a struct in it may hold a game's own layout, and so
-        is damaged only if its first entries show that the struct is a list of tags.
+        Damage is reported to the user. A TMap<int32, FString> must be. One with a struct in it may
+        hold a game's own layout, and so is damaged only if its first entries show ordinary tagged
+        properties.
         """
         parts = self._parts
         first = start + 8  # after both counts, if no key is removed
@@ -194,7 +241,10 @@ class SetOrMap(TaggedCodec):
         return has_tags and not any(part.refers_to_object for part in parts)
 
     def write(self, value: Value) -> bytes:
-        """Return the bytes of a set or a map, with its removed keys if it lists any."""
+        """Return the bytes that an edit writes for a TSet or a TMap: removed keys, then entries.
+
+        Removed keys are those that it takes out of its class's default, and most values list none.
+        """
         if lists_removed_keys(value) and isinstance(value, Struct):
             removed = self.expect(value.values[0], List).items
             removals = INT32.pack(len(removed)) + b"".join(map(self.key.write, removed))

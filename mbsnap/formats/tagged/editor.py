@@ -34,17 +34,23 @@ class TaggedEditor(Editor):
     is_sound = staticmethod(tag_proof.is_sound)
 
     def can_change(self, container: Value) -> bool:
-        """Return whether a container can gain or lose parts without being replaced whole.
+        """Return whether a container can gain or lose parts by patching the file's bytes.
 
-        A property list, an array, a set and a map can. A native struct cannot, and neither can a
-        set or map that lists removed keys.
+        If not, an edit replaces it whole. An ordinary struct, an array, a set and a map can. A
+        struct with a fixed layout, such as a vector, cannot, and neither can a set or map that
+        lists keys to remove from its default.
         """
         if property_list(container) is not None or isinstance(container.codec, Array):
             return True
         return isinstance(container.codec, SetOrMap) and not isinstance(container, Struct)
 
     def replaced(self, old: Value, new: Replacement) -> bytes:
-        """Return the new value's bytes in the old one's type. A bool's are one byte of its tag."""
+        """Return the bytes to write over the value `old`, for an edit that sets it to `new.value`.
+
+        `new` also has the old value's offset, and the codec that writes its type. Unreal keeps a
+        bool inside its tag, the header before a member, so for a bool the result is that one byte
+        of the tag.
+        """
         codec, source = new.codec, new.codec.source
         assert isinstance(codec, TaggedCodec) and isinstance(source, Stream)
         if isinstance(codec, BoolInTag):
@@ -58,7 +64,11 @@ class TaggedEditor(Editor):
         return codec.write(new.value)
 
     def struct_patches(self, struct: Struct, edit: StructEdit) -> Iterator[Patch]:
-        """Yield the patches that remove, rename, retype and insert a struct's tagged members."""
+        """Yield the byte changes that remove, rename and insert a struct's members as `edit` says.
+
+        Each member has a tag before it with its name and type, where renamed structs and enums are
+        corrected too. The sizes around the struct are corrected later.
+        """
         body = property_list(struct)
         assert body and isinstance(body.codec, PropertyList)
         member_ends: dict[str | None, int] = {None: body.start}
@@ -83,7 +93,11 @@ class TaggedEditor(Editor):
             yield Patch(at, at, _new_member(body.codec, insert.name, insert.value), insert.varying)
 
     def list_patches(self, items: Value, edit: ListEdit) -> Iterator[Patch]:
-        """Yield the patches for an array, a set or a map: its count, removals and new items."""
+        """Yield the byte changes that remove and insert parts of `items`, an array, a set or a map.
+
+        `edit` gives their positions and any new values. The container's count is corrected too, and
+        the sizes around it later.
+        """
         starts = [*items.columns[0].starts, items.end]
         count = len(items.columns[0]) + len(edit.inserts) - len(edit.removals)
         # An array starts with its count. A set or a map has it just before its entries.
@@ -95,17 +109,30 @@ class TaggedEditor(Editor):
             yield Patch(starts[position], starts[position], item_codec(items).write(value))
 
     def type_names(self, struct: Value) -> Iterable[tuple[str, str]]:
-        """Return the name and the package of each struct or enum that a struct's tags name."""
+        """Return the name and package of each struct or enum recorded for a struct's members.
+
+        A migration looks among them for types that were renamed. Before Unreal 5.4, the package is
+        empty.
+        """
         tags = (tag for tag, _, _, _ in tags_of(struct))
         return ((named.name, named.package) for tag in tags for named in tag.type_names)
 
     def number_codec(self, source: Source, wire: WireType) -> Codec:
-        """Return the codec with which this stream writes numbers of the type `wire`."""
+        """Return the reader and writer for numbers of the type `wire` in the binary file `source`.
+
+        `wire` is a type as Unreal records it, such as FloatProperty. A migration needs this to give
+        a member another number type.
+        """
         assert isinstance(source, TaggedSource)
         return source.layouts(wire)[0]
 
     def varying(self, number: Codec) -> Varying | None:
-        """Return a placeholder for this codec's numbers, or None if they are too short to find."""
+        """Return a placeholder number, so one byte patch can serve many structs in a migration.
+
+        `number` is the codec that writes it. Each struct's own number later replaces the
+        placeholder's bytes. Return None unless it writes numbers of four bytes or more, since fewer
+        might occur in the patch by chance.
+        """
         if not isinstance(number, NumberCodec) or number.packing.size < _SHORTEST_PLACEHOLDER:
             return None
         varying = Varying(number.packing.unpack_from(_PLACEHOLDER)[0], number)
@@ -115,9 +142,10 @@ class TaggedEditor(Editor):
 
 @lru_cache(maxsize=64)
 def _new_member(struct: PropertyList, name: str, value: Value) -> bytes:
-    """Return the tag and value of a new member of `struct`, or raise an error that names it.
+    """Return the bytes of a member that an edit adds: its tag (name, type and size) and its value.
 
-    It is cached because a migration inserts the same default into many structs.
+    `struct` is the writer for the struct that gains it. An error names the member. It is cached
+    because a migration inserts the same default into many structs.
     """
     try:
         return struct.write_member(name, value)
@@ -126,10 +154,10 @@ def _new_member(struct: PropertyList, name: str, value: Value) -> bytes:
 
 
 def _type_name_patches(tag: Tag, tag_start: int, new_paths: Mapping[str, str]) -> Iterator[Patch]:
-    """Yield the patches that rename the structs and enums which the tag at `tag_start` names.
+    """Yield the byte changes that rename the structs and enums in a member's type, for a migration.
 
-    `new_paths` has a path such as /Script/Game.Health by each old name. A package is written only
-    where the tag has one.
+    `tag` is the header that records the type, at byte `tag_start`. `new_paths` has a path such as
+    /Script/Game.Health by each old name. A package is written only where the tag has one.
     """
     for old in tag.type_names:
         if old.name not in new_paths:

@@ -40,13 +40,17 @@ class Dialect(NamedTuple):
 
     @staticmethod
     def of(ue4: int, ue5: int, custom: dict[str, int]) -> "Dialect":
-        """Return the dialect of two package versions and the `custom` versions, keyed by GUID.
+        """Return the binary layout rules that follow from the engine versions in a save's header.
 
-        `ue5` is 0 for a stream that Unreal 4 wrote.
+        Reading and writing both go by them. `ue4` and `ue5` are the package versions, and `ue5` is
+        0 for a file that Unreal 4 wrote. `custom` has the engine's custom versions, keyed by GUID.
         """
 
         def has_change(guid: str, version: int) -> bool:
-            """Return whether the stream has a change from Unreal 4, as all of Unreal 5's do."""
+            """Return whether the file has the layout change of `version` of custom version `guid`.
+
+            It is asked only of changes from Unreal 4, which every file from Unreal 5 has.
+            """
             return bool(ue5) or custom.get(guid, 0) >= version
 
         if ue5 >= 1007:
@@ -82,7 +86,11 @@ class Habits:
 
     @staticmethod
     def of(ue5: int, dialect: Dialect, custom: dict[str, int]) -> "Habits":
-        """Return the habits that a save's package version and `custom` versions suggest."""
+        """Return a first guess at how edits should write new values, from a save's header.
+
+        The values that are read later may correct it. `ue5` is the package version, `dialect` the
+        layout rules that follow from it, and `custom` the engine's custom versions, keyed by GUID.
+        """
         return Habits(
             soft_path_strings=dialect.soft_path_strings,
             bare_sub_paths=custom.get(_FORTNITE_MAIN, 0) >= 192,
@@ -97,9 +105,10 @@ HEADERLESS = [Dialect.of(ue4=522, ue5=ue5, custom={}) for ue5 in (1009, 1012, 10
 
 
 def starts_property_list(data: bytes, at: int) -> bool:
-    """Return whether a list of tagged properties seems to start at this byte.
+    """Return whether a struct in Unreal's tagged properties seems to start at byte `at`.
 
-    It does at a name and a type, such as "Health" and "FloatProperty", and at the end mark.
+    One does at a name and a type, such as "Health" and "FloatProperty", and at the "None" that ends
+    a struct. Files have no other mark by which to recognise the format.
     """
     if data.startswith(END_MARK, at):
         return True
@@ -110,9 +119,10 @@ def starts_property_list(data: bytes, at: int) -> bool:
 
 
 def body_start(data: bytes, at: int = 0) -> int | None:
-    """Return where a property list begins: at `at`, or after an object's control bytes there.
+    """Return the offset at which tagged properties begin, if they do at byte `at` or just after it.
 
-    Return None if the data holds no property list at either place.
+    An object may put one or two control bytes before its first property, which a reader must skip.
+    Return None if the data holds no properties at either place.
     """
     control_size = _CONTROL_SIZES.get(data[at : at + 1])
     # This goes first: a control byte and a short name's length also read as a very long name's.
@@ -122,12 +132,19 @@ def body_start(data: bytes, at: int = 0) -> int | None:
 
 
 def is_tagged(data: bytes) -> bool:
-    """Return whether the data starts as a GVAS save or as a bare list of tagged properties."""
+    """Return whether a file is in Unreal's tagged binary, so that the right reader is chosen.
+
+    It may be a save, which starts with "GVAS", or a bare list of properties.
+    """
     return data.startswith(GVAS_MAGIC) or body_start(data) is not None
 
 
 def read_header(cursor: Cursor) -> tuple[Dialect, Habits, Save]:
-    """Move the cursor past a GVAS header, and return how to read, write and describe the save."""
+    """Move the cursor past the GVAS header that starts an Unreal save, and return what it tells.
+
+    That is the layout rules for reading the rest, how edits should write new values, and the engine
+    version and save class for reports. Raise if it is damaged.
+    """
     try:
         cursor.take(len(GVAS_MAGIC))
         save_version = cursor.int32()
@@ -149,16 +166,20 @@ def read_header(cursor: Cursor) -> tuple[Dialect, Habits, Save]:
 
 
 def _read_custom_versions(cursor: Cursor) -> dict[str, int]:
-    """Move the cursor past a GVAS header's custom versions, and return them by their GUIDs."""
+    """Move the cursor past the custom versions in a save's header, and return them by their GUIDs.
+
+    Some of them decide how values later in the file are laid out.
+    """
     cursor.int32()  # the format of the table
     count = cursor.int32()
     return {cursor.guid(): cursor.int32() for _ in range(count)}
 
 
 def own_bytes_start(data: bytes) -> int | None:
-    """Return where a sound GVAS header ends, if something other than properties follows it.
+    """Return where a save's GVAS header ends, if something other than properties follows it.
 
-    Some games put bytes of their own there. Return None for any other data.
+    Some games put bytes of their own there, and the error then advises an --offset past them.
+    Return None for any other data, or a damaged header.
     """
     if not data.startswith(GVAS_MAGIC):
         return None

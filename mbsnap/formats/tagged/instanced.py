@@ -32,7 +32,11 @@ class Instanced(TaggedCodec):
     is_native = True
 
     def __init__(self, source: TaggedSource, wire: WireType, *, has_version: bool) -> None:
-        """Take whether a version byte comes before the path, as it does in early Unreal 5."""
+        """Set up a reader and writer for FInstancedStructs, which name their types, in `source`.
+
+        `wire` is their type as that file records it. `has_version` says that a version byte comes
+        before each one's type path, as it does in early Unreal 5.
+        """
         super().__init__(source, wire, "instanced")
         self._has_version = has_version
         self._by_lead: dict[bytes, InstancedOfType] = {}  # by the bytes up to the end of the path
@@ -40,7 +44,11 @@ class Instanced(TaggedCodec):
         self._by_opening: dict[bytes, tuple[InstancedOfType, int]] = {}
 
     def codec_at(self, start: int, limit: int) -> "InstancedOfType":
-        """Return the codec for the type that the instanced struct at `start` names."""
+        """Return the reader for the FInstancedStruct at byte `start`, by the type that it names.
+
+        All that name one type share a reader, so that they can be handled in bulk. Raise Misfit if
+        no path lies there before byte `limit`.
+        """
         cursor = Cursor(self.data, start, limit)
         if self._has_version:
             if self.data.startswith(_EDITOR_MARK, start):
@@ -55,7 +63,10 @@ class Instanced(TaggedCodec):
         return self._by_lead[lead]
 
     def codec_for(self, path: str) -> "InstancedOfType":
-        """Return the codec that writes a new instanced struct with this path to its type."""
+        """Return the writer for an FInstancedStruct that an edit adds, given the path of its type.
+
+        The path is like /Script/Game.Health, or "" or "None" for an empty one. Raise for any other.
+        """
         if path not in _NULL_PATHS and "/" not in path:
             cause = f"{quoted(path)} is no type's path; write one like /Script/Game.Health"
             raise MbsnapError(cause)
@@ -66,17 +77,24 @@ class Instanced(TaggedCodec):
         return self._by_lead[lead]
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the instanced struct at `start`, read as the type that it names."""
+        """Return the FInstancedStruct at byte `start`, which must end by byte `limit`.
+
+        It starts with the path of its own type, so the reader for that type does the work.
+        """
         return self.codec_at(start, limit).read(start, limit)
 
     def skip(self, start: int, limit: int) -> int:
-        """Return where the instanced struct at `start` ends, without reading its body."""
+        """Return where the FInstancedStruct at byte `start` ends, to find what follows it.
+
+        Its content is not read. Raise Misfit if there is none that ends by byte `limit`.
+        """
         return self.codec_at(start, limit).skip(start, limit)
 
     def split(self, start: int, limit: int, count: int) -> Column:
-        """Return `count` instanced structs that follow one another from `start`, not yet read.
+        """Locate the `count` FInstancedStructs of an array, from byte `start`, leaving them unread.
 
-        Each gets the codec of its own type, so that the types are known without reading.
+        Each gets the reader for the type that it names, so that they can be sorted by type unread.
+        Raise Misfit if they would pass byte `limit`.
         """
         data, by_opening = self.data, self._by_opening
         codecs, bounds = [], [start]
@@ -98,7 +116,11 @@ class Instanced(TaggedCodec):
         return Column(codecs, bounds[:-1], bounds[1:])
 
     def write(self, value: Value) -> bytes:
-        """Return the bytes of a struct that names its type, or of an empty instanced struct."""
+        """Return the bytes that an edit writes for a struct as an FInstancedStruct.
+
+        The struct must name its type in "_structType", or else have no members, which writes an
+        empty one.
+        """
         if isinstance(value.codec, InstancedOfType):
             return value.codec.write(value)
         if isinstance(value, Struct) and value.struct_type:
@@ -110,7 +132,10 @@ class Instanced(TaggedCodec):
 
     @property
     def is_usual(self) -> bool:
-        """Return whether this layout agrees with the stream on having a version byte."""
+        """Return whether this reader and the file agree on an FInstancedStruct's version byte.
+
+        Only early Unreal 5 writes one, and an edit must write new structs as the file does.
+        """
         return self._has_version == self.source.habits.instanced_version
 
 
@@ -120,7 +145,12 @@ class InstancedOfType(TaggedCodec):
     def __init__(
         self, source: TaggedSource, wire: WireType, path: str, version: bytes, size_at: int
     ) -> None:
-        """Take the type's path, the `version` bytes before it, and the offset of the size field."""
+        """Set up a reader and writer for the FInstancedStructs in `source` that hold one type.
+
+        `path` names it, like /Script/Game.Health, while `wire` is their own recorded type. Each
+        starts with the `version` bytes, if any, then the path, and `size_at` bytes in, the size of
+        its content. Raise Misfit if `path` is no type's path.
+        """
         super().__init__(source, wire, "instanced")
         self._is_empty = path in _NULL_PATHS
         if not (self._is_empty or "/" in path):
@@ -135,7 +165,11 @@ class InstancedOfType(TaggedCodec):
         self._shapes: dict[Shape, Shape] = {}  # with the path's member, by the body's own shape
 
     def skip(self, start: int, limit: int) -> int:
-        """Return where the instanced struct at `start` ends, by the size that follows its path."""
+        """Return where the FInstancedStruct at byte `start` ends, to find what follows it.
+
+        The size after its type's path tells, so its content is not read. Raise Misfit if it would
+        pass byte `limit`.
+        """
         body_start = start + self.body_at
         size: int = _int32_at(self.data, body_start - 4)[0] if body_start <= limit else -1
         if not 0 <= size <= limit - body_start or (size and self._is_empty):
@@ -143,7 +177,11 @@ class InstancedOfType(TaggedCodec):
         return body_start + size
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the instanced struct at `start`. If it fills its bytes, new ones follow it."""
+        """Return the FInstancedStruct at byte `start`, which must end by byte `limit`.
+
+        If it ends just there, it proves whether the file puts a version byte before such structs.
+        That is noted, so that edits write new ones alike.
+        """
         end = self.skip(start, limit)
         if end == limit:
             self.source.habits.instanced_version = bool(self._version)
@@ -151,9 +189,10 @@ class InstancedOfType(TaggedCodec):
         return self.read_instance(path_start, path_end, start + self.body_at, end)
 
     def read_instance(self, path_start: int, path_end: int, body_start: int, end: int) -> Struct:
-        """Return the instanced struct with its path and its body in these two ranges of bytes.
+        """Return an FInstancedStruct as a struct: "_structType" for its type, then its members.
 
-        They are given apart because an FInstancedStructContainer keeps them apart.
+        The path and the content, or body, lie in the two given ranges of the file's bytes. They are
+        given apart because an FInstancedStructContainer keeps them apart.
         """
         start = body_start - self.body_at
         if self._is_empty:
@@ -172,11 +211,18 @@ class InstancedOfType(TaggedCodec):
         return instance
 
     def write(self, value: Value) -> bytes:
-        """Return an instanced struct of this type: any version, the path, a size and a body."""
+        """Return the bytes that an edit writes for a struct as an FInstancedStruct of this type.
+
+        They are any version byte, the type's path, a size, and the struct's members.
+        """
         return self._version + pack_string(self.path) + self.write_sized_body(value)
 
     def write_sized_body(self, value: Value) -> bytes:
-        """Return all of an instanced struct that follows its path: the size and the body."""
+        """Return the bytes of an FInstancedStruct after its type's path: a size and its members.
+
+        They are written apart from the path because an FInstancedStructContainer puts all its paths
+        first.
+        """
         if isinstance(value, Instance):
             body = self._body_codec.write(value.body)
         elif self._is_empty:
@@ -194,11 +240,19 @@ class InstancedContainer(TaggedCodec):
     is_native = True
 
     def __init__(self, source: TaggedSource, wire: WireType, item: Instanced) -> None:
+        """Set up a reader and writer for FInstancedStructContainers in the file `source`.
+
+        `wire` is their type as the file records it, and `item` reads the structs inside.
+        """
         super().__init__(source, wire)
         self.item = item
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the container at `start` as a list of instanced structs."""
+        """Return the FInstancedStructContainer at byte `start` as a list of instanced structs.
+
+        The file has all their type paths first and then all their contents, which are paired up
+        here. Raise Misfit if there is no such container before byte `limit`.
+        """
         cursor = Cursor(self.data, start, limit)
         if cursor.byte():
             raise Misfit("unknown container version")
@@ -216,7 +270,10 @@ class InstancedContainer(TaggedCodec):
         return List(Column.of(instances), self, start, end)
 
     def write(self, value: Value) -> bytes:
-        """Return a list of instanced structs as a version, a count, the paths and the bodies."""
+        """Return the bytes that an edit writes for a list as an FInstancedStructContainer.
+
+        They are a version, a count, the path of each struct's type, and then each struct's content.
+        """
         items = list(self.expect(value, List).items)
         codecs = list(map(self._codec_of, items))
         paths = b"".join(pack_string(codec.path) for codec in codecs)
@@ -224,6 +281,10 @@ class InstancedContainer(TaggedCodec):
         return b"\0" + INT32.pack(len(items)) + paths + bodies
 
     def _codec_of(self, item: Value) -> InstancedOfType:
-        """Return the codec to write an item with: the one that read it, or one for its type."""
+        """Return the writer for one struct of an FInstancedStructContainer that an edit writes.
+
+        It is the codec that read the struct, or for a new one, the codec for the type that it
+        names.
+        """
         path = self.expect(item, Struct).struct_type or "None"
         return item.codec if isinstance(item.codec, InstancedOfType) else self.item.codec_for(path)

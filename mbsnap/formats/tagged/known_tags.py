@@ -28,9 +28,11 @@ class KnownTag:
     )  # fmt: skip
 
     def __init__(self, tag: Tag, head: bytes, tails: tuple[bytes, ...], codec: TaggedCodec) -> None:
-        """Take the bytes before the tag's size, those that may follow it, and its value's codec.
+        """Remember a parsed tag, a member's header, so that it is known again by its bytes alone.
 
-        A bool has two `tails`, one for each value. Any other tag has one.
+        Its size field varies, so `head` is the bytes before that, and `tails` those that may
+        follow. A bool has two tails, as its value lies there, and any other tag has one. `codec`
+        reads the member's value.
         """
         self.tag = tag
         self.head = head
@@ -50,7 +52,11 @@ class TagShape(Shape):
     """The member names of a property list, with its tags and the codecs of their values."""
 
     def __init__(self, known_tags: Sequence[KnownTag]) -> None:
-        """Name one member for each tag, except that all the tags of a C array make one member."""
+        """Work out a struct's member names from its tags, the headers before its values, in order.
+
+        All structs with the same tags share the result. Each tag makes one member, except that a C
+        array has a tag per element, and those make one member together.
+        """
         self.tags = [known.tag for known in known_tags]
         self.codecs = [known.codec for known in known_tags]
         # A C array has a tag per element, and may leave out those that are at their default.
@@ -67,6 +73,10 @@ class KnownTags:
     """All the tags that have been read from one stream, each of them once."""
 
     def __init__(self, source: TaggedSource) -> None:
+        """Start an empty cache of the tags, or member headers, read from the file `source`.
+
+        A file repeats the same few, so each is parsed once. Edits also model new tags on them.
+        """
         self._source = source
         self.end_mark = KnownTag(Tag("None", WireType("")), END_MARK, (b"",), TaggedCodec(source))
         self.shapes: dict[tuple[KnownTag, ...], TagShape] = {}
@@ -75,10 +85,11 @@ class KnownTags:
         self._by_type: dict[WireType, list[Tag]] = {}
 
     def read(self, at: int, limit: int, followers: list[KnownTag]) -> KnownTag:
-        """Return the tag or the end mark at byte `at`, or raise Misfit if there is neither.
+        """Return the tag, a member's header, at byte `at`, or the mark that ends a struct.
 
-        `followers` are the tags that have stood in such a place before. They are tried first, and
-        a tag that is not among them is added.
+        Parsing is slow, so the bytes are first compared with `followers`, the tags that have stood
+        in such a place before. A tag that is not among them is added. Raise Misfit if neither lies
+        there before byte `limit`.
         """
         data = self._source.data
         for known in followers:
@@ -92,16 +103,27 @@ class KnownTags:
         return known
 
     def of_type(self, wire: WireType) -> list[Tag]:
-        """Return the distinct tags read so far that have exactly this type."""
+        """Return the distinct tags, or member headers, read so far with exactly the type `wire`.
+
+        They show how the engine writes that type, so an edit models new tags on them.
+        """
         return self._by_type.get(wire, [])
 
     def sized_bool(self, known: KnownTag) -> KnownTag:
-        """Return a twin of a bool's tag, for when its size is not 0 and the value follows it."""
+        """Return a copy of a bool member's tag, or header, that reads the value after it.
+
+        A bool usually lies inside its tag, which `known` assumes. This serves where the tag's size
+        is not 0, so that bytes follow it.
+        """
         sized = KnownTag(known.tag, known.head, (), self._source.codec(known.tag.type))
         return self._by_bytes.setdefault((known.head + known.tails[0], ()), sized)
 
     def _parse(self, at: int, limit: int) -> KnownTag:
-        """Parse the tag at byte `at`, and return the KnownTag that all with its bytes share."""
+        """Parse the tag, a member's header, between byte `at` and `limit`, and return it cached.
+
+        A new one is remembered with its type and packages, so that it need not be parsed again and
+        edits can copy it. The end of a struct gives `end_mark`.
+        """
         data, dialect = self._source.data, self._source.dialect
         tag = read_tag(Cursor(data, at, limit), dialect)
         if tag is None:
@@ -118,9 +140,10 @@ class KnownTags:
 
 
 def _possible_tails(tag: Tag, tail: bytes, dialect: Dialect) -> tuple[bytes, ...]:
-    """Return the bytes that may follow this tag's size, given `tail`, those that do in one place.
+    """Return the bytes that may follow the size in this tag, a member's header, to know it again.
 
-    A bool's value lies among them, so it gets one tail for false and one for true.
+    `tail` is those that follow it in one place. A bool's value lies among them, so it gets one tail
+    for false and one for true. `dialect` tells whether that is a flag bit (Unreal 5.4+) or a byte.
     """
     if tag.type.name != "BoolProperty" or tag.is_skipped:
         return (tail,)
@@ -134,23 +157,39 @@ class SourceWithTags(TaggedSource):
     """What the codecs that read and write tags need of their stream."""
 
     def __init__(self, data: bytes, dialect: Dialect, habits: Habits | None) -> None:
+        """Hold a tagged binary file's bytes, with an empty cache of its member headers, or tags.
+
+        `dialect` is what the engine's version decides about their layout. `habits` say how edits
+        write new values, and are None for a file without a save header.
+        """
         super().__init__(data, dialect, habits)
         self.tags = KnownTags(self)
         self.member_name = ""  # of the member being written, which a legacy array's tag repeats
 
     def type_paths(self) -> list[str]:
-        """Return the path, like /Script/Game.Health, of each type that has a package in a tag."""
+        """Return the path, like /Script/Game.Health, of each type read so far that names a package.
+
+        Validation looks at their packages when it decides which unknown types to report.
+        """
         return [f"{package}.{name}" for name, package in self.tags.packages.items()]
 
     def write_property(self, tag: Tag, codec: TaggedCodec, value: Value) -> bytes:
-        """Return one member's bytes: its tag, with the right size, and its value in this codec."""
+        """Return the bytes that an edit writes for a struct's member: its tag and then its value.
+
+        The tag is the header with its name and type, and gets the right size here. `codec` writes
+        the value.
+        """
         self.member_name = tag.name
         body = codec.write(value)
         truth = tag.type.name == "BoolProperty" and isinstance(value, Scalar) and bool(value.value)
         return write_tag(tag, self.dialect, len(body), truth) + body
 
     def new_tag(self, name: str, wire: WireType, array_index: int = 0) -> Tag:
-        """Return the tag for a new member, which says of its type what the stream's others do."""
+        """Return the tag, or header, for a member of this name and type `wire` that an edit adds.
+
+        It copies its flags and GUID from the file's other tags of that type, so that Unreal accepts
+        it. `array_index` is for an element of a C array, each of which has a tag.
+        """
         tag = Tag(name, self.with_packages(wire), array_index)
         if alike := self.tags.of_type(tag.type):
             tag.flags = alike[0].flags & NATIVE
@@ -160,10 +199,11 @@ class SourceWithTags(TaggedSource):
         return tag
 
     def with_packages(self, wire: WireType) -> WireType:
-        """Return a type as a new tag must give it, with the packages that the stream's tags name.
+        """Return the type `wire` as the file must record it for a member that an edit adds.
 
-        StructProperty(Health) may become StructProperty(Health(/Script/Game)). For a legacy
-        stream, packages are taken out instead.
+        Unreal 5.4+ names packages, which are taken from the file's other members:
+        StructProperty(Health) may become StructProperty(Health(/Script/Game)). For an earlier file,
+        packages are taken out instead.
         """
         if self.tags.of_type(wire):
             return wire
@@ -175,10 +215,11 @@ class SourceWithTags(TaggedSource):
         return WireType(wire.name, tuple(map(self.with_packages, wire.children)))
 
     def _package_of_family(self, name: str) -> str | None:
-        """Return the package of a type that no tag names, from the types that must share it.
+        """Return the package to record for a type new to the file, from types that must share it.
 
-        InstancedStruct gets the package that a tag gives InstancedStructContainer. Return None if
-        the type has no such relatives in the stream, or if they disagree.
+        An edit needs it for a new member in Unreal 5.4+. InstancedStruct gets the package that the
+        file gives InstancedStructContainer. Return None if the type has no such relatives there, or
+        if they disagree.
         """
         packages = self.tags.packages
         if name in _INSTANCED_FAMILY and self.dialect.new_tags:

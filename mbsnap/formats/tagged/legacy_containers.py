@@ -26,11 +26,20 @@ class InnerTagged(TaggedCodec):
     source: SourceWithTags
 
     def __init__(self, source: SourceWithTags, wire: WireType) -> None:
+        """Set up a reader for arrays of structs or optionals of type `wire` in the file `source`.
+
+        Before Unreal 5.4, their contents have a second header, the inner tag, which gives their
+        type.
+        """
         super().__init__(source, wire)
         self._inner_tags: list[KnownTag] = []  # that have been read, and are tried first
 
     def read_inner_tag(self, start: int, limit: int) -> tuple[KnownTag, int, int]:
-        """Return the inner tag of the container at `start`, and its contents' start and end."""
+        """Return the inner tag of the container at byte `start`, and its contents' start and end.
+
+        Before Unreal 5.4, only this second header says which struct an array or optional holds.
+        Raise Misfit if it is missing, or the contents would pass byte `limit`.
+        """
         at = start + INNER_TAG_AT
         known = self.source.tags.read(at, limit, self._inner_tags)
         if known is self.source.tags.end_mark:
@@ -39,7 +48,11 @@ class InnerTagged(TaggedCodec):
         return known, first, first + value_size(known.tag, at, limit, self.data)
 
     def is_damage(self, start: int, limit: int) -> bool:
-        """Return whether the inner tag is missing, or disagrees with the outer one on the end."""
+        """Return whether the container from `start` to `limit`, which did not decode, is damaged.
+
+        Before Unreal 5.4 its contents have a header of their own, the inner tag. The user is told
+        of damage if that is missing, or gives a size that does not end at `limit`.
+        """
         try:
             _, _, end = self.read_inner_tag(start, limit)
         except Misfit:
@@ -51,11 +64,20 @@ class LegacyStructArray(InnerTagged):
     """The codec of a legacy array of structs, which finds the items' codec from the inner tag."""
 
     def __init__(self, source: SourceWithTags, wire: WireType) -> None:
+        """Set up a reader and writer for struct arrays in `source`, a file from before Unreal 5.4.
+
+        Their recorded type, `wire`, does not name the struct. A second header inside each array
+        does.
+        """
         super().__init__(source, wire)
         self._by_inner_tag: dict[Tag, Choice] = {}
 
     def _codec_for(self, inner_tag: Tag) -> Choice:
-        """Return the codec of the arrays with this inner tag, which tries each item layout."""
+        """Return the reader and writer for the arrays that hold the struct which `inner_tag` names.
+
+        Before Unreal 5.4, only that header inside an array gives its items' type. The reader tries
+        each layout that they may have, such as vectors of doubles or of floats.
+        """
         if inner_tag not in self._by_inner_tag:
             wire = WireType(self.type.name, (inner_tag.type,))
             layouts = [
@@ -66,7 +88,11 @@ class LegacyStructArray(InnerTagged):
         return self._by_inner_tag[inner_tag]
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the array at `start` as a list, or as raw bytes if its items fit no layout."""
+        """Return the array of structs at byte `start` as a list. It must end by byte `limit`.
+
+        Before Unreal 5.4, a header inside the array names its struct, and so chooses the reader.
+        Items that do not decode come back as `Raw` bytes.
+        """
         self.read_count(start, limit, is_certain=True)  # which raises for a wild one
         known, first, end = self.read_inner_tag(start, limit)
         value = self._codec_for(known.tag).read(start, end)
@@ -76,7 +102,11 @@ class LegacyStructArray(InnerTagged):
         return value
 
     def write(self, value: Value) -> bytes:
-        """Return an array's count, inner tag and items. One that was read keeps its inner tag."""
+        """Return the bytes that an edit writes for an array of structs in a file before Unreal 5.4.
+
+        They are a count, an inner tag (a header that names the struct) and the items. An array that
+        was read from the file keeps its inner tag.
+        """
         if isinstance(value, Raw):
             count_and_tag = self.data[value.start : value.end - len(value.data)]
             return count_and_tag + value.data
@@ -94,12 +124,21 @@ class ArrayWithInnerTag(Array):
     def __init__(
         self, source: SourceWithTags, wire: WireType, item: TaggedCodec, inner_tag: Tag
     ) -> None:
+        """Set up a reader and writer for arrays of one struct in `source`, from before Unreal 5.4.
+
+        `wire` is the array's type, and `item` reads each struct. `inner_tag` is the header that
+        names the struct, between the count and the items.
+        """
         super().__init__(source, wire, item)
         self.inner_tag = inner_tag
         self.items_at = INNER_TAG_AT + inner_tag.length
 
     def write(self, value: Value) -> bytes:
-        """Return a list's count, an inner tag named for the member being written, and the items."""
+        """Return the bytes that an edit writes for a list of structs in a file before Unreal 5.4.
+
+        They are a count, an inner tag and the items. That tag is a header which repeats the name of
+        the member being written, as noted in `source.member_name`.
+        """
         # The name is taken first, since writing the items' own members changes it.
         inner_tag = replace(self.inner_tag, name=self.source.member_name)
         items = self.expect(value, List).items
@@ -111,7 +150,11 @@ class LegacyOptional(InnerTagged):
     """The codec of a TOptional under a legacy tag, whose value has a tag too if it is set."""
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the value that the optional at `start` holds, or a null if it is unset."""
+        """Return the value that the TOptional at byte `start` holds, or a null if it is unset.
+
+        It must end by byte `limit`. Before Unreal 5.4, the value has a header of its own, the inner
+        tag, which gives its type.
+        """
         if not Cursor(self.data, start, limit).bool32():
             return Scalar(None, self, start, start + 4)
         known, first, end = self.read_inner_tag(start, limit)
@@ -122,7 +165,10 @@ class LegacyOptional(InnerTagged):
         return Scalar(self.expect(truth, Scalar).value, self, start, end)
 
     def write(self, value: Value) -> bytes:
-        """Return the bytes of an optional that holds this value, or is unset for a null."""
+        """Return the bytes that an edit writes for a TOptional of this value, unset for a null.
+
+        Before Unreal 5.4, the value needs a header of its own, the inner tag, which gives its type.
+        """
         if is_null(value):
             return INT32.pack(0)
         # A value that was read has the inner tag's type, which says more than the outer tag does.

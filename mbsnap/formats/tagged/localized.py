@@ -17,7 +17,10 @@ _CULTURE_INVARIANT = 2  # a flag
 
 
 def literal_members(string: Value) -> dict[str, Value]:
-    """Return the members of an FText that shows this string in every language."""
+    """Return the members of an FText that shows this string in every language.
+
+    It lets an edit give plain text where the file has Unreal's localised text.
+    """
     if not text_of(string):
         return {"flags": Scalar(0)}
     return {"flags": Scalar(_CULTURE_INVARIANT), "invariant": string}
@@ -27,15 +30,21 @@ class Text(TaggedCodec):
     """The codec of an FText, which shows as a struct of its flags and its history's fields."""
 
     def __init__(self, source: TaggedSource, wire: WireType, depth: int = 0) -> None:
-        """Take `depth`, the number of other texts that this one is a part of."""
+        """Set up a reader and writer for FText, Unreal's localised text, in the file `source`.
+
+        `wire` is its type as the file records it. `depth` is how many other texts it lies inside,
+        as a format or an argument, so that endless nesting can be stopped.
+        """
         super().__init__(source, wire, "text")
         self._depth = depth
 
     @cached_property
     def _histories(self) -> dict[int, Fields]:
-        """Return the codec of the fields of each history that can be read, by its number.
+        """Return a reader for the fields of each kind of FText that is known, by the kind's number.
 
-        They are made on demand, since some of them hold another text in turn.
+        Unreal calls the kind a history: how the text was made, such as from a format or a string
+        table. The readers are made on demand, since some hold another text in turn. Too deep a text
+        gets none.
         """
         if self._depth > _MAX_NESTING:
             return {}
@@ -44,12 +53,20 @@ class Text(TaggedCodec):
         text = Text(source, UNRECORDED, self._depth + 1)
 
         def formatted(argument: TaggedCodec) -> dict[str, TaggedCodec]:
-            """Return the fields of a text that is made from a format and a list of arguments."""
+            """Return the reader for each field of an FText made from a format and its arguments.
+
+            Three kinds of text share these fields, and differ only in `argument`, the reader of one
+            argument.
+            """
             arguments = Array(source, UNRECORDED, argument, is_certain=False)
             return {"format": text, "arguments": arguments}
 
         def named_argument(integer_code: str) -> Fields:
-            """Return the codec of a name and an argument, with this `struct` code for integers."""
+            """Return the reader for one named argument of a formatted FText: a name and a value.
+
+            `integer_code` is "i" if an integer value has 32 bits, or "q" for 64, which varies by
+            engine version.
+            """
             return Fields(source, {"name": string, "value": _Argument(source, integer_code, text)})
 
         argument = _Argument(source, "q", text)
@@ -68,7 +85,11 @@ class Text(TaggedCodec):
         return {history: Fields(source, fields) for history, fields in histories.items()}
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the FText at `start` as a struct, or raise Misfit for an unknown history."""
+        """Return the FText at byte `start` as a struct of its fields. It must end by byte `limit`.
+
+        Which fields it has depends on its history, Unreal's number for how the text was made. An
+        unknown one raises Misfit, so that the text is kept as raw bytes.
+        """
         cursor = self.cursor(start, limit)
         members: dict[str, Value] = {"flags": Scalar(cursor.int32())}
         history = cursor.byte()
@@ -89,11 +110,18 @@ class Text(TaggedCodec):
         return text
 
     def is_damage(self, start: int, limit: int) -> bool:
-        """Return False: some histories are not read, and later engines may add to others."""
+        """Return False: an FText in this byte range that did not decode is not reported as damage.
+
+        Some kinds of text are not read, and later engines may add fields to others.
+        """
         return False
 
     def write(self, value: Value) -> bytes:
-        """Return the bytes of an FText, from a struct like those that are read or from a string."""
+        """Return the bytes that an edit writes for an FText, Unreal's localised text.
+
+        The value is a struct like those that `read` gives, or a plain string to show in every
+        language.
+        """
         if text_of(value) is not None:
             value = Struct.of(literal_members(value))
         text = self.expect(value, Struct)
@@ -109,7 +137,11 @@ class Text(TaggedCodec):
         return lead + INT32.pack(1) + self._histories[_NO_HISTORY].write(text)
 
     def _history_of(self, text: Struct) -> int:
-        """Return the number of a text's history, from its "history" member or else its others."""
+        """Return an FText's history, Unreal's number for how it was made, to choose its fields.
+
+        The commonest kinds are shown without a "history" member, and are told by their other
+        members.
+        """
         if history := text.get("history"):
             return self.expect_content(history, int)
         if text.get("source"):
@@ -121,20 +153,32 @@ class _Argument(TaggedCodec):
     """The codec of a text's argument: a byte for its kind, and then a number or more text."""
 
     def __init__(self, source: TaggedSource, integer_code: str, text: Text) -> None:
-        """Take the `struct` code of a signed integer argument, and the codec of a text one."""
+        """Set up a reader and writer for the arguments of formatted FTexts in the file `source`.
+
+        `integer_code` is "i" if a signed integer argument has 32 bits, or "q" for 64. `text` reads
+        an argument that is itself a text.
+        """
         super().__init__(source)
         numbers = [NumberCodec(source, code) for code in (integer_code, "Q", "f", "d")]
         self._kinds: list[TaggedCodec] = [*numbers, text]  # by the byte
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the number or text in the argument at `start`, whose codec then shows its kind."""
+        """Return the number or text in the FText format argument at byte `start`, up to `limit`.
+
+        Its first byte says which. The result's codec remembers that, so that an edit can write it
+        back.
+        """
         kind = self.cursor(start, limit).byte()
         if kind >= len(self._kinds):
             raise Misfit("unknown kind of argument")
         return self._kinds[kind].read(start + 1, limit)
 
     def write(self, value: Value) -> bytes:
-        """Return an argument's bytes. Raise unless its codec is one of the kinds that are read."""
+        """Return the bytes of an FText's format argument, for an edit: its kind, then its value.
+
+        Only the codec that read the value tells its kind, so one that was not read here raises an
+        error.
+        """
         for kind, codec in enumerate(self._kinds):
             if codec is value.codec:
                 return bytes([kind]) + codec.write(value)
@@ -145,21 +189,31 @@ class _NumberOptions(TaggedCodec):
     """The codec of a text's options for a number: a bool32, and then the options if it is true."""
 
     def __init__(self, source: TaggedSource) -> None:
-        """Lay out the options as one or two bool32, a byte and four int32, all read as numbers."""
+        """Set up a reader for the formatting options of an FText that shows a number, in `source`.
+
+        They are one or two four-byte bools, by that file's version, a byte and four int32. All are
+        read as numbers.
+        """
         super().__init__(source)
         codes = "iibiiii" if source.dialect.always_sign else "ibiiii"
         options = {str(position): NumberCodec(source, code) for position, code in enumerate(codes)}
         self._options = Fields(source, options)
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the options at `start` as a list of numbers, which is empty if there are none."""
+        """Return the formatting options of an FText that shows a number, as a list of numbers.
+
+        They lie at byte `start`, and must end by `limit`. The list is empty if the text has none.
+        """
         if not self.cursor(start, limit).bool32():
             return List(Column.of([]), self, start, start + 4)
         options = self._options.read(start + 4, limit)
         return List(options.columns[0], self, start, options.end)
 
     def write(self, value: Value) -> bytes:
-        """Return a list of options as a bool32 for whether there are any, and then each of them."""
+        """Return the bytes that an edit writes for an FText's list of number formatting options.
+
+        They are a four-byte bool for whether there are any, and then each of them.
+        """
         items = self.expect(value, List).items
         pairs = zip(self._options.members, items, strict=False)
         return INT32.pack(bool(items)) + b"".join(codec.write(item) for codec, item in pairs)

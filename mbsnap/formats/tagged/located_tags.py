@@ -19,19 +19,21 @@ SizeField = tuple[int, int, int]  # its own place, and the start and end of what
 
 
 def property_list(value: Value) -> Struct | None:
-    """Return the struct that has a value's tags: the value itself, or an instanced struct's body.
+    """Return the struct whose members have tags, the headers that an edit must patch, or None.
 
-    Return None for a value without tags, such as a vector or a list.
+    That is the value itself, or the content of an FInstancedStruct. A value such as a vector or a
+    list has no tags.
     """
     body = value.body if isinstance(value, Instance) else value
     return body if isinstance(body, Struct) and isinstance(body.shape, TagShape) else None
 
 
 def tags_of(value: Value) -> list[LocatedTag]:
-    """Return each of a struct's tags with its start, its value's end, and whether it is inner.
+    """Locate each tag, or member header, of a struct, so that an edit can patch or check it.
 
-    The inner tags of a legacy array or optional follow that member's own tag. A value that is no
-    property list has no tags.
+    Each comes with its start, its value's end, and whether it is an inner tag: a second one inside
+    an array or optional from before Unreal 5.4, listed after that member's own. A value without
+    tags gives [].
     """
     struct = property_list(value)
     if struct is None:
@@ -56,24 +58,32 @@ def tags_of(value: Value) -> list[LocatedTag]:
 
 @lru_cache(maxsize=256)
 def _tags_with_containers(shape: Shape) -> list[tuple[Tag, InnerTagged | None]]:
-    """Return each tag of a property list, with the codec of its inner tag if it may have one."""
+    """Return each member's tag, or header, with a reader for the second tag inside it, or None.
+
+    Arrays of structs and optionals have one before Unreal 5.4, and edits must patch it too. `shape`
+    is the member list that like structs share, so this is cached by it.
+    """
     assert isinstance(shape, TagShape)
     return list(zip(shape.tags, map(_inner_tagged, shape.codecs), strict=True))
 
 
 @lru_cache(maxsize=256)
 def _inner_tagged(codec: TaggedCodec) -> InnerTagged | None:
-    """Return the layout by which a member's codec reads an inner tag, or None if it has none."""
+    """Return the part of a member's reader, `codec`, that finds a second header inside its value.
+
+    Arrays of structs and optionals have such an inner tag before Unreal 5.4, and edits must patch
+    it too. Return None for any other member.
+    """
     if not isinstance(codec, Choice):
         return None
     return next((layout for layout in codec.layouts if isinstance(layout, InnerTagged)), None)
 
 
 def size_fields(value: Value, names: Container[str]) -> list[SizeField]:
-    """Return the size fields in the tags of a struct's members with these names.
+    """Locate the size fields of a struct's members with these names, which an edit may correct.
 
-    An instanced struct also has the one that measures its whole body. Each field comes as its own
-    place, and the start and end of the bytes that it measures.
+    Each comes as its own offset, and the start and end of the bytes that it measures. An
+    FInstancedStruct also has the one that measures its whole content.
     """
     fields = []
     if isinstance(value, Instance):

@@ -60,7 +60,11 @@ class _Precedent(NamedTuple):
 
     @property
     def wire(self) -> WireType:
-        """Return the member's recorded type, with the struct that a legacy inner tag names."""
+        """Return the type that the file records for this member, for a new one of its name to copy.
+
+        For an array it comes from the value, since before Unreal 5.4 only that names the items'
+        struct.
+        """
         of_tag = slot_codec(self.struct, self.position).type
         of_value = self.struct.values[self.position].codec.type
         return of_value if of_value.name == of_tag.name == "ArrayProperty" else of_tag
@@ -73,26 +77,43 @@ class TaggedMaker(Maker):
     """
 
     def replacement(self, place: Place, data: object) -> Value:
-        """Return the data as a value to replace the one at `place`, in that one's recorded type."""
+        """Return the user's JSON `data` as a value to write over an old one, as for `edit --set`.
+
+        `place` is the old value with its path and parent. The new one gets the type that the file
+        records there, and Unfit is raised if the data does not suit it.
+        """
         assert place.parent
         codec = slot_codec(place.parent.value, place.group.position(place.row))
         like = place.value if place.value.codec.source is codec.source else None
         return self._value(data, Slot(codec, like, place.group.declared, place.path))
 
     def new_member(self, holder: Place, name: str, data: object) -> tuple[str, Value]:
-        """Return the name, as the file would spell it, and the value of a member for `holder`."""
+        """Return the name and the value for a member that an edit adds to the struct at `holder`.
+
+        `data` is the value as the user's JSON. The name's spelling and the type come from the same
+        member elsewhere in the file, or else the schema. Raise Unfit if the data does not suit it.
+        """
         struct = holder.value
         return self._member(name, data, Slot(struct.codec, struct, holder.type, holder.path))
 
     def new_item(self, holder: Place, data: object, position: int) -> Value:
-        """Return the data as an item for the array or set at `holder`. Errors name `position`."""
+        """Return the user's JSON `data` as a new item for the array or set at `holder`.
+
+        It gets the type of the other items. If it does not suit that, raise Unfit, which names
+        `position`, its index.
+        """
         items = holder.value
         like = like_item(data, items.columns[0])
         path = (*holder.path, position_step(position))
         return self._value(data, Slot(item_codec(items), like, holder.type.item_type, path))
 
     def _value(self, data: object, slot: Slot) -> Value:
-        """Return plain data of any kind as a value for the slot, or raise Unfit if it is wrong."""
+        """Return the user's JSON `data`, of any kind, as a typed value for an edit to write.
+
+        `slot` describes where it goes: the codec for the recorded type, the schema's type, the
+        path, and `like`, a value that the file has in such a place. Raise Unfit if the data does
+        not suit it.
+        """
         codec, stream = slot.codec, slot.codec.source
         slot = slot._replace(type=own_type(data, slot.type, self.schema))
         raw = raw_bytes(data, slot.path)
@@ -121,10 +142,11 @@ class TaggedMaker(Maker):
         return make_scalar(data, layout, slot)
 
     def _items(self, data: object, codec: Codec, slot: Slot, *, are_keys: bool = False) -> Column:
-        """Return a list's data as the items, values or keys of a new container for the slot.
+        """Return a list from the user's JSON as the items of a container that an edit writes.
 
-        `codec` is that of one of them. Each that the old container has too is taken from there,
-        and so keeps its bytes.
+        For a map they are its values, or with `are_keys` its keys. `codec` writes one of them, and
+        `slot` describes where the container goes. Each that the old container there has too is
+        taken from it, and so keeps its bytes.
         """
         if not isinstance(data, list):
             raise unfit(data, "a list", slot.path)
@@ -147,18 +169,22 @@ class TaggedMaker(Maker):
         return Column.of(items)
 
     def _positions_by_repr(self, items: Column, declared: Type) -> dict[str, int]:
-        """Return the position of each of a container's items, by the repr of its canonical data.
+        """Return the index of each of a container's old `items`, by the repr of its JSON data.
 
-        Unlike the data itself, a repr can be looked up, and tells 1 from 1.0 and from true.
+        An edit looks up the user's items here, so that unchanged ones keep their bytes. `declared`
+        is their type in the schema. Unlike the data itself, a repr can be a key, and tells 1 from
+        1.0 and from true.
         """
         canonical_items = as_strict_json(list(canonical_column(items, declared, self.schema)))
         assert isinstance(canonical_items, list)
         return {repr(item): position for position, item in enumerate(canonical_items)}
 
     def _c_array(self, data: object, slot: Slot, element: Codec) -> Value:
-        """Return the data as a C array: a list, or a map by index where the file's one has gaps.
+        """Return the user's JSON `data` as a fixed-size C array that an edit can write.
 
-        An array of one element is that element, as it is when it is read.
+        `element` writes one element, and `slot` describes where the array goes. The result is a
+        list, or a map by index if the old array there has gaps. An array of one element is that
+        element, as it is when it is read.
         """
         if not isinstance(slot.like, Map):
             elements = self._items(data, element, slot)
@@ -168,7 +194,11 @@ class TaggedMaker(Maker):
         return Map(keys, self._items(list(items), element, slot), slot.codec)
 
     def _set_or_map(self, data: object, layout: SetOrMap, slot: Slot) -> Value:
-        """Return the data as a set or a map in this layout, with any removed keys it lists."""
+        """Return the user's JSON `data` as a TSet or TMap that an edit can write, or raise Unfit.
+
+        `layout` is its writer, and `slot` describes where it goes, with any old value. The data may
+        also list keys to remove from the class's default, as {"$removed": ..., "$items": ...}.
+        """
         if isinstance(data, dict) and data.keys() == {REMOVED, ITEMS}:
             slot = slot._replace(like=None)
             if data[REMOVED] == []:
@@ -189,7 +219,11 @@ class TaggedMaker(Maker):
         return Map(keys, values, codec, start)
 
     def _any_struct(self, data: object, layout: TaggedCodec, slot: Slot) -> Struct:
-        """Return an object's data as a native, a tagged or an instanced struct, by the layout."""
+        """Return an object from the user's JSON as a struct that an edit can write, or raise Unfit.
+
+        `layout` is its writer, which decides the kind: one of fixed members such as a vector, an
+        ordinary struct, or an FInstancedStruct. `slot` describes where it goes, with any old value.
+        """
         if not isinstance(data, dict):
             raise unfit(data, "an object", slot.path)
         if isinstance(layout, Fields):
@@ -201,7 +235,11 @@ class TaggedMaker(Maker):
         return self._instanced_struct(data, layout, slot)
 
     def _untagged_struct(self, data: dict[str, object], layout: Fields, slot: Slot) -> Struct:
-        """Return the data as a struct such as a vector. It must have exactly those members."""
+        """Return the user's JSON object as a struct of fixed members, like a vector, to write.
+
+        The file does not name such members, so the data must have exactly those of `layout`, its
+        writer, or Unfit is raised. `slot` gives the schema's type, and the path for errors.
+        """
         names = layout.shape.names
         given = {name.lower(): member for name, member in data.items()}
         if given.keys() != set(map(str.lower, names)):
@@ -214,7 +252,12 @@ class TaggedMaker(Maker):
         return Struct.of(members, layout)
 
     def _instanced_struct(self, data: dict[str, object], layout: TaggedCodec, slot: Slot) -> Struct:
-        """Return the data as an instanced struct of the type that it names, or as an empty one."""
+        """Return an object from the user's JSON as an FInstancedStruct that an edit can write.
+
+        It must name its type in "_structType", or be {} for an empty one, or else Unfit is raised.
+        `layout` is its writer, and `slot` describes where it goes, with any old value to copy types
+        from.
+        """
         codec = Codec("instanced", layout.type)
         if not data:
             return Struct.of({}, codec)
@@ -240,10 +283,11 @@ class TaggedMaker(Maker):
     def _member(
         self, name: str, data: object, holder: Slot, struct_name: str = ""
     ) -> tuple[str, Value]:
-        """Return the name, as the file would spell it, and the value of a struct's new member.
+        """Return the name, as the file spells it, and the value of a member that an edit writes.
 
-        Its type is that of the same member elsewhere in the file, or else the schema's. The struct
-        goes into `holder`, and `struct_name` is its type's short name in lower case, if known.
+        `data` is the user's JSON, which has no types, so the type is that of the same member
+        elsewhere in the file, or else the schema's. `holder` describes where its struct goes, and
+        `struct_name` is that struct's short type name in lower case, if known.
         """
         stream = holder.codec.source
         assert isinstance(stream, Stream)
@@ -264,10 +308,10 @@ class TaggedMaker(Maker):
         return name, value
 
     def _precedent(self, name: str, like: Value | None, struct_name: str) -> _Precedent | None:
-        """Return the member of this name in the struct `like`, or else in any struct of its type.
+        """Find a member of this name in the file, for an edit's new member to copy its type.
 
-        `struct_name` names that type, and if it is empty, `like` does. Return None if no such
-        struct in the file has the member.
+        The struct `like` is tried first, and then any struct of the type `struct_name`, or of
+        `like`'s type if that is empty. Return None if no such struct has the member.
         """
         if isinstance(like, Struct) and (position := like.shape.find(name)) is not None:
             return _Precedent(like, position)
@@ -277,7 +321,11 @@ class TaggedMaker(Maker):
 
     @cached_property
     def _precedents(self) -> dict[tuple[str, str], _Precedent]:
-        """Return an example of each member in the file, by lower-case struct and member name."""
+        """Return an example of each member in the file, by lower-case struct and member name.
+
+        A member that an edit adds copies its type from the example, since the user's JSON gives
+        none.
+        """
         precedents: dict[tuple[str, str], _Precedent] = {}
         for group in self.root.group.walk():
             struct = group.sample
@@ -290,13 +338,20 @@ class TaggedMaker(Maker):
 
 
 def _struct_name(struct: Value) -> str:
-    """Return the short name of a struct's type in lower case, or "" if none is recorded."""
+    """Return the short name of a struct's type in lower case, or "" if none is recorded.
+
+    An edit finds other structs of the same type by it, to copy their members' types.
+    """
     own_path = struct.struct_type if isinstance(struct, Struct) else None
     return short_type_name(own_path or struct.codec.type.struct_name).lower()
 
 
 def _declared_wire(declared: Type, path: Path) -> WireType:
-    """Return the type for the tag of a member that is `declared` so. Raise if that is too vague."""
+    """Return the Unreal type to record for a new member, from the schema's `declared` type.
+
+    It serves when the file has no such member to copy. If the schema says too little, raise Unfit,
+    which names `path`, the member's place.
+    """
     wire = wire_type(declared)
     if not (wire.name.endswith("Property") or wire.name == FIXED_ARRAY):
         raise Unfit("its type is not known: nothing like it is in the file; pass --schema", path)
@@ -304,8 +359,8 @@ def _declared_wire(declared: Type, path: Path) -> WireType:
 
 
 def _is_unchanged_opaque(old: Value, data: object) -> bool:
-    """Return whether `old` is an FText or a player's id, and the data is just what it shows as.
+    """Return whether `old` is an FText or a player's id that the user's JSON `data` leaves as is.
 
-    Such a value is kept, since its bytes hold more than its canonical data does.
+    An edit then keeps the old value, since its bytes hold more than its JSON shows.
     """
     return old.codec.form in OPAQUE_FORMS and repr(as_strict_json(plain(old))) == repr(data)

@@ -18,7 +18,11 @@ _NUMBER_TYPES = {code: WireType(name) for name, code in NUMBERS.items()}
 
 
 def _each(names: str, member_type: str) -> NativeMembers:
-    """Return members of one type, from their names with spaces between them, as in "X Y Z"."""
+    """Return the type by name for struct members that share one, from names as in "X Y Z".
+
+    It keeps the tables of engine structs short. `member_type` is a number's code or a struct's
+    name.
+    """
     return dict.fromkeys(names.split(), member_type)
 
 
@@ -44,7 +48,11 @@ _FIXED_WIDTH_STEMS = {
 
 
 def _fixed_width_structs(code: str) -> dict[str, NativeMembers]:
-    """Return the structs of floats for the code "f", such as Vector3f, or of doubles for "d"."""
+    """Return the members of Unreal's math structs of one precision, by the struct's name.
+
+    `code` is "f" for floats, as in Vector3f, or "d" for doubles. Files do not name these members,
+    so the reader needs them in a table.
+    """
     twins = {REAL: code} | {name: stem + code for name, stem in _FIXED_WIDTH_STEMS.items()}
     structs = {
         twins[name]: {member: twins.get(kind, kind) for member, kind in members.items()}
@@ -56,7 +64,11 @@ def _fixed_width_structs(code: str) -> dict[str, NativeMembers]:
 
 
 def _integer_structs(prefix: str, code: str) -> dict[str, NativeMembers]:
-    """Return the structs of integers with one `struct` code, such as IntPoint for "Int"."""
+    """Return the members of Unreal's integer points, vectors and rectangles, by the struct's name.
+
+    The `prefix` "Int" gives IntPoint and so on, and `code` is the integers' code in Python's struct
+    module. Files do not name these members, so the reader needs them in a table.
+    """
     return {
         f"{prefix}Point": _each("X Y", code),
         f"{prefix}Vector2": _each("X Y", code),
@@ -88,7 +100,10 @@ NATIVES: dict[str, NativeMembers] = {
 
 
 def has_reals(name: str) -> bool:
-    """Return whether this native struct holds numbers whose width depends on the engine."""
+    """Return whether the engine struct `name` holds floats or doubles by the engine's version.
+
+    Vector does, for one. Both widths must then be tried when it is read.
+    """
     return any(
         member_type == REAL or (member_type in NATIVES and has_reals(member_type))
         for member_type in NATIVES[name].values()
@@ -105,13 +120,21 @@ class Fields(TaggedCodec):
         wire: WireType = UNRECORDED,
         form: WireForm = "plain",
     ) -> None:
-        """Take the codec of each member by its name, in the order of the bytes."""
+        """Set up a reader and writer for a struct whose members the file `source` does not name.
+
+        `members` has the reader for each by its name, in the order of the bytes. `wire` is the
+        struct's recorded type, if any, and `form` says how it is shown and compared.
+        """
         super().__init__(source, wire, form)
         self.shape = shape_of(tuple(members))
         self.members = list(members.values())
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the struct at `start`, locating each member by skipping the one before it."""
+        """Return the struct of fixed members at byte `start`, which must end by byte `limit`.
+
+        The file gives neither their names nor their sizes, so each is located by skipping the one
+        before it.
+        """
         bounds = [start]
         for member in self.members:
             bounds.append(member.skip(bounds[-1], limit))
@@ -119,7 +142,10 @@ class Fields(TaggedCodec):
         return Struct(self.shape, values, self, start, bounds[-1])
 
     def write(self, value: Value) -> bytes:
-        """Return a struct's members in this layout's order, or raise if it lacks one of them."""
+        """Return the bytes that an edit writes for a struct of fixed members, such as a vector.
+
+        The file does not name them, so they go in a fixed order, and a missing one raises an error.
+        """
         struct = self.expect(value, Struct)
         return b"".join(
             codec.write(self.expect(struct.get(name), Value))
@@ -135,13 +161,19 @@ class Native(Fields):
     def __init__(
         self, source: TaggedSource, name: str, real: str, *, is_recorded: bool = True
     ) -> None:
-        """Take the struct's name in NATIVES, and "f" or "d" for its numbers of open width.
+        """Set up a reader and writer for the engine struct `name`, such as Vector, in `source`.
 
-        `is_recorded` is off for one inside another native struct, where no tag gives its type.
+        `real` is "f" or "d": whether numbers whose width depends on the engine are floats or
+        doubles. `is_recorded` is off for a struct inside another such, where the file does not give
+        its type.
         """
 
         def codec_of(member_type: str) -> TaggedCodec:
-            """Return the codec of one member, which is a number or another native struct."""
+            """Return the reader for an engine struct's member, like a vector's X or a box's Min.
+
+            `member_type` is another such struct's name, a code of Python's struct module, or REAL
+            for a float or double by the engine's version.
+            """
             if member_type in NATIVES:
                 return Native(source, member_type, real, is_recorded=False)
             code = real if member_type == REAL else member_type
@@ -157,7 +189,11 @@ class Native(Fields):
 
     @property
     def is_usual(self) -> bool:
-        """Return whether the stream's vectors have this width, or none has shown a width yet."""
+        """Return whether the file's vectors have this width, float or double, or none is known.
+
+        An edit writes new vectors in the usual width. Unreal 5 no longer writes quantized vectors
+        in this fixed layout, so for those it is never usual.
+        """
         is_unreal_5 = self.source.dialect.reals[0] == "d"
         if is_unreal_5 and self.type.struct_name in _QUANTIZED:
             return False
@@ -165,7 +201,11 @@ class Native(Fields):
         return not self._real or not seen or self._real == seen
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the struct at `start`. If it fills its bytes, new vectors take on its width."""
+        """Return the engine struct, such as a vector, at byte `start`. It must end by byte `limit`.
+
+        If it ends just there, it proves whether the file uses floats or doubles. That is noted, so
+        that edits write new vectors alike.
+        """
         end = self.skip(start, limit)
         if self._real and end == limit:
             self.source.habits.real = self._real

@@ -19,13 +19,20 @@ class NetId(TaggedCodec):
     is_native = True
 
     def is_damage(self, start: int, limit: int) -> bool:
-        """Return False: an online subsystem may lay out its ids in a way that is not read."""
+        """Return False: a player's id in these bytes that did not decode is not reported as damage.
+
+        An online subsystem may lay out its ids in a way that is not read.
+        """
         return False
 
     def _as_struct(
         self, start: int, end: int, subsystem: str | int, player: str, service: int | None = None
     ) -> Struct:
-        """Return the struct that shows the id in this byte range. `player` is the id's own text."""
+        """Return a player's online id as a struct of "Type" and "Id", to show and compare it.
+
+        `start` and `end` are its byte range. `subsystem` is the online platform's name or number,
+        and `player` the id's own text. Some ids also have a `service`, which becomes "Service".
+        """
         members = {"Type": Scalar(subsystem, NAME), "Id": Scalar(player, NAME)}
         if service is not None:
             members["Service"] = Scalar(service)
@@ -38,7 +45,11 @@ class SavedNetId(NetId):
     """The codec of a player's id in a save: a size and, unless that is 0, two strings."""
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the id at `start`, with its subsystem's name. Both are empty if it is unset."""
+        """Return the player's online id at byte `start` of a save, which must end by byte `limit`.
+
+        It shows as a struct of "Type", the online subsystem's name, and "Id". Both are empty if it
+        is unset.
+        """
         cursor = self.cursor(start, limit)
         subsystem = player = ""
         if cursor.count():
@@ -47,7 +58,11 @@ class SavedNetId(NetId):
         return self._as_struct(start, cursor.at, subsystem, player)
 
     def write(self, value: Value) -> bytes:
-        """Return the bytes of a struct of "Type" and "Id". One that was read keeps its size."""
+        """Return the bytes that an edit writes for a player's online id in a save.
+
+        The value is a struct of "Type" and "Id". One that was read from the file keeps its size
+        field.
+        """
         struct = self.expect(value, Struct)
         subsystem = self.expect_content(struct.get("Type"), str)
         player = self.expect_content(struct.get("Id"), str)
@@ -63,7 +78,11 @@ class PackedNetId(NetId):
     """The codec of a player's id in a dump: a byte of flags, and then what those announce."""
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the id at `start`. Its "Type" is a number, unless the bytes name the subsystem."""
+        """Return the player's online id in Unreal's packed form at byte `start`, up to `limit`.
+
+        It shows as a struct of "Id" and "Type", the online subsystem, which is a number unless the
+        bytes name it.
+        """
         cursor = self.cursor(start, limit)
         flags = cursor.byte()
         if flags & _EMPTY:
@@ -84,7 +103,11 @@ class PackedNetId(NetId):
         return self._as_struct(start, cursor.at, subsystem, player)
 
     def write(self, value: Value) -> bytes:
-        """Return the bytes of an id. Only one that stands where an id was read has flags to use."""
+        """Return the bytes that an edit writes for a player's online id, in Unreal's packed form.
+
+        The value, a struct of "Type" and "Id", does not show the flags that start it. Those are
+        copied from the id that it replaces, so raise if it replaces none.
+        """
         if value.codec is not self:
             raise self.cannot_write()
         struct = self.expect(value, Struct)

@@ -15,11 +15,12 @@ _INT32_LEAST, _INT32_MOST = -(1 << 31), (1 << 31) - 1
 def rewritten_pairs(
     holder: Struct, position: int, rewrite: Callable[[Pair], Pair | None]
 ) -> Iterator[tuple[int, bytes]]:
-    """Yield the start and the new bytes of each struct in the file that is like a sample pair.
+    """Yield an offset and new bytes for the file's entity handles, to renumber them in bulk.
 
-    The sample is the member at `position` in `holder`, a struct of two int32 such as (Index,
-    Serial). Other members and array items with its tags are found by a search of the bytes.
-    `rewrite` gives the two new numbers for each, or None to leave that one out.
+    Two peers may number their entities differently, which a diff must see past. The member at
+    `position` in `holder` is an example: a struct of two int32 such as (Index, Serial). Other
+    members and array items like it are found by a search of the bytes. `rewrite` gives the two new
+    numbers for each, or None to leave that one out.
     """
     tag, sample = _tag_of(holder, position), holder.values[position]
     if not (tag and isinstance(sample, Struct) and _is_tagged_pair(sample)):
@@ -35,7 +36,10 @@ def rewritten_pairs(
     size_distance = tag.length - tag.size_at  # from a tag's size field to its value
 
     def number(at: int) -> int:
-        """Return the int32 at this byte of the file, or -1 if that is before the file's start."""
+        """Return the int32 at this byte of the file, or -1 if that is before the file's start.
+
+        It reads a handle's two numbers, and the sizes before a match that confirm it as a handle.
+        """
         return int(INT32.unpack_from(data, at)[0]) if at >= 0 else -1
 
     for run in re.finditer(b"%s(?:%s)*+" % (pattern, pattern), data, re.DOTALL):
@@ -54,15 +58,19 @@ def rewritten_pairs(
 
 
 def _is_tagged_pair(struct: Struct) -> bool:
-    """Return whether a struct is a list of tags with exactly two members, both of them int32."""
+    """Return whether a struct has exactly two members, both int32 and each named in the file.
+
+    Entity handles of that form can be found by a search of the file's bytes.
+    """
     types = [codec.type.name for codec in struct.values.codecs]
     return types == ["IntProperty", "IntProperty"] and _tag_of(struct, 0) is not None
 
 
 def _tag_of(holder: Struct, position: int) -> Tag | None:
-    """Return the tag that stands just before the value of the member at `position` in `holder`.
+    """Return the tag, or header, just before the value of the member at `position` in `holder`.
 
-    Return None for a bool, which lies inside its tag, and if the struct has no tags or a C array.
+    The search for entity handles learns from it where a value's size lies. Return None for a bool,
+    which lies inside its tag, and if the struct has no tags or has a C array.
     """
     body = holder.body if isinstance(holder, Instance) else holder
     if not (isinstance(body, Struct) and isinstance(body.shape, TagShape)) or body.shape.c_arrays:

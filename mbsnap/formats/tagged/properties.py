@@ -23,7 +23,11 @@ _int32_at = INT32.unpack_from
 
 
 def value_size(tag: Tag, at: int, limit: int, data: bytes) -> int:
-    """Return the size that the tag at byte `at` gives its value. Raise if that passes `limit`."""
+    """Return the byte size of a member's value, from its tag, the header at byte `at` of `data`.
+
+    The parsed `tag` says only where its size field lies, since sizes vary. Raise Misfit if the
+    value would pass byte `limit`.
+    """
     size: int = _int32_at(data, at + tag.size_at)[0]
     remaining = limit - at - tag.length
     if not 0 <= size <= remaining:
@@ -32,7 +36,10 @@ def value_size(tag: Tag, at: int, limit: int, data: bytes) -> int:
 
 
 def _bad_size(tag: Tag, size: int, remaining: int) -> str:
-    """Return the words for a tag whose size is negative, or more than the bytes that remain."""
+    """Return the error text for a member whose `tag`, or header, gives an impossible `size`.
+
+    That is a negative one, or more than the bytes `remaining` for it.
+    """
     return f"{tag.name} has a size of {size:,} and {max(remaining, 0):,} remain"
 
 
@@ -42,11 +49,18 @@ class PropertyList(TaggedCodec):
     source: SourceWithTags
 
     def __init__(self, source: SourceWithTags, wire: WireType) -> None:
+        """Set up a reader and writer for ordinary structs of the type `wire` in the file `source`.
+
+        Each of their members has a tag before it, a header with its name, type and size.
+        """
         super().__init__(source, wire)
         self._first_tags: list[KnownTag] = []  # that structs of this type have started with
 
     def read(self, start: int, limit: int) -> Struct:
-        """Return the struct at `start`, with its members located but not yet read."""
+        """Return the ordinary struct at byte `start`, which must end by byte `limit`.
+
+        Its members are only located, so that each is decoded only if it is asked for.
+        """
         shape, starts, ends, end = self._scan(start, limit)
         values = Column(shape.codecs, starts, ends)
         if shape.c_arrays:
@@ -54,14 +68,19 @@ class PropertyList(TaggedCodec):
         return Struct(shape, values, self, start, end)
 
     def skip(self, start: int, limit: int) -> int:
-        """Return where the struct at `start` ends, which is after its end mark."""
+        """Return where the struct at byte `start` ends, after its "None", to find what follows.
+
+        Raise if no struct lies there before byte `limit`.
+        """
         _, _, _, end = self._scan(start, limit)
         return end
 
     def _scan(self, start: int, limit: int) -> tuple[TagShape, list[int], list[int], int]:
-        """Walk the tags from `start`. Return their shape, each value's start and end, and the end.
+        """Locate the members of the struct at byte `start` by walking their tags, or headers.
 
-        Raise Misfit if no property list starts here, and MbsnapError if a damaged one does.
+        Return their names and types, each value's start, each value's end, and the struct's own
+        end, which must not pass `limit`. Raise Misfit if no struct starts here, and MbsnapError if
+        a damaged one does.
         """
         if start == limit:
             raise Misfit("not a property list")
@@ -106,9 +125,11 @@ class PropertyList(TaggedCodec):
     def _read_unexpected_tag(
         self, start: int, at: int, limit: int, followers: list[KnownTag]
     ) -> KnownTag:
-        """Return the tag or end mark at byte `at` of the list at `start`, noted in `followers`.
+        """Return the member's header (tag) or closing mark at byte `at`, if it is no expected one.
 
-        A bad first tag raises Misfit, as this may be no property list. A later one is damage.
+        It is added to `followers`, the tags expected there next time. The struct begins at `start`,
+        and must end by `limit`. A bad first tag raises Misfit, as this may be no struct. A later
+        one is reported as damage.
         """
         is_first = at == start
         if is_first and (at == limit or not starts_property_list(self.data, at)):
@@ -125,9 +146,10 @@ class PropertyList(TaggedCodec):
         return known
 
     def _new_shape(self, tags: tuple[KnownTag, ...], end: int) -> TagShape:
-        """Return and remember the shape of a list with these tags, or raise if a name repeats.
+        """Return and cache the member names and types of a struct with these tags, or headers.
 
-        `end` is where the list ends, for the error.
+        All structs with the same tags then share the result. Raise if a name repeats; `end` is
+        where the struct ends, for that error.
         """
         shape = TagShape(tags)
         if repeat := first_repeat(shape.names):
@@ -137,7 +159,11 @@ class PropertyList(TaggedCodec):
         return shape
 
     def _gather_c_arrays(self, shape: TagShape, values: Column) -> Column:
-        """Return one value per member, from one per tag, by joining the elements of C arrays."""
+        """Return a struct's members, with the elements of each fixed-size C array joined into one.
+
+        Unreal writes each element like a member, under its own tag. `values` has one value per tag,
+        and `shape` has those tags and the members' names.
+        """
         tags = shape.tags
         order = {name: position for position, name in enumerate(shape.names)}
         by_member = sorted(range(len(tags)), key=lambda position: order[tags[position].name])
@@ -153,7 +179,11 @@ class PropertyList(TaggedCodec):
         return Column(*zip(*members, strict=True))
 
     def _c_array(self, tags: list[Tag], elements: Column) -> List | Map:
-        """Return the elements of a C array as a list, or as a map by index if some are missing."""
+        """Return a fixed-size C array's elements as a list, or a map by index if some are missing.
+
+        Unreal may leave out those at their default. `tags` has each element's header, which gives
+        its index.
+        """
         indexes = [tag.array_index for tag in tags]
         codec = self.source.fixed_array(tags[0].type)
         start, end = elements.starts[0], elements.ends[-1]
@@ -162,10 +192,11 @@ class PropertyList(TaggedCodec):
         return Map(Column.of(map(Scalar, indexes)), elements, codec, start, end)
 
     def is_damage(self, start: int, limit: int) -> bool:
-        """Return whether a struct's bytes that did not decode are damaged, and not a game's own.
+        """Return whether the struct from byte `start` to `limit`, which did not decode, is damaged.
 
-        A list of tags that breaks off is damage. So is one that ends early and then goes on with
-        more of the same. A game's serialiser may write tags too, but with other bytes around them.
+        If not, it may be in a game's own format, and no damage is reported. Tagged members that
+        break off are damage. So are those that end early and then go on with more of the same. A
+        game's serialiser may write tags too, but with other bytes around them.
         """
         if start == limit:  # its members would pass for those of the root, which then ends early
             return self.source.has_second_body
@@ -184,7 +215,11 @@ class PropertyList(TaggedCodec):
         return end == limit or goes_on_alike
 
     def write(self, value: Value) -> bytes:
-        """Return a struct as tagged members and an end mark. One that was read keeps its tags."""
+        """Return the bytes that an edit writes for an ordinary struct: its members, then "None".
+
+        Each member gets a tag, a header with its name and type. A struct that was read keeps its
+        own tags.
+        """
         record = self.expect(value, Struct)
         shape = record.shape
         if isinstance(shape, TagShape):
@@ -197,9 +232,10 @@ class PropertyList(TaggedCodec):
     def write_member(
         self, name: str, value: Value, array_index: int = 0, wire: WireType | None = None
     ) -> bytes:
-        """Return the tag and value of a new member, or of each element if it is a C array.
+        """Return the bytes of an edit's new member: its tag (name, type and size) and its value.
 
-        The tag gives the type `wire`, or else the value's own.
+        The tag records the type `wire`, or for None the value's own. A C array is written as one
+        such member per element, each with its `array_index`.
         """
         wire = wire or _type_for_tag(value)
         if wire.name == FIXED_ARRAY:
@@ -213,7 +249,11 @@ class PropertyList(TaggedCodec):
 
 
 def _type_for_tag(value: Value) -> WireType:
-    """Return the type that a new tag is to give this value, which is mostly its codec's."""
+    """Return the Unreal type to record in the header of a new member that holds this value.
+
+    It is the value's own, except that a struct like Vector loses the note of its float width, which
+    files do not have.
+    """
     codec = value.codec
     if codec.form == "native" and isinstance(codec, TaggedCodec):
         return struct_type(codec.type.struct_name)  # without the width of its numbers
@@ -221,7 +261,11 @@ def _type_for_tag(value: Value) -> WireType:
 
 
 def _value_per_tag(record: Struct, shape: TagShape) -> Iterator[Value]:
-    """Yield the value for each of a struct's tags in turn, with its C arrays taken apart again."""
+    """Yield the value to write after each of a struct's tags, or member headers, listed in `shape`.
+
+    A C array shows as one member of `record`, but has a tag per element, so it is taken apart
+    again.
+    """
     members = dict(record.members())
     elements = {name: iter(members[name].columns[-1]) for name in shape.c_arrays}
     return (

@@ -27,9 +27,10 @@ _OBJECT_TRAILERS = (bytes(4), bytes(8))  # that may follow an object's propertie
 
 
 def read(data: bytes, nesting: int = 0) -> Document:
-    """Return the document in a GVAS save or a bare property list, with only its root read.
+    """Return the snapshot in an Unreal save, or in tagged properties without a header.
 
-    `nesting` is how many byte arrays the data lies inside.
+    Only its top level is read so far. `nesting` is how many byte arrays the data lies inside, which
+    is 0 for a file, and is counted so that it can be limited.
     """
     cursor = Cursor(data, 0, len(data))
     dialect = habits = save = None
@@ -63,19 +64,21 @@ def read(data: bytes, nesting: int = 0) -> Document:
 
 
 def _detect_dialect(data: bytes, start: int) -> Dialect:
-    """Return the dialect of a dump without a header, whose property list begins at `start`.
+    """Work out which engine version's layout a file without a header has, so that it can be read.
 
-    A 5.4+ tag that is read as a legacy one gives a size that leads nowhere. So the dialect under
-    which the top-level list holds together longest is taken.
+    Its properties begin at byte `start`. A member's header from Unreal 5.4+ that is read as an
+    older one gives a size that leads nowhere. So the layout under which the top-level members hold
+    together longest is taken.
     """
     return max(HEADERLESS, key=lambda dialect: _fit_of(dialect, data, start))
 
 
 def _fit_of(dialect: Dialect, data: bytes, start: int) -> tuple[bool, int]:
-    """Return whether the property list at `start` reaches its end mark in a dialect, and a score.
+    """Rate how well the properties at byte `start` parse in `dialect`, one engine version's layout.
 
-    Each tag that parses earns a point. It earns another if its size leads to the next tag, and
-    loses the first if the size leads elsewhere.
+    A file without a header is read in the best. Return whether they reach their closing "None", and
+    a score. Each tag, or member header, that parses earns a point. It earns another if its size
+    leads to the next tag, and loses the first if not.
     """
     cursor = Cursor(data, start, len(data))
     score = 0
@@ -92,10 +95,11 @@ def _fit_of(dialect: Dialect, data: bytes, start: int) -> tuple[bool, int]:
 
 
 def look_into(data: bytes, holder: Source) -> Value | None:
-    """Return the struct in a byte array's `data`, or None unless that is exactly a property list.
+    """Return the struct that a game serialised into a byte array, or None if `data` is not one.
 
-    A game may keep a serialised object in a TArray<uint8>: tags, the end mark and four zero bytes.
-    `holder` is the source that the array lies in. An array that is nested too deeply stays raw.
+    Such a TArray<uint8> has tagged properties, their end mark and perhaps four zero bytes, and can
+    then be inspected like any struct. `holder` is the file or outer array that it lies in. One that
+    is nested too deeply stays raw.
     """
     if body_start(data) is None:
         return None
@@ -117,10 +121,11 @@ def look_into(data: bytes, holder: Source) -> Value | None:
 
 
 def reread(value: Value, wire: WireType) -> Value | None:
-    """Return the value's bytes decoded as the type `wire`, or None if they do not fit it.
+    """Return a value's bytes decoded again as the Unreal type `wire`, or None if they do not fit.
 
-    A raw value from JSON or MessagePack is read as part of a legacy dump. Any other value from
-    there has no such bytes, and gives None.
+    It helps when a schema or another file knows the type better than this one. Undecoded (`Raw`)
+    bytes from JSON or MessagePack are read as from before Unreal 5.4. Any other value from there
+    has no such bytes, and gives None.
     """
     source = value.codec.source
     if isinstance(source, Stream):

@@ -20,7 +20,11 @@ Planes = dict[int, bytearray]
 
 @cache
 def _table_clearing(bits: int) -> bytes:
-    """Return a table for `bytes.translate` that clears these bits in every byte."""
+    """Return a table for `bytes.translate` that clears these bits in every byte.
+
+    It blanks the bit that holds a bool in many structs at once, so that their other bytes can be
+    compared.
+    """
     return bytes(byte & ~bits for byte in range(256))
 
 
@@ -28,7 +32,11 @@ class FixedTemplate(Template):
     """Recognises the records that equal a sample once the scalars of both are blanked."""
 
     def __init__(self, sample: Sample) -> None:
-        """Find the sample's holes, and keep its bytes with those blanked."""
+        """Prepare to recognise values laid out like `sample`, a parsed one, without parsing them.
+
+        It notes which bytes hold its numbers, bools and strings, since only those may differ, and
+        keeps a copy of its bytes with those zeroed.
+        """
         super().__init__(sample)
         self.data = sample.value.codec.data
         self.start = sample.value.start
@@ -43,7 +51,11 @@ class FixedTemplate(Template):
         self._blank_sample = self._blank(self.copy_records([self.start]))
 
     def copy_records(self, starts: Sequence[int]) -> bytearray:
-        """Return a sample's length of bytes from each of these starts, joined into one block."""
+        """Return the bytes of the values at these offsets in the file, joined into one block.
+
+        Each is taken to be `size` bytes long, like the parsed value that this template was made
+        from, so that all can be compared with it in one step.
+        """
         data, size = self.data, self.size
         if isinstance(starts, range) and starts.step == size:  # they are adjacent already
             block = bytearray(memoryview(data)[starts[0] : starts[-1] + size])
@@ -53,11 +65,19 @@ class FixedTemplate(Template):
         return block
 
     def planes(self, block: bytearray) -> Planes:
-        """Return, for each offset that may vary, the byte there in every record of the block."""
+        """Return, for each offset at which like structs may differ, the byte that each has there.
+
+        `block` is their bytes, joined, all of one size. One member's values in all of them can be
+        put together from the result, without parsing any.
+        """
         return {offset: block[offset :: self.size] for offset in self.varying_bits}
 
     def _blank(self, block: bytearray) -> bytearray:
-        """Zero the bits that may vary in every record of the block, in place, and return it."""
+        """Zero the numbers, bools and strings in `block`, the joined bytes of structs of one size.
+
+        Structs with the same members are then equal, so one comparison recognises them all. The
+        block is changed in place, and returned.
+        """
         size = self.size
         zeros = bytes(len(block) // size)
         for offset, bits in self.varying_bits.items():
@@ -68,13 +88,21 @@ class FixedTemplate(Template):
         return block
 
     def fits(self, start: int) -> bool:
-        """Return whether the record at byte `start` equals the sample in all but its scalars."""
+        """Return whether the value at byte `start` is laid out like this template's parsed example.
+
+        Only its numbers, bools and strings may differ. It can then be read without parsing.
+        """
         return self._blank(self.copy_records([start])) == self._blank_sample
 
     def match(
         self, starts: Sequence[int], ends: Sequence[int]
     ) -> tuple[Sequence[bool], TemplateRows]:
-        """Return whether each record at these starts fits the sample, and the rows that do."""
+        """Test which values are laid out like the one that this template was made from.
+
+        `starts` are their offsets in the file. `ends` is not needed, as all that fit have one size.
+        Return whether each fits, and an object that reads any one member of all that do at once,
+        without parsing them.
+        """
         block, blank_sample = self.copy_records(starts), self._blank_sample
         # Scattered records are slow to gather a second time, so their scalars are kept now.
         planes = {} if isinstance(starts, range) else self.planes(block)
@@ -89,13 +117,21 @@ class _FixedRows(TemplateRows):
     """The records that fit one template. A `leaf`, a scalar of the sample, names a column."""
 
     def __init__(self, template: FixedTemplate, starts: Sequence[int], planes: Planes) -> None:
-        """Take the rows' starts, and their planes if those are at hand. Else they are cut later."""
+        """Hold the values at the offsets `starts`, to read any one member of them all at once.
+
+        All have the byte layout of `template`. `planes` has their bytes at each offset where they
+        may differ, or is empty if those are to be cut from the file later.
+        """
         self.starts = starts
         self._template = template
         self._planes = planes
 
     def _plane(self, at: int) -> bytes | bytearray:
-        """Return the byte that each row has where the sample has byte `at` of the file."""
+        """Return one byte from each of these like values: the one at the same place as byte `at`.
+
+        `at` is an offset in the file, inside the sample, the one value that was parsed. A member's
+        bytes in all the values are put together from such slices.
+        """
         template, starts = self._template, self.starts
         offset = at - template.start
         if offset not in template.varying_bits:
@@ -107,7 +143,11 @@ class _FixedRows(TemplateRows):
         return self._planes[offset]
 
     def packed(self, leaf: Scalar) -> bytes:
-        """Return the bytes of this scalar of the sample in every row, one after another."""
+        """Return the bytes that one member has in all these like values, one after another.
+
+        `leaf` is that member in the sample, the one value that was parsed. The result is decoded in
+        one call, or compared undecoded with another file's.
+        """
         if not leaf.end:  # it was made in memory, from bytes that every row shares
             return repr(leaf.value).encode()
         if leaf.start not in self._template.varying:
@@ -119,20 +159,35 @@ class _FixedRows(TemplateRows):
         return bytes(column)
 
     def is_constant(self, leaf: Scalar) -> bool:
-        """Return whether every row has the same bytes for this scalar as the sample does."""
+        """Return whether one member has the same bytes in all these like values.
+
+        `leaf` is that member in the sample, the one value that was parsed, which can then stand for
+        all.
+        """
         return self.packed(leaf) == self._repeated(leaf)
 
     def _repeated(self, leaf: Scalar) -> bytes:
-        """Return the sample's own bytes for this scalar, once for each row."""
+        """Return the bytes of `leaf`, a member of one parsed value, once for each value like it.
+
+        That is what the member's collected bytes are if it never varies.
+        """
         return self._template.data[leaf.start : leaf.end] * len(self.starts)
 
     def scalars(self, leaf: Scalar) -> Sequence[Plain]:
-        """Return the value that each row has in the place of this scalar of the sample."""
+        """Return what one member holds in each of these like values, such as every unit's health.
+
+        `leaf` is that member in the sample, the one value that was parsed. The others are decoded
+        in one call, which is far quicker than parsing each.
+        """
         codec = self._template.varying.get(leaf.start) if leaf.end else None
         if codec is None:
             return [leaf.value] * len(self.starts)
         return codec.read_column(self.packed(leaf), leaf.end - leaf.start)
 
     def offsets(self, at: int) -> Sequence[int]:
-        """Return where the sample's byte `at` is in each row: equally far from the row's start."""
+        """Return the offset in each of these like values that matches byte `at` of the sample.
+
+        The sample is the one value that was parsed, so an edit planned on it can be made in all.
+        They have one size, so the byte is equally far from the start of each.
+        """
         return shifted(self.starts, at - self._template.start)

@@ -16,7 +16,12 @@ OPAQUE_FORMS = ("text", "net-id")  # they show as structs, but not all that thei
 
 
 def make_scalar(data: object, layout: Codec, slot: Slot) -> Value:
-    """Return the data as a value in a layout that is no container, or raise Unfit for the slot."""
+    """Return the user's JSON `data` as a number, bool, text or the like that an edit can write.
+
+    `layout` is the writer for its binary type, which is no container. `slot` describes where it
+    goes: any old value, the schema's type and the path. Raise Unfit if the data does not suit the
+    type.
+    """
     unplaced = Codec(layout.form, layout.type)  # records the type, but belongs to no stream
     if isinstance(layout, BoolInTag) or (isinstance(layout, NumberCodec) and layout.code == "?"):
         if not isinstance(data, bool):
@@ -40,7 +45,11 @@ def make_scalar(data: object, layout: Codec, slot: Slot) -> Value:
 
 
 def _as_number_of(layout: NumberCodec, data: object, path: Path) -> float:
-    """Return the data as a float or an integer that this layout can hold, or raise Unfit."""
+    """Return the user's JSON `data` as a number that an edit can write in the type of `layout`.
+
+    If that type, such as an int32, cannot hold it, raise Unfit, which names `path`, its place in
+    the snapshot.
+    """
     if layout.code in ("f", "d"):
         return float(as_number(data, is_narrow=layout.code == "f", path=path))
     require_exact(data, path)
@@ -52,7 +61,11 @@ def _as_number_of(layout: NumberCodec, data: object, path: Path) -> float:
 
 
 def _as_text_of(layout: Codec, data: object, path: Path) -> str:
-    """Return the data if it is text that this layout can hold, or raise Unfit for `path`."""
+    """Return the user's JSON `data` if it is text that an edit can write in the type of `layout`.
+
+    A GUID needs 32 hex digits, and an unknown type takes no text. Otherwise raise Unfit, which
+    names `path`, its place in the snapshot.
+    """
     takes_only_raw_bytes = isinstance(layout, Choice | UnnamedStruct)
     if takes_only_raw_bytes or not isinstance(data, str):
         is_text = layout.form in ("string", "name", "enum", "text")
@@ -63,9 +76,11 @@ def _as_text_of(layout: Codec, data: object, path: Path) -> str:
 
 
 def _scoped(name: str, layout: Codec, slot: Slot) -> str:
-    """Return an enum's value as the file spells such values: EKind::Move, or Move alone.
+    """Return the user's enum value `name` in the file's spelling: EKind::Move, or Move.
 
-    Each of several flags, as in "Fire | Ice", is spelled so. Raise Unfit for another enum's value.
+    Each of several flags, as in "Fire | Ice", is spelled so. `layout` has the enum type that the
+    file records, and `slot` the old value and the schema's type. Raise Unfit for another enum's
+    value.
     """
     if name == "None":
         return name
@@ -84,10 +99,11 @@ def _scoped(name: str, layout: Codec, slot: Slot) -> str:
 
 
 def _usual_scope(layout: Codec, slot: Slot, recorded: str) -> str | None:
-    """Return the enum's name that goes before "::" in a value for the slot.
+    """Return the enum's name to put before "::" in a value that an edit writes, as in EKind::Move.
 
-    The old value there decides, or else the schema, or else the enum that the tag has `recorded`.
-    "" means that the old value has no such name, and None that the user's own spelling stands.
+    The old value in `slot`, the place being edited, decides. Or else the schema's type does, or
+    else `recorded`, the enum in the file's type, `layout`. "" means that the old value has no such
+    name, and None that the user's own spelling stands.
     """
     old = text_of(slot.like)
     if old and old != "None":

@@ -29,7 +29,12 @@ class NumberCodec(TaggedCodec):
     def __init__(
         self, source: TaggedSource, code: str, wire: WireType = UNRECORDED, form: WireForm = "plain"
     ) -> None:
-        """Take the number's `code` in Python's struct module, such as "i" for an int32."""
+        """Set up a reader and writer for one type of number in the binary file `source`.
+
+        `code` is its code in Python's struct module, such as "i" for an int32. `wire` is its type
+        as the file records it, if it does, and `form` any special meaning, such as "ticks" for a
+        date.
+        """
         super().__init__(source, wire, _FLOAT_FORMS.get(code, form))
         self.code = code
         self.packing = struct.Struct("<" + code)
@@ -39,29 +44,35 @@ class NumberCodec(TaggedCodec):
 
     @property
     def bounds(self) -> tuple[int, int]:
-        """Return the least and the greatest number that this integer type holds."""
+        """Return the least and greatest number of this integer type, to check an edit against."""
         bits = 8 * self.packing.size
         is_signed = self.code.islower()
         least = -(1 << (bits - 1)) if is_signed else 0
         return least, least + (1 << bits) - 1
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the number at byte `start`, or raise TooShort if it would pass `limit`."""
+        """Return the number at byte `start` of the file, or raise TooShort if it passes `limit`."""
         end = start + self.packing.size
         if end > limit:
             raise TooShort(self.packing.size, limit - start)
         return Scalar(self.packing.unpack_from(self.data, start)[0], self, start, end)
 
     def write(self, value: Value) -> bytes:
-        """Return a number's little-endian bytes, or raise if this type cannot hold it."""
+        """Return a number's little-endian bytes for an edit, or raise if it does not fit."""
         return self.try_pack(self.packing.pack, self.expect(value, Scalar).value)
 
     def hole(self, value: Scalar) -> Hole:
-        """Return all the number's bytes, as those that may differ between like records."""
+        """Return the range of this number's bytes, which can change without moving anything else.
+
+        Structs that differ only in such bytes are read in bulk, without parsing each.
+        """
         return Hole(value.start, value.end)
 
     def read_column(self, packed: bytes, size: int) -> Sequence[Plain]:
-        """Return the numbers that follow one another in `packed`, each of `size` bytes."""
+        """Return the numbers that follow one another in `packed`, each of `size` bytes.
+
+        They are one member's values, cut out of many like structs to be decoded in one quick call.
+        """
         return list(struct.unpack(f"<{len(packed) // size}{self.code}", packed))
 
 
@@ -71,31 +82,49 @@ class BoolInTag(TaggedCodec):
     size = 1
 
     def __init__(self, source: TaggedSource, wire: WireType, bits: int) -> None:
-        """Take the mask of the `bits` that hold the bool: a whole byte, or a 5.4+ tag's flag."""
+        """Set up a reader for bool members of the file `source`, whose recorded type is `wire`.
+
+        Unreal keeps a bool inside its tag, the member's header. `bits` masks it in its byte there:
+        the whole byte, or one flag since Unreal 5.4.
+        """
         super().__init__(source, wire)
         self._bits = bits
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the bool in the byte at `start`, which lies inside a tag."""
+        """Return the bool in the file's byte at `start`, which lies in its member's header, or tag.
+
+        Unreal keeps a bool there, and not after it. It is always one byte, so `limit` is not
+        needed.
+        """
         return Scalar((self.data[start] & self._bits) != 0, self, start, start + 1)
 
     def write(self, value: Value) -> bytes:
-        """Return no bytes, since the bool is written as part of its tag."""
+        """Return no bytes for a bool member, since Unreal keeps its value in its header, or tag."""
         return b""
 
     def rewritten_byte(self, at: int, value: Value) -> bytes:
-        """Return the tag's byte at `at` with a new bool in it, and any other flags as they were."""
+        """Return the byte to write at file offset `at`, for an edit that sets a bool to `value`.
+
+        Unreal keeps a bool in its member's header, where it may share the byte with other flags.
+        Those are kept.
+        """
         other_flags = self.data[at] & ~self._bits
         if not self.expect_content(value, bool):
             return bytes([other_flags])
         return bytes([1 if self._bits == WHOLE_BYTE else other_flags | self._bits])
 
     def hole(self, value: Scalar) -> Hole:
-        """Return the bool's own bits in its tag, as those that may differ between like records."""
+        """Return the byte and bits of this bool, which can change without moving anything else.
+
+        Structs that differ only in such places are read in bulk, without parsing each.
+        """
         return Hole(value.start, value.end, self._bits)
 
     def read_column(self, packed: bytes, size: int) -> Sequence[Plain]:
-        """Return the bool in each byte of `packed`, which has one byte of each record's tag."""
+        """Return the bool in each byte of `packed`, one member's byte from many like structs.
+
+        That is far quicker than parsing each struct. `size`, the bytes per value, is always 1.
+        """
         bits = self._bits
         return [(byte & bits) != 0 for byte in packed]
 
@@ -110,21 +139,29 @@ class String(TaggedCodec):
         form: WireForm = "string",
         pack: Callable[[str], bytes] = pack_string,
     ) -> None:
-        """Take `pack`, which turns text into bytes in the usual spelling or in a particular one."""
+        """Set up a reader and writer for FStrings in the file `source`, of recorded type `wire`.
+
+        `form` says how they compare, such as "name" to ignore letter case. `pack` turns text into
+        bytes: in the engine's usual encoding, or always 8-bit or UTF-16.
+        """
         super().__init__(source, wire, form)
         self.pack = pack
         self._unusual: dict[bool, String] = {}  # the codecs of other spellings, by whether UTF-16
 
     def skip(self, start: int, limit: int) -> int:
-        """Return where the string at `start` ends, or raise Misfit if there is no sound one."""
+        """Return where the FString at byte `start` ends, to find what follows it.
+
+        Raise Misfit unless a sound one lies there before byte `limit`.
+        """
         cursor = Cursor(self.data, start, limit)
         cursor.string()
         return cursor.at
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the string at `start`.
+        """Return the FString at byte `start` of the file, which must end by byte `limit`.
 
-        One with an unusual spelling, such as ASCII in UTF-16, gets a codec that writes it so again.
+        One with an unusual encoding, such as ASCII in UTF-16, gets a codec that writes it so again,
+        so that an edit around it does not change its bytes.
         """
         cursor = Cursor(self.data, start, limit)
         text = cursor.string()
@@ -138,7 +175,11 @@ class String(TaggedCodec):
         return Scalar(text, self._unusual[is_wide], start, cursor.at)
 
     def write(self, value: Value) -> bytes:
-        """Return text as an FString, spelled as it was read or else in the usual way."""
+        """Return the bytes that an edit writes for text as an FString.
+
+        Text from the file keeps its encoding, 8-bit or UTF-16, and new text gets the engine's usual
+        one.
+        """
         text = self.expect_content(value, str)
         if isinstance(value.codec, String):
             return value.codec.pack(text)
@@ -148,15 +189,19 @@ class String(TaggedCodec):
         return pack_string(text)
 
     def hole(self, value: Scalar) -> Hole | None:
-        """Return an 8-bit string's characters, as the bytes that may differ between like records.
+        """Return the range of this string's characters, which can change without moving anything.
 
-        An empty or UTF-16 string gives None, and so must be the same in all of them.
+        Structs that differ only in such bytes are read in bulk, without parsing each. An empty or
+        UTF-16 string gives None, and so must be the same in all of them.
         """
         is_narrow = self.data[value.start + 3] < _SIGN_BIT
         return Hole(value.start + 4, value.end - 1) if is_narrow and value.value else None
 
     def read_column(self, packed: bytes, size: int) -> Sequence[Plain]:
-        """Return the 8-bit strings in `packed`, each of `size` bytes with count and terminator."""
+        """Return the 8-bit strings in `packed`, each of `size` bytes with count and terminator.
+
+        They are one member's values, cut out of many like structs to be decoded in one quick call.
+        """
         text = packed.decode("latin-1")
         return [text[start + 4 : start + size - 1] for start in range(0, len(text), size)]
 
@@ -167,16 +212,21 @@ class CountedString(TaggedCodec):
     def __init__(
         self, source: TaggedSource, encoding: str, wire: WireType = UNRECORDED, ending: str = ""
     ) -> None:
-        """Take the text's `encoding`, and the terminator to write as its `ending`, if any."""
+        """Set up a reader and writer for text in the file `source` that is a count and then bytes.
+
+        Unreal's UTF-8 and ANSI strings are so. `encoding` is Python's name for theirs, and `wire`
+        their recorded type, if any. `ending` is a terminator to write, or "" for none.
+        """
         super().__init__(source, wire, "string")
         self._encoding = encoding
         self._ending = ending
         self._terminated = self if ending else CountedString(source, encoding, wire, ending="\0")
 
     def read(self, start: int, limit: int) -> Scalar:
-        """Return the text at `start`, which is UTF-16 if its count is negative.
+        """Return the text at byte `start`, a count and then bytes, which must end by byte `limit`.
 
-        Text that has a terminator after all gets a codec that writes one again.
+        A negative count means UTF-16. Text that has a terminator, though it needs none, gets a
+        codec with which an edit writes one again.
         """
         cursor = self.cursor(start, limit)
         count = cursor.int32()
@@ -189,7 +239,10 @@ class CountedString(TaggedCodec):
         return Scalar(text.removesuffix("\0"), codec, start, cursor.at)
 
     def write(self, value: Value) -> bytes:
-        """Return text as a count and bytes, with a terminator only if it was read with one."""
+        """Return the bytes that an edit writes for a UTF-8 or ANSI string: a count, then the text.
+
+        It gets a terminator only if it was read with one.
+        """
         ending = value.codec._ending if isinstance(value.codec, CountedString) else self._ending
         terminated = self.expect_content(value, str) + ending
         data = self.try_pack(lambda text: text.encode(self._encoding, "surrogatepass"), terminated)
@@ -204,13 +257,22 @@ class SoftPath(TaggedCodec):
     """
 
     def __init__(self, source: TaggedSource, wire: WireType, string_count: int) -> None:
+        """Set up a reader and writer for soft references to assets in the file `source`.
+
+        `wire` is their recorded type. `string_count` is how many strings make one path, from 1 to 3
+        by the engine's version.
+        """
         super().__init__(source, wire, "name")
         self._string_count = string_count
         self._sub_path = CountedString(source, "utf-8")
         self.is_native = wire.name == "StructProperty"
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the path at `start` as one text. If it fills its bytes, new paths follow it."""
+        """Return the soft reference at byte `start` as one text, such as /Game/Map.Map:Actor.
+
+        Engines write it as one to three strings. If this reader's count ends just at byte `limit`,
+        that proves the file's way, which is noted so that edits write new paths alike.
+        """
         cursor = self.cursor(start, limit)
         path = cursor.string()
         if self._string_count == 3:
@@ -231,11 +293,18 @@ class SoftPath(TaggedCodec):
 
     @property
     def is_usual(self) -> bool:
-        """Return whether the stream writes its soft paths as this many strings."""
+        """Return whether the file splits a soft reference into as many strings as this reader does.
+
+        That is one to three by the engine's version, and an edit must write new ones alike.
+        """
         return self._string_count == self.source.habits.soft_path_strings
 
     def write(self, value: Value) -> bytes:
-        """Return a path such as /Game/Map.Map:Actor as this layout's one, two or three strings."""
+        """Return the bytes that an edit writes for a soft reference such as /Game/Map.Map:Actor.
+
+        It is split into one, two or three strings, as the engine version that this writer is for
+        does.
+        """
         path = self.expect_content(value, str)
         if self._string_count == 1:
             return pack_string(path)
@@ -258,19 +327,26 @@ class Guid(TaggedCodec):
     is_native = True
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the GUID in the 16 bytes at `start`, as text."""
+        """Return the FGuid in the 16 bytes at `start` as 32 hex digits, or raise past `limit`."""
         return Scalar(self.cursor(start, limit).guid(), self, start, start + 16)
 
     def write(self, value: Value) -> bytes:
-        """Return the 16 bytes of a GUID that is given as hex digits."""
+        """Return the 16 bytes that an edit writes for an FGuid which is given as hex digits."""
         return self.try_pack(pack_guid, self.expect_content(value, str))
 
     def hole(self, value: Scalar) -> Hole:
-        """Return all the GUID's bytes, as those that may differ between like records."""
+        """Return the range of this GUID's bytes, which can change without moving anything else.
+
+        Structs that differ only in such bytes are read in bulk, without parsing each.
+        """
         return Hole(value.start, value.end)
 
     def read_column(self, packed: bytes, size: int) -> Sequence[Plain]:
-        """Return the GUIDs that follow one another in `packed`, each as text."""
+        """Return the GUIDs that follow one another in `packed`, `size` bytes each, as hex digits.
+
+        They are one member's values, cut out of many like structs to be decoded without parsing
+        those.
+        """
         cursor = Cursor(packed, 0, len(packed))
         return [cursor.guid() for _ in range(0, len(packed), size)]
 
@@ -279,12 +355,17 @@ class Bytes(TaggedCodec):
     """The codec of a TArray<uint8>, which is read as one scalar and not as a list."""
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the content of the byte array at `start`, without its count."""
+        """Return the content of the TArray<uint8> at byte `start`, which must end by byte `limit`.
+
+        It comes as one run of bytes, which costs far less than a list of numbers.
+        """
         end = start + 4 + self.read_count(start, limit, is_certain=True)
         return Scalar(self.data[start + 4 : end], self, start, end)
 
     def write(self, value: Value) -> bytes:
-        """Return a byte array's count and content, from either bytes or a list of numbers."""
+        """Return what an edit writes for a TArray<uint8>, from bytes or numbers: count
+        and content.
+        """
         if value.columns:
             items = (item for column in value.columns for item in column)
             data = self.try_pack(bytes, (self.expect_content(item, int) for item in items))
@@ -300,24 +381,41 @@ class UnnamedStruct(TaggedCodec):
     """
 
     def __init__(self, source: TaggedSource, size: int) -> None:
+        """Set up a reader for a map's structs in the file `source`, guessed to have `size` bytes.
+
+        Before Unreal 5.4, a map does not name its structs, so several sizes are tried.
+        """
         super().__init__(source)
         self.size = size
 
     def skip(self, start: int, limit: int) -> int:
-        """Return where the struct at `start` ends, or raise Misfit if it starts with a tag."""
+        """Return where the struct at byte `start` of a map ends, by its guessed size, to skip it.
+
+        Raise Misfit if the guess must be wrong: it would pass byte `limit`, or the bytes start with
+        a member's name and type, which a struct of fixed size does not have.
+        """
         if starts_property_list(self.data, start):  # which a wrong count has cut into pieces
             raise Misfit("not a native struct")
         return super().skip(start, limit)
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the bytes of the struct at `start`, as a raw value."""
+        """Return the struct at byte `start` of a map as undecoded bytes. It must end by `limit`.
+
+        The file does not name its type, and its size alone cannot tell a vector from a rotator.
+        """
         end = self.skip(start, limit)
         return Raw("struct", self.data[start:end], self, start, end)
 
     def is_damage(self, start: int, limit: int) -> bool:
-        """Return False: bytes that miss a guessed size may be a sound struct of another size."""
+        """Return False: a map's struct in these bytes that did not decode is not counted as damage.
+
+        Its size was only guessed, so it may be a sound struct of another size.
+        """
         return False
 
     def write(self, value: Value) -> bytes:
-        """Return the bytes of a raw value as they were read. No other value can be written."""
+        """Return the bytes of a map's undecoded struct as they were read, for an edit of the map.
+
+        Its type is not known, so any other value raises an error.
+        """
         return self.expect(value, Raw).data

@@ -32,9 +32,10 @@ class _Growth(NamedTuple):
 def with_sizes(
     patches: Iterable[RankedPatch], planned: list[Planned], ancestors: Callable[[], list[Ancestors]]
 ) -> list[RankedPatch]:
-    """Return the patches in order, with one more for each size field whose bytes grow or shrink.
+    """Return an edit's byte `patches` in order, with one more for each size field they make wrong.
 
-    `planned` has the changes that the patches make, and `ancestors` gives the values that hold
+    Unreal records each member's size, so an edit changes the sizes of all that holds it. `planned`
+    has the changes to values that the patches make, and `ancestors` gives the containers around
     those. Only their size fields are looked at.
     """
     patches = list(patches)
@@ -52,10 +53,11 @@ def with_sizes(
 
 
 def _growth_of(patches: list[RankedPatch], planned: list[Planned]) -> _Growth:
-    """Return the running total of the bytes that these sorted patches add, for the size fields.
+    """Return running totals of the bytes that an edit's sorted `patches` add along the file.
 
-    A patch counts where it starts. But an item that is appended to a list starts just past the
-    bytes that the list's tag measures, so it counts at the start of the list.
+    They tell how much to correct each size field by. A patch counts where it starts. But an item
+    that is appended to a list starts just past the bytes that the list's size measures, so it
+    counts at the start of the list. `planned`, the changes to values, shows which lists grow.
     """
     places = list(map(itemgetter(0), patches))
     changes = [len(new) - (end - start) for start, end, _, _, new in patches]
@@ -77,7 +79,12 @@ def _growth_of(patches: list[RankedPatch], planned: list[Planned]) -> _Growth:
 
 
 def _fields_of_ancestors(ancestors: Ancestors) -> Iterable[SizeField]:
-    """Return the size fields of the members that hold edited values, in one batch of structs."""
+    """Return the size fields of the members that hold edited values, which may need correcting.
+
+    `ancestors` has a batch of like structs, and says which of them (`rows`) and which of their
+    members (`positions`) hold edits. Each field is its offset, and the start and end of what it
+    measures.
+    """
     batch, rows = ancestors.batch, ancestors.rows
     sample = batch.sample
     if not isinstance(sample, Struct):
@@ -89,10 +96,11 @@ def _fields_of_ancestors(ancestors: Ancestors) -> Iterable[SizeField]:
 
 
 def _fields_of_edited(planned: Planned) -> Iterable[SizeField]:
-    """Return the size fields inside the structs that a change edits, if the change can alter them.
+    """Return the size fields inside the structs that an edit changes, which may need correcting.
 
-    An instanced struct has a size for its body. A member's own size can change with a new name or
-    type path, since its inner tag repeats those.
+    Each is its offset, and the start and end of what it measures. An FInstancedStruct has one for
+    its content. A member's own size can change with a new name or type path, since an array from
+    before Unreal 5.4 repeats those inside it.
     """
     value, change, batch, offsets = planned
     if not (isinstance(change, StructEdit) and isinstance(value, Struct)):
@@ -102,9 +110,10 @@ def _fields_of_edited(planned: Planned) -> Iterable[SizeField]:
 
 
 def _in_each_row(fields: list[SizeField], offsets: Offsets) -> Iterator[SizeField]:
-    """Yield the size fields of every row of a uniform batch, from the `fields` of its sample.
+    """Yield the size fields of many like structs, from the `fields` of one parsed sample.
 
-    `offsets` says where a byte of the sample lies in each row.
+    An edit can then correct them all without parsing the rest. `offsets` says where a byte of the
+    sample lies in each. A field is its offset, and the start and end of what it measures.
     """
     for at, start, end in fields:
         # What is measured may be empty in the sample, where its start then looks like its end.

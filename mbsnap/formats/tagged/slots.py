@@ -26,9 +26,10 @@ class Slot(NamedTuple):
 
 
 def slot_codec(holder: Value, position: int) -> Codec:
-    """Return the codec for whatever stands at this position in a struct, a list or a map's values.
+    """Return the writer for a value that replaces the member, item or map value at this index.
 
-    That is the codec of the place's type. The value there has only the one layout that fitted it.
+    `holder` is its container. This is the writer for the recorded type, with all its byte layouts,
+    whereas the old value knows only the one layout that fitted it.
     """
     column = holder.columns[-1]
     lies_in_file = column.ends[position] != 0  # a C array does not, and knows its codec itself
@@ -36,7 +37,11 @@ def slot_codec(holder: Value, position: int) -> Codec:
 
 
 def item_codec(items: Value) -> TaggedCodec:
-    """Return the codec that writes a new item of an array or a set."""
+    """Return the writer for an item that an edit adds to `items`, an array or a set in the file.
+
+    It is that of the other items. An empty container shows nothing of its structs' byte layout, so
+    the file's usual one is taken.
+    """
     container = items.codec
     assert isinstance(container, Array | SetOrMap)
     if _is_empty(items) and container.type.name in CONTAINERS:
@@ -47,10 +52,11 @@ def item_codec(items: Value) -> TaggedCodec:
 
 
 def layout_for(slot: Slot, stream: Stream) -> Codec:
-    """Return the one layout in which to make a new value for the slot.
+    """Return the writer for an edit's new value, choosing among the byte layouts of its type.
 
-    Of those that its type allows, that is the layout of the value which the file has there, or else
-    the stream's usual one. A vector that replaces one of floats gets floats.
+    `slot` describes where it goes in the file `stream`: the type's codec, and `like`, any value
+    that the file has there. That value's layout wins, or else the file's usual one. A vector that
+    replaces one of floats gets floats.
     """
     codec, like = slot.codec, slot.like
     if isinstance(codec, InstancedOfType):  # the new value may name another type
@@ -67,7 +73,11 @@ def layout_for(slot: Slot, stream: Stream) -> Codec:
 
 
 def _shows_layout(like: Value, codec: Codec, stream: Stream) -> bool:
-    """Return whether `like` shows how the stream must have a new value of this codec's type."""
+    """Return whether an edit's new value can copy its byte layout from `like`, an old value.
+
+    That must lie in the same file, `stream`, and be of the kind of type that `codec` writes, and of
+    one whose layout can vary.
+    """
     if like.codec.source is not stream or like.codec.type.name != codec.type.name:
         return False
     if codec.type.struct_name == "InstancedStruct":  # which is never bare tags
@@ -76,8 +86,9 @@ def _shows_layout(like: Value, codec: Codec, stream: Stream) -> bool:
 
 
 def _is_empty(value: Value) -> bool:
-    """Return whether a value is a container without items, which every layout of an item fits.
+    """Return whether a value is an empty list or map, whose items' layout an edit cannot copy.
 
-    The layout that it was read with therefore says nothing of how the engine writes its items.
+    Every byte layout of an item fits it, so the one that it was read with says nothing of how the
+    engine writes its items.
     """
     return isinstance(value, List | Map) and len(value.columns[0]) == 0

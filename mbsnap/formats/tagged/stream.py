@@ -43,6 +43,12 @@ class Stream(SourceWithTags):
     def __init__(
         self, data: bytes, dialect: Dialect, habits: Habits | None = None, nesting: int = 0
     ) -> None:
+        """Hold the bytes of a save, dump or byte array in Unreal's tagged binary, to read and edit.
+
+        `dialect` is what the engine's version decides about their layout. `habits` say how edits
+        write new values, and are None without a save header. `nesting` is how many byte arrays the
+        data lies inside.
+        """
         super().__init__(data, dialect, habits)
         self.nesting = nesting  # how many byte arrays it lies inside
         self._codecs: dict[WireType, Choice] = {}
@@ -50,17 +56,29 @@ class Stream(SourceWithTags):
     rewritten_pairs = staticmethod(pairs.rewritten_pairs)
 
     def template(self, sample: Sample) -> Template | None:
-        """Return a template for records like the sample, or None if the sample has no bytes."""
+        """Return a matcher for the values that have the same byte layout as `sample`, a parsed one.
+
+        Those that match need no parsing, which makes large files quick to read. Return None if the
+        sample has no bytes.
+        """
         return FixedTemplate(sample) if sample.value.end > sample.value.start else None
 
     def codec(self, wire: WireType) -> Choice:
-        """Return the stream's one codec for a type, which is made when it is first asked for."""
+        """Return this file's one reader and writer for the type `wire`, such as IntProperty.
+
+        It chooses among the byte layouts that the type may have, and is made when it is first asked
+        for.
+        """
         if wire not in self._codecs:
             self._codecs[wire] = Choice(self, wire, self._new_layouts(wire)[:_MOST_LAYOUTS])
         return self._codecs[wire]
 
     def codec_of_tag(self, tag: Tag) -> TaggedCodec:
-        """Return the codec for a member with this tag. Bools and skipped values have their own."""
+        """Return the reader and writer for the value of a member with this tag, or header.
+
+        Mostly that goes by its type. But a bool lies inside its tag, and a value that the tag marks
+        as skipped is kept as raw bytes.
+        """
         if tag.is_skipped:
             skipped = Choice(self, tag.type, layouts=[])
             skipped.signature = skipped  # so that equal bytes under another tag prove nothing
@@ -70,7 +88,11 @@ class Stream(SourceWithTags):
         return self.codec(tag.type)
 
     def _new_layouts(self, wire: WireType) -> list[TaggedCodec]:
-        """Return a new codec for each known way to write a type, the likeliest first."""
+        """Return a new reader for each known way to write the type `wire`, likeliest first.
+
+        A file does not always say which it used, so they are tried in turn. An unknown type gets
+        none, and its values stay raw bytes.
+        """
         if wire.name in CONTAINERS:
             names_its_parts = len(wire.children) == CONTAINERS[wire.name]
             return self._container_layouts(wire) if names_its_parts else []
@@ -79,7 +101,10 @@ class Stream(SourceWithTags):
         return self._scalar_layouts(wire) or self._reference_layouts(wire)
 
     def _scalar_layouts(self, wire: WireType) -> list[TaggedCodec]:
-        """Return the layouts of a number, an enum, a name or a text, and none for other types."""
+        """Return the readers to try for the type `wire`, if it is a number, enum, name or text.
+
+        There is one for each way in which Unreal may write it. Any other type gets an empty list.
+        """
         kind = wire.name
         if wire == PLAIN_BYTE:  # a legacy container does not say whether it has an enum
             return [NumberCodec(self, "B", wire), String(self, wire, "enum")]
@@ -98,7 +123,10 @@ class Stream(SourceWithTags):
         return []
 
     def _reference_layouts(self, wire: WireType) -> list[TaggedCodec]:
-        """Return the layouts of a soft path, a field path or a delegate, and none for others."""
+        """Return the readers to try for type `wire`, if it is a soft path, field path or delegate.
+
+        There is one for each way in which Unreal may write it. Any other type gets an empty list.
+        """
         if wire.name in _SOFT_PATHS:
             return self._soft_path_layouts(wire)
         name = String(self, form="name")
@@ -113,14 +141,19 @@ class Stream(SourceWithTags):
         return []
 
     def _soft_path_layouts(self, wire: WireType) -> list[TaggedCodec]:
-        """Return a soft path's layouts of one, two and three strings, the dialect's own first."""
+        """Return the readers to try for `wire`, a type of soft reference to an asset.
+
+        Engines write one as one, two or three strings. The count that this file's version suggests
+        comes first.
+        """
         counts = dict.fromkeys([self.dialect.soft_path_strings, 3, 2, 1])
         return [SoftPath(self, wire, string_count) for string_count in counts]
 
     def _native_layouts(self, wire: WireType) -> list[TaggedCodec]:
-        """Return the ways in which the engine writes this struct by hand, which for most is none.
+        """Return the readers to try for the struct type `wire`, if Unreal gives it its own format.
 
-        They are tried before a property list, to which any native serialiser may fall back.
+        Vector and Guid have one, but most structs get an empty list. These are tried before
+        ordinary tagged members, to which any such struct may fall back.
         """
         name = wire.struct_name
         if name in NATIVES:
@@ -148,7 +181,11 @@ class Stream(SourceWithTags):
         return []
 
     def _container_layouts(self, wire: WireType) -> list[TaggedCodec]:
-        """Return the layouts of an optional, a set, a map or an array, by those of its parts."""
+        """Return the readers to try for `wire`, the type of an optional, a set, a map or an array.
+
+        There is one for each way in which its contents may be written, since the file does not
+        always say.
+        """
         if wire.name == "OptionalProperty":
             return [Optional(self, wire) if self.dialect.new_tags else LegacyOptional(self, wire)]
         if wire.name == "SetProperty":
@@ -159,7 +196,11 @@ class Stream(SourceWithTags):
         return self._array_layouts(wire)
 
     def _array_layouts(self, wire: WireType) -> list[TaggedCodec]:
-        """Return a layout of an array for each layout of its items. Plain bytes are read as one."""
+        """Return the readers to try for the array type `wire`: one for each way to write its items.
+
+        Vectors may hold floats or doubles, for example. An array of plain bytes is read as one
+        value.
+        """
         item = wire.children[0]
         if item.name == "StructProperty" and self.dialect.inner_tags:
             return [LegacyStructArray(self, wire)]
@@ -169,17 +210,21 @@ class Stream(SourceWithTags):
         return arrays
 
     def _key_layouts(self, key: WireType) -> list[TaggedCodec]:
-        """Return the layouts of a set's or a map's keys. An unnamed struct may also be a GUID."""
+        """Return the readers to try for a set's or a map's keys, whose recorded type is `key`.
+
+        Before Unreal 5.4, a struct key's type is not named, so it is also tried as a GUID.
+        """
         layouts = self.layouts(key)
         if key == UNNAMED_STRUCT:
             layouts.append(Guid(self, UNNAMED_STRUCT, "name"))
         return layouts
 
     def _map_layouts(self, wire: WireType) -> list[TaggedCodec]:
-        """Return a layout of a map for each layout of its values with each of its keys.
+        """Return the readers to try for the map type `wire`: one per layout of keys and values.
 
-        A legacy tag does not name the values' struct. It is tried as a property list, then as an
-        instanced struct, and last as a native struct of each usual size, such as a vector's 24.
+        Before Unreal 5.4, the file does not name the values' struct. It is tried as tagged members,
+        then as an FInstancedStruct, and last as an engine struct of each usual size, such as a
+        vector's 24 bytes.
         """
         key_type, value_type = wire.children
         values = self.layouts(value_type)

@@ -16,9 +16,11 @@ from mbsnap.values.wire import WireType
 
 
 def are_as_planned(old: Struct, new: Struct, edit: StructEdit) -> bool:
-    """Return whether `new`, read back after the edit of `old`, has the tags that it should.
+    """Return whether an edited struct's tags, the headers with its members' types, are as planned.
 
-    Old members must keep theirs, but for the edit's new names. New members must have sound ones.
+    `new` is the struct `old` after `edit`, read back to check the file before it is saved. Old
+    members must keep their tags, but for new names. New members must have tags such as Unreal would
+    write.
     """
     before, after = _tags_by_member(old), _tags_by_member(new)
     for name in before.keys() - edit.removals:
@@ -40,7 +42,11 @@ def are_as_planned(old: Struct, new: Struct, edit: StructEdit) -> bool:
 
 
 def _tags_by_member(struct: Value) -> dict[str, list[Tag]]:
-    """Return a struct's tags by the name of their member, whose inner tags follow its own."""
+    """Return a struct's tags, or member headers, by member name, to check them after an edit.
+
+    A member's own tag comes first. An array or optional from before Unreal 5.4 may have more inside
+    it.
+    """
     tags: dict[str, list[Tag]] = defaultdict(list)
     member = ""
     for tag, _, _, is_inner in tags_of(struct):
@@ -51,14 +57,15 @@ def _tags_by_member(struct: Value) -> dict[str, list[Tag]]:
 
 
 def _fixed_fields(tag: Tag) -> tuple[object, ...]:
-    """Return the fields of a tag that no edit may change, to compare them before and after one."""
+    """Return the parts of a member's tag, or header, that no edit may change, to check them."""
     return tag.array_index, tag.flags, tag.struct_guid, tag.property_guid, tag.extension
 
 
 def _with_new_paths(wire: WireType, new_paths: Mapping[str, str]) -> WireType:
-    """Return a type with its structs and enums renamed, and moved if it names their packages.
+    """Return the type `wire` as it should read after a migration has renamed structs and enums.
 
-    `new_paths` has a path such as /Script/Game.Health by each old name.
+    The written file is checked against it. `new_paths` has a path such as /Script/Game.Health by
+    each old name. The package changes only if the type names one.
     """
     package, _, name = new_paths.get(wire.name, "").rpartition(".")
     if name:
@@ -67,9 +74,10 @@ def _with_new_paths(wire: WireType, new_paths: Mapping[str, str]) -> WireType:
 
 
 def is_sound(new: Value, old: Source) -> bool:
-    """Return whether all the tags inside a new value are as the engine would write them.
+    """Return whether the tags, or member headers, in a value that an edit wrote are as Unreal's.
 
-    `old` is the stream before the edit, whose tags show how the engine does.
+    The engine may refuse the file otherwise. `new` is the value as read back, and `old` is the file
+    before the edit, whose tags show how the engine writes them.
     """
     if new.codec.type.struct_name == "InstancedStruct" and isinstance(new.codec, PropertyList):
         return False  # bare tags, which the engine cannot load
@@ -79,9 +87,10 @@ def is_sound(new: Value, old: Source) -> bool:
 
 
 def _is_member_sound(tags: list[Tag], old: Source) -> bool:
-    """Return whether one new member's tags, its own first, agree with the stream before the edit.
+    """Return whether the tags, or headers, of a member that an edit wrote are as Unreal's would be.
 
-    An array's inner tag must also repeat the member's name.
+    `tags` has its own first, and then any inside it, which in an array must repeat its name. `old`
+    is the file before the edit, whose tags they must agree with.
     """
     assert isinstance(old, Stream)
     if not all(_is_tag_sound(tag, old) for tag in tags):
@@ -91,10 +100,11 @@ def _is_member_sound(tags: list[Tag], old: Source) -> bool:
 
 
 def _is_tag_sound(tag: Tag, old: Stream) -> bool:
-    """Return whether a new tag says of its type what a tag in the `old` stream does.
+    """Return whether a tag, a member's header, that an edit wrote is as Unreal would write it.
 
-    If none there has that type, its native flag must suit the type, and it must not put a struct
-    or an enum in another package than the stream does.
+    Its flag for a custom format (NATIVE) and its GUID must match a tag of that type in `old`, the
+    file before the edit. If there is none, the flag must suit the type, and it must not put a
+    struct or an enum in another package than that file does.
     """
     native_flag = tag.flags & NATIVE
     if alike := old.tags.of_type(tag.type):

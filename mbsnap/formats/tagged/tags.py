@@ -60,18 +60,19 @@ class Tag:
 
     @property
     def is_skipped(self) -> bool:
-        """Return whether the value was not serialised, or has an experimental encoding.
+        """Return whether this member's value was not serialised, or has an experimental encoding.
 
-        Only a 5.4+ tag says so, and such a value is kept raw.
+        Only a file from Unreal 5.4+ says so. Such a value is not decoded, but kept as raw bytes.
         """
         is_experimental = self.flags != 0 and self.extension[2:3] == b"\1"
         return bool(self.flags & _SKIPPED) or is_experimental
 
 
 def read_tag(cursor: Cursor, dialect: Dialect) -> Tag | None:
-    """Return the tag at the cursor, or None for the end mark of a list, and move past it.
+    """Read the next tag, the header with a member's name and type, and move the cursor past it.
 
-    Raise Misfit if the bytes are no tag in this dialect.
+    Return None for the "None" that ends a struct. `dialect` gives the layout for the file's engine
+    version. Raise Misfit if the bytes are no tag in that layout.
     """
     start = cursor.at
     tag = Tag(cursor.string(), WireType(""))
@@ -89,14 +90,22 @@ def read_tag(cursor: Cursor, dialect: Dialect) -> Tag | None:
 
 
 def write_tag(tag: Tag, dialect: Dialect, size: int, truth: bool = False) -> bytes:
-    """Return the bytes of a tag for a value of `size` bytes. `truth` is a bool member's value."""
+    """Return the bytes of a tag, the header that an edit writes before a value of `size` bytes.
+
+    `dialect` gives the layout for the file's engine version. `truth` is a bool member's value,
+    which Unreal keeps in the tag.
+    """
     if dialect.new_tags:
         return pack_string(tag.name) + _write_new(tag, size, truth)
     return pack_string(tag.name) + _write_legacy(tag, dialect, size, truth)
 
 
 def _read_legacy(tag: Tag, cursor: Cursor, start: int, dialect: Dialect) -> None:
-    """Fill in `tag` from the fields that follow the name in a legacy tag that began at `start`."""
+    """Read the rest of a member's header from before Unreal 5.4, and fill in `tag` from it.
+
+    The cursor is just past the name. Offsets are noted from `start`, the header's first byte, so
+    that edits can patch it. `dialect` says which fields the file's engine version writes.
+    """
     kind = cursor.string()
     tag.size_at = cursor.at - start
     cursor.int32()  # the size
@@ -122,7 +131,11 @@ def _read_legacy(tag: Tag, cursor: Cursor, start: int, dialect: Dialect) -> None
 
 
 def _read_property_guid(cursor: Cursor) -> bytes:
-    """Return the GUID that a legacy tag's next byte announces, or no bytes if it announces none."""
+    """Read the optional GUID in a member's header from before Unreal 5.4, and return its bytes.
+
+    A byte first says whether there is one, and if not, the result is empty. It is kept so that an
+    edit can write the header again.
+    """
     has_guid = cursor.byte()
     if has_guid > 1:
         raise Misfit("this is not a property tag")
@@ -130,7 +143,11 @@ def _read_property_guid(cursor: Cursor) -> bytes:
 
 
 def _write_legacy(tag: Tag, dialect: Dialect, size: int, truth: bool) -> bytes:
-    """Return all of a legacy tag after its name. `size` is the value's, and `truth` a bool's."""
+    """Return the bytes after the name in a member's header, for editing a file before Unreal 5.4.
+
+    `size` is the value's size in bytes, and `truth` a bool's value, which lies in the header.
+    `dialect` says which fields the file's engine version writes.
+    """
     kind, children = tag.type
     fields = [pack_string(kind), INT32.pack(size), INT32.pack(tag.array_index)]
     if kind == "BoolProperty":
@@ -149,10 +166,18 @@ def _write_legacy(tag: Tag, dialect: Dialect, size: int, truth: bool) -> bytes:
 
 
 def _read_new(tag: Tag, cursor: Cursor, start: int) -> None:
-    """Fill in `tag` from the fields that follow the name in a 5.4+ tag that began at `start`."""
+    """Read the rest of a member's header from Unreal 5.4 or later, and fill in `tag` from it.
+
+    The cursor is just past the name. Offsets are noted from `start`, the header's first byte, so
+    that edits can patch it.
+    """
 
     def read_type(depth: int, is_type_name: bool) -> WireType:
-        """Return the type tree at the cursor. If it names a struct or an enum, note it in `tag`."""
+        """Read a member's type as Unreal 5.4+ writes it: a name and child types, as in Array(Int).
+
+        `depth` is how deep this one lies, which is limited. If it `is_type_name`, that of a struct
+        or an enum, its place is noted in `tag`, so that a migration can rename it.
+        """
         name_start = cursor.at - start
         name = cursor.string()
         name_end = cursor.at - start
@@ -179,7 +204,10 @@ def _read_new(tag: Tag, cursor: Cursor, start: int) -> None:
 
 
 def _write_new(tag: Tag, size: int, truth: bool) -> bytes:
-    """Return all of a 5.4+ tag after its name. `size` is the value's, and `truth` a bool's."""
+    """Return the bytes after the name in a member's header, for an edit of a file from Unreal 5.4+.
+
+    `size` is the value's size in bytes, and `truth` a bool's value, which lies in the header.
+    """
     flags = tag.flags | (TRUE if truth else 0) | (_HAS_INDEX if tag.array_index else 0)
     index = INT32.pack(tag.array_index) if flags & _HAS_INDEX else b""
     announced = index + tag.property_guid + tag.extension
@@ -187,13 +215,21 @@ def _write_new(tag: Tag, size: int, truth: bool) -> bytes:
 
 
 def _write_type(wire: WireType) -> bytes:
-    """Return a type as a 5.4+ tag has it: its name, the count of its children, and each of them."""
+    """Return the bytes that record the type `wire` in a member's header, for edits in Unreal 5.4+.
+
+    They are its name, the count of its child types, such as an array's item type, and each of
+    those.
+    """
     head = pack_string(wire.name) + INT32.pack(len(wire.children))
     return head + b"".join(map(_write_type, wire.children))
 
 
 def _read_extension(cursor: Cursor) -> bytes:
-    """Return the bytes of the extension block that ends a tag, and move the cursor past it."""
+    """Read the extension block with which newer engines may end a member's header, and return it.
+
+    Its length varies, so it must be parsed to find the value. Its bytes are kept for edits to write
+    again.
+    """
     mask = cursor.byte()
     if not mask & _HAS_OVERRIDE:
         return bytes([mask])
