@@ -4,7 +4,10 @@ import gc
 
 
 def start() -> None:
-    """Run the command line, with the garbage collector turned off before it is imported."""
+    """Run the command line, with the garbage collector turned off before it is imported.
+
+    This is the program's entry point. Collecting would cost time and find next to nothing.
+    """
     gc.disable()  # importing and decoding make millions of objects and no garbage
     from mbsnap.cli import main
 

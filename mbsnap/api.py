@@ -34,60 +34,90 @@ from mbsnap.snapshot import Snapshot
 
 
 class Report:
-    """What a function found."""
+    """What a function such as `diff` found: its `findings`, a `summary`, and whether all
+    is `ok`.
+    """
 
     def __init__(self, result: Result, sift: Sifter) -> None:
-        """Wrap a command's result, once `sift` has applied the config's severities to it."""
+        """Wrap a command's result for users of the Python API, who never make a Report themselves.
+
+        `sift` first changes the result in place: it gives each finding the severity that the config
+        sets, and removes those that are turned off.
+        """
         sift(result)
         self._result = result
         self._settings = sift.settings
 
     @property
     def findings(self) -> list[Finding]:
-        """Return the errors, warnings and notes."""
+        """Return the errors, warnings and notes that were found, for a script to go through.
+
+        Each has a `rule`, `severity`, `file`, `path`, `message` and `details`.
+        """
         return self._result.findings
 
     @findings.setter
     def findings(self, findings: list[Finding]) -> None:
-        """Replace the findings, so that `ok`, `summary` and `render` go by the new ones."""
+        """Replace the list of errors, warnings and notes, as when a script filters out known ones.
+
+        `ok`, `summary` and `render` then go by the new list.
+        """
         self._result.findings = findings
 
     @property
     def summary(self) -> dict[str, Any]:
-        """Return what the JSON report has under `summary`."""
+        """Return the run's totals as a dict, exactly as the JSON report has them under `summary`.
+
+        Scripts read counts here, such as "errors" and "warnings", and each command's own keys, such
+        as a timeline's "first_divergent_frame".
+        """
         return summary(self._result)
 
     @property
     def ok(self) -> bool:
-        """Return whether no finding is an error."""
+        """Return whether no finding is an error, for a test to assert. Warnings pass."""
         return self._result.ok
 
     def render(self, format: str = "text") -> str:
-        """Return the report as the command's --format would print it."""
+        """Return the report as the command's --format would print it, to show or to save.
+
+        `format` is "text", "json", "junit", "github", "markdown" or "html". Any other raises
+        ValueError.
+        """
         if format not in list(reports.Format):
             raise ValueError(f"the format must be one of {', '.join(reports.Format)}")
         return reports.render(format, self._result, self._settings)
 
     def __eq__(self, other: object) -> bool:
-        """Return whether the other is a report with the same summary and findings."""
+        """Return whether `other` is a report with the same summary and findings."""
         if not isinstance(other, Report):
             return False
         return self.summary == other.summary and self.findings == other.findings
 
     def __repr__(self) -> str:
-        """Return the summary alone, since the findings may be very many."""
+        """Return the summary alone, for debugging, as the findings may be very many."""
         return f"Report({self.summary})"
 
 
 @with_keywords(Reading)
 def load(path: StrPath, **keywords: Any) -> Snapshot:
-    """Read a snapshot in any format. Raise MbsnapError if it cannot be read."""
+    """Read the snapshot at `path`, in any format. Raise MbsnapError if it cannot be read.
+
+    Call `to_python()` on it for its contents, or pass it to `validate`, `diff` or `reconnect`. The
+    keywords are the commands' options for reading, such as `schema` and `offset`. No mbsnap.toml is
+    read unless you pass `config`.
+    """
     return open_snapshot(os.fspath(path), settings_from(chosen_by(keywords)))
 
 
 @with_keywords("config_file")
 def validate(snapshot: Snapshot | StrPath, **keywords: Any) -> Report:
-    """Check the schema, every rule and the config's checks. Raise MbsnapError if none applies."""
+    """Check a snapshot against its schema, the built-in rules and the config's own checks.
+
+    `snapshot` is a path, or what `load` returned. `config` names an mbsnap.toml; without it, none
+    is read. The report is `ok` if nothing is an error. Raise MbsnapError if no check applies to the
+    file, so that it cannot pass unchecked.
+    """
     settings = _settings_beside([snapshot], keywords)
     if isinstance(snapshot, Snapshot):
         return Report(validate_snapshot(snapshot, settings), Sifter(settings))
@@ -96,7 +126,12 @@ def validate(snapshot: Snapshot | StrPath, **keywords: Any) -> Report:
 
 @with_keywords("config_file", Comparing)
 def diff(client: Snapshot | StrPath, server: Snapshot | StrPath, **keywords: Any) -> Report:
-    """Compare two snapshots. `keys` maps a list's path to the member that pairs its items."""
+    """Compare a client's snapshot with the server's, and report each value that differs.
+
+    Each is a path, or what `load` returned. The keywords are options of `mbsnap diff`, such as
+    `tolerance` and `ignore`. `keys` maps a list's path to the member that pairs its items, as in
+    {"Squads": "Name"}. No mbsnap.toml is read unless you pass `config`.
+    """
     settings = _settings_beside([client, server], keywords)
     client = _opened(client, settings, lazy_from=LAZY_FROM)
     server = _opened(server, settings, lazy_from=LAZY_FROM)
@@ -111,9 +146,11 @@ def reconnect(
     players: str | None = None,
     **keywords: Any,
 ) -> Report:
-    """Show what a reconnect lost, of tasks, entities and players.
+    """Report the tasks, entities and player state that were lost when a player reconnected.
 
-    `players` is the path of the player states, if there is doubt.
+    `before` is from before the connection dropped, and `after` from right after the game rebuilt
+    its state. Each is a path, or what `load` returned. `players` is the path of the player states
+    inside them, if there is doubt. The other keywords are as for `diff`.
     """
     settings = _settings_beside([before, after], keywords)
     before, after = _opened(before, settings), _opened(after, settings)
@@ -122,7 +159,13 @@ def reconnect(
 
 @with_keywords(*MATCH_GROUPS)
 def timeline(clients: Several, server: StrPath | None = None, **keywords: Any) -> Report:
-    """Find where each client differs from the server, and why. One path alone is a whole match."""
+    """Go through a match frame by frame, and report where and why each client desyncs.
+
+    `clients` is one path or several, and `server` is one: recordings, folders of per-frame
+    snapshots, or checksum logs. One path alone is a folder or zip with the whole match. The
+    keywords are options of `mbsnap timeline`; `frames` is (first, last), with None for an open end.
+    No mbsnap.toml is read unless you pass `config`.
+    """
     paths = list(as_texts(clients))
     if not paths:
         raise ValueError("give at least one client's folder")
@@ -136,7 +179,12 @@ def timeline(clients: Several, server: StrPath | None = None, **keywords: Any) -
 
 @with_keywords(*MATCH_GROUPS)
 def triage(matches: Several, **keywords: Any) -> Report:
-    """Group matches by the bugs behind them. One that cannot be read is a finding."""
+    """Group many desynced matches by the bugs behind them, so that each is debugged only once.
+
+    `matches` is one path or glob, or several: folders or zips that each hold one match. The report
+    lists the bugs in `summary["bugs"]`. A match that cannot be read is reported as an error, and
+    the rest go on. The keywords are as for `timeline`.
+    """
     paths = as_texts(matches)
     if not paths:
         raise ValueError("give at least one match")
@@ -148,7 +196,12 @@ def triage(matches: Several, **keywords: Any) -> Report:
 
 @with_keywords("keys", "handle", "frame_pattern", "exclude", Reading)
 def query(sql: str, *files: Several, **keywords: Any) -> list[dict[str, Any]]:
-    """Return the rows of a SELECT on files, folders or globs. What went unseen is a warning."""
+    """Run a SELECT, in DuckDB's SQL, on snapshots, and return each row as a dict by column name.
+
+    `files` are files, folders or globs, whose tables `mbsnap query --tables` lists. Anything that
+    the tables lack, such as a part of a file that was not read, is told through `warnings`. The
+    keywords are options of `mbsnap query`.
+    """
     # These import DuckDB, which is slow to load.
     from mbsnap.commands.query import queried
     from mbsnap.queries.results import distinct_names
@@ -173,7 +226,12 @@ def migrate(
     backup: bool = False,
     **keywords: Any,
 ) -> Report:
-    """Bring a file up to date. With neither `output` nor `in_place`, write nothing."""
+    """Bring the old snapshot at `path` up to date with the game's types, and report each change.
+
+    Write it to `output`, or over itself with `in_place`. With neither, write nothing. `force` lets
+    `output` replace a file, and `backup` keeps a file that is changed in place as FILE.bak. The
+    keywords are options of `mbsnap migrate`, such as `schema`, `redirects`, `moves` and `drop`.
+    """
     if output is not None and in_place:
         raise ValueError("give either output or in_place")
     settings = settings_from(chosen_by(keywords))
@@ -182,10 +240,12 @@ def migrate(
 
 
 def _settings_beside(sources: list[Snapshot | StrPath], keywords: dict[str, Any]) -> Settings:
-    """Return the settings for a call whose `sources` may be loaded snapshots as well as paths.
+    """Return the settings for an API call whose `sources` may be loaded snapshots as well as paths.
 
-    A path is read with the schema of a snapshot beside it. Raise MbsnapError if a snapshot was
-    loaded without the config's schema or limits, which would then go unchecked.
+    `keywords` are the options that the user passed. A path is to be read with the schema of any
+    loaded snapshot in the same call, so that both have the same types. Raise MbsnapError if a
+    snapshot was loaded without the config's schema or limits (extra constraints on values), which
+    would then go unchecked.
     """
     loaded = [source for source in sources if isinstance(source, Snapshot)]
     schema_file = next((snapshot.schema.file for snapshot in loaded if snapshot.schema.file), None)
@@ -203,9 +263,10 @@ def _settings_beside(sources: list[Snapshot | StrPath], keywords: dict[str, Any]
 def _opened(
     source: Snapshot | StrPath, settings: Settings, lazy_from: int | None = None
 ) -> Snapshot:
-    """Return a loaded snapshot as it is, or else the one at a path.
+    """Return a loaded snapshot as it is, or else read it from its path, as the API takes either.
 
-    A file of `lazy_from` bytes or more is checked only where it is looked at.
+    To save time, a file of `lazy_from` bytes or more is checked for damage only where it is looked
+    at. None leaves that to the settings.
     """
     if isinstance(source, Snapshot):
         return source

@@ -24,7 +24,11 @@ class CountedFindings:
     """
 
     def __init__(self, file: str, by_fragment: bool = False) -> None:
-        """Start with none. With `by_fragment`, fragments of different types are counted apart."""
+        """Start collecting the faults of the snapshot `file`, to report alike ones only once.
+
+        An entity's fragments (its data structs) share one list. With `by_fragment`, faults in
+        fragments of different types are counted apart.
+        """
         self._file = file
         self._by_fragment = by_fragment
         self._entries: dict[tuple[Path, str, str], _Entry] = {}
@@ -38,9 +42,11 @@ class CountedFindings:
         rows: Sequence[int] | None = None,
         severity: Severity | None = None,
     ) -> None:
-        """Count a fault in each of the group's rows, or only in `rows`.
+        """Count one fault in many values at once, so that the report has one line for them all.
 
-        `below` leads from a row to the fault, and `severity` overrides the rule's own. A fault that
+        `group` holds alike values at one wildcard path, such as Units[*]. `rows` are the positions
+        of the faulty ones, or None for all. `below` is the rest of the path, from such a value to
+        the fault. `rule` is the fault's id, and `severity` overrides that rule's own. A fault that
         occurs only once keeps its exact path.
         """
         if rows is None:
@@ -62,7 +68,11 @@ class CountedFindings:
         self._entries[key] = _Entry(order, finding)
 
     def findings(self) -> list[Finding]:
-        """Return the findings, in the order of their first places in the file."""
+        """Return one finding (a report entry) for each distinct fault so far, with its count.
+
+        They are sorted by where each first occurs in the file, so that the report reads in that
+        order.
+        """
         entries = sorted(self._entries.values(), key=lambda entry: entry.order)
         return [entry.finding for entry in entries]
 
@@ -70,7 +80,12 @@ class CountedFindings:
 def _list_places(
     finding: Finding, group: Group, rows: Sequence[int], below: Sequence[Step]
 ) -> None:
-    """Add these rows' exact paths, each followed by `below`, to the finding while it has room."""
+    """Note exact paths in a finding that sums up many faults, up to a hundred in all.
+
+    `rows` are the positions of the faulty values in `group`, the values at one wildcard path, and
+    `below` leads on from each to the fault. By these paths, a later run with --baseline can tell
+    that a known fault has moved to other values.
+    """
     places = finding.details.setdefault("places", [])
     room = _MOST_PLACES - len(places)
     if room > 0:

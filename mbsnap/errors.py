@@ -11,18 +11,26 @@ class MbsnapError(Exception):
     """
 
     def __init__(self, cause: str, file: str = "", place: str = "") -> None:
+        """Make the error that tells the user why the work could not be done.
+
+        `cause` says what is wrong and what to do. `file` is the file at fault, and `place` is a
+        path or byte in it, or an option. Those two may be empty.
+        """
         super().__init__(cause, file, place)
         self.cause = cause
         self.file = file
         self.place = place
 
     def __str__(self) -> str:
-        """Return "file: place: cause", without the parts that are empty."""
+        """Return the line that the user reads: "file: place: cause", without any empty parts."""
         return ": ".join(part for part in (self.file, self.place, self.cause) if part)
 
     @property
     def message(self) -> str:
-        """Return the place and the cause, for where the file is named already."""
+        """Return "place: cause": where the fault is, if that is known, and what is wrong.
+
+        It leaves out the file's name, for reports that show that name separately.
+        """
         return f"{self.place}: {self.cause}" if self.place else self.cause
 
 
@@ -31,7 +39,10 @@ class NotFound(MbsnapError):
 
 
 def internal_error(error: Exception) -> MbsnapError:
-    """Return what to tell the user of a fault in mbsnap itself, or raise it if they ask."""
+    """Return an unexpected exception as a one-line error that asks the user to report the bug.
+
+    If MBSNAP_TRACEBACK is set in the environment, raise it again instead, to show its traceback.
+    """
     if os.environ.get("MBSNAP_TRACEBACK"):
         raise error
     advice = "set MBSNAP_TRACEBACK=1 for details, and please report it"
@@ -39,9 +50,10 @@ def internal_error(error: Exception) -> MbsnapError:
 
 
 def near_names(name: str, known: Iterable[str], count: int = 1) -> list[str]:
-    """Return up to `count` known names that `name` may be a misspelling of, the nearest first.
+    """Return up to `count` of the `known` names that `name` may be a typo for, the nearest first.
 
-    "helth" is near Health. Letter case does not count.
+    "helth" is near Health, as letter case does not count. Messages use this to suggest what was
+    meant.
     """
     from difflib import get_close_matches  # only a fault needs it, so it is not loaded at the start
 
@@ -50,9 +62,9 @@ def near_names(name: str, known: Iterable[str], count: int = 1) -> list[str]:
 
 
 def suggestion(name: str, known: Iterable[str], count: int = 1) -> str:
-    """Return a clause such as "; did you mean Health?", or "" if no known name is near.
+    """Return a clause such as "; did you mean Health?", to end an error about an unknown `name`.
 
-    It offers at most `count` names.
+    It offers at most `count` of the `known` names, and is "" if none is spelled nearly alike.
     """
     near = near_names(name, known, count)
     return f"; did you mean {' or '.join(near)}?" if near else ""

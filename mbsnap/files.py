@@ -21,32 +21,45 @@ _BUFFERS = bytearray(1 << 17), bytearray(1 << 17)
 
 
 def too_large(limit: int) -> str:
-    """Return the message for data that has more bytes than `limit`, which --max-size sets."""
+    """Return the error message for data that has more bytes than `limit`, which --max-size sets."""
     size = f"{limit >> 20} MiB" if limit % (1 << 20) == 0 else f"{limit:,} bytes"
     return f"the data is larger than the limit of {size}; raise --max-size if that is expected"
 
 
 def is_folder(path: str) -> bool:
-    """Return whether a path is a folder on disk, a whole zip, or a folder inside a zip."""
+    """Return whether a path is a folder on disk, a whole zip, or a folder inside a zip.
+
+    Commands ask this in place of os.path.isdir, so that users can pass a zip wherever a folder
+    goes.
+    """
     if zipped := in_zip(path):
         return not zipped.inner or (not zipped.is_file() and bool(zipped.names()))
     return os.path.isdir(path)
 
 
 def is_recording(path: str) -> bool:
-    """Return whether a path is named like a flight recorder's file. The file is not opened."""
+    """Return whether a path ends in .mbrec, as a game's recording of a whole match does.
+
+    Commands must read such a file differently from a single snapshot. The file is not opened.
+    """
     return path.lower().endswith(".mbrec")
 
 
 def size_of(path: str) -> int:
-    """Return a file's size in bytes, unpacked if it is in a zip. Raise OSError if it is absent."""
+    """Return a file's size in bytes, unpacked if it is in a zip. Raise OSError if it is absent.
+
+    It lets callers refuse a file that is too large before they read it.
+    """
     zipped = in_zip(path)
     return zipped.size() if zipped and zipped.is_file() else os.path.getsize(path)
 
 
 @contextmanager
 def reading(path: str) -> Iterator[None]:
-    """Turn an OSError in the block into an MbsnapError that says why `path` cannot be read."""
+    """Turn an OSError in the block into an MbsnapError that says why `path` cannot be read.
+
+    Wrap code that reads a user's file in this, so that they get one line and no traceback.
+    """
     try:
         yield
     except (FileNotFoundError, NotADirectoryError):
@@ -88,6 +101,8 @@ def same_bytes(one: str, other: str, limit: int) -> bool:
     """Return whether two files are equal and not empty. One that cannot be read equals nothing.
 
     A file in a zip is read whole, and so cannot be read if it has more bytes than `limit`.
+
+    A timeline asks this to skip decoding a frame that is the same on client and server.
     """
     try:
         if in_zip(one) or in_zip(other):
@@ -99,7 +114,10 @@ def same_bytes(one: str, other: str, limit: int) -> bool:
 
 
 def _same_bytes_on_disk(one: str, other: str) -> bool:
-    """Return whether two files are equal and not empty, without holding either in memory."""
+    """Return whether the files at two paths are equal and not empty, reading a piece at a time.
+
+    Snapshots can be large, and this rules out a difference without holding either in memory.
+    """
     piece, other_piece = _BUFFERS
     with open(one, "rb", buffering=0) as file, open(other, "rb", buffering=0) as other_file:
         while True:
@@ -113,7 +131,10 @@ def _same_bytes_on_disk(one: str, other: str) -> bool:
 
 
 def refuse_overwrite(path: str) -> None:
-    """Raise MbsnapError, with the advice to pass --force, if a file already lies at this path."""
+    """Raise MbsnapError, with the advice to pass --force, if a file already lies at this path.
+
+    Commands call this on their output's path, so that a slip in -o destroys nothing.
+    """
     if os.path.isfile(path):
         raise MbsnapError("the file exists; pass --force to overwrite it", path)
 
@@ -132,15 +153,18 @@ def refuse_read_only(path: str) -> None:
 
 
 def is_device(path: str) -> bool:
-    """Return whether a path exists but is no plain file, as a pipe is. It is never replaced."""
+    """Return whether a path exists but is no plain file, as with a pipe or /dev/null.
+
+    Output to such a path must be written straight into it, and not replace it by a rename.
+    """
     return os.path.exists(path) and not os.path.isfile(path)
 
 
 def write_file(path: str, data: bytes, like: str | None = None) -> None:
-    """Write a file so that a fault leaves all of the old one or all of the new.
+    """Write `data` to `path` so that a failure leaves all of the old file or all of the new.
 
-    A new file takes the permissions of the file `like`, but is writable. A pipe or a device is
-    simply written to.
+    `like` may name another file, whose permissions a new file takes, though it stays writable. A
+    pipe or a device is simply written to.
     """
     if is_device(path):
         with _writing(path), open(path, "wb") as device:
@@ -159,10 +183,11 @@ class Staged(NamedTuple):
 
 @contextmanager
 def staged(path: str, data: bytes, like: str | None = None) -> Iterator[Staged]:
-    """Write the data to a temporary file beside `path`, which the block may check and commit.
+    """Write `data` to a temporary file beside `path`, so that it can be checked before it counts.
 
-    Unless it is committed, the temporary file is removed and `path` stays as it was. A new file
-    takes the permissions of the file `like`.
+    Yield that file's name, and a `commit` function that moves it to `path`. Unless the block calls
+    that, the temporary file is removed and `path` stays as it was. `like` may name another file,
+    whose permissions a new file takes.
     """
     if in_zip(path):
         raise MbsnapError("mbsnap writes neither into a zip nor over one; name another file", path)
@@ -191,14 +216,20 @@ def staged(path: str, data: bytes, like: str | None = None) -> Iterator[Staged]:
 
 
 def _remove(path: str) -> None:
-    """Delete a file if that is possible, and otherwise do nothing."""
+    """Delete a file if that is possible, and otherwise do nothing.
+
+    It clears away temporary files and needless backups, where an error would hide the real one.
+    """
     with suppress(OSError):
         os.chmod(path, stat.S_IWRITE)  # Windows does not delete read-only files
         os.unlink(path)
 
 
 def backup_names(path: str) -> Iterator[str]:
-    """Yield PATH.bak, PATH.2.bak and so on: the backups that exist, then the first free name."""
+    """Yield PATH.bak, PATH.2.bak and so on: the backups that exist, then the first free name.
+
+    --backup writes to the last of them, so that it never replaces an earlier backup.
+    """
     for number in count(1):
         name = f"{path}.{number}.bak" if number > 1 else f"{path}.bak"
         yield name
@@ -224,7 +255,10 @@ def backed_up(path: str, data: bytes) -> Iterator[None]:
 
 
 def _back_up(path: str, data: bytes) -> str | None:
-    """Write `data` under a file's next backup name and return that, or None if a backup has it."""
+    """Save `data`, the bytes of the file `path`, under its next free .bak name, for --backup.
+
+    Return that name, or None without writing if an earlier backup already has these bytes.
+    """
     *earlier, free = backup_names(path)
     if any(_holds(name, data) for name in earlier):
         return None
@@ -233,14 +267,20 @@ def _back_up(path: str, data: bytes) -> str | None:
 
 
 def _holds(path: str, data: bytes) -> bool:
-    """Return whether a file exists and has exactly these bytes."""
+    """Return whether a file exists and has exactly these bytes.
+
+    --backup asks this to avoid a second copy, and to see whether a failed write left a file intact.
+    """
     same_size = os.path.isfile(path) and os.path.getsize(path) == len(data)
     return same_size and read_file(path, len(data)) == data
 
 
 @contextmanager
 def _writing(path: str) -> Iterator[None]:
-    """Turn an OSError in the block into an MbsnapError that says why `path` cannot be written."""
+    """Turn an OSError in the block into an MbsnapError that says why `path` cannot be written.
+
+    Wrap code that writes in this, so that a full disk gives the user one line and no traceback.
+    """
     try:
         yield
     except BrokenPipeError:  # the reader has left, as `head` does, which is no fault
@@ -250,7 +290,11 @@ def _writing(path: str) -> Iterator[None]:
 
 
 def _copy_access(source: str, target: str, extra_mode: int = 0) -> None:
-    """Give `target` the owner and permissions of `source`, and `extra_mode`, as far as allowed."""
+    """Give the file `target` the owner and permissions of `source`, as far as the system allows.
+
+    A rewritten file thus stays open to the same users. `extra_mode` has further permission bits to
+    set, such as stat.S_IWUSR.
+    """
     status = os.stat(source)
     # Some file systems have no owners or modes, and only root may give a file away.
     if sys.platform != "win32":
@@ -261,7 +305,11 @@ def _copy_access(source: str, target: str, extra_mode: int = 0) -> None:
 
 
 def _replace(temporary: str, target: str, shown: str) -> None:
-    """Rename a file over `target`, and flush that to disk. An error calls the target `shown`."""
+    """Rename the finished file `temporary` over `target`, and flush that to disk.
+
+    This last step of a write is atomic, so nobody sees half a file. `shown` is the target's path as
+    the user typed it, for an error message.
+    """
     try:
         os.replace(temporary, target)
     except PermissionError as error:

@@ -73,7 +73,11 @@ class Finding:
     if not TYPE_CHECKING:
 
         def __getattr__(self, name):
-            """Make `path` or `message` on first use, as most of a large report is never shown."""
+            """Work out the attribute `path` or `message` when it is first read, and keep it.
+
+            A diff may find millions of differences and show ten, so those texts are left unset
+            until then. Any other `name` raises AttributeError.
+            """
             if name not in ("path", "message"):
                 raise AttributeError(name)
             text = printed(self.steps) if name == "path" else self._word(self.details)
@@ -82,76 +86,122 @@ class Finding:
 
     @property
     def member(self) -> str:
-        """Return its path with every position and id made a wildcard, as in `Units[*].Health`."""
+        """Return the fault's path with wildcards for positions and ids, as in `Units[*].Health`.
+
+        Faults in the same member of different entities share this text, and can be counted
+        together.
+        """
         return printed_in_general(self.steps) if self.steps else self.path
 
     @property
     def group(self) -> str:
-        """Return the path that reports list it under: its `member`, with fragments' types kept."""
+        """Return the wildcard path, like `Units[*].Health`, that reports list this fault under.
+
+        Unlike `member`, it keeps the type of a fragment (one of an entity's data structs), so that
+        members of one name in different types stay apart.
+        """
         if not self._group:
             self._group = grouped(self.steps) if self.steps else grouped_text(self.path)
         return self._group
 
     @property
     def count(self) -> int:
-        """Return how many places it stands for, as one finding may sum up many records."""
+        """Return how many faults this one report entry stands for, which is usually 1.
+
+        A thousand units without Health are reported once, and totals must still count them all.
+        """
         count: int = self.details.get("count", 1)
         return count
 
     @property
     def frame(self) -> int | None:
-        """Return the frame of a match in which it was found, or None if it is of no one frame."""
+        """Return the number of the frame in which this fault was found, for reports to show.
+
+        It is None if the fault is of no one frame, as in a diff of two files.
+        """
         return self.details.get("frame")
 
     @property
     def has_values(self) -> bool:
-        """Return whether it holds the client's value, which a recording's sums cannot give."""
+        """Return whether this reported difference holds the client's actual value.
+
+        One that was found by checksums alone does not, so a diagnosis asks before it reads values.
+        """
         return "client" in self.details
 
     @property
     def client_value(self) -> Any:
-        """Return the value that the client has here, or None if the finding holds none."""
+        """Return the client's value in this reported difference, or None if it holds none.
+
+        Diagnoses set it against the server's value, to work out what kind of desync this is.
+        """
         return self.details.get("client")
 
     @property
     def server_value(self) -> Any:
-        """Return the value that the server has here, or None if the finding holds none."""
+        """Return the server's value in this reported difference, or None if it holds none.
+
+        Diagnoses set it against the client's value, to work out what kind of desync this is.
+        """
         return self.details.get("server")
 
     @property
     def delta(self) -> float | None:
-        """Return the client's float minus the server's, or None unless both are finite floats."""
+        """Return the client's float minus the server's, or None unless both are finite floats.
+
+        Diagnoses use the size of a difference to tell rounding from a real change.
+        """
         return self.details.get("delta")
 
     @property
     def ulps(self) -> int | None:
-        """Return how many steps from one float to the next lie between its two floats, or None."""
+        """Return how many representable floats (ULPs) part the client's value from the server's.
+
+        A few suggest rounding, and not a bug in game logic. It is None unless two floats were
+        measured.
+        """
         return self.details.get("ulps")
 
     @property
     def is_of_a_float(self) -> bool:
-        """Return whether it says that a float has changed, to or from a NaN included."""
+        """Return whether this reports a float that differs between the sides, even if one is NaN.
+
+        Such differences rank last among the likely causes of a desync.
+        """
         has_a_float = "delta" in self.details or isinstance(self.details.get("client"), float)
         return has_a_float and self.rule == "changed"
 
     @property
     def is_of_flag_bits(self) -> bool:
-        """Return whether it names the bits in which two sets of flags differ."""
+        """Return whether this reports an integer of flags, and names the bits that differ.
+
+        Triage weighs this when it picks the member in which a desync seems to begin.
+        """
         return "bits" in self.details
 
     @property
     def is_of_a_handle(self) -> bool:
-        """Return whether it says that two handles name different entities."""
+        """Return whether this reports a handle (a reference to an entity) whose target differs.
+
+        Diagnoses use it to notice that client and server have picked different entities.
+        """
         return "is_handle" in self.details
 
     @property
     def is_of_an_order(self) -> bool:
-        """Return whether it says that a list holds the same items in another order."""
+        """Return whether this reports a list with the same items on both sides, in another order.
+
+        Diagnoses and `calibrate` treat that apart from a changed value, as it may be harmless.
+        """
         return "displaced" in self.details.get("evidence", ())
 
     @property
     def is_too_large_to_show(self) -> bool:
-        """Return whether it has a digest or a count under `evidence`, to stand for its values."""
+        """Return whether this difference holds a hash or a count in place of its large values.
+
+        That stand-in is under `evidence` in its details. Code that needs the real values asks
+        first.
+        """
         return "evidence" in self.details
 
     @property
@@ -159,12 +209,19 @@ class Finding:
         """Return whether its member is named like a random stream's current seed.
 
         `Seed` and `RandomSeed` are. `InitialSeed` is not, since no draw changes it.
+
+        A seed that differs shows that the two sides drew different random numbers, a prime clue to
+        a desync.
         """
         name = self.steps[-1].name.lower() if self.steps else ""
         return "seed" in name and "initial" not in name
 
     def cause_rank(self) -> CauseRank:
-        """Return a sort key under which the likeliest cause of a desync comes first."""
+        """Return a sort key that puts first the difference likeliest to have caused a desync.
+
+        Reports list differences in this order: random seeds, things that are missing or have moved,
+        changed exact values, and last floats.
+        """
         if self.is_of_a_seed:
             return CauseRank.seed
         if self.rule != "changed":
@@ -173,12 +230,20 @@ class Finding:
 
 
 def finding(rule: str, file: str, path: str, message: str, **details: Any) -> Finding:
-    """Return a finding at its rule's usual severity. Its `path` is plain text, and may be empty."""
+    """Return a new finding: one error, warning or note for a command's report.
+
+    `rule` is its id, such as "unreadable", and decides its severity. `path` says as plain text
+    where in `file` it lies, and may be empty. `details` become further keys in the JSON report.
+    """
     return Finding(rule, RULES[rule], file, path, message, details)
 
 
 def finding_at(rule: str, file: str, path: Path, message: str, **details: Any) -> Finding:
-    """Return a finding at its rule's usual severity, for a place inside a snapshot."""
+    """Return a new finding (an error, warning or note to report) about one value in a snapshot.
+
+    `rule` is its id, such as "schema", and decides its severity. `path` has the steps to the value
+    in `file`, so that reports can group by it. `details` become further keys in the JSON report.
+    """
     found = Finding(rule, RULES[rule], file, "", message, details, path)
     del found.path  # so that it is printed only if someone reads it
     return found
@@ -187,10 +252,11 @@ def finding_at(rule: str, file: str, path: Path, message: str, **details: Any) -
 def worded_later(
     rule: str, file: str, path: Path, word: Callable[[dict[str, Any]], str], details: dict[str, Any]
 ) -> Finding:
-    """Return a finding whose message `word` makes from the details, once someone reads it.
+    """Return a finding (a report entry) whose message is made only once someone reads it.
 
-    A diff may make millions, and show ten. `word` may be sent to another process, so it must not
-    hold on to a snapshot.
+    A diff may make millions, and show ten. `rule` is its id, and `path` leads to the value in
+    `file`. `word` makes the message from `details`, such as both sides' values. It may be sent to
+    another process, so it must not hold on to a snapshot.
     """
     found = Finding.__new__(Finding)
     found.rule, found.severity, found.file = rule, RULES[rule], file
@@ -199,7 +265,10 @@ def worded_later(
 
 
 def unreadable(error: MbsnapError, file: str = "") -> Finding:
-    """Return an error as a finding, so that a run can go on. `file` serves if it names none."""
+    """Return an error as the report's entry for an unreadable file, so that the run can go on.
+
+    `file` is the file to blame if the error itself names none.
+    """
     return finding("unreadable", error.file or file, "", error.message)
 
 

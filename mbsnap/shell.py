@@ -7,13 +7,19 @@ from collections.abc import Iterable
 
 
 def command_line(words: Iterable[str]) -> str:
-    """Return a command's words as one line to paste, quoted for this system's shell."""
+    """Return a command's words as one line to paste, quoted for this system's shell.
+
+    Reports use it to offer the user the next command to run.
+    """
     quote = windows_quote if os.name == "nt" else shlex.quote
     return " ".join(map(quote, words))
 
 
 def windows_quote(word: str) -> str:
-    """Return a word quoted for PowerShell, and for cmd too unless either would expand it."""
+    """Return one argument quoted so that a suggested command can be pasted into a Windows shell.
+
+    The result suits PowerShell, and cmd too unless either would expand a character such as $ or %.
+    """
     is_plain = re.fullmatch(r"[\w.:/\\][\w.:/\\-]*|--[a-z-]+|-\d+", word)
     if is_plain:
         return word

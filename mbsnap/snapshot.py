@@ -26,31 +26,51 @@ class Snapshot:
 
     @property
     def file(self) -> str:
-        """Return the name of the file that it was read from, or that it stands for."""
+        """Return the name of the snapshot's file, as reports show it.
+
+        If two files have the same contents only one is read, and `stands_for` then names the other.
+        """
         return self.stands_for or self.document.file
 
     @property
     def format(self) -> str:
-        """Return the file's format: "json", "msgpack" or "tagged"."""
+        """Return the file's format: "json", "msgpack" or "tagged" (Unreal's binary properties).
+
+        It was detected from the contents, so a script need not go by the file's name.
+        """
         return self.source.format
 
     @property
     def source(self) -> Source:
-        """Return the bytes that its values lie in, with what their format records."""
+        """Return the object that holds the snapshot's encoded bytes, and knows their format.
+
+        Values are decoded from it on demand. Callers use it to search or compare the bytes
+        themselves.
+        """
         return self.document.source
 
     def to_python(self) -> object:
-        """Return the contents in canonical form, as dicts, lists, bytes and scalars."""
+        """Return the whole contents as dicts, lists, bytes and scalars, for a script to read.
+
+        They are in canonical form: spelled by the schema's types, whichever format the file has.
+        `mbsnap convert` writes this.
+        """
         return canonical_batch(self.document.batch, self.type, self.schema)[0]
 
     @cached_property
     def root(self) -> Place:
-        """Return the place of the top-level value, from which every walk and path starts."""
+        """Return the top-level value as a `Place`: a value with its path and declared type.
+
+        Every walk through the snapshot, and every lookup of a path, starts here.
+        """
         return Place(Group.root(self.document.batch, self.type, self.schema))
 
     @cached_property
     def raw_values(self) -> int:
-        """Return how many of the file's values stay raw bytes, even with the schema's help."""
+        """Return how many of the file's values cannot be decoded, even with the schema's help.
+
+        They stay raw bytes. Reports give the number, so that users know what was not looked into.
+        """
         if not (self.document.raw_values and self.schema.file):
             return self.document.raw_values
         raws = (group for group in self.root.group.walk() if isinstance(group.sample, Raw))
@@ -58,14 +78,20 @@ class Snapshot:
         return sum(len(group) for group in raws if group.sample.codec.source is self.source)
 
     def unread(self) -> list[Finding]:
-        """Return a finding if the file seems to hold a second snapshot, or else an empty list."""
+        """Return an error to report if the file seems to hold a second snapshot, or else [].
+
+        Only the first snapshot in a file is read, and the user must not think that all was checked.
+        """
         if not self.document.has_second_body:
             return []
         message = "it seems to hold several snapshots, and only the first was read; split it"
         return [finding("unread-data", self.file, "", message)]
 
     def caveats(self) -> list[str]:
-        """Return a sentence for the report if some values were not decoded, or an empty list."""
+        """Return a sentence for the report if some values were not decoded, or else an empty list.
+
+        It warns the user that a clean result says nothing of what lies inside those values.
+        """
         if not self.raw_values:
             return []
         bound = "" if self.document.is_checked else "at least "

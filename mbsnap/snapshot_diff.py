@@ -19,7 +19,11 @@ class Diff(NamedTuple):
 
 
 def compare_snapshots(client: Snapshot, server: Snapshot, comparison: Comparison) -> Diff:
-    """Return every difference between two snapshots that the user has not hidden."""
+    """Return every difference between two snapshots that the user has not hidden.
+
+    `comparison` has the user's options, such as ignored paths and float tolerances. `diff` and each
+    frame of a `timeline` build on this, and may go on to diagnose the differences.
+    """
     comparer = Comparer(client, server, comparison)
     compare_payloads(comparer)
     result = conclude(comparer, "diff")

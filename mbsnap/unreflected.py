@@ -11,9 +11,10 @@ _MOST_MEMBERS = 4  # that it names of each
 
 
 def unreflected_caveats(*snapshots: Snapshot) -> list[str]:
-    """Return one caveat naming the snapshots' members without UPROPERTY, or an empty list.
+    """Return a sentence for the report that names the snapshots' C++ members without UPROPERTY.
 
-    The engine never dumps such members, so a difference in one cannot be seen.
+    The engine never writes such members to a snapshot, so a difference in one cannot be seen. The
+    list holds that one sentence, or is empty if the schema knows of no such members here.
     """
     members_by_struct = {
         type_.name: type_.unreflected
@@ -32,16 +33,20 @@ def unreflected_caveats(*snapshots: Snapshot) -> list[str]:
 
 
 def _listed(names: Sequence[str], most: int) -> str:
-    """Return the first `most` names with a count of the rest, such as "A, B and 3 more"."""
+    """Return the first `most` names with a count of the rest, such as "A, B and 3 more".
+
+    This keeps a message to one line, however many names there are.
+    """
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
 
 
 def _types_in(snapshot: Snapshot) -> set[Type]:
-    """Return the declared types of the snapshot's values.
+    """Return the schema's types for the snapshot's values, to find which have unsaved members.
 
-    A file that has not been read in full is not opened for this. The answer is then every type that
-    can lie inside its root, or inside a type whose path occurs in its bytes.
+    A large file that has not been read in full is not decoded just for this. The answer is then
+    every type that can lie inside its top-level type, or inside a type whose path (/Game.Health)
+    occurs in its bytes.
     """
     if snapshot.document.is_checked:
         return {group.type for group in snapshot.root.group.walk()}
@@ -51,7 +56,10 @@ def _types_in(snapshot: Snapshot) -> set[Type]:
 
 
 def _with_inner_types(types: Iterable[Type]) -> set[Type]:
-    """Return these types, and those of their members, keys and items at any depth."""
+    """Return these schema types, and those of their members, keys and items at any depth.
+
+    That tells which types a snapshot may hold, without the cost of decoding it.
+    """
     waiting = list(types)
     reached: set[Type] = set()
     while waiting:

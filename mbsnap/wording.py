@@ -9,41 +9,53 @@ _MOST_RUNS = 5  # of frames, that are all listed
 
 
 def plural(count: int, noun: str) -> str:
-    """Return a count with its noun, such as "1 entity" or "1,200 entities"."""
+    """Return a count with its singular `noun` for a message: "1 entity" or "1,200 entities"."""
     many = _IRREGULAR_PLURALS.get(noun, f"{noun}s")
     return f"{count:,} {noun if count == 1 else many}"
 
 
 def quoted(value: object) -> str:
-    """Return the value as JSON. If any character is unprintable, all but ASCII is escaped."""
+    """Return a value as JSON, to quote it in a message.
+
+    If any character is unprintable, all but ASCII is escaped, so that the user can see it.
+    """
     text = json.dumps(value, ensure_ascii=False)
     return text if text.isprintable() else json.dumps(value)
 
 
 def cut(text: str, longest: int) -> str:
-    """Return the text, or its first `longest` characters and "..." if it has more."""
+    """Return a text for a message, cut to `longest` characters and "..." if it has more."""
     return text if len(text) <= longest else text[:longest] + "..."
 
 
 def words_of(name: str) -> list[str]:
-    """Return a name's words in lower case: sim and tick for SimTick, sim_tick or SIM-TICK."""
+    """Return a name's words in lower case: sim and tick for SimTick, sim_tick or SIM-TICK.
+
+    Code that guesses a thing's role from its name can then match whole words, in any spelling
+    style.
+    """
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
 
 
 def span_of(first: int, last: int) -> str:
-    """Return "frames 3 to 9", or "frame 3" if the first is also the last."""
+    """Return a range of frames for a message: "frames 3 to 9", or "frame 3" if it has just one."""
     return f"frame {first}" if first == last else f"frames {first} to {last}"
 
 
 def first_after(checkpoint: str) -> str:
-    """Return a clause such as ", first after Physics" to follow a frame, or "" if it has none."""
+    """Return a clause such as ", first after Physics", for a message on where a desync began.
+
+    `checkpoint` names the point within a frame at which the game saved its state. If it is empty,
+    so is the clause.
+    """
     return f", first after {checkpoint}" if checkpoint else ""
 
 
 def runs_of(frames: list[int]) -> str:
-    """Return ascending frame numbers in brief, such as "frames 1 to 90, 400".
+    """Return ascending frame numbers in brief for a message, such as "frames 1 to 90, 400".
 
-    Frames at even steps make one run. Of many runs, only the first three and the last are shown.
+    Frames at even steps make one range. Of many ranges, only the first three and the last are
+    shown.
     """
     step = min((after - before for before, after in pairwise(frames)), default=1)
     runs: list[list[int]] = []

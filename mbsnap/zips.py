@@ -45,19 +45,29 @@ class InZip(NamedTuple):
     nested: str = ""  # the zip inside the archive that `inner` lies in, if there is one
 
     def names(self) -> list[str]:
-        """Return the files at any depth in this folder, as paths that start from it."""
+        """Return the files at any depth in this folder of a zip, by their paths within it.
+
+        It lets mbsnap walk a zipped match as it would a folder on disk.
+        """
         return self._below(self._index().entries)
 
     def folder_names(self) -> list[str]:
-        """Return the folders in this one that the zip lists by themselves, as it must if empty."""
+        """Return the folders below this one that have their own zip entries, by relative path.
+
+        An empty folder shows in no file's name, so only this reveals a client that left no files.
+        """
         return self._below(self._index().folders)
 
     def is_file(self) -> bool:
-        """Return whether the zip holds a file of this name."""
+        """Return whether this path in a zip is a file to read, and not a folder or absent."""
         return self.inner in self._index().entries
 
     def entry(self) -> "ZipInfo":
-        """Return what the zip says of this file, which must exist. Raise if it is encrypted."""
+        """Return the zip's directory entry for this file, which gives its size and compression.
+
+        The file must exist. Raise MbsnapError if it is encrypted, so that no reader tries to unpack
+        it.
+        """
         entry = self._index().entries[self.inner]
         if entry.flag_bits & _ENCRYPTED:
             cause = "the zip is encrypted; unpack it, or zip it again without a password"
@@ -65,11 +75,18 @@ class InZip(NamedTuple):
         return entry
 
     def size(self) -> int:
-        """Return this file's size as the zip states it. No more than that is ever unpacked."""
+        """Return this zipped file's unpacked size in bytes, as the zip states it.
+
+        No more than that is ever unpacked, so callers can check it against --max-size before they
+        read.
+        """
         return self.entry().file_size
 
     def read(self, most: int | None = None) -> bytes:
-        """Return this file's bytes, or just the first `most` of them."""
+        """Unpack this file from its zip into memory, and return its bytes or just the first `most`.
+
+        Users thus need not unpack a zipped match. Raise MbsnapError if the zip is damaged.
+        """
         archive, entry = self._index().archive, self.entry()
         with self.explaining_errors(), self.open_archive() as file:
             archive.fp = file
@@ -78,29 +95,43 @@ class InZip(NamedTuple):
                 return stream.read(most or entry.file_size + 1)
 
     def open_archive(self) -> BinaryIO:
-        """Open the zip that directly holds this file, as plain bytes.
+        """Open the zip that directly holds this file as plain bytes, for the caller to unpack.
 
-        Each reader opens its own, so that workers share no position and Windows keeps no lock.
+        Each reader opens its own, so that worker processes share no position and Windows keeps no
+        lock.
         """
         return BytesIO(self._index().data) if self.nested else open(self.archive, "rb")
 
     @contextmanager
     def explaining_errors(self) -> Iterator[None]:
-        """Turn any error in unpacking this file into an MbsnapError that names it."""
+        """Turn any error in the `with` block into an MbsnapError that names this zipped file.
+
+        Wrap code that unpacks the file in this, so that a damaged zip gives advice and no
+        traceback.
+        """
         with _explaining_errors(self._path(self.inner)):
             yield
 
     def _below(self, names: Iterable[str]) -> list[str]:
-        """Return those of a zip's names that lie in this folder, without the folder's own name."""
+        """Return those of a zip's entry names that lie in this folder, relative to it.
+
+        A zip lists everything flat, so this is how one folder is listed: Client/1.bin gives 1.bin.
+        """
         lead = self.inner + "/" if self.inner else ""
         return [name.removeprefix(lead) for name in names if name.startswith(lead)]
 
     def _path(self, inner: str) -> str:
-        """Return the path that a user would type for `inner`, in the same zip as this file."""
+        """Return the path that a user would type for this zip's entry `inner`, for an error.
+
+        Client/1.bin may give Match.zip/Client/1.bin. An empty `inner` gives the zip itself.
+        """
         return os.path.join(self.archive, *filter(None, f"{self.nested}/{inner}".split("/")))
 
     def _index(self) -> _Index:
-        """Return the table of contents of the zip that directly holds this file. It is cached."""
+        """Return the table of contents of the zip that directly holds this file. It is cached.
+
+        Every listing and read starts here. A zip that lies inside another is unpacked on first use.
+        """
         with _explaining_errors(self.archive):
             status = os.stat(self.archive)
             version = _Version(os.path.abspath(self.archive), status.st_mtime_ns, status.st_size)
@@ -113,7 +144,11 @@ class InZip(NamedTuple):
         return unpacked[self.nested]
 
     def _unpack_nested(self, room: int) -> _Index:
-        """Unpack the nested zip and return its index. Raise if it exceeds `room` bytes."""
+        """Unpack into memory the inner zip that holds this file, and return its table of contents.
+
+        This lets paths such as All.zip/Match.zip/1.bin be read. `room` is how many bytes of memory
+        are left for such zips, and a larger one raises MbsnapError.
+        """
         nested = InZip(self.archive, self.nested)
         if nested.size() > room:
             cause = f"the zips in it are larger than {_MOST_NESTED >> 20} MiB; unpack it"
@@ -124,7 +159,11 @@ class InZip(NamedTuple):
 
 
 def in_zip(path: str) -> InZip | None:
-    """Return where in a zip a path leads, or None if it is no zip and leads through none."""
+    """Split a path such as Match.zip/Client1/112.bin into the zip on disk and the name inside it.
+
+    Return None for an ordinary path, which is no zip and leads through none. Code that reads files
+    asks this first, so that users need not unpack zips.
+    """
     head = os.path.normpath(path)
     steps: list[str] = []
     while ".zip" in head.lower():
@@ -138,7 +177,11 @@ def in_zip(path: str) -> InZip | None:
 
 
 def _inside(archive: str, steps: list[str]) -> InZip:
-    """Return the place that a path's steps reach in a zip. They may enter one more zip in it."""
+    """Return the file or folder that a user's path names inside the zip `archive`.
+
+    `steps` are the path's parts after the zip, such as ["Client", "1.bin"]. One of them may be a
+    further zip, which is entered too, so that a zip of zipped matches can be read.
+    """
     for count, step in enumerate(steps, 1):
         if step.lower().endswith(".zip"):
             nested = InZip(archive, "/".join(steps[:count]))
@@ -148,26 +191,39 @@ def _inside(archive: str, steps: list[str]) -> InZip:
 
 
 def _starts_as_zip(file: str) -> bool:
-    """Return whether a file really is a zip, since a game may well call a zlib stream .zip."""
+    """Return whether a file named .zip starts with a zip's signature, and so counts as a folder.
+
+    A game may well give that name to a zlib stream, which must be read as one snapshot instead.
+    """
     with _explaining_errors(file), open(file, "rb") as stream:
         return stream.read(len(_SIGNATURE)) == _SIGNATURE
 
 
 @lru_cache(maxsize=32)
 def _index_on_disk(version: _Version) -> _Index:
-    """Return the table of contents of a zip on disk. It is read once for each version."""
+    """Return the table of contents of a zip on disk, cached so that reading many frames is quick.
+
+    `version` is the zip's path with its time and size, so a zip that is replaced is read anew.
+    """
     with open(version.path, "rb") as file:
         return _read_index(file)
 
 
 @lru_cache(maxsize=1)
 def _nested_zips(_outer: _Version) -> dict[str, _Index]:
-    """Return the dict that keeps one zip's inner zips by name, until another zip has its turn."""
+    """Return the cache of the zips that lie inside one zip, by name, for the caller to fill.
+
+    `_outer` identifies that zip, and serves only as lru_cache's key. So the unpacked zips are freed
+    as soon as another outer zip has its turn.
+    """
     return {}
 
 
 def _read_index(file: BinaryIO) -> _Index:
-    """Return an open zip's table of contents. Raise ValueError if two files have one name."""
+    """Return an open zip's table of contents, with names in one spelling for paths to look up.
+
+    Raise ValueError if two files have one name, since either might be the one that is meant.
+    """
     from zipfile import ZipFile
 
     index = _Index(ZipFile(file), entries={}, folders=[])
@@ -185,7 +241,10 @@ def _read_index(file: BinaryIO) -> _Index:
 
 @contextmanager
 def _explaining_errors(path: str) -> Iterator[None]:
-    """Turn any error in reading a zip into an MbsnapError about `path`, with what to do."""
+    """Turn any error in reading a zip into an MbsnapError about `path`, with what to do.
+
+    Wrap calls to zipfile in this, so that the user reads "copy it again" and not a traceback.
+    """
     try:
         yield
     except (MemoryError, MbsnapError):

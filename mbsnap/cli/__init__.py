@@ -24,7 +24,7 @@ _INTERRUPTED = 130  # as a shell gives for Ctrl+C
 
 
 def _print_version(wanted: bool) -> None:
-    """Print the version and exit, if --version was given."""
+    """Print the version and exit if `wanted`, which typer sets when --version is given."""
     if wanted:
         print(f"mbsnap {__version__}")
         raise typer.Exit
@@ -43,7 +43,10 @@ def _root(
 
 
 def build_app(only: str = "") -> typer.Typer:
-    """Return the typer app. If `only` names a command, it has no other, which saves imports."""
+    """Return the typer app that parses the command line and runs mbsnap's commands.
+
+    If `only` names a command, the app has no other, so that it starts without importing the rest.
+    """
     app = typer.Typer(
         cls=Commands,
         no_args_is_help=True,
@@ -65,7 +68,11 @@ def build_app(only: str = "") -> typer.Typer:
 
 
 def main() -> None:
-    """Run the command in sys.argv and exit. Any error becomes one line, and the exit code 2."""
+    """Run the command in sys.argv and exit, as the `mbsnap` program does.
+
+    Any error becomes one line on standard error and the exit code 2, so that users see no
+    traceback.
+    """
     sys.setrecursionlimit(3000)  # each of a snapshot's 128 levels takes several calls
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # closed, or started by pythonw
@@ -87,7 +94,10 @@ def main() -> None:
 
 
 def _run() -> int:
-    """Run the command in sys.argv, and return its exit code."""
+    """Run the command in sys.argv, and return its exit code.
+
+    Typer ends by raising SystemExit. That is caught here so that `main` can still flush the output.
+    """
     try:
         app = build_app(sys.argv[1] if len(sys.argv) > 1 else "")
         gc.freeze()  # so that no collection between files walks the modules
@@ -101,7 +111,11 @@ def _run() -> int:
 
 
 def _complain(message: str) -> int:
-    """Print why the command could not run, if standard error is open, and return the exit code."""
+    """Print why the command could not run, and return 2, the exit code that says so.
+
+    A standard error that cannot be written to is passed over, so that the code still reaches the
+    shell.
+    """
     from mbsnap.cli.streams import warn
 
     with suppress(OSError):

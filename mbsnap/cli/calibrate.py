@@ -56,9 +56,10 @@ def calibrate(
 
 
 def _config_to_write(flags: Flags) -> tuple[str, Settings]:
-    """Return the config that --write adds to or creates, and the settings to calibrate with.
+    """Return the config file that `calibrate --write` adds to or creates, and the settings.
 
-    Raise an error if a flag would replace a setting that the config has.
+    `flags` are the options that the user typed. Raise an error if one would replace a setting that
+    the config has, so that this is known before the slow work.
     """
     from mbsnap.commands.calibrate.config_text import refuse_changed_settings
 
@@ -74,15 +75,19 @@ def _config_to_write(flags: Flags) -> tuple[str, Settings]:
 
 
 def _config_text(file: str | None) -> Decoded:
-    """Return a config's text with its encoding. With no file, the text is empty."""
+    """Return an mbsnap.toml's text with its encoding, which calibrate keeps when it adds to it.
+
+    None stands for a config that does not exist yet, whose text is empty.
+    """
     return decode(read_file(file) if file else b"")
 
 
 def _put_config(calibration: "Calibration", settings: Settings, target: str | None) -> None:
-    """Add what was learned to the config `target`, or print the whole config if that is None.
+    """Add lines to the config file `target` that hide harmless client-server differences.
 
-    The file is read only now, so that edits made during a long calibration are kept. It also keeps
-    its encoding and its line ends.
+    `calibration` has those differences, as learnt from a healthy match. If `target` is None, print
+    the whole config instead. The file is read only now, so that edits made during a long
+    calibration are kept. It also keeps its encoding and its line ends.
     """
     from mbsnap.commands.calibrate.config_text import amended
 
@@ -103,7 +108,11 @@ def _put_config(calibration: "Calibration", settings: Settings, target: str | No
 
 
 def _warn_of_limits(calibration: "Calibration", settings: Settings) -> bool:
-    """Print what the user must still do, and return whether any line is left for them to judge."""
+    """Print what the user must still do after `calibrate`, and return whether any line is in doubt.
+
+    `calibration` has what differed in a healthy match. A difference that looks like a real desync
+    gets only a commented-out config line, for the user to judge, and the command then exits with 1.
+    """
     from mbsnap.commands.calibrate.proposals import FLUSH_ADVICE, needs_flushes, proposals
 
     if needs_flushes(calibration, settings):
@@ -115,7 +124,10 @@ def _warn_of_limits(calibration: "Calibration", settings: Settings) -> bool:
 
 
 def _say_why(stop: "OutOfSync") -> None:
-    """Print where a match that should be healthy is out of sync, with its first differences."""
+    """Print why `calibrate` gave up: the match that should be healthy has a real desync.
+
+    `stop` is the exception with its frame and its differences, of which the first few are shown.
+    """
     where = "" if stop.frame is None else f" at frame {stop.frame}"
     count = plural(len(stop.faults), "difference")
     warn(f"the match is not in sync{where}: {count} in ids, tasks, entities, the tick or a seed")

@@ -10,7 +10,11 @@ class Command(TyperCommand):
     """A command that refuses a second value for an option, where typer would drop the first."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """Parse the arguments as typer does, unless one option has been given two values."""
+        """Parse the command-line words `args` as typer does, but refuse an option given two values.
+
+        Typer would silently drop the first value. `ctx` is typer's context, and the words that are
+        left over are returned.
+        """
         if not ctx.resilient_parsing:  # as it is while a shell completes a word
             _, _, given = self.make_parser(ctx).parse_args(list(args))
             for option, times in Counter(given).items():
@@ -21,5 +25,8 @@ class Command(TyperCommand):
 
 
 def _takes_one_value(parameter: object) -> bool:
-    """Return whether a command's parameter is an option that is neither repeatable nor a switch."""
+    """Return whether a typer parameter is an option that is neither repeatable nor a switch.
+
+    Giving such an option twice is refused, since typer would silently drop the first value.
+    """
     return isinstance(parameter, TyperOption) and not (parameter.multiple or parameter.is_flag)

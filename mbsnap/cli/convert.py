@@ -74,7 +74,10 @@ def convert(
 
 
 def _refuse_bad_output(out: str, force: bool) -> None:
-    """Raise an error if `out`, which -o names, is a folder, or exists and --force is not given."""
+    """Raise an error if `out`, which -o names, is a folder, or exists and --force is not given.
+
+    `convert` checks this before it reads anything, so that a slip costs neither time nor a file.
+    """
     if os.path.isdir(out) or not os.path.basename(out):
         raise BadParameter("this is a folder; name a file", param_hint="-o")
     if not force:

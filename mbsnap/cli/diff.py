@@ -52,9 +52,10 @@ def diff(
 
 
 def _clients_and_server(paths: list[str]) -> tuple[list[str], str]:
-    """Return the clients' paths and the server's. Raise unless they are files, or two folders.
+    """Split the arguments of `mbsnap diff` into the clients' paths and the server's, which is last.
 
-    A glob of clients' files is left as it is, since it must wait for the config's `exclude`.
+    Raise a usage error unless they are files, or two folders. A glob of clients' files is left as
+    it is, since it must wait for the config's `exclude`.
     """
     peers = matches(paths)
     if not is_folder(peers[-1]):
@@ -68,7 +69,11 @@ def _clients_and_server(paths: list[str]) -> tuple[list[str], str]:
 
 
 def _client_files(clients: list[str], server: str, exclude: Sequence[str]) -> list[str]:
-    """Return each client's file once. If there are globs, the server's file is not among them."""
+    """Return the files to diff against `server`, from the clients' paths and globs, each once.
+
+    What globs match leaves out the files that `exclude` matches, and the server's own, so that
+    `diff "*.bin" server.bin` does not compare the server with itself.
+    """
     if any(is_batch([client]) for client in clients):
         files = [source.file for source in expand(clients, exclude)]
         clients = [file for file in files if real_path(file) != real_path(server)]

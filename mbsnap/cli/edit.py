@@ -70,7 +70,10 @@ def edit(
 
 
 def _assignment(text: str) -> tuple[Pattern, str]:
-    """Return the path and the value's text in a --set, such as Tick=1300. It may end at the =."""
+    """Split a value of --set, such as Tick=1300, into the path to edit and the new value's text.
+
+    That text may be empty. Raise a usage error if there is no =.
+    """
     path, value = split_assignment(text)
     if path == text:
         raise BadParameter("write it as PATH=VALUE, as in Tick=1300", param_hint="--set")

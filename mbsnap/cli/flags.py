@@ -26,9 +26,10 @@ class Flags:
     typed: Mapping[str, Any]  # as typer has read them, by their attributes in the settings
 
     def settings(self, **instead: Any) -> Settings:
-        """Return the settings that these flags and the config give.
+        """Return the settings for a command to run with: the typed flags, on top of mbsnap.toml.
 
-        `instead` has values, by attribute, that count in place of the flags'.
+        The nearest config is used unless --config or --no-config says otherwise. `instead` has
+        values, by their attribute names in `Settings`, that count in place of the flags'.
         """
         typed = {**self.typed, **instead}
         if typed.get("config_file") is not None and typed.get("no_config"):
@@ -44,15 +45,20 @@ class Flags:
 
 
 def with_flags(*listed: type | str) -> Callable[[CommandFunction], CommandFunction]:
-    """Return a decorator that gives a command the shared options, in its parameter `flags`.
+    """Return a decorator that gives a command shared flags, so that each is declared only once.
 
-    `listed` has groups of options and the attributes of single ones, in the order of --help. It
-    may also have `Output`, which fills the parameter `output`. The command's own parameters come
-    first in --help, unless their names are listed too.
+    `listed` has dataclasses of options, such as `Reading`, and names of single ones, in the order
+    of --help. Their values arrive in the command's parameter `flags`. It may also have `Output`,
+    the report flags, which fill the parameter `output`. The command's own parameters come first in
+    --help, unless their names are listed too.
     """
 
     def decorate(command: CommandFunction) -> CommandFunction:
-        """Return the command with a signature that has a parameter for each flag, for typer."""
+        """Return a command's function wrapped so that typer sees a parameter for each flag.
+
+        Typer makes flags only from a signature. So the function's `flags` and `output` parameters
+        are replaced by the options that the enclosing `with_flags` has in `listed`.
+        """
         own = dict(inspect.signature(command).parameters)
         del own["flags"]
         own.pop("output", None)
@@ -69,7 +75,12 @@ def with_flags(*listed: type | str) -> Callable[[CommandFunction], CommandFuncti
 
         @wraps(command)
         def run(context: typer.Context, **values: Any) -> None:
-            """Call the command with typer's values, of which the shared ones are bundled."""
+            """Call the wrapped command with the `values` that typer has parsed, by parameter.
+
+            Shared options are bundled into its `flags` argument, and report options into `output`.
+            `context` tells which flags the user really typed, since only those may override the
+            config.
+            """
             arguments = {name: values[name] for name in own}
             given = [option.attribute for option in shared if _was_given(option, context)]
             arguments["flags"] = Flags({attribute: values[attribute] for attribute in given})
@@ -85,7 +96,10 @@ def with_flags(*listed: type | str) -> Callable[[CommandFunction], CommandFuncti
 
 
 def _as_parameter(option: Option) -> inspect.Parameter:
-    """Return the parameter from which typer makes an option's flag."""
+    """Return a shared option's declaration as a function parameter, with its help and default.
+
+    Typer makes flags only from a function's signature, so this is how a command gets the flag.
+    """
     flag = typer.Option(
         option.flag,
         metavar=option.metavar,
@@ -103,7 +117,10 @@ def _as_parameter(option: Option) -> inspect.Parameter:
 
 
 def _set_signature(function: CommandFunction, parameters: list[inspect.Parameter]) -> None:
-    """Make a function show these parameters to typer, after one for typer's `context`."""
+    """Overwrite a function's signature with these parameters, for typer to make flags from.
+
+    A parameter `context` is put first, through which typer tells which flags the user typed.
+    """
     context = inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)
     by_keyword = [context, *(parameter.replace(kind=context.kind) for parameter in parameters)]
     function.__signature__ = inspect.Signature(by_keyword)  # type: ignore[attr-defined]
@@ -117,7 +134,11 @@ def _was_given(option: Option, context: typer.Context) -> bool:
 
 
 def _value_of(option: Option, given: Any) -> Any:
-    """Return what typer has read for a flag as the settings hold it, or raise a usage error."""
+    """Convert `given`, what typer has read for an option's flag, to its form in the settings.
+
+    So --max-size 2G becomes a number of bytes, and a glob becomes file names. A malformed value
+    raises a usage error that names the flag.
+    """
     if option.kind.names_files and given:
         given = only_match(given) if isinstance(given, str) else matches(given)
     try:

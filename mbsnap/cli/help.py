@@ -15,14 +15,22 @@ class Commands(TyperGroup):
     """The program's top level, which lists its commands under the titles of `GROUPS`."""
 
     def __init__(self, **arguments: Any) -> None:
-        """Give each subcommand, such as `schema diff`, its whole summary for the list in --help."""
+        """Set up the top-level command group, passing typer's own `arguments` on to it.
+
+        Each subcommand, such as `schema diff`, also gets its whole summary for the list in --help,
+        where typer would cut it short.
+        """
         super().__init__(**arguments)
         for group in self.commands.values():
             for command in getattr(group, "commands", {}).values():
                 command.short_help = _summary(command)  # which is wrapped, and never cut
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        """Write the list of commands to the help's `formatter`, in a section for each group."""
+        """Write the list of commands in --help, under titles such as "Find a desync".
+
+        Typer calls this in place of its own flat list. `formatter` collects the help's text, and
+        typer's context `ctx` is not needed.
+        """
         width = max(map(len, self.commands))
         for title, names in GROUPS.items():
             known = (name for name in names if name in self.commands)
@@ -33,5 +41,5 @@ class Commands(TyperGroup):
 
 
 def _summary(command: Any) -> str:
-    """Return the first line of a command's help."""
+    """Return the first line of a typer command's help, to describe it in the list in --help."""
     return str(command.help or "").partition("\n")[0]

@@ -70,7 +70,11 @@ def migrate(
 
 
 def _targets(inputs: list[Input], out: str, may_be_several: bool) -> dict[str, str]:
-    """Return the file to write for each input's file: `out` itself, or one in that folder."""
+    """Return the file that `migrate -o` writes for each input, by the input's file name.
+
+    `out` is the value of -o. It is that file itself, unless it names a folder or the user's paths
+    `may_be_several` files, as a glob may. Then each input gets a file below it.
+    """
     from mbsnap.commands.migrate import mirror
 
     is_a_folder = may_be_several or os.path.isdir(out) or out.endswith(("/", os.sep))

@@ -50,24 +50,37 @@ class Output:
     ] = None
 
     def __post_init__(self) -> None:
-        """Parse each --report, and expand a glob in --baseline. Raise if either is wrong."""
+        """Parse each --report FORMAT=FILE into `report_files`, and expand a glob in --baseline.
+
+        A mistake in either thus raises an error before the command does any work.
+        """
         self.report_files = [_report_file(text) for text in self.report or ()]
         if self.baseline:
             self.baseline = only_match(self.baseline)
 
     @property
     def formats(self) -> list[str]:
-        """Return the format of each report to make, that of standard output first."""
+        """Return the format of each report to make: that of --format, then that of each --report.
+
+        Commands look here to skip work that only some formats need, such as the HTML page's data.
+        """
         return [self.format, *(report.format for report in self.report_files)]
 
     def own_files(self) -> list[str]:
-        """Return the reports and the baseline, which are no inputs even in a folder of inputs."""
+        """Return the files that --report and --baseline name.
+
+        Commands leave them out when they search a folder, so that no report is taken for a
+        snapshot.
+        """
         files = [report.file for report in self.report_files]
         return [*files, self.baseline] if self.baseline else files
 
 
 def _report_file(text: str) -> ReportFile:
-    """Return the two parts of a value of --report, such as html=desync.html, or raise."""
+    """Split a value of --report, such as html=desync.html, into the format and the file to write.
+
+    Raise a usage error that lists the formats, if the format is unknown or the file is missing.
+    """
     format, _, file = text.partition("=")
     if format not in Format.__members__ or not file:
         advice = f"write it as FORMAT=FILE, with one of {', '.join(Format)}"

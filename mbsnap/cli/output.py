@@ -22,7 +22,11 @@ _FAILING = {"error": {"error"}, "warning": {"error", "warning"}, "never": set()}
 
 
 def sifter(output: Output, settings: Settings, kept: Collection[str] = ()) -> Sifter:
-    """Return what applies the config's severities and any --baseline, but not to rules `kept`."""
+    """Return a callable that removes from a command's result the faults that the user has excused.
+
+    It applies the config's [severity] table, and hides what is in the earlier report that `output`
+    names with --baseline. `kept` are the ids of rules that neither may excuse.
+    """
     if not output.baseline:
         return Sifter(settings, kept=kept)
     from mbsnap.settings.baseline import Baseline  # most runs have no use for it
@@ -31,7 +35,11 @@ def sifter(output: Output, settings: Settings, kept: Collection[str] = ()) -> Si
 
 
 def settings_files(settings: Settings, baseline: str | None = None) -> list[str]:
-    """Return the files besides its snapshots that a run must not replace, such as its config."""
+    """Return the files that configure a run, such as its schema and mbsnap.toml.
+
+    Commands refuse to write their output over any of these. `baseline` is the earlier report that
+    --baseline names, if any, and is among them.
+    """
     named = (
         settings.schema_file,
         settings.limits_file,
@@ -52,11 +60,12 @@ def deliver(
     writes: Sequence[str] = (),
     renews_baseline: bool = False,
 ) -> NoReturn:
-    """Do a command's work, write its reports, and exit with the code that its findings call for.
+    """Call a command's `work`, write its reports, and exit with the code that its result calls for.
 
-    First refuse any report that would replace one of the `paths` that the user named, or a file
-    that the work `writes`. `renews_baseline` says that the JSON report holds all that the baseline
-    does, and so may replace it.
+    Every command that reports ends here. `output` has the report flags, and `sift` removes the
+    faults that the user has excused. First refuse any report that would replace one of the `paths`
+    that the user named, or a file that the work `writes`. `renews_baseline` says that the JSON
+    report holds all that the --baseline file does, and so may replace it.
     """
     settings = sift.settings
     reports = [report.file for report in output.report_files]
@@ -78,7 +87,11 @@ def deliver(
 
 
 def _write_reports(result: Result, output: Output, settings: Settings) -> None:
-    """Write a result to each --report and to standard output, and warn of unreadable files."""
+    """Write a command's result to standard output, and to each file that --report names.
+
+    `output` has those flags. Unreadable files are also named on standard error, unless the report
+    is text on a terminal, where the user sees them anyway.
+    """
     on_terminal = output.format == "text" and is_terminal(sys.stdout)
     if not on_terminal:
         for found in result.unreadable:
@@ -97,12 +110,19 @@ def _write_reports(result: Result, output: Output, settings: Settings) -> None:
 
 
 def _as_utf8(report: str) -> bytes:
-    """Return a report in UTF-8, with an escape for each character that is no valid Unicode."""
+    """Return a report as UTF-8 bytes, ready to write.
+
+    A character that is no valid Unicode, as a damaged name may have, is escaped so that it cannot
+    fail the write.
+    """
     return report.encode("utf-8", "backslashreplace")
 
 
 def _without_reasons(result: Result) -> Result:
-    """Return a result that does not say why files are unreadable, as standard error has said it."""
+    """Return a copy of a command's result that does not say why each unreadable file is so.
+
+    Standard error has said that already, and a log that holds both streams would show it twice.
+    """
     findings = [
         replace(found, message="the reason is on standard error")
         if found.rule == "unreadable"

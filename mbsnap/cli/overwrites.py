@@ -13,9 +13,10 @@ _OUR_JSON = re.compile(rb'\s*\{\s*"report_version"')
 
 
 def refuse_outputs(reports: Sequence[str], outputs: Iterable[str]) -> None:
-    """Raise MbsnapError unless each report can be written to a place of its own.
+    """Raise MbsnapError unless the `reports`, the files that --report names, are safe to write.
 
-    It must lie apart from the other reports, and from the `outputs` that the run itself writes.
+    None may be a folder or read-only, or clash with another report or with the `outputs` that the
+    run itself writes. This is checked before the work, so that nothing is lost.
     """
     if not reports:
         return
@@ -33,16 +34,22 @@ def refuse_outputs(reports: Sequence[str], outputs: Iterable[str]) -> None:
 
 
 def refuse_baseline(reports: Sequence[str], baseline: str | None) -> None:
-    """Raise MbsnapError if a report would replace the baseline, and so lose all that it hid."""
+    """Raise MbsnapError if one of the files that --report names is also the --baseline file.
+
+    The baseline is an earlier report whose faults are accepted and hidden. The new report lacks
+    those, so writing it there would lose them. None means that there is no baseline.
+    """
     if baseline and real_path(baseline) in map(real_path, reports):
         cause = "--report would overwrite the baseline; to renew it, leave --baseline out"
         raise MbsnapError(cause, baseline)
 
 
 def refuse_inputs(reports: Sequence[str], inputs: Sequence[str], reading: ReadOptions) -> None:
-    """Raise MbsnapError if a report would replace one of the `inputs`, or a file in one of them.
+    """Raise MbsnapError if a file that --report names would replace one that the run reads.
 
-    In a folder or glob only snapshots count, since an earlier report may lie there.
+    `inputs` are files, folders and globs. In a folder or glob only snapshots count, since an
+    earlier report may lie there; `reading` has the options for trying a file as one. A JSON report
+    of mbsnap's may always be replaced.
     """
     for file in filter(os.path.isfile, reports):
         data = read_file(file)
@@ -57,9 +64,10 @@ def refuse_inputs(reports: Sequence[str], inputs: Sequence[str], reading: ReadOp
 
 
 def refuse_other_inputs(outputs: Mapping[str, str], others: Iterable[str]) -> None:
-    """Raise MbsnapError if an output would replace a file that the run reads, but for its own.
+    """Raise MbsnapError if -o would overwrite, and so lose, a file that the run reads.
 
-    `outputs` are by the input that each is made from, and `others` are any further files it reads.
+    `outputs` maps each input file to the file that is written from it, and may map it to itself.
+    `others` are any further files that are read, such as the config.
     """
     read = set(map(real_path, [*outputs, *others]))
     for source, output in outputs.items():
@@ -69,12 +77,18 @@ def refuse_other_inputs(outputs: Mapping[str, str], others: Iterable[str]) -> No
 
 
 def _is_within(path: str, outer: str) -> bool:
-    """Return whether a path is `outer` itself, or lies below it."""
+    """Return whether a path is `outer` or lies below it, to see if a report would land there.
+
+    Both must be real paths already, as only their texts are compared.
+    """
     return os.path.join(path, "").startswith(os.path.join(outer, ""))
 
 
 def _is_snapshot(data: bytes, reading: ReadOptions) -> bool:
-    """Return whether the bytes can be read as a snapshot, in any format."""
+    """Return whether a file's bytes can be read as a snapshot, which no report may overwrite.
+
+    Any format counts. `reading` has the user's options for that, such as --offset and --encoding.
+    """
     from mbsnap.formats.detect import read_document
 
     try:

@@ -77,7 +77,11 @@ def query(
 
 
 def _print_tables(tables: list[tuple[str, int, list[tuple[str, str]]]], format: RowFormat) -> None:
-    """Print each table's name, number of rows and typed columns, or for programs a row a column."""
+    """Print the answer to `query --tables`, which shows users what their SQL can name.
+
+    Each table is its name, its number of rows, and its columns as (name, type). Text has a
+    paragraph for each table. JSON and CSV have one row for each column.
+    """
     if format == RowFormat.text:
         emit_text("".join(_described(table, count, columns) for table, count, columns in tables))
     else:
@@ -86,7 +90,11 @@ def _print_tables(tables: list[tuple[str, int, list[tuple[str, str]]]], format: 
 
 
 def _described(table: str, row_count: int, columns: Iterable[tuple[str, str]]) -> str:
-    """Return a table's heading, and below it its columns' names and types, wrapped to fit."""
+    """Return the text that `query --tables` prints for one SQL table.
+
+    A heading has its name and number of rows. Below it are its `columns`, each a name and a type,
+    wrapped to fit the terminal.
+    """
     # NUL stands in for each space inside a column, so that lines break only between columns.
     listed = ", ".join(f"{name} {_shortened(type_)}".replace(" ", "\0") for name, type_ in columns)
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 80
@@ -96,14 +104,21 @@ def _described(table: str, row_count: int, columns: Iterable[tuple[str, str]]) -
 
 
 def _shortened(sql_type: str) -> str:
-    """Return a column's type, cut short if it is a long nested one. --format json has it whole."""
+    """Return a column's SQL type, cut short if it is long, to keep `query --tables` readable.
+
+    Nested types can be very long. --format json has them whole.
+    """
     if len(sql_type) <= _LONGEST_TYPE:
         return sql_type
     return sql_type[: _LONGEST_TYPE - len("...")] + "..."
 
 
 def _print_rows(names: Sequence[str], rows: Iterable[tuple[Any, ...]], format: RowFormat) -> None:
-    """Print rows as they come, under their columns' `names`. JSON and CSV are always UTF-8."""
+    """Print the rows of a SQL query in the user's --format, under their columns' `names`.
+
+    They are written as they come, so a large answer need not fit in memory. JSON and CSV are always
+    UTF-8.
+    """
     from mbsnap.queries.results import csv_lines, json_lines, text_lines
 
     if format == RowFormat.text:

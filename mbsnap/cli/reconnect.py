@@ -37,7 +37,11 @@ def reconnect(
     settings = flags.settings()
 
     def work() -> Result:
-        """Return what was lost. An error that names no file is put down to the later one."""
+        """Return what a reconnect lost between the snapshot files `old` and `new`.
+
+        It is a function so that `deliver` can check the report's paths first. An error that names
+        no file is reported against the later one.
+        """
         return attempt("reconnect", lambda file: reconnect_files(old, file, settings, players), new)
 
     deliver(work, output, sifter(output, settings), paths=[before, after])

@@ -66,7 +66,11 @@ def generate(
 
 
 def _refuse_to_overwrite_inputs(out: str, limits_file: str | None) -> None:
-    """Raise a usage error if `out`, which -o names, is C++ source or the file of limits."""
+    """Raise a usage error if `schema generate -o` would write its schema over hand-written work.
+
+    `out` is the value of -o. It may not be a folder, C++ source, or `limits_file`, in which the
+    user keeps extra constraints for the schema (None if there is none).
+    """
     from mbsnap.schema.headers.files import is_source
 
     if is_source(out):
@@ -76,7 +80,11 @@ def _refuse_to_overwrite_inputs(out: str, limits_file: str | None) -> None:
 
 
 def _print_schema(recipe: Recipe, settings: Settings) -> None:
-    """Print the schema, and on standard error those of its notes that the config leaves on."""
+    """Generate a schema from C++ source and print it, for `schema generate` without -o.
+
+    `recipe` names the source. Notes on what the source leaves unknown go to standard error, unless
+    the config in `settings` turns them off.
+    """
     data, notes = recipe.generate()
     for note in settings.rated(notes):
         warn(": ".join(filter(None, (note.rule, note.file, note.path, note.message))))

@@ -13,7 +13,11 @@ from mbsnap.reports.escape import visible
 
 
 def emit(data: bytes) -> None:
-    """Write to standard output. A reader that has gone changes neither the exit code nor stderr."""
+    """Write bytes, such as a report, to standard output, or raise MbsnapError if that fails.
+
+    It is no failure if the reader of a pipe has gone, as `head` does: neither the exit code nor
+    standard error changes.
+    """
     try:
         sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()
@@ -25,12 +29,19 @@ def emit(data: bytes) -> None:
 
 
 def emit_text(text: str) -> None:
-    """Write text for people to standard output, in its own encoding if that can hold the text."""
+    """Write text for people to standard output, in the encoding that the stream's reader expects.
+
+    If that cannot hold the text, as a Windows code page may not, UTF-8 is used.
+    """
     emit(text.encode(_encoding_for(text, sys.stdout), "backslashreplace"))
 
 
 def warn(message: str) -> None:
-    """Print a message to standard error, with any control characters in it made visible."""
+    """Print a one-line message for the user to standard error, after "mbsnap: ".
+
+    Control characters are made visible, since text from a snapshot could otherwise upset the
+    terminal.
+    """
     line = f"mbsnap: {visible(message)}"
     if isinstance(sys.stderr, TextIOWrapper) and not is_terminal(sys.stderr):
         sys.stderr.reconfigure(encoding=_encoding_for(line, sys.stderr), errors="backslashreplace")
@@ -38,7 +49,11 @@ def warn(message: str) -> None:
 
 
 def progress(items: Iterable[Any], count: int) -> Iterable[Any]:
-    """Return the items, of which there are `count`. On a terminal, taking them moves a bar."""
+    """Return the items wrapped so that looping over them moves a progress bar, for long runs.
+
+    `count` is how many there are. Unless standard error is a terminal, they are returned as they
+    are.
+    """
     if not is_terminal(sys.stderr):
         return items
     # These are slow to import.
@@ -49,7 +64,10 @@ def progress(items: Iterable[Any], count: int) -> Iterable[Any]:
 
 
 def is_terminal(stream: TextIO) -> bool:
-    """Return whether a stream is a terminal. On Windows, isatty() is true of NUL too."""
+    """Return whether a stream is a terminal, which suits a progress bar but not binary data.
+
+    isatty() alone will not do, since on Windows it is true of NUL too.
+    """
     try:
         os.get_terminal_size(stream.fileno())  # only a console has one
     except (OSError, ValueError):
@@ -58,7 +76,10 @@ def is_terminal(stream: TextIO) -> bool:
 
 
 def is_saved_apart() -> bool:
-    """Return whether standard output is a file of its own, whose reader will not see stderr."""
+    """Return whether standard output is a file of its own, whose reader will not see stderr.
+
+    The report must then say itself why a file was unreadable, and not refer to standard error.
+    """
     try:
         out, err = os.fstat(sys.stdout.fileno()), os.fstat(sys.stderr.fileno())
     except (OSError, ValueError):
@@ -67,7 +88,10 @@ def is_saved_apart() -> bool:
 
 
 def _encoding_for(text: str, pipe: TextIO) -> str:
-    """Return the pipe's own encoding, which its reader expects, or UTF-8 if the text needs it."""
+    """Return the encoding in which to write `text` to `pipe`, which is standard output or error.
+
+    That is the stream's own, which its reader expects, or UTF-8 if characters would be lost in it.
+    """
     try:
         text.encode(pipe.encoding)
     except UnicodeEncodeError:

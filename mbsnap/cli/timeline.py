@@ -50,9 +50,10 @@ def timeline(
 
 
 def _expanded(peers: list[str]) -> list[str]:
-    """Return the peers' paths with globs expanded, and with the last one, the server, only once.
+    """Return `timeline`'s arguments, the clients' paths and the server's, with globs expanded.
 
-    In `Dumps/* Dumps/Server` the glob matches the server too. It stays a client if it is the only.
+    In `Dumps/* Dumps/Server` the glob matches the server too, so it is taken out of the clients. It
+    stays if there is no other client.
     """
     *clients, server = matches(peers)
     others = [client for client in clients if real_path(client) != real_path(server)]

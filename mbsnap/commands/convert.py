@@ -11,7 +11,11 @@ from mbsnap.values.canonical import as_strict_json, plain
 
 
 def plain_values(file: str, settings: Settings, warn: Callable[[str], None]) -> object:
-    """Return a file's snapshot as dicts, lists and scalars, and `warn` of what they lack."""
+    """Return a file's snapshot as dicts, lists and scalars, for `convert` to write out.
+
+    `warn` is called with a message for each thing that they lack, such as unread data or exact
+    floats.
+    """
     snapshot = open_snapshot(file, settings)
     for unread in snapshot.unread():
         warn(f"{file}: {unread.message}")
@@ -21,9 +25,11 @@ def plain_values(file: str, settings: Settings, warn: Callable[[str], None]) -> 
 
 
 def written_like(file: str, original: str, settings: Settings) -> tuple[bytes, list[str]]:
-    """Return the bytes of `original`, edited to hold the values in `file`, and notes for the user.
+    """Return the bytes of the snapshot file `original`, edited to hold the values in `file`.
 
-    The notes are on the game's own header.
+    This is `convert --like`, which turns hand-edited JSON back into a file that the game can load.
+    With the bytes come messages for the user on what became of any header that the game puts before
+    the data.
     """
     # A plain conversion has no use for the editing code.
     from mbsnap.commands.edit import apply_edits, blaming

@@ -23,34 +23,55 @@ from mbsnap.snapshot_diff import compare_snapshots
 
 
 def diff_snapshots(client: Snapshot, server: Snapshot, settings: Settings) -> DiffResult:
-    """Return how two snapshots differ, with diagnoses."""
+    """Return what `diff` reports for two loaded snapshots: each difference, and the likely causes.
+
+    The result also keeps both snapshots, for the HTML page to draw.
+    """
     result = diagnosed(compare_snapshots(client, server, settings.comparison))
     result.drawn = {"": lambda: [client, server]}
     return result
 
 
 def diff_files(client: str, server: str, settings: Settings) -> DiffResult:
-    """Return how the snapshots in two files differ, with diagnoses."""
+    """Read a client's snapshot file and the server's, and return what `diff` reports for them.
+
+    That is each difference that the settings do not hide, and the likely causes.
+    """
     return diff_snapshots(_open_lazily(client, settings), _open_lazily(server, settings), settings)
 
 
 def diff_peers(server_file: str, client_files: Sequence[str], settings: Settings) -> DiffResult:
-    """Return how each client differs from the server, and which of all the peers agree."""
+    """Return how each of several clients' snapshots differs from the server's, for `diff`.
+
+    The result also groups the files that agree with each other, which shows who is the odd one out.
+    A client that cannot be read is reported, and the rest go on.
+    """
     server = _open_lazily(server_file, settings)
     differing: dict[str, Opener] = {}  # by client
 
     def read_again(client_file: str) -> list[Snapshot]:
-        """Return a client's snapshot and the server's, for the HTML page to draw."""
+        """Read a client's file anew, and return its snapshot and the server's for the HTML page.
+
+        Keeping every client's snapshot from the diff until then would take too much memory.
+        """
         return [_open_lazily(client_file, settings), server]
 
     def differ(one: Snapshot, other: Snapshot) -> bool:
-        """Return whether two clients differ in anything that the settings do not hide."""
+        """Return whether two clients' snapshots differ in anything that the settings do not hide.
+
+        Clients that do not are grouped, so that the report can say which of them agree with each
+        other.
+        """
         return bool(faults_of(compare_snapshots(one, other, settings.comparison).result, settings))
 
     groups = PeerGroups(server_file, server, differ)
 
     def add_client(client_file: str) -> Result:
-        """Return a client's diff with the server, and put it with the peers that it agrees with."""
+        """Diff one client's file against the server's snapshot, and return the result.
+
+        Also put the client in `groups` with those that it agrees with. If it differs, note in
+        `differing` how the HTML page can get both snapshots later.
+        """
         gc.collect(0)  # the last client, unless it leads a group
         client = _open_lazily(client_file, settings)
         result = diff_snapshots(client, server, settings)
@@ -73,9 +94,10 @@ def diff_peers(server_file: str, client_files: Sequence[str], settings: Settings
 def diff_folders(
     client: str, server: str, settings: Settings, jobs: int, progress: Progress
 ) -> DiffResult:
-    """Return how the files in a client's folder differ from those of like names in the server's.
+    """Return the diff of each file in the folder `client` with its namesake in `server`.
 
-    A file that only one folder has is a finding. `jobs` is the most processes to use.
+    A file that only one folder has is reported too. `jobs` is the most processes to use, and
+    `progress` may show a bar.
     """
     client_files, server_files = _files_in(client, settings), _files_in(server, settings)
     pairs = _take_pairs(client_files, server_files)
@@ -93,25 +115,35 @@ def diff_folders(
 
 
 def _open_lazily(file: str, settings: Settings) -> Snapshot:
-    """Return a file's snapshot. A large one is checked only where the diff looks."""
+    """Return a file's snapshot. A large one is checked for damage only where the diff looks.
+
+    That saves decoding the parts that are the same on both sides.
+    """
     return open_snapshot(file, settings, lazy_from=LAZY_FROM)
 
 
 def _is_pipe(file: str) -> bool:
-    """Return whether a name stands for something that can be read only once."""
+    """Return whether a path is standard input (-), a pipe or a device, which can be read only once.
+
+    The diff must keep such a snapshot for the HTML page, where it would read a plain file again.
+    """
     return file == STDIN or (os.path.exists(file) and not os.path.isfile(file))
 
 
 def _files_in(folder: str, settings: Settings) -> dict[str, str]:
-    """Return the files in a folder that are not excluded, by their paths within it."""
+    """Return the paths of a folder's files that are not excluded, keyed by their paths within it.
+
+    A diff of two folders pairs the client's files with the server's by those keys.
+    """
     return {os.path.relpath(file, folder): file for file in walk(folder, settings.exclude)}
 
 
 def _take_pairs(client_files: dict[str, str], server_files: dict[str, str]) -> dict[str, str]:
-    """Return the server's file for each client's file that has one, and remove both from the dicts.
+    """Pair the files of two folders by name for a diff, and return the server's for each client's.
 
-    12.json pairs with 12.json, or else with 12.bin. Then letter case is ignored, so that Tasks.bin
-    pairs with tasks.bin, unless a folder has both. The dicts are by the paths within the folders.
+    Both dicts map a path within the folder to the full path. Paired files are removed from them,
+    which leaves those that one side lacks. 12.json pairs with 12.json, or else with 12.bin. Then
+    letter case is ignored, so that Tasks.bin pairs with tasks.bin, unless a folder has both.
     """
     ambiguous = {
         name
@@ -121,11 +153,14 @@ def _take_pairs(client_files: dict[str, str], server_files: dict[str, str]) -> d
     }
 
     def folded(name: str) -> str:
-        """Return a name in lower case, unless only its case tells it from another."""
+        """Return a file's name in lower case, so that a client's Tasks.bin pairs with tasks.bin.
+
+        It stays as it is if it is `ambiguous`: only its case tells it from another in one folder.
+        """
         return name if name.lower() in ambiguous else name.lower()
 
     def stem(name: str) -> str:
-        """Return a name without its extension."""
+        """Return a file's name without its extension, so that 12.json pairs with 12.bin."""
         return os.path.splitext(name)[0]
 
     ever_looser: list[Callable[[str], str]] = [str, stem, folded, lambda name: stem(folded(name))]

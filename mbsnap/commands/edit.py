@@ -32,7 +32,11 @@ class Changed(NamedTuple):
 
 
 def edit_file(file: str, request: EditRequest, to: Destination, settings: Settings) -> WriteResult:
-    """Make the requested edits to a file, write it to its destination, and return what changed."""
+    """Do the work of `mbsnap edit` on a snapshot file, and return a result that lists the changes.
+
+    `request` has the user's --set, --remove and --keep. `to` says where to write: to -o, or in
+    place. The new file is read back and checked before it replaces anything.
+    """
     to.require_free(file)
     data = files.read_file(file, settings.reading.max_size)
     snapshot = read_snapshot(file, settings, data)
@@ -50,7 +54,10 @@ def edit_file(file: str, request: EditRequest, to: Destination, settings: Settin
 
 @contextmanager
 def blaming(file: str) -> Iterator[None]:
-    """Turn an error for a value that does not fit its place into one that names `file`."""
+    """Turn an `Unfit` in the block, raised for a new value of the wrong type, into an MbsnapError.
+
+    `Unfit` knows only the value's path, so this adds `file`, to tell the user where to look.
+    """
     try:
         yield
     except Unfit as error:
@@ -60,9 +67,11 @@ def blaming(file: str) -> Iterator[None]:
 def apply_edits(
     snapshot: Snapshot, edits: Edits, data: bytes, settings: Settings, blamed: str
 ) -> Changed:
-    """Return a snapshot's file, whose bytes are `data`, with the edits made. Nothing is written.
+    """Return a snapshot's file with the edits made, for `edit` or `convert --like` to write.
 
-    If they add a value that the schema refuses, raise an MbsnapError that names the file `blamed`.
+    `data` is the file's old bytes. The result has the new bytes, with any checksums in the game's
+    header renewed, what they read back as, and notes on that header. If the edits add a value that
+    the schema refuses, raise an MbsnapError that names the file `blamed`.
     """
     if not edits:
         return Changed(data, snapshot, notes=[])
@@ -77,9 +86,9 @@ def apply_edits(
 
 
 def _refuse_new_faults(before: Snapshot, after: Snapshot, blamed: str) -> None:
-    """Raise an MbsnapError for the file `blamed` if an edit added a value that the schema refuses.
+    """Raise MbsnapError if an edit has added a value that the schema refuses, before it is written.
 
-    The faults that the snapshot had before the edit may stay.
+    The faults that the snapshot had `before` the edit may stay. The error names the file `blamed`.
     """
     faults = _schema_faults(after)
     if not faults:
@@ -92,10 +101,17 @@ def _refuse_new_faults(before: Snapshot, after: Snapshot, blamed: str) -> None:
 
 
 def _identity(fault: Finding) -> tuple[str, str, str]:
-    """Return what stays the same of a fault that an edit has not touched, even if it has moved."""
+    """Return a key to recognize a schema violation by after an edit: rule, wildcard path and value.
+
+    An edit is refused only for new violations. Positions are left out, since removing a list's item
+    moves the old ones.
+    """
     return fault.rule, fault.member, repr(fault.details.get("found"))
 
 
 def _schema_faults(snapshot: Snapshot) -> list[Finding]:
-    """Return the findings for the values in a snapshot that its schema refuses."""
+    """Return the report entries for a snapshot's values that its schema refuses.
+
+    These are compared before and after an edit, to refuse an edit that adds any.
+    """
     return [found for found in check_structure(snapshot) if found.rule == "schema"]

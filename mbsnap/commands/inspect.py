@@ -47,14 +47,19 @@ class Question(NamedTuple):
 
     @property
     def picks_places(self) -> bool:
-        """Return whether it asks for certain values, and not for the file as a whole."""
+        """Return whether the user asked for certain values, with --task, --agent or --path.
+
+        If not, `inspect` gives an overview of the file as a whole.
+        """
         return bool(self.paths) or self.task is not None or self.agent is not None
 
 
 def inspect_file(file: str, question: Question, settings: Settings, only_text: bool) -> Result:
-    """Return what a snapshot or recording holds. `only_text` says that no other report is wanted.
+    """Return what `mbsnap inspect` shows of a file: a snapshot, or a recording of a whole match.
 
-    The other formats give the number of raw values, for which all of a large file must be read.
+    `question` has what the user asked for, such as --task or --path. `only_text` says that just the
+    text report is wanted, so a large file need not be read in full. The other formats give the
+    number of undecoded values, for which it must.
     """
     if is_recording(file) and not (question.picks_places or question.sizes):
         from mbsnap.recordings.overview import overview
@@ -69,9 +74,11 @@ def inspect_file(file: str, question: Question, settings: Settings, only_text: b
 def inspect_snapshot(
     snapshot: Snapshot, question: Question, comparison: Comparison
 ) -> InspectResult:
-    """Return a snapshot's counts, and the tables and outlines that answer the question.
+    """Return what `inspect` shows of a loaded snapshot: counts, faults, tables and trees of values.
 
-    Those are functions, so that a report pays only for what it shows. `comparison` gives handles.
+    `question` has what the user asked for, such as --task. Tables and trees are stored as
+    functions, so that a report pays only for what it shows. `comparison` says where entities keep
+    their handles, so that a reference to one can be shown by name.
     """
     battle = Battle(snapshot)
     result = _counted(battle, question)
@@ -101,7 +108,11 @@ def inspect_snapshot(
 
 
 def _counted(battle: Battle, question: Question) -> InspectResult:
-    """Return the result that every inspection starts from: findings, caveats and counts."""
+    """Return the result that every inspection starts from: faults, remarks and counts.
+
+    `battle` is the snapshot seen as MassBattle's tasks and their agents, which are what is counted.
+    `question` has the user's options, such as --sizes. The caller adds the values to show.
+    """
     snapshot, findings = battle.snapshot, rules.validate(battle)
     has_known_layout = snapshot.task_lists or snapshot.schema.root
     lacks_members = any(
@@ -124,9 +135,11 @@ def _counted(battle: Battle, question: Question) -> InspectResult:
 
 
 def _namer(snapshot: Snapshot, comparison: Comparison, result: Result) -> Namer:
-    """Return a function that gives the entity which a handle names, and None for other values.
+    """Return a function that gives the entity which a handle refers to, and None for other values.
 
-    If the config's handles do not fit this file, it names nothing, and `result` gets a caveat.
+    `inspect` uses it to show more than a handle's bare numbers. `comparison` has the user's
+    `handle` option, which says where entities keep theirs. If the config's does not fit this file,
+    the function always gives None, and `result` gets a remark that says why.
     """
     handles = None
     if comparison.handles:
@@ -143,7 +156,11 @@ def _namer(snapshot: Snapshot, comparison: Comparison, result: Result) -> Namer:
 
 
 def _picked_places(battle: Battle, question: Question) -> list[Place]:
-    """Return the values that a question's task, agent and paths pick, or raise NotFound."""
+    """Return the values, each with its path, that the user's --task, --agent and --path ask to see.
+
+    `question` has those options, and `battle` is the snapshot with its tasks and agents. Paths
+    start from the task or agent, if there is one. Raise NotFound if an option matches nothing.
+    """
     if question.agent is not None:
         places = _agent_places(battle, question.agent, question.task)
     elif question.task is not None:
@@ -160,7 +177,11 @@ def _picked_places(battle: Battle, question: Question) -> list[Place]:
 
 
 def _task_positions(battle: Battle, task: int) -> list[int]:
-    """Return the positions of the tasks whose MyTaskID is `task`. Raise NotFound if none has it."""
+    """Return the positions in the snapshot's task list of the tasks whose MyTaskID is `task`.
+
+    This serves `inspect --task`; `battle` holds the snapshot's tasks. If none has that id, raise a
+    NotFound that lists some ids which the file has.
+    """
     task_ids = battle.of_tasks("MyTaskID")
     positions = [position for position, task_id in enumerate(task_ids) if task_id == task]
     if not positions:
@@ -172,9 +193,11 @@ def _task_positions(battle: Battle, task: int) -> list[int]:
 
 
 def _agent_places(battle: Battle, agent: int, task: int | None) -> list[Place]:
-    """Return the agents and entities whose UniqueID is `agent`. Raise NotFound if there are none.
+    """Return what `inspect --agent` shows: the agents and entities whose UniqueID is `agent`.
 
-    With a `task`, which is a MyTaskID, that task must track the agent.
+    An agent is a task's record of a unit that it tracks, and `battle` holds the snapshot's tasks.
+    With a `task`, which is a MyTaskID, that task must track the agent. Raise NotFound if there are
+    none.
     """
     holders = None if task is None else _task_positions(battle, task)
     agents = zip(battle.of_agents("UniqueID"), battle.holders, strict=True)
@@ -195,7 +218,10 @@ def _agent_places(battle: Battle, agent: int, task: int | None) -> list[Place]:
 
 
 def _findings_within(places: list[Place], findings: list[Finding]) -> list[Finding]:
-    """Return the findings that lie at or below one of the places."""
+    """Return the findings (reported faults) that lie in or below the values in `places`.
+
+    Those are the values that `inspect` shows, so a user who asks for one task sees only its faults.
+    """
     if not findings:
         return []  # which saves making each place's path
     shown = {place.path for place in places}
@@ -207,7 +233,11 @@ def _findings_within(places: list[Place], findings: list[Finding]) -> list[Findi
 
 
 def _table_of_values(places: list[Place], name_entity: Namer) -> Table:
-    """Return a row for each place with its path and value, and for a handle its entity's id."""
+    """Return the values that `inspect` has picked as plain data for a report, a dict for each.
+
+    Each has "path" and "value". If the value is a handle, `name_entity` gives the entity that it
+    refers to, whose id is added as "entity" (None if it refers to none).
+    """
     rows: Table = []
     for place in places:
         value = canonical(place.value, place.type, place.group.schema)
@@ -219,14 +249,22 @@ def _table_of_values(places: list[Place], name_entity: Namer) -> Table:
 
 
 def _envelope(snapshot: Snapshot, lines: int, name_entity: Namer) -> list[Outline]:
-    """Return the outline of all that surrounds a snapshot's first task list, if anything does."""
+    """Return a tree of all that a snapshot holds besides its first task list, for `inspect`.
+
+    Tasks get a table of their own. The list has that one tree, of about `lines` lines, or is empty
+    if there is nothing else. `name_entity` gives the entity that a handle refers to.
+    """
     rest = Batch.of([without(snapshot.root, snapshot.task_lists[:1])])
     place = Place(Group.root(rest, snapshot.type, snapshot.schema))
     return [_outline(place, "Envelope", lines, name_entity)] if place.size else []
 
 
 def _outlines(places: list[Place], name_entity: Namer) -> Iterator[Outline]:
-    """Yield the outlines of the first places, and then one line that counts any others."""
+    """Yield a tree for `inspect` to print for each of the values in `places`, titled with its path.
+
+    After the first 50, one line counts the rest. `name_entity` gives the entity that a handle
+    refers to, which is shown beside it.
+    """
     for place in places[:_MOST_OUTLINES]:
         yield _outline(place, printed(place.path) or "(root)", _OVERVIEW_LINES, name_entity)
     if len(places) > _MOST_OUTLINES:
@@ -234,10 +272,18 @@ def _outlines(places: list[Place], name_entity: Namer) -> Iterator[Outline]:
 
 
 def _outline(place: Place, title: str, lines: int, name_entity: Namer) -> Outline:
-    """Return the value at a place as a tree of about `lines` lines, with its handles' targets."""
+    """Return one value of a snapshot as a tree of about `lines` lines under `title`, for `inspect`.
+
+    `place` is the value with its type. `name_entity` gives the entity that a handle refers to,
+    which is shown in place of the handle's members.
+    """
 
     def target(value: Value) -> str:
-        """Return the words for the entity that a handle names, or "" if the value is no handle."""
+        """Return the name of the entity that a handle refers to, for `inspect` to print.
+
+        A handle that refers to none gives words that say so, and a value that is no handle gives
+        "".
+        """
         entity = name_entity(value)
         if not entity:
             return ""

@@ -47,7 +47,11 @@ class _Draft:
     """A file on its way to the new layout. Each pass replaces its bytes, which frees the old."""
 
     def __init__(self, file: str, settings: Settings) -> None:
-        """Read the file as it is stored, and note what is needed of it after it has changed."""
+        """Read a snapshot file as it is stored, to make the copy in memory that `migrate` changes.
+
+        Also note its hash, and the game's own header and checksums. Writing needs those later, to
+        tell what has changed and to renew the checksums.
+        """
         self.settings = settings
         self.data = files.read_file(file, settings.reading.max_size)
         self.snapshot = read_snapshot(file, settings, self.data, as_stored=True)
@@ -58,17 +62,29 @@ class _Draft:
 
     @property
     def is_changed(self) -> bool:
-        """Return whether it differs from the file that was read, or will by its pending edits."""
+        """Return whether migrating has changed the file's bytes, or has planned edits that will.
+
+        If not, the file is up to date: --check passes, and --in-place leaves it alone.
+        """
         return bool(self.pending) or hash(self.data) != self.old_digest
 
     def apply_pending(self) -> None:
-        """Make the pending edits in one pass over the data, and read the result back."""
+        """Make the edits planned so far in memory, and parse the result as the new snapshot.
+
+        A step of the migration calls this when it must see what the earlier steps did. Nothing is
+        written to disk.
+        """
         self.data, self.snapshot = edited(self.snapshot, self.pending, self.settings)
         self.pending = Edits(self.snapshot.document)
 
 
 def mirror(inputs: Sequence[Input], folder: str) -> list[str]:
-    """Return each input's place in the output folder. Files of one name keep their folders."""
+    """Return the path to write for each input, when `migrate -o` names an output `folder`.
+
+    Each keeps its path within the folder or glob that it came from. If two would then clash, all
+    keep their paths from the folder that they share. Raise MbsnapError if there is none, or
+    `folder` is a file.
+    """
     names = [source.relative for source in inputs]
     if len(set(map(os.path.normcase, names))) < len(names):
         paths = [os.path.abspath(source.file) for source in inputs]
@@ -84,9 +100,11 @@ def mirror(inputs: Sequence[Input], folder: str) -> list[str]:
 
 
 def migrate_file(file: str, to: Destination, settings: Settings) -> WriteResult:
-    """Bring a file up to date and write it to its destination. Return the changes as findings.
+    """Bring an old snapshot file up to date with the game's types, and report the changes.
 
-    A file with a blocking error is left alone, and the result then has only those errors.
+    Members are renamed, moved, dropped, retyped and filled in. `to` says where to write it, if at
+    all. A file with an error that makes this unsafe, such as damage, is left alone, and the result
+    then has only those errors.
     """
     to.require_free(file)
     draft = _Draft(file, settings)
@@ -120,7 +138,11 @@ def migrate_file(file: str, to: Destination, settings: Settings) -> WriteResult:
 
 
 def _rearrange(draft: _Draft) -> list[Finding]:
-    """Make the redirects, moves and drops, up to the first conflict, and return their findings."""
+    """Apply the user's renames, --move and --drop to `draft`, a file being migrated in memory.
+
+    Return the report's entries on what changed. It stops at the first conflict, which is among
+    them, and for which the file is then left alone.
+    """
     findings: list[Finding] = []
     for stage in _stages(draft.settings):
         edits, of_stage = _plan(stage, draft)
@@ -137,9 +159,10 @@ def _rearrange(draft: _Draft) -> list[Finding]:
 
 
 def _stages(settings: Settings) -> Iterator[_Stage]:
-    """Yield the steps that come before a file is validated: redirects, each move, then drops.
+    """Yield a migration's first steps in order: the user's renames, each --move, then --drop.
 
-    Retyping comes after them all, where it cannot fail on a member that is dropped.
+    Each has a function that plans its edits, and the paths that it looks at. The file is validated
+    only after them. Retyping comes later still, where it cannot fail on a member that is dropped.
     """
     if settings.redirects:
         yield _Stage(partial(plan_redirects, settings=settings), patterns=())
@@ -155,17 +178,21 @@ def _stages(settings: Settings) -> Iterator[_Stage]:
 def _plan_move(
     snapshot: Snapshot, move: Move, later: Sequence[Move]
 ) -> tuple[Edits, list[Finding]]:
-    """Return the edits and findings of one move. `later` are the moves that will follow it."""
+    """Return the edits for one --move FROM=TO in a snapshot, and the report's entries on them.
+
+    Nothing is changed yet. `later` are the moves that `migrate` will make after this one.
+    """
     from mbsnap.migration.move import plan_move
 
     return plan_move(with_root(snapshot), move=move, later=later)
 
 
 def _plan(stage: _Stage, draft: _Draft) -> tuple[Edits, list[Finding]]:
-    """Return a stage's edits and findings, planned so that they can join the pending edits.
+    """Return the edits and report entries of a migration's `stage`: renames, a move or drops.
 
-    If the two could affect each other, the pending ones are applied first. Otherwise they share
-    one pass over the file, which saves time.
+    `draft` is the file in memory, with earlier edits that may still be pending. If the two sets
+    could affect each other, the pending ones are applied first. Otherwise they can share one pass
+    over the file, which saves time.
     """
     if not draft.pending:
         return stage.plan(draft.snapshot)
@@ -179,7 +206,11 @@ def _plan(stage: _Stage, draft: _Draft) -> tuple[Edits, list[Finding]]:
 
 
 def _are_apart(edits: Edits, patterns: Sequence[Pattern]) -> bool:
-    """Return whether the patterns surely match the same before the edits as after them."""
+    """Return whether these wildcard paths surely match the same values after the edits as before.
+
+    If so, `migrate` can plan its next move or drop without first making the edits, and saves a pass
+    over the file. In any doubt, the answer is False.
+    """
     changed_names = edits.changed_names() if shortcuts.enabled else None
     if changed_names is None:
         return False
@@ -189,9 +220,11 @@ def _are_apart(edits: Edits, patterns: Sequence[Pattern]) -> bool:
 
 
 def _fill(draft: _Draft) -> list[Finding]:
-    """Retype members and fill in missing ones, pass after pass, and return the findings.
+    """Convert members to their new types and add missing ones, in the file that is being migrated.
 
-    The last pass's edits are left pending, to be made as the file is written.
+    `draft` is that file in memory. Return the report's entries on each change or obstacle. It may
+    take several passes, and the last one's edits are left pending, to be made as the file is
+    written.
     """
     findings: list[Finding] = []
     while True:
@@ -204,9 +237,11 @@ def _fill(draft: _Draft) -> list[Finding]:
 
 
 def _write(draft: _Draft, file: str, target: str | None, to: Destination) -> list[Finding]:
-    """Write the draft of `file` to `target`, and return notes on the game's own header.
+    """Write `draft`, the migrated copy of `file` in memory, to the path `target`.
 
-    With no target, the draft is only read back.
+    `to` has the user's --force, --backup and --in-place. With no target, the bytes are only read
+    back, so that a dry run fails where a real one would. Return notes for the report on what became
+    of any header that the game puts before the data.
     """
     if draft.checksums and draft.pending:  # they need the finished data
         draft.apply_pending()
@@ -223,11 +258,18 @@ def _write(draft: _Draft, file: str, target: str | None, to: Destination) -> lis
 
 
 def _blocking(findings: list[Finding]) -> list[Finding]:
-    """Return the findings for which a file must be left alone."""
+    """Return the findings (reported faults) that make it unsafe for `migrate` to write a file.
+
+    Such are damage, a value that the schema refuses, or conflicting renames. The file is then left
+    alone.
+    """
     return [found for found in findings if found.rule in BLOCKING]
 
 
 def _as_needed(change: Finding) -> Finding:
-    """Return the note of a change as the error that --check gives for it."""
+    """Turn a report's note of a change, such as a rename, into an error that the file needs it.
+
+    `migrate --check` writes nothing, and must fail for a file that is out of date.
+    """
     message = f"needs `mbsnap migrate`: {change.message}"
     return finding_at("needs-migration", change.file, change.steps, message, **change.details)

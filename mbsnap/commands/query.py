@@ -22,9 +22,11 @@ Warn = Callable[[str], None]  # tells the user of something that the tables lack
 def queried(
     sql: str, inputs: Sequence[str], settings: Settings, progress: Progress, warn: Warn
 ) -> Iterator[tuple[Sequence[str], Iterator[ResultRow]]]:
-    """Run a SELECT on the files in `inputs`, and yield its columns' names and its rows.
+    """Run a user's SELECT on the snapshot files in `inputs`, and yield its column names and rows.
 
-    The rows are fetched as they are read, so read them inside the `with` block.
+    The rows are fetched as they are read, so read them inside the `with` block. `progress` may show
+    a bar while the files load, and `warn` is called with a message for anything that the tables
+    lack.
     """
     with _loaded(sql, inputs, settings, progress, warn) as (database, statement):
         yield database.run(sql, statement)
@@ -33,7 +35,11 @@ def queried(
 def export_parquet(
     sql: str, inputs: Sequence[str], settings: Settings, progress: Progress, warn: Warn, output: str
 ) -> None:
-    """Run a SELECT on the files in `inputs`, and write all its rows to `output` or none."""
+    """Run a SELECT on the snapshot files in `inputs`, and write its rows to `output` as Parquet.
+
+    This is `query -o`. A failure leaves no partial file. `progress` may show a bar while the files
+    load, and `warn` is called with a message for anything that the tables lack.
+    """
     with files.staged(output, b"") as (temporary, commit):
         with _loaded(sql, inputs, settings, progress, warn, temporary) as (database, statement):
             database.export(sql, statement, temporary)
@@ -43,7 +49,11 @@ def export_parquet(
 def list_tables(
     inputs: Sequence[str], settings: Settings, progress: Progress
 ) -> list[tuple[str, int, list[tuple[str, str]]]]:
-    """Return the files' tables: each one's name, its number of rows, and its columns with types."""
+    """Return the SQL tables that the snapshot files in `inputs` give, for `query --tables`.
+
+    Each is its name, its number of rows, and its columns as (name, type). `progress` may show a bar
+    while the files load.
+    """
     with _loaded(None, inputs, settings, progress, warn=lambda _: None) as (database, _):
         return database.listing()
 
@@ -57,9 +67,11 @@ def _loaded(
     warn: Warn,
     output: str | None = None,
 ) -> Iterator[tuple[Database, Statement]]:
-    """Yield a database with as much of the files as the SQL needs, and the SQL as it was parsed.
+    """Load the snapshot files in `inputs` into DuckDB, and yield that database and the parsed SQL.
 
-    With no SQL, every table is loaded. `output` is a file that the database may write.
+    Only what the SQL needs is loaded, to save time; with None, every table is. `progress` may show
+    a bar, and `warn` is called with a message for anything that the tables lack. `output` is a file
+    that the database may write.
     """
     has_several = len(inputs) > 1
     with connected(has_several, output) as connection:

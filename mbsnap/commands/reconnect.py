@@ -8,7 +8,11 @@ from mbsnap.snapshot import Snapshot
 
 
 def reconnect_files(before: str, after: str, settings: Settings, players: str | None) -> Result:
-    """Return what a reconnect lost between two files. `players` is the path that --players gave."""
+    """Read the snapshot files from before and after a player's reconnect, and report what was lost.
+
+    This is the work of `mbsnap reconnect`. `players` is the path of the player states inside the
+    snapshots, from --players, or None to search for them.
+    """
     old, new = open_snapshot(before, settings), open_snapshot(after, settings)
     return reconnect_snapshots(old, new, settings, players)
 
@@ -16,5 +20,9 @@ def reconnect_files(before: str, after: str, settings: Settings, players: str | 
 def reconnect_snapshots(
     before: Snapshot, after: Snapshot, settings: Settings, players: str | None
 ) -> Result:
-    """Return what a reconnect lost. `players` is the player states' path, or None to search."""
+    """Report the tasks, entities and player state that a reconnect lost between two snapshots.
+
+    The command and the Python API both end here. `players` is the path of the player states inside
+    the snapshots, or None to search for them.
+    """
     return reconnect(before, after, settings.comparison, players)

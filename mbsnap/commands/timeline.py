@@ -30,14 +30,20 @@ class WholeMatch:
 
     @property
     def logs(self) -> list[str]:
-        """Return the checksum logs among the match's files, which no report may replace."""
+        """Return the paths of the match's checksum logs, which have a hash for each frame.
+
+        `timeline` counts them among its inputs, so that no --report overwrites one.
+        """
         return [file for match in (self.main, *self.others) for file in match.logs]
 
 
 def open_match(paths: Sequence[str], scope: Scope, settings: Settings) -> WholeMatch:
-    """Return the match at these paths, with its peers found and their frames paired.
+    """Find the clients and the server of the match at `paths`, and pair their frames for a scan.
 
-    Raise MbsnapError if its main evidence cannot be paired, or the paths hold several matches.
+    `scope` has the user's --frames, --shift and --server. If no server can be told, one client
+    stands in for it. A match may have recordings, snapshots and logs. Raise MbsnapError if the main
+    kind cannot be paired, or if the paths hold several matches; a further kind that fails is only
+    reported.
     """
     try:
         lineup = find_peers(paths, scope.server, settings)
@@ -71,10 +77,11 @@ def follow_match(
     progress: Progress = quietly,
     makes_page: bool = False,
 ) -> TimelineResult:
-    """Return where each client differs from the server, and why, as `timeline` reports it.
+    """Return where each client of an opened match differs from the server, and why, for `timeline`.
 
-    `jobs` is the most processes to use. With `makes_page`, the result also keeps what an HTML page
-    shows of each frame.
+    `scope` says which frames and values to look at, and `sift` has the settings and removes excused
+    faults. `jobs` is the most processes to use, and `progress` may show a bar. With `makes_page`,
+    the result also keeps what an HTML page shows of each frame.
     """
     result = scan_whole_match(
         whole, scope, sift, jobs=jobs, progress=progress, makes_page=makes_page
@@ -93,9 +100,11 @@ def scan_whole_match(
     progress: Progress = quietly,
     makes_page: bool = False,
 ) -> TimelineResult:
-    """Scan each kind of evidence that a match has, such as dumps and logs, and join the results.
+    """Search each kind of file that a match has, such as snapshots and logs, for desyncs.
 
-    `jobs` is the most processes to use, and `makes_page` keeps what an HTML page would show.
+    Return one joined result, for `timeline` or `triage`. `scope` says which frames and values to
+    look at, and `sift` has the settings and removes excused faults. `jobs` is the most processes to
+    use, `progress` may show a bar, and `makes_page` keeps what an HTML page would show.
     """
     result = scan(whole.main, scope, sift, jobs, progress, makes_page)
     result.findings += desyncs_beyond_the_server(whole.main, result, sift.settings)
@@ -117,7 +126,11 @@ def scan_whole_match(
 
 
 def _could_not_compare(peers: Peers, error: MbsnapError) -> Finding:
-    """Return the finding for further evidence, such as logs beside dumps, that `error` stopped."""
+    """Return the report entry that says `error` kept some of a match's files from being compared.
+
+    `peers` has the clients' and the server's files of one further kind, such as logs beside the
+    snapshots. The timeline goes on without them, and the user must know that.
+    """
     what = {"recording": "recordings", "dumps": "dumps", "log": "logs"}[peers.kind]
     message = f"the {what} were not compared: {error.message}"
     return finding("not-compared", error.file or peers.server, "", message)

@@ -41,10 +41,12 @@ def find_bugs(
     jobs: int = 1,
     progress: Progress = quietly,
 ) -> TriageResult:
-    """Return the bugs behind the matches at these paths or globs, with a finding for each new one.
+    """Scan the matches at these paths or globs, and group their desyncs into bugs, for `triage`.
 
-    `flags` are this run's options, for the `timeline` command that each bug offers. `known` are the
-    bugs of a baseline, or None without one. `jobs` is the most processes to use.
+    The result lists the bugs, and reports each new one. `known` are the accepted bugs from
+    --baseline, or None without it. `flags` are this run's options as words, for the `timeline`
+    command that each bug offers. `jobs` is the most processes to use, and `progress` may show a
+    bar.
     """
     settings.load()
     total = _triage_each(distinct(matches(paths)), settings, jobs, progress)
@@ -66,7 +68,11 @@ def find_bugs(
 def _triage_each(
     names: list[str], settings: Settings, jobs: int, progress: Progress
 ) -> TriageResult:
-    """Return the sum of the results of the matches at `names`, with each bug in it once."""
+    """Scan each match for desyncs, and return one result for `triage` with each bug in it once.
+
+    `names` are the matches' folders or zips. A bug that several show lists them all. `jobs` is the
+    most processes to use, and `progress` may show a bar.
+    """
     total = TriageResult("triage", caveats=[])
     bugs: dict[str, Bug] = {}
     work = [(name,) for name in names]
@@ -81,7 +87,11 @@ def _triage_each(
 
 
 def _with_known(bugs: list[Bug], known: Iterable[Bug]) -> list[Bug]:
-    """Mark the bugs that a baseline excuses, and return them all with those that only it has."""
+    """Mark which of this run's `bugs` are among the `known` ones, which --baseline has accepted.
+
+    A known bug that always healed does not excuse one that now lasts. Return them all, and also the
+    known bugs that did not recur, so that the new report can serve as the next baseline.
+    """
     by_id = {bug.id: bug for bug in bugs}
     for old in known:
         bug = by_id.setdefault(old.id, old)
@@ -90,18 +100,29 @@ def _with_known(bugs: list[Bug], known: Iterable[Bug]) -> list[Bug]:
 
 
 def _without_known(bugs: list[Bug], findings: list[Finding]) -> list[Finding]:
-    """Return the findings, but for those that stand for a bug which is marked as known."""
+    """Return the triage report's findings (its entries), but for those of `bugs` marked as known.
+
+    Those were accepted with --baseline, and must not fail the run again.
+    """
     known_ids = {bug.id for bug in bugs if bug.is_known}
     return [found for found in findings if found.details.get("bug") not in known_ids]
 
 
 def _rank(bug: Bug) -> tuple[bool, bool, int, str]:
-    """Return a sort key: lasting bugs, blips, then the baseline's; each the most frequent first."""
+    """Return a sort key that puts the most urgent desync bugs first in the triage report.
+
+    Lasting desyncs lead, then those that heal by themselves, then bugs that only the --baseline
+    file has. Within each, the bug seen in the most matches comes first.
+    """
     return not bug.matches, bug.is_healed, -len(bug.matches), bug.id
 
 
 def _joined(old: Bug | None, new: Bug) -> Bug:
-    """Return one bug for two with the same id, with the matches of both. `old` may be None."""
+    """Merge two records of one desync bug, so that triage lists it once with the matches of both.
+
+    `old` is None the first time that it is seen. The result keeps the example that is easier to
+    debug, and counts as healed only if the desync went away by itself in both.
+    """
     if old is None:
         return new
     # Capitals sort first, so this is the spelling of C++ if either has it.
@@ -115,7 +136,12 @@ def _joined(old: Bug | None, new: Bug) -> Bug:
 
 
 def _effort(sighting: Sighting) -> tuple[bool, bool, int, bool, int]:
-    """Return a sort key under which the match that is easiest to debug comes first."""
+    """Return a sort key that puts first the occurrence of a bug that is easiest to debug.
+
+    A `sighting` is the bug's desync in one match, and triage points the user to the best. That has
+    real values and not just checksums, lasts, has few differences, needs no new capture, and begins
+    early.
+    """
     episode = sighting.episode
     return (
         not episode.has_values,
@@ -127,14 +153,21 @@ def _effort(sighting: Sighting) -> tuple[bool, bool, int, bool, int]:
 
 
 def _timeline_command(match: str, flags: Sequence[str]) -> str:
-    """Return the command that follows one match with these flags, for the user to paste."""
+    """Return the `mbsnap timeline` command line that triage offers for a closer look at a bug.
+
+    `match` is the path of a match that shows it, and `flags` are the words of this run's options.
+    """
     if match.startswith("-"):  # which would be taken for a flag
         match = os.path.join(".", match)
     return command_line(["mbsnap", "timeline", match, *flags])
 
 
 def _bug_finding(bug: Bug, best: Sighting) -> Finding:
-    """Return the finding that stands for a bug, in the match where it is `best` seen."""
+    """Return the triage report's entry for a desync bug, with its match count and what to run.
+
+    `best` is the bug's occurrence that is easiest to debug, whose match the entry names as its
+    file.
+    """
     qualifier = f" ({bug.qualifier})" if bug.qualifier else ""
     where = f"{first_after(bug.checkpoint)}, in {plural(len(bug.matches), 'match')}"
     message = f"{bug.id}{qualifier}{where}; run {bug.command}"
@@ -143,7 +176,11 @@ def _bug_finding(bug: Bug, best: Sighting) -> Finding:
 
 
 def _open_first_frame(sighting: Sighting, settings: Settings) -> list[Snapshot]:
-    """Return the client's and the server's snapshot where a bug began, for the page to draw."""
+    """Return the client's and the server's snapshot where a desync began, for the HTML page.
+
+    `sighting` says in which match, client and frame that was. The match is opened anew, since
+    triage keeps no snapshots in memory.
+    """
     episode = sighting.episode
     scope = Scope.of(settings)._replace(server=sighting.reference or settings.server_name)
     whole = open_match([sighting.match], scope, settings)
@@ -152,7 +189,11 @@ def _open_first_frame(sighting: Sighting, settings: Settings) -> list[Snapshot]:
 
 
 def _triage_match(name: str, settings: Settings) -> TriageResult:
-    """Return all that is kept of the match at `name`. What goes wrong with it costs no other."""
+    """Scan the match in the folder or zip `name`, and return its bugs and counts for `triage`.
+
+    Any error becomes a result that reports the match as unreadable, so that it stops no other
+    match.
+    """
     try:
         result = attempt("timeline", _follow, name, settings)
     except NotFound as error:  # an option that does not fit this match
@@ -166,7 +207,11 @@ def _triage_match(name: str, settings: Settings) -> TriageResult:
 
 
 def _follow(name: str, settings: Settings) -> Result:
-    """Return the triage of the match at `name`, or its timeline if part of it is unreadable."""
+    """Run a timeline on the match at the path `name`, and return its bugs and counts for triage.
+
+    If one of its files is unreadable, return the whole timeline result instead, from which the
+    caller takes the reason.
+    """
     scope, sift = Scope.of(settings)._replace(watch=()), Sifter(settings)
     timeline = scan_whole_match(open_match([name], scope, settings), scope, sift)
     sift(timeline)
@@ -174,13 +219,21 @@ def _follow(name: str, settings: Settings) -> Result:
 
 
 def _unreadable_match(name: str, reason: Finding) -> TriageResult:
-    """Return the result of a match that cannot be read, given the finding for the file at fault."""
+    """Return the triage result that reports the match at the path `name` as unreadable.
+
+    `reason` is the error about the file at fault. It is restated as the whole match's, since triage
+    reports by match.
+    """
     message = reason.message if reason.file == name else f"{reason.file}: {reason.message}"
     return TriageResult("triage", [finding("unreadable", name, "", message)], matches=1)
 
 
 def _in_brief(name: str, timeline: TimelineResult) -> TriageResult:
-    """Return the bugs and counts of the match at `name`, which is all that is kept of its scan."""
+    """Reduce the `timeline` of the match at the path `name` to its bugs, counts and other faults.
+
+    `triage` keeps only this of each match, so that memory lasts for many. It also notes a match
+    that was not fully compared, whose desyncs all healed, or whose desync only checksum logs show.
+    """
     brief = TriageResult(
         "triage",
         _findings_of_no_bug(timeline),
@@ -201,7 +254,11 @@ def _in_brief(name: str, timeline: TimelineResult) -> TriageResult:
 
 
 def _findings_of_no_bug(timeline: TimelineResult) -> list[Finding]:
-    """Return a match's errors and warnings that no bug stands for: the first of each rule."""
+    """Return a match's errors and warnings that are part of no desync, such as a missing frame.
+
+    Triage lists desyncs as bugs, and these would otherwise be lost. To stay brief it keeps only the
+    first of each rule, with a count of the rest.
+    """
     of_bugs = {id(error) for episode in timeline.episodes for error in episode.errors}
     groups: dict[tuple[str, str], list[Finding]] = {}
     for found in timeline.findings:
@@ -214,7 +271,11 @@ def _findings_of_no_bug(timeline: TimelineResult) -> list[Finding]:
 
 
 def _bugs_in(name: str, timeline: TimelineResult) -> list[Bug]:
-    """Return the distinct bugs in the match at `name`. Logs give none, as they name no member."""
+    """Return the distinct bugs behind the desyncs in the `timeline` of the match at `name`.
+
+    Triage merges them with those of other matches. A desync seen only in checksum logs gives none,
+    as a bug is known by the member that differs, and logs name no member.
+    """
     reference = timeline.reference.peer if timeline.reference else None
     bugs: dict[str, Bug] = {}
     for episode in timeline.episodes:
@@ -225,9 +286,11 @@ def _bugs_in(name: str, timeline: TimelineResult) -> list[Bug]:
 
 
 def _bug_of(episode: Episode, match: str, reference: str | None) -> Bug:
-    """Return the bug that an episode shows. Its id is the same in any match with the same root.
+    """Return the bug behind an episode, a run of frames in which a client differs from the server.
 
-    `reference` is the peer that stood in for the match's server, if one did.
+    Its id is made from the diagnosis, the member where it seems to begin, and the point in the
+    frame, so triage finds the same id in other matches. `match` is this match's path, and
+    `reference` is the client that stood in for its server, if one did.
     """
     cause, root, qualifier = root_of(episode)
     # Unreal's names ignore letter case, and its JSON changes it.
@@ -258,7 +321,11 @@ def _bug_of(episode: Episode, match: str, reference: str | None) -> Bug:
 
 
 def _first_unexplained(timeline: TimelineResult) -> Episode | None:
-    """Return the leading episode that only checksum logs show, or None if there is none."""
+    """Return a match's first desync that only checksum logs show, or None if it has none.
+
+    Lasting ones go first. No snapshot or recording says which member differs there, so triage
+    cannot name a bug, and reports it as unexplained.
+    """
     with_members = [episode for episode in timeline.episodes if not episode.is_of_logs]
     for episode in timeline.lead_first:
         if episode.is_of_logs and not any(
@@ -269,7 +336,11 @@ def _first_unexplained(timeline: TimelineResult) -> Episode | None:
 
 
 def _story(episode: Episode) -> str:
-    """Return who differs and when, such as "Client1 differs from frame 12"."""
+    """Return who desynced and when, such as "Client1 differs from frame 12", for a triage message.
+
+    `episode` is a run of frames in which one client differs. If it ends, the last frame is given
+    too.
+    """
     peer = peer_name(episode.client)
     if episode.healed_at is None:
         return f"{peer} differs from frame {episode.first_frame}"

@@ -17,7 +17,11 @@ from mbsnap.values.word_search import may_hold_word
 
 
 def validate_file(file: str, settings: Settings) -> Result:
-    """Return the faults in a file. A conflict with the redirects is one, and hides any others."""
+    """Read a snapshot file, and return all that `mbsnap validate` finds wrong with it.
+
+    The user's renames (Unreal's CoreRedirects) are applied first. If they conflict with the file,
+    that is the one fault reported, since no snapshot is left to check.
+    """
     try:
         snapshot = open_snapshot(file, settings)
     except RedirectConflict as error:
@@ -27,8 +31,9 @@ def validate_file(file: str, settings: Settings) -> Result:
 
 
 def validate_snapshot(snapshot: Snapshot, settings: Settings) -> Result:
-    """Return a snapshot's faults by the schema, the rules and the project's own checks.
+    """Return a loaded snapshot's faults by the schema, the built-in rules and SQL checks.
 
+    The rules are on MassBattle's tasks and agents, and the SQL checks come from the user's config.
     Raise MbsnapError if none of those applies to it, so that it cannot pass unchecked.
     """
     of_checks, has_tables = _own_checks(snapshot, settings) if settings.checks else ([], False)
@@ -48,7 +53,11 @@ def validate_snapshot(snapshot: Snapshot, settings: Settings) -> Result:
 
 
 def _own_checks(snapshot: Snapshot, settings: Settings) -> tuple[list[Finding], bool]:
-    """Return the findings of the project's checks, and whether they had anything to work on."""
+    """Run the SQL checks in the user's config on a snapshot, and return the faults that they find.
+
+    With them comes whether the checks had any table to work on. If not, they prove nothing, and
+    `validate` must not pass the file on their account.
+    """
     from mbsnap.queries.checks import run_checks  # DuckDB is slow to import
 
     # A dump of tasks alone has no handles, and is no reason to refuse the project's `handle`.

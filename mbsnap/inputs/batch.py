@@ -20,14 +20,19 @@ Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 
 
 def quietly(items: Iterable[Item], count: int) -> Iterable[Item]:
-    """Return the items as they are. This is the `Progress` that shows nothing."""
+    """Return the items as they are, for callers that want no progress bar.
+
+    It stands in for the function that shows a bar, and so takes their `count` without using it.
+    """
     return items
 
 
 def attempt(command: str, job: Job, file: str, *arguments: Any) -> Result:
-    """Return `job(file, *arguments)`, or a result of `command` that says the file is unreadable.
+    """Return `job(file, *arguments)`, or if it fails, a result that calls the file unreadable.
 
-    NotFound is let through, since that is the fault of an option and not of the file.
+    One bad file thus still gives a report, and stops no others. `command` names the running
+    command, such as "validate", for that result. NotFound is let through, since that is the fault
+    of an option and not of the file.
     """
     try:
         return job(file, *arguments)
@@ -51,10 +56,12 @@ def run_each(
     jobs: int,
     progress: Progress,
 ) -> Total:
-    """Add the result of `job(*item, settings)` to `total` for each item of the work, and return it.
+    """Run a command on many files, add each one's result to `total`, and return that.
 
-    Each item begins with a file's name. The results keep that order, however many processes `jobs`
-    allows. Only a run on a single file keeps its snapshots, for the HTML page to draw.
+    Each item of `work` has the arguments for one call `job(*item, settings)`, a file's name first.
+    The results keep that order, however many processes `jobs` allows (0 is one per core).
+    `progress` may show a bar. Only a run on a single file keeps its snapshots, for the HTML page to
+    draw.
     """
     settings.load()
     if len(work) == 1:
@@ -70,7 +77,11 @@ def run_each(
 
 
 def _without_snapshots(command: str, job: Job, file: str, *arguments: Any) -> Result:
-    """Attempt a job, and return a result that holds no snapshot, so that a worker can send it."""
+    """Return the result of `job(file, *arguments)`, without the snapshots kept for the HTML page.
+
+    A worker process could not send those back. If the job fails, the result reports the file as
+    unreadable, under the name of the `command` that is running.
+    """
     result = attempt(command, job, file, *arguments)
     result.drawn.clear()
     return result

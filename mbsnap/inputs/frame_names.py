@@ -23,7 +23,10 @@ class DumpMoment(NamedTuple):
 
 
 def compiled(pattern: str, option: str) -> re.Pattern[str]:
-    """Return a user's regular expression, compiled. If it is none, the error names `option`."""
+    """Return a user's regular expression compiled, or raise an MbsnapError if it is not valid.
+
+    `option` is the flag that gave it, such as --frame-pattern, so that the error says what to mend.
+    """
     try:
         return re.compile(pattern)
     except re.error as error:
@@ -31,10 +34,11 @@ def compiled(pattern: str, option: str) -> re.Pattern[str]:
 
 
 def moment_of(file: str, pattern: str | None) -> DumpMoment | None:
-    """Return the moment that a file's name gives, or None if it has no frame number.
+    """Return when a snapshot was taken, by its file's name, or None if that has no frame number.
 
-    Client2_112.bin is frame 112, by its last number. `pattern` is the user's --frame-pattern, which
-    replaces that guess. With named groups it may find a checkpoint too, and may match the folders.
+    A timeline pairs the client's files with the server's by this. Client2_112.bin is frame 112, by
+    its last number. `pattern` is the user's --frame-pattern, which replaces that guess. With named
+    groups it may match the folders too, and find a checkpoint: a named point within the frame.
     """
     name = os.path.basename(file)
     if not pattern:
@@ -51,29 +55,39 @@ def moment_of(file: str, pattern: str | None) -> DumpMoment | None:
 
 
 def frame_of(file: str, pattern: str | None) -> int | None:
-    """Return the frame number in a file's name, or None. `pattern` is any --frame-pattern."""
+    """Return the frame number in a file's name, or None, so that SQL queries can tell frames apart.
+
+    `pattern` is the user's --frame-pattern regex. With None, the name's last number is taken.
+    """
     moment = moment_of(file, pattern)
     return moment.frame if moment else None
 
 
 def checkpoint_of(file: str) -> DumpMoment | None:
-    """Return the moment of a file that is named like a checkpoint, or None for any other.
+    """Return the frame, order and name in a checkpoint's file name, or None for any other name.
 
-    112_3_Movement.bin and 112/3_Movement.bin are both Movement, the third checkpoint of frame 112.
+    A game may save several snapshots in one frame, at named checkpoints, and a timeline pairs
+    those. 112_3_Movement.bin and 112/3_Movement.bin are both Movement, the third checkpoint of
+    frame 112.
     """
     return _from_named_groups(_CHECKPOINT.search(EXTENSION.sub("", file).replace(os.sep, "/")))
 
 
 def _from_one_group(match: re.Match[str] | None) -> DumpMoment | None:
-    """Return the frame in a match's only group, or None without a match or a number there."""
+    """Return the frame that a regex with one group has found in a snapshot's file name.
+
+    It comes as a `DumpMoment`, by which files are ordered and paired. Return None if the regex did
+    not match, or its group holds no number.
+    """
     return DumpMoment(int(match[1])) if match and _is_number(match[1]) else None
 
 
 def _from_named_groups(match: re.Match[str] | None) -> DumpMoment | None:
-    """Return the moment in a match's groups, or None without a match or a number in `frame`.
+    """Return when a snapshot was taken, from a regex's named groups in its file name.
 
-    Of the other groups, numbers give the order and words the name. A name such as 3Movement gives
-    the order too, if no group does.
+    The group `frame` has the frame; without a match or a number there, return None. Other groups
+    tell apart the files of one frame: numbers give their order, and words their name. A name such
+    as 3Movement gives the order too, if no group does.
     """
     if not (match and _is_number(match["frame"])):
         return None
@@ -86,5 +100,8 @@ def _from_named_groups(match: re.Match[str] | None) -> DumpMoment | None:
 
 
 def _is_number(text: str | None) -> bool:
-    """Return whether a group's text is a whole number, which may be negative."""
+    """Return whether the text that a regex group found in a file name is a whole number.
+
+    Only then can it be a frame or an order. It may be negative. None is a group that did not match.
+    """
     return text is not None and text.removeprefix("-").isdecimal()

@@ -19,10 +19,11 @@ if TYPE_CHECKING:
 def _read(
     file: str, settings: Settings, data: bytes | None, lazy_from: int | None = None
 ) -> Document:
-    """Return the document in a file, or in a recording's frame such as Server.mbrec@112.
+    """Return a file's parsed contents, before the schema's types are applied to make it a snapshot.
 
-    `data` is the file's bytes, if they have been read. A payload of `lazy_from` bytes or more is
-    checked only where it is looked at.
+    `file` may also name one frame of a recorded match, as Server.mbrec@112 does. `data` is the
+    file's bytes, if they have been read. To save time, contents of `lazy_from` bytes or more are
+    checked for damage only where they are looked at; None leaves that to the settings.
     """
     reading = (
         settings.reading if lazy_from is None else replace(settings.reading, lazy_from=lazy_from)
@@ -43,9 +44,11 @@ def _read(
 def read_snapshot(
     file: str, settings: Settings, data: bytes | None = None, as_stored: bool = False
 ) -> Snapshot:
-    """Return the snapshot in a file, with no redirects applied. `data` is its bytes, if at hand.
+    """Return the snapshot in a file under its own old names, as commands that rewrite it need.
 
-    A save stores maps and sets as changes to their defaults, and `as_stored` leaves them so.
+    Unlike `open_snapshot`, it applies none of the user's renames (Unreal's CoreRedirects). `data`
+    is the file's bytes, if at hand. A save game stores maps and sets as changes to their defaults,
+    and `as_stored` leaves them so.
     """
     document = _read(file, settings, data)
     return bind(document, settings.schema, settings.tasks, as_stored)
@@ -58,11 +61,12 @@ def open_snapshot(
     lazy_from: int | None = None,
     all_text: bytes | None = None,
 ) -> Snapshot:
-    """Return the snapshot in a file, as it would be after the user's redirects.
+    """Return the snapshot in a file for a command to look at, with the user's renames applied.
 
-    `data` is the file's bytes, if they have been read. Without redirects, a payload of `lazy_from`
-    bytes or more is checked only where it is looked at. A caller that has made the data itself may
-    give `all_text`, each name and text in it, so that no search for a name must read the rest.
+    Those are the CoreRedirects that --redirects names. Without any, contents of `lazy_from` bytes
+    or more are checked for damage only where they are looked at. `data` is the file's bytes, if
+    they have been read. A caller that has made the data itself may give `all_text`, each name and
+    text in it, so that no search for a name must read the rest.
     """
     if not settings.redirects:
         document = _read(file, settings, data, lazy_from)
@@ -86,16 +90,21 @@ class RedirectConflict(MbsnapError):
 
 
 def with_root(snapshot: Snapshot) -> Snapshot:
-    """Return the snapshot with the schema's root as its type, if it has no type yet.
+    """Return the snapshot with the schema's top-level struct as its type, if it has no type yet.
 
-    The two may share no member until the redirects and moves have been made.
+    Migration needs this: an old file may share no member with that struct, and so go unrecognized,
+    until its members have been renamed and moved.
     """
     root = snapshot.schema.root
     return replace(snapshot, type=root) if root and snapshot.type is OPEN else snapshot
 
 
 def plan_redirects(snapshot: Snapshot, settings: Settings) -> tuple["Edits", list[Finding]]:
-    """Return the edits that the settings' redirects ask of a snapshot, and findings on them."""
+    """Return the edits that would apply the user's renames (Unreal's CoreRedirects) to a snapshot.
+
+    With them come the entries for the report, on each rename or conflict. Nothing is changed yet.
+    `migrate` writes these edits, and other commands make them in memory to read an old file.
+    """
     from mbsnap.migration.rename import plan_renames  # most runs have no use for it
 
     assert settings.redirects
@@ -107,7 +116,9 @@ def edited(
 ) -> tuple[bytes, Snapshot]:
     """Return a snapshot's bytes with the edits made, and the snapshot that they read back as.
 
-    Nothing is written. `as_stored` leaves a save's maps and sets as changes to their defaults.
+    Reading back proves that the edits came out right, and nothing is written to disk. A save game
+    stores maps and sets as changes to their defaults, and `as_stored` leaves them so in the new
+    snapshot.
     """
     # Most runs edit nothing, and so do not import these.
     from mbsnap.editing.equal_keys import refuse_equal_keys

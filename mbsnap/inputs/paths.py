@@ -25,11 +25,12 @@ class Input(NamedTuple):
 def expand(
     paths: Sequence[str], exclude: Sequence[str], outputs: Sequence[str] = ()
 ) -> list[Input]:
-    """Return the files that some files, folders and globs stand for, in order and each once.
+    """Return the files for a command to work on, from the user's files, folders and globs.
 
-    A file that is named directly always stays, even a missing one, which is reported later. What a
-    folder or glob holds is left out if a glob in `exclude` matches it, or if it lies at or below
-    one of the run's own `outputs`. Raise MbsnapError rather than leave nothing to check.
+    They come in order, and each once. A file that is named directly always stays, even a missing
+    one, which is reported later. What a folder or glob holds is left out if a glob in `exclude`
+    matches it, or if it lies at or below one of the run's own `outputs`. Raise MbsnapError rather
+    than leave nothing to check.
     """
     by_real_path: dict[str, Input] = {}
     for path in paths:
@@ -50,7 +51,10 @@ def expand(
 
 
 def is_batch(paths: Sequence[str]) -> bool:
-    """Return whether the paths may stand for several files, as a folder or a glob does."""
+    """Return whether a command's paths may stand for several files, as a folder or a glob does.
+
+    `migrate`, for one, then takes -o for a folder, even if only one file turns out to match.
+    """
     return len(paths) > 1 or _is_glob(paths[0]) or is_folder(paths[0])
 
 
@@ -67,7 +71,10 @@ def matches(paths: Sequence[str]) -> list[str]:
 
 
 def only_match(path: str) -> str:
-    """Return the one file that a path or glob names. Raise MbsnapError if it matches several."""
+    """Return the one file that a path or glob names, for an argument that takes a single file.
+
+    Windows shells leave globs to the program. Raise MbsnapError if it matches several.
+    """
     first, *others = matches([path])
     if others:
         raise MbsnapError(f"this matches both {first} and {others[0]}; name one file", path)
@@ -75,7 +82,10 @@ def only_match(path: str) -> str:
 
 
 def distinct(paths: Sequence[str]) -> list[str]:
-    """Return each file or folder once, as it was first spelled."""
+    """Return the paths without those that lead to an earlier one's file or folder.
+
+    A client or match that the user names twice, in any spelling, is thus counted once.
+    """
     firsts: dict[str, str] = {}
     for path in paths:
         firsts.setdefault(real_path(path), path)
@@ -83,9 +93,10 @@ def distinct(paths: Sequence[str]) -> list[str]:
 
 
 def walk(folder: str, exclude: Sequence[str]) -> list[str]:
-    """Return the files at any depth in a folder or zip, but for those that `exclude` matches.
+    """Return the files at any depth in a folder or zip, for a command that was given the folder.
 
-    Hidden files and folders, backups and mbsnap.toml are left out too.
+    Files that a glob in `exclude` matches are left out. So are hidden files and folders, backups
+    and mbsnap.toml, which are no snapshots.
     """
     if zipped := in_zip(folder):
         names = (name.split("/") for name in sorted(zipped.names(), key=in_natural_order))
@@ -100,10 +111,10 @@ def walk(folder: str, exclude: Sequence[str]) -> list[str]:
 
 
 def is_excluded(file: str, exclude: Sequence[str]) -> bool:
-    """Return whether one of the globs in `exclude` matches any run of whole steps in a file's path.
+    """Return whether the user's --exclude globs say to skip a file.
 
-    So Scratch, *.log and Saved/Scratch each exclude Game/Saved/Scratch/a.log. An absolute glob is
-    also tried on the file's absolute path.
+    A glob may match any run of whole names in its path, so Scratch, *.log and Saved/Scratch each
+    exclude Game/Saved/Scratch/a.log. An absolute glob is also tried on the file's absolute path.
     """
     if not exclude:
         return False
@@ -119,7 +130,7 @@ def is_excluded(file: str, exclude: Sequence[str]) -> bool:
 
 
 def in_natural_order(path: str) -> list[str | int]:
-    """Return a sort key under which 99.bin comes before 100.bin."""
+    """Return a sort key under which 99.bin comes before 100.bin, so that frames stay in order."""
     parts = re.split(r"([0-9]{1,200})", path)  # text and digits in turn
     key = [int(part) if position % 2 else part for position, part in enumerate(parts)]
     # The path itself decides between 1.bin and 01.bin. The -1 stands where a longer key has digits.
@@ -127,7 +138,11 @@ def in_natural_order(path: str) -> list[str | int]:
 
 
 def _inputs_at(path: str, exclude: Sequence[str]) -> list[Input]:
-    """Return the files in a folder, or those that a glob matches, or else the path itself."""
+    """Return the files that one command-line path stands for: a folder's, a glob's, or itself.
+
+    Each comes with its path from the folder, by which `migrate -o` lays out its output. Folders are
+    searched without the files that a glob in `exclude` matches.
+    """
     if is_folder(path):
         return [Input(file, os.path.relpath(file, path)) for file in walk(path, exclude)]
     if _is_glob(path):
@@ -138,9 +153,10 @@ def _inputs_at(path: str, exclude: Sequence[str]) -> list[Input]:
 
 
 def _globbed(pattern: str, exclude: Sequence[str]) -> Iterator[str]:
-    """Yield the files that a glob matches, and those in the folders that it matches.
+    """Yield the files to work on for a user's glob, with those in the folders that it matches.
 
-    Backups are left out, unless the glob asks for them by their ending.
+    In such folders, the globs in `exclude` name files to skip. Backups such as FILE.bak are left
+    out, unless `pattern` asks for them by their ending.
     """
     for match in _glob(pattern):
         if is_folder(match):
@@ -150,23 +166,30 @@ def _globbed(pattern: str, exclude: Sequence[str]) -> Iterator[str]:
 
 
 def _glob(pattern: str) -> list[str]:
-    """Return the files and folders that a glob matches, with numbers sorted as numbers."""
+    """Return the files and folders that a glob matches, with frame 99 sorted before 100."""
     return sorted(glob.glob(pattern, recursive=True), key=in_natural_order)
 
 
 def _is_glob(path: str) -> bool:
-    """Return whether a path has a wildcard, and is not the very name of a file such as M[1].zip."""
+    """Return whether a user's path must be expanded as a glob.
+
+    It must if it has a wildcard, unless it is the very name of a file, as M[1].zip may be.
+    """
     return _WILDCARD.search(path) is not None and not (os.path.lexists(path) or in_zip(path))
 
 
 def _walk_on_disk(folder: str) -> list[str]:
-    """Return the files at any depth in a folder, outside hidden folders.
+    """Return the files at any depth in a folder that the user named, outside hidden folders.
 
-    Links are followed, but not back into a folder that has been walked.
+    They are sorted with numbers as numbers, so that frames come in order. Links are followed, but
+    not back into a folder that has been walked.
     """
 
     def fail(error: OSError) -> None:
-        """Raise for a folder that cannot be listed, which os.walk would pass over in silence."""
+        """Raise MbsnapError for a folder that os.walk cannot list, and would pass over in silence.
+
+        Otherwise the snapshots in it would go unchecked, and the run would seem to pass.
+        """
         raise MbsnapError(f"cannot list the folder: {error.strerror}", error.filename)
 
     files, seen = [], set()
@@ -182,16 +205,26 @@ def _walk_on_disk(folder: str) -> list[str]:
 
 
 def _is_skipped(file: str) -> bool:
-    """Return whether a file is by its name no snapshot: it is hidden, a backup or the config."""
+    """Return whether a search of a folder should skip a file, as its name is no snapshot's.
+
+    Such are hidden files, backups and mbsnap.toml.
+    """
     name = os.path.basename(file)
     return name.startswith(".") or name.endswith(_BACKUPS) or name == CONFIG_NAME
 
 
 def _as_prefix(path: str) -> str:
-    """Return a real path with a separator at its end, which begins every path at or below it."""
+    """Return a path's real, absolute form with a separator at its end.
+
+    `startswith` can then test whether one path lies in another, without taking Out2 for part of
+    Out.
+    """
     return os.path.join(real_path(path), "")
 
 
 def _slashed(path: str) -> str:
-    """Return a path with forward slashes, and in lower case where the system ignores case."""
+    """Return a path with forward slashes, and in lower case where the system ignores case.
+
+    Both files and --exclude globs are put in this form, so that they match on Windows too.
+    """
     return os.path.normcase(path).replace("\\", "/")

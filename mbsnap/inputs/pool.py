@@ -25,9 +25,11 @@ def processes(jobs: int) -> int:
 def in_order(
     job: Callable[..., Outcome], work: Iterable[tuple[Any, ...]], settings: Settings, jobs: int
 ) -> Generator[Outcome, None, None]:
-    """Yield `job(*item, settings)` for each item of the work, using up to `jobs` processes.
+    """Yield `job(*item, settings)` for each item of `work` in order, but run them in parallel.
 
-    Only a little of the work is begun ahead, so a caller that closes this early wastes little.
+    This is how --jobs speeds up a run on many files: `jobs` is the most processes to use, or 0 for
+    one per core. Only a little of the work is begun ahead, so a caller that closes this early
+    wastes little.
     """
     jobs = processes(jobs)
     if jobs == 1:
@@ -50,7 +52,10 @@ def in_order(
 
 
 def _start_worker(settings: Settings) -> None:
-    """Set up a new worker process, and keep the settings for each job that it will run."""
+    """Set up a new worker process for --jobs, and keep the run's settings in a global for its jobs.
+
+    The settings are thus sent once, and not with every file. Ctrl+C is left to the parent.
+    """
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the run
     gc.disable()  # as in the parent
     _worker_settings.append(settings)
@@ -59,7 +64,11 @@ def _start_worker(settings: Settings) -> None:
 def _run(
     job: Callable[..., Outcome], item: tuple[Any, ...], settings: Settings | None = None
 ) -> Outcome:
-    """Return `job(*item, settings)`. A worker process passes no settings, and uses its own."""
+    """Return `job(*item, settings)`, one piece of a run's work, after freeing its garbage.
+
+    Automatic collection is off, so snapshots would otherwise pile up. In a worker process
+    `settings` is None, and those that the worker was started with are used.
+    """
     outcome = job(*item, settings or _worker_settings[0])
     gc.collect(0)  # its snapshots, so that memory does not grow with the work
     return outcome

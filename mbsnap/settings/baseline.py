@@ -31,7 +31,10 @@ class Baseline:
     """The findings of an earlier report. Each of them excuses one like it, and only once."""
 
     def __init__(self, file: str) -> None:
-        """Read the report in `file`. Raise MbsnapError if it is not one of mbsnap's, in JSON."""
+        """Read the earlier report that --baseline names, so that the faults it lists can be hidden.
+
+        Raise MbsnapError if `file` is not one of mbsnap's reports, in JSON.
+        """
         self._excuses: Counter[_Identity] = Counter()  # how many more times each may occur
         self._places: dict[_Identity, set[str]] = defaultdict(set)  # if the report names them all
         report = _read_report(file)
@@ -46,9 +49,11 @@ class Baseline:
             raise MbsnapError(cause, file) from None
 
     def new(self, findings: list[Finding]) -> list[Finding]:
-        """Return the findings that the baseline does not excuse, and use up the others' excuses.
+        """Return the findings (reported faults) that the earlier, accepted report does not have.
 
-        A fault that has spread to more records, or to other ones, is new.
+        With --baseline, only these are shown. Each accepted fault excuses one like it and is then
+        used up, also for later calls. A fault that has spread to more values, or to other ones, is
+        new.
         """
         new = []
         for found in findings:
@@ -63,9 +68,10 @@ class Baseline:
 
 
 def known_bugs(file: str) -> list[Bug]:
-    """Return the bugs in the JSON report of an earlier triage, each marked as known.
+    """Return the bugs that the JSON report of an earlier `triage` lists, each marked as known.
 
-    They come from its summary, since its findings lack the bugs that it knew in its turn.
+    `triage --baseline` then fails only for new bugs. They come from the report's summary, since its
+    findings lack the bugs that were already known when it was made.
     """
     report = _read_report(file)
     try:
@@ -76,7 +82,11 @@ def known_bugs(file: str) -> list[Bug]:
 
 
 def _known_bug(entry: dict[str, Any]) -> Bug:
-    """Return the bug that an entry of a report's summary.bugs describes. Only its id is needed."""
+    """Return an entry of an earlier triage report's summary.bugs as a `Bug` marked as known.
+
+    `triage --baseline` recognizes the bug by its id, so that is the only key that `entry` must
+    have.
+    """
     return Bug(
         id=str(entry["id"]),
         cause=entry.get("diagnosis"),
@@ -89,7 +99,10 @@ def _known_bug(entry: dict[str, Any]) -> Bug:
 
 
 def _read_report(file: str) -> Any:
-    """Return the JSON in a baseline's file. Raise MbsnapError if it holds anything else."""
+    """Return the parsed JSON of the earlier report that --baseline names.
+
+    Raise an MbsnapError that says how to make such a report, if the file holds anything else.
+    """
     data = read_file(file)
     try:
         return json.loads(decode(data).text)
@@ -99,7 +112,12 @@ def _read_report(file: str) -> Any:
 
 
 def _identity(rule: str, file: str, path: str, details: Mapping[str, Any]) -> _Identity:
-    """Return what a finding is known by, whether it is of this run or was read from a report."""
+    """Return a key by which --baseline recognizes a reported fault in another run.
+
+    It is made of the fault's rule id, its file, its path in the snapshot, and the values in
+    `details`, such as the client's and the server's. The message is no part of it, since wording
+    may change between releases.
+    """
     values = {key: details.get(key) for key in _VALUE_KEYS}
     sides = [side for side in ("client", "server") if side in details]
     if len(sides) == 1 and isinstance(details[sides[0]], dict) and "count" not in details:
@@ -110,5 +128,8 @@ def _identity(rule: str, file: str, path: str, details: Mapping[str, Any]) -> _I
 
 @lru_cache(maxsize=1024)
 def _absolute(file: str, folder: str) -> str:
-    """Return one spelling of a file that is named from `folder`, whichever slashes it has."""
+    """Return one absolute spelling of a file that is named from `folder`, whichever slashes it has.
+
+    An earlier report's file names then match this run's, even if it was made on Windows.
+    """
     return os.path.normcase(os.path.normpath(os.path.join(folder, file.replace("\\", "/"))))

@@ -13,10 +13,11 @@ from mbsnap.values.paths import Pattern, split
 
 
 def settings_from(chosen: Mapping[str, Any]) -> Settings:
-    """Return the settings for the values that flags or keywords gave, which are by attribute.
+    """Return a run's settings, from the options that the user chose, the config and the defaults.
 
-    An option that was not chosen has the config's value, or else its default. The config is read
-    only if `config_file` is among the chosen. Raise MbsnapError for a value that is not valid.
+    `chosen` has the values of flags or API keywords, by their attribute names in `Settings`. Any
+    other option has the config's value, or else its default. The config is read only if
+    `config_file` is among the chosen. Raise MbsnapError for a value that is not valid.
     """
     config_file = chosen.get("config_file")
     values = {} if config_file is None else read_config(config_file)
@@ -39,14 +40,19 @@ def settings_from(chosen: Mapping[str, Any]) -> Settings:
 
 
 def _is_blank(value: object) -> bool:
-    """Return whether a value is None or empty, and so leaves the config's. 0 and False do not."""
+    """Return whether an option's value is None or empty, and so must not override the config's.
+
+    0 and False are real choices, and do override it.
+    """
     return value is None or (isinstance(value, str | tuple) and not value)
 
 
 def _comparison(options: Comparing, handles_may_be_absent: bool) -> Comparison:
-    """Return the options for comparing as the comparer takes them, with their paths parsed.
+    """Return the user's options for comparing, such as --ignore, parsed for the diff to use.
 
-    `handles_may_be_absent` is for the config's handles, which also serve files without entities.
+    The option `handle` says where entities keep their own handles. With `handles_may_be_absent`, it
+    is no error if a file has none there. That is for a config's handles, which also serve files
+    without entities.
     """
     for _, member in options.keys:
         split(member)  # raises if it is no path
@@ -62,10 +68,11 @@ def _comparison(options: Comparing, handles_may_be_absent: bool) -> Comparison:
 
 
 def timeline_flags(typed: Mapping[str, Any]) -> list[str]:
-    """Return the words that give `mbsnap timeline` the same options as this run has.
+    """Return the command-line words that give `mbsnap timeline` the same options as this run has.
 
-    `typed` holds the values that were chosen, by attribute, in the form that their flags take.
-    So {"shift": 2, "ignore": ["A", "B"]} gives --shift 2 --ignore A --ignore B.
+    `triage` puts them in the command that it suggests for each bug. `typed` holds the chosen
+    values, by option, in the form that their flags take. So {"shift": 2, "ignore": ["A", "B"]}
+    gives --shift 2 --ignore A --ignore B.
     """
     words: list[str] = []
     for option in flags_of(*MATCH_GROUPS):

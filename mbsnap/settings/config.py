@@ -22,7 +22,10 @@ _BACKSLASH = "in double quotes a backslash starts an escape, so use / or single 
 
 
 def find_config() -> str | None:
-    """Return the nearest mbsnap.toml in the working folder or above it, or None if none is."""
+    """Return the path of the nearest mbsnap.toml in the working folder or above it, or else None.
+
+    Commands read that config unless the user passes --config or --no-config.
+    """
     folder = os.getcwd()
     while not os.path.isfile(os.path.join(folder, CONFIG_NAME)):
         if os.path.dirname(folder) == folder:
@@ -32,10 +35,10 @@ def find_config() -> str | None:
 
 
 def read_config(file: str) -> dict[str, Any]:
-    """Return the values that a config sets, by their attributes in the settings.
+    """Read and check an mbsnap.toml, and return its values by their attribute names in `Settings`.
 
-    Its file names and globs are given as seen from the working folder. Any fault in it raises an
-    MbsnapError that names the file.
+    They serve for the options that the user did not type. Its file names and globs are given as
+    seen from the working folder. Any fault in it raises an MbsnapError that names the file.
     """
     values = {}
     try:
@@ -53,7 +56,10 @@ def read_config(file: str) -> dict[str, Any]:
 
 
 def _parse(data: bytes) -> dict[str, Any]:
-    """Return the keys and values in a TOML file's bytes. Raise MbsnapError if it is not TOML."""
+    """Return the keys and values in the bytes of an mbsnap.toml.
+
+    If it is not TOML in UTF-8, raise an MbsnapError that helps the user to mend it.
+    """
     import tomllib  # a run without a config has no use for it
 
     try:
@@ -72,7 +78,10 @@ def _parse(data: bytes) -> dict[str, Any]:
 
 
 def _check_structure(config: dict[str, Any]) -> None:
-    """Raise MbsnapError if a parsed config has an unknown key, or a value of the wrong form."""
+    """Raise MbsnapError if a parsed mbsnap.toml has an unknown key, or a value of the wrong form.
+
+    A misspelled setting would otherwise do nothing, and the user would never know.
+    """
     import jsonschema_rs
 
     schema = config_schema()
@@ -87,14 +96,20 @@ def _check_structure(config: dict[str, Any]) -> None:
 
 
 def _unknown_key(config: dict[str, Any]) -> str:
-    """Return the message for a config's first unknown key, with the nearest key or all of them."""
+    """Return the error message for the first unknown key in a parsed mbsnap.toml.
+
+    It suggests the key that is spelled most alike, or else lists all that are allowed.
+    """
     unknown = next(key for key in config if key not in KEYS)
     advice = suggestion(unknown, KEYS) or f"; the keys are {', '.join(sorted(KEYS))}"
     return f"unknown key {unknown}{advice}"
 
 
 def _wrong_value(error: "ValidationError") -> str:
-    """Return the message for a value that the config's schema refuses: what its key must be."""
+    """Return jsonschema's error about a value in mbsnap.toml as a message that a user can act on.
+
+    It reads like "tolerance must be a number from 0 up...; found -1".
+    """
     key, *inner_steps = error.path
     found = repr(error.instance)
     if inner_steps and isinstance(inner_steps[-1], str):
@@ -106,9 +121,11 @@ def _wrong_value(error: "ValidationError") -> str:
 
 
 def _check_rule_ids(checks: Iterable[Check], rated: Iterable[str]) -> None:
-    """Raise MbsnapError if a check's id is taken, or `rated` names a rule that cannot be rated.
+    """Raise MbsnapError if mbsnap.toml reuses a rule's id, or sets a severity that cannot apply.
 
-    `rated` are the rule ids under [severity], which may be those of the config's own checks.
+    `checks` are the config's own SQL rules, each of which needs a new id. `rated` are the ids under
+    [severity]. Each must be a built-in rule or one of those checks, so that a typo is noticed, and
+    none may be `unreadable`.
     """
     rules = list(RULES)
     for check in checks:
@@ -123,9 +140,10 @@ def _check_rule_ids(checks: Iterable[Check], rated: Iterable[str]) -> None:
 
 
 def _from_here(value: Any, kind: OptionKind, folder: str) -> Any:
-    """Return the value of a config in `folder` so that it holds in the working folder too.
+    """Return a value from the mbsnap.toml in `folder`, adjusted to hold in the working folder too.
 
-    Only file names and globs change, since those are written as seen from the config.
+    Only file names and globs change, since those are written as seen from the config. `kind` says
+    which sort of value this is.
     """
     if kind is GLOBS:
         return (*value, *(rest for pattern in value for rest in _continued(pattern, folder)))
@@ -137,15 +155,19 @@ def _from_here(value: Any, kind: OptionKind, folder: str) -> Any:
 
 
 def _in_folder(name: str, folder: str) -> str:
-    """Return the path of a file that is named relative to `folder`, with either kind of slash."""
+    """Return the path of a file that the mbsnap.toml in `folder` names, relative to itself.
+
+    `name` may have either kind of slash, so that a config written on Windows works anywhere.
+    """
     return os.path.join(folder, name.replace("\\", os.sep))
 
 
 def _continued(pattern: str, folder: str) -> Iterator[str]:
-    """Yield absolute globs for a pattern whose first steps lead down to the working folder.
+    """Yield absolute forms of a config's exclude glob, so that it holds in a subfolder too.
 
-    If the config in `folder` excludes Saved/Logs and the user works in Saved, the paths that
-    mbsnap sees begin at Logs. So this yields the absolute path of Saved/Logs.
+    If the config in `folder` excludes Saved/Logs and the user works in Saved, the paths that mbsnap
+    sees begin at Logs. So this yields the absolute path of Saved/Logs. It yields nothing unless the
+    `pattern` starts by leading down to the working folder.
     """
     top = Path(os.path.abspath(folder))
     here = Path.cwd().relative_to(top).parts if Path.cwd().is_relative_to(top) else ()

@@ -15,7 +15,10 @@ KEYS = {option.name: option for option in OPTIONS.values() if option.in_config}
 
 
 def config_schema() -> dict[str, Any]:
-    """Return the JSON Schema that a config must follow, with a property for each of its keys."""
+    """Return the JSON Schema that mbsnap.toml must follow, with a property for each of its keys.
+
+    mbsnap checks each config against it, and editors use a copy to describe the keys.
+    """
     properties = {
         key: {
             "title": option.kind.must_be,

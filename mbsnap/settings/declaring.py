@@ -26,9 +26,10 @@ class Option:
 
 
 def declared_in(group: type[Any]) -> list[Option]:
-    """Return the options on a dataclass's fields, in order, with names and defaults filled in.
+    """Return the options that a dataclass declares, in order, with names and defaults filled in.
 
-    Each field is written as `attribute: Annotated[its type, Option(...)] = default`.
+    Each field of `group` is written as `attribute: Annotated[its type, Option(...)] = default`. The
+    command-line flags, the API's keywords and the config's keys are all made from these.
     """
     defaults = group()
     options = []

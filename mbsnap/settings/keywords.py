@@ -16,10 +16,11 @@ _BY_KEYWORD = {option.name: option for option in OPTIONS.values()}
 def with_keywords(
     *selection: type | str,
 ) -> Callable[[Callable[Parameters, Returned]], Callable[Parameters, Returned]]:
-    """Return a decorator that says which options a function takes in its `**keywords`.
+    """Return a decorator that says which options a function of the API takes in its `**keywords`.
 
-    `selection` has groups of options, and the attributes of single ones. They show in help() and
-    inspect.signature with their types and defaults, and any other keyword is a TypeError.
+    `selection` has dataclasses of options, such as `Reading`, and names of single ones, such as
+    "exclude". They show in help() and inspect.signature with their types and defaults, and any
+    other keyword is a TypeError.
     """
     keywords = [
         inspect.Parameter(
@@ -33,14 +34,21 @@ def with_keywords(
     ]
 
     def decorate(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
-        """Return the function with the options' keywords in place of its `**keywords`."""
+        """Return an API function wrapped so that its signature lists each option that it takes.
+
+        The enclosing function's `keywords` replace its last parameter, `**keywords`. So help()
+        shows them, and a misspelled one raises TypeError.
+        """
         written = inspect.signature(function)
         *own, _ = written.parameters.values()
         signature = written.replace(parameters=[*own, *keywords])
 
         @wraps(function)
         def checked(*arguments: Parameters.args, **given: Parameters.kwargs) -> Returned:
-            """Call the function, or raise TypeError for a keyword that its signature lacks."""
+            """Call the wrapped API function, or raise TypeError for an unknown keyword.
+
+            The function itself takes `**keywords`, so Python would not catch a user's typo.
+            """
             for name in given:
                 if name not in signature.parameters:
                     cause = f"got an unexpected keyword argument {name!r}"
@@ -58,7 +66,11 @@ def with_keywords(
 
 
 def chosen_by(keywords: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the values that a call's keywords give, by their attributes in the settings."""
+    """Return the keyword arguments of an API call under the names and types that `Settings` has.
+
+    So schema=Path("s.json") gives {"schema_file": "s.json"}. The run's settings are made from
+    these.
+    """
     chosen = {}
     for name, argument in keywords.items():
         option = _BY_KEYWORD[name]
@@ -67,7 +79,11 @@ def chosen_by(keywords: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def as_typed(chosen: Mapping[str, Any]) -> dict[str, Any]:
-    """Return chosen values, by attribute, in the form that their flags take on a command line."""
+    """Return an API call's options as a user would have typed them on the command line.
+
+    `chosen` has their values by attribute name, and the names stay: frames (1, 9) becomes "1:9".
+    `triage` needs this to suggest a `timeline` command with the same options.
+    """
     typed = {
         attribute: OPTIONS[attribute].kind.to_flag(value) for attribute, value in chosen.items()
     }

@@ -29,7 +29,7 @@ _BYTES_IN = {"G": 1 << 30, "M": 1 << 20, "K": 1 << 10}
 
 
 def _unchanged(value: Any) -> Any:
-    """Return the value as it is, for a kind that has nothing to convert or check."""
+    """Return the value as it is, as the converter of options that need no conversion."""
     return value
 
 
@@ -59,19 +59,25 @@ class OptionKind:
 
 
 def as_text(path: StrPath | None) -> str | None:
-    """Return a path object or a string as a string. None stays None."""
+    """Return a path object or a string as a string, since the API takes both. None stays None."""
     return None if path is None else os.fspath(path)
 
 
 def as_texts(given: Several) -> tuple[str, ...]:
-    """Return strings or path objects as a tuple of strings. One alone stands for a list of one."""
+    """Return strings or path objects as a tuple of strings.
+
+    One alone stands for a list of one, so that users of the API and the config need not bracket it.
+    """
     if isinstance(given, str | os.PathLike):
         return (os.fspath(given),)
     return tuple(os.fspath(path) for path in given)
 
 
 def _pairs_of_flag(texts: list[str], form: str) -> Pairs:
-    """Return the two sides of each LEFT=RIGHT. If one lacks a side, the error shows `form`."""
+    """Split each value of a flag such as --key Squads=Name into its two sides, for the settings.
+
+    If one lacks a side, raise a ValueError that shows `form`, the right way to write it: "FROM=TO".
+    """
     pairs = tuple(map(split_assignment, texts))
     if not all(left and right for left, right in pairs):
         raise ValueError(f"write it as {form}")
@@ -79,12 +85,19 @@ def _pairs_of_flag(texts: list[str], form: str) -> Pairs:
 
 
 def _pairs_of_table(table: Mapping[str, str] | None) -> Pairs:
-    """Return a dict's keys with their values, in order. None counts as an empty dict."""
+    """Return an option given as a dict, such as keys={"Squads": "Name"}, as (key, value) pairs.
+
+    The settings hold it in that form, whether a flag, the API or the config gave it. None gives no
+    pairs.
+    """
     return tuple(table.items()) if table else ()
 
 
 def _size_of_flag(text: str) -> int:
-    """Return the number of bytes in a size such as 4096, 2G or 64MiB. It may not be 0."""
+    """Return the number of bytes in a value of --max-size, such as 4096, 2G or 64MiB.
+
+    Raise a ValueError that says how to write it, if it is 0 or no size.
+    """
     size = re.fullmatch(r"(?P<number>\d+)\s*(?:(?P<unit>[kmg])i?)?b?", text.strip().lower())
     if not size or not int(size["number"]):
         raise ValueError("write it in bytes, or as 2G or 64MiB")
@@ -92,7 +105,10 @@ def _size_of_flag(text: str) -> int:
 
 
 def _size_as_flag(size: int) -> str:
-    """Return a number of bytes in the largest unit that divides it, such as 512MiB."""
+    """Return a number of bytes in the largest unit that divides it, such as 512MiB.
+
+    That is how --help shows the default of --max-size, and how a suggested command repeats it.
+    """
     for unit, unit_size in _BYTES_IN.items():
         if size % unit_size == 0:
             return f"{size // unit_size}{unit}iB"
@@ -100,7 +116,11 @@ def _size_as_flag(size: int) -> str:
 
 
 def _frames_of_flag(text: str) -> FrameRange:
-    """Return the two ends of a range such as 1200:1300. An end that is left out is None."""
+    """Return the first and last frame in a value of --frames, such as 1200:1300.
+
+    An end that is left out is None. Raise ValueError for other text, or if the range runs
+    backwards.
+    """
     if ends := re.fullmatch(r"\s*(-?[0-9]{1,18})?\s*:\s*(-?[0-9]{1,18})?\s*", text):
         first, last = (int(end) if end else None for end in ends.groups())
         if first is None or last is None or first <= last:
@@ -109,12 +129,18 @@ def _frames_of_flag(text: str) -> FrameRange:
 
 
 def _frames_as_flag(frames: FrameRange) -> str:
-    """Return a first and a last frame as FIRST:LAST, with an open end left out."""
+    """Return a first and a last frame as --frames takes them, FIRST:LAST, to suggest a command.
+
+    An end that is None is left out, as in "1200:".
+    """
     return ":".join("" if end is None else str(end) for end in frames)
 
 
 def _frames_of_keyword(frames: object) -> FrameRange:
-    """Return a tuple or list of two frames as a tuple. Raise ValueError for anything else."""
+    """Return the API's `frames` argument as (first, last), where None is an open end.
+
+    Raise a ValueError that tells the user so, unless it is a tuple or list of two.
+    """
     if not (isinstance(frames, tuple | list) and len(frames) == 2):
         raise ValueError("give frames as (first, last); either may be None")
     first, last = frames
@@ -122,13 +148,20 @@ def _frames_of_keyword(frames: object) -> FrameRange:
 
 
 def _check_paths(paths: Iterable[str]) -> None:
-    """Raise MbsnapError unless each text is a path in a snapshot, such as Units[*].Health."""
+    """Raise MbsnapError unless each text is a path in a snapshot, such as Units[*].Health.
+
+    Options such as --ignore are checked so, to report a typo before any snapshot is read.
+    """
     for path in paths:
         split(path)
 
 
 def _check_tolerance(tolerance: float | dict[str, float]) -> None:
-    """Raise MbsnapError if a table of tolerances has a key that is no path in a snapshot."""
+    """Raise MbsnapError if the option `tolerance` has a malformed path, before any work is done.
+
+    It is the float difference to hide: one number, which needs no check here, or a dict of numbers
+    by paths in a snapshot, such as Units[*].Health.
+    """
     if isinstance(tolerance, dict):
         _check_paths(tolerance)
 

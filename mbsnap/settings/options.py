@@ -283,7 +283,12 @@ MATCH_GROUPS = Following, Comparing, Reading
 
 
 def flags_of(*selection: type | str) -> list[Option]:
-    """Return the options that are flags, of some groups and single attributes, in that order."""
+    """Return the declarations of the selected options that have a command-line flag, in order.
+
+    `selection` has dataclasses of options, such as `Reading`, and names of single ones. Commands
+    and API functions get their parameters from this. An option without help text is only for the
+    config, and is left out.
+    """
     options = []
     for part in selection:
         options += [OPTIONS[part]] if isinstance(part, str) else GROUPS[part]

@@ -29,12 +29,20 @@ class Settings(Following, Comparing, Reading, Migrating, Reporting):
 
     @cached_property
     def schema(self) -> Schema:
-        """Return the user's schema with its limits, or else the built-in one. It is read once."""
+        """Return the types that snapshots are read and checked by: --schema's, or built-in ones.
+
+        Any extra constraints in the config's `limits` file are added. It is read once, on first
+        use.
+        """
         return load_schema(self.schema_file, self.limits_file)
 
     @cached_property
     def redirects(self) -> "Redirects | None":
-        """Return the renames in the user's ini files, or None if no such file was named."""
+        """Return the renames (Unreal's CoreRedirects) in the --redirects ini files, or None.
+
+        They let an old snapshot be read or migrated under today's names. None means that no file
+        was named.
+        """
         if not self.redirect_files:
             return None
         from mbsnap.schema.redirects import Redirects  # most runs have no use for it
@@ -43,25 +51,44 @@ class Settings(Following, Comparing, Reading, Migrating, Reporting):
 
     @cached_property
     def moves(self) -> tuple[Move, ...]:
-        """Return the moves that `migrate` makes, in order, each as two parsed paths."""
+        """Return each --move FROM=TO, or the config's, as two parsed paths, in order.
+
+        Each says that a value now lies elsewhere in the game's structs, so that `migrate` carries
+        it over.
+        """
         return tuple(Move.of(source, target) for source, target in self.move_paths)
 
     @cached_property
     def drops(self) -> tuple[Pattern, ...]:
-        """Return the parsed paths of the members and fragments that `migrate` removes."""
+        """Return the parsed paths of the obsolete values that `migrate` removes from old snapshots.
+
+        They come from --drop or the config, and name members or fragments (an entity's data
+        structs).
+        """
         return tuple(map(drop_pattern, self.drop_paths))
 
     def load(self) -> None:
-        """Read the schema and redirects now, so that no snapshot is blamed for their faults."""
+        """Read the user's schema and ini files of renames now, and not on first use.
+
+        A run on many files calls this first, so that a fault in those is not blamed on each
+        snapshot.
+        """
         _ = self.schema, self.redirects
 
     def rated(self, findings: list[Finding]) -> list[Finding]:
-        """Give findings the severities that the config sets, and return those that are not off."""
+        """Apply the config's [severity] to findings (reported faults), and return those not off.
+
+        By that table, a project makes any rule an error, a warning or a note, or silences it. The
+        findings are changed in place.
+        """
         if self.severity:
             for found in findings:
                 found.severity = self.severity.get(found.rule, found.severity)
         return [found for found in findings if self.severity.get(found.rule) != "off"]
 
     def __getstate__(self) -> dict[str, Any]:
-        """Return only the fields for pickling, since a worker process loads its own schema."""
+        """Return what is pickled for a worker process: the dataclass's fields, and nothing cached.
+
+        The worker loads its own schema from the file that they name.
+        """
         return {name: getattr(self, name) for name in self.__dataclass_fields__}

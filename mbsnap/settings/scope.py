@@ -21,7 +21,11 @@ class Scope(NamedTuple):
 
     @staticmethod
     def of(options: Following) -> "Scope":
-        """Return the scope that the user's options ask for."""
+        """Return what a scan of a match should look at, by options such as --frames and --watch.
+
+        An open end of the range of frames becomes infinity. The scope is kept apart from the
+        options so that a run can scan again with a changed one.
+        """
         first, last = options.frames
         return Scope(
             follows_to_end=options.follows_to_end,

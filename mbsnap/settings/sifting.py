@@ -16,7 +16,12 @@ class Sifter(NamedTuple):
     kept: Collection[str] = ()  # the rules that nothing may excuse, besides `unreadable`
 
     def __call__(self, result: Result) -> None:
-        """Rate the result's findings, remove those that are off or known, and count them in it."""
+        """Remove from a command's result the findings (reported faults) that the user has excused.
+
+        The config's [severity] table regrades them or turns them off, and a baseline, an accepted
+        earlier report, hides those that it has. The result counts what was hidden. Unreadable files
+        and the rules in `kept` always stay.
+        """
         kept = {"unreadable", *self.kept}
         excusable = [found for found in result.findings if found.rule not in kept]
         shown = self.settings.rated(excusable)

@@ -17,7 +17,11 @@ class OutOfSync(Exception):
     """The match has differences that no healthy one has."""
 
     def __init__(self, frame: int | None, faults: list[Finding]) -> None:
-        """Hold the first frame that has such faults, or None for two single snapshots."""
+        """Make the error that stops `calibrate` when its supposedly healthy match has a desync.
+
+        `faults` are the differences that must not be hidden, for the user to see. `frame` is the
+        first frame that has any, or None if two single snapshots were compared.
+        """
         self.frame, self.faults = frame, faults
 
 
@@ -42,7 +46,11 @@ class Calibration:
     """The members, orders and handles that differ between two healthy peers."""
 
     def __init__(self, given: Comparison) -> None:
-        """Begin with nothing learnt. `given` is what the user's settings hide already."""
+        """Start an empty record of what differs harmlessly between a client and the server.
+
+        `calibrate` fills it frame by frame, and makes the config's ignore lines from it. `given` is
+        the user's present settings for comparing, which say what is hidden already.
+        """
         self._hiding = HidingPatterns(given)
         self.vital = VitalState(given)
         self.members: dict[Path, Variation] = defaultdict(Variation)
@@ -53,14 +61,22 @@ class Calibration:
         self.is_of_recordings = False
 
     def add(self, lesson: Lesson) -> None:
-        """Learn from one moment, and raise OutOfSync if it has findings that no healthy one has."""
+        """Note the harmless differences in one more pair of snapshots, for the config to hide.
+
+        `lesson` has how the client's differs from the server's. Raise OutOfSync if any difference
+        is one that no healthy match has, such as in an id or a task.
+        """
         self.frames[lesson.frame] = None
         faults = [found for found in lesson.findings if not self._learn(found, lesson)]
         if faults:
             raise OutOfSync(lesson.frame, faults)
 
     def outermost_members(self) -> dict[Path, Variation]:
-        """Return the members that differ, but for those that lie inside another that does."""
+        """Return how each member has differed, by path, but for those inside another that has.
+
+        The config gets a line for each. Ignoring `Look` hides `Look.Blend` too, so that needs no
+        line.
+        """
         return {
             path: variation
             for path, variation in self.members.items()
@@ -70,7 +86,9 @@ class Calibration:
     def parts_for_good(self, path: Path, variation: Variation) -> bool:
         """Return whether a member agrees at first and then differs in every frame, as in a desync.
 
-        Cosmetic state differs from the start, or comes and goes.
+        Cosmetic state differs from the start, or comes and goes, so calibrate hides such a member
+        only if the user agrees. `path` is the member's, and `variation` has the frames in which it
+        differed.
         """
         if variation.first_frame is None or path in self.spawns:  # which never agreed
             return False
@@ -79,7 +97,12 @@ class Calibration:
         return first > 0 and variation.frames.issuperset(frames[first:])
 
     def _learn(self, found: Finding, lesson: Lesson) -> bool:
-        """Note what would hide a finding, and return True; or False if it must not be hidden."""
+        """Note the member or list order that the config must ignore to hide the difference `found`.
+
+        Return False if it must not be hidden, since it is in state that has to agree, such as ids
+        or tasks. Otherwise return True, also for a mere warning. `lesson` is the comparison of
+        client and server that it comes from.
+        """
         is_in_tasks = self.vital.is_in_tasks(found.steps)
         if found.is_of_an_order and not is_in_tasks:
             order = self.orders[lesson.local.pattern(found.steps)]
@@ -99,9 +122,11 @@ class Calibration:
         return True
 
     def _learn_spawn(self, found: Finding, lesson: Lesson) -> bool:
-        """Return whether a finding is of a lone entity without an id, and if so note its fragments.
+        """Return whether `found` is a cosmetic entity on one side only, and if so note it.
 
-        Such is a spark that just the client spawns. It must hold nothing but those fragments.
+        Such is a spark that just the client spawns. It must have no id, and hold nothing but
+        fragments (its data structs), whose types the config will then ignore. `lesson` is the
+        comparison that the difference comes from.
         """
         last = found.steps[-1]
         if not found.rule.startswith("only-on-") or last.kind != "item" or last.name:
@@ -125,7 +150,12 @@ def _add_to(
     lone_value: object = None,
     is_of_order: bool = False,
 ) -> None:
-    """Add a finding to a member's variation, with the count of those like it that were left out."""
+    """Add the difference `found` to `variation`, the tally of how one member has differed so far.
+
+    `lesson` is the comparison that it comes from. That may have skipped alike differences to save
+    time, which are counted here too, once. `lone_value` is the member's value if just one side has
+    it, and `is_of_order` says that only a list's order differs.
+    """
     variation.add(found, lesson.frame, lone_value)
     if lesson.left_out:
         variation.count += lesson.left_out.pop(

@@ -25,10 +25,12 @@ def lesson_of(
     settings: Settings,
     volatile: tuple[Pattern, ...] = (),
 ) -> Lesson:
-    """Return how two snapshots of one frame differ, for the caller to add to the calibration.
+    """Return how a client and the server differ in one frame, for `calibrate` to learn from.
 
-    The calibration learns their handles first, since those decide what differs, and is given any
-    caveats. `volatile` are members known to differ, by which rows must not be paired.
+    `calibration` is what has been learnt so far, to which the caller adds the result. Here it
+    learns only where entities keep their handles, since that decides what differs, and what could
+    not be compared. `frame` is None for two single snapshots. `volatile` are the paths of members
+    known to differ, by which entities must not be paired.
     """
     calibration.vital.survey(client, server)
     given = settings.comparison

@@ -22,9 +22,10 @@ _Config = dict[str, Any]  # a tomlkit document, which keeps its comments and lay
 
 
 def refuse_changed_settings(text: str, folder: str, settings: Settings) -> None:
-    """Raise MbsnapError if a flag has overridden a setting that --write would then replace.
+    """Raise MbsnapError if `calibrate --write` would replace a setting that the config already has.
 
-    `text` is the config, and `folder` is where it lies.
+    It saves the run's `settings`, so a flag such as --tolerance would overwrite the user's own
+    value. `text` is the config, and `folder` is where it lies.
     """
     before, after = tomlkit.parse(text), tomlkit.parse(text)
     _set_files(after, folder, settings)
@@ -42,9 +43,11 @@ def refuse_changed_settings(text: str, folder: str, settings: Settings) -> None:
 
 
 def amended(text: str, folder: str, calibration: Calibration, settings: Settings) -> str:
-    """Return a config's text with the calibration and the run's own settings added to it.
+    """Return the `text` of an mbsnap.toml with lines added that hide a healthy match's differences.
 
-    File names in it start from `folder`.
+    `calibration` has those differences. The run's own `settings`, such as its schema, are added
+    too, so that later commands compare alike. File names are written relative to `folder`, where
+    the config lies.
     """
     config, given = tomlkit.parse(text), settings.comparison
     _set_files(config, folder, settings)
@@ -65,7 +68,12 @@ def amended(text: str, folder: str, calibration: Calibration, settings: Settings
 
 
 def _heading(calibration: Calibration, settings: Settings, old_text: str) -> str:
-    """Return the comments for the top of a config, but for those that its old text has."""
+    """Return the comment lines that `calibrate` puts at the top of a config, to guide its review.
+
+    They say how many frames `calibration` was learnt from, what could not be seen, and whether
+    recordings must be flushed. Lines that the config's `old_text` has are left out, so a second run
+    repeats none.
+    """
     lines: list[str] = []
     if _REVIEW not in old_text:
         frames = plural(len(calibration.frames), "frame")
@@ -80,9 +88,10 @@ def _heading(calibration: Calibration, settings: Settings, old_text: str) -> str
 
 
 def _set_files(config: _Config, folder: str, settings: Settings) -> None:
-    """Have a config in `folder` name the files that the run has used, and the globs it excluded.
+    """Put this run's schema, limits and redirects files and excluded globs in a parsed config.
 
-    A name that already leads to the right file stays as it is spelled.
+    Later commands then read snapshots as `calibrate` did. Names are written relative to `folder`,
+    where the config lies. One that already leads to the right file stays as it is spelled.
     """
     used: dict[str, Sequence[str | None]] = {
         "schema": [settings.schema_file],
@@ -100,14 +109,21 @@ def _set_files(config: _Config, folder: str, settings: Settings) -> None:
 
 
 def _seen_from(folder: str, file: str) -> str:
-    """Return a file's name as a config in this folder must spell it. An absolute one stays so."""
+    """Return a file's name as an mbsnap.toml in `folder` must spell it: relative to itself.
+
+    `file` is named from the working folder. An absolute name stays as it is.
+    """
     if os.path.isabs(file) or not folder:
         return file
     return os.path.relpath(file, folder).replace(os.sep, "/")
 
 
 def _set_keys_and_tolerance(config: _Config, settings: Settings) -> None:
-    """Give a config the run's --key and --tolerance settings, where it has other ones or none."""
+    """Put the run's --key and --tolerance into a parsed mbsnap.toml, unless it has them.
+
+    What `calibrate` has learnt holds only if later runs pair list items and compare floats as it
+    did.
+    """
     given = settings.comparison
     keys = {pattern.text: member for pattern, member in reversed(given.keys)}  # flags win
     for pattern, member in keys.items():
@@ -120,15 +136,20 @@ def _set_keys_and_tolerance(config: _Config, settings: Settings) -> None:
 
 
 def _listed(config: _Config, key: str) -> list[str]:
-    """Return a setting that may be absent, one string or a list of them, as a list."""
+    """Return the value under `key` in a parsed mbsnap.toml as a list, empty if it is absent.
+
+    Users may write one string in place of a list, and callers need not care which they did.
+    """
     value = config.get(key, [])
     return [value] if isinstance(value, str) else list(value)
 
 
 def _extend(config: _Config, key: str, lines: list[Proposal], old_text: str) -> None:
-    """Add the lines that it lacks to a list in a config, each on a row of its own.
+    """Add calibrate's proposed `lines` to a parsed config's list under `key`, such as "ignore".
 
-    A doubtful one becomes a comment, unless the config's old text has that comment already.
+    Each path that the list lacks gets a row of its own. A doubtful one, which may hide a real
+    desync, is added only as a comment, unless `old_text`, the config before this run, has that
+    comment already.
     """
     known = _listed(config, key)
     new = {
@@ -153,7 +174,11 @@ def _extend(config: _Config, key: str, lines: list[Proposal], old_text: str) -> 
 
 
 def _with_last_comma(open_list: str) -> str:
-    """Return a TOML list's text, which lacks its closing bracket, so that an item can follow it."""
+    """Return the text of a TOML list that lacks its closing bracket, with any comma it needs.
+
+    `calibrate` can then append items to a user's list as text, which keeps their comments and
+    layout.
+    """
     try:
         tomlkit.array(f'{open_list}\n""]')
     except ValueError:  # its last item has no comma, and may have a comment after it
@@ -162,9 +187,11 @@ def _with_last_comma(open_list: str) -> str:
 
 
 def _add_bits(config: tomlkit.TOMLDocument, line: Proposal, old_text: str) -> None:
-    """Add a line's bits to those that a config hides at its path.
+    """Add the bits of an integer that calibrate's proposed `line` hides to [ignore_bits].
 
-    A doubtful line becomes a comment, unless the config's old text has that comment already.
+    They join any that are hidden at that path already. A doubtful line, which may hide a real
+    desync, is added only as a comment, unless `old_text`, the config before this run, has that
+    comment already.
     """
     table = config.setdefault("ignore_bits", tomlkit.table())
     mask = tomlkit.value(f"{table.get(line.path, 0) | line.bits:#x}")
@@ -181,5 +208,5 @@ def _add_bits(config: tomlkit.TOMLDocument, line: Proposal, old_text: str) -> No
 
 
 def _quoted(text: str) -> str:
-    """Return a text as a TOML string, with its quotes and escapes."""
+    """Return a text as a quoted and escaped TOML string, to write a path into the config."""
     return tomlkit.string(text).as_string()

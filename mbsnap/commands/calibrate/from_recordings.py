@@ -28,9 +28,11 @@ from mbsnap.values.paths import Pattern, printed
 
 
 def learn_from_recordings(match: Match, settings: Settings, progress: Progress) -> Calibration:
-    """Return what differs between the recordings of a match's one client and its server.
+    """Return what differs harmlessly between the recordings of a match's one client and its server.
 
-    Raise OutOfSync for a desync, and MbsnapError if they cannot be compared.
+    `calibrate` makes the config from it. A recording has checksums for every tick and full values
+    for a few, and both are used. `progress` may show a bar. Raise OutOfSync for a desync, and
+    MbsnapError if they cannot be compared.
     """
     [client] = match.clients
     ours, theirs = match.frames[client], match.source
@@ -58,7 +60,12 @@ def learn_from_recordings(match: Match, settings: Settings, progress: Progress) 
 
 
 def _whole_frames(pair: RecordingPair, numbers: list[int]) -> Iterator[tuple[int, Difference]]:
-    """Yield each moment in these ticks whose values both peers have, after its tick's number."""
+    """Yield the points in the ticks `numbers` at which both recordings in `pair` have full values.
+
+    Most have only checksums, but calibrate needs values to see how a member differs. Each comes as
+    its tick's number and a `Difference`, which locates it in both recordings and lists the unequal
+    checksums.
+    """
     for number in filter(pair.whole_ticks.__contains__, numbers):
         for difference in differences_in(pair, number):
             if difference.is_whole:
@@ -69,6 +76,12 @@ class _FrameLearner:
     """Teaches a calibration what differs in whole frames, and opens as little of them as it can."""
 
     def __init__(self, pair: RecordingPair, calibration: Calibration, settings: Settings) -> None:
+        """Prepare to compare the full frames in `pair`, a client's recording and the server's.
+
+        The harmless differences are added to `calibration`, from which the config is made. This
+        also decides whether the recordings and `settings` allow the shortcut of comparing only a
+        few entities of each frame.
+        """
         self._pairing, self._calibration, self._settings = pair.columns, calibration, settings
         self._swap_finder = SwapFinder(pair.columns, (*SHOWN, Use.undescribed))
         self._layouts = [*pair.client.layouts, *pair.server.layouts]
@@ -81,7 +94,12 @@ class _FrameLearner:
         self._needs_every_type = bool(settings.schema_file and settings.schema.unreflected)
 
     def learn(self, number: int, difference: Difference) -> None:
-        """Learn from the two whole frames of a moment in this tick, or raise OutOfSync."""
+        """Add to the calibration how client and server differ in one fully recorded frame.
+
+        `number` is its tick, and `difference` locates it in both recordings and lists the unequal
+        checksums. Where it is safe, only a few entities are compared, for speed. Raise OutOfSync
+        for a real desync.
+        """
         if self._may_narrow and self._pairing.entities not in difference.columns:
             try:
                 self._learn_from_excerpts(number, difference)
@@ -92,7 +110,12 @@ class _FrameLearner:
         self._calibration.add(self._lesson(number, difference, *frames))
 
     def _learn_from_excerpts(self, number: int, difference: Difference) -> None:
-        """Learn all that the whole frames would teach, from a few rows of the types that differ."""
+        """Add a recorded frame's differences to the calibration, from a few typical entities.
+
+        That teaches all that the whole frame would, far more quickly. `number` is the tick.
+        `difference` locates the frame in both recordings, and its unequal checksums say which types
+        to read.
+        """
         swapped = self._swap_finder.types_with_unlike_rows(difference.client, difference.server)
         differing = {*difference.columns, *swapped}
         types = {column.type_key for column in differing if column.use is not Use.hidden}
@@ -119,7 +142,12 @@ class _FrameLearner:
     def _lesson_of_excerpts(
         self, number: int, difference: Difference, narrower: FrameNarrower
     ) -> Lesson:
-        """Return how the rows differ that a narrower keeps, and how many like them it left out."""
+        """Compare the few entities that `narrower` has picked to stand for a whole frame.
+
+        Return how client and server differ in them, with counts of the alike differences that were
+        left out, for the calibration. `number` is the tick, and `difference` locates the frame in
+        both recordings.
+        """
         client, server, left_out = narrower.excerpts()
         lesson = self._lesson(number, difference, client, server)
         # A pattern that matches nothing here may well match what was left out.
@@ -129,7 +157,12 @@ class _FrameLearner:
     def _lesson(
         self, number: int, difference: Difference, client: WholeFrame, server: WholeFrame
     ) -> Lesson:
-        """Return how two frames differ, given all or a part of each."""
+        """Open a recorded frame of `client` and `server` as snapshots, and return how they differ.
+
+        Each may be all of its frame or a part. The result is for calibrate to learn from. `number`
+        is the tick. `difference` locates the frame in both recordings and lists the members with
+        unequal checksums, by which entities must not be paired.
+        """
         ours = open_frame(difference.client, self._settings, part=client)
         theirs = open_frame(difference.server, self._settings, part=server)
         members = (column for column in difference.columns if column.type_ids)

@@ -28,10 +28,12 @@ class _Meaning(Enum):
 
 
 def learn_from_sums(pair: RecordingPair, numbers: list[int], calibration: Calibration) -> None:
-    """Add what the sums of these ticks show to a calibration that has seen the whole frames.
+    """Complete a calibration with the checksums in `pair`, a client's recording and the server's.
 
-    That is every tick in which its members differ, and the members that differ only outside the
-    whole frames. Raise OutOfSync for an entity on one side only, or a blob that no frame explains.
+    So far it has seen only the few frames with full values. The checksums of the ticks in `numbers`
+    add every tick in which its members differ, and the members that differ only in other frames.
+    Raise OutOfSync for an entity on one side only, or for a blob (state outside the entities) whose
+    difference no full frame explains.
     """
     learnt = calibration.members | calibration.orders
     ticks_by_path = _SumsScan(pair, calibration).ticks_by_path(numbers)
@@ -48,7 +50,12 @@ def learn_from_sums(pair: RecordingPair, numbers: list[int], calibration: Calibr
 
 
 def differences_in(pair: RecordingPair, number: int) -> Iterator[Difference]:
-    """Yield how the sums differ at each moment of a tick that surely is the same on both peers."""
+    """Yield which checksums differ between two recordings, at each point of the tick `number`.
+
+    `pair` is the client's recording and the server's. If a recorder has dropped some of the tick's
+    points, only its end is used, so that calibrate never learns from points that were wrongly
+    paired.
+    """
     tick = pair.tick(number)
     for checkpoint, difference in tick.likeliest():
         # Before anything is hidden, a checkpoint of a partial tick may pair with any of its name.
@@ -60,13 +67,22 @@ class _SumsScan:
     """Finds in which ticks each column differs, and stops at what no healthy match has."""
 
     def __init__(self, pair: RecordingPair, calibration: Calibration) -> None:
+        """Prepare to compare the checksums in `pair`, a client's recording and the server's.
+
+        `calibration` has the members that full frames have shown to differ harmlessly. The scan
+        adds to its `spawns`, the cosmetic entities that only one side has.
+        """
         self._pair, self._spawns = pair, calibration.spawns
         self._learnt = [*calibration.members, *calibration.orders]
         self._ticks_by_path: dict[Path, set[int]] = defaultdict(set)
         self._both_have: dict[PairedColumn, bool] = {}
 
     def ticks_by_path(self, numbers: list[int]) -> dict[Path, set[int]]:
-        """Return the ticks among these in which each path differs, the first to do so first."""
+        """Return, by member or type, the ticks in `numbers` where its checksums differ.
+
+        Calibrate learns from this what differs between client and server over the whole match. The
+        path that differs first comes first. Raise OutOfSync for a real desync.
+        """
         sweep = Sweep(self._pair)
         sweep.watch([column for column in self._pair.columns.columns if column.use in _TELLING])
         for leg in sweep.legs(numbers):
@@ -76,7 +92,12 @@ class _SumsScan:
         return self._ticks_by_path
 
     def _add_at_once(self, leg: Leg, sweep: Sweep) -> bool:
-        """Add a leg's ticks and return True, unless it needs a closer look for something new."""
+        """Try to note in one go which checksums differ in `leg`, a run of ticks of two recordings.
+
+        `sweep` compares them in bulk, which is much quicker. Return False, with nothing noted, if
+        the caller must go tick by tick: they cannot be compared so, or show something new or
+        harmful.
+        """
         if not leg.plan:
             return False
         differences = list(sweep.differences(leg))
@@ -87,7 +108,11 @@ class _SumsScan:
         return True
 
     def _is_nothing_new(self, unequal: UnequalSums) -> bool:
-        """Return whether a column has differed before, and these sums are as harmless as those."""
+        """Return whether some unequal checksums only repeat a known, harmless difference.
+
+        `unequal` has the client's and the server's checksums of one member or type, over several
+        ticks. If so, calibrate can note those ticks in bulk, without looking at each.
+        """
         column = unequal.column
         if column.path not in self._ticks_by_path:
             return False
@@ -97,7 +122,11 @@ class _SumsScan:
         return not is_new_spawn and _Meaning.desync not in meanings
 
     def _add_tick(self, number: int) -> None:
-        """Note the columns that differ in one tick, and any new spawn; or raise OutOfSync."""
+        """Note which checksums differ between client and server in the tick `number`.
+
+        Calibrate will hide those. Also note any new kind of cosmetic entity that only one side
+        spawns. Raise OutOfSync for a difference that no healthy match has.
+        """
         for difference in differences_in(self._pair, number):
             columns = [column for column in difference.columns if column.use in _TELLING]
             if not columns:
@@ -112,7 +141,12 @@ class _SumsScan:
                 self._ticks_by_path[column.path].add(number)
 
     def _meaning(self, column: PairedColumn, ours: int, theirs: int) -> _Meaning:
-        """Return what it means that a column has these two sums, which differ."""
+        """Judge two unequal checksums as cosmetic state, a one-sided entity, or a desync.
+
+        Calibrate hides the first two, and stops at the last. `ours` is the client's checksum and
+        `theirs` the server's. `column` says what they cover: all entity ids, the ids that have one
+        type, a member, or a blob of state outside the entities.
+        """
         if column.is_of_entities:
             return _Meaning.desync
         if column.is_of_a_blob:
@@ -123,7 +157,12 @@ class _SumsScan:
         return _Meaning.cosmetic  # a member, or a fragment of an entity that both have
 
     def _both_ever_have(self, type_ids: PairedColumn) -> bool:
-        """Return whether each peer has a type at some moment. Finding out may read every block."""
+        """Return whether client and server each have an entity with some type, at any time.
+
+        If so, one on a single side is a desync, and no cosmetic effect. `type_ids` is the checksum
+        column that stands for the type in both recordings. The answer is cached, since it may take
+        reading them whole.
+        """
         if type_ids not in self._both_have:
             client, server = self._pair.client, self._pair.server
             both_have = client.ever_has(type_ids.ours) and server.ever_has(type_ids.theirs)
@@ -132,5 +171,8 @@ class _SumsScan:
 
 
 def _covers(outer: Path, inner: Path) -> bool:
-    """Return whether one path is another, or lies above it."""
+    """Return whether the path `inner` in a snapshot is `outer` itself, or lies inside it.
+
+    Calibrate asks this to tell whether a differing checksum belongs to a member that it knows of.
+    """
     return inner[: len(outer)] == outer

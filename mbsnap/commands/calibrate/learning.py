@@ -28,9 +28,10 @@ class _DumpPair(NamedTuple):
 
 
 def calibrate(client: str, server: str, settings: Settings, progress: Progress) -> Calibration:
-    """Return what differs between two snapshots, two folders of dumps, or two recordings.
+    """Return what differs between a healthy match's client and server, for a config to hide.
 
-    Raise OutOfSync if they differ as no healthy peers do.
+    The paths name two snapshots, two folders of them, or two recordings. `progress` may show a bar.
+    Raise OutOfSync if they differ as no healthy match does, such as in ids or tasks.
     """
     if not (is_folder(client) or is_recording(client)):
         snapshots = _DumpPair(None, Dump([client]), Dump([server]))
@@ -47,7 +48,11 @@ def calibrate(client: str, server: str, settings: Settings, progress: Progress) 
 
 
 def _dump_pairs(match: Match) -> Iterator[_DumpPair]:
-    """Yield the dumps of every checkpoint that a match's one client and its server both have."""
+    """Yield each pair of snapshots that a match's one client and its server took at the same point.
+
+    A frame may have several such points, which are paired by name. Each pair comes with its frame's
+    number, for calibrate to compare.
+    """
     [client] = match.clients
     for number in match.shared[client]:
         ours, theirs = (frame.checkpoints for frame in match.pair(client, number))
@@ -57,7 +62,11 @@ def _dump_pairs(match: Match) -> Iterator[_DumpPair]:
 def _learn_from_dumps(
     pairs: list[_DumpPair], settings: Settings, progress: Progress
 ) -> Calibration:
-    """Return what differs in these pairs of dumps, or raise OutOfSync."""
+    """Return what differs harmlessly in these pairs of a client's snapshot and the server's.
+
+    `calibrate` makes the config's ignore lines from it. `progress` may show a bar. Raise OutOfSync
+    if they show a real desync.
+    """
     calibration = Calibration(settings.comparison)
     for frame, client, server in progress(pairs, len(pairs)):
         gc.collect(0)  # the last frame's snapshots
@@ -75,10 +84,11 @@ def _learn_from_dumps(
 def _refuse_spawns_found_in(
     dump: Capture, rule: str, calibration: Calibration, settings: Settings
 ) -> None:
-    """Raise OutOfSync if a dump has a fragment of the spawns that `rule` says its peer lacked.
+    """Raise OutOfSync if the snapshot `dump` has a kind of entity that its side seemed to lack.
 
-    A spark is cosmetic because the other peer never has any. A lone arrow is a desync, since both
-    peers have arrows.
+    `calibration` lists entities that were seen on one side only. `rule` picks those to look for:
+    "only-on-client" for a server's snapshot, or "only-on-server". A spark is cosmetic because the
+    other side never has any. A lone arrow is a desync, since both sides have arrows.
     """
     spawns = {
         path: spawn for path, spawn in calibration.spawns.items() if spawn.finding.rule == rule

@@ -33,16 +33,21 @@ class LocalMembers:
     """Turns the findings between two snapshots into members that each peer may keep to itself."""
 
     def __init__(self, client: Snapshot, server: Snapshot) -> None:
+        """Prepare to turn two snapshots' differences into paths for the config to ignore.
+
+        The snapshots are kept to look up what lies at a path, such as a vector or a map of
+        entities.
+        """
         self._sides = {"client": client, "server": server}
         self._entity_maps = {path for side in (client, server) for path in entity_maps(side)}
         self._samples: dict[Path, list[Value]] = {}
         self._lists: dict[tuple[str, Path], list[Place]] = {}  # by side and path: one, or none
 
     def pattern(self, path: Path) -> Path:
-        """Return a path with wildcards for whatever names an entity or an item, but not a fragment.
+        """Return a difference's path with wildcards, so that one config line covers all entities.
 
-        `Units[UniqueID=7].Fragments[_structType=Look].Blend` keeps its `Look`, and loses its 7. A
-        map's key stays, unless it is an entity's id or handle.
+        `Units[UniqueID=7].Fragments[_structType=Look].Blend` loses its 7, and keeps its `Look`,
+        which is a struct's type. A map's key stays, unless it is an entity's id or handle.
         """
         steps = list(without_ids_keeping_types(path))
         for depth, step in enumerate(steps):
@@ -54,7 +59,11 @@ class LocalMembers:
         return tuple(steps)
 
     def to_hide(self, found: Finding) -> Iterator[MemberToHide]:
-        """Yield the members that must be hidden to be rid of a finding. That is usually one."""
+        """Yield the wildcard paths that the config must ignore to hide the difference `found`.
+
+        That is usually one, but a struct that one side lacks gives one for each of its members. A
+        path comes with its value if only one side has that.
+        """
         member = self.pattern(found.steps)
         if found.rule == "changed":
             yield MemberToHide(self._widened(member))
@@ -63,10 +72,11 @@ class LocalMembers:
             yield from self._leaves_of_lone(member, lone_value)
 
     def lone_item(self, found: Finding) -> object:
-        """Return as plain data the item that a finding says only one side has, or None if unknown.
+        """Return as plain data the list item that `found` says one side lacks, or else None.
 
-        Its path must end in a position. Only the first thousand such findings hold their values, so
-        an item of a list outside all other lists is then looked up.
+        Calibrate looks into it to see whether it is a cosmetic entity. The difference's path must
+        end in a position. Only the first thousand such differences hold their values, so an item of
+        a list outside all other lists is then looked up in the snapshot.
         """
         side = found.rule.removeprefix("only-on-")
         *steps, item = found.steps
@@ -83,10 +93,11 @@ class LocalMembers:
         return None
 
     def _leaves_of_lone(self, member: Path, data: object) -> Iterator[MemberToHide]:
-        """Yield a member that one side lacks, or each of its own members if it is a plain struct.
+        """Yield the narrowest paths to ignore, with their values, for a member that one side lacks.
 
-        A file may leave out a struct that is at its default. `Look: {Blend: 0.5}` on one side then
-        shows that `Look.Blend` differs, and says nothing of the rest of `Look`.
+        `data` is the other side's value at the path `member`. A plain struct gives each of its own
+        members, since a file may leave out a struct that is at its default. `Look: {Blend: 0.5}` on
+        one side then shows that `Look.Blend` differs, and says nothing of the rest of `Look`.
         """
         has_members = isinstance(data, dict) and data and member[-1].kind == "member"
         if isinstance(data, dict) and has_members and self._is_plain_struct(member):
@@ -96,7 +107,7 @@ class LocalMembers:
             yield MemberToHide(self._widened(member), data)
 
     def _widened(self, member: Path) -> Path:
-        """Return the vector, list or set that a member is part of, or else the member itself.
+        """Return the path to ignore for a differing `member`: its vector, list or set, if any.
 
         `Offset.X` gives `Offset`, since another match may move other parts of it.
         """
@@ -107,7 +118,11 @@ class LocalMembers:
         return member
 
     def _is_part_of_vector_or_set(self, member: Path) -> bool:
-        """Return whether a path ends in one axis of a vector, or in one key of a set."""
+        """Return whether a path ends in one axis of a vector, or in one key of a set.
+
+        If such a part differs, calibrate ignores the whole, since another match may change other
+        parts.
+        """
         if len(member) < 2 or member[-2].kind == "item":
             return False
         if member[-1].kind != "entry" and member[-1].name.lower() not in _AXES:
@@ -119,14 +134,20 @@ class LocalMembers:
         )
 
     def _is_plain_struct(self, member: Path) -> bool:
-        """Return whether a member is always a struct, and no fragment, which names its type."""
+        """Return whether both snapshots have only ordinary structs at the wildcard path `member`.
+
+        A struct that names its own type, as an entity's fragments do, is not ordinary. If one side
+        lacks an ordinary struct, calibrate ignores just the members that were seen, and not all of
+        it.
+        """
         samples = self._samples_at(member)
         return all(isinstance(sample, Struct) and not sample.struct_type for sample in samples)
 
     def _samples_at(self, member: Path) -> list[Value]:
-        """Return a value of each shape that either side has at a path with wildcards.
+        """Return an example of each shape of value that either snapshot has at the path `member`.
 
-        The first few items of each list are searched first, and all only if that finds nothing.
+        Callers tell from them whether it is a vector, a set or a struct. The first few items of
+        each list are searched first, and all only if that finds nothing.
         """
         for most in (FIRST_FEW, None):
             if not self._samples.get(member):
@@ -139,7 +160,10 @@ class LocalMembers:
 
 
 def _as_struct_key(name: str) -> Value | None:
-    """Return the map key that a path spells as JSON or as Unreal's text, or else None."""
+    """Parse `name`, a map's key as a path spells it in JSON or Unreal's text, or else return None.
+
+    Calibrate looks into such a key for an entity's handle, which a config line must not depend on.
+    """
     try:
         return from_python(json.loads(name))
     except (ValueError, RecursionError):
@@ -147,5 +171,9 @@ def _as_struct_key(name: str) -> Value | None:
 
 
 def _holds_handle(key: Value | None) -> bool:
-    """Return whether a map's key is an entity's handle, or a struct with one at any depth."""
+    """Return whether a map's key is a handle (a reference to an entity), or contains one.
+
+    Such a key names one entity of one match, so calibrate writes a wildcard for it in the config.
+    None, for a key that did not parse, gives False.
+    """
     return isinstance(key, Struct) and bool(numbers(key) or any(map(_holds_handle, key.values)))

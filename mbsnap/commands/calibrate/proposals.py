@@ -29,7 +29,11 @@ class Proposal(NamedTuple):
 
 
 def proposals(calibration: Calibration) -> Iterator[Proposal]:
-    """Yield the lines that hide what has differed: members first, and then the order of lists."""
+    """Yield the config lines that hide what `calibration` saw to differ in a healthy match.
+
+    Members come first, ignored whole or in some bits, and then lists whose order differed. A line
+    is marked as doubtful if its difference behaved like a real desync.
+    """
     for path, variation in calibration.outermost_members().items():
         is_doubtful = calibration.parts_for_good(path, variation)
         comment, bits = _comment(path, variation, is_doubtful), variation.flipped_bits
@@ -44,9 +48,11 @@ def proposals(calibration: Calibration) -> Iterator[Proposal]:
 
 
 def needs_flushes(calibration: Calibration, settings: Settings) -> bool:
-    """Return whether a calibration is of recordings, and hides something that sums must include.
+    """Return whether to warn the user that the calibrated config needs recordings to be flushed.
 
-    Sums can leave out only whole members of entities. For the rest, whole frames are needed.
+    A recording has checksums for each tick, and full values only when the game flushes it.
+    Checksums can leave out only whole members of entities. So this is True if `calibration` is of
+    recordings, and it or the tolerance in `settings` hides anything else.
     """
     if not calibration.is_of_recordings:
         return False
@@ -57,7 +63,11 @@ def needs_flushes(calibration: Calibration, settings: Settings) -> bool:
 
 
 def _comment(path: Path, variation: Variation, parts_for_good: bool) -> str:
-    """Return the comment for a member's line: how it differed, and any reason to doubt the line."""
+    """Return the comment for a line that calibrate adds to the config, for the user's review.
+
+    It says how often the member at `path` differed, by the tally in `variation`, and any reason to
+    doubt the line. `parts_for_good` says that it agreed at first and then always differed.
+    """
     if parts_for_good:
         return f"agrees, then differs for good from frame {variation.first_frame}, as in a desync"
     comment = plural(variation.count, "difference")

@@ -22,11 +22,20 @@ class Variation:
 
     @property
     def first_frame(self) -> int | None:
-        """Return the first frame in which it differs, or None if the peers are single snapshots."""
+        """Return the first frame in which this member differs between client and server.
+
+        The config's comment on it names that frame. It is None if two single snapshots were
+        compared.
+        """
         return min(self.frames, default=None)
 
     def add(self, found: Finding, frame: int | None, lone_value: object = None) -> None:
-        """Take in one difference. `lone_value` is the member's value if just one side has it."""
+        """Add `found`, one difference in this member between client and server, to the tally.
+
+        For integers it also notes which bits differ, so that calibrate can hide just those. `frame`
+        is None for two single snapshots. `lone_value` is the member's value if just one side has
+        it.
+        """
         if frame is not None:
             self.frames.add(frame)
         self.count += found.count
@@ -46,10 +55,11 @@ class Variation:
             self.used_bits |= int(value)
 
     def is_a_count(self, name: str) -> bool:
-        """Return whether an integer of this name seems to count, rather than to hold flags.
+        """Return whether this differing integer, called `name`, seems to be a count, not flags.
 
-        A `LOD` of 0 to 3 differs in its lowest bits, and those are all that it uses. Hiding just
-        them would not do, since the next match may reach 4.
+        Calibrate hides all of a count, but only the differing bits of flags. A `LOD` of 0 to 3
+        differs in its lowest bits, and those are all that it uses. Hiding just them would not do,
+        since the next match may reach 4.
         """
         flipped = self.flipped_bits or 0
         are_the_lowest = flipped & (flipped + 1) == 0
@@ -59,7 +69,10 @@ class Variation:
 
 
 def _as_unsigned(number: int) -> int:
-    """Return an integer's bits: 32 of them if it is negative and fits in those, or else 64."""
+    """Return an integer's bits as a number from 0 up, as a mask in `ignore_bits` must be.
+
+    A negative one gives its two's complement: in 32 bits if it fits in those, or else in 64.
+    """
     if number >= 0:
         return number
     return number % (1 << (32 if number >= -(1 << 31) else 64))
