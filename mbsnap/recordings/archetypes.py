@@ -30,9 +30,11 @@ class _Group(NamedTuple):
 
 
 def large_archetypes(types: list[TypeRows]) -> Iterator[Archetype]:
-    """Yield the archetypes of many entities, with their types in the order of this list.
+    """Yield each large group of a recorded frame's entities that all have the same types.
 
-    Other entities are in none: those of a rare archetype, and those whose id several rows share.
+    `types` has each fragment type's table, with a row per fragment, and each group keeps that
+    order. Such a group, an archetype, is quicker to convert to MessagePack all at once. Entities of
+    a rare archetype are in none, and nor are those whose id several rows share.
     """
     row_of: dict[bytes, dict[int, int]] = {}  # each id's row, for each distinct column of ids
     for ids, its_types in _groups(types):
@@ -43,7 +45,12 @@ def large_archetypes(types: list[TypeRows]) -> Iterator[Archetype]:
 
 
 def _groups(types: list[TypeRows]) -> list[_Group]:
-    """Return the large groups of entities that have the same types, and none of them twice."""
+    """Sort a frame's entities by which fragment types they have, and return the large groups.
+
+    `types` has each type's table, with a row per fragment. Each group can then be converted to
+    MessagePack at once. That needs one row per entity and type, so repeated ids and -1 are left
+    out.
+    """
     columns = {rows.ids.tobytes(): rows.ids for rows in types}  # many types have the same
     id_sets = {packed: set(ids) for packed, ids in columns.items()}
     shared = {NO_ID}.union(*map(repeated_ids, columns.values()))
@@ -56,7 +63,11 @@ def _groups(types: list[TypeRows]) -> list[_Group]:
 
 
 def _split(group: _Group, rows: TypeRows, with_type: set[int]) -> list[_Group]:
-    """Return a group's entities that have one more type, and those that lack it, if any do."""
+    """Split a group of entities into those that have one more fragment type and those that lack it.
+
+    `rows` is that type's table, and `with_type` the ids in it. An empty part is left out. Doing
+    this for every type leaves groups whose entities all have the same types.
+    """
     if group.ids.isdisjoint(with_type):
         return [group]
     if group.ids <= with_type:
@@ -70,9 +81,11 @@ def _split(group: _Group, rows: TypeRows, with_type: set[int]) -> list[_Group]:
 def _rows_of(
     ids: "array[int]", rows: TypeRows, row_of: dict[bytes, dict[int, int]]
 ) -> Sequence[int]:
-    """Return the row that each of these entities has in a type. `row_of` is a cache for this.
+    """Return the position of each of these entity ids in `rows`, one fragment type's table.
 
-    It is a range if they lie together, as when a game adds an archetype at a time.
+    The caller cuts the table down to those entities. It is a range if they lie together, as when a
+    game adds similar entities in one go. `row_of` caches each id's position, by a table's packed
+    ids.
     """
     all_ids = rows.ids.tobytes()
     first, misalignment = divmod(all_ids.find(ids.tobytes()), ids.itemsize)

@@ -28,7 +28,10 @@ class MemberColumn(NamedTuple):
     data: bytes | list[bytes]  # all the values together, or each row's if they vary in size
 
     def cells(self) -> Sequence[int] | Sequence[bytes]:
-        """Return something for each row that is equal where the values' bytes are."""
+        """Return this member's value in each fragment, as an integer or bytes that can be compared.
+
+        Two are equal just when the recorded bytes are, so peers' differences show without decoding.
+        """
         if isinstance(self.data, list):
             return self.data
         width = self.member.width or 1
@@ -37,7 +40,10 @@ class MemberColumn(NamedTuple):
         return [self.data[start : start + width] for start in range(0, len(self.data), width)]
 
     def only(self, rows: Sequence[int]) -> "MemberColumn":
-        """Return the column of just these rows."""
+        """Return a copy with this member's values in just the fragments at the positions `rows`.
+
+        `TypeRows.only` does this for each member, to cut a type's table down to some entities.
+        """
         if isinstance(self.data, list):
             return self._replace(data=list(map(self.data.__getitem__, rows)))
         return self._replace(data=_values_in(self.data, self.member.width or 1, rows))
@@ -51,7 +57,11 @@ class TypeRows(NamedTuple):
     columns: dict[str, MemberColumn]  # by the member's key, for those that were asked for
 
     def only(self, rows: Sequence[int]) -> "TypeRows":
-        """Return just these rows."""
+        """Return a copy of this fragment type's table with just the fragments at the positions
+        `rows`.
+
+        That lets a few entities of a large frame be converted or compared without the rest.
+        """
         columns = {key: column.only(rows) for key, column in self.columns.items()}
         return TypeRows(
             self.layout, array("i", _values_in(self.ids.tobytes(), _NUMBER, rows)), columns
@@ -68,10 +78,11 @@ class WholeFrame(NamedTuple):
 
 
 def read_frame(recorded: RecordedMoment, wanted: Container[str] | None = None) -> WholeFrame:
-    """Return a moment's whole frame, or raise MbsnapError if that is damaged.
+    """Read the entity ids and member values that a recording holds for one point in a tick.
 
-    `wanted` has the keys of the types and members to read, or is None for all. Other values are
-    passed over, and a member is read only if its type is wanted too.
+    That point must have a whole frame: values, and not just checksums. Raise MbsnapError if it is
+    damaged. To save time, `wanted` has the keys (lower-case paths) of the only types and members to
+    read, or is None for all. A member is read only if its type is wanted too.
     """
     types, other_ids = {}, {}
     with _frame_reader(recorded) as reader:
@@ -96,15 +107,20 @@ class _FrameReader:
     """Goes forwards through a frame's bytes, and raises ValueError rather than pass its end."""
 
     def __init__(self, stream: BinaryIO, size: int) -> None:
+        """Prepare to read a recorded frame's values, which are the next `size` bytes of a
+        stream.
+        """
         self._stream, self._left = stream, size
 
     @property
     def is_at_end(self) -> bool:
-        """Return whether every byte of the frame has been taken or skipped."""
+        """Return whether all of the frame's bytes are used up, so that no further type follows."""
         return not self._left
 
     def take(self, size: int) -> bytes:
-        """Return the next `size` bytes."""
+        """Return the frame's next `size` bytes, or raise ValueError if a damaged frame
+        has fewer.
+        """
         data = self._stream.read(min(size, self._left))
         if len(data) < size:
             raise ValueError("it ends too soon")
@@ -112,7 +128,10 @@ class _FrameReader:
         return data
 
     def skip(self, size: int) -> None:
-        """Pass over the next `size` bytes, without reading them from the file."""
+        """Pass over the frame's next `size` bytes, so that unwanted values need not be read.
+
+        Raise ValueError if it has fewer, which means that it is damaged.
+        """
         if size > self._left:
             raise ValueError("it ends too soon")
         self._stream.seek(size, SEEK_CUR)
@@ -121,7 +140,11 @@ class _FrameReader:
 
 @contextmanager
 def _frame_reader(recorded: RecordedMoment) -> Iterator[_FrameReader]:
-    """Give the block a reader of a moment's frame, and report a ValueError in it as damage."""
+    """Give a `with` block a reader of the values that a recording holds for one point in a tick.
+
+    They are decompressed if need be, within the size limit. A ValueError in the block becomes an
+    MbsnapError that tells the user where the recording is damaged.
+    """
     recording = recorded.recording
     frame = recording.whole_frames[recorded.moment]
     size = frame.head.unpacked_size
@@ -142,7 +165,11 @@ def _frame_reader(recorded: RecordedMoment) -> Iterator[_FrameReader]:
 
 
 def _decompressed(data: bytes, head: FrameRecord) -> bytes:
-    """Return the bytes of a compressed frame that has this head, or none if they do not unpack."""
+    """Return a recorded frame's values, unpacked from `data`, or empty bytes if that fails.
+
+    `head` is the frame's header, which gives the compression and the unpacked size. The caller
+    reports a result of any other size as damage.
+    """
     from lz4 import block  # which a recording without compression need not wait for
 
     from mbsnap.formats import streams
@@ -158,7 +185,12 @@ def _decompressed(data: bytes, head: FrameRecord) -> bytes:
 def _read_columns(
     reader: _FrameReader, layout: Layout, count: int, wanted: Container[str] | None
 ) -> dict[str, MemberColumn]:
-    """Move past the values of a type with `count` rows, and return the wanted columns by key."""
+    """Read one fragment type's values from a recorded frame, and return them member by member.
+
+    `layout` describes the type, and the frame has `count` fragments of it. The result is by member
+    key, a lower-case path. Members whose keys are not `wanted` are skipped to save time; None wants
+    all. The reader ends up at the next type either way.
+    """
     is_any_wanted = wanted is None or any(map(wanted.__contains__, layout.member_keys))
     if not is_any_wanted and layout.row_size is not None:  # as for most types, so in one step
         reader.skip(count * layout.row_size)
@@ -177,12 +209,18 @@ def _read_columns(
 
 
 def _split(data: bytes, sizes: Sequence[int]) -> list[bytes]:
-    """Return some bytes cut into pieces of these sizes."""
+    """Return some bytes cut into pieces of these sizes.
+
+    A recording stores a member's lists or texts end to end, and this parts them again.
+    """
     return [data[start:end] for start, end in pairwise(accumulate(sizes, initial=0))]
 
 
 def _values_in(data: bytes, width: int, rows: Sequence[int]) -> bytes:
-    """Return the values in these rows of a column, in which each takes `width` bytes."""
+    """Return the values at the positions `rows` in `data`, a packed array of `width`-byte values.
+
+    They come packed in the same way. This cuts a recorded member down to some of its entities.
+    """
     if isinstance(rows, range) and rows.step == 1:
         return data[rows.start * width : rows.stop * width]
     if width in _UNSIGNED and len(rows) > 1:  # several times as quick as slicing out each value

@@ -18,7 +18,11 @@ _PATH = re.compile(
 
 
 def path_of(recorded: RecordedMoment) -> str:
-    """Return the path by which a user can name a moment, such as `Server.mbrec@112.Movement`."""
+    """Return the path that names one point of a recording, such as `Server.mbrec@112.Movement`.
+
+    That is the checkpoint Movement in tick 112. If the tick was run again, `~2` says which run.
+    Reports show this path, and the user can give it to any command that takes a snapshot.
+    """
     recording, moment = recorded
     tick = recording.moments.tick_of(moment)
     checkpoints = recording.moments.passes(tick)
@@ -31,10 +35,12 @@ def path_of(recorded: RecordedMoment) -> str:
 
 
 def moment_at(path: str, limit: int) -> RecordedMoment | None:
-    """Return the whole frame that a path names, or None if it is not the path of a recording.
+    """Return the recorded frame that a path like `Server.mbrec@112` names, or None for other files.
 
-    Without a checkpoint it is the tick's last one, and without a pass the last that is whole. Raise
-    MbsnapError if there is no such frame, or if a record has more bytes than `limit`.
+    This lets any command open such a frame as a snapshot. The path may name a checkpoint in the
+    tick and a pass (one run of it); the defaults are the last checkpoint, and the last pass that
+    has values. Raise MbsnapError if the frame has no values, or a part of the file exceeds `limit`
+    bytes.
     """
     parts = _PATH.fullmatch(path)
     if not parts:
@@ -62,9 +68,11 @@ def moment_at(path: str, limit: int) -> RecordedMoment | None:
 
 
 def _passes_of(recording: Recording, tick: str, checkpoint: str | None) -> list[int]:
-    """Return the moments of a checkpoint in a tick as the user typed them, or of its last for None.
+    """Return the recording's index for a checkpoint of a tick, once for each time the tick was run.
 
-    There are none if the tick was not recorded. Raise MbsnapError if it lacks that checkpoint.
+    `tick` and `checkpoint` are as the user typed them in a path like `Server.mbrec@112.Movement`,
+    and None means the tick's last checkpoint. The list is empty if the tick was not recorded. Raise
+    MbsnapError if the tick lacks that checkpoint.
     """
     checkpoints = recording.moments.passes(int(tick))
     if not checkpoints:

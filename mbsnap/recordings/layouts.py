@@ -56,14 +56,22 @@ class RecordedMember(NamedTuple):
 
     @property
     def label(self) -> str:
-        """Return what it holds in words, such as `int32`, `list of float` or `text`."""
+        """Return this member's data type in words, such as `int32`, `list of float` or `text`.
+
+        Two peers' members are compared only if their labels agree, and the error quotes them if
+        not.
+        """
         if self.form == Form.value:
             return KINDS[self.code]
         return f"list of {KINDS[self.code]}" if self.form == Form.list else self.form.name
 
     @property
     def width(self) -> int | None:
-        """Return how many bytes each of its values takes in a whole frame, or None if it varies."""
+        """Return how many bytes one value of this member takes in a recorded frame.
+
+        Readers step through the values by it. It is None for a list, text or blob, whose size
+        varies.
+        """
         if self.form == Form.undescribed:
             return self.size
         return struct.calcsize(self.code) if self.form in (Form.value, Form.handle) else None
@@ -81,45 +89,70 @@ class Layout:
 
     @property
     def count_column(self) -> int:
-        """Return the column of sums that holds how many rows the type has."""
+        """Return where a recording's table of checksums keeps the number of fragments of this type.
+
+        It is the column after the checksum of their ids. `inspect` shows the count.
+        """
         return self.ids_column + 1
 
     @property
     def member_columns(self) -> range:
-        """Return the column of sums of each member, in order."""
+        """Return which columns of a recording's table of checksums are this type's members', in
+        order.
+
+        Peers may number their columns differently, so each side's are looked up before comparing.
+        """
         first = self.ids_column + ID_COLUMNS
         return range(first, first + len(self.members))
 
     @property
     def is_blob(self) -> bool:
-        """Return whether it is state outside all entities, which is recorded as plain bytes."""
+        """Return whether this recorded type is a blob: game state outside all entities, as plain
+        bytes.
+
+        A frame shows a blob beside `Entities`, whereas any other type is a fragment inside them.
+        """
         return bool(self.members) and self.members[0].form == Form.blob
 
     @cached_property
     def path(self) -> Path:
-        """Return its path: `Entities[*].Fragments[_structType=Health]`, or a blob's `Rules`."""
+        """Return the path by which reports and the user's patterns name this recorded type.
+
+        A fragment's is like `Entities[*].Fragments[_structType=Health]`. That of a blob, which is
+        state outside all entities, is just its name, such as `Rules`.
+        """
         if self.is_blob:
             return (member_step(self.name),)
         return *ANY_ENTITY, member_step(FRAGMENTS), id_step(STRUCT_TYPE, self.name)
 
     @cached_property
     def key(self) -> str:
-        """Return the text by which it pairs with the same type in another recording."""
+        """Return this type's path as lower-case text, which finds it in another peer's
+        recording.
+        """
         return path_key(self.path)
 
     @cached_property
     def member_keys(self) -> list[str]:
-        """Return the text by which each member pairs with its like in another recording."""
+        """Return each member's path as lower-case text, which finds it in another peer's
+        recording.
+        """
         return [path_key(self.path_of(member)) for member in self.members]
 
     @cached_property
     def row_size(self) -> int | None:
-        """Return the bytes of all members of one row in a whole frame, or None if that varies."""
+        """Return how many bytes the values of one fragment of this type take in a recorded frame.
+
+        With it, a reader skips an unwanted type in one step. It is None if a member varies in size.
+        """
         widths = [member.width for member in self.members]
         return None if None in widths else sum(filter(None, widths))
 
     def path_of(self, member: RecordedMember) -> Path:
-        """Return the path of one of its members, in any entity. A blob's is the blob's own."""
+        """Return the path by which reports and the user's patterns name a member of this type.
+
+        It has [*] for the entity. A blob, state outside all entities, gives its own path.
+        """
         if self.is_blob:
             return self.path
         return *self.path, *map(member_step, member.names)

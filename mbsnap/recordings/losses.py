@@ -25,7 +25,11 @@ _WORDS = {
 
 
 def loss_findings(file: str, losses: Sequence[LossRecord]) -> Iterator[Finding]:
-    """Yield a warning about the file for each reason among its losses, with the frames it cost."""
+    """Yield warnings about the ticks that the game's recorder says it could not keep in `file`.
+
+    Each of `losses` is a range of ticks and a reason, such as a full disk. There is one warning for
+    each reason, so that the user learns why frames are missing.
+    """
     for reason in dict.fromkeys(loss.reason for loss in losses):
         ranges = [loss for loss in losses if loss.reason == reason]
         first, last = min(loss.first for loss in ranges), max(loss.last for loss in ranges)

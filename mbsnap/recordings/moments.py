@@ -41,7 +41,10 @@ class Block(NamedTuple):
 
     @property
     def greatest_tick(self) -> int:
-        """Return the highest tick among its moments, which need not be that of the last."""
+        """Return the highest tick that this block of checksums covers, for finding blocks by tick.
+
+        It need not be the tick that was recorded last, since ticks go back after a resync.
+        """
         return self.least_tick + self.rhythm.distinct_ticks[-1]
 
 
@@ -65,6 +68,10 @@ class Moments:
     """The index of one recording's moments. All blocks must be added before it is asked."""
 
     def __init__(self) -> None:
+        """Begin an empty index of a recording's moments: its checkpoints and ends of ticks.
+
+        `add` fills it as the file is read, so that a tick's checksums can be found again later.
+        """
         self.blocks: list[Block] = []
         self._count = 0
         self._rhythms: dict[tuple[tuple[int, ...], bytes], Rhythm] = {}
@@ -72,7 +79,12 @@ class Moments:
         self._last_spans_moments: dict[int, list[tuple[int, str]]] = {}
 
     def add(self, place: RecordPlace, record: SumsRecord) -> None:
-        """Take in the file's next block, which lies at `place`."""
+        """Index the recording's next block of checksums, `record`, which lies at `place` in the
+        file.
+
+        Only its ticks, checkpoint names and position are kept, so that a long match takes little
+        memory. Blocks with the same pattern of ticks and checkpoints share one `Rhythm`.
+        """
         least = min(record.ticks)
         ticks = tuple([tick - least for tick in record.ticks])
         rhythm = self._rhythms.get((ticks, record.checkpoints))
@@ -84,19 +96,30 @@ class Moments:
         self._count += len(ticks)
 
     def __len__(self) -> int:
+        """Return at how many checkpoints and ends of ticks the recording has checksums."""
         return self._count
 
     def block_of(self, moment: int) -> Block:
-        """Return the block that holds a moment's sums."""
+        """Return the block of the file from which to read the checksums of one moment.
+
+        A moment is a checkpoint or the end of a tick, numbered from 0 in the order of recording.
+        """
         return self.blocks[bisect_right(self.blocks, moment, key=attrgetter("first_moment")) - 1]
 
     def tick_of(self, moment: int) -> int:
-        """Return the tick in which a moment was recorded."""
+        """Return the tick in which a moment was recorded, which is the frame number that users see.
+
+        A moment is a checkpoint or the end of a tick, numbered from 0 in the order of recording.
+        """
         block = self.block_of(moment)
         return block.least_tick + block.rhythm.ticks[moment - block.first_moment]
 
     def with_serial(self, serial: int) -> int | None:
-        """Return the moment that the recorder gave this serial number, or None if it was lost."""
+        """Return our index for the checkpoint or end of tick that the recorder numbered `serial`.
+
+        The file ties a frame's values to its checksums by serial. Serials also count what the
+        recorder lost, unlike our indexes, and one of those gives None.
+        """
         index = bisect_right(self.blocks, serial, key=attrgetter("serial")) - 1
         if index < 0:
             return None
@@ -105,7 +128,13 @@ class Moments:
         return block.first_moment + position if 0 <= position < len(block.rhythm.ticks) else None
 
     def least_tick_from(self, moment: int) -> float:
-        """Return the lowest tick of this moment and all later ones, or infinity past the last."""
+        """Return the lowest tick recorded from `moment` onwards, or infinity if that is past the
+        end.
+
+        `moment` is an index among the recorded checkpoints and ends of ticks, whose ticks go back
+        after a resync. A timeline asks this to find the ticks that no later frame with values can
+        vouch for.
+        """
         if moment >= self._count:
             return inf
         block = self.block_of(moment)
@@ -115,13 +144,16 @@ class Moments:
 
     @property
     def checkpoints(self) -> list[str]:
-        """Return the name of every checkpoint, in the order in which they first occur."""
+        """Return the names of the recording's checkpoints, in order of first use, for `inspect`.
+
+        A checkpoint is a named point within a tick at which the game recorded its state.
+        """
         names = (name for rhythm in self._rhythms.values() for name in rhythm.checkpoints)
         return [name for name in dict.fromkeys(names) if name != END_OF_TICK]
 
     @cached_property
     def ticks(self) -> Sequence[int]:
-        """Return every tick that has a moment, in rising order and once each."""
+        """Return every recorded tick once, in rising order. These are the peer's frame numbers."""
         ticks = array("q")
         for block in self._span_index.blocks:
             own_ticks = [block.least_tick + tick for tick in block.rhythm.distinct_ticks]
@@ -133,7 +165,13 @@ class Moments:
         return ticks
 
     def spans(self, first: float = -inf, last: float = inf) -> Iterator[TickSpan]:
-        """Yield the spans that reach into a range of ticks, in rising order. None overlap."""
+        """Yield the blocks of checksums for the ticks `first` to `last`, in groups that rise by
+        tick.
+
+        Each group, a span, is a range of ticks with all the blocks that hold any of them, and no
+        two overlap. So a caller has all of a tick at hand, even if it crosses blocks or was run
+        again.
+        """
         blocks, starts, last_ticks = self._span_index
         for index in range(bisect_left(last_ticks, first), len(last_ticks)):
             its_blocks = blocks[starts[index] : starts[index + 1]]
@@ -143,10 +181,12 @@ class Moments:
             yield TickSpan(first_tick, last_ticks[index], sorted(its_blocks))
 
     def passes(self, tick: int) -> Passes:
-        """Return a tick's moments by checkpoint, with the tick's end last. It may have none.
+        """Return the indexes of a tick's recorded states by checkpoint name, for pairing two
+        peers'.
 
-        A checkpoint has several moments if the tick was run again. One that recurs within a single
-        run of the tick gets a number instead, as in `Move#2`.
+        A checkpoint has one index for each pass: each time that the tick was run, as after a
+        resync. One that recurs within a pass gets a number instead, as in `Move#2`. The tick's end
+        comes last, under "". A tick that was not recorded gives an empty dict.
         """
         passes: Passes = {}
         seen_in_pass, previous = Counter[str](), -1
@@ -162,16 +202,28 @@ class Moments:
         return passes
 
     def times_run(self, tick: int) -> int:
-        """Return how many times a tick was run, which is 0 if it was not recorded."""
+        """Return how many times a tick was run, which is 0 if it was not recorded.
+
+        A resync runs ticks again. Comparing the peers' counts shows which ticks a joining client
+        missed.
+        """
         return max(map(len, self.passes(tick).values()), default=0)
 
     def namesakes_of(self, moment: int) -> list[int]:
-        """Return a moment, and the others in its tick that have its checkpoint's name, in order."""
+        """Return all moments of the same tick and checkpoint name as this one, itself included.
+
+        A moment is the index of a recorded checkpoint or end of tick, and they come in order. If
+        the other peer's recorder dropped some of a tick, what it kept may belong with any of these.
+        """
         names = dict(self._in_tick(self.tick_of(moment)))
         return [other for other, name in names.items() if name == names[moment]]
 
     def _in_tick(self, tick: int) -> list[tuple[int, str]]:
-        """Return each moment of a tick with its checkpoint's name, in the order of recording."""
+        """Return the index and checkpoint name of each state recorded in a tick, in recorded order.
+
+        The tick's end has the name "". `passes` and `namesakes_of` look ticks up through this,
+        which caches the neighbouring ticks too.
+        """
         span = self._last_span
         if not (span and span.first <= tick <= span.last):
             # Neighbouring ticks are usually asked for next, so sort out the whole span.
@@ -181,7 +233,11 @@ class Moments:
 
     @cached_property
     def _span_index(self) -> _SpanIndex:
-        """Return the blocks sorted into spans. Those whose ticks overlap are in one span."""
+        """Return the recording's blocks of checksums grouped by tick, so that a tick can be
+        bisected.
+
+        Blocks whose ranges of ticks overlap, as after a resync, form one group, called a span.
+        """
         blocks = sorted(self.blocks, key=attrgetter("least_tick"))
         starts, last_ticks = array("q"), array("q")
         for index, block in enumerate(blocks):
@@ -195,7 +251,11 @@ class Moments:
 
 
 def _moments_by_tick(blocks: list[Block]) -> dict[int, list[tuple[int, str]]]:
-    """Return the moments of some blocks by tick, each with its checkpoint's name."""
+    """Return, by tick, the index and checkpoint name of each state that some blocks have checksums
+    of.
+
+    A block stores its ticks only as offsets, to save memory. This spells them out for looking up.
+    """
     by_tick: dict[int, list[tuple[int, str]]] = {}
     for block in blocks:
         moments = enumerate(block.rhythm.checkpoints, block.first_moment)

@@ -44,7 +44,12 @@ class _Suspects:
     is_of_order: bool = False
 
     def needed(self, rows: Sequence[int]) -> Iterable[int]:
-        """Return which of `rows` the comparer must see. They are `our_rows` or `their_rows`."""
+        """Return which of these differing fragments must be compared in full, as positions.
+
+        `rows` is `our_rows` or `their_rows`: the client's or the server's positions in one type's
+        table. If a few, the `stand_ins`, were chosen to represent the rest, just those are
+        returned.
+        """
         return map(rows.__getitem__, self.stand_ins) if self.stand_ins and rows else rows
 
 
@@ -65,9 +70,11 @@ class Excerpts(NamedTuple):
 
 
 def can_narrow(layouts: Iterable[Layout], settings: Comparison) -> bool:
-    """Return whether each entity of these types compares the same without the other entities.
+    """Return whether two recorded frames may be cut down to the differing entities, to save time.
 
-    That is not so if the user pairs them by some other key, or if a handle may refer to them.
+    `layouts` are the fragment types to compare. Each entity must compare the same without the
+    others, which is not so if the user pairs them by some other key, or if a handle may refer to
+    them.
     """
     entity_list = ANY_ENTITY[:1]
     if settings.key(entity_list) or settings.key((*ANY_ENTITY, member_step(FRAGMENTS))):
@@ -76,9 +83,10 @@ def can_narrow(layouts: Iterable[Layout], settings: Comparison) -> bool:
 
 
 def _may_hold_a_handle(layout: Layout, settings: Comparison) -> bool:
-    """Return whether a type has a struct like `{Index, Serial}`, or one that --handle names.
+    """Return whether a fragment type may refer to other entities, which must then be compared too.
 
-    A handle that the game described as such does not count, since it is recorded as an id.
+    It may if it has a struct like `{Index, Serial}`, or one that --handle names. A handle that the
+    game described as such does not count, since it is recorded as an id.
     """
     for member in layout.members:
         if len(member.names) > 1 and fold(member.names[-1]).startswith("serial"):
@@ -98,9 +106,12 @@ class FrameNarrower:
         differing: Collection[PairedColumn],
         settings: Comparison,
     ) -> None:
-        """Find the rows that may differ, given the columns whose sums do.
+        """Find the fragments that may differ between a client's frame and the server's, in that
+        order.
 
-        Both frames must have the same entities, and `can_narrow` must hold for their types.
+        Only those then need the slow, full comparison. `pairing` matches up the peers' checksums,
+        and `differing` are the ones that are unequal here. Both frames must have the same entities,
+        and `can_narrow` must hold for their types.
         """
         self._frames, self._settings = frames, settings
         self._suspects: list[_Suspects] = []
@@ -120,7 +131,11 @@ class FrameNarrower:
             self._suspects += self._suspects_in_type(type_ids)
 
     def excerpts(self) -> Excerpts:
-        """Return both frames with just the rows that the comparer must see, and all their blobs."""
+        """Return both peers' frames, cut down to the few fragments that need a full comparison.
+
+        Blobs, the state outside entities, stay whole. Where a few differing fragments stand in for
+        many, the result also counts those left out, so that totals stay right.
+        """
         our_rows: dict[str, set[int]] = defaultdict(set)  # by type
         their_rows: dict[str, set[int]] = defaultdict(set)
         for suspects in self._suspects:
@@ -143,26 +158,34 @@ class FrameNarrower:
         return Excerpts(WholeFrame(ours, ids), WholeFrame(theirs, ids), left_out)
 
     def keep_every_certain_row(self) -> None:
-        """Keep every row whose difference no setting can excuse, and not just its stand-in.
+        """Have `excerpts` keep every fragment whose difference no setting, like a tolerance, can
+        excuse.
 
-        A timeline must report each such row, whereas calibrate only counts them.
+        By default a few stand in for all that differ alike. But a timeline must report each,
+        whereas calibrate only counts them.
         """
         for suspects in self._suspects:
             if suspects.column.use is not Use.unsure:
                 suspects.stand_ins = None
 
     def keep_a_row_of_every_type(self) -> None:
-        """Keep one pair of equal rows too, of each type in the frames, so that all types show."""
+        """Have `excerpts` keep one entity's fragment of each type on both sides, even if it is
+        equal.
+
+        Otherwise types without a difference would vanish, and calibrate needs to see every type.
+        """
         for type_ids in self._types:
             our_rows, their_rows = self._row_pairing(type_ids).paired
             if our_rows:
                 self._suspects.append(_Suspects(type_ids, [our_rows[0]], [their_rows[0]]))
 
     def widen_for(self, findings: list[Finding], has_redirects: bool) -> bool:
-        """Keep every row of the members whose stand-ins the settings turned out not to excuse.
+        """Have `excerpts` keep all differing values of each member whose samples were not excused.
 
-        `findings` are those of the last excerpts. If the run `has_redirects`, which rename members,
-        any finding may be of any member. Return whether new excerpts must now be compared.
+        A few samples, the stand-ins, are enough only while a setting such as a tolerance hides
+        them. `findings` are the differences reported for the last excerpts. If the run
+        `has_redirects`, which rename members, any may be of any member. Return whether to compare
+        new excerpts.
         """
         keys = {path_key(without_ids_keeping_types(found.steps)) for found in findings}
         was_widened = False
@@ -174,7 +197,12 @@ class FrameNarrower:
         return was_widened
 
     def _suspects_in_type(self, type_ids: PairedColumn) -> Iterator[_Suspects]:
-        """Yield the rows that may differ in the type that has this column of ids."""
+        """Yield the groups of one type's fragments that may differ, and so need a full comparison.
+
+        `type_ids`, the checksum of the type's entity ids, says which type. The groups are fragments
+        with an ambiguous id, those that only one peer has, and for each member those whose bytes
+        differ.
+        """
         ours, theirs = (frame.types.get(type_ids.key) for frame in self._frames)
         rows = self._row_pairing(type_ids)
         yield _Suspects(type_ids, *rows.shared)  # which the comparer pairs by their content
@@ -192,7 +220,12 @@ class FrameNarrower:
                     yield suspects
 
     def _row_pairing(self, type_ids: PairedColumn) -> _RowPairing:
-        """Return how a type's rows pair. Types that are on the same entities share the work."""
+        """Return which of the client's fragments of one type is which of the server's, by entity
+        id.
+
+        Their values can then be compared. `type_ids`, the checksum of the type's entity ids, says
+        which type. The result is cached, since many types are on the same entities.
+        """
         sides = (frame.types.get(type_ids.key) for frame in self._frames)
         ours, theirs = (rows.ids if rows else array("i") for rows in sides)
         key = ours.tobytes(), theirs.tobytes()
@@ -201,9 +234,12 @@ class FrameNarrower:
         return self._row_pairings[key]
 
     def _stand_ins_are_typical(self, suspects: _Suspects, ours: TypeRows) -> bool:
-        """Return False if a setting for particular entities may set the stand-ins apart.
+        """Return False if the samples chosen from some differing fragments cannot speak for the
+        rest.
 
-        With `Entities[UniqueID=7]` ignored, entity 7 would excuse every entity that it stood for.
+        `suspects` has the fragments and the samples, or stand-ins, and `ours` is the client's table
+        of their type. A setting for particular entities can spoil them: with `Entities[UniqueID=7]`
+        ignored, entity 7 would excuse every entity that it stood for.
         """
         settings = self._settings
         if not (suspects.stand_ins and suspects.column.use is Use.unsure):
@@ -221,9 +257,11 @@ class FrameNarrower:
 
 
 def _pair_rows(our_ids: list[int], their_ids: list[int]) -> _RowPairing:
-    """Return how the rows with these ids pair. Each group is in the order of its ids.
+    """Match up a client's and the server's fragments of one type, given each one's entity id.
 
-    A group's first row is thus the one that a full comparison would come to first.
+    Return positions in the two lists, in three groups: pairs, ids that both have but that are
+    repeated or -1, and ids that one side lacks. Each is sorted by id, so that its first fragment,
+    which may serve as a sample, is the one that a full comparison would come to first.
     """
     our_row_of, their_row_of = dict(zip(our_ids, count())), dict(zip(their_ids, count()))
     on_both_sides = our_row_of.keys() & their_row_of.keys()
@@ -243,14 +281,22 @@ def _pair_rows(our_ids: list[int], their_ids: list[int]) -> _RowPairing:
 
 
 def _rows_with(wanted: set[int], ids: list[int]) -> list[int]:
-    """Return the positions of the ids that are among the wanted ones, in the order of those ids."""
+    """Return the positions in `ids` of the `wanted` entity ids, sorted by id.
+
+    This finds the fragments that could not be paired with the other peer's, in the order of a diff.
+    """
     if not wanted:
         return []
     return sorted(compress(count(), map(wanted.__contains__, ids)), key=ids.__getitem__)
 
 
 def _by_having_an_id(rows: TypeRows | None, some: list[int]) -> list[list[int]]:
-    """Return some rows of a type in up to two groups: those with a real id, and those with -1."""
+    """Split some fragments into those whose entity has a real id and those with -1, for no id.
+
+    `some` are positions in `rows`, their type's table, which is None if the frame lacks the type.
+    Empty groups are left out. Each group gets a sample of its own, as a diff pairs the two kinds
+    differently.
+    """
     if not rows:
         return []
     with_id = [row for row in some if rows.ids[row] != NO_ID]
@@ -261,9 +307,11 @@ def _by_having_an_id(rows: TypeRows | None, some: list[int]) -> list[list[int]]:
 def _suspects_in_member(
     column: PairedColumn, ours: TypeRows, theirs: TypeRows, rows: _RowPairing
 ) -> Iterator[_Suspects]:
-    """Yield the paired rows of a type whose bytes differ in the member that `column` sums.
+    """Yield the groups of fragments in which one member's bytes differ between client and server.
 
-    Among numbers and reordered lists, a few stand in for the rest. Other rows must all be seen.
+    `column` names the member, `ours` and `theirs` are the peers' tables of its type, and `rows`
+    pairs their fragments. To save time, a few samples are chosen to stand in for differing numbers
+    and reordered lists. All others must be compared in full.
     """
     our_values, their_values = ours.columns[column.key], theirs.columns[column.key]
     our_cells = map(our_values.cells().__getitem__, rows.paired[0])
@@ -285,7 +333,12 @@ def _suspects_in_member(
 
 
 def _split_by_order(lists: _Suspects, ours: MemberColumn, theirs: MemberColumn) -> list[_Suspects]:
-    """Return rows whose integer lists differ in two groups: just in their order, and in more."""
+    """Split fragments whose integer lists differ into those that are only reordered, and the rest.
+
+    `lists` has their positions in `ours` and `theirs`, the client's and the server's values of that
+    member. One sample can stand in for all reordered lists, which saves comparing each. An empty
+    group is left out.
+    """
     assert isinstance(ours.data, list) and isinstance(theirs.data, list)
     reordered = _Suspects(lists.column, [], [], stand_ins=[0], is_of_order=True)
     changed = _Suspects(lists.column, [], [])
@@ -300,7 +353,11 @@ def _split_by_order(lists: _Suspects, ours: MemberColumn, theirs: MemberColumn) 
 
 
 def _only(frame: WholeFrame, kept: dict[str, set[int]]) -> dict[str, TypeRows]:
-    """Return a frame's types by key, each with just the rows that `kept` has. Blobs stay whole."""
+    """Return a frame's tables of fragments, cut down to the few that are worth comparing.
+
+    `kept` has the positions to keep, by each type's key, and a type with none is dropped. Blobs,
+    the state outside entities, stay whole.
+    """
     return {
         key: rows if rows.layout.is_blob else rows.only(sorted(kept[key]))
         for key, rows in frame.types.items()

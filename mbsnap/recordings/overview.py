@@ -7,7 +7,10 @@ from mbsnap.results.inspection import RecordingResult
 
 
 def overview(recording: Recording) -> RecordingResult:
-    """Return a recording's frames, checkpoints, types and notes, and warnings of what it lacks."""
+    """Return what `mbsnap inspect` shows for a recording, a file that a game writes during a match.
+
+    That is its frames, checkpoints, types and notes, and warnings of what it lacks.
+    """
     moments = recording.moments
     last_sums = recording.row(len(moments) - 1) if moments else None
     return RecordingResult(
@@ -27,7 +30,11 @@ def overview(recording: Recording) -> RecordingResult:
 
 
 def _row_for_type(layout: Layout, entities: int) -> dict[str, object]:
-    """Return a type's row in the report, given how many entities have it when the match ends."""
+    """Return the line about one recorded type in the report of `mbsnap inspect`.
+
+    `entities` is how many have it when the match ends. Bytes that the game did not describe to its
+    recorder, such as padding, are counted and not listed as members.
+    """
     described = [member for member in layout.members if member.form != Form.undescribed]
     undescribed = [member for member in layout.members if member.form == Form.undescribed]
     return {

@@ -57,32 +57,52 @@ class PairedColumn:
 
     @property
     def is_of_entities(self) -> bool:
-        """Return whether it sums the ids of all entities."""
+        """Return whether this is the checksum of all entities' ids, which shows a missing
+        entity.
+        """
         return self.path == ANY_ENTITY
 
     @property
     def is_of_a_type(self) -> bool:
-        """Return whether it sums the ids of the entities that have one type."""
+        """Return whether this is the checksum of the ids of the entities that have one fragment
+        type.
+
+        If it differs, an entity has that fragment on one peer only.
+        """
         return self.member is None and not self.is_of_entities
 
     @property
     def is_of_a_blob(self) -> bool:
-        """Return whether it sums a blob, which lies beside the entities and not inside them."""
+        """Return whether this is the checksum of a blob: game state that lies outside all entities.
+
+        A difference in it can therefore not be traced to an entity.
+        """
         return self.member is not None and self.member.form == Form.blob
 
     @property
     def holds_numbers(self) -> bool:
-        """Return whether it sums a member that is one number, bool or handle in each row."""
+        """Return whether this is the checksum of a member that is a single number, bool or handle.
+
+        A difference in one shows in the values too, whereas two unlike texts may still count as
+        equal.
+        """
         return self.member is not None and self.member.form in (Form.value, Form.handle)
 
     @cached_property
     def key(self) -> str:
-        """Return its path as text, as a layout has it for the type or the member."""
+        """Return the lower-case path of the type or member that this checksum covers.
+
+        A recorded frame keeps the values under the same key, so this leads from a checksum to them.
+        """
         return path_key(self.path)
 
     @property
     def type_key(self) -> str:
-        """Return the key of the type or blob that it belongs to."""
+        """Return the lower-case path of the recorded type that this checksum is of, or of a member
+        of.
+
+        It says which type's values to read from a frame when the checksum differs.
+        """
         return (self.type_ids or self).key
 
 
@@ -96,7 +116,12 @@ class ColumnPairing:
         settings: Comparison,
         severity: Mapping[str, str],
     ) -> None:
-        """Pair the columns. `severity` is the level that the user gave each rule, if any."""
+        """Match each checksum in a client's recording with the server's of the same name.
+
+        Peers may store these columns in different orders. Each pair also notes whether the user's
+        settings could excuse a difference in it, and types that the peers describe differently
+        become `findings`. `severity` is the level that the user gave each rule, if any.
+        """
         self._uses, self._file = _Uses(settings, severity), client.file
         self.findings: list[Finding] = []  # of types that the peers describe differently
         self.has_unlike_layouts = False  # even where the user ignores that
@@ -110,9 +135,11 @@ class ColumnPairing:
         self._their_numbers = [column.theirs for column in self.columns]
 
     def differing(self, ours: list[int], theirs: list[int]) -> list[PairedColumn]:
-        """Return the columns that differ between a row of the client's sums and the server's.
+        """Return the checksums that differ, given all of the client's and the server's at one
+        point.
 
-        Where a type is on other entities, its members' sums say nothing, and are left out.
+        These say which types and members have desynced. Where a type is on different entities on
+        the two peers, its members' checksums say nothing, and are left out.
         """
         our_sums = map(ours.__getitem__, self._our_numbers)
         their_sums = map(theirs.__getitem__, self._their_numbers)
@@ -123,7 +150,10 @@ class ColumnPairing:
 
     @cached_property
     def by_numbers(self) -> dict[tuple[int, int], PairedColumn]:
-        """Return the columns by their numbers on the client and on the server."""
+        """Return each paired checksum by its column numbers in the client's file and the server's.
+
+        Comparing the files' raw bytes gives only those numbers, and this leads back to the member.
+        """
         return {(column.ours, column.theirs): column for column in self.columns}
 
     def _column(
@@ -134,11 +164,22 @@ class ColumnPairing:
         member: RecordedMember | None = None,
         type_ids: PairedColumn | None = None,
     ) -> PairedColumn:
-        """Return the pair of two numbered columns, with its use. Those of ids have no `member`."""
+        """Return a checksum's entry, with whether the user's settings could excuse a difference in
+        it.
+
+        `ours` and `theirs` are its column numbers in the client's and the server's recording, and
+        `path` is what it covers. A checksum of entity ids has no `member`. That of a fragment's
+        member has `type_ids`, the entry for the ids of the entities with that fragment.
+        """
         return PairedColumn(path, ours, theirs, *self._uses.of(path, member), member, type_ids)
 
     def _add_type(self, layout: Layout, ours: Layout | None, theirs: Layout | None) -> None:
-        """Add the columns of a type or blob, which the client or the server may lack."""
+        """Add the checksums of one recorded type to those that are compared between the peers.
+
+        `ours` and `theirs` are the client's and the server's description of it, or None for a peer
+        that lacks it, and `layout` is one that exists. A blob, state outside entities, has one
+        checksum. A fragment type has one of its entities' ids, and one for each member.
+        """
         if layout.is_blob:
             blob = self._column(
                 layout.path,
@@ -158,7 +199,12 @@ class ColumnPairing:
             self._add_members(ours, theirs, type_ids)
 
     def _add_members(self, ours: Layout, theirs: Layout, type_ids: PairedColumn) -> None:
-        """Add a column for each member that both peers' type has, and findings for the others."""
+        """Add the checksum of each member that both peers' fragment type has to those compared.
+
+        `ours` and `theirs` are the client's and the server's description of the type, and
+        `type_ids` is the checksum of its entities' ids. If the descriptions differ, `findings`
+        tells the user so.
+        """
         is_alike = _shape(ours) == _shape(theirs)
         our_numbers = dict(zip(map(_name_and_kind, ours.members), ours.member_columns, strict=True))
         for member, their_number in zip(theirs.members, theirs.member_columns, strict=True):
@@ -172,7 +218,12 @@ class ColumnPairing:
             self.findings += self._layout_findings(ours, theirs)
 
     def _layout_findings(self, ours: Layout, theirs: Layout) -> Iterator[Finding]:
-        """Yield an error for each member that differs in kind, or a warning if only offsets do."""
+        """Yield what to tell the user about a type that client and server describe differently.
+
+        `ours` is the client's description. A member that one lacks or has with another data type
+        cannot be compared, and is an error unless it is ignored. If only offsets differ, there is
+        one warning.
+        """
         our_members, their_members = _described_members(ours), _described_members(theirs)
         kinds_differ = False
         for key, member in (our_members | their_members).items():
@@ -197,15 +248,20 @@ class ColumnPairing:
 
 @lru_cache(maxsize=64)
 def entities_differ(ours: int, theirs: int) -> bool:
-    """Return whether two sums of all entities' ids show that one peer has an entity more.
+    """Return whether two peers' checksums of all entity ids show that their entities differ.
 
-    The id -1 is no entity. Its rows differ under their own types, which the user may hide.
+    It is False if only the id -1 sets them apart, since that marks fragments of no entity. Those
+    differ under their own types, which the user may hide.
     """
     return ours != theirs and with_no_id(ours) != theirs and with_no_id(theirs) != ours
 
 
 def column_runs(columns: Iterable[PairedColumn]) -> list[ColumnRun]:
-    """Return these columns as few runs, in each of which they follow each other on both sides."""
+    """Return these checksums as few ranges of columns that are adjacent in both peers' recordings.
+
+    A whole range can be compared as one slice of bytes, which is far quicker than a column at a
+    time.
+    """
     numbers = []
     for column in columns:
         numbers.append((column.ours, column.theirs))
@@ -234,6 +290,11 @@ class _Uses:
     """Works out from the user's settings what a difference in each column's sums would mean."""
 
     def __init__(self, settings: Comparison, severity: Mapping[str, str]) -> None:
+        """Keep the user's settings that could excuse a differing checksum, for `of` to consult.
+
+        `severity` is the level that the user gave each rule, if any. A checksum covers all
+        entities, so patterns that name one entity are widened to any.
+        """
         self._general_ignores = [pattern for pattern in settings.ignore if pattern.is_general]
         # The members of a type are not seen while it is one-sided, so that must not pass unsaid.
         self._excuses_lone_records = any(
@@ -245,7 +306,12 @@ class _Uses:
         self._tolerated = _for_any_item(pattern for pattern, limit in settings.tolerances if limit)
 
     def of(self, path: Path, member: RecordedMember | None) -> _UseAndReason:
-        """Return the use of the column for the member at a path, or for None of the ids there."""
+        """Return what a difference in one checksum means under the user's settings, and why.
+
+        It covers the `member` at `path`, or for None the ids of the entities there. The difference
+        is certain (`judged`), ignored (`hidden`), perhaps padding (`undescribed`), or `unsure`,
+        with the name of a setting that may excuse it. Only the values can settle an unsure one.
+        """
         if any(pattern.covers(path) for pattern in self._general_ignores):
             return _UseAndReason(Use.hidden)
         if not member:
@@ -261,7 +327,11 @@ class _Uses:
         return _UseAndReason(Use.unsure if why else Use.judged, why)
 
     def _setting_for_member(self, path: Path, member: RecordedMember) -> str:
-        """Return the name of a setting that may hide some of a member's differences, or ""."""
+        """Return the name of a setting that may excuse a difference in the member at `path`, or "".
+
+        A checksum cannot apply a setting such as a tolerance, so under one it is no proof of a
+        desync.
+        """
         is_list, holds_numbers = member.form == Form.list, member.form != Form.text
         value_path = (*path, ANY_ITEM) if is_list else path
         if _any_covers(self._ignore, value_path):
@@ -279,7 +349,12 @@ class _Uses:
         return ""
 
     def _setting_inside_blob(self, path: Path) -> str:
-        """Return the name of a setting that may apply to anything in a blob, or ""."""
+        """Return the name of a setting that may excuse a difference within the blob at `path`, or
+        "".
+
+        A blob is state outside entities, with one checksum for all of it. Under a setting such as a
+        tolerance for any part, that checksum is no proof of a desync.
+        """
         by_name = {
             "ignore": self._ignore,
             "ignore_bits": self._bits,
@@ -294,18 +369,25 @@ class _Uses:
 
 
 def _any_covers(patterns: Sequence[Pattern], path: Path) -> bool:
-    """Return whether one of the patterns names this path, or one above it."""
+    """Return whether one of the user's patterns applies to a path, by naming it or a
+    parent of it.
+    """
     return any(pattern.covers(path) for pattern in patterns)
 
 
 def _for_any_item(patterns: Iterable[Pattern]) -> list[Pattern]:
-    """Return the patterns with [*] for each id or position, since a sum is of all entities.
+    """Return the user's path patterns with [*] in place of each id or position.
 
-    `Entities[UniqueID=7].**.Near[1]` becomes `Entities[*].**.Near[*]`.
+    `Entities[UniqueID=7].**.Near[1]` becomes `Entities[*].**.Near[*]`. A recorded checksum covers
+    all entities, so a setting for any one of them may bear on it.
     """
 
     def widened(step: str) -> str:
-        """Return one step of a pattern as text that can be joined, with [*] if it picks an item."""
+        """Return one step of a path pattern, with [*] in place of a step like [3] or [UniqueID=7].
+
+        It comes as text with any leading dot, so that the steps join into a pattern for all
+        entities.
+        """
         if step == "**":
             return ".**"
         return step if step[0] == "." or Pattern(step).is_general else "[*]"
@@ -322,11 +404,17 @@ def _name_and_kind(member: RecordedMember) -> tuple[str, str]:
 
 
 def _shape(layout: Layout) -> set[tuple[object, ...]]:
-    """Return each member's name, kind and place, which are all equal in one build of a game."""
+    """Return the name, data type, offset and size of each member of a recorded type.
+
+    These are all equal in one build of a game, so comparing them shows peers with different builds.
+    """
     return {(_name_and_kind(member), member.offset, member.size) for member in layout.members}
 
 
 def _described_members(layout: Layout) -> dict[str, RecordedMember]:
-    """Return a type's members by key, without its undescribed bytes."""
+    """Return a recorded type's named members by lower-case path, for comparing two peers' builds.
+
+    Bytes that the game did not describe to its recorder, such as padding, are left out.
+    """
     members = zip(layout.member_keys, layout.members, strict=True)
     return {key: member for key, member in members if member.form != Form.undescribed}

@@ -31,7 +31,11 @@ class RecordFile:
     """A recording on disk or in a zip. It is open only while it is being read."""
 
     def __init__(self, path: str, limit: int) -> None:
-        """Prepare to read a file, in which no record may have more bytes than `limit`."""
+        """Prepare to read a recording at `path`, which may lead into a zip.
+
+        The file is a series of checksummed chunks, called records. None may have more bytes than
+        `limit`.
+        """
         self.path, self.limit = path, limit
         self.sound_size = 0  # where the last whole record ends, once all have been read
         self.has_torn_end = False  # whether part of another follows it
@@ -43,9 +47,12 @@ class RecordFile:
             self._zipped = ZippedFile(path, place, limit)
 
     def records(self) -> Iterator[tuple[RecordPlace, Record]]:
-        """Yield every record in order, up to where the file ends or is cut off.
+        """Yield each record (tagged chunk) of the recording, decoded, after its position in the
+        file.
 
-        Each one's checksums are checked first. Raise MbsnapError for any damage.
+        Opening a recording goes through these once. They stop where the file ends or is cut off,
+        which `sound_size` and `has_torn_end` then tell. Raise MbsnapError for a wrong CRC or other
+        damage.
         """
         with self._opened() as stream:
             try:
@@ -60,7 +67,12 @@ class RecordFile:
                 raise
 
     def payload(self, place: RecordPlace) -> bytes:
-        """Return the payload of a record that has been checked before."""
+        """Read again the content of the record (tagged chunk) at `place`, a position from
+        `records`.
+
+        Checksums stay in the file until they are needed, to save memory. Raise MbsnapError if the
+        file has changed since it was first read.
+        """
         length = _RECORD_HEAD.size + place.size
         start = place.start - self._window_start
         if start < 0 or start + length > len(self._window):
@@ -73,24 +85,34 @@ class RecordFile:
 
     @contextmanager
     def payload_stream(self, place: RecordPlace) -> Iterator[BinaryIO]:
-        """Give the block a stream at the start of a record's payload, to read parts of it."""
+        """Give a `with` block a stream at the content of the record (tagged chunk) at `place`.
+
+        A large frame can thus be read in parts. Raise MbsnapError if the file has changed
+        meanwhile.
+        """
         with self._opened() as stream:
             stream.seek(place.start)
             self._check_unchanged(stream.read(_RECORD_HEAD.size), place)
             yield stream
 
     def damaged(self, start: int, why: str) -> MbsnapError:
-        """Return the error for the record that starts at this byte. `why` says what is wrong."""
+        """Return the error to raise for a damaged record (tagged chunk) of the recording.
+
+        `start` is the byte at which it begins, and `why` says what is wrong.
+        """
         cause = f"a record is damaged ({why}); copy the file again"
         return MbsnapError(cause, self.path, f"byte {start}")
 
     def changed(self) -> MbsnapError:
-        """Return the error for a record that is no longer what it was when it was first read."""
+        """Return the error to raise if the recording was overwritten between two reads of it."""
         return MbsnapError("it has changed while it was read; run this again", self.path)
 
     @contextmanager
     def _opened(self) -> Iterator[BinaryIO]:
-        """Give the block a stream of the file from its start, and close that afterwards."""
+        """Give a `with` block the recording as a stream, whether it is on disk or in a zip.
+
+        It is closed afterwards, and a failure to read becomes an error that names the file.
+        """
         with (
             reading(self.path),
             self._zipped.opened() if self._zipped else open(self.path, "rb") as stream,
@@ -98,7 +120,11 @@ class RecordFile:
             yield stream
 
     def _check_unchanged(self, head: bytes, place: RecordPlace) -> None:
-        """Raise MbsnapError unless the bytes just read at a place are still that record's head."""
+        """Raise MbsnapError if the recording has been overwritten since it was opened.
+
+        `head` is a record's header as just read again, and `place` has the CRC that it had at
+        first.
+        """
         if crc32(head[:-4]) != place.head_checksum:
             raise self.changed()
 
@@ -114,7 +140,12 @@ class RecordFile:
             raise MbsnapError(cause, self.path, f"byte {len(_MAGIC)}")
 
     def _next_record(self, stream: BinaryIO) -> tuple[RecordPlace, Record] | None:
-        """Check and return the record after the last sound one, or None if the file ends in it."""
+        """Read and check the recording's next record (tagged chunk), and return its position and
+        content.
+
+        The stream must be at `sound_size`, the end of the last good record, which this advances.
+        Return None if the file ends or is cut off here, and raise MbsnapError if it is damaged.
+        """
         start = self.sound_size
         head = stream.read(_RECORD_HEAD.size)
         if len(head) < _RECORD_HEAD.size:
@@ -142,10 +173,12 @@ class RecordFile:
         return RecordPlace(start, size, head_checksum), record
 
     def _refuse_unless_zeros_follow(self, stream: BinaryIO, size: int) -> None:
-        """Raise for the last `size` bytes, whose checksum is wrong, unless the file ends in zeros.
+        """Raise MbsnapError for the `size` bytes just read, whose CRC is wrong, unless only zeros
+        follow.
 
         After a power cut, a file may have its full length, with zeros for all that was not yet
-        written. They must start within those bytes.
+        written. It then counts as cut off, and not as damaged. The zeros must start within those
+        bytes.
         """
         least_zeros = _RECORD_HEAD.size
         stream.seek(stream.tell() - least_zeros)
@@ -155,7 +188,10 @@ class RecordFile:
 
 
 def _checksum_of_next(stream: BinaryIO, size: int, checksum: int) -> int | None:
-    """Return a CRC-32 continued over a stream's next `size` bytes, or None if it has fewer."""
+    """Return a CRC-32 continued over a stream's next `size` bytes, or None if it has fewer.
+
+    `checksum` is that of the bytes before. Reading in pieces checks a large frame in little memory.
+    """
     while size:
         piece = stream.read(min(size, _PIECE))
         if not piece:

@@ -42,9 +42,11 @@ class Recording:
     """The types, moments and notes of a recording. Sums and frames are read as they are needed."""
 
     def __init__(self, file: str, limit: int) -> None:
-        """Read a file through, and raise MbsnapError if it is damaged.
+        """Check and index the file that a game's recorder wrote, or raise MbsnapError if it is
+        damaged.
 
-        No record may have more bytes than `limit`, and no frame may unpack to more.
+        Checksums and values stay in the file until they are needed. No chunk of it may have more
+        bytes than `limit`, and no frame may unpack to more.
         """
         self.file, self.limit = file, limit
         self.record_file = RecordFile(file, limit)
@@ -64,7 +66,11 @@ class Recording:
         self.notes.sort(key=attrgetter("frame"))
 
     def _take(self, record: Record, place: RecordPlace) -> None:
-        """Keep what is needed of the file's next record. One of an unknown kind is skipped."""
+        """Add the file's next record (tagged chunk) to the index that is built on opening it.
+
+        Of checksums and frames, little but their position, `place`, is kept, to read them again
+        later. A record of an unknown kind is skipped.
+        """
         match record:
             case SumsRecord():
                 if record.table.columns > self._columns:
@@ -81,7 +87,9 @@ class Recording:
                 self._losses.append(record)
 
     def findings(self) -> Iterator[Finding]:
-        """Yield warnings for what it lacks: its end if that is cut off, and any lost frames."""
+        """Yield warnings that tell the user what the recording lacks: a cut-off end, or lost
+        frames.
+        """
         if self._is_cut_off:
             size = self.record_file.sound_size
             message = f"the recording is cut off at byte {size:,}, by a crash or a full disk"
@@ -93,7 +101,11 @@ class Recording:
         yield from loss_findings(self.file, self._losses)
 
     def gaps(self) -> list[tuple[float, float]]:
-        """Return the ranges of ticks that its own findings say it may lack, both ends included."""
+        """Return the ranges of ticks that the recorder lost or a cut-off end took, both ends
+        included.
+
+        `findings` already warns of these, so a timeline need not report them as missing again.
+        """
         gaps: list[tuple[float, float]] = [
             (loss.first, loss.last) for loss in self._losses if loss.takes_sums
         ]
@@ -103,7 +115,11 @@ class Recording:
 
     @cached_property
     def partial_ticks(self) -> set[int]:
-        """Return the ticks that it has, though they may have lost some checkpoints or passes."""
+        """Return the recorded ticks of which the recorder may have dropped some checkpoints or
+        reruns.
+
+        A timeline pairs these more cautiously, so that a lost checkpoint is not taken for a desync.
+        """
         ticks = self.moments.ticks
         partial: set[int] = set()
         done = 0  # so that ranges which overlap cost no more
@@ -116,7 +132,11 @@ class Recording:
 
     @cached_property
     def whole_frames(self) -> dict[int, StoredFrame]:
-        """Return the whole frames by moment. One whose sums were lost has none, and is left out."""
+        """Return where the file has each whole frame: one with every value, and not just checksums.
+
+        Only these can be opened as snapshots. The key is the moment, the index of that checkpoint
+        or end of tick. A frame whose checksums were lost has no moment, and is left out.
+        """
         return {
             moment: frame
             for serial, frame in self._frames_by_serial.items()
@@ -125,11 +145,18 @@ class Recording:
 
     @cached_property
     def whole_ticks(self) -> list[int]:
-        """Return the ticks that have at least one whole frame, in rising order."""
+        """Return the ticks that can be opened as snapshots, having values and not just checksums.
+
+        They are in rising order.
+        """
         return sorted(set(map(self.moments.tick_of, self.whole_frames)))
 
     def sums_of(self, block: Block) -> SumsRecord:
-        """Return the sums of one block, which are read from the file unless they just were."""
+        """Return the checksums in a block: a chunk of the file for up to 64 checkpoints or tick
+        ends.
+
+        They are read on demand to save memory, and the last few blocks are cached.
+        """
         at_hand = self._blocks_at_hand
         if block.place not in at_hand:
             if len(at_hand) == _BLOCKS_AT_HAND:
@@ -141,13 +168,23 @@ class Recording:
         return at_hand[block.place]
 
     def row(self, moment: int) -> list[int]:
-        """Return every column's sums at a moment, and then a 0 for any column that it lacks."""
+        """Return all checksums at one moment, by column number, for comparing with another peer's.
+
+        `moment` is the index of a checkpoint or end of tick. Types that were added later have 0,
+        and a further 0 at the end is what `ABSENT` (-1) indexes, for a column that only the other
+        peer has.
+        """
         block = self.moments.block_of(moment)
         row = self.sums_of(block).table.row(moment - block.first_moment)
         return row + [0] * (self._columns + 1 - len(row))
 
     def ever_has(self, column: int) -> bool:
-        """Return whether a column's sums are other than 0 at any moment. This may read them all."""
+        """Return whether the checksum with this column number is ever other than 0 in the
+        recording.
+
+        Calibrate asks this to learn if a peer ever has a fragment type. It may read the whole file.
+        `ABSENT`, for a column that the recording lacks, gives False.
+        """
         tables = (self.sums_of(block).table for block in self.moments.blocks)
         return column != ABSENT and not all(table.is_always_zero(column) for table in tables)
 
@@ -160,12 +197,15 @@ class RecordedMoment(NamedTuple):
 
     @property
     def is_whole(self) -> bool:
-        """Return whether the recording has this moment's values, and not just its sums."""
+        """Return whether this point of the recording has values to open, and not just checksums."""
         return self.moment in self.recording.whole_frames
 
 
 def open_recording(file: str, limit: int) -> Recording:
-    """Return a recording, which is read only once if a run names several of its frames."""
+    """Return the recording in `file`, read only once even if a run names several of its frames.
+
+    No chunk or unpacked frame of it may have more bytes than `limit`.
+    """
     zipped = in_zip(file)
     try:
         status = os.stat(zipped.archive if zipped else file)
@@ -176,5 +216,9 @@ def open_recording(file: str, limit: int) -> Recording:
 
 @lru_cache(maxsize=2)
 def _cached_recording(file: str, limit: int, _version: tuple[str, int, int]) -> Recording:
-    """Return a recording. `_version` only makes the cache notice when the file has changed."""
+    """Open the recording in `file` through a cache, since opening one reads the whole file.
+
+    `limit` is the most bytes that a chunk of it may have. `_version`, the working folder and the
+    file's time and size, only makes the cache notice when the file has changed.
+    """
     return Recording(file, limit)

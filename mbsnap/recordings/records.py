@@ -36,7 +36,11 @@ class TypeRecord(NamedTuple):
 
     @staticmethod
     def read(payload: bytes) -> "TypeRecord":
-        """Return the type in a payload. Its members get distinct names, if they lack them."""
+        """Decode the content of a recording's TYPE chunk: a game struct's name, size and members.
+
+        Frames cannot be read without it. Members whose names clash get distinct ones. Raise
+        ValueError or struct.error if it is malformed.
+        """
         name, position = _read_string(payload, 0)
         [size] = _SIZE.unpack_from(payload, position)
         position += _SIZE.size
@@ -67,7 +71,12 @@ class SumsRecord(NamedTuple):
 
     @staticmethod
     def read(payload: bytes) -> "SumsRecord":
-        """Return the block in a payload. Its sums stay bytes until they are asked for."""
+        """Decode the content of a recording's SUMS chunk: checksums at up to 64 checkpoints or tick
+        ends.
+
+        Comparing two peers' shows where they desynced. The checksums stay bytes until they are
+        asked for. Raise ValueError or struct.error if it is malformed.
+        """
         serial, moments, columns, least_id, greatest_id = _SUMS_HEAD.unpack_from(payload)
         masks_start = _SUMS_HEAD.size + _TICK.size * moments
         table, table_end = SumsTable.read(payload, masks_start, columns, moments)
@@ -88,7 +97,11 @@ class FrameRecord(NamedTuple):
 
     @staticmethod
     def read(payload: bytes) -> "FrameRecord":
-        """Return the head of a frame, for which the start of its payload is enough."""
+        """Decode the header of a recording's FRAM chunk, which holds all the values of one frame.
+
+        The start of `payload`, the chunk's content, is enough. So a file is indexed without its
+        values.
+        """
         return FrameRecord(*FRAME_HEAD.unpack_from(payload))
 
 
@@ -100,7 +113,10 @@ class NoteRecord(NamedTuple):
 
     @staticmethod
     def read(payload: bytes) -> "NoteRecord":
-        """Return the note in a payload, whose text may have been cut within a character."""
+        """Decode the content of a recording's NOTE chunk: a tick, and the game's remark about it.
+
+        Timelines show these near a desync. The text may have been cut within a character.
+        """
         [tick] = _TICK.unpack_from(payload)
         return NoteRecord(tick, payload[_TICK.size :].decode(errors="replace"))
 
@@ -127,13 +143,20 @@ class LossRecord(NamedTuple):
 
     @staticmethod
     def read(payload: bytes) -> "LossRecord":
-        """Return the loss in a payload, with its lower tick first."""
+        """Decode the content of a recording's LOST chunk: which ticks the recorder lost, and why.
+
+        The user is warned of them. The lower tick comes first, whatever the order in the file.
+        """
         reason, first, last = _LOSS.unpack(payload)
         return LossRecord(LossReason(reason), min(first, last), max(first, last))
 
     @property
     def takes_sums(self) -> bool:
-        """Return whether the moments are gone altogether, and not just their values."""
+        """Return whether the recorder lost these ticks' checksums too, and not just their values.
+
+        If so, the ticks are missing or incomplete. Otherwise they can still be compared by
+        checksum.
+        """
         return self.reason not in (LossReason.frames_not_written, LossReason.over_budget)
 
 
@@ -142,7 +165,11 @@ class StopRecord(NamedTuple):
 
     @staticmethod
     def read(_payload: bytes) -> "StopRecord":
-        """Return the record, which holds nothing."""
+        """Return the marker for a recording's STOP chunk, which shows that the file is not cut off
+        there.
+
+        The chunk is empty. `_payload` is taken only because every kind of chunk is read alike.
+        """
         return StopRecord()
 
 
@@ -175,12 +202,18 @@ READERS = {
 
 
 def reader_for(tag: bytes) -> Reader:
-    """Return the reader for the records with this four-letter tag, even if it is unknown."""
+    """Return how to decode the chunks of a recording that have this four-letter tag, such as SUMS.
+
+    An unknown tag gets a reader that skips the chunk, so that files of later recorders still open.
+    """
     return READERS.get(tag) or Reader(lambda _payload: UnknownRecord(tag), needs=0)
 
 
 def _read_string(payload: bytes, position: int) -> tuple[str, int]:
-    """Return the text that is stored at a position after its size, and the position after it."""
+    """Return the string at `position` in a recording's chunk, and the position after it.
+
+    Names of types and members are stored so: a 32-bit size, and then that many bytes of UTF-8.
+    """
     [size] = _SIZE.unpack_from(payload, position)
     start = position + _SIZE.size
     return payload[start : start + size].decode(errors="backslashreplace"), start + size
@@ -190,14 +223,19 @@ class _MemberNames:
     """The names that one type's members have taken, so that none can hide another."""
 
     def __init__(self) -> None:
+        """Begin to track the names that one recorded type's members take, so that none clash.
+
+        `_structType` is taken from the start, since each fragment names its type under that.
+        """
         self._leaves: set[tuple[str, ...]] = {(fold(STRUCT_TYPE),)}
         self._structs: set[tuple[str, ...]] = set()
 
     def claim(self, dotted_name: str) -> tuple[str, ...]:
-        """Return a new member's name, split at its dots, or a numbered name if that one is taken.
+        """Reserve a recorded member's name, numbered if it is taken, and return it split at its
+        dots.
 
-        After a member `Pose`, neither `pose` nor `Pose.X` is free. They become `pose_2` and
-        `Pose_X_3`.
+        Otherwise one member would hide another when a frame is shown as a snapshot. After a member
+        `Pose`, neither `pose` nor `Pose.X` is free. They become `pose_2` and `Pose_X_3`.
         """
         names = tuple(dotted_name.split(".", _DEEPEST))
         while True:

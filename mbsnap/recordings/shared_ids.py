@@ -17,7 +17,12 @@ class SwapFinder:
     """Looks for such swaps in the whole frames of one client and the server."""
 
     def __init__(self, pairing: ColumnPairing, uses: Collection[Use]) -> None:
-        """Prepare to look among the members whose columns have one of these uses."""
+        """Prepare to find values swapped between fragments with one id, which checksums cannot
+        show.
+
+        `pairing` lists the members that client and server both record. Only those are looked at
+        whose `Use`, what the user's settings make of a difference there, is among `uses`.
+        """
         members: dict[PairedColumn, list[str]] = defaultdict(list)
         for column in pairing.columns:
             if column.type_ids and column.use in uses:
@@ -30,10 +35,12 @@ class SwapFinder:
     def types_with_unlike_rows(
         self, client: RecordedMoment, server: RecordedMoment
     ) -> list[PairedColumn]:
-        """Return the id columns of the types whose rows with a shared id differ in two frames.
+        """Return the types whose fragments with a repeated entity id differ between two recorded
+        frames.
 
-        The server's frame is read only if the client's has such rows. Where the peers' ids differ,
-        their sums have said so.
+        Such fragments can swap values without changing any checksum. Each type is given as the
+        checksum column of its ids. The server's frame is read only if the client's repeats an id;
+        where the peers' ids differ, their checksums have said so.
         """
         shared = self._shared_ids(client) if self._members else {}
         if not shared:
@@ -48,7 +55,12 @@ class SwapFinder:
         ]
 
     def _shared_ids(self, client: RecordedMoment) -> dict[PairedColumn, set[int]]:
-        """Return the ids that several rows have in a frame, for each type that has any such."""
+        """Return, by type, the entity ids that several fragments have in the client's recorded
+        frame.
+
+        Only among those can a swap of values hide from the checksums. The key is the checksum
+        column of the type's ids, and types without repeats are left out.
+        """
         types = read_frame(client, {type_ids.key for type_ids in self._members}).types
         known, self._last_repeats = self._last_repeats, {}
         shared = {}
@@ -66,14 +78,18 @@ class SwapFinder:
 
 
 def repeated_ids(ids: Sequence[int]) -> set[int]:
-    """Return the ids that occur more than once."""
+    """Return the entity ids that occur more than once, and so cannot identify a fragment."""
     if len(set(ids)) == len(ids):  # as usual, and quicker to find out than the counts
         return set()
     return {entity_id for entity_id, count in Counter(ids).items() if count > 1}
 
 
 def _rows_with(ids: set[int], rows: TypeRows) -> Counter[tuple[object, ...]]:
-    """Return how often each row with one of these ids occurs, as its id and its members' cells."""
+    """Count the fragments with one of these entity ids in `rows`, one type's table, by their
+    content.
+
+    Each key is an id and the members' values. Two peers' counts can be compared whatever the order.
+    """
     positions = list(compress(range(len(rows.ids)), map(ids.__contains__, rows.ids)))
     some = rows.only(positions)
     cells = [some.columns[key].cells() for key in sorted(some.columns)]

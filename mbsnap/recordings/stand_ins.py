@@ -21,9 +21,12 @@ from mbsnap.recordings.layouts import FLOAT_CODES, Form
 def for_numbers(
     ours: MemberColumn, our_rows: list[int], theirs: MemberColumn, their_rows: list[int]
 ) -> list[int]:
-    """Return the stand-ins among some pairs of rows whose numbers differ, as indexes of pairs.
+    """Choose a few of a member's differing numbers to be compared in place of all, to save time.
 
-    The first pair is always one, so that members come to light in the order that all rows give.
+    `ours` and `theirs` are the client's and the server's values, and the two lists have the
+    positions that differ, pair by pair. Return indexes into those lists, such that a setting which
+    excuses these excuses all. 0 is always one, so that members are reported in the order of a full
+    diff.
     """
     our_numbers, their_numbers = _numbers(ours, our_rows), _numbers(theirs, their_rows)
     if ours.member.form != Form.undescribed and ours.member.code in FLOAT_CODES:
@@ -32,9 +35,10 @@ def for_numbers(
 
 
 def are_reordered(ours: bytes, theirs: bytes, code: str) -> bool:
-    """Return whether two packed lists of the integers that a struct code names have the same items.
+    """Return whether two peers' packed lists of integers have the same items, in whatever order.
 
-    Any one such pair of lists stands for all, since only their order differs.
+    `code` is the items' type in the struct module. One such pair can be compared in place of all,
+    since only their order differs.
     """
     if len(ours) != len(theirs) or len(ours) % struct.calcsize(code):
         return False
@@ -42,7 +46,10 @@ def are_reordered(ours: bytes, theirs: bytes, code: str) -> bool:
 
 
 def _numbers(column: MemberColumn, rows: list[int]) -> list[Any]:
-    """Return the numbers in some rows of a column. Bools and undescribed bytes give integers."""
+    """Decode one recorded member's values at the positions `rows`, to measure how peers' differ.
+
+    Bools, and bytes that the game did not describe, give integers.
+    """
     assert isinstance(column.data, bytes)
     if column.member.form == Form.undescribed or column.member.code == "?":
         width, data = column.member.width or 1, column.data
@@ -51,9 +58,10 @@ def _numbers(column: MemberColumn, rows: list[int]) -> list[Any]:
 
 
 def _for_floats(ours: Sequence[float], theirs: Sequence[float]) -> list[int]:
-    """Return the index of the pair that is farthest apart, and of each with an infinity or a NaN.
+    """Return the indexes of the float pairs that are hardest for a tolerance to excuse.
 
-    For (1.0, 1.1), (2.0, 2.5) and (3.0, NaN), that is 1 and 2.
+    Only these need comparing: the client's and server's pair that is farthest apart, and each with
+    an infinity or a NaN. For (1.0, 1.1), (2.0, 2.5) and (3.0, NaN), that is 1 and 2.
     """
     gaps = list(map(abs, map(sub, ours, theirs)))
     indexes = range(len(gaps))
@@ -65,10 +73,11 @@ def _for_floats(ours: Sequence[float], theirs: Sequence[float]) -> list[int]:
 
 
 def _for_integers(ours: list[int], theirs: list[int], is_int64: bool) -> list[int]:
-    """Return the indexes of a few pairs that show every bit that differs, and every bit in use.
+    """Return the indexes of a few integer pairs that show every bit that differs or is in use.
 
-    For (1, 33), (1, 33) and (4, 36), that is 0 and 2. The bits in use tell calibrate a set of flags
-    from a counter.
+    Only these of the client's and the server's values need comparing. For (1, 33), (1, 33) and (4,
+    36), that is 0 and 2. The bits in use tell calibrate a set of flags from a counter. If the
+    member `is_int64`, every pair with unlike signs is chosen too.
     """
     flips = list(map(xor, ours, theirs))
     chosen = _covering(list(map(or_, ours, theirs)))
@@ -80,7 +89,11 @@ def _for_integers(ours: list[int], theirs: list[int], is_int64: bool) -> list[in
 
 
 def _covering(masks: list[int]) -> list[int]:
-    """Return the index of each mask that has a bit which none before it has."""
+    """Return the index of each bit mask that has a bit which none before it has.
+
+    Together these show every bit, so a few differing integers can be compared in place of
+    thousands.
+    """
     every_bit, covered, indexes = reduce(or_, masks), 0, []
     for index, mask in enumerate(masks):
         if covered == every_bit:

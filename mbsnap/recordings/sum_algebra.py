@@ -11,10 +11,11 @@ WIDEST = 1 << 20  # a range of ids. In a wider one, a wrong id would fit too oft
 
 
 def named_entity(ours: int, theirs: int, least: int, greatest: int) -> int | None:
-    """Return the id of the one entity that would explain why two sums differ, or None.
+    """Return the id of the one entity that would explain why two peers' checksums differ, or None.
 
-    If only entity 37 differs, B differs by 37 times as much as A. It is None unless exactly one id
-    from `least` to `greatest` fits in that way.
+    So a report can name it without any values. Each checksum packs A, a sum of hashes, and above it
+    B, the sum of each hash times its entity's id. If only entity 37 differs, B differs by 37 times
+    as much as A. It is None unless exactly one id from `least` to `greatest` fits in that way.
     """
     plain, by_id = _differences(ours, theirs)
     if not plain or greatest - least > WIDEST:
@@ -30,31 +31,51 @@ def named_entity(ours: int, theirs: int, least: int, greatest: int) -> int | Non
 
 
 def differ_only_without_id(ours: int, theirs: int) -> bool:
-    """Return whether two sums that differ do so only in rows with the id -1, such as sparks."""
+    """Return whether two peers' unequal checksums differ only in fragments with the id -1, for no
+    id.
+
+    Calibrate uses this to recognise effects, such as sparks, that just one peer spawns.
+    """
     plain, by_id = _differences(ours, theirs)
     return (plain * NO_ID - by_id) % _WORD == 0
 
 
 def with_no_id(ids: int) -> int:
-    """Return the sums of a frame's distinct ids, as they would be with -1 added to those ids."""
+    """Return the checksum of a frame's entity ids as it would be with the id -1 among them.
+
+    `ids` is that checksum: a 32-bit sum of the ids' hashes, and above it the sum of each hash times
+    its id. -1 marks fragments of no entity, so callers use this to see past a peer that alone has
+    it.
+    """
     plain = (ids + _HASH_OF_NO_ID) % _WORD
     by_id = (ids // _WORD + _HASH_OF_NO_ID * NO_ID) % _WORD
     return by_id * _WORD + plain
 
 
 def _differences(ours: int, theirs: int) -> tuple[int, int]:
-    """Return by how much two peers differ in the sum A, and in the sum B."""
+    """Return by how much two peers' checksums differ in their low half and their high, modulo 2^32.
+
+    The low half sums hashes, and the high sums each hash times its entity's id. So the ratio of the
+    two differences tells which entity differs.
+    """
     return (ours - theirs) % _WORD, (ours // _WORD - theirs // _WORD) % _WORD
 
 
 def _mix(value: int) -> int:
-    """Return a number's hash, as `Detail::Mix` in the recorder computes it."""
+    """Return a 64-bit hash of a number, exactly as `Detail::Mix` in the game's recorder does.
+
+    It lets mbsnap work out what an entity id adds to a recorded checksum.
+    """
     value = (value ^ value >> 32) * 0x9E3779B97F4A7C15 % _WORD**2
     return (value ^ value >> 29) * 0xBF58476D1CE4E5B9 % _WORD**2
 
 
 def _hash_as_entity(entity_id: int) -> int:
-    """Return what an id adds to the sum A of a frame's distinct ids, as in the recorder's IdSet."""
+    """Return the 32-bit hash that an entity id adds to the recorded checksum of a frame's ids.
+
+    It mirrors the recorder's IdSet, so that the share of -1, which is no entity, can be allowed
+    for.
+    """
     hashed = _mix(_mix(entity_id % _WORD + 0x94D049BB133111EB))
     return (hashed ^ hashed >> 32) % _WORD
 

@@ -17,6 +17,10 @@ class SumsSideBySide:
     """A client's sums and the server's at one moment each, and what they show of entities."""
 
     def __init__(self, client: RecordedMoment, server: RecordedMoment) -> None:
+        """Read a client's and the server's checksums at one point each, to report how they differ.
+
+        The range of entity ids there is kept too, since naming the entity at fault needs it.
+        """
         self._file = client.recording.file
         self._ours = client.recording.row(client.moment)
         self._theirs = server.recording.row(server.moment)
@@ -31,11 +35,18 @@ class SumsSideBySide:
             self._look_past_rows_without_id()
 
     def of(self, column: PairedColumn) -> tuple[int, int]:
-        """Return the client's sums and the server's in one column. A side that lacks it has 0."""
+        """Return the client's and the server's value of one checksum, with 0 for a peer that lacks
+        it.
+        """
         return self._ours[column.ours], self._theirs[column.theirs]
 
     def findings(self, differing: list[PairedColumn]) -> Iterator[Finding]:
-        """Yield the errors for some columns whose sums differ, naming the entity where they can."""
+        """Yield the errors to report for some checksums that differ, naming the entity where they
+        can.
+
+        This is all that a timeline can say of a frame without values. A missing fragment is not
+        reported if a missing entity may explain it.
+        """
         entities = next((column for column in differing if column.is_of_entities), None)
         for column in differing:
             if column.is_of_a_blob:
@@ -46,7 +57,11 @@ class SumsSideBySide:
                 yield from self._one_sided(column)
 
     def changed(self, rule: str, column: PairedColumn, remark: str = "") -> Finding:
-        """Return a finding that a member's or a blob's sums differ. `remark` ends its message."""
+        """Return the report that one checksum, `column`, differs between the client and the server.
+
+        It names the entity if the checksums single one out, and otherwise says why not. `rule` is
+        the kind of finding, such as "changed", and `remark` ends its message.
+        """
         path = self.path(column)
         message = "its sums differ"
         if ANY_ITEM in path and self._greatest_id - self._least_id > WIDEST:
@@ -57,7 +72,10 @@ class SumsSideBySide:
         return finding_at(rule, self._file, path, message + remark, evidence={"sums": sums})
 
     def path(self, column: PairedColumn) -> Path:
-        """Return a column's path, with an entity's id in place of [*] if the sums name just one."""
+        """Return the path at which to report a checksum that differs between client and server.
+
+        It has an entity's id in place of [*] if the two checksums single one out.
+        """
         entity = None if column.is_of_a_blob else self._entity(column)
         if entity is None or entity == NO_ID:
             return column.path
@@ -65,13 +83,18 @@ class SumsSideBySide:
         return entity_list, id_step(ENTITY_ID, entity), *below
 
     def _entity(self, column: PairedColumn) -> int | None:
-        """Return the id of the one entity that would explain a column's sums, or None."""
+        """Return the id of the one entity that would explain why the peers differ in this checksum.
+
+        Reports name it. It is None if no single entity fits.
+        """
         return named_entity(*self.of(column), self._least_id, self._greatest_id)
 
     def _may_be_part_of(self, entities: PairedColumn | None, type_ids: PairedColumn) -> bool:
-        """Return whether a type may be on one side only just because a whole entity is.
+        """Return whether a fragment may be missing on one peer just because its whole entity is.
 
-        `entities` is the column of all ids if that differs, and otherwise None.
+        It is then not reported separately. `type_ids` is the differing checksum of the ids that
+        have that fragment. `entities` is the checksum of all ids if that differs, and otherwise
+        None.
         """
         if not entities:
             return False
@@ -79,7 +102,11 @@ class SumsSideBySide:
         return lone_entity is None or its_entity is None or its_entity == lone_entity
 
     def _of_blob(self, column: PairedColumn) -> Finding:
-        """Return the error for a blob whose sums differ. They are 0 on a side that lacks it."""
+        """Return the error to report when the checksum of a blob, state outside entities, differs.
+
+        It says that the blob has changed, or that only one peer has it if the other's checksum is
+        0.
+        """
         ours, theirs = self.of(column)
         if ours and theirs:
             return self.changed("changed", column)
@@ -88,9 +115,10 @@ class SumsSideBySide:
         return finding_at(f"only-on-{side}", self._file, column.path, message)
 
     def _one_sided(self, ids: PairedColumn) -> Iterator[Finding]:
-        """Yield an error for each side that surely has entities or fragments that the other lacks.
+        """Yield an error for each peer that surely has entities or fragments that the other lacks.
 
-        That is the side with more of them, or both if they have as many.
+        `ids` is a checksum that differs: of all entity ids, or of those with one fragment type. The
+        error is for the peer with more of them, or for both if they have as many.
         """
         ours, theirs = _count_after(self._ours, ids.ours), _count_after(self._theirs, ids.theirs)
         path = self.path(ids) if abs(ours - theirs) == 1 else ids.path
@@ -106,9 +134,10 @@ class SumsSideBySide:
             yield finding_at(f"only-on-{side}", self._file, path, message)
 
     def _look_past_rows_without_id(self) -> None:
-        """Count the id -1 on both sides if only one has it, so that a lone entity gets its name.
+        """Add the id -1 to one peer's checksum of ids, if that lets an extra entity be named.
 
-        A client with a spark (-1) and the extra unit 9 differs by two ids, which would name nobody.
+        -1 marks fragments of no entity. A client with a spark (-1) and the extra unit 9 differs
+        from the server by two ids, which would name nobody. With -1 on both sides, only 9 is left.
         """
         for row, other in ((self._ours, self._theirs), (self._theirs, self._ours)):
             ids, count = with_no_id(row[ENTITY_IDS_COLUMN]), row[ENTITY_COUNT_COLUMN] + 1
@@ -119,5 +148,9 @@ class SumsSideBySide:
 
 
 def _count_after(row: list[int], ids_column: int) -> int:
-    """Return how many ids a column of a row of sums holds, which the next column says."""
+    """Return how many ids went into one checksum of entity ids, for a message about missing ones.
+
+    `row` is a peer's checksums at one point, where the count follows the checksum at `ids_column`.
+    That is `ABSENT` if the peer lacks the type, which gives 0.
+    """
     return 0 if ids_column == ABSENT else row[ids_column + 1]

@@ -35,12 +35,23 @@ class SumsTable:
     """The sums of one block. A column that it lacks is 0 at every moment."""
 
     def __init__(self, masks: bytes, sums: bytes, moments: int) -> None:
+        """Hold a recording's checksums at `moments` checkpoints or tick ends, packed as in the
+        file.
+
+        Only changes are stored. `masks` has 64 bits for each checksum's column, set at the moments
+        where it changed. `sums` has the new values, 8 bytes each, a column at a time.
+        """
         self._masks, self._sums, self.moments = masks, sums, moments
         self._last_end = 0, 0  # a column, and the byte at which its sums start
 
     @staticmethod
     def read(data: bytes, start: int, columns: int, moments: int) -> tuple["SumsTable", int]:
-        """Return the table of this size that lies at `start` in the data, and where it ends."""
+        """Return the table of checksums at byte `start` of a recording's chunk, and the byte after
+        it.
+
+        It has `columns` checksums at each of `moments` checkpoints or tick ends. Only changes are
+        stored, so its size comes from counting the bits of the masks that mark them.
+        """
         sums_start = start + _CELL * columns
         masks = data[start:sums_start]
         end = sums_start + _CELL * _set_bits(masks)
@@ -48,11 +59,18 @@ class SumsTable:
 
     @property
     def columns(self) -> int:
-        """Return how many columns it stores. Those of types that were added later are missing."""
+        """Return how many checksums this table has for each point in time, for checking the file.
+
+        Those of types that the game added later are missing.
+        """
         return len(self._masks) // _CELL
 
     def row(self, moment: int) -> list[int]:
-        """Return each column's sums at one moment, which counts from the table's first."""
+        """Return every checksum at one checkpoint or tick end, for comparing with another peer's.
+
+        `moment` is its index within this table. The table stores only changes, so each column gives
+        its latest one, or 0.
+        """
         columns, sums = self._unpacked
         so_far = (2 << moment) - 1
         return [
@@ -61,21 +79,29 @@ class SumsTable:
         ]
 
     def column(self, column: int) -> list[int]:
-        """Return one column's sums at each moment."""
+        """Return the checksum with this column number at each checkpoint or tick end in the table.
+
+        Only its changes are stored. Spelled out, they show exactly when two peers differ in it.
+        """
         mask, sums = self._stored(column, column + 1)
         lengths = _steady_lengths(int.from_bytes(mask, "little"), self.moments)
         return list(chain.from_iterable(map(repeat, (0, *array("Q", sums)), lengths)))
 
     def is_always_zero(self, column: int) -> bool:
-        """Return whether a column is 0 at every moment, as it is for a type that no entity has."""
+        """Return whether the checksum with this column number is 0 throughout the table.
+
+        That is so for a fragment type that no entity has in these ticks.
+        """
         return not any(self._masks[_CELL * column : _CELL * (column + 1)])
 
     def unequal_columns(
         self, other: "SumsTable", runs: Iterable[ColumnRun]
     ) -> Iterator[tuple[int, int]]:
-        """Yield the pairs of columns in these runs that the two tables store as different bytes.
+        """Yield the numbers, here and in another peer's table, of the checksums whose bytes differ.
 
-        The tables must have the same moments. All other pairs then have equal sums throughout.
+        `runs` are the ranges of columns to compare. Each is compared at once and halved only if
+        unequal, so a healthy match is quick. The tables must cover the same points in time. All
+        other pairs of columns are then equal throughout.
         """
         for ours, theirs, length in runs:
             if self._stored(ours, ours + length) == other._stored(theirs, theirs + length):
@@ -89,9 +115,10 @@ class SumsTable:
             yield from self.unequal_columns(other, (first, second))
 
     def only(self, wanted: int) -> "SumsTable":
-        """Return a table of just the moments whose bits are set in `wanted`.
+        """Return this table of checksums with only the moments whose bits are set in `wanted`.
 
-        This lines up two peers' tables where one has a checkpoint that the other lacks.
+        A moment is a checkpoint or the end of a tick, and bit 0 is the table's first. This lines up
+        two peers' tables where one has a checkpoint that the other lacks.
         """
         if wanted == (1 << self.moments) - 1:
             return self
@@ -104,7 +131,12 @@ class SumsTable:
         return SumsTable(b"".join(masks), b"".join(sums), wanted.bit_count())
 
     def _stored(self, first: int, end: int) -> tuple[bytes, bytes]:
-        """Return the masks and the sums of a range of columns, as bytes that can be compared."""
+        """Return the stored bytes of the checksum columns from `first` up to, but not including,
+        `end`.
+
+        They are the masks that say when each changed, and the values that it changed to. Two peers'
+        can be compared without unpacking them.
+        """
         masks = self._masks[_CELL * first : _CELL * end].rstrip(b"\0")  # as if it lacked those
         if not masks:
             return b"", b""
@@ -118,19 +150,29 @@ class SumsTable:
 
     @cached_property
     def _unpacked(self) -> tuple[list[tuple[int, int]], "array[int]"]:
-        """Return each column's mask with the index just before its first sum, and all the sums."""
+        """Return the table in a form in which `row` can quickly look up any checksum.
+
+        The list has each column's mask, with a bit for each change, and the index just before its
+        first value. That is an index into the array, which has all columns' values.
+        """
         masks = array("Q", self._masks)
         befores = accumulate(map(int.bit_count, masks), initial=-1)
         return list(zip(masks, befores, strict=False)), array("Q", self._sums)
 
 
 def _set_bits(data: bytes) -> int:
-    """Return how many bits are set in some bytes."""
+    """Return how many bits are set in some bytes.
+
+    Each bit of a table's masks stands for one stored checksum, so this says how many follow.
+    """
     return int.from_bytes(data).bit_count()
 
 
 def _positions_of_bits(mask: int) -> list[int]:
-    """Return the positions of the bits that are set in a mask: [2, 4] for 0b10100."""
+    """Return the positions of the bits that are set in a mask: [2, 4] for 0b10100.
+
+    In a recorded checksum's mask, these are the points in time at which it changed.
+    """
     positions = []
     while mask:
         lowest = mask & -mask
@@ -141,23 +183,34 @@ def _positions_of_bits(mask: int) -> list[int]:
 
 @lru_cache(maxsize=4096)
 def _steady_lengths(mask: int, moments: int) -> tuple[int, ...]:
-    """Return for how many moments a column is still 0, and then keeps each of its stored sums."""
+    """Return how long a recorded checksum stays 0, and then how long it keeps each later value.
+
+    `mask` has a bit for each of the `moments` points in time, set where it changed: 0b10100 of 5
+    gives (2, 2, 1). Only changes are stored, and these lengths spell them out again.
+    """
     changes = [min(position, moments) for position in _positions_of_bits(mask)]
     return tuple(map(sub, (*changes, moments), (0, *changes)))
 
 
 @lru_cache(maxsize=8)
 def _group_splitter(size: int) -> struct.Struct:
-    """Return a format that splits `size` bytes of masks into groups, to be planned together."""
+    """Return a struct format that cuts `size` bytes of a checksum table's masks into groups of
+    eight.
+
+    Each 8-byte mask says when one checksum changed. Such small groups recur from table to table, so
+    `SumsTable.only` can cache its work for each.
+    """
     whole_groups, rest = divmod(size, _CELL * _PLANNED_TOGETHER)
     return struct.Struct(f"{_CELL * _PLANNED_TOGETHER}s" * whole_groups + f"{rest}s")
 
 
 @lru_cache(maxsize=8192)
 def _plan_for_group(masks: bytes, wanted: int) -> tuple[bytes, str]:
-    """Return how to cut some columns with these masks down to the `wanted` moments.
+    """Return how to cut a few checksum columns down to some points in time, for `SumsTable.only`.
 
-    That is their new masks, and a struct format that takes the sums to keep and skips the others.
+    `masks` has 64 bits for each column, set where it changed, and `wanted` has a bit for each point
+    to keep. The result is the new masks, and a struct format that takes the stored values to keep
+    and skips the others.
     """
     plans = list(map(_plan_for_column, array("Q", masks), repeat(wanted)))
     runs = _RUNS_OF_ONE_CODE("".join([codes for _, codes in plans]))
@@ -167,9 +220,11 @@ def _plan_for_group(masks: bytes, wanted: int) -> tuple[bytes, str]:
 
 @lru_cache(maxsize=8192)
 def _plan_for_column(mask: int, wanted: int) -> tuple[int, str]:
-    """Return a column's mask among the `wanted` moments, and a letter for each of its stored sums.
+    """Return how to cut one checksum column down to some points in time, for `SumsTable.only`.
 
-    That is `s` for a sum to keep, or `x` for one that is in force at none of those moments.
+    `mask` has a bit for each point at which it changed, and `wanted` for each to keep. The result
+    is the new mask, and a letter for each stored value: `s` to keep it, or `x` if no kept point has
+    it.
     """
     new_mask, codes = 0, ""
     for change, next_change in pairwise([*_positions_of_bits(mask), 8 * _CELL]):

@@ -16,7 +16,11 @@ from mbsnap.values.wire import short_type_name
 
 
 def with_names(layouts: Sequence[Layout], of_other_peers: Iterable[Layout] = ()) -> list[Layout]:
-    """Return the layouts with distinct names, which mean the same type on the other peers."""
+    """Return a recording's types, each with a distinct name for reports and the user's patterns.
+
+    `/Script/Game.Health` is `Health`, with its module added only if two types would clash. The
+    types `of_other_peers` count for that too, so that a name means the same type on every peer.
+    """
     full_names_by_short: dict[str, set[str]] = defaultdict(set)
     for layout in (*layouts, *of_other_peers):
         full_names_by_short[fold(_short_name(layout.full_name))].add(fold(layout.full_name))
@@ -37,11 +41,17 @@ def with_names(layouts: Sequence[Layout], of_other_peers: Iterable[Layout] = ())
 
 
 def _short_name(full_name: str) -> str:
-    """Return a type's usual name: `Health` for `/Script/Game.Health`, and `A_B` for `A.B`."""
+    """Return the name that reports give a recorded type, unless another type would have it too.
+
+    That is `Health` for `/Script/Game.Health`, and `A_B` for `A.B`.
+    """
     name = short_type_name(full_name) if full_name.startswith("/") else full_name.replace(".", "_")
     return name or "Unnamed"
 
 
 def _long_name(full_name: str) -> str:
-    """Return a type's name with its module, as `Game_Health` for `/Script/Game.Health`."""
+    """Return a type's name with its module, as `Game_Health` for `/Script/Game.Health`.
+
+    Reports use it when two recorded types would have the same short name.
+    """
     return re.sub(r"\W+", "_", full_name.removeprefix("/Script/")).strip("_") or "Unnamed"

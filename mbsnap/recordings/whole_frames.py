@@ -43,9 +43,10 @@ _ID_MEMBER = RecordedMember((ENTITY_ID,), Form.value, code="i", offset=0, size=4
 
 
 def as_msgpack(frame: WholeFrame, recording: Recording, schema: Definitions) -> bytes:
-    """Return a frame of this recording as MessagePack. The schema helps to decode its blobs.
+    """Convert a frame that was read from this recording to MessagePack, to be opened as a snapshot.
 
-    Raise MbsnapError if the names that each row repeats would pass the recording's size limit.
+    The schema helps to decode its blobs, the state outside entities. Raise MbsnapError if the names
+    that each fragment repeats would pass the recording's size limit.
     """
     types = sorted(frame.types.values(), key=lambda rows: rows.layout.name)
     if sum(map(_size_of_names, types)) > recording.limit:
@@ -62,9 +63,10 @@ def as_msgpack(frame: WholeFrame, recording: Recording, schema: Definitions) -> 
 
 
 def all_text_of(frame: WholeFrame) -> bytes | None:
-    """Return each name and text that `as_msgpack` writes for a frame, in lower case.
+    """Return each name and text that a recorded frame has as a snapshot, joined and in lower case.
 
-    It is None if the frame has a blob, whose names only decoding can tell.
+    A search for a word that is not in this can skip the whole snapshot. It is None if the frame has
+    a blob, state kept as plain bytes, whose names only decoding can tell.
     """
     names = {ENTITIES, ENTITY_ID, FRAGMENTS, STRUCT_TYPE}
     texts: list[bytes] = []
@@ -80,7 +82,11 @@ def all_text_of(frame: WholeFrame) -> bytes | None:
 
 
 def _type_path(rows: TypeRows) -> str:
-    """Return the path by which a fragment names its type, as one of Unreal's would."""
+    """Return the `_structType` for the fragments in one type's table, like
+    `/Script/Recorded.Health`.
+
+    With a path in Unreal's style, a recorded frame reads like any other snapshot.
+    """
     return f"/Script/Recorded.{rows.layout.name}"
 
 
@@ -90,16 +96,21 @@ def _packed_text(data: bytes) -> bytes:
 
 
 def _size_of_names(rows: TypeRows) -> int:
-    """Return about how many bytes a type's and its members' names take, over all its rows."""
+    """Return about how many bytes of names the fragments in one type's table take as MessagePack.
+
+    Each repeats the type's and members' names, so this is checked against the size limit first.
+    """
     names = (name for column in rows.columns.values() for name in column.member.names)
     return len(rows.ids) * (len(rows.layout.name) + sum(map(len, names)))
 
 
 def _entity_list(types: list[TypeRows], other_ids: Iterable[Iterable[int]]) -> list[bytes]:
-    """Return the pieces of the list of entities, in the order of their ids.
+    """Return a recorded frame's `Entities` list as pieces of MessagePack to join, sorted by id.
 
-    Nothing says which rows of a repeated id belong together, so they are all one entity's. Each row
-    with the id -1 is an entity by itself, at the end. Those in `other_ids` may have no fragments.
+    `types` has each fragment type's table. Nothing says which fragments of a repeated id belong
+    together, so they are all one entity's. Each with the id -1 is an entity by itself, at the end.
+    `other_ids` are ids from types that were not read, whose entities are listed even without
+    fragments.
     """
     entities: dict[int, bytes] = {}
     if shortcuts.enabled:
@@ -114,7 +125,11 @@ def _entity_list(types: list[TypeRows], other_ids: Iterable[Iterable[int]]) -> l
 
 
 def _fragments_by_id(types: list[TypeRows], but_for: Set[int]) -> dict[int, list[bytes]]:
-    """Return the fragments that each id has among these types, unless it is one of `but_for`."""
+    """Return each entity's fragments as MessagePack, by its id, from every fragment type's table.
+
+    A recording stores them by type, and a snapshot by entity. The ids in `but_for` are left out,
+    since those entities have been converted already.
+    """
     fragments = defaultdict(list)
     rows_left: dict[bytes, list[int]] = {}  # for each distinct column of ids
     for rows in types:
@@ -136,13 +151,19 @@ def _fragments_by_id(types: list[TypeRows], but_for: Set[int]) -> dict[int, list
 
 
 def _entity(entity_id: int, fragments: list[bytes]) -> bytes:
-    """Return one entity as MessagePack, given its fragments."""
+    """Return one item of a snapshot's `Entities` as MessagePack: its `UniqueID` and `Fragments`.
+
+    Each of `fragments` is MessagePack already.
+    """
     packed_id = _PACKED_ID.pack(_MARKERS["i"], entity_id)
     return b"".join([_BEFORE_ID, packed_id, _AFTER_ID, _list_head(len(fragments)), *fragments])
 
 
 def _packed_entities(archetype: Archetype) -> Iterable[bytes]:
-    """Return each entity of an archetype as MessagePack, just as `_entity` would."""
+    """Return as MessagePack each entity of an archetype, a group with the same fragment types.
+
+    The bytes are those that `_entity` would give, but a whole group at once is much quicker.
+    """
     ids = MemberColumn(_ID_MEMBER, archetype.ids.tobytes())
     pieces: list[_Piece] = [_BEFORE_ID, ids, _AFTER_ID, _list_head(len(archetype.types))]
     for rows in archetype.types:
@@ -151,14 +172,18 @@ def _packed_entities(archetype: Archetype) -> Iterable[bytes]:
 
 
 def _list_head(length: int) -> bytes:
-    """Return what stands before the items of a list of this length."""
+    """Return the MessagePack header for a list of `length` items, to put before packed items."""
     if length <= _LONGEST_SHORT_LIST:
         return (0x90 | length).to_bytes()
     return b"\xdd" + length.to_bytes(4)
 
 
 def _fragment_pieces(rows: TypeRows) -> Iterator[_Piece]:
-    """Return the pieces that make each row of a type a fragment, which names that type."""
+    """Return the recipe from which `_rows` writes each fragment in one type's table as MessagePack.
+
+    Each piece is either bytes that all fragments share, such as a member's name, or a member's
+    values. The fragment names its type, and dotted member names become nested structs.
+    """
     fragment: _Struct = {STRUCT_TYPE: packb(_type_path(rows))}
     for column in rows.columns.values():
         *outer_names, name = column.member.names
@@ -172,7 +197,11 @@ def _fragment_pieces(rows: TypeRows) -> Iterator[_Piece]:
 
 
 def _rows(pieces: Iterable[_Piece], length: int) -> Iterable[bytes]:
-    """Return the bytes of `length` rows, each of which is made of these pieces."""
+    """Return the MessagePack of `length` fragments or entities that all follow one recipe.
+
+    Each of `pieces` is either bytes that all share, such as a member's name, or a member's values
+    with one for each. Writing them together makes a large recorded frame quick to open.
+    """
     parts: list[Iterable[bytes]] = []  # each has some bytes for every row
     for has_one_size, run in groupby(pieces, _has_one_size):
         if has_one_size:
@@ -183,7 +212,11 @@ def _rows(pieces: Iterable[_Piece], length: int) -> Iterable[bytes]:
 
 
 def _pieces_of(members: _Struct) -> Iterator[_Piece]:
-    """Yield the pieces that make up a struct in MessagePack, in order."""
+    """Yield a struct's MessagePack in pieces, from which many fragments can be written at once.
+
+    `members` maps each name to a nested struct, to fixed bytes, or to that member's values in all
+    fragments. Headers and names become bytes, and the values are passed on for `_rows` to fill in.
+    """
     yield Packer().pack_map_header(len(members))
     for name, value in members.items():
         yield packb(name)
@@ -194,15 +227,22 @@ def _pieces_of(members: _Struct) -> Iterator[_Piece]:
 
 
 def _has_one_size(piece: _Piece) -> bool:
-    """Return whether a piece is as long in every row, as a number is and a text is not."""
+    """Return whether a piece of MessagePack is as long in every fragment, and so can be
+    bulk-copied.
+
+    The piece is shared bytes or a member's values. Bytes and numbers are, and texts and lists are
+    not.
+    """
     return isinstance(piece, bytes) or piece.member.width is not None
 
 
 def _interleaved(pieces: Iterable[_Piece], length: int) -> tuple[bytes, ...]:
-    """Return `length` rows that are made of these pieces, none of which varies in size.
+    """Return the MessagePack of `length` fragments or entities, from pieces that never vary in
+    size.
 
-    All rows start as one template. Each byte of each member is then copied into all of them with
-    one slice, which is ten times as quick as packing each value.
+    A piece is bytes that all share, or a member's numbers with one for each. All results start as
+    one template. Each byte of each member is then copied into all of them with one slice, which is
+    ten times as quick as packing each value.
     """
     template = bytearray()
     byte_columns: dict[int, bytes] = {}  # by position in the template: that byte of every row
@@ -228,7 +268,10 @@ def _interleaved(pieces: Iterable[_Piece], length: int) -> tuple[bytes, ...]:
 
 
 def _varying_values(column: MemberColumn) -> Iterator[bytes]:
-    """Yield each row's value of a list or a text as MessagePack."""
+    """Yield a recorded list or text member's value in each fragment, as MessagePack.
+
+    These vary in size, so they are packed one by one, and not in bulk like numbers.
+    """
     assert isinstance(column.data, list)
     for data in column.data:
         if column.member.form == Form.list:
@@ -238,7 +281,10 @@ def _varying_values(column: MemberColumn) -> Iterator[bytes]:
 
 
 def _number_list(data: bytes, code: str) -> bytes:
-    """Return packed numbers of the kind that this struct code names, as a list in MessagePack."""
+    """Convert a recorded list of numbers to MessagePack, so that a frame can open as a snapshot.
+
+    `data` is little-endian items of the type `code` in the struct module. Each keeps its width.
+    """
     if code == "?":
         return _list_head(len(data)) + data.translate(_AS_BOOL)
     length = len(data) // struct.calcsize(code)
@@ -248,7 +294,11 @@ def _number_list(data: bytes, code: str) -> bytes:
 
 
 def _blob(rows: TypeRows, schema: Definitions) -> bytes:
-    """Return a blob as MessagePack, or a list of them if the game added it more than once."""
+    """Return a recorded blob, game state outside entities, as MessagePack for a frame's snapshot.
+
+    `rows` holds its bytes, and the schema helps to decode them. If the game added it more than
+    once, the result is a list.
+    """
     [column] = rows.columns.values()
     assert isinstance(column.data, list)
     blobs = [_decoded_blob(data, schema) for data in column.data]
@@ -256,7 +306,11 @@ def _blob(rows: TypeRows, schema: Definitions) -> bytes:
 
 
 def _decoded_blob(data: bytes, schema: Definitions) -> bytes:
-    """Return a blob's members as MessagePack, or else its bytes if it is no snapshot throughout."""
+    """Return the bytes of a recorded blob, game state outside entities, as MessagePack.
+
+    If they are a snapshot throughout, they are decoded with the schema's help, so that a diff can
+    name the member that differs. Otherwise they stay raw bytes.
+    """
     from mbsnap.formats.writers import Target  # which only a frame with a blob must wait for
 
     try:

@@ -31,9 +31,11 @@ class ZippedFile:
     """A file in a zip, which can be opened many times, and remembers how to get far into it."""
 
     def __init__(self, path: str, place: InZip, limit: int) -> None:
-        """Prepare to read the file at `path`, which is at `place`.
+        """Prepare to seek about in a zipped recording, without holding all of it in memory.
 
-        One that is neither stored nor deflated is unpacked whole, up to `limit` bytes.
+        `path` is its name as the user gave it, and `place` the zip and entry that this leads to.
+        One that is neither stored nor deflated must be unpacked whole after all, up to `limit`
+        bytes.
         """
         self._place = place
         self._content: _Content | bytes
@@ -46,7 +48,10 @@ class ZippedFile:
 
     @contextmanager
     def opened(self) -> Iterator[BinaryIO]:
-        """Give the block a stream of the file's bytes. The zip is closed again afterwards."""
+        """Give a `with` block a seekable stream of the zipped file, to read like one on disk.
+
+        The zip is closed again afterwards.
+        """
         if isinstance(self._content, bytes):
             yield BytesIO(self._content)
             return
@@ -58,6 +63,9 @@ class _Content:
     """The bytes of a file that a zip stores as they are."""
 
     def __init__(self, place: InZip) -> None:
+        """Find where the data of the zip entry `place` starts, so that any part can be read
+        directly.
+        """
         self._entry = place.entry()
         with place.explaining_errors(), place.open_archive() as archive:
             archive.seek(self._entry.header_offset)
@@ -66,9 +74,10 @@ class _Content:
         self._checked, self._checksum = 0, 0  # how many of the first bytes, and their CRC-32
 
     def read(self, archive: BinaryIO, position: int, most: int) -> bytes:
-        """Return up to `most` bytes from a position in the file, and none only at its end.
+        """Return up to `most` bytes from `position` in the zipped file, and none only at its end.
 
-        The first pass that reads to the end raises ValueError if the zip's checksum is wrong.
+        `archive` is the open zip. This bypasses zipfile to seek quickly, so it checks the CRC
+        itself: the first pass that reads to the end raises ValueError if that is wrong.
         """
         size = self._entry.file_size
         if position >= size:
@@ -82,11 +91,20 @@ class _Content:
         return data
 
     def _unpacked(self, archive: BinaryIO, position: int, most: int) -> bytes:
-        """Return up to `most` of the file's bytes from a position, or none if they are missing."""
+        """Return up to `most` bytes from `position` in the zipped file, or none if they are
+        missing.
+
+        `archive` is the open zip. An uncompressed file needs no unpacking; `_DeflatedContent`
+        overrides this.
+        """
         return self._packed(archive, position, most)
 
     def _packed(self, archive: BinaryIO, position: int, most: int) -> bytes:
-        """Return up to `most` bytes from a position in the entry's data, as the zip holds them."""
+        """Return up to `most` bytes from `position` in the entry's raw data, compressed or not.
+
+        `archive` is the open zip. Reading stops at the entry's end, and never runs into the next
+        one.
+        """
         archive.seek(self._start + position)
         return archive.read(max(min(most, self._entry.compress_size - position), 0))
 
@@ -107,12 +125,20 @@ class _DeflatedContent(_Content):
     """
 
     def __init__(self, place: InZip) -> None:
+        """Prepare to seek in the deflated zip entry `place`, with a first bookmark at its start.
+
+        A bookmark is a saved state of the decompressor, from which unpacking can go on.
+        """
         super().__init__(place)
         self._bookmarks = [_Bookmark(0, 0, zlib.decompressobj(-zlib.MAX_WBITS))]
         self._go_to(self._bookmarks[0])
 
     def _unpacked(self, archive: BinaryIO, position: int, most: int) -> bytes:
-        """Return up to `most` bytes from a position, unpacking up to there from the best place."""
+        """Return up to `most` unpacked bytes from `position`, or none if the data ends before it.
+
+        `archive` is the open zip. Deflate only goes forwards, so this starts from the current
+        position or from a bookmark, a saved state of the decompressor, whichever is nearest before.
+        """
         nearest = self._bookmarks[self._bookmarks_up_to(position) - 1]
         if not nearest.position <= self._position <= position:
             self._go_to(nearest)
@@ -122,16 +148,27 @@ class _DeflatedContent(_Content):
         return self._inflate(archive, most)
 
     def _bookmarks_up_to(self, position: int) -> int:
-        """Return how many bookmarks lie at or before a position in the file."""
+        """Return how many bookmarks lie at or before a position in the unpacked file.
+
+        A bookmark is a saved state of the decompressor. The last of these is the best to resume
+        from.
+        """
         return bisect_right(self._bookmarks, position, key=attrgetter("position"))
 
     def _go_to(self, bookmark: _Bookmark) -> None:
-        """Have the unpacking go on from a bookmark, which stays good for another time."""
+        """Have the unpacking go on from a bookmark, a saved state of the decompressor.
+
+        This is how a deflated file seeks. The state is copied, so that it can be used again.
+        """
         self._position, self._packed_position = bookmark.position, bookmark.packed_position
         self._inflater = bookmark.inflater.copy()
 
     def _inflate(self, archive: BinaryIO, most: int) -> bytes:
-        """Unpack and return up to `most` further bytes. There are none once the data has ended."""
+        """Unpack and return up to `most` further bytes of the file, or none once its data has
+        ended.
+
+        `archive` is the open zip. The decompressor's state is saved now and then, for seeking back.
+        """
         data = b""
         while not data and not self._inflater.eof:
             packed = self._inflater.unconsumed_tail
@@ -146,7 +183,12 @@ class _DeflatedContent(_Content):
         return data
 
     def _leave_bookmark(self) -> None:
-        """Bookmark the present place if none lies just before it. Another may have to go for it."""
+        """Save the decompressor's state here as a bookmark, so that a later seek can resume from
+        it.
+
+        Nothing is saved if one lies shortly before. To bound memory, the least useful may be
+        dropped.
+        """
         bookmarks, here = self._bookmarks, self._position
         earlier = self._bookmarks_up_to(here)
         if here - bookmarks[earlier - 1].position < _BOOKMARK_SPACING:
@@ -154,7 +196,12 @@ class _DeflatedContent(_Content):
         bookmarks.insert(earlier, _Bookmark(here, self._packed_position, self._inflater.copy()))
 
         def worth(index: int) -> float:
-            """Return the gap that dropping a bookmark would leave, over its distance from here."""
+            """Return how useful the saved decompressor state at `index` is. The least useful is
+            dropped.
+
+            That is the gap that dropping it would leave, over its distance from the current
+            position.
+            """
             gap = bookmarks[index + 1].position - bookmarks[index - 1].position
             return gap / (abs(bookmarks[index].position - here) + 1)
 
@@ -166,22 +213,35 @@ class _Stream(RawIOBase):
     """A zipped file's content as a seekable stream, for as long as the zip is open."""
 
     def __init__(self, content: _Content, archive: BinaryIO, place: InZip) -> None:
+        """Begin a stream over a zipped file, so that it can be read like one on disk.
+
+        `content` fetches its bytes from `archive`, the open zip. `place` names the entry in errors.
+        """
         self._content, self._archive, self._place = content, archive, place
         self._position = 0
 
     def readable(self) -> bool:
+        """Return True, which `BufferedReader` requires of a stream that it wraps."""
         return True
 
     def seekable(self) -> bool:
+        """Return True, so that a `BufferedReader` around this stream allows seeking."""
         return True
 
     def seek(self, offset: int, whence: int = SEEK_SET) -> int:
-        """Move to an offset from the start or from here, and return it. Nothing is unpacked yet."""
+        """Move to `offset` in the zipped file, and return the new position. Nothing is unpacked
+        yet.
+
+        It counts from the current position if `whence` is SEEK_CUR, and otherwise from the start.
+        """
         self._position = offset + (self._position if whence == SEEK_CUR else 0)
         return self._position
 
     def readinto(self, buffer: "WriteableBuffer") -> int:
-        """Put the next bytes into the buffer, and return how many. Raise if the zip is damaged."""
+        """Put the zipped file's next bytes into a `BufferedReader`'s buffer, and return how many.
+
+        That is 0 at the end. Raise MbsnapError if the zip is damaged.
+        """
         room = memoryview(buffer)
         with self._place.explaining_errors():
             data = self._content.read(self._archive, self._position, len(room))
