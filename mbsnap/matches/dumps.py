@@ -31,22 +31,32 @@ class Dump(Capture):
     has_values = True
 
     def __init__(self, files: list[str], number: int = 0) -> None:
-        """Take the files of frame `number`, and raise MbsnapError unless they are one snapshot."""
+        """Stand for one snapshot that a peer wrote in frame `number`, without reading it yet.
+
+        `files` may be several formats of it, such as 12.bin and 12.json. Raise MbsnapError if their
+        names differ in more than the extension.
+        """
         self.name, self._files, self._number = files[0], files, number
         if _are_several_dumps(files):
             raise _same_frame_twice(files, number)
 
     def is_large(self) -> bool:
-        """Return whether its file is of the size at which snapshots are opened lazily."""
+        """Return whether this snapshot file is so large that a diagnosis should open few such."""
         return size_of(self.name) >= LAZY_FROM
 
     def open(self, settings: Settings, lazy_from: int = LAZY_FROM) -> Snapshot:
-        """Return the snapshot in the most exact of its files."""
+        """Return this frame's snapshot, from the format that loses least if there are several.
+
+        One of at least `lazy_from` bytes is decoded only as far as it is looked at.
+        """
         file, data = self._most_exact(settings)
         return open_snapshot(file, settings, data, lazy_from)
 
     def surely_equals(self, other: Self, settings: Settings) -> bool:
-        """Return whether the two dumps have identical bytes, and so need no decoding."""
+        """Return whether two peers' snapshot files have identical bytes, and so need no decoding.
+
+        False only means that they must be compared.
+        """
         if len(self._files) == len(other._files) == 1:
             return same_bytes(self.name, other.name, settings.reading.max_size)
         _, ours = self._most_exact(settings)
@@ -54,11 +64,18 @@ class Dump(Capture):
         return bool(ours) and ours == theirs
 
     def compare(self, server: Self, settings: Settings, read: Read) -> Diff:
-        """Return the diff of this dump and the server's, which `read` opens."""
+        """Return how this client's snapshot differs from the server's of the same frame.
+
+        `read` opens each. The caller supplies it, so that the server's is opened once for all
+        clients.
+        """
         return compare_snapshots(read(self), read(server), settings.comparison)
 
     def _most_exact(self, settings: Settings) -> tuple[str, bytes]:
-        """Return the name and bytes of the file whose format loses least, as binary before JSON."""
+        """Return the name and bytes of the file to compare, if a snapshot has several formats.
+
+        It is the one whose format loses least, as binary before JSON. A tie raises MbsnapError.
+        """
         contents = [(file, read_file(file, settings.reading.max_size)) for file in self._files]
         if len(contents) == 1:
             return contents[0]
@@ -78,7 +95,11 @@ class DumpFolder(FrameSource):
     caveat_if_none_decoded = "every pair of dumps had identical bytes, so none was decoded"
 
     def __init__(self, listing: _Listing) -> None:
-        """Put a folder's files together into frames, with the end of each tick last."""
+        """Put one peer's snapshot files together into frames, for a timeline to compare.
+
+        `listing` has the files by the frame and checkpoint in their names. The end of each tick
+        comes last.
+        """
         in_order = sorted(listing, key=lambda taken: (taken.frame, not taken.name, taken.order))
         self._frames = {
             number: _frame_of(list(moments), listing)
@@ -86,20 +107,30 @@ class DumpFolder(FrameSource):
         }
 
     def __getitem__(self, number: int) -> Frame:
+        """Return the snapshot files that this peer wrote in the frame of that number, unread."""
         return self._frames[number]
 
     def __iter__(self) -> Iterator[int]:
+        """Return the frame numbers that this peer has snapshot files for, in rising order."""
         return iter(self._frames)
 
     def __len__(self) -> int:
+        """Return how many frames this peer has snapshot files for."""
         return len(self._frames)
 
     def survey(self, server: Self, numbers: list[int], shift: int, settings: Settings) -> Survey:
-        """Return a survey with another mark for each frame, since only comparing can judge one."""
+        """Return a survey that has the timeline compare every one of the frames `numbers`.
+
+        A survey gives each frame a mark, and a run of equal marks is compared only once. Files show
+        nothing until they are read, so each gets another mark, and the other parameters go unused.
+        """
         return Survey(numbers, marks=range(1, len(numbers) + 1))
 
     def missing_frames(self, peer: str, runs: list[list[int]]) -> Iterator[Finding]:
-        """Yield a warning for each run of frames that this peer's folder lacks."""
+        """Yield a warning for each gap in the snapshot files of the folder `peer`.
+
+        Each of `runs` is consecutive frame numbers that it lacks and another peer has.
+        """
         for run in runs:
             if len(run) == 1:
                 message = f"this folder lacks frame {run[0]}"
@@ -109,9 +140,10 @@ class DumpFolder(FrameSource):
 
 
 def read_dump_folders(folders: dict[str, list[str]], settings: Settings) -> dict[str, FrameSource]:
-    """Return each folder's frames, given its files. No file is opened yet.
+    """Return each peer's snapshot files as numbered frames, for a timeline. None is opened yet.
 
-    If any folder has several files for a frame, all the folders' names are read as checkpoints.
+    `folders` has the files in each peer's folder. If any has several for one frame, names like
+    `112_3_Movement.bin` are read as checkpoints within a tick, in all folders.
     """
     pattern, limit = settings.frame_pattern, settings.reading.max_size
     listings = {folder: _by_frame(folder, files, pattern) for folder, files in folders.items()}
@@ -129,12 +161,20 @@ def read_dump_folders(folders: dict[str, list[str]], settings: Settings) -> dict
 
 
 def name_within(folder: str, file: str) -> str:
-    """Return the part of a file's path that comes after the folder's, which it starts with."""
+    """Return the part of a file's path that comes after the folder's, which it starts with.
+
+    Callers look in it for a frame number or a subfolder, which the folder's own name must not
+    supply.
+    """
     return file[len(folder) :].lstrip(os.sep)
 
 
 def _by_frame(folder: str, files: Sequence[str], pattern: str | None) -> _Listing:
-    """Return a folder's files by the frame that `pattern` finds in their names, if it finds one."""
+    """Return a peer's snapshot files by the frame that their names within `folder` give.
+
+    `pattern` is the user's --frame-pattern, or None for the usual rule. A file whose name gives no
+    frame is left out, as a timeline could not place it.
+    """
     listing = defaultdict(list)
     for file in files:
         if moment := moment_of(name_within(folder, file), pattern):
@@ -143,9 +183,11 @@ def _by_frame(folder: str, files: Sequence[str], pattern: str | None) -> _Listin
 
 
 def _by_checkpoint(folder: str, listing: _Listing, pattern: str | None) -> _Listing:
-    """Return the listing again, with names like `112_3_Movement.bin` read as checkpoints.
+    """Sort a folder's files again, with names like `112_3_Movement.bin` as checkpoints in a tick.
 
-    Where the user has given a frame `pattern`, such a name must agree with it on the frame.
+    `listing` has them by frame, which is not enough for a game that writes several snapshots per
+    tick. Where the user has given a --frame-pattern, `pattern`, such a name must agree with it on
+    the frame.
     """
     refined = defaultdict(list)
     for moment, files in listing.items():
@@ -159,7 +201,11 @@ def _by_checkpoint(folder: str, listing: _Listing, pattern: str | None) -> _List
 
 
 def _frame_of(moments: list[DumpMoment], listing: _Listing) -> Frame:
-    """Return the frame of one tick's dumps, or raise MbsnapError if their order is in doubt."""
+    """Return one tick's snapshot files as a frame, by checkpoint name, for a timeline to compare.
+
+    `moments` are that tick's checkpoints in order, and `listing` has the files of each. Raise
+    MbsnapError if the names leave their order in doubt.
+    """
     number = moments[0].frame
     for first, second in pairwise(moments):
         if second.name and (first.order == second.order or not first.order):
@@ -170,7 +216,11 @@ def _frame_of(moments: list[DumpMoment], listing: _Listing) -> Frame:
 
 
 def _are_several_dumps(files: list[str]) -> bool:
-    """Return whether the files differ in more than their extension, and so are not one dump."""
+    """Return whether the files named for one frame are different snapshots.
+
+    They are if their names differ in more than the extension. 12.bin and 12.json are just one
+    snapshot in two formats.
+    """
     return len(files) > 1 and len({EXTENSION.sub("", file) for file in files}) > 1
 
 

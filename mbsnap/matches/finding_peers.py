@@ -18,10 +18,10 @@ _MOST_NAMED = 8  # peers in one message
 
 
 def find_peers(paths: Sequence[str], server: str | None, settings: Settings) -> Lineup:
-    """Return the lineup of the peers at the paths that a user has named.
+    """Work out from the paths given to `timeline` which clients to compare with which server.
 
-    One path is a match that holds them all. Of several, the last is the server, unless `server`
-    names another.
+    One path is a folder or zip that holds them all. Of several, the last is the server, unless
+    `server`, the value of --server, names another. The result also says what was left out.
     """
     if len(paths) == 1:
         return in_match(paths[0], server, settings)
@@ -32,9 +32,10 @@ def find_peers(paths: Sequence[str], server: str | None, settings: Settings) -> 
 
 
 def named_peers(clients: Sequence[str], server: str, settings: Settings) -> Lineup:
-    """Return the lineup of peers that the user has named one by one.
+    """Return which files to compare, for clients and a server whose paths the user gave one by one.
 
-    Raise MbsnapError if they hold no kind of evidence in common.
+    The richest kind of evidence that all have is the main one: recordings, else snapshot dumps,
+    else checksum logs. Raise MbsnapError if they have no kind in common.
     """
     all_files = {peer: files_of(peer, settings) for peer in (*distinct(clients), server)}
     held = {peer: by_kind(peer, files, settings) for peer, files in all_files.items()}
@@ -55,9 +56,10 @@ def named_peers(clients: Sequence[str], server: str, settings: Settings) -> Line
 
 
 def in_match(match: str, server: str | None, settings: Settings) -> Lineup:
-    """Return the lineup of the peers at the top of a folder or zip, or in its one subfolder.
+    """Find the server and clients in `match`, a folder or zip, and return which files to compare.
 
-    `server` is the name that the user has given for the server, if any.
+    They lie at its top, or in its one subfolder. `server` is the name that the user has given for
+    the server, if any. The result also reports what may be a peer and was left out.
     """
     if not is_folder(match) and files_of(match, settings):
         raise MbsnapError("give the clients and then the server, or a folder or zip of them", match)
@@ -80,10 +82,11 @@ def in_match(match: str, server: str | None, settings: Settings) -> Lineup:
 def _main_lineup(
     listing: Listing, entries: dict[str, Entry], wanted: str | None, settings: Settings
 ) -> Lineup:
-    """Return the lineup of a folder's peers that hold its main kind of evidence.
+    """Choose the server and clients among a folder's files and subfolders, or raise MbsnapError.
 
-    The server is the peer with the `wanted` name, or else the one named like a server, or else for
-    now the first.
+    They are those with the richest kind of evidence (recordings, dumps or logs) that `listing`
+    found. `entries` says whose each path is. The server is the peer with the name `wanted` by
+    --server, or else the one named like a server, or else for now the first.
     """
     if not listing.kind:
         holds = "a recording, a folder of dumps or a log for each of two or more peers"
@@ -108,7 +111,11 @@ def _main_lineup(
 
 
 def _leave_out_zipped_frames(lineup: Lineup, all_files: dict[str, list[str]]) -> None:
-    """Report each zip in a peer's folder that holds more evidence like the peer's own."""
+    """Report each zip inside a peer's folder that may hold more of its frames, which go uncompared.
+
+    Otherwise a desync in there would pass unseen. `lineup` says which files are compared, and takes
+    the reports. `all_files` has every file of each peer.
+    """
     main = lineup.main
     for peer, compared in main.files.items():
         rest = set(all_files[peer]).difference(compared)
@@ -117,7 +124,11 @@ def _leave_out_zipped_frames(lineup: Lineup, all_files: dict[str, list[str]]) ->
 
 
 def _leave_out_possible_peers(lineup: Lineup, listings: list[Listing], settings: Settings) -> None:
-    """Report what may be a peer and is not compared, in each folder down to the peers'."""
+    """Report the files and folders that may be peers and go uncompared, lest a desync pass unseen.
+
+    `listings` has the contents of each folder from the one that the user named down to the peers'.
+    `lineup` says which peers are compared, and takes the reports.
+    """
     doubtful = [entry for outer in listings[:-1] for entry in outer.held]
     doubtful += [entry for listing in listings for entry in listing.unopened(settings)]
     passed_through = {listing.folder for listing in listings}
@@ -128,10 +139,11 @@ def _leave_out_possible_peers(lineup: Lineup, listings: list[Listing], settings:
 
 
 def _dump_suffixes(entries: dict[str, Holdings]) -> dict[str, str]:
-    """Return, for each entry, the suffix that makes it a peer's further kind of dump, or "".
+    """Return for each path in a match's folder the suffix that marks a peer's extra dumps, or "".
 
-    MbsnapDump.h puts a second kind in `Server.Tasks`, beside `Server`. But `PC.2` beside `PC` is a
-    peer of its own.
+    MbsnapDump.h puts a second kind of snapshot in `Server.Tasks`, beside `Server`, and that must
+    not be taken for another peer. But `PC.2` beside `PC` is one. `entries` has each path's files by
+    kind.
     """
     beside_a_peer = {}
     for entry, holdings in entries.items():
@@ -149,7 +161,11 @@ def _dump_suffixes(entries: dict[str, Holdings]) -> dict[str, str]:
 
 
 def _owner(entry: str, suffix: str, listing: Listing) -> str:
-    """Return the peer whose entry this is: Client1, of Client1.csv or Client1.Tasks too."""
+    """Return the peer that a path in a match's folder belongs to, so that its files go together.
+
+    That is Client1 for Client1.csv, and for Client1.Tasks too if `suffix`, which marks a folder of
+    extra dumps, is ".Tasks". `listing`, the folder's contents, tells files from subfolders.
+    """
     if suffix:
         return entry.removesuffix(suffix)
     is_a_file = listing.files[entry] == [entry] or entry.lower().endswith(".zip")
@@ -157,7 +173,10 @@ def _owner(entry: str, suffix: str, listing: Listing) -> str:
 
 
 def _are_frames(listing: Listing) -> bool:
-    """Return whether a folder's subfolders are one peer's ticks, as in 112/3_Movement.bin."""
+    """Return whether a listed folder's subfolders are one peer's ticks, as in 112/3_Movement.bin.
+
+    The user has then named one peer and not a match, and the ticks must not be compared as peers.
+    """
     return listing.kind == "dumps" and all(
         peer_name(peer).isdecimal() and checkpoint_of(listing.held[peer]["dumps"][0])
         for peer in listing.peers
@@ -165,9 +184,10 @@ def _are_frames(listing: Listing) -> bool:
 
 
 def _the_server(peers: Sequence[str], wanted: str | None, match: str) -> str:
-    """Return the one peer that has the `wanted` name, or without that, a name like a server's.
+    """Return which of the peers' paths is the server, against which the others are compared.
 
-    Raise MbsnapError, naming the `match`, if there is none or there are several.
+    It has the name `wanted` by --server, or for None a name like a server's. If there is none or
+    there are several, raise MbsnapError about `match`, the folder that holds them.
     """
     fitting = list(filter(is_server, peers)) if wanted is None else _peers_named(wanted, peers)
     if len(fitting) == 1:
@@ -181,7 +201,11 @@ def _the_server(peers: Sequence[str], wanted: str | None, match: str) -> str:
 
 
 def _peers_named(wanted: str, peers: Sequence[str]) -> list[str]:
-    """Return the peers with this path or name in any case, or else with it before an extension."""
+    """Return the peers' paths that `wanted`, the value of --server, may mean.
+
+    They have it as their path, or as their name in any case. Failing that, as a name before an
+    extension.
+    """
     names = {peer: peer_name(peer).lower() for peer in peers}
     exact = [peer for peer in peers if wanted == peer or wanted.lower() == names[peer]]
     return exact or [peer for peer in names if os.path.splitext(names[peer])[0] == wanted.lower()]

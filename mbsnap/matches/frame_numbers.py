@@ -11,14 +11,20 @@ from mbsnap.settings.scope import Span
 
 
 def in_any(lists: Collection[list[int]]) -> list[int]:
-    """Return the numbers that any of these sorted lists has, in order."""
+    """Return the frame numbers that any of these sorted lists has, such as any peer's, in order.
+
+    The result may be one of the lists themselves, and must not be changed.
+    """
     longest = max(lists, key=len)
     with_more = [numbers for numbers in lists if numbers and numbers != _beside(longest, numbers)]
     return sorted(set(longest).union(*with_more)) if with_more else longest
 
 
 def in_all(lists: Collection[list[int]]) -> list[int]:
-    """Return the numbers that all of these sorted lists have, in order."""
+    """Return the frame numbers that all these sorted lists have, such as those that peers share.
+
+    They are in order. The result may be one of the lists themselves, and must not be changed.
+    """
     shared, *others = lists
     for other in others:
         if shared and other:
@@ -29,14 +35,21 @@ def in_all(lists: Collection[list[int]]) -> list[int]:
 
 
 def within(numbers: list[int], span: Span) -> list[int]:
-    """Return the sorted numbers that lie in a span, both its ends included."""
+    """Return the sorted frame numbers that lie in `span`, a first and last frame as --frames gives.
+
+    Both ends are included. If all lie in it, the result is the list itself.
+    """
     first, last = span
     start, end = bisect_left(numbers, first), bisect_right(numbers, last)
     return numbers if end - start == len(numbers) else numbers[start:end]
 
 
 def outside(numbers: list[int], spans: Sequence[Span]) -> list[int]:
-    """Return the sorted numbers that lie in none of these spans, which may overlap."""
+    """Return the sorted frame numbers that lie in none of these (first, last) ranges.
+
+    The ranges may overlap. This keeps frames that a recorder says it lost from being reported
+    twice.
+    """
     kept, done = [], 0
     for first, last in sorted(spans):
         kept += numbers[done : bisect_left(numbers, first)]
@@ -45,11 +58,18 @@ def outside(numbers: list[int], spans: Sequence[Span]) -> list[int]:
 
 
 def stops_before_half(numbers: list[int], first: int, last: int) -> bool:
-    """Return whether `last` comes before half of the numbers that there are from `first` on."""
+    """Return whether a comparison of the frames `first` to `last` covered too little to be trusted.
+
+    That is so if it reached fewer than half of `numbers`, a peer's sorted frames, from `first` on.
+    """
     start = bisect_left(numbers, first)
     return 2 * (bisect_right(numbers, last) - start) < len(numbers) - start
 
 
 def _beside(numbers: list[int], others: list[int]) -> list[int]:
-    """Return the numbers that lie between the first and the last of the others."""
+    """Return the sorted frame numbers that lie between the first and the last of `others`.
+
+    Peers' lists mostly differ just at their ends, so once trimmed they can be compared without
+    sets.
+    """
     return within(numbers, (others[0], others[-1]))

@@ -33,47 +33,67 @@ class Capture(ABC):
     glance_skips_values = False  # whether `glance` may go by checksums, though there are values
 
     def is_large(self) -> bool:
-        """Return whether opening it takes so long that a diagnosis should try only a few."""
+        """Return whether this state of a peer is slow to open, so that a diagnosis tries few such.
+
+        The default, False, suits a log's checksums.
+        """
         return False
 
     def open(self, settings: Settings, lazy_from: int = LAZY_FROM) -> Snapshot:
-        """Return its values, or raise MbsnapError if it has none.
+        """Return this state of a peer as a snapshot, or raise MbsnapError if it has only checksums.
 
-        One of at least `lazy_from` bytes is decoded only as far as it is looked at.
+        Subclasses that have values override this. They decode one of at least `lazy_from` bytes
+        only as far as it is looked at.
         """
         raise MbsnapError("it has only checksums for this frame, and no values", self.name)
 
     def surely_equals(self, other: Self, settings: Settings) -> bool:
-        """Return True if it can tell without decoding that both hold the same state.
+        """Return True if this peer's state is known to equal another's without decoding either.
 
-        This is a shortcut. False only means that they must be compared.
+        A timeline then skips comparing them. False, the default, only means that they must be
+        compared.
         """
         return False
 
     def surely_opens_alike(self, server: Self, settings: Settings) -> bool:
-        """Return True if it can tell without decoding that `open` gives both the same values.
+        """Return True if `open` is known to give this client and the server the same values.
 
-        This is a shortcut. False only means that both must be opened.
+        One snapshot can then serve for both. False, the default, only means that both must be
+        opened.
         """
         return False
 
     def surely_differs_in_entities(self, server: Self, settings: Settings) -> bool:
-        """Return True if it can tell without decoding that their values have an error in an entity.
+        """Return True if this client's state is known to differ from the server's in some entity.
 
-        This is a shortcut. False only means that they must be compared.
+        The check for a client that is some frames out of step can then reject the pair without
+        decoding it. False, the default, only means that they must be compared.
         """
         return False
 
     @abstractmethod
     def compare(self, server: Self, settings: Settings, read: Read) -> Diff:
-        """Return how it differs from the server's capture, in as much detail as both hold."""
+        """Return how this client's state at one point in a tick differs from the server's there.
+
+        The diff has as much detail as both hold: values, or just checksums. `read` opens either
+        side as a snapshot. The caller supplies it, so that the server's is opened once for all
+        clients.
+        """
 
     def compare_without_diagnosis(self, server: Self, settings: Settings, read: Read) -> Diff:
-        """Return what `compare` finds, but perhaps with a comparer that no diagnosis could use."""
+        """Return how this client's state differs from the server's, when no cause need be found.
+
+        A timeline uses this after a desync's first frame. It finds what `compare` does, but a
+        subclass may open less. `read` opens either side as a snapshot.
+        """
         return self.compare(server, settings, read)
 
     def glance(self, server: Self, settings: Settings, read: Read) -> Diff:
-        """Return enough of a comparison to tell if an episode goes on, and in which members."""
+        """Return enough of a diff with the server's state to tell if a desync goes on, and in what.
+
+        A subclass may answer from checksums to save time; by default it is the full comparison.
+        `read` opens either side as a snapshot.
+        """
         return self.compare(server, settings, read)
 
 
@@ -86,27 +106,41 @@ class Frame:
 
     @property
     def last_checkpoint(self) -> str:
-        """Return the name of the last checkpoint, which is empty for the end of the tick."""
+        """Return the name of the last point in this tick at which the peer saved its state.
+
+        It is empty for the end of the tick. A timeline checks that the peers' ticks end alike.
+        """
         return [*self.checkpoints][-1]
 
     @property
     def last(self) -> Capture:
-        """Return the last capture, which stands for the frame as a whole."""
+        """Return the last state that the peer saved in this tick, which stands for the frame."""
         return self.checkpoints[self.last_checkpoint]
 
     def at(self, checkpoint: str) -> Capture:
-        """Return the capture at a checkpoint, or the last one if the frame lacks that."""
+        """Return the state that the peer saved at a checkpoint, a named point in this tick.
+
+        If it has none of that name, its last state stands in, so that there is something to
+        compare.
+        """
         return self.checkpoints.get(checkpoint) or self.last
 
 
 def last_in_common(client: Frame, server: Frame) -> str:
-    """Return the last checkpoint that both frames have, or the end of the tick if there is none."""
+    """Return the last checkpoint, a named point in a tick, at which both peers saved their state.
+
+    That is the latest at which the frames can be compared. With none, it is "", the end of the
+    tick.
+    """
     shared = [name for name in server.checkpoints if name in client.checkpoints]
     return shared[-1] if shared else END_OF_TICK
 
 
 def side_by_side(client: Frame, server: Frame, checkpoint: str) -> tuple[Capture, Capture]:
-    """Return both frames' captures at a checkpoint, or at the last in common if either lacks it."""
+    """Return the client's and the server's saved states to compare at a named point in one tick.
+
+    If either frame lacks that `checkpoint`, they are from the last one that both have.
+    """
     if checkpoint not in client.checkpoints or checkpoint not in server.checkpoints:
         checkpoint = last_in_common(client, server)
     return client.at(checkpoint), server.at(checkpoint)
@@ -155,20 +189,34 @@ class FrameSource(Mapping[int, Frame]):
 
     @abstractmethod
     def survey(self, server: Self, numbers: list[int], shift: int, settings: Settings) -> Survey:
-        """Return a survey of these frames, each beside the server's frame `shift` numbers later."""
+        """Return a first look at this client's frames, so that a timeline compares only a few.
+
+        Each of the frames `numbers` is set beside the server's frame `shift` numbers later, and
+        gets a mark. That is false if they agree, and equal for frames in which the same parts
+        differ.
+        """
 
     def cannot_judge(self, server: Self, number: int, shift: int, members: list[str]) -> bool:
-        """Return whether one of these members may differ in a frame, though it had no error."""
+        """Return whether some members may differ from the server's in a frame that showed no error.
+
+        A timeline asks this before it names frame `number` as the last good one. `members` are the
+        paths that later desynced, and the server's frame is `shift` numbers later. Only recordings
+        can say True.
+        """
         return False
 
     def notes_within(self, first: int, last: int) -> list[Note]:
-        """Return what the game noted from one frame to another, both included."""
+        """Return the game's remarks from frame `first` to `last` inclusive, to show near a desync.
+
+        Only recordings have any, such as that a player joined.
+        """
         return []
 
     def missing_frames(self, peer: str, runs: list[list[int]]) -> Iterator[Finding]:
-        """Yield the warnings for some runs of frames that this peer lacks, and another has.
+        """Yield a warning of the frames that the peer at the path `peer` lacks and another has.
 
-        There is one for all, since a peer that logs every other tick has thousands of gaps.
+        Each of `runs` is one gap's frame numbers. There is one warning for all, since a peer that
+        logs every other tick has thousands of gaps.
         """
         if lacking := [number for run in runs for number in run]:
             message = f"it lacks {runs_of(lacking)}"

@@ -43,7 +43,12 @@ class _Holder(NamedTuple):
 
 
 def add_further_evidence(lineup: Lineup, entries: list[Entry]) -> None:
-    """Add each kind of evidence that two peers hold to the lineup, and report the rest."""
+    """Add a match's other evidence to what is compared, such as checksum logs beside its dumps.
+
+    `lineup` has the peers with the main kind so far, and `entries` are the match's files and
+    folders that hold any. A kind is added if two peers have it. The rest is reported as not
+    compared.
+    """
     main = lineup.main
     groups: dict[tuple[EvidenceKind, str], list[_Holder]] = defaultdict(list)
     for entry in entries:
@@ -70,9 +75,11 @@ def add_further_evidence(lineup: Lineup, entries: list[Entry]) -> None:
 def _holders(
     entry: Entry, kind: EvidenceKind, files: list[str], lineup: Lineup
 ) -> Iterator[_Holder]:
-    """Yield the peers whose evidence an entry's files of one kind are: usually one, or none.
+    """Yield whose evidence some files are, so that each peer's can be compared with the others'.
 
-    Each gets a name that the entry's other kinds of evidence do not have.
+    `files` are the recordings, dumps or logs, by `kind`, in `entry`, a file or folder of the match.
+    `lineup` has the peers known so far. There is usually one result, or none if they only look like
+    evidence. Each gets a name for reports that the entry's other kinds do not have.
     """
     files = [file for file in files if not _is_in_a_folder_of_the_engines(entry.path, file)]
     if not files or peer_name(entry.path).lower() in _NO_EVIDENCE:
@@ -92,15 +99,19 @@ def _holders(
 
 
 def _is_in_a_folder_of_the_engines(entry: str, file: str) -> bool:
-    """Return whether an entry's file is in a folder like `SaveGames`, and so is no evidence."""
+    """Return whether a file below the path `entry` is in one of Unreal's folders like `SaveGames`.
+
+    A peer's folder is often a copy of Saved, and such files must not be taken for its frames.
+    """
     *folders, _ = name_within(entry, file).lower().split(os.sep)
     return not _NO_EVIDENCE.isdisjoint(folders)
 
 
 def _are_dumps(files: list[str], settings: Settings) -> bool:
-    """Return whether files with numbers in their names are frames, unlike Game_SM6.upipelinecache.
+    """Return whether files with numbers in their names are a peer's snapshots of frames.
 
-    They are if there are several, and the first or the last opens as a snapshot.
+    They are if there are several, and the first or the last opens as a snapshot. This keeps a file
+    like Game_SM6.upipelinecache from being compared as frame 6.
     """
     if len(files) < 2:
         return False
@@ -112,7 +123,12 @@ def _are_dumps(files: list[str], settings: Settings) -> bool:
 
 
 def _with_checksums(holders: list[_Holder], lineup: Lineup) -> list[_Holder]:
-    """Return the logs that hold checksums, and report a peer whose log should and does not."""
+    """Return the peers' logs that really hold checksums, and so can be compared.
+
+    Each of `holders` is one peer's files that are named like logs. A peer whose log should have
+    checksums and has none is reported in `lineup`, the plan of what is compared, lest it seem to
+    agree.
+    """
     from mbsnap.matches.logs import holds_checksums  # which a match without logs never needs
 
     settings = lineup.main.settings
@@ -141,14 +157,15 @@ def _with_checksums(holders: list[_Holder], lineup: Lineup) -> list[_Holder]:
 
 
 def _extension(file: str) -> str:
-    """Return a file's extension with its dot, in lower case."""
+    """Return a file's extension with its dot, in lower case, to tell which logs are of one kind."""
     return os.path.splitext(file)[1].lower()
 
 
 def _as_peers(kind: EvidenceKind, holders: list[_Holder], main: Peers) -> Peers:
-    """Return the holders of one further kind of evidence as peers that can be compared.
+    """Return a server and clients to compare by a further `kind` of evidence, such as their logs.
 
-    Their server is the `main` peers' if it is among them, or else one named so, or else the first.
+    Each of `holders` is one peer's files of that kind. The server is that of `main`, the peers of
+    the main comparison, if it is among them, or else one named like a server, or else the first.
     """
     server = next((holder for holder in holders if is_server(holder.owner)), holders[0])
     files = {holder.name: holder.files for holder in holders}

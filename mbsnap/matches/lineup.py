@@ -23,17 +23,28 @@ class Lineup:
 
     @property
     def owners(self) -> set[str]:
-        """Return the peers of which any evidence is compared."""
+        """Return the peers of which any file is compared, such as Client1 for Client1.csv.
+
+        A file of any other peer is reported as left out.
+        """
         return {owner for peers in (self.main, *self.others) for owner in peers.owners.values()}
 
     def with_server(self, peer: str) -> "Lineup":
-        """Return the lineup in which another of the main peers is the server."""
+        """Return a copy in which `peer` is the server that the others are compared with.
+
+        A timeline chooses one this way when no peer is named like a server. It is one of the `main`
+        peers, and the choice holds for their other files too, such as logs.
+        """
         owner = self.main.owners[peer]
         others = [peers.with_server(owner) for peers in self.others]
         return replace(self, main=replace(self.main, server=peer), others=others)
 
     def leave_out(self, entry: str) -> None:
-        """Report a file or folder that may be a peer, or part of one, and is not compared."""
+        """Report that the file or folder `entry` may hold a peer's frames, and is not compared.
+
+        Otherwise the user might take a match for healthy though one of its clients was never looked
+        at.
+        """
         message = (
             "it may hold a peer's frames, and was left out; put those beside the other peers', "
             "as the same kind of evidence, or --exclude it"
@@ -42,10 +53,16 @@ class Lineup:
 
 
 def is_server(peer: str) -> bool:
-    """Return whether a peer is named like a server: `GameServer` or `host.csv`, not `Observer`."""
+    """Return whether a peer is named like a server: `GameServer` or `host.csv`, not `Observer`.
+
+    `peer` is its path. This finds the server in a match's folder when the user has not named it.
+    """
     return any(map(_SERVER_WORD, words_of(peer_name(peer))))
 
 
 def peer_name(peer: str) -> str:
-    """Return the last part of a peer's path, such as `Client1` for `Dumps/Client1/`."""
+    """Return the last part of a peer's path, such as `Client1` for `Dumps/Client1/`.
+
+    Messages call a peer by this name, and --server may give it.
+    """
     return os.path.basename(os.path.normpath(peer))

@@ -29,7 +29,12 @@ class LogColumn(NamedTuple):
     def of(
         name: str, ticks: list[int], sums: list[str], line_of: Callable[[int], int]
     ) -> "LogColumn":
-        """Return the column that has these rows. `line_of` gives a row's line in the file."""
+        """Return the checksum called `name` by tick, from the `ticks` and `sums` of a log's rows.
+
+        A tick that was run again keeps each of its values. The jump back to the earliest tick is
+        noted, since it may begin another match, and `line_of` gives that row's line in the file for
+        the error.
+        """
         by_tick: dict[int, Logged] = dict(zip(ticks, sums, strict=True))
         if len(by_tick) == len(ticks):  # no tick was run again
             return LogColumn(name, by_tick, ticks[-1])
@@ -43,16 +48,20 @@ class LogColumn(NamedTuple):
         return LogColumn(name, by_tick, ticks[-1], rewind)
 
     def passes_at(self, tick: int) -> tuple[str, ...]:
-        """Return the checksum of each pass through a tick, which is none if the log lacks it."""
+        """Return this checksum's logged value for each run of a tick, to compare with a peer's.
+
+        There are several after a resync, and none if the log lacks the tick.
+        """
         logged = self.sums.get(tick, ())
         return (logged,) if isinstance(logged, str) else logged
 
     def starts_over(self, other: "LogColumn", shift: int) -> bool:
-        """Return whether its rewind begins another match. The other's tick is its own plus `shift`.
+        """Return whether this log's jump back to an earlier tick, its `rewind`, begins a new match.
 
         Example: a game appends to its log, so that ticks 1 to 900 are followed by 1 to 700. The
-        earlier match would read as a desync. A resync also goes back, but not to the start, and
-        not from ticks that never agreed.
+        earlier match would read as a desync. A resync also goes back, but not to the start, and not
+        from ticks that never agreed. `other` is the same checksum in another peer's log, whose
+        ticks are `shift` higher.
         """
         if not self.rewind:
             return False

@@ -26,7 +26,11 @@ class LinePattern:
     """The user's pattern, and where its groups are among a match's."""
 
     def __init__(self, text: str) -> None:
-        """Compile the text of --line-pattern, or raise MbsnapError if it lacks a needed group."""
+        """Compile --line-pattern, the user's regular expression for checksum lines in a game's log.
+
+        A group is appended that notices when a match stops in the middle of a number or word. Raise
+        MbsnapError if it lacks a group for the frame or the checksum.
+        """
         given = compiled(text, "--line-pattern")
         clocks = {"frame", "hexframe"} & set(given.groupindex)
         if len(clocks) != 1 or "checksum" not in given.groupindex:
@@ -40,14 +44,20 @@ class LinePattern:
         self.regex = re.compile(f"(?:{body}){_REST}", given.flags)
 
     def cells(self, group: str, matches: Sequence[Groups]) -> list[str]:
-        """Return what a group took in each match, which is empty where it took no part."""
+        """Return what a named group of --line-pattern, such as "checksum", took in each match.
+
+        `matches` are tuples from `findall` over a log. The text is empty where the group took no
+        part.
+        """
         return list(map(itemgetter(self.regex.groupindex[group] - 1), matches))
 
 
 def read_lines(text: str, pattern: LinePattern, log: Log) -> None:
-    """Add a column to the log for each name of a checksum in a text. Every match in a line counts.
+    """Read the checksums from a game log's `text` into `log`, by the user's --line-pattern.
 
-    Lines that may hold a checksum which the pattern does not read become a finding of the log.
+    Each name of a checksum becomes a column of values by tick, and every match in a line counts.
+    Lines that may hold a checksum which the pattern does not read are reported in the log's
+    findings.
     """
     lines = text.split("\n")
     log.is_cut &= bool(pattern.regex.search(lines[-1]))
@@ -62,7 +72,7 @@ def read_lines(text: str, pattern: LinePattern, log: Log) -> None:
     del sums[:skipped]
 
     def line_of(row: int) -> int:
-        """Return the number of the line that holds this row of `ticks` and `sums`."""
+        """Return the log's line number for the checksum at index `row`, for an error message."""
         return bisect_right(list(accumulate(map(len, by_line))), skipped + row) + 1
 
     if "name" in pattern.regex.groupindex:
@@ -82,9 +92,10 @@ def read_lines(text: str, pattern: LinePattern, log: Log) -> None:
 
 
 def _ticks(frames: list[str], base: int) -> tuple[int, list[int]]:
-    """Return how many matches come before any frame, and the tick of each of the rest.
+    """Return how many of a log's checksums come before any frame number, and the others' ticks.
 
-    `frames` has the text of each match's frame. Where that is empty, the last one seen holds.
+    `frames` has the frame's text from each match of --line-pattern, in `base` 10 or 16. Where that
+    is empty, the last one seen holds. Raise MbsnapError for a text that is no number.
     """
     skipped = next((row for row, frame in enumerate(frames) if frame), len(frames))
     if not all(frames):
@@ -103,7 +114,11 @@ def _ticks(frames: list[str], base: int) -> tuple[int, list[int]]:
 
 
 def _is_number(text: str, base: int) -> bool:
-    """Return whether a text is a whole number in this base."""
+    """Return whether a text is a whole number in this base.
+
+    This finds the frame number to blame when a log's cannot be read, and tells if it is
+    hexadecimal.
+    """
     try:
         int(text, base)
     except ValueError:
@@ -114,9 +129,10 @@ def _is_number(text: str, base: int) -> bool:
 def _lines_cut_short(
     lines: list[str], by_line: list[list[Groups]], pattern: LinePattern
 ) -> Iterator[int]:
-    """Yield the positions of the lines of whose frame or checksum the pattern takes only the start.
+    """Yield the indexes of log lines where --line-pattern takes just part of a frame or checksum.
 
-    Example: a group for decimal digits takes `12` of `Sum=12AB`, and would miss a change in `AB`.
+    `by_line` has the pattern's matches in each line. Example: a group for decimal digits takes `12`
+    of `Sum=12AB`, and would miss a change in `AB`.
     """
     for position, matches in enumerate(by_line):
         if not any(groups[-1] for groups in matches):  # the last group is rest_of_word
@@ -129,7 +145,11 @@ def _lines_cut_short(
 
 
 def _not_read(positions: list[int], lines: list[str], file: str) -> Finding:
-    """Return the finding for the lines at these positions, which may hold unread checksums."""
+    """Return the report that --line-pattern may have missed checksums in the log `file`.
+
+    `positions` are the indexes of the doubtful `lines`. The first is quoted, to help mend the
+    pattern.
+    """
     first = positions[0]
     more = f" and {len(positions) - 1:,} more" if len(positions) > 1 else ""
     message = (

@@ -25,15 +25,24 @@ class Side(NamedTuple):
     shift: int  # from a client's tick to this peer's
 
     def has(self, tick: int) -> bool:
-        """Return whether it has the checksum in a tick, as the client numbers that."""
+        """Return whether this peer logged the checksum in a tick, so that it can be compared there.
+
+        `tick` is the client's number, which --shift may set apart from the server's.
+        """
         return tick + self.shift in self.column.sums
 
     def logged_at(self, tick: int) -> Logged | None:
-        """Return what it has logged in a tick, as the client numbers that, or None."""
+        """Return the checksum that this peer logged in a tick, a tuple if it ran again, or None.
+
+        `tick` is the client's number, so that both peers can be asked alike in spite of --shift.
+        """
         return self.column.sums.get(tick + self.shift)
 
     def passes_at(self, tick: int) -> tuple[str, ...]:
-        """Return its checksum in each pass through a tick, as the client numbers that."""
+        """Return this peer's logged checksum for each time that it ran a tick, which may be never.
+
+        `tick` is the client's number, so that both peers can be asked alike in spite of --shift.
+        """
         return self.column.passes_at(tick + self.shift)
 
 
@@ -49,11 +58,16 @@ class ColumnPair:
     """One checksum as a client and the server have logged it. Ticks are the client's."""
 
     def __init__(self, client: Side, server: Side) -> None:
+        """Prepare to compare one named checksum, between the client's log and the server's."""
         self.client, self.server = client, server
         self.name = server.column.name
 
     def compare(self, numbers: list[int]) -> tuple[list[int], list[int]]:
-        """Return those of these ticks where both have the checksum, and those where it differs."""
+        """Return the ticks in which both logs have this checksum, and those where it differs.
+
+        Only the sorted ticks `numbers` are looked at, as the client numbers them. A last value that
+        a crash has cut short is left out, since it is no desync.
+        """
         ours, theirs = self.client.column.sums, self.server.column.sums
         if shift := self.server.shift:
             theirs = {tick - shift: logged for tick, logged in theirs.items()}
@@ -74,7 +88,11 @@ class ColumnPair:
         return ticks, differing
 
     def mismatch_at(self, tick: int) -> Mismatch | None:
-        """Return the two checksums that differ in a tick that both have, or None if they agree."""
+        """Return both peers' values of this checksum if they differ in a tick, or None.
+
+        Both logs must have the tick. If it was run again, as after a resync, each run (pass) is
+        checked, and the result says which one differs, for the report.
+        """
         ours, theirs = self.client.passes_at(tick), self.server.passes_at(tick)
         has_joined_since = len(theirs) > len(ours) and tick <= self._end_of_join
         for pairs in passes_that_must_agree(len(ours), len(theirs), has_joined_since):
@@ -89,9 +107,11 @@ class ColumnPair:
         return None
 
     def gaps(self, compared: list[int], numbers: list[int]) -> Iterator[Finding]:
-        """Yield a finding for each side that lacks the checksum in frames where the other has it.
+        """Yield a report for each peer whose log lacks this checksum where the other has it.
 
-        `numbers` are the frames that both logs have, and `compared` those with it on both sides.
+        `numbers` are the frames that both logs have, and `compared` those with it on both sides. If
+        too little was compared to rule out a desync, the rule is `not-compared`, and otherwise
+        `frame-missing`.
         """
         for side, other in self._both_ways():
             offered = list(filter(other.has, numbers))
@@ -107,7 +127,10 @@ class ColumnPair:
             yield finding_at(rule, side.file, path, message, frame=lacking[0])
 
     def refuse_several_matches(self) -> None:
-        """Raise MbsnapError if either log goes back to its start, and so holds another match."""
+        """Raise MbsnapError if either peer's log goes back to its start, and so holds two matches.
+
+        The earlier match's checksums would otherwise read as a desync.
+        """
         for side, other in self._both_ways():
             rewind = side.column.rewind
             if rewind and side.column.starts_over(other.column, other.shift - side.shift):
@@ -118,7 +141,7 @@ class ColumnPair:
                 raise MbsnapError(cause, side.file, f"line {rewind.line}")
 
     def _both_ways(self) -> list[tuple[Side, Side]]:
-        """Return each side with the other one, the client first."""
+        """Return (client, server) and (server, client), for checks of either peer's log."""
         return [(self.client, self.server), (self.server, self.client)]
 
     def _cut_ticks(self) -> Iterator[int]:
@@ -136,7 +159,11 @@ class ColumnPair:
 
     @cached_property
     def _end_of_join(self) -> float:
-        """Return the last tick that the server first ran before this client had joined."""
+        """Return the last tick that the server ran before this client joined, and then ran again.
+
+        Up to there, the client need not match the server's earlier checksums. It is -inf for a
+        client that did not join so.
+        """
         return end_of_join(
             sorted(self.client.column.sums),
             min(self.server.column.sums) - self.server.shift,
@@ -145,10 +172,11 @@ class ColumnPair:
 
 
 def frames_in_doubt(differing: list[int], compared: list[int], numbers: list[int]) -> Iterator[int]:
-    """Yield the `numbers` between each tick where a checksum differs and its `compared` neighbours.
+    """Yield the frames around each mismatch of a logged checksum, which cannot be said to agree.
 
-    Example: a checksum is logged every tenth tick, and differs in 30. Then 21 to 39 may differ too,
-    though every other checksum agrees in them.
+    It was `compared` in some of the frames `numbers`, and is unequal in `differing`. Example: it is
+    logged every tenth tick, and differs in 30. Then 21 to 39 may differ too, though every other
+    checksum agrees in them.
     """
     for tick in differing:
         position = bisect_left(compared, tick)

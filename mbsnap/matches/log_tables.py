@@ -36,9 +36,9 @@ class Header(NamedTuple):
 
 
 def read_table(text: str, log: Log) -> None:
-    """Add each column of the table in a text to the log, but for the tick's.
+    """Read a peer's checksums from the `text` of a CSV or similar table into `log`, for a timeline.
 
-    Raise MbsnapError if the text is no table of checksums.
+    Each named column but the tick's is one checksum. Raise MbsnapError if it is no such table.
     """
     header = find_header(text)
     if not header:
@@ -77,9 +77,10 @@ def read_table(text: str, log: Log) -> None:
 
 
 def find_header(text: str) -> Header | None:
-    """Return the first of a text's leading lines that names a tick or frame and another column.
+    """Return the header line of a table of checksums, or None if the text has none near its start.
 
-    Example: `Tick;Units;Rng`, even below a few lines of remarks. It is None if no line does.
+    It is the first to name a tick or frame and another column, as `Tick;Units;Rng` does, even below
+    a few lines of remarks. It tells such a table from other files, and gives the delimiter.
     """
     leading_lines = islice(StringIO(text[:_MOST_SEARCHED]), _HEADER_WITHIN)
     for number, line in enumerate(leading_lines, 1):
@@ -95,14 +96,20 @@ def find_header(text: str) -> Header | None:
 
 
 def _clock_among(names: list[str]) -> int | None:
-    """Return the position of the column that is named like a tick, or else a frame; or None."""
+    """Return which of a checksum table's column names holds the frame number, or None if none does.
+
+    A name like `Tick` or `SimTickCount` is preferred to one like `Frame`.
+    """
     words = ["".join(words_of(name)) for name in names]
     clocks = [position for position, word in enumerate(words) if _CLOCK.fullmatch(word)]
     return min(clocks, key=lambda position: "tick" not in words[position], default=None)
 
 
 def _rows_below(header: Header, text: str) -> list[list[str]]:
-    """Return the cells of each row below the header, or raise MbsnapError for a damaged row."""
+    """Return the cells of each row below the header, in the `text` of a table of checksums.
+
+    Raise MbsnapError for a damaged row, or one with more cells than the header has names for.
+    """
     lines = islice(StringIO(text), header.line, None)
     reader = csv.reader(lines, delimiter=header.delimiter, strict=True)
     try:
@@ -122,10 +129,11 @@ def _rows_below(header: Header, text: str) -> list[list[str]]:
 def _check_rows_without_ticks(
     rows: list[list[str]], ticks: list[int | None], header: Header, log: Log
 ) -> None:
-    """Make sure that no checksum is silently lost in the rows whose tick is None.
+    """Make sure that no checksum is silently lost in the rows of a table that have no tick.
 
-    Blank rows and repeated headers are passed over, and comments and totals become a caveat. A row
-    with checksums becomes a finding, or raises MbsnapError if its tick is blank or a bad number.
+    `ticks` has each row's, or None. Blank rows and repeated headers are passed over, and comments
+    and totals become a caveat in `log`. A row with checksums becomes a finding there, or raises
+    MbsnapError if its tick is blank or a bad number.
     """
     heading = header.names[header.clock]
     remarks = 0
@@ -161,6 +169,10 @@ def _check_rows_without_ticks(
 
 
 def _are_row_numbers(cells: list[str]) -> bool:
-    """Return whether a column just counts the rows from 0 or 1, as those that pandas and R add."""
+    """Return whether a column just counts the rows from 0 or 1, as those that pandas and R add.
+
+    Such a column has no name, but holds no checksum, so the user need not be told that it is left
+    out.
+    """
     numbers = [cell.strip() for cell in cells]
     return any(numbers == [*map(str, range(first, first + len(cells)))] for first in (0, 1))

@@ -25,7 +25,10 @@ class Log(FrameSource):
     """A peer that has written one or more named checksums for its ticks into one file."""
 
     def __init__(self, file: str, is_cut: bool) -> None:
-        """Begin an empty log. `is_cut` says that its last line has no end, and may not be whole."""
+        """Begin an empty set of the checksums that a peer logged in `file`, for a reader to fill.
+
+        `is_cut` says that the file's last line has no end, as after a crash, and may not be whole.
+        """
         self.file, self.is_cut = file, is_cut
         self.columns: dict[str, LogColumn] = {}  # by name, in lower case
         self.caveats: list[str] = []
@@ -33,7 +36,11 @@ class Log(FrameSource):
         self._pairs: dict[tuple[str, str, int], ColumnPair] = {}
 
     def add_column(self, name: str, ticks: list[int], sums: list[str], line_of: _LineOf) -> None:
-        """Add a checksum that has these values in these ticks. An empty value is none."""
+        """Add the checksum `name` from a log, with the values `sums` in `ticks`.
+
+        An empty value is left out. `line_of` turns an index in those lists into a line number, for
+        errors.
+        """
         if not all(sums):
             self.add_rows(name, ticks, sums, line_of, range(len(sums)))
         elif ticks:
@@ -43,27 +50,37 @@ class Log(FrameSource):
     def add_rows(
         self, name: str, ticks: list[int], sums: list[str], line_of: _LineOf, rows: Sequence[int]
     ) -> None:
-        """Add a checksum from just these rows of `ticks` and `sums`, where they have a value."""
+        """Add the checksum `name` from just the indexes `rows` of a log's `ticks` and `sums`.
+
+        This serves where those lists mix several checksums, or have empty values, which are left
+        out. `line_of` turns an index in them into a line number, for errors.
+        """
         filled = [row for row in rows if sums[row]]
         own_ticks, own_sums = [ticks[row] for row in filled], [sums[row] for row in filled]
         self.add_column(name, own_ticks, own_sums, lambda position: line_of(filled[position]))
 
     def __getitem__(self, number: int) -> Frame:
+        """Return the checksums logged in the tick `number`, as a frame for a timeline."""
         return Frame({END_OF_TICK: _LoggedTick(self, number)})
 
     def __iter__(self) -> Iterator[int]:
+        """Return the ticks in which this peer logged any checksum, in rising order."""
         return iter(self._ticks)
 
     def __len__(self) -> int:
+        """Return in how many ticks this peer logged any checksum."""
         return len(self._ticks)
 
     @cached_property
     def _ticks(self) -> list[int]:
-        """Return the ticks in which it has any checksum, in order."""
+        """Return the ticks in which this peer logged any checksum, in order: its frames."""
         return in_any([sorted(column.sums) for column in self.columns.values()])
 
     def pair(self, server: "Log", key: str, shift: int) -> ColumnPair:
-        """Return its column under `key` beside the server's, whose ticks are `shift` higher."""
+        """Return what compares one checksum between this client's log and the server's, cached.
+
+        `key` is the checksum's name in lower case, and the server's ticks are `shift` higher.
+        """
         if (server.file, key, shift) not in self._pairs:
             self._pairs[server.file, key, shift] = ColumnPair(
                 Side(self.columns[key], self.file, self.is_cut, shift=0),
@@ -72,9 +89,11 @@ class Log(FrameSource):
         return self._pairs[server.file, key, shift]
 
     def survey(self, server: Self, numbers: list[int], shift: int, settings: Settings) -> Survey:
-        """Return a survey in which a frame's mark has one bit for each checksum that differs.
+        """Compare this client's log with the server's, to show a timeline where to look.
 
-        Raise MbsnapError if the two logs have nothing to compare.
+        Each of the frames `numbers` goes with the server's `shift` later, and gets a mark with a
+        bit for each checksum that differs. Raise MbsnapError if the two logs have nothing to
+        compare.
         """
         pairs = [self.pair(server, key, shift) for key in server.columns if key in self.columns]
         if not pairs:
@@ -108,11 +127,14 @@ class Log(FrameSource):
         return Survey(judged, map(marks.get, judged), hidden, caveats, findings)
 
     def _names(self) -> str:
-        """Return the names of its first few checksums, for a message."""
+        """Return the names of this log's first few checksums, for an error that none is shared."""
         return ", ".join([column.name for column in self.columns.values()][:_MOST_NAMED])
 
     def _columns_lacking_in(self, other: "Log", settings: Settings) -> Iterator[Finding]:
-        """Yield an error for each of its checksums that the other log lacks, unless ignored."""
+        """Yield an error for each checksum that this log has and the other lacks, unless ignored.
+
+        It cannot be compared, so a desync in it would pass unseen.
+        """
         for key, column in self.columns.items():
             if key not in other.columns and not _is_ignored(column.name, settings):
                 message = f"{other.file} lacks this checksum; name it alike in both, or --ignore it"
@@ -123,17 +145,25 @@ class _LoggedTick(Capture):
     """A log's checksums in one tick."""
 
     def __init__(self, log: Log, tick: int) -> None:
+        """Gather the checksums that a peer logged in one tick, to compare with another peer's."""
         self.name, self._log, self._tick = log.file, log, tick
         self._sums = {
             key: column.sums[tick] for key, column in log.columns.items() if tick in column.sums
         }
 
     def surely_equals(self, other: Self, settings: Settings) -> bool:
-        """Return whether both have the same checksums in the same spelling."""
+        """Return whether two peers logged the same text for this tick, and so need no comparing.
+
+        False is not yet a desync, since `0x1F` and `1f` are equal checksums.
+        """
         return self._sums == other._sums
 
     def compare(self, server: Self, settings: Settings, read: Read) -> Diff:
-        """Return a finding for each checksum that differs from the server's, and is not ignored."""
+        """Return a diff with an error for each checksum of this tick that is unlike the server's.
+
+        Ignored ones are left out, and `read` goes unused, as a log has no snapshot to open. Raise
+        MbsnapError if they share no checksum, or a spreadsheet seems to have altered one.
+        """
         shared = [key for key in server._sums if key in self._sums]
         if not shared:
             raise MbsnapError("no checksum in common in this frame", self.name)
@@ -155,6 +185,6 @@ class _LoggedTick(Capture):
 
 
 def _is_ignored(name: str, settings: Settings) -> bool:
-    """Return whether the user's --ignore covers the checksum of that name."""
+    """Return whether --ignore covers the logged checksum `name`, which may then differ freely."""
     path = (member_step(name),)
     return any(pattern.covers(path) for pattern in settings.comparison.ignore)

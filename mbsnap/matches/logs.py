@@ -10,7 +10,11 @@ from mbsnap.settings.run import Settings
 
 
 def read_log(file: str, settings: Settings) -> Log:
-    """Return the checksums in a file: by the line pattern if that finds any, or as a table."""
+    """Return the checksums that a peer logged in a file, by tick, for a timeline to compare.
+
+    They are read by the user's --line-pattern if that finds any, and otherwise as a table such as
+    CSV.
+    """
     pattern = LinePattern(settings.line_pattern) if settings.line_pattern else None
     text = _text_of(file, settings)
     log = Log(file, is_cut=not text.endswith("\n"))
@@ -44,7 +48,10 @@ def holds_checksums(file: str, settings: Settings) -> bool:
 
 
 def _text_of(file: str, settings: Settings) -> str:
-    """Return a log's text with plain line feeds. A few stray bytes do not make it unreadable."""
+    """Return the text of a peer's checksum log, with every line ended by a plain line feed.
+
+    `settings` give the encoding and size limit. A few stray bytes do not make it unreadable.
+    """
     data = read_file(file, settings.reading.max_size)
     text = decode(data, settings.reading.encoding, lenient=True).text
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

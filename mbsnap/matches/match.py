@@ -21,9 +21,11 @@ class Match:
     """Every peer's frames of one kind, all numbered as the clients number theirs."""
 
     def __init__(self, peers: Peers, span: Span = WHOLE, shift: int = 0) -> None:
-        """Pair each client's frame N in the span with the server's N + `shift`.
+        """Work out which frames a timeline can compare between each client and the server.
 
-        Raise MbsnapError if that leaves a client with no frame to compare.
+        A client's frame N goes with the server's N + `shift`, if it is in `span`, the first and
+        last frame that --frames allows. Raise MbsnapError if that leaves a client with no frame to
+        compare.
         """
         self.peers, self.clients, self.server = peers, peers.clients, peers.server
         self.shift, self.logs = shift, peers.logs
@@ -55,27 +57,36 @@ class Match:
 
     @property
     def source(self) -> FrameSource:
-        """Return the server's frames, whose class is every peer's and answers for them all."""
+        """Return the server's frames by its own numbers.
+
+        All peers have the same kind (dumps, logs or recordings), so callers also ask this about
+        that kind.
+        """
         return self.frames[self.server]
 
     def pair(self, client: str, number: int) -> tuple[Frame, Frame]:
-        """Return a client's frame, and the server's frame that belongs with it."""
+        """Return frame `number` of the client at this path, and the server's to compare it with.
+
+        The server's has another number under --shift.
+        """
         return self.frames[client][number], self.source[number + self.shift]
 
     def captures(
         self, client: str, number: int, checkpoint: str, further_shift: int = 0
     ) -> tuple[Capture, Capture]:
-        """Return the client's state and the server's at one checkpoint of a frame.
+        """Return both peers' states, unread, to compare at one point of frame `number`.
 
-        With a `further_shift`, the server's is from so many frames later.
+        `checkpoint` names that point, or is empty for the tick's end. With a `further_shift`, the
+        server's is from so many frames later, to test whether the client is just out of step.
         """
         servers_frame = self.source[number + self.shift + further_shift]
         return side_by_side(self.frames[client][number], servers_frame, checkpoint)
 
     def open(self, client: str, number: int, checkpoint: str, settings: Settings) -> list[Snapshot]:
-        """Return the client's snapshot and the server's, at one checkpoint of a frame.
+        """Return the client's snapshot and the server's in frame `number`, for a report's values.
 
-        Where both surely have the same values, as before a desync, only the server's is read.
+        `checkpoint` names a point in the tick, or is empty for its end. Where both surely have the
+        same values, as before a desync, only the server's is read.
         """
         ours, theirs = self.captures(client, number, checkpoint)
         if shortcuts.enabled and ours.surely_opens_alike(theirs, settings):
@@ -84,9 +95,10 @@ class Match:
         return [ours.open(settings), theirs.open(settings)]
 
     def notes(self, client: str, first: int, last: int) -> list[Note]:
-        """Return what a client and the server noted from one frame to another, in order.
+        """Return the game's remarks on a client and the server, to show near a desync.
 
-        What both noted in the same frame is returned once, as the client's.
+        They are those of the client's frames `first` to `last`, in order. What both noted in the
+        same frame is returned once, as the client's.
         """
         notes = []
         for peer in (client, self.server):
@@ -97,17 +109,27 @@ class Match:
         return sorted(distinct.values(), key=lambda note: note.frame)
 
     def has(self, peer: str, number: int) -> bool:
-        """Return whether a peer has the frame of that number, in the span."""
+        """Return whether the peer at this path has a frame, so that it can be opened or compared.
+
+        `number` is as the clients count, and a frame outside --frames gives False.
+        """
         return bool(within(self.numbers[peer], (number, number)))
 
     def own_number(self, peer: str, number: int) -> int:
-        """Return a frame's number as a peer's own files give it, which --shift may have changed."""
+        """Return the number that a peer's own files give the frame that the clients call `number`.
+
+        Messages about that peer use it. It differs only for the server, under --shift.
+        """
         return number + self.shift if peer == self.server else number
 
     def _nothing_shared(
         self, client: str, ours: list[int], theirs: list[int], span: Span
     ) -> MbsnapError:
-        """Return the error for a client whose frames, `ours`, meet none of the server's."""
+        """Return the error for a client that has no frame to compare, with the options to check.
+
+        `ours` are its frame numbers, `theirs` the server's, and `span` the range that --frames
+        allows.
+        """
         if not ours and not self.source.has_file_per_frame:
             cause = "it holds no frame, as it was cut off at its start; leave it out"
             return MbsnapError(cause, client)
@@ -124,14 +146,19 @@ class Match:
 
 
 def _ends(numbers: list[int]) -> str:
-    """Return the first and the last of some frame numbers in words, such as `5 to 90`."""
+    """Return the first and the last of some frame numbers in words, such as `5 to 90`.
+
+    The error for peers that share no frame quotes each one's range this way.
+    """
     return f"{numbers[0]} to {numbers[-1]}" if numbers else "none"
 
 
 def _without_overhang(numbers: list[int], others: list[int], shift: int) -> list[int]:
-    """Return a peer's frame numbers, but for those that --shift has pushed past the others' ends.
+    """Return a peer's frame `numbers`, but for those that --shift has pushed past the others' ends.
 
-    Two peers that both dumped 1 to 100 do not lack a frame when they are compared one frame apart.
+    `others` are the other side's frames, and `shift` is how far this peer's were moved against
+    them. Two peers that both dumped 1 to 100 must not be said to lack a frame when compared one
+    frame apart.
     """
     if not shift:
         return numbers

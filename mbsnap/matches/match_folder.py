@@ -38,12 +38,19 @@ class Listing:
 
     @property
     def peers(self) -> list[str]:
-        """Return the entries that hold the folder's main kind of evidence."""
+        """Return the paths in this folder that may be the server and clients to compare.
+
+        They hold the richest kind of evidence that two have: recordings, else dumps, else checksum
+        logs.
+        """
         return [entry for entry, holdings in self.held.items() if self.kind in holdings]
 
     @property
     def subfolders(self) -> list[str]:
-        """Return the folders and zips in it that may hold a match or a peer."""
+        """Return the folders and zips in this folder that may hold a match or a peer.
+
+        They hold recordings, dumps, logs or archives. The search for peers goes on in them.
+        """
         return [
             entry
             for entry, files in self.files.items()
@@ -51,7 +58,11 @@ class Listing:
         ]
 
     def unopened(self, settings: Settings) -> Iterator[str]:
-        """Yield the entries that hold no evidence that we can read, and yet may be peers."""
+        """Yield the paths in this folder that hold no readable frames, and yet may be peers.
+
+        Examples are `Client2.7z` and an empty `Client2/`. They are reported, lest they seem to
+        agree.
+        """
         for entry, files in self.files.items():
             if entry not in self.held and any(map(self._may_be_evidence, files)):
                 yield entry
@@ -76,7 +87,11 @@ class Listing:
 
 
 def listing_of(folder: str, settings: Settings) -> Listing:
-    """Return what lies directly in a folder or zip, and what evidence each such entry holds."""
+    """Return the files and subfolders directly in a folder or zip, as a step in finding its peers.
+
+    The result says which recordings, snapshot dumps or checksum logs each holds, and the richest of
+    those kinds that two have.
+    """
     files: dict[str, list[str]] = {}
     for file in files_of(folder, settings):
         name = name_within(folder, file).split(os.sep)[0]
@@ -95,19 +110,28 @@ def listing_of(folder: str, settings: Settings) -> Listing:
 
 
 def zips_with(kind: EvidenceKind, files: Iterable[str], settings: Settings) -> Iterator[str]:
-    """Yield the zips among these files that hold this kind of evidence, or are too deep to tell."""
+    """Yield the zips among `files` that hold this `kind` of file: recordings, dumps or logs.
+
+    Those nested too deeply to tell count too. The user is told that their frames go uncompared.
+    """
     for file in sorted(file for file in files if file.lower().endswith(".zip")):
         if not is_folder(file) or kind in by_kind(file, files_of(file, settings), settings):
             yield file
 
 
 def _is_archive(file: str) -> bool:
-    """Return whether a file is named like an archive, of a kind that mbsnap reads or not."""
+    """Return whether a file is named like an archive, of a kind that mbsnap reads or not.
+
+    A peer's frames may be packed in it, so it must not be passed over in silence.
+    """
     return file.lower().endswith(_ARCHIVES)
 
 
 def _names_in(folder: str) -> list[str]:
-    """Return the names directly in a folder, those of empty subfolders included."""
+    """Return the names directly in a folder, those of empty subfolders included.
+
+    The folder may lie in a zip. An empty `Client2/` matters, as a client that wrote no frame.
+    """
     if zipped := in_zip(folder):
         names = {name.split("/")[0] for name in (*zipped.names(), *zipped.folder_names())}
         return sorted(names - {"", ".."})
@@ -115,7 +139,7 @@ def _names_in(folder: str) -> list[str]:
 
 
 def _is_named_like_a_client(entry: str) -> bool:
-    """Return whether an entry is named like a client's folder, log or crash dump.
+    """Return whether a path in a match's folder is named like a client's folder, log or crash dump.
 
     An empty `Client2/`, or a lone `Client2.dmp`, is a client that wrote no frame. It must not pass
     for one that agrees.
@@ -127,7 +151,10 @@ def _is_named_like_a_client(entry: str) -> bool:
 
 
 def _outside_the_zip(folder: str, settings: Settings) -> Iterator[str]:
-    """Yield what a zip holds under a name like ../Client2.mbrec, to which no path leads."""
+    """Yield what a zip holds under names like ../Client2.mbrec, which mbsnap cannot open.
+
+    These may be peers, so they are reported as left out. A `folder` that is not in a zip has none.
+    """
     zipped = in_zip(folder)
     if not zipped:
         return

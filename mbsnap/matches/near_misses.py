@@ -45,21 +45,25 @@ class _LoggedTicks:
     """The ticks at which a log has checksums. They are only sorted if a line is in doubt."""
 
     def __init__(self, ticks: Sequence[int]) -> None:
+        """Keep the ticks of a log's checksums, in any order, to tell later where one is missing."""
         self._as_read = ticks
 
     @cached_property
     def _ticks(self) -> list[int]:
-        """Return each tick once, in order."""
+        """Return each tick at which the log has a checksum once, sorted to show the gaps."""
         return sorted(set(self._as_read))
 
     @cached_property
     def _usual_step(self) -> int:
-        """Return how many ticks usually lie between one checksum and the next."""
+        """Return how many ticks usually lie between a log's checksums, to spot a longer gap."""
         gaps = [later - earlier for earlier, later in pairwise(self._ticks)]
         return median_low(gaps) if gaps else 1
 
     def is_due(self, tick: int) -> bool:
-        """Return whether a checksum should have come by this tick, and has not."""
+        """Return whether the log's usual spacing calls for a checksum by this tick that is missing.
+
+        A line about that tick which --line-pattern does not fit may then be the missing checksum.
+        """
         earlier = bisect_right(self._ticks, tick)
         if earlier == 0:
             return False
@@ -76,9 +80,10 @@ def near_misses(
     ticks: Sequence[int],
     base: int,
 ) -> Iterator[int]:
-    """Yield the positions of the lines that may hold a checksum which `regex` has not read.
+    """Yield the indexes of a log's lines that may hold a checksum which `regex` has not read.
 
-    `by_line` has its matches in each line, and `ticks` the frames in those, written in `base`.
+    The user is told of them, as a --line-pattern that skips lines could hide a desync. `by_line`
+    has its matches in each line, and `ticks` the frames in those, which the log writes in `base`.
     """
     fitting = list(compress(lines, by_line))
     samples = [*fitting[:_FIRST_SAMPLES], *fitting[:: len(fitting) // _SPREAD_SAMPLES + 1]]
@@ -102,9 +107,10 @@ def near_misses(
 def _with_a_further_checksum(
     lines: Sequence[str], by_line: Sequence[Sized], fitting: list[str], label: str
 ) -> Iterator[int]:
-    """Yield the positions of the lines that have a checksum's `label` more often than they fit.
+    """Yield the indexes of the log lines that hold more checksums than --line-pattern has read.
 
-    `fitting` are the lines with any match. One count over all of those usually settles it.
+    They have `label`, such as `Sum=`, more often than they have matches in `by_line`. `fitting` are
+    the lines with any match. One count over all of those usually settles it.
     """
     if not _has_a_word(label) or "\n".join(fitting).count(label) <= sum(map(len, by_line)):
         return
@@ -114,9 +120,10 @@ def _with_a_further_checksum(
 
 
 def _is_meant_as(form: _Form, line: str, logged: _LoggedTicks, base: int) -> bool:
-    """Return whether a line that the pattern misses seems meant as a checksum line of this form.
+    """Return whether a log line that --line-pattern misses seems meant as a checksum line.
 
-    It must begin as those do. Then it must have their label, or a value in a tick that was due.
+    It must begin like `form`, the wording of lines that do fit. Then it must have their label, such
+    as `Sum=`, or a value in a tick where `logged` lacks an expected checksum. Ticks are in `base`.
     """
     start = re.match(form.start, line)
     if not start:
@@ -133,7 +140,10 @@ def _is_meant_as(form: _Form, line: str, logged: _LoggedTicks, base: int) -> boo
 
 
 def _form_of(match: re.Match[str]) -> _Form:
-    """Return how a line is written around the groups that the pattern has found in it."""
+    """Return the wording of a log line that --line-pattern fits: its start, and labels like `Sum=`.
+
+    Lines that are worded alike and do not fit can then be reported as checksums that were missed.
+    """
     groups = [group for group in _GROUPS if group in match.re.groupindex and match[group]]
     if not groups:
         return _Form(_NOTHING, label="", both_labels="", starts_with_frame=False)
@@ -149,16 +159,26 @@ def _form_of(match: re.Match[str]) -> _Form:
 
 
 def _label_at_the_end_of(text: str) -> str:
-    """Return a text's last word and what follows that, such as `Sum=`."""
+    """Return a text's last word and what follows that, such as `Sum=`.
+
+    The text stands before a value in a log line, so this is the label by which to spot similar
+    lines.
+    """
     label = _LABEL.search(text[-_LONGEST_LABEL:])
     return label[0] if label else ""
 
 
 def _has_a_word(text: str) -> bool:
-    """Return whether a text has any letter, and so says more than punctuation does."""
+    """Return whether a text has any letter, and so says more than punctuation does.
+
+    Only such a label, like `Sum=` and unlike `: `, can mark a log line as one with a checksum.
+    """
     return any(map(str.isalpha, text))
 
 
 def _with_any_numbers(text: str) -> str:
-    """Return a regular expression for this text with any other numbers, as in a time stamp."""
+    """Return a regular expression for this text with any other numbers, as in a time stamp.
+
+    It finds log lines that are worded like a known checksum line.
+    """
     return r"\s*\d+".join(map(re.escape, re.split(r"\s*\d+", text)))

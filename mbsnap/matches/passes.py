@@ -8,9 +8,13 @@ PassPair = tuple[int, int]  # a client's pass and the server's
 
 
 def passes_that_must_agree(ours: int, theirs: int, has_joined_since: bool) -> list[list[PassPair]]:
-    """Return groups of pairs, given each peer's number of passes. One pair of each must be equal.
+    """Return which runs of one tick to compare, given how often the client and the server ran it.
 
-    As many passes pair in order. Otherwise the last ones must agree, and each earlier one must
+    Those counts are `ours` and `theirs`. A tick runs again after a resync, and each run is a pass.
+    The result is groups of (client's pass, server's pass), and one pair of each group must be
+    equal.
+
+    Equally many passes pair in order. Otherwise the last ones must agree, and each earlier one must
     equal some pass of the other peer's. A client that `has_joined_since` the server's earlier
     passes never saw those, and need not match them.
     """
@@ -27,8 +31,10 @@ def end_of_join(
 ) -> float:
     """Return the last of a client's first `ticks` that the server ran before it joined, and again.
 
-    Example: at tick 50 the server goes back to 45 to let a client in. It has then run 45 to 49
-    twice and the client once, so this is 49. It is -inf for a client that did not join so.
+    The client need not match those earlier runs. Example: at tick 50 the server goes back to 45 to
+    let a client in. It has then run 45 to 49 twice and the client once, so this is 49. It is -inf
+    for a client that did not join so. `servers_first` is the server's first tick, and the callback
+    says whether the server ran a tick more often than the client.
     """
     end = -inf
     has_joined_late = ticks[0] > servers_first

@@ -12,7 +12,11 @@ _ALWAYS_TRIED = 8  # groups. To try them all would take the square of the client
 
 
 def faults_of(diff: Result, settings: Settings) -> frozenset[Hashable]:
-    """Return a diff's differences as keys without a file, so that two clients' can be compared."""
+    """Return a diff's differences as keys without a file, so that two clients' can be compared.
+
+    Clients with the same keys probably agree with each other. Mere caveats and what the user's
+    `settings` switch off are left out, so an empty set means that the two sides agree.
+    """
     differences = (found for found in settings.rated(diff.findings) if not is_caveat(found))
     return frozenset((found.rule, found.steps, repr(found.details)) for found in differences)
 
@@ -21,16 +25,21 @@ class PeerGroups(Generic[State]):
     """Groups of peers that hold the same state. Only each group's first state is kept."""
 
     def __init__(self, name: str, server: State, differ: Callable[[State, State], object]) -> None:
-        """Begin with the server's group. `differ` returns a true value for unequal states."""
+        """Begin sorting peers into groups that agree, so that a report can show the odd one out.
+
+        The first group is the server's, with this `name` and the state `server`, such as a
+        snapshot. `differ` returns a true value for unequal states.
+        """
         self.names = [[name]]  # each group's peers
         self._leaders, self._differ = [server], differ
         self._group_by_clue: dict[int, int] = {}
 
     def add(self, name: str, state: State, faults: frozenset[Hashable], *clues: Hashable) -> None:
-        """Put a client in the group that it agrees with, or in a new one.
+        """Put the client `name` in the group of peers that share its `state`, or in a new one.
 
-        `faults` are its differences from the server. They and any other `clues`, such as its
-        bytes, only suggest a group: comparing the states decides.
+        Reports show these groups. `faults` are its differences from the server, and with none it
+        joins the server. They and any other `clues`, such as its bytes, only suggest a group:
+        comparing decides.
         """
         group = 0
         if faults:
@@ -40,7 +49,12 @@ class PeerGroups(Generic[State]):
         self.names[group].append(name)
 
     def _find_or_start_group(self, state: State, clues: list[int]) -> int:
-        """Return the index of the group for a state that differs from the server's."""
+        """Return the index of the group of peers that share this client's state, perhaps a new one.
+
+        The state differs from the server's. To save time, only the first few groups are tried, and
+        those seen with one of the `clues`: hashes of things like the client's differences from the
+        server.
+        """
         first_few = range(1, len(self.names))[:_ALWAYS_TRIED]
         suggested = (self._group_by_clue[clue] for clue in clues if clue in self._group_by_clue)
         for group in sorted({*first_few, *suggested}):

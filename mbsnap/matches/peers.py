@@ -38,27 +38,43 @@ class Peers:
 
     @property
     def clients(self) -> list[str]:
-        """Return the peers that are compared with the server."""
+        """Return the paths of the peers that are compared with the server.
+
+        The server itself is among them only if the user has named its path twice.
+        """
         return [peer for peer in self.files if peer != self.server or self.has_itself_as_client]
 
     @property
     def logs(self) -> list[str]:
-        """Return each peer's checksum log, or an empty list if they hold other evidence."""
+        """Return the path of each peer's checksum log, or an empty list for dumps or recordings.
+
+        Callers tell from it that there are only checksums to compare, and no values.
+        """
         return [files[0] for files in self.files.values()] if self.kind == "log" else []
 
     def with_server(self, owner: str) -> "Peers":
-        """Return the same peers, with this owner's as the server if it has one among them."""
+        """Return a copy whose server is the file or folder of the peer `owner`, if it has one.
+
+        The owner of Client1.csv is Client1. So a match's logs get the same server as its dumps.
+        """
         server = next((peer for peer in self.files if self.owners[peer] == owner), self.server)
         return replace(self, server=server)
 
     def frames(self) -> dict[str, FrameSource]:
-        """Return each peer's frames. They are read once, whichever peer is the server."""
+        """Return each peer's frames by number, under its path, for a timeline to compare.
+
+        They are read only once, whichever peer is the server.
+        """
         if not self._frames:
             self._frames.update(self._read())
         return self._frames
 
     def _read(self) -> dict[str, FrameSource]:
-        """Return each peer's frames from its files. A kind's reader is imported only if needed."""
+        """Return each peer's frames, under its path, from its dumps, checksum log or recording.
+
+        Raise MbsnapError if a peer has several logs or recordings. Those readers are imported only
+        if needed.
+        """
         settings = self.settings
         if self.kind == "dumps":
             return read_dump_folders(self.files, settings)
@@ -76,7 +92,11 @@ class Peers:
 
 
 def files_of(peer: str, settings: Settings) -> list[str]:
-    """Return the files in a folder or zip, but for backups, or else the path itself."""
+    """Return the files in which to look for a peer's frames, given its path.
+
+    Those are all in a folder or zip, but for backups and what --exclude names, or else the path
+    itself. Raise MbsnapError if it does not exist, or is a damaged zip.
+    """
     if is_folder(peer):
         files = walk(peer, settings.exclude)
         return [file for file in files if not is_backup(name_within(peer, file))]
@@ -89,14 +109,18 @@ def files_of(peer: str, settings: Settings) -> list[str]:
 
 
 def is_backup(name: str) -> bool:
-    """Return whether a file is left from an earlier match, as `Game-backup-2026.01.05.log` is."""
+    """Return whether a file is left from an earlier match, as `Game-backup-2026.01.05.log` is.
+
+    Such files are skipped, since another match's frames would read as a desync.
+    """
     return fnmatch(name.lower(), _BACKUP)
 
 
 def by_kind(peer: str, files: list[str], settings: Settings) -> Holdings:
-    """Return a peer's files by the kind of evidence that their names suggest.
+    """Sort a peer's files by name into recordings, snapshot dumps and checksum logs.
 
-    A file that is a peer by itself is a recording or a log, whatever its name.
+    Peers are compared by a kind that they share. Empty kinds and other files are left out. If the
+    path `peer` is itself the one file, it is a recording or a log, whatever its name.
     """
     if files == [peer]:
         return {"recording" if is_recording(peer) else "log": files}
@@ -113,6 +137,10 @@ def by_kind(peer: str, files: list[str], settings: Settings) -> Holdings:
 
 
 def is_log(file: str, settings: Settings) -> bool:
-    """Return whether a file is named like a table, or like a game's log under a line pattern."""
+    """Return whether a file's extension says that it may be a peer's log of checksums.
+
+    A .csv or .tsv may always be. A .log or .txt counts only if a --line-pattern says how to read
+    it.
+    """
     extensions = TABLES + TEXTS if settings.line_pattern else TABLES
     return file.lower().endswith(extensions)

@@ -24,7 +24,10 @@ from mbsnap.snapshot_diff import Diff
 
 
 def read_recordings(files: Mapping[str, str], settings: Settings) -> dict[str, FrameSource]:
-    """Return each peer's frames, given its file. A type has the same name in all of them."""
+    """Open each peer's recording, given its file by peer, and return its frames for a timeline.
+
+    Types are named so that each has the same name in all of the recordings.
+    """
     recordings = {peer: Recording(file, settings.reading.max_size) for peer, file in files.items()}
     layouts = [layout for recording in recordings.values() for layout in recording.layouts]
     for recording in recordings.values():
@@ -36,12 +39,16 @@ class Recorded(FrameSource):
     """One peer's frames by tick, from its recording."""
 
     def __init__(self, recording: Recording, settings: Settings) -> None:
+        """Present one peer's recording as frames by tick, to be compared under `settings`."""
         self.recording, self._settings = recording, settings
         self._pairings: dict[Recording, ColumnPairing] = {}  # by the server's recording
         self._pairs: dict[tuple[Recording, int], RecordingPair] = {}  # by that, and the shift
 
     def __getitem__(self, number: int) -> Frame:
-        """Return the frame of a tick, with a capture for each checkpoint. No sums are read yet."""
+        """Return the tick `number` as a frame to compare, with an entry for each checkpoint.
+
+        No checksums or values are read yet.
+        """
         captures = {
             checkpoint: _RecordedCapture(self, number, checkpoint, passes)
             for checkpoint, passes in self.recording.moments.passes(number).items()
@@ -49,13 +56,19 @@ class Recorded(FrameSource):
         return Frame(captures, is_partial=number in self.recording.partial_ticks)
 
     def __iter__(self) -> Iterator[int]:
+        """Return the ticks that this peer has recorded, in rising order."""
         return iter(self.recording.moments.ticks)
 
     def __len__(self) -> int:
+        """Return how many distinct ticks this peer has recorded."""
         return len(self.recording.moments.ticks)
 
     def beside(self, server: "Recorded", shift: int) -> RecordingPair:
-        """Return its recording beside the server's, whose tick N + `shift` goes with its tick N."""
+        """Return what compares this client's recording with the server's, tick by tick.
+
+        Its tick N goes with the server's N + `shift`. The result is cached, as every frame needs
+        it.
+        """
         ours, theirs = self.recording, server.recording
         if theirs not in self._pairings:
             comparison, severity = self._settings.comparison, self._settings.severity
@@ -65,13 +78,19 @@ class Recorded(FrameSource):
         return self._pairs[theirs, shift]
 
     def survey(self, server: Self, numbers: list[int], shift: int, settings: Settings) -> Survey:
-        """Return a survey of these ticks by their sums, which are read as its marks are taken."""
+        """Return a first look at the ticks `numbers` by checksums, to guide a timeline.
+
+        Each goes with the server's tick `shift` later, and gets a mark that says what differs. The
+        checksums are read only as the marks are taken.
+        """
         return Surveyor(self.beside(server, shift), numbers).survey
 
     def cannot_judge(self, server: Self, number: int, shift: int, members: list[str]) -> bool:
-        """Return whether one of these members has sums that differ in a tick, and no values there.
+        """Return whether any of these member paths has unequal checksums and no values in a tick.
 
-        That is no error under a setting such as a tolerance, which sums cannot apply.
+        That is no error under a setting such as a tolerance, which checksums cannot apply. But a
+        timeline must not then name tick `number` as the last good one. The server's tick is `shift`
+        later.
         """
         unsure_keys = (
             column.key
@@ -84,12 +103,19 @@ class Recorded(FrameSource):
         return any(f"{member.lower()}.".startswith(leads) for member in members)
 
     def notes_within(self, first: int, last: int) -> list[Note]:
-        """Return what the game told its recorder from one tick to another, both included."""
+        """Return the game's remarks in the ticks `first` to `last`, to show near a desync.
+
+        Both ends are included.
+        """
         notes, frame = self.recording.notes, attrgetter("frame")
         return notes[bisect_left(notes, first, key=frame) : bisect_right(notes, last, key=frame)]
 
     def missing_frames(self, peer: str, runs: list[list[int]]) -> Iterator[Finding]:
-        """Yield a warning for the frames that it lacks, but for those it has reported as lost."""
+        """Yield a warning about the frames that this recording, at the path `peer`, lacks.
+
+        Each of `runs` is one gap's frame numbers. Those that the recorder lost have their own
+        warning, and are left out.
+        """
         unexplained = outside([number for run in runs for number in run], self.recording.gaps())
         return super().missing_frames(peer, [unexplained])
 
@@ -100,7 +126,12 @@ class _RecordedCapture(Capture):
     glance_skips_values = True
 
     def __init__(self, peer: Recorded, number: int, checkpoint: str, passes: list[int]) -> None:
-        """Stand for a checkpoint of the tick `number`. `passes` are its moments."""
+        """Stand for a peer's recorded state at one checkpoint of the tick `number`, for comparing.
+
+        `checkpoint` is empty for the tick's end. `passes` has its index in the recording for each
+        time that the tick was run. The last of those with values, and not just checksums, is the
+        one to open.
+        """
         self.peer, self.number, self.checkpoint = peer, number, checkpoint
         recording = peer.recording
         whole = [moment for moment in passes if moment in recording.whole_frames]
@@ -109,11 +140,18 @@ class _RecordedCapture(Capture):
         self.name = path_of(self._last_whole) if self._last_whole else recording.file
 
     def is_large(self) -> bool:
-        """Return whether it has values, since a whole frame may hold a whole world."""
+        """Return whether this state is so slow to open that a diagnosis should try only a few.
+
+        Any that has values counts, since those may be a whole world's.
+        """
         return self.has_values
 
     def open(self, settings: Settings, lazy_from: int = LAZY_FROM) -> Snapshot:
-        """Return the values of its last pass that is whole, or raise MbsnapError if none is."""
+        """Return this recorded state as a snapshot, or raise MbsnapError if it has only checksums.
+
+        If its tick was run again, the last run with values is used. One of at least `lazy_from`
+        bytes is decoded only as far as it is looked at.
+        """
         if not self._last_whole:
             return super().open(settings)
         from mbsnap.matches.recorded_values import open_frame  # which sums alone never need
@@ -121,9 +159,11 @@ class _RecordedCapture(Capture):
         return open_frame(self._last_whole, settings, lazy_from)
 
     def surely_opens_alike(self, server: Self, settings: Settings) -> bool:
-        """Return True if both whole frames have the same types, and all their sums are equal.
+        """Return True if this recorded frame has the same types and checksums as the server's.
 
-        That includes the sums of what the user hides. Rows that share an id are compared too.
+        One snapshot can then serve for both. The checksums of what the user hides count too, and so
+        do the values of fragments that share an id, where checksums can miss a swap. Both must have
+        values.
         """
         ours, theirs = self._last_whole, server._last_whole
         if not (ours and theirs):
@@ -139,9 +179,11 @@ class _RecordedCapture(Capture):
         return not self._pair_with(server).swap_finder.types_with_unlike_rows(ours, theirs)
 
     def surely_differs_in_entities(self, server: Self, settings: Settings) -> bool:
-        """Return True if the sums show an error in an entity, between the passes that `open` gives.
+        """Return True if checksums prove that an entity in this frame differs from the server's.
 
-        Sums know nothing of what a schema, a redirect, a key or a handle may make of the values.
+        The check for a client that is some frames out of step then need not open them. Checksums
+        know nothing of what a schema, a redirect, a key or a handle may make of values, so those
+        give False.
         """
         comparison = settings.comparison
         may_reinterpret = (
@@ -155,24 +197,38 @@ class _RecordedCapture(Capture):
         return any(column.is_of_entities or column.holds_numbers for column in judged)
 
     def compare(self, server: Self, settings: Settings, read: Read) -> Diff:
-        """Return how it differs from the server's, by values where both have them, else by sums."""
+        """Return how this client's recorded state differs from the server's, ready for diagnosis.
+
+        It goes by values where both have them, and otherwise by checksums. `read` goes unused,
+        since only the types that differ are opened.
+        """
         return self._first_diff_to_fail(server, settings, is_for_diagnosis=True)
 
     def compare_without_diagnosis(self, server: Self, settings: Settings, read: Read) -> Diff:
-        """Return what `compare` finds, for which only the entities that differ are opened."""
+        """Return how this client's recorded state differs from the server's, reading little.
+
+        It finds what `compare` does, but from only the entities that differ, which is too few to
+        diagnose a cause. That will do after a desync's first frame. `read` goes unused.
+        """
         return self._first_diff_to_fail(server, settings, is_for_diagnosis=False)
 
     def glance(self, server: Self, settings: Settings, read: Read) -> Diff:
-        """Return the errors that the sums show, or else the full comparison if they show none."""
+        """Return enough of a diff with the server's recorded state to tell if a desync goes on.
+
+        That is the errors that checksums show, which is quick, or the full comparison if they show
+        none. `read`, which opens snapshot files, is only passed on.
+        """
         for likeliest, *_ in self._passes(server):
             if likeliest.judged:
                 return _diff_of_sums(likeliest)
         return self.compare_without_diagnosis(server, settings, read)
 
     def _first_diff_to_fail(self, server: Self, settings: Settings, is_for_diagnosis: bool) -> Diff:
-        """Return the diff of this checkpoint's first pass that has an error, or else its last.
+        """Return the diff with the server for this tick's first run with an error, or its last.
 
-        A pass that may stand beside several of the server's fails only if it equals none of them.
+        A tick runs again after a resync. A run that may belong with several of the server's fails
+        only if it equals none of them. If the diff `is_for_diagnosis`, it keeps the entities that
+        agree too.
         """
         pair, diff = self._pair_with(server), Diff(DiffResult("timeline"))
         for rivals in self._passes(server):
@@ -185,18 +241,31 @@ class _RecordedCapture(Capture):
         return diff
 
     def _pair_with(self, server: Self) -> RecordingPair:
-        """Return the two peers' recordings, shifted so that these captures' ticks go together."""
+        """Return what compares this client's recording with the server's, at these states' ticks.
+
+        Their numbers may differ, as under --shift, so the recordings are lined up by that
+        difference.
+        """
         return self.peer.beside(server.peer, server.number - self.number)
 
     def _passes(self, server: Self) -> list[Rivals]:
-        """Return each pass of this checkpoint beside the other peer's passes that it may equal."""
+        """Return how this checkpoint's checksums differ from the server's, in each run of its tick.
+
+        Each entry has one difference for every run of the other peer's that it may equal, the
+        likeliest first, and one of them must agree. Raise MbsnapError if the server's is another
+        checkpoint.
+        """
         if self.checkpoint != server.checkpoint:
             raise MbsnapError("the peers have no checkpoint in common in this frame", self.name)
         return self._pair_with(server).tick(self.number).passes(self.checkpoint)
 
 
 def _diff_of_sums(difference: Difference) -> Diff:
-    """Return the errors that two moments' sums show for certain, which may be none."""
+    """Return a diff with the errors that a client's and the server's checksums prove, if any.
+
+    It serves where values are missing or not worth reading. Of the unequal checksums in
+    `difference`, those that a setting such as a tolerance may excuse are left out.
+    """
     judged = difference.judged
     findings = list(difference.sums().findings(judged)) if judged else []
     return Diff(DiffResult("timeline", findings))
@@ -205,7 +274,12 @@ def _diff_of_sums(difference: Difference) -> Diff:
 def _fullest_diff(
     difference: Difference, pair: RecordingPair, settings: Settings, is_for_diagnosis: bool
 ) -> Diff:
-    """Return the diff of two moments' values if both are whole, and otherwise of their sums."""
+    """Return the most detailed diff of a client's and the server's state at one recorded point.
+
+    It is of values if both have them, and otherwise of checksums. `difference` has the two points
+    and their unequal checksums, and `pair` the two recordings. If the diff `is_for_diagnosis`, it
+    keeps the entities that agree too.
+    """
     if not difference.is_whole:
         return _diff_of_sums(difference)
     columns = [column for column in difference.columns if column.use in SHOWN]

@@ -26,16 +26,16 @@ class Difference(NamedTuple):
 
     @property
     def is_whole(self) -> bool:
-        """Return whether both peers have the values of their moments, and not just the sums."""
+        """Return whether both peers recorded values here, and not just checksums to compare."""
         return self.client.is_whole and self.server.is_whole
 
     @property
     def judged(self) -> list[PairedColumn]:
-        """Return the columns that differ for certain, whatever the user hides."""
+        """Return the unequal checksums that prove a desync, as no setting can excuse them."""
         return [column for column in self.columns if column.use is Use.judged]
 
     def sums(self) -> SumsSideBySide:
-        """Return both moments' sums, which can word the columns that differ as findings."""
+        """Return the client's and the server's checksums here, ready to be worded as errors."""
         return SumsSideBySide(self.client, self.server)
 
 
@@ -49,27 +49,41 @@ class RecordingPair:
     def __init__(
         self, client: Recording, server: Recording, columns: ColumnPairing, shift: int
     ) -> None:
-        """Pair the client's tick N with the server's N + `shift`."""
+        """Prepare to compare two recordings, the client's tick N with the server's N + `shift`.
+
+        `columns` says which of the client's checksums is which of the server's.
+        """
         self.client, self.server, self.columns, self.shift = client, server, columns, shift
 
     def tick(self, number: int) -> "Tick":
-        """Return one tick, as both peers have recorded it."""
+        """Return the client's tick `number` beside the server's, to compare their checkpoints."""
         return Tick(self, number)
 
     @cached_property
     def partial_ticks(self) -> set[int]:
-        """Return the ticks of which either recorder may have dropped some moments."""
+        """Return the ticks of which either peer's recorder may have dropped some checkpoints.
+
+        They are in the client's numbers. These need care, lest a lost checkpoint read as a desync.
+        """
         return self.client.partial_ticks | {tick - self.shift for tick in self.server.partial_ticks}
 
     @cached_property
     def whole_ticks(self) -> set[int]:
-        """Return the ticks in which each peer has at least one whole frame."""
+        """Return the ticks in which both peers recorded values, and not just checksums.
+
+        They are in the client's numbers. Only in these can a timeline compare the values
+        themselves.
+        """
         servers = {tick - self.shift for tick in self.server.whole_ticks}
         return servers.intersection(self.client.whole_ticks)
 
     @cached_property
     def end_of_join(self) -> float:
-        """Return the last tick that the server first ran before the client joined, or -infinity."""
+        """Return the last tick that the server ran before the client joined, and then ran again.
+
+        Up to there, the client need not match the server's earlier runs. It is -inf for a client
+        that did not join so.
+        """
         ours, theirs = self.client.moments, self.server.moments
         return end_of_join(
             ours.ticks,
@@ -79,11 +93,18 @@ class RecordingPair:
 
     @cached_property
     def swap_finder(self) -> SwapFinder:
-        """Return what looks in whole frames for the differences that their sums cannot show."""
+        """Return what checks two recorded frames' values for a desync that checksums cannot show.
+
+        That is a swap of values between fragments that share an entity id.
+        """
         return SwapFinder(self.columns, SHOWN)
 
     def difference(self, ours: int, theirs: int) -> Difference:
-        """Return how the sums differ between a moment of the client's and one of the server's."""
+        """Return which checksums differ between the peers' recordings at one point of each.
+
+        `ours` and `theirs` are each one's index of a checkpoint or tick end. Timelines find desyncs
+        by this.
+        """
         columns = self.columns.differing(self.client.row(ours), self.server.row(theirs))
         return Difference(
             RecordedMoment(self.client, ours), RecordedMoment(self.server, theirs), columns
@@ -94,6 +115,7 @@ class Tick:
     """One tick, as a client and the server have recorded it."""
 
     def __init__(self, pair: RecordingPair, number: int) -> None:
+        """Look up the client's tick `number` in a `pair` of recordings, beside the server's."""
         self._pair, self._number = pair, number
         # Each peer's moments by checkpoint, one for each pass.
         self.ours = pair.client.moments.passes(number)
@@ -103,22 +125,36 @@ class Tick:
 
     @property
     def is_partial(self) -> bool:
-        """Return whether either recorder may have dropped some of its moments."""
+        """Return whether either peer's recorder may have dropped some of this tick's checkpoints.
+
+        It is then uncertain which of those that are left belong together.
+        """
         return self._client_is_partial or self._server_is_partial
 
     @property
     def checkpoints(self) -> list[str]:
-        """Return the checkpoints that both peers have, in the server's order."""
+        """Return the named points in this tick that both peers recorded, and so can be compared.
+
+        They are in the server's order, and "" is the end of the tick.
+        """
         return [name for name in self.theirs if name in self.ours]
 
     @property
     def unlike_checkpoints(self) -> Hashable:
-        """Return both peers' checkpoints if they differ in names or in order, or else None."""
+        """Return the client's and the server's checkpoint names in this tick, or None if alike.
+
+        Order counts too. A timeline then looks closer at the tick, even though its checksums agree.
+        """
         ours, theirs = tuple(self.ours), tuple(self.theirs)
         return None if ours == theirs else (ours, theirs)
 
     def passes(self, checkpoint: str) -> list[Rivals]:
-        """Return what must agree at a checkpoint: each entry, in at least one of its rivals."""
+        """Return how the peers' checksums differ at a checkpoint, for each run (pass) of this tick.
+
+        After a resync or a loss, a run may belong with any of several of the other peer's, its
+        rivals. So each entry lists a difference per rival, and at least one must agree. The
+        likeliest comes first, and those that surely differ are dropped unless none would be left.
+        """
         passes = []
         for pairs in self._moments_to_compare(checkpoint):
             rivals = [self._pair.difference(ours, theirs) for ours, theirs in pairs]
@@ -129,13 +165,21 @@ class Tick:
         return passes
 
     def likeliest(self) -> Iterator[tuple[str, Difference]]:
-        """Yield each pass of each checkpoint, by that one's name, against its likeliest rival."""
+        """Yield each checkpoint's name in this tick, with how the peers' checksums differ there.
+
+        A tick that was run again yields one for each run, set against the other peer's run that
+        fits best, so that a resync is not taken for a desync.
+        """
         for checkpoint in self.checkpoints:
             for rivals in self.passes(checkpoint):
                 yield checkpoint, rivals[0]
 
     def can_be_judged(self) -> bool:
-        """Return False for a partial tick that neither shows a difference nor has its end."""
+        """Return whether enough of this tick was recorded for a timeline to say if the peers agree.
+
+        If one recorder dropped checkpoints, it must have kept the last, or a difference must show
+        anyway. If both did, both must have the end of the tick.
+        """
         if self._client_is_partial and self._server_is_partial:
             return END_OF_TICK in self.checkpoints
         if not self.is_partial:
@@ -145,7 +189,11 @@ class Tick:
         return has_its_end or any(difference.judged for _, difference in self.likeliest())
 
     def _moments_to_compare(self, checkpoint: str) -> list[list[PassPair]]:
-        """Return groups of (client's moment, server's moment). One pair of each must be equal."""
+        """Return which states to compare at a checkpoint, as groups of (client's, server's).
+
+        Each is an index in its recording, and one pair of each group must be equal. There is a
+        choice when the tick was run again, or when a recorder dropped part of it.
+        """
         ours, theirs = self.ours[checkpoint], self.theirs[checkpoint]
         if self._client_is_partial and self._server_is_partial:  # only the end is surely one moment
             return [[(ours[-1], theirs[-1])]] if checkpoint == END_OF_TICK else []

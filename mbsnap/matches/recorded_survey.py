@@ -20,7 +20,12 @@ class Surveyor:
     """
 
     def __init__(self, pair: RecordingPair, numbers: list[int]) -> None:
-        """Begin the survey of these ticks, which both peers have."""
+        """Set up `survey`, a first look by checksums that shows a timeline which ticks to compare.
+
+        `pair` is a client's recording and the server's, and `numbers` are ticks that both have.
+        Those too incomplete to judge are dropped. The checksums are read only as the survey is
+        used.
+        """
         self._pair, self._sweep = pair, Sweep(pair)
         if partial := pair.partial_ticks:
             numbers = [
@@ -38,7 +43,11 @@ class Surveyor:
         self._has_caveat: set[PairedColumn] = set()
 
     def _last_whole_moment(self) -> int:
-        """Return the client's last moment whose values can be compared, or -1 if there is none."""
+        """Return the index of the client's last recorded state where both peers have values, or -1.
+
+        After it, a checksum that differs under a setting such as a tolerance can no longer be
+        checked.
+        """
         pair = self._pair
         numbers = pair.whole_ticks.intersection(self.survey.numbers) if pair.whole_ticks else ()
         for moment in sorted(pair.client.whole_frames, reverse=True):
@@ -51,7 +60,11 @@ class Surveyor:
         return -1
 
     def _marks(self) -> Iterator[Hashable]:
-        """Yield the mark of each tick in the survey, in order."""
+        """Yield each tick's mark: false if it agrees, and equal where the same parts differ.
+
+        A timeline compares just one tick of each run of equal marks. Quiet stretches are marked in
+        bulk.
+        """
         for leg in self._sweep.legs(self.survey.numbers):
             if leg.plan and self._is_uneventful(leg):
                 yield from leg.plan.unlike_checkpoints
@@ -59,16 +72,22 @@ class Surveyor:
                 yield from map(self._mark, leg.numbers)
 
     def _is_uneventful(self, leg: Leg) -> bool:
-        """Return whether a leg's ticks need no closer look: no watched column differs in them."""
+        """Return whether a leg, a short run of ticks, can be passed without looking at each tick.
+
+        No checksum that is still of interest may differ in it, and it may hold no values to
+        compare. Nor may it begin the tail, the ticks after the last values, where more checksums
+        matter.
+        """
         has_tail_start = not self._is_in_tail and self._tail_start <= leg.numbers[-1]
         has_whole_frames = not self._pair.whole_ticks.isdisjoint(leg.numbers)
         return not (has_tail_start or has_whole_frames or any(self._sweep.differences(leg)))
 
     def _mark(self, number: int) -> Hashable:
-        """Return one tick's mark, and remark on the columns in it that are not judged.
+        """Return a key for how the peers differ in tick `number`, to compare like ticks once.
 
-        It is None if the tick agrees, and equal for ticks in which the same columns differ. A tick
-        with whole frames has a mark of its own, since its values must be compared.
+        It is None if the tick agrees, and equal for ticks in which the same checksums surely
+        differ. A tick with values has its own, since they must be compared. Checksums that differ
+        without proving a desync are noted in the survey on the way.
         """
         if not self._is_in_tail and number >= self._tail_start:
             self._is_in_tail = True
@@ -87,16 +106,27 @@ class Surveyor:
         return (tick.unlike_checkpoints, *judged) if judged else tick.unlike_checkpoints
 
     def _watch(self, columns: set[PairedColumn]) -> None:
-        """Make these the only columns whose differences are of interest."""
+        """Make these the only checksums whose differences make the survey look at a tick closely.
+
+        Ticks that differ only in others are passed over in bulk.
+        """
         self._watched = columns
         self._sweep.watch(columns)
 
     def _stop_watching(self, column: PairedColumn) -> None:
-        """Take no further interest in a column, so that its differences no longer cost time."""
+        """Pass over one checksum from now on, as the survey has already noted that it differs.
+
+        Its further differences then cost no time.
+        """
         self._watch(self._watched - {column})
 
     def _remark_on(self, column: PairedColumn, number: int, difference: Difference) -> None:
-        """Take note of a column whose sums differ in a tick, though that need not be a desync."""
+        """Note that a checksum, `column`, differs in tick `number` without proving a desync.
+
+        One that the user ignores is counted, and one of bytes that may be padding is a warning. One
+        that a setting such as a tolerance may excuse is a caveat, or an error if no values follow
+        to settle it. `difference` has the two recorded points.
+        """
         if column.use is Use.hidden:
             self.survey.hidden[number] += 1
             self._stop_watching(column)
@@ -117,7 +147,11 @@ class Surveyor:
     def _fail_for_lack_of_values(
         self, column: PairedColumn, number: int, difference: Difference
     ) -> None:
-        """Add the error for an unsure column that differs after the last whole frame."""
+        """Add the error for a checksum that differs in tick `number`, and has no later values.
+
+        A setting such as a tolerance may excuse `column`, but only values could show that.
+        `difference` has the two recorded points, which may name the entity.
+        """
         message = (
             f"its sums differ, and cannot be judged under {column.why}; no later frame is "
             "whole on both peers, so Flush both when this client's match ends"
@@ -127,7 +161,11 @@ class Surveyor:
         self._stop_watching(column)
 
     def _add_caveat(self, column: PairedColumn, number: int, difference: Difference) -> None:
-        """Say once that an unsure column differs, in a tick that a whole frame comes after."""
+        """Tell the user once that a checksum differs in tick `number`, perhaps excusably.
+
+        It is no error, since a real desync in `column` would last, and show in the values of a
+        later frame. `difference` has the two recorded points, which may name the entity.
+        """
         if column not in self._has_caveat:
             self._has_caveat.add(column)
             self.survey.caveats.append(

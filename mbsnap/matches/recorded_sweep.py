@@ -60,19 +60,25 @@ class Sweep:
     """Goes through a client's ticks and the server's in legs, which are runs of about 24 ticks."""
 
     def __init__(self, pair: RecordingPair) -> None:
+        """Prepare to compare a client's and the server's recorded checksums in bulk, for speed."""
         self._pair = pair
         self._plans: dict[Hashable, _Plan | None] = {}
         self.watch(pair.columns.columns)
 
     def watch(self, columns: Collection[PairedColumn]) -> None:
-        """Have `differences` look at just these columns from now on. At first it looks at all."""
+        """Have `differences` look at just these checksums from now on. At first it looks at all.
+
+        Callers drop those whose differences they already know, which would otherwise cost time.
+        """
         self._watched = set(columns)
         self._runs = column_runs(columns)
 
     def legs(self, numbers: list[int]) -> Iterator[Leg]:
-        """Yield these ticks in order, in legs that share blocks of sums. Both peers must have each.
+        """Yield the sorted ticks `numbers` in legs: short runs whose checksums compare in bulk.
 
-        A leg has no plan if one of its ticks is partial or was run again, or without shortcuts.
+        Both peers must have each tick. A leg's `plan` says which recorded points pair. It is None
+        if a tick is incomplete or was run again, or with shortcuts off, and the caller then goes
+        tick by tick.
         """
         if not numbers:
             return
@@ -88,9 +94,11 @@ class Sweep:
             yield leg._replace(plan=self._plan_for(leg)) if is_plain else leg
 
     def differences(self, leg: Leg) -> Iterator[UnequalSums]:
-        """Yield where the watched columns differ in a leg that has a plan. A column may recur.
+        """Yield each checksum that differs between the peers in a leg, a run of ticks from `legs`.
 
-        These are the same that `ColumnPairing.differing` finds, a moment at a time.
+        Each comes with its ticks and values, and may recur. Only those chosen by `watch` count, and
+        the leg must have a `plan`. This finds in bulk what `ColumnPairing.differing` finds a point
+        at a time.
         """
         assert leg.plan
         client, server = self._pair.client, self._pair.server
@@ -106,7 +114,11 @@ class Sweep:
                     yield from _unequal_sums(column, ticks, ours, theirs)
 
     def _plan_for(self, leg: Leg) -> _Plan | None:
-        """Return how a leg's moments pair, or None if a tick was run again. Plans are cached."""
+        """Return which of the peers' recorded points pair up in a leg, a short run of ticks.
+
+        With that plan, their checksums can be compared in bulk. It is None if a tick was run again.
+        Most legs have the same pattern of ticks and checkpoints, so plans are cached by that.
+        """
         first, last = leg.numbers[0], leg.numbers[-1]
         has_every_tick = last - first + 1 == len(leg.numbers)
         key = (
@@ -121,7 +133,11 @@ class Sweep:
         return self._plans[key]
 
     def _new_plan(self, leg: Leg) -> _Plan | None:
-        """Work out how a leg's moments pair, or return None if one of its ticks was run again."""
+        """Work out which of the peers' recorded points pair up in a leg, a short run of ticks.
+
+        With that plan, their checksums can be compared in bulk. Return None if a tick was run
+        again, as the pairing then depends on the checksums themselves.
+        """
         plan = _Plan([], [])
         our_places, their_places = _places(leg.our_blocks), _places(leg.their_blocks)
         for index, number in enumerate(leg.numbers):
@@ -143,7 +159,11 @@ class _Place(NamedTuple):
 
 
 def _rhythms(blocks: list[Block], tick: int) -> Hashable:
-    """Return a key that is equal for runs of blocks with the same moments, seen from `tick`."""
+    """Return a key for the pattern of ticks and checkpoints in some blocks of recorded checksums.
+
+    Ticks count from `tick`, so a pattern that recurs later in the match has the same key. The work
+    of pairing it with the other peer's is cached under that.
+    """
     first_moment = blocks[0].first_moment
     return tuple(
         [
@@ -154,7 +174,11 @@ def _rhythms(blocks: list[Block], tick: int) -> Hashable:
 
 
 def _places(blocks: list[Block]) -> dict[int, _Place]:
-    """Return where each moment of some blocks lies among them."""
+    """Return where each checkpoint or tick end lies in some blocks of checksums, by its index.
+
+    That is its block's position in the list and its bit in that block, by which it is picked for
+    comparing.
+    """
     return {
         block.first_moment + position: _Place(index, 1 << position)
         for index, block in enumerate(blocks)
@@ -163,7 +187,12 @@ def _places(blocks: list[Block]) -> dict[int, _Place]:
 
 
 def _add_pair(segments: list[_Segment], ours: _Place, theirs: _Place, tick: int) -> None:
-    """Add a pair of moments to the last segment if it follows on in both blocks, or begin one."""
+    """Add a client's and the server's recorded point to `segments`, the batches to compare in bulk.
+
+    `ours` and `theirs` each give a block of checksums and a bit in it, and `tick` is their tick's
+    index in the run being planned. They extend the last segment if they follow on in both blocks,
+    or begin one.
+    """
     last = segments[-1] if segments else None
     if not (
         last
@@ -181,9 +210,11 @@ def _add_pair(segments: list[_Segment], ours: _Place, theirs: _Place, tick: int)
 def _unequal_sums(
     column: PairedColumn, ticks: Iterable[int], ours: SumsTable, theirs: SumsTable
 ) -> Iterator[UnequalSums]:
-    """Yield the moments at which a column differs in two tables, if there are any.
+    """Yield the ticks and values at which one checksum, `column`, differs, if it does at all.
 
-    The tables have the same moments, which lie in these ticks.
+    `ours` and `theirs` are the client's and the server's tables of checksums, lined up so that each
+    row is at the same one of `ticks`. Unequal bytes only suggest a difference, and this confirms
+    it.
     """
     ids = column.type_ids
     # A member's sums say nothing while its type is on other entities.

@@ -28,9 +28,10 @@ def open_frame(
     lazy_from: int = LAZY_FROM,
     part: WholeFrame | None = None,
 ) -> Snapshot:
-    """Return a moment's whole frame as a snapshot, or just a `part` that has been read of it.
+    """Return the values at one point of a recording as a snapshot, which can be compared like any.
 
-    One of at least `lazy_from` bytes is decoded only as far as it is looked at.
+    If a `part` of them has been read already, the snapshot has just that. One of at least
+    `lazy_from` bytes is decoded only as far as it is looked at.
     """
     if settings.reading.offset:  # which is for the game's own files
         settings = replace(settings, reading=replace(settings.reading, offset=0))
@@ -42,10 +43,12 @@ def open_frame(
 def diff_frames(
     difference: Difference, pairing: ColumnPairing, settings: Settings, is_for_diagnosis: bool
 ) -> Diff:
-    """Return how two whole frames differ, without what is hidden or what a peer's types lack.
+    """Return how a client's recorded values differ from the server's, reading as little as it can.
 
-    Only the types of the difference's columns are compared. If the diff `is_for_diagnosis` and has
-    findings, its comparer has those types in all entities, and otherwise perhaps in just a few.
+    `difference` has the two frames and their unequal checksums, and only those types are compared.
+    `pairing` lists all checksums, less the members that a peer lacks, and says which the user
+    hides. If the diff `is_for_diagnosis` and has findings, it keeps those types in all entities,
+    and otherwise perhaps in just a few.
     """
     if not shortcuts.enabled or pairing.entities in difference.columns:
         every_type = {column.type_key for column in pairing.columns}
@@ -69,7 +72,11 @@ def diff_frames(
 
 
 def _read_types(types: set[str], difference: Difference, pairing: ColumnPairing) -> Frames:
-    """Return the types with these keys from a difference's two frames, without what is hidden."""
+    """Read just some types from the client's and the server's recorded frame, to compare them.
+
+    `types` are their lower-case paths, and `difference` says which two frames. Members that
+    `pairing` marks as ignored or as possible padding are not read.
+    """
     wanted = {
         column.key for column in pairing.columns if column.use in SHOWN and column.type_key in types
     }
@@ -77,7 +84,12 @@ def _read_types(types: set[str], difference: Difference, pairing: ColumnPairing)
 
 
 def _types_with_rows_without_id(difference: Difference, pairing: ColumnPairing) -> set[str]:
-    """Return the keys of the shown types that have a row with the id -1 in either frame."""
+    """Return the lower-case paths of the types that have a fragment with the id -1 in either frame.
+
+    Reports name such an entity by its position, which is right only if all these types are read.
+    `difference` says which two recorded frames, and types that `pairing` marks as ignored do not
+    count.
+    """
     shown = {
         column.key for column in pairing.columns if column.is_of_a_type and column.use in SHOWN
     }
@@ -88,9 +100,10 @@ def _types_with_rows_without_id(difference: Difference, pairing: ColumnPairing) 
 def _narrowed_diff(
     narrower: FrameNarrower, difference: Difference, settings: Settings, is_for_diagnosis: bool
 ) -> Diff | None:
-    """Return the diff of two frames from just the rows that the narrower keeps, or None.
+    """Return the diff of two recorded frames from only their differing fragments, which is quick.
 
-    It is None if findings need the other entities too: to be diagnosed, or to be numbered.
+    `narrower` picks those, and `difference` says which frames. It is None if the findings need the
+    other entities too: because the diff `is_for_diagnosis`, or to number entities that have no id.
     """
     narrower.keep_every_certain_row()
     client, server, left_out = narrower.excerpts()
@@ -107,13 +120,20 @@ def _narrowed_diff(
 
 
 def _names_an_entity_by_position(found: Finding) -> bool:
-    """Return whether a finding is of an entity without an id, whose path counts those before it."""
+    """Return whether a reported difference is in an entity without an id, such as `Entities[3]`.
+
+    That position counts the entities before it, and so is wrong if a frame was read only in part.
+    """
     path = found.steps
     return len(path) > 1 and path[0] == ANY_ENTITY[0] and not path[1].name
 
 
 def _diff(frames: Frames, difference: Difference, settings: Settings) -> Diff:
-    """Return the comparer's diff of what has been read of a difference's two moments."""
+    """Compare the parts that have been read of a client's and the server's recorded frame.
+
+    `frames` has those parts, and `difference` says which points of which recordings they are from.
+    Warnings of unused patterns are dropped from the diff.
+    """
     client = open_frame(difference.client, settings, lazy_from=0, part=frames[0])
     server = open_frame(difference.server, settings, lazy_from=0, part=frames[1])
     diff = compare_snapshots(client, server, settings.comparison)

@@ -16,9 +16,10 @@ USE_TRIAGE = "`mbsnap triage` takes several matches, each a folder or zip"
 
 
 def refuse_whole_matches(paths: Sequence[str], settings: Settings) -> None:
-    """Raise MbsnapError if the paths are several matches, lie in several, or hold several.
+    """Raise MbsnapError if the paths given to `timeline` are, lie in, or hold several matches.
 
-    Example: `mbsnap timeline Monday Tuesday`, where each folder has a server of its own.
+    Everything would differ between those. Example: `mbsnap timeline Monday Tuesday`, where each
+    folder has a server of its own.
     """
     if len(paths) > 1:
         parents = dict.fromkeys(map(_parent, paths))
@@ -35,9 +36,10 @@ def refuse_whole_matches(paths: Sequence[str], settings: Settings) -> None:
 def refuse_strays(match: Match, seem_unrelated: dict[str, bool], settings: Settings) -> None:
     """Raise MbsnapError if the clients are from several folders, and one belongs to another match.
 
-    `seem_unrelated` has each client that differs from the server, and whether its seeds are unlike
-    the server's. A client is a stray if it has a server beside it, and either its seeds are unlike
-    or that server was given too, and differs as well.
+    It would otherwise be reported as a desync. `seem_unrelated` has each client that differs from
+    the server, and whether its random seeds are unlike the server's. A client is a stray if it has
+    a server beside it, and either its seeds are unlike or that server was given too, and differs as
+    well.
     """
     if len(set(map(_real_folder, match.clients))) < 2:
         return
@@ -49,7 +51,10 @@ def refuse_strays(match: Match, seem_unrelated: dict[str, bool], settings: Setti
 
 
 def own_server(match: Match, client: str, settings: Settings) -> str | None:
-    """Return the server that lies beside a client, if that is not the match's. Or else None."""
+    """Return the path of another server in a client's folder, or None if there is none.
+
+    One that is not the server of `match` suggests that the client is from a different match.
+    """
     if is_server(client) or _real_folder(client) == _real_folder(match.server):
         return None
     server = _server_in(_parent(client), settings)
@@ -57,13 +62,20 @@ def own_server(match: Match, client: str, settings: Settings) -> str | None:
 
 
 def _two_matches_among(paths: Iterable[str], settings: Settings) -> tuple[str, str] | None:
-    """Return the first two of these paths that each hold a match with a server, or None."""
+    """Return the first two of these paths that each hold a match with a server, or None.
+
+    Two are enough to tell the user that a timeline was given more than one match.
+    """
     matches = list(islice((path for path in paths if _server_in(path, settings)), 2))
     return (matches[0], matches[1]) if len(matches) == 2 else None
 
 
 def _server_in(folder: str, settings: Settings) -> str | None:
-    """Return the peer that is named like a server in a match's folder or zip, or else None."""
+    """Return the path of the peer named like a server in a folder or zip of peers, or else None.
+
+    A folder with its own server is a match by itself, which shows when the user has mixed up
+    several.
+    """
     if not is_folder(folder):
         return None
     try:
@@ -74,12 +86,12 @@ def _server_in(folder: str, settings: Settings) -> str | None:
 
 
 def _parent(peer: str) -> str:
-    """Return the folder that a peer lies in, spelled as the user did, for a message."""
+    """Return the folder that the path `peer` lies in, spelled as the user did, for a message."""
     return os.path.dirname(os.path.normpath(peer)) or "."
 
 
 def _real_folder(peer: str) -> str:
-    """Return the folder that a peer lies in, in a spelling that can be compared."""
+    """Return the resolved folder of the path `peer`, to tell whether two peers lie side by side."""
     return os.path.dirname(real_path(peer))
 
 

@@ -14,7 +14,10 @@ _DIGITS_KEPT = 15  # of a number in a cell. The rest become zeros
 
 
 def whole_number_in(cell: str) -> int | None:
-    """Return the whole number in a cell, even if written as `1,200` or `1200.00`; or else None."""
+    """Return the whole number in a cell, even if written as `1,200` or `1200.00`; or else None.
+
+    This reads the ticks in a table of checksums that a spreadsheet has saved.
+    """
     try:
         return int(cell if cell.isdecimal() else _ungrouped(_trimmed(cell)))
     except ValueError:
@@ -24,7 +27,8 @@ def whole_number_in(cell: str) -> int | None:
 def as_the_game_wrote(cells: list[str], name: str, ticks: list[int]) -> list[str]:
     """Return a column of checksums without the quotes and separators that a spreadsheet adds.
 
-    Raise MbsnapError if it has rounded one. The column's `name` and its `ticks` are for that error.
+    They would otherwise read as a desync. Raise MbsnapError if it has rounded one. The column's
+    `name` and its `ticks` are for that error.
     """
     if "".join(cells).replace("-", "").isalnum():  # the usual case, in which nothing was added
         return cells
@@ -42,9 +46,10 @@ def as_the_game_wrote(cells: list[str], name: str, ticks: list[int]) -> list[str
 
 
 def refuse_if_altered(name: str, checksum: str, other: str, file: str) -> None:
-    """Raise MbsnapError if a `file`'s checksum may be the other peer's, altered by a spreadsheet.
+    """Raise MbsnapError if `checksum` may just be the `other` peer's, altered by a spreadsheet.
 
     Examples: 12345678901234500 for 12345678901234567, and 1.234 for 1234. Neither shows a desync.
+    The checksum's `name` and its `file` are for the error.
     """
     digits, exact = checksum.lstrip("-"), other.lstrip("-")
     lost = len(digits) - _DIGITS_KEPT
@@ -62,12 +67,15 @@ def refuse_if_altered(name: str, checksum: str, other: str, file: str) -> None:
 
 
 def _trimmed(cell: str) -> str:
-    """Return a number without the quotes, spaces and .00 around it."""
+    """Return a table cell's number without the quotes, spaces and .00 that a spreadsheet adds."""
     cell = cell.strip().strip("'\"=+").replace("\u2212", "-")
     whole = _WHOLE.fullmatch(cell)
     return whole["number"] if whole else cell
 
 
 def _ungrouped(cell: str) -> str:
-    """Return a number without its thousands separators, or else with a point for a comma."""
+    """Return a number without its thousands separators, or else with a point for a comma.
+
+    Spreadsheets write `1,234,567` or `1,5` by locale, and peers' checksums must compare alike.
+    """
     return re.sub(r"[^-0-9]", "", cell) if _GROUPED.fullmatch(cell) else cell.replace(",", ".")

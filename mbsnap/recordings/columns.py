@@ -57,8 +57,7 @@ class TypeRows(NamedTuple):
     columns: dict[str, MemberColumn]  # by the member's key, for those that were asked for
 
     def only(self, rows: Sequence[int]) -> "TypeRows":
-        """Return a copy of this fragment type's table with just the fragments at the positions
-        `rows`.
+        """Return this fragment type's table with just the fragments at the positions `rows`.
 
         That lets a few entities of a large frame be converted or compared without the rest.
         """
@@ -107,9 +106,7 @@ class _FrameReader:
     """Goes forwards through a frame's bytes, and raises ValueError rather than pass its end."""
 
     def __init__(self, stream: BinaryIO, size: int) -> None:
-        """Prepare to read a recorded frame's values, which are the next `size` bytes of a
-        stream.
-        """
+        """Prepare to read a recorded frame's values, the next `size` bytes of a stream."""
         self._stream, self._left = stream, size
 
     @property
@@ -118,9 +115,7 @@ class _FrameReader:
         return not self._left
 
     def take(self, size: int) -> bytes:
-        """Return the frame's next `size` bytes, or raise ValueError if a damaged frame
-        has fewer.
-        """
+        """Return the frame's next `size` bytes, or raise ValueError if it is cut short."""
         data = self._stream.read(min(size, self._left))
         if len(data) < size:
             raise ValueError("it ends too soon")

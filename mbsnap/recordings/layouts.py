@@ -97,8 +97,7 @@ class Layout:
 
     @property
     def member_columns(self) -> range:
-        """Return which columns of a recording's table of checksums are this type's members', in
-        order.
+        """Return which columns of a recording's checksums are this type's members', in order.
 
         Peers may number their columns differently, so each side's are looked up before comparing.
         """
@@ -107,8 +106,7 @@ class Layout:
 
     @property
     def is_blob(self) -> bool:
-        """Return whether this recorded type is a blob: game state outside all entities, as plain
-        bytes.
+        """Return whether this recorded type is a blob: state outside entities, as plain bytes.
 
         A frame shows a blob beside `Entities`, whereas any other type is a fragment inside them.
         """
@@ -127,16 +125,12 @@ class Layout:
 
     @cached_property
     def key(self) -> str:
-        """Return this type's path as lower-case text, which finds it in another peer's
-        recording.
-        """
+        """Return this type's path as lower-case text, to find it in another peer's recording."""
         return path_key(self.path)
 
     @cached_property
     def member_keys(self) -> list[str]:
-        """Return each member's path as lower-case text, which finds it in another peer's
-        recording.
-        """
+        """Return each member's path as lower-case text, to find it in another peer's recording."""
         return [path_key(self.path_of(member)) for member in self.members]
 
     @cached_property

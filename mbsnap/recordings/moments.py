@@ -79,8 +79,7 @@ class Moments:
         self._last_spans_moments: dict[int, list[tuple[int, str]]] = {}
 
     def add(self, place: RecordPlace, record: SumsRecord) -> None:
-        """Index the recording's next block of checksums, `record`, which lies at `place` in the
-        file.
+        """Index the recording's next block of checksums, `record`, from `place` in the file.
 
         Only its ticks, checkpoint names and position are kept, so that a long match takes little
         memory. Blocks with the same pattern of ticks and checkpoints share one `Rhythm`.
@@ -128,8 +127,7 @@ class Moments:
         return block.first_moment + position if 0 <= position < len(block.rhythm.ticks) else None
 
     def least_tick_from(self, moment: int) -> float:
-        """Return the lowest tick recorded from `moment` onwards, or infinity if that is past the
-        end.
+        """Return the lowest tick recorded from `moment` onwards, or infinity past the end.
 
         `moment` is an index among the recorded checkpoints and ends of ticks, whose ticks go back
         after a resync. A timeline asks this to find the ticks that no later frame with values can
@@ -165,8 +163,7 @@ class Moments:
         return ticks
 
     def spans(self, first: float = -inf, last: float = inf) -> Iterator[TickSpan]:
-        """Yield the blocks of checksums for the ticks `first` to `last`, in groups that rise by
-        tick.
+        """Yield the blocks of checksums for the ticks `first` to `last`, in rising groups.
 
         Each group, a span, is a range of ticks with all the blocks that hold any of them, and no
         two overlap. So a caller has all of a tick at hand, even if it crosses blocks or was run
@@ -181,8 +178,7 @@ class Moments:
             yield TickSpan(first_tick, last_ticks[index], sorted(its_blocks))
 
     def passes(self, tick: int) -> Passes:
-        """Return the indexes of a tick's recorded states by checkpoint name, for pairing two
-        peers'.
+        """Return the indexes of a tick's recorded states by checkpoint name, to pair two peers'.
 
         A checkpoint has one index for each pass: each time that the tick was run, as after a
         resync. One that recurs within a pass gets a number instead, as in `Move#2`. The tick's end
@@ -233,8 +229,7 @@ class Moments:
 
     @cached_property
     def _span_index(self) -> _SpanIndex:
-        """Return the recording's blocks of checksums grouped by tick, so that a tick can be
-        bisected.
+        """Return the recording's blocks of checksums grouped by tick, to find a tick quickly.
 
         Blocks whose ranges of ticks overlap, as after a resync, form one group, called a span.
         """
@@ -251,8 +246,7 @@ class Moments:
 
 
 def _moments_by_tick(blocks: list[Block]) -> dict[int, list[tuple[int, str]]]:
-    """Return, by tick, the index and checkpoint name of each state that some blocks have checksums
-    of.
+    """Return, by tick, the index and checkpoint name of each state in some blocks of checksums.
 
     A block stores its ticks only as offsets, to save memory. This spells them out for looking up.
     """

@@ -106,8 +106,7 @@ class FrameNarrower:
         differing: Collection[PairedColumn],
         settings: Comparison,
     ) -> None:
-        """Find the fragments that may differ between a client's frame and the server's, in that
-        order.
+        """Find the fragments that may differ between `frames`: a client's and the server's.
 
         Only those then need the slow, full comparison. `pairing` matches up the peers' checksums,
         and `differing` are the ones that are unequal here. Both frames must have the same entities,
@@ -158,8 +157,7 @@ class FrameNarrower:
         return Excerpts(WholeFrame(ours, ids), WholeFrame(theirs, ids), left_out)
 
     def keep_every_certain_row(self) -> None:
-        """Have `excerpts` keep every fragment whose difference no setting, like a tolerance, can
-        excuse.
+        """Have `excerpts` keep every fragment whose difference no setting can excuse.
 
         By default a few stand in for all that differ alike. But a timeline must report each,
         whereas calibrate only counts them.
@@ -169,8 +167,7 @@ class FrameNarrower:
                 suspects.stand_ins = None
 
     def keep_a_row_of_every_type(self) -> None:
-        """Have `excerpts` keep one entity's fragment of each type on both sides, even if it is
-        equal.
+        """Have `excerpts` keep one entity's fragment of each type on both sides, even if equal.
 
         Otherwise types without a difference would vanish, and calibrate needs to see every type.
         """
@@ -220,8 +217,7 @@ class FrameNarrower:
                     yield suspects
 
     def _row_pairing(self, type_ids: PairedColumn) -> _RowPairing:
-        """Return which of the client's fragments of one type is which of the server's, by entity
-        id.
+        """Return which of the client's fragments of one type is which of the server's, by id.
 
         Their values can then be compared. `type_ids`, the checksum of the type's entity ids, says
         which type. The result is cached, since many types are on the same entities.
@@ -234,8 +230,7 @@ class FrameNarrower:
         return self._row_pairings[key]
 
     def _stand_ins_are_typical(self, suspects: _Suspects, ours: TypeRows) -> bool:
-        """Return False if the samples chosen from some differing fragments cannot speak for the
-        rest.
+        """Return False if the samples of some differing fragments cannot speak for the rest.
 
         `suspects` has the fragments and the samples, or stand-ins, and `ours` is the client's table
         of their type. A setting for particular entities can spoil them: with `Entities[UniqueID=7]`

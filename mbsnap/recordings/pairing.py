@@ -57,15 +57,12 @@ class PairedColumn:
 
     @property
     def is_of_entities(self) -> bool:
-        """Return whether this is the checksum of all entities' ids, which shows a missing
-        entity.
-        """
+        """Return whether this is the checksum of all entities' ids, which shows a missing one."""
         return self.path == ANY_ENTITY
 
     @property
     def is_of_a_type(self) -> bool:
-        """Return whether this is the checksum of the ids of the entities that have one fragment
-        type.
+        """Return whether this is the checksum of the ids of the entities with one fragment type.
 
         If it differs, an entity has that fragment on one peer only.
         """
@@ -98,8 +95,7 @@ class PairedColumn:
 
     @property
     def type_key(self) -> str:
-        """Return the lower-case path of the recorded type that this checksum is of, or of a member
-        of.
+        """Return the lower-case path of the recorded type that this checksum belongs to.
 
         It says which type's values to read from a frame when the checksum differs.
         """
@@ -135,8 +131,7 @@ class ColumnPairing:
         self._their_numbers = [column.theirs for column in self.columns]
 
     def differing(self, ours: list[int], theirs: list[int]) -> list[PairedColumn]:
-        """Return the checksums that differ, given all of the client's and the server's at one
-        point.
+        """Return the checksums that differ, given all the client's and the server's at one point.
 
         These say which types and members have desynced. Where a type is on different entities on
         the two peers, its members' checksums say nothing, and are left out.
@@ -164,8 +159,7 @@ class ColumnPairing:
         member: RecordedMember | None = None,
         type_ids: PairedColumn | None = None,
     ) -> PairedColumn:
-        """Return a checksum's entry, with whether the user's settings could excuse a difference in
-        it.
+        """Return a checksum's entry, with whether a setting could excuse a difference in it.
 
         `ours` and `theirs` are its column numbers in the client's and the server's recording, and
         `path` is what it covers. A checksum of entity ids has no `member`. That of a fragment's
@@ -349,8 +343,7 @@ class _Uses:
         return ""
 
     def _setting_inside_blob(self, path: Path) -> str:
-        """Return the name of a setting that may excuse a difference within the blob at `path`, or
-        "".
+        """Return the name of a setting that may excuse a difference in the blob at `path`, or "".
 
         A blob is state outside entities, with one checksum for all of it. Under a setting such as a
         tolerance for any part, that checksum is no proof of a desync.
@@ -369,9 +362,7 @@ class _Uses:
 
 
 def _any_covers(patterns: Sequence[Pattern], path: Path) -> bool:
-    """Return whether one of the user's patterns applies to a path, by naming it or a
-    parent of it.
-    """
+    """Return whether one of the user's patterns applies to a path, by naming it or a parent."""
     return any(pattern.covers(path) for pattern in patterns)
 
 

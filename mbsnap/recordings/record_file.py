@@ -47,8 +47,7 @@ class RecordFile:
             self._zipped = ZippedFile(path, place, limit)
 
     def records(self) -> Iterator[tuple[RecordPlace, Record]]:
-        """Yield each record (tagged chunk) of the recording, decoded, after its position in the
-        file.
+        """Yield each record (tagged chunk) of the recording, decoded, after its position.
 
         Opening a recording goes through these once. They stop where the file ends or is cut off,
         which `sound_size` and `has_torn_end` then tell. Raise MbsnapError for a wrong CRC or other
@@ -67,8 +66,7 @@ class RecordFile:
                 raise
 
     def payload(self, place: RecordPlace) -> bytes:
-        """Read again the content of the record (tagged chunk) at `place`, a position from
-        `records`.
+        """Read again the content of the record (tagged chunk) at `place`, as `records` gave it.
 
         Checksums stay in the file until they are needed, to save memory. Raise MbsnapError if the
         file has changed since it was first read.
@@ -140,8 +138,7 @@ class RecordFile:
             raise MbsnapError(cause, self.path, f"byte {len(_MAGIC)}")
 
     def _next_record(self, stream: BinaryIO) -> tuple[RecordPlace, Record] | None:
-        """Read and check the recording's next record (tagged chunk), and return its position and
-        content.
+        """Read and check the next record (tagged chunk), and return its position and content.
 
         The stream must be at `sound_size`, the end of the last good record, which this advances.
         Return None if the file ends or is cut off here, and raise MbsnapError if it is damaged.
@@ -173,8 +170,7 @@ class RecordFile:
         return RecordPlace(start, size, head_checksum), record
 
     def _refuse_unless_zeros_follow(self, stream: BinaryIO, size: int) -> None:
-        """Raise MbsnapError for the `size` bytes just read, whose CRC is wrong, unless only zeros
-        follow.
+        """Raise MbsnapError for the wrong CRC of the last `size` bytes, unless only zeros follow.
 
         After a power cut, a file may have its full length, with zeros for all that was not yet
         written. It then counts as cut off, and not as damaged. The zeros must start within those

@@ -42,8 +42,7 @@ class Recording:
     """The types, moments and notes of a recording. Sums and frames are read as they are needed."""
 
     def __init__(self, file: str, limit: int) -> None:
-        """Check and index the file that a game's recorder wrote, or raise MbsnapError if it is
-        damaged.
+        """Check and index a file from a game's recorder, or raise MbsnapError if it is damaged.
 
         Checksums and values stay in the file until they are needed. No chunk of it may have more
         bytes than `limit`, and no frame may unpack to more.
@@ -87,9 +86,7 @@ class Recording:
                 self._losses.append(record)
 
     def findings(self) -> Iterator[Finding]:
-        """Yield warnings that tell the user what the recording lacks: a cut-off end, or lost
-        frames.
-        """
+        """Yield warnings about what the recording lacks: a cut-off end, or lost frames."""
         if self._is_cut_off:
             size = self.record_file.sound_size
             message = f"the recording is cut off at byte {size:,}, by a crash or a full disk"
@@ -101,8 +98,7 @@ class Recording:
         yield from loss_findings(self.file, self._losses)
 
     def gaps(self) -> list[tuple[float, float]]:
-        """Return the ranges of ticks that the recorder lost or a cut-off end took, both ends
-        included.
+        """Return the ranges of ticks that the recorder lost or a cut-off end took, inclusive.
 
         `findings` already warns of these, so a timeline need not report them as missing again.
         """
@@ -115,8 +111,7 @@ class Recording:
 
     @cached_property
     def partial_ticks(self) -> set[int]:
-        """Return the recorded ticks of which the recorder may have dropped some checkpoints or
-        reruns.
+        """Return the recorded ticks of which the recorder may have dropped checkpoints or runs.
 
         A timeline pairs these more cautiously, so that a lost checkpoint is not taken for a desync.
         """
@@ -152,8 +147,7 @@ class Recording:
         return sorted(set(map(self.moments.tick_of, self.whole_frames)))
 
     def sums_of(self, block: Block) -> SumsRecord:
-        """Return the checksums in a block: a chunk of the file for up to 64 checkpoints or tick
-        ends.
+        """Return the checksums in a block, the file's chunk for up to 64 checkpoints or tick ends.
 
         They are read on demand to save memory, and the last few blocks are cached.
         """
@@ -179,8 +173,7 @@ class Recording:
         return row + [0] * (self._columns + 1 - len(row))
 
     def ever_has(self, column: int) -> bool:
-        """Return whether the checksum with this column number is ever other than 0 in the
-        recording.
+        """Return whether the checksum with this column number is ever nonzero in the recording.
 
         Calibrate asks this to learn if a peer ever has a fragment type. It may read the whole file.
         `ABSENT`, for a column that the recording lacks, gives False.

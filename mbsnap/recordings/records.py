@@ -71,8 +71,7 @@ class SumsRecord(NamedTuple):
 
     @staticmethod
     def read(payload: bytes) -> "SumsRecord":
-        """Decode the content of a recording's SUMS chunk: checksums at up to 64 checkpoints or tick
-        ends.
+        """Decode a recording's SUMS chunk: checksums at up to 64 checkpoints or tick ends.
 
         Comparing two peers' shows where they desynced. The checksums stay bytes until they are
         asked for. Raise ValueError or struct.error if it is malformed.
@@ -165,8 +164,7 @@ class StopRecord(NamedTuple):
 
     @staticmethod
     def read(_payload: bytes) -> "StopRecord":
-        """Return the marker for a recording's STOP chunk, which shows that the file is not cut off
-        there.
+        """Return the marker for the STOP chunk, which a file that is not cut off ends in.
 
         The chunk is empty. `_payload` is taken only because every kind of chunk is read alike.
         """
@@ -231,8 +229,7 @@ class _MemberNames:
         self._structs: set[tuple[str, ...]] = set()
 
     def claim(self, dotted_name: str) -> tuple[str, ...]:
-        """Reserve a recorded member's name, numbered if it is taken, and return it split at its
-        dots.
+        """Reserve a recorded member's name, numbered if taken, and return it split at its dots.
 
         Otherwise one member would hide another when a frame is shown as a snapshot. After a member
         `Pose`, neither `pose` nor `Pose.X` is free. They become `pose_2` and `Pose_X_3`.

@@ -17,8 +17,7 @@ class SwapFinder:
     """Looks for such swaps in the whole frames of one client and the server."""
 
     def __init__(self, pairing: ColumnPairing, uses: Collection[Use]) -> None:
-        """Prepare to find values swapped between fragments with one id, which checksums cannot
-        show.
+        """Prepare to find values swapped between fragments with one id, which checksums miss.
 
         `pairing` lists the members that client and server both record. Only those are looked at
         whose `Use`, what the user's settings make of a difference there, is among `uses`.
@@ -35,8 +34,7 @@ class SwapFinder:
     def types_with_unlike_rows(
         self, client: RecordedMoment, server: RecordedMoment
     ) -> list[PairedColumn]:
-        """Return the types whose fragments with a repeated entity id differ between two recorded
-        frames.
+        """Return the types whose fragments with a repeated entity id differ between two frames.
 
         Such fragments can swap values without changing any checksum. Each type is given as the
         checksum column of its ids. The server's frame is read only if the client's repeats an id;
@@ -55,8 +53,7 @@ class SwapFinder:
         ]
 
     def _shared_ids(self, client: RecordedMoment) -> dict[PairedColumn, set[int]]:
-        """Return, by type, the entity ids that several fragments have in the client's recorded
-        frame.
+        """Return, by type, the entity ids that several fragments have in the client's frame.
 
         Only among those can a swap of values hide from the checksums. The key is the checksum
         column of the type's ids, and types without repeats are left out.
@@ -85,8 +82,7 @@ def repeated_ids(ids: Sequence[int]) -> set[int]:
 
 
 def _rows_with(ids: set[int], rows: TypeRows) -> Counter[tuple[object, ...]]:
-    """Count the fragments with one of these entity ids in `rows`, one type's table, by their
-    content.
+    """Count the fragments with one of these entity ids in `rows`, one type's table, by content.
 
     Each key is an id and the members' values. Two peers' counts can be compared whatever the order.
     """

@@ -31,8 +31,7 @@ def named_entity(ours: int, theirs: int, least: int, greatest: int) -> int | Non
 
 
 def differ_only_without_id(ours: int, theirs: int) -> bool:
-    """Return whether two peers' unequal checksums differ only in fragments with the id -1, for no
-    id.
+    """Return whether two peers' unequal checksums differ only in fragments with no id (-1).
 
     Calibrate uses this to recognise effects, such as sparks, that just one peer spawns.
     """

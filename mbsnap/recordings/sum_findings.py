@@ -35,14 +35,11 @@ class SumsSideBySide:
             self._look_past_rows_without_id()
 
     def of(self, column: PairedColumn) -> tuple[int, int]:
-        """Return the client's and the server's value of one checksum, with 0 for a peer that lacks
-        it.
-        """
+        """Return the client's and the server's value of one checksum, or 0 if a peer lacks it."""
         return self._ours[column.ours], self._theirs[column.theirs]
 
     def findings(self, differing: list[PairedColumn]) -> Iterator[Finding]:
-        """Yield the errors to report for some checksums that differ, naming the entity where they
-        can.
+        """Yield the errors to report for differing checksums, naming the entity where they can.
 
         This is all that a timeline can say of a frame without values. A missing fragment is not
         reported if a missing entity may explain it.

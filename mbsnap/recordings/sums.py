@@ -35,8 +35,7 @@ class SumsTable:
     """The sums of one block. A column that it lacks is 0 at every moment."""
 
     def __init__(self, masks: bytes, sums: bytes, moments: int) -> None:
-        """Hold a recording's checksums at `moments` checkpoints or tick ends, packed as in the
-        file.
+        """Hold a recording's checksums at `moments` checkpoints or tick ends, packed as stored.
 
         Only changes are stored. `masks` has 64 bits for each checksum's column, set at the moments
         where it changed. `sums` has the new values, 8 bytes each, a column at a time.
@@ -46,8 +45,7 @@ class SumsTable:
 
     @staticmethod
     def read(data: bytes, start: int, columns: int, moments: int) -> tuple["SumsTable", int]:
-        """Return the table of checksums at byte `start` of a recording's chunk, and the byte after
-        it.
+        """Return the table of checksums at byte `start` of a recording's chunk, and its end.
 
         It has `columns` checksums at each of `moments` checkpoints or tick ends. Only changes are
         stored, so its size comes from counting the bits of the masks that mark them.
@@ -131,8 +129,7 @@ class SumsTable:
         return SumsTable(b"".join(masks), b"".join(sums), wanted.bit_count())
 
     def _stored(self, first: int, end: int) -> tuple[bytes, bytes]:
-        """Return the stored bytes of the checksum columns from `first` up to, but not including,
-        `end`.
+        """Return the stored bytes of the checksum columns from `first` up to just before `end`.
 
         They are the masks that say when each changed, and the values that it changed to. Two peers'
         can be compared without unpacking them.
@@ -194,8 +191,7 @@ def _steady_lengths(mask: int, moments: int) -> tuple[int, ...]:
 
 @lru_cache(maxsize=8)
 def _group_splitter(size: int) -> struct.Struct:
-    """Return a struct format that cuts `size` bytes of a checksum table's masks into groups of
-    eight.
+    """Return a format that cuts `size` bytes of a checksum table's masks into groups of eight.
 
     Each 8-byte mask says when one checksum changed. Such small groups recur from table to table, so
     `SumsTable.only` can cache its work for each.

@@ -82,8 +82,7 @@ def all_text_of(frame: WholeFrame) -> bytes | None:
 
 
 def _type_path(rows: TypeRows) -> str:
-    """Return the `_structType` for the fragments in one type's table, like
-    `/Script/Recorded.Health`.
+    """Return the `_structType` of the fragments in one type's table: `/Script/Recorded.Health`.
 
     With a path in Unreal's style, a recorded frame reads like any other snapshot.
     """
@@ -227,8 +226,7 @@ def _pieces_of(members: _Struct) -> Iterator[_Piece]:
 
 
 def _has_one_size(piece: _Piece) -> bool:
-    """Return whether a piece of MessagePack is as long in every fragment, and so can be
-    bulk-copied.
+    """Return whether a piece of MessagePack is as long in every fragment, for copying in bulk.
 
     The piece is shared bytes or a member's values. Bytes and numbers are, and texts and lists are
     not.
@@ -237,8 +235,7 @@ def _has_one_size(piece: _Piece) -> bool:
 
 
 def _interleaved(pieces: Iterable[_Piece], length: int) -> tuple[bytes, ...]:
-    """Return the MessagePack of `length` fragments or entities, from pieces that never vary in
-    size.
+    """Return the MessagePack of `length` fragments or entities, from pieces of fixed size.
 
     A piece is bytes that all share, or a member's numbers with one for each. All results start as
     one template. Each byte of each member is then copied into all of them with one slice, which is

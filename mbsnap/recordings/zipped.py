@@ -63,9 +63,7 @@ class _Content:
     """The bytes of a file that a zip stores as they are."""
 
     def __init__(self, place: InZip) -> None:
-        """Find where the data of the zip entry `place` starts, so that any part can be read
-        directly.
-        """
+        """Find where the data of the zip entry `place` starts, to read any part directly."""
         self._entry = place.entry()
         with place.explaining_errors(), place.open_archive() as archive:
             archive.seek(self._entry.header_offset)
@@ -91,8 +89,7 @@ class _Content:
         return data
 
     def _unpacked(self, archive: BinaryIO, position: int, most: int) -> bytes:
-        """Return up to `most` bytes from `position` in the zipped file, or none if they are
-        missing.
+        """Return up to `most` bytes from `position` in the zipped file, or none if missing.
 
         `archive` is the open zip. An uncompressed file needs no unpacking; `_DeflatedContent`
         overrides this.
@@ -164,8 +161,7 @@ class _DeflatedContent(_Content):
         self._inflater = bookmark.inflater.copy()
 
     def _inflate(self, archive: BinaryIO, most: int) -> bytes:
-        """Unpack and return up to `most` further bytes of the file, or none once its data has
-        ended.
+        """Unpack and return up to `most` further bytes of the file, or none at its end.
 
         `archive` is the open zip. The decompressor's state is saved now and then, for seeking back.
         """
@@ -183,8 +179,7 @@ class _DeflatedContent(_Content):
         return data
 
     def _leave_bookmark(self) -> None:
-        """Save the decompressor's state here as a bookmark, so that a later seek can resume from
-        it.
+        """Save the decompressor's state here as a bookmark, for a later seek to resume from.
 
         Nothing is saved if one lies shortly before. To bound memory, the least useful may be
         dropped.
@@ -196,8 +191,7 @@ class _DeflatedContent(_Content):
         bookmarks.insert(earlier, _Bookmark(here, self._packed_position, self._inflater.copy()))
 
         def worth(index: int) -> float:
-            """Return how useful the saved decompressor state at `index` is. The least useful is
-            dropped.
+            """Return how useful the saved decompressor state at `index` is, to drop the worst.
 
             That is the gap that dropping it would leave, over its distance from the current
             position.
@@ -229,8 +223,7 @@ class _Stream(RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = SEEK_SET) -> int:
-        """Move to `offset` in the zipped file, and return the new position. Nothing is unpacked
-        yet.
+        """Move to `offset` in the zipped file, and return the new position, unpacking nothing.
 
         It counts from the current position if `whence` is SEEK_CUR, and otherwise from the start.
         """
