@@ -20,13 +20,19 @@ class KnownMembers:
     """Finds which members the records of two snapshots have, and remembers it."""
 
     def __init__(self, client: Snapshot, server: Snapshot) -> None:
+        """Prepare to look up which members the structs of each snapshot have, reading none yet.
+
+        A diff asks in order to report a member that one build lacks just once. Answers are cached.
+        """
         self._sides = client, server
         self._shapes = cache(self._find_shapes)
 
     def differ(self, having: int, pattern: Path) -> bool:
-        """Return whether all records on the side `having` have a member, and none on the other.
+        """Return whether every struct in one file has a member, and none in the other file does.
 
-        `pattern` is the member's path, with wildcards for items.
+        The builds then differ, which is reported once and not for each struct. `having` is the file
+        with the member: 0 for the client, 1 for the server. `pattern` is the member's path, with
+        wildcards for items, such as Units[*].Shield.
         """
         records, name = pattern[:-1], pattern[-1].name
         for most in (FIRST_FEW, None):  # a glance mostly says no, and spares reading them all
@@ -38,19 +44,22 @@ class KnownMembers:
         return True
 
     def _find_shapes(self, side: int, pattern: Path, most: int | None) -> set[Shape]:
-        """Return each set of member names that one side's structs at a path with wildcards have.
+        """Return each set of member names that one file's structs have at a path such as Units[*].
 
-        Only the first `most` items of each list are looked at, or all if it is None.
+        They show whether a member is missing from all the structs or only from some. `side` is 0
+        for the client and 1 for the server. Only the first `most` items of each list are looked at,
+        or all if it is None.
         """
         groups = groups_at(self._sides[side].root.group, pattern, most)
         return {group.sample.shape for group in groups if isinstance(group.sample, Struct)}
 
 
 def groups_at(group: Group, pattern: Path, most: int | None) -> Iterator[Group]:
-    """Yield the groups of like values that a path with wildcards leads to, from `group`.
+    """Yield the values that a path with wildcards leads to, in groups of one type and shape.
 
-    A step to an item takes all items, or all fragments of the type that it names. Only the first
-    `most` items of each list are looked at, or all if it is None.
+    Callers can so check a member of all entities without visiting each. The path starts at the
+    values in `group`. A step to an item takes all items, or all of the struct type that it names.
+    Only the first `most` items of each list are looked at, or all if it is None.
     """
     if not pattern:
         yield group
@@ -68,6 +77,10 @@ def groups_at(group: Group, pattern: Path, most: int | None) -> Iterator[Group]:
 
 
 def _are_fragments_of(group: Group, type_name: str) -> bool:
-    """Return whether a group's values are structs that name this type, in any letter case."""
+    """Return whether a group of like values are structs that name this type, in any letter case.
+
+    An entity's fragments, its components, each name their type. This lets a path's step such as
+    [_structType=Health] pick among them.
+    """
     type_path = group.sample.struct_type if isinstance(group.sample, Struct) else None
     return short_type_name(type_path or "").lower() == type_name.lower()

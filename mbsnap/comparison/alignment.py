@@ -34,10 +34,11 @@ class _Keys(NamedTuple):
 def align(
     ours: Column, theirs: Column, pack_ours: Pack, pack_theirs: Pack, differing: Differing
 ) -> Pairing:
-    """Return a pairing of two lists without ids that keeps their order and has few differences.
+    """Return which items of the client's list (`ours`) go with which of the server's, in order.
 
-    `differing` proves items equal by their bytes. Where it cannot, the `pack` functions give the
-    keys by which each side's items are matched.
+    It is for items without ids, so that one insertion is one difference and does not shift the
+    rest. `differing` drops the pairs of positions whose bytes are equal. The others are matched by
+    the key that each side's `pack` function makes of an item's content.
     """
     if len(ours) == len(theirs):
         by_position = in_step(len(ours))
@@ -47,7 +48,11 @@ def align(
     their_keys = _Keys(len(theirs), cache(lambda index: pack_theirs(theirs[index])))
 
     def is_same(our_index: int, their_index: int) -> bool:
-        """Return whether the items at these positions have equal bytes, or else equal keys."""
+        """Return whether the client's item and the server's at these positions look the same.
+
+        Equal bytes settle it quickly, and otherwise the keys made from their content do. This finds
+        the start and end that the lists share, which need no aligning.
+        """
         if not differing(ours, theirs, [(our_index, their_index)]):
             return True
         return our_keys.at(our_index) == their_keys.at(their_index)
@@ -58,8 +63,9 @@ def align(
 def align_keys(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[Pair]:
     """Yield, in order, the old position and the new of each item that was kept or edited in place.
 
-    The lists may be of any length. Keys that each has just once serve as anchors, which cut both
-    into short stretches.
+    `old` and `new` have a key for each item of a list, before and after an edit. Editing uses this
+    so that kept items keep their bytes. The lists may be of any length: keys that each has just
+    once serve as anchors, which cut both into short stretches.
     """
     old_counts, new_counts = Counter(old), Counter(new)
     unique = {
@@ -77,14 +83,15 @@ def align_keys(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[Pai
 
 
 def _sure_pairs(old: Sequence[Hashable], new: Sequence[Hashable]) -> Sequence[Pair]:
-    """Return the pairs of positions in two short lists of keys that are surely the same item.
+    """Return the old and new position of each item that surely survived an edit of a short list.
 
-    Beside an insertion or a removal, nothing says which item a changed one was. Only equal keys
-    pair then.
+    `old` and `new` have a key for each item. A changed key counts as an item edited in place,
+    unless there is also an insertion or a removal. Nothing then says which item it was, so only
+    equal keys pair.
     """
 
     def is_same(old_index: int, new_index: int) -> bool:
-        """Return whether the keys at these positions are equal."""
+        """Return whether an old item and a new one have equal keys, and so match."""
         return old[old_index] == new[new_index]
 
     old_keys, new_keys = _Keys(len(old), old.__getitem__), _Keys(len(new), new.__getitem__)
@@ -93,10 +100,11 @@ def _sure_pairs(old: Sequence[Hashable], new: Sequence[Hashable]) -> Sequence[Pa
 
 
 def _lone_positions(one: _Keys, other: _Keys, is_same: Callable[[int, int], bool]) -> _Lone:
-    """Return the positions in each of two lists that get no partner.
+    """Return the positions of the inserted or removed items in each of two lists, to align them.
 
-    `is_same` takes a position in each, and strips the ends that they share. If what lies between is
-    too long, or aligning it does not help, it pairs by position and the longer list's rest is lone.
+    `one` and `other` give each list's size and a key for each item. `is_same` compares an item of
+    each by position, and strips the ends that they share. If what lies between is too long, or
+    aligning it does not help, it pairs by position and the longer list's rest has no partner.
     """
     start, end, other_end = 0, one.size, other.size
     while start < min(end, other_end) and is_same(start, start):
@@ -117,9 +125,10 @@ def _lone_positions(one: _Keys, other: _Keys, is_same: Callable[[int, int], bool
 
 
 def _ascending(pairs: list[Pair]) -> list[Pair]:
-    """Return the longest selection of the pairs in which the first positions ascend.
+    """Return the most pairs of positions in two lists that keep their order in both.
 
-    The second positions already do, so these are the most that are in order in both lists.
+    These serve as fixed points for aligning the lists. `pairs` must be sorted by the second
+    position, so this is the longest selection in which the first ones ascend too.
     """
     least_ends: list[int] = []  # for each length of run, the least position that ends such a run
     ranks = []  # for each pair, how many come before it in the longest run that it ends
@@ -135,7 +144,11 @@ def _ascending(pairs: list[Pair]) -> list[Pair]:
 
 
 def with_lone(size: int, other_size: int, lone: list[int], other_lone: list[int]) -> Pairing:
-    """Return the pairing, in order, of two lists of these sizes, without their lone positions."""
+    """Return the pairing, in order, of two lists of these sizes, passing over some positions.
+
+    `lone` and `other_lone` are each list's items that have no partner, such as insertions. Leaving
+    them out lines up the rest, to be compared pair by pair.
+    """
     rest = sorted(set(range(size)) - set(lone))
     other_rest = sorted(set(range(other_size)) - set(other_lone))
     return Pairing(list(zip(rest, other_rest, strict=True)), (lone, other_lone))
@@ -145,8 +158,9 @@ def with_lone(size: int, other_size: int, lone: list[int], other_lone: list[int]
 def _removed_and_added(old: tuple[int, ...], new: tuple[int, ...]) -> _Lone | None:
     """Return the positions that DeepDiff finds removed from `old`, and those added in `new`.
 
-    Return None unless that leaves fewer differences than pairing by position does. The lists hold
-    codes in place of values, since DeepDiff takes -0 for 0 and NaN for a change.
+    A diff can then report one insertion in place of many shifted items. Return None unless that
+    leaves fewer differences than pairing by position does. The lists hold a number for each
+    distinct value, since DeepDiff takes -0 for 0 and NaN for a change.
     """
     if set(old).isdisjoint(new):
         return None

@@ -67,15 +67,21 @@ class Policy:
         holder: Struct,
         path: Path,
     ) -> None:
-        """Have the comparer log how the client's value of a member differs from the server's.
+        """Have the comparer log how a struct's member differs between client and server.
 
-        A value is None on a side that lacks the member. `holder` is the server's struct.
+        This is a hook, which a subclass overrides to judge members in its own way. `ours` is the
+        client's value and `theirs` the server's, or None where it is missing. `member` is the
+        schema's declaration, and `holder` is the server's struct that holds it.
         """
         comparer.member(ours, theirs, member, path)
 
 
 def same(ours: Value, theirs: Value, type_: Type, client: Snapshot, server: Snapshot) -> bool:
-    """Return whether a value from `client` equals one from `server`, with nothing hidden."""
+    """Return whether `ours`, from the snapshot `client`, equals `theirs`, from `server`.
+
+    No tolerance or ignore pattern applies, so a migration can use it to see that no value gets
+    lost. `type_` is what the schema declares the values as.
+    """
     return not Comparer(client, server, Comparison()).differ(ours, theirs, type_, ())
 
 
@@ -89,7 +95,12 @@ class Comparer:
     def __init__(
         self, client: Snapshot, server: Snapshot, settings: Comparison, policy: Policy | None = None
     ) -> None:
-        """Prepare to compare two snapshots. With --handle, this reads each entity's own handle."""
+        """Prepare to compare the client's snapshot with the server's.
+
+        `settings` say how list items pair and which differences to hide. A `policy` lets a command
+        word or judge differences in its own way. With --handle, this also reads each entity's own
+        handle, the numbers by which others refer to it.
+        """
         self.client, self.server = client, server
         self.schema, self.settings = server.schema, settings
         self.policy = policy or Policy()
@@ -109,7 +120,11 @@ class Comparer:
                 self._use_handles(None)  # no entity is known, so handles' numbers must count
 
     def _use_handles(self, handles: Handles | None) -> None:
-        """Set up the helpers to compare handles by the entities they name, or else as numbers."""
+        """Set up the helpers that pair and compare values, with or without a table of handles.
+
+        A handle refers to an entity by numbers that each peer picks for itself. With `handles`, two
+        are equal if they name the same entity. With None, their numbers are compared.
+        """
         self.handles = self.log.handles = handles
         self.differing: Differing = handles.differing if handles else Column.differing
         self.packer = Packer(self.settings, self.schema, handles)
@@ -119,13 +134,19 @@ class Comparer:
         )
 
     def same(self, ours: Value, theirs: Value, type_: Type) -> bool:
-        """Return whether a client's value equals a server's, hiding nothing and logging nothing."""
+        """Return whether a client's value (`ours`) equals a server's, hiding and logging nothing.
+
+        It answers side questions, such as whether a member is at its default, without disturbing
+        the diff. `type_` is what the schema declares the values as.
+        """
         return same(ours, theirs, type_, self.client, self.server)
 
     def differ(self, ours: Value, theirs: Value, type_: Type, path: Path) -> bool:
-        """Return whether a client's value differs from a server's in more than its recorded type.
+        """Return whether the client's value (`ours`) at `path` differs from the server's.
 
-        This first forgets all that was found before, so the log then holds only these differences.
+        It is for asking about one value at a time, so it first empties the log, which then holds
+        only these differences. `type_` is the schema's type for the values. It does not count if
+        the files merely record different types for them.
         """
         self.log.forget()
         self._lone_records = LoneRecords(self.schema)
@@ -134,9 +155,10 @@ class Comparer:
         return bool(has_findings or self.log.absences or self._lone_records)
 
     def settle(self) -> None:
-        """Log the records that had no partner in their own list. Call it after the last `compare`.
+        """Log the tasks and agents that the other file's list lacked. Call it after comparing.
 
-        It also raises if a value that was reported without being opened turns out to be damaged.
+        They wait until now because one may turn up in another list, and has then only moved. This
+        also raises if a value that was reported without being read turns out to be damaged.
         """
         while self._lone_records:  # comparing a record that moved may turn up more
             waiting, self._lone_records = self._lone_records, LoneRecords(self.schema)
@@ -151,9 +173,10 @@ class Comparer:
                 read_all(batch)
 
     def compare(self, ours: Value, theirs: Value, declared: Type, path: Path) -> None:
-        """Log every difference between the client's value at `path` and the server's.
+        """Log every difference between the client's value at `path`, `ours`, and the server's.
 
-        `declared` is the type that the schema gives them, or OPEN if it gives none.
+        This is the heart of a diff, and descends into all that the values hold. `declared` is the
+        type that the schema gives them, or OPEN if it gives none.
         """
         if ours.codec.signature is not theirs.codec.signature and (
             type_names := conflict(ours.codec.type, theirs.codec.type)
@@ -192,7 +215,11 @@ class Comparer:
             self.log.changed(ScalarChange(ours, theirs), type_, path)
 
     def _scalars(self, ours: Scalar, theirs: Scalar, type_: Type, path: Path) -> None:
-        """Log a change if two scalars differ, unless one is merely the other as JSON rounds it."""
+        """Log a change if the client's number, text or bool at `path` differs from the server's.
+
+        It is none if one is merely the other as JSON rounds it. That sets `met_rounded`, so that
+        the report can warn of hidden drift. `type_` is the schema's type for the values.
+        """
         if ours.codec.form == "rounded" or theirs.codec.form == "rounded":
             self.met_rounded = True
         change = compare_scalars(ours, theirs, isinstance(type_, ScalarType), self.authority)
@@ -206,9 +233,11 @@ class Comparer:
         self.log.changed(change, type_, path)
 
     def _containers(self, ours: Value, theirs: Value, type_: Type, path: Path) -> bool:
-        """Compare two structs, maps, sets, lists or runs of bytes, and return True.
+        """Log how two structs, maps, sets, lists or runs of bytes differ, and return True.
 
-        Return False, and log nothing, if the two values are not both of one of those kinds.
+        `ours` is the client's value, `theirs` the server's, and `type_` the schema's type. Return
+        False, and log nothing, if they are not both of one of those kinds. The caller then compares
+        them as single values.
         """
         if isinstance(ours, Struct) and isinstance(theirs, Struct):
             if not (self.handles and self._as_handles(self.handles, ours, theirs, path)):
@@ -233,9 +262,11 @@ class Comparer:
         return True
 
     def _as_handles(self, handles: Handles, ours: Struct, theirs: Struct, path: Path) -> bool:
-        """Compare two handles by the entities that they name, and return True.
+        """Compare the client's struct and the server's as references to entities, if they are such.
 
-        Do the same for JSON objects whose keys are handles. Return False for any other structs.
+        Peers give one entity different handle numbers, so this logs a difference only if the table
+        `handles` says that they name different entities. It does the same for JSON objects whose
+        keys are handles. Return False for any other structs, which the caller must then compare.
         """
         our_entity, their_entity = handles.entity(CLIENT, ours), handles.entity(SERVER, theirs)
         if our_entity or their_entity:  # then {"Index": 3} is a handle too, with its zero left out
@@ -253,13 +284,20 @@ class Comparer:
     def _maps(
         self, ours: Map, theirs: Map, key_type: Type, value_type: Type | None, path: Path
     ) -> None:
-        """Log the differences between two maps, or between two sets if `value_type` is None."""
+        """Log the differences between the client's map at `path`, `ours`, and the server's.
+
+        Entries pair by key, so their positions do not mislead. The types are the schema's, and a
+        `value_type` of None marks a set, whose items are the keys.
+        """
         entries = MapEntries(key_type, value_type, path, self.pairer, self.log)
         for entry in entries.to_compare(ours, theirs):
             self.compare(*entry)
 
     def _raws(self, ours: Raw, theirs: Raw, path: Path) -> None:
-        """Log how two values that could not be decoded differ: in their bytes, or their types."""
+        """Log how the client's and the server's value at `path` differ, if both are undecoded.
+
+        Their bytes and their types' names are compared, so that an unknown type hides no desync.
+        """
         our_content, their_content = comparable_bytes(ours), comparable_bytes(theirs)
         are_from_like_files = (
             ours.end and theirs.end and ours.codec.signature is theirs.codec.signature
@@ -274,7 +312,11 @@ class Comparer:
             self.log.blobs(our_bytes, theirs.codec.data[theirs.start : theirs.end], path)
 
     def _structs(self, ours: Struct, theirs: Struct, type_: Type, path: Path) -> None:
-        """Hand the policy each member of two structs that may differ, or that only one has."""
+        """Log the differences between the client's struct at `path` and the server's, by member.
+
+        Each member whose bytes differ, or that only one has, goes through `self.policy`, where a
+        command may judge it in its own way. `type_` is the schema's type for the structs.
+        """
         (pairs, lone), declared = pair_members(ours.shape.names, theirs.shape.names, type_)
         for our_index, their_index in self.differing(ours.values, theirs.values, pairs):
             our_value, their_value = ours.values[our_index], theirs.values[their_index]
@@ -290,10 +332,11 @@ class Comparer:
             self.policy.member(self, ours.values[index], None, member, theirs, (*path, step))
 
     def member(self, ours: Value | None, theirs: Value | None, member: Member, path: Path) -> None:
-        """Log the differences between the client's value of a struct's member and the server's.
+        """Log how the client's value of a struct's member, `ours`, differs from the server's.
 
-        A value is None on a side that lacks the member. If files leave it out at its default, that
-        default stands in.
+        A value is None on a side that lacks the member. Files may leave out a member at its
+        default, which must not look like a desync. So the default from `member`, the schema's
+        declaration, stands in where there is one.
         """
         if member.is_defaulted:
             ours, theirs = ours or member.default_value, theirs or member.default_value
@@ -314,15 +357,21 @@ class Comparer:
                 self.log.absent(side, path, value, member.type)
 
     def _holds_fragments(self, value: Value | None) -> bool:
-        """Return whether a value is a short list of structs that each name their own type."""
+        """Return whether a value is a short list of structs that each name their own type.
+
+        That is how an entity's fragments, its components, look. If only one file has such a list,
+        they are reported one by one, so that the user can ignore some by type.
+        """
         if not (isinstance(value, List) and 0 < len(value.items) < _TOO_MANY_FRAGMENTS):
             return False
         return all(type_path(item, self.schema) for item in value.items)
 
     def _lists(self, ours: Column, theirs: Column, type_: Type, path: Path, is_fixed: bool) -> None:
-        """Log how two lists differ: in their order, in paired items, and in items without partners.
+        """Log how the client's list at `path`, `ours`, differs from the server's.
 
-        `type_` is the items' type. `is_fixed` marks a C array, whose items never change places.
+        It first works out which item is which, and then reports their order, their differences, and
+        items that one side lacks. `type_` is the items' type. `is_fixed` marks a C array, whose
+        items never change places.
         """
         if not is_fixed and (displaced := self.pairer.displaced(ours, theirs, type_, path)):
             self.log.permuted(ours, theirs, type_, displaced, path)
@@ -361,10 +410,12 @@ class Comparer:
         steps: Steps,
         are_owners: bool,
     ) -> None:
-        """Compare the items at each pair of positions in the client's list and the server's.
+        """Log how the items differ at each pair of positions in the client's list and the server's.
 
-        `steps` names the server's items. With `are_owners`, each item's id is `self.owner` while
-        that item is compared. Many pairs are first narrowed to the members that may differ.
+        `type_` is the items' type and `path` the list's. `steps` has the path step to each server's
+        item, such as [UniqueID=7]. With `are_owners`, each item's id is `self.owner` while it is
+        compared, so that a report can say which task an agent moved from. To save time, many pairs
+        are first narrowed to the members that may differ.
         """
         # The narrower passes over the members between, where another policy may have a say.
         may_narrow = type(self.policy) is Policy and len(path) + LEVELS < MAX_DEPTH
@@ -392,9 +443,11 @@ class Comparer:
     def _lone_item(
         self, side: int, index: int, item: Value, type_: Type, list_path: Path, paired: Paired
     ) -> None:
-        """Log the item at `index` in one side's list, for which `paired` has no partner.
+        """Log the item at `index` in one file's list as one that the other file lacks.
 
-        An entity without an id only counts as hidden, if all its fragments are ignored.
+        `side` is 0 for the client and 1 for the server, and `type_` is the item's type. `paired`
+        says how the two lists were matched, and gives the item's id. An entity without an id only
+        counts as hidden, if the user ignores all its fragments (components).
         """
         steps = paired.steps[side]
         if steps.ids[index] is not None:
@@ -408,12 +461,18 @@ class Comparer:
 
 
 def _members_as_map(struct: Struct) -> Map:
-    """Return a struct as a map from its members' names, since JSON spells a map as an object."""
+    """Return a struct as a map from its members' names, since JSON spells a map as an object.
+
+    Its names can then be paired as keys, which matters when they are references to entities.
+    """
     return Map(Column.of(map(Scalar, struct.names)), struct.values)
 
 
 def _is_just_one_empty(one: Value, other: Value) -> bool:
-    """Return whether both values are lists, of which exactly one has no items."""
+    """Return whether both values are lists, of which exactly one has no items.
+
+    For a list that the game refills by itself, that is a caveat and no desync.
+    """
     if not (isinstance(one, List) and isinstance(other, List)):
         return False
     return bool(one.items) != bool(other.items)

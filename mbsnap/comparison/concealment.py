@@ -44,15 +44,18 @@ class Concealer:
     """Replaces what some patterns cover. It is false if there are none."""
 
     def __init__(self, patterns: Iterable[Pattern]) -> None:
+        """Prepare to blank out of reports what the user ignores, as it may be secret."""
         self._at_root = _with_empty_stars(tuple(pattern.steps) for pattern in patterns)
 
     def __bool__(self) -> bool:
+        """Return whether there are any ignore patterns, and so anything to keep out of reports."""
         return bool(self._at_root)
 
     def concealed(self, data: object, path: Path) -> object:
-        """Return the plain data that lies at a path, with "<ignored>" for each ignored part.
+        """Return `data`, the dicts and lists at `path`, with "<ignored>" for ignored parts.
 
-        It is the very same object if none of it is ignored.
+        Reports show values this way, since what the user ignores may be secret. It is the very same
+        object if none of it is ignored.
         """
         rests = self._at_root
         for step in path:
@@ -62,7 +65,10 @@ class Concealer:
         return _concealed(data, rests)
 
     def position(self, coordinates: list[object], path: Path) -> list[object]:
-        """Return the X, Y and Z of the vector at a path, with None for each that is ignored."""
+        """Return the X, Y and Z of the vector at a path, with None for each that is ignored.
+
+        The HTML report draws positions, and must not give away what the user's patterns ignore.
+        """
         shown = self.concealed(dict(zip("XYZ", coordinates, strict=True)), path)
         if not isinstance(shown, dict):
             return [None] * len(coordinates)
@@ -70,7 +76,10 @@ class Concealer:
 
 
 def _with_empty_stars(rests: Iterable[tuple[str, ...]]) -> _Rests:
-    """Return these patterns' steps, and also each without a leading **, which may match no step."""
+    """Return these patterns, each a tuple of path steps, and also each without its leading **.
+
+    A ** may match no step at all, so the step after it must get its turn in matching too.
+    """
     all_rests = set()
     for rest in rests:
         all_rests.add(rest)
@@ -82,7 +91,12 @@ def _with_empty_stars(rests: Iterable[tuple[str, ...]]) -> _Rests:
 
 @lru_cache(maxsize=4096)
 def _after(rests: _Rests, spellings: tuple[str, ...]) -> _Rests:
-    """Return what is left of the patterns that fit one more step, in any of its `spellings`."""
+    """Return what remains of the ignore patterns after going one step deeper into a value.
+
+    `rests` has each pattern's unmatched steps: inside Units, Units[*].Token has ("[*]", ".Token")
+    left. `spellings` are the ways to write the step taken, such as [0] and [UniqueID=7]. A pattern
+    that fits none of them is dropped.
+    """
     left = []
     for rest in rests:
         if rest[0] == "**":
@@ -93,9 +107,10 @@ def _after(rests: _Rests, spellings: tuple[str, ...]) -> _Rests:
 
 
 def _concealed(data: object, rests: _Rests) -> object:
-    """Return plain data with "<ignored>" for each part that the patterns' remaining steps cover.
+    """Return Python data with "<ignored>" for each part that the user ignores, to show in a report.
 
-    It is the very same object if they cover nothing. A struct as text is looked into as well.
+    `rests` has the steps of each ignore pattern that remain to be matched from here down. It is the
+    very same object if they cover nothing. A struct as text is looked into as well.
     """
     if not rests:
         return data
@@ -119,9 +134,10 @@ def _concealed(data: object, rests: _Rests) -> object:
 
 
 def _concealed_member(name: str, value: object, rests: _Rests) -> object:
-    """Return the value of an object's member or key, with its ignored parts replaced.
+    """Return the value under `name` in a dict, with "<ignored>" for what reports must not show.
 
-    `rests` are the patterns' steps from the object on. A fragment's type always shows.
+    `rests` has the steps of each ignore pattern that remain to be matched from the dict down. The
+    member that names a struct's type always shows.
     """
     if name == STRUCT_TYPE:
         return value
@@ -129,9 +145,10 @@ def _concealed_member(name: str, value: object, rests: _Rests) -> object:
 
 
 def _concealed_item(position: int, item: object, rests: _Rests) -> object:
-    """Return a list's item with its ignored parts replaced. An ignored fragment keeps its type.
+    """Return the item at `position` in a list, with "<ignored>" for what reports must not show.
 
-    `rests` are the patterns' steps from the list on.
+    `rests` has the steps of each ignore pattern that remain to be matched from the list down. An
+    ignored struct that names its own type keeps that name.
     """
     below = _after(rests, (position_step(position).text, *_other_steps(item, rests)))
     if _COVERED in below:
@@ -145,14 +162,20 @@ def _concealed_item(position: int, item: object, rests: _Rests) -> object:
 
 
 def _is_entry(item: object) -> TypeGuard[dict[str, object]]:
-    """Return whether an item may be an entry of a map whose keys are not text."""
+    """Return whether a list's item is {"key": ..., "value": ...}, and so may be a map's entry.
+
+    A map whose keys are not text becomes a list of those, and ignore patterns must still reach into
+    it.
+    """
     return isinstance(item, dict) and item.keys() == {"key", "value"}
 
 
 def _other_steps(item: object, rests: _Rests) -> Iterator[str]:
-    """Yield the steps, besides its position, by which the patterns in `rests` may pick an item.
+    """Yield the path steps, besides its position, by which an ignore pattern may pick an item.
 
-    Those are by its type, as the key of a map or set, and by an id that it holds.
+    Those are by its type, as the key of a map or set, and by an id, as in [UniqueID=7]. The item is
+    concealed under any of them. `rests` has each pattern's steps from the list down, and says which
+    keys and ids are worth trying.
     """
     if (by_type := item_step(item)) is not ANY_ITEM:
         yield by_type.text
@@ -165,9 +188,10 @@ def _other_steps(item: object, rests: _Rests) -> Iterator[str]:
 
 
 def _has_id(data: object, name: str, label: str) -> bool:
-    """Return whether a step [name=label] may pick a record, which is given as plain data.
+    """Return whether an ignore pattern's step [name=label], such as [UniqueID=7], may pick `data`.
 
-    The record's own member of that name decides. Without one, any that lies deeper inside will do.
+    `data` is a list's item as dicts and lists. Its own member of that name decides. Without one,
+    any that lies deeper inside will do.
     """
     if isinstance(data, list):
         return any(_has_id(item, name, label) for item in data)
@@ -181,7 +205,10 @@ def _has_id(data: object, name: str, label: str) -> bool:
 
 
 def _as_label(value: object) -> str:
-    """Return an id as a path spells it: "7" for 7.0, and "Archer" for EKind::Archer."""
+    """Return an id as a path spells it: "7" for 7.0, and "Archer" for EKind::Archer.
+
+    It can then be matched against an ignore pattern's step, such as [UniqueID=7].
+    """
     if isinstance(value, dict) and len(value) == 1:  # such as a gameplay tag
         return _as_label(*value.values())
     if isinstance(value, float) and value.is_integer():

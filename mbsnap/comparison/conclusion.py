@@ -22,13 +22,21 @@ _CAVEATS = {"lossy-input", "pie-prefix", "locations-refilled", *UNCHECKED}
 
 
 def is_caveat(found: Finding) -> bool:
-    """Return whether a finding says how far a comparison can be trusted, not that state differs."""
+    """Return whether a reported finding is about the comparison's limits, and not the game's state.
+
+    Examples are rounded input and an unused ignore pattern. Diagnoses, and the grouping of peers
+    that agree, leave those out.
+    """
     is_tasks_alone = found.rule == "task-array-differs" and found.severity == "note"
     return found.rule in _CAVEATS or found.rule.startswith("unused-") or is_tasks_alone
 
 
 def conclude(comparer: Comparer, command: str) -> DiffResult:
-    """Return the result of a command such as "diff", once its comparer has seen all the values."""
+    """Return the result to report, once the comparer has been through both snapshots.
+
+    Besides the differences, it says what could not be checked and which of the user's patterns
+    matched nothing. `command` is the name to report it under, such as "diff".
+    """
     log, client, server = comparer.log, comparer.client, comparer.server
     comparer.settle()
     _compare_trailers(log, client.document, server.document)
@@ -79,11 +87,16 @@ class _UnusedPatterns:
     """Finds the user's patterns that name nothing in either file, and so are likely mistyped."""
 
     def __init__(self, comparer: Comparer) -> None:
+        """Prepare to look for mistyped patterns among the settings of a finished comparer."""
         self._comparer = comparer
         self._server_may_hold = cache(partial(_may_hold, snapshot=comparer.server))
 
     def findings(self) -> Iterator[Finding]:
-        """Yield a note for each pattern to ignore, each handle and each key that names nothing."""
+        """Yield a note for each pattern to ignore, each handle and each key that names nothing.
+
+        These are the user's ignore patterns, --handle and --key. One that matches nothing in either
+        file is likely mistyped.
+        """
         comparer = self._comparer
         used, file, settings = comparer.log.excuses.used, comparer.client.file, comparer.settings
         for pattern in (*settings.ignore, *settings.any_order, *dict(settings.bits)):
@@ -101,7 +114,10 @@ class _UnusedPatterns:
                 yield finding("unused-key", file, "", message, pattern=key.text)
 
     def _names_something(self, pattern: Pattern) -> bool:
-        """Return whether a pattern names a place in either file, trying the cheap tests first."""
+        """Return whether a user's path pattern matches any value in either of the compared files.
+
+        If not, the user is told that it may be mistyped. The cheap tests come first.
+        """
         sides = self._comparer.server, self._comparer.client
         if any(selects_any(side.root.group, pattern.steps, FIRST_FEW) for side in sides):
             return True
@@ -113,7 +129,10 @@ class _UnusedPatterns:
         )
 
     def _hint(self, pattern: Pattern) -> str:
-        """Return a clause that suggests what was meant by a pattern that names nothing, or ""."""
+        """Return advice such as "; did you mean Units[*].Health?" for an unmatched pattern.
+
+        It ends the note about that pattern, and is "" if there is nothing to suggest.
+        """
         root = self._comparer.server.root.group
         if self._server_may_hold(pattern) and (path := full_path(root, pattern.steps)):
             return f"; did you mean {path}?"
@@ -121,9 +140,10 @@ class _UnusedPatterns:
 
 
 def _may_hold(pattern: Pattern, snapshot: Snapshot) -> bool:
-    """Return False if a file's bytes lack a name in the pattern, which spares opening it whole.
+    """Return whether a user's path pattern could match in a snapshot, judging by its bytes alone.
 
-    A file that has already been opened whole is not searched, and gives True.
+    False means that a name in the pattern is nowhere in the file, which spares decoding it whole. A
+    file that has already been decoded whole is not searched, and gives True.
     """
     if snapshot.document.is_checked:
         return True

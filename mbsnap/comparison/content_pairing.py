@@ -22,10 +22,12 @@ LeavesByItem = dict[int, Leaves]  # the scalars in each of one side's items, by 
 def pair_by_content(
     ours: LeavesByItem, theirs: LeavesByItem, in_step: Iterable[Pair], tolerance: float
 ) -> list[Pair]:
-    """Return as many pairs of positions as the shorter side has items. This uses up both sides.
+    """Return which client's item is which server's, as pairs of positions, for items without ids.
 
-    Equal items pair first, and among those the pairs in `in_step`. Next come items whose floats are
-    within the tolerance, and last those that are most alike.
+    `ours` and `theirs` map each item's position to the set of its values, and get used up. Equal
+    items pair first, and among those the pairs of positions in `in_step`. Next come items whose
+    floats are within the tolerance, and last those that are most alike, until the shorter side has
+    none left.
     """
     pairs = pair_equal(ours, theirs, in_step)
     if tolerance:
@@ -34,9 +36,11 @@ def pair_by_content(
 
 
 def pair_equal(ours: LeavesByItem, theirs: LeavesByItem, in_step: Iterable[Pair]) -> list[Pair]:
-    """Return the pairs of positions whose items are just the same, and take them out of the sides.
+    """Return the positions of the client's and the server's items that are equal, in pairs.
 
-    The pairs in `in_step` are tried first, so that an item does not swap with its twin.
+    Those need no guessing, and are deleted from `ours` and `theirs`, which map each item's position
+    to the set of its values. The pairs of positions in `in_step` are tried first, so that an item
+    does not swap with its twin.
     """
     staying = [
         (our_index, their_index)
@@ -47,9 +51,11 @@ def pair_equal(ours: LeavesByItem, theirs: LeavesByItem, in_step: Iterable[Pair]
 
 
 def _pair_alike(ours: LeavesByItem, theirs: LeavesByItem) -> list[Pair]:
-    """Return pairs of positions for all the items that are left, from the surest guess down.
+    """Return the best guess at which client's item is which server's, as pairs of positions.
 
-    Values count as equal here if formats may spell them alike, such as floats to six decimals.
+    It is for items without an id or an exact match. `ours` and `theirs` map each one's position to
+    the set of its values. The surest guesses are made first, and values count as equal if formats
+    may spell them alike, such as floats to six decimals.
     """
     ours = {index: loosened(leaves) for index, leaves in ours.items()}
     theirs = {index: loosened(leaves) for index, leaves in theirs.items()}
@@ -61,7 +67,11 @@ def _pair_alike(ours: LeavesByItem, theirs: LeavesByItem) -> list[Pair]:
 
 
 def _take(ours: LeavesByItem, theirs: LeavesByItem, proposals: Iterable[Pair]) -> list[Pair]:
-    """Return each proposed pair whose items are both still free, and take them out of the sides."""
+    """Return the proposed pairs of a client's and a server's position whose items are both free.
+
+    `ours` and `theirs` hold the items that still lack a partner, by position. Accepted ones are
+    deleted from them, so that no item pairs twice.
+    """
     taken = []
     for our_index, their_index in list(proposals):  # a generator may be reading the sides
         if our_index in ours and their_index in theirs:
@@ -71,7 +81,11 @@ def _take(ours: LeavesByItem, theirs: LeavesByItem, proposals: Iterable[Pair]) -
 
 
 def _equal(ours: LeavesByItem, theirs: LeavesByItem) -> Iterator[Pair]:
-    """Yield the pairs of positions whose items are equal. Several equal items pair in order."""
+    """Yield the client's and the server's position of items that are equal, and so are partners.
+
+    `ours` and `theirs` map each item's position to the set of its values. Several equal items pair
+    in order.
+    """
     waiting: dict[Leaves, deque[int]] = defaultdict(deque)
     for our_index, leaves in ours.items():
         waiting[leaves].append(our_index)
@@ -81,10 +95,12 @@ def _equal(ours: LeavesByItem, theirs: LeavesByItem) -> Iterator[Pair]:
 
 
 def _near(ours: LeavesByItem, theirs: LeavesByItem, tolerance: float) -> list[Pair]:
-    """Return the pairs that differ only in floats, and by at most the tolerance, nearest first.
+    """Return pairs of positions whose items differ only by float drift, the nearest first.
 
     Example: shots at X 1.0 and 7.0 that have drifted to 1.00001 and 7.00001 share no value with
-    their partners, and may be in any order.
+    their partners, and may be in any order. They still pair if no float is off by more than
+    `tolerance`. `ours` and `theirs` map the client's and the server's positions to each item's
+    values.
     """
     ours_by_exact_part: dict[Leaves, list[tuple[list[float], int]]] = defaultdict(list)
     for our_index, leaves in ours.items():
@@ -105,17 +121,22 @@ def _near(ours: LeavesByItem, theirs: LeavesByItem, tolerance: float) -> list[Pa
 
 
 def _split_off_floats(leaves: Leaves) -> tuple[Leaves, list[float]]:
-    """Return an item's scalars with its floats blanked, and those floats sorted by their places."""
+    """Return an item's values with its floats blanked, and those floats sorted by their paths.
+
+    `leaves` has a (path, value) for each, such as (".at.x", 1.5). To pair items under a tolerance,
+    the first part must be equal and the floats only near.
+    """
     floats = sorted((place, value) for place, value in leaves if isinstance(value, float))
     blanked = leaves.difference(floats).union((place, float) for place, _ in floats)
     return blanked, [value for _, value in floats]
 
 
 def _by_rare_values(ours: LeavesByItem, theirs: LeavesByItem) -> list[Pair]:
-    """Return the pairs of items that alone share some value, those that share the most first.
+    """Return pairs of positions whose items alone share some value, the best matches first.
 
-    Example: just one shot on each side has X 7.25, so those two are likely one shot. This is the
-    quick way for many items. It gives nothing where they are few enough to rank every pair.
+    Example: just one shot on each side has X 7.25, so those two are likely one shot. `ours` and
+    `theirs` map the client's and the server's positions to each item's values. This is the quick
+    way for many items, and gives nothing where they are few enough to rank every pair.
     """
     if len(ours) * len(theirs) <= _MOST_RANKED:
         return []
@@ -129,16 +150,21 @@ def _by_rare_values(ours: LeavesByItem, theirs: LeavesByItem) -> list[Pair]:
 
 
 def _sole_owners(side: LeavesByItem) -> dict[Hashable, int]:
-    """Return each scalar, with its place, that only one item has, and that item's position."""
+    """Return each (path, value) that only one item of a list has, with that item's position.
+
+    `side` maps each item's position to the set of those. Such a value can stand in for an id, to
+    find the item in the other file.
+    """
     counts = Counter(leaf for leaves in side.values() for leaf in leaves)
     return {leaf: index for index, leaves in side.items() for leaf in leaves if counts[leaf] == 1}
 
 
 def _by_shared_values(ours: LeavesByItem, theirs: LeavesByItem) -> Iterator[Pair]:
-    """Yield every pair of positions, those whose items share the most telling values first.
+    """Yield every pair of a client's and a server's position, the likeliest to be one item first.
 
     Example: two shots with the same X of 7.25 come before two that only share a flag which half of
-    all shots have. Ties go to the pair that is nearest in order. Too many items give nothing.
+    all shots have. `ours` and `theirs` map each item's position to the set of its values. Ties go
+    to the pair that is nearest in order. Too many items give nothing.
     """
     if len(ours) * len(theirs) > _MOST_RANKED:
         return
@@ -162,11 +188,18 @@ def _by_shared_values(ours: LeavesByItem, theirs: LeavesByItem) -> Iterator[Pair
 
 
 def _is_fraction(value: Hashable) -> bool:
-    """Return whether a value is spelled like 7.25. Two such are seldom equal by chance."""
+    """Return whether a value is spelled like 7.25.
+
+    Two such are seldom equal by chance, so sharing one weighs heavily in pairing items without ids.
+    """
     text = str(value)
     return "." in text and text[-1].isdigit()
 
 
 def _in_order(ours: LeavesByItem, theirs: LeavesByItem) -> Iterator[Pair]:
-    """Yield the positions of both sides' first items, then their second, and so on."""
+    """Yield the positions of the client's and the server's first items, second items, and so on.
+
+    This is the last resort for items that nothing else has paired. The dicts' keys are the
+    positions.
+    """
     return zip(ours, theirs, strict=False)

@@ -36,21 +36,28 @@ class Differences:
 
     @property
     def is_one_sided(self) -> bool:
-        """Return whether these errors are of whole records that only one side has."""
+        """Return whether these errors are of whole entities or other items that only one file has.
+
+        Such an item is a likelier start of a desync than one whose values differ.
+        """
         return is_lone(self.findings[0])
 
     @cached_property
     def deltas(self) -> list[float]:
-        """Return each error's client value minus its server value, or [] unless all are floats."""
+        """Return each error's client value minus its server value, or [] unless all are floats.
+
+        Reports and diagnoses read from these how far the member has drifted.
+        """
         try:
             return [error.details["delta"] for error in self.findings]  # quicker than .delta
         except KeyError:
             return []
 
     def floats_apart(self) -> list["Differences"]:
-        """Return itself, or two parts if most errors are of finite floats: the rest, and those.
+        """Return this member's errors in two parts: the rest, and those between finite floats.
 
-        Otherwise one NaN would turn all the member's differences into exact changes.
+        Otherwise one NaN would keep reports from measuring the drift in all the others. The result
+        is just `[self]` if all errors are of such floats, or no more than half.
         """
         if self.deltas:
             return [self]
@@ -61,7 +68,11 @@ class Differences:
         return [replace(self, findings=rest), replace(self, findings=floats)]
 
     def records(self) -> list[Step]:
-        """Return the step to each error's record, such as [UniqueID=7], or [] outside records."""
+        """Return the path step, such as [UniqueID=7], to the entity or item of each error.
+
+        That tells which entities a desync has reached. It is [] for a member outside any list or
+        map.
+        """
         depth = self.depth
         return [] if depth is None else [error.steps[depth] for error in self.findings]
 
@@ -82,6 +93,11 @@ class Divergence:
     """
 
     def __init__(self, findings: list[Finding]) -> None:
+        """Sort a diff's errors by the member they are in, such as Units[*].Health.
+
+        Reports and diagnoses can then treat thousands of errors as a few members. Warnings, notes
+        and unreadable files are left out.
+        """
         groups: dict[tuple[str, str], list[Finding]] = defaultdict(list)
         for found in findings:
             if found.severity == "error" and found.rule != "unreadable":
@@ -101,7 +117,10 @@ class Divergence:
 
     @cached_property
     def _members_of_entities(self) -> list[Differences]:
-        """Return those of `members` that lie in a record which is not a task."""
+        """Return the errors of each member that lies in an entity: any item but a task.
+
+        Only those count in naming the entities that a desync has reached.
+        """
         return [
             member
             for member in self.members
@@ -111,15 +130,18 @@ class Divergence:
 
     @cached_property
     def entities(self) -> set[Step]:
-        """Return the step, such as [UniqueID=7], to each entity that has an error."""
+        """Return the step, such as [UniqueID=7], to each entity that has an error.
+
+        Reports count these to say how far a desync has spread.
+        """
         records = (member.records() for member in self._members_of_entities)
         return set().union(*records) - {ANY_ITEM}
 
     def suspects(self) -> list[Suspect]:
-        """Return the few entities in which the fault most likely began, the likeliest first.
+        """Return the few entities in which a desync most likely began, for a report to point at.
 
-        Those on one side only lead. Next come those with the rarest exact changes, and then those
-        whose floats are furthest off.
+        Those that only one file has lead. Next come those with the rarest changes in values other
+        than floats, and then those whose floats are furthest off.
         """
         ranking = _Ranking()
         for member in sorted(self._members_of_entities, key=_rarest_first):
@@ -143,15 +165,17 @@ class _Ranking:
     """Weighs the errors of each entity, which is known by the step that picks it."""
 
     def __init__(self) -> None:
+        """Start an empty ranking of the entities in which a desync may have begun."""
         self._rarity: dict[Step, float] = defaultdict(float)  # higher for changes that few share
         self._excess: dict[Step, float] = {}  # its worst number, in times the typical error
         self._shown: dict[Step, tuple[Finding, int]] = {}  # its most telling error, and the depth
         self._times_typical: dict[Step, float] = {}  # of that error, if it was measured
 
     def add_exact_changes(self, member: Differences) -> None:
-        """Count a member's errors against their entities, more heavily the fewer there are.
+        """Raise the score of each entity that has an error in one member, which is not a float.
 
-        An entity is shown with the first error that is added for it.
+        The fewer entities share the change, the likelier the desync began in them, so the more it
+        weighs. An entity is shown with the first error that is added for it.
         """
         weight = inf if member.is_one_sided else 1 / len(member.findings)
         rarity, shown, depth = self._rarity, self._shown, member.depth or 0
@@ -160,7 +184,10 @@ class _Ranking:
             shown.setdefault(entity, (error, depth))
 
     def add_outlier(self, outlier: _Outlier) -> None:
-        """Count a large error against its entity, unless that has one. Add the worst first."""
+        """Score an entity as a desync's possible start, by an error that is large for its member.
+
+        Only an entity's first such error counts, so add the worst first.
+        """
         times, is_measured, error, depth = outlier
         entity = error.steps[depth]
         if entity in self._excess:
@@ -174,7 +201,10 @@ class _Ranking:
             self._times_typical[entity] = times
 
     def leaders(self) -> list[Suspect]:
-        """Return the first few suspects. Entities without an id count only if none has one."""
+        """Return the few entities with the highest scores, in which the desync most likely began.
+
+        Each comes with its most telling error. Entities without an id count only if none has one.
+        """
         rarity, excess = self._rarity, self._excess
         with_id = [entity for entity in self._shown if entity.name]
         candidates = with_id or [entity for entity in self._shown if entity != ANY_ITEM]
@@ -190,8 +220,9 @@ class _Ranking:
 def _outliers(members: Sequence[Differences]) -> list[_Outlier]:
     """Return each member's largest errors, sorted by how many times its typical error they are.
 
-    Example: 0.5 where most are off by 0.001 comes before 20 where most are off by 10. A member with
-    too few errors to have a typical one is taken to be off by the same share as the others.
+    A desync likely began where one stands out: 0.5 where most are off by 0.001 comes before 20
+    where most are off by 10. Each of `members` has the errors in one member of all entities. One
+    with too few to have a typical error is taken to be off by the same share as the others.
     """
     sized = [(member, _error_sizes(member)) for member in members]
     typical: dict[str, float] = {}
@@ -214,14 +245,18 @@ def _outliers(members: Sequence[Differences]) -> list[_Outlier]:
 
 
 def _error_sizes(member: Differences) -> list[float]:
-    """Return how far apart the two numbers of each of a member's errors are, or 0 without any."""
+    """Return how far the client's number is from the server's, for each error in one member.
+
+    The sizes show which entities are furthest off. An error that is not about numbers gives 0.
+    """
     return list(map(abs, member.deltas) if member.deltas else map(error_of, member.findings))
 
 
 def error_of(found: Finding) -> float:
-    """Return how far apart a finding's two numbers are, which is infinite if one is a NaN.
+    """Return how far the client's number is from the server's in a reported difference.
 
-    It is 0 if there are no numbers that can be near or far, as for text, flags and random seeds.
+    Reports sort by this to show the worst first. It is infinite if one is a NaN. It is 0 if there
+    are no numbers that can be near or far, as for text, flags and random seeds.
     """
     details = found.details  # this is a sort key for every finding, so it spares the properties
     if (delta := details.get("delta")) is not None:
@@ -234,32 +269,43 @@ def error_of(found: Finding) -> float:
 
 
 def _magnitude(found: Finding) -> float:
-    """Return the larger size of a finding's two finite numbers, or 1 in place of 0 or none."""
+    """Return the larger absolute value of the client's and the server's number in a difference.
+
+    An error is weighed as a share of this, so it is 1 in place of 0, or if neither is a finite
+    number.
+    """
     values = found.client_value, found.server_value
     sizes = [abs(value) for value in values if isinstance(value, int | float) and abs(value) < inf]
     return max(sizes, default=0) or 1.0
 
 
 def _median(values: list[float]) -> float:
-    """Return the middle of some numbers, or the higher of the two in the middle."""
+    """Return the middle of some numbers, or the higher of the two there, as their typical size."""
     return sorted(values)[len(values) // 2]
 
 
 def _rarest_first(member: Differences) -> tuple[bool, int]:
-    """Return a sort key that puts records on one side only first, and then the fewest errors."""
+    """Return a sort key for one member's errors, which puts the likeliest start of a desync first.
+
+    Entities that only one file has lead, and then come the members with the fewest errors.
+    """
     return not member.is_one_sided, len(member.findings)
 
 
 def is_lone(found: Finding) -> bool:
-    """Return whether a finding says that a whole record is on one side only."""
+    """Return whether a difference is a whole entity or task that only one of the two files has.
+
+    That points to a spawn or a death on one side. A missing member inside one does not count.
+    """
     return found.rule.startswith("only-on-") and record_depth(found.steps) == len(found.steps) - 1
 
 
 def record_depth(path: Path) -> int | None:
-    """Return the index of the step that picks the record a path lies in, or None if there is none.
+    """Return the index of the path's step that picks an entity or other item, or None if none does.
 
-    Example: it is 3 for Squads[Name=A].Units[UniqueID=7].Path[2]. An entity's id comes before any
-    other id, and that before the first position or key.
+    Example: it is 3 for Squads[Name=A].Units[UniqueID=7].Path[2]. Reports and diagnoses so tell
+    whose a difference is. An entity's id comes before any other id, and that before the first
+    position or key.
     """
     picks = [depth for depth, step in enumerate(path) if _picks_a_record(step, depth)]
     by_id = [depth for depth in picks if path[depth].label is not None]
@@ -268,9 +314,10 @@ def record_depth(path: Path) -> int | None:
 
 
 def _picks_a_record(step: Step, depth: int) -> bool:
-    """Return whether the step at this index of a path picks one of many, and is not to a fragment.
+    """Return whether the step at index `depth` of a path may pick an entity out of a list or map.
 
-    Below the root, a member that is named like an id does, since JSON spells a map as an object.
+    [UniqueID=7] and [3] may, but not a step that picks one of an entity's fragments by type. Below
+    the root, a member that is named like an id may too, since JSON spells a map as an object.
     """
     if step.name == STRUCT_TYPE:
         return False
@@ -278,7 +325,11 @@ def _picks_a_record(step: Step, depth: int) -> bool:
 
 
 def _id(found: Finding, depth: int) -> Label:
-    """Return the id or key in the finding's step at `depth`, or the path of an item without one."""
+    """Return what a report calls the entity in which a difference lies, such as 7 for [UniqueID=7].
+
+    `depth` is the index of the path's step that picks the entity. One that has no id or key is
+    called by its path.
+    """
     step = found.steps[depth]
     if step.kind == "item":
         return step.label if step.name else printed(found.steps[: depth + 1])

@@ -4,17 +4,17 @@ _BLOCK = 4096  # bytes that are compared at once, in search of the first differe
 
 
 def digest(data: bytes) -> str:
-    """Return 16 hex digits that stand for these bytes in a report."""
+    """Return a hash of these bytes in 16 hex digits, to identify a value too large to report."""
     from hashlib import sha256  # slow to import, and seldom needed
 
     return sha256(data).hexdigest()[:16]
 
 
 def locate(one: bytes, other: bytes) -> tuple[int, dict[str, object]]:
-    """Return the first offset at which two runs of bytes differ, and a finding's `evidence`.
+    """Return the first offset at which two unequal runs of bytes differ, and a summary of how.
 
-    The evidence has both sizes, how many bytes differ, and a digest of the bits that do. The two
-    must not be equal.
+    The summary has both sizes, how many bytes differ, and a hash of the bits that do. It goes into
+    the report, so that a baseline of accepted differences hides only this very one.
     """
     offset = 0
     for stride in (_BLOCK, 1):

@@ -17,13 +17,20 @@ class Excuses:
     """
 
     def __init__(self, settings: Comparison, schema: Definitions) -> None:
+        """Prepare to apply the user's tolerances and ignore patterns, and to count what they hide.
+
+        `schema` gives the types of structs whose members must be checked one by one.
+        """
         self._settings, self._schema = settings, schema
         self.patterns = HidingPatterns(settings)
         self.hidden = 0  # how many differences were excused
         self.used: set[str] = set()  # the text of each pattern that took effect
 
     def ignores(self, path: Path) -> bool:
-        """Return whether an ignore pattern covers the difference at a path. If so, count it."""
+        """Return whether the user ignores the difference at a path, which then goes unreported.
+
+        If so, count it as hidden and note the patterns as used, since the report mentions both.
+        """
         patterns = self.patterns.ignoring(path)
         if patterns:
             self.used.update(patterns)
@@ -31,7 +38,10 @@ class Excuses:
         return bool(patterns)
 
     def ignores_items(self, list_path: Path, positions: Sequence[int]) -> bool:
-        """Return whether the list's items at all these positions are ignored. If so, count them."""
+        """Return whether the user ignores a list's items at all these positions, and count them.
+
+        It decides whether to report a list in which just those items have changed places.
+        """
         if self.ignores((*list_path, ANY_ITEM)):
             return True
         # Nothing counts as hidden until every item is known to be.
@@ -40,7 +50,10 @@ class Excuses:
         return all(self.ignores((*list_path, position_step(n))) for n in positions)
 
     def allows_any_order(self, list_path: Path) -> bool:
-        """Return whether a list that is in another order may have any order. If so, count it."""
+        """Return whether the user lets this list have any order, which then goes unreported.
+
+        If so, count it as a hidden difference. Ask only about a list whose order does differ.
+        """
         patterns = self._settings.patterns_allowing_any_order(list_path)
         if patterns:
             self.used.update(patterns)
@@ -48,7 +61,11 @@ class Excuses:
         return bool(patterns)
 
     def tolerates(self, delta: float | None, path: Path) -> bool:
-        """Return whether floats that are `delta` apart are within a tolerance. If so, count it."""
+        """Return whether the user's tolerance hides that the floats at `path` are `delta` apart.
+
+        If so, count it as a hidden difference. A `delta` of None, for no measurable gap, is never
+        hidden.
+        """
         limit = self._settings.tolerance(path)
         if limit and delta is not None and abs(delta) <= limit:
             self.hidden += 1
@@ -56,10 +73,11 @@ class Excuses:
         return False
 
     def shown_bits(self, one: Value, other: Value, type_: Type, path: Path) -> int | None:
-        """Return the bits in which two integers differ, without those that a mask hides.
+        """Return the bits in which two integers at `path` differ, without those the user ignores.
 
-        It is 0, and counts as hidden, if the mask hides them all. It is None if no mask covers the
-        path, or if the values are not two different integers.
+        Only these are reported. It is 0, and counts as a hidden difference, if the user's mask
+        hides them all. It is None if no mask covers the path, or if the values are not two
+        different integers. The declared `type_` gives their width.
         """
         mask = self.patterns.mask(path)
         if mask is None or not (flips := flipped_bits(one, other, type_)):
@@ -70,10 +88,11 @@ class Excuses:
         return shown
 
     def hides_all_of(self, value: Value, type_: Type, path: Path) -> bool:
-        """Return whether all of a member that only one side has is hidden, counting what is.
+        """Return whether the user ignores all of a member that only one file has, and count it.
 
-        A file leaves out a struct once all its members are at their defaults, so it is enough that
-        each of those is hidden. For a mask of bits, the other side's value counts as 0.
+        It then goes unreported. `type_` is the value's declared type. A file leaves out a struct
+        once all its members are at their defaults, so it is enough that each of those is ignored.
+        For a mask of bits, the other file's value counts as 0.
         """
         if not self._settings.hides_parts:
             return False
@@ -89,7 +108,11 @@ class Excuses:
         return True
 
     def hide_entity(self, fragments: Iterable[Path]) -> None:
-        """Count one entity as hidden, given the paths of its fragments, which are all ignored."""
+        """Count a wholly ignored entity that one file lacks as one hidden difference.
+
+        `fragments` are the paths of its components. The patterns that ignore them are noted as
+        used, so that they are not reported as mistyped.
+        """
         self.hidden += 1
         for fragment in fragments:
             self.used.update(self.patterns.ignoring(fragment))

@@ -40,10 +40,11 @@ NO_ENTITY = "no entity"  # the token of a handle that is set, and that no entity
 def numbers(
     value: Value | None, names: Sequence[tuple[str, str]] = USUAL_NAMES, least: int = 2
 ) -> Pair | None:
-    """Return the index and serial of a struct that is shaped like a handle, or else None.
+    """Return the index and serial of a struct that is shaped like an entity handle, or else None.
 
-    Its members must be integers with one of the pairs of `names`. It must have at least `least` of
-    them, and one that is left out is 0.
+    A handle, such as {"Index": 3, "Serial": 1}, refers to an entity, which these numbers look up.
+    Its members must be integers with one of the pairs of lower-case `names`. It must have at least
+    `least` of them, and one that is left out is 0.
     """
     if not isinstance(value, Struct) or not least <= len(value.names) <= 2:
         return None
@@ -56,9 +57,10 @@ def numbers(
 def _index_and_serial(
     members: Mapping[str, object], names: Sequence[tuple[str, str]]
 ) -> Pair | None:
-    """Return the two whole numbers in members that have one of the pairs of `names`, or None.
+    """Return the two numbers by which a struct refers to an entity, or None if it is no handle.
 
-    A member that is left out is 0.
+    `members` has its values by lower-case name. They must be whole numbers, named as one of the
+    pairs in `names`, such as ("index", "serial"). A member that is left out is 0.
     """
     for index_name, serial_name in names:
         if members.keys() <= {index_name, serial_name}:
@@ -71,14 +73,18 @@ def _index_and_serial(
 
 
 def _is_whole(number: object) -> TypeGuard[float]:
-    """Return whether something is a number such as 3 or 3.0. A bool is not."""
+    """Return whether something is a number such as 3 or 3.0. A bool is not.
+
+    An entity handle must hold such numbers, which a file may spell as floats.
+    """
     return type(number) is int or (type(number) is float and number.is_integer())
 
 
 def owned(pairs: Sequence[Pair | None]) -> list[Pair | None]:
-    """Return the numbers of each entity's own handle, with None for those that are unset.
+    """Return the (index, serial) of each entity's own handle, with None for those that are unset.
 
-    (0, 0) is always unset. One with a single zero, such as (0, 5), is unset if it is repeated.
+    An unset handle must not be taken to name that entity. (0, 0) is always unset. One with a single
+    zero, such as (0, 5), is unset if it is repeated among `pairs`.
     """
     with_a_zero = Counter(pair for pair in pairs if pair and not all(pair))
     return [pair if pair and any(pair) and with_a_zero[pair] < 2 else None for pair in pairs]
@@ -91,6 +97,11 @@ class Handles:
     """
 
     def __init__(self) -> None:
+        """Start an empty table from handles, the numbers that refer to entities, to those entities.
+
+        Each peer picks its own numbers, so a diff needs the table to compare references.
+        `read_handles` fills it in.
+        """
         self.names = list(USUAL_NAMES)  # and any others that the entities' own handles have
         self.entities: tuple[dict[Pair, Entity], ...] = {}, {}  # for each side, by their handles
         self.sample: Found | None = None  # one of the client's own handles
@@ -98,10 +109,12 @@ class Handles:
         self._translations: dict[Source, bytes | bytearray] = {}
 
     def entity(self, side: int, value: Value, is_sure: bool = False) -> Entity | None:
-        """Return what a value on one side names, which may be UNSET, or None if it is no handle.
+        """Return the entity that a value refers to, or None if the value is no entity handle.
 
-        A struct that leaves out a zero, such as {"Index": 3}, counts as a handle only if an entity
-        owns it, or if the caller `is_sure` that it is one.
+        Each peer numbers its handles, so `side` says whose it is: 0 for the client, 1 for the
+        server. The result may be UNSET, or stand for no entity. A struct that leaves out a zero,
+        such as {"Index": 3}, counts as a handle only if an entity owns it, or if the caller
+        `is_sure` that it is one.
         """
         pair = numbers(value, self.names, least=0)
         if pair is None:
@@ -118,16 +131,19 @@ class Handles:
         return Entity(NO_ENTITY, plain(value), f"{NO_ENTITY} {brief(value)}", handle=pair)
 
     def of_key(self, side: int, key: Value) -> Entity | None:
-        """Return what a map's key on one side names, or None if it is no handle.
+        """Return the entity that a map's key refers to, or None if the key is no entity handle.
 
-        The key may be text such as "(Index=3,Serial=1)", since JSON has no other keys.
+        Such keys pair by entity, as each peer has its own numbers. `side` is 0 for the client and 1
+        for the server. The key may be text such as "(Index=3,Serial=1)", since JSON has no other
+        keys.
         """
         return self.entity(side, export_text.parse_struct(text_of(key) or "") or key)
 
     def in_data(self, side: int, data: object) -> Entity | None:
-        """Return what a handle in plain data names, or None if the data is no handle.
+        """Return the entity that Python data refers to, or None if the data is no entity handle.
 
-        It may be a dict such as {"Index": 3, "Serial": 1}, or that struct as text.
+        It may be a dict such as {"Index": 3, "Serial": 1}, or that struct as text. Each peer has
+        its own numbers, so `side` says whose these are: 0 for the client, 1 for the server.
         """
         if isinstance(data, str):
             return self.of_key(side, Scalar(data)) if data.startswith("(") else None
@@ -144,7 +160,10 @@ class Handles:
 
     @cached_property
     def are_alike(self) -> bool:
-        """Return whether both sides give each entity the same handle."""
+        """Return whether the client and the server refer to each entity by the same handle numbers.
+
+        If so, equal bytes still prove references equal, and none needs translating.
+        """
         ours, theirs = (
             {pair: entity.token for pair, entity in side.items()} for side in self.entities
         )
@@ -152,7 +171,10 @@ class Handles:
 
     @cached_property
     def _words(self) -> tuple[str, ...]:
-        """Return some words, one of which is in a member's name in every handle that is set."""
+        """Return words such as "serial", by which a search of a file's bytes finds entity handles.
+
+        One of them is in a member's name in each handle that is set.
+        """
         words = {serial_name for _, serial_name in self.names}
         may_lack_serial = any(not serial for side in self.entities for _, serial in side)
         if may_lack_serial:  # since a file may leave out a zero
@@ -160,14 +182,19 @@ class Handles:
         return tuple(words - {"serialnumber"})  # which "serial" finds too
 
     def may_be_one(self, struct: Struct) -> bool:
-        """Return whether a struct's member names fit a handle, or a map with handles as keys."""
+        """Return whether a struct's member names fit an entity handle, or a map keyed by handles.
+
+        Such a struct must be compared by the entities that it refers to, and not member by member.
+        """
         names = set(map(fold, struct.names))
         return any(map(names.issubset, self.names)) or struct.names[0].startswith("(")
 
     def differing(self, ours: Column, theirs: Column, pairs: Iterable[Pair]) -> list[Pair]:
-        """Return the pairs of positions in two columns whose values may differ, by their bytes.
+        """Return those pairs of a position in `ours` and one in `theirs` whose values may differ.
 
-        Equal bytes prove nothing of a handle, so the client's are first translated to the server's.
+        The rest have equal bytes, and need not be decoded. But client and server number their
+        entity handles differently, so the client's bytes (`ours`) are first translated to the
+        server's numbers.
         """
         sources = (codec.source for codec in ours.codecs if codec.source is not NOWHERE)
         source = next(sources, NOWHERE)
@@ -176,10 +203,11 @@ class Handles:
         return ours.differing(theirs, pairs, self._translations[source])
 
     def _translated(self, source: Source) -> bytes | bytearray:
-        """Return the client's bytes with each handle either made the server's, or spoilt.
+        """Return the bytes of the client's file, `source`, fit to be compared with the server's.
 
-        What holds a spoilt handle equals nothing, and so gets opened. If handles cannot be found by
-        their members' names, the result is empty, and everything gets opened.
+        Peers number their entity handles differently. So each handle gets the server's numbers, or
+        else is spoilt, so that what holds it equals nothing and gets decoded. If handles cannot be
+        found by their members' names, the result is empty, and everything gets decoded.
         """
         if self.are_alike:
             return source.data
@@ -195,7 +223,12 @@ class Handles:
         return copy
 
     def _patches(self, source: Source) -> Iterable[tuple[int, bytes]]:
-        """Return offsets in the client's bytes, each with the server's handle to write there."""
+        """Return the (offset, bytes) edits that give the client's handles the server's numbers.
+
+        References to one entity then have equal bytes in both files. `source` is the client's file,
+        in which handles are found by their likeness to `self.sample`. Without one there are no
+        edits.
+        """
         sample = self.sample
         if not sample or sample.position is None or source is not sample.holder.codec.source:
             return ()
@@ -203,7 +236,11 @@ class Handles:
         their_handles = {entity.token: pair for pair, entity in theirs.items()}
 
         def translate(pair: Pair) -> Pair | None:
-            """Return the server's numbers for what a client's handle names, or None without any."""
+            """Return the server's (index, serial) for the entity that the client calls `pair`.
+
+            An unset handle stays as it is. None means that the server has no match, so the handle
+            is not rewritten.
+            """
             if pair in ours:
                 return their_handles.get(ours[pair].token)
             is_unset_on_both = not all(pair) and pair not in theirs

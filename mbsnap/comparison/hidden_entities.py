@@ -15,9 +15,11 @@ from mbsnap.values.steps import ENTITY_ID
 
 
 def hidden_fragments(entity: Value, type_: Type, list_path: Path, packer: Packer) -> list[Path]:
-    """Return the paths of an entity's fragments if nothing of the entity shows, or else [].
+    """Return the paths of an entity's fragments (components) if the user ignores all of it, or [].
 
-    That is so if each fragment is ignored, and so is each other member but its id and handles.
+    Such an entity is cosmetic, so one peer may lack it. Each fragment must be ignored, and so must
+    each other member but its id and handles. `type_` is its declared type, `list_path` the path of
+    its list, and `packer` brings the ignore patterns and the schema.
     """
     if not (packer.hiding.settings.ignore and isinstance(entity, Struct)):
         return []
@@ -26,9 +28,11 @@ def hidden_fragments(entity: Value, type_: Type, list_path: Path, packer: Packer
 
 
 def fragments_of(entity: object, list_path: Path, hiding: HidingPatterns) -> list[Path]:
-    """Return the paths of the fragments of an entity in plain data, from the list at `list_path`.
+    """Return the paths of an entity's fragments (components), if they are all the state it has.
 
-    Return [] if it has other state too: a member that is neither ignored, nor its id or a handle.
+    Ignoring those then hides the whole entity. It is given as a dict, from the list at `list_path`.
+    Return [] if it has a member that is neither its id, nor a handle, nor ignored by the user's
+    patterns in `hiding`.
     """
     if not isinstance(entity, dict):
         return []
@@ -43,12 +47,18 @@ def fragments_of(entity: object, list_path: Path, hiding: HidingPatterns) -> lis
 
 
 def _is_fragment_list(value: object) -> bool:
-    """Return whether plain data is a list, even an empty one, of structs that name their types."""
+    """Return whether Python data is a list, even an empty one, of structs that name their types.
+
+    That is how an entity holds its fragments, the components that make up its state.
+    """
     return isinstance(value, list) and all(
         isinstance(item, dict) and STRUCT_TYPE in item for item in value
     )
 
 
 def _only_names_the_entity(member: str) -> bool:
-    """Return whether a member's name is UniqueID or ends in Handle, and so stands for no state."""
+    """Return whether a member's name is UniqueID or ends in Handle, and so stands for no state.
+
+    An entity counts as wholly ignored even if such a member is not.
+    """
     return fold(member) == fold(ENTITY_ID) or fold(member).endswith("handle")

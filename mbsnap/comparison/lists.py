@@ -65,8 +65,10 @@ class ListPairer:
         used: set[str],
         are_recorded: bool,
     ) -> None:
-        """`used` collects the text of each --key that takes effect.
+        """Prepare to work out which item of a client's list is which of the server's.
 
+        `packer` makes keys from the content of items without ids, and `differing` drops the pairs
+        of items whose bytes are equal. `used` collects the text of each --key that takes effect.
         `are_recorded` says that both snapshots are whole frames of recordings.
         """
         self.settings, self.packer, self.schema = settings, packer, packer.schema
@@ -80,16 +82,26 @@ class ListPairer:
         self._known_pairings: dict[tuple[Column, Column], Paired] = {}
 
     def add_entity_list(self, path: Path) -> None:
-        """Note that --handle names the list at this path, so that its items are entities."""
+        """Note that --handle names the list at this path, so that its items are entities.
+
+        Entities pair in any order, even if they have no ids.
+        """
         self._entity_lists.add(printed(path).lower())
         self._entity_depth = max(self._entity_depth, len(path))
 
     def holds_entities(self, path: Path) -> bool:
-        """Return whether --handle names the list at this path as one of entities."""
+        """Return whether the user's --handle says that the list at this path holds entities.
+
+        Its items then pair in any order, and references to them can be compared.
+        """
         return bool(self._entity_lists) and printed(path).lower() in self._entity_lists
 
     def steps(self, ours: Column, theirs: Column, type_: Type, path: Path) -> Sequence[Steps]:
-        """Return the path steps to each side's items: by the user's --key, or by their own ids."""
+        """Return the path step, such as [UniqueID=7], to each client's and server's item.
+
+        Items pair by these steps, and reports name them so. The user's --key for the list at `path`
+        comes before the items' own ids. `type_` is the items' declared type.
+        """
         if steps := self._known_steps.get((ours, theirs)):
             return steps
         key = self.settings.key(path) if self.settings.keys else None
@@ -101,7 +113,12 @@ class ListPairer:
         return steps
 
     def _own_steps(self, ours: Column, theirs: Column, type_: Type, path: Path) -> Sequence[Steps]:
-        """Return the path steps to each side's items, by the ids, types or positions they have."""
+        """Return the path step to each client's and server's list item, where no --key applies.
+
+        A step is by id, as in [UniqueID=7], or else by struct type or by position. Items pair by
+        these steps, and reports name them so. `type_` is the items' declared type, and `path` is
+        the list's.
+        """
         lists = [ours, theirs]
         if self.are_recorded and recorded_rows.is_entity_list(path):
             return [recorded_rows.entity_steps(items, type_, self.packer) for items in lists]
@@ -116,10 +133,11 @@ class ListPairer:
         return steps
 
     def displaced(self, ours: Column, theirs: Column, type_: Type, path: Path) -> list[int]:
-        """Return the positions at which two lists of just the same integers differ.
+        """Return where the client's and server's lists differ, if only their order does.
 
-        Example: [1, 2, 3] and [2, 1, 3] give [0, 1]. This is a quick test before `pair`. It gives
-        [] for any other lists, and for those whose order or bits a setting may excuse.
+        Example: [1, 2, 3] and [2, 1, 3] give [0, 1]. This quick test spares lists of integers the
+        slow pairing of their items, whose declared type is `type_`. It gives [] for any other
+        lists, and where a setting for `path` may excuse their order or bits.
         """
         if len(ours) != len(theirs) or not (type_ is OPEN or _is_integer(type_)):
             return []
@@ -137,10 +155,11 @@ class ListPairer:
     def pair(
         self, ours: Column, theirs: Column, type_: Type, path: Path, is_fixed: bool = False
     ) -> Paired:
-        """Return how the items of the client's list pair with the server's.
+        """Return which item of the client's list at `path`, `ours`, is which of the server's.
 
-        `type_` is the items' type. `is_fixed` marks a C array, whose items pair by position unless
-        they have ids.
+        A diff can then compare like with like. Items pair by id or type if they have one, and else
+        by content or order. `type_` is their declared type. `is_fixed` marks a C array, whose items
+        pair by position unless they have ids.
         """
         if paired := self._known_pairings.get((ours, theirs)):
             return paired
@@ -172,16 +191,21 @@ class ListPairer:
         return self._without_ids(ours, theirs, steps, type_, path)
 
     def _keep_for_diagnoses(self, lists: KeyedLists) -> None:
-        """Add two lists to `keyed`, in place of any earlier ones at the same path."""
+        """Remember a client's and a server's list in `keyed`, replacing any at that path.
+
+        After the diff, diagnoses look at them for causes such as shifted ids. Only a few are kept.
+        """
         others = [known for known in self.keyed if known.path != lists.path]
         self.keyed = [*others[:_MOST_KEYED], lists]
 
     def _without_ids(
         self, ours: Column, theirs: Column, steps: Sequence[Steps], type_: Type, path: Path
     ) -> Paired:
-        """Return how two lists pair whose items have no ids, and whose order is state.
+        """Return which client's item is which server's, for a list without ids whose order matters.
 
-        They are the same items in another order, or else they are aligned around insertions.
+        They are the same items in another order, or else they are aligned around insertions, so
+        that one change gives one difference. `steps`, each side's path steps to its items, is
+        passed on. `type_` is the items' declared type, and `path` is the list's.
         """
         if pairs := self._permutation(ours, theirs, type_, path):
             return Paired(steps, Pairing(pairs, ((), ())), is_permuted=any(starmap(ne, pairs)))
@@ -196,10 +220,11 @@ class ListPairer:
     def _permutation(
         self, ours: Column, theirs: Column, type_: Type, path: Path
     ) -> list[Pair] | None:
-        """Return the positions of equal items, if two lists hold just the same ones in any order.
+        """Return the positions of equal items, if the client's list is the server's reordered.
 
-        Example: [A, B, C] against [B, C, A]. Return None if they do not, if at most one position
-        differs, or if it is better to report the differences position by position.
+        Example: [A, B, C] against [B, C, A], which is reported as one change. Return None if it is
+        not, if at most one position differs, or if it is better to report the differences position
+        by position. `type_` is the items' declared type, and `path` is the list's.
         """
         if len(ours) != len(theirs):
             return None
@@ -228,7 +253,11 @@ class ListPairer:
     def _by_id_or_content(
         self, ours: Column, theirs: Column, steps: Sequence[Steps], type_: Type, path: Path
     ) -> Paired:
-        """Return how two lists in any order pair: by id if an item has one, or else by content."""
+        """Return which client's item (`ours`) is which server's, for a list in any order.
+
+        Items pair by id, and those without one, such as projectiles, with the most alike. `steps`
+        has each side's ids, `type_` is the items' declared type, and `path` is the list's.
+        """
         our_steps, their_steps = steps
         by_key = pair_keys(*(side.keys if side.name else () for side in steps)).pairs
         pairs = [pair for pair in by_key if their_steps.ids[pair[SERVER]] is not None]
@@ -260,19 +289,30 @@ class ListPairer:
     def _hidden_entities(
         self, items: Column, positions: list[int], type_: Type, path: Path
     ) -> list[int]:
-        """Return those of these positions in a list whose entities have only ignored fragments."""
+        """Return those `positions` in the list at `path` whose entities are wholly ignored.
+
+        They are set aside, so that a cosmetic entity does not pair with a real one. `type_` is the
+        items' declared type.
+        """
         return [
             index for index in positions if hidden_fragments(items[index], type_, path, self.packer)
         ]
 
 
 def _positions_without_id(steps: Steps) -> list[int]:
-    """Return the positions of a list's items that have no id, which is all of them without ids."""
+    """Return the positions of a list's items that have no id, and so must pair by their content.
+
+    `steps` says how each item is identified. In a list that has no ids at all, that is every
+    position.
+    """
     return list(steps.loose if steps.name else range(len(steps.ids)))
 
 
 def _unpaired(ours: list[int], theirs: list[int], pairs: list[Pair]) -> tuple[list[int], list[int]]:
-    """Return the client's positions and the server's, without those that are in the pairs."""
+    """Return those of the client's positions (`ours`) and the server's that still need a partner.
+
+    `pairs` are the client's and server's positions of the items that have been matched so far.
+    """
     our_taken, their_taken = {pair[CLIENT] for pair in pairs}, {pair[SERVER] for pair in pairs}
     return (
         [index for index in ours if index not in our_taken],
@@ -281,32 +321,48 @@ def _unpaired(ours: list[int], theirs: list[int], pairs: list[Pair]) -> tuple[li
 
 
 def _by_position(our_length: int, their_length: int) -> Pairing:
-    """Return the pairing by position of lists of these lengths. The longer one's rest is lone."""
+    """Return the pairing, first with first and so on, of a client's and a server's list.
+
+    It is for lists whose items keep their places, such as C arrays. The longer one's rest has no
+    partner.
+    """
     shared = min(our_length, their_length)
     our_rest, their_rest = list(range(shared, our_length)), list(range(shared, their_length))
     return with_lone(our_length, their_length, our_rest, their_rest)
 
 
 def _may_be_fragments(path: Path) -> bool:
-    """Return whether a list lies directly in an entity, or is named as a list of fragments."""
+    """Return whether the list at a path may hold one entity's fragments, its components.
+
+    Those pair by type and not by id. It may if it lies directly in an entity, or its name ends in
+    "fragments".
+    """
     is_in_entity = len(path) > 1 and path[-2].kind == "item" and path[-2].name == ENTITY_ID
     return is_in_entity or (bool(path) and path[-1].name.lower().endswith("fragments"))
 
 
 def _is_integer(type_: Type) -> bool:
-    """Return whether a declared type is a plain integer, which an enum is not."""
+    """Return whether the schema declares a plain integer, which an enum is not.
+
+    Lists of those have a quick test for being merely in another order.
+    """
     return type(type_) is ScalarType and type_.kind == "int"
 
 
 def _has_a_float(leaves: Leaves) -> bool:
-    """Return whether any of these scalars, each of which comes after its place, is a float."""
+    """Return whether any of these (path, value) pairs from an item holds a float.
+
+    Under a tolerance, items that differ in floats may have drifted, and not changed places.
+    """
     return any(isinstance(value, float) for _, value in leaves)
 
 
 def _insertions(pairing: Pairing) -> str:
     """Return a clause such as " (1 item inserted at [4])", for items that shifted those after them.
 
-    It is "" unless just one side has items without a partner, and not all of those are at its end.
+    It ends the message about an item that one file lacks. `pairing` says how the two lists' items
+    were matched. It is "" unless just one list has items without a partner, and not all of those
+    are at its end.
     """
     our_lone, their_lone = pairing.lone
     lone = our_lone or their_lone

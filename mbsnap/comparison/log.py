@@ -76,6 +76,11 @@ class DifferenceLog:
     def __init__(
         self, client: Snapshot, server: Snapshot, settings: Comparison, wording: Wording
     ) -> None:
+        """Start an empty list of the differences between two snapshots, for a report to show.
+
+        `settings` say which differences the user hides, and `wording` what messages call the two
+        sides.
+        """
         self.client, self.server, self.settings, self.wording = client, server, settings, wording
         self.schema, self.file = server.schema, client.file
         self.handles: Handles | None = None  # the comparer sets them, with --handle
@@ -94,17 +99,21 @@ class DifferenceLog:
 
     @property
     def hidden(self) -> int:
-        """Return how many differences have been excused so far."""
+        """Return how many differences the user's settings have hidden so far, for the report."""
         return self.excuses.hidden
 
     def forget(self) -> None:
-        """Drop the differences that were logged so far, to be ready for another question."""
+        """Drop the differences logged so far, to reuse the log for another pair of values."""
         self.findings.clear()
         self.absences.clear()
         self._unread_records.clear()
 
     def report(self, rule: str, path: Path, message: str, **details: object) -> Finding | None:
-        """Add a finding and return it, or return None if its path is ignored."""
+        """Add a difference to the report and return it, or None if the user ignores its path.
+
+        `rule` is the id of its kind, such as "changed". `details` are further facts for the JSON
+        report, such as the two values.
+        """
         if self.settings.ignore and self.excuses.ignores(path):
             return None
         found = finding_at(rule, self.file, path, message, **details)
@@ -112,7 +121,11 @@ class DifferenceLog:
         return found
 
     def brief(self, value: Value, type_: Type, path: Path) -> str:
-        """Return a few words for the value at a path, without anything in it that is ignored."""
+        """Return a few words for the value at a path, for a message to quote.
+
+        Anything in it that the user ignores is left out, since it may be secret. `type_` is the
+        value's declared type, which lets an enum show its name.
+        """
         if self._concealer and _is_spelled_out(value):
             data = canonical(value, type_, self.schema)
             shown = self._concealer.concealed(data, path)
@@ -121,7 +134,11 @@ class DifferenceLog:
         return brief(value, type_)
 
     def values(self, ours: Value, theirs: Value, type_: Type) -> dict[str, Any]:
-        """Return a finding's details for two values: each as plain data, under its side's key."""
+        """Return two differing values as Python data, under "client" (`ours`) and "server".
+
+        The JSON report shows them so. `type_` is their declared type, which decides how they are
+        spelled.
+        """
         if (
             type(ours) is type(theirs) is Scalar
             and type(ours.value) is not str
@@ -134,7 +151,11 @@ class DifferenceLog:
         }
 
     def changed(self, change: ScalarChange, type_: Type, path: Path) -> None:
-        """Log that the two sides have different values at a path, unless that is excused."""
+        """Log that client and server have different values at a path, unless that is hidden.
+
+        A tolerance, a mask of bits or an ignore pattern may. `change` has both values and how far
+        apart they are, and `type_` is their declared type.
+        """
         ours, theirs, is_tolerable, delta, ulps = change
         settings, bits = self.settings, None
         if is_tolerable:
@@ -160,7 +181,12 @@ class DifferenceLog:
     def _worded_change(
         self, change: ScalarChange, bits: int | None, type_: Type, path: Path
     ) -> Finding:
-        """Return the finding for a change. `bits` are those that differ outside a mask, if any."""
+        """Return the report's entry, with its message, for a value that differs at `path`.
+
+        `change` has both values and how far apart they are, and `type_` is their declared type.
+        Where the user ignores some of an integer's bits, `bits` are the others that differ.
+        Elsewhere it is None.
+        """
         ours, theirs, _, delta, ulps = change
         rule, details = "changed", self.values(ours, theirs, type_)
         message = self.wording.change.format(
@@ -182,9 +208,10 @@ class DifferenceLog:
         return finding_at(rule, self.file, path, message, **details)
 
     def entities(self, ours: Entity, theirs: Entity, path: Path) -> None:
-        """Log a change if the two handles at a path name different entities.
+        """Log a change if the client's handle at a path refers to another entity than the server's.
 
-        If neither names any entity, they count as equal, and are noted as dangling.
+        `ours` and `theirs` are what the two refer to. If neither is any known entity, they count as
+        equal, and are noted as dangling so that the report can say that they went unchecked.
         """
         if ours.token != theirs.token:
             message = self.wording.change.format(ours.text, theirs.text)
@@ -203,7 +230,10 @@ class DifferenceLog:
                     dangling.append((path, entity.handle))
 
     def blobs(self, ours: bytes, theirs: bytes, path: Path) -> None:
-        """Log where two runs of bytes first differ, if they do."""
+        """Log where the client's bytes at `path` (`ours`) first differ from the server's, if so.
+
+        It is for byte arrays and undecoded values, which have no members for a report to name.
+        """
         if ours == theirs:
             return
         offset, evidence = locate(ours, theirs)
@@ -216,7 +246,10 @@ class DifferenceLog:
         self.report("changed", path, message, **details)
 
     def types_differ(self, type_names: tuple[str, str], path: Path) -> None:
-        """Log that the two files record these types for a member, once for all its records."""
+        """Log that the client's and server's files record these two types for the value at `path`.
+
+        It is reported once for the member, and not again for each entity that has it.
+        """
         member = without_ids_or_keys(path)
         while member and member[-1].kind != "member":
             member = member[:-1]
@@ -229,20 +262,28 @@ class DifferenceLog:
         self.report("type-differs", member, message, client=ours, server=theirs)
 
     def refilled(self, our_length: int, their_length: int, path: Path) -> None:
-        """Log that a list which the game fills again by itself is empty on just one side."""
+        """Log that a list which the game fills again by itself is empty on just one side.
+
+        That is a caveat and no desync. The lengths are the client's and the server's.
+        """
         empty = self.wording.sides[SERVER if our_length else CLIENT]
         message = f"empty on the {empty} side only, as after a rebuild"
         self.report("locations-refilled", path, message, client=our_length, server=their_length)
 
     def moved(self, our_task: Label, their_task: Label, path: Path) -> None:
-        """Log that a record, such as an agent, is in tasks with different ids on the two sides."""
+        """Log that the agent at `path` is in one task on the client, and in another on the server.
+
+        `our_task` and `their_task` are those tasks' ids. This is one difference, in place of an
+        agent that is missing from each.
+        """
         message = self.wording.change.format(f"has it in task {our_task}", f"in task {their_task}")
         self.report("moved", path, message, client=our_task, server=their_task)
 
     def order(self, pairs: Sequence[Pair], path: Path) -> None:
-        """Log it if the items that were paired by id or key are in another order on the client.
+        """Log it if the list or map at `path` has the same items in another order on the client.
 
-        Each pair is a client's position and a server's, and they come in the server's order.
+        A game that walks them in that order may desync. `pairs` has the client's and the server's
+        position of each item that was matched by id or key, in the server's order.
         """
         positions = [our_index for our_index, _ in pairs]
         ordered = sorted(positions)
@@ -254,9 +295,11 @@ class DifferenceLog:
     def permuted(
         self, ours: Column, theirs: Column, type_: Type, displaced: list[int], path: Path
     ) -> None:
-        """Log one change for two lists whose items have no ids, and differ only in their order.
+        """Log one change for a list without ids whose items differ only in their order.
 
-        `type_` is the items' type, and `displaced` has the positions at which the lists differ.
+        That says more than a change at each position. `ours` are the client's items, `theirs` the
+        server's, and `type_` is their declared type. `displaced` has the positions at which they
+        differ.
         """
         if self.settings.ignore and self.excuses.ignores_items(path, displaced):
             return
@@ -282,22 +325,30 @@ class DifferenceLog:
         self.report("changed", path, message, client=our_data, server=their_data, evidence=evidence)
 
     def _as_data(self, items: Column, type_: Type) -> list[object]:
-        """Return a list's items, which have the type `type_`, as plain Python data."""
+        """Return a list's items as plain Python data, for the report of a reordered list.
+
+        `type_` is their declared type, or OPEN if the schema gives none.
+        """
         if type_ is OPEN and (numbers := integers(items)):
             return list(numbers)
         return list(canonical_column(items, type_, self.schema))
 
     def _listed(self, items: Column, type_: Type) -> str:
-        """Return a short list's items as text for a message, such as [Archer, Knight]."""
+        """Return a short list's items as text for a message, such as [Archer, Knight].
+
+        `type_` is the items' declared type, which lets an enum show its names.
+        """
         briefs = (brief(resolve(item, type_, self.schema)[0], type_) for item in items)
         return f"[{', '.join(briefs)}]"
 
     def unpaired(
         self, side: int, path: Path, value: Value, type_: Type, noun: str, why: str = ""
     ) -> None:
-        """Log an item, record or key that only this side has.
+        """Log a list's item or a map's entry that only one file has, unless the user ignores it.
 
-        The message calls it by `noun`, shows its value if that is "item", and ends with `why`.
+        `side` is that file: 0 for the client, 1 for the server. `type_` is the value's declared
+        type. The message calls it by `noun`, such as "record" or "key", shows its value if that is
+        "item", and ends with the clause `why`.
         """
         self.unopened.append(value)
         if self.settings.ignore and self.excuses.ignores(path):
@@ -322,14 +373,21 @@ class DifferenceLog:
     def unpaired_handle(
         self, side: int, path: Path, entity: Entity, noun: str, why: str = ""
     ) -> None:
-        """Log a handle to `entity` that only this side has. `noun` is "item" or "key"."""
+        """Log a reference to `entity` that only one file's list or map has, naming that entity.
+
+        Its handle's numbers would mean nothing on the other peer. `side` is 0 for the client and 1
+        for the server. The message calls it by `noun`, "item" or "key", and ends with the clause
+        `why`.
+        """
         message = f"this {noun} is on the {self.wording.sides[side]} side only: {entity.text}{why}"
         self.report(f"only-on-{KEYS[side]}", path, message, **{KEYS[side]: entity.id})
 
     def absent(self, side: int, path: Path, value: Value, type_: Type) -> None:
-        """Note a member that only this side's record has, unless it is hidden or an unset handle.
+        """Note a struct's member that only one file has, unless it is ignored or an unset handle.
 
-        Its finding waits for `finish`, since one may do for all the records that have the member.
+        `side` is that file: 0 for the client, 1 for the server. `type_` is the value's declared
+        type. It is reported only by `finish`, since one message may do for all the structs that
+        have the member.
         """
         if self.handles and self.handles.entity(side, value) is UNSET:
             return
@@ -337,7 +395,10 @@ class DifferenceLog:
             self.absences[side, without_ids_or_keys(path)].append(Absence(path, value, type_))
 
     def finish(self) -> list[Finding]:
-        """Return all the findings, with their values filled in and anything ignored masked."""
+        """Return all the differences to report, once the comparison is over.
+
+        This fills in the values whose reading was put off, and blanks out what the user ignores.
+        """
         self._read_records()
         findings = [*self.findings, *self._absent_members()]
         if self._concealer:
@@ -348,7 +409,10 @@ class DifferenceLog:
         return findings
 
     def _read_records(self) -> None:
-        """Fill in the value of each record that only one side has, reading like ones at once."""
+        """Add to the report the content of each struct, such as an entity, that only one file has.
+
+        They wait in `_unread_records` until the end, since reading like ones at once is quicker.
+        """
         runs = groupby(self._unread_records, lambda record: (record.side, id(record.type)))
         for _, run in runs:
             records = list(run)
@@ -358,7 +422,11 @@ class DifferenceLog:
                 record.finding.details[KEYS[record.side]] = data
 
     def _absent_members(self) -> Iterator[Finding]:
-        """Yield one finding for a member that a side's layout lacks, or else one per record."""
+        """Yield the report's entries for `absences`, the members that only one file has.
+
+        If all of one file's structs have a member and none of the other's, the builds differ, and
+        one entry says so. Otherwise each struct gets its own.
+        """
         layouts = KnownMembers(self.client, self.server)
         advice = "" if self.schema.file else _SCHEMA_ADVICE
         for (side, pattern), absences in self.absences.items():
@@ -377,7 +445,12 @@ class DifferenceLog:
     def _absent_from_layout(
         self, side: int, pattern: Path, absences: list[Absence], message: str
     ) -> Finding:
-        """Return the one finding for a member that all this side's records have, and no others."""
+        """Return one entry to report for a member in all of one file's structs, and no others.
+
+        `side` is that file: 0 for the client, 1 for the server. `pattern` is the member's path with
+        wildcards, such as Units[*].Shield, and `absences` are the occurrences that the entry stands
+        for.
+        """
         paths = {without_ids_keeping_types(absence.path) for absence in absences}
         path = paths.pop() if len(paths) == 1 else pattern
         found = finding_at(f"only-on-{KEYS[side]}", self.file, path, message, count=len(absences))
@@ -385,9 +458,10 @@ class DifferenceLog:
         return found
 
     def _absent_from_record(self, side: int, absence: Absence, lead: str, advice: str) -> Finding:
-        """Return the finding for a member of one record that only this side has.
+        """Return the entry to report for a struct's member, `absence`, which the other file lacks.
 
-        Its message shows the value between the texts `lead` and `advice`.
+        `side` is the file that has it: 0 for the client, 1 for the server. The message shows the
+        value between the texts `lead` and `advice`.
         """
         value, type_ = resolve(absence.value, absence.type, self.schema)
         details: dict[str, object] = {}
@@ -401,7 +475,10 @@ class DifferenceLog:
 
 
 def _is_spelled_out(value: Value) -> bool:
-    """Return whether a brief description may give what a value holds, not just its type or size."""
+    """Return whether a brief description may give what a value holds, not just its type or size.
+
+    Only then could a message give away something in it that the user ignores.
+    """
     if isinstance(value, Struct):
         return not value.struct_type and all(isinstance(held, Scalar) for held in value.values)
     return isinstance(value, Scalar)

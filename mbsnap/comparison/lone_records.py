@@ -25,7 +25,7 @@ class LoneRecord(NamedTuple):
 
     @property
     def label(self) -> Label:
-        """Return the record's own id, or None if it has none."""
+        """Return this task's or agent's id, to seek it in the other file, or None without one."""
         return self.path[-1].label
 
 
@@ -33,6 +33,11 @@ class LoneRecords:
     """Each side's records that still lack a partner. It is false while none has been added."""
 
     def __init__(self, schema: Definitions) -> None:
+        """Start an empty store for the tasks and agents that the other file's list lacks.
+
+        They wait here, as one may turn up in another list and has then only moved. `schema` is
+        needed to read their ids.
+        """
         self._schema = schema
         # For each side, by type and id. Those that cannot have moved are under the side's number,
         # which the other side has no key to match.
@@ -42,12 +47,15 @@ class LoneRecords:
         ]
 
     def __bool__(self) -> bool:
+        """Return whether any task or agent without a partner has been added."""
         return any(self._sides)
 
     def add(self, side: int, record: LoneRecord) -> None:
-        """Hold back one side's record. If it cannot have moved, hold those inside it too.
+        """Hold back a task or agent that the other file's list lacks, in case it has only moved.
 
-        It can have moved only if its id is set and another record owns it, as a task owns an agent.
+        `side` is 0 if the client has it, and 1 if the server does. It can have moved only if its id
+        is set and another record owns it, as a task owns an agent. Otherwise the records inside it
+        are held too, since they still may have.
         """
         unset_id = record.type.members[record.type.identity.lower()].default
         if record.label not in (None, unset_id) and record.owner is not None:
@@ -58,7 +66,10 @@ class LoneRecords:
             self.add(side, inner)
 
     def _records_in(self, record: LoneRecord) -> Iterator[LoneRecord]:
-        """Yield the records with a declared id in a record's own lists, such as a task's agents."""
+        """Yield the structs with a declared id in the lists of `record`, such as a task's agents.
+
+        The other file lacks that task, but may have its agents in another one.
+        """
         if not isinstance(record.value, Struct):
             return
         for member in record.type.members.values():
@@ -73,14 +84,22 @@ class LoneRecords:
                     yield LoneRecord(path, item, item_type, owner=record.label, is_implied=True)
 
     def moves(self) -> Iterator[tuple[LoneRecord, LoneRecord]]:
-        """Take out and yield each client's record with a server's of the same type and id."""
+        """Take out and yield each client's and server's record that have the same type and id.
+
+        Each was missing from the other's list, so they are one record that moved, such as an agent
+        that is in different tasks.
+        """
         ours, theirs = self._sides
         for key, candidates in theirs.items():
             while candidates and ours.get(key):
                 yield ours[key].popleft(), candidates.popleft()
 
     def rest(self) -> Iterator[tuple[int, LoneRecord]]:
-        """Yield the side and record of each that is left, unless its owner's finding covers it."""
+        """Yield each task or agent that only one file has, to be reported once `moves` has run.
+
+        It comes after its side, 0 for the client or 1 for the server. The agents of a missing task
+        are left out, since the report of the task covers them.
+        """
         for side, groups in enumerate(self._sides):
             for records in groups.values():
                 yield from ((side, record) for record in records if not record.is_implied)

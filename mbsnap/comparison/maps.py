@@ -36,19 +36,28 @@ class MapEntries:
         pairer: ListPairer,
         log: DifferenceLog,
     ) -> None:
-        """`value_type` is None for a set, whose items are the keys."""
+        """Prepare to match by key the entries of a client's and a server's map or set at `path`.
+
+        The types are the schema's, and `value_type` is None for a set, whose items are the keys.
+        `pairer` lends its tools for matching values, and `log` receives the differences.
+        """
         self._key_type, self._value_type = key_type, value_type or OPEN
         self._is_set = value_type is None
         self._path, self._pairer, self._log, self._schema = path, pairer, log, log.schema
 
     def pairing(self, ours: Map, theirs: Map) -> Pairing:
-        """Return which entries of the client's map are which of the server's. Nothing is logged."""
+        """Return which entries of the client's map (`ours`) and the server's have the same key.
+
+        It gives pairs of positions, and those without a partner. Nothing is logged, so the HTML
+        report can use it too.
+        """
         return pair_keys(self._pairing_keys(CLIENT, ours), self._pairing_keys(SERVER, theirs))
 
     def to_compare(self, ours: Map, theirs: Map) -> Iterator[ToCompare]:
-        """Yield the paired keys and values that may differ, for the comparer to decide.
+        """Yield what the caller must still compare in the client's map (`ours`) and the server's.
 
-        On the way, this logs a difference in order, and each key that only one side has.
+        Each is two keys or two values of matched entries whose bytes differ, with their type and
+        path. On the way, this logs a difference in order, and each key that only one side has.
         """
         pairs, lone = self.pairing(ours, theirs)
         log = self._log
@@ -66,7 +75,11 @@ class MapEntries:
                 self._log_lone_entry(side, entries.keys[index], entries.values[index])
 
     def _pairing_keys(self, side: int, entries: Map) -> Sequence[Hashable]:
-        """Return what each key of one side's map pairs by: the entity it names, or its content."""
+        """Return a stand-in for each key of a map, by which to find it in the other file.
+
+        That is the entity which the key refers to, or else its content however it is spelled.
+        `side` is 0 for the client's map and 1 for the server's.
+        """
         packer = self._pairer.packer
         return numbered(
             [
@@ -78,10 +91,11 @@ class MapEntries:
         )
 
     def _paired_entry(self, ours: Map, theirs: Map, pair: Pair) -> Iterator[ToCompare]:
-        """Yield the keys of the entries at a pair of positions, and then their values.
+        """Yield the keys of two matched entries, then their values, each with type and path.
 
-        Keys can pair and still differ, such as in a float's last bits. Two handles are not yielded,
-        but logged here by the entities that they name.
+        `pair` has their positions in the client's map (`ours`) and the server's. Keys can match and
+        still differ, such as in a float's last bits. Two that refer to entities are not yielded,
+        but logged here by those entities.
         """
         our_index, their_index = pair
         our_key, _ = resolve(ours.keys[our_index], self._key_type, self._schema)
@@ -101,7 +115,10 @@ class MapEntries:
         yield ours.values[our_index], theirs.values[their_index], self._value_type, path
 
     def _log_lone_entry(self, side: int, key: Value, value: Value) -> None:
-        """Log an entry whose key only this side's map has."""
+        """Log a map's entry whose key the other file lacks.
+
+        `side` is 0 if the client has it, and 1 if the server does.
+        """
         path = (*self._path, key_step(key, self._key_type, self._schema))
         if entity := self._entity(side, key):
             self._log.unopened.append(value)
@@ -110,6 +127,10 @@ class MapEntries:
             self._log.unpaired(side, path, value, self._value_type, "key")
 
     def _entity(self, side: int, key: Value) -> Entity | None:
-        """Return what one side's key names, or None if it is no handle or --handle is not given."""
+        """Return the entity that a map's key refers to, by which such keys are matched.
+
+        `side` is 0 for the client's key and 1 for the server's. It is None if the key is no entity
+        handle, or if --handle is not given.
+        """
         handles = self._log.handles
         return handles.of_key(side, key) if handles else None

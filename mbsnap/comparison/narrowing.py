@@ -45,12 +45,20 @@ class _Level(NamedTuple):
     depth: int = 0
 
     def below(self, member: Member, step: Step) -> "_Level":
-        """Return the level one step further in, whose values are those of `member`."""
+        """Return the state of the search for differences, one step deeper inside the structs.
+
+        `step` leads there, and `member` declares the values there. Results still go to the same
+        list.
+        """
         steps = None if self.steps is None else (*self.steps, step)
         return _Level(self.leads, member, steps, self.depth + 1)
 
     def hand_over(self, pairs: PairedBatches) -> None:
-        """Add each of these pairs of values to the leads, for the comparer to decide."""
+        """Add these pairs of client's and server's values to `leads`, the values that may differ.
+
+        The quick bulk search does so with whatever it cannot prove equal, and the full comparison
+        then decides each.
+        """
         if not pairs.records:
             return
         needs_values = self.steps is not None  # or else a sample stands in, and no row is read
@@ -66,7 +74,12 @@ class Narrower:
     """Finds the values that may differ inside the paired records of two lists."""
 
     def __init__(self, pairer: ListPairer, keys_may_apply: bool) -> None:
-        """`keys_may_apply` says that a user's --key may name a list inside the records."""
+        """Prepare a quick bulk search for the values that may differ among many paired structs.
+
+        `pairer` lends the schema and the test for equal bytes. `keys_may_apply` says that a user's
+        --key may name a list inside the structs, so inner lists must be left to the full
+        comparison.
+        """
         self._pairer, self._schema, self._handles = pairer, pairer.schema, pairer.packer.handles
         self._keys_may_apply = keys_may_apply
         # The steps to the fragments of entities that have the same types, by those types' codecs.
@@ -75,10 +88,12 @@ class Narrower:
     def leads(
         self, ours: Column, theirs: Column, pairs: Sequence[Pair], type_: Type
     ) -> Iterator[Lead]:
-        """Yield the values that may differ, in the order in which the comparer would meet them.
+        """Yield the values that may differ inside many paired items, so a diff can skip the rest.
 
-        Each pair is a position in the client's list and one in the server's, and `type_` is the
-        type of their records. A lead begins with the index of its pair.
+        Each of `pairs` is a position in the client's list (`ours`) and one in the server's, and
+        `type_` is the items' declared type. A result has the index of its pair, the two values,
+        their declaration and the path to them. They come in the order in which a full comparison
+        would meet them.
         """
         # A column that is already in batches has nothing more to open.
         at_once = len(pairs) if ours.batches or theirs.batches else _AT_ONCE
@@ -92,7 +107,12 @@ class Narrower:
     def _values(
         self, ours: Selection, theirs: Selection, records: Sequence[int], level: _Level
     ) -> None:
-        """Add to `level` the leads in values of any kinds, one pair from each of `records`."""
+        """Collect in `level.leads` what may differ among many pairs of values of any kinds.
+
+        `ours` and `theirs` are each some values, the client's and the server's, with the indexes to
+        use. `records` numbers the list item that each pair lies in. Pairs with equal bytes are
+        dropped, and the rest are sorted by kind, so that each kind is searched in bulk.
+        """
         (our_values, our_indexes), (their_values, their_indexes) = ours, theirs
         # At the top, the comparer has already dropped the records whose bytes are equal.
         if level.depth and isinstance(our_values, Column) and isinstance(their_values, Column):
@@ -105,7 +125,11 @@ class Narrower:
             self._batches(pairs, level)
 
     def _batches(self, pairs: PairedBatches, level: _Level) -> None:
-        """Add the leads in pairs of like values to `level`, descending where that is safe."""
+        """Collect in `level.leads` what may differ in many pairs of values of one type and shape.
+
+        Scalars are compared in bulk, and structs and lists are searched inside. Where that is
+        unsafe or saves no time, the pairs are collected whole, for the full comparison to decide.
+        """
         ours, theirs, declared = pairs.ours.sample, pairs.theirs.sample, level.member.type
         is_worth_it = len(pairs.records) >= MIN_ROWS and level.depth < LEVELS
         if not is_worth_it or conflict(ours.codec.type, theirs.codec.type):
@@ -130,7 +154,11 @@ class Narrower:
             level.hand_over(pairs)
 
     def _common_type(self, pairs: PairedBatches, declared: Type) -> Type | None:
-        """Return the type that applies to both batches, or None if either may need respelling."""
+        """Return the one type by which these client's and server's values can be searched in bulk.
+
+        `declared` is what the schema says, which a value that names its own type refines. It is
+        None if either side's values must first be converted, as a struct written as text must.
+        """
         our_type = type_as_found(pairs.ours, declared, self._schema)
         their_type = type_as_found(pairs.theirs, declared, self._schema)
         if not (our_type and their_type):
@@ -138,7 +166,11 @@ class Narrower:
         return our_type if their_type is OPEN else their_type
 
     def _unequal_scalars(self, pairs: PairedBatches) -> PairedBatches:
-        """Return the pairs of scalars that are unequal, or may differ in spite of being equal."""
+        """Return those pairs of a client's and a server's scalar that a diff must still look at.
+
+        They are the unequal ones, and those that may differ though Python finds them equal: 0 and
+        -0, or text that may hold an entity handle.
+        """
         ours = picked(pairs.ours.scalars(), pairs.our_rows)
         theirs = picked(pairs.theirs.scalars(), pairs.their_rows)
         everyone = range(len(ours))
@@ -149,9 +181,10 @@ class Narrower:
         return pairs if len(unproved) == len(everyone) else pairs.only(sorted(unproved))
 
     def _are_plain(self, ours: Struct, theirs: Struct, type_: Type) -> bool:
-        """Return whether comparing structs like these is no more than comparing their members.
+        """Return whether client's and server's structs like these compare member by member.
 
-        It is more if one has a member that the other lacks, or if they are net ids or handles.
+        Only then can many be searched in bulk. They cannot if one has a member that the other
+        lacks, or if they are players' net ids or entity handles. `type_` is their declared type.
         """
         has_lone_members = any(pair_members(ours.names, theirs.names, type_).pairing.lone)
         if has_lone_members or ours.codec.form == "net-id":
@@ -162,7 +195,11 @@ class Narrower:
     def _structs(
         self, pairs: PairedBatches, ours: Struct, theirs: Struct, type_: Type, level: _Level
     ) -> None:
-        """Add the leads in each member of paired structs. `ours` and `theirs` are their samples."""
+        """Collect in `level.leads` what may differ in many pairs of like structs, member by member.
+
+        `ours` and `theirs` are one client's and one server's struct from `pairs`, which show the
+        members that all have. `type_` is their declared type.
+        """
         (members, _), (_, declared) = pair_members(ours.names, theirs.names, type_)
         our_members = pairs.ours.by_position(pairs.our_rows)
         their_members = pairs.theirs.by_position(pairs.their_rows)
@@ -174,7 +211,11 @@ class Narrower:
             self._values(our_members[our_index], their_members[their_index], pairs.records, below)
 
     def _lists(self, pairs: PairedBatches, type_: Type, level: _Level) -> None:
-        """Add the leads in paired lists, descending into short ones that are of the same length."""
+        """Collect in `level.leads` what may differ in many pairs of client's and server's lists.
+
+        Short lists of equal length are searched inside, in bulk. The others are collected whole,
+        for the full comparison to decide. `type_` is the lists' declared type.
+        """
         our_lengths = picked(pairs.ours.lengths(), pairs.our_rows)
         their_lengths = picked(pairs.theirs.lengths(), pairs.their_rows)
         lengths = zip(our_lengths, their_lengths, strict=True)
@@ -187,10 +228,11 @@ class Narrower:
     def _lists_of_one_length(
         self, pairs: PairedBatches, length: int, type_: Type, level: _Level
     ) -> None:
-        """Add the leads in paired lists that all have `length` items.
+        """Collect in `level.leads` what may differ in many pairs of lists of `length` items.
 
         Lists whose items are equal, position by position, are dropped. Of the others, only lists of
-        fragments are descended into, since any other items must first be paired by the comparer.
+        an entity's fragments (components) are searched inside, since any other items must first be
+        paired by the full comparison. `type_` is the lists' declared type.
         """
         ours, theirs = pairs.ours[pairs.our_rows[0]], pairs.theirs[pairs.their_rows[0]]
         bytes_have_told = (
@@ -213,7 +255,12 @@ class Narrower:
     def _fragment_lists(
         self, pairs: PairedBatches, length: int, type_: Type, level: _Level
     ) -> None:
-        """Add the leads in paired lists of `length` fragments, for each set of types in turn."""
+        """Collect in `level.leads` what may differ in many entities' lists of `length` fragments.
+
+        Fragments are components, each of its own struct type. Lists that have the same types in the
+        same order are searched together, and the rest are collected whole for the full comparison.
+        `type_` is the lists' declared type.
+        """
         our_lists = pairs.ours.copies(pairs.our_rows)
         their_lists = pairs.theirs.copies(pairs.their_rows)
         steps_of_each = (
@@ -227,7 +274,11 @@ class Narrower:
                 level.hand_over(group)
 
     def _items(self, pairs: PairedBatches, type_: Type, steps: Path, level: _Level) -> None:
-        """Add the leads in paired lists, position by position. `steps` names each position."""
+        """Collect in `level.leads` what may differ in many pairs of lists, position by position.
+
+        All first items are searched at once, then all second ones, which is quicker than list by
+        list. `steps` has the path step for each position, and `type_` is the lists' declared type.
+        """
         our_items = pairs.ours.by_position(pairs.our_rows)
         their_items = pairs.theirs.by_position(pairs.their_rows)
         item = Member("", type_.item_type)
@@ -235,9 +286,11 @@ class Narrower:
             self._values(ours, theirs, pairs.records, level.below(item, step))
 
     def _fragment_steps(self, ours: Column, theirs: Column, type_: Type) -> Steps | None:
-        """Return the steps to two lists' fragments, or None unless their types agree in order.
+        """Return the path steps, such as [_structType=Health], to one entity's fragments.
 
-        Lists of the same types get the very same object, by which the caller groups them.
+        It is None unless the client's (`ours`) and the server's have distinct types in the same
+        order, and so can be compared by position. `type_` is their declared type. Lists of the same
+        types get the very same object, by which the caller groups them.
         """
         archetype = (type_, *ours.codecs, *theirs.codecs)
         if known := self._archetypes.get(archetype):
@@ -253,10 +306,11 @@ class Narrower:
 
 
 def _is_equality_enough(ours: Scalar, theirs: Scalar, declared: Type) -> bool:
-    """Return whether scalars like these two are the same wherever Python's == says so.
+    """Return whether scalars like this client's and server's can be proved equal by Python's ==.
 
-    They need not be if one is bytes that may be decoded, a bool beside a number, rounded text, or a
-    double beside a number that its declared type would narrow.
+    Then thousands can be compared at once. They cannot if one is bytes that may be decoded, a bool
+    beside a number, rounded text, or a double beside a number that the schema's type, `declared`,
+    would narrow.
     """
     forms, kinds = (ours.codec.form, theirs.codec.form), (type(ours.value), type(theirs.value))
     if bytes in kinds or kinds.count(bool) == 1 or "rounded" in forms:
@@ -266,7 +320,11 @@ def _is_equality_enough(ours: Scalar, theirs: Scalar, declared: Type) -> bool:
 
 
 def _zeros_of_unlike_sign(ours: Sequence[Plain], theirs: Sequence[Plain]) -> list[int]:
-    """Return the indexes at which one side has 0 and the other -0, which Python takes for equal."""
+    """Return the indexes at which one side has 0 and the other -0, which Python takes for equal.
+
+    A diff is exact to the bit, so a bulk comparison of the client's values and the server's must
+    keep these.
+    """
     if not (0 in ours and float in {*map(type, ours), *map(type, theirs)}):
         return []
     return [
@@ -278,7 +336,11 @@ def _zeros_of_unlike_sign(ours: Sequence[Plain], theirs: Sequence[Plain]) -> lis
 
 
 def _may_be_fragments(ours: Value, theirs: Value, type_: Type) -> bool:
-    """Return whether two lists are no sets or C arrays, and the server's begins with a fragment."""
+    """Return whether a client's and a server's list may hold an entity's fragments, its components.
+
+    Those can be searched in bulk, as they pair by type. The server's must begin with a struct that
+    names its type. Neither may be a set or a C array, by its file or by the declared `type_`.
+    """
     first = next(iter(theirs.columns[0]), None)
     if not (isinstance(first, Struct) and first.struct_type):
         return False

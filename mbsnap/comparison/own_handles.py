@@ -37,10 +37,12 @@ class _EntityLists(NamedTuple):
 
 
 def read_handles(handles: Handles, sides: Sequence[Snapshot], pairer: ListPairer) -> list[Pattern]:
-    """Fill in `handles` from the client's snapshot and the server's. Return the idle patterns.
+    """Fill in `handles`, the table of which entity has which handle, and return the idle patterns.
 
-    Those are the --handle patterns that match nothing. Unless the settings allow for that, such a
-    pattern raises NotFound.
+    A diff needs it to compare references, since each peer numbers them in its own way. `sides` are
+    the client's snapshot and the server's, and `pairer` has the --handle patterns and matches the
+    entities. An idle pattern is one that matches nothing. Unless the settings allow for that, it
+    raises NotFound.
     """
     reader = _Reader(handles, sides, pairer)
     idle = [pattern for pattern in pairer.settings.handles if not reader.read(pattern)]
@@ -52,13 +54,20 @@ class _Reader:
     """Registers the entities of two snapshots under their own handles."""
 
     def __init__(self, handles: Handles, sides: Sequence[Snapshot], pairer: ListPairer) -> None:
+        """Prepare to fill in `handles`, the table of each peer's numbers for its entities.
+
+        `sides` are the client's snapshot and the server's. `pairer` works out which entity in one
+        is which in the other.
+        """
         self._handles, self._sides, self._pairer = handles, sides, pairer
         self._registered: list[tuple[_EntityLists, _OwnHandles]] = []  # with the client's handles
 
     def read(self, pattern: Pattern) -> bool:
-        """Register the entities whose handles a pattern names. Return False if it matches nothing.
+        """Record which entity owns each handle that a --handle pattern names, in both snapshots.
 
-        Lists that are all empty count as a match. If a match is required, this raises without one.
+        References to them can then be compared. If a pattern such as Entities[*].Handle matches
+        nothing, raise, or return False where the settings allow that. Lists that are all empty
+        count as a match.
         """
         all_lists = _entity_lists(pattern, self._sides)
         met_a_handle = met_an_entity = False
@@ -81,7 +90,13 @@ class _Reader:
     def _own_handles(
         self, side: int, entities: Column, lists: _EntityLists, pattern: Pattern
     ) -> tuple[_OwnHandles, bool]:
-        """Return the own handle of each of one side's entities, and whether any has that member."""
+        """Return each entity's own handle, as (index, serial), and whether any has that member.
+
+        An entity whose handle is missing or unset gets None. `side` is 0 for the client and 1 for
+        the server. `lists` has the entities' type and the way to their handles, and the user's
+        `pattern` is for errors. The first handle is kept as an example, by which to recognise
+        others.
+        """
         handles = self._handles
         follower = Follower(lists.route, lists.type, self._sides[SERVER].schema)
         pairs = [
@@ -95,9 +110,11 @@ class _Reader:
         return owned(pairs), first is not None
 
     def _numbers_in(self, value: Value, side: int, pattern: Pattern) -> Pair:
-        """Return the two integers of an own handle that `pattern` led to, or raise if it is none.
+        """Return the two integers of the entity handle that a --handle `pattern` led to.
 
-        Unusual names of its members, such as Slot and Generation, then count for all handles.
+        If the value is no handle, raise an error about the file on `side`: 0 for the client, 1 for
+        the server. Unusual names of its members, such as Slot and Generation, from now on count for
+        all handles.
         """
         known_names = self._handles.names
         if pair := numbers(value, known_names, least=0):
@@ -111,7 +128,11 @@ class _Reader:
         raise NotFound(cause, self._sides[side].file, "--handle")
 
     def _register(self, side: int, own_handles: _OwnHandles, path: Path, steps: Steps) -> None:
-        """Record the owner of each handle in one side's list at `path`. Raise if two share one."""
+        """Record which entity of the list at `path` each handle refers to. Raise if two share one.
+
+        `own_handles` has each entity's (index, serial) or None, and `steps` its id, by which the
+        other file knows it too. `side` is 0 for the client and 1 for the server.
+        """
         entities = self._handles.entities[side]
         id_space = printed(without_ids(path)).lower()  # ids in unrelated lists name other entities
         have_ids = steps.name not in (None, STRUCT_TYPE)
@@ -132,7 +153,11 @@ class _Reader:
             entities[pair] = entity
 
     def pair_anonymous_entities(self) -> None:
-        """Give entities without an id that pair by content one token, so their handles match."""
+        """Match the two files' entities without an id by content, so references to them compare.
+
+        Partners get the same `token`, the key by which two handles count as naming one entity. Call
+        it once all handles have been read.
+        """
         for lists, our_handles in self._registered:
             paired = self._pairer.pair(lists.ours, lists.theirs, lists.type, lists.path)
             self._adopt_partners(our_handles, paired.pairing.pairs, lists.path)
@@ -145,10 +170,11 @@ class _Reader:
                     }
 
     def _adopt_partners(self, our_handles: _OwnHandles, pairs: Sequence[Pair], path: Path) -> None:
-        """Give each client's entity without an id the token of the server's that it pairs with.
+        """Make references to each client's entity without an id equal those to its partner.
 
-        `pairs` are positions in the two lists at `path`. One without a partner gets a token that
-        matches nothing.
+        It takes the partner's `token`, the key by which references compare, or else one that
+        matches nothing. `our_handles` has each client's entity's (index, serial), and `pairs` the
+        matched positions in the two lists at `path`.
         """
         entities, partners = self._handles.entities[CLIENT], dict(pairs)
         for index, pair in enumerate(our_handles):
@@ -160,10 +186,11 @@ class _Reader:
     def _tokens_of_twins(
         self, lists: _EntityLists, positions: Sequence[int]
     ) -> dict[Hashable, Hashable]:
-        """Map the token of the server's entity at each position to that of the first equal to it.
+        """Map the identifying key (token) of each entity to that of the first equal to it.
 
         Example: two arrows without an id are equal in every bit that shows. Nothing says which is
-        which, so a handle to either counts as a handle to the first.
+        which, so a handle to either counts as a handle to the first. `positions` picks the
+        candidates from the server's entities in `lists`.
         """
         packer = self._pairer.packer
         all_data = canonical_column(lists.theirs.take(positions), lists.type, packer.schema)
@@ -178,7 +205,11 @@ class _Reader:
         return shared_tokens
 
     def _targets_in(self, data: object) -> Iterator[Hashable]:
-        """Yield the token of each entity without an id that a handle in the server's data names."""
+        """Yield the key (token) of each entity without an id that the server's data refers to.
+
+        `data` is an entity as dicts and lists. Two that look equal are still told apart if they
+        refer to different ones.
+        """
         if entity := self._handles.in_data(SERVER, data):
             if entity.is_anonymous:
                 yield entity.token
@@ -189,9 +220,10 @@ class _Reader:
 
 
 def _entity_lists(pattern: Pattern, sides: Sequence[Snapshot]) -> list[_EntityLists]:
-    """Return the lists of entities in a --handle pattern, or [] if neither side has any.
+    """Return the lists of entities that a --handle pattern runs through, or [] if there are none.
 
-    They are at its last [*] that is not a choice among fragments. For the pattern
+    `sides` are the client's snapshot and the server's, whose lists come in pairs. They are at the
+    pattern's last [*] that is not a choice among an entity's fragments. For
     Entities[*].Fragments[*].Handle, that is `Entities`.
     """
     steps = pattern.steps
@@ -211,7 +243,11 @@ def _entity_lists(pattern: Pattern, sides: Sequence[Snapshot]) -> list[_EntityLi
 
 
 def _side_by_side(by_side: dict[int, Place], route: Route) -> _EntityLists:
-    """Return the lists that one side or both have at a path, with the route to their handles."""
+    """Return the client's and the server's list of entities at one path, to read their handles.
+
+    `by_side` has the client's list under 0 and the server's under 1, and one that is missing counts
+    as empty. `route` is the path from an entity to its own handle.
+    """
     ours, theirs = (
         by_side[side].value.columns[0] if side in by_side else Column.of([])
         for side in (CLIENT, SERVER)
@@ -221,17 +257,27 @@ def _side_by_side(by_side: dict[int, Place], route: Route) -> _EntityLists:
 
 
 def _holds_fragments(place: Place) -> bool:
-    """Return whether the list at a place has items, and they are known by their types."""
+    """Return whether the list at a place in a snapshot has items known by their struct types.
+
+    They are then one entity's fragments (components), and --handle must not take them for entities.
+    """
     return bool(place.size) and place.group.step(place.row, 0).name == STRUCT_TYPE
 
 
 def _token_at(list_path: Path, position: int) -> tuple[str, str, int]:
-    """Return the token that stands for an entity without an id, made from where it is."""
+    """Return a key that identifies an entity without an id, made from its list and position.
+
+    Two handles count as referring to one entity if they lead to the same key.
+    """
     return "at", printed(list_path).lower(), position
 
 
 def _matches_nothing(pattern: Pattern, server: Snapshot, found_lists: bool) -> NotFound:
-    """Return the error for a --handle pattern that leads to no handle, in lists or without any."""
+    """Return the error that tells the user that a --handle pattern leads to no entity's handle.
+
+    `found_lists` says that it did lead to lists of entities. If not, the server's snapshot is
+    checked for a likely mistake, such as a map in place of a list.
+    """
     fault = "matches nothing"
     if not found_lists and selects_any(server.root.group, pattern.steps):
         fault = "has no [*] over a list (a map will not do)"

@@ -24,23 +24,41 @@ class Packer:
     """Makes the keys by which items pair. A `side` is 0 for the client and 1 for the server."""
 
     def __init__(self, settings: Comparison, schema: Definitions, handles: Handles | None) -> None:
+        """Prepare to make keys from the content of items, by which those without ids are matched.
+
+        The keys leave out what `settings` ignore, and spell values as `schema` declares them. With
+        the table `handles`, a reference counts as the entity that it names.
+        """
         self.schema, self.handles = schema, handles
         self.hiding = HidingPatterns(settings)
         self._keeps_all = not (handles or settings.hides_parts)
 
     def pack(self, side: int, item: Value, type_: Type, path: Path) -> Hashable:
-        """Return a key for an item of the list at `path`, which its other spellings share."""
+        """Return a key for an item of the list at `path`, to find its equal in the other file.
+
+        The key is the same in any file format, and leaves out what the user ignores. `side` is 0
+        for the client and 1 for the server, and `type_` is the item's declared type.
+        """
         return fingerprint(self.shown(side, canonical(item, type_, self.schema), path))
 
     def pack_key(self, side: int, key: Value, type_: Type) -> Hashable:
-        """Return what a map's key pairs by, which its spellings in other formats share."""
+        """Return a stand-in for a map's key alike in any file format, to match entries by.
+
+        `type_` is the key's declared type. `side`, 0 for the client or 1 for the server, says whose
+        entity handles it may hold.
+        """
         data = canonical(key, type_, self.schema)
         return fingerprint(self._kept(side, data, ()) if self.handles else data)
 
     def leaves(
         self, side: int, items: Column, positions: Sequence[int], type_: Type, path: Path
     ) -> dict[int, Leaves]:
-        """Return the scalars that show in some items of the list at `path`, by their positions."""
+        """Return the set of values in each of some items, by position, to match items by.
+
+        Each value comes with its path in the item, as in (".at.x", 1.5), and ignored ones are left
+        out. `items` are those of the list at `path`, and `type_` is their declared type. `side` is
+        0 for the client and 1 for the server.
+        """
         all_data = canonical_column(items.take(positions), type_, self.schema)
         return {
             position: frozenset(_leaves(self.shown(side, data, path), ""))
@@ -48,14 +66,19 @@ class Packer:
         }
 
     def shown(self, side: int, data: object, path: Path) -> object:
-        """Return the plain data of an item of the list at `path`, without its hidden parts.
+        """Return an item of the list at `path`, as Python data, without what the user ignores.
 
-        Each handle in it is replaced by a name for its entity.
+        Only the rest may decide which items match. Each entity handle in it becomes a name for its
+        entity, as `side` numbers them: 0 for the client, 1 for the server.
         """
         return data if self._keeps_all else self._kept(side, data, (*path, item_step(data)))
 
     def _kept(self, side: int, data: object, path: Path) -> object:
-        """Return the plain data at `path` without hidden parts or bits, and with handles named."""
+        """Return the Python data at `path` without the parts and bits that the user ignores.
+
+        Those must not decide which items match. Each entity handle becomes a name for its entity,
+        as `side` numbers them: 0 for the client, 1 for the server.
+        """
         if entity_name := self._entity_name(side, data):
             return entity_name
         if isinstance(data, dict):
@@ -77,9 +100,11 @@ class Packer:
         return data
 
     def _entity_name(self, side: int, data: object) -> str | None:
-        """Return a name, alike on both sides, for what a handle names, or None for other data.
+        """Return a name for the entity that `data` refers to, or None if it is no handle.
 
-        Entities without an id all get one name, since they are yet to be paired.
+        Items can then match though peers number their handles differently. `side` is 0 for the
+        client and 1 for the server. Entities without an id all get one name, since they are yet to
+        be paired.
         """
         if entity := self.handles and self.handles.in_data(side, data):
             return "an entity" if entity.is_anonymous else f"entity {entity.token}"
@@ -87,7 +112,10 @@ class Packer:
 
 
 def item_step(item: object) -> Step:
-    """Return the step to an item in plain data: by its type if it is a fragment, or else [*]."""
+    """Return the path step to a list's item in Python data, to match ignore patterns against.
+
+    It is such as [_structType=Health] if the item names its struct type, and otherwise [*].
+    """
     type_path = item.get(STRUCT_TYPE) if isinstance(item, dict) else None
     if not isinstance(type_path, str):
         return ANY_ITEM
@@ -95,9 +123,10 @@ def item_step(item: object) -> Step:
 
 
 def _leaves(data: object, place: str) -> Iterator[tuple[str, Hashable]]:
-    """Yield each scalar in plain data after its place, such as ".at.x", which starts with `place`.
+    """Yield each scalar in Python data after its path, as in (".at.x", 1.5), to match items by.
 
-    A fragment's place has its type and not its position, so the order of fragments does not count.
+    `place` is the path of `data` itself. A struct that names its type has that in its path, and not
+    its position, so the order of an entity's fragments does not count.
     """
     if isinstance(data, dict):
         for name, member in data.items():
@@ -114,5 +143,8 @@ def _leaves(data: object, place: str) -> Iterator[tuple[str, Hashable]]:
 
 
 def loosened(leaves: Leaves) -> Leaves:
-    """Return an item's scalars as any format may spell them: to six decimals, and in lower case."""
+    """Return an item's (path, value) pairs with floats to six decimals, and text in lower case.
+
+    Items then look alike even if their files' formats spell values differently.
+    """
     return frozenset((place, fingerprint(value)) for place, value in leaves)

@@ -27,7 +27,7 @@ class PairedBatches(NamedTuple):
     records: Sequence[int]  # the number of the pair of records in which each pair of values lies
 
     def only(self, indexes: Sequence[int]) -> "PairedBatches":
-        """Return just the pairs at these indexes."""
+        """Return just these pairs of client's and server's values, to search them further."""
         return PairedBatches(
             self.ours,
             self.theirs,
@@ -37,7 +37,11 @@ class PairedBatches(NamedTuple):
         )
 
     def grouped_by(self, keys: Iterable[T]) -> Iterator[tuple[T, "PairedBatches"]]:
-        """Yield each distinct key with the pairs that have it, given one key for each pair."""
+        """Yield each distinct key with the pairs of values that have it, given one key per pair.
+
+        Lists are split by their length in this way, for example, so that each part can be compared
+        in bulk.
+        """
         groups: dict[T, list[int]] = defaultdict(list)
         for index, key in enumerate(keys):
             groups[key].append(index)
@@ -56,9 +60,11 @@ class _Share(NamedTuple):
 def in_batches(
     ours: Selection, theirs: Selection, records: Sequence[int]
 ) -> Iterator[PairedBatches]:
-    """Yield the pairs of values, grouped by the client's batch and the server's that they lie in.
+    """Yield pairs of a client's and a server's value, in groups that can be compared in bulk.
 
-    The two selections pair in order, and `records` has the number of each pair's records.
+    In each group, one side's values all lie in one batch: they have one type and shape. `ours` and
+    `theirs` are each some values with the indexes to use, and pair in order. `records` numbers the
+    list item that each pair lies in, and is carried along.
     """
     our_shares, their_shares = _shares(*ours), _shares(*theirs)
     if len(our_shares) == len(their_shares) == 1:
@@ -79,7 +85,11 @@ def in_batches(
 
 
 def _shares(values: Column | Batch, indexes: Sequence[int]) -> list[_Share]:
-    """Return the values at these indexes, sorted into batches. The list is empty without any."""
+    """Return the values at these indexes in batches of one type and shape, to compare in bulk.
+
+    Each batch comes with where its values are among `indexes`, and where in the batch. The list is
+    empty without any.
+    """
     if isinstance(values, Column):
         is_one_batch_already = len(values.batches or ()) == 1
         if not is_one_batch_already:

@@ -20,12 +20,15 @@ class Pairing(NamedTuple):
 
 
 def in_step(count: int) -> Pairing:
-    """Return the pairing, first with first and so on, of two lists that each have `count` items."""
+    """Return the pairing, first with first and so on, of two lists that each have `count` items.
+
+    It is the usual case, in which nothing has moved, so short ones are shared and not made anew.
+    """
     return _SHORT_IN_STEP[count] if count < len(_SHORT_IN_STEP) else _new_in_step(count)
 
 
 def _new_in_step(count: int) -> Pairing:
-    """Return a new pairing of each position below `count` with itself."""
+    """Return a new pairing of each position below `count` with itself, for lists in one order."""
     return Pairing(list(zip(range(count), range(count), strict=True)), ((), ()))
 
 
@@ -33,7 +36,11 @@ _SHORT_IN_STEP = list(map(_new_in_step, range(32)))  # made once, as every entit
 
 
 def pair_keys(ours: Sequence[Hashable], theirs: Sequence[Hashable]) -> Pairing:
-    """Return the pairing of the items that have equal keys. Each side's keys must be distinct."""
+    """Return which client's item is which server's, given each item's key, such as its id.
+
+    The result has the pairs of positions with equal keys, and each side's positions without a
+    partner. `ours` are the client's keys, and each side's must be distinct.
+    """
     if ours == theirs:
         return in_step(len(ours))
     unmatched = {key: index for index, key in enumerate(ours)}
@@ -47,7 +54,11 @@ def pair_keys(ours: Sequence[Hashable], theirs: Sequence[Hashable]) -> Pairing:
 
 
 def pairing_of(pairs: Sequence[Pair], our_length: int, their_length: int) -> Pairing:
-    """Return the pairing of two lists of these lengths in which only `pairs` have partners."""
+    """Return the full pairing of a client's list and a server's, given the positions that match.
+
+    It sorts `pairs` into the server's order, and adds the positions left over in lists of these
+    lengths, which a diff reports as on one side only.
+    """
     our_lone = sorted(set(range(our_length)).difference(index for index, _ in pairs))
     their_lone = sorted(set(range(their_length)).difference(index for _, index in pairs))
     return Pairing(sorted(pairs, key=itemgetter(1)), (our_lone, their_lone))
@@ -62,10 +73,11 @@ class Members(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def pair_members(ours: tuple[str, ...], theirs: tuple[str, ...], type_: Type) -> Members:
-    """Return how two structs of a type pair, given the names of the client's and server's members.
+    """Return which member of a client's struct is which of a server's, given their members' names.
 
-    Letter case does not count. A name with the suffix that Blueprints add pairs with the bare name,
-    but two different suffixes are two members.
+    The result also has each one's declaration in `type_`, which comparing it needs. Letter case
+    does not count. A name with the suffix that Blueprints add pairs with the bare name, but two
+    different suffixes are two members.
     """
     unmatched = {name.lower(): index for index, name in enumerate(ours)}
     partners = [unmatched.pop(name.lower(), None) for name in theirs]
@@ -83,7 +95,11 @@ def pair_members(ours: tuple[str, ...], theirs: tuple[str, ...], type_: Type) ->
 
 
 def _declared(type_: Type, name: str) -> tuple[Member, Step]:
-    """Return a type's member of this name, or a nameless one if it has none, and the step to it."""
+    """Return how a struct's type declares the member of this name, and the path step to it.
+
+    A diff compares the member by the first and reports it by the second. One that the schema lacks
+    gets a nameless declaration.
+    """
     spelling, member_type = type_.child(name)
     return type_.member(name) or Member("", member_type), member_step(spelling)
 
@@ -91,7 +107,8 @@ def _declared(type_: Type, name: str) -> tuple[Member, Step]:
 def name_one_type(one: Value, other: Value) -> bool:
     """Return whether two values are paths of one struct type, whatever their packages.
 
-    /Script/Game.Health and /Script/Core.Health are. Anything but text gives False.
+    /Script/Game.Health and /Script/Core.Health are, so a type that has moved is no difference.
+    Anything but text gives False.
     """
     path, other_path = text_of(one), text_of(other)
     if not (path and other_path):

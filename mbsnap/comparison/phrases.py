@@ -14,9 +14,10 @@ FloatWording = Callable[[dict[str, Any]], str]  # makes a message from a finding
 
 
 def distance(one: object, other: object, delta: float | None, ulps: int) -> str:
-    """Return a clause such as " (delta 1.2e-07, 1 ULP)" for two floats that differ.
+    """Return a clause such as " (delta 1.2e-07, 1 ULP)", for the message about two unequal floats.
 
-    `ulps` is how many steps from one float to the next lie between them.
+    `delta` is `one` minus `other`, and `ulps` is how many steps from one float to the next lie
+    between them.
     """
     if one == other:
         return " (the sign of zero)"
@@ -27,8 +28,9 @@ def distance(one: object, other: object, delta: float | None, ulps: int) -> str:
 def float_wordings(template: str) -> list[list[FloatWording]]:
     """Return the functions that word a changed float later, if its message is ever read.
 
-    Index the result by whether the client's float has 32 bits, and then whether the server's has.
-    `template` is such as "client {0}, server {1}".
+    Drift changes millions of floats, and wording them all would be slow. Index the result by
+    whether the client's float has 32 bits, and then whether the server's has. `template` is such as
+    "client {0}, server {1}".
     """
     return [
         [partial(_floats_differ, template, ours, theirs) for theirs in (False, True)]
@@ -39,7 +41,12 @@ def float_wordings(template: str) -> list[list[FloatWording]]:
 def _floats_differ(
     template: str, is_ours_single: bool, is_theirs_single: bool, details: dict[str, Any]
 ) -> str:
-    """Return the message for the two floats in a finding's details, each shown at its own width."""
+    """Return the report's message for two floats that differ, with both values and their distance.
+
+    `details` has "client", "server", "delta" and "ulps", and `template` is such as "client {0},
+    server {1}". The flags say whether the client's and the server's are 32-bit floats, which show
+    fewer digits.
+    """
     ours, theirs = details["client"], details["server"]
     shown = template.format(
         brief_float(ours, is_ours_single), brief_float(theirs, is_theirs_single)
@@ -48,5 +55,8 @@ def _floats_differ(
 
 
 def bytes_from(data: bytes, offset: int) -> str:
-    """Return the first few bytes from an offset in hex, such as "0a ff", or "" past the end."""
+    """Return the first few bytes from an offset in hex, such as "0a ff", or "" past the end.
+
+    A message shows them where two runs of bytes begin to differ.
+    """
     return data[offset : offset + _BYTES_SHOWN].hex(" ")

@@ -31,31 +31,46 @@ class _Candidates(NamedTuple):
 
 
 def is_recorded(snapshot: Snapshot) -> bool:
-    """Return whether a snapshot is a whole frame of a recording, such as Server.mbrec@112."""
+    """Return whether a snapshot is a whole frame of a recording, such as Server.mbrec@112.
+
+    A recording holds its entities in no order, so they are paired in a way of their own.
+    """
     return ".mbrec@" in snapshot.file.lower()
 
 
 def is_entity_list(path: Path) -> bool:
-    """Return whether a list at this path, in a recorded frame, is the list of all its entities."""
+    """Return whether a list at this path, in a recorded frame, is the list of all its entities.
+
+    Those need their own pairing, since a recording keeps them in no order.
+    """
     return path == (_ENTITIES,)
 
 
 def is_fragment_list(path: Path) -> bool:
-    """Return whether a list at this path, in a recorded frame, is Entities[...].Fragments."""
+    """Return whether a list at this path, in a recorded frame, is Entities[...].Fragments.
+
+    That holds one entity's components, which pair by type and content, since a recording has no
+    order.
+    """
     return len(path) == 3 and path[0] == _ENTITIES
 
 
 def entity_steps(entities: Column, type_: Type, packer: Packer) -> Steps:
-    """Return the steps that name recorded entities: by id, or by position for the id -1."""
+    """Return the path step, such as [UniqueID=7], to each entity of a recorded frame.
+
+    Entities pair by these, and reports name them so. The id -1 means none, so such an entity goes
+    by its position. `type_` is the entities' declared type, and `packer` only lends the schema.
+    """
     ids = Steps.by(ENTITY_ID, entities, type_, packer.schema).ids
     without_id = [position for position, id_ in enumerate(ids) if id_ == NO_ID]
     return Steps(ENTITY_ID, [None if id_ == NO_ID else id_ for id_ in ids], without_id)
 
 
 def fragment_steps(fragments: Column, type_: Type, packer: Packer) -> Steps:
-    """Return the steps that name an entity's fragments by type alone.
+    """Return the path step, such as [_structType=Health], to each fragment of a recorded entity.
 
-    Rows of one type get no `#2`, since they have no order, and a setting must cover them all.
+    Fragments are its components. Several of one type get no `#2`, since they have no order, and a
+    setting must cover them all. `type_` is their declared type, and `packer` only lends the schema.
     """
     types = Steps.by(STRUCT_TYPE, fragments, type_, packer.schema).ids
     steps = Steps(STRUCT_TYPE, types)
@@ -69,13 +84,18 @@ class RowPairer:
     def __init__(
         self, client: Column, server: Column, type_: Type, path: Path, packer: Packer
     ) -> None:
-        """Hold each side's items of the list at `path`. `type_` is the items' type."""
+        """Prepare to match the client's and server's items of a recorded frame's list at `path`.
+
+        A recording keeps no order, so items that no id tells apart match by content, which `packer`
+        extracts. `type_` is the items' declared type.
+        """
         self._lists, self._type, self._path, self._packer = (client, server), type_, path, packer
 
     def entities(self, steps: Sequence[Steps]) -> Pairing:
-        """Return the pairing of two lists of entities by the ids in each side's `steps`.
+        """Return which of the client's recorded entities is which of the server's, for a diff.
 
-        An entity without an id is a single fragment, and pairs by content within its type.
+        They pair by id, which `steps` has for the client's list and then the server's. An entity
+        without an id is a single fragment (component), and pairs with the most alike of its type.
         """
         ours, theirs = steps
         our_positions = {id_: index for index, id_ in enumerate(ours.ids) if id_ is not None}
@@ -91,9 +111,10 @@ class RowPairer:
         return pairing_of(pairs, *map(len, self._lists))
 
     def fragments(self, steps: Sequence[Steps]) -> Pairing:
-        """Return the pairing of one entity's fragments by the types in each side's `steps`.
+        """Return which of one entity's fragments (components) on the client is which on the server.
 
-        Where a type has several rows, those pair by their content.
+        They pair by type, which `steps` has for the client's list and then the server's. A
+        recording keeps no order, so several of one type pair by their content.
         """
         pairs: list[Pair] = []
         for candidates in _grouped([dict(enumerate(side.ids)) for side in steps]):
@@ -104,10 +125,11 @@ class RowPairer:
         return pairing_of(pairs, *map(len, self._lists))
 
     def _by_content(self, candidates: _Candidates, rows: list[LeavesByItem]) -> list[Pair]:
-        """Return the pairs of positions of the candidates that are most alike.
+        """Return pairs of client's and server's positions, for the most alike of `candidates`.
 
-        `rows` has each side's contents by position. If some members are known to differ anyway,
-        the rows that agree in all their other members pair first.
+        It is for recorded items that no id tells apart. `rows` has, for each side, the set of each
+        item's values by its position. If some members are known to differ anyway, the items that
+        agree in all their other members pair first.
         """
         settings = self._packer.hiding.settings
         groups = [candidates]
@@ -129,7 +151,11 @@ class RowPairer:
         return pairs
 
     def _contents(self, candidates: _Candidates, packer: Packer) -> list[LeavesByItem]:
-        """Return, for each side, the scalars in each candidate row that `packer` does not hide."""
+        """Return the set of values in each candidate item by position, for client and server.
+
+        Items that no id tells apart are matched by these. `packer` extracts them, without what its
+        settings ignore.
+        """
         return [
             packer.leaves(side, self._lists[side], positions, self._type, self._path)
             if positions
@@ -139,12 +165,20 @@ class RowPairer:
 
 
 def _types_in(leaves: Leaves) -> Hashable:
-    """Return the set of the fragment types that are named among an entity's scalars."""
+    """Return the struct types that are named among an entity's (path, value) pairs.
+
+    A recorded entity without an id may only pair with one whose fragments (components) have the
+    same types.
+    """
     return frozenset(value for place, value in leaves if place.endswith(fold(STRUCT_TYPE)))
 
 
 def _grouped(keys: Sequence[Mapping[int, Hashable]]) -> list[_Candidates]:
-    """Return the groups of rows that have the same key, given each side's keys by position."""
+    """Return, for each distinct key, the positions of the client's and the server's items with it.
+
+    Items then pair only within their group. `keys` has a dict for each side, from an item's
+    position to a key such as its type.
+    """
     groups: dict[Hashable, _Candidates] = defaultdict(lambda: _Candidates([], []))
     for side, by_position in enumerate(keys):
         for position, key in by_position.items():

@@ -47,10 +47,12 @@ class ScalarChange(NamedTuple):
 def compare_scalars(
     ours: Scalar, theirs: Scalar, is_typed: bool, authority: Authority
 ) -> ScalarChange | None:
-    """Return how the client's scalar differs from the server's, or None if they are the same.
+    """Return how the client's number, text or bool differs from the server's, or else None.
 
-    `is_typed` says that a schema gave both their type. Without one, the file with the higher
-    `authority` decides whether they are numbers, and of what width.
+    The files may be of different formats, whose spelling must not count. `is_typed` says that a
+    schema gave both values their type. Without one, the file that knows more about types decides
+    whether they are numbers, and of what width. `authority` ranks the client's and the server's in
+    that.
     """
     own, other = ours.value, theirs.value
     if type(own) is str or type(other) is str:
@@ -76,6 +78,8 @@ def _as_number(value: Scalar, other: Scalar, trusts_other: bool) -> Scalar:
 
     "NaN" and "Infinity" always count as numbers. "12" does only with `trusts_other`, which says
     that the other's file knows more about types.
+
+    This keeps a number that JSON writes as text from being reported as a difference.
     """
     text = value.value
     if type(text) is not str or type(other.value) not in (int, float):
@@ -90,10 +94,11 @@ def _as_number(value: Scalar, other: Scalar, trusts_other: bool) -> Scalar:
 def _compare_at_common_width(
     ours: Scalar, theirs: Scalar, own: float, other: float, is_typed: bool, authority: Authority
 ) -> ScalarChange | None:
-    """Return how two numbers differ once they have one width, or None if they are then the same.
+    """Return how two numbers differ once they have one precision, or None if they are then equal.
 
-    `own` is the number in the client's scalar, `ours`, and `other` that in the server's. The width
-    comes from the schema if `is_typed`, and else from the file with the higher `authority`.
+    JSON's 0.1 so equals a binary file's 32-bit 0.1. `own` is the number in the client's scalar,
+    `ours`, and `other` that in the server's. The precision comes from the schema if `is_typed`, and
+    else from the file that `authority` ranks as knowing more about types.
     """
     forms = ours.codec.form, theirs.codec.form
     if is_typed:
@@ -116,10 +121,11 @@ def _compare_at_common_width(
 def _compare_numbers(
     ours: Scalar, theirs: Scalar, own: float, other: float, is_single: bool, is_integral: bool
 ) -> ScalarChange | None:
-    """Return how two numbers of one width differ, or None if they are the same, bit for bit.
+    """Return how far apart two numbers of one precision are, or None if they are equal bit for bit.
 
-    `own` is the number in the client's scalar, `ours`, and `other` that in the server's. They are
-    32-bit floats if `is_single`. If `is_integral`, they stand for integers, which never drift.
+    Reports show that distance, and tolerances go by it. `own` is the number in the client's scalar,
+    `ours`, and `other` that in the server's. They are 32-bit floats if `is_single`. If
+    `is_integral`, they stand for integers, which never drift.
     """
     if own == other:
         if own == 0 and copysign(1, own) != copysign(1, other):
@@ -137,10 +143,11 @@ def _compare_numbers(
 def _untyped_kind(
     ours: Scalar, theirs: Scalar, own: float, other: float, authority: Authority
 ) -> tuple[bool, bool]:
-    """Return whether two numbers that have no schema are 32-bit floats, and whether integers.
+    """Return whether two numbers without a schema compare as 32-bit floats, and whether as ints.
 
-    Example: JSON's 0.1 beside a binary file's 32-bit float is one too, since the file with the
-    higher `authority` decides. `own` and `other` are the numbers inside the two scalars.
+    Example: JSON's 0.1 beside a binary file's 32-bit float is one too. The file that knows more
+    about types decides, and `authority` ranks the client's and the server's in that. `own` and
+    `other` are the numbers inside their scalars, `ours` and `theirs`.
     """
     highest = max(authority)
     ranked = zip((ours, theirs), authority, strict=True)
@@ -156,7 +163,8 @@ def _untyped_kind(
 def ulps_apart(one: float, other: float, single: bool) -> int:
     """Return how many steps from one float to the next lie between two finite floats.
 
-    They count as 32-bit floats if `single`, and else as doubles. Neighbours are 1 apart.
+    A few such steps (ULPs) point to rounding, and not to a fault in logic. They count as 32-bit
+    floats if `single`, and else as doubles. Neighbours are 1 apart.
     """
     pack_floats, unpack_integers, sign_bit = _SINGLE_BITS if single else _DOUBLE_BITS
     bits, other_bits = unpack_integers(pack_floats(one, other))
@@ -168,7 +176,8 @@ def ulps_apart(one: float, other: float, single: bool) -> int:
 def flipped_bits(one: Value, other: Value, type_: Type) -> int | None:
     """Return a mask of the bits in which two integers differ, or None unless both are integers.
 
-    If just one is negative, the mask is cut to their width, and is None if nothing is left of it.
+    It is held against the bits that the user ignores. If just one is negative, the mask is cut to
+    their width, from the file or the declared `type_`, and is None if nothing is left of it.
     """
     integer, other_integer = _as_integer(one), _as_integer(other)
     if integer is None or other_integer is None:
@@ -183,7 +192,10 @@ def flipped_bits(one: Value, other: Value, type_: Type) -> int | None:
 
 
 def _as_integer(value: Value) -> int | None:
-    """Return the whole number in a scalar such as 3 or 3.0, or None for any other value."""
+    """Return the whole number in a scalar such as 3 or 3.0, or None for any other value.
+
+    Only such a value has bits that the user can ignore.
+    """
     content = value.value if isinstance(value, Scalar) else None
     if not isinstance(content, int | float) or type(content) is bool:
         return None
@@ -191,16 +203,20 @@ def _as_integer(value: Value) -> int | None:
 
 
 def _declared_size(type_: Type) -> int:
-    """Return the size in bytes of an integer type such as uint16, or 0 for any other type."""
+    """Return the size in bytes of an integer type such as uint16, or 0 for any other type.
+
+    It tells how many bits a negative number has, where the file does not.
+    """
     match = re.fullmatch(r"u?int(\d+)", type_.name)
     return int(match[1]) // 8 if match else 0
 
 
 def _is_same_text(our_text: str, their_text: str, ours: Value, theirs: Value) -> bool:
-    """Return whether two texts are the same, given the values from which they come.
+    """Return whether the client's text and the server's mean the same, and so are no difference.
 
-    If either value is recorded as a name or an enum, letter case does not count. An enum may also
-    lack its scope on one side, as Archer does beside EKind::Archer.
+    `ours` and `theirs` are the values that hold them. If either is stored as an Unreal name or an
+    enum, letter case does not count. An enum may also lack its scope on one side, as Archer does
+    beside EKind::Archer.
     """
     if our_text == their_text:
         return True
@@ -211,16 +227,21 @@ def _is_same_text(our_text: str, their_text: str, ours: Value, theirs: Value) ->
 
 
 def _as_name(text: str) -> str:
-    """Return text as names compare: in lower case, with no class around a path, and "" as none."""
+    """Return an Unreal name in one spelling, so that two ways to write it compare as equal.
+
+    That is lower case, with "none" for "", and with no class around a path as in
+    Texture2D'/Game/Icon.Icon'.
+    """
     if quoted := _CLASS_QUOTED.fullmatch(text):
         return quoted[1].lower()
     return text.lower() or "none"
 
 
 def differ_only_by_pie_prefix(one: Value, other: Value) -> bool:
-    """Return whether two values are texts that are the same without the editor's prefixes.
+    """Return whether two values are texts that are the same without their play-in-editor prefixes.
 
-    Example: /Game/UEDPIE_0_Arena and /Game/UEDPIE_1_Arena, from two players in one editor.
+    Example: /Game/UEDPIE_0_Arena and /Game/UEDPIE_1_Arena, from two players in one editor. That is
+    reported as a caveat, and not as a desync.
     """
     text, other_text = text_of(one), text_of(other)
     if text is None or other_text is None:
@@ -229,10 +250,10 @@ def differ_only_by_pie_prefix(one: Value, other: Value) -> bool:
 
 
 def is_rounded_text_of(written: Scalar, recorded: Scalar) -> bool:
-    """Return whether a value in JSON is what Unreal writes, with a loss, for a binary file's.
+    """Return whether JSON's `written` is Unreal's lossy spelling of a binary file's `recorded`.
 
-    Unreal's JSON has a date only to the second, and an int64 or uint64 as a signed double. So
-    9007199254740992.0 may stand for 9007199254740993.
+    The two are then no difference. Unreal's JSON has a date only to the second, and an int64 or
+    uint64 as a signed double. So 9007199254740992.0 may stand for 9007199254740993.
     """
     shown, exact = written.value, recorded.value
     if type(exact) is not int:
@@ -248,7 +269,8 @@ def is_rounded_text_of(written: Scalar, recorded: Scalar) -> bool:
 def _is_time_of(text: str, ticks: int) -> bool:
     """Return whether text such as +01:30:00.000 or 2024.05.17-13.30.00 spells these ticks.
 
-    A tick is 100 nanoseconds. Only the digits that the text has are checked.
+    JSON has a duration or date as such text, and a binary file as ticks of 100 nanoseconds, which
+    must compare as equal. Only the digits that the text has are checked.
     """
     if span := _TIMESPAN.fullmatch(text):
         hours = int(span["days"] or 0) * 24 + int(span["hours"])

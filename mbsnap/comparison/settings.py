@@ -18,7 +18,7 @@ class ListKey(NamedTuple):
 
     @property
     def text(self) -> str:
-        """Return the key as the user writes it, such as Squads=Name."""
+        """Return this --key as the user writes it, such as Squads=Name, to report its use."""
         return f"{self.lists.text}={self.member}"
 
 
@@ -40,7 +40,10 @@ class Comparison:
 
     @property
     def widest_tolerance(self) -> float:
-        """Return the largest tolerance that applies anywhere, or 0 if there is none."""
+        """Return the largest tolerance that applies anywhere, or 0 if there is none.
+
+        Items without ids are matched as one if their floats are no further apart than this.
+        """
         return max((limit for _, limit in self.tolerances), default=0.0)
 
     @property
@@ -53,15 +56,25 @@ class Comparison:
         return next((limit for pattern, limit in self.tolerances if pattern.covers(path)), 0.0)
 
     def patterns_allowing_any_order(self, path: Path) -> list[str]:
-        """Return the text of each pattern that lets the list at a path have any order."""
+        """Return the text of each user's pattern that lets the list at a path have any order.
+
+        If there is one, a diff does not report that list for being in another order.
+        """
         return [pattern.text for pattern in self.any_order if pattern.names(path)]
 
     def may_have_keys_below(self, path: Path) -> bool:
-        """Return whether any --key may name a list that lies deeper than this path."""
+        """Return whether any --key may name a list that lies deeper than this path.
+
+        A --key says by which member a list's items pair. The quick bulk search must then leave
+        inner lists alone.
+        """
         return any("**" in lists.steps or len(lists.steps) > len(path) for lists, _ in self.keys)
 
     def key(self, path: Path) -> ListKey | None:
-        """Return the first --key that names the list at a path or its items, or else None."""
+        """Return the user's --key for the list at a path, which says by what member its items pair.
+
+        It is the first that names the list or its items, or None if none does.
+        """
         for lists, member in self.keys:
             if lists.names(path) or lists.names((*path, position_step(0))):
                 return ListKey(lists, member)
@@ -72,6 +85,10 @@ class HidingPatterns:
     """Finds the patterns that ignore a path or mask its bits, mostly just once for each member."""
 
     def __init__(self, settings: Comparison) -> None:
+        """Prepare to look up which patterns in `settings` ignore a path, or some of its bits.
+
+        A diff asks for every difference, so answers that hold for all items of a list are cached.
+        """
         self.settings, self._masks = settings, dict(settings.bits)
         patterns = *settings.ignore, *self._masks
         # A general pattern picks no position or id, so its answer holds for every record.
@@ -80,20 +97,27 @@ class HidingPatterns:
         self._general_by_member: dict[Path, list[Pattern]] = {}
 
     def ignoring(self, path: Path) -> list[str]:
-        """Return the text of each pattern that ignores a path, or something above it."""
+        """Return the text of each user's pattern that ignores a path, or something above it.
+
+        If there is any, a difference at that path goes unreported.
+        """
         if not self.settings.ignore:
             return []
         return [pattern.text for pattern in self._covering(path) if pattern not in self._masks]
 
     def mask(self, path: Path) -> int | None:
-        """Return all the bits that are hidden in an integer at a path, or None without a mask."""
+        """Return the bits the user ignores in the integer at a path, or None without any."""
         if not self._masks:
             return None
         masks = [self._masks[pattern] for pattern in self._covering(path) if pattern in self._masks]
         return reduce(or_, masks) if masks else None
 
     def _covering(self, path: Path) -> list[Pattern]:
-        """Return the patterns, whether to ignore or to mask, that name a path or one above it."""
+        """Return the user's patterns, to ignore values or bits, that name a path or one above it.
+
+        A diff asks for every difference, so those that pick no particular item are matched once per
+        member.
+        """
         member = without_ids_keeping_types(path)
         general = self._general_by_member.get(member)
         if general is None:
@@ -103,10 +127,11 @@ class HidingPatterns:
 
 
 def tolerances(limits: float | dict[str, float]) -> tuple[tuple[Pattern, float], ...]:
-    """Return each pattern with its limit, from one limit for all floats or a table by path.
+    """Return the user's float tolerances as (pattern, limit), in the order that a diff tries them.
 
-    The patterns with the most steps come first, so that the specific wins over the general. Raise
-    if a limit is negative or no finite number.
+    `limits` is one limit for all floats, or a table by path. The patterns with the most steps come
+    first, so that the specific wins over the general. Raise if a limit is negative or no finite
+    number.
     """
     if not isinstance(limits, dict):
         limits = {"**": limits} if limits else {}
@@ -117,10 +142,10 @@ def tolerances(limits: float | dict[str, float]) -> tuple[tuple[Pattern, float],
 
 
 def _is_tolerance(value: object) -> bool:
-    """Return whether a value from a flag or the config is a finite number from 0 up."""
+    """Return whether a value from a flag or the config is a valid tolerance: finite, from 0 up."""
     return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < inf
 
 
 def _exact_steps(pattern: Pattern) -> int:
-    """Return how many steps a pattern has, not counting any `**`."""
+    """Return how many steps a path pattern has besides `**`, so that the most specific can win."""
     return len(pattern.steps) - pattern.steps.count("**")

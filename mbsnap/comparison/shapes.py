@@ -24,7 +24,10 @@ _BOOLS = {"true": True, "false": False}
 
 
 def is_vector(struct: Struct) -> bool:
-    """Return whether a struct has just the members of a vector or rotator, such as X, Y and Z."""
+    """Return whether a struct has just the members of a vector or rotator, such as X, Y and Z.
+
+    A vector is one quantity, which another format may spell as a list such as [1, 2, 3].
+    """
     return tuple(map(str.lower, struct.names)) in _VECTOR_MEMBERS
 
 
@@ -32,6 +35,8 @@ def coerce_shape(value: Value, other: Value) -> Value:
     """Return `value` in the shape of `other` if it is another spelling of that, or else as it is.
 
     Example: [1, 2, 3] beside {"X": 1, "Y": 2, "Z": 4} becomes a struct, so that only Z differs.
+
+    A diff of files in different formats needs this where no schema says what the values are.
     """
     if isinstance(value, Raw):
         return _decoded_like(value, other) or value
@@ -55,10 +60,11 @@ def coerce_shape(value: Value, other: Value) -> Value:
 
 
 def _decoded_like(raw: Raw, other: Value) -> Value | None:
-    """Return undecoded bytes read as the type that the other side's value has, or else None.
+    """Return undecoded bytes read as the type of `other`, the other file's value, or else None.
 
-    They may be what `convert` wrote for a type that it could not decode, or a vector in a legacy
-    map, which does not record its structs' types.
+    The two can then be compared member by member. The bytes may be what `mbsnap convert` wrote for
+    a type that it could not decode, or a vector in a legacy map, which does not record its structs'
+    types.
     """
     if isinstance(other, Raw):
         return None
@@ -72,10 +78,11 @@ def _decoded_like(raw: Raw, other: Value) -> Value | None:
 
 
 def _as_struct(value: Value, other: Struct) -> Struct | None:
-    """Return a value as a struct like `other`, or None if it spells none.
+    """Return a value as a struct like `other`, the other file's, or None if it spells none.
 
-    Examples: [1, 2, 3] for a vector, "/Script/Game.Tag" for a fragment that has no members, and
-    "None" for an empty struct.
+    Formats spell some structs differently, which must not show in a diff. Examples: [1, 2, 3] for a
+    vector, "/Script/Game.Tag" for a struct of that type without members, and "None" for an empty
+    struct.
     """
     if isinstance(value, List) and len(value.items) == len(other.names):
         has_fixed_order = other.codec.form == "native" or is_vector(other)
@@ -89,9 +96,10 @@ def _as_struct(value: Value, other: Struct) -> Struct | None:
 
 
 def _with_named_subsystem(net_id: Struct, other: Struct) -> Struct | None:
-    """Return a player's net id with the other's online subsystem, if only the other names one.
+    """Return a player's net id with the online subsystem, such as Steam, that only `other` names.
 
-    A dump has just a number for the subsystem that a save names. Return None in any other case.
+    A dump has just a number for the subsystem that a save names, which must not show in a diff of
+    the two. Return None in any other case.
     """
     subsystem, id_ = other.get("Type"), net_id.get("Id")
     is_numbered = text_of(net_id.get("Type")) is None and text_of(subsystem) is not None
@@ -103,7 +111,8 @@ def _with_named_subsystem(net_id: Struct, other: Struct) -> Struct | None:
 def _as_text(struct: Struct, other: str) -> Value | None:
     """Return the string that Unreal's JSON has for an FText, a net id or a primary asset id.
 
-    Return None for any other struct. `other` is the string on the other side.
+    A binary file's struct can then be compared with `other`, the string in the other file. Return
+    None for any other struct.
     """
     if struct.codec.form == "text" and set(struct.names) <= _PLAIN_TEXT:
         return struct.get("source") or struct.get("invariant") or Scalar("")
@@ -117,9 +126,10 @@ def _as_text(struct: Struct, other: str) -> Value | None:
 
 
 def _net_id_text(net_id: Struct, other: str) -> str:
-    """Return a player's net id as text such as Steam:123, spelled as `other` is where it may vary.
+    """Return a player's net id as text such as Steam:123, to compare with the other file's text.
 
-    Text leaves out the default subsystem, and a dump has only a number for it.
+    Text leaves out the default online subsystem, and a dump has only a number for it. So where the
+    spelling may vary, it follows that text, `other`.
     """
     subsystem, id_ = text_of(net_id.get("Type")), text_of(net_id.get("Id"))
     if not id_:
@@ -133,7 +143,8 @@ def _net_id_text(net_id: Struct, other: str) -> str:
 def _as_tag_names(container: Struct, other: List) -> List | None:
     """Return a gameplay tag container as a list of names if `other` is one, or else None.
 
-    Example: {"GameplayTags": [{"TagName": "Unit.Archer"}]} becomes ["Unit.Archer"].
+    Example: {"GameplayTags": [{"TagName": "Unit.Archer"}]} becomes ["Unit.Archer"]. It can then be
+    compared with `other`, the same member as the other file spells it.
     """
     tags = container.get("GameplayTags")
     if not isinstance(tags, List) or len(container.names) > 2:  # the second is ParentTags
@@ -145,10 +156,11 @@ def _as_tag_names(container: Struct, other: List) -> List | None:
 
 
 def key_from_text(key: Value, other: Value) -> Value:
-    """Return a map's key that is text as the kind of value that `other` is, if it spells one.
+    """Return a map's key that is text as the kind of value that `other`, the other file's key, is.
 
-    JSON makes text of every key: "true", "7" or "(X=1,Y=2)". A float has only six decimals there,
-    so it is marked as rounded unless it equals the other's exactly.
+    JSON makes text of every key, such as "true", "7" or "(X=1,Y=2)", which must not show in a diff.
+    A float has only six decimals there, so it is marked as rounded unless it equals the other's
+    exactly. A key that spells no such value stays text.
     """
     text = text_of(key)
     if text is None:

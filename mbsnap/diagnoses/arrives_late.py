@@ -42,9 +42,10 @@ class _Arrival(NamedTuple):
 
 
 def arrives_late(evidence: EpisodeEvidence) -> Iterator[Sign]:
-    """Yield a sign if new records that only one side has reach the other a few frames later.
+    """Yield a diagnosis if new entities or tasks that one peer lacks reach it a few frames later.
 
-    Example: the server spawns unit 40 in frame 100, and the client in frame 102.
+    Example: the server spawns unit 40 in frame 100, and the client in frame 102. `evidence` has a
+    run of frames in which a client differs, and can open the frames around it.
     """
     members = Divergence(evidence.episode.findings).members
     one_sided = (error for member in members if member.is_one_sided for error in member.findings)
@@ -71,12 +72,20 @@ def arrives_late(evidence: EpisodeEvidence) -> Iterator[Sign]:
 
 
 def _find_arrival(lone: list[Finding], evidence: EpisodeEvidence) -> _Arrival | None:
-    """Follow a few of the records that one side lacks, and return their arrival if all arrive."""
+    """Follow a few entities or tasks that one peer lacks, and return who gets them how much later.
+
+    That tells a delayed spawn from a lost one, so it is None unless all are new and do arrive.
+    `lone` are the errors that report them missing. `evidence` has the run of differing frames that
+    they begin, and opens the match's other frames.
+    """
     episode, match = evidence.episode, evidence.match
 
     @lru_cache(maxsize=3)
     def opened(is_client: bool, number: int) -> Snapshot:
-        """Return one side's snapshot of a frame. Only the last few are kept, to save memory."""
+        """Return the client's snapshot of frame `number`, or else the server's, to search it.
+
+        Only the last few are kept, to save memory.
+        """
         gc.collect(0)
         client, server = match.captures(episode.client, number, episode.checkpoint)
         return (client if is_client else server).open(evidence.settings)
@@ -102,7 +111,11 @@ def _find_arrival(lone: list[Finding], evidence: EpisodeEvidence) -> _Arrival | 
 
 
 def _has_drawn_more(is_client: bool, evidence: EpisodeEvidence) -> bool:
-    """Return whether the client, or else the server, is ahead in its random draws."""
+    """Return whether the client, or else the server, has drawn more random numbers than the other.
+
+    A peer that is late with a spawn cannot have, so that rules a delay out. The answer comes from
+    the diagnoses already made of the desync in `evidence`.
+    """
     for diagnosis in evidence.episode.diagnoses:
         clients_lead = (diagnosis.details or {}).get("draws")
         if isinstance(clients_lead, int) and (clients_lead > 0) == is_client:
@@ -113,10 +126,11 @@ def _has_drawn_more(is_client: bool, evidence: EpisodeEvidence) -> bool:
 def _usual_delay(
     paths: list[Path], frames: list[int], late: _Opener, early: _Opener, comparison: Comparison
 ) -> int | None:
-    """Return how many ticks most of these records take to reach the late side.
+    """Return how many ticks most of the entities or tasks at `paths` take to reach the late peer.
 
-    The early side has them in the first of the `frames`. It is None unless all have arrived by
-    the last.
+    `late` and `early` open each peer's snapshot by frame number, and the early one has them in the
+    first of `frames`. It is None unless all have arrived by the last. The diff settings in
+    `comparison` help to tell an arrival from a later spawn that took its id.
     """
     waiting, delays = list(paths), Counter[int]()
     for previous, number in pairwise(frames):
@@ -139,10 +153,11 @@ def _usual_delay(
 def _is_a_later_spawn(
     arrived: _Record, original: _Record, born: list[_Record], comparison: Comparison
 ) -> bool:
-    """Return whether a record that has arrived only shares its id with the awaited `original`.
+    """Return whether an entity that has `arrived` only shares its id with the awaited `original`.
 
-    After a spawn that never came, the next one takes its id. It then differs in that id alone from
-    one of the records that were `born` on the other side in the same frame.
+    After a spawn that never came, the next one takes its id, which must not pass for a delay. It
+    then differs in that id alone from one of those `born` on the other peer in the same frame.
+    `comparison` has the diff's settings.
     """
     own_distance = _distance(arrived, original, comparison)
     rivals = (rival for rival in born if not _record_at(arrived.snapshot, rival.place.path))
@@ -150,13 +165,20 @@ def _is_a_later_spawn(
 
 
 def _record_at(snapshot: Snapshot, path: Path) -> _Record | None:
-    """Return what a snapshot holds at a path, or None if it has nothing there."""
+    """Return the entity, task or list that a snapshot has at a path, or None if it has none.
+
+    This is how a missing entity is looked for in other frames.
+    """
     places = select([snapshot.root], [step.text for step in path])
     return _Record(snapshot, places[0]) if places else None
 
 
 def _born_beside(path: Path, before: Snapshot, after: Snapshot) -> list[_Record]:
-    """Return a few other records that have joined the list of the record at `path`."""
+    """Return a few other items that joined the list of the one at `path` between two frames.
+
+    `before` and `after` are one peer's snapshots. What seems a late arrival on the other peer may
+    really be one of these, under another id.
+    """
     old_list, new_list = _record_at(before, path[:-1]), _record_at(after, path[:-1])
     if not new_list:
         return []
@@ -167,12 +189,18 @@ def _born_beside(path: Path, before: Snapshot, after: Snapshot) -> list[_Record]
 
 
 def _item_steps(items: Place) -> list[Step]:
-    """Return the step that picks each item of a list, such as `[UniqueID=7]`."""
+    """Return the path step that picks each item of a list, such as `[UniqueID=7]`.
+
+    Those of two frames show which items are new.
+    """
     return [items.group.step(items.row, position) for position in range(items.size)]
 
 
 def _distance(one: _Record, other: _Record, comparison: Comparison) -> int:
-    """Return in how many members two records differ, with handles taken as plain numbers."""
+    """Return in how many members two entities or tasks differ, to judge whether they are one.
+
+    The diff's settings in `comparison` apply, except that handles are taken as plain numbers.
+    """
     comparer = Comparer(one.snapshot, other.snapshot, replace(comparison, handles=()))
     comparer.differ(one.place.value, other.place.value, one.place.type, one.place.path)
     return len(comparer.log.finish())

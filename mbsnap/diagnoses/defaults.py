@@ -27,9 +27,10 @@ _Records = Callable[[int | None], Iterable[Group]]
 
 
 def in_fragments(evidence: DiffEvidence) -> Iterator[Sign]:
-    """Yield a sign for each fragment's member that differs, and is unset throughout one side.
+    """Yield a diagnosis for each member of a fragment (component) that one peer has never set.
 
-    Example: `Burning.Stacks` is 0 in every entity on the client, and not in five on the server.
+    Example: `Burning.Stacks` is 0 in every entity on the client, and not in five on the server. A
+    resync may not carry it. `evidence` has two snapshots and their differences.
     """
     comparer = evidence.comparer
     if not (comparer.pairer.keyed or comparer.pairer.met_fragments):
@@ -50,9 +51,10 @@ def in_fragments(evidence: DiffEvidence) -> Iterator[Sign]:
 
 
 def in_task_records(evidence: DiffEvidence) -> Iterator[Sign]:
-    """Yield a sign for each member of tasks or agents that one side always has at its default.
+    """Yield a diagnosis for each member of tasks or agents that one peer always has at its default.
 
-    Example: `GoalIndex` has its default in every agent on the client, and not in the server's.
+    Example: `GoalIndex` has its default in every agent on the client, and not in the server's. A
+    resync may not carry it. `evidence` has two snapshots and their differences.
     """
     server = evidence.server_battle
     battles = {"client": evidence.client_battle, "server": server}
@@ -69,7 +71,11 @@ def in_task_records(evidence: DiffEvidence) -> Iterator[Sign]:
 
 
 def _sign(member: str, state: str, side: str, count: int, errors: list[Finding]) -> Sign:
-    """Return the sign for a member that is in this unset `state` throughout a side."""
+    """Return the diagnosis that tells the user that one peer, `side`, has never set a member.
+
+    `state` is "at its default", "zero" or "absent". `count` is in how many entities or tasks the
+    member differs, and `errors` are those differences.
+    """
     message = (
         f"{member} is {state} throughout the {side}, and differs in {plural(count, 'record')}; "
         "check that a resync carries it"
@@ -78,9 +84,10 @@ def _sign(member: str, state: str, side: str, count: int, errors: list[Finding])
 
 
 def _errors_by_fragment_member(evidence: DiffEvidence) -> dict[Path, list[Finding]]:
-    """Return the errors in fragments, by the fragment's own member that holds them.
+    """Return a diff's errors inside entities' fragments (components), by the fragment's own member.
 
     Each key is a path for all entities, as in `Entities[*].Fragments[_structType=Burning].Stacks`.
+    Each is then checked for being unset throughout one peer.
     """
     members: dict[Path, list[Finding]] = defaultdict(list)
     for group in evidence.divergence.groups:
@@ -97,7 +104,11 @@ def _errors_by_fragment_member(evidence: DiffEvidence) -> dict[Path, list[Findin
 
 
 def _records_with(member: RecordMember, battle: Battle, most: int | None) -> Iterator[Group]:
-    """Yield a battle's tasks or agents, whichever have this member. `most` limits each list."""
+    """Yield all of a snapshot's tasks, or all its agents, whichever `member` belongs to.
+
+    They come in groups of like structs, to check whether any has set it. Only the first `most`
+    items of each list are taken, or all if it is None.
+    """
     if not battle.place:
         return
     steps = [] if battle.is_fragment else ["[*]"]
@@ -107,9 +118,11 @@ def _records_with(member: RecordMember, battle: Battle, most: int | None) -> Ite
 
 
 def _how_unset(records: _Records, name: str, comparer: Comparer) -> str | None:
-    """Return words for how a member is unset in all these records, or None if any has set it.
+    """Return words for how the member `name` is unset in all of one peer's structs, or else None.
 
-    The words are "at its default". Where no default is known, they are "zero" or "absent".
+    A diagnosis quotes them: "at its default", or "zero" or "absent" where no default is known.
+    `records` yields the structs in groups, given a limit per list or None. `comparer` tests values
+    against the default.
     """
     state = None
     for most in (FIRST_FEW, None):  # the first few usually settle it
@@ -129,7 +142,10 @@ def _how_unset(records: _Records, name: str, comparer: Comparer) -> str | None:
 
 
 def _values_of(records: Group, name: str) -> Iterator[Value]:
-    """Yield a member's value in each of these records, but only once where all are the same."""
+    """Yield the value of the member `name` in each of some like structs, to see whether any is set.
+
+    To save time, it comes only once where all are the same.
+    """
     for group in records.member(name):
         if group.batch.is_constant:
             yield group.batch.sample

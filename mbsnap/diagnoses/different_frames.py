@@ -7,9 +7,10 @@ from mbsnap.diagnoses.member_roles import is_of_a_clock
 
 
 def different_frames(evidence: DiffEvidence) -> Iterator[Sign]:
-    """Yield a sign if the snapshots' own ticks differ, since all else would then differ too.
+    """Yield a diagnosis if two snapshots are of different ticks, as all else then differs too.
 
-    Example: `SimTick` is 1201 on the client, and 1200 on the server.
+    Example: `SimTick` is 1201 on the client, and 1200 on the server. `evidence` has their
+    differences.
     """
     groups = (group for group in evidence.divergence.groups if is_of_a_clock(group[0]))
     clocks = [error for group in groups for error in group]

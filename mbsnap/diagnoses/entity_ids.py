@@ -20,15 +20,19 @@ _FAR_BETTER = 4  # how many times fewer members must differ, for another id to b
 
 
 def _lists_of_records(evidence: DiffEvidence) -> list[KeyedLists]:
-    """Return the lists of records that differ, or none if they differ in no error."""
+    """Return the pairs of lists, such as of entities, that a diff kept for checks of their ids.
+
+    It is [] if the diff in `evidence` found no error inside the snapshots, as nothing needs
+    explaining then.
+    """
     return evidence.comparer.pairer.keyed if evidence.errors_in_members else []
 
 
 def local_handles(evidence: DiffEvidence) -> Iterator[Sign]:
-    """Yield a sign for each list whose entities' own handles differ, unless --handle was given.
+    """Yield the advice to pass --handle, for each list whose entities' own handles differ.
 
-    Example: unit 7 has the handle 12 on the client and 31 on the server. Each peer numbers its
-    own handles, so that is no desync.
+    Example: unit 7 has the handle 12 on the client and 31 on the server. Each peer numbers its own
+    handles, so that is no desync. `evidence` has two snapshots and their differences.
     """
     comparer, errors = evidence.comparer, evidence.errors_in_members
     if comparer.handles or not (all_lists := _lists_of_records(evidence)):
@@ -53,9 +57,10 @@ def local_handles(evidence: DiffEvidence) -> Iterator[Sign]:
 
 
 def several_ids(evidence: DiffEvidence) -> Iterator[Sign]:
-    """Yield a sign for each list with errors whose items could not be paired, having two ids.
+    """Yield the advice to pass --key, for each list with errors whose items have more than one id.
 
-    Example: each entity has a `UniqueID` in two of its fragments, and the two disagree.
+    Example: each entity has a `UniqueID` in two of its fragments, and the two disagree. The diff in
+    `evidence` could then not pair them by id, so its errors may be false.
     """
     for lists in _lists_of_records(evidence):
         if lists.steps[_SERVER].name:  # the id by which they were paired
@@ -75,10 +80,10 @@ def several_ids(evidence: DiffEvidence) -> Iterator[Sign]:
 
 
 def ids_shifted(evidence: DiffEvidence) -> Iterator[Sign]:
-    """Yield a sign for each list whose newest entities have higher ids on one side.
+    """Yield a diagnosis for each list whose newest entities have higher ids on one peer.
 
     Example: after an extra spawn took the id 40 on the client, its entities 41 and 42 are the
-    server's 40 and 41.
+    server's 40 and 41. `evidence` has two snapshots and their differences.
     """
     wording = evidence.comparer.policy.wording
     for lists in _lists_of_records(evidence):
@@ -98,7 +103,11 @@ class _EntitiesById:
     """One list's entities on both sides, for trying out whether their ids have shifted."""
 
     def __init__(self, lists: KeyedLists, comparer: Comparer) -> None:
-        """Note where each entity with an integer id lies, and how far the highest ids are apart."""
+        """Prepare to test whether an extra spawn has shifted the ids in one peer's entity list.
+
+        `lists` has the client's and the server's, and `comparer` has just diffed them. The `shift`
+        to try is the client's highest id minus the server's.
+        """
         self._lists, self._packer = lists, comparer.packer
         self._positions = [
             {id_: position for position, id_ in enumerate(steps.ids) if type(id_) is int}
@@ -109,7 +118,11 @@ class _EntitiesById:
         self.shift = max(ours) - max(theirs) if ours and theirs else 0
 
     def shifted_ids(self) -> list[int]:
-        """Return the client's ids, highest first, whose entity the server has `shift` ids lower."""
+        """Return the client's ids, highest first, whose entity the server has `shift` ids lower.
+
+        They show that an extra spawn on one peer has moved all later ids. It is [] if nothing
+        suggests that.
+        """
         if not self.shift:
             return []
         ours, theirs = self._positions
@@ -124,10 +137,10 @@ class _EntitiesById:
         return shifted
 
     def _those_that_fit(self, ids: list[int]) -> list[int]:
-        """Return those of the client's ids whose entity matches the server's `shift` ids lower.
+        """Return the client's `ids` whose entity matches the server's `self.shift` ids lower.
 
-        It must match that one far better than the server's entity with the same id, or exactly
-        if there is no such entity.
+        Those were renumbered by an extra spawn. It must match that one far better than the server's
+        entity with the same id, or exactly if there is no such entity.
         """
         ours = self._states(_CLIENT, ids)
         shifted = self._states(_SERVER, [id_ - self.shift for id_ in ids])
@@ -144,7 +157,11 @@ class _EntitiesById:
         return fitting
 
     def _states(self, side: int, ids: list[int]) -> dict[int, Leaves]:
-        """Return the set of values in each of these entities that one side has, by id."""
+        """Return the set of values in each of these entities, by id, to spot a renumbered one.
+
+        `side` is 0 for the client and 1 for the server, and ids that it lacks are skipped. An
+        entity's own id and handles are left out of its values.
+        """
         lists, known = self._lists, self._positions[side]
         positions = {id_: known[id_] for id_ in ids if id_ in known}
         leaves = self._packer.leaves(
@@ -155,7 +172,10 @@ class _EntitiesById:
 
 
 def _without_ids(leaves: Leaves, id_name: str) -> Leaves:
-    """Return an entity's values but for its id and handles, which follow the order of spawning."""
+    """Return an entity's (path, value) pairs without its id, the member `id_name`, and its handles.
+
+    Those follow the order of spawning. The rest can show that two ids belong to the same entity.
+    """
     endings = tuple(f".{name}" for name in (fold(id_name), *_HANDLE_MEMBERS))
     return frozenset(
         (place, value)

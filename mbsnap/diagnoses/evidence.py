@@ -30,7 +30,11 @@ class DiffEvidence:
     """Two snapshots that have just been compared, and how they differ."""
 
     def __init__(self, comparer: Comparer, findings: list[Finding]) -> None:
-        """Take the comparer, which still holds both snapshots, and all that it has found."""
+        """Gather what diagnoses need to guess the cause of a desync between two snapshots.
+
+        `comparer` has just diffed them and still holds both, and `findings` is all that it
+        reported.
+        """
         self.comparer = comparer
         # What went unchecked must not keep a diagnosis from explaining the rest.
         self.differences = [found for found in findings if not is_caveat(found)]
@@ -39,23 +43,29 @@ class DiffEvidence:
 
     @cached_property
     def errors_in_members(self) -> list[Finding]:
-        """Return the errors that lie inside the snapshots, with each member's together."""
+        """Return the diff's errors that lie inside the snapshots, with each member's together.
+
+        Diagnoses that go by members' names use these, as an error about a whole file has none.
+        """
         return [error for group in self.divergence.groups if group[0].steps for error in group]
 
     @cached_property
     def seed_errors(self) -> list[Finding]:
-        """Return the errors in members that are named like a random stream's seed."""
+        """Return the errors in members that are named like a random stream's seed.
+
+        Diagnoses read from them whether the peers have drawn different random numbers.
+        """
         groups = (group for group in self.divergence.groups if group[0].is_of_a_seed)
         return [error for group in groups for error in group]
 
     @cached_property
     def client_battle(self) -> Battle:
-        """Return the tasks and agents of the client's snapshot, which may be none."""
+        """Return the tasks and agents of the client's snapshot, if any, for diagnoses of tasks."""
         return Battle(self.comparer.client)
 
     @cached_property
     def server_battle(self) -> Battle:
-        """Return the tasks and agents of the server's snapshot, which may be none."""
+        """Return the tasks and agents of the server's snapshot, if any, for diagnoses of tasks."""
         return Battle(self.comparer.server)
 
 
@@ -70,5 +80,8 @@ class EpisodeEvidence:
     reordered_since: dict[str, int]  # for lists whose order parted just before it: in which frame
 
     def shows(self, diagnosis_id: str) -> bool:
-        """Return whether the diff of the episode's first frame has that diagnosis."""
+        """Return whether the diff of this desync's first frame got the diagnosis of this id.
+
+        A later diagnosis asks so as not to blame what is already explained.
+        """
         return any(diagnosis.id == diagnosis_id for diagnosis in self.episode.diagnoses)

@@ -30,10 +30,11 @@ class _Drift(NamedTuple):
 
 
 def float_drift(evidence: DiffEvidence) -> Iterator[Sign]:
-    """Yield a sign if every error is a float's last bits, or as small as those could cause.
+    """Yield a diagnosis if all a diff's errors are floats' last bits, or as small as those cause.
 
-    Example: `Speed`, a 32-bit float, is 1 ULP off. `Location.X`, a double that it is added to, is
-    then millions of its own ULPs off, but only by 0.00003.
+    Example: `Speed`, a 32-bit float, is off by 1 ULP, the step to the next float. `Location.X`, a
+    double that it is added to, is then millions of its own ULPs off, but only by 0.00003. Rounding
+    is to blame, and not logic.
     """
     errors = evidence.errors
     # The first few usually settle it, and there may be millions.
@@ -55,7 +56,11 @@ def float_drift(evidence: DiffEvidence) -> Iterator[Sign]:
 
 
 def _drift_in(errors: list[Finding]) -> _Drift | None:
-    """Return which errors are in a float's last bits, or None unless those explain all the rest."""
+    """Return those of a diff's errors that are in floats' last bits, and how many others follow.
+
+    It is None unless such rounding explains all the errors, so that float drift is not blamed
+    wrongly.
+    """
     ulps = [error.ulps or 0 for error in errors]
     if not min(ulps):
         return None
@@ -74,9 +79,10 @@ def _drift_in(errors: list[Finding]) -> _Drift | None:
 
 
 def _ulps_as_32_bit_floats(error: Finding) -> int:
-    """Return how many ULPs an error's two numbers are apart as 32-bit floats, if that is few.
+    """Return how many steps (ULPs) an error's two numbers are apart as 32-bit floats, if few.
 
-    It is 0 if they are further apart, or are no such floats. A double may well hold one.
+    Such an error is where drift likely began, even in a double, which may well hold a 32-bit float.
+    It is 0 if they are further apart, or are no such floats.
     """
     ours, theirs = error.client_value, error.server_value
     if type(ours) not in (int, float) or type(theirs) not in (int, float):
@@ -91,7 +97,10 @@ def _ulps_as_32_bit_floats(error: Finding) -> int:
 
 
 def _is_tiny(error: Finding) -> bool:
-    """Return whether an error in a float is small enough to follow from another's last bits."""
+    """Return whether a difference in a float is small enough to follow from another's last bits.
+
+    A larger one rules out rounding as the cause of a desync.
+    """
     value = error.server_value
     size = abs(value) if isinstance(value, int | float) else 0
     return abs(error.delta or 0) <= _FEW_ULPS * FLOAT_STEP * max(size, _USUAL_FACTOR)

@@ -23,10 +23,11 @@ _CONFIRMING = 2  # further frames that must agree, since one may do so by chance
 
 
 def frame_shift(evidence: EpisodeEvidence) -> Iterator[Sign]:
-    """Yield a sign if the client's frames equal the server's frames of other numbers.
+    """Yield the advice to pass --shift, if a client's frames equal the server's of other numbers.
 
-    Example: the client dumps before it counts the tick, and the server after. Its frames 7, 8 and
-    9 are then the server's 8, 9 and 10.
+    Example: the client dumps before it counts the tick, and the server after. Its frames 7, 8 and 9
+    are then the server's 8, 9 and 10. `evidence` has a run of frames in which the client differs,
+    and can open others.
     """
     episode = evidence.episode
     if episode.length == 1 and episode.healed_at is not None:
@@ -51,6 +52,11 @@ class _ShiftTrial:
     """Compares the frames at the start of an episode with the server's frames near them."""
 
     def __init__(self, evidence: EpisodeEvidence) -> None:
+        """Prepare to test whether a client that differs is merely some frames off from the server.
+
+        `evidence` has the run of frames in which it differs (the episode), and the match's other
+        frames.
+        """
         self._episode, self._match = evidence.episode, evidence.match
         self._settings = evidence.settings
         self._client, self._frame = self._episode.client, self._episode.first_frame
@@ -59,9 +65,10 @@ class _ShiftTrial:
         self.only_clocks_differ = not any(map(_is_in_state, self._episode.findings))
 
     def likely_shifts(self) -> list[int]:
-        """Return the shifts to try, from a client's frame to the server's, the likeliest first.
+        """Return by how many frames the client may be off from the server, the likeliest first.
 
-        Those that the snapshots' own ticks suggest come first, and then the nearest frames.
+        Each is added to a client's frame to get the server's to try. Those that the snapshots' own
+        tick counters suggest come first, and then the nearest frames.
         """
         clocks = filter(is_of_a_clock, self._episode.findings)
         shifts = [
@@ -81,9 +88,10 @@ class _ShiftTrial:
         return [shift for shift in distinct if shift and self._server_has(self._frame + shift)]
 
     def frames_that_confirm(self, shift: int) -> int:
-        """Return how many frames bear out a shift that fits the episode's first frame, or 0.
+        """Return how many frames show that the client's frame N is the server's N + `shift`, or 0.
 
-        It is 0 if a next frame differs under the shift, or agrees just as well without it.
+        The first frame that differed already fits, but may do so by chance. It is 0 if a next frame
+        differs under the shift, or agrees just as well without it.
         """
         ours = self._match.numbers[self._client]
         following = islice(ours, bisect_left(ours, self._frame) + 1, None)
@@ -98,9 +106,10 @@ class _ShiftTrial:
         return 1 + len(later)
 
     def differing_clocks(self, number: int, shift: int) -> list[Finding] | None:
-        """Compare a client's frame with the server's `shift` frames later.
+        """Test whether the client's frame `number` equals the server's frame `shift` later.
 
-        Return the findings in the snapshots' own ticks, or None if anything else differs.
+        If so, return the differences in their tick counters, which may be none, and which the user
+        would have to ignore. Return None if anything else differs, or a frame cannot be read.
         """
         gc.collect(0)  # the server's last snapshot
         try:
@@ -112,7 +121,11 @@ class _ShiftTrial:
         return list(filter(is_of_a_clock, findings))
 
     def _compare(self, number: int, shift: int) -> list[Finding]:
-        """Return the findings between two frames, or raise _StateDiffers to stop early."""
+        """Return how the client's frame `number` differs from the server's `shift` later.
+
+        This tests whether the client is merely off by that many frames. So it may raise
+        _StateDiffers to stop early, once more than a tick counter differs.
+        """
         settings = self._settings
         ours, theirs = self._match.captures(self._client, number, self._episode.checkpoint, shift)
         if not (ours.has_values and theirs.has_values):
@@ -128,7 +141,7 @@ class _ShiftTrial:
         return comparer.log.finish()
 
     def _server_has(self, number: int) -> bool:
-        """Return whether the server has the frame of that number."""
+        """Return whether the server has the frame of that number, to try a client's against."""
         return self._match.has(self._match.server, number)
 
 
@@ -148,7 +161,12 @@ class _Impatient(Policy):
         holder: Struct,
         path: Path,
     ) -> None:
-        """Compare a member's two values as usual, and raise _StateDiffers if state differs."""
+        """Compare a struct's member as usual, and raise _StateDiffers if more than a tick differs.
+
+        One difference shows that two frames are unequal, so the rest need not be read. `ours` is
+        the client's value and `theirs` the server's, or None if missing. `member` is its
+        declaration, and `holder`, the struct, is not used.
+        """
         comparer.member(ours, theirs, member, path)
         findings = comparer.log.findings
         if findings and _is_in_state(findings[-1]):
@@ -156,5 +174,9 @@ class _Impatient(Policy):
 
 
 def _is_in_state(found: Finding) -> bool:
-    """Return whether a finding is an error in the game's state, and not just in its tick."""
+    """Return whether a reported difference is an error in the game's state, not just in its tick.
+
+    Frames that differ only in their tick counters still show a client that is merely some frames
+    off.
+    """
     return found.severity == "error" and not is_of_a_clock(found)

@@ -10,15 +10,20 @@ _NOT_A_CLOCK = {"rate", "time", "ms", "interval", "delta", "per", "budget"}
 
 
 def names_a_clock(name: str) -> bool:
-    """Return whether a member's name is like a tick counter's: `SimTick` is, `TickRate` is not."""
+    """Return whether a member's name is like a tick counter's: `SimTick` is, `TickRate` is not.
+
+    A snapshot does not say which member is its frame number, so diagnoses and `calibrate` guess by
+    name.
+    """
     words = set(words_of(name))
     return any(map(_CLOCK_WORD.fullmatch, words)) and not words & _NOT_A_CLOCK
 
 
 def is_of_a_clock(found: Finding) -> bool:
-    """Return whether a finding says that the snapshots' own tick differs, as in `Header.Tick`.
+    """Return whether a difference is in the snapshots' own tick counter, as in `Header.Tick`.
 
-    A tick inside a list, such as `Units[3].SpawnTick`, is ordinary state.
+    The files may then just be of different frames. A tick inside a list, such as
+    `Units[3].SpawnTick`, is ordinary state.
     """
     for step in found.steps:
         if step.kind != "member":
@@ -29,9 +34,10 @@ def is_of_a_clock(found: Finding) -> bool:
 
 
 def is_of_a_choice(found: Finding) -> bool:
-    """Return whether a finding says that the sides chose differently whom to attack or follow.
+    """Return whether a reported difference is in whom a unit chose to attack or follow.
 
-    A changed `TargetID` or entity handle is such a choice. A float like `TargetSpeed` is not.
+    Such a choice is more likely the cause of a desync than its effect. A changed `TargetID` or
+    entity handle is one. A float like `TargetSpeed` is not.
     """
     if found.rule != "changed" or not found.steps or found.delta is not None:
         return False

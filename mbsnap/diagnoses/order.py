@@ -27,9 +27,10 @@ class _Balance(Enum):
 
 
 def order_only(evidence: DiffEvidence) -> Iterator[Sign]:
-    """Yield a sign if there is no error, but some lists hold their items in another order.
+    """Yield a diagnosis if a diff found no error, but some lists hold their items in another order.
 
-    Example: the client's tasks are 2, 1, 3, the server's are 1, 2, 3, and each is equal.
+    Example: the client's tasks are 2, 1, 3, the server's are 1, 2, 3, and each is equal. A game
+    that walks them in that order may desync later.
     """
     lists = [found for found in evidence.differences if found.rule == "reordered"]
     if lists and not evidence.errors:
@@ -41,10 +42,11 @@ def order_only(evidence: DiffEvidence) -> Iterator[Sign]:
 
 
 def changes_that_balance(evidence: DiffEvidence) -> Iterator[Sign]:
-    """Yield a sign if no seed differs, and some member's differences amount to none.
+    """Yield a diagnosis that blames a loop's order, if some member's differences amount to none.
 
     Example: two workers reach the last gold in one tick. On the client unit 4 gets it, and on the
-    server unit 9, so `Gold` is 10 higher in one and 10 lower in the other.
+    server unit 9, so `Gold` is 10 higher in one and 10 lower in the other. No random seed may
+    differ in the diff, which `evidence` has.
     """
     if evidence.seed_errors:
         return
@@ -73,10 +75,11 @@ def changes_that_balance(evidence: DiffEvidence) -> Iterator[Sign]:
 
 
 def _speaks_against_order(member: Differences, involved: set[Step]) -> bool:
-    """Return whether a member that does not balance points to another cause than order.
+    """Return whether one member's errors point to another cause of a desync than a loop's order.
 
-    Hitting another target moves damage between the `involved` records too, but it also shows in
-    the attacker: as a target, or as any difference in a third record.
+    `involved` picks the entities whose differences in other members cancel out, which suggests
+    order. Hitting another target moves damage between them too, but it also shows in the attacker:
+    as a target, or as any difference in a third entity.
     """
     if member.deltas and len(involved) != 2:
         return False  # among many records, floats may just follow from what was exchanged
@@ -85,7 +88,10 @@ def _speaks_against_order(member: Differences, involved: set[Step]) -> bool:
 
 
 def _balance_of(member: Differences) -> _Balance | None:
-    """Return how a member's differences across several records amount to none, or None."""
+    """Return whether one member's differences across entities are swapped values or cancel out.
+
+    Either suggests that the peers ran a loop in different orders. It is None if they do neither.
+    """
     errors, first = member.findings, member.findings[0]
     if first.rule != "changed" or member.depth is None or len(errors) < 2:
         return None
@@ -109,9 +115,10 @@ def _balance_of(member: Differences) -> _Balance | None:
 
 
 def _have_one_sum(ours: list[Any], theirs: list[Any]) -> bool:
-    """Return whether the client's numbers and the server's add up to the same.
+    """Return whether the client's numbers (`ours`) and the server's add up to the same.
 
-    Sums of floats may differ by rounding, but only if the numbers have moved by far more.
+    An amount such as gold has then only gone to other entities. Sums of floats may differ by
+    rounding, but only if the numbers have moved by far more.
     """
     if float not in {*map(type, ours), *map(type, theirs)}:
         return bool(sum(ours) == sum(theirs))
@@ -125,10 +132,10 @@ def _have_one_sum(ours: list[Any], theirs: list[Any]) -> bool:
 
 
 def order_parted(evidence: EpisodeEvidence) -> Iterator[Sign]:
-    """Yield a sign if a list's order stopped agreeing just before an episode, or as it began.
+    """Yield a diagnosis if a list's order stopped agreeing just before a desync, or as it began.
 
     Example: the client's `Entities` are in another order from frame 98, and `Health` differs from
-    frame 100.
+    frame 100. `evidence` has the run of frames that differ, and what came just before.
     """
     errors = evidence.episode.errors
     if len(errors) == 1 and errors[0].is_of_a_seed:
@@ -143,7 +150,11 @@ def order_parted(evidence: EpisodeEvidence) -> Iterator[Sign]:
 
 
 def _lists_to_blame(evidence: EpisodeEvidence) -> dict[str, int]:
-    """Return the lists whose order may have caused an episode, each with the frame it parted in."""
+    """Return the paths of the lists whose order may have caused the desync in `evidence`.
+
+    Each maps to the frame in which the client's order stopped agreeing with the server's. A
+    diagnosis names the earliest.
+    """
     episode, reordered = evidence.episode, evidence.reordered_since
     earlier = {path: frame for path, frame in reordered.items() if frame < episode.first_frame}
     if earlier:

@@ -17,9 +17,10 @@ _SEED_COUNT = 1 << 32
 
 
 def rng_diverged(evidence: DiffEvidence) -> Iterator[Sign]:
-    """Yield a sign if at least half of the seeds that differ are a few draws apart.
+    """Yield a diagnosis if one peer has drawn a few more random numbers than the other.
 
-    Example: one more draw turns the server's `Seed` into the client's.
+    Example: one more draw turns the server's `Seed` into the client's. At least half of the seeds
+    that differ in the diff, which `evidence` has, must be that near.
     """
     seeds = [error for error in evidence.seed_errors if error.rule == "changed"]
     leads = ((seed, draws_apart(seed.client_value, seed.server_value)) for seed in seeds)
@@ -42,10 +43,11 @@ def rng_diverged(evidence: DiffEvidence) -> Iterator[Sign]:
 
 
 def _reason_for_draws(seed: Finding, lead: int, errors: list[Finding]) -> Finding | None:
-    """Return another error that could explain the client's `lead` in draws on a seed, or None.
+    """Return one of a diff's `errors` that could explain why a random seed differs, or None.
 
-    The likeliest is another target in the seed's own record. Then comes a spawn on the side that
-    is ahead, since spawning makes draws, and then another target anywhere.
+    The user should look at that first. `lead` is how many more numbers the client drew, and is
+    negative for fewer. The likeliest is another target in the seed's own entity. Then comes a spawn
+    on the side that is ahead, since spawning makes draws, and then another target anywhere.
     """
     record = seed.steps[: (record_depth(seed.steps) or 0) + 1]
     in_record = (error for error in errors if error.steps[: len(record)] == record)
@@ -63,6 +65,9 @@ def draws_apart(client_seed: object, server_seed: object) -> int:
     """Return how many draws lead from the server's FRandomStream seed to the client's.
 
     The count is negative if the client is behind, and 0 if either seed is no integer.
+
+    A small count shows that one peer drew a few extra random numbers, and a huge one that the seeds
+    are unrelated.
     """
     if type(client_seed) is not int or type(server_seed) is not int:
         return 0

@@ -46,9 +46,11 @@ class _Kind(IntEnum):
 
 
 def root_of(episode: Episode) -> Root:
-    """Return an episode's cause and the member in which it seems to begin.
+    """Return the likely cause of a desync, and the member in which it seems to begin.
 
-    Example: a unit's `Target` differs, and so do its seed and its `Location`. The root is `Target`.
+    `mbsnap triage` groups desyncs by this, as one bug. An `episode` is a run of frames in which a
+    client differs. Example: a unit's `Target` differs, and so do its seed and its `Location`. The
+    root is `Target`.
     """
     # Almost any fault knocks a seed out of step, so any other diagnosis goes first.
     ranked = sorted(episode.diagnoses, key=lambda diagnosis: diagnosis.id == "rng-diverged")
@@ -76,15 +78,20 @@ def root_of(episode: Episode) -> Root:
 
 
 def _path_of(diagnosis: Diagnosis) -> object:
-    """Return the path of the member or list that a diagnosis names, or None."""
+    """Return the path of the member or list that a diagnosis names, or None.
+
+    Triage takes it for where the desync began, if the diagnosis blames no single difference.
+    """
     return (diagnosis.details or {}).get("path")
 
 
 def _root_in_a_list(cause: str | None, pointing: list[Diagnosis], errors: list[Finding]) -> Root:
-    """Return the root of an episode whose first diagnosis blames the order of a list.
+    """Return what triage groups a desync by, when its first diagnosis blames the order of a list.
 
-    That order parted before anything differed, and may be a coincidence. So the qualifier names
-    what the other diagnoses point to, or the only error: another order seldom shows in one value.
+    `cause` is the leading diagnosis's id, `pointing` the diagnoses that name a location, and
+    `errors` the first frame's. That order parted before anything differed, and may be a
+    coincidence. So the result also names what the other diagnoses point to, or the only error:
+    another order seldom shows in one value.
     """
     others = (diagnosis for diagnosis in pointing if diagnosis.id != "rng-diverged")
     rivals = [root for diagnosis in others for root in diagnosis.roots]
@@ -95,9 +102,11 @@ def _root_in_a_list(cause: str | None, pointing: list[Diagnosis], errors: list[F
 
 
 def _member_after_a_flicker(first: Finding, episode: Episode) -> str | None:
-    """Return the next member to differ, if the `first` one has differed and healed before.
+    """Return the next member to differ in a desync, if that of the error `first` has healed before.
 
-    A member that heals may be harmless, and so does not tell two bugs apart. Otherwise it is None.
+    A member that differs and then agrees again may be harmless, so triage needs another to tell two
+    bugs apart. `episode` is the run of frames that differ. It is None if the first never healed, or
+    if all did.
     """
     if printed(without_ids_or_keys(first.steps)) not in episode.healed_before:
         return None
@@ -108,9 +117,10 @@ def _member_after_a_flicker(first: Finding, episode: Episode) -> str | None:
 
 
 def _likeliest(findings: Sequence[Finding]) -> list[Finding]:
-    """Return one error for each member of the kind that is likeliest to be a cause.
+    """Return the errors that most likely caused a desync, one per member, for triage to group by.
 
-    They are sorted by the members' names, so that it makes no difference which entities were hit.
+    Only the likeliest kind is kept: a changed target, say, comes before a changed position. They
+    are sorted by the members' names, so that it makes no difference which entities were hit.
     """
     divergence = Divergence(list(findings))
     if not divergence.groups:
@@ -131,7 +141,11 @@ def _likeliest(findings: Sequence[Finding]) -> list[Finding]:
 
 
 def _kind_of(errors: list[Finding], lone_ids: set[str]) -> _Kind:
-    """Return the kind of one member's errors. `lone_ids` spell the ids that one side lacks."""
+    """Return the kind of one member's errors, which ranks how likely they caused a desync.
+
+    `lone_ids` has the `repr` of each entity's id that one peer lacks. A changed target among those
+    was forced by a death, and so does not rank as a choice.
+    """
     first = errors[0]
     if is_of_a_choice(first):
         targets = ({repr(error.client_value), repr(error.server_value)} for error in errors)
@@ -151,12 +165,19 @@ def _kind_of(errors: list[Finding], lone_ids: set[str]) -> _Kind:
 
 
 def _short_names(errors: list[Finding]) -> str:
-    """Return the members of the first few errors in words, such as `Gold or Health.Current`."""
+    """Return the members of the first few errors in words, such as `Gold or Health.Current`.
+
+    Triage names them as other places where a desync may have begun.
+    """
     return " or ".join(short_member(_member_of(error)) for error in errors[:_MOST_RIVALS])
 
 
 def _member_of(error: Finding) -> str:
-    """Return an error's path as it would be in any record, and without a last part such as `.X`."""
+    """Return an error's path as it would be in any entity, and without a last part such as `.X`.
+
+    Units[UniqueID=7].Location.X gives Units[*].Location. Triage so takes desyncs for one bug,
+    whichever entity or axis they hit.
+    """
     if not error.steps:
         return error.path
     steps = list(error.steps)

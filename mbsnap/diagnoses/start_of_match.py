@@ -13,9 +13,10 @@ _MOST_DRAWS = 1 << 24  # two unrelated seeds are so near one time in 128
 
 
 def never_matched(evidence: EpisodeEvidence) -> Iterator[Sign]:
-    """Yield a sign if the client differs from its first shared frame, and does not soon heal.
+    """Yield a diagnosis if a client differs from its first frame on, and does not soon agree.
 
     Example: a client joins in frame 500, and differs from then on, since its snapshot was wrong.
+    `evidence` has the run of frames that differ, and the match around it.
     """
     episode, match = evidence.episode, evidence.match
     first = episode.first_frame
@@ -37,9 +38,10 @@ def never_matched(evidence: EpisodeEvidence) -> Iterator[Sign]:
 
 
 def other_match(evidence: EpisodeEvidence) -> Iterator[Sign]:
-    """Yield a sign if the client never agrees, and seems to have played in another match.
+    """Yield a diagnosis if a client never agrees with the server, and seems to be of another match.
 
     Example: `Monday/Client1` is compared with `Tuesday/Server`, though `Monday/Server` exists.
+    `evidence` has the run of frames that differ, and the match around it.
     """
     from mbsnap.matches.several_matches import USE_TRIAGE, own_server  # which a diff never needs
 
@@ -60,9 +62,11 @@ def other_match(evidence: EpisodeEvidence) -> Iterator[Sign]:
 
 
 def has_unrelated_seeds(evidence: EpisodeEvidence) -> bool:
-    """Return whether, from the very start, most seeds that differ are too far apart for one match.
+    """Return whether, from the start, most differing random seeds are too far apart for one match.
 
-    Seeds that a side has merely lost, and so has at their default, do not count as unrelated.
+    The client's files may then be of another match than the server's. `evidence` has the run of
+    frames that differ. Seeds that a peer has merely lost, and so has at their default, do not count
+    as unrelated.
     """
     if not evidence.is_from_the_start or evidence.shows("member-at-default"):
         return False
@@ -73,7 +77,11 @@ def has_unrelated_seeds(evidence: EpisodeEvidence) -> bool:
 
 
 def _differs_widely(evidence: EpisodeEvidence) -> bool:
-    """Return whether several members besides seeds each differ in many records."""
+    """Return whether several members besides random seeds each differ in many entities.
+
+    That is judged in the first frame of the desync in `evidence`. With unrelated seeds, it suggests
+    files from two different matches.
+    """
     wide = [
         member
         for member in Divergence(evidence.episode.findings).members

@@ -65,7 +65,10 @@ TABLE: tuple[OfDiff | OfEpisode, ...] = (
 
 
 def diagnosed(diff: Diff) -> DiffResult:
-    """Return a diff's result with its diagnoses. Checksums alone have none."""
+    """Return a diff's result with its diagnoses added, the guesses at a cause that reports show.
+
+    A diff of checksums alone has no values to go by, and gets none.
+    """
     result, comparer = diff
     if comparer:
         result.diagnoses = diagnose_diff(DiffEvidence(comparer, result.findings))
@@ -73,7 +76,11 @@ def diagnosed(diff: Diff) -> DiffResult:
 
 
 def diagnose_diff(evidence: DiffEvidence, is_reconnect: bool = False) -> list[Diagnosis]:
-    """Return the diagnoses that fit a diff, the leading one first. A reconnect has fewer."""
+    """Return the likely causes of the differences between two snapshots, the leading one first.
+
+    Each diagnosis in `TABLE` that needs no other frames is tried on `evidence`. `is_reconnect` says
+    that the snapshots are one peer's, before and after it reconnected, where fewer apply.
+    """
     diagnoses = []
     for rank, row in enumerate(TABLE):
         if isinstance(row, OfDiff) and (row.fits_a_reconnect or not is_reconnect):
@@ -82,7 +89,11 @@ def diagnose_diff(evidence: DiffEvidence, is_reconnect: bool = False) -> list[Di
 
 
 def diagnose_episode(evidence: EpisodeEvidence) -> list[Diagnosis]:
-    """Return the diagnoses of an episode's first diff and of its frames, the leading one first."""
+    """Return the likely causes of an episode, a run of frames in which a client differs.
+
+    To those that its first frame's diff gave, this adds the diagnoses in `TABLE` that look at other
+    frames. The leading one comes first.
+    """
     diagnoses = list(evidence.episode.diagnoses)
     for rank, row in enumerate(TABLE):
         if isinstance(row, OfEpisode) and all(seen.id not in row.unless for seen in diagnoses):
@@ -91,5 +102,9 @@ def diagnose_episode(evidence: EpisodeEvidence) -> list[Diagnosis]:
 
 
 def _as_diagnosis(sign: Sign, diagnosis_id: str, rank: int) -> Diagnosis:
-    """Return what a row's function has seen, under that row's id and position in the table."""
+    """Return what one diagnosing function has seen, its `sign`, as an entry for the report.
+
+    `diagnosis_id` is such as "float-drift". `rank` is its position in the table of diagnoses, by
+    which reports order them.
+    """
     return Diagnosis(diagnosis_id, rank, sign.amount, sign.message, sign.details, sign.roots)

@@ -30,9 +30,10 @@ class RecordMember(NamedTuple):
 
 
 def task_renumbered(evidence: DiffEvidence) -> Iterator[Sign]:
-    """Yield a sign if tasks that only one side has hold the same agents as the other's.
+    """Yield a diagnosis if a task that each peer seems to lack is one task under two ids.
 
-    Example: the agents 4 and 5 are in task 8 on the client, and in task 7 on the server.
+    Example: the agents 4 and 5 are in task 8 on the client, and in task 7 on the server. `evidence`
+    has two snapshots and their differences.
     """
     if twins := _lone_tasks(evidence).twins:
         ours, theirs = next(iter(twins.items()))
@@ -44,9 +45,10 @@ def task_renumbered(evidence: DiffEvidence) -> Iterator[Sign]:
 
 
 def task_missing(evidence: DiffEvidence) -> Iterator[Sign]:
-    """Yield a sign for each side that lacks tasks which it has under no other id either.
+    """Yield a diagnosis for each peer that lacks some tasks, and has them under no other id either.
 
     Example: only the server has task 7, and no task that only the client has holds its agents.
+    `evidence` has two snapshots and their differences.
     """
     lone = _lone_tasks(evidence)
     renumbered_on_server = set(lone.twins.values())
@@ -68,9 +70,10 @@ def task_missing(evidence: DiffEvidence) -> Iterator[Sign]:
 
 
 def merge_state(evidence: DiffEvidence) -> Iterator[Sign]:
-    """Yield a sign if members differ that record how tasks were merged.
+    """Yield a diagnosis if the peers did not merge the same tasks into one another.
 
-    Example: task 3 has `bMergedShell` set on the server only.
+    Example: task 3 has `bMergedShell` set on the server only. `evidence` has two snapshots and
+    their differences.
     """
     by_member = errors_by_member(evidence)
     count = sum(len(errors) for member, errors in by_member.items() if member.name in MERGE_MEMBERS)
@@ -83,7 +86,11 @@ def merge_state(evidence: DiffEvidence) -> Iterator[Sign]:
 
 
 def errors_by_member(evidence: DiffEvidence) -> dict[RecordMember, list[Finding]]:
-    """Return, for each member of tasks or agents that differs, its first error in each record."""
+    """Return a diff's errors in the plugin's tasks and agents, by the member that they are in.
+
+    Only the first in each task or agent is kept, so that diagnoses can count how many a member
+    differs in.
+    """
     server = evidence.server_battle
     if not server.place:
         return {}
@@ -103,7 +110,10 @@ def errors_by_member(evidence: DiffEvidence) -> dict[RecordMember, list[Finding]
 
 
 def _lone_tasks(evidence: DiffEvidence) -> _LoneTasks:
-    """Return the tasks that only one side has, and which of them hold the same agents."""
+    """Return the ids of the tasks that only one peer has, and which hold the same agents.
+
+    Diagnoses so tell a task that was renumbered from one that is missing.
+    """
     ours = _agents_of_lone_tasks(evidence.errors, "only-on-client", evidence.client_battle)
     theirs = _agents_of_lone_tasks(evidence.errors, "only-on-server", evidence.server_battle)
     by_agents = {agents: task for task, agents in theirs.items() if agents}
@@ -114,7 +124,11 @@ def _lone_tasks(evidence: DiffEvidence) -> _LoneTasks:
 def _agents_of_lone_tasks(
     errors: list[Finding], rule: str, battle: Battle
 ) -> dict[Label, frozenset[int]]:
-    """Return the agents' ids in each task that `rule` says only this battle has, by task id."""
+    """Return the agents' ids in each task that only one peer has, by task id, to spot renumbering.
+
+    `battle` has that peer's tasks. `rule` is "only-on-client" or "only-on-server", and picks them
+    from the diff's `errors`.
+    """
     last_steps = (error.steps[-1] for error in errors if error.rule == rule and error.steps)
     lone = {step.label for step in last_steps if step.name == "MyTaskID" and step.kind == "item"}
     if not lone:

@@ -37,7 +37,7 @@ class Entities(NamedTuple):
 
     @property
     def items(self) -> Column:
-        """Return the entities themselves, unread and without any keys."""
+        """Return the entities of this list or map as one sequence, without keys and undecoded."""
         return self.place.value.columns[-1]
 
 
@@ -49,10 +49,11 @@ class OwnHandle(NamedTuple):
 
 
 def find_entities(snapshot: Snapshot, or_handles: bool = False) -> list[Entities]:
-    """Return each list in the snapshot whose records look like entities. Task lists are not such.
+    """Return each list in the snapshot whose items look like entities. Task lists are not such.
 
-    {"UniqueID": 7} is one, and so is {"Fragments": [{"_structType": "/Script/Game.Health"}]}. With
-    `or_handles`, so is {"Handle": {"Index": 3, "Serial": 1}}.
+    Each game names its lists as it likes, so commands such as `inspect` find them by shape.
+    {"UniqueID": 7} is an entity, and so is {"Fragments": [{"_structType": "/Script/Game.Health"}]}.
+    With `or_handles`, so is {"Handle": {"Index": 3, "Serial": 1}}.
     """
     return list(EntitySearch(snapshot, or_handles).below(snapshot.root))
 
@@ -63,7 +64,11 @@ class EntitySearch:
     def __init__(
         self, snapshot: Snapshot, or_handles: bool = False, further_words: Sequence[str] = ()
     ) -> None:
-        """Prepare to search. A value that holds one of the `further_words` is opened too."""
+        """Prepare to search a snapshot for lists of entities, which are known by ids or fragments.
+
+        With `or_handles`, a handle of its own marks an entity too. To save time, a value is opened
+        only if its bytes hold a telltale word, such as "uniqueid" or one of `further_words`.
+        """
         self.schema, self._or_handles = snapshot.schema, or_handles
         self._task_lists = {place.order for place in snapshot.task_lists}
         self._sample_words = [_ID_WORD, _FRAGMENT_WORD]
@@ -72,7 +77,10 @@ class EntitySearch:
         self._words_to_open = [*self._sample_words, _BLUEPRINT_WORD, *further_words]
 
     def below(self, place: Place) -> Iterator[Entities]:
-        """Yield the entities that this place holds, or else those anywhere further down."""
+        """Yield the value at `place` if it is a list of entities, or else any such further down.
+
+        Start at a snapshot's root to find them all. Lists of tasks are passed over.
+        """
         value = place.value
         if not value.columns or place.order in self._task_lists:
             return
@@ -89,11 +97,17 @@ class EntitySearch:
                 yield from self.below(place.child(position))
 
     def held_by_key(self, place: Place) -> Entities | None:
-        """Return None, as this search takes no map or object for entities. A subclass may."""
+        """Return None, as this search takes no map or JSON object at `place` for a set of entities.
+
+        It is a hook: the HTML report's search overrides it to draw entities that are held by key.
+        """
         return None
 
     def _in_list(self, place: Place) -> Entities | None:
-        """Return the list at this place as entities, or None if it has no fragments or ids."""
+        """Return the list at a place in the snapshot as entities, or None if it holds none.
+
+        They are if a few samples have an id, or a list of fragments (components).
+        """
         type_ = place.type.item_type
         has_another_id = isinstance(type_, StructType) and type_.identity
         if has_another_id:
@@ -107,7 +121,11 @@ class EntitySearch:
         return None
 
     def sample_of(self, items: Column) -> list[Value]:
-        """Return a few of the items whose bytes hold a word that an entity's would."""
+        """Return a few of the items whose bytes hold a word that an entity's would.
+
+        The search judges a list by these, which spares decoding thousands. A word is such as
+        "uniqueid".
+        """
         return [
             item
             for word in self._sample_words
@@ -115,17 +133,28 @@ class EntitySearch:
         ]
 
     def are_fragments(self, items: Sequence[Value]) -> bool:
-        """Return whether the items are of several types, as one entity's fragments are."""
+        """Return whether a list's items are of several struct types, as an entity's components are.
+
+        Such a list of fragments must not be taken for a list of entities.
+        """
         return len({type_path(item, self.schema) for item in items}) > 1
 
     def holds_fragments(self, name: str, value: Value) -> bool:
-        """Return whether a member, of any name, is a list that begins with an instanced struct."""
+        """Return whether a member's value is a list that begins with a struct naming its type.
+
+        Those are fragments (components), and mark what holds them as an entity. The member's `name`
+        does not matter.
+        """
         if not (isinstance(value, List) and value.items):
             return False
         return bool(type_path(value.items[0], self.schema))
 
     def is_id(self, name: str, value: Value) -> bool:
-        """Return whether a member is a number called UniqueID or, if those count, an own handle."""
+        """Return whether a member of this name and value marks its struct as an entity.
+
+        A number called UniqueID does. So does a handle with a name like Handle or Self, if the
+        search was made with `or_handles`.
+        """
         if self._or_handles and _IS_OWN_STEP(f".{fold(name)}") and numbers(value):
             return True
         is_number = isinstance(value, Scalar) and type(value.value) in (int, float)
@@ -137,10 +166,12 @@ def entity_maps(snapshot: Snapshot) -> Iterator[Path]:
 
     An example is {"Units": {"Hero": {"UniqueID": 1}, "Boss": {"UniqueID": 2}}}. Only the first two
     entries are looked at.
+
+    `mbsnap calibrate` asks, so as to treat them as entities and not as a struct's members.
     """
 
     def has_an_id(record: Value) -> bool:
-        """Return whether a record has a member called UniqueID, at any depth."""
+        """Return whether a value has a member called UniqueID at any depth, as entities do."""
         routes = routes_in([record], OPEN, snapshot.schema, lambda name, _: fold(name) == _ID_WORD)
         return bool(routes)
 
@@ -154,16 +185,20 @@ def entity_maps(snapshot: Snapshot) -> Iterator[Path]:
 
 
 def in_each(entities: Path, route: Route) -> str:
-    """Return the pattern for one place in every entity of a list, such as Entities[*].Handle."""
+    """Return the path pattern for one member in every entity of a list, such as Entities[*].Handle.
+
+    That is how --handle and other settings spell it. `entities` is the list's path, and `route` the
+    steps from an entity to the member.
+    """
     return printed((*without_ids(entities), ANY_ITEM)) + "".join(route)
 
 
 def own_handle(lists: Sequence[Column], type_: Type, schema: Definitions) -> OwnHandle | None:
-    """Return the member that holds each entity's own handle, or None if none seems to.
+    """Guess which member holds each entity's own handle, to suggest for --handle, or return None.
 
     Entities with {"Handle": {"Index": 3, "Serial": 1}, "Target": {"Index": 9, "Serial": 1}} give
-    .Handle. `lists` are the entities on each side, and `type_` is an entity's. The handles that
-    come back are those in the last list.
+    .Handle. `lists` has the entities in each file, and `type_` is an entity's declared type. The
+    result has the path to that member, and the handles in the last list.
     """
     some = (entity for entities in lists for entity in samples(entities, _HANDLE_WORD))
     routes = routes_in(some, type_, schema, lambda _, value: numbers(value) is not None)
@@ -176,7 +211,11 @@ def own_handle(lists: Sequence[Column], type_: Type, schema: Definitions) -> Own
 
 
 def _handles_along(route: Route, entities: Column, type_: Type, schema: Definitions) -> list[Pair]:
-    """Return the index and serial number at the end of the route, in each entity that has them."""
+    """Return the (index, serial) of the handle at `route`, a path in an entity, wherever it is set.
+
+    If they are all distinct, that member may be the entities' own handle. `type_` is an entity's
+    declared type.
+    """
     values = Follower(route, type_, schema).column(entities)
     return list(filter(None, owned([numbers(value, least=1) for value in values])))
 
@@ -184,8 +223,9 @@ def _handles_along(route: Route, entities: Column, type_: Type, schema: Definiti
 def _looks_own(route: Route, set_counts: list[int], entity_counts: list[int]) -> bool:
     """Return whether a member of distinct handles is the entities' own, and not their targets.
 
-    .Handle or .Self is, if half of the entities have it set. Under another name all must have it,
-    and if it is nested they must be many. The counts are of each side.
+    `route` is its path in an entity. For each file, the counts say how many entities have it set
+    and how many there are. .Handle or .Self is their own if half have it set. Under another name
+    all must have it, and if it is nested they must be many.
     """
     last_step = route[-1]
     if _IS_OWN_STEP(last_step) and sum(set_counts) * 2 >= sum(entity_counts):

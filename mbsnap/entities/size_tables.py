@@ -29,9 +29,10 @@ class _Usage(NamedTuple):
 
 
 def fragment_table(snapshot: Snapshot, lists: Sequence[Entities]) -> Table:
-    """Return each fragment type of these entities with its count and bytes, the largest first.
+    """Return the count and bytes of each type of fragment (component) here, the largest first.
 
-    No fragment of a binary file is opened for this, since its codec names its type.
+    `mbsnap inspect` shows it, to tell what fills a snapshot. No fragment of a binary file is
+    decoded for this, since its type is known without that.
     """
     schema = snapshot.schema
     types: list[str | None] = []
@@ -52,7 +53,10 @@ def fragment_table(snapshot: Snapshot, lists: Sequence[Entities]) -> Table:
 
 
 def _fragment_lists(lists: Sequence[Entities], schema: Definitions) -> Iterator[Column]:
-    """Yield each list of fragments that any entity in these lists has, unread."""
+    """Yield each entity's list of fragments (components), undecoded, to be counted and measured.
+
+    `lists` are the lists of entities that were found in a snapshot.
+    """
     for entities in lists:
         for route in entities.fragment_lists:
             follower = Follower(route, entities.place.type.item_type, schema)
@@ -70,7 +74,11 @@ def member_sizes(snapshot: Snapshot) -> Table:
 
 
 def _largest_first(usages: Iterable[_Usage], name_key: str) -> Table:
-    """Return a row for each name, under `name_key`, with its usages summed: "count" and "bytes"."""
+    """Return a table of what takes up a snapshot's bytes, with a row per name, the largest first.
+
+    Each of `usages` is a name with a number of values and their size. A row has the name under
+    `name_key`, and the sums as "count" and "bytes".
+    """
     counts, sizes = Counter[str](), Counter[str]()
     for usage in usages:
         counts[usage.name] += usage.values
@@ -81,7 +89,10 @@ def _largest_first(usages: Iterable[_Usage], name_key: str) -> Table:
 
 
 def _usages_below(group: Group, path: Path) -> Iterator[_Usage]:
-    """Yield the usage of each member at any depth inside a group of values, which is at `path`."""
+    """Yield the path, count and bytes of each member at any depth inside a group of like values.
+
+    The table of sizes sums these. `path` is where the group lies, such as Units[*].
+    """
     sample = group.sample
     if not sample.columns:
         return
@@ -103,15 +114,19 @@ def _usages_below(group: Group, path: Path) -> Iterator[_Usage]:
 
 
 def _step_to_items(items: Group) -> paths.Step:
-    """Return the step to a group of a list's items: by their type if they name one, or else [*]."""
+    """Return the path step to some like items of a list: [_structType=Health] by type, or [*].
+
+    The table of sizes so gets separate rows for each struct type in a list.
+    """
     type_ = items.sample.struct_type if isinstance(items.sample, Struct) else None
     return paths.id_step(STRUCT_TYPE, short_type_name(type_)) if type_ else paths.ANY_ITEM
 
 
 def _border_sums(group: Group, sample: Struct) -> list[int]:
-    """Return the offsets at which a group's structs start and each member ends, each summed.
+    """Return the offsets at which like structs start and each member ends, summed over them.
 
-    The difference of two neighbouring sums is the size of that member in all the structs.
+    The difference of two neighbouring sums is the size of that member in all of them, for the table
+    of sizes. `sample` is one of the structs in `group`.
     """
     if offsets := group.batch.offsets:  # the structs are laid out alike, so none need be opened
         return [sum(offsets(border)) for border in _borders(sample)]
@@ -119,7 +134,10 @@ def _border_sums(group: Group, sample: Struct) -> list[int]:
 
 
 def _borders(struct: Value) -> list[int]:
-    """Return the offsets in its file at which a struct starts, and at which each member ends."""
+    """Return the offsets in its file at which a struct starts, and at which each member ends.
+
+    The gaps between them are the members' sizes, with their names or tags.
+    """
     members = struct.columns[0]
     ends = (end or members[position].end for position, end in enumerate(members.ends))
     return [struct.start, *ends]

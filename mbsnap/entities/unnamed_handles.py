@@ -39,7 +39,11 @@ def unnamed_handles(comparer: Comparer) -> Iterator[Finding]:
 
 
 def _lists_left_out(snapshot: Snapshot, comparer: Comparer) -> Iterator[Entities]:
-    """Yield the snapshot's lists of entities that neither --handle names nor --ignore hides."""
+    """Yield the snapshot's lists of entities that neither --handle names nor --ignore hides.
+
+    References to those entities went unchecked by `comparer`, which has just compared this
+    snapshot.
+    """
     for entities in find_entities(snapshot):
         path = entities.place.path
         if not (comparer.pairer.holds_entities(path) or comparer.log.hiding.ignoring(path)):

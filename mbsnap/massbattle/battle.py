@@ -28,7 +28,11 @@ class Battle:
     """
 
     def __init__(self, snapshot: Snapshot) -> None:
-        """Take the first of the snapshot's task lists that is not empty. There may be none."""
+        """Prepare to read a snapshot's tasks, the plugin's orders to units, and the agents in them.
+
+        Validation, summaries and diagnoses read them through this. It takes the first of the
+        snapshot's task lists that is not empty, and there may be none.
+        """
         self.snapshot = snapshot
         self.schema = snapshot.schema
         self.task_type = struct(self.schema, TASK)
@@ -42,48 +46,78 @@ class Battle:
 
     @cached_property
     def tasks(self) -> Records:
-        """Return the task records, of which a file that is one record alone has one."""
+        """Return all the snapshot's task structs, so that one member of each can be read at once.
+
+        A file that is a single task, and no list, has just that one.
+        """
         records = Records.at(self.place)
         return records if self.is_fragment else records.items()
 
     @cached_property
     def agents(self) -> Records:
-        """Return the agent records of all tasks, numbered through in the order of the tasks."""
+        """Return the structs of the agents (units) that all tasks track, in the tasks' order.
+
+        Rules read one member of all of them at once, and know an agent by its position here.
+        """
         return self.tasks.member("TrackedAgents").items()
 
     def of_tasks(self, name: str) -> list[Any]:
-        """Return each task's value of a scalar member, with None where it has no valid one."""
+        """Return each task's value of the scalar member `name`, such as "MyTaskID", in order.
+
+        It is None where a task has no valid one, so that rules pass over what is already reported.
+        """
         return self._column(self.tasks, self.task_type, name)
 
     def of_agents(self, name: str) -> list[Any]:
-        """Return each agent's value of a scalar member, with None where it has no valid one."""
+        """Return each agent's value of the scalar member `name`, such as "UniqueID", in order.
+
+        It is None where an agent has no valid one, so that rules pass over what is already
+        reported.
+        """
         return self._column(self.agents, self.agent_type, name)
 
     def sizes(self, name: str) -> list[int]:
-        """Return how many items each task has in the list member of this name."""
+        """Return how many items each task has in the list member `name`, such as "CustomPaths".
+
+        Rules check indexes against these, and summaries show them.
+        """
         return self.tasks.member(name).sizes()
 
     @cached_property
     def agent_counts(self) -> list[int]:
-        """Return how many agents each task tracks."""
+        """Return how many agents (units) each task tracks, in order, for rules and summaries."""
         return self.sizes("TrackedAgents")
 
     @cached_property
     def holders(self) -> list[int]:
-        """Return, for each agent, the position of the task that tracks it."""
+        """Return, for each agent, the position of the task that tracks it.
+
+        The agents of all tasks are numbered through, so this leads a rule from an agent back to its
+        task.
+        """
         return list(chain.from_iterable(map(repeat, range(self.tasks.count), self.agent_counts)))
 
     @cached_property
     def starts(self) -> list[int]:
-        """Return the position of each task's first agent, and last the number of all agents."""
+        """Return where each task's agents start among those of all tasks, and last their total.
+
+        So the agents of task `n` are those from `starts[n]` up to `starts[n + 1]`.
+        """
         return [0, *accumulate(self.agent_counts)]
 
     def task_path(self, task: int, *members: str) -> Path:
-        """Return the path to the task at this position, or on to the named members inside it."""
+        """Return the path to the task at this position, or on to the named members inside it.
+
+        A report uses it to say where a rule is broken.
+        """
         return *self.tasks.place(task).path, *map(member_step, members)
 
     def agent_path(self, agent: int, *members: str) -> Path:
-        """Return the path to the agent at this position, or on to the named members inside it."""
+        """Return the path to the agent at this position, or on to the named members inside it.
+
+        `agent` counts through the agents of all tasks. A report uses the path to say where a rule
+        is broken.
+        """
         return *self.agents.place(agent).path, *map(member_step, members)
 
     def task_name(self, task: int) -> str:
@@ -92,9 +126,11 @@ class Battle:
         return f"the task at position {task}" if task_id is None else f"task {task_id}"
 
     def _column(self, records: Records, record_type: StructType, name: str) -> list[Any]:
-        """Return each record's value of one member, which is worked out only once.
+        """Return the value of the member `name` in each of `records`, the tasks or the agents.
 
-        All are None if `record_type` does not declare the member as a scalar.
+        Several rules read one member, so the list is cached. An absent value reads as its default,
+        if any, and an invalid one as None. All are None if `record_type`, the schema's struct, does
+        not declare the member as a scalar.
         """
         if (record_type, name) in self._columns:
             return self._columns[record_type, name]
@@ -111,9 +147,10 @@ class Battle:
         return column
 
     def _valid_values(self, batch: Batch, type_: ScalarType) -> Sequence[Plain]:
-        """Return a batch's values as their declared type spells them, with None for invalid ones.
+        """Return a batch of like values as the schema's `type_` spells them, or None if invalid.
 
-        An enum that the file stores as 1, for example, comes back as "ChaseAttack".
+        Rules then need not mind the file's format. An enum that the file stores as 1, for example,
+        comes back as "ChaseAttack".
         """
         if not isinstance(batch.sample, Scalar):
             return [None] * len(batch)

@@ -16,10 +16,11 @@ from mbsnap.values.selection import without
 def compare_payloads(
     comparer: Comparer, left_out: tuple[Sequence[Place], Sequence[Place]] = ((), ())
 ) -> None:
-    """Have the comparer log every difference between its two snapshots.
+    """Have the comparer log every difference between its two snapshots, as a diff of whole files.
 
-    If each has one list of tasks, those are compared even when they lie at different paths.
-    `left_out` has the client's places and the server's that the caller compares by itself.
+    If each has one list of the plugin's tasks, those are compared even when they lie at different
+    paths. `left_out` has the client's values and the server's to skip, since the caller compares
+    them by itself.
     """
     client, server, schema = comparer.client, comparer.server, comparer.schema
     our_left_out, their_left_out = left_out
@@ -38,21 +39,27 @@ def compare_payloads(
 
 
 def _lie_alike(one: Place, other: Place) -> bool:
-    """Return whether two files' tasks have the same path, and are both a list or both one task."""
+    """Return whether two files' tasks have the same path, and are both a list or both one task.
+
+    If not, a diff must take the tasks out of each file and compare them separately.
+    """
     have_one_path = printed(one.path).lower() == printed(other.path).lower()
     return have_one_path and is_one_record(one) == is_one_record(other)
 
 
 def _as_list(tasks: Place) -> Value:
-    """Return a file's list of tasks, or a list of just its task if the file is one task alone."""
+    """Return a file's list of tasks, or a list of just its task if the file is one task alone.
+
+    `tasks` is where they were found. Either kind of file can then be diffed against the other.
+    """
     return List.of([tasks.value]) if is_one_record(tasks) else tasks.value
 
 
 def _report_different_paths(comparer: Comparer, ours: Place, theirs: Place) -> None:
-    """Log it if the client's tasks lie at another path than the server's.
+    """Log it if the client's list of tasks, `ours`, lies at another path than the server's.
 
-    Whose tasks they are may be part of the state. It is only a note if either file holds nothing
-    but its tasks, since that file cannot say.
+    The path may say whose tasks they are, and so be part of the state. It is only a note if either
+    file holds nothing but its tasks, since that file cannot say.
     """
     our_path, their_path = printed(ours.path), printed(theirs.path)
     if our_path.lower() == their_path.lower():
@@ -67,5 +74,9 @@ def _report_different_paths(comparer: Comparer, ours: Place, theirs: Place) -> N
 
 
 def _holds_only(snapshot: Snapshot, tasks: Place) -> bool:
-    """Return whether nothing is left of a snapshot once its tasks are taken out."""
+    """Return whether nothing is left of a snapshot once its tasks are taken out.
+
+    Where such a file keeps its tasks says nothing of the game's state, so another path there is
+    only a note.
+    """
     return not without(snapshot.root, [tasks]).columns[0]

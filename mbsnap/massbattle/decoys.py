@@ -17,9 +17,10 @@ _BASE64_OR_HEX = re.compile(rb"[A-Za-z0-9+/_-]{100,}={0,2}")  # longer than a ha
 
 
 def doubt_about_tasks(snapshot: Snapshot) -> str | None:
-    """Return why no gate should trust the task array that the search found, or None if it may.
+    """Return why the array taken for a snapshot's tasks may be the wrong one, or else None.
 
-    The reason is a sentence for the user, which says where else the tasks may be and what to do.
+    Validation would pass on the wrong array and prove nothing. The reason is a sentence for the
+    user, which says where else the tasks may be and what to do.
     """
     if not snapshot.task_lists or snapshot.tasks_were_named:
         return None
@@ -57,7 +58,10 @@ def _is_surely_tasks(tasks: Place) -> bool:
 
 
 def _groups_around_tasks(snapshot: Snapshot) -> Iterator[Group]:
-    """Yield every group of like values in a snapshot, except its task lists and all inside them."""
+    """Yield all of a snapshot's values outside its task lists, in groups of one type and shape.
+
+    They are searched for further tasks, which validation would miss.
+    """
     task_patterns = {place.group.pattern for place in snapshot.task_lists}
     waiting = [snapshot.root.group]
     while waiting:
@@ -68,9 +72,10 @@ def _groups_around_tasks(snapshot: Snapshot) -> Iterator[Group]:
 
 
 def _are_tasks_in_a_list(group: Group) -> bool:
-    """Return whether a group's values are items of a list, and have a task's telltale members.
+    """Return whether a group of like values are items of a list, and have a task's key members.
 
-    The search passes over such a list when it lies in a map, as in a map from team to tasks.
+    The search for tasks passes over such a list when it lies in a map, as in a map from team to
+    tasks. The user must then be told that they would go unchecked.
     """
     record = group.sample
     is_item = group.parent is not None and isinstance(group.parent.sample, List)
@@ -80,7 +85,10 @@ def _are_tasks_in_a_list(group: Group) -> bool:
 
 
 def _undecoded_contents(group: Group) -> list[bytes]:
-    """Return the bytes of each value in a group of texts, byte arrays or raw values, or else []."""
+    """Return the bytes of each of some like values, if they are texts, byte arrays or undecoded.
+
+    Tasks may be packed inside those, where no rule can check them. Any other values give [].
+    """
     sample = group.sample
     if isinstance(sample, Raw):
         return [value.data for value in group.batch if isinstance(value, Raw)]
@@ -97,16 +105,19 @@ def _mentions_tasks(content: bytes) -> bool:
 
     `{"MyTaskID": 1, "TaskType": 0}` does. `MyTaskID=1 failed` does not, since a fragment or a log
     line may well hold a task id alone.
+
+    No rule could check such tasks, so validation refuses to pass the file.
     """
     content = content.lower()
     return b"mytaskid" in content and (b"trackedagents" in content or b"tasktype" in content)
 
 
 def _may_be_encoded_data(group: Group, content: bytes) -> bool:
-    """Return whether the `content` of one of a group's values could hide anything at all.
+    """Return whether a value's bytes, `content`, could be encoded data that hides the tasks.
 
     A long text like "eJzLSM3JyQcA..." could, as base64 or hex, and so could any bytes that are no
-    text. Ordinary text cannot, nor can an empty value.
+    text. Ordinary text cannot, nor can an empty value. `group`, the like values that it is among,
+    tells whether it is text.
     """
     if isinstance(group.sample, Scalar) and isinstance(group.sample.value, str):
         return _BASE64_OR_HEX.fullmatch(content) is not None

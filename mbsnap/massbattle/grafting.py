@@ -17,11 +17,12 @@ from mbsnap.values.places import Group
 
 
 def graft(type_: Type, route: Sequence[Group], leaf: Type) -> Type:
-    """Return a copy of `type_` that declares `leaf` at the end of a route down through it.
+    """Return a copy of the declared `type_` in which one value deep inside has the type `leaf`.
 
-    `route` has the file's values at each step, from just below `type_`. With the route to
-    `Payload.Tasks`, an open type becomes a struct whose Payload is a struct whose Tasks is `leaf`.
-    What the schema already says on the way still holds, and wins where it contradicts the route.
+    A task array that a search has found gets its type so. `route` has the file's values at each
+    step down to it, from just below `type_`. With the route to `Payload.Tasks`, an undeclared type
+    becomes a struct whose Payload is a struct whose Tasks is `leaf`. What the schema already says
+    on the way still holds, and wins where it contradicts the route.
     """
     if isinstance(type_, OptionalType):
         return replace(type_, item=graft(type_.item, route, leaf))
@@ -44,9 +45,10 @@ def graft(type_: Type, route: Sequence[Group], leaf: Type) -> Type:
 
 
 def _may_hold_anything(type_: Type, content: Group) -> bool:
-    """Return whether a type is only a wrapper, which leaves the shape of its `content` open.
+    """Return whether a declared type is only a wrapper, so that tasks inside it can get a type.
 
-    An instanced struct is one. So is a byte array in which a struct's members have been found.
+    An instanced struct is one. So is a byte array if `content`, the values found directly inside
+    it, are a struct's members.
     """
     holds_a_struct = isinstance(type_, ArrayType) and type_.is_bytes and content.key is not None
     return holds_a_struct or isinstance(type_, InstancedType)

@@ -20,7 +20,11 @@ class Merges:
     """Which task runs whose agents, after merges. Tasks and agents are given by position."""
 
     def __init__(self, battle: Battle) -> None:
-        """Link each shell, a task that a merge has emptied, to the task that runs its agents."""
+        """Work out which task runs whose agents, for the rules about merges and for summaries.
+
+        A merge moves several tasks' agents into one task, the executor. Each emptied task stays as
+        a shell that names it. `battle` has the snapshot's tasks and agents.
+        """
         self.ids = battle.of_tasks("MyTaskID")
         self.is_shell = battle.of_tasks("bMergedShell")  # None where the member is invalid
 
@@ -51,9 +55,11 @@ class Merges:
             self._follow_executors(shell)
 
     def _follow_executors(self, shell: int) -> None:
-        """Walk from a shell through its executors, and fill in `last_executors` and `cycles`.
+        """Find the task that finally runs the agents of `shell`, a merged-away task's position.
 
-        The walk stops at a shell that an earlier one has settled, so all of them take linear time.
+        Each such task names its executor, which may have been merged too. The chain's end goes into
+        `last_executors`, and a loop into `cycles`. The walk stops at a shell that an earlier one
+        has settled, so all of them take linear time.
         """
         trail: dict[int, None] = {}  # a set that keeps its order
         task: int | None = shell
@@ -70,7 +76,11 @@ class Merges:
 
 
 def _moved_agents(battle: Battle) -> dict[tuple[int, int], list[int]]:
-    """Return the agents that a merge has moved, by their task's position and their OriginTaskID."""
+    """Return the positions of the agents that a merge has moved from one task into another.
+
+    Each key is the position of the task that has them now, and the id of the one they came from.
+    Rules check that those two are linked.
+    """
     moved = defaultdict(list)
     origin_ids = battle.of_agents("OriginTaskID")
     for agent in compress(count(), origin_ids):  # which skips a task's own agents quickly
@@ -79,9 +89,10 @@ def _moved_agents(battle: Battle) -> dict[tuple[int, int], list[int]]:
 
 
 def merge_rules(battle: Battle) -> Iterator[Breach]:
-    """Yield every breach of the rules about merged tasks.
+    """Yield each validation fault in how a snapshot's tasks were merged into one another.
 
-    A file that is one task alone is spared the rules that look for other tasks.
+    A merge moves several tasks' agents into one, and leaves links that must agree. A file that is
+    one task alone is spared the rules that look for other tasks.
     """
     merges = Merges(battle)
     yield from _shells_with_agents(battle, merges)
@@ -93,7 +104,10 @@ def merge_rules(battle: Battle) -> Iterator[Breach]:
 
 
 def _shells_with_agents(battle: Battle, merges: Merges) -> Iterator[Breach]:
-    """Yield a breach for each task that a merge should have emptied, but that tracks agents."""
+    """Yield a validation fault for each task that a merge should have emptied, but that has agents.
+
+    `battle` has the snapshot's tasks and agents, and `merges` says which were merged into which.
+    """
     for shell in merges.executors:
         if agent_count := battle.agent_counts[shell]:
             message = (
@@ -104,7 +118,11 @@ def _shells_with_agents(battle: Battle, merges: Merges) -> Iterator[Breach]:
 
 
 def _executor_cycles(battle: Battle, merges: Merges) -> Iterator[Breach]:
-    """Yield one breach for each ring of merged tasks that name each other as their executors."""
+    """Yield one validation fault for each ring of tasks that claim to be merged into each other.
+
+    No task then runs their agents. `battle` has the snapshot's tasks, and `merges` the links
+    between them.
+    """
     for cycle in merges.cycles:
         task_ids = [merges.ids[task] for task in cycle]
         route = " -> ".join(map(str, [*task_ids[:_MOST_TASKS_IN_A_ROUTE], task_ids[0]]))
@@ -114,7 +132,11 @@ def _executor_cycles(battle: Battle, merges: Merges) -> Iterator[Breach]:
 
 
 def _merged_chases(battle: Battle, merges: Merges) -> Iterator[Breach]:
-    """Yield a breach for each ChaseAttack task on either side of a merge. Only MoveTo merges."""
+    """Yield a validation fault for each ChaseAttack task in a merge, as only MoveTo tasks merge.
+
+    It may have given its agents away or taken others'. `battle` has the snapshot's tasks, and
+    `merges` the links between them.
+    """
     task_types = battle.of_tasks("TaskType")
     merged = {*merges.executors, *merges.executors.values()}
     for task in sorted(task for task in merged if task is not None):
@@ -127,10 +149,12 @@ def _merged_chases(battle: Battle, merges: Merges) -> Iterator[Breach]:
 
 
 def _bad_executors(battle: Battle, merges: Merges) -> Iterator[Breach]:
-    """Yield a breach for each shell (emptied task) whose executor is missing, or is a shell too.
+    """Yield a validation fault for each task that was merged into a missing or a merged-away task.
 
-    One fault gives one finding. So a shell in a cycle is passed over, and so is one whose agents
-    sit in a task with a missing or repeated id, which is probably the executor that it means.
+    The emptied task is a shell, and the one that should run its agents is its executor, as `merges`
+    links them. One fault is reported once. So a shell in a cycle is passed over, and so is one
+    whose agents sit in a task with a missing or repeated id, which is probably the executor that it
+    means.
     """
     in_cycles = {shell for cycle in merges.cycles for shell in cycle}
     explained_shell_ids = {
@@ -155,10 +179,11 @@ def _bad_executors(battle: Battle, merges: Merges) -> Iterator[Breach]:
 
 
 def _bad_origins(battle: Battle, merges: Merges) -> Iterator[Breach]:
-    """Yield a breach where agents' OriginTaskID names no shell whose agents their task runs.
+    """Yield a validation fault where agents' OriginTaskID names no task merged into theirs.
 
-    The agents of one task that name the same origin share one breach. Where another finding may
-    explain the fault, such as a shell that lacks its id, there is none.
+    Their events would go astray. `merges` links each emptied task (a shell) to the one that runs
+    its agents. The agents of one task that name the same origin share one fault. There is none
+    where another may explain it, such as a shell that lacks its id.
     """
     a_shell_lacks_its_id = any(merges.is_shell[task] for task in merges.tasks_without_own_id)
     for (holder, origin_id), agents in merges.moved_agents.items():

@@ -19,7 +19,11 @@ _MOST_TASKS_NAMED = 3  # in the message about an agent that several tasks track
 
 
 def validate(battle: Battle) -> list[Finding]:
-    """Return the findings about a snapshot's structure, and then those of the plugin's rules."""
+    """Return all that is wrong with a snapshot, for `mbsnap validate` to report.
+
+    Faults in its structure come first, and then broken rules about the plugin's tasks and their
+    agents. `battle` has the snapshot and reads those.
+    """
     snapshot = battle.snapshot
     findings = [*check_structure(snapshot), *snapshot.unread()]
     # Without an error so far, the rules need not check each value again as they read it.
@@ -41,7 +45,10 @@ def validate(battle: Battle) -> list[Finding]:
 
 
 def _repeats(values: Sequence[Any]) -> dict[Any, list[int]]:
-    """Return the positions of each value that occurs more than once, other than None."""
+    """Return the positions of each value that occurs more than once, other than None.
+
+    The rules find duplicate ids with it. None stands for a missing or invalid id.
+    """
     if len(set(values)) == len(values):  # the usual case, told without a loop in Python
         return {}
     positions_by_value = defaultdict(list)
@@ -55,7 +62,11 @@ def _repeats(values: Sequence[Any]) -> dict[Any, list[int]]:
 
 
 def _duplicate_tasks(battle: Battle) -> Iterator[Breach]:
-    """Yield a breach for each MyTaskID that several tasks share, at the second of those tasks."""
+    """Yield a validation fault for each MyTaskID that several of a snapshot's tasks share.
+
+    The game cannot tell them apart when it rebuilds them. The fault points at the second of those
+    tasks.
+    """
     for task_id, tasks in _repeats(battle.of_tasks("MyTaskID")).items():
         message = f"{len(tasks)} tasks have MyTaskID {task_id}; a rebuild cannot tell them apart"
         path = battle.task_path(tasks[1])
@@ -63,7 +74,7 @@ def _duplicate_tasks(battle: Battle) -> Iterator[Breach]:
 
 
 def _unset_agents(battle: Battle) -> Iterator[Breach]:
-    """Yield a breach for each agent record whose UniqueID is -1, and so names no entity."""
+    """Yield a validation fault for each agent whose UniqueID is -1, and so names no entity."""
     uids = battle.of_agents("UniqueID")
     if _UNSET_UID not in uids:  # the usual case, told without a loop in Python
         return
@@ -74,7 +85,10 @@ def _unset_agents(battle: Battle) -> Iterator[Breach]:
 
 
 def _repeated_agents(battle: Battle) -> Iterator[Breach]:
-    """Yield a breach where one task tracks the same entity twice, or several tasks track it."""
+    """Yield a validation fault where one task tracks an entity twice, or several tasks track it.
+
+    `battle` has the snapshot's tasks, each with an agent record for every entity that it tracks.
+    """
     for uid, agents in _repeats(battle.of_agents("UniqueID")).items():
         if uid == _UNSET_UID:
             continue
@@ -92,10 +106,11 @@ def _repeated_agents(battle: Battle) -> Iterator[Breach]:
 def _agent_in_two_tasks(
     battle: Battle, uid: int, agents_by_task: dict[int, list[int]]
 ) -> Iterator[Breach]:
-    """Yield one breach if several tasks track the entity `uid`, at its record in the second.
+    """Yield one validation fault if several tasks track the entity `uid`, located in the second.
 
-    `agents_by_task` has the positions of its records. A copy of a task does not count, nor does a
-    merged task that kept its agents, since each of those has a finding already.
+    `agents_by_task` has the positions of its agent records in `battle`, by their task's position. A
+    copy of a task does not count, nor does a merged task that kept its agents, since each of those
+    is reported already.
     """
     task_ids, is_shell = battle.of_tasks("MyTaskID"), battle.of_tasks("bMergedShell")
     task_by_id = {task_ids[task]: task for task in agents_by_task if not is_shell[task]}
@@ -108,7 +123,10 @@ def _agent_in_two_tasks(
 
 
 def _bad_goal_indexes(battle: Battle) -> Iterator[Breach]:
-    """Yield a breach for each MoveTo agent whose GoalIndex is outside its task's array of goals."""
+    """Yield a validation fault for each agent of a MoveTo task whose GoalIndex points at no goal.
+
+    The task's GoalType says which of its arrays holds the goals: of locations, actors or entities.
+    """
     task_types, goal_types = battle.of_tasks("TaskType"), battle.of_tasks("GoalType")
     array_names = [
         _GOAL_ARRAYS.get(goal_type) if task_type == "MoveTo" else None
@@ -118,7 +136,7 @@ def _bad_goal_indexes(battle: Battle) -> Iterator[Breach]:
 
 
 def _bad_path_indexes(battle: Battle) -> Iterator[Breach]:
-    """Yield a breach for each agent whose CustomPathIndex is outside its task's CustomPaths."""
+    """Yield a validation fault for each agent whose CustomPathIndex is outside CustomPaths."""
     array_names = ["CustomPaths"] * battle.tasks.count
     return _indexes_outside(battle, "path-index", "CustomPathIndex", array_names)
 
@@ -126,10 +144,11 @@ def _bad_path_indexes(battle: Battle) -> Iterator[Breach]:
 def _indexes_outside(
     battle: Battle, rule: str, index_member: str, array_names: Sequence[str | None]
 ) -> Iterator[Breach]:
-    """Yield a breach of `rule` for each agent whose `index_member` is outside its task's array.
+    """Yield a validation fault for each agent whose `index_member` is outside an array of its task.
 
-    `array_names` has that array's name for each task, or None to pass over the task. An empty
-    array says nothing, and an agent that a merge has moved indexes another task's array.
+    `rule` is the id to report it under. `array_names` has that array's name for each task in
+    `battle`, or None to pass over the task. An empty array says nothing, and an agent that a merge
+    has moved indexes another task's array, so both are passed over.
     """
     sizes_by_name = {name: battle.sizes(name) for name in set(array_names) if name}
     can_merge = battle.agent_type.member("OriginTaskID") is not None
@@ -148,7 +167,7 @@ def _indexes_outside(
 
 
 def _chases_without_targets(battle: Battle) -> Iterator[Breach]:
-    """Yield a breach for each ChaseAttack task whose TargetUID is -1."""
+    """Yield a validation fault for each ChaseAttack task whose TargetUID is -1, for no target."""
     task_types, targets = battle.of_tasks("TaskType"), battle.of_tasks("TargetUID")
     for task, (task_type, target) in enumerate(zip(task_types, targets, strict=True)):
         if task_type == "ChaseAttack" and target == _UNSET_UID:
@@ -157,7 +176,7 @@ def _chases_without_targets(battle: Battle) -> Iterator[Breach]:
 
 
 def _negative_timers(battle: Battle) -> Iterator[Breach]:
-    """Yield a breach for each agent whose StuckCheckTimer is below 0."""
+    """Yield a validation fault for each agent in any task whose StuckCheckTimer is below 0."""
     timers = battle.of_agents("StuckCheckTimer")
     if min(filter(None, timers), default=0) >= 0:  # the usual case, told without a loop in Python
         return

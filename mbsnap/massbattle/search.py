@@ -24,7 +24,10 @@ Fit = Callable[[Struct], int]
 
 
 def named_lists(root: Place, path: str) -> list[Place]:
-    """Return the lists at a path that the user gave, and raise if none there can hold structs."""
+    """Return the lists at a path that the user gave, as with --tasks, in place of a search.
+
+    `root` is the top of the snapshot. Raise if no list there can hold structs.
+    """
     places = select([root], Pattern(path).steps)
     lists = [
         place
@@ -39,12 +42,13 @@ def named_lists(root: Place, path: str) -> list[Place]:
 def find_records(
     root: Place, fit: Fit, word: str, struct_name: str = "", telltales: Sequence[str] = ()
 ) -> list[Place]:
-    """Return the lists below `root` whose items `fit` scores highest, in the file's order.
+    """Return the lists in a snapshot whose items look most like tasks, or whatever `fit` scores.
 
-    A root that is itself such a record is returned in place of a list. Where nothing fits, return
-    the empty lists that have `word` in their name, as "task" is in `TaskRecords: []`, and that
-    record no other item type than `struct_name`. To save time, a list is not opened if its bytes
-    hold none of the member names in `telltales`.
+    Each game names these lists as it likes, so they are found by shape, from `root` down and in the
+    file's order. A root that is itself such a struct is returned in place of a list. Where nothing
+    fits, return the empty lists that have `word` in their name, as "task" is in `TaskRecords: []`,
+    and that record no other item type than `struct_name`. To save time, a list is not opened if its
+    bytes hold none of the member names in `telltales`.
     """
     search = _Search(fit, word, struct_name, telltales)
     search.walk(root)
@@ -64,7 +68,11 @@ class _Search:
     may_be_elsewhere: bool = False  # then no empty list may stand for the records
 
     def walk(self, root: Place) -> None:
-        """Look at each group of like values from the root down, as far as records may lie."""
+        """Search a snapshot from `root` down for lists of the sought structs, such as tasks.
+
+        Values of one type and shape are looked at together. What it meets is noted for
+        `best_lists`.
+        """
         waiting = [(root.group, False)]
         while waiting:
             group, is_in_map = waiting.pop()
@@ -73,16 +81,21 @@ class _Search:
                 waiting += ((child, is_in_map) for child in group.children())
 
     def best_lists(self) -> list[Place]:
-        """Return the lists with the best fit, or else the empty ones if nothing casts doubt."""
+        """Return the lists whose items looked most like the sought structs, such as tasks.
+
+        If none did, return the empty lists that are named for them, unless the structs may be
+        elsewhere.
+        """
         if not self.scores:
             return [] if self.may_be_elsewhere else self.empty_lists
         best = max(self.scores.values())
         return [place for place, score in self.scores.items() if score == best]
 
     def _visit(self, group: Group, is_in_map: bool) -> bool:
-        """Note what a group of like values says about the records. Return whether to look inside.
+        """Note whether a group of like values are, or hold, the sought structs, such as tasks.
 
-        A list that lies anywhere inside a map is never taken for the records.
+        Return whether the search should go on inside them. `is_in_map` says that they lie somewhere
+        inside a map, where a list is never taken for the one that is sought.
         """
         sample = group.sample
         is_named = not is_in_map and (group.parent is None or _is_named_for(group.key, self.word))
@@ -102,7 +115,11 @@ class _Search:
         return bool(sample.columns) and (group.batch.may_hold_lists or not self.scores)
 
     def _score_records(self, structs: Group, is_in_map: bool) -> None:
-        """Score the lists that hold a group of structs, if those look like the records."""
+        """Score the lists that hold some like structs, by how much those look like the sought ones.
+
+        The search, as for tasks, returns the lists with the best score. A list inside a map
+        (`is_in_map`) gets none, and only keeps an empty list from being taken instead.
+        """
         assert isinstance(structs.sample, Struct)
         score = self.fit(structs.sample)
         if score == NO_FIT:
@@ -117,9 +134,11 @@ class _Search:
                 self.scores[place] = max(score, self.scores.get(place, NO_FIT))
 
     def _settle_unopened(self, lists: Group, is_in_map: bool) -> bool:
-        """Try to judge a group of lists without reading their items, and return whether it worked.
+        """Try to judge some like lists without reading all their items, and return True if so.
 
-        They are scored if each starts with a sure record, and dismissed if they name no telltale.
+        That saves time in the search for structs such as tasks. The lists get the top score if each
+        starts with a sure one, unless they are inside a map. They are dismissed if their bytes lack
+        the member names in `telltales`.
         """
         if not is_in_map and all(map(self._starts_with_sure_record, lists.batch)):
             self.scores |= dict.fromkeys(lists.places(), SURE)
@@ -127,7 +146,10 @@ class _Search:
         return not any(_mentions_any(value, self.telltales) for value in lists.batch)
 
     def _starts_with_sure_record(self, list_value: Value) -> bool:
-        """Return whether a list has a first item, and that is beyond doubt one of the records."""
+        """Return whether a list's first item is beyond doubt a sought struct, such as a task.
+
+        The rest of the list then need not be read. An empty list gives False.
+        """
         items = list_value.columns[0]
         if not items:
             return False
@@ -135,10 +157,11 @@ class _Search:
         return isinstance(first, Struct) and self.fit(first) == SURE
 
     def _is_wide_and_unrelated(self, group: Group) -> bool:
-        """Return whether a group is of very wide objects in which nothing suggests the records.
+        """Return whether the search can skip a group of like values, as huge and unrelated objects.
 
         An object keyed by id, such as {"1": {...}, "2": {...}}, would be slow to search member by
-        member. Taken as a list, its values make only a few groups to look at.
+        member. Taken as a list, its values come in only a few shapes, which are checked for any
+        hint of the sought structs, such as tasks.
         """
         entries = as_entries(group.batch)
         if not entries:
@@ -150,7 +173,11 @@ class _Search:
         )
 
     def _suggests_records(self, struct: Struct) -> bool:
-        """Return whether a struct looks like one of the records, or has a member named for them."""
+        """Return whether a struct hints at the structs that the search is for, such as tasks.
+
+        It does if it looks like one, or has a member named for them. A huge object is searched in
+        full only if it holds such a hint.
+        """
         if self.fit(struct) != NO_FIT:
             return True
         names = map(str.lower, struct.names)
@@ -158,7 +185,11 @@ class _Search:
 
 
 def _is_named_for(member_name: str | None, word: str) -> bool:
-    """Return whether a member's name has the lower-case word. ActiveTasks counts, TaskIDs not."""
+    """Return whether a member's name suggests a list of the lower-case `word`, such as "task".
+
+    ActiveTasks counts, and TaskIDs does not. An empty list can only be recognised so. None, for a
+    value that is no member, gives False.
+    """
     if member_name is None:
         return False
     name = member_name.lower()
@@ -166,10 +197,11 @@ def _is_named_for(member_name: str | None, word: str) -> bool:
 
 
 def _may_hide_records(group: Group) -> bool:
-    """Return whether values that are named for the records may be those, in an unreadable form.
+    """Return whether like values named for the sought structs may be those, but unreadable.
 
     `TaskRecords: null` may, and so may undecoded bytes, or text or a filled list under a name that
-    ends in "Records". A list that does hold the records scores, and then this does not matter.
+    ends in "Records". An empty list elsewhere must then not be taken for the tasks. A list that
+    does hold them is found anyway, and then this does not matter.
     """
     sample = group.sample
     if isinstance(sample, Raw) or is_null(sample):
@@ -182,7 +214,10 @@ def _may_hide_records(group: Group) -> bool:
 
 
 def _mentions_any(value: Value, names: Sequence[str]) -> bool:
-    """Return whether a value's bytes may hold any of these member names, without decoding them."""
+    """Return whether a value's bytes may hold any of these member names, without decoding them.
+
+    The search for tasks skips a list that has none of their telltale names.
+    """
     if not (value.codec.type.name and value.end):
         return may_hold_word(value, [name.lower() for name in names])
     # A binary file has a name in its declared case, which halves the time of the search.
@@ -192,7 +227,8 @@ def _mentions_any(value: Value, names: Sequence[str]) -> bool:
 def _may_hold_structs(list_value: Value, struct_name: str = "") -> bool:
     """Return whether the item type that a file records for a list, if any, allows for structs.
 
-    With `struct_name`, a list that records another struct's name does not.
+    That keeps an empty list of numbers from being taken for the tasks. With `struct_name`, a list
+    that records another struct's name does not count either.
     """
     recorded = list_value.codec.type
     if not recorded.name:

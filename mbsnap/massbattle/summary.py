@@ -11,7 +11,11 @@ _DEEPEST_CHAIN = 32  # levels of the merge tree, so that a long chain cannot exh
 
 
 def task_table(battle: Battle) -> list[dict[str, Any]]:
-    """Return a row for each task, with its id, type, goal, counts and role, for `inspect`."""
+    """Return a row for each of a snapshot's tasks, for the table that `mbsnap inspect` shows.
+
+    It has the task's id, type, goal and counts, and its role in a merge: "shell" if it gave its
+    agents away, or "executor" if it took them.
+    """
     merges = Merges(battle)
     roles = dict.fromkeys(merges.executors.values(), "executor")
     roles |= dict.fromkeys(merges.executors, "shell")  # a task that is both counts as a shell
@@ -36,17 +40,20 @@ def task_table(battle: Battle) -> list[dict[str, Any]]:
 
 
 def _named_goal_types(battle: Battle) -> list[Any]:
-    """Return each task's GoalType by its name, such as "Actor", where the schema has one."""
+    """Return each task's GoalType for the table of tasks: a name such as "Actor", or a number.
+
+    The names come from the schema.
+    """
     member = battle.task_type.member("GoalType")
     labels = member.type.labels if member and isinstance(member.type, ScalarType) else {}
     return [labels.get(number, number) for number in battle.of_tasks("GoalType")]
 
 
 def merge_tree(battle: Battle) -> list[dict[str, Any]]:
-    """Return a tree for each task that runs the agents of merged tasks, its shells.
+    """Return a tree for each task that others were merged into, for `inspect` and the HTML report.
 
-    A node has an `id`, a number of `agents` and its `shells` as nodes. The root counts only its
-    own agents, and each shell those that it gave away.
+    A node has an `id`, a number of `agents`, and as `shells` the nodes of the tasks that gave it
+    their agents. The root counts only its own agents, and each shell those that it gave away.
     """
     merges = Merges(battle)
     shells_by_executor: dict[int, list[int]] = defaultdict(list)
@@ -60,7 +67,11 @@ def merge_tree(battle: Battle) -> list[dict[str, Any]]:
         received_by_task[holder] += len(agents)
 
     def node(task: int, agent_count: int, depth: int) -> dict[str, Any]:
-        """Return the node of the task at this position, with the tasks merged into it below."""
+        """Return the merge tree's node for the task at this position, and those merged into it.
+
+        `agent_count` is the number of agents to show for it. `depth` is its level, by which a very
+        long chain is cut off.
+        """
         shells = shells_by_executor.get(task, []) if depth < _DEEPEST_CHAIN else []
         below = [node(shell, given_by_id[merges.ids[shell]], depth + 1) for shell in shells]
         return {"id": merges.ids[task], "agents": agent_count, "shells": below}

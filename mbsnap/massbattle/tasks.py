@@ -30,7 +30,10 @@ _MOST_ARRAYS_NAMED = 4  # in the message about several task arrays
 
 
 def struct(schema: Schema, name: str) -> StructType:
-    """Return the schema's struct of this name, and raise if it defines the name otherwise."""
+    """Return the schema's struct of this name, and raise if it defines the name otherwise.
+
+    It fetches the plugin's task and agent types, which a user's schema may redefine.
+    """
     type_ = schema.named(name)
     if not isinstance(type_, StructType):
         raise MbsnapError(f"{name} must be a struct", schema.file)
@@ -40,10 +43,11 @@ def struct(schema: Schema, name: str) -> StructType:
 def bind(
     document: Document, schema: Schema, tasks: str | None = None, as_stored: bool = False
 ) -> Snapshot:
-    """Return a document as a snapshot: with the schema's types, and with its task lists found.
+    """Return a parsed file as a snapshot: with the schema's types, and its lists of tasks found.
 
-    `tasks` is the path from --tasks, which replaces the search. A save stores its maps and sets as
-    changes to their defaults, and `as_stored` leaves them so.
+    Commands work on that. `tasks` is the path from --tasks, which replaces the search for the
+    plugin's tasks. A save stores its maps and sets as changes to their defaults, and `as_stored`
+    leaves them so.
     """
     task_members = struct(schema, TASK).members.keys()
     # The types of one family share a package, so a file that names one's tells the others'.
@@ -63,18 +67,19 @@ def bind(
 
 
 def _root_type(document: Document, schema: Schema, as_stored: bool) -> Type:
-    """Return the schema's root if it can be this document's type, and otherwise the open type.
+    """Return the type to read a whole file by: the schema's root if it fits, or else OPEN (none).
 
-    For a save, it reads maps and sets as changes to their defaults, unless `as_stored` is set.
+    A save stores maps and sets as changes to their defaults. The type applies those changes, unless
+    `as_stored` is set.
     """
     root = schema.root if schema.root and _may_be_of(document.value, schema.root) else OPEN
     return as_saved(root) if document.source.is_save and not as_stored else root
 
 
 def _may_be_of(value: Value, root: Type) -> bool:
-    """Return whether a file's value may be of the schema's root type.
+    """Return whether a file's top value may be of the schema's root type, and so be read by it.
 
-    It may not if that is a struct with members, and the value is no struct or has only others.
+    It may not if that is a struct with members, and the value is no struct or shares none of them.
     """
     if not (isinstance(root, StructType) and root.members):
         return True
@@ -82,7 +87,10 @@ def _may_be_of(value: Value, root: Type) -> bool:
 
 
 def _search_for_tasks(snapshot: Snapshot, task_members: Set[str]) -> list[Place]:
-    """Return the lists whose items look most like tasks, which have these lower-case members."""
+    """Return the lists whose items look most like the plugin's tasks, if --tasks is not given.
+
+    `task_members` are the lower-case names of a task's members.
+    """
     # Telltales spare a lazily opened file from being read whole. A checked one has been already.
     telltales = () if snapshot.document.is_checked else _TELLTALES
     fit = partial(_fit_as_task, task_members)
@@ -90,10 +98,11 @@ def _search_for_tasks(snapshot: Snapshot, task_members: Set[str]) -> list[Place]
 
 
 def _fit_as_task(task_members: Set[str], record: Struct) -> int:
-    """Return SURE, LIKELY or NO_FIT, for how much a record's member names look like a task's.
+    """Return SURE, LIKELY or NO_FIT, for how much a struct looks like a task, to find task lists.
 
-    {"TrackedAgents": []} is sure, and {"MyTaskID": 1, "GoalType": 0} likely. With a UniqueID
-    beside those two it does not fit, since an entity or fragment may well hold an id and a goal.
+    `task_members` are the lower-case names of a task's members. {"TrackedAgents": []} is sure, and
+    {"MyTaskID": 1, "GoalType": 0} likely. With a UniqueID beside those two it does not fit, since
+    an entity or fragment may well hold an id and a goal.
     """
     names = set(map(fold, record.names))
     shared = names & task_members
@@ -105,7 +114,7 @@ def _fit_as_task(task_members: Set[str], record: Struct) -> int:
 
 
 def _tasks_at(snapshot: Snapshot, path: str) -> list[Place]:
-    """Return the lists at the path from --tasks, or raise an error that names that flag."""
+    """Return the lists of tasks at the path from --tasks, or raise an error that names it."""
     try:
         return named_lists(snapshot.root, path)
     except MbsnapError as error:
@@ -113,12 +122,18 @@ def _tasks_at(snapshot: Snapshot, path: str) -> list[Place]:
 
 
 def is_one_record(records: Place) -> bool:
-    """Return whether a search for records found a file that is one record alone, not a list."""
+    """Return whether a search for a list, such as of tasks, found a file of one such struct alone.
+
+    `records` is what it found. Callers then treat it as a list of one.
+    """
     return isinstance(records.group.sample, Struct)
 
 
 def with_tasks(root: Type, lists: Iterable[Place], schema: Schema) -> Type:
-    """Return a copy of a file's root type that declares task records at each of these places."""
+    """Return a copy of a file's root type that declares the plugin's tasks at each of these lists.
+
+    Tasks that were found by their shape are then read with the types and defaults in `schema`.
+    """
     task = struct(schema, TASK)
     for place in lists:
         leaf = task if is_one_record(place) else ArrayType("TArray", item=task)
@@ -128,13 +143,20 @@ def with_tasks(root: Type, lists: Iterable[Place], schema: Schema) -> Type:
 
 
 def require_checkable(snapshot: Snapshot) -> None:
-    """Raise unless it is clear what to check in a snapshot, so that no gate passes by accident."""
+    """Raise unless it is clear what to validate in a snapshot, so that no check passes by accident.
+
+    It is unclear if the schema does not fit the file, or if the list of tasks is missing or in
+    doubt.
+    """
     if cause := _why_not_checkable(snapshot):
         raise MbsnapError(cause, snapshot.file)
 
 
 def _why_not_checkable(snapshot: Snapshot) -> str | None:
-    """Return why checking a snapshot would prove nothing, and what to do, or None if it would."""
+    """Return why validating a snapshot would prove nothing, or None if it is clear what to check.
+
+    The text is an error message for the user, with what to do about it.
+    """
     root = snapshot.schema.root
     if root and not _may_be_of(snapshot.document.value, root):
         return f"it shares no member with {root.name or 'the root'} of the schema; check --schema"
