@@ -4,6 +4,7 @@ A recording has a row for each fragment of each entity, in no order. Rows with t
 of one type with the same id, can only be paired by what they hold.
 """
 
+import os
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
@@ -35,7 +36,7 @@ def is_recorded(snapshot: Snapshot) -> bool:
 
     A recording holds its entities in no order, so they are paired in a way of their own.
     """
-    return ".mbrec@" in snapshot.file.lower()
+    return ".mbrec@" in snapshot.file.lower() and not os.path.isfile(snapshot.file)
 
 
 def is_entity_list(path: Path) -> bool:

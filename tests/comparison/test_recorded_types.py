@@ -143,3 +143,11 @@ def test_a_column_of_zeros_against_one_of_another_kind(other, tmp_path):
         {"A": [{"UniqueID": uid, "Speed": speed} for uid in range(20)]} for speed in (0.0, other)
     )
     assert diff(tmp_path, client, server).rules == ["changed"] * 20
+
+
+def test_a_folder_that_is_named_like_a_recorded_frame_holds_plain_files(tmp_path):
+    """Only a recording's entities have no order, so these must not pass for one's."""
+    entities = [{"UniqueID": 1, "Gold": 5}, {"UniqueID": 2, "Gold": 6}]
+    folder = tmp_path / "Server.mbrec@112 dumps"
+    result = diff(folder, {"Entities": entities[::-1]}, {"Entities": entities})
+    assert result.rules == ["reordered"]
