@@ -196,11 +196,11 @@ class Finding:
         return "displaced" in self.details.get("evidence", ())
 
     @property
-    def is_too_large_to_show(self) -> bool:
-        """Return whether this difference holds a hash or a count in place of its large values.
+    def has_evidence(self) -> bool:
+        """Return whether its details have `evidence`, the facts by which a baseline knows it.
 
-        That stand-in is under `evidence` in its details. Code that needs the real values asks
-        first.
+        In a diff, that is a hash or a count in place of values that are too large to hold, so code
+        that needs the real values asks first.
         """
         return "evidence" in self.details
 

@@ -89,7 +89,7 @@ def main() -> None:
         code = _complain("there is not enough memory")
     except Exception as error:
         code = _complain(str(internal_error(error)))
-    gc.freeze()  # or the interpreter walks them all on its way out
+    gc.freeze()  # or the interpreter walks every object on its way out
     sys.exit(code)
 
 

@@ -51,7 +51,7 @@ def calibrate(
         _say_why(stop)
         raise Exit(1) from None
     _put_config(calibration, settings, target)
-    has_doubts = _warn_of_limits(calibration, settings)
+    has_doubts = _warn_of_work_left(calibration, settings)
     raise Exit(1 if has_doubts else 0)
 
 
@@ -107,7 +107,7 @@ def _put_config(calibration: "Calibration", settings: Settings, target: str | No
     emit_text(f"{'Added to' if old.text else 'Wrote'} {target}. Review each line of it.\n")
 
 
-def _warn_of_limits(calibration: "Calibration", settings: Settings) -> bool:
+def _warn_of_work_left(calibration: "Calibration", settings: Settings) -> bool:
     """Print what the user must still do after `calibrate`, and return whether any line is in doubt.
 
     `calibration` has what differed in a healthy match. A difference that looks like a real desync

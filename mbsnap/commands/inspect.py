@@ -141,18 +141,21 @@ def _namer(snapshot: Snapshot, comparison: Comparison, result: Result) -> Namer:
     `handle` option, which says where entities keep theirs. If the config's does not fit this file,
     the function always gives None, and `result` gets a remark that says why.
     """
-    handles = None
-    if comparison.handles:
-        from mbsnap.comparison.comparer import Comparer  # most inspections have no use for it
+    if not comparison.handles:
+        return lambda value: None
+    # Most inspections have no use for these.
+    from mbsnap.comparison.comparer import Comparer
+    from mbsnap.comparison.log import SERVER
 
-        try:
-            handles = Comparer(snapshot, snapshot, comparison).handles
-        except NotFound as error:
-            if not comparison.handles_may_be_absent:
-                raise
-            caveat = f"handles are shown as numbers: {error.cause}"
-            result.caveats = [*(result.caveats or ()), caveat]
-    return lambda value: handles.entity(1, value) if handles else None
+    handles = None
+    try:
+        handles = Comparer(snapshot, snapshot, comparison).handles
+    except NotFound as error:
+        if not comparison.handles_may_be_absent:
+            raise
+        caveat = f"handles are shown as numbers: {error.cause}"
+        result.caveats = [*(result.caveats or ()), caveat]
+    return lambda value: handles.entity(SERVER, value) if handles else None
 
 
 def _picked_places(battle: Battle, question: Question) -> list[Place]:

@@ -111,7 +111,7 @@ def _records_with(member: RecordMember, battle: Battle, most: int | None) -> Ite
     """
     if not battle.place:
         return
-    steps = [] if battle.is_fragment else ["[*]"]
+    steps = [] if battle.is_one_task else ["[*]"]
     if member.is_of_agents:
         steps += [".TrackedAgents", "[*]"]
     yield from matching(battle.place.group.only(battle.place.row), steps, most)

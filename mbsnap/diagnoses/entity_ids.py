@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from mbsnap.comparison.comparer import Comparer
 from mbsnap.comparison.handles import USUAL_NAMES
 from mbsnap.comparison.lists import KeyedLists
+from mbsnap.comparison.log import CLIENT, SERVER
 from mbsnap.comparison.packing import Leaves, loosened
 from mbsnap.diagnoses.evidence import DiffEvidence, Sign
 from mbsnap.entities.search import in_each, own_handle
@@ -14,7 +15,6 @@ from mbsnap.values.paths import Pattern
 from mbsnap.values.steps import id_routes
 from mbsnap.wording import plural
 
-_CLIENT, _SERVER = 0, 1
 _HANDLE_MEMBERS = {name for names in USUAL_NAMES for name in names}  # such as index and serial
 _FAR_BETTER = 4  # how many times fewer members must differ, for another id to be the better match
 
@@ -63,7 +63,7 @@ def several_ids(evidence: DiffEvidence) -> Iterator[Sign]:
     `evidence` could then not pair them by id, so its errors may be false.
     """
     for lists in _lists_of_records(evidence):
-        if lists.steps[_SERVER].name:  # the id by which they were paired
+        if lists.steps[SERVER].name:  # the id by which they were paired
             continue
         depth = len(lists.path)
         if not any(error.steps[:depth] == lists.path for error in evidence.errors_in_members):
@@ -90,7 +90,7 @@ def ids_shifted(evidence: DiffEvidence) -> Iterator[Sign]:
         entities = _EntitiesById(lists, evidence.comparer)
         shift = entities.shift
         if shifted := entities.shifted_ids():
-            side = wording.peers[_CLIENT if shift > 0 else _SERVER]
+            side = wording.peers[CLIENT if shift > 0 else SERVER]
             first = wording.change.format(shifted[-1], shifted[-1] - shift)
             message = (
                 f"the {side} has {plural(len(shifted), 'entity')} under an id that is "
@@ -132,7 +132,7 @@ class _EntitiesById:
         shifted = self._those_that_fit(candidates)
         if len(shifted) == 1 and shifted[0] not in theirs:
             original = [shifted[0] - self.shift]
-            if self._states(_CLIENT, original) == self._states(_SERVER, original):
+            if self._states(CLIENT, original) == self._states(SERVER, original):
                 return []  # the client has merely added a copy of an entity
         return shifted
 
@@ -142,9 +142,9 @@ class _EntitiesById:
         Those were renumbered by an extra spawn. It must match that one far better than the server's
         entity with the same id, or exactly if there is no such entity.
         """
-        ours = self._states(_CLIENT, ids)
-        shifted = self._states(_SERVER, [id_ - self.shift for id_ in ids])
-        namesakes = self._states(_SERVER, ids)
+        ours = self._states(CLIENT, ids)
+        shifted = self._states(SERVER, [id_ - self.shift for id_ in ids])
+        namesakes = self._states(SERVER, ids)
         fitting = []
         for id_ in ids:
             distance = len(ours[id_] ^ shifted[id_ - self.shift])
@@ -167,7 +167,7 @@ class _EntitiesById:
         leaves = self._packer.leaves(
             side, lists.items[side], list(positions.values()), lists.type, lists.path
         )
-        id_name = lists.steps[_SERVER].name or ""
+        id_name = lists.steps[SERVER].name or ""
         return {id_: _without_ids(leaves[position], id_name) for id_, position in positions.items()}
 
 

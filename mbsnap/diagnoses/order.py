@@ -101,7 +101,7 @@ def _balance_of(member: Differences) -> _Balance | None:
     fewest_records = 3 if is_choice else 2  # two who have each other's target are no pattern
     if len(set(member.records())) < fewest_records:
         return None
-    if type(first.client_value) is list or first.is_too_large_to_show:
+    if type(first.client_value) is list or first.has_evidence:
         return None
 
     ours = [error.client_value for error in errors]

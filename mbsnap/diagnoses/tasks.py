@@ -96,7 +96,7 @@ def errors_by_member(evidence: DiffEvidence) -> dict[RecordMember, list[Finding]
         return {}
     tasks_path = server.path
     # A file may hold one task by itself, and then no step picks it from a list.
-    task_depth = len(tasks_path) if server.is_fragment else len(tasks_path) + 1
+    task_depth = len(tasks_path) if server.is_one_task else len(tasks_path) + 1
     agent_depth = task_depth + 2  # past TrackedAgents, and the step that picks the agent
     first_errors: dict[tuple[str, bool], dict[Path, Finding]] = defaultdict(dict)
     for error in evidence.errors:

@@ -40,7 +40,7 @@ class Battle:
         self.place = next((tasks for tasks in snapshot.task_lists if tasks.size), None)
         self.path: Path = self.place.path if self.place else ()
         # A fragment is a file that is one task record alone.
-        self.is_fragment = self.place is not None and is_one_record(self.place)
+        self.is_one_task = self.place is not None and is_one_record(self.place)
         self.may_be_invalid = True  # until its structure has been checked
         self._columns: dict[tuple[StructType, str], list[Any]] = {}
 
@@ -51,7 +51,7 @@ class Battle:
         A file that is a single task, and no list, has just that one.
         """
         records = Records.at(self.place)
-        return records if self.is_fragment else records.items()
+        return records if self.is_one_task else records.items()
 
     @cached_property
     def agents(self) -> Records:

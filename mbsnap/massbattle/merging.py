@@ -98,7 +98,7 @@ def merge_rules(battle: Battle) -> Iterator[Breach]:
     yield from _shells_with_agents(battle, merges)
     yield from _executor_cycles(battle, merges)
     yield from _merged_chases(battle, merges)
-    if not battle.is_fragment:
+    if not battle.is_one_task:
         yield from _bad_executors(battle, merges)
         yield from _bad_origins(battle, merges)
 

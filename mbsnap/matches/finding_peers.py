@@ -96,7 +96,7 @@ def _main_lineup(
     knows_the_server = wanted is not None or any(map(is_server, candidates))
     if knows_the_server:
         server = _the_server(candidates, wanted, listing.folder)
-    elif _are_frames(listing):
+    elif _subfolders_are_ticks(listing):
         cause = "it holds one peer's frames; give the folder that holds all the peers"
         raise MbsnapError(cause, listing.folder)
     else:
@@ -172,7 +172,7 @@ def _owner(entry: str, suffix: str, listing: Listing) -> str:
     return os.path.splitext(entry)[0] if is_a_file else entry
 
 
-def _are_frames(listing: Listing) -> bool:
+def _subfolders_are_ticks(listing: Listing) -> bool:
     """Return whether a listed folder's subfolders are one peer's ticks, as in 112/3_Movement.bin.
 
     The user has then named one peer and not a match, and the ticks must not be compared as peers.

@@ -107,7 +107,7 @@ class Episode:
             return None
         return self.matched_at + 1, self.first_frame
 
-    def lasts_past(self, frame: int) -> bool:
+    def is_under_way_in(self, frame: int) -> bool:
         """Return whether this desync has begun by the frame, and has not yet healed in it.
 
         It heals at `healed_at`, where the client agrees with the server again, or never if that is
@@ -120,4 +120,4 @@ class Episode:
 
         `triage` takes an overlap for one desync that shows in both a peer's log and its dumps.
         """
-        return self.lasts_past(other.first_frame) or other.lasts_past(self.first_frame)
+        return self.is_under_way_in(other.first_frame) or other.is_under_way_in(self.first_frame)

@@ -194,7 +194,7 @@ class TimelineResult(DiffResult):
         for frame in sorted(ends):
             while to_begin and to_begin[-1].first_frame <= frame:
                 begun.append(to_begin.pop())
-            begun = [episode for episode in begun if episode.lasts_past(frame)]
+            begun = [episode for episode in begun if episode.is_under_way_in(frame)]
             if not begun:
                 healed.append(frame)
         return healed

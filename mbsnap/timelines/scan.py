@@ -189,4 +189,6 @@ def _is_after_the_desync(found: Finding, client: str, episodes: list[Episode]) -
     if found.rule != "not-compared" or found.frame is None:
         return False
     lasting = (episode for episode in episodes if episode.healed_at is None)
-    return any(episode.client == client and episode.lasts_past(found.frame) for episode in lasting)
+    return any(
+        episode.client == client and episode.is_under_way_in(found.frame) for episode in lasting
+    )

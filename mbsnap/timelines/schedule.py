@@ -124,10 +124,10 @@ class Schedule:
                 yield _Stretch(numbers[0], client, numbers)
                 if not self._is_wanted(client):
                     return
-                if longest == BLIP + 1 and self._has_passed(client, run_start):
+                if longest == BLIP + 1 and self._is_in_sync_past(client, run_start):
                     longest = None  # the mark is harmless, as a checkpoint of its own is
 
-    def _has_passed(self, client: str, number: int) -> bool:
+    def _is_in_sync_past(self, client: str, number: int) -> bool:
         """Return whether a client has been compared as far as frame `number`, and is now in sync.
 
         If so, what a quick first pass saw differ in that frame is harmless, and the frames that

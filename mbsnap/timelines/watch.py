@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from mbsnap.comparison.comparer import Comparer
+from mbsnap.comparison.log import CLIENT, SERVER
 from mbsnap.comparison.settings import Comparison
 from mbsnap.findings import Finding
 from mbsnap.results.timeline import Seen, Watched
@@ -17,7 +18,6 @@ from mbsnap.values.places import Place
 from mbsnap.values.selection import select
 from mbsnap.wording import quoted
 
-_CLIENT, _SERVER = 0, 1
 _LONGEST = 60  # characters. A longer value is told by the members that differ
 _LARGE = "present"  # the text of such a value
 
@@ -38,11 +38,11 @@ def watched_values(
     watcher = _Watcher(client, server, comparison)
     rows = []
     for pattern in patterns:
-        ours, theirs = watcher.places(_CLIENT, pattern), watcher.places(_SERVER, pattern)
+        ours, theirs = watcher.places(CLIENT, pattern), watcher.places(SERVER, pattern)
         for key, place in (ours | theirs).items():
             own, servers = ours.get(key), theirs.get(key)
             differs = watcher.differ(own, servers)
-            seen = watcher.seen(_CLIENT, own), watcher.seen(_SERVER, servers)
+            seen = watcher.seen(CLIENT, own), watcher.seen(SERVER, servers)
             members = None
             if any(side.text == _LARGE for side in seen):
                 members = watcher.members(own, servers) if own and servers and differs else []
@@ -77,11 +77,11 @@ class _Watcher:
     def places(self, side: int, pattern: str) -> dict[str, Place]:
         """Return the values that a --watch pattern selects on one side, with types and paths.
 
-        `side` is `_CLIENT` or `_SERVER`. Each key is the value's path on the server in lower case,
+        `side` is `CLIENT` or `SERVER`. Each key is the value's path on the server in lower case,
         so that the caller can match up the two sides even if their lists are in different orders.
         """
         places = select([self._snapshots[side].root], split(pattern))
-        if side == _SERVER:
+        if side == SERVER:
             return {printed(place.path).lower(): place for place in places}
         return {printed(self._servers_path(place)).lower(): place for place in places}
 
@@ -115,7 +115,7 @@ class _Watcher:
     def seen(self, side: int, place: Place | None) -> Seen:
         """Return a watched value as plain data for JSON, and as short text for tables.
 
-        `side` is `_CLIENT` or `_SERVER`, and `place` has the value and its type, or is None if that
+        `side` is `CLIENT` or `SERVER`, and `place` has the value and its type, or is None if that
         side lacks it. A handle, a peer's local reference to an entity, shows as the entity's id.
         """
         if place is None:

@@ -76,7 +76,7 @@ class _AgentPairer:
         The pairs are stored for `partners` to return.
         """
         client, server = self._battles
-        if client.is_fragment and server.is_fragment:  # each file is one task, whatever its id
+        if client.is_one_task and server.is_one_task:  # each file is one task, whatever its id
             self._pair_agents((0, 0), server.path, owner=None)
             return
         root = server.path if server.place else client.path
@@ -147,10 +147,10 @@ class _AgentPairer:
 def _task_list(battle: Battle) -> Column:
     """Return a snapshot's task records, not yet decoded, to pair with the other peer's.
 
-    `battle` says where they are, if anywhere. A file that is one task alone (`is_fragment`) is
+    `battle` says where they are, if anywhere. A file that is one task alone (`is_one_task`) is
     compared as a list of one.
     """
     if not (battle.place and battle.tasks.count):
         return _NO_ITEMS
     value = battle.place.value
-    return Column.of([value]) if battle.is_fragment else value.columns[0]
+    return Column.of([value]) if battle.is_one_task else value.columns[0]
