@@ -20,7 +20,7 @@ def windows_quote(word: str) -> str:
 
     The result suits PowerShell, and cmd too unless either would expand a character such as $ or %.
     """
-    is_plain = re.fullmatch(r"[\w.:/\\][\w.:/\\-]*|--[a-z-]+|-\d+", word)
+    is_plain = re.fullmatch(r"[\w.:/\\][\w.:/\\-]*|--[a-z-]+|-[a-z]|-\d+", word)
     if is_plain:
         return word
     # PowerShell takes typographic quotes for plain ones.

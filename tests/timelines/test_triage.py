@@ -297,6 +297,8 @@ def test_the_command_repeats_the_options_and_can_be_pasted(name, tmp_path):
     ("word", "quoted"),
     [
         (r"D:\Night\m-1.zip", r"D:\Night\m-1.zip"),
+        ("-o", "-o"),
+        ("-o.json", '"-o.json"'),
         ("a b&c", '"a b&c"'),
         ("a b\\", '"a b\\\\"'),
         ("it's $x", "'it''s $x'"),
