@@ -23,10 +23,11 @@ def damage(snapshot: Snapshot) -> list[Finding]:
 
 
 def refuse_damage(snapshot: Snapshot, patterns: Iterable[Pattern] | None = None) -> None:
-    """Raise an error if a value's bytes do not decode, since a query or edit could be wrong.
+    """Raise an error if a snapshot has a value whose bytes do not decode.
 
-    With `patterns`, the paths that the user asked for, damage counts only if it lies on the way to
-    a value that they name.
+    A query or an edit calls this, since its result could otherwise be wrong. With `patterns`, the
+    wildcard paths that the user asked for, damage counts only in a container on the way to what
+    they name.
     """
     findings = damage(snapshot)
     if findings and patterns is not None:

@@ -46,13 +46,13 @@ class ColumnValidator:
     def __init__(self, type_: Type, schema: Schema) -> None:
         """Prepare to check many values against the JSON Schema keywords of `type_`.
 
-        `schema` is where the type is declared, and resolves its references. A quick test of a whole
-        list of scalars is compiled here, since most values are valid.
+        `schema` is where the type is declared, and resolves its $refs. Most values are valid, so a
+        quick test of a whole list of scalars at once (`_screen`) is compiled here.
         """
         self.type = type_
         self.schema = schema
         self._kind = type_.kind if isinstance(type_, ScalarType) else None
-        # A float's bounds apply to the narrowed value, so they cannot be checked as it stands.
+        # A float's bounds apply once it is rounded to 32 bits, which the quick test does not do.
         needs_narrowing = self._kind == "float" and type_.keywords != {"type": "number"}
         can_screen = self._kind is not None and not needs_narrowing
         self._screen = self._compile({"items": type_.keywords if can_screen else False}).is_valid
@@ -103,7 +103,7 @@ class ColumnValidator:
         if not isinstance(batch.sample, Scalar):
             return {row: fault for row, fault in enumerate(map(self._fault, batch)) if fault}
         codec, scalars = batch.sample.codec, batch.scalars()
-        # A recorded enum is checked by its short name, so it cannot be screened as it stands.
+        # The quick test cannot take a file's enums, since EKind::Fire must first become Fire.
         if codec.form != "enum" and self._are_all_valid(scalars):
             return {}
         # Each distinct value is judged once, and a float by its text, since 0 is not -0.
@@ -114,25 +114,26 @@ class ColumnValidator:
         return {row: fault for row, fault in enumerate(map(judged.get, keys)) if fault}
 
     def _are_all_valid(self, scalars: Sequence[Any]) -> bool:
-        """Return True if a quick test shows that all these values meet the type's keywords.
+        """Return True if a quick test shows that all the scalars meet their type's JSON Schema.
 
-        That settles most of a snapshot. False is not final: the caller then converts each value to
-        its declared type, and checks it alone.
+        The test (`_screen`) takes the whole list at once, and settles most of a snapshot. False is
+        not final: the caller then converts each value to its declared type, and checks it alone.
         """
         try:
             if not self._screen(scalars):
                 return False
         except ValueError:
             return False
-        # A bound in the schema would cost jsonschema-rs a microsecond for each float.
+        # A float must fit 32 bits. As a keyword, that would cost a microsecond for each value.
         overflows = self._kind == "float" and max(map(abs, scalars)) > _FLOAT32_MAX
         return not overflows
 
     def _fault(self, found: Value) -> Fault | None:
-        """Return how one value breaks the type's JSON Schema keywords, or None if it is valid.
+        """Return how one value breaks the JSON Schema keywords of `self.type`, or None if valid.
 
         `found` is the value as its file spells it. The result has the message for the user, such as
-        "expected int32 of at least 0, found -5". A number that is NaN or infinite is a fault too.
+        "expected int32 of at least 0, found -5". A number that is NaN or infinite is a fault too. A
+        fast library decides whether it is valid, and a slow one (`_expectation`) explains why not.
         """
         value = scalar(found, self.type) if isinstance(found, Scalar) else found
         is_number = self._kind in ("int", "float", "double") or _BOUNDS & self.type.keywords.keys()
@@ -145,10 +146,10 @@ class ColumnValidator:
             if not isinstance(value, Scalar) and not self._kind:
                 return self._container_fault(data)
             outcome = type(data), *(meets(data) for meets in self._keyword_tests)
-        except ValueError:  # text with a lone surrogate, which only the reference can judge
+        except ValueError:  # text with a lone surrogate, which only the slow one can judge
             expected = self._expectation(data)
         else:
-            # The reference is slow, so values that fail in the same way share its answer.
+            # Values that fail the same keywords share one answer from the slow library.
             if outcome not in self._expectations:
                 self._expectations[outcome] = self._expectation(data) or _meeting(self.type)
             expected = self._expectations[outcome]

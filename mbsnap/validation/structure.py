@@ -88,11 +88,12 @@ class _Checker:
     def check(self, group: Group) -> None:
         """Check a group of alike values, and all that is nested in them, against the schema.
 
-        Faults are collected in `self.faulty` and `self.counted`. Given the top of a file, this
-        validates all of it.
+        Given the top of a file, this validates all of it. Faults that are reported for each value
+        go into `self.faulty`, and those reported once with a count into `self.counted`.
         """
         if is_damaged(group.sample):
             return  # which is reported as damage
+        # Only a user's schema, one from a file, is later checked for struct types that it lacks.
         if self.schema.file:
             self.visited.append(group)
         *optionals, declared = _declared_types(group)
@@ -100,9 +101,10 @@ class _Checker:
             self._check_keywords(group, type_)
         if group.type is not declared:  # such as the type that an instanced struct names
             self._check_keywords(group, group.type)
-        # Only a user's schema can have types for instanced structs below an untyped value.
+        # Nothing lies inside a scalar. Inside an untyped value, only a user's schema could apply.
         if isinstance(declared, ScalarType) or (type(declared) is Type and not self.schema.file):
             return
+        # A strict type is one whose schema insists on the kind: a struct, a list or a map.
         if declared.strict and not _is_right_kind(group, declared):
             self._report_wrong_kind(group, declared)
             return
@@ -132,17 +134,18 @@ class _Checker:
         self._report(group, faults)
 
     def _report(self, group: Group, faults: Mapping[int, Fault], *below: Step) -> None:
-        """Turn the faults in a group of alike values into findings, the problems a user sees.
+        """Record a finding, a problem that the user sees, for each invalid value in `group`.
 
-        `faults` says what is wrong with each invalid value, by its index in `group`. `below`
-        extends each value's path, to point at a member that it lacks. The findings go into
-        `self.faulty`.
+        `group` is a set of alike values, and `faults` says what is wrong with each invalid one, by
+        its index there. `below` extends each value's path, to point at a member that it lacks. The
+        findings go into `self.faulty`.
         """
         if not faults:
             return
         rows = list(faults)
         findings = []
         for row, path, fault in zip(rows, group.paths(rows), faults.values(), strict=True):
+            # A fault in a container points at the first bad spot inside it, and lists all of those.
             path = _path_inside(Place(group, row), fault.inside) if fault.inside else path + below
             finding = finding_at(fault.rule, self.file, path, fault.message)
             if fault.found:
@@ -160,6 +163,7 @@ class _Checker:
         undeclared one is reported once, with a count and a guess at what was meant.
         """
         absent, unknown = mismatch(names, struct)
+        # In a closed struct, an undeclared member is an error and not just a warning.
         rule = "schema" if struct.closed else "unknown-member"
         for name in unknown:
             # A misspelt member is likeliest one of those that are absent.
@@ -170,10 +174,10 @@ class _Checker:
             self._report_absent(group, member, struct)
 
     def _report_absent(self, group: Group, member: Member, struct: StructType) -> None:
-        """Report a member that the type `struct` declares, and all the structs in `group` lack.
+        """Report a member that the type `struct` declares, but all the structs in `group` lack.
 
-        How gravely depends on the member. A missing id is reported for each struct, and anything
-        else once with a count, or not at all where the engine itself leaves out defaults.
+        If it is the struct's id (`identity`), each struct gets its own report. Any other member is
+        reported once with a count, or not at all where Unreal itself leaves out defaults.
         """
         step = member_step(member.name)
         if member.name == struct.identity:
@@ -197,8 +201,8 @@ def _path_inside(place: Place, keys: Sequence[str | int]) -> Path:
     """Return the path to report for a fault that a JSON Schema validator found inside a container.
 
     `place` is the container's location, and `keys` are the names and positions that lead from it to
-    the fault. They describe the value as converted to JSON, so the path ends early where the file's
-    own form cannot follow them.
+    the fault. The validator saw the value converted to JSON, so a key may name nothing in the file
+    itself, and the path then ends before that key.
     """
     for key in keys:
         step = f"[{key}]" if isinstance(key, int) else key_step(key).text
@@ -222,15 +226,16 @@ def _declared_types(group: Group) -> Iterator[Type]:
 
 
 def _is_right_kind(group: Group, declared: Type) -> bool:
-    """Return whether a group of alike values are the `declared` kind of struct, list or map.
+    """Return whether the alike values of `group` are the kind of container that is `declared`.
 
-    Any form that a file may use for it counts, such as a struct as text. If they are not,
-    validation reports that and looks no deeper.
+    That is the schema's type for them: a struct, a list or a map. Any form that a file may use for
+    it counts, such as a struct as text. On False, validation reports them and looks no deeper.
     """
     sample = group.sample
     if isinstance(declared, InstancedType):
         if text_of(sample):  # as text, one without members is its type's path alone
             return all(is_type_path(str(text)) for text in group.batch.scalars())
+        # An FInstancedStruct is empty, or has a member that names its type (at `type_at`).
         return isinstance(sample, Struct) and (not sample.names or sample.shape.type_at is not None)
     if isinstance(declared, ArrayType):
         is_struct_in_bytes = declared.is_bytes and isinstance(sample, Struct)
@@ -238,5 +243,5 @@ def _is_right_kind(group: Group, declared: Type) -> bool:
         if is_struct_in_bytes or is_c_array_with_gaps:
             return True
     if isinstance(declared, StructType | ArrayType | MapType):
-        return group.type is not OPEN  # which is the type of values that did not fit
+        return group.type is not OPEN  # values that did not fit were given OPEN, no type
     return True

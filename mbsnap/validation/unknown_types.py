@@ -27,23 +27,25 @@ class _Use(NamedTuple):
 
 
 def unknown_types(snapshot: Snapshot, groups: Sequence[Group]) -> list[Finding]:
-    """Return a problem to report for each FInstancedStruct type that the schema wrongly lacks.
+    """Return a problem to report for each struct type that the file names and the schema lacks.
 
-    The game would not load such a struct. `groups` are the sets of alike values that validation
-    visited. /Script/Game.OldHealth is reported if the schema has other structs of /Script/Game. A
-    package that the schema does not cover may belong to a plugin, and is left alone.
+    An FInstancedStruct names its own type, and the game would not load one whose type is gone.
+    `groups` are the sets of alike values that validation visited. /Script/Game.OldHealth is
+    reported only if the schema has other structs of /Script/Game, since any other package may
+    belong to a plugin.
     """
     schema = snapshot.schema
     uses: dict[str, list[_Use]] = defaultdict(list)
     for group in groups:
         for path, rows in _named_types(group, schema):
             uses[path].append(_Use(group, rows))
-    unknown = [path for path in uses if schema.instanced(path) is OPEN]
+    unknown = [path for path in uses if schema.instanced(path) is OPEN]  # OPEN: not in the schema
     if not unknown:
         return []
     own_types = map(schema.named, schema.own)
     structs = [type_ for type_ in own_types if isinstance(type_, StructType)]
     covered = _covered_packages(schema, structs, [*uses, *snapshot.source.type_paths()])
+    # A struct of the schema that the file never uses may be an unknown type's new name.
     unused = sorted(set(structs) - {group.type for group in groups}, key=lambda type_: type_.name)
     counted = CountedFindings(snapshot.file, by_fragment=True)
     for path in unknown:
@@ -60,8 +62,9 @@ def _covered_packages(
     """Return the packages, such as /Script/Game, of which the schema should have every struct.
 
     An unknown type is reported only in these. They are the packages of `structs`, which the user's
-    schema defines, but for the engine's. A struct whose header lies in no module has no package, so
-    it is looked up in `recorded_paths`, the full type paths that the snapshot has.
+    schema defines, except the engine's own. Where the schema does not know a struct's package
+    (`schema.without_package`), it is taken from `recorded_paths`, the full type paths in the
+    snapshot.
     """
     declared = {
         struct.package
@@ -75,11 +78,11 @@ def _covered_packages(
 
 
 def _named_types(group: Group, schema: Schema) -> Iterator[tuple[str, Sequence[int]]]:
-    """Yield each type that the FInstancedStructs in `group` name, with those structs' indexes.
+    """Yield each type path that the values in `group` name, with the indexes of those values.
 
-    `group` is a set of alike values, and the caller checks each type path against the schema. A
-    schema that declares the file's top-level type (`root`) has every struct only where it declares
-    an FInstancedStruct, so under such a schema nothing is yielded for other values.
+    `group` is a set of alike values. An FInstancedStruct names its own type, such as
+    /Script/Game.Health, and the caller checks that the schema has it. If the schema describes the
+    whole file (`schema.root`), only the values that it declares as FInstancedStructs count.
     """
     sample, declared = group.sample, group.declared
     if isinstance(declared, OptionalType):
@@ -95,7 +98,10 @@ def _named_types(group: Group, schema: Schema) -> Iterator[tuple[str, Sequence[i
 
 
 def _package(path: str) -> str:
-    """Return the package of a type's path: /Script/Game for /Script/Game.Health."""
+    """Return the package of a type's path: /Script/Game for /Script/Game.Health.
+
+    An unknown type is reported only if the schema has other structs of its package.
+    """
     return path.rpartition(".")[0]
 
 

@@ -56,16 +56,16 @@ class Part:
         """Hold values taken from inside many alike containers, so they can be processed at once.
 
         `column` has the values. For each, `owners` has the index of the container that it came
-        from, and `positions` where it stands in that one; a single number serves for all. `is_key`
-        says that they are the keys of maps.
+        from, and `positions` where it stands in that container; a single number serves for all.
+        `is_key` says that they are the keys of maps.
         """
         self.column = column
-        self.owners = owners  # for each value, the row of the batch that holds it
+        self.owners = owners  # for each value, the index of its container
         self.positions = positions  # where each stands in its owner, or one position for all
         self.is_key = is_key  # they are the keys of maps
 
     def position(self, index: int) -> int:
-        """Return where the value at `index` stands in the struct, list or map that it came from.
+        """Return where this part's value at `index` stands in the struct, list or map it came from.
 
         A part pools values from many containers, and this is needed to work out one value's path.
         """
@@ -73,12 +73,14 @@ class Part:
 
     @property
     def batches(self) -> SortedBatches:
-        """Return its values sorted into batches, sets of alike values that are processed at once.
+        """Return this part's values sorted into batches, sets of alike values to process at once.
 
-        Each entry is the indexes of a batch's values in this part, and the batch. A walk over a
-        snapshot goes down a level this way.
+        A part pools values from many containers, such as one member of many structs. Each entry is
+        the indexes of a batch's values in the part, and the batch. A walk over a snapshot goes down
+        a level this way.
         """
         column = self.column
+        # The values are either unsorted (a Column) or one batch already.
         return batches_of(column) if isinstance(column, Column) else [(self.owners, column)]
 
 
@@ -142,10 +144,10 @@ class Batch(ABC):
 
     @property
     def offsets(self) -> Offsets | None:
-        """Return a function that finds a byte of the example value (`sample`) in every value.
+        """Return a function from a byte offset in the example value to that offset in every value.
 
-        It maps one file offset to many, so an edit planned for one value can be repeated for all.
-        Only a batch whose values share a byte layout has one, so this base returns None.
+        The example is `sample`, and an edit planned for it can thus be repeated for the whole
+        batch. That takes values which share a byte layout, so this base class returns None.
         """
         return None
 
@@ -159,9 +161,10 @@ class Batch(ABC):
 
     @property
     def may_hold_lists(self) -> bool:
-        """Return False only if it is known that none of the values is or contains a list.
+        """Return False only if it is known that no value in the batch is or contains a list.
 
-        The search for the plugin's task lists can then skip them all. This base class cannot tell.
+        A search for some list, such as that of the units' orders, can then skip the whole batch.
+        This base class cannot tell.
         """
         return True
 
@@ -182,11 +185,11 @@ class Batch(ABC):
         raise NotImplementedError
 
     def by_position(self, rows: Sequence[int]) -> list[tuple["Column | Batch", Sequence[int]]]:
-        """Regroup the contents of the values at the indexes `rows` by their position inside.
+        """Turn some of the batch's structs, or lists of one length, into one sequence per position.
 
-        The values are structs, or lists of one length. Entry n of the result has a sequence of nth
-        members or items, and the indexes in it that belong to `rows`. A diff can then compare one
-        member of many structs at once.
+        `rows` are their indexes in the batch. Entry n of the result has a sequence of nth members
+        or items, and the indexes in it that belong to `rows`. A diff can then compare one member of
+        many structs at once.
         """
         columns = _transposed([self[row].columns[0] for row in rows])
         return [(column, range(len(rows))) for column in columns]
@@ -222,9 +225,10 @@ class Batch(ABC):
         return self.parts[position]
 
     def _split(self) -> Iterator[Part]:
-        """Yield the contents of the batch's values, pooled by member or item, for `parts` to keep.
+        """Yield what lies directly inside the batch's values, so that a walk can go on in bulk.
 
-        Scalars have none. A subclass that can hold containers overrides this.
+        Each `Part` pools, say, one member of all the structs, and the property `parts` caches them.
+        This base class yields none, as for scalars. A subclass that holds containers overrides it.
         """
         return iter(())
 
@@ -323,7 +327,7 @@ def _pooled(columns: Sequence[Column], is_key: bool) -> Iterator[Part]:
 
 
 def _flat(pieces: Iterable[Iterable[Any]]) -> list[Any]:
-    """Return the items of all the pieces, in one list."""
+    """Return the items of all the pieces in one list, to join many short lists' contents."""
     return list(chain.from_iterable(pieces))
 
 
@@ -337,11 +341,11 @@ class _Table(Batch):
     is_uniform = True
 
     def __init__(self, node: Sample, rows: TemplateRows, read: Callable[[int], Value]) -> None:
-        """Stand for one value inside each of many records that share a byte layout.
+        """Make a batch of one value, such as Health, from each of many structs of one layout.
 
-        `node` is that value in the example record from which the layout was learned. `rows` reads
-        scalars from all the records in bulk, without parsing them. `read` is the slow way: it
-        decodes the value in the record at one index.
+        `node` is that value in the example struct from which the layout was learned. `rows` reads
+        scalars from all the structs in bulk, without parsing them. `read` is the slow way: it
+        decodes the value in the struct at one index.
         """
         super().__init__(node.value)
         self.node, self.rows, self._read = node, rows, read
@@ -352,7 +356,7 @@ class _Table(Batch):
 
         `match` says which they are. The batch reads a member of all of them without parsing each.
         """
-        # The column will hold this table, so the table holds a twin: a cycle would never be freed.
+        # The column will cache this batch, so the batch holds a copy: a cycle would never be freed.
         twin, indexes = Column(column.codecs, column.starts, column.ends), match.indexes
         return _Table(match.sample, match.rows, lambda row: twin[indexes[row]])
 
@@ -361,7 +365,10 @@ class _Table(Batch):
         return len(self.rows.starts)
 
     def __getitem__(self, row: int) -> Value:
-        """Decode the batch's value at the index `row` by itself, which is the slow way."""
+        """Decode the batch's value at the index `row` by itself, for a caller that needs just one.
+
+        That is the slow way: the batch can read all of its values' scalars without parsing.
+        """
         return self._read(row)
 
     def scalars(self) -> Sequence[Plain]:
@@ -374,10 +381,11 @@ class _Table(Batch):
         return self.rows.scalars(self.sample)
 
     def copies(self, rows: Sequence[int]) -> Iterable[Value]:
-        """Return the values at the indexes `rows`, for a caller that needs no byte ranges.
+        """Return the batch's values at the indexes `rows`, for a caller that needs no byte ranges.
 
-        Scalars and lists of integers are then built from data that is decoded in bulk, which is
-        much quicker than parsing the records that they lie in. Anything else is parsed.
+        The values share a byte layout with one example (`sample`, whose contents are in `node`). So
+        scalars and lists of integers can be built from data that is decoded in bulk, which is much
+        quicker than parsing. Anything else is parsed.
         """
         sample = self.sample
         if isinstance(sample, Scalar) and type(sample.value) is not bytes:
@@ -406,16 +414,18 @@ class _Table(Batch):
     def by_position(self, rows: Sequence[int]) -> list[tuple[Column | Batch, Sequence[int]]]:
         """Return, for each member or item position, a batch of what all the values hold there.
 
-        A diff can then compare one member of many structs at once. Each batch comes whole, since
-        that costs nothing, beside `rows`: the indexes of the values that the caller wants.
+        A diff can then compare one member of many structs at once. `rows` are the indexes of the
+        values that the caller wants. Narrowing a batch would cost time, so each comes whole, paired
+        with `rows`.
         """
         return [(self.below(position), rows) for position in range(len(self.node.below[0]))]
 
     @property
     def offsets(self) -> Offsets:
-        """Return a function that finds a byte of the example value (`sample`) in every value.
+        """Return a function from a byte offset in the example value to that offset in every value.
 
-        It maps one file offset to many, so an edit planned for one value can be repeated for all.
+        The batch's values share a byte layout with the example (`sample`), so an edit planned for
+        it can thus be repeated for them all.
         """
         return self.rows.offsets
 
@@ -430,8 +440,9 @@ class _Table(Batch):
     def has_scalars_of(self, other: Batch) -> bool:
         """Return whether this batch and `other` hold the same scalars, in order and bit for bit.
 
-        An edited file is checked against the old one with this. If both batches can give their
-        bytes in bulk, those are compared and nothing is decoded.
+        An edited file is checked against the old one with this. If `other` is a `_Table` too, a
+        batch whose values share a byte layout, both give their bytes in bulk and nothing is
+        decoded.
         """
         ours, theirs = self.sample, other.sample
         if isinstance(other, _Table) and isinstance(ours, Scalar) and isinstance(theirs, Scalar):
@@ -451,10 +462,11 @@ class _Table(Batch):
         return all(map(self.rows.is_constant, self.node.scalars()))
 
     def below(self, position: int, side: int = -1) -> "_Table":
-        """Return the member or item at `position` of every value, as a new batch.
+        """Return the member or item at `position` of every value in the batch, as a new batch.
 
-        This reaches one member of many structs without parsing any. `side` matters only for maps: 0
-        takes a key, and the default a value.
+        The values share a byte layout with one example (`node`), so this reaches one member of many
+        structs without parsing any. `side` matters only for maps: 0 takes a key, and the default a
+        value.
         """
         read = self._read
         return _Table(
@@ -473,17 +485,19 @@ class _Table(Batch):
 
     @property
     def parts(self) -> list[Part]:
-        """Return the contents of the batch's values, pooled by position, for a walk to go down.
+        """Return what lies directly inside the batch's values, for a walk to go down a level.
 
-        Unlike in the base class, the result is not kept, since a file has many such batches.
+        Each `Part` has one member or item from all of the values. Unlike in the base class, the
+        result is not cached, since a file has many such batches.
         """
         return list(self._split())
 
     def _split(self) -> Iterator[Part]:
-        """Yield a `Part` for each member, item, key or map value, with it from all the values.
+        """Yield a `Part` for each position in the batch's values, with what they all hold there.
 
-        A walk goes down a level in bulk this way. The values share one byte layout, so even lists
-        have one length, and can be split by position as structs are.
+        A walk goes down a level in bulk this way. The values share a byte layout with one example
+        (`node`), so even lists and maps have one length, and can be split by position as structs
+        are.
         """
         rows = range(len(self))
         for side, samples in enumerate(self.node.below):
@@ -493,7 +507,10 @@ class _Table(Batch):
 
 
 def _is_integer(value: Value) -> bool:
-    """Return whether the value is an integer, which a bool is not."""
+    """Return whether a snapshot's value is an integer, which a bool is not.
+
+    A list of only integers can be decoded in bulk.
+    """
     return isinstance(value, Scalar) and type(value.value) is int
 
 
@@ -529,10 +546,11 @@ class Integers(Column):
         return Column.of(map(self.__getitem__, indexes))
 
     def __getattr__(self, name: str) -> object:
-        """Work out on demand an attribute of the base class that this one leaves unset for speed.
+        """Work out on demand an attribute that this list of integers leaves unset for speed.
 
-        `batches` is all the integers as one batch, for work in bulk. `codecs`, `starts` and `ends`
-        are each item's reader and byte range, for which the list is parsed item by item, once.
+        For the `name` "batches", that is all the integers as one set, for work in bulk. "codecs",
+        "starts" and "ends" are each item's reader and byte range, for which the list is parsed item
+        by item (`_locate`), once.
         """
         if name == "batches":
             return [(range(len(self)), _Decoded(self.numbers, self._codec))]
@@ -549,7 +567,8 @@ class _Decoded(Batch):
     def __init__(self, numbers: Sequence[int], codec: Codec) -> None:
         """Present integers that are already decoded as a batch, for code that works in bulk.
 
-        There must be at least one. `codec` is the reader whose recorded type they have.
+        There must be at least one. `codec` is the file's reader for such items, and tells what type
+        the file records for them.
         """
         super().__init__(Scalar(numbers[0], codec))
         self._numbers = numbers
@@ -613,10 +632,11 @@ def sort_values(indexes: Iterable[int], values: Iterable[Value]) -> SortedBatche
 
 
 def are_uniform(column: Column) -> bool:
-    """Return whether all the values in `column` share one byte layout, and cache their batch if so.
+    """Return whether all the values in `column` share one byte layout.
 
     The binary reader uses it to confirm that an array's structs are alike, without scanning each.
-    Too few values give False. Unlike `batches_of`, this does not go on to decode those that differ.
+    Too few values give False. On True, they are cached on the column as one batch, to be read in
+    bulk. Unlike `batches_of`, this does not go on to decode those that differ.
     """
     matches, rest = tabulate(column, MIN_ROWS, stop_at_miss=True)
     if len(matches) != 1 or rest:
@@ -629,9 +649,8 @@ def are_uniform(column: Column) -> bool:
 def leading_scalars(column: Column, name: str) -> Sequence[Plain]:
     """Return the scalar member `name` of each struct in `column`, without parsing the structs.
 
-    This is the quick way to read the ids in a long list. The structs need only share a byte layout
-    as far as that member. The result has None for each one where that does not settle it, and the
-    caller must parse those.
+    This is the quick way to read the ids in a long list. It works for structs whose bytes are laid
+    out alike as far as that member. The result has None for any other, which the caller must parse.
     """
     if (known := _tabled_member(column, name)) is not None:
         return known.scalars()
@@ -647,10 +666,11 @@ def leading_scalars(column: Column, name: str) -> Sequence[Plain]:
 
 
 def _tabled_member(column: Column, name: str) -> Batch | None:
-    """Return the scalar member `name` of all the structs in `column`, if that takes no new work.
+    """Return the scalar member `name` of all the structs in `column`, if it is already at hand.
 
-    It takes none if they were already found to share one byte layout. Otherwise, or if they have no
-    such scalar, return None.
+    It is if an earlier pass found that they all share one byte layout, and cached them as a
+    `_Table`. Ids can then be read without a new search. Otherwise, or if they have no such scalar,
+    return None.
     """
     if not column.batches or len(column.batches) != 1:
         return None
@@ -695,7 +715,7 @@ def as_entries(batch: Batch) -> Batch | None:
 
 
 def read_all(batch: Batch, most: int | None = None, depth: int = 1) -> int:
-    """Decode all inside a batch of values, and return how many values stay as undecoded bytes.
+    """Decode everything inside a batch of alike values, and count the values that stay raw bytes.
 
     Files are decoded lazily, so this is what makes any damage raise an error. With `most`, only
     that many items of each list are read. `depth` is how deeply the batch is nested, and going past
@@ -706,7 +726,9 @@ def read_all(batch: Batch, most: int | None = None, depth: int = 1) -> int:
         return len(batch)
     if depth > MAX_DEPTH and sample.columns:
         raise sample.codec.source.error(batch[0].start, TOO_DEEP)
+    # A _Table's values share the byte layout of one example (`node`), which was read in full.
     if isinstance(batch, _Table) and depth + batch.node.height <= MAX_DEPTH:
-        return batch.node.raw_values * len(batch)  # its sample was read in full, and each row fits
+        return batch.node.raw_values * len(batch)
+    # A struct with very many members is quicker to walk as a list.
     parts = beginning(as_entries(batch) or batch, most).parts
     return sum(read_all(below, most, depth + 1) for part in parts for _, below in part.batches)

@@ -165,10 +165,11 @@ def _canonical_scalar(value: Scalar) -> Plain:
 def _scalars(batch: Batch, type_: Type) -> Sequence[Plain]:
     """Return a batch of alike scalars as Python values that are the same in any file format.
 
-    `type_` is what the schema declares, by which "2" becomes 2 for an int. Most batches need no
-    such change, and are returned without work for each value.
+    `type_` is what the schema declares, by which "2" becomes 2 for an int. Most batches already
+    have the Python types that it calls for, and are returned without work for each value.
     """
     contents, codec = batch.scalars(), batch.sample.codec
+    # A 32-bit float or an enum always needs converting: it is marked, or its name is shortened.
     if codec.form not in ("float32", "enum"):
         if not isinstance(type_, ScalarType):
             return contents
@@ -212,7 +213,8 @@ def _contents(batch: Batch, type_: Type, schema: Definitions, of_keys: bool) -> 
 def _entries(keys: list[object], values: list[object]) -> object:
     """Return a map's keys and values as a dict if JSON allows, or else as a list of entries.
 
-    A dict needs keys that are strings, and distinct even when letter case is ignored.
+    This is how maps appear in output. A dict needs keys that are strings, and distinct even when
+    letter case is ignored.
     """
     if len({key.lower() for key in keys if isinstance(key, str)}) == len(keys):
         return dict(zip(keys, values, strict=True))

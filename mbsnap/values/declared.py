@@ -114,12 +114,15 @@ class ArrayType(Type):
 
     @property
     def item_type(self) -> Type:
-        """Return the type of the list's items."""
+        """Return the type of the list's items, under the name that a walk can ask of any type."""
         return self.item
 
     @property
     def is_bytes(self) -> bool:
-        """Return whether it is a TArray<uint8>, which may hold a serialised struct."""
+        """Return whether this list type is a TArray<uint8>.
+
+        Callers treat that specially, since it may hold the bytes of a serialised struct.
+        """
         return self.name == "TArray" and self.item.name == "uint8"
 
 
@@ -132,12 +135,12 @@ class MapType(Type):
 
     @property
     def key_type(self) -> Type:
-        """Return the type of the map's keys."""
+        """Return the type of the map's keys, under the name that a walk can ask of any type."""
         return self.key
 
     @property
     def item_type(self) -> Type:
-        """Return the type of the map's values."""
+        """Return the type of the map's values, which a walk treats like a list's items."""
         return self.value
 
 
@@ -200,8 +203,9 @@ class StructType(Type):
     def of(cls, types: dict[str, Type]) -> "StructType":
         """Return a struct type that gives these types to the members so named, and allows others.
 
-        It types part of a value that the schema has no struct for. The members are all optional and
-        have no declared name, so they keep the spelling that a file gives them.
+        It serves for a value that the schema has no struct for, when the types of some of its
+        members are known all the same. The members are all optional and have no declared name, so
+        they keep the spelling that a file gives them.
         """
         members = {key.lower(): Member("", type_, optional=True) for key, type_ in types.items()}
         return cls(members=members, open=True)
@@ -218,8 +222,8 @@ class StructType(Type):
         """Return the declared name and type of the member that a file calls `key`.
 
         Paths and reports thus spell a member one way, whatever the file does. An undeclared member
-        keeps its key and gets the type `others`. _structType, in which a struct names its own type,
-        gets `OPEN`: no declared type.
+        keeps its key and gets `self.others`, the schema's type for any extra member. The special
+        member _structType, in which a struct names its own type, gets `OPEN`: no declared type.
         """
         if member := self.member(key):
             return member.name or key, member.type
@@ -280,6 +284,6 @@ class Definitions(Protocol):
     def whole(self, value: Value, declared: Type) -> Value:
         """Return the full map or set, given one that a save game stores as a change to a default.
 
-        `declared` is its type in the schema, and `declared.base` that default. The result is what
-        the game holds after loading. A value that is no such change comes back as it is.
+        `declared` is its type in the schema, and `declared.base` is the default from its C++ class.
+        The result is what the game holds after loading. Any other value comes back as it is.
         """

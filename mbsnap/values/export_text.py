@@ -79,7 +79,8 @@ def may_be_instanced(text: str) -> bool:
 def is_instanced(text: str) -> bool:
     """Return whether the text looks like an FInstancedStruct, as /Script/Game.Health(Value=1) does.
 
-    A type's path and then brackets are enough: what lies between those is not parsed.
+    Callers use it to tell such a struct from an ordinary string, before they parse it. A type's
+    path and then brackets are enough: what lies between the brackets is not checked.
     """
     return _INSTANCED.fullmatch(text) is not None
 
@@ -107,7 +108,7 @@ def as_word(text: str) -> Value | None:
 def with_brackets(text: str) -> str:
     """Return an FInstancedStruct's text with () added if it is only a path like /Script/Game.Tag.
 
-    A struct without members is written so, and the parser needs the brackets.
+    Unreal writes a struct without members as that path alone, and the parser needs the brackets.
     """
     return text if text.endswith(")") else f"{text}()"
 
@@ -122,9 +123,10 @@ def parse_instanced(text: str) -> Struct | None:
 
 
 def parse_struct(text: str) -> Struct | None:
-    """Parse text such as (X=1,Y=2), with no type's path, into a struct, or else return None.
+    """Parse text such as (X=1,Y=2) into a struct, or return None if it has any other form.
 
-    Unreal may write a struct so in a string, and its members can be reached once it is parsed.
+    Unreal may write a struct as such a string, and its members can be reached once it is parsed.
+    Text that starts with a type's path gives None too.
     """
     return parse(text) if text.startswith("(") else None
 
@@ -174,6 +176,7 @@ def _bare_value(word: str) -> Value:
     """
     if number := _NUMBER.fullmatch(word):
         integer, real = number.groups()
+        # Unreal prints floats with six decimals, and ROUNDED marks them so for a diff.
         return Scalar(int(integer), _BARE) if integer else Scalar(float(real), ROUNDED)
     if word in ("True", "False"):
         return Scalar(word == "True", _BARE)
@@ -188,9 +191,10 @@ def _parse_brackets(
     """Parse one pair of brackets in Unreal's text: a struct like (X=1,Y=2), or a list like (A,B).
 
     `at` is the offset after the opening bracket. Return the value, and the offset after the closing
-    one. `type_part` is the path, such as /Script/Game.Health, if one came before the brackets.
-    `layouts`, if given, collects where members and items lie, for edits. Raise ValueError if the
-    text is malformed, or if `depth`, the count of open brackets, is too great.
+    one. `type_part` has the struct's type, such as /Script/Game.Health, and its offsets, if one
+    came before the brackets. `layouts`, if given, collects where members and items lie, for edits.
+    Raise ValueError if the text is malformed, or if `depth`, the count of open brackets, is too
+    great.
     """
     if depth > MAX_DEPTH:
         raise ValueError("too deep")
@@ -240,6 +244,7 @@ def _container(members: dict[str, Value], items: list[Value], has_type: bool) ->
         raise ValueError("members beside items")
     if items:
         return List.of(items, _BARE)
+    # Each reader (codec) here only marks how the value was written, for diffs and edits.
     if has_type:
         return Struct.of(members, _INSTANCE)
     return Struct.of(members, _BARE if members else _NOTHING)

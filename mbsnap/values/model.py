@@ -64,8 +64,8 @@ class Source:
     def __init__(self, data: bytes = b"", dialect: Hashable = "") -> None:
         """Hold the bytes that a snapshot's values are read from on demand.
 
-        `dialect` is all else that decides their meaning, such as a format's version. A diff takes
-        equal bytes for equal values only if their dialects are equal too.
+        `dialect` is whatever else decides what the bytes mean, such as the format's version. A diff
+        takes equal bytes in two files for equal values only if the files' dialects are equal too.
         """
         self.data = data
         self.dialect = dialect
@@ -75,10 +75,11 @@ class Source:
         self.kept: dict[tuple[object, int], Value] = {}
 
     def outward(self) -> Iterator["Source"]:
-        """Yield this run of bytes, then the one that holds it as a byte array, and so on.
+        """Yield this run of bytes, then the one that holds it as a byte array, and so on outward.
 
-        A struct may be serialised into a byte array, which is then read as a `Source` of its own.
-        The last one yielded is the file's, which is how an edit tells what file a value lies in.
+        A struct may be serialised into a byte array (`held_in`), whose bytes are then read as a
+        `Source` of their own. The last one yielded is the whole file, so an edit can tell what file
+        a value lies in.
         """
         yield self
         if self.held_in is not None:
@@ -107,13 +108,13 @@ class Source:
     def rewritten_pairs(
         self, holder: "Struct", position: int, rewrite: Callable[[Pair], Pair | None]
     ) -> Iterable[tuple[int, bytes]]:
-        """Return patches, each an offset and new bytes, that renumber entity handles in bulk.
+        """Return patches, each an offset and new bytes, that renumber references to entities.
 
-        A handle is a struct of two integers, which differ between peers for one entity. A diff
-        patches a copy of the client's bytes, so that it can compare them with the server's
-        unparsed. The member of `holder` at `position` is an example of a handle, and `rewrite`
-        gives the new integers for each one like it, or None to leave it. A format may skip any, and
-        this base skips all.
+        A reference (a handle) is a struct of two integers, which differ between client and server
+        for the same entity. A diff patches a copy of the client's bytes, so that it can compare
+        them with the server's without parsing. The member at `position` in the struct `holder` is
+        one such reference. For each one like it, `rewrite` maps the old integers to new ones, or to
+        None to leave them. Patching only saves time, so this base class returns no patches.
         """
         return ()
 
@@ -158,18 +159,18 @@ class Codec:
     def __init__(
         self, form: WireForm = "plain", wire: WireType = UNRECORDED, source: Source = NOWHERE
     ) -> None:
-        """Set up a reader for the values of one type that lie in the bytes of `source`.
+        """Set up a reader for the values of one type that lie in `source`, a file's bytes.
 
-        `wire` is the type that the file records for them. `form` says how they are spelled and
-        compared where their content alone does not, such as "float32" or "enum". The defaults suit
-        a value that is made in memory.
+        `wire` is the type that the file records for them. `form` says how to print and compare them
+        where a Python value alone would not tell, such as "float32" or "enum". The defaults suit a
+        value that is made in memory.
         """
         self.form = form
         self.type = wire
         self.source = source
         self.data = source.data
         self.view = memoryview(source.data)
-        # Under one signature, equal bytes are equal values. It is interned, to compare by identity.
+        # If two readers have one signature, equal bytes mean equal values. Interned, for `is`.
         self.signature: object = sys.intern(repr((source.dialect, form, wire)))
 
     def read(self, start: int, limit: int) -> "Value":
@@ -181,18 +182,20 @@ class Codec:
         raise NotImplementedError
 
     def is_delta(self, value: "Value") -> bool:
-        """Return whether this map or set, which removes no key, only adds to its class's default.
+        """Return whether the map or set `value` holds only the entries that it adds to a default.
 
-        A save game may store just that change, and the default's entries must then be merged in to
-        get what the game holds. This base class is for formats that always store the whole.
+        An Unreal save game may store just that change to the class's default, whose entries must
+        then be merged in to get what the game holds. This base class is for formats that always
+        store every entry.
         """
         return False
 
     def replaces_default(self, value: "Value") -> bool:
-        """Return whether this map or set is marked as whole, so that its default does not count.
+        """Return whether the map or set `value` is marked in its file as complete.
 
-        A save game otherwise stores one as a change to its class's default, and an edit must write
-        it so. This base class is for formats that have no such mark.
+        An Unreal save game otherwise stores only how it differs from its class's default, so
+        reading or editing it must take the default's entries into account. This base class is for
+        formats that have no such mark.
         """
         return False
 
@@ -336,6 +339,7 @@ class Struct(Value):
         """
         if self.shape.type_at is None:
             return None
+        # The reader (`codec`) may know it already. Otherwise the member at `type_at` has it.
         return self.codec.struct_type or text_of(self.values[self.shape.type_at])
 
     def get(self, name: str) -> Value | None:
@@ -444,6 +448,7 @@ class Column:
         A large value is decoded only once and then kept. A small one is quicker to decode again.
         """
         codec, start, end = self.codecs[index], self.starts[index], self.ends[index]
+        # A value whose source is NOWHERE was made in memory, and needs no cache.
         if end - start < _WORTH_KEEPING or codec.source is NOWHERE:
             return codec.read(start, end)
         kept = codec.source.kept
@@ -472,9 +477,11 @@ class Column:
     ) -> list[Pair]:
         """Return those of `pairs` whose two values may differ, since their types or bytes do.
 
-        Each pair is a position in this sequence of undecoded values and one in `other`. A diff
-        decodes only the pairs that come back, or all if speed shortcuts are off. `data` stands in
-        for this side's file, such as a copy whose entity handles have the other side's numbers.
+        Each pair is a position in this sequence of undecoded values (`ours`) and one in `other`
+        (`theirs`). A diff decodes only the pairs that come back, or all if speed shortcuts are off.
+        `data`, if given, replaces the bytes of our file, for a caller that has patched a copy so
+        that its references to entities match the other side's. Equal `signature`s mean the same
+        format and type.
         """
         if not shortcuts.enabled:
             return list(pairs)
@@ -504,16 +511,22 @@ class Held(Codec):
         Containers keep a reader and a byte range for each value, and this lets them hold one that
         lies in no file.
         """
-        # It has no bytes to compare, so only the very same value shares its signature.
+        # A diff compares bytes only under one signature. This has no bytes, so it gets its own.
         self.value = self.signature = value
 
     def read(self, start: int, limit: int) -> Value:
-        """Return the ready-made value that this reader wraps, ignoring the byte range."""
+        """Return the ready-made value that this stand-in reader wraps, ignoring the byte range.
+
+        Containers get each of their values by calling a reader, even a value that lies in no file.
+        """
         return self.value
 
 
 def is_damaged(value: Value) -> bool:
-    """Return whether the value has a known type, and yet its bytes did not decode."""
+    """Return whether the value has a known type, and yet its bytes did not decode.
+
+    Validation reports such a value as damage, and so does not also check it against the schema.
+    """
     return type(value) is Raw and value.is_damaged
 
 
@@ -531,12 +544,18 @@ def from_python(data: object) -> Value:
 
 
 def text_of(value: Value | None) -> str | None:
-    """Return the string that a scalar holds, or None for any other value."""
+    """Return the string that a snapshot's value holds, or None if it is no string or is absent.
+
+    It spares callers the type checks before they look at text, such as a struct's type path.
+    """
     return value.value if type(value) is Scalar and type(value.value) is str else None
 
 
 def is_null(value: Value) -> bool:
-    """Return whether a snapshot's value is a null, such as an optional that is not set."""
+    """Return whether a snapshot's value is a null, such as an optional that is not set.
+
+    Callers use it to tell an empty TOptional from one that holds a value.
+    """
     return type(value) is Scalar and value.value is None
 
 

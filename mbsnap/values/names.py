@@ -19,10 +19,11 @@ class Shape:
     def __init__(self, names: tuple[str, ...]) -> None:
         """Hold a struct's member names in order, to be shared by all structs with those members.
 
-        Two special members are looked for here, once, and not again in every struct.
+        Two special members, "$raw" and _structType, are looked for here once, and not again in
+        every struct.
         """
         self.names = names
-        self.may_be_raw = "$raw" in names  # as convert writes an undecoded value
+        self.may_be_raw = "$raw" in names  # how `mbsnap convert` writes undecoded bytes
         # The position of the member that names an instanced struct's type.
         self.type_at = names.index(STRUCT_TYPE) if STRUCT_TYPE in names else None
 

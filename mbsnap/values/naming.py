@@ -35,9 +35,10 @@ _STYLES: tuple[Spell, ...] = (str, standardize, _lower_first, str.lower, str.upp
 def spelling_among(keys: tuple[str, ...], struct: Type, outer: Spell) -> Spell:
     """Return a function that spells a new member's name in the style of an object's other `keys`.
 
-    `struct` is the object's type in the schema. The keys uniqueId and health, for its UniqueID and
-    Health, give `standardize`. The style that explains most keys wins, and in a tie that is
-    `outer`, the enclosing object's style.
+    An edit uses it so that what it adds looks like the rest of the file. `struct` is the object's
+    type in the schema. If that declares UniqueID and Health, the keys uniqueId and health give
+    `standardize`, the style of Unreal's JSON writer. The style that explains most keys wins, and in
+    a tie that is `outer`, the enclosing object's style.
     """
     declared = {key: member.name for key in keys if (member := struct.member(key))}
     if not any(declared.values()):
@@ -63,7 +64,7 @@ def holds_text(items: Value) -> bool:
     """Return whether the value is a list of structs as strings, like ["/Script/Game.Health(Hp=1)"].
 
     A struct that an edit adds to it must be written as text too. The first item decides. A list
-    that is itself inside such a string does not count.
+    that was itself parsed out of such a string (whose source is `TEXT`) does not count.
     """
     first = text_of(items.items[0]) if isinstance(items, List) and items.items else None
     return bool(first and items.codec.source is not TEXT and first.startswith("/"))
@@ -75,12 +76,13 @@ def spelling_at(group: Group) -> Spell:
     `group` is the alike values that an edit writes into. The style is inferred from the member
     names of all that encloses them, from the top of the file down to their own.
     """
-    spell: Spell = str
+    spell: Spell = str  # which leaves a name as it is declared
     for level in group.lineage():
-        if keeps_names(level.sample):
+        if keeps_names(level.sample):  # as binary files and Unreal's struct text do
             spell = str
         elif isinstance(level.sample, Struct):
             spell = spelling_among(level.sample.names, level.type, spell)
+    # A struct that is added to a list of structs as text keeps its declared names too.
     return str if holds_text(group.sample) else spell
 
 

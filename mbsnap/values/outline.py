@@ -61,8 +61,8 @@ def outline(place: Place, name: str, lines: int, target: Callable[[Value], str])
 def _is_shown_whole(place: Place) -> bool:
     """Return whether `inspect` lists all the contents of the value at `place`, not just a few.
 
-    Unless there are very many, it does for a struct's members, and for a list whose items are named
-    by their struct types, as an entity's fragments are.
+    Unless there are very many, it does for a struct's members. It also does for a list whose items
+    paths name by struct type, as [_structType=Health], since those are like an entity's members.
     """
     size = place.size
     if size > _MOST_MEMBERS:

@@ -87,7 +87,8 @@ def printed(path: Path) -> str:
 def brief_path(path: Path) -> str:
     """Return the path as short text, with Fragments[_structType=Health].Current as Health.Current.
 
-    A timeline names the differing members of a watched value this way, for easier reading.
+    When --watch follows a value from frame to frame, it names the members that differ between
+    client and server this way, for easier reading.
     """
     return re.sub(r"\.?\w*\[_structType=([^]]*)]", r".\1", printed(path)).removeprefix(".")
 
@@ -114,10 +115,10 @@ def grouped(path: Path) -> str:
 
 
 def grouped_text(path: str) -> str:
-    """Return a printed path with positions and ids as [*]. Items' struct types and map keys stay.
+    """Return a printed path with positions and ids as [*]: Units[*].Hp for Units[UniqueID=8].Hp.
 
-    Reports list alike problems together under this text. It does what `grouped` does, for a path
-    that is at hand only as text.
+    Reports list alike problems together under this text. Map keys stay, and so do struct types as
+    in [_structType=Health]. It does what `grouped` does, for a path that is at hand only as text.
     """
     return re.sub(r'\[(?!_structType=|")[^]]*]', "[*]", path)
 
@@ -190,6 +191,7 @@ def step_regex(step: str) -> str:
     if step == ".*":
         return rf"(?:\.[^.\[]+|\[{_QUOTED}\])"
     if step[0] == ".":
+        # A member may be printed as .Name or as ["Name"], and * stands for any part of a name.
         name = re.escape(step[1:]).replace(r"\*", r"[^.\[]*")
         return rf'(?:\.{name}|\["{name}"\])'
     if re.fullmatch(rf"\[{_QUOTED}\]", step):
@@ -203,7 +205,8 @@ def step_regex(step: str) -> str:
 def picks_by_type(step: str) -> bool:
     """Return whether a piece of a user's path picks items by struct type, as [_structType=Health].
 
-    An entity's fragments are addressed so, and such a piece may have a wildcard in the type's name.
+    An entity keeps its data in a list of structs of different types, which are addressed this way.
+    Callers ask because such a piece, unlike an id, may have a wildcard in it.
     """
     return step.lower().startswith(_BY_TYPE)
 
@@ -304,7 +307,8 @@ class Pattern:
 def _picks_by_position_or_id(step: str) -> bool:
     """Return whether a piece of a user's path picks one item, as [3] or [UniqueID=8] does.
 
-    A pattern without such a piece treats all of a list's items alike, so one test serves for all.
+    A pattern without such a piece treats all of a list's items alike, so it need be tested only
+    once for them all. [*], a map's key and [_structType=Health] do not count.
     """
     if step[0] != "[":
         return False

@@ -46,12 +46,12 @@ class Group:
         part: Part,
         rows: Sequence[int],
     ) -> None:
-        """Tie a batch of alike values to their location and type, so a file can be walked in bulk.
+        """Tie a `batch` of alike values to their location and type, to walk a file in bulk.
 
-        `parent` is the group of the containers that hold them, or None at the top. `part` is the
-        pooled contents of those containers that they come from, and `rows` their indexes in it.
-        `declared` is the type that `schema` expects there. `type_` is the one that really applies,
-        such as the type that an FInstancedStruct names.
+        For Units[*].Health, `parent` is the group Units[*]; it is None at the top. `part` has the
+        Health of all those units, and `rows` the indexes in it of the values in `batch`. `declared`
+        is the type that `schema` expects there. `type_` is the one that really applies, such as the
+        type that an FInstancedStruct names.
         """
         self.batch, self.sample, self.schema = batch, batch.sample, schema
         self.declared = declared  # what its parent's type says
@@ -112,10 +112,11 @@ class Group:
         return iter(()) if position is None else self.below(self.batch.member(position))
 
     def below(self, part: Part, declared: Type | None = None) -> Iterator["Group"]:
-        """Yield some contents of this group's values, sorted into typed groups of alike values.
+        """Yield the values of `part`, sorted into groups of alike values that know their type.
 
-        This is how any walk goes down a level. `part` is the contents: one member of all the
-        structs, or items, keys or values. `declared` overrides the type that the schema gives them.
+        This is how any walk goes down a level. `part` has values from directly inside this group's
+        containers: one member of all the structs, or items, keys or map values. `declared`, if
+        given, overrides the type that the schema gives them.
         """
         if declared is None:
             if isinstance(self.sample, Struct):
@@ -144,10 +145,10 @@ class Group:
         return self if len(self) == 1 else self._with(Batch.of([self.batch[row]]), [self.rows[row]])
 
     def showing(self, sample: Value) -> "Group":
-        """Return a copy of this group of alike values, with `sample` as their representative.
+        """Return a copy of this group of alike values, with `sample` as the example of them all.
 
-        Member names in paths come from the sample. So this lets a path name a member that the file
-        lacks, or that is being renamed.
+        The values stay the same, but paths take their member names from the example. So this lets a
+        path name a member that the file lacks, or that is being renamed.
         """
         group = self._with(self.batch, self.rows)
         group.sample = sample
@@ -156,7 +157,8 @@ class Group:
     def renamed(self, old: str, new: str) -> "Group":
         """Return a copy of this group of structs, in whose paths the member `old` is called `new`.
 
-        A migration that renames a member goes on below it under the new name. No value changes.
+        After a migration renames a member, it must reach the values inside it by the new name. No
+        value changes: only the example struct (`sample`), from which paths take their names.
         """
         sample = self.sample
         assert isinstance(sample, Struct)
@@ -197,16 +199,17 @@ class Group:
         """
         if self.parent is None:
             return ()
+        # Only a struct's member has a `key`, its name.
         step = paths.ANY_ITEM if self.key is None else self.parent.step(0, self.part.position(0))
         return *self.parent.pattern, step
 
     @property
     def fragment_pattern(self) -> Path:
-        """Return the path that all the group's values share, with typed items named by their type.
+        """Return the wildcard path of this group's values, with list items named by struct type.
 
-        An example is Units[*].Fragments[_structType=Health].Current, which tells the user which of
-        an entity's fragments (FInstancedStructs) is meant. The items of a list that is the whole
-        file stay [*].
+        An entity keeps its data in a list of structs of different types, called fragments. A path
+        such as Units[*].Fragments[_structType=Health].Current tells the user which is meant, where
+        Fragments[*] would not. The items of a list that is the whole file stay [*].
         """
         parent = self.parent
         if parent is None:
@@ -221,10 +224,10 @@ class Group:
 
     @property
     def is_sparse(self) -> bool:
-        """Return whether a healthy file may leave out these structs' members at their defaults.
+        """Return whether a healthy file may omit a member of this group's structs at its default.
 
-        Validation then reports no missing member. The engine does so in an FInstancedStruct and in
-        its members, but writes a list's items whole.
+        Validation then reports no missing member. Unreal omits them in an FInstancedStruct and in
+        the structs that are its members, but writes a list's items whole.
         """
         if self.sample.codec.form == "instanced":
             return True
@@ -290,10 +293,11 @@ class Group:
         return [(*above[owner], step) for owner, step in zip(owners, steps, strict=False)]
 
     def _locate(self, rows: Sequence[int]) -> tuple[list[int], Iterable[int]]:
-        """Return which container holds each value at the indexes `rows`, and its position in that.
+        """Return which container holds each value at the indexes `rows`, and the position in it.
 
-        Paths are built upwards from these. A container is given as an index into the parent group.
-        The positions repeat without end if they are all the same.
+        A group pools alike values from many containers, and their paths are built upwards from
+        these two facts. A container is given as an index into the parent group. The positions
+        repeat without end if they are all the same.
         """
         indexes = list(map(self.rows.__getitem__, rows))
         owners = list(map(self.part.owners.__getitem__, indexes))
@@ -354,27 +358,30 @@ class Place(NamedTuple):
     def as_found(self) -> Value:
         """Return the value at this location just as its file spells it, which an edit must replace.
 
-        Unlike in `value`, a struct that is written as text stays a string.
+        A struct that is written as text stays a string here, whereas the property `value` parses
+        it.
         """
         column, index = self.group.part.column, self.group.rows[self.row]
         return column[index]
 
     @property
     def as_recorded(self) -> Value:
-        """Return the value as its file has it, with the file's full type, for a migration to move.
+        """Return the value at this location with the full type that its file records for it.
 
         A binary file's TOptional is read as just the value inside it. Here it gets its optional
-        type back, so that it is written elsewhere as what it was.
+        type back, so that a migration which moves it writes it as what it was.
         """
         value, parent = self.as_found, self.parent
         if parent is None:
             return value
+        # The container's reader for this position still has the type around the value.
         slot = parent.value.columns[-1].codecs[self.group.position(self.row)]
         if slot.source is not value.codec.source or slot.type.name != "OptionalProperty":
             return value
         wire = slot.type
+        # Older files give the optional only a bare inner type, and the value has the full one.
         if value.codec.type != wire and not wire.children[0].children:
-            wire = wire._replace(children=(value.codec.type,))  # as a legacy inner tag has it
+            wire = wire._replace(children=(value.codec.type,))
         optional = copy(value)
         optional.codec = Codec(value.codec.form, wire)
         return optional
@@ -420,10 +427,10 @@ class Place(NamedTuple):
         return len(columns[-1]) if columns else 0
 
     def named_by(self, steps: Steps) -> "Place":
-        """Return a copy of this list's location, in whose paths the items are named by `steps`.
+        """Return a copy of this list's location, in whose paths the items are named by other ids.
 
-        `steps` has a name for each item. A user's path such as Units[Kind=Archer] can then be
-        matched, though the items would usually be named by their ids.
+        `steps` has the piece of path for each item, such as [Kind=Archer]. A user's path such as
+        Units[Kind=Archer] can then be matched, though the items usually go by, say, UniqueID.
         """
         group = self.group.showing(self.group.sample)
         group._named = self.row, steps
@@ -438,8 +445,9 @@ class Place(NamedTuple):
         return Place(next(self.group.below(part)))
 
     def descend(self, positions: Iterable[int]) -> "Place":
-        """Return the location reached by taking the member or item at each position in turn.
+        """Return the location reached from here by taking the member or item at each position.
 
-        It finds a nested value again, such as a task list, once the snapshot has new types.
+        It finds the same nested value again after the snapshot is reopened with fuller types, which
+        makes the old locations out of date.
         """
         return reduce(Place.child, positions, self)

@@ -34,7 +34,7 @@ class Records:
     """
 
     def __init__(self, groups: list[Numbered], count: int) -> None:
-        """Hold `count` numbered values, such as a battle's agents, to read their members in bulk.
+        """Hold `count` values numbered from 0, such as all units, to read their members in bulk.
 
         `groups` sorts them into sets of alike values, each with its values' numbers. A number that
         is in no set stands for a missing value.
@@ -45,19 +45,21 @@ class Records:
 
     @staticmethod
     def at(place: Place | None) -> "Records":
-        """Return the value at `place` as a collection of one, number 0, or of none for None.
+        """Return a numbered collection of just the value at the location `place`, or an empty one.
 
-        It is the start of a chain such as `Records.at(units).items().member("Health")`.
+        It is empty if `place` is None. Such a collection reads nested values in bulk, and this
+        starts a chain such as `Records.at(units).items().member("Health")`.
         """
         if place is None:
             return Records([], count=0)
         return Records([Numbered(place.group.only(place.row), [0])], count=1)
 
     def member(self, name: str) -> "Records":
-        """Return the member `name` of each of these numbered structs, under the struct's number.
+        """Return the member `name` of each struct in this collection, as a new collection.
 
-        Several members can thus be read in bulk and still line up. A struct that lacks the member
-        leaves a gap at its number.
+        A `Records` holds snapshot values numbered from 0, in `groups` of alike ones. Each member
+        keeps its struct's number, so several members can be read in bulk and still line up. A
+        struct that lacks the member leaves a gap at its number.
         """
         members = []
         for group, numbers in self.groups:
@@ -68,17 +70,20 @@ class Records:
         return Records(members, self.count)
 
     def sizes(self) -> list[int]:
-        """Return how many items each of these numbered values has, in order: 0 unless it is a list.
+        """Return the length of each list in this collection, in order, with 0 for any other value.
 
-        This tells which list each of the values from `items` belongs to.
+        A `Records` holds snapshot values numbered from 0. Once `items` has joined its lists into
+        one run, these lengths tell which list each item came from.
         """
         lengths = ((numbers, group.batch.lengths()) for group, numbers in self._lists())
         return self.gather(0, lengths)
 
     def items(self) -> "Records":
-        """Return the items of all those values that are lists, numbered on from list to list.
+        """Return the items of all the lists in this collection, as one new collection.
 
-        The agents of all tasks, for example, become one collection whose members are read in bulk.
+        A `Records` holds snapshot values numbered from 0. Given the lists [a, b] and [c], the
+        result has a, b and c as 0, 1 and 2, so a member of all the items can be read in bulk. A
+        value that is no list adds nothing.
         """
         starts = [0, *accumulate(self.sizes())]
         items = [
@@ -89,10 +94,11 @@ class Records:
         return Records(items, count=starts[-1])
 
     def gather(self, filler: T, pieces: Iterable[tuple[Sequence[int], Sequence[T]]]) -> list[T]:
-        """Return one list with a result for each numbered value, in the order of the numbers.
+        """Merge partial results into one list, with an entry for each value in this collection.
 
-        Results are worked out for a set of alike values at a time. Each of `pieces` is such a set's
-        numbers and its results. A number that is in no piece gets `filler`.
+        The collection numbers its values from 0, but they are processed a set of alike ones at a
+        time. Each of `pieces` is one such set's numbers and its results. A result goes to the index
+        that is its number, and an index that no piece has gets `filler`.
         """
         column = [filler] * self.count
         for numbers, values in pieces:
@@ -104,9 +110,10 @@ class Records:
         return column
 
     def place(self, number: int) -> Place:
-        """Return where in the snapshot the value with this number is. It must not be missing.
+        """Return the location in the snapshot of this collection's value with this `number`.
 
-        Values are read in bulk by number, and this leads back to one of them, to report its path.
+        The collection numbers its values from 0 and reads them in bulk, and this leads back to one
+        of them, to report its path. The value must not be missing. The first call locates them all.
         """
         if self._places is None:
             pieces = ((numbers, list(group.places())) for group, numbers in self.groups)
@@ -116,27 +123,36 @@ class Records:
         return place
 
     def paths(self) -> list[Path]:
-        """Return the path of each numbered value, in order, for a report to name it by.
+        """Return the path of each value in this collection, in order, for a report to name it by.
 
-        A missing value, such as a member that its struct lacks, gets the empty path.
+        The collection numbers its values from 0, and keeps them in `groups` of alike ones. A
+        missing value, such as a member that its struct lacks, gets the empty path.
         """
         pieces = ((numbers, group.paths(range(len(group)))) for group, numbers in self.groups)
         return self.gather((), pieces)
 
     def _lists(self) -> list[Numbered]:
-        """Return the sets of alike values that are lists, with their numbers, to read items."""
+        """Return those of this collection's `groups` that hold lists, whose items can be read.
+
+        The collection numbers its values from 0, and keeps them in groups of alike ones. Each entry
+        is one such group, with the number of each value in it.
+        """
         return [numbered for numbered in self.groups if isinstance(numbered.group.sample, List)]
 
 
 def _item_numbers(items: Group, list_numbers: Sequence[int], starts: list[int]) -> Sequence[int]:
-    """Return a number for each of some alike list items, counting on from one list to the next.
+    """Return where each of `items` would stand if all their lists were joined into one.
 
-    The items of many lists can then be read as one sequence. `list_numbers` has the number of each
-    list that `items` may come from. `starts` has, by a list's number, the number of its first item.
+    The items of many lists can then be read as one sequence. `items` are alike values from those
+    lists. `list_numbers` has each list's place in the joining order, and `starts`, indexed by that
+    place, has where the list's first item would stand.
     """
 
     def number(row: int) -> int:
-        """Return the number of the item at the index `row`, counting on across all lists."""
+        """Return where the value at the index `row` of `items` stands once all lists are joined.
+
+        That is the start of its own list, plus its position in that list.
+        """
         return starts[list_numbers[items.owner(row)]] + items.position(row)
 
     run = range(number(0), number(-1) + 1)  # they ascend, so the ends tell if there is a gap

@@ -70,6 +70,7 @@ class Follower:
         value, type_ = resolve(value, type_, self.schema)
         is_last = depth + 1 == len(self.route)
         if isinstance(value, List) and not is_last:
+            # This piece of the path picks items, as [*] does. The first with the member wins.
             for index in self._pickers[depth](value.items, self.schema):
                 if found := self._follow(value.items[index], type_.item_type, depth + 1):
                     return found
@@ -105,11 +106,13 @@ def _picker(step: str) -> _Picker:
     word = max(re.findall(r"\w+", type_name), key=len, default="")
 
     def pick_fragments(items: Column, schema: Definitions) -> Iterator[int]:
-        """Yield the positions of the items whose struct type the path asks for, such as Health.
+        """Yield the positions of the items whose struct type, such as Health, a path asks for.
 
         `items` are a list's FInstancedStructs, and `schema` helps to decode any that are bytes.
+        `is_named` tests a type against the path, and `word` is a part of the type's name.
         """
         for index, codec in enumerate(items.codecs):
+            # An item is decoded only if its reader does not know its type, and its bytes may fit.
             path = codec.struct_type
             if not path and (not shortcuts.enabled or _may_hold(items, index, word)):
                 path = type_path(items[index], schema)
@@ -122,8 +125,9 @@ def _picker(step: str) -> _Picker:
 def type_path(item: Value, schema: Definitions) -> str | None:
     """Return the type that an FInstancedStruct names, such as /Script/Game.Health, or else None.
 
-    An entity's fragments are told apart by it. `item` may be a struct, its text, or bytes that
-    `schema` decodes. An empty one gives the text "None", as Unreal writes it.
+    An entity keeps its data in a list of such structs, which are told apart by this. `item` may be
+    a struct, its text, or bytes that `schema` decodes. An empty one gives the text "None", as
+    Unreal writes it.
     """
     item = expand(item, OPEN, schema)
     if isinstance(item, Struct):
@@ -135,7 +139,8 @@ def type_path(item: Value, schema: Definitions) -> str | None:
 def fragment_step(path: str) -> str:
     """Return how a path picks an item by type: [_structType=Health] for /Script/Game.Health.
 
-    An entity's fragments are addressed so, since each names its own struct type.
+    An entity keeps its data in a list of structs of different types, called fragments. Their order
+    may vary, so paths address them by type.
     """
     return paths.id_step(STRUCT_TYPE, short_type_name(path)).text
 
@@ -179,7 +184,9 @@ def routes_in(
     def search(value: Value, type_: Type, route: Route) -> Iterator[Route]:
         """Yield the path to each member inside `value` that the `wanted` test accepts.
 
-        `route` is the path so far, from a list's item to `value`, and `type_` its declared type.
+        This finds where a list's items keep, say, an id. `route` is the path so far, from such an
+        item to `value`, and `type_` is the declared type of `value`. In a nested list, only the
+        structs that name their own type (fragments) are searched.
         """
         value, type_ = resolve(value, type_, schema)
         if isinstance(value, Struct) and len(route) < _DEEPEST:
@@ -200,10 +207,11 @@ def routes_in(
 
 
 def _fragments_with(word: str, items: Column, schema: Definitions) -> Iterator[tuple[str, Value]]:
-    """Yield the type's path and the value of each FInstancedStruct in a list, to be searched.
+    """Yield the type's path and the value of each FInstancedStruct in the list `items`.
 
-    The search is for a member with the lower-case `word` in its name, so an item whose bytes lack
-    that may be left out. It stops at an item of any other kind. `schema` helps to decode items.
+    The caller searches them for a member with the lower-case `word` in its name, so an item whose
+    bytes lack the word may be left out. This stops at the first item that is no FInstancedStruct.
+    `schema` helps to decode items.
     """
     for index, codec in enumerate(items.codecs):
         may_skip = word and codec.struct_type and shortcuts.enabled

@@ -45,6 +45,7 @@ def follow(starts: list[Place], steps: list[str], file: str, option: str) -> lis
     reached = select(starts, steps[:followed])[0]
     missing = steps[followed].removeprefix(".")
     starts_at_root = not starts[0].path
+    # The user may have typed a report's short name, such as Health.Current, for a longer path.
     meant = full_path(starts[0].group, steps) if starts_at_root else None
     if meant:
         hint = f"; did you mean {meant}?"
@@ -69,6 +70,7 @@ def full_path(root: Group, steps: Sequence[str]) -> str | None:
     head, short_name = steps[:head_length], steps[head_length:]
     if "**" in steps or not short_name or not short_name[0].startswith("."):
         return None
+    # The name's first word may be the struct type of a list's item, or else a plain member.
     as_fragment = [f"[{STRUCT_TYPE}={short_name[0].removeprefix('.')}]", *short_name[1:]]
     # The first few items of each list usually settle it, before the whole file is searched.
     for most, ending in product((FIRST_FEW, None), (as_fragment, short_name)):
@@ -82,8 +84,8 @@ def _completed(head: Sequence[str], found: paths.Path, named: int) -> str:
     """Return the path to suggest to a user who typed only the start and the end of one.
 
     `found` is the full path that was meant. `head` is the pieces that the user typed at its start,
-    and `named` counts those typed at its end. Between the two, a member that looks like an id
-    becomes a wildcard.
+    and `named` counts those typed at its end. Between the two, a member whose name looks like an
+    id, such as "17", becomes a wildcard, since it is likely one of many entries.
     """
     below = found[len(head) :]
     between = (
@@ -106,17 +108,18 @@ def selects_any(root: Group, steps: Sequence[str], most: int | None = None) -> b
 def without(root: Place, places: Iterable[Place]) -> Value:
     """Return a copy of a snapshot's top-level value, `root`, with the values at `places` taken out.
 
-    Commands use it to compare or show what is left, once parts such as the task list are dealt
-    with.
+    A diff or `inspect` handles some parts apart, such as the list of the units' orders, and uses
+    this to compare or show the rest.
     """
     return _without(root, [place.order for place in places])
 
 
 def _without(place: Place, targets: list[tuple[int, ...]]) -> Value:
-    """Return a copy of the value at `place` with some nested values taken out, to leave the rest.
+    """Return a copy of the value at `place` with some nested values taken out.
 
-    Each of `targets` is one of those, given as its position in each container from here down. If
-    the value itself is a target, an empty struct is left.
+    A command can then compare or show just the rest. Each of `targets` is a value to take out,
+    given as its position in each container from here down. If the value itself is a target, an
+    empty struct is left.
     """
     value = place.value
     if not targets:
@@ -129,6 +132,7 @@ def _without(place: Place, targets: list[tuple[int, ...]]) -> Value:
     codecs = list(parts.codecs)
     for position in changed_inside:
         below = [target[1:] for target in targets if target[0] == position]
+        # Held is a stand-in reader that returns the changed copy, and not what the file has.
         codecs[position] = Held(_without(place.child(position), below))
     parts.codecs = codecs
     return without_positions(value, removed, parts)
@@ -172,10 +176,11 @@ def matching(group: Group, steps: Sequence[str], most: int | None = None) -> Ite
 
 
 def holders(group: Group, steps: Sequence[str]) -> Iterator[Group]:
-    """Yield the groups of alike values below `group` that the start of a user's path leads to.
+    """Yield the containers that the start of a user's path leads to, as groups of alike values.
 
-    `steps` are the path's first pieces, so these values may hold what the rest names, such as a
-    member to remove. Unlike in `matching`, a last ** goes to any depth.
+    `steps` are the path's first pieces, such as [".Units", "[*]"], and are followed from `group`.
+    The results may hold what the rest of the path names, such as a member to remove. A last **
+    gives the values at every depth.
     """
     if steps and steps[-1] == "**":
         return (below for start in matching(group, steps[:-1]) for below in start.walk())
@@ -199,10 +204,12 @@ def _children(group: Group, step: str) -> Iterator[Group]:
         for part in parts:
             yield from group.below(part)
         if not parts:
+            # The structs lack this member, so the schema's default stands in for it.
             yield from _absent_member(group, sample, step[1:])
     elif step in ("**", "[*]"):
         yield from (child for child in group.children() if not child.part.is_key)
     elif (fragments := _fragments_at_once(group, step, matches)) is not None:
+        # Items that are picked by struct type were found in all the lists at once.
         yield from fragments
     elif step[0] == "[" or isinstance(sample, Map):
         for place in group.places():
@@ -229,10 +236,12 @@ def _picked_items(place: Place, step: str, matches: _Matches) -> Iterator[Group]
 def _fragments_at_once(group: Group, step: str, matches: _Matches) -> list[Group] | None:
     """Return the items that a `step` such as [_structType=Health] picks in the lists of `group`.
 
-    This is a shortcut for following a user's path through many entities at once. `matches` tests an
-    item's own piece of path against the step, and the results are groups of alike items. None means
-    that it does not apply, and each list must be searched by itself.
+    Each entity has such a list of structs of different types (fragments), and this shortcut follows
+    a user's path through all the lists at once. `matches` tests an item's own piece of path against
+    the step, and the results are groups of alike items. None means that the shortcut does not
+    apply, and each list must be searched by itself.
     """
+    # A # asks for a later item of the same type, as in [_structType=Health#2].
     is_by_type = paths.picks_by_type(step) and "#" not in step
     are_several_lists = isinstance(group.sample, List) and len(group) > 1
     if not (is_by_type and are_several_lists and shortcuts.enabled):
@@ -274,6 +283,7 @@ def _absent_member(group: Group, sample: Struct, name: str) -> Iterator[Group]:
     member = group.type.member(name)
     if not (member and member.name and member.is_defaulted):
         return
+    # The member is added after the real ones, so that paths can name it.
     padded = group.showing(Struct(shape_of((*sample.names, member.name)), sample.values))
     rows = range(len(group))
     defaults = Column.of([member.default_value]).take([0] * len(group))

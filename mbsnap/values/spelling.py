@@ -73,6 +73,7 @@ def resolve(value: Value, type_: Type, schema: Definitions) -> tuple[Value, Type
     if type_ is OPEN:
         value = expand(value, OPEN, schema)
         if _lists_text_fragments(value):
+            # This type makes each item be read as an FInstancedStruct, by way of `_FRAGMENT`.
             return value, _FRAGMENTS
     elif isinstance(type_, ScalarType):
         decoded = value if type(value) is Scalar else expand(value, type_, schema)
@@ -85,6 +86,7 @@ def resolve(value: Value, type_: Type, schema: Definitions) -> tuple[Value, Type
             struct = _as_struct(value, type_)
             return (value, OPEN) if struct is None else (struct, type_)
         if isinstance(type_, ArrayType | MapType):
+            # A save game may hold only the changes to a default (`base`), which is merged in.
             return _as_container(schema.whole(value, type_) if type_.base else value, type_)
         if isinstance(type_, InstancedType) or type_ is _FRAGMENT:
             value = _as_instanced(value) if type(value) is Scalar else value
@@ -133,10 +135,11 @@ def type_as_found(batch: Batch, type_: Type, schema: Definitions) -> Type | None
 
 
 def _spelling_may_vary(batch: Batch, type_: Type) -> bool:
-    """Return whether a batch's values must be checked one by one for standing for something else.
+    """Return whether some values in a batch of alike ones may need converting while others do not.
 
-    One string may be a struct as text, for example, while the others are just text. If not, one
-    value (`batch.sample`) answers for all, which is far quicker. `type_` is their declared type.
+    One string may be a struct written as text, for example, while the rest are just text, so each
+    must be checked. On False, one value (`batch.sample`) answers for all, which is far quicker.
+    `type_` is their type in the schema, or `OPEN` for none.
     """
     sample = batch.sample
     if type(sample) is Scalar:
@@ -148,24 +151,27 @@ def _spelling_may_vary(batch: Batch, type_: Type) -> bool:
             return False
         return any(map(export_text.may_be_instanced, set(map(str, batch.scalars()))))
     if isinstance(sample, Struct):
-        return sample.shape.may_be_raw
+        return sample.shape.may_be_raw  # {"$raw": ...} may stand for undecoded bytes
     if type(sample) is List:
         return _list_spelling_may_vary(batch, type_)
+    # The schema's type may decode raw bytes, or a container whose layout the reader had to guess.
     return type_ is not OPEN and (type(sample) is Raw or sample.codec.guessed)
 
 
 def _list_spelling_may_vary(batch: Batch, type_: Type) -> bool:
-    """Return whether any list in the batch may stand for something else, so each must be checked.
+    """Return whether any list in a batch of alike lists may really stand for something else.
 
-    It may be a vector or a map, which the declared `type_` would show, a list of structs as text,
-    or the bytes of a serialised struct as numbers.
+    The caller must then convert them one by one, which is slow. A list may be a vector or a map,
+    which `type_`, their type in the schema, would show. It may also hold structs as text, or the
+    bytes of a serialised struct as numbers.
     """
     codec = batch.sample.codec
     if type_ is OPEN:
         if _may_list_text(batch) and any(map(_lists_text_fragments, batch)):
             return True
-    elif codec.guessed or not isinstance(type_, ArrayType):
+    elif codec.guessed or not isinstance(type_, ArrayType):  # the reader guessed, or no list is due
         return True
+    # Only a list with no recorded type, and long enough, can be a serialised struct's bytes.
     if codec.type.name or max(batch.lengths()) < _SHORTEST_BODY:
         return False
     return batch.is_uniform or any(map(_may_be_bytes, batch))
@@ -174,8 +180,9 @@ def _list_spelling_may_vary(batch: Batch, type_: Type) -> bool:
 def _may_list_text(batch: Batch) -> bool:
     """Return whether any list in a batch of alike lists may hold structs that are written as text.
 
-    False spares the caller reading each list. It is known for a format that records types, and for
-    lists of one layout whose example (`sample`) does not start with a string.
+    False spares the caller reading each list. It is certain for a format that records types. It is
+    also certain if all the lists share one byte layout (`is_uniform`), and the one that is their
+    example (`sample`) does not start with a string.
     """
     sample = batch.sample
     if sample.codec.source.records_types:
@@ -190,7 +197,8 @@ def _lists_text_fragments(value: Value) -> bool:
     """Return whether a value with no declared type is a list of FInstancedStructs written as text.
 
     ["/Script/Game.Tag", "/Script/Game.Health(Current=1)"] is one, and all its items are then read
-    as structs. A path alone may be a class or an object, so it takes an item with brackets to tell.
+    as structs. A path alone may name a class or an object, so it takes an item with brackets to
+    tell. Only the first items are searched for one.
     """
     if type(value) is not List or value.codec.source.records_types:
         return False
@@ -228,12 +236,15 @@ def expand(value: Value, type_: Type, schema: Definitions) -> Value:
         content = value.value
         if type(content) is bytes:
             return schema.decode(value, type_)
+        # TEXT_FORMS are strings that the file itself records as text, a name or an enum.
         may_spell_struct = type(content) is str and value.codec.form not in TEXT_FORMS
         if may_spell_struct and export_text.may_be_instanced(str(content)):
             return export_text.parse_instanced(str(content)) or value
         return value
     if isinstance(value, Struct) and value.shape.may_be_raw:
+        # `mbsnap convert` writes undecoded bytes as {"$raw": ...}.
         value = _as_raw(value)
+    # `guessed` marks a container whose item types the file omits, so the reader had to guess.
     if type(value) is Raw or value.codec.guessed or _may_be_bytes(value):
         return schema.decode(value, type_)
     return value
@@ -263,6 +274,7 @@ def _as_instanced(value: Scalar) -> Value:
     text = text_of(value)
     if text == "None":
         return Struct.of({})
+    # A string that the file itself records as text, a name or an enum is no struct.
     if not text or value.codec.form in TEXT_FORMS:
         return value
     return export_text.parse_instanced(export_text.with_brackets(text)) or value
@@ -282,7 +294,7 @@ def scalar(value: Scalar, type_: Type) -> Scalar:
         return Scalar(name) if name else value
     if kind == "name":
         return Scalar(content or "None", NAME) if type(content) is str else value
-    if kind == "flag":
+    if kind == "flag":  # a byte that serves as a bool
         return Scalar(bool(content)) if type(content) is int and content in (0, 1) else value
     if kind not in ("int", "float", "double"):
         return value
@@ -297,6 +309,7 @@ def scalar(value: Scalar, type_: Type) -> Scalar:
             return Scalar(int(content))
         return value if content is value.value else Scalar(content)
     is_huge = type(content) is int and content.bit_length() > _MOST_BITS
+    # Left as they are: a number printed with six decimals, one stored in 64 bits, or a vast one.
     if form in ("rounded", "double") or is_huge:
         return value
     if kind == "float":
@@ -325,8 +338,9 @@ def _enumerator(content: object, enum: EnumType) -> str | None:
 def _flags(text: str, enum: EnumType) -> str | None:
     """Return a flags enum's text by its declared names and order: "Fire | Ice" for "ice|fire".
 
-    Equal sets of flags then compare equal. Return None if a flag is unknown. Text without a bar
-    must be "None", which is how Unreal saves zero.
+    Equal sets of flags then compare equal. Return None if a flag is unknown. The caller passes text
+    without a bar only for "None", which is how Unreal saves zero, and gets the enum's name for
+    zero.
     """
     if "|" not in text:
         return enum.spellings.get("none") or enum.spellings.get(0)
@@ -427,8 +441,8 @@ def _text_pairs(value: Value) -> list[Column] | None:
 def lists_removed_keys(value: Value) -> bool:
     """Return whether the value is a set or map in the form {"$items": ..., "$removed": ...}.
 
-    Unreal lists the removed keys when one lacks keys that its default has. Callers must not take
-    that form for an ordinary struct.
+    Unreal may store a set or map as a change to its class's default, with a list of the default's
+    keys that are gone. Callers must not take that form for an ordinary struct.
     """
     return isinstance(value, Struct) and sorted(value.names) == [ITEMS, REMOVED]
 
@@ -441,6 +455,7 @@ def _as_struct(value: Value, struct: StructType) -> Struct | None:
     if isinstance(value, Struct):
         return value
     text = text_of(value)
+    # A string that the file itself records as text, a name or an enum is no struct.
     if text and value.codec.form not in TEXT_FORMS:
         return export_text.parse_struct(text)
     if struct.native and type(value) is List and len(value.items) == len(struct.members):
@@ -455,6 +470,7 @@ def _as_container(value: Value, type_: ArrayType | MapType) -> tuple[Value, Type
     Formats write these differently. The type that then applies comes with it. A value that is no
     such container comes back as it is, with `OPEN` (no type), for validation to report.
     """
+    # A set or map may be stored as a change to a default: the keys removed, and the entries added.
     if type_.name != "TArray" and lists_removed_keys(value):
         keys = ArrayType("TSet", item=type_.key if isinstance(type_, MapType) else type_.item)
         return value, StructType.of({REMOVED: keys, ITEMS: type_})
@@ -484,7 +500,7 @@ def _as_array(value: Value, type_: ArrayType) -> Value | None:
     is_c_array = type_.name == FIXED_ARRAY
     if type(value) is List:
         if is_c_array and not type_.item.member("key") and value.items:
-            return as_map(value) or value  # convert writes one with gaps as keys and values
+            return as_map(value) or value  # `convert` writes one with gaps as a map
         return value
     if type_.is_bytes and as_bytes(value) is not None:
         return value

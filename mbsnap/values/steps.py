@@ -48,7 +48,8 @@ class Steps:
         """Hold the ids of one list's items, by which paths name them and a diff pairs them.
 
         `ids` has each item's id, or None. `name` is the member that they come from, or None to go
-        by position. `loose` has the positions of the entities that have no id.
+        by position. `loose` has the positions of the items that lack an id, which a diff must pair
+        in some other way.
         """
         self.name = name  # of the member that holds the ids, or None to go by position
         self.ids = ids  # one for each item
@@ -59,8 +60,9 @@ class Steps:
     def by(name: str | None, items: Column, type_: Type, schema: Definitions) -> "Steps":
         """Read the member `name` of a list's items as their ids, to name and pair them by.
 
-        Paths then have pieces like [UniqueID=7]. None goes by position instead, and _structType by
-        the struct type that each item names. `type_` is the items' type in `schema`.
+        Paths then have pieces like [UniqueID=7]. If `name` is None, the items go by position, and
+        if it is _structType, by the struct type that each names. `type_` is the items' type in
+        `schema`.
         """
         if name == STRUCT_TYPE:
             return _steps_for_types(tuple(_type_paths(items, schema)))
@@ -91,8 +93,8 @@ def item_steps(lists: Sequence[Column], type_: Type, schema: Definitions) -> lis
     """Choose the ids by which paths name some lists' items, and a diff pairs them across the lists.
 
     `lists` has one list's items from each snapshot, and `type_` is their type in `schema`. Each
-    list gets a `Steps`, all by the same member: units get [UniqueID=7], a unit's fragments get
-    [_structType=Health], and numbers get [0].
+    list gets a `Steps`, its items' ids, all of one kind: units get [UniqueID=7], the structs that
+    make up a unit (fragments) get [_structType=Health], and numbers get [0].
 
     The first of these that works is taken: the id that the type declares, the id of another type,
     the items' types if these vary, a UniqueID anywhere inside, the items' types even if they
@@ -100,6 +102,7 @@ def item_steps(lists: Sequence[Column], type_: Type, schema: Definitions) -> lis
     """
     if isinstance(type_, StructType) and type_.identity:
         return _all_by(type_.identity, lists, type_, schema)
+    # A binary file gives the items' struct types without any being decoded.
     recorded = list(map(fragment_steps, lists))
     if all(recorded):
         return list(filter(None, recorded))
@@ -122,8 +125,8 @@ def _all_by(
 ) -> list[Steps]:
     """Return, for each list, the ids that its items have in the member `name`.
 
-    A diff pairs the lists' items by them, and paths show them, as [UniqueID=7]. None goes by
-    position instead. `type_` is the items' type in `schema`.
+    A diff pairs the lists' items by them, and paths show them, as [UniqueID=7]. If `name` is None,
+    the items go by position instead. `type_` is the items' type in `schema`.
     """
     return [Steps.by(name, items, type_, schema) for items in lists]
 
@@ -133,9 +136,10 @@ def _identity_steps(
 ) -> list[Steps] | None:
     """Return each list's item ids from a member that `schema` uses as an id elsewhere, or None.
 
-    It lets a diff pair untyped structs such as {"MyTaskID": 3}, if each has a different one.
-    `type_` is the items' declared type. `first` and `last` are the ends of one list, and show which
-    members are worth reading.
+    It lets a diff pair structs such as {"UniqueID": 3} whose own type declares no id, if each has a
+    different one. `lists` has the same list from each snapshot, and `type_` is the items' declared
+    type. `first` and `last` are the end items of one list, and show which members are worth
+    reading.
     """
     if not (isinstance(first, Struct) and isinstance(last, Struct)):
         return None
@@ -147,6 +151,7 @@ def _identity_steps(
             continue
         name, _ = type_.child(first.names[position])
         sides = _all_by(name, lists, type_, schema)
+        # A UniqueID of -1 means that the entity has not been given one yet.
         has_unset_id = identity == ENTITY_ID and any(NO_ID in steps.ids for steps in sides)
         if not has_unset_id and all(steps.are_distinct for steps in sides):
             return sides
@@ -156,9 +161,10 @@ def _identity_steps(
 def _type_steps(lists: Sequence[Column], type_: Type, schema: Definitions) -> list[Steps] | None:
     """Return each list's items named by their struct types, as [_structType=Health], or None.
 
-    A diff pairs an entity's fragments so. All the items must be FInstancedStructs, and since the
-    text "/Script/Game.Health" alone may name a class, some item must be a real struct. `type_` is
-    the items' declared type in `schema`.
+    An entity keeps its data in a list of structs of different types, which a diff pairs this way.
+    `lists` has that list from each snapshot, and `type_` is the items' declared type in `schema`.
+    The result is None unless all items are FInstancedStructs. The text "/Script/Game.Health" alone
+    may name a class, so some item must also have members.
     """
     sides = _all_by(STRUCT_TYPE, lists, type_, schema)
     if any(None in steps.ids for steps in sides):
@@ -170,8 +176,8 @@ def _type_steps(lists: Sequence[Column], type_: Type, schema: Definitions) -> li
 def _are_mostly_distinct(steps: Steps) -> bool:
     """Return whether a list has over half as many different ids (`steps.ids`) as it has items.
 
-    Here the ids are struct types, and this decides whether to pair items by them. It holds for one
-    entity's fragments, and not for a list of many entities.
+    Here the ids are the items' struct types, and this decides whether a diff pairs items by type.
+    That suits one entity's structs, such as Health and Team, and not a list of many alike entities.
     """
     return len(set(steps.ids)) * 2 > len(steps.ids)
 
@@ -195,9 +201,9 @@ def id_routes(
 def _entity_steps(lists: Sequence[Column], type_: Type, schema: Definitions) -> list[Steps] | None:
     """Return each list's item ids from a UniqueID that lies anywhere inside the items, or None.
 
-    A diff can then pair entities that keep it in, say, Fragments[_structType=Ident].UniqueID.
-    `type_` is the items' type in `schema`. The result is None if there is no such member, if
-    several disagree, or if the values repeat too often to be ids.
+    A diff can then pair entities that keep it in a nested struct. `lists` has the same list from
+    each snapshot, and `type_` is the items' type in `schema`. The result is None if there is no
+    such member, if several disagree, or if the values repeat too often to be ids.
     """
     routes = id_routes(lists, type_, schema)
     if not routes:
@@ -217,8 +223,9 @@ def keyed_steps(
 ) -> list[Steps] | None:
     """Return each list's item ids from the member or path `key`, which the user chose as the id.
 
-    A diff pairs the items by them, and paths show them. `type_` is the items' type in `schema`.
-    Return None if no item has that member.
+    `lists` has the same list from each snapshot. A diff pairs their items by the ids, and paths
+    show them. `type_` is the items' type in `schema`. The key _structType means each item's struct
+    type. Return None if no item has that member.
     """
     if key.lower() == STRUCT_TYPE.lower():
         return _all_by(STRUCT_TYPE, lists, type_, schema)
@@ -250,9 +257,10 @@ def steps_by_name(name: str, items: Column, type_: Type, schema: Definitions) ->
 def _likelihood(route: Route, steps: Steps) -> tuple[bool, bool, int]:
     """Return a sort key that is higher where a nested member is likelier an entity's own id.
 
-    `route` is the path from an entity to the member, and `steps` has its values in one list. A
-    reference to another entity tends to repeat, and to lie in a struct of its own. So
-    Fragments[_structType=Ident].UniqueID outranks Fragments[_structType=Ident].Leader.UniqueID.
+    `route` is the path from an entity to the member, and `steps.ids` has its values in a list of
+    entities. A reference to another entity tends to repeat, and to lie deeper than directly in one
+    of the entity's data structs (fragments). So Fragments[_structType=Ident].UniqueID outranks
+    Fragments[_structType=Ident].Leader.UniqueID.
     """
     is_directly_in_fragment = len(route) > 1 and route[-2].startswith("[")
     return _seldom_repeat(steps), is_directly_in_fragment, len(set(steps.ids))
@@ -261,8 +269,9 @@ def _likelihood(route: Route, steps: Steps) -> tuple[bool, bool, int]:
 def _seldom_repeat(steps: Steps) -> bool:
     """Return whether a member's values in a list (`steps.ids`) are distinct enough to be ids.
 
-    Two entities in a hundred that share an id are a fault to be shown. Fifty show that it is no id.
-    Items without the member (`steps.loose`) do not count.
+    A diff then pairs the items by that member. If two in a hundred share a value, that is a fault
+    to be shown, but if fifty do, the member is no id. Items that lack it (`steps.loose`) do not
+    count.
     """
     with_id = len(steps.ids) - len(steps.loose)
     return len(set(steps.ids) - {None}) >= _LEAST_DISTINCT * with_id
@@ -273,8 +282,8 @@ def _steps_at(
 ) -> list[Steps] | None:
     """Return each list's item ids, read from the member that the path `route` leads to in an item.
 
-    A diff pairs the items by them, and paths show them. `type_` is the items' type in `schema`.
-    Return None if no item has an id there.
+    `lists` has the same list from each snapshot. A diff pairs their items by the ids, and paths
+    show them. `type_` is the items' type in `schema`. Return None if no item has an id there.
     """
     follower = Follower(route, type_, schema)
     # The server's list is the last. It is read first, so that its spelling names the member.
@@ -293,7 +302,7 @@ def _ids_along(follower: Follower, items: Column) -> list[Label]:
     """Return the id of each of a list's items, by which a diff pairs it, or None where it has none.
 
     `follower` knows the path from an item to the member that holds the id, and fetches it. An id of
-    -1 means that none has been given yet.
+    -1 (`NO_ID`) means that the game has not given one yet, and so counts as None.
     """
     # Reading up to the first id tells the follower that member's name and type.
     next(filter(None, follower.column(items)), None)
@@ -311,8 +320,9 @@ def _ids_along(follower: Follower, items: Column) -> list[Label]:
 def fragment_steps(items: Column) -> Steps | None:
     """Return a list's items named by struct type, as [_structType=Health], if none needs decoding.
 
-    This is the quick way to pair an entity's fragments in a binary file, whose readers (`codecs`)
-    know the types. Return None unless they show several FInstancedStructs of distinct types.
+    An entity keeps its data in a list of structs of different types, called fragments. This is the
+    quick way for a diff to pair them in a binary file, whose readers (`codecs`) know the types.
+    Return None unless the readers show several FInstancedStructs, all of different types.
     """
     if not (1 < len(items.codecs) < _MOST_FRAGMENTS and items.codecs[0].struct_type):
         return None
@@ -371,7 +381,7 @@ def _as_id(value: Value | None, type_: Type) -> Label:
     So 7.0 gives 7 and EKind::Archer gives Archer, and a diff can pair the items of a JSON file with
     those of a binary one. `type_` is the member's type in the schema.
     """
-    if isinstance(value, Struct) and len(value.names) == 1:  # a handle, such as a gameplay tag
+    if isinstance(value, Struct) and len(value.names) == 1:  # a wrapper, such as a gameplay tag
         return _as_id(value.values[0], OPEN)
     if type(value) is not Scalar:
         return None
@@ -388,8 +398,9 @@ def _as_id(value: Value | None, type_: Type) -> Label:
 def _type_paths(items: Column, schema: Definitions) -> list[str | None]:
     """Return the struct type that each of a list's items names, such as /Script/Game.Health.
 
-    An entity's fragments are paired by these. An item that is no FInstancedStruct gives None.
-    `schema` helps to decode one that is stored as bytes.
+    A diff pairs the structs that make up an entity by these. An item that is no FInstancedStruct
+    gives None. An item is decoded, with the help of `schema`, only if its reader (`codec`) does not
+    already know the type.
     """
     return [
         codec.struct_type or type_path(items[index], schema)
@@ -402,6 +413,6 @@ def _steps_for_types(type_paths: tuple[str | None, ...]) -> Steps:
     """Return the names, such as [_structType=Health], that paths give to list items of these types.
 
     `type_paths` has each item's type, such as /Script/Game.Health, or None to go by position. The
-    result is cached, since many entities have the same types of fragment.
+    result is cached, since each entity has such a list of structs, and many have the same types.
     """
     return Steps(STRUCT_TYPE, [path and short_type_name(path) for path in type_paths])

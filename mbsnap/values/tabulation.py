@@ -35,15 +35,18 @@ def tabulate(
 ) -> tuple[list[TemplateFit], Sequence[int]]:
     """Find the sets of values in `column` that share a byte layout, and so can be read in bulk.
 
-    Return each set of at least `min_rows` values, and the positions of all the rest. With `up_to`,
+    Return each set of at least `min_rows` values, and the positions of all the rest. A byte pattern
+    (a template) is made from one value and tried on the others, until few are left. With `up_to`,
     structs need only be alike as far as the member of that name. `stop_at_miss` is for a caller
     that wants one set or none: it gives up when a layout does not fit them all.
     """
+    # Only some file formats, those that are a TemplateSource, can make byte patterns.
     source = column.codecs[0].source if len(column) >= min_rows else None
     if not (isinstance(source, TemplateSource) and shortcuts.enabled):
         return [], range(len(column))
     matches: list[TemplateFit] = []
     unmatched: list[int] = []
+    # A miss is a pattern that fits few values. After too many, that reader's values are left alone.
     misses: Counter[Codec] = Counter()
     most_misses = 0 if stop_at_miss else _MOST_MISSES
     by_size = source.rows_have_one_size and not up_to
@@ -70,8 +73,9 @@ def _match(
 ) -> tuple[TemplateFit | None, Sequence[int]]:
     """Test the values of `column` at `indexes` against a template, the byte layout of one example.
 
-    Return the set that has this layout, which can be read in bulk, and the indexes of the rest. The
-    set is None if there is no template, or if it is under `min_rows` and so not worth having.
+    Return the values that have this layout, which can be read in bulk, and the indexes of the rest.
+    The first result is None if there is no template, or if fewer than `min_rows` values fit, which
+    is too few to save time.
     """
     if template is None:
         return None, indexes
@@ -103,7 +107,8 @@ def _candidates(
 
     A layout is then tried only within a set, whose values have one reader (codec) and, with
     `by_size`, one length. Each entry is a key to cache the set's layouts under, and its positions.
-    `up_to` only goes into that key: it names the member at which the layouts stop, if any.
+    `up_to` names the member at which the layouts stop, or is None for whole values; it only keeps
+    those two kinds of layout under different keys.
     """
     codecs, starts, ends = column.codecs, column.starts, column.ends
     # Values that start at even steps have one length.
@@ -122,9 +127,10 @@ def _template_for_first(
 ) -> Template | None:
     """Return a template, a byte pattern, for the value of `column` at the first of `indexes`.
 
-    The values at the other indexes are then tested against it, to be read without parsing. It is
-    one that the file (`source`) has cached under `key`, or else a new one, or None if the value is
-    unsuitable. With `up_to`, it covers a struct only as far as the member of that name.
+    The values at the other indexes are then tested against it, to be read without parsing. A
+    pattern that the file (`source`) has cached under `key` is reused if it fits. None means that
+    the value is unsuitable, or too large to be worth it. With `up_to`, the pattern covers a struct
+    only as far as the member of that name.
     """
     first = indexes[0]
     start = column.starts[first]
@@ -133,12 +139,12 @@ def _template_for_first(
         if candidate.fits(start):
             return candidate
     value = _head(column[first], up_to) if up_to else column[first]
-    # An optional starts after its own bytes do, and so cannot stand for them.
+    # An optional's value starts after a flag, so a pattern made from it would not cover the flag.
     if value is None or value.start != start:
         return None
     room = _MOST_VALUES
     if len(indexes) * _SMALL_SHARE < len(column):
-        # Each walk visits all of a sample's values, so many short, wide tables are a loss.
+        # Few values share this pattern, so it saves time only if they have few members.
         room = min(room, len(indexes) // _ROWS_PER_VALUE)
     sample = Sample.of(value, room)
     template = source.template(sample) if sample else None

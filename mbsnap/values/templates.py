@@ -85,20 +85,21 @@ class Sample:
 
     @cached_property
     def raw_values(self) -> int:
-        """Return how many undecoded values this example holds, at any depth and counting itself.
+        """Return how many values in this example stay undecoded bytes, at any depth, itself too.
 
-        Each record that shares its layout has as many, so a file's total needs no parsing of them.
+        The example stands for many structs with the same byte layout. Each has as many, so a file's
+        total can be counted without parsing them.
         """
         if isinstance(self.value, Raw):
             return 1
         return sum(part.raw_values for column in self.below for part in column)
 
     def scalars(self) -> Iterator[Scalar]:
-        """Yield the scalars in this example that may differ in other records of the same layout.
+        """Yield the scalars of this example value that may differ in other values of its layout.
 
-        They are the blanks in the byte pattern that recognises such records. A map's keys and the
-        type that an FInstancedStruct names must match, and so are left out, as is a scalar that has
-        no bytes.
+        They become the blanks in a byte pattern that recognises such values without parsing. A
+        map's keys and the type that an FInstancedStruct names must match, and so are left out, as
+        is a scalar that has no bytes. `self.below` has the example's decoded contents.
         """
         value = self.value
         if isinstance(value, Scalar) and value.end:
@@ -145,10 +146,11 @@ class TemplateRows(ABC):
 
     @abstractmethod
     def offsets(self, at: int) -> Sequence[int]:
-        """Return where the example record's byte at offset `at` is in each record of its layout.
+        """Return the file offset that corresponds to `at` in each of many alike structs.
 
-        An edit planned for the example can then be repeated for all. `at` must not lie inside a
-        scalar, since those may vary in length.
+        The structs share the byte layout of one example, and `at` lies in that example. An edit
+        planned for it can then be repeated for all. `at` must not lie inside a scalar, since those
+        may vary in length.
         """
 
 
@@ -187,9 +189,9 @@ class TemplateSource(Source, ABC):
     rows_have_one_size = False  # all the records that fit a template have its sample's length
 
     def __init__(self, data: bytes, dialect: Hashable) -> None:
-        """Hold a file's bytes, with a cache for the byte patterns of its repeated records.
+        """Hold a file's bytes, with a cache of the byte patterns of its repeated structs.
 
-        `dialect` is all else that decides what the bytes mean, such as the format's version.
+        `dialect` is whatever else decides what the bytes mean, such as the format's version.
         """
         super().__init__(data, dialect)
         self.templates: dict[Hashable, list[Template]] = {}

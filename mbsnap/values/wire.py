@@ -46,7 +46,7 @@ class WireType(NamedTuple):
     def struct_name(self) -> str:
         """Return the struct that this type from a file names: Vector for StructProperty(Vector).
 
-        A type that names no struct gives "".
+        A type that names no struct gives "". Callers use it to recognise a struct without a schema.
         """
         return self.children[0].name if self.name == "StructProperty" and self.children else ""
 
@@ -55,9 +55,10 @@ UNRECORDED = WireType("")
 
 
 def struct_type(name: str, *details: WireType) -> WireType:
-    """Return StructProperty(name), the type that Unreal's binary tags record for a struct.
+    """Return StructProperty(name), the type that Unreal's binary files record for a struct.
 
-    `details` are what a tag lists below the name, such as the struct's package.
+    Readers and writers describe a struct's type with it. `details` are what the file lists below
+    the name, such as the struct's package.
     """
     return WireType("StructProperty", (WireType(name, details),))
 
@@ -92,6 +93,7 @@ def conflict(one: WireType, other: WireType) -> tuple[str, str] | None:
     one, other = _unwrapped(one), _unwrapped(other)
     if not (one.name and other.name and _differ(one, other)):
         return None
+    # Short names, such as TArray<int32>, serve unless they hide the difference.
     if label(one) != label(other):
         return label(one), label(other)
     return _full_label(one), _full_label(other)

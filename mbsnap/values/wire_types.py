@@ -53,7 +53,7 @@ def wire_type(type_: Type) -> WireType:
         return WireType(container, (wire_type(type_.item),))
     if isinstance(type_, EnumType):
         enum = _in_package(type_.name, type_.package)
-        if type_.as_byte:
+        if type_.as_byte:  # a TEnumAsByte
             return WireType("ByteProperty", (enum,))
         underlying = WireType(f"{_PROPERTIES.get(type_.underlying, 'Byte')}Property")
         return WireType("EnumProperty", (enum, underlying))
@@ -70,23 +70,28 @@ def wire_type(type_: Type) -> WireType:
 
 
 def _in_package(name: str, package: str) -> WireType:
-    """Return a struct's or an enum's name as a binary file's tag records it, for writing one.
+    """Return a struct's or an enum's name in the form that a binary file records, to write one.
 
-    The `package`, such as /Script/Game, is nested below the name, unless it is unknown and empty.
+    The `package`, such as /Script/Game, is nested below the name. An empty one is unknown, and is
+    left out.
     """
     return WireType(name, (WireType(package),) if package else ())
 
 
 def as_written(default: Value, type_: Type, spell: Callable[[str], str], binary: bool) -> Value:
-    """Return a schema's default with its types recorded, ready for writing into a file.
+    """Return a member's `default` from the schema, as a value that a file's writer can take.
 
-    `type_` is its declared type, and `spell` gives the file's spelling of a member's name. `binary`
-    says that the file is Unreal's tagged binary, where enum values have their scope (EKind::Fire)
-    and a map's keys have their declared type.
+    That is how a member which a file lacks gets filled in. The result carries `type_`, its declared
+    type, and `spell` gives the file's spelling of a member's name. `binary` says that the file is
+    Unreal's tagged binary, where enum values have their scope (EKind::Fire) and a map's keys have
+    their declared type.
     """
 
     def each(column: Column, item_type: Type) -> Column:
-        """Return a default's items, keys or values, each made ready to write as `item_type`."""
+        """Return the items, keys or values of a default list or map, ready to write to a file.
+
+        `column` has them as the schema gives them, and `item_type` is their declared type.
+        """
         return Column.of(as_written(item, item_type, spell, binary) for item in column)
 
     codec = Codec(wire=wire_type(type_))

@@ -29,6 +29,7 @@ def range_may_hold_word(codec: Codec, start: int, end: int, words: Sequence[str]
     if not (end and words and all(map(str.isascii, words))):
         return True
     needles = list(map(str.encode, words))
+    # All the file's names and texts may be known already, which rules out a word without a search.
     all_text = codec.source.all_text
     if shortcuts.enabled and all_text is not None and not any(map(all_text.__contains__, needles)):
         return False
@@ -38,14 +39,16 @@ def range_may_hold_word(codec: Codec, start: int, end: int, words: Sequence[str]
         text = codec.data[offset : min(offset + _CHUNK + overlap, end)].translate(_LOWER, b"\0")
         if any(map(text.__contains__, needles)):
             return True
+    # The format may also encode a name in a way that this search misses.
     return codec.source.may_hide_names(start, end)
 
 
 @lru_cache(maxsize=256)
 def encoded_words(words: tuple[str, ...]) -> list[bytes]:
-    """Return the bytes of each word in ASCII and in UTF-16, to search a file for.
+    """Return the bytes of each word in ASCII and in UTF-16, to search a file for without parsing.
 
-    The list is empty if any word is not ASCII, since that word has too many spellings.
+    Unreal stores text in either way. The list is empty if any word is not ASCII, since files may
+    encode such a word in too many ways for a search of bytes.
     """
     if not all(map(str.isascii, words)):
         return []
