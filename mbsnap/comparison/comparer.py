@@ -152,13 +152,15 @@ class Comparer:
         self._lone_records = LoneRecords(self.schema)
         self.compare(ours, theirs, type_, path)
         has_findings = any(found.rule != "type-differs" for found in self.log.findings)
+        # Members and items that only one side has are held apart from the findings.
         return bool(has_findings or self.log.absences or self._lone_records)
 
     def settle(self) -> None:
-        """Log the tasks and agents that the other file's list lacked. Call it after comparing.
+        """Log the structs with an id that the other file's list lacked. Call it after comparing.
 
-        They wait until now because one may turn up in another list, and has then only moved. This
-        also raises if a value that was reported without being read turns out to be damaged.
+        They wait until now because one may turn up in another list, and has then only moved, as a
+        unit does between two orders. This also raises if a value that was reported without being
+        read turns out to be damaged.
         """
         while self._lone_records:  # comparing a record that moved may turn up more
             waiting, self._lone_records = self._lone_records, LoneRecords(self.schema)
@@ -178,6 +180,7 @@ class Comparer:
         This is the heart of a diff, and descends into all that the values hold. `declared` is the
         type that the schema gives them, or OPEN if it gives none.
         """
+        # Binary files record each value's type, and those may disagree.
         if ours.codec.signature is not theirs.codec.signature and (
             type_names := conflict(ours.codec.type, theirs.codec.type)
         ):
@@ -194,6 +197,7 @@ class Comparer:
                 if not may_hold_handle:
                     return
 
+        # Bring both to the declared type, so that the files' formats do not count.
         ours, our_type = resolve(ours, declared, self.schema)
         theirs, their_type = resolve(theirs, declared, self.schema)
         type_ = our_type if their_type is OPEN else their_type
@@ -202,8 +206,10 @@ class Comparer:
             or type(theirs) is not Scalar
             or bytes in (type(ours.value), type(theirs.value))
         ):
+            # A file that was not checked on opening may be nested without end.
             if self._is_lazy and len(path) >= MAX_DEPTH and ours.columns:
                 raise ours.codec.source.error(ours.start, TOO_DEEP)
+            # Formats may spell one value differently, such as a vector as a struct or a list.
             if type(ours) is not type(theirs) or ours.codec.form == "net-id":
                 ours, theirs = coerce_shape(ours, theirs), coerce_shape(theirs, ours)
             if self._containers(ours, theirs, type_, path):
@@ -225,6 +231,7 @@ class Comparer:
         change = compare_scalars(ours, theirs, isinstance(type_, ScalarType), self.authority)
         if change is None:
             return
+        # Only the binary file has any `authority` on types, which tells the two apart.
         if self._is_text_and_binary:
             written, recorded = (theirs, ours) if self.authority[CLIENT] else (ours, theirs)
             if is_rounded_text_of(written, recorded):
@@ -240,6 +247,7 @@ class Comparer:
         them as single values.
         """
         if isinstance(ours, Struct) and isinstance(theirs, Struct):
+            # References to entities compare by the entity that they name, not by their members.
             if not (self.handles and self._as_handles(self.handles, ours, theirs, path)):
                 self._structs(ours, theirs, type_, path)
         elif isinstance(ours, Map) and isinstance(theirs, Map):
@@ -307,7 +315,7 @@ class Comparer:
         elif ours.label != theirs.label:
             self.log.changed(ScalarChange(ours, theirs), OPEN, path)
         elif are_from_like_files and ours.data == theirs.data:
-            # A legacy array's count lies outside its data.
+            # Before Unreal 5.4, an array's count lies outside its `data`, and may still differ.
             our_bytes = ours.codec.data[ours.start : ours.end]
             self.log.blobs(our_bytes, theirs.codec.data[theirs.start : theirs.end], path)
 
@@ -320,6 +328,7 @@ class Comparer:
         (pairs, lone), declared = pair_members(ours.shape.names, theirs.shape.names, type_)
         for our_index, their_index in self.differing(ours.values, theirs.values, pairs):
             our_value, their_value = ours.values[our_index], theirs.values[their_index]
+            # The member that names the struct's type may differ in its package alone.
             if their_index == theirs.shape.type_at and name_one_type(our_value, their_value):
                 continue
             member, step = declared[SERVER][their_index]
@@ -342,9 +351,10 @@ class Comparer:
             ours, theirs = ours or member.default_value, theirs or member.default_value
         is_one_sided = not (ours and theirs)
         if is_one_sided and self.settings.hides_parts and self._holds_fragments(ours or theirs):
-            # Against an empty list, each fragment can be hidden by itself.
+            # Against an empty list, each of an entity's components can be ignored by itself.
             ours, theirs = ours or List.of([]), theirs or List.of([])
         if ours and theirs:
+            # The game refills some lists by itself, so an empty one is no desync.
             if member.refilled and _is_just_one_empty(ours, theirs):
                 self.log.refilled(len(ours.columns[0]), len(theirs.columns[0]), path)
             else:
@@ -360,7 +370,7 @@ class Comparer:
         """Return whether a value is a short list of structs that each name their own type.
 
         That is how an entity's fragments, its components, look. If only one file has such a list,
-        they are reported one by one, so that the user can ignore some by type.
+        its items are reported one by one, so that the user can ignore some by type.
         """
         if not (isinstance(value, List) and 0 < len(value.items) < _TOO_MANY_FRAGMENTS):
             return False
@@ -386,8 +396,9 @@ class Comparer:
             ]
             self.log.permuted(ours, theirs, type_, displaced, path)
 
-        # Records with a declared id, such as tasks and their agents, may move between lists.
+        # Structs with a declared id may have moved to another list, as a unit to another order.
         tracked = type_ if isinstance(type_, StructType) and steps.name == type_.identity else None
+        # So one without a partner is held back, with the id of the struct that owns its list.
         owner = self.owner
         unproved = self.differing(ours, theirs, pairs)
         self._paired_items(ours, theirs, unproved, type_, path, steps, are_owners=bool(tracked))
@@ -414,10 +425,10 @@ class Comparer:
 
         `type_` is the items' type and `path` the list's. `steps` has the path step to each server's
         item, such as [UniqueID=7]. With `are_owners`, each item's id is `self.owner` while it is
-        compared, so that a report can say which task an agent moved from. To save time, many pairs
-        are first narrowed to the members that may differ.
+        compared, so that a report can say which item, such as an order, a unit inside it has moved
+        from. To save time, many pairs are first narrowed to the members that may differ.
         """
-        # The narrower passes over the members between, where another policy may have a say.
+        # Narrowing skips the levels between, so it is off if a command hooks into each member.
         may_narrow = type(self.policy) is Policy and len(path) + LEVELS < MAX_DEPTH
         if not (may_narrow and shortcuts.enabled and len(pairs) >= MIN_ROWS):
             for our_index, their_index in pairs:
@@ -435,6 +446,7 @@ class Comparer:
                 item_path = (*path, steps[their_index])
                 if are_owners:
                     self.owner = steps.ids[their_index]
+            # The game refills such a list by itself, so `member` excuses one that is empty.
             if member.refilled:
                 self.member(our_value, their_value, member, item_path + below)
             else:
@@ -450,6 +462,7 @@ class Comparer:
         counts as hidden, if the user ignores all its fragments (components).
         """
         steps = paired.steps[side]
+        # The message calls it a record if it has an id, or if others in its list do.
         if steps.ids[index] is not None:
             noun = "record"
         elif fragments := hidden_fragments(item, type_, list_path, self.packer):
@@ -471,7 +484,7 @@ def _members_as_map(struct: Struct) -> Map:
 def _is_just_one_empty(one: Value, other: Value) -> bool:
     """Return whether both values are lists, of which exactly one has no items.
 
-    For a list that the game refills by itself, that is a caveat and no desync.
+    For a list that the game refills by itself, that is worth a mention but is no desync.
     """
     if not (isinstance(one, List) and isinstance(other, List)):
         return False

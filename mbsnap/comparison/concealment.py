@@ -57,6 +57,7 @@ class Concealer:
         Reports show values this way, since what the user ignores may be secret. It is the very same
         object if none of it is ignored.
         """
+        # Walk the path, keeping each pattern's unmatched steps, until one is used up or none fits.
         rests = self._at_root
         for step in path:
             if not rests or _COVERED in rests:
@@ -109,12 +110,13 @@ def _after(rests: _Rests, spellings: tuple[str, ...]) -> _Rests:
 def _concealed(data: object, rests: _Rests) -> object:
     """Return Python data with "<ignored>" for each part that the user ignores, to show in a report.
 
-    `rests` has the steps of each ignore pattern that remain to be matched from here down. It is the
-    very same object if they cover nothing. A struct as text is looked into as well.
+    `rests` has the steps of each ignore pattern that remain to be matched from here down. The
+    result is `data` itself if they cover nothing. A struct written as text, such as (X=1), is
+    looked into as well.
     """
     if not rests:
         return data
-    if _COVERED in rests:
+    if _COVERED in rests:  # some pattern has been matched to its end
         return IGNORED
     if isinstance(data, dict):
         members = {name: _concealed_member(name, value, rests) for name, value in data.items()}
@@ -151,10 +153,10 @@ def _concealed_item(position: int, item: object, rests: _Rests) -> object:
     ignored struct that names its own type keeps that name.
     """
     below = _after(rests, (position_step(position).text, *_other_steps(item, rests)))
-    if _COVERED in below:
+    if _COVERED in below:  # some pattern ignores the whole item
         if isinstance(item, dict) and STRUCT_TYPE in item:
             return {STRUCT_TYPE: item[STRUCT_TYPE], BODY: IGNORED}
-    elif _is_entry(item):  # whose value a path reaches without a step to "value"
+    elif _is_entry(item):  # a map's entry, whose value a path reaches without a step to "value"
         value = _concealed(item["value"], below)
         if value is not item["value"]:
             item = item | {"value": value}

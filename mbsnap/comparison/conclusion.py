@@ -27,6 +27,7 @@ def is_caveat(found: Finding) -> bool:
     Examples are rounded input and an unused ignore pattern. Diagnoses, and the grouping of peers
     that agree, leave those out.
     """
+    # The list of orders to units lies at another path, but only as one file holds nothing else.
     is_tasks_alone = found.rule == "task-array-differs" and found.severity == "note"
     return found.rule in _CAVEATS or found.rule.startswith("unused-") or is_tasks_alone
 
@@ -38,10 +39,12 @@ def conclude(comparer: Comparer, command: str) -> DiffResult:
     matched nothing. `command` is the name to report it under, such as "diff".
     """
     log, client, server = comparer.log, comparer.client, comparer.server
+    # Log the items that were held back in case they had only moved to another list.
     comparer.settle()
     _compare_trailers(log, client.document, server.document)
     caveats = [
         *dict.fromkeys([*client.caveats(), *server.caveats()]),
+        # Members that are no UPROPERTY are in no dump, and so were not compared.
         *unreflected_caveats(client, server),
     ]
     rounded_files = [side.file for side in (client, server) if side.document.has_text_structs()]
@@ -62,9 +65,10 @@ def conclude(comparer: Comparer, command: str) -> DiffResult:
 
 
 def _compare_trailers(log: DifferenceLog, client: Document, server: Document) -> None:
-    """Log it if the bytes after two files' properties differ, or only one format can hold them.
+    """Log it if the bytes after two files' last properties differ, or cannot be compared.
 
-    An object's body ends in zeros that a struct's lacks, so zeros alone are no difference.
+    State could hide in such a trailer, which only a binary file can hold. A serialized object ends
+    in zeros that a struct lacks, so zeros alone are no difference.
     """
     ours, theirs = client.trailer, server.trailer
     if ours == theirs or not (any(ours) or any(theirs)):
@@ -75,7 +79,7 @@ def _compare_trailers(log: DifferenceLog, client: Document, server: Document) ->
         log.report("trailer-differs", (), message, evidence=evidence)
         return
     binary, other = (client, server) if ours else (server, client)
-    if not binary.has_second_body:  # which has a finding of its own
+    if not binary.has_second_body:  # more properties in the trailer are reported elsewhere
         message = (
             f"{binary.file} has {plural(len(binary.trailer), 'byte')} after its properties, which "
             f"{TITLES[other.source.format]} cannot hold; compare two binary files"
@@ -87,15 +91,18 @@ class _UnusedPatterns:
     """Finds the user's patterns that name nothing in either file, and so are likely mistyped."""
 
     def __init__(self, comparer: Comparer) -> None:
-        """Prepare to look for mistyped patterns among the settings of a finished comparer."""
+        """Prepare to look for mistyped paths in settings such as --ignore, after a diff.
+
+        `comparer` has just run it, and has both snapshots and the settings.
+        """
         self._comparer = comparer
         self._server_may_hold = cache(partial(_may_hold, snapshot=comparer.server))
 
     def findings(self) -> Iterator[Finding]:
-        """Yield a note for each pattern to ignore, each handle and each key that names nothing.
+        """Yield a note for each of the user's path patterns that names nothing in either file.
 
-        These are the user's ignore patterns, --handle and --key. One that matches nothing in either
-        file is likely mistyped.
+        Such a one is likely mistyped. They say what to ignore, where entities keep the numbers that
+        refer to them (--handle), and by which member a list's items are matched (--key).
         """
         comparer = self._comparer
         used, file, settings = comparer.log.excuses.used, comparer.client.file, comparer.settings
@@ -122,7 +129,7 @@ class _UnusedPatterns:
         if any(selects_any(side.root.group, pattern.steps, FIRST_FEW) for side in sides):
             return True
         if not self._comparer.log.unopened and not self._server_may_hold(pattern):
-            return False  # a name that only the client has would have been without a partner
+            return False  # a name only on the client would be in a value that the diff left unread
         return any(
             _may_hold(pattern, side) and selects_any(side.root.group, pattern.steps)
             for side in sides
@@ -147,5 +154,6 @@ def _may_hold(pattern: Pattern, snapshot: Snapshot) -> bool:
     """
     if snapshot.document.is_checked:
         return True
+    # A member that the schema can supply, as by its default, need not be in the bytes.
     names = (word for word in reversed(pattern.words) if not snapshot.schema.may_imply(word))
     return all(may_hold_word(snapshot.document.value, [word]) for word in names)

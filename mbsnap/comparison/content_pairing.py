@@ -24,10 +24,10 @@ def pair_by_content(
 ) -> list[Pair]:
     """Return which client's item is which server's, as pairs of positions, for items without ids.
 
-    `ours` and `theirs` map each item's position to the set of its values, and get used up. Equal
-    items pair first, and among those the pairs of positions in `in_step`. Next come items whose
-    floats are within the tolerance, and last those that are most alike, until the shorter side has
-    none left.
+    `ours` (the client's) and `theirs` map each item's position to the set of its values, and get
+    used up. Equal items pair first, and among those the pairs in `in_step`, which would keep the
+    lists' order. Next come items whose floats are within the tolerance, and last those that are
+    most alike, until the shorter side has none left.
     """
     pairs = pair_equal(ours, theirs, in_step)
     if tolerance:
@@ -38,9 +38,9 @@ def pair_by_content(
 def pair_equal(ours: LeavesByItem, theirs: LeavesByItem, in_step: Iterable[Pair]) -> list[Pair]:
     """Return the positions of the client's and the server's items that are equal, in pairs.
 
-    Those need no guessing, and are deleted from `ours` and `theirs`, which map each item's position
-    to the set of its values. The pairs of positions in `in_step` are tried first, so that an item
-    does not swap with its twin.
+    Those need no guessing, and are deleted from `ours` (the client's) and `theirs`, which map each
+    item's position to the set of its values. The pairs in `in_step`, which would keep the lists'
+    order, are tried first, so that an item does not swap with its twin.
     """
     staying = [
         (our_index, their_index)
@@ -53,9 +53,9 @@ def pair_equal(ours: LeavesByItem, theirs: LeavesByItem, in_step: Iterable[Pair]
 def _pair_alike(ours: LeavesByItem, theirs: LeavesByItem) -> list[Pair]:
     """Return the best guess at which client's item is which server's, as pairs of positions.
 
-    It is for items without an id or an exact match. `ours` and `theirs` map each one's position to
-    the set of its values. The surest guesses are made first, and values count as equal if formats
-    may spell them alike, such as floats to six decimals.
+    It is for items without an id or an exact match. `ours` (the client's) and `theirs` map each
+    one's position to the set of its values. The surest guesses are made first, and values count as
+    equal if formats may spell them alike, such as floats to six decimals.
     """
     ours = {index: loosened(leaves) for index, leaves in ours.items()}
     theirs = {index: loosened(leaves) for index, leaves in theirs.items()}
@@ -69,8 +69,8 @@ def _pair_alike(ours: LeavesByItem, theirs: LeavesByItem) -> list[Pair]:
 def _take(ours: LeavesByItem, theirs: LeavesByItem, proposals: Iterable[Pair]) -> list[Pair]:
     """Return the proposed pairs of a client's and a server's position whose items are both free.
 
-    `ours` and `theirs` hold the items that still lack a partner, by position. Accepted ones are
-    deleted from them, so that no item pairs twice.
+    `ours` (the client's) and `theirs` hold the items that still lack a partner, by position.
+    Accepted ones are deleted from them, so that no item pairs twice.
     """
     taken = []
     for our_index, their_index in list(proposals):  # a generator may be reading the sides
@@ -83,8 +83,8 @@ def _take(ours: LeavesByItem, theirs: LeavesByItem, proposals: Iterable[Pair]) -
 def _equal(ours: LeavesByItem, theirs: LeavesByItem) -> Iterator[Pair]:
     """Yield the client's and the server's position of items that are equal, and so are partners.
 
-    `ours` and `theirs` map each item's position to the set of its values. Several equal items pair
-    in order.
+    `ours` (the client's) and `theirs` map each item's position to the set of its values. Several
+    equal items pair in order.
     """
     waiting: dict[Leaves, deque[int]] = defaultdict(deque)
     for our_index, leaves in ours.items():
@@ -163,8 +163,9 @@ def _by_shared_values(ours: LeavesByItem, theirs: LeavesByItem) -> Iterator[Pair
     """Yield every pair of a client's and a server's position, the likeliest to be one item first.
 
     Example: two shots with the same X of 7.25 come before two that only share a flag which half of
-    all shots have. `ours` and `theirs` map each item's position to the set of its values. Ties go
-    to the pair that is nearest in order. Too many items give nothing.
+    all shots have. This matches items that have no id. `ours` (the client's) and `theirs` map each
+    item's position to the set of its values. Ties go to the pair that is nearest in order. Too many
+    items give nothing.
     """
     if len(ours) * len(theirs) > _MOST_RANKED:
         return
@@ -199,7 +200,7 @@ def _is_fraction(value: Hashable) -> bool:
 def _in_order(ours: LeavesByItem, theirs: LeavesByItem) -> Iterator[Pair]:
     """Yield the positions of the client's and the server's first items, second items, and so on.
 
-    This is the last resort for items that nothing else has paired. The dicts' keys are the
-    positions.
+    This is the last resort for items that nothing else has paired. The keys of `ours` and `theirs`
+    are the client's and the server's positions.
     """
     return zip(ours, theirs, strict=False)

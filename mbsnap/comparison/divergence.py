@@ -117,9 +117,11 @@ class Divergence:
 
     @cached_property
     def _members_of_entities(self) -> list[Differences]:
-        """Return the errors of each member that lies in an entity: any item but a task.
+        """Return the diff's errors inside entities, grouped by member, such as Units[*].Health.
 
-        Only those count in naming the entities that a desync has reached.
+        Only those count in naming the entities that a desync has reached. An entity is any item of
+        a list or map, except an order to units, which has a MyTaskID. A `depth` of None is outside
+        any item.
         """
         return [
             member
@@ -174,8 +176,9 @@ class _Ranking:
     def add_exact_changes(self, member: Differences) -> None:
         """Raise the score of each entity that has an error in one member, which is not a float.
 
-        The fewer entities share the change, the likelier the desync began in them, so the more it
-        weighs. An entity is shown with the first error that is added for it.
+        `member` has that member's errors in all entities. The fewer entities share the change, the
+        likelier the desync began in them, so the more it weighs. An entity is shown with the first
+        error that is added for it.
         """
         weight = inf if member.is_one_sided else 1 / len(member.findings)
         rarity, shown, depth = self._rarity, self._shown, member.depth or 0
@@ -186,7 +189,9 @@ class _Ranking:
     def add_outlier(self, outlier: _Outlier) -> None:
         """Score an entity as a desync's possible start, by an error that is large for its member.
 
-        Only an entity's first such error counts, so add the worst first.
+        `outlier` has the error, how many times the typical one it is, whether that was measured or
+        estimated, and the index of its path's step to the entity. Only an entity's first such error
+        counts, so add the worst first.
         """
         times, is_measured, error, depth = outlier
         entity = error.steps[depth]
@@ -205,6 +210,7 @@ class _Ranking:
 
         Each comes with its most telling error. Entities without an id count only if none has one.
         """
+        # By the path step to each entity: how rare its changes are, and how far off its worst is.
         rarity, excess = self._rarity, self._excess
         with_id = [entity for entity in self._shown if entity.name]
         candidates = with_id or [entity for entity in self._shown if entity != ANY_ITEM]
@@ -221,8 +227,9 @@ def _outliers(members: Sequence[Differences]) -> list[_Outlier]:
     """Return each member's largest errors, sorted by how many times its typical error they are.
 
     A desync likely began where one stands out: 0.5 where most are off by 0.001 comes before 20
-    where most are off by 10. Each of `members` has the errors in one member of all entities. One
-    with too few to have a typical error is taken to be off by the same share as the others.
+    where most are off by 10. Each of `members` has the errors in one member of all entities. Where
+    those are too few, its typical error is estimated from how far off the other members are for
+    their size.
     """
     sized = [(member, _error_sizes(member)) for member in members]
     typical: dict[str, float] = {}
@@ -293,7 +300,7 @@ def _rarest_first(member: Differences) -> tuple[bool, int]:
 
 
 def is_lone(found: Finding) -> bool:
-    """Return whether a difference is a whole entity or task that only one of the two files has.
+    """Return whether a difference is a whole entity or other item that only one file has.
 
     That points to a spawn or a death on one side. A missing member inside one does not count.
     """
@@ -316,8 +323,9 @@ def record_depth(path: Path) -> int | None:
 def _picks_a_record(step: Step, depth: int) -> bool:
     """Return whether the step at index `depth` of a path may pick an entity out of a list or map.
 
-    [UniqueID=7] and [3] may, but not a step that picks one of an entity's fragments by type. Below
-    the root, a member that is named like an id may too, since JSON spells a map as an object.
+    Reports so tell whose a difference is. [UniqueID=7] and [3] may, but not a step that picks one
+    of an entity's components by type. Below the root, a member that is named like an id may too,
+    since JSON spells a map as an object.
     """
     if step.name == STRUCT_TYPE:
         return False

@@ -14,7 +14,7 @@ def locate(one: bytes, other: bytes) -> tuple[int, dict[str, object]]:
     """Return the first offset at which two unequal runs of bytes differ, and a summary of how.
 
     The summary has both sizes, how many bytes differ, and a hash of the bits that do. It goes into
-    the report, so that a baseline of accepted differences hides only this very one.
+    the report, so that a user who accepts this difference as known hides no other with it.
     """
     offset = 0
     for stride in (_BLOCK, 1):

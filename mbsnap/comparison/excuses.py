@@ -17,7 +17,7 @@ class Excuses:
     """
 
     def __init__(self, settings: Comparison, schema: Definitions) -> None:
-        """Prepare to apply the user's tolerances and ignore patterns, and to count what they hide.
+        """Prepare to apply the user's float limits and ignore patterns, and count what they hide.
 
         `schema` gives the types of structs whose members must be checked one by one.
         """
@@ -63,8 +63,8 @@ class Excuses:
     def tolerates(self, delta: float | None, path: Path) -> bool:
         """Return whether the user's tolerance hides that the floats at `path` are `delta` apart.
 
-        If so, count it as a hidden difference. A `delta` of None, for no measurable gap, is never
-        hidden.
+        That is a limit for float drift, set by path. If so, count it as a hidden difference. A
+        `delta` of None, for no measurable gap, is never hidden.
         """
         limit = self._settings.tolerance(path)
         if limit and delta is not None and abs(delta) <= limit:

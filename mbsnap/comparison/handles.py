@@ -75,7 +75,7 @@ def _index_and_serial(
 def _is_whole(number: object) -> TypeGuard[float]:
     """Return whether something is a number such as 3 or 3.0. A bool is not.
 
-    An entity handle must hold such numbers, which a file may spell as floats.
+    A reference to an entity (a handle) must hold such numbers, which a file may spell as floats.
     """
     return type(number) is int or (type(number) is float and number.is_integer())
 
@@ -83,8 +83,9 @@ def _is_whole(number: object) -> TypeGuard[float]:
 def owned(pairs: Sequence[Pair | None]) -> list[Pair | None]:
     """Return the (index, serial) of each entity's own handle, with None for those that are unset.
 
-    An unset handle must not be taken to name that entity. (0, 0) is always unset. One with a single
-    zero, such as (0, 5), is unset if it is repeated among `pairs`.
+    `pairs` has those numbers, by which others refer to it, as they were read. An unset handle must
+    not be taken to name the entity. (0, 0) is always unset. One with a single zero, such as (0, 5),
+    is unset if it is repeated among `pairs`.
     """
     with_a_zero = Counter(pair for pair in pairs if pair and not all(pair))
     return [pair if pair and any(pair) and with_a_zero[pair] < 2 else None for pair in pairs]
@@ -111,10 +112,11 @@ class Handles:
     def entity(self, side: int, value: Value, is_sure: bool = False) -> Entity | None:
         """Return the entity that a value refers to, or None if the value is no entity handle.
 
-        Each peer numbers its handles, so `side` says whose it is: 0 for the client, 1 for the
-        server. The result may be UNSET, or stand for no entity. A struct that leaves out a zero,
-        such as {"Index": 3}, counts as a handle only if an entity owns it, or if the caller
-        `is_sure` that it is one.
+        A handle is a reference by index and serial. Each peer picks its own, so `side` says whose
+        it is: 0 for the client, 1 for the server. The result is UNSET for a null reference, and a
+        placeholder if no entity has those numbers. A struct that leaves out a zero, such as
+        {"Index": 3}, counts as a handle only if an entity owns it, or if the caller `is_sure` that
+        it is one.
         """
         pair = numbers(value, self.names, least=0)
         if pair is None:
@@ -173,7 +175,8 @@ class Handles:
     def _words(self) -> tuple[str, ...]:
         """Return words such as "serial", by which a search of a file's bytes finds entity handles.
 
-        One of them is in a member's name in each handle that is set.
+        A handle refers to an entity by two members, whose names are in `self.names`. One of the
+        words is in a member's name in each handle that is set.
         """
         words = {serial_name for _, serial_name in self.names}
         may_lack_serial = any(not serial for side in self.entities for _, serial in side)
@@ -184,16 +187,18 @@ class Handles:
     def may_be_one(self, struct: Struct) -> bool:
         """Return whether a struct's member names fit an entity handle, or a map keyed by handles.
 
-        Such a struct must be compared by the entities that it refers to, and not member by member.
+        A handle, such as {"Index": 3, "Serial": 1}, refers to an entity. Such a struct must be
+        compared by the entities that it refers to, and not member by member.
         """
         names = set(map(fold, struct.names))
+        # JSON has such a map as an object with names like "(Index=3,Serial=1)".
         return any(map(names.issubset, self.names)) or struct.names[0].startswith("(")
 
     def differing(self, ours: Column, theirs: Column, pairs: Iterable[Pair]) -> list[Pair]:
         """Return those pairs of a position in `ours` and one in `theirs` whose values may differ.
 
-        The rest have equal bytes, and need not be decoded. But client and server number their
-        entity handles differently, so the client's bytes (`ours`) are first translated to the
+        The rest have equal bytes, and need not be decoded. But client and server refer to an entity
+        by different numbers (handles), so the client's bytes (`ours`) are first translated to the
         server's numbers.
         """
         sources = (codec.source for codec in ours.codecs if codec.source is not NOWHERE)
@@ -205,11 +210,12 @@ class Handles:
     def _translated(self, source: Source) -> bytes | bytearray:
         """Return the bytes of the client's file, `source`, fit to be compared with the server's.
 
-        Peers number their entity handles differently. So each handle gets the server's numbers, or
-        else is spoilt, so that what holds it equals nothing and gets decoded. If handles cannot be
-        found by their members' names, the result is empty, and everything gets decoded.
+        Peers refer to an entity by different numbers, its handle. So each handle gets the server's
+        numbers, or else has a byte of its name overwritten, so that what holds it equals nothing
+        and gets decoded. If handles cannot be found by their members' names, the result is empty,
+        and everything gets decoded.
         """
-        if self.are_alike:
+        if self.are_alike:  # both peers happen to use the same numbers
             return source.data
         needles = encoded_words(self._words)
         if source.may_hide_names(0, len(source.data)) or not needles:
@@ -225,9 +231,9 @@ class Handles:
     def _patches(self, source: Source) -> Iterable[tuple[int, bytes]]:
         """Return the (offset, bytes) edits that give the client's handles the server's numbers.
 
-        References to one entity then have equal bytes in both files. `source` is the client's file,
-        in which handles are found by their likeness to `self.sample`. Without one there are no
-        edits.
+        A handle refers to an entity by numbers that each peer picks. References to one entity then
+        have equal bytes in both files. `source` is the client's file, in which handles are found by
+        their likeness to `self.sample`, one that was read from it. Without that there are no edits.
         """
         sample = self.sample
         if not sample or sample.position is None or source is not sample.holder.codec.source:
@@ -238,7 +244,8 @@ class Handles:
         def translate(pair: Pair) -> Pair | None:
             """Return the server's (index, serial) for the entity that the client calls `pair`.
 
-            An unset handle stays as it is. None means that the server has no match, so the handle
+            Such a pair is a handle, and rewriting it lets references compare as bytes. An unset
+            one, with a zero, stays as it is. None means that the server has no match, so the handle
             is not rewritten.
             """
             if pair in ours:

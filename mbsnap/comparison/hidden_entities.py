@@ -18,8 +18,8 @@ def hidden_fragments(entity: Value, type_: Type, list_path: Path, packer: Packer
     """Return the paths of an entity's fragments (components) if the user ignores all of it, or [].
 
     Such an entity is cosmetic, so one peer may lack it. Each fragment must be ignored, and so must
-    each other member but its id and handles. `type_` is its declared type, `list_path` the path of
-    its list, and `packer` brings the ignore patterns and the schema.
+    each other member but its id and handles (references to entities). `type_` is its declared type,
+    `list_path` the path of its list, and `packer` brings the ignore patterns and the schema.
     """
     if not (packer.hiding.settings.ignore and isinstance(entity, Struct)):
         return []
@@ -31,8 +31,8 @@ def fragments_of(entity: object, list_path: Path, hiding: HidingPatterns) -> lis
     """Return the paths of an entity's fragments (components), if they are all the state it has.
 
     Ignoring those then hides the whole entity. It is given as a dict, from the list at `list_path`.
-    Return [] if it has a member that is neither its id, nor a handle, nor ignored by the user's
-    patterns in `hiding`.
+    Return [] if it has a member that is neither its id, nor a handle (a reference to an entity),
+    nor ignored by the user's patterns in `hiding`.
     """
     if not isinstance(entity, dict):
         return []
@@ -59,6 +59,7 @@ def _is_fragment_list(value: object) -> bool:
 def _only_names_the_entity(member: str) -> bool:
     """Return whether a member's name is UniqueID or ends in Handle, and so stands for no state.
 
-    An entity counts as wholly ignored even if such a member is not.
+    Such a member only identifies an entity. One peer may lack an entity whose state the user
+    ignores entirely, even if this member is not ignored.
     """
     return fold(member) == fold(ENTITY_ID) or fold(member).endswith("handle")

@@ -82,9 +82,9 @@ class ListPairer:
         self._known_pairings: dict[tuple[Column, Column], Paired] = {}
 
     def add_entity_list(self, path: Path) -> None:
-        """Note that --handle names the list at this path, so that its items are entities.
+        """Note that the list at this path holds entities, as a user's --handle pattern has shown.
 
-        Entities pair in any order, even if they have no ids.
+        A diff then matches its items in any order, even if they have no ids.
         """
         self._entity_lists.add(printed(path).lower())
         self._entity_depth = max(self._entity_depth, len(path))
@@ -92,7 +92,8 @@ class ListPairer:
     def holds_entities(self, path: Path) -> bool:
         """Return whether the user's --handle says that the list at this path holds entities.
 
-        Its items then pair in any order, and references to them can be compared.
+        That option names where entities keep the numbers that refer to them. The list's items then
+        pair in any order, and references to them can be compared.
         """
         return bool(self._entity_lists) and printed(path).lower() in self._entity_lists
 
@@ -108,6 +109,7 @@ class ListPairer:
         if key and (steps := keyed_steps([ours, theirs], key.member, type_, self.schema)):
             self.used.add(key.text)
         steps = steps or self._own_steps(ours, theirs, type_, path)
+        # A list of entities is asked for twice: to resolve references, and to compare it.
         if len(path) <= self._entity_depth and self.holds_entities(path):
             self._known_steps[ours, theirs] = steps
         return steps
@@ -115,18 +117,19 @@ class ListPairer:
     def _own_steps(self, ours: Column, theirs: Column, type_: Type, path: Path) -> Sequence[Steps]:
         """Return the path step to each client's and server's list item, where no --key applies.
 
-        A step is by id, as in [UniqueID=7], or else by struct type or by position. Items pair by
-        these steps, and reports name them so. `type_` is the items' declared type, and `path` is
-        the list's.
+        --key is the user's own choice of id. Without it, a step is by id, as in [UniqueID=7], or
+        else by struct type or by position. Items pair by these steps, and reports name them so.
+        `type_` is the items' declared type, and `path` is the list's.
         """
         lists = [ours, theirs]
+        # Frames of a recorded match keep their entities and components in no order.
         if self.are_recorded and recorded_rows.is_entity_list(path):
             return [recorded_rows.entity_steps(items, type_, self.packer) for items in lists]
         if self.are_recorded and recorded_rows.is_fragment_list(path):
             return [recorded_rows.fragment_steps(items, type_, self.packer) for items in lists]
         steps = item_steps(lists, type_, self.schema)
         if steps[SERVER].name == ENTITY_ID and _may_be_fragments(path):
-            # A fragment may repeat its entity's id, and is still known by its type.
+            # A fragment (component) may repeat its entity's id, and is still known by its type.
             by_type = [Steps.by(STRUCT_TYPE, items, type_, self.schema) for items in lists]
             if all(side.are_distinct for side in by_type):
                 return by_type
@@ -164,17 +167,20 @@ class ListPairer:
         if paired := self._known_pairings.get((ours, theirs)):
             return paired
         our_steps, their_steps = steps = self.steps(ours, theirs, type_, path)
+        # Note for the diagnoses that there are components, or a list that may hold entities.
         if their_steps.name == STRUCT_TYPE:
             self.met_fragments = True
         elif all(step.kind == "member" for step in path) and not getattr(type_, "identity", ""):
             self._keep_for_diagnoses(KeyedLists((ours, theirs), steps, type_, path))
 
+        # Frames of a recorded match keep their entities and fragments (components) in no order.
         if self.are_recorded:
             rows = recorded_rows.RowPairer(ours, theirs, type_, path, self.packer)
             if recorded_rows.is_fragment_list(path):
                 return Paired(steps, rows.fragments(steps))
             if recorded_rows.is_entity_list(path) and not self.settings.key(path):
                 return Paired(steps, rows.entities(steps))
+        # `name` is the member that serves as the items' id, and `loose` the items that lack one.
         is_unordered = not their_steps.name and (
             self.holds_entities(path) or self.settings.patterns_allowing_any_order(path)
         )
@@ -193,7 +199,8 @@ class ListPairer:
     def _keep_for_diagnoses(self, lists: KeyedLists) -> None:
         """Remember a client's and a server's list in `keyed`, replacing any at that path.
 
-        After the diff, diagnoses look at them for causes such as shifted ids. Only a few are kept.
+        After the diff, they are searched for causes of a desync, such as ids that an extra spawn
+        has shifted. Only a few are kept.
         """
         others = [known for known in self.keyed if known.path != lists.path]
         self.keyed = [*others[:_MOST_KEYED], lists]
@@ -263,18 +270,19 @@ class ListPairer:
         pairs = [pair for pair in by_key if their_steps.ids[pair[SERVER]] is not None]
         our_rest, their_rest = _positions_without_id(our_steps), _positions_without_id(their_steps)
         in_order = list(zip(our_rest, their_rest, strict=False))
-        if not self.packer.handles:  # whose translation must wait for this pairing
+        if not self.packer.handles:  # with references to entities, equal bytes prove nothing yet
             pairs += set(in_order).difference(ours.differing(theirs, in_order))
         our_rest, their_rest = _unpaired(our_rest, their_rest, pairs)
 
         if our_rest and their_rest and self.settings.ignore:
-            # Or a hidden spark would pair with the projectile that the other side has left over.
+            # Wholly ignored entities pair apart, or a spark might pair with a real projectile.
             our_hidden = self._hidden_entities(ours, our_rest, type_, path)
             their_hidden = self._hidden_entities(theirs, their_rest, type_, path)
             pairs += zip(our_hidden, their_hidden, strict=False)
             our_rest = sorted(set(our_rest).difference(our_hidden))
             their_rest = sorted(set(their_rest).difference(their_hidden))
 
+        # The server's items that equal another. A reference to one may as well mean its twin.
         lookalikes = []
         if our_rest and their_rest:
             our_items = self.packer.leaves(CLIENT, ours, our_rest, type_, path)
@@ -302,8 +310,8 @@ class ListPairer:
 def _positions_without_id(steps: Steps) -> list[int]:
     """Return the positions of a list's items that have no id, and so must pair by their content.
 
-    `steps` says how each item is identified. In a list that has no ids at all, that is every
-    position.
+    `steps` has the `name` of the list's id member, and as `loose` the positions that lack an id. In
+    a list that has no ids at all, that is every position.
     """
     return list(steps.loose if steps.name else range(len(steps.ids)))
 

@@ -153,8 +153,8 @@ class DifferenceLog:
     def changed(self, change: ScalarChange, type_: Type, path: Path) -> None:
         """Log that client and server have different values at a path, unless that is hidden.
 
-        A tolerance, a mask of bits or an ignore pattern may. `change` has both values and how far
-        apart they are, and `type_` is their declared type.
+        The user may hide it by a limit for float drift, a mask of bits or an ignore pattern.
+        `change` has both values and how far apart they are, and `type_` is their declared type.
         """
         ours, theirs, is_tolerable, delta, ulps = change
         settings, bits = self.settings, None
@@ -192,6 +192,7 @@ class DifferenceLog:
         message = self.wording.change.format(
             self.brief(ours, type_, path), self.brief(theirs, type_, path)
         )
+        # A recording has such a member for the bytes that no known member covers.
         if path and path[-1].name.startswith(UNDESCRIBED):
             rule, message = "undescribed-bytes", f"{message}; {PADDING_OR_STATE}"
         elif bits:
@@ -204,14 +205,17 @@ class DifferenceLog:
             message += f" (delta {delta:.3g})"
             details["delta"] = delta
         elif differ_only_by_pie_prefix(ours, theirs):
+            # Unreal's editor puts a prefix such as UEDPIE_1_ in each player's level name.
             rule, message = "pie-prefix", f"{message}; only the editor's prefix differs"
         return finding_at(rule, self.file, path, message, **details)
 
     def entities(self, ours: Entity, theirs: Entity, path: Path) -> None:
         """Log a change if the client's handle at a path refers to another entity than the server's.
 
-        `ours` and `theirs` are what the two refer to. If neither is any known entity, they count as
-        equal, and are noted as dangling so that the report can say that they went unchecked.
+        A handle is a reference by numbers that each peer picks. `ours` and `theirs` are what the
+        two refer to, with equal tokens if it is one entity. If neither is any known entity, they
+        count as equal, and are noted as dangling so that the report can say that they went
+        unchecked.
         """
         if ours.token != theirs.token:
             message = self.wording.change.format(ours.text, theirs.text)
@@ -219,6 +223,7 @@ class DifferenceLog:
             return
         if ours.token != NO_ENTITY:
             return
+        # Neither names an entity, so `id` holds their numbers. Unequal ones count as hidden.
         if fingerprint(ours.id) != fingerprint(theirs.id):
             self.excuses.hidden += 1
         elif self.handles and self.handles.are_alike:
@@ -264,17 +269,18 @@ class DifferenceLog:
     def refilled(self, our_length: int, their_length: int, path: Path) -> None:
         """Log that a list which the game fills again by itself is empty on just one side.
 
-        That is a caveat and no desync. The lengths are the client's and the server's.
+        That is no desync: it happens when a peer has rebuilt its state from a snapshot. The lengths
+        are the client's (`our_length`) and the server's.
         """
         empty = self.wording.sides[SERVER if our_length else CLIENT]
         message = f"empty on the {empty} side only, as after a rebuild"
         self.report("locations-refilled", path, message, client=our_length, server=their_length)
 
     def moved(self, our_task: Label, their_task: Label, path: Path) -> None:
-        """Log that the agent at `path` is in one task on the client, and in another on the server.
+        """Log that the unit at `path` is in different tasks (orders) on client and server.
 
-        `our_task` and `their_task` are those tasks' ids. This is one difference, in place of an
-        agent that is missing from each.
+        `our_task` and `their_task` are those tasks' ids. This is one difference, in place of a unit
+        that is missing from each.
         """
         message = self.wording.change.format(f"has it in task {our_task}", f"in task {their_task}")
         self.report("moved", path, message, client=our_task, server=their_task)
@@ -310,6 +316,7 @@ class DifferenceLog:
         kinds = set(map(type, our_data))
         message = "the same items in another order"
         evidence: dict[str, object] = {"displaced": len(displaced)}
+        # Lists that are long, nested or partly ignored are not shown, and get a hash instead.
         if not (is_whole and len(our_data) <= _SHORT_LIST and kinds.isdisjoint((dict, list))):
             evidence["digest"] = digest(repr((our_shown, their_shown)).encode())
             message += f"; {len(displaced):,} are displaced"
@@ -350,10 +357,12 @@ class DifferenceLog:
         type. The message calls it by `noun`, such as "record" or "key", shows its value if that is
         "item", and ends with the clause `why`.
         """
+        # Nothing else will read it, so it is checked for damage at the end.
         self.unopened.append(value)
         if self.settings.ignore and self.excuses.ignores(path):
             return
         value, type_ = resolve(value, type_, self.schema)
+        # A reference to an entity is shown as that entity, and not by its numbers.
         if noun == "item" and (entity := self.handles and self.handles.entity(side, value)):
             self.unpaired_handle(side, path, entity, noun, why)
             return
@@ -362,10 +371,11 @@ class DifferenceLog:
         details: dict[str, object] = {}
         if isinstance(value, Scalar) and type(value.value) is not bytes:
             details[KEYS[side]] = canonical(value, type_, self.schema)
-        elif noun != "record":  # it has no id by which a baseline could know it
+        elif noun != "record":  # it has no id, so a hash lets the user accept just this one
             data = self._concealer.concealed(canonical(value, type_, self.schema), path)
             details["evidence"] = {"digest": digest(repr(data).encode())}
         found = self.report(f"only-on-{KEYS[side]}", path, message, **details)
+        # A small struct's content is added to the report later, in bulk.
         is_small_record = isinstance(value, Struct) and value.end - value.start <= _LARGEST_RECORD
         if found and is_small_record and len(self._unread_records) < _MOST_RECORDS:
             self._unread_records.append(_UnreadRecord(found, side, value, type_))
@@ -375,20 +385,21 @@ class DifferenceLog:
     ) -> None:
         """Log a reference to `entity` that only one file's list or map has, naming that entity.
 
-        Its handle's numbers would mean nothing on the other peer. `side` is 0 for the client and 1
-        for the server. The message calls it by `noun`, "item" or "key", and ends with the clause
-        `why`.
+        The reference's own numbers, its handle, would mean nothing on the other peer. `side` is 0
+        for the client and 1 for the server. The message calls it by `noun`, "item" or "key", and
+        ends with the clause `why`.
         """
         message = f"this {noun} is on the {self.wording.sides[side]} side only: {entity.text}{why}"
         self.report(f"only-on-{KEYS[side]}", path, message, **{KEYS[side]: entity.id})
 
     def absent(self, side: int, path: Path, value: Value, type_: Type) -> None:
-        """Note a struct's member that only one file has, unless it is ignored or an unset handle.
+        """Note a struct's member that only one file has, unless it is ignored or refers to nothing.
 
         `side` is that file: 0 for the client, 1 for the server. `type_` is the value's declared
         type. It is reported only by `finish`, since one message may do for all the structs that
         have the member.
         """
+        # A reference to an entity (a handle) that is unset is as good as none.
         if self.handles and self.handles.entity(side, value) is UNSET:
             return
         if not self.excuses.hides_all_of(value, type_, path):
@@ -430,6 +441,7 @@ class DifferenceLog:
         layouts = KnownMembers(self.client, self.server)
         advice = "" if self.schema.file else _SCHEMA_ADVICE
         for (side, pattern), absences in self.absences.items():
+            # If the member lies in an entity's fragment (component), the message names its type.
             fragment_types = [
                 step.label for step in pattern if step.kind == "item" and step.name == STRUCT_TYPE
             ]
@@ -445,16 +457,16 @@ class DifferenceLog:
     def _absent_from_layout(
         self, side: int, pattern: Path, absences: list[Absence], message: str
     ) -> Finding:
-        """Return one entry to report for a member in all of one file's structs, and no others.
+        """Return one entry to report for a member that one file always has, and the other never.
 
-        `side` is that file: 0 for the client, 1 for the server. `pattern` is the member's path with
-        wildcards, such as Units[*].Shield, and `absences` are the occurrences that the entry stands
-        for.
+        `side` is the file that has it: 0 for the client, 1 for the server. `pattern` is the
+        member's path with wildcards, such as Units[*].Shield, and `absences` are the occurrences
+        that the entry stands for.
         """
         paths = {without_ids_keeping_types(absence.path) for absence in absences}
         path = paths.pop() if len(paths) == 1 else pattern
         found = finding_at(f"only-on-{KEYS[side]}", self.file, path, message, count=len(absences))
-        found.path = printed(without_ids(path))  # by which baselines know it
+        found.path = printed(without_ids(path))  # so a list of accepted findings can match it
         return found
 
     def _absent_from_record(self, side: int, absence: Absence, lead: str, advice: str) -> Finding:
@@ -468,6 +480,7 @@ class DifferenceLog:
         if value.end - value.start <= _LARGEST_MEMBER:
             details[KEYS[side]] = canonical(value, type_, self.schema)
         shown = self.brief(value, type_, absence.path)
+        # A reference to an entity is shown as that entity, and not by its numbers.
         if entity := self.handles and self.handles.entity(side, value):
             details[KEYS[side]], shown = entity.id, entity.text
         rule, message = f"only-on-{KEYS[side]}", f"{lead}: {shown}{advice}"

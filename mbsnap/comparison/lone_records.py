@@ -25,7 +25,10 @@ class LoneRecord(NamedTuple):
 
     @property
     def label(self) -> Label:
-        """Return this task's or agent's id, to seek it in the other file, or None without one."""
+        """Return the id of this struct, which the other file's list lacks, or None without one.
+
+        It is sought in that file's other lists by this, in case it has only moved.
+        """
         return self.path[-1].label
 
 
@@ -33,10 +36,10 @@ class LoneRecords:
     """Each side's records that still lack a partner. It is false while none has been added."""
 
     def __init__(self, schema: Definitions) -> None:
-        """Start an empty store for the tasks and agents that the other file's list lacks.
+        """Start an empty store for the structs with an id that the other file's list lacks.
 
-        They wait here, as one may turn up in another list and has then only moved. `schema` is
-        needed to read their ids.
+        They wait here, as one may turn up in another list and has then only moved, as a unit does
+        between two orders. `schema` is needed to read their ids.
         """
         self._schema = schema
         # For each side, by type and id. Those that cannot have moved are under the side's number,
@@ -47,28 +50,30 @@ class LoneRecords:
         ]
 
     def __bool__(self) -> bool:
-        """Return whether any task or agent without a partner has been added."""
+        """Return whether any struct that the other file's list lacks waits here to be reported."""
         return any(self._sides)
 
     def add(self, side: int, record: LoneRecord) -> None:
-        """Hold back a task or agent that the other file's list lacks, in case it has only moved.
+        """Hold back a struct that the other file's list lacks, in case it has moved to another.
 
         `side` is 0 if the client has it, and 1 if the server does. It can have moved only if its id
-        is set and another record owns it, as a task owns an agent. Otherwise the records inside it
-        are held too, since they still may have.
+        is set and another struct owns it, as an order owns its units. Otherwise the structs inside
+        it are held too, since they still may have.
         """
         unset_id = record.type.members[record.type.identity.lower()].default
         if record.label not in (None, unset_id) and record.owner is not None:
             self._sides[side][record.type.name, record.label].append(record)
             return
+        # Under the side's number as its key, it can match nothing of the other side's.
         self._sides[side][side].append(record)
         for inner in self._records_in(record):
             self.add(side, inner)
 
     def _records_in(self, record: LoneRecord) -> Iterator[LoneRecord]:
-        """Yield the structs with a declared id in the lists of `record`, such as a task's agents.
+        """Yield the structs with a declared id in the lists of `record`, such as an order's units.
 
-        The other file lacks that task, but may have its agents in another one.
+        The other file lacks that order, but may have its units in another one. They are marked
+        `is_implied`, so as not to be reported as missing too.
         """
         if not isinstance(record.value, Struct):
             return
@@ -86,8 +91,8 @@ class LoneRecords:
     def moves(self) -> Iterator[tuple[LoneRecord, LoneRecord]]:
         """Take out and yield each client's and server's record that have the same type and id.
 
-        Each was missing from the other's list, so they are one record that moved, such as an agent
-        that is in different tasks.
+        Each was missing from the other's list, so they are one record that moved, such as a unit
+        that is under different orders.
         """
         ours, theirs = self._sides
         for key, candidates in theirs.items():
@@ -95,10 +100,11 @@ class LoneRecords:
                 yield ours[key].popleft(), candidates.popleft()
 
     def rest(self) -> Iterator[tuple[int, LoneRecord]]:
-        """Yield each task or agent that only one file has, to be reported once `moves` has run.
+        """Yield each struct with an id that only one file has, to be reported as missing.
 
-        It comes after its side, 0 for the client or 1 for the server. The agents of a missing task
-        are left out, since the report of the task covers them.
+        Call it once `moves` has taken out those that only moved to another list. Each comes after
+        its side, 0 for the client or 1 for the server. Those that lie inside another missing struct
+        (`is_implied`) are left out, since its report covers them.
         """
         for side, groups in enumerate(self._sides):
             for records in groups.values():

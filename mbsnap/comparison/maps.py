@@ -61,6 +61,7 @@ class MapEntries:
         """
         pairs, lone = self.pairing(ours, theirs)
         log = self._log
+        # A file's `authority` is how much it knows of types, which for JSON is 0.
         is_either_json = not (log.client.source.authority and log.server.source.authority)
         if self._is_set or not is_either_json:  # a JSON object's order means nothing
             log.order(pairs, self._path)
@@ -105,6 +106,7 @@ class MapEntries:
         if our_entity and (their_entity := self._entity(SERVER, their_key)):
             self._log.entities(our_entity, their_entity, path)
         else:
+            # JSON makes text of every key, which is read back as the other file's kind of value.
             is_just_one_text = (text_of(our_key) is None) != (text_of(their_key) is None)
             if is_just_one_text and not self._is_set:
                 our_key, their_key = (
@@ -120,6 +122,8 @@ class MapEntries:
         `side` is 0 if the client has it, and 1 if the server does.
         """
         path = (*self._path, key_step(key, self._key_type, self._schema))
+        # A key that refers to an entity is reported as that entity. Its value goes unread, and is
+        # checked for damage at the end.
         if entity := self._entity(side, key):
             self._log.unopened.append(value)
             self._log.unpaired_handle(side, path, entity, "key")
@@ -129,8 +133,8 @@ class MapEntries:
     def _entity(self, side: int, key: Value) -> Entity | None:
         """Return the entity that a map's key refers to, by which such keys are matched.
 
-        `side` is 0 for the client's key and 1 for the server's. It is None if the key is no entity
-        handle, or if --handle is not given.
+        `side` is 0 for the client's key and 1 for the server's. It is None if the key is no such
+        reference (a handle), or if the user has not said with --handle how to resolve those.
         """
         handles = self._log.handles
         return handles.of_key(side, key) if handles else None

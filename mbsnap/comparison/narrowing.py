@@ -45,10 +45,10 @@ class _Level(NamedTuple):
     depth: int = 0
 
     def below(self, member: Member, step: Step) -> "_Level":
-        """Return the state of the search for differences, one step deeper inside the structs.
+        """Return the state of a quick search for differences, one step deeper inside the structs.
 
-        `step` leads there, and `member` declares the values there. Results still go to the same
-        list.
+        `step` leads there, and `member` declares the values there. What may differ is still
+        collected in the same list, `leads`. A search that keeps no path has None for `steps`.
         """
         steps = None if self.steps is None else (*self.steps, step)
         return _Level(self.leads, member, steps, self.depth + 1)
@@ -57,11 +57,14 @@ class _Level(NamedTuple):
         """Add these pairs of client's and server's values to `leads`, the values that may differ.
 
         The quick bulk search does so with whatever it cannot prove equal, and the full comparison
-        then decides each.
+        then decides each. A lead has the number of the list item that the values lie in (from
+        `pairs.records`), the two values, their declaration, and the path `steps` down to them.
         """
         if not pairs.records:
             return
-        needs_values = self.steps is not None  # or else a sample stands in, and no row is read
+        # Without a path, the caller only asks which items may differ. One example value, the
+        # `sample`, then fills every lead, which spares decoding the real ones.
+        needs_values = self.steps is not None
         ours = pairs.ours.copies(pairs.our_rows) if needs_values else repeat(pairs.ours.sample)
         theirs = (
             pairs.theirs.copies(pairs.their_rows) if needs_values else repeat(pairs.theirs.sample)
@@ -76,13 +79,13 @@ class Narrower:
     def __init__(self, pairer: ListPairer, keys_may_apply: bool) -> None:
         """Prepare a quick bulk search for the values that may differ among many paired structs.
 
-        `pairer` lends the schema and the test for equal bytes. `keys_may_apply` says that a user's
-        --key may name a list inside the structs, so inner lists must be left to the full
-        comparison.
+        `pairer` lends the schema and the test for equal bytes. `keys_may_apply` says that the user
+        may have chosen an id (--key) for a list inside the structs, so inner lists must be left to
+        the full comparison.
         """
         self._pairer, self._schema, self._handles = pairer, pairer.schema, pairer.packer.handles
         self._keys_may_apply = keys_may_apply
-        # The steps to the fragments of entities that have the same types, by those types' codecs.
+        # The path steps to an entity's components, cached for each combination of their types.
         self._archetypes: dict[tuple[object, ...], Steps] = {}
 
     def leads(
@@ -91,11 +94,11 @@ class Narrower:
         """Yield the values that may differ inside many paired items, so a diff can skip the rest.
 
         Each of `pairs` is a position in the client's list (`ours`) and one in the server's, and
-        `type_` is the items' declared type. A result has the index of its pair, the two values,
-        their declaration and the path to them. They come in the order in which a full comparison
-        would meet them.
+        `type_` is the items' declared type. A result, or lead, has the index of its pair, the two
+        values, their declaration and the path to them. They come in the order in which a full
+        comparison would meet them.
         """
-        # A column that is already in batches has nothing more to open.
+        # Working in chunks bounds the memory, unless a list is already held in bulk form.
         at_once = len(pairs) if ours.batches or theirs.batches else _AT_ONCE
         for first in range(0, len(pairs), at_once):
             our_indexes, their_indexes = zip(*pairs[first : first + at_once], strict=True)
@@ -109,9 +112,10 @@ class Narrower:
     ) -> None:
         """Collect in `level.leads` what may differ among many pairs of values of any kinds.
 
-        `ours` and `theirs` are each some values, the client's and the server's, with the indexes to
-        use. `records` numbers the list item that each pair lies in. Pairs with equal bytes are
-        dropped, and the rest are sorted by kind, so that each kind is searched in bulk.
+        `level` is how far a quick bulk search has come, and a full comparison later decides what it
+        collects. `ours` and `theirs` are each some values, the client's and the server's, with the
+        indexes to use. `records` numbers the list item that each pair lies in. Pairs with equal
+        bytes are dropped, and the rest are sorted by kind, so that each kind is searched in bulk.
         """
         (our_values, our_indexes), (their_values, their_indexes) = ours, theirs
         # At the top, the comparer has already dropped the records whose bytes are equal.
@@ -127,9 +131,11 @@ class Narrower:
     def _batches(self, pairs: PairedBatches, level: _Level) -> None:
         """Collect in `level.leads` what may differ in many pairs of values of one type and shape.
 
-        Scalars are compared in bulk, and structs and lists are searched inside. Where that is
-        unsafe or saves no time, the pairs are collected whole, for the full comparison to decide.
+        `pairs` has the client's and the server's, and `level` their declaration and depth. Scalars
+        are compared in bulk, and structs and lists are searched inside. Where that is unsafe or
+        saves no time, the pairs are collected whole, for the full comparison to decide.
         """
+        # One value from each side shows the type and shape of all.
         ours, theirs, declared = pairs.ours.sample, pairs.theirs.sample, level.member.type
         is_worth_it = len(pairs.records) >= MIN_ROWS and level.depth < LEVELS
         if not is_worth_it or conflict(ours.codec.type, theirs.codec.type):
@@ -169,7 +175,7 @@ class Narrower:
         """Return those pairs of a client's and a server's scalar that a diff must still look at.
 
         They are the unequal ones, and those that may differ though Python finds them equal: 0 and
-        -0, or text that may hold an entity handle.
+        -0, or text that may refer to an entity by numbers that each peer picks (a handle).
         """
         ours = picked(pairs.ours.scalars(), pairs.our_rows)
         theirs = picked(pairs.theirs.scalars(), pairs.their_rows)
@@ -184,7 +190,8 @@ class Narrower:
         """Return whether client's and server's structs like these compare member by member.
 
         Only then can many be searched in bulk. They cannot if one has a member that the other
-        lacks, or if they are players' net ids or entity handles. `type_` is their declared type.
+        lacks, or if they are players' online ids or references to entities (handles), which have
+        rules of their own. `type_` is their declared type.
         """
         has_lone_members = any(pair_members(ours.names, theirs.names, type_).pairing.lone)
         if has_lone_members or ours.codec.form == "net-id":
@@ -198,12 +205,14 @@ class Narrower:
         """Collect in `level.leads` what may differ in many pairs of like structs, member by member.
 
         `ours` and `theirs` are one client's and one server's struct from `pairs`, which show the
-        members that all have. `type_` is their declared type.
+        members that all have. `type_` is their declared type. `level` is how far this quick search
+        has come, and the full comparison later decides what it collects.
         """
         (members, _), (_, declared) = pair_members(ours.names, theirs.names, type_)
         our_members = pairs.ours.by_position(pairs.our_rows)
         their_members = pairs.theirs.by_position(pairs.their_rows)
         for our_index, their_index in members:
+            # The member that names the struct's type may differ in its package alone.
             is_type_path = their_index == theirs.shape.type_at
             if is_type_path and name_one_type(ours.values[our_index], theirs.values[their_index]):
                 continue
@@ -213,8 +222,9 @@ class Narrower:
     def _lists(self, pairs: PairedBatches, type_: Type, level: _Level) -> None:
         """Collect in `level.leads` what may differ in many pairs of client's and server's lists.
 
-        Short lists of equal length are searched inside, in bulk. The others are collected whole,
-        for the full comparison to decide. `type_` is the lists' declared type.
+        `level` is how far a quick bulk search has come. Short lists of equal length are searched
+        inside. The others are collected whole, for the full comparison to decide. `type_` is the
+        lists' declared type.
         """
         our_lengths = picked(pairs.ours.lengths(), pairs.our_rows)
         their_lengths = picked(pairs.theirs.lengths(), pairs.their_rows)
@@ -235,6 +245,8 @@ class Narrower:
         paired by the full comparison. `type_` is the lists' declared type.
         """
         ours, theirs = pairs.ours[pairs.our_rows[0]], pairs.theirs[pairs.their_rows[0]]
+        # Lists stored alike may have been sifted by their bytes already. If not, a trial search,
+        # which keeps no paths, finds those with any item that may differ.
         bytes_have_told = (
             ours.codec.signature is theirs.codec.signature and not pairs.theirs.is_uniform
         )
@@ -244,6 +256,7 @@ class Narrower:
             unproved = set(map(_record_of, trial.leads))
             pairs = pairs.only([*compress(count(), map(unproved.__contains__, pairs.records))])
         if (
+            # A trial need go no deeper, and a user's --key may pair the items in another way.
             level.steps is None
             or self._keys_may_apply
             or not _may_be_fragments(ours, theirs, type_)
@@ -276,6 +289,7 @@ class Narrower:
     def _items(self, pairs: PairedBatches, type_: Type, steps: Path, level: _Level) -> None:
         """Collect in `level.leads` what may differ in many pairs of lists, position by position.
 
+        `pairs` has the client's lists and the server's, and `level` is how far the search has come.
         All first items are searched at once, then all second ones, which is quicker than list by
         list. `steps` has the path step for each position, and `type_` is the lists' declared type.
         """
@@ -288,10 +302,12 @@ class Narrower:
     def _fragment_steps(self, ours: Column, theirs: Column, type_: Type) -> Steps | None:
         """Return the path steps, such as [_structType=Health], to one entity's fragments.
 
-        It is None unless the client's (`ours`) and the server's have distinct types in the same
-        order, and so can be compared by position. `type_` is their declared type. Lists of the same
-        types get the very same object, by which the caller groups them.
+        Fragments are its components. It is None unless the client's (`ours`) and the server's have
+        distinct types in the same order, and so can be compared by position. `type_` is their
+        declared type. Lists of the same types get the very same object, by which the caller groups
+        them.
         """
+        # A codec reads one type, so lists with the same codecs can share an answer.
         archetype = (type_, *ours.codecs, *theirs.codecs)
         if known := self._archetypes.get(archetype):
             return known

@@ -39,10 +39,10 @@ class _EntityLists(NamedTuple):
 def read_handles(handles: Handles, sides: Sequence[Snapshot], pairer: ListPairer) -> list[Pattern]:
     """Fill in `handles`, the table of which entity has which handle, and return the idle patterns.
 
-    A diff needs it to compare references, since each peer numbers them in its own way. `sides` are
-    the client's snapshot and the server's, and `pairer` has the --handle patterns and matches the
-    entities. An idle pattern is one that matches nothing. Unless the settings allow for that, it
-    raises NotFound.
+    A handle refers to an entity by numbers that each peer picks, so a diff needs the table to
+    compare references. `sides` are the client's snapshot and the server's, and `pairer` has the
+    --handle patterns and matches the entities. An idle pattern is one that matches nothing. Unless
+    the settings allow for that, it raises NotFound.
     """
     reader = _Reader(handles, sides, pairer)
     idle = [pattern for pattern in pairer.settings.handles if not reader.read(pattern)]
@@ -65,9 +65,10 @@ class _Reader:
     def read(self, pattern: Pattern) -> bool:
         """Record which entity owns each handle that a --handle pattern names, in both snapshots.
 
-        References to them can then be compared. If a pattern such as Entities[*].Handle matches
-        nothing, raise, or return False where the settings allow that. Lists that are all empty
-        count as a match.
+        A handle is the numbers by which one peer refers to an entity, so references can then be
+        compared. Return True on a match. If a pattern such as Entities[*].Handle matches nothing,
+        raise, or return False where the settings allow that. Lists that are all empty count as a
+        match.
         """
         all_lists = _entity_lists(pattern, self._sides)
         met_a_handle = met_an_entity = False
@@ -92,10 +93,10 @@ class _Reader:
     ) -> tuple[_OwnHandles, bool]:
         """Return each entity's own handle, as (index, serial), and whether any has that member.
 
-        An entity whose handle is missing or unset gets None. `side` is 0 for the client and 1 for
-        the server. `lists` has the entities' type and the way to their handles, and the user's
-        `pattern` is for errors. The first handle is kept as an example, by which to recognise
-        others.
+        Others refer to the entity by those numbers. An entity whose handle is missing or unset gets
+        None. `side` is 0 for the client and 1 for the server. `lists` has the entities' type and
+        the way to their handles, and the user's `pattern` is for errors. The first handle is kept
+        as an example, by which to recognise others.
         """
         handles = self._handles
         follower = Follower(lists.route, lists.type, self._sides[SERVER].schema)
@@ -112,9 +113,9 @@ class _Reader:
     def _numbers_in(self, value: Value, side: int, pattern: Pattern) -> Pair:
         """Return the two integers of the entity handle that a --handle `pattern` led to.
 
-        If the value is no handle, raise an error about the file on `side`: 0 for the client, 1 for
-        the server. Unusual names of its members, such as Slot and Generation, from now on count for
-        all handles.
+        Other entities refer to its owner by those. If the value is no handle, raise an error about
+        the file on `side`: 0 for the client, 1 for the server. Unusual names of its members, such
+        as Slot and Generation, from now on count for all handles.
         """
         known_names = self._handles.names
         if pair := numbers(value, known_names, least=0):
@@ -130,8 +131,9 @@ class _Reader:
     def _register(self, side: int, own_handles: _OwnHandles, path: Path, steps: Steps) -> None:
         """Record which entity of the list at `path` each handle refers to. Raise if two share one.
 
-        `own_handles` has each entity's (index, serial) or None, and `steps` its id, by which the
-        other file knows it too. `side` is 0 for the client and 1 for the server.
+        A diff can then follow references. `own_handles` has the (index, serial) that each entity
+        goes by, or None, and `steps` its id, by which the other file knows it too. `side` is 0 for
+        the client and 1 for the server.
         """
         entities = self._handles.entities[side]
         id_space = printed(without_ids(path)).lower()  # ids in unrelated lists name other entities
@@ -155,8 +157,9 @@ class _Reader:
     def pair_anonymous_entities(self) -> None:
         """Match the two files' entities without an id by content, so references to them compare.
 
-        Partners get the same `token`, the key by which two handles count as naming one entity. Call
-        it once all handles have been read.
+        Partners get the same `token`, the key by which two references (handles) count as naming one
+        entity. So do entities that cannot be told apart. Call it once `read` has collected all the
+        lists.
         """
         for lists, our_handles in self._registered:
             paired = self._pairer.pair(lists.ours, lists.theirs, lists.type, lists.path)
@@ -170,11 +173,12 @@ class _Reader:
                     }
 
     def _adopt_partners(self, our_handles: _OwnHandles, pairs: Sequence[Pair], path: Path) -> None:
-        """Make references to each client's entity without an id equal those to its partner.
+        """Give each client's entity without an id the identity of the server's that it matches.
 
-        It takes the partner's `token`, the key by which references compare, or else one that
-        matches nothing. `our_handles` has each client's entity's (index, serial), and `pairs` the
-        matched positions in the two lists at `path`.
+        References to the two then compare as equal, since they go by this `token`. One without a
+        partner gets a token that matches nothing. `our_handles` has the (index, serial) by which
+        the client refers to each entity, and `pairs` the matched positions in the two lists at
+        `path`.
         """
         entities, partners = self._handles.entities[CLIENT], dict(pairs)
         for index, pair in enumerate(our_handles):
@@ -186,11 +190,12 @@ class _Reader:
     def _tokens_of_twins(
         self, lists: _EntityLists, positions: Sequence[int]
     ) -> dict[Hashable, Hashable]:
-        """Map the identifying key (token) of each entity to that of the first equal to it.
+        """Return a shared key for the entities without an id that cannot be told apart.
 
-        Example: two arrows without an id are equal in every bit that shows. Nothing says which is
-        which, so a handle to either counts as a handle to the first. `positions` picks the
-        candidates from the server's entities in `lists`.
+        Example: two arrows are equal in all that is not ignored, so a reference to either must
+        count as one to the first. References compare by a key, the token, and the result maps each
+        entity's to that of its first equal. `positions` picks the candidates from the server's
+        entities in `lists`.
         """
         packer = self._pairer.packer
         all_data = canonical_column(lists.theirs.take(positions), lists.type, packer.schema)
@@ -198,7 +203,7 @@ class _Reader:
         shared_tokens: dict[Hashable, Hashable] = {}
         for index, data in zip(positions, all_data, strict=True):
             token = _token_at(lists.path, index)
-            # Its shown content does not tell one target without an id from another.
+            # In its content all targets without an id look alike, so their keys are added.
             targets = [None if target == token else target for target in self._targets_in(data)]
             content = repr(packer.shown(SERVER, data, lists.path)), tuple(targets)
             shared_tokens[token] = first_with.setdefault(content, token)
@@ -222,9 +227,10 @@ class _Reader:
 def _entity_lists(pattern: Pattern, sides: Sequence[Snapshot]) -> list[_EntityLists]:
     """Return the lists of entities that a --handle pattern runs through, or [] if there are none.
 
-    `sides` are the client's snapshot and the server's, whose lists come in pairs. They are at the
-    pattern's last [*] that is not a choice among an entity's fragments. For
-    Entities[*].Fragments[*].Handle, that is `Entities`.
+    The pattern says where each entity keeps the numbers that refer to it. `sides` are the client's
+    snapshot and the server's, whose lists come in pairs. They are at the pattern's last [*] that is
+    not a choice among an entity's fragments (components). For Entities[*].Fragments[*].Handle, that
+    is `Entities`.
     """
     steps = pattern.steps
     wildcards = [depth for depth, step in enumerate(steps[:-1]) if step == "[*]"]
@@ -246,7 +252,8 @@ def _side_by_side(by_side: dict[int, Place], route: Route) -> _EntityLists:
     """Return the client's and the server's list of entities at one path, to read their handles.
 
     `by_side` has the client's list under 0 and the server's under 1, and one that is missing counts
-    as empty. `route` is the path from an entity to its own handle.
+    as empty. `route` is the path from an entity to its own handle, the numbers by which others
+    refer to it.
     """
     ours, theirs = (
         by_side[side].value.columns[0] if side in by_side else Column.of([])
@@ -259,7 +266,8 @@ def _side_by_side(by_side: dict[int, Place], route: Route) -> _EntityLists:
 def _holds_fragments(place: Place) -> bool:
     """Return whether the list at a place in a snapshot has items known by their struct types.
 
-    They are then one entity's fragments (components), and --handle must not take them for entities.
+    They are then one entity's fragments (components), and must not be taken for the list of
+    entities that a --handle pattern means.
     """
     return bool(place.size) and place.group.step(place.row, 0).name == STRUCT_TYPE
 
@@ -267,7 +275,7 @@ def _holds_fragments(place: Place) -> bool:
 def _token_at(list_path: Path, position: int) -> tuple[str, str, int]:
     """Return a key that identifies an entity without an id, made from its list and position.
 
-    Two handles count as referring to one entity if they lead to the same key.
+    A client's reference and a server's count as naming one entity if they lead to the same key.
     """
     return "at", printed(list_path).lower(), position
 
@@ -275,6 +283,7 @@ def _token_at(list_path: Path, position: int) -> tuple[str, str, int]:
 def _matches_nothing(pattern: Pattern, server: Snapshot, found_lists: bool) -> NotFound:
     """Return the error that tells the user that a --handle pattern leads to no entity's handle.
 
+    The pattern should say where each entity keeps the numbers that others refer to it by.
     `found_lists` says that it did lead to lists of entities. If not, the server's snapshot is
     checked for a likely mistake, such as a map in place of a list.
     """

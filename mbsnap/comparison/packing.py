@@ -27,7 +27,7 @@ class Packer:
         """Prepare to make keys from the content of items, by which those without ids are matched.
 
         The keys leave out what `settings` ignore, and spell values as `schema` declares them. With
-        the table `handles`, a reference counts as the entity that it names.
+        the table `handles`, a reference to an entity (a handle) counts as the entity that it names.
         """
         self.schema, self.handles = schema, handles
         self.hiding = HidingPatterns(settings)
@@ -42,10 +42,10 @@ class Packer:
         return fingerprint(self.shown(side, canonical(item, type_, self.schema), path))
 
     def pack_key(self, side: int, key: Value, type_: Type) -> Hashable:
-        """Return a stand-in for a map's key alike in any file format, to match entries by.
+        """Return a stand-in for a map's key that is alike in any file format, to match entries by.
 
-        `type_` is the key's declared type. `side`, 0 for the client or 1 for the server, says whose
-        entity handles it may hold.
+        `type_` is the key's declared type. It may refer to entities by numbers that each peer picks
+        (handles), so `side` says whose it is: 0 for the client, 1 for the server.
         """
         data = canonical(key, type_, self.schema)
         return fingerprint(self._kept(side, data, ()) if self.handles else data)
@@ -68,16 +68,18 @@ class Packer:
     def shown(self, side: int, data: object, path: Path) -> object:
         """Return an item of the list at `path`, as Python data, without what the user ignores.
 
-        Only the rest may decide which items match. Each entity handle in it becomes a name for its
-        entity, as `side` numbers them: 0 for the client, 1 for the server.
+        Only the rest may decide which items match. Each handle, a reference by numbers that each
+        peer picks, becomes a name for its entity. `side` says whose they are: 0 for the client, 1
+        for the server.
         """
         return data if self._keeps_all else self._kept(side, data, (*path, item_step(data)))
 
     def _kept(self, side: int, data: object, path: Path) -> object:
         """Return the Python data at `path` without the parts and bits that the user ignores.
 
-        Those must not decide which items match. Each entity handle becomes a name for its entity,
-        as `side` numbers them: 0 for the client, 1 for the server.
+        Those must not decide which items match. Each handle, a reference by numbers that each peer
+        picks, becomes a name for its entity. `side` says whose they are: 0 for the client, 1 for
+        the server.
         """
         if entity_name := self._entity_name(side, data):
             return entity_name
@@ -126,7 +128,7 @@ def _leaves(data: object, place: str) -> Iterator[tuple[str, Hashable]]:
     """Yield each scalar in Python data after its path, as in (".at.x", 1.5), to match items by.
 
     `place` is the path of `data` itself. A struct that names its type has that in its path, and not
-    its position, so the order of an entity's fragments does not count.
+    its position, so the order of an entity's components does not count.
     """
     if isinstance(data, dict):
         for name, member in data.items():

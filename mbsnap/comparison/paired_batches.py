@@ -27,7 +27,12 @@ class PairedBatches(NamedTuple):
     records: Sequence[int]  # the number of the pair of records in which each pair of values lies
 
     def only(self, indexes: Sequence[int]) -> "PairedBatches":
-        """Return just these pairs of client's and server's values, to search them further."""
+        """Return just those at `indexes`, of many pairs of a client's and a server's value.
+
+        A bulk search for differences so drops those that it has proved equal. `ours` and `theirs`
+        hold each side's values, and for each pair the rows say which two, and `records` in which
+        list item.
+        """
         return PairedBatches(
             self.ours,
             self.theirs,
@@ -87,8 +92,8 @@ def in_batches(
 def _shares(values: Column | Batch, indexes: Sequence[int]) -> list[_Share]:
     """Return the values at these indexes in batches of one type and shape, to compare in bulk.
 
-    Each batch comes with where its values are among `indexes`, and where in the batch. The list is
-    empty without any.
+    `values` are a container's, of any kinds, or are one batch already. Each result has the
+    positions in `indexes` that fall in one batch, that batch, and the same values' positions in it.
     """
     if isinstance(values, Column):
         is_one_batch_already = len(values.batches or ()) == 1
@@ -100,5 +105,8 @@ def _shares(values: Column | Batch, indexes: Sequence[int]) -> list[_Share]:
 
 
 def picked(values: Sequence[T], indexes: Sequence[int]) -> Sequence[T]:
-    """Return the values at these indexes. A range over all of them costs no copy."""
+    """Return the values at these indexes, without a copy if that is the range of them all.
+
+    A bulk comparison picks from long lists at every step, and often keeps everything.
+    """
     return values if indexes == range(len(values)) else [values[index] for index in indexes]

@@ -97,8 +97,8 @@ def pair_members(ours: tuple[str, ...], theirs: tuple[str, ...], type_: Type) ->
 def _declared(type_: Type, name: str) -> tuple[Member, Step]:
     """Return how a struct's type declares the member of this name, and the path step to it.
 
-    A diff compares the member by the first and reports it by the second. One that the schema lacks
-    gets a nameless declaration.
+    A diff takes the member's type and default from the declaration, and reports it under the step.
+    One that the schema lacks gets a nameless declaration.
     """
     spelling, member_type = type_.child(name)
     return type_.member(name) or Member("", member_type), member_step(spelling)

@@ -40,9 +40,10 @@ def is_recorded(snapshot: Snapshot) -> bool:
 
 
 def is_entity_list(path: Path) -> bool:
-    """Return whether a list at this path, in a recorded frame, is the list of all its entities.
+    """Return whether a list at this path, in a frame of a recorded match, has all its entities.
 
-    Those need their own pairing, since a recording keeps them in no order.
+    A recording keeps them in no order, so a diff matches the client's with the server's in a
+    special way.
     """
     return path == (_ENTITIES,)
 
@@ -59,8 +60,9 @@ def is_fragment_list(path: Path) -> bool:
 def entity_steps(entities: Column, type_: Type, packer: Packer) -> Steps:
     """Return the path step, such as [UniqueID=7], to each entity of a recorded frame.
 
-    Entities pair by these, and reports name them so. The id -1 means none, so such an entity goes
-    by its position. `type_` is the entities' declared type, and `packer` only lends the schema.
+    A diff matches the client's entities with the server's by these, and reports name them so. The
+    id -1 means none, so such an entity goes by its position. `type_` is the entities' declared
+    type, and `packer` only lends the schema.
     """
     ids = Steps.by(ENTITY_ID, entities, type_, packer.schema).ids
     without_id = [position for position, id_ in enumerate(ids) if id_ == NO_ID]
@@ -70,8 +72,9 @@ def entity_steps(entities: Column, type_: Type, packer: Packer) -> Steps:
 def fragment_steps(fragments: Column, type_: Type, packer: Packer) -> Steps:
     """Return the path step, such as [_structType=Health], to each fragment of a recorded entity.
 
-    Fragments are its components. Several of one type get no `#2`, since they have no order, and a
-    setting must cover them all. `type_` is their declared type, and `packer` only lends the schema.
+    Fragments are its components, which a diff matches and names by these steps. Several of one type
+    are not numbered apart, since a recording has no order, and an ignore pattern must cover them
+    all. `type_` is their declared type, and `packer` only lends the schema.
     """
     types = Steps.by(STRUCT_TYPE, fragments, type_, packer.schema).ids
     steps = Steps(STRUCT_TYPE, types)
@@ -134,6 +137,7 @@ class RowPairer:
         """
         settings = self._packer.hiding.settings
         groups = [candidates]
+        # These are the members that differ anyway, which would mislead the matching.
         if settings.volatile:
             stable = replace(settings, ignore=(*settings.ignore, *settings.volatile))
             packer = Packer(stable, self._packer.schema, None)
@@ -154,8 +158,8 @@ class RowPairer:
     def _contents(self, candidates: _Candidates, packer: Packer) -> list[LeavesByItem]:
         """Return the set of values in each candidate item by position, for client and server.
 
-        Items that no id tells apart are matched by these. `packer` extracts them, without what its
-        settings ignore.
+        `candidates` has each side's positions in its list. Items that no id tells apart are matched
+        by these. `packer` extracts them, without what its settings ignore.
         """
         return [
             packer.leaves(side, self._lists[side], positions, self._type, self._path)

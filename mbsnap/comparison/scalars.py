@@ -84,6 +84,7 @@ def _as_number(value: Scalar, other: Scalar, trusts_other: bool) -> Scalar:
     text = value.value
     if type(text) is not str or type(other.value) not in (int, float):
         return value
+    # Its own file records it as a string, a name or an enum.
     if value.codec.form in TEXT_FORMS:
         return value
     if trusts_other:
@@ -106,6 +107,7 @@ def _compare_at_common_width(
         is_integral = type(own) is int or type(other) is int
     else:
         is_single, is_integral = _untyped_kind(ours, theirs, own, other, authority)
+    # One file has the number as text with six decimals, so only those can be compared.
     if "rounded" in forms and not (is_typed and is_integral):
         if f"{own:.6f}" == f"{other:.6f}":
             return None
@@ -153,6 +155,7 @@ def _untyped_kind(
     ranked = zip((ours, theirs), authority, strict=True)
     trusted = [scalar for scalar, rank in ranked if rank == highest > 0]
     floats = [scalar for scalar in trusted if type(scalar.value) is float]
+    # A file that records its types has an integer here, which settles it.
     if highest == RECORDED and len(floats) < len(trusted):
         return False, True
     if floats:
@@ -194,7 +197,7 @@ def flipped_bits(one: Value, other: Value, type_: Type) -> int | None:
 def _as_integer(value: Value) -> int | None:
     """Return the whole number in a scalar such as 3 or 3.0, or None for any other value.
 
-    Only such a value has bits that the user can ignore.
+    The user may ignore some bits of an integer, such as flags, which a file may spell as a float.
     """
     content = value.value if isinstance(value, Scalar) else None
     if not isinstance(content, int | float) or type(content) is bool:
@@ -241,7 +244,7 @@ def differ_only_by_pie_prefix(one: Value, other: Value) -> bool:
     """Return whether two values are texts that are the same without their play-in-editor prefixes.
 
     Example: /Game/UEDPIE_0_Arena and /Game/UEDPIE_1_Arena, from two players in one editor. That is
-    reported as a caveat, and not as a desync.
+    reported as a limit of the comparison, and not as a desync.
     """
     text, other_text = text_of(one), text_of(other)
     if text is None or other_text is None:

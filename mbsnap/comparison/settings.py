@@ -18,7 +18,10 @@ class ListKey(NamedTuple):
 
     @property
     def text(self) -> str:
-        """Return this --key as the user writes it, such as Squads=Name, to report its use."""
+        """Return this --key as the user writes it, such as Squads=Name, to report its use.
+
+        It says by which member a diff matches the items of some lists.
+        """
         return f"{self.lists.text}={self.member}"
 
 
@@ -42,17 +45,24 @@ class Comparison:
     def widest_tolerance(self) -> float:
         """Return the largest tolerance that applies anywhere, or 0 if there is none.
 
-        Items without ids are matched as one if their floats are no further apart than this.
+        A tolerance is how far the user lets floats differ. Items without ids are matched as one if
+        their floats are no further apart than this.
         """
         return max((limit for _, limit in self.tolerances), default=0.0)
 
     @property
     def hides_parts(self) -> bool:
-        """Return whether any pattern ignores a value, or some of an integer's bits."""
+        """Return whether any pattern ignores a value, or some of an integer's bits.
+
+        If the user has given none, a diff can skip the work of finding what they cover.
+        """
         return bool(self.ignore or self.bits)
 
     def tolerance(self, path: Path) -> float:
-        """Return how far two floats at a path may be apart and still be hidden, or 0 for none."""
+        """Return how far two floats at a path may be apart and go unreported, or 0 for not at all.
+
+        The user sets such limits, by path pattern, to hide small drift.
+        """
         return next((limit for pattern, limit in self.tolerances if pattern.covers(path)), 0.0)
 
     def patterns_allowing_any_order(self, path: Path) -> list[str]:
@@ -106,7 +116,10 @@ class HidingPatterns:
         return [pattern.text for pattern in self._covering(path) if pattern not in self._masks]
 
     def mask(self, path: Path) -> int | None:
-        """Return the bits the user ignores in the integer at a path, or None without any."""
+        """Return the bits the user ignores in the integer at a path, or None without any.
+
+        A diff reports no difference in those bits, which may be flags that are local to each peer.
+        """
         if not self._masks:
             return None
         masks = [self._masks[pattern] for pattern in self._covering(path) if pattern in self._masks]
@@ -129,9 +142,9 @@ class HidingPatterns:
 def tolerances(limits: float | dict[str, float]) -> tuple[tuple[Pattern, float], ...]:
     """Return the user's float tolerances as (pattern, limit), in the order that a diff tries them.
 
-    `limits` is one limit for all floats, or a table by path. The patterns with the most steps come
-    first, so that the specific wins over the general. Raise if a limit is negative or no finite
-    number.
+    A tolerance is how far floats may differ unreported. `limits` is one limit for all floats, or a
+    table by path. The patterns with the most steps come first, so that the specific wins over the
+    general. Raise if a limit is negative or no finite number.
     """
     if not isinstance(limits, dict):
         limits = {"**": limits} if limits else {}
@@ -142,7 +155,7 @@ def tolerances(limits: float | dict[str, float]) -> tuple[tuple[Pattern, float],
 
 
 def _is_tolerance(value: object) -> bool:
-    """Return whether a value from a flag or the config is a valid tolerance: finite, from 0 up."""
+    """Return whether a user's limit for the float drift to hide is valid: finite, from 0 up."""
     return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < inf
 
 

@@ -41,6 +41,7 @@ def coerce_shape(value: Value, other: Value) -> Value:
     if isinstance(value, Raw):
         return _decoded_like(value, other) or value
     is_other_bytes = isinstance(other, Scalar) and type(other.value) is bytes
+    # Unreal's text has () for an empty struct and an empty container alike.
     if value.codec.form == "nothing" and (is_other_bytes or isinstance(other, List | Map)):
         value = List.of([])
     if isinstance(other, Map):
@@ -63,8 +64,8 @@ def _decoded_like(raw: Raw, other: Value) -> Value | None:
     """Return undecoded bytes read as the type of `other`, the other file's value, or else None.
 
     The two can then be compared member by member. The bytes may be what `mbsnap convert` wrote for
-    a type that it could not decode, or a vector in a legacy map, which does not record its structs'
-    types.
+    a type that it could not decode, or a vector in a map from before Unreal 5.4, which does not
+    record its structs' types.
     """
     if isinstance(other, Raw):
         return None
@@ -85,8 +86,10 @@ def _as_struct(value: Value, other: Struct) -> Struct | None:
     struct.
     """
     if isinstance(value, List) and len(value.items) == len(other.names):
+        # A "native" struct is one of the engine's, with a fixed layout.
         has_fixed_order = other.codec.form == "native" or is_vector(other)
         return Struct(other.shape, value.items) if has_fixed_order else None
+    # A player's online id may name its service on one side, and only number it on the other.
     if isinstance(value, Struct) and value.codec.form == "net-id":
         return _with_named_subsystem(value, other)
     text = text_of(value) or ""
@@ -111,8 +114,8 @@ def _with_named_subsystem(net_id: Struct, other: Struct) -> Struct | None:
 def _as_text(struct: Struct, other: str) -> Value | None:
     """Return the string that Unreal's JSON has for an FText, a net id or a primary asset id.
 
-    A binary file's struct can then be compared with `other`, the string in the other file. Return
-    None for any other struct.
+    A binary file's struct can then be compared with `other`, the string in the other file. A net id
+    is a player's online id. Return None for any other struct.
     """
     if struct.codec.form == "text" and set(struct.names) <= _PLAIN_TEXT:
         return struct.get("source") or struct.get("invariant") or Scalar("")

@@ -42,11 +42,12 @@ class _Arrival(NamedTuple):
 
 
 def arrives_late(evidence: EpisodeEvidence) -> Iterator[Sign]:
-    """Yield a diagnosis if new entities or tasks that one peer lacks reach it a few frames later.
+    """Yield a diagnosis if new entities or orders that one peer lacks reach it a few frames later.
 
     Example: the server spawns unit 40 in frame 100, and the client in frame 102. `evidence` has a
     run of frames in which a client differs, and can open the frames around it.
     """
+    # Pick the errors about a whole item that only one peer has, in the run's first frame.
     members = Divergence(evidence.episode.findings).members
     one_sided = (error for member in members if member.is_one_sided for error in member.findings)
     lone = [error for error in one_sided if error.steps[-1].name]  # those that have an id
@@ -72,11 +73,12 @@ def arrives_late(evidence: EpisodeEvidence) -> Iterator[Sign]:
 
 
 def _find_arrival(lone: list[Finding], evidence: EpisodeEvidence) -> _Arrival | None:
-    """Follow a few entities or tasks that one peer lacks, and return who gets them how much later.
+    """Follow a few entities or orders that one peer lacks, and return who gets them how much later.
 
-    That tells a delayed spawn from a lost one, so it is None unless all are new and do arrive.
-    `lone` are the errors that report them missing. `evidence` has the run of differing frames that
-    they begin, and opens the match's other frames.
+    The result has the errors that were followed, the late peer and the delay. That tells a delayed
+    spawn from a lost one, so it is None unless all are new and do arrive. `lone` are the errors
+    that report them missing. `evidence` has the run of differing frames that they begin, and opens
+    the match's other frames.
     """
     episode, match = evidence.episode, evidence.match
 
@@ -99,7 +101,7 @@ def _find_arrival(lone: list[Finding], evidence: EpisodeEvidence) -> _Arrival | 
         return None
     is_client_late = new[0].rule == "only-on-server"
     if _has_drawn_more(is_client_late, evidence):
-        return None  # a side that has done less cannot have drawn more
+        return None  # a peer that has spawned less cannot have drawn more random numbers
 
     shared = match.shared[episode.client]
     start = bisect_left(shared, episode.first_frame)
@@ -126,11 +128,12 @@ def _has_drawn_more(is_client: bool, evidence: EpisodeEvidence) -> bool:
 def _usual_delay(
     paths: list[Path], frames: list[int], late: _Opener, early: _Opener, comparison: Comparison
 ) -> int | None:
-    """Return how many ticks most of the entities or tasks at `paths` take to reach the late peer.
+    """Return how many ticks most of the entities or orders at `paths` take to reach the late peer.
 
-    `late` and `early` open each peer's snapshot by frame number, and the early one has them in the
-    first of `frames`. It is None unless all have arrived by the last. The diff settings in
-    `comparison` help to tell an arrival from a later spawn that took its id.
+    A diagnosis reports this as a delayed spawn. `late` and `early` open each peer's snapshot by
+    frame number, and the early one has them in the first of `frames`. It is None unless all have
+    arrived by the last. The diff settings in `comparison` help to tell an arrival from a later
+    spawn that took its id.
     """
     waiting, delays = list(paths), Counter[int]()
     for previous, number in pairwise(frames):
@@ -165,7 +168,7 @@ def _is_a_later_spawn(
 
 
 def _record_at(snapshot: Snapshot, path: Path) -> _Record | None:
-    """Return the entity, task or list that a snapshot has at a path, or None if it has none.
+    """Return the entity or other value that a snapshot has at a path, or None if it has none.
 
     This is how a missing entity is looked for in other frames.
     """
@@ -191,15 +194,17 @@ def _born_beside(path: Path, before: Snapshot, after: Snapshot) -> list[_Record]
 def _item_steps(items: Place) -> list[Step]:
     """Return the path step that picks each item of a list, such as `[UniqueID=7]`.
 
-    Those of two frames show which items are new.
+    `items` is the list, with its location in a snapshot. The steps of two frames show which items
+    are new.
     """
     return [items.group.step(items.row, position) for position in range(items.size)]
 
 
 def _distance(one: _Record, other: _Record, comparison: Comparison) -> int:
-    """Return in how many members two entities or tasks differ, to judge whether they are one.
+    """Return in how many members two entities or orders differ, to judge whether they are one.
 
-    The diff's settings in `comparison` apply, except that handles are taken as plain numbers.
+    Each comes with its snapshot. The diff's settings in `comparison` apply, except that references
+    to entities (handles) are taken as plain numbers.
     """
     comparer = Comparer(one.snapshot, other.snapshot, replace(comparison, handles=()))
     comparer.differ(one.place.value, other.place.value, one.place.type, one.place.path)

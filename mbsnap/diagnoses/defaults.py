@@ -33,11 +33,13 @@ def in_fragments(evidence: DiffEvidence) -> Iterator[Sign]:
     resync may not carry it. `evidence` has two snapshots and their differences.
     """
     comparer = evidence.comparer
+    # The diff has met no list that could hold entities or fragments.
     if not (comparer.pairer.keyed or comparer.pairer.met_fragments):
         return
     sides = zip(comparer.policy.wording.peers, (comparer.client, comparer.server), strict=True)
     roots = {side: snapshot.root.group for side, snapshot in sides}
     for member, errors in _errors_by_fragment_member(evidence).items():
+        # One entity is no pattern. An error's `count` is how many entities it stands for.
         if len(errors) == 1 and errors[0].count == 1:
             continue
         *_, fragment, last = member
@@ -53,8 +55,9 @@ def in_fragments(evidence: DiffEvidence) -> Iterator[Sign]:
 def in_task_records(evidence: DiffEvidence) -> Iterator[Sign]:
     """Yield a diagnosis for each member of tasks or agents that one peer always has at its default.
 
-    Example: `GoalIndex` has its default in every agent on the client, and not in the server's. A
-    resync may not carry it. `evidence` has two snapshots and their differences.
+    Tasks are orders, and agents the units in them. Example: `GoalIndex` has its default in every
+    agent on the client, and not in the server's. The snapshot that resyncs a client may not carry
+    it. `evidence` has two snapshots and their differences.
     """
     server = evidence.server_battle
     battles = {"client": evidence.client_battle, "server": server}
@@ -73,8 +76,8 @@ def in_task_records(evidence: DiffEvidence) -> Iterator[Sign]:
 def _sign(member: str, state: str, side: str, count: int, errors: list[Finding]) -> Sign:
     """Return the diagnosis that tells the user that one peer, `side`, has never set a member.
 
-    `state` is "at its default", "zero" or "absent". `count` is in how many entities or tasks the
-    member differs, and `errors` are those differences.
+    `state` is "at its default", "zero" or "absent". `count` is in how many structs, such as
+    entities, the member differs, and `errors` are those differences.
     """
     message = (
         f"{member} is {state} throughout the {side}, and differs in {plural(count, 'record')}; "
@@ -106,8 +109,9 @@ def _errors_by_fragment_member(evidence: DiffEvidence) -> dict[Path, list[Findin
 def _records_with(member: RecordMember, battle: Battle, most: int | None) -> Iterator[Group]:
     """Yield all of a snapshot's tasks, or all its agents, whichever `member` belongs to.
 
-    They come in groups of like structs, to check whether any has set it. Only the first `most`
-    items of each list are taken, or all if it is None.
+    `battle` has those: tasks are orders, and agents the units in them. They come in groups of like
+    structs, to check whether any has set the member. Only the first `most` items of each list are
+    taken, or all if it is None.
     """
     if not battle.place:
         return
@@ -121,8 +125,8 @@ def _how_unset(records: _Records, name: str, comparer: Comparer) -> str | None:
     """Return words for how the member `name` is unset in all of one peer's structs, or else None.
 
     A diagnosis quotes them: "at its default", or "zero" or "absent" where no default is known.
-    `records` yields the structs in groups, given a limit per list or None. `comparer` tests values
-    against the default.
+    `records` yields the structs in groups, given how many items to take from each list, or None for
+    all. `comparer` tests values against the default.
     """
     state = None
     for most in (FIRST_FEW, None):  # the first few usually settle it

@@ -31,8 +31,9 @@ def _lists_of_records(evidence: DiffEvidence) -> list[KeyedLists]:
 def local_handles(evidence: DiffEvidence) -> Iterator[Sign]:
     """Yield the advice to pass --handle, for each list whose entities' own handles differ.
 
-    Example: unit 7 has the handle 12 on the client and 31 on the server. Each peer numbers its own
-    handles, so that is no desync. `evidence` has two snapshots and their differences.
+    A handle is the numbers by which others refer to an entity. Example: unit 7 has the handle 12 on
+    the client and 31 on the server. Each peer numbers its own handles, so that is no desync, and
+    --handle makes a diff allow for it. `evidence` has two snapshots and their differences.
     """
     comparer, errors = evidence.comparer, evidence.errors_in_members
     if comparer.handles or not (all_lists := _lists_of_records(evidence)):
@@ -59,8 +60,9 @@ def local_handles(evidence: DiffEvidence) -> Iterator[Sign]:
 def several_ids(evidence: DiffEvidence) -> Iterator[Sign]:
     """Yield the advice to pass --key, for each list with errors whose items have more than one id.
 
-    Example: each entity has a `UniqueID` in two of its fragments, and the two disagree. The diff in
-    `evidence` could then not pair them by id, so its errors may be false.
+    Example: each entity has a `UniqueID` in two of its components, and the two disagree. The diff
+    in `evidence` could then not pair them by id, so its errors may be false. --key says which id to
+    pair by.
     """
     for lists in _lists_of_records(evidence):
         if lists.steps[SERVER].name:  # the id by which they were paired
@@ -139,9 +141,10 @@ class _EntitiesById:
     def _those_that_fit(self, ids: list[int]) -> list[int]:
         """Return the client's `ids` whose entity matches the server's `self.shift` ids lower.
 
-        Those were renumbered by an extra spawn. It must match that one far better than the server's
-        entity with the same id, or exactly if there is no such entity.
+        Those were renumbered by an extra spawn. Such an entity must differ in far fewer values from
+        that one than from the server's with its own id, or in none if the server lacks that id.
         """
+        # Each has the set of an entity's values, by its id.
         ours = self._states(CLIENT, ids)
         shifted = self._states(SERVER, [id_ - self.shift for id_ in ids])
         namesakes = self._states(SERVER, ids)
@@ -160,7 +163,7 @@ class _EntitiesById:
         """Return the set of values in each of these entities, by id, to spot a renumbered one.
 
         `side` is 0 for the client and 1 for the server, and ids that it lacks are skipped. An
-        entity's own id and handles are left out of its values.
+        entity's own id and its references to entities are left out of its values.
         """
         lists, known = self._lists, self._positions[side]
         positions = {id_: known[id_] for id_ in ids if id_ in known}
@@ -174,9 +177,11 @@ class _EntitiesById:
 def _without_ids(leaves: Leaves, id_name: str) -> Leaves:
     """Return an entity's (path, value) pairs without its id, the member `id_name`, and its handles.
 
-    Those follow the order of spawning. The rest can show that two ids belong to the same entity.
+    Handles are references to entities, which like ids follow the order of spawning. The rest can
+    show that two ids belong to the same entity.
     """
     endings = tuple(f".{name}" for name in (fold(id_name), *_HANDLE_MEMBERS))
+    # Under --handle, a reference has already become text such as "entity 7".
     return frozenset(
         (place, value)
         for place, value in loosened(leaves)

@@ -60,12 +60,18 @@ class DiffEvidence:
 
     @cached_property
     def client_battle(self) -> Battle:
-        """Return the tasks and agents of the client's snapshot, if any, for diagnoses of tasks."""
+        """Return a reader of the client's tasks (the plugin's orders) and the units in them.
+
+        Diagnoses use it to explain differences in those, such as a missing or renumbered task.
+        """
         return Battle(self.comparer.client)
 
     @cached_property
     def server_battle(self) -> Battle:
-        """Return the tasks and agents of the server's snapshot, if any, for diagnoses of tasks."""
+        """Return a reader of the server's tasks (the plugin's orders) and the units in them.
+
+        Diagnoses use it to explain differences in those, such as a missing or renumbered task.
+        """
         return Battle(self.comparer.server)
 
 
@@ -82,6 +88,7 @@ class EpisodeEvidence:
     def shows(self, diagnosis_id: str) -> bool:
         """Return whether the diff of this desync's first frame got the diagnosis of this id.
 
-        A later diagnosis asks so as not to blame what is already explained.
+        A diagnosis is a guess at the cause, with an id such as "float-drift". A later one asks so
+        as not to blame what is already explained.
         """
         return any(diagnosis.id == diagnosis_id for diagnosis in self.episode.diagnoses)

@@ -58,8 +58,9 @@ def float_drift(evidence: DiffEvidence) -> Iterator[Sign]:
 def _drift_in(errors: list[Finding]) -> _Drift | None:
     """Return those of a diff's errors that are in floats' last bits, and how many others follow.
 
-    It is None unless such rounding explains all the errors, so that float drift is not blamed
-    wrongly.
+    The result also has the largest gap among the former, in steps from one float to the next
+    (ULPs). The others, the knock-ons, are further off but still tiny. It is None unless such
+    rounding explains all the errors, so that float drift is not blamed wrongly.
     """
     ulps = [error.ulps or 0 for error in errors]
     if not min(ulps):

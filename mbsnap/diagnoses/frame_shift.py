@@ -30,10 +30,12 @@ def frame_shift(evidence: EpisodeEvidence) -> Iterator[Sign]:
     and can open others.
     """
     episode = evidence.episode
+    # One differing frame, after which the peers agree again, is no shift.
     if episode.length == 1 and episode.healed_at is not None:
         return
     trial = _ShiftTrial(evidence)
     for shift in trial.likely_shifts():
+        # None if the shifted frames differ in state, or else their differing tick counters.
         clocks = trial.differing_clocks(episode.first_frame, shift)
         if clocks is None or (clocks and trial.only_clocks_differ):
             continue
@@ -111,7 +113,7 @@ class _ShiftTrial:
         If so, return the differences in their tick counters, which may be none, and which the user
         would have to ignore. Return None if anything else differs, or a frame cannot be read.
         """
-        gc.collect(0)  # the server's last snapshot
+        gc.collect(0)  # frees the server's snapshot from the previous test
         try:
             findings = self._compare(number, shift)
         except (_StateDiffers, MbsnapError):
@@ -128,8 +130,10 @@ class _ShiftTrial:
         """
         settings = self._settings
         ours, theirs = self._match.captures(self._client, number, self._episode.checkpoint, shift)
+        # A frame may have only checksums, and then those are compared.
         if not (ours.has_values and theirs.has_values):
             return ours.compare(theirs, settings, lambda side: side.open(settings)).result.findings
+        # Checksums may prove a difference without decoding either frame.
         if shortcuts.enabled and ours.surely_differs_in_entities(theirs, settings):
             raise _StateDiffers
         if ours.name not in self._opened:

@@ -12,8 +12,8 @@ _NOT_A_CLOCK = {"rate", "time", "ms", "interval", "delta", "per", "budget"}
 def names_a_clock(name: str) -> bool:
     """Return whether a member's name is like a tick counter's: `SimTick` is, `TickRate` is not.
 
-    A snapshot does not say which member is its frame number, so diagnoses and `calibrate` guess by
-    name.
+    A snapshot does not say which member is its frame number, so it is guessed by name, as to warn
+    that two files are of different ticks.
     """
     words = set(words_of(name))
     return any(map(_CLOCK_WORD.fullmatch, words)) and not words & _NOT_A_CLOCK
@@ -37,7 +37,7 @@ def is_of_a_choice(found: Finding) -> bool:
     """Return whether a reported difference is in whom a unit chose to attack or follow.
 
     Such a choice is more likely the cause of a desync than its effect. A changed `TargetID` or
-    entity handle is one. A float like `TargetSpeed` is not.
+    reference to an entity (a handle) is one. A float like `TargetSpeed` is not.
     """
     if found.rule != "changed" or not found.steps or found.delta is not None:
         return False

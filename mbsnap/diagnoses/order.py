@@ -29,7 +29,7 @@ class _Balance(Enum):
 def order_only(evidence: DiffEvidence) -> Iterator[Sign]:
     """Yield a diagnosis if a diff found no error, but some lists hold their items in another order.
 
-    Example: the client's tasks are 2, 1, 3, the server's are 1, 2, 3, and each is equal. A game
+    Example: the client's units are 2, 1, 3, the server's are 1, 2, 3, and each is equal. A game
     that walks them in that order may desync later.
     """
     lists = [found for found in evidence.differences if found.rule == "reordered"]
@@ -58,6 +58,7 @@ def changes_that_balance(evidence: DiffEvidence) -> Iterator[Sign]:
             others.append(member)
     if not balanced or any(float_drift(evidence)):  # last bits can cancel out by chance
         return
+    # The entities whose differences cancel out. Other errors may still point elsewhere.
     involved = {record for member, _ in balanced for record in member.records()}
     if any(_speaks_against_order(member, involved) for member in others):
         return
@@ -77,9 +78,10 @@ def changes_that_balance(evidence: DiffEvidence) -> Iterator[Sign]:
 def _speaks_against_order(member: Differences, involved: set[Step]) -> bool:
     """Return whether one member's errors point to another cause of a desync than a loop's order.
 
-    `involved` picks the entities whose differences in other members cancel out, which suggests
-    order. Hitting another target moves damage between them too, but it also shows in the attacker:
-    as a target, or as any difference in a third entity.
+    `involved` has the path steps to the entities whose differences in other members cancel out, as
+    when peers run a loop in different orders. But damage also cancels out if an attacker hit
+    another target. So a changed target speaks against order, as does a difference outside those
+    entities.
     """
     if member.deltas and len(involved) != 2:
         return False  # among many records, floats may just follow from what was exchanged
@@ -88,19 +90,23 @@ def _speaks_against_order(member: Differences, involved: set[Step]) -> bool:
 
 
 def _balance_of(member: Differences) -> _Balance | None:
-    """Return whether one member's differences across entities are swapped values or cancel out.
+    """Return `permuted` if entities have swapped a member's values, or `cancelling` if sums agree.
 
-    Either suggests that the peers ran a loop in different orders. It is None if they do neither.
+    `member` has the errors in that member of all entities. Either result suggests that the peers
+    ran a loop in different orders. It is None if neither holds.
     """
     errors, first = member.findings, member.findings[0]
     if first.rule != "changed" or member.depth is None or len(errors) < 2:
         return None
+    # Floats whose differences are far from adding up to 0 are ruled out quickly.
     if abs(sum(member.deltas)) * _CANCELLING > sum(map(abs, member.deltas)):
         return None
+    # A choice is a unit's target. Targets can be swapped, but their sum means nothing.
     is_choice = is_of_a_choice(first)
     fewest_records = 3 if is_choice else 2  # two who have each other's target are no pattern
     if len(set(member.records())) < fewest_records:
         return None
+    # Lists cannot be added up, nor can values of which the error has only a hash or a count.
     if type(first.client_value) is list or first.has_evidence:
         return None
 
@@ -139,8 +145,9 @@ def order_parted(evidence: EpisodeEvidence) -> Iterator[Sign]:
     """
     errors = evidence.episode.errors
     if len(errors) == 1 and errors[0].is_of_a_seed:
-        return  # another order would show in what the draws were for
+        return  # another order would change more than one random seed
     if lists := _lists_to_blame(evidence):
+        # Name the list that went out of order first. The path "" is a frame's named save points.
         path = min(lists, key=lists.__getitem__)
         message = (
             f"the order of {path or 'the checkpoints'} agreed until frame {lists[path]}; "
@@ -156,13 +163,15 @@ def _lists_to_blame(evidence: EpisodeEvidence) -> dict[str, int]:
     diagnosis names the earliest.
     """
     episode, reordered = evidence.episode, evidence.reordered_since
+    # Best is a list whose order changed before any value differed.
     earlier = {path: frame for path, frame in reordered.items() if frame < episode.first_frame}
     if earlier:
         return earlier
-    # Beside a record that one side lacks, it is likely an effect: the last item takes its place.
+    # If one side lacks an item, a new order is likely an effect: the last item takes its place.
     errors = episode.errors
     if reordered and all(error.rule in ("changed", "reordered") for error in errors):
         return reordered
+    # The peers agreed before, and now differ in nothing but order.
     if episode.matched_at is not None and all(error.is_of_an_order for error in errors):
         return {error.group: episode.first_frame for error in errors}
     return {}

@@ -55,6 +55,7 @@ def root_of(episode: Episode) -> Root:
     # Almost any fault knocks a seed out of step, so any other diagnosis goes first.
     ranked = sorted(episode.diagnoses, key=lambda diagnosis: diagnosis.id == "rng-diverged")
     cause = ranked[0].id if ranked else None
+    # Some diagnoses blame certain errors, their `roots`. One of a list's order has only a path.
     pointing = [
         diagnosis for diagnosis in ranked if diagnosis.roots or _path_of(diagnosis) is not None
     ]
@@ -67,6 +68,7 @@ def root_of(episode: Episode) -> Root:
     if not likeliest:
         return Root(cause, "")
     first, *rivals = likeliest
+    # Further words, such as "only on the client" or "or Gold", keep different bugs apart.
     words = []
     if is_lone(first) and not named:
         words.append(first.rule.replace("-on-", " on the "))
@@ -78,21 +80,23 @@ def root_of(episode: Episode) -> Root:
 
 
 def _path_of(diagnosis: Diagnosis) -> object:
-    """Return the path of the member or list that a diagnosis names, or None.
+    """Return the path of the member or list that a diagnosis, a guess at a cause, names, or None.
 
-    Triage takes it for where the desync began, if the diagnosis blames no single difference.
+    Desyncs are grouped into bugs by where they began. This path stands for that, if the diagnosis
+    blames no single difference.
     """
     return (diagnosis.details or {}).get("path")
 
 
 def _root_in_a_list(cause: str | None, pointing: list[Diagnosis], errors: list[Finding]) -> Root:
-    """Return what triage groups a desync by, when its first diagnosis blames the order of a list.
+    """Return the cause and path that identify a desync's bug, when a list's order is blamed.
 
-    `cause` is the leading diagnosis's id, `pointing` the diagnoses that name a location, and
-    `errors` the first frame's. That order parted before anything differed, and may be a
-    coincidence. So the result also names what the other diagnoses point to, or the only error:
-    another order seldom shows in one value.
+    Desyncs with the same result are grouped as one bug. `cause` is the leading diagnosis's id,
+    `pointing` the diagnoses that name a location, with the list's first, and `errors` the first
+    frame's differences. The order may have changed by coincidence. So the result also names what
+    the other diagnoses blame, or the only error: another order seldom shows in just one value.
     """
+    # Almost any fault changes a random seed, so that diagnosis is no rival.
     others = (diagnosis for diagnosis in pointing if diagnosis.id != "rng-diverged")
     rivals = [root for diagnosis in others for root in diagnosis.roots]
     if not rivals and len(errors) == 1:
@@ -102,29 +106,31 @@ def _root_in_a_list(cause: str | None, pointing: list[Diagnosis], errors: list[F
 
 
 def _member_after_a_flicker(first: Finding, episode: Episode) -> str | None:
-    """Return the next member to differ in a desync, if that of the error `first` has healed before.
+    """Return the next member to differ in a desync, if the first one has come and gone before.
 
-    A member that differs and then agrees again may be harmless, so triage needs another to tell two
-    bugs apart. `episode` is the run of frames that differ. It is None if the first never healed, or
-    if all did.
+    `first` is the error that seems to begin `episode`, a run of frames that differ. A member that
+    differed earlier and agreed again (healed) may be harmless, so it takes another to tell two bugs
+    apart. It is None if the member of `first` never healed, or if all did.
     """
     if printed(without_ids_or_keys(first.steps)) not in episode.healed_before:
         return None
-    for member in episode.spread:
+    for member in episode.spread:  # in the order in which they began to differ
         if member not in episode.healed_before:
             return short_member(_PART.sub("", member))
     return None
 
 
 def _likeliest(findings: Sequence[Finding]) -> list[Finding]:
-    """Return the errors that most likely caused a desync, one per member, for triage to group by.
+    """Return the errors among a diff's findings that most likely caused a desync, one per member.
 
-    Only the likeliest kind is kept: a changed target, say, comes before a changed position. They
-    are sorted by the members' names, so that it makes no difference which entities were hit.
+    `mbsnap triage` takes desyncs with the same such members for one bug. Only the likeliest kind is
+    kept: a changed target, say, comes before a changed position. They are sorted by the members'
+    names, so that it makes no difference which entities were hit.
     """
     divergence = Divergence(list(findings))
     if not divergence.groups:
         return []
+    # The entities that only one peer has. A target that changed because of those is no cause.
     lone_ids = {
         repr(record.label)
         for member in divergence.members
@@ -143,8 +149,9 @@ def _likeliest(findings: Sequence[Finding]) -> list[Finding]:
 def _kind_of(errors: list[Finding], lone_ids: set[str]) -> _Kind:
     """Return the kind of one member's errors, which ranks how likely they caused a desync.
 
-    `lone_ids` has the `repr` of each entity's id that one peer lacks. A changed target among those
-    was forced by a death, and so does not rank as a choice.
+    `lone_ids` has the `repr` of each entity's id that one peer lacks. A unit's choice of another
+    target ranks first, unless either target is among those, since a death then forced it. "Lone"
+    errors are of a whole item that only one peer has.
     """
     first = errors[0]
     if is_of_a_choice(first):
@@ -167,7 +174,8 @@ def _kind_of(errors: list[Finding], lone_ids: set[str]) -> _Kind:
 def _short_names(errors: list[Finding]) -> str:
     """Return the members of the first few errors in words, such as `Gold or Health.Current`.
 
-    Triage names them as other places where a desync may have begun.
+    `mbsnap triage`, which groups desyncs by bug, lists them as other places where one may have
+    begun.
     """
     return " or ".join(short_member(_member_of(error)) for error in errors[:_MOST_RIVALS])
 
@@ -175,8 +183,8 @@ def _short_names(errors: list[Finding]) -> str:
 def _member_of(error: Finding) -> str:
     """Return an error's path as it would be in any entity, and without a last part such as `.X`.
 
-    Units[UniqueID=7].Location.X gives Units[*].Location. Triage so takes desyncs for one bug,
-    whichever entity or axis they hit.
+    Units[UniqueID=7].Location.X gives Units[*].Location. `mbsnap triage`, which groups desyncs by
+    bug, so takes them for one bug whichever entity or axis they hit.
     """
     if not error.steps:
         return error.path

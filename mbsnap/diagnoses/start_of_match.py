@@ -32,6 +32,7 @@ def never_matched(evidence: EpisodeEvidence) -> Iterator[Sign]:
         f"the client differs from {which}, {first}, so the fault is in its join or before that "
         "frame; dump both sides at the join, and run `mbsnap reconnect`"
     )
+    # The frame has only checksums, which may cover something that is local to each peer.
     if not episode.has_values:
         message += " (if healthy peers differ in this too, pass --ignore with its name)"
     yield Sign(episode.length, message)
@@ -41,14 +42,15 @@ def other_match(evidence: EpisodeEvidence) -> Iterator[Sign]:
     """Yield a diagnosis if a client never agrees with the server, and seems to be of another match.
 
     Example: `Monday/Client1` is compared with `Tuesday/Server`, though `Monday/Server` exists.
-    `evidence` has the run of frames that differ, and the match around it.
+    Unrelated random seeds are a sign too, if much else differs. `evidence` has the run of frames
+    that differ, and the match around it.
     """
     from mbsnap.matches.several_matches import USE_TRIAGE, own_server  # which a diff never needs
 
     if not evidence.is_from_the_start:
         return
     seeds_are_unrelated = has_unrelated_seeds(evidence)
-    # Without --handle, even a healthy client differs from its first frame.
+    # Even a healthy client differs at once if it merely numbers its entities in its own way.
     is_suspect = seeds_are_unrelated or not evidence.shows("local-handles")
     client = evidence.episode.client
     if is_suspect and (server := own_server(evidence.match, client, evidence.settings)):

@@ -67,7 +67,8 @@ TABLE: tuple[OfDiff | OfEpisode, ...] = (
 def diagnosed(diff: Diff) -> DiffResult:
     """Return a diff's result with its diagnoses added, the guesses at a cause that reports show.
 
-    A diff of checksums alone has no values to go by, and gets none.
+    `diff` is that result and the comparer that made it. A diff of checksums alone has no comparer
+    and no values to go by, and gets none.
     """
     result, comparer = diff
     if comparer:
@@ -96,6 +97,7 @@ def diagnose_episode(evidence: EpisodeEvidence) -> list[Diagnosis]:
     """
     diagnoses = list(evidence.episode.diagnoses)
     for rank, row in enumerate(TABLE):
+        # A row's `unless` has the ids of the diagnoses that rule it out.
         if isinstance(row, OfEpisode) and all(seen.id not in row.unless for seen in diagnoses):
             diagnoses += [_as_diagnosis(sign, row.id, rank) for sign in row.find(evidence)]
     return sorted(diagnoses, key=attrgetter("rank"))

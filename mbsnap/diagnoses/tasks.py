@@ -32,8 +32,8 @@ class RecordMember(NamedTuple):
 def task_renumbered(evidence: DiffEvidence) -> Iterator[Sign]:
     """Yield a diagnosis if a task that each peer seems to lack is one task under two ids.
 
-    Example: the agents 4 and 5 are in task 8 on the client, and in task 7 on the server. `evidence`
-    has two snapshots and their differences.
+    A task is an order to some agents (units). Example: the agents 4 and 5 are in task 8 on the
+    client, and in task 7 on the server. `evidence` has two snapshots and their differences.
     """
     if twins := _lone_tasks(evidence).twins:
         ours, theirs = next(iter(twins.items()))
@@ -45,10 +45,10 @@ def task_renumbered(evidence: DiffEvidence) -> Iterator[Sign]:
 
 
 def task_missing(evidence: DiffEvidence) -> Iterator[Sign]:
-    """Yield a diagnosis for each peer that lacks some tasks, and has them under no other id either.
+    """Yield a diagnosis for each peer that lacks some tasks, the plugin's orders to units.
 
-    Example: only the server has task 7, and no task that only the client has holds its agents.
-    `evidence` has two snapshots and their differences.
+    Example: only the server has task 7. It does not count if the client has the same units in a
+    task of another id, a twin. `evidence` has two snapshots and their differences.
     """
     lone = _lone_tasks(evidence)
     renumbered_on_server = set(lone.twins.values())
@@ -72,8 +72,9 @@ def task_missing(evidence: DiffEvidence) -> Iterator[Sign]:
 def merge_state(evidence: DiffEvidence) -> Iterator[Sign]:
     """Yield a diagnosis if the peers did not merge the same tasks into one another.
 
-    Example: task 3 has `bMergedShell` set on the server only. `evidence` has two snapshots and
-    their differences.
+    A task is an order to some units, and a merge moves them into another task. Example: task 3 has
+    `bMergedShell`, the mark of an emptied task, on the server only. `evidence` has two snapshots
+    and their differences.
     """
     by_member = errors_by_member(evidence)
     count = sum(len(errors) for member, errors in by_member.items() if member.name in MERGE_MEMBERS)
@@ -86,10 +87,10 @@ def merge_state(evidence: DiffEvidence) -> Iterator[Sign]:
 
 
 def errors_by_member(evidence: DiffEvidence) -> dict[RecordMember, list[Finding]]:
-    """Return a diff's errors in the plugin's tasks and agents, by the member that they are in.
+    """Return a diff's errors in tasks (orders) and their agents (units), by the member they are in.
 
-    Only the first in each task or agent is kept, so that diagnoses can count how many a member
-    differs in.
+    A key has the member's name, and whether it is an agent's. Only the first error in each task or
+    agent is kept, so that diagnoses can count how many a member differs in.
     """
     server = evidence.server_battle
     if not server.place:
@@ -110,9 +111,11 @@ def errors_by_member(evidence: DiffEvidence) -> dict[RecordMember, list[Finding]
 
 
 def _lone_tasks(evidence: DiffEvidence) -> _LoneTasks:
-    """Return the ids of the tasks that only one peer has, and which hold the same agents.
+    """Return the ids of the tasks (orders to units) that only the client or only the server has.
 
-    Diagnoses so tell a task that was renumbered from one that is missing.
+    `evidence` has the diff. The result's `twins` map a client's id to a server's where the two
+    tasks have the same units. Diagnoses so tell a task that was renumbered from one that is
+    missing.
     """
     ours = _agents_of_lone_tasks(evidence.errors, "only-on-client", evidence.client_battle)
     theirs = _agents_of_lone_tasks(evidence.errors, "only-on-server", evidence.server_battle)
@@ -124,10 +127,11 @@ def _lone_tasks(evidence: DiffEvidence) -> _LoneTasks:
 def _agents_of_lone_tasks(
     errors: list[Finding], rule: str, battle: Battle
 ) -> dict[Label, frozenset[int]]:
-    """Return the agents' ids in each task that only one peer has, by task id, to spot renumbering.
+    """Return the units' ids in each task (order) that only one peer has, by the task's id.
 
-    `battle` has that peer's tasks. `rule` is "only-on-client" or "only-on-server", and picks them
-    from the diff's `errors`.
+    The same units under another id on the other peer show that it was only renumbered. `battle` has
+    this peer's tasks. `rule` is "only-on-client" or "only-on-server", and picks them from the
+    diff's `errors`.
     """
     last_steps = (error.steps[-1] for error in errors if error.rule == rule and error.steps)
     lone = {step.label for step in last_steps if step.name == "MyTaskID" and step.kind == "item"}

@@ -49,11 +49,12 @@ class OwnHandle(NamedTuple):
 
 
 def find_entities(snapshot: Snapshot, or_handles: bool = False) -> list[Entities]:
-    """Return each list in the snapshot whose items look like entities. Task lists are not such.
+    """Return each list in the snapshot whose items look like entities.
 
     Each game names its lists as it likes, so commands such as `inspect` find them by shape.
     {"UniqueID": 7} is an entity, and so is {"Fragments": [{"_structType": "/Script/Game.Health"}]}.
-    With `or_handles`, so is {"Handle": {"Index": 3, "Serial": 1}}.
+    With `or_handles`, so is {"Handle": {"Index": 3, "Serial": 1}}. The plugin's lists of orders
+    (tasks) never count.
     """
     return list(EntitySearch(snapshot, or_handles).below(snapshot.root))
 
@@ -64,10 +65,11 @@ class EntitySearch:
     def __init__(
         self, snapshot: Snapshot, or_handles: bool = False, further_words: Sequence[str] = ()
     ) -> None:
-        """Prepare to search a snapshot for lists of entities, which are known by ids or fragments.
+        """Prepare to search a snapshot for lists of entities, which are known by ids or components.
 
-        With `or_handles`, a handle of its own marks an entity too. To save time, a value is opened
-        only if its bytes hold a telltale word, such as "uniqueid" or one of `further_words`.
+        With `or_handles`, a handle of its own, the numbers by which others refer to it, marks an
+        entity too. To save time, a value is opened only if its bytes hold a telltale word, such as
+        "uniqueid" or one of `further_words`.
         """
         self.schema, self._or_handles = snapshot.schema, or_handles
         self._task_lists = {place.order for place in snapshot.task_lists}
@@ -79,17 +81,19 @@ class EntitySearch:
     def below(self, place: Place) -> Iterator[Entities]:
         """Yield the value at `place` if it is a list of entities, or else any such further down.
 
-        Start at a snapshot's root to find them all. Lists of tasks are passed over.
+        Start at a snapshot's root to find them all. The plugin's lists of orders (tasks) are passed
+        over, though they hold ids too.
         """
         value = place.value
         if not value.columns or place.order in self._task_lists:
             return
+        # Bytes without a word such as "uniqueid" hold no entity, and need not be decoded.
         if not may_hold_word(value, self._words_to_open):
             return
         is_list = isinstance(value, List)
         if entities := self._in_list(place) if is_list else self.held_by_key(place):
             yield entities
-            # Keyed records without fragments may be squads, with entities of their own.
+            # A map's structs without components may be squads, with entities of their own.
             if is_list or entities.fragment_lists:
                 return
         if isinstance(value, Struct) or place.size <= _MOST_OPENED:
@@ -106,9 +110,11 @@ class EntitySearch:
     def _in_list(self, place: Place) -> Entities | None:
         """Return the list at a place in the snapshot as entities, or None if it holds none.
 
-        They are if a few samples have an id, or a list of fragments (components).
+        Games name such lists as they like, so a few items are tried. They are entities if they have
+        a UniqueID or a list of fragments (components). The result also says where those lists are.
         """
         type_ = place.type.item_type
+        # The schema declares an id for structs such as the plugin's orders, which are no entities.
         has_another_id = isinstance(type_, StructType) and type_.identity
         if has_another_id:
             return None
@@ -121,10 +127,9 @@ class EntitySearch:
         return None
 
     def sample_of(self, items: Column) -> list[Value]:
-        """Return a few of the items whose bytes hold a word that an entity's would.
+        """Return a few items whose bytes hold a word typical of entities, such as "uniqueid".
 
-        The search judges a list by these, which spares decoding thousands. A word is such as
-        "uniqueid".
+        The search judges by these whether the list holds entities, which spares decoding thousands.
         """
         return [
             item
@@ -142,8 +147,8 @@ class EntitySearch:
     def holds_fragments(self, name: str, value: Value) -> bool:
         """Return whether a member's value is a list that begins with a struct naming its type.
 
-        Those are fragments (components), and mark what holds them as an entity. The member's `name`
-        does not matter.
+        Those are fragments (components), and mark what holds them as an entity. `name` is unused,
+        and only lets this serve as a test in a search through members.
         """
         if not (isinstance(value, List) and value.items):
             return False
@@ -152,8 +157,8 @@ class EntitySearch:
     def is_id(self, name: str, value: Value) -> bool:
         """Return whether a member of this name and value marks its struct as an entity.
 
-        A number called UniqueID does. So does a handle with a name like Handle or Self, if the
-        search was made with `or_handles`.
+        A number called UniqueID does. So does a handle (an entity's index and serial) with a name
+        like Handle or Self, if the search was made with `or_handles`.
         """
         if self._or_handles and _IS_OWN_STEP(f".{fold(name)}") and numbers(value):
             return True
@@ -165,9 +170,8 @@ def entity_maps(snapshot: Snapshot) -> Iterator[Path]:
     """Yield the path of each member of the root that holds entities by key, and not in a list.
 
     An example is {"Units": {"Hero": {"UniqueID": 1}, "Boss": {"UniqueID": 2}}}. Only the first two
-    entries are looked at.
-
-    `mbsnap calibrate` asks, so as to treat them as entities and not as a struct's members.
+    entries are looked at. `mbsnap calibrate`, which learns what to ignore from a healthy match,
+    must take such keys for ids and not for a struct's members.
     """
 
     def has_an_id(record: Value) -> bool:
@@ -196,9 +200,10 @@ def in_each(entities: Path, route: Route) -> str:
 def own_handle(lists: Sequence[Column], type_: Type, schema: Definitions) -> OwnHandle | None:
     """Guess which member holds each entity's own handle, to suggest for --handle, or return None.
 
-    Entities with {"Handle": {"Index": 3, "Serial": 1}, "Target": {"Index": 9, "Serial": 1}} give
-    .Handle. `lists` has the entities in each file, and `type_` is an entity's declared type. The
-    result has the path to that member, and the handles in the last list.
+    A handle is the numbers by which others refer to an entity. Entities with {"Handle": {"Index":
+    3, "Serial": 1}, "Target": {"Index": 9, "Serial": 1}} give .Handle. `lists` has the entities in
+    each file, and `type_` is an entity's declared type. The result has the path to that member, and
+    the handles in the last list.
     """
     some = (entity for entities in lists for entity in samples(entities, _HANDLE_WORD))
     routes = routes_in(some, type_, schema, lambda _, value: numbers(value) is not None)
@@ -213,8 +218,8 @@ def own_handle(lists: Sequence[Column], type_: Type, schema: Definitions) -> Own
 def _handles_along(route: Route, entities: Column, type_: Type, schema: Definitions) -> list[Pair]:
     """Return the (index, serial) of the handle at `route`, a path in an entity, wherever it is set.
 
-    If they are all distinct, that member may be the entities' own handle. `type_` is an entity's
-    declared type.
+    A handle refers to an entity. If all of `entities` have distinct ones there, that member may be
+    each one's own. `type_` is an entity's declared type.
     """
     values = Follower(route, type_, schema).column(entities)
     return list(filter(None, owned([numbers(value, least=1) for value in values])))
@@ -223,9 +228,10 @@ def _handles_along(route: Route, entities: Column, type_: Type, schema: Definiti
 def _looks_own(route: Route, set_counts: list[int], entity_counts: list[int]) -> bool:
     """Return whether a member of distinct handles is the entities' own, and not their targets.
 
-    `route` is its path in an entity. For each file, the counts say how many entities have it set
-    and how many there are. .Handle or .Self is their own if half have it set. Under another name
-    all must have it, and if it is nested they must be many.
+    A handle refers to an entity, and --handle must name each one's own. `route` is the member's
+    path in an entity. For each file, the counts say how many entities have it set and how many
+    there are. .Handle or .Self is their own if half have it set. Under another name all must have
+    it, and if it is nested they must be many.
     """
     last_step = route[-1]
     if _IS_OWN_STEP(last_step) and sum(set_counts) * 2 >= sum(entity_counts):

@@ -31,8 +31,8 @@ class _Usage(NamedTuple):
 def fragment_table(snapshot: Snapshot, lists: Sequence[Entities]) -> Table:
     """Return the count and bytes of each type of fragment (component) here, the largest first.
 
-    `mbsnap inspect` shows it, to tell what fills a snapshot. No fragment of a binary file is
-    decoded for this, since its type is known without that.
+    `mbsnap inspect` shows it, to tell what fills a snapshot. `lists` are its lists of entities. No
+    fragment of a binary file is decoded for this, since its type is known without that.
     """
     schema = snapshot.schema
     types: list[str | None] = []
@@ -68,7 +68,8 @@ def _fragment_lists(lists: Sequence[Entities], schema: Definitions) -> Iterator[
 def member_sizes(snapshot: Snapshot) -> Table:
     """Return each member of a snapshot with its count and bytes, the largest first.
 
-    A member's bytes include its name or tag, and all that lies below it.
+    `inspect` shows this table, to tell what fills a file. A member's bytes include its name or
+    header, and all that lies below it.
     """
     return _largest_first(_usages_below(snapshot.root.group, ()), name_key="member")
 
@@ -91,7 +92,8 @@ def _largest_first(usages: Iterable[_Usage], name_key: str) -> Table:
 def _usages_below(group: Group, path: Path) -> Iterator[_Usage]:
     """Yield the path, count and bytes of each member at any depth inside a group of like values.
 
-    The table of sizes sums these. `path` is where the group lies, such as Units[*].
+    `inspect` sums these to show what fills a file. `path` is where the group lies, such as
+    Units[*].
     """
     sample = group.sample
     if not sample.columns:
@@ -100,12 +102,14 @@ def _usages_below(group: Group, path: Path) -> Iterator[_Usage]:
         for items in group.children():
             yield from _usages_below(items, (*path, _step_to_items(items)))
         return
+    # A struct made in memory has no bytes, and one with a fixed layout, as a vector, counts whole.
     has_members_in_file = sample.end and sample.codec.form != "native"
     if not has_members_in_file:
         return
     borders = _border_sums(group, sample)
     for position, part in enumerate(group.batch.parts):
         member = (*path, group.step(0, position))
+        # The member that only names the struct's type gets no row.
         if position != sample.shape.type_at:
             size = borders[position + 1] - borders[position]
             yield _Usage(paths.printed(member), len(group), size)
@@ -116,7 +120,7 @@ def _usages_below(group: Group, path: Path) -> Iterator[_Usage]:
 def _step_to_items(items: Group) -> paths.Step:
     """Return the path step to some like items of a list: [_structType=Health] by type, or [*].
 
-    The table of sizes so gets separate rows for each struct type in a list.
+    `inspect`'s table of what fills a file so gets separate rows for each struct type in a list.
     """
     type_ = items.sample.struct_type if isinstance(items.sample, Struct) else None
     return paths.id_step(STRUCT_TYPE, short_type_name(type_)) if type_ else paths.ANY_ITEM
@@ -136,7 +140,8 @@ def _border_sums(group: Group, sample: Struct) -> list[int]:
 def _borders(struct: Value) -> list[int]:
     """Return the offsets in its file at which a struct starts, and at which each member ends.
 
-    The gaps between them are the members' sizes, with their names or tags.
+    The gaps between them are the members' sizes, with their names or headers, for `inspect`'s table
+    of what fills a file.
     """
     members = struct.columns[0]
     ends = (end or members[position].end for position, end in enumerate(members.ends))

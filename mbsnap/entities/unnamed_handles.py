@@ -12,10 +12,12 @@ from mbsnap.values.paths import Pattern
 def unnamed_handles(comparer: Comparer) -> Iterator[Finding]:
     """Yield an error for each list of entities that --handle leaves out, but that handles name.
 
-    With only --handle Units[*].Handle, a unit's target among the Buildings names no known entity.
-    Two such handles count as equal, so a wrong target would pass. The comparer must have finished.
+    A handle is a reference to an entity, and --handle says where entities have their own. With only
+    --handle Units[*].Handle, a unit's target among the Buildings names no known entity. Two such
+    handles count as equal, so a wrong target would pass. The comparer must have finished.
     """
     log, advised = comparer.log, set()
+    # For each file, the path and numbers of every handle that led to no known entity.
     for snapshot, dangling in zip((comparer.client, comparer.server), log.dangling_at, strict=True):
         if not dangling:
             continue
@@ -41,8 +43,8 @@ def unnamed_handles(comparer: Comparer) -> Iterator[Finding]:
 def _lists_left_out(snapshot: Snapshot, comparer: Comparer) -> Iterator[Entities]:
     """Yield the snapshot's lists of entities that neither --handle names nor --ignore hides.
 
-    References to those entities went unchecked by `comparer`, which has just compared this
-    snapshot.
+    A diff can follow references only to the entities that --handle names. So references to these
+    went unchecked by `comparer`, which has just compared this snapshot.
     """
     for entities in find_entities(snapshot):
         path = entities.place.path

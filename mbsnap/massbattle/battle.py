@@ -39,39 +39,43 @@ class Battle:
         self.agent_type = struct(self.schema, AGENT)
         self.place = next((tasks for tasks in snapshot.task_lists if tasks.size), None)
         self.path: Path = self.place.path if self.place else ()
-        # A fragment is a file that is one task record alone.
+        # A file may be one task's struct alone, in no list.
         self.is_one_task = self.place is not None and is_one_record(self.place)
         self.may_be_invalid = True  # until its structure has been checked
         self._columns: dict[tuple[StructType, str], list[Any]] = {}
 
     @cached_property
     def tasks(self) -> Records:
-        """Return all the snapshot's task structs, so that one member of each can be read at once.
+        """Return the structs of all the snapshot's tasks, the plugin's orders to units.
 
-        A file that is a single task, and no list, has just that one.
+        Validation and `inspect` read one member of all of them at once. `self.place` is their list,
+        or the task itself in a file that holds one alone.
         """
         records = Records.at(self.place)
         return records if self.is_one_task else records.items()
 
     @cached_property
     def agents(self) -> Records:
-        """Return the structs of the agents (units) that all tasks track, in the tasks' order.
+        """Return a struct for each agent (unit) in each task, an order such as to move or chase.
 
-        Rules read one member of all of them at once, and know an agent by its position here.
+        They are in the tasks' order, and each has one unit's progress. Validation rules read one
+        member of all of them at once, and know an agent by its position here.
         """
         return self.tasks.member("TrackedAgents").items()
 
     def of_tasks(self, name: str) -> list[Any]:
         """Return each task's value of the scalar member `name`, such as "MyTaskID", in order.
 
-        It is None where a task has no valid one, so that rules pass over what is already reported.
+        A task is an order to some units. Validation rules read these lists. A missing id or an
+        invalid value is None, so that they pass over what is already reported.
         """
         return self._column(self.tasks, self.task_type, name)
 
     def of_agents(self, name: str) -> list[Any]:
         """Return each agent's value of the scalar member `name`, such as "UniqueID", in order.
 
-        It is None where an agent has no valid one, so that rules pass over what is already
+        An agent is a unit's entry in a task, an order such as to move. Validation rules read these
+        lists. A missing id or an invalid value is None, so that they pass over what is already
         reported.
         """
         return self._column(self.agents, self.agent_type, name)
@@ -79,21 +83,25 @@ class Battle:
     def sizes(self, name: str) -> list[int]:
         """Return how many items each task has in the list member `name`, such as "CustomPaths".
 
-        Rules check indexes against these, and summaries show them.
+        A task is an order to some units. Validation checks indexes against these sizes, and
+        `inspect` shows some.
         """
         return self.tasks.member(name).sizes()
 
     @cached_property
     def agent_counts(self) -> list[int]:
-        """Return how many agents (units) each task tracks, in order, for rules and summaries."""
+        """Return how many agents (units) each task, an order such as to move, is given to.
+
+        The counts are in the tasks' order. Validation checks them, and `inspect` shows them.
+        """
         return self.sizes("TrackedAgents")
 
     @cached_property
     def holders(self) -> list[int]:
-        """Return, for each agent, the position of the task that tracks it.
+        """Return, for each agent (unit), the position of the task, or order, that lists it.
 
-        The agents of all tasks are numbered through, so this leads a rule from an agent back to its
-        task.
+        The agents of all tasks are numbered in one run. This leads a validation rule from an
+        agent's number back to its task.
         """
         return list(chain.from_iterable(map(repeat, range(self.tasks.count), self.agent_counts)))
 
@@ -101,42 +109,49 @@ class Battle:
     def starts(self) -> list[int]:
         """Return where each task's agents start among those of all tasks, and last their total.
 
-        So the agents of task `n` are those from `starts[n]` up to `starts[n + 1]`.
+        A task is an order, and its agents are the units that it is given to. Those of task `n` can
+        so be sliced out of a list of all agents, from `starts[n]` up to `starts[n + 1]`.
         """
         return [0, *accumulate(self.agent_counts)]
 
     def task_path(self, task: int, *members: str) -> Path:
         """Return the path to the task at this position, or on to the named members inside it.
 
-        A report uses it to say where a rule is broken.
+        A task is an order to some units, such as to move. `validate` uses the path to say where one
+        is faulty.
         """
         return *self.tasks.place(task).path, *map(member_step, members)
 
     def agent_path(self, agent: int, *members: str) -> Path:
         """Return the path to the agent at this position, or on to the named members inside it.
 
-        `agent` counts through the agents of all tasks. A report uses the path to say where a rule
-        is broken.
+        An agent is a unit's entry in a task, an order such as to move, and `agent` counts through
+        those of all tasks. `validate` uses the path to say where one is faulty.
         """
         return *self.agents.place(agent).path, *map(member_step, members)
 
     def task_name(self, task: int) -> str:
-        """Return what a message calls the task at this position: "task 7", if it has an id."""
+        """Return what a message calls the task at this position: "task 7", if it has an id.
+
+        A task is an order to some units, and the position is in the snapshot's list of those.
+        """
         task_id = self.of_tasks("MyTaskID")[task]
         return f"the task at position {task}" if task_id is None else f"task {task_id}"
 
     def _column(self, records: Records, record_type: StructType, name: str) -> list[Any]:
-        """Return the value of the member `name` in each of `records`, the tasks or the agents.
+        """Return the value of the member `name` in each of `records`, the structs of one kind.
 
-        Several rules read one member, so the list is cached. An absent value reads as its default,
-        if any, and an invalid one as None. All are None if `record_type`, the schema's struct, does
-        not declare the member as a scalar.
+        They are all tasks (orders to units) or all agents (the units in those). Several validation
+        rules read one member, so the list is cached. An absent value reads as its default, if any,
+        and an invalid one as None. All are None if `record_type`, the schema's struct, does not
+        declare the member as a scalar.
         """
         if (record_type, name) in self._columns:
             return self._columns[record_type, name]
         member = record_type.member(name)
         if member is None or not isinstance(type_ := member.type, ScalarType):
             return [None] * records.count
+        # Values of one type are converted in bulk, and then put back in the structs' order.
         present = records.member(name)
         pieces = (
             (positions, self._valid_values(group.batch, type_))
@@ -147,14 +162,15 @@ class Battle:
         return column
 
     def _valid_values(self, batch: Batch, type_: ScalarType) -> Sequence[Plain]:
-        """Return a batch of like values as the schema's `type_` spells them, or None if invalid.
+        """Return like scalars as the schema's `type_` spells them, with None if invalid.
 
-        Rules then need not mind the file's format. An enum that the file stores as 1, for example,
-        comes back as "ChaseAttack".
+        Validation rules then need not mind the file's format. An enum that the file stores as 1,
+        for example, comes back as "ChaseAttack".
         """
         if not isinstance(batch.sample, Scalar):
             return [None] * len(batch)
         values, codec = batch.scalars(), batch.sample.codec
+        # The indexes of the invalid values. There are none if the file has passed its type check.
         faults = validator_of(type_, self.schema).faults(batch) if self.may_be_invalid else {}
         python_types = set(map(type, values))
         if not faults and python_types <= _READY_TYPES.get(type_.kind, set()):

@@ -16,7 +16,11 @@ class Breach(NamedTuple):
     records: int = 1  # how many records share the fault, of which the path names the first
 
     def as_finding(self, file: str) -> Finding:
-        """Return this broken rule as an entry for the validation report, about the named file."""
+        """Return this broken rule as an entry for the validation report, about the named file.
+
+        Its `evidence` identifies the fault beyond its path, and `records` is how many structs share
+        it.
+        """
         details: dict[str, object] = {}
         if self.evidence:
             details["evidence"] = self.evidence

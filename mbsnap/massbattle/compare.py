@@ -18,13 +18,14 @@ def compare_payloads(
 ) -> None:
     """Have the comparer log every difference between its two snapshots, as a diff of whole files.
 
-    If each has one list of the plugin's tasks, those are compared even when they lie at different
-    paths. `left_out` has the client's values and the server's to skip, since the caller compares
-    them by itself.
+    If each has one list of the plugin's tasks (orders to units), those are compared even when they
+    lie at different paths. `left_out` has the client's values and the server's to skip, since the
+    caller compares them by itself.
     """
     client, server, schema = comparer.client, comparer.server, comparer.schema
     our_left_out, their_left_out = left_out
     our_lists, their_lists = client.task_lists, server.task_lists
+    # A save stores its maps and sets as changes to their defaults, which the type must apply.
     root_type = as_saved(server.type) if client.source.is_save else server.type
     type_ = with_tasks(root_type, our_lists, schema)
     if len(our_lists) == len(their_lists) == 1 and not _lie_alike(*our_lists, *their_lists):
@@ -39,9 +40,10 @@ def compare_payloads(
 
 
 def _lie_alike(one: Place, other: Place) -> bool:
-    """Return whether two files' tasks have the same path, and are both a list or both one task.
+    """Return whether two files keep their tasks, the plugin's orders to units, in the same way.
 
-    If not, a diff must take the tasks out of each file and compare them separately.
+    `one` and `other` are where each file has them. They must have one path, and be both a list or
+    both a single task. If not, a diff must take the tasks out and compare them separately.
     """
     have_one_path = printed(one.path).lower() == printed(other.path).lower()
     return have_one_path and is_one_record(one) == is_one_record(other)
@@ -50,7 +52,8 @@ def _lie_alike(one: Place, other: Place) -> bool:
 def _as_list(tasks: Place) -> Value:
     """Return a file's list of tasks, or a list of just its task if the file is one task alone.
 
-    `tasks` is where they were found. Either kind of file can then be diffed against the other.
+    Tasks are the plugin's orders to units, and `tasks` is where they were found. Either kind of
+    file can then be diffed against the other.
     """
     return List.of([tasks.value]) if is_one_record(tasks) else tasks.value
 
@@ -58,8 +61,8 @@ def _as_list(tasks: Place) -> Value:
 def _report_different_paths(comparer: Comparer, ours: Place, theirs: Place) -> None:
     """Log it if the client's list of tasks, `ours`, lies at another path than the server's.
 
-    The path may say whose tasks they are, and so be part of the state. It is only a note if either
-    file holds nothing but its tasks, since that file cannot say.
+    Tasks are orders to units. The path may say whose they are, and so be part of the state. It is
+    only a note if either file holds nothing but its tasks, since that file cannot say.
     """
     our_path, their_path = printed(ours.path), printed(theirs.path)
     if our_path.lower() == their_path.lower():
@@ -74,9 +77,9 @@ def _report_different_paths(comparer: Comparer, ours: Place, theirs: Place) -> N
 
 
 def _holds_only(snapshot: Snapshot, tasks: Place) -> bool:
-    """Return whether nothing is left of a snapshot once its tasks are taken out.
+    """Return whether a snapshot holds nothing but `tasks`, its list of orders to units.
 
-    Where such a file keeps its tasks says nothing of the game's state, so another path there is
-    only a note.
+    Where such a file keeps that list says nothing of the game's state. So a diff gives only a note
+    if the other file has it at another path.
     """
     return not without(snapshot.root, [tasks]).columns[0]

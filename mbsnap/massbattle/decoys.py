@@ -19,8 +19,9 @@ _BASE64_OR_HEX = re.compile(rb"[A-Za-z0-9+/_-]{100,}={0,2}")  # longer than a ha
 def doubt_about_tasks(snapshot: Snapshot) -> str | None:
     """Return why the array taken for a snapshot's tasks may be the wrong one, or else None.
 
-    Validation would pass on the wrong array and prove nothing. The reason is a sentence for the
-    user, which says where else the tasks may be and what to do.
+    Tasks are the plugin's orders to units, and are found by a search. Validation would pass on the
+    wrong array and prove nothing. The reason is a sentence for the user, which says where else the
+    tasks may be and what to do.
     """
     if not snapshot.task_lists or snapshot.tasks_were_named:
         return None
@@ -47,10 +48,11 @@ def doubt_about_tasks(snapshot: Snapshot) -> str | None:
 
 
 def _is_surely_tasks(tasks: Place) -> bool:
-    """Return whether a list that the search found is the task array beyond doubt.
+    """Return whether a list that a search found surely holds the tasks, the orders to units.
 
-    An empty `CompletedTasks` is not. A list is if it has records, is the whole file, is called
-    Tasks or TaskRecords, or records the name of its items' struct.
+    Validating a wrong list would prove nothing, and an empty `CompletedTasks` may be one. A list is
+    sure if it has items, is the whole file, is called Tasks or TaskRecords, or records the name of
+    its items' struct.
     """
     if tasks.size or not tasks.path or tasks.path[-1].name.lower() in _UNMISTAKABLE_NAMES:
         return True
@@ -60,7 +62,8 @@ def _is_surely_tasks(tasks: Place) -> bool:
 def _groups_around_tasks(snapshot: Snapshot) -> Iterator[Group]:
     """Yield all of a snapshot's values outside its task lists, in groups of one type and shape.
 
-    They are searched for further tasks, which validation would miss.
+    Tasks are the plugin's orders to units. These values are searched for further ones, which
+    validation would miss.
     """
     task_patterns = {place.group.pattern for place in snapshot.task_lists}
     waiting = [snapshot.root.group]
@@ -74,8 +77,9 @@ def _groups_around_tasks(snapshot: Snapshot) -> Iterator[Group]:
 def _are_tasks_in_a_list(group: Group) -> bool:
     """Return whether a group of like values are items of a list, and have a task's key members.
 
-    The search for tasks passes over such a list when it lies in a map, as in a map from team to
-    tasks. The user must then be told that they would go unchecked.
+    Tasks are the plugin's orders to units. The search for them passes over such a list when it lies
+    in a map, as in a map from team to tasks. The user must then be told that they would go
+    unchecked.
     """
     record = group.sample
     is_item = group.parent is not None and isinstance(group.parent.sample, List)
@@ -87,7 +91,8 @@ def _are_tasks_in_a_list(group: Group) -> bool:
 def _undecoded_contents(group: Group) -> list[bytes]:
     """Return the bytes of each of some like values, if they are texts, byte arrays or undecoded.
 
-    Tasks may be packed inside those, where no rule can check them. Any other values give [].
+    The plugin's orders to units may be packed inside those, where `validate` cannot check them. Any
+    other values give [].
     """
     sample = group.sample
     if isinstance(sample, Raw):
@@ -101,12 +106,11 @@ def _undecoded_contents(group: Group) -> list[bytes]:
 
 
 def _mentions_tasks(content: bytes) -> bool:
-    """Return whether undecoded bytes seem to hold task records.
+    """Return whether undecoded bytes seem to hold tasks, the plugin's orders to units.
 
-    `{"MyTaskID": 1, "TaskType": 0}` does. `MyTaskID=1 failed` does not, since a fragment or a log
-    line may well hold a task id alone.
-
-    No rule could check such tasks, so validation refuses to pass the file.
+    No rule could check such tasks, so validation refuses to pass the file. `{"MyTaskID": 1,
+    "TaskType": 0}` counts. `MyTaskID=1 failed` does not, since an entity or a log line may well
+    hold a task's id alone.
     """
     content = content.lower()
     return b"mytaskid" in content and (b"trackedagents" in content or b"tasktype" in content)
@@ -115,9 +119,10 @@ def _mentions_tasks(content: bytes) -> bool:
 def _may_be_encoded_data(group: Group, content: bytes) -> bool:
     """Return whether a value's bytes, `content`, could be encoded data that hides the tasks.
 
-    A long text like "eJzLSM3JyQcA..." could, as base64 or hex, and so could any bytes that are no
-    text. Ordinary text cannot, nor can an empty value. `group`, the like values that it is among,
-    tells whether it is text.
+    Those are the orders to units, which `validate` would then miss. A long text like
+    "eJzLSM3JyQcA..." could, as base64 or hex, and so could any bytes that are no text. Ordinary
+    text cannot, nor can an empty value. `group`, the like values that it is among, tells whether it
+    is text.
     """
     if isinstance(group.sample, Scalar) and isinstance(group.sample.value, str):
         return _BASE64_OR_HEX.fullmatch(content) is not None

@@ -19,10 +19,11 @@ from mbsnap.values.places import Group
 def graft(type_: Type, route: Sequence[Group], leaf: Type) -> Type:
     """Return a copy of the declared `type_` in which one value deep inside has the type `leaf`.
 
-    A task array that a search has found gets its type so. `route` has the file's values at each
-    step down to it, from just below `type_`. With the route to `Payload.Tasks`, an undeclared type
-    becomes a struct whose Payload is a struct whose Tasks is `leaf`. What the schema already says
-    on the way still holds, and wins where it contradicts the route.
+    That is how the plugin's list of orders (tasks) gets its type, wherever a search has found it.
+    `route` has the file's values at each step down to it, from just below `type_`. With the route
+    to `Payload.Tasks`, an undeclared type becomes a struct whose Payload is a struct whose Tasks is
+    `leaf`. What the schema already says on the way still holds, and wins where it contradicts the
+    route.
     """
     if isinstance(type_, OptionalType):
         return replace(type_, item=graft(type_.item, route, leaf))
@@ -45,10 +46,11 @@ def graft(type_: Type, route: Sequence[Group], leaf: Type) -> Type:
 
 
 def _may_hold_anything(type_: Type, content: Group) -> bool:
-    """Return whether a declared type is only a wrapper, so that tasks inside it can get a type.
+    """Return whether a declared type is only a wrapper, which leaves the type of its content open.
 
-    An instanced struct is one. So is a byte array if `content`, the values found directly inside
-    it, are a struct's members.
+    A list that is found inside it may then be given a type. An instanced struct, which holds a
+    struct of any type, is one. So is a byte array if `content`, the values found directly inside
+    it, have a member's name as their `key`.
     """
     holds_a_struct = isinstance(type_, ArrayType) and type_.is_bytes and content.key is not None
     return holds_a_struct or isinstance(type_, InstancedType)

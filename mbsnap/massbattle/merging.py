@@ -22,8 +22,9 @@ class Merges:
     def __init__(self, battle: Battle) -> None:
         """Work out which task runs whose agents, for the rules about merges and for summaries.
 
-        A merge moves several tasks' agents into one task, the executor. Each emptied task stays as
-        a shell that names it. `battle` has the snapshot's tasks and agents.
+        A task is an order to some agents (units). A merge moves several tasks' agents into one
+        task, the executor. Each emptied task stays as a shell that names it. `battle` has the
+        snapshot's tasks and agents.
         """
         self.ids = battle.of_tasks("MyTaskID")
         self.is_shell = battle.of_tasks("bMergedShell")  # None where the member is invalid
@@ -31,7 +32,7 @@ class Merges:
         uses = Counter(self.ids)
         self.used_ids = uses.keys()
         self.task_by_id: dict[int, int] = {}
-        # Such a task has a finding already, and may be the one that a dangling id means.
+        # These are reported already, and may be what an id that matches no task means.
         self.tasks_without_own_id: set[int] = set()
         for task, task_id in enumerate(self.ids):
             if task_id is None or uses[task_id] > 1:
@@ -57,7 +58,8 @@ class Merges:
     def _follow_executors(self, shell: int) -> None:
         """Find the task that finally runs the agents of `shell`, a merged-away task's position.
 
-        Each such task names its executor, which may have been merged too. The chain's end goes into
+        A task is an order to agents (units). One that a merge has emptied names its executor, the
+        task that took them, which may have been merged too. The chain's end goes into
         `last_executors`, and a loop into `cycles`. The walk stops at a shell that an earlier one
         has settled, so all of them take linear time.
         """
@@ -76,10 +78,10 @@ class Merges:
 
 
 def _moved_agents(battle: Battle) -> dict[tuple[int, int], list[int]]:
-    """Return the positions of the agents that a merge has moved from one task into another.
+    """Return the positions of the agents (units) that a merge has moved into another task (order).
 
-    Each key is the position of the task that has them now, and the id of the one they came from.
-    Rules check that those two are linked.
+    `battle` has the snapshot's tasks and agents. Each key is the position of the task that has them
+    now, and the id of the one they came from. Validation checks that those two are linked.
     """
     moved = defaultdict(list)
     origin_ids = battle.of_agents("OriginTaskID")
@@ -91,8 +93,9 @@ def _moved_agents(battle: Battle) -> dict[tuple[int, int], list[int]]:
 def merge_rules(battle: Battle) -> Iterator[Breach]:
     """Yield each validation fault in how a snapshot's tasks were merged into one another.
 
-    A merge moves several tasks' agents into one, and leaves links that must agree. A file that is
-    one task alone is spared the rules that look for other tasks.
+    `battle` has the tasks, orders to agents (units). A merge moves their agents into one task, the
+    executor. Each emptied task stays as a shell, and the ids that link them must agree. A file that
+    is one task alone is spared the rules that look for other tasks.
     """
     merges = Merges(battle)
     yield from _shells_with_agents(battle, merges)
@@ -106,7 +109,8 @@ def merge_rules(battle: Battle) -> Iterator[Breach]:
 def _shells_with_agents(battle: Battle, merges: Merges) -> Iterator[Breach]:
     """Yield a validation fault for each task that a merge should have emptied, but that has agents.
 
-    `battle` has the snapshot's tasks and agents, and `merges` says which were merged into which.
+    `battle` has the tasks, orders to agents (units). `merges` links each merged task (a shell) to
+    the one that should now have its agents (its executor).
     """
     for shell in merges.executors:
         if agent_count := battle.agent_counts[shell]:
@@ -120,8 +124,8 @@ def _shells_with_agents(battle: Battle, merges: Merges) -> Iterator[Breach]:
 def _executor_cycles(battle: Battle, merges: Merges) -> Iterator[Breach]:
     """Yield one validation fault for each ring of tasks that claim to be merged into each other.
 
-    No task then runs their agents. `battle` has the snapshot's tasks, and `merges` the links
-    between them.
+    `battle` has the tasks, orders to agents (units). `merges` links each emptied task (a shell) to
+    the one that took its agents (its executor). In a ring, no task runs those agents.
     """
     for cycle in merges.cycles:
         task_ids = [merges.ids[task] for task in cycle]
@@ -134,8 +138,8 @@ def _executor_cycles(battle: Battle, merges: Merges) -> Iterator[Breach]:
 def _merged_chases(battle: Battle, merges: Merges) -> Iterator[Breach]:
     """Yield a validation fault for each ChaseAttack task in a merge, as only MoveTo tasks merge.
 
-    It may have given its agents away or taken others'. `battle` has the snapshot's tasks, and
-    `merges` the links between them.
+    `battle` has the tasks, orders to chase or to move. `merges` links each that gave its units away
+    (a shell) to the one that took them (its executor). Either role is a fault.
     """
     task_types = battle.of_tasks("TaskType")
     merged = {*merges.executors, *merges.executors.values()}
@@ -151,10 +155,10 @@ def _merged_chases(battle: Battle, merges: Merges) -> Iterator[Breach]:
 def _bad_executors(battle: Battle, merges: Merges) -> Iterator[Breach]:
     """Yield a validation fault for each task that was merged into a missing or a merged-away task.
 
-    The emptied task is a shell, and the one that should run its agents is its executor, as `merges`
-    links them. One fault is reported once. So a shell in a cycle is passed over, and so is one
-    whose agents sit in a task with a missing or repeated id, which is probably the executor that it
-    means.
+    `battle` has the tasks, orders to agents (units). A merge leaves an emptied task, the shell, and
+    `merges` links it to the executor that took its agents. One fault is reported once. So a shell
+    in a cycle is passed over, and so is one whose agents sit in a task with a missing or repeated
+    id, which is probably the executor that it means.
     """
     in_cycles = {shell for cycle in merges.cycles for shell in cycle}
     explained_shell_ids = {
@@ -179,11 +183,12 @@ def _bad_executors(battle: Battle, merges: Merges) -> Iterator[Breach]:
 
 
 def _bad_origins(battle: Battle, merges: Merges) -> Iterator[Breach]:
-    """Yield a validation fault where agents' OriginTaskID names no task merged into theirs.
+    """Yield a validation fault where units' OriginTaskID names no task merged into their own.
 
-    Their events would go astray. `merges` links each emptied task (a shell) to the one that runs
-    its agents. The agents of one task that name the same origin share one fault. There is none
-    where another may explain it, such as a shell that lacks its id.
+    `battle` has the tasks, orders to agents (units). `merges` links each task that a merge emptied
+    (a shell) to the executor that took its agents. Each of those must name its shell, or its events
+    reach the wrong Blueprint. The agents of one task that name the same origin share one fault.
+    There is none where another may explain it, such as a shell that lacks its id.
     """
     a_shell_lacks_its_id = any(merges.is_shell[task] for task in merges.tasks_without_own_id)
     for (holder, origin_id), agents in merges.moved_agents.items():

@@ -21,8 +21,9 @@ _MOST_TASKS_NAMED = 3  # in the message about an agent that several tasks track
 def validate(battle: Battle) -> list[Finding]:
     """Return all that is wrong with a snapshot, for `mbsnap validate` to report.
 
-    Faults in its structure come first, and then broken rules about the plugin's tasks and their
-    agents. `battle` has the snapshot and reads those.
+    Faults in its structure come first, and then broken rules about the plugin's tasks (orders) and
+    the agents (units) in them. `battle` has the snapshot and reads those, and its `place` is None
+    if there are no tasks.
     """
     snapshot = battle.snapshot
     findings = [*check_structure(snapshot), *snapshot.unread()]
@@ -47,7 +48,7 @@ def validate(battle: Battle) -> list[Finding]:
 def _repeats(values: Sequence[Any]) -> dict[Any, list[int]]:
     """Return the positions of each value that occurs more than once, other than None.
 
-    The rules find duplicate ids with it. None stands for a missing or invalid id.
+    Validation finds duplicate ids with it. None stands for a missing or invalid id.
     """
     if len(set(values)) == len(values):  # the usual case, told without a loop in Python
         return {}
@@ -64,8 +65,8 @@ def _repeats(values: Sequence[Any]) -> dict[Any, list[int]]:
 def _duplicate_tasks(battle: Battle) -> Iterator[Breach]:
     """Yield a validation fault for each MyTaskID that several of a snapshot's tasks share.
 
-    The game cannot tell them apart when it rebuilds them. The fault points at the second of those
-    tasks.
+    `battle` has those tasks, which are orders to units. A client that rebuilds them from the
+    snapshot cannot tell them apart. The fault points at the second of those tasks.
     """
     for task_id, tasks in _repeats(battle.of_tasks("MyTaskID")).items():
         message = f"{len(tasks)} tasks have MyTaskID {task_id}; a rebuild cannot tell them apart"
@@ -74,7 +75,10 @@ def _duplicate_tasks(battle: Battle) -> Iterator[Breach]:
 
 
 def _unset_agents(battle: Battle) -> Iterator[Breach]:
-    """Yield a validation fault for each agent whose UniqueID is -1, and so names no entity."""
+    """Yield a validation fault for each agent whose UniqueID is -1, and so names no entity.
+
+    An agent is a unit's entry in an order, such as to move. `battle` has all of a snapshot's.
+    """
     uids = battle.of_agents("UniqueID")
     if _UNSET_UID not in uids:  # the usual case, told without a loop in Python
         return
@@ -85,9 +89,10 @@ def _unset_agents(battle: Battle) -> Iterator[Breach]:
 
 
 def _repeated_agents(battle: Battle) -> Iterator[Breach]:
-    """Yield a validation fault where one task tracks an entity twice, or several tasks track it.
+    """Yield a validation fault where one task lists a unit twice, or several tasks list it.
 
-    `battle` has the snapshot's tasks, each with an agent record for every entity that it tracks.
+    `battle` has the snapshot's tasks, orders such as to move. Each should have one entry, an agent,
+    for every unit that it commands.
     """
     for uid, agents in _repeats(battle.of_agents("UniqueID")).items():
         if uid == _UNSET_UID:
@@ -106,11 +111,11 @@ def _repeated_agents(battle: Battle) -> Iterator[Breach]:
 def _agent_in_two_tasks(
     battle: Battle, uid: int, agents_by_task: dict[int, list[int]]
 ) -> Iterator[Breach]:
-    """Yield one validation fault if several tasks track the entity `uid`, located in the second.
+    """Yield one validation fault if the unit `uid` is in several tasks (orders), at the second.
 
-    `agents_by_task` has the positions of its agent records in `battle`, by their task's position. A
-    copy of a task does not count, nor does a merged task that kept its agents, since each of those
-    is reported already.
+    `agents_by_task` has the positions of the unit's entries in `battle`, by their task's position.
+    A copy of a task does not count, nor does a shell, a task that should have given its units to
+    another, since each of those is reported already.
     """
     task_ids, is_shell = battle.of_tasks("MyTaskID"), battle.of_tasks("bMergedShell")
     task_by_id = {task_ids[task]: task for task in agents_by_task if not is_shell[task]}
@@ -123,9 +128,10 @@ def _agent_in_two_tasks(
 
 
 def _bad_goal_indexes(battle: Battle) -> Iterator[Breach]:
-    """Yield a validation fault for each agent of a MoveTo task whose GoalIndex points at no goal.
+    """Yield a validation fault for each unit under a move order whose GoalIndex points at no goal.
 
-    The task's GoalType says which of its arrays holds the goals: of locations, actors or entities.
+    `battle` has the snapshot's orders (tasks). Each one's GoalType says which of its arrays holds
+    the goals: of locations, actors or entities.
     """
     task_types, goal_types = battle.of_tasks("TaskType"), battle.of_tasks("GoalType")
     array_names = [
@@ -136,7 +142,11 @@ def _bad_goal_indexes(battle: Battle) -> Iterator[Breach]:
 
 
 def _bad_path_indexes(battle: Battle) -> Iterator[Breach]:
-    """Yield a validation fault for each agent whose CustomPathIndex is outside CustomPaths."""
+    """Yield a validation fault for each unit whose CustomPathIndex points at no path.
+
+    `battle` has the snapshot's tasks, which are orders to units. The index picks the one of its
+    task's CustomPaths that the unit follows.
+    """
     array_names = ["CustomPaths"] * battle.tasks.count
     return _indexes_outside(battle, "path-index", "CustomPathIndex", array_names)
 
@@ -144,11 +154,12 @@ def _bad_path_indexes(battle: Battle) -> Iterator[Breach]:
 def _indexes_outside(
     battle: Battle, rule: str, index_member: str, array_names: Sequence[str | None]
 ) -> Iterator[Breach]:
-    """Yield a validation fault for each agent whose `index_member` is outside an array of its task.
+    """Yield a validation fault for each unit whose `index_member` is outside an array of its task.
 
-    `rule` is the id to report it under. `array_names` has that array's name for each task in
-    `battle`, or None to pass over the task. An empty array says nothing, and an agent that a merge
-    has moved indexes another task's array, so both are passed over.
+    `battle` has the tasks (orders) and their agents (units). `array_names` has the array's name for
+    each task, or None to pass over it, and `rule` is the id to report under. An empty array says
+    nothing, and an agent that was merged in from another task indexes that one's array, so both are
+    passed over.
     """
     sizes_by_name = {name: battle.sizes(name) for name in set(array_names) if name}
     can_merge = battle.agent_type.member("OriginTaskID") is not None
@@ -167,7 +178,10 @@ def _indexes_outside(
 
 
 def _chases_without_targets(battle: Battle) -> Iterator[Breach]:
-    """Yield a validation fault for each ChaseAttack task whose TargetUID is -1, for no target."""
+    """Yield a validation fault for each order to chase whose TargetUID is -1, for no target.
+
+    `battle` has the snapshot's tasks, the orders given to units, of which ChaseAttack is one kind.
+    """
     task_types, targets = battle.of_tasks("TaskType"), battle.of_tasks("TargetUID")
     for task, (task_type, target) in enumerate(zip(task_types, targets, strict=True)):
         if task_type == "ChaseAttack" and target == _UNSET_UID:
@@ -176,7 +190,11 @@ def _chases_without_targets(battle: Battle) -> Iterator[Breach]:
 
 
 def _negative_timers(battle: Battle) -> Iterator[Breach]:
-    """Yield a validation fault for each agent in any task whose StuckCheckTimer is below 0."""
+    """Yield a validation fault for each unit whose StuckCheckTimer is below 0.
+
+    The timer adds up time while the game checks whether the unit is stuck. `battle` has the
+    snapshot's orders, with an entry (an agent) for each unit in them.
+    """
     timers = battle.of_agents("StuckCheckTimer")
     if min(filter(None, timers), default=0) >= 0:  # the usual case, told without a loop in Python
         return

@@ -26,7 +26,8 @@ Fit = Callable[[Struct], int]
 def named_lists(root: Place, path: str) -> list[Place]:
     """Return the lists at a path that the user gave, as with --tasks, in place of a search.
 
-    `root` is the top of the snapshot. Raise if no list there can hold structs.
+    That option says where the plugin's orders to units are. `root` is the top of the snapshot.
+    Raise if no list there can hold structs.
     """
     places = select([root], Pattern(path).steps)
     lists = [
@@ -42,13 +43,14 @@ def named_lists(root: Place, path: str) -> list[Place]:
 def find_records(
     root: Place, fit: Fit, word: str, struct_name: str = "", telltales: Sequence[str] = ()
 ) -> list[Place]:
-    """Return the lists in a snapshot whose items look most like tasks, or whatever `fit` scores.
+    """Return the lists in a snapshot whose items look most like the struct that is sought.
 
-    Each game names these lists as it likes, so they are found by shape, from `root` down and in the
-    file's order. A root that is itself such a struct is returned in place of a list. Where nothing
-    fits, return the empty lists that have `word` in their name, as "task" is in `TaskRecords: []`,
-    and that record no other item type than `struct_name`. To save time, a list is not opened if its
-    bytes hold none of the member names in `telltales`.
+    `fit` scores a struct's likeness, as to a task (an order to units). Each game names these lists
+    as it likes, so they are found by shape, from `root` down and in the file's order. A root that
+    is itself such a struct is returned in place of a list. Where nothing fits, return the empty
+    lists that have `word` in their name, as "task" is in `TaskRecords: []`, and that record no
+    other item type than `struct_name`. To save time, a list is not opened if its bytes hold none of
+    the member names in `telltales`.
     """
     search = _Search(fit, word, struct_name, telltales)
     search.walk(root)
@@ -68,10 +70,10 @@ class _Search:
     may_be_elsewhere: bool = False  # then no empty list may stand for the records
 
     def walk(self, root: Place) -> None:
-        """Search a snapshot from `root` down for lists of the sought structs, such as tasks.
+        """Search a snapshot from `root` down for lists of the structs that `self.fit` recognises.
 
-        Values of one type and shape are looked at together. What it meets is noted for
-        `best_lists`.
+        That is how the plugin's orders to units are found, whatever a game calls their list. Values
+        of one type and shape are looked at together, and `best_lists` then gives the result.
         """
         waiting = [(root.group, False)]
         while waiting:
@@ -81,9 +83,10 @@ class _Search:
                 waiting += ((child, is_in_map) for child in group.children())
 
     def best_lists(self) -> list[Place]:
-        """Return the lists whose items looked most like the sought structs, such as tasks.
+        """Return the search's result: the lists whose items look most like the sought struct.
 
-        If none did, return the empty lists that are named for them, unless the structs may be
+        `scores` rates each list that had such items. If none had, return the empty lists with a
+        fitting name, such as `TaskRecords: []`, unless the search saw signs of the structs
         elsewhere.
         """
         if not self.scores:
@@ -92,9 +95,10 @@ class _Search:
         return [place for place, score in self.scores.items() if score == best]
 
     def _visit(self, group: Group, is_in_map: bool) -> bool:
-        """Note whether a group of like values are, or hold, the sought structs, such as tasks.
+        """Note whether some values of one type and shape are, or hold, the structs being sought.
 
-        Return whether the search should go on inside them. `is_in_map` says that they lie somewhere
+        This is one step in finding a snapshot's list of, say, orders to units (tasks). Return
+        whether the search should go on inside the values. `is_in_map` says that they lie somewhere
         inside a map, where a list is never taken for the one that is sought.
         """
         sample = group.sample
@@ -102,11 +106,14 @@ class _Search:
         if isinstance(sample, Struct):
             self._score_records(group, is_in_map)
         elif isinstance(sample, List):
+            # An empty list has only its name to go by, and is kept in case nothing better turns up.
             if is_named and _may_hold_structs(sample, self.struct_name):
                 sizes = zip(group.places(), group.batch.lengths(), strict=True)
                 self.empty_lists += (place for place, size in sizes if size == 0)
+            # Given member names to look for in the bytes, most lists can be judged unread.
             if self.telltales and self._settle_unopened(group, is_in_map):
                 return False
+        # Such as `TaskRecords: null`, after which no empty list may stand for the structs.
         if is_named and _may_hide_records(group):
             self.may_be_elsewhere = True
         if self._is_wide_and_unrelated(group):
@@ -115,10 +122,10 @@ class _Search:
         return bool(sample.columns) and (group.batch.may_hold_lists or not self.scores)
 
     def _score_records(self, structs: Group, is_in_map: bool) -> None:
-        """Score the lists that hold some like structs, by how much those look like the sought ones.
+        """Score the lists that hold these like structs, by their likeness to the sought struct.
 
-        The search, as for tasks, returns the lists with the best score. A list inside a map
-        (`is_in_map`) gets none, and only keeps an empty list from being taken instead.
+        `self.fit` gives the score, and the search returns the lists with the best. A list inside a
+        map (`is_in_map`) gets none, and only keeps an empty list from being taken instead.
         """
         assert isinstance(structs.sample, Struct)
         score = self.fit(structs.sample)
@@ -126,6 +133,7 @@ class _Search:
             return
         self.may_be_elsewhere = True
         holder = structs.parent
+        # A file that is one such struct alone stands in for a list.
         if holder is None:
             self.scores[Place(structs)] = score
         elif isinstance(holder.sample, List) and not is_in_map:
@@ -136,9 +144,9 @@ class _Search:
     def _settle_unopened(self, lists: Group, is_in_map: bool) -> bool:
         """Try to judge some like lists without reading all their items, and return True if so.
 
-        That saves time in the search for structs such as tasks. The lists get the top score if each
-        starts with a sure one, unless they are inside a map. They are dismissed if their bytes lack
-        the member names in `telltales`.
+        That saves time in a search for the list of some kind of struct. The lists get the top score
+        if each starts with what is surely such a struct, unless they are inside a map. They are
+        dismissed if their bytes lack `telltales`, the names of its typical members.
         """
         if not is_in_map and all(map(self._starts_with_sure_record, lists.batch)):
             self.scores |= dict.fromkeys(lists.places(), SURE)
@@ -146,9 +154,10 @@ class _Search:
         return not any(_mentions_any(value, self.telltales) for value in lists.batch)
 
     def _starts_with_sure_record(self, list_value: Value) -> bool:
-        """Return whether a list's first item is beyond doubt a sought struct, such as a task.
+        """Return whether a list's first item is beyond doubt the kind of struct being sought.
 
-        The rest of the list then need not be read. An empty list gives False.
+        `self.fit` rates the likeness. The search can then pick the list without reading the rest.
+        An empty list gives False.
         """
         items = list_value.columns[0]
         if not items:
@@ -161,10 +170,10 @@ class _Search:
 
         An object keyed by id, such as {"1": {...}, "2": {...}}, would be slow to search member by
         member. Taken as a list, its values come in only a few shapes, which are checked for any
-        hint of the sought structs, such as tasks.
+        hint of the kind of struct that the search is for.
         """
         entries = as_entries(group.batch)
-        if not entries:
+        if not entries:  # they are no such huge objects
             return False
         as_list = Group(entries, OPEN, OPEN, group.schema, group.parent, group.part, group.rows)
         samples = (inner.sample for inner in chain([group], as_list.walk()))
@@ -173,10 +182,11 @@ class _Search:
         )
 
     def _suggests_records(self, struct: Struct) -> bool:
-        """Return whether a struct hints at the structs that the search is for, such as tasks.
+        """Return whether a struct hints that the kind of struct being sought is in or near it.
 
-        It does if it looks like one, or has a member named for them. A huge object is searched in
-        full only if it holds such a hint.
+        It does if `self.fit` finds a likeness, or if a member's name has `self.word`, such as
+        "task", or ends in "records". A huge object is searched in full only if it holds such a
+        hint.
         """
         if self.fit(struct) != NO_FIT:
             return True
@@ -197,11 +207,12 @@ def _is_named_for(member_name: str | None, word: str) -> bool:
 
 
 def _may_hide_records(group: Group) -> bool:
-    """Return whether like values named for the sought structs may be those, but unreadable.
+    """Return whether some values may be the list that a search is for, in an unreadable form.
 
-    `TaskRecords: null` may, and so may undecoded bytes, or text or a filled list under a name that
-    ends in "Records". An empty list elsewhere must then not be taken for the tasks. A list that
-    does hold them is found anyway, and then this does not matter.
+    `group` has values of one type under a promising name. `TaskRecords: null` may be the list, and
+    so may undecoded bytes, or text or a filled list under a name that ends in "Records". An empty
+    list elsewhere must then not be taken for it. A list that does hold the sought structs is found
+    anyway, and then this does not matter.
     """
     sample = group.sample
     if isinstance(sample, Raw) or is_null(sample):
@@ -216,7 +227,7 @@ def _may_hide_records(group: Group) -> bool:
 def _mentions_any(value: Value, names: Sequence[str]) -> bool:
     """Return whether a value's bytes may hold any of these member names, without decoding them.
 
-    The search for tasks skips a list that has none of their telltale names.
+    A search for some kind of struct can then skip a list that names none of its members.
     """
     if not (value.codec.type.name and value.end):
         return may_hold_word(value, [name.lower() for name in names])
@@ -227,8 +238,8 @@ def _mentions_any(value: Value, names: Sequence[str]) -> bool:
 def _may_hold_structs(list_value: Value, struct_name: str = "") -> bool:
     """Return whether the item type that a file records for a list, if any, allows for structs.
 
-    That keeps an empty list of numbers from being taken for the tasks. With `struct_name`, a list
-    that records another struct's name does not count either.
+    That keeps an empty list of numbers from being taken for the list of structs that a search is
+    for. With `struct_name`, a list that records another struct's name does not count either.
     """
     recorded = list_value.codec.type
     if not recorded.name:

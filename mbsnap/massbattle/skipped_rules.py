@@ -15,9 +15,9 @@ _AGENT_MEMBERS = "UniqueID", "GoalIndex", "CustomPathIndex", "OriginTaskID", "St
 def skipped_rules(battle: Battle) -> tuple[list[Finding], list[str]]:
     """Return errors and caveats about the validation rules that the schema keeps from running.
 
-    A rule cannot read a member of the tasks or agents in `battle` that the schema lacks. Such a
-    member is an error if the file holds it, since it then went unchecked. Those that the file lacks
-    too share one caveat.
+    `battle` has the snapshot's tasks (orders) and agents (the units in them). A rule cannot read a
+    member of those that the schema lacks. Such a member is an error if the file holds it, since it
+    then went unchecked. Those that the file lacks too share one caveat.
     """
     if not battle.snapshot.task_lists:
         return [], []

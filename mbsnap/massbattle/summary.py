@@ -13,8 +13,9 @@ _DEEPEST_CHAIN = 32  # levels of the merge tree, so that a long chain cannot exh
 def task_table(battle: Battle) -> list[dict[str, Any]]:
     """Return a row for each of a snapshot's tasks, for the table that `mbsnap inspect` shows.
 
-    It has the task's id, type, goal and counts, and its role in a merge: "shell" if it gave its
-    agents away, or "executor" if it took them.
+    `battle` has the tasks, orders to agents (units). A row has the task's id, type, goal and
+    counts, and its role in a merge: "shell" if it gave its agents away, or "executor" if it took
+    them.
     """
     merges = Merges(battle)
     roles = dict.fromkeys(merges.executors.values(), "executor")
@@ -40,9 +41,9 @@ def task_table(battle: Battle) -> list[dict[str, Any]]:
 
 
 def _named_goal_types(battle: Battle) -> list[Any]:
-    """Return each task's GoalType for the table of tasks: a name such as "Actor", or a number.
+    """Return the kind of goal that each task (an order to units) has, for `inspect`'s table.
 
-    The names come from the schema.
+    A file stores GoalType as a number. It becomes a name such as "Actor" if the schema has one.
     """
     member = battle.task_type.member("GoalType")
     labels = member.type.labels if member and isinstance(member.type, ScalarType) else {}
@@ -52,8 +53,9 @@ def _named_goal_types(battle: Battle) -> list[Any]:
 def merge_tree(battle: Battle) -> list[dict[str, Any]]:
     """Return a tree for each task that others were merged into, for `inspect` and the HTML report.
 
-    A node has an `id`, a number of `agents`, and as `shells` the nodes of the tasks that gave it
-    their agents. The root counts only its own agents, and each shell those that it gave away.
+    `battle` has the tasks, which are orders to agents (units). A node has an `id`, a number of
+    `agents`, and as `shells` the nodes of the tasks that gave it their agents. The root counts only
+    its own agents, and each shell those that it gave away.
     """
     merges = Merges(battle)
     shells_by_executor: dict[int, list[int]] = defaultdict(list)
@@ -67,10 +69,10 @@ def merge_tree(battle: Battle) -> list[dict[str, Any]]:
         received_by_task[holder] += len(agents)
 
     def node(task: int, agent_count: int, depth: int) -> dict[str, Any]:
-        """Return the merge tree's node for the task at this position, and those merged into it.
+        """Return the tree node for the task (an order to units) at this position, for a report.
 
-        `agent_count` is the number of agents to show for it. `depth` is its level, by which a very
-        long chain is cut off.
+        Its "shells" are the nodes of the tasks that were merged into it. `agent_count` is the
+        number of units to show for it. `depth` is its level, by which a very long chain is cut off.
         """
         shells = shells_by_executor.get(task, []) if depth < _DEEPEST_CHAIN else []
         below = [node(shell, given_by_id[merges.ids[shell]], depth + 1) for shell in shells]

@@ -32,7 +32,8 @@ _MOST_ARRAYS_NAMED = 4  # in the message about several task arrays
 def struct(schema: Schema, name: str) -> StructType:
     """Return the schema's struct of this name, and raise if it defines the name otherwise.
 
-    It fetches the plugin's task and agent types, which a user's schema may redefine.
+    It fetches the plugin's types for a task (an order) and an agent (a unit in one), which a user's
+    schema may redefine.
     """
     type_ = schema.named(name)
     if not isinstance(type_, StructType):
@@ -46,11 +47,11 @@ def bind(
     """Return a parsed file as a snapshot: with the schema's types, and its lists of tasks found.
 
     Commands work on that. `tasks` is the path from --tasks, which replaces the search for the
-    plugin's tasks. A save stores its maps and sets as changes to their defaults, and `as_stored`
-    leaves them so.
+    plugin's tasks, its orders to units. A save stores its maps and sets as changes to their
+    defaults, and `as_stored` leaves them so.
     """
     task_members = struct(schema, TASK).members.keys()
-    # The types of one family share a package, so a file that names one's tells the others'.
+    # The types in each list share an Unreal package, so a file that names it for one tells all.
     document.source.families = [
         [_RECORDED_TASK, _RECORDED_AGENT, "EBPTaskSnapshotType"],
         schema.without_package,
@@ -89,9 +90,10 @@ def _may_be_of(value: Value, root: Type) -> bool:
 def _search_for_tasks(snapshot: Snapshot, task_members: Set[str]) -> list[Place]:
     """Return the lists whose items look most like the plugin's tasks, if --tasks is not given.
 
-    `task_members` are the lower-case names of a task's members.
+    A task is an order to some units, and each game names their list as it likes. `task_members` are
+    the lower-case names of a task's members.
     """
-    # Telltales spare a lazily opened file from being read whole. A checked one has been already.
+    # Skipping lists whose bytes lack these names saves time, unless all has been read already.
     telltales = () if snapshot.document.is_checked else _TELLTALES
     fit = partial(_fit_as_task, task_members)
     return find_records(snapshot.root, fit, "task", _RECORDED_TASK, telltales)
@@ -100,9 +102,10 @@ def _search_for_tasks(snapshot: Snapshot, task_members: Set[str]) -> list[Place]
 def _fit_as_task(task_members: Set[str], record: Struct) -> int:
     """Return SURE, LIKELY or NO_FIT, for how much a struct looks like a task, to find task lists.
 
-    `task_members` are the lower-case names of a task's members. {"TrackedAgents": []} is sure, and
-    {"MyTaskID": 1, "GoalType": 0} likely. With a UniqueID beside those two it does not fit, since
-    an entity or fragment may well hold an id and a goal.
+    A task is an order to some units, and `task_members` are the lower-case names of its members.
+    {"TrackedAgents": []} is sure, and {"MyTaskID": 1, "GoalType": 0} likely. With a UniqueID beside
+    those two it does not fit, since an entity or one of its components may well hold an id and a
+    goal.
     """
     names = set(map(fold, record.names))
     shared = names & task_members
@@ -114,7 +117,10 @@ def _fit_as_task(task_members: Set[str], record: Struct) -> int:
 
 
 def _tasks_at(snapshot: Snapshot, path: str) -> list[Place]:
-    """Return the lists of tasks at the path from --tasks, or raise an error that names it."""
+    """Return the lists at `path`, which the user gave with --tasks, or raise an error about it.
+
+    That option says where a snapshot has its tasks, the plugin's orders to units.
+    """
     try:
         return named_lists(snapshot.root, path)
     except MbsnapError as error:
@@ -122,9 +128,9 @@ def _tasks_at(snapshot: Snapshot, path: str) -> list[Place]:
 
 
 def is_one_record(records: Place) -> bool:
-    """Return whether a search for a list, such as of tasks, found a file of one such struct alone.
+    """Return whether a search for a list of structs found a file that is one such struct alone.
 
-    `records` is what it found. Callers then treat it as a list of one.
+    `records` is the value that it found, with its location. Callers then treat it as a list of one.
     """
     return isinstance(records.group.sample, Struct)
 
@@ -132,7 +138,8 @@ def is_one_record(records: Place) -> bool:
 def with_tasks(root: Type, lists: Iterable[Place], schema: Schema) -> Type:
     """Return a copy of a file's root type that declares the plugin's tasks at each of these lists.
 
-    Tasks that were found by their shape are then read with the types and defaults in `schema`.
+    Tasks are orders to units, and `lists` are where a search or the user located them. They are
+    then read with the types and defaults in `schema`.
     """
     task = struct(schema, TASK)
     for place in lists:
@@ -145,8 +152,8 @@ def with_tasks(root: Type, lists: Iterable[Place], schema: Schema) -> Type:
 def require_checkable(snapshot: Snapshot) -> None:
     """Raise unless it is clear what to validate in a snapshot, so that no check passes by accident.
 
-    It is unclear if the schema does not fit the file, or if the list of tasks is missing or in
-    doubt.
+    It is unclear if the schema does not fit the file, or if the list of tasks (the plugin's orders
+    to units) is missing or in doubt.
     """
     if cause := _why_not_checkable(snapshot):
         raise MbsnapError(cause, snapshot.file)
@@ -155,7 +162,8 @@ def require_checkable(snapshot: Snapshot) -> None:
 def _why_not_checkable(snapshot: Snapshot) -> str | None:
     """Return why validating a snapshot would prove nothing, or None if it is clear what to check.
 
-    The text is an error message for the user, with what to do about it.
+    The text is an error message for the user, with what to do about it. Either the schema does not
+    fit, or it is unclear which list holds the tasks, the plugin's orders to units.
     """
     root = snapshot.schema.root
     if root and not _may_be_of(snapshot.document.value, root):
