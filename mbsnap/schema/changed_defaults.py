@@ -21,9 +21,10 @@ class ChangedDefault(NamedTuple):
 
     @property
     def identity(self) -> tuple[str, str, str]:
-        """Return a key that is equal for the same change. Unlike `==`, it tells 0.0 from -0.0.
+        """Return a key that is equal for the same change to a member's default across releases.
 
         It lets a change that shows both in a struct and in a member of that type be reported once.
+        The values are in it as text, so that 0.0 and -0.0 differ.
         """
         return self.path, as_text(self.old), as_text(self.new)
 
@@ -50,13 +51,16 @@ def changed_defaults(
 
 
 def _changes(pairing: ReleasePairing, defaults: _Defaults) -> Iterator[ChangedDefault]:
-    """Yield the smallest parts in which an old and a new default differ.
+    """Yield the smallest parts in which a member's default differs between two releases of a game.
 
-    Going into structs and containers lets `schema diff` name Limits.Radius, and not all of Limits.
-    `pairing` knows what was renamed between the releases, so that a rename is no change.
+    `defaults` has the member's path, its old JSON Schema and both values. Going into structs and
+    containers lets a report name Limits.Radius, and not all of Limits. `pairing` knows what was
+    renamed between the releases, so that a rename is no change.
     """
     path, node, old, new = defaults
+    # The new name of the member's struct or enum type, if it has such a type.
     successor = pairing.successors.get(ref_target(node))
+    # UNKNOWN stands for a default that the schema does not give.
     if old is UNKNOWN:
         if new is not UNKNOWN:
             yield ChangedDefault(path, old, new)
@@ -74,15 +78,18 @@ def _struct_changes(
 ) -> Iterator[ChangedDefault]:
     """Yield the changes, member by member, between the old and new `defaults` of a struct value.
 
-    `successor` is the struct's name in the new schema, and `pairing` holds both schemas. A change
-    that only follows the struct's own default is left out, since it is reported there.
+    `defaults` also has the value's path and its old JSON Schema. `successor` is the struct's name
+    in the new schema, and `pairing` holds both schemas. A change that only repeats one in the
+    struct type's own defaults is left out, since it is reported for that type.
     """
     new_members = members_of(pairing.new[successor])
     for name, old_node in members_of(pairing.old[ref_target(defaults.node)]).items():
         new_name = pairing.member(successor, name)
         new_node = new_members.get(new_name or "")
+        # A member that is gone or has another type is reported for that, not for its default.
         if not new_node or pairing.spelling(old_node, is_old=True) != pairing.spelling(new_node):
             continue
+        # These flags, such as transient, mark a member that files may lack.
         if flags_of(old_node) or flags_of(new_node):
             continue  # a struct's default leaves it out
         path = f"{defaults.path}.{name}"
@@ -96,8 +103,9 @@ def _struct_changes(
 def _paired_items(defaults: _Defaults) -> list[_Defaults]:
     """Split an old and a new container default into pairs of items, to be compared one by one.
 
-    That takes two lists of one length, or two maps with the same keys. Any others give [], and are
-    compared whole.
+    `defaults` has a member's path, its JSON Schema, and its default in each of two releases; each
+    result has the same for one item. Only lists of one length, or maps with the same keys, are
+    split. Any others give [], and are compared whole.
     """
     path, node, old, new = defaults
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
@@ -117,9 +125,11 @@ def _paired_items(defaults: _Defaults) -> list[_Defaults]:
 def _meaning(pairing: ReleasePairing, node: Json, value: Any, *, is_old: bool) -> str:
     """Return a default `value` as text that is equal across two releases if it means the same.
 
-    Names ignore letter case, 1 is 1.0 in a real, and the old release's enumerator (`is_old`) gets
-    its new name from `pairing`. `node` is the JSON Schema of the value's type in the old release.
+    Names ignore letter case, and 1 is 1.0 in a float. If the value is the old release's (`is_old`),
+    an enumerator gets its new name from `pairing`, which knows the renames. `node` is the JSON
+    Schema of the value's type in the old release.
     """
+    # The new name of the value's type. If it has one, a string value is an enumerator.
     successor = pairing.successors.get(ref_target(node))
     if isinstance(value, str) and successor:
         if is_old:

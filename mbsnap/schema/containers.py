@@ -36,7 +36,8 @@ def keywords_for(
 
     `container` is "TArray", "TSet", "TMap" or FIXED_ARRAY (a C array). `item` and `key` are the
     schemas of its items and a map's keys, where True admits anything. `usual_form_only` leaves out
-    the rarer ways to save one: a set or map that removes keys, and a C array with gaps.
+    the rarer ways to save one: a set or map that lists the keys removed from its default, and a C
+    array with only some of its indexes.
     """
     if container == "TMap":
         as_map: Json = {
@@ -59,7 +60,8 @@ def keywords_for(
 def _entry(key: Json | bool, value: Json | bool) -> Json:
     """Return the schema of a {"key": ..., "value": ...} object, from the schemas of its two parts.
 
-    A map written as a list is made of these, and so is a C array with gaps.
+    A map written as a list is made of these, and so is a C array of which only some indexes were
+    saved.
     """
     return {"type": "object", "properties": {"key": key, "value": value}}
 
@@ -76,10 +78,12 @@ def _removing_keys(key: Json | bool, usual_form: Json) -> Json:
 def implied_keywords(node: Json) -> list[str]:
     """Return the keywords in a container's JSON Schema `node` that only restate its Unreal type.
 
-    These are the ones that are just as `schema generate` writes them. They need no check of their
-    own, so validation and `schema diff` pass over them.
+    `"type": "array"` on a TArray is one: mbsnap itself writes it so when it generates a schema from
+    C++. Such keywords need no check of their own when a file is validated, or two schemas are
+    compared.
     """
     unreal_type = node.get("x-unreal-type", "")
+    # An FInstancedStruct is Unreal's holder for one struct of any type.
     if unreal_type == "FInstancedStruct":
         return ["type"] if node.get("type") == ["object", "string"] else []
     if unreal_type not in CONTAINERS or "prefixItems" in node:

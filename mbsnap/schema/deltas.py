@@ -26,7 +26,7 @@ def as_saved(type_: Type) -> Type:
     """Return a copy of a save game's type in which each map and set has its default as `base`.
 
     A save holds those containers only as changes to that default, so reading or editing one needs
-    it. The items of a container have no such default. If no member has one, `type_` itself is
+    it. Those inside another container get no `base`. If no member gets one, `type_` itself is
     returned.
     """
     if not isinstance(type_, StructType):
@@ -36,13 +36,14 @@ def as_saved(type_: Type) -> Type:
 
 
 def _member_as_saved(member: Member) -> Member:
-    """Return a struct's member with each non-empty map or set default in it as its type's `base`.
+    """Return a struct's member with the default of each map or set in it attached to that type.
 
-    A save game holds such a container only as a change to the default, and `base` is where the code
-    that reads or edits it finds that default.
+    A save game holds such a container only as a change to its default, so code that reads or edits
+    one needs that default, and finds it as the type's `base`. An empty default is not attached.
     """
     type_ = as_saved(member.type)
     if type_.name in ("TMap", "TSet") and member.is_defaulted and member.default:
+        # The default takes the form that it would have in a binary file, to compare with one.
         type_ = replace(type_, base=as_written(member.default_value, type_, str, binary=True))
     return member if type_ is member.type else replace(member, type=type_)
 
@@ -51,12 +52,13 @@ def whole(value: Value, type_: Type, schema: Definitions) -> Value:
     """Return the full map or set that the game holds after loading `value` from a save.
 
     A save holds only the keys removed from, and the entries added to, the default in `type_.base`,
-    but users want to see the result. A value that is no such change comes back as it is. `schema`
-    serves to compare keys.
+    but users want to see the result. A value that is no such change comes back as it is. `type_` is
+    the container's type in `schema`, by which its keys are read.
     """
     if lists_removed_keys(value) and isinstance(value, Struct):
         removed, added = value.get(REMOVED), value.get(ITEMS)
     elif value.codec.is_delta(value):
+        # With no key removed, a change looks like a plain container: only its file can tell.
         removed, added = List.of([]), value
     else:
         return value
@@ -75,16 +77,18 @@ def whole(value: Value, type_: Type, schema: Definitions) -> Value:
 def as_delta(value: Value, type_: Type, schema: Definitions) -> Value:
     """Return a new value as a save must hold it, for the game to end up with exactly that value.
 
-    The game loads a map or set as a change to its default, so each one that has a default (`base`)
-    in `type_`, the value's declared type, becomes such a change. `schema` serves to compare
-    entries.
+    The game loads a map or set as a change to its default, so each one in `value` is turned into
+    such a change, for an edit to write. `type_` is the value's type in `schema`, and its `base` is
+    that default, if there is one.
     """
+    # Only a struct made in memory, whose `end` offset is 0, is new. One read from a file is not.
     if isinstance(type_, StructType) and isinstance(value, Struct) and not value.end:
         members = {
             key: as_delta(member, type_.child(key)[1], schema) for key, member in value.members()
         }
         is_unchanged = list(members.values()) == list(value.values)
         return value if is_unchanged else Struct.of(members, value.codec)
+    # A file can mark a container as complete, and the game then ignores the default.
     if type_.base and isinstance(value, List | Map) and not value.codec.replaces_default(value):
         return _change_from(type_.base, value, type_, schema)
     return value
@@ -93,10 +97,12 @@ def as_delta(value: Value, type_: Type, schema: Definitions) -> Value:
 def _change_from(default: Value, value: List | Map, type_: Type, schema: Definitions) -> Value:
     """Return what a save must hold for the game to turn a `default` map or set into `value`.
 
-    That is the new and altered entries, in a struct with the removed keys if there are any. The
-    container's declared `type_`, and `schema`, serve to compare entries.
+    A save game stores such a container only as a change: the new and altered entries, in a struct
+    with the removed keys if there are any. `type_` is the container's type in `schema`, by which
+    entries are read to compare them.
     """
     old, new = _entries(default, type_, schema), _entries(value, type_, schema)
+    # `old` and `new` hold equal keys only once, so a shortfall shows that a key is repeated.
     repeated_keys = len(value.columns[0]) - len(new)
     repeated_in_default = len(default.columns[0]) - len(old)
     if repeated_keys > repeated_in_default:
@@ -119,18 +125,20 @@ def _change_from(default: Value, value: List | Map, type_: Type, schema: Definit
 def _comparable_keys(keys: Column, type_: Type, schema: Definitions) -> list[Hashable]:
     """Return the `keys` of a map or set as text that is equal where Unreal sees the same key.
 
-    So letter case is dropped. This matches a save's entries with those of the container's default.
-    `type_` is the container's declared type in `schema`.
+    So letter case is dropped. A save game stores the container as a change to its default, whose
+    entries must be matched with the saved ones. `type_` is the container's declared type in
+    `schema`.
     """
     key_type = type_.item_type if isinstance(type_, ArrayType) else type_.key_type
     return [repr(key).lower() for key in canonical_column(keys, key_type, schema)]
 
 
 def _entries(container: Value, type_: Type, schema: Definitions) -> dict[Hashable, _Entry]:
-    """Return the entries of a map or set by key, so that a save's can be matched with a default's.
+    """Return the entries of a map or set by key, to match a saved one with its default's.
 
-    An entry is (key, value), or (key,) in a set. Keys are compared without letter case, as the
-    container's declared `type_` in `schema` reads them. Of equal keys, the last one counts.
+    An entry is (key, value), or (key,) in a set. The dict's keys are text without letter case, made
+    by reading each key as `schema` declares it in `type_`, the container's type. Of equal keys, the
+    last one counts.
     """
     keys = _comparable_keys(container.columns[0], type_, schema)
     return dict(zip(keys, zip(*container.columns, strict=True), strict=True))
@@ -139,8 +147,8 @@ def _entries(container: Value, type_: Type, schema: Definitions) -> dict[Hashabl
 def _container(entries: list[_Entry], *, like: Value, codec: Codec) -> Value:
     """Build a map from (key, value) `entries` if `like` is a Map, or else a set's List of keys.
 
-    This makes a value again after a saved change has been applied or worked out. `codec` tells the
-    new value's type and file format.
+    A save game stores a map or set as a change to its default, and both that change and the full
+    contents are built here. `codec` tells the new value's type and file format.
     """
     keys = Column.of(entry[0] for entry in entries)
     if isinstance(like, Map):

@@ -50,13 +50,14 @@ class _Change(NamedTuple):
     def can_be_inherited(self) -> bool:
         """Return whether a derived type would show this change too: one to members or bases.
 
-        `schema diff` reports such a change only once, in the base type.
+        A comparison of two releases' schemas reports such a change only once, in the base type. The
+        rule "undefined-type" is that of a lost base.
         """
         return self.place.member is not None or self.rule == "undefined-type"
 
     @property
     def identity(self) -> tuple[str, str | None, str]:
-        """Return a key that is equal for the same schema change, whichever type it was found in.
+        """Return a key that is equal for the same change between two releases, in whichever type.
 
         It shows that a derived type only repeats a change in its base, which is then reported once.
         """
@@ -65,12 +66,15 @@ class _Change(NamedTuple):
     def as_finding(self, file: str) -> Finding:
         """Return this schema change as a finding, one entry in the report of `schema diff`.
 
-        `file` is the new release's schema or source, which the entry is listed under.
+        That command tells whether an old release's files still load in a new one. `file` is the new
+        release's schema or source, which the entry is listed under.
         """
+        # `old` is UNKNOWN for a change that has no old and new value to show.
         details = {} if self.old is UNKNOWN else {"old": self.old, "new": self.new}
         if self.evidence:
             details["evidence"] = self.evidence
         if self.redirect:
+            # This is the line that the user should add to an ini file, to declare a rename.
             details["redirect"] = self.redirect
         return finding(self.rule, file, str(self.place), self.message, **details)
 
@@ -78,8 +82,9 @@ class _Change(NamedTuple):
 def compare_schemas(old: Json, new: Json, redirects: Redirects, file: str) -> list[Finding]:
     """Return a report entry for each change from an `old` release's JSON Schema to a `new` one.
 
-    `schema diff` tells users with these whether old files still load and mean the same. A rename
-    that Unreal's `redirects` declare is no change. `file` names the new release in the entries.
+    `schema diff` tells users with these whether old files still load and mean the same. `redirects`
+    are the renames that the project's ini files declare, and those count as no change. `file` names
+    the new release in the entries.
     """
     pairing = ReleasePairing(old, new, redirects)
     changes = [
@@ -102,10 +107,10 @@ def _root_changes(pairing: ReleasePairing, old_root: str, new_root: str) -> Iter
 
 
 def _changes_to_old_types(pairing: ReleasePairing) -> Iterator[_Change]:
-    """Yield the changes to every type of the old release, for `schema diff` to report.
+    """Yield the changes that a game's new release makes to each type in its old release's schema.
 
-    `pairing` holds both releases' types. A change to an inherited member comes once, in the base,
-    and not again in each derived type.
+    They tell users whether old files still load. `pairing` holds both releases' types. A change to
+    an inherited member comes once, in the base, and not again in each derived type.
     """
     by_type = {name: list(_type_changes(pairing, name)) for name in pairing.old}
     for name, changes in by_type.items():
@@ -137,6 +142,7 @@ def _type_changes(pairing: ReleasePairing, name: str) -> Iterator[_Change]:
             yield _removed_type(pairing, name)
         return
     new = pairing.new[successor]
+    # A rename is declared by a line in an ini file. Warn if it takes several in a chain.
     direct_line = _type_redirect_line(pairing, name, successor)
     yield from _redirect_chain(place, pairing.type_steps(name), successor, direct_line)
     old_kind, new_kind = kind_of(old), kind_of(new)
@@ -146,6 +152,7 @@ def _type_changes(pairing: ReleasePairing, name: str) -> Iterator[_Change]:
         yield from _enum_changes(pairing, name, successor)
     elif not _is_engine(name, old):
         yield from _lost_undefined_base(pairing, name, successor)
+        # Stricter checks on the struct as a whole. Its members are compared next, one by one.
         yield from _tightening(place, old | {"properties": {}}, new | {"properties": {}})
         yield from _StructComparison(pairing, name, successor).changes()
 
@@ -154,7 +161,8 @@ def _removed_type(pairing: ReleasePairing, name: str) -> _Change:
     """Return what `schema diff` reports for the old type `name`, which the new release lacks.
 
     `pairing` holds both releases' types. If FOld {A, B} is gone and FNew {A, B} is the only new
-    type with those names, it may be a rename, so the ini line that would redirect it is suggested.
+    type with those names, it may be a rename, so the report suggests the ini line that declares one
+    to Unreal.
     """
     old = pairing.old[name]
     names = _inner_names(old)
@@ -169,12 +177,13 @@ def _removed_type(pairing: ReleasePairing, name: str) -> _Change:
 
 
 def _lost_undefined_base(pairing: ReleasePairing, name: str, successor: str) -> Iterator[_Change]:
-    """Yield a note if the old struct `name` has lost a base that its sources did not define.
+    """Yield a note if the old struct `name` has lost a base type that its C++ sources lacked.
 
     Such a base's members are unknown, so their loss would otherwise go unreported. `successor` is
     the struct's new name, and `pairing` holds both releases' types.
     """
     old_bases = pairing.old[name].get("x-unreal-bases")
+    # "x-unreal-open" marks a struct whose furthest base, the last, was not in the sources.
     if not (old_bases and pairing.old[name].get("x-unreal-open")):
         return
     base, new_bases = old_bases[-1], pairing.new[successor].get("x-unreal-bases", [])
@@ -202,6 +211,7 @@ def _enum_changes(pairing: ReleasePairing, name: str, successor: str) -> Iterato
         if not new_name:
             yield _removed_enumerator(place, number, added, enum_path)
             continue
+        # A rename is declared by a line in an ini file. Warn if it takes several in a chain.
         steps = pairing.redirects.enumerator_steps(successor, old_name)
         direct_line = _enumerator_redirect_line(enum_path, old_name, new_name)
         yield from _redirect_chain(place, steps, new_name, direct_line)
@@ -219,8 +229,8 @@ def _removed_enumerator(
     """Return what `schema diff` reports for an enumerator that the new release lacks.
 
     `place` names it, and `number` was its value, or None if unknown. If `Move = 0` is gone and
-    `MoveTo = 0` is among the `added` ones, it may be a rename, so the ini line that would redirect
-    it is suggested. `enum_path` is the new enum's name in that line.
+    `MoveTo = 0` is among the `added` enumerators, it may be a rename, so the report suggests the
+    ini line that declares one to Unreal. `enum_path` is the new enum's name in that line.
     """
     change = _Change("enum-changed", place, "the enumerator is gone", old=number, new=None)
     if number is None:
@@ -239,7 +249,8 @@ class _StructComparison:
         """Match the members of the old release's struct `name` with those of the new release's.
 
         `successor` is what the struct is called there. `pairing` holds both releases' types and the
-        renames between them. `changes` then tells what differs.
+        renames between them. The method `changes` then tells what differs, and so whether old files
+        lose data.
         """
         self._pairing, self._name, self._successor = pairing, name, successor
         self._old, self._new = members_of(pairing.old[name]), members_of(pairing.new[successor])
@@ -255,10 +266,12 @@ class _StructComparison:
 
         The changes to each old member come in order, and then a note for each new member.
         """
+        # First, any renamed member whose old name is in use again.
         yield from self._reused_names()
         for member, new_name in self._new_names.items():
             if new_name:
                 yield from self._kept(member, new_name)
+                # Renaming a member that old files hold can lose its value.
                 if member in self._saved and member.lower() != new_name.lower():
                     yield from self._redirect_faults(member, new_name)
             elif not self._old[member].get("x-unreal-deprecated"):  # Unreal never saves those
@@ -268,8 +281,9 @@ class _StructComparison:
     def _reused_names(self) -> Iterator[_Change]:
         """Yield a conflict for each renamed member whose old name the new struct uses again.
 
-        With Speed redirected to MaxSpeed in an ini file, and a new member Speed, a file's Speed
-        could be either. Only the redirects that the old release's files need are considered.
+        If a redirect, a line in an ini file, renames Speed to MaxSpeed, and there is a new member
+        Speed, a file's Speed could be either. Only the members that the old release wrote to files
+        (`_saved`) are considered.
         """
         owners = self._pairing.owners(self._successor)
         for reused in self._pairing.redirects.reused_members(owners, list(self._new)):
@@ -287,9 +301,9 @@ class _StructComparison:
     def _removed(self, member: str) -> _Change:
         """Return what `schema diff` reports for an old `member` that the new struct lacks.
 
-        If `float Timer` is gone and `float StuckTimer` is new, it may be a rename, so the ini line
-        that would redirect it is suggested. Among several new members of its type, the nearest name
-        is taken, and each only once.
+        If `float Timer` is gone and `float StuckTimer` is new, it may be a rename, so the report
+        suggests the ini line that declares one to Unreal. Of the new members of its type that have
+        not been suggested yet (`_unclaimed`), the one with the nearest name is taken.
         """
         change = _Change("member-removed", _Place(self._name, member), "old files lose this member")
         old_type = self._pairing.spelling(self._old[member], is_old=True)
@@ -308,10 +322,11 @@ class _StructComparison:
         """Yield the changes to an old `member` that the new struct still has, as `new_name`.
 
         It may no longer be saved, or have another type, stricter limits or another default. Each
-        affects old files, so `schema diff` reports it.
+        affects old files, so the comparison of two releases' schemas reports it.
         """
         old, new, place = self._old[member], self._new[new_name], _Place(self._name, member)
         old_type, new_type = self._pairing.spelling(old, is_old=True), self._pairing.spelling(new)
+        # Flags such as "transient" or "editor-only" keep a member out of some or all files.
         new_flags = flags_of(new) - flags_of(old)
         if is_saved(old) and new_flags:
             where = " outside the editor" if is_saved(new) else ""
@@ -328,8 +343,9 @@ class _StructComparison:
     def _redirect_faults(self, member: str, new_name: str) -> Iterator[_Change]:
         """Yield each reason why renaming the old `member` to `new_name` would lose data.
 
-        The rename may take a chain of ini redirects, which Unreal does not follow, or a second old
-        member may end up with the same new name.
+        The game renames by redirects, lines in an ini file. The rename may need a chain of them (A
+        to B to C), which Unreal does not follow. Or another member that old files hold may end up
+        with the same new name.
         """
         place = _Place(self._name, member)
         steps = self._pairing.member_steps(self._successor, member)
@@ -383,9 +399,10 @@ def _redirect_chain(
 ) -> Iterator[_Change]:
     """Yield a warning if a type, member or enumerator needs several redirects to get its new name.
 
-    `place` has its old name, and `steps` are the names that the ini file's renames give it in turn.
-    From A to B to C, Unreal takes only the first step, so the warning advises `direct_line`, the
-    ini line that redirects A straight to C.
+    A redirect is a line in an ini file that renames it. `place` has its old name, and `steps` are
+    the names that the redirects give it in turn, on the way to `new_name`. From A to B to C, Unreal
+    takes only the first step, so the warning advises `direct_line`, the ini line that redirects A
+    straight to C.
     """
     old_name = place.member or place.type_name
     if steps and new_name.lower() not in (old_name.lower(), steps[0].lower()):
@@ -397,8 +414,8 @@ def _redirect_chain(
 def _suggesting(loss: _Change, line: str | None) -> _Change:
     """Return the report of a lost type, member or enumerator, with advice in case it was renamed.
 
-    `line` is the redirect that the user should then add to an ini file. If it is None, there is no
-    likely new name, and `loss` comes back as it is.
+    `line` is what the user should then add to an ini file, to declare the rename to Unreal. If it
+    is None, there is no likely new name, and `loss` comes back as it is.
     """
     if not line:
         return loss
@@ -425,7 +442,7 @@ def _inner_names(definition: Json) -> set[str]:
 
 
 def _unreal_path(name: str, definition: Json) -> str:
-    """Return a type's name as an ini redirect spells it, for advice that users can paste.
+    """Return a type's name as a rename in Unreal's ini files spells it, for advice to users.
 
     The C++ `name` FUnit gives /Script/Game.Unit, or just Unit if its JSON Schema `definition` has
     no package.

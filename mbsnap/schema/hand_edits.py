@@ -63,6 +63,7 @@ def _limits_of_type(name: str, node: Json) -> Json:
     `node` is its definition in a generated JSON Schema. Generating that again would erase them, so
     the user is told first.
     """
+    # The overlay is what mbsnap itself adds to some known structs, such as which member is the id.
     kind, overlay = node.get("x-unreal-kind"), overlay_of(name)
     if kind is None:  # the whole definition is by hand
         return node
@@ -81,8 +82,8 @@ def _limits_of_type(name: str, node: Json) -> Json:
 def _limits_of_member(node: Json, overlay: Json) -> Json:
     """Return the keywords added by hand to a member's JSON Schema `node`, or to its items and keys.
 
-    Generating the schema again would erase them, so the user is told first. `overlay` has the
-    keywords that mbsnap's own overlay.json gives this member, which are not the user's.
+    Generating the schema again would erase them, so the user is told first. `overlay` has the extra
+    keywords that mbsnap itself adds to this member, which are not the user's.
     """
     if node.get("x-unreal-type") is None and "$ref" not in node:  # the whole member is by hand
         return node
@@ -93,9 +94,10 @@ def _limits_of_member(node: Json, overlay: Json) -> Json:
 def _generated_keywords(node: Json, overlay: Json) -> Json:
     """Return the keywords that `schema generate` would write in a member's JSON Schema `node`.
 
-    Any others there were added by hand. Where the member's Unreal type does not decide a keyword's
-    value, the node's own value is trusted. `overlay` has the keywords that mbsnap's own
-    overlay.json gives this member.
+    That command makes a schema from C++, and would erase any other keyword, which must have been
+    added by hand. Where the member's Unreal type does not decide a keyword's value, the node's own
+    value is trusted. `overlay` has the extra keywords that mbsnap itself adds to this member, such
+    as the names of an integer's values ("x-unreal-labels").
     """
 
     def trusted(*keywords: str) -> Json:
@@ -123,8 +125,9 @@ def _generated_keywords(node: Json, overlay: Json) -> Json:
 def _parts(node: Json) -> dict[str, Json]:
     """Return the schemas of the items and keys in a container's JSON Schema `node`, by keyword.
 
-    Users may have added limits to those by hand too, and each keyword is the one under which such
-    limits belong. A node that is no container gives {}.
+    Users may have added checks to those schemas by hand, such as a maximum, which must be found
+    before the file is replaced. Each comes under the keyword that holds it. A node that is no
+    container gives {}.
     """
     unreal_type = node.get("x-unreal-type")
     parts = {keyword: node.get(keyword) for keyword in ("x-unreal-key", "x-unreal-item")}
@@ -140,8 +143,9 @@ def _parts(node: Json) -> dict[str, Json]:
 def _added(node: Json, generated: Json) -> Json:
     """Return the keywords that someone added to, or changed in, one `node` of a JSON Schema.
 
-    `generated` is what `schema generate` would write there. Only keywords worth keeping count:
-    those that check values, and a few of mbsnap's that C++ cannot express.
+    `generated` is what mbsnap writes there when it makes the schema from C++, which would erase
+    such edits. Only keywords worth keeping count: those that check values, and a few of mbsnap's
+    that C++ cannot express.
     """
     annotations = {keyword: node[keyword] for keyword in _ANNOTATIONS if keyword in node}
     keywords = assertions(node) | annotations

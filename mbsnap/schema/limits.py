@@ -53,6 +53,7 @@ def with_limits(schema: Json, file: str) -> Json:
     for name, of_type in limits.get("$defs", {}).items():
         merger.add_to_type(name, of_type, f"#/$defs/{name}")
     merger.require_keywords(limits, "#")
+    # Checks at the file's top level are for the root, the type of a whole snapshot.
     if of_root := assertions(limits):
         if not assertions(schema):
             cause = "the schema has no root for these keywords; put them under $defs and a type"
@@ -115,8 +116,9 @@ class _Merger:
     def _merged_keyword(self, node: Json, keyword: str, limit: Any, pointer: str) -> Any:
         """Return the value of a `keyword` in a JSON Schema `node`, with a user's `limit` added.
 
-        `limit` is that keyword's value in the project's file of extra checks, at `pointer`. Limits
-        on members or items, and `required`, add to the node's. Any other replaces it.
+        `limit` is that keyword's value in the project's file of extra checks, and `pointer` its
+        JSON pointer there, for errors. Limits on members or items, and `required`, add to the
+        node's. Any other replaces it.
         """
         if keyword == "properties":
             members = dict(node.get(keyword, {}))
@@ -133,7 +135,7 @@ class _Merger:
         """Raise if a project's own checks, `limits`, have a key that is no JSON Schema keyword.
 
         A member's name written outside "properties", for one, would silently check nothing.
-        `pointer` is where the limits lie in their file, for the error.
+        `pointer` is the JSON pointer to the checks in their file, for the error.
         """
         for keyword in limits:
             if not is_keyword(keyword):

@@ -29,7 +29,10 @@ def load_schema(path: str | None = None, limits_file: str | None = None) -> "Sch
 
 @lru_cache
 def _builtin() -> "Schema":
-    """Return the schema of a run that names none, which has only the built-in definitions."""
+    """Return the schema to read snapshots with when the user supplies none.
+
+    It has only the types that mbsnap ships, and is cached so that they are loaded once.
+    """
     return Schema({}, "")
 
 
@@ -46,6 +49,7 @@ class Schema:
         self.definitions: Json = read_builtin()["$defs"]
         self.own: set[str] = set()  # the types that the user's file defines
         for name, node in document.get("$defs", {}).items():
+            # A placeholder for a type that the C++ lacked must not replace a built-in type.
             if _is_undefined(node):
                 self.definitions.setdefault(name, node)
             else:
@@ -83,9 +87,9 @@ class Schema:
     def without_package(self) -> list[str]:
         """Return the user's generated types whose Unreal package, such as /Script/Game, is unknown.
 
-        Their headers lie in no module, so callers learn the package from a snapshot that names one.
-        Hence they are spelled as files spell them: an enum with its E, and any other without a
-        prefix.
+        Their C++ headers were in no module, from which the package is named, so callers learn it
+        from a snapshot that names one of these types. Hence the names are spelled as files spell
+        them: an enum with its E, and any other without its prefix.
         """
         names = []
         for name in self.own:
@@ -127,20 +131,22 @@ class Schema:
     def saves(self, struct: Type, key: str) -> bool:
         """Return whether a struct declares the member `key`, and Unreal writes it to files.
 
-        `migrate` asks this to tell a member that current files still have from a leftover.
+        It does not write a transient or deprecated one, say. `migrate`, which updates old files,
+        asks this to tell a member that current files still have from a leftover.
         """
         member = struct.member(key)
+        # A member without a name is one that mbsnap made up, and that no schema declares.
         if not (member and member.name):
             return False
         node = self.definitions.get(struct.name, {}).get("properties", {}).get(member.name)
         return not (isinstance(node, dict) and any(map(node.get, _NEVER_SAVED_FLAGS)))
 
     def may_imply(self, word: str) -> bool:
-        """Return whether a lower-case `word` may be in a member name that a file's bytes lack.
+        """Return whether a member with `word` in its name may exist without being named in a file.
 
-        That is so for a member that a file omits at its default, or that is saved without a name.
-        For such a word, a quick search of the file's bytes cannot prove that a user's path matches
-        nothing.
+        A file may omit a member at its default, or save it without a name, as with a vector's X. To
+        tell that a path typed by the user matches nothing, mbsnap searches the file's bytes for its
+        words; this says for which that proves nothing. `word` is in lower case.
         """
         members = (name for node in self._nodes() for name in node.get("properties", ()))
         return any(word in name.lower() for name in (*members, *embedded.IMPLIED_NAMES))
@@ -151,8 +157,9 @@ class Schema:
     def whole(self, value: Value, declared: Type) -> Value:
         """Return the full map or set that the game holds after loading `value` from a save.
 
-        A save holds only a change to the default, which the `declared` type has, but users want to
-        see the result. A value that is no such change comes back as it is.
+        A save game holds only a change to the container's default, but users want to see the
+        result. `declared` is the container's type in this schema, and carries that default. A value
+        that is no such change comes back as it is.
         """
         return deltas.whole(value, declared, self)
 

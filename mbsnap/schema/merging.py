@@ -14,12 +14,14 @@ def says_nothing_of_shape(type_: Type) -> bool:
 
 
 def merged(own: Type, builtin: Type) -> Type:
-    """Return one type for a value that both the user's `own` schema and the `builtin` one describe.
+    """Return one type for a value that both the user's schema and mbsnap's built-in one describe.
 
-    The user's checks are added to the built-in type, so that both apply. The user's type wins
-    outright if it has another shape, or was generated from their headers.
+    The checks of the user's type, `own`, are added to `builtin`, so that both apply. But `own` wins
+    outright if it has another shape (an array for a struct, say), or was generated from C++
+    headers.
     """
     if says_nothing_of_shape(own):
+        # It declares no members or items, and so only its checks, the `keywords`, are added.
         return builtin.with_keywords(own.keywords)
     if isinstance(own, ArrayType) and isinstance(builtin, ArrayType):
         return replace(own, item=merged(own.item, builtin.item))
@@ -32,8 +34,9 @@ def _merged_struct(own: StructType, builtin: StructType) -> StructType:
     """Return mbsnap's `builtin` struct with the members and checks of the user's `own` added.
 
     This is for a hand-written schema that describes the same value, so that both apply. If `own`
-    forbids other members, the built-in ones that it lacks are left out.
+    forbids other members (it is `closed`), the built-in ones that it lacks are left out.
     """
+    # `others` is the type of any member that a struct does not list. OPEN declares nothing.
     members = {
         key: _merged_member(own.members.get(key) or Member("", own.others), member)
         for key, member in builtin.members.items()

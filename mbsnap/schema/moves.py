@@ -15,7 +15,7 @@ class Move(NamedTuple):
 
     @staticmethod
     def of(source: str, target: str) -> "Move":
-        """Return the move that a user asks of `migrate` with `--move "SOURCE=TARGET"`.
+        """Parse `--move "SOURCE=TARGET"`, which relocates a member as old files are migrated.
 
         Both are paths in a snapshot, such as Units[*].Radius. Raise unless they differ, and give
         each old value exactly one new location.
@@ -32,8 +32,9 @@ class Move(NamedTuple):
     def anchors(self) -> tuple[int, int]:
         """Return how many steps of the old path, and of the new, lead through its last wildcard.
 
-        `Units[*].Radius=Units[*].Shape.Radius` gives (2, 2). `migrate` splits the paths there: the
-        first part picks the items to pair, and the rest leads to the member inside each.
+        This move relocates a member in old files from `source` to `target`, and
+        `Units[*].Radius=Units[*].Shape.Radius` gives (2, 2). A migration splits the paths there:
+        the first part picks the items to pair, and the rest leads to the member inside each.
         """
         return len(_through_last_wildcard(self.source)), len(_through_last_wildcard(self.target))
 
@@ -59,8 +60,8 @@ def _why_impossible(move: Move) -> str:
 def _through_last_wildcard(pattern: Pattern) -> Sequence[str]:
     """Return the steps of a user's path up to and including its last wildcard, if it has any.
 
-    `Units[*].Shape.Radius` gives those of `Units[*]`. In a --move, that part picks the items whose
-    member is moved.
+    `Units[*].Shape.Radius` gives those of `Units[*]`. When --move relocates a member in old files,
+    that part picks the items in which to do so.
     """
     lengths = (length for length, step in enumerate(pattern.steps, 1) if "*" in step)
     return pattern.steps[: max(lengths, default=0)]
@@ -69,7 +70,8 @@ def _through_last_wildcard(pattern: Pattern) -> Sequence[str]:
 def _wildcards(steps: list[str]) -> set[str]:
     """Return the distinct wildcards, such as `[*]` or `**`, among the `steps` of a user's path.
 
-    Comparing these shows whether the two paths of a --move can be paired item by item.
+    `--move "OLD=NEW"` relocates a member in old files. Comparing the wildcards of its two paths
+    shows whether they can be paired item by item.
     """
     return {step for step in steps if "*" in step}
 
@@ -77,8 +79,9 @@ def _wildcards(steps: list[str]) -> set[str]:
 def drop_pattern(text: str) -> Pattern:
     """Parse the path that --drop was given, which names data for `migrate` to delete.
 
-    A drop is for what a new release no longer has: a member, or a fragment (a struct that a list
-    holds by type). So raise if the path ends in `**` or in a position, such as `[3]`.
+    A drop is for what a new release no longer has: a member, or a fragment (one struct of an
+    entity's data, picked from a list by its type). So raise if the path ends in `**` or in a
+    position, such as `[3]`.
     """
     pattern = Pattern(text)
     last_step = pattern.steps[-1]
@@ -92,9 +95,9 @@ def drop_pattern(text: str) -> Pattern:
 def record_of(path: Path) -> Path:
     """Return a path up to its last `[*]`, which is the list item that it lies in, or () if none.
 
-    `Units[*].Shape.Radius` gives `Units[*]`. A lost member is sought within the same item when a
-    --move is suggested. A step that picks one of an entity's structs by type is no `[*]`, so they
-    all count as that one entity.
+    `Units[*].Shape.Radius` gives `Units[*]`. When a new release lacks a member, mbsnap seeks its
+    new location only within the same list item. A step such as `[_structType=Health]` is no `[*]`,
+    so a member may be found in another of the same entity's structs.
     """
     lengths = (length for length, step in enumerate(path, 1) if step == ANY_ITEM)
     return path[: max(lengths, default=0)]

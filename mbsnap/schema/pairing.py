@@ -30,9 +30,10 @@ class ReleasePairing:
     def type_steps(self, old_type: str) -> list[str]:
         """Return the C++ names that the ini files' renames give an old type in turn, or [] if none.
 
-        With A redirected to B and B to C, FA gives [FB, FC]. The type is sought under these names
-        in the new release.
+        With A renamed to B and B to C, FA gives [FB, FC]. The type is sought under these names in
+        the new release.
         """
+        # Ini files spell FUnit as Unit, so the prefix is taken off and put back.
         reflected = reflected_name(old_type)
         prefix = old_type.removesuffix(reflected)
         return [prefix + step for step in self.redirects.type_steps(reflected)]
@@ -40,14 +41,15 @@ class ReleasePairing:
     def new_type_name(self, old_type: str) -> str:
         """Return an old type's C++ name in the new release, so that a rename is seen as no change.
 
-        The ini files' redirects apply even if the new schema lacks the type.
+        The renames that the project's ini files declare apply even if the new schema lacks the
+        type.
         """
         return self.successors.get(old_type) or renamed_type(old_type, self.redirects)
 
     def owners(self, new_struct: str) -> list[str]:
         """Return the name of a struct in the new release, and those of its bases.
 
-        An ini redirect that renames one of its members may be declared on any of these.
+        A line in the project's ini files that renames one of its members may name any of these.
         """
         return [new_struct, *self.new[new_struct].get("x-unreal-bases", [])]
 
@@ -62,8 +64,8 @@ class ReleasePairing:
     def member(self, new_struct: str, old_member: str) -> str | None:
         """Return the name that an old release's member has in `new_struct`, or None if it is gone.
 
-        `schema diff` pairs members by this. The ini files' renames apply, except, as in `migrate`,
-        to a name that the new struct still declares.
+        Two releases' structs are compared in these pairs. The renames that the project's ini files
+        declare apply, unless the new struct still has the old name.
         """
         declared = self.new[new_struct].get("properties", {})
         return first_known(declared, old_member, *self.member_steps(new_struct, old_member))
@@ -71,8 +73,8 @@ class ReleasePairing:
     def enumerator(self, new_enum: str, old_name: str) -> str | None:
         """Return what an old release's enumerator is called in `new_enum`, or None if it is gone.
 
-        `schema diff` pairs enumerators by this. The ini files' renames apply, except to a name that
-        the new enum still declares.
+        Two releases' enums are compared in these pairs. The renames that the project's ini files
+        declare apply, unless the new enum still has `old_name`.
         """
         steps = self.redirects.enumerator_steps(new_enum, old_name)
         return first_known(enumerators_of(self.new[new_enum]), old_name, *steps)
@@ -127,8 +129,9 @@ def first_known(known: Collection[str], *names: str) -> str | None:
 def kind_of(definition: Json) -> str:
     """Return what a type's JSON Schema describes: "struct", "class", "enum" or "unknown".
 
-    `schema diff` chooses by this how to compare it. A hand-written one states no kind, so it is an
-    enum if it lists values, and otherwise a struct.
+    This decides how two releases' versions of the type are compared. "unknown" is a placeholder for
+    a type that the C++ lacked. A hand-written schema states no kind, so it is an enum if it lists
+    values, and otherwise a struct.
     """
     return str(definition.get("x-unreal-kind", "enum" if "enum" in definition else "struct"))
 
@@ -155,7 +158,7 @@ def enumerators_of(definition: Json) -> dict[str, int | None]:
 def flags_of(member: Json) -> set[str]:
     """Return why a file may lack a member, such as "transient" or "editor-only", from its schema.
 
-    `schema diff` watches these, since a member that gains one loses its saved value.
+    A member that gains one of these in a new release loses its saved value, which users are told.
     """
     return {flag for flag in (*NEVER_SAVED, "editor-only") if member.get(f"x-unreal-{flag}")}
 

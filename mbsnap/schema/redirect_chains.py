@@ -32,8 +32,8 @@ class Redirect:
     def renamed_type(self, path: str) -> str | None:
         """Return a type's `path` after this rename from an ini file, or None if it does not apply.
 
-        The path is as a snapshot names the type: "/Script/Game.Task" or just "Task". The redirect
-        may change its package, its name or both.
+        The path is as a snapshot names the type: "/Script/Game.Task" or just "Task". The rename may
+        change its package, its name or both.
         """
         package, name = split_last_name(path)
         if self.kind == "package":
@@ -42,6 +42,7 @@ class Redirect:
         new_name = self.renamed(name)
         if not new_name or not package:
             return new_name
+        # `package` is the one in the rename's OldName, if any, and `new_prefix` that in NewName.
         if self.package.lower() not in ("", package.lower()):
             return None
         return f"{self.new_prefix or package}.{new_name}"
@@ -49,8 +50,8 @@ class Redirect:
     def specificity(self) -> tuple[bool, bool, bool]:
         """Return a sort key by which the most specific of several ini renames for one name wins.
 
-        Matching the whole name counts most, then naming the struct or enum that owns it, then a
-        package.
+        Matching the whole name, and not a part by a `pattern`, counts most. Next comes naming the
+        struct or enum that owns it, and then naming a package.
         """
         return not self.pattern, bool(self.owner), bool(self.package)
 
@@ -68,9 +69,10 @@ def follow(
 ) -> list[str]:
     """Return each name that a chain of ini renames gives `name` in turn, or [] if none applies.
 
-    With A redirected to B and B to C, A gives [B, C], so a file from several releases ago can catch
-    up. `rename` applies one redirect, or gives None, and the first that gives a name is taken. A
-    cycle has no end, so it gives only the one step that Unreal takes.
+    Each of `redirects` is one rename. With A renamed to B and B to C, A gives [B, C], so a file
+    from several releases ago can catch up. `rename` applies one redirect, or gives None, and the
+    first that gives a name is taken. A cycle has no end, so it gives only the one step that Unreal
+    takes.
     """
     steps: list[str] = []
     current, earlier = name, set[str]()
@@ -95,11 +97,12 @@ def follow(
 def reused_names(
     declared: Sequence[str], steps_from: Callable[[str], list[str]]
 ) -> list[ReusedName]:
-    """Return each name that a type still declares, although ini redirects rename it to another.
+    """Return each name that a type still declares, although an ini file renames it to another.
 
-    `declared` are the type's members or enumerators. With Speed redirected to MaxSpeed and both
-    declared, a file's Speed could be either, which is reported as a conflict. `steps_from` gives
-    the names that the redirects give a name in turn.
+    `declared` are the type's members or enumerators. With Speed renamed to MaxSpeed and both
+    declared, a file's Speed could be either, which is reported as a conflict. `steps_from` follows
+    the renames from a name: with A to B and B to C, A gives [B, C]. Each result has the old name,
+    the new one, and whether they are swapped.
     """
     spellings = {name.lower(): name for name in declared}
     targets = {}
@@ -130,8 +133,8 @@ def _leads_back(start: str, targets: dict[str, str]) -> bool:
 def split_last_name(path: str) -> tuple[str, str]:
     """Return what precedes a path's last name, and that name: `A.B::C` gives `A.B` and `C`.
 
-    This parts a name in an ini redirect from its package or owning type, whichever separator it
-    has.
+    This parts a name that an ini file renames from its package or owning type, whichever separator
+    it has.
     """
     prefix, _, name = path.replace("::", ".").replace(":", ".").rpartition(".")
     return prefix, name

@@ -57,9 +57,10 @@ class Redirects:
     """The renames of some ini files, which give old types, members and enumerators new names."""
 
     def __init__(self, redirects: Iterable[Redirect] = ()) -> None:
-        """Hold the renames from Unreal's [CoreRedirects], to look up old names in them.
+        """Hold the renames that a project's ini files declare, to look up old files' names in them.
 
-        Where several apply to one name, the most specific wins, and then the first.
+        Unreal calls each one a redirect. Where several apply to one name, the most specific wins,
+        and then the first.
         """
         self._all = sorted(redirects, key=Redirect.specificity, reverse=True)
         self._type_steps: dict[tuple[str, str], list[str]] = {}
@@ -80,58 +81,59 @@ class Redirects:
     def member(
         self, owners: Sequence[str], name: str, declared: _IsDeclared = _nothing_is_declared
     ) -> str | None:
-        """Return the name to which `migrate` should rename the member `name`, or None to leave it.
+        """Return the new name for an old file's member `name`, by the ini files' renames, or None.
 
-        `owners` are the C++ names of its struct and that one's bases. `declared` tells whether the
-        current schema has a name: such a name is not renamed, and a chain of renames stops at one.
+        None means that it stays as it is. `owners` are the C++ names of its struct and the struct's
+        bases. `declared` tells whether the current schema has a name: such a name is not renamed,
+        and a chain of renames stops at one.
         """
         return None if declared(name) else _end_of_chain(self.member_steps(owners, name), declared)
 
     def enumerator(
         self, enum: str, value: str, declared: _IsDeclared = _nothing_is_declared
     ) -> str | None:
-        """Return the new name that `migrate` gives the enumerator `value`, or None to leave it.
+        """Return the new name for an old file's enumerator `value`, by the ini files' renames.
 
-        `enum` is the enum's old or new name, and `value` lacks that prefix. `declared` tells
-        whether the current schema has a name: such a name is not renamed, and a chain of renames
-        stops at one.
+        None means that it stays as it is. `enum` is the enum's old or new name, and `value` lacks
+        that prefix. `declared` tells whether the current schema has a name: such a name is not
+        renamed, and a chain of renames stops at one.
         """
         if declared(value):
             return None
         return _end_of_chain(self.enumerator_steps(enum, value), declared)
 
     def type_path(self, path: str, kind: str = "") -> str | None:
-        """Return a type's `path` after all renames, or None if it has none, to update an old file.
+        """Return a type's `path` after the ini files' renames, or None if it is not renamed.
 
-        The path is "/Script/Game.Task" or just "Task". A `kind`, such as "struct", leaves out the
-        redirects of other kinds of type.
+        This updates the types named in an old file. The path is "/Script/Game.Task" or just "Task".
+        A `kind`, such as "struct", leaves out the renames of other kinds of type.
         """
         return _end_of_chain(self.type_steps(path, kind), _nothing_is_declared)
 
     def member_steps(self, owners: Sequence[str], name: str) -> list[str]:
         """Return the names that the renames give the member `name` in turn, or [] if none applies.
 
-        With A redirected to B and B to C, A gives [B, C]. `migrate` follows such a chain, but
-        Unreal takes only the first step. `owners` are the C++ names of its struct and that one's
-        bases.
+        The renames are those of the project's ini files. With A renamed to B and B to C, A gives
+        [B, C]. mbsnap follows such a chain to update an old file, but Unreal takes only the first
+        step. `owners` are the C++ names of the member's struct and its bases.
         """
         return follow(name, self._of_members(owners), Redirect.renamed)
 
     def enumerator_steps(self, enum: str, value: str) -> list[str]:
         """Return the names that the renames give the enumerator `value` of `enum` in turn, or [].
 
-        With A redirected to B and B to C, A gives [B, C]. Callers seek its current name among
-        these.
+        The renames are those of the project's ini files. With A renamed to B and B to C, A gives
+        [B, C]. Callers seek the current name of an old file's enumerator among these.
         """
         _, enum_name = split_last_name(enum)
         return follow(value, self._inside("value", (enum_name,)), Redirect.renamed)
 
     def type_steps(self, path: str, kind: str = "") -> list[str]:
-        """Return the paths that the renames give a type in turn, to find its current one.
+        """Return the paths that ini files' renames give a type in turn, to find its current one.
 
-        `path` is "/Script/Game.Task" or just "Task". With A redirected to B and B to C, A gives [B,
-        C], and an unrenamed type []. A `kind`, such as "struct", leaves out the redirects of other
-        kinds.
+        `path` is "/Script/Game.Task" or just "Task". With A renamed to B and B to C, A gives [B,
+        C], and an unrenamed type []. A `kind`, such as "struct", leaves out the renames of other
+        kinds of type.
         """
         if (path, kind) not in self._type_steps:
             kinds = (kind, "package") if kind else _TYPE_KINDS
@@ -143,25 +145,27 @@ class Redirects:
     def reused_members(self, owners: Sequence[str], declared: Sequence[str]) -> list[ReusedName]:
         """Return each of a struct's `declared` members that is also renamed to another of them.
 
-        A file's value under such a name could belong to either, so callers report a conflict.
-        `owners` are the C++ names of the struct and its bases.
+        The renames are those of the project's ini files. With Speed renamed to MaxSpeed and both
+        declared, a file's Speed could be either, so callers report a conflict. `owners` are the C++
+        names of the struct and its bases.
         """
         return reused_names(declared, lambda name: self.member_steps(owners, name))
 
     def reused_enumerators(self, enum: str, declared: Sequence[str]) -> list[ReusedName]:
         """Return each of an enum's `declared` enumerators that is also renamed to another of them.
 
-        Such a name in a file could mean either, so `migrate` reports a conflict. `enum` is the
+        The renames are those of the project's ini files. With Walk renamed to Move and both
+        declared, a file's Walk could mean either, so a migration reports a conflict. `enum` is the
         enum's name.
         """
         return reused_names(declared, lambda name: self.enumerator_steps(enum, name))
 
     def new_owner(self, owners: Sequence[str], name: str) -> str:
-        """Return what the redirect of the member `name` has before its new name, or "" if nothing.
+        """Return what an ini file's rename of the member `name` has before the new name, or "".
 
-        NewName="Shape.Radius" gives "Shape", which should be a struct. If it is a member, the
-        redirect attempts a move, and `migrate` refuses it. `owners` are the C++ names of the
-        member's struct and that one's bases.
+        NewName="Shape.Radius" gives "Shape", which should be a struct type. If it is a member
+        instead, the line tries to move the value and not just rename it, which a migration refuses.
+        `owners` are the C++ names of the member's struct and its bases.
         """
         for redirect in self._of_members(owners):
             if redirect.renamed(name):
@@ -170,18 +174,18 @@ class Redirects:
         return ""
 
     def _of_members(self, owners: Sequence[str]) -> list[Redirect]:
-        """Return the redirects that may rename a struct's members, in the order to try them.
+        """Return the ini files' renames that may apply to a struct's members, in the order to try.
 
-        `owners` are the C++ names of the struct and its bases, since a redirect may name any of
-        them.
+        `owners` are the C++ names of the struct and its bases, since a rename may name any of them.
         """
         return self._inside("property", tuple(map(reflected_name, owners)))
 
     def _inside(self, kind: str, owners: tuple[str, ...]) -> list[Redirect]:
-        """Return the redirects that may rename something inside the types `owners`, in that order.
+        """Return the ini files' renames that may apply inside the types `owners`, in that order.
 
-        `kind` is "property" for members, or "value" for enumerators. A redirect may call its type
-        by an old or a new name. Those that name no type apply to all, and so are tried last.
+        An old member's or enumerator's new name is sought in these; `kind` is "property" for
+        members, or "value" for enumerators. A rename may call its type by an old or a new name.
+        Those that name no type apply to all, and so are tried last.
         """
         if (kind, owners) not in self._by_owners:
             self._by_owners[kind, owners] = [
@@ -193,24 +197,27 @@ class Redirects:
         return self._by_owners[kind, owners]
 
     def _latest_name(self, type_name: str) -> str:
-        """Return a type's name after all renames, in lower case.
+        """Return a type's name after all the renames in the project's ini files, in lower case.
 
-        A member's redirect may call its struct by an old or a new name, and this makes the two
-        equal.
+        The line that renames a member may call its struct by an old or a new name, and this makes
+        the two equal.
         """
         return (self.type_path(type_name) or type_name).lower()
 
 
 def reflected_name(cpp_name: str) -> str:
-    """Return the name that Unreal knows a type by: FUnit is Unit, but an enum keeps its E."""
+    """Return the name that Unreal knows a type by: FUnit is Unit, but an enum keeps its E.
+
+    Snapshots and the renames in ini files spell a type without its C++ prefix.
+    """
     return cpp_name[1:] if cpp_name.startswith(("F", "U", "A")) else cpp_name
 
 
 def renamed_type(name: str, redirects: Redirects) -> str:
     """Return a struct's, class's or enum's C++ `name` after the ini renames, or as it is if none.
 
-    This finds an old type in a new schema. Redirects spell FUnit as Unit, so the prefix is taken
-    off and put back.
+    This finds an old type in a new schema. `redirects` holds the renames, which spell FUnit as
+    Unit, so the prefix is taken off and put back.
     """
     reflected = reflected_name(name)
     return name.removesuffix(reflected) + (redirects.type_path(reflected) or reflected)
@@ -227,10 +234,11 @@ def redirect_line(struct: str, old: str, new: str, package: str = "") -> str:
 
 
 def _end_of_chain(steps: list[str], declared: _IsDeclared) -> str | None:
-    """Return the name to use out of `steps`, those that a chain of renames gives in turn.
+    """Return the name that an old file's name should get, after a chain of renames in ini files.
 
-    That is the first that the current schema has, which `declared` tells, or else the last. With no
-    steps there is no rename, and the result is None.
+    `steps` are the names that the chain gives in turn. The result is the first that the current
+    schema has, which `declared` tells, or else the last. With no steps there is no rename, and the
+    result is None.
     """
     return next(filter(declared, steps), steps[-1]) if steps else None
 
@@ -309,8 +317,10 @@ def _after_line(redirects: list[Redirect], line: str) -> list[Redirect]:
         example = '+PropertyRedirects=(OldName="A",NewName="B")'
         raise MbsnapError(f"expected a redirect such as {example}")
     kind = entry["kind"].lower()
+    # Renames of functions, objects and assets change no saved member.
     if kind in _IGNORED_KINDS:
         return redirects
+    # STRAY stands in for bytes that did not decode.
     if STRAY in line:
         raise MbsnapError("this redirect is not Unicode; name the file's code page with --encoding")
     if kind not in _KINDS:
@@ -318,6 +328,7 @@ def _after_line(redirects: list[Redirect], line: str) -> list[Redirect]:
         advice = suggestion(key, _KEYS) or f"; use one of {', '.join(_KEYS)}"
         raise MbsnapError(f"Unreal has no {key} in [CoreRedirects]{advice}")
     if entry["operation"] == "!":
+        # The renames of enumerators, of the kind "value", come from EnumRedirects lines too.
         cleared = ("enum", "value") if kind == "enum" else (kind,)
         return [redirect for redirect in redirects if redirect.kind not in cleared]
     try:
@@ -330,7 +341,7 @@ def _after_line(redirects: list[Redirect], line: str) -> list[Redirect]:
 
 
 def _fields(text: str) -> dict[str, str]:
-    """Parse an ini redirect's `=(OldName="A",NewName=B)` into {"oldname": "A", "newname": "B"}.
+    """Parse an ini rename's `=(OldName="A",NewName=B)` into {"oldname": "A", "newname": "B"}.
 
     The keys are in lower case, so that any spelling is found. Raise ValueError if it is malformed.
     """
@@ -350,13 +361,14 @@ def _fields(text: str) -> dict[str, str]:
 def _unquoted(word: str) -> str:
     """Return a value from an ini file without its double quotes, or the spaces inside them.
 
-    A redirect may write a name with or without quotes, and both must give the same name.
+    A line that declares a rename may write a name with or without quotes, and both must give the
+    same name.
     """
     return word.strip('"').strip()
 
 
 def _is_true(fields: dict[str, str], name: str) -> bool:
-    """Return whether a redirect in an ini file turns on an option, as `MatchWildcard=true` does.
+    """Return whether a rename in an ini file turns on an option, as `MatchWildcard=true` does.
 
     `fields` are the line's values by lower-case name, so `name` must be in lower case too.
     """
@@ -367,9 +379,10 @@ def _entry_redirects(kind: str, fields: dict[str, str]) -> Iterator[Redirect]:
     """Yield the renames of one ini line: its own, and one per enumerator in ValueChanges.
 
     `kind` is what it renames, such as "property" for +PropertyRedirects, and `fields` are its
-    values by lower-case name. Raise ValueError if they make no redirect.
+    values by lower-case name. Raise ValueError if they make no valid rename.
     """
     old_path, new_path = fields.get("oldname", ""), fields.get("newname", "")
+    # A wildcard is written as dots, as in `Old...`, which are no part of the name.
     if _is_true(fields, "matchwildcard"):
         old_path = old_path.strip(".")
     package, old = split_last_name(old_path)
@@ -378,6 +391,7 @@ def _entry_redirects(kind: str, fields: dict[str, str]) -> Iterator[Redirect]:
         raise ValueError("it has no OldName")
     if kind == "property" and "." in re.sub(r"^/[^.]*\.", "", new_prefix):  # after any package
         raise ValueError(NESTED_PATH_MESSAGE.format(new_path))
+    # Only a line with one of these fields may lack a NewName.
     if not new and not fields.keys() & {"valuechanges", "removed", "overrideclassname"}:
         raise ValueError("it has no NewName")
     owner = ""
@@ -393,7 +407,7 @@ def _entry_redirects(kind: str, fields: dict[str, str]) -> Iterator[Redirect]:
 
 
 def _name_pattern(old: str, fields: dict[str, str]) -> str:
-    """Return the regex for the part of a name that an ini redirect replaces, or "" for all of it.
+    """Return the regex for the part of a name that an ini rename replaces, or "" for all of it.
 
     `fields` are the line's values by lower-case name, and `old` is its bare OldName, such as Ox.
     With MatchWildcard, `Ox...` matches a start, `...Ox` an end, and `...Ox...` any part, as

@@ -45,15 +45,17 @@ class _Place(NamedTuple):
     def is_member(self) -> bool:
         """Return whether this location in a file holds a member, and not a struct as a whole.
 
-        Only a member can be moved by --move, and only a member has its `type` filled in.
+        Only a member can be relocated when old files are migrated, and only a member has its `type`
+        filled in.
         """
         return bool(self.type)
 
     @property
     def is_in_fragment(self) -> bool:
-        """Return whether this location in a file lies in a fragment, an FInstancedStruct in a list.
+        """Return whether this path in a file lies in a fragment, one struct of an entity's data.
 
-        Such a list could hold any struct, so real files need not have this location at all.
+        Fragments are in a list that could hold any struct, so real files need not have this
+        location at all, and advice about it is less certain.
         """
         return _is_in_fragment(self.path)
 
@@ -61,9 +63,11 @@ class _Place(NamedTuple):
     def likeness(self) -> tuple[Path, str, str]:
         """Return what a member keeps when it moves: the list item around it, its name and its type.
 
-        If a lost member and a new one agree in this, `schema diff` suggests a --move between them.
+        If a member that a new release lost and one that it gained agree in this key, mbsnap
+        suggests moving the value from one to the other. The list item is given by its path.
         """
         record = record_of(self.path)
+        # With no type for a whole file, paths start with `**`. Its struct then serves as the item.
         if not record and self.path[0].name == _ANYWHERE:
             record = (self.path[0],)
         return record, self.path[-1].name.lower(), self.type
@@ -75,8 +79,9 @@ def after_upgrade(
     """Yield the report entries of `schema diff`, allowing for the user's --move and --drop options.
 
     `findings` are the changes from the `old` JSON Schema to the `new`, and `upgrade` has those
-    options. A lost member that one of them deals with gets an entry that says so instead. Any other
-    is followed by advice, if it may have moved. `file` names the new release in the entries.
+    options, which relocate or delete data in old files. A lost member that one of them deals with
+    gets an entry that says so instead. Any other is followed by advice, if it may have moved.
+    `file` names the new release in the entries.
     """
     if not any(map(_loses_value, findings)):
         yield from findings
@@ -96,7 +101,8 @@ def after_upgrade(
 def _loses_value(change: Finding) -> bool:
     """Return whether an entry of `schema diff` is about a member whose old value --move could save.
 
-    That is one that was removed, or whose name was both redirected and used again.
+    That command compares two releases' schemas, and --move takes a value to another path. It could
+    save a member that was removed, or one that was renamed while a new member took its old name.
     """
     is_reused_name = "redirected_to" in change.details.get("evidence", {})
     return change.rule == "member-removed" or is_reused_name
@@ -108,8 +114,9 @@ class _Relocations:
     def __init__(self, old: Json, new: Json, upgrade: Upgrade, file: str) -> None:
         """List every path at which files of an `old` and a `new` JSON Schema may hold each member.
 
-        `schema diff` finds lost members by name, but the user's moves and drops, in `upgrade`, name
-        paths, so this links the two. `file` names the new release in the report.
+        A comparison of two releases finds lost members by name. But the user's options that move or
+        drop old data, in `upgrade`, name paths, so this links the two. `file` names the new release
+        in the report.
         """
         self._upgrade, self._file = upgrade, file
         self._has_root = bool(old.get("$ref"))
@@ -121,6 +128,7 @@ class _Relocations:
             old_paths.add(place.path)
         new_places = _Unfolder(new_schema, new_schema, Redirects()).places()
         self._new_members = [place for place in new_places if place.is_member]
+        # A member's likeness is what a move leaves the same: its list item, name and type.
         self._added: dict[tuple[Path, str, str], list[_Place]] = defaultdict(list)  # by likeness
         for place in self._new_members:
             if place.path not in old_paths:
@@ -129,12 +137,14 @@ class _Relocations:
     def outcome(self, name: str) -> Finding | None:
         """Return a report entry on how a --move or --drop deals with a lost member or struct.
 
-        `name` is such as FUnit.Radius. Return None, so that the loss is still reported, unless they
-        deal with it at every path where an old file must have it.
+        Those options relocate or delete data as old files are migrated. `name`, such as
+        FUnit.Radius, is what the new release lacks. Return None, so that the loss is still
+        reported, unless they deal with it at every path where an old file must have it.
         """
         outcomes = {place: self._outcome_at(place) for place in self._old_places[name]}
         for place, outcome in outcomes.items():
-            # Any struct could be a fragment, and without a root it could lie anywhere.
+            # A path is only a guess in a list that may hold any struct (a fragment), or if the
+            # schema has no root, the type of a whole file.
             is_certain_place = self._has_root and not place.is_in_fragment
             if is_certain_place and not outcome:
                 return None
@@ -143,9 +153,11 @@ class _Relocations:
     def _outcome_at(self, place: _Place) -> Finding | None:
         """Return a report entry on how the user's --move or --drop deals with one old value.
 
-        `place` is a path at which old files hold a member or struct that the new schema lacks. None
-        means that it is neither dropped nor moved to a member of the new schema, and so is lost.
+        Those options relocate or delete data as old files are migrated. `place` is a path at which
+        old files hold a member or struct that the new schema lacks. None means that it is neither
+        dropped nor moved to a member of the new schema, and so is lost.
         """
+        # Moves come first, so a drop is matched against the path after them.
         path, target = place.path, None
         if place.is_member:
             for move in self._upgrade.moves:
@@ -163,10 +175,10 @@ class _Relocations:
         return None
 
     def _is_dropped(self, path: Path, drop: Pattern) -> bool:
-        """Return whether `migrate`, given this --drop, would delete a file's value at `path`.
+        """Return whether a migration of old files, given this --drop, deletes the value at `path`.
 
-        Dropping something that holds the value counts too. But `migrate` keeps a member that the
-        new schema still saves, even if a drop names it.
+        Dropping something that holds the value counts too. But a member that the new release still
+        writes to files is kept, even if the pattern `drop` names it.
         """
         prefixes = (path[:length] for length in range(1, len(path) + 1))
         return any(_matches(drop, prefix) and not self._is_saved(prefix) for prefix in prefixes)
@@ -174,14 +186,15 @@ class _Relocations:
     def _is_saved(self, path: Path) -> bool:
         """Return whether the new schema has a member at this path that Unreal writes.
 
-        `migrate` keeps such a member even if a --drop names it.
+        A user's --drop deletes data from old files as they are migrated, but spares such a member.
         """
         return any(place.is_saved and place.path == path for place in self._new_members)
 
     def _relocated(self, old: _Place, new: _Place) -> Finding:
-        """Return what `schema diff` reports when a --move takes the member `old` to `new`.
+        """Return the report entry for a member whose value the user's --move takes to a new path.
 
-        It is a note, or an error if the two have different types.
+        `old` and `new` are its locations in two releases, each with a name and type. The entry
+        replaces the report of its loss. It is a note, or an error if the types differ.
         """
         if old.type == new.type:
             return finding("relocated", self._file, old.name, f"moves to {new.name}")
@@ -191,8 +204,10 @@ class _Relocations:
     def possible_move(self, name: str) -> Finding | None:
         """Return a warning that suggests a --move for the lost member `name`, or None if none fits.
 
-        If `float Radius` is gone and the same list item gains `float Shape.Radius`, it may be that.
-        Paths through a list of FInstancedStruct come last, since any struct could be in one.
+        `name`, such as FUnit.Radius, is a member that the new release lacks. If the same list item
+        gains one of the same name and type, such as Shape.Radius, --move could carry old files'
+        values there. A path through a list that may hold any struct is only a guess, and so comes
+        last.
         """
         guesses = [
             (source, target)
@@ -211,10 +226,11 @@ class _Relocations:
 
 
 def _count_in_fragments(places: Sequence[_Place]) -> int:
-    """Return how many of these paths in a file lie in a fragment, an FInstancedStruct in a list.
+    """Return how many of these paths in a file lie in a fragment, one struct of an entity's data.
 
-    Any struct could be a fragment, so such a location is only a guess. Of the moves that could be
-    suggested for a lost member, the one with the fewest at its two ends is chosen.
+    Any struct could be a fragment, so such a location is only a guess. When a member may have moved
+    in a new release, `places` are its old and new path, and the pair with the lowest count is
+    suggested to the user.
     """
     return len([place for place in places if place.is_in_fragment])
 
@@ -222,7 +238,8 @@ def _count_in_fragments(places: Sequence[_Place]) -> int:
 def _is_in_fragment(path: Path) -> bool:
     """Return whether a path picks a list's item by its struct type, as `[_structType=Health]` does.
 
-    Such an item, a fragment, could be any struct, so the schema cannot tell if real files have it.
+    Such an item is a fragment, one struct of an entity's data. It could be of any type, so the
+    schema cannot tell if real files have it.
     """
     return any(step.name == STRUCT_TYPE for step in path)
 
@@ -231,7 +248,8 @@ def _matches(pattern: Pattern, path: Path) -> bool:
     """Return whether the `pattern` of a user's --move or --drop names a `path` from a schema.
 
     The path may have wildcards too. One that starts with `**` comes from a schema with no type for
-    the whole file, and could lie anywhere, so it need only match the pattern's end.
+    the whole file, and could lie anywhere, so it need only match the pattern's end. Those options
+    relocate or delete data in old files, so this tells which members they affect.
     """
     first, *rest = path
     if first.name != _ANYWHERE:
@@ -246,8 +264,9 @@ class _Unfolder:
     def __init__(self, schema: Schema, new_schema: Schema, redirects: Redirects) -> None:
         """Prepare to list every path that files of `schema` may have, to match --move and --drop.
 
-        `migrate` applies those after the ini renames, so members get the names that `redirects`
-        give them in `new_schema`.
+        Those options relocate or delete data in old files, after the renames that ini files
+        declare. So members get the names that those renames, `redirects`, give them in
+        `new_schema`.
         """
         self._schema, self._new_schema, self._redirects = schema, new_schema, redirects
         own_types = map(schema.named, sorted(schema.own))
@@ -256,9 +275,10 @@ class _Unfolder:
     def places(self) -> Iterator[_Place]:
         """Return each path at which a file of this schema may hold a struct or a member.
 
-        The user's --move and --drop options are matched against these. Nested types multiply the
-        paths, so the list ends after _MOST_PLACES.
+        The paths that a user asks to move or drop in old files are matched against these. Nested
+        types multiply the paths, so the list ends after _MOST_PLACES.
         """
+        # The root is the type of a whole file. Without one, any struct may lie anywhere.
         root = self._schema.root
         return islice(self._below(root, ()) if root else self._without_root(), _MOST_PLACES)
 
@@ -266,8 +286,8 @@ class _Unfolder:
         """Yield the paths of structs and members, for a schema with no type for a whole file.
 
         Each struct could then lie anywhere, so its paths start with `**`: once for the struct
-        alone, and once as an item in a list of FInstancedStruct. --move and --drop are matched
-        against them.
+        alone, and once as an item in a list that may hold any struct. The paths that a user asks to
+        move or drop in old files are matched against these.
         """
         for struct in self._structs:
             yield from self._below(struct, (Step(".**", "item", _ANYWHERE, struct.name),))
@@ -276,8 +296,9 @@ class _Unfolder:
     def _fragments(self, path: Path) -> Iterator[_Place]:
         """Yield the possible paths of structs and members in a list of FInstancedStruct at `path`.
 
-        Its items, called fragments, may be any of the user's structs, so each is listed in turn, as
-        in `[_structType=Health]`. --move and --drop are matched against these paths.
+        Such a list's items, called fragments, may be any of the user's structs, so each is listed
+        in turn, as in `[_structType=Health]`. The paths that a user asks to move or drop in old
+        files are matched against these.
         """
         for struct in self._structs:
             yield from self._below(struct, (*path, id_step(STRUCT_TYPE, self._saved_name(struct))))
@@ -285,8 +306,8 @@ class _Unfolder:
     def _below(self, type_: Type, path: Path) -> Iterator[_Place]:
         """Yield the path of each struct and member inside a file's value of `type_` at `path`.
 
-        --move and --drop are matched against these. Types may hold themselves, so long paths are
-        cut off.
+        The paths that a user asks to move or drop in old files are matched against these. Types may
+        hold themselves, so long paths are cut off.
         """
         if len(path) > _LONGEST_PATH:
             return
@@ -295,16 +316,18 @@ class _Unfolder:
         elif isinstance(type_, StructType):
             yield from self._in_struct(type_, path)
         elif isinstance(type_.item_type, InstancedType):
+            # This list may hold any struct. All are listed, but not again for a list inside one.
             if not _is_in_fragment(path):
                 yield from self._fragments(path)
         elif type_.item_type is not OPEN:
+            # Any other container. A scalar has OPEN, for no declared type, as its item type.
             yield from self._below(type_.item_type, (*path, ANY_ITEM))
 
     def _in_struct(self, struct: StructType, path: Path) -> Iterator[_Place]:
         """Yield the location of a file's struct at `path`, then those of its members at any depth.
 
-        --move and --drop are matched against these, so members get the names that they have after
-        renames.
+        The paths that a user asks to move or drop in old files are matched against these. Renames
+        are applied before that, so members get their new names in the paths.
         """
         if path:
             yield _Place(path, struct.name)
@@ -321,17 +344,20 @@ class _Unfolder:
             yield from self._below(member.type, member_path)
 
     def _saved_name(self, struct: StructType) -> str:
-        """Return a struct's name in migrated files: after any rename, and without C++'s F.
+        """Return the name that files give a struct once migrated: after any rename, and without F.
 
-        A path picks a struct from a list by this name, as in `[_structType=Health]`.
+        FHealth gives Health. A path picks a struct from a list by this name, as in
+        `[_structType=Health]`. The renames are those of the project's ini files.
         """
         return renamed_type(struct.name, self._redirects)[1:]
 
     def _new_member_name(self, struct: StructType, name: str) -> str:
-        """Return what a struct's member `name` is called after `migrate` applies the ini renames.
+        """Return what a struct's member `name` is called after the renames that ini files declare.
 
-        Moves and drops come after those, so their paths use this name.
+        A migration moves and drops data only after renaming, so the user's paths for that use this
+        name. A name that the struct still has in the new schema is not renamed.
         """
+        # The same struct in the new schema, looked up by its name in files.
         successor = self._new_schema.instanced(self._saved_name(struct))
         owners = struct.name, *struct.bases
         new_name = self._redirects.member(owners, name, lambda key: bool(successor.member(key)))

@@ -14,9 +14,10 @@ SCHEMA_VERSION = 2  # what `schema generate` writes as x-unreal-schema-version
 
 
 def read_builtin() -> Json:
-    """Return a new copy of the JSON Schema that mbsnap ships, of MassBattle's saved tasks.
+    """Return a new copy of the JSON Schema that mbsnap ships, for the MassBattle plugin's records.
 
-    Every run starts from its types, and adds the user's to the copy.
+    Those hold the orders, such as move or chase, that units were given. Every run starts from its
+    types, and adds the user's to the copy.
     """
     schema: Json = json.loads((SCHEMAS / "massbattle.schema.json").read_bytes())
     return schema

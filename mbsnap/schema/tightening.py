@@ -10,14 +10,15 @@ from mbsnap.schema.vocabulary import Json, assertions, without
 def tightened(old: Json | bool, new: Json | bool) -> Iterator[str]:
     """Yield the keywords by which a `new` JSON Schema may refuse values that the `old` one took.
 
-    `schema diff` quotes them: `"maximum": 99` in place of 255 gives "maximum", or "maximum of Ammo"
-    in a member. A change that cannot be judged counts. References and Unreal types do not, since
-    they are compared elsewhere.
+    Users are warned that old files may then be invalid: `"maximum": 99` in place of 255 gives
+    "maximum", or "maximum of Ammo" in a member. A change that cannot be judged counts. A changed
+    `$ref` or Unreal type does not, since they are compared elsewhere.
     """
     if not (isinstance(old, dict) and isinstance(new, dict)):
         if old != new and new is not True:
             yield "its schema"
         return
+    # The implied keywords only restate a container's Unreal type, but its items may be stricter.
     skipped = ["$ref", *implied_keywords(new)]
     if "x-unreal-type" in new:
         skipped.append("type")

@@ -120,6 +120,7 @@ class TypeReader:
         if node.get("x-unreal-kind") == "enum":
             return _enum(node, name)
         unreal_type = node.get("x-unreal-type", "")
+        # The checks that mbsnap does not make itself stay with the type, for a general validator.
         keywords = _for_validator(assertions(node), *implied_keywords(node))
         if unreal_type == "FInstancedStruct":
             return InstancedType(unreal_type, keywords)
@@ -145,6 +146,7 @@ class TypeReader:
         the type's other uses.
         """
         target = self._referred(node["$ref"])
+        # TEnumAsByte<E> is the enum E, stored as one byte.
         if node.get("x-unreal-type") == "TEnumAsByte" and isinstance(target, EnumType):
             target = replace(target, as_byte=True)
         beside = _for_validator(assertions(node), "$ref")
@@ -162,6 +164,7 @@ class TypeReader:
         unreal_type, json_type = node.get("x-unreal-type", ""), node.get("type")
         if json_type is None:
             return Type(name or unreal_type, keywords)
+        # The kind, such as "int", "float" or "name", says how values are read and compared.
         kind = _UNREAL_KINDS.get(unreal_type) or _JSON_KINDS.get(str(json_type), "other")
         return ScalarType(unreal_type or str(json_type), keywords, kind, self._labels(node))
 
@@ -184,6 +187,7 @@ class TypeReader:
         """
         must_be_array = "type" in implied_keywords(node) or node.get("type") == "array"
         has_one_item_type = "prefixItems" not in node
+        # The keywords that mbsnap checks itself.
         taken_over = ["type"] if must_be_array else []
         if has_one_item_type and "x-unreal-item" not in node:
             taken_over.append("items")
@@ -204,6 +208,7 @@ class TypeReader:
         # With patterns, only a validator can tell which members are additional.
         others = True if has_patterns else node.get("additionalProperties", True)
         expects_others = has_patterns or "additionalProperties" in node or "properties" not in node
+        # An unlisted member is expected in an `open` struct, and an error in a `closed` one.
         struct = StructType(
             name,
             _struct_keywords(node),
@@ -217,11 +222,13 @@ class TypeReader:
             is_generated="x-unreal-kind" in node,
             unreflected=tuple(node.get("x-unreal-unreflected", ())),
         )
+        # It is remembered before its members are read, since they may refer back to it.
         self._register(reference, struct)
         struct.others = self._type(others or True)
         required, properties = node.get("required", ()), node.get("properties", {})
         for key in dict.fromkeys([*properties, *required]):
             member = self._member(key, properties.get(key, others), is_required=key in required)
+            # A native struct is one of the engine's, such as FBox, that is saved as bare values.
             if struct.native and isinstance(member.type, ScalarType) and member.type.kind == "bool":
                 member.type = replace(member.type, kind="flag")  # written both as 1 and as true
             struct.members[key.lower()] = member
@@ -236,9 +243,12 @@ class TypeReader:
         member = Member(name, self._type(node), required=is_required)
         keywords = node if isinstance(node, dict) else {}
         member.default = keywords.get("default", UNKNOWN)
+        # A file may lack a member that is flagged as transient or editor-only, say.
         has_flag = any(map(keywords.get, _OPTIONAL_FLAGS))
         member.optional = has_flag or type(member.type) is OptionalType
+        # This marks a list that the game may fill in again when it restores a snapshot.
         member.refilled = keywords.get("x-unreal-refilled", False)
+        # A partial default has only those of a struct's members whose values the C++ revealed.
         known_default = keywords.get("default", keywords.get("x-unreal-partial-default"))
         if isinstance(known_default, dict):
             self._pending_defaults.append((member, known_default))
@@ -283,7 +293,10 @@ def _for_validator(keywords: Json, *taken_over: str) -> Json:
 
 
 def _enum(node: Json, name: str) -> EnumType:
-    """Return the type for reading and checking the enum `name`, from its generated JSON Schema."""
+    """Return the type for reading and checking the enum `name`, from its generated JSON Schema.
+
+    The node's x-unreal keywords hold what the C++ declared, such as each enumerator's number.
+    """
     return EnumType(
         name,
         assertions(node),
@@ -299,8 +312,8 @@ def _with_defaults(struct: Type, defaults: Json) -> Type:
     """Return a copy of a struct type with the `defaults`, by member name, of one use of it.
 
     In `FVector Goal{1, 2, 3}`, X defaults to 1, which is what a file that omits Goal.X means. A
-    member that `defaults` lacks has no known default, unless it is optional. Any type but a struct
-    comes back as it is.
+    member that `defaults` lacks has no known default, unless it is optional (transient, say), and
+    keeps its own. Any type but a struct comes back as it is.
     """
     if not isinstance(struct, StructType):
         return struct
@@ -311,6 +324,7 @@ def _with_defaults(struct: Type, defaults: Json) -> Type:
         is_partly_unknown = isinstance(type_, StructType) and any(
             inner.default is UNKNOWN and not inner.optional for inner in type_.members.values()
         )
+        # A struct's default is known only if that of each member which files must have is.
         if is_partly_unknown:
             default = UNKNOWN
         members[key] = replace(member, type=type_, default=default)

@@ -6,7 +6,7 @@ The work goes through these modules, each of which builds on those before it:
     scan, members, functions     find types by their macros, and parse each declaration alone
     index                        looks all that up by name, with `engine` and `stock` as the engine
     constants, numbers, values   evaluate expressions
-    statements, construction     follow constructors, to learn each member's default
+    statements, construction     trace constructors, to learn each member's default
     defaults, definitions        write the schema
 """
 
@@ -60,7 +60,8 @@ def generate(
 def render(schema: Json) -> str:
     """Return the JSON text that `schema generate` writes to a schema's file.
 
-    It is the same on every machine, so that --check can compare it with a stored file.
+    It is the same on every machine, so that a stored schema can be checked as text for being up to
+    date.
     """
     return json.dumps(schema, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
@@ -74,11 +75,11 @@ def _project_types(index: Index) -> list[Declaration]:
 
 
 def _all_type_names(index: Index, with_save_classes: bool, place: str) -> list[str]:
-    """Return the names of the types to put in a schema when the user names no --root type.
+    """Return the names of the types to put in a schema when the user names no top-level type.
 
-    These are all of the project's structs and enums in `index`, and `with_save_classes`, each class
-    that may be a save game or a player state. If there are none, raise an error that names `place`,
-    the sources.
+    These are all the structs and enums in `index`, the project's parsed C++. `with_save_classes`
+    adds each class that may be a save game or a player state. If there are none, raise an error
+    that names `place`, the sources' paths.
     """
     types = _project_types(index)
     names = [declaration.name for declaration in types if declaration.kind != "class"]
@@ -94,8 +95,9 @@ def _all_type_names(index: Index, with_save_classes: bool, place: str) -> list[s
 def _may_be_saved(index: Index, uclass: Declaration) -> bool:
     """Return whether a class may be a save game or a player state, and so belongs in a schema.
 
-    That is judged by its engine base, which is found through `index`. A class under USaveGame may
-    be, and so may one under an unfamiliar base. One under AActor or UMassProcessor is not.
+    That is judged by its first base outside the project's sources, which `index` holds. A class
+    under USaveGame may be, and so may one under an unfamiliar base. One under AActor or
+    UMassProcessor is not.
     """
     base = index.lineage(uclass)[-1].base
     return base not in UNSAVED_BASES and not base.endswith(UNSAVED_ENDINGS)
@@ -115,7 +117,8 @@ def _require_root(index: Index, root: str, place: str) -> None:
 def _unowned_property_notes(index: Index) -> Iterator[Finding]:
     """Yield a note for each UPROPERTY of the sources in `index` that is in no USTRUCT or UCLASS.
 
-    Such a member is in no schema, which would otherwise surprise the user.
+    `index` holds what the user's C++ declares. Such a member is left out of the schema that is
+    generated from it, which would otherwise surprise the user.
     """
     for source, position in index.unowned_properties:
         line = source.line(position)

@@ -60,6 +60,7 @@ def find_constant(index: Index, name: str, scope: NameScope) -> Constant | None:
     the name is used. Return None if there is no such constant, or any doubt about its value.
     """
     if name in scope.expanding:
+        # It is already being evaluated, so it is defined in terms of itself.
         return None
     short_name = name.rpartition("::")[2]
     visible = [
@@ -87,6 +88,7 @@ def _agreed_constant(definitions: list[_Definition], used_in: NameScope) -> Cons
     value = syntax.parse_expression(first.code)
     if not value:
         return None
+    # Only a macro has no type.
     if not first.type:
         # A macro is pasted as text, so an operator beside it could split an unbracketed sum.
         could_split = value.type in ("binary_expression", "conditional_expression")
@@ -119,6 +121,7 @@ def _variables(source: CppSource, short_name: str) -> Iterator[_Definition]:
     `short_name` has no `Namespace::` before it. A local of some function is left out.
     """
     for head in source.constants.get(short_name, ()):
+        # The namespaces and types around it, or None inside a function.
         scopes = source.scopes(head.start())
         if scopes is None:
             continue

@@ -1,4 +1,4 @@
-"""Works out what a newly made struct holds, by following C++'s order on paper.
+"""Works out what a newly made struct holds, by tracing C++'s order on paper.
 
 That order is the base, then each member's initialiser, then the constructor's body. Several
 functions take `zeroed`, which says whether the memory starts as zeros, as a UObject's does. If it
@@ -91,8 +91,8 @@ class Construction:
         """Return the values, by member, that a C++ struct holds when it is made without arguments.
 
         These become the schema's defaults. `zeroed` says whether the memory starts as zeros; if
-        not, a number that nothing initialises is unknown. Any value, or the whole result, may be an
-        Unknown.
+        not, a number that nothing initialises is unknown. Whatever the C++ does not reveal, even
+        the whole result, is an Unknown, a marker that says why.
         """
         if (struct, zeroed) not in self._defaults:
             self._defaults[struct, zeroed] = self._without_arguments(struct, zeroed)
@@ -112,8 +112,8 @@ class Construction:
     def _by_member(self, struct: Declaration, value: Any) -> MemberValues:
         """Return a struct's worked-out `value` as a new dict by member, which can be changed.
 
-        If the value is an Unknown as a whole, because its C++ could not be followed, so is each
-        member.
+        The value is what tracing its C++ constructor gave. If that failed, it is an Unknown, a
+        marker with the reason, and each member gets that marker.
         """
         return by_member(value, self._index.members(struct))
 
@@ -122,18 +122,20 @@ class Construction:
     ) -> Any:
         """Return the values, by member, that the C++ `FStruct(arguments)` makes, or an Unknown.
 
-        This serves a default that is itself a struct. `scope` tells what the names in the arguments
-        mean, and `zeroed` whether the memory starts as zeros.
+        This serves a schema's default that is itself a struct; an Unknown marks what cannot be
+        worked out. `scope` tells what the names in the arguments mean, and `zeroed` whether the
+        memory starts as zeros.
         """
         if arguments:
             return self._with_arguments(struct, arguments, scope, zeroed)
         return self.default(struct, zeroed=zeroed)
 
     def _without_arguments(self, struct: Declaration, zeroed: bool) -> Any:
-        """Return the member values that a struct's C++ default constructor gives, or an Unknown.
+        """Return the values, by member, that a struct's C++ default constructor gives.
 
-        These are its defaults. Under #ifs, builds may have different constructors, or none, so a
-        member is known only where all agree. `zeroed` says whether the memory starts as zeros.
+        These are its defaults in the schema, with an Unknown for whatever cannot be worked out.
+        Under #ifs, builds may have different constructors, or none, so a member is known only where
+        all agree. `zeroed` says whether the memory starts as zeros.
         """
         constructors = self._index.functions(struct, struct.name)
         fitting = [constructor for constructor in constructors if constructor.accepts(0)]
@@ -142,6 +144,7 @@ class Construction:
             parameters = self._bind(struct, constructor, [], self.scope(struct))
             results.append(self._run(struct, constructor, parameters, zeroed))
         if all(constructor.is_conditional for constructor in fitting):
+            # Some build may have none of them, and then the compiler writes one (None).
             results.append(self._run(struct, None, {}, zeroed))
         if _are_all_equal(results):
             return results[0]
@@ -154,10 +157,11 @@ class Construction:
         """Return the member values of a C++ default such as `FRange(1, 5)`, or an Unknown.
 
         The types of expressions are not tracked. So every constructor that can take the one or more
-        `arguments` is followed, and all must agree. `scope` tells what the names in the arguments
-        mean, and `zeroed` whether the memory starts as zeros.
+        `arguments` is traced, and unless all agree, the result is the marker Unknown. `scope` tells
+        what the names in the arguments mean, and `zeroed` whether the memory starts as zeros.
         """
         constructors = self._index.functions(struct, struct.name)
+        # With no constructor, the arguments fill the members directly.
         if not constructors:
             return self._aggregate(struct, arguments, scope)
         calls = [
@@ -177,9 +181,9 @@ class Construction:
     ) -> dict[str, Variable]:
         """Return each parameter's type and value, by name, for one call of a C++ constructor.
 
-        The constructor's code is then followed with these. `arguments` are the call's C++
-        expressions, and `scope` tells what their names mean. A parameter beyond them takes its
-        default argument.
+        The constructor, of `struct`, is then traced with these to learn the members' defaults.
+        `arguments` are the call's C++ expressions, and `scope` tells what their names mean. A
+        parameter beyond them takes its default argument.
         """
         variables = {}
         for number, parameter in enumerate(constructor.parameters):
@@ -195,8 +199,8 @@ class Construction:
         """Return the member values that `{1, 2}` or `{.B = 2}` gives a struct with no constructor.
 
         Each of the `items` sets one member, and the others keep their defaults. `scope` tells what
-        the names in them mean. If it is not certain which member an item sets, the default is an
-        Unknown.
+        the names in them mean. If it is not certain which member an item sets, the result is an
+        Unknown, the marker for a default that cannot be worked out.
         """
         default = self.default(struct, zeroed=True)
         if isinstance(default, Unknown):
@@ -226,12 +230,13 @@ class Construction:
         parameters: dict[str, Variable],
         zeroed: bool,
     ) -> Any:
-        """Follow one C++ constructor, and return the values it gives by member, or an Unknown.
+        """Trace one C++ constructor without running it, and return the values it gives, by member.
 
-        This is how a schema's defaults are learned. A `constructor` of None is the one that the
-        compiler writes. `parameters` has its arguments' values, and `zeroed` says whether the
-        memory starts as zeros.
+        This is how a schema's defaults are learned. What cannot be worked out is an Unknown, which
+        says why. A `constructor` of None is the one that the compiler writes. `parameters` has its
+        arguments' values, and `zeroed` says whether the memory starts as zeros.
         """
+        # An obstacle is why its code cannot be read, such as that the sources do not define it.
         if constructor and constructor.obstacle:
             return Unknown(constructor.obstacle)
         if (struct, constructor) in self._running:
@@ -250,17 +255,19 @@ class Construction:
     ) -> Draft:
         """Return the values that a struct's members have when a C++ constructor's body starts.
 
-        Following the body then gives the defaults. `listed` is the constructor's `: Base(1),
-        Member{2}`, `scope` has its parameters' values, and `zeroed` says whether the memory starts
-        as zeros.
+        Tracing the body then gives the schema's defaults. `listed` is the constructor's initialiser
+        list, such as `: Base(1), Member{2}`. `scope` has its parameters' values, and `zeroed` says
+        whether the memory starts as zeros. A value that cannot be worked out is an Unknown.
         """
         if struct.name in listed.brackets:
+            # It hands over to another of its constructors, as in `FUnit() : FUnit(1) {}`.
             return Draft(self._by_member(struct, self._delegate(struct, listed, scope, zeroed)))
         draft = Draft(self._base_values(struct, listed, scope, zeroed))
         # A member with no initialiser keeps any Unknown that an earlier one's wrote into it.
         overwritten = Draft(dict.fromkeys(self._index.members(struct)))
         for member in self._index.own_members(struct):
             node = listed.brackets.get(member.name) or member.initialiser
+            # An obstacle means that it has an initialiser which cannot be read.
             if node or member.obstacle:
                 value = self._explicit_value(member, listed, scope, draft)
                 if unknowns(value):
@@ -269,6 +276,7 @@ class Construction:
             else:
                 value = overwritten[member.name] or self._implicit_value(member, draft, zeroed)
             draft.update({member.name: value})
+        # The initialisers of members without UPROPERTY may change the others too.
         for code in self._unreflected_initialisers(struct, listed, draft):
             self._statements.forget_touched(struct, code, draft)
         return draft
@@ -278,9 +286,10 @@ class Construction:
     ) -> Any:
         """Return the member values that the inner call in `FUnit() : FUnit(1) {}` gives.
 
-        The caller's body goes on from these to give the defaults. `listed` is the caller's
-        initialiser list, `scope` has its parameters' values, and `zeroed` says whether the memory
-        starts as zeros. If an #if decides the call, the result is an Unknown.
+        The outer constructor's body goes on from these to give the struct's defaults. `listed` is
+        its initialiser list, `scope` has its parameters' values, and `zeroed` says whether the
+        memory starts as zeros. If an #if decides the call, the result is a marker for an unknown
+        value.
         """
         if listed.conditions[struct.name]:
             return BUILD_DEPENDENT
@@ -293,9 +302,9 @@ class Construction:
     ) -> MemberValues:
         """Return a struct's inherited members as its base's constructor leaves them, or {}.
 
-        This is the first step in working out its defaults. `listed` is its own constructor's `:
-        Base(1), Member{2}`, `scope` has that one's parameters, and `zeroed` says whether the memory
-        starts as zeros.
+        This is the first step in working out its defaults. `listed` is the initialiser list of the
+        struct's own constructor, such as `: Base(1)`. `scope` has that constructor's parameters,
+        and `zeroed` says whether the memory starts as zeros.
         """
         _, *bases = self._index.lineage(struct)
         if not bases:
@@ -307,6 +316,7 @@ class Construction:
             arguments = []  # `Super(ObjectInitializer)` runs a class's default constructor
         values = self._by_member(base, self._construct(base, arguments, scope, zeroed=zeroed))
         if listed.conditions.get(base.name) or listed.conditions.get("Super"):
+            # An #if decides the base's arguments, so its members' values are unknown.
             return values | self._by_member(base, BUILD_DEPENDENT)
         return values
 
@@ -317,7 +327,7 @@ class Construction:
 
         An entry in `listed`, the constructor's `: Member(1)`, wins over the member's own `= 1`, and
         it must have one of them. The expression may use the constructor's parameters, in `scope`,
-        and the values of the earlier members, in `draft`.
+        and the earlier members' values, in `draft`. An Unknown marks what cannot be worked out.
         """
         members = self._index.members(member.owner)
         if listed.depends_on_build(member):
@@ -325,6 +335,7 @@ class Construction:
         if brackets := listed.brackets.get(member.name):
             scope = seeing_members(scope, members, draft)
             return self.values.evaluate(brackets, member.type, scope)
+        # This says why the member's own initialiser cannot be read.
         if member.obstacle:
             return Unknown(member.obstacle)
         assert member.initialiser
@@ -332,10 +343,11 @@ class Construction:
         return self.values.evaluate(member.initialiser, member.type, scope)
 
     def _implicit_value(self, member: Property, draft: Draft, zeroed: bool) -> Any:
-        """Return the starting value of a member that no C++ initialises, towards its default.
+        """Return the value that a member starts with if no C++ initialises it, for its default.
 
-        A string is empty, for one, but a number is an Unknown unless the memory starts `zeroed`.
-        `draft` has the values of the struct's earlier members.
+        A string is empty, for one, but a number is an Unknown, the marker for a value that cannot
+        be told, unless the memory starts `zeroed`. `draft` has the values of the struct's earlier
+        members.
         """
         scope = seeing_members(self.scope(member.owner), self._index.members(member.owner), draft)
         return self.values.initial(member.type, scope, zeroed=zeroed)
@@ -345,8 +357,9 @@ class Construction:
     ) -> list[str]:
         """Return the C++ that initialises the parts of a struct that have no UPROPERTY.
 
-        Their values do not matter, but the code may change the UPROPERTY members, those in `draft`,
-        and so make their defaults unknown. `listed` is the constructor's `: Member(1)` list.
+        Their values do not matter, but the code may change the UPROPERTY members, and so make their
+        defaults unknown. `draft` has those members' values by name. `listed` is the constructor's
+        `: Member(1)` list.
         """
         reflected = {struct.base, "Super", *draft}
         in_list = [

@@ -20,8 +20,8 @@ class Defaults:
     def __init__(self, index: Index, construction: Construction) -> None:
         """Prepare to give the defaults of C++ members as the JSON that a schema holds.
 
-        `index` has the types that the sources declare, and `construction` follows their
-        constructors.
+        `index` has the types that the sources declare, and `construction` works out the values that
+        their constructors set.
         """
         self._index = index
         self._construction = construction
@@ -50,6 +50,7 @@ class Defaults:
         """
         if struct.kind == "class":
             return self._construction.new_object(struct)
+        # An engine struct such as FVector is made with ForceInit, which sets its members.
         if is_native(struct):
             force_init = syntax.parse_expression("{ForceInit}")
             assert force_init is not None
@@ -57,7 +58,7 @@ class Defaults:
         return self._construction.default(struct, zeroed=False)
 
     def _canonical(self, value: Any, cpp_type: CppType) -> Any:
-        """Return a `value` worked out from C++ as the JSON that `mbsnap convert` would write.
+        """Return a `value` of `cpp_type`, worked out from C++, in mbsnap's standard JSON form.
 
         A schema holds defaults in that form, so that they compare with a snapshot's values. Any
         Unknown, a part that could not be worked out, stays.
@@ -96,6 +97,7 @@ class Defaults:
         The members that a file may lack, such as transient ones or an unset TOptional, are left
         out.
         """
+        # A member's `flags` are the reasons why a file may lack it.
         canonical = {
             name: self._canonical(values[name], member.type)
             for name, member in self._index.members(struct).items()
@@ -109,7 +111,7 @@ class Defaults:
         """Return a struct's `default` without the members whose value the C++ does not reveal.
 
         The schema keeps this as a partial default. An inner struct keeps its own known part, but a
-        container with any Unknown in it is left out whole.
+        container with any Unknown in it, the marker for an unrevealed value, is left out whole.
         """
         if isinstance(default, Unknown):
             return {}

@@ -69,11 +69,13 @@ class DefinitionsBuilder:
         They are sorted by name, so that the same sources always give the same file.
         """
         definitions: Json = {}
+        # Defining a type adds those that it uses to this queue.
         self._wanted = list(names)
         while self._wanted:
             name = self._wanted.pop()
             if name not in definitions:
                 definitions[name] = self._definition(name)
+        # Add what C++ cannot state about some known structs, such as which member is the id.
         for name in definitions:
             apply_overlay(name, definitions)
         return dict(sorted(definitions.items()))
@@ -103,11 +105,14 @@ class DefinitionsBuilder:
     def _package(self, declaration: Declaration) -> str:
         """Return a C++ type's Unreal package, such as /Script/Game, or "" if it is not known.
 
-        The schema records it, since snapshots and ini redirects name a type with its package.
+        The schema records it, since snapshots, and renames in ini files, name a type with its
+        package.
         """
         file = declaration.source.file
+        # mbsnap supplies its own C++ as a stand-in for an engine struct such as FVector.
         if is_engine(declaration):
             return file.partition(".")[0]  # a stand-in's file is named `package.struct`
+        # The headers that mbsnap ships are in none of the user's modules.
         is_built_in = Path(file).resolve().is_relative_to(SCHEMAS.resolve())
         return "" if is_built_in else self._modules.package(Path(file))
 
@@ -141,10 +146,13 @@ class DefinitionsBuilder:
             definition["x-unreal-open"] = True
             cause = f"its base {base} is not defined in these sources, so it may have more members"
             self._note("undefined-type", struct, struct.position, struct.name, cause)
+        # An engine struct such as FVector is saved as bare values, without member names.
         if is_native(struct):
             definition["x-unreal-native"] = True
+        # These are the members without UPROPERTY, which no snapshot shows.
         if unreflected := self._unreflected(struct):
             definition["x-unreal-unreflected"] = unreflected
+        # Some known structs hold an enum in an integer member. Define those enums too.
         self._wanted += filter(self._index.find, overlay_enums(struct.name))
         definition["properties"] = self._properties(struct)
         return definition
@@ -205,6 +213,7 @@ class DefinitionsBuilder:
         for name in dict.fromkeys(undefined):
             cause = f"{name} is not defined in these sources, so any value passes"
             self._note("undefined-type", member.owner, member.position, path, cause)
+        # The default gets no note if a type already has one, or for the engine's own types.
         if undefined or member.type.name in engine.OPAQUE or is_engine(struct):
             return
         # An undefined type deeper down is noted where it is used, and not again here.
@@ -227,6 +236,7 @@ class DefinitionsBuilder:
         elif name in _JSON_TYPES:
             keywords = {"type": _JSON_TYPES[name]}
             if name == "FInstancedStruct":
+                # It may hold any struct, so the schema needs them all.
                 self._want_every_struct()
         elif name in CONTAINERS:
             keywords = self._container(cpp_type, arguments, scope)
@@ -235,6 +245,7 @@ class DefinitionsBuilder:
         elif name == "TEnumAsByte":
             keywords = arguments[0]
         elif self._index.find(name) or not (cpp_type.is_template or name in self._index.delegates):
+            # A struct or enum, defined or not. Other templates, and delegates, get no definition.
             return self._reference(name, undefined)
         else:
             undefined.append(name)
@@ -246,6 +257,7 @@ class DefinitionsBuilder:
         `arguments` has the schema of its items, after that of its keys for a map. `scope` tells
         what the names in a C array's size mean.
         """
+        # A set, map or C array can be saved in rarer forms too, such as with removed keys listed.
         # The rarer forms repeat the item's schema, which would multiply at each level of nesting.
         # Unreal does not allow such nesting anyway.
         is_deep = any(inner.arguments for outer in cpp_type.arguments for inner in outer.arguments)
@@ -265,9 +277,11 @@ class DefinitionsBuilder:
         """
         self._wanted.append(name)
         if not self._index.find(name):
+            # The opaque types are the engine's that have no fixed shape, and so need no definition.
             if name not in engine.OPAQUE:
                 undefined.append(name)
             elif name == "FInstancedStructContainer":
+                # This container may hold any struct, so the schema needs them all.
                 self._want_every_struct()
         return {"$ref": f"#/$defs/{name}"}
 

@@ -64,6 +64,7 @@ class Directives:
         build goes into `undecided`, which makes the defaults in it unknown. `mask` is the file's
         text without comments and strings, in which brackets are counted.
         """
+        # A branch's label is its condition, or "else".
         kept = [branch for branch in branches if branch.label != "0"]
         if kept:
             first = kept[0]

@@ -1,4 +1,4 @@
-"""A struct's values while its constructor is followed."""
+"""A struct's values while its constructor is traced."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -22,42 +22,45 @@ class Draft(Mapping[str, Any]):
     def __init__(self, values: Mapping[str, Any]) -> None:
         """Start from a copy of a struct's `values` by member name.
 
-        They then change as its C++ constructor is followed, and end up as its defaults.
+        They then change as its C++ constructor is traced step by step, and end up as its defaults
+        in the schema.
         """
         self._names = dict.fromkeys(values)
         self._recent = dict(values)  # what has been set since everything was last forgotten
         self._others = UNSET  # the value of each member that is not in `_recent`
 
     def __getitem__(self, name: str) -> Any:
-        """Return a member's value at this point in the C++ constructor that is being followed.
+        """Return a member's value at this point in a C++ constructor that is traced for defaults.
 
-        It is an Unknown if code that could not be followed may have changed it.
+        A member that is not in `_recent` has not been set since some untraceable code may have
+        changed them all. It gets `_others`, a marker for an unknown value.
         """
         if name not in self._names:
             raise KeyError(name)
         return self._recent.get(name, self._others)
 
     def __iter__(self) -> Iterator[str]:
-        """Iterate over the names of the struct's members that its constructor has made so far."""
+        """Iterate over the names of the members that the C++ constructor being traced has made."""
         return iter(self._names)
 
     def __len__(self) -> int:
-        """Return how many of the struct's members its constructor has made so far."""
+        """Return how many members the C++ constructor being traced has made so far."""
         return len(self._names)
 
     def update(self, changes: Mapping[str, Any]) -> None:
         """Store the values, by member name, that a step of a C++ constructor gives the struct.
 
-        A name that is new is added as a member.
+        The values that it ends up with become the schema's defaults. A new name is added as a
+        member.
         """
         self._names.update(dict.fromkeys(changes))
         self._recent.update(changes)
 
     def forget(self, names: Collection[str], doubt: Unknown) -> None:
-        """Mark members' values as unknown, after C++ that cannot be followed may have set them.
+        """Mark members' values as unknown, after C++ that mbsnap cannot trace may have set them.
 
-        `doubt` takes each one's place, and tells the user why. EVERY_MEMBER among `names` stands
-        for all, and a name that is no member is passed over.
+        No default is then guessed for them: `doubt` takes each one's place, and tells the user why.
+        EVERY_MEMBER among `names` stands for all, and a name that is no member is passed over.
         """
         if EVERY_MEMBER in names:
             self._recent, self._others = {}, doubt
@@ -73,15 +76,17 @@ class _VisibleVariables(Mapping[str, Variable]):
     ) -> None:
         """Make one lookup of the names that a C++ expression in a constructor or method can read.
 
-        The function's `own` parameters and locals hide the struct's `members`, whose current values
-        are in `draft`.
+        Defaults such as `Health = MaxHealth` are evaluated with it. The function's `own` parameters
+        and locals hide the struct's `members`, whose current values are in `draft`.
         """
         self._own, self._members, self._draft = own, members, draft
 
     def __getitem__(self, name: str) -> Variable:
         """Return the type and current value of what a name means in a C++ constructor or method.
 
-        As in C++, a parameter or local hides a member of the same name.
+        Expressions such as `Health = MaxHealth` are evaluated with these. As in C++, the function's
+        own parameter or local hides a member of the same name. A member that has no value yet is
+        UNSET.
         """
         if name in self._own:
             return self._own[name]
@@ -108,8 +113,8 @@ def seeing_members(scope: NameScope, members: dict[str, Property], draft: Draft)
 def by_member(value: Any, members: dict[str, Property]) -> MemberValues:
     """Return a struct's worked-out `value` as a new dict by member, so that members can be changed.
 
-    If the value is an Unknown as a whole, because its C++ could not be followed, so is each of
-    `members`.
+    The value is what tracing its C++ constructor gave. If that failed, it is an Unknown, a marker
+    with the reason, and each of `members` gets that marker.
     """
     return dict.fromkeys(members, value) if isinstance(value, Unknown) else dict(value)
 

@@ -85,6 +85,7 @@ class Function:
         builds run it, so the defaults that it sets are in doubt.
         """
         assert self.definition is not None
+        # The parser counts bytes from the function's start, and the file counts characters.
         byte_offset = node.start_byte - self.definition.start_byte
         offset = byte_offset - bisect_left(self._continuation_bytes, byte_offset)
         start = self.definition_position + offset
@@ -148,8 +149,10 @@ class Functions:
         """Record the name and position of each function in a type's body, to parse it later.
 
         The body lies from offset `start` to `end` in `source`, which is a file or a macro's
-        expansion.
+        expansion. Constructors and the methods that they call are needed to work out the type's
+        defaults.
         """
+        # The outline has the contents of brackets blanked, so calls inside bodies do not match.
         outline, previous_end = source.outline(start, end), 0
         for match in _DECLARED.finditer(outline):
             position = start + match.start("name")
@@ -159,6 +162,7 @@ class Functions:
             previous_end = match.end()
         if "GENERATED_UCLASS_BODY" in outline:  # this old macro declares a constructor
             parameters = [Parameter("", OBJECT_INITIALIZER, default=None)]
+            # Its obstacle, the reason why it cannot be traced, lasts until its definition is found.
             constructor = Function(parameters, source, obstacle=_DECLARED_ONLY)
             self._generated_constructors.append(constructor)
 
@@ -169,6 +173,7 @@ class Functions:
         they change no member.
         """
         declared = self._declarations(name)
+        # The definitions outside the type's body, such as `FUnit::FUnit() {}` in a .cpp.
         defined = [
             function
             for source, position in self._elsewhere[name]
@@ -178,6 +183,7 @@ class Functions:
         overloads = []
         for function in declared:
             if function.obstacle == _DECLARED_ONLY:
+                # The body has no code for it, so that must come from one of the definitions.
                 function = _with_definition(function, defined, f"{self._owner.name}::{name}")
             overloads.append(replace(function, owner=self._owner))
         return overloads
@@ -201,8 +207,9 @@ class Functions:
 def _with_definition(declared: Function, defined: list[Function], full_name: str) -> Function:
     """Return a C++ function that a header only `declared`, joined to the code that defines it.
 
-    That is the one of `defined` with the same parameter types. Without exactly one, the function
-    cannot be followed to learn defaults, and its `obstacle` tells the user so, by its `full_name`.
+    That is the one of `defined` with the same parameter types. Without exactly one, the defaults
+    that it sets cannot be learned, and the result's `obstacle` is a message that tells the user so,
+    with its `full_name`.
     """
     fitting = [other for other in defined if other.parameter_types == declared.parameter_types]
     if len(fitting) != 1:
@@ -226,8 +233,9 @@ def _read_function(source: CppSource, position: int) -> Function | None:
     """Parse the C++ function whose name is at offset `position`, to learn what members it sets.
 
     Return None if it is deleted or const, since neither can change one. If it cannot be parsed or
-    is only declared, its `obstacle` says so.
+    is only declared, the result's `obstacle` is a message that says so.
     """
+    # The mask is the file's text with comments and strings blanked.
     opening = source.mask.index("(", position)
     closing = source.after_bracket(opening)
     following = _AFTER_PARAMETERS.match(source.mask, closing)
@@ -243,6 +251,7 @@ def _read_function(source: CppSource, position: int) -> Function | None:
         return Function(parameters, source, obstacle="" if is_defaulted else _DECLARED_ONLY)
     start = following.start("token")
     code = source.code[start : _definition_end(source, start)]
+    # Only the initialiser list and body are parsed, behind a dummy name.
     definition = syntax.parse_member(_STAND_IN_HEAD + code)
     return Function(
         parameters,
@@ -257,8 +266,9 @@ def _read_function(source: CppSource, position: int) -> Function | None:
 def _stand_in_parameters(code: str) -> list[Parameter]:
     """Return a placeholder for each part of a C++ parameter list, `code`, that cannot be parsed.
 
-    If the first has no default, they at least show that this is not the default constructor.
-    Otherwise it may be, and so it gets no parameters.
+    The search for a struct's default constructor still needs a count. If the first parameter has no
+    default argument, the placeholders show that this is not that constructor. Otherwise it may be,
+    and so the result is [].
     """
     parts = code.split(",")
     if not parts[0].strip() or "=" in parts[0]:
@@ -271,6 +281,7 @@ def _definition_end(source: CppSource, position: int) -> int:
 
     `position` is that of the colon before its initialiser list, or of its opening brace.
     """
+    # The mask is the file's text with comments and strings blanked.
     while not source.mask.startswith("{", position):
         opening = _OPENING.search(source.mask, position)  # of the next entry in the list
         if not opening:
@@ -284,7 +295,8 @@ def _definition_end(source: CppSource, position: int) -> int:
 def _read_parameters(code: str) -> list[Parameter] | None:
     """Parse a C++ parameter list such as `(int32 A, float B = 1)`, or return None if that fails.
 
-    A call's arguments are matched with these when a constructor is followed to learn defaults.
+    A call's arguments are matched with these when a constructor is traced to learn its members'
+    defaults.
     """
     # The grammar has no braced default argument, so `= {1}` is parsed as `= Braced{1}`.
     code = re.sub(r"=[ ]*[{]", "= Braced{", code)

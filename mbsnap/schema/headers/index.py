@@ -103,7 +103,8 @@ class Index:
     def _mask_file(self, file: str) -> CppSource:
         """Return a C++ file in the form that is searched, with comments and strings blanked.
 
-        A bracket or keyword in those is then never taken for code. `self.source` caches the result.
+        A bracket or keyword in those is then never taken for code. `file` is its path, under which
+        `texts` has its contents. `self.source` caches the result.
         """
         return CppSource(file, self.texts[file], self._has_stray_bytes.get(file, False))
 
@@ -123,8 +124,8 @@ class Index:
     def _functions(self, owner: Declaration, name: str) -> list[Function]:
         """Return the C++ functions of this name that the type `owner` itself declares, parsed.
 
-        They are followed to learn its defaults, so const ones, which change nothing, are left out.
-        The type's own name gives its constructors.
+        Their code is traced to learn its members' defaults, so const ones, which change nothing,
+        are left out. The type's own name gives its constructors.
         """
         return self._functions_of(owner).named(name)
 
@@ -146,8 +147,8 @@ class Index:
     def declarations(self) -> list[Declaration]:
         """Return each USTRUCT, UCLASS and UENUM found so far, once and sorted by name.
 
-        This is for callers that go through all of a project's types. An engine struct is among them
-        only once it has been looked up.
+        This is for callers that go through all of a project's types. An engine struct, such as
+        FVector, is among them only once it has been looked up.
         """
         return [copies[-1] for _, copies in sorted(self._declared.items())]
 
@@ -156,6 +157,7 @@ class Index:
 
         Raise if the project defines it twice in different ways, since a schema can hold only one.
         """
+        # mbsnap's own C++ for an engine struct, such as FVector, is scanned on first use.
         if file := self._unscanned_stock.pop(name, None):
             self._declared[name] += scan(self.source(file))
         copies = self._declared.get(name, [])
@@ -164,6 +166,7 @@ class Index:
             return copies[0] if copies else None
         first, *others = own
         for other in others:
+            # The words are a definition's code, without its layout and comments.
             if other.words != first.words:
                 place = f"{first.source.file} line {first.source.line(first.position)}"
                 cause = f"{name} is defined differently in {place}; name only one of them"
@@ -237,8 +240,8 @@ def is_engine(declaration: Declaration) -> bool:
 
 
 def is_native(declaration: Declaration) -> bool:
-    """Return whether a C++ type is an engine struct, such as FVector, that is saved without tags.
+    """Return whether a C++ type is an engine struct, such as FVector, that is saved as bare values.
 
-    A binary file then holds its members' bare values, with no names, so the schema must mark it.
+    A binary file has no name or type before each of its members, so the schema must mark it.
     """
     return is_engine(declaration) and "native" in declaration.specifiers

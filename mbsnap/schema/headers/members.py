@@ -69,7 +69,8 @@ class _Field(NamedTuple):
 def is_editor_data(condition: str) -> bool:
     """Return whether an #if's condition holds in exactly the builds with editor-only members.
 
-    Code under such an #if still gives an editor-only member a certain default.
+    An #if usually makes the defaults that its code sets unknown. This one does not for an
+    editor-only member, since every build that has the member runs the code.
     """
     return condition.strip("() ") == "WITH_EDITORONLY_DATA"
 
@@ -114,6 +115,7 @@ def _read_property(owner: Declaration, macro: re.Match[str]) -> Iterator[Propert
     # The grammar fails on a bitfield with an initialiser, so the width is left out.
     bitfield = _BITFIELD.match(source.mask[start:end])
     code = blank(source.code[start:end], [bitfield.span("width")] if bitfield else [])
+    # The obstacle says why the initialisers cannot be used as defaults, and is "" if they can.
     fields, obstacle = _parse_fields(source, code, start)
     if source.added_conditions(start, end, beyond=macro.start()):
         obstacle = "an #if decides its initialiser"
@@ -216,7 +218,8 @@ def _fields(node: Node | None) -> list[_Field]:
 def read_enumerators(enum: Declaration) -> Iterator[Enumerator]:
     """Yield each name in a C++ enum in order, with any `= value`, so that it can be numbered.
 
-    Raise at one that cannot be parsed.
+    Each also says whether an #if decides a part of its value (`is_doubtful`), or whether it exists
+    at all (`is_conditional`). Raise at one that cannot be parsed.
     """
     source, (start, end) = enum.source, enum.body
     body = blank(source.code[start:end], list(_enumerator_macros(source, start, end)))

@@ -48,6 +48,7 @@ class Numbers:
         next_number: int | None = 0
         for enumerator in read_enumerators(enum):
             if enumerator.is_doubtful:
+                # An #if decides a part of its value.
                 number = None
             elif enumerator.value:
                 value = self.evaluate(enumerator.value, scope)
@@ -57,6 +58,7 @@ class Numbers:
             # Two branches of an #if may give one name different numbers.
             is_disputed = numbers.get(enumerator.name, number) != number
             numbers[enumerator.name] = None if is_disputed else number
+            # After one that only some builds have, the next has no fixed number.
             next_number = None if number is None or enumerator.is_conditional else number + 1
         return numbers
 
@@ -136,6 +138,7 @@ class Numbers:
         if name in scope.variables:
             value = scope.variables[name].value
             return value if isinstance(value, int | float) else None
+        # The owners are the types and namespaces around it. The plain enums include non-UENUMs.
         for owner in scope.owners:
             if enums := self._plain_enums.declaring(f"{owner}::{name}", scope.source):
                 return self._agreed_number(enums, name)
@@ -147,7 +150,7 @@ class Numbers:
         return self._agreed_number(self._plain_enums.declaring(name, scope.source), name)
 
     def _agreed_number(self, enums: list[Declaration], name: str) -> int | None:
-        """Return the number of the enumerator `name`, if all the `enums` it may be from agree.
+        """Return the number of the C++ enumerator `name`, if all the `enums` that have it agree.
 
         Otherwise return None, so that a default which uses it is unknown and not guessed.
         """

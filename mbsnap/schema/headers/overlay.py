@@ -13,7 +13,7 @@ from mbsnap.schema.vocabulary import Json
 
 @cache
 def _read_overlay() -> Json:
-    """Return mbsnap's own overlay.json: facts about MassBattle's structs that C++ cannot state.
+    """Return mbsnap's own overlay.json: facts about the plugin's structs that C++ cannot state.
 
     They are by struct name, such as which member is its id, and are added to generated schemas.
     """
@@ -32,8 +32,8 @@ def overlay_of(struct: str) -> Json:
 def overlay_enums(struct: str) -> list[str]:
     """Return the names of the enums that a struct's integer members really hold.
 
-    The C++ does not say so, but mbsnap's overlay.json does. The schema must include these enums to
-    name the numbers.
+    The C++ does not say so, but overlay.json does, mbsnap's file of extra facts about some known
+    structs. The schema must include these enums to name the numbers.
     """
     members = overlay_of(struct).get("members", {}).values()
     return [member["x-unreal-enum"] for member in members if "x-unreal-enum" in member]
@@ -42,8 +42,8 @@ def overlay_enums(struct: str) -> list[str]:
 def apply_overlay(name: str, definitions: Json) -> None:
     """Add facts that C++ cannot state, such as which member is the id, to a struct's schema.
 
-    They come from mbsnap's overlay.json. `definitions` is a generated schema's `$defs`, whose entry
-    `name` is changed in place.
+    They come from overlay.json, which mbsnap ships for some of the plugin's structs. `definitions`
+    is a generated schema's `$defs`, whose entry `name` is changed in place.
     """
     overlay, definition = overlay_of(name), definitions[name]
     members = definition.get("properties", {})
@@ -57,6 +57,7 @@ def apply_overlay(name: str, definitions: Json) -> None:
         if node is None or (needs_integer and node.get("type") != "integer"):
             continue
         node.update(deepcopy(keywords))
+        # An integer that holds an enum takes its allowed numbers from the project's own enum.
         enumerators = definitions.get(keywords.get("x-unreal-enum"), {}).get("x-unreal-values")
         if enumerators and "enum" in keywords:
             _allow_enumerators(node, enumerators)
@@ -65,8 +66,9 @@ def apply_overlay(name: str, definitions: Json) -> None:
 def _allow_enumerators(node: Json, enumerators: dict[str, int | None]) -> None:
     """Limit the JSON Schema `node` of an integer that holds an enum to its numbers, and label them.
 
-    `enumerators` has the numbers by name from the project's own C++, which may differ from mbsnap's
-    copy. If any is unknown (None), the member may hold any number. The node is changed in place.
+    `enumerators` has the numbers by name from the project's own C++, which may differ from the
+    built-in list that the node had. If any is unknown (None), the member may hold any number. The
+    node is changed in place.
     """
     # Reversed, so that a number with several names keeps its first.
     labels = {number: label for label, number in reversed(enumerators.items())}

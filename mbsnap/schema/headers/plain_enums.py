@@ -81,6 +81,7 @@ class PlainEnums:
                 continue  # Unreal does not parse it either, so it may hold anything
             if self._may_have_more(enum, names):
                 continue
+            # Unless it is an `enum class`, its enumerators can also be used without its name.
             prefixes = {enum_name} if head["scoped"] else {enum_name, "::".join(scopes)}
             for prefix in prefixes:
                 for name in names:

@@ -21,8 +21,9 @@ class Release(NamedTuple):
 def read_release(argument: str) -> Release:
     """Return what one argument of `schema diff` names: a schema file, or C++ source.
 
-    A schema file is read now. For source, `schema` is None, since it has yet to be generated. Raise
-    if a glob matches several files that are not all source, or the schema has no types to compare.
+    That command compares two releases of a game's types. A schema file is read now. For source, the
+    result's `schema` is None, since it has yet to be generated. Raise if a glob matches several
+    files that are not all source, or the schema has no types to compare.
     """
     file, *others = expand_glob(argument)
     if all(map(is_source, (file, *others))):
@@ -40,9 +41,10 @@ def schemas_to_compare(
 ) -> tuple[Json, Json]:
     """Return the old and the new JSON Schema for `schema diff`, generating any given as C++ source.
 
-    Source takes the root (the type of a whole snapshot) of a schema file on the other side, so that
-    both cover the same types; `redirects` may have renamed it. `encoding` is for source that is not
-    Unicode.
+    Each release has a `schema`, or else only the `path` of its source. If just one is source, it is
+    generated from the other's root, the type of a whole snapshot, so that both cover the same
+    types. `redirects`, the ini files' renames, may have renamed that root. `encoding` is for source
+    that is not Unicode.
     """
     if old.schema and new.schema:
         return old.schema, new.schema
@@ -59,9 +61,9 @@ def schemas_to_compare(
 def _generate_with_root(source: str, root: str, encoding: str | None) -> Json:
     """Generate, for `schema diff`, the schema of the type `root` and all that it uses.
 
-    `source` is the path of C++, in `encoding` if not Unicode. If `root` is "", all its types are
-    taken. So they are if it lacks the root, so that the loss is reported as a change and not an
-    error.
+    That command compares two releases, and `root` is the type of a whole snapshot. `source` is the
+    path of C++, in `encoding` if not Unicode. All its types are taken if `root` is "" or is not
+    among them, so that a lost root is reported as a change and not an error.
     """
     if root:
         with suppress(MbsnapError):  # any other error comes up again below

@@ -57,6 +57,7 @@ def scan(source: CppSource) -> Iterator[Declaration]:
         kind = macro["kind"].lower()
         start = source.after_macro(macro.end() - 1)
         brace = source.mask.find("{", start)
+        # The head lies between the macro and the brace, as in `struct FUnit : public FBase`.
         head_text = _DECORATION.sub(" ", source.outline(start, brace)) if brace >= 0 else ""
         head = (_ENUM_HEAD if kind == "enum" else _STRUCT_HEAD).fullmatch(head_text)
         if not head:

@@ -91,9 +91,9 @@ class CppSource:
     def added_conditions(self, start: int, end: int, *, beyond: int) -> list[str]:
         """Return the conditions of the #ifs that decide any C++ from offset `start` to `end`.
 
-        Those that also enclose the offset `beyond` are left out. With `beyond` at a member's
-        UPROPERTY, say, this tells whether the builds that have the member may differ in its
-        initialiser.
+        Those that also enclose the offset `beyond` are left out. Code under any other is in only
+        some builds. With `beyond` at a member's UPROPERTY, say, this tells whether the builds that
+        have the member may differ in its initialiser.
         """
         branches = self._branches.touching(start, end)
         return [branch.label for branch in branches if not branch.holds(beyond)]
@@ -261,6 +261,7 @@ class CppSource:
 
         In `int32 Ammo; // rounds left`, it becomes the member's description in the schema.
         """
+        # `_comments` has the start and end of each comment in the file, in order.
         number = bisect_right(self._comments, (position, position))
         if number == len(self._comments):
             return []

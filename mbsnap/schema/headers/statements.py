@@ -1,8 +1,8 @@
-"""Follows a constructor's body.
+"""Traces a constructor's body.
 
-A statement that cannot be followed makes unknown whatever it may touch:
+A statement that cannot be traced makes unknown whatever it may touch:
 
-    Health = 100;          an assignment is followed
+    Health = 100;          an assignment is traced
     Reset();               and so is a method without arguments
     Armour += 5;           any other statement makes the members that it mentions unknown
     Register(this);        and one that could reach any member makes them all unknown
@@ -49,7 +49,7 @@ class Statements:
     """Applies the bodies of constructors and methods to the draft of a struct."""
 
     def __init__(self, values: Initialisers) -> None:
-        """Prepare to follow the bodies of C++ constructors, to learn the defaults that they assign.
+        """Prepare to trace the bodies of C++ constructors, to learn the defaults that they assign.
 
         `values` evaluates the right side of each assignment, and knows the project's types.
         """
@@ -62,7 +62,7 @@ class Statements:
     ) -> None:
         """Change `draft`, a struct's values by member, as the body of a C++ `function` would.
 
-        This learns the defaults that a constructor assigns. A statement that cannot be followed
+        This learns the defaults that a constructor assigns. A statement that mbsnap cannot trace
         makes unknown whatever it may touch. `scope` holds the function's arguments.
         """
         if not function.definition:
@@ -75,6 +75,8 @@ class Statements:
         for statement in child(function.definition, "body").named_children:
             words, conditions = syntax.identifiers(statement), function.conditions(statement)
             aliased = {name for word in words for name in aliases.get(word, ())}
+            # A statement is traced only if it uses no alias, and surely runs, at least in the
+            # editor.
             changes = None
             if not may_have_returned and not aliased and all(map(is_editor_data, conditions)):
                 changes = self._follow(struct, function, statement, draft, scope)
@@ -111,12 +113,14 @@ class Statements:
 
         Constructors may set defaults through such a call. The method is that of the first type in
         `lineage`, the types to search, that declares it. If none does, it is taken to be the
-        engine's and to change nothing. After False, `draft` is unchanged.
+        engine's and to change nothing. False means that it cannot be traced, and `draft` is
+        unchanged.
         """
         methods = self._nearest_methods(lineage, name)
         if not methods:
             return True
         method, *overloads = methods
+        # An obstacle is why its code cannot be read. One that is already running is recursive.
         if overloads or method.parameters or method.obstacle or method in self._running:
             return False
         assert method.owner
@@ -145,10 +149,11 @@ class Statements:
             draft.forget(touched, _doubt_from(initialiser))
 
     def _touched(self, struct: Declaration, code: str, mentioned: set[str]) -> set[str]:
-        """Return the names of the members that C++ `code`, which cannot be followed, may change.
+        """Return the names of the members that C++ `code`, which mbsnap cannot trace, may change.
 
-        Their defaults become unknown. Usually they are the names `mentioned` in it, but code such
-        as `Register(this)` gives EVERY_MEMBER, which stands for all.
+        The code runs while `struct` is made, so their defaults become unknown. Usually they are the
+        names `mentioned` in it, but code such as `Register(this)` gives EVERY_MEMBER, which stands
+        for all.
         """
         return {EVERY_MEMBER} if self._may_change_anything(struct, code) else mentioned
 
@@ -160,13 +165,15 @@ class Statements:
         draft: Draft,
         scope: NameScope,
     ) -> MemberValues | None:
-        """Follow one `statement` of a C++ constructor or method, to learn the defaults it sets.
+        """Trace one `statement` of a C++ constructor or method, to learn the defaults that it sets.
 
-        Return the values yet to be stored in `draft`, the struct's values by member; a call outside
-        any #if stores its own. Return None unless it is an assignment, or a call without arguments,
-        that can be followed. `scope` holds the arguments and locals of `function`.
+        `draft` has the values of `struct` by member, and `scope` the arguments and locals of
+        `function`. Return the new values for the caller to store. A method call outside any #if
+        changes `draft` itself, and so gives {}. Return None for anything but an assignment, or a
+        call without arguments, that can be traced.
         """
         if call := _PLAIN_CALL.fullmatch(syntax.name_of(statement)):
+            # The types in which to seek the method, or None if it is not certain which one runs.
             lineage = self._lineage_to_search(struct, function, call["qualifier"], call["name"])
             if lineage is None:
                 return None
@@ -183,8 +190,9 @@ class Statements:
     ) -> list[Declaration] | None:
         """Return the types, nearest first, in which to seek a C++ method that `caller` calls.
 
-        The call is `qualifier::name()`, as with Super, or `name()`. Its method is then followed to
-        learn defaults, so return None if it is not certain which one would run.
+        `caller` is a constructor or method that runs while `struct` is made. The call is
+        `qualifier::name()`, as with Super, or `name()` if `qualifier` is None. Its method is then
+        traced to learn defaults, so return None if it is not certain which one would run.
         """
         lineage = self._index.lineage(struct)
         caller_type, *caller_bases = self._index.lineage(caller.owner or struct)
@@ -213,13 +221,15 @@ class Statements:
         """Return whether some C++ `code` could change members of a struct that it does not mention.
 
         `Register(this)` could, and so could a call of a non-static method or of a project's macro.
-        If a constructor runs such code and it cannot be followed, all defaults set so far are
-        unknown.
+        If a constructor of `struct` runs such code and mbsnap cannot trace it, all defaults set so
+        far are unknown.
         """
         if _ALL_OF_THIS.search(code):
             return True
         calls = _OWN_CALL.findall(_OWN_QUALIFIER.sub(" ", code))
+        # TEXT("...") is only Unreal's way to write a string.
         names = {called or lone_word for called, lone_word in calls} - {"TEXT"}
+        # The struct and its bases, any of which may declare the method.
         lineage = self._index.lineage(struct)
         return any(
             any(not method.is_static for method in self._nearest_methods(lineage, name))
@@ -234,7 +244,7 @@ class Statements:
 
         They become defaults. `draft` has the struct's values so far, and `scope` the function's
         arguments and locals. Return None if `node` is any other expression, or may do more than
-        that.
+        assign to members.
         """
         targets, value_node = _split_assignment(node)
         paths = [target.removeprefix("this->").split(".") for target in targets]
@@ -294,12 +304,12 @@ def _give_up_on(
     variables: dict[str, Variable],
     aliases: dict[str, set[str]],
 ) -> None:
-    """Mark as unknown all that a constructor's `statement`, which cannot be followed, may change.
+    """Mark as unknown all that a C++ `statement`, which mbsnap cannot trace, may change.
 
-    That keeps defaults from being guessed. It covers the members `touched`, in `draft`, the
-    struct's values, and those of the function's `variables` that it declares or mentions. A local
-    such as `int32& Ref = Health` goes into `aliases` with those members, since its uses touch them
-    again.
+    That keeps a struct's defaults from being guessed. `draft` has its values by member, and loses
+    those named in `touched`. `variables` has the function's parameters and locals, and loses those
+    that the statement declares or mentions. A local such as `int32& Ref = Health` is recorded in
+    `aliases` with the touched members, since its later uses may change them again.
     """
     doubt, new_locals = _doubt_from(text(statement)), _declared_names(statement)
     draft.forget(touched, doubt)
@@ -336,8 +346,8 @@ def _doubt_from(code: str) -> Unknown:
 def _declared_names(statement: Node) -> set[str]:
     """Return the locals that a statement declares: `int32 A = 1, *B;` gives A and B.
 
-    When a constructor's statement cannot be followed, these are marked unknown, so that none is
-    taken for a member or constant of the same name.
+    When mbsnap cannot trace a C++ constructor's statement for defaults, these are marked unknown,
+    so that none is taken for a member or constant of the same name.
     """
     declarators = statement.children_by_field_name("declarator")
     first_words = (re.search(r"\w+", text(declarator)) for declarator in declarators)

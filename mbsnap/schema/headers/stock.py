@@ -58,7 +58,8 @@ _ENTITY_HANDLE = """USTRUCT() struct FMassEntityHandle {
 def _members(cpp_type: str, names: str) -> _Members:
     """Return each member's C++ type by name, for an engine struct whose members share one type.
 
-    `names` has spaces between, as in "X Y Z", which keeps the descriptions of such structs short.
+    mbsnap writes its own C++ for structs such as FVector from these. `names` is like "X Y Z", and
+    each gets `cpp_type`.
     """
     return dict.fromkeys(names.split(), cpp_type)
 
@@ -66,7 +67,9 @@ def _members(cpp_type: str, names: str) -> _Members:
 def _zeros(members: _Members) -> _Arguments:
     """Return the C++ that zeroes each member, by name, for the constructor of an engine struct.
 
-    `members` has their types. A struct gets ForceInit, and a number 0.
+    mbsnap writes its own C++ for structs such as FVector, to evaluate defaults that use them.
+    `members` has their types by name. A struct gets ForceInit, Unreal's argument for "initialise",
+    and a number 0.
     """
     return {
         name: "ForceInit" if cpp_type.startswith("F") else "0" for name, cpp_type in members.items()
@@ -112,9 +115,10 @@ def _struct(
 ) -> _Struct:
     """Return the C++ of a USTRUCT that stands in for the header of one of the engine's.
 
-    `members` has their types by name, and `constructors` are C++. `constants` has the arguments of
-    each static constant of its own type, such as ZeroVector. A `native` struct is saved as bare
-    values, without tags; `Native` is mbsnap's own specifier for that.
+    Schemas can then be generated without the engine's source. `members` has their types by name,
+    and `constructors` are C++. `constants` has the arguments of each static constant of its own
+    type, such as ZeroVector. A `native` struct is saved as bare values, without member names;
+    `Native` is mbsnap's own specifier for that.
     """
     parts = [f"UPROPERTY() {cpp_type} {member};" for member, cpp_type in members.items()]
     parts += constructors
@@ -133,10 +137,10 @@ def _unset_struct(
 ) -> _Struct:
     """Return stand-in C++ for an engine struct like FPlane, whose default constructor sets nothing.
 
-    Its `members`, given as types by name, get values only from ForceInit, from one argument each,
-    or from the further `constructors`. `constants` has the arguments of its static constants, and
-    `native` says that it is saved without tags. Defaults that use the struct are evaluated from
-    this.
+    It replaces the engine's header, to evaluate a project's defaults. Its `members`, given as types
+    by name, are zeroed by Unreal's ForceInit argument, or set from one argument each, or by the
+    further `constructors`. `constants` has the arguments of its static constants, and `native` says
+    that it is saved as bare values, without member names.
     """
     usual = [
         f"{name}() {{}}",
@@ -151,9 +155,9 @@ def _initialised_struct(
 ) -> _Struct:
     """Return stand-in C++ for an engine struct like FRay, whose default constructor sets it all.
 
-    That zeroes its `members`, given as types by name, except for the `nonzero` ones, which get
-    these C++ values. `constructors` are any further ones. Defaults that use the struct are
-    evaluated from this.
+    It replaces the engine's header, to evaluate a project's defaults. That constructor zeroes the
+    `members`, given as types by name, except for the `nonzero` ones, which get these C++ values.
+    `constructors` is the C++ of any further ones.
     """
     arguments = _zeros(members) | nonzero
     usual = [_constructor(name, tag, arguments) for tag in ("", "EForceInit", "EForceZero")]
@@ -161,20 +165,22 @@ def _initialised_struct(
 
 
 def _vector(name: str, scalar: str, axes: str, constants: _Arguments) -> _Struct:
-    """Return stand-in C++ for an engine struct like FVector, so that defaults can use it.
+    """Return C++ that stands in for the engine's header of a struct `name`, such as FVector.
 
-    It has a member of the type `scalar` for each of `axes`, such as "X Y Z", and a single number
-    can fill them all. `constants` has the arguments of its static constants, such as ZeroVector.
+    A project's defaults that use the struct are evaluated from it. It has a member of the type
+    `scalar` for each of `axes`, such as "X Y Z", and a single number can fill them all. `constants`
+    has the arguments of its static constants, such as ZeroVector.
     """
     filling = _constructor(name, f"{scalar} All", dict.fromkeys(axes.split(), "All"))
     return _unset_struct(name, _members(scalar, axes), filling, constants=constants)
 
 
 def _colour(name: str, scalar: str, channels: str, full: int) -> _Struct:
-    """Return stand-in C++ for FColor or FLinearColor, so that defaults such as Red can be read.
+    """Return C++ that stands in for the engine's header of `name`, FColor or FLinearColor.
 
-    `channels`, such as "B G R A", are its members in the order in which they are saved. Each has
-    the type `scalar`, and runs from 0 to `full`.
+    A project's defaults, such as FColor::Red, are evaluated from it. `channels`, such as "B G R A",
+    are its members in the order in which they are saved. Each has the type `scalar`, and runs from
+    0 to `full`.
     """
     members = _members(scalar, channels)
     parameters = f"{scalar} InR, {scalar} InG, {scalar} InB, {scalar} InA = {full}"
@@ -189,9 +195,10 @@ def _colour(name: str, scalar: str, channels: str, full: int) -> _Struct:
 
 
 def _quaternion(name: str, real: str) -> _Struct:
-    """Return stand-in C++ for FQuat or a variant `name`, so that defaults can use it.
+    """Return C++ that stands in for the engine's header of FQuat, or of a variant `name`.
 
-    `real` is "float" or "double". ForceInit makes it the identity, and not all zeros.
+    A project's defaults that use the struct are evaluated from it. `real` is its members' type,
+    "float" or "double". `FQuat(ForceInit)` is the identity, and not all zeros.
     """
     members = _members(real, "X Y Z W")
     return _struct(
@@ -205,10 +212,11 @@ def _quaternion(name: str, real: str) -> _Struct:
 
 
 def _vector4(name: str, real: str) -> _Struct:
-    """Return stand-in C++ for FVector4 or a variant `name`, so that defaults can use it.
+    """Return C++ that stands in for the engine's header of FVector4, or of a variant `name`.
 
-    `real` is "float" or "double". What its default constructor makes has changed between Unreal's
-    releases, so that is only declared, and stays unknown.
+    A project's defaults that use the struct are evaluated from it. `real` is its members' type,
+    "float" or "double". What its default constructor makes has changed between Unreal's releases,
+    so that is only declared, and stays unknown.
     """
     members = _members(real, "X Y Z W")
     forcing = _forcing_constructors(name, members)
@@ -216,10 +224,11 @@ def _vector4(name: str, real: str) -> _Struct:
 
 
 def _transform(name: str, quat: str, vector: str, native: bool) -> _Struct:
-    """Return stand-in C++ for FTransform or a variant `name`, so that defaults can use it.
+    """Return C++ that stands in for the engine's header of FTransform, or of a variant `name`.
 
-    `quat` and `vector` name the types of its parts, and it starts as the identity. `native` says
-    that it is saved as bare values, without tags.
+    A project's defaults that use the struct are evaluated from it. `quat` and `vector` name the
+    types of its parts, and it starts as the identity. `native` says that it is saved as bare
+    values, without member names.
     """
     identity = {
         "Rotation": f"{quat}::Identity",
@@ -240,10 +249,10 @@ def _transform(name: str, quat: str, vector: str, native: bool) -> _Struct:
 
 
 def _box(name: str, corner_type: str, valid_flag: str) -> _Struct:
-    """Return stand-in C++ for FBox or a variant `name`, so that defaults can use it.
+    """Return C++ that stands in for the engine's header of FBox, or of a variant `name`.
 
-    Its Min and Max have `corner_type`. `valid_flag` names its bool member, which is true once it is
-    given two corners.
+    A project's defaults that use the struct are evaluated from it. Its Min and Max have
+    `corner_type`. `valid_flag` names its bool member, which is true once it is given two corners.
     """
     corners = _members(corner_type, "Min Max")
     members = corners | {valid_flag: "bool"}

@@ -58,7 +58,10 @@ def text(node: Node) -> str:
 
 
 def name_of(node: Node) -> str:
-    """Return a parsed C++ name without spaces or a leading `::`, so that it can be looked up."""
+    """Return a parsed C++ name without spaces or a leading `::`, so that it can be looked up.
+
+    `:: EKind :: Fire` gives "EKind::Fire". `node` is the name's part of a syntax tree.
+    """
     return re.sub(r"\s+", "", text(node)).removeprefix("::")
 
 
@@ -135,6 +138,7 @@ def read_type(node: Node) -> CppType:
         return _read_template(node)
     cpp_type = named_type(text(node))
     if cpp_type.name in _ARGUMENT_COUNTS:
+        # A template such as TArray, written without its arguments.
         raise MalformedType(f"expected {cpp_type.name}<...>")
     return cpp_type
 

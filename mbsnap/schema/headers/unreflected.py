@@ -56,7 +56,8 @@ class _Statement(NamedTuple):
     def after_macros(self) -> int:
         """Return the file offset at which this C++ statement starts, after any leading macros.
 
-        That is where the name of a member is sought, and where a note about it points.
+        `macros` is the text of those, such as UPROPERTY(...). The offset is where the name of a
+        member is sought, and where a note about it points.
         """
         return self.start + len(self.macros)
 
@@ -90,6 +91,7 @@ def _members(
             yield from _members_from_macros(sources_defining, source, statement, macro_depth)
         if reflects and statement.has_uproperty:
             continue
+        # The members of a nameless `union { ... };` or struct belong to the type around it.
         if statement.anonymous_body:
             yield from _members(sources_defining, source, statement.anonymous_body, macro_depth)
         else:
@@ -147,6 +149,7 @@ def _read_statement(outline: str, offset: int, outline_start: int) -> _Statement
     assert ending  # it also matches the end of the text
     code = outline[code_start : ending.start()]
     anonymous_body = None
+    # A nameless `union { ... };` or struct, whose members belong to the type around it.
     if nested and not nested["name"] and not code.strip() and not nested[0].startswith("enum"):
         opening, closing = nested.span("braces")
         anonymous_body = (outline_start + opening + 1, outline_start + closing - 1)

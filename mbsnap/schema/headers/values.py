@@ -59,8 +59,9 @@ class Construct(Protocol):
     ) -> Any:
         """Return the values, by member, that the C++ `FStruct(arguments)` makes, or an Unknown.
 
-        This serves a default that is itself a struct. `scope` tells what the names in the arguments
-        mean, and `zeroed` whether the memory starts as zeros.
+        This serves a schema's default that is itself a struct; an Unknown marks what cannot be
+        worked out. `scope` tells what the names in the arguments mean, and `zeroed` whether the
+        memory starts as zeros.
         """
 
 
@@ -70,8 +71,8 @@ class Initialisers:
     def __init__(self, index: Index, construct: Construct) -> None:
         """Prepare to evaluate C++ initialisers, such as `= {1, 2}`, for a schema's defaults.
 
-        `index` holds the project's types and constants. `construct` follows a struct's constructor,
-        for a value that is itself a struct.
+        `index` holds the project's types and constants. `construct` works out what a struct's
+        constructor makes, for a value that is itself a struct.
         """
         self.index = index
         self.numbers = Numbers(index)
@@ -105,7 +106,8 @@ class Initialisers:
         """Return the default of a C++ member of this type that nothing initialises, as JSON data.
 
         A string or container is empty. A number or enum is 0 if the memory starts `zeroed`, and
-        otherwise an Unknown. `scope` tells what the names in a C array's size mean.
+        otherwise UNSET, a marker for an unknown value. So is UNDEFINED, for a type that the sources
+        lack. `scope` tells what the names in a C array's size mean.
         """
         name, declaration = cpp_type.name, self.declaration(cpp_type)
         if name == "TMap":
@@ -133,6 +135,7 @@ class Initialisers:
         if name in NUMERIC:
             number = arithmetic.convert(self.numbers.evaluate(node, scope), name)
             return unevaluable(node) if number is None else number
+        # Spellings such as nullptr or NAME_None give their types' empty values.
         if name in _EMPTY_SPELLINGS.get(spelling, ()):
             return _EMPTY[name]
         if node.type == "initializer_list":
@@ -168,15 +171,16 @@ class Initialisers:
     ) -> Any:
         """Return the default, by member, that the C++ `FStruct(arguments)` gives, or an Unknown.
 
-        A lone argument of the same type is copied, and otherwise a constructor is followed.
-        `struct` is the declaration of `cpp_type`, and `scope` tells what the names in the arguments
-        mean.
+        A lone argument of the same type is copied, and otherwise a constructor is traced. An
+        Unknown marks what cannot be worked out. `struct` is the declaration of `cpp_type`, and
+        `scope` tells what the names in the arguments mean.
         """
         if len(arguments) == 1 and arguments[0].type != "initializer_list":
             copy = self.evaluate(arguments[0], cpp_type, scope)
             if not isinstance(copy, Unknown):
                 return copy
         # Empty brackets zero the memory, unless a written default constructor takes over.
+        # A constructor with an obstacle has code too, which mbsnap cannot read.
         has_written_constructor = any(
             constructor.definition or constructor.obstacle
             for constructor in self.index.functions(struct, cpp_type.name)
@@ -187,8 +191,8 @@ class Initialisers:
     def _guid(self, arguments: list[Node], scope: NameScope) -> str | Unknown:
         """Return a C++ default `FGuid(A, B, C, D)` as the 32 hex digits in which a schema holds it.
 
-        `scope` tells what the names in the four `arguments` mean. If one cannot be worked out, its
-        Unknown is returned.
+        `scope` tells what the names in the four `arguments` mean. If one cannot be worked out, the
+        result is an Unknown, a marker that says why.
         """
         words = [self.evaluate(argument, CppType("uint32"), scope) for argument in arguments]
         if unknown_words := unknowns(words):
@@ -215,21 +219,24 @@ class Initialisers:
         """Return the default that a parsed C++ call, cast, operator or string gives a `cpp_type`.
 
         `scope` tells what the names in it mean. Only common forms are understood, and any other
-        gives an Unknown.
+        gives an Unknown, the marker for a default that cannot be worked out.
         """
         name, declaration = cpp_type.name, self.declaration(cpp_type)
         call = syntax.as_call(node) or _NO_CALL
         if declaration and declaration.kind == "enum":
             return self._computed_enumerator(node, call, declaration, scope)
         if syntax.named_type(call.callee).name == name:
+            # The type's own name is called, as in `FRange(1, 5)` or `FRange{1, 5}`.
             if node.type == "compound_literal_expression":
                 return self._braced(call.arguments, cpp_type, scope)
             return self._from_arguments(call.arguments, cpp_type, scope)
         if name in engine.SCALABLE and node.type == "binary_expression":
+            # A vector times a number.
             return self._scaled(node, cpp_type, scope)
         if declaration and is_engine(declaration):
             return self._engine_struct(node, call, declaration, scope)
         if name == "FText" and call.callee in _TEXT_WRAPPERS and len(call.arguments) == 1:
+            # A call such as FText::FromString("a"), which keeps its argument's text.
             return self.evaluate(call.arguments[0], CppType("FString"), scope)
         if name in _MADE_FROM_STRINGS:
             return self._string(node, call, cpp_type, scope)
@@ -242,7 +249,7 @@ class Initialisers:
 
         `node` is the parsed C++, `call` its callee and arguments if it is a call or cast, and
         `scope` tells what its names mean. Any other expression, or a number that `enum` does not
-        name, gives an Unknown.
+        name, gives an Unknown, the marker for a default that cannot be worked out.
         """
         is_cast = syntax.named_type(call.callee).name == enum.name
         is_combination = node.type == "binary_expression" and enum.name in syntax.text(node)
@@ -257,12 +264,14 @@ class Initialisers:
 
         `FFrameNumber Start = 5` is such a conversion. `node` is the parsed C++, `call` its callee
         and arguments if it is a call, and `scope` tells what its names mean. Any other expression
-        gives an Unknown.
+        gives an Unknown, the marker for a default that cannot be worked out.
         """
+        # FVector_NetQuantize and its like take their value from a plain FVector.
         if struct.name in stock.QUANTIZED_VECTORS:
             return self.evaluate(node, CppType("FVector"), scope)
         if struct.name == "FFrameNumber":
             return self._construct(struct, [node], scope, zeroed=False)
+        # Some static functions only return a constant, as Zero() does ZeroVector.
         constant = engine.FACTORIES.get(call.callee.removeprefix(f"{struct.name}::"))
         if not constant or call.arguments:
             return unevaluable(node)
@@ -274,22 +283,25 @@ class Initialisers:
 
         `node` is the parsed expression, `call` its callee and arguments if it is a call, and
         `scope` tells what its names mean. Any other expression, or text that did not decode, gives
-        an Unknown.
+        an Unknown, the marker for a default that cannot be worked out.
         """
         if call.callee in _STRING_WRAPPERS and len(call.arguments) == 1:
             return self.evaluate(call.arguments[0], cpp_type, scope)
         string = _literal_text(node)
+        # STRAY stands in for bytes that did not decode.
         if string is None or STRAY in string:
             return unevaluable(node)
         if cpp_type.name == "FAnsiString" and not string.isascii():
             return unevaluable(node)
+        # An empty name or path is written as "None".
         return string or _EMPTY[cpp_type.name]
 
     def _scaled(self, node: Node, cpp_type: CppType, scope: NameScope) -> Any:
         """Return the value, by axis, of a parsed C++ default such as `FVector::UpVector * 100`.
 
         `cpp_type` is the vector's type, and `scope` tells what the names mean. Any other operator,
-        or a side that cannot be worked out, gives an Unknown.
+        or a side that cannot be worked out, gives an Unknown, a marker that leaves the default out
+        of the schema.
         """
         vector = self.evaluate(syntax.child(node, "left"), cpp_type, scope)
         factor = self.numbers.evaluate(syntax.child(node, "right"), scope)
@@ -301,8 +313,8 @@ class Initialisers:
     def _braced(self, items: list[Node], cpp_type: CppType, scope: NameScope) -> Any:
         """Return the default that the C++ `{items}` gives a member of `cpp_type`, or an Unknown.
 
-        A container holds the items, and any other type is constructed from them. `scope` tells what
-        the names in them mean.
+        An Unknown marks what cannot be worked out. A container holds the items, and any other type
+        is constructed from them. `scope` tells what the names in them mean.
         """
         if cpp_type.name == "TMap":
             return self._map(items, cpp_type, scope)
@@ -339,9 +351,9 @@ class Initialisers:
     ) -> Any:
         """Return the default of a C array, as a list, given the `items` in its C++ `{1, 2}`.
 
-        The rest get their type's starting value, which for numbers is 0 if `zeroed` and otherwise
-        an Unknown. So is the whole, if its size is unknown or too large. `scope` tells what names
-        mean.
+        Items beyond those are made without arguments: a number is 0 if the memory starts `zeroed`,
+        and otherwise an Unknown, the marker for what cannot be worked out. The whole result is one
+        if the size of the type `array` is unknown or too large. `scope` tells what names mean.
         """
         size, item_type = self.array_size(array, scope), array.arguments[0]
         if size is None or not len(items) <= size <= _LONGEST_FIXED_ARRAY:
